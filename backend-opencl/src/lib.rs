@@ -1,0 +1,1 @@
+//! Internal to solver: runs the kernels of solver-core as OpenCL C

@@ -1,0 +1,152 @@
+//! Polynomials on a reference element, given by their values at a set of points.
+
+use ndarray::{Array1, Array2};
+
+use super::modes::{degrees, mode};
+use super::{Family, Quadrature, Shape};
+
+/// The Lagrange polynomials of a set of points. Its matrices have a column for each point.
+#[derive(Clone, Debug)]
+pub struct Basis {
+    shape: Shape,
+    order: usize,
+    points: Vec<[f64; 2]>,
+    to_modes: Array2<f64>,
+}
+
+impl Basis {
+    /// The basis through `points`, if they determine a polynomial of `order`.
+    pub fn through(shape: Shape, order: usize, points: Vec<[f64; 2]>) -> Option<Self> {
+        if points.len() != shape.points(order) {
+            return None;
+        }
+        let to_modes = invert(vandermonde(shape, order, &points, 0))?;
+        Some(Self { shape, order, points, to_modes })
+    }
+
+    /// The basis through the solution points of `family`, if it has them.
+    pub fn new(shape: Shape, order: usize, family: Family) -> Option<Self> {
+        Self::through(shape, order, family.solution_points(shape, order)?)
+    }
+
+    /// The basis through the equispaced points of `order` ≥ 1, as a mesh's nodes are.
+    pub fn lattice(shape: Shape, order: usize) -> Self {
+        Self::through(shape, order, shape.lattice(order)).expect("a lattice is unisolvent")
+    }
+
+    /// The element's shape.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The polynomial degree.
+    pub fn order(&self) -> usize {
+        self.order
+    }
+
+    /// The points.
+    pub fn points(&self) -> &[[f64; 2]] {
+        &self.points
+    }
+
+    /// Takes values at the points to values `at` others.
+    pub fn interpolation(&self, at: &[[f64; 2]]) -> Array2<f64> {
+        vandermonde(self.shape, self.order, at, 0).dot(&self.to_modes)
+    }
+
+    /// Takes values at the points to derivatives by r and by s `at` others.
+    pub fn derivatives(&self, at: &[[f64; 2]]) -> [Array2<f64>; 2] {
+        [1, 2].map(|part| vandermonde(self.shape, self.order, at, part).dot(&self.to_modes))
+    }
+
+    /// Takes values at the points to the orthonormal modes, in the order of [`degrees`].
+    pub fn to_modes(&self) -> &Array2<f64> {
+        &self.to_modes
+    }
+
+    /// Takes the orthonormal modes to values at the points.
+    pub fn from_modes(&self) -> Array2<f64> {
+        vandermonde(self.shape, self.order, &self.points, 0)
+    }
+
+    /// The inverse of the exact mass matrix.
+    pub fn inverse_mass(&self) -> Array2<f64> {
+        let values = self.from_modes();
+        values.dot(&values.t())
+    }
+
+    /// The integral of each Lagrange polynomial.
+    pub fn weights(&self) -> Array1<f64> {
+        // Only the constant mode has an integral, and it is the reciprocal of its value.
+        &self.to_modes.row(0) / mode(self.shape, (0, 0), [0.0; 2])[0]
+    }
+
+    /// Takes values at the points of `rule` to their L2 projection at this basis's points.
+    pub fn projection(&self, rule: &Quadrature) -> Array2<f64> {
+        let weighted = &self.interpolation(&rule.points).t() * &Array1::from(rule.weights.clone());
+        self.inverse_mass().dot(&weighted)
+    }
+
+    /// Takes values in the basis `source` to this one, dropping the modes that this one lacks.
+    pub fn transfer_from(&self, source: &Basis) -> Array2<f64> {
+        let (own, others) = (degrees(self.shape, self.order), degrees(source.shape, source.order));
+        let keep = Array2::from_shape_fn((own.len(), others.len()), |(i, j)| {
+            f64::from(own[i] == others[j])
+        });
+        self.from_modes().dot(&keep).dot(&source.to_modes)
+    }
+}
+
+/// The modes (`part` 0) or their derivatives by r (1) or s (2), with a row for each point.
+fn vandermonde(shape: Shape, order: usize, at: &[[f64; 2]], part: usize) -> Array2<f64> {
+    let modes = degrees(shape, order);
+    Array2::from_shape_fn((at.len(), modes.len()), |(i, j)| mode(shape, modes[j], at[i])[part])
+}
+
+/// The inverse of a small square matrix, by Gauss-Jordan elimination with row pivoting.
+pub fn invert(matrix: Array2<f64>) -> Option<Array2<f64>> {
+    let n = matrix.nrows();
+    let mut a: Vec<f64> = matrix.iter().copied().collect();
+    let (mut swaps, mut pivot_row) = (Vec::with_capacity(n), vec![0.0; n]);
+    for k in 0..n {
+        let best = (k..n).max_by(|&i, &j| a[i * n + k].abs().total_cmp(&a[j * n + k].abs()))?;
+        (0..n).for_each(|j| a.swap(k * n + j, best * n + j));
+        swaps.push(best);
+        let scale = std::mem::replace(&mut a[k * n + k], 1.0).recip();
+        pivot_row.iter_mut().zip(&a[k * n..]).for_each(|(p, x)| *p = x * scale);
+        for row in a.chunks_exact_mut(n) {
+            let factor = std::mem::take(&mut row[k]);
+            row.iter_mut().zip(&pivot_row).for_each(|(x, p)| *x -= factor * p);
+        }
+        a[k * n..][..n].copy_from_slice(&pivot_row);
+    }
+    for (k, &best) in swaps.iter().enumerate().rev() {
+        a.chunks_exact_mut(n).for_each(|row| row.swap(k, best));
+    }
+    Array2::from_shape_vec((n, n), a).ok().filter(|inverse| inverse.iter().all(|x| x.is_finite()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn polynomials_are_reproduced_with_their_derivatives() {
+        let at = [[-0.3, 0.1], [-1.0, 1.0], [1.0, -1.0]];
+        for family in Family::ALL {
+            for (shape, k) in Shape::ALL.into_iter().flat_map(|s| (1..=8).map(move |k| (s, k))) {
+                let Some(basis) = Basis::new(shape, k as usize, family) else { continue };
+                let line = |[r, s]: [f64; 2]| 0.2 + 0.5 * r - 0.3 * s;
+                let values: Array1<f64> = basis.points().iter().map(|&x| line(x).powi(k)).collect();
+                let [by_r, by_s] = basis.derivatives(&at).map(|d| d.dot(&values));
+                let plain = basis.interpolation(&at).dot(&values);
+                for (i, &x) in at.iter().enumerate() {
+                    let slope = f64::from(k) * line(x).powi(k - 1);
+                    let errors =
+                        [plain[i] - line(x).powi(k), by_r[i] - 0.5 * slope, by_s[i] + 0.3 * slope];
+                    assert!(errors.iter().all(|e| e.abs() < 1e-10), "{family:?} {k}: {errors:?}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Reference elements: their shapes, point sets, polynomial bases and maps into the plane.
+
+mod basis;
+mod metric;
+mod modes;
+mod points;
+mod shape;
+
+pub use basis::{Basis, invert};
+pub use metric::{Metric, MetricSampler};
+pub use modes::degrees;
+pub use points::{Family, LineQuadrature, Quadrature, Rule};
+pub use shape::{PerShape, Shape};

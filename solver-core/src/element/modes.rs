@@ -1,0 +1,52 @@
+//! Orthonormal polynomials: Legendre's on the square, Dubiner's on the triangle.
+
+use super::Shape;
+
+/// The orthonormal Jacobi polynomial P_n^(α, β) at `x`, by its three-term recurrence.
+fn jacobi(n: usize, alpha: usize, beta: usize, x: f64) -> f64 {
+    let factorial = |k: usize| (1..=k).map(|i| i as f64).product::<f64>();
+    let (a, b) = (alpha as f64, beta as f64);
+    let mass =
+        2f64.powf(a + b + 1.0) * factorial(alpha) * factorial(beta) / factorial(alpha + beta + 1);
+    let (mut before, mut value, mut last_scale) = (0.0, mass.sqrt().recip(), 0.0);
+    for k in 1..=n {
+        let k = k as f64;
+        let h = 2.0 * k + a + b;
+        let scale = 2.0 / h * (k * (k + a) * (k + b) * (k + a + b) / (h * h - 1.0)).sqrt();
+        let shift = if alpha == beta { 0.0 } else { (b * b - a * a) / (h * (h - 2.0)) };
+        (before, value) = (value, ((x - shift) * value - last_scale * before) / scale);
+        last_scale = scale;
+    }
+    value
+}
+
+/// P_n^(α, β) and its derivative.
+pub(super) fn jacobi_with_slope(n: usize, alpha: usize, beta: usize, x: f64) -> [f64; 2] {
+    let slope = match n {
+        0 => 0.0,
+        _ => ((n * (n + alpha + beta + 1)) as f64).sqrt() * jacobi(n - 1, alpha + 1, beta + 1, x),
+    };
+    [jacobi(n, alpha, beta, x), slope]
+}
+
+/// The indices (i, j) of the modes of `order`; a mode's total degree is their sum.
+pub fn degrees(shape: Shape, order: usize) -> Vec<(usize, usize)> {
+    let last = |j| if shape == Shape::Triangle { order - j } else { order };
+    (0..=order).flat_map(|j| (0..=last(j)).map(move |i| (i, j))).collect()
+}
+
+/// A mode's value and its derivatives by r and s.
+pub(super) fn mode(shape: Shape, (i, j): (usize, usize), [r, s]: [f64; 2]) -> [f64; 3] {
+    if shape == Shape::Quadrilateral {
+        let ([f, df], [g, dg]) = (jacobi_with_slope(i, 0, 0, r), jacobi_with_slope(j, 0, 0, s));
+        return [f * g, df * g, f * dg];
+    }
+    // The square collapses onto the triangle; at the top corner any `a` gives the same values.
+    let width = 1.0 - s;
+    let a = if width == 0.0 { -1.0 } else { 2.0 * (1.0 + r) / width - 1.0 };
+    let ([f, df], [g, dg]) = (jacobi_with_slope(i, 0, 0, a), jacobi_with_slope(j, 2 * i + 1, 0, s));
+    let power = width.powi(i as i32);
+    let lower = if i == 0 { 0.0 } else { width.powi(i as i32 - 1) };
+    let by_s = (df * (1.0 + a) - i as f64 * f) * g * lower + f * dg * power;
+    [f * g * power, 2.0 * df * g * lower, by_s].map(|x| x * std::f64::consts::SQRT_2)
+}

@@ -1,0 +1,82 @@
+//! The ways in which a run can fail.
+
+use std::fmt;
+use std::path::PathBuf;
+
+/// Where a setting or a mesh came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// The file, or the command-line flag that stood in for one.
+    pub file: PathBuf,
+    /// The line, counted from 1, where there is one.
+    pub line: Option<usize>,
+}
+
+impl Origin {
+    /// A whole file.
+    pub fn file(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), line: None }
+    }
+
+    /// Refuses the input at this place.
+    pub fn refuse(&self, cause: impl Into<String>, remedy: impl Into<String>) -> InputError {
+        InputError { origin: self.clone(), cause: cause.into(), remedy: remedy.into() }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file.display())?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+/// Input that is refused. Place, cause and remedy are all required, so none is forgotten.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{origin}: {cause}\n  help: {remedy}")]
+pub struct InputError {
+    /// The file and line.
+    pub origin: Origin,
+    /// What is wrong; for a mesh, also the element and its position.
+    pub cause: String,
+    /// What the user can do about it.
+    pub remedy: String,
+}
+
+/// A device that failed, or cannot do what was asked. The text names the call or the limit.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct BackendError(pub String);
+
+/// A step that blew up or could not be converged. The flow keeps its last good state.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "{cause} in step {step}, from t = {time}, near (x, y) = ({:.4}, {:.4})\n  help: {remedy}",
+    place[0], place[1]
+)]
+pub struct Divergence {
+    /// The step that failed, counted from 1.
+    pub step: u64,
+    /// The time at its start.
+    pub time: f64,
+    /// Where the trouble began.
+    pub place: [f64; 2],
+    /// What happened.
+    pub cause: String,
+    /// What the user can do about it.
+    pub remedy: String,
+}
+
+/// Why a flow could not be set up or advanced.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum FlowError {
+    /// The case does not fit the mesh.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// The solution blew up.
+    #[error(transparent)]
+    Diverged(#[from] Divergence),
+    /// The device failed.
+    #[error(transparent)]
+    Backend(#[from] BackendError),
+}

@@ -1,0 +1,73 @@
+//! What goes into a flow and what comes out of it.
+
+use std::collections::BTreeMap;
+
+use crate::nodal::Nodal;
+
+/// Where a flow starts.
+#[derive(Clone, Debug)]
+pub enum Start {
+    /// From the problem's initial values.
+    Initial,
+    /// From a saved state. Whatever history is missing, or does not fit, starts afresh.
+    Saved(Checkpoint),
+}
+
+/// A state, with the history that makes the following steps repeat bit for bit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    /// The time of the state.
+    pub time: f64,
+    /// The steps taken so far.
+    pub steps: u64,
+    /// p, u and v at the problem's solution points.
+    pub state: Nodal,
+    /// The history's numbers, by name. A file keeps them exactly and need not understand them.
+    pub numbers: BTreeMap<String, f64>,
+    /// The history's fields, by name, each with one count of points for each shape.
+    pub fields: BTreeMap<String, Nodal>,
+}
+
+/// Something that a flow can report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Quantity {
+    /// p, u and v at the solution points.
+    State,
+    /// The corrected gradient at the solution points: p_x, p_y, u_x, u_y, v_x, v_y.
+    Gradient,
+    /// The right-hand side R for p, u and v at the solution points, sources included.
+    Residual,
+    /// The common flux of mass, u and v out of an element, per unit length, on boundary faces.
+    /// Points run face after face, each anticlockwise at [`crate::problem::Space::face_points`];
+    /// values on other faces mean nothing.
+    BoundaryFlux,
+}
+
+/// A choice of elements.
+#[derive(Clone, Copy, Debug)]
+pub enum Elements<'a> {
+    /// The whole mesh.
+    All,
+    /// These, in this order. The cost is that of the list, not of the mesh.
+    Only(&'a [u32]),
+}
+
+/// One iteration of an inner solver.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Iteration {
+    /// Its number within its stage, from 1.
+    pub number: usize,
+    /// The convergence measure for p, u and v, if it was taken.
+    pub residual: Option<[f64; 3]>,
+}
+
+/// How a step went.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StepReport {
+    /// The inner iterations of all its stages.
+    pub iterations: Vec<Iteration>,
+    /// The greatest residual of the stages that stopped at the iteration cap, if any did.
+    pub unconverged: Option<f64>,
+    /// How often it was tried again with a shorter length.
+    pub retries: usize,
+}

@@ -1,0 +1,13 @@
+//! Internal to `solver`: meshes, reference elements, physics and time stepping.
+//!
+//! The core knows no backend and no file format. `docs/architecture.md` is the map.
+
+pub mod backend;
+pub mod element;
+pub mod error;
+pub mod expression;
+pub mod flow;
+pub mod mesh;
+pub mod nodal;
+pub mod problem;
+pub mod real;

@@ -1,0 +1,61 @@
+//! Values at the points of elements, on the host.
+
+/// A few numbers at each point of each of a list of elements.
+///
+/// Unless its source says otherwise, the list is the whole mesh in its own order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nodal {
+    width: usize,
+    starts: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl Nodal {
+    /// Zeros: `width` numbers at each point, for elements with the given counts of points.
+    pub fn zeros(width: usize, points: impl IntoIterator<Item = usize>) -> Self {
+        let mut starts = vec![0];
+        let mut total = 0;
+        for count in points {
+            total += count * width;
+            starts.push(total);
+        }
+        Self { width, starts, values: vec![0.0; total] }
+    }
+
+    /// How many numbers each point holds.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// How many elements there are.
+    pub fn elements(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// One element's numbers, point after point.
+    pub fn element(&self, index: usize) -> &[f64] {
+        &self.values[self.starts[index]..self.starts[index + 1]]
+    }
+
+    /// One element's numbers, to change.
+    pub fn element_mut(&mut self, index: usize) -> &mut [f64] {
+        &mut self.values[self.starts[index]..self.starts[index + 1]]
+    }
+
+    /// One element's numbers as a matrix with a row for each point.
+    pub fn matrix(&self, index: usize) -> ndarray::ArrayView2<'_, f64> {
+        let values = self.element(index);
+        ndarray::ArrayView2::from_shape((values.len() / self.width, self.width), values)
+            .expect("an element holds whole points")
+    }
+
+    /// All numbers, element after element.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// All numbers, to change.
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+}

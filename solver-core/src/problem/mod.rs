@@ -1,0 +1,311 @@
+//! What is to be solved, and how: the part of a case that decides the answer.
+//!
+//! Both case formats end here. A setting that is `None` follows from the flow's own speed and
+//! length, so that the same flow in other units gives the same coefficients.
+
+mod coefficients;
+
+use std::collections::BTreeMap;
+
+pub use coefficients::Coefficients;
+
+use crate::element::{Family, LineQuadrature, PerShape, Rule};
+use crate::error::Origin;
+use crate::expression::Expression;
+
+/// The highest polynomial order: the triangle's point sets end there.
+pub const MAX_ORDER: usize = 8;
+
+/// A flow problem, apart from its mesh.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    /// The case file.
+    pub origin: Origin,
+    /// The kinematic viscosity ν, or 0 for inviscid flow.
+    pub viscosity: f64,
+    /// The artificial compressibility ζ.
+    pub compressibility: Option<f64>,
+    /// The discretisation in space.
+    pub space: Space,
+    /// The discretisation in time.
+    pub time: Time,
+    /// How each implicit stage is solved.
+    pub inner: Inner,
+    /// The state at the start.
+    pub initial: Initial,
+    /// Sources for p, u and v, in all of [`crate::expression::FLOW_VARIABLES`].
+    pub source: Option<[Expression; 3]>,
+    /// A condition for each of the mesh's boundaries.
+    pub boundaries: Vec<Boundary>,
+    /// A modal filter between steps.
+    pub filter: Option<Filter>,
+    /// The arithmetic.
+    pub precision: Precision,
+}
+
+/// The width of floating-point numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precision {
+    /// 32 bits.
+    Single,
+    /// 64 bits.
+    #[default]
+    Double,
+}
+
+/// The discretisation at one order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Space {
+    /// The polynomial degree, up to [`MAX_ORDER`].
+    pub order: usize,
+    /// Where the solution is stored.
+    pub solution_points: PerShape<Family>,
+    /// Where neighbours meet on a face.
+    pub flux_points: Family,
+    /// The bias β of the viscous fluxes towards the left side of a face.
+    pub bias: f64,
+    /// The penalty τ on jumps across a face, a speed. Inviscid flow has none.
+    pub penalty: Option<f64>,
+    /// The rules from which the volume flux is projected, against aliasing. Like
+    /// `face_rule`, they pass through [`Rule::or_for_order`] on each multigrid level.
+    pub volume_rule: Option<PerShape<Rule>>,
+    /// The rule that replaces the flux points, against aliasing.
+    pub face_rule: Option<Rule>,
+}
+
+impl Space {
+    /// The usual choices at `order`.
+    pub fn new(order: usize) -> Self {
+        Self {
+            order,
+            solution_points: PerShape {
+                triangle: Family::WilliamsShunn,
+                quadrilateral: Family::GaussLegendre,
+            },
+            flux_points: Family::GaussLegendre,
+            bias: 0.5,
+            penalty: None,
+            volume_rule: None,
+            face_rule: None,
+        }
+    }
+
+    /// The points of a face at which fluxes are taken, if the settings name a set that exists.
+    pub fn face_points(&self) -> Option<LineQuadrature> {
+        match self.face_rule {
+            Some(rule) => rule.or_for_order(self.order).on_line(),
+            None => self.flux_points.on_line(self.order + 1),
+        }
+    }
+}
+
+/// The span of a run and its steps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Time {
+    /// The time of the initial state.
+    pub start: f64,
+    /// Where the run stops; the last step is shortened to land on it.
+    pub end: f64,
+    /// How the run gets there.
+    pub stepping: Stepping,
+    /// The implicit scheme.
+    pub scheme: Scheme,
+}
+
+/// How the length of a step is chosen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stepping {
+    /// Steps of this length.
+    Fixed(f64),
+    /// Steps that follow an error estimate.
+    Adaptive,
+    /// One solve for the steady state, which counts as the only step.
+    Steady,
+}
+
+/// A diagonally implicit Runge-Kutta scheme.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scheme {
+    /// One stage, order 1.
+    BackwardEuler,
+    /// Three stages, order 3.
+    #[default]
+    Sdirk33,
+    /// Three stages, order 4.
+    Sdirk43,
+}
+
+/// The choice of inner solver, with the settings of both so that a flag can switch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inner {
+    /// Which one runs.
+    pub method: InnerMethod,
+    /// Where the converged solver stops, relative to the flow's speed.
+    pub tolerance: Option<f64>,
+    /// The settings of pseudo-time.
+    pub pseudo_time: PseudoTime,
+}
+
+/// A way to solve an implicit stage.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum InnerMethod {
+    /// Preconditioned iteration, to a tolerance.
+    #[default]
+    Converged,
+    /// Explicit marching in pseudo-time, as in PyFR.
+    PseudoTime,
+}
+
+/// Explicit marching of a stage towards rest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PseudoTime {
+    /// The explicit scheme.
+    pub scheme: PseudoScheme,
+    /// The pseudo-step Δτ; under local control its start and lower bound.
+    pub step: Option<f64>,
+    /// The iteration of a stage at which convergence is first measured.
+    pub min_iterations: usize,
+    /// The last iteration of a stage, at least 1.
+    pub max_iterations: usize,
+    /// For p, u and v: the norm of (change over a pseudo-step)/Δτ at which a stage stops.
+    pub tolerance: Option<[f64; 3]>,
+    /// That norm.
+    pub norm: Norm,
+    /// A Δτ for each variable at each point. It needs a scheme with an error estimate.
+    pub control: Option<LocalControl>,
+    /// Cycles through lower orders.
+    pub multigrid: Option<Multigrid>,
+}
+
+impl Default for PseudoTime {
+    fn default() -> Self {
+        Self {
+            scheme: PseudoScheme::Rk45,
+            step: None,
+            min_iterations: 1,
+            max_iterations: 100,
+            tolerance: None,
+            norm: Norm::L2,
+            control: None,
+            multigrid: None,
+        }
+    }
+}
+
+/// An explicit Runge-Kutta scheme.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PseudoScheme {
+    /// Forward Euler.
+    Euler,
+    /// Shu and Osher's, of order 3.
+    TvdRk3,
+    /// The classical one, of order 4.
+    Rk4,
+    /// Four stages, order 3, with an error estimate.
+    Rk34,
+    /// Five stages, order 4, with an error estimate.
+    Rk45,
+}
+
+/// A norm over all N solution points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Norm {
+    /// √(Σr²/3N).
+    L2,
+    /// The greatest magnitude.
+    Uniform,
+}
+
+/// A PI controller of each local pseudo-step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LocalControl {
+    /// The error of a pseudo-step that counts as 1.
+    pub tolerance: f64,
+    /// The exponent on the present error, times the scheme's order.
+    pub alpha: f64,
+    /// The exponent on the previous error, times the scheme's order.
+    pub beta: f64,
+    /// The factor on each proposed step.
+    pub safety: f64,
+    /// The least factor from one step to the next.
+    pub min_factor: f64,
+    /// The greatest factor from one step to the next.
+    pub max_factor: f64,
+    /// The greatest Δτ, as a multiple of [`PseudoTime::step`].
+    pub max_multiple: f64,
+}
+
+/// p-multigrid, by the full approximation scheme.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Multigrid {
+    /// (order, pseudo-steps). It starts and ends at the top order and moves by at most one.
+    /// A fractional count holds on average.
+    pub cycle: Vec<(usize, f64)>,
+    /// The factor on Δτ for each order down.
+    pub step_factor: f64,
+    /// The lower orders that differ from the top one in more than their order.
+    pub spaces: BTreeMap<usize, Space>,
+}
+
+/// The state at the start.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Initial {
+    /// Where it is given.
+    pub origin: Origin,
+    /// p, u and v, in x, y and t.
+    pub values: [Expression; 3],
+    /// For each shape, a rule from which to project in place of sampling.
+    pub projection: PerShape<Option<Rule>>,
+}
+
+/// A named boundary and its condition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Boundary {
+    /// Where it is given.
+    pub origin: Origin,
+    /// Its name in the case; [`crate::mesh::Mesh::boundary`] finds it in the mesh.
+    pub name: String,
+    /// What holds there.
+    pub condition: Condition,
+    /// The given p, u and v, in x, y and t. Those that the condition does not use are 0.
+    pub values: [Expression; 3],
+}
+
+/// A kind of boundary. `docs/method.md` has the formulas.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    /// No slip on a wall that moves with the given velocity; PyFR's `no-slp-wall`.
+    Wall,
+    /// No flow through it and no shear on it.
+    Slip,
+    /// PyFR's `slp-wall`, which has no viscous flux at all.
+    Mirror,
+    /// The given velocity, with its viscous flux.
+    Inflow,
+    /// PyFR's `ac-in-fv`: the given velocity, without viscous flux.
+    FixedVelocity,
+    /// The directional do-nothing condition at the given pressure.
+    Outflow,
+    /// PyFR's `ac-out-fp`: the given pressure.
+    FixedPressure,
+    /// PyFR's `ac-char-riem-inv`: the given state, by its incoming characteristic.
+    FarField {
+        /// This boundary's own ζ.
+        compressibility: Option<f64>,
+        /// Newton steps for the outer state.
+        iterations: usize,
+    },
+}
+
+/// An exponential filter on the modes of the solution.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Filter {
+    /// It acts after every so many steps.
+    pub every: u64,
+    /// The highest mode is scaled by exp(−strength).
+    pub strength: f64,
+    /// The power of the degree in the exponent.
+    pub power: i32,
+    /// Modes of lower total degree are kept whole.
+    pub cutoff: usize,
+}

@@ -1,0 +1,128 @@
+//! The number type over which every formula is written once.
+//!
+//! It is `f64`, a backend's SIMD lanes, a recorder that emits device code, or a dual number.
+//! Lanes have no single truth value, so there is no `PartialOrd`: choose with [`Real::max`] or
+//! [`Real::if_negative`]. Literals go on the right, where the left operand gives the context.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// A function of one number that users' expressions may call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each is the C library's function of that name")]
+pub enum Function {
+    Exp,
+    Log10,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
+    Tanh,
+    Floor,
+    Ceil,
+}
+
+/// A function of two numbers that users' expressions may call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Function2 {
+    /// The first to the power of the second.
+    Pow,
+    /// The angle of the point (second, first).
+    Atan2,
+}
+
+/// Arithmetic on one number, or on one number for each of several elements.
+pub trait Real:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+    + Add<f64, Output = Self>
+    + Mul<f64, Output = Self>
+{
+    /// The constant `value`, in the same context as `self`.
+    fn constant(self, value: f64) -> Self;
+    /// `self * factor + term`, fused where the hardware can.
+    fn mul_add(self, factor: Self, term: Self) -> Self;
+    /// The magnitude.
+    fn abs(self) -> Self;
+    /// The square root.
+    fn sqrt(self) -> Self;
+    /// The natural logarithm.
+    fn ln(self) -> Self;
+    /// The smaller one. A NaN may be lost, so test finiteness on sums.
+    fn min(self, other: Self) -> Self;
+    /// The greater one. A NaN may be lost, so test finiteness on sums.
+    fn max(self, other: Self) -> Self;
+    /// `then` where `self < 0`, else `otherwise`.
+    fn if_negative(self, then: Self, otherwise: Self) -> Self;
+    /// `function(self)`.
+    fn call(self, function: Function) -> Self;
+    /// `function(self, other)`.
+    fn call2(self, function: Function2, other: Self) -> Self;
+}
+
+impl Real for f64 {
+    fn constant(self, value: f64) -> f64 {
+        value
+    }
+
+    fn mul_add(self, factor: f64, term: f64) -> f64 {
+        // Without the instruction, `f64::mul_add` is a slow library call.
+        self * factor + term
+    }
+
+    fn abs(self) -> f64 {
+        self.abs()
+    }
+
+    fn sqrt(self) -> f64 {
+        self.sqrt()
+    }
+
+    fn ln(self) -> f64 {
+        self.ln()
+    }
+
+    fn min(self, other: f64) -> f64 {
+        self.min(other)
+    }
+
+    fn max(self, other: f64) -> f64 {
+        self.max(other)
+    }
+
+    fn if_negative(self, then: f64, otherwise: f64) -> f64 {
+        if self < 0.0 { then } else { otherwise }
+    }
+
+    fn call(self, function: Function) -> f64 {
+        match function {
+            Function::Exp => self.exp(),
+            Function::Log10 => self.log10(),
+            Function::Sin => self.sin(),
+            Function::Cos => self.cos(),
+            Function::Tan => self.tan(),
+            Function::Asin => self.asin(),
+            Function::Acos => self.acos(),
+            Function::Atan => self.atan(),
+            Function::Sinh => self.sinh(),
+            Function::Cosh => self.cosh(),
+            Function::Tanh => self.tanh(),
+            Function::Floor => self.floor(),
+            Function::Ceil => self.ceil(),
+        }
+    }
+
+    fn call2(self, function: Function2, other: f64) -> f64 {
+        match function {
+            Function2::Pow => self.powf(other),
+            Function2::Atan2 => self.atan2(other),
+        }
+    }
+}

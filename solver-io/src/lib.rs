@@ -1,0 +1,1 @@
+//! Internal to solver: mesh, case and result files
