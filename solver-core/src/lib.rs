@@ -9,5 +9,6 @@ pub mod expression;
 pub mod flow;
 pub mod mesh;
 pub mod nodal;
+pub mod observe;
 pub mod problem;
 pub mod real;
