@@ -1,1 +1,3 @@
 //! Internal to solver: mesh, case and result files
+
+pub mod case;

@@ -1,0 +1,161 @@
+//! Case files: our TOML and PyFR's INI, both read into one validated [`Case`].
+#![allow(unused_variables, dead_code)]
+
+mod outputs;
+mod pattern;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use solver_core::error::{InputError, Origin};
+use solver_core::problem::{Coefficients, InnerMethod, Precision, Problem};
+
+pub use outputs::{
+    Averages, Command, Distribution, Errors, Forces, Integrals, Line, Named, Outputs, Points,
+    Probes, PyfrForces, Reference, Residuals, Series, Snapshots, Table,
+};
+pub use pattern::Pattern;
+
+/// All that a case file says, checked as far as it can be without the mesh.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    /// What is solved.
+    pub problem: Problem,
+    /// What is recorded.
+    pub outputs: Outputs,
+    /// The factor on the coordinates of the mesh.
+    pub mesh_scale: f64,
+    /// Another case's snapshot, whose fields take the place of the initial values.
+    pub start_from: Option<StartFrom>,
+    /// The device that an INI file asks for.
+    pub device: DeviceWishes,
+    /// What the user should be told before the run.
+    pub remarks: Vec<Remark>,
+    given: Given,
+}
+
+/// A snapshot from which a fresh run takes its fields, but not its time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StartFrom {
+    /// Where it is asked for.
+    pub origin: Origin,
+    /// The `.pyfrs` file.
+    pub snapshot: PathBuf,
+    /// Its mesh, if that is not the one that it names, or else the run's own.
+    pub mesh: Option<PathBuf>,
+}
+
+/// The keys of `[backend-opencl]`, `[backend-cuda]` and `[backend-hip]` that choose a device.
+/// Each is a number or a name; `local-rank` and `all` count as no wish.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DeviceWishes {
+    /// OpenCL's `platform-id`.
+    pub platform: Option<String>,
+    /// OpenCL's `device-type`: `cpu`, `gpu` or `accelerator`.
+    pub kind: Option<String>,
+    /// OpenCL's `device-id`, within the platform and the kind.
+    pub device: Option<String>,
+    /// CUDA's `device-id`.
+    pub cuda_device: Option<String>,
+    /// HIP's `device-id`.
+    pub hip_device: Option<String>,
+}
+
+/// Something about a case that does not stop the run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    /// How much it matters.
+    pub severity: Severity,
+    /// The place that it is about.
+    pub origin: Origin,
+    /// What it says.
+    pub text: String,
+}
+
+/// How much a remark matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// A setting is honoured in another way, or has no bearing here.
+    Note,
+    /// A setting is skipped, or is probably a mistake.
+    Warning,
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.origin, self.text)
+    }
+}
+
+/// The language of a case file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Ours.
+    Toml,
+    /// PyFR's.
+    Ini,
+}
+
+/// A case as the user gave it.
+#[derive(Clone, Debug, PartialEq)]
+struct Given {
+    format: Format,
+    text: String,
+    overrides: Vec<String>,
+}
+
+impl Case {
+    /// Reads a file: TOML if its name ends in `.toml`, else INI. Each override is `key=value`.
+    pub fn load(path: &Path, overrides: &[String]) -> Result<Self, InputError> {
+        todo!()
+    }
+
+    /// Reads `text`, which errors attribute to `file`.
+    pub fn parse(
+        text: &str,
+        format: Format,
+        file: &Path,
+        overrides: &[String],
+    ) -> Result<Self, InputError> {
+        todo!()
+    }
+
+    /// Reads the case in `snapshot`: what [`Case::to_stored`] gave, or else PyFR's `config`.
+    pub fn from_stored(
+        stored: &str,
+        snapshot: &Path,
+        overrides: &[String],
+    ) -> Result<Self, InputError> {
+        todo!()
+    }
+
+    /// The same case under another inner solver.
+    pub fn with_inner_method(self, method: InnerMethod) -> Result<Self, InputError> {
+        todo!()
+    }
+
+    /// The same case with another tolerance for the inner solver that it runs.
+    pub fn with_inner_tolerance(self, tolerance: f64) -> Result<Self, InputError> {
+        todo!()
+    }
+
+    /// The same case in other arithmetic.
+    pub fn with_precision(self, precision: Precision) -> Result<Self, InputError> {
+        todo!()
+    }
+
+    /// The case as given, overrides included, for a snapshot to hold.
+    pub fn to_stored(&self) -> String {
+        todo!()
+    }
+
+    /// The nearest INI file that PyFR 3.1 can export and restart with, for a snapshot to hold.
+    pub fn to_pyfr_config(&self, coefficients: &Coefficients) -> String {
+        todo!()
+    }
+
+    /// The equivalent TOML file.
+    pub fn to_toml(&self) -> String {
+        todo!()
+    }
+}

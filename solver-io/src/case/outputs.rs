@@ -1,0 +1,246 @@
+//! What a run records. Paths are relative to the run's output folder.
+
+use std::path::PathBuf;
+
+use solver_core::element::{PerShape, Rule};
+use solver_core::error::Origin;
+use solver_core::expression::Expression;
+use solver_core::observe::{Area, Region};
+use solver_core::problem::Precision;
+
+use super::Pattern;
+
+/// All that a case asks to be recorded. No two tables share a file, save HDF5 datasets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outputs {
+    /// Series of snapshots. There may be none.
+    pub snapshots: Vec<Snapshots>,
+    /// Series of time averages.
+    pub averages: Vec<Averages>,
+    /// Force coefficients. Every no-slip wall is in at least one.
+    pub forces: Vec<Forces>,
+    /// Forces as PyFR's `fluidforce` takes them.
+    pub pyfr_forces: Vec<PyfrForces>,
+    /// Histories at points.
+    pub probes: Vec<Probes>,
+    /// A row for each inner iteration, as PyFR's `pseudostats` writes. `every` is 1.
+    pub iterations: Vec<Table>,
+    /// Norms of the right-hand side.
+    pub residuals: Vec<Residuals>,
+    /// Integrals over the area.
+    pub integrals: Vec<Integrals>,
+    /// Pressure and friction coefficients along walls, at the end.
+    pub distributions: Vec<Distribution>,
+    /// Samples along lines, at the end.
+    pub lines: Vec<Line>,
+    /// The history of the flow rate through each boundary.
+    pub flow_rates: Option<Table>,
+    /// Errors against an exact solution.
+    pub errors: Option<Errors>,
+}
+
+/// A file that gains rows as the run goes on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    /// Where it is asked for.
+    pub origin: Origin,
+    /// The file, with its extension.
+    pub file: PathBuf,
+    /// The steps from one row to the next, at least 1.
+    pub every: u64,
+    /// Whether a CSV file starts with the names of its columns.
+    pub header: bool,
+    /// If given, `file` is HDF5 and this is its dataset. Only for PyFR's forces and for probes.
+    pub dataset: Option<String>,
+}
+
+/// Numbered or timed files of fields.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Series {
+    /// Where it is asked for.
+    pub origin: Origin,
+    /// Its name in the case.
+    pub name: String,
+    /// The time from one file to the next. Without it, only the end is written.
+    pub interval: Option<f64>,
+    /// The folder of the files, which may not exist yet.
+    pub folder: PathBuf,
+    /// Their names without the extension, in [`Pattern::FILE_FIELDS`].
+    pub stem: Pattern,
+    /// The elements that they hold, if not all.
+    pub region: Option<Region>,
+    /// Whether a VTU file goes beside each.
+    pub vtu: bool,
+    /// What runs after each.
+    pub command: Option<Command>,
+}
+
+/// A program that is run, without a shell, on each file of a series.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Command {
+    /// The program and its arguments, in [`Pattern::COMMAND_FIELDS`]. There is at least one.
+    pub words: Vec<Pattern>,
+    /// Whether the run waits for it, and stops if it fails.
+    pub blocking: bool,
+}
+
+/// The state, from the start to the end.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Snapshots {
+    /// Its files.
+    pub series: Series,
+    /// Whether they hold the six gradients too.
+    pub gradients: bool,
+}
+
+/// An expression with the name of its column or field.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Named {
+    /// The name, without the prefix (`int-`, `avg-`, `fun-avg-`) that files give it.
+    pub name: String,
+    /// The expression.
+    pub expression: Expression,
+}
+
+/// Averages over time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Averages {
+    /// Their files. The interval counts from `start`.
+    pub series: Series,
+    /// The steps from one sample to the next, at least 1.
+    pub every: u64,
+    /// When averaging begins; not before the start of the run.
+    pub start: f64,
+    /// Whether each file covers all time since `start`, in place of the last interval.
+    pub continuous: bool,
+    /// What is averaged, in [`solver_core::observe::OBSERVED_VARIABLES`]. There is at least one.
+    pub means: Vec<Named>,
+    /// Functions whose arguments are the `means`.
+    pub functions: Vec<Named>,
+    /// Whether the files hold standard deviations too.
+    pub deviations: bool,
+    /// The type of the stored numbers.
+    pub precision: Precision,
+}
+
+/// The scales of force coefficients.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reference {
+    /// The length.
+    pub length: f64,
+    /// The speed.
+    pub speed: f64,
+}
+
+/// Drag, lift and moment coefficients of a set of boundaries, from the common flux.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Forces {
+    /// Its key in the summary.
+    pub name: String,
+    /// The boundaries, as [`solver_core::problem::Boundary::name`] has them.
+    pub boundaries: Vec<String>,
+    /// The scales. Without them both are 1, and the summary says so.
+    pub reference: Option<Reference>,
+    /// The point about which moments are taken.
+    pub centre: [f64; 2],
+    /// The history.
+    pub table: Table,
+}
+
+/// The force on one boundary by PyFR's formula, in its columns.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PyfrForces {
+    /// The boundary, as [`solver_core::problem::Boundary::name`] has it.
+    pub boundary: String,
+    /// The rule on each face; [`Rule::on_line`] finds it.
+    pub rule: Rule,
+    /// The point about which moments are taken, if they are wanted.
+    pub centre: Option<[f64; 2]>,
+    /// The history.
+    pub table: Table,
+}
+
+/// The state at fixed points.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Probes {
+    /// Its name in the case.
+    pub name: String,
+    /// The points.
+    pub points: Points,
+    /// Whether the six gradients are sampled too.
+    pub gradients: bool,
+    /// The history.
+    pub table: Table,
+}
+
+/// Where probes stand.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Points {
+    /// At these positions; at least one.
+    Listed(Vec<[f64; 2]>),
+    /// At the set of this name in a `.pyfrm` mesh.
+    Stored(String),
+}
+
+/// The plain vector norm of the right-hand side over all solution points.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Residuals {
+    /// The norm's exponent: positive, perhaps infinite.
+    pub norm: f64,
+    /// The history.
+    pub table: Table,
+}
+
+/// Integrals of expressions over the area.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Integrals {
+    /// The integrands, in [`solver_core::observe::OBSERVED_VARIABLES`]. There is at least one.
+    pub integrands: Vec<Named>,
+    /// If given, the exponent of a norm that is taken instead: positive, perhaps infinite.
+    pub norm: Option<f64>,
+    /// The rules, which [`Rule::on`] finds. `None` means the solution points.
+    pub rules: PerShape<Option<Rule>>,
+    /// The part of the plane that counts, if not all.
+    pub area: Option<Area>,
+    /// The history.
+    pub table: Table,
+}
+
+/// Pressure and friction coefficients along a set of boundaries.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Distribution {
+    /// Where it is asked for.
+    pub origin: Origin,
+    /// The boundaries, as [`solver_core::problem::Boundary::name`] has them.
+    pub boundaries: Vec<String>,
+    /// The reference speed.
+    pub speed: f64,
+    /// The reference pressure.
+    pub pressure: f64,
+    /// The CSV file.
+    pub file: PathBuf,
+}
+
+/// The state at evenly spaced points of a straight line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    /// Where it is asked for.
+    pub origin: Origin,
+    /// The first and the last point.
+    pub ends: [[f64; 2]; 2],
+    /// The number of points, at least 2.
+    pub points: usize,
+    /// Whether the six gradients are sampled too.
+    pub gradients: bool,
+    /// The CSV file.
+    pub file: PathBuf,
+}
+
+/// Norms of the difference from an exact solution.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Errors {
+    /// Those of p, u and v that are known, in x, y and t. There is at least one.
+    pub exact: [Option<Expression>; 3],
+    /// The history.
+    pub table: Table,
+}
