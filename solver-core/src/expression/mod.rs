@@ -1,29 +1,124 @@
 //! Users' formulas, parsed once and evaluated over any [`Real`].
+//!
+//! A formula is kept as a program for a stack machine, so that evaluating it needs neither
+//! recursion nor the heap and can be inlined into a SIMD kernel.
+
+mod operator;
+mod parse;
+mod print;
+#[cfg(test)]
+mod tests;
+
+pub use parse::{Constants, SyntaxError, nearest};
 
 use crate::real::Real;
+use operator::{Binary, Unary};
 
 /// The variables of initial, boundary and source values, in the order of their arguments.
 /// Initial and boundary values take the first three only.
 pub const FLOW_VARIABLES: [&str; 6] = ["x", "y", "t", "p", "u", "v"];
 
+/// The most bytes in a formula.
+const MAX_LENGTH: usize = 1 << 16;
+
+/// With the deeper operand always evaluated first, a stack of n needs 2ⁿ⁻¹ operands to fill it
+/// (Sethi and Ullman, 1970), and each operand but the first takes two bytes or more.
+const STACK: usize = MAX_LENGTH.ilog2() as usize;
+
 /// A formula in numbered variables.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Expression(f64);
+pub struct Expression {
+    program: Vec<Instruction>,
+    /// The most values that the program holds at once.
+    depth: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Instruction {
+    Number(f64),
+    Variable(usize),
+    Unary(Unary),
+    /// If `swapped`, the left operand was evaluated last.
+    Binary {
+        operator: Binary,
+        swapped: bool,
+    },
+}
 
 impl Expression {
     /// A plain number.
     pub fn number(value: f64) -> Self {
-        Self(value)
+        Self { program: vec![Instruction::Number(value)], depth: 1 }
+    }
+
+    /// The value, if it depends on no argument.
+    pub fn as_number(&self) -> Option<f64> {
+        match self.program[..] {
+            [Instruction::Number(value)] => Some(value),
+            _ => None,
+        }
     }
 
     /// Whether the value depends on the argument at `index`.
-    pub fn uses(&self, _index: usize) -> bool {
-        false
+    pub fn uses(&self, index: usize) -> bool {
+        self.program.contains(&Instruction::Variable(index))
     }
 
     /// The value at `arguments`, of which there is at least one.
     #[inline(always)]
     pub fn evaluate<R: Real>(&self, arguments: &[R]) -> R {
-        arguments[0].constant(self.0)
+        let mut top = arguments[0];
+        let mut below = [top; STACK];
+        let mut height = 0;
+        for &instruction in &self.program {
+            match instruction {
+                Instruction::Number(value) => {
+                    (below[height], top) = (top, top.constant(value));
+                    height += 1;
+                }
+                Instruction::Variable(index) => {
+                    (below[height], top) = (top, arguments[index]);
+                    height += 1;
+                }
+                Instruction::Unary(operator) => top = operator.apply(top),
+                Instruction::Binary { operator, swapped } => {
+                    height -= 1;
+                    let (left, right) =
+                        if swapped { (top, below[height]) } else { (below[height], top) };
+                    top = operator.apply(left, right);
+                }
+            }
+        }
+        top
+    }
+
+    fn variable(index: usize) -> Self {
+        Self { program: vec![Instruction::Variable(index)], depth: 1 }
+    }
+
+    fn unary(mut self, operator: Unary) -> Self {
+        if let Some(value) = self.as_number() {
+            return Self::number(operator.apply(value));
+        }
+        self.program.push(Instruction::Unary(operator));
+        self
+    }
+
+    fn binary(self, operator: Binary, right: Self) -> Self {
+        match (self.as_number(), right.as_number()) {
+            (Some(left), Some(right)) => return Self::number(operator.apply(left, right)),
+            (None, Some(right)) => {
+                if let Some(power) = operator.as_product(right) {
+                    return self.unary(power);
+                }
+            }
+            _ => {}
+        }
+        let swapped = right.depth > self.depth;
+        let (mut first, second) = if swapped { (right, self) } else { (self, right) };
+        first.depth = first.depth.max(second.depth + 1);
+        first.program.extend(second.program);
+        first.program.push(Instruction::Binary { operator, swapped });
+        first
     }
 }

@@ -1,0 +1,265 @@
+//! From text to a formula, by recursive descent, with Python's precedence.
+
+use std::collections::BTreeMap;
+use std::f64::consts::PI;
+
+use super::operator::{Binary, Unary};
+use super::{Expression, MAX_LENGTH};
+
+/// The most brackets, calls, signs and powers inside one another.
+const MAX_NESTING: usize = 200;
+
+/// The most hyphens in a constant's name.
+const MAX_HYPHENS: usize = 8;
+
+/// Named numbers. A name may hold hyphens, as PyFR's `ac-zeta` does.
+pub type Constants = BTreeMap<String, f64>;
+
+/// Why a text is no formula.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    /// The position in the text, in characters from 1.
+    pub column: usize,
+    /// What is wrong there.
+    pub cause: String,
+    /// What the user can do about it.
+    pub remedy: String,
+}
+
+/// The one of `known` of which `name` is most likely a misspelling, if any is close.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Comparing costs the product of the lengths, and nobody misspells a name this long.
+    let plain = |name: &str| name.chars().take(64).collect::<String>().to_lowercase();
+    let name = plain(name);
+    let likeness = |other| (strsim::normalized_damerau_levenshtein(&name, &plain(other)), other);
+    let close = known.into_iter().map(likeness).filter(|(likeness, _)| *likeness >= 0.5);
+    close.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, other)| other)
+}
+
+impl Expression {
+    /// Reads `text`, in which `variables` name the arguments. Constant parts are worked out.
+    pub fn parse(
+        text: &str,
+        variables: &[&str],
+        constants: &Constants,
+    ) -> Result<Self, SyntaxError> {
+        let mut parser = Parser { text, at: 0, nesting: 0, variables, constants };
+        if text.len() > MAX_LENGTH {
+            let cause = format!("it has {} bytes, and the limit is {MAX_LENGTH}", text.len());
+            return Err(parser.refuse(0, cause, "shorten the expression"));
+        }
+        let expression = parser.sum()?;
+        if parser.rest().is_empty() { Ok(expression) } else { Err(parser.stray("an operator")) }
+    }
+}
+
+type Parsed = Result<Expression, SyntaxError>;
+
+struct Parser<'a> {
+    text: &'a str,
+    at: usize,
+    nesting: usize,
+    variables: &'a [&'a str],
+    constants: &'a Constants,
+}
+
+impl<'a> Parser<'a> {
+    fn sum(&mut self) -> Parsed {
+        self.chain(&[("+", Binary::Add), ("-", Binary::Subtract)], Self::product)
+    }
+
+    fn product(&mut self) -> Parsed {
+        let operators = [("*", Binary::Multiply), ("/", Binary::Divide), ("%", Binary::Modulo)];
+        self.chain(&operators, Self::signed)
+    }
+
+    fn chain(&mut self, operators: &[(&str, Binary)], operand: fn(&mut Self) -> Parsed) -> Parsed {
+        let mut left = operand(self)?;
+        while let Some(&(_, operator)) = operators.iter().find(|(sign, _)| self.take(sign)) {
+            let at = self.at - 1;
+            left = left.binary(operator, operand(self)?);
+            left = self.finite(left, at)?;
+        }
+        Ok(left)
+    }
+
+    /// Every recursion passes through here.
+    fn signed(&mut self) -> Parsed {
+        if self.nesting > MAX_NESTING {
+            let cause = format!("it is nested more than {MAX_NESTING} deep");
+            return Err(self.refuse(self.at, cause, "use fewer brackets"));
+        }
+        self.nesting += 1;
+        let value = if self.take("-") {
+            self.signed()?.unary(Unary::Negate)
+        } else if self.take("+") {
+            self.signed()?
+        } else {
+            self.power()?
+        };
+        self.nesting -= 1;
+        Ok(value)
+    }
+
+    fn power(&mut self) -> Parsed {
+        self.rest();
+        let start = self.at;
+        let base = self.atom()?;
+        let base = self.finite(base, start)?;
+        if !(self.take("^") || self.take("**")) {
+            return Ok(base);
+        }
+        let power = base.binary(Binary::POWER, self.signed()?);
+        self.finite(power, start)
+    }
+
+    fn atom(&mut self) -> Parsed {
+        if self.take("(") {
+            let inside = self.sum()?;
+            return if self.take(")") { Ok(inside) } else { Err(self.stray("`)`")) };
+        }
+        match self.rest().chars().next() {
+            Some('0'..='9' | '.') => self.number(),
+            Some(first) if first.is_alphabetic() || first == '_' => self.named(),
+            _ => Err(self.stray("a number, a name or `(`")),
+        }
+    }
+
+    fn number(&mut self) -> Parsed {
+        let rest = self.rest();
+        let after_digits = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let after_exponent = after_digits
+            .strip_prefix(['e', 'E'])
+            .map(|power| power.strip_prefix(['+', '-']).unwrap_or(power))
+            .filter(|power| power.starts_with(|c: char| c.is_ascii_digit()))
+            .map(|power| power.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let literal = &rest[..rest.len() - after_exponent.unwrap_or(after_digits).len()];
+        let value = literal.parse().map_err(|_| {
+            self.refuse(self.at, format!("`{literal}` is no number"), "write it like 1.5 or 2e-3")
+        })?;
+        self.at += literal.len();
+        Ok(Expression::number(value))
+    }
+
+    fn named(&mut self) -> Parsed {
+        let start = self.at;
+        let name = self.name();
+        self.at += name.len();
+        if self.take("(") {
+            self.call(name, start)
+        } else if let Some(index) = self.variables.iter().position(|&known| known == name) {
+            Ok(Expression::variable(index))
+        } else if let Some(&value) = self.constants.get(name).or((name == "pi").then_some(&PI)) {
+            Ok(Expression::number(value))
+        } else {
+            let constants = self.constants.keys().map(String::as_str);
+            let known = self.variables.iter().copied().chain(constants).chain(["pi"]);
+            let remedy = match (nearest(name, known), self.variables.join(", ")) {
+                (Some(near), _) => format!("did you mean `{near}`?"),
+                (_, list) if list.is_empty() => "use numbers, and constants defined above".into(),
+                (_, list) => format!("define it in [constants]; the variables here are {list}"),
+            };
+            Err(self.refuse(start, format!("`{name}` is not defined"), remedy))
+        }
+    }
+
+    /// The next word, or the longest run of words and hyphens that names a constant.
+    fn name(&mut self) -> &'a str {
+        let rest = self.rest();
+        let mut breaks = rest.match_indices(|c: char| !c.is_alphanumeric() && c != '_');
+        let mut longest = None;
+        for _ in 0..=MAX_HYPHENS {
+            let (end, mark) = breaks.next().unwrap_or((rest.len(), ""));
+            if longest.is_none() || self.constants.contains_key(&rest[..end]) {
+                longest = Some(&rest[..end]);
+            }
+            if mark != "-" {
+                break;
+            }
+        }
+        longest.unwrap_or(rest)
+    }
+
+    fn call(&mut self, name: &str, start: usize) -> Parsed {
+        let unary = Unary::NAMED.iter().find(|(known, _)| *known == name);
+        let binary = Binary::NAMED.iter().find(|(known, _)| *known == name);
+        let (value, expected) = match (unary, binary) {
+            (Some(&(_, function)), _) => (self.sum()?.unary(function), "its only argument"),
+            (_, Some(&(_, function))) => {
+                let first = self.sum()?;
+                if !self.take(",") {
+                    return Err(self.stray(&format!("`,` and the second argument of `{name}`")));
+                }
+                (first.binary(function, self.sum()?), "its two arguments")
+            }
+            _ => return Err(self.unknown_function(name, start)),
+        };
+        if self.take(")") { Ok(value) } else { Err(self.stray(&format!("`)` after {expected}"))) }
+    }
+
+    fn unknown_function(&self, name: &str, start: usize) -> SyntaxError {
+        let unary = Unary::NAMED.iter().map(|(name, _)| *name);
+        let known: Vec<_> = unary.chain(Binary::NAMED.iter().map(|(name, _)| *name)).collect();
+        let remedy = match nearest(name, known.iter().copied()) {
+            _ if self.variables.contains(&name) || self.constants.contains_key(name) => {
+                format!("write `{name}*(` for a product")
+            }
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("use one of: {}", known.join(", ")),
+        };
+        self.refuse(start, format!("there is no function `{name}`"), remedy)
+    }
+
+    fn finite(&self, expression: Expression, at: usize) -> Parsed {
+        match expression.as_number() {
+            Some(value) if !value.is_finite() => {
+                let remedy = "look for a division by 0, an overflow, or the root of a negative";
+                Err(self.refuse(at, format!("this part comes out as {value}"), remedy))
+            }
+            _ => Ok(expression),
+        }
+    }
+
+    /// The error for whatever stands where `expected` should.
+    fn stray(&mut self, expected: &str) -> SyntaxError {
+        let rest = self.rest();
+        let digit = |c: char| c.is_ascii_digit();
+        let remedy = format!("write {expected} here");
+        match rest.chars().next() {
+            Some(',') if self.text[..self.at].ends_with(digit) && rest[1..].starts_with(digit) => {
+                self.refuse(self.at, "a number has a decimal comma", "write a point, as in 0.5")
+            }
+            Some('<' | '>' | '=' | '?') => {
+                let remedy = "build a switch from min, max, tanh or copysign";
+                self.refuse(self.at, "there are no comparisons", remedy)
+            }
+            Some(found) => {
+                self.refuse(self.at, format!("`{}` is out of place", found.escape_debug()), remedy)
+            }
+            None => self.refuse(self.at, "it ends too soon", remedy),
+        }
+    }
+
+    fn refuse(
+        &self,
+        at: usize,
+        cause: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> SyntaxError {
+        let column = self.text[..at].chars().count() + 1;
+        SyntaxError { column, cause: cause.into(), remedy: remedy.into() }
+    }
+
+    fn take(&mut self, token: &str) -> bool {
+        let found = self.rest().starts_with(token);
+        self.at += if found { token.len() } else { 0 };
+        found
+    }
+
+    /// Skips white space, and gives what follows.
+    fn rest(&mut self) -> &'a str {
+        let rest = self.text[self.at..].trim_start();
+        self.at = self.text.len() - rest.len();
+        rest
+    }
+}

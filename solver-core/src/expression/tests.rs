@@ -1,0 +1,133 @@
+use std::f64::consts::PI;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+const X: f64 = 0.7;
+const Y: f64 = -1.3;
+
+fn parse(text: &str) -> Result<Expression, SyntaxError> {
+    let constants = [("Uin", 2.0), ("ac-zeta", 2.5), ("ac", 10.0), ("ν", 0.25)];
+    let constants = constants.map(|(name, value)| (name.to_owned(), value)).into();
+    Expression::parse(text, &FLOW_VARIABLES[..3], &constants)
+}
+
+fn value(text: &str) -> f64 {
+    parse(text).unwrap().evaluate(&[X, Y, 2.0])
+}
+
+#[test]
+fn formulas_have_their_usual_meaning() {
+    for (text, expected) in [
+        ("1/2 + .5 + 5. + 1e-1 + 2E+1", 26.1),
+        ("8 - 4 - 2 + 8/4/2", 3.0),
+        ("-x^2", -X * X),
+        ("2^3**2", 512.0),
+        ("y**-3", 1.0 / (Y * Y * Y)),
+        ("pow(x, y) + x^0", X.powf(Y) + 1.0),
+        ("1 - x*(y - t*(x + y))", 1.0 - X * (Y - 2.0 * (X + Y))),
+        ("y % 1", 0.7),
+        ("fmod(y, 1)", -0.3),
+        ("round(y) + 10*round(2.5) + 100*trunc(y) + 1000*floor(y) + ceil(x)", -2070.0),
+        ("copysign(3, y) + hypot(3, 4) + log2(4*t)", 5.0),
+        ("min(x, y)\n + fmax(x, 2) + fabs(y)", 2.0),
+        ("atan2(y, x) + sinh(x) + log(x)", Y.atan2(X) + X.sinh() + X.ln()),
+        ("Uin*pi + ν", 2.0 * PI + 0.25),
+        ("ac-zeta-x + ac-x", 12.5 - 2.0 * X),
+    ] {
+        assert!((value(text) - expected).abs() < 1e-13, "{text} = {}", value(text));
+    }
+}
+
+#[test]
+fn constant_parts_are_folded_and_small_powers_multiplied() {
+    assert_eq!(parse("3*(1 + 1) + sqrt(Uin^2)").unwrap(), Expression::number(8.0));
+    let square = parse("pow(y, 1 + 1)").unwrap();
+    assert_eq!(square.program, [Instruction::Variable(1), Instruction::Unary(Unary::Power(2))]);
+    assert_eq!([0, 1].map(|index| square.uses(index)), [false, true]);
+}
+
+#[test]
+fn errors_name_the_column_the_cause_and_a_remedy() {
+    for (text, column, cause, remedy) in [
+        ("ν*uin", 3, "`uin` is not defined", "`Uin`"),
+        ("1 + z", 5, "`z` is not defined", "x, y, t"),
+        ("sine(x)", 1, "no function `sine`", "`sin`"),
+        ("y(1 - y)", 1, "no function `y`", "`y*(`"),
+        ("0,5*x", 2, "decimal comma", "point"),
+        ("sin(0,5)", 6, "decimal comma", "point"),
+        ("2x", 2, "`x` is out of place", "an operator"),
+        ("pow(x)", 6, "`)` is out of place", "second argument"),
+        ("(x + 1", 7, "ends too soon", "`)`"),
+        ("x > 0", 3, "no comparisons", "min"),
+        ("x + 1/0", 6, "inf", "division"),
+        ("1.2.3", 1, "no number", "1.5"),
+        ("", 1, "ends too soon", "a number"),
+    ] {
+        let error = parse(text).unwrap_err();
+        assert_eq!(error.column, column, "{text}: {error:?}");
+        assert!(error.cause.contains(cause) && error.remedy.contains(remedy), "{text}: {error:?}");
+    }
+}
+
+#[test]
+fn length_and_nesting_are_limited() {
+    let nested = |depth| format!("{}x{}", "x+(".repeat(depth), ")".repeat(depth));
+    assert!((value(&nested(200)) - 201.0 * X).abs() < 1e-11);
+    assert!(parse(&nested(201)).unwrap_err().cause.contains("nested"));
+    assert!(parse(&"-".repeat(MAX_LENGTH)).unwrap_err().cause.contains("nested"));
+    let sum = |terms| format!("{}t", "t+".repeat(terms - 1));
+    assert_eq!(value(&sum(MAX_LENGTH / 2)), MAX_LENGTH as f64);
+    assert!(parse(&sum(MAX_LENGTH / 2 + 1)).unwrap_err().cause.contains("limit"));
+}
+
+#[test]
+fn the_bushiest_formula_fits_the_stack() {
+    let text = (0..14).fold("t".to_owned(), |half, _| format!("({half}+{half})"));
+    assert_eq!(value(&text), 32768.0);
+}
+
+/// Fully bracketed text, with its value worked out directly.
+fn formula() -> impl Strategy<Value = (String, f64)> {
+    let leaf = prop_oneof![
+        Just(("x".to_owned(), X)),
+        Just(("y".to_owned(), Y)),
+        (-9.0..9.0).prop_map(|number: f64| (format!("({number})"), number)),
+    ];
+    leaf.prop_recursive(7, 64, 2, |part| {
+        (part.clone(), part, 0..8).prop_map(|((s, a), (t, b), kind)| match kind {
+            0 => (format!("({s}+{t})"), a + b),
+            1 => (format!("({s}-{t})"), a - b),
+            2 => (format!("({s}*{t})"), a * b),
+            3 => (format!("({s}/(2+sin({t})))"), a / (2.0 + b.sin())),
+            4 => (format!("(-{s})"), -a),
+            5 => (format!("atan2({s},{t})"), a.atan2(b)),
+            6 => (format!("({s}^2)"), a.powf(2.0)),
+            _ => (format!("max({s},{t})"), a.max(b)),
+        })
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn random_formulas_evaluate_and_print_faithfully((text, expected) in formula()) {
+        prop_assert!((value(&text) - expected).abs() <= 1e-12 * expected.abs());
+        let expression = parse(&text).unwrap();
+        prop_assert_eq!(parse(&expression.to_text(&FLOW_VARIABLES)).unwrap(), expression);
+    }
+
+    #[test]
+    fn errors_in_random_text_lie_within_it(text in "[-+*/%^(),. 0-9exyν<]{0,24}") {
+        if let Err(error) = parse(&text) {
+            prop_assert!((1..=text.chars().count() + 1).contains(&error.column));
+        }
+    }
+}
