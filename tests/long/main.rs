@@ -1,0 +1,4 @@
+//! Tests that take minutes each.
+
+#[path = "../support/mod.rs"]
+mod support;

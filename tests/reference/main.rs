@@ -1,0 +1,6 @@
+//! Tests against PyFR's cases and results, in the folder that `SOLVER_REFERENCE` names.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod parity;
