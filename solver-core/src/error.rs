@@ -22,6 +22,11 @@ impl Origin {
     pub fn refuse(&self, cause: impl Into<String>, remedy: impl Into<String>) -> InputError {
         InputError { origin: self.clone(), cause: cause.into(), remedy: remedy.into() }
     }
+
+    /// Accepts the input at this place, with a doubt.
+    pub fn warn(&self, cause: impl Into<String>, remedy: impl Into<String>) -> Warning {
+        Warning(self.refuse(cause, remedy))
+    }
 }
 
 impl fmt::Display for Origin {
@@ -41,6 +46,16 @@ pub struct InputError {
     pub cause: String,
     /// What the user can do about it.
     pub remedy: String,
+}
+
+/// Input that is accepted, but may not do what its author meant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning(InputError);
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }
 
 /// A device that failed, or cannot do what was asked. The text names the call or the limit.

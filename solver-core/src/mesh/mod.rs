@@ -1,7 +1,34 @@
 //! A checked mesh: anticlockwise elements, their nodes, and what lies across each face.
+//!
+//! A reader fills a [`RawMesh`], and [`RawMesh::build`] is the only way from there to a [`Mesh`].
+
+mod boundaries;
+mod cells;
+mod edges;
+mod geometry;
+mod grid;
+mod locate;
+mod periodic;
+mod raw;
+
+use std::ops::Range;
+
+pub use geometry::Extent;
+pub use grid::{Grid, Sides, Tiling};
+pub use locate::{Location, Locator};
+pub use raw::{BuildOptions, Cell, EdgeGroup, Join, RawMesh};
 
 use crate::element::Shape;
 use crate::error::Origin;
+
+/// The most elements in a mesh.
+pub const MAX_ELEMENTS: usize = 100_000_000;
+
+/// The most nodes in a mesh.
+pub const MAX_NODES: usize = 2_000_000_000;
+
+/// The highest degree of an element's map.
+pub const MAX_GEOMETRY_ORDER: usize = 8;
 
 /// One face of one element. Its partner runs along the shared edge the other way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +53,9 @@ pub enum Across {
 pub struct Element {
     /// Its shape.
     pub shape: Shape,
-    /// The degree of its map.
+    /// The number by which its file knows it.
+    pub tag: u64,
+    /// The degree of its map, which is the same for all elements of one shape.
     pub geometry_order: u8,
     /// Whether it departs from the (bi)linear map through its corners.
     pub curved: bool,
@@ -41,6 +70,15 @@ impl Element {
     }
 }
 
+/// Two sides of the domain that are joined to each other.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PeriodicPair {
+    /// What tells it from other pairs.
+    pub name: String,
+    /// Each face of one side with its partner on the other.
+    pub faces: Vec<[Face; 2]>,
+}
+
 /// A mesh that has passed all checks.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mesh {
@@ -49,6 +87,7 @@ pub struct Mesh {
     element_nodes: Vec<u32>,
     elements: Vec<Element>,
     boundaries: Vec<String>,
+    periodic: Vec<PeriodicPair>,
 }
 
 impl Mesh {
@@ -62,9 +101,15 @@ impl Mesh {
         &self.nodes
     }
 
-    /// The elements. Those of one shape keep the order of the file.
+    /// The quadrilaterals, then the triangles, each in the order of the file.
     pub fn elements(&self) -> &[Element] {
         &self.elements
+    }
+
+    /// Where the elements of one shape lie in [`Mesh::elements`].
+    pub fn elements_of(&self, shape: Shape) -> Range<usize> {
+        self.elements.partition_point(|element| element.shape < shape)
+            ..self.elements.partition_point(|element| element.shape <= shape)
     }
 
     /// The numbers of an element's nodes, in the order of [`Shape::lattice`].
@@ -76,6 +121,21 @@ impl Mesh {
     /// The positions of an element's nodes, in the order of [`Shape::lattice`].
     pub fn element_nodes(&self, element: usize) -> Vec<[f64; 2]> {
         self.node_numbers(element).iter().map(|&node| self.nodes[node as usize]).collect()
+    }
+
+    /// The numbers of the nodes at which a face starts and ends.
+    pub fn face_nodes(&self, face: Face) -> [u32; 2] {
+        let Element { shape, geometry_order, first_node, .. } =
+            self.elements[face.element as usize];
+        [0, 1].map(|end| {
+            let corner = (usize::from(face.number) + end) % shape.faces();
+            self.element_nodes[first_node + shape.lattice_corner(geometry_order.into(), corner)]
+        })
+    }
+
+    /// The sides that are joined periodically.
+    pub fn periodic(&self) -> &[PeriodicPair] {
+        &self.periodic
     }
 
     /// The names of the boundaries.
@@ -91,10 +151,25 @@ impl Mesh {
 
     /// The faces of a boundary, in the order of their elements.
     pub fn boundary_faces(&self, boundary: usize) -> impl Iterator<Item = Face> {
-        let wanted = Across::Boundary(boundary as u32);
-        self.elements.iter().zip(0..).flat_map(move |(own, element)| {
-            let faces = own.across().iter().zip(0..).filter(move |(across, _)| **across == wanted);
-            faces.map(move |(_, number)| Face { element, number })
+        self.faces().filter(move |&face| self.across(face) == Across::Boundary(boundary as u32))
+    }
+
+    fn faces(&self) -> impl Iterator<Item = Face> {
+        self.elements.iter().zip(0..).flat_map(|(own, element)| {
+            (0..own.shape.faces() as u8).map(move |number| Face { element, number })
         })
+    }
+
+    fn across(&self, face: Face) -> Across {
+        self.elements[face.element as usize].across[usize::from(face.number)]
+    }
+
+    fn set_across(&mut self, face: Face, across: Across) {
+        self.elements[face.element as usize].across[usize::from(face.number)] = across;
+    }
+
+    fn join(&mut self, [one, other]: [Face; 2]) {
+        self.set_across(one, Across::Face(other));
+        self.set_across(other, Across::Face(one));
     }
 }

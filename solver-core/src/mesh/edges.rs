@@ -1,0 +1,95 @@
+//! Finding faces by their end nodes, or by where they lie.
+
+use super::geometry::{distance, dot, minus};
+use super::{Across, Face, Mesh};
+use crate::error::InputError;
+
+/// What lies across a face while a mesh is being built, until that is known.
+pub(super) const OPEN: Across = Across::Boundary(u32::MAX);
+
+/// How far two faces may be from coinciding, relative to their length.
+const MATCH: f64 = 1e-3;
+
+/// All faces, sorted by their end nodes.
+pub(super) struct Edges(Vec<(u64, Face)>);
+
+fn key([a, b]: [u32; 2]) -> u64 {
+    u64::from(a.min(b)) << 32 | u64::from(a.max(b))
+}
+
+impl Edges {
+    /// Joins the faces that share both end nodes.
+    pub fn connect(mesh: &mut Mesh) -> Result<Self, InputError> {
+        let mut faces: Vec<_> =
+            mesh.faces().map(|face| (key(mesh.face_nodes(face)), face)).collect();
+        faces.sort_unstable();
+        for shared in faces.chunk_by(|a, b| a.0 == b.0) {
+            match *shared {
+                [_] => {}
+                [(_, a), (_, b)] if mesh.face_nodes(a) != mesh.face_nodes(b) => mesh.join([a, b]),
+                _ => return Err(overlap(mesh, shared)),
+            }
+        }
+        Ok(Self(faces))
+    }
+
+    /// The faces between two nodes: none, one on the rim of the domain, or two inside it.
+    pub fn faces(&self, ends: [u32; 2]) -> impl Iterator<Item = Face> {
+        let wanted = key(ends);
+        let from = &self.0[self.0.partition_point(|&(key, _)| key < wanted)..];
+        from.iter().take_while(move |&&(key, _)| key == wanted).map(|&(_, face)| face)
+    }
+}
+
+fn overlap(mesh: &Mesh, shared: &[(u64, Face)]) -> InputError {
+    let tag = |(_, face): &(u64, Face)| mesh.elements[face.element as usize].tag.to_string();
+    let tags: Vec<String> = shared.iter().take(3).map(tag).collect();
+    mesh.origin.refuse(
+        format!("elements {} overlap at {}", tags.join(" and "), mesh.describe_face(shared[0].1)),
+        "see that no two surfaces cover the same area and that each hole is cut out of its \
+         surface; if the mesh is tangled there, refine it",
+    )
+}
+
+impl Mesh {
+    pub(super) fn open_faces(&self) -> Vec<Face> {
+        self.faces().filter(|&face| self.across(face) == OPEN).collect()
+    }
+
+    /// Whether `face`, moved by `shift`, lies on `other` and runs the other way.
+    pub(super) fn fits(&self, face: Face, shift: [f64; 2], other: Face) -> bool {
+        [-1.0, -0.4, 0.4, 1.0].into_iter().all(|along| {
+            let moved_back = minus(self.on_face(other, -along), shift);
+            distance(self.on_face(face, along), moved_back) <= self.match_tolerance(face)
+        })
+    }
+
+    fn match_tolerance(&self, face: Face) -> f64 {
+        let [from, to] = self.face_ends(face);
+        MATCH * distance(from, to)
+    }
+}
+
+/// Some faces, sorted by where they start.
+pub(super) struct PlacedFaces(Vec<(f64, Face)>);
+
+impl PlacedFaces {
+    /// An oblique unit vector, to which no boundary is likely to be perpendicular.
+    const AXIS: [f64; 2] = [0.540_302_305_868_139_8, 0.841_470_984_807_896_5];
+
+    pub fn new(mesh: &Mesh, faces: &[Face]) -> Self {
+        let placed = faces.iter().map(|&face| (dot(mesh.face_ends(face)[0], Self::AXIS), face));
+        let mut placed: Vec<_> = placed.collect();
+        placed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self(placed)
+    }
+
+    /// The one that `face` fits when it is moved by `shift`.
+    pub fn partner(&self, mesh: &Mesh, face: Face, shift: [f64; 2]) -> Option<Face> {
+        let start = dot(mesh.face_ends(face)[1], Self::AXIS) + dot(shift, Self::AXIS);
+        let tolerance = mesh.match_tolerance(face);
+        let from = &self.0[self.0.partition_point(|&(at, _)| at < start - tolerance)..];
+        let near = from.iter().take_while(|&&(at, _)| at <= start + tolerance);
+        near.map(|&(_, other)| other).find(|&other| mesh.fits(face, shift, other))
+    }
+}

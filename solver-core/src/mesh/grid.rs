@@ -1,0 +1,96 @@
+//! Structured meshes, for tests and benchmarks.
+
+use super::{BuildOptions, Cell, EdgeGroup, Mesh, RawMesh};
+use crate::element::Shape;
+use crate::error::{InputError, Origin};
+
+/// What fills the cells of a [`Grid`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tiling {
+    /// One quadrilateral each.
+    Quadrilaterals,
+    /// Two triangles each.
+    Triangles,
+    /// One or the other, in a pattern in which each shape meets itself and the other.
+    Mixed,
+}
+
+/// Two opposite sides of a [`Grid`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sides<'a> {
+    /// The boundaries at the low and at the high end. Sides may share a name.
+    Named(&'a str, &'a str),
+    /// Joined to each other: they are a translation apart, or coincide as a ring's seam does.
+    Periodic,
+}
+
+/// A structured mesh on the unit square.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid<'a> {
+    /// The number of cells along x and along y.
+    pub cells: [usize; 2],
+    /// What fills them.
+    pub tiling: Tiling,
+    /// The degree of the elements' maps, from 1.
+    pub geometry_order: u8,
+    /// Left and right, then bottom and top.
+    pub sides: [Sides<'a>; 2],
+}
+
+impl Grid<'_> {
+    /// The mesh whose nodes are those of the unit square, moved by `map`.
+    pub fn mesh(&self, map: impl Fn([f64; 2]) -> [f64; 2]) -> Result<Mesh, InputError> {
+        Ok(self.raw(map).build(&BuildOptions::default())?.0)
+    }
+
+    /// The same before any check.
+    pub fn raw(&self, map: impl Fn([f64; 2]) -> [f64; 2]) -> RawMesh {
+        let order = usize::from(self.geometry_order);
+        let last = self.cells.map(|cells| cells * order);
+        let node = |[i, j]: [usize; 2]| (j * (last[0] + 1) + i) as u32;
+        let mut raw = RawMesh { origin: Origin::file("grid"), ..RawMesh::default() };
+        for j in 0..=last[1] {
+            let at = |i| map([i as f64 / last[0] as f64, j as f64 / last[1] as f64]);
+            raw.nodes.extend((0..=last[0]).map(at));
+        }
+
+        for [x, y] in (0..self.cells[1]).flat_map(|y| (0..self.cells[0]).map(move |x| [x, y])) {
+            let shape = self.shape([x, y]);
+            let row = move |j| if shape == Shape::Triangle { order - j } else { order };
+            // The second triangle is the first, turned by half a circle.
+            for turned in
+                [false, true].into_iter().take(if shape == Shape::Triangle { 2 } else { 1 })
+            {
+                let lattice = (0..=order).flat_map(|j| (0..=row(j)).map(move |i| [i, j]));
+                raw.cell_nodes.extend(lattice.map(|index| {
+                    let [i, j] = index.map(|k| if turned { order - k } else { k });
+                    node([x * order + i, y * order + j])
+                }));
+                let tag = raw.cells.len() as u64 + 1;
+                raw.cells.push(Cell { shape, order: self.geometry_order, tag, curved: None });
+            }
+        }
+
+        for (axis, sides) in self.sides.into_iter().enumerate() {
+            let names = match sides {
+                Sides::Named(low, high) => [low, high].map(str::to_owned),
+                Sides::Periodic => ['l', 'r'].map(|side| format!("periodic_{axis}_{side}")),
+            };
+            for (name, fixed) in names.into_iter().zip([0, last[axis]]) {
+                let on_side =
+                    |k| node(if axis == 0 { [fixed, k * order] } else { [k * order, fixed] });
+                let edges = (0..self.cells[1 - axis]).map(|k| [k, k + 1].map(on_side)).collect();
+                raw.groups.push(EdgeGroup { name, edges });
+            }
+        }
+        raw
+    }
+
+    fn shape(&self, [x, y]: [usize; 2]) -> Shape {
+        match self.tiling {
+            Tiling::Quadrilaterals => Shape::Quadrilateral,
+            Tiling::Mixed if (x + y).div_ceil(2) % 2 == 0 => Shape::Quadrilateral,
+            Tiling::Triangles | Tiling::Mixed => Shape::Triangle,
+        }
+    }
+}

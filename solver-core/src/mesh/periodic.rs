@@ -1,0 +1,125 @@
+//! Joining sides of the domain that are translated copies of each other.
+
+use std::collections::BTreeMap;
+
+use super::edges::{Edges, OPEN, PlacedFaces};
+use super::geometry::{Extent, minus};
+use super::{EdgeGroup, Face, Join, Mesh, PeriodicPair};
+use crate::error::InputError;
+
+const MATCH_SIDES: &str = "make one side a copy of the other in Gmsh, with `Periodic Curve {a} = \
+                           {b} Translate {dx, dy, 0};`; only translations are supported";
+
+/// The ID and side (0 for `l`, 1 for `r`) of a name such as `periodic_ID_l`.
+fn parse_name(name: &str) -> Option<(String, usize)> {
+    const SEPARATORS: [char; 3] = ['_', '-', ' '];
+    let name = name.to_lowercase();
+    let (id, side) =
+        name.strip_prefix("periodic")?.strip_prefix(SEPARATORS)?.rsplit_once(SEPARATORS)?;
+    Some((id.to_owned(), ["l", "r"].iter().position(|&letter| letter == side)?))
+}
+
+/// Joins the groups with periodic names, and gives back the others.
+pub(super) fn join_named(
+    mesh: &mut Mesh,
+    edges: &Edges,
+    groups: Vec<EdgeGroup>,
+) -> Result<Vec<EdgeGroup>, InputError> {
+    let mut pairs = BTreeMap::<String, [Option<EdgeGroup>; 2]>::new();
+    let mut others = Vec::new();
+    for group in groups {
+        match parse_name(&group.name).filter(|_| !group.edges.is_empty()) {
+            Some((id, side)) => match &mut pairs.entry(id).or_default()[side] {
+                Some(earlier) => earlier.edges.extend(group.edges),
+                vacant => *vacant = Some(group),
+            },
+            None => others.push(group),
+        }
+    }
+    for (name, sides) in pairs {
+        let [Some(left), Some(right)] = &sides else {
+            let (has, lacks) = if sides[0].is_some() { ('l', 'r') } else { ('r', 'l') };
+            return Err(mesh.origin.refuse(
+                format!("the group `periodic_{name}_{has}` has no partner"),
+                format!("put the opposite side in a Physical Curve `periodic_{name}_{lacks}`"),
+            ));
+        };
+        let faces = pair_sides(mesh, edges, [left, right])?;
+        mesh.periodic.push(PeriodicPair { name, faces });
+    }
+    Ok(others)
+}
+
+fn pair_sides(
+    mesh: &mut Mesh,
+    edges: &Edges,
+    sides: [&EdgeGroup; 2],
+) -> Result<Vec<[Face; 2]>, InputError> {
+    let [left, right] = sides.map(|side| {
+        let mut faces: Vec<Face> = side.edges.iter().flat_map(|&ends| edges.faces(ends)).collect();
+        faces.sort_unstable();
+        faces.dedup();
+        faces
+    });
+    let names = format!("the periodic groups `{}` and `{}`", sides[0].name, sides[1].name);
+    if left.len() != right.len() {
+        let cause = format!("{names} have {} and {} edges", left.len(), right.len());
+        return Err(mesh.origin.refuse(cause, MATCH_SIDES));
+    }
+    let corner = |faces: &[Face]| Extent::around(faces.iter().flat_map(|&f| mesh.face_ends(f))).min;
+    let shift = minus(corner(&right), corner(&left));
+    let candidates = PlacedFaces::new(mesh, &right);
+    let mut pairs = Vec::with_capacity(left.len());
+    for face in left {
+        let pair = candidates.partner(mesh, face, shift).map(|partner| [face, partner]);
+        let Some(pair) = pair.filter(|pair| pair.iter().all(|&f| mesh.across(f) == OPEN)) else {
+            let cause =
+                format!("{names} do not match: {} has no partner", mesh.describe_face(face));
+            return Err(mesh.origin.refuse(cause, MATCH_SIDES));
+        };
+        mesh.join(pair);
+        pairs.push(pair);
+    }
+    Ok(pairs)
+}
+
+/// Joins edges that a file has paired, if each is a translated copy of its partner.
+pub(super) fn join_listed(mesh: &mut Mesh, edges: &Edges, join: &Join) -> Result<(), InputError> {
+    let mut faces = Vec::with_capacity(join.edges.len());
+    for pair in &join.edges {
+        let open = pair.map(|ends| edges.faces(ends).find(|&face| mesh.across(face) == OPEN));
+        let [Some(face), Some(partner)] = open else {
+            let cause = format!("the periodic pair `{}` holds an edge that is not free", join.name);
+            return Err(mesh.origin.refuse(cause, "import the mesh again"));
+        };
+        let shift = minus(mesh.face_ends(partner)[1], mesh.face_ends(face)[0]);
+        if !mesh.fits(face, shift, partner) {
+            let [one, other] = [face, partner].map(|face| mesh.describe_face(face));
+            let cause =
+                format!("the periodic pair `{}` joins {one} to {other}, which differs", join.name);
+            return Err(mesh.origin.refuse(cause, MATCH_SIDES));
+        }
+        mesh.join([face, partner]);
+        faces.push([face, partner]);
+    }
+    mesh.periodic.push(PeriodicPair { name: join.name.clone(), faces });
+    Ok(())
+}
+
+/// The pairs among `faces` that are copies of each other and meet at a pair of `nodes`.
+pub(super) fn linked(mesh: &Mesh, faces: &[Face], nodes: &[[u32; 2]]) -> Vec<[Face; 2]> {
+    // The faces that start, and that end, at each node.
+    let at: [BTreeMap<u32, Face>; 2] =
+        [0, 1].map(|end| faces.iter().map(|&face| (mesh.face_nodes(face)[end], face)).collect());
+    let mut partners = BTreeMap::new();
+    for (&[copy, source], end) in nodes.iter().flat_map(|pair| [(pair, 0), (pair, 1)]) {
+        if let (Some(&face), Some(&other)) = (at[end].get(&source), at[1 - end].get(&copy))
+            && !partners.contains_key(&face)
+            && !partners.contains_key(&other)
+            && mesh.fits(face, minus(mesh.nodes[copy as usize], mesh.nodes[source as usize]), other)
+        {
+            partners.extend([(face, Some(other)), (other, None)]);
+        }
+    }
+    partners.into_iter().filter_map(|(face, other)| Some([face, other?])).collect()
+}

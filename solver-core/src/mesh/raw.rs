@@ -1,0 +1,194 @@
+//! A mesh as a file gives it, and the steps that check it.
+
+use super::edges::{Edges, OPEN};
+use super::{Element, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, Mesh, boundaries, cells, periodic};
+use crate::element::Shape;
+use crate::error::{InputError, Origin, Warning};
+
+/// An unchecked mesh. Nodes are numbered by their position in `nodes`.
+#[derive(Clone, Debug, Default)]
+pub struct RawMesh {
+    /// The file.
+    pub origin: Origin,
+    /// The position of each node. Those that no cell uses are dropped.
+    pub nodes: Vec<[f64; 2]>,
+    /// The cells, clockwise or anticlockwise.
+    pub cells: Vec<Cell>,
+    /// The nodes of one cell after another, each in the order of [`Shape::lattice`].
+    pub cell_nodes: Vec<u32>,
+    /// The named edges. Groups called `periodic_ID_l` and `periodic_ID_r` are joined.
+    pub groups: Vec<EdgeGroup>,
+    /// Edges that the file has already paired periodically.
+    pub joins: Vec<Join>,
+    /// Nodes that are translated copies of each other. They join edges that get no condition.
+    pub periodic_nodes: Vec<[u32; 2]>,
+}
+
+/// A triangle or quadrilateral of a [`RawMesh`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cell {
+    /// Its shape.
+    pub shape: Shape,
+    /// The degree of its map.
+    pub order: u8,
+    /// The number by which its file knows it.
+    pub tag: u64,
+    /// Whether it is curved, if that is decided and the straight cells' nodes are in place.
+    pub curved: Option<bool>,
+}
+
+/// Edges that share a name. Groups may overlap, and may hold edges that bound nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct EdgeGroup {
+    /// Its name, or its number if it has none.
+    pub name: String,
+    /// The two end nodes of each edge, in either order.
+    pub edges: Vec<[u32; 2]>,
+}
+
+/// Pairs of edges that are translated copies of each other.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Join {
+    /// What tells it from other joins.
+    pub name: String,
+    /// The end nodes of each edge and of its partner.
+    pub edges: Vec<[[u32; 2]; 2]>,
+}
+
+/// What decides between the readings of a [`RawMesh`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct BuildOptions {
+    /// The groups that a case gives a condition, if there is a case. They win where groups
+    /// overlap, they are never joined by [`RawMesh::periodic_nodes`], and inside the domain they
+    /// become thin plates.
+    pub boundaries: Option<Vec<String>>,
+    /// A cell is straight if no node strays this far, relative to the cell's extent, from the
+    /// (bi)linear map through its corners.
+    pub straightness: f64,
+}
+
+impl Default for BuildOptions {
+    fn default() -> Self {
+        Self { boundaries: None, straightness: 1e-5 }
+    }
+}
+
+impl RawMesh {
+    /// Straightens, turns and connects the cells. Also gives what the user should be told.
+    pub fn build(mut self, options: &BuildOptions) -> Result<(Mesh, Vec<Warning>), InputError> {
+        self.check_cells()?;
+        let undecided = self.cells.iter().any(|cell| cell.curved.is_none());
+        let mut mesh = self.take_cells();
+        let mut warnings = Vec::new();
+        if undecided {
+            cells::straighten(&mut mesh, options.straightness);
+        }
+        warnings.extend(cells::turn_anticlockwise(&mut mesh)?);
+
+        let edges = Edges::connect(&mut mesh)?;
+        for join in &self.joins {
+            periodic::join_listed(&mut mesh, &edges, join)?;
+        }
+        let groups = periodic::join_named(&mut mesh, &edges, boundaries::merge(self.groups))?;
+        let case = options.boundaries.as_deref();
+        warnings.extend(boundaries::assign(
+            &mut mesh,
+            &edges,
+            &groups,
+            case,
+            &self.periodic_nodes,
+        )?);
+        warnings.extend(boundaries::faceted(&mesh));
+        mesh.drop_unused_nodes();
+        Ok((mesh, warnings))
+    }
+
+    /// Each cell with its nodes.
+    pub fn cells_with_nodes(&self) -> impl Iterator<Item = (&Cell, &[u32])> {
+        let mut rest = self.cell_nodes.as_slice();
+        self.cells.iter().map(move |cell| {
+            let nodes = rest.split_off(..cell.shape.points(cell.order.into()));
+            (cell, nodes.expect("a reader gives each cell its nodes"))
+        })
+    }
+
+    fn check_cells(&self) -> Result<(), InputError> {
+        let refuse = |cause: String, remedy: &str| Err(self.origin.refuse(cause, remedy));
+        if self.cells.is_empty() {
+            return refuse(
+                "the mesh has no 2D elements".into(),
+                "add a Physical Surface that holds the fluid, as Gmsh saves only what is in a \
+                 physical group, and mesh it with `gmsh -2`",
+            );
+        }
+        if self.cells.len() > MAX_ELEMENTS {
+            let cause = format!("the mesh has more than the limit of {MAX_ELEMENTS} elements");
+            return refuse(cause, "use a coarser mesh and a higher order");
+        }
+        let first = Shape::ALL.map(|shape| self.cells.iter().find(|cell| cell.shape == shape));
+        for (&Cell { shape, order, tag, .. }, nodes) in self.cells_with_nodes() {
+            if !(1..=MAX_GEOMETRY_ORDER).contains(&order.into()) {
+                let cause = format!("element {tag} has geometry of order {order}");
+                return refuse(cause, "set Mesh.ElementOrder between 1 and 4 in Gmsh");
+            }
+            if let Some(other) =
+                first.iter().flatten().find(|c| c.shape == shape && c.order != order)
+            {
+                let cause = format!(
+                    "element {tag} has geometry of order {order}, but element {} of order {}",
+                    other.tag, other.order
+                );
+                return refuse(cause, "mesh the whole domain with one Mesh.ElementOrder");
+            }
+            let placed = |&node: &u32| {
+                self.nodes.get(node as usize).is_some_and(|at| at.iter().all(|x| x.is_finite()))
+            };
+            if !nodes.iter().all(placed) {
+                let cause = format!("element {tag} has a node without a finite position");
+                return refuse(cause, "the file is damaged: write it again");
+            }
+        }
+        Ok(())
+    }
+
+    /// The cells as a mesh whose faces are all open.
+    fn take_cells(&mut self) -> Mesh {
+        let mut elements = Vec::with_capacity(self.cells.len());
+        let mut element_nodes = Vec::with_capacity(self.cell_nodes.len());
+        for shape in Shape::ALL {
+            for (cell, nodes) in self.cells_with_nodes().filter(|(cell, _)| cell.shape == shape) {
+                elements.push(Element {
+                    shape,
+                    tag: cell.tag,
+                    geometry_order: cell.order,
+                    curved: cell.curved.unwrap_or(false),
+                    first_node: element_nodes.len(),
+                    across: [OPEN; 4],
+                });
+                element_nodes.extend_from_slice(nodes);
+            }
+        }
+        (self.cells, self.cell_nodes) = Default::default();
+        Mesh {
+            origin: self.origin.clone(),
+            nodes: std::mem::take(&mut self.nodes),
+            element_nodes,
+            elements,
+            boundaries: Vec::new(),
+            periodic: Vec::new(),
+        }
+    }
+}
+
+impl Mesh {
+    fn drop_unused_nodes(&mut self) {
+        let mut numbers = vec![None; self.nodes.len()];
+        self.element_nodes.iter().for_each(|&node| numbers[node as usize] = Some(0));
+        numbers.iter_mut().flatten().zip(0..).for_each(|(number, next)| *number = next);
+        let mut kept = numbers.iter();
+        self.nodes.retain(|_| kept.next().is_some_and(Option::is_some));
+        for node in &mut self.element_nodes {
+            *node = numbers[*node as usize].expect("it is in use");
+        }
+    }
+}
