@@ -1,6 +1,8 @@
 //! Runs the `solver` binary as a user would, in a folder of its own.
 #![allow(dead_code, reason = "each test target uses its own part of this module")]
 
+pub mod trace;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,129 @@
+//! The one way into the OpenCL library. It names the call in each error and tells the probe.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use cl3::OpenClRuntime;
+use opencl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE, error_text};
+use opencl3::types::cl_int;
+use solver_core::error::BackendError;
+
+use super::probe::Probe;
+
+/// A platform, a device or an object on one.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Handle(pub *mut c_void);
+
+// SAFETY: OpenCL objects belong to no thread (OpenCL 1.2, appendix A.2).
+unsafe impl Send for Handle {}
+// SAFETY: all calls are thread-safe but `clSetKernelArg`, which takes the device by `&mut`.
+unsafe impl Sync for Handle {}
+
+/// A call that did not succeed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Failure {
+    pub call: &'static str,
+    pub status: cl_int,
+}
+
+impl Failure {
+    /// The error, with more about its circumstances.
+    pub fn with(self, detail: impl std::fmt::Display) -> BackendError {
+        BackendError(format!("{}{detail}", BackendError::from(self)))
+    }
+}
+
+impl From<Failure> for BackendError {
+    fn from(Failure { call, status }: Failure) -> Self {
+        Self(format!("the OpenCL call {call} failed with {} ({status})", error_text(status)))
+    }
+}
+
+/// The OpenCL library.
+#[derive(Clone)]
+pub(super) struct Library {
+    functions: &'static OpenClRuntime,
+    probe: Option<Arc<Probe>>,
+}
+
+impl Library {
+    /// Loads it, if this machine has one.
+    pub fn load(probe: Option<Probe>) -> Option<Self> {
+        Some(Self { functions: cl3::load_library().as_ref().ok()?, probe: probe.map(Arc::new) })
+    }
+
+    /// Makes the call `name`, which acts on `object`. Use it through [`call`].
+    #[inline]
+    pub fn call(
+        &self,
+        name: &'static str,
+        object: *mut c_void,
+        function: impl FnOnce(&OpenClRuntime) -> Option<cl_int>,
+    ) -> Result<(), Failure> {
+        let injected = self.probe.as_ref().and_then(|probe| probe.before(name, object));
+        let status = injected.or_else(|| function(self.functions));
+        match status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            CL_SUCCESS => Ok(()),
+            status => Err(Failure { call: name, status }),
+        }
+    }
+
+    /// Makes the call `name`, which returns a new object. Use it through [`create`].
+    pub fn create(
+        &self,
+        name: &'static str,
+        function: impl FnOnce(&OpenClRuntime, *mut cl_int) -> Option<*mut c_void>,
+    ) -> Result<Handle, Failure> {
+        let mut object = std::ptr::null_mut();
+        self.call(name, object, |functions| {
+            let mut status = CL_SUCCESS;
+            object = function(functions, &mut status)?;
+            Some(status)
+        })?;
+        if let Some(probe) = &self.probe {
+            probe.created(name, object);
+        }
+        Ok(Handle(object))
+    }
+}
+
+/// Calls a function whose first argument is an object and which returns a status.
+macro_rules! call {
+    ($library:expr, $name:ident($object:expr $(, $argument:expr)* $(,)?)) => {{
+        let object: $crate::runtime::calls::Handle = $object;
+        $library.call(stringify!($name), object.0, |cl| cl.$name(object.0 $(, $argument)*))
+    }};
+}
+
+/// Calls a function that returns a new object, adding its last argument, the status.
+macro_rules! create {
+    ($library:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $library.create(stringify!($name), |cl, status| cl.$name($($argument,)* status))
+    };
+}
+
+/// Asks a `clGet…Info` function for a number of the type that the specification gives it.
+macro_rules! number {
+    ($library:expr, $name:ident($($argument:expr),*) as $type:ty) => {{
+        let mut value: $type = 0;
+        let (size, into) = (size_of::<$type>(), (&raw mut value).cast());
+        $crate::runtime::calls::call!($library, $name($($argument,)* size, into, std::ptr::null_mut()))
+            .map(|()| value)
+    }};
+}
+
+/// Asks a `clGet…Info` function for a text.
+macro_rules! text {
+    ($library:expr, $name:ident($($argument:expr),*)) => {{
+        use $crate::runtime::calls::call;
+        let mut size = 0;
+        call!($library, $name($($argument,)* 0, std::ptr::null_mut(), &mut size)).and_then(|()| {
+            let mut bytes = vec![0_u8; size];
+            let into = bytes.as_mut_ptr().cast();
+            call!($library, $name($($argument,)* size, into, std::ptr::null_mut()))?;
+            Ok(String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ', '\n']).to_owned())
+        })
+    }};
+}
+
+pub(super) use {call, create, number, text};

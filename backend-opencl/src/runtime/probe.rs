@@ -1,0 +1,76 @@
+//! Writes down each OpenCL call, and makes a chosen one fail.
+//!
+//! The tests of the teardown use it, and its trace names the call inside which a driver crashed.
+
+use std::ffi::c_void;
+use std::fs::File;
+use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use opencl3::error_codes::CL_OUT_OF_RESOURCES;
+use opencl3::types::cl_int;
+use solver_core::error::BackendError;
+
+/// Something that goes wrong on purpose. Calls are counted from 1.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fault {
+    /// This call is not made, and reports a failure.
+    Fail(u64),
+    /// The first launch from this call on panics.
+    Panic(u64),
+}
+
+/// A watcher of the calls that follow from one listing of the devices.
+pub(super) struct Probe {
+    trace: Option<File>,
+    fault: Option<Fault>,
+    calls: AtomicU64,
+}
+
+impl Probe {
+    pub fn new(trace: Option<File>, fault: Option<Fault>) -> Self {
+        Self { trace, fault, calls: AtomicU64::new(0) }
+    }
+
+    /// The probe that `SOLVER_OPENCL_TRACE` and `SOLVER_OPENCL_FAULT` ask for, if they do.
+    pub fn from_environment() -> Result<Option<Self>, BackendError> {
+        let trace = std::env::var_os("SOLVER_OPENCL_TRACE").map(|path| {
+            File::options().create(true).append(true).open(&path).map_err(|error| {
+                BackendError(format!("SOLVER_OPENCL_TRACE: {}: {error}", path.display()))
+            })
+        });
+        let fault = std::env::var("SOLVER_OPENCL_FAULT").ok().map(|text| {
+            let fault = match text.strip_prefix("panic:") {
+                Some(number) => number.parse().map(Fault::Panic),
+                None => text.parse().map(Fault::Fail),
+            };
+            fault
+                .map_err(|_| BackendError(format!("SOLVER_OPENCL_FAULT: {text}: use N or panic:N")))
+        });
+        let (trace, fault) = (trace.transpose()?, fault.transpose()?);
+        Ok((trace.is_some() || fault.is_some()).then(|| Self::new(trace, fault)))
+    }
+
+    /// Notes a call that is about to be made. Returns a status if that is to stand in for it.
+    pub fn before(&self, name: &str, object: *mut c_void) -> Option<cl_int> {
+        let number = self.calls.fetch_add(1, Ordering::Relaxed) + 1;
+        if matches!(self.fault, Some(Fault::Panic(from)) if number >= from) {
+            assert!(name != "clEnqueueNDRangeKernel", "SOLVER_OPENCL_FAULT asked for a panic");
+        }
+        let fails = matches!(self.fault, Some(Fault::Fail(at)) if number == at);
+        self.write(if fails { "fault" } else { "call" }, name, object);
+        fails.then_some(CL_OUT_OF_RESOURCES)
+    }
+
+    /// Notes the object that a call made.
+    pub fn created(&self, name: &str, object: *mut c_void) {
+        self.write("new", name, object);
+    }
+
+    fn write(&self, kind: &str, name: &str, object: *mut c_void) {
+        if let Some(mut trace) = self.trace.as_ref() {
+            // One unbuffered write a line survives a crash. A full disk must not stop a teardown.
+            let _ = trace.write_all(format!("{kind} {name} {object:p}\n").as_bytes());
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The choice among the devices of a typical cluster node.
+
+use super::*;
+use crate::runtime::DeviceInfo;
+
+fn node(devices: &[(&str, bool, bool)]) -> Devices {
+    let mut node = Devices::list().unwrap();
+    let describe = |(&(name, gpu, double), index): (&(&str, _, _), _)| DeviceInfo {
+        index,
+        name: name.to_owned(),
+        gpu,
+        double,
+        ..DeviceInfo::default()
+    };
+    node.found = devices.iter().zip(0..).map(describe).collect();
+    node
+}
+
+#[test]
+fn a_gpu_with_the_precision_wins_unless_another_is_named() {
+    let node = node(&[("Xeon", false, true), ("Iris Xe", true, false), ("H100", true, true)]);
+    let pick = |choice, precision| node.choose(&choice, precision).map(|device| device.index);
+    assert_eq!(pick(Choice::Best, Precision::Double), Ok(2));
+    assert_eq!(pick(Choice::Best, Precision::Single), Ok(1));
+    for (text, index) in [("GPU", 2), (" 0", 0), ("h100", 2), ("xe", 0)] {
+        assert_eq!(pick(text.into(), Precision::Double), Ok(index), "{text}");
+    }
+    assert_says(pick("1".into(), Precision::Double), &["Iris Xe", "--precision single"]);
+    assert_says(pick("3".into(), Precision::Double), &["no OpenCL device 3", "2: H100"]);
+}
+
+#[test]
+fn a_cpu_device_does_not_pass_for_a_gpu() {
+    let node = node(&[("Xeon", false, true)]);
+    assert_says(node.choose(&Choice::Gpu, Precision::Double), &["no OpenCL GPU", "0: Xeon"]);
+    assert_eq!(node.choose(&Choice::Best, Precision::Double).unwrap().index, 0);
+}

@@ -1,0 +1,58 @@
+//! However a device's life ends, all its objects are released once and in order.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::*;
+
+/// A life that makes every kind of call.
+fn exercise(log: &NamedTempFile, fault: Option<Fault>) -> Result<(), BackendError> {
+    let mut device = open(log, fault)?;
+    triple(&mut device)?;
+    let [a, b] = [device.buffer(16)?, device.buffer(16)?];
+    let program = device.build(SCALE, "")?;
+    let kernel = device.kernel(program, "scale")?;
+    device.set_buffer(kernel, 0, a)?;
+    device.set_scalar(kernel, 1, &[2.0_f64])?;
+    device.launch_timed(kernel, 1, 2)?;
+    device.copy((a, 0), (b, 0), 16)?;
+    device.read_all(&mut [(a, 0, &mut [0_u64]), (b, 0, &mut [0])])?;
+    device.free(b)?;
+    device.finish()?;
+    device.close()
+}
+
+#[test]
+fn closing_drains_the_queue_and_releases_in_order() {
+    let log = NamedTempFile::new().unwrap();
+    let mut device = open(&log, None).unwrap();
+    triple(&mut device).unwrap();
+    device.close().unwrap();
+    let releases = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
+    assert_eq!(Trace::read(log.path()).teardown(), releases);
+}
+
+#[test]
+fn a_panic_unwinds_through_the_teardown() {
+    let log = NamedTempFile::new().unwrap();
+    assert!(catch_unwind(AssertUnwindSafe(|| exercise(&log, Some(Fault::Panic(1))))).is_err());
+    assert_eq!(Trace::read(log.path()).teardown().len(), 5);
+}
+
+#[test]
+fn a_failure_of_any_call_is_named_and_leaks_nothing() {
+    let log = NamedTempFile::new().unwrap();
+    exercise(&log, None).unwrap();
+    let whole = Trace::read(log.path());
+    let opening = whole.calls().position(|name| name == "clCreateContext").unwrap();
+    for (name, number) in whole.calls().zip(1..) {
+        let log = NamedTempFile::new().unwrap();
+        let outcome = exercise(&log, Some(Fault::Fail(number)));
+        let trace = Trace::read(log.path());
+        assert_eq!(trace.fault(), Some(name));
+        // A machine may have other platforms, which are left out if they cannot be listed.
+        if number as usize > opening || outcome.is_err() {
+            assert_says(outcome, &[name, "CL_OUT_OF_RESOURCES"]);
+        }
+        trace.teardown();
+    }
+}
