@@ -26,6 +26,8 @@ pub struct Checkpoint {
     pub numbers: BTreeMap<String, f64>,
     /// The history's fields, by name, each with one count of points for each shape.
     pub fields: BTreeMap<String, Nodal>,
+    /// Lists of any length, by name, in which a run's outputs keep their own histories.
+    pub lists: BTreeMap<String, Vec<f64>>,
 }
 
 /// Something that a flow can report.
