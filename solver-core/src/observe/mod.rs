@@ -1,8 +1,24 @@
 //! Numbers taken from a flow, on the host: forces, samples, integrals, averages and statistics.
 
+mod average;
+mod forces;
+mod geometry;
+mod integrals;
 mod region;
+mod sampler;
+mod signal;
+mod statistics;
+mod surface;
+mod volume;
 
+pub use average::{Average, Averager, Window};
+pub use forces::{FlowMeter, Gauge, Load, Traction};
+pub use integrals::{ErrorMeter, ErrorNorms, Integrator, residual_norms};
 pub use region::{Area, Figure, Region, Selection, Term, find_boundary};
+pub use sampler::Sampler;
+pub use signal::Extreme;
+pub use statistics::{Extremes, History, Moments, Periods, Regime};
+pub use surface::SurfacePoint;
 
 /// The variables of expressions that are integrated or averaged, in the order of their arguments.
 pub const OBSERVED_VARIABLES: [&str; 12] = [
