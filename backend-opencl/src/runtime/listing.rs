@@ -36,6 +36,8 @@ pub struct DeviceInfo {
     pub name: String,
     /// The name of its platform.
     pub platform: String,
+    /// The position of its platform in the OpenCL library's list.
+    pub platform_index: usize,
     /// The version of its platform, which often names the compiler.
     pub platform_version: String,
     /// The version of its driver.
@@ -144,7 +146,7 @@ impl Devices {
         let mut devices = Self { library, found: vec![], handles: vec![], failures: vec![] };
         for (number, platform) in platforms.into_iter().enumerate() {
             // One broken driver should not hide the devices of the others.
-            if let Err(failure) = devices.add_platform(platform) {
+            if let Err(failure) = devices.add_platform(number, platform) {
                 devices.failures.push(failure.with(format_args!(" on platform {number}")));
             }
         }
@@ -204,7 +206,7 @@ impl Devices {
         notes.map(|note| format!("\n  note: {note}")).collect()
     }
 
-    fn add_platform(&mut self, platform: Handle) -> Result<(), Failure> {
+    fn add_platform(&mut self, platform_index: usize, platform: Handle) -> Result<(), Failure> {
         let library = &self.library;
         let devices = handles(CL_DEVICE_NOT_FOUND, |room, into, count| {
             call!(library, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, into, count))
@@ -218,6 +220,7 @@ impl Devices {
                 index: self.found.len(),
                 name: text(CL_DEVICE_NAME)?,
                 platform: text!(library, clGetPlatformInfo(platform, CL_PLATFORM_NAME))?,
+                platform_index,
                 platform_version: text!(library, clGetPlatformInfo(platform, CL_PLATFORM_VERSION))?,
                 driver: text(CL_DRIVER_VERSION)?,
                 // A simulator claims to be of every type.
