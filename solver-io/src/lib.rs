@@ -1,3 +1,9 @@
 //! Internal to solver: mesh, case and result files
 
 pub mod case;
+pub mod fields;
+pub mod files;
+mod h5;
+pub mod mesh;
+pub mod snapshot;
+pub mod vtu;

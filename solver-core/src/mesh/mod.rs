@@ -10,6 +10,7 @@ mod grid;
 mod locate;
 mod periodic;
 mod raw;
+mod transfer;
 
 use std::ops::Range;
 
@@ -17,6 +18,7 @@ pub use geometry::Extent;
 pub use grid::{Grid, Sides, Tiling};
 pub use locate::{Location, Locator};
 pub use raw::{BuildOptions, Cell, EdgeGroup, Join, RawMesh};
+pub use transfer::Field;
 
 use crate::element::Shape;
 use crate::error::Origin;

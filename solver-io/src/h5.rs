@@ -1,0 +1,271 @@
+//! HDF5 as PyFR uses it: strings and records whose sizes are known only at run time.
+
+use std::io;
+use std::path::Path;
+
+use hdf5::file::LibraryVersion;
+use hdf5::types::{CompoundField, CompoundType, TypeDescriptor, VarLenAscii, VarLenUnicode};
+use hdf5::{Dataset, Datatype, Dimension, File, Group, H5Type, Result};
+use hdf5_sys::h5d::{H5Dread, H5Dwrite};
+use hdf5_sys::h5p::H5P_DEFAULT;
+use hdf5_sys::h5s::H5S_ALL;
+use ndarray::ArrayView;
+use solver_core::element::Shape;
+use solver_core::error::{InputError, Origin};
+
+use crate::files::{WriteError, replace};
+
+/// What an HDF5 file starts with.
+pub(crate) const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
+
+/// The group that holds what PyFR's layouts lack.
+pub(crate) const OWN_GROUP: &str = "solver";
+
+/// The version of what that group holds.
+const OWN_VERSION: u32 = 1;
+
+/// The most that deflate can compress.
+const MAX_COMPRESSION: u64 = 1032;
+
+/// What PyFR calls a shape.
+pub(crate) fn shape_name(shape: Shape) -> &'static str {
+    match shape {
+        Shape::Quadrilateral => "quad",
+        Shape::Triangle => "tri",
+    }
+}
+
+/// Opens a file to read, without the locks that cluster file systems often lack.
+pub(crate) fn open(path: &Path) -> Result<File, InputError> {
+    hdf5::silence_errors(true);
+    let file = File::with_options().with_fapl(|access| access.file_locking(false)).open(path);
+    file.map_err(|error| {
+        let cause = format!("not a whole HDF5 file ({error})");
+        Origin::file(path).refuse(
+            cause,
+            "give a .pyfrm mesh or .pyfrs snapshot; if this is one, copy or write it again",
+        )
+    })
+}
+
+/// Writes a file that HDF5 1.10 can open, with the entries that all of ours have. `fill` gets the
+/// root and our own group.
+pub(crate) fn create(
+    path: &Path,
+    mesh_uuid: &str,
+    fill: impl FnOnce(&Group, &Group) -> Result<()>,
+) -> Result<(), WriteError> {
+    hdf5::silence_errors(true);
+    let write = |temporary: &Path| {
+        let mut options = File::with_options();
+        options
+            .fapl()
+            .file_locking(false)
+            .libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
+        let file = options.create(temporary)?;
+        write_scalar(&file, "version", 1_i64)?;
+        write_text(&file, "creator", concat!("solver ", env!("CARGO_PKG_VERSION")))?;
+        write_text(&file, "mesh-uuid", mesh_uuid)?;
+        let own = file.create_group(OWN_GROUP)?;
+        write_scalar(&own, "version", OWN_VERSION)?;
+        fill(&file, &own)?;
+        drop(own);
+        file.flush()?;
+        file.close()
+    };
+    replace(path, |temporary| write(temporary).map_err(|error| io::Error::other(error.to_string())))
+}
+
+/// Our own group, if the file has one.
+pub(crate) fn own_group(file: &File) -> Result<Option<Group>> {
+    if !file.link_exists(OWN_GROUP) {
+        return Ok(None);
+    }
+    let own = file.group(OWN_GROUP)?;
+    match read_scalar::<u32>(&own, "version")? {
+        OWN_VERSION => Ok(Some(own)),
+        version => {
+            Err(format!("it has format version {version}, which needs a newer solver").into())
+        }
+    }
+}
+
+/// A dataset, unless it announces more than its file can hold.
+pub(crate) fn dataset(group: &Group, name: &str) -> Result<Dataset> {
+    let dataset = group.dataset(name).map_err(|_| format!("it has no dataset `{name}`"))?;
+    let ratio = if dataset.filters().is_empty() { 1 } else { MAX_COMPRESSION };
+    let lengths = dataset.get_shape()?;
+    let bytes =
+        lengths.iter().fold(dataset.dtype()?.size(), |n, &length| n.saturating_mul(length.max(1)));
+    if bytes as u64 > dataset.file()?.size().saturating_mul(ratio) {
+        return Err(
+            format!("`{name}` announces {lengths:?} entries, more than the file holds").into()
+        );
+    }
+    Ok(dataset)
+}
+
+pub(crate) fn read_scalar<T: H5Type>(group: &Group, name: &str) -> Result<T> {
+    dataset(group, name)?.read_scalar()
+}
+
+pub(crate) fn write_scalar<T: H5Type>(group: &Group, name: &str, value: T) -> Result<()> {
+    group.new_dataset::<T>().create(name)?.write_scalar(&value)
+}
+
+/// Writes `values` as an array of `shape`, and creates the groups on the way to it.
+pub(crate) fn write_array<T: H5Type>(
+    group: &Group,
+    name: &str,
+    shape: &[usize],
+    values: &[T],
+) -> Result<Dataset> {
+    let values = ArrayView::from_shape(shape, values)?;
+    group.new_dataset_builder().packed(true).with_data(values).create(name)
+}
+
+/// Attaches a table with a row for each entry of `rows`.
+pub(crate) fn write_attribute<T: H5Type + Copy>(
+    dataset: &Dataset,
+    name: &str,
+    rows: &[impl AsRef<[T]>],
+) -> Result<()> {
+    let values: Vec<T> = rows.iter().flat_map(|row| row.as_ref()).copied().collect();
+    let table = ArrayView::from_shape((rows.len(), values.len() / rows.len()), &values)?;
+    dataset.new_attr_builder().with_data(table).create(name).map(drop)
+}
+
+/// The strings of a dataset, of fixed or variable length.
+pub(crate) fn read_texts(group: &Group, name: &str) -> Result<Vec<String>> {
+    let dataset = dataset(group, name)?;
+    match dataset.dtype()?.to_descriptor()? {
+        TypeDescriptor::VarLenAscii => {
+            Ok(dataset.read_raw::<VarLenAscii>()?.iter().map(|t| decode(t.as_bytes())).collect())
+        }
+        TypeDescriptor::VarLenUnicode => {
+            Ok(dataset.read_raw::<VarLenUnicode>()?.iter().map(|t| decode(t.as_bytes())).collect())
+        }
+        fixed @ (TypeDescriptor::FixedAscii(length) | TypeDescriptor::FixedUnicode(length))
+            if length > 0 =>
+        {
+            Ok(read_as::<u8>(&dataset, &fixed)?.chunks(length).map(decode).collect())
+        }
+        _ => Err(format!("`{name}` is not text").into()),
+    }
+}
+
+/// The text before any padding.
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+pub(crate) fn read_text(group: &Group, name: &str) -> Result<String> {
+    Ok(read_texts(group, name)?.concat())
+}
+
+pub(crate) fn write_texts(
+    group: &Group,
+    name: &str,
+    shape: impl Dimension,
+    texts: &[impl AsRef<str>],
+) -> Result<()> {
+    let length = texts.iter().map(|text| text.as_ref().len()).fold(1, usize::max);
+    let padded = texts
+        .iter()
+        .flat_map(|text| text.as_ref().bytes().chain(std::iter::repeat(0)).take(length));
+    write_as(group, name, shape, &TypeDescriptor::FixedAscii(length), &padded.collect::<Vec<u8>>())
+        .map(drop)
+}
+
+pub(crate) fn write_text(group: &Group, name: &str, text: &str) -> Result<()> {
+    write_texts(group, name, (), &[text])
+}
+
+/// A record of these members, without padding.
+pub(crate) fn record(members: &[(&str, TypeDescriptor)]) -> TypeDescriptor {
+    let mut record = CompoundType { fields: Vec::new(), size: 0 };
+    for (index, (name, kind)) in members.iter().enumerate() {
+        record.fields.push(CompoundField::new(name, kind.clone(), record.size, index));
+        record.size += kind.size();
+    }
+    TypeDescriptor::Compound(record)
+}
+
+pub(crate) fn array(item: TypeDescriptor, length: usize) -> TypeDescriptor {
+    TypeDescriptor::FixedArray(Box::new(item), length)
+}
+
+/// Numbers of which any bytes are a valid value.
+pub(crate) trait Plain: H5Type + Copy + Default {}
+impl Plain for u8 {}
+impl Plain for i64 {}
+impl Plain for f64 {}
+
+/// The type of one member of a dataset's records.
+pub(crate) fn member_type(dataset: &Dataset, name: &str) -> Result<TypeDescriptor> {
+    let fields = match dataset.dtype()?.to_descriptor()? {
+        TypeDescriptor::Compound(record) => record.fields,
+        _ => Vec::new(),
+    };
+    let field = fields.into_iter().find(|field| field.name == name);
+    Ok(field.ok_or_else(|| format!("`{}` has no member `{name}`", dataset.name()))?.ty)
+}
+
+/// One member of each record, converted to `kind`, which is made of `T`s.
+pub(crate) fn read_member<T: Plain>(
+    dataset: &Dataset,
+    name: &str,
+    kind: TypeDescriptor,
+) -> Result<Vec<T>> {
+    // HDF5 would leave a missing member unfilled without a word.
+    member_type(dataset, name)?;
+    read_as(dataset, &record(&[(name, kind)]))
+}
+
+fn read_as<T: Plain>(dataset: &Dataset, entry: &TypeDescriptor) -> Result<Vec<T>> {
+    let memory = Datatype::from_descriptor(entry)?;
+    let count: usize = dataset.get_shape()?.iter().product();
+    let mut values = vec![T::default(); count * memory.size().div_ceil(size_of::<T>())];
+    hdf5::sync::sync(|| {
+        // SAFETY: the buffer has room for every entry of the dataset in the memory type, any bytes are
+        // a valid `T`, and the library's lock is held.
+        hdf5::h5check(unsafe {
+            H5Dread(
+                dataset.id(),
+                memory.id(),
+                H5S_ALL,
+                H5S_ALL,
+                H5P_DEFAULT,
+                values.as_mut_ptr().cast(),
+            )
+        })
+    })?;
+    Ok(values)
+}
+
+/// Writes entries that are given as their bytes, in the machine's order. They hold no pointers.
+pub(crate) fn write_as(
+    group: &Group,
+    name: &str,
+    shape: impl Dimension,
+    entry: &TypeDescriptor,
+    bytes: &[u8],
+) -> Result<Dataset> {
+    let memory = Datatype::from_descriptor(entry)?;
+    assert_eq!(bytes.len(), shape.size() * memory.size(), "the entries of `{name}`");
+    let dataset = group.new_dataset_builder().empty_as(entry).shape(shape.dims()).create(name)?;
+    hdf5::sync::sync(|| {
+        // SAFETY: the buffer holds every entry of the dataset, as asserted, and the lock is held.
+        hdf5::h5check(unsafe {
+            H5Dwrite(
+                dataset.id(),
+                memory.id(),
+                H5S_ALL,
+                H5S_ALL,
+                H5P_DEFAULT,
+                bytes.as_ptr().cast(),
+            )
+        })
+    })?;
+    Ok(dataset)
+}

@@ -1,0 +1,203 @@
+//! Words and numbers of an MSH file, as text or binary, and errors that say where they are.
+
+use std::str::FromStr;
+
+use solver_core::error::{InputError, Origin};
+
+use super::kinds::Kind;
+
+pub(super) type Result<T> = std::result::Result<T, InputError>;
+
+pub(super) const DAMAGED: &str = "the file is damaged or was edited: save it from Gmsh again";
+
+const CUT_SHORT: &str =
+    "see that the file was written and copied in full, or save it from Gmsh again";
+
+/// A place in a file.
+pub(super) struct Cursor<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    origin: &'a Origin,
+    /// The name of the section, without its `$`.
+    section: String,
+    /// Whether numbers are binary here.
+    pub binary: bool,
+    /// The bytes of a binary count or tag.
+    pub size_bytes: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(bytes: &'a [u8], origin: &'a Origin) -> Self {
+        Self { bytes, at: 0, origin, section: String::new(), binary: false, size_bytes: 4 }
+    }
+
+    /// Refuses the file at this place.
+    pub fn refuse(&self, cause: impl Into<String>, remedy: &str) -> InputError {
+        let read = &self.bytes[..self.at];
+        let line =
+            (!read.contains(&0)).then(|| read.trim_ascii_end().split(|&b| b == b'\n').count());
+        Origin { line, ..self.origin.clone() }.refuse(cause, remedy)
+    }
+
+    fn ends_early(&self) -> InputError {
+        self.refuse(format!("the file ends early, in ${}", self.section), CUT_SHORT)
+    }
+
+    /// Refuses a tag that leads nowhere, unless the end of the file has cut it short.
+    pub fn missing(&self, cause: String) -> InputError {
+        if self.rest().is_empty() { self.ends_early() } else { self.refuse(cause, DAMAGED) }
+    }
+
+    fn unexpected(&self, word: &[u8], wanted: &str) -> InputError {
+        if self.rest().trim_ascii().is_empty() && !word.starts_with(b"$") {
+            return self.ends_early();
+        }
+        let found = String::from_utf8_lossy(&word[..word.len().min(40)]);
+        let is_decimal = |word: &str| word.replacen(',', ".", 1).parse::<f64>().is_ok();
+        let remedy = if found.contains(',') && is_decimal(&found) {
+            "write numbers with a decimal point, not a decimal comma"
+        } else {
+            DAMAGED
+        };
+        self.refuse(
+            format!("expected {wanted} in ${}, found `{}`", self.section, found.escape_debug()),
+            remedy,
+        )
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.at..]
+    }
+
+    /// The next run of bytes that are not white space; at the end of the file it is empty.
+    pub fn word(&mut self) -> &'a [u8] {
+        let rest = self.rest().trim_ascii_start();
+        let length = rest.iter().position(u8::is_ascii_whitespace).unwrap_or(rest.len());
+        self.at = self.bytes.len() - rest.len() + length;
+        &rest[..length]
+    }
+
+    /// Passes the next word if it is `wanted`.
+    pub fn skip_word(&mut self, wanted: &str) -> bool {
+        let found = self.rest().trim_ascii_start().starts_with(wanted.as_bytes());
+        found && !self.word().is_empty()
+    }
+
+    /// The rest of the line, without its end.
+    pub fn line(&mut self) -> &'a [u8] {
+        let line = self.rest().split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+        self.at += line.len();
+        line.trim_ascii()
+    }
+
+    /// Moves into the next section and gives its name. Like Gmsh, it passes any text before it.
+    pub fn next_section(&mut self) -> Option<String> {
+        while !self.rest().is_empty() {
+            if let Some(name) = self.line().strip_prefix(b"$") {
+                self.section = String::from_utf8_lossy(name).into_owned();
+                return Some(self.section.clone());
+            }
+        }
+        None
+    }
+
+    /// Leaves a section that has been read.
+    pub fn end_section(&mut self) -> Result<()> {
+        let (word, end) = (self.word(), format!("$End{}", self.section));
+        match word == end.as_bytes() {
+            true => Ok(()),
+            false if self.rest().is_empty() && end.as_bytes().starts_with(word) => {
+                Err(self.ends_early())
+            }
+            false => Err(self.unexpected(word, &format!("{end} after the entries announced"))),
+        }
+    }
+
+    /// Leaves a section unread.
+    pub fn skip_section(&mut self) -> Result<()> {
+        let end = format!("$End{}", self.section);
+        while !self.rest().is_empty() {
+            if self.line().ends_with(end.as_bytes()) {
+                return Ok(());
+            }
+        }
+        Err(self.ends_early())
+    }
+
+    /// A number that is written as text, also in a binary file.
+    pub fn text<T: FromStr>(&mut self, wanted: &str) -> Result<T> {
+        let word = self.word();
+        let number = str::from_utf8(word).ok().and_then(|word| word.parse().ok());
+        number.ok_or_else(|| self.unexpected(word, wanted))
+    }
+
+    fn take<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let bytes = *self.rest().first_chunk().ok_or_else(|| self.ends_early())?;
+        self.at += N;
+        Ok(bytes)
+    }
+
+    pub fn int(&mut self) -> Result<i64> {
+        if self.binary {
+            Ok(i32::from_le_bytes(self.take()?).into())
+        } else {
+            self.text("a whole number")
+        }
+    }
+
+    /// A count, or the tag of a node or element.
+    pub fn size(&mut self) -> Result<u64> {
+        match (self.binary, self.size_bytes) {
+            (false, _) => self.text("a whole number that is not negative"),
+            (true, 4) => Ok(u32::from_le_bytes(self.take()?).into()),
+            (true, _) => Ok(u64::from_le_bytes(self.take()?)),
+        }
+    }
+
+    pub fn real(&mut self) -> Result<f64> {
+        if self.binary { Ok(f64::from_le_bytes(self.take()?)) } else { self.text("a number") }
+    }
+
+    pub fn skip_reals(&mut self, count: usize) -> Result<()> {
+        (0..count).try_for_each(|_| self.real().map(drop))
+    }
+
+    /// A count of entries that the rest of the file has room for.
+    pub fn count(&mut self) -> Result<usize> {
+        let count = self.size()?;
+        self.room_for(count)
+    }
+
+    /// The same, on a line of text that binary data may follow.
+    pub fn count_line(&mut self) -> Result<usize> {
+        let count = self.text("a count")?;
+        self.line();
+        self.room_for(count)
+    }
+
+    fn room_for(&self, count: u64) -> Result<usize> {
+        // No entry is shorter than a digit and a space.
+        if count <= self.rest().len() as u64 / 2 {
+            return Ok(count as usize);
+        }
+        let cause = format!(
+            "the file ends early, or ${} announces a wrong count: {count} entries cannot fit in the {} bytes left",
+            self.section,
+            self.rest().len()
+        );
+        Err(self.refuse(cause, CUT_SHORT))
+    }
+
+    /// The type of an element.
+    pub fn kind(&mut self) -> Result<Kind> {
+        Kind::new(self.int()?).map_err(|(cause, remedy)| match self.rest() {
+            [] => self.ends_early(),
+            _ => self.refuse(cause, remedy),
+        })
+    }
+
+    /// A count, and so many whole numbers.
+    pub fn ints(&mut self) -> Result<Vec<i64>> {
+        (0..self.count()?).map(|_| self.int()).collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! Gmsh's element types, and the order of their nodes.
+
+use solver_core::element::Shape;
+
+/// An element type that a 2D mesh may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Point,
+    /// A line of this order; its ends come first.
+    Line(u8),
+    /// A complete cell of this order.
+    Cell(Shape, u8),
+    /// A quadrilateral of order 2 without its centre node.
+    Serendipity,
+}
+
+impl Kind {
+    /// The type with Gmsh's `number`, or else the cause and remedy of its refusal.
+    pub fn new(number: i64) -> Result<Self, (String, &'static str)> {
+        let order = |numbers: [i64; 4]| {
+            numbers.iter().zip(1..).find(|(n, _)| **n == number).map(|(_, k)| k)
+        };
+        let kind = (order([1, 8, 26, 27]).map(Kind::Line))
+            .or(order([2, 9, 21, 23]).map(|order| Kind::Cell(Shape::Triangle, order)))
+            .or(order([3, 10, 36, 37]).map(|order| Kind::Cell(Shape::Quadrilateral, order)));
+        let (what, remedy) = match (kind, number) {
+            (Some(kind), _) => return Ok(kind),
+            (_, 15) => return Ok(Kind::Point),
+            (_, 16) => return Ok(Kind::Serendipity),
+            (_, 4..=7 | 11..=14 | 17..=19 | 29..=33 | 71..=75 | 79..=83 | 90..=132) => (
+                "is 3D: it has volume elements",
+                "the solver is 2D: mesh one plane surface with `gmsh -2`, without Extrude",
+            ),
+            (_, 20 | 22 | 39 | 40) => (
+                "has incomplete elements above order 2",
+                "set Mesh.SecondOrderIncomplete = 0 in Gmsh",
+            ),
+            _ => (
+                "has elements that are not triangles or quadrilaterals up to order 4",
+                "set Mesh.ElementOrder between 1 and 4 in Gmsh",
+            ),
+        };
+        Err((format!("the mesh {what} (Gmsh type {number})"), remedy))
+    }
+
+    /// How many nodes the file lists for it.
+    pub fn nodes(self) -> usize {
+        match self {
+            Kind::Point => 1,
+            Kind::Line(order) => usize::from(order) + 1,
+            Kind::Cell(shape, order) => shape.points(order.into()),
+            Kind::Serendipity => 8,
+        }
+    }
+}
+
+/// The place in the lattice of each node, in Gmsh's order: the corners, the inner nodes of each
+/// edge, then the interior in the same way. VTK numbers its triangles alike.
+pub(crate) fn lattice_places(shape: Shape, order: usize) -> Vec<usize> {
+    let is_triangle = shape == Shape::Triangle;
+    let row_start =
+        |j: usize| if is_triangle { j * (2 * order + 3 - j) / 2 } else { j * (order + 1) };
+    let mut places = Vec::new();
+    let shrink = if is_triangle { 3 } else { 2 };
+    for (low, side) in (0..=order).rev().step_by(shrink).enumerate() {
+        let high = low + side;
+        let corners: &[[usize; 2]] = match (side, is_triangle) {
+            (0, _) => &[[low, low]],
+            (_, true) => &[[low, low], [high, low], [low, high]],
+            (_, false) => &[[low, low], [high, low], [high, high], [low, high]],
+        };
+        let edges = corners.iter().zip(corners.iter().cycle().skip(1)).flat_map(|(from, to)| {
+            (1..side).map(move |k| [0, 1].map(|d| (from[d] * (side - k) + to[d] * k) / side))
+        });
+        places.extend(corners.iter().copied().chain(edges).map(|[i, j]| row_start(j) + i));
+    }
+    places
+}

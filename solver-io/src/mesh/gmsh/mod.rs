@@ -1,0 +1,115 @@
+//! Gmsh's MSH format, versions 2 and 4.1, as text or binary.
+
+mod contents;
+mod cursor;
+mod kinds;
+mod version2;
+mod version4;
+
+pub(crate) use kinds::lattice_places;
+use solver_core::error::Origin;
+use solver_core::mesh::RawMesh;
+
+use contents::Contents;
+use cursor::{Cursor, DAMAGED, Result};
+
+const SAVE_AGAIN: &str = "save it as MSH 4.1 or 2.2: `gmsh -0 old.msh -format msh41 -o new.msh`";
+
+#[derive(Clone, Copy)]
+enum Version {
+    Two,
+    Four,
+}
+
+pub(super) fn parse(bytes: &[u8], origin: &Origin) -> Result<RawMesh> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    if bytes.trim_ascii().is_empty() {
+        return Err(
+            origin.refuse("the file is empty", "mesh the geometry again: `gmsh -2 case.geo`")
+        );
+    }
+    let mut cursor = Cursor::new(bytes, origin);
+    let version = read_format(&mut cursor, origin)?;
+    let (binary, mut contents) = (cursor.binary, Contents::new(origin));
+    let mut curves = version4::Curves::new();
+    while let Some(section) = cursor.next_section() {
+        let (cursor, contents) = (&mut cursor, &mut contents);
+        cursor.binary = binary;
+        match (section.as_str(), version) {
+            ("PhysicalNames", _) => read_names(cursor, contents)?,
+            ("Nodes", Version::Two) => version2::nodes(cursor, contents, false)?,
+            ("ParametricNodes", Version::Two) => version2::nodes(cursor, contents, true)?,
+            ("Elements", Version::Two) => version2::elements(cursor, contents)?,
+            ("Periodic", Version::Two) => version2::periodic(cursor, contents)?,
+            ("Entities", Version::Four) => version4::entities(cursor, &mut curves, false)?,
+            ("PartitionedEntities", Version::Four) => {
+                version4::entities(cursor, &mut curves, true)?
+            }
+            ("Nodes", Version::Four) => version4::nodes(cursor, contents)?,
+            ("Elements", Version::Four) => version4::elements(cursor, contents, &curves)?,
+            ("Periodic", Version::Four) => version4::periodic(cursor, contents)?,
+            _ => {
+                cursor.skip_section()?;
+                continue;
+            }
+        }
+        cursor.end_section()?;
+    }
+    contents.finish()
+}
+
+/// Reads up to the end of `$MeshFormat`, and sets the cursor to the file's kind of numbers.
+fn read_format(cursor: &mut Cursor, origin: &Origin) -> Result<Version> {
+    loop {
+        match cursor.next_section().as_deref() {
+            Some("MeshFormat") => break,
+            Some("Comments") => cursor.skip_section()?,
+            Some("NOD") => return Err(cursor.refuse("MSH version 1 is not supported", SAVE_AGAIN)),
+            _ => {
+                return Err(origin.refuse(
+                    "this is not an MSH file, as it does not start with $MeshFormat",
+                    "if it is a .geo script, mesh it with Gmsh first: `gmsh -2 case.geo -o case.msh`; \
+                     Gmsh also converts meshes of other formats",
+                ));
+            }
+        }
+    }
+    let number: f64 = cursor.text("a version")?;
+    let version = match number {
+        2.0..3.0 => Version::Two,
+        4.1 => Version::Four,
+        _ => {
+            return Err(cursor.refuse(format!("MSH version {number} is not supported"), SAVE_AGAIN));
+        }
+    };
+    cursor.binary = cursor.text::<u8>("0 for text or 1 for binary")? != 0;
+    let data_size = cursor.text("the size of a number")?;
+    if cursor.binary {
+        cursor.line();
+        cursor.size_bytes = if let Version::Four = version { data_size } else { 4 };
+        if cursor.int()? != 1 || ![4, 8].contains(&data_size) {
+            let cause = "the binary numbers are not little-endian, or not of 4 or 8 bytes";
+            return Err(cursor.refuse(cause, "save the mesh as text, with Mesh.Binary = 0"));
+        }
+    }
+    cursor.end_section()?;
+    Ok(version)
+}
+
+/// Lines of `dimension tag "name"`. MSH 2.0 gives no dimension.
+fn read_names(cursor: &mut Cursor, contents: &mut Contents) -> Result<()> {
+    for _ in 0..cursor.count_line()? {
+        let first: i64 = cursor.text("a physical group")?;
+        let line = String::from_utf8_lossy(cursor.line());
+        let Some((second, name)) = line.split_once('"') else {
+            return Err(cursor.refuse("a name in $PhysicalNames lacks its quotes", DAMAGED));
+        };
+        let name = name.strip_suffix('"').unwrap_or(name).trim();
+        match (first, second.trim().parse()) {
+            (1, Ok(tag)) => contents.name_group(tag, name, true),
+            (_, Ok(_)) => {}
+            (tag, Err(_)) => contents.name_group(tag, name, false),
+        }
+    }
+    Ok(())
+}

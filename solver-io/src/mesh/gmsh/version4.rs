@@ -1,0 +1,87 @@
+//! The sections of MSH 4.1, in which nodes and elements come in blocks, one for each entity.
+
+use std::collections::BTreeMap;
+
+use super::contents::Contents;
+use super::cursor::{Cursor, Result};
+
+/// The physical groups of each curve.
+pub(super) type Curves = BTreeMap<i64, Vec<i64>>;
+
+pub(super) fn entities(cursor: &mut Cursor, curves: &mut Curves, partitioned: bool) -> Result<()> {
+    if partitioned {
+        let _partitions = cursor.size()?;
+        for _ in 0..cursor.count()? {
+            let _ghost_and_partition = [cursor.int()?, cursor.int()?];
+        }
+    }
+    let counts = [cursor.count()?, cursor.count()?, cursor.count()?, cursor.count()?];
+    for (dimension, count) in (0..).zip(counts) {
+        for _ in 0..count {
+            let (tag, mut parent_dimension) = (cursor.int()?, dimension);
+            if partitioned {
+                parent_dimension = cursor.int()?;
+                let _parent_and_partitions = (cursor.int()?, cursor.ints()?);
+            }
+            cursor.skip_reals(if dimension == 0 { 3 } else { 6 })?;
+            let groups = cursor.ints()?;
+            if dimension > 0 {
+                let _bounds = cursor.ints()?;
+            }
+            // A curve between partitions may bear the groups of the surface that it cuts.
+            if dimension == 1 && parent_dimension == 1 {
+                curves.insert(tag, groups);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The counts of blocks and of entries that `$Nodes` and `$Elements` start with.
+fn header(cursor: &mut Cursor) -> Result<[usize; 2]> {
+    let counts = [cursor.count()?, cursor.count()?];
+    let _least_and_greatest_tag = [cursor.size()?, cursor.size()?];
+    Ok(counts)
+}
+
+pub(super) fn nodes(cursor: &mut Cursor, contents: &mut Contents) -> Result<()> {
+    let [blocks, count] = header(cursor)?;
+    contents.expect_nodes(cursor, count)?;
+    for _ in 0..blocks {
+        let (dimension, _entity, parametric) = (cursor.int()?, cursor.int()?, cursor.int()?);
+        let tags: Vec<u64> = (0..cursor.count()?).map(|_| cursor.size()).collect::<Result<_>>()?;
+        for tag in tags {
+            contents.read_node(cursor, tag)?;
+            cursor.skip_reals(if parametric == 0 { 0 } else { dimension.clamp(0, 3) as usize })?;
+        }
+    }
+    contents.end_nodes()
+}
+
+pub(super) fn elements(
+    cursor: &mut Cursor,
+    contents: &mut Contents,
+    curves: &Curves,
+) -> Result<()> {
+    let [blocks, count] = header(cursor)?;
+    contents.expect_elements(cursor, count)?;
+    for _ in 0..blocks {
+        let (dimension, entity, kind) = (cursor.int()?, cursor.int()?, cursor.kind()?);
+        let groups = curves.get(&entity).filter(|_| dimension == 1).map_or(&[][..], Vec::as_slice);
+        for _ in 0..cursor.count()? {
+            let tag = cursor.size()?;
+            contents.read_element(cursor, kind, tag, groups)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn periodic(cursor: &mut Cursor, contents: &mut Contents) -> Result<()> {
+    for _ in 0..cursor.count()? {
+        let _dimension_and_entities = [cursor.int()?, cursor.int()?, cursor.int()?];
+        let transform = cursor.count()?;
+        cursor.skip_reals(transform)?;
+        contents.read_periodic_nodes(cursor)?;
+    }
+    Ok(())
+}

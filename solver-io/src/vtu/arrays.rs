@@ -1,0 +1,127 @@
+//! The arrays of point data, and how each follows from the fields.
+
+use ndarray::{Array1, Array2};
+use solver_core::error::{InputError, Origin};
+
+use super::cells::Block;
+use crate::fields::{Fields, GRADIENT, Kind, STATE};
+
+/// One array of point data.
+#[derive(Clone)]
+pub(super) struct PointArray {
+    pub name: String,
+    pub components: Vec<Component>,
+}
+
+/// One number at each point, from the fields with these columns.
+#[derive(Clone, Copy)]
+pub(super) enum Component {
+    Zero,
+    /// A coordinate.
+    Position(usize),
+    Field(usize),
+    /// The first less the second.
+    Difference([usize; 2]),
+    /// The curl of the polynomials of u and v.
+    Curl([usize; 2]),
+}
+
+impl PointArray {
+    fn new(name: &str, components: impl Into<Vec<Component>>) -> Self {
+        Self { name: name.to_owned(), components: components.into() }
+    }
+
+    pub fn positions() -> Self {
+        Self::new("Points", [Component::Position(0), Component::Position(1), Component::Zero])
+    }
+
+    /// Its values on one element of a block, with a row for each point.
+    pub fn evaluate(
+        &self,
+        fields: &Fields,
+        block: &Block,
+        (element, position): (usize, usize),
+    ) -> Array2<f64> {
+        let (points, values) = (&block.pattern.points, fields.matrix(position));
+        let field = |column| block.interpolation.dot(&values.column(column));
+        let mut result = Array2::zeros((points.len(), self.components.len()));
+        for (mut target, &component) in result.columns_mut().into_iter().zip(&self.components) {
+            let column: Array1<f64> = match component {
+                Component::Zero => continue,
+                Component::Position(d) => {
+                    points.iter().map(|&at| fields.mesh.position(element, at)[d]).collect()
+                }
+                Component::Field(column) => field(column),
+                Component::Difference([plus, minus]) => field(plus) - field(minus),
+                Component::Curl(columns) => {
+                    let [[u_r, u_s], [v_r, v_s]] = columns
+                        .map(|c| block.derivatives.each_ref().map(|d| d.dot(&values.column(c))));
+                    let curl = |(i, &at): (usize, &[f64; 2])| {
+                        let [[x_r, y_r], [x_s, y_s]] = fields.mesh.tangents(element, at);
+                        let jacobian = x_r * y_s - x_s * y_r;
+                        let scaled = (y_s * v_r[i] - y_r * v_s[i]) - (x_r * u_s[i] - x_s * u_r[i]);
+                        // A quadrilateral with a straight angle has no derivative in that corner.
+                        if jacobian == 0.0 { 0.0 } else { scaled / jacobian }
+                    };
+                    points.iter().enumerate().map(curl).collect()
+                }
+            };
+            target.assign(&column);
+        }
+        result
+    }
+}
+
+/// The arrays with the `wanted` names, or all if there are none.
+pub(super) fn choose(
+    fields: &Fields,
+    wanted: &[String],
+    origin: &Origin,
+) -> Result<Vec<PointArray>, InputError> {
+    let mut arrays = available(fields);
+    let is_called =
+        |array: &PointArray, name: &String| array.name.to_lowercase() == name.to_lowercase();
+    if let Some(name) =
+        wanted.iter().find(|name| !arrays.iter().any(|array| is_called(array, name)))
+    {
+        let names: Vec<String> = arrays.iter().map(|array| array.name.to_lowercase()).collect();
+        let remedy = format!("use one of: {}", names.join(", "));
+        return Err(origin.refuse(format!("the snapshot has no field `{name}`"), remedy));
+    }
+    arrays.retain(|array| wanted.is_empty() || wanted.iter().any(|name| is_called(array, name)));
+    Ok(arrays)
+}
+
+fn available(fields: &Fields) -> Vec<PointArray> {
+    use Component::{Curl, Difference, Field, Zero};
+    let column = |name: &str| fields.names.iter().position(|own| own == name);
+    let (mut arrays, mut used) = (Vec::new(), Vec::new());
+    if let (Kind::State, [Some(p), Some(u), Some(v)]) = (fields.kind, STATE.map(column)) {
+        used.extend([p, u, v]);
+        arrays.push(PointArray::new("Velocity", [Field(u), Field(v), Zero]));
+        arrays.push(PointArray::new("Pressure", [Field(p)]));
+        if let [Some(p_x), Some(p_y), Some(u_x), Some(u_y), Some(v_x), Some(v_y)] =
+            GRADIENT.map(column)
+        {
+            used.extend([p_x, p_y, u_x, u_y, v_x, v_y]);
+            arrays.push(PointArray::new("Vorticity", [Difference([v_x, u_y])]));
+            arrays.push(PointArray::new("Grad Velocity", [u_x, u_y, v_x, v_y].map(Field)));
+            arrays.push(PointArray::new("Grad Pressure", [p_x, p_y].map(Field)));
+        } else {
+            arrays.push(PointArray::new("Vorticity", [Curl([u, v])]));
+        }
+    }
+    let others = fields.names.iter().enumerate().filter(|(column, _)| !used.contains(column));
+    arrays.extend(others.map(|(column, name)| PointArray::new(&title_case(name), [Field(column)])));
+    arrays
+}
+
+/// `fun-avg-uu` as `Fun-Avg-Uu`, which is what PyFR's users have in their ParaView states.
+fn title_case(name: &str) -> String {
+    let words = name.split_inclusive(|letter: char| !letter.is_alphabetic());
+    let capitalise = |word: &str| {
+        let mut letters = word.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+    };
+    words.map(capitalise).collect()
+}
