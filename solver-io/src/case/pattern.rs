@@ -71,6 +71,15 @@ impl Pattern {
 
     /// The number of the file called `stem`, if it fits the pattern and that has a number.
     pub fn number_in(&self, stem: &str) -> Option<u64> {
+        self.matched(stem)?
+    }
+
+    /// Whether some time and number give a file the name `stem`.
+    pub fn fits(&self, stem: &str) -> bool {
+        self.matched(stem).is_some()
+    }
+
+    fn matched(&self, stem: &str) -> Option<Option<u64>> {
         // For each length of `stem` that the pieces so far can cover, the number met on the way.
         let mut reached = std::collections::BTreeMap::from([(0, None)]);
         for piece in &self.pieces {
@@ -89,7 +98,7 @@ impl Pattern {
             }
             reached = next;
         }
-        *reached.get(&stem.len())?
+        reached.get(&stem.len()).copied()
     }
 
     fn fill(&self, time: f64, number: u64, mesh: &str, snapshot: &str) -> String {
