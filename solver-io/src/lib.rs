@@ -6,4 +6,5 @@ pub mod files;
 mod h5;
 pub mod mesh;
 pub mod snapshot;
+pub mod table;
 pub mod vtu;

@@ -1,0 +1,128 @@
+//! Tables as extendible HDF5 datasets, in PyFR's shapes.
+
+use std::io;
+use std::path::Path;
+
+use hdf5::file::LibraryVersion;
+use hdf5::{Dataset, Extent, File, FileBuilder, Hyperslab, SliceOrIndex};
+use ndarray::{ArrayView, aview2, s};
+
+use super::{Cell, Remainder};
+
+/// The columns t, x and y, which a table of points stores apart.
+const COORDINATES: usize = 3;
+/// The numbers in a chunk of a dataset, unless one time alone has more.
+const CHUNK: usize = 1024;
+
+/// The datasets of one table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arrays {
+    /// The name of the main one, which is (times, columns).
+    pub name: String,
+    /// The points, if each time has a row for each, which starts with t, x and y. The main
+    /// dataset is then (times, points, other columns), beside `NAME_t` and `NAME_p`.
+    pub points: Option<Vec<[f64; 2]>>,
+}
+
+impl Arrays {
+    pub(super) fn survey(&self, path: &Path, columns: usize, last: f64) -> io::Result<Remainder> {
+        let file = builder().open(path)?;
+        Ok(match self.times(&file, columns) {
+            Ok(Some(times)) => {
+                let length = times.iter().take_while(|&&time| time <= last).count();
+                Remainder { length: length as u64, cuts: length < times.len() }
+            }
+            _ => Remainder { length: 0, cuts: file.link_exists(&self.name) },
+        })
+    }
+
+    pub(super) fn start(&self, path: &Path, columns: usize, length: usize) -> io::Result<()> {
+        let file = builder().append(path)?;
+        for (name, shape) in self.growing(columns) {
+            if length > 0 {
+                file.dataset(&name)?.resize([&[length], &shape[..]].concat())?;
+                continue;
+            }
+            remove(&file, &name)?;
+            let times = CHUNK.div_ceil(shape.iter().product());
+            let fixed = shape.iter().map(|&size| Extent::fixed(size));
+            let extents: Vec<Extent> = [Extent::resizable(0)].into_iter().chain(fixed).collect();
+            let chunk = [&[times], &shape[..]].concat();
+            file.new_dataset::<f64>().chunk(chunk).shape(extents).create(name.as_str())?;
+        }
+        if let (0, Some(points)) = (length, &self.points) {
+            let name = format!("{}_p", self.name);
+            remove(&file, &name)?;
+            file.new_dataset_builder().with_data(aview2(points)).create(name.as_str())?;
+        }
+        Ok(file.close()?)
+    }
+
+    pub(super) fn append(&self, path: &Path, columns: usize, cells: &[Cell]) -> io::Result<()> {
+        let number = |cell: &Cell| match *cell {
+            Cell::Number(value) => value,
+            Cell::Count(count) => count as f64,
+            Cell::Missing => f64::NAN,
+        };
+        let parts: Vec<Vec<f64>> = match &self.points {
+            None => vec![cells.iter().map(number).collect()],
+            Some(points) => vec![
+                cells.chunks(columns).flat_map(|row| &row[COORDINATES..]).map(number).collect(),
+                cells.iter().step_by(columns * points.len()).map(number).collect(),
+            ],
+        };
+        let file = builder().open_rw(path)?;
+        for ((name, shape), values) in self.growing(columns).into_iter().zip(parts) {
+            grow(&file.dataset(&name)?, &shape, &values)?;
+        }
+        Ok(file.close()?)
+    }
+
+    /// The name of each dataset that grows, and its shape at one time.
+    fn growing(&self, columns: usize) -> Vec<(String, Vec<usize>)> {
+        match &self.points {
+            None => vec![(self.name.clone(), vec![columns])],
+            Some(points) => vec![
+                (self.name.clone(), vec![points.len(), columns - COORDINATES]),
+                (format!("{}_t", self.name), vec![]),
+            ],
+        }
+    }
+
+    /// The times in `file`, if what it holds is this table.
+    fn times(&self, file: &File, columns: usize) -> hdf5::Result<Option<Vec<f64>>> {
+        for (name, shape) in self.growing(columns) {
+            if file.dataset(&name)?.shape().get(1..) != Some(&shape) {
+                return Ok(None);
+            }
+        }
+        let Some(points) = &self.points else {
+            return Ok(Some(file.dataset(&self.name)?.read_slice_1d(s![.., 0])?.to_vec()));
+        };
+        let read = |suffix| file.dataset(&format!("{}_{suffix}", self.name))?.read_raw::<f64>();
+        (read("p")? == points.as_flattened()).then(|| read("t")).transpose()
+    }
+}
+
+fn builder() -> FileBuilder {
+    let mut options = File::with_options();
+    options
+        .fapl()
+        .file_locking(false)
+        .libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
+    options
+}
+
+fn remove(file: &File, name: &str) -> hdf5::Result<()> {
+    if file.link_exists(name) { file.unlink(name) } else { Ok(()) }
+}
+
+fn grow(dataset: &Dataset, shape: &[usize], values: &[f64]) -> hdf5::Result<()> {
+    let (before, added) = (dataset.shape()[0], values.len() / shape.iter().product::<usize>());
+    dataset.resize([&[before + added], shape].concat())?;
+    let whole = shape.iter().map(|&size| SliceOrIndex::from(0..size));
+    let slab: Vec<_> =
+        [SliceOrIndex::from(before..before + added)].into_iter().chain(whole).collect();
+    let values = ArrayView::from_shape([&[added], shape].concat(), values)?;
+    dataset.write_slice(values, Hyperslab::from(slab))
+}

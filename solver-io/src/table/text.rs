@@ -1,0 +1,114 @@
+//! CSV, with numbers spelt as Python spells them.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::Path;
+
+use super::{Cell, Remainder};
+
+impl fmt::Display for Cell {
+    /// A real number takes the fewest digits that give it back exactly.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Cell::Number(value) if value.is_nan() => f.write_str("nan"),
+            Cell::Number(value) => {
+                let text = format!("{value:?}");
+                match text.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
+                    Some((digits, Ok(power))) => write!(f, "{digits}e{power:+03}"),
+                    _ => f.write_str(&text),
+                }
+            }
+            Cell::Count(count) => write!(f, "{count}"),
+            Cell::Missing => f.write_str("-"),
+        }
+    }
+}
+
+/// A whole CSV file.
+pub fn csv_bytes(columns: &[String], cells: &[Cell]) -> Vec<u8> {
+    [lines(columns.len(), columns), lines(columns.len(), cells)].concat()
+}
+
+fn lines(width: usize, entries: &[impl ToString]) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in entries.chunks(width) {
+        writer.write_record(row.iter().map(ToString::to_string)).expect("rows are whole");
+    }
+    writer.into_inner().expect("memory takes any bytes")
+}
+
+pub(super) fn survey(path: &Path, columns: &[String], last: f64) -> io::Result<Remainder> {
+    let header = lines(columns.len(), columns);
+    let is_wanted = |line: &[u8]| {
+        let text = String::from_utf8_lossy(line);
+        let mut entries = text.trim_end().split(',');
+        let whole = entries.clone().count() == columns.len();
+        let time = columns.iter().position(|name| name == "t").and_then(|at| entries.nth(at));
+        whole && time.and_then(|time| time.parse().ok()).is_some_and(|time: f64| time <= last)
+    };
+    let (mut reader, mut line, mut length) = (BufReader::new(File::open(path)?), Vec::new(), 0);
+    while reader.read_until(b'\n', &mut line)? > 0 {
+        let is_header = length == 0 && line.trim_ascii_end() == header.trim_ascii_end();
+        if !(line.ends_with(b"\n") && (is_header || is_wanted(&line))) {
+            return Ok(Remainder { length, cuts: true });
+        }
+        length += line.len() as u64;
+        line.clear();
+    }
+    Ok(Remainder { length, cuts: false })
+}
+
+pub(super) fn start(path: &Path, header: Option<&Vec<String>>, length: u64) -> io::Result<()> {
+    let mut file = File::options().create(true).append(true).open(path)?;
+    if file.metadata()?.len() > length {
+        file.set_len(length)?;
+    }
+    match header {
+        Some(columns) if length == 0 => file.write_all(&lines(columns.len(), columns)),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn append(path: &Path, width: usize, cells: &[Cell]) -> io::Result<()> {
+    File::options().create(true).append(true).open(path)?.write_all(&lines(width, cells))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_spelt_as_in_python() {
+        for (value, text) in [
+            (0.0, "0.0"),
+            (0.1 + 0.2, "0.30000000000000004"),
+            (1e-4, "0.0001"),
+            (-1.5e-5, "-1.5e-05"),
+            (1e15, "1000000000000000.0"),
+            (1e16, "1e+16"),
+            (2.5e-300, "2.5e-300"),
+            (f64::NAN, "nan"),
+            (f64::NEG_INFINITY, "-inf"),
+        ] {
+            assert_eq!(Cell::Number(value).to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_survey_keeps_whole_rows_up_to_the_time() {
+        let (folder, columns) = (tempfile::tempdir().unwrap(), ["t", "a,b"].map(String::from));
+        let path = folder.path().join("table.csv");
+        for (kept, cut) in [
+            ("t,\"a,b\"\n0.0,1\n0.5,2\n", ""),
+            ("t,\"a,b\"\r\n0.0,1\r\n", "0.6,2\r\n"),
+            ("0.0,1\n", "0.5,2"),
+            ("", "t,other\n0.0,1\n"),
+            ("", "0.0,1,2\n"),
+        ] {
+            std::fs::write(&path, [kept, cut].concat()).unwrap();
+            let expected = Remainder { length: kept.len() as u64, cuts: !cut.is_empty() };
+            assert_eq!(survey(&path, &columns, 0.5).unwrap(), expected, "{kept}|{cut}");
+        }
+    }
+}
