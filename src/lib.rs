@@ -1,3 +1,4 @@
 //! solver
 
+mod output;
 pub mod run;

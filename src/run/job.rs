@@ -2,24 +2,23 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
 
 use solver_core::error::{BackendError, Divergence, FlowError, InputError};
 use solver_core::flow::Checkpoint;
-use solver_core::mesh::Mesh;
 use solver_core::nodal::Nodal;
 use solver_io::case::Case;
+use solver_io::files::WriteError;
+use solver_io::mesh::MeshFile;
+use solver_io::vtu::VtuError;
 
 /// All that a run needs but its backend.
 pub struct Job {
     /// What is solved and recorded.
     pub case: Case,
     /// The mesh, at the case's scale.
-    pub mesh: Arc<Mesh>,
-    /// The identity that ties snapshots to the mesh.
-    pub mesh_uuid: String,
-    /// The `.pyfrm` that the mesh came from. Without one, the run writes its own.
-    pub mesh_file: Option<PathBuf>,
+    pub mesh: MeshFile,
     /// What the backend is, for the summary.
     pub hardware: Hardware,
     /// Where it begins.
@@ -57,6 +56,14 @@ pub struct Options {
     pub folder: PathBuf,
     /// Whether an earlier run's files are replaced, rather than moved to `previous-N/`.
     pub overwrite: bool,
+    /// Whether this is a run that the same command line carries on from its newest checkpoint.
+    pub resume: bool,
+    /// Once it is set, the run ends its step, writes a checkpoint and stops.
+    pub stop: Arc<AtomicBool>,
+    /// The time from the launch within which the run stops in the same way.
+    pub wall_time: Option<Duration>,
+    /// The time on the clock from one checkpoint to the next.
+    pub checkpoint_interval: Option<Duration>,
 }
 
 /// How a run ended, if it did not fail.
@@ -92,5 +99,17 @@ impl From<FlowError> for RunError {
             FlowError::Diverged(error) => error.into(),
             FlowError::Backend(error) => error.into(),
         }
+    }
+}
+
+impl From<WriteError> for RunError {
+    fn from(error: WriteError) -> Self {
+        Self::Output(error.to_string())
+    }
+}
+
+impl From<VtuError> for RunError {
+    fn from(error: VtuError) -> Self {
+        Self::Output(error.to_string())
     }
 }

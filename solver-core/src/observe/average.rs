@@ -18,12 +18,12 @@ pub struct Averager {
 
 /// All that has been gathered since averaging began.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Window {
+struct Window {
     /// The times of the first and the last sample.
-    pub span: [f64; 2],
+    span: [f64; 2],
     /// For each point and expression: the last sample, the mean, and the integral of the
     /// squared departure from the mean.
-    pub sums: Nodal,
+    sums: Nodal,
 }
 
 /// What a window comes to. Each point has the averaged expressions, then the functions of them.
@@ -49,22 +49,29 @@ impl Averager {
         Self { volume, means, functions, window: None }
     }
 
-    /// The elements in which it averages.
-    pub fn elements(&self) -> &[u32] {
-        self.volume.elements()
+    /// Whether it has taken a sample.
+    pub fn has_begun(&self) -> bool {
+        self.window.is_some()
     }
 
-    /// What it has gathered, once it has begun.
-    pub fn window(&self) -> Option<&Window> {
-        self.window.as_ref()
+    /// All that it has gathered, for [`Averager::resume`].
+    pub fn save(&self) -> Vec<f64> {
+        self.window
+            .iter()
+            .flat_map(|own| own.span.iter().chain(own.sums.values()))
+            .copied()
+            .collect()
     }
 
-    /// Carries on from the window of an earlier run, if that has the right size.
-    pub fn resume(&mut self, window: Window) {
-        let own = self.volume.zeros(3 * self.means.len());
-        let fits =
-            window.sums.width() == own.width() && window.sums.values().len() == own.values().len();
-        self.window = fits.then_some(window);
+    /// Carries on from what an earlier run saved, if that has the right size.
+    pub fn resume(&mut self, saved: &[f64]) {
+        let mut sums = self.volume.zeros(3 * self.means.len());
+        if let Some((&span, values)) = saved.split_first_chunk()
+            && values.len() == sums.values().len()
+        {
+            sums.values_mut().copy_from_slice(values);
+            self.window = Some(Window { span, sums });
+        }
     }
 
     /// Takes in the flow's present state, which is later than the last sample.

@@ -11,7 +11,7 @@ mod statistics;
 mod surface;
 mod volume;
 
-pub use average::{Average, Averager, Window};
+pub use average::{Average, Averager};
 pub use forces::{FlowMeter, Gauge, Load, Traction};
 pub use integrals::{ErrorMeter, ErrorNorms, Integrator, residual_norms};
 pub use region::{Area, Figure, Region, Selection, Term, find_boundary};

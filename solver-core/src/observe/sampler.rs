@@ -6,6 +6,7 @@ use ndarray::{Array2, ArrayView1};
 
 use crate::error::BackendError;
 use crate::flow::{Elements, Flow, Quantity};
+use crate::mesh::Location;
 use crate::nodal::Nodal;
 
 /// Points of the mesh at which a flow is read. Only their elements leave the device.
@@ -23,18 +24,18 @@ struct Stencil {
 }
 
 impl Sampler {
-    /// For points given by their element and their reference coordinates in it.
-    pub fn new(flow: &Flow, sites: impl IntoIterator<Item = (u32, [f64; 2])>) -> Self {
+    /// For the points at `locations`.
+    pub fn new(flow: &Flow, locations: impl IntoIterator<Item = Location>) -> Self {
         let (mut elements, mut slots) = (Vec::new(), BTreeMap::new());
-        let stencil = |(element, reference): (u32, [f64; 2])| {
+        let stencil = |Location { element, reference }| {
             let slot = *slots.entry(element).or_insert_with(|| {
-                elements.push(element);
+                elements.push(element as u32);
                 elements.len() - 1
             });
-            let basis = &flow.bases()[flow.mesh().elements()[element as usize].shape];
+            let basis = &flow.bases()[flow.mesh().elements()[element].shape];
             Stencil { slot, weights: basis.interpolation(&[reference]).into_iter().collect() }
         };
-        let points = sites.into_iter().map(stencil).collect();
+        let points = locations.into_iter().map(stencil).collect();
         Self { elements, points }
     }
 

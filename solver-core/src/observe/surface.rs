@@ -6,7 +6,7 @@ use super::Sampler;
 use super::geometry::Geometry;
 use crate::element::{LineQuadrature, PerShape};
 use crate::flow::Flow;
-use crate::mesh::{Face, Mesh};
+use crate::mesh::{Face, Location, Mesh};
 
 /// A quadrature point of a boundary.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +46,7 @@ pub(super) fn surface(
         (0..shape.faces()).flat_map(on_face).collect::<Vec<_>>()
     });
     let mut geometry = Geometry::new(mesh, flow.problem().space.order, on_faces.clone());
-    let (mut points, mut sites) = (Vec::new(), Vec::new());
+    let (mut points, mut locations) = (Vec::new(), Vec::new());
     for &boundary in boundaries {
         let mut walked = 0.0;
         for Face { element, number } in walk(mesh, boundary) {
@@ -66,23 +66,19 @@ pub(super) fn surface(
                     face_length,
                     row: first + i,
                 });
-                sites.push((element, on_faces[shape][first + i]));
+                let reference = on_faces[shape][first + i];
+                locations.push(Location { element: element as usize, reference });
             }
             walked += face_length;
         }
     }
-    (points, Sampler::new(flow, sites))
+    (points, Sampler::new(flow, locations))
 }
 
 /// A boundary's faces, each followed by the one that starts at its end. Open pieces come first;
 /// they, and closed ones, start from the least x. So the order owes nothing to the numbering.
 fn walk(mesh: &Mesh, boundary: usize) -> Vec<Face> {
-    let node = |face: Face, end: usize| {
-        let element = &mesh.elements()[face.element as usize];
-        let corner = (usize::from(face.number) + end) % element.shape.faces();
-        let place = element.shape.lattice_corner(element.geometry_order.into(), corner);
-        mesh.node_numbers(face.element as usize)[place]
-    };
+    let node = |face: Face, end: usize| mesh.face_nodes(face)[end];
     let mut faces: Vec<Face> = mesh.boundary_faces(boundary).collect();
     let ends: BTreeSet<u32> = faces.iter().map(|&face| node(face, 1)).collect();
     faces.sort_by(|&a, &b| {

@@ -60,11 +60,6 @@ impl Volume {
         Self { elements, interpolation, points }
     }
 
-    /// The elements.
-    pub fn elements(&self) -> &[u32] {
-        &self.elements
-    }
-
     /// The area that each point stands for.
     pub fn weights(&self) -> impl Iterator<Item = f64> {
         self.points.values().chunks_exact(3).map(|point| point[2])

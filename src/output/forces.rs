@@ -1,0 +1,106 @@
+//! Force coefficients after every step, and their history.
+
+use solver_core::error::{BackendError, InputError, Origin};
+use solver_core::flow::Flow;
+use solver_core::observe::{Gauge, History, Load, Regime, find_boundary};
+use solver_core::problem::Stepping;
+use solver_io::case::{Forces, Reference};
+
+use super::Memory;
+
+/// The coefficients of a row: drag, lift and moment, whole and in their two parts.
+pub const COLUMNS: [&str; 9] = [
+    "cd",
+    "cl",
+    "cm",
+    "cd_pressure",
+    "cl_pressure",
+    "cm_pressure",
+    "cd_viscous",
+    "cl_viscous",
+    "cm_viscous",
+];
+
+/// The forces on one set of boundaries.
+pub struct ForceRecord {
+    pub wanted: Forces,
+    gauge: Gauge,
+    latest: [f64; COLUMNS.len()],
+    history: History,
+}
+
+/// A gauge on the boundaries that a case names at `origin`.
+pub fn gauge(flow: &Flow, names: &[String], origin: &Origin) -> Result<Gauge, InputError> {
+    let boundaries = names.iter().map(|name| find_boundary(flow.mesh(), name, origin));
+    Ok(Gauge::from_common_flux(flow, &boundaries.collect::<Result<Vec<_>, _>>()?))
+}
+
+impl ForceRecord {
+    /// It carries on the history in `memory`, if that is of the same forces.
+    pub fn new(wanted: &Forces, flow: &Flow, memory: &Memory) -> Result<Self, InputError> {
+        let gauge = gauge(flow, &wanted.boundaries, &wanted.table.origin)?;
+        let (latest, history) = ([f64::NAN; COLUMNS.len()], History::default());
+        let mut record = Self { wanted: wanted.clone(), gauge, latest, history };
+        let saved = memory.get(&record.key()).and_then(|list| list.strip_prefix(&record.scales()));
+        for &[time, drag, lift, moment] in saved.unwrap_or_default().as_chunks().0 {
+            record.history.push(time, [drag, lift, moment]);
+        }
+        Ok(record)
+    }
+
+    /// The scales of the coefficients.
+    pub fn reference(&self) -> Reference {
+        self.wanted.reference.unwrap_or(Reference { length: 1.0, speed: 1.0 })
+    }
+
+    /// Measures the flow's present state.
+    pub fn measure(&mut self, flow: &mut Flow) -> Result<(), BackendError> {
+        let Load { pressure, viscous } = self.gauge.load(flow, self.wanted.centre)?;
+        let Reference { length, speed } = self.reference();
+        let force = 0.5 * speed * speed * length;
+        let scaled = |[x, y, moment]: [f64; 3]| [x / force, y / force, moment / (force * length)];
+        let whole = [0, 1, 2].map(|i| pressure[i] + viscous[i]);
+        self.latest.copy_from_slice([whole, pressure, viscous].map(scaled).as_flattened());
+        Ok(())
+    }
+
+    /// Measures the state at the end of a step, and adds it to the history.
+    pub fn record(&mut self, flow: &mut Flow) -> Result<(), BackendError> {
+        self.measure(flow)?;
+        let [drag, lift, moment, ..] = self.latest;
+        self.history.push(flow.time(), [drag, lift, moment]);
+        Ok(())
+    }
+
+    /// The last measurement, in the order of [`COLUMNS`].
+    pub fn latest(&self) -> &[f64; COLUMNS.len()] {
+        &self.latest
+    }
+
+    /// The coefficients after every step.
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    /// How the history ends.
+    pub fn regime(&self, flow: &Flow) -> Regime {
+        let solved = flow.problem().time.stepping == Stepping::Steady && flow.finished();
+        if solved { Regime::Steady } else { self.history.regime() }
+    }
+
+    /// Adds its history to `memory`.
+    pub fn remember(&self, memory: &mut Memory) {
+        let samples =
+            self.history.samples().flat_map(|(t, [drag, lift, moment])| [t, drag, lift, moment]);
+        memory.insert(self.key(), self.scales().into_iter().chain(samples).collect());
+    }
+
+    fn key(&self) -> String {
+        format!("forces {} on {}", self.wanted.name, self.wanted.boundaries.join(", "))
+    }
+
+    fn scales(&self) -> [f64; 4] {
+        let (Reference { length, speed }, [x, y]) = (self.reference(), self.wanted.centre);
+        [length, speed, x, y]
+    }
+}

@@ -1,0 +1,38 @@
+//! Everything that a run records, from the case's wishes to files.
+//!
+//! All outputs are first set up without touching a file, so that a mistake in the case leaves an
+//! earlier run's results where they are.
+
+mod action;
+mod archive;
+mod averages;
+mod checkpoints;
+mod console;
+mod folder;
+mod forces;
+mod logs;
+mod profiles;
+mod recorder;
+mod samples;
+mod schedule;
+mod series;
+mod summary;
+
+use std::collections::BTreeMap;
+
+pub use checkpoints::checkpoints;
+pub use console::Console;
+pub use folder::Folder;
+pub use recorder::Recorder;
+pub use summary::{Summary, Tally};
+
+/// What the outputs keep in a snapshot, by name, so that a restart can carry them on.
+pub type Memory = BTreeMap<String, Vec<f64>>;
+
+const VARIABLES: [&str; 3] = ["p", "u", "v"];
+const GRADIENTS: [&str; 6] =
+    ["grad_p_x", "grad_p_y", "grad_u_x", "grad_u_y", "grad_v_x", "grad_v_y"];
+
+fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    names.into_iter().map(String::from).collect()
+}

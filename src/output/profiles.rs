@@ -1,0 +1,88 @@
+//! The tables of the final state: along walls, and along lines.
+
+use std::path::PathBuf;
+
+use solver_core::error::{BackendError, InputError};
+use solver_core::flow::Flow;
+use solver_core::observe::Gauge;
+use solver_io::case::{Distribution, Line, Outputs};
+use solver_io::table::{Cell, csv_bytes};
+
+use super::folder::{Folder, write_whole};
+use super::samples::Samples;
+use super::{forces, names};
+use crate::run::RunError;
+
+/// A table that is written whole, at the end.
+pub struct Profile {
+    pub file: PathBuf,
+    along: Along,
+}
+
+enum Along {
+    Walls(Gauge, Distribution),
+    Line(Samples, [f64; 2]),
+}
+
+/// Sets up all the profiles of a case, and touches no file.
+pub fn plan(outputs: &Outputs, flow: &Flow, folder: &Folder) -> Result<Vec<Profile>, InputError> {
+    let walls = outputs.distributions.iter().map(|own| {
+        let gauge = forces::gauge(flow, &own.boundaries, &own.origin)?;
+        Ok(Profile { file: folder.path(&own.file), along: Along::Walls(gauge, own.clone()) })
+    });
+    let lines = outputs.lines.iter().map(|own| {
+        let along = Along::Line(line_samples(own, flow)?, own.ends[0]);
+        Ok(Profile { file: folder.path(&own.file), along })
+    });
+    walls.chain(lines).collect()
+}
+
+impl Profile {
+    /// Writes it, for the flow's present state.
+    pub fn write(&self, flow: &mut Flow, folder: &mut Folder) -> Result<(), RunError> {
+        let bytes = match &self.along {
+            Along::Walls(gauge, wanted) => {
+                let columns = names(["boundary", "s", "x", "y", "cp", "cf"]);
+                csv_bytes(&columns, &wall_rows(gauge, wanted, flow)?)
+            }
+            Along::Line(samples, from) => {
+                let rows = samples.rows(flow, |[x, y]| (x - from[0]).hypot(y - from[1]))?;
+                csv_bytes(&samples.columns("s"), &rows)
+            }
+        };
+        folder.claim(&self.file)?;
+        write_whole(&self.file, &bytes)
+    }
+}
+
+/// A line may cross a body, and then has no rows there.
+fn line_samples(line: &Line, flow: &Flow) -> Result<Samples, InputError> {
+    let ([from, to], last) = (line.ends, (line.points - 1) as f64);
+    let position = |i: usize| [0, 1].map(|d| from[d] + (to[d] - from[d]) * i as f64 / last);
+    let positions: Vec<_> = (0..line.points).map(position).collect();
+    let samples = Samples::at_those_inside(flow, &positions, line.gradients);
+    if samples.is_empty() {
+        let cause = format!("no point of the line lies in {}", flow.mesh().origin());
+        return Err(line.origin.refuse(cause, "move its ends, so that it crosses the fluid"));
+    }
+    Ok(samples)
+}
+
+fn wall_rows(
+    gauge: &Gauge,
+    wanted: &Distribution,
+    flow: &mut Flow,
+) -> Result<Vec<Cell>, BackendError> {
+    let dynamic_pressure = 0.5 * wanted.speed * wanted.speed;
+    let (mut cells, mut number, mut boundary) = (Vec::new(), 0, None);
+    for (point, traction) in gauge.points().iter().zip(gauge.tractions(flow)?) {
+        number += u64::from(boundary.replace(point.boundary) != Some(point.boundary));
+        let ([x, y], tangent) = (point.position, point.tangent());
+        let friction = traction.viscous[0] * tangent[0] + traction.viscous[1] * tangent[1];
+        let [cp, cf] =
+            [traction.pressure - wanted.pressure, friction].map(|s| s / dynamic_pressure);
+        cells.push(Cell::Count(number));
+        cells.extend([point.distance, x, y, cp, cf].map(Cell::Number));
+    }
+    Ok(cells)
+}
