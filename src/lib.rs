@@ -1,4 +1,7 @@
-//! solver
+//! The `solver` program. This library serves its binary and its tests, and promises nothing yet.
 
+#[doc(hidden)]
+pub mod cli;
 mod output;
+#[doc(hidden)]
 pub mod run;

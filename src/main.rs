@@ -1,3 +1,5 @@
 //! The `solver` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    solver::cli::main()
+}

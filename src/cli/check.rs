@@ -1,0 +1,111 @@
+//! `solver check`, and the descriptions with which a run starts too.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use indicatif::HumanBytes;
+use solver_core::element::Shape;
+use solver_core::flow::Flow;
+use solver_core::mesh::Mesh;
+use solver_core::problem::{Coefficients, InnerMethod, Precision, Problem, Stepping};
+use solver_io::mesh::MeshOptions;
+
+use super::console::{self, count};
+use super::inputs::{self, Overrides};
+use super::status::Failure;
+
+/// Validate a mesh and a case without running them, before a job waits in a queue
+#[derive(Args)]
+#[command(after_help = "Example:\n  solver check cylinder.msh cylinder.toml")]
+#[command(mut_group("Overrides", |group| group.requires("config")))]
+pub struct Check {
+    /// The mesh: Gmsh's .msh or PyFR's .pyfrm
+    mesh: PathBuf,
+    /// The case: .toml, or PyFR's .ini
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+type Row = (&'static str, String);
+
+impl Check {
+    pub fn execute(self) -> Result<(), Failure> {
+        let rows = match &self.config {
+            None => mesh_rows(&inputs::mesh(&self.mesh, &MeshOptions::default())?.mesh),
+            Some(config) => {
+                let case = self.overrides.load(config)?;
+                let file = inputs::mesh_for(&self.mesh, &case)?;
+                inputs::beginning(&case, &file)?;
+                [mesh_rows(&file.mesh), case_rows(&file.mesh, &case.problem)].concat()
+            }
+        };
+        console::result(console::table(&rows))
+    }
+}
+
+fn mesh_rows(mesh: &Mesh) -> Vec<Row> {
+    let curved = mesh.elements().iter().filter(|element| element.curved).count();
+    let mut rows = vec![("elements", format!("{}; {curved} curved", describe_elements(mesh)))];
+    rows.extend(mesh.boundaries().iter().enumerate().map(|(boundary, name)| {
+        ("boundary", format!("{name}: {}", count(mesh.boundary_faces(boundary).count(), "edge")))
+    }));
+    rows.extend(mesh.periodic().iter().map(|pair| {
+        ("periodic", format!("{}: {} on each side", pair.name, count(pair.faces.len(), "edge")))
+    }));
+    let (worst, quality) = mesh.worst_quality();
+    rows.push(("extent", mesh.extent().to_string()));
+    rows.push(("worst quality", format!("{quality:.3} (1 is best), {}", mesh.describe(worst))));
+    rows
+}
+
+fn case_rows(mesh: &Mesh, problem: &Problem) -> Vec<Row> {
+    let Coefficients { speed, length, .. } = Coefficients::new(mesh, problem);
+    let reynolds = if problem.viscosity > 0.0 {
+        let [number, speed, length] =
+            [speed * length / problem.viscosity, speed, length].map(short);
+        format!("{number}, from the speed {speed} and the length {length}")
+    } else {
+        "none: the flow is inviscid".to_owned()
+    };
+    let (start, end) = (problem.time.start, problem.time.end);
+    let time = match problem.time.stepping {
+        Stepping::Fixed(step) => format!("{start} to {end}, in steps of {step}"),
+        Stepping::Adaptive => format!("{start} to {end}, in steps that follow the error"),
+        Stepping::Steady => "steady".to_owned(),
+    };
+    let points = |shape: Shape| mesh.elements_of(shape).len() * shape.points(problem.space.order);
+    vec![
+        ("method", describe_method(problem)),
+        ("solution points", Shape::ALL.map(points).iter().sum::<usize>().to_string()),
+        ("time", time),
+        ("Reynolds number", reynolds),
+        ("memory", format!("about {} on the device", HumanBytes(Flow::memory(mesh, problem)))),
+    ]
+}
+
+/// `number` to four digits.
+fn short(number: f64) -> f64 {
+    format!("{number:.3e}").parse().unwrap_or(number)
+}
+
+/// The elements of each shape.
+pub fn describe_elements(mesh: &Mesh) -> String {
+    let shapes = [(Shape::Triangle, "triangle"), (Shape::Quadrilateral, "quadrilateral")];
+    let numbers = shapes.map(|(shape, name)| (mesh.elements_of(shape).len(), name));
+    let present = numbers.into_iter().filter(|(number, _)| *number > 0);
+    present.map(|(number, name)| count(number, name)).collect::<Vec<_>>().join(" and ")
+}
+
+/// The order, the precision and the inner solver.
+pub fn describe_method(problem: &Problem) -> String {
+    let precision = match problem.precision {
+        Precision::Single => "single",
+        Precision::Double => "double",
+    };
+    let inner = match problem.inner.method {
+        InnerMethod::Converged => "converged",
+        InnerMethod::PseudoTime => "pseudo-time",
+    };
+    format!("order {}, {precision} precision, {inner} inner solver", problem.space.order)
+}

@@ -1,0 +1,56 @@
+//! `solver compare`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use solver_io::snapshot::Snapshot;
+
+use super::status::{Failure, Status};
+use super::{console, values};
+
+/// Print the greatest difference in each field of two snapshots; exit with 1 if it is too great
+#[derive(Args)]
+#[command(after_help = "\
+Example:
+  solver compare cpu/cylinder-5.00.pyfrs gpu/cylinder-5.00.pyfrs --tol 1e-9")]
+pub struct Compare {
+    /// A .pyfrs file
+    a: PathBuf,
+    /// Another on the same mesh, perhaps at another order
+    b: PathBuf,
+    /// The greatest absolute difference that passes
+    #[arg(long, default_value_t = 0.0, value_parser = values::tolerance, allow_hyphen_values = true)]
+    tol: f64,
+}
+
+impl Compare {
+    pub fn execute(self) -> Result<Status, Failure> {
+        let (a, b) = (Snapshot::read(&self.a)?, Snapshot::read(&self.b)?);
+        let comparison = a.compare(&b)?;
+        if a.mesh_uuid != b.mesh_uuid {
+            console::note(
+                "the snapshots name different meshes; their elements are compared in order",
+            );
+        }
+        if (a.time - b.time).abs() > 1e-9 * a.time.abs() {
+            console::warning(format_args!(
+                "the snapshots are at t = {} and t = {}",
+                a.time, b.time
+            ));
+        }
+        if !comparison.unmatched.is_empty() {
+            console::warning(format_args!("only one holds {}", comparison.unmatched.join(", ")));
+        }
+        let rows = comparison.differences.iter();
+        let rows: Vec<_> = rows.map(|own| (&own.field, format!("{:.3e}", own.greatest))).collect();
+        console::result(console::table(&rows))?;
+        let (greatest, tolerance) = (comparison.greatest(), self.tol);
+        if greatest <= tolerance {
+            return Ok(Status::Finished);
+        }
+        console::say(format_args!(
+            "the snapshots differ by {greatest:.3e}, more than {tolerance:e}"
+        ));
+        Ok(Status::Different)
+    }
+}

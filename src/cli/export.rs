@@ -1,0 +1,190 @@
+//! `solver export`, in the spellings of all of PyFR's releases.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use solver_core::error::{InputError, Origin};
+use solver_io::mesh::{MeshOptions, read_mesh};
+use solver_io::snapshot::Snapshot;
+use solver_io::vtu::{Cells, VtuOptions, write_vtu};
+
+use super::inputs::Width;
+use super::status::Failure;
+use super::{console, pyfr, values};
+
+const EXTENSIONS: [&str; 2] = ["vtu", "pvtu"];
+
+/// Write a snapshot as a VTU file for ParaView
+#[derive(Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "\
+Examples:
+  solver export cylinder.pyfrm cylinder-75.00.pyfrs flow.vtu
+  solver export boundary cylinder.pyfrm cylinder-75.00.pyfrs wall.vtu wall"
+)]
+pub struct Export {
+    #[command(subcommand)]
+    part: Option<Part>,
+    #[command(flatten)]
+    files: Option<Files>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Subcommand)]
+enum Part {
+    /// The whole flow, as without a subcommand
+    #[command(after_help = "\
+Example:
+  solver export volume --eopt divisor:4 cylinder.pyfrm cylinder-75.00.pyfrs flow.vtu")]
+    Volume {
+        #[command(flatten)]
+        files: Files,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Some boundaries, as lines
+    #[command(after_help = "\
+Example:
+  solver export boundary cylinder.pyfrm cylinder-75.00.pyfrs wall.vtu wall")]
+    Boundary {
+        #[command(flatten)]
+        files: Files,
+        /// The names of the boundaries
+        #[arg(required = true)]
+        names: Vec<String>,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    Stl(pyfr::Unread),
+}
+
+#[derive(Args)]
+struct Files {
+    /// The snapshot's mesh
+    mesh: PathBuf,
+    /// The .pyfrs file; `-` here and for OUT reads pairs of names, one a line
+    snapshot: PathBuf,
+    /// The .vtu or .pvtu file to write
+    out: PathBuf,
+}
+
+#[derive(Args)]
+struct Flags {
+    /// Write only this field; may be repeated
+    #[arg(short, long, value_name = "NAME")]
+    field: Vec<String>,
+    /// The width of the numbers
+    #[arg(short, long, default_value = "single", ignore_case = true)]
+    precision: Width,
+    /// `order:N` for Lagrange cells of that order, `divisor:N` for N² linear cells an element
+    #[arg(long, value_name = "KEY:N", value_parser = cells, group = "cells")]
+    eopt: Option<Cells>,
+    /// The same as --eopt order:N
+    #[arg(short = 'k', long, value_name = "N", group = "cells")]
+    order: Option<usize>,
+    /// The same as --eopt divisor:N
+    #[arg(short, long, value_name = "N", group = "cells")]
+    divisor: Option<usize>,
+    /// The file that holds the pairs of names [default: standard input]
+    #[arg(short, long, value_name = "FILE")]
+    batchfile: Option<PathBuf>,
+    #[arg(short, long, hide = true)]
+    gradients: bool,
+    #[arg(short = 't', long = "type", value_parser = ["vtk"], hide = true)]
+    format: Option<String>,
+    #[command(flatten)]
+    _partitioning: pyfr::Partitioning,
+}
+
+fn cells(text: &str) -> Result<Cells, &'static str> {
+    match text.split_once(':').map(|(key, number)| (key, number.parse())) {
+        Some(("order", Ok(order))) => Ok(Cells::Order(order)),
+        Some(("divisor", Ok(divisor))) => Ok(Cells::Divisor(divisor)),
+        _ => Err("use order:N or divisor:N"),
+    }
+}
+
+impl Export {
+    pub fn execute(self) -> Result<(), Failure> {
+        match self.part {
+            None => self.flags.export(self.files.expect("clap requires them"), Vec::new()),
+            Some(Part::Volume { files, flags }) => flags.export(files, Vec::new()),
+            Some(Part::Boundary { files, names, flags }) => flags.export(files, names),
+            Some(Part::Stl(_)) => Err(pyfr::unsupported("export stl", "it serves 3D meshes")),
+        }
+    }
+}
+
+impl Flags {
+    fn export(self, files: Files, boundaries: Vec<String>) -> Result<(), Failure> {
+        let pairs = self.pairs(files.snapshot, files.out)?;
+        for [_, out] in &pairs {
+            if self.format.is_none() && !values::ends_in(out, &EXTENSIONS) {
+                let cause = format!("{} does not end in .vtu or .pvtu", out.display());
+                return Err(Failure::usage(cause, "give the mesh, the snapshot, then a .vtu file"));
+            }
+            values::spare_other_files(out, &EXTENSIONS)?;
+        }
+        if self.gradients {
+            console::note(
+                "-g changes nothing: vorticity is always written, and gradients if stored",
+            );
+        }
+        let cells = self.eopt.or(self.order.map(Cells::Order)).or(self.divisor.map(Cells::Divisor));
+        let options = VtuOptions {
+            cells: cells.unwrap_or_default(),
+            fields: self.field,
+            precision: self.precision.into(),
+            boundaries,
+        };
+        let mesh = read_mesh(&files.mesh, &MeshOptions::default())?;
+        for [snapshot, out] in &pairs {
+            write_vtu(out, &Snapshot::read(snapshot)?.fields(&mesh)?, &options)?;
+        }
+        Ok(())
+    }
+
+    /// Each snapshot with the file to write.
+    fn pairs(&self, snapshot: PathBuf, out: PathBuf) -> Result<Vec<[PathBuf; 2]>, Failure> {
+        let dash = Path::new("-");
+        match (snapshot == dash, out == dash, self.batchfile.as_deref()) {
+            (false, false, None) => Ok(vec![[snapshot, out]]),
+            (true, true, file) => Ok(read_pairs(file.filter(|&file| file != dash))?),
+            _ => Err(Failure::usage(
+                "a batch takes the place of both the snapshot and the output",
+                "give `- -` for the two, or name both without --batchfile",
+            )),
+        }
+    }
+}
+
+fn read_pairs(file: Option<&Path>) -> Result<Vec<[PathBuf; 2]>, InputError> {
+    let origin = Origin::file(file.unwrap_or(Path::new("standard input")));
+    let mut text = String::new();
+    match file {
+        Some(file) => std::fs::File::open(file).and_then(|mut file| file.read_to_string(&mut text)),
+        None => std::io::stdin().read_to_string(&mut text),
+    }
+    .map_err(|error| origin.refuse(format!("cannot read it: {error}"), "give a UTF-8 text file"))?;
+    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    let pairs = lines.filter(|(line, _)| !line.trim().is_empty()).map(|(line, number)| {
+        split_pair(line).ok_or_else(|| {
+            Origin { line: Some(number), ..origin.clone() }.refuse(
+                "this is not a snapshot's name and an output's",
+                "give two names a line, with a tab, a comma or spaces between them",
+            )
+        })
+    });
+    pairs.collect()
+}
+
+/// A tab or a comma takes precedence, so that names may hold spaces.
+fn split_pair(line: &str) -> Option<[PathBuf; 2]> {
+    ['\t', ',', ';', ' '].into_iter().find_map(|separator| {
+        let names = line.split(separator).map(str::trim).filter(|name| !name.is_empty());
+        names.map(|name| name.trim_matches('"').into()).collect::<Vec<_>>().try_into().ok()
+    })
+}

@@ -1,0 +1,38 @@
+//! `solver import`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use solver_core::mesh::BuildOptions;
+use solver_io::mesh::MeshOptions;
+
+use super::status::Failure;
+use super::{check, console, inputs, values};
+
+/// Turn a Gmsh mesh into a .pyfrm, which PyFR reads too; `run` takes either
+#[derive(Args)]
+#[command(after_help = "Example:\n  solver import cylinder.msh cylinder.pyfrm")]
+pub struct Import {
+    /// The Gmsh file
+    inmesh: PathBuf,
+    /// The .pyfrm file to write
+    outmesh: PathBuf,
+    /// An element is made straight if its nodes stray less than this, relative to its size
+    #[arg(short, long, value_name = "TOL", value_parser = values::tolerance)]
+    #[arg(default_value_t = BuildOptions::default().straightness)]
+    lintol: f64,
+    #[arg(short = 't', long = "type", value_parser = ["gmsh"], hide = true)]
+    _type: Option<String>,
+}
+
+impl Import {
+    pub fn execute(self) -> Result<(), Failure> {
+        values::spare_other_files(&self.outmesh, &["pyfrm"])?;
+        let build = BuildOptions { straightness: self.lintol, ..BuildOptions::default() };
+        let file = inputs::mesh(&self.inmesh, &MeshOptions { build, ..MeshOptions::default() })?;
+        file.write_pyfrm(&self.outmesh)?;
+        let elements = check::describe_elements(&file.mesh);
+        console::say(format_args!("wrote {}: {elements}", self.outmesh.display()));
+        Ok(())
+    }
+}

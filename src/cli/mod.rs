@@ -1,0 +1,134 @@
+//! The command line: each command checks its arguments, calls the other crates and reports.
+//!
+//! Nothing here ends the process. Errors and panics alike pass back through the owner of the
+//! device, which is released before `main` returns.
+
+mod batch;
+mod check;
+mod compare;
+mod console;
+mod convert;
+mod devices;
+mod example;
+mod export;
+mod hardware;
+mod import;
+mod inputs;
+mod pyfr;
+mod run;
+mod status;
+mod values;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use status::{Failure, Status};
+
+const AFTER_HELP: &str = "\
+Example:
+  solver example cylinder
+  solver run cylinder.msh cylinder.toml
+
+Exit statuses:
+   0  finished
+   1  `compare` found a difference
+   2  bad input
+   3  the solution diverged
+   4  a device or a file failed
+  75  stopped early, and can be resumed";
+
+/// High-order 2D incompressible flow on GPUs and CPUs
+#[derive(Parser)]
+#[command(name = "solver", version, after_help = AFTER_HELP, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    _pyfr: pyfr::Leading,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Restart(run::Restart),
+    Check(check::Check),
+    Import(import::Import),
+    Export(export::Export),
+    Convert(convert::Convert),
+    Compare(compare::Compare),
+    Devices(devices::List),
+    Example(example::Example),
+    #[command(flatten)]
+    Pyfr(pyfr::Command),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let launched = Instant::now();
+    let status = match Arguments::try_parse() {
+        Ok(arguments) => dispatch(arguments.command, launched).unwrap_or_else(|failure| {
+            console::error(&failure.message);
+            failure.status
+        }),
+        Err(usage) => {
+            let _ = usage.print();
+            if usage.use_stderr() { Status::BadInput } else { Status::Finished }
+        }
+    };
+    ExitCode::from(status as u8)
+}
+
+fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status, Failure> {
+    refuse_several_ranks()?;
+    match command {
+        Some(Command::Run(run)) => return run.execute(launched),
+        Some(Command::Restart(restart)) => return restart.execute(launched),
+        Some(Command::Compare(compare)) => return compare.execute(),
+        Some(Command::Check(check)) => check.execute(),
+        Some(Command::Import(import)) => import.execute(),
+        Some(Command::Export(export)) => export.execute(),
+        Some(Command::Convert(convert)) => convert.execute(),
+        Some(Command::Devices(list)) => list.execute(),
+        Some(Command::Example(example)) => example.execute(),
+        Some(Command::Pyfr(command)) => command.execute(),
+        None => console::result(Arguments::command().render_help()),
+    }
+    .map(|()| Status::Finished)
+}
+
+/// Each rank would do the whole job, and all would write the same files.
+fn refuse_several_ranks() -> Result<(), Failure> {
+    // SLURM_NTASKS is no sign: a serial job inside an allocation has it too.
+    for name in ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"] {
+        if let Some(ranks @ 2..) = std::env::var(name).ok().and_then(|n| n.parse::<u32>().ok()) {
+            return Err(Failure::usage(
+                format!("launched as {ranks} MPI ranks ({name}), but this build has no MPI"),
+                "launch one process; it uses a whole GPU, or all the cores that it is given",
+            ));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_are_consistent_and_each_help_has_an_example_that_parses() {
+        Arguments::command().debug_assert();
+        let mut commands = vec![Arguments::command()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> = help.lines().filter(|l| l.starts_with("  solver ")).collect();
+            assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            for example in examples {
+                let words = example.split_whitespace().take_while(|word| *word != ">");
+                Arguments::try_parse_from(words).unwrap_or_else(|e| panic!("{example}: {e}"));
+            }
+            commands.extend(command.get_subcommands().filter(|c| !c.is_hide_set()).cloned());
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! `solver run` and `solver restart`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::Args;
+use solver_core::error::InputError;
+use solver_io::case::Case;
+use solver_io::mesh::MeshFile;
+use solver_io::snapshot::Snapshot;
+
+use super::batch::{self, Batch};
+use super::inputs::{self, Overrides};
+use super::status::{Failure, Status};
+use super::{check, console, hardware, pyfr};
+use crate::run::{Beginning, Ending, Job, Options};
+
+/// Solve a case from its start
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  solver run cylinder.msh cylinder.toml
+  solver run -b opencl -o re100 --set fluid.viscosity=0.01 cylinder.msh cylinder.toml")]
+pub struct Run {
+    /// The mesh: Gmsh's .msh or PyFR's .pyfrm
+    mesh: PathBuf,
+    /// The case: .toml, or PyFR's .ini
+    config: PathBuf,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+/// Carry a run on from one of its snapshots, or from one of PyFR's
+#[derive(Args)]
+#[command(after_help = "\
+Example:
+  solver restart --set time.end=100 cylinder.pyfrm cylinder-75.00.pyfrs")]
+pub struct Restart {
+    /// The snapshot's mesh
+    mesh: PathBuf,
+    /// The .pyfrs file
+    snapshot: PathBuf,
+    /// The case, perhaps at another order [default: the one in the snapshot]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Args)]
+struct Flags {
+    /// The folder of the results [default: the current one]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Replace an earlier run's files, in place of moving them to previous-N/
+    #[arg(long)]
+    overwrite: bool,
+    /// Accepted for PyFR's scripts: progress is always shown
+    #[arg(short = 'p', long = "progress")]
+    _progress: bool,
+    #[command(flatten)]
+    _partitioning: pyfr::Partitioning,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    hardware: hardware::Request,
+    #[command(flatten)]
+    batch: Batch,
+}
+
+impl Run {
+    pub fn execute(self, launched: Instant) -> Result<Status, Failure> {
+        self.flags.hardware.start_threads()?;
+        let case = self.flags.overrides.load(&self.config)?;
+        self.flags.launch(&self.mesh, case, None, launched)
+    }
+}
+
+impl Restart {
+    pub fn execute(self, launched: Instant) -> Result<Status, Failure> {
+        self.flags.hardware.start_threads()?;
+        let snapshot = Snapshot::read(&self.snapshot)?;
+        let case = match &self.config {
+            Some(config) => self.flags.overrides.load(config)?,
+            None => self.flags.overrides.load_stored(&snapshot)?,
+        };
+        self.flags.launch(&self.mesh, case, Some(snapshot), launched)
+    }
+}
+
+impl Flags {
+    fn launch(
+        self,
+        mesh: &Path,
+        case: Case,
+        snapshot: Option<Snapshot>,
+        launched: Instant,
+    ) -> Result<Status, Failure> {
+        let options = Options {
+            folder: self.output.unwrap_or_default(),
+            overwrite: self.overwrite,
+            resume: self.batch.resume,
+            stop: batch::stop_on_signals(),
+            wall_time: self.batch.wall_time,
+            checkpoint_interval: Some(self.batch.checkpoint_every),
+        };
+        let mesh = inputs::mesh_for(mesh, &case)?;
+        let beginning = match self.batch.checkpoint(&options.folder).or(snapshot) {
+            Some(snapshot) => carry_on(snapshot, &mesh, &case)?,
+            None => inputs::beginning(&case, &mesh)?,
+        };
+        let (backend, hardware) = self.hardware.open(&case.device, case.problem.precision)?;
+        console::say(format_args!(
+            "{}; {}",
+            check::describe_elements(&mesh.mesh),
+            check::describe_method(&case.problem)
+        ));
+        let job = Job { case, mesh, hardware, beginning, options, launched };
+        Ok(match crate::run::run(job, backend)? {
+            Ending::Finished => Status::Finished,
+            Ending::Stopped => Status::Stopped,
+        })
+    }
+}
+
+fn carry_on(snapshot: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Beginning, InputError> {
+    let (time, end) = (snapshot.time, case.problem.time.end);
+    // PyFR adds its steps up, so its last time may pass the end by rounding.
+    if time - end > 1e-9 * end.abs() {
+        let cause = format!("the snapshot is at t = {time}, past the case's end at t = {end}");
+        return Err(snapshot.origin.refuse(cause, "give the case a later end"));
+    }
+    console::note(format_args!("carrying on from {} at t = {time}", snapshot.origin));
+    Ok(Beginning::Restart(snapshot.into_checkpoint(mesh, &case.problem)?))
+}
