@@ -1,8 +1,18 @@
 //! Case files: our TOML and PyFR's INI, both read into one validated [`Case`].
-#![allow(unused_variables, dead_code)]
+//!
+//! An INI file is first put into the terms of a TOML file, as a tree of `settings` that remember
+//! their lines. Overrides are laid over that tree, and `build` alone checks it and types it.
 
+mod build;
+mod given;
+mod ini;
+mod literal;
+mod names;
 mod outputs;
 mod pattern;
+mod settings;
+mod toml;
+mod wording;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -10,13 +20,20 @@ use std::path::{Path, PathBuf};
 use solver_core::error::{InputError, Origin};
 use solver_core::problem::{Coefficients, InnerMethod, Precision, Problem};
 
+pub use given::Format;
 pub use outputs::{
     Averages, Command, Distribution, Errors, Forces, Integrals, Line, Named, Outputs, Points,
     Probes, PyfrForces, Reference, Residuals, Series, Snapshots, Table,
 };
 pub use pattern::Pattern;
 
+use given::Given;
+use settings::{Setting, Value};
+
 /// All that a case file says, checked as far as it can be without the mesh.
+///
+/// The `with_` methods, [`Case::to_stored`] and [`Case::to_toml`] start from the text and its
+/// overrides, so they do not see a change made to a field.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     /// What is solved.
@@ -32,6 +49,7 @@ pub struct Case {
     /// What the user should be told before the run.
     pub remarks: Vec<Remark>,
     given: Given,
+    settings: Setting,
 }
 
 /// A snapshot from which a fresh run takes its fields, but not its time.
@@ -81,33 +99,26 @@ pub enum Severity {
     Warning,
 }
 
+impl Remark {
+    fn note(origin: &Origin, text: String) -> Self {
+        Self { severity: Severity::Note, origin: origin.clone(), text }
+    }
+
+    fn warning(origin: &Origin, text: String) -> Self {
+        Self { severity: Severity::Warning, origin: origin.clone(), text }
+    }
+}
+
 impl fmt::Display for Remark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.origin, self.text)
     }
 }
 
-/// The language of a case file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// Ours.
-    Toml,
-    /// PyFR's.
-    Ini,
-}
-
-/// A case as the user gave it.
-#[derive(Clone, Debug, PartialEq)]
-struct Given {
-    format: Format,
-    text: String,
-    overrides: Vec<String>,
-}
-
 impl Case {
     /// Reads a file: TOML if its name ends in `.toml`, else INI. Each override is `key=value`.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, InputError> {
-        todo!()
+        build::case(Given::load(path)?.with_overrides(overrides))
     }
 
     /// Reads `text`, which errors attribute to `file`.
@@ -117,7 +128,7 @@ impl Case {
         file: &Path,
         overrides: &[String],
     ) -> Result<Self, InputError> {
-        todo!()
+        build::case(Given::new(text, format, file).with_overrides(overrides))
     }
 
     /// Reads the case in `snapshot`: what [`Case::to_stored`] gave, or else PyFR's `config`.
@@ -126,36 +137,44 @@ impl Case {
         snapshot: &Path,
         overrides: &[String],
     ) -> Result<Self, InputError> {
-        todo!()
+        build::case(Given::from_stored(stored, snapshot)?.with_overrides(overrides))
     }
 
     /// The same case under another inner solver.
     pub fn with_inner_method(self, method: InnerMethod) -> Result<Self, InputError> {
-        todo!()
+        self.with(format!("inner.method={}", names::of(names::METHODS, method)))
     }
 
     /// The same case with another tolerance for the inner solver that it runs.
     pub fn with_inner_tolerance(self, tolerance: f64) -> Result<Self, InputError> {
-        todo!()
+        let table = match self.problem.inner.method {
+            InnerMethod::Converged => "inner",
+            InnerMethod::PseudoTime => "pseudo-time",
+        };
+        self.with(format!("{table}.tolerance={}", toml::inline(&Value::Number(tolerance))))
     }
 
     /// The same case in other arithmetic.
     pub fn with_precision(self, precision: Precision) -> Result<Self, InputError> {
-        todo!()
+        self.with(format!("backend.precision={}", names::of(names::PRECISIONS, precision)))
+    }
+
+    fn with(self, change: String) -> Result<Self, InputError> {
+        build::case(self.given.with_overrides(&[change]))
     }
 
     /// The case as given, overrides included, for a snapshot to hold.
     pub fn to_stored(&self) -> String {
-        todo!()
+        self.given.to_stored()
     }
 
     /// The nearest INI file that PyFR 3.1 can export and restart with, for a snapshot to hold.
     pub fn to_pyfr_config(&self, coefficients: &Coefficients) -> String {
-        todo!()
+        ini::write(&self.problem, &self.outputs, coefficients)
     }
 
     /// The equivalent TOML file.
     pub fn to_toml(&self) -> String {
-        todo!()
+        toml::write(&self.settings)
     }
 }

@@ -75,6 +75,14 @@ pub struct Series {
     pub command: Option<Command>,
 }
 
+impl Series {
+    /// Whether there is an interval, and it is a multiple of `step`.
+    pub(super) fn fits_steps_of(&self, step: f64) -> bool {
+        let is_whole = |steps: f64| (steps - steps.round()).abs() <= 1e-9 * steps;
+        self.interval.is_some_and(|interval| is_whole(interval / step))
+    }
+}
+
 /// A program that is run, without a shell, on each file of a series.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {

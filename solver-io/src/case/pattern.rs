@@ -54,6 +54,12 @@ impl Pattern {
         Ok(Self { text: text.to_owned(), pieces })
     }
 
+    /// `stem` and then the file's number.
+    pub(super) fn numbered(stem: &str) -> Self {
+        let text = format!("{stem}-{{n:04d}}");
+        Self::parse(&text, Self::FILE_FIELDS).expect("the stem holds no braces")
+    }
+
     /// The pattern as it was written.
     pub fn text(&self) -> &str {
         &self.text

@@ -87,7 +87,7 @@ fn read_nodal(group: &Group) -> Result<Nodal> {
     let points = || points.iter().map(|&count| count as usize);
     let values = h5::dataset(group, "values")?;
     match *values.shape() {
-        [rows, width] if rows == points().sum() => {
+        [rows, width] if rows == points().sum::<usize>() => {
             let mut nodal = Nodal::zeros(width, points());
             values.read_into_raw(nodal.values_mut())?;
             Ok(nodal)

@@ -1,0 +1,124 @@
+//! `[inner]` and `[pseudo-time]`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use solver_core::problem::{Inner, LocalControl, Multigrid, PseudoScheme, PseudoTime, Space};
+
+use super::access::{Checked, Item, Section};
+use super::space;
+use crate::case::names::{METHODS, NORMS, PSEUDO_SCHEMES};
+use crate::case::settings::Value;
+
+/// The most pseudo-steps at one place of a cycle.
+const MAX_SMOOTHING: f64 = 1e6;
+
+pub(super) fn read(root: Section, space: &Space, viscosity: f64) -> Checked<Inner> {
+    let section = root.section("inner", &["method", "tolerance"])?;
+    Ok(Inner {
+        method: section.read("method", |item| item.word(METHODS))?.unwrap_or_default(),
+        tolerance: section.read("tolerance", Item::positive)?,
+        pseudo_time: pseudo_time(root, space, viscosity)?,
+    })
+}
+
+fn pseudo_time(root: Section, space: &Space, viscosity: f64) -> Checked<PseudoTime> {
+    let limits = ["min-iterations", "max-iterations", "tolerance", "norm"];
+    let keys = [limits, ["scheme", "step", "control", "multigrid"]];
+    let section = root.section("pseudo-time", keys.as_flattened())?;
+    let default = PseudoTime::default();
+    let scheme = section.read("scheme", |i| i.word(PSEUDO_SCHEMES))?.unwrap_or(default.scheme);
+    let control = section.read("control", control)?;
+    if control.is_some() && !matches!(scheme, PseudoScheme::Rk34 | PseudoScheme::Rk45) {
+        let cause = "has no error estimate, which local control of the pseudo-step needs";
+        return Err(section.refuse("scheme", cause, "use rk34 or rk45"));
+    }
+    let min = section.read("min-iterations", Item::count)?.unwrap_or(default.min_iterations);
+    let max = section.read("max-iterations", Item::positive_count)?;
+    let max = max.unwrap_or(default.max_iterations);
+    if min > max {
+        let cause = format!("is above the greatest number of iterations, {max}");
+        return Err(section.refuse("min-iterations", &cause, "lower it, or raise that"));
+    }
+    Ok(PseudoTime {
+        scheme,
+        step: section.read("step", Item::positive)?,
+        min_iterations: min.max(1),
+        max_iterations: max,
+        tolerance: section.read("tolerance", tolerance)?,
+        norm: section.read("norm", |item| item.word(NORMS))?.unwrap_or(default.norm),
+        control,
+        multigrid: section.read("multigrid", |item| multigrid(item, space, viscosity))?,
+    })
+}
+
+fn tolerance(item: Item) -> Checked<[f64; 3]> {
+    const WANTED: &str = "one number, or a list of three for p, u and v";
+    if !matches!(item.value, Value::List(_)) {
+        return Ok([item.not_negative()?; 3]);
+    }
+    match item.list(WANTED)?[..] {
+        [p, u, v] => Ok([p.not_negative()?, u.not_negative()?, v.not_negative()?]),
+        _ => Err(item.not(WANTED)),
+    }
+}
+
+fn control(item: Item) -> Checked<LocalControl> {
+    let keys = ["tolerance", "alpha", "beta", "safety", "min-factor", "max-factor", "max-multiple"];
+    let section = item.section(&keys)?;
+    let shrinks = |item: Item| item.number_that(|f| f > 0.0 && f < 1.0, "a number between 0 and 1");
+    let grows = |item: Item| item.number_that(|f| f >= 1.0, "a number that is 1 or more");
+    let exponent = |item: Item| item.number_that(|e| e.abs() <= 10.0, "a number from -10 to 10");
+    Ok(LocalControl {
+        tolerance: section.need("tolerance")?.positive()?,
+        alpha: section.read("alpha", exponent)?.unwrap_or(0.7),
+        beta: section.read("beta", exponent)?.unwrap_or(0.4),
+        safety: section.read("safety", Item::positive)?.unwrap_or(0.8),
+        min_factor: section.read("min-factor", shrinks)?.unwrap_or(0.98),
+        max_factor: section.read("max-factor", grows)?.unwrap_or(1.01),
+        max_multiple: section.read("max-multiple", grows)?.unwrap_or(3.0),
+    })
+}
+
+fn multigrid(item: Item, top: &Space, viscosity: f64) -> Checked<Multigrid> {
+    let section = item.section(&["cycle", "step-factor", "order"])?;
+    let cycle = cycle(section.need("cycle")?, top.order)?;
+    let names = ["0", "1", "2", "3", "4", "5", "6", "7"];
+    let levels = section.section("order", &names[..top.order])?;
+    let lower: BTreeSet<_> = cycle.iter().map(|step| step.0).filter(|&o| o < top.order).collect();
+    let mut spaces = BTreeMap::new();
+    for order in lower {
+        let alike = Space { order, ..top.clone() };
+        let changes = levels.section(names[order], space::LEVEL_KEYS)?;
+        let space = space::level(changes, alike.clone(), viscosity)?;
+        if space != alike {
+            spaces.insert(order, space);
+        }
+    }
+    let step_factor = section.read("step-factor", Item::positive)?.unwrap_or(1.0);
+    Ok(Multigrid { cycle, step_factor, spaces })
+}
+
+fn cycle(item: Item, top: usize) -> Checked<Vec<(usize, f64)>> {
+    const WANTED: &str = "a list of pairs of an order and a number of pseudo-steps";
+    let place = |item: Item| {
+        let [order, steps] = item.pair(WANTED)?;
+        let wanted = format!("from 0 to {MAX_SMOOTHING} pseudo-steps");
+        Ok((order.count()?, steps.number_that(|n| (0.0..=MAX_SMOOTHING).contains(&n), &wanted)?))
+    };
+    let cycle = item.list(WANTED)?.into_iter().map(place).collect::<Checked<Vec<_>>>()?;
+    let cause = if cycle[0].0 != top || cycle[cycle.len() - 1].0 != top {
+        "does not start and end at"
+    } else if cycle.iter().any(|&(order, _)| order > top) {
+        "goes above"
+    } else if !cycle.iter().any(|&(order, steps)| order == top && steps >= 1.0) {
+        "takes no whole pseudo-step at"
+    } else if cycle.windows(2).any(|pair| pair[0].0.abs_diff(pair[1].0) > 1) {
+        "skips an order on its way from or to"
+    } else {
+        return Ok(cycle);
+    };
+    let orders = (0..=top).rev().chain(1..=top);
+    let example: Vec<_> = orders.map(|order| format!("[{order}, 1]")).collect();
+    let remedy = format!("write, for example, [{}]", example.join(", "));
+    Err(item.refuse(&format!("{cause} the solution's order, {top}"), remedy))
+}

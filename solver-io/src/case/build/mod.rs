@@ -1,0 +1,139 @@
+//! From settings to a case. All that the core takes on trust is checked here.
+
+mod access;
+mod boundaries;
+mod inner;
+mod region;
+mod series;
+mod space;
+mod tables;
+mod time;
+
+use solver_core::expression::{Constants, Expression, FLOW_VARIABLES};
+use solver_core::problem::{Filter, Initial, Problem};
+
+use super::given::Given;
+use super::names::{PRECISIONS, STATE};
+use super::settings::{GROUPS, Setting, TABLES, Value};
+use super::{Case, DeviceWishes, Remark, StartFrom};
+use access::{Checked, Item, Section};
+
+const SPACE_AND_TIME: &[&str] = FLOW_VARIABLES.split_at(3).0;
+
+pub(super) fn case(given: Given) -> Checked<Case> {
+    let mut remarks = Vec::new();
+    let settings = given.settings(&mut remarks)?;
+    let constants = constants(&settings)?;
+    let root = Item::new(&settings, &constants).section(&[TABLES, GROUPS].concat())?;
+
+    let mesh_scale = root.section("mesh", &["scale"])?.read("scale", Item::positive)?;
+    let initial_keys = [&STATE, space::RULE_KEYS, &["snapshot", "snapshot-mesh"]].concat();
+    let initial = root.section("initial", &initial_keys)?;
+    let backend = root.section("backend", BACKEND_KEYS)?;
+    let problem = problem(root, initial, backend, &mut remarks)?;
+    let mut outputs = tables::read(root, &problem)?;
+    (outputs.snapshots, outputs.averages) = series::read(root, &problem, &mut remarks)?;
+    let mut device = device(backend)?;
+    if given.stored {
+        device.platform = None;
+    }
+    let (mesh_scale, start_from) = (mesh_scale.unwrap_or(1.0), start_from(initial)?);
+    Ok(Case { problem, outputs, mesh_scale, start_from, device, remarks, given, settings })
+}
+
+fn constants(root: &Setting) -> Checked<Constants> {
+    let (none, mut constants) = (Constants::new(), Constants::new());
+    let mut named =
+        Item::new(root, &none).section(&[TABLES, GROUPS].concat())?.named("constants")?;
+    named.sort_by_key(|(_, item)| !matches!(item.value, Value::Number(_)));
+    for (name, item) in named {
+        if FLOW_VARIABLES.contains(&name) {
+            return Err(item.refuse("is a variable", "give the constant another name"));
+        }
+        constants.insert(name.to_owned(), constant(item.setting, &constants)?);
+    }
+    Ok(constants)
+}
+
+/// The value of a constant. It may use all that are plain numbers, and the others above it.
+pub(super) fn constant(setting: &Setting, known: &Constants) -> Checked<f64> {
+    Item::new(setting, known).number()
+}
+
+fn problem(
+    root: Section,
+    initial: Section,
+    backend: Section,
+    remarks: &mut Vec<Remark>,
+) -> Checked<Problem> {
+    let fluid = root.section("fluid", &["viscosity", "compressibility"])?;
+    let viscosity = fluid.need("viscosity")?.not_negative()?;
+    let space = space::top(root, viscosity, remarks)?;
+    let inner = inner::read(root, &space, viscosity)?;
+    let source = root.section("source", &STATE)?;
+    Ok(Problem {
+        origin: root.origin.clone(),
+        viscosity,
+        compressibility: fluid.read("compressibility", Item::positive)?,
+        time: time::read(root, inner.method, remarks)?,
+        initial: Initial {
+            origin: initial.origin.clone(),
+            values: state(initial, SPACE_AND_TIME)?,
+            projection: space::rules_by_shape(initial, space.order)?,
+        },
+        source: source.is_given().then(|| state(source, &FLOW_VARIABLES)).transpose()?,
+        boundaries: boundaries::read(root, viscosity)?,
+        filter: root.read("filter", |item| filter(item, space.order))?,
+        precision: backend.read("precision", |item| item.word(PRECISIONS))?.unwrap_or_default(),
+        space,
+        inner,
+    })
+}
+
+/// Those of p, u and v that `section` gives.
+fn given_state(section: Section, variables: &[&str]) -> Checked<[Option<Expression>; 3]> {
+    let [p, u, v] = STATE.map(|key| section.read(key, |item| item.expression(variables)));
+    Ok([p?, u?, v?])
+}
+
+fn state(section: Section, variables: &[&str]) -> Checked<[Expression; 3]> {
+    Ok(given_state(section, variables)?.map(|value| value.unwrap_or(Expression::number(0.0))))
+}
+
+fn filter(item: Item, order: usize) -> Checked<Filter> {
+    let section = item.section(&["every-steps", "strength", "power", "cutoff"])?;
+    let cutoff = section.need("cutoff")?.count()?;
+    if cutoff >= 2 * order {
+        let cause = format!("leaves no mode of order {order} to filter");
+        return Err(section.refuse("cutoff", &cause, "lower it, or remove the filter"));
+    }
+    Ok(Filter {
+        every: section.read("every-steps", Item::positive_count)?.unwrap_or(1) as u64,
+        strength: section.need("strength")?.not_negative()?,
+        power: section.need("power")?.whole(1..=1000)? as i32,
+        cutoff,
+    })
+}
+
+fn start_from(initial: Section) -> Checked<Option<StartFrom>> {
+    let mesh = initial.read("snapshot-mesh", Item::path)?;
+    if initial.get("snapshot").is_none() && mesh.is_none() {
+        return Ok(None);
+    }
+    let snapshot = initial.need("snapshot")?;
+    Ok(Some(StartFrom { origin: snapshot.origin().clone(), snapshot: snapshot.path()?, mesh }))
+}
+
+const BACKEND_KEYS: &[&str] =
+    &["precision", "opencl-platform", "opencl-type", "opencl-device", "cuda-device", "hip-device"];
+
+fn device(backend: Section) -> Checked<DeviceWishes> {
+    let kinds = ["cpu", "gpu", "accelerator"].map(|kind| (kind, kind));
+    Ok(DeviceWishes {
+        platform: backend.read("opencl-platform", Item::name)?,
+        kind: backend.read("opencl-type", |item| item.word(&kinds))?.map(str::to_owned),
+        device: backend.read("opencl-device", Item::name)?,
+        cuda_device: backend.read("cuda-device", Item::name)?,
+        hip_device: backend.read("hip-device", Item::name)?,
+    })
+}

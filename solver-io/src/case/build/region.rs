@@ -1,0 +1,111 @@
+//! Regions: the name of a boundary, or figures joined by `+` and `-`.
+
+use solver_core::observe::{Area, Figure, Region, Selection, Term};
+
+use super::access::{Checked, Item, Section};
+use super::boundaries::Directory;
+use crate::case::literal::{Cursor, MAX_NESTING};
+use crate::case::settings::Value;
+
+/// The keys that [`region`] reads.
+pub(super) const KEYS: &[&str] = &["region", "region-rim", "region-layers"];
+
+const FIGURES: &str = "join box(low, high), circle(centre, r), cylinder(a, b, r), cone(a, b, r) \
+    and conical_frustum(a, b, ra, rb) by + and -, with each point as (x, y)";
+
+pub(super) fn region(section: Section, boundaries: &Directory) -> Checked<Option<Region>> {
+    if KEYS.iter().all(|key| section.get(key).is_none()) {
+        return Ok(None);
+    }
+    let item = section.need("region")?;
+    let text = item.name()?;
+    let selection = match boundaries.get(&text) {
+        None if text.contains('(') => Selection::Area(area(item)?),
+        _ => Selection::Boundary(boundaries.find(&text, section)?),
+    };
+    Ok(Some(Region {
+        origin: item.origin().clone(),
+        selection,
+        rim_only: section.read("region-rim", Item::flag)?.unwrap_or(false),
+        layers: section.read("region-layers", Item::count)?.unwrap_or(0),
+    }))
+}
+
+pub(super) fn area(item: Item) -> Checked<Area> {
+    let text = item.text()?.to_lowercase();
+    let mut cursor = Cursor(&text);
+    let terms = terms(&mut cursor, 0).and_then(|terms| {
+        if cursor.is_done() { Ok(terms) } else { Err(cursor.expected("`+` or `-`")) }
+    });
+    terms.map(Area).map_err(|cause| item.refuse(&format!("is no region: {cause}"), FIGURES))
+}
+
+fn terms(cursor: &mut Cursor, nesting: usize) -> Result<Vec<Term>, String> {
+    if nesting > MAX_NESTING {
+        return Err(format!("it is nested more than {MAX_NESTING} deep"));
+    }
+    let (mut all, mut subtracted) = (Vec::new(), false);
+    loop {
+        let group = if cursor.take("(") {
+            terms(cursor, nesting + 1).and_then(|group| cursor.expect(")").map(|()| group))?
+        } else {
+            vec![term(cursor)?]
+        };
+        if !all.is_empty() && group.iter().any(|term| term.subtracted) {
+            return Err("a bracket with a `-` in it can only come first".to_owned());
+        }
+        let signed = |term: Term| Term { subtracted: subtracted || term.subtracted, ..term };
+        all.extend(group.into_iter().map(signed));
+        subtracted = cursor.take("-");
+        if !subtracted && !cursor.take("+") {
+            return Ok(all);
+        }
+    }
+}
+
+fn term(cursor: &mut Cursor) -> Result<Term, String> {
+    let name = cursor.span(|c| c.is_ascii_alphabetic() || c == '_');
+    cursor.expect("(")?;
+    let (mut points, mut radii, mut degrees) = (Vec::new(), Vec::new(), 0.0);
+    while !cursor.take(")") {
+        let is_angle = cursor.take("rot");
+        if is_angle {
+            cursor.expect("=")?;
+        }
+        match cursor.value(0)? {
+            Value::Number(angle) if is_angle && angle.is_finite() => degrees = angle,
+            Value::Number(radius) if radius >= 0.0 && radius.is_finite() => radii.push(radius),
+            Value::List(point) if !is_angle => match point[..] {
+                [Value::Number(x), Value::Number(y)] if !(x.is_nan() || y.is_nan()) => {
+                    points.push([x, y]);
+                }
+                _ => return Err("a point is not 2D, or has a decimal comma".to_owned()),
+            },
+            _ => return Err("a radius or an angle is out of range".to_owned()),
+        }
+        if !cursor.take(",") {
+            cursor.expect(")")?;
+            break;
+        }
+    }
+    let figure = figure(name, &points, &radii)?;
+    Ok(Term { figure, rotation: f64::to_radians(degrees), subtracted: false })
+}
+
+fn figure(name: &str, points: &[[f64; 2]], radii: &[f64]) -> Result<Figure, String> {
+    let tapered = |axis: [[f64; 2]; 2], radii| {
+        let figure = (axis[0] != axis[1]).then_some(Figure::Trapezium { axis, radii });
+        figure.ok_or(format!("both ends of a {name} are the same point"))
+    };
+    match (name, points, radii) {
+        ("box", &[low, high], []) if low[0] <= high[0] && low[1] <= high[1] => {
+            Ok(Figure::Rectangle { low, high })
+        }
+        ("box", [_, _], []) => Err("a box does not start at its lower left corner".to_owned()),
+        ("circle" | "sphere", &[centre], &[radius]) => Ok(Figure::Circle { centre, radius }),
+        ("cylinder", &[a, b], &[radius]) => tapered([a, b], [radius; 2]),
+        ("cone", &[a, b], &[radius]) => tapered([a, b], [radius, 0.0]),
+        ("conical_frustum", &[a, b], &[at_a, at_b]) => tapered([a, b], [at_a, at_b]),
+        _ => Err(format!("there is no figure `{name}` with these arguments")),
+    }
+}

@@ -1,0 +1,146 @@
+//! `[space]`, its variants on multigrid levels, and quadrature rules.
+
+use solver_core::element::{Family, PerShape, Rule, Shape};
+use solver_core::error::Origin;
+use solver_core::problem::{MAX_ORDER, Space};
+
+use super::access::{Checked, Item, Section};
+use crate::case::Remark;
+use crate::case::settings::Value;
+
+const DEFAULT_ORDER: usize = 3;
+
+/// The keys in which a multigrid level may differ.
+pub(super) const LEVEL_KEYS: &[&str] = &["bias", "penalty", "triangle", "quadrilateral", "face"];
+
+/// The keys that [`rules_by_shape`] reads.
+pub(super) const RULE_KEYS: &[&str] = &["rule", "triangle-rule", "quadrilateral-rule"];
+
+const SHAPES: PerShape<&str> = PerShape { triangle: "triangle", quadrilateral: "quadrilateral" };
+
+/// Whether the volume flux and the face flux are projected.
+const ANTI_ALIAS: &[(&str, [bool; 2])] = &[
+    ("none", [false, false]),
+    ("volume", [true, false]),
+    ("faces", [false, true]),
+    ("both", [true, true]),
+];
+
+pub(super) fn top(root: Section, viscosity: f64, remarks: &mut Vec<Remark>) -> Checked<Space> {
+    let section = root.section("space", &[&["order", "anti-alias"], LEVEL_KEYS].concat())?;
+    let order = section.read("order", |item| item.whole(0..=MAX_ORDER))?;
+    let [volume, faces] = section.read("anti-alias", |i| i.word(ANTI_ALIAS))?.unwrap_or_default();
+    for (key, used) in [("triangle", volume), ("quadrilateral", volume), ("face", faces)] {
+        if let Some(rule) = part(section, key)?.get("rule").filter(|_| !used) {
+            let text = "this rule is not used, as `anti-alias` does not ask for it".to_owned();
+            remarks.push(Remark::warning(rule.origin(), text));
+        }
+    }
+    let base = Space {
+        volume_rule: volume.then(PerShape::default),
+        face_rule: faces.then(Rule::default),
+        ..Space::new(order.unwrap_or(DEFAULT_ORDER))
+    };
+    level(section, base, viscosity)
+}
+
+/// `space` with the changes that `section` makes, if all of its points exist.
+pub(super) fn level(section: Section, mut space: Space, viscosity: f64) -> Checked<Space> {
+    let bias = |item: Item| item.number_that(|bias| bias.abs() <= 0.5, "a number from -0.5 to 0.5");
+    space.bias = section.read("bias", bias)?.unwrap_or(space.bias);
+    space.penalty = section.read("penalty", Item::not_negative)?.or(space.penalty);
+    if viscosity == 0.0 && space.penalty.is_some() {
+        return Err(section.refuse("penalty", "belongs to the viscous flux", "remove it"));
+    }
+    let order = space.order;
+    for shape in Shape::ALL {
+        let part = part(section, SHAPES[shape])?;
+        let points = &mut space.solution_points[shape];
+        *points = part.read("points", family)?.unwrap_or(*points);
+        check_points(part, *points, order, |family| {
+            family.solution_points(shape, order).is_some()
+        })?;
+        if let Some(rules) = &mut space.volume_rule {
+            rules[shape] = part.read("rule", rule)?.unwrap_or(rules[shape]);
+            existing(rules[shape].or_for_order(order), Some(shape), origin(part, "rule"))?;
+        }
+    }
+    let face = part(section, "face")?;
+    space.flux_points = face.read("points", family)?.unwrap_or(space.flux_points);
+    match &mut space.face_rule {
+        Some(own) => {
+            *own = face.read("rule", rule)?.unwrap_or(*own);
+            existing(own.or_for_order(order), None, origin(face, "rule"))?;
+        }
+        None => check_points(face, space.flux_points, order, |f| f.on_line(order + 1).is_some())?,
+    }
+    Ok(space)
+}
+
+fn part<'a>(section: Section<'a>, key: &'a str) -> Checked<Section<'a>> {
+    section.section(key, &["points", "rule"])
+}
+
+fn origin<'a>(section: Section<'a>, key: &str) -> &'a Origin {
+    section.get(key).map_or(section.origin, Item::origin)
+}
+
+fn check_points(
+    part: Section,
+    family: Family,
+    order: usize,
+    exist: impl Fn(Family) -> bool,
+) -> Checked<()> {
+    if exist(family) {
+        return Ok(());
+    }
+    let others: Vec<_> = Family::ALL.into_iter().filter(|&f| exist(f)).map(Family::name).collect();
+    Err(origin(part, "points").refuse(
+        format!("`{}` has no such points of order {order}", family.name()),
+        format!("for order {order}, choose {}", others.join(" or ")),
+    ))
+}
+
+fn family(item: Item) -> Checked<Family> {
+    item.word(&Family::ALL.map(|family| (family.name(), family)))
+}
+
+/// A degree, or a table.
+pub(super) fn rule(item: Item) -> Checked<Rule> {
+    if !matches!(item.value, Value::Table(_)) {
+        return item.count().map(Rule::of_degree);
+    }
+    let section = item.section(&["family", "degree", "size"])?;
+    Ok(Rule {
+        family: section.read("family", family)?,
+        degree: section.read("degree", Item::count)?,
+        points: section.read("size", Item::positive_count)?,
+    })
+}
+
+/// `rule`, if we have it on `shape`, or on a face if that is `None`.
+pub(super) fn existing(rule: Rule, shape: Option<Shape>, origin: &Origin) -> Checked<Rule> {
+    if shape.map_or_else(|| rule.on_line().is_some(), |shape| rule.on(shape).is_some()) {
+        return Ok(rule);
+    }
+    let family = rule.family.map_or(String::new(), |family| format!("`{}` ", family.name()));
+    let degree = rule.degree.map_or(String::new(), |degree| format!(" of degree {degree}"));
+    let points = rule.points.map_or(String::new(), |points| format!(" with {points} points"));
+    let place = shape.map_or("face", |shape| SHAPES[shape]);
+    Err(origin.refuse(
+        format!("there is no {family}rule{degree}{points} on a {place}"),
+        match shape {
+            Some(Shape::Triangle) => "use williams-shunn to degree 14, or witherden-vincent to 20",
+            _ => "use gauss-legendre to degree 39, or gauss-legendre-lobatto to 37",
+        },
+    ))
+}
+
+/// For each shape, the rule that `section` gives for it or for both.
+pub(super) fn rules_by_shape(section: Section, order: usize) -> Checked<PerShape<Option<Rule>>> {
+    PerShape::try_from_fn(|shape| {
+        let item = section.get(&format!("{}-rule", SHAPES[shape])).or(section.get("rule"));
+        item.map(|item| existing(rule(item)?.or_for_order(order), Some(shape), item.origin()))
+            .transpose()
+    })
+}

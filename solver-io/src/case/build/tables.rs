@@ -1,0 +1,243 @@
+//! The outputs that are tables of numbers.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Component, Path, PathBuf};
+
+use solver_core::error::Origin;
+use solver_core::observe::OBSERVED_VARIABLES;
+use solver_core::problem::{Condition, Problem};
+
+use super::access::{Checked, Item, Section};
+use super::boundaries::Directory;
+use super::{SPACE_AND_TIME, given_state, region, space};
+use crate::case::names::STATE;
+use crate::case::settings::Value;
+use crate::case::{
+    Distribution, Errors, Forces, Integrals, Line, Named, Outputs, Points, Probes, PyfrForces,
+    Reference, Residuals, Table,
+};
+
+const TABLE: &[&str] = &["file", "header", "every-steps"];
+
+/// The most points on a line.
+const MAX_LINE_POINTS: usize = 1_000_000;
+
+/// The most expressions in one table.
+const MAX_EXPRESSIONS: usize = 1000;
+
+/// All outputs but the series of fields.
+pub(super) fn read(root: Section, problem: &Problem) -> Checked<Outputs> {
+    let mut reader = Reader {
+        boundaries: Directory::new(&problem.boundaries),
+        order: problem.space.order,
+        files: HashMap::new(),
+    };
+    let forces = [TABLE, &["boundaries", "length", "speed", "centre"]];
+    let pyfr_forces = [TABLE, &["dataset", "boundary", "rule", "centre"]];
+    let probes = [TABLE, &["dataset", "points", "gradients"]];
+    let integrals = [TABLE, space::RULE_KEYS, &["values", "norm", "region"]];
+    let walls = ["file", "boundaries", "speed", "pressure"];
+    let lines = ["file", "from", "to", "points", "gradients"];
+    let mut outputs = Outputs {
+        forces: root.each("forces", &forces, |name, own| reader.forces(name, own))?,
+        pyfr_forces: root.each("pyfr-forces", &pyfr_forces, |n, own| reader.pyfr_forces(n, own))?,
+        probes: root.each("probes", &probes, |name, own| reader.probes(name, own))?,
+        iterations: root.each("iterations", &[&["file", "header"]], |name, own| {
+            reader.table(own, &format!("iterations-{name}"))
+        })?,
+        residuals: root.each("residuals", &[TABLE, &["norm"]], |name, own| {
+            let norm = own.read("norm", exponent)?.unwrap_or(2.0);
+            Ok(Residuals { norm, table: reader.table(own, &format!("residuals-{name}"))? })
+        })?,
+        integrals: root.each("integrals", &integrals, |name, own| reader.integrals(name, own))?,
+        distributions: root
+            .each("distributions", &[&walls], |n, own| reader.distribution(n, own))?,
+        lines: root.each("lines", &[&lines], |name, own| reader.line(name, own))?,
+        ..Outputs::default()
+    };
+    if let Some(item) = root.get("flow-rates") {
+        outputs.flow_rates = Some(reader.table(item.section(TABLE)?, "flow-rates")?);
+    }
+    if let Some(item) = root.get("exact") {
+        outputs.errors = Some(reader.errors(item.section(&[TABLE, &STATE].concat())?)?);
+    }
+    reader.add_unasked_forces(problem, &mut outputs.forces);
+    Ok(outputs)
+}
+
+struct Reader<'a> {
+    boundaries: Directory<'a>,
+    order: usize,
+    /// Who writes each file: as a whole, or dataset by dataset.
+    files: HashMap<PathBuf, HashMap<Option<String>, Origin>>,
+}
+
+impl Reader<'_> {
+    fn forces(&mut self, name: &str, section: Section) -> Checked<Forces> {
+        let reference = match section.get("length").or(section.get("speed")) {
+            Some(_) => Some(Reference {
+                length: section.need("length")?.positive()?,
+                speed: section.need("speed")?.positive()?,
+            }),
+            None => None,
+        };
+        Ok(Forces {
+            name: name.to_owned(),
+            boundaries: self.boundaries.listed(name, section)?,
+            reference,
+            centre: section.read("centre", Item::point)?.unwrap_or_default(),
+            table: self.table(section, &format!("forces-{name}"))?,
+        })
+    }
+
+    fn add_unasked_forces(&mut self, problem: &Problem, forces: &mut Vec<Forces>) {
+        let covered: HashSet<_> = forces.iter().flat_map(|own| own.boundaries.clone()).collect();
+        let mut names: HashSet<_> = forces.iter().map(|own| own.name.clone()).collect();
+        let walls = problem.boundaries.iter().filter(|own| own.condition == Condition::Wall);
+        for (wall, number) in walls.filter(|wall| !covered.contains(&wall.name)).zip(1..) {
+            let csv = |name: &str| PathBuf::from(format!("forces-{}.csv", safe_name(name)));
+            let (mut name, mut stem) = (wall.name.clone(), wall.name.clone());
+            while !names.insert(name.clone()) {
+                name += &format!("-{number}");
+            }
+            while self.files.contains_key(&csv(&stem)) {
+                stem += &format!("-{number}");
+            }
+            self.files.insert(csv(&stem), HashMap::new());
+            let (origin, file) = (wall.origin.clone(), csv(&stem));
+            let table = Table { origin, file, every: 1, header: true, dataset: None };
+            let boundaries = vec![wall.name.clone()];
+            forces.push(Forces { name, boundaries, reference: None, centre: [0.0; 2], table });
+        }
+    }
+
+    fn pyfr_forces(&mut self, name: &str, section: Section) -> Checked<PyfrForces> {
+        let boundary = section.read("boundary", Item::name)?.unwrap_or_else(|| name.to_owned());
+        let rule = section.read("rule", space::rule)?.unwrap_or_default().or_for_order(self.order);
+        Ok(PyfrForces {
+            boundary: self.boundaries.find(&boundary, section)?,
+            rule: space::existing(rule, None, section.origin)?,
+            centre: section.read("centre", Item::point)?,
+            table: self.table(section, &format!("pyfr-forces-{name}"))?,
+        })
+    }
+
+    fn probes(&mut self, name: &str, section: Section) -> Checked<Probes> {
+        let item = section.need("points")?;
+        let points = match item.value {
+            Value::Text(_) => Points::Stored(item.name()?),
+            _ => {
+                let points = item.list("a list of points, as in [[0, 1], [2, 3]]")?.into_iter();
+                Points::Listed(points.map(Item::point).collect::<Checked<_>>()?)
+            }
+        };
+        Ok(Probes {
+            name: name.to_owned(),
+            points,
+            gradients: section.read("gradients", Item::flag)?.unwrap_or(false),
+            table: self.table(section, &format!("probes-{name}"))?,
+        })
+    }
+
+    fn integrals(&mut self, name: &str, section: Section) -> Checked<Integrals> {
+        section.need("values")?;
+        Ok(Integrals {
+            integrands: named_expressions(section, "values", &OBSERVED_VARIABLES)?,
+            norm: section.read("norm", exponent)?,
+            rules: space::rules_by_shape(section, self.order)?,
+            area: section.read("region", region::area)?,
+            table: self.table(section, &format!("integrals-{name}"))?,
+        })
+    }
+
+    fn distribution(&mut self, name: &str, section: Section) -> Checked<Distribution> {
+        Ok(Distribution {
+            origin: section.origin.clone(),
+            boundaries: self.boundaries.listed(name, section)?,
+            speed: section.need("speed")?.positive()?,
+            pressure: section.read("pressure", Item::number)?.unwrap_or(0.0),
+            file: self.table(section, &format!("distribution-{name}"))?.file,
+        })
+    }
+
+    fn line(&mut self, name: &str, section: Section) -> Checked<Line> {
+        Ok(Line {
+            origin: section.origin.clone(),
+            ends: [section.need("from")?.point()?, section.need("to")?.point()?],
+            points: section.read("points", |item| item.whole(2..=MAX_LINE_POINTS))?.unwrap_or(101),
+            gradients: section.read("gradients", Item::flag)?.unwrap_or(false),
+            file: self.table(section, &format!("line-{name}"))?.file,
+        })
+    }
+
+    fn errors(&mut self, section: Section) -> Checked<Errors> {
+        let exact = given_state(section, SPACE_AND_TIME)?;
+        if exact.iter().all(Option::is_none) {
+            return Err(section.origin.refuse("no exact solution is given", "add `p`, `u` or `v`"));
+        }
+        Ok(Errors { exact, table: self.table(section, "errors")? })
+    }
+
+    fn table(&mut self, section: Section, default_stem: &str) -> Checked<Table> {
+        let dataset = section.read("dataset", Item::name)?;
+        let extension = if dataset.is_some() { "h5" } else { "csv" };
+        let file = section.read("file", Item::path)?;
+        let file =
+            file.unwrap_or_else(|| format!("{}.{extension}", safe_name(default_stem)).into());
+        if file.file_name().is_none() {
+            return Err(section.need("file")?.not("the name of a file"));
+        }
+        let writers = self.files.entry(identity(&file)).or_default();
+        let rival = match dataset {
+            Some(_) => writers.get(&None).or(writers.get(&dataset)),
+            None => writers.values().min_by_key(|origin| origin.line),
+        };
+        if let Some(rival) = rival {
+            let cause = format!("names {}, which the output at {rival} writes too", file.display());
+            return Err(section.refuse("file", &cause, "give one of them another file"));
+        }
+        writers.insert(dataset.clone(), section.origin.clone());
+        Ok(Table {
+            origin: section.origin.clone(),
+            file,
+            every: section.read("every-steps", Item::positive_count)?.unwrap_or(1) as u64,
+            header: section.read("header", Item::flag)?.unwrap_or(true),
+            dataset,
+        })
+    }
+}
+
+fn exponent(item: Item) -> Checked<f64> {
+    if *item.value == Value::Number(f64::INFINITY) { Ok(f64::INFINITY) } else { item.positive() }
+}
+
+/// The expressions in the table at `key`, which may be left out but not empty.
+pub(super) fn named_expressions(
+    section: Section,
+    key: &str,
+    variables: &[&str],
+) -> Checked<Vec<Named>> {
+    let items = section.named(key)?;
+    if section.get(key).is_some() && !(1..=MAX_EXPRESSIONS).contains(&items.len()) {
+        let cause = format!("has {} expressions", items.len());
+        return Err(section.refuse(key, &cause, format!("give from 1 to {MAX_EXPRESSIONS}")));
+    }
+    let named = |(name, item): (&str, Item)| {
+        // Snapshots list their fields in INI text, between commas.
+        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.'".contains(c)) {
+            return Err(item.refuse("is no fit name for a result", "use letters, digits, _ and -"));
+        }
+        Ok(Named { name: name.to_owned(), expression: item.expression(variables)? })
+    };
+    items.into_iter().map(named).collect()
+}
+
+/// `name` with all that has a meaning in a path or a pattern replaced.
+pub(super) fn safe_name(name: &str) -> String {
+    name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
+}
+
+/// The same for all plain spellings of a path.
+pub(super) fn identity(path: &Path) -> PathBuf {
+    path.components().filter(|part| *part != Component::CurDir).collect()
+}

@@ -1,0 +1,149 @@
+//! The sections that state the physics: system, constants, initial state, sources and boundaries.
+
+use solver_core::expression::Constants;
+
+use super::Translation;
+use super::section::{Entry, Mapping, Read};
+use crate::case::names::STATE;
+use crate::case::settings::Value;
+use crate::case::wording::refuse_decimal_comma;
+use crate::case::{Remark, build};
+
+/// PyFR's boundary types, each with ours and the values that it needs.
+const BOUNDARIES: &[(&str, (&str, &[&str]))] = &[
+    ("no-slp-wall", ("wall", &[])),
+    ("slp-wall", ("mirror", &[])),
+    ("ac-in-fv", ("fixed-velocity", &["u", "v"])),
+    ("ac-out-fp", ("fixed-pressure", &["p"])),
+    ("ac-char-riem-inv", ("far-field", &STATE)),
+];
+
+const ONLY_2D: &str = "this solver is for 2D flow; PyFR 3.1 runs 3D cases";
+
+impl Translation<'_> {
+    /// Refuses other equations than ours, and tells whether the flow is viscous.
+    pub(super) fn system(&mut self) -> Read<bool> {
+        let solver = self.need("solver")?;
+        let system = solver.need("system")?;
+        if system.is("euler") || system.is("navier-stokes") {
+            let remedy = "this solver runs the incompressible ac-navier-stokes and ac-euler";
+            return Err(system.refuse(&format!("is the compressible `{}`", system.bare()), remedy));
+        }
+        let viscous = system.choice(&[("ac-navier-stokes", true), ("ac-euler", false)])?;
+        solver.choice("shock-capturing", &[("none", ())])?;
+        solver.choice("viscosity-correction", &[("none", ())])?;
+
+        let planar = ["tri", "quad"].map(|shape| self.get(&format!("solver-elements-{shape}")));
+        let solids = ["elements-hex", "elements-tet", "elements-pri", "elements-pyr"];
+        for name in solids.into_iter().chain(["interfaces-tri", "interfaces-quad"]) {
+            for (_, section) in self.prefixed(&format!("solver-{name}")) {
+                let cause = format!("[{}] is for 3D meshes", section.name);
+                if planar.iter().all(Option::is_none) {
+                    return Err(section.origin.refuse(cause, ONLY_2D));
+                }
+                section.skip();
+                self.remarks.push(Remark::note(&section.origin, cause + " and has no bearing"));
+            }
+        }
+        Ok(viscous)
+    }
+
+    pub(super) fn constants_and_fluid(&mut self, viscous: bool) -> Read<()> {
+        let section = self.need("constants")?;
+        let mut fluid = Mapping::new(section);
+        let mut inlined = Vec::new();
+        let properties = [("nu", "viscosity"), ("ac-zeta", "compressibility")];
+        if !viscous {
+            fluid.set("viscosity", Value::Number(0.0));
+        }
+        for &(name, ours) in &properties[usize::from(!viscous)..] {
+            match section.need(name)?.formula()? {
+                Value::Number(_) if !self.mentions(name) => {
+                    fluid.need(name, ours, Entry::number)?;
+                    inlined.push(name);
+                }
+                _ => fluid.need(name, ours, |_| Ok(name.into()))?,
+            }
+        }
+
+        let mut entries = section.prefixed("");
+        entries.sort_by_key(|(_, entry)| entry.real().is_err());
+        let mut values = Constants::new();
+        for (name, entry) in entries {
+            let setting = entry.setting(entry.formula()?);
+            match build::constant(&setting, &values) {
+                Ok(value) => drop(values.insert(name.to_owned(), value)),
+                Err(error) if name == "nu" || name == "ac-zeta" => return Err(error),
+                Err(_) if entry.inherited => continue,
+                Err(error) => {
+                    refuse_decimal_comma(entry.bare(), &entry.origin)?;
+                    let text = format!("{}; this constant is ignored", error.cause);
+                    self.remarks.push(Remark::warning(&entry.origin, text));
+                    continue;
+                }
+            }
+            if !inlined.contains(&name) {
+                self.root.put(&["constants", name], setting);
+            }
+        }
+        if viscous && values.get("nu").is_some_and(|&nu| nu <= 0.0) {
+            return Err(section.need("nu")?.not("give a number above 0, or use ac-euler"));
+        }
+        self.root.put(&["fluid"], fluid.table);
+        Ok(())
+    }
+
+    /// Whether any value may use the constant `name`.
+    fn mentions(&self, name: &str) -> bool {
+        let last_word = name.rsplit('-').next().unwrap_or(name);
+        let entries = self.sections.values().flat_map(|section| section.entries.values());
+        let mut words = entries.flat_map(|own| own.text.split(|c: char| !c.is_alphanumeric()));
+        words.any(|word| word == last_word)
+    }
+
+    pub(super) fn initial_and_source(&mut self) -> Read<()> {
+        self.map(self.need("soln-ics")?, &["initial"], |all, initial| {
+            if let Some(w) = initial.from.entries.get("w").filter(|w| w.real() != Ok(0.0)) {
+                return Err(w.refuse("makes this a 3D case", ONLY_2D));
+            }
+            STATE.iter().try_for_each(|key| initial.need(key, key, Entry::formula))?;
+            all.element_rules(initial)
+        })?;
+
+        let plugins = self.prefixed("solver-plugin-");
+        if let Some((name, other)) = plugins.iter().find(|(name, _)| *name != "source") {
+            let cause = format!("the solver plugin `{name}` is not supported");
+            return Err(other.origin.refuse(cause, "the only one is [solver-plugin-source]"));
+        }
+        let section = match (self.get("solver-plugin-source"), self.get("solver-source-terms")) {
+            (Some(_), Some(old)) => {
+                let cause = "sources are given here and in [solver-plugin-source]";
+                return Err(old.origin.refuse(cause, "remove one of the two sections"));
+            }
+            (Some(section), None) | (None, Some(section)) => section,
+            (None, None) => return Ok(()),
+        };
+        self.map(section, &["source"], |_, source| {
+            STATE.iter().try_for_each(|key| source.carry(key, key, Entry::formula))
+        })
+    }
+
+    pub(super) fn boundaries(&mut self) -> Read<()> {
+        for (name, section) in self.prefixed("soln-bcs-") {
+            self.map(section, &["boundary", name], |_, boundary| {
+                let (kind, values) = section.need("type")?.choice(BOUNDARIES)?;
+                boundary.need("type", "type", |_| Ok(kind.into()))?;
+                values.iter().try_for_each(|key| boundary.need(key, key, Entry::formula))?;
+                if kind == "wall" {
+                    boundary.carry("u", "u", Entry::formula)?;
+                    boundary.carry("v", "v", Entry::formula)?;
+                } else if kind == "far-field" {
+                    boundary.need("ac-zeta", "compressibility", Entry::number)?;
+                    boundary.carry("niters", "iterations", Entry::number)?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}

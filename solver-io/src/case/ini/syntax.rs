@@ -1,0 +1,134 @@
+//! The lines of an INI file, as Python's `configparser` reads them, but forgiving more.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use solver_core::error::{InputError, Origin};
+
+use super::section::{Entry, Section};
+use crate::case::given::Override;
+use crate::case::wording::{excerpt, refuse_other_encoding};
+
+/// The keys that start with a word of PyFR's and end with a name of the user's.
+const NAMING_PREFIXES: [&str; 3] = ["int-", "avg-", "fun-avg-"];
+
+/// Sections by their names in lower case.
+pub(super) type Sections = IndexMap<String, Section>;
+
+pub(super) fn parse(text: &str, file: &Path) -> Result<Sections, InputError> {
+    let mut sections = Sections::default();
+    // The indentation of the last key, and the brackets that its value has left open.
+    let mut open: Option<(usize, isize)> = None;
+    for (whole, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
+        let line = without_comment(whole).trim();
+        if line.is_empty() {
+            continue;
+        }
+        let origin = Origin { file: file.to_owned(), line: Some(number) };
+        refuse_other_encoding(line, &origin)?;
+        let indent = whole.chars().take_while(|c| c.is_whitespace()).count();
+        let brackets =
+            line.matches(['(', '[']).count() as isize - line.matches([')', ']']).count() as isize;
+        let last = sections.last_mut().and_then(|(_, section)| section.entries.last_mut());
+        if let (Some((key_indent, depth)), Some((_, entry))) = (&mut open, last)
+            && indent > *key_indent
+            && (*depth > 0 || !stands_alone(line))
+        {
+            entry.text += &format!(" {line}");
+            *depth += brackets;
+        } else if line.starts_with('[') {
+            add_section(&mut sections, line, origin)?;
+            open = None;
+        } else {
+            add_entry(&mut sections, line, origin)?;
+            open = Some((indent, brackets));
+        }
+    }
+    Ok(sections)
+}
+
+fn without_comment(line: &str) -> &str {
+    let starts = |&at: &usize| line[..at].chars().next_back().is_none_or(char::is_whitespace);
+    &line[..line.match_indices([';', '#']).map(|(at, _)| at).find(starts).unwrap_or(line.len())]
+}
+
+/// Whether an indented line is a header or a key. PyFR would let the value above swallow it.
+fn stands_alone(line: &str) -> bool {
+    let (header, rest) = line.strip_prefix('[').map_or((false, line), |rest| (true, rest.trim()));
+    let after_word = rest.trim_start_matches(|c: char| c.is_alphanumeric() || "-_".contains(c));
+    rest.starts_with(char::is_alphabetic) && (header || after_word.trim().starts_with(['=', ':']))
+}
+
+fn add_section(sections: &mut Sections, line: &str, origin: Origin) -> Result<(), InputError> {
+    let parts = line[1..].rsplit_once(']').filter(|(name, after)| {
+        !name.trim().is_empty() && (after.is_empty() || after.starts_with([';', '#']))
+    });
+    let Some((name, _)) = parts else {
+        let cause = format!("`{}` is no section header", excerpt(line));
+        return Err(origin.refuse(cause, "write [name] on a line of its own"));
+    };
+    let name = name.trim().to_lowercase();
+    if let Some(first) = sections.get(&name) {
+        let cause = format!("[{name}] is given again, after {}", first.origin);
+        return Err(origin.refuse(cause, "join the two sections"));
+    }
+    sections.insert(name.clone(), Section::new(name, origin));
+    Ok(())
+}
+
+fn add_entry(sections: &mut Sections, line: &str, origin: Origin) -> Result<(), InputError> {
+    let Some((_, section)) = sections.last_mut() else {
+        let cause = format!("`{}` stands before any [section]", excerpt(line));
+        return Err(origin.refuse(cause, "check that this is the case file"));
+    };
+    let Some((label, text)) = line.split_once(['=', ':']).filter(|(label, _)| !label.is_empty())
+    else {
+        let cause = format!("`{}` is neither a key nor a section", excerpt(line));
+        let remedy = "write `key = value`, indent the rest of a value, or start a comment with ;";
+        return Err(origin.refuse(cause, remedy));
+    };
+    let entry = Entry::new(label.trim(), text.trim(), origin.clone());
+    match section.entries.insert(key(&section.name, label.trim()), entry) {
+        Some(first) => {
+            let cause = format!("`{}` is given again, after {}", first.label, first.origin);
+            Err(origin.refuse(cause, "remove one"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The key under which `label` is found: in lower case, but for what the user has named.
+pub(super) fn key(section: &str, label: &str) -> String {
+    let starts = |prefix: &&str| {
+        label.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+    };
+    match NAMING_PREFIXES.into_iter().find(starts) {
+        _ if section == "constants" || section == "default" => label.to_owned(),
+        Some(prefix) => format!("{prefix}{}", &label[prefix.len()..]),
+        None => label.to_lowercase(),
+    }
+}
+
+/// Sets `section.key`, or a `key` that only one section has.
+pub(super) fn apply(sections: &mut Sections, change: &Override) -> Result<(), InputError> {
+    let Override { origin, .. } = change;
+    let (name, label) = match change.key.rsplit_once('.') {
+        Some((name, label)) => (name.to_lowercase(), label),
+        None => {
+            let holds = |own: &&Section| own.entries.contains_key(&key(&own.name, change.key));
+            match sections.values().filter(holds).collect::<Vec<_>>()[..] {
+                [only] => (only.name.clone(), change.key),
+                ref all => {
+                    let cause = format!("{} sections have a key `{}`", all.len(), change.key);
+                    let example = all.first().map_or("SECTION", |own| &own.name);
+                    let remedy = format!("name the section, as in {example}.{}", change.key);
+                    return Err(origin.refuse(cause, remedy));
+                }
+            }
+        }
+    };
+    let key = key(&name, label);
+    let section = sections.entry(name.clone()).or_insert(Section::new(name, origin.clone()));
+    section.entries.insert(key, Entry::new(label, change.value, origin.clone()));
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! The words for the choices that both formats spell alike.
+
+use solver_core::problem::{InnerMethod, Norm, Precision, PseudoScheme, Scheme};
+
+pub(super) type Names<T> = &'static [(&'static str, T)];
+
+pub(super) const PRECISIONS: Names<Precision> =
+    &[("single", Precision::Single), ("double", Precision::Double)];
+
+pub(super) const SCHEMES: Names<Scheme> = &[
+    ("backward-euler", Scheme::BackwardEuler),
+    ("sdirk33", Scheme::Sdirk33),
+    ("sdirk43", Scheme::Sdirk43),
+];
+
+pub(super) const METHODS: Names<InnerMethod> =
+    &[("converged", InnerMethod::Converged), ("pseudo-time", InnerMethod::PseudoTime)];
+
+pub(super) const PSEUDO_SCHEMES: Names<PseudoScheme> = &[
+    ("euler", PseudoScheme::Euler),
+    ("tvd-rk3", PseudoScheme::TvdRk3),
+    ("rk4", PseudoScheme::Rk4),
+    ("rk34", PseudoScheme::Rk34),
+    ("rk45", PseudoScheme::Rk45),
+];
+
+pub(super) const NORMS: Names<Norm> = &[("l2", Norm::L2), ("uniform", Norm::Uniform)];
+
+/// The keys of the state's variables.
+pub(super) const STATE: [&str; 3] = ["p", "u", "v"];
+
+/// The word for `choice`.
+pub(super) fn of<T: PartialEq>(names: Names<T>, choice: T) -> &'static str {
+    names.iter().find(|(_, known)| *known == choice).expect("every choice has a word").0
+}
+
+/// The choice that `word` names, in any letter case. The error is the remedy.
+pub(super) fn find<T: Copy>(names: &[(&str, T)], word: &str) -> Result<T, String> {
+    let found = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim()));
+    found.map(|&(_, choice)| choice).ok_or_else(|| {
+        let known: Vec<_> = names.iter().map(|&(name, _)| name).collect();
+        format!("use one of: {}", known.join(", "))
+    })
+}

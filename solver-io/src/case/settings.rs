@@ -1,0 +1,102 @@
+//! A case as a tree of settings under their TOML names, before anything is checked.
+
+use indexmap::IndexMap;
+use solver_core::error::{InputError, Origin};
+
+/// A value, and where the user gave it.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Setting {
+    /// Its key as the user wrote it, which in an INI file is not the key that it has here.
+    pub label: String,
+    pub origin: Origin,
+    pub value: Value,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Value {
+    Number(f64),
+    Flag(bool),
+    Text(String),
+    List(Vec<Value>),
+    Table(Entries),
+}
+
+pub(super) type Entries = IndexMap<String, Setting>;
+
+/// The tables at the top of a case.
+pub(super) const TABLES: &[&str] = &[
+    "constants",
+    "mesh",
+    "fluid",
+    "space",
+    "time",
+    "inner",
+    "pseudo-time",
+    "initial",
+    "source",
+    "filter",
+    "backend",
+    "output",
+    "flow-rates",
+    "exact",
+];
+
+/// The tables at the top of a case that hold tables which the user names.
+pub(super) const GROUPS: &[&str] = &[
+    "boundary",
+    "forces",
+    "pyfr-forces",
+    "probes",
+    "lines",
+    "distributions",
+    "snapshots",
+    "averages",
+    "integrals",
+    "residuals",
+    "iterations",
+];
+
+impl Setting {
+    pub fn new(label: &str, origin: &Origin, value: Value) -> Self {
+        Self { label: label.to_owned(), origin: origin.clone(), value }
+    }
+
+    pub fn empty_table(label: &str, origin: &Origin) -> Self {
+        Self::new(label, origin, Value::Table(Entries::default()))
+    }
+
+    /// Lays `other` over this one. Tables join; anything else is replaced.
+    pub fn merge(&mut self, other: Setting) {
+        match (&mut self.value, other.value) {
+            (Value::Table(own), Value::Table(entries)) => {
+                for (key, setting) in entries {
+                    match own.get_mut(&key) {
+                        Some(old) => old.merge(setting),
+                        None => drop(own.insert(key, setting)),
+                    }
+                }
+            }
+            (_, value) => *self = Setting { value, ..other },
+        }
+    }
+
+    /// Merges `setting` in at the end of `path`.
+    pub fn put(&mut self, path: &[&str], setting: Setting) {
+        self.merge(path.iter().rfold(setting, |inner, &key| {
+            let (label, origin) = (inner.label.clone(), inner.origin.clone());
+            let value = Value::Table(Entries::from_iter([(key.to_owned(), inner)]));
+            Setting { label, origin, value }
+        }));
+    }
+
+    /// Refuses the setting. `cause` continues a sentence that starts with its key.
+    pub fn refuse(&self, cause: &str, remedy: impl Into<String>) -> InputError {
+        self.origin.refuse(format!("`{}` {cause}", self.label), remedy)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Value::Text(text.to_owned())
+    }
+}

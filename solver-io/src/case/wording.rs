@@ -1,0 +1,37 @@
+//! What the messages of both formats share.
+
+use solver_core::error::{InputError, Origin};
+use solver_core::expression::nearest;
+
+/// The remedy for a `name` that is none of `known`.
+pub(super) fn suggest(name: &str, known: &[&str]) -> String {
+    match nearest(name, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "remove it".to_owned(),
+        None => format!("use one of: {}", known.join(", ")),
+    }
+}
+
+/// The start of `text`, fit for one line of a message.
+pub(super) fn excerpt(text: &str) -> String {
+    const LENGTH: usize = 60;
+    let start = text.chars().take(LENGTH).map(|c| if c.is_control() { ' ' } else { c });
+    start.chain(text.chars().nth(LENGTH).map(|_| '…')).collect()
+}
+
+/// Refuses `text` if a comma stands between two digits in it.
+pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<(), InputError> {
+    if text.as_bytes().windows(3).any(|bytes| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9'])) {
+        let cause = format!("`{}` has a decimal comma", excerpt(text));
+        return Err(origin.refuse(cause, "write a point, as in 0.5, and do not group thousands"));
+    }
+    Ok(())
+}
+
+/// Refuses `text` if bytes of it were lost in reading it as UTF-8.
+pub(super) fn refuse_other_encoding(text: &str, origin: &Origin) -> Result<(), InputError> {
+    if text.contains([char::REPLACEMENT_CHARACTER, '\0']) {
+        return Err(origin.refuse("this is not UTF-8 text", "save the case file as UTF-8"));
+    }
+    Ok(())
+}
