@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use solver_core::error::{InputError, Origin};
 
+/// How the name of a temporary file starts and ends.
+const TEMPORARY: [&str; 2] = [".solver-", ".tmp"];
+
 /// A file that could not be written.
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -29,8 +32,8 @@ pub fn replace(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Resu
         // Made by `create_new`, it gets the user's usual permissions and not private ones.
         let mut builder = tempfile::Builder::new();
         let temporary = builder
-            .prefix(".solver-")
-            .suffix(".tmp")
+            .prefix(TEMPORARY[0])
+            .suffix(TEMPORARY[1])
             .make_in(folder, |name| File::create_new(name))?;
         write(temporary.path())?;
         temporary.as_file().sync_all()?;
@@ -50,6 +53,16 @@ pub fn replace_with(
         write(&mut stream)?;
         stream.flush()
     })
+}
+
+/// Removes the temporary files that a killed process has left in `folder`, as far as it can.
+pub fn remove_leftovers(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.starts_with(TEMPORARY[0]) && name.ends_with(TEMPORARY[1]) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> InputError {

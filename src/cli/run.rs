@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use clap::Args;
 use solver_core::error::InputError;
+use solver_core::flow::Checkpoint;
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 use solver_io::snapshot::Snapshot;
@@ -104,9 +105,10 @@ impl Flags {
             checkpoint_interval: Some(self.batch.checkpoint_every),
         };
         let mesh = inputs::mesh_for(mesh, &case)?;
-        let beginning = match self.batch.checkpoint(&options.folder).or(snapshot) {
-            Some(snapshot) => carry_on(snapshot, &mesh, &case)?,
-            None => inputs::beginning(&case, &mesh)?,
+        let beginning = match (self.batch.checkpoint(&options.folder), snapshot) {
+            (Some(own), _) => Beginning::Resume(carry_on(own, &mesh, &case)?),
+            (None, Some(snapshot)) => Beginning::Restart(carry_on(snapshot, &mesh, &case)?),
+            (None, None) => inputs::beginning(&case, &mesh)?,
         };
         let (backend, hardware) = self.hardware.open(&case.device, case.problem.precision)?;
         console::say(format_args!(
@@ -122,7 +124,7 @@ impl Flags {
     }
 }
 
-fn carry_on(snapshot: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Beginning, InputError> {
+fn carry_on(snapshot: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Checkpoint, InputError> {
     let (time, end) = (snapshot.time, case.problem.time.end);
     // PyFR adds its steps up, so its last time may pass the end by rounding.
     if time - end > 1e-9 * end.abs() {
@@ -130,5 +132,5 @@ fn carry_on(snapshot: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Beginnin
         return Err(snapshot.origin.refuse(cause, "give the case a later end"));
     }
     console::note(format_args!("carrying on from {} at t = {time}", snapshot.origin));
-    Ok(Beginning::Restart(snapshot.into_checkpoint(mesh, &case.problem)?))
+    snapshot.into_checkpoint(mesh, &case.problem)
 }

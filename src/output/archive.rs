@@ -117,9 +117,9 @@ impl<'a> Archive<'a> {
             names.extend(named("std-", "std-fun-avg-"));
             parts.push(&average.deviations);
         }
-        let [from, to] = average.span;
+        let ([from, to], section) = (average.span, wanted.pyfr_section());
         let mut stats =
-            format!("\n[tavg]\ncfg-section = soln-plugin-tavg\nrange = [({from:?}, {to:?})]\n");
+            format!("\n[tavg]\ncfg-section = {section}\nrange = [({from:?}, {to:?})]\n");
         for (index, name) in named("", "fun-").iter().enumerate() {
             let all =
                 average.deviations.values().iter().skip(index).step_by(average.deviations.width());

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use solver_core::flow::{Flow, StepReport};
+use solver_core::problem::Stepping;
+use solver_io::files::remove_leftovers;
 use solver_io::table::Remainder;
 
 use super::archive::{Archive, Extras, VTU};
@@ -102,16 +104,23 @@ impl<'a> Recorder<'a> {
             self.folder.claim(file.path())?;
             file.start(Remainder::default()).map_err(cannot_write(file.path()))?;
         }
+        // The first guess at a steady flow is no result.
+        if flow.problem().time.stepping == Stepping::Steady {
+            return Ok(());
+        }
         self.add_rows(flow, &StepReport::default())?;
         for average in &mut self.averages {
             average.begin(flow, self.slack)?;
         }
-        self.write_snapshots(flow, |series| series.wanted.interval.is_some())
+        self.measure_forces(flow)?;
+        let finished = flow.finished();
+        self.write_snapshots(flow, |series| finished || series.wanted.interval.is_some())
     }
 
     /// Takes up the files of an earlier run, less whatever they hold beyond the flow's time.
     pub fn carry_on(&mut self, flow: &mut Flow, memory: &Memory) -> Result<(), RunError> {
         self.prepare_folders()?;
+        remove_leftovers(self.folder.root());
         let all = checkpoints(self.folder.root());
         let own = self.folder.root().join(checkpoints::name(flow.steps()));
         for file in all.iter().take_while(|&file| *file != own) {
@@ -138,7 +147,7 @@ impl<'a> Recorder<'a> {
             average.series.carry_on(memory);
             average.begin(flow, self.slack)?;
         }
-        self.forces.iter_mut().try_for_each(|forces| Ok(forces.measure(flow)?))
+        self.measure_forces(flow)
     }
 
     /// The next time at which a step should end.
@@ -160,11 +169,13 @@ impl<'a> Recorder<'a> {
             }
         }
         let finished = flow.finished();
-        if finished {
-            self.profiles.iter().try_for_each(|own| own.write(flow, &mut self.folder))?;
-        }
         self.write_snapshots(flow, |series| finished || series.is_due(before, now))?;
         if self.flushed.elapsed() >= FLUSH_INTERVAL { self.flush() } else { Ok(()) }
+    }
+
+    /// Writes the tables of the final state.
+    pub fn write_profiles(&mut self, flow: &mut Flow) -> Result<(), RunError> {
+        self.profiles.iter().try_for_each(|own| own.write(flow, &mut self.folder))
     }
 
     /// Writes a checkpoint, and removes old ones.
@@ -190,6 +201,11 @@ impl<'a> Recorder<'a> {
         let averages = self.averages.iter_mut().map(|own| &mut own.series);
         let series = self.snapshots.iter_mut().map(|own| &mut own.0).chain(averages);
         series.map(|own| own.finish(&self.folder)).fold(flushed, Result::and)
+    }
+
+    /// For the summary of a run that takes no step.
+    fn measure_forces(&mut self, flow: &mut Flow) -> Result<(), RunError> {
+        self.forces.iter_mut().try_for_each(|forces| Ok(forces.measure(flow)?))
     }
 
     fn prepare_folders(&self) -> Result<(), RunError> {

@@ -152,7 +152,8 @@ impl Series {
     }
 
     fn index(&self) -> PathBuf {
-        self.folder.join(format!("{}.pvd", self.wanted.name))
+        let title = self.wanted.stem.title();
+        self.folder.join(format!("{}.pvd", if title.is_empty() { "series" } else { &title }))
     }
 
     /// The stems of the files with `extension` that fit its pattern, which may name a folder.

@@ -47,6 +47,8 @@ pub enum Beginning {
     Fields(Nodal),
     /// An earlier run is carried on, and so are its files.
     Restart(Checkpoint),
+    /// This very run is carried on. What its files hold beyond the checkpoint, it writes again.
+    Resume(Checkpoint),
 }
 
 /// The choices of the command line.

@@ -18,12 +18,10 @@ use progress::Progress;
 /// error is left to the caller to print. However it ends, the results are written and flushed
 /// before the device is released.
 pub fn run(mut job: Job, backend: Box<dyn Backend>) -> Result<Ending, RunError> {
+    let replaces = job.options.overwrite || matches!(job.beginning, Beginning::Resume(_));
     let (start, memory) = take_start(&mut job);
-    let Options { folder, overwrite, resume, .. } = &job.options;
-    // What a resumed run finds beyond its checkpoint, it is about to write again.
-    let replaces = *overwrite || (*resume && memory.is_some());
     let console = Console::new();
-    let folder = Folder::open(folder, !replaces, &console)?;
+    let folder = Folder::open(&job.options.folder, !replaces, &console)?;
     let mut flow = Flow::new(job.mesh.mesh.clone(), &job.case.problem, backend, start)?;
     let outcome = record(&job, &mut flow, folder, memory);
     let closed = flow.close();
@@ -39,7 +37,7 @@ fn take_start(job: &mut Job) -> (Start, Option<Memory>) {
             let time = job.case.problem.time.start;
             (Start::Saved(Checkpoint { time, steps: 0, state, numbers, fields, lists }), None)
         }
-        Beginning::Restart(mut checkpoint) => {
+        Beginning::Restart(mut checkpoint) | Beginning::Resume(mut checkpoint) => {
             let memory = std::mem::take(&mut checkpoint.lists);
             (Start::Saved(checkpoint), Some(memory))
         }
@@ -122,6 +120,7 @@ fn march(
         }
         last_step = began.elapsed();
     }
+    recorder.write_profiles(flow)?;
     // So that `--resume` finds the run finished, and does not repeat any of it.
     if tally.steps > 0 && (options.resume || !checkpoints(recorder.folder.root()).is_empty()) {
         recorder.checkpoint(flow)?;

@@ -65,6 +65,14 @@ impl Pattern {
         &self.text
     }
 
+    /// What all its files' names share, less the dashes and dots at either end.
+    pub fn title(&self) -> String {
+        let letter =
+            |piece: &Piece| if let Piece::Text(letter) = piece { Some(*letter) } else { None };
+        let text: String = self.pieces.iter().filter_map(letter).collect();
+        text.rsplit('/').next().unwrap_or_default().trim_matches(['-', '_', '.', ' ']).to_owned()
+    }
+
     /// The name of file `number` of a series, written at `time`.
     pub fn file_stem(&self, time: f64, number: u64) -> String {
         self.fill(time, number, "", "")

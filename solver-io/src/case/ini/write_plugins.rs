@@ -61,9 +61,20 @@ pub(super) fn element_rules(text: &mut Text, rules: PerShape<Option<Rule>>) {
 
 /// Opens the section that an output called `name` came from, or would have.
 fn plugin<'a>(text: &'a mut Text, kind: &str, name: &str) -> &'a mut Text {
+    text.section(&plugin_section(kind, name))
+}
+
+fn plugin_section(kind: &str, name: &str) -> String {
     match name.split('-').next() {
-        Some(start) if start == kind => text.section(&format!("soln-plugin-{name}")),
-        _ => text.section(&format!("soln-plugin-{kind}-{name}")),
+        Some(start) if start == kind => format!("soln-plugin-{name}"),
+        _ => format!("soln-plugin-{kind}-{name}"),
+    }
+}
+
+impl Averages {
+    /// Their section in [`crate::case::Case::to_pyfr_config`].
+    pub fn pyfr_section(&self) -> String {
+        plugin_section("tavg", &self.series.name)
     }
 }
 
