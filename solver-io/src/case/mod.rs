@@ -11,6 +11,8 @@ mod names;
 mod outputs;
 mod pattern;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod toml;
 mod wording;
 
