@@ -1,13 +1,14 @@
 //! Tables as extendible HDF5 datasets, in PyFR's shapes.
 
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use hdf5::file::LibraryVersion;
 use hdf5::{Dataset, Extent, File, FileBuilder, Hyperslab, SliceOrIndex};
 use ndarray::{ArrayView, aview2, s};
 
 use super::{Cell, Remainder};
+use crate::files::replace;
 
 /// The columns t, x and y, which a table of points stores apart.
 const COORDINATES: usize = 3;
@@ -37,13 +38,16 @@ impl Arrays {
     }
 
     pub(super) fn start(&self, path: &Path, columns: usize, length: usize) -> io::Result<()> {
-        let file = builder().append(path)?;
+        edit(path, |file| self.cut(file, columns, length))
+    }
+
+    fn cut(&self, file: &File, columns: usize, length: usize) -> hdf5::Result<()> {
         for (name, shape) in self.growing(columns) {
             if length > 0 {
                 file.dataset(&name)?.resize([&[length], &shape[..]].concat())?;
                 continue;
             }
-            remove(&file, &name)?;
+            remove(file, &name)?;
             let times = CHUNK.div_ceil(shape.iter().product());
             let fixed = shape.iter().map(|&size| Extent::fixed(size));
             let extents: Vec<Extent> = [Extent::resizable(0)].into_iter().chain(fixed).collect();
@@ -52,10 +56,10 @@ impl Arrays {
         }
         if let (0, Some(points)) = (length, &self.points) {
             let name = format!("{}_p", self.name);
-            remove(&file, &name)?;
+            remove(file, &name)?;
             file.new_dataset_builder().with_data(aview2(points)).create(name.as_str())?;
         }
-        Ok(file.close()?)
+        Ok(())
     }
 
     pub(super) fn append(&self, path: &Path, columns: usize, cells: &[Cell]) -> io::Result<()> {
@@ -71,11 +75,12 @@ impl Arrays {
                 cells.iter().step_by(columns * points.len()).map(number).collect(),
             ],
         };
-        let file = builder().open_rw(path)?;
-        for ((name, shape), values) in self.growing(columns).into_iter().zip(parts) {
-            grow(&file.dataset(&name)?, &shape, &values)?;
-        }
-        Ok(file.close()?)
+        let mut parts = self.growing(columns).into_iter().zip(parts);
+        edit(path, |file| {
+            parts.try_for_each(|((name, shape), values)| {
+                grow(&file.dataset(&name)?, &shape, &values)
+            })
+        })
     }
 
     /// The name of each dataset that grows, and its shape at one time.
@@ -111,6 +116,22 @@ fn builder() -> FileBuilder {
         .file_locking(false)
         .libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
     options
+}
+
+/// Changes a copy, which then takes the file's place: a kill in the middle of a change can leave
+/// an HDF5 file that no longer opens.
+fn edit(path: &Path, change: impl FnOnce(&File) -> hdf5::Result<()>) -> io::Result<()> {
+    let write = |copy: &Path| {
+        let file = if path.exists() {
+            fs::copy(path, copy)?;
+            builder().open_rw(copy)?
+        } else {
+            builder().create(copy)?
+        };
+        change(&file)?;
+        Ok(file.close()?)
+    };
+    replace(path, write).map_err(|error| error.cause)
 }
 
 fn remove(file: &File, name: &str) -> hdf5::Result<()> {

@@ -84,7 +84,7 @@ impl TableFile {
         self.pending.extend(cells);
     }
 
-    /// Hands the waiting rows to the operating system. The file is closed between flushes, so
+    /// Puts the waiting rows on the disk. The file is closed between flushes, so
     /// that other programs can read it.
     pub fn flush(&mut self) -> io::Result<()> {
         let cells = std::mem::take(&mut self.pending);

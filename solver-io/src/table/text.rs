@@ -71,7 +71,10 @@ pub(super) fn start(path: &Path, header: Option<&Vec<String>>, length: u64) -> i
 }
 
 pub(super) fn append(path: &Path, width: usize, cells: &[Cell]) -> io::Result<()> {
-    File::options().create(true).append(true).open(path)?.write_all(&lines(width, cells))
+    let mut file = File::options().create(true).append(true).open(path)?;
+    file.write_all(&lines(width, cells))?;
+    // A pipe or a terminal cannot be synced.
+    if file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
 }
 
 #[cfg(test)]
