@@ -37,6 +37,7 @@ impl Check {
                 let case = self.overrides.load(config)?;
                 let file = inputs::mesh_for(&self.mesh, &case)?;
                 inputs::beginning(&case, &file)?;
+                crate::output::check(&case.outputs, &file.mesh)?;
                 [mesh_rows(&file.mesh), case_rows(&file.mesh, &case.problem)].concat()
             }
         };

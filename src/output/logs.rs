@@ -11,7 +11,7 @@ use solver_io::table::{Arrays, Cell, Storage, TableFile};
 
 use super::folder::Folder;
 use super::forces::{self, ForceRecord};
-use super::samples::{Samples, probe_points};
+use super::samples::{Finder, Samples};
 use super::{VARIABLES, names};
 
 /// What is known of a step besides the state at its end.
@@ -68,7 +68,12 @@ struct Contents {
 }
 
 /// Sets up all the tables of a case, and touches no file.
-pub fn plan(outputs: &Outputs, flow: &Flow, folder: &Folder) -> Result<Vec<Log>, InputError> {
+pub fn plan(
+    outputs: &Outputs,
+    flow: &Flow,
+    finder: &Finder,
+    folder: &Folder,
+) -> Result<Vec<Log>, InputError> {
     let mut logs = Vec::new();
     let mut add = |table: &Table, Contents { columns, points, rows, measure }| {
         let storage = match table.dataset.clone() {
@@ -86,7 +91,7 @@ pub fn plan(outputs: &Outputs, flow: &Flow, folder: &Folder) -> Result<Vec<Log>,
         add(&forces.table, pyfr_forces(forces, flow)?);
     }
     for own in &outputs.probes {
-        add(&own.table, probes(own, flow)?);
+        add(&own.table, probes(Samples::new(flow, finder.probes(own)?, own.gradients)));
     }
     for table in &outputs.iterations {
         add(table, iterations());
@@ -136,15 +141,13 @@ fn pyfr_forces(forces: &case::PyfrForces, flow: &Flow) -> Result<Contents, Input
     }))
 }
 
-fn probes(probes: &case::Probes, flow: &Flow) -> Result<Contents, InputError> {
-    let points = probe_points(probes, flow.mesh())?;
-    let samples = Samples::at_all(flow, &points, probes.gradients, &probes.table.origin)?;
-    let columns = samples.columns("t");
+fn probes(samples: Samples) -> Contents {
+    let (columns, points) = (samples.columns("t"), Some(samples.positions.clone()));
     let measure: Measure = Box::new(move |flow, _| {
         let time = flow.time();
         samples.rows(flow, |_| time)
     });
-    Ok(Contents { columns, points: Some(points), rows: Rows::FromStart, measure })
+    Contents { columns, points, rows: Rows::FromStart, measure }
 }
 
 fn iterations() -> Contents {

@@ -20,6 +20,10 @@ mod summary;
 
 use std::collections::BTreeMap;
 
+use solver_core::error::InputError;
+use solver_core::mesh::Mesh;
+use solver_io::case::Outputs;
+
 pub use checkpoints::checkpoints;
 pub use console::Console;
 pub use folder::Folder;
@@ -32,6 +36,16 @@ pub type Memory = BTreeMap<String, Vec<f64>>;
 const VARIABLES: [&str; 3] = ["p", "u", "v"];
 const GRADIENTS: [&str; 6] =
     ["grad_p_x", "grad_p_y", "grad_u_x", "grad_u_y", "grad_v_x", "grad_v_y"];
+
+/// Checks, without a flow, that the points and regions of `outputs` lie in `mesh`.
+pub fn check(outputs: &Outputs, mesh: &Mesh) -> Result<(), InputError> {
+    let finder = samples::Finder::new(mesh);
+    outputs.probes.iter().try_for_each(|probes| finder.probes(probes).map(drop))?;
+    outputs.lines.iter().try_for_each(|line| finder.line(line).map(drop))?;
+    let snapshots = outputs.snapshots.iter().map(|own| &own.series);
+    let series = snapshots.chain(outputs.averages.iter().map(|own| &own.series));
+    series.flat_map(|own| &own.region).try_for_each(|region| region.elements(mesh).map(drop))
+}
 
 fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     names.into_iter().map(String::from).collect()

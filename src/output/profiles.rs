@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use solver_core::error::{BackendError, InputError};
 use solver_core::flow::Flow;
 use solver_core::observe::Gauge;
-use solver_io::case::{Distribution, Line, Outputs};
+use solver_io::case::{Distribution, Outputs};
 use solver_io::table::{Cell, csv_bytes};
 
 use super::folder::{Folder, write_whole};
-use super::samples::Samples;
+use super::samples::{Finder, Samples};
 use super::{forces, names};
 use crate::run::RunError;
 
@@ -25,13 +25,18 @@ enum Along {
 }
 
 /// Sets up all the profiles of a case, and touches no file.
-pub fn plan(outputs: &Outputs, flow: &Flow, folder: &Folder) -> Result<Vec<Profile>, InputError> {
+pub fn plan(
+    outputs: &Outputs,
+    flow: &Flow,
+    finder: &Finder,
+    folder: &Folder,
+) -> Result<Vec<Profile>, InputError> {
     let walls = outputs.distributions.iter().map(|own| {
         let gauge = forces::gauge(flow, &own.boundaries, &own.origin)?;
         Ok(Profile { file: folder.path(&own.file), along: Along::Walls(gauge, own.clone()) })
     });
     let lines = outputs.lines.iter().map(|own| {
-        let along = Along::Line(line_samples(own, flow)?, own.ends[0]);
+        let along = Along::Line(Samples::new(flow, finder.line(own)?, own.gradients), own.ends[0]);
         Ok(Profile { file: folder.path(&own.file), along })
     });
     walls.chain(lines).collect()
@@ -53,19 +58,6 @@ impl Profile {
         folder.claim(&self.file)?;
         write_whole(&self.file, &bytes)
     }
-}
-
-/// A line may cross a body, and then has no rows there.
-fn line_samples(line: &Line, flow: &Flow) -> Result<Samples, InputError> {
-    let ([from, to], last) = (line.ends, (line.points - 1) as f64);
-    let position = |i: usize| [0, 1].map(|d| from[d] + (to[d] - from[d]) * i as f64 / last);
-    let positions: Vec<_> = (0..line.points).map(position).collect();
-    let samples = Samples::at_those_inside(flow, &positions, line.gradients);
-    if samples.is_empty() {
-        let cause = format!("no point of the line lies in {}", flow.mesh().origin());
-        return Err(line.origin.refuse(cause, "move its ends, so that it crosses the fluid"));
-    }
-    Ok(samples)
 }
 
 fn wall_rows(

@@ -15,12 +15,15 @@ use super::folder::{Folder, cannot_write};
 use super::forces::ForceRecord;
 use super::logs::{self, Log, Rows, Step};
 use super::profiles::{self, Profile};
+use super::samples::Finder;
 use super::series::Series;
 use super::{Memory, checkpoints, summary};
 use crate::run::{Job, RunError};
 
-/// The longest that rows wait in memory while steps go by.
+/// How long rows wait in memory while steps go by, unless writing them is slow.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
+/// The least time between flushes, as a multiple of the time that one takes.
+const FLUSH_PAUSE: u32 = 50;
 /// The state from before the step that failed.
 const LAST_GOOD: &str = "last-good.pyfrs";
 /// In [`Memory`]: the time from which snapshots are counted, and the inner iterations so far.
@@ -42,7 +45,7 @@ pub struct Recorder<'a> {
     time: f64,
     /// Times that differ by less are the same.
     slack: f64,
-    flushed: Instant,
+    next_flush: Instant,
 }
 
 impl<'a> Recorder<'a> {
@@ -70,13 +73,14 @@ impl<'a> Recorder<'a> {
         let first =
             snapshots.iter().map(|own| &own.0).chain(averages.iter().map(|own| &own.series)).next();
         let beside = first.map_or_else(|| folder.path(LAST_GOOD), Series::example);
+        let finder = Finder::new(flow.mesh());
         Ok(Self {
             forces: forces.collect::<Result<_, _>>()?,
             archive: Archive::new(job, &beside),
-            logs: logs::plan(outputs, flow, &folder)?,
-            profiles: profiles::plan(outputs, flow, &folder)?,
+            logs: logs::plan(outputs, flow, &finder, &folder)?,
+            profiles: profiles::plan(outputs, flow, &finder, &folder)?,
             slack: 1e-13 * time.abs().max(end.abs()),
-            flushed: Instant::now(),
+            next_flush: Instant::now(),
             averages,
             snapshots,
             origin,
@@ -88,7 +92,6 @@ impl<'a> Recorder<'a> {
 
     /// Starts the files of a fresh run, and records the initial state.
     pub fn start(&mut self, flow: &mut Flow) -> Result<(), RunError> {
-        self.prepare_folders()?;
         // Checkpoints go first: from then on, no `--resume` can take this run for the earlier one.
         let last_good = self.folder.path(LAST_GOOD);
         let others = [self.folder.path(summary::FILE), last_good.with_extension(VTU), last_good];
@@ -119,7 +122,6 @@ impl<'a> Recorder<'a> {
 
     /// Takes up the files of an earlier run, less whatever they hold beyond the flow's time.
     pub fn carry_on(&mut self, flow: &mut Flow, memory: &Memory) -> Result<(), RunError> {
-        self.prepare_folders()?;
         remove_leftovers(self.folder.root());
         let all = checkpoints(self.folder.root());
         let own = self.folder.root().join(checkpoints::name(flow.steps()));
@@ -170,7 +172,7 @@ impl<'a> Recorder<'a> {
         }
         let finished = flow.finished();
         self.write_snapshots(flow, |series| finished || series.is_due(before, now))?;
-        if self.flushed.elapsed() >= FLUSH_INTERVAL { self.flush() } else { Ok(()) }
+        if Instant::now() >= self.next_flush { self.flush() } else { Ok(()) }
     }
 
     /// Writes the tables of the final state.
@@ -208,7 +210,8 @@ impl<'a> Recorder<'a> {
         self.forces.iter_mut().try_for_each(|forces| Ok(forces.measure(flow)?))
     }
 
-    fn prepare_folders(&self) -> Result<(), RunError> {
+    /// Creates the folders of all files, and checks that they can be written.
+    pub fn prepare_folders(&self) -> Result<(), RunError> {
         let tables = self.logs.iter().map(|log| log.file.path().to_owned());
         let profiles = self.profiles.iter().map(|own| own.file.clone());
         let snapshots = self.snapshots.iter().map(|(series, _)| series.example());
@@ -229,9 +232,11 @@ impl<'a> Recorder<'a> {
 
     /// One table that cannot be written does not cost the others their rows.
     fn flush(&mut self) -> Result<(), RunError> {
-        self.flushed = Instant::now();
+        let began = Instant::now();
         let flush = |Log { file, .. }: &mut Log| file.flush().map_err(cannot_write(file.path()));
-        self.logs.iter_mut().map(flush).fold(Ok(()), Result::and)
+        let flushed = self.logs.iter_mut().map(flush).fold(Ok(()), Result::and);
+        self.next_flush = Instant::now() + FLUSH_INTERVAL.max(began.elapsed() * FLUSH_PAUSE);
+        flushed
     }
 
     fn write_snapshots(

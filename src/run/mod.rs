@@ -53,13 +53,14 @@ fn record(
 ) -> Result<Ending, RunError> {
     let console = folder.console;
     let mut recorder = Recorder::new(job, flow, folder, memory.as_ref().unwrap_or(&Memory::new()))?;
-    match memory {
-        Some(memory) => recorder.carry_on(flow, &memory)?,
-        None => recorder.start(flow)?,
-    }
+    recorder.prepare_folders()?;
+    let started = match memory {
+        Some(memory) => recorder.carry_on(flow, &memory),
+        None => recorder.start(flow),
+    };
     let (mut tally, began) = (Tally::default(), Instant::now());
     tally.setup = began - job.launched;
-    let outcome = march(job, flow, &mut recorder, &mut tally);
+    let outcome = started.and_then(|()| march(job, flow, &mut recorder, &mut tally));
     tally.stepping = began.elapsed();
     if let Err(RunError::Diverged(_)) = outcome {
         match recorder.save_last_good(flow) {
