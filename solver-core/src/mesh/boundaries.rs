@@ -86,7 +86,7 @@ pub(super) fn assign(
         free.into_iter().for_each(|face| mesh.set_across(face, Across::Boundary(group as u32)));
     }
 
-    check_closed(mesh, groups)?;
+    check_closed(mesh, periodic.is_empty().then_some(groups))?;
     keep_used(mesh, groups);
     Ok(warnings)
 }
@@ -99,8 +99,9 @@ fn two_conditions(mesh: &Mesh, face: Face, [one, other]: [&EdgeGroup; 2]) -> Inp
     )
 }
 
-/// Refuses a mesh that still has open faces, with the likeliest reason.
-fn check_closed(mesh: &Mesh, groups: &[EdgeGroup]) -> Result<(), InputError> {
+/// Refuses a mesh that still has open faces, with the likeliest reason. The `groups` are given if
+/// they are all that the file has, with none that is periodic by name.
+fn check_closed(mesh: &Mesh, groups: Option<&[EdgeGroup]>) -> Result<(), InputError> {
     let open = mesh.open_faces();
     let Some(&first) = open.first() else { return Ok(()) };
     let placed = PlacedFaces::new(mesh, &open);
@@ -117,13 +118,13 @@ fn check_closed(mesh: &Mesh, groups: &[EdgeGroup]) -> Result<(), InputError> {
             "let the surfaces share one curve there, or merge the duplicates with `Coherence;` \
              before meshing or `Coherence Mesh;` after it",
         )
-    } else if groups.is_empty() && mesh.periodic.is_empty() {
+    } else if groups.is_some_and(<[_]>::is_empty) {
         (
             "the mesh has no physical groups on its boundary".into(),
             "name each boundary in Gmsh, as in `Physical Curve(\"wall\") = {1, 2};`, and the \
              fluid with a Physical Surface",
         )
-    } else if mesh.periodic.is_empty() && groups.iter().all(|group| group.edges.is_empty()) {
+    } else if groups.is_some_and(|groups| groups.iter().all(|group| group.edges.is_empty())) {
         (
             "the physical groups are named but empty, as Mesh.SaveAll leaves them in MSH 2".into(),
             "save as MSH 4.1 (`-format msh41`), or without Mesh.SaveAll",

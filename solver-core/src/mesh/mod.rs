@@ -10,6 +10,8 @@ mod grid;
 mod locate;
 mod periodic;
 mod raw;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 use std::ops::Range;

@@ -16,7 +16,10 @@ fn parse_name(name: &str) -> Option<(String, usize)> {
     let name = name.to_lowercase();
     let (id, side) =
         name.strip_prefix("periodic")?.strip_prefix(SEPARATORS)?.rsplit_once(SEPARATORS)?;
-    Some((id.to_owned(), ["l", "r"].iter().position(|&letter| letter == side)?))
+    let is_plain =
+        id.chars().all(|letter| letter.is_alphanumeric() || SEPARATORS.contains(&letter));
+    let side = ["l", "r"].iter().position(|&letter| letter == side)?;
+    (is_plain && !id.is_empty()).then(|| (id.to_owned(), side))
 }
 
 /// Joins the groups with periodic names, and gives back the others.

@@ -95,6 +95,11 @@ pub fn read_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputEr
     };
     let scale = if options.scale == 1.0 { drawn } else { options.scale };
     mesh.scale(scale / drawn);
+    let [width, height] = mesh.extent().size();
+    if !(scale / drawn > 0.0 && (width * height).is_normal()) {
+        let cause = format!("the scale {scale:e} takes the mesh out of the range of numbers");
+        return Err(mesh.origin().refuse(cause, "choose a positive scale that is nearer to 1"));
+    }
     let uuid = uuid.filter(|_| scale == drawn).unwrap_or_else(|| fingerprint(&mesh));
     Ok(MeshFile {
         mesh: Arc::new(mesh),

@@ -1,0 +1,105 @@
+use std::fs;
+
+use solver_io::mesh::{MeshFile, MeshOptions, read_mesh, read_point_set};
+
+use crate::support::{ALL, PERIODIC, assert_says, data, faces, options, read, read_bytes};
+
+#[test]
+fn stored_meshes_equal_the_gmsh_file_that_they_were_made_of() {
+    let source = read("v22.msh", PERIODIC);
+    for (name, is_stored) in
+        [("pyfr-3.1.pyfrm", true), ("pyfr-2.0.3.pyfrm", false), ("version-1.pyfrm", true)]
+    {
+        let file = read(name, &[]);
+        assert_eq!((faces(&file.mesh), file.is_stored), (faces(&source.mesh), is_stored), "{name}");
+    }
+    assert_eq!(read("version-1.pyfrm", &[]).uuid, source.uuid);
+}
+
+#[test]
+fn a_written_mesh_comes_back_bit_for_bit() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("new/café.pyfrm");
+    let plate = ["inlet", "outlet", "solid", "fin"];
+    let sources = [
+        ("order4.msh", PERIODIC),
+        ("clockwise.msh", ALL),
+        ("v41-overlapping.msh", &plate),
+        ("pyfr-2.0.3.pyfrm", ALL),
+    ];
+    for (name, boundaries) in sources {
+        let source = read(name, boundaries);
+        source.write_pyfrm(&path).unwrap();
+        let copy = read_mesh(&path, &MeshOptions::default()).unwrap();
+        let parts = |file: &MeshFile| {
+            let mesh = &file.mesh;
+            let elements = mesh.elements().iter().enumerate();
+            let elements = elements
+                .map(|(i, e)| (mesh.node_numbers(i).to_vec(), e.curved, e.across().to_vec()));
+            (
+                file.uuid.clone(),
+                mesh.nodes().to_vec(),
+                mesh.boundaries().to_vec(),
+                elements.collect::<Vec<_>>(),
+            )
+        };
+        assert_eq!(parts(&copy), parts(&source), "{name}");
+    }
+    assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_mesh_is_scaled_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("scaled.pyfrm");
+    let millimetres = MeshOptions { scale: 1e-3, ..options(ALL) };
+    for name in ["v41.msh", "pyfr-3.1.pyfrm"] {
+        let scaled = read_mesh(&data(name), &millimetres).unwrap();
+        assert_eq!(scaled.mesh.extent().max, [3e-3, 2e-3]);
+        assert!(!scaled.is_stored && scaled.uuid != read(name, ALL).uuid);
+        scaled.write_pyfrm(&path).unwrap();
+        for options in [&millimetres, &MeshOptions::default()] {
+            let again = read_mesh(&path, options).unwrap();
+            assert_eq!((again.mesh.nodes(), &again.uuid), (scaled.mesh.nodes(), &scaled.uuid));
+        }
+    }
+    for scale in [0.0, -1.0, 1e300, f64::NAN] {
+        assert_says(
+            &read_mesh(&path, &MeshOptions { scale, ..options(ALL) }).unwrap_err(),
+            &["the scale"],
+        );
+    }
+}
+
+#[test]
+fn stored_point_sets_are_found_by_name() {
+    let mesh = data("pyfr-3.1.pyfrm");
+    assert_eq!(read_point_set(&mesh, "wake").unwrap(), [[2.0, 1.0], [0.1, 0.2]]);
+    assert_says(&read_point_set(&mesh, "wall").unwrap_err(), &["`wall`"]);
+}
+
+#[test]
+fn other_hdf5_files_are_refused() {
+    for name in ["pyfr-3.1.pyfrs", "pyfr-2.0.3.pyfrs"] {
+        assert_says(&read_mesh(&data(name), &options(ALL)).unwrap_err(), &[name, "is a snapshot"]);
+    }
+    let bytes = fs::read(data("version-1.pyfrm")).unwrap();
+    assert_says(
+        &read_bytes(&bytes[..bytes.len() / 2], ALL).unwrap_err(),
+        &["not a whole HDF5 file"],
+    );
+
+    let edited = |edit: fn(&hdf5::File)| {
+        let copy = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&copy, &bytes).unwrap();
+        edit(&hdf5::File::open_rw(&copy).unwrap());
+        read_mesh(copy.path(), &options(ALL)).unwrap_err()
+    };
+    let newer = edited(|file| file.dataset("solver/version").unwrap().write_scalar(&2).unwrap());
+    assert_says(&newer, &["format version 2"]);
+    let huge = edited(|file| {
+        file.unlink("nodes").unwrap();
+        file.new_dataset::<f64>().shape(1 << 40).create("nodes").unwrap();
+    });
+    assert_says(&huge, &["`nodes` announces [1099511627776]"]);
+}
