@@ -4,4 +4,5 @@
 mod support;
 
 mod convert;
+mod meshes;
 mod parity;

@@ -58,15 +58,14 @@ pub(super) fn assign(
             .into_iter()
             .partition(|pair| case.is_some() || !pair.iter().any(|face| grouped.contains(face)));
     if let Some(&[face, _]) = kept.first() {
+        let edge = mesh.describe_face(face);
         warnings.push(mesh.origin.warn(
-            format!(
-                "$Periodic joins named curves, as at {}; with no case they stay boundaries",
-                mesh.describe_face(face)
-            ),
-            "to join them, run the .msh file with a case that gives them no condition, or name \
-             them `periodic_0_l` and `periodic_0_r`",
+            format!("$Periodic links named curves, as at {edge}; for now they are boundaries"),
+            "a case that gives them no condition joins them; PyFR joins only groups with names \
+             such as `periodic_0_l` and `periodic_0_r`",
         ));
     }
+    mesh.joinable = kept;
     joined.iter().for_each(|&pair| mesh.join(pair));
     let linked: BTreeSet<Face> = joined.as_flattened().iter().copied().collect();
     if !joined.is_empty() {
@@ -111,7 +110,8 @@ fn check_closed(mesh: &Mesh, groups: Option<&[EdgeGroup]>) -> Result<(), InputEr
     let (cause, remedy) = if let Some(&&face) = seam.first() {
         (
             format!(
-                "elements meet along {} edges with coincident nodes that they do not share, as at {}",
+                "elements meet along {} edges with coincident nodes that they do not share, \
+                 as at {}",
                 seam.len() / 2,
                 place(mesh.face_ends(face)[0])
             ),
@@ -132,7 +132,8 @@ fn check_closed(mesh: &Mesh, groups: Option<&[EdgeGroup]>) -> Result<(), InputEr
     } else {
         (
             format!(
-                "{} edges on the boundary are in no physical group; they lie at {extent}, and the first is {}",
+                "{} edges on the boundary are in no physical group; they lie at {extent}, and \
+                 the first is {}",
                 open.len(),
                 mesh.describe_face(first)
             ),
@@ -177,7 +178,10 @@ pub(super) fn faceted(mesh: &Mesh) -> Vec<Warning> {
     let warn = |(boundary, face): (usize, Face)| {
         let (name, near) = (&mesh.boundaries[boundary], place(mesh.face_ends(face)[1]));
         mesh.origin.warn(
-            format!("the boundary `{name}` is curved near {near} but has straight edges, which spoils the forces on a wall"),
+            format!(
+                "the boundary `{name}` is curved near {near} but has straight edges, which \
+                 spoils the forces on a wall"
+            ),
             "set Mesh.ElementOrder = 2 or higher in Gmsh",
         )
     };

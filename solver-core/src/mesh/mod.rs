@@ -92,6 +92,8 @@ pub struct Mesh {
     elements: Vec<Element>,
     boundaries: Vec<String>,
     periodic: Vec<PeriodicPair>,
+    /// The boundary faces that the file links periodically, if there was no case to decide.
+    joinable: Vec<[Face; 2]>,
 }
 
 impl Mesh {
@@ -140,6 +142,13 @@ impl Mesh {
     /// The sides that are joined periodically.
     pub fn periodic(&self) -> &[PeriodicPair] {
         &self.periodic
+    }
+
+    /// The [`RawMesh::periodic_nodes`] by which a case may still join boundaries.
+    pub fn periodic_nodes(&self) -> Vec<[u32; 2]> {
+        let nodes =
+            |&[face, copy]: &[Face; 2]| [self.face_nodes(copy)[1], self.face_nodes(face)[0]];
+        self.joinable.iter().map(nodes).collect()
     }
 
     /// The names of the boundaries.

@@ -176,6 +176,7 @@ impl RawMesh {
             elements,
             boundaries: Vec::new(),
             periodic: Vec::new(),
+            joinable: Vec::new(),
         }
     }
 }

@@ -27,7 +27,7 @@ pub struct MeshFile {
     pub uuid: String,
     /// What the user should be told.
     pub warnings: Vec<Warning>,
-    /// Whether the file is a `.pyfrm` of PyFR 3's layout that holds the mesh just as it is here,
+    /// Whether the file is a `.pyfrm` of PyFR 3's layout with these very elements and nodes,
     /// so that a run need not write one.
     pub is_stored: bool,
     /// The factor by which the mesh differs from the one that was drawn.
@@ -37,7 +37,7 @@ pub struct MeshFile {
 /// How a mesh is read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MeshOptions {
-    /// For a Gmsh file. In a `.pyfrm` these choices are already made.
+    /// For a Gmsh file. A `.pyfrm` leaves open only whether `$Periodic` joins boundaries.
     pub build: BuildOptions,
     /// The factor on the coordinates as drawn. A `.pyfrm` that we have scaled is not scaled twice.
     pub scale: f64,
@@ -87,7 +87,10 @@ pub fn read_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputEr
                     "give a 2D mesh as a .msh file, or as the .pyfrm that `solver import` makes of it",
                 )
             })?;
-            let boundaries = Some(raw.groups.iter().map(|group| group.name.clone()).collect());
+            let boundaries = match raw.periodic_nodes.is_empty() {
+                true => Some(raw.groups.iter().map(|group| group.name.clone()).collect()),
+                false => options.build.boundaries.clone(),
+            };
             let options = BuildOptions { boundaries, ..BuildOptions::default() };
             let (mesh, warnings) = RawMesh { origin, ..raw }.build(&options)?;
             (mesh, warnings, Some(uuid), scale, !is_flat)
@@ -142,6 +145,15 @@ impl MeshFile {
     pub fn write_pyfrm(&self, path: &Path) -> Result<(), WriteError> {
         h5::create(path, &self.uuid, |root, own| {
             h5::write_scalar(own, "scale", self.scale)?;
+            let links = self.mesh.periodic_nodes();
+            if !links.is_empty() {
+                h5::write_array(
+                    own,
+                    pyfrm::PERIODIC_NODES,
+                    &[links.len(), 2],
+                    links.as_flattened(),
+                )?;
+            }
             pyfrm::write(root, &self.mesh)
         })
     }

@@ -11,6 +11,9 @@ use solver_core::mesh::{Across, Cell, EdgeGroup, Face, Join, MAX_GEOMETRY_ORDER,
 use super::Stored;
 use crate::h5::{self, shape_name};
 
+/// The dataset of our own group that keeps Gmsh's `$Periodic` for a later case.
+pub(super) const PERIODIC_NODES: &str = "periodic-nodes";
+
 /// A face: its entry in the codec, and its element's row.
 fn link_type<Entry: H5Type>() -> TypeDescriptor {
     h5::record(&[("cidx", Entry::type_descriptor()), ("off", i64::type_descriptor())])
@@ -77,13 +80,17 @@ pub(super) fn read(file: &File) -> Result<Stored> {
     if file.link_exists("stats") {
         return Err("it is a snapshot".into());
     }
-    let scale = h5::own_group(file)?.map_or(Ok(1.0), |own| h5::read_scalar(&own, "scale"))?;
+    let own = h5::own_group(file)?;
+    let scale = own.as_ref().map_or(Ok(1.0), |own| h5::read_scalar(own, "scale"))?;
     let nodes = h5::dataset(file, "nodes")?;
     if array_length(&nodes, "location")? != 2 {
         return Err("the mesh is 3D".into());
     }
     let positions = h5::read_member::<f64>(&nodes, "location", <[f64; 2]>::type_descriptor())?;
     let mut raw = RawMesh { nodes: positions.as_chunks().0.to_vec(), ..RawMesh::default() };
+    if let Some(own) = own.filter(|own| own.link_exists(PERIODIC_NODES)) {
+        raw.periodic_nodes = h5::dataset(&own, PERIODIC_NODES)?.read_raw()?.as_chunks().0.to_vec();
+    }
 
     let mut entry = |text: &String| {
         if let Some(name) = text.strip_prefix("bc/") {

@@ -128,7 +128,7 @@ impl Snapshot {
         let mismatch = || {
             let remedy = match &self.mesh_path {
                 Some(path) => format!("give its own mesh, {}", path.display()),
-                None => "give the .pyfrm that its run used; a snapshot of PyFR's does not fit the .msh file".into(),
+                None => "give the .pyfrm that PyFR ran on, and not the .msh file".into(),
             };
             self.origin.refuse(
                 format!("the snapshot belongs to another mesh than {}", file.mesh.origin()),

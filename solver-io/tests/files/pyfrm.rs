@@ -49,6 +49,19 @@ fn a_written_mesh_comes_back_bit_for_bit() {
 }
 
 #[test]
+fn an_imported_mesh_leaves_gmshs_periodic_section_to_the_case() {
+    let imported = tempfile::NamedTempFile::new().unwrap();
+    read_mesh(&data("v41.msh"), &MeshOptions::default())
+        .unwrap()
+        .write_pyfrm(imported.path())
+        .unwrap();
+    for boundaries in [ALL, PERIODIC] {
+        let copy = read_mesh(imported.path(), &options(boundaries)).unwrap();
+        assert_eq!(faces(&copy.mesh), faces(&read("v41.msh", boundaries).mesh));
+    }
+}
+
+#[test]
 fn a_mesh_is_scaled_once() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("scaled.pyfrm");

@@ -181,7 +181,8 @@ impl<'a> Cursor<'a> {
             return Ok(count as usize);
         }
         let cause = format!(
-            "the file ends early, or ${} announces a wrong count: {count} entries cannot fit in the {} bytes left",
+            "the file ends early, or ${} announces a wrong count: {count} entries cannot fit in \
+             the {} bytes left",
             self.section,
             self.rest().len()
         );
