@@ -233,6 +233,10 @@ impl<'a> Parser<'a> {
                 let remedy = "build a switch from min, max, tanh or copysign";
                 self.refuse(self.at, "there are no comparisons", remedy)
             }
+            Some(found) if !found.is_ascii() && !found.is_alphanumeric() => {
+                let remedy = "type the plain sign, such as - or *";
+                self.refuse(self.at, format!("`{}` is no ASCII sign", found.escape_debug()), remedy)
+            }
             Some(found) => {
                 self.refuse(self.at, format!("`{}` is out of place", found.escape_debug()), remedy)
             }

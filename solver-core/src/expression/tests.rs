@@ -61,6 +61,7 @@ fn errors_name_the_column_the_cause_and_a_remedy() {
         ("2x", 2, "`x` is out of place", "an operator"),
         ("pow(x)", 6, "`)` is out of place", "second argument"),
         ("(x + 1", 7, "ends too soon", "`)`"),
+        ("1 − y", 3, "no ASCII sign", "-"),
         ("x > 0", 3, "no comparisons", "min"),
         ("x + 1/0", 6, "inf", "division"),
         ("1.2.3", 1, "no number", "1.5"),

@@ -18,6 +18,9 @@ const BOUNDARIES: &[(&str, (&str, &[&str]))] = &[
     ("ac-char-riem-inv", ("far-field", &STATE)),
 ];
 
+/// The most constants that are passed over with a warning. Each is compared with all others.
+const MAX_IGNORED: usize = 100;
+
 const ONLY_2D: &str = "this solver is for 2D flow; PyFR 3.1 runs 3D cases";
 
 impl Translation<'_> {
@@ -68,14 +71,18 @@ impl Translation<'_> {
 
         let mut entries = section.prefixed("");
         entries.sort_by_key(|(_, entry)| entry.real().is_err());
-        let mut values = Constants::new();
+        let (mut values, mut ignored) = (Constants::new(), 0);
         for (name, entry) in entries {
             let setting = entry.setting(entry.formula()?);
             match build::constant(&setting, &values) {
                 Ok(value) => drop(values.insert(name.to_owned(), value)),
                 Err(error) if name == "nu" || name == "ac-zeta" => return Err(error),
-                Err(_) if entry.inherited => continue,
+                Err(error) if ignored == MAX_IGNORED => return Err(error),
                 Err(error) => {
+                    ignored += 1;
+                    if entry.inherited {
+                        continue;
+                    }
                     refuse_decimal_comma(entry.bare(), &entry.origin)?;
                     let text = format!("{}; this constant is ignored", error.cause);
                     self.remarks.push(Remark::warning(&entry.origin, text));
