@@ -29,6 +29,13 @@ def add_groups() -> None:
     gmsh.model.addPhysicalGroup(2, [10, 11], 1, "ring")
 
 
+def remove_groups() -> None:
+    """Leave neither groups nor their names."""
+    for group in gmsh.model.getPhysicalGroups():
+        gmsh.model.removePhysicalName(gmsh.model.getPhysicalName(*group))
+    gmsh.model.removePhysicalGroups()
+
+
 def extrude() -> None:
     """Make a layer of hexahedra and prisms."""
     made = gmsh.model.geo.extrude(gmsh.model.getEntities(2), 0, 0, 1, [1], recombine=True)
@@ -57,7 +64,7 @@ FORMS = {
     "order3": Form(4.1, {"ElementOrder": 3}),
     "order4": Form(4.1, {"ElementOrder": 4, "Binary": 1}),
     "serendipity": Form(4.1, {"SecondOrderIncomplete": 1}),
-    "no-groups": Form(4.1, {"ElementOrder": 1}, gmsh.model.removePhysicalGroups),
+    "no-groups": Form(4.1, {"ElementOrder": 1}, remove_groups),
     "no-surface": Form(4.1, change=lambda: gmsh.model.removePhysicalGroups([(2, 6)])),
     "extruded": Form(2.2, {"ElementOrder": 1}, extrude),
 }
