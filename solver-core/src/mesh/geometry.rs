@@ -106,6 +106,25 @@ pub(super) fn lagrange(shape: Shape, order: usize, at: [f64; 2], mut visit: impl
     }
 }
 
+/// The (bi)linear map through the corners of a shape. A triangle's fourth corner is not used.
+fn straight_map(
+    shape: Shape,
+    [first, second, third, fourth]: [[f64; 2]; 4],
+    at: [f64; 2],
+) -> Mapped {
+    let [a, b] = at.map(|x| 0.5 * (x + 1.0));
+    let along_r = minus(second, first);
+    let (along_s, twist) = match shape {
+        Shape::Triangle => (minus(third, first), [0.0; 2]),
+        Shape::Quadrilateral => (minus(fourth, first), minus(minus(third, fourth), along_r)),
+    };
+    let tangent = |along: [f64; 2], other: f64| [0, 1].map(|d| 0.5 * (along[d] + other * twist[d]));
+    Mapped {
+        position: [0, 1].map(|d| first[d] + (a * along_r[d] + b * (along_s[d] + a * twist[d]))),
+        tangents: [tangent(along_r, b), tangent(along_s, a)],
+    }
+}
+
 impl Mesh {
     /// Where the `reference` point of an element lies.
     pub fn position(&self, element: usize, reference: [f64; 2]) -> [f64; 2] {
@@ -177,8 +196,17 @@ impl Mesh {
     }
 
     pub(super) fn map(&self, element: usize, reference: [f64; 2]) -> Mapped {
-        let Element { shape, geometry_order, .. } = self.elements[element];
+        let Element { shape, geometry_order, curved, .. } = self.elements[element];
         let numbers = self.node_numbers(element);
+        if !curved {
+            let corner =
+                |k| numbers[shape.lattice_corner(geometry_order.into(), k % shape.faces())];
+            return straight_map(
+                shape,
+                [0, 1, 2, 3].map(|k| self.nodes[corner(k) as usize]),
+                reference,
+            );
+        }
         // Measured from the first node, so that a mesh far from the origin loses no digits.
         let first = self.nodes[numbers[0] as usize];
         let (mut sums, mut next) = ([[0.0; 2]; 3], 0);
