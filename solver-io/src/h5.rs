@@ -253,7 +253,12 @@ pub(crate) fn write_as(
 ) -> Result<Dataset> {
     let memory = Datatype::from_descriptor(entry)?;
     assert_eq!(bytes.len(), shape.size() * memory.size(), "the entries of `{name}`");
-    let dataset = group.new_dataset_builder().empty_as(entry).shape(shape.dims()).create(name)?;
+    let dataset = group
+        .new_dataset_builder()
+        .packed(true)
+        .empty_as(entry)
+        .shape(shape.dims())
+        .create(name)?;
     hdf5::sync::sync(|| {
         // SAFETY: the buffer holds every entry of the dataset, as asserted, and the lock is held.
         hdf5::h5check(unsafe {

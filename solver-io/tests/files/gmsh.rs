@@ -53,6 +53,7 @@ fn every_form_that_an_editor_saves_gives_the_same_mesh() {
     let padded = clean.replace("2.2 0 8", "2 0 8").replace(' ', "     ").replace('\n', "  \n  ");
     let forms = [
         clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
         format!("\u{feff}{clean}"),
         clean.replace(' ', "\t").replace('\n', "\n\n"),
         clean.trim_end().to_owned(),

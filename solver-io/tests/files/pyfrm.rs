@@ -62,6 +62,23 @@ fn an_imported_mesh_leaves_gmshs_periodic_section_to_the_case() {
 }
 
 #[test]
+fn written_records_have_the_types_of_pyfrs() {
+    let copy = tempfile::NamedTempFile::new().unwrap();
+    read("v22.msh", PERIODIC).write_pyfrm(copy.path()).unwrap();
+    let files = [copy.path(), &data("pyfr-3.1.pyfrm")].map(|path| {
+        hdf5::File::with_options()
+            .with_fapl(|access| access.file_locking(false))
+            .open(path)
+            .unwrap()
+    });
+    for name in ["nodes", "eles/tri", "eles/quad", "partitionings/1/eles", "version"] {
+        let [ours, pyfrs] =
+            files.each_ref().map(|file| file.dataset(name).unwrap().dtype().unwrap());
+        assert_eq!(ours.to_descriptor().unwrap(), pyfrs.to_descriptor().unwrap(), "{name}");
+    }
+}
+
+#[test]
 fn a_mesh_is_scaled_once() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("scaled.pyfrm");

@@ -85,8 +85,10 @@ impl<'a> Cursor<'a> {
 
     /// The rest of the line, without its end.
     pub fn line(&mut self) -> &'a [u8] {
-        let line = self.rest().split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+        let line =
+            self.rest().split_inclusive(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
         self.at += line.len();
+        self.at += usize::from(line.ends_with(b"\r") && self.rest().starts_with(b"\n"));
         line.trim_ascii()
     }
 
