@@ -3,6 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use solver_core::element::Basis;
+use solver_core::mesh::{Location, Locator};
+use solver_io::case::Case;
+use solver_io::mesh::{MeshOptions, read_mesh};
+use solver_io::snapshot::Snapshot;
+
 use crate::support::{CPU, Folder, Outcome, reference};
 
 const BAD_INPUT: i32 = 2;
@@ -106,15 +112,34 @@ fn each_mistake_is_refused_with_its_cause() {
 }
 
 #[test]
-fn the_flat_layout_runs_and_holds_the_state_that_we_reach() {
-    let [mesh, snapshot] =
-        ["flat.pyfrm", "flat-0.10.pyfrs"].map(|name| reference("cases/flat-layout").join(name));
-    gives(&mesh, "case.ini", "expected", 1e-10);
+fn a_flat_mesh_gives_pyfrs_result() {
+    gives(&reference("cases/flat-layout/flat.pyfrm"), "case.ini", "expected", 1e-10);
+}
 
-    let (folder, outcome) = run(&mesh, "case.ini");
-    outcome.succeeds();
-    let ours = folder.list(".", ".pyfrs").pop().unwrap();
-    Outcome::of(folder.command().args(["compare", "--tol", "1e-10", &ours]).arg(&snapshot))
+/// PyFR 2.0.3 reaches another state than 3.1 does, so its own samples are the reference.
+#[test]
+fn a_flat_snapshot_holds_what_pyfr_sampled_and_restarts() {
+    let [mesh, snapshot, probes] = ["flat.pyfrm", "flat-0.10.pyfrs", "probes.csv"]
+        .map(|name| reference("cases/flat-layout").join(name));
+    let problem = Case::load(&variant("case.ini"), &[]).unwrap().problem;
+    let file = read_mesh(&mesh, &MeshOptions::default()).unwrap();
+    let state = Snapshot::read(&snapshot).unwrap().into_checkpoint(&file, &problem).unwrap().state;
+    let (locator, rows) = (Locator::new(&file.mesh), numbers(&probes));
+    assert_eq!(rows.len(), 8 * 6);
+    for &[_, x, y, p, u, v] in rows.as_chunks().0 {
+        let Location { element, reference } = locator.locate([x, y]).unwrap();
+        let shape = file.mesh.elements()[element].shape;
+        let basis = Basis::new(shape, 2, problem.space.solution_points[shape]).unwrap();
+        let values = basis.interpolation(&[reference]).row(0).dot(&state.matrix(element));
+        assert_close(&values.to_vec(), &[p, u, v], 1e-10, &snapshot);
+    }
+
+    let folder = Folder::new();
+    let case = fs::read_to_string(variant("case.ini")).unwrap();
+    folder.write("later.ini", case.replace("tend = 0.1", "tend = 0.2"));
+    let mut restart = folder.command();
+    Outcome::of(restart.arg("restart").args(CPU).args([&mesh, &snapshot]).arg("later.ini"))
         .succeeds();
-    Outcome::of(folder.command().arg("export").args([&mesh, &snapshot]).arg("flat.vtu")).succeeds();
+    let times: Vec<f64> = numbers(&folder.path("forces.csv")).into_iter().step_by(5).collect();
+    assert_close(&times, &[0.15, 0.2], 1e-12, &snapshot);
 }
