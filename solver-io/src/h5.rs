@@ -7,6 +7,7 @@ use hdf5::file::LibraryVersion;
 use hdf5::types::{CompoundField, CompoundType, TypeDescriptor, VarLenAscii, VarLenUnicode};
 use hdf5::{Dataset, Datatype, Dimension, File, Group, H5Type, Result};
 use hdf5_sys::h5d::{H5Dread, H5Dwrite};
+use hdf5_sys::h5f::H5Fget_file_image;
 use hdf5_sys::h5p::H5P_DEFAULT;
 use hdf5_sys::h5s::H5S_ALL;
 use ndarray::ArrayView;
@@ -26,6 +27,9 @@ const OWN_VERSION: u32 = 1;
 
 /// The most that deflate can compress.
 const MAX_COMPRESSION: u64 = 1032;
+
+/// The step by which a file grows in memory.
+const IMAGE_INCREMENT: usize = 1 << 20;
 
 /// What PyFR calls a shape.
 pub(crate) fn shape_name(shape: Shape) -> &'static str {
@@ -50,30 +54,48 @@ pub(crate) fn open(path: &Path) -> Result<File, InputError> {
 
 /// Writes a file that HDF5 1.10 can open, with the entries that all of ours have. `fill` gets the
 /// root and our own group.
+///
+/// It is built in memory, because HDF5 crashes when the disk fills while it closes a file.
 pub(crate) fn create(
     path: &Path,
     mesh_uuid: &str,
     fill: impl FnOnce(&Group, &Group) -> Result<()>,
 ) -> Result<(), WriteError> {
     hdf5::silence_errors(true);
-    let write = |temporary: &Path| {
+    let build = |name: &Path| {
         let mut options = File::with_options();
         options
             .fapl()
+            .core_options(IMAGE_INCREMENT, false)
             .file_locking(false)
             .libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
-        let file = options.create(temporary)?;
+        let file = options.create(name)?;
         write_scalar(&file, "version", 1_i64)?;
         write_text(&file, "creator", concat!("solver ", env!("CARGO_PKG_VERSION")))?;
         write_text(&file, "mesh-uuid", mesh_uuid)?;
         let own = file.create_group(OWN_GROUP)?;
         write_scalar(&own, "version", OWN_VERSION)?;
         fill(&file, &own)?;
-        drop(own);
-        file.flush()?;
-        file.close()
+        image(&file)
     };
-    replace(path, |temporary| write(temporary).map_err(|error| io::Error::other(error.to_string())))
+    replace(path, |temporary| {
+        let bytes = build(temporary).map_err(|error| io::Error::other(error.to_string()))?;
+        std::fs::write(temporary, bytes)
+    })
+}
+
+/// The bytes of an open file.
+fn image(file: &File) -> Result<Vec<u8>> {
+    file.flush()?;
+    let copy = |buffer: *mut u8, length| {
+        hdf5::sync::sync(|| {
+            // SAFETY: the buffer is null, which asks only for the size, or has `length` bytes.
+            hdf5::h5check(unsafe { H5Fget_file_image(file.id(), buffer.cast(), length) })
+        })
+    };
+    let mut bytes = vec![0; copy(std::ptr::null_mut(), 0)? as usize];
+    copy(bytes.as_mut_ptr(), bytes.len())?;
+    Ok(bytes)
 }
 
 /// Our own group, if the file has one.
