@@ -1,26 +1,50 @@
-//! Internal to solver: runs the kernels of solver-core in SIMD lanes on rayon
+//! Internal to `solver`: runs the kernels of `solver-core` in SIMD lanes on rayon.
+//!
+//! Each lane holds one element, so every formula vectorises and none needs a shuffle. The kernels
+//! are compiled ahead of time for each instruction set, with their sizes given at run time.
 
+mod engine;
+mod lanes;
+mod machine;
+mod product;
+mod schedule;
+mod storage;
+
+use pulp::Arch;
 use solver_core::backend::Backend;
-use solver_core::error::BackendError;
 use solver_core::problem::Precision;
 
-/// The backend.
-pub struct Cpu;
+use crate::engine::Engine;
+use crate::lanes::{Double, Single};
 
-impl Cpu {
-    /// Starts it.
-    pub fn new(_: usize, _: Precision) -> Result<Self, BackendError> {
-        Ok(Self)
+/// A backend on `threads` threads, with the widest vectors that this processor has.
+pub fn open(threads: usize, precision: Precision) -> Box<dyn Backend> {
+    fn on<S: pulp::Simd>(simd: S, threads: usize, precision: Precision) -> Box<dyn Backend> {
+        match precision {
+            Precision::Double => Box::new(Engine::<Double<S>>::new(simd, threads)),
+            Precision::Single => Box::new(Engine::<Single<S>>::new(simd, threads)),
+        }
+    }
+    match Arch::new() {
+        #[cfg(target_arch = "x86_64")]
+        Arch::V4(simd) => on(simd, threads, precision),
+        #[cfg(target_arch = "x86_64")]
+        Arch::V3(simd) => on(simd, threads, precision),
+        #[cfg(target_arch = "aarch64")]
+        Arch::Neon(simd) => on(simd, threads, precision),
+        _ => on(pulp::Scalar::new(), threads, precision),
     }
 }
 
-impl Backend for Cpu {
-    fn close(self: Box<Self>) -> Result<(), BackendError> {
-        Ok(())
-    }
-}
-
-/// The vector instructions in use.
+/// The vector instructions that [`open`] picks.
 pub fn instruction_set() -> &'static str {
-    "scalar"
+    match Arch::new() {
+        #[cfg(target_arch = "x86_64")]
+        Arch::V4(_) => "AVX-512",
+        #[cfg(target_arch = "x86_64")]
+        Arch::V3(_) => "AVX2",
+        #[cfg(target_arch = "aarch64")]
+        Arch::Neon(_) => "NEON",
+        _ => "no SIMD",
+    }
 }

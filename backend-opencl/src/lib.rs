@@ -1,25 +1,20 @@
-//! Internal to solver: runs the kernels of solver-core as OpenCL C
+//! Internal to `solver`: runs the kernels of `solver-core` as generated OpenCL C.
 
+mod engine;
+mod generator;
 mod runtime;
+mod spread;
 
+use engine::Engine;
+pub use generator::Spread;
 pub use runtime::{Buffer, Choice, Device, DeviceInfo, Devices, Kernel, Program};
-
 use solver_core::backend::Backend;
-use solver_core::error::BackendError;
 use solver_core::problem::Precision;
 
-/// The backend.
-pub struct OpenCl;
-
-impl OpenCl {
-    /// Starts it.
-    pub fn new(_: Device, _: Precision) -> Result<Self, BackendError> {
-        Ok(Self)
-    }
-}
-
-impl Backend for OpenCl {
-    fn close(self: Box<Self>) -> Result<(), BackendError> {
-        Ok(())
+/// A backend on `device`. Without a `spread` it picks one to suit the device and the mesh.
+pub fn open(device: Device, precision: Precision, spread: Option<Spread>) -> Box<dyn Backend> {
+    match precision {
+        Precision::Double => Box::new(Engine::<f64>::new(device, precision, spread)),
+        Precision::Single => Box::new(Engine::<f32>::new(device, precision, spread)),
     }
 }

@@ -3,12 +3,17 @@
 //! The core knows no backend and no file format. `docs/architecture.md` is the map.
 
 pub mod backend;
+mod discretisation;
 pub mod element;
 pub mod error;
 pub mod expression;
 pub mod flow;
+mod kernel;
 pub mod mesh;
 pub mod nodal;
 pub mod observe;
+mod physics;
 pub mod problem;
 pub mod real;
+mod stepping;
+pub mod vector;

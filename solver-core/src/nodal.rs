@@ -42,6 +42,13 @@ impl Nodal {
         &mut self.values[self.starts[index]..self.starts[index + 1]]
     }
 
+    /// Each element's numbers, to change side by side.
+    pub fn elements_mut(&mut self) -> Vec<&mut [f64]> {
+        let mut rest = &mut self.values[..];
+        let lengths = self.starts.windows(2).map(|ends| ends[1] - ends[0]);
+        lengths.filter_map(|length| rest.split_off_mut(..length)).collect()
+    }
+
     /// One element's numbers as a matrix with a row for each point.
     pub fn matrix(&self, index: usize) -> ndarray::ArrayView2<'_, f64> {
         let values = self.element(index);

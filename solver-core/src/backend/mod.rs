@@ -1,9 +1,71 @@
 //! What the core asks of a device.
+//!
+//! A backend holds fields and small matrices, and runs [`Kernel`]s on every element. The core
+//! says what is computed; the backend picks layout, padding and launch.
+
+mod domain;
+mod layout;
+mod machine;
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+pub use domain::{Domain, FieldSize};
+pub use layout::{Layout, Word};
+pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
 
 use crate::error::BackendError;
+use crate::flow::Elements;
+pub use crate::kernel::Kernel;
+use crate::nodal::Nodal;
 
-/// A device that runs the core's kernels.
+/// A backend's number for one of its fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FieldId(pub usize);
+
+/// A field with `N` numbers at each point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field<const N: usize>(pub FieldId);
+
+/// A backend's number for one of its operators.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct OperatorId(pub usize);
+
+/// A backend's number for one of its prepared kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelId(pub usize);
+
+/// Fills in the numbers of one element, point after point. It is called from many threads.
+pub type Fill<'a> = &'a (dyn Fn(usize, &mut [f64]) + Sync);
+
+/// A device that runs the core's kernels. Calls take effect in order, but may return early.
 pub trait Backend: Send {
+    /// Takes the elements on which all fields live. It is the first call, and made once.
+    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError>;
+
+    /// Makes a field of zeros.
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError>;
+
+    /// Sets all of a field.
+    fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError>;
+
+    /// Brings some or all of a field to the host.
+    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError>;
+
+    /// Takes matrices with equally many rows, one for each source of [`Machine::product`].
+    /// Entries that are exactly zero cost nothing.
+    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError>;
+
+    /// Takes a kernel to be launched later. Kernels prepared in a row are built together.
+    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError>;
+
+    /// Runs a kernel on every element, with the values of [`Machine::parameter`].
+    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError>;
+
+    /// The [`Machine::total`]s of a kernel's last launch, summed in a fixed order.
+    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError>;
+
     /// Drains the device and releases all that it holds. Dropping does the same, in silence.
     fn close(self: Box<Self>) -> Result<(), BackendError>;
 }

@@ -1,21 +1,36 @@
 //! A flow on a backend: set up, advanced step by step, and read.
-#![allow(unused_variables)]
 
+mod derived;
 mod exchange;
+mod filter;
+mod initial;
+mod tally;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use derived::Derived;
 pub use exchange::{Checkpoint, Elements, Iteration, Quantity, Start, StepReport};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Field, KernelId};
 use crate::element::{Basis, PerShape};
-use crate::error::{BackendError, FlowError};
+use crate::error::{BackendError, Divergence, FlowError};
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
-use crate::problem::{Coefficients, Problem};
+use crate::problem::{Coefficients, Precision, Problem, Stepping};
+use crate::stepping::{Clock, Failure, InnerSolver, Integrator, PseudoTimeSolver, System};
 
 /// A problem in the course of being solved.
-pub struct Flow {}
+pub struct Flow {
+    system: System,
+    integrator: Integrator,
+    inner: Box<dyn InnerSolver>,
+    filter: Option<(u64, KernelId)>,
+    clock: Clock,
+    bases: PerShape<Basis>,
+    derived: Derived,
+}
 
 impl Flow {
     /// Sets `problem` up on `backend`.
@@ -25,72 +40,163 @@ impl Flow {
         backend: Box<dyn Backend>,
         start: Start,
     ) -> Result<Self, FlowError> {
-        todo!()
+        let mut flow = Self::allocate(mesh, problem, backend)?;
+        match start {
+            Start::Initial => {
+                let state = initial::initial_state(&flow.system)?;
+                flow.set_state(&state)?;
+            }
+            Start::Saved(checkpoint) => flow.resume(&checkpoint)?,
+        }
+        Ok(flow)
     }
 
-    /// The bytes that a flow would hold on its device.
+    fn allocate(
+        mesh: Arc<Mesh>,
+        problem: &Problem,
+        backend: Box<dyn Backend>,
+    ) -> Result<Self, FlowError> {
+        let mut system = System::new(mesh, problem, backend)?;
+        Ok(Self {
+            integrator: Integrator::new(&mut system)?,
+            inner: Box::new(PseudoTimeSolver::new(&mut system)?),
+            filter: match problem.filter {
+                Some(own) => Some((own.every, filter::prepare(&mut system, own)?)),
+                None => None,
+            },
+            clock: Clock::new(problem.time),
+            bases: PerShape::from_fn(|shape| system.level.references[shape].basis.clone()),
+            derived: Derived::default(),
+            system,
+        })
+    }
+
+    fn set_state(&mut self, state: &Nodal) -> Result<(), FlowError> {
+        if !self.system.fits(state) || !state.values().iter().all(|value| value.is_finite()) {
+            let cause = "the saved state does not fit the mesh and the order, or is not finite";
+            Err(self.problem().origin.refuse(cause, "start from another snapshot of this mesh"))?;
+        }
+        self.system.write(self.system.state, state)?;
+        Ok(self.integrator.forget(&mut self.system)?)
+    }
+
+    fn resume(&mut self, checkpoint: &Checkpoint) -> Result<(), FlowError> {
+        let Checkpoint { time, steps, state, numbers, fields, .. } = checkpoint;
+        self.set_state(state)?;
+        self.clock = Clock::resumed(self.problem().time, *time, *steps, numbers);
+        let fitting = |name| fields.get(name).filter(|values| self.system.fits(values));
+        let history = self.history().into_iter().map(|(name, field)| Some((field, fitting(name)?)));
+        if let Some(history) = history.collect::<Option<Vec<_>>>() {
+            history.into_iter().try_for_each(|(field, values)| self.system.write(field, values))?;
+            self.inner.restore(numbers);
+        }
+        Ok(())
+    }
+
+    fn history(&self) -> Vec<(&'static str, Field<3>)> {
+        let pressure = self.integrator.carried_pressure().map(|field| ("last-stage", field));
+        self.inner.history().into_iter().chain(pressure).collect()
+    }
+
+    /// The bytes that a flow would hold on its device, or 0 if it cannot be set up.
     pub fn memory(mesh: &Mesh, problem: &Problem) -> u64 {
-        todo!()
+        let bytes = Arc::default();
+        let word_bytes = if problem.precision == Precision::Single { 4 } else { 8 };
+        let tally = tally::Tally { bytes: Arc::clone(&bytes), word_bytes, elements_of_kinds: vec![] };
+        let flow = Self::allocate(Arc::new(mesh.clone()), problem, Box::new(tally));
+        flow.map_or(0, |_| bytes.load(Ordering::Relaxed))
     }
 
     /// Takes one step. Steps of a fixed length keep to their grid, except the last; adaptive ones
-    /// land on `next_output`. After an error the flow holds the state from before the step.
-    pub fn step(&mut self, next_output: f64) -> Result<StepReport, FlowError> {
-        todo!()
+    /// land on `next_output`. After an error the flow holds its last good state.
+    pub fn step(&mut self, _next_output: f64) -> Result<StepReport, FlowError> {
+        let Stepping::Fixed(step) = self.problem().time.stepping else { todo!() };
+        let (interval, mut report) = (self.clock.fixed(step), StepReport::default());
+        let Self { system, integrator, inner, clock, .. } = self;
+        self.derived.invalidate();
+        match integrator.advance(system, &mut **inner, [clock.time, interval.length], &mut report) {
+            Ok(()) => {}
+            Err(Failure::Backend(error)) => Err(error)?,
+            Err(Failure::Stage(stage)) => {
+                integrator.rewind(system, stage.step)?;
+                let found = inner.diagnose(system, stage)?;
+                integrator.rewind(system, stage.step)?;
+                Err(Divergence {
+                    step: clock.steps + 1,
+                    time: clock.time,
+                    place: found.place,
+                    cause: found.cause.into(),
+                    remedy: found.remedy.into(),
+                })?;
+            }
+        }
+        (clock.time, clock.steps) = (interval.end, clock.steps + 1);
+        if let Some((_, kernel)) = self.filter.filter(|(every, _)| clock.steps.is_multiple_of(*every)) {
+            system.combine(kernel, &[[1.0; 2]])?;
+        }
+        Ok(report)
     }
 
     /// Whether the end time is reached.
     pub fn finished(&self) -> bool {
-        todo!()
+        self.clock.finished()
     }
 
     /// The time of the state.
     pub fn time(&self) -> f64 {
-        todo!()
+        self.clock.time
     }
 
     /// The steps taken, those before a checkpoint included.
     pub fn steps(&self) -> u64 {
-        todo!()
+        self.clock.steps
     }
 
     /// The residuals evaluated since set-up, of all orders.
     pub fn residual_evaluations(&self) -> u64 {
-        todo!()
+        self.system.evaluations
     }
 
     /// The mesh.
     pub fn mesh(&self) -> &Arc<Mesh> {
-        todo!()
+        &self.system.cells.mesh
     }
 
     /// The problem.
     pub fn problem(&self) -> &Problem {
-        todo!()
+        &self.system.problem
     }
 
     /// The problem's scales, and the settings that follow from them.
     pub fn coefficients(&self) -> &Coefficients {
-        todo!()
+        &self.system.coefficients
     }
 
     /// The polynomials in which the solution is stored.
     pub fn bases(&self) -> &PerShape<Basis> {
-        todo!()
+        &self.bases
     }
 
     /// Brings `quantity` to the host.
     pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal, BackendError> {
-        todo!()
+        let field = self.derived.field(&mut self.system, quantity, self.clock.time)?;
+        self.system.backend.read(field, elements)
     }
 
     /// All that the next step depends on.
     pub fn checkpoint(&mut self) -> Result<Checkpoint, BackendError> {
-        todo!()
+        let (mut numbers, mut fields) = (BTreeMap::new(), BTreeMap::new());
+        self.clock.save(&mut numbers);
+        self.inner.save(&mut numbers);
+        for (name, field) in self.history() {
+            fields.insert(name.into(), self.system.read(field)?);
+        }
+        let (Clock { time, steps, .. }, state) = (self.clock, self.system.read(self.system.state)?);
+        Ok(Checkpoint { time, steps, state, numbers, fields, lists: BTreeMap::new() })
     }
 
     /// Releases the device.
     pub fn close(self) -> Result<(), BackendError> {
-        todo!()
+        self.system.backend.close()
     }
 }

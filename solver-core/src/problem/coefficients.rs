@@ -1,7 +1,7 @@
 //! The flow's own speed and length, and the settings that default from them.
 
-use super::Problem;
-use crate::mesh::Mesh;
+use super::{Condition, Problem, Stepping};
+use crate::mesh::{Extent, Face, Mesh};
 
 /// A problem's scales, and each setting as given or else as it follows from them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,9 +22,106 @@ pub struct Coefficients {
     pub pseudo_tolerance: [f64; 3],
 }
 
+/// How many times over the run, and how many places, given values are sampled at.
+const SAMPLED_TIMES: usize = 32;
+const SAMPLED_PLACES: usize = 2000;
+
 impl Coefficients {
     /// Works them out.
-    pub fn new(_mesh: &Mesh, _problem: &Problem) -> Self {
-        todo!()
+    pub fn new(mesh: &Mesh, problem: &Problem) -> Self {
+        let length = length(mesh, problem);
+        let speed = speed(mesh, problem, length);
+        let compressibility = problem.compressibility.unwrap_or(2.5 * speed * speed);
+        let settings = &problem.inner.pseudo_time;
+        let acceleration = speed * speed / length;
+        Self {
+            speed,
+            length,
+            compressibility,
+            penalty: problem.space.penalty.unwrap_or(0.1 * speed),
+            far_field_compressibility: 180.0 * speed * speed,
+            pseudo_step: (settings.step)
+                .unwrap_or_else(|| stable_pseudo_step(mesh, problem, speed, compressibility)),
+            pseudo_tolerance: (settings.tolerance)
+                .unwrap_or([speed, 1.0, 1.0].map(|unit| 1e-4 * unit * acceleration)),
+        }
     }
+}
+
+/// The faces of each boundary that the mesh has, with its condition and values.
+fn boundaries<'a>(
+    mesh: &'a Mesh,
+    problem: &'a Problem,
+) -> impl Iterator<Item = (&'a super::Boundary, Vec<Face>)> {
+    let found = problem.boundaries.iter().filter_map(|own| Some((own, mesh.boundary(&own.name)?)));
+    found.map(|(own, index)| (own, mesh.boundary_faces(index).collect()))
+}
+
+/// The size of the smallest wall, or the domain's narrower side if that is less.
+fn length(mesh: &Mesh, problem: &Problem) -> f64 {
+    let walls = boundaries(mesh, problem).filter(|(own, _)| own.condition == Condition::Wall);
+    let sizes = walls.filter(|(_, faces)| !faces.is_empty()).map(|(_, faces)| {
+        let ends = faces.iter().flat_map(|&face| mesh.face_nodes(face));
+        let [width, height] = Extent::around(ends.map(|node| mesh.nodes()[node as usize])).size();
+        width.max(height)
+    });
+    sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min)
+}
+
+/// The greatest speed that is given, or that the given forces and pressures can drive.
+fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
+    let (start, end) = (problem.time.start, problem.time.end);
+    // Steps of the golden ratio meet no period of the case.
+    let later = (1..SAMPLED_TIMES).map(|i| start + (i as f64 * 0.618033988749895).fract() * (end - start));
+    let steady = problem.time.stepping == Stepping::Steady;
+    let times: Vec<f64> = [start].into_iter().chain(later.filter(|_| !steady)).collect();
+    let (mut speed, mut force, mut pressures) = (0.0f64, 0.0f64, Vec::new());
+
+    for (boundary, faces) in boundaries(mesh, problem) {
+        use Condition::{FarField, FixedPressure, Outflow};
+        let sets_pressure = matches!(boundary.condition, FarField { .. } | FixedPressure | Outflow);
+        for face in faces.iter().step_by(faces.len() / SAMPLED_PLACES + 1) {
+            let element = face.element as usize;
+            let middle = mesh.elements()[element].shape.on_face(face.number.into(), 0.0);
+            let [x, y] = mesh.position(element, middle);
+            for &t in &times {
+                let [p, u, v] = boundary.values.each_ref().map(|value| value.evaluate(&[x, y, t]));
+                speed = speed.max(u.hypot(v));
+                pressures.extend(sets_pressure.then_some(p));
+            }
+        }
+    }
+    let elements = mesh.elements().len();
+    for [x, y] in (0..elements).step_by((elements / SAMPLED_PLACES) | 1).map(|e| mesh.centre(e)) {
+        let [p, u, v] = problem.initial.values.each_ref().map(|value| value.evaluate(&[x, y, start]));
+        speed = speed.max(u.hypot(v));
+        for (formulas, &t) in problem.source.iter().flat_map(|own| times.iter().map(move |t| (own, t))) {
+            let [_, along, across] = formulas.each_ref().map(|f| f.evaluate(&[x, y, t, p, u, v]));
+            force = force.max(along.hypot(across));
+        }
+    }
+
+    let bounds = [f64::max, f64::min].map(|pick| pressures.iter().copied().reduce(pick).unwrap_or(0.0));
+    let head = (bounds[0] - bounds[1]).max(force * length);
+    // Inertia or viscosity, as in a channel, holds a driven flow back.
+    let driven = head.sqrt().min(head * length / (8.0 * problem.viscosity));
+    let candidates = [speed.max(driven), problem.viscosity / length];
+    candidates.into_iter().find(|speed| speed.is_normal()).unwrap_or(1.0)
+}
+
+/// A pseudo-step within the explicit schemes' limits for waves, viscosity and the physical step.
+fn stable_pseudo_step(mesh: &Mesh, problem: &Problem, speed: f64, compressibility: f64) -> f64 {
+    let thickness = |element: usize| {
+        let [r, s] = mesh.tangents(element, mesh.elements()[element].shape.centre());
+        2.0 * (r[0] * s[1] - r[1] * s[0]) / (r[0].hypot(r[1]) + s[0].hypot(s[1]))
+    };
+    let thinnest = (0..mesh.elements().len()).map(thickness).fold(f64::INFINITY, f64::min);
+    let order = problem.space.order as f64;
+    let wavenumber = 0.5 * (order + 1.0) * (order + 2.0) / thinnest;
+    let fastest_wave = 2.0 * speed + (4.0 * speed * speed + compressibility).sqrt();
+    let physical = match problem.time.stepping {
+        Stepping::Fixed(step) => step.recip(),
+        _ => 0.0,
+    };
+    1.0 / (wavenumber * (0.5 * fastest_wave + 2.0 * problem.viscosity * wavenumber) + physical)
 }

@@ -1,0 +1,238 @@
+//! Carries out a kernel on one block of elements.
+
+use std::ops::Range;
+
+use pulp::Simd;
+use solver_core::backend::{
+    ElementKernel, Field, KernelVisitor, Layout, Machine, OperatorId, Point, Reduction, Word,
+};
+use solver_core::vector::Vector;
+
+use crate::lanes::{Lanes, words, words_mut};
+use crate::product::{self, Operator};
+use crate::storage::{Memory, Stored, View};
+
+/// What all launches work on.
+pub struct Resources<L: Lanes> {
+    pub simd: L::Simd,
+    pub layout: Layout,
+    pub links: Vec<u32>,
+    pub fields: Vec<Stored<L::Row>>,
+    pub operators: Vec<Operator<L::Word>>,
+}
+
+/// One thread's share of one launch.
+pub struct Sweep<'a, L: Lanes> {
+    pub resources: &'a Resources<L>,
+    pub blocks: Range<usize>,
+    pub parameters: &'a [f64],
+    /// This thread's own.
+    pub scratch: &'a Memory<L::Row>,
+    pub reductions: &'a [Reduction],
+    /// The totals of each block.
+    pub totals: &'a Memory<f64>,
+}
+
+impl<L: Lanes> KernelVisitor for Sweep<'_, L> {
+    type Output = ();
+
+    #[inline(never)]
+    fn visit<K: ElementKernel>(self, kernel: &K) {
+        let layout = &self.resources.layout;
+        self.resources.simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut kind = 0;
+                for block in self.blocks.clone() {
+                    while layout.blocks_of(kind).end <= block {
+                        kind += 1;
+                    }
+                    let rank = block - layout.blocks_of(kind).start;
+                    let mut machine = Block::new(&self, kind, block, rank);
+                    kernel.run(&mut machine);
+                    if !self.reductions.is_empty() {
+                        self.store_totals(kind, block, rank);
+                    }
+                }
+            },
+        );
+    }
+}
+
+impl<L: Lanes> Sweep<'_, L> {
+    /// Joins the lanes of each total, leaving out the spare ones.
+    fn store_totals(&self, kind: usize, block: usize, rank: usize) {
+        let count = self.reductions.len();
+        let used = self.resources.layout.domain().kinds[kind].len() - rank * L::COUNT;
+        let (rows, totals) = (self.scratch.view(0, count), self.totals.view(block * count, count));
+        for (index, reduction) in self.reductions.iter().enumerate() {
+            let [row] = rows.get(index);
+            let lanes = words::<L>(&row).iter().take(used);
+            totals.set(index, [lanes.fold(0.0, |total, &lane| reduction.join(total, lane.into()))]);
+        }
+    }
+}
+
+struct Block<'a, L: Lanes> {
+    simd: L::Simd,
+    resources: &'a Resources<L>,
+    parameters: &'a [f64],
+    scratch: &'a Memory<L::Row>,
+    totals: View<'a, L::Row, 1>,
+    /// The rows of scratch space in use.
+    used: usize,
+    kind: usize,
+    block: usize,
+    /// The block's position within its kind.
+    rank: usize,
+}
+
+impl<'a, L: Lanes> Block<'a, L> {
+    #[inline(always)]
+    fn new(sweep: &Sweep<'a, L>, kind: usize, block: usize, rank: usize) -> Self {
+        let Sweep { resources, parameters, scratch, .. } = *sweep;
+        let (simd, used) = (resources.simd, sweep.reductions.len());
+        let totals = scratch.view(0, used);
+        for index in 0..used {
+            totals.set(index, [bytemuck::Zeroable::zeroed()]);
+        }
+        Self { simd, resources, parameters, scratch, totals, used, kind, block, rank }
+    }
+
+    #[inline(always)]
+    fn numbers<const N: usize>(&self, rows: [L::Row; N]) -> Vector<L, N> {
+        let mut numbers = [L::new(self.simd, rows[0]); N];
+        for i in 1..N {
+            numbers[i] = L::new(self.simd, rows[i]);
+        }
+        Vector(numbers)
+    }
+}
+
+impl<'a, L: Lanes> Machine for Block<'a, L> {
+    type Real = L;
+    type Tile<const N: usize> = View<'a, L::Row, N>;
+    type Points = Turns;
+
+    #[inline(always)]
+    fn kind(&self) -> usize {
+        self.kind
+    }
+
+    #[inline(always)]
+    fn uniform(&mut self, value: f64) -> L {
+        L::splat(self.simd, Word::nearest(value))
+    }
+
+    #[inline(always)]
+    fn parameter(&mut self, index: usize) -> L {
+        self.uniform(self.parameters[index])
+    }
+
+    #[inline(always)]
+    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::Tile<N> {
+        let stored = &self.resources.fields[field.0.0];
+        let (start, points) = stored.kinds[self.kind];
+        stored.memory.view(start + self.rank * points * N, points)
+    }
+
+    #[inline(always)]
+    fn scratch<const N: usize>(&mut self, points: usize) -> Self::Tile<N> {
+        self.used += points * N;
+        self.scratch.view(self.used - points * N, points)
+    }
+
+    #[inline(always)]
+    fn tail<const N: usize, const K: usize>(&mut self, tile: Self::Tile<N>) -> Self::Tile<K> {
+        tile.tail()
+    }
+
+    #[inline(always)]
+    fn points(&mut self, count: usize) -> Turns {
+        Turns(0..count)
+    }
+
+    #[inline(always)]
+    fn get<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point) -> Vector<L, N> {
+        self.numbers(tile.get(at.0))
+    }
+
+    #[inline(always)]
+    fn get_shared<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point, run: usize) -> Vector<L, N> {
+        // A division by multiplication, exact while point × run < 2²⁴; the quotient is hoisted.
+        let reciprocal = ((1 << 24) / (run as u32).max(1) + 1) as usize;
+        self.numbers(tile.get((at.0 * reciprocal) >> 24))
+    }
+
+    #[inline(always)]
+    fn set<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point, to: Vector<L, N>) {
+        let mut rows = [to[0].row(); N];
+        for i in 1..N {
+            rows[i] = to[i].row();
+        }
+        tile.set(at.0, rows);
+    }
+
+    #[inline(always)]
+    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::Tile<N> {
+        let (resources, faces) = (self.resources, self.resources.layout.domain().faces[self.kind]);
+        let stored = &resources.fields[field.0.0];
+        assert!(stored.points_per_face == Some(per_face));
+        let tile = self.scratch(faces * per_face);
+        let links = &resources.links[self.block * Layout::LINK_ROWS * L::COUNT..];
+        for face in 0..faces {
+            let mut sources = [stored.memory.as_ptr().cast::<L::Word>(); 16];
+            for lane in 0..L::COUNT {
+                let link = links[face * L::COUNT + lane] as usize;
+                let first = link / L::COUNT * per_face * N * L::COUNT + link % L::COUNT;
+                sources[lane] = sources[lane].wrapping_add(first);
+            }
+            for point in 0..per_face {
+                let mut rows: [L::Row; N] = [bytemuck::Zeroable::zeroed(); N];
+                for (i, row) in rows.iter_mut().enumerate() {
+                    for lane in 0..L::COUNT {
+                        // SAFETY: the layout's links name faces within any field that has
+                        // `per_face` points on each face, as was just asserted of this one.
+                        words_mut::<L>(row)[lane] =
+                            unsafe { *sources[lane].add((point * N + i) * L::COUNT) };
+                    }
+                }
+                tile.set((face + 1) * per_face - 1 - point, rows);
+            }
+        }
+        tile
+    }
+
+    #[inline(always)]
+    fn product<const N: usize>(
+        &mut self,
+        operator: OperatorId,
+        sources: &[Self::Tile<N>],
+        target: Self::Tile<N>,
+    ) {
+        product::apply::<L, N>(self.simd, &self.resources.operators[operator.0], sources, target);
+    }
+
+    #[inline(always)]
+    fn may_be_negative(&mut self, test: L) -> bool {
+        test.least() < 0.0
+    }
+
+    #[inline(always)]
+    fn total(&mut self, index: usize, reduction: Reduction, value: L) {
+        let so_far = L::new(self.simd, self.totals.get(index)[0]);
+        self.totals.set(index, [reduction.join(so_far, value).row()]);
+    }
+}
+
+/// The points of a loop, one after the other.
+pub struct Turns(Range<usize>);
+
+impl Iterator for Turns {
+    type Item = Point;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Point> {
+        self.0.next().map(Point)
+    }
+}

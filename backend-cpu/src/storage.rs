@@ -1,0 +1,131 @@
+//! Fields in memory, and the unchecked views through which kernels reach them.
+//!
+//! Many threads work on one field at once. That is sound because each block is given to one
+//! thread for each launch, and a kernel never reads across a face in a field that it writes.
+
+use std::alloc::{self, Layout as Allocation};
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use bytemuck::Pod;
+use solver_core::backend::{FieldSize, Layout};
+use solver_core::error::BackendError;
+
+/// Zeroed values that start on a cache line, and that threads may write through `&self`.
+pub struct Memory<T> {
+    first: NonNull<T>,
+    count: usize,
+    allocation: Allocation,
+}
+
+// SAFETY: it owns plain numbers; the module's header says how threads share them.
+unsafe impl<T: Pod> Send for Memory<T> {}
+// SAFETY: as above.
+unsafe impl<T: Pod> Sync for Memory<T> {}
+
+impl<T: Pod> Memory<T> {
+    pub fn zeros(count: usize) -> Result<Self, BackendError> {
+        let bytes = count.max(1) * size_of::<T>();
+        let lack = || BackendError(format!("out of memory: {bytes} more bytes were refused"));
+        let allocation = Allocation::from_size_align(bytes, 64).map_err(|_| lack())?;
+        // SAFETY: the size is not zero, and zeros are a valid `Pod`.
+        let first = NonNull::new(unsafe { alloc::alloc_zeroed(allocation) }.cast());
+        Ok(Self { first: first.ok_or_else(lack)?, count, allocation })
+    }
+
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        // SAFETY: that many were allocated, and `&mut self` shuts out every view.
+        unsafe { std::slice::from_raw_parts_mut(self.first.as_ptr(), self.count) }
+    }
+
+    /// `points` groups of `N` values from `start` on.
+    #[inline(always)]
+    pub fn view<const N: usize>(&self, start: usize, points: usize) -> View<'_, T, N> {
+        assert!(start + points * N <= self.count);
+        let first = self.first.as_ptr().wrapping_add(start);
+        View { first, stride: N, points, memory: PhantomData }
+    }
+
+    /// The address of the first value, for gathers that have checked their indices.
+    #[inline(always)]
+    pub fn as_ptr(&self) -> *const T {
+        self.first.as_ptr()
+    }
+}
+
+impl<T> Drop for Memory<T> {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { alloc::dealloc(self.first.as_ptr().cast(), self.allocation) }
+    }
+}
+
+/// `N` values at each of some points.
+#[derive(Clone, Copy)]
+pub struct View<'a, T, const N: usize> {
+    first: *mut T,
+    stride: usize,
+    points: usize,
+    memory: PhantomData<&'a Memory<T>>,
+}
+
+impl<'a, T: Pod, const N: usize> View<'a, T, N> {
+    #[inline(always)]
+    pub fn points(self) -> usize {
+        self.points
+    }
+
+    /// The last `K` values of each point.
+    #[inline(always)]
+    pub fn tail<const K: usize>(self) -> View<'a, T, K> {
+        let Self { first, stride, points, memory } = self;
+        View { first: first.wrapping_add(const { N - K }), stride, points, memory }
+    }
+
+    #[inline(always)]
+    pub fn get(self, point: usize) -> [T; N] {
+        assert!(point < self.points);
+        // SAFETY: just checked.
+        unsafe { self.get_unchecked(point) }
+    }
+
+    /// # Safety
+    /// `point` is below [`View::points`].
+    #[inline(always)]
+    pub unsafe fn get_unchecked(self, point: usize) -> [T; N] {
+        // SAFETY: `Memory::view` checked the range, and no other thread writes it.
+        unsafe { self.first.add(point * self.stride).cast::<[T; N]>().read() }
+    }
+
+    #[inline(always)]
+    pub fn set(self, point: usize, values: [T; N]) {
+        assert!(point < self.points);
+        // SAFETY: `Memory::view` checked the range, and no other thread touches it.
+        unsafe { self.first.add(point * self.stride).cast::<[T; N]>().write(values) }
+    }
+}
+
+/// A field, in rows of one word for each lane.
+pub struct Stored<Row> {
+    pub size: FieldSize,
+    pub memory: Memory<Row>,
+    /// For each kind: the row at which its blocks start, and an element's points.
+    pub kinds: Vec<(usize, usize)>,
+    /// If every face of every element has the same number of points, that number.
+    pub points_per_face: Option<usize>,
+}
+
+impl<Row: Pod> Stored<Row> {
+    pub fn zeros(layout: &Layout, size: FieldSize) -> Result<Self, BackendError> {
+        let place = |kind| (layout.start(&size, kind) / layout.lanes(), size.points[kind]);
+        let faces = &layout.domain().faces;
+        let per_face = size.points[0] / faces[0];
+        let even = size.points.iter().zip(faces).all(|(&points, faces)| points == per_face * faces);
+        Ok(Self {
+            points_per_face: even.then_some(per_face),
+            memory: Memory::zeros(layout.words(&size) / layout.lanes())?,
+            kinds: (0..layout.kinds()).map(place).collect(),
+            size,
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! The backend: fields in device buffers, and generated kernels bound to them.
+
+use std::collections::HashMap;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use ndarray::Array2;
+use solver_core::backend::{
+    Backend, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Reduction, Word,
+};
+use solver_core::error::BackendError;
+use solver_core::flow::Elements;
+use solver_core::nodal::Nodal;
+use solver_core::problem::Precision;
+
+use crate::generator::{Argument, Generated, MAX_KINDS, Spread, Tables, Target, word_bytes};
+use crate::runtime::{self, Buffer, Device, Program};
+use crate::spread;
+
+/// Reads that lie closer than this many words are joined: a read costs as much as moving them.
+const GAP_WORTH_A_READ: usize = 16_384;
+
+/// Compilers use one core, so a batch of kernels is cut into up to this many programs.
+const PROGRAMS_AT_ONCE: usize = 8;
+
+/// A kernel that is ready to launch.
+struct Bound {
+    object: runtime::Kernel,
+    group_size: usize,
+    /// The place of each parameter among the arguments, its index, and its value as last set.
+    parameters: Vec<(usize, usize, Option<f64>)>,
+}
+
+pub struct Engine<W> {
+    device: Device,
+    precision: Precision,
+    chosen_spread: Option<Spread>,
+    arranged: Option<(Layout, Spread, Buffer)>,
+    sizes: Vec<FieldSize>,
+    fields: Vec<Buffer>,
+    operators: Vec<Tables>,
+    /// Each operator's weights and columns.
+    tables: Vec<[Buffer; 2]>,
+    /// For each prepared kernel, how its totals are joined, and those of each block.
+    totals: Vec<Option<(Vec<Reduction>, Buffer)>>,
+    bound: Vec<Bound>,
+    /// The prepared kernels that follow the bound ones.
+    unbuilt: Vec<(&'static str, Generated)>,
+    /// For each function's text, its program and name.
+    built: HashMap<String, (Program, String)>,
+    word: PhantomData<W>,
+}
+
+impl<W: Word + Pod> Engine<W> {
+    pub fn new(device: Device, precision: Precision, chosen_spread: Option<Spread>) -> Self {
+        Self {
+            device,
+            precision,
+            chosen_spread,
+            arranged: None,
+            sizes: Vec::new(),
+            fields: Vec::new(),
+            operators: Vec::new(),
+            tables: Vec::new(),
+            totals: Vec::new(),
+            bound: Vec::new(),
+            unbuilt: Vec::new(),
+            built: HashMap::new(),
+            word: PhantomData,
+        }
+    }
+
+    fn arranged(&self) -> &(Layout, Spread, Buffer) {
+        self.arranged.as_ref().expect("`arrange` comes first")
+    }
+
+    fn layout(&self) -> &Layout {
+        &self.arranged().0
+    }
+
+    fn target(&self) -> Target<'_> {
+        let info = self.device.info();
+        Target {
+            precision: self.precision,
+            wide: if info.double { Precision::Double } else { Precision::Single },
+            spread: self.arranged().1,
+            max_group_size: info.max_group_size.min(spread::LARGEST_GROUP),
+            faces: &self.layout().domain().faces,
+            fields: &self.sizes,
+            operators: &self.operators,
+        }
+    }
+
+    fn upload<T: Pod>(&mut self, values: &[T]) -> Result<Buffer, BackendError> {
+        let buffer = self.device.buffer(size_of_val(values))?;
+        self.device.write(buffer, 0, values).map(|()| buffer)
+    }
+
+    /// Builds the functions that are new, and binds all prepared kernels.
+    fn build(&mut self) -> Result<(), BackendError> {
+        let unbuilt = std::mem::take(&mut self.unbuilt);
+        let mut new: Vec<(String, &Generated)> = Vec::new();
+        for (name, own) in &unbuilt {
+            if !self.built.contains_key(&own.text) && new.iter().all(|(_, other)| other.text != own.text) {
+                new.push((format!("{name}_{}", new.len()), own));
+            }
+        }
+        let programs = new.len().min(if self.device.info().gpu { PROGRAMS_AT_ONCE } else { 1 });
+        let mut sources = vec![self.target().preamble(); programs];
+        for (index, (name, own)) in new.iter().enumerate() {
+            sources[index % programs] += &own.named(name);
+        }
+        let built = self.device.build_all(&sources, "-cl-std=CL1.2")?;
+        for (index, (name, own)) in new.into_iter().enumerate() {
+            self.built.insert(own.text.clone(), (built[index % programs], name));
+        }
+        unbuilt.iter().try_for_each(|(_, own)| self.bind(own))
+    }
+
+    fn bind(&mut self, generated: &Generated) -> Result<(), BackendError> {
+        let (layout, _, links) = self.arranged();
+        let per_kind = |value: &dyn Fn(usize) -> usize| -> [u32; MAX_KINDS] {
+            std::array::from_fn(|kind| value(kind.min(layout.kinds() - 1)) as u32)
+        };
+        let ends = per_kind(&|kind| layout.blocks_of(kind).end);
+        let (counts, links) = (per_kind(&|kind| layout.domain().kinds[kind].len()), *links);
+        let totals = self.totals[self.bound.len()].as_ref().map_or(links, |(_, buffer)| *buffer);
+
+        let (device, (program, name)) = (&mut self.device, &self.built[&generated.text]);
+        let object = device.kernel(*program, name)?;
+        let mut parameters = Vec::new();
+        for (place, &argument) in generated.arguments.iter().enumerate() {
+            match argument {
+                Argument::BlockEnds => device.set_scalar(object, place, &ends)?,
+                Argument::ElementCounts => device.set_scalar(object, place, &counts)?,
+                Argument::Links => device.set_buffer(object, place, links)?,
+                Argument::Totals => device.set_buffer(object, place, totals)?,
+                Argument::Field(field) => device.set_buffer(object, place, self.fields[field.0])?,
+                Argument::Weights(id) => device.set_buffer(object, place, self.tables[id.0][0])?,
+                Argument::Columns(id) => device.set_buffer(object, place, self.tables[id.0][1])?,
+                Argument::Uniform(value) => device.set_scalar(object, place, &[W::nearest(value)])?,
+                Argument::Parameter(index) => parameters.push((place, index, None)),
+            }
+        }
+        self.bound.push(Bound { object, group_size: generated.group_size, parameters });
+        Ok(())
+    }
+
+    /// The stretches of a field that hold `elements`, rising and apart.
+    fn stretches(&self, size: &FieldSize, elements: Elements) -> Vec<Range<usize>> {
+        let Elements::Only(listed) = elements else {
+            return std::iter::once(0..self.layout().words(size)).collect();
+        };
+        let blocks = listed.iter().map(|&element| self.layout().block_words(size, element as usize));
+        let mut stretches: Vec<_> = blocks.filter(|words| !words.is_empty()).collect();
+        stretches.sort_by_key(|words| words.start);
+        stretches.dedup_by(|next, last| {
+            let close = next.start <= last.end + GAP_WORTH_A_READ;
+            last.end = if close { next.end } else { last.end };
+            close
+        });
+        stretches
+    }
+
+    fn joined_totals<T: Word + Pod>(&self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
+        let Some((reductions, buffer)) = &self.totals[kernel.0] else { return Ok(Vec::new()) };
+        let mut of_blocks = vec![T::default(); self.layout().blocks() * reductions.len()];
+        self.device.read(*buffer, 0, &mut of_blocks)?;
+        Ok(Layout::join_totals(reductions, of_blocks.into_iter().map(Into::into)))
+    }
+}
+
+impl<W: Word + Pod> Backend for Engine<W> {
+    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
+        let fitting = || spread::choose(self.device.info(), &domain, size_of::<W>());
+        let spread = self.chosen_spread.unwrap_or_else(fitting);
+        let layout = Layout::new(domain, spread.lanes);
+        let links = self.upload(&layout.links())?;
+        self.arranged = Some((layout, spread, links));
+        Ok(())
+    }
+
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
+        self.fields.push(self.device.buffer(self.layout().words(&size) * size_of::<W>())?);
+        self.sizes.push(size);
+        Ok(FieldId(self.fields.len() - 1))
+    }
+
+    fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
+        let mut words = vec![W::default(); self.layout().words(&self.sizes[field.0])];
+        self.layout().pack(&self.sizes[field.0], fill, &mut words);
+        self.device.write(self.fields[field.0], 0, &words)
+    }
+
+    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
+        let (size, buffer) = (&self.sizes[field.0], self.fields[field.0]);
+        let stretches = self.stretches(size, elements);
+        let mut copies: Vec<_> = stretches.iter().map(|own| vec![W::default(); own.len()]).collect();
+        let reads = stretches.iter().zip(&mut copies);
+        let reads = reads.map(|(own, copy)| (buffer, own.start * size_of::<W>(), &mut copy[..]));
+        self.device.read_all(&mut reads.collect::<Vec<_>>())?;
+        Ok(self.layout().unpack(size, elements, |first| {
+            let index = stretches.partition_point(|own| own.end <= first);
+            &copies[index][first - stretches[index].start..]
+        }))
+    }
+
+    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
+        let tables = Tables::new(parts);
+        let weights: Vec<W> = tables.weights.iter().map(|&weight| W::nearest(weight)).collect();
+        let buffers = [self.upload(&weights)?, self.upload(&tables.columns)?];
+        self.tables.push(buffers);
+        self.operators.push(tables);
+        Ok(OperatorId(self.operators.len() - 1))
+    }
+
+    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
+        let (generated, reductions) = (kernel.visit(self.target()), kernel.totals());
+        self.device.check_group(kernel.name(), generated.group_size, generated.local_bytes as u64)?;
+        let bytes = self.layout().blocks() * reductions.len() * word_bytes(self.target().wide);
+        let totals = if bytes > 0 { Some((reductions, self.device.buffer(bytes)?)) } else { None };
+        self.totals.push(totals);
+        self.unbuilt.push((kernel.name(), generated));
+        Ok(KernelId(self.totals.len() - 1))
+    }
+
+    fn launch(&mut self, kernel: KernelId, values: &[f64]) -> Result<(), BackendError> {
+        if kernel.0 >= self.bound.len() {
+            self.build()?;
+        }
+        let blocks = self.layout().blocks();
+        let Bound { object, group_size, parameters } = &mut self.bound[kernel.0];
+        for (place, index, last) in parameters {
+            if last.replace(values[*index]) != Some(values[*index]) {
+                self.device.set_scalar(*object, *place, &[W::nearest(values[*index])])?;
+            }
+        }
+        self.device.launch(*object, blocks, *group_size)
+    }
+
+    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
+        match self.target().wide {
+            Precision::Double => self.joined_totals::<f64>(kernel),
+            Precision::Single => self.joined_totals::<f32>(kernel),
+        }
+    }
+
+    fn close(self: Box<Self>) -> Result<(), BackendError> {
+        self.device.close()
+    }
+}

@@ -1,0 +1,181 @@
+//! Turns a kernel of the core into OpenCL C 1.2.
+//!
+//! A work-group takes one block of elements. Its work-items form a grid of lanes, one for each
+//! element, and items, which share an element's points. Tiles stay in the registers of the item
+//! that owns the point, and pass through local memory only as the sources of a product. One
+//! launch covers all kinds of element, with a branch for each.
+
+mod products;
+mod recorder;
+mod tape;
+
+use std::cell::RefCell;
+use std::fmt::Write;
+
+pub use products::Tables;
+use recorder::Recorder;
+use solver_core::backend::{ElementKernel, FieldId, FieldSize, KernelVisitor, OperatorId};
+use solver_core::problem::Precision;
+use tape::Tape;
+
+/// The most kinds of element: the `uint8` arguments have an entry for each.
+pub const MAX_KINDS: usize = 8;
+
+/// How elements are spread over work-items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Spread {
+    /// The elements in a work-group.
+    pub lanes: usize,
+    /// The points that one work-item takes in turn, at least.
+    pub points_per_item: usize,
+}
+
+/// What a kernel is generated for.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub precision: Precision,
+    /// The precision of totals.
+    pub wide: Precision,
+    pub spread: Spread,
+    pub max_group_size: usize,
+    /// The faces of an element of each kind.
+    pub faces: &'a [usize],
+    pub fields: &'a [FieldSize],
+    pub operators: &'a [Tables],
+}
+
+/// What is to be passed at one place of a kernel's arguments.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Argument {
+    /// For each kind, the end of its blocks.
+    BlockEnds,
+    /// For each kind, its number of elements.
+    ElementCounts,
+    Links,
+    Totals,
+    Field(FieldId),
+    Weights(OperatorId),
+    Columns(OperatorId),
+    Uniform(f64),
+    Parameter(usize),
+}
+
+/// A kernel's source, which depends on neither the mesh's size nor the case's numbers.
+pub struct Generated {
+    /// The function from its parameter list on; it is named when it joins a program.
+    pub text: String,
+    pub arguments: Vec<Argument>,
+    pub group_size: usize,
+    pub local_bytes: usize,
+}
+
+fn c_type(precision: Precision) -> &'static str {
+    if precision == Precision::Single { "float" } else { "double" }
+}
+
+pub fn word_bytes(precision: Precision) -> usize {
+    if precision == Precision::Single { 4 } else { 8 }
+}
+
+impl Target<'_> {
+    /// What a program starts with.
+    pub fn preamble(&self) -> String {
+        let (real, wide) = (c_type(self.precision), c_type(self.wide));
+        let extension = match self.wide {
+            Precision::Double => "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+            Precision::Single => "",
+        };
+        format!("{extension}typedef {real} real;\ntypedef {real}2 real2;\ntypedef {wide} wide;\n")
+    }
+}
+
+impl Generated {
+    /// The whole function.
+    pub fn named(&self, name: &str) -> String {
+        let size = format!("__attribute__((reqd_work_group_size({}, 1, 1)))", self.group_size);
+        format!("\n__kernel {size}\nvoid {name}{}", self.text)
+    }
+}
+
+/// The work on one kind of element.
+#[derive(PartialEq)]
+struct Branch {
+    body: String,
+    /// Which arguments are fields that it reaches by block.
+    opened: Vec<usize>,
+}
+
+impl KernelVisitor for Target<'_> {
+    type Output = Generated;
+
+    fn visit<K: ElementKernel>(self, kernel: &K) -> Generated {
+        let record = |items: usize| {
+            let tape = RefCell::new(Tape::new(self.precision, self.spread.lanes, items));
+            let branch = |kind| {
+                let mut recorder = Recorder::new(&self, &tape, kind, kernel.totals());
+                kernel.run(&mut recorder);
+                recorder.finish()
+            };
+            let branches: Vec<Branch> = (0..self.faces.len()).map(branch).collect();
+            (branches, tape.into_inner())
+        };
+        // A first recording finds the longest loop, which decides how many items share an element.
+        let longest = record(1).1.longest_loop.max(1);
+        let most_items = (self.max_group_size / self.spread.lanes).max(1);
+        let turns = longest.div_ceil(most_items).max(self.spread.points_per_item);
+        let items = longest.div_ceil(turns);
+        let (branches, tape) = record(items);
+        Generated {
+            text: self.assemble(&branches, &tape),
+            group_size: self.spread.lanes * items,
+            local_bytes: tape.local_words * word_bytes(self.precision),
+            arguments: tape.arguments,
+        }
+    }
+}
+
+impl Target<'_> {
+    fn assemble(&self, branches: &[Branch], tape: &Tape) -> String {
+        let lanes = self.spread.lanes;
+        let parameters: Vec<_> = (0..tape.arguments.len()).map(|i| tape.declaration(i)).collect();
+        let mut text = format!("(\n    {})\n{{\n", parameters.join(",\n    "));
+        if tape.local_words > 0 {
+            let _ = writeln!(text, "__local real staged[{}];", tape.local_words);
+        }
+        let _ = writeln!(text, "const uint block = get_group_id(0), id = get_local_id(0);");
+        let _ = writeln!(text, "const uint lane = id % {lanes}, item = id / {lanes};");
+
+        let rows = |argument: usize, kind: usize| match tape.arguments[argument] {
+            Argument::Field(field) => self.fields[field.0].rows(kind),
+            _ => 0,
+        };
+        let start = |kind: usize| if kind == 0 { "0".into() } else { format!("ends.s{}", kind - 1) };
+        // Neighbouring kinds that do the same share a branch, which saves compile time.
+        let kinds: Vec<usize> = (0..branches.len()).collect();
+        let same = |&a: &usize, &b: &usize| {
+            branches[a] == branches[b] && branches[a].opened.iter().all(|&f| rows(f, a) == rows(f, b))
+        };
+        for run in kinds.chunk_by(same) {
+            let (kind, last) = (run[0], run[run.len() - 1]);
+            let otherwise = if kind == 0 { "" } else { "else " };
+            let _ = match last + 1 == branches.len() {
+                true => writeln!(text, "{otherwise}{{"),
+                false => writeln!(text, "{otherwise}if (block < ends.s{last}) {{"),
+            };
+            let _ = writeln!(text, "const uint rank = block - {};", start(kind));
+            for &field in &branches[kind].opened {
+                let before = |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(field, k));
+                let _ = writeln!(
+                    text,
+                    "__global {}real *f{field} = a{field} + ({}(size_t)rank * {}) * {lanes} + lane;",
+                    tape.qualifier(field),
+                    (0..kind).map(before).collect::<String>(),
+                    rows(field, kind),
+                );
+            }
+            text += &branches[kind].body;
+            text += "}\n";
+        }
+        text + "}\n"
+    }
+}

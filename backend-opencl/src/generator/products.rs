@@ -1,0 +1,106 @@
+//! Products of a small matrix with sources in local memory.
+
+use ndarray::Array2;
+use solver_core::backend::OperatorId;
+
+use super::Argument;
+use super::tape::Tape;
+
+/// Which columns of one matrix a row's sum runs over.
+enum Pattern {
+    /// The same for all rows, so they are written into the code.
+    Dense(Vec<usize>),
+    /// This many for each row, looked up: the lines of a tensor product.
+    Sparse(usize),
+}
+
+/// An operator as a device reads it.
+pub struct Tables {
+    rows: usize,
+    /// Each matrix's pattern and its number of columns.
+    parts: Vec<(Pattern, usize)>,
+    /// The rows' weights in pairs, as [pair][row][2].
+    pub weights: Vec<f64>,
+    /// The looked-up columns in fours, as [four][row][4].
+    pub columns: Vec<u8>,
+}
+
+/// Lays the rows' lists out in groups of `size`, so that one load fetches a group.
+fn interleaved<T: Copy + Default>(lists: &[Vec<T>], size: usize) -> Vec<T> {
+    let entry = |list: &Vec<T>, index: usize| list.get(index).copied().unwrap_or_default();
+    let group = |g: usize| lists.iter().flat_map(move |own| (0..size).map(move |k| entry(own, g * size + k)));
+    (0..lists[0].len().div_ceil(size)).flat_map(group).collect()
+}
+
+impl Tables {
+    pub fn new(matrices: &[Array2<f64>]) -> Self {
+        let rows = matrices[0].nrows();
+        let (mut weights, mut columns) = (vec![Vec::new(); rows], vec![Vec::new(); rows]);
+        let mut parts = Vec::new();
+        for matrix in matrices {
+            let all = || 0..matrix.ncols();
+            let used: Vec<_> = all().filter(|&c| matrix.column(c).iter().any(|&x| x != 0.0)).collect();
+            let nonzeros = |row| all().filter(move |&column| matrix[[row, column]] != 0.0);
+            let longest = (0..rows).map(|row| nonzeros(row).count()).max().unwrap_or(0);
+            let sparse = 2 * longest <= used.len() && matrix.ncols() <= usize::from(u8::MAX);
+            for row in 0..rows {
+                if sparse {
+                    let padded = nonzeros(row).map(Some).chain(std::iter::repeat(None)).take(longest);
+                    for column in padded {
+                        weights[row].push(column.map_or(0.0, |column| matrix[[row, column]]));
+                        columns[row].push(column.unwrap_or(0) as u8);
+                    }
+                } else {
+                    weights[row].extend(used.iter().map(|&column| matrix[[row, column]]));
+                }
+            }
+            let pattern = if sparse { Pattern::Sparse(longest) } else { Pattern::Dense(used) };
+            parts.push((pattern, matrix.ncols()));
+        }
+        Self { rows, parts, weights: interleaved(&weights, 2), columns: interleaved(&columns, 4) }
+    }
+
+    /// Leaves in `sum[s][n]` the product for the item's turn `s`, from sources of `width` numbers
+    /// that start at the words `firsts` of local memory. Each value is read once for all turns.
+    pub(super) fn write_sums(&self, tape: &mut Tape, id: OperatorId, firsts: &[usize], width: usize) {
+        let (rows, lanes, items, turns) = (self.rows, tape.lanes, tape.items, tape.turns(self.rows));
+        tape.line(format!("real sum[{turns}][{width}] = {{{{0}}}};"));
+        for s in 0..turns {
+            // An item beyond the last row repeats it, and its sum is dropped.
+            tape.line(format!("const uint row{s} = min(item + {}, {}u);", s * items, rows - 1));
+        }
+        let (mut term, mut lookup) = (0, 0);
+        for ((pattern, points), first) in self.parts.iter().zip(firsts) {
+            let count = match pattern {
+                Pattern::Dense(columns) => columns.len(),
+                Pattern::Sparse(count) => *count,
+            };
+            for k in 0..count {
+                for s in 0..turns {
+                    let (pair, four) = (term / 2, lookup / 4);
+                    if term % 2 == 0 {
+                        let table = tape.argument(Argument::Weights(id));
+                        tape.line(format!("const real2 w{pair}_{s} = a{table}[{} + row{s}];", pair * rows));
+                    }
+                    let column = match pattern {
+                        Pattern::Dense(columns) => columns[k].to_string(),
+                        Pattern::Sparse(_) => {
+                            if lookup % 4 == 0 {
+                                let table = tape.argument(Argument::Columns(id));
+                                let load = format!("a{table}[{} + row{s}]", four * rows);
+                                tape.line(format!("const uchar4 c{four}_{s} = {load};"));
+                            }
+                            format!("c{four}_{s}.s{}", lookup % 4)
+                        }
+                    };
+                    for n in 0..width {
+                        let value = format!("staged[{column} * {lanes} + lane + {}]", first + n * points * lanes);
+                        tape.line(format!("sum[{s}][{n}] += w{pair}_{s}.s{} * {value};", term % 2));
+                    }
+                }
+                term += 1;
+                lookup += usize::from(matches!(pattern, Pattern::Sparse(_)));
+            }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Picks how elements are spread over work-items.
+
+use solver_core::backend::Domain;
+
+use crate::generator::Spread;
+use crate::runtime::DeviceInfo;
+
+/// Every GPU runs groups of this size, whatever a kernel's registers.
+pub const LARGEST_GROUP: usize = 256;
+
+/// With fewer elements for each multiprocessor, a launch waits on latency, not on memory.
+const ELEMENTS_TO_FILL_A_UNIT: usize = 256;
+
+/// A small mesh gets an item for each point, to fill the device. On a large one each item takes
+/// several, which then share what they read from local memory.
+pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> Spread {
+    let large = domain.kind_of.len() >= ELEMENTS_TO_FILL_A_UNIT * device.compute_units;
+    let (mut lanes, mut points_per_item) = if large && device.gpu { (16, 2) } else { (8, 1) };
+    if let Ok(text) = std::env::var("SPREAD") {
+        let (a, b) = text.split_once(',').unwrap();
+        (lanes, points_per_item) = (a.parse().unwrap(), b.parse().unwrap());
+    }
+    let fits = |lanes: usize| {
+        (lanes * domain.product_inputs * word_bytes) as u64 <= device.local_memory
+            && lanes <= device.max_group_size
+    };
+    while lanes > 1 && !fits(lanes) {
+        lanes /= 2;
+    }
+    Spread { lanes, points_per_item }
+}

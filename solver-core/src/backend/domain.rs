@@ -1,0 +1,34 @@
+//! The elements as a backend sees them: grouped into kinds, and joined face to face.
+
+use crate::mesh::Face;
+
+/// Elements and their neighbours. A kernel does the same to all elements of one kind.
+#[derive(Clone, Debug)]
+pub struct Domain {
+    /// The elements of each kind, in an order that keeps neighbours close. None is empty.
+    pub kinds: Vec<Vec<u32>>,
+    /// The number of faces of an element of each kind.
+    pub faces: Vec<usize>,
+    /// The kind of each element.
+    pub kind_of: Vec<u8>,
+    /// For each element, the face that meets each of its own; none on a boundary.
+    pub partners: Vec<[Option<Face>; 4]>,
+    /// The most numbers of one element that the products between two loops of a kernel read.
+    pub product_inputs: usize,
+}
+
+/// The size of a field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FieldSize {
+    /// The numbers at each point.
+    pub width: usize,
+    /// The points in an element of each kind, which may be none.
+    pub points: Vec<usize>,
+}
+
+impl FieldSize {
+    /// The numbers in an element of `kind`.
+    pub fn rows(&self, kind: usize) -> usize {
+        self.width * self.points[kind]
+    }
+}

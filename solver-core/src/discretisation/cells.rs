@@ -1,0 +1,199 @@
+//! What all orders share: the mesh with its conditions, and its elements sorted into kinds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use crate::backend::Domain;
+use crate::element::{Basis, Shape};
+use crate::error::InputError;
+use crate::mesh::{Across, Face, Mesh};
+use crate::problem::{Boundary, Condition, Problem, Space};
+use super::Reference;
+
+/// Elements on which a kernel does the same.
+#[derive(Clone, Debug)]
+pub(crate) struct Kind {
+    pub shape: Shape,
+    /// Whether their metric is constant.
+    pub affine: bool,
+    /// The conditions on their boundary faces; none for interior elements.
+    pub conditions: Vec<Condition>,
+}
+
+/// A mesh, ready for any order.
+pub(crate) struct Cells {
+    pub mesh: Arc<Mesh>,
+    /// The condition of each of the mesh's boundaries.
+    pub boundaries: Vec<Boundary>,
+    pub kinds: Vec<Kind>,
+    pub domain: Arc<Domain>,
+}
+
+impl Cells {
+    pub fn new(mesh: Arc<Mesh>, problem: &Problem) -> Result<Self, InputError> {
+        let boundaries = conditions_of(&mesh, problem)?;
+        let mut groups = BTreeMap::<_, Vec<u32>>::new();
+        for element in spatial_order(&mesh) {
+            let index = element as usize;
+            let on_boundary = first_boundary_face(&mesh, index).is_some();
+            let key = (mesh.elements()[index].shape, is_affine(&mesh, index), !on_boundary);
+            groups.entry(key).or_default().push(element);
+        }
+
+        let mut kinds = Vec::new();
+        let mut kind_of = vec![0; mesh.elements().len()];
+        for (&(shape, affine, _), elements) in &mut groups {
+            // Lanes that meet a boundary on the same face let a kernel skip the other faces.
+            elements.sort_by_cached_key(|&element| first_boundary_face(&mesh, element as usize));
+            let mut conditions = Vec::new();
+            for &element in &*elements {
+                kind_of[element as usize] = kinds.len() as u8;
+                for across in mesh.elements()[element as usize].across() {
+                    if let &Across::Boundary(index) = across
+                        && !conditions.contains(&boundaries[index as usize].condition)
+                    {
+                        conditions.push(boundaries[index as usize].condition);
+                    }
+                }
+            }
+            kinds.push(Kind { shape, affine, conditions });
+        }
+        let partners = mesh.elements().iter().map(|element| {
+            std::array::from_fn(|face| match element.across().get(face) {
+                Some(&Across::Face(partner)) => Some(partner),
+                _ => None,
+            })
+        });
+        let domain = Domain {
+            kinds: groups.into_values().collect(),
+            faces: kinds.iter().map(|kind| kind.shape.faces()).collect(),
+            kind_of,
+            partners: partners.collect(),
+            product_inputs: kinds.iter().map(|own| product_inputs(own.shape, &problem.space)).max().unwrap_or(0),
+        };
+        Ok(Self { mesh, boundaries, kinds, domain: Arc::new(domain) })
+    }
+
+    pub fn kind(&self, element: usize) -> &Kind {
+        &self.kinds[usize::from(self.domain.kind_of[element])]
+    }
+
+    /// Whether `face` is the left side of the pair. The rule is PyFR's, and rests on the mesh as
+    /// read, so that no renumbering changes a result.
+    pub fn is_left(&self, face: Face, partner: Face) -> bool {
+        let key = |Face { element, number }| {
+            let own = &self.mesh.elements()[element as usize];
+            (own.shape, number, !own.curved, element)
+        };
+        key(face) < key(partner)
+    }
+
+    /// Makes something for each shape and geometry order in the mesh, to be found by element.
+    pub fn per_geometry<T>(&self, make: impl Fn(Shape, usize) -> T) -> PerGeometry<T> {
+        let mut made = BTreeMap::new();
+        for element in self.mesh.elements() {
+            let key = (element.shape, element.geometry_order);
+            made.entry(key).or_insert_with(|| make(key.0, key.1.into()));
+        }
+        PerGeometry { mesh: self.mesh.clone(), made }
+    }
+
+    /// The maps to the positions of the reference `points` of each shape.
+    pub fn positions(&self, points: impl Fn(Shape) -> Vec<[f64; 2]>) -> PerGeometry<Array2<f64>> {
+        self.per_geometry(|shape, order| Basis::lattice(shape, order).interpolation(&points(shape)))
+    }
+}
+
+/// One value for each shape and geometry order.
+pub(crate) struct PerGeometry<T> {
+    mesh: Arc<Mesh>,
+    made: BTreeMap<(Shape, u8), T>,
+}
+
+impl<T> PerGeometry<T> {
+    pub fn of(&self, element: usize) -> &T {
+        let element = &self.mesh.elements()[element];
+        &self.made[&(element.shape, element.geometry_order)]
+    }
+}
+
+impl PerGeometry<Array2<f64>> {
+    /// The position of each point of an element.
+    pub fn points(&self, element: usize) -> impl Iterator<Item = [f64; 2]> {
+        let numbers = self.mesh.node_numbers(element);
+        self.of(element).outer_iter().map(move |weights| {
+            weights.iter().zip(numbers).fold([0.0; 2], |sum, (weight, &node)| {
+                [0, 1].map(|d| sum[d] + weight * self.mesh.nodes()[node as usize][d])
+            })
+        })
+    }
+}
+
+fn conditions_of(mesh: &Mesh, problem: &Problem) -> Result<Vec<Boundary>, InputError> {
+    let condition = |(index, name): (usize, &String)| {
+        let given = problem.boundaries.iter().find(|own| mesh.boundary(&own.name) == Some(index));
+        given.cloned().ok_or_else(|| {
+            let cause = format!("the mesh's boundary `{name}` has no condition");
+            problem.origin.refuse(cause, "give each boundary a section with a type")
+        })
+    };
+    mesh.boundaries().iter().enumerate().map(condition).collect()
+}
+
+/// A divergence reads two fluxes in the volume and one on the faces; a restriction three states.
+fn product_inputs(shape: Shape, space: &Space) -> usize {
+    Reference::new(shape, space).map_or(0, |own| {
+        3 * (2 * own.flux_points().len() + own.face_points.len()).max(3 * own.basis.points().len())
+    })
+}
+
+fn first_boundary_face(mesh: &Mesh, element: usize) -> Option<usize> {
+    mesh.elements()[element].across().iter().position(|side| matches!(side, Across::Boundary(_)))
+}
+
+/// The position of a corner of an element.
+pub(super) fn corner(mesh: &Mesh, element: usize, corner: usize) -> [f64; 2] {
+    let own = &mesh.elements()[element];
+    let node = own.shape.lattice_corner(own.geometry_order.into(), corner);
+    mesh.nodes()[mesh.node_numbers(element)[node] as usize]
+}
+
+/// Whether an element is a straight triangle, or a parallelogram to rounding.
+fn is_affine(mesh: &Mesh, element: usize) -> bool {
+    let own = &mesh.elements()[element];
+    if own.curved || own.shape == Shape::Triangle {
+        return !own.curved;
+    }
+    let [a, b, c, d] = [0, 1, 2, 3].map(|index| corner(mesh, element, index));
+    let side = |to: [f64; 2]| (to[0] - a[0]).hypot(to[1] - a[1]);
+    let twist = ((a[0] - b[0]) + (c[0] - d[0])).hypot((a[1] - b[1]) + (c[1] - d[1]));
+    twist <= 1e-13 * side(b).min(side(d))
+}
+
+/// The elements, halved again and again across their longer extent, so that any run of them is
+/// a compact patch.
+fn spatial_order(mesh: &Mesh) -> impl Iterator<Item = u32> {
+    fn bisect(points: &mut [([f64; 2], u32)]) {
+        if points.len() <= 8 {
+            return points.sort_unstable_by_key(|&(_, element)| element);
+        }
+        let span = |d: usize| {
+            let values = || points.iter().map(|(position, _)| position[d]);
+            values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min)
+        };
+        let d = usize::from(span(1) >= span(0));
+        let half = points.len().next_power_of_two() / 2;
+        points.select_nth_unstable_by(half, |a, b| a.0[d].total_cmp(&b.0[d]).then(a.1.cmp(&b.1)));
+        let (low, high) = points.split_at_mut(half);
+        rayon::join(|| bisect(low), || bisect(high));
+    }
+    let centre = |element: usize| {
+        let corners = mesh.elements()[element].shape.faces();
+        [0, 1].map(|d| (0..corners).map(|c| corner(mesh, element, c)[d] / corners as f64).sum())
+    };
+    let mut points: Vec<_> = (0..mesh.elements().len()).map(centre).zip(0..).collect();
+    bisect(&mut points);
+    points.into_iter().map(|(_, element)| element)
+}

@@ -1,0 +1,74 @@
+//! The metric terms of each element and face, as the kernels read them.
+
+use super::cells::{PerGeometry, corner};
+use super::{Cells, Reference};
+use crate::element::{Metric, MetricSampler, PerShape};
+use crate::mesh::{Across, Face};
+
+/// The metric at fixed reference points; an affine element has just one.
+pub(crate) struct Metrics<'a> {
+    cells: &'a Cells,
+    samplers: PerGeometry<MetricSampler>,
+}
+
+impl<'a> Metrics<'a> {
+    pub fn new(
+        cells: &'a Cells,
+        references: &PerShape<Reference>,
+        points: impl Fn(&Reference) -> &[[f64; 2]],
+    ) -> Self {
+        let samplers = cells.per_geometry(|shape, geometry_order| {
+            let reference = &references[shape];
+            MetricSampler::new(shape, geometry_order, reference.basis.order(), points(reference))
+        });
+        Self { cells, samplers }
+    }
+
+    pub fn of(&self, element: usize) -> Vec<Metric> {
+        let (mesh, kind) = (&self.cells.mesh, self.cells.kind(element));
+        if !kind.affine {
+            return self.samplers.of(element).sample(&mesh.element_nodes(element));
+        }
+        let origin = corner(mesh, element, 0);
+        let [[x_r, y_r], [x_s, y_s]] = [1, kind.shape.faces() - 1].map(|end| {
+            let end = corner(mesh, element, end);
+            [0, 1].map(|d| 0.5 * (end[d] - origin[d]))
+        });
+        vec![Metric { cofactors: [[y_s, -x_s], [-y_r, x_r]], jacobian: x_r * y_s - x_s * y_r }]
+    }
+
+    pub(super) fn fill_cofactors(&self, element: usize, values: &mut [f64]) {
+        for (values, metric) in values.chunks_exact_mut(4).zip(self.of(element)) {
+            values.copy_from_slice(metric.cofactors.as_flattened());
+        }
+    }
+
+    /// Fills in the unit normal, the length and the outer share, for each face of an affine
+    /// element or else for each face point. The metrics are those at the face points.
+    pub(super) fn fill_faces(&self, element: usize, per_face: usize, bias: f64, values: &mut [f64]) {
+        let (cells, own) = (self.cells, self.of(element));
+        let sides = cells.mesh.elements()[element].across();
+        let faces = values.chunks_exact_mut(values.len() / sides.len());
+        for ((number, across), values) in (0..).zip(sides).zip(faces) {
+            let face = Face { element: element as u32, number };
+            // Both sides use the left one's normal, so that what leaves one enters the other.
+            let (left, share) = match *across {
+                Across::Face(partner) if cells.is_left(face, partner) => (face, 0.5 + bias),
+                Across::Face(partner) => (partner, 0.5 - bias),
+                Across::Boundary(index) => {
+                    (face, cells.boundaries[index as usize].condition.outer_share())
+                }
+            };
+            let theirs = (left != face).then(|| self.of(left.element as usize));
+            let (metrics, sign) = theirs.as_ref().map_or((&own, 1.0), |theirs| (theirs, -1.0));
+            let reference = cells.kind(left.element as usize).shape.normal(left.number.into());
+            for (point, values) in values.chunks_exact_mut(4).enumerate() {
+                let point = if left == face { point } else { per_face - 1 - point };
+                let index = (usize::from(left.number) * per_face + point) % metrics.len();
+                let [x, y] = metrics[index].normal(reference);
+                let length = (x * x + y * y).sqrt();
+                values.copy_from_slice(&[sign * x / length, sign * y / length, length, share]);
+            }
+        }
+    }
+}

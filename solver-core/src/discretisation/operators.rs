@@ -1,0 +1,126 @@
+//! The small matrices of flux reconstruction, with the correction that recovers nodal DG.
+
+use ndarray::{Array1, Array2, s};
+
+use crate::backend::{Backend, OperatorId};
+use crate::element::{Basis, Family, LineQuadrature, PerShape, Quadrature, Shape};
+use crate::error::BackendError;
+use crate::problem::Space;
+
+/// A reference element with the point sets of one order.
+#[derive(Clone, Debug)]
+pub(crate) struct Reference {
+    pub basis: Basis,
+    /// Face after face, each anticlockwise.
+    pub face_points: Vec<[f64; 2]>,
+    /// The rule from which the volume flux is projected, if it is not taken at the solution points.
+    pub volume_rule: Option<Quadrature>,
+    face_mass: Array2<f64>,
+}
+
+/// A shape's operators on a backend.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Operators {
+    /// E: from the solution points to the face points.
+    pub trace: OperatorId,
+    /// L: from fluxes at the face points to their divergence at the solution points.
+    pub lift: OperatorId,
+    /// From values and common values to the corrected derivative by r, and by s.
+    pub gradient: [OperatorId; 2],
+    /// From the fluxes along r and s and the common flux to the corrected divergence.
+    pub divergence: OperatorId,
+    /// From the solution points to those of the volume rule.
+    pub to_flux_points: Option<OperatorId>,
+}
+
+impl Reference {
+    /// None if `space` names a point set or a rule that does not exist.
+    pub fn new(shape: Shape, space: &Space) -> Option<Self> {
+        let line = space.face_points()?;
+        let on_face = |face| line.points.iter().map(move |&along| shape.on_face(face, along));
+        Some(Self {
+            basis: Basis::new(shape, space.order, space.solution_points[shape])?,
+            face_points: (0..shape.faces()).flat_map(on_face).collect(),
+            volume_rule: match space.volume_rule {
+                Some(rules) => Some(rules[shape].or_for_order(space.order).on(shape)?),
+                None => None,
+            },
+            face_mass: match space.face_rule {
+                Some(_) => Array2::from_diag(&Array1::from(line.weights)),
+                None => exact_mass(&line)?,
+            },
+        })
+    }
+
+    pub fn points_per_face(&self) -> usize {
+        self.face_mass.nrows()
+    }
+
+    /// The points at which the volume flux is taken.
+    pub fn flux_points(&self) -> &[[f64; 2]] {
+        self.volume_rule.as_ref().map_or(self.basis.points(), |rule| &rule.points)
+    }
+
+    pub fn place(&self, backend: &mut dyn Backend) -> Result<Operators, BackendError> {
+        let (basis, per_face) = (&self.basis, self.points_per_face());
+        let trace = basis.interpolation(&self.face_points);
+        let mut lift = basis.inverse_mass().dot(&trace.t());
+        for face in 0..basis.shape().faces() {
+            let mut columns = lift.slice_mut(s![.., face * per_face..(face + 1) * per_face]);
+            let weighted = columns.dot(&self.face_mass);
+            columns.assign(&weighted);
+        }
+
+        // D U + L n̂ (U* − E U), with the terms in U gathered.
+        let derivatives = basis.derivatives(basis.points());
+        let [by_r, by_s] = [0, 1].map(|d| {
+            let normal = |point: usize| basis.shape().normal(point / per_face)[d];
+            let lifted = &lift * &Array1::from_shape_fn(self.face_points.len(), normal);
+            [&derivatives[d] - &lifted.dot(&trace), lifted]
+        });
+        let projected = |weak: &Array2<f64>| match &self.volume_rule {
+            Some(rule) => weak.dot(&basis.projection(rule)),
+            None => weak.clone(),
+        };
+        Ok(Operators {
+            divergence: place(backend, [projected(&by_r[0]), projected(&by_s[0]), lift.clone()])?,
+            gradient: [place(backend, by_r)?, place(backend, by_s)?],
+            trace: place(backend, [trace])?,
+            lift: place(backend, [lift])?,
+            to_flux_points: match &self.volume_rule {
+                Some(rule) => Some(place(backend, [basis.interpolation(&rule.points)])?),
+                None => None,
+            },
+        })
+    }
+}
+
+/// The mass matrix of the Lagrange polynomials through the points of `line`.
+fn exact_mass(line: &LineQuadrature) -> Option<Array2<f64>> {
+    let nodes = &line.points;
+    let gauss = Family::GaussLegendre.on_line(nodes.len())?;
+    let lagrange = Array2::from_shape_fn((nodes.len(), nodes.len()), |(at, own)| {
+        let others = (0..nodes.len()).filter(|&other| other != own);
+        others.map(|k| (gauss.points[at] - nodes[k]) / (nodes[own] - nodes[k])).product::<f64>()
+    });
+    Some((&lagrange.t() * &Array1::from(gauss.weights)).dot(&lagrange))
+}
+
+/// Hands matrices over with their rounding noise cleared, which lays bare the tensor-product
+/// structure of a quadrilateral's.
+fn place<const N: usize>(
+    backend: &mut dyn Backend,
+    mut parts: [Array2<f64>; N],
+) -> Result<OperatorId, BackendError> {
+    let largest = parts.iter().flatten().fold(0.0, |largest: f64, x| largest.max(x.abs()));
+    parts.iter_mut().flatten().filter(|x| x.abs() < 1e-13 * largest).for_each(|x| *x = 0.0);
+    backend.operator(&parts)
+}
+
+/// Places one matrix for each shape.
+pub(crate) fn per_shape_operator(
+    backend: &mut dyn Backend,
+    matrix: impl Fn(Shape) -> Array2<f64>,
+) -> Result<PerShape<OperatorId>, BackendError> {
+    PerShape::try_from_fn(|shape| place(backend, [matrix(shape)]))
+}

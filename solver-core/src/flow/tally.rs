@@ -1,0 +1,64 @@
+//! A backend that runs nothing, and only adds up what it is asked to hold.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ndarray::Array2;
+
+use super::Elements;
+use crate::backend::{Backend, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId};
+use crate::error::BackendError;
+use crate::nodal::Nodal;
+
+pub(super) struct Tally {
+    pub bytes: Arc<AtomicU64>,
+    pub word_bytes: usize,
+    pub elements_of_kinds: Vec<usize>,
+}
+
+fn no_values<T>() -> Result<T, BackendError> {
+    Err(BackendError("a tally holds no values".into()))
+}
+
+impl Backend for Tally {
+    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
+        self.elements_of_kinds = domain.kinds.iter().map(Vec::len).collect();
+        self.bytes.fetch_add(size_of_val(&domain.partners[..]) as u64, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
+        let kinds = self.elements_of_kinds.iter().enumerate();
+        let words: usize = kinds.map(|(kind, elements)| elements * size.rows(kind)).sum();
+        let before = self.bytes.fetch_add((words * self.word_bytes) as u64, Ordering::Relaxed);
+        Ok(FieldId(before as usize))
+    }
+
+    fn write(&mut self, _: FieldId, _: Fill) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn read(&mut self, _: FieldId, _: Elements) -> Result<Nodal, BackendError> {
+        no_values()
+    }
+
+    fn operator(&mut self, _: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
+        Ok(OperatorId(0))
+    }
+
+    fn prepare(&mut self, _: Kernel) -> Result<KernelId, BackendError> {
+        Ok(KernelId(0))
+    }
+
+    fn launch(&mut self, _: KernelId, _: &[f64]) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn totals(&mut self, _: KernelId) -> Result<Vec<f64>, BackendError> {
+        no_values()
+    }
+
+    fn close(self: Box<Self>) -> Result<(), BackendError> {
+        Ok(())
+    }
+}

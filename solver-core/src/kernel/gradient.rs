@@ -1,0 +1,69 @@
+//! The corrected gradient of the local discontinuous Galerkin method.
+
+use std::sync::Arc;
+
+use super::faces::Faces;
+use crate::backend::{ElementKernel, Field, Machine, Point};
+use crate::discretisation::Level;
+use crate::vector::Vector;
+
+/// The corrected derivatives of `N` variables by r and s, ready to be made physical.
+pub(super) struct Slopes<M: Machine, const N: usize> {
+    by_r: M::Tile<N>,
+    by_s: M::Tile<N>,
+    cofactors: M::Tile<4>,
+    inverse_jacobian: M::Tile<1>,
+    run: usize,
+}
+
+impl<M: Machine, const N: usize> Slopes<M, N> {
+    /// From the `values` at the solution points and the `common` ones on the faces.
+    #[inline(always)]
+    pub fn new(m: &mut M, level: &Level, values: M::Tile<N>, common: M::Tile<N>) -> Self {
+        let stencil = &level.stencils[m.kind()];
+        let (by_r, by_s) = (m.scratch(stencil.points), m.scratch(stencil.points));
+        m.product(stencil.operators.gradient[0], &[values, common], by_r);
+        m.product(stencil.operators.gradient[1], &[values, common], by_s);
+        let (cofactors, inverse_jacobian) =
+            (m.open(level.cofactors), m.open(level.inverse_jacobian));
+        Self { by_r, by_s, cofactors, inverse_jacobian, run: stencil.volume_run }
+    }
+
+    /// The derivatives by x and by y.
+    #[inline(always)]
+    pub fn physical(&self, m: &mut M, at: Point) -> [Vector<M::Real, N>; 2] {
+        let scale = m.get_shared(self.inverse_jacobian, at, self.run)[0];
+        let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(self.cofactors, at, self.run) * scale;
+        let (by_r, by_s) = (m.get(self.by_r, at), m.get(self.by_s, at));
+        [(by_r * r_x).plus(by_s, s_x), (by_r * r_y).plus(by_s, s_y)]
+    }
+}
+
+/// Stores the gradient of p, u and v, for output.
+pub(crate) struct Gradient {
+    pub level: Arc<Level>,
+    pub state: Field<3>,
+    pub target: Field<6>,
+}
+
+impl ElementKernel for Gradient {
+    const NAME: &'static str = "gradient";
+
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) {
+        let stencil = &self.level.stencils[m.kind()];
+        let faces = Faces::open(m, &self.level, self.level.trace);
+        let common = m.scratch(stencil.face_points);
+        for at in m.points(stencil.face_points) {
+            let face = faces.point(m, at);
+            let [inner, outer] = faces.states(m, at, face.normal);
+            m.set(common, at, face.common(inner, outer));
+        }
+        let (state, target) = (m.open(self.state), m.open(self.target));
+        let slopes = Slopes::new(m, &self.level, state, common);
+        for at in m.points(stencil.points) {
+            let [x, y] = slopes.physical(m, at);
+            m.set(target, at, Vector([x[0], y[0], x[1], y[1], x[2], y[2]]));
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Fluxes inside an element and between two.
+
+use super::{Pair, State};
+use crate::real::Real;
+
+/// The coefficients of the equations and of their discretisation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fluid<R> {
+    /// The kinematic viscosity ν.
+    pub viscosity: R,
+    /// The artificial compressibility ζ.
+    pub compressibility: R,
+    /// The penalty τ on jumps across a face.
+    pub penalty: R,
+}
+
+impl<R: Real> Fluid<R> {
+    /// The inviscid flux along `n`, of any length: (ζ uₙ, **u** uₙ + p **n**).
+    #[inline(always)]
+    pub fn inviscid_flux(self, state: State<R>, n: Pair<R>) -> State<R> {
+        let u_n = state.velocity().dot(n);
+        State::new(self.compressibility * u_n, (n * state.pressure()).plus(state.velocity(), u_n))
+    }
+
+    /// The viscous flux of momentum along `n`, from the velocity's derivatives by x and by y.
+    #[inline(always)]
+    pub fn viscous_flux(self, [by_x, by_y]: [Pair<R>; 2], n: Pair<R>) -> Pair<R> {
+        (by_x * n[0]).plus(by_y, n[1]) * -self.viscosity
+    }
+
+    /// Rusanov's flux and the penalty, along the unit normal `n` from `inner` to `outer`.
+    #[inline(always)]
+    pub fn common_flux(self, inner: State<R>, outer: State<R>, n: Pair<R>) -> State<R> {
+        let half = n[0].constant(0.5);
+        let u_n = (inner.velocity().dot(n) + outer.velocity().dot(n)) * half;
+        let fastest_wave = u_n.abs() + u_n.mul_add(u_n, self.compressibility).sqrt();
+        let central = (self.inviscid_flux(inner, n) + self.inviscid_flux(outer, n)) * half;
+        central.plus(inner - outer, fastest_wave.mul_add(half, self.penalty))
+    }
+}

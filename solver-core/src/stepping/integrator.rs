@@ -1,0 +1,114 @@
+//! One step of a diagonally implicit Runge-Kutta scheme.
+
+use super::system::{WHOLE, Weights};
+use super::tableau::Tableau;
+use super::{Failure, InnerSolver, Stage, System};
+use crate::backend::{Field, KernelId};
+use crate::error::BackendError;
+use crate::flow::StepReport;
+
+/// The fields and kernels of the physical scheme.
+pub(crate) struct Integrator {
+    tableau: Tableau,
+    /// For each stage that is needed later: its pressure, and its velocity's slope K.
+    slopes: Vec<Field<3>>,
+    keep_start: KernelId,
+    back_to_start: KernelId,
+    set_forcing: Vec<KernelId>,
+    keep_slope: Vec<KernelId>,
+    /// For a scheme that does not end on its last stage: the kernel that forms its result, and
+    /// the one that goes on from that stage's pressure.
+    conclusion: Option<[KernelId; 2]>,
+}
+
+impl Integrator {
+    pub fn new(system: &mut System) -> Result<Self, BackendError> {
+        let tableau = Tableau::of(system.problem.time.scheme);
+        let (state, work, forcing) = (system.state, system.work, system.forcing);
+        let stages = tableau.rows.len();
+        let kept = if tableau.weights.is_some() { stages } else { stages - 1 };
+        let start = system.field()?;
+        let slopes = (0..kept).map(|_| system.field()).collect::<Result<Vec<_>, _>>()?;
+        let with_start = |count: usize| [&[start], &slopes[..count]].concat();
+        Ok(Self {
+            keep_start: system.sum(start, &[state])?,
+            back_to_start: system.sum(state, &[start])?,
+            set_forcing: (0..stages)
+                .map(|stage| system.sum(forcing, &with_start(stage)))
+                .collect::<Result<_, _>>()?,
+            keep_slope: (slopes.iter().map(|&slope| system.sum(slope, &[state, work])))
+                .collect::<Result<_, _>>()?,
+            conclusion: match tableau.weights {
+                Some(_) => Some([
+                    system.sum(state, &with_start(stages))?,
+                    system.sum(state, &[state, slopes[stages - 1]])?,
+                ]),
+                None => None,
+            },
+            tableau,
+            slopes,
+        })
+    }
+
+    /// The field whose pressure is the next step's first guess, where that is not the state's.
+    pub fn carried_pressure(&self) -> Option<Field<3>> {
+        self.conclusion.and(self.slopes.last().copied())
+    }
+
+    /// Takes the state from `time` on by `step`.
+    pub fn advance(
+        &self,
+        system: &mut System,
+        inner: &mut dyn InnerSolver,
+        [time, step]: [f64; 2],
+        report: &mut StepReport,
+    ) -> Result<(), Failure> {
+        let tableau = &self.tableau;
+        system.combine(self.keep_start, &[WHOLE])?;
+        if let Some([_, carry_pressure]) = self.conclusion {
+            system.combine(carry_pressure, &[[0.0, 1.0], [1.0, 0.0]])?;
+        }
+        for (index, row) in tableau.rows.iter().enumerate() {
+            let time = time + tableau.node(index) * step;
+            system.set_time(time)?;
+            self.set_forcing(system, index, row, step)?;
+            inner.solve(system, Stage { time, diagonal: tableau.diagonal, step }, report)?;
+            if let Some(&keep_slope) = self.keep_slope.get(index) {
+                system.evaluate()?;
+                system.combine(keep_slope, &[[1.0, 0.0], [0.0, 1.0]])?;
+            }
+        }
+        if let (Some([conclude, _]), Some(weights)) = (self.conclusion, &tableau.weights) {
+            // No stage lies at the end of the step, so the pressure is interpolated there.
+            let slopes = weights.iter().enumerate().map(|(i, b)| [tableau.share_at_end(i), b * step]);
+            let weights: Vec<Weights> = [[0.0, 1.0]].into_iter().chain(slopes).collect();
+            system.combine(conclude, &weights)?;
+        }
+        Ok(())
+    }
+
+    /// Puts the system back at the start of the last step, with the forcing of its first stage.
+    pub fn rewind(&self, system: &mut System, step: f64) -> Result<(), BackendError> {
+        system.combine(self.back_to_start, &[WHOLE])?;
+        self.set_forcing(system, 0, &[], step)?;
+        self.forget(system)
+    }
+
+    /// Makes the next step depend on the state alone.
+    pub fn forget(&self, system: &mut System) -> Result<(), BackendError> {
+        let Some(field) = self.carried_pressure() else { return Ok(()) };
+        let state = system.read(system.state)?;
+        system.write(field, &state)
+    }
+
+    fn set_forcing(
+        &self,
+        system: &mut System,
+        stage: usize,
+        row: &[f64],
+        step: f64,
+    ) -> Result<(), BackendError> {
+        let weights: Vec<Weights> = [&step.recip()].into_iter().chain(row).map(|&a| [0.0, a]).collect();
+        system.combine(self.set_forcing[stage], &weights)
+    }
+}

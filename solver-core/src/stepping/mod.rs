@@ -1,0 +1,74 @@
+//! Time stepping: an implicit Runge-Kutta scheme outside, an inner solver for each of its stages.
+
+mod clock;
+mod integrator;
+mod pseudo;
+mod system;
+mod tableau;
+
+use std::collections::BTreeMap;
+
+pub(crate) use clock::Clock;
+pub(crate) use integrator::Integrator;
+pub(crate) use pseudo::PseudoTimeSolver;
+pub(crate) use system::System;
+
+use crate::backend::Field;
+use crate::error::BackendError;
+use crate::flow::StepReport;
+
+/// One implicit stage: the root of (R_p, γ R − U/Δt) + the system's forcing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stage {
+    /// The time at which it holds.
+    pub time: f64,
+    /// γ.
+    pub diagonal: f64,
+    /// Δt.
+    pub step: f64,
+}
+
+/// Why a step was given up.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// The inner solver blew up or stalled in this stage.
+    Stage(Stage),
+    Backend(BackendError),
+}
+
+impl From<BackendError> for Failure {
+    fn from(error: BackendError) -> Self {
+        Self::Backend(error)
+    }
+}
+
+/// What a failed stage looked like, for the user.
+pub(crate) struct Diagnosis {
+    pub place: [f64; 2],
+    pub cause: &'static str,
+    pub remedy: &'static str,
+}
+
+/// A way to solve the stages.
+pub(crate) trait InnerSolver: Send {
+    /// Takes the system's state from the last stage's result to this one's.
+    fn solve(
+        &mut self,
+        system: &mut System,
+        stage: Stage,
+        report: &mut StepReport,
+    ) -> Result<(), Failure>;
+
+    /// Finds where `stage` went wrong and forgets all that it spoilt. The system is back at the
+    /// start of the step, and is put back there again afterwards.
+    fn diagnose(&mut self, system: &mut System, stage: Stage) -> Result<Diagnosis, BackendError>;
+
+    /// The fields that carry over from step to step, by the names that checkpoints give them.
+    fn history(&self) -> Vec<(&'static str, Field<3>)>;
+
+    /// Adds the numbers that carry over.
+    fn save(&self, numbers: &mut BTreeMap<String, f64>);
+
+    /// Goes on from saved `numbers`, once all of the history's fields are back.
+    fn restore(&mut self, numbers: &BTreeMap<String, f64>);
+}
