@@ -132,7 +132,8 @@ impl<L: Lanes> Backend for Engine<L> {
     fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
         let rows = SCRATCH_PER_COLUMN * (2 + parts.iter().map(Array2::ncols).sum::<usize>());
         if rows > self.scratch_rows {
-            self.scratch = (0..self.threads).map(|_| Memory::zeros(rows)).collect::<Result<_, _>>()?;
+            self.scratch =
+                (0..self.threads).map(|_| Memory::zeros(rows)).collect::<Result<_, _>>()?;
             self.scratch_rows = rows;
         }
         let operators = &mut self.resources().operators;

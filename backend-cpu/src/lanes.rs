@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 use solver_core::backend::Word;
 use solver_core::real::{Function, Function2, Real};
 
@@ -41,14 +41,37 @@ pub fn words_mut<L: Lanes>(row: &mut L::Row) -> &mut [L::Word] {
 
 /// Applies a scalar function lane by lane. Only users' formulas need it.
 #[inline(never)]
-fn each_lane<L: Lanes>(mut row: L::Row, other: L::Row, function: &dyn Fn(f64, f64) -> f64) -> L::Row {
+fn each_lane<L: Lanes>(
+    mut row: L::Row,
+    other: L::Row,
+    function: &dyn Fn(f64, f64) -> f64,
+) -> L::Row {
     for (word, &other) in words_mut::<L>(&mut row).iter_mut().zip(words::<L>(&other)) {
         *word = Word::nearest(function((*word).into(), other.into()));
     }
     row
 }
 
-/// The logarithm without a branch or a call, since far fields take several at each point.
+/// The logarithm in vector instructions, since far fields take several at each point.
+struct Logarithm<L: Lanes>(L::Simd, L);
+
+impl<L: Lanes> Logarithm<L> {
+    /// Kernels share this one copy, which keeps their compile time down.
+    #[inline(never)]
+    fn take(self) -> L {
+        self.0.vectorize(self)
+    }
+}
+
+impl<L: Lanes> WithSimd for Logarithm<L> {
+    type Output = L;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> L {
+        logarithm(self.0, self.1)
+    }
+}
+
 #[inline(always)]
 fn logarithm<L: Lanes>(simd: L::Simd, x: L) -> L {
     let (mut mantissas, mut exponents) = (x.row(), x.row());
@@ -167,7 +190,7 @@ macro_rules! lanes {
 
             #[inline(always)]
             fn ln(self) -> Self {
-                logarithm(self.0, self)
+                Logarithm(self.0, self).take()
             }
 
             #[inline(always)]

@@ -4,6 +4,7 @@
 //! are compiled ahead of time for each instruction set, with their sizes given at run time.
 
 mod engine;
+mod gather;
 mod lanes;
 mod machine;
 mod product;

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 use solver_core::backend::{
     ElementKernel, Field, KernelVisitor, Layout, Machine, OperatorId, Point, Reduction, Word,
 };
 use solver_core::vector::Vector;
 
-use crate::lanes::{Lanes, words, words_mut};
+use crate::gather;
+use crate::lanes::{Lanes, words};
 use crate::product::{self, Operator};
 use crate::storage::{Memory, Stored, View};
 
@@ -38,29 +39,36 @@ impl<L: Lanes> KernelVisitor for Sweep<'_, L> {
 
     #[inline(never)]
     fn visit<K: ElementKernel>(self, kernel: &K) {
-        let layout = &self.resources.layout;
-        self.resources.simd.vectorize(
-            #[inline(always)]
-            || {
-                let mut kind = 0;
-                for block in self.blocks.clone() {
-                    while layout.blocks_of(kind).end <= block {
-                        kind += 1;
-                    }
-                    let rank = block - layout.blocks_of(kind).start;
-                    let mut machine = Block::new(&self, kind, block, rank);
-                    kernel.run(&mut machine);
-                    if !self.reductions.is_empty() {
-                        self.store_totals(kind, block, rank);
-                    }
-                }
-            },
-        );
+        self.resources.simd.vectorize(Vectorised(self, kernel));
+    }
+}
+
+/// A sweep as pulp compiles it for an instruction set. A closure would not be inlined there.
+struct Vectorised<'a, L: Lanes, K>(Sweep<'a, L>, &'a K);
+
+impl<L: Lanes, K: ElementKernel> WithSimd for Vectorised<'_, L, K> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self(sweep, kernel) = self;
+        let (layout, mut kind) = (&sweep.resources.layout, 0);
+        for block in sweep.blocks.clone() {
+            while layout.blocks_of(kind).end <= block {
+                kind += 1;
+            }
+            let rank = block - layout.blocks_of(kind).start;
+            kernel.run(&mut Block::new(&sweep, kind, block, rank));
+            if !sweep.reductions.is_empty() {
+                sweep.store_totals(kind, block, rank);
+            }
+        }
     }
 }
 
 impl<L: Lanes> Sweep<'_, L> {
     /// Joins the lanes of each total, leaving out the spare ones.
+    #[inline(never)]
     fn store_totals(&self, kind: usize, block: usize, rank: usize) {
         let count = self.reductions.len();
         let used = self.resources.layout.domain().kinds[kind].len() - rank * L::COUNT;
@@ -158,7 +166,12 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
     }
 
     #[inline(always)]
-    fn get_shared<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point, run: usize) -> Vector<L, N> {
+    fn get_shared<const N: usize>(
+        &mut self,
+        tile: Self::Tile<N>,
+        at: Point,
+        run: usize,
+    ) -> Vector<L, N> {
         // A division by multiplication, exact while point × run < 2²⁴; the quotient is hoisted.
         let reciprocal = ((1 << 24) / (run as u32).max(1) + 1) as usize;
         self.numbers(tile.get((at.0 * reciprocal) >> 24))
@@ -177,29 +190,9 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
     fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::Tile<N> {
         let (resources, faces) = (self.resources, self.resources.layout.domain().faces[self.kind]);
         let stored = &resources.fields[field.0.0];
-        assert!(stored.points_per_face == Some(per_face));
         let tile = self.scratch(faces * per_face);
         let links = &resources.links[self.block * Layout::LINK_ROWS * L::COUNT..];
-        for face in 0..faces {
-            let mut sources = [stored.memory.as_ptr().cast::<L::Word>(); 16];
-            for lane in 0..L::COUNT {
-                let link = links[face * L::COUNT + lane] as usize;
-                let first = link / L::COUNT * per_face * N * L::COUNT + link % L::COUNT;
-                sources[lane] = sources[lane].wrapping_add(first);
-            }
-            for point in 0..per_face {
-                let mut rows: [L::Row; N] = [bytemuck::Zeroable::zeroed(); N];
-                for (i, row) in rows.iter_mut().enumerate() {
-                    for lane in 0..L::COUNT {
-                        // SAFETY: the layout's links name faces within any field that has
-                        // `per_face` points on each face, as was just asserted of this one.
-                        words_mut::<L>(row)[lane] =
-                            unsafe { *sources[lane].add((point * N + i) * L::COUNT) };
-                    }
-                }
-                tile.set((face + 1) * per_face - 1 - point, rows);
-            }
-        }
+        gather::faces::<L, N>(self.simd, stored, &links[..faces * L::COUNT], tile);
         tile
     }
 

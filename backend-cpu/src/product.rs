@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use ndarray::Array2;
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 use solver_core::backend::Word;
 
 use crate::lanes::Lanes;
@@ -79,21 +79,34 @@ pub fn apply<L: Lanes, const N: usize>(
     target: View<L::Row, N>,
 ) {
     assert!(sources.iter().map(|source| source.points()).eq(operator.widths.iter().copied()));
-    simd.vectorize(
-        #[inline(always)]
-        || {
-            for panel in &operator.panels[usize::from(N > 2)] {
-                match panel.rows.len() {
-                    1 => multiply::<L, N, 1>(simd, panel, sources, target),
-                    2 => multiply::<L, N, 2>(simd, panel, sources, target),
-                    3 => multiply::<L, N, 3>(simd, panel, sources, target),
-                    4 => multiply::<L, N, 4>(simd, panel, sources, target),
-                    5 => multiply::<L, N, 5>(simd, panel, sources, target),
-                    _ => multiply::<L, N, TALLEST>(simd, panel, sources, target),
-                }
+    let panels = &operator.panels[usize::from(N > 2)];
+    simd.vectorize(Product::<L, N> { simd, panels, sources, target });
+}
+
+struct Product<'a, L: Lanes, const N: usize> {
+    simd: L::Simd,
+    panels: &'a [Panel<L::Word>],
+    sources: &'a [View<'a, L::Row, N>],
+    target: View<'a, L::Row, N>,
+}
+
+impl<L: Lanes, const N: usize> WithSimd for Product<'_, L, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self { simd, panels, sources, target } = self;
+        for panel in panels {
+            match panel.rows.len() {
+                1 => multiply::<L, N, 1>(simd, panel, sources, target),
+                2 => multiply::<L, N, 2>(simd, panel, sources, target),
+                3 => multiply::<L, N, 3>(simd, panel, sources, target),
+                4 => multiply::<L, N, 4>(simd, panel, sources, target),
+                5 => multiply::<L, N, 5>(simd, panel, sources, target),
+                _ => multiply::<L, N, TALLEST>(simd, panel, sources, target),
             }
-        },
-    );
+        }
+    }
 }
 
 #[inline(always)]

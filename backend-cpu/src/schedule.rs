@@ -47,7 +47,8 @@ impl Schedule {
                 let mut done = 0;
                 while let Some(turn) = self.take(owner, launch) {
                     // Every other launch runs backwards, to start on what is still in the cache.
-                    let piece = owner * PIECES + if launch % 2 == 0 { turn } else { PIECES - 1 - turn };
+                    let piece =
+                        owner * PIECES + if launch % 2 == 0 { turn } else { PIECES - 1 - turn };
                     run(launch, piece * self.blocks / pieces..(piece + 1) * self.blocks / pieces);
                     done += 1;
                 }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Reduction, Word,
+    Backend, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Reduction,
+    Word,
 };
 use solver_core::error::BackendError;
 use solver_core::flow::Elements;
@@ -103,7 +104,9 @@ impl<W: Word + Pod> Engine<W> {
         let unbuilt = std::mem::take(&mut self.unbuilt);
         let mut new: Vec<(String, &Generated)> = Vec::new();
         for (name, own) in &unbuilt {
-            if !self.built.contains_key(&own.text) && new.iter().all(|(_, other)| other.text != own.text) {
+            if !self.built.contains_key(&own.text)
+                && new.iter().all(|(_, other)| other.text != own.text)
+            {
                 new.push((format!("{name}_{}", new.len()), own));
             }
         }
@@ -140,7 +143,9 @@ impl<W: Word + Pod> Engine<W> {
                 Argument::Field(field) => device.set_buffer(object, place, self.fields[field.0])?,
                 Argument::Weights(id) => device.set_buffer(object, place, self.tables[id.0][0])?,
                 Argument::Columns(id) => device.set_buffer(object, place, self.tables[id.0][1])?,
-                Argument::Uniform(value) => device.set_scalar(object, place, &[W::nearest(value)])?,
+                Argument::Uniform(value) => {
+                    device.set_scalar(object, place, &[W::nearest(value)])?
+                }
                 Argument::Parameter(index) => parameters.push((place, index, None)),
             }
         }
@@ -153,7 +158,8 @@ impl<W: Word + Pod> Engine<W> {
         let Elements::Only(listed) = elements else {
             return std::iter::once(0..self.layout().words(size)).collect();
         };
-        let blocks = listed.iter().map(|&element| self.layout().block_words(size, element as usize));
+        let blocks =
+            listed.iter().map(|&element| self.layout().block_words(size, element as usize));
         let mut stretches: Vec<_> = blocks.filter(|words| !words.is_empty()).collect();
         stretches.sort_by_key(|words| words.start);
         stretches.dedup_by(|next, last| {
@@ -197,7 +203,8 @@ impl<W: Word + Pod> Backend for Engine<W> {
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
         let (size, buffer) = (&self.sizes[field.0], self.fields[field.0]);
         let stretches = self.stretches(size, elements);
-        let mut copies: Vec<_> = stretches.iter().map(|own| vec![W::default(); own.len()]).collect();
+        let mut copies: Vec<_> =
+            stretches.iter().map(|own| vec![W::default(); own.len()]).collect();
         let reads = stretches.iter().zip(&mut copies);
         let reads = reads.map(|(own, copy)| (buffer, own.start * size_of::<W>(), &mut copy[..]));
         self.device.read_all(&mut reads.collect::<Vec<_>>())?;
@@ -218,7 +225,11 @@ impl<W: Word + Pod> Backend for Engine<W> {
 
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
         let (generated, reductions) = (kernel.visit(self.target()), kernel.totals());
-        self.device.check_group(kernel.name(), generated.group_size, generated.local_bytes as u64)?;
+        self.device.check_group(
+            kernel.name(),
+            generated.group_size,
+            generated.local_bytes as u64,
+        )?;
         let bytes = self.layout().blocks() * reductions.len() * word_bytes(self.target().wide);
         let totals = if bytes > 0 { Some((reductions, self.device.buffer(bytes)?)) } else { None };
         self.totals.push(totals);

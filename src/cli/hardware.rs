@@ -2,8 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use backend_cpu::Cpu;
-use backend_opencl::{Choice, DeviceInfo, Devices, OpenCl};
+use backend_opencl::{Choice, DeviceInfo, Devices};
 use clap::{Args, ValueEnum};
 use solver_core::backend::Backend;
 use solver_core::error::BackendError;
@@ -67,11 +66,11 @@ impl Request {
             match self.choose(wishes, precision)? {
                 Some((devices, info)) => {
                     let device = devices.open(&info)?;
-                    (Box::new(OpenCl::new(device, precision)?), "opencl", info.to_string())
+                    (backend_opencl::open(device, precision, None), "opencl", info.to_string())
                 }
                 None => {
                     let threads = self.threads();
-                    (Box::new(Cpu::new(threads, precision)?), "cpu", describe_cpu(threads))
+                    (backend_cpu::open(threads, precision), "cpu", describe_cpu(threads))
                 }
             };
         console::say(format_args!("running on {name}: {device}"));

@@ -149,11 +149,13 @@ impl Target<'_> {
             Argument::Field(field) => self.fields[field.0].rows(kind),
             _ => 0,
         };
-        let start = |kind: usize| if kind == 0 { "0".into() } else { format!("ends.s{}", kind - 1) };
+        let start =
+            |kind: usize| if kind == 0 { "0".into() } else { format!("ends.s{}", kind - 1) };
         // Neighbouring kinds that do the same share a branch, which saves compile time.
         let kinds: Vec<usize> = (0..branches.len()).collect();
         let same = |&a: &usize, &b: &usize| {
-            branches[a] == branches[b] && branches[a].opened.iter().all(|&f| rows(f, a) == rows(f, b))
+            branches[a] == branches[b]
+                && branches[a].opened.iter().all(|&f| rows(f, a) == rows(f, b))
         };
         for run in kinds.chunk_by(same) {
             let (kind, last) = (run[0], run[run.len() - 1]);
@@ -164,7 +166,8 @@ impl Target<'_> {
             };
             let _ = writeln!(text, "const uint rank = block - {};", start(kind));
             for &field in &branches[kind].opened {
-                let before = |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(field, k));
+                let before =
+                    |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(field, k));
                 let _ = writeln!(
                     text,
                     "__global {}real *f{field} = a{field} + ({}(size_t)rank * {}) * {lanes} + lane;",

@@ -28,7 +28,9 @@ pub struct Tables {
 /// Lays the rows' lists out in groups of `size`, so that one load fetches a group.
 fn interleaved<T: Copy + Default>(lists: &[Vec<T>], size: usize) -> Vec<T> {
     let entry = |list: &Vec<T>, index: usize| list.get(index).copied().unwrap_or_default();
-    let group = |g: usize| lists.iter().flat_map(move |own| (0..size).map(move |k| entry(own, g * size + k)));
+    let group = |g: usize| {
+        lists.iter().flat_map(move |own| (0..size).map(move |k| entry(own, g * size + k)))
+    };
     (0..lists[0].len().div_ceil(size)).flat_map(group).collect()
 }
 
@@ -39,13 +41,15 @@ impl Tables {
         let mut parts = Vec::new();
         for matrix in matrices {
             let all = || 0..matrix.ncols();
-            let used: Vec<_> = all().filter(|&c| matrix.column(c).iter().any(|&x| x != 0.0)).collect();
+            let used: Vec<_> =
+                all().filter(|&c| matrix.column(c).iter().any(|&x| x != 0.0)).collect();
             let nonzeros = |row| all().filter(move |&column| matrix[[row, column]] != 0.0);
             let longest = (0..rows).map(|row| nonzeros(row).count()).max().unwrap_or(0);
             let sparse = 2 * longest <= used.len() && matrix.ncols() <= usize::from(u8::MAX);
             for row in 0..rows {
                 if sparse {
-                    let padded = nonzeros(row).map(Some).chain(std::iter::repeat(None)).take(longest);
+                    let padded =
+                        nonzeros(row).map(Some).chain(std::iter::repeat(None)).take(longest);
                     for column in padded {
                         weights[row].push(column.map_or(0.0, |column| matrix[[row, column]]));
                         columns[row].push(column.unwrap_or(0) as u8);
@@ -62,8 +66,15 @@ impl Tables {
 
     /// Leaves in `sum[s][n]` the product for the item's turn `s`, from sources of `width` numbers
     /// that start at the words `firsts` of local memory. Each value is read once for all turns.
-    pub(super) fn write_sums(&self, tape: &mut Tape, id: OperatorId, firsts: &[usize], width: usize) {
-        let (rows, lanes, items, turns) = (self.rows, tape.lanes, tape.items, tape.turns(self.rows));
+    pub(super) fn write_sums(
+        &self,
+        tape: &mut Tape,
+        id: OperatorId,
+        firsts: &[usize],
+        width: usize,
+    ) {
+        let (rows, lanes, items, turns) =
+            (self.rows, tape.lanes, tape.items, tape.turns(self.rows));
         tape.line(format!("real sum[{turns}][{width}] = {{{{0}}}};"));
         for s in 0..turns {
             // An item beyond the last row repeats it, and its sum is dropped.
@@ -80,7 +91,10 @@ impl Tables {
                     let (pair, four) = (term / 2, lookup / 4);
                     if term % 2 == 0 {
                         let table = tape.argument(Argument::Weights(id));
-                        tape.line(format!("const real2 w{pair}_{s} = a{table}[{} + row{s}];", pair * rows));
+                        tape.line(format!(
+                            "const real2 w{pair}_{s} = a{table}[{} + row{s}];",
+                            pair * rows
+                        ));
                     }
                     let column = match pattern {
                         Pattern::Dense(columns) => columns[k].to_string(),
@@ -94,7 +108,10 @@ impl Tables {
                         }
                     };
                     for n in 0..width {
-                        let value = format!("staged[{column} * {lanes} + lane + {}]", first + n * points * lanes);
+                        let value = format!(
+                            "staged[{column} * {lanes} + lane + {}]",
+                            first + n * points * lanes
+                        );
                         tape.line(format!("sum[{s}][{n}] += w{pair}_{s}.s{} * {value};", term % 2));
                     }
                 }

@@ -88,10 +88,15 @@ impl<'t> Recorder<'t> {
                 let argument = tape.argument(Argument::Field(field));
                 tape.argument(Argument::Links);
                 let rows = Layout::LINK_ROWS;
-                let link = format!("links[(block * {rows} + {point} / {per_face}) * {lanes} + lane]");
+                let link =
+                    format!("links[(block * {rows} + {point} / {per_face}) * {lanes} + lane]");
                 let first = format!("(size_t)({link} / {lanes}) * {}", per_face * stride * lanes);
-                let opposite = format!("({} - {point} % {per_face}) * {}", per_face - 1, stride * lanes);
-                format!("a{argument}[{first} + ({link} % {lanes} + {opposite}) + {}]", number * lanes)
+                let opposite =
+                    format!("({} - {point} % {per_face}) * {}", per_face - 1, stride * lanes);
+                format!(
+                    "a{argument}[{first} + ({link} % {lanes} + {opposite}) + {}]",
+                    number * lanes
+                )
             }
         }
     }
@@ -107,7 +112,9 @@ impl<'t> Recorder<'t> {
     }
 
     fn load<const N: usize>(&mut self, tile: Tile, point: &str) -> Vector<Value<'t>, N> {
-        Vector(std::array::from_fn(|number| Value::bind(self.tape, self.place(tile, point, "s", number))))
+        Vector(std::array::from_fn(|number| {
+            Value::bind(self.tape, self.place(tile, point, "s", number))
+        }))
     }
 
     /// Makes local memory free to be written.
@@ -132,7 +139,8 @@ impl<'t> Recorder<'t> {
             }
             self.tape.borrow_mut().open_loop(source.points);
             for number in 0..source.width {
-                let (value, first) = (self.place(source, "i", "s", number), words + number * source.points * lanes);
+                let (value, first) =
+                    (self.place(source, "i", "s", number), words + number * source.points * lanes);
                 self.line(format!("  staged[{first} + i * {lanes} + lane] = {value};"));
             }
             self.line("}}");
@@ -143,7 +151,8 @@ impl<'t> Recorder<'t> {
         self.line("barrier(CLK_LOCAL_MEM_FENCE);");
 
         for Pending { operator, sources, target } in pending {
-            let first_word = |source| staged.iter().find(|(tile, _)| tile == source).map(|own| own.1);
+            let first_word =
+                |source| staged.iter().find(|(tile, _)| tile == source).map(|own| own.1);
             let firsts: Vec<usize> = sources.iter().filter_map(first_word).collect();
             self.line("{");
             let tables = &self.target.operators[operator.0];
@@ -172,7 +181,8 @@ impl<'t> Recorder<'t> {
             tape.reserve(reductions.len() * pitch);
             let first = round * together;
             for j in 0..reductions.len() {
-                let value = format!("rank * {lanes} + lane < counts.s{kind} ? total{} : 0", first + j);
+                let value =
+                    format!("rank * {lanes} + lane < counts.s{kind} ? total{} : 0", first + j);
                 tape.line(format!("staged[{} + id] = {value};", j * pitch));
             }
             let maxima = reductions.iter().enumerate().filter(|(_, own)| **own == Reduction::Max);
@@ -249,7 +259,12 @@ impl<'t> Machine for Recorder<'t> {
         self.load(tile, "i")
     }
 
-    fn get_shared<const N: usize>(&mut self, tile: Tile, _: Point, run: usize) -> Vector<Value<'t>, N> {
+    fn get_shared<const N: usize>(
+        &mut self,
+        tile: Tile,
+        _: Point,
+        run: usize,
+    ) -> Vector<Value<'t>, N> {
         self.load(tile, &if tile.points == 1 { "0".into() } else { format!("i / {run}") })
     }
 
@@ -266,7 +281,8 @@ impl<'t> Machine for Recorder<'t> {
     }
 
     fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[Tile], target: Tile) {
-        let feeds = |earlier: &Pending| sources.iter().any(|own| own.storage == earlier.target.storage);
+        let feeds =
+            |earlier: &Pending| sources.iter().any(|own| own.storage == earlier.target.storage);
         if self.pending.iter().any(feeds) {
             self.flush();
         }

@@ -69,7 +69,9 @@ impl Tape {
             Argument::ElementCounts => "uint8 counts".into(),
             Argument::Links => "__global const uint *restrict links".into(),
             Argument::Totals => "__global wide *restrict totals".into(),
-            Argument::Field(_) => format!("__global {}real *restrict a{index}", self.qualifier(index)),
+            Argument::Field(_) => {
+                format!("__global {}real *restrict a{index}", self.qualifier(index))
+            }
             Argument::Weights(_) => format!("__global const real2 *restrict a{index}"),
             Argument::Columns(_) => format!("__global const uchar4 *restrict a{index}"),
             Argument::Uniform(_) | Argument::Parameter(_) => format!("real a{index}"),
@@ -85,7 +87,8 @@ impl Tape {
     pub fn open_loop(&mut self, count: usize) {
         self.longest_loop = self.longest_loop.max(count);
         let (turns, items) = (self.turns(count), self.items);
-        let guard = if count.is_multiple_of(items) { String::new() } else { format!("if (i < {count}) ") };
+        let guard =
+            if count.is_multiple_of(items) { String::new() } else { format!("if (i < {count}) ") };
         self.line(format!(
             "#pragma unroll\nfor (uint s = 0; s < {turns}; s++) {{ const uint i = item + s * {items}; {guard}{{"
         ));
@@ -136,7 +139,9 @@ impl fmt::Display for Value<'_> {
             Name::Variable(number) => write!(f, "v{number}"),
             Name::Argument(place) => write!(f, "a{place}"),
             Name::Literal(x, _) if x.is_nan() => write!(f, "((real)NAN)"),
-            Name::Literal(x, _) if x.is_infinite() => write!(f, "((real)INFINITY * {})", x.signum()),
+            Name::Literal(x, _) if x.is_infinite() => {
+                write!(f, "((real)INFINITY * {})", x.signum())
+            }
             Name::Literal(x, Precision::Single) => write!(f, "({x:e}f)"),
             Name::Literal(x, Precision::Double) => write!(f, "({x:e})"),
         }

@@ -110,9 +110,8 @@ impl Layout {
     /// The element in each lane of a kind's block, counted within the kind.
     fn occupants(&self, kind: usize, block: usize) -> impl Iterator<Item = usize> {
         let elements = &self.domain.kinds[kind];
-        (0..self.lanes).map(move |lane| {
-            elements[(block * self.lanes + lane).min(elements.len() - 1)] as usize
-        })
+        (0..self.lanes)
+            .map(move |lane| elements[(block * self.lanes + lane).min(elements.len() - 1)] as usize)
     }
 
     /// For each block, face and lane: where the neighbour's face lies, as slot × lanes + lane.

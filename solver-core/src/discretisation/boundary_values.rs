@@ -30,7 +30,8 @@ impl BoundaryValues {
         cells: &Cells,
         time: f64,
     ) -> Result<(), BackendError> {
-        let unsteady = cells.boundaries.iter().flat_map(|own| &own.values).any(|value| value.uses(2));
+        let unsteady =
+            cells.boundaries.iter().flat_map(|own| &own.values).any(|value| value.uses(2));
         if self.time.replace(time).is_some_and(|last| last == time || !unsteady) {
             return Ok(());
         }

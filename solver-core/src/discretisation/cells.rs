@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
+use super::Reference;
 use crate::backend::Domain;
 use crate::element::{Basis, Shape};
 use crate::error::InputError;
 use crate::mesh::{Across, Face, Mesh};
 use crate::problem::{Boundary, Condition, Problem, Space};
-use super::Reference;
 
 /// Elements on which a kernel does the same.
 #[derive(Clone, Debug)]
@@ -71,7 +71,11 @@ impl Cells {
             faces: kinds.iter().map(|kind| kind.shape.faces()).collect(),
             kind_of,
             partners: partners.collect(),
-            product_inputs: kinds.iter().map(|own| product_inputs(own.shape, &problem.space)).max().unwrap_or(0),
+            product_inputs: kinds
+                .iter()
+                .map(|own| product_inputs(own.shape, &problem.space))
+                .max()
+                .unwrap_or(0),
         };
         Ok(Self { mesh, boundaries, kinds, domain: Arc::new(domain) })
     }

@@ -45,7 +45,13 @@ impl<'a> Metrics<'a> {
 
     /// Fills in the unit normal, the length and the outer share, for each face of an affine
     /// element or else for each face point. The metrics are those at the face points.
-    pub(super) fn fill_faces(&self, element: usize, per_face: usize, bias: f64, values: &mut [f64]) {
+    pub(super) fn fill_faces(
+        &self,
+        element: usize,
+        per_face: usize,
+        bias: f64,
+        values: &mut [f64],
+    ) {
         let (cells, own) = (self.cells, self.of(element));
         let sides = cells.mesh.elements()[element].across();
         let faces = values.chunks_exact_mut(values.len() / sides.len());

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::geometry::Metrics;
 use super::cells::{Kind, PerGeometry};
+use super::geometry::Metrics;
 use super::operators::Operators;
 use super::{Cells, Reference};
-use crate::backend::{Backend, FieldSize, Field, Fill, Machine};
+use crate::backend::{Backend, Field, FieldSize, Fill, Machine};
 use crate::element::{PerShape, Shape};
 use crate::error::{BackendError, FlowError};
 use crate::nodal::Nodal;
@@ -71,7 +71,8 @@ impl Level {
         })?;
         let per_face = references[cells.kinds[0].shape].points_per_face();
         let operators = PerShape::try_from_fn(|shape| references[shape].place(backend))?;
-        let stencil = |kind: &Kind| Stencil::new(kind, &references[kind.shape], operators[kind.shape]);
+        let stencil =
+            |kind: &Kind| Stencil::new(kind, &references[kind.shape], operators[kind.shape]);
         let stencils: Vec<_> = cells.kinds.iter().map(stencil).collect();
         let sizes = |points: fn(&Stencil) -> usize| stencils.iter().map(points).collect::<Vec<_>>();
 
@@ -89,9 +90,10 @@ impl Level {
             flux_cofactors = filled(backend, points, &|e, v| metrics.fill_cofactors(e, v))?;
         }
         let on_faces = Metrics::new(cells, &references, |reference| &reference.face_points);
-        let face_geometry = filled(backend, sizes(|own| own.face_points / own.face_run), &|e, v| {
-            on_faces.fill_faces(e, per_face, space.bias, v);
-        })?;
+        let face_geometry =
+            filled(backend, sizes(|own| own.face_points / own.face_run), &|e, v| {
+                on_faces.fill_faces(e, per_face, space.bias, v);
+            })?;
 
         let penalty = space.penalty.unwrap_or(coefficients.penalty);
         Ok(Arc::new(Self {
@@ -129,7 +131,10 @@ impl Level {
     }
 
     /// A field of zeros at the solution points.
-    pub fn field<const N: usize>(&self, backend: &mut dyn Backend) -> Result<Field<N>, BackendError> {
+    pub fn field<const N: usize>(
+        &self,
+        backend: &mut dyn Backend,
+    ) -> Result<Field<N>, BackendError> {
         self.field_on(backend, |stencil| stencil.points)
     }
 
@@ -139,7 +144,11 @@ impl Level {
     }
 
     /// A field of the positions of the solution points.
-    pub fn store_positions(&self, backend: &mut dyn Backend, cells: &Cells) -> Result<Field<2>, BackendError> {
+    pub fn store_positions(
+        &self,
+        backend: &mut dyn Backend,
+        cells: &Cells,
+    ) -> Result<Field<2>, BackendError> {
         let (field, positions) = (self.field(backend)?, self.positions(cells));
         backend.write(field.0, &|element, values| {
             let pairs = values.chunks_exact_mut(2).zip(positions.points(element));
@@ -211,4 +220,3 @@ fn filled<const N: usize>(
     let field = zeros(backend, points)?;
     backend.write(field.0, fill).map(|()| field)
 }
-

@@ -1,12 +1,12 @@
 //! Flux reconstruction on a mesh: element kinds, operators and geometry, placed on a backend.
 
 mod boundary_values;
-mod geometry;
 mod cells;
+mod geometry;
 mod level;
 mod operators;
 
-pub(crate) use cells::Cells;
 pub(crate) use boundary_values::BoundaryValues;
+pub(crate) use cells::Cells;
 pub(crate) use level::{Level, Stencil};
 pub(crate) use operators::{Reference, per_shape_operator};

@@ -42,7 +42,8 @@ impl Derived {
                 (system.prepare(Gradient { level, state, target })?, target.0)
             }
             (Quantity::BoundaryFlux, _) => {
-                let target = system.level.field_on(&mut *system.backend, Stencil::boundary_points)?;
+                let target =
+                    system.level.field_on(&mut *system.backend, Stencil::boundary_points)?;
                 let fluxes = Fluxes::new(&system.level, system.state, system.work);
                 (system.prepare(Fluxes { boundary_flux: Some(target), ..fluxes })?, target.0)
             }

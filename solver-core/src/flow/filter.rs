@@ -15,7 +15,8 @@ pub(super) fn prepare(system: &mut System, filter: Filter) -> Result<KernelId, B
     let level = system.level.clone();
     let change = per_shape_operator(&mut *system.backend, |shape| {
         let basis = &level.references[shape].basis;
-        let modes: Array1<usize> = degrees(shape, basis.order()).iter().map(|(i, j)| i + j).collect();
+        let modes: Array1<usize> =
+            degrees(shape, basis.order()).iter().map(|(i, j)| i + j).collect();
         let top = modes.iter().copied().max().unwrap_or(0);
         let changes = modes.mapv(|degree| match degree.saturating_sub(filter.cutoff) {
             0 => 0.0,

@@ -102,7 +102,8 @@ impl Flow {
     pub fn memory(mesh: &Mesh, problem: &Problem) -> u64 {
         let bytes = Arc::default();
         let word_bytes = if problem.precision == Precision::Single { 4 } else { 8 };
-        let tally = tally::Tally { bytes: Arc::clone(&bytes), word_bytes, elements_of_kinds: vec![] };
+        let tally =
+            tally::Tally { bytes: Arc::clone(&bytes), word_bytes, elements_of_kinds: vec![] };
         let flow = Self::allocate(Arc::new(mesh.clone()), problem, Box::new(tally));
         flow.map_or(0, |_| bytes.load(Ordering::Relaxed))
     }
@@ -131,7 +132,9 @@ impl Flow {
             }
         }
         (clock.time, clock.steps) = (interval.end, clock.steps + 1);
-        if let Some((_, kernel)) = self.filter.filter(|(every, _)| clock.steps.is_multiple_of(*every)) {
+        if let Some((_, kernel)) =
+            self.filter.filter(|(every, _)| clock.steps.is_multiple_of(*every))
+        {
             system.combine(kernel, &[[1.0; 2]])?;
         }
         Ok(report)

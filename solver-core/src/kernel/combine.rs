@@ -24,7 +24,13 @@ pub(crate) struct Combine {
 impl Combine {
     /// A plain sum, without a trace.
     pub fn new(level: &Arc<Level>, target: Field<3>, terms: &[Field<3>]) -> Self {
-        Self { level: level.clone(), terms: terms.to_vec(), correction: None, target, traced: false }
+        Self {
+            level: level.clone(),
+            terms: terms.to_vec(),
+            correction: None,
+            target,
+            traced: false,
+        }
     }
 
     /// The same, setting the level's trace too.

@@ -80,7 +80,8 @@ impl ElementKernel for Fluxes {
             }
         }
 
-        let (fluxes, target) = ([volume.along_r, volume.along_s, face_flux], m.open(self.divergence));
+        let (fluxes, target) =
+            ([volume.along_r, volume.along_s, face_flux], m.open(self.divergence));
         match &self.source {
             None => m.product(stencil.operators.divergence, &fluxes, target),
             Some(source) => {

@@ -224,7 +224,8 @@ impl ElementKernel for PseudoStage {
             let k = (rate + rest).times(steps);
 
             if let Some(controller) = &self.controller {
-                let error = if self.first { k * given.e } else { m.get(errors, at).plus(k, given.e) };
+                let error =
+                    if self.first { k * given.e } else { m.get(errors, at).plus(k, given.e) };
                 if self.last {
                     steps = controller.next_steps(m, at, steps, error);
                     m.set(local_steps, at, steps);
@@ -296,7 +297,8 @@ impl ElementKernel for Restrict {
         m.product(restriction, &[state], restricted);
         m.product(restriction, &[defect], lower_forcing);
         if let (Some(steps), Some(lower_steps)) = (registers.steps, self.lower.steps) {
-            let (steps, lower_steps, mean) = (m.open(steps), m.open(lower_steps), m.scratch(points));
+            let (steps, lower_steps, mean) =
+                (m.open(steps), m.open(lower_steps), m.scratch(points));
             m.product(restriction, &[steps], mean);
             let factor = m.uniform(self.step_factor);
             for at in m.points(points) {

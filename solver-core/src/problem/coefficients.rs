@@ -72,7 +72,8 @@ fn length(mesh: &Mesh, problem: &Problem) -> f64 {
 fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
     let (start, end) = (problem.time.start, problem.time.end);
     // Steps of the golden ratio meet no period of the case.
-    let later = (1..SAMPLED_TIMES).map(|i| start + (i as f64 * 0.618033988749895).fract() * (end - start));
+    let later =
+        (1..SAMPLED_TIMES).map(|i| start + (i as f64 * 0.618033988749895).fract() * (end - start));
     let steady = problem.time.stepping == Stepping::Steady;
     let times: Vec<f64> = [start].into_iter().chain(later.filter(|_| !steady)).collect();
     let (mut speed, mut force, mut pressures) = (0.0f64, 0.0f64, Vec::new());
@@ -93,15 +94,19 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
     }
     let elements = mesh.elements().len();
     for [x, y] in (0..elements).step_by((elements / SAMPLED_PLACES) | 1).map(|e| mesh.centre(e)) {
-        let [p, u, v] = problem.initial.values.each_ref().map(|value| value.evaluate(&[x, y, start]));
+        let [p, u, v] =
+            problem.initial.values.each_ref().map(|value| value.evaluate(&[x, y, start]));
         speed = speed.max(u.hypot(v));
-        for (formulas, &t) in problem.source.iter().flat_map(|own| times.iter().map(move |t| (own, t))) {
+        for (formulas, &t) in
+            problem.source.iter().flat_map(|own| times.iter().map(move |t| (own, t)))
+        {
             let [_, along, across] = formulas.each_ref().map(|f| f.evaluate(&[x, y, t, p, u, v]));
             force = force.max(along.hypot(across));
         }
     }
 
-    let bounds = [f64::max, f64::min].map(|pick| pressures.iter().copied().reduce(pick).unwrap_or(0.0));
+    let bounds =
+        [f64::max, f64::min].map(|pick| pressures.iter().copied().reduce(pick).unwrap_or(0.0));
     let head = (bounds[0] - bounds[1]).max(force * length);
     // Inertia or viscosity, as in a channel, holds a driven flow back.
     let driven = head.sqrt().min(head * length / (8.0 * problem.viscosity));

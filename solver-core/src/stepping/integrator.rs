@@ -80,7 +80,8 @@ impl Integrator {
         }
         if let (Some([conclude, _]), Some(weights)) = (self.conclusion, &tableau.weights) {
             // No stage lies at the end of the step, so the pressure is interpolated there.
-            let slopes = weights.iter().enumerate().map(|(i, b)| [tableau.share_at_end(i), b * step]);
+            let slopes =
+                weights.iter().enumerate().map(|(i, b)| [tableau.share_at_end(i), b * step]);
             let weights: Vec<Weights> = [[0.0, 1.0]].into_iter().chain(slopes).collect();
             system.combine(conclude, &weights)?;
         }
@@ -108,7 +109,8 @@ impl Integrator {
         row: &[f64],
         step: f64,
     ) -> Result<(), BackendError> {
-        let weights: Vec<Weights> = [&step.recip()].into_iter().chain(row).map(|&a| [0.0, a]).collect();
+        let weights: Vec<Weights> =
+            [&step.recip()].into_iter().chain(row).map(|&a| [0.0, a]).collect();
         system.combine(self.set_forcing[stage], &weights)
     }
 }

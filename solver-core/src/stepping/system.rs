@@ -57,7 +57,10 @@ impl System {
 
         let (mut source, mut evaluate_source) = (None, None);
         if let Some(formulas) = &problem.source {
-            let given = Source::Formulas(Arc::new(formulas.clone()), level.store_positions(device, &cells)?);
+            let given = Source::Formulas(
+                Arc::new(formulas.clone()),
+                level.store_positions(device, &cells)?,
+            );
             if formulas.iter().any(|formula| (3..6).any(|variable| formula.uses(variable))) {
                 source = Some(given);
             } else {
@@ -141,14 +144,16 @@ impl System {
 
     /// Whether `values` has the size of a state.
     pub fn fits(&self, values: &Nodal) -> bool {
-        let stencil = |element: usize| &self.level.stencils[usize::from(self.cells.domain.kind_of[element])];
+        let stencil =
+            |element: usize| &self.level.stencils[usize::from(self.cells.domain.kind_of[element])];
         values.elements() == self.cells.mesh.elements().len()
             && (0..values.elements()).all(|e| values.element(e).len() == 3 * stencil(e).points)
     }
 
     /// Sets a field to `values` that fit.
     pub fn write(&mut self, field: Field<3>, values: &Nodal) -> Result<(), BackendError> {
-        self.backend.write(field.0, &|element, own| own.copy_from_slice(values.element(element)))?;
+        self.backend
+            .write(field.0, &|element, own| own.copy_from_slice(values.element(element)))?;
         if field == self.state { self.combine(self.retrace, &[WHOLE]) } else { Ok(()) }
     }
 }

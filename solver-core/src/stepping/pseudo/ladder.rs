@@ -44,13 +44,17 @@ pub(super) struct Ladder {
 
 impl Ladder {
     pub fn new(system: &mut System) -> Result<Self, FlowError> {
-        let (top, settings) = (system.problem.space.clone(), system.problem.inner.pseudo_time.clone());
+        let (top, settings) =
+            (system.problem.space.clone(), system.problem.inner.pseudo_time.clone());
         let mut rungs = vec![Rung::new(system, None)?];
         if let Some(multigrid) = &settings.multigrid {
             let lowest = multigrid.cycle.iter().map(|&(order, _)| order).min().unwrap_or(top.order);
             for order in (lowest..top.order).rev() {
                 let space = multigrid.spaces.get(&order).cloned();
-                rungs.push(Rung::new(system, Some(space.unwrap_or(Space { order, ..top.clone() })))?);
+                rungs.push(Rung::new(
+                    system,
+                    Some(space.unwrap_or(Space { order, ..top.clone() })),
+                )?);
             }
         }
         let controller = match settings.control {
@@ -67,7 +71,11 @@ impl Ladder {
     }
 
     /// The kernels of a move, prepared when first asked for.
-    pub fn kernels(&mut self, system: &mut System, step: Move) -> Result<&[KernelId], BackendError> {
+    pub fn kernels(
+        &mut self,
+        system: &mut System,
+        step: Move,
+    ) -> Result<&[KernelId], BackendError> {
         if !self.kernels.contains_key(&step) {
             let kernels = match step {
                 Move::Smooth { depth, arriving, measured } => {
@@ -120,7 +128,9 @@ impl Ladder {
             level: upper.level.clone(),
             defect: Defect { registers: upper.registers, arriving },
             restriction: per_shape_operator(&mut *system.backend, |shape| {
-                lower.level.references[shape].basis.transfer_from(&upper.level.references[shape].basis)
+                lower.level.references[shape]
+                    .basis
+                    .transfer_from(&upper.level.references[shape].basis)
             })?,
             lower_level: lower.level.clone(),
             lower: lower.registers,

@@ -33,7 +33,8 @@ pub(crate) struct PseudoTimeSolver {
 
 impl PseudoTimeSolver {
     pub fn new(system: &mut System) -> Result<Self, FlowError> {
-        let (top, settings) = (system.problem.space.order, system.problem.inner.pseudo_time.clone());
+        let (top, settings) =
+            (system.problem.space.order, system.problem.inner.pseudo_time.clone());
         let mut solver = Self {
             weights: schemes::stages(settings.scheme),
             cycle: match &settings.multigrid {
@@ -61,11 +62,18 @@ impl PseudoTimeSolver {
             let steps = (due(self.cycles + 1) - due(self.cycles)).max(usize::from(next.is_none()));
             for step in 1..=steps {
                 let measured = measured && next.is_none() && step == steps;
-                moves.push(Move::Smooth { depth, arriving: std::mem::take(&mut arriving), measured });
+                moves.push(Move::Smooth {
+                    depth,
+                    arriving: std::mem::take(&mut arriving),
+                    measured,
+                });
             }
             match next {
                 Some(next) if next > depth => {
-                    moves.push(Move::Down { depth, arriving: std::mem::replace(&mut arriving, true) });
+                    moves.push(Move::Down {
+                        depth,
+                        arriving: std::mem::replace(&mut arriving, true),
+                    });
                 }
                 Some(next) if next < depth => {
                     arriving = false;
@@ -78,13 +86,19 @@ impl PseudoTimeSolver {
     }
 
     /// Makes one move, and returns its last kernel.
-    fn make(&mut self, system: &mut System, stage: Stage, step: Move) -> Result<KernelId, BackendError> {
+    fn make(
+        &mut self,
+        system: &mut System,
+        stage: Stage,
+        step: Move,
+    ) -> Result<KernelId, BackendError> {
         let (Move::Smooth { depth, .. } | Move::Down { depth, .. } | Move::Up { depth }) = step;
         let fluxes = self.ladder.rungs[depth].fluxes;
         let base = PseudoParameters {
             diagonal: stage.diagonal,
             inverse_step: stage.step.recip(),
-            pseudo_step: system.coefficients.pseudo_step * ladder::step_factor(system).powi(depth as i32),
+            pseudo_step: system.coefficients.pseudo_step
+                * ladder::step_factor(system).powi(depth as i32),
             ..PseudoParameters::default()
         };
         let kernels = self.ladder.kernels(system, step)?;
@@ -117,7 +131,9 @@ impl PseudoTimeSolver {
 
     fn residual(&self, measure: &Measure) -> [f64; 3] {
         match self.settings.norm {
-            Norm::L2 => measure.sums_of_squares.map(|sum| (sum / (3 * self.solution_points) as f64).sqrt()),
+            Norm::L2 => {
+                measure.sums_of_squares.map(|sum| (sum / (3 * self.solution_points) as f64).sqrt())
+            }
             Norm::Uniform => measure.greatest,
         }
     }
@@ -131,13 +147,19 @@ impl PseudoTimeSolver {
 }
 
 impl InnerSolver for PseudoTimeSolver {
-    fn solve(&mut self, system: &mut System, stage: Stage, report: &mut StepReport) -> Result<(), Failure> {
+    fn solve(
+        &mut self,
+        system: &mut System,
+        stage: Stage,
+        report: &mut StepReport,
+    ) -> Result<(), Failure> {
         for (_, boundary_values) in self.ladder.rungs.iter_mut().flat_map(|rung| &mut rung.lower) {
             boundary_values.update(&mut *system.backend, &system.cells, stage.time)?;
         }
         let (coefficients, last) = (system.coefficients, self.settings.max_iterations);
         for number in 1..=last {
-            let measure = self.iterate(system, stage, number >= self.settings.min_iterations.min(last))?;
+            let measure =
+                self.iterate(system, stage, number >= self.settings.min_iterations.min(last))?;
             let residual = measure.as_ref().map(|measure| self.residual(measure));
             report.iterations.push(Iteration { number, residual });
             let (Some(measure), Some(residual)) = (measure, residual) else { continue };
@@ -147,11 +169,13 @@ impl InnerSolver for PseudoTimeSolver {
             if !finite || change > BLOWN_UP * coefficients.speed {
                 return Err(Failure::Stage(stage));
             }
-            if residual.iter().zip(coefficients.pseudo_tolerance).all(|(&own, limit)| own <= limit) {
+            if residual.iter().zip(coefficients.pseudo_tolerance).all(|(&own, limit)| own <= limit)
+            {
                 break;
             }
             if number == last {
-                report.unconverged = residual.into_iter().chain(report.unconverged).reduce(f64::max);
+                report.unconverged =
+                    residual.into_iter().chain(report.unconverged).reduce(f64::max);
             }
         }
         Ok(())
@@ -187,7 +211,8 @@ impl InnerSolver for PseudoTimeSolver {
 
     fn history(&self) -> Vec<(&'static str, Field<3>)> {
         let control = self.ladder.rungs[0].registers.steps.zip(self.ladder.controller);
-        let fields = control.map(|(steps, own)| [("pseudo-steps", steps), ("pseudo-errors", own.last_error)]);
+        let fields = control
+            .map(|(steps, own)| [("pseudo-steps", steps), ("pseudo-errors", own.last_error)]);
         fields.into_iter().flatten().collect()
     }
 

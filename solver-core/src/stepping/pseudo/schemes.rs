@@ -10,7 +10,8 @@ use crate::problem::{LocalControl, PseudoScheme};
 /// The weights a, b, c and e of each stage.
 pub(super) fn stages(scheme: PseudoScheme) -> Vec<[f64; 4]> {
     let (third, sixth) = (1.0 / 3.0, 1.0 / 6.0);
-    let embedded = |rows: &[[f64; 3]]| rows.iter().map(|&[a, b, low]| [a, b, 0.0, b - low]).collect();
+    let embedded =
+        |rows: &[[f64; 3]]| rows.iter().map(|&[a, b, low]| [a, b, 0.0, b - low]).collect();
     match scheme {
         PseudoScheme::Euler => vec![[0.0, 1.0, 0.0, 0.0]],
         PseudoScheme::TvdRk3 => {
@@ -111,10 +112,11 @@ mod tests {
             // u′ = −u² from 1 gives ½ at τ = 1.
             let error = |steps: u32| {
                 let step = |start: f64| {
-                    let registers = stages(scheme).into_iter().fold((start, start), |(x, y), weights| {
-                        let ([a, b, c, _], k) = (weights, -y * y / f64::from(steps));
-                        (x + b * k, x + c * (start - x) + a * k)
-                    });
+                    let registers =
+                        stages(scheme).into_iter().fold((start, start), |(x, y), weights| {
+                            let ([a, b, c, _], k) = (weights, -y * y / f64::from(steps));
+                            (x + b * k, x + c * (start - x) + a * k)
+                        });
                     registers.0
                 };
                 (0..steps).fold(1.0, |u, _| step(u)) - 0.5
