@@ -186,13 +186,16 @@ impl<'t> Recorder<'t> {
                 tape.line(format!("staged[{} + id] = {value};", j * pitch));
             }
             let maxima = reductions.iter().enumerate().filter(|(_, own)| **own == Reduction::Max);
-            let is_max: String = maxima.map(|(j, _)| format!(" || id == {j}")).collect();
+            let is_max: String = maxima.map(|(j, _)| format!(" || which == {j}")).collect();
+            // The spare items repeat the last total. PoCL 3.1 drops an `if (id < n)` here, at the
+            // end of a branch that has barriers, and so writes past the buffer.
             tape.line(format!(
-                "barrier(CLK_LOCAL_MEM_FENCE);\nif (id < {}) {{\n  wide sum = 0, most = 0;\n  \
-                 for (uint k = 0; k < {group}; k++) {{\n    const wide own = staged[id * {pitch} + k];\n    \
+                "barrier(CLK_LOCAL_MEM_FENCE);\n{{\n  const uint which = min(id, {}u);\n  \
+                 wide sum = 0, most = 0;\n  \
+                 for (uint k = 0; k < {group}; k++) {{\n    const wide own = staged[which * {pitch} + k];\n    \
                  sum += own;\n    most = fmax(most, own);\n  }}\n  \
-                 totals[block * {count} + {first} + id] = false{is_max} ? most : sum;\n}}",
-                reductions.len(),
+                 totals[block * {count} + {first} + which] = false{is_max} ? most : sum;\n}}",
+                reductions.len() - 1,
             ));
         }
     }
