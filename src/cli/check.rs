@@ -8,6 +8,7 @@ use solver_core::element::Shape;
 use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
 use solver_core::problem::{Coefficients, InnerMethod, Precision, Problem, Stepping};
+use solver_io::case::{Case, Reference};
 use solver_io::mesh::MeshOptions;
 
 use super::console::{self, count};
@@ -38,7 +39,7 @@ impl Check {
                 let file = inputs::mesh_for(&self.mesh, &case)?;
                 inputs::beginning(&case, &file)?;
                 crate::output::check(&case.outputs, &file.mesh)?;
-                [mesh_rows(&file.mesh), case_rows(&file.mesh, &case.problem)].concat()
+                [mesh_rows(&file.mesh), case_rows(&file.mesh, &case)].concat()
             }
         };
         console::result(console::table(&rows))
@@ -60,8 +61,14 @@ fn mesh_rows(mesh: &Mesh) -> Vec<Row> {
     rows
 }
 
-fn case_rows(mesh: &Mesh, problem: &Problem) -> Vec<Row> {
-    let Coefficients { speed, length, .. } = Coefficients::new(mesh, problem);
+fn case_rows(mesh: &Mesh, case: &Case) -> Vec<Row> {
+    let problem = &case.problem;
+    // The scales of the force coefficients are the ones that the user thinks in.
+    let given = case.outputs.forces.iter().find_map(|forces| forces.reference);
+    let Reference { speed, length } = given.unwrap_or_else(|| {
+        let Coefficients { speed, length, .. } = Coefficients::new(mesh, problem);
+        Reference { speed, length }
+    });
     let reynolds = if problem.viscosity > 0.0 {
         let [number, speed, length] =
             [speed * length / problem.viscosity, speed, length].map(short);

@@ -169,7 +169,11 @@ fn read_pairs(file: Option<&Path>) -> Result<Vec<[PathBuf; 2]>, InputError> {
         None => std::io::stdin().read_to_string(&mut text),
     }
     .map_err(|error| origin.refuse(format!("cannot read it: {error}"), "give a UTF-8 text file"))?;
-    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    let text = text.trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return Err(origin.refuse("the batch is empty", "give a snapshot and an output a line"));
+    }
+    let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
     let pairs = lines.filter(|(line, _)| !line.trim().is_empty()).map(|(line, number)| {
         split_pair(line).ok_or_else(|| {
             Origin { line: Some(number), ..origin.clone() }.refuse(

@@ -9,7 +9,7 @@ use solver_io::case::{Case, DeviceWishes, Severity};
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh, read_mesh_for};
 use solver_io::snapshot::Snapshot;
 
-use super::console;
+use super::{console, values};
 use crate::run::Beginning;
 
 #[derive(Args)]
@@ -22,7 +22,7 @@ pub struct Overrides {
     #[arg(long, value_name = "SOLVER", ignore_case = true)]
     inner: Option<Inner>,
     /// The tolerance of the inner solver
-    #[arg(long, value_name = "TOL", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TOL", allow_hyphen_values = true, value_parser = values::tolerance)]
     inner_tol: Option<f64>,
     /// The arithmetic
     #[arg(long, ignore_case = true)]

@@ -2,3 +2,7 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod opencl_faults;
+#[path = "../cli/short.rs"]
+mod short;

@@ -47,9 +47,10 @@ pub(super) struct Library {
 }
 
 impl Library {
-    /// Loads it, if this machine has one.
-    pub fn load(probe: Option<Probe>) -> Option<Self> {
-        Some(Self { functions: cl3::load_library().as_ref().ok()?, probe: probe.map(Arc::new) })
+    /// Loads it, or gives the system's reason why not.
+    pub fn load(probe: Option<Probe>) -> Result<Self, String> {
+        let functions = cl3::load_library().as_ref().map_err(ToString::to_string)?;
+        Ok(Self { functions, probe: probe.map(Arc::new) })
     }
 
     /// Makes the call `name`, which acts on `object`. Use it through [`call`].

@@ -134,9 +134,9 @@ impl Devices {
         // While one thread starts PoCL up, it tells any other that it has no devices.
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();
-        let library = Library::load(probe).ok_or_else(|| {
+        let library = Library::load(probe).map_err(|reason| {
             BackendError(format!(
-                "the OpenCL library libOpenCL.so.1 was not found\n  help: {INSTALL}"
+                "there is no usable OpenCL library\n  note: {reason}\n  help: {INSTALL}"
             ))
         })?;
         let platforms = handles(CL_PLATFORM_NOT_FOUND_KHR, |room, into, count| {

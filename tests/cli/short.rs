@@ -1,0 +1,58 @@
+//! A short run, on a machine whose only OpenCL platform is PoCL.
+#![allow(dead_code, reason = "each test target uses its own part of this module")]
+
+use std::fs;
+
+use crate::support::trace::Trace;
+use crate::support::{Folder, Outcome};
+
+/// The snapshot that [`folder`]'s case ends with.
+pub const LAST: &str = "flow-0.2.pyfrs";
+
+/// A folder with `case.ini` and `channel.msh`: [0, 2] × [0, 1] in 4 × 2 cells, half of them split.
+pub fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.write("channel.msh", include_str!("channel.msh"));
+    folder.write("case.ini", include_str!("case.ini"));
+    fs::create_dir(folder.path("vendors")).unwrap();
+    folder.copy("/etc/OpenCL/vendors/pocl.icd", "vendors/pocl.icd");
+    folder
+}
+
+/// Runs the `line` of arguments in a [`folder`], with more `environment`.
+pub fn solver(folder: &Folder, line: &str, environment: &[(&str, &str)]) -> Outcome {
+    let mut command = folder.command();
+    command.env_remove("OCL_ICD_FILENAMES").env("OCL_ICD_VENDORS", folder.path("vendors"));
+    Outcome::of(command.args(line.split_whitespace()).envs(environment.iter().copied()))
+}
+
+/// Runs the case with `flags`.
+pub fn run(folder: &Folder, flags: &str, environment: &[(&str, &str)]) -> Outcome {
+    solver(folder, &format!("run {flags} channel.msh case.ini"), environment)
+}
+
+/// Runs the case on OpenCL, and returns its calls too.
+pub fn traced(folder: &Folder, flags: &str, environment: &[(&str, &str)]) -> (Outcome, Trace) {
+    folder.write("trace", "");
+    let environment = [environment, &[("SOLVER_OPENCL_TRACE", "trace")]].concat();
+    let outcome = run(folder, &format!("-b opencl --overwrite {flags}"), &environment);
+    (outcome, Trace::read(&folder.path("trace")))
+}
+
+/// The calls of a run that builds its programs one at a time, so that their order is fixed.
+pub fn calls(folder: &Folder) -> Vec<String> {
+    let (outcome, trace) = traced(folder, "--threads 1", &[]);
+    outcome.succeeds();
+    trace.calls().map(String::from).collect()
+}
+
+/// Makes the call at `position` of [`calls`] fail, and checks how the run ends.
+pub fn assert_survives_failure(folder: &Folder, calls: &[String], position: usize) {
+    let fault = (position + 1).to_string();
+    let (outcome, trace) = traced(folder, "--threads 1", &[("SOLVER_OPENCL_FAULT", &fault)]);
+    let name = calls[position].as_str();
+    assert_eq!(trace.fault(), Some(name), "call {fault}");
+    let message = format!("{name} failed with CL_OUT_OF_RESOURCES");
+    assert!(outcome.status == Some(4) && outcome.stderr.contains(&message), "{fault}: {outcome:?}");
+    trace.teardown();
+}

@@ -1,0 +1,101 @@
+//! However a run on OpenCL ends, it releases all its objects once and in order.
+
+use std::sync::Arc;
+
+use backend_opencl::Device;
+use solver_core::flow::{Elements, Flow, Quantity, Start};
+use solver_io::case::Case;
+use solver_io::mesh::read_mesh_for;
+
+use crate::short::{self, LAST, solver, traced};
+
+const EVERYTHING: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
+
+#[test]
+fn on_success_on_a_stop_and_on_each_kind_of_error() {
+    let folder = short::folder();
+    std::fs::create_dir_all(folder.path("blocked/summary.json")).unwrap();
+    for (flags, status) in [
+        ("", 0),
+        ("--wall-time 0s", 75),
+        ("--set soln-bcs-inlet.v=sqrt(0.15-t)", 3),
+        ("-o blocked", 4),
+        (
+            "--set soln-plugin-sampler.samp-pts=[(9,9)] --set soln-plugin-sampler.nsteps=1 --set soln-plugin-sampler.file=p",
+            2,
+        ),
+    ] {
+        let (outcome, trace) = traced(&folder, flags, &[]);
+        outcome.exits(status);
+        assert_eq!(trace.teardown(), EVERYTHING, "{flags}");
+    }
+}
+
+#[test]
+fn on_a_panic_with_work_in_the_queue() {
+    let folder = short::folder();
+    let calls = short::calls(&folder);
+    let launches = |pair: &[String]| pair.iter().all(|name| name == "clEnqueueNDRangeKernel");
+    let second_launch = calls.windows(2).rposition(launches).unwrap() + 2;
+    let fault = format!("panic:{second_launch}");
+    let (outcome, trace) = traced(&folder, "--threads 1", &[("SOLVER_OPENCL_FAULT", &fault)]);
+    outcome.exits(101).says("asked for a panic");
+    assert_eq!(trace.teardown(), EVERYTHING);
+}
+
+/// The `long` suite makes each single call fail.
+#[test]
+fn on_a_failure_of_the_first_or_last_call_of_each_function() {
+    let folder = short::folder();
+    let calls = short::calls(&folder);
+    for (position, name) in calls.iter().enumerate() {
+        if !calls[..position].contains(name) || !calls[position + 1..].contains(name) {
+            short::assert_survives_failure(&folder, &calls, position);
+        }
+    }
+}
+
+#[test]
+fn cached_programs_give_the_result_of_cold_ones() {
+    let folder = short::folder();
+    let [cold, cached] = ["cold", "cached"].map(|name| {
+        let (outcome, trace) = traced(&folder, &format!("-o {name}"), &[("SOLVER_CACHE", "cache")]);
+        outcome.succeeds();
+        assert_eq!(trace.teardown(), EVERYTHING);
+        ["Source", "Binary"].map(|from| trace.calls().filter(|name| name.ends_with(from)).count())
+    });
+    assert!(cold[0] > 0);
+    assert_eq!(cached, [0, cold[0] + cold[1]]);
+    solver(&folder, &format!("compare cold/{LAST} cached/{LAST}"), &[]).succeeds();
+}
+
+#[test]
+fn two_flows_step_side_by_side_and_close_in_either_order() {
+    let folder = short::folder();
+    let case = Case::load(&folder.path("case.ini"), &[]).unwrap();
+    let mesh = read_mesh_for(&folder.path("channel.msh"), &case).unwrap().mesh;
+    let (problem, precision) = (&case.problem, case.problem.precision);
+    let start = || {
+        let device = Device::open(&"Portable Computing Language".into(), precision).unwrap();
+        let backend = backend_opencl::open(device, precision, None);
+        let mut flow = Flow::new(Arc::clone(&mesh), problem, backend, Start::Initial).unwrap();
+        flow.step(problem.time.end).unwrap();
+        flow
+    };
+    let state = |flow: &mut Flow| flow.read(Quantity::State, Elements::All).unwrap();
+    let ends = [0, 1].map(|first| {
+        let mut flows = std::thread::scope(|scope| {
+            Vec::from([start, start].map(|f| scope.spawn(f)).map(|own| own.join().unwrap()))
+        });
+        let halfway = state(&mut flows[0]);
+        assert_eq!(state(&mut flows[1]), halfway);
+        flows.remove(first).close().unwrap();
+        let mut last = flows.remove(0);
+        last.step(problem.time.end).unwrap();
+        let end = state(&mut last);
+        assert_ne!(end, halfway);
+        last.close().unwrap();
+        end
+    });
+    assert_eq!(ends[0], ends[1]);
+}
