@@ -9,7 +9,7 @@ use solver_core::observe::Average;
 use solver_core::problem::Precision;
 use solver_io::case::Averages;
 use solver_io::fields::Fields;
-use solver_io::mesh::{MeshOptions, read_mesh};
+use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 use solver_io::snapshot::{Record, write_snapshot};
 use solver_io::vtu::{VtuOptions, write_vtu};
 
@@ -176,10 +176,10 @@ impl<'a> Archive<'a> {
             return Ok(());
         }
         let found = read_mesh(&self.mesh_file, &MeshOptions::default());
-        let is_same = found.is_ok_and(|found| {
-            found.uuid == self.job.mesh.uuid
-                && found.mesh.boundaries() == self.job.mesh.mesh.boundaries()
-        });
+        let names = |file: &MeshFile| file.mesh.boundaries().join("\n").to_lowercase();
+        let own = &self.job.mesh;
+        let is_same =
+            found.is_ok_and(|found| found.uuid == own.uuid && names(&found) == names(own));
         if !is_same || folder.has_kept_any() {
             folder.claim(&self.mesh_file)?;
             self.job.mesh.write_pyfrm(&self.mesh_file)?;

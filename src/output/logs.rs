@@ -12,7 +12,7 @@ use solver_io::table::{Arrays, Cell, Storage, TableFile};
 use super::folder::Folder;
 use super::forces::{self, ForceRecord};
 use super::samples::{Finder, Samples};
-use super::{VARIABLES, names};
+use super::{VARIABLES, boundary_names, names};
 
 /// What is known of a step besides the state at its end.
 pub struct Step<'a> {
@@ -104,7 +104,7 @@ pub fn plan(
         add(&own.table, integrals(own, flow)?);
     }
     if let Some(table) = &outputs.flow_rates {
-        let columns = flow.mesh().boundaries().iter().map(|name| format!("rate_{name}")).collect();
+        let columns = boundary_names(flow).iter().map(|name| format!("rate_{name}")).collect();
         let meter = FlowMeter::new(flow);
         add(table, one_row(columns, Rows::AfterSteps, move |flow, _| meter.rates(flow)));
     }

@@ -21,6 +21,7 @@ mod summary;
 use std::collections::BTreeMap;
 
 use solver_core::error::InputError;
+use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
 use solver_io::case::Outputs;
 
@@ -45,6 +46,17 @@ pub fn check(outputs: &Outputs, mesh: &Mesh) -> Result<(), InputError> {
     let snapshots = outputs.snapshots.iter().map(|own| &own.series);
     let series = snapshots.chain(outputs.averages.iter().map(|own| &own.series));
     series.flat_map(|own| &own.region).try_for_each(|region| region.elements(mesh).map(drop))
+}
+
+/// The mesh's boundaries as the case spells them: a `.pyfrm` has lost their capitals.
+fn boundary_names(flow: &Flow) -> Vec<String> {
+    let mut names = flow.mesh().boundaries().to_vec();
+    for boundary in &flow.problem().boundaries {
+        if let Some(index) = flow.mesh().boundary(&boundary.name) {
+            names[index].clone_from(&boundary.name);
+        }
+    }
+    names
 }
 
 fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {

@@ -9,7 +9,7 @@ use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
 
 use super::folder::write_whole;
 use super::forces::{COLUMNS, ForceRecord};
-use super::{Recorder, VARIABLES};
+use super::{Recorder, VARIABLES, boundary_names};
 use crate::run::{Ending, Job, RunError};
 
 /// Its name in the folder of the results.
@@ -110,7 +110,7 @@ impl Summary<'_> {
 
     fn measure(&self, flow: &mut Flow, summary: &mut Value) -> Result<(), BackendError> {
         let rates = FlowMeter::new(flow).rates(flow)?;
-        summary["flow_rates"] = flow.mesh().boundaries().iter().zip(rates).collect();
+        summary["flow_rates"] = boundary_names(flow).into_iter().zip(rates).collect();
         if let Some(wanted) = &self.job.case.outputs.errors {
             let errors = ErrorMeter::new(flow, wanted.exact.clone()).measure(flow)?;
             let known =

@@ -1,5 +1,8 @@
 //! Tests that take minutes each.
 
+#[path = "../outputs/cases.rs"]
+mod cases;
+mod kills;
 #[path = "../support/mod.rs"]
 mod support;
 

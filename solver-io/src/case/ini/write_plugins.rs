@@ -102,6 +102,9 @@ fn series<'a>(text: &'a mut Text, kind: &str, series: &Series) -> &'a mut Text {
         };
         text.key("region-type", if region.rim_only { "surface" } else { "volume" });
         text.key("region-expand", region.layers);
+    } else {
+        // `pyfr tavg merge` has no default for it.
+        text.key("region", "*");
     }
     if let Some(command) = &series.command {
         text.optional("post-action", shlex::try_join(command.words.iter().map(Pattern::text)).ok());

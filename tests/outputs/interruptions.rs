@@ -1,0 +1,74 @@
+//! A batch job that is stopped, and resumed by the same command line.
+
+use crate::cases::{BUSY, assert_same_results, channel, run};
+use crate::kills::survives_kills;
+use crate::support::{BACKENDS, Folder};
+
+fn checkpoints(folder: &Folder) -> Vec<String> {
+    folder.list(".", ".pyfrs").into_iter().filter(|name| name.starts_with("checkpoint")).collect()
+}
+
+#[test]
+fn a_signal_stops_the_run_after_its_step() {
+    for (signal, backend) in [("TERM", BACKENDS[0]), ("INT", BACKENDS[0]), ("USR1", BACKENDS[1])] {
+        // The run sends the signal to itself, after its first average.
+        let case = format!(
+            "{BUSY}command = ['sh', '-c', 'test -e sent || kill -{signal} $PPID; : > sent']\n"
+        );
+        let [whole, stopped] = [(); 2].map(|()| channel("case.toml", &case));
+        whole.write("sent", "");
+        let arguments = [&["run", "--resume", "channel.msh", "case.toml"], backend].concat();
+        whole.solver(&arguments).succeeds();
+        stopped.solver(&arguments).exits(75).says("stopped at t = 0.6");
+        assert_eq!(stopped.json("summary.json")["status"], "stopped");
+        assert_eq!(checkpoints(&stopped), ["checkpoint-step-12.pyfrs"]);
+        stopped.solver(&arguments).succeeds().says("checkpoint-step-12.pyfrs at t = 0.6");
+        assert_same_results(&stopped, &whole);
+    }
+}
+
+#[test]
+fn a_run_out_of_wall_time_gains_a_step_each_time() {
+    let [whole, stopped] = [(); 2].map(|()| channel("case.toml", BUSY));
+    run(&whole, "case.toml", &[]).succeeds();
+    assert!(checkpoints(&whole).is_empty());
+    let flags = ["--resume", "--wall-time", "0:00:00"];
+    for _ in 1..24 {
+        run(&stopped, "case.toml", &flags).exits(75);
+    }
+    // The second time, there is nothing left to do.
+    for _ in 0..2 {
+        run(&stopped, "case.toml", &flags).succeeds();
+        assert_same_results(&stopped, &whole);
+    }
+    assert_eq!(checkpoints(&stopped), ["checkpoint-step-23.pyfrs", "checkpoint-step-24.pyfrs"]);
+    assert!(!stopped.path("previous-1").exists());
+}
+
+#[test]
+fn a_damaged_checkpoint_gives_way_to_the_one_before() {
+    let [whole, stopped] = [(); 2].map(|()| channel("case.toml", BUSY));
+    run(&whole, "case.toml", &[]).succeeds();
+    for _ in 0..2 {
+        run(&stopped, "case.toml", &["--resume", "--wall-time", "0s"]).exits(75);
+    }
+    stopped.write("checkpoint-step-2.pyfrs", "cut short");
+    run(&stopped, "case.toml", &["--resume"]).succeeds().says("checkpoint-step-1.pyfrs at t");
+    assert_same_results(&stopped, &whole);
+}
+
+#[test]
+fn a_fresh_run_leaves_no_earlier_checkpoint_to_resume() {
+    let folder = channel("case.toml", BUSY);
+    run(&folder, "case.toml", &["--wall-time", "0s"]).exits(75);
+    run(&folder, "case.toml", &[]).succeeds();
+    assert!(
+        checkpoints(&folder).is_empty()
+            && folder.path("previous-1/checkpoint-step-1.pyfrs").exists()
+    );
+}
+
+#[test]
+fn kills_lose_nothing() {
+    survives_kills(10, 1);
+}

@@ -1,0 +1,60 @@
+//! A restart carries on as if nothing had happened.
+
+use crate::cases::{BUSY, assert_same_results, channel, ini, run, times};
+use crate::support::{Folder, Outcome};
+
+fn restart(folder: &Folder, snapshot: &str, flags: &[&str]) -> Outcome {
+    folder.solver(
+        [&["restart", "-b", "cpu", "--threads", "1", "channel.pyfrm", snapshot], flags].concat(),
+    )
+}
+
+#[test]
+fn a_restart_from_any_snapshot_repeats_the_run_bit_for_bit() {
+    let converged = ["--inner", "converged", "--set", "time.end=0.8"];
+    let fourth_order = ["--set", "time.scheme=sdirk43", "--set", "pseudo-time.max-iterations=40"];
+    for flags in [&[][..], &converged, &fourth_order] {
+        let [whole, again] = [(); 2].map(|()| channel("case.toml", BUSY));
+        run(&whole, "case.toml", flags).succeeds();
+        run(&again, "case.toml", flags).succeeds();
+        for snapshot in whole.list(".", ".pyfrs").iter().filter(|name| name.starts_with("fields")) {
+            restart(&again, snapshot, &["--overwrite"]).succeeds();
+            assert_same_results(&again, &whole);
+        }
+    }
+}
+
+#[test]
+fn a_restart_keeps_what_it_cuts_off() {
+    let writer = "[soln-plugin-writer]\ndt-out = 0.3\nbasename = a-{n}\n";
+    let folder = channel("case.ini", &ini(writer));
+    run(&folder, "case.ini", &[]).succeeds();
+    let forces = folder.read("forces-bottom.csv");
+    let longer_steps = ["--set", "solver-time-integrator.dt=0.35"];
+    restart(&folder, "a-1.pyfrs", &longer_steps).succeeds().says("previous-1/");
+    assert_eq!(times(&folder, "forces-bottom.csv"), ["0.1", "0.2", "0.3", "0.65", "1.0"]);
+    assert_eq!(folder.read("previous-1/forces-bottom.csv"), forces);
+    assert_eq!(folder.list("previous-1", ".pyfrs"), ["a-2.pyfrs", "a-3.pyfrs"]);
+    assert_eq!(folder.json("previous-1/summary.json")["steps"], 10);
+}
+
+#[test]
+fn a_longer_run_continues_tables_of_its_own_kind_only() {
+    let plugins = "[soln-plugin-writer]\ndt-out = 1\nbasename = a-{n}\n\
+                   [soln-plugin-sampler]\nnsteps = 5\nsamp-pts = [(0.7, 0.25)]\nfile = probe.csv\n";
+    let folder = channel("case.ini", &ini(plugins));
+    run(&folder, "case.ini", &[]).succeeds();
+    restart(&folder, "a-1.pyfrs", &["--set", "solver-time-integrator.tend=2"]).succeeds();
+    assert_eq!(times(&folder, "probe.csv"), ["0.0", "0.5", "1.0", "1.5", "2.0"]);
+    assert!(!folder.path("previous-1").exists());
+
+    let changes = [
+        "--set",
+        "solver-time-integrator.tend=3",
+        "--set",
+        "soln-plugin-sampler.sample-gradients=true",
+    ];
+    restart(&folder, "a-2.pyfrs", &changes).succeeds();
+    assert_eq!(times(&folder, "probe.csv"), ["2.5", "3.0"]);
+    assert_eq!(times(&folder, "previous-1/probe.csv").len(), 5);
+}
