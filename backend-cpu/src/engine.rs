@@ -8,12 +8,14 @@ use ndarray::Array2;
 use pulp::Simd;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use solver_core::backend::{
-    Backend, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Reduction,
+    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId,
+    Reduction,
 };
 use solver_core::error::BackendError;
 use solver_core::flow::Elements;
 use solver_core::nodal::Nodal;
 
+use crate::chain::Steps;
 use crate::lanes::Lanes;
 use crate::machine::{Resources, Sweep};
 use crate::product::Operator;
@@ -35,6 +37,14 @@ struct Prepared {
     totals: Memory<f64>,
 }
 
+/// Work that waits.
+#[derive(Clone)]
+enum Launch {
+    /// A kernel, with its part of the parameters.
+    Kernel(KernelId, Range<usize>),
+    ChainStep(usize),
+}
+
 pub struct Engine<L: Lanes> {
     simd: L::Simd,
     threads: usize,
@@ -44,8 +54,8 @@ pub struct Engine<L: Lanes> {
     kernels: Vec<Prepared>,
     scratch_rows: usize,
     scratch: Vec<Memory<L::Row>>,
-    /// Launches that wait, each with its part of `parameters`.
-    queue: Vec<(KernelId, Range<usize>)>,
+    chain: Option<Steps<L::Word>>,
+    queue: Vec<Launch>,
     parameters: Vec<f64>,
 }
 
@@ -59,6 +69,7 @@ impl<L: Lanes> Engine<L> {
             kernels: Vec::new(),
             scratch_rows: 0,
             scratch: Vec::new(),
+            chain: None,
             queue: Vec::new(),
             parameters: Vec::new(),
         }
@@ -75,11 +86,23 @@ impl<L: Lanes> Engine<L> {
         };
         let schedule = Schedule::new(self.queue.len(), resources.layout.blocks(), self.threads);
         let work = |thread: usize| {
-            schedule.work(thread, |launch, blocks| {
-                let (id, parameters) = self.queue[launch].clone();
-                let Prepared { kernel, reductions, totals } = &self.kernels[id.0];
-                let (parameters, scratch) = (&self.parameters[parameters], &self.scratch[thread]);
-                kernel.visit(Sweep { resources, blocks, parameters, scratch, reductions, totals });
+            schedule.work(thread, |launch, blocks| match self.queue[launch].clone() {
+                Launch::Kernel(id, parameters) => {
+                    let Prepared { kernel, reductions, totals } = &self.kernels[id.0];
+                    let (parameters, scratch) =
+                        (&self.parameters[parameters], &self.scratch[thread]);
+                    kernel.visit(Sweep {
+                        resources,
+                        blocks,
+                        parameters,
+                        scratch,
+                        reductions,
+                        totals,
+                    });
+                }
+                Launch::ChainStep(index) => {
+                    self.chain.iter().for_each(|chain| chain.run(resources, index, blocks.clone()));
+                }
             });
         };
         match &self.pool {
@@ -116,8 +139,11 @@ impl<L: Lanes> Backend for Engine<L> {
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
         self.flush();
         let Resources { layout, fields, .. } = self.resources();
-        let Stored { size, memory, .. } = &mut fields[field.0];
-        layout.pack::<L::Word>(size, fill, cast_slice_mut(memory.as_mut_slice()));
+        let Stored { size, memory, narrow, .. } = &mut fields[field.0];
+        match size.narrow {
+            true => layout.pack(size, fill, narrow),
+            false => layout.pack::<L::Word>(size, fill, cast_slice_mut(memory.as_mut_slice())),
+        }
         Ok(())
     }
 
@@ -151,8 +177,8 @@ impl<L: Lanes> Backend for Engine<L> {
     fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError> {
         let first = self.parameters.len();
         self.parameters.extend(parameters);
-        self.queue.push((kernel, first..self.parameters.len()));
-        if self.queue.len() == LONGEST_QUEUE {
+        self.queue.push(Launch::Kernel(kernel, first..self.parameters.len()));
+        if self.queue.len() >= LONGEST_QUEUE {
             self.flush();
         }
         Ok(())
@@ -162,6 +188,17 @@ impl<L: Lanes> Backend for Engine<L> {
         self.flush();
         let Prepared { reductions, totals, .. } = &mut self.kernels[kernel.0];
         Ok(Layout::join_totals(reductions, totals.as_mut_slice().iter().copied()))
+    }
+
+    fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError> {
+        self.flush();
+        self.chain = Some(Steps::new(self.resources(), chain)?);
+        Ok(())
+    }
+
+    fn launch_chain(&mut self) -> Result<(), BackendError> {
+        self.queue.extend((0..self.chain.as_ref().map_or(0, Steps::len)).map(Launch::ChainStep));
+        Ok(())
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

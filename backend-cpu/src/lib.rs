@@ -3,10 +3,12 @@
 //! Each lane holds one element, so every formula vectorises and none needs a shuffle. The kernels
 //! are compiled ahead of time for each instruction set, with their sizes given at run time.
 
+mod chain;
 mod engine;
 mod gather;
 mod lanes;
 mod machine;
+mod own_product;
 mod product;
 mod schedule;
 mod storage;

@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 use solver_core::backend::{
-    ElementKernel, Field, KernelVisitor, Layout, Machine, OperatorId, Point, Reduction, Word,
+    ElementKernel, Field, FieldId, KernelVisitor, Layout, Machine, OperatorId, Point, Reduction,
+    Word,
 };
 use solver_core::vector::Vector;
 
-use crate::gather;
 use crate::lanes::{Lanes, words};
 use crate::product::{self, Operator};
 use crate::storage::{Memory, Stored, View};
+use crate::{gather, own_product};
 
 /// What all launches work on.
 pub struct Resources<L: Lanes> {
@@ -204,6 +205,19 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
         target: Self::Tile<N>,
     ) {
         product::apply::<L, N>(self.simd, &self.resources.operators[operator.0], sources, target);
+    }
+
+    #[inline(always)]
+    fn own_product<const N: usize>(
+        &mut self,
+        matrices: FieldId,
+        source: Self::Tile<N>,
+        target: Self::Tile<N>,
+    ) {
+        let stored = &self.resources.fields[matrices.0];
+        let (start, rows) = stored.kinds[self.kind];
+        let own = &stored.narrow[(start + self.rank * rows) * L::COUNT..][..rows * L::COUNT];
+        own_product::apply::<L, N>(self.simd, own, source, target);
     }
 
     #[inline(always)]

@@ -46,6 +46,12 @@ impl<T: Pod> Memory<T> {
         View { first, stride: N, points, memory: PhantomData }
     }
 
+    /// The first `count` of the smaller words that the values consist of.
+    pub fn words<W: Pod>(&self, count: usize) -> View<'_, W, 1> {
+        assert!(count * size_of::<W>() <= self.count * size_of::<T>());
+        View { first: self.first.as_ptr().cast(), stride: 1, points: count, memory: PhantomData }
+    }
+
     /// The address of the first value, for gathers that have checked their indices.
     #[inline(always)]
     pub fn as_ptr(&self) -> *const T {
@@ -109,6 +115,8 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
 pub struct Stored<Row> {
     pub size: FieldSize,
     pub memory: Memory<Row>,
+    /// What a narrow field holds in its place.
+    pub narrow: Vec<f32>,
     /// For each kind: the row at which its blocks start, and an element's points.
     pub kinds: Vec<(usize, usize)>,
     /// If every face of every element has the same number of points, that number.
@@ -123,7 +131,12 @@ impl<Row: Pod> Stored<Row> {
         let even = size.points.iter().zip(faces).all(|(&points, faces)| points == per_face * faces);
         Ok(Self {
             points_per_face: even.then_some(per_face),
-            memory: Memory::zeros(layout.words(&size) / layout.lanes())?,
+            memory: Memory::zeros(if size.narrow {
+                0
+            } else {
+                layout.words(&size) / layout.lanes()
+            })?,
+            narrow: vec![0.0; if size.narrow { layout.words(&size) } else { 0 }],
             kinds: (0..layout.kinds()).map(place).collect(),
             size,
         })

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Reduction,
-    Word,
+    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId,
+    Reduction, Word,
 };
 use solver_core::error::BackendError;
 use solver_core::flow::Elements;
@@ -18,13 +18,15 @@ use solver_core::problem::Precision;
 
 use crate::generator::{Argument, Generated, MAX_KINDS, Spread, Tables, Target, word_bytes};
 use crate::runtime::{self, Buffer, Device, Program};
-use crate::spread;
+use crate::{chain, spread};
 
 /// Reads that lie closer than this many words are joined: a read costs as much as moving them.
 const GAP_WORTH_A_READ: usize = 16_384;
 
 /// Compilers use one core, so a batch of kernels is cut into up to this many programs.
 const PROGRAMS_AT_ONCE: usize = 8;
+
+const OPTIONS: &str = "-cl-std=CL1.2";
 
 /// A kernel that is ready to launch.
 struct Bound {
@@ -51,6 +53,8 @@ pub struct Engine<W> {
     unbuilt: Vec<(&'static str, Generated)>,
     /// For each function's text, its program and name.
     built: HashMap<String, (Program, String)>,
+    chain: chain::Steps,
+    chain_program: Option<Program>,
     word: PhantomData<W>,
 }
 
@@ -69,6 +73,8 @@ impl<W: Word + Pod> Engine<W> {
             bound: Vec::new(),
             unbuilt: Vec::new(),
             built: HashMap::new(),
+            chain: chain::Steps::default(),
+            chain_program: None,
             word: PhantomData,
         }
     }
@@ -94,9 +100,10 @@ impl<W: Word + Pod> Engine<W> {
         }
     }
 
-    fn upload<T: Pod>(&mut self, values: &[T]) -> Result<Buffer, BackendError> {
-        let buffer = self.device.buffer(size_of_val(values))?;
-        self.device.write(buffer, 0, values).map(|()| buffer)
+    fn write_as<T: Word + Pod>(&self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
+        let mut words = vec![T::default(); self.layout().words(&self.sizes[field.0])];
+        self.layout().pack(&self.sizes[field.0], fill, &mut words);
+        self.device.write(self.fields[field.0], 0, &words)
     }
 
     /// Builds the functions that are new, and binds all prepared kernels.
@@ -115,7 +122,7 @@ impl<W: Word + Pod> Engine<W> {
         for (index, (name, own)) in new.iter().enumerate() {
             sources[index % programs] += &own.named(name);
         }
-        let built = self.device.build_all(&sources, "-cl-std=CL1.2")?;
+        let built = self.device.build_all(&sources, OPTIONS)?;
         for (index, (name, own)) in new.into_iter().enumerate() {
             self.built.insert(own.text.clone(), (built[index % programs], name));
         }
@@ -140,7 +147,9 @@ impl<W: Word + Pod> Engine<W> {
                 Argument::ElementCounts => device.set_scalar(object, place, &counts)?,
                 Argument::Links => device.set_buffer(object, place, links)?,
                 Argument::Totals => device.set_buffer(object, place, totals)?,
-                Argument::Field(field) => device.set_buffer(object, place, self.fields[field.0])?,
+                Argument::Field(field) | Argument::Matrices(field) => {
+                    device.set_buffer(object, place, self.fields[field.0])?
+                }
                 Argument::Weights(id) => device.set_buffer(object, place, self.tables[id.0][0])?,
                 Argument::Columns(id) => device.set_buffer(object, place, self.tables[id.0][1])?,
                 Argument::Uniform(value) => {
@@ -183,21 +192,23 @@ impl<W: Word + Pod> Backend for Engine<W> {
         let fitting = || spread::choose(self.device.info(), &domain, size_of::<W>());
         let spread = self.chosen_spread.unwrap_or_else(fitting);
         let layout = Layout::new(domain, spread.lanes);
-        let links = self.upload(&layout.links())?;
+        let links = self.device.upload(&layout.links())?;
         self.arranged = Some((layout, spread, links));
         Ok(())
     }
 
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
-        self.fields.push(self.device.buffer(self.layout().words(&size) * size_of::<W>())?);
+        let bytes = if size.narrow { size_of::<f32>() } else { size_of::<W>() };
+        self.fields.push(self.device.buffer(self.layout().words(&size) * bytes)?);
         self.sizes.push(size);
         Ok(FieldId(self.fields.len() - 1))
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
-        let mut words = vec![W::default(); self.layout().words(&self.sizes[field.0])];
-        self.layout().pack(&self.sizes[field.0], fill, &mut words);
-        self.device.write(self.fields[field.0], 0, &words)
+        match self.sizes[field.0].narrow {
+            true => self.write_as::<f32>(field, fill),
+            false => self.write_as::<W>(field, fill),
+        }
     }
 
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
@@ -217,7 +228,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
     fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
         let tables = Tables::new(parts);
         let weights: Vec<W> = tables.weights.iter().map(|&weight| W::nearest(weight)).collect();
-        let buffers = [self.upload(&weights)?, self.upload(&tables.columns)?];
+        let buffers = [self.device.upload(&weights)?, self.device.upload(&tables.columns)?];
         self.tables.push(buffers);
         self.operators.push(tables);
         Ok(OperatorId(self.operators.len() - 1))
@@ -256,6 +267,26 @@ impl<W: Word + Pod> Backend for Engine<W> {
             Precision::Double => self.joined_totals::<f64>(kernel),
             Precision::Single => self.joined_totals::<f32>(kernel),
         }
+    }
+
+    fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError> {
+        let program = match self.chain_program {
+            Some(program) => program,
+            None => self.device.build(&(self.target().preamble() + chain::SOURCE), OPTIONS)?,
+        };
+        self.chain_program = Some(program);
+        let ends = [chain.input.0.0, chain.output.0.0];
+        let matrices = chain.steps(self.layout(), &self.sizes[ends[0]]);
+        self.chain.replace::<W>(
+            &mut self.device,
+            program,
+            &matrices,
+            ends.map(|end| self.fields[end]),
+        )
+    }
+
+    fn launch_chain(&mut self) -> Result<(), BackendError> {
+        self.chain.launch(&self.device)
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

@@ -9,6 +9,7 @@ pub mod error;
 pub mod expression;
 pub mod flow;
 mod kernel;
+mod linearisation;
 pub mod mesh;
 pub mod nodal;
 pub mod observe;

@@ -54,6 +54,8 @@ pub enum Argument {
     Links,
     Totals,
     Field(FieldId),
+    /// A narrow field.
+    Matrices(FieldId),
     Weights(OperatorId),
     Columns(OperatorId),
     Uniform(f64),
@@ -146,7 +148,7 @@ impl Target<'_> {
         let _ = writeln!(text, "const uint lane = id % {lanes}, item = id / {lanes};");
 
         let rows = |argument: usize, kind: usize| match tape.arguments[argument] {
-            Argument::Field(field) => self.fields[field.0].rows(kind),
+            Argument::Field(field) | Argument::Matrices(field) => self.fields[field.0].rows(kind),
             _ => 0,
         };
         let start =
@@ -170,8 +172,8 @@ impl Target<'_> {
                     |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(field, k));
                 let _ = writeln!(
                     text,
-                    "__global {}real *f{field} = a{field} + ({}(size_t)rank * {}) * {lanes} + lane;",
-                    tape.qualifier(field),
+                    "__global {} *f{field} = a{field} + ({}(size_t)rank * {}) * {lanes} + lane;",
+                    tape.pointee(field),
                     (0..kind).map(before).collect::<String>(),
                     rows(field, kind),
                 );

@@ -124,6 +124,20 @@ impl<'t> Recorder<'t> {
         }
     }
 
+    /// Copies a tile to local memory from the word `first` on, and returns where it ends.
+    fn stage(&mut self, tile: Tile, mut first: usize) -> usize {
+        let lanes = self.target.spread.lanes;
+        self.tape.borrow_mut().open_loop(tile.points);
+        for number in 0..tile.width {
+            let value = self.place(tile, "i", "s", number);
+            self.line(format!("  staged[{first} + i * {lanes} + lane] = {value};"));
+            first += tile.points * lanes;
+        }
+        self.line("}}");
+        self.tape.borrow_mut().reserve(first);
+        first
+    }
+
     /// Writes the products that wait: their sources go to local memory, then each item sums its rows.
     fn flush(&mut self) {
         let pending = std::mem::take(&mut self.pending);
@@ -131,23 +145,15 @@ impl<'t> Recorder<'t> {
             return;
         }
         self.claim_local_memory();
-        let lanes = self.target.spread.lanes;
         let (mut staged, mut words) = (Vec::<(Tile, usize)>::new(), 0);
         for &source in pending.iter().flat_map(|product| &product.sources) {
             if staged.iter().any(|&(tile, _)| tile == source) {
                 continue;
             }
-            self.tape.borrow_mut().open_loop(source.points);
-            for number in 0..source.width {
-                let (value, first) =
-                    (self.place(source, "i", "s", number), words + number * source.points * lanes);
-                self.line(format!("  staged[{first} + i * {lanes} + lane] = {value};"));
-            }
-            self.line("}}");
             staged.push((source, words));
-            words += source.points * source.width * lanes;
+            words = self.stage(source, words);
         }
-        self.tape.borrow_mut().reserve(words);
+
         self.line("barrier(CLK_LOCAL_MEM_FENCE);");
 
         for Pending { operator, sources, target } in pending {
@@ -290,6 +296,36 @@ impl<'t> Machine for Recorder<'t> {
             self.flush();
         }
         self.pending.push(Pending { operator, sources: sources.to_vec(), target });
+    }
+
+    fn own_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
+        self.flush();
+        self.claim_local_memory();
+        self.stage(source, 0);
+        self.line("barrier(CLK_LOCAL_MEM_FENCE);");
+        let argument = self.tape.borrow_mut().argument(Argument::Matrices(matrices));
+        self.opened.push(argument);
+        let (lanes, points) = (self.target.spread.lanes, source.points);
+        self.tape.borrow_mut().open_loop(target.points);
+        self.line(format!(
+            "real sum[{N}] = {{0}};\n#pragma unroll 4\nfor (uint k = 0; k < {points}; k++) {{"
+        ));
+        for (row, n) in (0..N).flat_map(|row| (0..N).map(move |n| (row, n))) {
+            let entry = format!(
+                "f{argument}[((i * {N} + {row}) * {} + k * {N} + {n}) * {lanes}]",
+                points * N
+            );
+            self.line(format!(
+                "  sum[{row}] += {entry} * staged[({} + k) * {lanes} + lane];",
+                n * points
+            ));
+        }
+        self.line("}");
+        for row in 0..N {
+            let place = self.place_to_set(target, "i", "s", row);
+            self.line(format!("  {place} = sum[{row}];"));
+        }
+        self.line("}}");
     }
 
     fn may_be_negative(&mut self, _: Value<'t>) -> bool {

@@ -58,8 +58,13 @@ impl Tape {
         })
     }
 
-    pub fn qualifier(&self, argument: usize) -> &'static str {
-        if self.written.contains(&argument) { "" } else { "const " }
+    /// The type of a field's words.
+    pub fn pointee(&self, argument: usize) -> &'static str {
+        match self.arguments[argument] {
+            Argument::Matrices(_) => "const float",
+            _ if self.written.contains(&argument) => "real",
+            _ => "const real",
+        }
     }
 
     /// Each buffer is passed once, so none aliases another.
@@ -69,8 +74,8 @@ impl Tape {
             Argument::ElementCounts => "uint8 counts".into(),
             Argument::Links => "__global const uint *restrict links".into(),
             Argument::Totals => "__global wide *restrict totals".into(),
-            Argument::Field(_) => {
-                format!("__global {}real *restrict a{index}", self.qualifier(index))
+            Argument::Field(_) | Argument::Matrices(_) => {
+                format!("__global {} *restrict a{index}", self.pointee(index))
             }
             Argument::Weights(_) => format!("__global const real2 *restrict a{index}"),
             Argument::Columns(_) => format!("__global const uchar4 *restrict a{index}"),

@@ -39,6 +39,12 @@ impl Device {
         Ok(Buffer(self.buffers.len() - 1))
     }
 
+    /// A buffer that holds `values`.
+    pub fn upload<T: Pod>(&mut self, values: &[T]) -> Result<Buffer, BackendError> {
+        let buffer = self.buffer(size_of_val(values))?;
+        self.write(buffer, 0, values).map(|()| buffer)
+    }
+
     /// Gives a buffer's memory back, once the work that is queued on it is done.
     pub fn free(&mut self, buffer: Buffer) -> Result<(), BackendError> {
         let handle = self.span(buffer, 0, 0)?;

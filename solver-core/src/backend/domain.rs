@@ -24,6 +24,9 @@ pub struct FieldSize {
     pub width: usize,
     /// The points in an element of each kind, which may be none.
     pub points: Vec<usize>,
+    /// Whether it holds matrices for [`super::Machine::own_product`]: in single precision, and
+    /// only ever written.
+    pub narrow: bool,
 }
 
 impl FieldSize {

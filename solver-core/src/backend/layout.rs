@@ -117,7 +117,7 @@ impl Layout {
     /// For each block, face and lane: where the neighbour's face lies, as slot × lanes + lane.
     /// In a field with R rows to a face, slot S begins at row S × R.
     pub fn links(&self) -> Vec<u32> {
-        let slots = FieldSize { width: 1, points: self.domain.faces.clone() };
+        let slots = FieldSize { width: 1, points: self.domain.faces.clone(), narrow: false };
         let outside = self.start(&slots, self.kinds());
         let mut links = vec![outside as u32; self.blocks() * Self::LINK_ROWS * self.lanes];
         links.par_chunks_mut(Self::LINK_ROWS * self.lanes).enumerate().for_each(|(block, rows)| {

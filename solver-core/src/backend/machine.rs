@@ -10,7 +10,7 @@
 //! - It never writes a field that it reads [`Machine::across`] a face.
 //! - All that it calls is `#[inline(always)]` and free of closures, or SIMD is lost.
 
-use super::{Field, OperatorId};
+use super::{Field, FieldId, OperatorId};
 use crate::real::Real;
 use crate::vector::Vector;
 
@@ -92,6 +92,15 @@ pub trait Machine {
         &mut self,
         operator: OperatorId,
         sources: &[Self::Tile<N>],
+        target: Self::Tile<N>,
+    );
+
+    /// Sets `target` to the element's own square matrix, stored by rows in a narrow field, times
+    /// all the numbers of `source`.
+    fn own_product<const N: usize>(
+        &mut self,
+        matrices: FieldId,
+        source: Self::Tile<N>,
         target: Self::Tile<N>,
     );
 

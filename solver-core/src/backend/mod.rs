@@ -3,6 +3,7 @@
 //! A backend holds fields and small matrices, and runs [`Kernel`]s on every element. The core
 //! says what is computed; the backend picks layout, padding and launch.
 
+mod chain;
 mod domain;
 mod layout;
 mod machine;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
+pub use chain::{Chain, Sparse};
 pub use domain::{Domain, FieldSize};
 pub use layout::{Layout, Word};
 pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
@@ -65,6 +67,12 @@ pub trait Backend: Send {
 
     /// The [`Machine::total`]s of a kernel's last launch, summed in a fixed order.
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError>;
+
+    /// Takes the one chain that it holds, in place of any before it.
+    fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError>;
+
+    /// Runs that chain.
+    fn launch_chain(&mut self) -> Result<(), BackendError>;
 
     /// Drains the device and releases all that it holds. Dropping does the same, in silence.
     fn close(self: Box<Self>) -> Result<(), BackendError>;

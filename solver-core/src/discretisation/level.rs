@@ -6,7 +6,7 @@ use ndarray::Array2;
 
 use super::cells::{Kind, PerGeometry};
 use super::geometry::Metrics;
-use super::operators::Operators;
+use super::operators::{Matrices, Operators};
 use super::{Cells, Reference};
 use crate::backend::{Backend, Field, FieldSize, Fill, Machine};
 use crate::element::{PerShape, Shape};
@@ -34,6 +34,8 @@ pub(crate) struct Stencil {
 pub(crate) struct Level {
     pub references: PerShape<Reference>,
     pub stencils: Vec<Stencil>,
+    /// The stencils' operators, for derivatives on the host.
+    pub matrices: Matrices,
     pub points_per_face: usize,
     pub fluid: Fluid<f64>,
     pub far_field_compressibility: f64,
@@ -70,7 +72,9 @@ impl Level {
             })
         })?;
         let per_face = references[cells.kinds[0].shape].points_per_face();
-        let operators = PerShape::try_from_fn(|shape| references[shape].place(backend))?;
+        let mut matrices = Matrices::new();
+        let operators =
+            PerShape::try_from_fn(|shape| references[shape].place(backend, &mut matrices))?;
         let stencil =
             |kind: &Kind| Stencil::new(kind, &references[kind.shape], operators[kind.shape]);
         let stencils: Vec<_> = cells.kinds.iter().map(stencil).collect();
@@ -113,6 +117,7 @@ impl Level {
             viscous_trace: zeros(backend, sizes(|own| own.face_points))?,
             references,
             stencils,
+            matrices,
         }))
     }
 
@@ -209,7 +214,7 @@ fn zeros<const N: usize>(
     backend: &mut dyn Backend,
     points: Vec<usize>,
 ) -> Result<Field<N>, BackendError> {
-    backend.allocate(FieldSize { width: N, points }).map(Field)
+    backend.allocate(FieldSize { width: N, points, narrow: false }).map(Field)
 }
 
 fn filled<const N: usize>(

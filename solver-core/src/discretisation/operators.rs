@@ -1,5 +1,7 @@
 //! The small matrices of flux reconstruction, with the correction that recovers nodal DG.
 
+use std::collections::HashMap;
+
 use ndarray::{Array1, Array2, s};
 
 use crate::backend::{Backend, OperatorId};
@@ -17,6 +19,9 @@ pub(crate) struct Reference {
     pub volume_rule: Option<Quadrature>,
     face_mass: Array2<f64>,
 }
+
+/// The matrices of each operator.
+pub(crate) type Matrices = HashMap<OperatorId, Vec<Array2<f64>>>;
 
 /// A shape's operators on a backend.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +66,11 @@ impl Reference {
         self.volume_rule.as_ref().map_or(self.basis.points(), |rule| &rule.points)
     }
 
-    pub fn place(&self, backend: &mut dyn Backend) -> Result<Operators, BackendError> {
+    pub fn place(
+        &self,
+        backend: &mut dyn Backend,
+        matrices: &mut Matrices,
+    ) -> Result<Operators, BackendError> {
         let (basis, per_face) = (&self.basis, self.points_per_face());
         let trace = basis.interpolation(&self.face_points);
         let mut lift = basis.inverse_mass().dot(&trace.t());
@@ -82,13 +91,17 @@ impl Reference {
             Some(rule) => weak.dot(&basis.projection(rule)),
             None => weak.clone(),
         };
+        let mut place = |parts: &[Array2<f64>]| {
+            let parts = without_noise(parts.to_vec());
+            backend.operator(&parts).inspect(|&id| _ = matrices.insert(id, parts))
+        };
         Ok(Operators {
-            divergence: place(backend, [projected(&by_r[0]), projected(&by_s[0]), lift.clone()])?,
-            gradient: [place(backend, by_r)?, place(backend, by_s)?],
-            trace: place(backend, [trace])?,
-            lift: place(backend, [lift])?,
+            divergence: place(&[projected(&by_r[0]), projected(&by_s[0]), lift.clone()])?,
+            gradient: [place(&by_r)?, place(&by_s)?],
+            trace: place(&[trace])?,
+            lift: place(&[lift])?,
             to_flux_points: match &self.volume_rule {
-                Some(rule) => Some(place(backend, [basis.interpolation(&rule.points)])?),
+                Some(rule) => Some(place(&[basis.interpolation(&rule.points)])?),
                 None => None,
             },
         })
@@ -106,15 +119,11 @@ fn exact_mass(line: &LineQuadrature) -> Option<Array2<f64>> {
     Some((&lagrange.t() * &Array1::from(gauss.weights)).dot(&lagrange))
 }
 
-/// Hands matrices over with their rounding noise cleared, which lays bare the tensor-product
-/// structure of a quadrilateral's.
-fn place<const N: usize>(
-    backend: &mut dyn Backend,
-    mut parts: [Array2<f64>; N],
-) -> Result<OperatorId, BackendError> {
+/// Clears the rounding noise that hides the tensor-product structure of a quadrilateral's matrices.
+fn without_noise(mut parts: Vec<Array2<f64>>) -> Vec<Array2<f64>> {
     let largest = parts.iter().flatten().fold(0.0, |largest: f64, x| largest.max(x.abs()));
     parts.iter_mut().flatten().filter(|x| x.abs() < 1e-13 * largest).for_each(|x| *x = 0.0);
-    backend.operator(&parts)
+    parts
 }
 
 /// Places one matrix for each shape.
@@ -122,5 +131,5 @@ pub(crate) fn per_shape_operator(
     backend: &mut dyn Backend,
     matrix: impl Fn(Shape) -> Array2<f64>,
 ) -> Result<PerShape<OperatorId>, BackendError> {
-    PerShape::try_from_fn(|shape| place(backend, [matrix(shape)]))
+    PerShape::try_from_fn(|shape| backend.operator(&without_noise(vec![matrix(shape)])))
 }

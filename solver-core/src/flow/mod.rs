@@ -13,21 +13,19 @@ use std::sync::atomic::Ordering;
 use derived::Derived;
 pub use exchange::{Checkpoint, Elements, Iteration, Quantity, Start, StepReport};
 
-use crate::backend::{Backend, Field, KernelId};
+use crate::backend::{Backend, KernelId};
 use crate::element::{Basis, PerShape};
-use crate::error::{BackendError, Divergence, FlowError};
+use crate::error::{BackendError, FlowError};
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
-use crate::problem::{Coefficients, Precision, Problem, Stepping};
-use crate::stepping::{Clock, Failure, InnerSolver, Integrator, PseudoTimeSolver, System};
+use crate::problem::{Coefficients, Precision, Problem};
+use crate::stepping::{Clock, Stepper, System};
 
 /// A problem in the course of being solved.
 pub struct Flow {
     system: System,
-    integrator: Integrator,
-    inner: Box<dyn InnerSolver>,
+    stepper: Stepper,
     filter: Option<(u64, KernelId)>,
-    clock: Clock,
     bases: PerShape<Basis>,
     derived: Derived,
 }
@@ -58,13 +56,12 @@ impl Flow {
     ) -> Result<Self, FlowError> {
         let mut system = System::new(mesh, problem, backend)?;
         Ok(Self {
-            integrator: Integrator::new(&mut system)?,
-            inner: Box::new(PseudoTimeSolver::new(&mut system)?),
+            stepper: Stepper::new(&mut system)?,
             filter: match problem.filter {
                 Some(own) => Some((own.every, filter::prepare(&mut system, own)?)),
                 None => None,
             },
-            clock: Clock::new(problem.time),
+
             bases: PerShape::from_fn(|shape| system.level.references[shape].basis.clone()),
             derived: Derived::default(),
             system,
@@ -77,25 +74,21 @@ impl Flow {
             Err(self.problem().origin.refuse(cause, "start from another snapshot of this mesh"))?;
         }
         self.system.write(self.system.state, state)?;
-        Ok(self.integrator.forget(&mut self.system)?)
+        Ok(self.stepper.integrator.forget(&mut self.system)?)
     }
 
     fn resume(&mut self, checkpoint: &Checkpoint) -> Result<(), FlowError> {
         let Checkpoint { time, steps, state, numbers, fields, .. } = checkpoint;
         self.set_state(state)?;
-        self.clock = Clock::resumed(self.problem().time, *time, *steps, numbers);
+        self.stepper.clock = Clock::resumed(self.problem().time, *time, *steps, numbers);
         let fitting = |name| fields.get(name).filter(|values| self.system.fits(values));
-        let history = self.history().into_iter().map(|(name, field)| Some((field, fitting(name)?)));
+        let history =
+            self.stepper.history().into_iter().map(|(name, field)| Some((field, fitting(name)?)));
         if let Some(history) = history.collect::<Option<Vec<_>>>() {
             history.into_iter().try_for_each(|(field, values)| self.system.write(field, values))?;
-            self.inner.restore(numbers);
+            self.stepper.restore(&self.system, numbers);
         }
         Ok(())
-    }
-
-    fn history(&self) -> Vec<(&'static str, Field<3>)> {
-        let pressure = self.integrator.carried_pressure().map(|field| ("last-stage", field));
-        self.inner.history().into_iter().chain(pressure).collect()
     }
 
     /// The bytes that a flow would hold on its device, or 0 if it cannot be set up.
@@ -110,49 +103,30 @@ impl Flow {
 
     /// Takes one step. Steps of a fixed length keep to their grid, except the last; adaptive ones
     /// land on `next_output`. After an error the flow holds its last good state.
-    pub fn step(&mut self, _next_output: f64) -> Result<StepReport, FlowError> {
-        let Stepping::Fixed(step) = self.problem().time.stepping else { todo!() };
-        let (interval, mut report) = (self.clock.fixed(step), StepReport::default());
-        let Self { system, integrator, inner, clock, .. } = self;
+    pub fn step(&mut self, next_output: f64) -> Result<StepReport, FlowError> {
         self.derived.invalidate();
-        match integrator.advance(system, &mut **inner, [clock.time, interval.length], &mut report) {
-            Ok(()) => {}
-            Err(Failure::Backend(error)) => Err(error)?,
-            Err(Failure::Stage(stage)) => {
-                integrator.rewind(system, stage.step)?;
-                let found = inner.diagnose(system, stage)?;
-                integrator.rewind(system, stage.step)?;
-                Err(Divergence {
-                    step: clock.steps + 1,
-                    time: clock.time,
-                    place: found.place,
-                    cause: found.cause.into(),
-                    remedy: found.remedy.into(),
-                })?;
-            }
-        }
-        (clock.time, clock.steps) = (interval.end, clock.steps + 1);
+        let report = self.stepper.step(&mut self.system, next_output)?;
         if let Some((_, kernel)) =
-            self.filter.filter(|(every, _)| clock.steps.is_multiple_of(*every))
+            self.filter.filter(|(every, _)| self.steps().is_multiple_of(*every))
         {
-            system.combine(kernel, &[[1.0; 2]])?;
+            self.system.combine(kernel, &[[1.0; 2]])?;
         }
         Ok(report)
     }
 
     /// Whether the end time is reached.
     pub fn finished(&self) -> bool {
-        self.clock.finished()
+        self.stepper.clock.finished()
     }
 
     /// The time of the state.
     pub fn time(&self) -> f64 {
-        self.clock.time
+        self.stepper.clock.time
     }
 
     /// The steps taken, those before a checkpoint included.
     pub fn steps(&self) -> u64 {
-        self.clock.steps
+        self.stepper.clock.steps
     }
 
     /// The residuals evaluated since set-up, of all orders.
@@ -182,19 +156,18 @@ impl Flow {
 
     /// Brings `quantity` to the host.
     pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal, BackendError> {
-        let field = self.derived.field(&mut self.system, quantity, self.clock.time)?;
+        let field = self.derived.field(&mut self.system, quantity, self.stepper.clock.time)?;
         self.system.backend.read(field, elements)
     }
 
     /// All that the next step depends on.
     pub fn checkpoint(&mut self) -> Result<Checkpoint, BackendError> {
-        let (mut numbers, mut fields) = (BTreeMap::new(), BTreeMap::new());
-        self.clock.save(&mut numbers);
-        self.inner.save(&mut numbers);
-        for (name, field) in self.history() {
+        let (numbers, mut fields) = (self.stepper.numbers(), BTreeMap::new());
+        for (name, field) in self.stepper.history() {
             fields.insert(name.into(), self.system.read(field)?);
         }
-        let (Clock { time, steps, .. }, state) = (self.clock, self.system.read(self.system.state)?);
+        let (Clock { time, steps, .. }, state) =
+            (self.stepper.clock, self.system.read(self.system.state)?);
         Ok(Checkpoint { time, steps, state, numbers, fields, lists: BTreeMap::new() })
     }
 

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ndarray::Array2;
 
 use super::Elements;
-use crate::backend::{Backend, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId};
+use crate::backend::{
+    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+};
 use crate::error::BackendError;
 use crate::nodal::Nodal;
 
@@ -30,7 +32,8 @@ impl Backend for Tally {
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
         let kinds = self.elements_of_kinds.iter().enumerate();
         let words: usize = kinds.map(|(kind, elements)| elements * size.rows(kind)).sum();
-        let before = self.bytes.fetch_add((words * self.word_bytes) as u64, Ordering::Relaxed);
+        let word_bytes = if size.narrow { size_of::<f32>() } else { self.word_bytes };
+        let before = self.bytes.fetch_add((words * word_bytes) as u64, Ordering::Relaxed);
         Ok(FieldId(before as usize))
     }
 
@@ -56,6 +59,14 @@ impl Backend for Tally {
 
     fn totals(&mut self, _: KernelId) -> Result<Vec<f64>, BackendError> {
         no_values()
+    }
+
+    fn set_chain(&mut self, _: Chain) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn launch_chain(&mut self) -> Result<(), BackendError> {
+        Ok(())
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

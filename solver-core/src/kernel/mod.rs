@@ -5,6 +5,7 @@
 //! neighbours' viscous fluxes and uses the result at once.
 
 mod combine;
+mod converged;
 mod faces;
 mod fluxes;
 mod gradient;
@@ -13,6 +14,7 @@ mod rate;
 mod source;
 
 pub(crate) use combine::Combine;
+pub(crate) use converged::{Collect, Energy, Precondition};
 pub(crate) use fluxes::Fluxes;
 pub(crate) use gradient::Gradient;
 pub(crate) use pseudo::{
@@ -63,4 +65,15 @@ macro_rules! kernels {
 /// Any of the core's kernels, bound to its fields.
 pub struct Kernel(Any);
 
-kernels!(Fluxes, StoreRate, PseudoStage, Restrict, Combine, Gradient, EvaluateSource);
+kernels!(
+    Fluxes,
+    StoreRate,
+    PseudoStage,
+    Restrict,
+    Combine,
+    Gradient,
+    EvaluateSource,
+    Precondition,
+    Collect,
+    Energy
+);

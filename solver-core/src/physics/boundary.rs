@@ -31,6 +31,11 @@ impl Condition {
         }
     }
 
+    /// Whether it fixes the level of the pressure.
+    pub(crate) fn sets_pressure(self) -> bool {
+        matches!(self, Self::FarField { .. } | Self::FixedPressure | Self::Outflow)
+    }
+
     /// The outer state's share in the common value, from which gradients are taken.
     pub(crate) fn outer_share(self) -> f64 {
         match self {

@@ -79,8 +79,6 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
     let (mut speed, mut force, mut pressures) = (0.0f64, 0.0f64, Vec::new());
 
     for (boundary, faces) in boundaries(mesh, problem) {
-        use Condition::{FarField, FixedPressure, Outflow};
-        let sets_pressure = matches!(boundary.condition, FarField { .. } | FixedPressure | Outflow);
         for face in faces.iter().step_by(faces.len() / SAMPLED_PLACES + 1) {
             let element = face.element as usize;
             let middle = mesh.elements()[element].shape.on_face(face.number.into(), 0.0);
@@ -88,7 +86,7 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
             for &t in &times {
                 let [p, u, v] = boundary.values.each_ref().map(|value| value.evaluate(&[x, y, t]));
                 speed = speed.max(u.hypot(v));
-                pressures.extend(sets_pressure.then_some(p));
+                pressures.extend(boundary.condition.sets_pressure().then_some(p));
             }
         }
     }

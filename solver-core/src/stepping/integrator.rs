@@ -1,11 +1,13 @@
 //! One step of a diagonally implicit Runge-Kutta scheme.
 
+use super::norm::Norm;
 use super::system::{WHOLE, Weights};
 use super::tableau::Tableau;
 use super::{Failure, InnerSolver, Stage, System};
 use crate::backend::{Field, KernelId};
 use crate::error::BackendError;
 use crate::flow::StepReport;
+use crate::kernel::Energy;
 
 /// The fields and kernels of the physical scheme.
 pub(crate) struct Integrator {
@@ -19,14 +21,17 @@ pub(crate) struct Integrator {
     /// For a scheme that does not end on its last stage: the kernel that forms its result, and
     /// the one that goes on from that stage's pressure.
     conclusion: Option<[KernelId; 2]>,
+    /// The kernels that form the error estimate and its square, and the norm of that.
+    estimate: Option<([KernelId; 2], Norm)>,
 }
 
 impl Integrator {
-    pub fn new(system: &mut System) -> Result<Self, BackendError> {
+    /// With a `norm` it also estimates the error of each step.
+    pub fn new(system: &mut System, norm: Option<Norm>) -> Result<Self, BackendError> {
         let tableau = Tableau::of(system.problem.time.scheme);
         let (state, work, forcing) = (system.state, system.work, system.forcing);
         let stages = tableau.rows.len();
-        let kept = if tableau.weights.is_some() { stages } else { stages - 1 };
+        let kept = if tableau.weights.is_some() || norm.is_some() { stages } else { stages - 1 };
         let start = system.field()?;
         let slopes = (0..kept).map(|_| system.field()).collect::<Result<Vec<_>, _>>()?;
         let with_start = |count: usize| [&[start], &slopes[..count]].concat();
@@ -45,6 +50,14 @@ impl Integrator {
                 ]),
                 None => None,
             },
+            estimate: match norm {
+                Some(norm) => {
+                    let energy =
+                        Energy { level: system.level.clone(), mass: norm.mass, field: work };
+                    Some(([system.sum(work, &slopes)?, system.prepare(energy)?], norm))
+                }
+                None => None,
+            },
             tableau,
             slopes,
         })
@@ -55,15 +68,15 @@ impl Integrator {
         self.conclusion.and(self.slopes.last().copied())
     }
 
-    /// Takes the state from `time` on by `step`.
+    /// Takes the state on by a step. `start` has its length and the time at which it begins.
     pub fn advance(
         &self,
         system: &mut System,
         inner: &mut dyn InnerSolver,
-        [time, step]: [f64; 2],
+        start: Stage,
         report: &mut StepReport,
     ) -> Result<(), Failure> {
-        let tableau = &self.tableau;
+        let (tableau, Stage { time, step, .. }) = (&self.tableau, start);
         system.combine(self.keep_start, &[WHOLE])?;
         if let Some([_, carry_pressure]) = self.conclusion {
             system.combine(carry_pressure, &[[0.0, 1.0], [1.0, 0.0]])?;
@@ -72,9 +85,10 @@ impl Integrator {
             let time = time + tableau.node(index) * step;
             system.set_time(time)?;
             self.set_forcing(system, index, row, step)?;
-            inner.solve(system, Stage { time, diagonal: tableau.diagonal, step }, report)?;
+            let stage = Stage { index, time, diagonal: tableau.diagonal, ..start };
+            inner.solve(system, stage, report)?;
             if let Some(&keep_slope) = self.keep_slope.get(index) {
-                system.evaluate()?;
+                inner.slope(system, stage)?;
                 system.combine(keep_slope, &[[1.0, 0.0], [0.0, 1.0]])?;
             }
         }
@@ -86,6 +100,17 @@ impl Integrator {
             system.combine(conclude, &weights)?;
         }
         Ok(())
+    }
+
+    /// The r.m.s. error of the velocity in the last step, relative to the flow's speed.
+    pub fn error(&self, system: &mut System, step: f64) -> Result<Option<f64>, BackendError> {
+        let Some(([difference, energy], norm)) = self.estimate else { return Ok(None) };
+        system.combine(
+            difference,
+            &self.tableau.error_weights().map(|weight| [0.0, weight * step]),
+        )?;
+        system.backend.launch(energy, &[])?;
+        Ok(Some(norm.of_square(system.backend.totals(energy)?[0]) / system.coefficients.speed))
     }
 
     /// Puts the system back at the start of the last step, with the forcing of its first stage.

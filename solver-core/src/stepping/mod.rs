@@ -1,16 +1,19 @@
 //! Time stepping: an implicit Runge-Kutta scheme outside, an inner solver for each of its stages.
 
 mod clock;
+mod converged;
 mod integrator;
+mod norm;
 mod pseudo;
+mod stepper;
 mod system;
 mod tableau;
 
 use std::collections::BTreeMap;
 
 pub(crate) use clock::Clock;
-pub(crate) use integrator::Integrator;
-pub(crate) use pseudo::PseudoTimeSolver;
+use integrator::Integrator;
+pub(crate) use stepper::Stepper;
 pub(crate) use system::System;
 
 use crate::backend::Field;
@@ -20,6 +23,10 @@ use crate::flow::StepReport;
 /// One implicit stage: the root of (R_p, γ R − U/Δt) + the system's forcing.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stage {
+    /// Its place in the step, from 0.
+    pub index: usize,
+    /// Whether the step is the first from the initial state.
+    pub opening: bool,
     /// The time at which it holds.
     pub time: f64,
     /// γ.
@@ -58,6 +65,16 @@ pub(crate) trait InnerSolver: Send {
         stage: Stage,
         report: &mut StepReport,
     ) -> Result<(), Failure>;
+
+    /// Leaves the slope K of the stage just solved in the work field.
+    fn slope(&self, system: &mut System, _stage: Stage) -> Result<(), BackendError> {
+        system.evaluate()
+    }
+
+    /// After a failure: whether a shorter step may do better, in which case it readies itself.
+    fn retry(&mut self) -> bool {
+        false
+    }
 
     /// Finds where `stage` went wrong and forgets all that it spoilt. The system is back at the
     /// start of the step, and is put back there again afterwards.

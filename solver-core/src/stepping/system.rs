@@ -132,9 +132,14 @@ impl System {
         self.backend.launch(kernel, &[self.time.unwrap_or_default()])
     }
 
+    /// The same for the state.
+    pub fn first_pass_of_state(&mut self) -> Result<(), BackendError> {
+        self.first_pass(self.state_fluxes)
+    }
+
     /// Leaves the state's R in the work field.
     pub fn evaluate(&mut self) -> Result<(), BackendError> {
-        self.first_pass(self.state_fluxes)?;
+        self.first_pass_of_state()?;
         self.backend.launch(self.store_rate, &[])
     }
 

@@ -31,6 +31,12 @@ impl Tableau {
         }
     }
 
+    /// The weights of `sdirk33` less those of its companion of order 2.
+    pub fn error_weights(&self) -> [f64; 3] {
+        let (g, last) = (self.diagonal, &self.rows[2]);
+        [last[0] - g / (1.0 - g), last[1] - (1.0 - 2.0 * g) / (1.0 - g), g]
+    }
+
     /// The time of a stage, as a part of the step.
     pub fn node(&self, stage: usize) -> f64 {
         self.rows[stage].iter().sum::<f64>() + self.diagonal

@@ -1,0 +1,56 @@
+//! Products with a matrix for each element. They stream from memory, so it is in single precision.
+
+use pulp::{Simd, WithSimd};
+use solver_core::backend::Word;
+
+use crate::lanes::{Lanes, words_mut};
+use crate::storage::View;
+
+/// Sets `target` to the block's `matrices` times `source`.
+#[inline(never)]
+pub fn apply<L: Lanes, const N: usize>(
+    simd: L::Simd,
+    matrices: &[f32],
+    source: View<L::Row, N>,
+    target: View<L::Row, N>,
+) {
+    simd.vectorize(OwnProduct::<L, N> { simd, matrices, source, target });
+}
+
+struct OwnProduct<'a, L: Lanes, const N: usize> {
+    simd: L::Simd,
+    matrices: &'a [f32],
+    source: View<'a, L::Row, N>,
+    target: View<'a, L::Row, N>,
+}
+
+impl<L: Lanes, const N: usize> WithSimd for OwnProduct<'_, L, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self { simd, matrices, source, target } = self;
+        let zero = L::splat(simd, L::Word::default());
+        let mut rows = matrices.chunks_exact(source.points() * N * L::COUNT);
+        for point in 0..target.points() {
+            let mut results = [zero.row(); N];
+            for (result, row) in results.iter_mut().zip(&mut rows) {
+                let mut sums = [zero; N];
+                for (column, entries) in row.chunks_exact(N * L::COUNT).enumerate() {
+                    let values = source.get(column);
+                    for (i, entries) in entries.chunks_exact(L::COUNT).enumerate() {
+                        let mut wide = zero.row();
+                        for (word, &entry) in words_mut::<L>(&mut wide).iter_mut().zip(entries) {
+                            *word = Word::nearest(entry.into());
+                        }
+                        sums[i] = L::new(simd, wide).mul_add(L::new(simd, values[i]), sums[i]);
+                    }
+                }
+                for sum in sums {
+                    *result = (L::new(simd, *result) + sum).row();
+                }
+            }
+            target.set(point, results);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The kernels of the converged solver, which drives H = (R_p, R + (forcing − U/Δt)/γ) to zero.
+
+use std::sync::Arc;
+
+use super::Rate;
+use crate::backend::{ElementKernel, Field, FieldId, Machine, OperatorId, Reduction};
+use crate::discretisation::Level;
+use crate::element::PerShape;
+use crate::physics::State;
+use crate::real::Real;
+use crate::vector::Vector;
+
+/// A second pass: replaces the divergence by the block-Jacobi update, and forms each corner's part
+/// of the pressure correction's right side. The parameters are γ and Δt.
+pub(crate) struct Precondition {
+    pub level: Arc<Level>,
+    pub state: Field<3>,
+    pub forcing: Field<3>,
+    pub work: Field<3>,
+    /// The damped inverse of each element's block.
+    pub blocks: FieldId,
+    /// Integrates against each corner's linear function, and its derivatives by r and s.
+    pub to_corners: PerShape<OperatorId>,
+    pub corners: Field<1>,
+}
+
+impl ElementKernel for Precondition {
+    const NAME: &'static str = "precondition";
+
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) {
+        let (level, stencil) = (&*self.level, &self.level.stencils[m.kind()]);
+        let (diagonal, step) = (m.parameter(0), m.parameter(1));
+        let one = step.constant(1.0);
+        let (by_diagonal, by_step) = (one / diagonal, one / step);
+        let mass_scale = by_diagonal * by_step * m.uniform(level.fluid.compressibility.recip());
+
+        let rate = Rate::new(m, level, self.work);
+        let (state, forcing) = (m.open(self.state), m.open(self.forcing));
+        let (cofactors, inverse_jacobian) =
+            (m.open(level.cofactors), m.open(level.inverse_jacobian));
+        let defect = m.scratch(stencil.points);
+        let sources =
+            [m.scratch(stencil.points), m.scratch(stencil.points), m.scratch(stencil.points)];
+        for at in m.points(stencil.points) {
+            let rate = rate.at(m, at);
+            let inertia = m.get(forcing, at).velocity().plus(m.get(state, at).velocity(), -by_step);
+            let momentum = rate.velocity().plus(inertia, by_diagonal);
+            m.set(defect, at, rate.with_velocity(momentum));
+
+            let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(cofactors, at, stencil.volume_run);
+            let scale = mass_scale / m.get_shared(inverse_jacobian, at, stencil.volume_run)[0];
+            m.set(sources[0], at, Vector([rate.pressure() * scale]));
+            m.set(sources[1], at, Vector([momentum.dot(Vector([r_x, r_y]))]));
+            m.set(sources[2], at, Vector([momentum.dot(Vector([s_x, s_y]))]));
+        }
+        let (corners, update) = (m.open(self.corners), m.open(self.work));
+        m.product(self.to_corners[stencil.shape], &sources, corners);
+        m.own_product(self.blocks, defect, update);
+    }
+}
+
+/// Completes an update with the pressure correction, and keeps it and the state that it leads to.
+///
+/// The totals are the integral of its pressure, then its scalar products with itself and with
+/// the earlier ones. The parameter is the pressure's weight in those.
+pub(crate) struct Collect {
+    pub level: Arc<Level>,
+    pub state: Field<3>,
+    pub work: Field<3>,
+    pub from_corners: PerShape<OperatorId>,
+    pub corners: Field<1>,
+    pub mass: Field<1>,
+    pub update: Field<3>,
+    pub candidate: Field<3>,
+    pub earlier: Vec<Field<3>>,
+}
+
+impl ElementKernel for Collect {
+    const NAME: &'static str = "collect";
+
+    fn totals(&self) -> Vec<Reduction> {
+        vec![Reduction::Sum; 2 + self.earlier.len()]
+    }
+
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) {
+        let stencil = &self.level.stencils[m.kind()];
+        let (corners, correction) = (m.open(self.corners), m.scratch(stencil.points));
+        m.product(self.from_corners[stencil.shape], &[corners], correction);
+        let (state, work, mass) = (m.open(self.state), m.open(self.work), m.open(self.mass));
+        let (updates, candidate) = (m.open(self.update), m.open(self.candidate));
+        let weighted = m.scratch(stencil.points);
+        for at in m.points(stencil.points) {
+            let (local, mass) = (m.get(work, at), m.get(mass, at)[0]);
+            let update = State::new(local.pressure() + m.get(correction, at)[0], local.velocity());
+            let (next, own) = (m.get(state, at) + update, update * mass);
+            m.total(0, Reduction::Sum, own.pressure());
+            let own = State::new(own.pressure() * m.parameter(0), own.velocity());
+            m.total(1, Reduction::Sum, own.dot(update));
+            m.set(weighted, at, own);
+            m.set(updates, at, update);
+            m.set(candidate, at, next);
+        }
+        for (index, &earlier) in self.earlier.iter().enumerate() {
+            let earlier = m.open(earlier);
+            for at in m.points(stencil.points) {
+                let product = m.get(weighted, at).dot(m.get(earlier, at));
+                m.total(2 + index, Reduction::Sum, product);
+            }
+        }
+    }
+}
+
+/// Totals the integral of the square of a field's velocity part.
+pub(crate) struct Energy {
+    pub level: Arc<Level>,
+    pub mass: Field<1>,
+    pub field: Field<3>,
+}
+
+impl ElementKernel for Energy {
+    const NAME: &'static str = "energy";
+
+    fn totals(&self) -> Vec<Reduction> {
+        vec![Reduction::Sum]
+    }
+
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) {
+        let (field, mass) = (m.open(self.field), m.open(self.mass));
+        for at in m.points(self.level.stencils[m.kind()].points) {
+            let velocity = m.get(field, at).velocity();
+            let energy = velocity.dot(velocity) * m.get(mass, at)[0];
+            m.total(0, Reduction::Sum, energy);
+        }
+    }
+}

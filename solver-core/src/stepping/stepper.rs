@@ -1,0 +1,162 @@
+//! Takes steps: picks their lengths, and tries again shorter where one fails.
+
+use std::collections::BTreeMap;
+
+use super::converged::ConvergedSolver;
+use super::norm::Norm;
+use super::pseudo::PseudoTimeSolver;
+use super::{Clock, Failure, InnerSolver, Integrator, Stage, System};
+use crate::backend::Field;
+use crate::error::{BackendError, Divergence, FlowError};
+use crate::flow::StepReport;
+use crate::problem::{InnerMethod, Stepping};
+
+/// The r.m.s. error of an adaptive step that is aimed at, relative to the flow's speed.
+const STEP_ERROR: f64 = 2e-5;
+
+/// How often in a row a step is cut to a quarter before the run is given up.
+const MOST_RETRIES: usize = 5;
+
+/// The integrator and its inner solver, with the time that they have reached.
+pub(crate) struct Stepper {
+    pub clock: Clock,
+    pub integrator: Integrator,
+    inner: Box<dyn InnerSolver>,
+    /// The longest step that is tried. Fixed steps beyond it are taken in parts.
+    limit: f64,
+}
+
+impl Stepper {
+    pub fn new(system: &mut System) -> Result<Self, FlowError> {
+        let (time, coefficients) = (system.problem.time, system.coefficients);
+        if time.stepping == Stepping::Steady {
+            let remedy = "give `end` in place of `steady`, and run until the flow has settled";
+            Err(system.problem.origin.refuse("this version has no steady solver", remedy))?;
+        }
+        let (inner, norm): (Box<dyn InnerSolver>, _) = match system.problem.inner.method {
+            InnerMethod::PseudoTime => (Box::new(PseudoTimeSolver::new(system)?), None),
+            InnerMethod::Converged => {
+                let norm = Norm::new(system)?;
+                (Box::new(ConvergedSolver::new(system, norm)?), Some(norm))
+            }
+        };
+        let adaptive = time.stepping == Stepping::Adaptive;
+        Ok(Self {
+            clock: Clock::new(time),
+            integrator: Integrator::new(system, norm.filter(|_| adaptive))?,
+            inner,
+            limit: if adaptive {
+                0.01 * coefficients.length / coefficients.speed
+            } else {
+                f64::MAX
+            },
+        })
+    }
+
+    /// Takes one step; an adaptive one goes no further than `next_output`.
+    pub fn step(&mut self, system: &mut System, next_output: f64) -> Result<StepReport, FlowError> {
+        let mut report = StepReport::default();
+        if let Stepping::Fixed(step) = system.problem.time.stepping {
+            let mut interval = self.clock.fixed(step);
+            while self.clock.time < interval.end {
+                self.advance(system, interval.length, interval.end, &mut report)?;
+                interval.length = interval.end - self.clock.time;
+            }
+            self.limit = (1.1 * self.limit).min(f64::MAX);
+        } else {
+            let (now, last) = (self.clock.time, system.problem.time.end);
+            let end = if next_output > now { next_output.min(last) } else { last };
+            self.advance(system, end - now, end, &mut report)?;
+        }
+        self.clock.steps += 1;
+        Ok(report)
+    }
+
+    /// Takes the first of the equal parts, each within the limit, of the `span` up to `end`.
+    fn advance(
+        &mut self,
+        system: &mut System,
+        span: f64,
+        end: f64,
+        report: &mut StepReport,
+    ) -> Result<(), FlowError> {
+        let (time, opening) = (self.clock.time, self.clock.time == system.problem.time.start);
+        let shortest = 1e-7 * span.min(system.coefficients.length / system.coefficients.speed);
+        for attempt in 0.. {
+            let parts = (span / self.limit - 1e-9).ceil().max(1.0);
+            let step = span / parts;
+            let first = Stage { index: 0, time, diagonal: 0.0, step, opening };
+            match self.integrator.advance(system, &mut *self.inner, first, report) {
+                Err(Failure::Backend(error)) => Err(error)?,
+                Err(Failure::Stage(stage)) => {
+                    self.integrator.rewind(system, step)?;
+                    if !self.inner.retry() || attempt >= MOST_RETRIES || step < shortest {
+                        return Err(self.give_up(system, stage)?.into());
+                    }
+                    self.limit = 0.25 * step;
+                }
+                Ok(()) => {
+                    // A start that is not free of divergence has an error that no step shrinks.
+                    let error = self.integrator.error(system, step)?.filter(|_| !opening);
+                    let last_try = attempt >= MOST_RETRIES || step < shortest;
+                    if error.is_none_or(|error| self.adapt(step, error / STEP_ERROR)) || last_try {
+                        self.clock.time = if parts == 1.0 { end } else { time + step };
+                        break;
+                    }
+                    self.integrator.rewind(system, step)?;
+                }
+            }
+            report.retries += 1;
+        }
+        Ok(())
+    }
+
+    /// Sets the limit from a step's error, as a multiple of the aim, and says whether the step
+    /// stands. The limit moves seldom, since each move costs a new preconditioner.
+    fn adapt(&mut self, step: f64, error: f64) -> bool {
+        let fitting = step * (0.7 / error).cbrt();
+        if error > 1.5 {
+            self.limit = fitting.max(0.2 * step);
+        } else if fitting > 1.4 * self.limit {
+            self.limit = fitting.min(2.0 * self.limit);
+        }
+        error < 5.0
+    }
+
+    fn give_up(&mut self, system: &mut System, stage: Stage) -> Result<Divergence, BackendError> {
+        let found = self.inner.diagnose(system, stage)?;
+        self.integrator.rewind(system, stage.step)?;
+        let (step, time) = (self.clock.steps + 1, self.clock.time);
+        Ok(Divergence {
+            step,
+            time,
+            place: found.place,
+            cause: found.cause.into(),
+            remedy: found.remedy.into(),
+        })
+    }
+
+    /// The fields that carry over from step to step, by the names that checkpoints give them.
+    pub fn history(&self) -> Vec<(&'static str, Field<3>)> {
+        let pressure = self.integrator.carried_pressure().map(|field| ("last-stage", field));
+        self.inner.history().into_iter().chain(pressure).collect()
+    }
+
+    /// The numbers that carry over.
+    pub fn numbers(&self) -> BTreeMap<String, f64> {
+        let mut numbers = BTreeMap::from([("step-limit".into(), self.limit)]);
+        self.clock.save(&mut numbers);
+        self.inner.save(&mut numbers);
+        numbers
+    }
+
+    /// Goes on from saved `numbers`, once all of the history's fields are back.
+    pub fn restore(&mut self, system: &System, numbers: &BTreeMap<String, f64>) {
+        self.inner.restore(numbers);
+        // Only the converged solver cuts steps, and a limit that never bound says nothing.
+        let cutting = system.problem.inner.method == InnerMethod::Converged;
+        let saved =
+            numbers.get("step-limit").filter(|&&limit| cutting && limit > 0.0 && limit < f64::MAX);
+        self.limit = saved.copied().unwrap_or(self.limit);
+    }
+}
