@@ -44,6 +44,10 @@ impl<W: Word + bytemuck::Pod> Steps<W> {
         Ok(Self { ends, vector: Memory::zeros(steps[steps.len() - 1].first)?, steps })
     }
 
+    pub fn vector(&mut self) -> &mut [W] {
+        self.vector.as_mut_slice()
+    }
+
     pub fn len(&self) -> usize {
         self.steps.len()
     }

@@ -1,5 +1,7 @@
 //! The backend for one instruction set and precision.
 
+mod part;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,7 +10,7 @@ use ndarray::Array2;
 use pulp::Simd;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use solver_core::backend::{
-    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId,
+    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Part,
     Reduction,
 };
 use solver_core::error::BackendError;
@@ -40,8 +42,8 @@ struct Prepared {
 /// Work that waits.
 #[derive(Clone)]
 enum Launch {
-    /// A kernel, with its part of the parameters.
-    Kernel(KernelId, Range<usize>),
+    /// A kernel, with its part of the parameters, and its blocks.
+    Kernel(KernelId, Range<usize>, Range<usize>),
     ChainStep(usize),
 }
 
@@ -79,6 +81,15 @@ impl<L: Lanes> Engine<L> {
         self.resources.as_mut().expect("`arrange` comes first")
     }
 
+    fn enqueue(&mut self, kernel: KernelId, parameters: &[f64], blocks: Range<usize>) {
+        let first = self.parameters.len();
+        self.parameters.extend(parameters);
+        self.queue.push(Launch::Kernel(kernel, first..self.parameters.len(), blocks));
+        if self.queue.len() >= LONGEST_QUEUE {
+            self.flush();
+        }
+    }
+
     /// Runs the launches that wait.
     fn flush(&mut self) {
         let Some(resources) = self.resources.as_ref().filter(|_| !self.queue.is_empty()) else {
@@ -87,7 +98,9 @@ impl<L: Lanes> Engine<L> {
         let schedule = Schedule::new(self.queue.len(), resources.layout.blocks(), self.threads);
         let work = |thread: usize| {
             schedule.work(thread, |launch, blocks| match self.queue[launch].clone() {
-                Launch::Kernel(id, parameters) => {
+                Launch::Kernel(id, parameters, own) => {
+                    let scaled = |block| own.start + block * own.len() / resources.layout.blocks();
+                    let blocks = scaled(blocks.start)..scaled(blocks.end);
                     let Prepared { kernel, reductions, totals } = &self.kernels[id.0];
                     let (parameters, scratch) =
                         (&self.parameters[parameters], &self.scratch[thread]);
@@ -175,12 +188,8 @@ impl<L: Lanes> Backend for Engine<L> {
     }
 
     fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError> {
-        let first = self.parameters.len();
-        self.parameters.extend(parameters);
-        self.queue.push(Launch::Kernel(kernel, first..self.parameters.len()));
-        if self.queue.len() >= LONGEST_QUEUE {
-            self.flush();
-        }
+        let blocks = self.resources().layout.blocks();
+        self.enqueue(kernel, parameters, 0..blocks);
         Ok(())
     }
 
@@ -199,6 +208,10 @@ impl<L: Lanes> Backend for Engine<L> {
     fn launch_chain(&mut self) -> Result<(), BackendError> {
         self.queue.extend((0..self.chain.as_ref().map_or(0, Steps::len)).map(Launch::ChainStep));
         Ok(())
+    }
+
+    fn as_part(&mut self) -> Option<&mut dyn Part> {
+        Some(self)
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

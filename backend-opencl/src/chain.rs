@@ -1,5 +1,7 @@
 //! Runs a chain of sparse products, one launch each.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 use solver_core::backend::{Sparse, Word};
 use solver_core::error::BackendError;
@@ -83,7 +85,15 @@ impl Steps {
     }
 
     pub fn launch(&self, device: &Device) -> Result<(), BackendError> {
-        let mut launches = self.objects.iter().zip(&self.groups);
+        self.launch_steps(device, 0..self.groups.len())
+    }
+
+    pub fn vector(&self) -> Buffer {
+        self.buffers[0]
+    }
+
+    pub fn launch_steps(&self, device: &Device, steps: Range<usize>) -> Result<(), BackendError> {
+        let mut launches = self.objects[steps.clone()].iter().zip(&self.groups[steps]);
         launches.try_for_each(|(&object, &groups)| device.launch(object, groups, GROUP_SIZE))
     }
 }

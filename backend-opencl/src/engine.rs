@@ -1,5 +1,7 @@
 //! The backend: fields in device buffers, and generated kernels bound to them.
 
+mod part;
+
 use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -8,8 +10,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId,
-    Reduction, Word,
+    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Part,
+    Reduction, Word, Zone,
 };
 use solver_core::error::BackendError;
 use solver_core::flow::Elements;
@@ -34,6 +36,8 @@ struct Bound {
     group_size: usize,
     /// The place of each parameter among the arguments, its index, and its value as last set.
     parameters: Vec<(usize, usize, Option<f64>)>,
+    /// In a part of a mesh: the place of the argument that says where in the order a launch starts.
+    first_block: Option<usize>,
 }
 
 pub struct Engine<W> {
@@ -55,6 +59,9 @@ pub struct Engine<W> {
     built: HashMap<String, (Program, String)>,
     chain: chain::Steps,
     chain_program: Option<Program>,
+    /// In a part of a mesh: the interior's blocks, then the edge's.
+    order: Option<Buffer>,
+    packer: Option<part::Packer>,
     word: PhantomData<W>,
 }
 
@@ -75,6 +82,8 @@ impl<W: Word + Pod> Engine<W> {
             built: HashMap::new(),
             chain: chain::Steps::default(),
             chain_program: None,
+            order: None,
+            packer: None,
             word: PhantomData,
         }
     }
@@ -97,6 +106,7 @@ impl<W: Word + Pod> Engine<W> {
             faces: &self.layout().domain().faces,
             fields: &self.sizes,
             operators: &self.operators,
+            ordered: self.order.is_some(),
         }
     }
 
@@ -158,8 +168,38 @@ impl<W: Word + Pod> Engine<W> {
                 Argument::Parameter(index) => parameters.push((place, index, None)),
             }
         }
-        self.bound.push(Bound { object, group_size: generated.group_size, parameters });
+        let place = generated.arguments.len();
+        self.order.map_or(Ok(()), |order| device.set_buffer(object, place, order))?;
+        let first_block = self.order.map(|_| place + 1);
+        self.bound.push(Bound {
+            object,
+            group_size: generated.group_size,
+            parameters,
+            first_block,
+        });
         Ok(())
+    }
+
+    /// Launches a kernel on `blocks`, which count in the order if there is one.
+    fn enqueue(
+        &mut self,
+        kernel: KernelId,
+        values: &[f64],
+        blocks: Range<usize>,
+    ) -> Result<(), BackendError> {
+        if kernel.0 >= self.bound.len() {
+            self.build()?;
+        }
+        let Bound { object, group_size, parameters, first_block } = &mut self.bound[kernel.0];
+        for (place, index, last) in parameters {
+            if last.replace(values[*index]) != Some(values[*index]) {
+                self.device.set_scalar(*object, *place, &[W::nearest(values[*index])])?;
+            }
+        }
+        if let Some(place) = *first_block {
+            self.device.set_scalar(*object, place, &[blocks.start as u32])?;
+        }
+        self.device.launch(*object, blocks.len(), *group_size)
     }
 
     /// The stretches of a field that hold `elements`, rising and apart.
@@ -193,6 +233,11 @@ impl<W: Word + Pod> Backend for Engine<W> {
         let spread = self.chosen_spread.unwrap_or_else(fitting);
         let layout = Layout::new(domain, spread.lanes);
         let links = self.device.upload(&layout.links())?;
+        if !layout.domain().cut.is_empty() {
+            let blocks = [Zone::Interior, Zone::Edge].into_iter().flat_map(|own| layout.zone(own));
+            let order: Vec<_> = blocks.flatten().map(|block| block as u32).collect();
+            self.order = Some(self.device.upload(&order)?);
+        }
         self.arranged = Some((layout, spread, links));
         Ok(())
     }
@@ -249,17 +294,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
     }
 
     fn launch(&mut self, kernel: KernelId, values: &[f64]) -> Result<(), BackendError> {
-        if kernel.0 >= self.bound.len() {
-            self.build()?;
-        }
-        let blocks = self.layout().blocks();
-        let Bound { object, group_size, parameters } = &mut self.bound[kernel.0];
-        for (place, index, last) in parameters {
-            if last.replace(values[*index]) != Some(values[*index]) {
-                self.device.set_scalar(*object, *place, &[W::nearest(values[*index])])?;
-            }
-        }
-        self.device.launch(*object, blocks, *group_size)
+        self.enqueue(kernel, values, 0..self.layout().blocks())
     }
 
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
@@ -287,6 +322,10 @@ impl<W: Word + Pod> Backend for Engine<W> {
 
     fn launch_chain(&mut self) -> Result<(), BackendError> {
         self.chain.launch(&self.device)
+    }
+
+    fn as_part(&mut self) -> Option<&mut dyn Part> {
+        Some(self)
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

@@ -42,6 +42,8 @@ pub struct Target<'a> {
     pub faces: &'a [usize],
     pub fields: &'a [FieldSize],
     pub operators: &'a [Tables],
+    /// Whether two last arguments give a list of blocks, and where in it the launch starts.
+    pub ordered: bool,
 }
 
 /// What is to be passed at one place of a kernel's arguments.
@@ -139,12 +141,15 @@ impl KernelVisitor for Target<'_> {
 impl Target<'_> {
     fn assemble(&self, branches: &[Branch], tape: &Tape) -> String {
         let lanes = self.spread.lanes;
-        let parameters: Vec<_> = (0..tape.arguments.len()).map(|i| tape.declaration(i)).collect();
+        let mut parameters: Vec<_> =
+            (0..tape.arguments.len()).map(|i| tape.declaration(i)).collect();
+        parameters.extend(self.ordered.then(|| "__global const uint *order, uint first".into()));
+        let block = if self.ordered { "order[first + get_group_id(0)]" } else { "get_group_id(0)" };
         let mut text = format!("(\n    {})\n{{\n", parameters.join(",\n    "));
         if tape.local_words > 0 {
             let _ = writeln!(text, "__local real staged[{}];", tape.local_words);
         }
-        let _ = writeln!(text, "const uint block = get_group_id(0), id = get_local_id(0);");
+        let _ = writeln!(text, "const uint block = {block}, id = get_local_id(0);");
         let _ = writeln!(text, "const uint lane = id % {lanes}, item = id / {lanes};");
 
         let rows = |argument: usize, kind: usize| match tape.arguments[argument] {

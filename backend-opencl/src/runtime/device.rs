@@ -68,6 +68,11 @@ impl Device {
         &self.info
     }
 
+    /// Starts all that is queued, without waiting.
+    pub fn flush(&self) -> Result<(), BackendError> {
+        Ok(call!(self.library, clFlush(self.queue()))?)
+    }
+
     /// Waits for all that is queued.
     pub fn finish(&self) -> Result<(), BackendError> {
         Ok(call!(self.library, clFinish(self.queue()))?)

@@ -5,7 +5,8 @@ use crate::mesh::Face;
 /// Elements and their neighbours. A kernel does the same to all elements of one kind.
 #[derive(Clone, Debug)]
 pub struct Domain {
-    /// The elements of each kind, in an order that keeps neighbours close. None is empty.
+    /// The elements of each kind, in an order that keeps neighbours close. Only in a part of a
+    /// mesh may one be empty.
     pub kinds: Vec<Vec<u32>>,
     /// The number of faces of an element of each kind.
     pub faces: Vec<usize>,
@@ -13,6 +14,9 @@ pub struct Domain {
     pub kind_of: Vec<u8>,
     /// For each element, the face that meets each of its own; none on a boundary.
     pub partners: Vec<[Option<Face>; 4]>,
+    /// In a part of a mesh, the faces that meet other parts, which have no partner here. Their
+    /// elements come first in their kinds.
+    pub cut: Vec<Face>,
     /// The most numbers of one element that the products between two loops of a kernel read.
     pub product_inputs: usize,
 }

@@ -3,15 +3,18 @@
 //! A block holds `lanes` elements of one kind as rows of one number for each; the rows run
 //! through a point's numbers, then through the points. Spare lanes repeat the kind's last
 //! element, so they stay as finite as it does. Behind the blocks of every field lies one more
-//! face's worth of rows, for what is across faces with no neighbour on this device: zeros.
+//! face's worth of rows, for what is across a boundary: zeros. Then comes the halo, with a lane
+//! for what is across each face of the cut.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Domain, FieldSize, Fill, Reduction};
+use super::{Domain, FieldSize, Fill, Reduction, Zone};
 use crate::flow::Elements;
+use crate::mesh::Face;
 use crate::nodal::Nodal;
 
 /// A number as it is stored.
@@ -41,6 +44,9 @@ pub struct Layout {
     first_blocks: Vec<usize>,
     /// Each element's position within its kind.
     ranks: Vec<u32>,
+    /// How many blocks at the start of each kind reach the cut.
+    edge_blocks: Vec<usize>,
+    cut_links: Vec<u32>,
 }
 
 impl Layout {
@@ -55,7 +61,15 @@ impl Layout {
             first_blocks.push(first_blocks[kind] + elements.len().div_ceil(lanes));
             elements.iter().zip(0..).for_each(|(&element, rank)| ranks[element as usize] = rank);
         }
-        Self { domain, lanes, first_blocks, ranks }
+        let mut edge_blocks = vec![0; domain.kinds.len()];
+        for element in domain.cut.iter().map(|face| face.element as usize) {
+            let blocks = &mut edge_blocks[usize::from(domain.kind_of[element])];
+            *blocks = (*blocks).max(ranks[element] as usize / lanes + 1);
+        }
+        let layout = Self { domain, lanes, first_blocks, ranks, edge_blocks, cut_links: vec![] };
+        let slots = layout.slots();
+        let cut_links = layout.domain.cut.iter().map(|&face| layout.link(&slots, face)).collect();
+        Self { cut_links, ..layout }
     }
 
     /// The elements.
@@ -83,6 +97,16 @@ impl Layout {
         self.first_blocks[kind]..self.first_blocks[kind + 1]
     }
 
+    /// The blocks of a zone, in stretches that are not empty.
+    pub fn zone(&self, zone: Zone) -> Vec<Range<usize>> {
+        let stretch = |kind: usize| {
+            let Range { start, end } = self.blocks_of(kind);
+            let border = start + self.edge_blocks[kind];
+            if zone == Zone::Edge { start..border } else { border..end }
+        };
+        (0..self.kinds()).map(stretch).filter(|blocks| !blocks.is_empty()).collect()
+    }
+
     /// The first word of a kind's blocks in a field; for `kind` = [`Layout::kinds`], their end.
     pub fn start(&self, size: &FieldSize, kind: usize) -> usize {
         (0..kind).map(|k| self.blocks_of(k).len() * size.rows(k) * self.lanes).sum()
@@ -90,8 +114,19 @@ impl Layout {
 
     /// The words of a field.
     pub fn words(&self, size: &FieldSize) -> usize {
-        let outside = size.rows(0).div_ceil(self.domain.faces[0]).max(1);
-        self.start(size, self.kinds()) + outside * self.lanes
+        self.halo(size).end
+    }
+
+    /// The rows of one face in a field on faces.
+    pub fn face_rows(&self, size: &FieldSize) -> usize {
+        size.rows(0).div_ceil(self.domain.faces[0]).max(1)
+    }
+
+    /// The words of a field's halo.
+    pub fn halo(&self, size: &FieldSize) -> Range<usize> {
+        let slot = self.face_rows(size) * self.lanes;
+        let start = self.start(size, self.kinds()) + slot;
+        start..start + self.domain.cut.len().div_ceil(self.lanes) * slot
     }
 
     /// The word of an element's first number. Its others follow at a stride of the lanes.
@@ -117,22 +152,58 @@ impl Layout {
     /// For each block, face and lane: where the neighbour's face lies, as slot × lanes + lane.
     /// In a field with R rows to a face, slot S begins at row S × R.
     pub fn links(&self) -> Vec<u32> {
-        let slots = FieldSize { width: 1, points: self.domain.faces.clone(), narrow: false };
+        let slots = self.slots();
+        let halo: HashMap<_, _> = self.domain.cut.iter().zip(self.halo(&slots)).collect();
         let outside = self.start(&slots, self.kinds());
         let mut links = vec![outside as u32; self.blocks() * Self::LINK_ROWS * self.lanes];
         links.par_chunks_mut(Self::LINK_ROWS * self.lanes).enumerate().for_each(|(block, rows)| {
             let kind = self.first_blocks.partition_point(|&first| first <= block) - 1;
             for (lane, element) in self.occupants(kind, block - self.first_blocks[kind]).enumerate()
             {
-                for (face, partner) in self.domain.partners[element].iter().enumerate() {
-                    let Some(partner) = partner else { continue };
-                    let first = self.word(&slots, partner.element as usize);
-                    rows[face * self.lanes + lane] =
-                        (first + usize::from(partner.number) * self.lanes) as u32;
+                for (number, partner) in (0..).zip(self.domain.partners[element]) {
+                    let beyond = || halo.get(&Face { element: element as u32, number });
+                    rows[usize::from(number) * self.lanes + lane] = match partner {
+                        Some(partner) => self.link(&slots, partner),
+                        None => *beyond().unwrap_or(&outside) as u32,
+                    };
                 }
             }
         });
         links
+    }
+
+    /// Where each face of the cut lies, in the form of [`Layout::links`].
+    pub fn cut_links(&self) -> &[u32] {
+        &self.cut_links
+    }
+
+    /// A field with one row to a face.
+    fn slots(&self) -> FieldSize {
+        FieldSize { width: 1, points: self.domain.faces.clone(), narrow: false }
+    }
+
+    fn link(&self, slots: &FieldSize, face: Face) -> u32 {
+        (self.word(slots, face.element as usize) + usize::from(face.number) * self.lanes) as u32
+    }
+
+    /// Collects the faces of the cut from the `words` of a field on faces.
+    pub fn unpack_cut<W: Word>(&self, size: &FieldSize, words: &[W]) -> Vec<f64> {
+        let (rows, lanes) = (self.face_rows(size), self.lanes);
+        let mut faces = Vec::with_capacity(self.cut_links.len() * rows);
+        for link in self.cut_links.iter().map(|&link| link as usize) {
+            let column = words[link / lanes * rows * lanes + link % lanes..].iter().step_by(lanes);
+            faces.extend(column.take(rows).map(|&word| word.into()));
+        }
+        faces
+    }
+
+    /// Fills the words of a field's [`Layout::halo`] with `faces`.
+    pub fn pack_halo<W: Word>(&self, size: &FieldSize, faces: &[f64], halo: &mut [W]) {
+        let (rows, lanes) = (self.face_rows(size), self.lanes);
+        for (face, values) in faces.chunks_exact(rows).enumerate() {
+            let column = halo[face / lanes * rows * lanes + face % lanes..].iter_mut();
+            column.step_by(lanes).zip(values).for_each(|(word, &value)| *word = W::nearest(value));
+        }
     }
 
     /// Fills the blocks of a field.

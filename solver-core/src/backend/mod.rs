@@ -7,6 +7,9 @@ mod chain;
 mod domain;
 mod layout;
 mod machine;
+mod part;
+mod reach;
+mod team;
 
 use std::sync::Arc;
 
@@ -16,6 +19,8 @@ pub use chain::{Chain, Sparse};
 pub use domain::{Domain, FieldSize};
 pub use layout::{Layout, Word};
 pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
+pub use part::{Part, Zone};
+pub use team::{Request, Team};
 
 use crate::error::BackendError;
 use crate::flow::Elements;
@@ -73,6 +78,21 @@ pub trait Backend: Send {
 
     /// Runs that chain.
     fn launch_chain(&mut self) -> Result<(), BackendError>;
+
+    /// Its dealings with other parts, if it can work on a part of a mesh.
+    fn as_part(&mut self) -> Option<&mut dyn Part> {
+        None
+    }
+
+    /// The processes that it joins, if there are several.
+    fn team(&mut self) -> Option<&mut dyn Team> {
+        None
+    }
+
+    /// Whether another process leads that team.
+    fn follows(&self) -> bool {
+        false
+    }
 
     /// Drains the device and releases all that it holds. Dropping does the same, in silence.
     fn close(self: Box<Self>) -> Result<(), BackendError>;

@@ -71,6 +71,7 @@ impl Cells {
             faces: kinds.iter().map(|kind| kind.shape.faces()).collect(),
             kind_of,
             partners: partners.collect(),
+            cut: Vec::new(),
             product_inputs: kinds
                 .iter()
                 .map(|own| product_inputs(own.shape, &problem.space))

@@ -5,6 +5,7 @@ mod exchange;
 mod filter;
 mod initial;
 mod tally;
+mod team;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use std::sync::atomic::Ordering;
 use derived::Derived;
 pub use exchange::{Checkpoint, Elements, Iteration, Quantity, Start, StepReport};
 
-use crate::backend::{Backend, KernelId};
+use crate::backend::{Backend, KernelId, Request};
 use crate::element::{Basis, PerShape};
 use crate::error::{BackendError, FlowError};
 use crate::mesh::Mesh;
@@ -39,7 +40,7 @@ impl Flow {
         start: Start,
     ) -> Result<Self, FlowError> {
         let mut flow = Self::allocate(mesh, problem, backend)?;
-        match start {
+        match flow.share(start)? {
             Start::Initial => {
                 let state = initial::initial_state(&flow.system)?;
                 flow.set_state(&state)?;
@@ -68,11 +69,16 @@ impl Flow {
         })
     }
 
-    fn set_state(&mut self, state: &Nodal) -> Result<(), FlowError> {
+    fn check_state(&self, state: &Nodal) -> Result<(), FlowError> {
         if !self.system.fits(state) || !state.values().iter().all(|value| value.is_finite()) {
             let cause = "the saved state does not fit the mesh and the order, or is not finite";
             Err(self.problem().origin.refuse(cause, "start from another snapshot of this mesh"))?;
         }
+        Ok(())
+    }
+
+    fn set_state(&mut self, state: &Nodal) -> Result<(), FlowError> {
+        self.check_state(state)?;
         self.system.write(self.system.state, state)?;
         Ok(self.stepper.integrator.forget(&mut self.system)?)
     }
@@ -104,6 +110,7 @@ impl Flow {
     /// Takes one step. Steps of a fixed length keep to their grid, except the last; adaptive ones
     /// land on `next_output`. After an error the flow holds its last good state.
     pub fn step(&mut self, next_output: f64) -> Result<StepReport, FlowError> {
+        self.announce(Request::Step(next_output))?;
         self.derived.invalidate();
         let report = self.stepper.step(&mut self.system, next_output)?;
         if let Some((_, kernel)) =
@@ -156,23 +163,30 @@ impl Flow {
 
     /// Brings `quantity` to the host.
     pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal, BackendError> {
+        self.announce(Request::Read(quantity))?;
         let field = self.derived.field(&mut self.system, quantity, self.stepper.clock.time)?;
         self.system.backend.read(field, elements)
     }
 
     /// All that the next step depends on.
     pub fn checkpoint(&mut self) -> Result<Checkpoint, BackendError> {
+        self.announce(Request::Checkpoint)?;
+        self.checkpoint_of(Elements::All)
+    }
+
+    fn checkpoint_of(&mut self, elements: Elements) -> Result<Checkpoint, BackendError> {
         let (numbers, mut fields) = (self.stepper.numbers(), BTreeMap::new());
         for (name, field) in self.stepper.history() {
-            fields.insert(name.into(), self.system.read(field)?);
+            fields.insert(name.into(), self.system.backend.read(field.0, elements)?);
         }
         let (Clock { time, steps, .. }, state) =
-            (self.stepper.clock, self.system.read(self.system.state)?);
+            (self.stepper.clock, self.system.backend.read(self.system.state.0, elements)?);
         Ok(Checkpoint { time, steps, state, numbers, fields, lists: BTreeMap::new() })
     }
 
     /// Releases the device.
-    pub fn close(self) -> Result<(), BackendError> {
-        self.system.backend.close()
+    pub fn close(mut self) -> Result<(), BackendError> {
+        let announced = self.announce(Request::Close);
+        announced.and(self.system.backend.close())
     }
 }

@@ -11,7 +11,6 @@ use patch::{Host, Patch};
 
 use crate::backend::{ElementKernel, FieldId};
 use crate::error::BackendError;
-use crate::flow::Elements;
 use crate::kernel::{Fluxes, Source, StoreRate};
 use crate::nodal::Nodal;
 use crate::stepping::System;
@@ -39,13 +38,16 @@ impl Linearisation {
         }
         let mut fields = HashMap::new();
         for field in constants {
-            fields.insert(field, system.backend.read(field, Elements::All)?);
+            fields.insert(field, system.read_nearby(field)?);
         }
 
         let domain = system.cells.domain.clone();
         let stencil = |element: usize| &level.stencils[usize::from(domain.kind_of[element])];
-        let mut trace = Nodal::zeros(3, (0..state.elements()).map(|e| stencil(e).face_points));
-        for (element, own) in trace.elements_mut().into_iter().enumerate() {
+        let points =
+            |e: usize| if state.element(e).is_empty() { 0 } else { stencil(e).face_points };
+        let mut trace = Nodal::zeros(3, (0..state.elements()).map(points));
+        for element in (0..state.elements()).filter(|&element| points(element) > 0) {
+            let own = trace.element_mut(element);
             let values =
                 level.matrices[&stencil(element).operators.trace][0].dot(&state.matrix(element));
             own.iter_mut().zip(&values).for_each(|(own, &value)| *own = value);

@@ -123,7 +123,7 @@ impl Integrator {
     /// Makes the next step depend on the state alone.
     pub fn forget(&self, system: &mut System) -> Result<(), BackendError> {
         let Some(field) = self.carried_pressure() else { return Ok(()) };
-        let state = system.read(system.state)?;
+        let state = system.read_nearby(system.state.0)?;
         system.write(field, &state)
     }
 

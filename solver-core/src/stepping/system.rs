@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::backend::{Backend, Field, Kernel, KernelId};
+use crate::backend::{Backend, Field, FieldId, Kernel, KernelId};
 use crate::discretisation::{BoundaryValues, Cells, Level};
 use crate::error::{BackendError, FlowError};
 use crate::flow::Elements;
@@ -147,12 +147,22 @@ impl System {
         self.backend.read(field.0, Elements::All)
     }
 
-    /// Whether `values` has the size of a state.
+    /// A field, at least within two faces of the elements that [`Backend::write`] fills. Where
+    /// processes share the mesh, other elements are empty.
+    pub fn read_nearby(&mut self, field: FieldId) -> Result<Nodal, BackendError> {
+        match self.backend.team() {
+            Some(team) => team.read_nearby(field),
+            None => self.backend.read(field, Elements::All),
+        }
+    }
+
+    /// Whether `values` has the size of a state. A follower gets only what fits its leader.
     pub fn fits(&self, values: &Nodal) -> bool {
         let stencil =
             |element: usize| &self.level.stencils[usize::from(self.cells.domain.kind_of[element])];
+        let whole = |element: usize| values.element(element).len() == 3 * stencil(element).points;
         values.elements() == self.cells.mesh.elements().len()
-            && (0..values.elements()).all(|e| values.element(e).len() == 3 * stencil(e).points)
+            && (self.backend.follows() || (0..values.elements()).all(whole))
     }
 
     /// Sets a field to `values` that fit.

@@ -61,9 +61,9 @@ impl Preconditioner {
         };
         let (record, state) = match self.record.filter(serves) {
             Some(_) if self.built => return Ok(()),
-            Some(record) => (record, system.read(self.state)?),
+            Some(record) => (record, system.read_nearby(self.state.0)?),
             None => {
-                let state = system.read(system.state)?;
+                let state = system.read_nearby(system.state.0)?;
                 system.write(self.state, &state)?;
                 (Record { time: stage.time, span, fewest: f64::MAX, excess: 0.0 }, state)
             }
@@ -79,8 +79,14 @@ impl Preconditioner {
             let inverse = invert(block);
             values.iter_mut().zip(inverse.iter().flatten()).for_each(|(own, x)| *own = DAMPING * x);
         })?;
-        let chain = poisson::chain(system, record.span, self.corners);
-        system.backend.set_chain(chain)?;
+        drop(linearisation);
+        let follows = system.backend.follows();
+        if let Some(team) = system.backend.team().filter(|_| follows) {
+            team.receive_chain(self.corners)?;
+        } else {
+            let chain = poisson::chain(system, record.span, self.corners);
+            system.backend.set_chain(chain)?;
+        }
         (self.record, self.built) = (Some(record), true);
         system.set_time(stage.time)
     }
