@@ -4,14 +4,15 @@ mod part;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bytemuck::cast_slice_mut;
 use ndarray::Array2;
 use pulp::Simd;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use solver_core::backend::{
-    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Part,
-    Reduction,
+    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
+    OperatorId, Part, Reduction,
 };
 use solver_core::error::BackendError;
 use solver_core::flow::Elements;
@@ -212,6 +213,16 @@ impl<L: Lanes> Backend for Engine<L> {
 
     fn as_part(&mut self) -> Option<&mut dyn Part> {
         Some(self)
+    }
+
+    fn lap(&mut self) -> Result<Duration, BackendError> {
+        let began = Instant::now();
+        self.flush();
+        Ok(began.elapsed())
+    }
+
+    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
+        Ok(crate::ceilings::measure::<L>(self.simd, self.threads))
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

@@ -3,6 +3,7 @@
 //! Each lane holds one element, so every formula vectorises and none needs a shuffle. The kernels
 //! are compiled ahead of time for each instruction set, with their sizes given at run time.
 
+mod ceilings;
 mod chain;
 mod engine;
 mod gather;

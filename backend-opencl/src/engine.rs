@@ -6,21 +6,22 @@ use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId, Part,
-    Reduction, Word, Zone,
+    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
+    OperatorId, Part, Reduction, Word, Zone,
 };
 use solver_core::error::BackendError;
 use solver_core::flow::Elements;
 use solver_core::nodal::Nodal;
 use solver_core::problem::Precision;
 
-use crate::generator::{Argument, Generated, MAX_KINDS, Spread, Tables, Target, word_bytes};
+use crate::generator::{self, Argument, Generated, MAX_KINDS, Spread, Tables, Target};
 use crate::runtime::{self, Buffer, Device, Program};
-use crate::{chain, spread};
+use crate::{ceilings, chain, spread};
 
 /// Reads that lie closer than this many words are joined: a read costs as much as moving them.
 const GAP_WORTH_A_READ: usize = 16_384;
@@ -100,7 +101,7 @@ impl<W: Word + Pod> Engine<W> {
         let info = self.device.info();
         Target {
             precision: self.precision,
-            wide: if info.double { Precision::Double } else { Precision::Single },
+
             spread: self.arranged().1,
             max_group_size: info.max_group_size.min(spread::LARGEST_GROUP),
             faces: &self.layout().domain().faces,
@@ -108,6 +109,20 @@ impl<W: Word + Pod> Engine<W> {
             operators: &self.operators,
             ordered: self.order.is_some(),
         }
+    }
+
+    /// The precision of totals.
+    fn wide(&self) -> Precision {
+        if self.device.info().double { Precision::Double } else { Precision::Single }
+    }
+
+    fn preamble(&self) -> String {
+        generator::preamble(self.precision, self.wide())
+    }
+
+    /// Builds a source that is not generated.
+    fn build_fixed(&self, source: &str) -> Result<Program, BackendError> {
+        self.device.build(&(self.preamble() + source), OPTIONS)
     }
 
     fn write_as<T: Word + Pod>(&self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
@@ -128,7 +143,7 @@ impl<W: Word + Pod> Engine<W> {
             }
         }
         let programs = new.len().min(if self.device.info().gpu { PROGRAMS_AT_ONCE } else { 1 });
-        let mut sources = vec![self.target().preamble(); programs];
+        let mut sources = vec![self.preamble(); programs];
         for (index, (name, own)) in new.iter().enumerate() {
             sources[index % programs] += &own.named(name);
         }
@@ -286,7 +301,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
             generated.group_size,
             generated.local_bytes as u64,
         )?;
-        let bytes = self.layout().blocks() * reductions.len() * word_bytes(self.target().wide);
+        let bytes = self.layout().blocks() * reductions.len() * self.wide().bytes();
         let totals = if bytes > 0 { Some((reductions, self.device.buffer(bytes)?)) } else { None };
         self.totals.push(totals);
         self.unbuilt.push((kernel.name(), generated));
@@ -298,7 +313,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
     }
 
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
-        match self.target().wide {
+        match self.wide() {
             Precision::Double => self.joined_totals::<f64>(kernel),
             Precision::Single => self.joined_totals::<f32>(kernel),
         }
@@ -307,7 +322,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
     fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError> {
         let program = match self.chain_program {
             Some(program) => program,
-            None => self.device.build(&(self.target().preamble() + chain::SOURCE), OPTIONS)?,
+            None => self.build_fixed(chain::SOURCE)?,
         };
         self.chain_program = Some(program);
         let ends = [chain.input.0.0, chain.output.0.0];
@@ -326,6 +341,15 @@ impl<W: Word + Pod> Backend for Engine<W> {
 
     fn as_part(&mut self) -> Option<&mut dyn Part> {
         Some(self)
+    }
+
+    fn lap(&mut self) -> Result<Duration, BackendError> {
+        self.device.lap()
+    }
+
+    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
+        let program = self.build_fixed(ceilings::SOURCE)?;
+        ceilings::measure(&mut self.device, program)
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

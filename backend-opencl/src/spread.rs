@@ -14,8 +14,12 @@ const ELEMENTS_TO_FILL_A_UNIT: usize = 256;
 /// A small mesh gets an item for each point, to fill the device. On a large one each item takes
 /// several, which then share what they read from local memory.
 pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> Spread {
+    // A CPU's driver turns barriers into loops, slowly; PoCL 3.1 gets those in a branch wrong.
+    if !device.gpu {
+        return Spread::SERIAL;
+    }
     let large = domain.kind_of.len() >= ELEMENTS_TO_FILL_A_UNIT * device.compute_units;
-    let (mut lanes, mut points_per_item) = if large && device.gpu { (16, 2) } else { (8, 1) };
+    let (mut lanes, mut points_per_item) = if large { (16, 2) } else { (8, 1) };
     if let Ok(text) = std::env::var("SPREAD") {
         let (a, b) = text.split_once(',').unwrap();
         (lanes, points_per_item) = (a.parse().unwrap(), b.parse().unwrap());

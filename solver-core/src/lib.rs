@@ -15,6 +15,7 @@ pub mod nodal;
 pub mod observe;
 mod physics;
 pub mod problem;
+pub mod profile;
 pub mod real;
 mod stepping;
 pub mod vector;

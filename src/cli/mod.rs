@@ -14,6 +14,7 @@ mod export;
 mod hardware;
 mod import;
 mod inputs;
+mod profile;
 mod pyfr;
 mod run;
 mod status;

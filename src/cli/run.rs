@@ -1,11 +1,13 @@
 //! `solver run` and `solver restart`.
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 use std::time::Instant;
 
 use clap::Args;
 use solver_core::error::InputError;
 use solver_core::flow::Checkpoint;
+use solver_core::profile::profiled;
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 use solver_io::snapshot::Snapshot;
@@ -13,7 +15,7 @@ use solver_io::snapshot::Snapshot;
 use super::batch::{self, Batch};
 use super::inputs::{self, Overrides};
 use super::status::{Failure, Status};
-use super::{check, console, hardware, pyfr};
+use super::{check, console, hardware, profile, pyfr};
 use crate::run::{Beginning, Ending, Job, Options};
 
 /// Solve a case from its start
@@ -55,6 +57,9 @@ struct Flags {
     /// Replace an earlier run's files, in place of moving them to previous-N/
     #[arg(long)]
     overwrite: bool,
+    /// Time each kernel, and print its bytes and flops against the device's best; slows the run
+    #[arg(long)]
+    profile: bool,
     /// Accepted for PyFR's scripts: progress is always shown
     #[arg(short = 'p', long = "progress")]
     _progress: bool,
@@ -110,14 +115,22 @@ impl Flags {
             (None, Some(snapshot)) => Beginning::Restart(carry_on(snapshot, &mesh, &case)?),
             (None, None) => inputs::beginning(&case, &mesh)?,
         };
-        let (backend, hardware) = self.hardware.open(&case.device, case.problem.precision)?;
+        let (mut backend, hardware) = self.hardware.open(&case.device, case.problem.precision)?;
+        let (results, profiles) = mpsc::channel();
+        if self.profile {
+            backend = profiled(backend, case.problem.precision, results)?;
+        }
         console::say(format_args!(
             "{}; {}",
             check::describe_elements(&mesh.mesh),
             check::describe_method(&case.problem)
         ));
         let job = Job { case, mesh, hardware, beginning, options, launched };
-        Ok(match crate::run::run(job, backend)? {
+        let ending = crate::run::run(job, backend)?;
+        if let Ok(own) = profiles.try_recv() {
+            console::say(profile::table(&own, launched.elapsed()).trim_end());
+        }
+        Ok(match ending {
             Ending::Finished => Status::Finished,
             Ending::Stopped => Status::Stopped,
         })

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use solver_core::backend::{FieldId, KernelId, Part, Word, Zone};
 use solver_core::error::BackendError;
 
-use super::{Engine, OPTIONS};
+use super::Engine;
 use crate::runtime::{Buffer, Kernel};
 
 const GROUP_SIZE: usize = 64;
@@ -37,7 +37,7 @@ impl<W: Word + Pod> Engine<W> {
             Some(packer) if packer.room >= words => return Ok(packer),
             Some(packer) => self.device.free(packer.packed).map(|()| packer.kernel)?,
             None => {
-                let program = self.device.build(&(self.target().preamble() + SOURCE), OPTIONS)?;
+                let program = self.build_fixed(SOURCE)?;
                 let kernel = self.device.kernel(program, "pack_cut")?;
                 let links = self.layout().cut_links().to_vec();
                 let links = self.device.upload(&links)?;

@@ -30,12 +30,16 @@ pub struct Spread {
     pub points_per_item: usize,
 }
 
+impl Spread {
+    /// One work-item for each element, in a group of its own.
+    pub const SERIAL: Self = Self { lanes: 1, points_per_item: usize::MAX };
+}
+
 /// What a kernel is generated for.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
     pub precision: Precision,
-    /// The precision of totals.
-    pub wide: Precision,
+
     pub spread: Spread,
     pub max_group_size: usize,
     /// The faces of an element of each kind.
@@ -77,20 +81,14 @@ fn c_type(precision: Precision) -> &'static str {
     if precision == Precision::Single { "float" } else { "double" }
 }
 
-pub fn word_bytes(precision: Precision) -> usize {
-    if precision == Precision::Single { 4 } else { 8 }
-}
-
-impl Target<'_> {
-    /// What a program starts with.
-    pub fn preamble(&self) -> String {
-        let (real, wide) = (c_type(self.precision), c_type(self.wide));
-        let extension = match self.wide {
-            Precision::Double => "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
-            Precision::Single => "",
-        };
-        format!("{extension}typedef {real} real;\ntypedef {real}2 real2;\ntypedef {wide} wide;\n")
-    }
+/// What a program starts with. `wide` is the precision of totals.
+pub fn preamble(precision: Precision, wide: Precision) -> String {
+    let extension = match wide {
+        Precision::Double => "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+        Precision::Single => "",
+    };
+    let (real, wide) = (c_type(precision), c_type(wide));
+    format!("{extension}typedef {real} real;\ntypedef {real}2 real2;\ntypedef {wide} wide;\n")
 }
 
 impl Generated {
@@ -132,7 +130,7 @@ impl KernelVisitor for Target<'_> {
         Generated {
             text: self.assemble(&branches, &tape),
             group_size: self.spread.lanes * items,
-            local_bytes: tape.local_words * word_bytes(self.precision),
+            local_bytes: tape.local_words * self.precision.bytes(),
             arguments: tape.arguments,
         }
     }

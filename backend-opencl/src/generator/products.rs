@@ -64,21 +64,41 @@ impl Tables {
         Self { rows, parts, weights: interleaved(&weights, 2), columns: interleaved(&columns, 4) }
     }
 
-    /// Leaves in `sum[s][n]` the product for the item's turn `s`, from sources of `width` numbers
-    /// that start at the words `firsts` of local memory. Each value is read once for all turns.
-    pub(super) fn write_sums(
+    /// Opens a loop over the rows of the product with sources of `width` numbers, which start at the
+    /// words `firsts` of local memory. A row is in `sum[turn]`, with the `turn` that is returned.
+    pub(super) fn open_loop(
         &self,
         tape: &mut Tape,
         id: OperatorId,
         firsts: &[usize],
         width: usize,
+    ) -> &'static str {
+        if tape.is_serial() {
+            tape.open_loop(self.rows);
+            self.write_sums(tape, id, firsts, width, &["i".into()]);
+            return "0";
+        }
+        // An item beyond the last row repeats it, and its sum is dropped.
+        let row = |turn: usize| format!("min(item + {}, {}u)", turn * tape.items, self.rows - 1);
+        let own_rows: Vec<_> = (0..tape.turns(self.rows)).map(row).collect();
+        self.write_sums(tape, id, firsts, width, &own_rows);
+        tape.open_loop(self.rows);
+        "s"
+    }
+
+    /// Sums an item's `own_rows` side by side, so that each value is read once for all of them.
+    fn write_sums(
+        &self,
+        tape: &mut Tape,
+        id: OperatorId,
+        firsts: &[usize],
+        width: usize,
+        own_rows: &[String],
     ) {
-        let (rows, lanes, items, turns) =
-            (self.rows, tape.lanes, tape.items, tape.turns(self.rows));
+        let (rows, lanes, turns) = (self.rows, tape.lanes, own_rows.len());
         tape.line(format!("real sum[{turns}][{width}] = {{{{0}}}};"));
-        for s in 0..turns {
-            // An item beyond the last row repeats it, and its sum is dropped.
-            tape.line(format!("const uint row{s} = min(item + {}, {}u);", s * items, rows - 1));
+        for (s, row) in own_rows.iter().enumerate() {
+            tape.line(format!("const uint row{s} = {row};"));
         }
         let (mut term, mut lookup) = (0, 0);
         for ((pattern, points), first) in self.parts.iter().zip(firsts) {

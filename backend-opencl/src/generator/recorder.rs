@@ -120,7 +120,7 @@ impl<'t> Recorder<'t> {
     /// Makes local memory free to be written.
     fn claim_local_memory(&mut self) {
         if std::mem::replace(&mut self.staged, true) {
-            self.line("barrier(CLK_LOCAL_MEM_FENCE);");
+            self.tape.borrow_mut().barrier();
         }
     }
 
@@ -154,7 +154,7 @@ impl<'t> Recorder<'t> {
             words = self.stage(source, words);
         }
 
-        self.line("barrier(CLK_LOCAL_MEM_FENCE);");
+        self.tape.borrow_mut().barrier();
 
         for Pending { operator, sources, target } in pending {
             let first_word =
@@ -162,11 +162,11 @@ impl<'t> Recorder<'t> {
             let firsts: Vec<usize> = sources.iter().filter_map(first_word).collect();
             self.line("{");
             let tables = &self.target.operators[operator.0];
-            tables.write_sums(&mut self.tape.borrow_mut(), operator, &firsts, target.width);
-            self.tape.borrow_mut().open_loop(target.points);
+            let turn =
+                tables.open_loop(&mut self.tape.borrow_mut(), operator, &firsts, target.width);
             for number in 0..target.width {
                 let place = self.place_to_set(target, "i", "s", number);
-                self.line(format!("  {place} = sum[s][{number}];"));
+                self.line(format!("  {place} = sum[{turn}][{number}];"));
             }
             self.line("}}}");
         }
@@ -192,16 +192,14 @@ impl<'t> Recorder<'t> {
                 tape.line(format!("staged[{} + id] = {value};", j * pitch));
             }
             let maxima = reductions.iter().enumerate().filter(|(_, own)| **own == Reduction::Max);
-            let is_max: String = maxima.map(|(j, _)| format!(" || which == {j}")).collect();
-            // The spare items repeat the last total. PoCL 3.1 drops an `if (id < n)` here, at the
-            // end of a branch that has barriers, and so writes past the buffer.
+            let is_max: String = maxima.map(|(j, _)| format!(" || id == {j}")).collect();
+            tape.barrier();
             tape.line(format!(
-                "barrier(CLK_LOCAL_MEM_FENCE);\n{{\n  const uint which = min(id, {}u);\n  \
-                 wide sum = 0, most = 0;\n  \
-                 for (uint k = 0; k < {group}; k++) {{\n    const wide own = staged[which * {pitch} + k];\n    \
+                "if (id < {}) {{\n  wide sum = 0, most = 0;\n  \
+                 for (uint k = 0; k < {group}; k++) {{\n    const wide own = staged[id * {pitch} + k];\n    \
                  sum += own;\n    most = fmax(most, own);\n  }}\n  \
-                 totals[block * {count} + {first} + which] = false{is_max} ? most : sum;\n}}",
-                reductions.len() - 1,
+                 totals[block * {count} + {first} + id] = false{is_max} ? most : sum;\n}}",
+                reductions.len(),
             ));
         }
     }
@@ -302,7 +300,7 @@ impl<'t> Machine for Recorder<'t> {
         self.flush();
         self.claim_local_memory();
         self.stage(source, 0);
-        self.line("barrier(CLK_LOCAL_MEM_FENCE);");
+        self.tape.borrow_mut().barrier();
         let argument = self.tape.borrow_mut().argument(Argument::Matrices(matrices));
         self.opened.push(argument);
         let (lanes, points) = (self.target.spread.lanes, source.points);

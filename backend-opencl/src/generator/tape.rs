@@ -44,6 +44,18 @@ impl Tape {
         self.body.push('\n');
     }
 
+    /// Whether a group is one work-item. Its code then has no barriers, and its loops stay rolled.
+    pub fn is_serial(&self) -> bool {
+        self.lanes * self.items == 1
+    }
+
+    /// Waits until all items have done with local memory.
+    pub fn barrier(&mut self) {
+        if !self.is_serial() {
+            self.line("barrier(CLK_LOCAL_MEM_FENCE);");
+        }
+    }
+
     /// Ends a branch.
     pub fn take_body(&mut self) -> String {
         self.names = 0;
@@ -94,8 +106,9 @@ impl Tape {
         let (turns, items) = (self.turns(count), self.items);
         let guard =
             if count.is_multiple_of(items) { String::new() } else { format!("if (i < {count}) ") };
+        self.line(if self.is_serial() { "#pragma unroll 1" } else { "#pragma unroll" });
         self.line(format!(
-            "#pragma unroll\nfor (uint s = 0; s < {turns}; s++) {{ const uint i = item + s * {items}; {guard}{{"
+            "for (uint s = 0; s < {turns}; s++) {{ const uint i = item + s * {items}; {guard}{{"
         ));
     }
 

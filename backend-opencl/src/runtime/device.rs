@@ -1,7 +1,9 @@
 //! The one owner of a context, its queue and all objects in it, and their teardown.
 
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::context::context::CL_CONTEXT_PLATFORM;
@@ -28,7 +30,8 @@ pub struct Device {
     info: DeviceInfo,
     queue: Option<Handle>,
     context: Option<Handle>,
-    timing: bool,
+    /// Once launches are timed, the nanoseconds that they have run since the last lap.
+    pub(super) busy: Option<AtomicU64>,
 }
 
 impl Devices {
@@ -36,7 +39,7 @@ impl Devices {
     pub fn open(&self, device: &DeviceInfo) -> Result<Device, BackendError> {
         let [platform, id] = self.handles[device.index];
         let library = self.library.clone();
-        let properties = [CL_CONTEXT_PLATFORM as isize, platform.0 as isize, 0];
+        let properties = [CL_CONTEXT_PLATFORM, platform.0 as isize, 0];
         let context =
             create!(library, clCreateContext(properties.as_ptr(), 1, &id.0, None, null_mut()))?;
         let mut device = Device {
@@ -49,7 +52,7 @@ impl Devices {
             info: device.clone(),
             queue: None,
             context: Some(context),
-            timing: false,
+            busy: None,
         };
         device.queue = Some(create!(device.library, clCreateCommandQueue(context.0, id.0, 0))?);
         Ok(device)
@@ -93,17 +96,18 @@ impl Device {
         self.context.expect("an open device has a context")
     }
 
-    /// Changes to a queue that keeps time stamps, which a run that is not profiled does without.
-    pub(super) fn start_timing(&mut self) -> Result<(), Failure> {
-        if !self.timing {
+    /// The time that launches ran since the last call, by the device's clock. The first call
+    /// changes to a queue with time stamps, on which each launch is waited for.
+    pub fn lap(&mut self) -> Result<Duration, BackendError> {
+        if self.busy.is_none() {
             let (library, old, context) = (&self.library, self.queue(), self.context());
             call!(library, clFinish(old))?;
             let timed = CL_QUEUE_PROFILING_ENABLE;
             self.queue = Some(create!(library, clCreateCommandQueue(context.0, self.id.0, timed))?);
-            self.timing = true;
             call!(library, clReleaseCommandQueue(old))?;
         }
-        Ok(())
+        let busy = self.busy.replace(AtomicU64::new(0));
+        Ok(Duration::from_nanos(busy.map_or(0, AtomicU64::into_inner)))
     }
 
     /// Takes each object out as it releases it, so a second call does nothing. It cannot panic.

@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 use bytemuck::Pod;
 use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
@@ -118,7 +118,7 @@ impl Device {
         self.set(kernel, position, size_of_val(value), value.as_ptr().cast())
     }
 
-    /// Queues `groups` work-groups of `group_size` items. It makes no event and no allocation.
+    /// Queues `groups` work-groups of `group_size` items. Unless timed, it makes no event.
     #[inline]
     pub fn launch(
         &self,
@@ -126,33 +126,26 @@ impl Device {
         groups: usize,
         group_size: usize,
     ) -> Result<(), BackendError> {
-        self.enqueue(kernel, groups, group_size, null_mut())
-    }
-
-    /// Launches, waits, and returns the time that the kernel ran by the device's clock.
-    pub fn launch_timed(
-        &mut self,
-        kernel: Kernel,
-        groups: usize,
-        group_size: usize,
-    ) -> Result<Duration, BackendError> {
-        self.start_timing()?;
+        let Some(busy) = &self.busy else {
+            return self.enqueue(kernel, groups, group_size, null_mut());
+        };
         let mut event = null_mut();
         self.enqueue(kernel, groups, group_size, &mut event)?;
         if event.is_null() {
-            return Ok(Duration::ZERO);
+            return Ok(());
         }
         // The event does not outlive this call, so it goes before all other objects.
-        let elapsed = self.elapsed(Handle(event));
+        let elapsed = self.nanoseconds(Handle(event));
         let released = call!(self.library, clReleaseEvent(Handle(event)));
-        Ok(elapsed.and_then(|elapsed| released.map(|()| elapsed))?)
+        busy.fetch_add(elapsed?, Ordering::Relaxed);
+        Ok(released?)
     }
 
-    fn elapsed(&self, event: Handle) -> Result<Duration, Failure> {
+    fn nanoseconds(&self, event: Handle) -> Result<u64, Failure> {
         call!(self.library, clFinish(self.queue()))?;
         let stamp = |which| number!(self.library, clGetEventProfilingInfo(event, which) as u64);
         let start = stamp(CL_PROFILING_COMMAND_START)?;
-        Ok(Duration::from_nanos(stamp(CL_PROFILING_COMMAND_END)?.saturating_sub(start)))
+        Ok(stamp(CL_PROFILING_COMMAND_END)?.saturating_sub(start))
     }
 
     fn set(

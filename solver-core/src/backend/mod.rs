@@ -12,6 +12,7 @@ mod reach;
 mod team;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ndarray::Array2;
 
@@ -26,6 +27,7 @@ use crate::error::BackendError;
 use crate::flow::Elements;
 pub use crate::kernel::Kernel;
 use crate::nodal::Nodal;
+pub use crate::profile::Ceilings;
 
 /// A backend's number for one of its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +95,12 @@ pub trait Backend: Send {
     fn follows(&self) -> bool {
         false
     }
+
+    /// Waits for the launches since the last call, and returns the time that they ran.
+    fn lap(&mut self) -> Result<Duration, BackendError>;
+
+    /// Measures the device, which takes a fraction of a second.
+    fn ceilings(&mut self) -> Result<Ceilings, BackendError>;
 
     /// Drains the device and releases all that it holds. Dropping does the same, in silence.
     fn close(self: Box<Self>) -> Result<(), BackendError>;

@@ -32,6 +32,7 @@ pub(crate) struct Stencil {
 
 /// Operators, geometry and face buffers of one order.
 pub(crate) struct Level {
+    pub order: usize,
     pub references: PerShape<Reference>,
     pub stencils: Vec<Stencil>,
     /// The stencils' operators, for derivatives on the host.
@@ -101,6 +102,7 @@ impl Level {
 
         let penalty = space.penalty.unwrap_or(coefficients.penalty);
         Ok(Arc::new(Self {
+            order: space.order,
             points_per_face: per_face,
             fluid: Fluid {
                 viscosity: problem.viscosity,

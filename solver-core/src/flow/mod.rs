@@ -19,7 +19,7 @@ use crate::element::{Basis, PerShape};
 use crate::error::{BackendError, FlowError};
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
-use crate::problem::{Coefficients, Precision, Problem};
+use crate::problem::{Coefficients, Problem};
 use crate::stepping::{Clock, Stepper, System};
 
 /// A problem in the course of being solved.
@@ -100,7 +100,7 @@ impl Flow {
     /// The bytes that a flow would hold on its device, or 0 if it cannot be set up.
     pub fn memory(mesh: &Mesh, problem: &Problem) -> u64 {
         let bytes = Arc::default();
-        let word_bytes = if problem.precision == Precision::Single { 4 } else { 8 };
+        let word_bytes = problem.precision.bytes();
         let tally =
             tally::Tally { bytes: Arc::clone(&bytes), word_bytes, elements_of_kinds: vec![] };
         let flow = Self::allocate(Arc::new(mesh.clone()), problem, Box::new(tally));

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use ndarray::Array2;
 
 use super::Elements;
 use crate::backend::{
-    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
 };
 use crate::error::BackendError;
 use crate::nodal::Nodal;
@@ -67,6 +68,14 @@ impl Backend for Tally {
 
     fn launch_chain(&mut self) -> Result<(), BackendError> {
         Ok(())
+    }
+
+    fn lap(&mut self) -> Result<Duration, BackendError> {
+        Ok(Duration::ZERO)
+    }
+
+    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
+        Ok(Ceilings::default())
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

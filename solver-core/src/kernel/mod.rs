@@ -52,6 +52,13 @@ macro_rules! kernels {
                 }
             }
 
+            /// The order of the elements that it works on.
+            pub fn order(&self) -> usize {
+                match &self.0 {
+                    $(Any::$name(kernel) => kernel.level.order),*
+                }
+            }
+
             /// The totals that it forms over all elements.
             pub fn totals(&self) -> Vec<Reduction> {
                 match &self.0 {

@@ -53,6 +53,13 @@ pub enum Precision {
     Double,
 }
 
+impl Precision {
+    /// The size of one number.
+    pub fn bytes(self) -> usize {
+        if self == Self::Single { 4 } else { 8 }
+    }
+}
+
 /// The discretisation at one order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Space {

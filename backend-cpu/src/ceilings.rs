@@ -1,0 +1,62 @@
+//! Measures what the processor's memory and arithmetic can do at best.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use pulp::{Simd, WithSimd};
+use rayon::prelude::*;
+use solver_core::backend::{Ceilings, Word};
+
+use crate::lanes::Lanes;
+
+/// Several times the largest caches.
+const COPIED_BYTES: usize = 1 << 29;
+
+/// Enough independent sums to fill two units, and few enough for 16 registers.
+const SUMS: usize = 12;
+const ROUNDS: usize = 1 << 22;
+
+/// Works on rayon's global pool, which has the run's `threads`.
+pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> Ceilings {
+    let (from, mut to) = (vec![1u8; COPIED_BYTES], vec![2u8; COPIED_BYTES]);
+    let copying = fastest(|| {
+        let share = COPIED_BYTES.div_ceil(threads);
+        let pairs = black_box(&mut to).par_chunks_mut(share).zip(from.par_chunks(share));
+        pairs.for_each(|(to, from)| to.copy_from_slice(from));
+    });
+    let summing = fastest(|| {
+        let start = L::splat(simd, black_box(Word::nearest(0.5)));
+        (0..threads).into_par_iter().for_each(|_| simd.vectorize(Sums(start)));
+    });
+    Ceilings {
+        bytes: (2 * COPIED_BYTES) as f64 / copying,
+        flops: (2 * threads * ROUNDS * SUMS * L::COUNT) as f64 / summing,
+    }
+}
+
+/// The least seconds of a few tries.
+fn fastest(mut work: impl FnMut()) -> f64 {
+    let time = |_| {
+        let began = Instant::now();
+        work();
+        began.elapsed().as_secs_f64()
+    };
+    (0..4).map(time).fold(f64::INFINITY, f64::min)
+}
+
+struct Sums<L>(L);
+
+impl<L: Lanes> WithSimd for Sums<L> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let mut sums = black_box([self.0; SUMS]);
+        for _ in 0..ROUNDS {
+            for sum in &mut sums {
+                *sum = sum.mul_add(self.0, self.0);
+            }
+        }
+        black_box(sums);
+    }
+}

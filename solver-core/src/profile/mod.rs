@@ -1,0 +1,178 @@
+//! A backend that times and counts the work of another.
+
+mod cost;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+pub use cost::Cost;
+use cost::Inventory;
+use ndarray::Array2;
+
+use crate::backend::{
+    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+};
+use crate::error::BackendError;
+use crate::flow::Elements;
+use crate::nodal::Nodal;
+use crate::problem::Precision;
+
+/// The best that a device was seen to do, each second.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ceilings {
+    /// Read and written in a copy that is larger than its caches.
+    pub bytes: f64,
+    /// In fused multiplications and additions.
+    pub flops: f64,
+}
+
+/// All calls of one sort.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Entry {
+    /// How many there were.
+    pub calls: u64,
+    /// Their time together.
+    pub time: Duration,
+    /// The work of all of them.
+    pub cost: Cost,
+}
+
+impl Entry {
+    /// The two together.
+    pub fn and(self, other: Self) -> Self {
+        let (own, more) = (self.cost, other.cost);
+        Self {
+            calls: self.calls + other.calls,
+            time: self.time + other.time,
+            cost: Cost { bytes: own.bytes + more.bytes, flops: own.flops + more.flops },
+        }
+    }
+
+    fn add(&mut self, time: Duration, cost: Cost) {
+        *self = self.and(Self { calls: 1, time, cost });
+    }
+}
+
+/// Where a backend's time went.
+#[derive(Debug)]
+pub struct Profile {
+    /// The launches, by the device's clock.
+    pub kernels: BTreeMap<String, Entry>,
+    /// Transfers and the work on the host that feeds them.
+    pub transfers: BTreeMap<&'static str, Entry>,
+    /// What the kernels compare with.
+    pub ceilings: Ceilings,
+}
+
+/// Wraps `inner`, and sends its profile to `results` when it closes. It waits for every launch.
+pub fn profiled(
+    mut inner: Box<dyn Backend>,
+    precision: Precision,
+    results: Sender<Profile>,
+) -> Result<Box<dyn Backend>, BackendError> {
+    let ceilings = inner.ceilings()?;
+    inner.lap()?;
+    Ok(Box::new(Profiled {
+        inner,
+        inventory: Inventory { word_bytes: precision.bytes(), ..Inventory::default() },
+        prepared: Vec::new(),
+        chain: Cost::default(),
+        profile: Profile { kernels: BTreeMap::new(), transfers: BTreeMap::new(), ceilings },
+        results,
+    }))
+}
+
+struct Profiled {
+    inner: Box<dyn Backend>,
+    inventory: Inventory,
+    prepared: Vec<(String, Cost)>,
+    chain: Cost,
+    profile: Profile,
+    results: Sender<Profile>,
+}
+
+impl Profiled {
+    fn transfer<T>(&mut self, name: &'static str, call: impl FnOnce(&mut dyn Backend) -> T) -> T {
+        let began = Instant::now();
+        let outcome = call(&mut *self.inner);
+        self.profile.transfers.entry(name).or_default().add(began.elapsed(), Cost::default());
+        outcome
+    }
+
+    fn launched(&mut self, (name, cost): (String, Cost)) -> Result<(), BackendError> {
+        self.profile.kernels.entry(name).or_default().add(self.inner.lap()?, cost);
+        Ok(())
+    }
+}
+
+impl Backend for Profiled {
+    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
+        self.inventory.elements = domain.kinds.iter().map(Vec::len).collect();
+        self.inner.arrange(domain)
+    }
+
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
+        self.inventory.fields.push(size.clone());
+        self.inner.allocate(size)
+    }
+
+    fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
+        let name = match self.inventory.fields[field.0].narrow {
+            true => "building element blocks",
+            false => "filling fields",
+        };
+        self.transfer(name, |inner| inner.write(field, fill))
+    }
+
+    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
+        self.transfer("reading fields", |inner| inner.read(field, elements))
+    }
+
+    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
+        self.inventory.operators.push(parts.iter().flatten().filter(|&&x| x != 0.0).count());
+        self.inner.operator(parts)
+    }
+
+    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
+        let name = format!("{}, order {}", kernel.name(), kernel.order());
+        self.prepared.push((name, kernel.visit(&self.inventory)));
+        self.inner.prepare(kernel)
+    }
+
+    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError> {
+        self.inner.launch(kernel, parameters)?;
+        self.launched(self.prepared[kernel.0].clone())
+    }
+
+    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
+        self.transfer("reading totals", |inner| inner.totals(kernel))
+    }
+
+    fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError> {
+        let entries = chain.products.iter().map(|matrix| matrix.nnz()).sum::<usize>() as f64;
+        let entry_bytes = self.inventory.word_bytes + size_of::<u32>();
+        self.chain = Cost { bytes: entries * entry_bytes as f64, flops: 2.0 * entries };
+        self.transfer("placing sparse products", |inner| inner.set_chain(chain))
+    }
+
+    fn launch_chain(&mut self) -> Result<(), BackendError> {
+        self.inner.launch_chain()?;
+        self.launched(("sparse products".into(), self.chain))
+    }
+
+    fn lap(&mut self) -> Result<Duration, BackendError> {
+        self.inner.lap()
+    }
+
+    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
+        Ok(self.profile.ceilings)
+    }
+
+    fn close(self: Box<Self>) -> Result<(), BackendError> {
+        // Nobody need be listening.
+        let _ = self.results.send(self.profile);
+        self.inner.close()
+    }
+}
