@@ -82,13 +82,15 @@ fn case_rows(mesh: &Mesh, case: &Case) -> Vec<Row> {
         Stepping::Adaptive => format!("{start} to {end}, in steps that follow the error"),
         Stepping::Steady => "steady".to_owned(),
     };
+    let steady = problem.time.stepping == Stepping::Steady;
+    let held = if steady { "on the host" } else { "on the device" };
     let points = |shape: Shape| mesh.elements_of(shape).len() * shape.points(problem.space.order);
     vec![
         ("method", describe_method(problem)),
         ("solution points", Shape::ALL.map(points).iter().sum::<usize>().to_string()),
         ("time", time),
         ("Reynolds number", reynolds),
-        ("memory", format!("about {} on the device", HumanBytes(Flow::memory(mesh, problem)))),
+        ("memory", format!("about {} {held}", HumanBytes(Flow::memory(mesh, problem)))),
     ]
 }
 
@@ -112,8 +114,9 @@ pub fn describe_method(problem: &Problem) -> String {
         Precision::Double => "double",
     };
     let inner = match problem.inner.method {
-        InnerMethod::Converged => "converged",
-        InnerMethod::PseudoTime => "pseudo-time",
+        _ if problem.time.stepping == Stepping::Steady => "steady by Newton's method",
+        InnerMethod::Converged => "converged inner solver",
+        InnerMethod::PseudoTime => "pseudo-time inner solver",
     };
-    format!("order {}, {precision} precision, {inner} inner solver", problem.space.order)
+    format!("order {}, {precision} precision, {inner}", problem.space.order)
 }

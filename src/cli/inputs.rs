@@ -95,7 +95,9 @@ pub fn mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> 
 
 /// The mesh of a case.
 pub fn mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
-    read_mesh_for(path, case).inspect(warn)
+    let file = read_mesh_for(path, case).inspect(warn)?;
+    case.problem.check_balance(&file.mesh)?.iter().for_each(console::warning);
+    Ok(file)
 }
 
 fn warn(file: &MeshFile) {

@@ -7,6 +7,7 @@ use std::time::Instant;
 use clap::Args;
 use solver_core::error::InputError;
 use solver_core::flow::Checkpoint;
+use solver_core::problem::Stepping;
 use solver_core::profile::profiled;
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
@@ -140,7 +141,7 @@ impl Flags {
 fn carry_on(snapshot: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Checkpoint, InputError> {
     let (time, end) = (snapshot.time, case.problem.time.end);
     // PyFR adds its steps up, so its last time may pass the end by rounding.
-    if time - end > 1e-9 * end.abs() {
+    if time - end > 1e-9 * end.abs() && case.problem.time.stepping != Stepping::Steady {
         let cause = format!("the snapshot is at t = {time}, past the case's end at t = {end}");
         return Err(snapshot.origin.refuse(cause, "give the case a later end"));
     }

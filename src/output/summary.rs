@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use solver_core::error::BackendError;
 use solver_core::flow::{Flow, StepReport};
 use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
+use solver_core::problem::Stepping;
 
 use super::folder::write_whole;
 use super::forces::{COLUMNS, ForceRecord};
@@ -122,7 +123,12 @@ impl Summary<'_> {
     }
 
     fn closing_line(&self, flow: &Flow) -> String {
-        let Tally { steps, stepping, setup, .. } = self.tally;
+        let Tally { steps, stepping, setup, iterations, .. } = self.tally;
+        if flow.problem().time.stepping == Stepping::Steady && flow.finished() {
+            return format!(
+                "finished: steady at Newton update {iterations}, in {stepping:.2?} after {setup:.2?} of set-up"
+            );
+        }
         let inner = self.tally.iterations_per_stage();
         format!(
             "{} at t = {}: {steps} step{} in {stepping:.2?} after {setup:.2?} of set-up{}",

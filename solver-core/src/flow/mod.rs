@@ -19,8 +19,8 @@ use crate::element::{Basis, PerShape};
 use crate::error::{BackendError, FlowError};
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
-use crate::problem::{Coefficients, Problem};
-use crate::stepping::{Clock, Stepper, System};
+use crate::problem::{Coefficients, Problem, Stepping};
+use crate::stepping::{Clock, Stepper, System, check_room_for_steady, steady_memory};
 
 /// A problem in the course of being solved.
 pub struct Flow {
@@ -40,6 +40,7 @@ impl Flow {
         start: Start,
     ) -> Result<Self, FlowError> {
         let mut flow = Self::allocate(mesh, problem, backend)?;
+        check_room_for_steady(&flow.system)?;
         match flow.share(start)? {
             Start::Initial => {
                 let state = initial::initial_state(&flow.system)?;
@@ -58,7 +59,7 @@ impl Flow {
         let mut system = System::new(mesh, problem, backend)?;
         Ok(Self {
             stepper: Stepper::new(&mut system)?,
-            filter: match problem.filter {
+            filter: match problem.filter.filter(|_| problem.time.stepping != Stepping::Steady) {
                 Some(own) => Some((own.every, filter::prepare(&mut system, own)?)),
                 None => None,
             },
@@ -97,14 +98,15 @@ impl Flow {
         Ok(())
     }
 
-    /// The bytes that a flow would hold on its device, or 0 if it cannot be set up.
+    /// The bytes that a flow would hold on its device, and a steady one on the host too, or 0 if
+    /// it cannot be set up.
     pub fn memory(mesh: &Mesh, problem: &Problem) -> u64 {
         let bytes = Arc::default();
         let word_bytes = problem.precision.bytes();
         let tally =
             tally::Tally { bytes: Arc::clone(&bytes), word_bytes, elements_of_kinds: vec![] };
         let flow = Self::allocate(Arc::new(mesh.clone()), problem, Box::new(tally));
-        flow.map_or(0, |_| bytes.load(Ordering::Relaxed))
+        flow.map_or(0, |flow| bytes.load(Ordering::Relaxed) + steady_memory(&flow.system))
     }
 
     /// Takes one step. Steps of a fixed length keep to their grid, except the last; adaptive ones
@@ -121,7 +123,7 @@ impl Flow {
         Ok(report)
     }
 
-    /// Whether the end time is reached.
+    /// Whether the end time, or the steady state, is reached.
     pub fn finished(&self) -> bool {
         self.stepper.clock.finished()
     }

@@ -6,25 +6,38 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 use crate::real::{Function, Function2, Real};
 
 /// How many derivatives are taken at once.
-pub(super) const DIRECTIONS: usize = 10;
+pub(super) const DIRECTIONS: usize = 15;
+
+/// A value and then its slopes, in one array: a linear map treats them all alike.
+pub(super) type Parts = [f64; 1 + DIRECTIONS];
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Dual {
-    pub value: f64,
-    pub slopes: [f64; DIRECTIONS],
-}
+pub(super) struct Dual(pub Parts);
 
 impl From<f64> for Dual {
+    #[inline]
     fn from(value: f64) -> Self {
-        Self { value, ..Self::default() }
+        Self::default().with_value(value)
     }
 }
 
 impl Dual {
+    #[inline]
+    fn value(self) -> f64 {
+        self.0[0]
+    }
+
+    #[inline]
+    fn with_value(mut self, value: f64) -> Self {
+        self.0[0] = value;
+        self
+    }
+
     /// A function of this number, with its `value` and `slope` there. Where the slope is
     /// infinite, as that of √x at 0, the function counts as flat.
+    #[inline]
     fn through(self, value: f64, slope: f64) -> Self {
-        Self { value, ..self * if slope.is_finite() { slope } else { 0.0 } }
+        (self * if slope.is_finite() { slope } else { 0.0 }).with_value(value)
     }
 }
 
@@ -33,10 +46,7 @@ impl Add for Dual {
 
     #[inline]
     fn add(self, other: Self) -> Self {
-        Self {
-            value: self.value + other.value,
-            slopes: from_fn(|i| self.slopes[i] + other.slopes[i]),
-        }
+        Self(from_fn(|i| self.0[i] + other.0[i]))
     }
 }
 
@@ -45,10 +55,7 @@ impl Sub for Dual {
 
     #[inline]
     fn sub(self, other: Self) -> Self {
-        Self {
-            value: self.value - other.value,
-            slopes: from_fn(|i| self.slopes[i] - other.slopes[i]),
-        }
+        Self(from_fn(|i| self.0[i] - other.0[i]))
     }
 }
 
@@ -57,7 +64,7 @@ impl Mul for Dual {
 
     #[inline]
     fn mul(self, other: Self) -> Self {
-        Self { value: self.value * other.value, ..self * other.value + other * self.value }
+        self * other.value() + other.with_value(0.0) * self.value()
     }
 }
 
@@ -65,8 +72,8 @@ impl Div for Dual {
     type Output = Self;
 
     fn div(self, other: Self) -> Self {
-        let value = self.value / other.value;
-        Self { value, ..(self - other * value) * other.value.recip() }
+        let value = self.value() / other.value();
+        ((self - other * value) * other.value().recip()).with_value(value)
     }
 }
 
@@ -84,7 +91,7 @@ impl Add<f64> for Dual {
 
     #[inline]
     fn add(self, other: f64) -> Self {
-        Self { value: self.value + other, ..self }
+        self.with_value(self.value() + other)
     }
 }
 
@@ -93,7 +100,7 @@ impl Mul<f64> for Dual {
 
     #[inline]
     fn mul(self, other: f64) -> Self {
-        Self { value: self.value * other, slopes: from_fn(|i| self.slopes[i] * other) }
+        Self(from_fn(|i| self.0[i] * other))
     }
 }
 
@@ -112,27 +119,27 @@ impl Real for Dual {
     }
 
     fn sqrt(self) -> Self {
-        self.through(self.value.sqrt(), 0.5 / self.value.sqrt())
+        self.through(self.value().sqrt(), 0.5 / self.value().sqrt())
     }
 
     fn ln(self) -> Self {
-        self.through(self.value.ln(), self.value.recip())
+        self.through(self.value().ln(), self.value().recip())
     }
 
     fn min(self, other: Self) -> Self {
-        if self.value < other.value { self } else { other }
+        if self.value() < other.value() { self } else { other }
     }
 
     fn max(self, other: Self) -> Self {
-        if self.value > other.value { self } else { other }
+        if self.value() > other.value() { self } else { other }
     }
 
     fn if_negative(self, then: Self, otherwise: Self) -> Self {
-        if self.value < 0.0 { then } else { otherwise }
+        if self.value() < 0.0 { then } else { otherwise }
     }
 
     fn call(self, function: Function) -> Self {
-        let (x, value) = (self.value, self.value.call(function));
+        let (x, value) = (self.value(), self.value().call(function));
         let slope = match function {
             Function::Exp => value,
             Function::Log10 => std::f64::consts::LOG10_E / x,
@@ -151,7 +158,7 @@ impl Real for Dual {
     }
 
     fn call2(self, function: Function2, other: Self) -> Self {
-        let (a, b) = (self.value, other.value);
+        let (a, b) = (self.value(), other.value());
         let value = a.call2(function, b);
         let [by_first, by_second] = match function {
             Function2::Pow => [b * a.powf(b - 1.0), value * a.ln()],
@@ -174,7 +181,7 @@ mod tests {
         use Function::*;
         for function in [Exp, Log10, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Floor, Ceil]
         {
-            let slope = formula(Dual { value: 0.4, slopes: [1.0; DIRECTIONS] }, function).slopes[0];
+            let slope = formula(Dual([1.0; 1 + DIRECTIONS]).with_value(0.4), function).0[1];
             let difference = (formula(0.4 + 1e-6, function) - formula(0.4 - 1e-6, function)) / 2e-6;
             assert!((slope - difference).abs() < 1e-7, "{function:?}: {slope} {difference}");
         }

@@ -6,7 +6,10 @@ use std::iter::Map;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::dual::{DIRECTIONS, Dual};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+
+use super::dual::{DIRECTIONS, Dual, Parts};
 use crate::backend::{Domain, Field, FieldId, Machine, OperatorId, Point, Reduction};
 use crate::discretisation::Level;
 use crate::nodal::Nodal;
@@ -17,7 +20,34 @@ pub(super) struct Host {
     pub level: Arc<Level>,
     pub domain: Arc<Domain>,
     pub fields: HashMap<FieldId, Nodal>,
+    /// The transposed matrices of each operator.
+    pub transposes: HashMap<OperatorId, Vec<Mat<f64>>>,
     pub time: f64,
+}
+
+/// Where a number lies.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    field: FieldId,
+    width: usize,
+    element: usize,
+    index: usize,
+}
+
+impl Place {
+    /// Those of the numbers at some `points` of an element.
+    pub fn all<const N: usize>(
+        field: Field<N>,
+        element: usize,
+        points: Range<usize>,
+    ) -> impl Iterator<Item = Self> {
+        (N * points.start..N * points.end).map(move |index| Self {
+            field: field.0,
+            width: N,
+            element,
+            index,
+        })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -30,25 +60,25 @@ pub(super) struct Tile {
 pub(super) struct Patch<'a> {
     host: &'a Host,
     element: usize,
-    numbers: Vec<Dual>,
+    numbers: Vec<Parts>,
+    /// How many of those are in use.
+    used: usize,
     /// Where each field's part of each element starts in `numbers`.
     copies: Vec<((FieldId, usize), usize)>,
+    /// Where a product is formed.
+    sums: Vec<Parts>,
 }
 
 impl<'a> Patch<'a> {
     pub fn new(host: &'a Host) -> Self {
-        Self { host, element: 0, numbers: Vec::new(), copies: Vec::new() }
+        let numbers = Vec::with_capacity(2048);
+        Self { host, element: 0, numbers, used: 0, copies: Vec::new(), sums: Vec::new() }
     }
 
-    /// Starts afresh on `element`, differentiating by its numbers of `field` from `first` on.
-    pub fn seed(&mut self, element: usize, field: Field<3>, first: usize) -> Tile {
-        self.numbers.clear();
+    /// Drops all copies.
+    pub fn clear(&mut self) {
+        self.used = 0;
         self.copies.clear();
-        let tile = self.on(element).open(field);
-        for (direction, number) in self.numbers[first..].iter_mut().take(DIRECTIONS).enumerate() {
-            number.slopes[direction] = 1.0;
-        }
-        tile
     }
 
     /// Moves to `element`.
@@ -57,10 +87,32 @@ impl<'a> Patch<'a> {
         self
     }
 
-    /// The element's numbers of `field`, and whatever follows them.
-    pub fn values(&mut self, field: Field<3>) -> &[Dual] {
-        let first = self.open(field).first;
-        &self.numbers[first..]
+    /// One number of a field.
+    pub fn number(&mut self, Place { field, width, element, index }: Place) -> &mut Parts {
+        let first = self.on(element).copy(field, width);
+        &mut self.numbers[first + index]
+    }
+
+    /// Where the element's copy of a field starts, which is made if there is none.
+    fn copy(&mut self, field: FieldId, width: usize) -> usize {
+        let key = (field, self.element);
+        self.copy_of(key).unwrap_or_else(|| {
+            let stencil = &self.host.level.stencils[self.kind()];
+            let values = self.host.fields.get(&field).map(|all| all.element(key.1));
+            let most = width * stencil.points.max(stencil.face_points);
+            let first = self.reserve(values.map_or(most, <[f64]>::len));
+            let numbers = &mut self.numbers[first..self.used];
+            numbers.fill(Parts::default());
+            numbers.iter_mut().zip(values.unwrap_or_default()).for_each(|(own, &x)| own[0] = x);
+            self.copies.push((key, first));
+            first
+        })
+    }
+
+    fn reserve(&mut self, count: usize) -> usize {
+        self.used += count;
+        self.numbers.resize(self.used.max(self.numbers.len()), Parts::default());
+        self.used - count
     }
 
     fn copy_of(&self, key: (FieldId, usize)) -> Option<usize> {
@@ -86,23 +138,11 @@ impl Machine for Patch<'_> {
     }
 
     fn open<const N: usize>(&mut self, field: Field<N>) -> Tile {
-        let key = (field.0, self.element);
-        let first = self.copy_of(key).unwrap_or_else(|| {
-            let (first, stencil) = (self.numbers.len(), &self.host.level.stencils[self.kind()]);
-            match self.host.fields.get(&field.0) {
-                Some(all) => self.numbers.extend(all.element(key.1).iter().map(|&x| Dual::from(x))),
-                None => _ = self.scratch::<N>(stencil.points.max(stencil.face_points)),
-            }
-            self.copies.push((key, first));
-            first
-        });
-        Tile { first, stride: N }
+        Tile { first: self.copy(field.0, N), stride: N }
     }
 
     fn scratch<const N: usize>(&mut self, points: usize) -> Tile {
-        let first = self.numbers.len();
-        self.numbers.resize(first + points * N, Dual::default());
-        Tile { first, stride: N }
+        Tile { first: self.reserve(points * N), stride: N }
     }
 
     fn tail<const N: usize, const K: usize>(&mut self, tile: Tile) -> Tile {
@@ -113,21 +153,27 @@ impl Machine for Patch<'_> {
         (0..count).map(Point)
     }
 
+    #[inline(always)]
     fn get<const N: usize>(&mut self, tile: Tile, at: Point) -> Vector<Dual, N> {
-        Vector(from_fn(|i| self.numbers[tile.first + at.0 * tile.stride + i]))
+        let numbers = &self.numbers[tile.first + at.0 * tile.stride..][..N];
+        Vector(from_fn(|i| Dual(numbers[i])))
     }
 
+    #[inline(always)]
     fn get_shared<const N: usize>(&mut self, tile: Tile, at: Point, run: usize) -> Vector<Dual, N> {
         self.get(tile, Point(at.0 / run))
     }
 
+    #[inline(always)]
     fn set<const N: usize>(&mut self, tile: Tile, at: Point, to: Vector<Dual, N>) {
-        self.numbers[tile.first + at.0 * tile.stride..][..N].copy_from_slice(&to.0);
+        let numbers = &mut self.numbers[tile.first + at.0 * tile.stride..][..N];
+        numbers.iter_mut().zip(to.0).for_each(|(own, to)| *own = to.0);
     }
 
     fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Tile {
         let host = self.host;
         let tile = self.scratch::<N>(host.domain.faces[self.kind()] * per_face);
+        self.numbers[tile.first..self.used].fill(Parts::default());
         for (face, partner) in host.domain.partners[self.element].iter().enumerate() {
             let Some(partner) = partner else { continue };
             let other = partner.element as usize;
@@ -135,7 +181,7 @@ impl Machine for Patch<'_> {
             for point in 0..per_face {
                 let opposite = ((usize::from(partner.number) + 1) * per_face - 1 - point) * N;
                 let values: [Dual; N] = from_fn(|i| match (copy, original) {
-                    (Some(first), _) => self.numbers[first + opposite + i],
+                    (Some(first), _) => Dual(self.numbers[first + opposite + i]),
                     (None, Some(all)) => all.element(other)[opposite + i].into(),
                     (None, None) => Dual::default(),
                 });
@@ -146,20 +192,24 @@ impl Machine for Patch<'_> {
     }
 
     fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[Tile], target: Tile) {
-        let parts = &self.host.level.matrices[&operator];
-        for row in 0..parts[0].nrows() {
-            for i in 0..N {
-                let mut sum = Dual::default();
-                for (part, source) in parts.iter().zip(sources) {
-                    let column = self.numbers[source.first + i..].iter().step_by(source.stride);
-                    for (&weight, &value) in
-                        part.row(row).iter().zip(column).filter(|(w, _)| **w != 0.0)
-                    {
-                        sum = sum + value * weight;
-                    }
-                }
-                self.numbers[target.first + row * target.stride + i] = sum;
-            }
+        let (parts, width) = (&self.host.transposes[&operator], 1 + DIRECTIONS);
+        let points = parts[0].ncols();
+        self.sums.resize(N * points, Parts::default());
+        for (index, (part, source)) in parts.iter().zip(sources).enumerate() {
+            // A column holds all the numbers of a point.
+            let numbers = self.numbers[source.first..].as_flattened();
+            let (rows, columns, stride) = (N * width, part.nrows(), source.stride * width);
+            matmul(
+                MatMut::from_column_major_slice_mut(self.sums.as_flattened_mut(), rows, points),
+                if index == 0 { Accum::Replace } else { Accum::Add },
+                MatRef::from_column_major_slice_with_stride(numbers, rows, columns, stride),
+                part.as_ref(),
+                1.0,
+                Par::Seq,
+            );
+        }
+        for (point, sums) in self.sums.chunks_exact(N).enumerate() {
+            self.numbers[target.first + point * target.stride..][..N].copy_from_slice(sums);
         }
     }
 
@@ -168,7 +218,7 @@ impl Machine for Patch<'_> {
     }
 
     fn may_be_negative(&mut self, test: Dual) -> bool {
-        test.value < 0.0
+        test.0[0] < 0.0
     }
 
     fn total(&mut self, _: usize, _: Reduction, _: Dual) {}

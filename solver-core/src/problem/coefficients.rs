@@ -49,7 +49,7 @@ impl Coefficients {
 }
 
 /// The faces of each boundary that the mesh has, with its condition and values.
-fn boundaries<'a>(
+pub(super) fn boundaries<'a>(
     mesh: &'a Mesh,
     problem: &'a Problem,
 ) -> impl Iterator<Item = (&'a super::Boundary, Vec<Face>)> {
@@ -68,14 +68,17 @@ fn length(mesh: &Mesh, problem: &Problem) -> f64 {
     sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min)
 }
 
-/// The greatest speed that is given, or that the given forces and pressures can drive.
-fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
+/// Times all over the run, from its start.
+pub(super) fn sampled_times(problem: &Problem) -> Vec<f64> {
     let (start, end) = (problem.time.start, problem.time.end);
     // Steps of the golden ratio meet no period of the case.
-    let later =
-        (1..SAMPLED_TIMES).map(|i| start + (i as f64 * 0.618033988749895).fract() * (end - start));
-    let steady = problem.time.stepping == Stepping::Steady;
-    let times: Vec<f64> = [start].into_iter().chain(later.filter(|_| !steady)).collect();
+    let time = |i: usize| start + (i as f64 * 0.618033988749895).fract() * (end - start);
+    (0..if end > start { SAMPLED_TIMES } else { 1 }).map(time).collect()
+}
+
+/// The greatest speed that is given, or that the given forces and pressures can drive.
+fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
+    let (start, times) = (problem.time.start, sampled_times(problem));
     let (mut speed, mut force, mut pressures) = (0.0f64, 0.0f64, Vec::new());
 
     for (boundary, faces) in boundaries(mesh, problem) {

@@ -3,6 +3,7 @@
 //! Both case formats end here. A setting that is `None` follows from the flow's own speed and
 //! length, so that the same flow in other units gives the same coefficients.
 
+mod balance;
 mod coefficients;
 
 use std::collections::BTreeMap;
@@ -41,6 +42,13 @@ pub struct Problem {
     pub filter: Option<Filter>,
     /// The arithmetic.
     pub precision: Precision,
+}
+
+impl Problem {
+    /// Whether no boundary sets the level of the pressure.
+    pub(crate) fn is_closed(&self) -> bool {
+        !self.boundaries.iter().any(|own| own.condition.sets_pressure())
+    }
 }
 
 /// The width of floating-point numbers.

@@ -12,6 +12,8 @@ const SLACK: f64 = 1e-6;
 pub(crate) struct Clock {
     pub time: f64,
     pub steps: u64,
+    /// Whether a steady state has been found. A saved one is not trusted: the case may differ.
+    pub settled: bool,
     span: Time,
     /// The time and the count from which fixed steps are counted, so that no rounding adds up.
     origin: (f64, u64),
@@ -26,12 +28,12 @@ pub(crate) struct Interval {
 
 impl Clock {
     pub fn new(span: Time) -> Self {
-        Self { time: span.start, steps: 0, span, origin: (span.start, 0) }
+        Self { time: span.start, steps: 0, settled: false, span, origin: (span.start, 0) }
     }
 
     /// Goes on from a saved time, on the saved grid of steps if the time is still on it.
     pub fn resumed(span: Time, time: f64, steps: u64, numbers: &BTreeMap<String, f64>) -> Self {
-        let mut clock = Self { time, steps, span, origin: (time, steps) };
+        let mut clock = Self { time, steps, origin: (time, steps), ..Self::new(span) };
         if let (Stepping::Fixed(step), Some(&from), Some(&count)) =
             (span.stepping, numbers.get("origin-time"), numbers.get("origin-steps"))
         {
@@ -49,7 +51,11 @@ impl Clock {
     }
 
     pub fn finished(&self) -> bool {
-        self.time >= self.span.end
+        if self.span.stepping == Stepping::Steady {
+            self.settled
+        } else {
+            self.time >= self.span.end
+        }
     }
 
     /// The next step of the fixed length `step`, cut short at the end of the run.

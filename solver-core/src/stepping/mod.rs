@@ -5,6 +5,7 @@ mod converged;
 mod integrator;
 mod norm;
 mod pseudo;
+mod steady;
 mod stepper;
 mod system;
 mod tableau;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use clock::Clock;
 use integrator::Integrator;
+pub(crate) use steady::{check_room_for_steady, steady_memory};
 pub(crate) use stepper::Stepper;
 pub(crate) use system::System;
 

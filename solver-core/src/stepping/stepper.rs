@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::converged::ConvergedSolver;
 use super::norm::Norm;
 use super::pseudo::PseudoTimeSolver;
+use super::steady::SteadySolver;
 use super::{Clock, Failure, InnerSolver, Integrator, Stage, System};
 use crate::backend::Field;
 use crate::error::{BackendError, Divergence, FlowError};
@@ -29,11 +30,8 @@ pub(crate) struct Stepper {
 impl Stepper {
     pub fn new(system: &mut System) -> Result<Self, FlowError> {
         let (time, coefficients) = (system.problem.time, system.coefficients);
-        if time.stepping == Stepping::Steady {
-            let remedy = "give `end` in place of `steady`, and run until the flow has settled";
-            Err(system.problem.origin.refuse("this version has no steady solver", remedy))?;
-        }
         let (inner, norm): (Box<dyn InnerSolver>, _) = match system.problem.inner.method {
+            _ if time.stepping == Stepping::Steady => (Box::new(SteadySolver::new(system)?), None),
             InnerMethod::PseudoTime => (Box::new(PseudoTimeSolver::new(system)?), None),
             InnerMethod::Converged => {
                 let norm = Norm::new(system)?;
@@ -63,6 +61,8 @@ impl Stepper {
                 interval.length = interval.end - self.clock.time;
             }
             self.limit = (1.1 * self.limit).min(f64::MAX);
+        } else if system.problem.time.stepping == Stepping::Steady {
+            self.settle(system, &mut report)?;
         } else {
             let (now, last) = (self.clock.time, system.problem.time.end);
             let end = if next_output > now { next_output.min(last) } else { last };
@@ -70,6 +70,19 @@ impl Stepper {
         }
         self.clock.steps += 1;
         Ok(report)
+    }
+
+    /// Finds the steady state: one stage of backward Euler, of endless length.
+    fn settle(&mut self, system: &mut System, report: &mut StepReport) -> Result<(), FlowError> {
+        let time = self.clock.time;
+        let stage = Stage { index: 0, time, diagonal: 1.0, step: f64::INFINITY, opening: true };
+        system.set_time(time)?;
+        match self.inner.solve(system, stage, report) {
+            Ok(()) => self.clock.settled = true,
+            Err(Failure::Backend(error)) => Err(error)?,
+            Err(Failure::Stage(stage)) => Err(self.diagnose(system, stage)?)?,
+        }
+        Ok(())
     }
 
     /// Takes the first of the equal parts, each within the limit, of the `span` up to `end`.
@@ -91,7 +104,9 @@ impl Stepper {
                 Err(Failure::Stage(stage)) => {
                     self.integrator.rewind(system, step)?;
                     if !self.inner.retry() || attempt >= MOST_RETRIES || step < shortest {
-                        return Err(self.give_up(system, stage)?.into());
+                        let divergence = self.diagnose(system, stage)?;
+                        self.integrator.rewind(system, step)?;
+                        return Err(divergence.into());
                     }
                     self.limit = 0.25 * step;
                 }
@@ -123,9 +138,8 @@ impl Stepper {
         error < 5.0
     }
 
-    fn give_up(&mut self, system: &mut System, stage: Stage) -> Result<Divergence, BackendError> {
+    fn diagnose(&mut self, system: &mut System, stage: Stage) -> Result<Divergence, BackendError> {
         let found = self.inner.diagnose(system, stage)?;
-        self.integrator.rewind(system, stage.step)?;
         let (step, time) = (self.clock.steps + 1, self.clock.time);
         Ok(Divergence {
             step,
