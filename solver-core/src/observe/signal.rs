@@ -66,6 +66,12 @@ impl Signal<'_> {
         rises
     }
 
+    /// The slope from the sample before `time` to the one after it; there are at least two.
+    pub fn slope(&self, time: f64) -> f64 {
+        let after = self.times.partition_point(|&t| t < time).clamp(1, self.times.len() - 1);
+        (self.values[after] - self.values[after - 1]) / (self.times[after] - self.times[after - 1])
+    }
+
     /// The greatest (`sign` 1) or least (`sign` −1) value within `span`, which holds a sample.
     pub fn extreme(&self, span: [f64; 2], sign: f64) -> Extreme {
         let inside = self.within(span);

@@ -12,6 +12,10 @@ const PERIODIC_TOLERANCE: f64 = 1e-3;
 const SETTLED_PERIODS: usize = 3;
 /// The most times that a signal may rise through its mean in one period.
 const MAX_RISES: usize = 4;
+/// Two rises of an unsettled flow make a period if this many samples lie between them, and if
+/// neither is steeper than the other by more than this factor.
+const FEWEST_SAMPLES: usize = 5;
+const STEEPER: f64 = 5.0;
 
 /// Drag, lift and moment coefficients at rising times.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -94,12 +98,16 @@ impl History {
         if self.is_steady() {
             return Regime::Steady;
         }
-        let (rises, amplitude) = self.rises();
+        let leader = self.leader();
+        let (rises, amplitude) = self.rises(leader);
         let settled =
             (1..=MAX_RISES).find_map(|stride| self.settled_periods(&rises, stride, amplitude));
         match (settled, rises.last_chunk()) {
             (Some(periods), _) => Regime::Periodic(periods),
-            (None, last) => Regime::Unsettled(last.map(|&span| self.periods(span, 1))),
+            (None, last) => {
+                let cycle = last.filter(|&&span| is_cycle(leader, span));
+                Regime::Unsettled(cycle.map(|&span| self.periods(span, 1)))
+            }
         }
     }
 
@@ -121,13 +129,17 @@ impl History {
             && bounds.iter().all(|[low, high]| high - low <= STEADY_TOLERANCE * largest)
     }
 
-    /// When the leading coefficient rises through its middle, and its amplitude. The lift leads,
-    /// as the drag of a symmetric body has twice the frequency, unless it hardly moves.
-    fn rises(&self) -> (Vec<f64>, f64) {
+    /// The coefficient that marks the periods: the lift, as the drag of a symmetric body has twice
+    /// the frequency, unless it hardly moves.
+    fn leader(&self) -> Signal<'_> {
         let signals = self.signals();
         let swings = signals.map(|own| own.bounds(self.tail(0.5))).map(|[low, high]| high - low);
         let widest = swings.into_iter().fold(0.0, f64::max);
-        let leader = signals[[1, 0].into_iter().find(|&i| swings[i] >= 0.1 * widest).unwrap_or(2)];
+        signals[[1, 0].into_iter().find(|&i| swings[i] >= 0.1 * widest).unwrap_or(2)]
+    }
+
+    /// When the `leader` rises through its middle, and its amplitude.
+    fn rises(&self, leader: Signal) -> (Vec<f64>, f64) {
         let through_middle_of = |span| {
             let [low, high] = leader.bounds(span);
             (leader.rises(0.5 * (low + high), 0.1 * (high - low)), 0.5 * (high - low))
@@ -174,6 +186,13 @@ impl History {
         });
         Periods { span, count, coefficients }
     }
+}
+
+/// Whether a signal that rises at both ends of `span` has come round. The jolt of a start and a slow
+/// drift after it cross the same level too, but at very different rates.
+fn is_cycle(signal: Signal, span: [f64; 2]) -> bool {
+    let [first, last] = span.map(|time| signal.slope(time));
+    signal.within(span).len() >= FEWEST_SAMPLES && first.max(last) <= STEEPER * first.min(last)
 }
 
 fn extremes(signal: Signal, span: [f64; 2]) -> Extremes {
@@ -233,6 +252,18 @@ mod tests {
         let decay = |t: f64| [2.0 + (-t).exp(), 1e-9 * (9.0 * t).sin(), 0.0];
         assert_eq!(history(5.0, 0.05, decay).regime(), Regime::Unsettled(None));
         assert_eq!(history(20.0, 0.05, decay).regime(), Regime::Steady);
+    }
+
+    #[test]
+    fn a_jolt_and_a_drift_are_no_period() {
+        let jolt = |t: f64| 40.0 * (-25.0 * t).exp() * (40.0 * t).cos();
+        let drifts: [fn(f64) -> f64; 3] =
+            [|t| 0.1 * t, |t| -(-t).exp(), |t| 0.5 * (-3.0 * t).exp() + 0.05 * t];
+        for (drift, end) in drifts.into_iter().flat_map(|own| [1.0, 2.5, 6.0].map(|end| (own, end)))
+        {
+            let regime = history(end, 0.05, |t| [1.0 + jolt(t) + drift(t), 0.0, 0.0]).regime();
+            assert_eq!(regime, Regime::Unsettled(None), "to {end}");
+        }
     }
 
     #[test]
