@@ -2,6 +2,7 @@
 
 #[doc(hidden)]
 pub mod cli;
+mod gallery;
 mod output;
 #[doc(hidden)]
 pub mod run;

@@ -2,44 +2,14 @@
 
 use std::fs;
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use solver_io::files::replace_with;
 
 use super::console;
 use super::status::Failure;
-
-/// A mesh of `meshes/` with its Gmsh source, and a case of `configs/`.
-struct Embedded {
-    name: &'static str,
-    about: &'static str,
-    /// The mesh, the case and the source, each with its file name.
-    files: [(&'static str, &'static [u8]); 3],
-}
-
-macro_rules! embed {
-    ($name:literal on $mesh:literal: $about:literal) => {
-        Embedded {
-            name: $name,
-            about: $about,
-            files: [
-                embed!("meshes", $mesh, ".msh"),
-                embed!("configs", $name, ".toml"),
-                embed!("meshes", $mesh, ".geo"),
-            ],
-        }
-    };
-    ($folder:literal, $stem:literal, $extension:literal) => {
-        (
-            concat!($stem, $extension),
-            include_bytes!(concat!("../../", $folder, "/", $stem, $extension)),
-        )
-    };
-}
-
-const EXAMPLES: &[Embedded] =
-    &[embed!("cylinder" on "cylinder": "vortex shedding behind a cylinder at Re 200")];
+use crate::gallery::{self, EXAMPLES, Embedded};
 
 /// Write a mesh and a case that are ready to run, or list them
 #[derive(Args)]
@@ -56,34 +26,38 @@ pub struct Example {
 
 impl Example {
     pub fn execute(self) -> Result<(), Failure> {
-        let name = self.name.unwrap_or_default();
-        let Some(example) = EXAMPLES.iter().find(|own| own.name.eq_ignore_ascii_case(&name)) else {
+        let Some(example) = self.name.and_then(|name| gallery::find(&name)) else {
             let rows: Vec<_> = EXAMPLES.iter().map(|own| (own.name, own.about.into())).collect();
             return console::result(console::table(&rows));
         };
-        let folder = self.output.unwrap_or_default();
-        let files = example.files.map(|(name, contents)| (folder.join(name), contents));
-        let mut missing = Vec::new();
-        for (path, contents) in &files {
-            match fs::read(path) {
-                Ok(found) if found == *contents => {}
-                Ok(_) => {
-                    return Err(Failure::usage(
-                        format!("{} exists, and differs from the example's", path.display()),
-                        "move it away, or write the example to another folder with -o DIR",
-                    ));
-                }
-                Err(error) if error.kind() == ErrorKind::NotFound => missing.push((path, contents)),
-                Err(error) => return Err(Failure::writing(path, error)),
-            }
-        }
-        for (path, contents) in missing {
-            replace_with(path, |file| file.write_all(contents))?;
-        }
-        let [mesh, case, source] = files.each_ref().map(|(path, _)| path.display());
+        let paths = write(example, &self.output.unwrap_or_default())?;
+        let [mesh, case, source] = paths.each_ref().map(|path| path.display());
         console::say(format_args!(
             "wrote {case} and {mesh}, with its Gmsh source {source}; next:\n  solver run {mesh} {case}"
         ));
         Ok(())
     }
+}
+
+/// Writes the files that `folder` lacks, and returns the paths of the mesh, the case and the source.
+pub fn write(example: &Embedded, folder: &Path) -> Result<[PathBuf; 3], Failure> {
+    let files = example.files.map(|(name, contents)| (folder.join(name), contents));
+    let mut missing = Vec::new();
+    for (path, contents) in &files {
+        match fs::read(path) {
+            Ok(found) if found == *contents => {}
+            Ok(_) => {
+                return Err(Failure::usage(
+                    format!("{} exists, and differs from the example's", path.display()),
+                    "move it away, or write the example to another folder with -o DIR",
+                ));
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => missing.push((path, contents)),
+            Err(error) => return Err(Failure::writing(path, error)),
+        }
+    }
+    for (path, contents) in missing {
+        replace_with(path, |file| file.write_all(contents))?;
+    }
+    Ok(files.map(|(path, _)| path))
 }

@@ -18,6 +18,7 @@ mod profile;
 mod pyfr;
 mod run;
 mod status;
+mod validate;
 mod values;
 
 use std::process::ExitCode;
@@ -34,7 +35,7 @@ Example:
 
 Exit statuses:
    0  finished
-   1  `compare` found a difference
+   1  `compare` or `validate` found a difference
    2  bad input
    3  the solution diverged
    4  a device or a file failed
@@ -61,6 +62,7 @@ enum Command {
     Compare(compare::Compare),
     Devices(devices::List),
     Example(example::Example),
+    Validate(validate::Validate),
     #[command(flatten)]
     Pyfr(pyfr::Command),
 }
@@ -87,6 +89,7 @@ fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status, Failu
         Some(Command::Run(run)) => return run.execute(launched),
         Some(Command::Restart(restart)) => return restart.execute(launched),
         Some(Command::Compare(compare)) => return compare.execute(),
+        Some(Command::Validate(validate)) => return validate.execute(launched),
         Some(Command::Check(check)) => check.execute(),
         Some(Command::Import(import)) => import.execute(),
         Some(Command::Export(export)) => export.execute(),

@@ -51,10 +51,10 @@ pub struct Restart {
 }
 
 #[derive(Args)]
-struct Flags {
+pub struct Flags {
     /// The folder of the results [default: the current one]
     #[arg(short, long, value_name = "DIR")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Replace an earlier run's files, in place of moving them to previous-N/
     #[arg(long)]
     overwrite: bool,
@@ -67,11 +67,11 @@ struct Flags {
     #[command(flatten)]
     _partitioning: pyfr::Partitioning,
     #[command(flatten)]
-    overrides: Overrides,
+    pub overrides: Overrides,
     #[command(flatten)]
-    hardware: hardware::Request,
+    pub hardware: hardware::Request,
     #[command(flatten)]
-    batch: Batch,
+    pub batch: Batch,
 }
 
 impl Run {
@@ -95,15 +95,15 @@ impl Restart {
 }
 
 impl Flags {
-    fn launch(
-        self,
+    pub fn launch(
+        &self,
         mesh: &Path,
         case: Case,
         snapshot: Option<Snapshot>,
         launched: Instant,
     ) -> Result<Status, Failure> {
         let options = Options {
-            folder: self.output.unwrap_or_default(),
+            folder: self.output.clone().unwrap_or_default(),
             overwrite: self.overwrite,
             resume: self.batch.resume,
             stop: batch::stop_on_signals(),
