@@ -1,0 +1,1 @@
+//! Internal to `solver`: pictures of a flow, and the report of a run.
