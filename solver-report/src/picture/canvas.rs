@@ -1,0 +1,128 @@
+//! Pixels, with smooth lines and text on them.
+
+use std::sync::LazyLock;
+
+use ab_glyph::{Font, FontRef, ScaleFont, point};
+use solver_core::mesh::Extent;
+
+use super::colours::Colour;
+
+/// Points to be joined, in pixels.
+pub type Line = Vec<[f64; 2]>;
+
+/// Of text and frames.
+pub const INK: Colour = [24; 3];
+
+static FONT: LazyLock<FontRef> =
+    LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("the font is sound"));
+
+/// How a line is drawn.
+#[derive(Clone, Copy)]
+pub struct Pen {
+    pub colour: Colour,
+    pub width: f64,
+    pub opacity: f64,
+}
+
+/// A picture.
+pub struct Canvas {
+    pub(super) size: [usize; 2],
+    /// Row after row, from the top.
+    pub(super) pixels: Vec<Colour>,
+}
+
+/// The width of `text` in letters of a given `height`.
+pub(super) fn text_width(text: &str, height: f64) -> f64 {
+    let font = FONT.as_scaled(height as f32);
+    text.chars().map(|letter| f64::from(font.h_advance(font.glyph_id(letter)))).sum()
+}
+
+impl Canvas {
+    pub(super) fn white(size: [usize; 2]) -> Self {
+        Self { size, pixels: vec![[255; 3]; size[0] * size[1]] }
+    }
+
+    /// Colours the `size` pixels from `corner`, which count from there.
+    pub(super) fn fill(
+        &mut self,
+        corner: [usize; 2],
+        size: [usize; 2],
+        colour: impl Fn(usize, usize) -> Colour,
+    ) {
+        for (row, pixels) in self.pixels.chunks_mut(self.size[0]).skip(corner[1]).take(size[1]).enumerate() {
+            for (column, pixel) in pixels.iter_mut().skip(corner[0]).take(size[0]).enumerate() {
+                *pixel = colour(column, row);
+            }
+        }
+    }
+
+    /// Draws `lines`, darkening no pixel twice.
+    pub(super) fn stroke(&mut self, lines: &[Line], pen: Pen) {
+        let mut cover = vec![0u8; self.pixels.len()];
+        let (reach, mut touched) = (0.5 * pen.width + 0.5, Vec::new());
+        let bounds = Extent { min: [-reach; 2], max: self.size.map(|own| own as f64 + reach) };
+        let segments = lines.iter().flat_map(|line| line.windows(2));
+        for [from, to] in segments.filter_map(|ends| clip([ends[0], ends[1]], bounds)) {
+            let along = [to[0] - from[0], to[1] - from[1]];
+            let square = (along[0].powi(2) + along[1].powi(2)).max(1e-12);
+            // Short pieces keep the boxes round a slanted line small.
+            let pieces = (square.sqrt() / 8.0) as usize + 1;
+            for piece in 0..pieces {
+                let [columns, rows] = [0, 1].map(|d| {
+                    let [a, b] = [piece, piece + 1].map(|i| from[d] + along[d] * i as f64 / pieces as f64);
+                    (a.min(b) - reach + 0.5) as usize..self.size[d].min((a.max(b) + reach + 0.5) as usize)
+                });
+                for row in rows {
+                    for column in columns.clone() {
+                        let [x, y] = [column as f64 + 0.5 - from[0], row as f64 + 0.5 - from[1]];
+                        let share = ((x * along[0] + y * along[1]) / square).clamp(0.0, 1.0);
+                        let gap = (x - share * along[0]).powi(2) + (y - share * along[1]).powi(2);
+                        let covered = (255.0 * (reach - gap.sqrt()).min(pen.width)) as u8;
+                        let index = row * self.size[0] + column;
+                        touched.extend((cover[index] == 0 && covered > 0).then_some(index));
+                        cover[index] = cover[index].max(covered);
+                    }
+                }
+            }
+        }
+        for index in touched {
+            self.blend(index, pen.colour, pen.opacity * f64::from(cover[index]) / 255.0);
+        }
+    }
+
+    /// Writes `text`, centred on the height of `at`. `align` is the share of it to the left.
+    pub(super) fn text(&mut self, text: &str, at: [f64; 2], align: f64, height: f64) {
+        let font = FONT.as_scaled(height as f32);
+        let left = at[0] - align * text_width(text, height);
+        let mut pen = point(left as f32, (at[1] + 0.31 * height).round() as f32);
+        for letter in text.chars() {
+            let glyph = font.glyph_id(letter).with_scale_and_position(height as f32, pen);
+            pen.x += font.h_advance(glyph.id);
+            let Some(outline) = font.outline_glyph(glyph) else { continue };
+            let corner = outline.px_bounds().min;
+            outline.draw(|x, y, cover| {
+                let [x, y] = [corner.x + x as f32, corner.y + y as f32];
+                if (0.0..self.size[0] as f32).contains(&x) && (0.0..self.size[1] as f32).contains(&y) {
+                    self.blend(y as usize * self.size[0] + x as usize, INK, cover.min(1.0).into());
+                }
+            });
+        }
+    }
+
+    fn blend(&mut self, index: usize, colour: Colour, share: f64) {
+        for (own, new) in self.pixels[index].iter_mut().zip(colour) {
+            *own = (f64::from(*own) * (1.0 - share) + f64::from(new) * share + 0.5) as u8;
+        }
+    }
+}
+
+/// The part of a segment within `bounds`.
+fn clip([from, to]: [[f64; 2]; 2], bounds: Extent) -> Option<[[f64; 2]; 2]> {
+    let (mut enters, mut leaves) = (0.0f64, 1.0f64);
+    for d in 0..2 {
+        let [a, b] = [bounds.min[d], bounds.max[d]].map(|edge| (edge - from[d]) / (to[d] - from[d]));
+        (enters, leaves) = (enters.max(a.min(b)), leaves.min(a.max(b)));
+    }
+    let at = |share: f64| [0, 1].map(|d| from[d] + share * (to[d] - from[d]));
+    (enters <= leaves).then(|| [at(enters), at(leaves)])
+}

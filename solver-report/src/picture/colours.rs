@@ -1,0 +1,63 @@
+//! Which colour a value gets.
+
+use std::sync::LazyLock;
+
+use colorous::Gradient;
+
+use crate::ticks::round_up;
+
+/// Red, green and blue.
+pub type Colour = [u8; 3];
+
+/// The colours of a map, which leave room for greys among the 256 of a GIF.
+pub const LEVELS: usize = 225;
+
+/// A colour map, from low values to high.
+pub type Map = [Colour; LEVELS];
+
+/// For signed fields: ColorBrewer's blue through white to red.
+pub static DIVERGING: LazyLock<Map> = LazyLock::new(|| sample(colorous::RED_BLUE, 1.0, 0.0));
+/// For magnitudes.
+pub static SEQUENTIAL: LazyLock<Map> = LazyLock::new(|| sample(colorous::VIRIDIS, 0.0, 1.0));
+/// For errors: pale where they are small.
+pub static DARKENING: LazyLock<Map> = LazyLock::new(|| sample(colorous::MAGMA, 1.0, 0.1));
+
+/// The leading digits with which a range may end.
+const ENDS: [f64; 9] = [1.0, 1.2, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 8.0];
+
+fn sample(gradient: Gradient, from: f64, to: f64) -> Map {
+    let at = |level: usize| from + (to - from) * level as f64 / (LEVELS - 1) as f64;
+    std::array::from_fn(|level| gradient.eval_continuous(at(level)).as_array())
+}
+
+/// The colour of `value`. Values beyond the range take those of its ends.
+pub fn colour(map: &Map, [low, high]: [f64; 2], value: f64) -> Colour {
+    map[(((value - low) / (high - low) * LEVELS as f64) as usize).min(LEVELS - 1)]
+}
+
+/// A round range from 0 for `values`.
+pub fn range_from_zero(values: Vec<f64>) -> [f64; 2] {
+    [0.0, end(quantile(values, 0.999))]
+}
+
+/// A round range for signed `values`. It leaves out the greatest hundredth, as thin layers on a
+/// wall would turn all else pale, and it reaches beyond `noise`. It centres on 0, unless that is
+/// arbitrary, as for a pressure, and the values all lie to one side.
+pub fn signed_range(values: Vec<f64>, is_zero_arbitrary: bool, noise: f64) -> [f64; 2] {
+    let [low, median, high] = [0.01, 0.5, 0.99].map(|share| quantile(values.clone(), share));
+    let grain = round_up((0.25 * (high - low)).max(1e-6 * median.abs()), &[1.0, 2.0, 5.0]);
+    let is_offset = is_zero_arbitrary && (low > grain || high < -grain);
+    let centre = if is_offset { (median / grain).round() * grain } else { 0.0 };
+    let departures = values.iter().map(|value| (value - centre).abs()).collect();
+    let half = end(quantile(departures, 0.99).max(noise).max(1e-6 * centre.abs()));
+    [centre - half, centre + half]
+}
+
+fn end(value: f64) -> f64 {
+    Some(round_up(value, &ENDS)).filter(|end| end.is_normal()).unwrap_or(1.0)
+}
+
+fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    *values.select_nth_unstable_by((share * last as f64).round() as usize, f64::total_cmp).1
+}

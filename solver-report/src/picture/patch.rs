@@ -1,0 +1,124 @@
+//! An element's map and solution in powers of r and s, which are cheap to evaluate at any pixel.
+
+use ndarray::{Array2, ArrayView2, aview2};
+use solver_core::element::{Basis, PerShape, Shape, degrees, invert};
+use solver_core::mesh::Field;
+
+/// How far outside its element a point may lie, so that rounding leaves no gap along a face.
+const SLACK: f64 = 1e-7;
+
+/// Takes values at the points of a basis to the coefficients of rⁱsʲ.
+struct Powers {
+    exponents: Vec<(usize, usize)>,
+    matrix: Array2<f64>,
+}
+
+impl Powers {
+    fn new(basis: &Basis) -> Self {
+        let (exponents, points) = (degrees(basis.shape(), basis.order()), basis.points());
+        let powers = Array2::from_shape_fn((points.len(), points.len()), |(point, term)| {
+            let ([r, s], (i, j)) = (points[point], exponents[term]);
+            r.powi(i as i32) * s.powi(j as i32)
+        });
+        Self { exponents, matrix: invert(powers).expect("a basis determines its polynomials") }
+    }
+
+    fn through<const N: usize>(&self, values: ArrayView2<f64>) -> Polynomial<N> {
+        let term = |(weights, &(i, _)): (ndarray::ArrayView1<f64>, &(usize, usize))| {
+            (std::array::from_fn(|k| weights.dot(&values.column(k))), i == 0)
+        };
+        Polynomial(self.matrix.outer_iter().zip(&self.exponents).map(term).collect())
+    }
+}
+
+/// `N` polynomials. Each term has their coefficients, and whether it starts a power of s.
+struct Polynomial<const N: usize>(Vec<([f64; N], bool)>);
+
+impl<const N: usize> Polynomial<N> {
+    /// The values and their derivatives by r and by s, by Horner's rule.
+    fn at(&self, [r, s]: [f64; 2]) -> [[f64; N]; 3] {
+        let [mut value, mut by_r, mut by_s, mut row, mut row_by_r] = [[0.0; N]; 5];
+        for (coefficients, ends_row) in self.0.iter().rev() {
+            for k in 0..N {
+                row_by_r[k] = row_by_r[k] * r + row[k];
+                row[k] = row[k] * r + coefficients[k];
+            }
+            if *ends_row {
+                for k in 0..N {
+                    by_s[k] = by_s[k] * s + value[k];
+                    value[k] = value[k] * s + std::mem::take(&mut row[k]);
+                    by_r[k] = by_r[k] * s + std::mem::take(&mut row_by_r[k]);
+                }
+            }
+        }
+        [value, by_r, by_s]
+    }
+}
+
+/// Makes the patches of a field of p, u and v.
+pub struct Patches<'a> {
+    field: Field<'a>,
+    maps: PerShape<Powers>,
+    states: PerShape<Powers>,
+}
+
+impl<'a> Patches<'a> {
+    pub fn new(field: Field<'a>) -> Self {
+        let maps = PerShape::from_fn(|shape| {
+            let first = field.mesh.elements()[field.mesh.elements_of(shape)].first();
+            Powers::new(&Basis::lattice(shape, first.map_or(1, |own| own.geometry_order.into())))
+        });
+        Self { field, maps, states: PerShape::from_fn(|shape| Powers::new(&field.bases[shape])) }
+    }
+
+    pub fn of(&self, element: usize) -> Patch {
+        let shape = self.field.mesh.elements()[element].shape;
+        let mut nodes = self.field.mesh.element_nodes(element);
+        let origin = nodes[0];
+        nodes.iter_mut().for_each(|node| *node = [node[0] - origin[0], node[1] - origin[1]]);
+        let map = self.maps[shape].through(aview2(&nodes));
+        let state = self.states[shape].through(self.field.values.matrix(element));
+        Patch { shape, origin, map, state }
+    }
+}
+
+/// One element.
+pub struct Patch {
+    shape: Shape,
+    /// The map counts from here, so that a mesh far from (0, 0) loses no digits.
+    origin: [f64; 2],
+    map: Polynomial<2>,
+    state: Polynomial<3>,
+}
+
+impl Patch {
+    /// The reference point that maps to `point`, by Newton's method from a `guess`.
+    pub fn invert(&self, point: [f64; 2], guess: Option<[f64; 2]>) -> Option<[f64; 2]> {
+        let mut at = guess.unwrap_or(self.shape.centre());
+        for _ in 0..20 {
+            let [[x, y], [x_r, y_r], [x_s, y_s]] = self.map.at(at);
+            let [dx, dy] = [point[0] - self.origin[0] - x, point[1] - self.origin[1] - y];
+            let scale = (x_r * y_s - x_s * y_r).recip();
+            let step = [(dx * y_s - dy * x_s) * scale, (dy * x_r - dx * y_r) * scale];
+            // Far from the element its map folds over, so the iterates are kept near.
+            let next = [0, 1].map(|d| (at[d] + step[d]).clamp(-1.25, 1.25));
+            let moved = (next[0] - at[0]).abs() + (next[1] - at[1]).abs();
+            at = next;
+            // Convergence is quadratic, so this leaves an error well below the slack.
+            if moved < 1e-5 {
+                let [r, s] = at;
+                let beyond = if self.shape == Shape::Triangle { r + s } else { r.max(s) - 1.0 };
+                return (beyond.max(-1.0 - r.min(s)) <= SLACK).then_some(at);
+            }
+        }
+        None
+    }
+
+    /// p, u, v and the vorticity at a reference point.
+    pub fn sample(&self, at: [f64; 2]) -> [f64; 4] {
+        let [_, [x_r, y_r], [x_s, y_s]] = self.map.at(at);
+        let [[p, u, v], [_, u_r, v_r], [_, u_s, v_s]] = self.state.at(at);
+        let curl = (v_r * y_s - v_s * y_r) - (u_s * x_r - u_r * x_s);
+        [p, u, v, curl / (x_r * y_s - x_s * y_r)]
+    }
+}

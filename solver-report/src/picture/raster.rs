@@ -1,0 +1,118 @@
+//! The solution at the centre of each pixel, from the polynomials of the element that holds it.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use solver_core::mesh::{Extent, Field, Mesh};
+
+use super::patch::Patches;
+
+/// The rows of pixels that one thread takes at a time.
+const BAND: usize = 64;
+
+/// The flow at one pixel.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub element: u32,
+    pub pressure: f64,
+    pub velocity: [f64; 2],
+    pub vorticity: f64,
+}
+
+impl Sample {
+    pub fn speed(&self) -> f64 {
+        (self.velocity[0].powi(2) + self.velocity[1].powi(2)).sqrt()
+    }
+}
+
+/// A part of the plane, cut into pixels. These count from its top left corner.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub view: Extent,
+    pub size: [usize; 2],
+}
+
+impl Grid {
+    /// Where a point of the plane lies, in pixels.
+    pub fn place(&self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let offset = [x - self.view.min[0], self.view.max[1] - y];
+        [0, 1].map(|d| offset[d] / self.view.size()[d] * self.size[d] as f64)
+    }
+
+    /// The point at the centre of a pixel.
+    pub fn centre(&self, pixel: [usize; 2]) -> [f64; 2] {
+        let [x, y] =
+            [0, 1].map(|d| (pixel[d] as f64 + 0.5) / self.size[d] as f64 * self.view.size()[d]);
+        [self.view.min[0] + x, self.view.max[1] - y]
+    }
+
+    /// The elements that may show, each with the columns and rows whose centres it may hold.
+    pub fn elements(&self, mesh: &Mesh) -> Vec<(usize, [Range<usize>; 2])> {
+        let cover = |element: usize| {
+            let nodes = mesh.node_numbers(element).iter();
+            let around = Extent::around(nodes.map(|&node| self.place(mesh.nodes()[node as usize])));
+            // A curved side may bulge beyond its nodes.
+            let bulge = if mesh.elements()[element].curved { 0.125 } else { 1e-6 };
+            let margin = bulge * around.size()[0].max(around.size()[1]);
+            let ends = [0, 1].map(|d| [around.min[d] - margin, around.max[d] + margin]);
+            let shows = (0..2).all(|d| ends[d][1] >= 0.0 && ends[d][0] <= self.size[d] as f64);
+            let pixel = |d: usize, end: usize| (ends[d][end].round() as usize).min(self.size[d]);
+            shows.then(|| (element, [0, 1].map(|d| pixel(d, 0)..pixel(d, 1))))
+        };
+        (0..mesh.elements().len()).into_par_iter().filter_map(cover).collect()
+    }
+}
+
+/// The samples of a grid, row after row. Pixels outside the fluid have none.
+pub struct Raster {
+    pub grid: Grid,
+    pub samples: Vec<Option<Sample>>,
+}
+
+impl Raster {
+    pub fn new(field: Field, grid: Grid) -> Self {
+        let (patches, elements, width) =
+            (Patches::new(field), grid.elements(field.mesh), grid.size[0]);
+        let mut samples = vec![None; width * grid.size[1]];
+        samples.par_chunks_mut(BAND * width).enumerate().for_each(|(band, samples)| {
+            let top = band * BAND;
+            for (element, [columns, rows]) in &elements {
+                let rows = rows.start.max(top)..rows.end.min(top + BAND);
+                if rows.is_empty() || columns.is_empty() {
+                    continue;
+                }
+                let (patch, element) = (patches.of(*element), *element as u32);
+                for row in rows {
+                    let mut found = None;
+                    for column in columns.clone() {
+                        let slot = &mut samples[(row - top) * width + column];
+                        if slot.is_none() {
+                            found = patch.invert(grid.centre([column, row]), found);
+                            *slot = found.map(|at| {
+                                let [pressure, u, v, vorticity] = patch.sample(at);
+                                Sample { element, pressure, velocity: [u, v], vorticity }
+                            });
+                        }
+                    }
+                }
+            }
+        });
+        Self { grid, samples }
+    }
+
+    /// The velocity at a place in pixels, if the four pixels round it are in the fluid.
+    pub fn velocity(&self, place: [f64; 2]) -> Option<[f64; 2]> {
+        let (size, place) = (self.grid.size, place.map(|x| x - 0.5));
+        if !(0..2).all(|d| place[d] >= 0.0 && place[d] < (size[d] - 1) as f64) {
+            return None;
+        }
+        let [column, row] = place.map(|x| x as usize);
+        let [a, b] = [place[0] - column as f64, place[1] - row as f64];
+        let weights = [(1.0 - a) * (1.0 - b), a * (1.0 - b), (1.0 - a) * b, a * b];
+        let mut corners = [0, 1, size[0], size[0] + 1].into_iter().zip(weights);
+        corners.try_fold([0.0; 2], |sum, (offset, weight)| {
+            let velocity = self.samples[row * size[0] + column + offset]?.velocity;
+            Some([0, 1].map(|d| sum[d] + weight * velocity[d]))
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! Pictures of fields that are known everywhere, on curved elements.
+
+use std::f64::consts::PI;
+use std::time::Duration;
+
+use solver_core::element::{Basis, PerShape};
+use solver_core::mesh::{self, Sides, Tiling};
+use solver_core::nodal::Nodal;
+use solver_core::problem::Space;
+
+use super::*;
+
+/// A field on half of the ring 1 < r < 2.
+struct Ring(Mesh, PerShape<Basis>, Nodal);
+
+impl Ring {
+    fn new(order: usize, exact: impl Fn([f64; 2]) -> [f64; 3]) -> Self {
+        let sides = [Sides::Named("in", "out"), Sides::Named("start", "end")];
+        let grid = mesh::Grid { cells: [3, 8], tiling: Tiling::Mixed, geometry_order: 4, sides };
+        let mesh = grid.mesh(|[a, b]| [(PI * b).cos(), (PI * b).sin()].map(|x| x * (1.0 + a)));
+        let (mesh, points) = (mesh.unwrap(), Space::new(order).solution_points);
+        let bases = PerShape::from_fn(|shape| Basis::new(shape, order, points[shape]).unwrap());
+        let mut values = Nodal::zeros(3, mesh.elements().iter().map(|own| own.shape.points(order)));
+        for (index, element) in mesh.elements().iter().enumerate() {
+            let points = bases[element.shape].points().iter();
+            let own: Vec<_> = points.flat_map(|&at| exact(mesh.position(index, at))).collect();
+            values.element_mut(index).copy_from_slice(&own);
+        }
+        Self(mesh, bases, values)
+    }
+
+    fn field(&self) -> Field<'_> {
+        Field { mesh: &self.0, bases: &self.1, values: &self.2 }
+    }
+
+    fn plot(&self, subject: Subject, range: Option<[f64; 2]>) -> Plot {
+        Plot { subject, view: self.0.extent(), range, width: 500, edges: false }
+    }
+}
+
+fn waves([x, y]: [f64; 2]) -> [f64; 3] {
+    [x * y, (2.0 * y).sin(), (1.5 * x).cos()]
+}
+
+fn vorticity_of_waves([x, y]: [f64; 2]) -> f64 {
+    -1.5 * (1.5 * x).sin() - 2.0 * (2.0 * y).cos()
+}
+
+fn pixels(grid: Grid) -> impl Iterator<Item = [usize; 2]> {
+    (0..grid.size[1]).flat_map(move |row| (0..grid.size[0]).map(move |column| [column, row]))
+}
+
+#[test]
+fn each_pixel_has_the_value_of_the_field_and_the_rim_is_round() {
+    let ring = Ring::new(8, waves);
+    let raster = Raster::new(ring.field(), Grid { view: ring.0.extent(), size: [400, 200] });
+    for (pixel, sample) in pixels(raster.grid).zip(&raster.samples) {
+        let at = raster.grid.centre(pixel);
+        let depth = 0.5 - (at[0].hypot(at[1]) - 1.5).abs();
+        assert!(sample.is_some() == (depth > 0.0) || depth.abs() < 1e-5, "{at:?}");
+        let Some(Sample { pressure, velocity: [u, v], vorticity, .. }) = *sample else { continue };
+        let errors = [pressure, u, v].into_iter().zip(waves(at)).map(|(a, b)| (a - b).abs());
+        assert!(errors.fold(0.0, f64::max) < 1e-6, "{at:?}");
+        assert!((vorticity - vorticity_of_waves(at)).abs() < 1e-4, "{at:?}");
+    }
+}
+
+#[test]
+fn the_colours_of_a_file_give_the_field_back() {
+    let ring = Ring::new(6, waves);
+    let exact: [(Subject, fn([f64; 2]) -> f64); 3] = [
+        (Subject::Vorticity, vorticity_of_waves),
+        (Subject::Pressure, |at| waves(at)[0]),
+        (Subject::Speed, |at| waves(at)[1].hypot(waves(at)[2])),
+    ];
+    for (subject, exact) in exact {
+        let mut plot = ring.plot(subject, None);
+        let file = plot.draw(ring.field(), Some(1.0)).png();
+        let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
+        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+        let width = reader.next_frame(&mut bytes).unwrap().width as usize;
+        assert_eq!(width, plot.width);
+        let (Frame { grid, corner, .. }, [low, high]) =
+            (Frame::new(plot.view, plot.width, true), plot.range.unwrap());
+        let inside = pixels(grid).map(|pixel| (pixel, grid.centre(pixel)));
+        let inside: Vec<_> =
+            inside.filter(|(_, [x, y])| (x.hypot(*y) - 1.5).abs() < 0.47 && *y > 0.03).collect();
+        assert!(inside.len() > 30_000);
+        for ([column, row], at) in inside {
+            let found: Colour = bytes.as_chunks().0[(corner[1] + row) * width + corner[0] + column];
+            let level = subject.map().iter().position(|&own| own == found).unwrap() as f64 + 0.5;
+            let expected = (exact(at).clamp(low, high) - low) / (high - low) * colours::LEVELS as f64;
+            assert!((level - expected).abs() < 1.6, "{subject:?} at {at:?}: {level}, not {expected}");
+        }
+    }
+}
+
+#[test]
+fn the_streamlines_of_a_vortex_are_arcs_that_run_with_it() {
+    let ring = Ring::new(5, |[x, y]| [0.0, -y, x].map(|own| own / (x * x + y * y)));
+    let raster = Raster::new(ring.field(), Grid { view: ring.0.extent(), size: [400, 200] });
+    let lines = streamlines::streamlines(&raster, 10.0);
+    assert!((9..=10).contains(&lines.len()), "{}", lines.len());
+    for line in lines {
+        let radius = |[x, y]: [f64; 2]| (x - 200.0).hypot(y - 200.0);
+        assert!(line.iter().all(|&at| (radius(at) - radius(line[0])).abs() < 0.05));
+        assert!(line[0][0] > 299.0 && line[line.len() - 1][0] < 101.0);
+    }
+}
+
+#[test]
+fn the_missing_modes_follow_the_true_error() {
+    let layer = |[x, y]: [f64; 2]| [0.0, (3.0 * (x - 0.5 * y)).tanh(), 0.0];
+    for order in 2..=6 {
+        let ring = Ring::new(order, layer);
+        let raster = Raster::new(ring.field(), Grid { view: ring.0.extent(), size: [200, 100] });
+        let mut sums = vec![[0.0; 2]; ring.0.elements().len()];
+        for (pixel, sample) in pixels(raster.grid).zip(&raster.samples) {
+            let Some(sample) = sample else { continue };
+            let [squares, count] = &mut sums[sample.element as usize];
+            *squares += (sample.velocity[0] - layer(raster.grid.centre(pixel))[1]).powi(2);
+            *count += 1.0;
+        }
+        let errors: Vec<f64> = sums.iter().map(|[squares, count]| (squares / count).sqrt()).collect();
+        let estimates = missing_modes(ring.field());
+        let [error, estimate] = [&errors, &estimates].map(|all| all.iter().fold(0.0, |a, &b| b.max(a)));
+        assert!((0.33..3.0).contains(&(estimate / error)), "{order}: {estimate:e} for {error:e}");
+        let quiet = errors.iter().zip(&estimates).filter(|(own, _)| **own < 1e-3 * error);
+        assert!(quiet.clone().count() > 0 && quiet.clone().all(|(_, own)| *own < 0.02 * estimate));
+    }
+}
+
+#[test]
+fn ranges_are_round_and_ignore_spikes_noise_and_a_level_of_pressure() {
+    let ramp = |offset: f64| (-500..=500).map(|i| offset + 0.0014 * f64::from(i)).chain([90.0]).collect();
+    assert_eq!(colours::signed_range(ramp(0.0), true, 0.0), [-0.8, 0.8]);
+    assert_eq!(colours::signed_range(ramp(100.0), true, 0.0), [99.2, 100.8]);
+    assert_eq!(colours::signed_range(ramp(2.0), false, 0.0), [-3.0, 3.0]);
+    assert_eq!(colours::signed_range(vec![1e-15, -1e-15], false, 1.0), [-1.0, 1.0]);
+    assert_eq!(colours::signed_range(vec![0.0], true, 0.0), [-1.0, 1.0]);
+    assert_eq!(colours::range_from_zero(Vec::new()), [0.0, 1.0]);
+}
+
+#[test]
+fn an_animation_keeps_the_colours_of_the_map() {
+    let rings = [1.0, -0.5].map(|p| Ring::new(1, |_| [p, 0.0, 0.0]));
+    let mut plot = rings[0].plot(Subject::Pressure, Some([-1.0, 1.0]));
+    let mut animation = Animation::new(plot.subject, Duration::from_millis(250));
+    rings.iter().for_each(|ring| animation.push(&plot.draw(ring.field(), None)));
+    let (file, Frame { grid, corner, .. }) = (animation.gif(), Frame::new(plot.view, 500, true));
+    let mut decoder = gif::Decoder::new(&file[..]).unwrap();
+    let palette: Vec<Colour> = decoder.global_palette().unwrap().as_chunks().0.to_vec();
+    let [column, row] = [0, 1].map(|d| corner[d] + grid.place([0.0, 1.5])[d] as usize);
+    for p in [1.0, -0.5] {
+        let frame = decoder.read_next_frame().unwrap().unwrap();
+        let found = palette[usize::from(frame.buffer[row * usize::from(frame.width) + column])];
+        assert_eq!((found, frame.delay), (colours::colour(plot.subject.map(), [-1.0, 1.0], p), 25));
+    }
+    assert!(decoder.read_next_frame().unwrap().is_none());
+}
+
+#[test]
+fn odd_views_draw_without_a_fault() {
+    let ring = Ring::new(2, waves);
+    let views = [[1.5, 0.1, 1e-9, 1e-9], [50.0, 50.0, 1.0, 1.0], [-1e9, 0.0, 2e9, 1.0], [0.0, -1e9, 1.0, 2e9]];
+    for [x, y, width, height] in views {
+        for subject in [Subject::Streamlines, Subject::Resolution, Subject::Mesh] {
+            let view = Extent { min: [x, y], max: [x + width, y + height] };
+            let plot = &mut Plot { view, width: *WIDTHS.start(), ..ring.plot(subject, None) };
+            let size = plot.draw(ring.field(), None).size;
+            assert!(size.iter().all(|own| (40..=plot.width).contains(own)), "{view}: {size:?}");
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The part of a flow that is worth showing.
+
+use std::collections::BTreeMap;
+
+use solver_core::mesh::{Extent, Field, Mesh};
+
+/// The bodies with their wake, or the whole mesh if it holds no body.
+pub fn wide_view(field: Field) -> Extent {
+    around_bodies(field, 2.75, 10.0)
+}
+
+/// The bodies with what is next to them, or the whole mesh if it holds no body.
+pub fn close_view(field: Field) -> Extent {
+    around_bodies(field, 1.0, 3.0)
+}
+
+/// The bodies with a `margin` all round and a `wake` beyond it, both in their own size.
+fn around_bodies(field: Field, margin: f64, wake: f64) -> Extent {
+    let whole = field.mesh.extent();
+    let Some(bodies) = bodies(field.mesh) else { return whole };
+    let (size, drift) = (bodies.size()[0].max(bodies.size()[1]), drift(field));
+    let reach = |downstream: f64| {
+        size * (margin + if downstream > 0.0 { wake } else { 0.4 * margin } * downstream)
+    };
+    Extent {
+        min: [0, 1].map(|d| (bodies.min[d] - reach(-drift[d])).max(whole.min[d])),
+        max: [0, 1].map(|d| (bodies.max[d] + reach(drift[d])).min(whole.max[d])),
+    }
+}
+
+/// The mean velocity over the mean speed, to the nearest half, so that it holds still in time.
+fn drift(field: Field) -> [f64; 2] {
+    let (mut sum, mut speed) = ([0.0; 2], f64::MIN_POSITIVE);
+    for &[_, u, v] in field.values.values().as_chunks().0 {
+        sum = [sum[0] + u, sum[1] + v];
+        speed += (u * u + v * v).sqrt();
+    }
+    sum.map(|own| (2.0 * own / speed).round() / 2.0)
+}
+
+/// The box round the pieces of boundary that keep clear of the mesh's own box.
+fn bodies(mesh: &Mesh) -> Option<Extent> {
+    let mut links = BTreeMap::<u32, Vec<u32>>::new();
+    for face in (0..mesh.boundaries().len()).flat_map(|own| mesh.boundary_faces(own)) {
+        let [from, to] = mesh.face_nodes(face);
+        links.entry(from).or_default().push(to);
+        links.entry(to).or_default().push(from);
+    }
+    let (whole, mut corners) = (mesh.extent(), Vec::new());
+    while let Some(&first) = links.keys().next() {
+        let (mut waiting, mut points) = (vec![first], Vec::new());
+        while let Some(node) = waiting.pop() {
+            points.push(mesh.nodes()[node as usize]);
+            waiting.extend(links.remove(&node).unwrap_or_default());
+        }
+        let piece = Extent::around(points);
+        let gap = |d: usize| (piece.min[d] - whole.min[d]).min(whole.max[d] - piece.max[d]);
+        if (0..2).all(|d| gap(d) > 1e-4 * whole.size()[d]) {
+            corners.extend([piece.min, piece.max]);
+        }
+    }
+    (!corners.is_empty()).then(|| Extent::around(corners))
+}

@@ -1,0 +1,51 @@
+//! The pictures of a report.
+
+use rayon::prelude::*;
+use solver_core::mesh::Field;
+
+use crate::picture::{Plot, Subject, WIDTHS, close_view, missing_modes, wide_view};
+
+/// The estimate from [`missing_modes`] above which an element counts as under-resolved.
+const COARSE: f64 = 1e-2;
+
+/// What a report shows of one state.
+pub struct Figures {
+    /// PNG files, each with its title.
+    pub(super) flow: Vec<(&'static str, Vec<u8>)>,
+    pub(super) resolution: Vec<u8>,
+    /// What that last one comes to, as sentences.
+    pub(super) verdict: String,
+}
+
+impl Figures {
+    /// Draws a `field` of p, u and v. A small mesh has little to show, and gets small pictures.
+    pub fn new(field: Field, time: f64) -> Self {
+        let points = field.values.values().len() / field.values.width();
+        let width = (2 * points).clamp(*WIDTHS.start(), 1400);
+        let (wide, close) = (wide_view(field), close_view(field));
+        let draw = |(subject, view): (Subject, _)| {
+            let mut plot = Plot { subject, view, range: None, width, edges: false };
+            (subject.names()[0], plot.draw(field, Some(time)).png())
+        };
+        let flow =
+            [(Subject::Vorticity, wide), (Subject::Pressure, wide), (Subject::Streamlines, close)];
+        let (flow, (_, resolution)) = rayon::join(
+            || flow.into_par_iter().map(draw).collect(),
+            || draw((Subject::Resolution, wide)),
+        );
+        Self { flow, resolution, verdict: verdict(field) }
+    }
+}
+
+fn verdict(field: Field) -> String {
+    let errors = missing_modes(field);
+    let coarse = errors.iter().filter(|&&error| error > COARSE).count();
+    let worst = (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
+    format!(
+        "{coarse} of {} elements are under-resolved, with ε above {COARSE}. The greatest ε is \
+         {:.1e}, in {}.",
+        errors.len(),
+        errors[worst],
+        field.mesh.describe(worst)
+    )
+}

@@ -1,0 +1,142 @@
+//! The report of a run: one HTML file that holds all that it shows, and runs no script.
+
+mod chart;
+mod contents;
+mod curve;
+mod figures;
+mod spectrum;
+
+use std::fmt::{self, Display, Formatter};
+
+use base64::display::Base64Display;
+use base64::prelude::BASE64_STANDARD;
+use html_escape::encode_text as text;
+
+use crate::ticks::short;
+use chart::{Chart, Scale};
+pub use contents::{Contents, Convergence, Forces, Wall};
+pub use curve::{Curve, thinned};
+pub use figures::Figures;
+
+/// The browser is told to load nothing, whatever the page may hold.
+const HEAD: &str = r#"<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<link rel="icon" href="data:,">"#;
+
+const CD: &str = r#"C<tspan class="sub" dy="3">d</tspan>"#;
+const CL: &str = r#"C<tspan class="sub" dy="3">l</tspan>"#;
+const CP: &str = r#"C<tspan class="sub" dy="3">p</tspan>"#;
+const CF: &str = r#"C<tspan class="sub" dy="3">f</tspan>"#;
+
+/// The page, which `Display` writes.
+pub struct Page<'a> {
+    /// The run.
+    pub contents: &'a Contents,
+    /// The pictures of its latest state, or why there are none.
+    pub figures: Result<Figures, String>,
+}
+
+impl Display for Page<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Contents { title, status, error, warnings, .. } = self.contents;
+        let (title, style) = (text(title), include_str!("style.css"));
+        writeln!(f, "{HEAD}\n<title>{title}</title>\n<style>\n{style}</style>")?;
+        writeln!(f, "<h1>{title}</h1>\n<p class=status>{}</p>", text(status))?;
+        for (class, message) in error.iter().map(|own| ("error", own)).chain(warnings.iter().map(|own| ("warning", own))) {
+            writeln!(f, "<pre class={class}><b>{class}:</b> {}</pre>", text(message))?;
+        }
+        self.contents.forces.iter().try_for_each(|own| forces(f, own))?;
+        self.flow(f)?;
+        self.contents.walls.iter().try_for_each(|own| wall(f, own))?;
+        self.resolution(f)?;
+        convergence(f, &self.contents.convergence)?;
+        writeln!(f, "<h2>Run</h2>\n<table>")?;
+        for (label, fact) in &self.contents.facts {
+            writeln!(f, "<tr><th>{}<td>{}", text(label), text(fact))?;
+        }
+        writeln!(f, "</table>\n<h2>Case</h2>\n<pre>{}</pre>\n</html>", text(&self.contents.case))
+    }
+}
+
+impl Page<'_> {
+    fn flow(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "<h2>Flow</h2>")?;
+        match &self.figures {
+            Ok(figures) => figures.flow.iter().try_for_each(|(title, png)| image(f, title, png)),
+            Err(reason) => writeln!(f, "<p>There are no pictures: {}</p>", text(reason)),
+        }
+    }
+
+    fn resolution(&self, f: &mut Formatter) -> fmt::Result {
+        let Ok(figures) = &self.figures else { return Ok(()) };
+        writeln!(
+            f,
+            "<h2>Resolution</h2>\n<p>{} ε estimates the velocity that an element's polynomials \
+             miss, from the decay of their modes, as a share of the greatest speed. \
+             <code>solver study</code> shows what that does to the forces.</p>",
+            text(&figures.verdict)
+        )?;
+        image(f, "Resolution", &figures.resolution)
+    }
+}
+
+fn image(f: &mut Formatter, title: &'static str, png: &[u8]) -> fmt::Result {
+    let data = Base64Display::new(png, &BASE64_STANDARD);
+    writeln!(f, r#"<img alt="{title}" src="data:image/png;base64,{data}">"#)
+}
+
+fn charts(f: &mut Formatter, charts: &[Chart]) -> fmt::Result {
+    f.write_str("<div class=charts>")?;
+    charts.iter().try_for_each(|chart| chart.fmt(f))?;
+    f.write_str("</div>\n")
+}
+
+fn forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
+    let Forces { name, verdict, numbers, window, histories, spectra } = forces;
+    writeln!(f, "<h2>Forces on {}</h2>\n<dl>", text(name))?;
+    for (label, number) in numbers {
+        writeln!(f, "<div><dt>{}<dd>{}</div>", text(label), text(number))?;
+    }
+    let shading = if window.is_some() { " The averaging window is shaded." } else { "" };
+    writeln!(f, "</dl>\n<p>{}{shading}</p>", text(verdict))?;
+    let history =
+        |label, curve| Chart { window: *window, ..Chart::new(["t", label], curve, Scale::AfterStart) };
+    let spectrum = Chart {
+        labels: ["Strouhal number, fL/U", "amplitude"],
+        curves: vec![(CL, &spectra[1]), (CD, &spectra[0])],
+        scale: Scale::Decades(5.0),
+        window: None,
+    };
+    charts(f, &[history(CD, &histories[0]), history(CL, &histories[1]), spectrum])
+}
+
+fn wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
+    writeln!(
+        f,
+        "<h2>Pressure and friction along {}</h2>\n<p>At t = {}. The length s runs with the fluid on \
+         its left; a closed wall starts at its least x. C<sub>p</sub> counts from p = {}.</p>",
+        text(&wall.name),
+        short(wall.time),
+        short(wall.reference_pressure)
+    )?;
+    let along = |label, curve| Chart::new(["s", label], curve, Scale::Linear);
+    charts(f, &[along(CP, &wall.pressure), along(CF, &wall.friction)])
+}
+
+fn convergence(f: &mut Formatter, convergence: &Convergence) -> fmt::Result {
+    let (Convergence { iterations, residuals, last_step }, decades) = (convergence, Scale::Decades(16.0));
+    if iterations.len().max(last_step.len()) < 2 {
+        return Ok(());
+    }
+    writeln!(f, "<h2>Convergence of the inner solver</h2>")?;
+    let all = [
+        Chart::new(["t", "iterations in a step"], iterations, Scale::Count),
+        Chart::new(["t", "residual at the end of a step"], residuals, decades),
+        Chart::new(["iteration of the last step", "residual"], last_step, decades),
+    ];
+    charts(f, &all)
+}

@@ -1,0 +1,64 @@
+//! Round numbers for axes and colour bars.
+
+/// A value on an axis, and its label.
+pub type Tick = (f64, String);
+
+/// The least of `leading` times a power of ten that reaches a positive `value`.
+pub fn round_up(value: f64, leading: &[f64]) -> f64 {
+    let power = 10f64.powf(value.log10().floor());
+    let reaching = leading.iter().find(|&&digits| digits * power >= value * (1.0 - 1e-6));
+    power * reaching.unwrap_or(&10.0)
+}
+
+/// Evenly spaced round values within a range, with at most `gaps` gaps between them.
+pub fn linear([low, high]: [f64; 2], gaps: f64) -> Vec<Tick> {
+    let step = round_up((high - low) / gaps, &[1.0, 2.0, 5.0]);
+    let decade = |value: f64| (value.log10() + 1e-9).floor();
+    let (finest, coarsest) = (decade(step), decade(low.abs().max(high.abs()).max(step)));
+    let label = |value: f64| match value {
+        0.0 => "0".to_owned(),
+        _ if (-3.0..6.0).contains(&coarsest) => format!("{value:.*}", -finest as usize),
+        _ => format!("{value:.*e}", (decade(value.abs()) - finest) as usize),
+    };
+    let first = (low / step - 1e-6).ceil();
+    let values = (0..=gaps as u32).map(|index| (first + f64::from(index)) * step);
+    let inside = values.take_while(|&value| value <= high + 1e-6 * step);
+    inside.map(|value| (value, label(value).replace('-', "−"))).collect()
+}
+
+/// The same for a range of exponents, with labels such as 10⁻³.
+pub fn decades([low, high]: [f64; 2], gaps: f64) -> Vec<Tick> {
+    let raised = |letter: char| match letter.to_digit(10) {
+        Some(digit) => ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'][digit as usize],
+        None => '⁻',
+    };
+    let label = |power: f64| (power.round() as i32).to_string().chars().map(raised).collect();
+    let ticks = linear([low, high], gaps.min(high - low)).into_iter();
+    ticks.map(|(power, _)| (power, ["10".to_owned(), label(power)].concat())).collect()
+}
+
+/// `value` to six digits, without trailing zeros.
+pub fn short(value: f64) -> String {
+    let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
+    let is_plain = rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs());
+    if is_plain { format!("{rounded}") } else { format!("{rounded:e}") }.replace('-', "−")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(ticks: Vec<Tick>) -> String {
+        ticks.into_iter().map(|(_, label)| label).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn labels_have_just_the_digits_that_tell_them_apart() {
+        assert_eq!(labels(linear([-0.3, 0.3], 6.0)), "−0.3 −0.2 −0.1 0 0.1 0.2 0.3");
+        assert_eq!(labels(linear([-8.0, 35.0], 5.0)), "0 10 20 30");
+        assert_eq!(labels(linear([1.3601, 1.3605], 2.0)), "1.3602 1.3604");
+        assert_eq!(labels(linear([0.0, 1.5e-7], 3.0)), "0 5e−8 1.0e−7 1.5e−7");
+        assert_eq!(labels(decades([-12.0, 1.0], 3.0)), "10⁻¹⁰ 10⁻⁵ 10⁰");
+        assert_eq!(labels(decades([-2.0, -1.0], 6.0)), "10⁻² 10⁻¹");
+    }
+}
