@@ -49,7 +49,9 @@ impl Canvas {
         size: [usize; 2],
         colour: impl Fn(usize, usize) -> Colour,
     ) {
-        for (row, pixels) in self.pixels.chunks_mut(self.size[0]).skip(corner[1]).take(size[1]).enumerate() {
+        for (row, pixels) in
+            self.pixels.chunks_mut(self.size[0]).skip(corner[1]).take(size[1]).enumerate()
+        {
             for (column, pixel) in pixels.iter_mut().skip(corner[0]).take(size[0]).enumerate() {
                 *pixel = colour(column, row);
             }
@@ -69,8 +71,10 @@ impl Canvas {
             let pieces = (square.sqrt() / 8.0) as usize + 1;
             for piece in 0..pieces {
                 let [columns, rows] = [0, 1].map(|d| {
-                    let [a, b] = [piece, piece + 1].map(|i| from[d] + along[d] * i as f64 / pieces as f64);
-                    (a.min(b) - reach + 0.5) as usize..self.size[d].min((a.max(b) + reach + 0.5) as usize)
+                    let [a, b] =
+                        [piece, piece + 1].map(|i| from[d] + along[d] * i as f64 / pieces as f64);
+                    (a.min(b) - reach + 0.5) as usize
+                        ..self.size[d].min((a.max(b) + reach + 0.5) as usize)
                 });
                 for row in rows {
                     for column in columns.clone() {
@@ -102,7 +106,9 @@ impl Canvas {
             let corner = outline.px_bounds().min;
             outline.draw(|x, y, cover| {
                 let [x, y] = [corner.x + x as f32, corner.y + y as f32];
-                if (0.0..self.size[0] as f32).contains(&x) && (0.0..self.size[1] as f32).contains(&y) {
+                if (0.0..self.size[0] as f32).contains(&x)
+                    && (0.0..self.size[1] as f32).contains(&y)
+                {
                     self.blend(y as usize * self.size[0] + x as usize, INK, cover.min(1.0).into());
                 }
             });
@@ -120,7 +126,8 @@ impl Canvas {
 fn clip([from, to]: [[f64; 2]; 2], bounds: Extent) -> Option<[[f64; 2]; 2]> {
     let (mut enters, mut leaves) = (0.0f64, 1.0f64);
     for d in 0..2 {
-        let [a, b] = [bounds.min[d], bounds.max[d]].map(|edge| (edge - from[d]) / (to[d] - from[d]));
+        let [a, b] =
+            [bounds.min[d], bounds.max[d]].map(|edge| (edge - from[d]) / (to[d] - from[d]));
         (enters, leaves) = (enters.max(a.min(b)), leaves.min(a.max(b)));
     }
     let at = |share: f64| [0, 1].map(|d| from[d] + share * (to[d] - from[d]));

@@ -47,7 +47,9 @@ impl Animation {
         let [width, height] = picture.size.map(|own| own as u16);
         let mut indices = Vec::with_capacity(picture.pixels.len());
         for run in picture.pixels.chunk_by(|a, b| a == b) {
-            let gap = |own: Colour| (0..3).map(|k| u32::from(own[k].abs_diff(run[0][k])).pow(2)).sum::<u32>();
+            let gap = |own: Colour| {
+                (0..3).map(|k| u32::from(own[k].abs_diff(run[0][k])).pow(2)).sum::<u32>()
+            };
             let search = || (0..=255).min_by_key(|&index| gap(self.palette[usize::from(index)]));
             let index = *self.nearest.entry(run[0]).or_insert_with(|| search().unwrap_or(0));
             indices.extend(std::iter::repeat_n(index, run.len()));

@@ -137,7 +137,8 @@ impl Plot {
 
 fn fitting_range(subject: Subject, raster: &Raster, value: impl Fn(&Sample) -> f64) -> [f64; 2] {
     let some = || raster.samples.iter().step_by(7).flatten();
-    let (values, speed) = (some().map(value).collect(), some().map(Sample::speed).fold(0.0, f64::max));
+    let (values, speed) =
+        (some().map(value).collect(), some().map(Sample::speed).fold(0.0, f64::max));
     // A uniform flow should look so, and not show its rounding errors.
     let noise = |scale: f64| 1e-6 * scale;
     match subject {

@@ -12,7 +12,8 @@ pub fn missing_modes(field: Field) -> Vec<f64> {
     let greatest = speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
     let degree_of = PerShape::from_fn(|shape| {
         let modes = degrees(shape, field.bases[shape].order()).into_iter();
-        let degree = |(i, j): (usize, usize)| if shape == Shape::Triangle { i + j } else { i.max(j) };
+        let degree =
+            |(i, j): (usize, usize)| if shape == Shape::Triangle { i + j } else { i.max(j) };
         modes.map(degree).collect::<Vec<_>>()
     });
     let estimate = |element: usize| {

@@ -104,7 +104,8 @@ impl Tracer<'_> {
     fn is_near(&self, at: [f64; 2], share: f64, counts: impl Fn(&Mark) -> bool) -> bool {
         let (middle, limit) = (self.cell(at), (share * self.spacing).powi(2));
         let rows = [middle - self.columns, middle, middle + self.columns];
-        let mut marks = rows.iter().flat_map(|&cell| self.cells[cell - 1..=cell + 1].iter().flatten());
+        let mut marks =
+            rows.iter().flat_map(|&cell| self.cells[cell - 1..=cell + 1].iter().flatten());
         marks.any(|mark| {
             (mark.0[0] - at[0]).powi(2) + (mark.0[1] - at[1]).powi(2) < limit && counts(mark)
         })

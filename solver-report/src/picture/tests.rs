@@ -68,8 +68,8 @@ fn each_pixel_has_the_value_of_the_field_and_the_rim_is_round() {
 #[test]
 fn the_colours_of_a_file_give_the_field_back() {
     let ring = Ring::new(6, waves);
-    let exact: [(Subject, fn([f64; 2]) -> f64); 3] = [
-        (Subject::Vorticity, vorticity_of_waves),
+    let exact = [
+        (Subject::Vorticity, vorticity_of_waves as fn([f64; 2]) -> f64),
         (Subject::Pressure, |at| waves(at)[0]),
         (Subject::Speed, |at| waves(at)[1].hypot(waves(at)[2])),
     ];
@@ -89,8 +89,12 @@ fn the_colours_of_a_file_give_the_field_back() {
         for ([column, row], at) in inside {
             let found: Colour = bytes.as_chunks().0[(corner[1] + row) * width + corner[0] + column];
             let level = subject.map().iter().position(|&own| own == found).unwrap() as f64 + 0.5;
-            let expected = (exact(at).clamp(low, high) - low) / (high - low) * colours::LEVELS as f64;
-            assert!((level - expected).abs() < 1.6, "{subject:?} at {at:?}: {level}, not {expected}");
+            let expected =
+                (exact(at).clamp(low, high) - low) / (high - low) * colours::LEVELS as f64;
+            assert!(
+                (level - expected).abs() < 1.6,
+                "{subject:?} at {at:?}: {level}, not {expected}"
+            );
         }
     }
 }
@@ -121,9 +125,11 @@ fn the_missing_modes_follow_the_true_error() {
             *squares += (sample.velocity[0] - layer(raster.grid.centre(pixel))[1]).powi(2);
             *count += 1.0;
         }
-        let errors: Vec<f64> = sums.iter().map(|[squares, count]| (squares / count).sqrt()).collect();
+        let errors: Vec<f64> =
+            sums.iter().map(|[squares, count]| (squares / count).sqrt()).collect();
         let estimates = missing_modes(ring.field());
-        let [error, estimate] = [&errors, &estimates].map(|all| all.iter().fold(0.0, |a, &b| b.max(a)));
+        let [error, estimate] =
+            [&errors, &estimates].map(|all| all.iter().fold(0.0, |a, &b| b.max(a)));
         assert!((0.33..3.0).contains(&(estimate / error)), "{order}: {estimate:e} for {error:e}");
         let quiet = errors.iter().zip(&estimates).filter(|(own, _)| **own < 1e-3 * error);
         assert!(quiet.clone().count() > 0 && quiet.clone().all(|(_, own)| *own < 0.02 * estimate));
@@ -132,7 +138,8 @@ fn the_missing_modes_follow_the_true_error() {
 
 #[test]
 fn ranges_are_round_and_ignore_spikes_noise_and_a_level_of_pressure() {
-    let ramp = |offset: f64| (-500..=500).map(|i| offset + 0.0014 * f64::from(i)).chain([90.0]).collect();
+    let ramp =
+        |offset: f64| (-500..=500).map(|i| offset + 0.0014 * f64::from(i)).chain([90.0]).collect();
     assert_eq!(colours::signed_range(ramp(0.0), true, 0.0), [-0.8, 0.8]);
     assert_eq!(colours::signed_range(ramp(100.0), true, 0.0), [99.2, 100.8]);
     assert_eq!(colours::signed_range(ramp(2.0), false, 0.0), [-3.0, 3.0]);
@@ -162,7 +169,12 @@ fn an_animation_keeps_the_colours_of_the_map() {
 #[test]
 fn odd_views_draw_without_a_fault() {
     let ring = Ring::new(2, waves);
-    let views = [[1.5, 0.1, 1e-9, 1e-9], [50.0, 50.0, 1.0, 1.0], [-1e9, 0.0, 2e9, 1.0], [0.0, -1e9, 1.0, 2e9]];
+    let views = [
+        [1.5, 0.1, 1e-9, 1e-9],
+        [50.0, 50.0, 1.0, 1.0],
+        [-1e9, 0.0, 2e9, 1.0],
+        [0.0, -1e9, 1.0, 2e9],
+    ];
     for [x, y, width, height] in views {
         for subject in [Subject::Streamlines, Subject::Resolution, Subject::Mesh] {
             let view = Extent { min: [x, y], max: [x + width, y + height] };

@@ -72,14 +72,18 @@ impl Display for Chart<'_> {
         let y = |value: f64| (bottom - tall * (value - up[0]) / (up[1] - up[0])).clamp(-1e4, 1e4);
         write!(f, r#"<svg class="chart" role="img" viewBox="0 0 {width} {height}">"#)?;
         if let Some([from, to]) = self.window.map(|span| span.map(x)) {
-            write!(f, r#"<path class="window" d="M{from:.1} {top}H{to:.1}V{bottom}H{from:.1}z"/>"#)?;
+            write!(
+                f,
+                r#"<path class="window" d="M{from:.1} {top}H{to:.1}V{bottom}H{from:.1}z"/>"#
+            )?;
         }
         for (value, label) in ticks::linear(across, 8.0) {
             let (x, below) = (x(value), bottom + 18.0);
             write!(f, r#"<path class="grid" d="M{x:.1} {top}V{bottom}"/>"#)?;
             write!(f, r#"<text x="{x:.1}" y="{below}" text-anchor="middle">{label}</text>"#)?;
         }
-        let ticks = if matches!(self.scale, Scale::Decades(_)) { ticks::decades } else { ticks::linear };
+        let ticks =
+            if matches!(self.scale, Scale::Decades(_)) { ticks::decades } else { ticks::linear };
         for (value, label) in ticks(up, 7.0) {
             let (y, beside) = (y(value), left - 6.0);
             write!(f, r#"<path class="grid" d="M{left} {y:.1}H{right}"/>"#)?;
@@ -104,6 +108,9 @@ impl Display for Chart<'_> {
         let [centre, middle] = [left + 0.5 * wide, top + 0.5 * tall];
         write!(f, r#"</svg><rect class="axes" {area}/><g text-anchor="middle">"#)?;
         write!(f, r#"<text x="{centre}" y="{foot}">{along}</text>"#)?;
-        writeln!(f, r#"<text transform="translate(14 {middle}) rotate(-90)">{aside}</text></g></svg>"#)
+        writeln!(
+            f,
+            r#"<text transform="translate(14 {middle}) rotate(-90)">{aside}</text></g></svg>"#
+        )
     }
 }

@@ -34,7 +34,8 @@ mod tests {
     #[test]
     fn a_long_curve_keeps_its_ends_and_its_spikes() {
         let value = |i: i32| [(31_415, 9.0), (31_416, -7.0)].iter().find(|s| s.0 == i).map(|s| s.1);
-        let curve = thinned((0..100_000).map(|i| [i.into(), value(i).unwrap_or(f64::from(i).sin())]));
+        let curve =
+            thinned((0..100_000).map(|i| [i.into(), value(i).unwrap_or(f64::from(i).sin())]));
         assert!(curve.len() <= 2 * SLOTS + 3 && curve.is_sorted_by(|a, b| a[0] < b[0]));
         assert!(curve.contains(&[31_415.0, 9.0]) && curve.contains(&[31_416.0, -7.0]));
         assert_eq!([curve[0][0], curve[curve.len() - 1][0]], [0.0, 99_999.0]);

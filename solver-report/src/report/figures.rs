@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use solver_core::mesh::Field;
 
 use crate::picture::{Plot, Subject, WIDTHS, close_view, missing_modes, wide_view};
+use crate::ticks::short;
 
 /// The estimate from [`missing_modes`] above which an element counts as under-resolved.
 const COARSE: f64 = 1e-2;
@@ -41,11 +42,13 @@ fn verdict(field: Field) -> String {
     let errors = missing_modes(field);
     let coarse = errors.iter().filter(|&&error| error > COARSE).count();
     let worst = (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
+    // A mesh's file and the run's copy of it number the elements differently.
+    let centre = field.mesh.position(worst, field.mesh.elements()[worst].shape.centre());
+    let [x, y] = centre.map(short);
     format!(
         "{coarse} of {} elements are under-resolved, with ε above {COARSE}. The greatest ε is \
-         {:.1e}, in {}.",
+         {:.1e}, in the element at ({x}, {y}).",
         errors.len(),
-        errors[worst],
-        field.mesh.describe(worst)
+        errors[worst]
     )
 }

@@ -46,7 +46,11 @@ impl Display for Page<'_> {
         let (title, style) = (text(title), include_str!("style.css"));
         writeln!(f, "{HEAD}\n<title>{title}</title>\n<style>\n{style}</style>")?;
         writeln!(f, "<h1>{title}</h1>\n<p class=status>{}</p>", text(status))?;
-        for (class, message) in error.iter().map(|own| ("error", own)).chain(warnings.iter().map(|own| ("warning", own))) {
+        for (class, message) in error
+            .iter()
+            .map(|own| ("error", own))
+            .chain(warnings.iter().map(|own| ("warning", own)))
+        {
             writeln!(f, "<pre class={class}><b>{class}:</b> {}</pre>", text(message))?;
         }
         self.contents.forces.iter().try_for_each(|own| forces(f, own))?;
@@ -103,8 +107,10 @@ fn forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
     }
     let shading = if window.is_some() { " The averaging window is shaded." } else { "" };
     writeln!(f, "</dl>\n<p>{}{shading}</p>", text(verdict))?;
-    let history =
-        |label, curve| Chart { window: *window, ..Chart::new(["t", label], curve, Scale::AfterStart) };
+    let history = |label, curve| Chart {
+        window: *window,
+        ..Chart::new(["t", label], curve, Scale::AfterStart)
+    };
     let spectrum = Chart {
         labels: ["Strouhal number, fL/U", "amplitude"],
         curves: vec![(CL, &spectra[1]), (CD, &spectra[0])],
@@ -128,7 +134,8 @@ fn wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
 }
 
 fn convergence(f: &mut Formatter, convergence: &Convergence) -> fmt::Result {
-    let (Convergence { iterations, residuals, last_step }, decades) = (convergence, Scale::Decades(16.0));
+    let (Convergence { iterations, residuals, last_step }, decades) =
+        (convergence, Scale::Decades(16.0));
     if iterations.len().max(last_step.len()) < 2 {
         return Ok(());
     }

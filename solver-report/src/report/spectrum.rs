@@ -47,7 +47,9 @@ mod tests {
             let band = found.iter().filter(|own| (from..to).contains(&own[0]));
             *band.max_by(|a, b| a[1].total_cmp(&b[1])).unwrap()
         };
-        for ([frequency, amplitude], exact) in [(peak(0.0, 0.4), [0.2, 0.7]), (peak(0.4, 9.0), [0.6, 0.01])] {
+        for ([frequency, amplitude], exact) in
+            [(peak(0.0, 0.4), [0.2, 0.7]), (peak(0.4, 9.0), [0.6, 0.01])]
+        {
             assert!((frequency - exact[0]).abs() < 1e-3, "{frequency}");
             assert!((amplitude / exact[1] - 1.0).abs() < 5e-3, "{amplitude}");
         }
