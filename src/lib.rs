@@ -1,8 +1,28 @@
-//! The `solver` program. This library serves its binary and its tests, and promises nothing yet.
+//! High-order 2D incompressible flow on GPUs and CPUs, from a Rust program.
+//!
+//! ```no_run
+//! use solver::{Backend, Case, Simulation};
+//!
+//! let case = Case::load("cylinder.msh", "cylinder.toml")?.with("fluid.viscosity", 0.01)?;
+//! let mut simulation = Simulation::new(&case, Backend::Cpu)?;
+//! while !simulation.is_finished() {
+//!     simulation.step()?;
+//!     println!("{} {}", simulation.time(), simulation.forces("wall")?.cd);
+//! }
+//! # Ok::<(), solver::Error>(())
+//! ```
+//!
+//! A [`Simulation`] writes no results and prints nothing. For snapshots, restarts, reports and
+//! MPI, use the `solver` command. The crates beneath this one are internal, and may change.
 
-#[doc(hidden)]
-pub mod cli;
+mod cli;
 mod gallery;
+mod library;
 mod output;
+mod run;
+
+pub use library::{Backend, Case, Error, ErrorKind, Forces, Sample, Simulation};
+
+/// The `solver` command, for its binary alone.
 #[doc(hidden)]
-pub mod run;
+pub use cli::main as __main;

@@ -1,5 +1,5 @@
 //! The `solver` command.
 
 fn main() -> std::process::ExitCode {
-    solver::cli::main()
+    solver::__main()
 }

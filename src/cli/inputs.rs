@@ -7,7 +7,7 @@ use solver_core::error::InputError;
 use solver_core::problem::{InnerMethod, Precision};
 use solver_io::case::{Case, DeviceWishes, Severity};
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh, read_mesh_for};
-use solver_io::snapshot::Snapshot;
+use solver_io::snapshot::{Snapshot, initial_state};
 
 use super::{console, values};
 use crate::run::Beginning;
@@ -106,11 +106,5 @@ fn warn(file: &MeshFile) {
 
 /// Where a fresh run of `case` on `mesh` begins.
 pub fn beginning(case: &Case, mesh: &MeshFile) -> Result<Beginning, InputError> {
-    let Some(from) = &case.start_from else { return Ok(Beginning::Initial) };
-    let snapshot = Snapshot::read(&from.snapshot)?;
-    let named = snapshot.mesh_path.as_ref().filter(|_| snapshot.mesh_uuid != mesh.uuid);
-    let own = from.mesh.as_ref().or(named).map(|path| read_mesh(path, &MeshOptions::default()));
-    let own = own.transpose()?;
-    let start = snapshot.start_of(own.as_ref().unwrap_or(mesh), &mesh.mesh, &case.problem)?;
-    Ok(Beginning::Fields(start.state))
+    Ok(initial_state(case, mesh)?.map_or(Beginning::Initial, |own| Beginning::Fields(own.state)))
 }

@@ -14,10 +14,15 @@ mod export;
 mod hardware;
 mod import;
 mod inputs;
+mod orders;
+mod plot;
 mod profile;
 mod pyfr;
+mod report;
 mod run;
+mod shell;
 mod status;
+mod study;
 mod validate;
 mod values;
 
@@ -55,7 +60,10 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Restart(run::Restart),
+    Study(study::Study),
     Check(check::Check),
+    Plot(plot::Plot),
+    Report(report::Report),
     Import(import::Import),
     Export(export::Export),
     Convert(convert::Convert),
@@ -63,6 +71,8 @@ enum Command {
     Devices(devices::List),
     Example(example::Example),
     Validate(validate::Validate),
+    Completions(shell::Completions),
+    Manual(shell::Manual),
     #[command(flatten)]
     Pyfr(pyfr::Command),
 }
@@ -88,9 +98,14 @@ fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status, Failu
     match command {
         Some(Command::Run(run)) => return run.execute(launched),
         Some(Command::Restart(restart)) => return restart.execute(launched),
+        Some(Command::Study(study)) => return study.execute(launched),
         Some(Command::Compare(compare)) => return compare.execute(),
         Some(Command::Validate(validate)) => return validate.execute(launched),
         Some(Command::Check(check)) => check.execute(),
+        Some(Command::Plot(plot)) => plot.execute(),
+        Some(Command::Report(report)) => report.execute(),
+        Some(Command::Completions(completions)) => completions.execute(),
+        Some(Command::Manual(manual)) => manual.execute(),
         Some(Command::Import(import)) => import.execute(),
         Some(Command::Export(export)) => export.execute(),
         Some(Command::Convert(convert)) => convert.execute(),

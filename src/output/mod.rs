@@ -10,13 +10,17 @@ mod checkpoints;
 mod console;
 mod folder;
 mod forces;
+mod journal;
 mod logs;
+mod notes;
 mod profiles;
 mod recorder;
+pub mod report;
 mod samples;
 mod schedule;
 mod series;
 mod summary;
+mod walls;
 
 use std::collections::BTreeMap;
 
@@ -28,8 +32,11 @@ use solver_io::case::Outputs;
 pub use checkpoints::checkpoints;
 pub use console::Console;
 pub use folder::Folder;
+pub use forces::ForceRecord;
+pub use journal::Journal;
+pub use notes::Notes;
 pub use recorder::Recorder;
-pub use summary::{Summary, Tally};
+pub use summary::{FILE as SUMMARY_FILE, Summary, Tally};
 
 /// What the outputs keep in a snapshot, by name, so that a restart can carry them on.
 pub type Memory = BTreeMap<String, Vec<f64>>;

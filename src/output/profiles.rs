@@ -65,16 +65,28 @@ fn wall_rows(
     wanted: &Distribution,
     flow: &mut Flow,
 ) -> Result<Vec<Cell>, BackendError> {
-    let dynamic_pressure = 0.5 * wanted.speed * wanted.speed;
+    let coefficients = stress_coefficients(gauge, flow, wanted.speed, wanted.pressure)?;
     let (mut cells, mut number, mut boundary) = (Vec::new(), 0, None);
-    for (point, traction) in gauge.points().iter().zip(gauge.tractions(flow)?) {
+    for (point, [cp, cf]) in gauge.points().iter().zip(coefficients) {
         number += u64::from(boundary.replace(point.boundary) != Some(point.boundary));
-        let ([x, y], tangent) = (point.position, point.tangent());
-        let friction = traction.viscous[0] * tangent[0] + traction.viscous[1] * tangent[1];
-        let [cp, cf] =
-            [traction.pressure - wanted.pressure, friction].map(|s| s / dynamic_pressure);
+        let [x, y] = point.position;
         cells.push(Cell::Count(number));
         cells.extend([point.distance, x, y, cp, cf].map(Cell::Number));
     }
     Ok(cells)
+}
+
+/// Cp and Cf at each point of `gauge`, for a reference `speed` and `pressure`.
+pub fn stress_coefficients(
+    gauge: &Gauge,
+    flow: &mut Flow,
+    speed: f64,
+    pressure: f64,
+) -> Result<Vec<[f64; 2]>, BackendError> {
+    let both = gauge.points().iter().zip(gauge.tractions(flow)?).map(|(point, traction)| {
+        let tangent = point.tangent();
+        let friction = traction.viscous[0] * tangent[0] + traction.viscous[1] * tangent[1];
+        [traction.pressure - pressure, friction].map(|stress| stress / (0.5 * speed * speed))
+    });
+    Ok(both.collect())
 }

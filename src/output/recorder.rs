@@ -33,6 +33,8 @@ const COUNTERS: &str = "counters";
 pub struct Recorder<'a> {
     pub folder: Folder<'a>,
     pub forces: Vec<ForceRecord>,
+    /// The step and the file of the last snapshot of the whole mesh.
+    pub newest_state: Option<(u64, PathBuf)>,
     archive: Archive<'a>,
     logs: Vec<Log>,
     profiles: Vec<Profile>,
@@ -76,6 +78,7 @@ impl<'a> Recorder<'a> {
         let finder = Finder::new(flow.mesh());
         Ok(Self {
             forces: forces.collect::<Result<_, _>>()?,
+            newest_state: None,
             archive: Archive::new(job, &beside),
             logs: logs::plan(outputs, flow, &finder, &folder)?,
             profiles: profiles::plan(outputs, flow, &finder, &folder)?,
@@ -272,6 +275,10 @@ impl<'a> Recorder<'a> {
         self.forces.iter().for_each(|own| own.remember(&mut memory));
         self.averages.iter().for_each(|own| own.remember(&mut memory));
         self.snapshots.iter().for_each(|(series, _)| series.remember(&mut memory));
-        self.archive.write_state(file, &extras, memory, flow, &mut self.folder)
+        self.archive.write_state(file, &extras, memory, flow, &mut self.folder)?;
+        if extras.elements.is_none() {
+            self.newest_state = Some((flow.steps(), file.to_owned()));
+        }
+        Ok(())
     }
 }

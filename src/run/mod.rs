@@ -10,7 +10,7 @@ use solver_core::backend::Backend;
 use solver_core::flow::{Checkpoint, Flow, Start};
 
 pub use crate::output::checkpoints;
-use crate::output::{Console, Folder, Memory, Recorder, Summary, Tally};
+use crate::output::{Console, Folder, Journal, Memory, Recorder, Summary, Tally};
 pub use job::{Beginning, Ending, Hardware, Job, Options, RunError};
 use progress::Progress;
 
@@ -54,13 +54,15 @@ fn record(
     let console = folder.console;
     let mut recorder = Recorder::new(job, flow, folder, memory.as_ref().unwrap_or(&Memory::new()))?;
     recorder.prepare_folders()?;
+    let is_fresh = memory.is_none();
     let started = match memory {
         Some(memory) => recorder.carry_on(flow, &memory),
         None => recorder.start(flow),
     };
+    let mut journal = Journal::open(job, flow, &mut recorder, is_fresh);
     let (mut tally, began) = (Tally::default(), Instant::now());
     tally.setup = began - job.launched;
-    let outcome = started.and_then(|()| march(job, flow, &mut recorder, &mut tally));
+    let outcome = started.and_then(|()| march(job, flow, &mut recorder, &mut journal, &mut tally));
     tally.stepping = began.elapsed();
     if let Err(RunError::Diverged(_)) = outcome {
         match recorder.save_last_good(flow) {
@@ -82,7 +84,9 @@ fn record(
     let outcome = first(outcome, recorder.finish());
     let reported =
         Summary { job, recorder: &recorder, tally: &tally, outcome: &outcome }.report(flow);
-    first(outcome, reported)
+    let outcome = first(outcome, reported);
+    let closed = journal.close(flow, &recorder, &outcome);
+    first(outcome, closed)
 }
 
 /// Steps until the end time, a request to stop, or a failure.
@@ -90,6 +94,7 @@ fn march(
     job: &Job,
     flow: &mut Flow,
     recorder: &mut Recorder,
+    journal: &mut Journal,
     tally: &mut Tally,
 ) -> Result<Ending, RunError> {
     let (console, options) = (recorder.folder.console, &job.options);
@@ -114,6 +119,7 @@ fn march(
             ));
         }
         recorder.record(flow, &report)?;
+        journal.record(flow, recorder, &report)?;
         progress.show(flow, recorder, tally);
         if options.checkpoint_interval.is_some_and(|interval| saved.elapsed() >= interval) {
             recorder.checkpoint(flow)?;

@@ -1,6 +1,7 @@
 //! Runs the `solver` binary as a user would, in a folder of its own.
 #![allow(dead_code, reason = "each test target uses its own part of this module")]
 
+pub mod browser;
 pub mod trace;
 
 use std::ffi::OsStr;

@@ -15,12 +15,13 @@ pub(crate) struct BoundaryValues {
     level: Arc<Level>,
     positions: PerGeometry<Array2<f64>>,
     time: Option<f64>,
+    revision: u64,
 }
 
 impl BoundaryValues {
     pub fn new(cells: &Cells, level: &Arc<Level>) -> Self {
         let positions = cells.positions(|shape| level.references[shape].face_points.clone());
-        Self { level: level.clone(), positions, time: None }
+        Self { level: level.clone(), positions, time: None, revision: cells.revision }
     }
 
     /// Evaluates them at `time`, unless that changes nothing.
@@ -32,7 +33,8 @@ impl BoundaryValues {
     ) -> Result<(), BackendError> {
         let unsteady =
             cells.boundaries.iter().flat_map(|own| &own.values).any(|value| value.uses(2));
-        if self.time.replace(time).is_some_and(|last| last == time || !unsteady) {
+        let revised = std::mem::replace(&mut self.revision, cells.revision) != cells.revision;
+        if self.time.replace(time).is_some_and(|last| last == time || !unsteady) && !revised {
             return Ok(());
         }
         backend.write(self.level.boundary_values.0, &|element, values| {

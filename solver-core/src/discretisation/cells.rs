@@ -27,6 +27,8 @@ pub(crate) struct Cells {
     pub mesh: Arc<Mesh>,
     /// The condition of each of the mesh's boundaries.
     pub boundaries: Vec<Boundary>,
+    /// How often their values have been replaced.
+    pub revision: u64,
     pub kinds: Vec<Kind>,
     pub domain: Arc<Domain>,
 }
@@ -78,7 +80,7 @@ impl Cells {
                 .max()
                 .unwrap_or(0),
         };
-        Ok(Self { mesh, boundaries, kinds, domain: Arc::new(domain) })
+        Ok(Self { mesh, boundaries, revision: 0, kinds, domain: Arc::new(domain) })
     }
 
     pub fn kind(&self, element: usize) -> &Kind {

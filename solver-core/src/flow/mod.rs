@@ -17,6 +17,7 @@ pub use exchange::{Checkpoint, Elements, Iteration, Quantity, Start, StepReport}
 use crate::backend::{Backend, KernelId, Request};
 use crate::element::{Basis, PerShape};
 use crate::error::{BackendError, FlowError};
+use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
 use crate::problem::{Coefficients, Problem, Stepping};
@@ -121,6 +122,15 @@ impl Flow {
             self.system.combine(kernel, &[[1.0; 2]])?;
         }
         Ok(report)
+    }
+
+    /// Replaces the given p, u and v of the problem's boundary `name`. The coefficients stay.
+    pub fn set_boundary_values(&mut self, name: &str, values: [Expression; 3]) {
+        let System { cells, problem, .. } = &mut self.system;
+        let all = cells.boundaries.iter_mut().chain(&mut problem.boundaries);
+        all.filter(|own| own.name == name).for_each(|own| own.values.clone_from(&values));
+        cells.revision += 1;
+        self.derived.invalidate();
     }
 
     /// Whether the end time, or the steady state, is reached.

@@ -32,7 +32,7 @@ impl Condition {
     }
 
     /// Whether it fixes the level of the pressure.
-    pub(crate) fn sets_pressure(self) -> bool {
+    pub fn sets_pressure(self) -> bool {
         matches!(self, Self::FarField { .. } | Self::FixedPressure | Self::Outflow)
     }
 

@@ -161,7 +161,8 @@ impl Case {
         self.with(format!("backend.precision={}", names::of(names::PRECISIONS, precision)))
     }
 
-    fn with(self, change: String) -> Result<Self, InputError> {
+    /// The same case with one more override, `key=value`.
+    pub fn with(self, change: String) -> Result<Self, InputError> {
         build::case(self.given.with_overrides(&[change]))
     }
 

@@ -16,8 +16,9 @@ use solver_core::nodal::Nodal;
 use solver_core::problem::Problem;
 pub use write::{Record, write_snapshot};
 
+use crate::case::Case;
 use crate::fields::{Fields, Kind, STATE};
-use crate::mesh::MeshFile;
+use crate::mesh::{MeshFile, MeshOptions, read_mesh};
 use history::History;
 
 /// What a `.pyfrs` file holds.
@@ -76,7 +77,28 @@ fn prefix(kind: Kind) -> &'static str {
     }
 }
 
+/// The start of a fresh run of `case` on `mesh`, if the case takes it from a snapshot.
+pub fn initial_state(case: &Case, mesh: &MeshFile) -> Result<Option<Checkpoint>, InputError> {
+    let Some(from) = &case.start_from else { return Ok(None) };
+    let snapshot = Snapshot::read(&from.snapshot)?;
+    let named = snapshot.mesh_path.as_ref().filter(|_| snapshot.mesh_uuid != mesh.uuid);
+    let own = from.mesh.as_ref().or(named).map(|path| read_mesh(path, &MeshOptions::default()));
+    let own = own.transpose()?;
+    snapshot.start_of(own.as_ref().unwrap_or(mesh), &mesh.mesh, &case.problem).map(Some)
+}
+
 impl Snapshot {
+    /// Reads the mesh that it names.
+    pub fn own_mesh(&self) -> Result<MeshFile, InputError> {
+        let unnamed = || self.origin.refuse("the snapshot names no mesh", "give its mesh too");
+        read_mesh(self.mesh_path.as_ref().ok_or_else(unnamed)?, &MeshOptions::default())
+    }
+
+    /// The polynomials in which it is stored.
+    pub fn bases(&self) -> &PerShape<Basis> {
+        &self.bases
+    }
+
     /// Its fields, if it belongs to this mesh.
     pub fn fields<'a>(&'a self, file: &'a MeshFile) -> Result<Fields<'a>, InputError> {
         let elements = self.elements(file)?;
@@ -152,13 +174,12 @@ impl Snapshot {
     }
 
     /// p, u and v on the whole mesh.
-    fn state(&self, file: &MeshFile) -> Result<Nodal, InputError> {
+    pub fn state(&self, file: &MeshFile) -> Result<Nodal, InputError> {
         let elements = self.elements(file)?;
         let points =
             || file.mesh.elements().iter().map(|element| self.bases[element.shape].points().len());
-        let refuse = |cause: &str| {
-            Err(self.origin.refuse(cause, "start from a sound snapshot of the whole state"))
-        };
+        let refuse =
+            |cause: &str| Err(self.origin.refuse(cause, "use a sound snapshot of the whole state"));
         let state = if let Some(exact) = &self.history.state {
             let sizes = (0..exact.elements()).map(|element| exact.element(element).len());
             if exact.width() != STATE.len()

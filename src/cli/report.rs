@@ -1,0 +1,31 @@
+//! `solver report`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::console;
+use super::status::Failure;
+use crate::output::{Notes, report};
+
+/// Write report.html again, also for a run that is going on or was killed
+#[derive(Args)]
+#[command(after_help = "Example:\n  solver report results")]
+pub struct Report {
+    /// The folder of the run's results
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+}
+
+impl Report {
+    pub fn execute(self) -> Result<(), Failure> {
+        let (notes, file) = (Notes::read(&self.folder)?, self.folder.join(report::FILE));
+        let figures = report::figures(&notes, &self.folder);
+        if let Err(reason) = &figures {
+            console::warning(format_args!("the report has no pictures: {reason}"));
+        }
+        report::write(&file, &notes, figures)?;
+        console::say(format_args!("report: {}", file.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,45 @@
+//! `solver completions` and `solver manual`, both made from the definitions of the arguments.
+
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+
+use super::status::Failure;
+use super::{Arguments, console};
+
+/// Print the script that completes commands in a shell
+#[derive(Args)]
+#[command(after_help = "\
+Example:
+  solver completions bash > ~/.local/share/bash-completion/completions/solver")]
+pub struct Completions {
+    /// The shell
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+/// Write the manual pages
+#[derive(Args)]
+#[command(after_help = "Example:\n  solver manual ~/.local/share/man/man1")]
+pub struct Manual {
+    /// The folder to write to
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl Completions {
+    pub fn execute(self) -> Result<(), Failure> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Arguments::command(), "solver", &mut script);
+        console::result(String::from_utf8_lossy(&script))
+    }
+}
+
+impl Manual {
+    pub fn execute(self) -> Result<(), Failure> {
+        std::fs::create_dir_all(&self.folder)
+            .and_then(|()| clap_mangen::generate_to(Arguments::command(), &self.folder))
+            .map_err(|cause| Failure::writing(&self.folder, cause))
+    }
+}

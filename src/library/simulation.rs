@@ -1,0 +1,186 @@
+//! A flow that a program steps, steers and reads.
+
+use std::fmt::Display;
+
+use solver_core::flow::{Elements, Flow, Quantity, Start};
+use solver_core::mesh::Locator;
+use solver_core::observe::Sampler;
+use solver_io::case::Severity;
+use solver_io::mesh::read_mesh_for;
+use solver_io::snapshot::initial_state;
+
+use super::{Backend, Case, Error};
+use crate::output::{ForceRecord, Memory};
+
+/// A case in the course of being solved. Dropping it releases the device.
+pub struct Simulation {
+    case: Case,
+    flow: Flow,
+    /// The gauges that have been asked for since a boundary last changed.
+    forces: Vec<ForceRecord>,
+    warnings: Vec<String>,
+    unconverged_steps: u64,
+}
+
+/// Force coefficients, with the reference values of the case.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Forces {
+    /// The drag, along x.
+    pub cd: f64,
+    /// The lift, along y.
+    pub cl: f64,
+    /// The anticlockwise moment.
+    pub cm: f64,
+}
+
+/// The flow at a point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sample {
+    /// The point's x and y.
+    pub position: [f64; 2],
+    /// The pressure over the density.
+    pub p: f64,
+    /// The velocity along x.
+    pub u: f64,
+    /// The velocity along y.
+    pub v: f64,
+}
+
+impl Simulation {
+    /// Reads the mesh, and sets the case up at its initial state.
+    pub fn new(case: &Case, backend: Backend) -> Result<Self, Error> {
+        let settings = &case.settings;
+        let file = read_mesh_for(&case.mesh, settings).map_err(Error::new)?;
+        let start = initial_state(settings, &file).map_err(Error::new)?;
+        let (start, problem) = (start.map_or(Start::Initial, Start::Saved), &settings.problem);
+        let remarks = settings.remarks.iter().filter(|own| own.severity == Severity::Warning);
+        let of_mesh = file.warnings.iter().map(ToString::to_string);
+        let warnings = remarks.map(ToString::to_string).chain(of_mesh).collect();
+        let flow = Flow::new(file.mesh, problem, backend.open(problem.precision)?, start);
+        let flow = flow.map_err(Error::new)?;
+        Ok(Self { case: case.clone(), flow, forces: Vec::new(), warnings, unconverged_steps: 0 })
+    }
+
+    /// Takes one step, unless it is finished. A steady case has only one.
+    pub fn step(&mut self) -> Result<(), Error> {
+        if !self.is_finished() {
+            let report = self.flow.step(self.flow.problem().time.end).map_err(Error::new)?;
+            self.unconverged_steps += u64::from(report.unconverged.is_some());
+        }
+        Ok(())
+    }
+
+    /// Steps to the case's end.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        while !self.is_finished() {
+            self.step()?;
+        }
+        Ok(())
+    }
+
+    /// Whether it is at the case's end.
+    pub fn is_finished(&self) -> bool {
+        self.flow.finished()
+    }
+
+    /// The time of its state.
+    pub fn time(&self) -> f64 {
+        self.flow.time()
+    }
+
+    /// The steps so far that reached the cap on inner iterations.
+    pub fn unconverged_steps(&self) -> u64 {
+        self.unconverged_steps
+    }
+
+    /// The doubts about the case and the mesh, which the command would print.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The forces that the case calls `name`: a table `[forces.NAME]`, or a wall without one.
+    pub fn forces(&mut self, name: &str) -> Result<Forces, Error> {
+        let all = &self.case.settings.outputs.forces;
+        let wanted = self.named("forces", name, all, |own| &own.name)?;
+        let index = match self.forces.iter().position(|own| own.wanted.name == wanted.name) {
+            Some(index) => index,
+            None => {
+                let record = ForceRecord::new(wanted, &self.flow, &Memory::new());
+                self.forces.push(record.map_err(Error::new)?);
+                self.forces.len() - 1
+            }
+        };
+        self.forces[index].measure(&mut self.flow).map_err(Error::new)?;
+        let [cd, cl, cm, ..] = *self.forces[index].latest();
+        Ok(Forces { cd, cl, cm })
+    }
+
+    /// The flow at each of `points`, or `None` outside the mesh. One call for many is cheaper than
+    /// many calls.
+    pub fn sample(&mut self, points: &[[f64; 2]]) -> Result<Vec<Option<Sample>>, Error> {
+        let locator = Locator::new(self.flow.mesh());
+        let locations: Vec<_> = points.iter().map(|&point| locator.locate(point)).collect();
+        let sampler = Sampler::new(&self.flow, locations.iter().flatten().copied());
+        let values = sampler.sample(&mut self.flow, Quantity::State).map_err(Error::new)?;
+        let mut rows = values.outer_iter();
+        let samples = points.iter().zip(locations).map(|(&position, location)| {
+            let row = location.and_then(|_| rows.next())?;
+            Some(Sample { position, p: row[0], u: row[1], v: row[2] })
+        });
+        Ok(samples.collect())
+    }
+
+    /// The flow at all solution points, in an order that depends on the mesh and the case alone.
+    pub fn field(&mut self) -> Result<Vec<Sample>, Error> {
+        let state = self.flow.read(Quantity::State, Elements::All).map_err(Error::new)?;
+        let (mesh, bases) = (self.flow.mesh(), self.flow.bases());
+        let positions = mesh.elements().iter().enumerate().flat_map(|(index, element)| {
+            bases[element.shape].points().iter().map(move |&at| mesh.position(index, at))
+        });
+        let samples = positions.zip(state.values().as_chunks().0);
+        Ok(samples.map(|(position, &[p, u, v])| Sample { position, p, u, v }).collect())
+    }
+
+    /// Gives `variable` (`p`, `u` or `v`) a new value on `boundary`, from the next step on. As in
+    /// the case file, that is a number or an expression in `x`, `y`, `t` and the constants.
+    ///
+    /// The solver's settings keep to the speed that the case had at the start.
+    pub fn set_boundary(
+        &mut self,
+        boundary: &str,
+        variable: &str,
+        value: impl Display,
+    ) -> Result<(), Error> {
+        let variables = [(0, "p"), (1, "u"), (2, "v")];
+        let (column, variable) = *self.named("variable", variable, &variables, |own| own.1)?;
+        let present =
+            self.named("boundary", boundary, &self.flow.problem().boundaries, |own| &own.name)?;
+        // The case's own reader checks the value, and that this type of boundary takes it.
+        let key = format!("boundary.{}.{variable}", serde_json::Value::from(&*present.name));
+        let (mut changed, case) = (present.clone(), self.case.with(&key, value)?);
+        let given =
+            self.named("boundary", boundary, &case.settings.problem.boundaries, |own| &own.name)?;
+        changed.values[column] = given.values[column].clone();
+        self.flow.set_boundary_values(&changed.name, changed.values);
+        self.forces.clear();
+        Ok(())
+    }
+
+    /// The one of `all` that has `name`, in any letter case.
+    fn named<'a, T>(
+        &self,
+        kind: &str,
+        name: &str,
+        all: &'a [T],
+        name_of: impl Fn(&T) -> &str,
+    ) -> Result<&'a T, Error> {
+        all.iter().find(|own| name_of(own).to_lowercase() == name.to_lowercase()).ok_or_else(|| {
+            let names: Vec<_> = all.iter().map(name_of).collect();
+            let (cause, remedy) =
+                (format!("it has no {kind} `{name}`"), format!("use one of: {}", names.join(", ")));
+            Error::new(self.flow.problem().origin.refuse(cause, remedy))
+        })
+    }
+}

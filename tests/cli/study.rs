@@ -1,0 +1,57 @@
+//! `solver study`.
+
+use crate::short::{self, solver};
+
+/// A steady flow along the channel, u = sin(πy), held by a force. The shear on a wall is 0.1π.
+const CASE: &str = r#"
+fluid.viscosity = 0.1
+time = { end = 6, step = 1, scheme = "backward-euler" }
+initial.u = "sin(pi*y)"
+source.u = "0.1*pi^2*sin(pi*y)"
+boundary.inlet = { type = "inflow", u = "sin(pi*y)" }
+boundary.outlet.type = "outflow"
+boundary.bottom.type = "wall"
+boundary.top.type = "wall"
+probes.one.points = [[0.7, 0.4]]
+output.fields = false
+"#;
+
+#[test]
+fn the_estimate_covers_the_true_error_and_each_order_starts_from_the_last() {
+    let folder = short::folder();
+    folder.write("case.toml", CASE);
+    let line = "study -b cpu --threads 1 -o out --resume channel.msh case.toml --orders 2,3,4";
+    let table = solver(&folder, line, &[]).succeeds().stdout;
+    let drag = |label: &str| -> f64 {
+        let row = table.lines().find_map(|row| row.strip_prefix(label)).expect(&table);
+        row.split_whitespace().next().unwrap().parse().expect(&table)
+    };
+    let errors =
+        [2, 3, 4].map(|order| drag(&format!("order {order}")) - 0.4 * std::f64::consts::PI);
+    let [coarse, _, fine] = errors.map(f64::abs);
+    assert!(fine < 0.1 * coarse && fine < drag("error") && drag("error") < coarse, "{table}");
+
+    // v starts at 0 in the case, and at order 2 it ends far from there.
+    let v = |order: u8| -> Vec<f64> {
+        let rows = folder.read(&format!("out/order-{order}/probes-one.csv"));
+        rows.lines().skip(1).map(|row| row.rsplit(',').next().unwrap().parse().unwrap()).collect()
+    };
+    let (end, start) = (v(2)[6], v(3)[0]);
+    assert!(end.abs() > 1e-6 && (start - end).abs() < 1e-12, "{end}, {start}");
+    assert_eq!(solver(&folder, line, &[]).succeeds().says(": 0 steps").stdout, table);
+}
+
+#[test]
+fn a_study_that_cannot_work_is_refused_before_it_runs() {
+    let folder = short::folder();
+    folder.write("case.toml", CASE);
+    for (flags, cause) in [
+        ("--orders 3", "two or more"),
+        ("--orders 3,2", "rise"),
+        ("--orders 2,9", "9"),
+        ("--set boundary.top.type=slip --set boundary.bottom.type=slip", "no forces"),
+    ] {
+        solver(&folder, &format!("study channel.msh case.toml {flags}"), &[]).exits(2).says(cause);
+    }
+    assert!(folder.list(".", "order-2").is_empty());
+}
