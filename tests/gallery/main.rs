@@ -1,0 +1,27 @@
+//! Answers without tuning: published benchmarks, exact solutions, and cases that resist.
+
+mod orders;
+mod published;
+mod steady;
+mod steps;
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::{Folder, Outcome};
+
+/// Runs the example `name` on `mesh` in a new folder, with `changes` as `--set` takes them.
+fn run_example(name: &str, mesh: &str, backend: &[&str], changes: &[&str]) -> (Folder, Outcome) {
+    let folder = Folder::new();
+    folder.solver(["example", name]).succeeds();
+    let mut command = folder.command();
+    command.args(["run", &format!("{mesh}.msh"), &format!("{name}.toml")]).args(backend);
+    let outcome = Outcome::of(command.args(changes.iter().flat_map(|own| ["--set", own])));
+    (folder, outcome)
+}
+
+/// A number of a run's summary, by its JSON pointer.
+fn number(folder: &Folder, pointer: &str) -> f64 {
+    let summary = folder.json("summary.json");
+    let found = summary.pointer(pointer).and_then(|own| own.as_f64());
+    found.unwrap_or_else(|| panic!("no number at {pointer} in {summary:#}"))
+}

@@ -1,0 +1,37 @@
+//! The steady cases of `solver validate`. Those in time are in the `long` suite.
+
+use crate::support::{CPU, Folder, Outcome, POCL};
+
+fn validate(arguments: &[&str], backend: &[&str]) -> Outcome {
+    Folder::new().solver([&["validate"], arguments, backend].concat())
+}
+
+macro_rules! on_the_cpu {
+    ($($test:ident: $name:literal,)*) => {$(
+        #[test]
+        fn $test() {
+            validate(&[$name], CPU).succeeds().prints("  ok");
+        }
+    )*};
+}
+
+on_the_cpu! {
+    kovasznay: "kovasznay",
+    taylor_couette: "taylor-couette",
+    dfg_2d1: "dfg-2d1",
+    cavity: "cavity",
+    backward_facing_step: "step",
+    cylinder_at_re_40: "cylinder-re40",
+    unstable_steady_wake: "cylinder-unstable",
+}
+
+#[test]
+fn dfg_2d1_through_opencl() {
+    validate(&["dfg-2d1"], POCL).succeeds().prints("  ok");
+}
+
+#[test]
+fn a_value_that_misses_is_marked_and_sets_the_status() {
+    let coarse = validate(&["kovasznay", "taylor-couette", "--set", "space.order=1"], CPU);
+    coarse.exits(1).prints("MISSED").prints("taylor-couette (");
+}
