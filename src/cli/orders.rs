@@ -45,12 +45,15 @@ fn table(name: &str, summaries: &[(u8, Value)]) -> String {
 /// An estimate of the error in the last of two or more `values`, and whether they converge.
 ///
 /// Errors fall about geometrically with the order, so what remains is a geometric series. As they
-/// do so unevenly, the estimate is never below the last change.
+/// do so unevenly, the estimate is never below the last change; and as that may be small by luck,
+/// never below a twentieth of the one before.
 fn error(values: &[f64]) -> (f64, bool) {
     let mut changes = values.windows(2).rev().map(|pair| (pair[1] - pair[0]).abs());
     let last = changes.next().unwrap_or(f64::NAN);
     match changes.next() {
-        Some(before) if last < 0.9 * before => (last * (last / (before - last)).max(1.0), true),
+        Some(before) if last < 0.9 * before => {
+            ((last * last / (before - last)).max(last).max(0.05 * before), true)
+        }
         // Changes that the table does not show are noise.
         Some(before) => (last.max(before), last < 1e-7),
         None => (last, true),
@@ -70,6 +73,7 @@ mod tests {
             assert!(estimate < 8.0 * ratio * ratio, "{ratio}: {estimate}");
         }
         assert_eq!(error(&[1.0, 1.25, 2.0]), (0.75, false));
+        assert_eq!(error(&[0.0, 20.0, 20.0]), (1.0, true));
         assert_eq!(error(&[1.0, 1.0, 1.0]), (0.0, true));
         assert_eq!(error(&[1.0, 1.5]), (0.5, true));
     }

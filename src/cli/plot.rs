@@ -16,6 +16,7 @@ use solver_report::picture::{Animation, Canvas, Plot as Choices, Subject, WIDTHS
 
 use super::status::Failure;
 use super::{console, inputs, values};
+use crate::output::report::stored_time;
 
 /// Draw a snapshot or a mesh as a PNG, or a series of snapshots as a GIF
 #[derive(Args)]
@@ -181,7 +182,7 @@ impl Plot {
             Some(settled) => settled,
             None => choices.insert(self.choices(field, shown, wide_view)?),
         };
-        Ok(choices.draw(field, (shown != Shown::Mesh).then_some(snapshot.time)))
+        Ok(choices.draw(field, stored_time(snapshot).filter(|_| shown != Shown::Mesh)))
     }
 
     fn draw_mesh(&self, file: &Path) -> Result<Canvas, Failure> {

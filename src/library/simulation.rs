@@ -5,12 +5,12 @@ use std::fmt::Display;
 use solver_core::flow::{Elements, Flow, Quantity, Start};
 use solver_core::mesh::Locator;
 use solver_core::observe::Sampler;
-use solver_io::case::Severity;
+
 use solver_io::mesh::read_mesh_for;
 use solver_io::snapshot::initial_state;
 
 use super::{Backend, Case, Error};
-use crate::output::{ForceRecord, Memory};
+use crate::output::{ForceRecord, Memory, doubts};
 
 /// A case in the course of being solved. Dropping it releases the device.
 pub struct Simulation {
@@ -55,9 +55,7 @@ impl Simulation {
         let file = read_mesh_for(&case.mesh, settings).map_err(Error::new)?;
         let start = initial_state(settings, &file).map_err(Error::new)?;
         let (start, problem) = (start.map_or(Start::Initial, Start::Saved), &settings.problem);
-        let remarks = settings.remarks.iter().filter(|own| own.severity == Severity::Warning);
-        let of_mesh = file.warnings.iter().map(ToString::to_string);
-        let warnings = remarks.map(ToString::to_string).chain(of_mesh).collect();
+        let warnings = doubts(settings, &file).map_err(Error::new)?;
         let flow = Flow::new(file.mesh, problem, backend.open(problem.precision)?, start);
         let flow = flow.map_err(Error::new)?;
         Ok(Self { case: case.clone(), flow, forces: Vec::new(), warnings, unconverged_steps: 0 })

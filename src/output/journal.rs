@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use solver_core::error::BackendError;
 use solver_core::flow::{Elements, Flow, Iteration, Quantity, StepReport};
 use solver_core::mesh::Field;
-use solver_io::case::{Reference, Severity};
+use solver_io::case::Reference;
 use solver_report::report::{Contents, Convergence, Figures, Forces, Wall, thinned};
 
 use super::notes::{self, Notes};
 use super::walls::Walls;
-use super::{Recorder, report};
+use super::{Recorder, doubts, report};
 use crate::run::{Ending, Job, RunError};
 
 /// The least time from one writing to the next, also as a multiple of the time that one takes.
@@ -26,6 +26,8 @@ pub struct Journal<'a> {
     /// Of every step, unlike that in the notes.
     convergence: Convergence,
     walls: Walls,
+    /// The warnings that came before the run.
+    doubts: Vec<String>,
     /// The step of the last snapshot that was noted.
     noted: u64,
     next_writing: Instant,
@@ -50,8 +52,9 @@ impl<'a> Journal<'a> {
             }
         }
         let (walls, noted) = (Walls::new(flow, &recorder.forces), flow.steps());
+        let doubts = doubts(&job.case, &job.mesh).unwrap_or_default();
         let mut journal =
-            Self { job, notes, convergence, walls, noted, next_writing: Instant::now() };
+            Self { job, notes, convergence, walls, doubts, noted, next_writing: Instant::now() };
         journal.write(flow, recorder, None);
         journal
     }
@@ -104,7 +107,8 @@ impl<'a> Journal<'a> {
     fn draw(&mut self, flow: &mut Flow) -> Result<Figures, BackendError> {
         self.notes.contents.walls = self.measure_walls(flow)?;
         let values = &flow.read(Quantity::State, Elements::All)?;
-        Ok(Figures::new(Field { mesh: flow.mesh(), bases: flow.bases(), values }, flow.time()))
+        let field = Field { mesh: flow.mesh(), bases: flow.bases(), values };
+        Ok(Figures::new(field, report::time_of(flow)))
     }
 
     /// The initial state is no solution, so its stresses mean nothing.
@@ -120,7 +124,7 @@ impl<'a> Journal<'a> {
     ) {
         let (began, folder, job) = (Instant::now(), &recorder.folder, self.job);
         let status = match outcome {
-            None => "Not ended: still going on, or killed,",
+            None => "Not ended (still going on, or killed)",
             Some(Ok(Ending::Finished)) => "Finished",
             Some(Ok(Ending::Stopped)) => "Stopped early",
             Some(Err(RunError::Diverged(_))) => "Diverged",
@@ -136,20 +140,16 @@ impl<'a> Journal<'a> {
                 [length, speed],
             )
         });
-        let remarks = job.case.remarks.iter().filter(|own| own.severity == Severity::Warning);
-        let warnings = (remarks.map(ToString::to_string))
-            .chain(job.mesh.warnings.iter().map(ToString::to_string))
-            .chain(folder.console.warnings());
         let Convergence { iterations, residuals, last_step } = &self.convergence;
         let [iterations, residuals, last_step] =
             [iterations, residuals, last_step].map(|own| thinned(own.iter().copied()));
-        let (time, name) =
-            (flow.time() as f32, job.case.problem.origin.file.file_name().unwrap_or_default());
+        let name = job.case.problem.origin.file.file_name().unwrap_or_default();
+        let place = |time: f64| format!(" at t = {}, after step {}", time as f32, flow.steps());
         self.notes.contents = Contents {
             title: name.display().to_string(),
-            status: format!("{status} at t = {time}, after step {}.", flow.steps()),
+            status: format!("{status}{}.", report::time_of(flow).map(place).unwrap_or_default()),
             error: outcome.and_then(|own| own.as_ref().err()).map(ToString::to_string),
-            warnings: warnings.collect(),
+            warnings: [self.doubts.clone(), folder.console.warnings()].concat(),
             facts: facts(job, flow),
             forces: forces.collect(),
             walls: std::mem::take(&mut self.notes.contents.walls),
@@ -175,7 +175,7 @@ fn facts(job: &Job, flow: &Flow) -> Vec<(String, String)> {
         ("Order", problem.space.order.to_string()),
         ("Precision", format!("{:?}", problem.precision).to_lowercase()),
         ("Hardware", format!("{}: {}", job.hardware.backend, job.hardware.device)),
-        ("Time since launch", format!("{:.1?}", job.launched.elapsed())),
+        ("Time since launch", format!("{:.1} s", job.launched.elapsed().as_secs_f64())),
         ("Residual evaluations", flow.residual_evaluations().to_string()),
         ("Version", format!("solver {}", env!("CARGO_PKG_VERSION"))),
     ];

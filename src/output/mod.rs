@@ -8,6 +8,7 @@ mod archive;
 mod averages;
 mod checkpoints;
 mod console;
+mod doubts;
 mod folder;
 mod forces;
 mod journal;
@@ -31,6 +32,7 @@ use solver_io::case::Outputs;
 
 pub use checkpoints::checkpoints;
 pub use console::Console;
+pub use doubts::doubts;
 pub use folder::Folder;
 pub use forces::ForceRecord;
 pub use journal::Journal;

@@ -4,7 +4,10 @@ use std::io::Write;
 use std::path::Path;
 
 use solver_core::error::InputError;
+use solver_core::flow::Flow;
 use solver_core::mesh::Field;
+use solver_core::problem::Stepping;
+use solver_io::case::Case;
 use solver_io::files::{WriteError, replace_with};
 use solver_io::snapshot::Snapshot;
 use solver_report::report::{Figures, Page};
@@ -14,6 +17,18 @@ use super::Notes;
 /// Its name in the folder of the results.
 pub const FILE: &str = "report.html";
 
+/// The time that a figure of `flow` shows. A steady case has none.
+pub fn time_of(flow: &Flow) -> Option<f64> {
+    (flow.problem().time.stepping != Stepping::Steady).then_some(flow.time())
+}
+
+/// The same for a `snapshot`. PyFR's may hold a case that we cannot run, and still have a time.
+pub fn stored_time(snapshot: &Snapshot) -> Option<f64> {
+    let case = Case::from_stored(&snapshot.case, &snapshot.origin.file, &[]);
+    let is_steady = case.is_ok_and(|own| own.problem.time.stepping == Stepping::Steady);
+    (!is_steady).then_some(snapshot.time)
+}
+
 /// The pictures of the newest snapshot of the run in `folder`, or why there are none.
 pub fn figures(notes: &Notes, folder: &Path) -> Result<Figures, String> {
     let file = notes.state(folder).ok_or("the run has saved no snapshot of the whole mesh")?;
@@ -22,7 +37,7 @@ pub fn figures(notes: &Notes, folder: &Path) -> Result<Figures, String> {
         let mesh = snapshot.own_mesh()?;
         let field =
             Field { mesh: &mesh.mesh, bases: snapshot.bases(), values: &snapshot.state(&mesh)? };
-        Ok(Figures::new(field, snapshot.time))
+        Ok(Figures::new(field, stored_time(&snapshot)))
     };
     draw().map_err(|error| format!("{}: {}", error.origin, error.cause))
 }

@@ -7,6 +7,7 @@ use solver_report::report::{Wall, thinned};
 
 use super::forces::ForceRecord;
 use super::profiles::stress_coefficients;
+use super::report::time_of;
 
 /// Each boundary's name, gauge and reference speed.
 pub struct Walls(Vec<(String, Gauge, f64)>);
@@ -36,7 +37,7 @@ impl Walls {
             });
             Ok(Wall {
                 name: name.clone(),
-                time: flow.time(),
+                time: time_of(flow),
                 reference_pressure,
                 pressure,
                 friction,

@@ -40,16 +40,17 @@ pub fn range_from_zero(values: Vec<f64>) -> [f64; 2] {
     [0.0, end(quantile(values, 0.999))]
 }
 
-/// A round range for signed `values`. It leaves out the greatest hundredth, as thin layers on a
-/// wall would turn all else pale, and it reaches beyond `noise`. It centres on 0, unless that is
-/// arbitrary, as for a pressure, and the values all lie to one side.
-pub fn signed_range(values: Vec<f64>, is_zero_arbitrary: bool, noise: f64) -> [f64; 2] {
+/// A round range for signed `values`, which reaches beyond `noise`. It leaves out the greatest
+/// hundredth, as thin layers on a wall would turn all else pale, and centres on 0. A pressure has
+/// no such layers, so less is left out; and if it lies all to one side, the centre moves there.
+pub fn signed_range(values: Vec<f64>, is_pressure: bool, noise: f64) -> [f64; 2] {
     let [low, median, high] = [0.01, 0.5, 0.99].map(|share| quantile(values.clone(), share));
     let grain = round_up((0.25 * (high - low)).max(1e-6 * median.abs()), &[1.0, 2.0, 5.0]);
-    let is_offset = is_zero_arbitrary && (low > grain || high < -grain);
+    let is_offset = is_pressure && (low > grain || high < -grain);
     let centre = if is_offset { (median / grain).round() * grain } else { 0.0 };
     let departures = values.iter().map(|value| (value - centre).abs()).collect();
-    let half = end(quantile(departures, 0.99).max(noise).max(1e-6 * centre.abs()));
+    let shown = if is_pressure { 0.998 } else { 0.99 };
+    let half = end(quantile(departures, shown).max(noise).max(1e-6 * centre.abs()));
     [centre - half, centre + half]
 }
 

@@ -47,8 +47,10 @@ pub fn streamlines(raster: &Raster, spacing: f64) -> Vec<Line> {
 /// Arrowheads of a given `length` along `lines`.
 pub fn arrows(lines: &[Line], length: f64) -> Vec<Line> {
     let stride = (50.0 * length / STEP) as usize;
-    let heads = lines.iter().flat_map(|line| {
-        line.windows(2).skip(line.len() % stride / 2).step_by(stride).map(|pair| {
+    let heads = lines.iter().zip(0..).flat_map(|(line, number)| {
+        // Multiples of the golden ratio keep the heads on neighbouring lines apart.
+        let first = (0.618 * f64::from(number)).fract() * line.len().min(stride) as f64;
+        line.windows(2).skip(first as usize).step_by(stride).map(|pair| {
             let [x, y] = pair[1];
             let [dx, dy] = [0, 1].map(|d| (pair[1][d] - pair[0][d]) * length / STEP);
             let barb = |side: f64| [x - dx - side * dy, y - dy + side * dx];

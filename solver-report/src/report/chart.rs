@@ -45,6 +45,8 @@ impl<'a> Chart<'a> {
     fn ranges(&self) -> Option<[[f64; 2]; 2]> {
         let points = || self.curves.iter().flat_map(|(_, curve)| curve.iter());
         let [from, to] = bounds(points().map(|own| own[0])).filter(|[from, to]| from < to)?;
+        // A first point just after 0 should not cost the axis that label.
+        let from = if (0.0..0.03 * to).contains(&from) { 0.0 } else { from };
         let start = if self.scale == Scale::AfterStart { from + 0.05 * (to - from) } else { from };
         let heights = points().filter(|own| own[0] >= start).map(|own| self.height(own[1]));
         let [low, high] = bounds(heights)?;
@@ -77,7 +79,9 @@ impl Display for Chart<'_> {
                 r#"<path class="window" d="M{from:.1} {top}H{to:.1}V{bottom}H{from:.1}z"/>"#
             )?;
         }
-        for (value, label) in ticks::linear(across, 8.0) {
+        let is_counted = self.curves[0].1.iter().all(|own| own[0].fract() == 0.0);
+        let gaps = if is_counted { (across[1] - across[0]).min(8.0) } else { 8.0 };
+        for (value, label) in ticks::linear(across, gaps) {
             let (x, below) = (x(value), bottom + 18.0);
             write!(f, r#"<path class="grid" d="M{x:.1} {top}V{bottom}"/>"#)?;
             write!(f, r#"<text x="{x:.1}" y="{below}" text-anchor="middle">{label}</text>"#)?;

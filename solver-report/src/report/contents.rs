@@ -40,8 +40,8 @@ pub struct Contents {
 pub struct Wall {
     /// The boundary.
     pub name: String,
-    /// When they were taken.
-    pub time: f64,
+    /// When they were taken, unless the flow is steady.
+    pub time: Option<f64>,
     /// The pressure from which Cp counts.
     pub reference_pressure: f64,
     /// Cp.

@@ -19,14 +19,15 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// Draws a `field` of p, u and v. A small mesh has little to show, and gets small pictures.
-    pub fn new(field: Field, time: f64) -> Self {
+    /// Draws a `field` of p, u and v, which has no `time` if it is steady. A tiny mesh has little
+    /// to show, and gets small pictures.
+    pub fn new(field: Field, time: Option<f64>) -> Self {
         let points = field.values.values().len() / field.values.width();
-        let width = (2 * points).clamp(*WIDTHS.start(), 1400);
+        let width = (3 * points).clamp(*WIDTHS.start(), 1400);
         let (wide, close) = (wide_view(field), close_view(field));
         let draw = |(subject, view): (Subject, _)| {
             let mut plot = Plot { subject, view, range: None, width, edges: false };
-            (subject.names()[0], plot.draw(field, Some(time)).png())
+            (subject.names()[0], plot.draw(field, time).png())
         };
         let flow =
             [(Subject::Vorticity, wide), (Subject::Pressure, wide), (Subject::Streamlines, close)];

@@ -123,10 +123,10 @@ fn forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
 fn wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
     writeln!(
         f,
-        "<h2>Pressure and friction along {}</h2>\n<p>At t = {}. The length s runs with the fluid on \
-         its left; a closed wall starts at its least x. C<sub>p</sub> counts from p = {}.</p>",
+        "<h2>Pressure and friction along {}</h2>\n<p>{}The length s runs with the fluid on its left; \
+         a closed wall starts at its least x. C<sub>p</sub> counts from p = {}.</p>",
         text(&wall.name),
-        short(wall.time),
+        wall.time.map(|time| format!("At t = {}. ", short(time))).unwrap_or_default(),
         short(wall.reference_pressure)
     )?;
     let along = |label, curve| Chart::new(["s", label], curve, Scale::Linear);
@@ -139,11 +139,12 @@ fn convergence(f: &mut Formatter, convergence: &Convergence) -> fmt::Result {
     if iterations.len().max(last_step.len()) < 2 {
         return Ok(());
     }
-    writeln!(f, "<h2>Convergence of the inner solver</h2>")?;
+    writeln!(f, "<h2>Convergence</h2>")?;
+    let each = if iterations.len() > 1 { "iteration of the last step" } else { "iteration" };
     let all = [
         Chart::new(["t", "iterations in a step"], iterations, Scale::Count),
         Chart::new(["t", "residual at the end of a step"], residuals, decades),
-        Chart::new(["iteration of the last step", "residual"], last_step, decades),
+        Chart::new([each, "residual"], last_step, decades),
     ];
     charts(f, &all)
 }
