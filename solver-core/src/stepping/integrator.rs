@@ -21,8 +21,8 @@ pub(crate) struct Integrator {
     /// For a scheme that does not end on its last stage: the kernel that forms its result, and
     /// the one that goes on from that stage's pressure.
     conclusion: Option<[KernelId; 2]>,
-    /// The kernels that form the error estimate and its square, and the norm of that.
-    estimate: Option<([KernelId; 2], Norm)>,
+    /// The kernels that form the error estimate, its square and the state's; and their norm.
+    estimate: Option<([KernelId; 3], Norm)>,
 }
 
 impl Integrator {
@@ -52,9 +52,13 @@ impl Integrator {
             },
             estimate: match norm {
                 Some(norm) => {
-                    let energy =
-                        Energy { level: system.level.clone(), mass: norm.mass, field: work };
-                    Some(([system.sum(work, &slopes)?, system.prepare(energy)?], norm))
+                    let [of_error, of_state] = [work, state].map(|field| Energy {
+                        level: system.level.clone(),
+                        mass: norm.mass,
+                        field,
+                    });
+                    let difference = system.sum(work, &slopes)?;
+                    Some(([difference, system.prepare(of_error)?, system.prepare(of_state)?], norm))
                 }
                 None => None,
             },
@@ -104,13 +108,20 @@ impl Integrator {
 
     /// The r.m.s. error of the velocity in the last step, relative to the flow's speed.
     pub fn error(&self, system: &mut System, step: f64) -> Result<Option<f64>, BackendError> {
-        let Some(([difference, energy], norm)) = self.estimate else { return Ok(None) };
+        let Some(([difference, energy, _], norm)) = self.estimate else { return Ok(None) };
         system.combine(
             difference,
             &self.tableau.error_weights().map(|weight| [0.0, weight * step]),
         )?;
         system.backend.launch(energy, &[])?;
         Ok(Some(norm.of_square(system.backend.totals(energy)?[0]) / system.coefficients.speed))
+    }
+
+    /// The state's r.m.s. speed, if it estimates errors.
+    pub fn speed(&self, system: &mut System) -> Result<Option<f64>, BackendError> {
+        let Some(([.., energy], norm)) = self.estimate else { return Ok(None) };
+        system.backend.launch(energy, &[])?;
+        Ok(Some((system.backend.totals(energy)?[0] / norm.area).sqrt()))
     }
 
     /// Puts the system back at the start of the last step, with the forcing of its first stage.

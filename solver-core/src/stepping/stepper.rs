@@ -13,7 +13,13 @@ use crate::flow::StepReport;
 use crate::problem::{InnerMethod, Stepping};
 
 /// The r.m.s. error of an adaptive step that is aimed at, relative to the flow's speed.
-const STEP_ERROR: f64 = 2e-5;
+const STEP_ERROR: f64 = 3e-5;
+
+/// No estimate sees an instability while it is still small, and long steps would damp it. So an
+/// adaptive run takes this many steps while the fluid passes the flow's length, less and less so
+/// towards a Reynolds number at which all flows are stable.
+const STEPS_FOR_A_PASSAGE: f64 = 32.0;
+const STABLE_REYNOLDS_NUMBER: f64 = 20.0;
 
 /// How often in a row a step is cut to a quarter before the run is given up.
 const MOST_RETRIES: usize = 5;
@@ -95,8 +101,9 @@ impl Stepper {
     ) -> Result<(), FlowError> {
         let (time, opening) = (self.clock.time, self.clock.time == system.problem.time.start);
         let shortest = 1e-7 * span.min(system.coefficients.length / system.coefficients.speed);
+        let ceiling = self.ceiling(system)?;
         for attempt in 0.. {
-            let parts = (span / self.limit - 1e-9).ceil().max(1.0);
+            let parts = (span / self.limit.min(ceiling) - 1e-9).ceil().max(1.0);
             let step = span / parts;
             let first = Stage { index: 0, time, diagonal: 0.0, step, opening };
             match self.integrator.advance(system, &mut *self.inner, first, report) {
@@ -124,6 +131,14 @@ impl Stepper {
             report.retries += 1;
         }
         Ok(())
+    }
+
+    /// The longest adaptive step that follows the growth of an instability.
+    fn ceiling(&self, system: &mut System) -> Result<f64, BackendError> {
+        let length = system.coefficients.length;
+        let stable = STABLE_REYNOLDS_NUMBER * system.problem.viscosity / length;
+        let excess = self.integrator.speed(system)?.map_or(0.0, |speed| speed - stable);
+        Ok(if excess > 0.0 { length / (STEPS_FOR_A_PASSAGE * excess) } else { f64::MAX })
     }
 
     /// Sets the limit from a step's error, as a multiple of the aim, and says whether the step
