@@ -1,6 +1,6 @@
 //! Steps that the solver chooses or cuts.
 
-use crate::support::CPU;
+use crate::support::{CPU, Folder};
 use crate::{number, run_example};
 
 #[test]
@@ -27,4 +27,24 @@ fn adaptive_steps_land_on_outputs_and_agree_with_short_fixed_ones() {
     assert!(number(&adaptive, "/steps") < number(&fixed, "/steps"));
     let forces = adaptive.read("forces-cylinder.csv");
     assert!(["\n0.17,", "\n0.34,", "\n0.5,"].iter().all(|time| forces.contains(time)), "{forces}");
+}
+
+#[test]
+fn a_flow_that_a_force_drives_from_rest_is_the_same_in_other_units() {
+    let folder = Folder::new();
+    folder.solver(["example", "taylor-couette"]).succeeds();
+    let torque = |length: f64, speed: f64| {
+        let case = format!(
+            "[constants]\nL = {length:e}\nU = {speed:e}\n[mesh]\nscale = 'L'\n\
+             [fluid]\nviscosity = '0.02*L*U'\n[space]\norder = 2\n[time]\nend = 'L/U'\n\
+             [source]\nu = '-y*(U/L)^2'\n[boundary.inner]\ntype = 'wall'\n\
+             [boundary.outer]\ntype = 'wall'\n[forces.outer]\nlength = 'L'\nspeed = 'U'\n"
+        );
+        folder.write("driven.toml", case);
+        folder.solver([&["run", "annulus.msh", "driven.toml"], CPU].concat()).succeeds();
+        number(&folder, "/forces/outer/cm")
+    };
+    let torques = [torque(1.0, 1.0), torque(1e-3, 1e3), torque(1e3, 1e-3)];
+    let agree = torques.iter().all(|own| (own - torques[0]).abs() < 1e-6);
+    assert!(agree && torques[0] > 1.0, "{torques:?}");
 }

@@ -2,6 +2,7 @@
 
 #[path = "../outputs/cases.rs"]
 mod cases;
+mod gallery;
 mod kills;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,0 +1,27 @@
+//! The cases of `solver validate` that run in time.
+
+use crate::support::{CPU, Folder};
+
+fn validate(name: &str) {
+    Folder::new().solver([&["validate", name], CPU].concat()).succeeds().prints("  ok");
+}
+
+#[test]
+fn dfg_2d2() {
+    validate("dfg-2d2");
+}
+
+#[test]
+fn dfg_2d3_in_adaptive_steps() {
+    validate("dfg-2d3-adaptive");
+}
+
+#[test]
+fn shedding_at_re_100() {
+    validate("cylinder-re100");
+}
+
+#[test]
+fn vortices_cross_a_short_outlet() {
+    validate("cylinder-short");
+}
