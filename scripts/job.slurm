@@ -3,10 +3,11 @@
 #
 #     sbatch scripts/job.slurm -o results cylinder.msh cylinder.toml
 #
-# The arguments are those of `solver run`. Add your partition and account below.
+# The arguments are those of `solver run`. Add your partition and account below. A build with MPI
+# takes more GPUs, one for each task: sbatch --ntasks=8 scripts/job.slurm ...
 #SBATCH --job-name=solver
 #SBATCH --ntasks=1
-#SBATCH --gpus=1
+#SBATCH --gpus-per-task=1
 #SBATCH --time=04:00:00
 #SBATCH --signal=USR1@300
 #SBATCH --requeue

@@ -52,3 +52,10 @@ need_driver() {
     compgen -G "/etc/OpenCL/vendors/$1.icd" >/dev/null ||
         apt_install pocl-opencl-icd ocl-icd-libopencl1
 }
+
+# Installs Open MPI, and the libclang with which the `mpi` crate reads its header.
+need_mpi() {
+    { has mpicc && has mpirun; } || apt_install libopenmpi-dev openmpi-bin
+    compgen -G '/usr/lib/llvm-*/lib/libclang.so' >/dev/null || [[ -n ${LIBCLANG_PATH:-} ]] ||
+        apt_install libclang-dev
+}

@@ -4,9 +4,14 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use super::ranks;
 use super::status::Failure;
 
 pub fn say(message: impl Display) {
+    // Rank 0 speaks for all.
+    if ranks::place().follows {
+        return;
+    }
     // One write, so that the lines of jobs that share a log stay whole.
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }

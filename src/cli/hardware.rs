@@ -9,8 +9,8 @@ use solver_core::error::BackendError;
 use solver_core::problem::Precision;
 use solver_io::case::DeviceWishes;
 
-use super::console;
 use super::status::Failure;
+use super::{console, ranks};
 use crate::run::Hardware;
 
 /// Far above any machine's cores, and below what a system lets a process start.
@@ -73,12 +73,12 @@ impl Request {
                     (backend_cpu::open(threads, precision), "cpu", describe_cpu(threads))
                 }
             };
-        console::say(format_args!("running on {name}: {device}"));
         Ok((backend, Hardware { backend: name.to_owned(), device }))
     }
 
     fn threads(&self) -> usize {
-        self.threads.map_or_else(cores, |threads| threads as usize)
+        let share = || (cores() / ranks::place().sharing_cpus).max(1);
+        self.threads.map_or_else(share, |threads| threads as usize)
     }
 
     /// The OpenCL device, or `None` for the CPU backend.
@@ -130,7 +130,7 @@ impl Request {
             Some(choice) => choice.clone(),
             None => wish.choice(devices.found())?,
         };
-        let device = devices.choose(&choice, precision)?.clone();
+        let device = devices.choose_in_turn(&choice, precision, ranks::place().on_node)?.clone();
         if let Some((name, _)) = vendor.filter(|_| !device.gpu) {
             let cause = format!("-b {name} needs a GPU, but --device chooses {device}");
             return Err(Failure::usage(cause, "use -b opencl"));
@@ -142,7 +142,7 @@ impl Request {
 fn gpu_if_any(precision: Precision) -> Option<(Devices, DeviceInfo)> {
     let found = Devices::list().and_then(|devices| {
         devices.failures().iter().for_each(console::warning);
-        let gpu = devices.choose(&Choice::Gpu, precision)?.clone();
+        let gpu = devices.choose_in_turn(&Choice::Gpu, precision, ranks::place().on_node)?.clone();
         Ok((devices, gpu))
     });
     if let Err(BackendError(reason)) = &found {

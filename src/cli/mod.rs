@@ -18,6 +18,7 @@ mod orders;
 mod plot;
 mod profile;
 mod pyfr;
+mod ranks;
 mod report;
 mod run;
 mod shell;
@@ -80,21 +81,21 @@ enum Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let launched = Instant::now();
-    let status = match Arguments::try_parse() {
-        Ok(arguments) => dispatch(arguments.command, launched).unwrap_or_else(|failure| {
-            console::error(&failure.message);
-            failure.status
-        }),
+    ExitCode::from(ranks::around(|| match Arguments::try_parse() {
+        Ok(arguments) => dispatch(arguments.command, launched),
         Err(usage) => {
-            let _ = usage.print();
-            if usage.use_stderr() { Status::BadInput } else { Status::Finished }
+            if !ranks::place().follows {
+                let _ = usage.print();
+            }
+            Ok(if usage.use_stderr() { Status::BadInput } else { Status::Finished })
         }
-    };
-    ExitCode::from(status as u8)
+    }))
 }
 
 fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status, Failure> {
-    refuse_several_ranks()?;
+    if !matches!(command, Some(Command::Run(_) | Command::Restart(_))) {
+        ranks::need_one("all commands but `run` and `restart` work")?;
+    }
     match command {
         Some(Command::Run(run)) => return run.execute(launched),
         Some(Command::Restart(restart)) => return restart.execute(launched),
@@ -115,20 +116,6 @@ fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status, Failu
         None => console::result(Arguments::command().render_help()),
     }
     .map(|()| Status::Finished)
-}
-
-/// Each rank would do the whole job, and all would write the same files.
-fn refuse_several_ranks() -> Result<(), Failure> {
-    // SLURM_NTASKS is no sign: a serial job inside an allocation has it too.
-    for name in ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"] {
-        if let Some(ranks @ 2..) = std::env::var(name).ok().and_then(|n| n.parse::<u32>().ok()) {
-            return Err(Failure::usage(
-                format!("launched as {ranks} MPI ranks ({name}), but this build has no MPI"),
-                "launch one process; it uses a whole GPU, or all the cores that it is given",
-            ));
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use clap::Args;
 use solver_core::error::InputError;
-use solver_core::flow::Checkpoint;
+use solver_core::flow::{Checkpoint, Flow};
 use solver_core::problem::Stepping;
 use solver_core::profile::profiled;
 use solver_io::case::Case;
@@ -16,8 +16,8 @@ use solver_io::snapshot::Snapshot;
 use super::batch::{self, Batch};
 use super::inputs::{self, Overrides};
 use super::status::{Failure, Status};
-use super::{check, console, hardware, profile, pyfr};
-use crate::run::{Beginning, Ending, Job, Options};
+use super::{check, console, hardware, profile, pyfr, ranks};
+use crate::run::{Beginning, Ending, Job, Options, RunError};
 
 /// Solve a case from its start
 #[derive(Args)]
@@ -111,12 +111,26 @@ impl Flags {
             checkpoint_interval: Some(self.batch.checkpoint_every),
         };
         let mesh = inputs::mesh_for(mesh, &case)?;
+        ranks::check(&case, &mesh)?;
+        if self.profile {
+            ranks::need_one("--profile measures")?;
+        }
+        let open = || {
+            let (own, hardware) = self.hardware.open(&case.device, case.problem.precision)?;
+            ranks::combine(own, hardware, &options.stop)
+        };
+        if ranks::place().follows {
+            drop(snapshot);
+            Flow::follow(mesh.mesh, &case.problem, open()?.0).map_err(RunError::from)?;
+            return Ok(Status::Finished);
+        }
         let beginning = match (self.batch.checkpoint(&options.folder), snapshot) {
             (Some(own), _) => Beginning::Resume(carry_on(own, &mesh, &case)?),
             (None, Some(snapshot)) => Beginning::Restart(carry_on(snapshot, &mesh, &case)?),
             (None, None) => inputs::beginning(&case, &mesh)?,
         };
-        let (mut backend, hardware) = self.hardware.open(&case.device, case.problem.precision)?;
+        let (mut backend, hardware) = open()?;
+        console::say(format_args!("running on {}: {}", hardware.backend, hardware.device));
         let (results, profiles) = mpsc::channel();
         if self.profile {
             backend = profiled(backend, case.problem.precision, results)?;

@@ -8,6 +8,7 @@ use solver_core::error::{BackendError, InputError};
 use solver_io::files::WriteError;
 use solver_io::vtu::VtuError;
 
+use super::console;
 use crate::run::RunError;
 
 /// How the process ends. Job scripts rely on these numbers.
@@ -27,6 +28,14 @@ pub enum Status {
 pub struct Failure {
     pub status: Status,
     pub message: String,
+}
+
+/// Prints the error, if there is one, and returns the exit status.
+pub fn report(outcome: Result<Status, Failure>) -> u8 {
+    outcome.unwrap_or_else(|failure| {
+        console::error(failure.message);
+        failure.status
+    }) as u8
 }
 
 impl Failure {

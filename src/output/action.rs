@@ -7,6 +7,7 @@ use solver_core::error::Origin;
 use solver_io::case::Command;
 
 use super::Console;
+use crate::launcher;
 use crate::run::RunError;
 
 /// A command, of which one instance runs at a time.
@@ -35,7 +36,9 @@ impl Action {
             .map(|file| path::absolute(file).as_deref().unwrap_or(file).display().to_string());
         let words = self.command.words.iter().map(|word| word.command_word(time, &mesh, &snapshot));
         let words: Vec<String> = words.collect();
-        match process::Command::new(&words[0]).args(&words[1..]).spawn() {
+        let mut command = process::Command::new(&words[0]);
+        launcher::VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        match command.args(&words[1..]).spawn() {
             Ok(child) => self.running = Some((words.join(" "), child)),
             Err(cause) => self.fail(&words.join(" "), &cause.to_string(), console)?,
         }

@@ -102,6 +102,7 @@ fn threads_default_to_the_cpus_that_affinity_allows() {
     run(&folder, "--threads 0", &[]).exits(2);
 }
 
+/// A build with MPI refuses too, since its MPI knows of no such ranks.
 #[test]
 fn several_mpi_ranks_are_refused_and_one_is_not() {
     let folder = short::folder();

@@ -196,6 +196,22 @@ impl Devices {
         })
     }
 
+    /// The same for one of several processes, which in `turn` take the fitting devices of the
+    /// first one's platform and type, and start again when all are taken.
+    pub fn choose_in_turn(
+        &self,
+        choice: &Choice,
+        precision: Precision,
+        turn: usize,
+    ) -> Result<&DeviceInfo, BackendError> {
+        let first = self.choose(choice, precision)?;
+        let sort = |device: &DeviceInfo| (device.platform_index, device.gpu);
+        let able = |device: &DeviceInfo| device.double || precision == Precision::Single;
+        let alike =
+            |own: &&DeviceInfo| choice.matches(own) && able(own) && sort(own) == sort(first);
+        Ok(self.found.iter().filter(alike).cycle().nth(turn).unwrap_or(first))
+    }
+
     /// Lines that may explain why a device is missing.
     fn notes(&self) -> String {
         let limits = VISIBILITY.iter().filter_map(|name| {

@@ -35,3 +35,13 @@ fn a_cpu_device_does_not_pass_for_a_gpu() {
     assert_says(node.choose(&Choice::Gpu, Precision::Double), &["no OpenCL GPU", "0: Xeon"]);
     assert_eq!(node.choose(&Choice::Best, Precision::Double).unwrap().index, 0);
 }
+
+#[test]
+fn processes_take_the_fitting_gpus_in_turn() {
+    let gpus = [("A100", true, true), ("Iris Xe", true, false), ("H100", true, true)];
+    let node = node(&[&[("Xeon", false, true)], &gpus[..]].concat());
+    for (text, indices) in [("gpu", [1, 3, 1]), ("h100", [3; 3]), ("0", [0; 3])] {
+        let pick = |turn| node.choose_in_turn(&text.into(), Precision::Double, turn).unwrap().index;
+        assert_eq!([0, 1, 2].map(pick), indices, "{text}");
+    }
+}

@@ -1,0 +1,39 @@
+//! Splits the elements among the ranks, with METIS.
+
+use metis::{Graph, Idx};
+use solver_core::backend::Domain;
+use solver_core::error::BackendError;
+
+/// The rank of each element. The shares are about equal in work, with a short cut between them.
+pub fn owners(domain: &Domain, ranks: usize) -> Result<Vec<u32>, BackendError> {
+    let (mut starts, mut neighbours) = (vec![0], Vec::new());
+    for (element, partners) in (0..).zip(&domain.partners) {
+        // Across periodic sides an element may meet itself, or another one twice.
+        let first = neighbours.len();
+        for other in partners.iter().flatten().map(|face| face.element as Idx) {
+            if other != element && !neighbours[first..].contains(&other) {
+                neighbours.push(other);
+            }
+        }
+        starts.push(neighbours.len() as Idx);
+    }
+    // At the usual orders a triangle has about 3/5 of a quadrilateral's points.
+    let work = |&kind: &u8| if domain.faces[usize::from(kind)] == 3 { 3 } else { 5 };
+    let weights: Vec<Idx> = domain.kind_of.iter().map(work).collect();
+
+    let failure = |cause: &dyn std::fmt::Display| {
+        BackendError(format!(
+            "METIS cannot split {} elements among {ranks} ranks: {cause}\n  help: use fewer ranks",
+            weights.len()
+        ))
+    };
+    let graph = Graph::new(1, ranks as Idx, &starts, &neighbours).map_err(|e| failure(&e))?;
+    let mut owners = vec![0; weights.len()];
+    graph.set_vwgt(&weights).part_recursive(&mut owners).map_err(|error| failure(&error))?;
+    let mut served = vec![false; ranks];
+    owners.iter().for_each(|&owner| served[owner as usize] = true);
+    if served.contains(&false) {
+        return Err(failure(&"one would get none"));
+    }
+    Ok(owners.into_iter().map(|owner| owner as u32).collect())
+}

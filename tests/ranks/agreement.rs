@@ -1,0 +1,107 @@
+//! The number of ranks changes results by no more than rounding.
+
+use crate::cases::{BUSY, POISEUILLE, channel};
+use crate::launch::{assert_agree, ranks, unequal_ranks};
+use crate::periodic::{EULER, EXTRAS, MULTIGRID, PERIODIC, periodic};
+use crate::support::{CPU, Folder, POCL};
+
+const ROUNDING: f64 = 1e-10;
+
+/// The converged solver's default tolerance. Its acceleration amplifies rounding.
+const INNER: f64 = 3e-7;
+
+fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f64) {
+    let arguments =
+        |name| [&["run", "--threads", "1", mesh, "case.toml", "-o", name], flags].concat();
+    folder.solver(arguments("1")).succeeds();
+    for (count, name) in [(2, "2"), (3, "3")] {
+        ranks(folder, count, &arguments(name)).succeeds().says(&format!("{count} ranks on"));
+        assert_agree(folder, [name, "1"], tolerance);
+        // A pressure correction that was shared wrongly would still converge, but more slowly.
+        let evaluations =
+            |own| folder.json(&format!("{own}/summary.json"))["residual_evaluations"].clone();
+        assert_eq!(evaluations(name), evaluations("1"));
+    }
+}
+
+#[test]
+fn in_pseudo_time_with_every_output() {
+    let flags = [CPU, &["--set", "time.end=0.6"]].concat();
+    assert_ranks_agree(&channel("case.toml", BUSY), "channel.msh", &flags, ROUNDING);
+}
+
+#[test]
+fn with_multigrid_on_a_periodic_mesh() {
+    assert_ranks_agree(
+        &periodic([12, 7], &format!("{PERIODIC}{EXTRAS}{MULTIGRID}")),
+        "mesh.msh",
+        CPU,
+        ROUNDING,
+    );
+}
+
+#[test]
+fn in_pseudo_time_on_a_periodic_mesh_through_opencl() {
+    assert_ranks_agree(
+        &periodic([6, 3], &format!("{PERIODIC}{EULER}")),
+        "mesh.msh",
+        POCL,
+        ROUNDING,
+    );
+}
+
+/// It has enough vertices for two levels of the pressure correction.
+#[test]
+fn with_the_converged_solver_on_a_periodic_mesh() {
+    assert_ranks_agree(&periodic([30, 15], &format!("{PERIODIC}{EXTRAS}")), "mesh.msh", CPU, INNER);
+}
+
+#[test]
+fn with_the_converged_solver_on_a_periodic_mesh_through_opencl() {
+    let flags = [POCL, &["--set", "space.order=1", "--set", "time.end=0.02"]].concat();
+    assert_ranks_agree(&periodic([30, 15], PERIODIC), "mesh.msh", &flags, INNER);
+}
+
+#[test]
+fn with_adaptive_steps_and_an_outlet() {
+    let case = POISEUILLE.replace("step = 0.1", "");
+    let changes = ["--set=space.order=2", "--set=time.end=0.05", "--set=initial.v=0.1*y*(1-y)"];
+    let flags = [CPU, &changes].concat();
+    assert_ranks_agree(&channel("case.toml", &case), "channel.msh", &flags, INNER);
+}
+
+#[test]
+fn with_several_threads_in_each_rank() {
+    let folder = periodic([30, 15], &format!("{PERIODIC}{MULTIGRID}"));
+    let arguments = |threads, name| ["run", "-bcpu", threads, "mesh.msh", "case.toml", "-o", name];
+    folder.solver(arguments("--threads=1", "1")).succeeds();
+    ranks(&folder, 2, &arguments("--threads=2", "2")).succeeds();
+    assert_agree(&folder, ["2", "1"], ROUNDING);
+}
+
+#[test]
+fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
+    for (inner, tolerance) in [("", INNER), (MULTIGRID, ROUNDING)] {
+        let folder = periodic([6, 3], &format!("{PERIODIC}{inner}"));
+        let run = ["run", "-b", "cpu", "--threads", "1", "--set", "time.end=0.08", "--resume"];
+        let line = |more: &[&'static str]| [&run[..], &["mesh.msh", "case.toml"], more].concat();
+        folder.solver(line(&["-o", "whole"])).succeeds();
+        let one_step = line(&["-o", "pieces", "--wall-time", "0s"]);
+        ranks(&folder, 3, &one_step).exits(75);
+        folder.solver(&one_step).exits(75).says("checkpoint-step-1.pyfrs at t");
+        ranks(&folder, 3, &one_step).exits(75).says("checkpoint-step-2.pyfrs at t");
+        folder.solver(line(&["-o", "pieces"])).succeeds().says("checkpoint-step-3.pyfrs at t");
+        assert_agree(&folder, ["pieces", "whole"], tolerance);
+    }
+}
+
+#[test]
+fn each_rank_on_a_node_takes_the_next_device() {
+    let folder = channel("case.toml", BUSY);
+    // It ends once the devices are open, before any program is built for them.
+    let arguments =
+        [&["run", "channel.msh", "case.toml", "--set=initial.u=log(-x)"], POCL].concat();
+    let two_devices = "export POCL_DEVICES='basic pthread'";
+    let outcome = unequal_ranks(&folder, &[two_devices; 3], &arguments).exits(2);
+    outcome.says("2 ranks on ").says("1 rank on ");
+}

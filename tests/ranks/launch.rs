@@ -1,0 +1,58 @@
+//! Launches ranks, and compares what they leave.
+
+use std::process::Command;
+
+use crate::cases::{assert_near, table};
+use crate::support::{Folder, Outcome, SOLVER};
+
+/// Runs `solver` with the same `arguments` on several ranks.
+pub fn ranks(folder: &Folder, count: usize, arguments: &[&str]) -> Outcome {
+    unequal_ranks(folder, &vec![""; count], arguments)
+}
+
+/// The same, where each rank first runs its line of `preludes` in a shell.
+pub fn unequal_ranks(folder: &Folder, preludes: &[&str], arguments: &[&str]) -> Outcome {
+    let mut command = Command::new("mpirun");
+    command.current_dir(folder.path("."));
+    // Launchers that start together race for the shared folder of their sessions.
+    command.env("OMPI_MCA_orte_tmpdir_base", folder.path("."));
+    // Shared memory only, so that nothing looks for a network. The time limit ends a hang.
+    command.args("--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader".split(' '));
+    command.args("--mca mpi_yield_when_idle 1 --allow-run-as-root --timeout 300".split(' '));
+    for (rank, prelude) in preludes.iter().enumerate() {
+        command.args((rank > 0).then_some(":"));
+        let script = format!("{prelude}\nexec \"$0\" \"$@\"");
+        command.args(["-n", "1", "sh", "-c", &script, SOLVER]).args(arguments);
+    }
+    Outcome::of(&mut command)
+}
+
+/// Asserts that two subfolders hold the same files, with equal snapshots and tables.
+#[track_caller]
+pub fn assert_agree(folder: &Folder, [found, expected]: [&str; 2], tolerance: f64) {
+    let results = |name, suffix| {
+        let mut names = folder.list(name, suffix);
+        names.retain(|name| !name.starts_with("checkpoint"));
+        names
+    };
+    assert_eq!(results(found, ""), results(expected, ""));
+    let [snapshots, tables] = [".pyfrs", ".csv"].map(|suffix| results(expected, suffix));
+    assert!(!snapshots.is_empty() && !tables.is_empty());
+    let paths = |name| [found, expected].map(|own| format!("{own}/{name}"));
+    for [a, b] in snapshots.iter().map(paths) {
+        folder.solver(["compare", &a, &b, "--tol", &tolerance.to_string()]).succeeds();
+    }
+    for [a, b] in tables.iter().map(paths) {
+        let [(header, rows), (same_header, same_rows)] = [a, b].map(|path| table(folder, &path));
+        assert_eq!(header, same_header);
+        assert_near(&rows.concat(), &same_rows.concat(), tolerance);
+    }
+}
+
+/// Asserts that `outcome` has this status and one error, which holds `text`.
+#[track_caller]
+pub fn assert_fails_once(outcome: Outcome, status: i32, text: &str) {
+    let outcome = outcome.exits(status);
+    let errors: Vec<_> = outcome.stderr.lines().filter(|line| line.starts_with("error")).collect();
+    assert!(matches!(errors[..], [error] if error.contains(text)), "{}", outcome.stderr);
+}
