@@ -15,8 +15,9 @@ pub const SOURCE: &str = "
 __kernel __attribute__((reqd_work_group_size(64, 1, 1)))
 void sparse_product(__global const uint *starts, __global const uint *columns,
     __global const real *values, __global const real *source, __global real *target,
-    uint rows, uint first, uint team)
+    uint rows, uint first, uint team, uint source_start)
 {
+    source += source_start;
     __local real sums[64];
     const uint id = get_local_id(0), row = get_global_id(0) / team, member = id % team;
     real sum = 0;
@@ -75,7 +76,10 @@ impl Steps {
             }
             let team =
                 (matrix.nnz() / matrix.rows().max(1) / 4).next_power_of_two().min(GROUP_SIZE / 2);
-            for (place, number) in (5..).zip([matrix.rows(), if last { 0 } else { first }, team]) {
+            let [source_start, target_start] = vectors.map(|own| own.start() / size_of::<W>());
+            let numbers =
+                [matrix.rows(), if last { target_start } else { first }, team, source_start];
+            for (place, number) in (5..).zip(numbers) {
                 device.set_scalar(self.objects[index], place, &[number as u32])?;
             }
             self.groups.push((matrix.rows() * team).div_ceil(GROUP_SIZE).max(1));

@@ -4,6 +4,7 @@ mod ceilings;
 mod chain;
 mod engine;
 mod generator;
+mod pool;
 mod runtime;
 mod spread;
 

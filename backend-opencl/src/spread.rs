@@ -11,15 +11,19 @@ pub const LARGEST_GROUP: usize = 256;
 /// With fewer elements for each multiprocessor, a launch waits on latency, not on memory.
 const ELEMENTS_TO_FILL_A_UNIT: usize = 256;
 
-/// A small mesh gets an item for each point, to fill the device. On a large one each item takes
-/// several, which then share what they read from local memory.
+/// A small mesh gets an item for each point, to fill the device. On a large one the dense operators
+/// of triangles are bound by local memory, so there each item takes several points, which share
+/// what they read.
 pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> Spread {
     // A CPU's driver turns barriers into loops, slowly; PoCL 3.1 gets those in a branch wrong.
     if !device.gpu {
         return Spread::SERIAL;
     }
-    let large = domain.kind_of.len() >= ELEMENTS_TO_FILL_A_UNIT * device.compute_units;
-    let (mut lanes, mut points_per_item) = if large { (16, 2) } else { (8, 1) };
+    let elements = domain.kind_of.len();
+    let large = elements >= ELEMENTS_TO_FILL_A_UNIT * device.compute_units;
+    let triangles = domain.kind_of.iter().filter(|&&kind| domain.faces[usize::from(kind)] == 3);
+    let dense = 2 * triangles.count() > elements;
+    let (mut lanes, mut points_per_item) = if large && dense { (32, 3) } else { (16, 1) };
     if let Ok(text) = std::env::var("SPREAD") {
         let (a, b) = text.split_once(',').unwrap();
         (lanes, points_per_item) = (a.parse().unwrap(), b.parse().unwrap());
@@ -31,5 +35,5 @@ pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> Spread
     while lanes > 1 && !fits(lanes) {
         lanes /= 2;
     }
-    Spread { lanes, points_per_item }
+    Spread { lanes, points_per_item, pooled: device.is_nvidia() }
 }

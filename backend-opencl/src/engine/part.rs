@@ -14,8 +14,9 @@ const GROUP_SIZE: usize = 64;
 const SOURCE: &str = "
 __kernel __attribute__((reqd_work_group_size(64, 1, 1)))
 void pack_cut(__global const uint *links, __global real *packed, __global const real *field,
-    uint faces, uint rows, uint lanes)
+    uint faces, uint rows, uint lanes, uint start)
 {
+    field += start;
     const uint id = get_global_id(0), face = id / rows, row = id % rows;
     if (face < faces)
         packed[id] = field[((size_t)(links[face] / lanes) * rows + row) * lanes + links[face] % lanes];
@@ -60,7 +61,7 @@ impl<W: Word + Pod> Part for Engine<W> {
     fn read_cut(&mut self, field: FieldId) -> Result<Vec<f64>, BackendError> {
         let layout = self.layout();
         let (faces, rows) = (layout.cut_links().len(), layout.face_rows(&self.sizes[field.0]));
-        let numbers = [faces, rows, layout.lanes()];
+        let numbers = [faces, rows, layout.lanes(), self.fields[field.0].start() / size_of::<W>()];
         let Packer { kernel, packed, .. } = self.packer(faces * rows)?;
         self.device.set_buffer(kernel, 2, self.fields[field.0])?;
         for (place, number) in (3..).zip(numbers) {

@@ -5,8 +5,10 @@
 //! that owns the point, and pass through local memory only as the sources of a product. One
 //! launch covers all kinds of element, with a branch for each.
 
+pub mod entry;
 mod products;
 mod recorder;
+
 mod tape;
 
 use std::cell::RefCell;
@@ -28,11 +30,13 @@ pub struct Spread {
     pub lanes: usize,
     /// The points that one work-item takes in turn, at least.
     pub points_per_item: usize,
+    /// Whether small fields share buffers. A launch costs the host more for each buffer it passes.
+    pub pooled: bool,
 }
 
 impl Spread {
     /// One work-item for each element, in a group of its own.
-    pub const SERIAL: Self = Self { lanes: 1, points_per_item: usize::MAX };
+    pub const SERIAL: Self = Self { lanes: 1, points_per_item: usize::MAX, pooled: true };
 }
 
 /// What a kernel is generated for.
@@ -46,8 +50,6 @@ pub struct Target<'a> {
     pub faces: &'a [usize],
     pub fields: &'a [FieldSize],
     pub operators: &'a [Tables],
-    /// Whether two last arguments give a list of blocks, and where in it the launch starts.
-    pub ordered: bool,
 }
 
 /// What is to be passed at one place of a kernel's arguments.
@@ -68,13 +70,39 @@ pub enum Argument {
     Parameter(usize),
 }
 
+impl Argument {
+    fn c_type(self) -> &'static str {
+        match self {
+            Self::BlockEnds | Self::ElementCounts => "uint8",
+            Self::Links => "__global const uint *",
+            Self::Totals => "__global wide *",
+            Self::Field(_) => "__global real *",
+            Self::Matrices(_) => "__global const float *",
+            Self::Weights(_) => "__global const real2 *",
+            Self::Columns(_) => "__global const uchar4 *",
+            Self::Uniform(_) | Self::Parameter(_) => "real",
+        }
+    }
+
+    /// What a function that has it at `place` calls it.
+    fn name(self, place: usize) -> String {
+        match self {
+            Self::BlockEnds => "ends".into(),
+            Self::ElementCounts => "counts".into(),
+            Self::Links => "links".into(),
+            Self::Totals => "totals".into(),
+            _ => format!("a{place}"),
+        }
+    }
+}
+
 /// A kernel's source, which depends on neither the mesh's size nor the case's numbers.
 pub struct Generated {
-    /// The function from its parameter list on; it is named when it joins a program.
+    /// The function from its parameter list on, which ends with its local memory and its block.
     pub text: String,
     pub arguments: Vec<Argument>,
     pub group_size: usize,
-    pub local_bytes: usize,
+    pub local_words: usize,
 }
 
 fn c_type(precision: Precision) -> &'static str {
@@ -89,14 +117,6 @@ pub fn preamble(precision: Precision, wide: Precision) -> String {
     };
     let (real, wide) = (c_type(precision), c_type(wide));
     format!("{extension}typedef {real} real;\ntypedef {real}2 real2;\ntypedef {wide} wide;\n")
-}
-
-impl Generated {
-    /// The whole function.
-    pub fn named(&self, name: &str) -> String {
-        let size = format!("__attribute__((reqd_work_group_size({}, 1, 1)))", self.group_size);
-        format!("\n__kernel {size}\nvoid {name}{}", self.text)
-    }
 }
 
 /// The work on one kind of element.
@@ -130,7 +150,7 @@ impl KernelVisitor for Target<'_> {
         Generated {
             text: self.assemble(&branches, &tape),
             group_size: self.spread.lanes * items,
-            local_bytes: tape.local_words * self.precision.bytes(),
+            local_words: tape.local_words,
             arguments: tape.arguments,
         }
     }
@@ -141,13 +161,9 @@ impl Target<'_> {
         let lanes = self.spread.lanes;
         let mut parameters: Vec<_> =
             (0..tape.arguments.len()).map(|i| tape.declaration(i)).collect();
-        parameters.extend(self.ordered.then(|| "__global const uint *order, uint first".into()));
-        let block = if self.ordered { "order[first + get_group_id(0)]" } else { "get_group_id(0)" };
+        parameters.push("__local real *staged, uint block".into());
         let mut text = format!("(\n    {})\n{{\n", parameters.join(",\n    "));
-        if tape.local_words > 0 {
-            let _ = writeln!(text, "__local real staged[{}];", tape.local_words);
-        }
-        let _ = writeln!(text, "const uint block = {block}, id = get_local_id(0);");
+        let _ = writeln!(text, "const uint id = get_local_id(0);");
         let _ = writeln!(text, "const uint lane = id % {lanes}, item = id / {lanes};");
 
         let rows = |argument: usize, kind: usize| match tape.arguments[argument] {

@@ -4,7 +4,13 @@ use ndarray::Array2;
 use solver_core::backend::OperatorId;
 
 use super::Argument;
-use super::tape::Tape;
+use super::tape::{Tape, literal};
+
+/// With this many lanes, the work-items that run in step all have the same rows.
+const LANES_IN_STEP: usize = 32;
+
+/// Beyond this many nonzeros, written-out weights would overflow the instruction cache.
+const MOST_LITERALS: usize = 1000;
 
 /// Which columns of one matrix a row's sum runs over.
 enum Pattern {
@@ -17,6 +23,7 @@ enum Pattern {
 /// An operator as a device reads it.
 pub struct Tables {
     rows: usize,
+    matrices: Vec<Array2<f64>>,
     /// Each matrix's pattern and its number of columns.
     parts: Vec<(Pattern, usize)>,
     /// The rows' weights in pairs, as [pair][row][2].
@@ -61,7 +68,13 @@ impl Tables {
             let pattern = if sparse { Pattern::Sparse(longest) } else { Pattern::Dense(used) };
             parts.push((pattern, matrix.ncols()));
         }
-        Self { rows, parts, weights: interleaved(&weights, 2), columns: interleaved(&columns, 4) }
+        Self {
+            rows,
+            matrices: matrices.to_vec(),
+            parts,
+            weights: interleaved(&weights, 2),
+            columns: interleaved(&columns, 4),
+        }
     }
 
     /// Opens a loop over the rows of the product with sources of `width` numbers, which start at the
@@ -73,7 +86,14 @@ impl Tables {
         firsts: &[usize],
         width: usize,
     ) -> &'static str {
-        if tape.is_serial() {
+        let nonzeros = self.matrices.iter().flatten().filter(|&&weight| weight != 0.0).count();
+        let dense = self.parts.iter().any(|(pattern, _)| matches!(pattern, Pattern::Dense(_)));
+        if dense && tape.lanes >= LANES_IN_STEP && nonzeros <= MOST_LITERALS {
+            self.write_literal_sums(tape, firsts, width);
+            tape.open_loop(self.rows);
+            return "s";
+        }
+        if tape.is_serial() || tape.turns(self.rows) == 1 {
             tape.open_loop(self.rows);
             self.write_sums(tape, id, firsts, width, &["i".into()]);
             return "0";
@@ -84,6 +104,30 @@ impl Tables {
         self.write_sums(tape, id, firsts, width, &own_rows);
         tape.open_loop(self.rows);
         "s"
+    }
+
+    /// Gives each item code of its own, with the weights written in. Loading them would cost a GPU
+    /// as much as loading the values.
+    fn write_literal_sums(&self, tape: &mut Tape, firsts: &[usize], width: usize) {
+        let (lanes, items) = (tape.lanes, tape.items);
+        tape.line(format!("real sum[{}][{width}] = {{{{0}}}};", tape.turns(self.rows)));
+        tape.line("switch (item) {");
+        for item in 0..items.min(self.rows) {
+            tape.line(format!("case {item}:"));
+            for (matrix, first) in self.matrices.iter().zip(firsts) {
+                for (column, n) in (0..matrix.ncols()).flat_map(|c| (0..width).map(move |n| (c, n)))
+                {
+                    let word = first + (n * matrix.ncols() + column) * lanes;
+                    let weights = matrix.column(column).into_iter().skip(item).step_by(items);
+                    for (s, &weight) in weights.enumerate().filter(|(_, weight)| **weight != 0.0) {
+                        let weight = literal(weight, tape.precision);
+                        tape.line(format!("sum[{s}][{n}] += {weight} * staged[{word} + lane];"));
+                    }
+                }
+            }
+            tape.line("break;");
+        }
+        tape.line("}");
     }
 
     /// Sums an item's `own_rows` side by side, so that each value is read once for all of them.

@@ -11,7 +11,7 @@ use super::Argument;
 
 /// A kernel as it is being written.
 pub struct Tape {
-    precision: Precision,
+    pub precision: Precision,
     pub lanes: usize,
     pub items: usize,
     /// The statements of the present branch.
@@ -81,17 +81,12 @@ impl Tape {
 
     /// Each buffer is passed once, so none aliases another.
     pub fn declaration(&self, index: usize) -> String {
-        match self.arguments[index] {
-            Argument::BlockEnds => "uint8 ends".into(),
-            Argument::ElementCounts => "uint8 counts".into(),
-            Argument::Links => "__global const uint *restrict links".into(),
-            Argument::Totals => "__global wide *restrict totals".into(),
-            Argument::Field(_) | Argument::Matrices(_) => {
-                format!("__global {} *restrict a{index}", self.pointee(index))
-            }
-            Argument::Weights(_) => format!("__global const real2 *restrict a{index}"),
-            Argument::Columns(_) => format!("__global const uchar4 *restrict a{index}"),
-            Argument::Uniform(_) | Argument::Parameter(_) => format!("real a{index}"),
+        let argument = self.arguments[index];
+        let name = argument.name(index);
+        match argument.c_type() {
+            "__global real *" => format!("__global {} *restrict {name}", self.pointee(index)),
+            pointer if pointer.ends_with('*') => format!("{pointer}restrict {name}"),
+            number => format!("{number} {name}"),
         }
     }
 
@@ -116,6 +111,11 @@ impl Tape {
     pub fn reserve(&mut self, words: usize) {
         self.local_words = self.local_words.max(words);
     }
+}
+
+/// A finite number in C.
+pub fn literal(x: f64, precision: Precision) -> String {
+    format!("({x:e}{})", if precision == Precision::Single { "f" } else { "" })
 }
 
 #[derive(Clone, Copy)]
@@ -160,8 +160,7 @@ impl fmt::Display for Value<'_> {
             Name::Literal(x, _) if x.is_infinite() => {
                 write!(f, "((real)INFINITY * {})", x.signum())
             }
-            Name::Literal(x, Precision::Single) => write!(f, "({x:e}f)"),
-            Name::Literal(x, Precision::Double) => write!(f, "({x:e})"),
+            Name::Literal(x, precision) => f.write_str(&literal(x, precision)),
         }
     }
 }

@@ -13,9 +13,25 @@ use super::device::Device;
 /// What a new buffer is filled with. Its size is rounded up to a multiple of this, and never 0.
 const ZEROS: [u8; 16] = [0; 16];
 
-/// A buffer of the [`Device`] that made it.
+/// A buffer of the [`Device`] that made it, from some byte on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Buffer(usize);
+pub struct Buffer {
+    index: usize,
+    start: usize,
+}
+
+impl Buffer {
+    /// The same buffer from `start` on. It is no object of OpenCL's: transfers add the start to
+    /// their offsets, and a kernel gets the whole buffer and must add it too.
+    pub fn starting_at(self, start: usize) -> Self {
+        Self { start, ..self }
+    }
+
+    /// Its first byte within the whole.
+    pub fn start(self) -> usize {
+        self.start
+    }
+}
 
 pub(super) struct Allocation {
     pub handle: Handle,
@@ -36,7 +52,7 @@ impl Device {
             self.library,
             clEnqueueFillBuffer(queue, handle.0, zeros, width, 0, size, 0, null(), null_mut())
         )?;
-        Ok(Buffer(self.buffers.len() - 1))
+        Ok(Buffer { index: self.buffers.len() - 1, start: 0 })
     }
 
     /// A buffer that holds `values`.
@@ -48,7 +64,7 @@ impl Device {
     /// Gives a buffer's memory back, once the work that is queued on it is done.
     pub fn free(&mut self, buffer: Buffer) -> Result<(), BackendError> {
         let handle = self.span(buffer, 0, 0)?;
-        self.buffers[buffer.0] = None;
+        self.buffers[buffer.index] = None;
         self.kernels.iter_mut().for_each(|kernel| kernel.unbind(buffer));
         Ok(call!(self.library, clReleaseMemObject(handle))?)
     }
@@ -69,7 +85,7 @@ impl Device {
                     queue,
                     to,
                     CL_BLOCKING,
-                    offset,
+                    buffer.start + offset,
                     size,
                     from,
                     0,
@@ -102,36 +118,18 @@ impl Device {
         let mut reads = reads.iter_mut().filter(|(.., data)| !data.is_empty()).peekable();
         while let Some((buffer, offset, data)) = reads.next() {
             let (queue, size, to) = (self.queue(), size_of_val(*data), data.as_mut_ptr().cast());
-            let from = self.span(*buffer, *offset, size)?.0;
+            let (from, start) = (self.span(*buffer, *offset, size)?.0, buffer.start + *offset);
             // The queue is in order, so to wait for the last is to wait for all.
             let wait = reads.peek().is_none().into();
             let outcome = call!(
                 self.library,
-                clEnqueueReadBuffer(queue, from, wait, *offset, size, to, 0, null(), null_mut())
+                clEnqueueReadBuffer(queue, from, wait, start, size, to, 0, null(), null_mut())
             );
             if let Err(failure) = outcome {
                 // The earlier reads must end while their targets are still borrowed.
                 let _ = self.finish();
                 return Err(failure.into());
             }
-        }
-        Ok(())
-    }
-
-    /// Queues a copy of `bytes` between two places, each a buffer and an offset.
-    pub fn copy(
-        &self,
-        (from, start): (Buffer, usize),
-        (to, offset): (Buffer, usize),
-        bytes: usize,
-    ) -> Result<(), BackendError> {
-        let (from, to) = (self.span(from, start, bytes)?.0, self.span(to, offset, bytes)?.0);
-        let queue = self.queue();
-        if bytes > 0 {
-            call!(
-                self.library,
-                clEnqueueCopyBuffer(queue, from, to, start, offset, bytes, 0, null(), null_mut())
-            )?;
         }
         Ok(())
     }
@@ -143,8 +141,10 @@ impl Device {
         offset: usize,
         bytes: usize,
     ) -> Result<Handle, BackendError> {
-        match &self.buffers[buffer.0] {
-            Some(own) if offset.saturating_add(bytes) <= own.bytes => Ok(own.handle),
+        match &self.buffers[buffer.index] {
+            Some(own) if (buffer.start + offset).saturating_add(bytes) <= own.bytes => {
+                Ok(own.handle)
+            }
             Some(own) => Err(BackendError(format!(
                 "{bytes} bytes at offset {offset} lie outside an OpenCL buffer of {} bytes",
                 own.bytes

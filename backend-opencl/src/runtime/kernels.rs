@@ -103,7 +103,7 @@ impl Device {
         self.set(kernel, position, size_of_val(&object), (&raw const object).cast())?;
         let own = &mut self.kernels[kernel.0];
         own.buffers.resize(own.buffers.len().max(position + 1), None);
-        own.buffers[position] = Some(buffer);
+        own.buffers[position] = Some(buffer.starting_at(0));
         own.dangling.retain(|&other| other != position);
         Ok(())
     }

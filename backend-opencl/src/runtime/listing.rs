@@ -58,6 +58,13 @@ pub struct DeviceInfo {
     pub compute_units: usize,
 }
 
+impl DeviceInfo {
+    /// Whether NVIDIA's driver runs it.
+    pub fn is_nvidia(&self) -> bool {
+        self.gpu && self.platform.starts_with("NVIDIA")
+    }
+}
+
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, platform, driver, .. } = self;

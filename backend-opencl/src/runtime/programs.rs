@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use std::sync::{MutexGuard, PoisonError};
 
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
-use rayon::prelude::*;
+
 use solver_core::error::BackendError;
 
 use super::calls::{Failure, Handle, call, create, number, text};
@@ -18,7 +18,7 @@ use super::device::Device;
 pub struct Program(usize);
 
 impl Device {
-    /// Builds `source` with the compiler's `options`. Several threads may do so at once.
+    /// Builds `source` with the compiler's `options`.
     pub fn build(&self, source: &str, options: &str) -> Result<Program, BackendError> {
         let c_options = CString::new(options).expect("compiler options hold no NUL");
         let entry = self.cache.as_ref().map(|cache| cache.entry(source, options));
@@ -34,15 +34,6 @@ impl Device {
             let _ = entry.store(&binary);
         }
         Ok(program)
-    }
-
-    /// Builds all `sources`, side by side, and returns their programs in the same order.
-    pub fn build_all(
-        &self,
-        sources: &[impl AsRef<str> + Sync],
-        options: &str,
-    ) -> Result<Vec<Program>, BackendError> {
-        sources.par_iter().with_max_len(1).map(|text| self.build(text.as_ref(), options)).collect()
     }
 
     pub(super) fn program(&self, program: Program) -> Handle {

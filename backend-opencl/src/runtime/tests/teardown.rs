@@ -15,7 +15,7 @@ fn exercise(log: &NamedTempFile, fault: Option<Fault>) -> Result<(), BackendErro
     device.set_scalar(kernel, 1, &[2.0_f64])?;
     device.lap()?;
     device.launch(kernel, 1, 2)?;
-    device.copy((a, 0), (b, 0), 16)?;
+
     device.read_all(&mut [(a, 0, &mut [0_u64]), (b, 0, &mut [0])])?;
     device.free(b)?;
     device.finish()?;

@@ -7,7 +7,7 @@ fn buffers_start_as_zeros_and_transfers_honour_offsets() {
     let mut device = pocl();
     let [a, b, empty] = [20, 13, 0].map(|bytes| device.buffer(bytes).unwrap());
     device.write(a, 8, &[7_u32, 8]).unwrap();
-    device.copy((a, 12), (b, 4), 4).unwrap();
+    device.write(b.starting_at(3), 1, &[8_u32]).unwrap();
     device.write::<u8>(empty, 0, &[]).unwrap();
     let (mut first, mut second) = ([9_u32; 5], [9; 2]);
     device.read_all(&mut [(a, 0, &mut first), (b, 4, &mut second), (empty, 0, &mut [])]).unwrap();
@@ -78,10 +78,10 @@ fn a_failed_build_shows_its_log_and_saves_the_source() {
 }
 
 #[test]
-fn programs_built_side_by_side_keep_their_order() {
+fn programs_keep_their_own_source_and_options() {
     let mut device = pocl();
     let source = |n| format!("kernel void put(global int *x) {{ x[0] = {n} + OFFSET; }}");
-    let programs = device.build_all(&[0, 1, 2].map(source), "-DOFFSET=10").unwrap();
+    let programs = [0, 1, 2].map(|n| device.build(&source(n), "-DOFFSET=10").unwrap());
     let buffer = device.buffer(4).unwrap();
     for (program, expected) in programs.into_iter().zip(10..) {
         let (kernel, mut value) = (device.kernel(program, "put").unwrap(), [0_i32]);
