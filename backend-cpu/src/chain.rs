@@ -1,12 +1,11 @@
 //! Runs a chain of sparse products, each shared among the threads like a kernel.
 
-use std::ops::Range;
-
 use solver_core::backend::{Chain, Field, Sparse, Word};
 use solver_core::error::BackendError;
 
 use crate::lanes::Lanes;
 use crate::machine::Resources;
+use crate::schedule::Piece;
 use crate::storage::Memory;
 
 struct Step<W> {
@@ -52,14 +51,9 @@ impl<W: Word + bytemuck::Pod> Steps<W> {
         self.steps.len()
     }
 
-    /// Does the part of a step's rows that `blocks` are of all blocks.
-    pub fn run<L: Lanes<Word = W>>(
-        &self,
-        resources: &Resources<L>,
-        index: usize,
-        blocks: Range<usize>,
-    ) {
-        let (step, all) = (&self.steps[index], resources.layout.blocks());
+    /// Does a piece of a step's rows.
+    pub fn run<L: Lanes<Word = W>>(&self, resources: &Resources<L>, index: usize, piece: Piece) {
+        let step = &self.steps[index];
         let rows = step.starts.len() - 1;
         let words =
             |end: usize, count| resources.fields[self.ends[end].0.0].memory.words::<W>(count);
@@ -70,7 +64,7 @@ impl<W: Word + bytemuck::Pod> Steps<W> {
         } else {
             self.vector.view(step.first, rows)
         };
-        for row in rows * blocks.start / all..rows * blocks.end / all {
+        for row in piece.of(rows) {
             let terms =
                 &self.steps[index].terms[step.starts[row] as usize..step.starts[row + 1] as usize];
             let product =

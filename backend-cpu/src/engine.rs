@@ -1,5 +1,6 @@
 //! The backend for one instruction set and precision.
 
+mod flush;
 mod part;
 
 use std::ops::Range;
@@ -20,10 +21,11 @@ use solver_core::nodal::Nodal;
 
 use crate::chain::Steps;
 use crate::lanes::Lanes;
-use crate::machine::{Resources, Sweep};
+use crate::machine::Resources;
+use crate::prefetch::Plan;
 use crate::product::Operator;
-use crate::schedule::Schedule;
 use crate::storage::{Memory, Stored};
+use crate::tiling::{self, Tiling};
 
 /// Launches are run when a result is needed, or when this many wait.
 const LONGEST_QUEUE: usize = 1024;
@@ -31,12 +33,19 @@ const LONGEST_QUEUE: usize = 1024;
 /// Below this many blocks each, more threads only wait for each other.
 const BLOCKS_FOR_A_THREAD: usize = 8;
 
+/// What stays in a core's own cache and its share of the common one.
+const PATCH_BYTES: usize = 2 << 20;
+
+/// With fewer for each thread, the shared cache serves as well, and threads can help each other.
+const FEWEST_PATCHES: usize = 4;
+
 /// A bound on a kernel's scratch rows, as a multiple of the widest operator's columns.
 const SCRATCH_PER_COLUMN: usize = 32;
 
 struct Prepared {
     kernel: Kernel,
     reductions: Vec<Reduction>,
+    plans: Vec<Plan>,
     totals: Memory<f64>,
 }
 
@@ -54,6 +63,10 @@ pub struct Engine<L: Lanes> {
     /// The threads besides the caller's.
     pool: Option<ThreadPool>,
     resources: Option<Resources<L>>,
+    /// The numbers of all blocks.
+    blocks: Vec<u32>,
+    /// For a mesh that is too large for the caches.
+    tiling: Option<Tiling>,
     kernels: Vec<Prepared>,
     scratch_rows: usize,
     scratch: Vec<Memory<L::Row>>,
@@ -69,6 +82,8 @@ impl<L: Lanes> Engine<L> {
             threads,
             pool: None,
             resources: None,
+            blocks: Vec::new(),
+            tiling: None,
             kernels: Vec::new(),
             scratch_rows: 0,
             scratch: Vec::new(),
@@ -90,45 +105,6 @@ impl<L: Lanes> Engine<L> {
             self.flush();
         }
     }
-
-    /// Runs the launches that wait.
-    fn flush(&mut self) {
-        let Some(resources) = self.resources.as_ref().filter(|_| !self.queue.is_empty()) else {
-            return;
-        };
-        let schedule = Schedule::new(self.queue.len(), resources.layout.blocks(), self.threads);
-        let work = |thread: usize| {
-            schedule.work(thread, |launch, blocks| match self.queue[launch].clone() {
-                Launch::Kernel(id, parameters, own) => {
-                    let scaled = |block| own.start + block * own.len() / resources.layout.blocks();
-                    let blocks = scaled(blocks.start)..scaled(blocks.end);
-                    let Prepared { kernel, reductions, totals } = &self.kernels[id.0];
-                    let (parameters, scratch) =
-                        (&self.parameters[parameters], &self.scratch[thread]);
-                    kernel.visit(Sweep {
-                        resources,
-                        blocks,
-                        parameters,
-                        scratch,
-                        reductions,
-                        totals,
-                    });
-                }
-                Launch::ChainStep(index) => {
-                    self.chain.iter().for_each(|chain| chain.run(resources, index, blocks.clone()));
-                }
-            });
-        };
-        match &self.pool {
-            Some(pool) => pool.in_place_scope(|scope| {
-                scope.spawn_broadcast(|_, worker| work(worker.index() + 1));
-                work(0);
-            }),
-            None => work(0),
-        }
-        self.queue.clear();
-        self.parameters.clear();
-    }
 }
 
 impl<L: Lanes> Backend for Engine<L> {
@@ -139,6 +115,12 @@ impl<L: Lanes> Backend for Engine<L> {
             let pool = ThreadPoolBuilder::new().num_threads(self.threads - 1).build();
             self.pool = Some(pool.map_err(|e| BackendError(format!("cannot start threads: {e}")))?);
         }
+        self.blocks = (0..layout.blocks() as u32).collect();
+        // An iteration's fields hold about twice the numbers that its widest product reads.
+        let block_bytes = 2 * layout.domain().product_inputs * size_of::<L::Row>();
+        let patches = layout.blocks() * block_bytes / (self.threads * PATCH_BYTES);
+        self.tiling = (patches >= FEWEST_PATCHES)
+            .then(|| Tiling::new(&tiling::neighbours(&layout), self.threads, patches));
         let (simd, links) = (self.simd, layout.links());
         self.resources = Some(Resources { simd, layout, links, fields: vec![], operators: vec![] });
         Ok(())
@@ -155,7 +137,7 @@ impl<L: Lanes> Backend for Engine<L> {
         let Resources { layout, fields, .. } = self.resources();
         let Stored { size, memory, narrow, .. } = &mut fields[field.0];
         match size.narrow {
-            true => layout.pack(size, fill, narrow),
+            true => layout.pack(size, fill, narrow.as_mut_slice()),
             false => layout.pack::<L::Word>(size, fill, cast_slice_mut(memory.as_mut_slice())),
         }
         Ok(())
@@ -184,7 +166,10 @@ impl<L: Lanes> Backend for Engine<L> {
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
         let reductions = kernel.totals();
         let totals = Memory::zeros(self.resources().layout.blocks() * reductions.len())?;
-        self.kernels.push(Prepared { kernel, reductions, totals });
+        let Resources { layout, fields, .. } = self.resources();
+        let plans =
+            (0..layout.kinds()).map(|kind| Plan::new(&kernel.survey(kind), fields, kind)).collect();
+        self.kernels.push(Prepared { kernel, reductions, plans, totals });
         Ok(KernelId(self.kernels.len() - 1))
     }
 

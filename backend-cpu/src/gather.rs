@@ -41,8 +41,9 @@ impl<L: Lanes, const N: usize> WithSimd for Gather<'_, L, N> {
                 for (i, row) in rows.iter_mut().enumerate() {
                     for (word, source) in words_mut::<L>(row).iter_mut().zip(sources) {
                         // SAFETY: the layout's links name faces within any field that has
-                        // equally many points on each face, as this one has.
-                        *word = unsafe { *source.add((point * N + i) * L::COUNT) };
+                        // equally many points on each face, as this one has. The read is volatile
+                        // so that it does not become a gather instruction, which is slower.
+                        *word = unsafe { source.add((point * N + i) * L::COUNT).read_volatile() };
                     }
                 }
                 self.target.set((face + 1) * per_face - 1 - point, rows);

@@ -122,7 +122,9 @@ macro_rules! lanes {
     ($name:ident, $word:ty, $row:ident, $splat:ident, $add:ident, $sub:ident, $mul:ident,
      $div:ident, $neg:ident, $mul_add:ident, $abs:ident, $sqrt:ident, $min:ident, $max:ident,
      $less:ident, $select:ident, $least:ident) => {
+        /// Aligned, so that a copy on the stack does not straddle cache lines.
         #[derive(Clone, Copy)]
+        #[repr(align(64))]
         pub struct $name<S: Simd>(S, S::$row);
 
         operator!($name, Add, add, $add);

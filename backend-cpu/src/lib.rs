@@ -10,9 +10,11 @@ mod gather;
 mod lanes;
 mod machine;
 mod own_product;
+mod prefetch;
 mod product;
 mod schedule;
 mod storage;
+mod tiling;
 
 use pulp::Arch;
 use solver_core::backend::Backend;

@@ -10,9 +10,13 @@ use solver_core::backend::{
 use solver_core::vector::Vector;
 
 use crate::lanes::{Lanes, words};
+use crate::prefetch::{Plan, Prefetcher};
 use crate::product::{self, Operator};
 use crate::storage::{Memory, Stored, View};
 use crate::{gather, own_product};
+
+/// A block's gather already reaches into the next, so it is the one after that is fetched.
+const BLOCKS_AHEAD: usize = 2;
 
 /// What all launches work on.
 pub struct Resources<L: Lanes> {
@@ -26,11 +30,13 @@ pub struct Resources<L: Lanes> {
 /// One thread's share of one launch.
 pub struct Sweep<'a, L: Lanes> {
     pub resources: &'a Resources<L>,
-    pub blocks: Range<usize>,
+    pub blocks: &'a [u32],
     pub parameters: &'a [f64],
     /// This thread's own.
     pub scratch: &'a Memory<L::Row>,
     pub reductions: &'a [Reduction],
+    /// For each kind.
+    pub plans: &'a [Plan],
     /// The totals of each block.
     pub totals: &'a Memory<f64>,
 }
@@ -53,13 +59,16 @@ impl<L: Lanes, K: ElementKernel> WithSimd for Vectorised<'_, L, K> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         let Self(sweep, kernel) = self;
-        let (layout, mut kind) = (&sweep.resources.layout, 0);
-        for block in sweep.blocks.clone() {
-            while layout.blocks_of(kind).end <= block {
-                kind += 1;
-            }
-            let rank = block - layout.blocks_of(kind).start;
-            kernel.run(&mut Block::new(&sweep, kind, block, rank));
+        for (index, &block) in sweep.blocks.iter().enumerate() {
+            let (block, (kind, rank)) = (block as usize, sweep.place(block));
+            let prefetcher = match sweep.blocks.get(index + BLOCKS_AHEAD) {
+                Some(&later) => {
+                    let (kind, rank) = sweep.place(later);
+                    sweep.plans[kind].start(rank)
+                }
+                None => Prefetcher::default(),
+            };
+            kernel.run(&mut Block::new(&sweep, kind, block, rank, prefetcher));
             if !sweep.reductions.is_empty() {
                 sweep.store_totals(kind, block, rank);
             }
@@ -68,6 +77,16 @@ impl<L: Lanes, K: ElementKernel> WithSimd for Vectorised<'_, L, K> {
 }
 
 impl<L: Lanes> Sweep<'_, L> {
+    /// A block's kind, and its position within that.
+    #[inline(always)]
+    fn place(&self, block: u32) -> (usize, usize) {
+        let (layout, block, mut kind) = (&self.resources.layout, block as usize, 0);
+        while layout.blocks_of(kind).end <= block {
+            kind += 1;
+        }
+        (kind, block - layout.blocks_of(kind).start)
+    }
+
     /// Joins the lanes of each total, leaving out the spare ones.
     #[inline(never)]
     fn store_totals(&self, kind: usize, block: usize, rank: usize) {
@@ -88,6 +107,7 @@ struct Block<'a, L: Lanes> {
     parameters: &'a [f64],
     scratch: &'a Memory<L::Row>,
     totals: View<'a, L::Row, 1>,
+    prefetcher: Prefetcher<'a>,
     /// The rows of scratch space in use.
     used: usize,
     kind: usize,
@@ -98,14 +118,21 @@ struct Block<'a, L: Lanes> {
 
 impl<'a, L: Lanes> Block<'a, L> {
     #[inline(always)]
-    fn new(sweep: &Sweep<'a, L>, kind: usize, block: usize, rank: usize) -> Self {
+    fn new(
+        sweep: &Sweep<'a, L>,
+        kind: usize,
+        block: usize,
+        rank: usize,
+        prefetcher: Prefetcher<'a>,
+    ) -> Self {
         let Sweep { resources, parameters, scratch, .. } = *sweep;
         let (simd, used) = (resources.simd, sweep.reductions.len());
         let totals = scratch.view(0, used);
         for index in 0..used {
             totals.set(index, [bytemuck::Zeroable::zeroed()]);
         }
-        Self { simd, resources, parameters, scratch, totals, used, kind, block, rank }
+
+        Self { simd, resources, parameters, scratch, totals, prefetcher, used, kind, block, rank }
     }
 
     #[inline(always)]
@@ -158,6 +185,7 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
 
     #[inline(always)]
     fn points(&mut self, count: usize) -> Turns {
+        self.prefetcher.advance();
         Turns(0..count)
     }
 
@@ -204,6 +232,7 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
         sources: &[Self::Tile<N>],
         target: Self::Tile<N>,
     ) {
+        self.prefetcher.advance();
         product::apply::<L, N>(self.simd, &self.resources.operators[operator.0], sources, target);
     }
 
@@ -216,7 +245,8 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
     ) {
         let stored = &self.resources.fields[matrices.0];
         let (start, rows) = stored.kinds[self.kind];
-        let own = &stored.narrow[(start + self.rank * rows) * L::COUNT..][..rows * L::COUNT];
+        let own =
+            &stored.narrow.as_slice()[(start + self.rank * rows) * L::COUNT..][..rows * L::COUNT];
         own_product::apply::<L, N>(self.simd, own, source, target);
     }
 

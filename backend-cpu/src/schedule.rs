@@ -19,10 +19,28 @@ const SPINS: usize = 200;
 #[repr(align(128))]
 struct Counter(AtomicUsize);
 
+/// One thread's turn at a launch.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    index: usize,
+    count: usize,
+}
+
+impl Piece {
+    /// Its share of `count` things.
+    pub fn of(self, count: usize) -> Range<usize> {
+        self.index * count / self.count..(self.index + 1) * count / self.count
+    }
+
+    /// For work that is cut into one piece a thread: whose it is, unless this piece is empty.
+    pub fn leads(self) -> Option<usize> {
+        self.index.is_multiple_of(PIECES).then_some(self.index / PIECES)
+    }
+}
+
 /// The progress of all threads through one queue.
 pub struct Schedule {
     launches: usize,
-    blocks: usize,
     /// For each thread, how many of its pieces have been taken, over all launches.
     taken: Vec<Counter>,
     finished: Counter,
@@ -30,14 +48,14 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(launches: usize, blocks: usize, threads: usize) -> Self {
+    pub fn new(launches: usize, threads: usize) -> Self {
         let taken = (0..threads).map(|_| Counter::default()).collect();
-        Self { launches, blocks, taken, finished: Counter::default(), abandoned: false.into() }
+        Self { launches, taken, finished: Counter::default(), abandoned: false.into() }
     }
 
     /// Works as `thread` until the queue is done. Over all threads, `run` is called once for each
-    /// launch and block, and for a launch only after all calls for the one before have returned.
-    pub fn work(&self, thread: usize, run: impl Fn(usize, Range<usize>)) {
+    /// launch and piece, and for a launch only after all calls for the one before have returned.
+    pub fn work(&self, thread: usize, run: impl Fn(usize, Piece)) {
         let _guard = AbandonOnPanic(&self.abandoned);
         let threads = self.taken.len();
         let pieces = threads * PIECES;
@@ -49,7 +67,7 @@ impl Schedule {
                     // Every other launch runs backwards, to start on what is still in the cache.
                     let piece =
                         owner * PIECES + if launch % 2 == 0 { turn } else { PIECES - 1 - turn };
-                    run(launch, piece * self.blocks / pieces..(piece + 1) * self.blocks / pieces);
+                    run(launch, Piece { index: piece, count: pieces });
                     done += 1;
                 }
                 if done > 0 {
@@ -99,10 +117,10 @@ mod tests {
     #[test]
     fn every_block_runs_once_and_launches_keep_their_order() {
         let counts: Vec<_> = (0..37).map(|_| AtomicUsize::new(0)).collect();
-        let schedule = Schedule::new(300, counts.len(), 5);
-        let run = |launch: usize, blocks: Range<usize>| {
+        let schedule = Schedule::new(300, 5);
+        let run = |launch: usize, piece: Piece| {
             assert!(counts.iter().all(|count| count.load(Ordering::Relaxed) >= launch));
-            for count in &counts[blocks] {
+            for count in &counts[piece.of(counts.len())] {
                 assert_eq!(count.fetch_add(1, Ordering::Relaxed), launch);
             }
         };

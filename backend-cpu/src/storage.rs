@@ -3,11 +3,12 @@
 //! Many threads work on one field at once. That is sound because each block is given to one
 //! thread for each launch, and a kernel never reads across a face in a field that it writes.
 
-use std::alloc::{self, Layout as Allocation};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytemuck::Pod;
+use memmap2::MmapMut;
 use solver_core::backend::{FieldSize, Layout};
 use solver_core::error::BackendError;
 
@@ -15,7 +16,7 @@ use solver_core::error::BackendError;
 pub struct Memory<T> {
     first: NonNull<T>,
     count: usize,
-    allocation: Allocation,
+    _pages: MmapMut,
 }
 
 // SAFETY: it owns plain numbers; the module's header says how threads share them.
@@ -25,12 +26,22 @@ unsafe impl<T: Pod> Sync for Memory<T> {}
 
 impl<T: Pod> Memory<T> {
     pub fn zeros(count: usize) -> Result<Self, BackendError> {
-        let bytes = count.max(1) * size_of::<T>();
-        let lack = || BackendError(format!("out of memory: {bytes} more bytes were refused"));
-        let allocation = Allocation::from_size_align(bytes, 64).map_err(|_| lack())?;
-        // SAFETY: the size is not zero, and zeros are a valid `Pod`.
-        let first = NonNull::new(unsafe { alloc::alloc_zeroed(allocation) }.cast());
-        Ok(Self { first: first.ok_or_else(lack)?, count, allocation })
+        // Arrays that start alike within a page would compete for the same places in the cache.
+        static ARRAYS: AtomicUsize = AtomicUsize::new(0);
+        let skipped = ARRAYS.fetch_add(1, Ordering::Relaxed) % 16 * 4352;
+        let bytes = skipped + count.max(1) * size_of::<T>();
+        let lack = |_| BackendError(format!("out of memory: {bytes} more bytes were refused"));
+        let mut pages = MmapMut::map_anon(bytes).map_err(lack)?;
+        // A system without huge pages is only slower.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        Ok(Self { first: NonNull::from(&mut pages[skipped..]).cast(), count, _pages: pages })
+    }
+
+    /// All values, where no view is ever written through.
+    pub fn as_slice(&self) -> &[T] {
+        // SAFETY: that many were allocated.
+        unsafe { std::slice::from_raw_parts(self.first.as_ptr(), self.count) }
     }
 
     pub fn as_mut_slice(&mut self) -> &mut [T] {
@@ -56,13 +67,6 @@ impl<T: Pod> Memory<T> {
     #[inline(always)]
     pub fn as_ptr(&self) -> *const T {
         self.first.as_ptr()
-    }
-}
-
-impl<T> Drop for Memory<T> {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated with this layout.
-        unsafe { alloc::dealloc(self.first.as_ptr().cast(), self.allocation) }
     }
 }
 
@@ -116,7 +120,7 @@ pub struct Stored<Row> {
     pub size: FieldSize,
     pub memory: Memory<Row>,
     /// What a narrow field holds in its place.
-    pub narrow: Vec<f32>,
+    pub narrow: Memory<f32>,
     /// For each kind: the row at which its blocks start, and an element's points.
     pub kinds: Vec<(usize, usize)>,
     /// If every face of every element has the same number of points, that number.
@@ -136,7 +140,7 @@ impl<Row: Pod> Stored<Row> {
             } else {
                 layout.words(&size) / layout.lanes()
             })?,
-            narrow: vec![0.0; if size.narrow { layout.words(&size) } else { 0 }],
+            narrow: Memory::zeros(if size.narrow { layout.words(&size) } else { 0 })?,
             kinds: (0..layout.kinds()).map(place).collect(),
             size,
         })

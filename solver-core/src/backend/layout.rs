@@ -24,12 +24,14 @@ pub trait Word: Copy + Default + Send + Sync + Into<f64> + 'static {
 }
 
 impl Word for f64 {
+    #[inline(always)]
     fn nearest(value: f64) -> f64 {
         value
     }
 }
 
 impl Word for f32 {
+    #[inline(always)]
     fn nearest(value: f64) -> f32 {
         value as f32
     }
@@ -73,11 +75,13 @@ impl Layout {
     }
 
     /// The elements.
+    #[inline]
     pub fn domain(&self) -> &Domain {
         &self.domain
     }
 
     /// The elements in a block.
+    #[inline]
     pub fn lanes(&self) -> usize {
         self.lanes
     }
@@ -93,6 +97,7 @@ impl Layout {
     }
 
     /// The blocks of a kind.
+    #[inline]
     pub fn blocks_of(&self, kind: usize) -> Range<usize> {
         self.first_blocks[kind]..self.first_blocks[kind + 1]
     }

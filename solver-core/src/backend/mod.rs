@@ -8,7 +8,7 @@ mod domain;
 mod layout;
 mod machine;
 mod part;
-mod reach;
+mod survey;
 mod team;
 
 use std::sync::Arc;
@@ -21,6 +21,7 @@ pub use domain::{Domain, FieldSize};
 pub use layout::{Layout, Word};
 pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
 pub use part::{Part, Zone};
+pub use survey::Survey;
 pub use team::{Request, Team};
 
 use crate::error::BackendError;
@@ -30,7 +31,7 @@ use crate::nodal::Nodal;
 pub use crate::profile::Ceilings;
 
 /// A backend's number for one of its fields.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldId(pub usize);
 
 /// A field with `N` numbers at each point.

@@ -1,7 +1,7 @@
 //! The two sides of an element's faces, as the kernels that take gradients see them.
 
 use crate::backend::{Field, Machine, Point};
-use crate::discretisation::{Level, Stencil};
+use crate::discretisation::Level;
 use crate::physics::{Fluid, Pair, State};
 use crate::problem::Condition;
 use crate::real::Real;
@@ -29,7 +29,8 @@ impl<R: Real> FacePoint<R> {
 
 /// An element's faces, opened on a machine.
 pub(super) struct Faces<'a, M: Machine> {
-    stencil: &'a Stencil,
+    conditions: &'a [Condition],
+    run: usize,
     geometry: M::Tile<4>,
     given: M::Tile<4>,
     inner: M::Tile<3>,
@@ -42,7 +43,8 @@ impl<'a, M: Machine> Faces<'a, M> {
     #[inline(always)]
     pub fn open(m: &mut M, level: &'a Level, trace: Field<3>) -> Self {
         Self {
-            stencil: &level.stencils[m.kind()],
+            conditions: &level.stencils[m.kind()].conditions,
+            run: level.stencils[m.kind()].face_run,
             geometry: m.open(level.face_geometry),
             given: m.open(level.boundary_values),
             inner: m.open(trace),
@@ -51,9 +53,15 @@ impl<'a, M: Machine> Faces<'a, M> {
         }
     }
 
+    /// The same faces if none is on a boundary. Code that is inlined for these has no conditions.
+    #[inline(always)]
+    pub fn interior(&self) -> Option<Self> {
+        if self.conditions.is_empty() { Some(Self { conditions: &[], ..*self }) } else { None }
+    }
+
     #[inline(always)]
     pub fn point(&self, m: &mut M, at: Point) -> FacePoint<M::Real> {
-        let Vector([x, y, length, share]) = m.get_shared(self.geometry, at, self.stencil.face_run);
+        let Vector([x, y, length, share]) = m.get_shared(self.geometry, at, self.run);
         FacePoint { normal: Vector([x, y]), length, share }
     }
 
@@ -61,7 +69,7 @@ impl<'a, M: Machine> Faces<'a, M> {
     #[inline(always)]
     pub fn states(&self, m: &mut M, at: Point, n: Pair<M::Real>) -> [State<M::Real>; 2] {
         let (inner, mut outer) = (m.get(self.inner, at), m.get(self.outer, at));
-        for index in 0..self.stencil.conditions.len() {
+        for index in 0..self.conditions.len() {
             if let Some((condition, here)) = self.condition(m, at, index) {
                 let Vector([p, u, v, _]) = m.get(self.given, at);
                 let zeta = m.uniform(match condition {
@@ -86,7 +94,7 @@ impl<'a, M: Machine> Faces<'a, M> {
         n: Pair<M::Real>,
     ) -> State<M::Real> {
         let mut flux = fluid.common_flux(inner, outer, n);
-        for index in 0..self.stencil.conditions.len() {
+        for index in 0..self.conditions.len() {
             if let Some((condition, here)) = self.condition(m, at, index)
                 && let Some(own) = condition.own_flux(fluid, inner, outer, n)
             {
@@ -106,7 +114,7 @@ impl<'a, M: Machine> Faces<'a, M> {
         face: FacePoint<M::Real>,
     ) -> Pair<M::Real> {
         let mut flux = inner * face.share;
-        for index in 0..self.stencil.conditions.len() {
+        for index in 0..self.conditions.len() {
             if let Some((condition, here)) = self.condition(m, at, index) {
                 flux = flux.replaced_where(here, condition.viscous_flux(inner, face.normal));
             }
@@ -118,6 +126,6 @@ impl<'a, M: Machine> Faces<'a, M> {
     #[inline(always)]
     fn condition(&self, m: &mut M, at: Point, index: usize) -> Option<(Condition, M::Real)> {
         let here = (m.get(self.given, at)[3] + -(index as f64)).abs() + -0.5;
-        if m.may_be_negative(here) { Some((self.stencil.conditions[index], here)) } else { None }
+        if m.may_be_negative(here) { Some((self.conditions[index], here)) } else { None }
     }
 }

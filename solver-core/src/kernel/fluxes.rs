@@ -39,12 +39,9 @@ impl ElementKernel for Fluxes {
 
         let faces = Faces::open(m, level, level.trace);
         let (common, face_flux) = (m.scratch(stencil.face_points), m.scratch(stencil.face_points));
-        for at in m.points(stencil.face_points) {
-            let face = faces.point(m, at);
-            let states = faces.states(m, at, face.normal);
-            let flux = faces.inviscid_flux(m, at, fluid, states, face.normal);
-            m.set(common, at, face.common(states[0].velocity(), states[1].velocity()));
-            m.set(face_flux, at, flux * face.length);
+        match faces.interior() {
+            Some(faces) => self.cross_faces(m, &faces, fluid, common, face_flux),
+            None => self.cross_faces(m, &faces, fluid, common, face_flux),
         }
 
         let volume = VolumeFlux::new(m, level, fluid);
@@ -62,7 +59,10 @@ impl ElementKernel for Fluxes {
                     volume.set(m, at, state, Some([by_x, by_y]));
                 }
             }
-            self.add_viscous_face_flux(m, &faces, fluid, tiles, face_flux);
+            match faces.interior() {
+                Some(faces) => self.add_viscous_face_flux(m, &faces, fluid, tiles, face_flux),
+                None => self.add_viscous_face_flux(m, &faces, fluid, tiles, face_flux),
+            }
             gradient = Some(tiles);
         }
         if gradient.is_none() || stencil.operators.to_flux_points.is_some() {
@@ -103,6 +103,25 @@ impl Fluxes {
     /// Without a source, and keeping no boundary flux.
     pub fn new(level: &Arc<Level>, state: Field<3>, divergence: Field<3>) -> Self {
         Self { level: level.clone(), state, divergence, source: None, boundary_flux: None }
+    }
+
+    /// Sets the common velocity, and the common flux without its viscous part.
+    #[inline(always)]
+    fn cross_faces<M: Machine>(
+        &self,
+        m: &mut M,
+        faces: &Faces<M>,
+        fluid: Fluid<M::Real>,
+        common: M::Tile<2>,
+        face_flux: M::Tile<3>,
+    ) {
+        for at in m.points(self.level.stencils[m.kind()].face_points) {
+            let face = faces.point(m, at);
+            let states = faces.states(m, at, face.normal);
+            let flux = faces.inviscid_flux(m, at, fluid, states, face.normal);
+            m.set(common, at, face.common(states[0].velocity(), states[1].velocity()));
+            m.set(face_flux, at, flux * face.length);
+        }
     }
 
     /// Adds this element's part of the common viscous flux, and leaves it for the neighbours.

@@ -137,7 +137,7 @@ impl Backend for Profiled {
 
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
         let name = format!("{}, order {}", kernel.name(), kernel.order());
-        self.prepared.push((name, kernel.visit(&self.inventory)));
+        self.prepared.push((name, self.inventory.cost(&kernel)));
         self.inner.prepare(kernel)
     }
 
