@@ -1,7 +1,7 @@
-//! Products with a matrix for each element. They stream from memory, so it is in single precision.
+//! Products with a matrix for each element.
 
 use pulp::{Simd, WithSimd};
-use solver_core::backend::Word;
+use solver_core::backend::{Narrow, Word};
 
 use crate::lanes::{Lanes, words_mut};
 use crate::storage::View;
@@ -10,7 +10,7 @@ use crate::storage::View;
 #[inline(never)]
 pub fn apply<L: Lanes, const N: usize>(
     simd: L::Simd,
-    matrices: &[f32],
+    matrices: &[Narrow],
     source: View<L::Row, N>,
     target: View<L::Row, N>,
 ) {
@@ -19,7 +19,7 @@ pub fn apply<L: Lanes, const N: usize>(
 
 struct OwnProduct<'a, L: Lanes, const N: usize> {
     simd: L::Simd,
-    matrices: &'a [f32],
+    matrices: &'a [Narrow],
     source: View<'a, L::Row, N>,
     target: View<'a, L::Row, N>,
 }
@@ -41,7 +41,9 @@ impl<L: Lanes, const N: usize> WithSimd for OwnProduct<'_, L, N> {
                     for (i, entries) in entries.chunks_exact(L::COUNT).enumerate() {
                         let mut wide = zero.row();
                         for (word, &entry) in words_mut::<L>(&mut wide).iter_mut().zip(entries) {
-                            *word = Word::nearest(entry.into());
+                            // A plain shift vectorises; the library's conversion also looks for NaNs.
+                            let single = f32::from_bits(u32::from(entry.to_bits()) << 16);
+                            *word = Word::nearest(single.into());
                         }
                         sums[i] = L::new(simd, wide).mul_add(L::new(simd, values[i]), sums[i]);
                     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
-use solver_core::backend::{FieldSize, Layout};
+use solver_core::backend::{FieldSize, Layout, Narrow};
 use solver_core::error::BackendError;
 
 /// Zeroed values that start on a cache line, and that threads may write through `&self`.
@@ -120,7 +120,7 @@ pub struct Stored<Row> {
     pub size: FieldSize,
     pub memory: Memory<Row>,
     /// What a narrow field holds in its place.
-    pub narrow: Memory<f32>,
+    pub narrow: Memory<Narrow>,
     /// For each kind: the row at which its blocks start, and an element's points.
     pub kinds: Vec<(usize, usize)>,
     /// If every face of every element has the same number of points, that number.

@@ -12,7 +12,7 @@ use std::time::Duration;
 use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
+    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, Narrow,
     OperatorId, Part, Word, Zone,
 };
 use solver_core::error::BackendError;
@@ -161,8 +161,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
     }
 
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
-        let bytes = if size.narrow { size_of::<f32>() } else { size_of::<W>() };
-        let bytes = self.layout().words(&size) * bytes;
+        let bytes = self.layout().words(&size) * size.word_bytes(size_of::<W>());
         self.fields.push(self.pool.buffer(&mut self.device, bytes)?);
         self.sizes.push(size);
         Ok(FieldId(self.fields.len() - 1))
@@ -170,7 +169,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
         match self.sizes[field.0].narrow {
-            true => self.write_as::<f32>(field, fill),
+            true => self.write_as::<Narrow>(field, fill),
             false => self.write_as::<W>(field, fill),
         }
     }

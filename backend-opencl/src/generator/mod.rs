@@ -77,7 +77,7 @@ impl Argument {
             Self::Links => "__global const uint *",
             Self::Totals => "__global wide *",
             Self::Field(_) => "__global real *",
-            Self::Matrices(_) => "__global const float *",
+            Self::Matrices(_) => "__global const ushort *",
             Self::Weights(_) => "__global const real2 *",
             Self::Columns(_) => "__global const uchar4 *",
             Self::Uniform(_) | Self::Parameter(_) => "real",

@@ -314,7 +314,7 @@ impl<'t> Machine for Recorder<'t> {
                 points * N
             );
             self.line(format!(
-                "  sum[{row}] += {entry} * staged[({} + k) * {lanes} + lane];",
+                "  sum[{row}] += as_float((uint){entry} << 16) * staged[({} + k) * {lanes} + lane];",
                 n * points
             ));
         }

@@ -73,7 +73,7 @@ impl Tape {
     /// The type of a field's words.
     pub fn pointee(&self, argument: usize) -> &'static str {
         match self.arguments[argument] {
-            Argument::Matrices(_) => "const float",
+            Argument::Matrices(_) => "const ushort",
             _ if self.written.contains(&argument) => "real",
             _ => "const real",
         }

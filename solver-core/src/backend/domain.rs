@@ -28,12 +28,17 @@ pub struct FieldSize {
     pub width: usize,
     /// The points in an element of each kind, which may be none.
     pub points: Vec<usize>,
-    /// Whether it holds matrices for [`super::Machine::own_product`]: in single precision, and
+    /// Whether it holds matrices for [`super::Machine::own_product`]: in [`super::Narrow`] words, and
     /// only ever written.
     pub narrow: bool,
 }
 
 impl FieldSize {
+    /// The bytes of one of its numbers, where a full word has `word_bytes`.
+    pub fn word_bytes(&self, word_bytes: usize) -> usize {
+        if self.narrow { size_of::<super::Narrow>() } else { word_bytes }
+    }
+
     /// The numbers in an element of `kind`.
     pub fn rows(&self, kind: usize) -> usize {
         self.width * self.points[kind]

@@ -37,6 +37,16 @@ impl Word for f32 {
     }
 }
 
+/// An entry of an element's own matrix: the upper half of an `f32`. Those matrices are most of an
+/// iteration's memory traffic, and more digits in a preconditioner save no iterations.
+pub type Narrow = half::bf16;
+
+impl Word for Narrow {
+    fn nearest(value: f64) -> Self {
+        Self::from_f32(value as f32)
+    }
+}
+
 /// Where each element lies.
 #[derive(Clone, Debug)]
 pub struct Layout {

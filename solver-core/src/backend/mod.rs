@@ -18,7 +18,7 @@ use ndarray::Array2;
 
 pub use chain::{Chain, Sparse};
 pub use domain::{Domain, FieldSize};
-pub use layout::{Layout, Word};
+pub use layout::{Layout, Narrow, Word};
 pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
 pub use part::{Part, Zone};
 pub use survey::Survey;

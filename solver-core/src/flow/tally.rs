@@ -33,7 +33,7 @@ impl Backend for Tally {
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
         let kinds = self.elements_of_kinds.iter().enumerate();
         let words: usize = kinds.map(|(kind, elements)| elements * size.rows(kind)).sum();
-        let word_bytes = if size.narrow { size_of::<f32>() } else { self.word_bytes };
+        let word_bytes = size.word_bytes(self.word_bytes);
         let before = self.bytes.fetch_add((words * word_bytes) as u64, Ordering::Relaxed);
         Ok(FieldId(before as usize))
     }

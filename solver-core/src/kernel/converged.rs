@@ -10,6 +10,14 @@ use crate::physics::State;
 use crate::real::Real;
 use crate::vector::Vector;
 
+/// The units of the blocks, so that they are rounded alike whatever units the user has chosen.
+#[derive(Clone, Copy)]
+pub(crate) struct Units {
+    /// That of the pressure over that of the velocity.
+    pub speed: f64,
+    pub time: f64,
+}
+
 /// A second pass: replaces the divergence by the block-Jacobi update, and forms each corner's part
 /// of the pressure correction's right side. The parameters are γ and Δt.
 pub(crate) struct Precondition {
@@ -17,8 +25,9 @@ pub(crate) struct Precondition {
     pub state: Field<3>,
     pub forcing: Field<3>,
     pub work: Field<3>,
-    /// The damped inverse of each element's block.
+    /// The damped inverse of each element's block, in the flow's own `units`.
     pub blocks: FieldId,
+    pub units: Units,
     /// Integrates against each corner's linear function, and its derivatives by r and s.
     pub to_corners: PerShape<OperatorId>,
     pub corners: Field<1>,
@@ -46,7 +55,9 @@ impl ElementKernel for Precondition {
             let rate = rate.at(m, at);
             let inertia = m.get(forcing, at).velocity().plus(m.get(state, at).velocity(), -by_step);
             let momentum = rate.velocity().plus(inertia, by_diagonal);
-            m.set(defect, at, rate.with_velocity(momentum));
+            let Units { speed, time } = self.units;
+            let (mass, time) = (rate.pressure() * m.uniform(time / speed), m.uniform(time));
+            m.set(defect, at, State::new(mass, momentum * time));
 
             let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(cofactors, at, stencil.volume_run);
             let scale = mass_scale / m.get_shared(inverse_jacobian, at, stencil.volume_run)[0];
@@ -70,6 +81,8 @@ pub(crate) struct Collect {
     pub work: Field<3>,
     pub from_corners: PerShape<OperatorId>,
     pub corners: Field<1>,
+    /// The unit of the pressure in `work`.
+    pub speed: f64,
     pub mass: Field<1>,
     pub update: Field<3>,
     pub candidate: Field<3>,
@@ -93,7 +106,9 @@ impl ElementKernel for Collect {
         let weighted = m.scratch(stencil.points);
         for at in m.points(stencil.points) {
             let (local, mass) = (m.get(work, at), m.get(mass, at)[0]);
-            let update = State::new(local.pressure() + m.get(correction, at)[0], local.velocity());
+            let pressure =
+                local.pressure().mul_add(m.uniform(self.speed), m.get(correction, at)[0]);
+            let update = State::new(pressure, local.velocity());
             let (next, own) = (m.get(state, at) + update, update * mass);
             m.total(0, Reduction::Sum, own.pressure());
             let own = State::new(own.pressure() * m.parameter(0), own.velocity());

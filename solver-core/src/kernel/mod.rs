@@ -14,7 +14,7 @@ mod rate;
 mod source;
 
 pub(crate) use combine::Combine;
-pub(crate) use converged::{Collect, Energy, Precondition};
+pub(crate) use converged::{Collect, Energy, Precondition, Units};
 pub(crate) use fluxes::Fluxes;
 pub(crate) use gradient::Gradient;
 pub(crate) use pseudo::{

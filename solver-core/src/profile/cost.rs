@@ -30,8 +30,7 @@ impl Inventory {
             let (mut bytes, mut flops) = (0, survey.pointwise_flops);
             for &FieldId(field) in survey.read.iter().chain(&survey.written) {
                 let size = &self.fields[field];
-                bytes +=
-                    size.rows(kind) * if size.narrow { size_of::<f32>() } else { self.word_bytes };
+                bytes += size.rows(kind) * size.word_bytes(self.word_bytes);
                 flops += if size.narrow { 2 * size.rows(kind) } else { 0 };
             }
             for (operator, width) in survey.products {

@@ -91,6 +91,7 @@ impl ConvergedSolver {
             work,
             from_corners,
             corners: preconditioner.corners[1],
+            speed: preconditioner.units.speed,
             mass: norm.mass,
             update: updates[iteration % DEPTH],
             candidate: candidates[iteration % DEPTH],
@@ -103,6 +104,7 @@ impl ConvergedSolver {
             forcing,
             work,
             blocks,
+            units: preconditioner.units,
             to_corners,
             corners,
         };

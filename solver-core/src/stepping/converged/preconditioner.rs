@@ -4,7 +4,9 @@ use super::poisson;
 use crate::backend::{Field, FieldId, FieldSize};
 use crate::element::invert;
 use crate::error::BackendError;
+use crate::kernel::Units;
 use crate::linearisation::Linearisation;
+use crate::problem::Coefficients;
 use crate::stepping::{Stage, System};
 
 /// The damping of the block-Jacobi update.
@@ -30,6 +32,7 @@ pub(super) struct Record {
 
 pub(super) struct Preconditioner {
     pub blocks: FieldId,
+    pub units: Units,
     /// The corners' right sides and corrections.
     pub corners: [Field<1>; 2],
     /// The state near which it was built.
@@ -41,6 +44,7 @@ pub(super) struct Preconditioner {
 
 impl Preconditioner {
     pub fn new(system: &mut System) -> Result<Self, BackendError> {
+        let Coefficients { speed, length, .. } = system.coefficients;
         let (level, backend) = (&system.level, &mut *system.backend);
         let points = level.stencils.iter().map(|own| (3 * own.points).pow(2)).collect();
         let mut corners = || level.field_on(backend, |stencil| stencil.shape.faces());
@@ -48,6 +52,7 @@ impl Preconditioner {
             corners: [corners()?, corners()?],
             blocks: backend.allocate(FieldSize { width: 1, points, narrow: true })?,
             state: level.field(backend)?,
+            units: Units { speed, time: length / speed },
             record: None,
             built: false,
         })
@@ -76,8 +81,13 @@ impl Preconditioner {
             velocities.for_each(|(_, entry)| *entry += record.span.recip());
             // A block without an inverse makes the iteration fail, at that element.
             values.fill(f64::NAN);
+            let unit = |index: usize| if index.is_multiple_of(3) { self.units.speed } else { 1.0 };
             let inverse = invert(block);
-            values.iter_mut().zip(inverse.iter().flatten()).for_each(|(own, x)| *own = DAMPING * x);
+            for (own, ((row, column), x)) in
+                values.iter_mut().zip(inverse.iter().flat_map(|own| own.indexed_iter()))
+            {
+                *own = DAMPING * x * unit(column) / (unit(row) * self.units.time);
+            }
         })?;
         drop(linearisation);
         let follows = system.backend.follows();
