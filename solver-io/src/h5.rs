@@ -54,12 +54,29 @@ pub(crate) fn open(path: &Path) -> Result<File, InputError> {
 
 /// Writes a file that HDF5 1.10 can open, with the entries that all of ours have. `fill` gets the
 /// root and our own group.
-///
-/// It is built in memory, because HDF5 crashes when the disk fills while it closes a file.
 pub(crate) fn create(
     path: &Path,
     mesh_uuid: &str,
     fill: impl FnOnce(&Group, &Group) -> Result<()>,
+) -> Result<(), WriteError> {
+    rewrite(path, None, |file| {
+        write_scalar(file, "version", 1_i64)?;
+        write_text(file, "creator", concat!("solver ", env!("CARGO_PKG_VERSION")))?;
+        write_text(file, "mesh-uuid", mesh_uuid)?;
+        let own = file.create_group(OWN_GROUP)?;
+        write_scalar(&own, "version", OWN_VERSION)?;
+        fill(file, &own)
+    })
+}
+
+/// Replaces `path` by what `change` makes of the `original` file, or of an empty one.
+///
+/// The work is done in memory, because HDF5 crashes when the disk fills while it closes a file,
+/// and a kill in the middle of a change can leave one that no longer opens.
+pub(crate) fn rewrite(
+    path: &Path,
+    original: Option<&Path>,
+    change: impl FnOnce(&File) -> Result<()>,
 ) -> Result<(), WriteError> {
     hdf5::silence_errors(true);
     let build = |name: &Path| {
@@ -69,13 +86,8 @@ pub(crate) fn create(
             .core_options(IMAGE_INCREMENT, false)
             .file_locking(false)
             .libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
-        let file = options.create(name)?;
-        write_scalar(&file, "version", 1_i64)?;
-        write_text(&file, "creator", concat!("solver ", env!("CARGO_PKG_VERSION")))?;
-        write_text(&file, "mesh-uuid", mesh_uuid)?;
-        let own = file.create_group(OWN_GROUP)?;
-        write_scalar(&own, "version", OWN_VERSION)?;
-        fill(&file, &own)?;
+        let file = original.map_or_else(|| options.create(name), |own| options.open_rw(own))?;
+        change(&file)?;
         image(&file)
     };
     replace(path, |temporary| {

@@ -1,14 +1,13 @@
 //! Tables as extendible HDF5 datasets, in PyFR's shapes.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
-use hdf5::file::LibraryVersion;
-use hdf5::{Dataset, Extent, File, FileBuilder, Hyperslab, SliceOrIndex};
+use hdf5::{Dataset, Extent, File, Hyperslab, SliceOrIndex};
 use ndarray::{ArrayView, aview2, s};
 
 use super::{Cell, Remainder};
-use crate::files::replace;
+use crate::h5;
 
 /// The columns t, x and y, which a table of points stores apart.
 const COORDINATES: usize = 3;
@@ -27,7 +26,7 @@ pub struct Arrays {
 
 impl Arrays {
     pub(super) fn survey(&self, path: &Path, columns: usize, last: f64) -> io::Result<Remainder> {
-        let file = builder().open(path)?;
+        let file = h5::open(path).map_err(|error| io::Error::other(error.cause))?;
         Ok(match self.times(&file, columns) {
             Ok(Some(times)) => {
                 let length = times.iter().take_while(|&&time| time <= last).count();
@@ -109,29 +108,8 @@ impl Arrays {
     }
 }
 
-fn builder() -> FileBuilder {
-    let mut options = File::with_options();
-    options
-        .fapl()
-        .file_locking(false)
-        .libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
-    options
-}
-
-/// Changes a copy, which then takes the file's place: a kill in the middle of a change can leave
-/// an HDF5 file that no longer opens.
 fn edit(path: &Path, change: impl FnOnce(&File) -> hdf5::Result<()>) -> io::Result<()> {
-    let write = |copy: &Path| {
-        let file = if path.exists() {
-            fs::copy(path, copy)?;
-            builder().open_rw(copy)?
-        } else {
-            builder().create(copy)?
-        };
-        change(&file)?;
-        Ok(file.close()?)
-    };
-    replace(path, write).map_err(|error| error.cause)
+    h5::rewrite(path, path.exists().then_some(path), change).map_err(|error| error.cause)
 }
 
 fn remove(file: &File, name: &str) -> hdf5::Result<()> {
