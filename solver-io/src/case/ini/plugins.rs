@@ -148,7 +148,8 @@ impl<'a> Translation<'a> {
             name if name.is_empty() || name.ends_with(".csv") => entry.text(),
             name => Ok(Value::Text(format!("{name}.csv"))),
         })?;
-        self.mark_idle(table.from, &["flushsteps"]);
+        // It keeps a file from lagging behind the run, as ours never do by more than a second.
+        table.from.get("flushsteps").map(Entry::real).transpose()?;
         table.carry("file-header", "header", Entry::flag)?;
         table.carry("header", "header", Entry::flag)
     }
