@@ -94,6 +94,14 @@ precision = "double"
 means = { u = "u", shear = "grad_u_y" }
 "#;
 
+/// [`BUSY`] with the default solver, which picks its own steps.
+pub fn adaptive() -> String {
+    let solver =
+        "step = 0.05\n[inner]\nmethod = \"pseudo-time\"\n[pseudo-time]\nmax-iterations = 2\n";
+    assert!(BUSY.contains(solver));
+    BUSY.replace(solver, "")
+}
+
 /// A folder with `case` and the mesh `channel.msh`: [0, 2] × [0, 1], in 4 × 2 cells.
 pub fn channel(name: &str, case: &str) -> Folder {
     let folder = Folder::new();

@@ -97,11 +97,11 @@ fn a_log_gets_plain_lines_and_a_terminal_a_bar() {
 }
 
 #[test]
-fn a_closed_pipe_does_no_harm() {
+fn a_closed_pipe_and_a_missing_home_folder_do_no_harm() {
     let (folder, (reader, writer)) = (with(""), std::io::pipe().unwrap());
     drop(reader);
     let mut command = folder.command();
-    command.args(["run", "-b", "cpu", "channel.msh", "case.toml"]).stdin(Stdio::null());
+    command.args(["run", "channel.msh", "case.toml"]).env_clear().stdin(Stdio::null());
     assert!(command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success());
     assert_eq!(folder.json("summary.json")["status"], "finished");
 }

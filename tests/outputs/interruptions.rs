@@ -1,6 +1,6 @@
 //! A batch job that is stopped, and resumed by the same command line.
 
-use crate::cases::{BUSY, assert_same_results, channel, run};
+use crate::cases::{BUSY, adaptive, assert_same_results, channel, run};
 use crate::kills::survives_kills;
 use crate::support::{BACKENDS, Folder};
 
@@ -70,5 +70,6 @@ fn a_fresh_run_leaves_no_earlier_checkpoint_to_resume() {
 
 #[test]
 fn kills_lose_nothing() {
-    survives_kills(10, 1);
+    survives_kills(BUSY, 10, 1);
+    survives_kills(&adaptive(), 10, 2);
 }

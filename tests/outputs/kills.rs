@@ -1,44 +1,72 @@
 //! Runs that are killed without warning, and resumed.
 
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::cases::{BUSY, assert_same_results, channel, hdf5, run};
+use crate::cases::{assert_same_results, channel, hdf5, run};
 use crate::support::Folder;
 
-/// Kills a run `count` times, at moments that follow from `seed`. It must end like one that was
-/// left alone, and after each kill every file with a final name must open.
-pub fn survives_kills(count: u64, mut seed: u64) {
-    let end = format!("time.end={}", count as f64 * 0.4);
-    let flags = ["--set", &end, "--resume", "--checkpoint-every", "0s"];
-    let [whole, killed] = [(); 2].map(|()| channel("case.toml", BUSY));
-    run(&whole, "case.toml", &flags[..2]).succeeds();
+const FLAGS: [&str; 3] = ["--resume", "--checkpoint-every", "0s"];
+const SIGKILL: i32 = 9;
+
+/// Kills runs of `case` at moments that follow from `seed`, `count` times in all. Each must end
+/// like one that was left alone, and after each kill every file with a final name must open.
+pub fn survives_kills(case: &str, count: u64, mut seed: u64) {
+    let [whole, mut killed] = [(); 2].map(|()| channel("case.toml", case));
+    run(&whole, "case.toml", &[]).succeeds();
     let mut random = |limit: u64| {
         seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (seed >> 33) % limit
     };
-    for _ in 0..count {
-        let mut command = killed.command();
-        command
-            .args(["run", "-b", "cpu", "--threads", "1", "channel.msh", "case.toml"])
-            .args(flags);
+    let assert_complete = |folder: &Folder| {
+        assert_same_results(folder, &whole);
+        assert_eq!(folder.list(".", ".tmp"), [""; 0]);
+    };
+    let mut kills = 0;
+    while kills < count {
         // Some die while they start up, and the others some way into a step.
-        let target = newest_checkpoint(&killed) + random(4);
-        let mut child = command.stderr(Stdio::null()).spawn().unwrap();
-        while newest_checkpoint(&killed) < target && child.try_wait().unwrap().is_none() {
-            std::thread::sleep(Duration::from_micros(200));
-        }
-        std::thread::sleep(Duration::from_micros(random(10_000)));
-        child.kill().unwrap();
-        let status = child.wait().unwrap();
-        assert!(matches!(status.code(), None | Some(0)), "{status}");
-        for name in [".pyfrs", ".pyfrm", ".h5"].iter().flat_map(|suffix| killed.list(".", suffix)) {
-            hdf5(&killed, &name);
+        if kill(&killed, random(4), Duration::from_micros(random(10_000))) {
+            kills += 1;
+            assert_all_open(&killed);
+        } else {
+            assert_complete(&killed);
+            killed = channel("case.toml", case);
         }
     }
-    run(&killed, "case.toml", &flags).succeeds();
-    assert_same_results(&killed, &whole);
-    assert!(killed.list(".", ".tmp").is_empty());
+    run(&killed, "case.toml", &FLAGS).succeeds();
+    assert_complete(&killed);
+}
+
+/// Resumes the run, and kills it a `delay` after it has gained so many `steps`. Returns false if
+/// it had finished by then.
+fn kill(folder: &Folder, steps: u64, delay: Duration) -> bool {
+    let mut command = folder.command();
+    command.args(["run", "-b", "cpu", "--threads", "1", "channel.msh", "case.toml"]).args(FLAGS);
+    let target = newest_checkpoint(folder) + steps;
+    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    while newest_checkpoint(folder) < target && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    std::thread::sleep(delay);
+    child.kill().unwrap();
+    let status = child.wait().unwrap();
+    assert!(status.success() || status.signal() == Some(SIGKILL), "{status}");
+    !status.success()
+}
+
+fn assert_all_open(folder: &Folder) {
+    for name in folder.list(".", "") {
+        match name.rsplit('.').next().unwrap() {
+            "pyfrs" | "pyfrm" | "h5" => drop(hdf5(folder, &name)),
+            "json" => drop(folder.json(&name)),
+            "vtu" | "pvd" => {
+                let bytes = std::fs::read(folder.path(&name)).unwrap();
+                assert!(bytes.trim_ascii_end().ends_with(b"</VTKFile>"), "{name} is cut short");
+            }
+            _ => {}
+        }
+    }
 }
 
 fn newest_checkpoint(folder: &Folder) -> u64 {

@@ -1,6 +1,7 @@
 //! What a run records, through the binary, against flows that are known exactly.
 
 mod cases;
+mod defects;
 mod failures;
 mod files;
 mod interruptions;

@@ -1,6 +1,6 @@
 //! A restart carries on as if nothing had happened.
 
-use crate::cases::{BUSY, assert_same_results, channel, ini, run, times};
+use crate::cases::{BUSY, adaptive, assert_same_results, channel, ini, run, times};
 use crate::support::{Folder, Outcome};
 
 fn restart(folder: &Folder, snapshot: &str, flags: &[&str]) -> Outcome {
@@ -11,14 +11,33 @@ fn restart(folder: &Folder, snapshot: &str, flags: &[&str]) -> Outcome {
 
 #[test]
 fn a_restart_from_any_snapshot_repeats_the_run_bit_for_bit() {
-    let converged = ["--inner", "converged", "--set", "time.end=0.8"];
     let fourth_order = ["--set", "time.scheme=sdirk43", "--set", "pseudo-time.max-iterations=40"];
-    for flags in [&[][..], &converged, &fourth_order] {
-        let [whole, again] = [(); 2].map(|()| channel("case.toml", BUSY));
+    let controlled = [
+        "--set",
+        "pseudo-time.control.tolerance=1e-3",
+        "--set",
+        "pseudo-time.multigrid.cycle=[[2, 1], [1, 2], [2, 1]]",
+    ];
+    let filtered = ["--set", "filter={ strength = 2, power = 4, cutoff = 1, every-steps = 3 }"];
+    let (converged, adaptive) = (["--inner", "converged"], adaptive());
+    for (case, flags) in [
+        (BUSY, &[][..]),
+        (BUSY, &fourth_order),
+        (BUSY, &controlled),
+        (BUSY, &filtered),
+        (BUSY, &converged),
+        (BUSY, &[&converged[..], &fourth_order[..2]].concat()),
+        (&adaptive, &[]),
+    ] {
+        let [whole, again] = [(); 2].map(|()| channel("case.toml", case));
         run(&whole, "case.toml", flags).succeeds();
         run(&again, "case.toml", flags).succeeds();
-        for snapshot in whole.list(".", ".pyfrs").iter().filter(|name| name.starts_with("fields")) {
-            restart(&again, snapshot, &["--overwrite"]).succeeds();
+        let mut snapshots = whole.list(".", ".pyfrs");
+        snapshots.retain(|name| name.starts_with("fields"));
+        assert_eq!(snapshots.len(), 5, "{flags:?}");
+        for snapshot in snapshots {
+            println!("{flags:?} from {snapshot}");
+            restart(&again, &snapshot, &["--overwrite"]).succeeds();
             assert_same_results(&again, &whole);
         }
     }

@@ -4,28 +4,40 @@ use std::process::Command;
 
 use crate::support::{CPU, Outcome, POCL, SOLVER, reference};
 
-fn check(case: &str, backend: &[&str]) {
+/// The same discrete equations, solved by other means than PyFR's.
+const CONVERGED: [&str; 4] = ["--inner", "converged", "--inner-tol", "1e-11"];
+
+fn check(case: &str, backend: &[&str], flags: &[&str]) {
+    let folder = reference("cases/parity").join(case.replace('_', "-"));
     let mut command = Command::new("python3");
-    command.arg(reference("tools/check_parity.py")).arg(reference("cases/parity").join(case));
-    Outcome::of(command.args(["--", SOLVER, "run"]).args(backend)).succeeds().prints("PASS");
+    command.arg(reference("tools/check_parity.py")).arg(folder);
+    command.args(["--", SOLVER, "run"]).args(backend).args(flags);
+    println!("{case}\n{}", Outcome::of(&mut command).succeeds().prints("PASS").stdout);
 }
 
 macro_rules! on_each_backend {
-    ($($case:ident),*) => {$(
+    ($flags:expr; $($case:ident),*) => {$(
         mod $case {
             use super::*;
 
             #[test]
             fn cpu() {
-                check(&stringify!($case).replace('_', "-"), CPU);
+                check(stringify!($case), CPU, $flags);
             }
 
             #[test]
             fn opencl() {
-                check(&stringify!($case).replace('_', "-"), POCL);
+                check(stringify!($case), POCL, $flags);
             }
         }
     )*};
 }
 
-on_each_backend!(channel, spinning, forced_box, stock_cycle, stock_first_step, stock_steps);
+on_each_backend!(&[]; channel, spinning, forced_box, stock_cycle, stock_first_step, stock_steps);
+
+/// The cases in which PyFR converged each stage.
+mod converged {
+    use super::*;
+
+    on_each_backend!(&CONVERGED; channel, spinning, forced_box);
+}
