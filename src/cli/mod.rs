@@ -66,7 +66,7 @@ enum Command {
     Plot(plot::Plot),
     Report(report::Report),
     Import(import::Import),
-    Export(export::Export),
+    Export(Box<export::Export>),
     Convert(convert::Convert),
     Compare(compare::Compare),
     Devices(devices::List),
