@@ -186,17 +186,23 @@ impl InnerSolver for PseudoTimeSolver {
     fn diagnose(&mut self, system: &mut System, stage: Stage) -> Result<Diagnosis, BackendError> {
         self.reset_control(system)?;
         let start = system.read(system.state)?;
-        let (mut place, greatest) = system.level.peak(&system.cells, &start);
+        let greatest = system.level.peak(&system.cells, &start).1;
+        // Bad boundary values and sources show in the first residual, before they have spread.
+        system.evaluate()?;
+        let residual = system.read(system.work)?;
+        let mut place = system.level.peak(&system.cells, &residual).0;
         let limit = 10.0 * greatest.max(system.coefficients.speed);
         let cycle = self.moves(false);
         let replayed = (3 * self.settings.max_iterations * cycle.len()).min(REPLAYED_MOVES);
-        for step in cycle.into_iter().cycle().take(replayed) {
+        for (index, step) in cycle.into_iter().cycle().take(replayed).enumerate() {
             self.make(system, stage, step)?;
             let Move::Smooth { depth, .. } = step else { continue };
             let rung = &self.ladder.rungs[depth];
             let state = system.read(rung.registers.state)?;
             let (worst, size) = rung.level.peak(&system.cells, &state);
-            place = worst;
+            if index > 0 || size.is_finite() {
+                place = worst;
+            }
             if size > limit {
                 break;
             }
