@@ -38,6 +38,9 @@ macro_rules! kernels {
         })*
 
         impl Kernel {
+            /// The names of all kinds of kernel.
+            pub const NAMES: &[&str] = &[$($name::NAME),*];
+
             /// Hands the kernel to `visitor` as its own type, so that each is compiled apart.
             pub fn visit<V: KernelVisitor>(&self, visitor: V) -> V::Output {
                 match &self.0 {

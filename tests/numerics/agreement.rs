@@ -1,0 +1,96 @@
+//! The backends give the same numbers, however their work is spread.
+
+use solver_core::flow::Quantity;
+use solver_core::nodal::Nodal;
+
+use crate::flows::{CPU, Hardware, POCL, assert_within, difference, read};
+use crate::patchwork::{self, SPONGE};
+
+/// The solver with the fewest kernels to compile, for tests that take no step.
+const BARE: [&str; 3] = [
+    "inner.method=pseudo-time",
+    "pseudo-time.scheme=euler",
+    "time={ step = 0.02, scheme = 'backward-euler' }",
+];
+
+const PSEUDO_TIME: [&str; 6] = [
+    "time.step=0.02",
+    "space.order=2",
+    "inner.method=pseudo-time",
+    "pseudo-time.max-iterations=3",
+    "pseudo-time.multigrid.cycle=[[2, 1], [1, 2], [2, 1]]",
+    "filter={ strength = 2, power = 4, cutoff = 1 }",
+];
+
+const CONVERGED: [&str; 3] = ["time.step=0.02", "space.order=2", "inner.tolerance=1e-11"];
+
+fn residual(hardware: Hardware, changes: &[&str]) -> Nodal {
+    let problem = patchwork::problem(&[&BARE, changes].concat());
+    read(&mut hardware.start(&patchwork::mesh(), &problem), Quantity::Residual)
+}
+
+fn assert_residuals_agree(hardware: Hardware, changes: &[&str]) {
+    let gap = difference(&residual(hardware, changes), &residual(CPU, changes));
+    assert_within(gap, 1e-12, format_args!("residuals with {changes:?}"));
+}
+
+#[test]
+fn residuals_agree_at_each_order() {
+    for order in 0..=6 {
+        assert_residuals_agree(POCL, &[&format!("space.order={order}")]);
+    }
+}
+
+#[test]
+fn residuals_agree_with_anti_aliasing_and_a_source_that_depends_on_the_state() {
+    assert_residuals_agree(
+        POCL,
+        &["space={ order = 2, anti-alias = 'both', bias = -0.2 }", SPONGE],
+    );
+}
+
+/// Differentiating amplifies the rounding of 6e-8 by about the square of the order.
+fn single_precision_gives_the_leading_digits(hardware: Hardware) {
+    let gap = difference(&residual(hardware, &["backend.precision=single"]), &residual(CPU, &[]));
+    assert_within(gap, 1e-5, "residuals in single and double precision");
+    assert!(gap > 1e-9, "that is double precision: {gap:e}");
+}
+on_every_backend!(single_precision_gives_the_leading_digits);
+
+fn after_a_short_run(hardware: Hardware, changes: &[&str]) -> [Nodal; 2] {
+    let mut flow = hardware.finish(&patchwork::mesh(), &patchwork::problem(changes));
+    assert_eq!(flow.steps(), 3);
+    [Quantity::State, Quantity::Gradient].map(|quantity| read(&mut flow, quantity))
+}
+
+fn assert_runs_agree(changes: &[&str]) {
+    let [found, expected] = [POCL, CPU].map(|hardware| after_a_short_run(hardware, changes));
+    for (name, index) in [("states", 0), ("gradients", 1)] {
+        let gap = difference(&found[index], &expected[index]);
+        assert_within(gap, 1e-9, format_args!("{name} with {changes:?}"));
+    }
+}
+
+#[test]
+fn short_runs_agree_in_pseudo_time() {
+    assert_runs_agree(&PSEUDO_TIME);
+}
+
+#[test]
+fn short_runs_agree_when_converged() {
+    assert_runs_agree(&CONVERGED);
+}
+
+#[test]
+fn no_bit_depends_on_the_number_of_threads() {
+    let mesh = patchwork::of_size([28, 15]);
+    let controlled = [&PSEUDO_TIME[..], &["pseudo-time.control.tolerance=1e-3", SPONGE]].concat();
+    for changes in [&controlled[..], &["space.order=2", "time={ end = 0.32, step = 0.02 }"]] {
+        let problem = patchwork::problem(changes);
+        let end = |threads| Hardware::Cpu { threads }.finish(&mesh, &problem).checkpoint().unwrap();
+        let alone = end(1);
+        for threads in [2, 5] {
+            assert!(end(threads) == alone, "{threads} threads with {changes:?}");
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! A flow that blows up says when and where, and keeps its last good state.
+
+use std::sync::Arc;
+
+use solver_core::error::FlowError;
+use solver_core::flow::Quantity;
+use solver_core::mesh::{Grid, Sides, Tiling};
+
+use crate::flows::{Hardware, problem, read};
+
+const STREAM: &str = r#"
+fluid.viscosity = 0.01
+space.order = 1
+time = { end = 1, step = 0.1, scheme = "backward-euler" }
+pseudo-time.max-iterations = 10
+initial = { u = 1, v = "0.1*sin(2*pi*x)" }
+"#;
+
+/// Each is zero up to t = 0.2, and then goes wrong within 0.1 of the `PLACE`.
+const NO_NUMBER: &str = "source.u=sqrt(min(0, max(0.200001 - t, hypot(x - 0.7, y - 0.3) - 0.1)))";
+const RUNAWAY: &str = "source.u=1e30*max(0, min(t - 0.200001, 0.1 - hypot(x - 0.7, y - 0.3)))*u^2";
+const PLACE: [f64; 2] = [0.7, 0.3];
+
+fn a_blow_up_names_its_step_and_place(hardware: Hardware) {
+    let sides = [Sides::Periodic; 2];
+    let grid = Grid { cells: [10, 10], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
+    let mesh = Arc::new(grid.mesh(|point| point).unwrap());
+    let [pseudo_time, converged] = ["inner.method=pseudo-time", "inner.method=converged"];
+    for changes in [[pseudo_time, NO_NUMBER], [pseudo_time, RUNAWAY], [converged, NO_NUMBER]] {
+        let mut flow = hardware.start(&mesh, &problem(STREAM, &changes));
+        (0..2).for_each(|_| drop(flow.step(1.0).unwrap()));
+        let good = read(&mut flow, Quantity::State);
+        let Err(FlowError::Diverged(found)) = flow.step(1.0) else {
+            panic!("{changes:?} went on");
+        };
+        let distance = (found.place[0] - PLACE[0]).hypot(found.place[1] - PLACE[1]);
+        assert!(distance < 0.2, "{changes:?}: {found}");
+        assert_eq!((found.step, found.time, flow.time()), (3, 0.2, 0.2), "{changes:?}");
+        assert!(read(&mut flow, Quantity::State) == good, "{changes:?}");
+        flow.close().unwrap();
+    }
+}
+on_every_backend!(a_blow_up_names_its_step_and_place);

@@ -1,0 +1,92 @@
+//! Errors fall at the design order, on Taylor and Green's vortices in a stream.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use solver_core::mesh::{Grid, Mesh, Sides, Tiling};
+use solver_core::observe::ErrorMeter;
+
+use crate::flows::{CPU, Hardware, problem};
+
+const VORTICES: &str = r#"
+fluid.viscosity = 0.1
+inner.tolerance = 1e-10
+time.end = 1
+[initial]
+p = "-(cos(2*(x - t)) + cos(2*(y - 0.5*t)))/4*exp(-0.4*t)"
+u = "1 - cos(x - t)*sin(y - 0.5*t)*exp(-0.2*t)"
+v = "0.5 + sin(x - t)*cos(y - 0.5*t)*exp(-0.2*t)"
+"#;
+
+/// One period of the flow each way, with lines that wave by `amplitude`.
+fn torus(cells: usize, tiling: Tiling, amplitude: f64) -> Arc<Mesh> {
+    let grid = Grid { cells: [cells; 2], tiling, geometry_order: 4, sides: [Sides::Periodic; 2] };
+    let wavy = |along: f64, across: f64| TAU * along + amplitude * (TAU * across).sin();
+    Arc::new(grid.mesh(|[x, y]| [wavy(x, y), wavy(y, x)]).unwrap())
+}
+
+/// The L2 errors of the pressure and of the velocity at the end.
+fn errors(hardware: Hardware, mesh: &Arc<Mesh>, changes: &[&str]) -> [f64; 2] {
+    let problem = problem(VORTICES, changes);
+    let mut flow = hardware.finish(mesh, &problem);
+    let meter = ErrorMeter::new(&flow, problem.initial.values.map(Some));
+    let [p, u, v] = meter.measure(&mut flow).unwrap().map(|norms| norms.unwrap().l2);
+    [p, u.hypot(v)]
+}
+
+/// Asserts the least orders of pressure and velocity, from errors at spacings a factor 2 apart.
+#[track_caller]
+fn assert_orders([coarse, fine]: [[f64; 2]; 2], least: [f64; 2], what: &str) {
+    for (index, name) in ["pressure", "velocity"].into_iter().enumerate() {
+        let (coarse, fine) = (coarse[index], fine[index]);
+        let order = (coarse / fine).log2();
+        let found = format!("{what}, {name}: order {order:.2} from {coarse:.2e} and {fine:.2e}");
+        println!("{found}");
+        assert!(order >= least[index], "{found}");
+    }
+}
+
+/// Degree k gives order k + 1 in the velocity and at least k in the pressure. Half an order is
+/// allowed for meshes this coarse.
+fn assert_order_in_space(hardware: Hardware, tiling: Tiling, degree: u8) {
+    let space = format!("space.order={degree}");
+    // The errors of the steps and of their iterations must stay below that in space.
+    let (step, tolerance) = if degree < 6 { (0.0125, 1e-10) } else { (0.00625, 3e-12) };
+    let [step, tolerance] = [format!("time.step={step}"), format!("inner.tolerance={tolerance}")];
+    let changes = [&space, "time.end=0.1", &step, &tolerance];
+    let errors = [6, 12].map(|cells| errors(hardware, &torus(cells, tiling, 0.2), &changes));
+    let design = [degree, degree + 1].map(f64::from);
+    assert_orders(errors, design.map(|order| order - 0.5), &format!("{tiling:?}, degree {degree}"));
+}
+
+fn curved_mixed_meshes_give_the_design_order_in_space(hardware: Hardware) {
+    (1..=3).for_each(|degree| assert_order_in_space(hardware, Tiling::Mixed, degree));
+}
+
+#[test]
+fn so_does_each_shape_alone_and_at_higher_degrees() {
+    for tiling in [Tiling::Triangles, Tiling::Quadrilaterals] {
+        (1..=6).for_each(|degree| assert_order_in_space(CPU, tiling, degree));
+    }
+}
+
+/// `sdirk43` takes its pressure from the stages, which are of low order.
+fn each_scheme_gives_its_design_order_in_time(hardware: Hardware) {
+    let mesh = torus(4, Tiling::Quadrilaterals, 0.0);
+    for (scheme, step, design) in [
+        ("backward-euler", 0.05, [1.0, 1.0]),
+        ("sdirk33", 0.2, [3.0, 3.0]),
+        ("sdirk43", 0.1, [2.0, 4.0]),
+    ] {
+        let errors = [step, 0.5 * step].map(|step| {
+            let time = format!("time={{ end = 0.8, step = {step}, scheme = '{scheme}' }}");
+            errors(hardware, &mesh, &["space.order=7", &time])
+        });
+        assert_orders(errors, design.map(|order| order - 0.25), scheme);
+    }
+}
+
+on_every_backend!(
+    curved_mixed_meshes_give_the_design_order_in_space,
+    each_scheme_gives_its_design_order_in_time
+);

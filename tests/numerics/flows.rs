@@ -1,0 +1,107 @@
+//! Flows on any backend, and the differences between what they hold.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use backend_opencl::{Device, Spread};
+use solver_core::flow::{Elements, Flow, Quantity, Start};
+use solver_core::mesh::Mesh;
+use solver_core::nodal::Nodal;
+use solver_core::problem::Problem;
+use solver_io::case::{Case, Format};
+
+/// What a flow runs on.
+#[derive(Clone, Copy, Debug)]
+pub enum Hardware {
+    Cpu { threads: usize },
+    OpenCl { platform: &'static str, spread: Option<Spread> },
+}
+
+const POCL_PLATFORM: &str = "Portable Computing Language";
+
+pub const CPU: Hardware = Hardware::Cpu { threads: 1 };
+pub const POCL: Hardware = Hardware::OpenCl { platform: POCL_PLATFORM, spread: None };
+
+/// Makes a test on each backend of functions that take a [`Hardware`].
+macro_rules! on_every_backend {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn cpu() {
+                super::$test(crate::flows::CPU);
+            }
+
+            #[test]
+            fn opencl() {
+                super::$test(crate::flows::POCL);
+            }
+        }
+    )*};
+}
+
+/// The problem of a TOML `case`, with `changes` as `--set` takes them.
+pub fn problem(case: &str, changes: &[&str]) -> Problem {
+    let changes: Vec<_> = changes.iter().map(|&change| change.to_owned()).collect();
+    let case = Case::parse(case, Format::Toml, Path::new("case.toml"), &changes);
+    case.unwrap_or_else(|error| panic!("{error}")).problem
+}
+
+impl Hardware {
+    /// A flow in its initial state.
+    pub fn start(self, mesh: &Arc<Mesh>, problem: &Problem) -> Flow {
+        let backend = match self {
+            Self::Cpu { threads } => backend_cpu::open(threads, problem.precision),
+            Self::OpenCl { platform, spread } => {
+                let device = Device::open(&platform.into(), problem.precision).unwrap();
+                backend_opencl::open(device, problem.precision, spread)
+            }
+        };
+        let flow = Flow::new(mesh.clone(), problem, backend, Start::Initial);
+        flow.unwrap_or_else(|error| panic!("{self:?}: {error}"))
+    }
+
+    /// A flow at its end time.
+    pub fn finish(self, mesh: &Arc<Mesh>, problem: &Problem) -> Flow {
+        let mut flow = self.start(mesh, problem);
+        while !flow.finished() {
+            flow.step(problem.time.end).unwrap_or_else(|error| panic!("{self:?}: {error}"));
+        }
+        flow
+    }
+}
+
+pub fn read(flow: &mut Flow, quantity: Quantity) -> Nodal {
+    flow.read(quantity, Elements::All).unwrap()
+}
+
+/// `value` at each solution point.
+pub fn sampled(flow: &Flow, value: impl Fn([f64; 2]) -> [f64; 3]) -> Nodal {
+    let mesh = flow.mesh();
+    let points = |element: usize| flow.bases()[mesh.elements()[element].shape].points();
+    let mut values = Nodal::zeros(3, (0..mesh.elements().len()).map(|own| points(own).len()));
+    for (element, own) in values.elements_mut().into_iter().enumerate() {
+        for (&point, slot) in points(element).iter().zip(own.as_chunks_mut().0) {
+            *slot = value(mesh.position(element, point));
+        }
+    }
+    values
+}
+
+/// The greatest magnitude, or a NaN if there is one.
+pub fn greatest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap()
+}
+
+/// The greatest difference, relative to the greatest `expected` value.
+pub fn difference(found: &Nodal, expected: &Nodal) -> f64 {
+    let (found, expected) = (found.values(), expected.values());
+    assert_eq!(found.len(), expected.len());
+    greatest(found.iter().zip(expected).map(|(a, b)| a - b)) / greatest(expected.iter().copied())
+}
+
+/// Asserts a bound on an `error`, which `--nocapture` shows.
+#[track_caller]
+pub fn assert_within(error: f64, tolerance: f64, what: impl std::fmt::Display) {
+    println!("{what}: {error:.1e}");
+    assert!(error <= tolerance, "{what}: {error:.2e} exceeds {tolerance:e}");
+}

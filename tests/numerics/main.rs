@@ -1,0 +1,12 @@
+//! The numerics, on the CPU backend and on OpenCL through PoCL. They fail where PoCL is missing.
+
+#[macro_use]
+mod flows;
+mod agreement;
+mod blow_up;
+mod convergence;
+mod exactness;
+mod oclgrind;
+mod patchwork;
+#[path = "../support/mod.rs"]
+mod support;

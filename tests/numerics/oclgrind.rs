@@ -1,0 +1,176 @@
+//! The generated kernels under Oclgrind, which checks each access to memory, and can play a small
+//! device. It stands in for the OpenCL library, so each test runs again in a process of its own.
+
+use std::process::Command;
+use std::sync::Arc;
+
+use backend_opencl::{Device, Spread};
+use solver_core::backend::Kernel;
+use solver_core::flow::{Flow, Quantity, Start};
+use solver_core::mesh::{Grid, Sides, Tiling};
+
+use crate::flows::{CPU, Hardware, assert_within, difference, problem, read};
+use crate::patchwork::{self, SPONGE};
+use crate::support::{Folder, Outcome};
+
+const PLATFORM: &str = "Oclgrind";
+
+/// How a GPU takes a small mesh and a large one, and how a CPU's driver takes any.
+const NARROW: Option<Spread> = Some(Spread { lanes: 8, points_per_item: 1 });
+const WIDE: Option<Spread> = Some(Spread { lanes: 16, points_per_item: 2 });
+const SERIAL: Option<Spread> = Some(Spread::SERIAL);
+
+/// It has all eight kinds of element, with fewer of each than fill a work-group.
+const CELLS: [usize; 2] = [4, 4];
+
+const PSEUDO_TIME: [&str; 4] = [
+    "inner.method=pseudo-time",
+    "pseudo-time={ scheme = 'rk34', max-iterations = 1, control.tolerance = 1e-3 }",
+    "time={ end = 0.32, step = 0.02, scheme = 'backward-euler' }",
+    "filter={ strength = 2, power = 4, cutoff = 0 }",
+];
+
+/// What Oclgrind saw.
+struct Findings {
+    log: String,
+    /// Its standard output, which `--inst-counts` fills with the kernels that ran.
+    counts: String,
+}
+
+/// Runs the calling test again under Oclgrind. In there it does the `work` and returns nothing.
+fn under_oclgrind(options: &[&str], work: impl FnOnce()) -> Option<Findings> {
+    if std::env::var_os("OCLGRIND_LOG").is_some() {
+        work();
+        return None;
+    }
+    let (folder, thread) = (Folder::new(), std::thread::current());
+    let mut command = Command::new("oclgrind");
+    command.env("OPENCL_DYLIB_PATH", "/usr/lib/oclgrind/liboclgrind-rt.so").env("SOLVER_CACHE", "");
+    command.args(["--check-api", "--data-races", "--max-errors", "10", "--num-threads", "1"]);
+    command.arg("--log").arg(folder.path("log")).args(options);
+    command.arg(std::env::current_exe().unwrap()).args(["--exact", thread.name().unwrap()]);
+    // It exits with 0 whatever it finds.
+    let outcome = Outcome::of(&mut command).succeeds().prints("1 passed");
+    Some(Findings { log: folder.read("log"), counts: outcome.stdout })
+}
+
+/// Takes a step, reads all that a flow can report, and compares with the CPU.
+fn step(spread: Option<Spread>, changes: &[&str], tolerance: f64) {
+    let (mesh, problem) = (patchwork::of_size(CELLS), patchwork::problem(changes));
+    let [found, expected] =
+        [Hardware::OpenCl { platform: PLATFORM, spread }, CPU].map(|hardware| {
+            let mut flow = hardware.start(&mesh, &problem);
+            flow.step(problem.time.end).unwrap();
+            read(&mut flow, Quantity::BoundaryFlux);
+            [Quantity::State, Quantity::Gradient, Quantity::Residual]
+                .map(|own| read(&mut flow, own))
+        });
+    for (found, expected) in found.iter().zip(&expected) {
+        assert_within(difference(found, expected), tolerance, format_args!("{changes:?}"));
+    }
+}
+
+/// A tolerance that stops the converged solver early, as Oclgrind is slow.
+fn met_by_the_third_iteration(changes: &[&str]) -> f64 {
+    let problem = patchwork::problem(&[changes, &["inner.tolerance=1e-3"]].concat());
+    let report = CPU.start(&patchwork::of_size(CELLS), &problem).step(problem.time.end).unwrap();
+    1.01 * report.iterations[2].residual.unwrap()[0]
+}
+
+fn assert_every_kernel_is_clean(order: usize, spread: Option<Spread>, extras: &[&str]) {
+    // A kernel with `printf` crashes some drivers when it is loaded from a binary.
+    let options = ["--inst-counts", "--build-options", "-Dprintf=forbidden"];
+    let work = || {
+        let space = format!("space.order={order}");
+        let cycle =
+            format!("pseudo-time.multigrid.cycle=[[{order}, 0], [{}, 1], [{order}, 1]]", order - 1);
+        step(spread, &[&PSEUDO_TIME[..], &[&space, &cycle], extras].concat(), 1e-9);
+        // The step is adaptive, which takes a kernel for its error.
+        let converged = [&space, "source.u=x*t"];
+        let tolerance = format!("inner.tolerance={}", met_by_the_third_iteration(&converged));
+        step(spread, &[&converged[..], &[&tolerance]].concat(), 1e-4);
+    };
+    let Some(Findings { log, counts }) = under_oclgrind(&options, work) else { return };
+    assert!(log.is_empty(), "{log}");
+    for name in Kernel::NAMES.iter().chain(&["sparse_product"]) {
+        assert!(counts.contains(&format!("kernel '{name}")), "`{name}` did not run");
+    }
+}
+
+#[test]
+fn every_kernel_of_a_gpu_is_clean_at_order_1() {
+    assert_every_kernel_is_clean(1, WIDE, &["space.anti-alias=both", SPONGE]);
+}
+
+#[test]
+fn every_kernel_of_a_gpu_is_clean_at_order_3() {
+    assert_every_kernel_is_clean(3, NARROW, &[]);
+}
+
+#[test]
+fn every_kernel_of_a_cpu_is_clean_at_order_1() {
+    assert_every_kernel_is_clean(1, SERIAL, &[]);
+}
+
+#[test]
+fn every_kernel_of_a_cpu_is_clean_at_order_3() {
+    assert_every_kernel_is_clean(3, SERIAL, &["space.anti-alias=both", SPONGE]);
+}
+
+/// Oclgrind takes long over each fault that it finds.
+const LEAST: &str = "
+fluid.viscosity = 0.1
+space.order = 1
+time = { end = 1, step = 1, scheme = 'backward-euler' }
+inner.method = 'pseudo-time'
+pseudo-time.scheme = 'euler'
+initial.u = 'sin(2*pi*y)'
+";
+
+/// Evaluates one residual with kernels that the `definition` spoils, and expects the `complaint`.
+fn assert_caught(definition: &str, complaint: &str) {
+    let work = || {
+        let sides = [Sides::Periodic; 2];
+        let grid = Grid { cells: [1, 1], tiling: Tiling::Triangles, geometry_order: 1, sides };
+        let mesh = Arc::new(grid.mesh(|point| point).unwrap());
+        let spread = Some(Spread { lanes: 1, points_per_item: 1 });
+        let hardware = Hardware::OpenCl { platform: PLATFORM, spread };
+        read(&mut hardware.start(&mesh, &problem(LEAST, &[])), Quantity::Residual);
+    };
+    if let Some(Findings { log, .. }) = under_oclgrind(&["--build-options", definition], work) {
+        assert!(log.contains(complaint), "{log}");
+    }
+}
+
+#[test]
+fn a_planted_access_out_of_bounds_is_caught() {
+    assert_caught("-Dget_group_id(axis)=(get_group_id(axis)+1)", "Invalid read");
+}
+
+#[test]
+fn a_planted_race_is_caught() {
+    assert_caught("-Dbarrier(fence)=", "data race");
+}
+
+#[test]
+fn a_small_device_gets_kernels_that_fit() {
+    let options = ["--local-mem-size", "2048", "--max-wgsize", "8"];
+    let work = || step(None, &[&PSEUDO_TIME[..], &["space.order=2"]].concat(), 1e-9);
+    if let Some(Findings { log, .. }) = under_oclgrind(&options, work) {
+        assert!(log.is_empty(), "{log}");
+    }
+}
+
+#[test]
+fn a_device_that_is_too_small_is_refused_with_both_numbers() {
+    under_oclgrind(&["--local-mem-size", "256"], || {
+        let problem = patchwork::problem(&[]);
+        let device = Device::open(&PLATFORM.into(), problem.precision).unwrap();
+        let backend = backend_opencl::open(device, problem.precision, None);
+        let refusal = Flow::new(patchwork::of_size(CELLS), &problem, backend, Start::Initial);
+        let message = refusal.err().unwrap().to_string();
+        let needed = message.split(' ').skip_while(|&word| word != "needs").nth(1).unwrap();
+        assert!(needed.parse::<u64>().unwrap() > 256, "{message}");
+        assert!(message.contains("local memory") && message.contains("allows 256"), "{message}");
+    });
+}

@@ -1,0 +1,90 @@
+//! One mesh with every kind of element and of boundary, so that a single program tests them all.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use solver_core::mesh::{Across, BuildOptions, EdgeGroup, Grid, Mesh, Sides, Tiling};
+use solver_core::problem::Problem;
+
+use crate::flows;
+
+/// Each type names its own boundary.
+const TYPES: [&str; 8] = [
+    "wall",
+    "inflow",
+    "fixed-pressure",
+    "slip",
+    "far-field",
+    "fixed-velocity",
+    "outflow",
+    "mirror",
+];
+
+/// No value is constant, and each boundary has flow in and out.
+const CASE: &str = r#"
+fluid.viscosity = 0.03
+time = { start = 0.3, end = 0.36 }
+initial = { p = "cos(3*x)*y", u = "0.3 + sin(5*x + 9*y)", v = "cos(11*x - 4*y)" }
+[boundary]
+wall = { type = "wall", u = "0.2*y*t", v = "0.1*x" }
+inflow = { type = "inflow", u = "1 - y*t", v = "0.3*sin(x + t)" }
+fixed-pressure = { type = "fixed-pressure", p = "x*t" }
+slip = { type = "slip" }
+far-field = { type = "far-field", p = "y - t", u = "cos(y)", v = "0.2*x" }
+fixed-velocity = { type = "fixed-velocity", u = "0.5*x", v = "t - y" }
+outflow = { type = "outflow", p = "0.2*y + t" }
+mirror = { type = "mirror" }
+"#;
+
+/// A source that depends on the state, through a branch and a function.
+pub const SPONGE: &str =
+    "source={ p = '-0.1*x*p', u = 'max(x - 1, 0)*(1 - u)', v = 't*y - tanh(u*v)' }";
+
+/// The case for these meshes.
+pub fn problem(changes: &[&str]) -> Problem {
+    flows::problem(CASE, changes)
+}
+
+/// Each type of boundary meets triangles and quadrilaterals, both straight and curved.
+pub fn mesh() -> Arc<Mesh> {
+    let mesh = of_size([14, 7]);
+    let meetings = mesh.elements().iter().flat_map(|own| {
+        own.across().iter().filter_map(|across| match across {
+            Across::Boundary(index) => Some((own.shape, own.curved, index)),
+            _ => None,
+        })
+    });
+    assert_eq!(meetings.collect::<HashSet<_>>().len(), 2 * 2 * TYPES.len());
+    mesh
+}
+
+/// A mixed mesh, sheared on the left and curved on the right. The boundary edges of each kind of
+/// element take the types in turn.
+pub fn of_size(cells: [usize; 2]) -> Arc<Mesh> {
+    let sides = [Sides::Named("", ""); 2];
+    let mut raw = Grid { cells, tiling: Tiling::Mixed, geometry_order: 3, sides }.raw(|[x, y]| {
+        let bend = (x - 0.5).max(0.0);
+        [
+            2.0 * x + 0.2 * y + 0.2 * bend * (4.0 * y).sin(),
+            y + 0.1 * x + 0.3 * bend * (3.0 * x + y).cos(),
+        ]
+    });
+    let mut groups = TYPES.map(|name| EdgeGroup { name: name.into(), edges: vec![] });
+    let mut turns = [0, 2, 4, 6];
+    for &edge in raw.groups.iter().flat_map(|group| &group.edges) {
+        let holds_edge = |nodes: &[u32]| edge.iter().all(|end| nodes.contains(end));
+        let (cell, nodes) = raw.cells_with_nodes().find(|(_, nodes)| holds_edge(nodes)).unwrap();
+        let curved =
+            nodes.iter().any(|&node| 2 * (node as usize % (3 * cells[0] + 1)) > 3 * cells[0]);
+        let turn = &mut turns[2 * cell.shape as usize + usize::from(curved)];
+        groups[*turn % TYPES.len()].edges.push(edge);
+        *turn += 1;
+    }
+    raw.groups = groups.into();
+    let mesh = raw.build(&BuildOptions::default()).unwrap().0;
+    let is_outer = |across: &Across| matches!(across, Across::Boundary(_));
+    let kinds =
+        mesh.elements().iter().map(|e| (e.shape, e.curved, e.across().iter().any(is_outer)));
+    assert_eq!(kinds.collect::<HashSet<_>>().len(), 8);
+    Arc::new(mesh)
+}
