@@ -1,13 +1,9 @@
-//! What a batch job needs: to stop in time or on a signal, and to carry on from there.
+//! What a batch job needs: to stop in time, and to carry on from there.
 
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::Args;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
-use signal_hook::flag;
 use solver_io::snapshot::Snapshot;
 
 use super::console;
@@ -36,18 +32,6 @@ impl Batch {
             Snapshot::read(file).inspect_err(skip).ok()
         })
     }
-}
-
-/// A flag that SIGINT, SIGTERM and SIGUSR1 set, in place of ending the process.
-pub fn stop_on_signals() -> Arc<AtomicBool> {
-    let stop = Arc::new(AtomicBool::new(false));
-    let allowed = "these signals may be handled";
-    // Ctrl-C after a first signal ends the process at once. Schedulers repeat the other two.
-    flag::register_conditional_default(SIGINT, stop.clone()).expect(allowed);
-    for signal in [SIGINT, SIGTERM, SIGUSR1] {
-        flag::register(signal, stop.clone()).expect(allowed);
-    }
-    stop
 }
 
 /// A number with a unit, or Slurm's `[D-]H:M:S`. Schedulers disagree on all shorter forms.

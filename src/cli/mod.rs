@@ -22,6 +22,7 @@ mod ranks;
 mod report;
 mod run;
 mod shell;
+mod signals;
 mod status;
 mod study;
 mod validate;
@@ -81,6 +82,7 @@ enum Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let launched = Instant::now();
+    signals::reserve();
     ExitCode::from(ranks::around(|| match Arguments::try_parse() {
         Ok(arguments) => dispatch(arguments.command, launched),
         Err(usage) => {

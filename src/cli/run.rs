@@ -13,10 +13,10 @@ use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 use solver_io::snapshot::Snapshot;
 
-use super::batch::{self, Batch};
+use super::batch::Batch;
 use super::inputs::{self, Overrides};
 use super::status::{Failure, Status};
-use super::{check, console, hardware, profile, pyfr, ranks};
+use super::{check, console, hardware, profile, pyfr, ranks, signals};
 use crate::run::{Beginning, Ending, Job, Options, RunError};
 
 /// Solve a case from its start
@@ -106,7 +106,7 @@ impl Flags {
             folder: self.output.clone().unwrap_or_default(),
             overwrite: self.overwrite,
             resume: self.batch.resume,
-            stop: batch::stop_on_signals(),
+            stop: signals::stop_flag(),
             wall_time: self.batch.wall_time,
             checkpoint_interval: Some(self.batch.checkpoint_every),
         };

@@ -10,10 +10,12 @@ fn checkpoints(folder: &Folder) -> Vec<String> {
 
 #[test]
 fn a_signal_stops_the_run_after_its_step() {
-    for (signal, backend) in [("TERM", BACKENDS[0]), ("INT", BACKENDS[0]), ("USR1", BACKENDS[1])] {
+    // PoCL's compiler installs handlers of its own.
+    let each = |backend| ["TERM", "INT", "USR1"].map(|signal| (signal, backend));
+    for (signal, backend) in BACKENDS.into_iter().flat_map(each) {
         // The run sends the signal to itself, after its first average.
         let case = format!(
-            "{BUSY}command = ['sh', '-c', 'test -e sent || kill -{signal} $PPID; : > sent']\n"
+            "{BUSY}command = ['sh', '-c', 'test -e sent || (kill -{signal} $PPID; sleep 0.5); : > sent']\n"
         );
         let [whole, stopped] = [(); 2].map(|()| channel("case.toml", &case));
         whole.write("sent", "");
