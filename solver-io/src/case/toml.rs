@@ -6,7 +6,7 @@ use solver_core::error::{InputError, Origin};
 use toml::de::{DeTable, DeValue};
 
 use super::settings::{Entries, GROUPS, Setting, Value};
-use super::wording::{excerpt, refuse_decimal_comma, refuse_other_encoding};
+use super::wording::{excerpt, refuse_decimal_comma, refuse_odd_space, refuse_other_encoding};
 
 /// The widest list that is printed on one line.
 const LINE_WIDTH: usize = 80;
@@ -35,9 +35,10 @@ fn parse(text: &str, locate: Locate) -> Result<Value, InputError> {
             let at = error.span().map_or(0, |span| span.start);
             let start = text.get(..at).and_then(|before| before.rfind('\n')).map_or(0, |n| n + 1);
             let line = text[start..].lines().next().unwrap_or("");
-            let line = line.split('#').next().unwrap_or(line).trim();
+            let line = line.split('#').next().unwrap_or(line).trim_ascii();
             let origin = locate(at);
             refuse_other_encoding(line, &origin)?;
+            refuse_odd_space(line, &origin)?;
             if !line.contains(['[', '(']) {
                 refuse_decimal_comma(line, &origin)?;
             }

@@ -28,6 +28,15 @@ pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<(), In
     Ok(())
 }
 
+/// Refuses `text` if it holds a space that only looks like a plain one.
+pub(super) fn refuse_odd_space(text: &str, origin: &Origin) -> Result<(), InputError> {
+    let Some(space) = text.chars().find(|c| c.is_whitespace() && !c.is_ascii()) else {
+        return Ok(());
+    };
+    let cause = format!("`{}` has the special space U+{:04X}", excerpt(text), u32::from(space));
+    Err(origin.refuse(cause, "type plain spaces; this kind comes with text from a web page"))
+}
+
 /// Refuses `text` if bytes of it were lost in reading it as UTF-8.
 pub(super) fn refuse_other_encoding(text: &str, origin: &Origin) -> Result<(), InputError> {
     if text.contains([char::REPLACEMENT_CHARACTER, '\0']) {

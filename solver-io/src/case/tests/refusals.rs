@@ -91,6 +91,8 @@ fn a_wrong_line_of_a_toml_file_is_named() {
     for (old, new, line, words) in [
         ("0.005", "0,005", 5, &["decimal comma"][..]),
         ("0.005", "\"0,005\"", 5, &["decimal comma"]),
+        ("0.005", "\u{a0}0.005", 5, &["special space U+00A0"]),
+        ("viscosity", "\u{2003}viscosity", 5, &["special space U+2003"]),
         ("0.005", "-1", 5, &["0 or more"]),
         ("viscosity", "viscocity", 5, &["`viscocity` is no key of `fluid`", "`viscosity`?"]),
         ("[space]", "[spaces]", 7, &["no table", "`space`?"]),
