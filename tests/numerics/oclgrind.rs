@@ -16,9 +16,10 @@ use crate::support::{Folder, Outcome};
 const PLATFORM: &str = "Oclgrind";
 
 /// How a GPU takes a small mesh and a large one, and how a CPU's driver takes any.
-const NARROW: Option<Spread> = Some(Spread { lanes: 8, points_per_item: 1 });
-const WIDE: Option<Spread> = Some(Spread { lanes: 16, points_per_item: 2 });
-const SERIAL: Option<Spread> = Some(Spread::SERIAL);
+/// In a pool, an access past the end of one field would land in the next and go unseen.
+const NARROW: Option<Spread> = Some(Spread { lanes: 16, points_per_item: 1, pooled: false });
+const WIDE: Option<Spread> = Some(Spread { lanes: 32, points_per_item: 3, pooled: false });
+const SERIAL: Option<Spread> = Some(Spread { pooled: false, ..Spread::SERIAL });
 
 /// It has all eight kinds of element, with fewer of each than fill a work-group.
 const CELLS: [usize; 2] = [4, 4];
@@ -133,7 +134,7 @@ fn assert_caught(definition: &str, complaint: &str) {
         let sides = [Sides::Periodic; 2];
         let grid = Grid { cells: [1, 1], tiling: Tiling::Triangles, geometry_order: 1, sides };
         let mesh = Arc::new(grid.mesh(|point| point).unwrap());
-        let spread = Some(Spread { lanes: 1, points_per_item: 1 });
+        let spread = Some(Spread { lanes: 1, points_per_item: 1, pooled: false });
         let hardware = Hardware::OpenCl { platform: PLATFORM, spread };
         read(&mut hardware.start(&mesh, &problem(LEAST, &[])), Quantity::Residual);
     };

@@ -19,7 +19,9 @@ fn variant(name: &str) -> PathBuf {
 
 fn run(mesh: &Path, case: &str) -> (Folder, Outcome) {
     let folder = Folder::new();
-    let outcome = Outcome::of(folder.command().arg("run").args(CPU).arg(mesh).arg(variant(case)));
+    let mut command = folder.command();
+    command.args(["run", "--threads", "1"]).args(CPU).arg(mesh).arg(variant(case));
+    let outcome = Outcome::of(&mut command);
     (folder, outcome)
 }
 

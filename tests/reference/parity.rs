@@ -11,7 +11,7 @@ fn check(case: &str, backend: &[&str], flags: &[&str]) {
     let folder = reference("cases/parity").join(case.replace('_', "-"));
     let mut command = Command::new("python3");
     command.arg(reference("tools/check_parity.py")).arg(folder);
-    command.args(["--", SOLVER, "run"]).args(backend).args(flags);
+    command.args(["--", SOLVER, "run", "--threads", "1"]).args(backend).args(flags);
     println!("{case}\n{}", Outcome::of(&mut command).succeeds().prints("PASS").stdout);
 }
 
