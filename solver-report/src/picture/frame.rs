@@ -47,7 +47,7 @@ impl Frame {
         let widest = ticks[1].iter().map(|(_, label)| text_width(label, em)).fold(0.0, f64::max);
         let corner = [(widest + 2.2 * em) as usize, (2.2 * em) as usize];
         let grid = Grid { view, size: fit(corner[0] as f64) };
-        let bar_height = if has_bar { grid.size[1].max((6.0 * em) as usize) } else { 0 };
+        let bar_height = if has_bar { grid.size[1].max((8.0 * em) as usize) } else { 0 };
         let depth = (grid.size[1] + (2.9 * em) as usize).max(bar_height + em as usize);
         let breadth = (corner[0] + grid.size[0] + right.ceil() as usize).max((20.0 * em) as usize);
         Self { grid, em, corner, bar_height, size: [breadth.min(width), corner[1] + depth], ticks }
@@ -110,7 +110,7 @@ canvas.stroke(&lines, Pen { colour: INK, width, opacity: 1.0 });
             [left, upper],
         ]];
         let ticks = if legend.is_logarithmic { ticks::decades } else { ticks::linear };
-        for (value, label) in ticks(legend.range, (span / (1.8 * em)).clamp(2.0, 8.0)) {
+        for (value, label) in ticks(legend.range, (span / (1.8 * em)).clamp(4.0, 8.0)) {
             let y = upper + (high - value) / (high - low) * span;
             lines.push(vec![[right, y], [right + 0.25 * em, y]]);
             let shrink = (3.3 * em / text_width(&label, em)).min(1.0);
