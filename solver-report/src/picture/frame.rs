@@ -77,10 +77,10 @@ impl Frame {
             lines.extend(self.colour_bar(&mut canvas, &legend));
         }
         // Lines that fill whole pixels are sharp.
-let width = (em / 22.0).round().max(1.0);
-let snap = |x: &mut f64| *x = (*x - 0.5 * width).round() + 0.5 * width;
-lines.iter_mut().flatten().flatten().for_each(snap);
-canvas.stroke(&lines, Pen { colour: INK, width, opacity: 1.0 });
+        let width = (em / 22.0).round().max(1.0);
+        let snap = |x: &mut f64| *x = (*x - 0.5 * width).round() + 0.5 * width;
+        lines.iter_mut().flatten().flatten().for_each(snap);
+        canvas.stroke(&lines, Pen { colour: INK, width, opacity: 1.0 });
         canvas
     }
 
