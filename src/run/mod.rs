@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use solver_core::backend::Backend;
 use solver_core::flow::{Checkpoint, Flow, Start};
+use solver_core::problem::InnerMethod;
 
 pub use crate::output::checkpoints;
 use crate::output::{Console, Folder, Journal, Memory, Recorder, Summary, Tally};
@@ -111,10 +112,13 @@ fn march(
         let report = flow.step(recorder.next_time().min(flow.problem().time.end))?;
         tally.add(&report);
         if let (Some(residual), 1) = (report.unconverged, tally.unconverged_steps) {
+            let (cause, remedy) = match flow.problem().inner.method {
+                InnerMethod::PseudoTime => ("reached the cap on inner iterations", "raise the cap, or use --inner converged"),
+                InnerMethod::Converged => ("stalled", "that is rounding, or the jump in PyFR's far field; raise --inner-tol"),
+            };
             console.warn(format!(
-                "step {} reached the cap on inner iterations with a residual of {residual:.2e}, so \
-                 it is not converged; the summary counts such steps\n  help: raise the cap, or use \
-                 --inner converged",
+                "step {} {cause} with a residual of {residual:.2e}, so it is not converged; the \
+                 summary counts such steps\n  help: {remedy}",
                 flow.steps()
             ));
         }

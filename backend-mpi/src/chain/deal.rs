@@ -26,6 +26,7 @@ pub struct Hand {
     pub inputs: Range<u32>,
     /// [`Chain::entries`] for its elements, flattened.
     pub corners: Vec<u32>,
+    pub stride: usize,
     pub rows: Vec<Rows>,
 }
 
@@ -38,8 +39,8 @@ pub fn deal(chain: Chain, size: &FieldSize, share: &Share) -> Hand {
         let (first, mut corners) = (owners.len() as u32, Vec::new());
         for element in elements.into_iter().map(|element| element as usize) {
             // An unused corner repeats a used one, so that it asks for nothing more.
-            let used = &chain.entries[element][..size.points[share.kind(element)]];
-            for &[to, from] in used.iter().cycle().take(4) {
+            let used = &chain.entries[element * chain.stride..][..size.points[share.kind(element)]];
+            for &[to, from] in used.iter().cycle().take(chain.stride) {
                 let terms: &mut Vec<(u32, f64)> = &mut addends[to as usize];
                 if terms.last().is_none_or(|&(entry, _)| entry < first) {
                     terms.push((owners.len() as u32, 1.0));
@@ -66,12 +67,12 @@ pub fn deal(chain: Chain, size: &FieldSize, share: &Share) -> Hand {
             own = Some((inputs, corners, rows.collect()));
             continue;
         }
-        send(rank, &[inputs.start, inputs.end, products.len() as u32]);
+        send(rank, &[inputs.start, inputs.end, products.len() as u32, chain.stride as u32]);
         send(rank, &corners);
         rows.for_each(|rows| rows.send(rank));
     }
     let (inputs, corners, rows) = own.expect("the leader is one of the ranks");
-    Hand { owners, inputs, corners, rows }
+    Hand { owners, inputs, corners, stride: chain.stride, rows }
 }
 
 /// For each rank and product: the product's first entry, and those that the rank computes.
@@ -110,7 +111,7 @@ impl Hand {
         let owners = messages::broadcast(LEADER, Vec::new());
         let (numbers, corners) = (receive::<u32>(LEADER), receive(LEADER));
         let rows = (0..numbers[2]).map(|_| Rows::receive()).collect();
-        Self { owners, inputs: numbers[0]..numbers[1], corners, rows }
+        Self { owners, inputs: numbers[0]..numbers[1], corners, stride: numbers[3] as usize, rows }
     }
 }
 

@@ -46,7 +46,7 @@ struct Builder<'a> {
 
 /// The chain of this rank's `hand`, from `input` to `output`. All ranks call it together.
 pub fn assemble(hand: Hand, [input, output]: [Field<1>; 2]) -> (Chain, Timetable) {
-    let Hand { owners, inputs, corners, rows } = hand;
+    let Hand { owners, inputs, corners, stride, rows } = hand;
     let places = vec![ABSENT; owners.len()];
     let mut builder =
         Builder { owners: &owners, places, length: 0, products: vec![], halts: vec![] };
@@ -64,12 +64,10 @@ pub fn assemble(hand: Hand, [input, output]: [Field<1>; 2]) -> (Chain, Timetable
     builder.fetch(corners.iter().skip(1).step_by(2).copied());
 
     let Builder { places, products, halts, .. } = builder;
-    let of_element = |own: &[u32]| {
-        std::array::from_fn(|corner| [0, 1].map(|end| places[own[2 * corner + end] as usize]))
-    };
-    let entries = corners.chunks_exact(8).map(of_element).collect();
+    let entries =
+        corners.as_chunks().0.iter().map(|ends| ends.map(|end| places[end as usize])).collect();
     let timetable = Timetable { halts, steps: products.len() + 2 };
-    (Chain { input, output, entries, inputs: inputs.len(), products }, timetable)
+    (Chain { input, output, entries, stride, inputs: inputs.len(), products }, timetable)
 }
 
 impl Builder<'_> {

@@ -14,7 +14,9 @@ pub struct Chain {
     pub output: Field<1>,
     /// For each element and point: the entry of the vector to which the input is added, and the
     /// one from which the output is taken.
-    pub entries: Vec<[[u32; 2]; 4]>,
+    pub entries: Vec<[u32; 2]>,
+    /// The entries of each element. One with fewer points has some to spare.
+    pub stride: usize,
     /// How many entries the input fills.
     pub inputs: usize,
     /// Each product reads the vector as it is so far, and lengthens it by its result.
@@ -29,7 +31,7 @@ impl Chain {
         let length = self.inputs + self.products.iter().map(Sparse::rows).sum::<usize>();
         let mut gather = sprs::TriMatI::<f64, u32>::new((self.inputs, words));
         let mut scatter = sprs::TriMatI::<f64, u32>::new((words, length));
-        for (element, entries) in self.entries.iter().enumerate() {
+        for (element, entries) in self.entries.chunks_exact(self.stride).enumerate() {
             let points = size.points[usize::from(layout.domain().kind_of[element])];
             for (point, [to, from]) in entries.iter().take(points).enumerate() {
                 let word = layout.word(size, element) + point * layout.lanes();

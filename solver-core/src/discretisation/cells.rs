@@ -161,7 +161,7 @@ fn first_boundary_face(mesh: &Mesh, element: usize) -> Option<usize> {
 }
 
 /// The position of a corner of an element.
-pub(super) fn corner(mesh: &Mesh, element: usize, corner: usize) -> [f64; 2] {
+pub(crate) fn corner(mesh: &Mesh, element: usize, corner: usize) -> [f64; 2] {
     let own = &mesh.elements()[element];
     let node = own.shape.lattice_corner(own.geometry_order.into(), corner);
     mesh.nodes()[mesh.node_numbers(element)[node] as usize]

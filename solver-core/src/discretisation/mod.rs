@@ -8,6 +8,7 @@ mod operators;
 
 pub(crate) use boundary_values::BoundaryValues;
 pub(crate) use cells::Cells;
+pub(crate) use cells::corner;
 pub(crate) use geometry::Metrics;
 pub(crate) use level::{Level, Stencil};
 pub(crate) use operators::{Reference, per_shape_operator};

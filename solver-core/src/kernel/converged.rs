@@ -18,7 +18,7 @@ pub(crate) struct Units {
     pub time: f64,
 }
 
-/// A second pass: replaces the divergence by the block-Jacobi update, and forms each corner's part
+/// A second pass: replaces the divergence by the block-Jacobi update, and forms the element's part
 /// of the pressure correction's right side. The parameters are γ and Δt.
 pub(crate) struct Precondition {
     pub level: Arc<Level>,
@@ -28,9 +28,9 @@ pub(crate) struct Precondition {
     /// The damped inverse of each element's block, in the flow's own `units`.
     pub blocks: FieldId,
     pub units: Units,
-    /// Integrates against each corner's linear function, and its derivatives by r and s.
-    pub to_corners: PerShape<OperatorId>,
-    pub corners: Field<1>,
+    /// Integrates against each of the correction's functions, and its derivatives by r and s.
+    pub to_coarse: PerShape<OperatorId>,
+    pub coarse: Field<1>,
 }
 
 impl ElementKernel for Precondition {
@@ -65,8 +65,8 @@ impl ElementKernel for Precondition {
             m.set(sources[1], at, Vector([momentum.dot(Vector([r_x, r_y]))]));
             m.set(sources[2], at, Vector([momentum.dot(Vector([s_x, s_y]))]));
         }
-        let (corners, update) = (m.open(self.corners), m.open(self.work));
-        m.product(self.to_corners[stencil.shape], &sources, corners);
+        let (coarse, update) = (m.open(self.coarse), m.open(self.work));
+        m.product(self.to_coarse[stencil.shape], &sources, coarse);
         m.own_product(self.blocks, defect, update);
     }
 }
@@ -79,8 +79,8 @@ pub(crate) struct Collect {
     pub level: Arc<Level>,
     pub state: Field<3>,
     pub work: Field<3>,
-    pub from_corners: PerShape<OperatorId>,
-    pub corners: Field<1>,
+    pub from_coarse: PerShape<OperatorId>,
+    pub coarse: Field<1>,
     /// The unit of the pressure in `work`.
     pub speed: f64,
     pub mass: Field<1>,
@@ -99,8 +99,8 @@ impl ElementKernel for Collect {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let stencil = &self.level.stencils[m.kind()];
-        let (corners, correction) = (m.open(self.corners), m.scratch(stencil.points));
-        m.product(self.from_corners[stencil.shape], &[corners], correction);
+        let (coarse, correction) = (m.open(self.coarse), m.scratch(stencil.points));
+        m.product(self.from_coarse[stencil.shape], &[coarse], correction);
         let (state, work, mass) = (m.open(self.state), m.open(self.work), m.open(self.mass));
         let (updates, candidate) = (m.open(self.update), m.open(self.candidate));
         let weighted = m.scratch(stencil.points);

@@ -2,6 +2,7 @@
 //! acceleration. `docs/converged.md` explains it.
 
 mod anderson;
+mod edges;
 mod multigrid;
 mod poisson;
 mod preconditioner;
@@ -24,8 +25,13 @@ use crate::problem::Precision;
 /// The pressure's weight in the norm, at unit speed.
 const PRESSURE_WEIGHT: f64 = 0.1;
 
-/// A stage has stalled when its update has not halved in this many iterations.
+/// A stage has stalled when its update has not shrunk by this factor in this many iterations.
+const PROGRESS: f64 = 0.8;
 const PATIENCE: usize = 60;
+
+/// A stage that stalls with a smaller update stands, with a warning. No shorter step would help: it
+/// has met rounding, or the jump in PyFR's far field, across which there may be no solution.
+const HARMLESS_STALL: f64 = 3e-5;
 
 /// The names of each stage's increments in the last step and in the one before.
 const INCREMENTS: [[&str; 2]; 3] = [
@@ -66,7 +72,7 @@ impl ConvergedSolver {
             (system.level.clone(), system.state, system.work, system.forcing);
         let (preconditioner, closed) =
             (Preconditioner::new(system)?, poisson::is_closed(&system.cells));
-        let [to_corners, from_corners] = poisson::transfers(system)?;
+        let [to_coarse, from_coarse] = poisson::transfers(system)?;
         let mut fields =
             |count| (0..count).map(|_| system.field::<3>()).collect::<Result<Vec<_>, _>>();
         let (updates, candidates, before) = (fields(DEPTH)?, fields(DEPTH)?, fields(1)?[0]);
@@ -89,15 +95,15 @@ impl ConvergedSolver {
             level: level.clone(),
             state,
             work,
-            from_corners,
-            corners: preconditioner.corners[1],
+            from_coarse,
+            coarse: preconditioner.coarse[1],
             speed: preconditioner.units.speed,
             mass: norm.mass,
             update: updates[iteration % DEPTH],
             candidate: candidates[iteration % DEPTH],
             earlier: anderson::earlier_slots(iteration).map(|slot| updates[slot]).collect(),
         };
-        let (blocks, corners) = (preconditioner.blocks, preconditioner.corners[0]);
+        let (blocks, coarse) = (preconditioner.blocks, preconditioner.coarse[0]);
         let precondition = Precondition {
             level: level.clone(),
             state,
@@ -105,8 +111,8 @@ impl ConvergedSolver {
             work,
             blocks,
             units: preconditioner.units,
-            to_corners,
-            corners,
+            to_coarse,
+            coarse,
         };
         Ok(Self {
             keep_first_guess: system.sum(before, &[state])?,
@@ -160,11 +166,14 @@ impl ConvergedSolver {
                 history.push(iteration, &totals[1..], mean, pressure_weight * self.norm.area);
             let size = self.norm.of_square(square) / speed;
             report.iterations.push(Iteration { number: iteration + 1, residual: Some([size; 3]) });
-            if size < 0.5 * best.1 {
+            if size < PROGRESS * best.1 {
                 best = (iteration, size);
             }
+            let floored = size <= HARMLESS_STALL && iteration >= best.0 + PATIENCE.min(best.0 + 10);
             match history.mix(rounding) {
-                Some((shares, drift)) if size <= tolerance || iteration < best.0 + PATIENCE => {
+                Some((shares, drift))
+                    if size <= tolerance || floored || iteration < best.0 + PATIENCE =>
+                {
                     let mut weights: Vec<Weights> =
                         shares.iter().map(|&share| [share; 2]).collect();
                     weights.extend(self.closed.then_some([-drift, 0.0]));
@@ -174,7 +183,10 @@ impl ConvergedSolver {
                 None if size <= tolerance => {}
                 _ => break,
             }
-            if size <= tolerance {
+            if size > tolerance && floored {
+                report.unconverged = Some(report.unconverged.map_or(size, |own| own.max(size)));
+            }
+            if size <= tolerance || floored {
                 return Ok(iteration + 1);
             }
         }

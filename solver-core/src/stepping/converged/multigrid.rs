@@ -17,9 +17,15 @@ const STRONG: f64 = 0.08;
 
 /// The products of a [`crate::backend::Chain`] that take a right side to an approximate solution,
 /// which is the last one's result. A `singular` matrix has the constants as its null space.
-pub(super) fn v_cycle(matrix: Sparse, singular: bool) -> Vec<Sparse> {
+/// Before both right side and solution lie other unknowns, which the last product takes through `beside`.
+pub(super) fn v_cycle(matrix: Sparse, singular: bool, beside: &Sparse) -> Vec<Sparse> {
     let mut products = Vec::new();
-    descend(matrix, singular, 0, &mut products);
+    descend(matrix, singular, beside.cols(), &mut products);
+    let last = products.pop().expect("a cycle has a product");
+    let columns = last.cols().max(beside.cols());
+    let widened =
+        |own: &Sparse| side_by_side(&[(0, own), (columns, &Sparse::zero((own.rows(), 0)))]);
+    products.push(sprs::vstack(&[widened(beside).view(), widened(&last).view()]));
     products
 }
 

@@ -1,11 +1,13 @@
-//! The pressure correction: a Poisson problem in continuous linear elements on the vertices.
+//! The pressure correction: a Poisson problem in continuous linear elements on the vertices,
+//! with a Jacobi sweep on the functions of the edges.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, concatenate};
 use sprs::TriMatI;
 
+use super::edges::{EdgeFunctions, Edges};
 use super::multigrid;
 use crate::backend::{Chain, Field, OperatorId};
-use crate::discretisation::{Cells, per_shape_operator};
+use crate::discretisation::{Cells, corner, per_shape_operator};
 use crate::element::{Basis, PerShape, Rule, Shape};
 use crate::error::BackendError;
 use crate::mesh::{Across, Face};
@@ -20,16 +22,26 @@ fn corner_functions(shape: Shape) -> Basis {
     Basis::through(shape, 1, shape.corners().to_vec()).expect("corners are unisolvent")
 }
 
-/// The operators between the solution points and the corners.
+/// An element's functions: those of its corners, then those of its edges.
+pub(super) fn functions(shape: Shape, order: usize) -> usize {
+    shape.faces() * order.max(1)
+}
+
+/// The operators between the solution points and those functions.
 pub(super) fn transfers(system: &mut System) -> Result<[PerShape<OperatorId>; 2], BackendError> {
-    let (references, backend) = (&system.level.references, &mut *system.backend);
-    let values = |shape| corner_functions(shape).interpolation(references[shape].basis.points());
-    let to_corners = PerShape::try_from_fn(|shape| {
-        let basis = &references[shape].basis;
-        let [by_r, by_s] = corner_functions(shape).derivatives(basis.points());
-        backend.operator(&[values(shape), by_r, by_s].map(|part| &part.t() * &basis.weights()))
+    let (level, backend) = (&system.level, &mut *system.backend);
+    let sampled = PerShape::from_fn(|shape| {
+        let (points, linear) = (level.references[shape].basis.points(), corner_functions(shape));
+        let ([by_r, by_s], edges) =
+            (linear.derivatives(points), EdgeFunctions::new(shape, level.order).at(points));
+        let corners = [linear.interpolation(points), by_r, by_s];
+        [0, 1, 2].map(|part| concatenate![Axis(1), corners[part], edges[part]])
+    });
+    let to_coarse = PerShape::try_from_fn(|shape| {
+        let weights = level.references[shape].basis.weights();
+        backend.operator(&sampled[shape].each_ref().map(|part| &part.t() * &weights))
     })?;
-    Ok([to_corners, per_shape_operator(backend, values)?])
+    Ok([to_coarse, per_shape_operator(backend, |shape| sampled[shape][0].clone())?])
 }
 
 /// Whether no boundary sets the level of the pressure.
@@ -37,7 +49,7 @@ pub(super) fn is_closed(cells: &Cells) -> bool {
     !cells.kinds.iter().flat_map(|kind| &kind.conditions).any(|own| own.sets_pressure())
 }
 
-/// The solve from the corners' right sides to their corrections, for stages with γΔt = `span`.
+/// The solve from the functions' right sides to their corrections, for stages with γΔt = `span`.
 pub(super) fn chain(system: &System, span: f64, [input, output]: [Field<1>; 2]) -> Chain {
     let (cells, mesh) = (&system.cells, &system.cells.mesh);
     let (vertices, count) = number_vertices(cells);
@@ -46,41 +58,53 @@ pub(super) fn chain(system: &System, span: f64, [input, output]: [Field<1>; 2]) 
         (corner_functions(shape).derivatives(&rule.points), rule.weights)
     });
 
+    let leak = |boundary: usize, face: Face| match cells.boundaries[boundary].condition {
+        // A far field lets the flow through in proportion to the pressure.
+        Condition::FarField { compressibility, .. } => {
+            let (element, number) = (face.element as usize, usize::from(face.number));
+            let next = (number + 1) % mesh.elements()[element].shape.faces();
+            let [from, to] = [number, next].map(|own| corner(mesh, element, own));
+            let zeta = compressibility.unwrap_or(system.level.far_field_compressibility);
+            0.5 * (to[0] - from[0]).hypot(to[1] - from[1]) / (span * zeta.sqrt())
+        }
+        condition if condition.sets_pressure() => PINNED,
+        _ => 0.0,
+    };
+
     let mut matrix = TriMatI::<f64, u32>::new((count, count));
     for (element, own) in mesh.elements().iter().enumerate() {
         let (corners, vertex) =
             (own.shape.faces(), |corner: usize| vertices[element][corner] as usize);
-        let start = |number: usize| {
-            let face = Face { element: element as u32, number: (number % corners) as u8 };
-            mesh.nodes()[mesh.face_nodes(face)[0] as usize]
-        };
-        let positions = Array2::from_shape_fn((corners, 2), |(corner, d)| start(corner)[d]);
+        let positions =
+            Array2::from_shape_fn((corners, 2), |(own, d)| corner(mesh, element, own)[d]);
         for ((a, b), &value) in stiffness(&positions, &rules[own.shape]).indexed_iter() {
             matrix.add_triplet(vertex(a), vertex(b), value);
         }
         for (face, across) in own.across().iter().enumerate() {
             let &Across::Boundary(index) = across else { continue };
-            let (from, to) = (start(face), start(face + 1));
-            let weight = match cells.boundaries[index as usize].condition {
-                // A far field lets the flow through in proportion to the pressure.
-                Condition::FarField { compressibility, .. } => {
-                    let zeta = compressibility.unwrap_or(system.level.far_field_compressibility);
-                    0.5 * (to[0] - from[0]).hypot(to[1] - from[1]) / (span * zeta.sqrt())
-                }
-                condition if condition.sets_pressure() => PINNED,
-                _ => continue,
-            };
+            let weight = leak(index as usize, Face { element: element as u32, number: face as u8 });
             for end in [vertex(face), vertex((face + 1) % corners)] {
                 matrix.add_triplet(end, end, weight);
             }
         }
     }
 
-    let products = multigrid::v_cycle(matrix.to_csr(), is_closed(cells));
+    // The edges' unknowns come before the vertices', both in the input and in the last product.
+    let edges = Edges::new(cells, system.level.order, leak);
+    let on_edges = edges.inverse.rows();
+    let products = multigrid::v_cycle(matrix.to_csr(), is_closed(cells), &edges.inverse);
     let solution = products.iter().map(|product| product.rows() as u32).sum::<u32>();
-    let entries =
-        vertices.iter().map(|own| own.map(|vertex| [vertex, solution + vertex])).collect();
-    Chain { input, output, entries, inputs: count, products }
+    let size = |shape| functions(shape, system.level.order);
+    let (stride, mut entries) =
+        (cells.kinds.iter().map(|kind| size(kind.shape)).fold(0, usize::max), Vec::new());
+    for (element, own) in mesh.elements().iter().enumerate() {
+        let corners =
+            vertices[element][..own.shape.faces()].iter().map(|own| own + on_edges as u32);
+        let unknowns = corners.chain(edges.unknowns(element, own.shape.faces()));
+        entries.extend(unknowns.map(|unknown| [unknown, solution + unknown]));
+        entries.resize((element + 1) * stride, [0; 2]);
+    }
+    Chain { input, output, entries, stride, inputs: on_edges + count, products }
 }
 
 /// ∫ ∇φ_a·∇φ_b over the straight element with these corners.

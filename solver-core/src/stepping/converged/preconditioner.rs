@@ -33,8 +33,8 @@ pub(super) struct Record {
 pub(super) struct Preconditioner {
     pub blocks: FieldId,
     pub units: Units,
-    /// The corners' right sides and corrections.
-    pub corners: [Field<1>; 2],
+    /// The right sides of the pressure correction, and its solutions.
+    pub coarse: [Field<1>; 2],
     /// The state near which it was built.
     pub state: Field<3>,
     pub record: Option<Record>,
@@ -47,9 +47,10 @@ impl Preconditioner {
         let Coefficients { speed, length, .. } = system.coefficients;
         let (level, backend) = (&system.level, &mut *system.backend);
         let points = level.stencils.iter().map(|own| (3 * own.points).pow(2)).collect();
-        let mut corners = || level.field_on(backend, |stencil| stencil.shape.faces());
+        let mut coarse =
+            || level.field_on(backend, |stencil| poisson::functions(stencil.shape, level.order));
         Ok(Self {
-            corners: [corners()?, corners()?],
+            coarse: [coarse()?, coarse()?],
             blocks: backend.allocate(FieldSize { width: 1, points, narrow: true })?,
             state: level.field(backend)?,
             units: Units { speed, time: length / speed },
@@ -92,9 +93,9 @@ impl Preconditioner {
         drop(linearisation);
         let follows = system.backend.follows();
         if let Some(team) = system.backend.team().filter(|_| follows) {
-            team.receive_chain(self.corners)?;
+            team.receive_chain(self.coarse)?;
         } else {
-            let chain = poisson::chain(system, record.span, self.corners);
+            let chain = poisson::chain(system, record.span, self.coarse);
             system.backend.set_chain(chain)?;
         }
         (self.record, self.built) = (Some(record), true);
