@@ -5,6 +5,10 @@ use crate::problem::Condition;
 use crate::real::Real;
 use crate::vector::Vector;
 
+/// What leaves through a far field departs from the given tangential velocity by at most this
+/// multiple of its normal speed.
+const SLANT: f64 = 4.0;
+
 impl Condition {
     /// The state on the far side. `wave_speed_squared` is a far field's own ζ.
     #[inline(always)]
@@ -25,8 +29,8 @@ impl Condition {
             }
             Self::FixedVelocity => inner.with_velocity(given.velocity()),
             Self::Outflow | Self::FixedPressure => given.with_velocity(velocity),
-            Self::FarField { iterations, .. } => {
-                characteristic_state(inner, given, n, wave_speed_squared, iterations)
+            Self::FarField { iterations, sharp, .. } => {
+                characteristic_state(inner, given, n, wave_speed_squared, iterations, sharp)
             }
         }
     }
@@ -85,6 +89,7 @@ fn characteristic_state<R: Real>(
     n: Pair<R>,
     zeta: R,
     iterations: usize,
+    sharp: bool,
 ) -> State<R> {
     let (v_inner, v_given) = (inner.velocity().dot(n), given.velocity().dot(n));
     let outgoing = inner.pressure() + (v_inner * v_inner + wave(v_inner, zeta).1) * 0.5;
@@ -96,7 +101,14 @@ fn characteristic_state<R: Real>(
         v = v - (spread + incoming - outgoing) / (speed * 2.0);
         (speed, spread) = wave(v, zeta);
     }
-    let upwind = inner.velocity().replaced_where(v_inner, given.velocity());
+    let upwind = if sharp {
+        inner.velocity().replaced_where(v_inner, given.velocity())
+    } else {
+        // With a jump where the flow runs along the boundary, a stage may have no solution.
+        let (along, most) = (Vector([-n[1], n[0]]), v_inner.max(n[0].constant(0.0)) * SLANT);
+        let departure = (inner.velocity() - given.velocity()).dot(along);
+        given.velocity().plus(along, departure.min(most).max(-most))
+    };
     State::new(incoming - (v * v - spread) * 0.5, upwind.plus(n, v - upwind.dot(n)))
 }
 

@@ -309,6 +309,8 @@ pub enum Condition {
         compressibility: Option<f64>,
         /// Newton steps for the outer state.
         iterations: usize,
+        /// Whether the tangential velocity jumps where the flow turns from in to out, as PyFR's.
+        sharp: bool,
     },
 }
 

@@ -9,8 +9,9 @@ use super::{SPACE_AND_TIME, state};
 use crate::case::settings::Value;
 use crate::case::wording::suggest;
 
-const FAR_FIELD: Condition = Condition::FarField { compressibility: None, iterations: 4 };
-const FAR_FIELD_KEYS: &[&str] = &["p", "u", "v", "compressibility", "iterations"];
+const FAR_FIELD: Condition =
+    Condition::FarField { compressibility: None, iterations: 4, sharp: false };
+const FAR_FIELD_KEYS: &[&str] = &["p", "u", "v", "compressibility", "iterations", "sharp"];
 
 /// Each type, with its condition and the keys that it takes.
 const TYPES: &[(&str, (Condition, &[&str]))] = &[
@@ -58,6 +59,7 @@ fn condition(section: Section, viscosity: f64) -> Checked<Condition> {
         Condition::FarField { iterations, .. } => Ok(Condition::FarField {
             compressibility: section.read("compressibility", Item::positive)?,
             iterations: section.read("iterations", |n| n.whole(0..=100))?.unwrap_or(iterations),
+            sharp: section.read("sharp", Item::flag)?.unwrap_or(false),
         }),
         _ => Ok(condition),
     }

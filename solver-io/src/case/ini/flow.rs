@@ -147,6 +147,7 @@ impl Translation<'_> {
                 } else if kind == "far-field" {
                     boundary.need("ac-zeta", "compressibility", Entry::number)?;
                     boundary.carry("niters", "iterations", Entry::number)?;
+                    boundary.set("sharp", Value::Flag(true));
                 }
                 Ok(())
             })?;

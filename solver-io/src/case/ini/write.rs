@@ -172,7 +172,7 @@ fn boundary(text: &mut Text, boundary: &Boundary, own: &Coefficients) {
     };
     text.section(&format!("soln-bcs-{}", boundary.name.to_lowercase())).key("type", kind);
     text.kernel_values(keys, &boundary.values);
-    if let Condition::FarField { compressibility, iterations } = boundary.condition {
+    if let Condition::FarField { compressibility, iterations, .. } = boundary.condition {
         text.real("ac-zeta", compressibility.unwrap_or(own.far_field_compressibility));
         text.key("niters", iterations);
     }

@@ -61,7 +61,8 @@ fn the_solver_sections_reach_the_problem() {
     };
     assert_eq!((inner.method, &inner.pseudo_time), (InnerMethod::PseudoTime, &expected));
 
-    let far_field = Condition::FarField { compressibility: Some(100.0), iterations: 3 };
+    let far_field =
+        Condition::FarField { compressibility: Some(100.0), iterations: 3, sharp: true };
     let conditions: Vec<_> = boundaries.iter().map(|own| own.condition).collect();
     assert_eq!(conditions, [far_field, Condition::Mirror, Condition::Wall]);
     // A constant is a number, not pasted text: 3*A/6 is 1 for A = 1+1.
@@ -299,6 +300,6 @@ fn the_config_for_pyfr_fills_in_what_a_toml_case_leaves_open() {
     assert_eq!(conditions, [Condition::FixedVelocity, Condition::FixedPressure, Condition::Mirror]);
 
     let far_field = ini(&read(CYLINDER, Format::Toml).to_pyfr_config(&own)).problem.boundaries;
-    let expected = Condition::FarField { compressibility: Some(90.0), iterations: 4 };
+    let expected = Condition::FarField { compressibility: Some(90.0), iterations: 4, sharp: true };
     assert_eq!(far_field[1].condition, expected);
 }
