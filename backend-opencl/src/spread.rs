@@ -23,11 +23,7 @@ pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> Spread
     let large = elements >= ELEMENTS_TO_FILL_A_UNIT * device.compute_units;
     let triangles = domain.kind_of.iter().filter(|&&kind| domain.faces[usize::from(kind)] == 3);
     let dense = 2 * triangles.count() > elements;
-    let (mut lanes, mut points_per_item) = if large && dense { (32, 3) } else { (16, 1) };
-    if let Ok(text) = std::env::var("SPREAD") {
-        let (a, b) = text.split_once(',').unwrap();
-        (lanes, points_per_item) = (a.parse().unwrap(), b.parse().unwrap());
-    }
+    let (mut lanes, points_per_item) = if large && dense { (32, 3) } else { (16, 1) };
     let fits = |lanes: usize| {
         (lanes * domain.product_inputs * word_bytes) as u64 <= device.local_memory
             && lanes <= device.max_group_size

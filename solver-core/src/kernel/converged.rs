@@ -30,6 +30,8 @@ pub(crate) struct Precondition {
     pub units: Units,
     /// Integrates against each of the correction's functions, and its derivatives by r and s.
     pub to_coarse: PerShape<OperatorId>,
+/// Whether that also takes the momentum, for a correction of the velocity.
+pub viscous: bool,
     pub coarse: Field<1>,
 }
 
@@ -49,8 +51,11 @@ impl ElementKernel for Precondition {
         let (cofactors, inverse_jacobian) =
             (m.open(level.cofactors), m.open(level.inverse_jacobian));
         let defect = m.scratch(stencil.points);
-        let sources =
-            [m.scratch(stencil.points), m.scratch(stencil.points), m.scratch(stencil.points)];
+        let mut sources = [m.scratch(stencil.points); 5];
+        let sources = &mut sources[..if self.viscous { 5 } else { 3 }];
+        for source in &mut sources[1..] {
+            *source = m.scratch(stencil.points);
+        }
         for at in m.points(stencil.points) {
             let rate = rate.at(m, at);
             let inertia = m.get(forcing, at).velocity().plus(m.get(state, at).velocity(), -by_step);
@@ -60,18 +65,23 @@ impl ElementKernel for Precondition {
             m.set(defect, at, State::new(mass, momentum * time));
 
             let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(cofactors, at, stencil.volume_run);
-            let scale = mass_scale / m.get_shared(inverse_jacobian, at, stencil.volume_run)[0];
-            m.set(sources[0], at, Vector([rate.pressure() * scale]));
+            let jacobian = one / m.get_shared(inverse_jacobian, at, stencil.volume_run)[0];
+            m.set(sources[0], at, Vector([rate.pressure() * mass_scale * jacobian]));
             m.set(sources[1], at, Vector([momentum.dot(Vector([r_x, r_y]))]));
             m.set(sources[2], at, Vector([momentum.dot(Vector([s_x, s_y]))]));
+            if self.viscous {
+                let force = momentum * (jacobian * m.uniform(level.fluid.viscosity.recip()));
+                m.set(sources[3], at, Vector([force[0]]));
+                m.set(sources[4], at, Vector([force[1]]));
+            }
         }
         let (coarse, update) = (m.open(self.coarse), m.open(self.work));
-        m.product(self.to_coarse[stencil.shape], &sources, coarse);
+        m.product(self.to_coarse[stencil.shape], sources, coarse);
         m.own_product(self.blocks, defect, update);
     }
 }
 
-/// Completes an update with the pressure correction, and keeps it and the state that it leads to.
+/// Completes an update with the coarse corrections, and keeps it and the state that it leads to.
 ///
 /// The totals are the integral of its pressure, then its scalar products with itself and with
 /// the earlier ones. The parameter is the pressure's weight in those.
@@ -79,7 +89,8 @@ pub(crate) struct Collect {
     pub level: Arc<Level>,
     pub state: Field<3>,
     pub work: Field<3>,
-    pub from_coarse: PerShape<OperatorId>,
+    /// To the correction of p, and perhaps to those of u and v.
+pub from_coarse: Vec<PerShape<OperatorId>>,
     pub coarse: Field<1>,
     /// The unit of the pressure in `work`.
     pub speed: f64,
@@ -99,16 +110,22 @@ impl ElementKernel for Collect {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let stencil = &self.level.stencils[m.kind()];
-        let (coarse, correction) = (m.open(self.coarse), m.scratch(stencil.points));
-        m.product(self.from_coarse[stencil.shape], &[coarse], correction);
+        let (coarse, mut corrections) = (m.open(self.coarse), [None; 3]);
+        for (correction, operator) in corrections.iter_mut().zip(&self.from_coarse) {
+            let target = *correction.insert(m.scratch(stencil.points));
+m.product(operator[stencil.shape], &[coarse], target);
+        }
         let (state, work, mass) = (m.open(self.state), m.open(self.work), m.open(self.mass));
         let (updates, candidate) = (m.open(self.update), m.open(self.candidate));
         let weighted = m.scratch(stencil.points);
         for at in m.points(stencil.points) {
             let (local, mass) = (m.get(work, at), m.get(mass, at)[0]);
-            let pressure =
-                local.pressure().mul_add(m.uniform(self.speed), m.get(correction, at)[0]);
-            let update = State::new(pressure, local.velocity());
+            let mut update = State::new(local.pressure() * m.uniform(self.speed), local.velocity());
+            for (variable, &correction) in corrections.iter().enumerate() {
+                if let Some(tile) = correction {
+                    update.0[variable] = update[variable] + m.get::<1>(tile, at)[0];
+                }
+            }
             let (next, own) = (m.get(state, at) + update, update * mass);
             m.total(0, Reduction::Sum, own.pressure());
             let own = State::new(own.pressure() * m.parameter(0), own.velocity());

@@ -5,9 +5,7 @@
 //! continuous, and the linear functions of the vertices are only a small part of those.
 
 use ndarray::{Array2, Axis};
-use sprs::TriMatI;
 
-use crate::backend::Sparse;
 use crate::discretisation::{Cells, corner};
 use crate::element::{Basis, PerShape, Shape, invert};
 use crate::mesh::{Across, Face};
@@ -23,6 +21,8 @@ pub(super) struct EdgeFunctions {
     values: Array2<f64>,
     /// Their stiffness matrices for the metric terms rr, rs and ss.
     stiffness: [Array2<f64>; 3],
+/// The integrals of their squares.
+masses: Vec<f64>,
 }
 
 impl EdgeFunctions {
@@ -55,7 +55,8 @@ impl EdgeFunctions {
             conditions[[node, node]] = 1.0;
         }
         let values = invert(conditions).expect("the boundary fixes the rest").select(Axis(1), &own);
-        Self { stiffness: whole.map(|own| values.t().dot(&own).dot(&values)), lattice, values }
+        let masses = paired(&values, &values).diag().to_vec();
+Self { masses, stiffness: whole.map(|own| values.t().dot(&own).dot(&values)), lattice, values }
     }
 
     /// The functions at `points`, and their derivatives by r and s.
@@ -70,8 +71,10 @@ pub(super) struct Edges {
     per_edge: usize,
     /// For each element and face: its edge, and whether it runs against that.
     of_faces: Vec<[(u32, bool); 4]>,
-    /// Solves each edge's own equations.
-    pub inverse: Sparse,
+    /// The rows, columns and values of the matrix that solves each edge's own equations.
+pub inverse: Vec<(usize, usize, f64)>,
+/// The integral of each function's square.
+pub masses: Vec<f64>,
 }
 
 impl Edges {
@@ -80,10 +83,10 @@ impl Edges {
         let (elements, per_edge) = (cells.mesh.elements(), order.saturating_sub(1));
         let functions = PerShape::from_fn(|shape| EdgeFunctions::new(shape, order));
         let mut of_faces = vec![[(u32::MAX, false); 4]; elements.len()];
-        let (mut blocks, mut count) = (Vec::new(), 0);
+        let (mut blocks, mut masses, mut count) = (Vec::new(), Vec::new(), 0);
         for element in cells.domain.kinds.iter().flatten().map(|&element| element as usize) {
-            let (metric, stiffness) =
-                (metric(cells, element), &functions[elements[element].shape].stiffness);
+            let (metric, jacobian) = metric(cells, element);
+let reference = &functions[elements[element].shape];
             for (number, across) in elements[element].across().iter().enumerate() {
                 if of_faces[element][number].0 == u32::MAX {
                     of_faces[element][number].0 = count;
@@ -92,6 +95,7 @@ impl Edges {
                     }
                     count += 1;
                     blocks.resize(count as usize * per_edge * per_edge, 0.0);
+masses.resize(count as usize * per_edge, 0.0);
                 }
                 let own_mass = match *across {
                     Across::Boundary(index) => {
@@ -100,33 +104,36 @@ impl Edges {
                     Across::Face(_) => 0.0,
                 };
                 let unknown = |node| unknown(of_faces[element][number], per_edge, node);
-                for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
+                for node in 0..per_edge {
+masses[unknown(node)] += jacobian * reference.masses[number * per_edge + node];
+}
+for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
                     let pair = [a, b].map(|node| number * per_edge + node);
                     let energy: f64 =
-                        metric.iter().zip(stiffness).map(|(g, own)| g * own[pair]).sum();
+                        metric.iter().zip(&reference.stiffness).map(|(g, own)| g * own[pair]).sum();
                     let mass = if a == b { 2.0 * own_mass / order as f64 } else { 0.0 };
                     blocks[unknown(a) * per_edge + unknown(b) % per_edge] += energy + mass;
                 }
             }
         }
-        let size = count as usize * per_edge;
         
-        let mut inverse = TriMatI::new((size, size));
+        
+        let mut inverse = Vec::new();
         for (edge, block) in blocks.chunks_exact(per_edge.pow(2).max(1)).enumerate() {
             let block =
                 Array2::from_shape_fn((per_edge, per_edge), |(a, b)| block[a * per_edge + b]);
             for ((a, b), &value) in invert(block).iter().flat_map(|own| own.indexed_iter()) {
-                inverse.add_triplet(edge * per_edge + a, edge * per_edge + b, DAMPING * value);
+                inverse.push((edge * per_edge + a, edge * per_edge + b, DAMPING * value));
             }
         }
-        Self { per_edge, of_faces, inverse: inverse.to_csr() }
+        Self { per_edge, of_faces, inverse, masses }
     }
 
     /// The unknown of each of the [`EdgeFunctions`] of an element with so many `faces`.
-    pub fn unknowns(&self, element: usize, faces: usize) -> impl Iterator<Item = u32> {
+    pub fn unknowns(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
         let (own, per_edge) = (self.of_faces[element], self.per_edge);
         (0..faces * per_edge)
-            .map(move |k| unknown(own[k / per_edge], per_edge, k % per_edge) as u32)
+            .map(move |k| unknown(own[k / per_edge], per_edge, k % per_edge))
     }
 }
 
@@ -134,12 +141,12 @@ fn unknown((edge, against): (u32, bool), per_edge: usize, node: usize) -> usize 
     edge as usize * per_edge + if against { per_edge - 1 - node } else { node }
 }
 
-/// J ∇r·∇r, J ∇r·∇s and J ∇s·∇s, of the sides that meet at the first corner.
-fn metric(cells: &Cells, element: usize) -> [f64; 3] {
-    let last = cells.mesh.elements()[element].shape.faces() - 1;
+/// J ∇r·∇r, J ∇r·∇s and J ∇s·∇s, and J itself, of the sides that meet at the first corner.
+fn metric(cells: &Cells, element: usize) -> ([f64; 3], f64) {
+let last = cells.mesh.elements()[element].shape.faces() - 1;
     let [origin, r, s] = [0, 1, last].map(|own| corner(&cells.mesh, element, own));
     let [r, s] = [r, s].map(|end| [end[0] - origin[0], end[1] - origin[1]]);
-    let dot =
-        |a: [f64; 2], b: [f64; 2]| (a[0] * b[0] + a[1] * b[1]) / (r[0] * s[1] - r[1] * s[0]).abs();
-    [dot(s, s), -dot(r, s), dot(r, r)]
+    let area = (r[0] * s[1] - r[1] * s[0]).abs();
+    let dot = |a: [f64; 2], b: [f64; 2]| (a[0] * b[0] + a[1] * b[1]) / area;
+    ([dot(s, s), -dot(r, s), dot(r, r)], 0.25 * area)
 }

@@ -2,10 +2,11 @@
 //! acceleration. `docs/converged.md` explains it.
 
 mod anderson;
+mod coarse;
 mod edges;
 mod multigrid;
-mod poisson;
 mod preconditioner;
+mod vertices;
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,7 @@ use crate::backend::{Field, KernelId};
 use crate::error::BackendError;
 use crate::flow::{Iteration, StepReport};
 use crate::kernel::{Collect, Precondition};
-use crate::problem::Precision;
+use crate::problem::{Boundary, Condition, Precision};
 
 /// The pressure's weight in the norm, at unit speed.
 const PRESSURE_WEIGHT: f64 = 0.1;
@@ -29,9 +30,12 @@ const PRESSURE_WEIGHT: f64 = 0.1;
 const PROGRESS: f64 = 0.8;
 const PATIENCE: usize = 60;
 
-/// A stage that stalls with a smaller update stands, with a warning. No shorter step would help: it
-/// has met rounding, or the jump in PyFR's far field, across which there may be no solution.
+/// A stall below this size stands, with a warning, where no shorter step would help: in the
+/// rounding of single precision, and at the jump in PyFR's far field, which may admit no solution.
 const HARMLESS_STALL: f64 = 3e-5;
+
+/// The same in the rounding of double precision.
+const ROUNDED_STALL: f64 = 1e-11;
 
 /// The names of each stage's increments in the last step and in the one before.
 const INCREMENTS: [[&str; 2]; 3] = [
@@ -71,8 +75,8 @@ impl ConvergedSolver {
         let (level, state, work, forcing) =
             (system.level.clone(), system.state, system.work, system.forcing);
         let (preconditioner, closed) =
-            (Preconditioner::new(system)?, poisson::is_closed(&system.cells));
-        let [to_coarse, from_coarse] = poisson::transfers(system)?;
+            (Preconditioner::new(system)?, coarse::is_closed(&system.cells));
+        let (to_coarse, from_coarse) = preconditioner.corrections.transfers(system)?;
         let mut fields =
             |count| (0..count).map(|_| system.field::<3>()).collect::<Result<Vec<_>, _>>();
         let (updates, candidates, before) = (fields(DEPTH)?, fields(DEPTH)?, fields(1)?[0]);
@@ -95,8 +99,8 @@ impl ConvergedSolver {
             level: level.clone(),
             state,
             work,
-            from_coarse,
-            coarse: preconditioner.coarse[1],
+            from_coarse: from_coarse.clone(),
+coarse: preconditioner.coarse[1],
             speed: preconditioner.units.speed,
             mass: norm.mass,
             update: updates[iteration % DEPTH],
@@ -112,8 +116,9 @@ impl ConvergedSolver {
             blocks,
             units: preconditioner.units,
             to_coarse,
-            coarse,
-        };
+viscous: from_coarse.len() > 1,
+coarse,
+};
         Ok(Self {
             keep_first_guess: system.sum(before, &[state])?,
             precondition: system.prepare(precondition)?,
@@ -152,6 +157,9 @@ impl ConvergedSolver {
             Precision::Single => (1e-5, 1e-6),
         };
         let tolerance = system.problem.inner.tolerance.unwrap_or(default);
+        let jumps = |own: &Boundary| matches!(own.condition, Condition::FarField { sharp: true, .. });
+        let rough = system.problem.precision == Precision::Single || system.cells.boundaries.iter().any(jumps);
+        let floor = if rough { HARMLESS_STALL } else { ROUNDED_STALL };
         let pressure_weight = PRESSURE_WEIGHT / (speed * speed);
         let (mut history, mut best) = (History::default(), (0, f64::INFINITY));
         for iteration in 0.. {
@@ -169,7 +177,7 @@ impl ConvergedSolver {
             if size < PROGRESS * best.1 {
                 best = (iteration, size);
             }
-            let floored = size <= HARMLESS_STALL && iteration >= best.0 + PATIENCE.min(best.0 + 10);
+            let floored = size <= floor && iteration >= best.0 + PATIENCE.min(best.0 + 10);
             match history.mix(rounding) {
                 Some((shares, drift))
                     if size <= tolerance || floored || iteration < best.0 + PATIENCE =>

@@ -17,15 +17,10 @@ const STRONG: f64 = 0.08;
 
 /// The products of a [`crate::backend::Chain`] that take a right side to an approximate solution,
 /// which is the last one's result. A `singular` matrix has the constants as its null space.
-/// Before both right side and solution lie other unknowns, which the last product takes through `beside`.
-pub(super) fn v_cycle(matrix: Sparse, singular: bool, beside: &Sparse) -> Vec<Sparse> {
+/// The right side starts at the entry `first`, and ends the vector.
+pub(super) fn v_cycle(matrix: Sparse, singular: bool, first: usize) -> Vec<Sparse> {
     let mut products = Vec::new();
-    descend(matrix, singular, beside.cols(), &mut products);
-    let last = products.pop().expect("a cycle has a product");
-    let columns = last.cols().max(beside.cols());
-    let widened =
-        |own: &Sparse| side_by_side(&[(0, own), (columns, &Sparse::zero((own.rows(), 0)))]);
-    products.push(sprs::vstack(&[widened(beside).view(), widened(&last).view()]));
+    descend(matrix, singular, first, &mut products);
     products
 }
 
@@ -57,7 +52,7 @@ fn descend(matrix: Sparse, singular: bool, first: usize, products: &mut Vec<Spar
     coarse_solution + coarse_size
 }
 
-fn diagonal_matrix(values: impl Iterator<Item = f64>) -> Sparse {
+pub(super) fn diagonal_matrix(values: impl Iterator<Item = f64>) -> Sparse {
     let values: Vec<f64> = values.collect();
     let size = values.len() as u32;
     Sparse::new((values.len(), values.len()), (0..=size).collect(), (0..size).collect(), values)

@@ -1,6 +1,6 @@
 //! The frozen parts of an iteration: the inverted element blocks and the pressure correction.
 
-use super::poisson;
+use super::coarse::Coarse;
 use crate::backend::{Field, FieldId, FieldSize};
 use crate::element::invert;
 use crate::error::BackendError;
@@ -33,6 +33,7 @@ pub(super) struct Record {
 pub(super) struct Preconditioner {
     pub blocks: FieldId,
     pub units: Units,
+pub corrections: Coarse,
     /// The right sides of the pressure correction, and its solutions.
     pub coarse: [Field<1>; 2],
     /// The state near which it was built.
@@ -45,16 +46,18 @@ pub(super) struct Preconditioner {
 impl Preconditioner {
     pub fn new(system: &mut System) -> Result<Self, BackendError> {
         let Coefficients { speed, length, .. } = system.coefficients;
-        let (level, backend) = (&system.level, &mut *system.backend);
+        let corrections = Coarse::new(system);
+let (level, backend) = (&system.level, &mut *system.backend);
         let points = level.stencils.iter().map(|own| (3 * own.points).pow(2)).collect();
         let mut coarse =
-            || level.field_on(backend, |stencil| poisson::functions(stencil.shape, level.order));
+            || level.field_on(backend, |stencil| corrections.size(stencil.shape));
         Ok(Self {
             coarse: [coarse()?, coarse()?],
             blocks: backend.allocate(FieldSize { width: 1, points, narrow: true })?,
             state: level.field(backend)?,
             units: Units { speed, time: length / speed },
-            record: None,
+            corrections,
+record: None,
             built: false,
         })
     }
@@ -95,7 +98,7 @@ impl Preconditioner {
         if let Some(team) = system.backend.team().filter(|_| follows) {
             team.receive_chain(self.coarse)?;
         } else {
-            let chain = poisson::chain(system, record.span, self.coarse);
+            let chain = self.corrections.chain(system, record.span, self.coarse);
             system.backend.set_chain(chain)?;
         }
         (self.record, self.built) = (Some(record), true);

@@ -1,0 +1,161 @@
+//! The corrections in continuous functions, which carry what the blocks cannot across the mesh.
+//!
+//! The pressure's is a Poisson problem on the vertices, with a Jacobi sweep on the edges. Slow,
+//! viscous flow also gets Cahouet and Chabard's term in the pressure, and a Helmholtz problem for
+//! the velocity. An element's unknowns are then, in order: the pressure on its corners and edges,
+//! the divergence on the same, and u and v on its corners.
+
+use ndarray::{Array2, Axis, concatenate, s};
+use sprs::TriMatI;
+
+use super::edges::{EdgeFunctions, Edges};
+use super::multigrid;
+use super::vertices::{Vertices, corner_functions};
+use crate::backend::{Chain, Field, OperatorId, Sparse};
+use crate::discretisation::{Cells, corner, per_shape_operator};
+use crate::element::{PerShape, Shape};
+use crate::error::BackendError;
+use crate::mesh::Face;
+use crate::problem::Condition;
+use crate::stepping::System;
+
+/// The weight that pins a correction to zero where its variable is given.
+const PINNED: f64 = 1e4;
+
+/// The corrections that a flow gets.
+#[derive(Clone, Copy)]
+pub(super) struct Coarse {
+    order: usize,
+    viscous: bool,
+}
+
+impl Coarse {
+    /// A flow counts as viscous if diffusion outruns it across the shortest side of an element.
+    pub fn new(system: &System) -> Self {
+        let faces = (0..).zip(system.cells.mesh.elements()).flat_map(|(element, own)| {
+            (0..own.shape.faces() as u8).map(move |number| Face { element, number })
+        });
+        let shortest = faces.map(|face| chord(&system.cells, face)).fold(f64::MAX, f64::min);
+        let viscous = system.problem.viscosity > system.coefficients.speed * shortest;
+        let viscous = std::env::var("VI").map_or(viscous, |s| s == "1");
+        Self { order: system.level.order, viscous }
+    }
+
+    /// The unknowns of an element.
+    pub fn size(self, shape: Shape) -> usize {
+        let pressures = shape.faces() * self.order.max(1);
+        if self.viscous { 2 * (pressures + shape.faces()) } else { pressures }
+    }
+
+    /// The operator to the unknowns' right sides, and those from the unknowns to p, or to p, u and v.
+    pub fn transfers(self, system: &mut System) -> Result<(PerShape<OperatorId>, Vec<PerShape<OperatorId>>), BackendError> {
+        let (level, backend) = (&system.level, &mut *system.backend);
+        // At the solution points: the pressure's functions, their derivatives, and those of the
+        // divergence, of u and of v, each in its own columns.
+        let sampled = PerShape::from_fn(|shape| {
+            let (points, linear) = (level.references[shape].basis.points(), corner_functions(shape));
+            let ([by_r, by_s], edges) = (linear.derivatives(points), EdgeFunctions::new(shape, self.order).at(points));
+            let corners = [linear.interpolation(points), by_r, by_s];
+            let pressure = [0, 1, 2].map(|part| concatenate![Axis(1), corners[part], edges[part]]);
+            let placed = |own: &Array2<f64>, first: usize| {
+                let mut all = Array2::zeros((points.len(), self.size(shape)));
+                if first == 0 || self.viscous {
+                    all.slice_mut(s![.., first..first + own.ncols()]).assign(own);
+                }
+                all
+            };
+            let count = pressure[0].ncols();
+            let velocity = [0, shape.faces()].map(|skip| placed(&corners[0], 2 * count + skip));
+            (placed(&pressure[0], count), pressure.each_ref().map(|own| placed(own, 0)), velocity)
+        });
+        let variables = if self.viscous { 3 } else { 1 };
+        let to_coarse = PerShape::try_from_fn(|shape| {
+            let (divergence, [values, by_r, by_s], [u, v]) = &sampled[shape];
+            let weights = level.references[shape].basis.weights();
+            let parts = [&(values + divergence), by_r, by_s, u, v].map(|part| &part.t() * &weights);
+            backend.operator(&parts[..2 + variables])
+        })?;
+        let from_coarse = (0..variables).map(|variable| {
+            per_shape_operator(backend, |shape| {
+                let (_, [p, ..], [u, v]) = &sampled[shape];
+                [p, u, v][variable].clone()
+            })
+        });
+        Ok((to_coarse, from_coarse.collect::<Result<_, _>>()?))
+    }
+
+    /// The solve from the right sides to the unknowns, for stages with γΔt = `span`.
+    pub fn chain(self, system: &System, span: f64, [input, output]: [Field<1>; 2]) -> Chain {
+        let (cells, viscosity) = (&system.cells, system.problem.viscosity);
+        let leak = |boundary: usize, face: Face| match cells.boundaries[boundary].condition {
+            // A far field lets the flow through in proportion to the pressure.
+            Condition::FarField { compressibility, .. } => {
+                let zeta = compressibility.unwrap_or(system.level.far_field_compressibility);
+                0.5 * chord(cells, face) / (span * zeta.sqrt())
+            }
+            condition if condition.sets_pressure() => PINNED,
+            _ => 0.0,
+        };
+        let (vertices, edges) = (Vertices::new(cells), Edges::new(cells, self.order, leak));
+        let (on_vertices, on_edges) = (vertices.masses.len(), edges.masses.len());
+
+        // The vector holds the pressure on edges, the divergence on edges and on vertices, and then
+        // what the multigrid solves for: p, u and v on vertices.
+        let first = if self.viscous { 2 * on_edges + on_vertices } else { on_edges };
+        let mut matrix = vertices.helmholtz(cells, 0.0, leak);
+        let inputs = first + on_vertices * if self.viscous { 3 } else { 1 };
+        let mut direct = edges.inverse.clone();
+        if self.viscous {
+            // The second term keeps the operator above the convection that it leaves out.
+            let inertia = (span * viscosity).recip() + (0.5 * system.coefficients.speed / viscosity).powi(2);
+            let free = [Condition::Outflow, Condition::FixedPressure];
+            let pinned = |boundary: usize, _| if free.contains(&cells.boundaries[boundary].condition) { 0.0 } else { PINNED };
+            let velocity = vertices.helmholtz(cells, inertia, pinned);
+            matrix = block_diagonal(&[&matrix, &velocity, &velocity]);
+            let rows = (0..on_edges).chain(first..first + on_vertices);
+            let cc: f64 = std::env::var("CC").map_or(1.0, |s| s.parse().unwrap());
+            let ce: f64 = std::env::var("CE").map_or(0.3, |s| s.parse().unwrap());
+            for (index, (row, mass)) in rows.zip(edges.masses.iter().chain(&vertices.masses)).enumerate() {
+                direct.push((row, on_edges + index, (if index < on_edges { ce } else { cc }) * viscosity * span / mass));
+            }
+        }
+        let mut products = multigrid::v_cycle(matrix, is_closed(cells), first);
+        let last = products.pop().expect("a cycle has a product");
+        let mut joined = TriMatI::new((inputs, last.cols().max(inputs)));
+        let lowered = last.iter().map(|(&x, (row, column))| (first + row as usize, column as usize, x));
+        lowered.chain(direct).for_each(|(row, column, x)| joined.add_triplet(row, column, x));
+        products.push(joined.to_csr());
+
+        let solution = products.iter().map(Sparse::rows).sum::<usize>();
+        let stride = cells.kinds.iter().map(|kind| self.size(kind.shape)).fold(0, usize::max);
+        let mut entries = Vec::new();
+        for (element, own) in cells.mesh.elements().iter().enumerate() {
+            let faces = own.shape.faces();
+            let corners = |first| vertices.of_corners[element][..faces].iter().map(move |&own| first + own as usize);
+            let sides = |first| edges.unknowns(element, faces).map(move |own| first + own);
+            let scalars = [(first, 0), (2 * on_edges, on_edges)].into_iter().flat_map(|(a, b)| corners(a).chain(sides(b)));
+            let unknowns = scalars.chain([1, 2].into_iter().flat_map(|k| corners(first + k * on_vertices)));
+            entries.extend(unknowns.take(self.size(own.shape)).map(|own| [own as u32, (solution + own) as u32]));
+            entries.resize((element + 1) * stride, [0; 2]);
+        }
+        Chain { input, output, entries, stride, inputs, products }
+    }
+}
+
+/// Whether no boundary sets the level of the pressure.
+pub(super) fn is_closed(cells: &Cells) -> bool {
+    !cells.kinds.iter().flat_map(|kind| &kind.conditions).any(|own| own.sets_pressure())
+}
+
+/// The distance between a face's ends.
+fn chord(cells: &Cells, face: Face) -> f64 {
+    let (element, number) = (face.element as usize, usize::from(face.number));
+    let next = (number + 1) % cells.mesh.elements()[element].shape.faces();
+    let [from, to] = [number, next].map(|own| corner(&cells.mesh, element, own));
+    (to[0] - from[0]).hypot(to[1] - from[1])
+}
+
+fn block_diagonal(blocks: &[&Sparse]) -> Sparse {
+    let row = |own: usize| (0..blocks.len()).map(|k| (k == own).then(|| blocks[k].view())).collect::<Vec<_>>();
+    sprs::bmat(&(0..blocks.len()).map(row).collect::<Vec<_>>())
+}
