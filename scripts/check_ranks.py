@@ -18,7 +18,8 @@ from pathlib import Path
 
 LEAST_EFFICIENCY = 0.7
 MOST_MEMORY = 0.25
-TOLERANCE = "1e-10"
+# Rounding, and the converged solver's default tolerance.
+TOLERANCES = {"pseudo-time": "1e-10", "converged": "3e-7"}
 
 CASE = """
 fluid.viscosity = 0.01
@@ -119,7 +120,7 @@ def agreement(bench: Bench, inner: str, device: str) -> bool:
     runs = [bench.run(ranks, arguments) for ranks in (1, 2)]
     ends = [str(max(run.folder.glob("*.pyfrs"))) for run in runs]
     print(f"{inner}, the cylinder's {Path(ends[0]).name}; {runs[1].device} against 1", flush=True)
-    return subprocess.call([bench.solver, "compare", *ends, "--tol", TOLERANCE]) == 0
+    return subprocess.call([bench.solver, "compare", *ends, "--tol", TOLERANCES[inner]]) == 0
 
 
 def main() -> int:
@@ -127,7 +128,7 @@ def main() -> int:
     parser.add_argument("check", choices=["scaling", "agreement"])
     parser.add_argument("solver", help="the binary")
     parser.add_argument("--launcher", default="mpirun", help="with its flags (default: mpirun)")
-    parser.add_argument("--inner", choices=["pseudo-time", "converged"], help="(default: both)")
+    parser.add_argument("--inner", choices=TOLERANCES, help="(default: both)")
     parser.add_argument("--ranks", type=int, default=8, help="for scaling (default: 8)")
     parser.add_argument("--cells", type=int, default=256, help="along a side (default: 256)")
     parser.add_argument("--device", default="gpu", help="for agreement (default: gpu)")
@@ -140,7 +141,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(str(Path(solver).resolve()), shlex.split(args.launcher), Path(folder))
         bench.call([bench.solver, "example", "cylinder"])
-        for inner in [args.inner] if args.inner else ["pseudo-time", "converged"]:
+        for inner in [args.inner] if args.inner else list(TOLERANCES):
             if args.check == "scaling":
                 passed &= scaling(bench, inner, args.ranks, args.cells)
             else:

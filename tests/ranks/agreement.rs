@@ -95,6 +95,26 @@ fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
     }
 }
 
+/// Oclgrind gets a GPU's layout, with many elements to a work-group, which PoCL does not.
+#[test]
+fn under_oclgrind_which_finds_no_fault() {
+    let folder = periodic([4, 2], PERIODIC);
+    let run = "run --set=space.order=1 --set=time.end=0.02 --set=time.scheme=backward-euler \
+               --inner-tol=1e-3 mesh.msh case.toml -o";
+    let arguments = |more: &'static str| run.split(' ').chain(more.split(' ')).collect::<Vec<_>>();
+    folder.solver(arguments("1 -b cpu")).succeeds();
+    let preludes = [0, 1].map(|rank| {
+        format!(
+            "export OPENCL_DYLIB_PATH=/usr/lib/oclgrind/liboclgrind-rt.so SOLVER_CACHE=
+             exec oclgrind --data-races --num-threads 1 --log log-{rank} \"$0\" \"$@\""
+        )
+    });
+    let preludes = preludes.each_ref().map(String::as_str);
+    unequal_ranks(&folder, &preludes, &arguments("2 -b opencl")).succeeds().says("on Oclgrind");
+    assert_eq!([folder.read("log-0"), folder.read("log-1")], ["", ""]);
+    assert_agree(&folder, ["2", "1"], INNER);
+}
+
 #[test]
 fn each_rank_on_a_node_takes_the_next_device() {
     let folder = channel("case.toml", BUSY);
