@@ -48,3 +48,12 @@ fn a_flow_that_a_force_drives_from_rest_is_the_same_in_other_units() {
     let agree = torques.iter().all(|own| (own - torques[0]).abs() < 1e-6);
     assert!(agree && torques[0] > 1.0, "{torques:?}");
 }
+
+/// The normal velocity on the sides passes through zero, while the tangential one is far from 1.
+#[test]
+fn slow_flow_along_a_far_field_needs_no_retry() {
+    let changes = ["space.order=1", "fluid.viscosity=1", "time.step=0.5", "time.end=5"];
+    let (folder, outcome) = run_example("cylinder", "cylinder", CPU, &changes);
+    outcome.succeeds();
+    assert_eq!(number(&folder, "/retries"), 0.0);
+}

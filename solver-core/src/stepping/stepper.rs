@@ -65,8 +65,8 @@ impl Stepper {
             while self.clock.time < interval.end {
                 self.advance(system, interval.length, interval.end, &mut report)?;
                 interval.length = interval.end - self.clock.time;
+                self.limit = (1.1 * self.limit).min(f64::MAX);
             }
-            self.limit = (1.1 * self.limit).min(f64::MAX);
         } else if system.problem.time.stepping == Stepping::Steady {
             self.settle(system, &mut report)?;
         } else {
