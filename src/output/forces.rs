@@ -1,10 +1,11 @@
 //! Force coefficients after every step, and their history.
 
+use solver_core::element::Rule;
 use solver_core::error::{BackendError, InputError, Origin};
 use solver_core::flow::Flow;
 use solver_core::observe::{Gauge, History, Load, Regime, find_boundary};
 use solver_core::problem::Stepping;
-use solver_io::case::{Forces, Reference};
+use solver_io::case::{Forces, Formula, Reference};
 
 use super::Memory;
 
@@ -30,15 +31,27 @@ pub struct ForceRecord {
 }
 
 /// A gauge on the boundaries that a case names at `origin`.
-pub fn gauge(flow: &Flow, names: &[String], origin: &Origin) -> Result<Gauge, InputError> {
+pub fn gauge(
+    flow: &Flow,
+    names: &[String],
+    origin: &Origin,
+    formula: Formula,
+) -> Result<Gauge, InputError> {
     let boundaries = names.iter().map(|name| find_boundary(flow.mesh(), name, origin));
-    Ok(Gauge::from_common_flux(flow, &boundaries.collect::<Result<Vec<_>, _>>()?))
+    let boundaries: Vec<_> = boundaries.collect::<Result<_, _>>()?;
+    Ok(match formula {
+        Formula::CommonFlux => Gauge::from_common_flux(flow, &boundaries),
+        Formula::Pyfr => {
+            let rule = Rule::default().or_for_order(flow.problem().space.order).on_line();
+            Gauge::from_interior(flow, &boundaries, &rule.expect("each order has its Gauss rule"))
+        }
+    })
 }
 
 impl ForceRecord {
     /// It carries on the history in `memory`, if that is of the same forces.
     pub fn new(wanted: &Forces, flow: &Flow, memory: &Memory) -> Result<Self, InputError> {
-        let gauge = gauge(flow, &wanted.boundaries, &wanted.table.origin)?;
+        let gauge = gauge(flow, &wanted.boundaries, &wanted.table.origin, wanted.formula)?;
         let (latest, history) = ([f64::NAN; COLUMNS.len()], History::default());
         let mut record = Self { wanted: wanted.clone(), gauge, latest, history };
         let saved = memory.get(&record.key()).and_then(|list| list.strip_prefix(&record.scales()));

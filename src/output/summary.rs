@@ -7,6 +7,7 @@ use solver_core::error::BackendError;
 use solver_core::flow::{Flow, StepReport};
 use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
 use solver_core::problem::Stepping;
+use solver_io::case::Formula;
 
 use super::folder::write_whole;
 use super::forces::{COLUMNS, ForceRecord};
@@ -196,7 +197,8 @@ fn forces_lines(forces: &ForceRecord, regime: &Regime) -> String {
     let [drag, lift, ..] = forces.latest();
     let scales =
         if forces.wanted.reference.is_some() { "" } else { " (for a length and speed of 1)" };
-    let first = format!("{}: Cd = {drag:.6}, Cl = {lift:.6}{scales}", forces.wanted.name);
+    let formula = if forces.wanted.formula == Formula::Pyfr { ", by PyFR's formula" } else { "" };
+    let first = format!("{}: Cd = {drag:.6}, Cl = {lift:.6}{scales}{formula}", forces.wanted.name);
     let over = |periods: &Periods| {
         let ([drag, lift, _], [from, to]) = (periods.coefficients, periods.span);
         let amplitude = 0.5 * (lift.extremes.max.value - lift.extremes.min.value);

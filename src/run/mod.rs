@@ -113,8 +113,14 @@ fn march(
         tally.add(&report);
         if let (Some(residual), 1) = (report.unconverged, tally.unconverged_steps) {
             let (cause, remedy) = match flow.problem().inner.method {
-                InnerMethod::PseudoTime => ("reached the cap on inner iterations", "raise the cap, or use --inner converged"),
-                InnerMethod::Converged => ("stalled", "that is rounding, or the jump in PyFR's far field; raise --inner-tol"),
+                InnerMethod::PseudoTime => (
+                    "reached the cap on inner iterations",
+                    "raise the cap, or use --inner converged",
+                ),
+                InnerMethod::Converged => (
+                    "stalled",
+                    "that is rounding, or the jump in PyFR's far field; raise --inner-tol",
+                ),
             };
             console.warn(format!(
                 "step {} {cause} with a residual of {residual:.2e}, so it is not converged; the \

@@ -30,8 +30,8 @@ pub(crate) struct Precondition {
     pub units: Units,
     /// Integrates against each of the correction's functions, and its derivatives by r and s.
     pub to_coarse: PerShape<OperatorId>,
-/// Whether that also takes the momentum, for a correction of the velocity.
-pub viscous: bool,
+    /// Whether that also takes the momentum, for a correction of the velocity.
+    pub viscous: bool,
     pub coarse: Field<1>,
 }
 
@@ -90,7 +90,7 @@ pub(crate) struct Collect {
     pub state: Field<3>,
     pub work: Field<3>,
     /// To the correction of p, and perhaps to those of u and v.
-pub from_coarse: Vec<PerShape<OperatorId>>,
+    pub from_coarse: Vec<PerShape<OperatorId>>,
     pub coarse: Field<1>,
     /// The unit of the pressure in `work`.
     pub speed: f64,
@@ -113,7 +113,7 @@ impl ElementKernel for Collect {
         let (coarse, mut corrections) = (m.open(self.coarse), [None; 3]);
         for (correction, operator) in corrections.iter_mut().zip(&self.from_coarse) {
             let target = *correction.insert(m.scratch(stencil.points));
-m.product(operator[stencil.shape], &[coarse], target);
+            m.product(operator[stencil.shape], &[coarse], target);
         }
         let (state, work, mass) = (m.open(self.state), m.open(self.work), m.open(self.mass));
         let (updates, candidate) = (m.open(self.update), m.open(self.candidate));

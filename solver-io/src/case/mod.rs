@@ -24,8 +24,8 @@ use solver_core::problem::{Coefficients, InnerMethod, Precision, Problem};
 
 pub use given::Format;
 pub use outputs::{
-    Averages, Command, Distribution, Errors, Forces, Integrals, Line, Named, Outputs, Points,
-    Probes, PyfrForces, Reference, Residuals, Series, Snapshots, Table,
+    Averages, Command, Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs,
+    Points, Probes, PyfrForces, Reference, Residuals, Series, Snapshots, Table,
 };
 pub use pattern::Pattern;
 

@@ -2,6 +2,8 @@
 
 use solver_core::problem::{InnerMethod, Norm, Precision, PseudoScheme, Scheme};
 
+use super::Formula;
+
 pub(super) type Names<T> = &'static [(&'static str, T)];
 
 pub(super) const PRECISIONS: Names<Precision> =
@@ -25,6 +27,9 @@ pub(super) const PSEUDO_SCHEMES: Names<PseudoScheme> = &[
 ];
 
 pub(super) const NORMS: Names<Norm> = &[("l2", Norm::L2), ("uniform", Norm::Uniform)];
+
+pub(super) const FORMULAS: Names<Formula> =
+    &[("common-flux", Formula::CommonFlux), ("pyfr", Formula::Pyfr)];
 
 /// The keys of the state's variables.
 pub(super) const STATE: [&str; 3] = ["p", "u", "v"];

@@ -140,7 +140,17 @@ pub struct Reference {
     pub speed: f64,
 }
 
-/// Drag, lift and moment coefficients of a set of boundaries, from the common flux.
+/// Where the stress on a wall is taken from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Formula {
+    /// What the scheme conserves.
+    #[default]
+    CommonFlux,
+    /// The polynomials inside the elements.
+    Pyfr,
+}
+
+/// Drag, lift and moment coefficients of a set of boundaries.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Forces {
     /// Its key in the summary.
@@ -149,6 +159,8 @@ pub struct Forces {
     pub boundaries: Vec<String>,
     /// The scales. Without them both are 1, and the summary says so.
     pub reference: Option<Reference>,
+    /// How they are taken.
+    pub formula: Formula,
     /// The point about which moments are taken.
     pub centre: [f64; 2],
     /// The history.

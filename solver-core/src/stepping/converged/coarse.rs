@@ -48,13 +48,18 @@ impl Coarse {
     }
 
     /// The operator to the unknowns' right sides, and those from the unknowns to p, or to p, u and v.
-    pub fn transfers(self, system: &mut System) -> Result<(PerShape<OperatorId>, Vec<PerShape<OperatorId>>), BackendError> {
+    pub fn transfers(
+        self,
+        system: &mut System,
+    ) -> Result<(PerShape<OperatorId>, Vec<PerShape<OperatorId>>), BackendError> {
         let (level, backend) = (&system.level, &mut *system.backend);
         // At the solution points: the pressure's functions, their derivatives, and those of the
         // divergence, of u and of v, each in its own columns.
         let sampled = PerShape::from_fn(|shape| {
-            let (points, linear) = (level.references[shape].basis.points(), corner_functions(shape));
-            let ([by_r, by_s], edges) = (linear.derivatives(points), EdgeFunctions::new(shape, self.order).at(points));
+            let (points, linear) =
+                (level.references[shape].basis.points(), corner_functions(shape));
+            let ([by_r, by_s], edges) =
+                (linear.derivatives(points), EdgeFunctions::new(shape, self.order).at(points));
             let corners = [linear.interpolation(points), by_r, by_s];
             let pressure = [0, 1, 2].map(|part| concatenate![Axis(1), corners[part], edges[part]]);
             let placed = |own: &Array2<f64>, first: usize| {
@@ -107,22 +112,32 @@ impl Coarse {
         let mut direct = edges.inverse.clone();
         if self.viscous {
             // The second term keeps the operator above the convection that it leaves out.
-            let inertia = (span * viscosity).recip() + (0.5 * system.coefficients.speed / viscosity).powi(2);
+            let inertia =
+                (span * viscosity).recip() + (0.5 * system.coefficients.speed / viscosity).powi(2);
             let free = [Condition::Outflow, Condition::FixedPressure];
-            let pinned = |boundary: usize, _| if free.contains(&cells.boundaries[boundary].condition) { 0.0 } else { PINNED };
+            let pinned = |boundary: usize, _| {
+                if free.contains(&cells.boundaries[boundary].condition) { 0.0 } else { PINNED }
+            };
             let velocity = vertices.helmholtz(cells, inertia, pinned);
             matrix = block_diagonal(&[&matrix, &velocity, &velocity]);
             let rows = (0..on_edges).chain(first..first + on_vertices);
             let cc: f64 = std::env::var("CC").map_or(1.0, |s| s.parse().unwrap());
             let ce: f64 = std::env::var("CE").map_or(0.3, |s| s.parse().unwrap());
-            for (index, (row, mass)) in rows.zip(edges.masses.iter().chain(&vertices.masses)).enumerate() {
-                direct.push((row, on_edges + index, (if index < on_edges { ce } else { cc }) * viscosity * span / mass));
+            for (index, (row, mass)) in
+                rows.zip(edges.masses.iter().chain(&vertices.masses)).enumerate()
+            {
+                direct.push((
+                    row,
+                    on_edges + index,
+                    (if index < on_edges { ce } else { cc }) * viscosity * span / mass,
+                ));
             }
         }
         let mut products = multigrid::v_cycle(matrix, is_closed(cells), first);
         let last = products.pop().expect("a cycle has a product");
         let mut joined = TriMatI::new((inputs, last.cols().max(inputs)));
-        let lowered = last.iter().map(|(&x, (row, column))| (first + row as usize, column as usize, x));
+        let lowered =
+            last.iter().map(|(&x, (row, column))| (first + row as usize, column as usize, x));
         lowered.chain(direct).for_each(|(row, column, x)| joined.add_triplet(row, column, x));
         products.push(joined.to_csr());
 
@@ -131,11 +146,20 @@ impl Coarse {
         let mut entries = Vec::new();
         for (element, own) in cells.mesh.elements().iter().enumerate() {
             let faces = own.shape.faces();
-            let corners = |first| vertices.of_corners[element][..faces].iter().map(move |&own| first + own as usize);
+            let corners = |first| {
+                vertices.of_corners[element][..faces].iter().map(move |&own| first + own as usize)
+            };
             let sides = |first| edges.unknowns(element, faces).map(move |own| first + own);
-            let scalars = [(first, 0), (2 * on_edges, on_edges)].into_iter().flat_map(|(a, b)| corners(a).chain(sides(b)));
-            let unknowns = scalars.chain([1, 2].into_iter().flat_map(|k| corners(first + k * on_vertices)));
-            entries.extend(unknowns.take(self.size(own.shape)).map(|own| [own as u32, (solution + own) as u32]));
+            let scalars = [(first, 0), (2 * on_edges, on_edges)]
+                .into_iter()
+                .flat_map(|(a, b)| corners(a).chain(sides(b)));
+            let unknowns =
+                scalars.chain([1, 2].into_iter().flat_map(|k| corners(first + k * on_vertices)));
+            entries.extend(
+                unknowns
+                    .take(self.size(own.shape))
+                    .map(|own| [own as u32, (solution + own) as u32]),
+            );
             entries.resize((element + 1) * stride, [0; 2]);
         }
         Chain { input, output, entries, stride, inputs, products }
@@ -156,6 +180,8 @@ fn chord(cells: &Cells, face: Face) -> f64 {
 }
 
 fn block_diagonal(blocks: &[&Sparse]) -> Sparse {
-    let row = |own: usize| (0..blocks.len()).map(|k| (k == own).then(|| blocks[k].view())).collect::<Vec<_>>();
+    let row = |own: usize| {
+        (0..blocks.len()).map(|k| (k == own).then(|| blocks[k].view())).collect::<Vec<_>>()
+    };
     sprs::bmat(&(0..blocks.len()).map(row).collect::<Vec<_>>())
 }

@@ -21,8 +21,8 @@ pub(super) struct EdgeFunctions {
     values: Array2<f64>,
     /// Their stiffness matrices for the metric terms rr, rs and ss.
     stiffness: [Array2<f64>; 3],
-/// The integrals of their squares.
-masses: Vec<f64>,
+    /// The integrals of their squares.
+    masses: Vec<f64>,
 }
 
 impl EdgeFunctions {
@@ -56,7 +56,12 @@ impl EdgeFunctions {
         }
         let values = invert(conditions).expect("the boundary fixes the rest").select(Axis(1), &own);
         let masses = paired(&values, &values).diag().to_vec();
-Self { masses, stiffness: whole.map(|own| values.t().dot(&own).dot(&values)), lattice, values }
+        Self {
+            masses,
+            stiffness: whole.map(|own| values.t().dot(&own).dot(&values)),
+            lattice,
+            values,
+        }
     }
 
     /// The functions at `points`, and their derivatives by r and s.
@@ -72,9 +77,9 @@ pub(super) struct Edges {
     /// For each element and face: its edge, and whether it runs against that.
     of_faces: Vec<[(u32, bool); 4]>,
     /// The rows, columns and values of the matrix that solves each edge's own equations.
-pub inverse: Vec<(usize, usize, f64)>,
-/// The integral of each function's square.
-pub masses: Vec<f64>,
+    pub inverse: Vec<(usize, usize, f64)>,
+    /// The integral of each function's square.
+    pub masses: Vec<f64>,
 }
 
 impl Edges {
@@ -86,7 +91,7 @@ impl Edges {
         let (mut blocks, mut masses, mut count) = (Vec::new(), Vec::new(), 0);
         for element in cells.domain.kinds.iter().flatten().map(|&element| element as usize) {
             let (metric, jacobian) = metric(cells, element);
-let reference = &functions[elements[element].shape];
+            let reference = &functions[elements[element].shape];
             for (number, across) in elements[element].across().iter().enumerate() {
                 if of_faces[element][number].0 == u32::MAX {
                     of_faces[element][number].0 = count;
@@ -95,7 +100,7 @@ let reference = &functions[elements[element].shape];
                     }
                     count += 1;
                     blocks.resize(count as usize * per_edge * per_edge, 0.0);
-masses.resize(count as usize * per_edge, 0.0);
+                    masses.resize(count as usize * per_edge, 0.0);
                 }
                 let own_mass = match *across {
                     Across::Boundary(index) => {
@@ -105,9 +110,9 @@ masses.resize(count as usize * per_edge, 0.0);
                 };
                 let unknown = |node| unknown(of_faces[element][number], per_edge, node);
                 for node in 0..per_edge {
-masses[unknown(node)] += jacobian * reference.masses[number * per_edge + node];
-}
-for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
+                    masses[unknown(node)] += jacobian * reference.masses[number * per_edge + node];
+                }
+                for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
                     let pair = [a, b].map(|node| number * per_edge + node);
                     let energy: f64 =
                         metric.iter().zip(&reference.stiffness).map(|(g, own)| g * own[pair]).sum();
@@ -116,8 +121,7 @@ for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
                 }
             }
         }
-        
-        
+
         let mut inverse = Vec::new();
         for (edge, block) in blocks.chunks_exact(per_edge.pow(2).max(1)).enumerate() {
             let block =
@@ -132,8 +136,7 @@ for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
     /// The unknown of each of the [`EdgeFunctions`] of an element with so many `faces`.
     pub fn unknowns(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
         let (own, per_edge) = (self.of_faces[element], self.per_edge);
-        (0..faces * per_edge)
-            .map(move |k| unknown(own[k / per_edge], per_edge, k % per_edge))
+        (0..faces * per_edge).map(move |k| unknown(own[k / per_edge], per_edge, k % per_edge))
     }
 }
 
@@ -143,7 +146,7 @@ fn unknown((edge, against): (u32, bool), per_edge: usize, node: usize) -> usize 
 
 /// J ∇r·∇r, J ∇r·∇s and J ∇s·∇s, and J itself, of the sides that meet at the first corner.
 fn metric(cells: &Cells, element: usize) -> ([f64; 3], f64) {
-let last = cells.mesh.elements()[element].shape.faces() - 1;
+    let last = cells.mesh.elements()[element].shape.faces() - 1;
     let [origin, r, s] = [0, 1, last].map(|own| corner(&cells.mesh, element, own));
     let [r, s] = [r, s].map(|end| [end[0] - origin[0], end[1] - origin[1]]);
     let area = (r[0] * s[1] - r[1] * s[0]).abs();

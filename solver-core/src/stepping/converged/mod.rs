@@ -100,7 +100,7 @@ impl ConvergedSolver {
             state,
             work,
             from_coarse: from_coarse.clone(),
-coarse: preconditioner.coarse[1],
+            coarse: preconditioner.coarse[1],
             speed: preconditioner.units.speed,
             mass: norm.mass,
             update: updates[iteration % DEPTH],
@@ -116,9 +116,9 @@ coarse: preconditioner.coarse[1],
             blocks,
             units: preconditioner.units,
             to_coarse,
-viscous: from_coarse.len() > 1,
-coarse,
-};
+            viscous: from_coarse.len() > 1,
+            coarse,
+        };
         Ok(Self {
             keep_first_guess: system.sum(before, &[state])?,
             precondition: system.prepare(precondition)?,
@@ -157,8 +157,10 @@ coarse,
             Precision::Single => (1e-5, 1e-6),
         };
         let tolerance = system.problem.inner.tolerance.unwrap_or(default);
-        let jumps = |own: &Boundary| matches!(own.condition, Condition::FarField { sharp: true, .. });
-        let rough = system.problem.precision == Precision::Single || system.cells.boundaries.iter().any(jumps);
+        let jumps =
+            |own: &Boundary| matches!(own.condition, Condition::FarField { sharp: true, .. });
+        let rough = system.problem.precision == Precision::Single
+            || system.cells.boundaries.iter().any(jumps);
         let floor = if rough { HARMLESS_STALL } else { ROUNDED_STALL };
         let pressure_weight = PRESSURE_WEIGHT / (speed * speed);
         let (mut history, mut best) = (History::default(), (0, f64::INFINITY));

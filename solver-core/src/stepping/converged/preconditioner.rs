@@ -33,7 +33,7 @@ pub(super) struct Record {
 pub(super) struct Preconditioner {
     pub blocks: FieldId,
     pub units: Units,
-pub corrections: Coarse,
+    pub corrections: Coarse,
     /// The right sides of the pressure correction, and its solutions.
     pub coarse: [Field<1>; 2],
     /// The state near which it was built.
@@ -47,17 +47,16 @@ impl Preconditioner {
     pub fn new(system: &mut System) -> Result<Self, BackendError> {
         let Coefficients { speed, length, .. } = system.coefficients;
         let corrections = Coarse::new(system);
-let (level, backend) = (&system.level, &mut *system.backend);
+        let (level, backend) = (&system.level, &mut *system.backend);
         let points = level.stencils.iter().map(|own| (3 * own.points).pow(2)).collect();
-        let mut coarse =
-            || level.field_on(backend, |stencil| corrections.size(stencil.shape));
+        let mut coarse = || level.field_on(backend, |stencil| corrections.size(stencil.shape));
         Ok(Self {
             coarse: [coarse()?, coarse()?],
             blocks: backend.allocate(FieldSize { width: 1, points, narrow: true })?,
             state: level.field(backend)?,
             units: Units { speed, time: length / speed },
             corrections,
-record: None,
+            record: None,
             built: false,
         })
     }

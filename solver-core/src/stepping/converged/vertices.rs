@@ -30,8 +30,11 @@ impl Vertices {
         });
         let (mut matrix, mut masses) = (TriMatI::new((count, count)), vec![0.0; count]);
         for (element, own) in cells.mesh.elements().iter().enumerate() {
-            let (corners, vertex) = (own.shape.faces(), |own: usize| of_corners[element][own] as usize);
-            let positions = Array2::from_shape_fn((corners, 2), |(own, d)| corner(&cells.mesh, element, own)[d]);
+            let (corners, vertex) =
+                (own.shape.faces(), |own: usize| of_corners[element][own] as usize);
+            let positions = Array2::from_shape_fn((corners, 2), |(own, d)| {
+                corner(&cells.mesh, element, own)[d]
+            });
             let (own, area) = stiffness(&positions, &rules[own.shape]);
             own.indexed_iter().for_each(|((a, b), &x)| matrix.add_triplet(vertex(a), vertex(b), x));
             (0..corners).for_each(|own| masses[vertex(own)] += area / corners as f64);
@@ -40,12 +43,20 @@ impl Vertices {
     }
 
     /// The matrix of −∇² + `inertia`, with the weight `on_boundary` at both ends of each such face.
-    pub fn helmholtz(&self, cells: &Cells, inertia: f64, on_boundary: impl Fn(usize, Face) -> f64) -> Sparse {
+    pub fn helmholtz(
+        &self,
+        cells: &Cells,
+        inertia: f64,
+        on_boundary: impl Fn(usize, Face) -> f64,
+    ) -> Sparse {
         let mut diagonal: Vec<f64> = self.masses.iter().map(|mass| mass * inertia).collect();
         for (element, own) in cells.mesh.elements().iter().enumerate() {
             for (number, across) in own.across().iter().enumerate() {
                 let &Across::Boundary(index) = across else { continue };
-                let weight = on_boundary(index as usize, Face { element: element as u32, number: number as u8 });
+                let weight = on_boundary(
+                    index as usize,
+                    Face { element: element as u32, number: number as u8 },
+                );
                 for end in [number, (number + 1) % own.shape.faces()] {
                     diagonal[self.of_corners[element][end] as usize] += weight;
                 }
@@ -67,8 +78,8 @@ fn stiffness(
             [by_r, by_s].map(|own| [0, 1].map(|d| own.dot(&corners.column(d))));
         let gradient = |a: usize| [y_s * by_r[a] - y_r * by_s[a], x_r * by_s[a] - x_s * by_r[a]];
         let jacobian = (x_r * y_s - x_s * y_r).abs();
-let scale = weight / jacobian;
-area += weight * jacobian;
+        let scale = weight / jacobian;
+        area += weight * jacobian;
         for ((a, b), sum) in sum.indexed_iter_mut() {
             *sum += scale * (gradient(a)[0] * gradient(b)[0] + gradient(a)[1] * gradient(b)[1]);
         }

@@ -20,6 +20,8 @@ use access::{Checked, Item, Section};
 
 const SPACE_AND_TIME: &[&str] = FLOW_VARIABLES.split_at(3).0;
 
+const OUTPUT_KEYS: &[&str] = &["fields", "fields-every", "vtu", "force-formula"];
+
 pub(super) fn case(given: Given) -> Checked<Case> {
     let mut remarks = Vec::new();
     let settings = given.settings(&mut remarks)?;

@@ -9,12 +9,12 @@ use solver_core::problem::{Condition, Problem};
 
 use super::access::{Checked, Item, Section};
 use super::boundaries::Directory;
-use super::{SPACE_AND_TIME, given_state, region, space};
-use crate::case::names::STATE;
+use super::{OUTPUT_KEYS, SPACE_AND_TIME, given_state, region, space};
+use crate::case::names::{FORMULAS, STATE};
 use crate::case::settings::Value;
 use crate::case::{
-    Distribution, Errors, Forces, Integrals, Line, Named, Outputs, Points, Probes, PyfrForces,
-    Reference, Residuals, Table,
+    Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs, Points, Probes,
+    PyfrForces, Reference, Residuals, Table,
 };
 
 const TABLE: &[&str] = &["file", "header", "every-steps"];
@@ -27,7 +27,10 @@ const MAX_EXPRESSIONS: usize = 1000;
 
 /// All outputs but the series of fields.
 pub(super) fn read(root: Section, problem: &Problem) -> Checked<Outputs> {
+    let formula =
+        root.section("output", OUTPUT_KEYS)?.read("force-formula", |own| own.word(FORMULAS))?;
     let mut reader = Reader {
+        formula: formula.unwrap_or_default(),
         boundaries: Directory::new(&problem.boundaries),
         order: problem.space.order,
         files: HashMap::new(),
@@ -68,6 +71,7 @@ pub(super) fn read(root: Section, problem: &Problem) -> Checked<Outputs> {
 struct Reader<'a> {
     boundaries: Directory<'a>,
     order: usize,
+    formula: Formula,
     /// Who writes each file: as a whole, or dataset by dataset.
     files: HashMap<PathBuf, HashMap<Option<String>, Origin>>,
 }
@@ -85,6 +89,7 @@ impl Reader<'_> {
             name: name.to_owned(),
             boundaries: self.boundaries.listed(name, section)?,
             reference,
+            formula: self.formula,
             centre: section.read("centre", Item::point)?.unwrap_or_default(),
             table: self.table(section, &format!("forces-{name}"))?,
         })
@@ -107,7 +112,14 @@ impl Reader<'_> {
             let (origin, file) = (wall.origin.clone(), csv(&stem));
             let table = Table { origin, file, every: 1, header: true, dataset: None };
             let boundaries = vec![wall.name.clone()];
-            forces.push(Forces { name, boundaries, reference: None, centre: [0.0; 2], table });
+            forces.push(Forces {
+                name,
+                boundaries,
+                reference: None,
+                formula: self.formula,
+                centre: [0.0; 2],
+                table,
+            });
         }
     }
 

@@ -20,6 +20,7 @@ const PLUGINS: &[&str] = &[
 impl<'a> Translation<'a> {
     pub(super) fn plugins(&mut self) -> Read<()> {
         self.imply(&["output", "fields"], Value::Flag(false));
+        self.imply(&["output", "force-formula"], "pyfr".into());
         for (name, section) in self.prefixed("soln-plugin-") {
             let (plugin, suffix) = name.split_once('-').unwrap_or((name, ""));
             match plugin {
