@@ -22,6 +22,9 @@ use crate::stepping::System;
 /// The weight that pins a correction to zero where its variable is given.
 const PINNED: f64 = 1e4;
 
+/// The edges' share of the viscous term, as they overlap with the vertices. 0.1 and 0.6 do worse.
+const EDGE_SHARE: f64 = 0.3;
+
 /// The corrections that a flow gets.
 #[derive(Clone, Copy)]
 pub(super) struct Coarse {
@@ -30,14 +33,13 @@ pub(super) struct Coarse {
 }
 
 impl Coarse {
-    /// A flow counts as viscous if diffusion outruns it across the shortest side of an element.
+    /// A flow counts as viscous if diffusion is about as fast as it across the shortest side of an element.
     pub fn new(system: &System) -> Self {
         let faces = (0..).zip(system.cells.mesh.elements()).flat_map(|(element, own)| {
             (0..own.shape.faces() as u8).map(move |number| Face { element, number })
         });
         let shortest = faces.map(|face| chord(&system.cells, face)).fold(f64::MAX, f64::min);
-        let viscous = system.problem.viscosity > system.coefficients.speed * shortest;
-        let viscous = std::env::var("VI").map_or(viscous, |s| s == "1");
+        let viscous = system.problem.viscosity > 0.5 * system.coefficients.speed * shortest;
         Self { order: system.level.order, viscous }
     }
 
@@ -121,15 +123,13 @@ impl Coarse {
             let velocity = vertices.helmholtz(cells, inertia, pinned);
             matrix = block_diagonal(&[&matrix, &velocity, &velocity]);
             let rows = (0..on_edges).chain(first..first + on_vertices);
-            let cc: f64 = std::env::var("CC").map_or(1.0, |s| s.parse().unwrap());
-            let ce: f64 = std::env::var("CE").map_or(0.3, |s| s.parse().unwrap());
             for (index, (row, mass)) in
                 rows.zip(edges.masses.iter().chain(&vertices.masses)).enumerate()
             {
                 direct.push((
                     row,
                     on_edges + index,
-                    (if index < on_edges { ce } else { cc }) * viscosity * span / mass,
+                    (if index < on_edges { EDGE_SHARE } else { 1.0 }) * viscosity * span / mass,
                 ));
             }
         }
