@@ -38,7 +38,7 @@ impl Word for f32 {
 }
 
 /// An entry of an element's own matrix: the upper half of an `f32`. Those matrices are most of an
-/// iteration's memory traffic, and more digits in a preconditioner save no iterations.
+/// iteration's memory traffic, and a preconditioner seldom needs more digits.
 pub type Narrow = half::bf16;
 
 impl Word for Narrow {

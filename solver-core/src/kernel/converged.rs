@@ -20,6 +20,7 @@ pub(crate) struct Units {
 
 /// A second pass: replaces the divergence by the block-Jacobi update, and forms the element's part
 /// of the pressure correction's right side. The parameters are γ and Δt.
+#[derive(Clone)]
 pub(crate) struct Precondition {
     pub level: Arc<Level>,
     pub state: Field<3>,
@@ -27,6 +28,8 @@ pub(crate) struct Precondition {
     pub work: Field<3>,
     /// The damped inverse of each element's block, in the flow's own `units`.
     pub blocks: FieldId,
+    /// Their further digits.
+    pub remainders: Option<FieldId>,
     pub units: Units,
     /// Integrates against each of the correction's functions, and its derivatives by r and s.
     pub to_coarse: PerShape<OperatorId>,
@@ -77,7 +80,16 @@ impl ElementKernel for Precondition {
         }
         let (coarse, update) = (m.open(self.coarse), m.open(self.work));
         m.product(self.to_coarse[stencil.shape], sources, coarse);
-        m.own_product(self.blocks, defect, update);
+        let Some(remainders) = self.remainders else {
+            return m.own_product(self.blocks, defect, update);
+        };
+        let (most, rest) = (m.scratch(stencil.points), m.scratch(stencil.points));
+        m.own_product(self.blocks, defect, most);
+        m.own_product(remainders, defect, rest);
+        for at in m.points(stencil.points) {
+            let whole = m.get(most, at) + m.get(rest, at);
+            m.set(update, at, whole);
+        }
     }
 }
 

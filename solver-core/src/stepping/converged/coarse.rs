@@ -13,7 +13,7 @@ use super::multigrid;
 use super::vertices::{Vertices, corner_functions};
 use crate::backend::{Chain, Field, OperatorId, Sparse};
 use crate::discretisation::{Cells, corner, per_shape_operator};
-use crate::element::{PerShape, Shape};
+use crate::element::{Basis, PerShape, Shape};
 use crate::error::BackendError;
 use crate::mesh::Face;
 use crate::problem::Condition;
@@ -22,14 +22,23 @@ use crate::stepping::System;
 /// The weight that pins a correction to zero where its variable is given.
 const PINNED: f64 = 1e4;
 
-/// The edges' share of the viscous term, as they overlap with the vertices. 0.1 and 0.6 do worse.
-const EDGE_SHARE: f64 = 0.3;
+/// The edges overlap with each other and with the blocks. From 0.2 to 0.5 do about equally well.
+const EDGE_DAMPING: f64 = 0.4;
 
 /// The corrections that a flow gets.
 #[derive(Clone, Copy)]
 pub(super) struct Coarse {
     order: usize,
-    viscous: bool,
+    pub viscous: bool,
+    pub longest_side: f64,
+}
+
+/// The functions of an element's unknowns at its solution points, with a column for each unknown.
+struct Sampled {
+    /// With their derivatives by r and s.
+    pressure: [Array2<f64>; 3],
+    divergence: Array2<f64>,
+    velocity: [Array2<f64>; 2],
 }
 
 impl Coarse {
@@ -38,9 +47,11 @@ impl Coarse {
         let faces = (0..).zip(system.cells.mesh.elements()).flat_map(|(element, own)| {
             (0..own.shape.faces() as u8).map(move |number| Face { element, number })
         });
-        let shortest = faces.map(|face| chord(&system.cells, face)).fold(f64::MAX, f64::min);
+        let sides = faces.map(|face| chord(&system.cells, face));
+        let [shortest, longest_side] =
+            sides.fold([f64::MAX, 0.0], |[a, b], side| [a.min(side), b.max(side)]);
         let viscous = system.problem.viscosity > 0.5 * system.coefficients.speed * shortest;
-        Self { order: system.level.order, viscous }
+        Self { order: system.level.order, viscous, longest_side }
     }
 
     /// The unknowns of an element.
@@ -49,46 +60,57 @@ impl Coarse {
         if self.viscous { 2 * (pressures + shape.faces()) } else { pressures }
     }
 
-    /// The operator to the unknowns' right sides, and those from the unknowns to p, or to p, u and v.
-    pub fn transfers(
+    /// The operator to the unknowns' right sides.
+    pub fn restriction(self, system: &mut System) -> Result<PerShape<OperatorId>, BackendError> {
+        PerShape::try_from_fn(|shape| {
+            let basis = &system.level.references[shape].basis;
+            let Sampled { pressure: [values, by_r, by_s], divergence, velocity: [u, v] } =
+                self.sample(basis);
+            let weights = basis.weights();
+            let parts = [values + divergence, by_r, by_s, u, v].map(|part| &part.t() * &weights);
+            system.backend.operator(&parts[..2 + self.variables()])
+        })
+    }
+
+    /// The operators from the unknowns to p, or to p, u and v.
+    pub fn prolongations(
         self,
         system: &mut System,
-    ) -> Result<(PerShape<OperatorId>, Vec<PerShape<OperatorId>>), BackendError> {
-        let (level, backend) = (&system.level, &mut *system.backend);
-        // At the solution points: the pressure's functions, their derivatives, and those of the
-        // divergence, of u and of v, each in its own columns.
-        let sampled = PerShape::from_fn(|shape| {
-            let (points, linear) =
-                (level.references[shape].basis.points(), corner_functions(shape));
-            let ([by_r, by_s], edges) =
-                (linear.derivatives(points), EdgeFunctions::new(shape, self.order).at(points));
-            let corners = [linear.interpolation(points), by_r, by_s];
-            let pressure = [0, 1, 2].map(|part| concatenate![Axis(1), corners[part], edges[part]]);
-            let placed = |own: &Array2<f64>, first: usize| {
-                let mut all = Array2::zeros((points.len(), self.size(shape)));
-                if first == 0 || self.viscous {
-                    all.slice_mut(s![.., first..first + own.ncols()]).assign(own);
-                }
-                all
-            };
-            let count = pressure[0].ncols();
-            let velocity = [0, shape.faces()].map(|skip| placed(&corners[0], 2 * count + skip));
-            (placed(&pressure[0], count), pressure.each_ref().map(|own| placed(own, 0)), velocity)
-        });
-        let variables = if self.viscous { 3 } else { 1 };
-        let to_coarse = PerShape::try_from_fn(|shape| {
-            let (divergence, [values, by_r, by_s], [u, v]) = &sampled[shape];
-            let weights = level.references[shape].basis.weights();
-            let parts = [&(values + divergence), by_r, by_s, u, v].map(|part| &part.t() * &weights);
-            backend.operator(&parts[..2 + variables])
-        })?;
-        let from_coarse = (0..variables).map(|variable| {
-            per_shape_operator(backend, |shape| {
-                let (_, [p, ..], [u, v]) = &sampled[shape];
+    ) -> Result<Vec<PerShape<OperatorId>>, BackendError> {
+        let prolongation = |variable: usize| {
+            per_shape_operator(&mut *system.backend, |shape| {
+                let Sampled { pressure: [p, ..], velocity: [u, v], .. } =
+                    self.sample(&system.level.references[shape].basis);
                 [p, u, v][variable].clone()
             })
-        });
-        Ok((to_coarse, from_coarse.collect::<Result<_, _>>()?))
+        };
+        (0..self.variables()).map(prolongation).collect()
+    }
+
+    fn variables(self) -> usize {
+        if self.viscous { 3 } else { 1 }
+    }
+
+    fn sample(self, basis: &Basis) -> Sampled {
+        let (shape, points) = (basis.shape(), basis.points());
+        let (linear, edges) =
+            (corner_functions(shape), EdgeFunctions::new(shape, self.order).at(points));
+        let [by_r, by_s] = linear.derivatives(points);
+        let corners = [linear.interpolation(points), by_r, by_s];
+        let pressure = [0, 1, 2].map(|part| concatenate![Axis(1), corners[part], edges[part]]);
+        let placed = |own: &Array2<f64>, first: usize| {
+            let mut all = Array2::zeros((points.len(), self.size(shape)));
+            if first == 0 || self.viscous {
+                all.slice_mut(s![.., first..first + own.ncols()]).assign(own);
+            }
+            all
+        };
+        let count = pressure[0].ncols();
+        Sampled {
+            divergence: placed(&pressure[0], count),
+            pressure: pressure.each_ref().map(|own| placed(own, 0)),
+            velocity: [0, shape.faces()].map(|skip| placed(&corners[0], 2 * count + skip)),
+        }
     }
 
     /// The solve from the right sides to the unknowns, for stages with γΔt = `span`.
@@ -104,14 +126,14 @@ impl Coarse {
             _ => 0.0,
         };
         let (vertices, edges) = (Vertices::new(cells), Edges::new(cells, self.order, leak));
-        let (on_vertices, on_edges) = (vertices.masses.len(), edges.masses.len());
+        let (on_vertices, on_edges) = (vertices.masses.len(), edges.count);
 
         // The vector holds the pressure on edges, the divergence on edges and on vertices, and then
         // what the multigrid solves for: p, u and v on vertices.
         let first = if self.viscous { 2 * on_edges + on_vertices } else { on_edges };
         let mut matrix = vertices.helmholtz(cells, 0.0, leak);
-        let inputs = first + on_vertices * if self.viscous { 3 } else { 1 };
-        let mut direct = edges.inverse.clone();
+        let inputs = first + on_vertices * self.variables();
+        let mut direct: Vec<_> = edges.inverse(&edges.energies, EDGE_DAMPING).collect();
         if self.viscous {
             // The second term keeps the operator above the convection that it leaves out.
             let inertia =
@@ -122,16 +144,12 @@ impl Coarse {
             };
             let velocity = vertices.helmholtz(cells, inertia, pinned);
             matrix = block_diagonal(&[&matrix, &velocity, &velocity]);
-            let rows = (0..on_edges).chain(first..first + on_vertices);
-            for (index, (row, mass)) in
-                rows.zip(edges.masses.iter().chain(&vertices.masses)).enumerate()
-            {
-                direct.push((
-                    row,
-                    on_edges + index,
-                    (if index < on_edges { EDGE_SHARE } else { 1.0 }) * viscosity * span / mass,
-                ));
-            }
+            let diffusion = viscosity * span;
+            let on_edge = edges.inverse(&edges.masses, EDGE_DAMPING * diffusion);
+            direct.extend(on_edge.map(|(row, column, x)| (row, on_edges + column, x)));
+
+            let on_vertex = |(own, mass)| (first + own, 2 * on_edges + own, diffusion / mass);
+            direct.extend(vertices.masses.iter().enumerate().map(on_vertex));
         }
         let mut products = multigrid::v_cycle(matrix, is_closed(cells), first);
         let last = products.pop().expect("a cycle has a product");

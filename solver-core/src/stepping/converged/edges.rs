@@ -10,9 +10,6 @@ use crate::discretisation::{Cells, corner};
 use crate::element::{Basis, PerShape, Shape, invert};
 use crate::mesh::{Across, Face};
 
-/// The edges overlap with each other and with the blocks. From 0.2 to 0.5 do about equally well.
-const DAMPING: f64 = 0.4;
-
 /// For each face of a reference element, the functions that are 1 at one of its inner nodes and 0
 /// at all other nodes of the boundary. Inside they have the least energy.
 pub(super) struct EdgeFunctions {
@@ -21,8 +18,7 @@ pub(super) struct EdgeFunctions {
     values: Array2<f64>,
     /// Their stiffness matrices for the metric terms rr, rs and ss.
     stiffness: [Array2<f64>; 3],
-    /// The integrals of their squares.
-    masses: Vec<f64>,
+    mass: Array2<f64>,
 }
 
 impl EdgeFunctions {
@@ -55,9 +51,9 @@ impl EdgeFunctions {
             conditions[[node, node]] = 1.0;
         }
         let values = invert(conditions).expect("the boundary fixes the rest").select(Axis(1), &own);
-        let masses = paired(&values, &values).diag().to_vec();
+
         Self {
-            masses,
+            mass: paired(&values, &values),
             stiffness: whole.map(|own| values.t().dot(&own).dot(&values)),
             lattice,
             values,
@@ -76,9 +72,9 @@ pub(super) struct Edges {
     per_edge: usize,
     /// For each element and face: its edge, and whether it runs against that.
     of_faces: Vec<[(u32, bool); 4]>,
-    /// The rows, columns and values of the matrix that solves each edge's own equations.
-    pub inverse: Vec<(usize, usize, f64)>,
-    /// The integral of each function's square.
+    pub count: usize,
+    /// Each edge's own block of the Laplacian, and of the mass matrix.
+    pub energies: Vec<f64>,
     pub masses: Vec<f64>,
 }
 
@@ -88,7 +84,7 @@ impl Edges {
         let (elements, per_edge) = (cells.mesh.elements(), order.saturating_sub(1));
         let functions = PerShape::from_fn(|shape| EdgeFunctions::new(shape, order));
         let mut of_faces = vec![[(u32::MAX, false); 4]; elements.len()];
-        let (mut blocks, mut masses, mut count) = (Vec::new(), Vec::new(), 0);
+        let (mut energies, mut masses, mut count) = (Vec::new(), Vec::new(), 0);
         for element in cells.domain.kinds.iter().flatten().map(|&element| element as usize) {
             let (metric, jacobian) = metric(cells, element);
             let reference = &functions[elements[element].shape];
@@ -99,8 +95,8 @@ impl Edges {
                         of_faces[other.element as usize][usize::from(other.number)] = (count, true);
                     }
                     count += 1;
-                    blocks.resize(count as usize * per_edge * per_edge, 0.0);
-                    masses.resize(count as usize * per_edge, 0.0);
+                    energies.resize(count as usize * per_edge * per_edge, 0.0);
+                    masses.resize(energies.len(), 0.0);
                 }
                 let own_mass = match *across {
                     Across::Boundary(index) => {
@@ -109,28 +105,33 @@ impl Edges {
                     Across::Face(_) => 0.0,
                 };
                 let unknown = |node| unknown(of_faces[element][number], per_edge, node);
-                for node in 0..per_edge {
-                    masses[unknown(node)] += jacobian * reference.masses[number * per_edge + node];
-                }
                 for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
                     let pair = [a, b].map(|node| number * per_edge + node);
                     let energy: f64 =
                         metric.iter().zip(&reference.stiffness).map(|(g, own)| g * own[pair]).sum();
                     let mass = if a == b { 2.0 * own_mass / order as f64 } else { 0.0 };
-                    blocks[unknown(a) * per_edge + unknown(b) % per_edge] += energy + mass;
+                    let entry = unknown(a) * per_edge + unknown(b) % per_edge;
+                    energies[entry] += energy + mass;
+                    masses[entry] += jacobian * reference.mass[pair];
                 }
             }
         }
 
-        let mut inverse = Vec::new();
-        for (edge, block) in blocks.chunks_exact(per_edge.pow(2).max(1)).enumerate() {
-            let block =
-                Array2::from_shape_fn((per_edge, per_edge), |(a, b)| block[a * per_edge + b]);
-            for ((a, b), &value) in invert(block).iter().flat_map(|own| own.indexed_iter()) {
-                inverse.push((edge * per_edge + a, edge * per_edge + b, DAMPING * value));
-            }
-        }
-        Self { per_edge, of_faces, inverse, masses }
+        Self { per_edge, of_faces, count: count as usize * per_edge, energies, masses }
+    }
+
+    /// The rows, columns and values of `factor` times the inverses of the edges' `blocks`.
+    pub fn inverse(
+        &self,
+        blocks: &[f64],
+        factor: f64,
+    ) -> impl Iterator<Item = (usize, usize, f64)> {
+        let size = self.per_edge;
+        blocks.chunks_exact(size.pow(2).max(1)).enumerate().flat_map(move |(edge, block)| {
+            let inverse = invert(Array2::from_shape_fn((size, size), |(a, b)| block[a * size + b]));
+            let entries = inverse.into_iter().flatten().enumerate();
+            entries.map(move |(k, x)| (edge * size + k / size, edge * size + k % size, factor * x))
+        })
     }
 
     /// The unknown of each of the [`EdgeFunctions`] of an element with so many `faces`.

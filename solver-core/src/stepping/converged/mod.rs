@@ -20,7 +20,7 @@ use super::{Diagnosis, Failure, InnerSolver, Stage, System};
 use crate::backend::{Field, KernelId};
 use crate::error::BackendError;
 use crate::flow::{Iteration, StepReport};
-use crate::kernel::{Collect, Precondition};
+use crate::kernel::Collect;
 use crate::problem::{Boundary, Condition, Precision};
 
 /// The pressure's weight in the norm, at unit speed.
@@ -29,6 +29,9 @@ const PRESSURE_WEIGHT: f64 = 0.1;
 /// A stage has stalled when its update has not shrunk by this factor in this many iterations.
 const PROGRESS: f64 = 0.8;
 const PATIENCE: usize = 60;
+
+/// A viscous flow converges slowly at high orders, and hardly faster in a shorter step.
+const VISCOUS_PATIENCE: usize = 240;
 
 /// A stall below this size stands, with a warning, where no shorter step would help: in the
 /// rounding of single precision, and at the jump in PyFR's far field, which may admit no solution.
@@ -62,7 +65,6 @@ pub(crate) struct ConvergedSolver {
     remembered: usize,
     iterations_of_step: usize,
     keep_first_guess: KernelId,
-    precondition: KernelId,
     /// For the iterations up to twice the depth, after which the second half repeats.
     collect: Vec<KernelId>,
     /// For each number of filled slots.
@@ -76,7 +78,7 @@ impl ConvergedSolver {
             (system.level.clone(), system.state, system.work, system.forcing);
         let (preconditioner, closed) =
             (Preconditioner::new(system)?, coarse::is_closed(&system.cells));
-        let (to_coarse, from_coarse) = preconditioner.corrections.transfers(system)?;
+        let from_coarse = preconditioner.corrections.prolongations(system)?;
         let mut fields =
             |count| (0..count).map(|_| system.field::<3>()).collect::<Result<Vec<_>, _>>();
         let (updates, candidates, before) = (fields(DEPTH)?, fields(DEPTH)?, fields(1)?[0]);
@@ -95,33 +97,22 @@ impl ConvergedSolver {
                 keep: system.sum(last, &[state, before])?,
             });
         }
+        let speed = system.coefficients.speed;
         let collect = |iteration: usize| Collect {
             level: level.clone(),
             state,
             work,
             from_coarse: from_coarse.clone(),
             coarse: preconditioner.coarse[1],
-            speed: preconditioner.units.speed,
+            speed,
             mass: norm.mass,
             update: updates[iteration % DEPTH],
             candidate: candidates[iteration % DEPTH],
             earlier: anderson::earlier_slots(iteration).map(|slot| updates[slot]).collect(),
         };
-        let (blocks, coarse) = (preconditioner.blocks, preconditioner.coarse[0]);
-        let precondition = Precondition {
-            level: level.clone(),
-            state,
-            forcing,
-            work,
-            blocks,
-            units: preconditioner.units,
-            to_coarse,
-            viscous: from_coarse.len() > 1,
-            coarse,
-        };
         Ok(Self {
             keep_first_guess: system.sum(before, &[state])?,
-            precondition: system.prepare(precondition)?,
+
             collect: (0..2 * DEPTH)
                 .map(|k| system.prepare(collect(k)))
                 .collect::<Result<_, _>>()?,
@@ -141,7 +132,7 @@ impl ConvergedSolver {
     /// Leaves the block-Jacobi update in the work field.
     fn relax(&self, system: &mut System, stage: Stage) -> Result<(), BackendError> {
         system.first_pass_of_state()?;
-        system.backend.launch(self.precondition, &[stage.diagonal, stage.step])
+        system.backend.launch(self.preconditioner.kernel(system), &[stage.diagonal, stage.step])
     }
 
     /// Iterates until the update is below the tolerance, and returns the number of iterations.
@@ -162,6 +153,8 @@ impl ConvergedSolver {
         let rough = system.problem.precision == Precision::Single
             || system.cells.boundaries.iter().any(jumps);
         let floor = if rough { HARMLESS_STALL } else { ROUNDED_STALL };
+        let patience =
+            if self.preconditioner.corrections.viscous { VISCOUS_PATIENCE } else { PATIENCE };
         let pressure_weight = PRESSURE_WEIGHT / (speed * speed);
         let (mut history, mut best) = (History::default(), (0, f64::INFINITY));
         for iteration in 0.. {
@@ -182,7 +175,7 @@ impl ConvergedSolver {
             let floored = size <= floor && iteration >= best.0 + PATIENCE.min(best.0 + 10);
             match history.mix(rounding) {
                 Some((shares, drift))
-                    if size <= tolerance || floored || iteration < best.0 + PATIENCE =>
+                    if size <= tolerance || floored || iteration < best.0 + patience =>
                 {
                     let mut weights: Vec<Weights> =
                         shares.iter().map(|&share| [share; 2]).collect();

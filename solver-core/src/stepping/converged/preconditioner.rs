@@ -1,11 +1,14 @@
 //! The frozen parts of an iteration: the inverted element blocks and the pressure correction.
 
+use std::sync::OnceLock;
+
 use super::coarse::Coarse;
-use crate::backend::{Field, FieldId, FieldSize};
+use crate::backend::{Field, FieldId, FieldSize, KernelId, Narrow, Word};
 use crate::element::invert;
 use crate::error::BackendError;
-use crate::kernel::Units;
+use crate::kernel::{Precondition, Units};
 use crate::linearisation::Linearisation;
+use crate::nodal::Nodal;
 use crate::problem::Coefficients;
 use crate::stepping::{Stage, System};
 
@@ -17,6 +20,14 @@ const STEP_RANGE: f64 = 1.3;
 
 /// A build costs about as much as this many iterations.
 const ITERATIONS_FOR_A_BUILD: f64 = 400.0;
+
+/// Uniform flow lies on the kinks of the fluxes, where rounding would pick the derivative. So the
+/// blocks are taken this far from the state in u and v, at unit speed.
+const OFF_THE_KINKS: [f64; 2] = [3e-5, 7e-5];
+
+/// In a short step a pressure wave crosses less than this part of an element. The penalty on jumps
+/// then outweighs the rest of a block by more than its 16 bits hold.
+const SHORT_STEP: f64 = 1e-3;
 
 /// What it was built for, and how well it has done since.
 #[derive(Clone, Copy)]
@@ -31,8 +42,10 @@ pub(super) struct Record {
 }
 
 pub(super) struct Preconditioner {
-    pub blocks: FieldId,
-    pub units: Units,
+    /// What rounding took from the blocks, and the kernel that adds it. Made when first needed.
+    remainders: Option<(FieldId, KernelId)>,
+    /// The kernel that takes the blocks alone, and its description.
+    plain: (KernelId, Precondition),
     pub corrections: Coarse,
     /// The right sides of the pressure correction, and its solutions.
     pub coarse: [Field<1>; 2],
@@ -47,18 +60,56 @@ impl Preconditioner {
     pub fn new(system: &mut System) -> Result<Self, BackendError> {
         let Coefficients { speed, length, .. } = system.coefficients;
         let corrections = Coarse::new(system);
-        let (level, backend) = (&system.level, &mut *system.backend);
-        let points = level.stencils.iter().map(|own| (3 * own.points).pow(2)).collect();
+        let (level, backend) = (system.level.clone(), &mut *system.backend);
         let mut coarse = || level.field_on(backend, |stencil| corrections.size(stencil.shape));
-        Ok(Self {
-            coarse: [coarse()?, coarse()?],
-            blocks: backend.allocate(FieldSize { width: 1, points, narrow: true })?,
-            state: level.field(backend)?,
+        let (coarse, blocks) = ([coarse()?, coarse()?], allocate_blocks(system)?);
+        let kernel = Precondition {
+            level,
+            state: system.state,
+            forcing: system.forcing,
+            work: system.work,
+            blocks,
+            remainders: None,
             units: Units { speed, time: length / speed },
+            to_coarse: corrections.restriction(system)?,
+            viscous: corrections.viscous,
+            coarse: coarse[0],
+        };
+        let mut own = Self {
+            remainders: None,
+            plain: (system.prepare(kernel.clone())?, kernel),
             corrections,
+            coarse,
+            state: system.field()?,
             record: None,
             built: false,
-        })
+        };
+        if corrections.viscous {
+            own.remainders(system)?;
+        }
+        Ok(own)
+    }
+
+    /// The second pass that applies the blocks.
+    pub fn kernel(&self, system: &System) -> KernelId {
+        let needed = self.record.is_some_and(|own| self.is_ill_conditioned(system, own.span));
+        self.remainders.filter(|_| needed).map_or(self.plain.0, |(_, kernel)| kernel)
+    }
+
+    /// Whether the blocks for γΔt = `span` need more than 16 bits.
+    fn is_ill_conditioned(&self, system: &System, span: f64) -> bool {
+        let travelled = span * system.coefficients.compressibility.sqrt();
+        self.corrections.viscous || travelled < SHORT_STEP * self.corrections.longest_side
+    }
+
+    fn remainders(&mut self, system: &mut System) -> Result<FieldId, BackendError> {
+        if let Some((field, _)) = self.remainders {
+            return Ok(field);
+        }
+        let field = allocate_blocks(system)?;
+        let kernel = Precondition { remainders: Some(field), ..self.plain.1.clone() };
+        self.remainders = Some((field, system.prepare(kernel)?));
+        Ok(field)
     }
 
     /// Builds it anew near the system's state, if that is due at the start of a step.
@@ -76,23 +127,7 @@ impl Preconditioner {
                 (Record { time: stage.time, span, fewest: f64::MAX, excess: 0.0 }, state)
             }
         };
-        let linearisation = Linearisation::new(system, state, record.time)?;
-        system.backend.write(self.blocks, &|element, values| {
-            let mut block = -linearisation.block(element);
-            let velocities =
-                block.diag_mut().into_iter().enumerate().filter(|(row, _)| row % 3 != 0);
-            velocities.for_each(|(_, entry)| *entry += record.span.recip());
-            // A block without an inverse makes the iteration fail, at that element.
-            values.fill(f64::NAN);
-            let unit = |index: usize| if index.is_multiple_of(3) { self.units.speed } else { 1.0 };
-            let inverse = invert(block);
-            for (own, ((row, column), x)) in
-                values.iter_mut().zip(inverse.iter().flat_map(|own| own.indexed_iter()))
-            {
-                *own = DAMPING * x * unit(column) / (unit(row) * self.units.time);
-            }
-        })?;
-        drop(linearisation);
+        self.write_blocks(system, state, record)?;
         let follows = system.backend.follows();
         if let Some(team) = system.backend.team().filter(|_| follows) {
             team.receive_chain(self.coarse)?;
@@ -104,6 +139,50 @@ impl Preconditioner {
         system.set_time(stage.time)
     }
 
+    fn write_blocks(
+        &mut self,
+        system: &mut System,
+        mut state: Nodal,
+        record: Record,
+    ) -> Result<(), BackendError> {
+        let Units { speed, time } = self.plain.1.units;
+        let further = self
+            .is_ill_conditioned(system, record.span)
+            .then(|| self.remainders(system))
+            .transpose()?;
+        for [_, u, v] in state.values_mut().as_chunks_mut().0 {
+            [*u, *v] = [*u + OFF_THE_KINKS[0] * speed, *v + OFF_THE_KINKS[1] * speed];
+        }
+        let remainders =
+            vec![OnceLock::<Vec<Narrow>>::new(); further.map_or(0, |_| state.elements())];
+
+        let linearisation = Linearisation::new(system, state, record.time)?;
+        system.backend.write(self.plain.1.blocks, &|element, values| {
+            let mut block = -linearisation.block(element);
+            let velocities =
+                block.diag_mut().into_iter().enumerate().filter(|(row, _)| row % 3 != 0);
+            velocities.for_each(|(_, entry)| *entry += record.span.recip());
+            // A block without an inverse makes the iteration fail, at that element.
+            values.fill(f64::NAN);
+            let unit = |index: usize| if index.is_multiple_of(3) { speed } else { 1.0 };
+            let inverse = invert(block);
+            for (own, ((row, column), x)) in
+                values.iter_mut().zip(inverse.iter().flat_map(|own| own.indexed_iter()))
+            {
+                *own = DAMPING * x * unit(column) / (unit(row) * time);
+            }
+            if let Some(own) = remainders.get(element) {
+                let lost = |&x: &f64| Narrow::nearest(x - f64::from(Narrow::nearest(x)));
+                own.get_or_init(|| values.iter().map(lost).collect());
+            }
+        })?;
+        let Some(field) = further else { return Ok(()) };
+        system.backend.write(field, &|element, values| {
+            let lost = remainders[element].get().into_iter().flatten();
+            values.iter_mut().zip(lost).for_each(|(own, &x)| *own = x.into());
+        })
+    }
+
     /// Notes the iterations of a whole step.
     pub fn note(&mut self, iterations: usize) {
         if let Some(record) = &mut self.record {
@@ -112,4 +191,9 @@ impl Preconditioner {
             record.excess += (iterations as f64 - 1.2 * record.fewest).max(0.0);
         }
     }
+}
+
+fn allocate_blocks(system: &mut System) -> Result<FieldId, BackendError> {
+    let points = system.level.stencils.iter().map(|own| (3 * own.points).pow(2)).collect();
+    system.backend.allocate(FieldSize { width: 1, points, narrow: true })
 }
