@@ -57,3 +57,44 @@ fn slow_flow_along_a_far_field_needs_no_retry() {
     outcome.succeeds();
     assert_eq!(number(&folder, "/retries"), 0.0);
 }
+
+/// A uniform start lies on the kinks of the far field, whatever the rounding of its speed.
+#[test]
+fn a_stream_past_a_cylinder_is_the_same_at_another_speed() {
+    let [slow, fast] = [1e-3, 1e3].map(|speed: f64| {
+        let given = ["initial.u", "boundary.inlet.u", "boundary.outlet.u", "forces.wall.speed"];
+        let times = [("time.step", 0.05), ("time.end", 0.2), ("output.fields-every", 0.2)];
+        let mut changes = given.map(|key| format!("{key}={speed}")).to_vec();
+        changes.extend(times.map(|(key, time)| format!("{key}={}", time / speed)));
+        changes.push(format!("fluid.viscosity={}", speed / 200.0));
+        changes.extend(["initial.v=0", "space.order=2"].map(String::from));
+        let changes: Vec<_> = changes.iter().map(String::as_str).collect();
+        let (folder, outcome) = run_example("cylinder", "cylinder", CPU, &changes);
+        outcome.succeeds();
+        number(&folder, "/forces/wall/cd")
+    });
+    assert!((slow - fast).abs() < 1e-6, "{slow} and {fast}");
+}
+
+/// In both, the blocks are too ill-conditioned for 16 bits.
+#[test]
+fn creeping_flow_and_very_short_steps_converge() {
+    for own in [
+        ["space.order=4", "fluid.viscosity=1", "time.step=0.1", "time.end=0.1"],
+        ["space.order=2", "fluid.viscosity=0.005", "time.step=2e-5", "time.end=6e-5"],
+    ] {
+        let changes = [&own[..], &["time.scheme=backward-euler"]].concat();
+        let (folder, outcome) = run_example("cylinder-short", "cylinder-short", CPU, &changes);
+        outcome.succeeds();
+        assert_eq!(number(&folder, "/retries"), 0.0);
+    }
+}
+
+#[test]
+fn an_output_just_before_the_end_leaves_no_sliver_of_a_step() {
+    let changes = ["space.order=2", "time.end=0.2", "output.fields-every=0.066666"];
+    let (folder, outcome) = run_example("dfg-2d3-adaptive", "dfg", CPU, &changes);
+    outcome.succeeds();
+    let forces = folder.read("forces-cylinder.csv");
+    assert!(forces.contains("\n0.133332,") && !forces.contains("\n0.199998,"), "{forces}");
+}

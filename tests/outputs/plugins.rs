@@ -15,6 +15,9 @@ fn times_are_clean_and_the_run_stops_at_its_end() {
     run(&folder, "case.ini", &["--set", "solver-time-integrator.tend=0.85", "-o", "short"])
         .succeeds();
     assert_eq!(times(&folder, "short/probe.csv")[8..], ["0.8", "0.85"]);
+    // A step that short would magnify the error in the pressure.
+    run(&folder, "case.ini", &["--set", "tend=0.801", "-o", "sliver"]).succeeds();
+    assert_eq!(times(&folder, "sliver/probe.csv")[7..], ["0.7", "0.801"]);
     let expected = ["a-0.00.pyfrs", "a-0.40.pyfrs", "a-0.80.pyfrs", "a-0.85.pyfrs"];
     assert_eq!(folder.list("short/new/deep", ".pyfrs"), expected);
     assert_eq!(folder.list("short/new/deep", ".pyfrm"), ["channel.pyfrm"]);
@@ -157,4 +160,16 @@ fn a_restart_from_bare_fields_counts_its_outputs_from_its_own_time() {
     assert!(stats(&folder, "a-03.pyfrs").contains("tcurr = 0.26\n"));
     assert!(stats(&folder, "m-0.pyfrs").contains("range = [(0.1, 0.14)]"));
     assert!(dataset(&folder, "m-0.pyfrs", "tavg/p2-quad").iter().all(|u| (0.0..1.1).contains(u)));
+}
+
+#[test]
+fn the_coefficients_of_an_ini_case_are_its_plugins_forces() {
+    let plugin = "[soln-plugin-fluidforce-top]\nnsteps = 10\nfile = top.csv\n";
+    let folder = channel("case.ini", &ini(plugin));
+    // Until the flow has adapted to it, the two formulas differ.
+    run(&folder, "case.ini", &["--set", "soln-ics.u=1"]).succeeds();
+    let [forces, coefficients] =
+        ["top.csv", "forces-top.csv"].map(|file| table(&folder, file).1.pop().unwrap());
+    let expected = [1, 2].map(|column| 2.0 * (forces[column] + forces[column + 2]));
+    assert_near(&coefficients[1..3], &expected, 1e-12);
 }

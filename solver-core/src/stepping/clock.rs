@@ -7,6 +7,10 @@ use crate::problem::{Stepping, Time};
 /// A step that ends within this part of its length from a target lands on it.
 const SLACK: f64 = 1e-6;
 
+/// A last step shorter than this part of a whole one joins the one before. Its pressure would
+/// magnify what the inner solver left.
+const SLIVER: f64 = 0.2;
+
 /// The time and the count of steps.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clock {
@@ -58,12 +62,15 @@ impl Clock {
         }
     }
 
-    /// The next step of the fixed length `step`, cut short at the end of the run.
+    /// The next step of the fixed length `step`, fitted to the end of the run.
     pub fn fixed(&self, step: f64) -> Interval {
         let (next, end) = (self.on_grid(self.steps + 1, step), self.span.end);
+        if next < end - SLIVER * step {
+            return Interval { length: step, end: next };
+        }
         Interval {
-            length: if next > end + SLACK * step { end - self.time } else { step },
-            end: if next > end - SLACK * step { end } else { next },
+            length: if (next - end).abs() > SLACK * step { end - self.time } else { step },
+            end,
         }
     }
 

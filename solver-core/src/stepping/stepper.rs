@@ -10,7 +10,7 @@ use super::{Clock, Failure, InnerSolver, Integrator, Stage, System};
 use crate::backend::Field;
 use crate::error::{BackendError, Divergence, FlowError};
 use crate::flow::StepReport;
-use crate::problem::{InnerMethod, Stepping};
+use crate::problem::{Coefficients, InnerMethod, Stepping};
 
 /// The r.m.s. error of an adaptive step that is aimed at, relative to the flow's speed.
 const STEP_ERROR: f64 = 3e-5;
@@ -20,6 +20,9 @@ const STEP_ERROR: f64 = 3e-5;
 /// towards a Reynolds number at which all flows are stable.
 const STEPS_FOR_A_PASSAGE: f64 = 32.0;
 const STABLE_REYNOLDS_NUMBER: f64 = 20.0;
+
+/// No output time makes an adaptive step shorter than this part of its limit.
+const SLIVER: f64 = 1e-3;
 
 /// How often in a row a step is cut to a quarter before the run is given up.
 const MOST_RETRIES: usize = 5;
@@ -71,7 +74,10 @@ impl Stepper {
             self.settle(system, &mut report)?;
         } else {
             let (now, last) = (self.clock.time, system.problem.time.end);
-            let end = if next_output > now { next_output.min(last) } else { last };
+            let Coefficients { length, speed, .. } = system.coefficients;
+            let sliver = SLIVER * self.limit.min(length / speed);
+            let wanted = if next_output > now { next_output.max(now + sliver) } else { last };
+            let end = if wanted < last - sliver { wanted } else { last };
             self.advance(system, end - now, end, &mut report)?;
         }
         self.clock.steps += 1;

@@ -12,7 +12,7 @@ use crate::backend::{Field, KernelId};
 use crate::error::{BackendError, FlowError};
 use crate::flow::{Iteration, StepReport};
 use crate::kernel::{Measure, PseudoParameters};
-use crate::problem::{Norm, PseudoTime};
+use crate::problem::{Norm, PseudoTime, Stepping};
 
 /// A pseudo-step that changes the velocity by this many times the flow's speed has blown up.
 const BLOWN_UP: f64 = 1e4;
@@ -101,12 +101,13 @@ impl PseudoTimeSolver {
                 * ladder::step_factor(system).powi(depth as i32),
             ..PseudoParameters::default()
         };
-        let kernels = self.ladder.kernels(system, step)?;
+        let (pace, kernels) = (pace(system, stage), self.ladder.kernels(system, step)?);
         if let Move::Up { .. } = step {
             system.combine(kernels[0], &[[1.0; 2], [-1.0; 2]])?;
         } else {
             for (index, (&kernel, &[a, b, c, e])) in kernels.iter().zip(&self.weights).enumerate() {
                 system.first_pass(fluxes[index.min(1)])?;
+                let [a, b, e] = [a, b, e].map(|weight| weight * pace);
                 system.backend.launch(kernel, &PseudoParameters { a, b, c, e, ..base }.values())?;
             }
         }
@@ -146,6 +147,14 @@ impl PseudoTimeSolver {
     }
 }
 
+/// The factor on Δτ. A short last step keeps the case's Δτ/Δt, which stability limits.
+fn pace(system: &System, stage: Stage) -> f64 {
+    match system.problem.time.stepping {
+        Stepping::Fixed(step) => (stage.step / step).min(1.0),
+        _ => 1.0,
+    }
+}
+
 impl InnerSolver for PseudoTimeSolver {
     fn solve(
         &mut self,
@@ -160,7 +169,9 @@ impl InnerSolver for PseudoTimeSolver {
         for number in 1..=last {
             let measure =
                 self.iterate(system, stage, number >= self.settings.min_iterations.min(last))?;
-            let residual = measure.as_ref().map(|measure| self.residual(measure));
+            let residual = measure
+                .as_ref()
+                .map(|measure| self.residual(measure).map(|own| own / pace(system, stage)));
             report.iterations.push(Iteration { number, residual });
             let (Some(measure), Some(residual)) = (measure, residual) else { continue };
 
