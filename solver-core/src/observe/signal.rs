@@ -98,6 +98,16 @@ impl Signal<'_> {
         if drops[0] <= 0.0 || drops[1] < 0.0 {
             return None;
         }
+        // A smooth peak also bends at a sample beside it; a kink does not.
+        let bend = |k: usize| {
+            let slope = |k: usize| {
+                (self.values[k + 1] - self.values[k]) / (self.times[k + 1] - self.times[k])
+            };
+            sign * (slope(k - 1) - slope(k)) / (self.times[k + 1] - self.times[k - 1])
+        };
+        if !(first + 1..first + 4).any(|k| k != i && bend(k) >= 0.25 * bend(i)) {
+            return None;
+        }
         let span = [self.times[i - 1], self.times[i + 1]];
         let (quartic, nudge) = (|t| self.through(around.clone(), t), 1e-3 * (span[1] - span[0]));
         let time = bisect(span, |t| sign * (quartic(t + nudge) - quartic(t - nudge)) > 0.0);

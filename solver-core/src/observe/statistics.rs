@@ -286,12 +286,15 @@ mod tests {
 
     #[test]
     fn an_impulsive_start_invents_no_extreme() {
-        let mut history = History::default();
-        for (t, drag) in (1..).zip([48.0, 1.3, 1.0, 1.1, 1.15, 1.2]) {
-            history.push(f64::from(t), [drag, 0.0, 0.0]);
+        for (drags, expected) in [
+            ([48.0, 1.3, 1.0, 1.1, 1.15, 1.2], (1.0, 48.0)),
+            ([-94.55, 6.01, 5.28, 4.88, 4.6, 4.4], (-94.55, 6.01)),
+        ] {
+            let mut history = History::default();
+            (1..).zip(drags).for_each(|(t, drag)| history.push(f64::from(t), [drag, 0.0, 0.0]));
+            let Extremes { min, max } = history.extremes().unwrap()[0];
+            assert_eq!((min.value, max.value), expected);
         }
-        let Extremes { min, max } = history.extremes().unwrap()[0];
-        assert_eq!((min.value, max.value), (1.0, 48.0));
     }
 
     proptest! {
