@@ -125,7 +125,7 @@ impl Flags {
             return Ok(Status::Finished);
         }
         let beginning = match (self.batch.checkpoint(&options.folder), snapshot) {
-            (Some(own), _) => Beginning::Resume(carry_on(own, &mesh, &case)?),
+            (Some(own), _) => Beginning::Resume(resume(own, &mesh, &case)?),
             (None, Some(snapshot)) => Beginning::Restart(carry_on(snapshot, &mesh, &case)?),
             (None, None) => inputs::beginning(&case, &mesh)?,
         };
@@ -150,6 +150,18 @@ impl Flags {
             Ending::Stopped => Status::Stopped,
         })
     }
+}
+
+/// The same command line must not take an edited case for the run that it began.
+fn resume(checkpoint: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Checkpoint, InputError> {
+    let earlier = Case::from_stored(&checkpoint.case, &checkpoint.origin.file, &[]);
+    if let Some(part) = earlier.ok().and_then(|own| own.difference(case)) {
+        return Err(checkpoint.origin.refuse(
+            format!("this checkpoint is of another case, which differs in its {part}"),
+            "leave out --resume to start afresh, or give it to `solver restart` to go on with the change",
+        ));
+    }
+    carry_on(checkpoint, mesh, case)
 }
 
 fn carry_on(snapshot: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Checkpoint, InputError> {

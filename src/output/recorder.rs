@@ -28,6 +28,8 @@ const FLUSH_PAUSE: u32 = 50;
 const LAST_GOOD: &str = "last-good.pyfrs";
 /// In [`Memory`]: the time from which snapshots are counted, and the inner iterations so far.
 const COUNTERS: &str = "counters";
+/// In [`Memory`]: [`Recorder::unconverged`].
+const UNCONVERGED: &str = "unconverged";
 
 /// All the outputs of a run.
 pub struct Recorder<'a> {
@@ -35,6 +37,8 @@ pub struct Recorder<'a> {
     pub forces: Vec<ForceRecord>,
     /// The step and the file of the last snapshot of the whole mesh.
     pub newest_state: Option<(u64, PathBuf)>,
+    /// The steps of the whole run that did not converge, and their greatest residual.
+    pub unconverged: Option<(u64, f64)>,
     archive: Archive<'a>,
     logs: Vec<Log>,
     profiles: Vec<Profile>,
@@ -79,6 +83,9 @@ impl<'a> Recorder<'a> {
         Ok(Self {
             forces: forces.collect::<Result<_, _>>()?,
             newest_state: None,
+            unconverged: memory
+                .get(UNCONVERGED)
+                .and_then(|own| Some((*own.first()? as u64, *own.get(1)?))),
             archive: Archive::new(job, &beside),
             logs: logs::plan(outputs, flow, &finder, &folder)?,
             profiles: profiles::plan(outputs, flow, &finder, &folder)?,
@@ -167,6 +174,10 @@ impl<'a> Recorder<'a> {
         self.forces.iter_mut().try_for_each(|forces| forces.record(flow))?;
         self.add_rows(flow, report)?;
         self.iterations += report.iterations.len() as u64;
+        if let Some(residual) = report.unconverged {
+            let (steps, greatest) = self.unconverged.unwrap_or_default();
+            self.unconverged = Some((steps + 1, greatest.max(residual)));
+        }
         let (before, now) = (std::mem::replace(&mut self.time, flow.time()), flow.time());
         for average in &mut self.averages {
             if !average.begin(flow, self.slack)? {
@@ -272,6 +283,10 @@ impl<'a> Recorder<'a> {
         self.flush()?;
         let mut memory =
             Memory::from([(COUNTERS.into(), vec![self.origin, self.iterations as f64])]);
+        memory.extend(
+            self.unconverged
+                .map(|(steps, residual)| (UNCONVERGED.into(), vec![steps as f64, residual])),
+        );
         self.forces.iter().for_each(|own| own.remember(&mut memory));
         self.averages.iter().for_each(|own| own.remember(&mut memory));
         self.snapshots.iter().for_each(|(series, _)| series.remember(&mut memory));

@@ -15,7 +15,7 @@ use super::{Recorder, VARIABLES, boundary_names};
 use crate::run::{Ending, Job, RunError};
 
 /// Its name in the folder of the results.
-pub const FILE: &str = "summary.json";
+pub const FILE: &str = solver_io::case::SUMMARY_FILE;
 /// It rises when a key changes its meaning or goes, and not when one is added.
 const FORMAT_VERSION: u32 = 1;
 
@@ -28,8 +28,6 @@ pub struct Tally {
     stages: u64,
     iterations: u64,
     retries: u64,
-    pub unconverged_steps: u64,
-    greatest_unconverged: Option<f64>,
 }
 
 impl Tally {
@@ -39,11 +37,6 @@ impl Tally {
         self.stages += report.iterations.iter().filter(|own| own.number == 1).count() as u64;
         self.iterations += report.iterations.len() as u64;
         self.retries += report.retries as u64;
-        if let Some(residual) = report.unconverged {
-            self.unconverged_steps += 1;
-            self.greatest_unconverged =
-                Some(self.greatest_unconverged.map_or(residual, |most| most.max(residual)));
-        }
     }
 
     /// The mean count of inner iterations in a stage.
@@ -82,8 +75,8 @@ impl Summary<'_> {
             "residual_evaluations": flow.residual_evaluations(),
             "iterations_per_stage": tally.iterations_per_stage(),
             "retries": tally.retries,
-            "unconverged_steps": tally.unconverged_steps,
-            "unconverged_residual": tally.greatest_unconverged,
+            "unconverged_steps": recorder.unconverged.map_or(0, |(steps, _)| steps),
+            "unconverged_residual": recorder.unconverged.map(|(_, residual)| residual),
             "setup_seconds": tally.setup.as_secs_f64(),
             "stepping_seconds": tally.stepping.as_secs_f64(),
             "warnings": recorder.folder.console.warnings(),

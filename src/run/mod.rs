@@ -101,6 +101,11 @@ fn march(
     let (console, options) = (recorder.folder.console, &job.options);
     let mut progress = Progress::start(console, flow);
     let (mut saved, mut last_step) = (Instant::now(), Duration::ZERO);
+    if let Some((steps, residual)) = recorder.unconverged {
+        console.warn(format!(
+            "this run has steps that are not converged: {steps} so far, with residuals up to {residual:.2e}"
+        ));
+    }
     while !flow.finished() {
         let out_of_time = |limit| tally.steps > 0 && job.launched.elapsed() + last_step >= limit;
         if options.stop.load(Ordering::Relaxed) || options.wall_time.is_some_and(out_of_time) {
@@ -111,7 +116,7 @@ fn march(
         let began = Instant::now();
         let report = flow.step(recorder.next_time().min(flow.problem().time.end))?;
         tally.add(&report);
-        if let (Some(residual), 1) = (report.unconverged, tally.unconverged_steps) {
+        if let (Some(residual), None) = (report.unconverged, recorder.unconverged) {
             let (cause, remedy) = match flow.problem().inner.method {
                 InnerMethod::PseudoTime => (
                     "reached the cap on inner iterations",

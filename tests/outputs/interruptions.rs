@@ -75,3 +75,23 @@ fn kills_lose_nothing() {
     survives_kills(BUSY, 10, 1);
     survives_kills(&adaptive(), 10, 2);
 }
+
+#[test]
+fn a_resumed_run_still_counts_its_unconverged_steps() {
+    let folder = channel("case.toml", BUSY);
+    run(&folder, "case.toml", &["--resume", "--wall-time", "0:00:00"]).exits(75);
+    for _ in 0..2 {
+        run(&folder, "case.toml", &["--resume"]).succeeds().says("not converged");
+        assert_eq!(folder.json("summary.json")["unconverged_steps"], 24);
+    }
+}
+
+#[test]
+fn a_checkpoint_of_another_flow_is_not_resumed() {
+    let folder = channel("case.toml", BUSY);
+    run(&folder, "case.toml", &["--resume"]).succeeds();
+    for change in ["fluid.viscosity=0.04", "space.order=3", "boundary.top.u=1", "source.u=1"] {
+        run(&folder, "case.toml", &["--resume", "--set", change]).exits(2).says("another case");
+    }
+    run(&folder, "case.toml", &["--resume", "--set", "time.end=1.3"]).succeeds().says("2 steps");
+}

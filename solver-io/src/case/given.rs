@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use solver_core::error::{InputError, Origin};
+use solver_core::expression::nearest;
 
 use super::settings::{GROUPS, Setting, TABLES};
 use super::{Remark, ini, toml};
@@ -106,6 +107,7 @@ impl Given {
         let overrides = self.overrides.iter().map(|text| Override::parse(text));
         let (own, pyfr): (Vec<_>, Vec<_>) = (overrides.collect::<Result<Vec<_>, _>>()?.into_iter())
             .partition(|change| self.format == Format::Toml || !change.may_be_pyfr());
+        own.iter().chain(&pyfr).try_for_each(|change| self.refuse_idle_constant(change))?;
         let mut root = match self.format {
             Format::Toml => toml::read(&self.text, &self.file)?,
             Format::Ini => ini::read(&self.text, &self.file, &pyfr, remarks)?,
@@ -114,6 +116,22 @@ impl Given {
             root.merge(toml::read_override(key, value, &origin)?);
         }
         Ok(root)
+    }
+
+    /// A sweep over a mistyped constant would repeat one run unnoticed.
+    fn refuse_idle_constant(&self, change: &Override) -> Result<(), InputError> {
+        let Some(name) = change.key.strip_prefix("constants.") else { return Ok(()) };
+        let values = self.overrides.iter().filter_map(|own| Some(own.split_once('=')?.1));
+        let texts = values.chain(self.text.lines().filter_map(|line| line.split('#').next()));
+        let words = texts.flat_map(|own| own.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        // PyFR's `ac-zeta` is no single word.
+        if words.clone().any(|word| word == name) || name.contains('-') && self.text.contains(name)
+        {
+            return Ok(());
+        }
+        let remedy = nearest(name, words)
+            .map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
+        Err(change.origin.refuse(format!("nothing in the case uses a constant `{name}`"), remedy))
     }
 }
 

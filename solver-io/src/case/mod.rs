@@ -20,12 +20,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use solver_core::error::{InputError, Origin};
-use solver_core::problem::{Coefficients, InnerMethod, Precision, Problem};
+use solver_core::problem::{Boundary, Coefficients, InnerMethod, Precision, Problem};
 
 pub use given::Format;
 pub use outputs::{
     Averages, Command, Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs,
-    Points, Probes, PyfrForces, Reference, Residuals, Series, Snapshots, Table,
+    Points, Probes, PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Series, Snapshots,
+    Table,
 };
 pub use pattern::Pattern;
 
@@ -164,6 +165,27 @@ impl Case {
     /// The same case with one more override, `key=value`.
     pub fn with(self, change: String) -> Result<Self, InputError> {
         build::case(self.given.with_overrides(&[change]))
+    }
+
+    /// The first thing that makes `other` another flow, whatever either's steps and outputs are.
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        let (own, theirs) = (&self.problem, &other.problem);
+        let same = |a: &Boundary, b: &Boundary| {
+            (&a.name, a.condition, &a.values) == (&b.name, b.condition, &b.values)
+        };
+        let boundaries =
+            own.boundaries.iter().all(|a| theirs.boundaries.iter().any(|b| same(a, b)));
+        let parts = [
+            (
+                "fluid",
+                (own.viscosity, own.compressibility) == (theirs.viscosity, theirs.compressibility),
+            ),
+            ("discretisation in space", own.space == theirs.space && own.filter == theirs.filter),
+            ("boundary conditions", boundaries),
+            ("source", own.source == theirs.source),
+            ("initial state", own.initial.values == theirs.initial.values),
+        ];
+        parts.into_iter().find(|(_, same)| !same).map(|(name, _)| name)
     }
 
     /// The case as given, overrides included, for a snapshot to hold.

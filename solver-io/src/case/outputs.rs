@@ -10,6 +10,11 @@ use solver_core::problem::Precision;
 
 use super::Pattern;
 
+/// The summary that every run writes.
+pub const SUMMARY_FILE: &str = "summary.json";
+/// The report that every run writes.
+pub const REPORT_FILE: &str = "report.html";
+
 /// All that a case asks to be recorded. No two tables share a file, save HDF5 datasets.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outputs {

@@ -14,7 +14,7 @@ use crate::case::names::{FORMULAS, STATE};
 use crate::case::settings::Value;
 use crate::case::{
     Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs, Points, Probes,
-    PyfrForces, Reference, Residuals, Table,
+    PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Table,
 };
 
 const TABLE: &[&str] = &["file", "header", "every-steps"];
@@ -199,6 +199,13 @@ impl Reader<'_> {
         if file.file_name().is_none() {
             return Err(section.need("file")?.not("the name of a file"));
         }
+        if [SUMMARY_FILE, REPORT_FILE].iter().any(|own| identity(&file) == Path::new(own)) {
+            return Err(section.refuse(
+                "file",
+                "names a file that the run writes itself",
+                "choose another",
+            ));
+        }
         let writers = self.files.entry(identity(&file)).or_default();
         let rival = match dataset {
             Some(_) => writers.get(&None).or(writers.get(&dataset)),
@@ -251,5 +258,13 @@ pub(super) fn safe_name(name: &str) -> String {
 
 /// The same for all plain spellings of a path.
 pub(super) fn identity(path: &Path) -> PathBuf {
-    path.components().filter(|part| *part != Component::CurDir).collect()
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            _ => plain.push(part),
+        }
+    }
+    plain
 }
