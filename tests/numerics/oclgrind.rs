@@ -39,7 +39,7 @@ struct Findings {
 }
 
 /// Runs the calling test again under Oclgrind. In there it does the `work` and returns nothing.
-fn under_oclgrind(options: &[&str], work: impl FnOnce()) -> Option<Findings> {
+fn under_oclgrind(options: &[&str], definition: &str, work: impl FnOnce()) -> Option<Findings> {
     if std::env::var_os("OCLGRIND_LOG").is_some() {
         work();
         return None;
@@ -48,6 +48,8 @@ fn under_oclgrind(options: &[&str], work: impl FnOnce()) -> Option<Findings> {
     let mut command = Command::new("oclgrind");
     command.env("OPENCL_DYLIB_PATH", "/usr/lib/oclgrind/liboclgrind-rt.so").env("SOLVER_CACHE", "");
     command.args(["--check-api", "--data-races", "--max-errors", "10", "--num-threads", "1"]);
+    // It cannot run what an inlined `restrict` compiles to.
+    command.args(["--build-options", &format!("-Drestrict= {definition}")]);
     command.arg("--log").arg(folder.path("log")).args(options);
     command.arg(std::env::current_exe().unwrap()).args(["--exact", thread.name().unwrap()]);
     // It exits with 0 whatever it finds.
@@ -80,7 +82,7 @@ fn met_by_the_third_iteration(changes: &[&str]) -> f64 {
 
 fn assert_every_kernel_is_clean(order: usize, spread: Option<Spread>, extras: &[&str]) {
     // A kernel with `printf` crashes some drivers when it is loaded from a binary.
-    let options = ["--inst-counts", "--build-options", "-Dprintf=forbidden"];
+    let definition = "-Dprintf=forbidden";
     let work = || {
         let space = format!("space.order={order}");
         let cycle =
@@ -91,7 +93,10 @@ fn assert_every_kernel_is_clean(order: usize, spread: Option<Spread>, extras: &[
         let tolerance = format!("inner.tolerance={}", met_by_the_third_iteration(&converged));
         step(spread, &[&converged[..], &[&tolerance]].concat(), 1e-4);
     };
-    let Some(Findings { log, counts }) = under_oclgrind(&options, work) else { return };
+    let Some(Findings { log, counts }) = under_oclgrind(&["--inst-counts"], definition, work)
+    else {
+        return;
+    };
     assert!(log.is_empty(), "{log}");
     for name in Kernel::NAMES.iter().chain(&["sparse_product"]) {
         assert!(counts.contains(&format!("kernel '{name}")), "`{name}` did not run");
@@ -138,7 +143,7 @@ fn assert_caught(definition: &str, complaint: &str) {
         let hardware = Hardware::OpenCl { platform: PLATFORM, spread };
         read(&mut hardware.start(&mesh, &problem(LEAST, &[])), Quantity::Residual);
     };
-    if let Some(Findings { log, .. }) = under_oclgrind(&["--build-options", definition], work) {
+    if let Some(Findings { log, .. }) = under_oclgrind(&[], definition, work) {
         assert!(log.contains(complaint), "{log}");
     }
 }
@@ -157,14 +162,14 @@ fn a_planted_race_is_caught() {
 fn a_small_device_gets_kernels_that_fit() {
     let options = ["--local-mem-size", "2048", "--max-wgsize", "8"];
     let work = || step(None, &[&PSEUDO_TIME[..], &["space.order=2"]].concat(), 1e-9);
-    if let Some(Findings { log, .. }) = under_oclgrind(&options, work) {
+    if let Some(Findings { log, .. }) = under_oclgrind(&options, "", work) {
         assert!(log.is_empty(), "{log}");
     }
 }
 
 #[test]
 fn a_device_that_is_too_small_is_refused_with_both_numbers() {
-    under_oclgrind(&["--local-mem-size", "256"], || {
+    under_oclgrind(&["--local-mem-size", "256"], "", || {
         let problem = patchwork::problem(&[]);
         let device = Device::open(&PLATFORM.into(), problem.precision).unwrap();
         let backend = backend_opencl::open(device, problem.precision, None);

@@ -106,7 +106,7 @@ fn under_oclgrind_which_finds_no_fault() {
     let preludes = [0, 1].map(|rank| {
         format!(
             "export OPENCL_DYLIB_PATH=/usr/lib/oclgrind/liboclgrind-rt.so SOLVER_CACHE=
-             exec oclgrind --data-races --num-threads 1 --log log-{rank} \"$0\" \"$@\""
+             exec oclgrind --build-options -Drestrict= --data-races --num-threads 1 --log log-{rank} \"$0\" \"$@\""
         )
     });
     let preludes = preludes.each_ref().map(String::as_str);
