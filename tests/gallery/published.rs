@@ -7,8 +7,9 @@ fn validate(arguments: &[&str], backend: &[&str]) -> Outcome {
 }
 
 macro_rules! on_the_cpu {
-    ($($test:ident: $name:literal,)*) => {$(
+    ($($(#[$mark:meta])? $test:ident: $name:literal,)*) => {$(
         #[test]
+        $(#[$mark])?
         fn $test() {
             validate(&[$name], CPU).succeeds().prints("  ok");
         }
@@ -20,8 +21,11 @@ on_the_cpu! {
     taylor_couette: "taylor-couette",
     dfg_2d1: "dfg-2d1",
     cavity: "cavity",
+    #[ignore = "long"]
     backward_facing_step: "step",
+    #[ignore = "long"]
     cylinder_at_re_40: "cylinder-re40",
+    #[ignore = "long"]
     unstable_steady_wake: "cylinder-unstable",
 }
 

@@ -12,6 +12,11 @@ fn dfg_2d2() {
 }
 
 #[test]
+fn dfg_2d3() {
+    validate("dfg-2d3");
+}
+
+#[test]
 fn dfg_2d3_in_adaptive_steps() {
     validate("dfg-2d3-adaptive");
 }

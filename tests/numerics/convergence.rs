@@ -6,7 +6,7 @@ use std::sync::Arc;
 use solver_core::mesh::{Grid, Mesh, Sides, Tiling};
 use solver_core::observe::ErrorMeter;
 
-use crate::flows::{CPU, Hardware, problem};
+use crate::flows::{CPU, Hardware, POCL, problem};
 
 const VORTICES: &str = r#"
 fluid.viscosity = 0.1
@@ -60,11 +60,22 @@ fn assert_order_in_space(hardware: Hardware, tiling: Tiling, degree: u8) {
 }
 
 fn curved_mixed_meshes_give_the_design_order_in_space(hardware: Hardware) {
-    (1..=3).for_each(|degree| assert_order_in_space(hardware, Tiling::Mixed, degree));
+    assert_order_in_space(hardware, Tiling::Mixed, 2);
 }
 
 #[test]
-fn so_does_each_shape_alone_and_at_higher_degrees() {
+#[ignore = "long"]
+fn so_do_other_degrees_through_opencl() {
+    for degree in [1, 3] {
+        assert_order_in_space(POCL, Tiling::Mixed, degree);
+    }
+}
+
+#[test]
+fn so_does_each_shape_alone_and_at_other_degrees() {
+    for degree in [1, 3] {
+        assert_order_in_space(CPU, Tiling::Mixed, degree);
+    }
     for tiling in [Tiling::Triangles, Tiling::Quadrilaterals] {
         (1..=6).for_each(|degree| assert_order_in_space(CPU, tiling, degree));
     }

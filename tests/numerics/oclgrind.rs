@@ -119,6 +119,7 @@ fn every_kernel_of_a_cpu_is_clean_at_order_1() {
 }
 
 #[test]
+#[ignore = "long"]
 fn every_kernel_of_a_cpu_is_clean_at_order_3() {
     assert_every_kernel_is_clean(3, SERIAL, &["space.anti-alias=both", SPONGE]);
 }

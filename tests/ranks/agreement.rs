@@ -97,6 +97,7 @@ fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
 
 /// Oclgrind gets a GPU's layout, with many elements to a work-group, which PoCL does not.
 #[test]
+#[ignore = "long"]
 fn under_oclgrind_which_finds_no_fault() {
     let folder = periodic([4, 2], PERIODIC);
     let run = "run --set=space.order=1 --set=time.end=0.02 --set=time.scheme=backward-euler \

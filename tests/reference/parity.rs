@@ -15,8 +15,9 @@ fn check(case: &str, backend: &[&str], flags: &[&str]) {
     println!("{case}\n{}", Outcome::of(&mut command).succeeds().prints("PASS").stdout);
 }
 
+/// A module of two tests for each case. The attributes go to the test on OpenCL.
 macro_rules! on_each_backend {
-    ($flags:expr; $($case:ident),*) => {$(
+    ($flags:expr; $($(#[$mark:meta])? $case:ident,)*) => {$(
         mod $case {
             use super::*;
 
@@ -26,6 +27,7 @@ macro_rules! on_each_backend {
             }
 
             #[test]
+            $(#[$mark])?
             fn opencl() {
                 check(stringify!($case), POCL, $flags);
             }
@@ -33,11 +35,20 @@ macro_rules! on_each_backend {
     )*};
 }
 
-on_each_backend!(&[]; channel, spinning, forced_box, stock_cycle, stock_first_step, stock_steps);
+// Pseudo-time takes minutes on PoCL.
+on_each_backend! {
+    &[];
+    #[ignore = "long"] channel,
+    #[ignore = "long"] spinning,
+    #[ignore = "long"] forced_box,
+    #[ignore = "long"] stock_cycle,
+    stock_first_step,
+    #[ignore = "long"] stock_steps,
+}
 
 /// The cases in which PyFR converged each stage.
 mod converged {
     use super::*;
 
-    on_each_backend!(&CONVERGED; channel, spinning, forced_box);
+    on_each_backend!(&CONVERGED; channel, #[ignore = "long"] spinning, #[ignore = "long"] forced_box,);
 }
