@@ -18,7 +18,7 @@ const STEP_ERROR: f64 = 3e-5;
 /// No estimate sees an instability while it is still small, and long steps would damp it. So an
 /// adaptive run takes this many steps while the fluid passes the flow's length, less and less so
 /// towards a Reynolds number at which all flows are stable.
-const STEPS_FOR_A_PASSAGE: f64 = 32.0;
+const STEPS_FOR_A_PASSAGE: f64 = 40.0;
 const STABLE_REYNOLDS_NUMBER: f64 = 20.0;
 
 /// No output time makes an adaptive step shorter than this part of its limit.

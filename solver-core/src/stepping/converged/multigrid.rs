@@ -95,7 +95,11 @@ fn aggregates(matrix: &Sparse, diagonal: &[f64]) -> Sparse {
         let others = row
             .map(|(&other, value)| (other as usize, value.abs()))
             .filter(move |tie| tie.0 != own);
-        others.map(move |(other, value)| (other, value / (diagonal[own] * diagonal[other]).sqrt()))
+        // Equal ties of a regular mesh stay equal in single precision, whatever the units.
+        let rounded = |strength: f64| f64::from(strength as f32);
+        others.map(move |(other, value)| {
+            (other, rounded(value / (diagonal[own] * diagonal[other]).sqrt()))
+        })
     };
     let (mut seeded, mut count) = (vec![None; size], 0);
     for own in 0..size {

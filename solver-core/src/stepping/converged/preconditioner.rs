@@ -162,15 +162,14 @@ impl Preconditioner {
             let velocities =
                 block.diag_mut().into_iter().enumerate().filter(|(row, _)| row % 3 != 0);
             velocities.for_each(|(_, entry)| *entry += record.span.recip());
+            let unit = |index: usize| if index.is_multiple_of(3) { speed } else { 1.0 };
+            block
+                .indexed_iter_mut()
+                .for_each(|((row, column), x)| *x *= time * unit(column) / unit(row));
             // A block without an inverse makes the iteration fail, at that element.
             values.fill(f64::NAN);
-            let unit = |index: usize| if index.is_multiple_of(3) { speed } else { 1.0 };
             let inverse = invert(block);
-            for (own, ((row, column), x)) in
-                values.iter_mut().zip(inverse.iter().flat_map(|own| own.indexed_iter()))
-            {
-                *own = DAMPING * x * unit(column) / (unit(row) * time);
-            }
+            values.iter_mut().zip(inverse.iter().flatten()).for_each(|(own, x)| *own = DAMPING * x);
             if let Some(own) = remainders.get(element) {
                 let lost = |&x: &f64| Narrow::nearest(x - f64::from(Narrow::nearest(x)));
                 own.get_or_init(|| values.iter().map(lost).collect());
