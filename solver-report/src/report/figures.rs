@@ -25,16 +25,19 @@ impl Figures {
         let points = field.values.values().len() / field.values.width();
         let width = (3 * points).clamp(*WIDTHS.start(), 1400);
         let (wide, close) = (wide_view(field), close_view(field));
-        let draw = |(subject, view): (Subject, _)| {
+        let plots = [
+            (Subject::Vorticity, wide),
+            (Subject::Pressure, wide),
+            (Subject::Streamlines, close),
+            (Subject::Resolution, wide),
+        ];
+        // One at a time, as a picture's samples take as much memory as a small run.
+        let drawn = plots.map(|(subject, view)| {
             let mut plot = Plot { subject, view, range: None, width, edges: false };
-            (subject.names()[0], plot.draw(field, time).png())
-        };
-        let flow =
-            [(Subject::Vorticity, wide), (Subject::Pressure, wide), (Subject::Streamlines, close)];
-        let (flow, (_, resolution)) = rayon::join(
-            || flow.into_par_iter().map(draw).collect(),
-            || draw((Subject::Resolution, wide)),
-        );
+            (subject.names()[0], plot.draw(field, time))
+        });
+        let mut flow: Vec<_> = drawn.into_par_iter().map(|(name, own)| (name, own.png())).collect();
+        let (_, resolution) = flow.pop().expect("there are four");
         Self { flow, resolution, verdict: verdict(field) }
     }
 }
