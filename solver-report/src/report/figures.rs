@@ -23,7 +23,7 @@ impl Figures {
     /// to show, and gets small pictures.
     pub fn new(field: Field, time: Option<f64>) -> Self {
         let points = field.values.values().len() / field.values.width();
-        let width = (3 * points).clamp(*WIDTHS.start(), 1400);
+        let width = (3 * points).clamp(*WIDTHS.start(), 1100);
         let (wide, close) = (wide_view(field), close_view(field));
         let plots = [
             (Subject::Vorticity, wide),
