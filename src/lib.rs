@@ -17,6 +17,7 @@
 
 mod cli;
 mod gallery;
+mod job;
 mod launcher;
 mod library;
 mod output;

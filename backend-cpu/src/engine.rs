@@ -16,8 +16,7 @@ use solver_core::backend::{
     OperatorId, Part, Reduction,
 };
 use solver_core::error::BackendError;
-use solver_core::flow::Elements;
-use solver_core::nodal::Nodal;
+use solver_core::nodal::{Elements, Nodal};
 
 use crate::chain::Steps;
 use crate::lanes::Lanes;

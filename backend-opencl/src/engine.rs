@@ -16,8 +16,7 @@ use solver_core::backend::{
     OperatorId, Part, Word, Zone,
 };
 use solver_core::error::BackendError;
-use solver_core::flow::Elements;
-use solver_core::nodal::Nodal;
+use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
 
 use self::launches::Prepared;

@@ -6,6 +6,7 @@ pub mod backend;
 mod discretisation;
 pub mod element;
 pub mod error;
+mod exchange;
 pub mod expression;
 pub mod flow;
 mod kernel;

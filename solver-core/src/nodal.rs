@@ -66,3 +66,23 @@ impl Nodal {
         &mut self.values
     }
 }
+
+/// A choice of elements.
+#[derive(Clone, Copy, Debug)]
+pub enum Elements<'a> {
+    /// The whole mesh.
+    All,
+    /// These, in this order. Only their neighbourhood leaves the device.
+    Only(&'a [u32]),
+}
+
+impl Elements<'_> {
+    /// The chosen ones in a mesh of `total` elements.
+    pub fn iter(self, total: usize) -> impl Iterator<Item = usize> {
+        let (all, listed) = match self {
+            Elements::All => (total, &[][..]),
+            Elements::Only(listed) => (0, listed),
+        };
+        (0..all).chain(listed.iter().map(|&element| element as usize))
+    }
+}

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use ndarray::{Array2, Axis};
 use solver_core::element::{Basis, PerShape, Shape};
-use solver_core::flow::Elements;
 use solver_core::mesh::Mesh;
-use solver_core::nodal::Nodal;
+use solver_core::nodal::{Elements, Nodal};
 
 /// What files call the state.
 pub(crate) const STATE: [&str; 3] = ["p", "u", "v"];

@@ -7,7 +7,7 @@ use clap::Args;
 use solver_io::snapshot::Snapshot;
 
 use super::console;
-use crate::run::checkpoints;
+use crate::output::checkpoints;
 
 #[derive(Args)]
 #[command(next_help_heading = "Batch jobs")]

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::HumanBytes;
 use solver_core::element::Shape;
-use solver_core::flow::Flow;
+use solver_core::flow::{Flow, Start};
 use solver_core::mesh::Mesh;
 use solver_core::problem::{Coefficients, InnerMethod, Precision, Problem, Stepping};
 use solver_io::case::{Case, Reference};
 use solver_io::mesh::MeshOptions;
+use solver_io::snapshot::initial_state;
 
 use super::console::{self, count};
 use super::inputs::{self, Overrides};
@@ -37,9 +38,10 @@ impl Check {
             Some(config) => {
                 let case = self.overrides.load(config)?;
                 let file = inputs::mesh_for(&self.mesh, &case)?;
-                inputs::beginning(&case, &file)?;
+                let start = initial_state(&case, &file)?.map_or(Start::Initial, Start::Saved);
+                let bytes = Flow::rehearse(file.mesh.clone(), &case.problem, start)?;
                 crate::output::check(&case.outputs, &file.mesh)?;
-                [mesh_rows(&file.mesh), case_rows(&file.mesh, &case)].concat()
+                [mesh_rows(&file.mesh), case_rows(&file.mesh, &case, bytes)].concat()
             }
         };
         console::result(console::table(&rows))
@@ -61,7 +63,7 @@ fn mesh_rows(mesh: &Mesh) -> Vec<Row> {
     rows
 }
 
-fn case_rows(mesh: &Mesh, case: &Case) -> Vec<Row> {
+fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
     let problem = &case.problem;
     // The scales of the force coefficients are the ones that the user thinks in.
     let given = case.outputs.forces.iter().find_map(|forces| forces.reference);
@@ -90,7 +92,7 @@ fn case_rows(mesh: &Mesh, case: &Case) -> Vec<Row> {
         ("solution points", Shape::ALL.map(points).iter().sum::<usize>().to_string()),
         ("time", time),
         ("Reynolds number", reynolds),
-        ("memory", format!("about {} {held}", HumanBytes(Flow::memory(mesh, problem)))),
+        ("memory", format!("about {} {held}", HumanBytes(bytes))),
     ]
 }
 

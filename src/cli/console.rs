@@ -4,12 +4,12 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use super::ranks;
-use super::status::Failure;
+use super::place::place;
+use super::status::{Failure, Status};
 
 pub fn say(message: impl Display) {
     // Rank 0 speaks for all.
-    if ranks::place().follows {
+    if place().follows {
         return;
     }
     // One write, so that the lines of jobs that share a log stay whole.
@@ -26,6 +26,14 @@ pub fn warning(message: impl Display) {
 
 pub fn error(message: impl Display) {
     say(format_args!("error: {message}"));
+}
+
+/// Prints the error, if there is one, and returns the exit status.
+pub fn report(outcome: Result<Status, Failure>) -> u8 {
+    outcome.unwrap_or_else(|failure| {
+        error(failure.message);
+        failure.status
+    }) as u8
 }
 
 /// Prints what a script may read. `text` has its own line ends.

@@ -9,9 +9,11 @@ use solver_core::error::BackendError;
 use solver_core::problem::Precision;
 use solver_io::case::DeviceWishes;
 
+use super::console;
+use super::place::place;
 use super::status::Failure;
-use super::{console, ranks};
-use crate::run::Hardware;
+use super::wish::Wish;
+use crate::job::Hardware;
 
 /// Far above any machine's cores, and below what a system lets a process start.
 const MAX_THREADS: u64 = 4096;
@@ -77,7 +79,7 @@ impl Request {
     }
 
     fn threads(&self) -> usize {
-        let share = || (cores() / ranks::place().sharing_cpus).max(1);
+        let share = || (cores() / place().sharing_cpus).max(1);
         self.threads.map_or_else(share, |threads| threads as usize)
     }
 
@@ -130,7 +132,7 @@ impl Request {
             Some(choice) => choice.clone(),
             None => wish.choice(devices.found())?,
         };
-        let device = devices.choose_in_turn(&choice, precision, ranks::place().on_node)?.clone();
+        let device = devices.choose_in_turn(&choice, precision, place().on_node)?.clone();
         if let Some((name, _)) = vendor.filter(|_| !device.gpu) {
             let cause = format!("-b {name} needs a GPU, but --device chooses {device}");
             return Err(Failure::usage(cause, "use -b opencl"));
@@ -142,7 +144,7 @@ impl Request {
 fn gpu_if_any(precision: Precision) -> Option<(Devices, DeviceInfo)> {
     let found = Devices::list().and_then(|devices| {
         devices.failures().iter().for_each(console::warning);
-        let gpu = devices.choose_in_turn(&Choice::Gpu, precision, ranks::place().on_node)?.clone();
+        let gpu = devices.choose_in_turn(&Choice::Gpu, precision, place().on_node)?.clone();
         Ok((devices, gpu))
     });
     if let Err(BackendError(reason)) = &found {
@@ -150,46 +152,6 @@ fn gpu_if_any(precision: Precision) -> Option<(Devices, DeviceInfo)> {
         console::note(format_args!("using the CPU, as {reason}"));
     }
     found.ok()
-}
-
-/// A device as PyFR's case files name it: a platform, a type within it, and one of those.
-/// Platform and device are each a number or a whole name.
-struct Wish<'a> {
-    platform: Option<&'a str>,
-    kind: Option<&'a str>,
-    device: Option<&'a str>,
-}
-
-impl Wish<'_> {
-    fn choice(&self, devices: &[DeviceInfo]) -> Result<Choice, BackendError> {
-        let Self { platform, kind, device } = *self;
-        match (platform, kind, device) {
-            (None, None, None) => return Ok(Choice::Best),
-            (None, Some("gpu"), None) => return Ok(Choice::Gpu),
-            _ => {}
-        }
-        let names = |wish: Option<&str>, number: usize, name: &str| {
-            wish.is_none_or(|wish| wish.parse() == Ok(number) || wish.eq_ignore_ascii_case(name))
-        };
-        let mut fitting: Vec<_> = devices
-            .iter()
-            .filter(|own| names(platform, own.platform_index, &own.platform))
-            .filter(|own| kind.is_none_or(|kind| own.gpu == (kind == "gpu")))
-            .collect();
-        // Where no platform is named, device 0 should be the first GPU and not a CPU before it.
-        fitting.sort_by_key(|own| platform.is_none() && !own.gpu);
-        let found = fitting.iter().enumerate().find(|(n, own)| names(device, *n, &own.name));
-        found.map(|(_, own)| Choice::Index(own.index)).ok_or_else(|| {
-            let keys = [("platform-id", platform), ("device-type", kind), ("device-id", device)];
-            let given =
-                keys.iter().filter_map(|(key, value)| Some(format!("{key} = {}", (*value)?)));
-            BackendError(format!(
-                "no OpenCL device fits the case file's {}\n  \
-                 help: remove that, or choose one of `solver devices` with --device",
-                given.collect::<Vec<_>>().join(", ")
-            ))
-        })
-    }
 }
 
 /// The CPUs that the process's affinity and control group allow.
@@ -203,33 +165,4 @@ pub fn describe_cpu(threads: usize) -> String {
     let model = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
     let model = model.map_or(std::env::consts::ARCH, |(_, name)| name.trim());
     format!("{model} ({}, {})", console::count(threads, "thread"), backend_cpu::instruction_set())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_case_file_counts_devices_within_its_platform_and_type() {
-        let node = [(0, "PoCL", "Xeon"), (1, "NVIDIA CUDA", "A100"), (1, "NVIDIA CUDA", "H100")];
-        let devices: Vec<_> = (node.into_iter().zip(0..))
-            .map(|((platform_index, platform, name), index)| DeviceInfo {
-                index,
-                platform_index,
-                platform: platform.into(),
-                name: name.into(),
-                gpu: platform_index == 1,
-                ..DeviceInfo::default()
-            })
-            .collect();
-        let choice = |platform, kind, device| Wish { platform, kind, device }.choice(&devices);
-        assert_eq!(choice(None, None, None), Ok(Choice::Best));
-        assert_eq!(choice(Some("0"), None, None), Ok(Choice::Index(0)));
-        assert_eq!(choice(Some("nvidia cuda"), None, Some("1")), Ok(Choice::Index(2)));
-        assert_eq!(choice(None, None, Some("0")), Ok(Choice::Index(1)));
-        assert_eq!(choice(None, Some("gpu"), Some("h100")), Ok(Choice::Index(2)));
-        assert_eq!(choice(None, Some("cpu"), None), Ok(Choice::Index(0)));
-        let refusal = choice(Some("0"), Some("gpu"), None).unwrap_err().0;
-        assert!(refusal.contains("platform-id = 0, device-type = gpu"), "{refusal}");
-    }
 }

@@ -10,7 +10,7 @@ use solver_io::mesh::{MeshFile, MeshOptions, read_mesh, read_mesh_for};
 use solver_io::snapshot::{Snapshot, initial_state};
 
 use super::{console, values};
-use crate::run::Beginning;
+use crate::job::Beginning;
 
 #[derive(Args)]
 #[command(next_help_heading = "Changes to the case")]
@@ -95,9 +95,7 @@ pub fn mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> 
 
 /// The mesh of a case.
 pub fn mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
-    let file = read_mesh_for(path, case).inspect(warn)?;
-    case.problem.check_balance(&file.mesh)?.iter().for_each(console::warning);
-    Ok(file)
+    read_mesh_for(path, case).inspect(warn)
 }
 
 fn warn(file: &MeshFile) {

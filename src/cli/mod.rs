@@ -15,6 +15,7 @@ mod hardware;
 mod import;
 mod inputs;
 mod orders;
+mod place;
 mod plot;
 mod profile;
 mod pyfr;
@@ -27,6 +28,7 @@ mod status;
 mod study;
 mod validate;
 mod values;
+mod wish;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -86,7 +88,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(ranks::around(|| match Arguments::try_parse() {
         Ok(arguments) => dispatch(arguments.command, launched),
         Err(usage) => {
-            if !ranks::place().follows {
+            if !place::place().follows {
                 let _ = usage.print();
             }
             Ok(if usage.use_stderr() { Status::BadInput } else { Status::Finished })

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use solver_io::case::REPORT_FILE;
 
 use super::console;
 use super::status::Failure;
@@ -19,7 +20,7 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<(), Failure> {
-        let (notes, file) = (Notes::read(&self.folder)?, self.folder.join(report::FILE));
+        let (notes, file) = (Notes::read(&self.folder)?, self.folder.join(REPORT_FILE));
         let figures = report::figures(&notes, &self.folder);
         if let Err(reason) = &figures {
             console::warning(format_args!("the report has no pictures: {reason}"));

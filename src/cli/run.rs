@@ -15,9 +15,10 @@ use solver_io::snapshot::Snapshot;
 
 use super::batch::Batch;
 use super::inputs::{self, Overrides};
+use super::place::place;
 use super::status::{Failure, Status};
 use super::{check, console, hardware, profile, pyfr, ranks, signals};
-use crate::run::{Beginning, Ending, Job, Options, RunError};
+use crate::job::{Beginning, Ending, Job, Options};
 
 /// Solve a case from its start
 #[derive(Args)]
@@ -119,9 +120,9 @@ impl Flags {
             let (own, hardware) = self.hardware.open(&case.device, case.problem.precision)?;
             ranks::combine(own, hardware, &options.stop)
         };
-        if ranks::place().follows {
+        if place().follows {
             drop(snapshot);
-            Flow::follow(mesh.mesh, &case.problem, open()?.0).map_err(RunError::from)?;
+            Flow::follow(mesh.mesh, &case.problem, open()?.0)?;
             return Ok(Status::Finished);
         }
         let beginning = match (self.batch.checkpoint(&options.folder), snapshot) {

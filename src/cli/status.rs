@@ -4,12 +4,11 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use solver_core::error::{BackendError, InputError};
+use solver_core::error::{BackendError, FlowError, InputError};
 use solver_io::files::WriteError;
 use solver_io::vtu::VtuError;
 
-use super::console;
-use crate::run::RunError;
+use crate::job::RunError;
 
 /// How the process ends. Job scripts rely on these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,14 +27,6 @@ pub enum Status {
 pub struct Failure {
     pub status: Status,
     pub message: String,
-}
-
-/// Prints the error, if there is one, and returns the exit status.
-pub fn report(outcome: Result<Status, Failure>) -> u8 {
-    outcome.unwrap_or_else(|failure| {
-        console::error(failure.message);
-        failure.status
-    }) as u8
 }
 
 impl Failure {
@@ -59,6 +50,12 @@ impl From<InputError> for Failure {
 impl From<BackendError> for Failure {
     fn from(error: BackendError) -> Self {
         Self { status: Status::Failed, message: error.to_string() }
+    }
+}
+
+impl From<FlowError> for Failure {
+    fn from(error: FlowError) -> Self {
+        RunError::from(error).into()
     }
 }
 

@@ -7,12 +7,12 @@ use clap::{Args, value_parser};
 use serde_json::Value;
 use solver_core::error::{InputError, Origin};
 use solver_core::problem::MAX_ORDER;
-use solver_io::case::Case;
+use solver_io::case::{Case, SUMMARY_FILE};
 
 use super::run::Flags;
 use super::status::{Failure, Status};
 use super::{console, orders};
-use crate::output::{Notes, SUMMARY_FILE};
+use crate::output::Notes;
 
 /// Solve a case at rising orders, and print how its force coefficients converge
 #[derive(Args)]

@@ -2,15 +2,16 @@
 
 use std::fmt::Display;
 
-use solver_core::flow::{Elements, Flow, Quantity, Start};
+use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Locator;
+use solver_core::nodal::Elements;
 use solver_core::observe::Sampler;
 
 use solver_io::mesh::read_mesh_for;
 use solver_io::snapshot::initial_state;
 
 use super::{Backend, Case, Error};
-use crate::output::{ForceRecord, Memory, doubts};
+use crate::output::{ForceRecord, Memory};
 
 /// A case in the course of being solved. Dropping it releases the device.
 pub struct Simulation {
@@ -55,7 +56,7 @@ impl Simulation {
         let file = read_mesh_for(&case.mesh, settings).map_err(Error::new)?;
         let start = initial_state(settings, &file).map_err(Error::new)?;
         let (start, problem) = (start.map_or(Start::Initial, Start::Saved), &settings.problem);
-        let warnings = doubts(settings, &file).map_err(Error::new)?;
+        let warnings = file.doubts(settings);
         let flow = Flow::new(file.mesh, problem, backend.open(problem.precision)?, start);
         let flow = flow.map_err(Error::new)?;
         Ok(Self { case: case.clone(), flow, forces: Vec::new(), warnings, unconverged_steps: 0 })
@@ -88,7 +89,7 @@ impl Simulation {
         self.flow.time()
     }
 
-    /// The steps so far that reached the cap on inner iterations.
+    /// The steps so far that ended short of the inner solver's tolerance.
     pub fn unconverged_steps(&self) -> u64 {
         self.unconverged_steps
     }

@@ -7,8 +7,8 @@ use solver_core::error::Origin;
 use solver_io::case::Command;
 
 use super::Console;
+use crate::job::RunError;
 use crate::launcher;
-use crate::run::RunError;
 
 /// A command, of which one instance runs at a time.
 pub struct Action {

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use solver_core::flow::{Checkpoint, Elements, Flow, Quantity};
-use solver_core::nodal::Nodal;
+use solver_core::flow::{Checkpoint, Flow, Quantity};
+use solver_core::nodal::{Elements, Nodal};
 use solver_core::observe::Average;
 use solver_core::problem::Precision;
 use solver_io::case::Averages;
@@ -15,7 +15,7 @@ use solver_io::vtu::{VtuOptions, write_vtu};
 
 use super::Memory;
 use super::folder::Folder;
-use crate::run::{Job, RunError};
+use crate::job::{Job, RunError};
 
 /// The extension of a snapshot.
 pub const SNAPSHOT: &str = "pyfrs";

@@ -11,7 +11,7 @@ use super::Memory;
 use super::archive::Archive;
 use super::folder::Folder;
 use super::series::Series;
-use crate::run::RunError;
+use crate::job::RunError;
 
 /// One series of averages.
 pub struct AverageRecord {

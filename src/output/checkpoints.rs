@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::archive::SNAPSHOT;
 use super::folder::{cannot_write, names_in};
-use crate::run::RunError;
+use crate::job::RunError;
 
 /// How many are kept. The older one stands in if the newer one is damaged.
 const KEPT: usize = 2;

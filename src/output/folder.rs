@@ -5,10 +5,11 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
+use solver_core::error::{InputError, Origin};
 use solver_io::files::{WriteError, replace_with};
 
 use super::Console;
-use crate::run::RunError;
+use crate::job::RunError;
 
 /// The file on which a live run holds a lock. The lock ends with the process, however that ends.
 const LOCK: &str = ".solver.lock";
@@ -143,6 +144,20 @@ impl<'a> Folder<'a> {
 /// Writes `bytes` under a temporary name, which then becomes `file`.
 pub fn write_whole(file: &Path, bytes: &[u8]) -> Result<(), RunError> {
     Ok(replace_with(file, |out| out.write_all(bytes))?)
+}
+
+/// Refuses an `output` that is the file of `input`, under whatever name.
+pub fn spare(input: &Origin, output: &Path) -> Result<(), InputError> {
+    match [&input.file, output].map(fs::canonicalize) {
+        [Ok(read), Ok(written)] if read == written => Err(input.refuse(
+            format!(
+                "the run reads this file, and its output {} would replace it",
+                output.display()
+            ),
+            "give that output another `file`",
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// The names of the files in `folder`.

@@ -5,15 +5,16 @@
 use std::time::{Duration, Instant};
 
 use solver_core::error::BackendError;
-use solver_core::flow::{Elements, Flow, Iteration, Quantity, StepReport};
+use solver_core::flow::{Flow, Iteration, Quantity, StepReport};
 use solver_core::mesh::Field;
-use solver_io::case::Reference;
+use solver_core::nodal::Elements;
+use solver_io::case::{REPORT_FILE, Reference};
 use solver_report::report::{Contents, Convergence, Figures, Forces, Wall, thinned};
 
 use super::notes::{self, Notes};
 use super::walls::Walls;
-use super::{Recorder, doubts, report};
-use crate::run::{Ending, Job, RunError};
+use super::{Recorder, report};
+use crate::job::{Ending, Job, RunError};
 
 /// The least time from one writing to the next, also as a multiple of the time that one takes.
 const INTERVAL: Duration = Duration::from_secs(2);
@@ -26,8 +27,7 @@ pub struct Journal<'a> {
     /// Of every step, unlike that in the notes.
     convergence: Convergence,
     walls: Walls,
-    /// The warnings that came before the run.
-    doubts: Vec<String>,
+
     /// The step of the last snapshot that was noted.
     noted: u64,
     next_writing: Instant,
@@ -45,16 +45,16 @@ impl<'a> Journal<'a> {
         }
         if is_fresh || folder.has_kept_any() {
             notes = Notes::default();
-            for name in [report::FILE, notes::FILE] {
+            for name in [REPORT_FILE, notes::FILE] {
                 if let Err(error) = folder.clear(&folder.path(name)) {
                     folder.console.warn(error.to_string());
                 }
             }
         }
         let (walls, noted) = (Walls::new(flow, &recorder.forces), flow.steps());
-        let doubts = doubts(&job.case, &job.mesh).unwrap_or_default();
+
         let mut journal =
-            Self { job, notes, convergence, walls, doubts, noted, next_writing: Instant::now() };
+            Self { job, notes, convergence, walls, noted, next_writing: Instant::now() };
         journal.write(flow, recorder, None);
         journal
     }
@@ -97,8 +97,8 @@ impl<'a> Journal<'a> {
         let (folder, console) = (&recorder.folder, recorder.folder.console);
         let figures =
             drawn.ok().flatten().map_or_else(|| report::figures(&self.notes, folder.root()), Ok);
-        match report::write(&folder.path(report::FILE), &self.notes, figures) {
-            Ok(()) => console.say(format_args!("report: {}", folder.path(report::FILE).display())),
+        match report::write(&folder.path(REPORT_FILE), &self.notes, figures) {
+            Ok(()) => console.say(format_args!("report: {}", folder.path(REPORT_FILE).display())),
             Err(error) => console.warn(error.to_string()),
         }
         failure.map_or(Ok(()), |own| own.map(drop))
@@ -149,7 +149,7 @@ impl<'a> Journal<'a> {
             title: name.display().to_string(),
             status: format!("{status}{}.", report::time_of(flow).map(place).unwrap_or_default()),
             error: outcome.and_then(|own| own.as_ref().err()).map(ToString::to_string),
-            warnings: [self.doubts.clone(), folder.console.warnings()].concat(),
+            warnings: [job.mesh.doubts(&job.case), folder.console.warnings()].concat(),
             facts: facts(job, flow),
             forces: forces.collect(),
             walls: std::mem::take(&mut self.notes.contents.walls),

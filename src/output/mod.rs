@@ -8,7 +8,6 @@ mod archive;
 mod averages;
 mod checkpoints;
 mod console;
-mod doubts;
 mod folder;
 mod forces;
 mod journal;
@@ -21,6 +20,7 @@ mod samples;
 mod schedule;
 mod series;
 mod summary;
+mod tally;
 mod walls;
 
 use std::collections::BTreeMap;
@@ -32,13 +32,13 @@ use solver_io::case::Outputs;
 
 pub use checkpoints::checkpoints;
 pub use console::Console;
-pub use doubts::doubts;
 pub use folder::Folder;
 pub use forces::ForceRecord;
 pub use journal::Journal;
 pub use notes::Notes;
 pub use recorder::Recorder;
-pub use summary::{FILE as SUMMARY_FILE, Summary, Tally};
+pub use summary::Summary;
+pub use tally::Tally;
 
 /// What the outputs keep in a snapshot, by name, so that a restart can carry them on.
 pub type Memory = BTreeMap<String, Vec<f64>>;

@@ -9,7 +9,7 @@ use solver_core::error::{InputError, Origin};
 use solver_report::report::Contents;
 
 use super::folder::write_whole;
-use crate::run::RunError;
+use crate::job::RunError;
 
 /// Their name in the folder of the results.
 pub const FILE: &str = ".solver-report.json";

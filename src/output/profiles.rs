@@ -11,7 +11,7 @@ use solver_io::table::{Cell, csv_bytes};
 use super::folder::{Folder, write_whole};
 use super::samples::{Finder, Samples};
 use super::{forces, names};
-use crate::run::RunError;
+use crate::job::RunError;
 
 /// A table that is written whole, at the end.
 pub struct Profile {

@@ -6,19 +6,20 @@ use std::time::{Duration, Instant};
 
 use solver_core::flow::{Flow, StepReport};
 use solver_core::problem::Stepping;
+use solver_io::case::SUMMARY_FILE;
 use solver_io::files::remove_leftovers;
 use solver_io::table::Remainder;
 
 use super::archive::{Archive, Extras, VTU};
 use super::averages::AverageRecord;
-use super::folder::{Folder, cannot_write};
+use super::folder::{Folder, cannot_write, spare};
 use super::forces::ForceRecord;
 use super::logs::{self, Log, Rows, Step};
 use super::profiles::{self, Profile};
 use super::samples::Finder;
 use super::series::Series;
-use super::{Memory, checkpoints, summary};
-use crate::run::{Job, RunError};
+use super::{Memory, checkpoints};
+use crate::job::{Job, RunError};
 
 /// How long rows wait in memory while steps go by, unless writing them is slow.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
@@ -104,7 +105,7 @@ impl<'a> Recorder<'a> {
     pub fn start(&mut self, flow: &mut Flow) -> Result<(), RunError> {
         // Checkpoints go first: from then on, no `--resume` can take this run for the earlier one.
         let last_good = self.folder.path(LAST_GOOD);
-        let others = [self.folder.path(summary::FILE), last_good.with_extension(VTU), last_good];
+        let others = [self.folder.path(SUMMARY_FILE), last_good.with_extension(VTU), last_good];
         let earlier = checkpoints(self.folder.root()).into_iter().chain(others);
         for file in earlier.chain(self.profiles.iter().map(|own| own.file.clone())) {
             self.folder.clear(&file)?;
@@ -148,7 +149,7 @@ impl<'a> Recorder<'a> {
             file.start(remainder).map_err(cannot_write(file.path()))?;
         }
         // The new summary covers all that the old one did, unless a part of that run is undone.
-        let summary = self.folder.path(summary::FILE);
+        let summary = self.folder.path(SUMMARY_FILE);
         if self.folder.has_kept_any() {
             self.folder.clear(&summary)?;
         } else if summary.exists() {
@@ -224,14 +225,19 @@ impl<'a> Recorder<'a> {
         self.forces.iter_mut().try_for_each(|forces| Ok(forces.measure(flow)?))
     }
 
-    /// Creates the folders of all files, and checks that they can be written.
-    pub fn prepare_folders(&self) -> Result<(), RunError> {
+    /// Creates the folders of all files, and checks that they can be written and are none of
+    /// `job`'s inputs.
+    pub fn prepare_folders(&self, job: &Job) -> Result<(), RunError> {
         let tables = self.logs.iter().map(|log| log.file.path().to_owned());
         let profiles = self.profiles.iter().map(|own| own.file.clone());
         let snapshots = self.snapshots.iter().map(|(series, _)| series.example());
         let averages = self.averages.iter().map(|own| own.series.example());
         let mut files = tables.chain(profiles).chain(snapshots).chain(averages);
-        files.try_for_each(|file| self.folder.prepare_for(&file))
+        let inputs = [&job.case.problem.origin, job.mesh.mesh.origin()];
+        files.try_for_each(|file| {
+            self.folder.prepare_for(&file)?;
+            Ok(inputs.iter().try_for_each(|input| spare(input, &file))?)
+        })
     }
 
     fn add_rows(&mut self, flow: &mut Flow, report: &StepReport) -> Result<(), RunError> {
@@ -291,7 +297,9 @@ impl<'a> Recorder<'a> {
         self.averages.iter().for_each(|own| own.remember(&mut memory));
         self.snapshots.iter().for_each(|(series, _)| series.remember(&mut memory));
         self.archive.write_state(file, &extras, memory, flow, &mut self.folder)?;
-        if extras.elements.is_none() {
+        // The snapshot of a step outlasts its checkpoint.
+        let is_newer = self.newest_state.as_ref().is_none_or(|own| own.0 < flow.steps());
+        if extras.elements.is_none() && is_newer {
             self.newest_state = Some((flow.steps(), file.to_owned()));
         }
         Ok(())

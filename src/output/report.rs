@@ -14,9 +14,6 @@ use solver_report::report::{Figures, Page};
 
 use super::Notes;
 
-/// Its name in the folder of the results.
-pub const FILE: &str = solver_io::case::REPORT_FILE;
-
 /// The time that a figure of `flow` shows. A steady case has none.
 pub fn time_of(flow: &Flow) -> Option<f64> {
     (flow.problem().time.stepping != Stepping::Steady).then_some(flow.time())

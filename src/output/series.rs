@@ -12,7 +12,7 @@ use super::action::Action;
 use super::archive::{Archive, SNAPSHOT, VTU};
 use super::folder::{Folder, folder_of, names_in};
 use super::schedule::Schedule;
-use crate::run::RunError;
+use crate::job::RunError;
 
 /// The files of one series.
 pub struct Series {

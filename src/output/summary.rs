@@ -1,49 +1,19 @@
 //! What a run came to: `summary.json`, and a few lines for the terminal.
 
-use std::time::Duration;
-
 use serde_json::{Map, Value, json};
 use solver_core::error::BackendError;
-use solver_core::flow::{Flow, StepReport};
+use solver_core::flow::Flow;
 use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
 use solver_core::problem::Stepping;
-use solver_io::case::Formula;
+use solver_io::case::{Formula, SUMMARY_FILE};
 
 use super::folder::write_whole;
 use super::forces::{COLUMNS, ForceRecord};
-use super::{Recorder, VARIABLES, boundary_names};
-use crate::run::{Ending, Job, RunError};
+use super::{Recorder, Tally, VARIABLES, boundary_names};
+use crate::job::{Ending, Job, RunError};
 
-/// Its name in the folder of the results.
-pub const FILE: &str = solver_io::case::SUMMARY_FILE;
 /// It rises when a key changes its meaning or goes, and not when one is added.
 const FORMAT_VERSION: u32 = 1;
-
-/// The work of this process.
-#[derive(Clone, Debug, Default)]
-pub struct Tally {
-    pub setup: Duration,
-    pub stepping: Duration,
-    pub steps: u64,
-    stages: u64,
-    iterations: u64,
-    retries: u64,
-}
-
-impl Tally {
-    /// Counts a step.
-    pub fn add(&mut self, report: &StepReport) {
-        self.steps += 1;
-        self.stages += report.iterations.iter().filter(|own| own.number == 1).count() as u64;
-        self.iterations += report.iterations.len() as u64;
-        self.retries += report.retries as u64;
-    }
-
-    /// The mean count of inner iterations in a stage.
-    pub fn iterations_per_stage(&self) -> Option<f64> {
-        (self.stages > 0).then(|| self.iterations as f64 / self.stages as f64)
-    }
-}
 
 /// A run that has ended.
 pub struct Summary<'a> {
@@ -61,6 +31,7 @@ impl Summary<'_> {
         let forces = || recorder.forces.iter().zip(&regimes);
         let entries =
             forces().map(|(own, regime)| (own.wanted.name.clone(), forces_entry(own, regime)));
+        let warnings = [job.mesh.doubts(&job.case), recorder.folder.console.warnings()].concat();
         let mut summary = json!({
             "format_version": FORMAT_VERSION,
             "solver_version": env!("CARGO_PKG_VERSION"),
@@ -79,17 +50,17 @@ impl Summary<'_> {
             "unconverged_residual": recorder.unconverged.map(|(_, residual)| residual),
             "setup_seconds": tally.setup.as_secs_f64(),
             "stepping_seconds": tally.stepping.as_secs_f64(),
-            "warnings": recorder.folder.console.warnings(),
+            "warnings": warnings,
             "forces": entries.collect::<Map<_, _>>(),
         });
         // After a failure the device may not answer, and that must not cost the summary.
         let measured = if outcome.is_ok() { self.measure(flow, &mut summary) } else { Ok(()) };
-        write_whole(&recorder.folder.path(FILE), format!("{summary:#}\n").as_bytes())?;
+        write_whole(&recorder.folder.path(SUMMARY_FILE), format!("{summary:#}\n").as_bytes())?;
         if outcome.is_ok() {
             let console = recorder.folder.console;
             console.say(self.closing_line(flow));
             forces().for_each(|(own, regime)| console.say(forces_lines(own, regime)));
-            console.say(format_args!("summary: {}", recorder.folder.path(FILE).display()));
+            console.say(format_args!("summary: {}", recorder.folder.path(SUMMARY_FILE).display()));
         }
         Ok(measured?)
     }

@@ -1,6 +1,5 @@
 //! A run: a case stepped to its end, with all its outputs.
 
-mod job;
 mod progress;
 
 use std::sync::atomic::Ordering;
@@ -10,9 +9,8 @@ use solver_core::backend::Backend;
 use solver_core::flow::{Checkpoint, Flow, Start};
 use solver_core::problem::InnerMethod;
 
-pub use crate::output::checkpoints;
-use crate::output::{Console, Folder, Journal, Memory, Recorder, Summary, Tally};
-pub use job::{Beginning, Ending, Hardware, Job, Options, RunError};
+use crate::job::{Beginning, Ending, Job, RunError};
+use crate::output::{Console, Folder, Journal, Memory, Recorder, Summary, Tally, checkpoints};
 use progress::Progress;
 
 /// Runs `job` on `backend`. Progress, warnings and a closing summary go to standard error; an
@@ -34,9 +32,7 @@ fn take_start(job: &mut Job) -> (Start, Option<Memory>) {
     match std::mem::replace(&mut job.beginning, Beginning::Initial) {
         Beginning::Initial => (Start::Initial, None),
         Beginning::Fields(state) => {
-            let (numbers, fields, lists) = Default::default();
-            let time = job.case.problem.time.start;
-            (Start::Saved(Checkpoint { time, steps: 0, state, numbers, fields, lists }), None)
+            (Start::Saved(Checkpoint::fresh(job.case.problem.time.start, state)), None)
         }
         Beginning::Restart(mut checkpoint) | Beginning::Resume(mut checkpoint) => {
             let memory = std::mem::take(&mut checkpoint.lists);
@@ -54,7 +50,7 @@ fn record(
 ) -> Result<Ending, RunError> {
     let console = folder.console;
     let mut recorder = Recorder::new(job, flow, folder, memory.as_ref().unwrap_or(&Memory::new()))?;
-    recorder.prepare_folders()?;
+    recorder.prepare_folders(job)?;
     let is_fresh = memory.is_none();
     let started = match memory {
         Some(memory) => recorder.carry_on(flow, &memory),

@@ -42,6 +42,18 @@ fn the_estimate_covers_the_true_error_and_each_order_starts_from_the_last() {
 }
 
 #[test]
+fn a_study_that_began_without_resume_can_be_resumed() {
+    let folder = short::folder();
+    folder.write("case.toml", CASE);
+    let line = "study -b cpu --threads 1 channel.msh case.toml --orders 2,3";
+    let table = solver(&folder, &format!("{line} --checkpoint-every 0s"), &[]).succeeds().stdout;
+    for name in folder.list("order-2", ".pyfrs").iter().filter(|own| own.starts_with("check")) {
+        std::fs::remove_file(folder.path(&format!("order-2/{name}"))).unwrap();
+    }
+    assert_eq!(solver(&folder, &format!("{line} --resume"), &[]).succeeds().stdout, table);
+}
+
+#[test]
 fn a_study_that_cannot_work_is_refused_before_it_runs() {
     let folder = short::folder();
     folder.write("case.toml", CASE);

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use backend_opencl::Device;
-use solver_core::flow::{Elements, Flow, Quantity, Start};
+use solver_core::flow::{Flow, Quantity, Start};
+use solver_core::nodal::Elements;
 use solver_io::case::Case;
 use solver_io::mesh::read_mesh_for;
 

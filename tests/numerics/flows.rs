@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use backend_opencl::{Device, Spread};
-use solver_core::flow::{Elements, Flow, Quantity, Start};
+use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Mesh;
-use solver_core::nodal::Nodal;
+use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Problem;
 use solver_io::case::{Case, Format};
 

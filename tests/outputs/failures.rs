@@ -51,6 +51,34 @@ fn outputs_that_miss_the_mesh_are_refused_and_disturb_nothing() {
 }
 
 #[test]
+fn a_formula_that_gives_no_number_is_bad_input_and_not_a_divergence() {
+    let folder = channel("case.toml", POISEUILLE);
+    for (change, message) in [
+        ("initial.v=log(x - 1)", "the initial v is NaN at (0."),
+        ("boundary.inlet.u=log(y - 0.5)", "the boundary's u is NaN at (0.0000, 0."),
+        ("source.v=sqrt(1 - x)", "the source of v is NaN at (1."),
+    ] {
+        run(&folder, "case.toml", &["--set", change]).exits(2).says(message);
+        folder
+            .solver(["check", "channel.msh", "case.toml", "--set", change])
+            .exits(2)
+            .says(message);
+    }
+    run(&folder, "case.toml", &["--set", "boundary.inlet.u=4*y*(1 - y)*sin(t)/t"]).succeeds();
+}
+
+#[test]
+fn no_output_replaces_an_input() {
+    let folder = channel("case.toml", POISEUILLE);
+    let mesh = folder.read("channel.msh");
+    for file in ["../case.toml", "../channel.msh"] {
+        let flags = ["-o", "out", "--overwrite", "--set", &format!("flow-rates.file={file}")];
+        run(&folder, "case.toml", &flags).exits(2).says("would replace it");
+    }
+    assert!(folder.read("case.toml") == POISEUILLE && folder.read("channel.msh") == mesh);
+}
+
+#[test]
 fn a_folder_that_takes_no_files_is_found_before_the_first_step() {
     let folder = channel("case.toml", &[POISEUILLE, "[snapshots.a]\nfolder = 'file/a'\n"].concat());
     folder.write("file", "");

@@ -90,7 +90,8 @@ fn a_resumed_run_still_counts_its_unconverged_steps() {
 fn a_checkpoint_of_another_flow_is_not_resumed() {
     let folder = channel("case.toml", BUSY);
     run(&folder, "case.toml", &["--resume"]).succeeds();
-    for change in ["fluid.viscosity=0.04", "space.order=3", "boundary.top.u=1", "source.u=1"] {
+    let of_the_flow = ["fluid.viscosity=0.04", "space.order=3", "boundary.top.u=1", "source.u=1"];
+    for change in of_the_flow.into_iter().chain(["mesh.scale=1.01", "initial.snapshot=a.pyfrs"]) {
         run(&folder, "case.toml", &["--resume", "--set", change]).exits(2).says("another case");
     }
     run(&folder, "case.toml", &["--resume", "--set", "time.end=1.3"]).succeeds().says("2 steps");

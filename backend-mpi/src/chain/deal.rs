@@ -25,7 +25,7 @@ pub struct Hand {
     /// and a first product adds them up across the ranks.
     pub inputs: Range<u32>,
     /// [`Chain::entries`] for its elements, flattened.
-    pub corners: Vec<u32>,
+    pub slots: Vec<u32>,
     pub stride: usize,
     pub rows: Vec<Rows>,
 }
@@ -36,9 +36,9 @@ pub fn deal(chain: Chain, size: &FieldSize, share: &Share) -> Hand {
     let (mut owners, mut addends) = (vec![0; length], vec![Vec::new(); chain.inputs]);
     let mut hands = Vec::new();
     for (rank, elements) in (0..).zip(share.of_each(messages::ranks())) {
-        let (first, mut corners) = (owners.len() as u32, Vec::new());
+        let (first, mut slots) = (owners.len() as u32, Vec::new());
         for element in elements.into_iter().map(|element| element as usize) {
-            // An unused corner repeats a used one, so that it asks for nothing more.
+            // An unused slot repeats a used one, so that it asks for nothing more.
             let used = &chain.entries[element * chain.stride..][..size.points[share.kind(element)]];
             for &[to, from] in used.iter().cycle().take(chain.stride) {
                 let terms: &mut Vec<(u32, f64)> = &mut addends[to as usize];
@@ -46,45 +46,44 @@ pub fn deal(chain: Chain, size: &FieldSize, share: &Share) -> Hand {
                     terms.push((owners.len() as u32, 1.0));
                     owners.push(rank);
                 }
-                corners.extend([terms[terms.len() - 1].0, from]);
+                slots.extend([terms[terms.len() - 1].0, from]);
             }
         }
-        hands.push((first..owners.len() as u32, corners));
+        hands.push((first..owners.len() as u32, slots));
     }
     let sum = sparse(owners.len(), addends.into_iter());
     let products: Vec<&Sparse> = [&sum].into_iter().chain(&chain.products).collect();
-    let choices =
-        choose_rows(&products, &mut owners, hands.iter().map(|(_, corners)| &corners[..]));
+    let choices = choose_rows(&products, &mut owners, hands.iter().map(|(_, slots)| &slots[..]));
 
     let owners = messages::broadcast(LEADER, owners);
     let mut own = None;
-    for (rank, ((inputs, corners), chosen)) in hands.into_iter().zip(choices).enumerate() {
+    for (rank, ((inputs, slots), chosen)) in hands.into_iter().zip(choices).enumerate() {
         let rows = products
             .iter()
             .zip(chosen)
             .map(|(product, (first, entries))| Rows::of(product, first, entries));
         if rank == LEADER {
-            own = Some((inputs, corners, rows.collect()));
+            own = Some((inputs, slots, rows.collect()));
             continue;
         }
         send(rank, &[inputs.start, inputs.end, products.len() as u32, chain.stride as u32]);
-        send(rank, &corners);
+        send(rank, &slots);
         rows.for_each(|rows| rows.send(rank));
     }
-    let (inputs, corners, rows) = own.expect("the leader is one of the ranks");
-    Hand { owners, inputs, corners, stride: chain.stride, rows }
+    let (inputs, slots, rows) = own.expect("the leader is one of the ranks");
+    Hand { owners, inputs, slots, stride: chain.stride, rows }
 }
 
 /// For each rank and product: the product's first entry, and those that the rank computes.
 ///
 /// A row goes to the owner of the entry that weighs most in it, and so stays near its inputs. But
-/// the last product's go to all whose `corners` take them, which saves a halt.
+/// the last product's go to all whose `slots` take them, which saves a halt.
 fn choose_rows<'a>(
     products: &[&Sparse],
     owners: &mut [u32],
-    corners: impl ExactSizeIterator<Item = &'a [u32]>,
+    slots: impl ExactSizeIterator<Item = &'a [u32]>,
 ) -> Vec<Vec<(u32, Vec<u32>)>> {
-    let (mut choices, mut first) = (vec![Vec::new(); corners.len()], 0);
+    let (mut choices, mut first) = (vec![Vec::new(); slots.len()], 0);
     for product in &products[..products.len() - 1] {
         let mut chosen = vec![Vec::new(); choices.len()];
         for (entry, row) in (first..).zip(product.outer_iterator()) {
@@ -95,8 +94,8 @@ fn choose_rows<'a>(
         choices.iter_mut().zip(chosen).for_each(|(all, own)| all.push((first, own)));
         first += product.rows() as u32;
     }
-    for (all, corners) in choices.iter_mut().zip(corners) {
-        let outputs = corners.iter().skip(1).step_by(2).copied();
+    for (all, slots) in choices.iter_mut().zip(slots) {
+        let outputs = slots.iter().skip(1).step_by(2).copied();
         let mut own: Vec<u32> = outputs.filter(|&entry| entry >= first).collect();
         own.sort_unstable();
         own.dedup();
@@ -109,9 +108,9 @@ impl Hand {
     /// The one that the leader deals to this rank.
     pub fn receive() -> Self {
         let owners = messages::broadcast(LEADER, Vec::new());
-        let (numbers, corners) = (receive::<u32>(LEADER), receive(LEADER));
+        let (numbers, slots) = (receive::<u32>(LEADER), receive(LEADER));
         let rows = (0..numbers[2]).map(|_| Rows::receive()).collect();
-        Self { owners, inputs: numbers[0]..numbers[1], corners, stride: numbers[3] as usize, rows }
+        Self { owners, inputs: numbers[0]..numbers[1], slots, stride: numbers[3] as usize, rows }
     }
 }
 

@@ -46,7 +46,7 @@ struct Builder<'a> {
 
 /// The chain of this rank's `hand`, from `input` to `output`. All ranks call it together.
 pub fn assemble(hand: Hand, [input, output]: [Field<1>; 2]) -> (Chain, Timetable) {
-    let Hand { owners, inputs, corners, stride, rows } = hand;
+    let Hand { owners, inputs, slots, stride, rows } = hand;
     let places = vec![ABSENT; owners.len()];
     let mut builder =
         Builder { owners: &owners, places, length: 0, products: vec![], halts: vec![] };
@@ -61,11 +61,11 @@ pub fn assemble(hand: Hand, [input, output]: [Field<1>; 2]) -> (Chain, Timetable
         builder.products.extend((product.rows() > 0).then_some(product));
         builder.append(own.entries);
     }
-    builder.fetch(corners.iter().skip(1).step_by(2).copied());
+    builder.fetch(slots.iter().skip(1).step_by(2).copied());
 
     let Builder { places, products, halts, .. } = builder;
     let entries =
-        corners.as_chunks().0.iter().map(|ends| ends.map(|end| places[end as usize])).collect();
+        slots.as_chunks().0.iter().map(|ends| ends.map(|end| places[end as usize])).collect();
     let timetable = Timetable { halts, steps: products.len() + 2 };
     (Chain { input, output, entries, stride, inputs: inputs.len(), products }, timetable)
 }

@@ -13,8 +13,7 @@ use solver_core::backend::{
     OperatorId, Part, Reduction, Team,
 };
 use solver_core::error::BackendError;
-use solver_core::flow::Elements;
-use solver_core::nodal::Nodal;
+use solver_core::nodal::{Elements, Nodal};
 
 use crate::accord::{Accord, located};
 use crate::chain::{self, Timetable};

@@ -2,8 +2,7 @@
 
 use solver_core::backend::FieldId;
 use solver_core::error::BackendError;
-use solver_core::flow::Elements;
-use solver_core::nodal::Nodal;
+use solver_core::nodal::{Elements, Nodal};
 
 use super::Engine;
 use crate::messages;

@@ -13,9 +13,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Domain, FieldSize, Fill, Reduction, Zone};
-use crate::flow::Elements;
 use crate::mesh::Face;
-use crate::nodal::Nodal;
+use crate::nodal::{Elements, Nodal};
 
 /// A number as it is stored.
 pub trait Word: Copy + Default + Send + Sync + Into<f64> + 'static {

@@ -25,10 +25,8 @@ pub use survey::Survey;
 pub use team::{Request, Team};
 
 use crate::error::BackendError;
-use crate::flow::Elements;
 pub use crate::kernel::Kernel;
-use crate::nodal::Nodal;
-pub use crate::profile::Ceilings;
+use crate::nodal::{Elements, Nodal};
 
 /// A backend's number for one of its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,6 +43,15 @@ pub struct OperatorId(pub usize);
 /// A backend's number for one of its prepared kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelId(pub usize);
+
+/// The best that a device was seen to do, each second.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ceilings {
+    /// Read and written in a copy that is larger than its caches.
+    pub bytes: f64,
+    /// In fused multiplications and additions.
+    pub flops: f64,
+}
 
 /// Fills in the numbers of one element, point after point. It is called from many threads.
 pub type Fill<'a> = &'a (dyn Fn(usize, &mut [f64]) + Sync);

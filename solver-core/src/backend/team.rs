@@ -6,7 +6,7 @@
 
 use super::{Field, FieldId};
 use crate::error::BackendError;
-use crate::flow::{Checkpoint, Quantity};
+use crate::exchange::{Checkpoint, Quantity};
 use crate::nodal::Nodal;
 
 /// A call on the leader's flow, in which all must take part.

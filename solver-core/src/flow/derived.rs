@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::Quantity;
 use crate::backend::{FieldId, KernelId};
 use crate::discretisation::Stencil;
 use crate::error::BackendError;
+use crate::exchange::Quantity;
 use crate::kernel::{Fluxes, Gradient};
 use crate::stepping::System;
 

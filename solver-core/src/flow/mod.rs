@@ -1,9 +1,8 @@
 //! A flow on a backend: set up, advanced step by step, and read.
 
 mod derived;
-mod exchange;
 mod filter;
-mod initial;
+mod given;
 mod tally;
 mod team;
 
@@ -12,14 +11,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use derived::Derived;
-pub use exchange::{Checkpoint, Elements, Iteration, Quantity, Start, StepReport};
 
 use crate::backend::{Backend, KernelId, Request};
 use crate::element::{Basis, PerShape};
 use crate::error::{BackendError, FlowError};
+pub use crate::exchange::{Checkpoint, Iteration, Quantity, Start, StepReport};
 use crate::expression::Expression;
 use crate::mesh::Mesh;
-use crate::nodal::Nodal;
+use crate::nodal::{Elements, Nodal};
 use crate::problem::{Coefficients, Problem, Stepping};
 use crate::stepping::{Clock, Stepper, System, check_room_for_steady, steady_memory};
 
@@ -42,14 +41,29 @@ impl Flow {
     ) -> Result<Self, FlowError> {
         let mut flow = Self::allocate(mesh, problem, backend)?;
         check_room_for_steady(&flow.system)?;
-        match flow.share(start)? {
-            Start::Initial => {
-                let state = initial::initial_state(&flow.system)?;
-                flow.set_state(&state)?;
-            }
-            Start::Saved(checkpoint) => flow.resume(&checkpoint)?,
-        }
+        flow.begin(start)?;
         Ok(flow)
+    }
+
+    /// Sets `problem` up without a device, to refuse what [`Flow::new`] would. It returns the bytes
+    /// that a flow would hold on its device, and a steady one on the host too.
+    pub fn rehearse(mesh: Arc<Mesh>, problem: &Problem, start: Start) -> Result<u64, FlowError> {
+        let bytes = Arc::default();
+        let word_bytes = problem.precision.bytes();
+        let tally =
+            tally::Tally { bytes: Arc::clone(&bytes), word_bytes, elements_of_kinds: vec![] };
+        let mut flow = Self::allocate(mesh, problem, Box::new(tally))?;
+        flow.begin(start)?;
+        Ok(bytes.load(Ordering::Relaxed) + steady_memory(&flow.system))
+    }
+
+    fn begin(&mut self, start: Start) -> Result<(), FlowError> {
+        let now = if let Start::Saved(own) = &start { own.time } else { self.time() };
+        given::check_values(&self.system, now)?;
+        match self.share(start)? {
+            Start::Initial => self.set_state(&given::initial_state(&self.system)?),
+            Start::Saved(checkpoint) => self.resume(&checkpoint),
+        }
     }
 
     fn allocate(
@@ -97,17 +111,6 @@ impl Flow {
             self.stepper.restore(&self.system, numbers);
         }
         Ok(())
-    }
-
-    /// The bytes that a flow would hold on its device, and a steady one on the host too, or 0 if
-    /// it cannot be set up.
-    pub fn memory(mesh: &Mesh, problem: &Problem) -> u64 {
-        let bytes = Arc::default();
-        let word_bytes = problem.precision.bytes();
-        let tally =
-            tally::Tally { bytes: Arc::clone(&bytes), word_bytes, elements_of_kinds: vec![] };
-        let flow = Self::allocate(Arc::new(mesh.clone()), problem, Box::new(tally));
-        flow.map_or(0, |flow| bytes.load(Ordering::Relaxed) + steady_memory(&flow.system))
     }
 
     /// Takes one step. Steps of a fixed length keep to their grid, except the last; adaptive ones

@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use ndarray::Array2;
 
-use super::Elements;
 use crate::backend::{
     Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
 };
 use crate::error::BackendError;
-use crate::nodal::Nodal;
+use crate::nodal::{Elements, Nodal};
 
 pub(super) struct Tally {
     pub bytes: Arc<AtomicU64>,

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Checkpoint, Elements, Flow, Start, initial};
+use super::{Checkpoint, Flow, Start, given};
 use crate::backend::{Backend, Request, Team};
 use crate::error::{BackendError, FlowError};
 use crate::mesh::Mesh;
+use crate::nodal::Elements;
 use crate::problem::Problem;
 
 impl Flow {
@@ -43,11 +44,7 @@ impl Flow {
         }
         let mut checkpoint = match start {
             Start::Saved(checkpoint) => checkpoint,
-            Start::Initial => {
-                let (numbers, fields, lists) = Default::default();
-                let (time, state) = (self.time(), initial::initial_state(&self.system)?);
-                Checkpoint { time, steps: 0, state, numbers, fields, lists }
-            }
+            Start::Initial => Checkpoint::fresh(self.time(), given::initial_state(&self.system)?),
         };
         self.check_state(&checkpoint.state)?;
         checkpoint.fields.retain(|_, values| self.system.fits(values));

@@ -5,8 +5,8 @@ use super::volume::{STATE, Volume};
 use crate::element::{PerShape, Quadrature, Rule};
 use crate::error::BackendError;
 use crate::expression::Expression;
-use crate::flow::{Elements, Flow, Quantity};
-use crate::nodal::Nodal;
+use crate::flow::{Flow, Quantity};
+use crate::nodal::{Elements, Nodal};
 use crate::problem::Condition;
 
 /// Integrates expressions in [`super::OBSERVED_VARIABLES`].

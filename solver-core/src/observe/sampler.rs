@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use ndarray::{Array2, ArrayView1};
 
 use crate::error::BackendError;
-use crate::flow::{Elements, Flow, Quantity};
+use crate::flow::{Flow, Quantity};
 use crate::mesh::Location;
-use crate::nodal::Nodal;
+use crate::nodal::{Elements, Nodal};
 
 /// Points of the mesh at which a flow is read. Only their elements leave the device.
 #[derive(Clone, Debug)]

@@ -8,8 +8,8 @@ use super::geometry::Geometry;
 use crate::element::{PerShape, Quadrature};
 use crate::error::BackendError;
 use crate::expression::Expression;
-use crate::flow::{Elements, Flow, Quantity};
-use crate::nodal::Nodal;
+use crate::flow::{Flow, Quantity};
+use crate::nodal::{Elements, Nodal};
 
 /// The values of [`OBSERVED_VARIABLES`] at a point.
 pub(super) type Arguments = [f64; OBSERVED_VARIABLES.len()];

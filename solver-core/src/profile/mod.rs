@@ -12,21 +12,11 @@ use cost::Inventory;
 use ndarray::Array2;
 
 use crate::backend::{
-    Backend, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
 };
 use crate::error::BackendError;
-use crate::flow::Elements;
-use crate::nodal::Nodal;
+use crate::nodal::{Elements, Nodal};
 use crate::problem::Precision;
-
-/// The best that a device was seen to do, each second.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Ceilings {
-    /// Read and written in a copy that is larger than its caches.
-    pub bytes: f64,
-    /// In fused multiplications and additions.
-    pub flops: f64,
-}
 
 /// All calls of one sort.
 #[derive(Clone, Copy, Debug, Default)]

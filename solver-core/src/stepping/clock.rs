@@ -9,7 +9,7 @@ const SLACK: f64 = 1e-6;
 
 /// A last step shorter than this part of a whole one joins the one before. Its pressure would
 /// magnify what the inner solver left.
-const SLIVER: f64 = 0.2;
+const SHORTEST_LAST_STEP: f64 = 0.2;
 
 /// The time and the count of steps.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +65,7 @@ impl Clock {
     /// The next step of the fixed length `step`, fitted to the end of the run.
     pub fn fixed(&self, step: f64) -> Interval {
         let (next, end) = (self.on_grid(self.steps + 1, step), self.span.end);
-        if next < end - SLIVER * step {
+        if next < end - SHORTEST_LAST_STEP * step {
             return Interval { length: step, end: next };
         }
         Interval {

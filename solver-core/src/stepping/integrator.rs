@@ -6,7 +6,7 @@ use super::tableau::Tableau;
 use super::{Failure, InnerSolver, Stage, System};
 use crate::backend::{Field, KernelId};
 use crate::error::BackendError;
-use crate::flow::StepReport;
+use crate::exchange::StepReport;
 use crate::kernel::Energy;
 
 /// The fields and kernels of the physical scheme.

@@ -9,7 +9,7 @@ use super::steady::SteadySolver;
 use super::{Clock, Failure, InnerSolver, Integrator, Stage, System};
 use crate::backend::Field;
 use crate::error::{BackendError, Divergence, FlowError};
-use crate::flow::StepReport;
+use crate::exchange::StepReport;
 use crate::problem::{Coefficients, InnerMethod, Stepping};
 
 /// The r.m.s. error of an adaptive step that is aimed at, relative to the flow's speed.

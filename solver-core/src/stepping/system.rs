@@ -5,10 +5,9 @@ use std::sync::Arc;
 use crate::backend::{Backend, Field, FieldId, Kernel, KernelId};
 use crate::discretisation::{BoundaryValues, Cells, Level};
 use crate::error::{BackendError, FlowError};
-use crate::flow::Elements;
 use crate::kernel::{Combine, EvaluateSource, Fluxes, Source, StoreRate};
 use crate::mesh::Mesh;
-use crate::nodal::Nodal;
+use crate::nodal::{Elements, Nodal};
 use crate::problem::{Coefficients, Problem};
 
 /// The weights on a term's pressure and on its velocity.

@@ -8,11 +8,9 @@ use serde::{Deserialize, Serialize};
 use solver_core::error::{InputError, Origin};
 use solver_core::expression::nearest;
 
-use super::settings::{GROUPS, Setting, TABLES};
+use super::overrides::Override;
+use super::settings::{MAX_LENGTH, Setting};
 use super::{Remark, ini, toml};
-
-/// The most bytes in a case file.
-pub(super) const MAX_LENGTH: usize = 16 << 20;
 
 /// Starts the line that precedes the text in a snapshot. The number is the version of that line.
 const STORED_MARK: &str = "# solver case 1 ";
@@ -39,13 +37,6 @@ pub(super) struct Given {
     /// Whether `file` is a snapshot, which may come from another machine.
     #[serde(skip)]
     pub stored: bool,
-}
-
-/// One `key=value` of the command line.
-pub(super) struct Override<'a> {
-    pub key: &'a str,
-    pub value: &'a str,
-    pub origin: Origin,
 }
 
 impl Given {
@@ -132,22 +123,5 @@ impl Given {
         let remedy = nearest(name, words)
             .map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
         Err(change.origin.refuse(format!("nothing in the case uses a constant `{name}`"), remedy))
-    }
-}
-
-impl<'a> Override<'a> {
-    fn parse(text: &'a str) -> Result<Self, InputError> {
-        let origin = Origin::file(format!("command line, {text}"));
-        match text.split_once('=') {
-            Some((key, value)) => Ok(Self { key: key.trim(), value: value.trim(), origin }),
-            None => Err(origin.refuse("there is no `=`", "write key=value, as in time.end=10")),
-        }
-    }
-
-    /// Whether the key has a meaning in an INI file, if it has any.
-    fn may_be_pyfr(&self) -> bool {
-        let Some((table, _)) = self.key.split_once('.') else { return true };
-        let table = table.to_lowercase();
-        table == "constants" || !TABLES.iter().chain(GROUPS).any(|own| *own == table)
     }
 }

@@ -9,6 +9,7 @@ mod ini;
 mod literal;
 mod names;
 mod outputs;
+mod overrides;
 mod pattern;
 mod settings;
 #[cfg(test)]
@@ -175,7 +176,9 @@ impl Case {
         };
         let boundaries =
             own.boundaries.iter().all(|a| theirs.boundaries.iter().any(|b| same(a, b)));
+        let snapshot = |case: &Self| case.start_from.as_ref().map(|own| own.snapshot.clone());
         let parts = [
+            ("mesh.scale", self.mesh_scale == other.mesh_scale),
             (
                 "fluid",
                 (own.viscosity, own.compressibility) == (theirs.viscosity, theirs.compressibility),
@@ -184,6 +187,7 @@ impl Case {
             ("boundary conditions", boundaries),
             ("source", own.source == theirs.source),
             ("initial state", own.initial.values == theirs.initial.values),
+            ("initial snapshot", snapshot(self) == snapshot(other)),
         ];
         parts.into_iter().find(|(_, same)| !same).map(|(name, _)| name)
     }

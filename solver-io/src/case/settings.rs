@@ -23,6 +23,9 @@ pub(super) enum Value {
 
 pub(super) type Entries = IndexMap<String, Setting>;
 
+/// The most bytes in a case file.
+pub(super) const MAX_LENGTH: usize = 16 << 20;
+
 /// The tables at the top of a case.
 pub(super) const TABLES: &[&str] = &[
     "constants",

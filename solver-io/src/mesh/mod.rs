@@ -14,7 +14,7 @@ use solver_core::error::{InputError, Origin, Warning};
 use solver_core::mesh::{BuildOptions, Mesh, RawMesh};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::case::Case;
+use crate::case::{Case, Severity};
 use crate::files::{WriteError, unreadable};
 use crate::h5;
 
@@ -56,13 +56,14 @@ struct Stored {
     scale: f64,
 }
 
-/// Reads the mesh of a `case`, and checks that their boundaries match.
+/// Reads the mesh of a `case`, and checks that their boundaries match and let the flow balance.
 pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
     let names = || case.problem.boundaries.iter().map(|boundary| boundary.name.as_str());
     let boundaries = Some(names().map(str::to_owned).collect());
     let build = BuildOptions { boundaries, ..BuildOptions::default() };
-    let file = read_mesh(path, &MeshOptions { build, scale: case.mesh_scale })?;
+    let mut file = read_mesh(path, &MeshOptions { build, scale: case.mesh_scale })?;
     file.mesh.check_boundaries(&case.problem.origin, names())?;
+    file.warnings.extend(case.problem.check_balance(&file.mesh)?);
     Ok(file)
 }
 
@@ -139,6 +140,13 @@ impl MeshFile {
     pub fn new(mesh: Mesh) -> Self {
         let uuid = fingerprint(&mesh);
         Self { mesh: Arc::new(mesh), uuid, warnings: Vec::new(), is_stored: false, scale: 1.0 }
+    }
+
+    /// The warnings that it and `case`, for which it was read, have earned.
+    pub fn doubts(&self, case: &Case) -> Vec<String> {
+        let remarks = case.remarks.iter().filter(|own| own.severity == Severity::Warning);
+        let own = self.warnings.iter().map(ToString::to_string);
+        remarks.map(ToString::to_string).chain(own).collect()
     }
 
     /// Writes the mesh as a `.pyfrm` in the layout of PyFR 3.

@@ -10,9 +10,9 @@ use std::path::PathBuf;
 pub use compare::{Comparison, Difference};
 use solver_core::element::{Basis, PerShape, Shape};
 use solver_core::error::{InputError, Origin};
-use solver_core::flow::{Checkpoint, Elements};
+use solver_core::flow::Checkpoint;
 use solver_core::mesh::{Field, Mesh};
-use solver_core::nodal::Nodal;
+use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Problem;
 pub use write::{Record, write_snapshot};
 
@@ -141,8 +141,7 @@ impl Snapshot {
         let is_own = own.mesh.elements().len() == mesh.elements().len()
             && (0..mesh.elements().len()).all(same);
         let state = if is_own { field.resample(&bases) } else { field.transfer(mesh, &bases) };
-        let History { numbers, fields, lists, .. } = History::default();
-        Ok(Checkpoint { time: problem.time.start, steps: 0, state, numbers, fields, lists })
+        Ok(Checkpoint::fresh(problem.time.start, state))
     }
 
     /// The position in the mesh of each of its elements.
@@ -190,7 +189,10 @@ impl Snapshot {
             exact.clone()
         } else {
             let [Some(p), Some(u), Some(v)] = STATE.map(|name| self.column(name)) else {
-                return refuse(&format!("it holds {}, and not p, u and v", self.names.join(", ")));
+                let cause = format!("it holds {}, and not p, u and v", self.names.join(", "));
+                let remedy =
+                    "give a snapshot of the state; `solver export` opens averages in ParaView";
+                return Err(self.origin.refuse(cause, remedy));
             };
             if !elements.iter().copied().eq(0..file.mesh.elements().len() as u32) {
                 return refuse("it holds only a region of the mesh");

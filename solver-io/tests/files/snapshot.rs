@@ -1,9 +1,9 @@
 use std::fs;
 use std::path::Path;
 
-use solver_core::flow::{Checkpoint, Elements};
+use solver_core::flow::Checkpoint;
 use solver_core::mesh::{Grid, Sides, Tiling};
-use solver_core::nodal::Nodal;
+use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::{Precision, Problem};
 use solver_io::case::{Case, Format};
 use solver_io::fields::{Fields, Kind};

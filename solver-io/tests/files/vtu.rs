@@ -1,6 +1,6 @@
 use std::fs;
 
-use solver_core::flow::Elements;
+use solver_core::nodal::Elements;
 use solver_core::problem::Precision;
 use solver_io::fields::Fields;
 use solver_io::vtu::{Cells, VtuOptions, write_pvd, write_vtu};

@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use backend_mpi::{Exit, Session, World};
 use solver_core::backend::Backend;
 
-use super::{PLACE, Place};
-use crate::cli::console;
-use crate::cli::status::{Failure, Status, report};
+use crate::cli::console::{self, report};
+use crate::cli::place::{PLACE, Place};
+use crate::cli::status::{Failure, Status};
+use crate::job::Hardware;
 use crate::launcher;
-use crate::run::Hardware;
 
 static WORLD: OnceLock<World> = OnceLock::new();
 

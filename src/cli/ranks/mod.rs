@@ -4,36 +4,17 @@
 #[cfg_attr(not(feature = "mpi"), path = "refused.rs")]
 mod launch;
 
-use std::sync::OnceLock;
-
 use solver_core::problem::Stepping;
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 
 pub use launch::{around, combine};
 
+use super::place::place;
 use super::status::Failure;
 
 /// With fewer, METIS may leave a rank without any.
 const LEAST_ELEMENTS_OF_A_RANK: usize = 2;
-
-/// Where this process is among the ranks.
-#[derive(Clone, Copy)]
-pub struct Place {
-    /// Whether another rank reports and writes the files.
-    pub follows: bool,
-    pub ranks: usize,
-    /// Its number among the ranks on its node.
-    pub on_node: usize,
-    /// The ranks that share its CPUs, itself included.
-    pub sharing_cpus: usize,
-}
-
-static PLACE: OnceLock<Place> = OnceLock::new();
-
-pub fn place() -> Place {
-    *PLACE.get().unwrap_or(&Place { follows: false, ranks: 1, on_node: 0, sharing_cpus: 1 })
-}
 
 /// Refuses several ranks, each of which would do the whole job and write the same files.
 pub fn need_one(what: &str) -> Result<(), Failure> {

@@ -5,9 +5,10 @@ use std::sync::atomic::AtomicBool;
 
 use solver_core::backend::Backend;
 
-use crate::cli::status::{Failure, Status, report};
+use crate::cli::console::report;
+use crate::cli::status::{Failure, Status};
+use crate::job::Hardware;
 use crate::launcher;
-use crate::run::Hardware;
 
 /// Runs `command` and reports, unless there are several ranks: all would write the same files.
 pub fn around(command: impl FnOnce() -> Result<Status, Failure>) -> u8 {

@@ -10,6 +10,7 @@ use sprs::TriMatI;
 
 use super::edges::{EdgeFunctions, Edges};
 use super::multigrid;
+use super::unknowns::Unknowns;
 use super::vertices::{Vertices, corner_functions};
 use crate::backend::{Chain, Field, OperatorId, Sparse};
 use crate::discretisation::{Cells, corner, per_shape_operator};
@@ -42,7 +43,7 @@ struct Sampled {
 }
 
 impl Coarse {
-    /// A flow counts as viscous if diffusion is about as fast as it across the shortest side of an element.
+    /// A flow counts as viscous if diffusion keeps up with it across the shortest side.
     pub fn new(system: &System) -> Self {
         let faces = (0..).zip(system.cells.mesh.elements()).flat_map(|(element, own)| {
             (0..own.shape.faces() as u8).map(move |number| Face { element, number })
@@ -126,13 +127,9 @@ impl Coarse {
             _ => 0.0,
         };
         let (vertices, edges) = (Vertices::new(cells), Edges::new(cells, self.order, leak));
-        let (on_vertices, on_edges) = (vertices.masses.len(), edges.count);
-
-        // The vector holds the pressure on edges, the divergence on edges and on vertices, and then
-        // what the multigrid solves for: p, u and v on vertices.
-        let first = if self.viscous { 2 * on_edges + on_vertices } else { on_edges };
+        let unknowns = Unknowns::new(&vertices, &edges, self.viscous);
+        let (first, inputs) = (unknowns.on_vertices, unknowns.count);
         let mut matrix = vertices.helmholtz(cells, 0.0, leak);
-        let inputs = first + on_vertices * self.variables();
         let mut direct: Vec<_> = edges.inverse(&edges.energies, EDGE_DAMPING).collect();
         if self.viscous {
             // The second term keeps the operator above the convection that it leaves out.
@@ -146,9 +143,12 @@ impl Coarse {
             matrix = block_diagonal(&[&matrix, &velocity, &velocity]);
             let diffusion = viscosity * span;
             let on_edge = edges.inverse(&edges.masses, EDGE_DAMPING * diffusion);
-            direct.extend(on_edge.map(|(row, column, x)| (row, on_edges + column, x)));
-
-            let on_vertex = |(own, mass)| (first + own, 2 * on_edges + own, diffusion / mass);
+            direct.extend(
+                on_edge.map(|(row, column, x)| (row, unknowns.divergence_on_edges + column, x)),
+            );
+            let on_vertex = |(own, mass)| {
+                (first + own, unknowns.divergence_on_vertices + own, diffusion / mass)
+            };
             direct.extend(vertices.masses.iter().enumerate().map(on_vertex));
         }
         let mut products = multigrid::v_cycle(matrix, is_closed(cells), first);
@@ -159,28 +159,21 @@ impl Coarse {
         lowered.chain(direct).for_each(|(row, column, x)| joined.add_triplet(row, column, x));
         products.push(joined.to_csr());
 
-        let solution = products.iter().map(Sparse::rows).sum::<usize>();
+        let (entries, stride) =
+            self.entries(cells, &unknowns, products.iter().map(Sparse::rows).sum());
+        Chain { input, output, entries, stride, inputs, products }
+    }
+
+    /// [`Chain::entries`] and their stride, where an unknown's solution lies `offset` behind it.
+    fn entries(self, cells: &Cells, unknowns: &Unknowns, offset: usize) -> (Vec<[u32; 2]>, usize) {
         let stride = cells.kinds.iter().map(|kind| self.size(kind.shape)).fold(0, usize::max);
         let mut entries = Vec::new();
         for (element, own) in cells.mesh.elements().iter().enumerate() {
-            let faces = own.shape.faces();
-            let corners = |first| {
-                vertices.of_corners[element][..faces].iter().map(move |&own| first + own as usize)
-            };
-            let sides = |first| edges.unknowns(element, faces).map(move |own| first + own);
-            let scalars = [(first, 0), (2 * on_edges, on_edges)]
-                .into_iter()
-                .flat_map(|(a, b)| corners(a).chain(sides(b)));
-            let unknowns =
-                scalars.chain([1, 2].into_iter().flat_map(|k| corners(first + k * on_vertices)));
-            entries.extend(
-                unknowns
-                    .take(self.size(own.shape))
-                    .map(|own| [own as u32, (solution + own) as u32]),
-            );
+            let used = unknowns.of(element, own.shape.faces()).take(self.size(own.shape));
+            entries.extend(used.map(|own| [own as u32, (offset + own) as u32]));
             entries.resize((element + 1) * stride, [0; 2]);
         }
-        Chain { input, output, entries, stride, inputs, products }
+        (entries, stride)
     }
 }
 

@@ -116,7 +116,6 @@ impl Edges {
                 }
             }
         }
-
         Self { per_edge, of_faces, count: count as usize * per_edge, energies, masses }
     }
 

@@ -6,12 +6,15 @@ mod coarse;
 mod edges;
 mod multigrid;
 mod preconditioner;
+mod progress;
+mod unknowns;
 mod vertices;
 
 use std::collections::BTreeMap;
 
 use anderson::{DEPTH, History};
 use preconditioner::{Preconditioner, Record};
+use progress::{Progress, Verdict};
 
 use super::norm::Norm;
 use super::system::{WHOLE, Weights};
@@ -19,26 +22,12 @@ use super::tableau::Tableau;
 use super::{Diagnosis, Failure, InnerSolver, Stage, System};
 use crate::backend::{Field, KernelId};
 use crate::error::BackendError;
-use crate::flow::{Iteration, StepReport};
+use crate::exchange::{Iteration, StepReport};
 use crate::kernel::Collect;
-use crate::problem::{Boundary, Condition, Precision};
+use crate::problem::Precision;
 
 /// The pressure's weight in the norm, at unit speed.
 const PRESSURE_WEIGHT: f64 = 0.1;
-
-/// A stage has stalled when its update has not shrunk by this factor in this many iterations.
-const PROGRESS: f64 = 0.8;
-const PATIENCE: usize = 60;
-
-/// A viscous flow converges slowly at high orders, and hardly faster in a shorter step.
-const VISCOUS_PATIENCE: usize = 240;
-
-/// A stall below this size stands, with a warning, where no shorter step would help: in the
-/// rounding of single precision, and at the jump in PyFR's far field, which may admit no solution.
-const HARMLESS_STALL: f64 = 3e-5;
-
-/// The same in the rounding of double precision.
-const ROUNDED_STALL: f64 = 1e-11;
 
 /// The names of each stage's increments in the last step and in the one before.
 const INCREMENTS: [[&str; 2]; 3] = [
@@ -112,7 +101,6 @@ impl ConvergedSolver {
         };
         Ok(Self {
             keep_first_guess: system.sum(before, &[state])?,
-
             collect: (0..2 * DEPTH)
                 .map(|k| system.prepare(collect(k)))
                 .collect::<Result<_, _>>()?,
@@ -132,7 +120,7 @@ impl ConvergedSolver {
     /// Leaves the block-Jacobi update in the work field.
     fn relax(&self, system: &mut System, stage: Stage) -> Result<(), BackendError> {
         system.first_pass_of_state()?;
-        system.backend.launch(self.preconditioner.kernel(system), &[stage.diagonal, stage.step])
+        system.backend.launch(self.preconditioner.kernel, &[stage.diagonal, stage.step])
     }
 
     /// Iterates until the update is below the tolerance, and returns the number of iterations.
@@ -143,20 +131,10 @@ impl ConvergedSolver {
         report: &mut StepReport,
     ) -> Result<usize, Failure> {
         let speed = system.coefficients.speed;
-        let (default, rounding) = match system.problem.precision {
-            Precision::Double => (3e-7, 1e-13),
-            Precision::Single => (1e-5, 1e-6),
-        };
-        let tolerance = system.problem.inner.tolerance.unwrap_or(default);
-        let jumps =
-            |own: &Boundary| matches!(own.condition, Condition::FarField { sharp: true, .. });
-        let rough = system.problem.precision == Precision::Single
-            || system.cells.boundaries.iter().any(jumps);
-        let floor = if rough { HARMLESS_STALL } else { ROUNDED_STALL };
-        let patience =
-            if self.preconditioner.corrections.viscous { VISCOUS_PATIENCE } else { PATIENCE };
+        let rounding = if system.problem.precision == Precision::Single { 1e-6 } else { 1e-13 };
         let pressure_weight = PRESSURE_WEIGHT / (speed * speed);
-        let (mut history, mut best) = (History::default(), (0, f64::INFINITY));
+        let mut history = History::default();
+        let mut progress = Progress::new(system, self.preconditioner.corrections.viscous);
         for iteration in 0.. {
             self.relax(system, stage)?;
             system.backend.launch_chain()?;
@@ -169,27 +147,22 @@ impl ConvergedSolver {
                 history.push(iteration, &totals[1..], mean, pressure_weight * self.norm.area);
             let size = self.norm.of_square(square) / speed;
             report.iterations.push(Iteration { number: iteration + 1, residual: Some([size; 3]) });
-            if size < PROGRESS * best.1 {
-                best = (iteration, size);
-            }
-            let floored = size <= floor && iteration >= best.0 + PATIENCE.min(best.0 + 10);
+            let verdict = progress.judge(iteration, size);
             match history.mix(rounding) {
-                Some((shares, drift))
-                    if size <= tolerance || floored || iteration < best.0 + patience =>
-                {
+                Some((shares, drift)) if verdict != Verdict::Stalled => {
                     let mut weights: Vec<Weights> =
                         shares.iter().map(|&share| [share; 2]).collect();
                     weights.extend(self.closed.then_some([-drift, 0.0]));
                     system.combine(self.mix[shares.len() - 1], &weights)?;
                 }
                 // An update of exactly zero has no direction, and needs none.
-                None if size <= tolerance => {}
+                None if verdict == Verdict::Converged => {}
                 _ => break,
             }
-            if size > tolerance && floored {
-                report.unconverged = Some(report.unconverged.map_or(size, |own| own.max(size)));
+            if verdict == Verdict::Floored {
+                report.note_unconverged(size);
             }
-            if size <= tolerance || floored {
+            if verdict != Verdict::GoOn {
                 return Ok(iteration + 1);
             }
         }

@@ -42,10 +42,13 @@ pub(super) struct Record {
 }
 
 pub(super) struct Preconditioner {
+    /// The second pass that applies the blocks as they were last built.
+    pub kernel: KernelId,
+    /// That pass for the blocks alone, and its kernel.
+    pass: Precondition,
+    plain: KernelId,
     /// What rounding took from the blocks, and the kernel that adds it. Made when first needed.
     remainders: Option<(FieldId, KernelId)>,
-    /// The kernel that takes the blocks alone, and its description.
-    plain: (KernelId, Precondition),
     pub corrections: Coarse,
     /// The right sides of the pressure correction, and its solutions.
     pub coarse: [Field<1>; 2],
@@ -63,7 +66,7 @@ impl Preconditioner {
         let (level, backend) = (system.level.clone(), &mut *system.backend);
         let mut coarse = || level.field_on(backend, |stencil| corrections.size(stencil.shape));
         let (coarse, blocks) = ([coarse()?, coarse()?], allocate_blocks(system)?);
-        let kernel = Precondition {
+        let pass = Precondition {
             level,
             state: system.state,
             forcing: system.forcing,
@@ -75,9 +78,12 @@ impl Preconditioner {
             viscous: corrections.viscous,
             coarse: coarse[0],
         };
+        let plain = system.prepare(pass.clone())?;
         let mut own = Self {
+            kernel: plain,
+            pass,
+            plain,
             remainders: None,
-            plain: (system.prepare(kernel.clone())?, kernel),
             corrections,
             coarse,
             state: system.field()?,
@@ -90,26 +96,20 @@ impl Preconditioner {
         Ok(own)
     }
 
-    /// The second pass that applies the blocks.
-    pub fn kernel(&self, system: &System) -> KernelId {
-        let needed = self.record.is_some_and(|own| self.is_ill_conditioned(system, own.span));
-        self.remainders.filter(|_| needed).map_or(self.plain.0, |(_, kernel)| kernel)
-    }
-
     /// Whether the blocks for γΔt = `span` need more than 16 bits.
     fn is_ill_conditioned(&self, system: &System, span: f64) -> bool {
         let travelled = span * system.coefficients.compressibility.sqrt();
         self.corrections.viscous || travelled < SHORT_STEP * self.corrections.longest_side
     }
 
-    fn remainders(&mut self, system: &mut System) -> Result<FieldId, BackendError> {
-        if let Some((field, _)) = self.remainders {
-            return Ok(field);
+    fn remainders(&mut self, system: &mut System) -> Result<(FieldId, KernelId), BackendError> {
+        if let Some(made) = self.remainders {
+            return Ok(made);
         }
         let field = allocate_blocks(system)?;
-        let kernel = Precondition { remainders: Some(field), ..self.plain.1.clone() };
-        self.remainders = Some((field, system.prepare(kernel)?));
-        Ok(field)
+        let kernel =
+            system.prepare(Precondition { remainders: Some(field), ..self.pass.clone() })?;
+        Ok(*self.remainders.insert((field, kernel)))
     }
 
     /// Builds it anew near the system's state, if that is due at the start of a step.
@@ -145,11 +145,12 @@ impl Preconditioner {
         mut state: Nodal,
         record: Record,
     ) -> Result<(), BackendError> {
-        let Units { speed, time } = self.plain.1.units;
+        let Units { speed, time } = self.pass.units;
         let further = self
             .is_ill_conditioned(system, record.span)
             .then(|| self.remainders(system))
             .transpose()?;
+        self.kernel = further.map_or(self.plain, |(_, kernel)| kernel);
         for [_, u, v] in state.values_mut().as_chunks_mut().0 {
             [*u, *v] = [*u + OFF_THE_KINKS[0] * speed, *v + OFF_THE_KINKS[1] * speed];
         }
@@ -157,7 +158,7 @@ impl Preconditioner {
             vec![OnceLock::<Vec<Narrow>>::new(); further.map_or(0, |_| state.elements())];
 
         let linearisation = Linearisation::new(system, state, record.time)?;
-        system.backend.write(self.plain.1.blocks, &|element, values| {
+        system.backend.write(self.pass.blocks, &|element, values| {
             let mut block = -linearisation.block(element);
             let velocities =
                 block.diag_mut().into_iter().enumerate().filter(|(row, _)| row % 3 != 0);
@@ -175,7 +176,7 @@ impl Preconditioner {
                 own.get_or_init(|| values.iter().map(lost).collect());
             }
         })?;
-        let Some(field) = further else { return Ok(()) };
+        let Some((field, _)) = further else { return Ok(()) };
         system.backend.write(field, &|element, values| {
             let lost = remainders[element].get().into_iter().flatten();
             values.iter_mut().zip(lost).for_each(|(own, &x)| *own = x.into());

@@ -10,7 +10,7 @@ use ladder::{Ladder, Move};
 use super::{Diagnosis, Failure, InnerSolver, Stage, System};
 use crate::backend::{Field, KernelId};
 use crate::error::{BackendError, FlowError};
-use crate::flow::{Iteration, StepReport};
+use crate::exchange::{Iteration, StepReport};
 use crate::kernel::{Measure, PseudoParameters};
 use crate::problem::{Norm, PseudoTime, Stepping};
 
@@ -185,8 +185,7 @@ impl InnerSolver for PseudoTimeSolver {
                 break;
             }
             if number == last {
-                report.unconverged =
-                    residual.into_iter().chain(report.unconverged).reduce(f64::max);
+                report.note_unconverged(residual.into_iter().fold(0.0, f64::max));
             }
         }
         Ok(())

@@ -14,7 +14,7 @@ use super::norm::Norm;
 use super::{Diagnosis, Failure, InnerSolver, Stage, System};
 use crate::backend::Field;
 use crate::error::{BackendError, InputError};
-use crate::flow::{Iteration, StepReport};
+use crate::exchange::{Iteration, StepReport};
 use crate::linearisation::Linearisation;
 use crate::nodal::Nodal;
 use crate::problem::{Coefficients, Precision, Stepping};

@@ -9,11 +9,14 @@ use super::space;
 use crate::case::names::{METHODS, NORMS, PSEUDO_SCHEMES};
 use crate::case::settings::Value;
 
+/// The keys of `[inner]`.
+pub(super) const KEYS: &[&str] = &["method", "tolerance"];
+
 /// The most pseudo-steps at one place of a cycle.
 const MAX_SMOOTHING: f64 = 1e6;
 
 pub(super) fn read(root: Section, space: &Space, viscosity: f64) -> Checked<Inner> {
-    let section = root.section("inner", &["method", "tolerance"])?;
+    let section = root.section("inner", KEYS)?;
     Ok(Inner {
         method: section.read("method", |item| item.word(METHODS))?.unwrap_or_default(),
         tolerance: section.read("tolerance", Item::positive)?,

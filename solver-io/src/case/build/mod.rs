@@ -10,7 +10,7 @@ mod tables;
 mod time;
 
 use solver_core::expression::{Constants, Expression, FLOW_VARIABLES};
-use solver_core::problem::{Filter, Initial, Problem};
+use solver_core::problem::{Filter, Initial, InnerMethod, Problem, Stepping};
 
 use super::given::Given;
 use super::names::{PRECISIONS, STATE};
@@ -19,8 +19,6 @@ use super::{Case, DeviceWishes, Remark, StartFrom};
 use access::{Checked, Item, Section};
 
 const SPACE_AND_TIME: &[&str] = FLOW_VARIABLES.split_at(3).0;
-
-const OUTPUT_KEYS: &[&str] = &["fields", "fields-every", "vtu", "force-formula"];
 
 pub(super) fn case(given: Given) -> Checked<Case> {
     let mut remarks = Vec::new();
@@ -33,8 +31,10 @@ pub(super) fn case(given: Given) -> Checked<Case> {
     let initial = root.section("initial", &initial_keys)?;
     let backend = root.section("backend", BACKEND_KEYS)?;
     let problem = problem(root, initial, backend, &mut remarks)?;
-    let mut outputs = tables::read(root, &problem)?;
-    (outputs.snapshots, outputs.averages) = series::read(root, &problem, &mut remarks)?;
+    remarks.extend(idle_settings(root, &problem)?);
+    let output = root.section("output", &["fields", "fields-every", "vtu", "force-formula"])?;
+    let mut outputs = tables::read(root, output, &problem)?;
+    (outputs.snapshots, outputs.averages) = series::read(root, output, &problem, &mut remarks)?;
     let mut device = device(backend)?;
     if given.stored {
         device.platform = None;
@@ -90,6 +90,24 @@ fn problem(
         space,
         inner,
     })
+}
+
+/// Notes on the settings that the chosen solver does not read.
+fn idle_settings(root: Section, problem: &Problem) -> Checked<Vec<Remark>> {
+    let of_other_solver = match problem.inner.method {
+        InnerMethod::Converged => (
+            root.get("pseudo-time"),
+            "pseudo-time's settings have no bearing on the converged solver",
+        ),
+        InnerMethod::PseudoTime => (
+            root.section("inner", inner::KEYS)?.get("tolerance"),
+            "the converged solver's tolerance has no bearing on pseudo-time",
+        ),
+    };
+    let filter = root.get("filter").filter(|_| problem.time.stepping == Stepping::Steady);
+    let all = [of_other_solver, (filter, "a filter has no bearing on a steady flow")];
+    let note = |(item, text): (Option<Item>, &str)| Some(Remark::note(item?.origin(), text.into()));
+    Ok(all.into_iter().filter_map(note).collect())
 }
 
 /// Those of p, u and v that `section` gives.

@@ -9,7 +9,7 @@ use solver_core::problem::{Problem, Stepping, Time};
 use super::access::{Checked, Item, Section};
 use super::boundaries::Directory;
 use super::tables::{identity, named_expressions, safe_name};
-use super::{OUTPUT_KEYS, region, time};
+use super::{region, time};
 use crate::case::names::PRECISIONS;
 use crate::case::{Averages, Command, Pattern, Remark, Series, Snapshots};
 
@@ -19,11 +19,11 @@ const AVERAGE_KEYS: &[&str] =
 
 pub(super) fn read(
     root: Section,
+    output: Section,
     problem: &Problem,
     remarks: &mut Vec<Remark>,
 ) -> Checked<(Vec<Snapshots>, Vec<Averages>)> {
     let (time, boundaries) = (&problem.time, Directory::new(&problem.boundaries));
-    let output = root.section("output", OUTPUT_KEYS)?;
     let mut snapshots = Vec::new();
     if output.read("fields", Item::flag)?.unwrap_or(true) || output.get("fields-every").is_some() {
         let interval = output.read("fields-every", |item| time::interval(item, time))?;

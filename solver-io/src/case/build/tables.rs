@@ -9,7 +9,7 @@ use solver_core::problem::{Condition, Problem};
 
 use super::access::{Checked, Item, Section};
 use super::boundaries::Directory;
-use super::{OUTPUT_KEYS, SPACE_AND_TIME, given_state, region, space};
+use super::{SPACE_AND_TIME, given_state, region, space};
 use crate::case::names::{FORMULAS, STATE};
 use crate::case::settings::Value;
 use crate::case::{
@@ -26,9 +26,8 @@ const MAX_LINE_POINTS: usize = 1_000_000;
 const MAX_EXPRESSIONS: usize = 1000;
 
 /// All outputs but the series of fields.
-pub(super) fn read(root: Section, problem: &Problem) -> Checked<Outputs> {
-    let formula =
-        root.section("output", OUTPUT_KEYS)?.read("force-formula", |own| own.word(FORMULAS))?;
+pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Checked<Outputs> {
+    let formula = output.read("force-formula", |own| own.word(FORMULAS))?;
     let mut reader = Reader {
         formula: formula.unwrap_or_default(),
         boundaries: Directory::new(&problem.boundaries),

@@ -4,7 +4,7 @@ use solver_core::error::InputError;
 
 use super::section::{Entry, Section};
 use super::syntax::{Sections, key};
-use crate::case::given::MAX_LENGTH;
+use crate::case::settings::MAX_LENGTH;
 
 /// The longest chain of `%(key)s`, as in Python.
 const MAX_DEPTH: usize = 10;

@@ -6,6 +6,7 @@ mod plugins;
 mod section;
 mod space;
 mod syntax;
+mod text;
 mod time;
 mod write;
 mod write_plugins;
@@ -18,7 +19,7 @@ use solver_core::expression::nearest;
 pub(super) use write::write;
 
 use super::Remark;
-use super::given::Override;
+use super::overrides::Override;
 use super::settings::{Setting, Value};
 use section::{Entry, Mapping, Read, Section};
 use syntax::Sections;

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use solver_core::error::{InputError, Origin};
+use solver_core::expression::nearest;
 
 use super::section::{Entry, Section};
-use crate::case::given::Override;
+use crate::case::overrides::Override;
 use crate::case::wording::{excerpt, refuse_other_encoding};
 
 /// The keys that start with a word of PyFR's and end with a name of the user's.
@@ -118,10 +119,19 @@ pub(super) fn apply(sections: &mut Sections, change: &Override) -> Result<(), In
             let holds = |own: &&Section| own.entries.contains_key(&key(&own.name, change.key));
             match sections.values().filter(holds).collect::<Vec<_>>()[..] {
                 [only] => (only.name.clone(), change.key),
+                [] => {
+                    let entries = sections.values().flat_map(|own| own.entries.values());
+                    let remedy = match nearest(change.key, entries.map(|own| &*own.label)) {
+                        Some(near) => format!("did you mean `{near}`?"),
+                        None => format!("name its section, as in SECTION.{}", change.key),
+                    };
+                    return Err(
+                        origin.refuse(format!("no section has a key `{}`", change.key), remedy)
+                    );
+                }
                 ref all => {
                     let cause = format!("{} sections have a key `{}`", all.len(), change.key);
-                    let example = all.first().map_or("SECTION", |own| &own.name);
-                    let remedy = format!("name the section, as in {example}.{}", change.key);
+                    let remedy = format!("name the section, as in {}.{}", all[0].name, change.key);
                     return Err(origin.refuse(cause, remedy));
                 }
             }

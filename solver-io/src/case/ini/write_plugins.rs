@@ -6,7 +6,7 @@ use solver_core::element::{PerShape, Rule, Shape};
 use solver_core::observe::{Area, Figure, OBSERVED_VARIABLES, Selection, Term};
 
 use super::space::SHAPES;
-use super::write::Text;
+use super::text::Text;
 use crate::case::names::{self, PRECISIONS};
 use crate::case::{Averages, Named, Outputs, Pattern, Points, Series, Table};
 

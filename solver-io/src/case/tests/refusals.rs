@@ -129,6 +129,7 @@ fn a_wrong_override_is_named() {
         (CYLINDER, Format::Toml, "constants.Rey=1", &["nothing in the case uses"]),
         (CYLINDER, Format::Toml, "flow-rates.file=a/../summary.json", &["writes itself"]),
         (PLAIN_INI, Format::Ini, "constants.Nu=1", &["`nu`?"]),
+        (PLAIN_INI, Format::Ini, "Nu=1", &["`nu`?"]),
         (PLAIN_INI, Format::Ini, "time.steady=true", &["--inner converged"]),
         (PLAIN_INI, Format::Ini, "u=1", &["2 sections", "soln-ics.u"]),
         (PLAIN_INI, Format::Ini, "solver.ordre=1", &["`order`?"]),

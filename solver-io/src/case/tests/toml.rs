@@ -108,3 +108,17 @@ fn brackets_group_the_figures_of_a_region() {
     let inside = [0.5, 1.5, 2.5, 3.5, 4.5, 9.5].map(|x| area.contains([x, 0.0]));
     assert_eq!(inside, [false, true, false, true, false, false]);
 }
+
+#[test]
+fn settings_that_the_solver_does_not_read_are_noted() {
+    let filter = ["filter.strength=1", "filter.power=2", "filter.cutoff=1", "time.steady=true"];
+    let tolerance = ["inner.method=pseudo-time", "inner.tolerance=1e-8"];
+    for (changes, words) in [
+        (&["pseudo-time.step=1"][..], "pseudo-time's settings"),
+        (&tolerance, "converged solver's tolerance"),
+        (&filter, "a filter"),
+    ] {
+        let notes = remarks(&cylinder_with(changes), Severity::Note);
+        assert!(notes.iter().any(|note| note.contains(words)), "{notes:?}");
+    }
+}

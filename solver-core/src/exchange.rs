@@ -30,6 +30,14 @@ pub struct Checkpoint {
     pub lists: BTreeMap<String, Vec<f64>>,
 }
 
+impl Checkpoint {
+    /// The start of a run that has no history.
+    pub fn fresh(time: f64, state: Nodal) -> Self {
+        let (numbers, fields, lists) = Default::default();
+        Self { time, steps: 0, state, numbers, fields, lists }
+    }
+}
+
 /// Something that a flow can report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quantity {
@@ -43,26 +51,6 @@ pub enum Quantity {
     /// Points run face after face, each anticlockwise at [`crate::problem::Space::face_points`];
     /// values on other faces mean nothing.
     BoundaryFlux,
-}
-
-/// A choice of elements.
-#[derive(Clone, Copy, Debug)]
-pub enum Elements<'a> {
-    /// The whole mesh.
-    All,
-    /// These, in this order. Only their neighbourhood leaves the device.
-    Only(&'a [u32]),
-}
-
-impl Elements<'_> {
-    /// The chosen ones in a mesh of `total` elements.
-    pub fn iter(self, total: usize) -> impl Iterator<Item = usize> {
-        let (all, listed) = match self {
-            Elements::All => (total, &[][..]),
-            Elements::Only(listed) => (0, listed),
-        };
-        (0..all).chain(listed.iter().map(|&element| element as usize))
-    }
 }
 
 /// One iteration of an inner solver.
@@ -79,8 +67,15 @@ pub struct Iteration {
 pub struct StepReport {
     /// The inner iterations of all its stages.
     pub iterations: Vec<Iteration>,
-    /// The greatest residual of the stages that stopped at the iteration cap, if any did.
+    /// The greatest residual of the stages that ended short of their tolerance, if any did.
     pub unconverged: Option<f64>,
     /// How often it was tried again with a shorter length.
     pub retries: usize,
+}
+
+impl StepReport {
+    /// Notes a stage that ended short of its tolerance, with this `residual`.
+    pub(crate) fn note_unconverged(&mut self, residual: f64) {
+        self.unconverged = Some(self.unconverged.map_or(residual, |own| own.max(residual)));
+    }
 }

@@ -1,0 +1,117 @@
+//! How each implicit stage is solved.
+
+use std::collections::BTreeMap;
+
+use super::Space;
+
+/// The choice of inner solver, with the settings of both so that a flag can switch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inner {
+    /// Which one runs.
+    pub method: InnerMethod,
+    /// Where the converged solver stops, relative to the flow's speed.
+    pub tolerance: Option<f64>,
+    /// The settings of pseudo-time.
+    pub pseudo_time: PseudoTime,
+}
+
+/// A way to solve an implicit stage.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum InnerMethod {
+    /// Preconditioned iteration, to a tolerance.
+    #[default]
+    Converged,
+    /// Explicit marching in pseudo-time, as in PyFR.
+    PseudoTime,
+}
+
+/// Explicit marching of a stage towards rest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PseudoTime {
+    /// The explicit scheme.
+    pub scheme: PseudoScheme,
+    /// The pseudo-step Δτ; under local control its start and lower bound.
+    pub step: Option<f64>,
+    /// The iteration of a stage at which convergence is first measured.
+    pub min_iterations: usize,
+    /// The last iteration of a stage, at least 1.
+    pub max_iterations: usize,
+    /// For p, u and v: the norm of (change over a pseudo-step)/Δτ at which a stage stops.
+    pub tolerance: Option<[f64; 3]>,
+    /// That norm.
+    pub norm: Norm,
+    /// A Δτ for each variable at each point. It needs a scheme with an error estimate.
+    pub control: Option<LocalControl>,
+    /// Cycles through lower orders.
+    pub multigrid: Option<Multigrid>,
+}
+
+impl Default for PseudoTime {
+    fn default() -> Self {
+        Self {
+            scheme: PseudoScheme::Rk45,
+            step: None,
+            min_iterations: 1,
+            max_iterations: 100,
+            tolerance: None,
+            norm: Norm::L2,
+            control: None,
+            multigrid: None,
+        }
+    }
+}
+
+/// An explicit Runge-Kutta scheme.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PseudoScheme {
+    /// Forward Euler.
+    Euler,
+    /// Shu and Osher's, of order 3.
+    TvdRk3,
+    /// The classical one, of order 4.
+    Rk4,
+    /// Four stages, order 3, with an error estimate.
+    Rk34,
+    /// Five stages, order 4, with an error estimate.
+    Rk45,
+}
+
+/// A norm over all N solution points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Norm {
+    /// √(Σr²/3N).
+    L2,
+    /// The greatest magnitude.
+    Uniform,
+}
+
+/// A PI controller of each local pseudo-step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LocalControl {
+    /// The error of a pseudo-step that counts as 1.
+    pub tolerance: f64,
+    /// The exponent on the present error, times the scheme's order.
+    pub alpha: f64,
+    /// The exponent on the previous error, times the scheme's order.
+    pub beta: f64,
+    /// The factor on each proposed step.
+    pub safety: f64,
+    /// The least factor from one step to the next.
+    pub min_factor: f64,
+    /// The greatest factor from one step to the next.
+    pub max_factor: f64,
+    /// The greatest Δτ, as a multiple of [`PseudoTime::step`].
+    pub max_multiple: f64,
+}
+
+/// p-multigrid, by the full approximation scheme.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Multigrid {
+    /// (order, pseudo-steps). It starts and ends at the top order and moves by at most one.
+    /// A fractional count holds on average.
+    pub cycle: Vec<(usize, f64)>,
+    /// The factor on Δτ for each order down.
+    pub step_factor: f64,
+    /// The lower orders that differ from the top one in more than their order.
+    pub spaces: BTreeMap<usize, Space>,
+}
