@@ -58,8 +58,8 @@ pub struct Options {
     pub folder: PathBuf,
     /// Whether an earlier run's files are replaced, rather than moved to `previous-N/`.
     pub overwrite: bool,
-    /// Whether this is a run that the same command line carries on from its newest checkpoint.
-    pub resume: bool,
+    /// Whether `--resume` may come to it after it has finished.
+    pub may_be_resumed: bool,
     /// Once it is set, the run ends its step, writes a checkpoint and stops.
     pub stop: Arc<AtomicBool>,
     /// The time from the launch within which the run stops in the same way.

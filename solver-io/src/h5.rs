@@ -43,10 +43,9 @@ pub(crate) fn shape_name(shape: Shape) -> &'static str {
 pub(crate) fn open(path: &Path) -> Result<File, InputError> {
     hdf5::silence_errors(true);
     let file = File::with_options().with_fapl(|access| access.file_locking(false)).open(path);
-    file.map_err(|error| {
-        let cause = format!("not a whole HDF5 file ({error})");
+    file.map_err(|_| {
         Origin::file(path).refuse(
-            cause,
+            "not a whole HDF5 file",
             "give a .pyfrm mesh or .pyfrs snapshot; if this is one, copy or write it again",
         )
     })

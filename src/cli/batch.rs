@@ -21,6 +21,9 @@ pub struct Batch {
     /// The time on the clock from one checkpoint to the next
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30m")]
     pub checkpoint_every: Duration,
+    /// Whether other runs follow in this process, which may be stopped and resumed.
+    #[arg(skip)]
+    pub is_of_series: bool,
 }
 
 impl Batch {

@@ -12,7 +12,7 @@ use super::{console, values};
 #[derive(Args)]
 #[command(after_help = "\
 Example:
-  solver compare cpu/cylinder-5.00.pyfrs gpu/cylinder-5.00.pyfrs --tol 1e-9")]
+  solver compare cpu/fields-0001.pyfrs gpu/fields-0001.pyfrs --tol 1e-9")]
 pub struct Compare {
     /// A .pyfrs file
     a: PathBuf,

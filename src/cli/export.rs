@@ -21,8 +21,8 @@ const EXTENSIONS: [&str; 2] = ["vtu", "pvtu"];
     args_conflicts_with_subcommands = true,
     after_help = "\
 Examples:
-  solver export cylinder.pyfrm cylinder-75.00.pyfrs flow.vtu
-  solver export boundary cylinder.pyfrm cylinder-75.00.pyfrs wall.vtu wall"
+  solver export cylinder.pyfrm fields-0015.pyfrs flow.vtu
+  solver export boundary cylinder.pyfrm fields-0015.pyfrs wall.vtu wall"
 )]
 pub struct Export {
     #[command(subcommand)]
@@ -38,7 +38,7 @@ enum Part {
     /// The whole flow, as without a subcommand
     #[command(after_help = "\
 Example:
-  solver export volume --eopt divisor:4 cylinder.pyfrm cylinder-75.00.pyfrs flow.vtu")]
+  solver export volume --eopt divisor:4 cylinder.pyfrm fields-0015.pyfrs flow.vtu")]
     Volume {
         #[command(flatten)]
         files: Files,
@@ -48,7 +48,7 @@ Example:
     /// Some boundaries, as lines
     #[command(after_help = "\
 Example:
-  solver export boundary cylinder.pyfrm cylinder-75.00.pyfrs wall.vtu wall")]
+  solver export boundary cylinder.pyfrm fields-0015.pyfrs wall.vtu wall")]
     Boundary {
         #[command(flatten)]
         files: Files,

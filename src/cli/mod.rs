@@ -22,6 +22,7 @@ mod pyfr;
 mod ranks;
 mod report;
 mod run;
+mod series;
 mod shell;
 mod signals;
 mod status;

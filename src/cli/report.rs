@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use solver_io::case::REPORT_FILE;
+use solver_report::report::is_illustrated;
 
 use super::console;
 use super::status::Failure;
@@ -23,6 +24,14 @@ impl Report {
         let (notes, file) = (Notes::read(&self.folder)?, self.folder.join(REPORT_FILE));
         let figures = report::figures(&notes, &self.folder);
         if let Err(reason) = &figures {
+            let is_better = |page: String| is_illustrated(&page, &notes.contents);
+            if std::fs::read_to_string(&file).is_ok_and(is_better) {
+                let file = file.display();
+                console::note(format_args!(
+                    "{file} stays, as its pictures would be lost: {reason}"
+                ));
+                return Ok(());
+            }
             console::warning(format_args!("the report has no pictures: {reason}"));
         }
         report::write(&file, &notes, figures)?;

@@ -39,7 +39,7 @@ pub struct Run {
 #[derive(Args)]
 #[command(after_help = "\
 Example:
-  solver restart --set time.end=100 cylinder.pyfrm cylinder-75.00.pyfrs")]
+  solver restart --set time.end=100 cylinder.pyfrm fields-0015.pyfrs")]
 pub struct Restart {
     /// The snapshot's mesh
     mesh: PathBuf,
@@ -106,7 +106,7 @@ impl Flags {
         let options = Options {
             folder: self.output.clone().unwrap_or_default(),
             overwrite: self.overwrite,
-            resume: self.batch.resume,
+            may_be_resumed: self.batch.resume || self.batch.is_of_series,
             stop: signals::stop_flag(),
             wall_time: self.batch.wall_time,
             checkpoint_interval: Some(self.batch.checkpoint_every),
@@ -126,7 +126,7 @@ impl Flags {
             return Ok(Status::Finished);
         }
         let beginning = match (self.batch.checkpoint(&options.folder), snapshot) {
-            (Some(own), _) => Beginning::Resume(resume(own, &mesh, &case)?),
+            (Some(own), _) => Beginning::Resume(self.resume(own, &mesh, &case)?),
             (None, Some(snapshot)) => Beginning::Restart(carry_on(snapshot, &mesh, &case)?),
             (None, None) => inputs::beginning(&case, &mesh)?,
         };
@@ -151,18 +151,27 @@ impl Flags {
             Ending::Stopped => Status::Stopped,
         })
     }
-}
 
-/// The same command line must not take an edited case for the run that it began.
-fn resume(checkpoint: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Checkpoint, InputError> {
-    let earlier = Case::from_stored(&checkpoint.case, &checkpoint.origin.file, &[]);
-    if let Some(part) = earlier.ok().and_then(|own| own.difference(case)) {
-        return Err(checkpoint.origin.refuse(
+    /// The same command line must not take an edited case for the run that it began.
+    fn resume(
+        &self,
+        checkpoint: Snapshot,
+        mesh: &MeshFile,
+        case: &Case,
+    ) -> Result<Checkpoint, InputError> {
+        let mut earlier = Case::from_stored(&checkpoint.case, &checkpoint.origin.file, &[]).ok();
+        // The run before this one may have gone further since.
+        if let (Some(earlier), true) = (&mut earlier, self.batch.is_of_series) {
+            earlier.start_from.clone_from(&case.start_from);
+        }
+        if let Some(part) = earlier.and_then(|own| own.difference(case)) {
+            return Err(checkpoint.origin.refuse(
             format!("this checkpoint is of another case, which differs in its {part}"),
             "leave out --resume to start afresh, or give it to `solver restart` to go on with the change",
         ));
+        }
+        carry_on(checkpoint, mesh, case)
     }
-    carry_on(checkpoint, mesh, case)
 }
 
 fn carry_on(snapshot: Snapshot, mesh: &MeshFile, case: &Case) -> Result<Checkpoint, InputError> {

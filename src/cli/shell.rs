@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
 
 use super::status::Failure;
@@ -31,7 +31,12 @@ pub struct Manual {
 impl Completions {
     pub fn execute(self) -> Result<(), Failure> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), "solver", &mut script);
+        // The generators would offer hidden commands too.
+        let all = Arguments::command();
+        let shown = all.get_subcommands().filter(|own| !own.is_hide_set()).cloned();
+        let mut command =
+            Command::new("solver").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+        clap_complete::generate(self.shell, &mut command, "solver", &mut script);
         console::result(String::from_utf8_lossy(&script))
     }
 }

@@ -10,6 +10,7 @@ use solver_core::problem::MAX_ORDER;
 use solver_io::case::{Case, SUMMARY_FILE};
 
 use super::run::Flags;
+use super::series::Series;
 use super::status::{Failure, Status};
 use super::{console, orders};
 use crate::output::Notes;
@@ -35,24 +36,22 @@ pub struct Study {
 }
 
 impl Study {
-    pub fn execute(mut self, launched: Instant) -> Result<Status, Failure> {
+    pub fn execute(self, launched: Instant) -> Result<Status, Failure> {
         if self.orders.len() < 2 || !self.orders.is_sorted_by(|a, b| a < b) {
             let remedy = "give them as in --orders 2,3,4";
             return Err(Failure::usage("a study needs two or more orders that rise", remedy));
         }
         self.flags.hardware.start_threads()?;
         let cases = self.cases()?;
-        let (root, wall_time) = (self.flags.output.take(), self.flags.batch.wall_time);
+        let mut series = Series::new(self.flags, launched);
         let (mut summaries, mut previous) = (Vec::new(), None::<PathBuf>);
         for (order, mut case) in self.orders.iter().zip(cases) {
-            let folder = root.clone().unwrap_or_default().join(format!("order-{order}"));
+            let name = format!("order-{order}");
+            let folder = series.folder(&name);
             if let Some(before) = previous.replace(folder.clone()) {
                 case = starting_from(case, &before)?;
             }
-            self.flags.output = Some(folder.clone());
-            self.flags.batch.wall_time =
-                wall_time.map(|own| own.saturating_sub(launched.elapsed()));
-            match self.flags.launch(&self.mesh, case, None, Instant::now())? {
+            match series.run(&name, &self.mesh, case)? {
                 Status::Finished => summaries.push((*order, read_summary(&folder)?)),
                 early => return Ok(early),
             }

@@ -5,6 +5,7 @@ use std::time::Instant;
 use clap::Args;
 
 use super::run::Flags;
+use super::series::Series;
 use super::status::{Failure, Status};
 use super::{console, example};
 use crate::gallery::{self, EXAMPLES, Embedded, Expected, Figure, Results};
@@ -30,23 +31,19 @@ fn benchmarks() -> impl Iterator<Item = &'static Embedded> {
 }
 
 impl Validate {
-    pub fn execute(mut self, launched: Instant) -> Result<Status, Failure> {
+    pub fn execute(self, launched: Instant) -> Result<Status, Failure> {
         self.flags.hardware.start_threads()?;
         let mut chosen: Vec<_> = self.names.iter().filter_map(|name| gallery::find(name)).collect();
         if chosen.is_empty() {
             chosen.extend(benchmarks());
         }
-        let (root, wall_time) = (self.flags.output.take(), self.flags.batch.wall_time);
+        let mut series = Series::new(self.flags, launched);
         let mut status = Status::Finished;
         for example in chosen {
-            let (folder, began) =
-                (root.clone().unwrap_or_default().join(example.name), Instant::now());
+            let (folder, began) = (series.folder(example.name), Instant::now());
             let [mesh, config, _] = example::write(example, &folder)?;
-            self.flags.output = Some(folder.clone());
-            self.flags.batch.wall_time =
-                wall_time.map(|own| own.saturating_sub(launched.elapsed()));
-            let case = self.flags.overrides.load(&config)?;
-            if self.flags.launch(&mesh, case, None, began)? == Status::Stopped {
+            let case = series.flags.overrides.load(&config)?;
+            if series.run(example.name, &mesh, case)? == Status::Stopped {
                 return Ok(Status::Stopped);
             }
             let title = format!("{} ({:.1} s)", example.name, began.elapsed().as_secs_f64());

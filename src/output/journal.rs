@@ -8,7 +8,7 @@ use solver_core::error::BackendError;
 use solver_core::flow::{Flow, Iteration, Quantity, StepReport};
 use solver_core::mesh::Field;
 use solver_core::nodal::Elements;
-use solver_io::case::{REPORT_FILE, Reference};
+use solver_io::case::{Formula, REPORT_FILE, Reference};
 use solver_report::report::{Contents, Convergence, Figures, Forces, Wall, thinned};
 
 use super::notes::{self, Notes};
@@ -27,7 +27,6 @@ pub struct Journal<'a> {
     /// Of every step, unlike that in the notes.
     convergence: Convergence,
     walls: Walls,
-
     /// The step of the last snapshot that was noted.
     noted: u64,
     next_writing: Instant,
@@ -132,13 +131,12 @@ impl<'a> Journal<'a> {
         };
         let forces = recorder.forces.iter().map(|own| {
             let ([cd, cl, cm, ..], Reference { length, speed }) = (*own.latest(), own.reference());
-            Forces::new(
-                &own.wanted.name,
-                [cd, cl, cm],
-                own.history(),
-                own.regime(flow),
-                [length, speed],
-            )
+            let (name, regime) = (&own.wanted.name, own.regime(flow));
+            let forces = Forces::new(name, [cd, cl, cm], own.history(), regime, [length, speed]);
+            match own.wanted.formula {
+                Formula::CommonFlux => forces,
+                Formula::Pyfr => forces.noting("The forces are by PyFR's formula."),
+            }
         });
         let Convergence { iterations, residuals, last_step } = &self.convergence;
         let [iterations, residuals, last_step] =

@@ -37,7 +37,7 @@ pub use forces::ForceRecord;
 pub use journal::Journal;
 pub use notes::Notes;
 pub use recorder::Recorder;
-pub use summary::Summary;
+pub use summary::{Summary, coefficient};
 pub use tally::Tally;
 
 /// What the outputs keep in a snapshot, by name, so that a restart can carry them on.

@@ -10,7 +10,7 @@ use solver_io::case::SUMMARY_FILE;
 use solver_io::files::remove_leftovers;
 use solver_io::table::Remainder;
 
-use super::archive::{Archive, Extras, VTU};
+use super::archive::{Archive, Extras, SNAPSHOT, VTU};
 use super::averages::AverageRecord;
 use super::folder::{Folder, cannot_write, spare};
 use super::forces::ForceRecord;
@@ -233,7 +233,9 @@ impl<'a> Recorder<'a> {
         let snapshots = self.snapshots.iter().map(|(series, _)| series.example());
         let averages = self.averages.iter().map(|own| own.series.example());
         let mut files = tables.chain(profiles).chain(snapshots).chain(averages);
-        let inputs = [&job.case.problem.origin, job.mesh.mesh.origin()];
+        // A case that is stored in a snapshot comes back with it.
+        let mut inputs = vec![&job.case.problem.origin, job.mesh.mesh.origin()];
+        inputs.retain(|own| own.file.extension().is_none_or(|own| own != SNAPSHOT));
         files.try_for_each(|file| {
             self.folder.prepare_for(&file)?;
             Ok(inputs.iter().try_for_each(|input| spare(input, &file))?)

@@ -59,7 +59,8 @@ impl Summary<'_> {
         if outcome.is_ok() {
             let console = recorder.folder.console;
             console.say(self.closing_line(flow));
-            forces().for_each(|(own, regime)| console.say(forces_lines(own, regime)));
+            let measured = forces().filter(|(own, _)| !own.latest()[0].is_nan());
+            measured.for_each(|(own, regime)| console.say(forces_lines(own, regime)));
             console.say(format_args!("summary: {}", recorder.folder.path(SUMMARY_FILE).display()));
         }
         Ok(measured?)
@@ -157,19 +158,30 @@ fn forces_entry(forces: &ForceRecord, regime: &Regime) -> Value {
     entry
 }
 
+/// A coefficient with so many `decimals`, or with an exponent if those would hold too few digits.
+pub fn coefficient(value: f64, decimals: usize) -> String {
+    if value == 0.0 || value.abs() >= 1e-2 {
+        format!("{value:.decimals$}")
+    } else {
+        format!("{value:.*e}", decimals - 2)
+    }
+}
+
 fn forces_lines(forces: &ForceRecord, regime: &Regime) -> String {
-    let [drag, lift, ..] = forces.latest();
+    let [drag, lift, ..] = forces.latest().map(|own| coefficient(own, 6));
     let scales =
         if forces.wanted.reference.is_some() { "" } else { " (for a length and speed of 1)" };
     let formula = if forces.wanted.formula == Formula::Pyfr { ", by PyFR's formula" } else { "" };
-    let first = format!("{}: Cd = {drag:.6}, Cl = {lift:.6}{scales}{formula}", forces.wanted.name);
+    let first = format!("{}: Cd = {drag}, Cl = {lift}{scales}{formula}", forces.wanted.name);
     let over = |periods: &Periods| {
         let ([drag, lift, _], [from, to]) = (periods.coefficients, periods.span);
         let amplitude = 0.5 * (lift.extremes.max.value - lift.extremes.min.value);
+        let [drag, lift, amplitude, strouhal] =
+            [drag.mean, lift.mean, amplitude, strouhal(forces, periods)]
+                .map(|own| coefficient(own, 5));
         format!(
-            "t = {from:.4} to {to:.4}: mean Cd = {:.5}, Cl amplitude = {amplitude:.5}, St = {:.5}",
-            drag.mean,
-            strouhal(forces, periods)
+            "t = {from:.4} to {to:.4}: St = {strouhal}\n  \
+             mean Cd = {drag}, mean Cl = {lift}, Cl amplitude = {amplitude}"
         )
     };
     match regime {

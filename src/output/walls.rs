@@ -35,8 +35,11 @@ impl Walls {
                     gauge.points().iter().zip(&both).map(|(point, own)| [point.distance, own[k]]),
                 )
             });
+            let jumps = gauge.points().windows(2).filter(|pair| pair[0].piece != pair[1].piece);
             Ok(Wall {
                 name: name.clone(),
+                breaks: jumps.map(|pair| pair[1].distance).collect(),
+                reference_speed: *speed,
                 time: time_of(flow),
                 reference_pressure,
                 pressure,

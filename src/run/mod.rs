@@ -140,7 +140,9 @@ fn march(
     }
     recorder.write_profiles(flow)?;
     // So that `--resume` finds the run finished, and does not repeat any of it.
-    if tally.steps > 0 && (options.resume || !checkpoints(recorder.folder.root()).is_empty()) {
+    if tally.steps > 0
+        && (options.may_be_resumed || !checkpoints(recorder.folder.root()).is_empty())
+    {
         recorder.checkpoint(flow)?;
     }
     Ok(Ending::Finished)

@@ -69,12 +69,39 @@ fn a_report_is_made_again_as_it_was_even_in_a_folder_that_has_moved() {
     assert!(folder.read("moved/report.html") == page);
 
     fs::remove_file(folder.path("moved").join(LAST)).unwrap();
+    solver(&folder, "report moved", &[]).succeeds().says("stays");
+    assert!(folder.read("moved/report.html") == page);
+    fs::remove_file(folder.path("moved/report.html")).unwrap();
     solver(&folder, "report moved", &[]).succeeds().says("no pictures").says(LAST);
     assert!(folder.read("moved/report.html").contains("Forces on top"));
     solver(&folder, "report", &[]).exits(2).says("no run");
     for (notes, cause) in [("{", "damaged"), (r#"{"format_version": 2}"#, "format is 2")] {
         folder.write("moved/.solver-report.json", notes);
         solver(&folder, "report moved", &[]).exits(2).says(cause);
+    }
+}
+
+#[test]
+fn the_separate_pieces_of_a_wall_are_not_joined() {
+    let folder = short::folder();
+    let case = "fluid.viscosity = 0.1\ntime.steady = true\nboundary.top.type = 'wall'\n\
+                boundary.inlet = { type = 'inflow', u = 'y*(1-y)' }\nboundary.outlet.type = 'outflow'";
+    folder.write("channel.msh", folder.read("channel.msh").replace("bottom", "Top"));
+    folder.write("case.toml", case);
+    solver(&folder, "run -b cpu channel.msh case.toml", &[]).succeeds();
+    let page = folder.read("report.html");
+    let friction = page.lines().find(|line| line.contains(">f</tspan>")).unwrap();
+    assert_eq!(friction.matches("<polyline").count(), 2);
+}
+
+#[test]
+fn the_notes_of_format_1_give_their_report() {
+    let folder = Folder::new();
+    folder.write(".solver-report.json", include_str!("notes-version-1.json"));
+    solver(&folder, "report", &[]).succeeds();
+    let page = folder.read("report.html");
+    for part in ["Finished at t = 0.2", "Forces on top", "PyFR's formula", "friction along top"] {
+        assert!(page.contains(part), "no `{part}`");
     }
 }
 

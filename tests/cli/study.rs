@@ -46,11 +46,23 @@ fn a_study_that_began_without_resume_can_be_resumed() {
     let folder = short::folder();
     folder.write("case.toml", CASE);
     let line = "study -b cpu --threads 1 channel.msh case.toml --orders 2,3";
-    let table = solver(&folder, &format!("{line} --checkpoint-every 0s"), &[]).succeeds().stdout;
-    for name in folder.list("order-2", ".pyfrs").iter().filter(|own| own.starts_with("check")) {
-        std::fs::remove_file(folder.path(&format!("order-2/{name}"))).unwrap();
-    }
-    assert_eq!(solver(&folder, &format!("{line} --resume"), &[]).succeeds().stdout, table);
+    let table = solver(&folder, line, &[]).succeeds().stdout;
+    let resumed = solver(&folder, &format!("{line} --resume"), &[]).succeeds();
+    assert_eq!((resumed.stderr.matches(": 0 steps").count(), resumed.stdout), (2, table));
+    solver(&folder, &format!("{line} --resume --set time.end=8"), &[])
+        .succeeds()
+        .says("t = 8: 2 steps");
+}
+
+#[test]
+fn a_steady_study_that_is_out_of_time_gets_one_order_further_each_time() {
+    let folder = short::folder();
+    let time = r#"{ end = 6, step = 1, scheme = "backward-euler" }"#;
+    folder.write("case.toml", CASE.replace(time, "{ steady = true }"));
+    let line = "study -b cpu --threads 1 channel.msh case.toml --resume --wall-time 0s";
+    solver(&folder, line, &[]).exits(75).says("before order-3");
+    solver(&folder, line, &[]).exits(75).says("before order-4");
+    assert!(solver(&folder, line, &[]).succeeds().stdout.contains("order 4"));
 }
 
 #[test]

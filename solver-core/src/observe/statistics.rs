@@ -8,12 +8,14 @@ const STEADY_TOLERANCE: f64 = 1e-4;
 /// Periods are alike when their lengths differ by less than this share, and their means and
 /// extremes by less than this share of the amplitude.
 const PERIODIC_TOLERANCE: f64 = 1e-3;
+/// The cycles within a period must differ by more than this, or each is a period with some noise.
+const DISTINCT: f64 = 2e-2;
 /// A flow has settled when this many periods in a row are alike.
 const SETTLED_PERIODS: usize = 3;
 /// The most times that a signal may rise through its mean in one period.
 const MAX_RISES: usize = 4;
-/// Two rises of an unsettled flow make a period if this many samples lie between them, and if
-/// neither is steeper than the other by more than this factor.
+/// Two rises make a period if this many samples lie between them, and if neither is steeper than
+/// the other by more than this factor.
 const FEWEST_SAMPLES: usize = 5;
 const STEEPER: f64 = 5.0;
 
@@ -100,15 +102,17 @@ impl History {
         }
         let leader = self.leader();
         let (rises, amplitude) = self.rises(leader);
-        let settled =
-            (1..=MAX_RISES).find_map(|stride| self.settled_periods(&rises, stride, amplitude));
-        match (settled, rises.last_chunk()) {
-            (Some(periods), _) => Regime::Periodic(periods),
-            (None, last) => {
-                let cycle = last.filter(|&&span| is_cycle(leader, span));
-                Regime::Unsettled(cycle.map(|&span| self.periods(span, 1)))
-            }
+        let last = |stride: usize| {
+            let span = [rises[rises.len().checked_sub(1 + stride)?], rises[rises.len() - 1]];
+            is_cycle(leader, span).then_some(span)
+        };
+        let settled = self.repetition(&rises, amplitude);
+        if let Some((stride, count)) = settled.filter(|&(stride, _)| last(stride).is_some()) {
+            let ends = [stride * count, 0].map(|back| rises[rises.len() - 1 - back]);
+            return Regime::Periodic(self.periods(ends, count));
         }
+        let is_felt = 2.0 * amplitude > STEADY_TOLERANCE * self.largest();
+        Regime::Unsettled(last(1).filter(|_| is_felt).map(|span| self.periods(span, 1)))
     }
 
     fn signals(&self) -> [Signal<'_>; 3] {
@@ -121,12 +125,17 @@ impl History {
         [last - share * (last - first), last]
     }
 
+    /// The size of the coefficients over the last fifth.
+    fn largest(&self) -> f64 {
+        let bounds = self.signals().map(|signal| signal.bounds(self.tail(0.2)));
+        bounds.as_flattened().iter().fold(0.0, |most, v| v.abs().max(most))
+    }
+
     fn is_steady(&self) -> bool {
-        let tail = self.tail(0.2);
+        let (tail, limit) = (self.tail(0.2), STEADY_TOLERANCE * self.largest());
         let bounds = self.signals().map(|signal| signal.bounds(tail));
-        let largest = bounds.as_flattened().iter().fold(0.0, |most, v| v.abs().max(most));
         self.signals()[0].within(tail).len() >= 3
-            && bounds.iter().all(|[low, high]| high - low <= STEADY_TOLERANCE * largest)
+            && bounds.iter().all(|[low, high]| high - low <= limit)
     }
 
     /// The coefficient that marks the periods: the lift, as the drag of a symmetric body has twice
@@ -163,19 +172,28 @@ impl History {
         (rises, amplitude)
     }
 
-    /// The periods of `stride` rises each that are like the last one, if there are enough.
-    fn settled_periods(&self, rises: &[f64], stride: usize, amplitude: f64) -> Option<Periods> {
+    /// The rises in a period and the count of settled periods, if there are enough.
+    fn repetition(&self, rises: &[f64], amplitude: f64) -> Option<(usize, usize)> {
+        let alike = |stride, tolerance| self.alike(rises, stride, amplitude, tolerance);
+        let mut counts = (1..=MAX_RISES).map(|stride| (stride, alike(stride, PERIODIC_TOLERANCE)));
+        let (stride, count) = counts.find(|&(_, count)| count >= SETTLED_PERIODS)?;
+        let mut parts = (1..stride).filter(|part| stride % part == 0);
+        let part = parts.find(|&part| part * alike(part, DISTINCT) >= stride).unwrap_or(stride);
+        Some((part, count * stride / part))
+    }
+
+    /// How many periods in a row, of `stride` rises each, are like the last one.
+    fn alike(&self, rises: &[f64], stride: usize, amplitude: f64, tolerance: f64) -> usize {
         let ends: Vec<f64> = rises.iter().rev().step_by(stride).copied().collect();
         let mut periods = ends.windows(2).map(|pair| self.periods([pair[1], pair[0]], 1));
-        let last = periods.next()?;
+        let Some(last) = periods.next() else { return 0 };
         let is_like_last = |other: &Periods| {
             let marks = |own: &Moments| [own.mean, own.extremes.min.value, own.extremes.max.value];
             let [own, others] = [&last, other].map(|p| p.coefficients.iter().flat_map(marks));
-            (other.frequency() / last.frequency() - 1.0).abs() <= PERIODIC_TOLERANCE
-                && own.zip(others).all(|(a, b)| (a - b).abs() <= PERIODIC_TOLERANCE * amplitude)
+            (other.frequency() / last.frequency() - 1.0).abs() <= tolerance
+                && own.zip(others).all(|(a, b)| (a - b).abs() <= tolerance * amplitude)
         };
-        let count = 1 + periods.take_while(is_like_last).count();
-        (count >= SETTLED_PERIODS).then(|| self.periods([ends[count], ends[0]], count))
+        1 + periods.take_while(is_like_last).count()
     }
 
     fn periods(&self, span: [f64; 2], count: usize) -> Periods {
@@ -272,6 +290,25 @@ mod tests {
         let regime = history(30.0, 0.02, |t| [1.0, lift(t), 0.0]).regime();
         let Regime::Periodic(periods) = regime else { panic!("{regime:?}") };
         assert!((periods.frequency() - 0.5).abs() < 1e-7, "{periods:?}");
+    }
+
+    #[test]
+    fn a_faint_beat_does_not_lengthen_the_period() {
+        for beat in [2.0, 3.0, 4.0] {
+            let lift = |t: f64| (TAU * t).sin() + 3e-3 * (TAU * t / beat + 0.4).sin();
+            let regime = history(30.0, 0.02, |t| [1.0, lift(t), 0.0]).regime();
+            let Regime::Periodic(periods) = regime else { panic!("{beat}: {regime:?}") };
+            assert!((periods.frequency() - 1.0).abs() < 1e-7, "{beat}: {periods:?}");
+        }
+    }
+
+    #[test]
+    fn noise_has_no_period() {
+        let faint = |t: f64| [1.0 + 4e-5 * t, 4e-5 * (TAU * t).sin(), 0.0];
+        assert_eq!(history(16.0, 0.05, faint).regime(), Regime::Unsettled(None));
+        let mut jitter = History::default();
+        (0..100).for_each(|n| jitter.push(n.into(), [1.0, 0.01 * f64::from(n % 2), 0.0]));
+        assert_eq!(jitter.regime(), Regime::Unsettled(None));
     }
 
     #[test]

@@ -21,6 +21,8 @@ pub struct SurfacePoint {
     pub weight: f64,
     /// How far along its boundary it lies, walking with the fluid on the left.
     pub distance: f64,
+    /// Which of its boundary's separate curves it lies on, from 0.
+    pub piece: usize,
     /// The length of its face.
     pub(super) face_length: f64,
     /// Its place among the points of all its element's faces.
@@ -48,8 +50,10 @@ pub(super) fn surface(
     let mut geometry = Geometry::new(mesh, flow.problem().space.order, on_faces.clone());
     let (mut points, mut locations) = (Vec::new(), Vec::new());
     for &boundary in boundaries {
-        let mut walked = 0.0;
-        for Face { element, number } in walk(mesh, boundary) {
+        let (mut walked, mut piece, mut reached) = (0.0, 0, None);
+        for face @ Face { element, number } in walk(mesh, boundary) {
+            let [from, to] = mesh.face_nodes(face);
+            piece += usize::from(reached.replace(to).is_some_and(|end| end != from));
             let shape = mesh.elements()[element as usize].shape;
             let first = usize::from(number) * count;
             let mapped = &geometry.of(element as usize)[first..][..count];
@@ -63,6 +67,7 @@ pub(super) fn surface(
                     normal: [x / stretch, y / stretch],
                     weight: rule.weights[i] * stretch,
                     distance: walked + 0.5 * (1.0 + rule.points[i]) * face_length,
+                    piece,
                     face_length,
                     row: first + i,
                 });

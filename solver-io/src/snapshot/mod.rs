@@ -195,7 +195,9 @@ impl Snapshot {
                 return Err(self.origin.refuse(cause, remedy));
             };
             if !elements.iter().copied().eq(0..file.mesh.elements().len() as u32) {
-                return refuse("it holds only a region of the mesh");
+                let remedy =
+                    "give a snapshot of the whole mesh; `solver export` opens a region in ParaView";
+                return Err(self.origin.refuse("it holds only a region of the mesh", remedy));
             }
             let mut state = Nodal::zeros(STATE.len(), points());
             let saved = self.values.values().chunks(self.names.len());

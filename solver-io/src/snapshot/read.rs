@@ -1,6 +1,7 @@
 //! Reading a snapshot in the layout of PyFR 3, or the flat one of PyFR 1.12 to 2.1.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::Path;
 
 use hdf5::{Dataset, File, Result};
@@ -24,7 +25,9 @@ const MAX_STORED_ORDER: usize = 13;
 impl Snapshot {
     /// Reads a `.pyfrs` file, ours or PyFR's.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        std::fs::File::open(path).map_err(|cause| unreadable(path, &cause))?;
+        // HDF5 does not say plainly why it cannot read a file.
+        let first_byte = std::fs::File::open(path).and_then(|mut file| file.read(&mut [0]));
+        first_byte.map_err(|cause| unreadable(path, &cause))?;
         read(&h5::open(path)?, path).map_err(|error| {
             Origin::file(path).refuse(
                 format!("cannot use this HDF5 file as a snapshot: {error}"),

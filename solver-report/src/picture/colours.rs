@@ -35,6 +35,14 @@ pub fn colour(map: &Map, [low, high]: [f64; 2], value: f64) -> Colour {
     map[(((value - low) / (high - low) * LEVELS as f64) as usize).min(LEVELS - 1)]
 }
 
+/// The part of [`DIVERGING`] that has its white at 0, if `range` holds 0, and else all of it.
+pub fn diverging([low, high]: [f64; 2]) -> Map {
+    let half = high.max(-low);
+    let whole = if low <= 0.0 && high >= 0.0 { [-half, half] } else { [low, high] };
+    let middle = |level: usize| low + (high - low) * (level as f64 + 0.5) / LEVELS as f64;
+    std::array::from_fn(|level| colour(&DIVERGING, whole, middle(level)))
+}
+
 /// A round range from 0 for `values`.
 pub fn range_from_zero(values: Vec<f64>) -> [f64; 2] {
     [0.0, end(quantile(values, 0.999))]

@@ -37,7 +37,7 @@ impl Animation {
     /// For pictures of one `subject` and one size, each shown for a `pause`.
     pub fn new(subject: Subject, pause: Duration) -> Self {
         let greys = (0..256 - LEVELS).map(|step| [(step * 255 / (255 - LEVELS)) as u8; 3]);
-        let palette = subject.map().iter().copied().chain(greys).collect();
+        let palette = subject.map([-1.0, 1.0]).into_iter().chain(greys).collect();
         let hundredths = (100.0 * pause.as_secs_f64()).round() as u16;
         Self { encoder: None, palette, nearest: HashMap::new(), hundredths }
     }

@@ -62,11 +62,12 @@ impl Subject {
         }
     }
 
-    fn map(self) -> &'static Map {
+    /// The colours that stand for `range`, which are among those for a range about 0.
+    fn map(self, range: [f64; 2]) -> Map {
         match self {
-            Self::Vorticity | Self::Pressure => &colours::DIVERGING,
-            Self::Speed | Self::Streamlines | Self::Mesh => &colours::SEQUENTIAL,
-            Self::Resolution => &colours::DARKENING,
+            Self::Vorticity | Self::Pressure => colours::diverging(range),
+            Self::Speed | Self::Streamlines | Self::Mesh => *colours::SEQUENTIAL,
+            Self::Resolution => *colours::DARKENING,
         }
     }
 }
@@ -102,7 +103,7 @@ impl Plot {
         };
         let range = *self.range.get_or_insert_with(|| fitting_range(subject, &raster, value));
 
-        let (size, map) = (frame.grid.size, subject.map());
+        let (size, map) = (frame.grid.size, &subject.map(range));
         let mut picture = Canvas::white(size);
         picture.fill([0, 0], size, |column, row| match &raster.samples[row * size[0] + column] {
             None => SOLID,

@@ -86,9 +86,10 @@ fn the_colours_of_a_file_give_the_field_back() {
         let inside: Vec<_> =
             inside.filter(|(_, [x, y])| (x.hypot(*y) - 1.5).abs() < 0.47 && *y > 0.03).collect();
         assert!(inside.len() > 30_000);
+        let map = subject.map([low, high]);
         for ([column, row], at) in inside {
             let found: Colour = bytes.as_chunks().0[(corner[1] + row) * width + corner[0] + column];
-            let level = subject.map().iter().position(|&own| own == found).unwrap() as f64 + 0.5;
+            let level = map.iter().position(|&own| own == found).unwrap() as f64 + 0.5;
             let expected =
                 (exact(at).clamp(low, high) - low) / (high - low) * colours::LEVELS as f64;
             assert!(
@@ -161,7 +162,10 @@ fn an_animation_keeps_the_colours_of_the_map() {
     for p in [1.0, -0.5] {
         let frame = decoder.read_next_frame().unwrap().unwrap();
         let found = palette[usize::from(frame.buffer[row * usize::from(frame.width) + column])];
-        assert_eq!((found, frame.delay), (colours::colour(plot.subject.map(), [-1.0, 1.0], p), 25));
+        assert_eq!(
+            (found, frame.delay),
+            (colours::colour(&plot.subject.map([-1.0, 1.0]), [-1.0, 1.0], p), 25)
+        );
     }
     assert!(decoder.read_next_frame().unwrap().is_none());
 }
@@ -182,5 +186,14 @@ fn odd_views_draw_without_a_fault() {
             let size = plot.draw(ring.field(), None).size;
             assert!(size.iter().all(|own| (40..=plot.width).contains(own)), "{view}: {size:?}");
         }
+    }
+}
+
+#[test]
+fn zero_is_white_in_any_range_that_holds_it() {
+    let white = colours::DIVERGING[colours::LEVELS / 2];
+    assert_eq!(colours::diverging([-3.0, 3.0]), *colours::DIVERGING);
+    for range in [[-1.0, 5.0], [-0.7, 0.1], [0.0, 2.0]] {
+        assert_eq!(colours::colour(&colours::diverging(range), range, 0.0), white, "{range:?}");
     }
 }

@@ -30,11 +30,13 @@ pub struct Chart<'a> {
     pub scale: Scale,
     /// The span over which means are taken.
     pub window: Option<[f64; 2]>,
+    /// Where the curves start anew, rising.
+    pub breaks: &'a [f64],
 }
 
 impl<'a> Chart<'a> {
     pub fn new(labels: [&'static str; 2], curve: &'a Curve, scale: Scale) -> Self {
-        Self { labels, curves: vec![("", curve)], scale, window: None }
+        Self { labels, curves: vec![("", curve)], scale, window: None, breaks: &[] }
     }
 
     fn height(&self, value: f64) -> f64 {
@@ -97,11 +99,14 @@ impl Display for Chart<'_> {
         let area = format!(r#"x="{left}" y="{top}" width="{wide}" height="{tall}""#);
         write!(f, r#"<svg {area} viewBox="{left} {top} {wide} {tall}">"#)?;
         for (index, (name, curve)) in self.curves.iter().enumerate() {
-            write!(f, r#"<polyline class="line{index}" points=""#)?;
-            for [x, y] in curve.iter().map(|own| [x(own[0]), y(self.height(own[1]))]) {
-                write!(f, "{x:.1},{y:.1} ")?;
+            let piece = |point: &[f64; 2]| self.breaks.partition_point(|&at| at <= point[0]);
+            for part in curve.chunk_by(|a, b| piece(a) == piece(b)) {
+                write!(f, r#"<polyline class="line{index}" points=""#)?;
+                for [x, y] in part.iter().map(|own| [x(own[0]), y(self.height(own[1]))]) {
+                    write!(f, "{x:.1},{y:.1} ")?;
+                }
+                f.write_str(r#""/>"#)?;
             }
-            f.write_str(r#""/>"#)?;
             if !name.is_empty() {
                 let [x, y] = [right - 62.0, top + 18.0 * (index + 1) as f64];
                 write!(f, r#"<path class="line{index}" d="M{x} {y}h22"/>"#)?;

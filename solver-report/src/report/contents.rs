@@ -44,6 +44,10 @@ pub struct Wall {
     pub time: Option<f64>,
     /// The pressure from which Cp counts.
     pub reference_pressure: f64,
+    /// The speed that scales both.
+    pub reference_speed: f64,
+    /// The lengths at which a separate curve of the boundary begins, rising.
+    pub breaks: Vec<f64>,
     /// Cp.
     pub pressure: Curve,
     /// Cf.
@@ -124,6 +128,11 @@ impl Forces {
             histories: [0, 1].map(|k| thinned(signal(k))),
             spectra: spectra(tails, length / speed),
         }
+    }
+
+    /// The same, with one more `sentence` on what the numbers are of.
+    pub fn noting(self, sentence: &str) -> Self {
+        Self { verdict: format!("{} {sentence}", self.verdict), ..self }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The pictures of a report.
 
 use rayon::prelude::*;
-use solver_core::mesh::Field;
+use solver_core::mesh::{Extent, Field};
 
 use crate::picture::{Plot, Subject, WIDTHS, close_view, missing_modes, wide_view};
 use crate::ticks::short;
@@ -25,11 +25,14 @@ impl Figures {
         let points = field.values.values().len() / field.values.width();
         let width = (3 * points).clamp(*WIDTHS.start(), 1100);
         let (wide, close) = (wide_view(field), close_view(field));
+        let errors = missing_modes(field);
+        let worst = (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
+        let corners = field.mesh.element_nodes(worst).into_iter().chain([wide.min, wide.max]);
         let plots = [
             (Subject::Vorticity, wide),
             (Subject::Pressure, wide),
             (Subject::Streamlines, close),
-            (Subject::Resolution, wide),
+            (Subject::Resolution, Extent::around(corners)),
         ];
         // One at a time, as a picture's samples take as much memory as a small run.
         let drawn = plots.map(|(subject, view)| {
@@ -38,14 +41,12 @@ impl Figures {
         });
         let mut flow: Vec<_> = drawn.into_par_iter().map(|(name, own)| (name, own.png())).collect();
         let (_, resolution) = flow.pop().expect("there are four");
-        Self { flow, resolution, verdict: verdict(field) }
+        Self { flow, resolution, verdict: verdict(field, &errors, worst) }
     }
 }
 
-fn verdict(field: Field) -> String {
-    let errors = missing_modes(field);
+fn verdict(field: Field, errors: &[f64], worst: usize) -> String {
     let coarse = errors.iter().filter(|&&error| error > COARSE).count();
-    let worst = (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
     // A mesh's file and the run's copy of it number the elements differently.
     let centre = field.mesh.position(worst, field.mesh.elements()[worst].shape.centre());
     let [x, y] = centre.map(short);

@@ -42,10 +42,10 @@ pub struct Page<'a> {
 
 impl Display for Page<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Contents { title, status, error, warnings, .. } = self.contents;
+        let Contents { title, error, warnings, .. } = self.contents;
         let (title, style) = (text(title), include_str!("style.css"));
         writeln!(f, "{HEAD}\n<title>{title}</title>\n<style>\n{style}</style>")?;
-        writeln!(f, "<h1>{title}</h1>\n<p class=status>{}</p>", text(status))?;
+        writeln!(f, "<h1>{title}</h1>\n{}", status_line(self.contents))?;
         for (class, message) in error
             .iter()
             .map(|own| ("error", own))
@@ -88,6 +88,15 @@ impl Page<'_> {
     }
 }
 
+/// Whether `page` has pictures, and is of the run as it stands in `contents`.
+pub fn is_illustrated(page: &str, contents: &Contents) -> bool {
+    page.contains(&status_line(contents)) && page.contains("<img ")
+}
+
+fn status_line(contents: &Contents) -> String {
+    format!("<p class=status>{}</p>", text(&contents.status))
+}
+
 fn image(f: &mut Formatter, title: &'static str, png: &[u8]) -> fmt::Result {
     let data = Base64Display::new(png, &BASE64_STANDARD);
     writeln!(f, r#"<img alt="{title}" src="data:image/png;base64,{data}">"#)
@@ -116,6 +125,7 @@ fn forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
         curves: vec![(CL, &spectra[1]), (CD, &spectra[0])],
         scale: Scale::Decades(5.0),
         window: None,
+        breaks: &[],
     };
     charts(f, &[history(CD, &histories[0]), history(CL, &histories[1]), spectrum])
 }
@@ -124,12 +134,17 @@ fn wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
     writeln!(
         f,
         "<h2>Pressure and friction along {}</h2>\n<p>{}The length s runs with the fluid on its left; \
-         a closed wall starts at its least x. C<sub>p</sub> counts from p = {}.</p>",
+         a closed wall starts at its least x. C<sub>p</sub> counts from p = {}, and \
+         the reference speed is {}.</p>",
         text(&wall.name),
         wall.time.map(|time| format!("At t = {}. ", short(time))).unwrap_or_default(),
-        short(wall.reference_pressure)
+        short(wall.reference_pressure),
+        short(wall.reference_speed)
     )?;
-    let along = |label, curve| Chart::new(["s", label], curve, Scale::Linear);
+    let along = |label, curve| Chart {
+        breaks: &wall.breaks,
+        ..Chart::new(["s", label], curve, Scale::Linear)
+    };
     charts(f, &[along(CP, &wall.pressure), along(CF, &wall.friction)])
 }
 

@@ -48,7 +48,11 @@ impl<'a> Section<'a> {
         })
     }
 
-    pub fn read<T>(self, key: &str, read: impl Fn(Item<'a>) -> Checked<T>) -> Checked<Option<T>> {
+    pub fn read<T>(
+        self,
+        key: &str,
+        read: impl FnOnce(Item<'a>) -> Checked<T>,
+    ) -> Checked<Option<T>> {
         self.get(key).map(read).transpose()
     }
 

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use solver_core::problem::{Inner, LocalControl, Multigrid, PseudoScheme, PseudoTime, Space};
+use solver_core::problem::{
+    Inner, LocalControl, MAX_ORDER, Multigrid, PseudoScheme, PseudoTime, Space,
+};
 
 use super::access::{Checked, Item, Section};
 use super::space;
+use crate::case::Remark;
 use crate::case::names::{METHODS, NORMS, PSEUDO_SCHEMES};
 use crate::case::settings::Value;
 
@@ -15,16 +18,26 @@ pub(super) const KEYS: &[&str] = &["method", "tolerance"];
 /// The most pseudo-steps at one place of a cycle.
 const MAX_SMOOTHING: f64 = 1e6;
 
-pub(super) fn read(root: Section, space: &Space, viscosity: f64) -> Checked<Inner> {
+pub(super) fn read(
+    root: Section,
+    space: &Space,
+    viscosity: f64,
+    remarks: &mut Vec<Remark>,
+) -> Checked<Inner> {
     let section = root.section("inner", KEYS)?;
     Ok(Inner {
         method: section.read("method", |item| item.word(METHODS))?.unwrap_or_default(),
         tolerance: section.read("tolerance", Item::positive)?,
-        pseudo_time: pseudo_time(root, space, viscosity)?,
+        pseudo_time: pseudo_time(root, space, viscosity, remarks)?,
     })
 }
 
-fn pseudo_time(root: Section, space: &Space, viscosity: f64) -> Checked<PseudoTime> {
+fn pseudo_time(
+    root: Section,
+    space: &Space,
+    viscosity: f64,
+    remarks: &mut Vec<Remark>,
+) -> Checked<PseudoTime> {
     let limits = ["min-iterations", "max-iterations", "tolerance", "norm"];
     let keys = [limits, ["scheme", "step", "control", "multigrid"]];
     let section = root.section("pseudo-time", keys.as_flattened())?;
@@ -50,7 +63,7 @@ fn pseudo_time(root: Section, space: &Space, viscosity: f64) -> Checked<PseudoTi
         tolerance: section.read("tolerance", tolerance)?,
         norm: section.read("norm", |item| item.word(NORMS))?.unwrap_or(default.norm),
         control,
-        multigrid: section.read("multigrid", |item| multigrid(item, space, viscosity))?,
+        multigrid: section.read("multigrid", |item| multigrid(item, space, viscosity, remarks))?,
     })
 }
 
@@ -82,11 +95,23 @@ fn control(item: Item) -> Checked<LocalControl> {
     })
 }
 
-fn multigrid(item: Item, top: &Space, viscosity: f64) -> Checked<Multigrid> {
+fn multigrid(
+    item: Item,
+    top: &Space,
+    viscosity: f64,
+    remarks: &mut Vec<Remark>,
+) -> Checked<Multigrid> {
     let section = item.section(&["cycle", "step-factor", "order"])?;
-    let cycle = cycle(section.need("cycle")?, top.order)?;
+    let given = section.need("cycle")?;
+    let mut cycle = cycle(given)?;
+    let written_for = cycle[0].0;
+    if written_for != top.order {
+        cycle = refitted(&cycle, top.order);
+        let text = format!("the cycle is written for order {written_for}, and runs as {cycle:?}");
+        remarks.push(Remark::note(given.origin(), text));
+    }
     let names = ["0", "1", "2", "3", "4", "5", "6", "7"];
-    let levels = section.section("order", &names[..top.order])?;
+    let levels = section.section("order", &names[..top.order.max(written_for)])?;
     let lower: BTreeSet<_> = cycle.iter().map(|step| step.0).filter(|&o| o < top.order).collect();
     let mut spaces = BTreeMap::new();
     for order in lower {
@@ -101,15 +126,19 @@ fn multigrid(item: Item, top: &Space, viscosity: f64) -> Checked<Multigrid> {
     Ok(Multigrid { cycle, step_factor, spaces })
 }
 
-fn cycle(item: Item, top: usize) -> Checked<Vec<(usize, f64)>> {
+fn cycle(item: Item) -> Checked<Vec<(usize, f64)>> {
     const WANTED: &str = "a list of pairs of an order and a number of pseudo-steps";
     let place = |item: Item| {
         let [order, steps] = item.pair(WANTED)?;
         let wanted = format!("from 0 to {MAX_SMOOTHING} pseudo-steps");
-        Ok((order.count()?, steps.number_that(|n| (0.0..=MAX_SMOOTHING).contains(&n), &wanted)?))
+        Ok((
+            order.whole(0..=MAX_ORDER)?,
+            steps.number_that(|n| (0.0..=MAX_SMOOTHING).contains(&n), &wanted)?,
+        ))
     };
     let cycle = item.list(WANTED)?.into_iter().map(place).collect::<Checked<Vec<_>>>()?;
-    let cause = if cycle[0].0 != top || cycle[cycle.len() - 1].0 != top {
+    let top = cycle[0].0.max(cycle[cycle.len() - 1].0);
+    let cause = if cycle[0].0 != cycle[cycle.len() - 1].0 {
         "does not start and end at"
     } else if cycle.iter().any(|&(order, _)| order > top) {
         "goes above"
@@ -123,5 +152,21 @@ fn cycle(item: Item, top: usize) -> Checked<Vec<(usize, f64)>> {
     let orders = (0..=top).rev().chain(1..=top);
     let example: Vec<_> = orders.map(|order| format!("[{order}, 1]")).collect();
     let remedy = format!("write, for example, [{}]", example.join(", "));
-    Err(item.refuse(&format!("{cause} the solution's order, {top}"), remedy))
+    Err(item.refuse(&format!("{cause} its top order, {top}"), remedy))
+}
+
+/// `cycle` for another `top` order, which takes the steps of the old one. New levels take one.
+fn refitted(cycle: &[(usize, f64)], top: usize) -> Vec<(usize, f64)> {
+    let old = cycle[0].0;
+    let shifted = |&(order, steps): &(usize, f64)| match order {
+        _ if order == old => Some((top, steps)),
+        _ => (order < top).then_some((order, steps)),
+    };
+    let mut fitted: Vec<(usize, f64)> = Vec::new();
+    for (order, steps) in cycle.iter().filter_map(shifted) {
+        let before = fitted.last().map_or(order, |own| own.0);
+        let between = (before + 1..order).chain((order + 1..before).rev());
+        fitted.extend(between.map(|level| (level, 1.0)).chain([(order, steps)]));
+    }
+    fitted
 }

@@ -71,7 +71,7 @@ fn problem(
     let fluid = root.section("fluid", &["viscosity", "compressibility"])?;
     let viscosity = fluid.need("viscosity")?.not_negative()?;
     let space = space::top(root, viscosity, remarks)?;
-    let inner = inner::read(root, &space, viscosity)?;
+    let inner = inner::read(root, &space, viscosity, remarks)?;
     let source = root.section("source", &STATE)?;
     Ok(Problem {
         origin: root.origin.clone(),

@@ -303,3 +303,18 @@ fn the_config_for_pyfr_fills_in_what_a_toml_case_leaves_open() {
     let expected = Condition::FarField { compressibility: Some(90.0), iterations: 4, sharp: true };
     assert_eq!(far_field[1].condition, expected);
 }
+
+#[test]
+fn a_cycle_follows_the_order() {
+    let cycle = "cycle=[(2, 1), (1, 2), (0, 3), (1, 2), (2, 4)]";
+    let text = format!("{PLAIN_INI}\n[solver-dual-time-integrator-multip]\n{cycle}");
+    for (order, expected) in [
+        ("order=0", &[(0, 1.0), (0, 4.0)][..]),
+        ("order=1", &[(1, 1.0), (0, 3.0), (1, 4.0)]),
+        ("order=3", &[(3, 1.0), (2, 1.0), (1, 2.0), (0, 3.0), (1, 2.0), (2, 1.0), (3, 4.0)]),
+    ] {
+        let case = parse(&text, Format::Ini, &[order]).unwrap();
+        assert!(remarks(&case, Severity::Note).concat().contains("written for order 2"));
+        assert_eq!(case.problem.inner.pseudo_time.multigrid.unwrap().cycle, expected);
+    }
+}
