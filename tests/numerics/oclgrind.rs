@@ -51,7 +51,8 @@ fn under_oclgrind(options: &[&str], definition: &str, work: impl FnOnce()) -> Op
     // It cannot run what an inlined `restrict` compiles to.
     command.args(["--build-options", &format!("-Drestrict= {definition}")]);
     command.arg("--log").arg(folder.path("log")).args(options);
-    command.arg(std::env::current_exe().unwrap()).args(["--exact", thread.name().unwrap()]);
+    command.arg(std::env::current_exe().unwrap());
+    command.args(["--include-ignored", "--exact", thread.name().unwrap()]);
     // It exits with 0 whatever it finds.
     let outcome = Outcome::of(&mut command).succeeds().prints("1 passed");
     Some(Findings { log: folder.read("log"), counts: outcome.stdout })
