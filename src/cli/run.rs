@@ -166,9 +166,10 @@ impl Flags {
         }
         if let Some(part) = earlier.and_then(|own| own.difference(case)) {
             return Err(checkpoint.origin.refuse(
-            format!("this checkpoint is of another case, which differs in its {part}"),
-            "leave out --resume to start afresh, or give it to `solver restart` to go on with the change",
-        ));
+                format!("this checkpoint is of another case, which differs in its {part}"),
+                "leave out --resume to start afresh, \
+                 or give it to `solver restart` to go on with the change",
+            ));
         }
         carry_on(checkpoint, mesh, case)
     }

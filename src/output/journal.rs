@@ -13,7 +13,7 @@ use solver_report::report::{Contents, Convergence, Figures, Forces, Wall, thinne
 
 use super::notes::{self, Notes};
 use super::walls::Walls;
-use super::{Recorder, report};
+use super::{Recorder, report, warnings};
 use crate::job::{Ending, Job, RunError};
 
 /// The least time from one writing to the next, also as a multiple of the time that one takes.
@@ -147,7 +147,7 @@ impl<'a> Journal<'a> {
             title: name.display().to_string(),
             status: format!("{status}{}.", report::time_of(flow).map(place).unwrap_or_default()),
             error: outcome.and_then(|own| own.as_ref().err()).map(ToString::to_string),
-            warnings: [job.mesh.doubts(&job.case), folder.console.warnings()].concat(),
+            warnings: warnings(job, folder.console),
             facts: facts(job, flow),
             forces: forces.collect(),
             walls: std::mem::take(&mut self.notes.contents.walls),

@@ -40,6 +40,8 @@ pub use recorder::Recorder;
 pub use summary::{Summary, coefficient};
 pub use tally::Tally;
 
+use crate::job::Job;
+
 /// What the outputs keep in a snapshot, by name, so that a restart can carry them on.
 pub type Memory = BTreeMap<String, Vec<f64>>;
 
@@ -70,4 +72,9 @@ fn boundary_names(flow: &Flow) -> Vec<String> {
 
 fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     names.into_iter().map(String::from).collect()
+}
+
+/// All warnings of a run: those that its case and mesh earned, then those that it gave.
+fn warnings(job: &Job, console: &Console) -> Vec<String> {
+    [job.mesh.doubts(&job.case), console.warnings()].concat()
 }

@@ -9,7 +9,7 @@ use solver_io::case::{Formula, SUMMARY_FILE};
 
 use super::folder::write_whole;
 use super::forces::{COLUMNS, ForceRecord};
-use super::{Recorder, Tally, VARIABLES, boundary_names};
+use super::{Recorder, Tally, VARIABLES, boundary_names, warnings};
 use crate::job::{Ending, Job, RunError};
 
 /// It rises when a key changes its meaning or goes, and not when one is added.
@@ -31,7 +31,7 @@ impl Summary<'_> {
         let forces = || recorder.forces.iter().zip(&regimes);
         let entries =
             forces().map(|(own, regime)| (own.wanted.name.clone(), forces_entry(own, regime)));
-        let warnings = [job.mesh.doubts(&job.case), recorder.folder.console.warnings()].concat();
+
         let mut summary = json!({
             "format_version": FORMAT_VERSION,
             "solver_version": env!("CARGO_PKG_VERSION"),
@@ -50,7 +50,7 @@ impl Summary<'_> {
             "unconverged_residual": recorder.unconverged.map(|(_, residual)| residual),
             "setup_seconds": tally.setup.as_secs_f64(),
             "stepping_seconds": tally.stepping.as_secs_f64(),
-            "warnings": warnings,
+            "warnings": warnings(job, recorder.folder.console),
             "forces": entries.collect::<Map<_, _>>(),
         });
         // After a failure the device may not answer, and that must not cost the summary.
