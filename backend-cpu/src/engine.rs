@@ -1,7 +1,7 @@
 //! The backend for one instruction set and precision.
 
 mod flush;
-mod part;
+mod subdomain;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,15 +12,15 @@ use ndarray::Array2;
 use pulp::Simd;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use solver_core::backend::{
-    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
-    OperatorId, Part, Reduction,
+    Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId,
+    PeakRates, Reduction,
 };
 use solver_core::error::BackendError;
 use solver_core::nodal::{Elements, Nodal};
 
-use crate::chain::Steps;
 use crate::lanes::Lanes;
 use crate::machine::Resources;
+use crate::pipeline::Steps;
 use crate::prefetch::Plan;
 use crate::product::Operator;
 use crate::storage::{Memory, Stored};
@@ -53,7 +53,7 @@ struct Prepared {
 enum Launch {
     /// A kernel, with its part of the parameters, and its blocks.
     Kernel(KernelId, Range<usize>, Range<usize>),
-    ChainStep(usize),
+    PipelineStep(usize),
 }
 
 pub struct Engine<L: Lanes> {
@@ -69,7 +69,7 @@ pub struct Engine<L: Lanes> {
     kernels: Vec<Prepared>,
     scratch_rows: usize,
     scratch: Vec<Memory<L::Row>>,
-    chain: Option<Steps<L::Word>>,
+    pipeline: Option<Steps<L::Word>>,
     queue: Vec<Launch>,
     parameters: Vec<f64>,
 }
@@ -86,7 +86,7 @@ impl<L: Lanes> Engine<L> {
             kernels: Vec::new(),
             scratch_rows: 0,
             scratch: Vec::new(),
-            chain: None,
+            pipeline: None,
             queue: Vec::new(),
             parameters: Vec::new(),
         }
@@ -134,9 +134,9 @@ impl<L: Lanes> Backend for Engine<L> {
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
         self.flush();
         let Resources { layout, fields, .. } = self.resources();
-        let Stored { size, memory, narrow, .. } = &mut fields[field.0];
-        match size.narrow {
-            true => layout.pack(size, fill, narrow.as_mut_slice()),
+        let Stored { size, memory, bf16, .. } = &mut fields[field.0];
+        match size.bf16 {
+            true => layout.pack(size, fill, bf16.as_mut_slice()),
             false => layout.pack::<L::Word>(size, fill, cast_slice_mut(memory.as_mut_slice())),
         }
         Ok(())
@@ -184,29 +184,26 @@ impl<L: Lanes> Backend for Engine<L> {
         Ok(Layout::join_totals(reductions, totals.as_mut_slice().iter().copied()))
     }
 
-    fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError> {
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError> {
         self.flush();
-        self.chain = Some(Steps::new(self.resources(), chain)?);
+        self.pipeline = Some(Steps::new(self.resources(), build()?)?);
         Ok(())
     }
 
-    fn launch_chain(&mut self) -> Result<(), BackendError> {
-        self.queue.extend((0..self.chain.as_ref().map_or(0, Steps::len)).map(Launch::ChainStep));
+    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
+        self.queue
+            .extend((0..self.pipeline.as_ref().map_or(0, Steps::len)).map(Launch::PipelineStep));
         Ok(())
     }
 
-    fn as_part(&mut self) -> Option<&mut dyn Part> {
-        Some(self)
-    }
-
-    fn lap(&mut self) -> Result<Duration, BackendError> {
+    fn synchronise(&mut self) -> Result<Duration, BackendError> {
         let began = Instant::now();
         self.flush();
         Ok(began.elapsed())
     }
 
-    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
-        Ok(crate::ceilings::measure::<L>(self.simd, self.threads))
+    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+        Ok(crate::peak_rates::measure::<L>(self.simd, self.threads))
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

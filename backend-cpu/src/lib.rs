@@ -3,13 +3,13 @@
 //! Each lane holds one element, so every formula vectorises and none needs a shuffle. The kernels
 //! are compiled ahead of time for each instruction set, with their sizes given at run time.
 
-mod ceilings;
-mod chain;
+mod element_product;
 mod engine;
 mod gather;
 mod lanes;
 mod machine;
-mod own_product;
+mod peak_rates;
+mod pipeline;
 mod prefetch;
 mod product;
 mod schedule;
@@ -17,15 +17,15 @@ mod storage;
 mod tiling;
 
 use pulp::Arch;
-use solver_core::backend::Backend;
+use solver_core::backend::Subdomain;
 use solver_core::problem::Precision;
 
 use crate::engine::Engine;
 use crate::lanes::{Double, Single};
 
 /// A backend on `threads` threads, with the widest vectors that this processor has.
-pub fn open(threads: usize, precision: Precision) -> Box<dyn Backend> {
-    fn on<S: pulp::Simd>(simd: S, threads: usize, precision: Precision) -> Box<dyn Backend> {
+pub fn open(threads: usize, precision: Precision) -> Box<dyn Subdomain> {
+    fn on<S: pulp::Simd>(simd: S, threads: usize, precision: Precision) -> Box<dyn Subdomain> {
         match precision {
             Precision::Double => Box::new(Engine::<Double<S>>::new(simd, threads)),
             Precision::Single => Box::new(Engine::<Single<S>>::new(simd, threads)),

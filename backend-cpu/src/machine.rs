@@ -13,7 +13,7 @@ use crate::lanes::{Lanes, words};
 use crate::prefetch::{Plan, Prefetcher};
 use crate::product::{self, Operator};
 use crate::storage::{Memory, Stored, View};
-use crate::{gather, own_product};
+use crate::{element_product, gather};
 
 /// A block's gather already reaches into the next, so it is the one after that is fetched.
 const BLOCKS_AHEAD: usize = 2;
@@ -237,7 +237,7 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
     }
 
     #[inline(always)]
-    fn own_product<const N: usize>(
+    fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
         source: Self::Tile<N>,
@@ -246,8 +246,8 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
         let stored = &self.resources.fields[matrices.0];
         let (start, rows) = stored.kinds[self.kind];
         let own =
-            &stored.narrow.as_slice()[(start + self.rank * rows) * L::COUNT..][..rows * L::COUNT];
-        own_product::apply::<L, N>(self.simd, own, source, target);
+            &stored.bf16.as_slice()[(start + self.rank * rows) * L::COUNT..][..rows * L::COUNT];
+        element_product::apply::<L, N>(self.simd, own, source, target);
     }
 
     #[inline(always)]

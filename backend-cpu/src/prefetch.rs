@@ -27,7 +27,7 @@ impl Plan {
             (first.addr(), own.size.rows(kind) * size_of::<Row>())
         };
         // The elements' own matrices are one long stream, which the hardware does follow.
-        let fields: Vec<_> = touched.filter(|own| !own.size.narrow).map(place).collect();
+        let fields: Vec<_> = touched.filter(|own| !own.size.bf16).map(place).collect();
         let lines: usize = fields.iter().map(|(_, bytes)| bytes.div_ceil(LINE)).sum();
         Self {
             fields,

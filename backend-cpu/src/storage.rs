@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
-use solver_core::backend::{FieldSize, Layout, Narrow};
+use solver_core::backend::{Bf16, FieldSize, Layout};
 use solver_core::error::BackendError;
 
 /// Zeroed values that start on a cache line, and that threads may write through `&self`.
@@ -119,8 +119,8 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
 pub struct Stored<Row> {
     pub size: FieldSize,
     pub memory: Memory<Row>,
-    /// What a narrow field holds in its place.
-    pub narrow: Memory<Narrow>,
+    /// What a bf16 field holds in its place.
+    pub bf16: Memory<Bf16>,
     /// For each kind: the row at which its blocks start, and an element's points.
     pub kinds: Vec<(usize, usize)>,
     /// If every face of every element has the same number of points, that number.
@@ -135,12 +135,12 @@ impl<Row: Pod> Stored<Row> {
         let even = size.points.iter().zip(faces).all(|(&points, faces)| points == per_face * faces);
         Ok(Self {
             points_per_face: even.then_some(per_face),
-            memory: Memory::zeros(if size.narrow {
+            memory: Memory::zeros(if size.bf16 {
                 0
             } else {
                 layout.words(&size) / layout.lanes()
             })?,
-            narrow: Memory::zeros(if size.narrow { layout.words(&size) } else { 0 })?,
+            bf16: Memory::zeros(if size.bf16 { layout.words(&size) } else { 0 })?,
             kinds: (0..layout.kinds()).map(place).collect(),
             size,
         })

@@ -1,14 +1,14 @@
-//! Internal to `solver`: shares a mesh among MPI ranks, each with a backend of its own.
+//! Internal to `solver`: partitions a mesh among MPI ranks, each with a backend of its own.
 //!
-//! Every rank knows the whole mesh, and holds fields only on its share of it. To the core, the
-//! ranks together are one more backend; [`solver_core::backend::Team`] says how they keep in step.
+//! Every rank knows the whole mesh, and holds fields only on its subdomain. To the core, the ranks
+//! together are one more backend, whose [`solver_core::backend::Communicator`] keeps them in step.
 
-mod accord;
-mod chain;
+mod consensus;
 mod engine;
+mod local_mesh;
 mod messages;
 mod partition;
-mod share;
+mod pipeline;
 mod world;
 
-pub use world::{Exit, Place, Session, World};
+pub use world::{Exit, Placement, Session, World};

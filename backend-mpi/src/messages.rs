@@ -5,7 +5,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Root, Source};
 
 /// The rank that reads the start and writes the outputs.
-pub const LEADER: usize = 0;
+pub const ROOT: usize = 0;
 
 /// What a message can hold.
 pub trait Item: Equivalence + Copy + Default {}
@@ -49,15 +49,15 @@ pub fn broadcast_text(from: usize, text: &str) -> String {
 }
 
 /// The equally long lists of all ranks, one after the other, for all.
-pub fn gather<T: Item>(items: &[T]) -> Vec<T> {
+pub fn all_gather<T: Item>(items: &[T]) -> Vec<T> {
     let mut all = vec![T::default(); items.len() * ranks()];
     world().all_gather_into(items, &mut all[..]);
     all
 }
 
-/// Sends and receives lists whose lengths both sides know, and works `meanwhile`. Those between
-/// two ranks arrive in order.
-pub fn trade<'a, T: Item + 'a>(
+/// Sends and receives lists whose lengths both sides know, and runs `meanwhile` before it waits.
+/// Lists between two ranks arrive in order.
+pub fn exchange<'a, T: Item + 'a>(
     outgoing: impl Iterator<Item = (usize, &'a [T])>,
     incoming: impl Iterator<Item = (usize, &'a mut [T])>,
     meanwhile: impl FnOnce(),
@@ -65,27 +65,27 @@ pub fn trade<'a, T: Item + 'a>(
     let world = world();
     request::scope(|scope| {
         let peer = |rank: usize| world.process_at_rank(rank as i32);
-        let receipts: Vec<_> = (incoming.filter(|(_, items)| !items.is_empty()))
+        let receives: Vec<_> = (incoming.filter(|(_, items)| !items.is_empty()))
             .map(|(rank, items)| peer(rank).immediate_receive_into(scope, items))
             .collect();
-        let sendings: Vec<_> = (outgoing.filter(|(_, items)| !items.is_empty()))
+        let sends: Vec<_> = (outgoing.filter(|(_, items)| !items.is_empty()))
             .map(|(rank, items)| peer(rank).immediate_send(scope, items))
             .collect();
         // MPI aborts a process that unwinds past its requests, before the device is released.
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(meanwhile));
-        receipts.into_iter().chain(sendings).for_each(request::Request::wait_without_status);
+        receives.into_iter().chain(sends).for_each(request::Request::wait_without_status);
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     });
 }
 
-/// Gives each rank its one of `lists`, and returns what each has given to this one.
-pub fn swap<T: Item>(lists: &[impl AsRef<[T]>]) -> Vec<Vec<T>> {
+/// Sends `lists[rank]` to each rank, and returns the list that each has sent to this rank.
+pub fn all_to_all<T: Item>(lists: &[impl AsRef<[T]>]) -> Vec<Vec<T>> {
     let lengths: Vec<usize> = lists.iter().map(|list| list.as_ref().len()).collect();
     let mut expected = vec![0; lists.len()];
     world().all_to_all_into(&lengths[..], &mut expected[..]);
     let mut received: Vec<_> =
         expected.into_iter().map(|count| vec![T::default(); count]).collect();
     let incoming = received.iter_mut().map(Vec::as_mut_slice).enumerate();
-    trade(lists.iter().map(AsRef::as_ref).enumerate(), incoming, || ());
+    exchange(lists.iter().map(AsRef::as_ref).enumerate(), incoming, || ());
     received
 }

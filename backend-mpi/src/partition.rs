@@ -4,7 +4,7 @@ use metis::{Graph, Idx};
 use solver_core::backend::Domain;
 use solver_core::error::BackendError;
 
-/// The rank of each element. The shares are about equal in work, with a short cut between them.
+/// The rank of each element. The subdomains are about equal in work, with a short cut between them.
 pub fn owners(domain: &Domain, ranks: usize) -> Result<Vec<u32>, BackendError> {
     let (mut starts, mut neighbours) = (vec![0], Vec::new());
     for (element, partners) in (0..).zip(&domain.partners) {

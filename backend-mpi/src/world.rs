@@ -7,23 +7,23 @@ use std::sync::atomic::AtomicBool;
 use mpi::Threading;
 use mpi::environment::Universe;
 use mpi::traits::{Communicator, CommunicatorCollectives};
-use solver_core::backend::Backend;
+use solver_core::backend::{Backend, Subdomain};
 use solver_core::error::BackendError;
 
-use crate::accord::{Accord, located};
+use crate::consensus::{Consensus, located};
 use crate::engine::Engine;
-use crate::messages::{self, LEADER};
+use crate::messages::{self, ROOT};
 
 /// Where a rank is among the others.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
-    /// Its number. Rank 0 leads.
+pub struct Placement {
+    /// Its number. Rank 0 is the root.
     pub rank: usize,
-    /// How many there are.
+    /// The number of ranks.
     pub ranks: usize,
-    /// Its number among those on its node.
+    /// Its number among the ranks on its node.
     pub on_node: usize,
-    /// How many of those, itself included, may run on just the same CPUs.
+    /// How many ranks of that node, itself included, may run on just the same CPUs.
     pub sharing_cpus: usize,
 }
 
@@ -40,25 +40,25 @@ pub struct Exit {
 #[derive(Clone)]
 pub struct World {
     /// This rank.
-    pub place: Place,
-    accord: Arc<Accord>,
+    pub placement: Placement,
+    consensus: Arc<Consensus>,
 }
 
 impl World {
-    /// Each rank's `text`, for the leader; the others get none.
+    /// Each rank's `text`, for the root; the others get none.
     pub fn collect(&self, text: &str) -> Result<Vec<String>, BackendError> {
-        self.accord.call_roll([0.0; 2])?;
-        let mut lists = vec![&[][..]; self.place.ranks];
-        lists[LEADER] = text.as_bytes();
-        let texts = messages::swap(&lists).into_iter().filter(|text| !text.is_empty());
+        self.consensus.barrier()?;
+        let mut lists = vec![&[][..]; self.placement.ranks];
+        lists[ROOT] = text.as_bytes();
+        let texts = messages::all_to_all(&lists).into_iter().filter(|text| !text.is_empty());
         Ok(texts.map(|text| String::from_utf8_lossy(&text).into_owned()).collect())
     }
 
-    /// The backend of all ranks, in which `own` works on this one's share. Once `stop` is set in
+    /// The backend of all ranks, in which `local` works on this rank's subdomain. Once `stop` is set in
     /// any rank, it is soon set in all.
-    pub fn backend(&self, own: Box<dyn Backend>, stop: Arc<AtomicBool>) -> Box<dyn Backend> {
-        self.accord.stop.get_or_init(|| stop);
-        Box::new(Engine::new(own, self.accord.clone()))
+    pub fn backend(&self, local: Box<dyn Subdomain>, stop: Arc<AtomicBool>) -> Box<dyn Backend> {
+        self.consensus.stop.get_or_init(|| stop);
+        Box::new(Engine::new(local, self.consensus.clone()))
     }
 }
 
@@ -78,35 +78,37 @@ impl Session {
         let (universe, _) =
             mpi::initialize_with_threading(Threading::Serialized).expect("MPI starts once");
         let node = universe.world().split_shared(0);
-        let (own, mut all) = (allowed_cpus(), vec![0; node.size() as usize]);
-        node.all_gather_into(&own, &mut all[..]);
-        let place = Place {
+        let (cpus, mut all) = (allowed_cpus(), vec![0; node.size() as usize]);
+        node.all_gather_into(&cpus, &mut all[..]);
+        let placement = Placement {
             rank: messages::rank(),
             ranks: messages::ranks(),
             on_node: node.rank() as usize,
-            sharing_cpus: all.into_iter().filter(|&other| other == own).count(),
+            sharing_cpus: all.into_iter().filter(|&other| other == cpus).count(),
         };
-        Self { world: World { place, accord: Arc::default() }, universe }
+        Self { world: World { placement, consensus: Arc::default() }, universe }
     }
 
-    /// Takes each rank's `own` exit, wherever it got to, and gives all the same: that of the rank
-    /// that failed first, or else the leader's.
-    pub fn conclude(&self, own: Exit) -> Exit {
-        let World { place, accord } = &self.world;
-        let heard = accord.parting.get().map(|parting| &parting.message);
-        let as_told = |error: String| match place.rank == LEADER || heard == Some(&error) {
+    /// Takes each rank's `local` exit, however far the rank got, and returns one exit for all: that
+    /// of the rank that failed first, or else the root's.
+    pub fn conclude(&self, local: Exit) -> Exit {
+        let World { placement, consensus } = &self.world;
+        let agreed = consensus.abort.get().map(|abort| &abort.message);
+        let with_rank = |error: String| match placement.rank == ROOT || agreed == Some(&error) {
             true => error,
             false => located(&error),
         };
-        let error = own.error.map(as_told);
-        accord.note_trouble(error.clone().unwrap_or_else(|| located("it ended before the others")));
-        let _parted = accord.call_roll([0.0; 2]);
+        let error = local.error.map(with_rank);
+        consensus
+            .record_error(error.clone().unwrap_or_else(|| located("it ended before the others")));
+        let _aborted = consensus.barrier();
 
-        let exits = messages::gather(&[own.status, u8::from(error.is_some())]);
-        let first = accord.parting.get().map(|parting| parting.rank);
-        let failed = first.into_iter().chain(0..place.ranks).find(|rank| exits[2 * rank + 1] != 0);
+        let exits = messages::all_gather(&[local.status, u8::from(error.is_some())]);
+        let first = consensus.abort.get().map(|abort| abort.rank);
+        let failed =
+            first.into_iter().chain(0..placement.ranks).find(|rank| exits[2 * rank + 1] != 0);
         Exit {
-            status: exits[2 * failed.unwrap_or(LEADER)],
+            status: exits[2 * failed.unwrap_or(ROOT)],
             error: failed.map(|rank| messages::broadcast_text(rank, &error.unwrap_or_default())),
         }
     }

@@ -1,7 +1,7 @@
 //! The backend: fields in device buffers, and generated kernels bound to them.
 
 mod launches;
-mod part;
+mod subdomain;
 
 use std::collections::HashMap;
 use std::marker::PhantomData;
@@ -12,18 +12,18 @@ use std::time::Duration;
 use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, Narrow,
-    OperatorId, Part, Word, Zone,
+    Backend, Bf16, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
+    OperatorId, PeakRates, Word, Zone,
 };
 use solver_core::error::BackendError;
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
 
 use self::launches::Prepared;
-use crate::generator::{self, Spread, Tables, Target};
+use crate::generator::{self, GroupShape, Tables, Target};
 use crate::pool::Pool;
 use crate::runtime::{Buffer, Device, Program};
-use crate::{ceilings, chain, spread};
+use crate::{group_shape, peak_rates, pipeline};
 
 /// Reads that lie closer than this many words are joined: a read costs as much as moving them.
 const GAP_WORTH_A_READ: usize = 16_384;
@@ -34,8 +34,8 @@ pub struct Engine<W> {
     device: Device,
     pool: Pool,
     precision: Precision,
-    chosen_spread: Option<Spread>,
-    arranged: Option<(Layout, Spread, Buffer)>,
+    chosen_shape: Option<GroupShape>,
+    arranged: Option<(Layout, GroupShape, Buffer)>,
     sizes: Vec<FieldSize>,
     fields: Vec<Buffer>,
     operators: Vec<Tables>,
@@ -45,21 +45,21 @@ pub struct Engine<W> {
     /// For each source, its program.
     built: HashMap<String, Program>,
 
-    chain: chain::Steps,
-    chain_program: Option<Program>,
+    pipeline: pipeline::Steps,
+    pipeline_program: Option<Program>,
     /// In a part of a mesh: the interior's blocks, then the edge's.
     order: Option<Buffer>,
-    packer: Option<part::Packer>,
+    packer: Option<subdomain::Packer>,
     word: PhantomData<W>,
 }
 
 impl<W: Word + Pod> Engine<W> {
-    pub fn new(device: Device, precision: Precision, chosen_spread: Option<Spread>) -> Self {
+    pub fn new(device: Device, precision: Precision, chosen_shape: Option<GroupShape>) -> Self {
         Self {
             device,
             pool: Pool::new(false),
             precision,
-            chosen_spread,
+            chosen_shape,
             arranged: None,
             sizes: Vec::new(),
             fields: Vec::new(),
@@ -68,15 +68,15 @@ impl<W: Word + Pod> Engine<W> {
             prepared: Vec::new(),
 
             built: HashMap::new(),
-            chain: chain::Steps::default(),
-            chain_program: None,
+            pipeline: pipeline::Steps::default(),
+            pipeline_program: None,
             order: None,
             packer: None,
             word: PhantomData,
         }
     }
 
-    fn arranged(&self) -> &(Layout, Spread, Buffer) {
+    fn arranged(&self) -> &(Layout, GroupShape, Buffer) {
         self.arranged.as_ref().expect("`arrange` comes first")
     }
 
@@ -88,8 +88,8 @@ impl<W: Word + Pod> Engine<W> {
         let info = self.device.info();
         Target {
             precision: self.precision,
-            spread: self.arranged().1,
-            max_group_size: info.max_group_size.min(spread::LARGEST_GROUP),
+            shape: self.arranged().1,
+            max_group_size: info.max_group_size.min(group_shape::LARGEST_GROUP),
             faces: &self.layout().domain().faces,
             fields: &self.sizes,
             operators: &self.operators,
@@ -145,17 +145,18 @@ impl<W: Word + Pod> Engine<W> {
 
 impl<W: Word + Pod> Backend for Engine<W> {
     fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
-        let fitting = || spread::choose(self.device.info(), &domain, size_of::<W>());
-        let spread = self.chosen_spread.unwrap_or_else(fitting);
-        let layout = Layout::new(domain, spread.lanes);
-        self.pool = Pool::new(spread.pooled);
+        let fitting = || group_shape::choose(self.device.info(), &domain, size_of::<W>());
+        let shape = self.chosen_shape.unwrap_or_else(fitting);
+        let layout = Layout::new(domain, shape.lanes);
+        self.pool = Pool::new(shape.pooled);
         let links = self.pool.upload(&mut self.device, &layout.links())?;
-        if !layout.domain().cut.is_empty() {
-            let blocks = [Zone::Interior, Zone::Edge].into_iter().flat_map(|own| layout.zone(own));
+        if !layout.domain().interface.is_empty() {
+            let blocks =
+                [Zone::Interior, Zone::Interface].into_iter().flat_map(|own| layout.zone(own));
             let order: Vec<_> = blocks.flatten().map(|block| block as u32).collect();
             self.order = Some(self.device.upload(&order)?);
         }
-        self.arranged = Some((layout, spread, links));
+        self.arranged = Some((layout, shape, links));
         Ok(())
     }
 
@@ -167,8 +168,8 @@ impl<W: Word + Pod> Backend for Engine<W> {
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
-        match self.sizes[field.0].narrow {
-            true => self.write_as::<Narrow>(field, fill),
+        match self.sizes[field.0].bf16 {
+            true => self.write_as::<Bf16>(field, fill),
             false => self.write_as::<W>(field, fill),
         }
     }
@@ -227,15 +228,16 @@ impl<W: Word + Pod> Backend for Engine<W> {
         }
     }
 
-    fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError> {
-        let program = match self.chain_program {
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError> {
+        let pipeline = build()?;
+        let program = match self.pipeline_program {
             Some(program) => program,
-            None => self.build_fixed(chain::SOURCE)?,
+            None => self.build_fixed(pipeline::SOURCE)?,
         };
-        self.chain_program = Some(program);
-        let ends = [chain.input.0.0, chain.output.0.0];
-        let matrices = chain.steps(self.layout(), &self.sizes[ends[0]]);
-        self.chain.replace::<W>(
+        self.pipeline_program = Some(program);
+        let ends = [pipeline.input.0.0, pipeline.output.0.0];
+        let matrices = pipeline.steps(self.layout(), &self.sizes[ends[0]]);
+        self.pipeline.replace::<W>(
             &mut self.device,
             program,
             &matrices,
@@ -243,21 +245,17 @@ impl<W: Word + Pod> Backend for Engine<W> {
         )
     }
 
-    fn launch_chain(&mut self) -> Result<(), BackendError> {
-        self.chain.launch(&self.device)
+    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
+        self.pipeline.launch(&self.device)
     }
 
-    fn as_part(&mut self) -> Option<&mut dyn Part> {
-        Some(self)
+    fn synchronise(&mut self) -> Result<Duration, BackendError> {
+        self.device.synchronise()
     }
 
-    fn lap(&mut self) -> Result<Duration, BackendError> {
-        self.device.lap()
-    }
-
-    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
-        let program = self.build_fixed(ceilings::SOURCE)?;
-        ceilings::measure(&mut self.device, program)
+    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+        let program = self.build_fixed(peak_rates::SOURCE)?;
+        peak_rates::measure(&mut self.device, program)
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

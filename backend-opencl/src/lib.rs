@@ -1,23 +1,23 @@
 //! Internal to `solver`: runs the kernels of `solver-core` as generated OpenCL C.
 
-mod ceilings;
-mod chain;
 mod engine;
 mod generator;
+mod group_shape;
+mod peak_rates;
+mod pipeline;
 mod pool;
 mod runtime;
-mod spread;
 
 use engine::Engine;
-pub use generator::Spread;
+pub use generator::GroupShape;
 pub use runtime::{Buffer, Choice, Device, DeviceInfo, Devices, Kernel, Program};
-use solver_core::backend::Backend;
+use solver_core::backend::Subdomain;
 use solver_core::problem::Precision;
 
 /// A backend on `device`. Without a `spread` it picks one to suit the device and the mesh.
-pub fn open(device: Device, precision: Precision, spread: Option<Spread>) -> Box<dyn Backend> {
+pub fn open(device: Device, precision: Precision, shape: Option<GroupShape>) -> Box<dyn Subdomain> {
     match precision {
-        Precision::Double => Box::new(Engine::<f64>::new(device, precision, spread)),
-        Precision::Single => Box::new(Engine::<f32>::new(device, precision, spread)),
+        Precision::Double => Box::new(Engine::<f64>::new(device, precision, shape)),
+        Precision::Single => Box::new(Engine::<f32>::new(device, precision, shape)),
     }
 }

@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 use solver_core::element::Shape;
 use solver_core::flow::{Flow, Start};
 use solver_core::mesh::Mesh;
-use solver_core::problem::{Coefficients, InnerMethod, Precision, Problem, Stepping};
+use solver_core::problem::{InnerMethod, Precision, Problem, Scales, Stepping};
 use solver_io::case::{Case, Reference};
 use solver_io::mesh::MeshOptions;
 use solver_io::snapshot::initial_state;
@@ -68,7 +68,7 @@ fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
     // The scales of the force coefficients are the ones that the user thinks in.
     let given = case.outputs.forces.iter().find_map(|forces| forces.reference);
     let Reference { speed, length } = given.unwrap_or_else(|| {
-        let Coefficients { speed, length, .. } = Coefficients::new(mesh, problem);
+        let Scales { speed, length, .. } = Scales::new(mesh, problem);
         Reference { speed, length }
     });
     let reynolds = if problem.viscosity > 0.0 {

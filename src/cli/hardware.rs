@@ -4,10 +4,9 @@ use std::num::NonZeroUsize;
 
 use backend_opencl::{Choice, DeviceInfo, Devices};
 use clap::{Args, ValueEnum};
-use solver_core::backend::Backend;
 use solver_core::error::BackendError;
 use solver_core::problem::Precision;
-use solver_io::case::DeviceWishes;
+use solver_io::case::DeviceSelector;
 
 use super::console;
 use super::place::place;
@@ -61,10 +60,10 @@ impl Request {
     /// Opens the backend. `wishes` are a case file's, and give way to `--device`.
     pub fn open(
         &self,
-        wishes: &DeviceWishes,
+        wishes: &DeviceSelector,
         precision: Precision,
-    ) -> Result<(Box<dyn Backend>, Hardware), Failure> {
-        let (backend, name, device): (Box<dyn Backend>, _, _) =
+    ) -> Result<(Box<dyn solver_core::backend::Subdomain>, Hardware), Failure> {
+        let (backend, name, device): (Box<dyn solver_core::backend::Subdomain>, _, _) =
             match self.choose(wishes, precision)? {
                 Some((devices, info)) => {
                     let device = devices.open(&info)?;
@@ -86,7 +85,7 @@ impl Request {
     /// The OpenCL device, or `None` for the CPU backend.
     fn choose(
         &self,
-        wishes: &DeviceWishes,
+        wishes: &DeviceSelector,
         precision: Precision,
     ) -> Result<Option<(Devices, DeviceInfo)>, Failure> {
         match (self.backend, &self.device) {
@@ -107,7 +106,7 @@ impl Request {
     fn choose_opencl(
         &self,
         kind: Option<Kind>,
-        wishes: &DeviceWishes,
+        wishes: &DeviceSelector,
         precision: Precision,
     ) -> Result<(Devices, DeviceInfo), Failure> {
         let vendor = match kind {

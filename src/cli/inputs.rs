@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::{Args, ValueEnum};
 use solver_core::error::InputError;
 use solver_core::problem::{InnerMethod, Precision};
-use solver_io::case::{Case, DeviceWishes, Severity};
+use solver_io::case::{Case, DeviceSelector, Severity};
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh, read_mesh_for};
 use solver_io::snapshot::{Snapshot, initial_state};
 
@@ -61,7 +61,7 @@ impl Overrides {
     pub fn load_stored(&self, snapshot: &Snapshot) -> Result<Case, InputError> {
         let stored = Case::from_stored(&snapshot.case, &snapshot.origin.file, &self.set)?;
         let mut case = self.complete(stored)?;
-        case.device = DeviceWishes::default();
+        case.device = DeviceSelector::default();
         Ok(case)
     }
 

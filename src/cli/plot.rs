@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, ValueEnum, value_parser};
 use solver_core::element::{Basis, PerShape};
 use solver_core::error::InputError;
-use solver_core::mesh::{Extent, Field};
+use solver_core::mesh::{Extent, MeshField};
 use solver_core::nodal::Nodal;
 use solver_io::files::replace_with;
 use solver_io::mesh::{MeshFile, MeshOptions};
@@ -177,7 +177,7 @@ impl Plot {
         choices: &mut Option<Choices>,
     ) -> Result<Canvas, Failure> {
         let field =
-            Field { mesh: &mesh.mesh, bases: snapshot.bases(), values: &snapshot.state(mesh)? };
+            MeshField { mesh: &mesh.mesh, bases: snapshot.bases(), values: &snapshot.state(mesh)? };
         let choices = match choices {
             Some(settled) => settled,
             None => choices.insert(self.choices(field, shown, wide_view)?),
@@ -189,15 +189,15 @@ impl Plot {
         let mesh = inputs::mesh(file, &MeshOptions::default())?.mesh;
         let bases = PerShape::from_fn(|shape| Basis::lattice(shape, 1));
         let at_rest = Nodal::zeros(3, mesh.elements().iter().map(|own| own.shape.points(1)));
-        let field = Field { mesh: &mesh, bases: &bases, values: &at_rest };
+        let field = MeshField { mesh: &mesh, bases: &bases, values: &at_rest };
         Ok(self.choices(field, Shown::Mesh, |own| own.mesh.extent())?.draw(field, None))
     }
 
     fn choices(
         &self,
-        field: Field,
+        field: MeshField,
         shown: Shown,
-        default_view: fn(Field) -> Extent,
+        default_view: fn(MeshField) -> Extent,
     ) -> Result<Choices, Failure> {
         let whole = field.mesh.extent();
         let view = match self.view {

@@ -8,12 +8,12 @@ use solver_core::profile::{Entry, Profile};
 
 /// Kernels by their time, then the other phases of a run that took `wall` in all.
 pub fn table(profile: &Profile, wall: Duration) -> String {
-    let Profile { kernels, transfers, ceilings } = profile;
+    let Profile { kernels, transfers, peak_rates } = profile;
     let mut text = format!(
         "profile: this device copies {:.1} GB/s and peaks at {:.1} GFLOP/s\n\
          {:24}{:>9}{:>7}{:>10}{:>11}{:>8}{:>8}{:>9}{:>8}\n",
-        ceilings.bytes / 1e9,
-        ceilings.flops / 1e9,
+        peak_rates.bytes / 1e9,
+        peak_rates.flops / 1e9,
         "",
         "seconds",
         "share",
@@ -32,8 +32,8 @@ pub fn table(profile: &Profile, wall: Duration) -> String {
         }
         if cost.bytes > 0.0 {
             let (bytes, flops) = (cost.bytes / seconds, cost.flops / seconds);
-            let _ = write!(text, "{:8.1}{:7.0}%", bytes / 1e9, 100.0 * bytes / ceilings.bytes);
-            let _ = write!(text, "{:9.1}{:7.0}%", flops / 1e9, 100.0 * flops / ceilings.flops);
+            let _ = write!(text, "{:8.1}{:7.0}%", bytes / 1e9, 100.0 * bytes / peak_rates.bytes);
+            let _ = write!(text, "{:9.1}{:7.0}%", flops / 1e9, 100.0 * flops / peak_rates.flops);
         }
         text.push('\n');
     };

@@ -56,7 +56,7 @@ impl Simulation {
         let file = read_mesh_for(&case.mesh, settings).map_err(Error::new)?;
         let start = initial_state(settings, &file).map_err(Error::new)?;
         let (start, problem) = (start.map_or(Start::Initial, Start::Saved), &settings.problem);
-        let warnings = file.doubts(settings);
+        let warnings = file.all_warnings(settings);
         let flow = Flow::new(file.mesh, problem, backend.open(problem.precision)?, start);
         let flow = flow.map_err(Error::new)?;
         Ok(Self { case: case.clone(), flow, forces: Vec::new(), warnings, unconverged_steps: 0 })

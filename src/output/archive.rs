@@ -158,7 +158,7 @@ impl<'a> Archive<'a> {
         let record = Record {
             mesh_uuid: &self.job.mesh.uuid,
             mesh_path: &self.mesh_file,
-            config: &self.job.case.to_pyfr_config(flow.coefficients()),
+            config: &self.job.case.to_pyfr_config(flow.scales()),
             case: &self.job.case.to_stored(),
             stats: &format!(
                 "wall-time = {seconds:?}\nnsteps = {steps}\nnacptsteps = {steps}\n{}",

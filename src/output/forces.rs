@@ -3,7 +3,7 @@
 use solver_core::element::Rule;
 use solver_core::error::{BackendError, InputError, Origin};
 use solver_core::flow::Flow;
-use solver_core::observe::{Gauge, History, Load, Regime, find_boundary};
+use solver_core::observe::{ForceHistory, ForceMeter, Load, Regime, find_boundary};
 use solver_core::problem::Stepping;
 use solver_io::case::{Forces, Formula, Reference};
 
@@ -25,9 +25,9 @@ pub const COLUMNS: [&str; 9] = [
 /// The forces on one set of boundaries.
 pub struct ForceRecord {
     pub wanted: Forces,
-    gauge: Gauge,
+    gauge: ForceMeter,
     latest: [f64; COLUMNS.len()],
-    history: History,
+    history: ForceHistory,
 }
 
 /// A gauge on the boundaries that a case names at `origin`.
@@ -36,14 +36,18 @@ pub fn gauge(
     names: &[String],
     origin: &Origin,
     formula: Formula,
-) -> Result<Gauge, InputError> {
+) -> Result<ForceMeter, InputError> {
     let boundaries = names.iter().map(|name| find_boundary(flow.mesh(), name, origin));
     let boundaries: Vec<_> = boundaries.collect::<Result<_, _>>()?;
     Ok(match formula {
-        Formula::CommonFlux => Gauge::from_common_flux(flow, &boundaries),
+        Formula::CommonFlux => ForceMeter::from_common_flux(flow, &boundaries),
         Formula::Pyfr => {
             let rule = Rule::default().or_for_order(flow.problem().space.order).on_line();
-            Gauge::from_interior(flow, &boundaries, &rule.expect("each order has its Gauss rule"))
+            ForceMeter::from_interior(
+                flow,
+                &boundaries,
+                &rule.expect("each order has its Gauss rule"),
+            )
         }
     })
 }
@@ -52,7 +56,7 @@ impl ForceRecord {
     /// It carries on the history in `memory`, if that is of the same forces.
     pub fn new(wanted: &Forces, flow: &Flow, memory: &Memory) -> Result<Self, InputError> {
         let gauge = gauge(flow, &wanted.boundaries, &wanted.table.origin, wanted.formula)?;
-        let (latest, history) = ([f64::NAN; COLUMNS.len()], History::default());
+        let (latest, history) = ([f64::NAN; COLUMNS.len()], ForceHistory::default());
         let mut record = Self { wanted: wanted.clone(), gauge, latest, history };
         let saved = memory.get(&record.key()).and_then(|list| list.strip_prefix(&record.scales()));
         for &[time, drag, lift, moment] in saved.unwrap_or_default().as_chunks().0 {
@@ -91,7 +95,7 @@ impl ForceRecord {
     }
 
     /// The coefficients after every step.
-    pub fn history(&self) -> &History {
+    pub fn history(&self) -> &ForceHistory {
         &self.history
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use solver_core::error::BackendError;
 use solver_core::flow::{Flow, Iteration, Quantity, StepReport};
-use solver_core::mesh::Field;
+use solver_core::mesh::MeshField;
 use solver_core::nodal::Elements;
 use solver_io::case::{Formula, REPORT_FILE, Reference};
 use solver_report::report::{Contents, Convergence, Figures, Forces, Wall, thinned};
@@ -106,7 +106,7 @@ impl<'a> Journal<'a> {
     fn draw(&mut self, flow: &mut Flow) -> Result<Figures, BackendError> {
         self.notes.contents.walls = self.measure_walls(flow)?;
         let values = &flow.read(Quantity::State, Elements::All)?;
-        let field = Field { mesh: flow.mesh(), bases: flow.bases(), values };
+        let field = MeshField { mesh: flow.mesh(), bases: flow.bases(), values };
         Ok(Figures::new(field, report::time_of(flow)))
     }
 

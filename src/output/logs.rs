@@ -4,7 +4,7 @@ use solver_core::element::PerShape;
 use solver_core::error::{BackendError, InputError};
 use solver_core::flow::{Flow, Iteration};
 use solver_core::observe::{
-    ErrorMeter, FlowMeter, Gauge, Integrator, find_boundary, residual_norms,
+    ErrorMeter, FlowMeter, ForceMeter, IntegralMeter, find_boundary, residual_norms,
 };
 use solver_io::case::{self, Outputs, Table};
 use solver_io::table::{Arrays, Cell, Storage, TableFile};
@@ -129,7 +129,7 @@ fn one_row(
 fn pyfr_forces(forces: &case::PyfrForces, flow: &Flow) -> Result<Contents, InputError> {
     let boundary = find_boundary(flow.mesh(), &forces.boundary, &forces.table.origin)?;
     let rule = forces.rule.on_line().expect("the case has checked its rules");
-    let (gauge, centre) = (Gauge::from_interior(flow, &[boundary], &rule), forces.centre);
+    let (gauge, centre) = (ForceMeter::from_interior(flow, &[boundary], &rule), forces.centre);
     let parts = if flow.problem().viscosity > 0.0 { 2 } else { 1 };
     let components = if centre.is_some() { 3 } else { 2 };
     let columns = [["px", "py", "mpz"], ["vx", "vy", "mvz"]];
@@ -174,7 +174,7 @@ fn integrals(integrals: &case::Integrals, flow: &Flow) -> Result<Contents, Input
     let (columns, integrands) =
         named.map(|own| (format!("int-{}", own.name), own.expression.clone())).unzip();
     let rules = PerShape::from_fn(|shape| integrals.rules[shape].and_then(|rule| rule.on(shape)));
-    let integrator = Integrator::new(flow, integrands, &rules, integrals.area.as_ref());
+    let integrator = IntegralMeter::new(flow, integrands, &rules, integrals.area.as_ref());
     if integrator.is_empty() {
         let remedy = "move or widen the region, so that it covers a part of the mesh";
         return Err(integrals.table.origin.refuse("the region holds no quadrature point", remedy));

@@ -76,5 +76,5 @@ fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
 
 /// All warnings of a run: those that its case and mesh earned, then those that it gave.
 fn warnings(job: &Job, console: &Console) -> Vec<String> {
-    [job.mesh.doubts(&job.case), console.warnings()].concat()
+    [job.mesh.all_warnings(&job.case), console.warnings()].concat()
 }

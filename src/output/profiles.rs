@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use solver_core::error::{BackendError, InputError};
 use solver_core::flow::Flow;
-use solver_core::observe::Gauge;
+use solver_core::observe::ForceMeter;
 use solver_io::case::{Distribution, Formula, Outputs};
 use solver_io::table::{Cell, csv_bytes};
 
@@ -20,7 +20,7 @@ pub struct Profile {
 }
 
 enum Along {
-    Walls(Gauge, Distribution),
+    Walls(ForceMeter, Distribution),
     Line(Samples, [f64; 2]),
 }
 
@@ -61,7 +61,7 @@ impl Profile {
 }
 
 fn wall_rows(
-    gauge: &Gauge,
+    gauge: &ForceMeter,
     wanted: &Distribution,
     flow: &mut Flow,
 ) -> Result<Vec<Cell>, BackendError> {
@@ -78,7 +78,7 @@ fn wall_rows(
 
 /// Cp and Cf at each point of `gauge`, for a reference `speed` and `pressure`.
 pub fn stress_coefficients(
-    gauge: &Gauge,
+    gauge: &ForceMeter,
     flow: &mut Flow,
     speed: f64,
     pressure: f64,

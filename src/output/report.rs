@@ -5,7 +5,7 @@ use std::path::Path;
 
 use solver_core::error::InputError;
 use solver_core::flow::Flow;
-use solver_core::mesh::Field;
+use solver_core::mesh::MeshField;
 use solver_core::problem::Stepping;
 use solver_io::case::Case;
 use solver_io::files::{WriteError, replace_with};
@@ -32,8 +32,11 @@ pub fn figures(notes: &Notes, folder: &Path) -> Result<Figures, String> {
     let draw = || -> Result<_, InputError> {
         let snapshot = Snapshot::read(&file)?;
         let mesh = snapshot.own_mesh()?;
-        let field =
-            Field { mesh: &mesh.mesh, bases: snapshot.bases(), values: &snapshot.state(&mesh)? };
+        let field = MeshField {
+            mesh: &mesh.mesh,
+            bases: snapshot.bases(),
+            values: &snapshot.state(&mesh)?,
+        };
         Ok(Figures::new(field, stored_time(&snapshot)))
     };
     draw().map_err(|error| format!("{}: {}", error.origin, error.cause))

@@ -2,7 +2,7 @@
 
 use solver_core::error::BackendError;
 use solver_core::flow::Flow;
-use solver_core::observe::Gauge;
+use solver_core::observe::ForceMeter;
 use solver_report::report::{Wall, thinned};
 
 use super::forces::ForceRecord;
@@ -10,14 +10,15 @@ use super::profiles::stress_coefficients;
 use super::report::time_of;
 
 /// Each boundary's name, gauge and reference speed.
-pub struct Walls(Vec<(String, Gauge, f64)>);
+pub struct Walls(Vec<(String, ForceMeter, f64)>);
 
 impl Walls {
     pub fn new(flow: &Flow, forces: &[ForceRecord]) -> Self {
         let walls = flow.problem().boundaries.iter().filter_map(|boundary| {
             let record =
                 forces.iter().find(|own| own.wanted.boundaries.contains(&boundary.name))?;
-            let gauge = Gauge::from_common_flux(flow, &[flow.mesh().boundary(&boundary.name)?]);
+            let gauge =
+                ForceMeter::from_common_flux(flow, &[flow.mesh().boundary(&boundary.name)?]);
             Some((boundary.name.clone(), gauge, record.reference().speed))
         });
         Self(walls.collect())
@@ -28,7 +29,7 @@ impl Walls {
         let open = flow.problem().boundaries.iter().filter(|own| own.condition.sets_pressure());
         let reference_pressure =
             open.filter_map(|own| own.values[0].as_number()).next().unwrap_or(0.0);
-        let measure = |(name, gauge, speed): &(String, Gauge, f64)| {
+        let measure = |(name, gauge, speed): &(String, ForceMeter, f64)| {
             let both = stress_coefficients(gauge, flow, *speed, reference_pressure)?;
             let [pressure, friction] = [0, 1].map(|k| {
                 thinned(

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use backend_opencl::{Device, Spread};
+use backend_opencl::{Device, GroupShape};
 use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
@@ -14,13 +14,13 @@ use solver_io::case::{Case, Format};
 #[derive(Clone, Copy, Debug)]
 pub enum Hardware {
     Cpu { threads: usize },
-    OpenCl { platform: &'static str, spread: Option<Spread> },
+    OpenCl { platform: &'static str, shape: Option<GroupShape> },
 }
 
 const POCL_PLATFORM: &str = "Portable Computing Language";
 
 pub const CPU: Hardware = Hardware::Cpu { threads: 1 };
-pub const POCL: Hardware = Hardware::OpenCl { platform: POCL_PLATFORM, spread: None };
+pub const POCL: Hardware = Hardware::OpenCl { platform: POCL_PLATFORM, shape: None };
 
 /// Makes a test on each backend of functions that take a [`Hardware`].
 macro_rules! on_every_backend {
@@ -49,11 +49,11 @@ pub fn problem(case: &str, changes: &[&str]) -> Problem {
 impl Hardware {
     /// A flow in its initial state.
     pub fn start(self, mesh: &Arc<Mesh>, problem: &Problem) -> Flow {
-        let backend = match self {
+        let backend: Box<dyn solver_core::backend::Backend> = match self {
             Self::Cpu { threads } => backend_cpu::open(threads, problem.precision),
-            Self::OpenCl { platform, spread } => {
+            Self::OpenCl { platform, shape } => {
                 let device = Device::open(&platform.into(), problem.precision).unwrap();
-                backend_opencl::open(device, problem.precision, spread)
+                backend_opencl::open(device, problem.precision, shape)
             }
         };
         let flow = Flow::new(mesh.clone(), problem, backend, Start::Initial);

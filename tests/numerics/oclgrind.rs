@@ -4,7 +4,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use backend_opencl::{Device, Spread};
+use backend_opencl::{Device, GroupShape};
 use solver_core::backend::Kernel;
 use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::{Grid, Sides, Tiling};
@@ -17,9 +17,10 @@ const PLATFORM: &str = "Oclgrind";
 
 /// How a GPU takes a small mesh and a large one, and how a CPU's driver takes any.
 /// In a pool, an access past the end of one field would land in the next and go unseen.
-const NARROW: Option<Spread> = Some(Spread { lanes: 16, points_per_item: 1, pooled: false });
-const WIDE: Option<Spread> = Some(Spread { lanes: 32, points_per_item: 3, pooled: false });
-const SERIAL: Option<Spread> = Some(Spread { pooled: false, ..Spread::SERIAL });
+const NARROW: Option<GroupShape> =
+    Some(GroupShape { lanes: 16, points_per_item: 1, pooled: false });
+const WIDE: Option<GroupShape> = Some(GroupShape { lanes: 32, points_per_item: 3, pooled: false });
+const SERIAL: Option<GroupShape> = Some(GroupShape { pooled: false, ..GroupShape::SERIAL });
 
 /// It has all eight kinds of element, with fewer of each than fill a work-group.
 const CELLS: [usize; 2] = [4, 4];
@@ -59,16 +60,14 @@ fn under_oclgrind(options: &[&str], definition: &str, work: impl FnOnce()) -> Op
 }
 
 /// Takes a step, reads all that a flow can report, and compares with the CPU.
-fn step(spread: Option<Spread>, changes: &[&str], tolerance: f64) {
+fn step(shape: Option<GroupShape>, changes: &[&str], tolerance: f64) {
     let (mesh, problem) = (patchwork::of_size(CELLS), patchwork::problem(changes));
-    let [found, expected] =
-        [Hardware::OpenCl { platform: PLATFORM, spread }, CPU].map(|hardware| {
-            let mut flow = hardware.start(&mesh, &problem);
-            flow.step(problem.time.end).unwrap();
-            read(&mut flow, Quantity::BoundaryFlux);
-            [Quantity::State, Quantity::Gradient, Quantity::Residual]
-                .map(|own| read(&mut flow, own))
-        });
+    let [found, expected] = [Hardware::OpenCl { platform: PLATFORM, shape }, CPU].map(|hardware| {
+        let mut flow = hardware.start(&mesh, &problem);
+        flow.step(problem.time.end).unwrap();
+        read(&mut flow, Quantity::BoundaryFlux);
+        [Quantity::State, Quantity::Gradient, Quantity::Residual].map(|own| read(&mut flow, own))
+    });
     for (found, expected) in found.iter().zip(&expected) {
         assert_within(difference(found, expected), tolerance, format_args!("{changes:?}"));
     }
@@ -81,18 +80,18 @@ fn met_by_the_third_iteration(changes: &[&str]) -> f64 {
     1.01 * report.iterations[2].residual.unwrap()[0]
 }
 
-fn assert_every_kernel_is_clean(order: usize, spread: Option<Spread>, extras: &[&str]) {
+fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, extras: &[&str]) {
     // A kernel with `printf` crashes some drivers when it is loaded from a binary.
     let definition = "-Dprintf=forbidden";
     let work = || {
         let space = format!("space.order={order}");
         let cycle =
             format!("pseudo-time.multigrid.cycle=[[{order}, 0], [{}, 1], [{order}, 1]]", order - 1);
-        step(spread, &[&PSEUDO_TIME[..], &[&space, &cycle], extras].concat(), 1e-9);
+        step(shape, &[&PSEUDO_TIME[..], &[&space, &cycle], extras].concat(), 1e-9);
         // The step is adaptive, which takes a kernel for its error.
         let converged = [&space, "source.u=x*t"];
         let tolerance = format!("inner.tolerance={}", met_by_the_third_iteration(&converged));
-        step(spread, &[&converged[..], &[&tolerance]].concat(), 1e-4);
+        step(shape, &[&converged[..], &[&tolerance]].concat(), 1e-4);
     };
     let Some(Findings { log, counts }) = under_oclgrind(&["--inst-counts"], definition, work)
     else {
@@ -141,8 +140,8 @@ fn assert_caught(definition: &str, complaint: &str) {
         let sides = [Sides::Periodic; 2];
         let grid = Grid { cells: [1, 1], tiling: Tiling::Triangles, geometry_order: 1, sides };
         let mesh = Arc::new(grid.mesh(|point| point).unwrap());
-        let spread = Some(Spread { lanes: 1, points_per_item: 1, pooled: false });
-        let hardware = Hardware::OpenCl { platform: PLATFORM, spread };
+        let shape = Some(GroupShape { lanes: 1, points_per_item: 1, pooled: false });
+        let hardware = Hardware::OpenCl { platform: PLATFORM, shape };
         read(&mut hardware.start(&mesh, &problem(LEAST, &[])), Quantity::Residual);
     };
     if let Some(Findings { log, .. }) = under_oclgrind(&[], definition, work) {

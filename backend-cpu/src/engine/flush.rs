@@ -37,8 +37,8 @@ impl<L: Lanes> Engine<L> {
         let schedule = Schedule::new(stages.len(), self.threads);
         let work = |thread: usize| {
             schedule.work(thread, |stage, piece| match stages[stage] {
-                Stage::Single(&Launch::ChainStep(index), _) => {
-                    self.chain.iter().for_each(|chain| chain.run(resources, index, piece));
+                Stage::Single(&Launch::PipelineStep(index), _) => {
+                    self.pipeline.iter().for_each(|pipeline| pipeline.run(resources, index, piece));
                 }
                 Stage::Single(launch, blocks) => {
                     sweep(launch, &blocks[piece.of(blocks.len())], thread)
@@ -69,7 +69,7 @@ impl<L: Lanes> Engine<L> {
     fn stages(&self) -> Vec<Stage<'_>> {
         let blocks = |launch: &Launch| match launch {
             Launch::Kernel(_, _, own) => &self.blocks[own.clone()],
-            Launch::ChainStep(_) => &[],
+            Launch::PipelineStep(_) => &[],
         };
         let whole = |launch: &Launch| blocks(launch).len() == self.blocks.len();
         let depth = self.tiling.as_ref().map_or(1, |own| own.depth().max(1));

@@ -1,171 +1,180 @@
-//! The backend of all ranks, in which each passes the calls on to a backend of its own.
+//! The backend of all ranks. Each rank passes the calls on to the backend of its subdomain.
 
-mod reads;
-mod team;
-mod trades;
+mod communicator;
+mod gather;
+mod halo;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
-    OperatorId, Part, Reduction, Team,
+    Backend, BuildPipeline, Communicator, Domain, Field, FieldId, FieldSize, Fill, Kernel,
+    KernelId, Layout, OperatorId, PeakRates, Reduction, Subdomain,
 };
 use solver_core::error::BackendError;
 use solver_core::nodal::{Elements, Nodal};
 
-use crate::accord::{Accord, located};
-use crate::chain::{self, Timetable};
-use crate::messages::{self, LEADER};
+use crate::consensus::{Consensus, located};
+use crate::local_mesh::LocalMesh;
+use crate::messages::{self, ROOT};
 use crate::partition;
-use crate::share::Share;
+use crate::pipeline::{self, LocalRows, Schedule};
 
-/// This rank's own backend. Its failures go to the accord, and after one it is left alone.
-struct Own {
-    backend: Box<dyn Backend>,
-    accord: Arc<Accord>,
+/// This rank's backend. Its errors go to the consensus, and after one it is no longer called.
+struct LocalBackend {
+    backend: Box<dyn Subdomain>,
+    consensus: Arc<Consensus>,
 }
 
-impl Own {
+impl LocalBackend {
     fn call<T>(
         &mut self,
-        work: impl FnOnce(&mut dyn Backend) -> Result<T, BackendError>,
+        work: impl FnOnce(&mut dyn Subdomain) -> Result<T, BackendError>,
     ) -> Option<T> {
-        let outcome = (!self.accord.in_trouble()).then(|| work(&mut *self.backend))?;
-        outcome.map_err(|error| self.accord.note_trouble(located(&error.0))).ok()
-    }
-
-    fn part<T>(
-        &mut self,
-        work: impl FnOnce(&mut dyn Part) -> Result<T, BackendError>,
-    ) -> Option<T> {
-        self.call(|backend| work(backend.as_part().expect("a device can work on a part")))
+        let outcome = (!self.consensus.has_local_error()).then(|| work(&mut *self.backend))?;
+        outcome.map_err(|error| self.consensus.record_error(located(&error.0))).ok()
     }
 }
 
 struct Prepared {
     reductions: Vec<Reduction>,
-    /// The fields whose halos it needs.
-    reach: Vec<FieldId>,
+    /// The fields whose halos the kernel reads.
+    halo_fields: Vec<FieldId>,
 }
 
 pub struct Engine {
-    own: Own,
-    accord: Arc<Accord>,
-    share: Option<Arc<Share>>,
-    /// By the numbers of the own backend, which count from 0.
+    local: LocalBackend,
+    consensus: Arc<Consensus>,
+    mesh: Option<Arc<LocalMesh>>,
+    /// By the local backend's numbers for fields and kernels, which count from 0.
     sizes: Vec<FieldSize>,
     kernels: Vec<Prepared>,
-    timetable: Timetable,
+    schedule: Schedule,
 }
 
 impl Engine {
-    pub fn new(backend: Box<dyn Backend>, accord: Arc<Accord>) -> Self {
-        let (own, timetable) = (Own { backend, accord: accord.clone() }, Timetable::default());
-        Self { own, accord, share: None, sizes: Vec::new(), kernels: Vec::new(), timetable }
+    pub fn new(backend: Box<dyn Subdomain>, consensus: Arc<Consensus>) -> Self {
+        let local = LocalBackend { backend, consensus: consensus.clone() };
+        let (sizes, kernels, schedule) = Default::default();
+        Self { local, consensus, mesh: None, sizes, kernels, schedule }
     }
 
-    fn share(&self) -> Arc<Share> {
-        self.share.clone().expect("`arrange` comes first")
+    fn mesh(&self) -> Arc<LocalMesh> {
+        self.mesh.clone().expect("`arrange` comes first")
+    }
+
+    /// Does `work` on the root alone. All ranks learn of its error at the next collective.
+    fn on_root<T>(&self, work: impl FnOnce() -> Result<T, BackendError>) -> Option<T> {
+        let outcome = (messages::rank() == ROOT).then(work)?;
+        outcome.map_err(|error| self.consensus.record_error(error.0)).ok()
     }
 }
 
 impl Backend for Engine {
     fn arrange(&mut self, whole: Arc<Domain>) -> Result<(), BackendError> {
         let elements = whole.kind_of.len() as f64;
-        let [leaders, _] = self.accord.call_roll([elements, 0.0])?;
-        let mut owners = None;
-        if elements != leaders {
-            self.accord.note_trouble(located(&format!(
-                "the mesh has {elements} elements here and {leaders} on rank 0\n  \
+        let [on_root, _] = self.consensus.broadcast([elements, 0.0])?;
+        if elements != on_root {
+            self.consensus.record_error(located(&format!(
+                "the mesh has {elements} elements here and {on_root} on rank 0\n  \
                  help: keep the inputs in a folder that all nodes share"
             )));
-        } else if !self.follows() {
-            let made = partition::owners(&whole, messages::ranks());
-            owners = made.map_err(|error| self.accord.note_trouble(error.0)).ok();
         }
-        self.accord.call_roll([0.0; 2])?;
-        let owners = messages::broadcast(LEADER, owners.unwrap_or_default());
-        let (share, domain) = Share::new(whole, owners, messages::rank());
-        self.share = Some(Arc::new(share));
-        self.own.call(|own| own.arrange(Arc::new(domain)));
+        let owners = self.on_root(|| partition::owners(&whole, messages::ranks()));
+        self.consensus.barrier()?;
+        let owners = messages::broadcast(ROOT, owners.unwrap_or_default());
+        let (mesh, domain) = LocalMesh::new(whole, owners, messages::rank());
+        self.mesh = Some(Arc::new(mesh));
+        self.local.call(|backend| backend.arrange(Arc::new(domain)));
         Ok(())
     }
 
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
         self.sizes.push(size.clone());
-        Ok(self.own.call(|own| own.allocate(size)).unwrap_or(FieldId(self.sizes.len() - 1)))
+        self.local.call(|backend| backend.allocate(size));
+        Ok(FieldId(self.sizes.len() - 1))
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
-        let elements = &self.share().elements;
-        self.own
-            .call(|own| own.write(field, &|place, values| fill(elements[place] as usize, values)));
-        self.accord.check()
+        let elements = &self.mesh().elements;
+        let by_local_index = |index: usize, values: &mut _| fill(elements[index] as usize, values);
+        self.local.call(|backend| backend.write(field, &by_local_index));
+        self.consensus.check()
     }
 
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
-        let wanted: Vec<_> = elements.iter(self.share().owners.len()).map(Some).collect();
-        self.fetch(field, &wanted)
+        let wanted: Vec<_> = elements.iter(self.mesh().owners.len()).map(Some).collect();
+        self.gather(field, &wanted)
+    }
+
+    fn read_nearby(&mut self, field: FieldId) -> Result<Nodal, BackendError> {
+        let nearby = self.mesh().nearby().into_iter().enumerate();
+        let wanted: Vec<_> = nearby.map(|(element, near)| near.then_some(element)).collect();
+        self.gather(field, &wanted)
     }
 
     fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
-        Ok(self.own.call(|own| own.operator(parts)).unwrap_or(OperatorId(0)))
+        Ok(self.local.call(|backend| backend.operator(parts)).unwrap_or(OperatorId(0)))
     }
 
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
-        let reach = kernel.reach(self.share().whole.kinds.len());
-        self.kernels.push(Prepared { reductions: kernel.totals(), reach });
-        Ok(self.own.call(|own| own.prepare(kernel)).unwrap_or(KernelId(self.kernels.len() - 1)))
+        let halo_fields = kernel.survey_all(self.mesh().whole.kinds.len()).across;
+        let halo_fields = halo_fields.into_iter().collect();
+        self.kernels.push(Prepared { reductions: kernel.totals(), halo_fields });
+        self.local.call(|backend| backend.prepare(kernel));
+        Ok(KernelId(self.kernels.len() - 1))
     }
 
     fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError> {
-        self.accord.check()?;
-        if self.kernels[kernel.0].reach.is_empty() || self.share().neighbours.is_empty() {
-            self.own.call(|own| own.launch(kernel, parameters));
+        self.consensus.check()?;
+        if self.kernels[kernel.0].halo_fields.is_empty() || self.mesh().neighbours.is_empty() {
+            self.local.call(|backend| backend.launch(kernel, parameters));
         } else {
-            self.launch_with_halos(kernel, parameters);
+            self.launch_with_halo_exchange(kernel, parameters);
         }
         Ok(())
     }
 
+    /// An all-reduce, in which every rank sums in the same order, so that all decide alike.
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
         let reductions = &self.kernels[kernel.0].reductions;
-        let own = self.own.call(|own| own.totals(kernel));
-        let all = self.accord.meet(&own.unwrap_or_else(|| vec![0.0; reductions.len()]))?;
-        // Every rank joins them in the same order, so all decide alike.
+        let totals = self.local.call(|backend| backend.totals(kernel));
+        let all = self.consensus.all_gather(&totals.unwrap_or(vec![0.0; reductions.len()]))?;
         Ok(Layout::join_totals(reductions, all.into_iter().flatten()))
     }
 
-    fn set_chain(&mut self, whole: Chain) -> Result<(), BackendError> {
-        self.accord.check()?;
-        let ends = [whole.input, whole.output];
-        self.take_up(chain::deal(whole, &self.sizes[ends[0].0.0], &self.share()), ends);
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError> {
+        let whole = self.on_root(build);
+        let ends =
+            whole.as_ref().map(|whole| [whole.input, whole.output].map(|end| end.0.0 as f64));
+        let ends = self.consensus.broadcast(ends.unwrap_or_default())?.map(|end| end as usize);
+        let rows = whole.map_or_else(LocalRows::receive, |whole| {
+            pipeline::distribute(whole, &self.sizes[ends[0]], &self.mesh())
+        });
+        let (local, schedule) = pipeline::assemble(rows, ends.map(|end| Field(FieldId(end))));
+        self.local.call(|backend| backend.set_pipeline(&mut || Ok(local.clone())));
+        self.schedule = schedule;
         Ok(())
     }
 
-    fn launch_chain(&mut self) -> Result<(), BackendError> {
-        self.accord.check().map(|()| self.launch_chain_with_halts())
+    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
+        self.consensus.check().map(|()| self.launch_pipeline_with_exchanges())
     }
 
-    fn team(&mut self) -> Option<&mut dyn Team> {
+    fn communicator(&mut self) -> Option<&mut dyn Communicator> {
         Some(self)
     }
 
-    fn follows(&self) -> bool {
-        messages::rank() != LEADER
+    fn synchronise(&mut self) -> Result<Duration, BackendError> {
+        Ok(self.local.call(|backend| backend.synchronise()).unwrap_or_default())
     }
 
-    fn lap(&mut self) -> Result<Duration, BackendError> {
-        Ok(self.own.call(|own| own.lap()).unwrap_or_default())
-    }
-
-    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
-        Ok(self.own.call(|own| own.ceilings()).unwrap_or_default())
+    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+        Ok(self.local.call(|backend| backend.peak_rates()).unwrap_or_default())
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {
-        self.own.backend.close()
+        self.local.backend.close()
     }
 }

@@ -25,7 +25,7 @@ pub const MAX_KINDS: usize = 8;
 
 /// How elements are spread over work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Spread {
+pub struct GroupShape {
     /// The elements in a work-group.
     pub lanes: usize,
     /// The points that one work-item takes in turn, at least.
@@ -34,7 +34,7 @@ pub struct Spread {
     pub pooled: bool,
 }
 
-impl Spread {
+impl GroupShape {
     /// One work-item for each element, in a group of its own.
     pub const SERIAL: Self = Self { lanes: 1, points_per_item: usize::MAX, pooled: true };
 }
@@ -44,7 +44,7 @@ impl Spread {
 pub struct Target<'a> {
     pub precision: Precision,
 
-    pub spread: Spread,
+    pub shape: GroupShape,
     pub max_group_size: usize,
     /// The faces of an element of each kind.
     pub faces: &'a [usize],
@@ -62,7 +62,7 @@ pub enum Argument {
     Links,
     Totals,
     Field(FieldId),
-    /// A narrow field.
+    /// A bf16 field.
     Matrices(FieldId),
     Weights(OperatorId),
     Columns(OperatorId),
@@ -132,7 +132,7 @@ impl KernelVisitor for Target<'_> {
 
     fn visit<K: ElementKernel>(self, kernel: &K) -> Generated {
         let record = |items: usize| {
-            let tape = RefCell::new(Tape::new(self.precision, self.spread.lanes, items));
+            let tape = RefCell::new(Tape::new(self.precision, self.shape.lanes, items));
             let branch = |kind| {
                 let mut recorder = Recorder::new(&self, &tape, kind, kernel.totals());
                 kernel.run(&mut recorder);
@@ -143,13 +143,13 @@ impl KernelVisitor for Target<'_> {
         };
         // A first recording finds the longest loop, which decides how many items share an element.
         let longest = record(1).1.longest_loop.max(1);
-        let most_items = (self.max_group_size / self.spread.lanes).max(1);
-        let turns = longest.div_ceil(most_items).max(self.spread.points_per_item);
+        let most_items = (self.max_group_size / self.shape.lanes).max(1);
+        let turns = longest.div_ceil(most_items).max(self.shape.points_per_item);
         let items = longest.div_ceil(turns);
         let (branches, tape) = record(items);
         Generated {
             text: self.assemble(&branches, &tape),
-            group_size: self.spread.lanes * items,
+            group_size: self.shape.lanes * items,
             local_words: tape.local_words,
             arguments: tape.arguments,
         }
@@ -158,7 +158,7 @@ impl KernelVisitor for Target<'_> {
 
 impl Target<'_> {
     fn assemble(&self, branches: &[Branch], tape: &Tape) -> String {
-        let lanes = self.spread.lanes;
+        let lanes = self.shape.lanes;
         let mut parameters: Vec<_> =
             (0..tape.arguments.len()).map(|i| tape.declaration(i)).collect();
         parameters.push("__local real *staged, uint block".into());

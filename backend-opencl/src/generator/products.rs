@@ -17,7 +17,7 @@ enum Pattern {
     /// The same for all rows, so they are written into the code.
     Dense(Vec<usize>),
     /// This many for each row, looked up: the lines of a tensor product.
-    Sparse(usize),
+    SparseMatrix(usize),
 }
 
 /// An operator as a device reads it.
@@ -65,7 +65,8 @@ impl Tables {
                     weights[row].extend(used.iter().map(|&column| matrix[[row, column]]));
                 }
             }
-            let pattern = if sparse { Pattern::Sparse(longest) } else { Pattern::Dense(used) };
+            let pattern =
+                if sparse { Pattern::SparseMatrix(longest) } else { Pattern::Dense(used) };
             parts.push((pattern, matrix.ncols()));
         }
         Self {
@@ -148,7 +149,7 @@ impl Tables {
         for ((pattern, points), first) in self.parts.iter().zip(firsts) {
             let count = match pattern {
                 Pattern::Dense(columns) => columns.len(),
-                Pattern::Sparse(count) => *count,
+                Pattern::SparseMatrix(count) => *count,
             };
             for k in 0..count {
                 for s in 0..turns {
@@ -162,7 +163,7 @@ impl Tables {
                     }
                     let column = match pattern {
                         Pattern::Dense(columns) => columns[k].to_string(),
-                        Pattern::Sparse(_) => {
+                        Pattern::SparseMatrix(_) => {
                             if lookup % 4 == 0 {
                                 let table = tape.argument(Argument::Columns(id));
                                 let load = format!("a{table}[{} + row{s}]", four * rows);
@@ -180,7 +181,7 @@ impl Tables {
                     }
                 }
                 term += 1;
-                lookup += usize::from(matches!(pattern, Pattern::Sparse(_)));
+                lookup += usize::from(matches!(pattern, Pattern::SparseMatrix(_)));
             }
         }
     }

@@ -126,7 +126,7 @@ impl<'t> Recorder<'t> {
 
     /// Copies a tile to local memory from the word `first` on, and returns where it ends.
     fn stage(&mut self, tile: Tile, mut first: usize) -> usize {
-        let lanes = self.target.spread.lanes;
+        let lanes = self.target.shape.lanes;
         self.tape.borrow_mut().open_loop(tile.points);
         for number in 0..tile.width {
             let value = self.place(tile, "i", "s", number);
@@ -174,7 +174,7 @@ impl<'t> Recorder<'t> {
 
     /// Joins the totals of all items, in a fixed order and without the spare lanes.
     fn join_totals(&mut self) {
-        let (lanes, items) = (self.target.spread.lanes, self.tape.borrow().items);
+        let (lanes, items) = (self.target.shape.lanes, self.tape.borrow().items);
         let (group, count, kind) = (lanes * items, self.reductions.len(), self.kind);
         // The odd pitch keeps the joining items on different banks.
         let pitch = group + 1;
@@ -296,14 +296,14 @@ impl<'t> Machine for Recorder<'t> {
         self.pending.push(Pending { operator, sources: sources.to_vec(), target });
     }
 
-    fn own_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
+    fn element_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
         self.flush();
         self.claim_local_memory();
         self.stage(source, 0);
         self.tape.borrow_mut().barrier();
         let argument = self.tape.borrow_mut().argument(Argument::Matrices(matrices));
         self.opened.push(argument);
-        let (lanes, points) = (self.target.spread.lanes, source.points);
+        let (lanes, points) = (self.target.shape.lanes, source.points);
         self.tape.borrow_mut().open_loop(target.points);
         self.line(format!(
             "real sum[{N}] = {{0}};\n#pragma unroll 4\nfor (uint k = 0; k < {points}; k++) {{"

@@ -98,7 +98,7 @@ impl Device {
 
     /// The time that launches ran since the last call, by the device's clock. The first call
     /// changes to a queue with time stamps, on which each launch is waited for.
-    pub fn lap(&mut self) -> Result<Duration, BackendError> {
+    pub fn synchronise(&mut self) -> Result<Duration, BackendError> {
         if self.busy.is_none() {
             let (library, old, context) = (&self.library, self.queue(), self.context());
             call!(library, clFinish(old))?;

@@ -16,7 +16,7 @@ pub struct Domain {
     pub partners: Vec<[Option<Face>; 4]>,
     /// In a part of a mesh, the faces that meet other parts, which have no partner here. Their
     /// elements come first in their kinds.
-    pub cut: Vec<Face>,
+    pub interface: Vec<Face>,
     /// The most numbers of one element that the products between two loops of a kernel read.
     pub product_inputs: usize,
 }
@@ -28,15 +28,15 @@ pub struct FieldSize {
     pub width: usize,
     /// The points in an element of each kind, which may be none.
     pub points: Vec<usize>,
-    /// Whether it holds matrices for [`super::Machine::own_product`]: in [`super::Narrow`] words, and
+    /// Whether it holds matrices for [`super::Machine::element_product`]: in [`super::Bf16`] words, and
     /// only ever written.
-    pub narrow: bool,
+    pub bf16: bool,
 }
 
 impl FieldSize {
     /// The bytes of one of its numbers, where a full word has `word_bytes`.
     pub fn word_bytes(&self, word_bytes: usize) -> usize {
-        if self.narrow { size_of::<super::Narrow>() } else { word_bytes }
+        if self.bf16 { size_of::<super::Bf16>() } else { word_bytes }
     }
 
     /// The numbers in an element of `kind`.

@@ -38,9 +38,9 @@ impl Word for f32 {
 
 /// An entry of an element's own matrix: the upper half of an `f32`. Those matrices are most of an
 /// iteration's memory traffic, and a preconditioner seldom needs more digits.
-pub type Narrow = half::bf16;
+pub type Bf16 = half::bf16;
 
-impl Word for Narrow {
+impl Word for Bf16 {
     fn nearest(value: f64) -> Self {
         Self::from_f32(value as f32)
     }
@@ -56,8 +56,8 @@ pub struct Layout {
     /// Each element's position within its kind.
     ranks: Vec<u32>,
     /// How many blocks at the start of each kind reach the cut.
-    edge_blocks: Vec<usize>,
-    cut_links: Vec<u32>,
+    interface_blocks: Vec<usize>,
+    interface_links: Vec<u32>,
 }
 
 impl Layout {
@@ -72,15 +72,17 @@ impl Layout {
             first_blocks.push(first_blocks[kind] + elements.len().div_ceil(lanes));
             elements.iter().zip(0..).for_each(|(&element, rank)| ranks[element as usize] = rank);
         }
-        let mut edge_blocks = vec![0; domain.kinds.len()];
-        for element in domain.cut.iter().map(|face| face.element as usize) {
-            let blocks = &mut edge_blocks[usize::from(domain.kind_of[element])];
+        let mut interface_blocks = vec![0; domain.kinds.len()];
+        for element in domain.interface.iter().map(|face| face.element as usize) {
+            let blocks = &mut interface_blocks[usize::from(domain.kind_of[element])];
             *blocks = (*blocks).max(ranks[element] as usize / lanes + 1);
         }
-        let layout = Self { domain, lanes, first_blocks, ranks, edge_blocks, cut_links: vec![] };
+        let layout =
+            Self { domain, lanes, first_blocks, ranks, interface_blocks, interface_links: vec![] };
         let slots = layout.slots();
-        let cut_links = layout.domain.cut.iter().map(|&face| layout.link(&slots, face)).collect();
-        Self { cut_links, ..layout }
+        let interface_links =
+            layout.domain.interface.iter().map(|&face| layout.link(&slots, face)).collect();
+        Self { interface_links, ..layout }
     }
 
     /// The elements.
@@ -115,8 +117,8 @@ impl Layout {
     pub fn zone(&self, zone: Zone) -> Vec<Range<usize>> {
         let stretch = |kind: usize| {
             let Range { start, end } = self.blocks_of(kind);
-            let border = start + self.edge_blocks[kind];
-            if zone == Zone::Edge { start..border } else { border..end }
+            let border = start + self.interface_blocks[kind];
+            if zone == Zone::Interface { start..border } else { border..end }
         };
         (0..self.kinds()).map(stretch).filter(|blocks| !blocks.is_empty()).collect()
     }
@@ -140,7 +142,7 @@ impl Layout {
     pub fn halo(&self, size: &FieldSize) -> Range<usize> {
         let slot = self.face_rows(size) * self.lanes;
         let start = self.start(size, self.kinds()) + slot;
-        start..start + self.domain.cut.len().div_ceil(self.lanes) * slot
+        start..start + self.domain.interface.len().div_ceil(self.lanes) * slot
     }
 
     /// The word of an element's first number. Its others follow at a stride of the lanes.
@@ -167,7 +169,7 @@ impl Layout {
     /// In a field with R rows to a face, slot S begins at row S × R.
     pub fn links(&self) -> Vec<u32> {
         let slots = self.slots();
-        let halo: HashMap<_, _> = self.domain.cut.iter().zip(self.halo(&slots)).collect();
+        let halo: HashMap<_, _> = self.domain.interface.iter().zip(self.halo(&slots)).collect();
         let outside = self.start(&slots, self.kinds());
         let mut links = vec![outside as u32; self.blocks() * Self::LINK_ROWS * self.lanes];
         links.par_chunks_mut(Self::LINK_ROWS * self.lanes).enumerate().for_each(|(block, rows)| {
@@ -187,13 +189,13 @@ impl Layout {
     }
 
     /// Where each face of the cut lies, in the form of [`Layout::links`].
-    pub fn cut_links(&self) -> &[u32] {
-        &self.cut_links
+    pub fn interface_links(&self) -> &[u32] {
+        &self.interface_links
     }
 
     /// A field with one row to a face.
     fn slots(&self) -> FieldSize {
-        FieldSize { width: 1, points: self.domain.faces.clone(), narrow: false }
+        FieldSize { width: 1, points: self.domain.faces.clone(), bf16: false }
     }
 
     fn link(&self, slots: &FieldSize, face: Face) -> u32 {
@@ -201,10 +203,10 @@ impl Layout {
     }
 
     /// Collects the faces of the cut from the `words` of a field on faces.
-    pub fn unpack_cut<W: Word>(&self, size: &FieldSize, words: &[W]) -> Vec<f64> {
+    pub fn unpack_interface<W: Word>(&self, size: &FieldSize, words: &[W]) -> Vec<f64> {
         let (rows, lanes) = (self.face_rows(size), self.lanes);
-        let mut faces = Vec::with_capacity(self.cut_links.len() * rows);
-        for link in self.cut_links.iter().map(|&link| link as usize) {
+        let mut faces = Vec::with_capacity(self.interface_links.len() * rows);
+        for link in self.interface_links.iter().map(|&link| link as usize) {
             let column = words[link / lanes * rows * lanes + link % lanes..].iter().step_by(lanes);
             faces.extend(column.take(rows).map(|&word| word.into()));
         }

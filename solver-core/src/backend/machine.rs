@@ -95,9 +95,9 @@ pub trait Machine {
         target: Self::Tile<N>,
     );
 
-    /// Sets `target` to the element's own square matrix, stored by rows in a narrow field, times
+    /// Sets `target` to the element's own square matrix, stored by rows in a bf16 field, times
     /// all the numbers of `source`.
-    fn own_product<const N: usize>(
+    fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
         source: Self::Tile<N>,

@@ -3,26 +3,26 @@
 //! A backend holds fields and small matrices, and runs [`Kernel`]s on every element. The core
 //! says what is computed; the backend picks layout, padding and launch.
 
-mod chain;
+mod communicator;
 mod domain;
 mod layout;
 mod machine;
-mod part;
+mod pipeline;
+mod subdomain;
 mod survey;
-mod team;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use ndarray::Array2;
 
-pub use chain::{Chain, Sparse};
+pub use communicator::{Communicator, Request};
 pub use domain::{Domain, FieldSize};
-pub use layout::{Layout, Narrow, Word};
+pub use layout::{Bf16, Layout, Word};
 pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
-pub use part::{Part, Zone};
+pub use pipeline::{BuildPipeline, SparseMatrix, SparsePipeline};
+pub use subdomain::{Subdomain, Zone};
 pub use survey::Survey;
-pub use team::{Request, Team};
 
 use crate::error::BackendError;
 pub use crate::kernel::Kernel;
@@ -32,7 +32,7 @@ use crate::nodal::{Elements, Nodal};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldId(pub usize);
 
-/// A field with `N` numbers at each point.
+/// A field on a backend, with `N` numbers at each point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field<const N: usize>(pub FieldId);
 
@@ -44,12 +44,12 @@ pub struct OperatorId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelId(pub usize);
 
-/// The best that a device was seen to do, each second.
+/// The highest rates that a device was measured to reach, per second.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Ceilings {
-    /// Read and written in a copy that is larger than its caches.
+pub struct PeakRates {
+    /// Bytes read and written, in a copy that is larger than the caches.
     pub bytes: f64,
-    /// In fused multiplications and additions.
+    /// Operations, in fused multiplications and additions.
     pub flops: f64,
 }
 
@@ -64,17 +64,23 @@ pub trait Backend: Send {
     /// Makes a field of zeros.
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError>;
 
-    /// Sets all of a field.
+    /// Sets all of a field. On several ranks, each fills only the elements that it owns.
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError>;
 
     /// Brings some or all of a field to the host.
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError>;
 
+    /// Brings a field to the host within two faces of the elements that [`Backend::write`] fills,
+    /// which is as far as a residual reaches. Other elements may come back empty.
+    fn read_nearby(&mut self, field: FieldId) -> Result<Nodal, BackendError> {
+        self.read(field, Elements::All)
+    }
+
     /// Takes matrices with equally many rows, one for each source of [`Machine::product`].
     /// Entries that are exactly zero cost nothing.
     fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError>;
 
-    /// Takes a kernel to be launched later. Kernels prepared in a row are built together.
+    /// Takes a kernel to be launched later.
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError>;
 
     /// Runs a kernel on every element, with the values of [`Machine::parameter`].
@@ -83,32 +89,22 @@ pub trait Backend: Send {
     /// The [`Machine::total`]s of a kernel's last launch, summed in a fixed order.
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError>;
 
-    /// Takes the one chain that it holds, in place of any before it.
-    fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError>;
+    /// Replaces the backend's one sparse pipeline. On several ranks, only the root calls `build`.
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError>;
 
-    /// Runs that chain.
-    fn launch_chain(&mut self) -> Result<(), BackendError>;
+    /// Runs the sparse pipeline.
+    fn launch_pipeline(&mut self) -> Result<(), BackendError>;
 
-    /// Its dealings with other parts, if it can work on a part of a mesh.
-    fn as_part(&mut self) -> Option<&mut dyn Part> {
+    /// The link to the other ranks, if the backend spans several.
+    fn communicator(&mut self) -> Option<&mut dyn Communicator> {
         None
-    }
-
-    /// The processes that it joins, if there are several.
-    fn team(&mut self) -> Option<&mut dyn Team> {
-        None
-    }
-
-    /// Whether another process leads that team.
-    fn follows(&self) -> bool {
-        false
     }
 
     /// Waits for the launches since the last call, and returns the time that they ran.
-    fn lap(&mut self) -> Result<Duration, BackendError>;
+    fn synchronise(&mut self) -> Result<Duration, BackendError>;
 
     /// Measures the device, which takes a fraction of a second.
-    fn ceilings(&mut self) -> Result<Ceilings, BackendError>;
+    fn peak_rates(&mut self) -> Result<PeakRates, BackendError>;
 
     /// Drains the device and releases all that it holds. Dropping does the same, in silence.
     fn close(self: Box<Self>) -> Result<(), BackendError>;

@@ -30,14 +30,17 @@ pub struct Survey {
 impl Kernel {
     /// What it does with an element of `kind`.
     pub fn survey(&self, kind: usize) -> Survey {
-        let flops = Cell::new(0);
-        self.visit(Surveyor { kind, number: Counted(&flops), survey: Survey::default() })
+        self.add_to(Survey::default(), kind)
     }
 
-    /// The fields that it reads [`Machine::across`] faces, in a domain with this many kinds.
-    pub fn reach(&self, kinds: usize) -> Vec<FieldId> {
-        let fields: BTreeSet<_> = (0..kinds).flat_map(|kind| self.survey(kind).across).collect();
-        fields.into_iter().collect()
+    /// The same for one element of each of so many `kinds`, together.
+    pub fn survey_all(&self, kinds: usize) -> Survey {
+        (0..kinds).fold(Survey::default(), |survey, kind| self.add_to(survey, kind))
+    }
+
+    fn add_to(&self, survey: Survey, kind: usize) -> Survey {
+        let flops = Cell::new(survey.pointwise_flops);
+        self.visit(Surveyor { kind, number: Counted(&flops), survey })
     }
 }
 
@@ -122,7 +125,7 @@ impl<'a> Machine for Surveyor<'a> {
         self.survey.products.push((operator, N));
     }
 
-    fn own_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
+    fn element_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
         self.survey.read.extend(source.into_iter().chain([matrices]));
         self.survey.written.extend(target);
     }

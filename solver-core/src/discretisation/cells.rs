@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::Reference;
+use super::ReferenceElement;
 use crate::backend::Domain;
 use crate::element::{Basis, Shape};
 use crate::error::InputError;
@@ -73,7 +73,7 @@ impl Cells {
             faces: kinds.iter().map(|kind| kind.shape.faces()).collect(),
             kind_of,
             partners: partners.collect(),
-            cut: Vec::new(),
+            interface: Vec::new(),
             product_inputs: kinds
                 .iter()
                 .map(|own| product_inputs(own.shape, &problem.space))
@@ -151,8 +151,9 @@ fn conditions_of(mesh: &Mesh, problem: &Problem) -> Result<Vec<Boundary>, InputE
 
 /// A divergence reads two fluxes in the volume and one on the faces; a restriction three states.
 fn product_inputs(shape: Shape, space: &Space) -> usize {
-    Reference::new(shape, space).map_or(0, |own| {
-        3 * (2 * own.flux_points().len() + own.face_points.len()).max(3 * own.basis.points().len())
+    ReferenceElement::new(shape, space).map_or(0, |own| {
+        3 * (2 * own.volume_points().len() + own.face_points.len())
+            .max(3 * own.basis.points().len())
     })
 }
 

@@ -1,7 +1,7 @@
 //! The metric terms of each element and face, as the kernels read them.
 
 use super::cells::{PerGeometry, corner};
-use super::{Cells, Reference};
+use super::{Cells, ReferenceElement};
 use crate::element::{Metric, MetricSampler, PerShape};
 use crate::mesh::{Across, Face};
 
@@ -14,8 +14,8 @@ pub(crate) struct Metrics<'a> {
 impl<'a> Metrics<'a> {
     pub fn new(
         cells: &'a Cells,
-        references: &PerShape<Reference>,
-        points: impl Fn(&Reference) -> &[[f64; 2]],
+        references: &PerShape<ReferenceElement>,
+        points: impl Fn(&ReferenceElement) -> &[[f64; 2]],
     ) -> Self {
         let samplers = cells.per_geometry(|shape, geometry_order| {
             let reference = &references[shape];

@@ -7,35 +7,35 @@ use ndarray::Array2;
 use super::cells::{Kind, PerGeometry};
 use super::geometry::Metrics;
 use super::operators::{Matrices, Operators};
-use super::{Cells, Reference};
+use super::{Cells, ReferenceElement};
 use crate::backend::{Backend, Field, FieldSize, Fill, Machine};
 use crate::element::{PerShape, Shape};
 use crate::error::{BackendError, FlowError};
 use crate::nodal::Nodal;
 use crate::physics::Fluid;
-use crate::problem::{Coefficients, Condition, Problem, Space};
+use crate::problem::{Condition, Problem, Scales, Space};
 
 /// What a kernel needs to know of one kind of element.
-pub(crate) struct Stencil {
+pub(crate) struct ElementGroup {
     pub shape: Shape,
     pub operators: Operators,
     pub conditions: Vec<Condition>,
     /// The numbers of solution points, of face points, and of points of the volume flux.
     pub points: usize,
     pub face_points: usize,
-    pub flux_points: usize,
+    pub volume_points: usize,
     /// How many of each of those in a row share their geometry.
-    pub volume_run: usize,
-    pub face_run: usize,
-    pub flux_run: usize,
+    pub points_per_metric: usize,
+    pub face_points_per_metric: usize,
+    pub volume_points_per_metric: usize,
 }
 
 /// Operators, geometry and face buffers of one order.
 pub(crate) struct Level {
     pub order: usize,
-    pub references: PerShape<Reference>,
-    pub stencils: Vec<Stencil>,
-    /// The stencils' operators, for derivatives on the host.
+    pub references: PerShape<ReferenceElement>,
+    pub groups: Vec<ElementGroup>,
+    /// The groups' operators, for derivatives on the host.
     pub matrices: Matrices,
     pub points_per_face: usize,
     pub fluid: Fluid<f64>,
@@ -43,11 +43,11 @@ pub(crate) struct Level {
     /// J∇r and J∇s at the solution points.
     pub cofactors: Field<4>,
     /// The same at the points of the volume flux.
-    pub flux_cofactors: Field<4>,
+    pub volume_cofactors: Field<4>,
     pub inverse_jacobian: Field<1>,
     /// The unit normal, the length and the outer share.
     pub face_geometry: Field<4>,
-    /// In boundary elements: the given p, u and v, and the condition's place in the stencil or −1.
+    /// In boundary elements: the given p, u and v, and the condition's place in the group or −1.
     pub boundary_values: Field<4>,
     /// At the face points, the state whose residual is taken next.
     pub trace: Field<3>,
@@ -61,13 +61,13 @@ impl Level {
         cells: &Cells,
         problem: &Problem,
         space: &Space,
-        coefficients: &Coefficients,
+        scales: &Scales,
     ) -> Result<Arc<Self>, FlowError> {
         let references = PerShape::try_from_fn(|shape| {
             // A shape that the mesh lacks may have been given no usable points.
             let in_use = cells.kinds.iter().any(|kind| kind.shape == shape);
             let spare = Space::new(space.order);
-            Reference::new(shape, if in_use { space } else { &spare }).ok_or_else(|| {
+            ReferenceElement::new(shape, if in_use { space } else { &spare }).ok_or_else(|| {
                 let cause = format!("order {} lacks the chosen points or rule", space.order);
                 problem.origin.refuse(cause, "leave the point sets and rules at their defaults")
             })
@@ -76,49 +76,50 @@ impl Level {
         let mut matrices = Matrices::new();
         let operators =
             PerShape::try_from_fn(|shape| references[shape].place(backend, &mut matrices))?;
-        let stencil =
-            |kind: &Kind| Stencil::new(kind, &references[kind.shape], operators[kind.shape]);
-        let stencils: Vec<_> = cells.kinds.iter().map(stencil).collect();
-        let sizes = |points: fn(&Stencil) -> usize| stencils.iter().map(points).collect::<Vec<_>>();
+        let group =
+            |kind: &Kind| ElementGroup::new(kind, &references[kind.shape], operators[kind.shape]);
+        let groups: Vec<_> = cells.kinds.iter().map(group).collect();
+        let sizes =
+            |points: fn(&ElementGroup) -> usize| groups.iter().map(points).collect::<Vec<_>>();
 
         let volume = Metrics::new(cells, &references, |reference| reference.basis.points());
-        let in_volume = sizes(|own| own.points / own.volume_run);
+        let in_volume = sizes(|own| own.points / own.points_per_metric);
         let cofactors = filled(backend, in_volume.clone(), &|e, v| volume.fill_cofactors(e, v))?;
         let inverse_jacobian = filled(backend, in_volume, &|element, values| {
             let pairs = values.iter_mut().zip(volume.of(element));
             pairs.for_each(|(value, metric)| *value = metric.jacobian.recip());
         })?;
-        let mut flux_cofactors = cofactors;
+        let mut volume_cofactors = cofactors;
         if space.volume_rule.is_some() {
-            let metrics = Metrics::new(cells, &references, Reference::flux_points);
-            let points = sizes(|own| own.flux_points / own.flux_run);
-            flux_cofactors = filled(backend, points, &|e, v| metrics.fill_cofactors(e, v))?;
+            let metrics = Metrics::new(cells, &references, ReferenceElement::volume_points);
+            let points = sizes(|own| own.volume_points / own.volume_points_per_metric);
+            volume_cofactors = filled(backend, points, &|e, v| metrics.fill_cofactors(e, v))?;
         }
         let on_faces = Metrics::new(cells, &references, |reference| &reference.face_points);
         let face_geometry =
-            filled(backend, sizes(|own| own.face_points / own.face_run), &|e, v| {
+            filled(backend, sizes(|own| own.face_points / own.face_points_per_metric), &|e, v| {
                 on_faces.fill_faces(e, per_face, space.bias, v);
             })?;
 
-        let penalty = space.penalty.unwrap_or(coefficients.penalty);
+        let penalty = space.penalty.unwrap_or(scales.penalty);
         Ok(Arc::new(Self {
             order: space.order,
             points_per_face: per_face,
             fluid: Fluid {
                 viscosity: problem.viscosity,
-                compressibility: coefficients.compressibility,
+                compressibility: scales.compressibility,
                 penalty: if problem.viscosity > 0.0 { penalty } else { 0.0 },
             },
-            far_field_compressibility: coefficients.far_field_compressibility,
+            far_field_compressibility: scales.far_field_compressibility,
             cofactors,
-            flux_cofactors,
+            volume_cofactors,
             inverse_jacobian,
             face_geometry,
-            boundary_values: zeros(backend, sizes(Stencil::boundary_points))?,
+            boundary_values: zeros(backend, sizes(ElementGroup::boundary_points))?,
             trace: zeros(backend, sizes(|own| own.face_points))?,
             viscous_trace: zeros(backend, sizes(|own| own.face_points))?,
             references,
-            stencils,
+            groups,
             matrices,
         }))
     }
@@ -132,9 +133,9 @@ impl Level {
     pub fn field_on<const N: usize>(
         &self,
         backend: &mut dyn Backend,
-        points: impl Fn(&Stencil) -> usize,
+        points: impl Fn(&ElementGroup) -> usize,
     ) -> Result<Field<N>, BackendError> {
-        zeros(backend, self.stencils.iter().map(points).collect())
+        zeros(backend, self.groups.iter().map(points).collect())
     }
 
     /// A field of zeros at the solution points.
@@ -142,7 +143,7 @@ impl Level {
         &self,
         backend: &mut dyn Backend,
     ) -> Result<Field<N>, BackendError> {
-        self.field_on(backend, |stencil| stencil.points)
+        self.field_on(backend, |group| group.points)
     }
 
     /// The maps to the positions of the solution points.
@@ -186,12 +187,12 @@ impl Level {
     #[inline(always)]
     pub fn set_trace<M: Machine>(&self, m: &mut M, state: M::Tile<3>) {
         let trace = m.open(self.trace);
-        m.product(self.stencils[m.kind()].operators.trace, &[state], trace);
+        m.product(self.groups[m.kind()].operators.trace, &[state], trace);
     }
 }
 
-impl Stencil {
-    fn new(kind: &Kind, reference: &Reference, operators: Operators) -> Self {
+impl ElementGroup {
+    fn new(kind: &Kind, reference: &ReferenceElement, operators: Operators) -> Self {
         let run = |points: usize| if kind.affine { points } else { 1 };
         Self {
             shape: kind.shape,
@@ -199,10 +200,10 @@ impl Stencil {
             conditions: kind.conditions.clone(),
             points: reference.basis.points().len(),
             face_points: reference.face_points.len(),
-            flux_points: reference.flux_points().len(),
-            volume_run: run(reference.basis.points().len()),
-            face_run: run(reference.points_per_face()),
-            flux_run: run(reference.flux_points().len()),
+            volume_points: reference.volume_points().len(),
+            points_per_metric: run(reference.basis.points().len()),
+            face_points_per_metric: run(reference.points_per_face()),
+            volume_points_per_metric: run(reference.volume_points().len()),
         }
     }
 
@@ -216,7 +217,7 @@ fn zeros<const N: usize>(
     backend: &mut dyn Backend,
     points: Vec<usize>,
 ) -> Result<Field<N>, BackendError> {
-    backend.allocate(FieldSize { width: N, points, narrow: false }).map(Field)
+    backend.allocate(FieldSize { width: N, points, bf16: false }).map(Field)
 }
 
 fn filled<const N: usize>(

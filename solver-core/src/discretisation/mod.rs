@@ -10,5 +10,5 @@ pub(crate) use boundary_values::BoundaryValues;
 pub(crate) use cells::Cells;
 pub(crate) use cells::corner;
 pub(crate) use geometry::Metrics;
-pub(crate) use level::{Level, Stencil};
-pub(crate) use operators::{Reference, per_shape_operator};
+pub(crate) use level::{ElementGroup, Level};
+pub(crate) use operators::{ReferenceElement, per_shape_operator};

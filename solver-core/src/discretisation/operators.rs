@@ -11,7 +11,7 @@ use crate::problem::Space;
 
 /// A reference element with the point sets of one order.
 #[derive(Clone, Debug)]
-pub(crate) struct Reference {
+pub(crate) struct ReferenceElement {
     pub basis: Basis,
     /// Face after face, each anticlockwise.
     pub face_points: Vec<[f64; 2]>,
@@ -35,10 +35,10 @@ pub(crate) struct Operators {
     /// From the fluxes along r and s and the common flux to the corrected divergence.
     pub divergence: OperatorId,
     /// From the solution points to those of the volume rule.
-    pub to_flux_points: Option<OperatorId>,
+    pub to_volume_points: Option<OperatorId>,
 }
 
-impl Reference {
+impl ReferenceElement {
     /// None if `space` names a point set or a rule that does not exist.
     pub fn new(shape: Shape, space: &Space) -> Option<Self> {
         let line = space.face_points()?;
@@ -62,7 +62,7 @@ impl Reference {
     }
 
     /// The points at which the volume flux is taken.
-    pub fn flux_points(&self) -> &[[f64; 2]] {
+    pub fn volume_points(&self) -> &[[f64; 2]] {
         self.volume_rule.as_ref().map_or(self.basis.points(), |rule| &rule.points)
     }
 
@@ -100,7 +100,7 @@ impl Reference {
             gradient: [place(&by_r)?, place(&by_s)?],
             trace: place(&[trace])?,
             lift: place(&[lift])?,
-            to_flux_points: match &self.volume_rule {
+            to_volume_points: match &self.volume_rule {
                 Some(rule) => Some(place(&[basis.interpolation(&rule.points)])?),
                 None => None,
             },

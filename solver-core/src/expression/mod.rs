@@ -12,11 +12,15 @@ mod tests;
 pub use parse::{Constants, SyntaxError, nearest};
 
 use crate::real::Real;
+use crate::variables::{NAMES, P, U, V};
 use operator::{Binary, Unary};
 
 /// The variables of initial, boundary and source values, in the order of their arguments.
 /// Initial and boundary values take the first three only.
-pub const FLOW_VARIABLES: [&str; 6] = ["x", "y", "t", "p", "u", "v"];
+pub const FLOW_VARIABLES: [&str; 6] = ["x", "y", "t", NAMES[P], NAMES[U], NAMES[V]];
+
+/// The index of t among them. The state follows it.
+const TIME: usize = 2;
 
 /// The most bytes in a formula.
 const MAX_LENGTH: usize = 1 << 16;
@@ -62,6 +66,16 @@ impl Expression {
     /// Whether the value depends on the argument at `index`.
     pub fn uses(&self, index: usize) -> bool {
         self.program.contains(&Instruction::Variable(index))
+    }
+
+    /// Whether a formula in [`FLOW_VARIABLES`] depends on t.
+    pub fn depends_on_time(&self) -> bool {
+        self.uses(TIME)
+    }
+
+    /// Whether a formula in [`FLOW_VARIABLES`] depends on p, u or v.
+    pub fn depends_on_state(&self) -> bool {
+        (TIME + 1..FLOW_VARIABLES.len()).any(|index| self.uses(index))
     }
 
     /// The value at `arguments`, of which there is at least one.

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use crate::backend::{FieldId, KernelId};
-use crate::discretisation::Stencil;
+use crate::discretisation::ElementGroup;
 use crate::error::BackendError;
-use crate::exchange::Quantity;
 use crate::kernel::{Fluxes, Gradient};
+use crate::state::Quantity;
 use crate::stepping::System;
 
 /// The kernels and fields made so far.
@@ -43,7 +43,7 @@ impl Derived {
             }
             (Quantity::BoundaryFlux, _) => {
                 let target =
-                    system.level.field_on(&mut *system.backend, Stencil::boundary_points)?;
+                    system.level.field_on(&mut *system.backend, ElementGroup::boundary_points)?;
                 let fluxes = Fluxes::new(&system.level, system.state, system.work);
                 (system.prepare(Fluxes { boundary_flux: Some(target), ..fluxes })?, target.0)
             }

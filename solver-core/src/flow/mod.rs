@@ -15,11 +15,11 @@ use derived::Derived;
 use crate::backend::{Backend, KernelId, Request};
 use crate::element::{Basis, PerShape};
 use crate::error::{BackendError, FlowError};
-pub use crate::exchange::{Checkpoint, Iteration, Quantity, Start, StepReport};
 use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
-use crate::problem::{Coefficients, Problem, Stepping};
+use crate::problem::{Problem, Scales, Stepping};
+pub use crate::state::{Checkpoint, Iteration, Quantity, Start, StepReport};
 use crate::stepping::{Clock, Stepper, System, check_room_for_steady, steady_memory};
 
 /// A problem in the course of being solved.
@@ -167,8 +167,8 @@ impl Flow {
     }
 
     /// The problem's scales, and the settings that follow from them.
-    pub fn coefficients(&self) -> &Coefficients {
-        &self.system.coefficients
+    pub fn scales(&self) -> &Scales {
+        &self.system.scales
     }
 
     /// The polynomials in which the solution is stored.

@@ -7,7 +7,8 @@ use std::time::Duration;
 use ndarray::Array2;
 
 use crate::backend::{
-    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+    Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+    PeakRates,
 };
 use crate::error::BackendError;
 use crate::nodal::{Elements, Nodal};
@@ -61,20 +62,20 @@ impl Backend for Tally {
         no_values()
     }
 
-    fn set_chain(&mut self, _: Chain) -> Result<(), BackendError> {
+    fn set_pipeline(&mut self, _: BuildPipeline) -> Result<(), BackendError> {
         Ok(())
     }
 
-    fn launch_chain(&mut self) -> Result<(), BackendError> {
+    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
         Ok(())
     }
 
-    fn lap(&mut self) -> Result<Duration, BackendError> {
+    fn synchronise(&mut self) -> Result<Duration, BackendError> {
         Ok(Duration::ZERO)
     }
 
-    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
-        Ok(Ceilings::default())
+    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+        Ok(PeakRates::default())
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

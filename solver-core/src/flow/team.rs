@@ -1,9 +1,9 @@
-//! A flow that several processes share; see [`crate::backend::Team`].
+//! A flow that several processes share; see [`crate::backend::Communicator`].
 
 use std::sync::Arc;
 
 use super::{Checkpoint, Flow, Start, given};
-use crate::backend::{Backend, Request, Team};
+use crate::backend::{Backend, Communicator, Request};
 use crate::error::{BackendError, FlowError};
 use crate::mesh::Mesh;
 use crate::nodal::Elements;
@@ -20,11 +20,11 @@ impl Flow {
         backend: Box<dyn Backend>,
     ) -> Result<(), FlowError> {
         let mut flow = Self::allocate(mesh, problem, backend)?;
-        let start = flow.team().receive_start()?;
+        let start = flow.team().scatter_start(None)?;
         flow.resume(&start)?;
         drop(start);
         loop {
-            match flow.team().relay(None)? {
+            match flow.team().broadcast_request(None)? {
                 // After a divergence the leader still reads the last good state.
                 Request::Step(next_output) => match flow.step(next_output) {
                     Ok(_) | Err(FlowError::Diverged(_)) => {}
@@ -39,7 +39,7 @@ impl Flow {
 
     /// Hands `start` out, once it is known that no process will refuse any of it.
     pub(super) fn share(&mut self, start: Start) -> Result<Start, FlowError> {
-        if self.system.backend.team().is_none() {
+        if self.system.backend.communicator().is_none() {
             return Ok(start);
         }
         let mut checkpoint = match start {
@@ -48,20 +48,19 @@ impl Flow {
         };
         self.check_state(&checkpoint.state)?;
         checkpoint.fields.retain(|_, values| self.system.fits(values));
-        self.team().send_start(&checkpoint)?;
+        let checkpoint = self.team().scatter_start(Some(checkpoint))?;
         Ok(Start::Saved(checkpoint))
     }
 
     /// Must come first in every public method that calls the backend.
     pub(super) fn announce(&mut self, request: Request) -> Result<(), BackendError> {
-        let follows = self.system.backend.follows();
-        match self.system.backend.team() {
-            Some(team) if !follows => team.relay(Some(request)).map(drop),
+        match self.system.backend.communicator() {
+            Some(team) => team.broadcast_request(Some(request)).map(drop),
             _ => Ok(()),
         }
     }
 
-    fn team(&mut self) -> &mut dyn Team {
-        self.system.backend.team().expect("the backend has a team")
+    fn team(&mut self) -> &mut dyn Communicator {
+        self.system.backend.communicator().expect("the backend has a team")
     }
 }

@@ -44,10 +44,10 @@ impl ElementKernel for Combine {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let stencil = &self.level.stencils[m.kind()];
+        let group = &self.level.groups[m.kind()];
         let points = match &self.correction {
-            Some((level, _)) => level.stencils[m.kind()].points,
-            None => stencil.points,
+            Some((level, _)) => level.groups[m.kind()].points,
+            None => group.points,
         };
         let (mut result, target) = (m.scratch(points), m.open(self.target));
         for at in m.points(points) {
@@ -63,9 +63,9 @@ impl ElementKernel for Combine {
             }
         }
         if let Some((_, operator)) = &self.correction {
-            let sum = std::mem::replace(&mut result, m.scratch(stencil.points));
-            m.product(operator[stencil.shape], &[sum], result);
-            for at in m.points(stencil.points) {
+            let sum = std::mem::replace(&mut result, m.scratch(group.points));
+            m.product(operator[group.shape], &[sum], result);
+            for at in m.points(group.points) {
                 let corrected = m.get(target, at) + m.get(result, at);
                 m.set(result, at, corrected);
                 m.set(target, at, corrected);

@@ -43,7 +43,7 @@ impl ElementKernel for Precondition {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (level, stencil) = (&*self.level, &self.level.stencils[m.kind()]);
+        let (level, group) = (&*self.level, &self.level.groups[m.kind()]);
         let (diagonal, step) = (m.parameter(0), m.parameter(1));
         let one = step.constant(1.0);
         let (by_diagonal, by_step) = (one / diagonal, one / step);
@@ -53,13 +53,13 @@ impl ElementKernel for Precondition {
         let (state, forcing) = (m.open(self.state), m.open(self.forcing));
         let (cofactors, inverse_jacobian) =
             (m.open(level.cofactors), m.open(level.inverse_jacobian));
-        let defect = m.scratch(stencil.points);
-        let mut sources = [m.scratch(stencil.points); 5];
+        let defect = m.scratch(group.points);
+        let mut sources = [m.scratch(group.points); 5];
         let sources = &mut sources[..if self.viscous { 5 } else { 3 }];
         for source in &mut sources[1..] {
-            *source = m.scratch(stencil.points);
+            *source = m.scratch(group.points);
         }
-        for at in m.points(stencil.points) {
+        for at in m.points(group.points) {
             let rate = rate.at(m, at);
             let inertia = m.get(forcing, at).velocity().plus(m.get(state, at).velocity(), -by_step);
             let momentum = rate.velocity().plus(inertia, by_diagonal);
@@ -67,8 +67,8 @@ impl ElementKernel for Precondition {
             let (mass, time) = (rate.pressure() * m.uniform(time / speed), m.uniform(time));
             m.set(defect, at, State::new(mass, momentum * time));
 
-            let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(cofactors, at, stencil.volume_run);
-            let jacobian = one / m.get_shared(inverse_jacobian, at, stencil.volume_run)[0];
+            let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(cofactors, at, group.points_per_metric);
+            let jacobian = one / m.get_shared(inverse_jacobian, at, group.points_per_metric)[0];
             m.set(sources[0], at, Vector([rate.pressure() * mass_scale * jacobian]));
             m.set(sources[1], at, Vector([momentum.dot(Vector([r_x, r_y]))]));
             m.set(sources[2], at, Vector([momentum.dot(Vector([s_x, s_y]))]));
@@ -79,14 +79,14 @@ impl ElementKernel for Precondition {
             }
         }
         let (coarse, update) = (m.open(self.coarse), m.open(self.work));
-        m.product(self.to_coarse[stencil.shape], sources, coarse);
+        m.product(self.to_coarse[group.shape], sources, coarse);
         let Some(remainders) = self.remainders else {
-            return m.own_product(self.blocks, defect, update);
+            return m.element_product(self.blocks, defect, update);
         };
-        let (most, rest) = (m.scratch(stencil.points), m.scratch(stencil.points));
-        m.own_product(self.blocks, defect, most);
-        m.own_product(remainders, defect, rest);
-        for at in m.points(stencil.points) {
+        let (most, rest) = (m.scratch(group.points), m.scratch(group.points));
+        m.element_product(self.blocks, defect, most);
+        m.element_product(remainders, defect, rest);
+        for at in m.points(group.points) {
             let whole = m.get(most, at) + m.get(rest, at);
             m.set(update, at, whole);
         }
@@ -121,16 +121,16 @@ impl ElementKernel for Collect {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let stencil = &self.level.stencils[m.kind()];
+        let group = &self.level.groups[m.kind()];
         let (coarse, mut corrections) = (m.open(self.coarse), [None; 3]);
         for (correction, operator) in corrections.iter_mut().zip(&self.from_coarse) {
-            let target = *correction.insert(m.scratch(stencil.points));
-            m.product(operator[stencil.shape], &[coarse], target);
+            let target = *correction.insert(m.scratch(group.points));
+            m.product(operator[group.shape], &[coarse], target);
         }
         let (state, work, mass) = (m.open(self.state), m.open(self.work), m.open(self.mass));
         let (updates, candidate) = (m.open(self.update), m.open(self.candidate));
-        let weighted = m.scratch(stencil.points);
-        for at in m.points(stencil.points) {
+        let weighted = m.scratch(group.points);
+        for at in m.points(group.points) {
             let (local, mass) = (m.get(work, at), m.get(mass, at)[0]);
             let mut update = State::new(local.pressure() * m.uniform(self.speed), local.velocity());
             for (variable, &correction) in corrections.iter().enumerate() {
@@ -148,7 +148,7 @@ impl ElementKernel for Collect {
         }
         for (index, &earlier) in self.earlier.iter().enumerate() {
             let earlier = m.open(earlier);
-            for at in m.points(stencil.points) {
+            for at in m.points(group.points) {
                 let product = m.get(weighted, at).dot(m.get(earlier, at));
                 m.total(2 + index, Reduction::Sum, product);
             }
@@ -173,7 +173,7 @@ impl ElementKernel for Energy {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (field, mass) = (m.open(self.field), m.open(self.mass));
-        for at in m.points(self.level.stencils[m.kind()].points) {
+        for at in m.points(self.level.groups[m.kind()].points) {
             let velocity = m.get(field, at).velocity();
             let energy = velocity.dot(velocity) * m.get(mass, at)[0];
             m.total(0, Reduction::Sum, energy);

@@ -43,8 +43,8 @@ impl<'a, M: Machine> Faces<'a, M> {
     #[inline(always)]
     pub fn open(m: &mut M, level: &'a Level, trace: Field<3>) -> Self {
         Self {
-            conditions: &level.stencils[m.kind()].conditions,
-            run: level.stencils[m.kind()].face_run,
+            conditions: &level.groups[m.kind()].conditions,
+            run: level.groups[m.kind()].face_points_per_metric,
             geometry: m.open(level.face_geometry),
             given: m.open(level.boundary_values),
             inner: m.open(trace),

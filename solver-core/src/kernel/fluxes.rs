@@ -29,7 +29,7 @@ impl ElementKernel for Fluxes {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let level = &*self.level;
-        let stencil = &level.stencils[m.kind()];
+        let group = &level.groups[m.kind()];
         let fluid = Fluid {
             viscosity: m.uniform(level.fluid.viscosity),
             compressibility: m.uniform(level.fluid.compressibility),
@@ -38,7 +38,7 @@ impl ElementKernel for Fluxes {
         let state = m.open(self.state);
 
         let faces = Faces::open(m, level, level.trace);
-        let (common, face_flux) = (m.scratch(stencil.face_points), m.scratch(stencil.face_points));
+        let (common, face_flux) = (m.scratch(group.face_points), m.scratch(group.face_points));
         match faces.interior() {
             Some(faces) => self.cross_faces(m, &faces, fluid, common, face_flux),
             None => self.cross_faces(m, &faces, fluid, common, face_flux),
@@ -49,12 +49,12 @@ impl ElementKernel for Fluxes {
         if level.is_viscous() {
             let velocity = m.tail(state);
             let slopes = Slopes::new(m, level, velocity, common);
-            let tiles = [m.scratch(stencil.points), m.scratch(stencil.points)];
-            for at in m.points(stencil.points) {
+            let tiles = [m.scratch(group.points), m.scratch(group.points)];
+            for at in m.points(group.points) {
                 let [by_x, by_y] = slopes.physical(m, at);
                 m.set(tiles[0], at, by_x);
                 m.set(tiles[1], at, by_y);
-                if stencil.operators.to_flux_points.is_none() {
+                if group.operators.to_volume_points.is_none() {
                     let state = m.get(state, at);
                     volume.set(m, at, state, Some([by_x, by_y]));
                 }
@@ -65,15 +65,15 @@ impl ElementKernel for Fluxes {
             }
             gradient = Some(tiles);
         }
-        if gradient.is_none() || stencil.operators.to_flux_points.is_some() {
+        if gradient.is_none() || group.operators.to_volume_points.is_some() {
             volume.set_all(m, level, state, gradient);
         }
 
         if let Some(field) = self.boundary_flux
-            && !stencil.conditions.is_empty()
+            && !group.conditions.is_empty()
         {
             let target = m.open(field);
-            for at in m.points(stencil.face_points) {
+            for at in m.points(group.face_points) {
                 let (flux, length) = (m.get(face_flux, at), faces.point(m, at).length);
                 let flux = State::new(flux.pressure() / fluid.compressibility, flux.velocity());
                 m.set(target, at, flux * (length.constant(1.0) / length));
@@ -83,13 +83,13 @@ impl ElementKernel for Fluxes {
         let (fluxes, target) =
             ([volume.along_r, volume.along_s, face_flux], m.open(self.divergence));
         match &self.source {
-            None => m.product(stencil.operators.divergence, &fluxes, target),
+            None => m.product(group.operators.divergence, &fluxes, target),
             Some(source) => {
-                let divergence = m.scratch(stencil.points);
-                m.product(stencil.operators.divergence, &fluxes, divergence);
+                let divergence = m.scratch(group.points);
+                m.product(group.operators.divergence, &fluxes, divergence);
                 let inverse_jacobian = m.open(level.inverse_jacobian);
-                for at in m.points(stencil.points) {
-                    let scale = m.get_shared(inverse_jacobian, at, stencil.volume_run)[0];
+                for at in m.points(group.points) {
+                    let scale = m.get_shared(inverse_jacobian, at, group.points_per_metric)[0];
                     let (state, divergence) = (m.get(state, at), m.get(divergence, at));
                     let source = source.at(m, at, state);
                     m.set(target, at, divergence.plus(source, scale.constant(-1.0) / scale));
@@ -115,7 +115,7 @@ impl Fluxes {
         common: M::Tile<2>,
         face_flux: M::Tile<3>,
     ) {
-        for at in m.points(self.level.stencils[m.kind()].face_points) {
+        for at in m.points(self.level.groups[m.kind()].face_points) {
             let face = faces.point(m, at);
             let states = faces.states(m, at, face.normal);
             let flux = faces.inviscid_flux(m, at, fluid, states, face.normal);
@@ -134,12 +134,12 @@ impl Fluxes {
         gradient: [M::Tile<2>; 2],
         face_flux: M::Tile<3>,
     ) {
-        let stencil = &self.level.stencils[m.kind()];
-        let (by_x, by_y) = (m.scratch(stencil.face_points), m.scratch(stencil.face_points));
-        m.product(stencil.operators.trace, &[gradient[0]], by_x);
-        m.product(stencil.operators.trace, &[gradient[1]], by_y);
+        let group = &self.level.groups[m.kind()];
+        let (by_x, by_y) = (m.scratch(group.face_points), m.scratch(group.face_points));
+        m.product(group.operators.trace, &[gradient[0]], by_x);
+        m.product(group.operators.trace, &[gradient[1]], by_y);
         let shared = m.open(self.level.viscous_trace);
-        for at in m.points(stencil.face_points) {
+        for at in m.points(group.face_points) {
             let face = faces.point(m, at);
             let inner = fluid.viscous_flux([m.get(by_x, at), m.get(by_y, at)], face.normal);
             let viscous = faces.viscous_flux(m, at, inner, face) * face.length;
@@ -162,13 +162,13 @@ struct VolumeFlux<M: Machine> {
 impl<M: Machine> VolumeFlux<M> {
     #[inline(always)]
     fn new(m: &mut M, level: &Level, fluid: Fluid<M::Real>) -> Self {
-        let stencil = &level.stencils[m.kind()];
+        let group = &level.groups[m.kind()];
         Self {
             fluid,
-            cofactors: m.open(level.flux_cofactors),
-            run: stencil.flux_run,
-            along_r: m.scratch(stencil.flux_points),
-            along_s: m.scratch(stencil.flux_points),
+            cofactors: m.open(level.volume_cofactors),
+            run: group.volume_points_per_metric,
+            along_r: m.scratch(group.volume_points),
+            along_s: m.scratch(group.volume_points),
         }
     }
 
@@ -206,12 +206,12 @@ impl<M: Machine> VolumeFlux<M> {
         state: M::Tile<3>,
         gradient: Option<[M::Tile<2>; 2]>,
     ) {
-        let state = at_flux_points(m, level, state);
+        let state = at_volume_points(m, level, state);
         let gradient = match gradient {
-            Some([x, y]) => Some([at_flux_points(m, level, x), at_flux_points(m, level, y)]),
+            Some([x, y]) => Some([at_volume_points(m, level, x), at_volume_points(m, level, y)]),
             None => None,
         };
-        for at in m.points(level.stencils[m.kind()].flux_points) {
+        for at in m.points(level.groups[m.kind()].volume_points) {
             let state = m.get(state, at);
             if let Some([x, y]) = gradient {
                 let gradient = [m.get(x, at), m.get(y, at)];
@@ -224,14 +224,14 @@ impl<M: Machine> VolumeFlux<M> {
 }
 
 #[inline(always)]
-fn at_flux_points<M: Machine, const N: usize>(
+fn at_volume_points<M: Machine, const N: usize>(
     m: &mut M,
     level: &Level,
     values: M::Tile<N>,
 ) -> M::Tile<N> {
-    let stencil = &level.stencils[m.kind()];
-    let Some(interpolation) = stencil.operators.to_flux_points else { return values };
-    let target = m.scratch(stencil.flux_points);
+    let group = &level.groups[m.kind()];
+    let Some(interpolation) = group.operators.to_volume_points else { return values };
+    let target = m.scratch(group.volume_points);
     m.product(interpolation, &[values], target);
     target
 }

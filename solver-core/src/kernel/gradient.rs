@@ -20,13 +20,13 @@ impl<M: Machine, const N: usize> Slopes<M, N> {
     /// From the `values` at the solution points and the `common` ones on the faces.
     #[inline(always)]
     pub fn new(m: &mut M, level: &Level, values: M::Tile<N>, common: M::Tile<N>) -> Self {
-        let stencil = &level.stencils[m.kind()];
-        let (by_r, by_s) = (m.scratch(stencil.points), m.scratch(stencil.points));
-        m.product(stencil.operators.gradient[0], &[values, common], by_r);
-        m.product(stencil.operators.gradient[1], &[values, common], by_s);
+        let group = &level.groups[m.kind()];
+        let (by_r, by_s) = (m.scratch(group.points), m.scratch(group.points));
+        m.product(group.operators.gradient[0], &[values, common], by_r);
+        m.product(group.operators.gradient[1], &[values, common], by_s);
         let (cofactors, inverse_jacobian) =
             (m.open(level.cofactors), m.open(level.inverse_jacobian));
-        Self { by_r, by_s, cofactors, inverse_jacobian, run: stencil.volume_run }
+        Self { by_r, by_s, cofactors, inverse_jacobian, run: group.points_per_metric }
     }
 
     /// The derivatives by x and by y.
@@ -51,17 +51,17 @@ impl ElementKernel for Gradient {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let stencil = &self.level.stencils[m.kind()];
+        let group = &self.level.groups[m.kind()];
         let faces = Faces::open(m, &self.level, self.level.trace);
-        let common = m.scratch(stencil.face_points);
-        for at in m.points(stencil.face_points) {
+        let common = m.scratch(group.face_points);
+        for at in m.points(group.face_points) {
             let face = faces.point(m, at);
             let [inner, outer] = faces.states(m, at, face.normal);
             m.set(common, at, face.common(inner, outer));
         }
         let (state, target) = (m.open(self.state), m.open(self.target));
         let slopes = Slopes::new(m, &self.level, state, common);
-        for at in m.points(stencil.points) {
+        for at in m.points(group.points) {
             let [x, y] = slopes.physical(m, at);
             m.set(target, at, Vector([x[0], y[0], x[1], y[1], x[2], y[2]]));
         }

@@ -199,7 +199,7 @@ impl ElementKernel for PseudoStage {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (registers, points) = (self.defect.registers, self.level.stencils[m.kind()].points);
+        let (registers, points) = (self.defect.registers, self.level.groups[m.kind()].points);
         let given = PseudoParameters::new(m);
         let rate = Rate::new(m, &self.level, registers.work);
         let (state, work) = (m.open(registers.state), m.open(registers.work));
@@ -280,19 +280,19 @@ impl ElementKernel for Restrict {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (registers, stencil) = (self.defect.registers, &self.level.stencils[m.kind()]);
+        let (registers, group) = (self.defect.registers, &self.level.groups[m.kind()]);
         let given = PseudoParameters::new(m);
         let rate = Rate::new(m, &self.level, registers.work);
         let (state, forcing) = (m.open(registers.state), m.open(registers.forcing));
-        let defect = m.scratch(stencil.points);
-        for at in m.points(stencil.points) {
+        let defect = m.scratch(group.points);
+        for at in m.points(group.points) {
             let known = [m.get(state, at), given.weighted(rate.at(m, at))];
             let rest = self.defect.frozen(m, at, forcing, known, given.inverse_step);
             m.set(defect, at, known[1] + rest);
         }
 
-        let restriction = self.restriction[stencil.shape];
-        let points = self.lower_level.stencils[m.kind()].points;
+        let restriction = self.restriction[group.shape];
+        let points = self.lower_level.groups[m.kind()].points;
         let (restricted, lower_forcing) = (m.scratch(points), m.open(self.lower.forcing));
         m.product(restriction, &[state], restricted);
         m.product(restriction, &[defect], lower_forcing);

@@ -18,19 +18,19 @@ impl<M: Machine> Rate<M> {
     /// Goes on from the `divergence` that [`super::Fluxes`] left.
     #[inline(always)]
     pub fn new(m: &mut M, level: &Level, divergence: Field<3>) -> Self {
-        let stencil = &level.stencils[m.kind()];
+        let group = &level.groups[m.kind()];
         let mut from_neighbours = None;
         if level.is_viscous() {
             let fluxes = m.across(level.viscous_trace, level.points_per_face);
-            let lifted = m.scratch(stencil.points);
-            m.product(stencil.operators.lift, &[fluxes], lifted);
+            let lifted = m.scratch(group.points);
+            m.product(group.operators.lift, &[fluxes], lifted);
             from_neighbours = Some(lifted);
         }
         Self {
             divergence: m.open(divergence),
             from_neighbours,
             inverse_jacobian: m.open(level.inverse_jacobian),
-            run: stencil.volume_run,
+            run: group.points_per_metric,
         }
     }
 
@@ -57,7 +57,7 @@ impl ElementKernel for StoreRate {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (rate, target) = (Rate::new(m, &self.level, self.field), m.open(self.field));
-        for at in m.points(self.level.stencils[m.kind()].points) {
+        for at in m.points(self.level.groups[m.kind()].points) {
             let rate = rate.at(m, at);
             m.set(target, at, rate);
         }

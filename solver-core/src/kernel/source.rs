@@ -56,7 +56,7 @@ impl ElementKernel for EvaluateSource {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (target, unused) = (m.open(self.target), Vector([m.parameter(0); 3]));
-        for at in m.points(self.level.stencils[m.kind()].points) {
+        for at in m.points(self.level.groups[m.kind()].points) {
             let source = self.source.at(m, at, unused);
             m.set(target, at, source);
         }

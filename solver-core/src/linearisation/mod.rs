@@ -44,7 +44,7 @@ impl Linearisation {
         system.set_time(time)?;
         let (level, fluxes) = (system.level.clone(), system.fluxes(system.state));
         let mut constants =
-            vec![level.cofactors.0, level.flux_cofactors.0, level.inverse_jacobian.0];
+            vec![level.cofactors.0, level.volume_cofactors.0, level.inverse_jacobian.0];
         constants.extend([level.face_geometry.0, level.boundary_values.0]);
         match &fluxes.source {
             Some(Source::Formulas(_, positions)) => constants.push(positions.0),
@@ -57,14 +57,13 @@ impl Linearisation {
         }
 
         let domain = system.cells.domain.clone();
-        let stencil = |element: usize| &level.stencils[usize::from(domain.kind_of[element])];
-        let points =
-            |e: usize| if state.element(e).is_empty() { 0 } else { stencil(e).face_points };
+        let group = |element: usize| &level.groups[usize::from(domain.kind_of[element])];
+        let points = |e: usize| if state.element(e).is_empty() { 0 } else { group(e).face_points };
         let mut trace = Nodal::zeros(3, (0..state.elements()).map(points));
         for element in (0..state.elements()).filter(|&element| points(element) > 0) {
             let own = trace.element_mut(element);
             let values =
-                level.matrices[&stencil(element).operators.trace][0].dot(&state.matrix(element));
+                level.matrices[&group(element).operators.trace][0].dot(&state.matrix(element));
             own.iter_mut().zip(&values).for_each(|(own, &value)| *own = value);
         }
         fields.extend([(level.trace.0, trace), (system.state.0, state)]);
@@ -131,7 +130,7 @@ impl Linearisation {
     /// An element's numbers of `field`, and then those of the `messages`.
     fn places(&self, field: Field<3>, element: usize, messages: &[Message]) -> Vec<Place> {
         let Host { level, domain, .. } = &self.host;
-        let points = level.stencils[usize::from(domain.kind_of[element])].points;
+        let points = level.groups[usize::from(domain.kind_of[element])].points;
         let mut places: Vec<_> = Place::all(field, element, 0..points).collect();
         for &Message { face, viscous } in messages {
             let (sender, first) =

@@ -97,9 +97,9 @@ impl<'a> Patch<'a> {
     fn copy(&mut self, field: FieldId, width: usize) -> usize {
         let key = (field, self.element);
         self.copy_of(key).unwrap_or_else(|| {
-            let stencil = &self.host.level.stencils[self.kind()];
+            let group = &self.host.level.groups[self.kind()];
             let values = self.host.fields.get(&field).map(|all| all.element(key.1));
-            let most = width * stencil.points.max(stencil.face_points);
+            let most = width * group.points.max(group.face_points);
             let first = self.reserve(values.map_or(most, <[f64]>::len));
             let numbers = &mut self.numbers[first..self.used];
             numbers.fill(Parts::default());
@@ -213,7 +213,7 @@ impl Machine for Patch<'_> {
         }
     }
 
-    fn own_product<const N: usize>(&mut self, _: FieldId, _: Tile, _: Tile) {
+    fn element_product<const N: usize>(&mut self, _: FieldId, _: Tile, _: Tile) {
         unreachable!("a residual has only shared operators");
     }
 

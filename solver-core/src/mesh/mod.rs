@@ -20,7 +20,7 @@ pub use geometry::Extent;
 pub use grid::{Grid, Sides, Tiling};
 pub use locate::{Location, Locator};
 pub use raw::{BuildOptions, Cell, EdgeGroup, Join, RawMesh};
-pub use transfer::Field;
+pub use transfer::MeshField;
 
 use crate::element::Shape;
 use crate::error::Origin;

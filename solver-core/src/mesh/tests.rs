@@ -174,7 +174,7 @@ fn a_polynomial_survives_transfer_to_another_order_and_mesh() {
     };
     let [low, high] = [4, 5].map(|order| PerShape::from_fn(|shape| Basis::lattice(shape, order)));
     let [source, target] = [[3, 4], [5, 2]].map(|n| grid(n, Tiling::Mixed, 2).mesh(wavy).unwrap());
-    let field = Field { mesh: &source, bases: &low, values: &sample(&source, &low) };
+    let field = MeshField { mesh: &source, bases: &low, values: &sample(&source, &low) };
     assert_eq!(&field.resample(&low), field.values);
     for (moved, mesh) in
         [(field.resample(&high), &source), (field.transfer(&target, &high), &target)]

@@ -8,7 +8,7 @@ use crate::nodal::Nodal;
 
 /// A piecewise polynomial field on a whole mesh.
 #[derive(Clone, Copy, Debug)]
-pub struct Field<'a> {
+pub struct MeshField<'a> {
     /// The mesh.
     pub mesh: &'a Mesh,
     /// The polynomials.
@@ -17,7 +17,7 @@ pub struct Field<'a> {
     pub values: &'a Nodal,
 }
 
-impl Field<'_> {
+impl MeshField<'_> {
     /// The field at the points of `bases` on its own mesh. Equal points keep their values exactly.
     pub fn resample(&self, bases: &PerShape<Basis>) -> Nodal {
         let matrices = PerShape::from_fn(|shape| {

@@ -28,7 +28,7 @@ pub struct Load {
 
 /// A set of boundaries on which a flow is measured.
 #[derive(Clone, Debug)]
-pub struct Gauge {
+pub struct ForceMeter {
     points: Vec<SurfacePoint>,
     sampler: Sampler,
     formula: Formula,
@@ -41,7 +41,7 @@ enum Formula {
     Interior,
 }
 
-impl Gauge {
+impl ForceMeter {
     /// Takes stresses from the common flux. It is what the scheme conserves, which makes its
     /// integrals converge far faster than the solution's own gradient does.
     pub fn from_common_flux(flow: &Flow, boundaries: &[usize]) -> Self {
@@ -125,13 +125,13 @@ impl Gauge {
 
 /// Measures the volume that leaves through each boundary in unit time.
 #[derive(Clone, Debug)]
-pub struct FlowMeter(Gauge);
+pub struct FlowMeter(ForceMeter);
 
 impl FlowMeter {
     /// For all the boundaries of a flow.
     pub fn new(flow: &Flow) -> Self {
         let all: Vec<usize> = (0..flow.mesh().boundaries().len()).collect();
-        Self(Gauge::from_common_flux(flow, &all))
+        Self(ForceMeter::from_common_flux(flow, &all))
     }
 
     /// The rates, in the order of the mesh's boundaries. They sum to zero as closely as the

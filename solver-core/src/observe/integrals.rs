@@ -11,13 +11,13 @@ use crate::problem::Condition;
 
 /// Integrates expressions in [`super::OBSERVED_VARIABLES`].
 #[derive(Clone, Debug)]
-pub struct Integrator {
+pub struct IntegralMeter {
     volume: Volume,
     counted: Vec<bool>,
     integrands: Vec<Expression>,
 }
 
-impl Integrator {
+impl IntegralMeter {
     /// Over the points of `rules` that lie in `area`. A shape without a rule uses its solution
     /// points, and no area means everywhere.
     pub fn new(

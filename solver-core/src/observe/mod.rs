@@ -12,12 +12,12 @@ mod surface;
 mod volume;
 
 pub use average::{Average, Averager};
-pub use forces::{FlowMeter, Gauge, Load, Traction};
-pub use integrals::{ErrorMeter, ErrorNorms, Integrator, residual_norms};
+pub use forces::{FlowMeter, ForceMeter, Load, Traction};
+pub use integrals::{ErrorMeter, ErrorNorms, IntegralMeter, residual_norms};
 pub use region::{Area, Figure, Region, Selection, Term, find_boundary};
 pub use sampler::Sampler;
 pub use signal::Extreme;
-pub use statistics::{Extremes, History, Moments, Periods, Regime};
+pub use statistics::{Extremes, ForceHistory, Moments, Periods, Regime};
 pub use surface::SurfacePoint;
 
 /// The variables of expressions that are integrated or averaged, in the order of their arguments.

@@ -21,7 +21,7 @@ const STEEPER: f64 = 5.0;
 
 /// Drag, lift and moment coefficients at rising times.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct History {
+pub struct ForceHistory {
     times: Vec<f64>,
     coefficients: [Vec<f64>; 3],
 }
@@ -75,7 +75,7 @@ pub enum Regime {
     Unsettled(Option<Periods>),
 }
 
-impl History {
+impl ForceHistory {
     /// Adds a sample, later than all others.
     pub fn push(&mut self, time: f64, coefficients: [f64; 3]) {
         self.times.push(time);
@@ -227,8 +227,8 @@ mod tests {
     use super::*;
 
     /// Samples to `end`, in steps that vary by 30 % about `step`.
-    fn history(end: f64, step: f64, coefficients: impl Fn(f64) -> [f64; 3]) -> History {
-        let mut history = History::default();
+    fn history(end: f64, step: f64, coefficients: impl Fn(f64) -> [f64; 3]) -> ForceHistory {
+        let mut history = ForceHistory::default();
         let times = (1..).map(|n| step * (f64::from(n) + 0.3 * f64::from(n).sin()));
         times.take_while(|&t| t <= end).for_each(|t| history.push(t, coefficients(t)));
         history
@@ -306,7 +306,7 @@ mod tests {
     fn noise_has_no_period() {
         let faint = |t: f64| [1.0 + 4e-5 * t, 4e-5 * (TAU * t).sin(), 0.0];
         assert_eq!(history(16.0, 0.05, faint).regime(), Regime::Unsettled(None));
-        let mut jitter = History::default();
+        let mut jitter = ForceHistory::default();
         (0..100).for_each(|n| jitter.push(n.into(), [1.0, 0.01 * f64::from(n % 2), 0.0]));
         assert_eq!(jitter.regime(), Regime::Unsettled(None));
     }
@@ -327,7 +327,7 @@ mod tests {
             ([48.0, 1.3, 1.0, 1.1, 1.15, 1.2], (1.0, 48.0)),
             ([-94.55, 6.01, 5.28, 4.88, 4.6, 4.4], (-94.55, 6.01)),
         ] {
-            let mut history = History::default();
+            let mut history = ForceHistory::default();
             (1..).zip(drags).for_each(|(t, drag)| history.push(f64::from(t), [drag, 0.0, 0.0]));
             let Extremes { min, max } = history.extremes().unwrap()[0];
             assert_eq!((min.value, max.value), expected);
@@ -339,7 +339,7 @@ mod tests {
 
         #[test]
         fn any_history_has_statistics(samples in prop::collection::vec((1e-3..1.0, -2i8..3), 0..40)) {
-            let (mut history, mut time) = (History::default(), 0.0);
+            let (mut history, mut time) = (ForceHistory::default(), 0.0);
             for (step, value) in samples {
                 time += step;
                 history.push(time, [1.0, f64::from(value), 0.0]);

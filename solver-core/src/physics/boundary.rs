@@ -40,6 +40,11 @@ impl Condition {
         matches!(self, Self::FarField { .. } | Self::FixedPressure | Self::Outflow)
     }
 
+    /// Whether the velocity is imposed as on a wall, so that the viscous flux is kept.
+    pub fn is_no_slip(self) -> bool {
+        matches!(self, Self::Wall | Self::Inflow)
+    }
+
     /// The outer state's share in the common value, from which gradients are taken.
     pub(crate) fn outer_share(self) -> f64 {
         match self {

@@ -1,6 +1,6 @@
 //! Whether all that is given to flow into a closed domain can flow out again.
 
-use super::coefficients::{boundaries, sampled_times};
+use super::scales::{boundaries, sampled_times};
 use super::{Condition, InnerMethod, Problem};
 use crate::element::Family;
 use crate::error::{InputError, Warning};

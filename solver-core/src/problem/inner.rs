@@ -39,7 +39,7 @@ pub struct PseudoTime {
     /// For p, u and v: the norm of (change over a pseudo-step)/Δτ at which a stage stops.
     pub tolerance: Option<[f64; 3]>,
     /// That norm.
-    pub norm: Norm,
+    pub norm: ResidualNorm,
     /// A Δτ for each variable at each point. It needs a scheme with an error estimate.
     pub control: Option<LocalControl>,
     /// Cycles through lower orders.
@@ -54,7 +54,7 @@ impl Default for PseudoTime {
             min_iterations: 1,
             max_iterations: 100,
             tolerance: None,
-            norm: Norm::L2,
+            norm: ResidualNorm::L2,
             control: None,
             multigrid: None,
         }
@@ -78,7 +78,7 @@ pub enum PseudoScheme {
 
 /// A norm over all N solution points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Norm {
+pub enum ResidualNorm {
     /// √(Σr²/3N).
     L2,
     /// The greatest magnitude.

@@ -4,11 +4,13 @@
 //! length, so that the same flow in other units gives the same coefficients.
 
 mod balance;
-mod coefficients;
 mod inner;
+mod scales;
 
-pub use coefficients::Coefficients;
-pub use inner::{Inner, InnerMethod, LocalControl, Multigrid, Norm, PseudoScheme, PseudoTime};
+pub use inner::{
+    Inner, InnerMethod, LocalControl, Multigrid, PseudoScheme, PseudoTime, ResidualNorm,
+};
+pub use scales::Scales;
 
 use crate::element::{Family, LineQuadrature, PerShape, Rule};
 use crate::error::Origin;
@@ -46,7 +48,7 @@ pub struct Problem {
 
 impl Problem {
     /// Whether no boundary sets the level of the pressure.
-    pub(crate) fn is_closed(&self) -> bool {
+    pub fn is_closed(&self) -> bool {
         !self.boundaries.iter().any(|own| own.condition.sets_pressure())
     }
 }

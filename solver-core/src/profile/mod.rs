@@ -12,7 +12,8 @@ use cost::Inventory;
 use ndarray::Array2;
 
 use crate::backend::{
-    Backend, Ceilings, Chain, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+    Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+    PeakRates,
 };
 use crate::error::BackendError;
 use crate::nodal::{Elements, Nodal};
@@ -53,7 +54,7 @@ pub struct Profile {
     /// Transfers and the work on the host that feeds them.
     pub transfers: BTreeMap<&'static str, Entry>,
     /// What the kernels compare with.
-    pub ceilings: Ceilings,
+    pub peak_rates: PeakRates,
 }
 
 /// Wraps `inner`, and sends its profile to `results` when it closes. It waits for every launch.
@@ -62,14 +63,14 @@ pub fn profiled(
     precision: Precision,
     results: Sender<Profile>,
 ) -> Result<Box<dyn Backend>, BackendError> {
-    let ceilings = inner.ceilings()?;
-    inner.lap()?;
+    let peak_rates = inner.peak_rates()?;
+    inner.synchronise()?;
     Ok(Box::new(Profiled {
         inner,
         inventory: Inventory { word_bytes: precision.bytes(), ..Inventory::default() },
         prepared: Vec::new(),
-        chain: Cost::default(),
-        profile: Profile { kernels: BTreeMap::new(), transfers: BTreeMap::new(), ceilings },
+        pipeline: Cost::default(),
+        profile: Profile { kernels: BTreeMap::new(), transfers: BTreeMap::new(), peak_rates },
         results,
     }))
 }
@@ -78,7 +79,7 @@ struct Profiled {
     inner: Box<dyn Backend>,
     inventory: Inventory,
     prepared: Vec<(String, Cost)>,
-    chain: Cost,
+    pipeline: Cost,
     profile: Profile,
     results: Sender<Profile>,
 }
@@ -92,7 +93,7 @@ impl Profiled {
     }
 
     fn launched(&mut self, (name, cost): (String, Cost)) -> Result<(), BackendError> {
-        self.profile.kernels.entry(name).or_default().add(self.inner.lap()?, cost);
+        self.profile.kernels.entry(name).or_default().add(self.inner.synchronise()?, cost);
         Ok(())
     }
 }
@@ -109,7 +110,7 @@ impl Backend for Profiled {
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
-        let name = match self.inventory.fields[field.0].narrow {
+        let name = match self.inventory.fields[field.0].bf16 {
             true => "building element blocks",
             false => "filling fields",
         };
@@ -140,24 +141,26 @@ impl Backend for Profiled {
         self.transfer("reading totals", |inner| inner.totals(kernel))
     }
 
-    fn set_chain(&mut self, chain: Chain) -> Result<(), BackendError> {
-        let entries = chain.products.iter().map(|matrix| matrix.nnz()).sum::<usize>() as f64;
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError> {
+        let pipeline = build()?;
+        let entries = pipeline.products.iter().map(|matrix| matrix.nnz()).sum::<usize>() as f64;
         let entry_bytes = self.inventory.word_bytes + size_of::<u32>();
-        self.chain = Cost { bytes: entries * entry_bytes as f64, flops: 2.0 * entries };
-        self.transfer("placing sparse products", |inner| inner.set_chain(chain))
+        self.pipeline = Cost { bytes: entries * entry_bytes as f64, flops: 2.0 * entries };
+        let built = &mut || Ok(pipeline.clone());
+        self.transfer("placing sparse products", |inner| inner.set_pipeline(built))
     }
 
-    fn launch_chain(&mut self) -> Result<(), BackendError> {
-        self.inner.launch_chain()?;
-        self.launched(("sparse products".into(), self.chain))
+    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
+        self.inner.launch_pipeline()?;
+        self.launched(("sparse products".into(), self.pipeline))
     }
 
-    fn lap(&mut self) -> Result<Duration, BackendError> {
-        self.inner.lap()
+    fn synchronise(&mut self) -> Result<Duration, BackendError> {
+        self.inner.synchronise()
     }
 
-    fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
-        Ok(self.profile.ceilings)
+    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+        Ok(self.profile.peak_rates)
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {

@@ -6,8 +6,8 @@ use super::tableau::Tableau;
 use super::{Failure, InnerSolver, Stage, System};
 use crate::backend::{Field, KernelId};
 use crate::error::BackendError;
-use crate::exchange::StepReport;
 use crate::kernel::Energy;
+use crate::state::StepReport;
 
 /// The fields and kernels of the physical scheme.
 pub(crate) struct Integrator {
@@ -114,7 +114,7 @@ impl Integrator {
             &self.tableau.error_weights().map(|weight| [0.0, weight * step]),
         )?;
         system.backend.launch(energy, &[])?;
-        Ok(Some(norm.of_square(system.backend.totals(energy)?[0]) / system.coefficients.speed))
+        Ok(Some(norm.of_square(system.backend.totals(energy)?[0]) / system.scales.speed))
     }
 
     /// The state's r.m.s. speed, if it estimates errors.

@@ -20,7 +20,7 @@ pub(crate) use system::System;
 
 use crate::backend::Field;
 use crate::error::BackendError;
-use crate::exchange::StepReport;
+use crate::state::StepReport;
 
 /// One implicit stage: the root of (R_p, γ R − U/Δt) + the system's forcing.
 #[derive(Clone, Copy, Debug)]

@@ -43,7 +43,7 @@ impl Norm {
             fill(element, &mut values);
             area += values.iter().sum::<f64>();
         }
-        Ok(Self { mass, area, counted_area: area.min(WIDEST * system.coefficients.length.powi(2)) })
+        Ok(Self { mass, area, counted_area: area.min(WIDEST * system.scales.length.powi(2)) })
     }
 
     /// The r.m.s. of a quantity whose square has this integral.

@@ -9,8 +9,8 @@ use super::steady::SteadySolver;
 use super::{Clock, Failure, InnerSolver, Integrator, Stage, System};
 use crate::backend::Field;
 use crate::error::{BackendError, Divergence, FlowError};
-use crate::exchange::StepReport;
-use crate::problem::{Coefficients, InnerMethod, Stepping};
+use crate::problem::{InnerMethod, Scales, Stepping};
+use crate::state::StepReport;
 
 /// The r.m.s. error of an adaptive step that is aimed at, relative to the flow's speed.
 const STEP_ERROR: f64 = 3e-5;
@@ -38,7 +38,7 @@ pub(crate) struct Stepper {
 
 impl Stepper {
     pub fn new(system: &mut System) -> Result<Self, FlowError> {
-        let (time, coefficients) = (system.problem.time, system.coefficients);
+        let (time, scales) = (system.problem.time, system.scales);
         let (inner, norm): (Box<dyn InnerSolver>, _) = match system.problem.inner.method {
             _ if time.stepping == Stepping::Steady => (Box::new(SteadySolver::new(system)?), None),
             InnerMethod::PseudoTime => (Box::new(PseudoTimeSolver::new(system)?), None),
@@ -52,11 +52,7 @@ impl Stepper {
             clock: Clock::new(time),
             integrator: Integrator::new(system, norm.filter(|_| adaptive))?,
             inner,
-            limit: if adaptive {
-                0.01 * coefficients.length / coefficients.speed
-            } else {
-                f64::MAX
-            },
+            limit: if adaptive { 0.01 * scales.length / scales.speed } else { f64::MAX },
         })
     }
 
@@ -74,7 +70,7 @@ impl Stepper {
             self.settle(system, &mut report)?;
         } else {
             let (now, last) = (self.clock.time, system.problem.time.end);
-            let Coefficients { length, speed, .. } = system.coefficients;
+            let Scales { length, speed, .. } = system.scales;
             let sliver = SLIVER * self.limit.min(length / speed);
             let wanted = if next_output > now { next_output.max(now + sliver) } else { last };
             let end = if wanted < last - sliver { wanted } else { last };
@@ -106,7 +102,7 @@ impl Stepper {
         report: &mut StepReport,
     ) -> Result<(), FlowError> {
         let (time, opening) = (self.clock.time, self.clock.time == system.problem.time.start);
-        let shortest = 1e-7 * span.min(system.coefficients.length / system.coefficients.speed);
+        let shortest = 1e-7 * span.min(system.scales.length / system.scales.speed);
         let ceiling = self.ceiling(system)?;
         for attempt in 0.. {
             let parts = (span / self.limit.min(ceiling) - 1e-9).ceil().max(1.0);
@@ -141,7 +137,7 @@ impl Stepper {
 
     /// The longest adaptive step that follows the growth of an instability.
     fn ceiling(&self, system: &mut System) -> Result<f64, BackendError> {
-        let length = system.coefficients.length;
+        let length = system.scales.length;
         let stable = STABLE_REYNOLDS_NUMBER * system.problem.viscosity / length;
         let excess = self.integrator.speed(system)?.map_or(0.0, |speed| speed - stable);
         Ok(if excess > 0.0 { length / (STEPS_FOR_A_PASSAGE * excess) } else { f64::MAX })

@@ -8,7 +8,7 @@ use crate::error::{BackendError, FlowError};
 use crate::kernel::{Combine, EvaluateSource, Fluxes, Source, StoreRate};
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
-use crate::problem::{Coefficients, Problem};
+use crate::problem::{Problem, Scales};
 
 /// The weights on a term's pressure and on its velocity.
 pub(crate) type Weights = [f64; 2];
@@ -22,7 +22,7 @@ pub(crate) struct System {
     pub backend: Box<dyn Backend>,
     pub cells: Cells,
     pub problem: Problem,
-    pub coefficients: Coefficients,
+    pub scales: Scales,
     pub level: Arc<Level>,
     pub state: Field<3>,
     /// Free for any one operation.
@@ -47,11 +47,11 @@ impl System {
         problem: &Problem,
         mut backend: Box<dyn Backend>,
     ) -> Result<Self, FlowError> {
-        let coefficients = Coefficients::new(&mesh, problem);
+        let scales = Scales::new(&mesh, problem);
         let cells = Cells::new(mesh, problem)?;
         let device = &mut *backend;
         device.arrange(cells.domain.clone())?;
-        let level = Level::new(device, &cells, problem, &problem.space, &coefficients)?;
+        let level = Level::new(device, &cells, problem, &problem.space, &scales)?;
         let (state, work) = (level.field(device)?, level.field(device)?);
 
         let (mut source, mut evaluate_source) = (None, None);
@@ -81,7 +81,7 @@ impl System {
             time: None,
             backend,
             cells,
-            coefficients,
+            scales,
             level,
             state,
             work,
@@ -149,19 +149,17 @@ impl System {
     /// A field, at least within two faces of the elements that [`Backend::write`] fills. Where
     /// processes share the mesh, other elements are empty.
     pub fn read_nearby(&mut self, field: FieldId) -> Result<Nodal, BackendError> {
-        match self.backend.team() {
-            Some(team) => team.read_nearby(field),
-            None => self.backend.read(field, Elements::All),
-        }
+        self.backend.read_nearby(field)
     }
 
     /// Whether `values` has the size of a state. A follower gets only what fits its leader.
     pub fn fits(&self, values: &Nodal) -> bool {
-        let stencil =
-            |element: usize| &self.level.stencils[usize::from(self.cells.domain.kind_of[element])];
-        let whole = |element: usize| values.element(element).len() == 3 * stencil(element).points;
+        let group =
+            |element: usize| &self.level.groups[usize::from(self.cells.domain.kind_of[element])];
+        let whole = |element: usize| values.element(element).len() == 3 * group(element).points;
         values.elements() == self.cells.mesh.elements().len()
-            && (self.backend.follows() || (0..values.elements()).all(whole))
+            && (values.values().len() < values.elements() * 3 * group(0).points
+                || (0..values.elements()).all(whole))
     }
 
     /// Sets a field to `values` that fit.

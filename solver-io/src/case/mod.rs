@@ -1,9 +1,8 @@
 //! Case files: our TOML and PyFR's INI, both read into one validated [`Case`].
 //!
 //! An INI file is first put into the terms of a TOML file, as a tree of `settings` that remember
-//! their lines. Overrides are laid over that tree, and `build` alone checks it and types it.
+//! their lines. Overrides are laid over that tree, and `validate` alone checks it and types it.
 
-mod build;
 mod given;
 mod ini;
 mod literal;
@@ -15,13 +14,14 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod toml;
+mod validate;
 mod wording;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use solver_core::error::{InputError, Origin};
-use solver_core::problem::{Boundary, Coefficients, InnerMethod, Precision, Problem};
+use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
 
 pub use given::Format;
 pub use outputs::{
@@ -49,7 +49,7 @@ pub struct Case {
     /// Another case's snapshot, whose fields take the place of the initial values.
     pub start_from: Option<StartFrom>,
     /// The device that an INI file asks for.
-    pub device: DeviceWishes,
+    pub device: DeviceSelector,
     /// What the user should be told before the run.
     pub remarks: Vec<Remark>,
     given: Given,
@@ -70,7 +70,7 @@ pub struct StartFrom {
 /// The keys of `[backend-opencl]`, `[backend-cuda]` and `[backend-hip]` that choose a device.
 /// Each is a number or a name; `local-rank` and `all` count as no wish.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct DeviceWishes {
+pub struct DeviceSelector {
     /// OpenCL's `platform-id`.
     pub platform: Option<String>,
     /// OpenCL's `device-type`: `cpu`, `gpu` or `accelerator`.
@@ -122,7 +122,7 @@ impl fmt::Display for Remark {
 impl Case {
     /// Reads a file: TOML if its name ends in `.toml`, else INI. Each override is `key=value`.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, InputError> {
-        build::case(Given::load(path)?.with_overrides(overrides))
+        validate::case(Given::load(path)?.with_overrides(overrides))
     }
 
     /// Reads `text`, which errors attribute to `file`.
@@ -132,7 +132,7 @@ impl Case {
         file: &Path,
         overrides: &[String],
     ) -> Result<Self, InputError> {
-        build::case(Given::new(text, format, file).with_overrides(overrides))
+        validate::case(Given::new(text, format, file).with_overrides(overrides))
     }
 
     /// Reads the case in `snapshot`: what [`Case::to_stored`] gave, or else PyFR's `config`.
@@ -141,7 +141,7 @@ impl Case {
         snapshot: &Path,
         overrides: &[String],
     ) -> Result<Self, InputError> {
-        build::case(Given::from_stored(stored, snapshot)?.with_overrides(overrides))
+        validate::case(Given::from_stored(stored, snapshot)?.with_overrides(overrides))
     }
 
     /// The same case under another inner solver.
@@ -163,9 +163,20 @@ impl Case {
         self.with(format!("backend.precision={}", names::of(names::PRECISIONS, precision)))
     }
 
+    /// The same case at another polynomial order.
+    pub fn with_order(self, order: usize) -> Result<Self, InputError> {
+        self.with(format!("space.order={order}"))
+    }
+
+    /// The same case, writing a snapshot of the whole mesh at its end.
+    pub fn with_final_fields(self) -> Result<Self, InputError> {
+        let has_them = self.outputs.snapshots.iter().any(|fields| fields.series.region.is_none());
+        if has_them { Ok(self) } else { self.with("output.fields=true".into()) }
+    }
+
     /// The same case with one more override, `key=value`.
     pub fn with(self, change: String) -> Result<Self, InputError> {
-        build::case(self.given.with_overrides(&[change]))
+        validate::case(self.given.with_overrides(&[change]))
     }
 
     /// The first thing that makes `other` another flow, whatever either's steps and outputs are.
@@ -198,8 +209,8 @@ impl Case {
     }
 
     /// The nearest INI file that PyFR 3.1 can export and restart with, for a snapshot to hold.
-    pub fn to_pyfr_config(&self, coefficients: &Coefficients) -> String {
-        ini::write(&self.problem, &self.outputs, coefficients)
+    pub fn to_pyfr_config(&self, scales: &Scales) -> String {
+        ini::write(&self.problem, &self.outputs, scales)
     }
 
     /// The equivalent TOML file.

@@ -1,6 +1,6 @@
 //! The words for the choices that both formats spell alike.
 
-use solver_core::problem::{InnerMethod, Norm, Precision, PseudoScheme, Scheme};
+use solver_core::problem::{InnerMethod, Precision, PseudoScheme, ResidualNorm, Scheme};
 
 use super::Formula;
 
@@ -26,7 +26,8 @@ pub(super) const PSEUDO_SCHEMES: Names<PseudoScheme> = &[
     ("rk45", PseudoScheme::Rk45),
 ];
 
-pub(super) const NORMS: Names<Norm> = &[("l2", Norm::L2), ("uniform", Norm::Uniform)];
+pub(super) const NORMS: Names<ResidualNorm> =
+    &[("l2", ResidualNorm::L2), ("uniform", ResidualNorm::Uniform)];
 
 pub(super) const FORMULAS: Names<Formula> =
     &[("common-flux", Formula::CommonFlux), ("pyfr", Formula::Pyfr)];

@@ -143,7 +143,7 @@ impl MeshFile {
     }
 
     /// The warnings that it and `case`, for which it was read, have earned.
-    pub fn doubts(&self, case: &Case) -> Vec<String> {
+    pub fn all_warnings(&self, case: &Case) -> Vec<String> {
         let remarks = case.remarks.iter().filter(|own| own.severity == Severity::Warning);
         let own = self.warnings.iter().map(ToString::to_string);
         remarks.map(ToString::to_string).chain(own).collect()

@@ -11,7 +11,7 @@ pub use compare::{Comparison, Difference};
 use solver_core::element::{Basis, PerShape, Shape};
 use solver_core::error::{InputError, Origin};
 use solver_core::flow::Checkpoint;
-use solver_core::mesh::{Field, Mesh};
+use solver_core::mesh::{Mesh, MeshField};
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Problem;
 pub use write::{Record, write_snapshot};
@@ -116,7 +116,8 @@ impl Snapshot {
         problem: &Problem,
     ) -> Result<Checkpoint, InputError> {
         let (saved, bases) = (self.state(file)?, bases_of(problem)?);
-        let state = Field { mesh: &file.mesh, bases: &self.bases, values: &saved }.resample(&bases);
+        let state =
+            MeshField { mesh: &file.mesh, bases: &self.bases, values: &saved }.resample(&bases);
         let moved = |shape| {
             !file.mesh.elements_of(shape).is_empty()
                 && bases[shape].points() != self.bases[shape].points()
@@ -136,7 +137,7 @@ impl Snapshot {
         problem: &Problem,
     ) -> Result<Checkpoint, InputError> {
         let (saved, bases) = (self.state(own)?, bases_of(problem)?);
-        let field = Field { mesh: &own.mesh, bases: &self.bases, values: &saved };
+        let field = MeshField { mesh: &own.mesh, bases: &self.bases, values: &saved };
         let same = |element| own.mesh.element_nodes(element) == mesh.element_nodes(element);
         let is_own = own.mesh.elements().len() == mesh.elements().len()
             && (0..mesh.elements().len()).all(same);
@@ -217,7 +218,8 @@ impl Snapshot {
     }
 }
 
-fn bases_of(problem: &Problem) -> Result<PerShape<Basis>, InputError> {
+/// The polynomials in which `problem` stores its solution.
+pub fn bases_of(problem: &Problem) -> Result<PerShape<Basis>, InputError> {
     PerShape::try_from_fn(|shape| {
         let (order, family) = (problem.space.order, problem.space.solution_points[shape]);
         Basis::new(shape, order, family).ok_or_else(|| {

@@ -14,7 +14,7 @@ mod view;
 
 use std::ops::RangeInclusive;
 
-use solver_core::mesh::{Across, Extent, Field, Mesh};
+use solver_core::mesh::{Across, Extent, Mesh, MeshField};
 
 use crate::ticks::short;
 pub use canvas::Canvas;
@@ -89,7 +89,7 @@ pub struct Plot {
 
 impl Plot {
     /// Draws a `field` of p, u and v, with its `time` in the title.
-    pub fn draw(&mut self, field: Field, time: Option<f64>) -> Canvas {
+    pub fn draw(&mut self, field: MeshField, time: Option<f64>) -> Canvas {
         let (subject, [name, symbol]) = (self.subject, self.subject.names());
         let frame = Frame::new(self.view, self.width, subject != Subject::Mesh);
         let raster = Raster::new(field, frame.grid);

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, aview2};
 use solver_core::element::{Basis, PerShape, Shape, degrees, invert};
-use solver_core::mesh::Field;
+use solver_core::mesh::MeshField;
 
 /// How far outside its element a point may lie, so that rounding leaves no gap along a face.
 const SLACK: f64 = 1e-7;
@@ -57,13 +57,13 @@ impl<const N: usize> Polynomial<N> {
 
 /// Makes the patches of a field of p, u and v.
 pub struct Patches<'a> {
-    field: Field<'a>,
+    field: MeshField<'a>,
     maps: PerShape<Powers>,
     states: PerShape<Powers>,
 }
 
 impl<'a> Patches<'a> {
-    pub fn new(field: Field<'a>) -> Self {
+    pub fn new(field: MeshField<'a>) -> Self {
         let maps = PerShape::from_fn(|shape| {
             let first = field.mesh.elements()[field.mesh.elements_of(shape)].first();
             Powers::new(&Basis::lattice(shape, first.map_or(1, |own| own.geometry_order.into())))

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use solver_core::mesh::{Extent, Field, Mesh};
+use solver_core::mesh::{Extent, Mesh, MeshField};
 
 use super::patch::Patches;
 
@@ -70,7 +70,7 @@ pub struct Raster {
 }
 
 impl Raster {
-    pub fn new(field: Field, grid: Grid) -> Self {
+    pub fn new(field: MeshField, grid: Grid) -> Self {
         let (patches, elements, width) =
             (Patches::new(field), grid.elements(field.mesh), grid.size[0]);
         let mut samples = vec![None; width * grid.size[1]];

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 use solver_core::element::{PerShape, Shape, degrees};
-use solver_core::mesh::Field;
+use solver_core::mesh::MeshField;
 
 /// For each element, an estimate of the r.m.s. velocity in the first degree that its polynomials
 /// lack, over the greatest speed. It carries the decay from the lowest degrees to the highest one
 /// degree further. At order 0 there is no decay to go by, and all are 1.
-pub fn missing_modes(field: Field) -> Vec<f64> {
+pub fn missing_modes(field: MeshField) -> Vec<f64> {
     let speeds = field.values.values().as_chunks().0.iter().map(|&[_, u, v]| u * u + v * v);
     let greatest = speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
     let degree_of = PerShape::from_fn(|shape| {

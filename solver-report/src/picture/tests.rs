@@ -29,8 +29,8 @@ impl Ring {
         Self(mesh, bases, values)
     }
 
-    fn field(&self) -> Field<'_> {
-        Field { mesh: &self.0, bases: &self.1, values: &self.2 }
+    fn field(&self) -> MeshField<'_> {
+        MeshField { mesh: &self.0, bases: &self.1, values: &self.2 }
     }
 
     fn plot(&self, subject: Subject, range: Option<[f64; 2]>) -> Plot {

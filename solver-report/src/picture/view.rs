@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use solver_core::mesh::{Extent, Field, Mesh};
+use solver_core::mesh::{Extent, Mesh, MeshField};
 
 /// The bodies with their wake, or the whole mesh if it holds no body.
-pub fn wide_view(field: Field) -> Extent {
+pub fn wide_view(field: MeshField) -> Extent {
     around_bodies(field, 2.75, 10.0)
 }
 
 /// The bodies with what is next to them, or the whole mesh if it holds no body.
-pub fn close_view(field: Field) -> Extent {
+pub fn close_view(field: MeshField) -> Extent {
     around_bodies(field, 1.0, 3.0)
 }
 
 /// The bodies with a `margin` all round and a `wake` beyond it, both in their own size.
-fn around_bodies(field: Field, margin: f64, wake: f64) -> Extent {
+fn around_bodies(field: MeshField, margin: f64, wake: f64) -> Extent {
     let whole = field.mesh.extent();
     let Some(bodies) = bodies(field.mesh) else { return whole };
     let (size, drift) = (bodies.size()[0].max(bodies.size()[1]), drift(field));
@@ -29,7 +29,7 @@ fn around_bodies(field: Field, margin: f64, wake: f64) -> Extent {
 }
 
 /// The mean velocity over the mean speed, to the nearest half, so that it holds still in time.
-fn drift(field: Field) -> [f64; 2] {
+fn drift(field: MeshField) -> [f64; 2] {
     let (mut sum, mut speed) = ([0.0; 2], f64::MIN_POSITIVE);
     for &[_, u, v] in field.values.values().as_chunks().0 {
         sum = [sum[0] + u, sum[1] + v];

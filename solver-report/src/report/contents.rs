@@ -1,7 +1,7 @@
 //! All that a report tells besides its pictures, in a form that a run can store as it goes.
 
 use serde::{Deserialize, Serialize};
-use solver_core::observe::{History, Regime};
+use solver_core::observe::{ForceHistory, Regime};
 
 use super::spectrum::spectrum;
 use super::{Curve, thinned};
@@ -86,7 +86,7 @@ impl Forces {
     pub fn new(
         name: &str,
         latest: [f64; 3],
-        history: &History,
+        history: &ForceHistory,
         regime: Regime,
         [length, speed]: [f64; 2],
     ) -> Self {

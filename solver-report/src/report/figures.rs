@@ -1,7 +1,7 @@
 //! The pictures of a report.
 
 use rayon::prelude::*;
-use solver_core::mesh::{Extent, Field};
+use solver_core::mesh::{Extent, MeshField};
 
 use crate::picture::{Plot, Subject, WIDTHS, close_view, missing_modes, wide_view};
 use crate::ticks::short;
@@ -21,7 +21,7 @@ pub struct Figures {
 impl Figures {
     /// Draws a `field` of p, u and v, which has no `time` if it is steady. A tiny mesh has little
     /// to show, and gets small pictures.
-    pub fn new(field: Field, time: Option<f64>) -> Self {
+    pub fn new(field: MeshField, time: Option<f64>) -> Self {
         let points = field.values.values().len() / field.values.width();
         let width = (3 * points).clamp(*WIDTHS.start(), 1100);
         let (wide, close) = (wide_view(field), close_view(field));
@@ -45,7 +45,7 @@ impl Figures {
     }
 }
 
-fn verdict(field: Field, errors: &[f64], worst: usize) -> String {
+fn verdict(field: MeshField, errors: &[f64], worst: usize) -> String {
     let coarse = errors.iter().filter(|&&error| error > COARSE).count();
     // A mesh's file and the run's copy of it number the elements differently.
     let centre = field.mesh.position(worst, field.mesh.elements()[worst].shape.centre());

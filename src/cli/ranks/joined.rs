@@ -18,7 +18,7 @@ static WORLD: OnceLock<World> = OnceLock::new();
 pub fn around(command: impl FnOnce() -> Result<Status, Failure>) -> u8 {
     let Some((launched, name)) = launcher::several_ranks() else { return report(command()) };
     let session = Session::start();
-    let backend_mpi::Place { rank, ranks, on_node, sharing_cpus } = session.world.place;
+    let backend_mpi::Placement { rank, ranks, on_node, sharing_cpus } = session.world.placement;
     WORLD.get_or_init(|| session.world.clone());
     PLACE.get_or_init(|| Place { follows: rank > 0, ranks, on_node, sharing_cpus });
     let outcome = match ranks == launched {
@@ -39,7 +39,7 @@ pub fn around(command: impl FnOnce() -> Result<Status, Failure>) -> u8 {
 
 /// The backend of all ranks, from each one's own.
 pub fn combine(
-    backend: Box<dyn Backend>,
+    backend: Box<dyn solver_core::backend::Subdomain>,
     mut hardware: Hardware,
     stop: &Arc<AtomicBool>,
 ) -> Result<(Box<dyn Backend>, Hardware), Failure> {

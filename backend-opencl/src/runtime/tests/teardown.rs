@@ -13,7 +13,7 @@ fn exercise(log: &NamedTempFile, fault: Option<Fault>) -> Result<(), BackendErro
     let kernel = device.kernel(program, "scale")?;
     device.set_buffer(kernel, 0, a)?;
     device.set_scalar(kernel, 1, &[2.0_f64])?;
-    device.lap()?;
+    device.synchronise()?;
     device.launch(kernel, 1, 2)?;
 
     device.read_all(&mut [(a, 0, &mut [0_u64]), (b, 0, &mut [0])])?;

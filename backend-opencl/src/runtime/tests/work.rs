@@ -28,9 +28,9 @@ fn each_kernel_object_keeps_its_own_arguments() {
     });
     device.launch(double, 2, 2).unwrap();
     device.launch(double, 0, 2).unwrap();
-    assert!(device.lap().unwrap().is_zero());
+    assert!(device.synchronise().unwrap().is_zero());
     device.launch(triple, 1, 2).unwrap();
-    assert!(!device.lap().unwrap().is_zero());
+    assert!(!device.synchronise().unwrap().is_zero());
     let mut values = [0.0; 4];
     device.read(buffer, 0, &mut values).unwrap();
     assert_eq!(values, [6.0, 6.0, 2.0, 2.0]);

@@ -12,7 +12,7 @@ use super::edges::{EdgeFunctions, Edges};
 use super::multigrid;
 use super::unknowns::Unknowns;
 use super::vertices::{Vertices, corner_functions};
-use crate::backend::{Chain, Field, OperatorId, Sparse};
+use crate::backend::{Field, OperatorId, SparseMatrix, SparsePipeline};
 use crate::discretisation::{Cells, corner, per_shape_operator};
 use crate::element::{Basis, PerShape, Shape};
 use crate::error::BackendError;
@@ -51,7 +51,7 @@ impl Coarse {
         let sides = faces.map(|face| chord(&system.cells, face));
         let [shortest, longest_side] =
             sides.fold([f64::MAX, 0.0], |[a, b], side| [a.min(side), b.max(side)]);
-        let viscous = system.problem.viscosity > 0.5 * system.coefficients.speed * shortest;
+        let viscous = system.problem.viscosity > 0.5 * system.scales.speed * shortest;
         Self { order: system.level.order, viscous, longest_side }
     }
 
@@ -115,7 +115,12 @@ impl Coarse {
     }
 
     /// The solve from the right sides to the unknowns, for stages with γΔt = `span`.
-    pub fn chain(self, system: &System, span: f64, [input, output]: [Field<1>; 2]) -> Chain {
+    pub fn chain(
+        self,
+        system: &System,
+        span: f64,
+        [input, output]: [Field<1>; 2],
+    ) -> SparsePipeline {
         let (cells, viscosity) = (&system.cells, system.problem.viscosity);
         let leak = |boundary: usize, face: Face| match cells.boundaries[boundary].condition {
             // A far field lets the flow through in proportion to the pressure.
@@ -134,7 +139,7 @@ impl Coarse {
         if self.viscous {
             // The second term keeps the operator above the convection that it leaves out.
             let inertia =
-                (span * viscosity).recip() + (0.5 * system.coefficients.speed / viscosity).powi(2);
+                (span * viscosity).recip() + (0.5 * system.scales.speed / viscosity).powi(2);
             let free = [Condition::Outflow, Condition::FixedPressure];
             let pinned = |boundary: usize, _| {
                 if free.contains(&cells.boundaries[boundary].condition) { 0.0 } else { PINNED }
@@ -160,11 +165,11 @@ impl Coarse {
         products.push(joined.to_csr());
 
         let (entries, stride) =
-            self.entries(cells, &unknowns, products.iter().map(Sparse::rows).sum());
-        Chain { input, output, entries, stride, inputs, products }
+            self.entries(cells, &unknowns, products.iter().map(SparseMatrix::rows).sum());
+        SparsePipeline { input, output, entries, stride, inputs, products }
     }
 
-    /// [`Chain::entries`] and their stride, where an unknown's solution lies `offset` behind it.
+    /// [`SparsePipeline::entries`] and their stride, where an unknown's solution lies `offset` behind it.
     fn entries(self, cells: &Cells, unknowns: &Unknowns, offset: usize) -> (Vec<[u32; 2]>, usize) {
         let stride = cells.kinds.iter().map(|kind| self.size(kind.shape)).fold(0, usize::max);
         let mut entries = Vec::new();
@@ -190,7 +195,7 @@ fn chord(cells: &Cells, face: Face) -> f64 {
     (to[0] - from[0]).hypot(to[1] - from[1])
 }
 
-fn block_diagonal(blocks: &[&Sparse]) -> Sparse {
+fn block_diagonal(blocks: &[&SparseMatrix]) -> SparseMatrix {
     let row = |own: usize| {
         (0..blocks.len()).map(|k| (k == own).then(|| blocks[k].view())).collect::<Vec<_>>()
     };

@@ -22,9 +22,9 @@ use super::tableau::Tableau;
 use super::{Diagnosis, Failure, InnerSolver, Stage, System};
 use crate::backend::{Field, KernelId};
 use crate::error::BackendError;
-use crate::exchange::{Iteration, StepReport};
 use crate::kernel::Collect;
 use crate::problem::Precision;
+use crate::state::{Iteration, StepReport};
 
 /// The pressure's weight in the norm, at unit speed.
 const PRESSURE_WEIGHT: f64 = 0.1;
@@ -86,7 +86,7 @@ impl ConvergedSolver {
                 keep: system.sum(last, &[state, before])?,
             });
         }
-        let speed = system.coefficients.speed;
+        let speed = system.scales.speed;
         let collect = |iteration: usize| Collect {
             level: level.clone(),
             state,
@@ -130,14 +130,14 @@ impl ConvergedSolver {
         stage: Stage,
         report: &mut StepReport,
     ) -> Result<usize, Failure> {
-        let speed = system.coefficients.speed;
+        let speed = system.scales.speed;
         let rounding = if system.problem.precision == Precision::Single { 1e-6 } else { 1e-13 };
         let pressure_weight = PRESSURE_WEIGHT / (speed * speed);
         let mut history = History::default();
         let mut progress = Progress::new(system, self.preconditioner.corrections.viscous);
         for iteration in 0.. {
             self.relax(system, stage)?;
-            system.backend.launch_chain()?;
+            system.backend.launch_pipeline()?;
             let collect = self.collect[iteration.min(DEPTH + iteration % DEPTH)];
             system.backend.launch(collect, &[pressure_weight])?;
             let totals = system.backend.totals(collect)?;

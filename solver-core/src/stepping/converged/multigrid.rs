@@ -6,7 +6,7 @@
 use ndarray::Array2;
 use sprs::TriMatI;
 
-use crate::backend::Sparse;
+use crate::backend::SparseMatrix;
 use crate::element::invert;
 
 /// Up to this size a matrix is inverted outright.
@@ -15,10 +15,10 @@ const COARSEST: usize = 400;
 /// Entries below this part of their diagonals do not tie vertices into one aggregate.
 const STRONG: f64 = 0.08;
 
-/// The products of a [`crate::backend::Chain`] that take a right side to an approximate solution,
+/// The products of a [`crate::backend::SparsePipeline`] that take a right side to an approximate solution,
 /// which is the last one's result. A `singular` matrix has the constants as its null space.
 /// The right side starts at the entry `first`, and ends the vector.
-pub(super) fn v_cycle(matrix: Sparse, singular: bool, first: usize) -> Vec<Sparse> {
+pub(super) fn v_cycle(matrix: SparseMatrix, singular: bool, first: usize) -> Vec<SparseMatrix> {
     let mut products = Vec::new();
     descend(matrix, singular, first, &mut products);
     products
@@ -26,7 +26,12 @@ pub(super) fn v_cycle(matrix: Sparse, singular: bool, first: usize) -> Vec<Spars
 
 /// Adds the products for a right side that starts at the entry `first` and ends the vector.
 /// Returns where the solution starts.
-fn descend(matrix: Sparse, singular: bool, first: usize, products: &mut Vec<Sparse>) -> usize {
+fn descend(
+    matrix: SparseMatrix,
+    singular: bool,
+    first: usize,
+    products: &mut Vec<SparseMatrix>,
+) -> usize {
     let size = matrix.rows();
     if size <= COARSEST {
         products.push(side_by_side(&[(first, &dense_inverse(&matrix, singular))]));
@@ -37,8 +42,8 @@ fn descend(matrix: Sparse, singular: bool, first: usize, products: &mut Vec<Spar
     let row_sums = matrix.outer_iterator().map(|row| row.l1_norm());
     let bound = row_sums.zip(&diagonal).map(|(sum, own)| sum / own).fold(0.0, f64::max);
     let jacobi = |root: f64| diagonal_matrix(diagonal.iter().map(|own| 1.0 / (root * bound * own)));
-    let identity = Sparse::eye(size);
-    let remainder = |sweep: &Sparse| &identity - &(sweep * &matrix);
+    let identity = SparseMatrix::eye(size);
+    let remainder = |sweep: &SparseMatrix| &identity - &(sweep * &matrix);
     let sweep = &jacobi(0.3) + &(&remainder(&jacobi(0.3)) * &jacobi(0.88));
 
     let prolongation = &remainder(&jacobi(0.75)) * &aggregates(&matrix, &diagonal);
@@ -52,14 +57,19 @@ fn descend(matrix: Sparse, singular: bool, first: usize, products: &mut Vec<Spar
     coarse_solution + coarse_size
 }
 
-pub(super) fn diagonal_matrix(values: impl Iterator<Item = f64>) -> Sparse {
+pub(super) fn diagonal_matrix(values: impl Iterator<Item = f64>) -> SparseMatrix {
     let values: Vec<f64> = values.collect();
     let size = values.len() as u32;
-    Sparse::new((values.len(), values.len()), (0..=size).collect(), (0..size).collect(), values)
+    SparseMatrix::new(
+        (values.len(), values.len()),
+        (0..=size).collect(),
+        (0..size).collect(),
+        values,
+    )
 }
 
 /// One matrix of several, each starting at its own column.
-fn side_by_side(parts: &[(usize, &Sparse)]) -> Sparse {
+fn side_by_side(parts: &[(usize, &SparseMatrix)]) -> SparseMatrix {
     let columns = parts.iter().map(|(first, part)| first + part.cols()).max().unwrap_or(0);
     let mut joined = TriMatI::new((parts[0].1.rows(), columns));
     for (first, part) in parts {
@@ -70,7 +80,7 @@ fn side_by_side(parts: &[(usize, &Sparse)]) -> Sparse {
     joined.to_csr()
 }
 
-fn dense_inverse(matrix: &Sparse, singular: bool) -> Sparse {
+fn dense_inverse(matrix: &SparseMatrix, singular: bool) -> SparseMatrix {
     let size = matrix.rows();
     let trace: f64 = (0..size).map(|i| matrix.get(i, i).unwrap_or(&0.0)).sum();
     // A multiple of the all-ones matrix lifts the constants' eigenvalue and moves no other.
@@ -87,7 +97,7 @@ fn dense_inverse(matrix: &Sparse, singular: bool) -> Sparse {
 }
 
 /// Gathers strongly tied vertices: a matrix with a 1 in each row, in its aggregate's column.
-fn aggregates(matrix: &Sparse, diagonal: &[f64]) -> Sparse {
+fn aggregates(matrix: &SparseMatrix, diagonal: &[f64]) -> SparseMatrix {
     let size = matrix.rows();
     let ties = |own: usize| {
         let range = matrix.indptr().outer_inds_sz(own);

@@ -3,13 +3,13 @@
 use std::sync::OnceLock;
 
 use super::coarse::Coarse;
-use crate::backend::{Field, FieldId, FieldSize, KernelId, Narrow, Word};
+use crate::backend::{Bf16, Field, FieldId, FieldSize, KernelId, Word};
 use crate::element::invert;
 use crate::error::BackendError;
 use crate::kernel::{Precondition, Units};
 use crate::linearisation::Linearisation;
 use crate::nodal::Nodal;
-use crate::problem::Coefficients;
+use crate::problem::Scales;
 use crate::stepping::{Stage, System};
 
 /// The damping of the block-Jacobi update.
@@ -61,10 +61,10 @@ pub(super) struct Preconditioner {
 
 impl Preconditioner {
     pub fn new(system: &mut System) -> Result<Self, BackendError> {
-        let Coefficients { speed, length, .. } = system.coefficients;
+        let Scales { speed, length, .. } = system.scales;
         let corrections = Coarse::new(system);
         let (level, backend) = (system.level.clone(), &mut *system.backend);
-        let mut coarse = || level.field_on(backend, |stencil| corrections.size(stencil.shape));
+        let mut coarse = || level.field_on(backend, |group| corrections.size(group.shape));
         let (coarse, blocks) = ([coarse()?, coarse()?], allocate_blocks(system)?);
         let pass = Precondition {
             level,
@@ -98,7 +98,7 @@ impl Preconditioner {
 
     /// Whether the blocks for γΔt = `span` need more than 16 bits.
     fn is_ill_conditioned(&self, system: &System, span: f64) -> bool {
-        let travelled = span * system.coefficients.compressibility.sqrt();
+        let travelled = span * system.scales.compressibility.sqrt();
         self.corrections.viscous || travelled < SHORT_STEP * self.corrections.longest_side
     }
 
@@ -128,13 +128,8 @@ impl Preconditioner {
             }
         };
         self.write_blocks(system, state, record)?;
-        let follows = system.backend.follows();
-        if let Some(team) = system.backend.team().filter(|_| follows) {
-            team.receive_chain(self.coarse)?;
-        } else {
-            let chain = self.corrections.chain(system, record.span, self.coarse);
-            system.backend.set_chain(chain)?;
-        }
+        let pipeline = self.corrections.chain(system, record.span, self.coarse);
+        system.backend.set_pipeline(&mut || Ok(pipeline.clone()))?;
         (self.record, self.built) = (Some(record), true);
         system.set_time(stage.time)
     }
@@ -155,7 +150,7 @@ impl Preconditioner {
             [*u, *v] = [*u + OFF_THE_KINKS[0] * speed, *v + OFF_THE_KINKS[1] * speed];
         }
         let remainders =
-            vec![OnceLock::<Vec<Narrow>>::new(); further.map_or(0, |_| state.elements())];
+            vec![OnceLock::<Vec<Bf16>>::new(); further.map_or(0, |_| state.elements())];
 
         let linearisation = Linearisation::new(system, state, record.time)?;
         system.backend.write(self.pass.blocks, &|element, values| {
@@ -172,7 +167,7 @@ impl Preconditioner {
             let inverse = invert(block);
             values.iter_mut().zip(inverse.iter().flatten()).for_each(|(own, x)| *own = DAMPING * x);
             if let Some(own) = remainders.get(element) {
-                let lost = |&x: &f64| Narrow::nearest(x - f64::from(Narrow::nearest(x)));
+                let lost = |&x: &f64| Bf16::nearest(x - f64::from(Bf16::nearest(x)));
                 own.get_or_init(|| values.iter().map(lost).collect());
             }
         })?;
@@ -194,6 +189,6 @@ impl Preconditioner {
 }
 
 fn allocate_blocks(system: &mut System) -> Result<FieldId, BackendError> {
-    let points = system.level.stencils.iter().map(|own| (3 * own.points).pow(2)).collect();
-    system.backend.allocate(FieldSize { width: 1, points, narrow: true })
+    let points = system.level.groups.iter().map(|own| (3 * own.points).pow(2)).collect();
+    system.backend.allocate(FieldSize { width: 1, points, bf16: true })
 }

@@ -1,4 +1,4 @@
-//! Where the unknowns of the corrections lie in the vector of a chain.
+//! Where the unknowns of the corrections lie in the vector of a pipeline.
 
 use super::edges::Edges;
 use super::vertices::Vertices;

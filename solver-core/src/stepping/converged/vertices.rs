@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 use sprs::TriMatI;
 
-use crate::backend::Sparse;
+use crate::backend::SparseMatrix;
 use crate::discretisation::{Cells, corner};
 use crate::element::{Basis, PerShape, Rule, Shape};
 use crate::mesh::{Across, Face};
@@ -18,7 +18,7 @@ pub(super) struct Vertices {
     pub of_corners: Vec<[u32; 4]>,
     /// The area that each stands for.
     pub masses: Vec<f64>,
-    stiffness: Sparse,
+    stiffness: SparseMatrix,
 }
 
 impl Vertices {
@@ -48,7 +48,7 @@ impl Vertices {
         cells: &Cells,
         inertia: f64,
         on_boundary: impl Fn(usize, Face) -> f64,
-    ) -> Sparse {
+    ) -> SparseMatrix {
         let mut diagonal: Vec<f64> = self.masses.iter().map(|mass| mass * inertia).collect();
         for (element, own) in cells.mesh.elements().iter().enumerate() {
             for (number, across) in own.across().iter().enumerate() {

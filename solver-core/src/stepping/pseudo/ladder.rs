@@ -60,7 +60,7 @@ impl Ladder {
         let controller = match settings.control {
             Some(control) => Some(Controller {
                 settings: control,
-                least_step: system.coefficients.pseudo_step,
+                least_step: system.scales.pseudo_step,
                 error: system.field()?,
                 last_error: system.field()?,
                 factors: schemes::control_factors(settings.scheme, &control),
@@ -161,10 +161,10 @@ pub(super) fn step_factor(system: &System) -> f64 {
 impl Rung {
     /// The level of a `lower` space, or else the system's own.
     fn new(system: &mut System, lower: Option<Space>) -> Result<Self, FlowError> {
-        let System { backend, cells, problem, coefficients, .. } = system;
+        let System { backend, cells, problem, scales, .. } = system;
         let device = &mut **backend;
         let level = match &lower {
-            Some(space) => Level::new(device, cells, problem, space, coefficients)?,
+            Some(space) => Level::new(device, cells, problem, space, scales)?,
             None => system.level.clone(),
         };
         let mut field = || level.field::<3>(device);

@@ -10,9 +10,9 @@ use ladder::{Ladder, Move};
 use super::{Diagnosis, Failure, InnerSolver, Stage, System};
 use crate::backend::{Field, KernelId};
 use crate::error::{BackendError, FlowError};
-use crate::exchange::{Iteration, StepReport};
 use crate::kernel::{Measure, PseudoParameters};
-use crate::problem::{Norm, PseudoTime, Stepping};
+use crate::problem::{PseudoTime, ResidualNorm, Stepping};
+use crate::state::{Iteration, StepReport};
 
 /// A pseudo-step that changes the velocity by this many times the flow's speed has blown up.
 const BLOWN_UP: f64 = 1e4;
@@ -97,8 +97,7 @@ impl PseudoTimeSolver {
         let base = PseudoParameters {
             diagonal: stage.diagonal,
             inverse_step: stage.step.recip(),
-            pseudo_step: system.coefficients.pseudo_step
-                * ladder::step_factor(system).powi(depth as i32),
+            pseudo_step: system.scales.pseudo_step * ladder::step_factor(system).powi(depth as i32),
             ..PseudoParameters::default()
         };
         let (pace, kernels) = (pace(system, stage), self.ladder.kernels(system, step)?);
@@ -132,15 +131,15 @@ impl PseudoTimeSolver {
 
     fn residual(&self, measure: &Measure) -> [f64; 3] {
         match self.settings.norm {
-            Norm::L2 => {
+            ResidualNorm::L2 => {
                 measure.sums_of_squares.map(|sum| (sum / (3 * self.solution_points) as f64).sqrt())
             }
-            Norm::Uniform => measure.greatest,
+            ResidualNorm::Uniform => measure.greatest,
         }
     }
 
     fn reset_control(&self, system: &mut System) -> Result<(), BackendError> {
-        let values = [system.coefficients.pseudo_step, 1.0];
+        let values = [system.scales.pseudo_step, 1.0];
         self.history().into_iter().zip(values).try_for_each(|((_, field), value)| {
             system.backend.write(field.0, &|_, values| values.fill(value))
         })
@@ -165,7 +164,7 @@ impl InnerSolver for PseudoTimeSolver {
         for (_, boundary_values) in self.ladder.rungs.iter_mut().flat_map(|rung| &mut rung.lower) {
             boundary_values.update(&mut *system.backend, &system.cells, stage.time)?;
         }
-        let (coefficients, last) = (system.coefficients, self.settings.max_iterations);
+        let (scales, last) = (system.scales, self.settings.max_iterations);
         for number in 1..=last {
             let measure =
                 self.iterate(system, stage, number >= self.settings.min_iterations.min(last))?;
@@ -175,13 +174,12 @@ impl InnerSolver for PseudoTimeSolver {
             report.iterations.push(Iteration { number, residual });
             let (Some(measure), Some(residual)) = (measure, residual) else { continue };
 
-            let change = measure.greatest[1].max(measure.greatest[2]) * coefficients.pseudo_step;
+            let change = measure.greatest[1].max(measure.greatest[2]) * scales.pseudo_step;
             let finite = measure.sums_of_squares.iter().all(|sum| sum.is_finite());
-            if !finite || change > BLOWN_UP * coefficients.speed {
+            if !finite || change > BLOWN_UP * scales.speed {
                 return Err(Failure::Stage(stage));
             }
-            if residual.iter().zip(coefficients.pseudo_tolerance).all(|(&own, limit)| own <= limit)
-            {
+            if residual.iter().zip(scales.pseudo_tolerance).all(|(&own, limit)| own <= limit) {
                 break;
             }
             if number == last {
@@ -201,7 +199,7 @@ impl InnerSolver for PseudoTimeSolver {
         system.evaluate()?;
         let residual = system.read(system.work)?;
         let mut place = system.level.peak(&system.cells, &residual).0;
-        let limit = 10.0 * greatest.max(system.coefficients.speed);
+        let limit = 10.0 * greatest.max(system.scales.speed);
         let cycle = self.moves(false);
         let replayed = (3 * self.settings.max_iterations * cycle.len()).min(REPLAYED_MOVES);
         for (index, step) in cycle.into_iter().cycle().take(replayed).enumerate() {

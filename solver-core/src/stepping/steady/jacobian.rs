@@ -48,7 +48,7 @@ impl Jacobian {
             unknowns += count;
             unknowns - count..unknowns
         };
-        let points = |&kind: &u8| level.stencils[usize::from(kind)].points;
+        let points = |&kind: &u8| level.groups[usize::from(kind)].points;
         let states: Vec<_> =
             cells.domain.kind_of.iter().map(|kind| take(3 * points(kind))).collect();
         let mut runs = vec![<[Range<usize>; 4]>::default(); states.len()];

@@ -14,10 +14,10 @@ use super::norm::Norm;
 use super::{Diagnosis, Failure, InnerSolver, Stage, System};
 use crate::backend::Field;
 use crate::error::{BackendError, InputError};
-use crate::exchange::{Iteration, StepReport};
 use crate::linearisation::Linearisation;
 use crate::nodal::Nodal;
-use crate::problem::{Coefficients, Precision, Stepping};
+use crate::problem::{Precision, Scales, Stepping};
+use crate::state::{Iteration, StepReport};
 
 /// The shortest, the first and the longest step, in the flow's own time L/U.
 const STEPS: [f64; 3] = [1e-4, 1.0, 1e8];
@@ -64,7 +64,7 @@ impl InnerSolver for SteadySolver {
         stage: Stage,
         report: &mut StepReport,
     ) -> Result<(), Failure> {
-        let Coefficients { speed, length, compressibility, .. } = system.coefficients;
+        let Scales { speed, length, compressibility, .. } = system.scales;
         let tolerance = system.problem.inner.tolerance.unwrap_or(match system.problem.precision {
             Precision::Double => 3e-7,
             Precision::Single => 1e-4,

@@ -7,7 +7,7 @@ use super::section::{Entry, Mapping, Read};
 use crate::case::names::STATE;
 use crate::case::settings::Value;
 use crate::case::wording::refuse_decimal_comma;
-use crate::case::{Remark, build};
+use crate::case::{Remark, validate};
 
 /// PyFR's boundary types, each with ours and the values that it needs.
 const BOUNDARIES: &[(&str, (&str, &[&str]))] = &[
@@ -74,7 +74,7 @@ impl Translation<'_> {
         let (mut values, mut ignored) = (Constants::new(), 0);
         for (name, entry) in entries {
             let setting = entry.setting(entry.formula()?);
-            match build::constant(&setting, &values) {
+            match validate::constant(&setting, &values) {
                 Ok(value) => drop(values.insert(name.to_owned(), value)),
                 Err(error) if name == "nu" || name == "ac-zeta" => return Err(error),
                 Err(error) if ignored == MAX_IGNORED => return Err(error),

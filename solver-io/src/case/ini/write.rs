@@ -2,7 +2,7 @@
 
 use solver_core::element::{Rule, Shape};
 use solver_core::expression::FLOW_VARIABLES;
-use solver_core::problem::{Boundary, Coefficients, Condition, Problem, Space, Stepping};
+use solver_core::problem::{Boundary, Condition, Problem, Scales, Space, Stepping};
 
 use super::space::SHAPES;
 use super::text::Text;
@@ -16,7 +16,7 @@ const STEP: f64 = 0.05;
 /// For a steady flow, PyFR runs for this multiple of the flow's own time.
 const STEADY_SPAN: f64 = 100.0;
 
-pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, own: &Coefficients) -> String {
+pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, own: &Scales) -> String {
     let mut text = Text::default();
     let Problem { space, viscosity, .. } = problem;
     let anti_alias = match (space.volume_rule, space.face_rule) {
@@ -81,7 +81,7 @@ fn level(text: &mut Text, space: &Space, suffix: &str, top_penalty: Option<f64>)
 }
 
 /// Gives the step, if it is the case's own.
-fn stepping(text: &mut Text, problem: &Problem, own: &Coefficients) -> Option<f64> {
+fn stepping(text: &mut Text, problem: &Problem, own: &Scales) -> Option<f64> {
     let (time, pseudo, passage) =
         (problem.time, &problem.inner.pseudo_time, own.length / own.speed);
     let (fixed, end) = match time.stepping {
@@ -119,7 +119,7 @@ fn stepping(text: &mut Text, problem: &Problem, own: &Coefficients) -> Option<f6
     fixed
 }
 
-fn boundary(text: &mut Text, boundary: &Boundary, own: &Coefficients) {
+fn boundary(text: &mut Text, boundary: &Boundary, own: &Scales) {
     let (kind, keys) = match boundary.condition {
         Condition::Wall => ("no-slp-wall", "uv"),
         Condition::Slip | Condition::Mirror => ("slp-wall", ""),

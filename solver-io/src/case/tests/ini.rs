@@ -43,7 +43,7 @@ fn the_solver_sections_reach_the_problem() {
         min_iterations: 2,
         max_iterations: 3,
         tolerance: Some([1.00002e-2, 1.00002e-4, 1.00002e-4]),
-        norm: Norm::Uniform,
+        norm: ResidualNorm::Uniform,
         control: Some(LocalControl {
             tolerance: 1e-5,
             alpha: 0.6,
@@ -266,8 +266,8 @@ fn a_converted_case_is_the_same_case() {
     }
 }
 
-fn coefficients(pseudo_step: f64, pseudo_tolerance: [f64; 3]) -> Coefficients {
-    Coefficients {
+fn coefficients(pseudo_step: f64, pseudo_tolerance: [f64; 3]) -> Scales {
+    Scales {
         speed: 2.0,
         length: 1.0,
         compressibility: 4.0,

@@ -1,9 +1,9 @@
-//! Runs a chain of sparse products, one launch each.
+//! Runs a pipeline of sparse products, one launch each.
 
 use std::ops::Range;
 
 use bytemuck::Pod;
-use solver_core::backend::{Sparse, Word};
+use solver_core::backend::{SparseMatrix, Word};
 use solver_core::error::BackendError;
 
 use crate::runtime::{Buffer, Device, Kernel, Program};
@@ -34,10 +34,10 @@ void sparse_product(__global const uint *starts, __global const uint *columns,
 }
 ";
 
-/// The launches of the present chain.
+/// The launches of the present pipeline.
 #[derive(Default)]
 pub struct Steps {
-    /// Kernel objects are kept from chain to chain.
+    /// Kernel objects are kept from pipeline to pipeline.
     objects: Vec<Kernel>,
     groups: Vec<usize>,
     buffers: Vec<Buffer>,
@@ -49,7 +49,7 @@ impl Steps {
         &mut self,
         device: &mut Device,
         program: Program,
-        matrices: &[Sparse],
+        matrices: &[SparseMatrix],
         ends: [Buffer; 2],
     ) -> Result<(), BackendError> {
         self.groups.clear();

@@ -1,34 +1,37 @@
-//! Linear maps that couple all elements, as chains of sparse products.
+//! A linear map that couples all elements, as a sequence of sparse matrix-vector products (SpMV).
 
 use super::{Field, FieldSize, Layout};
+use crate::error::BackendError;
 
 /// A sparse matrix in compressed rows.
-pub type Sparse = sprs::CsMatI<f64, u32>;
+pub type SparseMatrix = sprs::CsMatI<f64, u32>;
 
-/// Takes one field to another by way of a vector of its own.
+/// Builds a pipeline on the host.
+pub type BuildPipeline<'a> = &'a mut dyn FnMut() -> Result<SparsePipeline, BackendError>;
+
+/// Gathers a field into a vector, applies sparse products, and scatters their result to a field.
 #[derive(Clone, Debug)]
-pub struct Chain {
+pub struct SparsePipeline {
     /// The field that is read.
     pub input: Field<1>,
     /// The field that is written, of the same size.
     pub output: Field<1>,
     /// For each element and point: the entry of the vector to which the input is added, and the
-    /// one from which the output is taken.
+    /// entry from which the output is taken.
     pub entries: Vec<[u32; 2]>,
-    /// The entries of each element. One with fewer points has some to spare.
+    /// The `entries` of each element. An element with fewer points leaves some unused.
     pub stride: usize,
-    /// How many entries the input fills.
+    /// How many entries of the vector the input fills.
     pub inputs: usize,
-    /// Each product reads the vector as it is so far, and lengthens it by its result.
-    pub products: Vec<Sparse>,
+    /// Each product reads the vector as it is so far, and appends its result.
+    pub products: Vec<SparseMatrix>,
 }
 
-impl Chain {
-    /// All steps as products in `layout`, where the fields have `size`. The first reads the
-    /// input's words, and the last sets the output's.
-    pub fn steps(self, layout: &Layout, size: &FieldSize) -> Vec<Sparse> {
+impl SparsePipeline {
+    /// The gather, the products and the scatter as matrices, for fields of `size` in `layout`.
+    pub fn steps(self, layout: &Layout, size: &FieldSize) -> Vec<SparseMatrix> {
         let words = layout.start(size, layout.kinds());
-        let length = self.inputs + self.products.iter().map(Sparse::rows).sum::<usize>();
+        let length = self.inputs + self.products.iter().map(SparseMatrix::rows).sum::<usize>();
         let mut gather = sprs::TriMatI::<f64, u32>::new((self.inputs, words));
         let mut scatter = sprs::TriMatI::<f64, u32>::new((words, length));
         for (element, entries) in self.entries.chunks_exact(self.stride).enumerate() {

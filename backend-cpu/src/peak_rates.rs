@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
-use solver_core::backend::{Ceilings, Word};
+use solver_core::backend::{PeakRates, Word};
 
 use crate::lanes::Lanes;
 
@@ -17,7 +17,7 @@ const SUMS: usize = 12;
 const ROUNDS: usize = 1 << 22;
 
 /// Works on rayon's global pool, which has the run's `threads`.
-pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> Ceilings {
+pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> PeakRates {
     let (from, mut to) = (vec![1u8; COPIED_BYTES], vec![2u8; COPIED_BYTES]);
     let copying = fastest(|| {
         let share = COPIED_BYTES.div_ceil(threads);
@@ -28,7 +28,7 @@ pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> Ceilings {
         let start = L::splat(simd, black_box(Word::nearest(0.5)));
         (0..threads).into_par_iter().for_each(|_| simd.vectorize(Sums(start)));
     });
-    Ceilings {
+    PeakRates {
         bytes: (2 * COPIED_BYTES) as f64 / copying,
         flops: (2 * threads * ROUNDS * SUMS * L::COUNT) as f64 / summing,
     }

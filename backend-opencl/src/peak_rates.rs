@@ -1,6 +1,6 @@
 //! Measures what the device's memory and arithmetic can do at best.
 
-use solver_core::backend::Ceilings;
+use solver_core::backend::PeakRates;
 use solver_core::error::BackendError;
 
 use crate::runtime::{Device, Kernel, Program};
@@ -36,7 +36,7 @@ __kernel void sums(__global real *results)
 ";
 
 /// `program` is built from [`SOURCE`].
-pub fn measure(device: &mut Device, program: Program) -> Result<Ceilings, BackendError> {
+pub fn measure(device: &mut Device, program: Program) -> Result<PeakRates, BackendError> {
     let info = device.info();
     let (size, units) = (GROUP_SIZE.min(info.max_group_size), info.compute_units);
     let bytes = COPIED_BYTES.min(info.max_buffer).min(info.memory / 4) as usize;
@@ -47,14 +47,14 @@ pub fn measure(device: &mut Device, program: Program) -> Result<Ceilings, Backen
     }
     let mut items_a_second = |kernel: Kernel, items: usize| {
         (0..4).try_fold(0.0, |best: f64, _| {
-            device.lap()?;
+            device.synchronise()?;
             device.launch(kernel, items / size, size)?;
-            Ok::<_, BackendError>(best.max(items as f64 / device.lap()?.as_secs_f64()))
+            Ok::<_, BackendError>(best.max(items as f64 / device.synchronise()?.as_secs_f64()))
         })
     };
-    let ceilings = Ceilings {
+    let peak_rates = PeakRates {
         bytes: 32.0 * items_a_second(copy, bytes / 16)?,
         flops: FLOPS as f64 * items_a_second(sums, (32 * units * size).min(bytes / 8))?,
     };
-    buffers.into_iter().try_for_each(|buffer| device.free(buffer)).map(|()| ceilings)
+    buffers.into_iter().try_for_each(|buffer| device.free(buffer)).map(|()| peak_rates)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
-use solver_core::backend::{FieldId, KernelId, Part, Word, Zone};
+use solver_core::backend::{FieldId, KernelId, Subdomain, Word, Zone};
 use solver_core::error::BackendError;
 
 use super::{Engine, Launch};
@@ -14,16 +14,16 @@ use crate::storage::Stored;
 impl<L: Lanes> Engine<L> {
     fn vector(&mut self) -> &mut [L::Word] {
         self.flush();
-        self.chain.as_mut().expect("`set_chain` comes first").vector()
+        self.pipeline.as_mut().expect("`set_pipeline` comes first").vector()
     }
 }
 
-impl<L: Lanes> Part for Engine<L> {
-    fn read_cut(&mut self, field: FieldId) -> Result<Vec<f64>, BackendError> {
+impl<L: Lanes> Subdomain for Engine<L> {
+    fn read_interface(&mut self, field: FieldId) -> Result<Vec<f64>, BackendError> {
         self.flush();
         let Resources { layout, fields, .. } = self.resources();
         let Stored { size, memory, .. } = &mut fields[field.0];
-        Ok(layout.unpack_cut::<L::Word>(size, cast_slice_mut(memory.as_mut_slice())))
+        Ok(layout.unpack_interface::<L::Word>(size, cast_slice_mut(memory.as_mut_slice())))
     }
 
     fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<(), BackendError> {
@@ -51,7 +51,7 @@ impl<L: Lanes> Part for Engine<L> {
     }
 
     fn launch_steps(&mut self, steps: Range<usize>) -> Result<(), BackendError> {
-        self.queue.extend(steps.map(Launch::ChainStep));
+        self.queue.extend(steps.map(Launch::PipelineStep));
         Ok(())
     }
 

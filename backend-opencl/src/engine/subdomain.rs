@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use solver_core::backend::{FieldId, KernelId, Part, Word, Zone};
+use solver_core::backend::{FieldId, KernelId, Subdomain, Word, Zone};
 use solver_core::error::BackendError;
 
 use super::Engine;
@@ -13,7 +13,7 @@ const GROUP_SIZE: usize = 64;
 
 const SOURCE: &str = "
 __kernel __attribute__((reqd_work_group_size(64, 1, 1)))
-void pack_cut(__global const uint *links, __global real *packed, __global const real *field,
+void pack_interface(__global const uint *links, __global real *packed, __global const real *field,
     uint faces, uint rows, uint lanes, uint start)
 {
     field += start;
@@ -39,8 +39,8 @@ impl<W: Word + Pod> Engine<W> {
             Some(packer) => self.device.free(packer.packed).map(|()| packer.kernel)?,
             None => {
                 let program = self.build_fixed(SOURCE)?;
-                let kernel = self.device.kernel(program, "pack_cut")?;
-                let links = self.layout().cut_links().to_vec();
+                let kernel = self.device.kernel(program, "pack_interface")?;
+                let links = self.layout().interface_links().to_vec();
                 let links = self.device.upload(&links)?;
                 self.device.set_buffer(kernel, 0, links).map(|()| kernel)?
             }
@@ -57,10 +57,11 @@ impl<W: Word + Pod> Engine<W> {
     }
 }
 
-impl<W: Word + Pod> Part for Engine<W> {
-    fn read_cut(&mut self, field: FieldId) -> Result<Vec<f64>, BackendError> {
+impl<W: Word + Pod> Subdomain for Engine<W> {
+    fn read_interface(&mut self, field: FieldId) -> Result<Vec<f64>, BackendError> {
         let layout = self.layout();
-        let (faces, rows) = (layout.cut_links().len(), layout.face_rows(&self.sizes[field.0]));
+        let (faces, rows) =
+            (layout.interface_links().len(), layout.face_rows(&self.sizes[field.0]));
         let numbers = [faces, rows, layout.lanes(), self.fields[field.0].start() / size_of::<W>()];
         let Packer { kernel, packed, .. } = self.packer(faces * rows)?;
         self.device.set_buffer(kernel, 2, self.fields[field.0])?;
@@ -86,7 +87,7 @@ impl<W: Word + Pod> Part for Engine<W> {
     ) -> Result<(), BackendError> {
         let interior = self.layout().zone(Zone::Interior).iter().map(Range::len).sum();
         match zone {
-            Zone::Edge => self.enqueue(kernel, parameters, interior..self.layout().blocks()),
+            Zone::Interface => self.enqueue(kernel, parameters, interior..self.layout().blocks()),
             Zone::Interior => {
                 self.enqueue(kernel, parameters, 0..interior)?;
                 self.device.flush()
@@ -95,15 +96,15 @@ impl<W: Word + Pod> Part for Engine<W> {
     }
 
     fn launch_steps(&mut self, steps: Range<usize>) -> Result<(), BackendError> {
-        self.chain.launch_steps(&self.device, steps)
+        self.pipeline.launch_steps(&self.device, steps)
     }
 
     fn read_entries(&mut self, entries: Range<usize>) -> Result<Vec<f64>, BackendError> {
-        self.read_words(self.chain.vector(), entries)
+        self.read_words(self.pipeline.vector(), entries)
     }
 
     fn write_entries(&mut self, first: usize, values: &[f64]) -> Result<(), BackendError> {
         let words: Vec<W> = values.iter().map(|&value| W::nearest(value)).collect();
-        self.device.write(self.chain.vector(), first * size_of::<W>(), &words)
+        self.device.write(self.pipeline.vector(), first * size_of::<W>(), &words)
     }
 }

@@ -1,7 +1,7 @@
 //! Products with a matrix for each element.
 
 use pulp::{Simd, WithSimd};
-use solver_core::backend::{Narrow, Word};
+use solver_core::backend::{Bf16, Word};
 
 use crate::lanes::{Lanes, words_mut};
 use crate::storage::View;
@@ -10,21 +10,21 @@ use crate::storage::View;
 #[inline(never)]
 pub fn apply<L: Lanes, const N: usize>(
     simd: L::Simd,
-    matrices: &[Narrow],
+    matrices: &[Bf16],
     source: View<L::Row, N>,
     target: View<L::Row, N>,
 ) {
-    simd.vectorize(OwnProduct::<L, N> { simd, matrices, source, target });
+    simd.vectorize(ElementProduct::<L, N> { simd, matrices, source, target });
 }
 
-struct OwnProduct<'a, L: Lanes, const N: usize> {
+struct ElementProduct<'a, L: Lanes, const N: usize> {
     simd: L::Simd,
-    matrices: &'a [Narrow],
+    matrices: &'a [Bf16],
     source: View<'a, L::Row, N>,
     target: View<'a, L::Row, N>,
 }
 
-impl<L: Lanes, const N: usize> WithSimd for OwnProduct<'_, L, N> {
+impl<L: Lanes, const N: usize> WithSimd for ElementProduct<'_, L, N> {
     type Output = ();
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use solver_core::backend::Domain;
 
-use crate::generator::Spread;
+use crate::generator::GroupShape;
 use crate::runtime::DeviceInfo;
 
 /// Every GPU runs groups of this size, whatever a kernel's registers.
@@ -14,10 +14,10 @@ const ELEMENTS_TO_FILL_A_UNIT: usize = 256;
 /// A small mesh gets an item for each point, to fill the device. On a large one the dense operators
 /// of triangles are bound by local memory, so there each item takes several points, which share
 /// what they read.
-pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> Spread {
+pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> GroupShape {
     // A CPU's driver turns barriers into loops, slowly; PoCL 3.1 gets those in a branch wrong.
     if !device.gpu {
-        return Spread::SERIAL;
+        return GroupShape::SERIAL;
     }
     let elements = domain.kind_of.len();
     let large = elements >= ELEMENTS_TO_FILL_A_UNIT * device.compute_units;
@@ -31,5 +31,5 @@ pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> Spread
     while lanes > 1 && !fits(lanes) {
         lanes /= 2;
     }
-    Spread { lanes, points_per_item, pooled: device.is_nvidia() }
+    GroupShape { lanes, points_per_item, pooled: device.is_nvidia() }
 }

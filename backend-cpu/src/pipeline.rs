@@ -1,6 +1,6 @@
-//! Runs a chain of sparse products, each shared among the threads like a kernel.
+//! Runs a pipeline of sparse products, each shared among the threads like a kernel.
 
-use solver_core::backend::{Chain, Field, Sparse, Word};
+use solver_core::backend::{Field, SparseMatrix, SparsePipeline, Word};
 use solver_core::error::BackendError;
 
 use crate::lanes::Lanes;
@@ -25,11 +25,11 @@ pub struct Steps<W> {
 impl<W: Word + bytemuck::Pod> Steps<W> {
     pub fn new<L: Lanes<Word = W>>(
         resources: &Resources<L>,
-        chain: Chain,
+        pipeline: SparsePipeline,
     ) -> Result<Self, BackendError> {
-        let (ends, mut length) = ([chain.input, chain.output], 0);
-        let matrices = chain.steps(&resources.layout, &resources.fields[ends[0].0.0].size);
-        let step = |matrix: &Sparse| {
+        let (ends, mut length) = ([pipeline.input, pipeline.output], 0);
+        let matrices = pipeline.steps(&resources.layout, &resources.fields[ends[0].0.0].size);
+        let step = |matrix: &SparseMatrix| {
             length += matrix.rows();
             let values = matrix.data().iter().map(|&value| W::nearest(value));
             Step {

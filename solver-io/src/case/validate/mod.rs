@@ -15,7 +15,7 @@ use solver_core::problem::{Filter, Initial, InnerMethod, Problem, Stepping};
 use super::given::Given;
 use super::names::{PRECISIONS, STATE};
 use super::settings::{GROUPS, Setting, TABLES, Value};
-use super::{Case, DeviceWishes, Remark, StartFrom};
+use super::{Case, DeviceSelector, Remark, StartFrom};
 use access::{Checked, Item, Section};
 
 const SPACE_AND_TIME: &[&str] = FLOW_VARIABLES.split_at(3).0;
@@ -147,9 +147,9 @@ fn start_from(initial: Section) -> Checked<Option<StartFrom>> {
 const BACKEND_KEYS: &[&str] =
     &["precision", "opencl-platform", "opencl-type", "opencl-device", "cuda-device", "hip-device"];
 
-fn device(backend: Section) -> Checked<DeviceWishes> {
+fn device(backend: Section) -> Checked<DeviceSelector> {
     let kinds = ["cpu", "gpu", "accelerator"].map(|kind| (kind, kind));
-    Ok(DeviceWishes {
+    Ok(DeviceSelector {
         platform: backend.read("opencl-platform", Item::name)?,
         kind: backend.read("opencl-type", |item| item.word(&kinds))?.map(str::to_owned),
         device: backend.read("opencl-device", Item::name)?,

@@ -53,6 +53,11 @@ pub enum Quantity {
     BoundaryFlux,
 }
 
+impl Quantity {
+    /// Every quantity.
+    pub const ALL: [Self; 4] = [Self::State, Self::Gradient, Self::Residual, Self::BoundaryFlux];
+}
+
 /// One iteration of an inner solver.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Iteration {

@@ -5,7 +5,7 @@ use crate::mesh::{Extent, Face, Mesh};
 
 /// A problem's scales, and each setting as given or else as it follows from them.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Coefficients {
+pub struct Scales {
     /// A typical speed.
     pub speed: f64,
     /// A typical length.
@@ -26,7 +26,7 @@ pub struct Coefficients {
 const SAMPLED_TIMES: usize = 32;
 const SAMPLED_PLACES: usize = 2000;
 
-impl Coefficients {
+impl Scales {
     /// Works them out.
     pub fn new(mesh: &Mesh, problem: &Problem) -> Self {
         let length = length(mesh, problem);

@@ -1,0 +1,82 @@
+//! Error consensus: how the ranks come to stop or fail together.
+//!
+//! A rank whose device fails cannot just leave, since its neighbours would wait for it for ever.
+//! It records its error and sends zeros as halos until the next all-gather, which comes when a
+//! total or a field is next needed. There all ranks learn of the error, and from then on none waits.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use solver_core::error::BackendError;
+
+use crate::messages;
+
+/// The first error that all ranks have learnt of.
+pub struct Abort {
+    pub rank: usize,
+    pub message: String,
+}
+
+/// What this rank knows of errors and requests to stop, in itself and in the others.
+#[derive(Default)]
+pub struct Consensus {
+    /// Set in all ranks once it is set in one.
+    pub stop: OnceLock<Arc<AtomicBool>>,
+    pub abort: OnceLock<Abort>,
+    local_error: OnceLock<String>,
+}
+
+impl Consensus {
+    /// Keeps this rank's first error for the next all-gather.
+    pub fn record_error(&self, message: String) {
+        self.local_error.get_or_init(|| message);
+    }
+
+    pub fn has_local_error(&self) -> bool {
+        self.local_error.get().is_some()
+    }
+
+    /// Fails once the ranks have agreed to abort.
+    pub fn check(&self) -> Result<(), BackendError> {
+        self.abort.get().map_or(Ok(()), |abort| Err(BackendError(abort.message.clone())))
+    }
+
+    /// The equally many `numbers` of each rank. The error and stop flags travel with them.
+    pub fn all_gather(&self, numbers: &[f64]) -> Result<Vec<Vec<f64>>, BackendError> {
+        const FAILED: usize = 0;
+        const STOPS: usize = 1;
+        self.check()?;
+        let stop = self.stop.get();
+        let flags = [self.has_local_error(), stop.is_some_and(|stop| stop.load(Ordering::Relaxed))];
+        let sent = [&flags.map(f64::from), numbers].concat();
+        let all = messages::all_gather(&sent);
+        let by_rank = || all.chunks_exact(sent.len());
+        if let Some(stop) = stop.filter(|_| by_rank().any(|message| message[STOPS] != 0.0)) {
+            stop.store(true, Ordering::Relaxed);
+        }
+        if let Some(rank) = by_rank().position(|message| message[FAILED] != 0.0) {
+            let error = self.local_error.get().map_or("", String::as_str);
+            let message = messages::broadcast_text(rank, error);
+            self.abort.get_or_init(|| Abort { rank, message });
+        }
+        self.check().map(|()| by_rank().map(|message| message[flags.len()..].to_vec()).collect())
+    }
+
+    /// Two numbers of the root's, for all. A rank that exits early makes this call too, so it must
+    /// be the next collective wherever a rank may have left.
+    pub fn broadcast(&self, numbers: [f64; 2]) -> Result<[f64; 2], BackendError> {
+        let of_root = &self.all_gather(&numbers)?[messages::ROOT];
+        Ok([of_root[0], of_root[1]])
+    }
+
+    /// Waits for all ranks, and fails if one has failed or left.
+    pub fn barrier(&self) -> Result<(), BackendError> {
+        self.broadcast([0.0; 2]).map(drop)
+    }
+}
+
+/// `message`, with the rank and the node where it arose.
+pub fn located(message: &str) -> String {
+    let node = mpi::environment::processor_name().unwrap_or_default();
+    format!("rank {} on {node}: {message}", messages::rank())
+}

@@ -1,0 +1,70 @@
+//! What the root sends the other ranks: the start, and then each request.
+
+use solver_core::backend::{Communicator, Request};
+use solver_core::error::BackendError;
+use solver_core::flow::{Checkpoint, Quantity};
+use solver_core::nodal::Nodal;
+
+use super::Engine;
+use crate::messages::{self, ROOT};
+
+/// A request travels as its index here, and a step's time as a second number.
+fn requests(next_output: f64) -> impl Iterator<Item = Request> {
+    let others = [Request::Step(next_output), Request::Checkpoint, Request::Close];
+    others.into_iter().chain(Quantity::ALL.map(Request::Read))
+}
+
+impl Communicator for Engine {
+    fn broadcast_request(&mut self, request: Option<Request>) -> Result<Request, BackendError> {
+        let time = if let Some(Request::Step(time)) = request { time } else { 0.0 };
+        let index = requests(time).position(|listed| Some(listed) == request).unwrap_or(0);
+        let [index, time] = self.consensus.broadcast([index as f64, time])?;
+        Ok(requests(time).nth(index as usize).expect("the root sent an index"))
+    }
+
+    fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint, BackendError> {
+        let mut start = start.unwrap_or_else(|| Checkpoint::fresh(0.0, Nodal::zeros(1, [])));
+        let [time, steps] = self.consensus.broadcast([start.time, start.steps as f64])?;
+        let values = messages::broadcast(ROOT, start.numbers.values().copied().collect());
+        let numbers = broadcast_names(start.numbers.keys()).into_iter().zip(values).collect();
+        let state = self.scatter(Some(start.state));
+        let fields = broadcast_names(start.fields.keys()).into_iter().map(|name| {
+            let field = self.scatter(start.fields.remove(&name));
+            (name, field)
+        });
+        Ok(Checkpoint {
+            time,
+            steps: steps as u64,
+            state,
+            numbers,
+            fields: fields.collect(),
+            ..start
+        })
+    }
+}
+
+impl Engine {
+    /// The root keeps its `field`. Another rank gets its own elements, with the others left empty.
+    fn scatter(&self, field: Option<Nodal>) -> Nodal {
+        let mesh = self.mesh();
+        if let Some(field) = field.filter(|_| messages::rank() == ROOT) {
+            for (rank, elements) in mesh.elements_by_rank().iter().enumerate().skip(1) {
+                let values = || elements.iter().map(|&element| field.element(element as usize));
+                let points = values().map(|values| values.len() / field.width());
+                messages::send(rank, &points.chain([field.width()]).collect::<Vec<_>>());
+                messages::send(rank, &values().flatten().copied().collect::<Vec<_>>());
+            }
+            return field;
+        }
+        let (sizes, mut points) = (messages::receive::<usize>(ROOT), vec![0; mesh.owners.len()]);
+        mesh.elements.iter().zip(&sizes).for_each(|(&e, &count)| points[e as usize] = count);
+        let mut field = Nodal::zeros(sizes[sizes.len() - 1], points);
+        field.values_mut().copy_from_slice(&messages::receive(ROOT));
+        field
+    }
+}
+
+fn broadcast_names<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let joined: String = names.map(|name| format!("{name}\0")).collect();
+    messages::broadcast_text(ROOT, &joined).split_terminator('\0').map(String::from).collect()
+}

@@ -1,0 +1,48 @@
+//! Brings elements of a field from the ranks that own them to the ranks that ask.
+
+use solver_core::backend::FieldId;
+use solver_core::error::BackendError;
+use solver_core::nodal::{Elements, Nodal};
+
+use super::Engine;
+use crate::messages;
+
+impl Engine {
+    /// The `wanted` elements in order, with an empty one for each `None`. All ranks call it
+    /// together, and each may want other elements.
+    pub(super) fn gather(
+        &mut self,
+        field: FieldId,
+        wanted: &[Option<usize>],
+    ) -> Result<Nodal, BackendError> {
+        self.consensus.check()?;
+        let (mesh, size) = (self.mesh(), &self.sizes[field.0]);
+        let mut requests = vec![Vec::new(); messages::ranks()];
+        for &element in wanted.iter().flatten() {
+            requests[mesh.owners[element] as usize].push(element as u32);
+        }
+        let asked = messages::all_to_all(&requests);
+        let indices: Vec<u32> = asked.iter().flatten().map(|&e| mesh.local_index(e)).collect();
+        let found = self.local.call(|backend| backend.read(field, Elements::Only(&indices)));
+        self.consensus.all_gather(&[])?;
+
+        let found = found.expect("no rank has failed");
+        let mut rest = found.values();
+        let answer = |elements: &Vec<u32>| {
+            let length = elements.iter().map(|&e| size.rows(mesh.kind(e as usize))).sum();
+            rest.split_off(..length).expect("all that was asked for was read")
+        };
+        let answers = messages::all_to_all(&asked.iter().map(answer).collect::<Vec<_>>());
+        drop(found);
+
+        let points = |element: &Option<usize>| element.map_or(0, |e| size.points[mesh.kind(e)]);
+        let mut nodal = Nodal::zeros(size.width, wanted.iter().map(points));
+        let mut answers: Vec<_> = answers.iter().map(|answer| answer.iter()).collect();
+        for (index, element) in wanted.iter().enumerate() {
+            let Some(element) = *element else { continue };
+            let answer = &mut answers[mesh.owners[element] as usize];
+            nodal.element_mut(index).iter_mut().zip(answer).for_each(|(to, &from)| *to = from);
+        }
+        Ok(nodal)
+    }
+}

@@ -1,0 +1,48 @@
+//! The table of the flow's variables, in the order in which every point stores them.
+
+/// One unknown of the equations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its name in case files, formulas and outputs.
+    pub name: &'static str,
+    /// Whether its equation has a time derivative: 1 or 0 in the mass matrix M.
+    pub has_time_derivative: bool,
+    /// Its unit is a speed to this power, as the density is 1.
+    pub speed_power: i32,
+}
+
+/// How many variables a point holds.
+pub const COUNT: usize = 3;
+
+/// The pressure and the velocity.
+pub const VARIABLES: [Variable; COUNT] = [
+    Variable { name: "p", has_time_derivative: false, speed_power: 2 },
+    Variable { name: "u", has_time_derivative: true, speed_power: 1 },
+    Variable { name: "v", has_time_derivative: true, speed_power: 1 },
+];
+
+/// The index of the pressure.
+pub const P: usize = 0;
+/// The index of the velocity along x.
+pub const U: usize = 1;
+/// The index of the velocity along y.
+pub const V: usize = 2;
+
+/// The names of the variables.
+pub const NAMES: [&str; COUNT] = [VARIABLES[P].name, VARIABLES[U].name, VARIABLES[V].name];
+
+/// The names of their derivatives by x and by y.
+pub const GRADIENT_NAMES: [&str; 2 * COUNT] =
+    ["grad_p_x", "grad_p_y", "grad_u_x", "grad_u_y", "grad_v_x", "grad_v_y"];
+
+impl Variable {
+    /// The variable of the number at `index` of an element's state.
+    pub fn at(index: usize) -> Self {
+        VARIABLES[index % COUNT]
+    }
+
+    /// The variable's unit over the velocity's, in a flow of this `speed`.
+    pub fn scale(self, speed: f64) -> f64 {
+        speed.powi(self.speed_power - 1)
+    }
+}
