@@ -16,11 +16,13 @@
 //! MPI, use the `solver` command. The crates beneath this one are internal, and may change.
 
 mod cli;
+mod console;
+mod failure;
 mod gallery;
-mod job;
-mod launcher;
+mod hardware;
 mod library;
 mod output;
+mod ranks;
 mod run;
 
 pub use library::{Backend, Case, Error, ErrorKind, Forces, Sample, Simulation};

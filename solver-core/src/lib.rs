@@ -1,16 +1,20 @@
-//! Internal to `solver`: meshes, reference elements, physics and time stepping.
+//! Internal to `solver`: meshes, reference elements, the discrete equations and their solvers.
 //!
 //! The core knows no backend and no file format. `docs/architecture.md` is the map.
 
 pub mod backend;
+pub mod device;
 mod discretisation;
 pub mod element;
+pub mod equations;
 pub mod error;
 pub mod expression;
 pub mod flow;
+mod implicit;
 mod kernel;
-mod linearisation;
+pub mod linear;
 pub mod mesh;
+mod newton;
 pub mod nodal;
 pub mod observe;
 mod physics;
@@ -18,6 +22,8 @@ pub mod problem;
 pub mod profile;
 pub mod real;
 mod state;
-mod stepping;
+#[cfg(test)]
+mod tests;
+mod time;
 pub mod variables;
 pub mod vector;

@@ -2,7 +2,7 @@
 
 /// A few numbers at each point of each of a list of elements.
 ///
-/// Unless its source says otherwise, the list is the whole mesh in its own order.
+/// Unless stated otherwise, the list is all the mesh's elements, in the mesh's order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Nodal {
     width: usize,
@@ -42,7 +42,7 @@ impl Nodal {
         &mut self.values[self.starts[index]..self.starts[index + 1]]
     }
 
-    /// Each element's numbers, to change side by side.
+    /// Each element's numbers as a slice of its own, for threads to fill.
     pub fn elements_mut(&mut self) -> Vec<&mut [f64]> {
         let mut rest = &mut self.values[..];
         let lengths = self.starts.windows(2).map(|ends| ends[1] - ends[0]);
@@ -72,12 +72,12 @@ impl Nodal {
 pub enum Elements<'a> {
     /// The whole mesh.
     All,
-    /// These, in this order. Only their neighbourhood leaves the device.
+    /// The listed elements, in this order. Only the blocks that hold them leave the device.
     Only(&'a [u32]),
 }
 
 impl Elements<'_> {
-    /// The chosen ones in a mesh of `total` elements.
+    /// The chosen elements in a mesh of `total` elements.
     pub fn iter(self, total: usize) -> impl Iterator<Item = usize> {
         let (all, listed) = match self {
             Elements::All => (total, &[][..]),

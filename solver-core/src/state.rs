@@ -1,8 +1,9 @@
-//! What goes into a flow and what comes out of it.
+//! The values in which a flow is started, saved and read, and its steps are reported.
 
 use std::collections::BTreeMap;
 
 use crate::nodal::Nodal;
+use crate::variables::COUNT;
 
 /// Where a flow starts.
 #[derive(Clone, Debug)]
@@ -22,11 +23,11 @@ pub struct Checkpoint {
     pub steps: u64,
     /// p, u and v at the problem's solution points.
     pub state: Nodal,
-    /// The history's numbers, by name. A file keeps them exactly and need not understand them.
+    /// The time stepper's numbers, by name. A file keeps them exactly, without interpreting them.
     pub numbers: BTreeMap<String, f64>,
-    /// The history's fields, by name, each with one count of points for each shape.
+    /// The time stepper's fields, by name, at the solution points.
     pub fields: BTreeMap<String, Nodal>,
-    /// Lists of any length, by name, in which a run's outputs keep their own histories.
+    /// Lists of any length, by name, in which a run's outputs keep their state.
     pub lists: BTreeMap<String, Vec<f64>>,
 }
 
@@ -61,26 +62,27 @@ impl Quantity {
 /// One iteration of an inner solver.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Iteration {
-    /// Its number within its stage, from 1.
+    /// The iteration's number within its stage, from 1.
     pub number: usize,
     /// The convergence measure for p, u and v, if it was taken.
-    pub residual: Option<[f64; 3]>,
+    pub residual: Option<[f64; COUNT]>,
 }
 
 /// How a step went.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct StepReport {
-    /// The inner iterations of all its stages.
+    /// The inner iterations of all the step's stages.
     pub iterations: Vec<Iteration>,
     /// The greatest residual of the stages that ended short of their tolerance, if any did.
     pub unconverged: Option<f64>,
-    /// How often it was tried again with a shorter length.
+    /// How often the step was tried again with a shorter length.
     pub retries: usize,
 }
 
 impl StepReport {
     /// Notes a stage that ended short of its tolerance, with this `residual`.
     pub(crate) fn note_unconverged(&mut self, residual: f64) {
-        self.unconverged = Some(self.unconverged.map_or(residual, |own| own.max(residual)));
+        self.unconverged =
+            Some(self.unconverged.map_or(residual, |greatest| greatest.max(residual)));
     }
 }

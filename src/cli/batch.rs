@@ -1,13 +1,8 @@
 //! What a batch job needs: to stop in time, and to carry on from there.
 
-use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
-use solver_io::snapshot::Snapshot;
-
-use super::console;
-use crate::output::checkpoints;
 
 #[derive(Args)]
 #[command(next_help_heading = "Batch jobs")]
@@ -21,20 +16,6 @@ pub struct Batch {
     /// The time on the clock from one checkpoint to the next
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30m")]
     pub checkpoint_every: Duration,
-    /// Whether other runs follow in this process, which may be stopped and resumed.
-    #[arg(skip)]
-    pub is_of_series: bool,
-}
-
-impl Batch {
-    /// Under `--resume`, the newest checkpoint in `folder` that can be read.
-    pub fn checkpoint(&self, folder: &Path) -> Option<Snapshot> {
-        let files = if self.resume { checkpoints(folder) } else { Vec::new() };
-        files.iter().find_map(|file| {
-            let skip = |error: &_| console::warning(format_args!("passing over {error}"));
-            Snapshot::read(file).inspect_err(skip).ok()
-        })
-    }
 }
 
 /// A number with a unit, or Slurm's `[D-]H:M:S`. Schedulers disagree on all shorter forms.

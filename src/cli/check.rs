@@ -1,4 +1,4 @@
-//! `solver check`, and the descriptions with which a run starts too.
+//! `solver check`.
 
 use std::path::PathBuf;
 
@@ -7,14 +7,15 @@ use indicatif::HumanBytes;
 use solver_core::element::Shape;
 use solver_core::flow::{Flow, Start};
 use solver_core::mesh::Mesh;
-use solver_core::problem::{InnerMethod, Precision, Problem, Scales, Stepping};
+use solver_core::problem::{Scales, Stepping};
 use solver_io::case::{Case, Reference};
 use solver_io::mesh::MeshOptions;
 use solver_io::snapshot::initial_state;
 
-use super::console::{self, count};
 use super::inputs::{self, Overrides};
-use super::status::Failure;
+use crate::console::{self, count};
+use crate::failure::Failure;
+use crate::run::describe;
 
 /// Validate a mesh and a case without running them, before a job waits in a queue
 #[derive(Args)]
@@ -37,9 +38,9 @@ impl Check {
             None => mesh_rows(&inputs::mesh(&self.mesh, &MeshOptions::default())?.mesh),
             Some(config) => {
                 let case = self.overrides.load(config)?;
-                let file = inputs::mesh_for(&self.mesh, &case)?;
+                let file = describe::read_mesh_of(&case, &self.mesh)?;
                 let start = initial_state(&case, &file)?.map_or(Start::Initial, Start::Saved);
-                let bytes = Flow::rehearse(file.mesh.clone(), &case.problem, start)?;
+                let bytes = Flow::dry_run(file.mesh.clone(), &case.problem, start)?;
                 crate::output::check(&case.outputs, &file.mesh)?;
                 [mesh_rows(&file.mesh), case_rows(&file.mesh, &case, bytes)].concat()
             }
@@ -50,7 +51,7 @@ impl Check {
 
 fn mesh_rows(mesh: &Mesh) -> Vec<Row> {
     let curved = mesh.elements().iter().filter(|element| element.curved).count();
-    let mut rows = vec![("elements", format!("{}; {curved} curved", describe_elements(mesh)))];
+    let mut rows = vec![("elements", format!("{}; {curved} curved", describe::elements(mesh)))];
     rows.extend(mesh.boundaries().iter().enumerate().map(|(boundary, name)| {
         ("boundary", format!("{name}: {}", count(mesh.boundary_faces(boundary).count(), "edge")))
     }));
@@ -84,11 +85,11 @@ fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
         Stepping::Adaptive => format!("{start} to {end}, in steps that follow the error"),
         Stepping::Steady => "steady".to_owned(),
     };
-    let steady = problem.time.stepping == Stepping::Steady;
+    let steady = problem.is_steady();
     let held = if steady { "on the host" } else { "on the device" };
     let points = |shape: Shape| mesh.elements_of(shape).len() * shape.points(problem.space.order);
     vec![
-        ("method", describe_method(problem)),
+        ("method", describe::method(problem)),
         ("solution points", Shape::ALL.map(points).iter().sum::<usize>().to_string()),
         ("time", time),
         ("Reynolds number", reynolds),
@@ -99,26 +100,4 @@ fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
 /// `number` to four digits.
 fn short(number: f64) -> f64 {
     format!("{number:.3e}").parse().unwrap_or(number)
-}
-
-/// The elements of each shape.
-pub fn describe_elements(mesh: &Mesh) -> String {
-    let shapes = [(Shape::Triangle, "triangle"), (Shape::Quadrilateral, "quadrilateral")];
-    let numbers = shapes.map(|(shape, name)| (mesh.elements_of(shape).len(), name));
-    let present = numbers.into_iter().filter(|(number, _)| *number > 0);
-    present.map(|(number, name)| count(number, name)).collect::<Vec<_>>().join(" and ")
-}
-
-/// The order, the precision and the inner solver.
-pub fn describe_method(problem: &Problem) -> String {
-    let precision = match problem.precision {
-        Precision::Single => "single",
-        Precision::Double => "double",
-    };
-    let inner = match problem.inner.method {
-        _ if problem.time.stepping == Stepping::Steady => "steady by Newton's method",
-        InnerMethod::Converged => "converged inner solver",
-        InnerMethod::PseudoTime => "pseudo-time inner solver",
-    };
-    format!("order {}, {precision} precision, {inner}", problem.space.order)
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use solver_io::snapshot::Snapshot;
 
-use super::status::{Failure, Status};
-use super::{console, values};
+use super::values;
+use crate::console;
+use crate::failure::{Failure, Status};
 
 /// Print the greatest difference in each field of two snapshots; exit with 1 if it is too great
 #[derive(Args)]

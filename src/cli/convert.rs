@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::console;
 use super::inputs::Overrides;
-use super::status::Failure;
+use crate::console;
+use crate::failure::Failure;
 
 /// Print the TOML case that is equivalent to a PyFR case file
 #[derive(Args)]

@@ -5,8 +5,9 @@ use clap::Args;
 use indicatif::HumanBytes;
 use solver_core::problem::Precision;
 
-use super::status::Failure;
-use super::{console, hardware};
+use crate::console;
+use crate::failure::Failure;
+use crate::hardware::{Hardware, cores};
 
 /// List the CPU and the OpenCL devices, each with the flags that choose it
 #[derive(Args)]
@@ -15,7 +16,7 @@ pub struct List {}
 
 impl List {
     pub fn execute(self) -> Result<(), Failure> {
-        let mut rows = vec![("-b cpu".to_owned(), hardware::describe_cpu(hardware::cores()))];
+        let mut rows = vec![("-b cpu".to_owned(), Hardware::Cpu { threads: cores() }.device())];
         let mut default = 0;
         match Devices::list() {
             Ok(devices) => {

@@ -1,15 +1,12 @@
 //! `solver example`: cases that travel inside the binary.
 
-use std::fs;
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use solver_io::files::replace_with;
 
-use super::console;
-use super::status::Failure;
-use crate::gallery::{self, EXAMPLES, Embedded};
+use crate::console;
+use crate::failure::Failure;
+use crate::gallery::{self, EXAMPLES};
 
 /// Write a mesh and a case that are ready to run, or list them
 #[derive(Args)]
@@ -30,34 +27,11 @@ impl Example {
             let rows: Vec<_> = EXAMPLES.iter().map(|own| (own.name, own.about.into())).collect();
             return console::result(console::table(&rows));
         };
-        let paths = write(example, &self.output.unwrap_or_default())?;
+        let paths = example.write(&self.output.unwrap_or_default())?;
         let [mesh, case, source] = paths.each_ref().map(|path| path.display());
         console::say(format_args!(
             "wrote {case} and {mesh}, with its Gmsh source {source}; next:\n  solver run {mesh} {case}"
         ));
         Ok(())
     }
-}
-
-/// Writes the files that `folder` lacks, and returns the paths of the mesh, the case and the source.
-pub fn write(example: &Embedded, folder: &Path) -> Result<[PathBuf; 3], Failure> {
-    let files = example.files.map(|(name, contents)| (folder.join(name), contents));
-    let mut missing = Vec::new();
-    for (path, contents) in &files {
-        match fs::read(path) {
-            Ok(found) if found == *contents => {}
-            Ok(_) => {
-                return Err(Failure::usage(
-                    format!("{} exists, and differs from the example's", path.display()),
-                    "move it away, or write the example to another folder with -o DIR",
-                ));
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => missing.push((path, contents)),
-            Err(error) => return Err(Failure::writing(path, error)),
-        }
-    }
-    for (path, contents) in missing {
-        replace_with(path, |file| file.write_all(contents))?;
-    }
-    Ok(files.map(|(path, _)| path))
 }

@@ -10,8 +10,9 @@ use solver_io::snapshot::Snapshot;
 use solver_io::vtu::{Cells, VtuOptions, write_vtu};
 
 use super::inputs::Width;
-use super::status::Failure;
-use super::{console, pyfr, values};
+use super::{pyfr, values};
+use crate::console;
+use crate::failure::Failure;
 
 const EXTENSIONS: [&str; 2] = ["vtu", "pvtu"];
 

@@ -1,18 +1,16 @@
-//! Chooses the backend and its device, and says which they are.
+//! The flags that choose the backend and its device.
 
-use std::num::NonZeroUsize;
-
-use backend_opencl::{Choice, DeviceInfo, Devices};
+use backend_opencl::{Choice, Devices};
 use clap::{Args, ValueEnum};
 use solver_core::error::BackendError;
 use solver_core::problem::Precision;
 use solver_io::case::DeviceSelector;
 
-use super::console;
-use super::place::place;
-use super::status::Failure;
-use super::wish::Wish;
-use crate::job::Hardware;
+use super::selector::PyfrSelector;
+use crate::console;
+use crate::failure::Failure;
+use crate::hardware::{ChooseHardware, Hardware, cores};
+use crate::ranks::placement;
 
 /// Far above any machine's cores, and below what a system lets a process start.
 const MAX_THREADS: u64 = 4096;
@@ -57,111 +55,76 @@ impl Request {
         pool.map_err(|error| BackendError(format!("{threads} threads could not start: {error}")))
     }
 
-    /// Opens the backend. `wishes` are a case file's, and give way to `--device`.
-    pub fn open(
-        &self,
-        wishes: &DeviceSelector,
-        precision: Precision,
-    ) -> Result<(Box<dyn solver_core::backend::Subdomain>, Hardware), Failure> {
-        let (backend, name, device): (Box<dyn solver_core::backend::Subdomain>, _, _) =
-            match self.choose(wishes, precision)? {
-                Some((devices, info)) => {
-                    let device = devices.open(&info)?;
-                    (backend_opencl::open(device, precision, None), "opencl", info.to_string())
-                }
-                None => {
-                    let threads = self.threads();
-                    (backend_cpu::open(threads, precision), "cpu", describe_cpu(threads))
-                }
-            };
-        Ok((backend, Hardware { backend: name.to_owned(), device }))
-    }
-
     fn threads(&self) -> usize {
-        let share = || (cores() / place().sharing_cpus).max(1);
+        let share = || (cores() / placement().sharing_cpus).max(1);
         self.threads.map_or_else(share, |threads| threads as usize)
-    }
-
-    /// The OpenCL device, or `None` for the CPU backend.
-    fn choose(
-        &self,
-        wishes: &DeviceSelector,
-        precision: Precision,
-    ) -> Result<Option<(Devices, DeviceInfo)>, Failure> {
-        match (self.backend, &self.device) {
-            (Some(Kind::Cpu | Kind::Openmp), Some(_)) => Err(Failure::usage(
-                "--device chooses an OpenCL device, but -b asks for the CPU backend",
-                "leave out one of the two",
-            )),
-            (Some(Kind::Cpu), None) => Ok(None),
-            (Some(Kind::Openmp), None) => {
-                console::note("-b openmp means -b cpu");
-                Ok(None)
-            }
-            (None, None) => Ok(gpu_if_any(precision)),
-            (kind, _) => self.choose_opencl(kind, wishes, precision).map(Some),
-        }
     }
 
     fn choose_opencl(
         &self,
-        kind: Option<Kind>,
-        wishes: &DeviceSelector,
+        selector: &DeviceSelector,
         precision: Precision,
-    ) -> Result<(Devices, DeviceInfo), Failure> {
-        let vendor = match kind {
-            Some(Kind::Cuda) => Some(("cuda", &wishes.cuda_device)),
-            Some(Kind::Hip) => Some(("hip", &wishes.hip_device)),
+    ) -> Result<Hardware, Failure> {
+        let vendor = match self.backend {
+            Some(Kind::Cuda) => Some(("cuda", &selector.cuda_device)),
+            Some(Kind::Hip) => Some(("hip", &selector.hip_device)),
             _ => None,
         };
-        let wish = match vendor {
+        let of_case = match vendor {
             Some((name, device)) => {
                 console::note(format_args!("-b {name} means OpenCL on a GPU"));
-                Wish { platform: None, kind: Some("gpu"), device: device.as_deref() }
+                PyfrSelector { platform: None, kind: Some("gpu"), device: device.as_deref() }
             }
-            None => Wish {
-                platform: wishes.platform.as_deref(),
-                kind: wishes.kind.as_deref(),
-                device: wishes.device.as_deref(),
+            None => PyfrSelector {
+                platform: selector.platform.as_deref(),
+                kind: selector.kind.as_deref(),
+                device: selector.device.as_deref(),
             },
         };
         let devices = Devices::list()?;
         devices.failures().iter().for_each(console::warning);
         let choice = match &self.device {
             Some(choice) => choice.clone(),
-            None => wish.choice(devices.found())?,
+            None => of_case.choice(devices.found())?,
         };
-        let device = devices.choose_in_turn(&choice, precision, place().on_node)?.clone();
+        let device = devices.choose_in_turn(&choice, precision, placement().on_node)?.clone();
         if let Some((name, _)) = vendor.filter(|_| !device.gpu) {
             let cause = format!("-b {name} needs a GPU, but --device chooses {device}");
             return Err(Failure::usage(cause, "use -b opencl"));
         }
-        Ok((devices, device))
+        Ok(Hardware::OpenCl(devices, device.into()))
     }
 }
 
-fn gpu_if_any(precision: Precision) -> Option<(Devices, DeviceInfo)> {
+impl ChooseHardware for Request {
+    /// The case's `selector` gives way to `--device`.
+    fn choose(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware, Failure> {
+        let cpu = Hardware::Cpu { threads: self.threads() };
+        match (self.backend, &self.device) {
+            (Some(Kind::Cpu | Kind::Openmp), Some(_)) => Err(Failure::usage(
+                "--device chooses an OpenCL device, but -b asks for the CPU backend",
+                "leave out one of the two",
+            )),
+            (Some(Kind::Cpu), None) => Ok(cpu),
+            (Some(Kind::Openmp), None) => {
+                console::note("-b openmp means -b cpu");
+                Ok(cpu)
+            }
+            (None, None) => Ok(gpu_if_any(precision).unwrap_or(cpu)),
+            _ => self.choose_opencl(selector, precision),
+        }
+    }
+}
+
+fn gpu_if_any(precision: Precision) -> Option<Hardware> {
     let found = Devices::list().and_then(|devices| {
         devices.failures().iter().for_each(console::warning);
-        let gpu = devices.choose_in_turn(&Choice::Gpu, precision, place().on_node)?.clone();
-        Ok((devices, gpu))
+        let gpu = devices.choose_in_turn(&Choice::Gpu, precision, placement().on_node)?.clone();
+        Ok(Hardware::OpenCl(devices, gpu.into()))
     });
     if let Err(BackendError(reason)) = &found {
         let reason = reason.lines().next().unwrap_or_default();
         console::note(format_args!("using the CPU, as {reason}"));
     }
     found.ok()
-}
-
-/// The CPUs that the process's affinity and control group allow.
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
-}
-
-/// The processor, and how the CPU backend uses it.
-pub fn describe_cpu(threads: usize) -> String {
-    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
-    let model = model.map_or(std::env::consts::ARCH, |(_, name)| name.trim());
-    format!("{model} ({}, {})", console::count(threads, "thread"), backend_cpu::instruction_set())
 }

@@ -6,8 +6,10 @@ use clap::Args;
 use solver_core::mesh::BuildOptions;
 use solver_io::mesh::MeshOptions;
 
-use super::status::Failure;
-use super::{check, console, inputs, values};
+use super::{inputs, values};
+use crate::console;
+use crate::failure::Failure;
+use crate::run::describe;
 
 /// Turn a Gmsh mesh into a .pyfrm, which PyFR reads too; `run` takes either
 #[derive(Args)]
@@ -31,7 +33,7 @@ impl Import {
         let build = BuildOptions { straightness: self.lintol, ..BuildOptions::default() };
         let file = inputs::mesh(&self.inmesh, &MeshOptions { build, ..MeshOptions::default() })?;
         file.write_pyfrm(&self.outmesh)?;
-        let elements = check::describe_elements(&file.mesh);
+        let elements = describe::elements(&file.mesh);
         console::say(format_args!("wrote {}: {elements}", self.outmesh.display()));
         Ok(())
     }

@@ -6,11 +6,11 @@ use clap::{Args, ValueEnum};
 use solver_core::error::InputError;
 use solver_core::problem::{InnerMethod, Precision};
 use solver_io::case::{Case, DeviceSelector, Severity};
-use solver_io::mesh::{MeshFile, MeshOptions, read_mesh, read_mesh_for};
-use solver_io::snapshot::{Snapshot, initial_state};
+use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
+use solver_io::snapshot::Snapshot;
 
-use super::{console, values};
-use crate::job::Beginning;
+use super::values;
+use crate::console;
 
 #[derive(Args)]
 #[command(next_help_heading = "Changes to the case")]
@@ -88,21 +88,7 @@ impl Overrides {
     }
 }
 
-/// A mesh on its own.
+/// Reads a mesh that has no case, and prints its warnings.
 pub fn mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> {
-    read_mesh(path, options).inspect(warn)
-}
-
-/// The mesh of a case.
-pub fn mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
-    read_mesh_for(path, case).inspect(warn)
-}
-
-fn warn(file: &MeshFile) {
-    file.warnings.iter().for_each(console::warning);
-}
-
-/// Where a fresh run of `case` on `mesh` begins.
-pub fn beginning(case: &Case, mesh: &MeshFile) -> Result<Beginning, InputError> {
-    Ok(initial_state(case, mesh)?.map_or(Beginning::Initial, |own| Beginning::Fields(own.state)))
+    read_mesh(path, options).inspect(|file| file.warnings.iter().for_each(console::warning))
 }

@@ -1,4 +1,4 @@
-//! The command line: each command checks its arguments, calls the other crates and reports.
+//! The command line: each command parses its arguments, calls the library and prints.
 //!
 //! Nothing here ends the process. Errors and panics alike pass back through the owner of the
 //! device, which is released before `main` returns.
@@ -6,7 +6,6 @@
 mod batch;
 mod check;
 mod compare;
-mod console;
 mod convert;
 mod devices;
 mod example;
@@ -14,29 +13,25 @@ mod export;
 mod hardware;
 mod import;
 mod inputs;
-mod orders;
-mod place;
 mod plot;
-mod profile;
 mod pyfr;
-mod ranks;
 mod report;
 mod run;
-mod series;
+mod selector;
 mod shell;
 mod signals;
-mod status;
 mod study;
+mod study_table;
 mod validate;
 mod values;
-mod wish;
 
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use status::{Failure, Status};
+use crate::failure::{Failure, Status};
+use crate::{console, ranks};
 
 const AFTER_HELP: &str = "\
 Example:
@@ -86,10 +81,10 @@ enum Command {
 pub fn main() -> ExitCode {
     let launched = Instant::now();
     signals::reserve();
-    ExitCode::from(ranks::around(|| match Arguments::try_parse() {
+    ExitCode::from(ranks::in_session(|| match Arguments::try_parse() {
         Ok(arguments) => dispatch(arguments.command, launched),
         Err(usage) => {
-            if !place::place().follows {
+            if ranks::placement().is_root {
                 let _ = usage.print();
             }
             Ok(if usage.use_stderr() { Status::BadInput } else { Status::Finished })

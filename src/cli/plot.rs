@@ -14,8 +14,9 @@ use solver_io::mesh::{MeshFile, MeshOptions};
 use solver_io::snapshot::Snapshot;
 use solver_report::picture::{Animation, Canvas, Plot as Choices, Subject, WIDTHS, wide_view};
 
-use super::status::Failure;
-use super::{console, inputs, values};
+use super::{inputs, values};
+use crate::console;
+use crate::failure::Failure;
 use crate::output::report::stored_time;
 
 /// Draw a snapshot or a mesh as a PNG, or a series of snapshots as a GIF

@@ -2,8 +2,8 @@
 
 use clap::{ArgAction, Args, Subcommand};
 
-use super::console;
-use super::status::Failure;
+use crate::console;
+use crate::failure::Failure;
 
 /// The flags that PyFR takes before a command. Progress is always shown.
 #[derive(Args)]

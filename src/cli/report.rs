@@ -6,9 +6,9 @@ use clap::Args;
 use solver_io::case::REPORT_FILE;
 use solver_report::report::is_illustrated;
 
-use super::console;
-use super::status::Failure;
-use crate::output::{Notes, report};
+use crate::console;
+use crate::failure::Failure;
+use crate::output::{ReportData, report};
 
 /// Write report.html again, also for a run that is going on or was killed
 #[derive(Args)]
@@ -21,10 +21,10 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<(), Failure> {
-        let (notes, file) = (Notes::read(&self.folder)?, self.folder.join(REPORT_FILE));
-        let figures = report::figures(&notes, &self.folder);
+        let (data, file) = (ReportData::read(&self.folder)?, self.folder.join(REPORT_FILE));
+        let figures = report::figures(&data, &self.folder);
         if let Err(reason) = &figures {
-            let is_better = |page: String| is_illustrated(&page, &notes.contents);
+            let is_better = |page: String| is_illustrated(&page, &data.contents);
             if std::fs::read_to_string(&file).is_ok_and(is_better) {
                 let file = file.display();
                 console::note(format_args!(
@@ -34,7 +34,7 @@ impl Report {
             }
             console::warning(format_args!("the report has no pictures: {reason}"));
         }
-        report::write(&file, &notes, figures)?;
+        report::write(&file, &data, figures)?;
         console::say(format_args!("report: {}", file.display()));
         Ok(())
     }

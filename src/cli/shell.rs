@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
 
-use super::status::Failure;
-use super::{Arguments, console};
+use super::Arguments;
+use crate::console;
+use crate::failure::Failure;
 
 /// Print the script that completes commands in a shell
 #[derive(Args)]

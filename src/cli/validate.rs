@@ -5,10 +5,10 @@ use std::time::Instant;
 use clap::Args;
 
 use super::run::Flags;
-use super::series::Series;
-use super::status::{Failure, Status};
-use super::{console, example};
+use crate::console;
+use crate::failure::{Failure, Status};
 use crate::gallery::{self, EXAMPLES, Embedded, Expected, Figure, Results};
+use crate::run::{Beginning, Sequence};
 
 /// Run the benchmarks among the examples, and print computed beside published values
 #[derive(Args)]
@@ -37,13 +37,13 @@ impl Validate {
         if chosen.is_empty() {
             chosen.extend(benchmarks());
         }
-        let mut series = Series::new(self.flags, launched);
+        let mut sequence = Sequence::new(self.flags.options(launched));
         let mut status = Status::Finished;
         for example in chosen {
-            let (folder, began) = (series.folder(example.name), Instant::now());
-            let [mesh, config, _] = example::write(example, &folder)?;
-            let case = series.flags.overrides.load(&config)?;
-            if series.run(example.name, &mesh, case)? == Status::Stopped {
+            let (folder, began) = (sequence.options.folder.join(example.name), Instant::now());
+            let [mesh, config, _] = example.write(&folder)?;
+            let case = self.flags.overrides.load(&config)?;
+            if sequence.run(example.name, &mesh, &case, Beginning::Case, |_| Ok(()))?.is_none() {
                 return Ok(Status::Stopped);
             }
             let title = format!("{} ({:.1} s)", example.name, began.elapsed().as_secs_f64());

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::status::Failure;
+use crate::failure::Failure;
 
 /// A number that is finite and not negative.
 pub fn tolerance(text: &str) -> Result<f64, &'static str> {

@@ -3,8 +3,15 @@
 mod figures;
 mod results;
 
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
 pub use figures::{Expected, Figure};
 pub use results::Results;
+use solver_io::files::replace_with;
+
+use crate::failure::Failure;
 
 /// A mesh of `meshes/` with its Gmsh source, and a case of `configs/`.
 pub struct Embedded {
@@ -63,4 +70,29 @@ pub static EXAMPLES: &[Embedded] = &[
 /// The example of this name, in any letter case.
 pub fn find(name: &str) -> Option<&'static Embedded> {
     EXAMPLES.iter().find(|own| own.name.eq_ignore_ascii_case(name))
+}
+
+impl Embedded {
+    /// Writes the files that `folder` lacks, and returns the paths of the mesh, the case and the source.
+    pub fn write(&self, folder: &Path) -> Result<[PathBuf; 3], Failure> {
+        let files = self.files.map(|(name, contents)| (folder.join(name), contents));
+        let mut missing = Vec::new();
+        for (path, contents) in &files {
+            match fs::read(path) {
+                Ok(found) if found == *contents => {}
+                Ok(_) => {
+                    return Err(Failure::usage(
+                        format!("{} exists, and differs from the example's", path.display()),
+                        "move it away, or write the example to another folder with -o DIR",
+                    ));
+                }
+                Err(error) if error.kind() == ErrorKind::NotFound => missing.push((path, contents)),
+                Err(error) => return Err(Failure::writing(path, error)),
+            }
+        }
+        for (path, contents) in missing {
+            replace_with(path, |file| file.write_all(contents))?;
+        }
+        Ok(files.map(|(path, _)| path))
+    }
 }

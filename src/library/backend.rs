@@ -2,11 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use backend_opencl::{Choice, Device};
-
+use backend_opencl::{Choice, Devices};
 use solver_core::problem::Precision;
+use solver_io::case::DeviceSelector;
 
-use super::Error;
+use crate::failure::Failure;
+use crate::hardware::{ChooseHardware, Hardware, cores};
 
 /// What a simulation runs on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,21 +23,16 @@ pub enum Backend {
     OpenClDevice(String),
 }
 
-impl Backend {
-    pub(super) fn open(
-        &self,
-        precision: Precision,
-    ) -> Result<Box<dyn solver_core::backend::Backend>, Error> {
+impl ChooseHardware for Backend {
+    fn choose(&self, _: &DeviceSelector, precision: Precision) -> Result<Hardware, Failure> {
         let choice = match self {
-            Self::Cpu => {
-                let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-                return Ok(backend_cpu::open(threads, precision));
-            }
-            Self::CpuThreads(threads) => return Ok(backend_cpu::open(threads.get(), precision)),
+            Self::Cpu => return Ok(Hardware::Cpu { threads: cores() }),
+            Self::CpuThreads(threads) => return Ok(Hardware::Cpu { threads: threads.get() }),
             Self::OpenCl => Choice::Best,
             Self::OpenClDevice(name) => name.as_str().into(),
         };
-        let device = Device::open(&choice, precision).map_err(Error::new)?;
-        Ok(backend_opencl::open(device, precision, None))
+        let devices = Devices::list()?;
+        let info = devices.choose(&choice, precision)?.clone();
+        Ok(Hardware::OpenCl(devices, info.into()))
     }
 }

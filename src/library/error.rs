@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use solver_core::error::FlowError;
+use crate::failure::{Failure, Status};
 
 /// A failure, with a message that names its place, cause and remedy.
 #[derive(Clone, thiserror::Error)]
 #[error("{0}")]
-pub struct Error(FlowError);
+pub struct Error(Failure);
 
 /// What has failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,16 +23,16 @@ pub enum ErrorKind {
 
 impl Error {
     /// No `From`, as that would make the inner crates' errors a part of the interface.
-    pub(super) fn new(cause: impl Into<FlowError>) -> Self {
+    pub(super) fn new(cause: impl Into<Failure>) -> Self {
         Self(cause.into())
     }
 
     /// What has failed.
     pub fn kind(&self) -> ErrorKind {
-        match self.0 {
-            FlowError::Input(_) => ErrorKind::Input,
-            FlowError::Diverged(_) => ErrorKind::Diverged,
-            FlowError::Backend(_) => ErrorKind::Device,
+        match self.0.status {
+            Status::BadInput => ErrorKind::Input,
+            Status::Diverged => ErrorKind::Diverged,
+            _ => ErrorKind::Device,
         }
     }
 }

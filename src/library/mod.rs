@@ -1,13 +1,18 @@
-//! The library's interface. It shows no type of the inner crates, so that those stay free.
+//! The simulation that every run is built on, and the library's public interface. That shows no
+//! type of the inner crates, so that those stay free to change.
 
 mod backend;
 mod case;
+mod counters;
 mod error;
+mod observer;
 mod simulation;
 #[cfg(test)]
 mod tests;
 
 pub use backend::Backend;
 pub use case::Case;
+pub(crate) use counters::{RunCounters, Unconverged};
 pub use error::{Error, ErrorKind};
+pub(crate) use observer::{Ending, Observer};
 pub use simulation::{Forces, Sample, Simulation};

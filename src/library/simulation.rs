@@ -6,21 +6,23 @@ use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Locator;
 use solver_core::nodal::Elements;
 use solver_core::observe::Sampler;
-
-use solver_io::mesh::read_mesh_for;
+use solver_core::variables::{NAMES, P, U, V};
+use solver_io::mesh::{MeshFile, read_mesh_for};
 use solver_io::snapshot::initial_state;
 
-use super::{Backend, Case, Error};
-use crate::output::{ForceRecord, Memory};
+use super::{Backend, Case, Error, RunCounters};
+use crate::failure::Failure;
+use crate::hardware::ChooseHardware;
+use crate::output::{ForceRecord, OutputState};
 
 /// A case in the course of being solved. Dropping it releases the device.
 pub struct Simulation {
-    case: Case,
-    flow: Flow,
-    /// The gauges that have been asked for since a boundary last changed.
-    forces: Vec<ForceRecord>,
+    case: solver_io::case::Case,
+    pub(crate) flow: Flow,
+    /// The forces that a run records, or that a program has asked for since a boundary changed.
+    pub(crate) forces: Vec<ForceRecord>,
+    pub(crate) counters: RunCounters,
     warnings: Vec<String>,
-    unconverged_steps: u64,
 }
 
 /// Force coefficients, with the reference values of the case.
@@ -52,31 +54,39 @@ pub struct Sample {
 impl Simulation {
     /// Reads the mesh, and sets the case up at its initial state.
     pub fn new(case: &Case, backend: Backend) -> Result<Self, Error> {
-        let settings = &case.settings;
-        let file = read_mesh_for(&case.mesh, settings).map_err(Error::new)?;
-        let start = initial_state(settings, &file).map_err(Error::new)?;
-        let (start, problem) = (start.map_or(Start::Initial, Start::Saved), &settings.problem);
-        let warnings = file.all_warnings(settings);
-        let flow = Flow::new(file.mesh, problem, backend.open(problem.precision)?, start);
-        let flow = flow.map_err(Error::new)?;
-        Ok(Self { case: case.clone(), flow, forces: Vec::new(), warnings, unconverged_steps: 0 })
+        let (case, path) = (&case.settings, &case.mesh);
+        let set_up = || {
+            let (mesh, precision) = (read_mesh_for(path, case)?, case.problem.precision);
+            let start = initial_state(case, &mesh)?.map_or(Start::Initial, Start::Saved);
+            Self::set_up(
+                case,
+                &mesh,
+                backend.choose(&case.device, precision)?.open(precision)?,
+                start,
+            )
+        };
+        set_up().map_err(Error::new)
+    }
+
+    pub(crate) fn set_up(
+        case: &solver_io::case::Case,
+        mesh: &MeshFile,
+        backend: Box<dyn solver_core::backend::Backend>,
+        start: Start,
+    ) -> Result<Self, Failure> {
+        let flow = Flow::new(mesh.mesh.clone(), &case.problem, backend, start)?;
+        let (forces, counters) = Default::default();
+        Ok(Self { case: case.clone(), flow, forces, counters, warnings: mesh.all_warnings(case) })
     }
 
     /// Takes one step, unless it is finished. A steady case has only one.
     pub fn step(&mut self) -> Result<(), Error> {
-        if !self.is_finished() {
-            let report = self.flow.step(self.flow.problem().time.end).map_err(Error::new)?;
-            self.unconverged_steps += u64::from(report.unconverged.is_some());
-        }
-        Ok(())
+        if self.is_finished() { Ok(()) } else { self.step_observed(&mut []).map_err(Error::new) }
     }
 
     /// Steps to the case's end.
     pub fn finish(&mut self) -> Result<(), Error> {
-        while !self.is_finished() {
-            self.step()?;
-        }
-        Ok(())
+        self.run(&mut []).map(drop).map_err(Error::new)
     }
 
     /// Whether it is at the case's end.
@@ -91,22 +101,22 @@ impl Simulation {
 
     /// The steps so far that ended short of the inner solver's tolerance.
     pub fn unconverged_steps(&self) -> u64 {
-        self.unconverged_steps
+        self.counters.unconverged.unwrap_or_default().steps
     }
 
-    /// The doubts about the case and the mesh, which the command would print.
+    /// The warnings about the case and the mesh, which the command would print.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
     /// The forces that the case calls `name`: a table `[forces.NAME]`, or a wall without one.
     pub fn forces(&mut self, name: &str) -> Result<Forces, Error> {
-        let all = &self.case.settings.outputs.forces;
+        let all = &self.case.outputs.forces;
         let wanted = self.named("forces", name, all, |own| &own.name)?;
         let index = match self.forces.iter().position(|own| own.wanted.name == wanted.name) {
             Some(index) => index,
             None => {
-                let record = ForceRecord::new(wanted, &self.flow, &Memory::new());
+                let record = ForceRecord::new(wanted, &self.flow, &OutputState::new());
                 self.forces.push(record.map_err(Error::new)?);
                 self.forces.len() - 1
             }
@@ -126,7 +136,7 @@ impl Simulation {
         let mut rows = values.outer_iter();
         let samples = points.iter().zip(locations).map(|(&position, location)| {
             let row = location.and_then(|_| rows.next())?;
-            Some(Sample { position, p: row[0], u: row[1], v: row[2] })
+            Some(Sample { position, p: row[P], u: row[U], v: row[V] })
         });
         Ok(samples.collect())
     }
@@ -152,15 +162,15 @@ impl Simulation {
         variable: &str,
         value: impl Display,
     ) -> Result<(), Error> {
-        let variables = [(0, "p"), (1, "u"), (2, "v")];
-        let (column, variable) = *self.named("variable", variable, &variables, |own| own.1)?;
+        let variables: Vec<_> = NAMES.into_iter().enumerate().collect();
+        let (column, variable) = *self.named("variable", variable, &variables, |(_, name)| name)?;
         let present =
             self.named("boundary", boundary, &self.flow.problem().boundaries, |own| &own.name)?;
         // The case's own reader checks the value, and that this type of boundary takes it.
         let key = format!("boundary.{}.{variable}", serde_json::Value::from(&*present.name));
-        let (mut changed, case) = (present.clone(), self.case.with(&key, value)?);
-        let given =
-            self.named("boundary", boundary, &case.settings.problem.boundaries, |own| &own.name)?;
+        let case = self.case.clone().with(format!("{key}={value}")).map_err(Error::new)?;
+        let mut changed = present.clone();
+        let given = self.named("boundary", boundary, &case.problem.boundaries, |own| &own.name)?;
         changed.values[column] = given.values[column].clone();
         self.flow.set_boundary_values(&changed.name, changed.values);
         self.forces.clear();

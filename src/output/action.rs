@@ -6,9 +6,9 @@ use std::process::{self, Child};
 use solver_core::error::Origin;
 use solver_io::case::Command;
 
-use super::Console;
-use crate::job::RunError;
-use crate::launcher;
+use super::Folder;
+use crate::failure::{Failure, Status};
+use crate::ranks::launcher;
 
 /// A command, of which one instance runs at a time.
 pub struct Action {
@@ -29,9 +29,9 @@ impl Action {
         time: f64,
         mesh: &Path,
         snapshot: &Path,
-        console: &Console,
-    ) -> Result<(), RunError> {
-        self.wait(console)?;
+        folder: &Folder,
+    ) -> Result<(), Failure> {
+        self.wait(folder)?;
         let [mesh, snapshot] = [mesh, snapshot]
             .map(|file| path::absolute(file).as_deref().unwrap_or(file).display().to_string());
         let words = self.command.words.iter().map(|word| word.command_word(time, &mesh, &snapshot));
@@ -40,29 +40,29 @@ impl Action {
         launcher::VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         match command.args(&words[1..]).spawn() {
             Ok(child) => self.running = Some((words.join(" "), child)),
-            Err(cause) => self.fail(&words.join(" "), &cause.to_string(), console)?,
+            Err(cause) => self.fail(&words.join(" "), &cause.to_string(), folder)?,
         }
-        if self.command.blocking { self.wait(console) } else { Ok(()) }
+        if self.command.blocking { self.wait(folder) } else { Ok(()) }
     }
 
     /// Waits for the instance that is running.
-    pub fn wait(&mut self, console: &Console) -> Result<(), RunError> {
+    pub fn wait(&mut self, folder: &Folder) -> Result<(), Failure> {
         let Some((line, mut child)) = self.running.take() else { return Ok(()) };
         match child.wait() {
             Ok(status) if status.success() => Ok(()),
-            Ok(status) => self.fail(&line, &status.to_string(), console),
-            Err(cause) => self.fail(&line, &cause.to_string(), console),
+            Ok(status) => self.fail(&line, &status.to_string(), folder),
+            Err(cause) => self.fail(&line, &cause.to_string(), folder),
         }
     }
 
     /// Only a blocking command stops the run.
-    fn fail(&self, line: &str, cause: &str, console: &Console) -> Result<(), RunError> {
+    fn fail(&self, line: &str, cause: &str, folder: &Folder) -> Result<(), Failure> {
         let text = format!("{}: the command `{line}` failed: {cause}", self.origin);
         if self.command.blocking {
             let remedy = "try it by hand; it is run without a shell";
-            return Err(RunError::Output(format!("{text}\n  help: {remedy}")));
+            return Err(Failure::new(Status::Failed, format!("{text}\n  help: {remedy}")));
         }
-        console.warn(text);
+        folder.warn(text);
         Ok(())
     }
 }

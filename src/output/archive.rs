@@ -13,9 +13,10 @@ use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 use solver_io::snapshot::{Record, write_snapshot};
 use solver_io::vtu::{VtuOptions, write_vtu};
 
-use super::Memory;
+use super::OutputState;
 use super::folder::Folder;
-use crate::job::{Job, RunError};
+use crate::failure::Failure;
+use crate::run::Job;
 
 /// The extension of a snapshot.
 pub const SNAPSHOT: &str = "pyfrs";
@@ -35,14 +36,14 @@ pub struct Extras {
 
 /// Writes the field files of a job.
 pub struct Archive<'a> {
-    job: &'a Job,
+    job: &'a Job<'a>,
     mesh_file: PathBuf,
     has_mesh: bool,
 }
 
 impl<'a> Archive<'a> {
     /// Unless the mesh came from a `.pyfrm` that will do, one goes `beside` this file.
-    pub fn new(job: &'a Job, beside: &Path) -> Self {
+    pub fn new(job: &'a Job<'a>, beside: &Path) -> Self {
         let given = &job.mesh.mesh.origin().file;
         let mut name = given.file_stem().unwrap_or_default().to_owned();
         let would_replace_it =
@@ -61,21 +62,21 @@ impl<'a> Archive<'a> {
         &self.mesh_file
     }
 
-    /// Writes a snapshot of the flow. One of the whole mesh can be resumed from, with `memory`.
+    /// Writes a snapshot of the flow. One of the whole mesh can be resumed from, with `stored`.
     pub fn write_state(
         &mut self,
         file: &Path,
         extras: &Extras,
-        memory: Memory,
+        stored: OutputState,
         flow: &mut Flow,
-        folder: &mut Folder,
-    ) -> Result<(), RunError> {
+        folder: &Folder,
+    ) -> Result<(), Failure> {
         let elements = extras.elements.as_deref().map_or(Elements::All, Elements::Only);
         let state = flow.read(Quantity::State, elements)?;
         let gradient =
             extras.gradients.then(|| flow.read(Quantity::Gradient, elements)).transpose()?;
         let checkpoint = match elements {
-            Elements::All => Some(Checkpoint { lists: memory, ..flow.checkpoint()? }),
+            Elements::All => Some(Checkpoint { lists: stored, ..flow.checkpoint()? }),
             Elements::Only(_) => None,
         };
         let fields = Fields::state(
@@ -104,8 +105,8 @@ impl<'a> Archive<'a> {
         elements: Option<&[u32]>,
         average: &Average,
         flow: &Flow,
-        folder: &mut Folder,
-    ) -> Result<(), RunError> {
+        folder: &Folder,
+    ) -> Result<(), Failure> {
         let named = |mean: &str, function: &str| -> Vec<String> {
             let means = wanted.means.iter().map(|own| format!("{mean}{}", own.name));
             means
@@ -148,13 +149,13 @@ impl<'a> Archive<'a> {
         file: &Path,
         contents: &Contents,
         flow: &Flow,
-        folder: &mut Folder,
-    ) -> Result<(), RunError> {
+        folder: &Folder,
+    ) -> Result<(), Failure> {
         self.provide_mesh(folder)?;
         if contents.vtu {
             write_vtu(&file.with_extension(VTU), &contents.fields, &VtuOptions::default())?;
         }
-        let (steps, seconds) = (flow.steps(), self.job.launched.elapsed().as_secs_f64());
+        let (steps, seconds) = (flow.steps(), self.job.options.launched.elapsed().as_secs_f64());
         let record = Record {
             mesh_uuid: &self.job.mesh.uuid,
             mesh_path: &self.mesh_file,
@@ -171,7 +172,7 @@ impl<'a> Archive<'a> {
     }
 
     /// A `.pyfrm` of the same mesh stays, unless earlier snapshots have moved and need it too.
-    fn provide_mesh(&mut self, folder: &mut Folder) -> Result<(), RunError> {
+    fn provide_mesh(&mut self, folder: &Folder) -> Result<(), Failure> {
         if self.has_mesh {
             return Ok(());
         }

@@ -7,11 +7,11 @@ use solver_core::observe::{Averager, OBSERVED_VARIABLES};
 use solver_core::problem::Space;
 use solver_io::case::{Averages, Named};
 
-use super::Memory;
+use super::OutputState;
 use super::archive::Archive;
 use super::folder::Folder;
 use super::series::Series;
-use crate::job::RunError;
+use crate::failure::Failure;
 
 /// One series of averages.
 pub struct AverageRecord {
@@ -22,14 +22,14 @@ pub struct AverageRecord {
 }
 
 impl AverageRecord {
-    /// It carries on the window in `memory`, if that is of the same expressions.
+    /// It carries on the window in `stored`, if that is of the same expressions.
     pub fn new(
         wanted: &Averages,
         flow: &Flow,
         folder: &Folder,
-        memory: &Memory,
+        stored: &OutputState,
     ) -> Result<Self, InputError> {
-        let series = Series::new("averages", &wanted.series, wanted.start, flow, folder, memory)?;
+        let series = Series::new("averages", &wanted.series, wanted.start, flow, folder, stored)?;
         let all = || (0..flow.mesh().elements().len() as u32).collect();
         let expressions =
             |named: &[Named]| named.iter().map(|own| own.expression.clone()).collect();
@@ -37,7 +37,7 @@ impl AverageRecord {
         let mut averager =
             Averager::new(flow, series.elements.clone().unwrap_or_else(all), means, functions);
         let key = key(wanted, &flow.problem().space);
-        if let Some(saved) = memory.get(&key) {
+        if let Some(saved) = stored.get(&key) {
             averager.resume(saved);
         }
         Ok(Self { series, wanted: wanted.clone(), averager, key })
@@ -49,7 +49,7 @@ impl AverageRecord {
     }
 
     /// Takes the first sample, if its time has come within `slack`. It returns whether it did.
-    pub fn begin(&mut self, flow: &mut Flow, slack: f64) -> Result<bool, RunError> {
+    pub fn begin(&mut self, flow: &mut Flow, slack: f64) -> Result<bool, Failure> {
         let is_due = !self.averager.has_begun() && flow.time() + slack >= self.wanted.start;
         if is_due {
             self.averager.sample(flow)?;
@@ -63,8 +63,8 @@ impl AverageRecord {
         flow: &mut Flow,
         before: f64,
         archive: &mut Archive,
-        folder: &mut Folder,
-    ) -> Result<(), RunError> {
+        folder: &Folder,
+    ) -> Result<(), Failure> {
         let (time, is_due) = (flow.time(), self.series.is_due(before, flow.time()));
         let samples = is_due || flow.steps().is_multiple_of(self.wanted.every);
         if !self.averager.has_begun() {
@@ -90,14 +90,14 @@ impl AverageRecord {
         Ok(())
     }
 
-    /// Adds its files and its window to `memory`.
-    pub fn remember(&self, memory: &mut Memory) {
-        self.series.remember(memory);
-        memory.insert(self.key.clone(), self.averager.save());
+    /// Adds its files and its window to `stored`.
+    pub fn save(&self, stored: &mut OutputState) {
+        self.series.save(stored);
+        stored.insert(self.key.clone(), self.averager.save());
     }
 }
 
-/// The name of a window in [`Memory`], which tells it from one of other quantities or points.
+/// The name of a window in [`OutputState`], which tells it from one of other quantities or points.
 fn key(Averages { series, means, start, .. }: &Averages, space: &Space) -> String {
     let texts = means.iter().map(|own| own.expression.to_text(&OBSERVED_VARIABLES));
     let points = Shape::ALL.map(|shape| space.solution_points[shape].name()).join(" and ");

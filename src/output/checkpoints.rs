@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::archive::SNAPSHOT;
 use super::folder::{cannot_write, names_in};
-use crate::job::RunError;
+use crate::failure::Failure;
 
 /// How many are kept. The older one stands in if the newer one is damaged.
 const KEPT: usize = 2;
@@ -27,7 +27,7 @@ pub fn checkpoints(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Removes the old ones.
-pub fn prune(folder: &Path) -> Result<(), RunError> {
+pub fn prune(folder: &Path) -> Result<(), Failure> {
     let old = checkpoints(folder).into_iter().skip(KEPT);
     old.into_iter().try_for_each(|file| fs::remove_file(&file).map_err(cannot_write(&file)))
 }

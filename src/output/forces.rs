@@ -3,11 +3,10 @@
 use solver_core::element::Rule;
 use solver_core::error::{BackendError, InputError, Origin};
 use solver_core::flow::Flow;
-use solver_core::observe::{ForceHistory, ForceMeter, Load, Regime, find_boundary};
-use solver_core::problem::Stepping;
+use solver_core::observe::{ForceHistory, ForceMeter, Load, Periods, Regime, find_boundary};
 use solver_io::case::{Forces, Formula, Reference};
 
-use super::Memory;
+use super::OutputState;
 
 /// The coefficients of a row: drag, lift and moment, whole and in their two parts.
 pub const COLUMNS: [&str; 9] = [
@@ -28,6 +27,38 @@ pub struct ForceRecord {
     gauge: ForceMeter,
     latest: [f64; COLUMNS.len()],
     history: ForceHistory,
+}
+
+/// What the forces on one set of boundaries have come to.
+pub struct ForceSummary {
+    pub name: String,
+    /// Cd, Cl and Cm of the last state.
+    pub latest: [f64; 3],
+    pub regime: Regime,
+    pub reference: Reference,
+}
+
+impl ForceSummary {
+    /// The periods over which statistics are taken, if the forces oscillate.
+    pub fn periods(&self) -> Option<&Periods> {
+        match &self.regime {
+            Regime::Periodic(periods) | Regime::Unsettled(Some(periods)) => Some(periods),
+            Regime::Steady | Regime::Unsettled(None) => None,
+        }
+    }
+
+    pub fn strouhal(&self) -> Option<f64> {
+        Some(self.periods()?.frequency() * self.reference.length / self.reference.speed)
+    }
+
+    /// The regime, as the summary names it.
+    pub fn regime_name(&self) -> &'static str {
+        match self.regime {
+            Regime::Steady => "steady",
+            Regime::Periodic(_) => "periodic",
+            Regime::Unsettled(_) => "unsettled",
+        }
+    }
 }
 
 /// A gauge on the boundaries that a case names at `origin`.
@@ -53,12 +84,12 @@ pub fn gauge(
 }
 
 impl ForceRecord {
-    /// It carries on the history in `memory`, if that is of the same forces.
-    pub fn new(wanted: &Forces, flow: &Flow, memory: &Memory) -> Result<Self, InputError> {
+    /// It carries on the history in `stored`, if that is of the same forces.
+    pub fn new(wanted: &Forces, flow: &Flow, stored: &OutputState) -> Result<Self, InputError> {
         let gauge = gauge(flow, &wanted.boundaries, &wanted.table.origin, wanted.formula)?;
         let (latest, history) = ([f64::NAN; COLUMNS.len()], ForceHistory::default());
         let mut record = Self { wanted: wanted.clone(), gauge, latest, history };
-        let saved = memory.get(&record.key()).and_then(|list| list.strip_prefix(&record.scales()));
+        let saved = stored.get(&record.key()).and_then(|list| list.strip_prefix(&record.scales()));
         for &[time, drag, lift, moment] in saved.unwrap_or_default().as_chunks().0 {
             record.history.push(time, [drag, lift, moment]);
         }
@@ -100,16 +131,18 @@ impl ForceRecord {
     }
 
     /// How the history ends.
-    pub fn regime(&self, flow: &Flow) -> Regime {
-        let solved = flow.problem().time.stepping == Stepping::Steady && flow.finished();
-        if solved { Regime::Steady } else { self.history.regime() }
+    pub fn summary(&self, flow: &Flow) -> ForceSummary {
+        let solved = flow.problem().is_steady() && flow.finished();
+        let regime = if solved { Regime::Steady } else { self.history.regime() };
+        let (name, [cd, cl, cm, ..]) = (self.wanted.name.clone(), self.latest);
+        ForceSummary { name, latest: [cd, cl, cm], regime, reference: self.reference() }
     }
 
-    /// Adds its history to `memory`.
-    pub fn remember(&self, memory: &mut Memory) {
+    /// Adds its history to `stored`.
+    pub fn save(&self, stored: &mut OutputState) {
         let samples =
             self.history.samples().flat_map(|(t, [drag, lift, moment])| [t, drag, lift, moment]);
-        memory.insert(self.key(), self.scales().into_iter().chain(samples).collect());
+        stored.insert(self.key(), self.scales().into_iter().chain(samples).collect());
     }
 
     fn key(&self) -> String {

@@ -12,7 +12,7 @@ use solver_io::table::{Arrays, Cell, Storage, TableFile};
 use super::folder::Folder;
 use super::forces::{self, ForceRecord};
 use super::samples::{Finder, Samples};
-use super::{VARIABLES, boundary_names, names};
+use super::{NAMES, boundary_names, names};
 
 /// What is known of a step besides the state at its end.
 pub struct Step<'a> {
@@ -98,7 +98,7 @@ pub fn plan(
     }
     for &case::Residuals { norm, ref table } in &outputs.residuals {
         let measure = move |flow: &mut Flow, _: &Step| Ok(residual_norms(flow, norm)?.to_vec());
-        add(table, one_row(names(VARIABLES), Rows::AfterSteps, measure));
+        add(table, one_row(names(NAMES), Rows::AfterSteps, measure));
     }
     for own in &outputs.integrals {
         add(&own.table, integrals(own, flow)?);
@@ -165,7 +165,7 @@ fn iterations() -> Contents {
             .flatten()
             .collect())
     });
-    let columns = names(["n", "t", "i"].into_iter().chain(VARIABLES));
+    let columns = names(["n", "t", "i"].into_iter().chain(NAMES));
     Contents { columns, points: None, rows: Rows::DuringSteps, measure }
 }
 
@@ -184,7 +184,7 @@ fn integrals(integrals: &case::Integrals, flow: &Flow) -> Result<Contents, Input
 }
 
 fn errors(errors: &case::Errors, flow: &Flow) -> Contents {
-    let known = VARIABLES.iter().zip(&errors.exact).filter(|(_, exact)| exact.is_some());
+    let known = NAMES.iter().zip(&errors.exact).filter(|(_, exact)| exact.is_some());
     let columns = known.flat_map(|(name, _)| [format!("{name}_l2"), format!("{name}_max")]);
     let meter = ErrorMeter::new(flow, errors.exact.clone());
     one_row(columns.collect(), Rows::FromStart, move |flow, _| {

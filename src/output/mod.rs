@@ -1,4 +1,4 @@
-//! Everything that a run records, from the case's wishes to files.
+//! Everything that a run records, from the case's tables to files.
 //!
 //! All outputs are first set up without touching a file, so that a mistake in the case leaves an
 //! earlier run's results where they are.
@@ -7,47 +7,37 @@ mod action;
 mod archive;
 mod averages;
 mod checkpoints;
-mod console;
 mod folder;
 mod forces;
-mod journal;
 mod logs;
-mod notes;
 mod profiles;
 mod recorder;
 pub mod report;
+mod report_data;
+mod reporter;
 mod samples;
 mod schedule;
 mod series;
 mod summary;
-mod tally;
 mod walls;
 
 use std::collections::BTreeMap;
 
+pub use checkpoints::checkpoints;
+pub use folder::Folder;
+pub use forces::{ForceRecord, ForceSummary};
+pub use recorder::Recorder;
+pub use report_data::ReportData;
+pub use reporter::Reporter;
 use solver_core::error::InputError;
 use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
+use solver_core::variables::{GRADIENT_NAMES, NAMES};
 use solver_io::case::Outputs;
-
-pub use checkpoints::checkpoints;
-pub use console::Console;
-pub use folder::Folder;
-pub use forces::ForceRecord;
-pub use journal::Journal;
-pub use notes::Notes;
-pub use recorder::Recorder;
 pub use summary::{Summary, coefficient};
-pub use tally::Tally;
-
-use crate::job::Job;
 
 /// What the outputs keep in a snapshot, by name, so that a restart can carry them on.
-pub type Memory = BTreeMap<String, Vec<f64>>;
-
-const VARIABLES: [&str; 3] = ["p", "u", "v"];
-const GRADIENTS: [&str; 6] =
-    ["grad_p_x", "grad_p_y", "grad_u_x", "grad_u_y", "grad_v_x", "grad_v_y"];
+pub type OutputState = BTreeMap<String, Vec<f64>>;
 
 /// Checks, without a flow, that the points and regions of `outputs` lie in `mesh`.
 pub fn check(outputs: &Outputs, mesh: &Mesh) -> Result<(), InputError> {
@@ -72,9 +62,4 @@ fn boundary_names(flow: &Flow) -> Vec<String> {
 
 fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     names.into_iter().map(String::from).collect()
-}
-
-/// All warnings of a run: those that its case and mesh earned, then those that it gave.
-fn warnings(job: &Job, console: &Console) -> Vec<String> {
-    [job.mesh.all_warnings(&job.case), console.warnings()].concat()
 }

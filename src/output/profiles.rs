@@ -11,7 +11,7 @@ use solver_io::table::{Cell, csv_bytes};
 use super::folder::{Folder, write_whole};
 use super::samples::{Finder, Samples};
 use super::{forces, names};
-use crate::job::RunError;
+use crate::failure::Failure;
 
 /// A table that is written whole, at the end.
 pub struct Profile {
@@ -44,7 +44,7 @@ pub fn plan(
 
 impl Profile {
     /// Writes it, for the flow's present state.
-    pub fn write(&self, flow: &mut Flow, folder: &mut Folder) -> Result<(), RunError> {
+    pub fn write(&self, flow: &mut Flow, folder: &Folder) -> Result<(), Failure> {
         let bytes = match &self.along {
             Along::Walls(gauge, wanted) => {
                 let columns = names(["boundary", "s", "x", "y", "cp", "cf"]);

@@ -10,7 +10,7 @@ use solver_io::case::{Line, Points, Probes};
 use solver_io::mesh::read_point_set;
 use solver_io::table::Cell;
 
-use super::{GRADIENTS, VARIABLES, names};
+use super::{GRADIENT_NAMES, NAMES, names};
 
 /// Positions, each with its place in the mesh.
 type Found = Vec<([f64; 2], Location)>;
@@ -89,8 +89,8 @@ impl Samples {
 
     /// The names of the columns, of which the caller fills the `first`.
     pub fn columns(&self, first: &str) -> Vec<String> {
-        let gradients = GRADIENTS.into_iter().filter(|_| self.gradients);
-        names([first, "x", "y"].into_iter().chain(VARIABLES).chain(gradients))
+        let gradients = GRADIENT_NAMES.into_iter().filter(|_| self.gradients);
+        names([first, "x", "y"].into_iter().chain(NAMES).chain(gradients))
     }
 
     /// A row for each point, which starts with what `first` makes of its position.

@@ -7,12 +7,12 @@ use solver_core::flow::Flow;
 use solver_io::case;
 use solver_io::vtu::write_pvd;
 
-use super::Memory;
+use super::OutputState;
 use super::action::Action;
 use super::archive::{Archive, SNAPSHOT, VTU};
 use super::folder::{Folder, folder_of, names_in};
 use super::schedule::Schedule;
-use crate::job::RunError;
+use crate::failure::Failure;
 
 /// The files of one series.
 pub struct Series {
@@ -37,10 +37,10 @@ impl Series {
         origin: f64,
         flow: &Flow,
         folder: &Folder,
-        memory: &Memory,
+        stored: &OutputState,
     ) -> Result<Self, InputError> {
         let key = format!("{kind} {} as {}", wanted.name, wanted.stem.text());
-        let saved = memory.get(&key).map_or(&[][..], |list| list.as_chunks().0);
+        let saved = stored.get(&key).map_or(&[][..], |list| list.as_chunks().0);
         Ok(Self {
             wanted: wanted.clone(),
             elements: wanted.region.as_ref().map(|own| own.elements(flow.mesh())).transpose()?,
@@ -60,7 +60,7 @@ impl Series {
     }
 
     /// Makes room for a fresh run. An earlier series goes as a whole, so that no two are mixed.
-    pub fn start_afresh(&self, folder: &mut Folder) -> Result<(), RunError> {
+    pub fn start_afresh(&self, folder: &Folder) -> Result<(), Failure> {
         if folder.keeps_earlier() {
             for extension in [SNAPSHOT, VTU] {
                 for stem in self.stems_present(extension) {
@@ -71,9 +71,9 @@ impl Series {
         if self.wanted.vtu { folder.clear(&self.index()) } else { Ok(()) }
     }
 
-    /// Goes on from the highest number in its folder, unless it remembers its own.
-    pub fn carry_on(&mut self, memory: &Memory) {
-        if !memory.contains_key(&self.key) {
+    /// Goes on from the highest number in its folder, unless it has saved its own.
+    pub fn carry_on(&mut self, stored: &OutputState) {
+        if !stored.contains_key(&self.key) {
             let stems = self.stems_present(SNAPSHOT);
             let highest = stems.iter().filter_map(|stem| self.wanted.stem.number_in(stem)).max();
             self.first_number = highest.map_or(0, |highest| highest.saturating_add(1));
@@ -91,7 +91,7 @@ impl Series {
     }
 
     /// Names the file of `time`, and counts it as written.
-    pub fn add(&mut self, time: f64, folder: &mut Folder) -> Result<PathBuf, RunError> {
+    pub fn add(&mut self, time: f64, folder: &Folder) -> Result<PathBuf, Failure> {
         let number = self.written.last().map_or(self.first_number, |(_, last)| last + 1);
         self.written.push((time, number));
         let file = self.file(time, number, SNAPSHOT);
@@ -102,7 +102,7 @@ impl Series {
         // A name without any field is meant to be written over.
         let collides = !folder.claim(&file)? && self.wanted.stem.text().contains('{');
         if collides && !std::mem::replace(&mut self.has_warned, true) {
-            folder.console.warn(format!(
+            folder.warn(format!(
                 "{}: {} is written again at t = {time}; give the name more digits, or {{n}}",
                 self.wanted.origin,
                 file.display()
@@ -118,7 +118,7 @@ impl Series {
         file: &Path,
         archive: &Archive,
         folder: &Folder,
-    ) -> Result<(), RunError> {
+    ) -> Result<(), Failure> {
         if self.wanted.vtu {
             let name = |&(time, number): &(f64, u64)| (time, self.name(time, number, VTU).into());
             let mut entries: Vec<(f64, PathBuf)> = self.written.iter().rev().map(name).collect();
@@ -127,19 +127,19 @@ impl Series {
             write_pvd(&self.index(), &entries)?;
         }
         let Some(action) = &mut self.action else { return Ok(()) };
-        action.run(time, archive.mesh_file(), file, folder.console)
+        action.run(time, archive.mesh_file(), file, folder)
     }
 
     /// Waits for its command.
-    pub fn finish(&mut self, folder: &Folder) -> Result<(), RunError> {
-        self.action.as_mut().map_or(Ok(()), |action| action.wait(folder.console))
+    pub fn finish(&mut self, folder: &Folder) -> Result<(), Failure> {
+        self.action.as_mut().map_or(Ok(()), |action| action.wait(folder))
     }
 
-    /// Adds its files so far to `memory`.
-    pub fn remember(&self, memory: &mut Memory) {
+    /// Adds its files so far to `stored`.
+    pub fn save(&self, stored: &mut OutputState) {
         let list = self.written.iter().flat_map(|&(time, number)| [time, number as f64]);
         if self.first_number == 0 || !self.written.is_empty() {
-            memory.insert(self.key.clone(), list.collect());
+            stored.insert(self.key.clone(), list.collect());
         }
     }
 

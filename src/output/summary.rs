@@ -1,36 +1,43 @@
 //! What a run came to: `summary.json`, and a few lines for the terminal.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
 use solver_core::error::BackendError;
 use solver_core::flow::Flow;
 use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
-use solver_core::problem::Stepping;
 use solver_io::case::{Formula, SUMMARY_FILE};
 
 use super::folder::write_whole;
-use super::forces::{COLUMNS, ForceRecord};
-use super::{Recorder, Tally, VARIABLES, boundary_names, warnings};
-use crate::job::{Ending, Job, RunError};
+use super::forces::{COLUMNS, ForceRecord, ForceSummary};
+use super::{Folder, NAMES, boundary_names};
+use crate::console;
+use crate::failure::{Failure, Status};
+use crate::library::{Ending, RunCounters, Simulation};
+use crate::run::Job;
 
 /// It rises when a key changes its meaning or goes, and not when one is added.
 const FORMAT_VERSION: u32 = 1;
 
 /// A run that has ended.
 pub struct Summary<'a> {
-    pub job: &'a Job,
-    pub recorder: &'a Recorder<'a>,
-    pub tally: &'a Tally,
-    pub outcome: &'a Result<Ending, RunError>,
+    pub job: &'a Job<'a>,
+    pub folder: &'a Folder,
+    pub outcome: &'a Result<Ending, Failure>,
+    pub setup: Duration,
+    pub stepping: Duration,
 }
 
 impl Summary<'_> {
-    /// Writes the file, and says what matters most.
-    pub fn report(&self, flow: &mut Flow) -> Result<(), RunError> {
-        let Self { job, recorder, tally, outcome } = self;
-        let regimes: Vec<Regime> = recorder.forces.iter().map(|own| own.regime(flow)).collect();
-        let forces = || recorder.forces.iter().zip(&regimes);
-        let entries =
-            forces().map(|(own, regime)| (own.wanted.name.clone(), forces_entry(own, regime)));
+    /// Writes the file, and prints the closing lines.
+    pub fn write(&self, simulation: &mut Simulation) -> Result<(), Failure> {
+        let (Self { job, folder, outcome, .. }, file) = (self, self.folder.path(SUMMARY_FILE));
+        let warnings = folder.warnings_after(simulation.warnings());
+        let Simulation { flow, forces, counters, .. } = simulation;
+        let results: Vec<_> = forces.iter().map(|record| (record, record.summary(flow))).collect();
+        let entries = results
+            .iter()
+            .map(|(record, result)| (result.name.clone(), forces_entry(record, result)));
 
         let mut summary = json!({
             "format_version": FORMAT_VERSION,
@@ -39,29 +46,28 @@ impl Summary<'_> {
             "error": outcome.as_ref().err().map(ToString::to_string),
             "case": job.case.problem.origin.file.to_string_lossy(),
             "mesh": job.mesh.mesh.origin().file.to_string_lossy(),
-            "backend": job.hardware.backend,
-            "device": job.hardware.device,
+            "backend": job.backend,
+            "device": job.device,
             "steps": flow.steps(),
             "time": flow.time(),
             "residual_evaluations": flow.residual_evaluations(),
-            "iterations_per_stage": tally.iterations_per_stage(),
-            "retries": tally.retries,
-            "unconverged_steps": recorder.unconverged.map_or(0, |(steps, _)| steps),
-            "unconverged_residual": recorder.unconverged.map(|(_, residual)| residual),
-            "setup_seconds": tally.setup.as_secs_f64(),
-            "stepping_seconds": tally.stepping.as_secs_f64(),
-            "warnings": warnings(job, recorder.folder.console),
+            "iterations_per_stage": counters.iterations_per_stage(),
+            "retries": counters.retries,
+            "unconverged_steps": counters.unconverged.unwrap_or_default().steps,
+            "unconverged_residual": counters.unconverged.map(|all| all.residual),
+            "setup_seconds": self.setup.as_secs_f64(),
+            "stepping_seconds": self.stepping.as_secs_f64(),
+            "warnings": warnings,
             "forces": entries.collect::<Map<_, _>>(),
         });
         // After a failure the device may not answer, and that must not cost the summary.
         let measured = if outcome.is_ok() { self.measure(flow, &mut summary) } else { Ok(()) };
-        write_whole(&recorder.folder.path(SUMMARY_FILE), format!("{summary:#}\n").as_bytes())?;
+        write_whole(&file, format!("{summary:#}\n").as_bytes())?;
         if outcome.is_ok() {
-            let console = recorder.folder.console;
-            console.say(self.closing_line(flow));
-            let measured = forces().filter(|(own, _)| !own.latest()[0].is_nan());
-            measured.for_each(|(own, regime)| console.say(forces_lines(own, regime)));
-            console.say(format_args!("summary: {}", recorder.folder.path(SUMMARY_FILE).display()));
+            console::say(self.closing_line(flow, counters));
+            let measured = results.iter().filter(|(_, result)| !result.latest[0].is_nan());
+            measured.for_each(|(record, result)| console::say(forces_lines(record, result)));
+            console::say(format_args!("summary: {}", file.display()));
         }
         Ok(measured?)
     }
@@ -70,7 +76,7 @@ impl Summary<'_> {
         match self.outcome {
             Ok(Ending::Finished) => "finished",
             Ok(Ending::Stopped) => "stopped",
-            Err(RunError::Diverged(_)) => "diverged",
+            Err(Failure { status: Status::Diverged, .. }) => "diverged",
             Err(_) => "failed",
         }
     }
@@ -80,22 +86,22 @@ impl Summary<'_> {
         summary["flow_rates"] = boundary_names(flow).into_iter().zip(rates).collect();
         if let Some(wanted) = &self.job.case.outputs.errors {
             let errors = ErrorMeter::new(flow, wanted.exact.clone()).measure(flow)?;
-            let known =
-                VARIABLES.into_iter().zip(errors).filter_map(|(name, own)| Some((name, own?)));
+            let known = NAMES.into_iter().zip(errors).filter_map(|(name, own)| Some((name, own?)));
             summary["errors"] =
                 known.map(|(name, own)| (name, json!({"l2": own.l2, "max": own.max}))).collect();
         }
         Ok(())
     }
 
-    fn closing_line(&self, flow: &Flow) -> String {
-        let Tally { steps, stepping, setup, iterations, .. } = self.tally;
-        if flow.problem().time.stepping == Stepping::Steady && flow.finished() {
+    fn closing_line(&self, flow: &Flow, counters: &RunCounters) -> String {
+        let (Self { stepping, setup, .. }, RunCounters { steps, iterations, .. }) =
+            (self, counters);
+        if flow.problem().is_steady() && flow.finished() {
             return format!(
                 "finished: steady at Newton update {iterations}, in {stepping:.2?} after {setup:.2?} of set-up"
             );
         }
-        let inner = self.tally.iterations_per_stage();
+        let inner = counters.iterations_per_stage();
         format!(
             "{} at t = {}: {steps} step{} in {stepping:.2?} after {setup:.2?} of set-up{}",
             self.status(),
@@ -106,29 +112,14 @@ impl Summary<'_> {
     }
 }
 
-fn periods(regime: &Regime) -> Option<&Periods> {
-    match regime {
-        Regime::Periodic(periods) | Regime::Unsettled(Some(periods)) => Some(periods),
-        Regime::Steady | Regime::Unsettled(None) => None,
-    }
-}
-
-fn strouhal(forces: &ForceRecord, periods: &Periods) -> f64 {
-    periods.frequency() * forces.reference().length / forces.reference().speed
-}
-
-fn forces_entry(forces: &ForceRecord, regime: &Regime) -> Value {
-    let (reference, periods) = (forces.reference(), periods(regime));
+fn forces_entry(forces: &ForceRecord, result: &ForceSummary) -> Value {
+    let (reference, periods) = (result.reference, result.periods());
     let mut entry: Value = COLUMNS.into_iter().zip(*forces.latest()).collect();
-    entry["settled"] = json!(!matches!(regime, Regime::Unsettled(_)));
-    entry["regime"] = json!(match regime {
-        Regime::Steady => "steady",
-        Regime::Periodic(_) => "periodic",
-        Regime::Unsettled(_) => "unsettled",
-    });
+    entry["settled"] = json!(!matches!(result.regime, Regime::Unsettled(_)));
+    entry["regime"] = json!(result.regime_name());
     entry["periods"] = json!(periods.map_or(0, |own| own.count));
     entry["window"] = json!(periods.map(|own| own.span));
-    entry["strouhal"] = json!(periods.map(|own| strouhal(forces, own)));
+    entry["strouhal"] = json!(result.strouhal());
     for (index, name) in COLUMNS[..3].iter().enumerate() {
         let moments = periods.map(|own| own.coefficients[index]);
         entry[format!("{name}_mean")] = json!(moments.map(|own| own.mean));
@@ -167,7 +158,7 @@ pub fn coefficient(value: f64, decimals: usize) -> String {
     }
 }
 
-fn forces_lines(forces: &ForceRecord, regime: &Regime) -> String {
+fn forces_lines(forces: &ForceRecord, result: &ForceSummary) -> String {
     let [drag, lift, ..] = forces.latest().map(|own| coefficient(own, 6));
     let scales =
         if forces.wanted.reference.is_some() { "" } else { " (for a length and speed of 1)" };
@@ -177,14 +168,14 @@ fn forces_lines(forces: &ForceRecord, regime: &Regime) -> String {
         let ([drag, lift, _], [from, to]) = (periods.coefficients, periods.span);
         let amplitude = 0.5 * (lift.extremes.max.value - lift.extremes.min.value);
         let [drag, lift, amplitude, strouhal] =
-            [drag.mean, lift.mean, amplitude, strouhal(forces, periods)]
+            [drag.mean, lift.mean, amplitude, result.strouhal().unwrap_or_default()]
                 .map(|own| coefficient(own, 5));
         format!(
             "t = {from:.4} to {to:.4}: St = {strouhal}\n  \
              mean Cd = {drag}, mean Cl = {lift}, Cl amplitude = {amplitude}"
         )
     };
-    match regime {
+    match &result.regime {
         Regime::Steady => format!("{first}, steady"),
         Regime::Periodic(own) => {
             format!("{first}\n  settled; {} periods, {}", own.count, over(own))

@@ -1,12 +1,16 @@
-//! How far a run has come: a bar on a terminal, and plain lines in a log.
+//! The observer that shows how far a run has come, as a bar on a terminal and as plain lines in a
+//! log, and warns of steps that do not converge.
 
-use std::io::{IsTerminal, stderr};
 use std::time::{Duration, Instant};
 
-use indicatif::{FormattedDuration, ProgressDrawTarget, ProgressStyle};
-use solver_core::flow::Flow;
+use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use solver_core::flow::StepReport;
+use solver_core::problem::InnerMethod;
 
-use crate::output::{Console, Recorder, Tally};
+use crate::console;
+use crate::failure::Failure;
+use crate::library::{Observer, Simulation, Unconverged};
+use crate::output::Folder;
 
 /// The parts into which the bar divides a run.
 const BAR_LENGTH: u64 = 10_000;
@@ -17,26 +21,60 @@ const LINE_PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(
 
 /// The progress of this process, from where it began to the end time.
 pub struct Progress<'a> {
-    console: &'a Console,
+    folder: &'a Folder,
+    bar: ProgressBar,
     from: f64,
     began: Instant,
     next: Duration,
 }
 
+impl Observer for Progress<'_> {
+    fn after_step(
+        &mut self,
+        simulation: &mut Simulation,
+        report: &StepReport,
+    ) -> Result<(), Failure> {
+        if let (Some(_), Some(Unconverged { steps: 1, residual })) =
+            (report.unconverged, simulation.counters.unconverged)
+        {
+            let (cause, remedy) = match simulation.flow.problem().inner.method {
+                InnerMethod::PseudoTime => (
+                    "reached the cap on inner iterations",
+                    "raise the cap, or use --inner converged",
+                ),
+                InnerMethod::Converged => (
+                    "stalled",
+                    "that is rounding, or the jump in PyFR's far field; raise --inner-tol",
+                ),
+            };
+            self.folder.warn(format_args!(
+                "step {} {cause} with a residual of {residual:.2e}, so it is not converged; the \
+                 summary counts such steps\n  help: {remedy}",
+                simulation.flow.steps()
+            ));
+        }
+        self.show(simulation);
+        Ok(())
+    }
+}
+
 impl<'a> Progress<'a> {
     /// Starts the clock, and on a terminal the bar.
-    pub fn start(console: &'a Console, flow: &Flow) -> Self {
-        if stderr().is_terminal() {
-            let style = ProgressStyle::with_template("{bar:20} {wide_msg}");
-            console.bar().set_style(style.expect("the template is valid"));
-            console.bar().set_length(BAR_LENGTH);
-            console.bar().set_draw_target(ProgressDrawTarget::stderr());
+    pub fn start(simulation: &Simulation, folder: &'a Folder) -> Self {
+        if let Some(Unconverged { steps, residual }) = simulation.counters.unconverged {
+            folder.warn(format_args!(
+                "this run has steps that are not converged: {steps} so far, with residuals up to {residual:.2e}"
+            ));
         }
-        Self { console, from: flow.time(), began: Instant::now(), next: Duration::ZERO }
+        let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("it is valid");
+        let bar =
+            ProgressBar::new(BAR_LENGTH).with_style(style).with_finish(ProgressFinish::AndClear);
+        let (bar, from) = (console::BARS.add(bar), simulation.time());
+        Self { folder, bar, from, began: Instant::now(), next: Duration::ZERO }
     }
 
     /// Shows the step that was just recorded, if it is time to.
-    pub fn show(&mut self, flow: &Flow, recorder: &Recorder, tally: &Tally) {
+    fn show(&mut self, Simulation { flow, forces, counters, .. }: &Simulation) {
         let elapsed = self.began.elapsed();
         if elapsed < self.next || flow.finished() {
             return;
@@ -47,24 +85,20 @@ impl<'a> Progress<'a> {
         let done = (time - span.start) / (span.end - span.start);
         let digits = (4.0 - (span.end - span.start).log10()).clamp(0.0, 16.0) as usize;
         let mut line = format!("{:3.0}%  t = {time:.digits$}  {left} left", (100.0 * done).floor());
-        if let Some([drag, lift, ..]) = recorder.forces.first().map(|own| own.latest()) {
+        if let Some([drag, lift, ..]) = forces.first().map(|record| record.latest()) {
             line += &format!("  Cd {drag:.4}  Cl {lift:.4}");
         }
-        if self.console.bar().is_hidden() {
-            let inner = tally.iterations_per_stage().unwrap_or(0.0);
-            self.console
-                .say(format_args!("{line}  step {}  {inner:.1} iterations a stage", flow.steps()));
+        if self.bar.is_hidden() {
+            let inner = counters.iterations_per_stage().unwrap_or(0.0);
+            console::say(format_args!(
+                "{line}  step {}  {inner:.1} iterations a stage",
+                flow.steps()
+            ));
             self.next = elapsed + (elapsed / 4).clamp(LINE_PAUSES[0], LINE_PAUSES[1]);
         } else {
-            self.console.bar().set_position((done * BAR_LENGTH as f64) as u64);
-            self.console.bar().set_message(line);
+            self.bar.set_position((done * BAR_LENGTH as f64) as u64);
+            self.bar.set_message(line);
             self.next = elapsed + BAR_PAUSE;
         }
-    }
-}
-
-impl Drop for Progress<'_> {
-    fn drop(&mut self) {
-        self.console.bar().finish_and_clear();
     }
 }

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use backend_opencl::{Device, GroupShape};
+use solver_core::backend::Backend;
 use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
-use solver_core::problem::Problem;
+use solver_core::problem::{Precision, Problem};
 use solver_io::case::{Case, Format};
 
 /// What a flow runs on.
@@ -47,16 +48,19 @@ pub fn problem(case: &str, changes: &[&str]) -> Problem {
 }
 
 impl Hardware {
+    pub fn open(self, precision: Precision) -> Box<dyn Backend> {
+        match self {
+            Self::Cpu { threads } => backend_cpu::open(threads, precision),
+            Self::OpenCl { platform, shape } => {
+                let device = Device::open(&platform.into(), precision).unwrap();
+                backend_opencl::open(device, precision, shape)
+            }
+        }
+    }
+
     /// A flow in its initial state.
     pub fn start(self, mesh: &Arc<Mesh>, problem: &Problem) -> Flow {
-        let backend: Box<dyn solver_core::backend::Backend> = match self {
-            Self::Cpu { threads } => backend_cpu::open(threads, problem.precision),
-            Self::OpenCl { platform, shape } => {
-                let device = Device::open(&platform.into(), problem.precision).unwrap();
-                backend_opencl::open(device, problem.precision, shape)
-            }
-        };
-        let flow = Flow::new(mesh.clone(), problem, backend, Start::Initial);
+        let flow = Flow::new(mesh.clone(), problem, self.open(problem.precision), Start::Initial);
         flow.unwrap_or_else(|error| panic!("{self:?}: {error}"))
     }
 

@@ -6,6 +6,7 @@ mod agreement;
 mod blow_up;
 mod convergence;
 mod exactness;
+mod jacobian;
 mod oclgrind;
 mod patchwork;
 #[path = "../support/mod.rs"]

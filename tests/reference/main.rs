@@ -6,3 +6,4 @@ mod support;
 mod convert;
 mod meshes;
 mod parity;
+mod release;

@@ -20,12 +20,13 @@ pub use communicator::{Communicator, Request};
 pub use domain::{Domain, FieldSize};
 pub use layout::{Bf16, Layout, Word};
 pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
-pub use pipeline::{BuildPipeline, SparseMatrix, SparsePipeline};
+pub use pipeline::{BuildPipeline, SparsePipeline};
 pub use subdomain::{Subdomain, Zone};
 pub use survey::Survey;
 
 use crate::error::BackendError;
 pub use crate::kernel::Kernel;
+pub use crate::linear::SparseMatrix;
 use crate::nodal::{Elements, Nodal};
 
 /// A backend's number for one of its fields.

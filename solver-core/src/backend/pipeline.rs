@@ -2,9 +2,7 @@
 
 use super::{Field, FieldSize, Layout};
 use crate::error::BackendError;
-
-/// A sparse matrix in compressed rows.
-pub type SparseMatrix = sprs::CsMatI<f64, u32>;
+use crate::linear::SparseMatrix;
 
 /// Builds a pipeline on the host.
 pub type BuildPipeline<'a> = &'a mut dyn FnMut() -> Result<SparsePipeline, BackendError>;

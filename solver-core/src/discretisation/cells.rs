@@ -8,9 +8,10 @@ use ndarray::Array2;
 use super::ReferenceElement;
 use crate::backend::Domain;
 use crate::element::{Basis, Shape};
-use crate::error::InputError;
-use crate::mesh::{Across, Face, Mesh};
+use crate::error::{InputError, Origin};
+use crate::mesh::{Across, Element, Face, Mesh};
 use crate::problem::{Boundary, Condition, Problem, Space};
+use crate::variables::COUNT;
 
 /// Elements on which a kernel does the same.
 #[derive(Clone, Debug)]
@@ -22,13 +23,15 @@ pub(crate) struct Kind {
     pub conditions: Vec<Condition>,
 }
 
-/// A mesh, ready for any order.
+/// A mesh with its boundary conditions, sorted into kinds. It serves every order.
 pub(crate) struct Cells {
     pub mesh: Arc<Mesh>,
-    /// The condition of each of the mesh's boundaries.
-    pub boundaries: Vec<Boundary>,
-    /// How often their values have been replaced.
-    pub revision: u64,
+    /// The case file, for refusals.
+    pub origin: Origin,
+    /// The case's entry for each of the mesh's boundaries.
+    pub boundaries: Arc<[Boundary]>,
+    /// Whether no boundary sets the level of the pressure.
+    pub closed: bool,
     pub kinds: Vec<Kind>,
     pub domain: Arc<Domain>,
 }
@@ -68,19 +71,22 @@ impl Cells {
                 _ => None,
             })
         });
+        let inputs = kinds.iter().map(|kind| product_inputs(kind.shape, &problem.space));
         let domain = Domain {
             kinds: groups.into_values().collect(),
             faces: kinds.iter().map(|kind| kind.shape.faces()).collect(),
             kind_of,
             partners: partners.collect(),
             interface: Vec::new(),
-            product_inputs: kinds
-                .iter()
-                .map(|own| product_inputs(own.shape, &problem.space))
-                .max()
-                .unwrap_or(0),
+            product_inputs: inputs.max().unwrap_or(0),
         };
-        Ok(Self { mesh, boundaries, revision: 0, kinds, domain: Arc::new(domain) })
+        let (origin, closed) = (problem.origin.clone(), problem.is_closed(&mesh));
+        Ok(Self { mesh, origin, boundaries, closed, kinds, domain: Arc::new(domain) })
+    }
+
+    /// The condition of the mesh's boundary at `index`.
+    pub fn condition(&self, index: u32) -> Condition {
+        self.boundaries[index as usize].condition
     }
 
     pub fn kind(&self, element: usize) -> &Kind {
@@ -91,8 +97,8 @@ impl Cells {
     /// read, so that no renumbering changes a result.
     pub fn is_left(&self, face: Face, partner: Face) -> bool {
         let key = |Face { element, number }| {
-            let own = &self.mesh.elements()[element as usize];
-            (own.shape, number, !own.curved, element)
+            let Element { shape, curved, .. } = self.mesh.elements()[element as usize];
+            (shape, number, !curved, element)
         };
         key(face) < key(partner)
     }
@@ -101,13 +107,13 @@ impl Cells {
     pub fn per_geometry<T>(&self, make: impl Fn(Shape, usize) -> T) -> PerGeometry<T> {
         let mut made = BTreeMap::new();
         for element in self.mesh.elements() {
-            let key = (element.shape, element.geometry_order);
-            made.entry(key).or_insert_with(|| make(key.0, key.1.into()));
+            let (shape, order) = (element.shape, element.geometry_order);
+            made.entry((shape, order)).or_insert_with(|| make(shape, order.into()));
         }
         PerGeometry { mesh: self.mesh.clone(), made }
     }
 
-    /// The maps to the positions of the reference `points` of each shape.
+    /// The matrices that take an element's nodes to the positions of its shape's `points`.
     pub fn positions(&self, points: impl Fn(Shape) -> Vec<[f64; 2]>) -> PerGeometry<Array2<f64>> {
         self.per_geometry(|shape, order| Basis::lattice(shape, order).interpolation(&points(shape)))
     }
@@ -138,10 +144,10 @@ impl PerGeometry<Array2<f64>> {
     }
 }
 
-fn conditions_of(mesh: &Mesh, problem: &Problem) -> Result<Vec<Boundary>, InputError> {
+fn conditions_of(mesh: &Mesh, problem: &Problem) -> Result<Arc<[Boundary]>, InputError> {
     let condition = |(index, name): (usize, &String)| {
-        let given = problem.boundaries.iter().find(|own| mesh.boundary(&own.name) == Some(index));
-        given.cloned().ok_or_else(|| {
+        let found = problem.boundaries.iter().find(|b| mesh.boundary(&b.name) == Some(index));
+        found.cloned().ok_or_else(|| {
             let cause = format!("the mesh's boundary `{name}` has no condition");
             problem.origin.refuse(cause, "give each boundary a section with a type")
         })
@@ -149,11 +155,12 @@ fn conditions_of(mesh: &Mesh, problem: &Problem) -> Result<Vec<Boundary>, InputE
     mesh.boundaries().iter().enumerate().map(condition).collect()
 }
 
-/// A divergence reads two fluxes in the volume and one on the faces; a restriction three states.
+/// [`Domain::product_inputs`]. A divergence reads two fluxes in the volume and one on the faces,
+/// and a restriction reads three states.
 fn product_inputs(shape: Shape, space: &Space) -> usize {
-    ReferenceElement::new(shape, space).map_or(0, |own| {
-        3 * (2 * own.volume_points().len() + own.face_points.len())
-            .max(3 * own.basis.points().len())
+    ReferenceElement::new(shape, space).map_or(0, |reference| {
+        let divergence = 2 * reference.volume_points().len() + reference.face_points.len();
+        COUNT * divergence.max(3 * reference.basis.points().len())
     })
 }
 
@@ -163,16 +170,16 @@ fn first_boundary_face(mesh: &Mesh, element: usize) -> Option<usize> {
 
 /// The position of a corner of an element.
 pub(crate) fn corner(mesh: &Mesh, element: usize, corner: usize) -> [f64; 2] {
-    let own = &mesh.elements()[element];
-    let node = own.shape.lattice_corner(own.geometry_order.into(), corner);
+    let Element { shape, geometry_order, .. } = mesh.elements()[element];
+    let node = shape.lattice_corner(geometry_order.into(), corner);
     mesh.nodes()[mesh.node_numbers(element)[node] as usize]
 }
 
 /// Whether an element is a straight triangle, or a parallelogram to rounding.
 fn is_affine(mesh: &Mesh, element: usize) -> bool {
-    let own = &mesh.elements()[element];
-    if own.curved || own.shape == Shape::Triangle {
-        return !own.curved;
+    let Element { shape, curved, .. } = mesh.elements()[element];
+    if curved || shape == Shape::Triangle {
+        return !curved;
     }
     let [a, b, c, d] = [0, 1, 2, 3].map(|index| corner(mesh, element, index));
     let side = |to: [f64; 2]| (to[0] - a[0]).hypot(to[1] - a[1]);
@@ -180,8 +187,8 @@ fn is_affine(mesh: &Mesh, element: usize) -> bool {
     twist <= 1e-13 * side(b).min(side(d))
 }
 
-/// The elements, halved again and again across their longer extent, so that any run of them is
-/// a compact patch.
+/// The elements, halved again and again across their longer extent, so that consecutive
+/// elements form compact patches.
 fn spatial_order(mesh: &Mesh) -> impl Iterator<Item = u32> {
     fn bisect(points: &mut [([f64; 2], u32)]) {
         if points.len() <= 8 {

@@ -43,8 +43,8 @@ impl<'a> Metrics<'a> {
         }
     }
 
-    /// Fills in the unit normal, the length and the outer share, for each face of an affine
-    /// element or else for each face point. The metrics are those at the face points.
+    /// Fills in the unit normal, the length and the outer weight, for each face of an affine
+    /// element or else for each face point. `self` must be sampled at the face points.
     pub(super) fn fill_faces(
         &self,
         element: usize,
@@ -52,28 +52,26 @@ impl<'a> Metrics<'a> {
         bias: f64,
         values: &mut [f64],
     ) {
-        let (cells, own) = (self.cells, self.of(element));
+        let (cells, inner) = (self.cells, self.of(element));
         let sides = cells.mesh.elements()[element].across();
         let faces = values.chunks_exact_mut(values.len() / sides.len());
         for ((number, across), values) in (0..).zip(sides).zip(faces) {
             let face = Face { element: element as u32, number };
-            // Both sides use the left one's normal, so that what leaves one enters the other.
-            let (left, share) = match *across {
+            // Both sides use the left side's normal, so that what leaves one enters the other.
+            let (left, weight) = match *across {
                 Across::Face(partner) if cells.is_left(face, partner) => (face, 0.5 + bias),
                 Across::Face(partner) => (partner, 0.5 - bias),
-                Across::Boundary(index) => {
-                    (face, cells.boundaries[index as usize].condition.outer_share())
-                }
+                Across::Boundary(index) => (face, cells.condition(index).outer_weight()),
             };
-            let theirs = (left != face).then(|| self.of(left.element as usize));
-            let (metrics, sign) = theirs.as_ref().map_or((&own, 1.0), |theirs| (theirs, -1.0));
+            let outer = (left != face).then(|| self.of(left.element as usize));
+            let (metrics, sign) = outer.as_ref().map_or((&inner, 1.0), |outer| (outer, -1.0));
             let reference = cells.kind(left.element as usize).shape.normal(left.number.into());
             for (point, values) in values.chunks_exact_mut(4).enumerate() {
                 let point = if left == face { point } else { per_face - 1 - point };
                 let index = (usize::from(left.number) * per_face + point) % metrics.len();
                 let [x, y] = metrics[index].normal(reference);
                 let length = (x * x + y * y).sqrt();
-                values.copy_from_slice(&[sign * x / length, sign * y / length, length, share]);
+                values.copy_from_slice(&[sign * x / length, sign * y / length, length, weight]);
             }
         }
     }

@@ -34,7 +34,7 @@ pub(crate) struct Operators {
     pub gradient: [OperatorId; 2],
     /// From the fluxes along r and s and the common flux to the corrected divergence.
     pub divergence: OperatorId,
-    /// From the solution points to those of the volume rule.
+    /// From the solution points to the points of the volume rule.
     pub to_volume_points: Option<OperatorId>,
 }
 
@@ -66,6 +66,7 @@ impl ReferenceElement {
         self.volume_rule.as_ref().map_or(self.basis.points(), |rule| &rule.points)
     }
 
+    /// Forms the operators, places them on `backend`, and keeps copies in `matrices`.
     pub fn place(
         &self,
         backend: &mut dyn Backend,
@@ -80,7 +81,7 @@ impl ReferenceElement {
             columns.assign(&weighted);
         }
 
-        // D U + L n̂ (U* − E U), with the terms in U gathered.
+        // D q + L n̂ (q* − E q) for the common value q*, with the terms in q gathered.
         let derivatives = basis.derivatives(basis.points());
         let [by_r, by_s] = [0, 1].map(|d| {
             let normal = |point: usize| basis.shape().normal(point / per_face)[d];
@@ -112,9 +113,9 @@ impl ReferenceElement {
 fn exact_mass(line: &LineQuadrature) -> Option<Array2<f64>> {
     let nodes = &line.points;
     let gauss = Family::GaussLegendre.on_line(nodes.len())?;
-    let lagrange = Array2::from_shape_fn((nodes.len(), nodes.len()), |(at, own)| {
-        let others = (0..nodes.len()).filter(|&other| other != own);
-        others.map(|k| (gauss.points[at] - nodes[k]) / (nodes[own] - nodes[k])).product::<f64>()
+    let lagrange = Array2::from_shape_fn((nodes.len(), nodes.len()), |(at, node)| {
+        let others = (0..nodes.len()).filter(|&other| other != node);
+        others.map(|k| (gauss.points[at] - nodes[k]) / (nodes[node] - nodes[k])).product::<f64>()
     });
     Some((&lagrange.t() * &Array1::from(gauss.weights)).dot(&lagrange))
 }

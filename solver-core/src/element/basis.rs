@@ -4,6 +4,7 @@ use ndarray::{Array1, Array2};
 
 use super::modes::{degrees, mode};
 use super::{Family, Quadrature, Shape};
+use crate::linear::invert;
 
 /// The Lagrange polynomials of a set of points. Its matrices have a column for each point.
 #[derive(Clone, Debug)]
@@ -101,29 +102,6 @@ impl Basis {
 fn vandermonde(shape: Shape, order: usize, at: &[[f64; 2]], part: usize) -> Array2<f64> {
     let modes = degrees(shape, order);
     Array2::from_shape_fn((at.len(), modes.len()), |(i, j)| mode(shape, modes[j], at[i])[part])
-}
-
-/// The inverse of a small square matrix, by Gauss-Jordan elimination with row pivoting.
-pub fn invert(matrix: Array2<f64>) -> Option<Array2<f64>> {
-    let n = matrix.nrows();
-    let mut a: Vec<f64> = matrix.iter().copied().collect();
-    let (mut swaps, mut pivot_row) = (Vec::with_capacity(n), vec![0.0; n]);
-    for k in 0..n {
-        let best = (k..n).max_by(|&i, &j| a[i * n + k].abs().total_cmp(&a[j * n + k].abs()))?;
-        (0..n).for_each(|j| a.swap(k * n + j, best * n + j));
-        swaps.push(best);
-        let scale = std::mem::replace(&mut a[k * n + k], 1.0).recip();
-        pivot_row.iter_mut().zip(&a[k * n..]).for_each(|(p, x)| *p = x * scale);
-        for row in a.chunks_exact_mut(n) {
-            let factor = std::mem::take(&mut row[k]);
-            row.iter_mut().zip(&pivot_row).for_each(|(x, p)| *x -= factor * p);
-        }
-        a[k * n..][..n].copy_from_slice(&pivot_row);
-    }
-    for (k, &best) in swaps.iter().enumerate().rev() {
-        a.chunks_exact_mut(n).for_each(|row| row.swap(k, best));
-    }
-    Array2::from_shape_vec((n, n), a).ok().filter(|inverse| inverse.iter().all(|x| x.is_finite()))
 }
 
 #[cfg(test)]

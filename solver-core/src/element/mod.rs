@@ -6,7 +6,7 @@ mod modes;
 mod points;
 mod shape;
 
-pub use basis::{Basis, invert};
+pub use basis::Basis;
 pub use metric::{Metric, MetricSampler};
 pub use modes::degrees;
 pub use points::{Family, LineQuadrature, Quadrature, Rule};

@@ -1,58 +1,55 @@
 //! Quantities that follow from the state, computed on the device when an output asks for them.
 
-use std::collections::HashMap;
-
-use crate::backend::{FieldId, KernelId};
+use crate::backend::{Field, FieldId, Kernel};
+use crate::device::Device;
 use crate::discretisation::ElementGroup;
+use crate::equations::{Equations, StateField};
 use crate::error::BackendError;
 use crate::kernel::{Fluxes, Gradient};
 use crate::state::Quantity;
-use crate::stepping::System;
+use crate::variables::COUNT;
 
-/// The kernels and fields made so far.
+/// The fields of the derived quantities, each made when it is first needed.
 #[derive(Default)]
 pub(super) struct Derived {
-    kernels: HashMap<Quantity, (KernelId, FieldId)>,
-    /// Those whose fields belong to the present state.
-    current: Vec<Quantity>,
+    gradient: Option<Field<{ 2 * COUNT }>>,
+    boundary_flux: Option<Field<COUNT>>,
+    /// The quantities whose fields belong to the present state.
+    pub up_to_date: Vec<Quantity>,
 }
 
 impl Derived {
-    /// Notes that the state has changed.
-    pub fn invalidate(&mut self) {
-        self.current.clear();
-    }
-
-    /// The field that holds `quantity` for the state at `time`.
+    /// The field that holds `quantity` for `state` at `time`.
     pub fn field(
         &mut self,
-        system: &mut System,
-        quantity: Quantity,
+        device: &mut Device,
+        equations: &mut Equations,
+        state: StateField,
         time: f64,
+        quantity: Quantity,
     ) -> Result<FieldId, BackendError> {
-        let (kernel, field) = match (quantity, self.kernels.get(&quantity)) {
-            (_, Some(&made)) => made,
-            (Quantity::State, _) => return Ok(system.state.0),
-            (Quantity::Residual, _) => {
-                system.set_time(time)?;
-                return system.evaluate().map(|()| system.work.0);
+        let (level, scratch) = (equations.level.clone(), device.scratch);
+        let (kernel, field): (Kernel, _) = match quantity {
+            Quantity::State => return Ok(state.values.0),
+            Quantity::Residual => {
+                return equations.residual(device, state, time, scratch).map(|()| scratch.0);
             }
-            (Quantity::Gradient, _) => {
-                let (level, state, target) = (system.level.clone(), system.state, system.field()?);
-                (system.prepare(Gradient { level, state, target })?, target.0)
-            }
-            (Quantity::BoundaryFlux, _) => {
+            Quantity::Gradient => {
                 let target =
-                    system.level.field_on(&mut *system.backend, ElementGroup::boundary_points)?;
-                let fluxes = Fluxes::new(&system.level, system.state, system.work);
-                (system.prepare(Fluxes { boundary_flux: Some(target), ..fluxes })?, target.0)
+                    *self.gradient.insert(self.gradient.map_or_else(|| device.field(), Ok)?);
+                (Gradient { level, state, target }.into(), target.0)
+            }
+            Quantity::BoundaryFlux => {
+                let new = || level.field_on(&mut *device.backend, ElementGroup::boundary_points);
+                let target = *self.boundary_flux.insert(self.boundary_flux.map_or_else(new, Ok)?);
+                let fluxes = equations.fluxes(state, scratch);
+                (Fluxes { boundary_flux: Some(target), source: None, ..fluxes }.into(), target.0)
             }
         };
-        self.kernels.insert(quantity, (kernel, field));
-        if !self.current.contains(&quantity) {
-            system.set_time(time)?;
-            system.backend.launch(kernel, &[time])?;
-            self.current.push(quantity);
+        if !self.up_to_date.contains(&quantity) {
+            let arguments = equations.set_time(device, time)?;
+            device.launch(kernel, &arguments.values())?;
+            self.up_to_date.push(quantity);
         }
         Ok(field)
     }

@@ -3,24 +3,49 @@
 use std::sync::Arc;
 
 use super::faces::Faces;
-use super::gradient::Slopes;
+use super::gradient::Derivatives;
+use super::parameters;
 use super::source::Source;
 use crate::backend::{ElementKernel, Field, Machine, Point};
-use crate::discretisation::Level;
-use crate::physics::{Fluid, Pair, State};
+use crate::discretisation::{Level, StateField};
+use crate::physics::{Pair, Parameters, State};
 use crate::real::Real;
+use crate::variables::COUNT;
 use crate::vector::Vector;
 
-/// From a state and its trace, leaves −J R less the neighbours' viscous fluxes in `divergence`,
-/// and this element's own viscous fluxes in the level's `viscous_trace`. Its parameter is the time.
+/// The arguments t and θ of R, as the parameters of a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Arguments<R> {
+    pub time: R,
+    pub theta: Parameters<R>,
+}
+
+impl<R: Real> Arguments<R> {
+    pub fn values(self) -> [R; 5] {
+        let Parameters { viscosity, compressibility, penalty, far_field_compressibility } =
+            self.theta;
+        [self.time, viscosity, compressibility, penalty, far_field_compressibility]
+    }
+
+    #[inline(always)]
+    pub(super) fn read<M: Machine<Real = R>>(m: &mut M) -> Self {
+        let [time, viscosity, compressibility, penalty, far_field_compressibility] = parameters(m);
+        let theta = Parameters { viscosity, compressibility, penalty, far_field_compressibility };
+        Self { time, theta }
+    }
+}
+
+/// Leaves −J R less the neighbours' viscous fluxes in `divergence`, and this element's viscous
+/// fluxes in the level's `viscous_trace`. The parameters are the [`Arguments`].
+#[derive(Clone, PartialEq)]
 pub(crate) struct Fluxes {
     pub level: Arc<Level>,
-    pub state: Field<3>,
-    /// It may be `state` itself, which the second pass does not need.
-    pub divergence: Field<3>,
+    pub state: StateField,
+    /// It may be the state's values, which the second pass does not need.
+    pub divergence: Field<COUNT>,
     pub source: Option<Source>,
     /// Where boundary elements keep their common flux, per unit length.
-    pub boundary_flux: Option<Field<3>>,
+    pub boundary_flux: Option<Field<COUNT>>,
 }
 
 impl ElementKernel for Fluxes {
@@ -30,28 +55,24 @@ impl ElementKernel for Fluxes {
     fn run<M: Machine>(&self, m: &mut M) {
         let level = &*self.level;
         let group = &level.groups[m.kind()];
-        let fluid = Fluid {
-            viscosity: m.uniform(level.fluid.viscosity),
-            compressibility: m.uniform(level.fluid.compressibility),
-            penalty: m.uniform(level.fluid.penalty),
-        };
-        let state = m.open(self.state);
+        let theta = Arguments::read(m).theta;
+        let state = m.open(self.state.values);
 
-        let faces = Faces::open(m, level, level.trace);
+        let faces = Faces::open(m, level, self.state.trace, theta);
         let (common, face_flux) = (m.scratch(group.face_points), m.scratch(group.face_points));
         match faces.interior() {
-            Some(faces) => self.cross_faces(m, &faces, fluid, common, face_flux),
-            None => self.cross_faces(m, &faces, fluid, common, face_flux),
+            Some(faces) => self.inviscid_face_flux(m, &faces, common, face_flux),
+            None => self.inviscid_face_flux(m, &faces, common, face_flux),
         }
 
-        let volume = VolumeFlux::new(m, level, fluid);
+        let volume = VolumeFlux::new(m, level, theta);
         let mut gradient = None;
-        if level.is_viscous() {
+        if level.viscous {
             let velocity = m.tail(state);
-            let slopes = Slopes::new(m, level, velocity, common);
+            let derivatives = Derivatives::new(m, level, velocity, common);
             let tiles = [m.scratch(group.points), m.scratch(group.points)];
             for at in m.points(group.points) {
-                let [by_x, by_y] = slopes.physical(m, at);
+                let [by_x, by_y] = derivatives.physical(m, at);
                 m.set(tiles[0], at, by_x);
                 m.set(tiles[1], at, by_y);
                 if group.operators.to_volume_points.is_none() {
@@ -60,8 +81,8 @@ impl ElementKernel for Fluxes {
                 }
             }
             match faces.interior() {
-                Some(faces) => self.add_viscous_face_flux(m, &faces, fluid, tiles, face_flux),
-                None => self.add_viscous_face_flux(m, &faces, fluid, tiles, face_flux),
+                Some(faces) => self.add_viscous_face_flux(m, &faces, theta, tiles, face_flux),
+                None => self.add_viscous_face_flux(m, &faces, theta, tiles, face_flux),
             }
             gradient = Some(tiles);
         }
@@ -75,7 +96,7 @@ impl ElementKernel for Fluxes {
             let target = m.open(field);
             for at in m.points(group.face_points) {
                 let (flux, length) = (m.get(face_flux, at), faces.point(m, at).length);
-                let flux = State::new(flux.pressure() / fluid.compressibility, flux.velocity());
+                let flux = State::new(flux.pressure() / theta.compressibility, flux.velocity());
                 m.set(target, at, flux * (length.constant(1.0) / length));
             }
         }
@@ -100,25 +121,19 @@ impl ElementKernel for Fluxes {
 }
 
 impl Fluxes {
-    /// Without a source, and keeping no boundary flux.
-    pub fn new(level: &Arc<Level>, state: Field<3>, divergence: Field<3>) -> Self {
-        Self { level: level.clone(), state, divergence, source: None, boundary_flux: None }
-    }
-
     /// Sets the common velocity, and the common flux without its viscous part.
     #[inline(always)]
-    fn cross_faces<M: Machine>(
+    fn inviscid_face_flux<M: Machine>(
         &self,
         m: &mut M,
         faces: &Faces<M>,
-        fluid: Fluid<M::Real>,
         common: M::Tile<2>,
-        face_flux: M::Tile<3>,
+        face_flux: M::Tile<COUNT>,
     ) {
         for at in m.points(self.level.groups[m.kind()].face_points) {
             let face = faces.point(m, at);
             let states = faces.states(m, at, face.normal);
-            let flux = faces.inviscid_flux(m, at, fluid, states, face.normal);
+            let flux = faces.inviscid_flux(m, at, states, face.normal);
             m.set(common, at, face.common(states[0].velocity(), states[1].velocity()));
             m.set(face_flux, at, flux * face.length);
         }
@@ -130,43 +145,43 @@ impl Fluxes {
         &self,
         m: &mut M,
         faces: &Faces<M>,
-        fluid: Fluid<M::Real>,
+        theta: Parameters<M::Real>,
         gradient: [M::Tile<2>; 2],
-        face_flux: M::Tile<3>,
+        face_flux: M::Tile<COUNT>,
     ) {
         let group = &self.level.groups[m.kind()];
         let (by_x, by_y) = (m.scratch(group.face_points), m.scratch(group.face_points));
         m.product(group.operators.trace, &[gradient[0]], by_x);
         m.product(group.operators.trace, &[gradient[1]], by_y);
-        let shared = m.open(self.level.viscous_trace);
+        let for_neighbours = m.open(self.level.viscous_trace);
         for at in m.points(group.face_points) {
             let face = faces.point(m, at);
-            let inner = fluid.viscous_flux([m.get(by_x, at), m.get(by_y, at)], face.normal);
+            let inner = theta.viscous_flux([m.get(by_x, at), m.get(by_y, at)], face.normal);
             let viscous = faces.viscous_flux(m, at, inner, face) * face.length;
             let flux = m.get(face_flux, at);
             m.set(face_flux, at, flux.with_velocity(flux.velocity() + viscous));
-            m.set(shared, at, viscous);
+            m.set(for_neighbours, at, viscous);
         }
     }
 }
 
 /// The flux inside an element, transformed to its reference coordinates.
 struct VolumeFlux<M: Machine> {
-    fluid: Fluid<M::Real>,
+    theta: Parameters<M::Real>,
     cofactors: M::Tile<4>,
-    run: usize,
-    along_r: M::Tile<3>,
-    along_s: M::Tile<3>,
+    points_per_metric: usize,
+    along_r: M::Tile<COUNT>,
+    along_s: M::Tile<COUNT>,
 }
 
 impl<M: Machine> VolumeFlux<M> {
     #[inline(always)]
-    fn new(m: &mut M, level: &Level, fluid: Fluid<M::Real>) -> Self {
+    fn new(m: &mut M, level: &Level, theta: Parameters<M::Real>) -> Self {
         let group = &level.groups[m.kind()];
         Self {
-            fluid,
+            theta,
             cofactors: m.open(level.volume_cofactors),
-            run: group.volume_points_per_metric,
+            points_per_metric: group.volume_points_per_metric,
             along_r: m.scratch(group.volume_points),
             along_s: m.scratch(group.volume_points),
         }
@@ -180,7 +195,7 @@ impl<M: Machine> VolumeFlux<M> {
         state: State<M::Real>,
         gradient: Option<[Pair<M::Real>; 2]>,
     ) {
-        let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(self.cofactors, at, self.run);
+        let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(self.cofactors, at, self.points_per_metric);
         m.set(self.along_r, at, self.along(Vector([r_x, r_y]), state, gradient));
         m.set(self.along_s, at, self.along(Vector([s_x, s_y]), state, gradient));
     }
@@ -192,9 +207,9 @@ impl<M: Machine> VolumeFlux<M> {
         state: State<M::Real>,
         gradient: Option<[Pair<M::Real>; 2]>,
     ) -> State<M::Real> {
-        let flux = self.fluid.inviscid_flux(state, direction);
+        let flux = self.theta.inviscid_flux(state, direction);
         let Some(gradient) = gradient else { return flux };
-        flux.with_velocity(flux.velocity() + self.fluid.viscous_flux(gradient, direction))
+        flux.with_velocity(flux.velocity() + self.theta.viscous_flux(gradient, direction))
     }
 
     /// Sets every point in a loop of its own, as anti-aliasing and inviscid flow need.
@@ -203,7 +218,7 @@ impl<M: Machine> VolumeFlux<M> {
         &self,
         m: &mut M,
         level: &Level,
-        state: M::Tile<3>,
+        state: M::Tile<COUNT>,
         gradient: Option<[M::Tile<2>; 2]>,
     ) {
         let state = at_volume_points(m, level, state);

@@ -2,21 +2,23 @@
 
 use std::sync::Arc;
 
+use super::Arguments;
 use super::faces::Faces;
 use crate::backend::{ElementKernel, Field, Machine, Point};
-use crate::discretisation::Level;
+use crate::discretisation::{Level, StateField};
+use crate::variables::{COUNT, P, U, V};
 use crate::vector::Vector;
 
-/// The corrected derivatives of `N` variables by r and s, ready to be made physical.
-pub(super) struct Slopes<M: Machine, const N: usize> {
+/// The corrected derivatives of `N` variables by r and s, from which those by x and y follow.
+pub(super) struct Derivatives<M: Machine, const N: usize> {
     by_r: M::Tile<N>,
     by_s: M::Tile<N>,
     cofactors: M::Tile<4>,
     inverse_jacobian: M::Tile<1>,
-    run: usize,
+    points_per_metric: usize,
 }
 
-impl<M: Machine, const N: usize> Slopes<M, N> {
+impl<M: Machine, const N: usize> Derivatives<M, N> {
     /// From the `values` at the solution points and the `common` ones on the faces.
     #[inline(always)]
     pub fn new(m: &mut M, level: &Level, values: M::Tile<N>, common: M::Tile<N>) -> Self {
@@ -26,24 +28,26 @@ impl<M: Machine, const N: usize> Slopes<M, N> {
         m.product(group.operators.gradient[1], &[values, common], by_s);
         let (cofactors, inverse_jacobian) =
             (m.open(level.cofactors), m.open(level.inverse_jacobian));
-        Self { by_r, by_s, cofactors, inverse_jacobian, run: group.points_per_metric }
+        Self { by_r, by_s, cofactors, inverse_jacobian, points_per_metric: group.points_per_metric }
     }
 
     /// The derivatives by x and by y.
     #[inline(always)]
     pub fn physical(&self, m: &mut M, at: Point) -> [Vector<M::Real, N>; 2] {
-        let scale = m.get_shared(self.inverse_jacobian, at, self.run)[0];
-        let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(self.cofactors, at, self.run) * scale;
+        let scale = m.get_shared(self.inverse_jacobian, at, self.points_per_metric)[0];
+        let Vector([r_x, r_y, s_x, s_y]) =
+            m.get_shared(self.cofactors, at, self.points_per_metric) * scale;
         let (by_r, by_s) = (m.get(self.by_r, at), m.get(self.by_s, at));
         [(by_r * r_x).plus(by_s, s_x), (by_r * r_y).plus(by_s, s_y)]
     }
 }
 
-/// Stores the gradient of p, u and v, for output.
+/// Stores the gradient of p, u and v, for output. The parameters are the [`Arguments`].
+#[derive(Clone, PartialEq)]
 pub(crate) struct Gradient {
     pub level: Arc<Level>,
-    pub state: Field<3>,
-    pub target: Field<6>,
+    pub state: StateField,
+    pub target: Field<{ 2 * COUNT }>,
 }
 
 impl ElementKernel for Gradient {
@@ -52,18 +56,19 @@ impl ElementKernel for Gradient {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let group = &self.level.groups[m.kind()];
-        let faces = Faces::open(m, &self.level, self.level.trace);
+        let theta = Arguments::read(m).theta;
+        let faces = Faces::open(m, &self.level, self.state.trace, theta);
         let common = m.scratch(group.face_points);
         for at in m.points(group.face_points) {
             let face = faces.point(m, at);
             let [inner, outer] = faces.states(m, at, face.normal);
             m.set(common, at, face.common(inner, outer));
         }
-        let (state, target) = (m.open(self.state), m.open(self.target));
-        let slopes = Slopes::new(m, &self.level, state, common);
+        let (state, target) = (m.open(self.state.values), m.open(self.target));
+        let derivatives = Derivatives::new(m, &self.level, state, common);
         for at in m.points(group.points) {
-            let [x, y] = slopes.physical(m, at);
-            m.set(target, at, Vector([x[0], y[0], x[1], y[1], x[2], y[2]]));
+            let [x, y] = derivatives.physical(m, at);
+            m.set(target, at, Vector([x[P], y[P], x[U], y[U], x[V], y[V]]));
         }
     }
 }

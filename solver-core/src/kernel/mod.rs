@@ -1,39 +1,40 @@
 //! The kernels: all the work that a device does, written once for every machine.
 //!
 //! A residual takes two passes, because elements exchange face data twice. [`Fluxes`] does all
-//! that needs the neighbours' states. Then a kernel that starts from [`Rate`] adds the
+//! that needs the neighbours' states. Then a kernel that starts from [`SecondPass`] adds the
 //! neighbours' viscous fluxes and uses the result at once.
 
 mod combine;
-mod converged;
 mod faces;
 mod fluxes;
 mod gradient;
+mod preconditioner;
 mod pseudo;
-mod rate;
+mod residual;
 mod source;
 
-pub(crate) use combine::Combine;
-pub(crate) use converged::{Collect, Energy, Precondition, Units};
-pub(crate) use fluxes::Fluxes;
+pub(crate) use combine::{Combine, VelocityNorm};
+pub(crate) use fluxes::{Arguments, Fluxes};
 pub(crate) use gradient::Gradient;
+pub(crate) use preconditioner::{CompleteUpdate, Precondition};
 pub(crate) use pseudo::{
-    Controller, Defect, Measure, PseudoParameters, PseudoStage, Registers, Restrict,
+    Defect, PseudoChange, PseudoParameters, PseudoStage, Registers, Restrict, StepController,
 };
-pub(crate) use rate::{Rate, StoreRate};
-pub(crate) use source::{EvaluateSource, Source};
+pub(crate) use residual::{SecondPass, StoreResidual};
+pub(crate) use source::{EvaluateSource, Source, SourceFormulas};
 
-use crate::backend::{ElementKernel, KernelVisitor, Reduction};
+use crate::backend::{ElementKernel, KernelVisitor, Machine, Reduction};
 
 macro_rules! kernels {
     ($($name:ident),*) => {
+        #[derive(Clone, PartialEq)]
         enum Any {
-            $($name(Box<$name>)),*
+            $($name($name)),*
         }
 
         $(impl From<$name> for Kernel {
             fn from(kernel: $name) -> Self {
-                Self(Any::$name(Box::new(kernel)))
+                Self(Any::$name(kernel))
             }
         })*
 
@@ -41,28 +42,28 @@ macro_rules! kernels {
             /// The names of all kinds of kernel.
             pub const NAMES: &[&str] = &[$($name::NAME),*];
 
-            /// Hands the kernel to `visitor` as its own type, so that each is compiled apart.
+            /// Hands the kernel to `visitor` as its concrete type, so that each is compiled apart.
             pub fn visit<V: KernelVisitor>(&self, visitor: V) -> V::Output {
                 match &self.0 {
-                    $(Any::$name(kernel) => visitor.visit(&**kernel)),*
+                    $(Any::$name(kernel) => visitor.visit(kernel)),*
                 }
             }
 
-            /// What profiles and device code call it.
+            /// The kernel's name in profiles and device code.
             pub fn name(&self) -> &'static str {
                 match &self.0 {
                     $(Any::$name(_) => $name::NAME),*
                 }
             }
 
-            /// The order of the elements that it works on.
+            /// The order of the elements that the kernel works on.
             pub fn order(&self) -> usize {
                 match &self.0 {
-                    $(Any::$name(kernel) => kernel.level.order),*
+                    $(Any::$name(kernel) => kernel.level.space.order),*
                 }
             }
 
-            /// The totals that it forms over all elements.
+            /// The totals that the kernel forms over all elements.
             pub fn totals(&self) -> Vec<Reduction> {
                 match &self.0 {
                     $(Any::$name(kernel) => kernel.totals()),*
@@ -73,17 +74,28 @@ macro_rules! kernels {
 }
 
 /// Any of the core's kernels, bound to its fields.
+#[derive(Clone, PartialEq)]
 pub struct Kernel(Any);
 
 kernels!(
     Fluxes,
-    StoreRate,
+    StoreResidual,
     PseudoStage,
     Restrict,
     Combine,
     Gradient,
     EvaluateSource,
     Precondition,
-    Collect,
-    Energy
+    CompleteUpdate,
+    VelocityNorm
 );
+
+/// The first `N` parameters of the launch.
+#[inline(always)]
+fn parameters<M: Machine, const N: usize>(m: &mut M) -> [M::Real; N] {
+    let mut values = [m.parameter(0); N];
+    for (index, value) in values.iter_mut().enumerate().skip(1) {
+        *value = m.parameter(index);
+    }
+    values
+}

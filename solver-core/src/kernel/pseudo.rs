@@ -1,17 +1,20 @@
 //! Second passes that march in pseudo-time.
 //!
-//! A stage of the physical scheme is the root of G(U) = (R_p, γ R − U/Δt) + forcing. At the top
-//! order the forcing holds the earlier stages and Uⁿ/Δt; below, the defect of the level above.
+//! A stage of the physical scheme is the root of its defect, G(q) = (I − M) R + M (γ R − q/Δt) +
+//! forcing. At the top order the forcing holds the earlier stages and qⁿ/Δt. On a lower multigrid
+//! level it holds what makes G equal to the restricted defect of the level above.
 
+use std::array::from_fn;
 use std::sync::Arc;
 
-use super::Rate;
+use super::{SecondPass, parameters};
 use crate::backend::{ElementKernel, Field, Machine, OperatorId, Point, Reduction};
-use crate::discretisation::Level;
+use crate::discretisation::{Level, StateField};
 use crate::element::PerShape;
 use crate::physics::State;
 use crate::problem::LocalControl;
 use crate::real::Real;
+use crate::variables::COUNT;
 use crate::vector::Vector;
 
 /// The parameters of the kernels in this file.
@@ -23,79 +26,70 @@ pub(crate) struct PseudoParameters<R> {
     pub inverse_step: R,
     /// Δτ, where it is not local.
     pub pseudo_step: R,
-    /// With k = Δτ G(Y), a stage sets Y = X + c (U⁰ − X) + a k, X += b k and error += e k.
+    /// With k = Δτ G(Y), a stage sets Y = X + c (q⁰ − X) + a k, X += b k and error += e k.
     pub a: R,
     pub b: R,
     pub c: R,
     pub e: R,
 }
 
-impl PseudoParameters<f64> {
-    pub fn values(self) -> [f64; 7] {
+impl<R: Real> PseudoParameters<R> {
+    pub fn values(self) -> [R; 7] {
         [self.diagonal, self.inverse_step, self.pseudo_step, self.a, self.b, self.c, self.e]
     }
-}
 
-impl<R: Real> PseudoParameters<R> {
     #[inline(always)]
-    fn new<M: Machine<Real = R>>(m: &mut M) -> Self {
-        Self {
-            diagonal: m.parameter(0),
-            inverse_step: m.parameter(1),
-            pseudo_step: m.parameter(2),
-            a: m.parameter(3),
-            b: m.parameter(4),
-            c: m.parameter(5),
-            e: m.parameter(6),
-        }
+    fn read<M: Machine<Real = R>>(m: &mut M) -> Self {
+        let [diagonal, inverse_step, pseudo_step, a, b, c, e] = parameters(m);
+        Self { diagonal, inverse_step, pseudo_step, a, b, c, e }
     }
 
     /// R's part in G.
     #[inline(always)]
-    fn weighted(self, rate: State<R>) -> State<R> {
-        rate.with_velocity(rate.velocity() * self.diagonal)
+    fn weighted(self, residual: State<R>) -> State<R> {
+        residual.with_velocity(residual.velocity() * self.diagonal)
     }
 }
 
-/// The fields of one level.
-#[derive(Clone, Copy)]
+/// The fields of one multigrid level.
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Registers {
-    /// U between pseudo-steps, and X within one.
-    pub state: Field<3>,
-    /// Y, and in its place the divergence.
-    pub work: Field<3>,
-    pub forcing: Field<3>,
-    /// All of G but R, fixed through a pseudo-step.
-    pub frozen: Field<3>,
+    /// q between pseudo-steps, and X within one. Its trace is that of Y, within one.
+    pub state: StateField,
+    /// Y, which the first pass replaces by its divergence.
+    pub work: Field<COUNT>,
+    pub forcing: Field<COUNT>,
+    /// The terms of G other than R, which are frozen through a pseudo-step.
+    pub frozen: Field<COUNT>,
     /// The local Δτ.
-    pub steps: Option<Field<3>>,
+    pub steps: Option<Field<COUNT>>,
 }
 
-/// G at the state, for the kernels that start from it.
-#[derive(Clone, Copy)]
+/// How a kernel forms G at the state.
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Defect {
     pub registers: Registers,
-    /// The state has just been restricted, and `forcing` holds what G is to be there. This
-    /// saves the residual that would only serve to turn that into a forcing.
-    pub arriving: bool,
+    /// Whether `forcing` still holds the restricted defect. The kernel then turns it into the
+    /// forcing, with the R that it has anyway, which saves a residual.
+    pub just_restricted: bool,
 }
 
 impl Defect {
-    /// All of G but R.
+    /// The terms of G other than R.
     #[inline(always)]
     fn frozen<M: Machine>(
         self,
         m: &mut M,
         at: Point,
-        forcing: M::Tile<3>,
-        [state, weighted_rate]: [State<M::Real>; 2],
+        forcing: M::Tile<COUNT>,
+        [state, weighted_residual]: [State<M::Real>; 2],
         inverse_step: M::Real,
     ) -> State<M::Real> {
         let stored = m.get(forcing, at);
-        if !self.arriving {
+        if !self.just_restricted {
             return stored.with_velocity(stored.velocity().plus(state.velocity(), -inverse_step));
         }
-        let frozen = stored - weighted_rate;
+        let frozen = stored - weighted_residual;
         let velocity = frozen.velocity().plus(state.velocity(), inverse_step);
         m.set(forcing, at, frozen.with_velocity(velocity));
         frozen
@@ -103,19 +97,19 @@ impl Defect {
 }
 
 /// The PI controller of the local Δτ.
-#[derive(Clone, Copy)]
-pub(crate) struct Controller {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct StepController {
     pub settings: LocalControl,
     pub least_step: f64,
     /// The error of this pseudo-step, as it is summed.
-    pub error: Field<3>,
-    /// The scaled error of the last one.
-    pub last_error: Field<3>,
-    /// The factors for those two errors, as polynomials in [`Controller::abscissa`].
+    pub error: Field<COUNT>,
+    /// The error of the last pseudo-step, over the tolerance.
+    pub last_error: Field<COUNT>,
+    /// The factors for those two errors, as polynomials in [`StepController::abscissa`].
     pub factors: [[f64; 9]; 2],
 }
 
-impl Controller {
+impl StepController {
     /// The range of errors over which the factors are fitted.
     pub const FITTED: [f64; 2] = [1e-6, 10.0];
 
@@ -136,9 +130,9 @@ impl Controller {
     ) -> State<M::Real> {
         let LocalControl { tolerance, safety, min_factor, max_factor, max_multiple, .. } =
             self.settings;
-        let memory = m.open(self.last_error);
-        let last_error = m.get(memory, at);
-        for i in 0..3 {
+        let last_errors = m.open(self.last_error);
+        let last_error = m.get(last_errors, at);
+        for i in 0..COUNT {
             error.0[i] = error[i].abs() * m.uniform(tolerance.recip());
             let factor = polynomial(&self.factors[0], Self::abscissa(error[i]))
                 * polynomial(&self.factors[1], Self::abscissa(last_error[i]))
@@ -147,45 +141,43 @@ impl Controller {
             let step = (steps[i] * factor).max(m.uniform(self.least_step));
             steps.0[i] = step.min(m.uniform(self.least_step * max_multiple));
         }
-        m.set(memory, at, error);
+        m.set(last_errors, at, error);
         steps
     }
 }
 
 #[inline(always)]
-fn polynomial<R: Real>(rising: &[f64; 9], x: R) -> R {
-    let mut value = x.constant(rising[8]);
+fn polynomial<R: Real>(coefficients: &[f64; 9], x: R) -> R {
+    let mut value = x.constant(coefficients[8]);
     for i in (0..8).rev() {
-        value = value.mul_add(x, x.constant(rising[i]));
+        value = value.mul_add(x, x.constant(coefficients[i]));
     }
     value
 }
 
-/// The change over a pseudo-step divided by Δτ, for p, u and v.
-pub(crate) struct Measure {
-    pub sums_of_squares: [f64; 3],
-    pub greatest: [f64; 3],
+/// Norms of the change over a pseudo-step divided by Δτ, for each variable.
+pub(crate) struct PseudoChange {
+    pub sums_of_squares: [f64; COUNT],
+    pub greatest: [f64; COUNT],
 }
 
-impl Measure {
+impl PseudoChange {
     pub fn from_totals(totals: &[f64]) -> Self {
-        Self {
-            sums_of_squares: [totals[0], totals[1], totals[2]],
-            greatest: [totals[3], totals[4], totals[5]],
-        }
+        Self { sums_of_squares: from_fn(|i| totals[i]), greatest: from_fn(|i| totals[COUNT + i]) }
     }
 }
 
 /// One stage of an explicit Runge-Kutta scheme in two registers.
+#[derive(Clone, PartialEq)]
 pub(crate) struct PseudoStage {
     pub level: Arc<Level>,
     pub defect: Defect,
     pub first: bool,
     pub last: bool,
-    /// Where U⁰ is kept, if the scheme or the measure needs it.
-    pub start: Option<Field<3>>,
-    pub controller: Option<Controller>,
-    /// Whether the totals are a [`Measure`].
+    /// Where q⁰, the state before the pseudo-step, is kept if the scheme or the totals need it.
+    pub start: Option<Field<COUNT>>,
+    pub controller: Option<StepController>,
+    /// Whether the totals are a [`PseudoChange`].
     pub measured: bool,
 }
 
@@ -193,39 +185,40 @@ impl ElementKernel for PseudoStage {
     const NAME: &'static str = "pseudo_stage";
 
     fn totals(&self) -> Vec<Reduction> {
-        let all = [[Reduction::Sum; 3], [Reduction::Max; 3]].concat();
+        let all = [[Reduction::Sum; COUNT], [Reduction::Max; COUNT]].concat();
         if self.measured { all } else { Vec::new() }
     }
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (registers, points) = (self.defect.registers, self.level.groups[m.kind()].points);
-        let given = PseudoParameters::new(m);
-        let rate = Rate::new(m, &self.level, registers.work);
-        let (state, work) = (m.open(registers.state), m.open(registers.work));
+        let launch = PseudoParameters::read(m);
+        let second_pass = SecondPass::new(m, &self.level, registers.work);
+        let (state, work) = (m.open(registers.state.values), m.open(registers.work));
         let (forcing, frozen) = (m.open(registers.forcing), m.open(registers.frozen));
         // A tile that is not wanted is never touched, so any other may stand in for it.
-        let local_steps = m.open(registers.steps.unwrap_or(registers.state));
-        let start = m.open(self.start.unwrap_or(registers.state));
-        let errors = m.open(self.controller.as_ref().map_or(registers.state, |own| own.error));
+        let local_steps = m.open(registers.steps.unwrap_or(registers.work));
+        let start = m.open(self.start.unwrap_or(registers.work));
+        let errors =
+            m.open(self.controller.as_ref().map_or(registers.work, |control| control.error));
         let next = m.scratch(points);
 
         for at in m.points(points) {
-            let (x, rate) = (m.get(state, at), given.weighted(rate.at(m, at)));
+            let (x, residual) = (m.get(state, at), launch.weighted(second_pass.at(m, at)));
             let mut steps = match registers.steps {
                 Some(_) => m.get(local_steps, at),
-                None => Vector([given.pseudo_step; 3]),
+                None => Vector([launch.pseudo_step; COUNT]),
             };
             let rest = match self.first {
-                true => self.defect.frozen(m, at, forcing, [x, rate], given.inverse_step),
+                true => self.defect.frozen(m, at, forcing, [x, residual], launch.inverse_step),
                 false => m.get(frozen, at),
             };
             let origin = if self.first || self.start.is_none() { x } else { m.get(start, at) };
-            let k = (rate + rest).times(steps);
+            let k = (residual + rest).times(steps);
 
             if let Some(controller) = &self.controller {
                 let error =
-                    if self.first { k * given.e } else { m.get(errors, at).plus(k, given.e) };
+                    if self.first { k * launch.e } else { m.get(errors, at).plus(k, launch.e) };
                 if self.last {
                     steps = controller.next_steps(m, at, steps, error);
                     m.set(local_steps, at, steps);
@@ -234,13 +227,13 @@ impl ElementKernel for PseudoStage {
                 }
             }
 
-            let advanced = x.plus(k, given.b);
+            let advanced = x.plus(k, launch.b);
             m.set(state, at, advanced);
             if self.last {
                 m.set(next, at, advanced);
             } else {
-                let y = if self.start.is_some() { x.plus(origin - x, given.c) } else { x };
-                let y = y.plus(k, given.a);
+                let y = if self.start.is_some() { x.plus(origin - x, launch.c) } else { x };
+                let y = y.plus(k, launch.a);
                 m.set(work, at, y);
                 m.set(next, at, y);
                 if self.first {
@@ -251,26 +244,27 @@ impl ElementKernel for PseudoStage {
                 }
             }
             if self.measured {
-                for i in 0..3 {
+                for i in 0..COUNT {
                     let change = (advanced[i] - origin[i]) / steps[i];
                     m.total(i, Reduction::Sum, change * change);
-                    m.total(3 + i, Reduction::Max, change.abs());
+                    m.total(COUNT + i, Reduction::Max, change.abs());
                 }
             }
         }
-        self.level.set_trace(m, next);
+        self.level.set_trace(m, next, registers.state.trace);
     }
 }
 
 /// Takes the state, G and the local Δτ one order down.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Restrict {
     pub level: Arc<Level>,
     pub defect: Defect,
     pub restriction: PerShape<OperatorId>,
     pub lower_level: Arc<Level>,
     pub lower: Registers,
-    /// A copy of the restricted state, from which the way up measures the correction.
-    pub lower_arrival: Field<3>,
+    /// A copy of the restricted state, from which the coarse correction is measured.
+    pub lower_start: Field<COUNT>,
     /// The factor on Δτ.
     pub step_factor: f64,
 }
@@ -281,14 +275,14 @@ impl ElementKernel for Restrict {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (registers, group) = (self.defect.registers, &self.level.groups[m.kind()]);
-        let given = PseudoParameters::new(m);
-        let rate = Rate::new(m, &self.level, registers.work);
-        let (state, forcing) = (m.open(registers.state), m.open(registers.forcing));
+        let launch = PseudoParameters::read(m);
+        let second_pass = SecondPass::new(m, &self.level, registers.work);
+        let (state, forcing) = (m.open(registers.state.values), m.open(registers.forcing));
         let defect = m.scratch(group.points);
         for at in m.points(group.points) {
-            let known = [m.get(state, at), given.weighted(rate.at(m, at))];
-            let rest = self.defect.frozen(m, at, forcing, known, given.inverse_step);
-            m.set(defect, at, known[1] + rest);
+            let (x, residual) = (m.get(state, at), launch.weighted(second_pass.at(m, at)));
+            let rest = self.defect.frozen(m, at, forcing, [x, residual], launch.inverse_step);
+            m.set(defect, at, residual + rest);
         }
 
         let restriction = self.restriction[group.shape];
@@ -306,12 +300,13 @@ impl ElementKernel for Restrict {
                 m.set(lower_steps, at, step);
             }
         }
-        let (lower_state, arrival) = (m.open(self.lower.state), m.open(self.lower_arrival));
+        let (lower_state, lower_start) =
+            (m.open(self.lower.state.values), m.open(self.lower_start));
         for at in m.points(points) {
             let value = m.get(restricted, at);
             m.set(lower_state, at, value);
-            m.set(arrival, at, value);
+            m.set(lower_start, at, value);
         }
-        self.lower_level.set_trace(m, restricted);
+        self.lower_level.set_trace(m, restricted, self.lower.state.trace);
     }
 }

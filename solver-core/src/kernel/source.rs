@@ -2,52 +2,64 @@
 
 use std::sync::Arc;
 
+use super::Arguments;
 use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::Level;
 use crate::expression::Expression;
 use crate::physics::State;
+use crate::variables::COUNT;
 use crate::vector::Vector;
 
-/// Where the source at a solution point comes from. The time is the launch's first parameter.
+/// A case's formulas for the source, with the positions of the solution points.
 #[derive(Clone)]
-pub(crate) enum Source {
-    /// A field, for sources that do not depend on the state.
-    Stored(Field<3>),
-    /// Formulas, evaluated at these positions.
-    Formulas(Arc<[Expression; 3]>, Field<2>),
+pub(crate) struct SourceFormulas {
+    pub formulas: Arc<[Expression; COUNT]>,
+    pub positions: Field<2>,
+}
+
+/// Kernels are compared at each launch, so their formulas are compared by address.
+impl PartialEq for SourceFormulas {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.formulas, &other.formulas)
+    }
+}
+
+impl SourceFormulas {
+    #[inline(always)]
+    fn at<M: Machine>(&self, m: &mut M, at: Point, mut state: State<M::Real>) -> State<M::Real> {
+        let positions = m.open(self.positions);
+        let (Vector([x, y]), Vector([p, u, v])) = (m.get(positions, at), state);
+        let arguments = [x, y, Arguments::read(m).time, p, u, v];
+        for (value, formula) in state.0.iter_mut().zip(&*self.formulas) {
+            *value = formula.evaluate(&arguments);
+        }
+        state
+    }
+}
+
+/// The source at the solution points.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Source {
+    pub formulas: SourceFormulas,
+    /// Its values, if they do not depend on the state and so are evaluated once for each time.
+    pub stored: Option<Field<COUNT>>,
 }
 
 impl Source {
     #[inline(always)]
-    pub(super) fn at<M: Machine>(
-        &self,
-        m: &mut M,
-        at: Point,
-        mut state: State<M::Real>,
-    ) -> State<M::Real> {
-        match self {
-            Self::Stored(field) => {
-                let tile = m.open(*field);
-                m.get(tile, at)
-            }
-            Self::Formulas(formulas, positions) => {
-                let positions = m.open(*positions);
-                let (Vector([x, y]), Vector([p, u, v])) = (m.get(positions, at), state);
-                let arguments = [x, y, m.parameter(0), p, u, v];
-                for (value, formula) in state.0.iter_mut().zip(&**formulas) {
-                    *value = formula.evaluate(&arguments);
-                }
-                state
-            }
-        }
+    pub(super) fn at<M: Machine>(&self, m: &mut M, at: Point, q: State<M::Real>) -> State<M::Real> {
+        let Some(field) = self.stored else { return self.formulas.at(m, at, q) };
+        let tile = m.open(field);
+        m.get(tile, at)
     }
 }
 
-/// Stores a source that does not depend on the state.
+/// Stores a source that does not depend on the state. The parameters are the [`Arguments`].
+#[derive(Clone, PartialEq)]
 pub(crate) struct EvaluateSource {
     pub level: Arc<Level>,
-    pub source: Source,
-    pub target: Field<3>,
+    pub formulas: SourceFormulas,
+    pub target: Field<COUNT>,
 }
 
 impl ElementKernel for EvaluateSource {
@@ -55,9 +67,9 @@ impl ElementKernel for EvaluateSource {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (target, unused) = (m.open(self.target), Vector([m.parameter(0); 3]));
+        let (target, unused) = (m.open(self.target), Vector([m.parameter(0); COUNT]));
         for at in m.points(self.level.groups[m.kind()].points) {
-            let source = self.source.at(m, at, unused);
+            let source = self.formulas.at(m, at, unused);
             m.set(target, at, source);
         }
     }

@@ -1,87 +1,130 @@
-//! What each kind of boundary puts in the place of a neighbour. `n` is the unit outward normal.
+//! The types of boundary, and what each puts in the place of a neighbour.
+//!
+//! `n` is the unit outward normal. No match here has a wildcard, so the compiler finds every place
+//! that a new type must fill in.
 
-use super::{Fluid, Pair, State};
-use crate::problem::Condition;
+use super::{Pair, Parameters, State};
 use crate::real::Real;
 use crate::vector::Vector;
+use Condition::*;
 
-/// What leaves through a far field departs from the given tangential velocity by at most this
-/// multiple of its normal speed.
-const SLANT: f64 = 4.0;
+/// Fluid that leaves through a far field departs from the given tangential velocity by at most
+/// this multiple of its normal speed.
+const TANGENTIAL_LIMIT: f64 = 4.0;
+
+/// A type of boundary. `docs/method.md` has the formulas.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    /// No slip on a wall that moves with the given velocity; PyFR's `no-slp-wall`.
+    Wall,
+    /// No flow through it and no shear on it.
+    Slip,
+    /// PyFR's `slp-wall`, which has no viscous flux at all.
+    Mirror,
+    /// The given velocity, with its viscous flux.
+    Inflow,
+    /// PyFR's `ac-in-fv`: the given velocity, without viscous flux.
+    FixedVelocity,
+    /// The directional do-nothing condition at the given pressure.
+    Outflow,
+    /// PyFR's `ac-out-fp`: the given pressure.
+    FixedPressure,
+    /// PyFR's `ac-char-riem-inv`: the given state, by its incoming characteristic.
+    FarField {
+        /// A ζ for this boundary alone.
+        compressibility: Option<f64>,
+        /// Newton steps for the outer state.
+        iterations: usize,
+        /// Whether the tangential velocity jumps where the flow turns from in to out, as PyFR's.
+        sharp: bool,
+    },
+}
 
 impl Condition {
-    /// The state on the far side. `wave_speed_squared` is a far field's own ζ.
+    /// The ghost state on the far side, from the `inner` state and the `given` values.
     #[inline(always)]
     pub(crate) fn outer_state<R: Real>(
         self,
         inner: State<R>,
         given: State<R>,
         n: Pair<R>,
-        wave_speed_squared: R,
+        far_field_compressibility: R,
     ) -> State<R> {
         let velocity = inner.velocity();
         match self {
-            Self::Wall | Self::Inflow => {
-                inner.with_velocity(given.velocity() + given.velocity() - velocity)
-            }
-            Self::Slip | Self::Mirror => {
-                inner.with_velocity(velocity.plus(n, velocity.dot(n) * -2.0))
-            }
-            Self::FixedVelocity => inner.with_velocity(given.velocity()),
-            Self::Outflow | Self::FixedPressure => given.with_velocity(velocity),
-            Self::FarField { iterations, sharp, .. } => {
-                characteristic_state(inner, given, n, wave_speed_squared, iterations, sharp)
+            Wall | Inflow => inner.with_velocity(given.velocity() + given.velocity() - velocity),
+            Slip | Mirror => inner.with_velocity(velocity.plus(n, velocity.dot(n) * -2.0)),
+            FixedVelocity => inner.with_velocity(given.velocity()),
+            Outflow | FixedPressure => given.with_velocity(velocity),
+            FarField { iterations, sharp, .. } => {
+                characteristic_state(inner, given, n, far_field_compressibility, iterations, sharp)
             }
         }
     }
 
     /// Whether it fixes the level of the pressure.
     pub fn sets_pressure(self) -> bool {
-        matches!(self, Self::FarField { .. } | Self::FixedPressure | Self::Outflow)
+        match self {
+            Outflow | FixedPressure | FarField { .. } => true,
+            Wall | Inflow | FixedVelocity | Slip | Mirror => false,
+        }
+    }
+
+    /// Whether it constrains the velocity, wholly or in part.
+    pub(crate) fn constrains_velocity(self) -> bool {
+        match self {
+            Wall | Inflow | FixedVelocity | Slip | Mirror | FarField { .. } => true,
+            Outflow | FixedPressure => false,
+        }
     }
 
     /// Whether the velocity is imposed as on a wall, so that the viscous flux is kept.
     pub fn is_no_slip(self) -> bool {
-        matches!(self, Self::Wall | Self::Inflow)
-    }
-
-    /// The outer state's share in the common value, from which gradients are taken.
-    pub(crate) fn outer_share(self) -> f64 {
         match self {
-            Self::Wall | Self::Inflow | Self::Slip => 0.5,
-            _ => 1.0,
+            Wall | Inflow => true,
+            FixedVelocity | Slip | Mirror | Outflow | FixedPressure | FarField { .. } => false,
         }
     }
 
-    /// The flux without its viscous part, where it is not that between two elements.
+    /// The outer state's weight in the common value, from which gradients are taken.
+    pub(crate) fn outer_weight(self) -> f64 {
+        match self {
+            Wall | Inflow | Slip => 0.5,
+            FixedVelocity | Mirror | Outflow | FixedPressure | FarField { .. } => 1.0,
+        }
+    }
+
+    /// The inviscid flux, for the types that do not use [`Parameters::common_flux`].
     #[inline(always)]
-    pub(crate) fn own_flux<R: Real>(
+    pub(crate) fn special_flux<R: Real>(
         self,
-        fluid: Fluid<R>,
+        theta: Parameters<R>,
         inner: State<R>,
         outer: State<R>,
         n: Pair<R>,
     ) -> Option<State<R>> {
         let zero = n[0].constant(0.0);
         match self {
-            Self::Mirror => Some(Fluid { penalty: zero, ..fluid }.common_flux(inner, outer, n)),
-            Self::Outflow => {
+            Mirror => Some(Parameters { penalty: zero, ..theta }.common_flux(inner, outer, n)),
+            Outflow => {
                 // Braack and Mucha (2014): with this term, backflow brings in no energy.
                 let backflow = inner.velocity().dot(n).min(zero) * -0.5;
-                let flux = fluid.inviscid_flux(outer, n);
+                let flux = theta.inviscid_flux(outer, n);
                 Some(flux.with_velocity(flux.velocity().plus(inner.velocity(), backflow)))
             }
-            _ => None,
+            Wall | Inflow | FixedVelocity | Slip | FixedPressure | FarField { .. } => None,
         }
     }
 
-    /// The viscous flux through the boundary, from the `inner` side's.
+    /// The viscous flux through the boundary, from the `inner` side's viscous flux.
     #[inline(always)]
     pub(crate) fn viscous_flux<R: Real>(self, inner: Pair<R>, n: Pair<R>) -> Pair<R> {
         match self {
-            Self::Wall | Self::Inflow => inner,
-            Self::Slip => n * inner.dot(n),
-            _ => Vector([n[0].constant(0.0); 2]),
+            Wall | Inflow => inner,
+            Slip => n * inner.dot(n),
+            FixedVelocity | Mirror | Outflow | FixedPressure | FarField { .. } => {
+                Vector([n[0].constant(0.0); 2])
+            }
         }
     }
 }
@@ -97,24 +140,26 @@ fn characteristic_state<R: Real>(
     sharp: bool,
 ) -> State<R> {
     let (v_inner, v_given) = (inner.velocity().dot(n), given.velocity().dot(n));
-    let outgoing = inner.pressure() + (v_inner * v_inner + wave(v_inner, zeta).1) * 0.5;
-    let (mut speed, mut spread) = wave(v_given, zeta);
-    let incoming = given.pressure() + (v_given * v_given - spread) * 0.5;
+    let (_, inner_difference) = wave(v_inner, zeta);
+    let outgoing = inner.pressure() + (v_inner * v_inner + inner_difference) * 0.5;
+    let (mut speed, mut difference) = wave(v_given, zeta);
+    let incoming = given.pressure() + (v_given * v_given - difference) * 0.5;
 
     let mut v = v_given;
     for _ in 0..iterations {
-        v = v - (spread + incoming - outgoing) / (speed * 2.0);
-        (speed, spread) = wave(v, zeta);
+        v = v - (difference + incoming - outgoing) / (speed * 2.0);
+        (speed, difference) = wave(v, zeta);
     }
     let upwind = if sharp {
         inner.velocity().replaced_where(v_inner, given.velocity())
     } else {
         // With a jump where the flow runs along the boundary, a stage may have no solution.
-        let (along, most) = (Vector([-n[1], n[0]]), v_inner.max(n[0].constant(0.0)) * SLANT);
+        let (along, limit) =
+            (Vector([-n[1], n[0]]), v_inner.max(n[0].constant(0.0)) * TANGENTIAL_LIMIT);
         let departure = (inner.velocity() - given.velocity()).dot(along);
-        given.velocity().plus(along, departure.min(most).max(-most))
+        given.velocity().plus(along, departure.min(limit).max(-limit))
     };
-    State::new(incoming - (v * v - spread) * 0.5, upwind.plus(n, v - upwind.dot(n)))
+    State::new(incoming - (v * v - difference) * 0.5, upwind.plus(n, v - upwind.dot(n)))
 }
 
 /// At the normal velocity V: the wave speed C = √(V² + ζ), and the difference of the two

@@ -3,18 +3,20 @@
 use super::{Pair, State};
 use crate::real::Real;
 
-/// The coefficients of the equations and of their discretisation.
+/// The parameters θ of the discrete equations.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Fluid<R> {
+pub struct Parameters<R> {
     /// The kinematic viscosity ν.
     pub viscosity: R,
     /// The artificial compressibility ζ.
     pub compressibility: R,
     /// The penalty τ on jumps across a face.
     pub penalty: R,
+    /// The ζ of far-field boundaries that do not state one.
+    pub far_field_compressibility: R,
 }
 
-impl<R: Real> Fluid<R> {
+impl<R: Real> Parameters<R> {
     /// The inviscid flux along `n`, of any length: (ζ uₙ, **u** uₙ + p **n**).
     #[inline(always)]
     pub fn inviscid_flux(self, state: State<R>, n: Pair<R>) -> State<R> {

@@ -3,19 +3,21 @@
 mod boundary;
 mod flux;
 
-pub use flux::Fluid;
+pub use boundary::Condition;
+pub use flux::Parameters;
 
 use crate::real::Real;
+use crate::variables::{COUNT, P, U, V};
 use crate::vector::Vector;
 
 /// p, u and v at unit density, or anything that has a part for each of their equations.
-pub type State<R> = Vector<R, 3>;
+pub type State<R> = Vector<R, COUNT>;
 
 /// A vector in the plane.
 pub type Pair<R> = Vector<R, 2>;
 
 impl<R: Real> State<R> {
-    /// Joins the parts.
+    /// The state with this pressure and velocity.
     #[inline(always)]
     pub fn new(pressure: R, velocity: Pair<R>) -> Self {
         Vector([pressure, velocity[0], velocity[1]])
@@ -24,13 +26,13 @@ impl<R: Real> State<R> {
     /// p.
     #[inline(always)]
     pub fn pressure(self) -> R {
-        self[0]
+        self[P]
     }
 
     /// (u, v).
     #[inline(always)]
     pub fn velocity(self) -> Pair<R> {
-        Vector([self[1], self[2]])
+        Vector([self[U], self[V]])
     }
 
     /// The same pressure with another velocity.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Space;
+use crate::variables::COUNT;
 
 /// The choice of inner solver, with the settings of both so that a flag can switch.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inner {
-    /// Which one runs.
+    /// The solver that runs.
     pub method: InnerMethod,
     /// Where the converged solver stops, relative to the flow's speed.
     pub tolerance: Option<f64>,
@@ -37,8 +38,8 @@ pub struct PseudoTime {
     /// The last iteration of a stage, at least 1.
     pub max_iterations: usize,
     /// For p, u and v: the norm of (change over a pseudo-step)/Δτ at which a stage stops.
-    pub tolerance: Option<[f64; 3]>,
-    /// That norm.
+    pub tolerance: Option<[f64; COUNT]>,
+    /// The kind of that norm.
     pub norm: ResidualNorm,
     /// A Δτ for each variable at each point. It needs a scheme with an error estimate.
     pub control: Option<LocalControl>,
@@ -108,10 +109,10 @@ pub struct LocalControl {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Multigrid {
     /// (order, pseudo-steps). It starts and ends at the top order and moves by at most one.
-    /// A fractional count holds on average.
+    /// A fractional count of pseudo-steps holds on average over the cycles.
     pub cycle: Vec<(usize, f64)>,
     /// The factor on Δτ for each order down.
     pub step_factor: f64,
-    /// The lower orders that differ from the top one in more than their order.
+    /// The discretisation of each lower order that differs from the top one in more than its order.
     pub spaces: BTreeMap<usize, Space>,
 }

@@ -15,6 +15,9 @@ pub use scales::Scales;
 use crate::element::{Family, LineQuadrature, PerShape, Rule};
 use crate::error::Origin;
 use crate::expression::Expression;
+use crate::mesh::{Face, Mesh};
+pub use crate::physics::Condition;
+use crate::variables::COUNT;
 
 /// The highest polynomial order: the triangle's point sets end there.
 pub const MAX_ORDER: usize = 8;
@@ -37,7 +40,7 @@ pub struct Problem {
     /// The state at the start.
     pub initial: Initial,
     /// Sources for p, u and v, in all of [`crate::expression::FLOW_VARIABLES`].
-    pub source: Option<[Expression; 3]>,
+    pub source: Option<[Expression; COUNT]>,
     /// A condition for each of the mesh's boundaries.
     pub boundaries: Vec<Boundary>,
     /// A modal filter between steps.
@@ -47,9 +50,22 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// Whether no boundary sets the level of the pressure.
-    pub fn is_closed(&self) -> bool {
-        !self.boundaries.iter().any(|own| own.condition.sets_pressure())
+    /// Whether no boundary of `mesh` sets the level of the pressure.
+    pub fn is_closed(&self, mesh: &Mesh) -> bool {
+        self.boundaries_in(mesh).all(|(boundary, _)| !boundary.condition.sets_pressure())
+    }
+
+    /// Whether the steady state is sought, in place of a flow in time.
+    pub fn is_steady(&self) -> bool {
+        self.time.stepping == Stepping::Steady
+    }
+
+    /// The boundaries that have faces in `mesh`, with those faces.
+    fn boundaries_in(&self, mesh: &Mesh) -> impl Iterator<Item = (&Boundary, Vec<Face>)> {
+        self.boundaries.iter().filter_map(|boundary| {
+            let faces: Vec<_> = mesh.boundary_faces(mesh.boundary(&boundary.name)?).collect();
+            (!faces.is_empty()).then_some((boundary, faces))
+        })
     }
 }
 
@@ -116,14 +132,14 @@ impl Space {
     }
 }
 
-/// The span of a run and its steps.
+/// The interval of a run and its steps.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Time {
     /// The time of the initial state.
     pub start: f64,
     /// Where the run stops; the last step is shortened to land on it.
     pub end: f64,
-    /// How the run gets there.
+    /// How the steps are chosen.
     pub stepping: Stepping,
     /// The implicit scheme.
     pub scheme: Scheme,
@@ -155,10 +171,10 @@ pub enum Scheme {
 /// The state at the start.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Initial {
-    /// Where it is given.
+    /// The place in the case file.
     pub origin: Origin,
     /// p, u and v, in x, y and t.
-    pub values: [Expression; 3],
+    pub values: [Expression; COUNT],
     /// For each shape, a rule from which to project in place of sampling.
     pub projection: PerShape<Option<Rule>>,
 }
@@ -166,48 +182,20 @@ pub struct Initial {
 /// A named boundary and its condition.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Boundary {
-    /// Where it is given.
+    /// The place in the case file.
     pub origin: Origin,
     /// Its name in the case; [`crate::mesh::Mesh::boundary`] finds it in the mesh.
     pub name: String,
-    /// What holds there.
+    /// Its type.
     pub condition: Condition,
-    /// The given p, u and v, in x, y and t. Those that the condition does not use are 0.
-    pub values: [Expression; 3],
-}
-
-/// A kind of boundary. `docs/method.md` has the formulas.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Condition {
-    /// No slip on a wall that moves with the given velocity; PyFR's `no-slp-wall`.
-    Wall,
-    /// No flow through it and no shear on it.
-    Slip,
-    /// PyFR's `slp-wall`, which has no viscous flux at all.
-    Mirror,
-    /// The given velocity, with its viscous flux.
-    Inflow,
-    /// PyFR's `ac-in-fv`: the given velocity, without viscous flux.
-    FixedVelocity,
-    /// The directional do-nothing condition at the given pressure.
-    Outflow,
-    /// PyFR's `ac-out-fp`: the given pressure.
-    FixedPressure,
-    /// PyFR's `ac-char-riem-inv`: the given state, by its incoming characteristic.
-    FarField {
-        /// This boundary's own ζ.
-        compressibility: Option<f64>,
-        /// Newton steps for the outer state.
-        iterations: usize,
-        /// Whether the tangential velocity jumps where the flow turns from in to out, as PyFR's.
-        sharp: bool,
-    },
+    /// The given p, u and v, in x, y and t. Values that the condition does not use are 0.
+    pub values: [Expression; COUNT],
 }
 
 /// An exponential filter on the modes of the solution.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Filter {
-    /// It acts after every so many steps.
+    /// The filter acts after every so many steps.
     pub every: u64,
     /// The highest mode is scaled by exp(−strength).
     pub strength: f64,

@@ -1,33 +1,35 @@
-//! The flow's own speed and length, and the settings that default from them.
+//! The flow's reference speed U and length L, and the settings that default from them.
 
 use super::{Condition, Problem, Stepping};
-use crate::mesh::{Extent, Face, Mesh};
+use crate::mesh::{Extent, Mesh};
+use crate::physics::Parameters;
+use crate::variables::{COUNT, VARIABLES};
 
 /// A problem's scales, and each setting as given or else as it follows from them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scales {
-    /// A typical speed.
+    /// The reference speed U.
     pub speed: f64,
-    /// A typical length.
+    /// The reference length L.
     pub length: f64,
     /// The artificial compressibility ζ.
     pub compressibility: f64,
     /// The penalty τ at the top order.
     pub penalty: f64,
-    /// The ζ of far-field boundaries that have none of their own.
+    /// The ζ of far-field boundaries that do not state one.
     pub far_field_compressibility: f64,
     /// The pseudo-step Δτ.
     pub pseudo_step: f64,
     /// Where pseudo-time stops, for p, u and v.
-    pub pseudo_tolerance: [f64; 3],
+    pub pseudo_tolerance: [f64; COUNT],
 }
 
-/// How many times over the run, and how many places, given values are sampled at.
+/// The numbers of times and of places at which a case's formulas are sampled.
 const SAMPLED_TIMES: usize = 32;
 const SAMPLED_PLACES: usize = 2000;
 
 impl Scales {
-    /// Works them out.
+    /// The scales of `problem` on `mesh`.
     pub fn new(mesh: &Mesh, problem: &Problem) -> Self {
         let length = length(mesh, problem);
         let speed = speed(mesh, problem, length);
@@ -43,24 +45,23 @@ impl Scales {
             pseudo_step: (settings.step)
                 .unwrap_or_else(|| stable_pseudo_step(mesh, problem, speed, compressibility)),
             pseudo_tolerance: (settings.tolerance)
-                .unwrap_or([speed, 1.0, 1.0].map(|unit| 1e-4 * unit * acceleration)),
+                .unwrap_or(VARIABLES.map(|variable| 1e-4 * variable.scale(speed) * acceleration)),
         }
     }
-}
 
-/// The faces of each boundary that the mesh has, with its condition and values.
-pub(super) fn boundaries<'a>(
-    mesh: &'a Mesh,
-    problem: &'a Problem,
-) -> impl Iterator<Item = (&'a super::Boundary, Vec<Face>)> {
-    let found = problem.boundaries.iter().filter_map(|own| Some((own, mesh.boundary(&own.name)?)));
-    found.map(|(own, index)| (own, mesh.boundary_faces(index).collect()))
+    /// The parameters θ of the equations of a fluid with this `viscosity`.
+    pub fn parameters(&self, viscosity: f64) -> Parameters<f64> {
+        let Self { compressibility, far_field_compressibility, .. } = *self;
+        let penalty = if viscosity > 0.0 { self.penalty } else { 0.0 };
+        Parameters { viscosity, compressibility, penalty, far_field_compressibility }
+    }
 }
 
 /// The size of the smallest wall, or the domain's narrower side if that is less.
 fn length(mesh: &Mesh, problem: &Problem) -> f64 {
-    let walls = boundaries(mesh, problem).filter(|(own, _)| own.condition == Condition::Wall);
-    let sizes = walls.filter(|(_, faces)| !faces.is_empty()).map(|(_, faces)| {
+    let walls =
+        problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.condition == Condition::Wall);
+    let sizes = walls.map(|(_, faces)| {
         let ends = faces.iter().flat_map(|&face| mesh.face_nodes(face));
         let [width, height] = Extent::around(ends.map(|node| mesh.nodes()[node as usize])).size();
         width.max(height)
@@ -71,7 +72,7 @@ fn length(mesh: &Mesh, problem: &Problem) -> f64 {
 /// Times all over the run, from its start.
 pub(super) fn sampled_times(problem: &Problem) -> Vec<f64> {
     let (start, end) = (problem.time.start, problem.time.end);
-    // Steps of the golden ratio meet no period of the case.
+    // Multiples of the golden ratio fall in step with no period that the case may have.
     let time = |i: usize| start + (i as f64 * 0.618033988749895).fract() * (end - start);
     (0..if end > start { SAMPLED_TIMES } else { 1 }).map(time).collect()
 }
@@ -81,7 +82,7 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
     let (start, times) = (problem.time.start, sampled_times(problem));
     let (mut speed, mut force, mut pressures) = (0.0f64, 0.0f64, Vec::new());
 
-    for (boundary, faces) in boundaries(mesh, problem) {
+    for (boundary, faces) in problem.boundaries_in(mesh) {
         for face in faces.iter().step_by(faces.len() / SAMPLED_PLACES + 1) {
             let element = face.element as usize;
             let middle = mesh.elements()[element].shape.on_face(face.number.into(), 0.0);
@@ -99,7 +100,7 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
             problem.initial.values.each_ref().map(|value| value.evaluate(&[x, y, start]));
         speed = speed.max(u.hypot(v));
         for (formulas, &t) in
-            problem.source.iter().flat_map(|own| times.iter().map(move |t| (own, t)))
+            problem.source.iter().flat_map(|source| times.iter().map(move |t| (source, t)))
         {
             let [_, along, across] = formulas.each_ref().map(|f| f.evaluate(&[x, y, t, p, u, v]));
             force = force.max(along.hypot(across));
@@ -109,7 +110,7 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
     let bounds =
         [f64::max, f64::min].map(|pick| pressures.iter().copied().reduce(pick).unwrap_or(0.0));
     let head = (bounds[0] - bounds[1]).max(force * length);
-    // Inertia or viscosity, as in a channel, holds a driven flow back.
+    // The speed that this pressure head drives is limited by inertia, or by viscosity in a channel.
     let driven = head.sqrt().min(head * length / (8.0 * problem.viscosity));
     let candidates = [speed.max(driven), problem.viscosity / length];
     candidates.into_iter().find(|speed| speed.is_normal()).unwrap_or(1.0)

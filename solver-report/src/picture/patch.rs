@@ -1,7 +1,8 @@
 //! An element's map and solution in powers of r and s, which are cheap to evaluate at any pixel.
 
 use ndarray::{Array2, ArrayView2, aview2};
-use solver_core::element::{Basis, PerShape, Shape, degrees, invert};
+use solver_core::element::{Basis, PerShape, Shape, degrees};
+use solver_core::linear::invert;
 use solver_core::mesh::MeshField;
 
 /// How far outside its element a point may lie, so that rounding leaves no gap along a face.

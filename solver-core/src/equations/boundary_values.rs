@@ -1,0 +1,59 @@
+//! The given values on the boundaries, evaluated on the host whenever they change.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use crate::device::Device;
+use crate::discretisation::{Cells, Level, PerGeometry};
+use crate::error::BackendError;
+use crate::expression::Expression;
+use crate::mesh::Across;
+use crate::problem::Boundary;
+
+/// Keeps [`Level::boundary_values`] up to date.
+pub(super) struct BoundaryValues {
+    cells: Arc<Cells>,
+    level: Arc<Level>,
+    positions: PerGeometry<Array2<f64>>,
+    /// The formulas and the time of the values on the device.
+    current: Option<(Arc<[Boundary]>, f64)>,
+}
+
+impl BoundaryValues {
+    pub fn new(cells: &Arc<Cells>, level: &Arc<Level>) -> Self {
+        let positions = cells.positions(|shape| level.references[shape].face_points.clone());
+        Self { cells: cells.clone(), level: level.clone(), positions, current: None }
+    }
+
+    /// Evaluates the formulas of `boundaries` at `time`, unless that would change nothing.
+    pub fn update(
+        &mut self,
+        device: &mut Device,
+        boundaries: &Arc<[Boundary]>,
+        time: f64,
+    ) -> Result<(), BackendError> {
+        let unsteady =
+            || boundaries.iter().flat_map(|b| &b.values).any(Expression::depends_on_time);
+        if let Some((formulas, last)) = self.current.replace((boundaries.clone(), time))
+            && Arc::ptr_eq(&formulas, boundaries)
+            && (last == time || !unsteady())
+        {
+            return Ok(());
+        }
+        let Self { cells, level, positions, .. } = &*self;
+        device.backend.write(level.boundary_values.0, &|element, values| {
+            let (sides, kind) = (cells.mesh.elements()[element].across(), cells.kind(element));
+            let points = values.as_chunks_mut().0.iter_mut().zip(positions.points(element));
+            for (point, (values, [x, y])) in points.enumerate() {
+                *values = [0.0, 0.0, 0.0, -1.0];
+                if let Across::Boundary(index) = sides[point / level.points_per_face] {
+                    let Boundary { condition, values: formulas, .. } = &boundaries[index as usize];
+                    let listed = kind.conditions.iter().position(|listed| listed == condition);
+                    let [p, u, v] = formulas.each_ref().map(|f| f.evaluate(&[x, y, time]));
+                    *values = [p, u, v, listed.map_or(-1.0, |index| index as f64)];
+                }
+            }
+        })
+    }
+}

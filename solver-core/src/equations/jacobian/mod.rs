@@ -1,0 +1,122 @@
+//! The Jacobian J = ∂R/∂q: its blocks, its products and its solves, on the host.
+
+mod derivatives;
+mod dual;
+mod patch;
+mod sparsity;
+
+use ndarray::{Array1, Array2, Axis, aview1, concatenate};
+use rayon::prelude::*;
+pub(super) use sparsity::Sparsity;
+
+use super::Equations;
+use crate::linear::dissection::{Factors, Unknowns, indices};
+use crate::nodal::Nodal;
+
+/// A viscous flux depends on traces, and R on both, so a product takes three sweeps.
+const SWEEPS: usize = 3;
+
+/// The diagonal matrix D of a system (J − D), by element and by row within the element.
+type Shift<'a> = &'a (dyn Fn(usize, usize) -> f64 + Sync);
+
+/// The exact derivative of R near one state, from [`Equations::linearise`].
+pub struct Jacobian<'a> {
+    equations: &'a Equations,
+    inputs: patch::Inputs,
+}
+
+/// The LU factors of J − D.
+pub struct JacobianFactors<'a> {
+    factors: Factors<'a>,
+    sparsity: &'a Sparsity,
+}
+
+impl<'a> Jacobian<'a> {
+    /// The diagonal block of an element, with what returns through its neighbours' gradients.
+    pub fn block(&self, element: usize) -> Array2<f64> {
+        let (_, received) = self.equations.messages(element);
+        let viscous = received.iter().filter(|message| message.has_viscous_flux);
+        let neighbours: Vec<_> = viscous.map(|message| message.face.element as usize).collect();
+        self.derivatives(element, &neighbours, &[], &[])
+    }
+
+    /// J v.
+    pub fn apply(&self, v: &Nodal) -> Nodal {
+        self.product(v, false)
+    }
+
+    /// Jᵀ w.
+    pub fn apply_transpose(&self, w: &Nodal) -> Nodal {
+        self.product(w, true)
+    }
+
+    /// Factorises J − D, for any number of solves.
+    pub fn factorise(&self, shift: Shift) -> JacobianFactors<'a> {
+        let sparsity = self.equations.sparsity();
+        let factors = sparsity.tree.factorise(&|element| self.element_matrix(element, shift));
+        JacobianFactors { factors, sparsity }
+    }
+
+    /// The δ for which `residual` + (J − D) δ = 0, in a third of the memory that factors take.
+    pub fn solve_once(&self, shift: Shift, residual: &Nodal) -> Nodal {
+        let with_constant = |element: usize| {
+            let (matrix, mut constant) =
+                (self.element_matrix(element, shift), residual.element(element).to_vec());
+            constant.resize(matrix.nrows(), 0.0);
+            concatenate![Axis(1), matrix, aview1(&constant).insert_axis(Axis(1))]
+        };
+        let sparsity = self.equations.sparsity();
+        sparsity.with_messages(residual, |x| {
+            x.fill(0.0);
+            sparsity.tree.solve_once(&with_constant, x);
+        })
+    }
+
+    /// An element's part of J − D, as a [`crate::linear::dissection::ElementMatrix`].
+    fn element_matrix(&self, element: usize, shift: Shift) -> Array2<f64> {
+        let (sent, received) = self.equations.messages(element);
+        let mut matrix = self.derivatives(element, &[], &sent, &received);
+        let states = indices(&self.equations.sparsity().elements[element].inner).count();
+        (0..states).for_each(|row| matrix[[row, row]] -= shift(element, row));
+        matrix
+    }
+
+    fn product(&self, vector: &Nodal, transpose: bool) -> Nodal {
+        let (sparsity, states) = (self.equations.sparsity(), vector.values().len());
+        let elements = (0..vector.elements()).into_par_iter();
+        let matrices: Vec<_> = elements.map(|e| self.element_matrix(e, &|_, _| 0.0)).collect();
+        sparsity.with_messages(vector, |result| {
+            let mut x = result.to_vec();
+            for _ in 0..SWEEPS {
+                for (Unknowns { inner, sent, received }, matrix) in
+                    sparsity.elements.iter().zip(&matrices)
+                {
+                    let (matrix, from, to) = if transpose {
+                        (matrix.t(), sent, received)
+                    } else {
+                        (matrix.view(), received, sent)
+                    };
+                    let input =
+                        Array1::from_iter(indices(inner).chain(indices(from)).map(|i| x[i]));
+                    indices(inner)
+                        .chain(indices(to))
+                        .zip(matrix.dot(&input))
+                        .for_each(|(i, y)| result[i] = y);
+                }
+                x[states..].copy_from_slice(&result[states..]);
+            }
+        })
+    }
+}
+
+impl JacobianFactors<'_> {
+    /// The x for which (J − D) x = `right_side`.
+    pub fn solve(&self, right_side: &Nodal) -> Nodal {
+        self.sparsity.with_messages(right_side, |x| self.factors.solve(x))
+    }
+
+    /// The x for which (J − D)ᵀ x = `right_side`.
+    pub fn solve_transpose(&self, right_side: &Nodal) -> Nodal {
+        self.sparsity.with_messages(right_side, |x| self.factors.solve_transpose(x))
+    }
+}

@@ -1,0 +1,222 @@
+//! A machine that runs kernels on a few neighbouring elements, in dual numbers.
+
+use std::array::from_fn;
+use std::collections::HashMap;
+use std::iter::Map;
+use std::ops::Range;
+use std::sync::Arc;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+
+use super::dual::{Components, DIRECTIONS, Dual};
+use crate::backend::{Domain, Field, FieldId, Machine, OperatorId, Point, Reduction};
+use crate::kernel::{Fluxes, StoreResidual};
+use crate::nodal::Nodal;
+use crate::vector::Vector;
+
+/// The two passes of a residual, with host copies of all that they read.
+pub(super) struct Inputs {
+    pub first_pass: Fluxes,
+    pub second_pass: StoreResidual,
+    pub domain: Arc<Domain>,
+    /// A field that is not here is one that the passes write before they read it.
+    pub fields: HashMap<FieldId, Nodal>,
+    /// The transposed matrices of each operator.
+    pub transposes: HashMap<OperatorId, Vec<Mat<f64>>>,
+    pub parameters: Vec<f64>,
+}
+
+/// The address of one number of a field.
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    field: FieldId,
+    width: usize,
+    element: usize,
+    index: usize,
+}
+
+impl Address {
+    /// The addresses of all the numbers at some `points` of an element.
+    pub fn all<const N: usize>(field: Field<N>, element: usize, points: Range<usize>) -> Vec<Self> {
+        let address = |index| Self { field: field.0, width: N, element, index };
+        (N * points.start..N * points.end).map(address).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tile {
+    first: usize,
+    stride: usize,
+}
+
+/// Runs kernels on private copies, in dual numbers, of the elements of fields that they touch.
+pub(super) struct Patch<'a> {
+    inputs: &'a Inputs,
+    element: usize,
+    numbers: Vec<Components>,
+    /// How many of the numbers are in use.
+    used: usize,
+    /// Where each field's part of each element starts in `numbers`.
+    copies: Vec<((FieldId, usize), usize)>,
+    /// Where a product is formed.
+    sums: Vec<Components>,
+}
+
+impl<'a> Patch<'a> {
+    pub fn new(inputs: &'a Inputs) -> Self {
+        let numbers = Vec::with_capacity(2048);
+        Self { inputs, element: 0, numbers, used: 0, copies: Vec::new(), sums: Vec::new() }
+    }
+
+    /// Drops all copies.
+    pub fn clear(&mut self) {
+        self.used = 0;
+        self.copies.clear();
+    }
+
+    /// Moves to `element`.
+    pub fn on(&mut self, element: usize) -> &mut Self {
+        self.element = element;
+        self
+    }
+
+    /// The derivatives of one number of a field.
+    pub fn derivatives(&mut self, Address { field, width, element, index }: Address) -> &mut [f64] {
+        let first = self.on(element).copy(field, width);
+        &mut self.numbers[first + index][1..]
+    }
+
+    /// Where the element's copy of a field starts in `numbers`. The first call makes the copy.
+    fn copy(&mut self, field: FieldId, width: usize) -> usize {
+        let key = (field, self.element);
+        self.copy_of(key).unwrap_or_else(|| {
+            let group = &self.inputs.first_pass.level.groups[self.kind()];
+            let values = self.inputs.fields.get(&field).map(|all| all.element(self.element));
+            let largest = width * group.points.max(group.face_points);
+            let first = self.reserve(values.map_or(largest, <[f64]>::len));
+            let numbers = &mut self.numbers[first..self.used];
+            numbers.fill(Components::default());
+            numbers
+                .iter_mut()
+                .zip(values.unwrap_or_default())
+                .for_each(|(to, &x)| *to = Dual::from(x).0);
+            self.copies.push((key, first));
+            first
+        })
+    }
+
+    fn reserve(&mut self, count: usize) -> usize {
+        self.used += count;
+        self.numbers.resize(self.used.max(self.numbers.len()), Components::default());
+        self.used - count
+    }
+
+    fn copy_of(&self, key: (FieldId, usize)) -> Option<usize> {
+        self.copies.iter().find(|(copied, _)| *copied == key).map(|&(_, first)| first)
+    }
+}
+
+impl Machine for Patch<'_> {
+    type Real = Dual;
+    type Tile<const N: usize> = Tile;
+    type Points = Map<Range<usize>, fn(usize) -> Point>;
+
+    fn kind(&self) -> usize {
+        self.inputs.domain.kind_of[self.element].into()
+    }
+
+    fn uniform(&mut self, value: f64) -> Dual {
+        value.into()
+    }
+
+    fn parameter(&mut self, index: usize) -> Dual {
+        self.inputs.parameters[index].into()
+    }
+
+    fn open<const N: usize>(&mut self, field: Field<N>) -> Tile {
+        Tile { first: self.copy(field.0, N), stride: N }
+    }
+
+    fn scratch<const N: usize>(&mut self, points: usize) -> Tile {
+        Tile { first: self.reserve(points * N), stride: N }
+    }
+
+    fn tail<const N: usize, const K: usize>(&mut self, tile: Tile) -> Tile {
+        Tile { first: tile.first + N - K, ..tile }
+    }
+
+    fn points(&mut self, count: usize) -> Self::Points {
+        (0..count).map(Point)
+    }
+
+    #[inline(always)]
+    fn get<const N: usize>(&mut self, tile: Tile, at: Point) -> Vector<Dual, N> {
+        let numbers = &self.numbers[tile.first + at.0 * tile.stride..][..N];
+        Vector(from_fn(|i| Dual(numbers[i])))
+    }
+
+    #[inline(always)]
+    fn get_shared<const N: usize>(&mut self, tile: Tile, at: Point, run: usize) -> Vector<Dual, N> {
+        self.get(tile, Point(at.0 / run))
+    }
+
+    #[inline(always)]
+    fn set<const N: usize>(&mut self, tile: Tile, at: Point, to: Vector<Dual, N>) {
+        let numbers = &mut self.numbers[tile.first + at.0 * tile.stride..][..N];
+        numbers.iter_mut().zip(to.0).for_each(|(number, to)| *number = to.0);
+    }
+
+    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Tile {
+        let inputs = self.inputs;
+        let tile = self.scratch::<N>(inputs.domain.faces[self.kind()] * per_face);
+        self.numbers[tile.first..self.used].fill(Components::default());
+        for (face, partner) in inputs.domain.partners[self.element].iter().enumerate() {
+            let Some(partner) = partner else { continue };
+            let other = partner.element as usize;
+            let (copy, original) = (self.copy_of((field.0, other)), inputs.fields.get(&field.0));
+            for point in 0..per_face {
+                let opposite = ((usize::from(partner.number) + 1) * per_face - 1 - point) * N;
+                let values: [Dual; N] = from_fn(|i| match (copy, original) {
+                    (Some(first), _) => Dual(self.numbers[first + opposite + i]),
+                    (None, Some(all)) => all.element(other)[opposite + i].into(),
+                    (None, None) => Dual::default(),
+                });
+                self.set(tile, Point(face * per_face + point), Vector(values));
+            }
+        }
+        tile
+    }
+
+    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[Tile], target: Tile) {
+        let (parts, width) = (&self.inputs.transposes[&operator], 1 + DIRECTIONS);
+        let points = parts[0].ncols();
+        self.sums.resize(N * points, Components::default());
+        for (index, (part, source)) in parts.iter().zip(sources).enumerate() {
+            // A column holds all the numbers of a point.
+            let numbers = self.numbers[source.first..].as_flattened();
+            let (rows, columns, stride) = (N * width, part.nrows(), source.stride * width);
+            matmul(
+                MatMut::from_column_major_slice_mut(self.sums.as_flattened_mut(), rows, points),
+                if index == 0 { Accum::Replace } else { Accum::Add },
+                MatRef::from_column_major_slice_with_stride(numbers, rows, columns, stride),
+                part.as_ref(),
+                1.0,
+                Par::Seq,
+            );
+        }
+        for (point, sums) in self.sums.chunks_exact(N).enumerate() {
+            self.numbers[target.first + point * target.stride..][..N].copy_from_slice(sums);
+        }
+    }
+
+    fn element_product<const N: usize>(&mut self, _: FieldId, _: Tile, _: Tile) {
+        unreachable!("a residual has only shared operators");
+    }
+
+    fn may_be_negative(&mut self, test: Dual) -> bool {
+        test.value() < 0.0
+    }
+
+    fn total(&mut self, _: usize, _: Reduction, _: Dual) {}
+}

@@ -1,0 +1,92 @@
+//! The unknowns of the Jacobian's linear systems: the elements' states, and then the messages
+//! between elements.
+
+use std::ops::Range;
+
+use crate::equations::Equations;
+use crate::linear::dissection::{Dissection, Node, Unknowns};
+use crate::mesh::Face;
+use crate::nodal::Nodal;
+use crate::variables::COUNT;
+
+/// What a face sends to the element across it: its trace, and perhaps its viscous flux.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Message {
+    pub face: Face,
+    pub has_viscous_flux: bool,
+}
+
+/// The numbering of the unknowns, and the order in which they are eliminated.
+pub(crate) struct Sparsity {
+    /// The unknowns of each element.
+    pub(super) elements: Vec<Unknowns>,
+    unknowns: usize,
+    pub(super) tree: Dissection,
+}
+
+impl Equations {
+    /// The messages that an element sends, and those that it receives. An element that is its own
+    /// periodic neighbour needs none for that.
+    pub(super) fn messages(&self, element: usize) -> (Vec<Message>, Vec<Message>) {
+        let message = |face, partner| {
+            let side = if self.cells.is_left(face, partner) { 1.0 } else { -1.0 };
+            // With a bias of ±½, only one side has a part in the common viscous flux.
+            let has_viscous_flux = self.level.viscous && side * self.level.space.bias != -0.5;
+            Message { face, has_viscous_flux }
+        };
+        let pairs =
+            (0..).zip(self.cells.domain.partners[element]).filter_map(|(number, partner)| {
+                let face = Face { element: element as u32, number };
+                partner.filter(|other| other.element != face.element).map(|other| (face, other))
+            });
+        pairs.map(|(face, partner)| (message(face, partner), message(partner, face))).unzip()
+    }
+
+    /// The most bytes that [`super::Jacobian::solve_once`] holds on the host.
+    pub(crate) fn bytes_for_one_solve(&self) -> u64 {
+        let Sparsity { unknowns, tree, .. } = self.sparsity();
+        (tree.numbers_for_one_solve() + *unknowns as u64) * size_of::<f64>() as u64
+    }
+
+    pub(super) fn sparsity(&self) -> &Sparsity {
+        self.sparsity.get_or_init(|| Sparsity::new(self))
+    }
+}
+
+impl Sparsity {
+    /// Runs `work` on `states` followed by messages of zeros, and returns the states that result.
+    pub(super) fn with_messages(&self, states: &Nodal, work: impl FnOnce(&mut [f64])) -> Nodal {
+        let (mut vector, mut result) = (states.values().to_vec(), states.clone());
+        vector.resize(self.unknowns, 0.0);
+        work(&mut vector);
+        result.values_mut().copy_from_slice(&vector[..states.values().len()]);
+        result
+    }
+
+    fn new(equations: &Equations) -> Self {
+        let mut unknowns = 0;
+        let mut take = |count: usize| {
+            unknowns += count;
+            unknowns - count..unknowns
+        };
+        let states: Vec<_> = equations.points().map(|points| take(COUNT * points)).collect();
+        let messages: Vec<_> = (0..states.len()).map(|e| equations.messages(e)).collect();
+        let mut of_faces = vec![<[Range<usize>; 4]>::default(); states.len()];
+        for &Message { face, has_viscous_flux } in messages.iter().flat_map(|(sent, _)| sent) {
+            let per_point = if has_viscous_flux { COUNT + 2 } else { COUNT };
+            of_faces[face.element as usize][usize::from(face.number)] =
+                take(per_point * equations.level.points_per_face);
+        }
+        let (mut elements, mut graph) = (Vec::new(), Vec::new());
+        for (element, ((sent, received), state)) in messages.iter().zip(states).enumerate() {
+            let neighbours = received.iter().map(|from| from.face.element as usize).collect();
+            graph.push(Node { centre: equations.cells.mesh.centre(element), neighbours });
+            let range = |&Message { face, .. }| {
+                of_faces[face.element as usize][usize::from(face.number)].clone()
+            };
+            let [sent, received] = [sent, received].map(|list| list.iter().map(range).collect());
+            elements.push(Unknowns { inner: vec![state], sent, received });
+        }
+        Self { tree: Dissection::new(&graph, &elements), elements, unknowns }
+    }
+}

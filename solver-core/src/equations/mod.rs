@@ -1,0 +1,177 @@
+//! The equations after discretisation in space: M dq/dt = R(q, θ, t).
+//!
+//! q holds the [`crate::variables`] at the solution points. M is diagonal: 1 for a variable that
+//! has a time derivative, and 0 for the pressure. Time schemes, stage solvers and Newton's method
+//! are clients of [`Equations`], and keep their own states and storage.
+
+mod boundary_values;
+mod jacobian;
+mod norm;
+
+use std::sync::{Arc, OnceLock};
+
+use boundary_values::BoundaryValues;
+use jacobian::Sparsity;
+pub use jacobian::{Jacobian, JacobianFactors};
+pub(crate) use norm::RmsNorm;
+
+use crate::backend::{Backend, Field};
+use crate::device::Device;
+pub use crate::discretisation::StateField;
+use crate::discretisation::{Cells, Level};
+use crate::error::{BackendError, FlowError};
+use crate::expression::Expression;
+use crate::kernel::{Arguments, EvaluateSource, Fluxes, Source, SourceFormulas, StoreResidual};
+use crate::mesh::Mesh;
+use crate::nodal::Nodal;
+pub use crate::physics::Parameters;
+use crate::problem::{Boundary, Problem, Space};
+use crate::variables::{COUNT, VARIABLES, Variable};
+
+/// M dq/dt = R(q, θ, t) on one mesh, at one polynomial order.
+pub struct Equations {
+    /// θ. A change holds from the next residual on.
+    pub parameters: Parameters<f64>,
+    /// The given values on each of the mesh's boundaries. A change holds in the same way.
+    pub(crate) boundaries: Arc<[Boundary]>,
+    pub(crate) cells: Arc<Cells>,
+    pub(crate) level: Arc<Level>,
+    boundary_values: BoundaryValues,
+    source: Option<Source>,
+    /// The time for which a stored source was last evaluated.
+    source_time: Option<f64>,
+    sparsity: OnceLock<Sparsity>,
+}
+
+impl Equations {
+    /// Discretises `problem` on `backend`, and returns the device on which the equations work.
+    pub fn new(
+        mesh: Arc<Mesh>,
+        problem: &Problem,
+        parameters: Parameters<f64>,
+        mut backend: Box<dyn Backend>,
+    ) -> Result<(Self, Device), FlowError> {
+        let cells = Arc::new(Cells::new(mesh, problem)?);
+        backend.arrange(cells.domain.clone())?;
+        let mut equations = Self::without_source(&mut *backend, cells, &problem.space, parameters)?;
+        let mut device = Device::new(backend, equations.level.clone())?;
+        if let Some(formulas) = problem.source.clone().map(Arc::new) {
+            let positions = equations.level.positions(&mut *device.backend, &equations.cells)?;
+            let is_stored = !formulas.iter().any(Expression::depends_on_state);
+            let stored = is_stored.then(|| device.field()).transpose()?;
+            equations.source =
+                Some(Source { formulas: SourceFormulas { formulas, positions }, stored });
+        }
+        Ok((equations, device))
+    }
+
+    /// The same equations in a lower-order `space`, as a level of p-multigrid. They have no source,
+    /// which reaches them through the restricted defect.
+    pub(crate) fn coarsened(&self, device: &mut Device, space: &Space) -> Result<Self, FlowError> {
+        let penalty =
+            space.penalty.filter(|_| self.level.viscous).unwrap_or(self.parameters.penalty);
+        let parameters = Parameters { penalty, ..self.parameters };
+        Self::without_source(&mut *device.backend, self.cells.clone(), space, parameters)
+    }
+
+    fn without_source(
+        backend: &mut dyn Backend,
+        cells: Arc<Cells>,
+        space: &Space,
+        parameters: Parameters<f64>,
+    ) -> Result<Self, FlowError> {
+        let level = Level::new(backend, &cells, space, parameters.viscosity > 0.0)?;
+        let (boundaries, boundary_values) =
+            (cells.boundaries.clone(), BoundaryValues::new(&cells, &level));
+        let (source, source_time, sparsity) = Default::default();
+        Ok(Self {
+            parameters,
+            boundaries,
+            cells,
+            level,
+            boundary_values,
+            source,
+            source_time,
+            sparsity,
+        })
+    }
+
+    /// The variables at each solution point, which also give M.
+    pub fn variables(&self) -> &'static [Variable] {
+        &VARIABLES
+    }
+
+    /// Sets `result` to R(`q`, θ, `time`).
+    pub fn residual(
+        &mut self,
+        device: &mut Device,
+        q: StateField,
+        time: f64,
+        result: Field<COUNT>,
+    ) -> Result<(), BackendError> {
+        self.first_pass(device, q, time, result)?;
+        device.launch(StoreResidual { level: self.level.clone(), field: result }, &[]).map(drop)
+    }
+
+    /// Begins R(`q`, θ, `time`) in `divergence`, for a kernel that completes it with a
+    /// [`crate::kernel::SecondPass`] and uses it at once.
+    pub(crate) fn first_pass(
+        &mut self,
+        device: &mut Device,
+        q: StateField,
+        time: f64,
+        divergence: Field<COUNT>,
+    ) -> Result<(), BackendError> {
+        device.residual_evaluations += 1;
+        let arguments = self.set_time(device, time)?;
+        device.launch(self.fluxes(q, divergence), &arguments.values()).map(drop)
+    }
+
+    /// The kernel of the first pass.
+    pub(crate) fn fluxes(&self, state: StateField, divergence: Field<COUNT>) -> Fluxes {
+        let (level, source) = (self.level.clone(), self.source.clone());
+        Fluxes { level, state, divergence, source, boundary_flux: None }
+    }
+
+    /// Brings the boundary values and a stored source to `time`, and returns the arguments for a
+    /// kernel that reads them.
+    pub(crate) fn set_time(
+        &mut self,
+        device: &mut Device,
+        time: f64,
+    ) -> Result<Arguments<f64>, BackendError> {
+        let arguments = Arguments { time, theta: self.parameters };
+        if let Some(Source { formulas, stored: Some(target) }) = &self.source {
+            let unsteady = || formulas.formulas.iter().any(Expression::depends_on_time);
+            if self.source_time.replace(time).is_none_or(|last| last != time && unsteady()) {
+                let (level, formulas) = (self.level.clone(), formulas.clone());
+                device.launch(
+                    EvaluateSource { level, formulas, target: *target },
+                    &arguments.values(),
+                )?;
+            }
+        }
+        self.boundary_values.update(device, &self.boundaries, time).map(|()| arguments)
+    }
+
+    /// The number of solution points of each element.
+    pub(crate) fn points(&self) -> impl Iterator<Item = usize> {
+        self.cells.domain.kind_of.iter().map(|&kind| self.level.groups[usize::from(kind)].points)
+    }
+
+    /// The position at which `values` have their greatest velocity part, or their first NaN, and
+    /// that magnitude.
+    pub(crate) fn peak(&self, values: &Nodal) -> ([f64; 2], f64) {
+        let (mut peak_element, mut peak_point, mut peak) = (0, 0, 0.0);
+        for element in 0..values.elements() {
+            for (point, [_, u, v]) in values.element(element).as_chunks().0.iter().enumerate() {
+                let size = if (u + v).is_nan() { f64::INFINITY } else { u.abs() + v.abs() };
+                if size > peak {
+                    (peak_element, peak_point, peak) = (element, point, size);
+                }
+            }
+        }
+        let basis = &self.level.references[self.cells.kind(peak_element).shape].basis;
+        (self.cells.mesh.position(peak_element, basis.points()[peak_point]), peak)
+    }
+}

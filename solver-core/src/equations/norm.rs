@@ -1,0 +1,67 @@
+//! The root mean square over the fluid, in which updates and errors are measured.
+
+use super::Equations;
+use crate::backend::Field;
+use crate::device::Device;
+use crate::discretisation::Metrics;
+use crate::element::PerShape;
+use crate::error::BackendError;
+use crate::kernel::VelocityNorm;
+use crate::variables::COUNT;
+
+/// The mean is taken over at most this area, in units of L². Over a wider domain it would hide
+/// what happens near the body.
+const LARGEST_AREA: f64 = 1000.0;
+
+#[derive(Clone, Copy)]
+pub(crate) struct RmsNorm {
+    /// The area that each solution point stands for.
+    pub areas: Field<1>,
+    /// The area of the domain.
+    pub area: f64,
+    capped_area: f64,
+}
+
+impl RmsNorm {
+    /// The norm for a flow with the reference `length` L.
+    pub fn new(
+        device: &mut Device,
+        equations: &Equations,
+        length: f64,
+    ) -> Result<Self, BackendError> {
+        let (areas, cells, references) =
+            (device.field()?, &equations.cells, &equations.level.references);
+        let metrics = Metrics::new(cells, references, |reference| reference.basis.points());
+        // Some point sets have weights that vanish or are negative, which would make no norm.
+        let weights = PerShape::from_fn(|shape| {
+            let exact = references[shape].basis.weights();
+            exact.mapv(|weight| weight.max(0.01 * exact.sum() / exact.len() as f64))
+        });
+        let of_element = |element: usize| {
+            let pairs = weights[cells.kind(element).shape]
+                .iter()
+                .zip(metrics.of(element).into_iter().cycle());
+            pairs.map(|(weight, metric)| weight * metric.jacobian).collect::<Vec<_>>()
+        };
+        device.backend.write(areas.0, &|element, to| to.copy_from_slice(&of_element(element)))?;
+        let area: f64 =
+            (0..cells.mesh.elements().len()).map(|e| of_element(e).iter().sum::<f64>()).sum();
+        Ok(Self { areas, area, capped_area: area.min(LARGEST_AREA * length.powi(2)) })
+    }
+
+    /// The r.m.s. of a quantity whose square has this `integral`.
+    pub fn of_square(&self, integral: f64) -> f64 {
+        (integral / self.capped_area).sqrt()
+    }
+
+    /// ∫ (u² + v²) of `field`.
+    pub fn velocity_square(
+        &self,
+        device: &mut Device,
+        field: Field<COUNT>,
+    ) -> Result<f64, BackendError> {
+        let kernel = VelocityNorm { level: device.level.clone(), areas: self.areas, field };
+        let launched = device.launch(kernel, &[])?;
+        Ok(device.backend.totals(launched)?[0])
+    }
+}

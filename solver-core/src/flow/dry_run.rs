@@ -1,0 +1,85 @@
+//! A backend that runs nothing, and only adds up the bytes that it is asked to hold.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use ndarray::Array2;
+
+use crate::backend::{
+    Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
+    PeakRates,
+};
+use crate::error::BackendError;
+use crate::nodal::{Elements, Nodal};
+
+#[derive(Default)]
+pub(super) struct DryRun {
+    pub bytes: Arc<AtomicU64>,
+    pub word_bytes: usize,
+    pub elements_of_kinds: Vec<usize>,
+}
+
+fn no_values<T>() -> Result<T, BackendError> {
+    Err(BackendError("a dry run holds no values".into()))
+}
+
+impl Backend for DryRun {
+    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
+        self.elements_of_kinds = domain.kinds.iter().map(Vec::len).collect();
+        self.bytes.fetch_add(size_of_val(&domain.partners[..]) as u64, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
+        let kinds = self.elements_of_kinds.iter().enumerate();
+        let words: usize = kinds.map(|(kind, elements)| elements * size.rows(kind)).sum();
+        let word_bytes = size.word_bytes(self.word_bytes);
+        let before = self.bytes.fetch_add((words * word_bytes) as u64, Ordering::Relaxed);
+        Ok(FieldId(before as usize))
+    }
+
+    fn write(&mut self, _: FieldId, _: Fill) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn read(&mut self, _: FieldId, _: Elements) -> Result<Nodal, BackendError> {
+        no_values()
+    }
+
+    fn operator(&mut self, _: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
+        Ok(OperatorId(0))
+    }
+
+    fn prepare(&mut self, _: Kernel) -> Result<KernelId, BackendError> {
+        Ok(KernelId(0))
+    }
+
+    fn launch(&mut self, _: KernelId, _: &[f64]) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn totals(&mut self, _: KernelId) -> Result<Vec<f64>, BackendError> {
+        no_values()
+    }
+
+    fn set_pipeline(&mut self, _: BuildPipeline) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn synchronise(&mut self) -> Result<Duration, BackendError> {
+        Ok(Duration::ZERO)
+    }
+
+    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+        Ok(PeakRates::default())
+    }
+
+    fn close(self: Box<Self>) -> Result<(), BackendError> {
+        Ok(())
+    }
+}

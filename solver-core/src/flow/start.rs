@@ -1,0 +1,113 @@
+//! The state from which a flow starts, and the checks that its case's formulas give numbers.
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use crate::element::PerShape;
+use crate::equations::Equations;
+use crate::error::{InputError, Origin};
+use crate::expression::Expression;
+use crate::mesh::Across;
+use crate::nodal::Nodal;
+use crate::problem::{Problem, Stepping};
+use crate::state::{Checkpoint, Start};
+use crate::variables::{COUNT, NAMES};
+
+/// `start` as a checkpoint whose fields all fit the mesh, or why no rank could step from it.
+pub(super) fn checked_start(
+    equations: &Equations,
+    problem: &Problem,
+    start: Start,
+) -> Result<Checkpoint, InputError> {
+    let now = if let Start::Saved(saved) = &start { saved.time } else { problem.time.start };
+    check_formulas(equations, problem, now)?;
+    let mut start = match start {
+        Start::Initial => Checkpoint::fresh(now, initial_state(equations, problem)?),
+        Start::Saved(saved) => saved,
+    };
+    let fits = |values: &Nodal| {
+        let sizes = (0..values.elements()).map(|element| values.element(element).len());
+        sizes.eq(equations.points().map(|points| COUNT * points))
+    };
+    if !fits(&start.state) || !start.state.values().iter().all(|value| value.is_finite()) {
+        let cause = "the saved state does not fit the mesh and the order, or is not finite";
+        return Err(problem.origin.refuse(cause, "start from another snapshot of this mesh"));
+    }
+    start.fields.retain(|_, values| fits(values));
+    Ok(start)
+}
+
+/// Samples or projects the initial values, and refuses any that are not finite.
+fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, InputError> {
+    let (cells, initial, time) = (&equations.cells, &problem.initial, problem.time.start);
+    let rules =
+        PerShape::from_fn(|shape| initial.projection[shape].and_then(|rule| rule.on(shape)));
+    let basis = |shape| &equations.level.references[shape].basis;
+    let projections =
+        PerShape::from_fn(|shape| Some(basis(shape).projection(rules[shape].as_ref()?)));
+    let positions = cells.positions(|shape| {
+        rules[shape].as_ref().map_or(basis(shape).points(), |rule| &rule.points).to_vec()
+    });
+    let fill = |element: usize, target: &mut [f64]| {
+        let at =
+            |[x, y]: [f64; 2]| finite(&initial.values, [x, y, time], "initial", &initial.origin);
+        let samples = positions.points(element).map(at).collect::<Result<Vec<_>, _>>()?;
+        let mut values = Array2::from(samples);
+        if let Some(projection) = &projections[cells.kind(element).shape] {
+            values = projection.dot(&values);
+        }
+        target.iter_mut().zip(values).for_each(|(to, from)| *to = from);
+        Ok(())
+    };
+    let mut state = Nodal::zeros(COUNT, equations.points());
+    let elements = state.elements_mut().into_par_iter().enumerate();
+    let refusal = elements.find_map_first(|(element, target)| fill(element, target).err());
+    refusal.map_or(Ok(state), Err)
+}
+
+/// Refuses boundary values and sources that are no numbers in the step from `now`, which would
+/// otherwise pass for a divergence. A source that depends on the state is left to the run.
+fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<(), InputError> {
+    let Equations { cells, level, .. } = equations;
+    // Not the start itself, at which no stage lies: sin(t)/t is a fair ramp.
+    let time = match problem.time.stepping {
+        Stepping::Fixed(step) => (now + step).min(problem.time.end),
+        Stepping::Adaptive => now + 1e-6 * (problem.time.end - now),
+        Stepping::Steady => now,
+    };
+    let on_faces = cells.positions(|shape| level.references[shape].face_points.clone());
+    let source = problem.source.as_ref().filter(|f| !f.iter().any(Expression::depends_on_state));
+    let solution_points = |shape| level.references[shape].basis.points().to_vec();
+    let source = source.map(|formulas| (formulas, cells.positions(solution_points)));
+    let check = |element: usize| {
+        for (face, across) in cells.mesh.elements()[element].across().iter().enumerate() {
+            let &Across::Boundary(index) = across else { continue };
+            let (boundary, count) = (&cells.boundaries[index as usize], level.points_per_face);
+            for [x, y] in on_faces.points(element).skip(face * count).take(count) {
+                finite(&boundary.values, [x, y, time], "boundary's", &boundary.origin)?;
+            }
+        }
+        let Some((formulas, inside)) = &source else { return Ok(()) };
+        let at = |[x, y]: [f64; 2]| finite(formulas, [x, y, time], "source of", &problem.origin);
+        inside.points(element).try_for_each(|point| at(point).map(drop))
+    };
+    let elements = (0..cells.mesh.elements().len()).into_par_iter();
+    elements.find_map_first(|element| check(element).err()).map_or(Ok(()), Err)
+}
+
+/// p, u and v of `formulas` at x, y and t. A refusal calls them by their `role`.
+fn finite(
+    formulas: &[Expression; COUNT],
+    at @ [x, y, _]: [f64; 3],
+    role: &str,
+    origin: &Origin,
+) -> Result<[f64; COUNT], InputError> {
+    let values = formulas.each_ref().map(|formula| formula.evaluate(&at));
+    match NAMES.into_iter().zip(values).find(|(_, value)| !value.is_finite()) {
+        None => Ok(values),
+        Some((name, value)) => Err(origin.refuse(
+            format!("the {role} {name} is {value} at ({x:.4}, {y:.4})"),
+            "look for a division by 0, or the root or logarithm of a negative, at that place",
+        )),
+    }
+}

@@ -1,0 +1,176 @@
+//! The coarse correction's continuous functions of higher order, which live on the edges.
+//!
+//! Where a step is short against the time in which a pressure wave crosses an element, the penalty
+//! on jumps outweighs all else in an element's block. The blocks then hardly move a pressure that is
+//! continuous, and the linear functions of the vertices are only a small part of such pressures.
+
+use ndarray::{Array2, Axis};
+
+use crate::discretisation::{Cells, corner};
+use crate::element::{Basis, PerShape, Shape};
+use crate::linear::invert;
+use crate::mesh::{Across, Face};
+
+/// For each face of a reference element, the functions that are 1 at one of its inner nodes and 0
+/// at all other nodes of the boundary. Inside they have the least energy.
+pub(super) struct EdgeFunctions {
+    lattice: Basis,
+    /// The values at the lattice's nodes, with a column for each function.
+    values: Array2<f64>,
+    /// Their stiffness matrices for the metric terms rr, rs and ss.
+    stiffness: [Array2<f64>; 3],
+    mass: Array2<f64>,
+}
+
+impl EdgeFunctions {
+    pub fn new(shape: Shape, order: usize) -> Self {
+        let order = order.max(1);
+        let lattice = Basis::lattice(shape, order);
+        let node = |face: usize, step: usize| {
+            let place = shape.on_face(face, 2.0 * step as f64 / order as f64 - 1.0);
+            lattice.interpolation(&[place]).iter().take_while(|&&value| value < 0.5).count()
+        };
+        let on_faces = |first| {
+            (0..shape.faces())
+                .flat_map(move |face| (first..order).map(move |step| node(face, step)))
+        };
+        let (inner_nodes, boundary): (Vec<_>, Vec<_>) =
+            (on_faces(1).collect(), on_faces(0).collect());
+
+        let mass = invert(lattice.inverse_mass()).expect("a mass matrix is regular");
+        let [by_r, by_s] = lattice.derivatives(lattice.points());
+        let paired = |a: &Array2<f64>, b: &Array2<f64>| a.t().dot(&mass).dot(b);
+        let whole = [
+            paired(&by_r, &by_r),
+            paired(&by_r, &by_s) + paired(&by_s, &by_r),
+            paired(&by_s, &by_s),
+        ];
+        // The energy is that of an equilateral triangle or a square.
+        let skew = if shape == Shape::Triangle { -0.5 } else { 0.0 };
+        let mut conditions = &whole[0] + skew * &whole[1] + &whole[2];
+        for node in boundary {
+            conditions.row_mut(node).fill(0.0);
+            conditions[[node, node]] = 1.0;
+        }
+        let values =
+            invert(conditions).expect("the boundary fixes the rest").select(Axis(1), &inner_nodes);
+
+        Self {
+            mass: paired(&values, &values),
+            stiffness: whole.map(|part| values.t().dot(&part).dot(&values)),
+            lattice,
+            values,
+        }
+    }
+
+    /// The functions at `points`, and their derivatives by r and s.
+    pub fn at(&self, points: &[[f64; 2]]) -> [Array2<f64>; 3] {
+        let [by_r, by_s] = self.lattice.derivatives(points);
+        [self.lattice.interpolation(points), by_r, by_s].map(|part| part.dot(&self.values))
+    }
+}
+
+/// The functions of a whole mesh's edges.
+pub(super) struct EdgeSpace {
+    per_edge: usize,
+    /// For each element and face: its edge, and whether the face runs against the edge.
+    of_faces: Vec<[(u32, bool); 4]>,
+    /// Each face on a boundary, with the index of that boundary.
+    on_boundaries: Vec<(u32, Face)>,
+    pub count: usize,
+    /// Each edge's diagonal block of the stiffness matrix, and of the mass matrix.
+    stiffness: Vec<f64>,
+    pub masses: Vec<f64>,
+}
+
+impl EdgeSpace {
+    pub fn new(cells: &Cells, order: usize) -> Self {
+        let (elements, per_edge) = (cells.mesh.elements(), order.saturating_sub(1));
+        let functions = PerShape::from_fn(|shape| EdgeFunctions::new(shape, order));
+        let mut of_faces = vec![[(u32::MAX, false); 4]; elements.len()];
+        let (mut stiffness, mut masses, mut on_boundaries, mut edges) = (vec![], vec![], vec![], 0);
+        for &element in cells.domain.kinds.iter().flatten() {
+            let (index, (metric, jacobian)) = (element as usize, metric(cells, element as usize));
+            let reference = &functions[elements[index].shape];
+            for (number, across) in elements[index].across().iter().enumerate() {
+                if of_faces[index][number] == (u32::MAX, false) {
+                    of_faces[index][number] = (edges, false);
+                    match *across {
+                        Across::Face(other) => {
+                            of_faces[other.element as usize][usize::from(other.number)] =
+                                (edges, true)
+                        }
+                        Across::Boundary(boundary) => {
+                            on_boundaries.push((boundary, Face { element, number: number as u8 }))
+                        }
+                    }
+                    edges += 1;
+                    stiffness.resize(edges as usize * per_edge * per_edge, 0.0);
+                    masses.resize(stiffness.len(), 0.0);
+                }
+                let unknown = |node| unknown(of_faces[index][number], per_edge, node);
+                for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
+                    let pair = [a, b].map(|node| number * per_edge + node);
+                    let terms =
+                        metric.iter().zip(&reference.stiffness).map(|(g, part)| g * part[pair]);
+                    let entry = unknown(a) * per_edge + unknown(b) % per_edge;
+                    stiffness[entry] += terms.sum::<f64>();
+                    masses[entry] += jacobian * reference.mass[pair];
+                }
+            }
+        }
+        Self {
+            per_edge,
+            of_faces,
+            on_boundaries,
+            count: edges as usize * per_edge,
+            stiffness,
+            masses,
+        }
+    }
+
+    /// The edges' blocks of −∇², with a lumped mass term of weight `on_boundary` on boundary faces.
+    pub fn laplacian(&self, on_boundary: impl Fn(u32, Face) -> f64) -> Vec<f64> {
+        let (mut blocks, size) = (self.stiffness.clone(), self.per_edge);
+        for &(boundary, face) in &self.on_boundaries {
+            let (edge, _) = self.of_faces[face.element as usize][usize::from(face.number)];
+            let mass = 2.0 * on_boundary(boundary, face) / (size + 1) as f64;
+            (0..size).for_each(|node| blocks[(edge as usize * size + node) * size + node] += mass);
+        }
+        blocks
+    }
+
+    /// The rows, columns and values of `factor` times the inverses of the edges' `blocks`.
+    pub fn inverse(
+        &self,
+        blocks: &[f64],
+        factor: f64,
+    ) -> impl Iterator<Item = (usize, usize, f64)> {
+        let size = self.per_edge;
+        blocks.chunks_exact(size.pow(2).max(1)).enumerate().flat_map(move |(edge, block)| {
+            let inverse = invert(Array2::from_shape_fn((size, size), |(a, b)| block[a * size + b]));
+            let entries = inverse.into_iter().flatten().enumerate();
+            entries.map(move |(k, x)| (edge * size + k / size, edge * size + k % size, factor * x))
+        })
+    }
+
+    /// The unknown of each of the [`EdgeFunctions`] of an element with so many `faces`.
+    pub fn unknowns(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
+        let (edges, per_edge) = (self.of_faces[element], self.per_edge);
+        (0..faces * per_edge).map(move |k| unknown(edges[k / per_edge], per_edge, k % per_edge))
+    }
+}
+
+fn unknown((edge, against): (u32, bool), per_edge: usize, node: usize) -> usize {
+    edge as usize * per_edge + if against { per_edge - 1 - node } else { node }
+}
+
+/// J ∇r·∇r, J ∇r·∇s and J ∇s·∇s, and J itself, of the sides that meet at the first corner.
+fn metric(cells: &Cells, element: usize) -> ([f64; 3], f64) {
+    let last = cells.mesh.elements()[element].shape.faces() - 1;
+    let [origin, r, s] = [0, 1, last].map(|k| corner(&cells.mesh, element, k));
+    let [r, s] = [r, s].map(|end| [end[0] - origin[0], end[1] - origin[1]]);
+    let area = (r[0] * s[1] - r[1] * s[0]).abs();
+    let dot = |a: [f64; 2], b: [f64; 2]| (a[0] * b[0] + a[1] * b[1]) / area;
+    ([dot(s, s), -dot(r, s), dot(r, r)], 0.25 * area)
+}

@@ -1,0 +1,212 @@
+//! The parts of an iteration that are kept over many steps: the inverted element blocks, and the
+//! coarse correction.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use super::AndersonSettings;
+use super::coarse::CoarseCorrection;
+use crate::backend::{Bf16, Field, FieldId, FieldSize, Word};
+use crate::device::Device;
+use crate::equations::{Equations, Parameters};
+use crate::error::BackendError;
+use crate::implicit::Stage;
+use crate::kernel::Precondition;
+use crate::linear::blocks::scaled_inverse;
+use crate::variables::{COUNT, Variable};
+
+/// The damping of the block-Jacobi update.
+const DAMPING: f64 = 0.7;
+
+/// A build is kept while γΔt stays within this factor of the value that it was made for.
+const STEP_RANGE: f64 = 1.3;
+
+/// A build costs about as much as this many iterations.
+const ITERATIONS_FOR_A_BUILD: f64 = 400.0;
+
+/// Uniform flow lies on the kinks of the fluxes, where rounding would pick the derivative. So the
+/// blocks are taken this far from the state, at unit speed.
+const OFFSET_FROM_KINKS: [f64; COUNT] = [0.0, 3e-5, 7e-5];
+
+/// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
+/// jumps then outweighs the rest of a block by more than bfloat16 can hold.
+const SHORT_STEP: f64 = 1e-3;
+
+/// The time and the γΔt for which the preconditioner was built, and its iterations since.
+#[derive(Clone, Copy)]
+pub(super) struct Build {
+    time: f64,
+    gamma_dt: f64,
+    /// The fewest iterations that a step has taken.
+    fewest: f64,
+    /// The iterations beyond the fewest, summed over the steps.
+    excess: f64,
+}
+
+impl Build {
+    /// What a checkpoint calls the four numbers.
+    const NAMES: [&str; 4] =
+        ["linearised-time", "linearised-span", "fewest-iterations", "excess-iterations"];
+
+    pub fn saved(&self) -> impl Iterator<Item = (String, f64)> {
+        Self::NAMES.map(String::from).into_iter().zip([
+            self.time,
+            self.gamma_dt,
+            self.fewest,
+            self.excess,
+        ])
+    }
+
+    pub fn restored(numbers: &BTreeMap<String, f64>) -> Option<Self> {
+        let [time, gamma_dt, fewest, excess] = Self::NAMES.map(|name| numbers.get(name).copied());
+        Some(Self { time: time?, gamma_dt: gamma_dt?, fewest: fewest?, excess: excess? })
+    }
+}
+
+pub(super) struct Preconditioner {
+    pub coarse: CoarseCorrection,
+    /// The state at which the blocks were taken, so that a resumed run takes the same ones.
+    pub linearised_state: Field<COUNT>,
+    pub build: Option<Build>,
+    /// Whether the device holds that build. Just after a resumption it does not.
+    is_on_device: bool,
+    blocks: FieldId,
+    /// What rounding took from the blocks. Made when first needed.
+    remainders: Option<FieldId>,
+    uses_remainders: bool,
+    /// The units in which the blocks are dimensionless.
+    speed: f64,
+    time: f64,
+}
+
+impl Preconditioner {
+    pub fn new(
+        device: &mut Device,
+        equations: &Equations,
+        settings: AndersonSettings,
+    ) -> Result<Self, BackendError> {
+        let coarse = CoarseCorrection::new(device, equations, settings.speed)?;
+        Ok(Self {
+            linearised_state: device.field()?,
+            build: None,
+            is_on_device: false,
+            blocks: allocate_blocks(device)?,
+            remainders: coarse.viscous.then(|| allocate_blocks(device)).transpose()?,
+            uses_remainders: false,
+            speed: settings.speed,
+            time: settings.length / settings.speed,
+            coarse,
+        })
+    }
+
+    /// Evaluates the stage's defect. Leaves the block-Jacobi update in the scratch field, and the
+    /// right side of the coarse correction in its own.
+    pub fn apply_blocks(
+        &self,
+        device: &mut Device,
+        equations: &mut Equations,
+        stage: Stage,
+    ) -> Result<(), BackendError> {
+        equations.first_pass(device, stage.state, stage.time, device.scratch)?;
+        let second_pass = Precondition {
+            level: equations.level.clone(),
+            state: stage.state.values,
+            forcing: stage.forcing,
+            work: device.scratch,
+            blocks: self.blocks,
+            remainders: self.remainders.filter(|_| self.uses_remainders),
+            speed: self.speed,
+            time: self.time,
+            to_coarse: self.coarse.restriction,
+            viscous: self.coarse.viscous,
+            coarse: self.coarse.right_side,
+        };
+        let Parameters { compressibility, viscosity, .. } = equations.parameters;
+        let parameters = [stage.diagonal, stage.step, compressibility.recip(), viscosity.recip()];
+        device.launch(second_pass, &parameters).map(drop)
+    }
+
+    /// Builds the preconditioner at the stage's state, unless the last build still serves.
+    pub fn refresh(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        stage: Stage,
+    ) -> Result<(), BackendError> {
+        let gamma_dt = stage.diagonal * stage.step;
+        let serves = |build: &Build| {
+            build.excess < ITERATIONS_FOR_A_BUILD
+                && (gamma_dt / build.gamma_dt).ln().abs() < STEP_RANGE.ln()
+        };
+        let build = match self.build.filter(serves) {
+            Some(_) if self.is_on_device => return Ok(()),
+            Some(build) => build,
+            None => {
+                device.copy_through_host(self.linearised_state, stage.state.values)?;
+                Build { time: stage.time, gamma_dt, fewest: f64::MAX, excess: 0.0 }
+            }
+        };
+        self.write_blocks(device, equations, build)?;
+        device.backend.set_pipeline(&mut || self.coarse.pipeline(equations, build.gamma_dt))?;
+        (self.build, self.is_on_device) = (Some(build), true);
+        Ok(())
+    }
+
+    /// Inverts the diagonal blocks of M/(γΔt) − J.
+    fn write_blocks(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        build: Build,
+    ) -> Result<(), BackendError> {
+        let wave_travel = build.gamma_dt * equations.parameters.compressibility.sqrt();
+        self.uses_remainders =
+            self.coarse.viscous || wave_travel < SHORT_STEP * self.coarse.longest_side;
+        if self.uses_remainders && self.remainders.is_none() {
+            self.remainders = Some(allocate_blocks(device)?);
+        }
+        let mut q = device.backend.read_nearby(self.linearised_state.0)?;
+        let offsets = OFFSET_FROM_KINKS.iter().cycle();
+        q.values_mut().iter_mut().zip(offsets).for_each(|(x, offset)| *x += offset * self.speed);
+        let remainders =
+            vec![OnceLock::<Vec<Bf16>>::new(); if self.uses_remainders { q.elements() } else { 0 }];
+
+        let jacobian = equations.linearise(device, q, build.time)?;
+        device.backend.write(self.blocks, &|element, inverse| {
+            let mut block = -jacobian.block(element);
+            for row in (0..block.nrows()).filter(|&row| Variable::at(row).has_time_derivative) {
+                block[[row, row]] += build.gamma_dt.recip();
+            }
+            scaled_inverse(
+                block,
+                |k| Variable::at(k).scale(self.speed),
+                self.time,
+                DAMPING,
+                inverse,
+            );
+            if let Some(slot) = remainders.get(element) {
+                let lost = |&x: &f64| Bf16::nearest(x - f64::from(Bf16::nearest(x)));
+                slot.get_or_init(|| inverse.iter().map(lost).collect());
+            }
+        })?;
+        let Some(field) = self.remainders.filter(|_| self.uses_remainders) else { return Ok(()) };
+        device.backend.write(field, &|element, values| {
+            let lost = remainders[element].get().into_iter().flatten();
+            values.iter_mut().zip(lost).for_each(|(to, &x)| *to = x.into());
+        })
+    }
+
+    /// Counts the `iterations` of a whole step against the build.
+    pub fn count_step(&mut self, iterations: usize) {
+        if let Some(build) = &mut self.build {
+            build.fewest = build.fewest.min(iterations as f64);
+            // A fifth more is the noise of the stopping rule.
+            build.excess += (iterations as f64 - 1.2 * build.fewest).max(0.0);
+        }
+    }
+}
+
+fn allocate_blocks(device: &mut Device) -> Result<FieldId, BackendError> {
+    let points = device.level.groups.iter().map(|group| (COUNT * group.points).pow(2)).collect();
+    device.backend.allocate(FieldSize { width: 1, points, bf16: true })
+}

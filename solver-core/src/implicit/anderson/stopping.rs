@@ -1,0 +1,101 @@
+//! When a stage's iteration ends: converged, stalled where that does no harm, or given up.
+
+use super::AndersonSettings;
+use crate::problem::{Boundary, Condition, Precision};
+
+/// A stage has stalled when its update has not shrunk by this factor in this many iterations.
+const PROGRESS: f64 = 0.8;
+const PATIENCE: usize = 60;
+
+/// A viscous flow converges slowly at high orders, and hardly faster in a shorter step.
+const VISCOUS_PATIENCE: usize = 240;
+
+/// A stall with a smaller update is accepted, with a warning, where no shorter step would help: in
+/// the rounding of single precision, and at the jump in PyFR's far field, which may admit no solution.
+const HARMLESS_STALL: f64 = 3e-5;
+
+/// The same in the rounding of double precision.
+const ROUNDING_STALL: f64 = 1e-11;
+
+/// An update that is that small early on had a good guess, and will not shrink further. If its last
+/// progress was at iteration n, it is accepted after n and this many more, or else after `PATIENCE`.
+const LEAST_PATIENCE: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Continue,
+    Converged,
+    /// Stalled, at a size that no shorter step would lower.
+    HarmlessStall,
+    Stalled,
+}
+
+/// Follows the size of a stage's updates, relative to the flow's speed.
+pub(super) struct StoppingRule {
+    tolerance: f64,
+    harmless_stall: f64,
+    patience: usize,
+    /// The last iteration that counted as progress, and the size of its update.
+    best_iteration: usize,
+    best_size: f64,
+}
+
+impl StoppingRule {
+    pub fn new(settings: AndersonSettings, boundaries: &[Boundary], viscous: bool) -> Self {
+        let single = settings.precision == Precision::Single;
+        let jumps = |b: &Boundary| matches!(b.condition, Condition::FarField { sharp: true, .. });
+        let is_rough = single || boundaries.iter().any(jumps);
+        Self {
+            tolerance: settings.tolerance.unwrap_or(if single { 1e-5 } else { 3e-7 }),
+            harmless_stall: if is_rough { HARMLESS_STALL } else { ROUNDING_STALL },
+            patience: if viscous { VISCOUS_PATIENCE } else { PATIENCE },
+            best_iteration: 0,
+            best_size: f64::INFINITY,
+        }
+    }
+
+    /// Takes the `size` of the update of `iteration`, which counts from 0.
+    pub fn judge(&mut self, iteration: usize, size: f64) -> Verdict {
+        if size < PROGRESS * self.best_size {
+            (self.best_iteration, self.best_size) = (iteration, size);
+        }
+        let waited = iteration - self.best_iteration;
+        let short_patience = PATIENCE.min(self.best_iteration + LEAST_PATIENCE);
+        if size <= self.tolerance {
+            Verdict::Converged
+        } else if size <= self.harmless_stall && waited >= short_patience {
+            Verdict::HarmlessStall
+        } else if waited < self.patience {
+            Verdict::Continue
+        } else {
+            Verdict::Stalled
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn end_of(size: impl Fn(usize) -> f64) -> (usize, Verdict) {
+        let settings = AndersonSettings {
+            tolerance: Some(1e-7),
+            precision: Precision::Single,
+            speed: 1.0,
+            length: 1.0,
+        };
+        let mut rule = StoppingRule::new(settings, &[], false);
+        let mut verdicts =
+            (0..).map(|iteration| (iteration, rule.judge(iteration, size(iteration))));
+        verdicts.find(|(_, verdict)| *verdict != Verdict::Continue).unwrap()
+    }
+
+    #[test]
+    fn a_stall_is_accepted_only_if_it_is_small() {
+        let halving = |down_to: f64| move |iteration| 0.5f64.powi(iteration as i32).max(down_to);
+        assert_eq!(end_of(halving(0.0)), (24, Verdict::Converged));
+        assert_eq!(end_of(halving(0.5f64.powi(20))), (50, Verdict::HarmlessStall));
+        assert_eq!(end_of(halving(0.5f64.powi(10))), (70, Verdict::Stalled));
+        assert_eq!(end_of(|_| f64::NAN), (60, Verdict::Stalled));
+    }
+}

@@ -1,0 +1,42 @@
+//! The numbering of the coarse correction's unknowns in the sparse pipeline's vector.
+
+use super::edges::EdgeSpace;
+use super::vertices::VertexSpace;
+
+/// The first entry of each range of unknowns. The pressure on the edges starts at 0. The divergence
+/// and the velocity have unknowns only in viscous flow.
+#[derive(Clone, Copy)]
+pub(super) struct CoarseUnknowns<'a> {
+    pub vertices: &'a VertexSpace,
+    pub edges: &'a EdgeSpace,
+    pub divergence_on_edges: usize,
+    pub divergence_on_vertices: usize,
+    /// The unknowns that multigrid solves for: p on the vertices, and perhaps u and v.
+    pub on_vertices: usize,
+    /// The number of all unknowns.
+    pub count: usize,
+}
+
+impl<'a> CoarseUnknowns<'a> {
+    pub fn new(vertices: &'a VertexSpace, edges: &'a EdgeSpace, viscous: bool) -> Self {
+        let if_viscous = |count: usize| if viscous { count } else { 0 };
+        let divergence_on_edges = edges.count;
+        let divergence_on_vertices = divergence_on_edges + if_viscous(edges.count);
+        let on_vertices = divergence_on_vertices + if_viscous(vertices.masses.len());
+        let count = on_vertices + vertices.masses.len() * (1 + if_viscous(2));
+        Self { vertices, edges, divergence_on_edges, divergence_on_vertices, on_vertices, count }
+    }
+
+    /// The unknowns of an element with so many `faces`, in the element's order. Flow that is not
+    /// viscous uses only the pressure's, which come first.
+    pub fn of(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
+        let corners = move |first: usize| {
+            self.vertices.of_corners[element][..faces].iter().map(move |&k| first + k as usize)
+        };
+        let sides = move |first| self.edges.unknowns(element, faces).map(move |k| first + k);
+        let [p, u, v] = [0, 1, 2].map(|k| self.on_vertices + k * self.vertices.masses.len());
+        let divergence =
+            corners(self.divergence_on_vertices).chain(sides(self.divergence_on_edges));
+        corners(p).chain(sides(0)).chain(divergence).chain(corners(u)).chain(corners(v))
+    }
+}

@@ -1,0 +1,117 @@
+//! Continuous linear elements on the mesh's vertices.
+
+use ndarray::{Array2, Axis};
+use sprs::TriMatI;
+
+use crate::discretisation::{Cells, corner};
+use crate::element::{Basis, PerShape, Rule, Shape};
+use crate::linear::{SparseMatrix, diagonal_matrix};
+use crate::mesh::{Across, Face};
+
+/// The linear functions of the corners, in the corners' order.
+pub(super) fn corner_functions(shape: Shape) -> Basis {
+    Basis::through(shape, 1, shape.corners().to_vec()).expect("corners are unisolvent")
+}
+
+pub(super) struct VertexSpace {
+    /// The vertex at each corner of each element.
+    pub of_corners: Vec<[u32; 4]>,
+    /// The lumped mass matrix: the area that each vertex stands for.
+    pub masses: Vec<f64>,
+    stiffness: SparseMatrix,
+}
+
+impl VertexSpace {
+    pub fn new(cells: &Cells) -> Self {
+        let (of_corners, count) = number_vertices(cells);
+        let rules = PerShape::from_fn(|shape| {
+            let rule = Rule::of_degree(2).on(shape).expect("each shape has a rule of degree 2");
+            (corner_functions(shape).derivatives(&rule.points), rule.weights)
+        });
+        let (mut matrix, mut masses) = (TriMatI::new((count, count)), vec![0.0; count]);
+        for (element, entry) in cells.mesh.elements().iter().enumerate() {
+            let (corners, vertex) =
+                (entry.shape.faces(), |k: usize| of_corners[element][k] as usize);
+            let positions =
+                Array2::from_shape_fn((corners, 2), |(k, d)| corner(&cells.mesh, element, k)[d]);
+            let (local, area) = stiffness(&positions, &rules[entry.shape]);
+            local
+                .indexed_iter()
+                .for_each(|((a, b), &x)| matrix.add_triplet(vertex(a), vertex(b), x));
+            (0..corners).for_each(|k| masses[vertex(k)] += area / corners as f64);
+        }
+        Self { of_corners, masses, stiffness: matrix.to_csr() }
+    }
+
+    /// The matrix of −∇² + `inertia`, with a diagonal weight at both ends of each boundary face.
+    pub fn helmholtz(
+        &self,
+        cells: &Cells,
+        inertia: f64,
+        on_boundary: impl Fn(u32, Face) -> f64,
+    ) -> SparseMatrix {
+        let mut diagonal: Vec<f64> = self.masses.iter().map(|mass| mass * inertia).collect();
+        for (element, entry) in cells.mesh.elements().iter().enumerate() {
+            for (number, across) in entry.across().iter().enumerate() {
+                let &Across::Boundary(index) = across else { continue };
+                let weight =
+                    on_boundary(index, Face { element: element as u32, number: number as u8 });
+                for end in [number, (number + 1) % entry.shape.faces()] {
+                    diagonal[self.of_corners[element][end] as usize] += weight;
+                }
+            }
+        }
+        &self.stiffness + &diagonal_matrix(diagonal)
+    }
+}
+
+/// ∫ ∇φ_a·∇φ_b over the straight element with these corners, and its area.
+fn stiffness(
+    corners: &Array2<f64>,
+    (derivatives, weights): &([Array2<f64>; 2], Vec<f64>),
+) -> (Array2<f64>, f64) {
+    let (mut sum, mut area) = (Array2::zeros((corners.nrows(), corners.nrows())), 0.0);
+    for (point, weight) in weights.iter().enumerate() {
+        let [by_r, by_s] = derivatives.each_ref().map(|matrix| matrix.index_axis(Axis(0), point));
+        let [[x_r, y_r], [x_s, y_s]] =
+            [by_r, by_s].map(|row| [0, 1].map(|d| row.dot(&corners.column(d))));
+        let gradient = |a: usize| [y_s * by_r[a] - y_r * by_s[a], x_r * by_s[a] - x_s * by_r[a]];
+        let jacobian = (x_r * y_s - x_s * y_r).abs();
+        let scale = weight / jacobian;
+        area += weight * jacobian;
+        for ((a, b), sum) in sum.indexed_iter_mut() {
+            *sum += scale * (gradient(a)[0] * gradient(b)[0] + gradient(a)[1] * gradient(b)[1]);
+        }
+    }
+    (sum, area)
+}
+
+/// The vertex at each corner of each element, and their number. Corners are joined through the
+/// faces, so periodic ones are too.
+fn number_vertices(cells: &Cells) -> (Vec<[u32; 4]>, usize) {
+    let domain = &cells.domain;
+    let corners = |element: usize| domain.faces[usize::from(domain.kind_of[element])];
+    let (mut vertices, mut count) = (vec![[u32::MAX; 4]; domain.kind_of.len()], 0);
+    for element in domain.kinds.iter().flatten().map(|&element| element as usize) {
+        for corner in 0..corners(element) {
+            let (mut pending, known) =
+                (vec![(element, corner)], vertices[element][corner] != u32::MAX);
+            while let Some((element, corner)) = pending.pop() {
+                if vertices[element][corner] != u32::MAX {
+                    continue;
+                }
+                vertices[element][corner] = count;
+                // The face that starts here meets one that ends here, and the other way round.
+                let ending = (corner + corners(element) - 1) % corners(element);
+                for (face, shift) in [(corner, 1), (ending, 0)] {
+                    pending.extend(domain.partners[element][face].map(|partner| {
+                        let other = partner.element as usize;
+                        (other, (usize::from(partner.number) + shift) % corners(other))
+                    }));
+                }
+            }
+            count += u32::from(!known);
+        }
+    }
+    (vertices, count as usize)
+}

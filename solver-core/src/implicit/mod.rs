@@ -1,0 +1,104 @@
+//! Solvers for the nonlinear equations of one implicit stage.
+
+mod anderson;
+mod pseudo_time;
+
+use std::collections::BTreeMap;
+
+pub(crate) use anderson::{AndersonSettings, AndersonSolver};
+pub(crate) use pseudo_time::{PseudoTimeSettings, PseudoTimeSolver};
+
+use crate::backend::Field;
+use crate::device::Device;
+use crate::equations::{Equations, StateField};
+use crate::error::{BackendError, Divergence, FlowError};
+use crate::state::StepReport;
+use crate::variables::COUNT;
+
+/// The equations of one stage: M (q/Δt − forcing) = γ R(q, θ, t).
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stage {
+    /// q: the first guess, and then the solution.
+    pub state: StateField,
+    /// All that is known from earlier stages and steps. Its pressure part is zero.
+    pub forcing: Field<COUNT>,
+    /// t.
+    pub time: f64,
+    /// γ, the diagonal of the scheme's tableau.
+    pub diagonal: f64,
+    /// Δt.
+    pub step: f64,
+}
+
+/// Why a stage has no solution.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StageError {
+    #[error("the iteration blew up or stalled")]
+    Diverged(Stage),
+    #[error(transparent)]
+    Backend(#[from] BackendError),
+}
+
+/// What to tell the user of a solve that failed.
+pub(crate) struct Diagnosis {
+    pub place: [f64; 2],
+    pub cause: &'static str,
+    pub remedy: &'static str,
+}
+
+impl Diagnosis {
+    /// The error of the step that follows so many `steps`, and starts at `time`.
+    pub fn in_step_after(self, steps: u64, time: f64) -> FlowError {
+        let (cause, remedy) = (self.cause.into(), self.remedy.into());
+        Divergence { step: steps + 1, time, place: self.place, cause, remedy }.into()
+    }
+}
+
+/// The fields that carry over from step to step, by the names that checkpoints give them.
+pub(crate) type CarriedFields = Vec<(String, Field<COUNT>)>;
+
+/// A way to solve implicit stages. It may overwrite the device's scratch field.
+pub(crate) trait StageSolver: Send {
+    /// Whether it iterates to a tolerance. Only then is an extrapolated first guess safe, and a
+    /// shorter step the cure for a failure.
+    fn converges(&self) -> bool;
+
+    /// Gets ready for a step, given its first stage with the state at the step's start.
+    fn begin_step(
+        &mut self,
+        _: &mut Device,
+        _: &mut Equations,
+        _: Stage,
+    ) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    /// Solves `stage` for its state, and adds the iterations to `report`.
+    fn solve(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        stage: Stage,
+        report: &mut StepReport,
+    ) -> Result<(), StageError>;
+
+    /// Notes that all stages of a step are solved.
+    fn end_step(&mut self) {}
+
+    /// Finds where `stage` goes wrong. Its state is back at the step's start, and may be spoilt.
+    fn diagnose(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        stage: Stage,
+    ) -> Result<Diagnosis, BackendError>;
+
+    /// The fields that a checkpoint must hold.
+    fn carried_fields(&self) -> CarriedFields;
+
+    /// Adds the numbers that a checkpoint must hold.
+    fn save(&self, numbers: &mut BTreeMap<String, f64>);
+
+    /// Goes on from saved `numbers`, once all the carried fields are back.
+    fn restore(&mut self, numbers: &BTreeMap<String, f64>);
+}

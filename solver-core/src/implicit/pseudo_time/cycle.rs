@@ -1,0 +1,43 @@
+//! The sequence of operations in one multigrid cycle.
+
+/// One operation on the level at `depth`, which counts the orders below the top.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Operation {
+    pub kind: OperationKind,
+    pub depth: usize,
+    /// Whether it is the first on its level since the restriction to that level.
+    pub just_restricted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum OperationKind {
+    /// A pseudo-step.
+    Smooth,
+    /// To the level below.
+    Restrict,
+    /// From the level below.
+    Prolong,
+}
+
+/// The operations of the cycle that follows `done` others. Each visit is a depth and its mean
+/// number of pseudo-steps. The cycle always ends on a pseudo-step at the top order.
+pub(super) fn operations(visits: &[(usize, f64)], done: u64) -> Vec<Operation> {
+    let mut operations = Vec::<Operation>::new();
+    let mut push = |kind, depth| {
+        let just_restricted =
+            operations.last().is_some_and(|last| last.kind == OperationKind::Restrict);
+        operations.push(Operation { kind, depth, just_restricted });
+    };
+    for (index, &(depth, mean)) in visits.iter().enumerate() {
+        let next = visits.get(index + 1).map(|&(depth, _)| depth);
+        let due = |cycles: u64| (cycles as f64 * mean + 0.5) as usize;
+        let steps = (due(done + 1) - due(done)).max(usize::from(next.is_none()));
+        (0..steps).for_each(|_| push(OperationKind::Smooth, depth));
+        match next {
+            Some(next) if next > depth => push(OperationKind::Restrict, depth),
+            Some(next) if next < depth => push(OperationKind::Prolong, next),
+            _ => {}
+        }
+    }
+    operations
+}

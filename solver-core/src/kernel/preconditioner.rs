@@ -1,0 +1,162 @@
+//! The kernels of the Anderson solver, which drives a stage's defect H to zero:
+//! H = (I − M) R + M (R + (forcing − q/Δt)/γ).
+
+use std::sync::Arc;
+
+use super::{SecondPass, parameters};
+use crate::backend::{ElementKernel, Field, FieldId, Machine, OperatorId, Reduction};
+use crate::discretisation::Level;
+use crate::element::PerShape;
+use crate::physics::State;
+use crate::real::Real;
+use crate::variables::COUNT;
+use crate::vector::Vector;
+
+/// A second pass. It replaces the divergence in `work` by the block-Jacobi update, and forms the
+/// element's part of the coarse correction's right side. The parameters are γ, Δt, 1/ζ and 1/ν.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Precondition {
+    pub level: Arc<Level>,
+    pub state: Field<COUNT>,
+    pub forcing: Field<COUNT>,
+    pub work: Field<COUNT>,
+    /// The damped inverse of each element's block, made dimensionless by `speed` and `time`.
+    pub blocks: FieldId,
+    /// What rounding to 16 bits took from the blocks.
+    pub remainders: Option<FieldId>,
+    pub speed: f64,
+    pub time: f64,
+    /// Integrates against each coarse function, and against its derivatives by r and s.
+    pub to_coarse: PerShape<OperatorId>,
+    /// Whether `to_coarse` also takes the momentum, for a correction of the velocity.
+    pub viscous: bool,
+    pub coarse: Field<1>,
+}
+
+impl ElementKernel for Precondition {
+    const NAME: &'static str = "precondition";
+
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) {
+        let (level, group) = (&*self.level, &self.level.groups[m.kind()]);
+        let [diagonal, step, by_compressibility, by_viscosity] = parameters(m);
+        let one = step.constant(1.0);
+        let (by_diagonal, by_step) = (one / diagonal, one / step);
+        let continuity_scale = by_diagonal * by_step * by_compressibility;
+
+        let second_pass = SecondPass::new(m, level, self.work);
+        let (state, forcing) = (m.open(self.state), m.open(self.forcing));
+        let (cofactors, inverse_jacobian) =
+            (m.open(level.cofactors), m.open(level.inverse_jacobian));
+        let defect = m.scratch(group.points);
+        // In the order of `to_coarse`: continuity, momentum along r and s, and then along x and y.
+        let mut sources = [m.scratch(group.points); 5];
+        let sources = &mut sources[..if self.viscous { 5 } else { 3 }];
+        for source in &mut sources[1..] {
+            *source = m.scratch(group.points);
+        }
+        for at in m.points(group.points) {
+            let residual = second_pass.at(m, at);
+            let inertia = m.get(forcing, at).velocity().plus(m.get(state, at).velocity(), -by_step);
+            let momentum = residual.velocity().plus(inertia, by_diagonal);
+            let continuity = residual.pressure() * m.uniform(self.time / self.speed);
+            let scaled = State::new(continuity, momentum * m.uniform(self.time));
+            m.set(defect, at, scaled);
+
+            let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(cofactors, at, group.points_per_metric);
+            let jacobian = one / m.get_shared(inverse_jacobian, at, group.points_per_metric)[0];
+            m.set(sources[0], at, Vector([residual.pressure() * continuity_scale * jacobian]));
+            m.set(sources[1], at, Vector([momentum.dot(Vector([r_x, r_y]))]));
+            m.set(sources[2], at, Vector([momentum.dot(Vector([s_x, s_y]))]));
+            if self.viscous {
+                let force = momentum * (jacobian * by_viscosity);
+                m.set(sources[3], at, Vector([force[0]]));
+                m.set(sources[4], at, Vector([force[1]]));
+            }
+        }
+        let (coarse, update) = (m.open(self.coarse), m.open(self.work));
+        m.product(self.to_coarse[group.shape], sources, coarse);
+        let Some(remainders) = self.remainders else {
+            return m.element_product(self.blocks, defect, update);
+        };
+        let (most, rest) = (m.scratch(group.points), m.scratch(group.points));
+        m.element_product(self.blocks, defect, most);
+        m.element_product(remainders, defect, rest);
+        for at in m.points(group.points) {
+            let whole = m.get(most, at) + m.get(rest, at);
+            m.set(update, at, whole);
+        }
+    }
+}
+
+/// Adds the coarse correction to the block-Jacobi update in `work`, and stores that `update` and
+/// the `candidate` state that it leads to.
+///
+/// The totals are the integral of the update's pressure, then the update's scalar products with
+/// itself and with the `earlier` updates. The parameter is the pressure's weight in the products.
+#[derive(Clone, PartialEq)]
+pub(crate) struct CompleteUpdate {
+    pub level: Arc<Level>,
+    pub state: Field<COUNT>,
+    pub work: Field<COUNT>,
+    /// The prolongation to the correction of p, and in viscous flow to those of u and v.
+    pub from_coarse: Vec<PerShape<OperatorId>>,
+    pub coarse: Field<1>,
+    /// The unit of the pressure in `work`.
+    pub speed: f64,
+    /// The area that each point stands for.
+    pub areas: Field<1>,
+    pub update: Field<COUNT>,
+    pub candidate: Field<COUNT>,
+    pub earlier: Vec<Field<COUNT>>,
+}
+
+impl CompleteUpdate {
+    /// Indices among the totals.
+    pub const PRESSURE_INTEGRAL: usize = 0;
+    pub const PRODUCTS: usize = 1;
+}
+
+impl ElementKernel for CompleteUpdate {
+    const NAME: &'static str = "complete_update";
+
+    fn totals(&self) -> Vec<Reduction> {
+        vec![Reduction::Sum; Self::PRODUCTS + 1 + self.earlier.len()]
+    }
+
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) {
+        let group = &self.level.groups[m.kind()];
+        let (coarse, mut corrections) = (m.open(self.coarse), [None; COUNT]);
+        for (correction, operator) in corrections.iter_mut().zip(&self.from_coarse) {
+            let target = *correction.insert(m.scratch(group.points));
+            m.product(operator[group.shape], &[coarse], target);
+        }
+        let (state, work, areas) = (m.open(self.state), m.open(self.work), m.open(self.areas));
+        let (updates, candidate) = (m.open(self.update), m.open(self.candidate));
+        let weighted = m.scratch(group.points);
+        for at in m.points(group.points) {
+            let (local, area) = (m.get(work, at), m.get(areas, at)[0]);
+            let mut update = State::new(local.pressure() * m.uniform(self.speed), local.velocity());
+            for (variable, &correction) in corrections.iter().enumerate() {
+                if let Some(tile) = correction {
+                    update.0[variable] = update[variable] + m.get::<1>(tile, at)[0];
+                }
+            }
+            let (next, by_area) = (m.get(state, at) + update, update * area);
+            m.total(Self::PRESSURE_INTEGRAL, Reduction::Sum, by_area.pressure());
+            let by_weight = State::new(by_area.pressure() * m.parameter(0), by_area.velocity());
+            m.total(Self::PRODUCTS, Reduction::Sum, by_weight.dot(update));
+            m.set(weighted, at, by_weight);
+            m.set(updates, at, update);
+            m.set(candidate, at, next);
+        }
+        for (index, &earlier) in self.earlier.iter().enumerate() {
+            let earlier = m.open(earlier);
+            for at in m.points(group.points) {
+                let product = m.get(weighted, at).dot(m.get(earlier, at));
+                m.total(Self::PRODUCTS + 1 + index, Reduction::Sum, product);
+            }
+        }
+    }
+}

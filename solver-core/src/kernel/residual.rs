@@ -1,0 +1,68 @@
+//! The second pass of a residual, which adds the neighbours' viscous fluxes and so completes R.
+
+use std::sync::Arc;
+
+use crate::backend::{ElementKernel, Field, Machine, Point};
+use crate::discretisation::Level;
+use crate::physics::State;
+use crate::variables::COUNT;
+
+/// Gives R at an element's solution points, to a kernel that uses it at once.
+pub(crate) struct SecondPass<M: Machine> {
+    divergence: M::Tile<COUNT>,
+    from_neighbours: Option<M::Tile<2>>,
+    inverse_jacobian: M::Tile<1>,
+    points_per_metric: usize,
+}
+
+impl<M: Machine> SecondPass<M> {
+    /// Goes on from the `divergence` that [`super::Fluxes`] left.
+    #[inline(always)]
+    pub fn new(m: &mut M, level: &Level, divergence: Field<COUNT>) -> Self {
+        let group = &level.groups[m.kind()];
+        let mut from_neighbours = None;
+        if level.viscous {
+            let fluxes = m.across(level.viscous_trace, level.points_per_face);
+            let lifted = m.scratch(group.points);
+            m.product(group.operators.lift, &[fluxes], lifted);
+            from_neighbours = Some(lifted);
+        }
+        Self {
+            divergence: m.open(divergence),
+            from_neighbours,
+            inverse_jacobian: m.open(level.inverse_jacobian),
+            points_per_metric: group.points_per_metric,
+        }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, m: &mut M, at: Point) -> State<M::Real> {
+        let mut divergence = m.get(self.divergence, at);
+        if let Some(tile) = self.from_neighbours {
+            // What leaves a neighbour enters here.
+            divergence = divergence.with_velocity(divergence.velocity() - m.get(tile, at));
+        }
+        divergence * -m.get_shared(self.inverse_jacobian, at, self.points_per_metric)[0]
+    }
+}
+
+/// Turns a divergence into R, in place.
+#[derive(Clone, PartialEq)]
+pub(crate) struct StoreResidual {
+    pub level: Arc<Level>,
+    pub field: Field<COUNT>,
+}
+
+impl ElementKernel for StoreResidual {
+    const NAME: &'static str = "residual";
+
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) {
+        let (second_pass, target) =
+            (SecondPass::new(m, &self.level, self.field), m.open(self.field));
+        for at in m.points(self.level.groups[m.kind()].points) {
+            let residual = second_pass.at(m, at);
+            m.set(target, at, residual);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The elimination up a dissection's tree, and the solves with its factors.
+//!
+//! Each node has a dense front [A B; C D]. A and B are the equations of its inner unknowns, and C
+//! and D give the messages that it sends; A and C act on the inner unknowns, B and D on the
+//! messages that it receives. Singular equations give a solution that is not finite.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::linalg::solvers::{PartialPivLu, Solve};
+use faer::{Accum, Col, Mat, MatRef, Par};
+use rayon::prelude::*;
+
+use super::{Dissection, ElementMatrix, indices};
+
+/// The block LU factors of a dissection's matrix.
+pub struct Factors<'a> {
+    tree: &'a Dissection,
+    /// A⁻¹B.
+    upper: Mat<f64>,
+    /// The LU of A, and C. A single solve needs neither.
+    lower: Option<(PartialPivLu<f64>, Mat<f64>)>,
+    halves: Vec<Factors<'a>>,
+}
+
+impl Dissection {
+    /// Factorises the matrix, for any number of solves.
+    pub fn factorise(&self, matrices: ElementMatrix) -> Factors<'_> {
+        self.eliminate(matrices, false).0
+    }
+
+    /// Solves the equations whose constant term is one more column of each element's matrix, into
+    /// a vector of zeros. It needs about a third of the memory of [`Dissection::factorise`].
+    pub fn solve_once(&self, matrices: ElementMatrix, solution: &mut [f64]) {
+        self.eliminate(matrices, true).0.solve_upper(solution);
+    }
+
+    /// Also returns the Schur complement D − C A⁻¹B.
+    fn eliminate(&self, matrices: ElementMatrix, has_constant: bool) -> (Factors<'_>, Mat<f64>) {
+        let [inner, sent, received] = self.counts();
+        let (rows, columns) = (inner + sent, inner + received + usize::from(has_constant));
+        // Threads share out the subtrees and not the dense work, so their number changes no bit.
+        let (halves, complements): (Vec<_>, Vec<_>) =
+            self.halves.par_iter().map(|half| half.eliminate(matrices, has_constant)).unzip();
+        let front = if halves.is_empty() {
+            let matrix = matrices(self.element);
+            Mat::from_fn(rows, columns, |i, j| matrix[[i, j]])
+        } else {
+            self.assemble(complements, Mat::zeros(rows, columns))
+        };
+        let (a, b, c, d) = front.split_at(inner, inner);
+        let (lu, mut complement) = (a.partial_piv_lu(), d.to_owned());
+        let upper = lu.solve(b);
+        matmul(complement.as_mut(), Accum::Add, c, upper.as_ref(), -1.0, Par::Seq);
+        let lower = (!has_constant).then(|| (lu, c.to_owned()));
+        (Factors { tree: self, upper, lower, halves }, complement)
+    }
+
+    /// Adds the halves' complements into a `front` of zeros. A message across the separator gets
+    /// the equation: as sent, less as received, is zero.
+    fn assemble(&self, complements: Vec<Mat<f64>>, mut front: Mat<f64>) -> Mat<f64> {
+        let (joined, [inner, _, received]) = (&self.unknowns, self.counts());
+        (0..inner).for_each(|i| front[(i, i)] = -1.0);
+        for (half, complement) in self.halves.iter().zip(complements) {
+            let rows = positions(&half.unknowns.sent, [&joined.inner, &joined.sent]);
+            let columns = positions(&half.unknowns.received, [&joined.inner, &joined.received]);
+            let constant = inner + received..front.ncols();
+            for (from, to) in columns.into_iter().chain(constant).enumerate() {
+                let (target, source) = (front.col_as_slice_mut(to), complement.col_as_slice(from));
+                rows.iter().zip(source).for_each(|(&row, x)| target[row] += x);
+            }
+        }
+        front
+    }
+}
+
+impl Factors<'_> {
+    /// Replaces a right side by the solution.
+    pub fn solve(&self, x: &mut [f64]) {
+        self.solve_lower(x);
+        self.solve_upper(x);
+    }
+
+    /// The same for the transposed matrix.
+    pub fn solve_transpose(&self, x: &mut [f64]) {
+        self.solve_upper_transpose(x);
+        self.solve_lower_transpose(x);
+    }
+
+    fn solve_lower(&self, x: &mut [f64]) {
+        let ((lu, c), unknowns) = (self.lower.as_ref().expect("it was kept"), &self.tree.unknowns);
+        self.halves.iter().for_each(|half| half.solve_lower(x));
+        replace(x, &unknowns.inner, |inner| lu.solve(inner));
+        subtract_product(x, &unknowns.sent, c.as_ref(), &unknowns.inner);
+    }
+
+    fn solve_upper(&self, x: &mut [f64]) {
+        let unknowns = &self.tree.unknowns;
+        subtract_product(x, &unknowns.inner, self.upper.as_ref(), &unknowns.received);
+        self.halves.iter().for_each(|half| half.solve_upper(x));
+    }
+
+    fn solve_upper_transpose(&self, x: &mut [f64]) {
+        let unknowns = &self.tree.unknowns;
+        self.halves.iter().for_each(|half| half.solve_upper_transpose(x));
+        subtract_product(x, &unknowns.received, self.upper.transpose(), &unknowns.inner);
+    }
+
+    fn solve_lower_transpose(&self, x: &mut [f64]) {
+        let ((lu, c), unknowns) = (self.lower.as_ref().expect("it was kept"), &self.tree.unknowns);
+        subtract_product(x, &unknowns.inner, c.transpose(), &unknowns.sent);
+        replace(x, &unknowns.inner, |inner| lu.solve_transpose(inner));
+        self.halves.iter().for_each(|half| half.solve_lower_transpose(x));
+    }
+}
+
+/// Replaces the entries of `x` in `ranges` by what `map` makes of them.
+fn replace(x: &mut [f64], ranges: &[Range<usize>], map: impl FnOnce(Col<f64>) -> Col<f64>) {
+    let mapped = map(indices(ranges).map(|index| x[index]).collect());
+    indices(ranges).zip(mapped.iter()).for_each(|(index, &value)| x[index] = value);
+}
+
+/// x[`rows`] −= `matrix` x[`columns`]. A further column of the matrix is a constant term.
+fn subtract_product(
+    x: &mut [f64],
+    rows: &[Range<usize>],
+    matrix: MatRef<f64>,
+    columns: &[Range<usize>],
+) {
+    let source: Col<f64> =
+        indices(columns).map(|i| x[i]).chain([1.0]).take(matrix.ncols()).collect();
+    replace(x, rows, |mut target| {
+        for (j, value) in source.iter().enumerate() {
+            (0..matrix.nrows()).for_each(|i| target[i] -= matrix[(i, j)] * value);
+        }
+        target
+    });
+}
+
+/// Where each unknown of `ranges` stands in two `lists` laid end to end.
+fn positions(ranges: &[Range<usize>], lists: [&[Range<usize>]; 2]) -> Vec<usize> {
+    let of_range = |range: &Range<usize>| {
+        let before = lists.into_iter().flatten().take_while(|other| *other != range);
+        let first: usize = before.map(Range::len).sum();
+        first..first + range.len()
+    };
+    ranges.iter().flat_map(of_range).collect()
+}

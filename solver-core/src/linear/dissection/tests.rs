@@ -1,0 +1,95 @@
+//! The dissection against the same equations, assembled into one dense matrix.
+
+use ndarray::{Array1, Axis, aview1, concatenate};
+
+use super::*;
+use crate::linear::tests::{greatest, noise};
+
+/// Random element matrices on a grid that is periodic in x.
+struct System {
+    tree: Dissection,
+    unknowns: Vec<Unknowns>,
+    matrices: Vec<Array2<f64>>,
+    dense: Array2<f64>,
+}
+
+fn system(width: usize, height: usize) -> System {
+    let node = |element: usize| {
+        let (i, j) = (element % width, element / width);
+        let around = [(i + 1, j), (i + width - 1, j), (i, j + 1), (i, j.wrapping_sub(1))];
+        let inside = around.into_iter().filter(|&(_, j)| j < height);
+        let others = inside.map(|(i, j)| i % width + j * width).filter(|&other| other != element);
+        Node { centre: [i as f64, j as f64], neighbours: others.collect() }
+    };
+    let graph: Vec<_> = (0..width * height).map(node).collect();
+    let (mut unknowns, mut size) = (vec![Unknowns::default(); graph.len()], 0);
+    let mut take = |count: usize| {
+        size += count;
+        size - count..size
+    };
+    for (element, node) in graph.iter().enumerate() {
+        unknowns[element].inner.push(take(2 + element % 3));
+        for &other in &node.neighbours {
+            let message = take(1 + (element + other) % 2);
+            unknowns[element].sent.push(message.clone());
+            unknowns[other].received.push(message);
+        }
+    }
+    let (mut random, mut dense, mut matrices) = (noise(6), Array2::zeros((size, size)), Vec::new());
+    for Unknowns { inner, sent, received } in &unknowns {
+        let [rows, columns] =
+            [sent, received].map(|more| indices(inner).chain(indices(more)).collect::<Vec<_>>());
+        // The large entries lie off the diagonal, so that rows must be exchanged.
+        let states = inner[0].len();
+        let entry = |(i, j)| 0.3 * random() + f64::from(i < states && j == (i + 1) % states) * 2.0;
+        let matrix = Array2::from_shape_fn((rows.len(), columns.len()), entry);
+        matrix.indexed_iter().for_each(|((i, j), x)| dense[[rows[i], columns[j]]] += x);
+        indices(sent).for_each(|i| dense[[i, i]] -= 1.0);
+        matrices.push(matrix);
+    }
+    System { tree: Dissection::new(&graph, &unknowns), unknowns, matrices, dense }
+}
+
+const GRIDS: [(usize, usize); 4] = [(1, 1), (2, 1), (3, 4), (9, 7)];
+
+#[test]
+fn kept_factors_solve_with_the_matrix_and_its_transpose_again_and_again() {
+    for (width, height) in GRIDS {
+        let System { tree, matrices, dense, .. } = system(width, height);
+        let factors = tree.factorise(&|element| matrices[element].clone());
+        for seed in [7, 8] {
+            let exact = Array1::from_shape_simple_fn(dense.nrows(), noise(seed));
+            let [mut plain, mut transposed] =
+                [dense.view(), dense.t()].map(|m| m.dot(&exact).to_vec());
+            factors.solve(&mut plain);
+            factors.solve_transpose(&mut transposed);
+            for found in [plain, transposed] {
+                assert!(greatest(&(&exact - &aview1(&found))) < 1e-11, "{width} by {height}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_single_solve_takes_its_constant_term_from_the_last_column() {
+    for (width, height) in GRIDS {
+        let System { tree, unknowns, matrices, dense } = system(width, height);
+        let exact = Array1::from_shape_simple_fn(dense.nrows(), noise(9));
+        let (constant, mut found) = (-dense.dot(&exact), vec![0.0; exact.len()]);
+        let with_constant = |element: usize| {
+            let rows = indices(&unknowns[element].inner).chain(indices(&unknowns[element].sent));
+            let column = Array1::from_iter(rows.map(|row| constant[row])).insert_axis(Axis(1));
+            concatenate![Axis(1), matrices[element], column]
+        };
+        tree.solve_once(&with_constant, &mut found);
+        assert!(greatest(&(&exact - &aview1(&found))) < 1e-11, "{width} by {height}");
+    }
+}
+
+#[test]
+fn singular_equations_give_no_finite_solution() {
+    let System { tree, matrices, dense, .. } = system(3, 4);
+    let mut x = vec![1.0; dense.nrows()];
+    tree.factorise(&|element| &matrices[element] * f64::from(element != 5)).solve(&mut x);
+    assert!(!greatest(&x).is_finite());
+}

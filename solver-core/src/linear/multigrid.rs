@@ -1,0 +1,160 @@
+//! A V-cycle of smoothed-aggregation multigrid (Vaněk, Mandel and Brezina 1996).
+//!
+//! The cycle is a list of sparse matrices, each of which multiplies a vector and appends its result
+//! to that vector. The smoother is multiplied into the transfers beforehand, so a level costs a
+//! device one product on the way down and one on the way up.
+
+use ndarray::Array2;
+use sprs::TriMatI;
+
+use super::{Singular, SparseMatrix, diagonal_matrix, invert};
+
+/// Up to this size a matrix is inverted outright.
+const COARSEST: usize = 400;
+
+/// A connection is strong if its entry exceeds this share of the two diagonals' geometric mean.
+const STRONG: f64 = 0.08;
+
+/// The products that take a right side to an approximate solution, which is the last one's result.
+/// The right side starts at the entry `first`, and ends the vector. If `semidefinite`, the
+/// constants are the null space of the matrix.
+pub fn v_cycle(
+    matrix: SparseMatrix,
+    semidefinite: bool,
+    first: usize,
+) -> Result<Vec<SparseMatrix>, Singular> {
+    let size = matrix.rows();
+    if size <= COARSEST {
+        return Ok(vec![side_by_side(&[(first, &dense_inverse(&matrix, semidefinite)?)])]);
+    }
+    // Two Jacobi sweeps, damped by the roots of Chebyshev's polynomial on the upper spectrum.
+    let diagonal: Vec<f64> = (0..size).map(|i| matrix[[i, i]]).collect();
+    let row_sums = matrix.outer_iterator().map(|row| row.l1_norm());
+    let radius = row_sums.zip(&diagonal).map(|(sum, entry)| sum / entry).fold(0.0, f64::max);
+    let jacobi = |root: f64| diagonal_matrix(diagonal.iter().map(|x| 1.0 / (root * radius * x)));
+    let identity = SparseMatrix::eye(size);
+    let error_after = |smoother: &SparseMatrix| &identity - &(smoother * &matrix);
+    let smoother = &jacobi(0.3) + &(&error_after(&jacobi(0.3)) * &jacobi(0.88));
+
+    let prolongation = &error_after(&jacobi(0.75)) * &aggregates(&matrix, &diagonal);
+    let coarse = &prolongation.transpose_view().to_csr() * &(&matrix * &prolongation);
+    let smoothed = &error_after(&smoother) * &prolongation;
+    let mut products = vec![side_by_side(&[(first, &smoothed.transpose_view().to_csr())])];
+    products.extend(v_cycle(coarse, semidefinite, first + size)?);
+    let end = first + size + products.iter().map(SparseMatrix::rows).sum::<usize>();
+    let pre_and_post = &smoother + &(&error_after(&smoother) * &smoother);
+    products.push(side_by_side(&[(first, &pre_and_post), (end - smoothed.cols(), &smoothed)]));
+    Ok(products)
+}
+
+/// One matrix from several, each of which starts at the column given with it.
+fn side_by_side(parts: &[(usize, &SparseMatrix)]) -> SparseMatrix {
+    let columns = parts.iter().map(|(first, part)| first + part.cols()).max().unwrap_or(0);
+    let mut joined = TriMatI::new((parts[0].1.rows(), columns));
+    for (first, part) in parts {
+        for (&value, (row, column)) in *part {
+            joined.add_triplet(row as usize, first + column as usize, value);
+        }
+    }
+    joined.to_csr()
+}
+
+fn dense_inverse(matrix: &SparseMatrix, semidefinite: bool) -> Result<SparseMatrix, Singular> {
+    let size = matrix.rows();
+    let trace: f64 = (0..size).map(|i| matrix.get(i, i).unwrap_or(&0.0)).sum();
+    // A multiple of the all-ones matrix lifts the constants' eigenvalue and moves no other.
+    let lift = if semidefinite { trace.max(1.0) / (size * size) as f64 } else { 0.0 };
+    let mut dense = Array2::from_elem((size, size), lift);
+    matrix.iter().for_each(|(x, (row, column))| dense[[row as usize, column as usize]] += x);
+    let mut inverse = TriMatI::new((size, size));
+    for ((row, column), &value) in invert(dense).ok_or(Singular)?.indexed_iter() {
+        inverse.add_triplet(row, column, value);
+    }
+    Ok(inverse.to_csr())
+}
+
+/// The tentative prolongation: each row has a 1 in the column of its unknown's aggregate.
+fn aggregates(matrix: &SparseMatrix, diagonal: &[f64]) -> SparseMatrix {
+    let size = matrix.rows();
+    let connections = |row: usize| {
+        let range = matrix.indptr().outer_inds_sz(row);
+        let columns = matrix.indices()[range.clone()].iter().map(|&column| column as usize);
+        let others = columns.zip(&matrix.data()[range]).filter(move |&(column, _)| column != row);
+        // Equal strengths of a regular mesh stay equal in single precision, whatever the units.
+        others.map(move |(column, value)| {
+            (column, f64::from((value.abs() / (diagonal[row] * diagonal[column]).sqrt()) as f32))
+        })
+    };
+    let (mut seeded, mut count) = (vec![None; size], 0);
+    for row in 0..size {
+        let strong = || connections(row).filter(|&(_, x)| x > STRONG).map(|(column, _)| column);
+        if strong().next().is_some() && strong().chain([row]).all(|i| seeded[i].is_none()) {
+            strong().chain([row]).for_each(|i| seeded[i] = Some(count));
+            count += 1;
+        }
+    }
+    // The rest join their strongest connection, or are left to the smoother if even that is weak.
+    let mut tentative = TriMatI::new((size, count));
+    for row in 0..size {
+        let nearby = connections(row).filter_map(|(column, x)| Some((seeded[column]?, x)));
+        let best = nearby.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, x)| x > 0.25 * STRONG);
+        if let Some(aggregate) = seeded[row].or(best.map(|(aggregate, _)| aggregate)) {
+            tentative.add_triplet(row, aggregate, 1.0);
+        }
+    }
+    tentative.to_csr()
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array1, aview1};
+
+    use super::*;
+    use crate::linear::tests::noise;
+
+    /// The five-point Laplacian on `n` by `n` points, with zeros or with no flux beyond them.
+    fn laplacian(n: usize, no_flux: bool) -> SparseMatrix {
+        let mut matrix = TriMatI::new((n * n, n * n));
+        for (i, j) in (0..n).flat_map(|i| (0..n).map(move |j| (i, j))) {
+            for (k, l) in [(i + 1, j), (i.wrapping_sub(1), j), (i, j + 1), (i, j.wrapping_sub(1))] {
+                let inside = k < n && l < n;
+                matrix.add_triplet(i * n + j, i * n + j, f64::from(inside || !no_flux));
+                if inside {
+                    matrix.add_triplet(i * n + j, k * n + l, -1.0);
+                }
+            }
+        }
+        matrix.to_csr()
+    }
+
+    /// The factor by which the tenth cycle cuts the residual.
+    fn convergence_factor(n: usize, no_flux: bool) -> f64 {
+        let (matrix, first) = (laplacian(n, no_flux), 5);
+        let products = v_cycle(matrix.clone(), no_flux, first).unwrap();
+        let mut residual = &matrix * &Array1::from_shape_simple_fn(n * n, noise(5));
+        let cycle = |_| {
+            let mut vector = [vec![f64::NAN; first], residual.to_vec()].concat();
+            for product in &products {
+                vector.extend(product * &aview1(&vector[..product.cols()]));
+            }
+            let before = residual.dot(&residual);
+            residual -= &(&matrix * &aview1(&vector[vector.len() - n * n..]));
+            (residual.dot(&residual) / before).sqrt()
+        };
+        (0..10).map(cycle).collect::<Vec<_>>()[9]
+    }
+
+    #[test]
+    fn a_cycle_converges_at_a_rate_that_the_mesh_does_not_spoil() {
+        for (n, no_flux) in [(30, false), (120, false), (30, true), (120, true)] {
+            let factor = convergence_factor(n, no_flux);
+            assert!(factor < 0.5, "{n} by {n}, no flux {no_flux}: {factor}");
+        }
+    }
+
+    #[test]
+    fn a_singular_coarsest_matrix_is_an_error() {
+        assert_eq!(v_cycle(diagonal_matrix([1.0, 0.0]), false, 0), Err(Singular));
+        assert_eq!(v_cycle(diagonal_matrix([1.0, f64::NAN]), true, 0), Err(Singular));
+    }
+}

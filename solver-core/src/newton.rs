@@ -1,0 +1,157 @@
+//! Steady flow, R(q) = 0, by Newton's method with pseudo-transient continuation. It runs on the
+//! host, and `docs/steady.md` explains it.
+//!
+//! Each update is one linearised backward-Euler step: (M/Δt − J) δ = R. Δt grows for as long as the
+//! linearisation holds, until the updates are those of Newton's method itself.
+
+use crate::device::Device;
+use crate::equations::{Equations, RmsNorm, StateField};
+use crate::error::{BackendError, FlowError};
+use crate::implicit::Diagnosis;
+use crate::nodal::Nodal;
+use crate::problem::Precision;
+use crate::state::{Iteration, StepReport};
+use crate::time::Clock;
+use crate::variables::{COUNT, P, Variable};
+
+/// Bounds on Δt, in units of L/U. The first Δt is 1.
+const SHORTEST_STEP: f64 = 1e-4;
+const LONGEST_STEP: f64 = 1e8;
+
+/// The defect that an update leaves in its backward-Euler step, over the residual before it: the
+/// ratio that Δt is chosen for, and the greatest that is accepted.
+const TARGET_DEFECT: f64 = 0.8;
+const GREATEST_DEFECT: f64 = 1.5;
+
+/// The most updates, rejected ones included.
+const MOST_UPDATES: usize = 150;
+
+pub(crate) struct Newton {
+    /// The r.m.s. update at which the flow is steady, relative to `speed`.
+    pub tolerance: Option<f64>,
+    pub precision: Precision,
+    pub norm: RmsNorm,
+    /// The flow's reference speed and length.
+    pub speed: f64,
+    pub length: f64,
+}
+
+impl Newton {
+    /// Takes `state` to the steady flow at the `clock`'s time. After a failure it is as before.
+    pub fn solve(
+        &self,
+        device: &mut Device,
+        equations: &mut Equations,
+        state: StateField,
+        clock: &Clock,
+    ) -> Result<StepReport, FlowError> {
+        let tolerance =
+            self.tolerance.unwrap_or(if self.precision == Precision::Single { 1e-4 } else { 3e-7 });
+        let host = HostNorm {
+            areas: device.read(self.norm.areas)?,
+            newton: self,
+            closed: equations.cells.closed,
+        };
+        let (pinned_row, leak) = host.pressure_leak(equations.parameters.compressibility);
+        let residual_at = |device: &mut Device, equations: &mut Equations, q: &Nodal| {
+            device.write_state(state, q)?;
+            equations.residual(device, state, clock.time, device.scratch)?;
+            Ok::<_, BackendError>(host.without_mean_pressure(device.read(device.scratch)?))
+        };
+        let [shortest, mut dt, longest] =
+            [SHORTEST_STEP, 1.0, LONGEST_STEP].map(|dt| dt * self.length / self.speed);
+        let (start, mut report, mut place) =
+            (device.read(state.values)?, StepReport::default(), [0.0; 2]);
+        let (mut q, mut residual) = (start.clone(), residual_at(device, equations, &start)?);
+        for number in 1..=MOST_UPDATES {
+            let shift = |element, row| match Variable::at(row).has_time_derivative {
+                true => dt.recip(),
+                false => {
+                    if (element, row) == (0, pinned_row) {
+                        leak
+                    } else {
+                        0.0
+                    }
+                }
+            };
+            let update =
+                equations.linearise(device, q.clone(), clock.time)?.solve_once(&shift, &residual);
+            let update = host.without_mean_pressure(update);
+            let size = host.rms(&update) / self.speed;
+            report.iterations.push(Iteration { number, residual: Some([size; COUNT]) });
+            (place, _) = equations.peak(&update);
+
+            let next = plus(&q, &update, |_| 1.0);
+            let next_residual = residual_at(device, equations, &next)?;
+            if size <= tolerance && dt == longest {
+                return Ok(report);
+            }
+            let inertia =
+                |variable: Variable| f64::from(variable.has_time_derivative) * -dt.recip();
+            let defect = host.rms(&plus(&next_residual, &update, inertia)) / host.rms(&residual);
+            if size <= tolerance {
+                // A short step moves little wherever it starts; only the longest can tell.
+                (q, residual, dt) = (next, next_residual, longest);
+            } else if defect <= GREATEST_DEFECT {
+                (q, residual, dt) = (next, next_residual, longest.min(dt * TARGET_DEFECT / defect));
+            } else {
+                report.retries += 1;
+                dt *= 0.25;
+                if dt < shortest {
+                    break;
+                }
+            }
+        }
+        device.write_state(state, &start)?;
+        let remedy = "refine the mesh there, or start from the steady flow at a higher viscosity \
+                      with `initial.snapshot`; if there is none, give `end` in place of `steady`";
+        let diagnosis = Diagnosis { place, cause: "no steady state was found", remedy };
+        Err(diagnosis.in_step_after(clock.steps, clock.time))
+    }
+}
+
+/// Means and norms of fields on the host.
+struct HostNorm<'a> {
+    newton: &'a Newton,
+    areas: Nodal,
+    closed: bool,
+}
+
+impl HostNorm<'_> {
+    /// A row of the first element, and the diagonal entry that there fixes the level of a closed
+    /// domain's pressure. It acts as a leak, through which nothing flows as the residual has no
+    /// mean. Leaks at more points would resist a pressure gradient too.
+    fn pressure_leak(&self, compressibility: f64) -> (usize, f64) {
+        let areas = self.areas.element(0).iter().enumerate();
+        let (point, area) = areas.max_by(|a, b| a.1.total_cmp(b.1)).expect("an element has points");
+        (COUNT * point + P, if self.closed { (compressibility / area).sqrt() } else { 0.0 })
+    }
+
+    /// In a closed domain, takes the mean off the pressure's part.
+    fn without_mean_pressure(&self, mut values: Nodal) -> Nodal {
+        if self.closed {
+            let mean = self.integral(&values, |point| point[P]) / self.newton.norm.area;
+            values.values_mut().iter_mut().skip(P).step_by(COUNT).for_each(|p| *p -= mean);
+        }
+        values
+    }
+
+    /// The r.m.s., in the units of the velocity's part.
+    fn rms(&self, values: &Nodal) -> f64 {
+        let square = |[p, u, v]: [f64; COUNT]| (p / self.newton.speed).powi(2) + u * u + v * v;
+        self.newton.norm.of_square(self.integral(values, square))
+    }
+
+    fn integral(&self, values: &Nodal, integrand: impl Fn([f64; COUNT]) -> f64) -> f64 {
+        let points = values.values().as_chunks().0.iter().zip(self.areas.values());
+        points.map(|(&point, area)| area * integrand(point)).sum()
+    }
+}
+
+/// `base` plus `term`, with a `weight` on each variable of the term.
+fn plus(base: &Nodal, term: &Nodal, weight: impl Fn(Variable) -> f64) -> Nodal {
+    let mut sum = base.clone();
+    let pairs = sum.values_mut().iter_mut().zip(term.values()).enumerate();
+    pairs.for_each(|(index, (sum, term))| *sum += weight(Variable::at(index)) * term);
+    sum
+}

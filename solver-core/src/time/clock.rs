@@ -1,0 +1,79 @@
+//! The time and the count of steps, and where the next step may end.
+
+use std::collections::BTreeMap;
+
+use crate::problem::{Stepping, Time};
+
+/// A fixed step that ends within this fraction of its length from a target lands on the target.
+const SLACK: f64 = 1e-6;
+
+/// A last fixed step shorter than this fraction of a whole one joins the step before. Its pressure
+/// would magnify the error that the stage solver left.
+const SHORTEST_LAST_STEP: f64 = 0.2;
+
+/// No output time makes an adaptive step shorter than this fraction of its usual length.
+const SHORTEST_ADAPTIVE_STEP: f64 = 1e-3;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock {
+    pub time: f64,
+    pub steps: u64,
+    /// The run's start, end and kind of steps.
+    pub run: Time,
+    /// The time and the count from which fixed steps are counted, so that no rounding adds up.
+    origin_time: f64,
+    origin_steps: u64,
+}
+
+/// The time from now to `end`. For a fixed step, `length` is free of the rounding in `end`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Interval {
+    pub length: f64,
+    pub end: f64,
+}
+
+impl Clock {
+    /// A clock at `time`. It keeps to the grid of fixed steps in `numbers`, if the time is on it.
+    pub fn new(run: Time, time: f64, steps: u64, numbers: &BTreeMap<String, f64>) -> Self {
+        let clock = Self { time, steps, run, origin_time: time, origin_steps: steps };
+        if let (Stepping::Fixed(step), Some(&origin_time), Some(&origin_steps)) =
+            (run.stepping, numbers.get("origin-time"), numbers.get("origin-steps"))
+        {
+            let saved = Self { origin_time, origin_steps: steps.min(origin_steps as u64), ..clock };
+            if (saved.on_grid(steps, step) - time).abs() < SLACK * step {
+                return saved;
+            }
+        }
+        clock
+    }
+
+    pub fn save(&self, numbers: &mut BTreeMap<String, f64>) {
+        numbers.insert("origin-time".into(), self.origin_time);
+        numbers.insert("origin-steps".into(), self.origin_steps as f64);
+    }
+
+    /// The next step of the fixed length `step`, fitted to the end of the run.
+    pub(super) fn fixed(&self, step: f64) -> Interval {
+        let (next, end) = (self.on_grid(self.steps + 1, step), self.run.end);
+        if next < end - SHORTEST_LAST_STEP * step {
+            return Interval { length: step, end: next };
+        }
+        let length = if (next - end).abs() > SLACK * step { end - self.time } else { step };
+        Interval { length, end }
+    }
+
+    /// The interval up to `next_output` or the run's end, for adaptive steps of the `usual` length.
+    pub(super) fn until(&self, next_output: f64, usual: f64) -> Interval {
+        let (now, last, shortest) = (self.time, self.run.end, SHORTEST_ADAPTIVE_STEP * usual);
+        let wanted = if next_output > now { next_output.max(now + shortest) } else { last };
+        let end = if wanted < last - shortest { wanted } else { last };
+        Interval { length: end - now, end }
+    }
+
+    /// The time after `steps`, rounded to the decimal that the user means: 0.3, not 3 × 0.1.
+    fn on_grid(&self, steps: u64, step: f64) -> f64 {
+        let time = self.origin_time + (steps - self.origin_steps) as f64 * step;
+        let rounded = format!("{time:.14e}").parse().unwrap_or(time);
+        if (rounded - time).abs() < SLACK * step { rounded } else { time }
+    }
+}

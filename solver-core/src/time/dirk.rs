@@ -1,0 +1,156 @@
+//! One step of a diagonally implicit Runge-Kutta (DIRK) scheme.
+//!
+//! Stage i solves M (q − qⁿ)/Δt = Σ aᵢⱼ Kⱼ + γ R(q), over the earlier stages j. Its slope Kᵢ is R.
+
+use super::predictor::Predictor;
+use super::tableau::Tableau;
+use crate::backend::Field;
+use crate::device::{Device, Term};
+use crate::equations::{Equations, StateField};
+use crate::error::BackendError;
+use crate::implicit::{Stage, StageError, StageSolver};
+use crate::problem::Scheme;
+use crate::state::StepReport;
+use crate::variables::COUNT;
+
+pub(super) struct Dirk {
+    tableau: Tableau,
+    state: StateField,
+    /// qⁿ.
+    start: Field<COUNT>,
+    forcing: Field<COUNT>,
+    /// For each stage that is needed later: its pressure, and the slope K of its velocity.
+    slopes: Vec<Field<COUNT>>,
+    /// Only for a stage solver that converges.
+    pub predictor: Option<Predictor>,
+}
+
+impl Dirk {
+    /// A scheme that advances `state`. Only an `adaptive` one can estimate its error.
+    pub fn new(
+        device: &mut Device,
+        state: StateField,
+        scheme: Scheme,
+        adaptive: bool,
+        predicts: bool,
+    ) -> Result<Self, BackendError> {
+        let tableau = Tableau::of(scheme);
+        let (stages, needs_last_slope) =
+            (tableau.rows.len(), adaptive || tableau.weights.is_some());
+        let slopes = device.fields(if needs_last_slope { stages } else { stages - 1 })?;
+        let predictor = predicts.then(|| Predictor::new(device, stages)).transpose()?;
+        Ok(Self {
+            tableau,
+            state,
+            start: device.field()?,
+            forcing: device.field()?,
+            slopes,
+            predictor,
+        })
+    }
+
+    /// Advances the state from `time` by `dt`.
+    pub fn step(
+        &self,
+        device: &mut Device,
+        equations: &mut Equations,
+        solver: &mut dyn StageSolver,
+        (time, dt): (f64, f64),
+        report: &mut StepReport,
+    ) -> Result<(), StageError> {
+        let Self { ref tableau, state, forcing, .. } = *self;
+        device.assign(self.start, &[state.values.whole()])?;
+        if let Some(last_stage) = self.last_stage() {
+            device.assign_state(state, &[state.values.velocity(), last_stage.pressure()])?;
+        }
+        for (index, row) in tableau.rows.iter().enumerate() {
+            let time = time + tableau.node(index) * dt;
+            let stage = Stage { state, forcing, time, diagonal: tableau.diagonal, step: dt };
+            self.set_forcing(device, row, dt)?;
+            if index == 0 {
+                solver.begin_step(device, equations, stage)?;
+            }
+            self.predictor
+                .iter()
+                .try_for_each(|predictor| predictor.guess(device, index, stage))?;
+            solver.solve(device, equations, stage, report)?;
+            self.predictor
+                .iter()
+                .try_for_each(|predictor| predictor.learn(device, index, stage))?;
+            if let Some(&slope) = self.slopes.get(index) {
+                store_slope(device, equations, stage, solver.converges(), slope)?;
+            }
+        }
+        solver.end_step();
+        Ok(self.combine_stages(device, dt)?)
+    }
+
+    /// forcing = M (qⁿ/Δt + Σ aᵢⱼ Kⱼ), for a `row` of the tableau.
+    fn set_forcing(&self, device: &mut Device, row: &[f64], dt: f64) -> Result<(), BackendError> {
+        let mut terms = vec![self.start.velocity() * dt.recip()];
+        terms.extend(self.slopes.iter().zip(row).map(|(slope, &a)| slope.velocity() * a));
+        device.assign(self.forcing, &terms)
+    }
+
+    /// Forms the result of a scheme that does not end on its last stage: qⁿ + Δt Σ bⱼ Kⱼ for the
+    /// velocity, and the stages' pressures extrapolated to the end of the step.
+    fn combine_stages(&self, device: &mut Device, dt: f64) -> Result<(), BackendError> {
+        let Some(weights) = &self.tableau.weights else { return Ok(()) };
+        let mut terms = vec![self.start.velocity()];
+        for (index, (&field, b)) in self.slopes.iter().zip(weights).enumerate() {
+            terms.push(Term {
+                field,
+                pressure: self.tableau.weight_at_end(index),
+                velocity: b * dt,
+            });
+        }
+        device.assign_state(self.state, &terms)
+    }
+
+    /// Sets `error` to the estimated error of the velocity in the last step.
+    pub fn estimate_error(
+        &self,
+        device: &mut Device,
+        dt: f64,
+        error: Field<COUNT>,
+    ) -> Result<(), BackendError> {
+        let terms = self.slopes.iter().zip(self.tableau.error_weights());
+        device.assign(error, &Vec::from_iter(terms.map(|(slope, e)| slope.velocity() * (e * dt))))
+    }
+
+    /// Puts the state back to the start of the last step, with the forcing of its first stage.
+    pub fn rewind(&self, device: &mut Device, dt: f64) -> Result<(), BackendError> {
+        device.assign_state(self.state, &[self.start.whole()])?;
+        self.set_forcing(device, &[], dt)?;
+        self.restart(device)
+    }
+
+    /// Makes the next step's first guess at the pressure depend on the state alone.
+    pub fn restart(&self, device: &mut Device) -> Result<(), BackendError> {
+        self.last_stage().map_or(Ok(()), |field| device.copy_through_host(field, self.state.values))
+    }
+
+    /// For a scheme that does not end on its last stage: that stage, whose pressure is the next
+    /// step's first guess.
+    pub fn last_stage(&self) -> Option<Field<COUNT>> {
+        self.tableau.weights.as_ref().and(self.slopes.last().copied())
+    }
+}
+
+/// Sets `slope` to a solved stage's pressure and its K. If the stage is `converged`, its own equation
+/// gives K, which does not amplify what the iteration left as R would.
+fn store_slope(
+    device: &mut Device,
+    equations: &mut Equations,
+    Stage { state, forcing, time, diagonal, step }: Stage,
+    converged: bool,
+    slope: Field<COUNT>,
+) -> Result<(), BackendError> {
+    let (q, k, by_diagonal) = (state.values, device.scratch, diagonal.recip());
+    match converged {
+        true => device
+            .assign(k, &[q.velocity() * (by_diagonal / step), forcing.velocity() * -by_diagonal])?,
+        false => equations.residual(device, state, time, k)?,
+    }
+    device.assign(slope, &[q.pressure(), k.velocity()])
+}

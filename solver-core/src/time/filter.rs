@@ -1,0 +1,57 @@
+//! The exponential filter on the solution's modes, between steps.
+
+use ndarray::{Array1, Array2};
+
+use crate::backend::OperatorId;
+use crate::device::Device;
+use crate::discretisation::{StateField, per_shape_operator};
+use crate::element::{PerShape, degrees};
+use crate::error::BackendError;
+use crate::kernel::Combine;
+use crate::problem::Filter;
+
+pub(super) struct ModalFilter {
+    every: u64,
+    /// Takes a state to what the filter adds to it.
+    change: PerShape<OperatorId>,
+}
+
+impl ModalFilter {
+    pub fn new(device: &mut Device, filter: Filter) -> Result<Self, BackendError> {
+        let change = per_shape_operator(&mut *device.backend, |shape| {
+            let basis = &device.level.references[shape].basis;
+            let modes: Array1<usize> =
+                degrees(shape, basis.order()).iter().map(|(i, j)| i + j).collect();
+            let top = modes.iter().copied().max().unwrap_or(0);
+            let changes = modes.mapv(|degree| match degree.saturating_sub(filter.cutoff) {
+                0 => 0.0,
+                above => {
+                    let height = above as f64 / (top - filter.cutoff) as f64;
+                    (-filter.strength * height.powi(filter.power)).exp_m1()
+                }
+            });
+            basis.from_modes().dot(&Array2::from_diag(&changes)).dot(basis.to_modes())
+        })?;
+        Ok(Self { every: filter.every, change })
+    }
+
+    /// Filters `state`, if that is due after so many `steps`.
+    pub fn apply(
+        &self,
+        device: &mut Device,
+        state: StateField,
+        steps: u64,
+    ) -> Result<(), BackendError> {
+        if !steps.is_multiple_of(self.every) {
+            return Ok(());
+        }
+        let (correction, StateField { values: target, trace }) =
+            (Some((device.level.clone(), self.change)), state);
+        device.combine(&[target.whole()], |sum| Combine {
+            correction,
+            target,
+            trace: Some(trace),
+            ..sum
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! Time stepping: picks the length of each step, and tries again shorter where a step fails.
+
+mod clock;
+mod control;
+mod dirk;
+mod filter;
+mod predictor;
+mod tableau;
+
+use std::collections::BTreeMap;
+
+pub(crate) use clock::Clock;
+use clock::Interval;
+pub(crate) use control::ErrorControl;
+use dirk::Dirk;
+use filter::ModalFilter;
+
+use crate::device::Device;
+use crate::equations::{Equations, StateField};
+use crate::error::{BackendError, FlowError};
+use crate::implicit::{CarriedFields, StageError, StageSolver};
+use crate::problem::{Filter, Scheme, Stepping};
+use crate::state::StepReport;
+
+/// The first adaptive step, in units of L/U.
+const FIRST_STEP: f64 = 0.01;
+
+/// A step is tried again at most this often, and not once it is shorter than this fraction of its
+/// interval or of L/U.
+const MOST_RETRIES: usize = 5;
+const SHORTEST_RETRY: f64 = 1e-7;
+
+pub(crate) struct TimeSettings {
+    pub scheme: Scheme,
+    /// The flow's reference speed and length.
+    pub speed: f64,
+    pub length: f64,
+    /// For adaptive steps.
+    pub control: Option<ErrorControl>,
+    pub filter: Option<Filter>,
+}
+
+/// Advances one state in time, with a scheme and a solver for its stages.
+pub(crate) struct TimeStepper {
+    state: StateField,
+    scheme: Dirk,
+    solver: Box<dyn StageSolver>,
+    control: Option<ErrorControl>,
+    filter: Option<ModalFilter>,
+    /// L/U.
+    time_scale: f64,
+    /// The longest step that is tried. A longer interval is divided into equal steps.
+    limit: f64,
+}
+
+impl TimeStepper {
+    pub fn new(
+        device: &mut Device,
+        state: StateField,
+        solver: Box<dyn StageSolver>,
+        TimeSettings { scheme, speed, length, control, filter }: TimeSettings,
+    ) -> Result<Self, BackendError> {
+        let scheme = Dirk::new(device, state, scheme, control.is_some(), solver.converges())?;
+        let filter = filter.map(|filter| ModalFilter::new(device, filter)).transpose()?;
+        let limit = control.map_or(f64::MAX, |_| FIRST_STEP * length / speed);
+        Ok(Self { state, scheme, solver, control, filter, time_scale: length / speed, limit })
+    }
+
+    /// Takes one of the `clock`'s steps. An adaptive one goes no further than `next_output`.
+    pub fn step(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        clock: &mut Clock,
+        next_output: f64,
+    ) -> Result<StepReport, FlowError> {
+        let mut report = StepReport::default();
+        if let Stepping::Fixed(step) = clock.run.stepping {
+            let mut interval = clock.fixed(step);
+            while clock.time < interval.end {
+                self.advance(device, equations, clock, interval, &mut report)?;
+                interval.length = interval.end - clock.time;
+                // A limit that a failure has imposed wears off.
+                self.limit = (1.1 * self.limit).min(f64::MAX);
+            }
+        } else {
+            let interval = clock.until(next_output, self.limit.min(self.time_scale));
+            self.advance(device, equations, clock, interval, &mut report)?;
+        }
+        clock.steps += 1;
+        self.filter.iter().try_for_each(|filter| filter.apply(device, self.state, clock.steps))?;
+        Ok(report)
+    }
+
+    /// Takes the first of the equal steps, each within the limit, that fill `interval`.
+    fn advance(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        clock: &mut Clock,
+        interval: Interval,
+        report: &mut StepReport,
+    ) -> Result<(), FlowError> {
+        // The first step makes the start free of divergence, with a jump that no shorter step
+        // would shrink and that no later step repeats.
+        let (time, is_first) = (clock.time, clock.time == clock.run.start);
+        let (q, viscosity) = (self.state.values, equations.parameters.viscosity);
+        let cap = self.control.map_or(Ok(f64::MAX), |c| c.instability_cap(device, q, viscosity))?;
+        for attempt in 0.. {
+            let steps = (interval.length / self.limit.min(cap) - 1e-9).ceil().max(1.0);
+            let dt = interval.length / steps;
+            let is_last_try = attempt >= MOST_RETRIES
+                || dt < SHORTEST_RETRY * interval.length.min(self.time_scale);
+            let outcome =
+                self.scheme.step(device, equations, &mut *self.solver, (time, dt), report);
+            if let Some(predictor) = &mut self.scheme.predictor {
+                let is_a_guide = outcome.is_ok() && !is_first;
+                predictor.known_steps =
+                    if is_a_guide { 2.min(predictor.known_steps + 1) } else { 0 };
+            }
+            match outcome {
+                Ok(()) if self.accepts(device, dt, is_first)? || is_last_try => {
+                    clock.time = if steps == 1.0 { interval.end } else { time + dt };
+                    break;
+                }
+                Ok(()) => {}
+                Err(StageError::Diverged(stage)) if is_last_try || !self.solver.converges() => {
+                    self.scheme.rewind(device, dt)?;
+                    let diagnosis = self.solver.diagnose(device, equations, stage)?;
+                    self.scheme.rewind(device, dt)?;
+                    return Err(diagnosis.in_step_after(clock.steps, time));
+                }
+                Err(StageError::Diverged(_)) => self.limit = 0.25 * dt,
+                Err(StageError::Backend(error)) => return Err(error.into()),
+            }
+            self.scheme.rewind(device, dt)?;
+            report.retries += 1;
+        }
+        Ok(())
+    }
+
+    /// Whether the step just taken passes the error test, which also moves the limit.
+    fn accepts(
+        &mut self,
+        device: &mut Device,
+        dt: f64,
+        is_first: bool,
+    ) -> Result<bool, BackendError> {
+        let Some(control) = self.control else { return Ok(true) };
+        self.scheme.estimate_error(device, dt, device.scratch)?;
+        let error = control.relative_error(device, device.scratch)?;
+        Ok(is_first || control::adapt(&mut self.limit, dt, error))
+    }
+
+    /// Makes the next step start from the state alone, which has been replaced.
+    pub fn restart(&self, device: &mut Device) -> Result<(), BackendError> {
+        self.scheme.restart(device)
+    }
+
+    /// The fields that a checkpoint must hold.
+    pub fn carried_fields(&self) -> CarriedFields {
+        let mut fields = self.solver.carried_fields();
+        fields
+            .extend(self.scheme.predictor.iter().flat_map(|predictor| predictor.carried_fields()));
+        fields.extend(self.scheme.last_stage().map(|field| ("last-stage".into(), field)));
+        fields
+    }
+
+    /// Adds the numbers that a checkpoint must hold.
+    pub fn save(&self, numbers: &mut BTreeMap<String, f64>) {
+        numbers.insert("step-limit".into(), self.limit);
+        let known_steps = self.scheme.predictor.as_ref().map(|predictor| predictor.known_steps);
+        numbers.extend(known_steps.map(|steps| ("increments".into(), steps as f64)));
+        self.solver.save(numbers);
+    }
+
+    /// Goes on from saved `numbers`, once all the carried fields are back.
+    pub fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
+        self.solver.restore(numbers);
+        if let Some(predictor) = &mut self.scheme.predictor {
+            predictor.known_steps =
+                numbers.get("increments").map_or(0, |&steps| 2.min(steps as usize));
+        }
+        // Only a solver that converges has its steps divided, and `f64::MAX` is no limit at all.
+        let applies = |limit: &f64| self.solver.converges() && *limit > 0.0 && *limit < f64::MAX;
+        self.limit = numbers.get("step-limit").copied().filter(applies).unwrap_or(self.limit);
+    }
+}

@@ -1,0 +1,50 @@
+//! The Butcher tableaux of the implicit schemes (Alexander 1977; Crouzeix 1975).
+
+use std::f64::consts::PI;
+
+use crate::problem::Scheme;
+
+/// A diagonally implicit Runge-Kutta scheme with one value on its diagonal.
+pub(super) struct Tableau {
+    pub diagonal: f64,
+    /// Each stage's weights on the stages before it.
+    pub rows: Vec<Vec<f64>>,
+    /// The weights of the result, unless it is the last stage.
+    pub weights: Option<Vec<f64>>,
+}
+
+impl Tableau {
+    pub fn of(scheme: Scheme) -> Self {
+        match scheme {
+            Scheme::BackwardEuler => Self { diagonal: 1.0, rows: vec![vec![]], weights: None },
+            Scheme::Sdirk33 => {
+                let g = 0.435866521508459;
+                let last = vec![-1.5 * g * g + 4.0 * g - 0.25, 1.5 * g * g - 5.0 * g + 1.25];
+                Self { diagonal: g, rows: vec![vec![], vec![0.5 * (1.0 - g)], last], weights: None }
+            }
+            Scheme::Sdirk43 => {
+                let g = 0.5 + (PI / 18.0).cos() / 3f64.sqrt();
+                let d = 1.0 / (6.0 * (1.0 - 2.0 * g).powi(2));
+                let rows = vec![vec![], vec![0.5 - g], vec![2.0 * g, 1.0 - 4.0 * g]];
+                Self { diagonal: g, rows, weights: Some(vec![d, 1.0 - 2.0 * d, d]) }
+            }
+        }
+    }
+
+    /// The weights of `sdirk33` less those of its embedded scheme of order 2. No other has one.
+    pub fn error_weights(&self) -> [f64; 3] {
+        let (g, last) = (self.diagonal, &self.rows[2]);
+        [last[0] - g / (1.0 - g), last[1] - (1.0 - 2.0 * g) / (1.0 - g), g]
+    }
+
+    /// The time of a stage, as a fraction of the step.
+    pub fn node(&self, stage: usize) -> f64 {
+        self.rows[stage].iter().sum::<f64>() + self.diagonal
+    }
+
+    /// A stage's weight in the Lagrange polynomial through all stages, at the end of the step.
+    pub fn weight_at_end(&self, stage: usize) -> f64 {
+        let others = (0..self.rows.len()).filter(|&other| other != stage).map(|i| self.node(i));
+        others.map(|node| (1.0 - node) / (self.node(stage) - node)).product()
+    }
+}

@@ -1,0 +1,74 @@
+//! The OpenCL device that a case file asks for.
+
+use backend_opencl::{Choice, DeviceInfo};
+use solver_core::error::BackendError;
+
+/// A device as PyFR's case files name it: a platform, a type within it, and one of those.
+/// Platform and device are each a number or a whole name.
+pub struct PyfrSelector<'a> {
+    pub platform: Option<&'a str>,
+    pub kind: Option<&'a str>,
+    pub device: Option<&'a str>,
+}
+
+impl PyfrSelector<'_> {
+    pub fn choice(&self, devices: &[DeviceInfo]) -> Result<Choice, BackendError> {
+        let Self { platform, kind, device } = *self;
+        match (platform, kind, device) {
+            (None, None, None) => return Ok(Choice::Best),
+            (None, Some("gpu"), None) => return Ok(Choice::Gpu),
+            _ => {}
+        }
+        let names = |asked: Option<&str>, number: usize, name: &str| {
+            asked.is_none_or(|text| text.parse() == Ok(number) || text.eq_ignore_ascii_case(name))
+        };
+        let mut fitting: Vec<_> = devices
+            .iter()
+            .filter(|own| names(platform, own.platform_index, &own.platform))
+            .filter(|own| kind.is_none_or(|kind| own.gpu == (kind == "gpu")))
+            .collect();
+        // Where no platform is named, device 0 should be the first GPU and not a CPU before it.
+        fitting.sort_by_key(|own| platform.is_none() && !own.gpu);
+        let found = fitting.iter().enumerate().find(|(n, own)| names(device, *n, &own.name));
+        found.map(|(_, own)| Choice::Index(own.index)).ok_or_else(|| {
+            let keys = [("platform-id", platform), ("device-type", kind), ("device-id", device)];
+            let given =
+                keys.iter().filter_map(|(key, value)| Some(format!("{key} = {}", (*value)?)));
+            BackendError(format!(
+                "no OpenCL device fits the case file's {}\n  \
+                 help: remove that, or choose one of `solver devices` with --device",
+                given.collect::<Vec<_>>().join(", ")
+            ))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_file_counts_devices_within_its_platform_and_type() {
+        let node = [(0, "PoCL", "Xeon"), (1, "NVIDIA CUDA", "A100"), (1, "NVIDIA CUDA", "H100")];
+        let devices: Vec<_> = (node.into_iter().zip(0..))
+            .map(|((platform_index, platform, name), index)| DeviceInfo {
+                index,
+                platform_index,
+                platform: platform.into(),
+                name: name.into(),
+                gpu: platform_index == 1,
+                ..DeviceInfo::default()
+            })
+            .collect();
+        let choice =
+            |platform, kind, device| PyfrSelector { platform, kind, device }.choice(&devices);
+        assert_eq!(choice(None, None, None), Ok(Choice::Best));
+        assert_eq!(choice(Some("0"), None, None), Ok(Choice::Index(0)));
+        assert_eq!(choice(Some("nvidia cuda"), None, Some("1")), Ok(Choice::Index(2)));
+        assert_eq!(choice(None, None, Some("0")), Ok(Choice::Index(1)));
+        assert_eq!(choice(None, Some("gpu"), Some("h100")), Ok(Choice::Index(2)));
+        assert_eq!(choice(None, Some("cpu"), None), Ok(Choice::Index(0)));
+        let refusal = choice(Some("0"), Some("gpu"), None).unwrap_err().0;
+        assert!(refusal.contains("platform-id = 0, device-type = gpu"), "{refusal}");
+    }
+}

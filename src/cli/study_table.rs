@@ -1,0 +1,82 @@
+//! The tables of `solver study`: how force coefficients converge with the order.
+
+use solver_core::observe::Regime;
+
+use crate::console;
+use crate::output::{ForceSummary, coefficient};
+use crate::run::study::estimate_error;
+
+/// A table for each set of forces, from the `results` at each of the `orders`.
+pub fn tables(orders: &[u8], results: &[Vec<ForceSummary>]) -> String {
+    let of_set =
+        |set: usize| table(orders, &results.iter().map(|all| &all[set]).collect::<Vec<_>>());
+    (0..results[0].len()).map(of_set).collect::<Vec<_>>().join("\n")
+}
+
+fn table(orders: &[u8], entries: &[&ForceSummary]) -> String {
+    let with_periods = entries.iter().filter(|entry| entry.periods().is_some()).count();
+    let is_mixed = (1..entries.len()).contains(&with_periods);
+    let keys: &[_] = match with_periods == entries.len() {
+        true => &["cd_mean", "cl_mean", "cl_max", "cl_rms", "strouhal"],
+        false => &["cd", "cl", "cm"],
+    };
+    let values = |entry: &ForceSummary| match entry.periods().map(|periods| periods.coefficients) {
+        // The last value of an oscillation depends on its phase, so its mean stands in.
+        Some(moments) if is_mixed => moments.map(|moments| moments.mean).to_vec(),
+        Some([cd, cl, _]) => [cd.mean, cl.mean, cl.extremes.max.value, cl.rms]
+            .into_iter()
+            .chain(entry.strouhal())
+            .collect(),
+        None => entry.latest.to_vec(),
+    };
+    let column = |index: usize| entries.iter().map(|entry| values(entry)[index]).collect();
+    let columns: Vec<Vec<f64>> = (0..keys.len()).map(column).collect();
+    let noise = 1e-7 * columns.iter().flatten().fold(0.0, |most, x| x.abs().max(most));
+    let cells = |cell: &dyn Fn(usize) -> String| -> String {
+        (0..keys.len()).map(|index| format!("{:>14}", cell(index))).collect()
+    };
+    let mut rows = vec![(entries[0].name.clone(), cells(&|index| keys[index].into()))];
+    for (row, (order, entry)) in orders.iter().zip(entries).enumerate() {
+        let numbers = cells(&|index| coefficient(columns[index][row], 7));
+        rows.push((format!("order {order}"), format!("{numbers}  {}", entry.regime_name())));
+    }
+    let errors: Vec<_> = columns.iter().map(|column| estimate_error(column, noise)).collect();
+    let marked = |(error, converges)| format!("{}{error:.1e}", if converges { "" } else { "?" });
+    rows.push(("error".into(), cells(&|index| marked(errors[index]))));
+    let mut text = console::table(&rows);
+    if errors.iter().any(|(_, converges)| !converges) {
+        text += "?: the changes do not shrink yet, so the error may be greater\n";
+    }
+    if is_mixed {
+        text += "only some orders oscillate, and show their means: the error may be far greater\n";
+    }
+    if entries.iter().any(|entry| matches!(entry.regime, Regime::Unsettled(_))) {
+        text += "unsettled: the flow was still changing, so a later end would change these too\n";
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use solver_core::observe::ForceHistory;
+    use solver_io::case::Reference;
+
+    use super::*;
+
+    #[test]
+    fn small_values_keep_their_digits_and_an_oscillation_among_steady_flows_gives_its_mean() {
+        let mut history = ForceHistory::default();
+        for time in (0..400).map(|step| 0.1 * f64::from(step)) {
+            history.push(time, [1.5e-9, 1e-9 * time.sin(), 0.0]);
+        }
+        let summary = |cd, regime| {
+            let reference = Reference { length: 1.0, speed: 1.0 };
+            vec![ForceSummary { name: "body".into(), latest: [cd, 0.0, 0.0], regime, reference }]
+        };
+        let text =
+            tables(&[2, 3], &[summary(2.5e-9, Regime::Steady), summary(7.0, history.regime())]);
+        for part in ["2.50000e-9", "1.50000e-9", "1.0e-9", "only some orders oscillate"] {
+            assert!(text.contains(part), "no `{part}` in {text}");
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Messages go to standard error, and results to standard output. A closed pipe does no harm.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use indicatif::MultiProgress;
+
+use crate::failure::Failure;
+use crate::ranks::placement;
+
+/// Holds a run's progress bar, so that messages do not tear it.
+pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Prints a line, on the root rank alone.
+pub fn say(message: impl Display) {
+    if placement().is_root {
+        // One write, so that the lines of jobs that share a log stay whole.
+        let _ = BARS.suspend(|| io::stderr().write_all(format!("{message}\n").as_bytes()));
+    }
+}
+
+pub fn note(message: impl Display) {
+    say(format_args!("note: {message}"));
+}
+
+pub fn warning(message: impl Display) {
+    say(format_args!("warning: {message}"));
+}
+
+pub fn error(message: impl Display) {
+    say(format_args!("error: {message}"));
+}
+
+/// Prints what a script may read. `text` has its own line ends.
+pub fn result(text: impl Display) -> Result<(), Failure> {
+    let mut out = io::stdout().lock();
+    match write!(out, "{text}").and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::writing(Path::new("standard output"), error))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Lines of a label and a text, with the texts aligned.
+pub fn table(rows: &[(impl AsRef<str>, String)]) -> String {
+    let width = rows.iter().map(|(label, _)| label.as_ref().chars().count()).max().unwrap_or(0);
+    rows.iter().map(|(label, text)| format!("{:width$}  {text}\n", label.as_ref())).collect()
+}
+
+/// `number` things, as in "1 thread" and "2 threads".
+pub fn count(number: usize, thing: &str) -> String {
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,39 @@
+//! Counts of a simulation's work.
+
+use solver_core::flow::StepReport;
+
+/// The work of this process, except that `unconverged` covers the whole of a resumed run.
+#[derive(Clone, Debug, Default)]
+pub struct RunCounters {
+    pub steps: u64,
+    stages: u64,
+    pub iterations: u64,
+    pub retries: u64,
+    pub unconverged: Option<Unconverged>,
+}
+
+/// The steps that ended short of the inner tolerance, and their greatest residual.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Unconverged {
+    pub steps: u64,
+    pub residual: f64,
+}
+
+impl RunCounters {
+    /// Counts a step.
+    pub fn add(&mut self, report: &StepReport) {
+        self.steps += 1;
+        self.stages += report.iterations.iter().filter(|first| first.number == 1).count() as u64;
+        self.iterations += report.iterations.len() as u64;
+        self.retries += report.retries as u64;
+        if let Some(latest) = report.unconverged {
+            let Unconverged { steps, residual } = self.unconverged.get_or_insert_default();
+            (*steps, *residual) = (*steps + 1, residual.max(latest));
+        }
+    }
+
+    /// The mean count of inner iterations in a stage.
+    pub fn iterations_per_stage(&self) -> Option<f64> {
+        (self.stages > 0).then(|| self.iterations as f64 / self.stages as f64)
+    }
+}

@@ -1,0 +1,58 @@
+//! The one time loop, and the observers that it tells of each step.
+
+use solver_core::flow::StepReport;
+
+use super::Simulation;
+use crate::failure::Failure;
+
+/// Something that follows a simulation from step to step: an output, a display or a deadline.
+pub trait Observer {
+    /// The next time at which it needs a step to end.
+    fn next_time(&self) -> f64 {
+        f64::INFINITY
+    }
+
+    /// Whether the run should stop before its next step.
+    fn wants_stop(&self) -> bool {
+        false
+    }
+
+    /// Takes in the step that `simulation` has just made.
+    fn after_step(
+        &mut self,
+        simulation: &mut Simulation,
+        report: &StepReport,
+    ) -> Result<(), Failure>;
+}
+
+/// How a run ended, if it did not fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// At the end time, or at the steady state.
+    Finished,
+    /// Early, at an observer's request.
+    Stopped,
+}
+
+impl Simulation {
+    /// Steps to the end, unless one of the `observers` stops it. They are called in their order.
+    pub(crate) fn run(&mut self, observers: &mut [&mut dyn Observer]) -> Result<Ending, Failure> {
+        while !self.is_finished() {
+            if observers.iter().any(|observer| observer.wants_stop()) {
+                return Ok(Ending::Stopped);
+            }
+            self.step_observed(observers)?;
+        }
+        Ok(Ending::Finished)
+    }
+
+    pub(super) fn step_observed(
+        &mut self,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<(), Failure> {
+        let wanted = observers.iter().map(|observer| observer.next_time());
+        let report = self.flow.step(wanted.fold(self.flow.problem().time.end, f64::min))?;
+        self.counters.add(&report);
+        observers.iter_mut().try_for_each(|observer| observer.after_step(self, &report))
+    }
+}

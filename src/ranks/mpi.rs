@@ -1,0 +1,51 @@
+//! A build with MPI, which starts MPI only when launched as several ranks.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+use backend_mpi::{Exit, Session, World};
+use solver_core::backend::{Backend, Subdomain};
+
+use super::{PLACEMENT, Placement, exit_alone, launcher};
+use crate::console;
+use crate::failure::{Failure, Status};
+
+static WORLD: OnceLock<World> = OnceLock::new();
+
+/// Runs `command` on each rank. The root prints any error, and all return the same exit status.
+pub fn in_session(command: impl FnOnce() -> Result<Status, Failure>) -> u8 {
+    let Some((launched, name)) = launcher::several_ranks() else { return exit_alone(command()) };
+    let session = Session::start();
+    let backend_mpi::Placement { rank, ranks, on_node, sharing_cpus } = session.world.placement;
+    WORLD.get_or_init(|| session.world.clone());
+    PLACEMENT.get_or_init(|| Placement { is_root: rank == 0, ranks, on_node, sharing_cpus });
+    let outcome = match ranks == launched {
+        true => command(),
+        false => Err(Failure::usage(
+            format!("launched as {launched} MPI ranks ({name}), but this build's MPI sees {ranks}"),
+            "launch with the `mpirun` of the MPI that it was built with",
+        )),
+    };
+    let exit = session.conclude(match outcome {
+        Ok(status) => Exit { status: status as u8, error: None },
+        Err(Failure { status, message }) => Exit { status: status as u8, error: Some(message) },
+    });
+    // Printed within the session, as a launcher ends all ranks once one has exited with an error.
+    exit.error.into_iter().for_each(console::error);
+    exit.status
+}
+
+/// The backend of all ranks and a list of their devices, from this rank's `backend` and `device`.
+pub fn join(
+    backend: Box<dyn Subdomain>,
+    device: String,
+    stop: &Arc<AtomicBool>,
+) -> Result<(Box<dyn Backend>, String), Failure> {
+    let Some(world) = WORLD.get() else { return Ok((backend, device)) };
+    let mut devices = world.collect(&device)?;
+    devices.sort();
+    let describe =
+        |alike: &[String]| format!("{} on {}", console::count(alike.len(), "rank"), alike[0]);
+    let list: Vec<_> = devices.chunk_by(PartialEq::eq).map(describe).collect();
+    Ok((world.backend(backend, stop.clone()), list.join("; ")))
+}

@@ -1,0 +1,88 @@
+//! Where a run begins: at the case's start, another run's solution, a snapshot or a checkpoint.
+
+use solver_core::element::{Basis, PerShape};
+use solver_core::error::InputError;
+use solver_core::flow::{Checkpoint, Start};
+use solver_core::mesh::MeshField;
+use solver_core::nodal::Nodal;
+use solver_io::case::Case;
+use solver_io::mesh::MeshFile;
+use solver_io::snapshot::{Snapshot, bases_of, initial_state};
+
+use super::Options;
+use crate::console;
+use crate::output::{OutputState, checkpoints};
+
+pub enum Beginning {
+    /// A fresh run, from the case's initial values or its `initial.snapshot`.
+    Case,
+    /// A fresh run, from a state on the same mesh, in these polynomials.
+    Solution(Nodal, Box<PerShape<Basis>>),
+    /// The run that wrote this snapshot is carried on, and so are its files.
+    Restart(Box<Snapshot>),
+    /// This very run is carried on. What its files hold beyond the checkpoint, it writes again.
+    Resume(Box<Snapshot>),
+}
+
+impl Beginning {
+    /// Under `--resume`, the newest checkpoint that can be read takes the place of `self`.
+    pub(super) fn or_resume(self, options: &Options) -> Self {
+        let files = if options.resume { checkpoints(&options.folder) } else { Vec::new() };
+        let skip = |error: &_| console::warning(format_args!("passing over {error}"));
+        let newest = files.iter().find_map(|file| Snapshot::read(file).inspect_err(skip).ok());
+        newest.map_or(self, |checkpoint| Self::Resume(checkpoint.into()))
+    }
+
+    /// The flow's start and, if a run is carried on, the state of its outputs.
+    pub(super) fn load(
+        self,
+        case: &Case,
+        mesh: &MeshFile,
+        options: &Options,
+    ) -> Result<(Start, Option<OutputState>), InputError> {
+        let snapshot = match self {
+            Self::Case => {
+                return Ok((initial_state(case, mesh)?.map_or(Start::Initial, Start::Saved), None));
+            }
+            Self::Solution(values, bases) => {
+                let field = MeshField { mesh: &mesh.mesh, bases: &bases, values: &values };
+                let state = field.resample(&bases_of(&case.problem)?);
+                return Ok((Start::Saved(Checkpoint::fresh(case.problem.time.start, state)), None));
+            }
+            Self::Restart(snapshot) => snapshot,
+            Self::Resume(checkpoint) => {
+                refuse_other_case(&checkpoint, case, options).map(|()| checkpoint)?
+            }
+        };
+        let (time, end) = (snapshot.time, case.problem.time.end);
+        // PyFR adds its steps up, so its last time may pass the end by rounding.
+        if time - end > 1e-9 * end.abs() && !case.problem.is_steady() {
+            let cause = format!("the snapshot is at t = {time}, past the case's end at t = {end}");
+            return Err(snapshot.origin.refuse(cause, "give the case a later end"));
+        }
+        console::note(format_args!("carrying on from {} at t = {time}", snapshot.origin));
+        let mut checkpoint = snapshot.into_checkpoint(mesh, &case.problem)?;
+        let outputs = std::mem::take(&mut checkpoint.lists);
+        Ok((Start::Saved(checkpoint), Some(outputs)))
+    }
+}
+
+/// The same command line must not take an edited case for the run that it began.
+fn refuse_other_case(
+    checkpoint: &Snapshot,
+    case: &Case,
+    options: &Options,
+) -> Result<(), InputError> {
+    let Ok(mut stored) = Case::from_stored(&checkpoint.case, &checkpoint.origin.file, &[]) else {
+        return Ok(());
+    };
+    // A sequence gives each run its start, whatever snapshot the stored case names.
+    if options.in_sequence {
+        stored.start_from.clone_from(&case.start_from);
+    }
+    let Some(part) = stored.difference(case) else { return Ok(()) };
+    Err(checkpoint.origin.refuse(
+        format!("this checkpoint is of another case, which differs in its {part}"),
+        "leave out --resume to start afresh, or give it to `solver restart` to go on with the change",
+    ))
+}

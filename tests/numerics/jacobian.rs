@@ -1,0 +1,178 @@
+//! The Jacobian of the discrete equations, against differences of the residual that a device takes.
+
+use std::sync::Arc;
+
+use solver_core::device::Device;
+use solver_core::equations::{Equations, Parameters, StateField};
+use solver_core::flow::Quantity;
+use solver_core::mesh::{Across, Grid, Mesh, Sides, Tiling};
+use solver_core::nodal::Nodal;
+use solver_core::problem::{Problem, Scales};
+use solver_core::variables::Variable;
+
+use crate::flows::{self, CPU, Hardware, assert_within, difference, greatest, read};
+use crate::patchwork::{self, SPONGE};
+
+const TIME: f64 = 0.33;
+
+/// Equations on a device, with a state near which they are linearised.
+struct Bench {
+    equations: Equations,
+    device: Device,
+    field: StateField,
+    q: Nodal,
+}
+
+impl Bench {
+    fn new(hardware: Hardware, mesh: &Arc<Mesh>, problem: &Problem) -> Self {
+        let parameters = Scales::new(mesh, problem).parameters(problem.viscosity);
+        let backend = hardware.open(problem.precision);
+        let (equations, mut device) =
+            Equations::new(mesh.clone(), problem, parameters, backend).unwrap();
+        // The noise gives the state jumps across its faces.
+        let smooth = read(&mut CPU.start(mesh, problem), Quantity::State);
+        let q = plus(&smooth, 0.05, &noise(&smooth, 1));
+        Self { equations, field: device.state().unwrap(), device, q }
+    }
+
+    fn residual(&mut self, q: &Nodal) -> Nodal {
+        let result = self.device.scratch;
+        self.device.write_state(self.field, q).unwrap();
+        self.equations.residual(&mut self.device, self.field, TIME, result).unwrap();
+        self.device.read(result).unwrap()
+    }
+
+    /// J v, and the same by central differences.
+    fn products(&mut self, v: &Nodal) -> [Nodal; 2] {
+        let step = 1e-6;
+        let [ahead, behind] = [step, -step].map(|step| self.residual(&plus(&self.q, step, v)));
+        let mut differences = plus(&ahead, -1.0, &behind);
+        differences.values_mut().iter_mut().for_each(|x| *x /= 2.0 * step);
+        let jacobian = self.equations.linearise(&mut self.device, self.q.clone(), TIME).unwrap();
+        [jacobian.apply(v), differences]
+    }
+}
+
+/// Seeded numbers between −1 and 1, in the shape of `like`.
+fn noise(like: &Nodal, mut seed: u64) -> Nodal {
+    let mut values = like.clone();
+    values.values_mut().fill_with(|| {
+        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (seed >> 11) as f64 / (1u64 << 52) as f64 - 1.0
+    });
+    values
+}
+
+fn plus(base: &Nodal, factor: f64, term: &Nodal) -> Nodal {
+    let mut sum = base.clone();
+    sum.values_mut().iter_mut().zip(term.values()).for_each(|(sum, x)| *sum += factor * x);
+    sum
+}
+
+fn dot(a: &Nodal, b: &Nodal) -> f64 {
+    a.values().iter().zip(b.values()).map(|(a, b)| a * b).sum()
+}
+
+fn assert_products_match_differences(hardware: Hardware, changes: &[&str]) {
+    let mesh = patchwork::mesh();
+    let mut bench = Bench::new(hardware, &mesh, &patchwork::problem(changes));
+    let [exact, differences] = bench.products(&noise(&bench.q, 2));
+    assert_within(difference(&exact, &differences), 1e-8, format_args!("J v with {changes:?}"));
+    for (boundary, name) in (0..).zip(mesh.boundaries()) {
+        let touches =
+            |&e: &usize| mesh.elements()[e].across().contains(&Across::Boundary(boundary));
+        let elements = || (0..mesh.elements().len()).filter(touches);
+        let pairs = elements().flat_map(|e| exact.element(e).iter().zip(differences.element(e)));
+        let size = greatest(elements().flat_map(|e| exact.element(e).to_vec()));
+        assert_within(
+            greatest(pairs.map(|(a, b)| a - b)) / size,
+            1e-8,
+            format_args!("J v at `{name}`"),
+        );
+    }
+}
+
+fn products_match_differences_at_every_type_of_boundary(hardware: Hardware) {
+    assert_products_match_differences(hardware, &["space.order=2"]);
+}
+on_every_backend!(products_match_differences_at_every_type_of_boundary);
+
+#[test]
+fn products_match_differences_with_sources_anti_aliasing_and_other_fluxes() {
+    let variants: [&[&str]; 4] = [
+        &["space={ order = 2, anti-alias = 'both', bias = -0.2 }", SPONGE],
+        &["space={ order = 3, bias = -0.5 }", "source.u='t*y'"],
+        &["space.order=0", "boundary.far-field.sharp=true", "boundary.far-field.compressibility=9"],
+        &["space.order=1", "fluid.viscosity=0", "boundary.wall={ type = 'slip' }"],
+    ];
+    variants.into_iter().for_each(|changes| assert_products_match_differences(CPU, changes));
+}
+
+#[test]
+fn products_match_differences_where_an_element_is_its_own_periodic_neighbour() {
+    let case = "fluid.viscosity = 0.1\nspace.order = 2\ntime.end = 1\ninitial = { u = 1, v = 0.4 }";
+    let sides = [Sides::Periodic; 2];
+    let grid = Grid { cells: [1, 3], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
+    let mesh = Arc::new(grid.mesh(|point| point).unwrap());
+    let mut bench = Bench::new(CPU, &mesh, &flows::problem(case, &[]));
+    let [exact, differences] = bench.products(&noise(&bench.q, 2));
+    assert_within(difference(&exact, &differences), 1e-8, "J v");
+}
+
+#[test]
+fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
+    let problem = patchwork::problem(&["space={ order = 2, bias = 0.3 }", SPONGE]);
+    let Bench { mut equations, mut device, q, .. } = Bench::new(CPU, &patchwork::mesh(), &problem);
+    let (v, w) = (noise(&q, 3), noise(&q, 4));
+    let jacobian = equations.linearise(&mut device, q, TIME).unwrap();
+    let (j_v, j_transpose_w) = (jacobian.apply(&v), jacobian.apply_transpose(&w));
+    let gap = (dot(&j_v, &w) - dot(&v, &j_transpose_w)) / (dot(&j_v, &j_v) * dot(&w, &w)).sqrt();
+    assert_within(gap.abs(), 1e-14, "⟨J v, w⟩ − ⟨v, Jᵀ w⟩");
+
+    for element in (0..v.elements()).step_by(37) {
+        let mut local = plus(&v, -1.0, &v);
+        local.element_mut(element).copy_from_slice(v.element(element));
+        let (expected, found) = (
+            jacobian.apply(&local),
+            jacobian.block(element).dot(&ndarray::aview1(v.element(element))),
+        );
+        let gap = greatest(found.iter().zip(expected.element(element)).map(|(a, b)| a - b));
+        assert_within(gap / greatest(found), 1e-12, format_args!("the block of element {element}"));
+    }
+
+    // The matrix of a backward-Euler step of 0.1.
+    let shift = |_, row| if Variable::at(row).has_time_derivative { 10.0 } else { 0.0 };
+    let shifted = |mut product: Nodal, x: &Nodal| {
+        let pairs = product.values_mut().iter_mut().zip(x.values()).enumerate();
+        pairs.for_each(|(row, (sum, x))| *sum -= shift(0, row) * x);
+        product
+    };
+    let (factors, right_side) = (jacobian.factorise(&shift), shifted(j_v, &v));
+    assert_within(difference(&factors.solve(&right_side), &v), 1e-10, "a solve");
+    let transposed = factors.solve_transpose(&shifted(j_transpose_w, &w));
+    assert_within(difference(&transposed, &w), 1e-10, "a solve with the transpose");
+    let once = jacobian.solve_once(&shift, &plus(&right_side, -2.0, &right_side));
+    assert_within(difference(&once, &v), 1e-10, "a single solve");
+}
+
+fn changed_parameters_give_the_residual_of_a_case_that_states_them(hardware: Hardware) {
+    let stated = [
+        "space={ order = 2, penalty = 0.7 }",
+        "fluid={ viscosity = 0.2, compressibility = 4 }",
+        "boundary.far-field.compressibility=50",
+    ];
+    let mut expected = Bench::new(CPU, &patchwork::mesh(), &patchwork::problem(&stated));
+    let mut changed =
+        Bench::new(hardware, &patchwork::mesh(), &patchwork::problem(&["space.order=2"]));
+    let (q, v) = (changed.q.clone(), noise(&changed.q, 5));
+    assert!(difference(&changed.residual(&q), &expected.residual(&q)) > 0.1);
+    changed.equations.parameters = Parameters {
+        viscosity: 0.2,
+        compressibility: 4.0,
+        penalty: 0.7,
+        far_field_compressibility: 50.0,
+    };
+    assert_within(difference(&changed.residual(&q), &expected.residual(&q)), 1e-12, "R");
+    assert_within(difference(&changed.products(&v)[0], &expected.products(&v)[0]), 1e-12, "J v");
+}
+on_every_backend!(changed_parameters_give_the_residual_of_a_case_that_states_them);
