@@ -1,4 +1,4 @@
-//! What must hold for any bytes: each parser ends without a panic, and what it accepts is sound.
+//! The fuzz targets. On any bytes, a parser must end without a panic and accept only valid input.
 //!
 //! The parsers are compiled from solver-io's sources, as linking that crate would build HDF5 again.
 
@@ -15,7 +15,7 @@ use solver_core::error::Origin;
 use solver_core::expression::{Constants, Expression, FLOW_VARIABLES};
 use solver_core::mesh::BuildOptions;
 
-/// A Gmsh file, through to the checked mesh.
+/// Parses a Gmsh file and builds its mesh.
 pub fn msh(bytes: &[u8]) {
     let raw = gmsh::parse(bytes, &Origin::file("fuzz.msh"));
     if let Ok((mesh, _)) = raw.and_then(|raw| raw.build(&BuildOptions::default())) {
@@ -23,12 +23,12 @@ pub fn msh(bytes: &[u8]) {
     }
 }
 
-/// An INI case.
+/// Parses an INI case and converts it to TOML.
 pub fn ini(bytes: &[u8]) {
     converts(bytes, Format::Ini);
 }
 
-/// A TOML case.
+/// Parses a TOML case and writes it again.
 pub fn toml(bytes: &[u8]) {
     converts(bytes, Format::Toml);
 }
@@ -43,7 +43,7 @@ fn converts(bytes: &[u8], format: Format) {
     }
 }
 
-/// An expression, through to its value and back to text.
+/// Parses an expression, evaluates it, and prints it again.
 pub fn expression(bytes: &[u8]) {
     let constants = Constants::from([("A".to_owned(), -2.0), ("ac-zeta".to_owned(), 2.5)]);
     let parse = |text: &str| Expression::parse(text, &FLOW_VARIABLES, &constants);

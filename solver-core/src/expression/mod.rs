@@ -15,19 +15,21 @@ use crate::real::Real;
 use crate::variables::{NAMES, P, U, V};
 use operator::{Binary, Unary};
 
-/// The variables of initial, boundary and source values, in the order of their arguments.
-/// Initial and boundary values take the first three only.
+/// The arguments of source terms, in order.
 pub const FLOW_VARIABLES: [&str; 6] = ["x", "y", "t", NAMES[P], NAMES[U], NAMES[V]];
 
-/// The index of t among them. The state follows it.
+/// The arguments of initial and boundary values: x, y and t.
+pub const SPACE_AND_TIME: &[&str] = FLOW_VARIABLES.split_at(TIME + 1).0;
+
+/// The index of t in [`FLOW_VARIABLES`]. The state follows t.
 const TIME: usize = 2;
 
 /// The most bytes in a formula.
 const MAX_LENGTH: usize = 1 << 16;
 
-/// With the deeper operand always evaluated first, a stack of n needs 2ⁿ⁻¹ operands to fill it
-/// (Sethi and Ullman, 1970), and each operand but the first takes two bytes or more.
-const STACK: usize = MAX_LENGTH.ilog2() as usize;
+/// The stack depth that suffices for any formula. The deeper operand is evaluated first, so depth n
+/// takes 2ⁿ⁻¹ operands (Sethi and Ullman, 1970), each but the first of two bytes or more.
+const MAX_DEPTH: usize = MAX_LENGTH.ilog2() as usize;
 
 /// A formula in numbered variables.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,7 +84,7 @@ impl Expression {
     #[inline(always)]
     pub fn evaluate<R: Real>(&self, arguments: &[R]) -> R {
         let mut top = arguments[0];
-        let mut below = [top; STACK];
+        let mut below = [top; MAX_DEPTH];
         let mut height = 0;
         for &instruction in &self.program {
             match instruction {

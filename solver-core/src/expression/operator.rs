@@ -39,7 +39,7 @@ pub(super) enum Binary {
 }
 
 impl Unary {
-    /// The functions. Of two names, the first is printed.
+    /// The functions of one argument. Where a function has two names, the first is printed.
     pub(super) const NAMED: &[(&str, Unary)] = &[
         ("abs", Unary::Abs),
         ("fabs", Unary::Abs),
@@ -88,7 +88,7 @@ impl Unary {
 impl Binary {
     pub(super) const POWER: Binary = Binary::Call(Function2::Pow);
 
-    /// The functions. Of two names, the first is printed.
+    /// The functions of two arguments. Where a function has two names, the first is printed.
     pub(super) const NAMED: &[(&str, Binary)] = &[
         ("pow", Binary::POWER),
         ("atan2", Binary::Call(Function2::Atan2)),
@@ -118,7 +118,7 @@ impl Binary {
         }
     }
 
-    /// The product that does the same, if this is a power and `right` a small whole number.
+    /// The equivalent repeated product, if this is a power and `right` a small whole number.
     pub(super) fn as_product(self, right: f64) -> Option<Unary> {
         let small = right.fract() == 0.0 && (1.0..=MAX_PRODUCT).contains(&right.abs());
         (self == Binary::POWER && small).then_some(Unary::Power(right as i8))

@@ -15,7 +15,7 @@ const MAX_HYPHENS: usize = 8;
 /// Named numbers. A name may hold hyphens, as PyFR's `ac-zeta` does.
 pub type Constants = BTreeMap<String, f64>;
 
-/// Why a text is no formula.
+/// Why a text is not a valid formula.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
     /// The position in the text, in characters from 1.
@@ -26,14 +26,14 @@ pub struct SyntaxError {
     pub remedy: String,
 }
 
-/// The one of `known` of which `name` is most likely a misspelling, if any is close.
-pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+/// The candidate of which `name` is most likely a misspelling, if any is close.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Comparing costs the product of the lengths, and nobody misspells a name this long.
     let plain = |name: &str| name.chars().take(64).collect::<String>().to_lowercase();
     let name = plain(name);
-    let likeness = |other| (strsim::normalized_damerau_levenshtein(&name, &plain(other)), other);
-    let close = known.into_iter().map(likeness).filter(|(likeness, _)| *likeness >= 0.5);
-    close.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, other)| other)
+    let scored = |other| (strsim::normalized_damerau_levenshtein(&name, &plain(other)), other);
+    let close = candidates.into_iter().map(scored).filter(|(similarity, _)| *similarity >= 0.5);
+    close.min_by(|(a, _), (b, _)| b.total_cmp(a)).map(|(_, candidate)| candidate)
 }
 
 impl Expression {
@@ -49,7 +49,7 @@ impl Expression {
             return Err(parser.refuse(0, cause, "shorten the expression"));
         }
         let expression = parser.sum()?;
-        if parser.rest().is_empty() { Ok(expression) } else { Err(parser.stray("an operator")) }
+        if parser.peek().is_empty() { Ok(expression) } else { Err(parser.expected("an operator")) }
     }
 }
 
@@ -57,6 +57,7 @@ type Parsed = Result<Expression, SyntaxError>;
 
 struct Parser<'a> {
     text: &'a str,
+    /// The byte offset of the next unread character.
     at: usize,
     nesting: usize,
     variables: &'a [&'a str],
@@ -83,7 +84,7 @@ impl<'a> Parser<'a> {
         Ok(left)
     }
 
-    /// Every recursion passes through here.
+    /// Every recursion passes through here, so this is where the nesting is limited.
     fn signed(&mut self) -> Parsed {
         if self.nesting > MAX_NESTING {
             let cause = format!("it is nested more than {MAX_NESTING} deep");
@@ -102,7 +103,7 @@ impl<'a> Parser<'a> {
     }
 
     fn power(&mut self) -> Parsed {
-        self.rest();
+        self.peek(); // Skips white space, so that an error points at the base.
         let start = self.at;
         let base = self.atom()?;
         let base = self.finite(base, start)?;
@@ -116,17 +117,17 @@ impl<'a> Parser<'a> {
     fn atom(&mut self) -> Parsed {
         if self.take("(") {
             let inside = self.sum()?;
-            return if self.take(")") { Ok(inside) } else { Err(self.stray("`)`")) };
+            return if self.take(")") { Ok(inside) } else { Err(self.expected("`)`")) };
         }
-        match self.rest().chars().next() {
+        match self.peek().chars().next() {
             Some('0'..='9' | '.') => self.number(),
             Some(first) if first.is_alphabetic() || first == '_' => self.named(),
-            _ => Err(self.stray("a number, a name or `(`")),
+            _ => Err(self.expected("a number, a name or `(`")),
         }
     }
 
     fn number(&mut self) -> Parsed {
-        let rest = self.rest();
+        let rest = self.peek();
         let after_digits = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
         let after_exponent = after_digits
             .strip_prefix(['e', 'E'])
@@ -147,14 +148,14 @@ impl<'a> Parser<'a> {
         self.at += name.len();
         if self.take("(") {
             self.call(name, start)
-        } else if let Some(index) = self.variables.iter().position(|&known| known == name) {
+        } else if let Some(index) = self.variables.iter().position(|&variable| variable == name) {
             Ok(Expression::variable(index))
         } else if let Some(&value) = self.constants.get(name).or((name == "pi").then_some(&PI)) {
             Ok(Expression::number(value))
         } else {
             let constants = self.constants.keys().map(String::as_str);
-            let known = self.variables.iter().copied().chain(constants).chain(["pi"]);
-            let remedy = match (nearest(name, known), self.variables.join(", ")) {
+            let names = self.variables.iter().copied().chain(constants).chain(["pi"]);
+            let remedy = match (nearest(name, names), self.variables.join(", ")) {
                 (Some(near), _) => format!("did you mean `{near}`?"),
                 (_, list) if list.is_empty() => "use numbers, and constants defined above".into(),
                 (_, list) => format!("define it in [constants]; the variables here are {list}"),
@@ -165,15 +166,15 @@ impl<'a> Parser<'a> {
 
     /// The next word, or the longest run of words and hyphens that names a constant.
     fn name(&mut self) -> &'a str {
-        let rest = self.rest();
+        let rest = self.peek();
         let mut breaks = rest.match_indices(|c: char| !c.is_alphanumeric() && c != '_');
         let mut longest = None;
         for _ in 0..=MAX_HYPHENS {
-            let (end, mark) = breaks.next().unwrap_or((rest.len(), ""));
+            let (end, separator) = breaks.next().unwrap_or((rest.len(), ""));
             if longest.is_none() || self.constants.contains_key(&rest[..end]) {
                 longest = Some(&rest[..end]);
             }
-            if mark != "-" {
+            if separator != "-" {
                 break;
             }
         }
@@ -181,31 +182,31 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, name: &str, start: usize) -> Parsed {
-        let unary = Unary::NAMED.iter().find(|(known, _)| *known == name);
-        let binary = Binary::NAMED.iter().find(|(known, _)| *known == name);
-        let (value, expected) = match (unary, binary) {
+        let unary = Unary::NAMED.iter().find(|(function, _)| *function == name);
+        let binary = Binary::NAMED.iter().find(|(function, _)| *function == name);
+        let (value, after) = match (unary, binary) {
             (Some(&(_, function)), _) => (self.sum()?.unary(function), "its only argument"),
             (_, Some(&(_, function))) => {
                 let first = self.sum()?;
                 if !self.take(",") {
-                    return Err(self.stray(&format!("`,` and the second argument of `{name}`")));
+                    return Err(self.expected(&format!("`,` and the second argument of `{name}`")));
                 }
                 (first.binary(function, self.sum()?), "its two arguments")
             }
             _ => return Err(self.unknown_function(name, start)),
         };
-        if self.take(")") { Ok(value) } else { Err(self.stray(&format!("`)` after {expected}"))) }
+        if self.take(")") { Ok(value) } else { Err(self.expected(&format!("`)` after {after}"))) }
     }
 
     fn unknown_function(&self, name: &str, start: usize) -> SyntaxError {
         let unary = Unary::NAMED.iter().map(|(name, _)| *name);
-        let known: Vec<_> = unary.chain(Binary::NAMED.iter().map(|(name, _)| *name)).collect();
-        let remedy = match nearest(name, known.iter().copied()) {
+        let names: Vec<_> = unary.chain(Binary::NAMED.iter().map(|(name, _)| *name)).collect();
+        let remedy = match nearest(name, names.iter().copied()) {
             _ if self.variables.contains(&name) || self.constants.contains_key(name) => {
                 format!("write `{name}*(` for a product")
             }
             Some(near) => format!("did you mean `{near}`?"),
-            None => format!("use one of: {}", known.join(", ")),
+            None => format!("use one of: {}", names.join(", ")),
         };
         self.refuse(start, format!("there is no function `{name}`"), remedy)
     }
@@ -220,11 +221,11 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The error for whatever stands where `expected` should.
-    fn stray(&mut self, expected: &str) -> SyntaxError {
-        let rest = self.rest();
+    /// The error for a text in which something other than `wanted` comes next.
+    fn expected(&mut self, wanted: &str) -> SyntaxError {
+        let rest = self.peek();
         let digit = |c: char| c.is_ascii_digit();
-        let remedy = format!("write {expected} here");
+        let remedy = format!("write {wanted} here");
         match rest.chars().next() {
             Some(',') if self.text[..self.at].ends_with(digit) && rest[1..].starts_with(digit) => {
                 self.refuse(self.at, "a number has a decimal comma", "write a point, as in 0.5")
@@ -255,13 +256,13 @@ impl<'a> Parser<'a> {
     }
 
     fn take(&mut self, token: &str) -> bool {
-        let found = self.rest().starts_with(token);
+        let found = self.peek().starts_with(token);
         self.at += if found { token.len() } else { 0 };
         found
     }
 
-    /// Skips white space, and gives what follows.
-    fn rest(&mut self) -> &'a str {
+    /// Skips white space, and returns the unread text.
+    fn peek(&mut self) -> &'a str {
         let rest = self.text[self.at..].trim_start();
         self.at = self.text.len() - rest.len();
         rest

@@ -2,75 +2,71 @@
 
 use super::operator::{Binary, Unary};
 use super::{Expression, Instruction};
+use Precedence::{Atom, Product, Signed, Sum};
 
-/// How tightly a piece of text holds together.
+/// The precedence of an operator, from the loosest to the tightest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Grip {
+enum Precedence {
     Sum,
     Product,
     Signed,
     Atom,
 }
 
-struct Piece(String, Grip);
+/// The text of an operand, and the precedence of its outermost operator.
+type Printed = (String, Precedence);
 
-impl Piece {
-    fn bracketed_if(self, loose: impl Fn(Grip) -> bool) -> String {
-        if loose(self.1) { format!("({})", self.0) } else { self.0 }
-    }
+fn bracketed_if(is_needed: bool, text: String) -> String {
+    if is_needed { format!("({text})") } else { text }
+}
 
-    fn unary(self, operator: Unary) -> Self {
-        match operator {
-            Unary::Negate => {
-                Piece(format!("-{}", self.bracketed_if(|grip| grip < Grip::Atom)), Grip::Signed)
-            }
-            Unary::Power(exponent) => Piece(format!("pow({}, {exponent})", self.0), Grip::Atom),
-            _ => Piece(format!("{}({})", name(Unary::NAMED, operator), self.0), Grip::Atom),
-        }
-    }
-
-    fn binary(self, operator: Binary, right: Self) -> Self {
-        let (sign, own) = match operator {
-            Binary::Add => (" + ", Grip::Sum),
-            Binary::Subtract => (" - ", Grip::Sum),
-            Binary::Multiply => ("*", Grip::Product),
-            Binary::Divide => ("/", Grip::Product),
-            Binary::Modulo => (" % ", Grip::Product),
-            _ => {
-                let name = name(Binary::NAMED, operator);
-                return Piece(format!("{name}({}, {})", self.0, right.0), Grip::Atom);
-            }
-        };
-        let left = self.bracketed_if(|grip| grip < own);
-        Piece(left + sign + &right.bracketed_if(|grip| grip <= own), own)
+fn unary(operator: Unary, (text, precedence): Printed) -> Printed {
+    match operator {
+        Unary::Negate => (format!("-{}", bracketed_if(precedence < Atom, text)), Signed),
+        Unary::Power(exponent) => (format!("pow({text}, {exponent})"), Atom),
+        _ => (format!("{}({text})", name(Unary::NAMED, operator)), Atom),
     }
 }
 
-fn name<T: PartialEq>(named: &[(&'static str, T)], operator: T) -> &'static str {
-    named.iter().find(|(_, known)| *known == operator).expect("every function has a name").0
+fn binary(operator: Binary, (left, of_left): Printed, (right, of_right): Printed) -> Printed {
+    let (sign, precedence) = match operator {
+        Binary::Add => (" + ", Sum),
+        Binary::Subtract => (" - ", Sum),
+        Binary::Multiply => ("*", Product),
+        Binary::Divide => ("/", Product),
+        Binary::Modulo => (" % ", Product),
+        _ => return (format!("{}({left}, {right})", name(Binary::NAMED, operator)), Atom),
+    };
+    let left = bracketed_if(of_left < precedence, left);
+    (left + sign + &bracketed_if(of_right <= precedence, right), precedence)
+}
+
+fn name<T: PartialEq>(functions: &[(&'static str, T)], operator: T) -> &'static str {
+    let (name, _) = functions.iter().find(|(_, f)| *f == operator).expect("each has a name");
+    name
 }
 
 impl Expression {
     /// Text that reads back as the same formula, with `variables` as the names of its arguments.
     pub fn to_text(&self, variables: &[&str]) -> String {
-        let pop = |stack: &mut Vec<Piece>| stack.pop().expect("operands precede their operator");
+        let pop = |stack: &mut Vec<Printed>| stack.pop().expect("operands precede their operator");
         let mut stack = Vec::new();
         for &instruction in &self.program {
-            let piece = match instruction {
+            let printed = match instruction {
                 Instruction::Number(value) => {
-                    let grip = if value.is_sign_negative() { Grip::Signed } else { Grip::Atom };
-                    Piece(format!("{value:?}"), grip)
+                    (format!("{value:?}"), if value.is_sign_negative() { Signed } else { Atom })
                 }
-                Instruction::Variable(index) => Piece(variables[index].to_owned(), Grip::Atom),
-                Instruction::Unary(operator) => pop(&mut stack).unary(operator),
+                Instruction::Variable(index) => (variables[index].to_owned(), Atom),
+                Instruction::Unary(operator) => unary(operator, pop(&mut stack)),
                 Instruction::Binary { operator, swapped } => {
                     let (last, first) = (pop(&mut stack), pop(&mut stack));
                     let (left, right) = if swapped { (last, first) } else { (first, last) };
-                    left.binary(operator, right)
+                    binary(operator, left, right)
                 }
             };
-            stack.push(piece);
+            stack.push(printed);
         }
-        pop(&mut stack).0
+        let (text, _) = pop(&mut stack);
+        text
     }
 }

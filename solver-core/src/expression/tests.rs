@@ -1,3 +1,5 @@
+//! Parsing, evaluating and printing formulas.
+
 use std::f64::consts::PI;
 
 use proptest::prelude::*;
@@ -11,7 +13,7 @@ const Y: f64 = -1.3;
 fn parse(text: &str) -> Result<Expression, SyntaxError> {
     let constants = [("Uin", 2.0), ("ac-zeta", 2.5), ("ac", 10.0), ("ν", 0.25)];
     let constants = constants.map(|(name, value)| (name.to_owned(), value)).into();
-    Expression::parse(text, &FLOW_VARIABLES[..3], &constants)
+    Expression::parse(text, SPACE_AND_TIME, &constants)
 }
 
 fn value(text: &str) -> f64 {
@@ -85,7 +87,7 @@ fn length_and_nesting_are_limited() {
 }
 
 #[test]
-fn the_bushiest_formula_fits_the_stack() {
+fn the_formula_of_greatest_depth_fits_the_stack() {
     let text = (0..14).fold("t".to_owned(), |half, _| format!("({half}+{half})"));
     assert_eq!(value(&text), 32768.0);
 }
