@@ -1,35 +1,37 @@
 //! Numbers in nested brackets, as Python writes lists and tuples.
 
+use super::messages::excerpt;
 use super::settings::Value;
-use super::wording::excerpt;
 
 /// The most brackets inside one another.
 pub(super) const MAX_NESTING: usize = 32;
 
-/// The text that is still to be read. Errors are causes.
-pub(super) struct Cursor<'a>(pub &'a str);
+/// Holds the text that is still to be read. An error is the cause for a message.
+pub(super) struct Scanner<'a> {
+    pub unread: &'a str,
+}
 
 /// Reads a whole list. The outermost brackets may be left out.
 pub(super) fn list(text: &str) -> Result<Value, String> {
-    let mut cursor = Cursor(text);
-    let mut items = vec![cursor.value(0)?];
-    while cursor.take(",") && !cursor.is_done() {
-        items.push(cursor.value(0)?);
+    let mut scanner = Scanner { unread: text };
+    let mut items = vec![scanner.value(0)?];
+    while scanner.take(",") && !scanner.is_done() {
+        items.push(scanner.value(0)?);
     }
-    if !cursor.is_done() {
-        return Err(cursor.expected("`,`"));
+    if !scanner.is_done() {
+        return Err(scanner.expected("`,`"));
     }
     let bracketed = items.len() == 1 && !text.trim_end().ends_with(',');
     Ok(if bracketed { items.remove(0) } else { Value::List(items) })
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Scanner<'a> {
     pub fn value(&mut self, nesting: usize) -> Result<Value, String> {
         let Some((_, close)) = [("(", ")"), ("[", "]")].iter().find(|(open, _)| self.take(open))
         else {
-            let before = self.0;
-            let number = self.span(|c| c.is_ascii_alphanumeric() || "+-.".contains(c)).parse();
-            return number.map(Value::Number).map_err(|_| Cursor(before).expected("a number"));
+            let start = Scanner { unread: self.unread };
+            let number = self.take_while(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+            return number.parse().map(Value::Number).map_err(|_| start.expected("a number"));
         };
         if nesting > MAX_NESTING {
             return Err(format!("it is nested more than {MAX_NESTING} deep"));
@@ -45,16 +47,16 @@ impl<'a> Cursor<'a> {
         Ok(Value::List(items))
     }
 
-    /// Takes as many characters as `belongs` accepts.
-    pub fn span(&mut self, belongs: fn(char) -> bool) -> &'a str {
-        let text = self.0.trim_start();
-        self.0 = text.trim_start_matches(belongs);
-        &text[..text.len() - self.0.len()]
+    pub fn take_while(&mut self, accepts: fn(char) -> bool) -> &'a str {
+        let text = self.unread.trim_start();
+        self.unread = text.trim_start_matches(accepts);
+        &text[..text.len() - self.unread.len()]
     }
 
+    /// Consumes `token` if it comes next, and tells whether it did.
     pub fn take(&mut self, token: &str) -> bool {
-        self.0 = self.0.trim_start();
-        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
+        let after = self.unread.trim_start().strip_prefix(token);
+        after.map(|after| self.unread = after).is_some()
     }
 
     pub fn expect(&mut self, token: &str) -> Result<(), String> {
@@ -62,13 +64,13 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn is_done(&self) -> bool {
-        self.0.trim_start().is_empty()
+        self.unread.trim_start().is_empty()
     }
 
     pub fn expected(&self, what: &str) -> String {
-        match self.0.trim() {
+        match self.unread.trim() {
             "" => format!("{what} is missing at the end"),
-            rest => format!("{what} is missing before `{}`", excerpt(rest)),
+            unread => format!("{what} is missing before `{}`", excerpt(unread)),
         }
     }
 }

@@ -1,21 +1,21 @@
 //! Case files: our TOML and PyFR's INI, both read into one validated [`Case`].
 //!
-//! An INI file is first put into the terms of a TOML file, as a tree of `settings` that remember
-//! their lines. Overrides are laid over that tree, and `validate` alone checks it and types it.
+//! Either format is parsed into a tree of `settings` that have TOML's keys and know their lines.
+//! Overrides are merged into the tree, and then `validate` checks it and builds the typed case.
 
-mod given;
 mod ini;
+mod input;
 mod literal;
-mod names;
+mod messages;
+pub(crate) mod names;
 mod outputs;
 mod overrides;
-mod pattern;
+pub(crate) mod pattern;
 mod settings;
 #[cfg(test)]
 mod tests;
 mod toml;
 mod validate;
-mod wording;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use solver_core::error::{InputError, Origin};
 use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
 
-pub use given::Format;
+pub use input::Format;
 pub use outputs::{
     Averages, Command, Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs,
     Points, Probes, PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Series, Snapshots,
@@ -31,13 +31,13 @@ pub use outputs::{
 };
 pub use pattern::Pattern;
 
-use given::Given;
+use input::CaseInput;
 use settings::{Setting, Value};
 
 /// All that a case file says, checked as far as it can be without the mesh.
 ///
-/// The `with_` methods, [`Case::to_stored`] and [`Case::to_toml`] start from the text and its
-/// overrides, so they do not see a change made to a field.
+/// The `with` methods, [`Case::to_stored`] and [`Case::to_toml`] start from the file's text and the
+/// overrides, so they ignore changes made directly to the public fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     /// What is solved.
@@ -52,23 +52,23 @@ pub struct Case {
     pub device: DeviceSelector,
     /// What the user should be told before the run.
     pub remarks: Vec<Remark>,
-    given: Given,
+    input: CaseInput,
     settings: Setting,
 }
 
 /// A snapshot from which a fresh run takes its fields, but not its time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StartFrom {
-    /// Where it is asked for.
+    /// The place in the case that names the snapshot.
     pub origin: Origin,
     /// The `.pyfrs` file.
     pub snapshot: PathBuf,
-    /// Its mesh, if that is not the one that it names, or else the run's own.
+    /// The snapshot's mesh. The default is the mesh that the snapshot names, or else the run's.
     pub mesh: Option<PathBuf>,
 }
 
 /// The keys of `[backend-opencl]`, `[backend-cuda]` and `[backend-hip]` that choose a device.
-/// Each is a number or a name; `local-rank` and `all` count as no wish.
+/// Each is a number or a name; `local-rank` and `all` leave the choice open.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DeviceSelector {
     /// OpenCL's `platform-id`.
@@ -86,11 +86,11 @@ pub struct DeviceSelector {
 /// Something about a case that does not stop the run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remark {
-    /// How much it matters.
+    /// Whether it is a note or a warning.
     pub severity: Severity,
-    /// The place that it is about.
+    /// The place in the case that it is about.
     pub origin: Origin,
-    /// What it says.
+    /// The message.
     pub text: String,
 }
 
@@ -122,7 +122,7 @@ impl fmt::Display for Remark {
 impl Case {
     /// Reads a file: TOML if its name ends in `.toml`, else INI. Each override is `key=value`.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, InputError> {
-        validate::case(Given::load(path)?.with_overrides(overrides))
+        validate::case(CaseInput::load(path)?.with_overrides(overrides))
     }
 
     /// Reads `text`, which errors attribute to `file`.
@@ -132,16 +132,16 @@ impl Case {
         file: &Path,
         overrides: &[String],
     ) -> Result<Self, InputError> {
-        validate::case(Given::new(text, format, file).with_overrides(overrides))
+        validate::case(CaseInput::new(text, format, file).with_overrides(overrides))
     }
 
-    /// Reads the case in `snapshot`: what [`Case::to_stored`] gave, or else PyFR's `config`.
+    /// Reads the case stored in `snapshot`: the text of [`Case::to_stored`], or PyFR's `config`.
     pub fn from_stored(
         stored: &str,
         snapshot: &Path,
         overrides: &[String],
     ) -> Result<Self, InputError> {
-        validate::case(Given::from_stored(stored, snapshot)?.with_overrides(overrides))
+        validate::case(CaseInput::from_stored(stored, snapshot)?.with_overrides(overrides))
     }
 
     /// The same case under another inner solver.
@@ -149,7 +149,7 @@ impl Case {
         self.with(format!("inner.method={}", names::of(names::METHODS, method)))
     }
 
-    /// The same case with another tolerance for the inner solver that it runs.
+    /// The same case with another tolerance for its chosen inner solver.
     pub fn with_inner_tolerance(self, tolerance: f64) -> Result<Self, InputError> {
         let table = match self.problem.inner.method {
             InnerMethod::Converged => "inner",
@@ -158,46 +158,31 @@ impl Case {
         self.with(format!("{table}.tolerance={}", toml::inline(&Value::Number(tolerance))))
     }
 
-    /// The same case in other arithmetic.
+    /// The same case in another floating-point precision.
     pub fn with_precision(self, precision: Precision) -> Result<Self, InputError> {
         self.with(format!("backend.precision={}", names::of(names::PRECISIONS, precision)))
     }
 
-    /// The same case at another polynomial order.
-    pub fn with_order(self, order: usize) -> Result<Self, InputError> {
-        self.with(format!("space.order={order}"))
-    }
-
-    /// The same case, writing a snapshot of the whole mesh at its end.
-    pub fn with_final_fields(self) -> Result<Self, InputError> {
-        let has_them = self.outputs.snapshots.iter().any(|fields| fields.series.region.is_none());
-        if has_them { Ok(self) } else { self.with("output.fields=true".into()) }
-    }
-
     /// The same case with one more override, `key=value`.
     pub fn with(self, change: String) -> Result<Self, InputError> {
-        validate::case(self.given.with_overrides(&[change]))
+        validate::case(self.input.with_overrides(&[change]))
     }
 
-    /// The first thing that makes `other` another flow, whatever either's steps and outputs are.
+    /// The first part in which `other` describes a different flow. Steps and outputs may differ.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
-        let (own, theirs) = (&self.problem, &other.problem);
-        let same = |a: &Boundary, b: &Boundary| {
-            (&a.name, a.condition, &a.values) == (&b.name, b.condition, &b.values)
+        let (a, b) = (&self.problem, &other.problem);
+        let is_in_other = |boundary: &Boundary| {
+            let wanted = (&boundary.name, boundary.condition, &boundary.values);
+            b.boundaries.iter().any(|found| (&found.name, found.condition, &found.values) == wanted)
         };
-        let boundaries =
-            own.boundaries.iter().all(|a| theirs.boundaries.iter().any(|b| same(a, b)));
-        let snapshot = |case: &Self| case.start_from.as_ref().map(|own| own.snapshot.clone());
+        let snapshot = |case: &Self| case.start_from.as_ref().map(|from| from.snapshot.clone());
         let parts = [
             ("mesh.scale", self.mesh_scale == other.mesh_scale),
-            (
-                "fluid",
-                (own.viscosity, own.compressibility) == (theirs.viscosity, theirs.compressibility),
-            ),
-            ("discretisation in space", own.space == theirs.space && own.filter == theirs.filter),
-            ("boundary conditions", boundaries),
-            ("source", own.source == theirs.source),
-            ("initial state", own.initial.values == theirs.initial.values),
+            ("fluid", a.viscosity == b.viscosity && a.compressibility == b.compressibility),
+            ("discretisation in space", a.space == b.space && a.filter == b.filter),
+            ("boundary conditions", a.boundaries.iter().all(is_in_other)),
+            ("source", a.source == b.source),
+            ("initial state", a.initial.values == b.initial.values),
             ("initial snapshot", snapshot(self) == snapshot(other)),
         ];
         parts.into_iter().find(|(_, same)| !same).map(|(name, _)| name)
@@ -205,7 +190,7 @@ impl Case {
 
     /// The case as given, overrides included, for a snapshot to hold.
     pub fn to_stored(&self) -> String {
-        self.given.to_stored()
+        self.input.to_stored()
     }
 
     /// The nearest INI file that PyFR 3.1 can export and restart with, for a snapshot to hold.

@@ -1,5 +1,6 @@
-//! The words for the choices that both formats spell alike.
+//! The words that name choices in case files.
 
+use solver_core::element::PerShape;
 use solver_core::problem::{InnerMethod, Precision, PseudoScheme, ResidualNorm, Scheme};
 
 use super::Formula;
@@ -32,19 +33,28 @@ pub(super) const NORMS: Names<ResidualNorm> =
 pub(super) const FORMULAS: Names<Formula> =
     &[("common-flux", Formula::CommonFlux), ("pyfr", Formula::Pyfr)];
 
-/// The keys of the state's variables.
-pub(super) const STATE: [&str; 3] = ["p", "u", "v"];
+/// The flags are whether the volume flux, and whether the face flux, is projected.
+pub(super) const ANTI_ALIAS: Names<[bool; 2]> = &[
+    ("none", [false, false]),
+    ("volume", [true, false]),
+    ("faces", [false, true]),
+    ("both", [true, true]),
+];
+
+/// What PyFR calls the shapes, in its INI and HDF5 files.
+pub(crate) const PYFR_SHAPES: PerShape<&str> = PerShape { triangle: "tri", quadrilateral: "quad" };
 
 /// The word for `choice`.
 pub(super) fn of<T: PartialEq>(names: Names<T>, choice: T) -> &'static str {
-    names.iter().find(|(_, known)| *known == choice).expect("every choice has a word").0
+    let (word, _) = names.iter().find(|(_, named)| *named == choice).expect("each has a word");
+    word
 }
 
 /// The choice that `word` names, in any letter case. The error is the remedy.
 pub(super) fn find<T: Copy>(names: &[(&str, T)], word: &str) -> Result<T, String> {
     let found = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim()));
     found.map(|&(_, choice)| choice).ok_or_else(|| {
-        let known: Vec<_> = names.iter().map(|&(name, _)| name).collect();
-        format!("use one of: {}", known.join(", "))
+        let words: Vec<_> = names.iter().map(|&(name, _)| name).collect();
+        format!("use one of: {}", words.join(", "))
     })
 }

@@ -7,6 +7,7 @@ use solver_core::error::Origin;
 use solver_core::expression::Expression;
 use solver_core::observe::{Area, Region};
 use solver_core::problem::Precision;
+use solver_core::variables::COUNT;
 
 use super::Pattern;
 
@@ -15,7 +16,7 @@ pub const SUMMARY_FILE: &str = "summary.json";
 /// The report that every run writes.
 pub const REPORT_FILE: &str = "report.html";
 
-/// All that a case asks to be recorded. No two tables share a file, save HDF5 datasets.
+/// All that a case asks to be recorded. Tables share a file only as datasets of an HDF5 file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outputs {
     /// Series of snapshots. There may be none.
@@ -24,7 +25,7 @@ pub struct Outputs {
     pub averages: Vec<Averages>,
     /// Force coefficients. Every no-slip wall is in at least one.
     pub forces: Vec<Forces>,
-    /// Forces as PyFR's `fluidforce` takes them.
+    /// Forces as PyFR's `fluidforce` plugin computes them.
     pub pyfr_forces: Vec<PyfrForces>,
     /// Histories at points.
     pub probes: Vec<Probes>,
@@ -47,7 +48,7 @@ pub struct Outputs {
 /// A file that gains rows as the run goes on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {
-    /// Where it is asked for.
+    /// The place in the case that asks for the table.
     pub origin: Origin,
     /// The file, with its extension.
     pub file: PathBuf,
@@ -62,21 +63,21 @@ pub struct Table {
 /// Numbered or timed files of fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
-    /// Where it is asked for.
+    /// The place in the case that asks for the series.
     pub origin: Origin,
-    /// Its name in the case.
+    /// The name of the series in the case.
     pub name: String,
-    /// The time from one file to the next. Without it, only the end is written.
+    /// The time from one file to the next. If `None`, only the final state is written.
     pub interval: Option<f64>,
     /// The folder of the files, which may not exist yet.
     pub folder: PathBuf,
-    /// Their names without the extension, in [`Pattern::FILE_FIELDS`].
+    /// The file names without the extension; it may use [`Pattern::FILE_FIELDS`].
     pub stem: Pattern,
-    /// The elements that they hold, if not all.
+    /// The elements that the files hold; `None` is the whole mesh.
     pub region: Option<Region>,
-    /// Whether a VTU file goes beside each.
+    /// Whether a VTU file is written beside each file.
     pub vtu: bool,
-    /// What runs after each.
+    /// The command that runs after each file is written.
     pub command: Option<Command>,
 }
 
@@ -91,18 +92,18 @@ impl Series {
 /// A program that is run, without a shell, on each file of a series.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {
-    /// The program and its arguments, in [`Pattern::COMMAND_FIELDS`]. There is at least one.
+    /// The program and then its arguments, which may use [`Pattern::COMMAND_FIELDS`].
     pub words: Vec<Pattern>,
-    /// Whether the run waits for it, and stops if it fails.
+    /// Whether the run waits for the program, and stops if the program fails.
     pub blocking: bool,
 }
 
-/// The state, from the start to the end.
+/// Snapshots of the state, from the start of a run to its end.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Snapshots {
-    /// Its files.
+    /// The files.
     pub series: Series,
-    /// Whether they hold the six gradients too.
+    /// Whether the files hold the gradients of p, u and v too.
     pub gradients: bool,
 }
 
@@ -118,7 +119,7 @@ pub struct Named {
 /// Averages over time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Averages {
-    /// Their files. The interval counts from `start`.
+    /// The files. Their interval counts from `start`.
     pub series: Series,
     /// The steps from one sample to the next, at least 1.
     pub every: u64,
@@ -148,23 +149,23 @@ pub struct Reference {
 /// Where the stress on a wall is taken from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Formula {
-    /// What the scheme conserves.
+    /// The common viscous and inviscid fluxes at the wall, which the scheme conserves.
     #[default]
     CommonFlux,
-    /// The polynomials inside the elements.
+    /// The polynomials inside the elements, as in PyFR.
     Pyfr,
 }
 
 /// Drag, lift and moment coefficients of a set of boundaries.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Forces {
-    /// Its key in the summary.
+    /// The key of these forces in the summary.
     pub name: String,
     /// The boundaries, as [`solver_core::problem::Boundary::name`] has them.
     pub boundaries: Vec<String>,
     /// The scales. Without them both are 1, and the summary says so.
     pub reference: Option<Reference>,
-    /// How they are taken.
+    /// How the stress is computed.
     pub formula: Formula,
     /// The point about which moments are taken.
     pub centre: [f64; 2],
@@ -172,12 +173,12 @@ pub struct Forces {
     pub table: Table,
 }
 
-/// The force on one boundary by PyFR's formula, in its columns.
+/// The force on one boundary, by PyFR's formula and in PyFR's columns.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PyfrForces {
     /// The boundary, as [`solver_core::problem::Boundary::name`] has it.
     pub boundary: String,
-    /// The rule on each face; [`Rule::on_line`] finds it.
+    /// The quadrature rule on each face, known to exist for [`Rule::on_line`].
     pub rule: Rule,
     /// The point about which moments are taken, if they are wanted.
     pub centre: Option<[f64; 2]>,
@@ -188,11 +189,11 @@ pub struct PyfrForces {
 /// The state at fixed points.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Probes {
-    /// Its name in the case.
+    /// The name of the probes in the case.
     pub name: String,
     /// The points.
     pub points: Points,
-    /// Whether the six gradients are sampled too.
+    /// Whether the gradients of p, u and v are sampled too.
     pub gradients: bool,
     /// The history.
     pub table: Table,
@@ -223,9 +224,9 @@ pub struct Integrals {
     pub integrands: Vec<Named>,
     /// If given, the exponent of a norm that is taken instead: positive, perhaps infinite.
     pub norm: Option<f64>,
-    /// The rules, which [`Rule::on`] finds. `None` means the solution points.
+    /// The quadrature rules, known to exist for [`Rule::on`]. `None` means the solution points.
     pub rules: PerShape<Option<Rule>>,
-    /// The part of the plane that counts, if not all.
+    /// The part of the plane to integrate over; `None` is the whole mesh.
     pub area: Option<Area>,
     /// The history.
     pub table: Table,
@@ -234,7 +235,7 @@ pub struct Integrals {
 /// Pressure and friction coefficients along a set of boundaries.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Distribution {
-    /// Where it is asked for.
+    /// The place in the case that asks for the distribution.
     pub origin: Origin,
     /// The boundaries, as [`solver_core::problem::Boundary::name`] has them.
     pub boundaries: Vec<String>,
@@ -249,13 +250,13 @@ pub struct Distribution {
 /// The state at evenly spaced points of a straight line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Line {
-    /// Where it is asked for.
+    /// The place in the case that asks for the line.
     pub origin: Origin,
     /// The first and the last point.
     pub ends: [[f64; 2]; 2],
     /// The number of points, at least 2.
     pub points: usize,
-    /// Whether the six gradients are sampled too.
+    /// Whether the gradients of p, u and v are sampled too.
     pub gradients: bool,
     /// The CSV file.
     pub file: PathBuf,
@@ -264,8 +265,8 @@ pub struct Line {
 /// Norms of the difference from an exact solution.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Errors {
-    /// Those of p, u and v that are known, in x, y and t. There is at least one.
-    pub exact: [Option<Expression>; 3],
+    /// The exact p, u and v where known, in x, y and t. At least one is known.
+    pub exact: [Option<Expression>; COUNT],
     /// The history.
     pub table: Table,
 }

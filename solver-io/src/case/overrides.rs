@@ -2,7 +2,7 @@
 
 use solver_core::error::{InputError, Origin};
 
-use super::settings::{GROUPS, TABLES};
+use super::settings::{TABLE_GROUPS, TABLES};
 
 /// One `key=value` of the command line.
 pub(super) struct Override<'a> {
@@ -20,10 +20,10 @@ impl<'a> Override<'a> {
         }
     }
 
-    /// Whether the key has a meaning in an INI file, if it has any.
-    pub fn may_be_pyfr(&self) -> bool {
+    /// Whether the key may be an INI key. One that starts with a table unique to TOML cannot.
+    pub fn may_be_ini_key(&self) -> bool {
         let Some((table, _)) = self.key.split_once('.') else { return true };
         let table = table.to_lowercase();
-        table == "constants" || !TABLES.iter().chain(GROUPS).any(|own| *own == table)
+        table == "constants" || !TABLES.iter().chain(TABLE_GROUPS).any(|name| *name == table)
     }
 }

@@ -1,5 +1,7 @@
 //! Names with fields in braces, as Python's `str.format` reads them: `cylinder-{t:.2f}`.
 
+use std::collections::BTreeMap;
+
 /// The widest field, and the most digits after the point.
 const MAX_WIDTH: usize = 64;
 
@@ -7,21 +9,21 @@ const MAX_WIDTH: usize = 64;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pattern {
     text: String,
-    pieces: Vec<Piece>,
+    tokens: Vec<Token>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Piece {
+enum Token {
     Text(char),
-    Time(Layout),
-    Number(Layout),
+    Time(FormatSpec),
+    Number(FormatSpec),
     Mesh,
     Snapshot,
 }
 
 /// The part of a field after its colon: `[0][width][.digits][style]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Layout {
+struct FormatSpec {
     zeros: bool,
     width: usize,
     digits: Option<usize>,
@@ -36,22 +38,22 @@ impl Pattern {
 
     /// Reads `text`, which may use `fields`. The error is the cause.
     pub(super) fn parse(text: &str, fields: &[&str]) -> Result<Self, String> {
-        let mut pieces = Vec::new();
+        let mut tokens = Vec::new();
         let mut rest = text;
         while let Some(first) = rest.chars().next() {
-            let (piece, length) = match first {
-                '{' | '}' if rest[1..].starts_with(first) => (Piece::Text(first), 2),
+            let (token, length) = match first {
+                '{' | '}' if rest[1..].starts_with(first) => (Token::Text(first), 2),
                 '{' | '}' => {
                     let end = rest.find('}').filter(|&end| end > 0);
                     let end = end.ok_or(format!("a `{first}` has no partner"))?;
-                    (Piece::field(&rest[1..end], fields)?, end + 1)
+                    (Token::field(&rest[1..end], fields)?, end + 1)
                 }
-                _ => (Piece::Text(first), first.len_utf8()),
+                _ => (Token::Text(first), first.len_utf8()),
             };
-            pieces.push(piece);
+            tokens.push(token);
             rest = &rest[length..];
         }
-        Ok(Self { text: text.to_owned(), pieces })
+        Ok(Self { text: text.to_owned(), tokens })
     }
 
     /// `stem` and then the file's number.
@@ -65,11 +67,10 @@ impl Pattern {
         &self.text
     }
 
-    /// What all its files' names share, less the dashes and dots at either end.
+    /// The fixed text of the file names, without folders, or dashes and dots at either end.
     pub fn title(&self) -> String {
-        let letter =
-            |piece: &Piece| if let Piece::Text(letter) = piece { Some(*letter) } else { None };
-        let text: String = self.pieces.iter().filter_map(letter).collect();
+        let literal = |token: &Token| if let Token::Text(c) = *token { Some(c) } else { None };
+        let text: String = self.tokens.iter().filter_map(literal).collect();
         text.rsplit('/').next().unwrap_or_default().trim_matches(['-', '_', '.', ' ']).to_owned()
     }
 
@@ -78,12 +79,12 @@ impl Pattern {
         self.fill(time, number, "", "")
     }
 
-    /// A word of the command that follows the file `snapshot`.
+    /// Fills in a word of the command that runs on the file `snapshot`.
     pub fn command_word(&self, time: f64, mesh: &str, snapshot: &str) -> String {
         self.fill(time, 0, mesh, snapshot)
     }
 
-    /// The number of the file called `stem`, if it fits the pattern and that has a number.
+    /// The number of the file called `stem`, if the name matches and the pattern has an `{n}`.
     pub fn number_in(&self, stem: &str) -> Option<u64> {
         self.matched(stem)?
     }
@@ -93,18 +94,19 @@ impl Pattern {
         self.matched(stem).is_some()
     }
 
+    /// `None` if `stem` does not match, and otherwise the value of `{n}`, if there is that field.
     fn matched(&self, stem: &str) -> Option<Option<u64>> {
-        // For each length of `stem` that the pieces so far can cover, the number met on the way.
-        let mut reached = std::collections::BTreeMap::from([(0, None)]);
-        for piece in &self.pieces {
-            let mut next = std::collections::BTreeMap::new();
+        // Maps the length of each prefix that the tokens so far can match to the `{n}` found in it.
+        let mut reached = BTreeMap::from([(0, None)]);
+        for token in &self.tokens {
+            let mut next = BTreeMap::new();
             for (&from, &number) in &reached {
                 let rest = &stem[from..];
                 let ends = rest.char_indices().map(|(at, letter)| at + letter.len_utf8());
                 for field in ends.map(|end| &rest[..end]) {
-                    let found = match piece {
-                        Piece::Text(letter) => field.chars().eq([*letter]).then_some(number),
-                        Piece::Number(_) => field.trim_start().parse().ok().map(Some),
+                    let found = match token {
+                        Token::Text(letter) => field.chars().eq([*letter]).then_some(number),
+                        Token::Number(_) => field.trim_start().parse().ok().map(Some),
                         _ => field.trim_start().parse::<f64>().ok().map(|_| number),
                     };
                     next.extend(found.map(|number| (from + field.len(), number)));
@@ -116,34 +118,34 @@ impl Pattern {
     }
 
     fn fill(&self, time: f64, number: u64, mesh: &str, snapshot: &str) -> String {
-        let text = |piece: &Piece| match *piece {
-            Piece::Text(letter) => letter.to_string(),
-            Piece::Time(layout) => layout.pad(&layout.real(time)),
-            Piece::Number(layout) => layout.pad(&number.to_string()),
-            Piece::Mesh => mesh.to_owned(),
-            Piece::Snapshot => snapshot.to_owned(),
+        let text = |token: &Token| match *token {
+            Token::Text(letter) => letter.to_string(),
+            Token::Time(spec) => spec.pad(&spec.real(time)),
+            Token::Number(spec) => spec.pad(&number.to_string()),
+            Token::Mesh => mesh.to_owned(),
+            Token::Snapshot => snapshot.to_owned(),
         };
-        self.pieces.iter().map(text).collect()
+        self.tokens.iter().map(text).collect()
     }
 }
 
-impl Piece {
-    fn field(field: &str, known: &[&str]) -> Result<Self, String> {
-        let (name, layout) = field.split_once(':').unwrap_or((field, ""));
-        if !known.contains(&name) {
+impl Token {
+    fn field(field: &str, allowed: &[&str]) -> Result<Self, String> {
+        let (name, spec) = field.split_once(':').unwrap_or((field, ""));
+        if !allowed.contains(&name) {
             return Err(format!("there is no field `{{{name}}}`"));
         }
-        let piece = match name {
-            "t" => Layout::parse(layout, "feg").map(Piece::Time),
-            "n" => Layout::parse(layout, "d").filter(|n| n.digits.is_none()).map(Piece::Number),
-            "mesh" => layout.is_empty().then_some(Piece::Mesh),
-            _ => layout.is_empty().then_some(Piece::Snapshot),
+        let token = match name {
+            "t" => FormatSpec::parse(spec, "feg").map(Token::Time),
+            "n" => FormatSpec::parse(spec, "d").filter(|n| n.digits.is_none()).map(Token::Number),
+            "mesh" => spec.is_empty().then_some(Token::Mesh),
+            _ => spec.is_empty().then_some(Token::Snapshot),
         };
-        piece.ok_or(format!("the format of `{{{field}}}` is not supported"))
+        token.ok_or(format!("the format of `{{{field}}}` is not supported"))
     }
 }
 
-impl Layout {
+impl FormatSpec {
     fn parse(text: &str, styles: &str) -> Option<Self> {
         let style = text.chars().last().filter(|&last| styles.contains(last));
         let text = &text[..text.len() - usize::from(style.is_some())];
@@ -193,7 +195,7 @@ impl Layout {
 }
 
 /// Gives an exponent its sign and two digits, as C and Python do.
-fn with_long_exponent(number: &str) -> String {
+pub(crate) fn with_long_exponent(number: &str) -> String {
     match number.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
         Some((digits, Ok(power))) => format!("{digits}e{power:+03}"),
         _ => number.to_owned(),

@@ -6,7 +6,7 @@ use solver_core::error::{InputError, Origin};
 /// A value, and where the user gave it.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Setting {
-    /// Its key as the user wrote it, which in an INI file is not the key that it has here.
+    /// The key as the user wrote it, for messages. In an INI file it differs from the TOML key.
     pub label: String,
     pub origin: Origin,
     pub value: Value,
@@ -18,10 +18,10 @@ pub(super) enum Value {
     Flag(bool),
     Text(String),
     List(Vec<Value>),
-    Table(Entries),
+    Table(SettingMap),
 }
 
-pub(super) type Entries = IndexMap<String, Setting>;
+pub(super) type SettingMap = IndexMap<String, Setting>;
 
 /// The most bytes in a case file.
 pub(super) const MAX_LENGTH: usize = 16 << 20;
@@ -44,8 +44,8 @@ pub(super) const TABLES: &[&str] = &[
     "exact",
 ];
 
-/// The tables at the top of a case that hold tables which the user names.
-pub(super) const GROUPS: &[&str] = &[
+/// The top-level tables whose sub-tables the user names, as in `[boundary.NAME]`.
+pub(super) const TABLE_GROUPS: &[&str] = &[
     "boundary",
     "forces",
     "pyfr-forces",
@@ -65,17 +65,17 @@ impl Setting {
     }
 
     pub fn empty_table(label: &str, origin: &Origin) -> Self {
-        Self::new(label, origin, Value::Table(Entries::default()))
+        Self::new(label, origin, Value::Table(SettingMap::default()))
     }
 
-    /// Lays `other` over this one. Tables join; anything else is replaced.
+    /// Merges `other` into this setting: two tables key by key, and otherwise `other` wins.
     pub fn merge(&mut self, other: Setting) {
         match (&mut self.value, other.value) {
-            (Value::Table(own), Value::Table(entries)) => {
-                for (key, setting) in entries {
-                    match own.get_mut(&key) {
+            (Value::Table(entries), Value::Table(new_entries)) => {
+                for (key, setting) in new_entries {
+                    match entries.get_mut(&key) {
                         Some(old) => old.merge(setting),
-                        None => drop(own.insert(key, setting)),
+                        None => drop(entries.insert(key, setting)),
                     }
                 }
             }
@@ -83,11 +83,11 @@ impl Setting {
         }
     }
 
-    /// Merges `setting` in at the end of `path`.
+    /// Merges `setting` in under the nested keys of `path`.
     pub fn put(&mut self, path: &[&str], setting: Setting) {
         self.merge(path.iter().rfold(setting, |inner, &key| {
             let (label, origin) = (inner.label.clone(), inner.origin.clone());
-            let value = Value::Table(Entries::from_iter([(key.to_owned(), inner)]));
+            let value = Value::Table(SettingMap::from_iter([(key.to_owned(), inner)]));
             Setting { label, origin, value }
         }));
     }

@@ -5,8 +5,8 @@ use std::path::Path;
 use solver_core::error::{InputError, Origin};
 use toml::de::{DeTable, DeValue};
 
-use super::settings::{Entries, GROUPS, Setting, Value};
-use super::wording::{excerpt, refuse_decimal_comma, refuse_odd_space, refuse_other_encoding};
+use super::messages::{excerpt, refuse_decimal_comma, refuse_odd_space, refuse_other_encoding};
+use super::settings::{Setting, SettingMap, TABLE_GROUPS, Value};
 
 /// The widest list that is printed on one line.
 const LINE_WIDTH: usize = 80;
@@ -19,16 +19,16 @@ pub(super) fn read(text: &str, file: &Path) -> Result<Setting, InputError> {
     Ok(Setting::new("", &Origin::file(file), root))
 }
 
-/// Reads one `key = value`. A value that is no TOML is text, as a shell leaves it.
+/// Reads one `key = value`. A value that is not TOML is a string whose quotes the shell removed.
 pub(super) fn read_override(key: &str, value: &str, at: &Origin) -> Result<Setting, InputError> {
     let parse = |value: &str| parse(&format!("{key} = {value}"), &|_| at.clone());
     Ok(Setting::new("", at, parse(value).or_else(|_| parse(&quoted(value)))?))
 }
 
-/// Gives the place of a byte of the text.
-type Locate<'a> = &'a dyn Fn(usize) -> Origin;
+/// Gives the file and line of a byte offset in the text.
+type Locator<'a> = &'a dyn Fn(usize) -> Origin;
 
-fn parse(text: &str, locate: Locate) -> Result<Value, InputError> {
+fn parse(text: &str, locate: Locator) -> Result<Value, InputError> {
     match DeTable::parse(text) {
         Ok(root) => table(root.get_ref(), &[], locate),
         Err(error) => {
@@ -50,13 +50,14 @@ fn parse(text: &str, locate: Locate) -> Result<Value, InputError> {
     }
 }
 
-fn table(table: &DeTable, path: &[&str], locate: Locate) -> Result<Value, InputError> {
+fn table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value, InputError> {
     let named_by_user = match path {
-        [top] => *top == "constants" || GROUPS.contains(top),
+        [top] => *top == "constants" || TABLE_GROUPS.contains(top),
         [_, _, inner] => ["values", "means", "functions"].contains(inner),
         _ => false,
     };
-    let mut entries = Entries::default();
+    // Keys are case-insensitive, except the names that the user chooses.
+    let mut entries = SettingMap::default();
     for (label, item) in table {
         let (origin, label) = (locate(label.span().start), label.get_ref());
         refuse_other_encoding(label, &origin)?;
@@ -70,7 +71,7 @@ fn table(table: &DeTable, path: &[&str], locate: Locate) -> Result<Value, InputE
     Ok(Value::Table(entries))
 }
 
-fn value(item: &DeValue, path: &[&str], at: &Origin, locate: Locate) -> Result<Value, InputError> {
+fn value(item: &DeValue, path: &[&str], at: &Origin, locate: Locator) -> Result<Value, InputError> {
     let number = |number: Option<f64>| {
         let remedy = "write it with an exponent, as in 1e20";
         number.map(Value::Number).ok_or_else(|| at.refuse("a number is too long", remedy))
@@ -100,7 +101,7 @@ pub(super) fn write(root: &Setting) -> String {
     paragraphs.join("\n")
 }
 
-fn write_table(entries: &Entries, path: &[&str], paragraphs: &mut Vec<String>) {
+fn write_table(entries: &SettingMap, path: &[&str], paragraphs: &mut Vec<String>) {
     let mut lines = String::new();
     let mut tables = Vec::new();
     for (key, setting) in entries {

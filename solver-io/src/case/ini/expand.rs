@@ -1,52 +1,49 @@
-//! What an INI value takes from elsewhere: `[DEFAULT]`, `%(key)s` and `$NAME`.
+//! Expands INI values: the keys inherited from `[DEFAULT]`, `%(key)s`, and `$NAME`.
 
-use solver_core::error::InputError;
-
-use super::section::{Entry, Section};
+use super::section::{Entry, IniSection, Result};
 use super::syntax::{Sections, key};
 use crate::case::settings::MAX_LENGTH;
 
 /// The longest chain of `%(key)s`, as in Python.
 const MAX_DEPTH: usize = 10;
 
-/// What copying a value costs, besides its bytes.
+/// The most bytes that may be copied. Values that insert one another grow exponentially.
+const MAX_COPIED: usize = 2 * MAX_LENGTH;
+
+/// The bytes that are counted for each copy of a value, besides its text.
 const OVERHEAD: usize = 64;
 
-pub(super) fn expand(sections: &mut Sections) -> Result<(), InputError> {
-    let defaults = sections.get("default").map(|own| own.entries.clone()).unwrap_or_default();
-    let mut budget = Budget(2 * MAX_LENGTH);
+pub(super) fn expand(sections: &mut Sections) -> Result<()> {
+    let defaults = sections.get("default").map_or_else(Default::default, |s| s.entries.clone());
+    let mut bytes_left = MAX_COPIED;
     for section in sections.values_mut().filter(|section| section.name != "default") {
         for default in defaults.values() {
-            budget.spend(default)?;
+            count_copy(default, &mut bytes_left)?;
             let inherited = Entry { inherited: true, ..default.clone() };
             section.entries.entry(key(&section.name, &default.label)).or_insert(inherited);
         }
         let mut texts = Vec::new();
         for entry in section.entries.values() {
-            texts.push(with_environment(&interpolated(entry, section, 0, &mut budget)?));
+            texts.push(with_environment(&interpolated(entry, section, 0, &mut bytes_left)?));
         }
         section.entries.values_mut().zip(texts).for_each(|(entry, text)| entry.text = text);
     }
     Ok(())
 }
 
-/// The bytes that may still be copied. Values that insert one another grow exponentially.
-struct Budget(usize);
-
-impl Budget {
-    fn spend(&mut self, entry: &Entry) -> Result<(), InputError> {
-        let left = self.0.checked_sub(OVERHEAD + entry.label.len() + entry.text.len());
-        self.0 = left.ok_or_else(|| entry.refuse("is copied too often", "write the values out"))?;
-        Ok(())
-    }
+fn count_copy(entry: &Entry, bytes_left: &mut usize) -> Result<()> {
+    let left = bytes_left.checked_sub(OVERHEAD + entry.label.len() + entry.text.len());
+    *bytes_left =
+        left.ok_or_else(|| entry.refuse("is copied too often", "write the values out"))?;
+    Ok(())
 }
 
 fn interpolated(
     entry: &Entry,
-    section: &Section,
+    section: &IniSection,
     depth: usize,
-    budget: &mut Budget,
-) -> Result<String, InputError> {
+    bytes_left: &mut usize,
+) -> Result<String> {
     if depth > MAX_DEPTH {
         return Err(entry.refuse("is part of an endless chain of %(key)s", "write a value out"));
     }
@@ -59,8 +56,8 @@ fn interpolated(
                 return Err(entry.refuse(&cause, "add that key, or write %% for a percent sign"));
             };
             other.used.set(true);
-            budget.spend(other)?;
-            text += &interpolated(other, section, depth + 1, budget)?;
+            count_copy(other, bytes_left)?;
+            text += &interpolated(other, section, depth + 1, bytes_left)?;
             rest = after;
         } else {
             text.push('%');
@@ -70,14 +67,14 @@ fn interpolated(
     Ok(text + rest)
 }
 
-/// The key in a leading `(key)s`, and what follows that.
+/// Splits a text that starts with `(key)s` into the key and the text after the `s`.
 fn reference(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix('(')?;
     let (label, after) = inside.split_at(inside.find(['(', ')'])?);
     Some((label, after.strip_prefix(")s")?))
 }
 
-/// Names that are not set stay as they are written.
+/// Replaces `$NAME` and `${NAME}` by environment variables. Those that are not set stay as written.
 fn with_environment(text: &str) -> String {
     let expanded = |piece: &str| {
         let (braced, rest) = piece.strip_prefix('{').map_or((false, piece), |rest| (true, rest));

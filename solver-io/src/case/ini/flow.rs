@@ -1,31 +1,31 @@
-//! The sections that state the physics: system, constants, initial state, sources and boundaries.
+//! Translates the sections on the physics: system, constants, initial state, sources, boundaries.
 
 use solver_core::expression::Constants;
+use solver_core::variables::NAMES;
 
-use super::Translation;
-use super::section::{Entry, Mapping, Read};
-use crate::case::names::STATE;
+use super::Translator;
+use super::section::{Entry, Result, TableBuilder};
+use crate::case::messages::refuse_decimal_comma;
 use crate::case::settings::Value;
-use crate::case::wording::refuse_decimal_comma;
 use crate::case::{Remark, validate};
 
-/// PyFR's boundary types, each with ours and the values that it needs.
+/// PyFR's boundary types, each with its TOML type and the variables that it requires.
 const BOUNDARIES: &[(&str, (&str, &[&str]))] = &[
     ("no-slp-wall", ("wall", &[])),
     ("slp-wall", ("mirror", &[])),
     ("ac-in-fv", ("fixed-velocity", &["u", "v"])),
     ("ac-out-fp", ("fixed-pressure", &["p"])),
-    ("ac-char-riem-inv", ("far-field", &STATE)),
+    ("ac-char-riem-inv", ("far-field", &NAMES)),
 ];
 
-/// The most constants that are passed over with a warning. Each is compared with all others.
+/// The most bad constants that are ignored with a warning, since each costs a search of all names.
 const MAX_IGNORED: usize = 100;
 
 const ONLY_2D: &str = "this solver is for 2D flow; PyFR 3.1 runs 3D cases";
 
-impl Translation<'_> {
-    /// Refuses other equations than ours, and tells whether the flow is viscous.
-    pub(super) fn system(&mut self) -> Read<bool> {
+impl Translator<'_> {
+    /// Refuses all but the incompressible equations, and tells whether the flow is viscous.
+    pub(super) fn system(&mut self) -> Result<bool> {
         let solver = self.need("solver")?;
         let system = solver.need("system")?;
         if system.is("euler") || system.is("navier-stokes") {
@@ -51,21 +51,22 @@ impl Translation<'_> {
         Ok(viscous)
     }
 
-    pub(super) fn constants_and_fluid(&mut self, viscous: bool) -> Read<()> {
+    pub(super) fn constants_and_fluid(&mut self, viscous: bool) -> Result<()> {
+        // A plain `nu` or `ac-zeta` that no formula uses goes straight into `[fluid]`.
         let section = self.need("constants")?;
-        let mut fluid = Mapping::new(section);
+        let mut fluid = TableBuilder::new(section);
         let mut inlined = Vec::new();
         let properties = [("nu", "viscosity"), ("ac-zeta", "compressibility")];
         if !viscous {
             fluid.set("viscosity", Value::Number(0.0));
         }
-        for &(name, ours) in &properties[usize::from(!viscous)..] {
+        for &(name, toml_key) in &properties[usize::from(!viscous)..] {
             match section.need(name)?.formula()? {
                 Value::Number(_) if !self.mentions(name) => {
-                    fluid.need(name, ours, Entry::number)?;
+                    fluid.required(name, toml_key, Entry::number)?;
                     inlined.push(name);
                 }
-                _ => fluid.need(name, ours, |_| Ok(name.into()))?,
+                _ => fluid.required(name, toml_key, |_| Ok(name.into()))?,
             }
         }
 
@@ -94,7 +95,7 @@ impl Translation<'_> {
             }
         }
         if viscous && values.get("nu").is_some_and(|&nu| nu <= 0.0) {
-            return Err(section.need("nu")?.not("give a number above 0, or use ac-euler"));
+            return Err(section.need("nu")?.invalid("give a number above 0, or use ac-euler"));
         }
         self.root.put(&["fluid"], fluid.table);
         Ok(())
@@ -104,17 +105,17 @@ impl Translation<'_> {
     fn mentions(&self, name: &str) -> bool {
         let last_word = name.rsplit('-').next().unwrap_or(name);
         let entries = self.sections.values().flat_map(|section| section.entries.values());
-        let mut words = entries.flat_map(|own| own.text.split(|c: char| !c.is_alphanumeric()));
+        let mut words = entries.flat_map(|entry| entry.text.split(|c: char| !c.is_alphanumeric()));
         words.any(|word| word == last_word)
     }
 
-    pub(super) fn initial_and_source(&mut self) -> Read<()> {
-        self.map(self.need("soln-ics")?, &["initial"], |all, initial| {
-            if let Some(w) = initial.from.entries.get("w").filter(|w| w.real() != Ok(0.0)) {
+    pub(super) fn initial_and_source(&mut self) -> Result<()> {
+        self.translate(self.need("soln-ics")?, &["initial"], |this, initial| {
+            if let Some(w) = initial.ini.entries.get("w").filter(|w| w.real() != Ok(0.0)) {
                 return Err(w.refuse("makes this a 3D case", ONLY_2D));
             }
-            STATE.iter().try_for_each(|key| initial.need(key, key, Entry::formula))?;
-            all.element_rules(initial)
+            NAMES.iter().try_for_each(|key| initial.required(key, key, Entry::formula))?;
+            this.element_rules(initial)
         })?;
 
         let plugins = self.prefixed("solver-plugin-");
@@ -130,23 +131,23 @@ impl Translation<'_> {
             (Some(section), None) | (None, Some(section)) => section,
             (None, None) => return Ok(()),
         };
-        self.map(section, &["source"], |_, source| {
-            STATE.iter().try_for_each(|key| source.carry(key, key, Entry::formula))
+        self.translate(section, &["source"], |_, source| {
+            NAMES.iter().try_for_each(|key| source.optional(key, key, Entry::formula))
         })
     }
 
-    pub(super) fn boundaries(&mut self) -> Read<()> {
+    pub(super) fn boundaries(&mut self) -> Result<()> {
         for (name, section) in self.prefixed("soln-bcs-") {
-            self.map(section, &["boundary", name], |_, boundary| {
+            self.translate(section, &["boundary", name], |_, boundary| {
                 let (kind, values) = section.need("type")?.choice(BOUNDARIES)?;
-                boundary.need("type", "type", |_| Ok(kind.into()))?;
-                values.iter().try_for_each(|key| boundary.need(key, key, Entry::formula))?;
+                boundary.required("type", "type", |_| Ok(kind.into()))?;
+                values.iter().try_for_each(|key| boundary.required(key, key, Entry::formula))?;
                 if kind == "wall" {
-                    boundary.carry("u", "u", Entry::formula)?;
-                    boundary.carry("v", "v", Entry::formula)?;
+                    boundary.optional("u", "u", Entry::formula)?;
+                    boundary.optional("v", "v", Entry::formula)?;
                 } else if kind == "far-field" {
-                    boundary.need("ac-zeta", "compressibility", Entry::number)?;
-                    boundary.carry("niters", "iterations", Entry::number)?;
+                    boundary.required("ac-zeta", "compressibility", Entry::number)?;
+                    boundary.optional("niters", "iterations", Entry::number)?;
                     boundary.set("sharp", Value::Flag(true));
                 }
                 Ok(())

@@ -6,10 +6,10 @@ mod plugins;
 mod section;
 mod space;
 mod syntax;
-mod text;
 mod time;
 mod write;
 mod write_plugins;
+mod writer;
 
 use std::path::Path;
 
@@ -21,10 +21,10 @@ pub(super) use write::write;
 use super::Remark;
 use super::overrides::Override;
 use super::settings::{Setting, Value};
-use section::{Entry, Mapping, Read, Section};
+use section::{Entry, IniSection, Result, TableBuilder};
 use syntax::Sections;
 
-/// The sections that a misspelt one is compared with.
+/// The sections that are suggested for a misspelt section name.
 const SECTIONS: &[&str] = &[
     "backend",
     "backend-opencl",
@@ -56,43 +56,48 @@ const TUNING: &[(&str, &[&str])] = &[
 ];
 const GIMMIK: &[&str] = &["gimmik-max-nnz", "gimmik-nkerns", "gimmik-nbench"];
 
+/// The values with which PyFR leaves the choice of a device open.
+const ANY_DEVICE: [&str; 3] = ["all", "local-rank", "round-robin"];
+
 pub(super) fn read(
     text: &str,
     file: &Path,
     overrides: &[Override],
     remarks: &mut Vec<Remark>,
-) -> Read<Setting> {
+) -> Result<Setting> {
     let mut sections = syntax::parse(text, file)?;
     overrides.iter().try_for_each(|change| syntax::apply(&mut sections, change))?;
     expand::expand(&mut sections)?;
     let root = Setting::empty_table("", &Origin::file(file));
-    let mut translation = Translation { sections: &sections, root, remarks, idle: Vec::new() };
-    let viscous = translation.system()?;
-    translation.constants_and_fluid(viscous)?;
-    translation.space(viscous)?;
-    translation.time(viscous)?;
-    translation.initial_and_source()?;
-    translation.boundaries()?;
-    translation.plugins()?;
-    translation.backend()?;
-    translation.report_the_rest()?;
-    Ok(translation.root)
+    let mut translator =
+        Translator { sections: &sections, root, remarks, ignored_keys: Vec::new() };
+    let viscous = translator.system()?;
+    translator.constants_and_fluid(viscous)?;
+    translator.space(viscous)?;
+    translator.time(viscous)?;
+    translator.initial_and_source()?;
+    translator.boundaries()?;
+    translator.plugins()?;
+    translator.backend()?;
+    translator.report_unread()?;
+    Ok(translator.root)
 }
 
-struct Translation<'a> {
+/// Builds the settings of the equivalent TOML file from the sections of an INI file.
+struct Translator<'a> {
     sections: &'a Sections,
     root: Setting,
     remarks: &'a mut Vec<Remark>,
-    /// The keys that were given and have nothing to act on here.
-    idle: Vec<&'a str>,
+    /// The keys in the file that are valid for PyFR, and have no effect here.
+    ignored_keys: Vec<&'a str>,
 }
 
-impl<'a> Translation<'a> {
-    fn get(&self, name: &str) -> Option<&'a Section> {
+impl<'a> Translator<'a> {
+    fn get(&self, name: &str) -> Option<&'a IniSection> {
         self.sections.get(name)
     }
 
-    fn need(&self, name: &str) -> Read<&'a Section> {
+    fn need(&self, name: &str) -> Result<&'a IniSection> {
         self.get(name).ok_or_else(|| {
             let others = self.sections.keys().map(String::as_str);
             let remedy = match nearest(name, others.filter(|other| !SECTIONS.contains(other))) {
@@ -104,17 +109,17 @@ impl<'a> Translation<'a> {
     }
 
     /// The sections whose names start with `prefix`, each with the rest of its name.
-    fn prefixed(&self, prefix: &str) -> Vec<(&'a str, &'a Section)> {
-        let rest = |own: &'a Section| Some((own.name.strip_prefix(prefix)?.trim(), own));
-        self.sections.values().filter_map(rest).collect()
+    fn prefixed(&self, prefix: &str) -> Vec<(&'a str, &'a IniSection)> {
+        let sections = self.sections.values();
+        sections.filter_map(|s| Some((s.name.strip_prefix(prefix)?.trim(), s))).collect()
     }
 
-    fn mark_idle(&mut self, section: &'a Section, keys: &[&'a str]) {
-        self.idle.extend(keys.iter().filter(|key| section.get(key).is_some()));
+    fn ignore_keys(&mut self, section: &'a IniSection, keys: &[&'a str]) {
+        self.ignored_keys.extend(keys.iter().filter(|key| section.get(key).is_some()));
     }
 
-    fn backend(&mut self) -> Read<()> {
-        for (name, key, ours) in [
+    fn backend(&mut self) -> Result<()> {
+        for (name, key, toml_key) in [
             ("backend", "precision", "precision"),
             ("backend-opencl", "platform-id", "opencl-platform"),
             ("backend-opencl", "device-type", "opencl-type"),
@@ -123,22 +128,22 @@ impl<'a> Translation<'a> {
             ("backend-hip", "device-id", "hip-device"),
         ] {
             let entry = self.get(name).and_then(|section| section.get(key));
-            let any =
-                |entry: &&Entry| ["all", "local-rank", "round-robin"].iter().any(|w| entry.is(w));
-            if let Some(entry) = entry.filter(|entry| key == "precision" || !any(entry)) {
-                self.root.put(&["backend", ours], entry.setting(entry.word()?));
+            let is_any_device = |entry: &&Entry| ANY_DEVICE.iter().any(|word| entry.is(word));
+            if let Some(entry) = entry.filter(|entry| key == "precision" || !is_any_device(entry)) {
+                self.root.put(&["backend", toml_key], entry.setting(entry.word()?));
             }
         }
         for &(name, keys) in TUNING {
             if let Some(section) = self.get(name) {
-                self.mark_idle(section, &[keys, GIMMIK].concat());
+                self.ignore_keys(section, &[keys, GIMMIK].concat());
             }
         }
         Ok(())
     }
 
-    /// A mistyped key on the command line is an error: a sweep would repeat one run unnoticed.
-    fn report_the_rest(&mut self) -> Read<()> {
+    /// Warns of the sections and keys that nothing has read. From the command line they are
+    /// errors, since a sweep over a mistyped key would repeat one run unnoticed.
+    fn report_unread(&mut self) -> Result<()> {
         let mut report = |origin: &Origin, what: String, near: Option<&str>| {
             let hint = near.map(|near| format!("did you mean `{near}`?"));
             if origin.line.is_none() {
@@ -149,42 +154,42 @@ impl<'a> Translation<'a> {
             Ok(())
         };
         for section in self.sections.values() {
-            let (name, known) = (&section.name, section.known.borrow());
-            if known.is_empty() && name != "default" {
+            let (name, valid_keys) = (&section.name, section.looked_up.borrow());
+            if valid_keys.is_empty() && name != "default" {
                 let near = nearest(name, SECTIONS.iter().copied());
                 report(&section.origin, format!("[{name}] is no known section"), near)?;
                 continue;
             }
-            for entry in section.entries.values().filter(|own| !own.used.get() && !own.inherited) {
-                let near = nearest(&entry.label, known.iter().map(String::as_str));
+            for entry in section.entries.values().filter(|e| !e.used.get() && !e.inherited) {
+                let near = nearest(&entry.label, valid_keys.iter().map(String::as_str));
                 report(&entry.origin, format!("`{}` is no key of [{name}]", entry.label), near)?;
             }
         }
-        self.idle.sort_unstable();
-        self.idle.dedup();
-        if !self.idle.is_empty() {
-            let text = format!("these keys have no bearing here: {}", self.idle.join(", "));
+        self.ignored_keys.sort_unstable();
+        self.ignored_keys.dedup();
+        if !self.ignored_keys.is_empty() {
+            let text = format!("these keys have no bearing here: {}", self.ignored_keys.join(", "));
             self.remarks.push(Remark::note(&self.root.origin, text));
         }
         Ok(())
     }
 
-    /// Sets a value that PyFR implies.
-    fn imply(&mut self, path: &[&str], value: Value) {
+    /// Sets a value for which PyFR has no key, since it always behaves in one way.
+    fn set_implied(&mut self, path: &[&str], value: Value) {
         let setting = Setting::new(path[path.len() - 1], &self.root.origin, value);
         self.root.put(path, setting);
     }
 
-    /// Adds what `fill` makes of `section` as the table at `path`.
-    fn map(
+    /// Lets `fill` build a table from `section`, and puts the table at `path`.
+    fn translate(
         &mut self,
-        section: &'a Section,
+        section: &'a IniSection,
         path: &[&str],
-        fill: impl FnOnce(&mut Self, &mut Mapping<'a>) -> Read<()>,
-    ) -> Read<()> {
-        let mut mapping = Mapping::new(section);
-        fill(self, &mut mapping)?;
-        self.root.put(path, mapping.table);
+        fill: impl FnOnce(&mut Self, &mut TableBuilder<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let mut builder = TableBuilder::new(section);
+        fill(self, &mut builder)?;
+        self.root.put(path, builder.table);
         Ok(())
     }
 }

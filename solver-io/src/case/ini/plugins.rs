@@ -1,10 +1,10 @@
-//! The `[soln-plugin-*]` sections.
+//! Translates the `[soln-plugin-*]` sections.
 
-use super::section::{Entry, Mapping, Read};
-use super::{Translation, space};
+use super::section::{Entry, Result, TableBuilder};
+use super::{Translator, space};
 use crate::case::Remark;
+use crate::case::messages::suggest;
 use crate::case::settings::Value;
-use crate::case::wording::suggest;
 
 const PLUGINS: &[&str] = &[
     "writer",
@@ -17,21 +17,23 @@ const PLUGINS: &[&str] = &[
     "nancheck",
 ];
 
-impl<'a> Translation<'a> {
-    pub(super) fn plugins(&mut self) -> Read<()> {
-        self.imply(&["output", "fields"], Value::Flag(false));
-        self.imply(&["output", "force-formula"], "pyfr".into());
+impl<'a> Translator<'a> {
+    pub(super) fn plugins(&mut self) -> Result<()> {
+        self.set_implied(&["output", "fields"], Value::Flag(false));
+        self.set_implied(&["output", "force-formula"], "pyfr".into());
         for (name, section) in self.prefixed("soln-plugin-") {
             let (plugin, suffix) = name.split_once('-').unwrap_or((name, ""));
             match plugin {
-                "writer" => self.map(section, &["snapshots", name], Self::writer)?,
-                "tavg" => self.map(section, &["averages", name], Self::tavg)?,
-                "fluidforce" => self.map(section, &["pyfr-forces", suffix], Self::fluidforce)?,
-                "sampler" => self.map(section, &["probes", name], Self::sampler)?,
-                "integrate" => self.map(section, &["integrals", name], Self::integrate)?,
-                "pseudostats" => self.map(section, &["iterations", name], Self::csv)?,
-                "residual" => self.map(section, &["residuals", name], Self::residual)?,
-                // Every step is checked, whatever this asks.
+                "writer" => self.translate(section, &["snapshots", name], Self::writer)?,
+                "tavg" => self.translate(section, &["averages", name], Self::tavg)?,
+                "fluidforce" => {
+                    self.translate(section, &["pyfr-forces", suffix], Self::fluidforce)?
+                }
+                "sampler" => self.translate(section, &["probes", name], Self::sampler)?,
+                "integrate" => self.translate(section, &["integrals", name], Self::integrate)?,
+                "pseudostats" => self.translate(section, &["iterations", name], Self::csv)?,
+                "residual" => self.translate(section, &["residuals", name], Self::residual)?,
+                // Every step is checked for NaNs anyway, so the key is only marked as read.
                 "nancheck" => drop(section.get("nsteps")),
                 _ => {
                     let why = match plugin {
@@ -47,125 +49,125 @@ impl<'a> Translation<'a> {
         Ok(())
     }
 
-    fn writer(&mut self, snapshots: &mut Mapping<'a>) -> Read<()> {
+    fn writer(&mut self, snapshots: &mut TableBuilder<'a>) -> Result<()> {
         self.series(snapshots)?;
-        snapshots.carry("write-gradients", "gradients", Entry::flag)
+        snapshots.optional("write-gradients", "gradients", Entry::flag)
     }
 
-    fn tavg(&mut self, averages: &mut Mapping<'a>) -> Read<()> {
+    fn tavg(&mut self, averages: &mut TableBuilder<'a>) -> Result<()> {
         self.series(averages)?;
-        averages.need("nsteps", "every-steps", Entry::number)?;
+        averages.required("nsteps", "every-steps", Entry::number)?;
         averages.set("start", Value::Number(0.0));
-        averages.carry("tstart", "start", Entry::number)?;
-        averages.carry("mode", "continuous", switch("windowed", "continuous"))?;
-        averages.carry("std-mode", "deviations", switch("summary", "all"))?;
+        averages.optional("tstart", "start", Entry::number)?;
+        averages.optional("mode", "continuous", switch("windowed", "continuous"))?;
+        averages.optional("std-mode", "deviations", switch("summary", "all"))?;
         averages.set("precision", "single".into());
-        averages.carry("precision", "precision", Entry::word)?;
+        averages.optional("precision", "precision", Entry::word)?;
         if expressions(averages, "avg-", "means")? == 0 {
-            averages.from.need("avg-NAME")?;
+            averages.ini.need("avg-NAME")?;
         }
         expressions(averages, "fun-avg-", "functions").map(drop)
     }
 
-    fn series(&mut self, series: &mut Mapping<'a>) -> Read<()> {
-        series.need("dt-out", "every", Entry::number)?;
-        series.carry("basedir", "folder", |entry| Ok(Value::Text(with_home(&entry.text))))?;
-        series.need("basename", "name", Entry::text)?;
+    fn series(&mut self, series: &mut TableBuilder<'a>) -> Result<()> {
+        series.required("dt-out", "every", Entry::number)?;
+        series.optional("basedir", "folder", |entry| Ok(Value::Text(with_home(&entry.text))))?;
+        series.required("basename", "name", Entry::text)?;
         series.set("vtu", Value::Flag(false));
-        if series.from.get("region").is_some_and(|region| !region.is("*")) {
-            series.carry("region", "region", Entry::text)?;
-            series.carry("region-type", "region-rim", switch("volume", "surface"))?;
-            series.carry("region-expand", "region-layers", Entry::number)?;
+        if series.ini.get("region").is_some_and(|region| !region.is("*")) {
+            series.optional("region", "region", Entry::text)?;
+            series.optional("region-type", "region-rim", switch("volume", "surface"))?;
+            series.optional("region-expand", "region-layers", Entry::number)?;
         } else {
-            self.mark_idle(series.from, &["region-type", "region-expand"]);
+            self.ignore_keys(series.ini, &["region-type", "region-expand"]);
         }
-        series.carry("post-action", "command", |entry| {
+        series.optional("post-action", "command", |entry| {
             let words = shlex::split(&with_home(&entry.text));
             let words = words.ok_or_else(|| entry.refuse("has an open quote", "close it"))?;
             Ok(Value::List(words.into_iter().map(Value::Text).collect()))
         })?;
-        self.mark_idle(series.from, &["async-timeout"]);
-        series.carry("post-action-mode", "wait", switch("non-blocking", "blocking"))
+        self.ignore_keys(series.ini, &["async-timeout"]);
+        series.optional("post-action-mode", "wait", switch("non-blocking", "blocking"))
     }
 
-    fn fluidforce(&mut self, forces: &mut Mapping<'a>) -> Read<()> {
+    fn fluidforce(&mut self, forces: &mut TableBuilder<'a>) -> Result<()> {
         self.csv_or_hdf5(forces)?;
-        forces.carry("morigin", "centre", Entry::list)?;
-        if let Some(degree) = space::degree(forces.from, "line")? {
+        forces.optional("morigin", "centre", Entry::list)?;
+        if let Some(degree) = space::degree(forces.ini, "line")? {
             forces.table.put(&["rule", "degree"], degree.setting(degree.number()?));
         }
         let flux_points = self.get("solver-interfaces-line").and_then(|line| line.get("flux-pts"));
-        let family = forces.from.get("quad-pts-line").or(flux_points);
+        let family = forces.ini.get("quad-pts-line").or(flux_points);
         if let Some(family) = family.filter(|family| !family.is("gauss-legendre")) {
             forces.table.put(&["rule", "family"], family.setting(space::family(family)?));
         }
         Ok(())
     }
 
-    fn sampler(&mut self, probes: &mut Mapping<'a>) -> Read<()> {
+    fn sampler(&mut self, probes: &mut TableBuilder<'a>) -> Result<()> {
         self.csv_or_hdf5(probes)?;
-        probes.from.choice("format", &[("primitive", ()), ("conservative", ())])?;
-        probes.carry("sample-gradients", "gradients", Entry::flag)?;
-        probes.need("samp-pts", "points", |entry| {
+        probes.ini.choice("format", &[("primitive", ()), ("conservative", ())])?;
+        probes.optional("sample-gradients", "gradients", Entry::flag)?;
+        probes.required("samp-pts", "points", |entry| {
             if entry.text.contains([',', '(', '[']) { entry.list() } else { entry.text() }
         })
     }
 
-    fn integrate(&mut self, integrals: &mut Mapping<'a>) -> Read<()> {
+    fn integrate(&mut self, integrals: &mut TableBuilder<'a>) -> Result<()> {
         self.csv(integrals)?;
-        integrals.need("nsteps", "every-steps", Entry::number)?;
-        if integrals.from.get("norm").is_some_and(|norm| !norm.is("none")) {
-            integrals.carry("norm", "norm", Entry::number)?;
+        integrals.required("nsteps", "every-steps", Entry::number)?;
+        if integrals.ini.get("norm").is_some_and(|norm| !norm.is("none")) {
+            integrals.optional("norm", "norm", Entry::number)?;
         }
-        if integrals.from.get("region").is_some_and(|region| !region.is("*")) {
-            integrals.carry("region", "region", Entry::text)?;
+        if integrals.ini.get("region").is_some_and(|region| !region.is("*")) {
+            integrals.optional("region", "region", Entry::text)?;
         }
         self.element_rules(integrals)?;
         if expressions(integrals, "int-", "values")? == 0 {
-            integrals.from.need("int-NAME")?;
+            integrals.ini.need("int-NAME")?;
         }
         Ok(())
     }
 
-    fn residual(&mut self, residuals: &mut Mapping<'a>) -> Read<()> {
+    fn residual(&mut self, residuals: &mut TableBuilder<'a>) -> Result<()> {
         self.csv(residuals)?;
-        residuals.need("nsteps", "every-steps", Entry::number)?;
-        residuals.carry("norm", "norm", Entry::number)
+        residuals.required("nsteps", "every-steps", Entry::number)?;
+        residuals.optional("norm", "norm", Entry::number)
     }
 
-    fn csv_or_hdf5(&mut self, table: &mut Mapping<'a>) -> Read<()> {
-        table.need("nsteps", "every-steps", Entry::number)?;
-        if !table.from.choice("file-format", &[("csv", false), ("hdf5", true)])? {
-            self.mark_idle(table.from, &["file-dataset"]);
+    fn csv_or_hdf5(&mut self, table: &mut TableBuilder<'a>) -> Result<()> {
+        table.required("nsteps", "every-steps", Entry::number)?;
+        if !table.ini.choice("file-format", &[("csv", false), ("hdf5", true)])? {
+            self.ignore_keys(table.ini, &["file-dataset"]);
             return self.csv(table);
         }
-        self.mark_idle(table.from, &["header", "file-header", "flushsteps"]);
-        table.need("file", "file", Entry::text)?;
-        table.need("file-dataset", "dataset", Entry::text)
+        self.ignore_keys(table.ini, &["header", "file-header", "flushsteps"]);
+        table.required("file", "file", Entry::text)?;
+        table.required("file-dataset", "dataset", Entry::text)
     }
 
-    fn csv(&mut self, table: &mut Mapping<'a>) -> Read<()> {
-        table.need("file", "file", |entry| match entry.text.trim() {
+    fn csv(&mut self, table: &mut TableBuilder<'a>) -> Result<()> {
+        table.required("file", "file", |entry| match entry.text.trim() {
             name if name.is_empty() || name.ends_with(".csv") => entry.text(),
             name => Ok(Value::Text(format!("{name}.csv"))),
         })?;
-        // It keeps a file from lagging behind the run, as ours never do by more than a second.
-        table.from.get("flushsteps").map(Entry::real).transpose()?;
-        table.carry("file-header", "header", Entry::flag)?;
-        table.carry("header", "header", Entry::flag)
+        // `flushsteps` is checked but not needed: a table is flushed about every second.
+        table.ini.get("flushsteps").map(Entry::real).transpose()?;
+        table.optional("file-header", "header", Entry::flag)?;
+        table.optional("header", "header", Entry::flag)
     }
 }
 
 /// Reads a choice between two words as a flag.
-fn switch(off: &'static str, on: &'static str) -> impl Fn(&Entry) -> Read<Value> {
+fn switch(off: &'static str, on: &'static str) -> impl Fn(&Entry) -> Result<Value> {
     move |entry| entry.choice(&[(off, false), (on, true)]).map(Value::Flag)
 }
 
-/// Puts the keys that start with `prefix` into the table `ours`, and counts them.
-fn expressions(mapping: &mut Mapping, prefix: &str, ours: &str) -> Read<usize> {
-    let entries = mapping.from.prefixed(prefix);
+/// Puts the formulas whose keys start with `prefix` into the sub-table `toml_key`, and counts them.
+fn expressions(builder: &mut TableBuilder, prefix: &str, toml_key: &str) -> Result<usize> {
+    let entries = builder.ini.prefixed(prefix);
     for (name, entry) in &entries {
-        mapping.table.put(&[ours, name], entry.setting(entry.formula()?));
+        builder.table.put(&[toml_key, name], entry.setting(entry.formula()?));
     }
     Ok(entries.len())
 }

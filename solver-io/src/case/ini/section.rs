@@ -1,4 +1,4 @@
-//! Sections and entries that remember being read, so that all others can be reported.
+//! INI sections and entries, which record being read so that the unread ones can be reported.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -7,18 +7,18 @@ use indexmap::IndexMap;
 use solver_core::error::{InputError, Origin};
 use solver_core::expression::nearest;
 
+use crate::case::messages::{excerpt, refuse_decimal_comma};
 use crate::case::settings::{Setting, Value};
-use crate::case::wording::{excerpt, refuse_decimal_comma};
 use crate::case::{literal, names};
 
-pub(super) type Read<T> = Result<T, InputError>;
+pub(super) type Result<T> = std::result::Result<T, InputError>;
 
-pub(super) struct Section {
+pub(super) struct IniSection {
     pub name: String,
     pub origin: Origin,
     pub entries: IndexMap<String, Entry>,
-    /// The keys that were looked for; empty if the section was never read.
-    pub known: RefCell<Vec<String>>,
+    /// The keys that were looked up, present or not; empty if the section was never read.
+    pub looked_up: RefCell<Vec<String>>,
 }
 
 #[derive(Clone)]
@@ -27,22 +27,22 @@ pub(super) struct Entry {
     pub label: String,
     pub text: String,
     pub origin: Origin,
-    /// Whether it is a copy from `[DEFAULT]`, with which it shares `used`.
+    /// Whether the entry is a copy from `[DEFAULT]`. A copy shares `used` with its original.
     pub inherited: bool,
     pub used: Rc<Cell<bool>>,
 }
 
-impl Section {
+impl IniSection {
     pub fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, entries: IndexMap::default(), known: RefCell::default() }
+        Self { name, origin, entries: IndexMap::default(), looked_up: RefCell::default() }
     }
 
     pub fn get(&self, key: &str) -> Option<&Entry> {
-        self.known.borrow_mut().push(key.to_owned());
+        self.looked_up.borrow_mut().push(key.to_owned());
         self.entries.get(key).inspect(|entry| entry.used.set(true))
     }
 
-    pub fn need(&self, key: &str) -> Read<&Entry> {
+    pub fn need(&self, key: &str) -> Result<&Entry> {
         self.get(key).ok_or_else(|| {
             let unread = self.entries.iter().filter(|(_, entry)| !entry.used.get());
             let near = nearest(key, unread.map(|(other, _)| other.as_str()));
@@ -57,19 +57,20 @@ impl Section {
         })
     }
 
-    /// The choice at `key`, which if left out is the first.
-    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Read<T> {
-        self.get(key).map_or(Ok(choices[0].1), |entry| entry.choice(choices))
+    /// The choice at `key`. The default is the first of `choices`.
+    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<T> {
+        let (_, default) = choices[0];
+        self.get(key).map_or(Ok(default), |entry| entry.choice(choices))
     }
 
     /// The entries whose keys start with `prefix`, each with the rest of its key.
     pub fn prefixed(&self, prefix: &str) -> Vec<(&str, &Entry)> {
-        let all =
-            self.entries.iter().filter_map(|(key, own)| Some((key.strip_prefix(prefix)?, own)));
-        all.inspect(|(_, entry)| entry.used.set(true)).collect()
+        let entries = self.entries.iter();
+        let found = entries.filter_map(|(key, entry)| Some((key.strip_prefix(prefix)?, entry)));
+        found.inspect(|(_, entry)| entry.used.set(true)).collect()
     }
 
-    /// Counts the section as read, whatever it holds.
+    /// Marks the section and all its entries as read.
     pub fn skip(&self) {
         self.get("");
         self.entries.values().for_each(|entry| entry.used.set(true));
@@ -90,7 +91,7 @@ impl Entry {
         Setting::new(&self.label, &self.origin, value)
     }
 
-    /// The value of a key that takes no free text, where a comment needs no space before it.
+    /// The value up to any `;` or `#`. Outside free text, a comment needs no space before it.
     pub fn bare(&self) -> &str {
         self.text.split([';', '#']).next().unwrap_or("").trim()
     }
@@ -99,42 +100,42 @@ impl Entry {
         self.bare().eq_ignore_ascii_case(word)
     }
 
-    pub fn not(&self, remedy: impl Into<String>) -> InputError {
+    pub fn invalid(&self, remedy: impl Into<String>) -> InputError {
         self.refuse(&format!("cannot be `{}`", excerpt(self.bare())), remedy)
     }
 
-    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Read<T> {
-        names::find(choices, self.bare()).map_err(|remedy| self.not(remedy))
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
+        names::find(choices, self.bare()).map_err(|remedy| self.invalid(remedy))
     }
 
-    pub fn real(&self) -> Read<f64> {
+    pub fn real(&self) -> Result<f64> {
         refuse_decimal_comma(self.bare(), &self.origin)?;
-        self.bare().parse().map_err(|_| self.not("give a plain number, such as 2 or 1.5e-3"))
+        self.bare().parse().map_err(|_| self.invalid("give a plain number, such as 2 or 1.5e-3"))
     }
 
-    pub fn number(&self) -> Read<Value> {
+    pub fn number(&self) -> Result<Value> {
         self.real().map(Value::Number)
     }
 
-    pub fn formula(&self) -> Read<Value> {
+    pub fn formula(&self) -> Result<Value> {
         Ok(self.bare().parse().map_or(self.bare().into(), Value::Number))
     }
 
-    pub fn word(&self) -> Read<Value> {
+    pub fn word(&self) -> Result<Value> {
         Ok(Value::Text(self.bare().to_lowercase()))
     }
 
-    pub fn text(&self) -> Read<Value> {
+    pub fn text(&self) -> Result<Value> {
         Ok(self.text.trim().into())
     }
 
-    pub fn flag(&self) -> Read<Value> {
+    pub fn flag(&self) -> Result<Value> {
         let yes = ["true", "yes", "on", "1"].map(|word| (word, true));
         let no = ["false", "no", "off", "0"].map(|word| (word, false));
         self.choice([yes, no].as_flattened()).map(Value::Flag)
     }
 
-    pub fn list(&self) -> Read<Value> {
+    pub fn list(&self) -> Result<Value> {
         literal::list(self.bare()).map_err(|cause| {
             let remedy = "write plain numbers between commas, with each pair in brackets";
             self.refuse(&format!("is no list: {cause}"), remedy)
@@ -142,43 +143,37 @@ impl Entry {
     }
 }
 
-/// A table that is being filled from a section.
-pub(super) struct Mapping<'a> {
-    pub from: &'a Section,
+/// Builds a TOML table from an INI section.
+pub(super) struct TableBuilder<'a> {
+    pub ini: &'a IniSection,
     pub table: Setting,
 }
 
-impl<'a> Mapping<'a> {
-    pub fn new(from: &'a Section) -> Self {
-        Self { from, table: Setting::empty_table(&from.name, &from.origin) }
+/// Converts the text of an entry to a value.
+pub(super) trait Convert: Fn(&Entry) -> Result<Value> {}
+impl<F: Fn(&Entry) -> Result<Value>> Convert for F {}
+
+impl<'a> TableBuilder<'a> {
+    pub fn new(ini: &'a IniSection) -> Self {
+        Self { ini, table: Setting::empty_table(&ini.name, &ini.origin) }
     }
 
-    /// Carries PyFR's `key` over to `ours`, if it is given.
-    pub fn carry(
-        &mut self,
-        key: &str,
-        ours: &str,
-        read: impl Fn(&Entry) -> Read<Value>,
-    ) -> Read<()> {
-        if let Some(entry) = self.from.get(key) {
-            self.table.put(&[ours], entry.setting(read(entry)?));
+    /// Translates the INI `key` to `toml_key`, if the section has it.
+    pub fn optional(&mut self, key: &str, toml_key: &str, convert: impl Convert) -> Result<()> {
+        if let Some(entry) = self.ini.get(key) {
+            self.table.put(&[toml_key], entry.setting(convert(entry)?));
         }
         Ok(())
     }
 
-    /// Carries PyFR's `key` over to `ours`, and fails if it is not given.
-    pub fn need(
-        &mut self,
-        key: &str,
-        ours: &str,
-        read: impl Fn(&Entry) -> Read<Value>,
-    ) -> Read<()> {
-        self.from.need(key)?;
-        self.carry(key, ours, read)
+    /// Translates the INI `key` to `toml_key`, and fails if the section lacks it.
+    pub fn required(&mut self, key: &str, toml_key: &str, convert: impl Convert) -> Result<()> {
+        self.ini.need(key)?;
+        self.optional(key, toml_key, convert)
     }
 
-    /// Sets `ours` to a value that no single key gives.
-    pub fn set(&mut self, ours: &str, value: Value) {
-        self.table.put(&[ours], Setting::new(ours, &self.from.origin, value));
+    /// Sets `toml_key` to a value that comes from no single INI key.
+    pub fn set(&mut self, toml_key: &str, value: Value) {
+        self.table.put(&[toml_key], Setting::new(toml_key, &self.ini.origin, value));
     }
 }

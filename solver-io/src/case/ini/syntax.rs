@@ -1,24 +1,24 @@
-//! The lines of an INI file, as Python's `configparser` reads them, but forgiving more.
+//! Parses an INI file as Python's `configparser` does, but more leniently, and applies overrides.
 
 use std::path::Path;
 
 use indexmap::IndexMap;
-use solver_core::error::{InputError, Origin};
+use solver_core::error::Origin;
 use solver_core::expression::nearest;
 
-use super::section::{Entry, Section};
+use super::section::{Entry, IniSection, Result};
+use crate::case::messages::{excerpt, refuse_other_encoding};
 use crate::case::overrides::Override;
-use crate::case::wording::{excerpt, refuse_other_encoding};
 
-/// The keys that start with a word of PyFR's and end with a name of the user's.
+/// The prefixes of keys that end in a name of the user's choice.
 const NAMING_PREFIXES: [&str; 3] = ["int-", "avg-", "fun-avg-"];
 
 /// Sections by their names in lower case.
-pub(super) type Sections = IndexMap<String, Section>;
+pub(super) type Sections = IndexMap<String, IniSection>;
 
-pub(super) fn parse(text: &str, file: &Path) -> Result<Sections, InputError> {
+pub(super) fn parse(text: &str, file: &Path) -> Result<Sections> {
     let mut sections = Sections::default();
-    // The indentation of the last key, and the brackets that its value has left open.
+    // The indentation of the last key, and how many brackets its value has left open.
     let mut open: Option<(usize, isize)> = None;
     for (whole, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
         let line = without_comment(whole).trim();
@@ -53,14 +53,14 @@ fn without_comment(line: &str) -> &str {
     &line[..line.match_indices([';', '#']).map(|(at, _)| at).find(starts).unwrap_or(line.len())]
 }
 
-/// Whether an indented line is a header or a key. PyFR would let the value above swallow it.
+/// Whether an indented line is a header or a key. PyFR would append it to the value above.
 fn stands_alone(line: &str) -> bool {
     let (header, rest) = line.strip_prefix('[').map_or((false, line), |rest| (true, rest.trim()));
     let after_word = rest.trim_start_matches(|c: char| c.is_alphanumeric() || "-_".contains(c));
     rest.starts_with(char::is_alphabetic) && (header || after_word.trim().starts_with(['=', ':']))
 }
 
-fn add_section(sections: &mut Sections, line: &str, origin: Origin) -> Result<(), InputError> {
+fn add_section(sections: &mut Sections, line: &str, origin: Origin) -> Result<()> {
     let parts = line[1..].rsplit_once(']').filter(|(name, after)| {
         !name.trim().is_empty() && (after.is_empty() || after.starts_with([';', '#']))
     });
@@ -73,11 +73,11 @@ fn add_section(sections: &mut Sections, line: &str, origin: Origin) -> Result<()
         let cause = format!("[{name}] is given again, after {}", first.origin);
         return Err(origin.refuse(cause, "join the two sections"));
     }
-    sections.insert(name.clone(), Section::new(name, origin));
+    sections.insert(name.clone(), IniSection::new(name, origin));
     Ok(())
 }
 
-fn add_entry(sections: &mut Sections, line: &str, origin: Origin) -> Result<(), InputError> {
+fn add_entry(sections: &mut Sections, line: &str, origin: Origin) -> Result<()> {
     let Some((_, section)) = sections.last_mut() else {
         let cause = format!("`{}` stands before any [section]", excerpt(line));
         return Err(origin.refuse(cause, "check that this is the case file"));
@@ -98,7 +98,7 @@ fn add_entry(sections: &mut Sections, line: &str, origin: Origin) -> Result<(), 
     }
 }
 
-/// The key under which `label` is found: in lower case, but for what the user has named.
+/// The key under which `label` is stored: lower case, except for names of the user's choice.
 pub(super) fn key(section: &str, label: &str) -> String {
     let starts = |prefix: &&str| {
         label.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
@@ -110,35 +110,34 @@ pub(super) fn key(section: &str, label: &str) -> String {
     }
 }
 
-/// Sets `section.key`, or a `key` that only one section has.
-pub(super) fn apply(sections: &mut Sections, change: &Override) -> Result<(), InputError> {
-    let Override { origin, .. } = change;
+/// Applies an override of `section.key`, or of a `key` that only one section has.
+pub(super) fn apply(sections: &mut Sections, change: &Override) -> Result<()> {
+    let origin = &change.origin;
     let (name, label) = match change.key.rsplit_once('.') {
         Some((name, label)) => (name.to_lowercase(), label),
-        None => {
-            let holds = |own: &&Section| own.entries.contains_key(&key(&own.name, change.key));
-            match sections.values().filter(holds).collect::<Vec<_>>()[..] {
-                [only] => (only.name.clone(), change.key),
-                [] => {
-                    let entries = sections.values().flat_map(|own| own.entries.values());
-                    let remedy = match nearest(change.key, entries.map(|own| &*own.label)) {
-                        Some(near) => format!("did you mean `{near}`?"),
-                        None => format!("name its section, as in SECTION.{}", change.key),
-                    };
-                    return Err(
-                        origin.refuse(format!("no section has a key `{}`", change.key), remedy)
-                    );
-                }
-                ref all => {
-                    let cause = format!("{} sections have a key `{}`", all.len(), change.key);
-                    let remedy = format!("name the section, as in {}.{}", all[0].name, change.key);
-                    return Err(origin.refuse(cause, remedy));
-                }
-            }
-        }
+        None => (only_section_with(sections, change.key, origin)?, change.key),
     };
     let key = key(&name, label);
-    let section = sections.entry(name.clone()).or_insert(Section::new(name, origin.clone()));
+    let section = sections.entry(name.clone()).or_insert(IniSection::new(name, origin.clone()));
     section.entries.insert(key, Entry::new(label, change.value, origin.clone()));
     Ok(())
+}
+
+fn only_section_with(sections: &Sections, label: &str, origin: &Origin) -> Result<String> {
+    let has_key = |name: &&String| sections[*name].entries.contains_key(&key(name, label));
+    match sections.keys().filter(has_key).collect::<Vec<_>>()[..] {
+        [only] => Ok(only.clone()),
+        [] => {
+            let entries = sections.values().flat_map(|section| section.entries.values());
+            let remedy = match nearest(label, entries.map(|entry| entry.label.as_str())) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("name its section, as in SECTION.{label}"),
+            };
+            Err(origin.refuse(format!("no section has a key `{label}`"), remedy))
+        }
+        ref names => {
+            let cause = format!("{} sections have a key `{label}`", names.len());
+            Err(origin.refuse(cause, format!("name the section, as in {}.{label}", names[0])))
+        }
+    }
 }

@@ -1,17 +1,18 @@
-//! The sections that state the stepping in time and in pseudo-time.
+//! Translates the sections on the stepping in time and in pseudo-time.
 
 use solver_core::problem::{MAX_ORDER, PseudoScheme};
+use solver_core::variables::NAMES;
 
-use super::Translation;
-use super::section::{Entry, Mapping, Read};
+use super::Translator;
+use super::section::{Entry, Result, TableBuilder};
 use crate::case::Remark;
-use crate::case::names::{NORMS, PSEUDO_SCHEMES, STATE};
+use crate::case::names::{NORMS, PSEUDO_SCHEMES};
 use crate::case::settings::Value;
 
 pub(super) const SECTION: &str = "solver-time-integrator";
 pub(super) const MULTIGRID: &str = "solver-dual-time-integrator-multip";
 
-/// The optional keys of `local-pi`, and ours.
+/// The optional keys of `local-pi`, each with its TOML key.
 const CONTROL: [(&str, &str); 6] = [
     ("pi-alpha", "alpha"),
     ("pi-beta", "beta"),
@@ -21,8 +22,9 @@ const CONTROL: [(&str, &str); 6] = [
     ("pseudo-dt-max-mult", "max-multiple"),
 ];
 
-/// Our pseudo-residual over PyFR's. Ours divides the change over a pseudo-step by Δτ; PyFR's
-/// divisor depends on the set-up. Under local control both are local, and `step` is their least.
+/// The ratio of our pseudo-residual to PyFR's. We divide the change over a pseudo-step by Δτ, which
+/// is `step`. PyFR's divisor depends on the scheme, on local `control` of Δτ, and on whether there
+/// is a multigrid `cycle`. Under local control both divisors are local, and `step` is the least Δτ.
 pub(super) fn residual_ratio(scheme: PseudoScheme, step: f64, control: bool, cycle: bool) -> f64 {
     let divisor = match (matches!(scheme, PseudoScheme::Rk34 | PseudoScheme::Rk45), cycle) {
         (true, false) if !control => step * step,
@@ -32,56 +34,58 @@ pub(super) fn residual_ratio(scheme: PseudoScheme, step: f64, control: bool, cyc
     (1e-8 + divisor) / step
 }
 
-impl<'a> Translation<'a> {
-    pub(super) fn time(&mut self, viscous: bool) -> Read<()> {
+impl<'a> Translator<'a> {
+    pub(super) fn time(&mut self, viscous: bool) -> Result<()> {
         let section = self.need(SECTION)?;
         section.choice("formulation", &[("dual", ())])?;
         section.choice("controller", &[("none", ())])?;
-        self.mark_idle(section, &["dt-min"]);
-        self.map(section, &["time"], |all, time| {
-            time.carry("tstart", "start", Entry::number)?;
-            time.need("tend", "end", Entry::number)?;
-            time.need("dt", "step", Entry::number)?;
+        self.ignore_keys(section, &["dt-min"]);
+        self.translate(section, &["time"], |this, time| {
+            time.optional("tstart", "start", Entry::number)?;
+            time.required("tend", "end", Entry::number)?;
+            time.required("dt", "step", Entry::number)?;
             let scheme = section.need("scheme")?;
             if scheme.is("bdf2") || scheme.is("bdf3") {
                 let text = format!("`{}` runs as sdirk33, in three stages a step", scheme.bare());
-                all.remarks.push(Remark::note(&scheme.origin, text));
-                return time.need("scheme", "scheme", |_| Ok("sdirk33".into()));
+                this.remarks.push(Remark::note(&scheme.origin, text));
+                return time.required("scheme", "scheme", |_| Ok("sdirk33".into()));
             }
-            time.need("scheme", "scheme", Entry::word)
+            time.required("scheme", "scheme", Entry::word)
         })?;
-        self.imply(&["inner", "method"], "pseudo-time".into());
+        self.set_implied(&["inner", "method"], "pseudo-time".into());
 
         let controllers = [("none", false), ("local-pi", true)];
         let control = section.need("pseudo-controller")?.choice(&controllers)?;
-        self.map(section, &["pseudo-time"], |all, pseudo| {
-            pseudo.need("pseudo-scheme", "scheme", Entry::word)?;
-            pseudo.need("pseudo-dt", "step", Entry::number)?;
-            pseudo.carry("pseudo-niters-min", "min-iterations", Entry::number)?;
-            pseudo.need("pseudo-niters-max", "max-iterations", Entry::number)?;
-            pseudo.carry("pseudo-resid-norm", "norm", Entry::word)?;
-            tolerance(pseudo, control, all.get(MULTIGRID).is_some())
+        self.translate(section, &["pseudo-time"], |this, pseudo| {
+            pseudo.required("pseudo-scheme", "scheme", Entry::word)?;
+            pseudo.required("pseudo-dt", "step", Entry::number)?;
+            pseudo.optional("pseudo-niters-min", "min-iterations", Entry::number)?;
+            pseudo.required("pseudo-niters-max", "max-iterations", Entry::number)?;
+            pseudo.optional("pseudo-resid-norm", "norm", Entry::word)?;
+            tolerance(pseudo, control, this.get(MULTIGRID).is_some())
         })?;
         section.choice("errest-norm", NORMS)?;
-        self.mark_idle(section, &["errest-norm"]);
+        self.ignore_keys(section, &["errest-norm"]);
         if control {
-            self.map(section, &["pseudo-time", "control"], |_, control| {
-                control.need("atol", "tolerance", Entry::number)?;
-                CONTROL.iter().try_for_each(|(key, ours)| control.carry(key, ours, Entry::number))
+            self.translate(section, &["pseudo-time", "control"], |_, control| {
+                control.required("atol", "tolerance", Entry::number)?;
+                CONTROL
+                    .iter()
+                    .try_for_each(|(key, toml_key)| control.optional(key, toml_key, Entry::number))
             })?;
         } else {
-            self.mark_idle(section, &["atol"]);
-            self.mark_idle(section, &CONTROL.map(|(key, _)| key));
+            self.ignore_keys(section, &["atol"]);
+            self.ignore_keys(section, &CONTROL.map(|(key, _)| key));
         }
         self.multigrid(viscous)
     }
 
-    fn multigrid(&mut self, viscous: bool) -> Read<()> {
+    fn multigrid(&mut self, viscous: bool) -> Result<()> {
         let mut lower_orders = 0.0;
         if let Some(section) = self.get(MULTIGRID) {
-            self.map(section, &["pseudo-time", "multigrid"], |_, multigrid| {
-                multigrid.need("cycle", "cycle", Entry::list)?;
-                multigrid.carry("pseudo-dt-fact", "step-factor", Entry::number)
+            self.translate(section, &["pseudo-time", "multigrid"], |_, multigrid| {
+                multigrid.required("cycle", "cycle", Entry::list)?;
+                multigrid.optional("pseudo-dt-fact", "step-factor", Entry::number)
             })?;
             lower_orders = self.need("solver")?.need("order")?.real()?;
         }
@@ -91,7 +95,7 @@ impl<'a> Translation<'a> {
                 self.level(&["pseudo-time", "multigrid", "order", &name], &suffix, viscous)?;
                 continue;
             }
-            for section in self.sections.values().filter(|own| own.name.ends_with(&suffix)) {
+            for section in self.sections.values().filter(|s| s.name.ends_with(&suffix)) {
                 section.skip();
                 let text = format!("[{}] has no bearing: there is no such level", section.name);
                 self.remarks.push(Remark::note(&section.origin, text));
@@ -101,22 +105,22 @@ impl<'a> Translation<'a> {
     }
 }
 
-fn tolerance(pseudo: &mut Mapping, control: bool, cycle: bool) -> Read<()> {
-    let section = pseudo.from;
+fn tolerance(pseudo: &mut TableBuilder, control: bool, cycle: bool) -> Result<()> {
+    let section = pseudo.ini;
     let scheme = section.need("pseudo-scheme")?.choice(PSEUDO_SCHEMES)?;
     let ratio = residual_ratio(scheme, section.need("pseudo-dt")?.real()?, control, cycle);
-    section.get("pseudo-resid-tol");
+    section.get("pseudo-resid-tol"); // Marks the key as read, even if all variables override it.
     let mut values = Vec::new();
-    for variable in STATE {
-        let own = section.get(&format!("pseudo-resid-tol-{variable}"));
-        let entry = own.map_or_else(|| section.need("pseudo-resid-tol"), Ok)?;
-        let given = entry.real()?;
-        if given.is_nan() || given < 0.0 {
-            return Err(entry.not("give a number that is 0 or more"));
+    for variable in NAMES {
+        let specific = section.get(&format!("pseudo-resid-tol-{variable}"));
+        let entry = specific.map_or_else(|| section.need("pseudo-resid-tol"), Ok)?;
+        let pyfr_tolerance = entry.real()?;
+        if pyfr_tolerance.is_nan() || pyfr_tolerance < 0.0 {
+            return Err(entry.invalid("give a number that is 0 or more"));
         }
-        // Twelve digits keep the converted file readable. A bad Δτ is refused under its own key.
-        let ours = format!("{:.11e}", (given * ratio).clamp(0.0, 1e300));
-        values.push(Value::Number(ours.parse().unwrap_or(f64::NAN)));
+        // Twelve digits keep the converted file readable. A bad Δτ is refused later, as `pseudo-dt`.
+        let rounded = format!("{:.11e}", (pyfr_tolerance * ratio).clamp(0.0, 1e300));
+        values.push(Value::Number(rounded.parse().unwrap_or(f64::NAN)));
     }
     let alike = values.iter().all(|value| *value == values[0]);
     pseudo.set("tolerance", if alike { values.remove(0) } else { Value::List(values) });

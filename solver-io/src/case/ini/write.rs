@@ -1,23 +1,23 @@
-//! The INI file nearest to a case, with which PyFR 3.1 can export and restart from our snapshots.
+//! Writes the INI file nearest to a case, so that PyFR 3.1 can export and restart our snapshots.
 
 use solver_core::element::{Rule, Shape};
 use solver_core::expression::FLOW_VARIABLES;
 use solver_core::problem::{Boundary, Condition, Problem, Scales, Space, Stepping};
+use solver_core::variables::{NAMES, P, U, V};
 
-use super::space::SHAPES;
-use super::text::Text;
+use super::writer::IniWriter;
 use super::{time, write_plugins};
 use crate::case::Outputs;
-use crate::case::names::{self, NORMS, PRECISIONS, PSEUDO_SCHEMES, SCHEMES, STATE};
+use crate::case::names::{self, NORMS, PRECISIONS, PSEUDO_SCHEMES, PYFR_SHAPES, SCHEMES};
 
-/// Where we need no step, PyFR gets this fraction of the flow's own time.
-const STEP: f64 = 0.05;
+/// The step that PyFR gets if the case fixes none, in convective times L/U.
+const DEFAULT_STEP: f64 = 0.05;
 
-/// For a steady flow, PyFR runs for this multiple of the flow's own time.
+/// How long PyFR runs a steady case, in convective times L/U.
 const STEADY_SPAN: f64 = 100.0;
 
-pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, own: &Scales) -> String {
-    let mut text = Text::default();
+pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, scales: &Scales) -> String {
+    let mut ini = IniWriter::default();
     let Problem { space, viscosity, .. } = problem;
     let anti_alias = match (space.volume_rule, space.face_rule) {
         (None, None) => "none",
@@ -25,90 +25,90 @@ pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, own: &Scales)
         (None, Some(_)) => "surf-flux",
         (Some(_), Some(_)) => "flux, surf-flux",
     };
-    text.section("backend").key("precision", names::of(PRECISIONS, problem.precision));
-    text.section("constants").real("nu", *viscosity).real("ac-zeta", own.compressibility);
-    text.section("solver")
+    ini.section("backend").key("precision", names::of(PRECISIONS, problem.precision));
+    ini.section("constants").real("nu", *viscosity).real("ac-zeta", scales.compressibility);
+    ini.section("solver")
         .key("system", if *viscosity > 0.0 { "ac-navier-stokes" } else { "ac-euler" })
         .key("order", space.order)
         .key("anti-alias", anti_alias);
-    let penalty = (*viscosity > 0.0).then_some(own.penalty);
-    level(&mut text, space, "", penalty);
-    let step = stepping(&mut text, problem, own);
+    let penalty = (*viscosity > 0.0).then_some(scales.penalty);
+    level(&mut ini, space, "", penalty);
+    let step = stepping(&mut ini, problem, scales);
     if let Some(multigrid) = &problem.inner.pseudo_time.multigrid {
-        let place = |&(order, steps): &(usize, f64)| format!("({order}, {steps})");
-        let cycle: Vec<_> = multigrid.cycle.iter().map(place).collect();
-        text.section(time::MULTIGRID).key("cycle", format!("[{}]", cycle.join(", ")));
-        text.real("pseudo-dt-fact", multigrid.step_factor);
+        let entry = |&(order, steps): &(usize, f64)| format!("({order}, {steps})");
+        let cycle: Vec<_> = multigrid.cycle.iter().map(entry).collect();
+        ini.section(time::MULTIGRID).key("cycle", format!("[{}]", cycle.join(", ")));
+        ini.real("pseudo-dt-fact", multigrid.step_factor);
         for (order, space) in &multigrid.spaces {
-            level(&mut text, space, &format!("-mg-p{order}"), penalty);
+            level(&mut ini, space, &format!("-mg-p{order}"), penalty);
         }
     }
     if let Some(filter) = problem.filter {
-        text.section("soln-filter").key("nsteps", filter.every).real("alpha", filter.strength);
-        text.key("order", filter.power).key("cutoff", filter.cutoff);
+        ini.section("soln-filter").key("nsteps", filter.every).real("alpha", filter.strength);
+        ini.key("order", filter.power).key("cutoff", filter.cutoff);
     }
-    text.section("soln-ics");
-    for (key, value) in STATE.iter().zip(&problem.initial.values) {
-        text.key(key, value.to_text(&FLOW_VARIABLES));
+    ini.section("soln-ics");
+    for (key, value) in NAMES.iter().zip(&problem.initial.values) {
+        ini.key(key, value.to_text(&FLOW_VARIABLES));
     }
-    write_plugins::element_rules(&mut text, problem.initial.projection);
+    write_plugins::element_rules(&mut ini, problem.initial.projection);
     if let Some(source) = &problem.source {
-        text.section("solver-plugin-source").kernel_values("puv", source);
+        ini.section("solver-plugin-source").c_formulas(&[P, U, V], source);
     }
-    problem.boundaries.iter().for_each(|each| boundary(&mut text, each, own));
-    write_plugins::write(&mut text, outputs, step);
-    text.0
+    problem.boundaries.iter().for_each(|each| boundary(&mut ini, each, scales));
+    write_plugins::write(&mut ini, outputs, step);
+    ini.text
 }
 
-fn level(text: &mut Text, space: &Space, suffix: &str, top_penalty: Option<f64>) {
-    let rule = |text: &mut Text, rule: Option<Rule>| {
-        // PyFR gives a rule its default size only if nothing at all is said of it.
+fn level(ini: &mut IniWriter, space: &Space, suffix: &str, top_penalty: Option<f64>) {
+    let rule = |ini: &mut IniWriter, rule: Option<Rule>| {
+        // PyFR uses a rule's default size only if the section has none of the rule's keys.
         if let Some(rule) = rule.filter(|rule| *rule != Rule::default()) {
-            text.rule("", rule.or_for_order(space.order)).optional("quad-npts", rule.points);
+            ini.rule("", rule.or_for_order(space.order)).optional("quad-npts", rule.points);
         }
     };
-    text.section(&format!("solver-interfaces{suffix}")).key("riemann-solver", "rusanov");
+    ini.section(&format!("solver-interfaces{suffix}")).key("riemann-solver", "rusanov");
     if let Some(penalty) = top_penalty {
-        text.real("ldg-beta", space.bias).real("ldg-tau", space.penalty.unwrap_or(penalty));
+        ini.real("ldg-beta", space.bias).real("ldg-tau", space.penalty.unwrap_or(penalty));
     }
-    text.section(&format!("solver-interfaces-line{suffix}"));
-    rule(text.key("flux-pts", space.flux_points.name()), space.face_rule);
+    ini.section(&format!("solver-interfaces-line{suffix}"));
+    rule(ini.key("flux-pts", space.flux_points.name()), space.face_rule);
     for shape in Shape::ALL {
-        text.section(&format!("solver-elements-{}{suffix}", SHAPES[shape]));
-        text.key("soln-pts", space.solution_points[shape].name());
-        rule(text, space.volume_rule.map(|rules| rules[shape]));
+        ini.section(&format!("solver-elements-{}{suffix}", PYFR_SHAPES[shape]));
+        ini.key("soln-pts", space.solution_points[shape].name());
+        rule(ini, space.volume_rule.map(|rules| rules[shape]));
     }
 }
 
-/// Gives the step, if it is the case's own.
-fn stepping(text: &mut Text, problem: &Problem, own: &Scales) -> Option<f64> {
-    let (time, pseudo, passage) =
-        (problem.time, &problem.inner.pseudo_time, own.length / own.speed);
+/// Writes the time integrator's section, and returns the time step if the case fixes it.
+fn stepping(ini: &mut IniWriter, problem: &Problem, scales: &Scales) -> Option<f64> {
+    let (time, pseudo) = (problem.time, &problem.inner.pseudo_time);
+    let convective_time = scales.length / scales.speed;
     let (fixed, end) = match time.stepping {
         Stepping::Fixed(step) => (Some(step), time.end),
         Stepping::Adaptive => (None, time.end),
-        Stepping::Steady => (None, time.end + STEADY_SPAN * passage),
+        Stepping::Steady => (None, time.end + STEADY_SPAN * convective_time),
     };
-    text.section(time::SECTION)
+    ini.section(time::SECTION)
         .key("formulation", "dual")
         .key("scheme", names::of(SCHEMES, time.scheme))
         .key("controller", "none")
         .real("tstart", time.start)
         .real("tend", end)
-        .real("dt", fixed.unwrap_or(STEP * passage))
+        .real("dt", fixed.unwrap_or(DEFAULT_STEP * convective_time))
         .key("pseudo-scheme", names::of(PSEUDO_SCHEMES, pseudo.scheme))
         .key("pseudo-controller", if pseudo.control.is_some() { "local-pi" } else { "none" })
-        .real("pseudo-dt", own.pseudo_step)
+        .real("pseudo-dt", scales.pseudo_step)
         .key("pseudo-niters-min", pseudo.min_iterations)
         .key("pseudo-niters-max", pseudo.max_iterations)
         .key("pseudo-resid-norm", names::of(NORMS, pseudo.norm));
     let (control, cycle) = (pseudo.control.is_some(), pseudo.multigrid.is_some());
-    let ratio = time::residual_ratio(pseudo.scheme, own.pseudo_step, control, cycle);
-    for (variable, tolerance) in STATE.iter().zip(own.pseudo_tolerance) {
-        text.real(&format!("pseudo-resid-tol-{variable}"), tolerance / ratio);
+    let ratio = time::residual_ratio(pseudo.scheme, scales.pseudo_step, control, cycle);
+    for (variable, tolerance) in NAMES.iter().zip(scales.pseudo_tolerance) {
+        ini.real(&format!("pseudo-resid-tol-{variable}"), tolerance / ratio);
     }
     if let Some(control) = pseudo.control {
-        text.real("atol", control.tolerance)
+        ini.real("atol", control.tolerance)
             .real("pi-alpha", control.alpha)
             .real("pi-beta", control.beta)
             .real("safety-fact", control.safety)
@@ -119,18 +119,18 @@ fn stepping(text: &mut Text, problem: &Problem, own: &Scales) -> Option<f64> {
     fixed
 }
 
-fn boundary(text: &mut Text, boundary: &Boundary, own: &Scales) {
-    let (kind, keys) = match boundary.condition {
-        Condition::Wall => ("no-slp-wall", "uv"),
-        Condition::Slip | Condition::Mirror => ("slp-wall", ""),
-        Condition::Inflow | Condition::FixedVelocity => ("ac-in-fv", "uv"),
-        Condition::Outflow | Condition::FixedPressure => ("ac-out-fp", "p"),
-        Condition::FarField { .. } => ("ac-char-riem-inv", "puv"),
+fn boundary(ini: &mut IniWriter, boundary: &Boundary, scales: &Scales) {
+    let (kind, variables): (_, &[usize]) = match boundary.condition {
+        Condition::Wall => ("no-slp-wall", &[U, V]),
+        Condition::Slip | Condition::Mirror => ("slp-wall", &[]),
+        Condition::Inflow | Condition::FixedVelocity => ("ac-in-fv", &[U, V]),
+        Condition::Outflow | Condition::FixedPressure => ("ac-out-fp", &[P]),
+        Condition::FarField { .. } => ("ac-char-riem-inv", &[P, U, V]),
     };
-    text.section(&format!("soln-bcs-{}", boundary.name.to_lowercase())).key("type", kind);
-    text.kernel_values(keys, &boundary.values);
+    ini.section(&format!("soln-bcs-{}", boundary.name.to_lowercase())).key("type", kind);
+    ini.c_formulas(variables, &boundary.values);
     if let Condition::FarField { compressibility, iterations, .. } = boundary.condition {
-        text.real("ac-zeta", compressibility.unwrap_or(own.far_field_compressibility));
-        text.key("niters", iterations);
+        ini.real("ac-zeta", compressibility.unwrap_or(scales.far_field_compressibility));
+        ini.key("niters", iterations);
     }
 }

@@ -1,8 +1,11 @@
+//! Reading PyFR's INI files, and writing them for snapshots.
+
 use std::collections::BTreeMap;
 
 use solver_core::element::{Family, PerShape, Rule};
 use solver_core::observe::Selection;
 use solver_core::problem::*;
+use solver_core::variables::{COUNT, U, V};
 
 use super::*;
 
@@ -63,17 +66,17 @@ fn the_solver_sections_reach_the_problem() {
 
     let far_field =
         Condition::FarField { compressibility: Some(100.0), iterations: 3, sharp: true };
-    let conditions: Vec<_> = boundaries.iter().map(|own| own.condition).collect();
+    let conditions: Vec<_> = boundaries.iter().map(|b| b.condition).collect();
     assert_eq!(conditions, [far_field, Condition::Mirror, Condition::Wall]);
     // A constant is a number, not pasted text: 3*A/6 is 1 for A = 1+1.
     assert_eq!(boundaries[0].values.each_ref().map(|v| v.as_number()), [0.0, 1.0, 0.0].map(Some));
     let initial = &case.problem.initial;
-    assert_eq!(initial.values[2].evaluate(&[3.0, 0.0, 0.0]), 0.1 * 1f64.sin());
+    assert_eq!(initial.values[V].evaluate(&[3.0, 0.0, 0.0]), 0.1 * 1f64.sin());
     let projection = Rule { family: Some(Family::WilliamsShunn), ..Rule::of_degree(6) };
     assert_eq!(initial.projection.triangle, Some(projection));
 
-    let wishes = [&case.device.platform, &case.device.kind, &case.device.device];
-    assert_eq!(wishes.map(Option::as_deref), [Some("1"), Some("gpu"), None]);
+    let selectors = [&case.device.platform, &case.device.kind, &case.device.device];
+    assert_eq!(selectors.map(Option::as_deref), [Some("1"), Some("gpu"), None]);
 }
 
 #[test]
@@ -126,7 +129,7 @@ fn a_tolerance_stops_where_it_did_in_pyfr() {
         (&["pseudo-scheme=rk4"], 1e-3),
         (&["pseudo-scheme=euler", CYCLE], 1.0),
     ] {
-        let change = plain_with(overrides).problem.inner.pseudo_time.tolerance.unwrap()[1] * 1e-3;
+        let change = plain_with(overrides).problem.inner.pseudo_time.tolerance.unwrap()[U] * 1e-3;
         assert!((change / (1e-4 * (1e-8 + d)) - 1.0).abs() < 1e-11, "{overrides:?}: {change}");
     }
 }
@@ -139,7 +142,7 @@ fn cases_of_older_releases_are_read() {
     let case = ini(&(edited(PLAIN_INI, "sdirk33", "bdf2") + old));
     assert_eq!(case.problem.time.scheme, Scheme::Sdirk33);
     let source = case.problem.source.as_ref().unwrap();
-    assert_eq!(source.each_ref().map(|own| own.evaluate(&[3.0; 6])), [0.0, -4.0, 0.0]);
+    assert_eq!(source.each_ref().map(|term| term.evaluate(&[3.0; 6])), [0.0, -4.0, 0.0]);
     let forces = &case.outputs.pyfr_forces[0];
     assert_eq!((forces.boundary.as_str(), forces.rule), ("wall", Rule::of_degree(6)));
     assert!(!forces.table.header);
@@ -179,7 +182,7 @@ fn a_file_as_people_save_it_gives_the_same_case() {
     let each_line = |change: &dyn Fn(usize, &str) -> String| {
         PLAIN_INI.lines().enumerate().map(|(n, line)| change(n, line) + "\n").collect::<String>()
     };
-    let shouted = |n, line: &str| match line.split_once('=') {
+    let upper_case = |n, line: &str| match line.split_once('=') {
         _ if (1..4).contains(&n) => line.to_owned(),
         Some((key, value)) if value.contains(['.', 'U']) => {
             format!("{}={value}", key.to_uppercase())
@@ -191,7 +194,7 @@ fn a_file_as_people_save_it_gives_the_same_case() {
         ("CR", PLAIN_INI.replace('\n', "\r")),
         ("byte-order mark", format!("\u{feff}{PLAIN_INI}")),
         ("no last line break", PLAIN_INI.trim_end().to_owned()),
-        ("upper case", each_line(&shouted)),
+        ("upper case", each_line(&upper_case)),
         ("colons", PLAIN_INI.replace(" = ", ":")),
         ("stray spaces", each_line(&|n, line| format!("{}{line} \t", " ".repeat(n % 3)))),
         ("spaces in headers", PLAIN_INI.replace('[', "[ ").replace(']', " ]")),
@@ -233,7 +236,7 @@ fn environment_variables_are_expanded_everywhere() {
 fn overrides_take_keys_of_both_formats() {
     let case = plain_with(&["TEND=2", "constants.Umax=3", "mesh.scale=0.1", "time.step=0.25"]);
     assert_eq!((case.problem.time.end, case.problem.time.stepping), (2.0, Stepping::Fixed(0.25)));
-    assert_eq!((case.problem.initial.values[1].as_number(), case.mesh_scale), (Some(3.0), 0.1));
+    assert_eq!((case.problem.initial.values[U].as_number(), case.mesh_scale), (Some(3.0), 0.1));
 }
 
 #[test]
@@ -266,7 +269,7 @@ fn a_converted_case_is_the_same_case() {
     }
 }
 
-fn coefficients(pseudo_step: f64, pseudo_tolerance: [f64; 3]) -> Scales {
+fn scales(pseudo_step: f64, pseudo_tolerance: [f64; COUNT]) -> Scales {
     Scales {
         speed: 2.0,
         length: 1.0,
@@ -283,8 +286,8 @@ fn the_config_for_pyfr_states_the_same_case() {
     for text in [PLAIN_INI, FULL_INI] {
         let case = ini(text);
         let pseudo = &case.problem.inner.pseudo_time;
-        let own = coefficients(pseudo.step.unwrap(), pseudo.tolerance.unwrap());
-        let again = ini(&case.to_pyfr_config(&own));
+        let scales = scales(pseudo.step.unwrap(), pseudo.tolerance.unwrap());
+        let again = ini(&case.to_pyfr_config(&scales));
         assert_alike((&again.problem, &again.outputs), (&case.problem, &case.outputs));
         assert_eq!(again.remarks, []);
     }
@@ -292,14 +295,14 @@ fn the_config_for_pyfr_states_the_same_case() {
 
 #[test]
 fn the_config_for_pyfr_fills_in_what_a_toml_case_leaves_open() {
-    let own = coefficients(0.002, [1e-6; 3]);
-    let problem = ini(&read(FULL_TOML, Format::Toml).to_pyfr_config(&own)).problem;
+    let scales = scales(0.002, [1e-6; COUNT]);
+    let problem = ini(&read(FULL_TOML, Format::Toml).to_pyfr_config(&scales)).problem;
     assert_eq!((problem.compressibility, problem.space.penalty), (Some(4.0), Some(0.1)));
     assert_eq!(problem.time.stepping, Stepping::Fixed(0.025));
-    let conditions: Vec<_> = problem.boundaries[..3].iter().map(|own| own.condition).collect();
+    let conditions: Vec<_> = problem.boundaries[..3].iter().map(|b| b.condition).collect();
     assert_eq!(conditions, [Condition::FixedVelocity, Condition::FixedPressure, Condition::Mirror]);
 
-    let far_field = ini(&read(CYLINDER, Format::Toml).to_pyfr_config(&own)).problem.boundaries;
+    let far_field = ini(&read(CYLINDER, Format::Toml).to_pyfr_config(&scales)).problem.boundaries;
     let expected = Condition::FarField { compressibility: Some(90.0), iterations: 4, sharp: true };
     assert_eq!(far_field[1].condition, expected);
 }

@@ -1,3 +1,5 @@
+//! The sample cases and helpers that the tests of case files share.
+
 mod ini;
 mod properties;
 mod refusals;
@@ -27,7 +29,7 @@ fn edited(text: &str, old: &str, new: &str) -> String {
     text.replacen(old, new, 1)
 }
 
-/// One line for each thing in `value` but its origins, so that a difference is easy to see.
+/// The debug output of `value` without its origins, line by line, to show where two values differ.
 fn lines(value: impl fmt::Debug) -> Vec<String> {
     let text = format!("{value:#?}");
     let mut origin_end = None;
@@ -51,11 +53,12 @@ fn assert_alike(a: impl fmt::Debug, b: impl fmt::Debug) {
     }
 }
 
+/// The parts of a case that do not depend on how it was written.
 fn meaning(case: &Case) -> impl fmt::Debug {
     (&case.problem, &case.outputs, case.mesh_scale, &case.start_from, &case.device)
 }
 
 fn remarks(case: &Case, severity: Severity) -> Vec<String> {
-    let own = case.remarks.iter().filter(|remark| remark.severity == severity);
-    own.map(Remark::to_string).collect()
+    let remarks = case.remarks.iter().filter(|remark| remark.severity == severity);
+    remarks.map(Remark::to_string).collect()
 }

@@ -1,3 +1,5 @@
+//! Randomly damaged case files.
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;

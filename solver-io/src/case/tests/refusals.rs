@@ -1,3 +1,5 @@
+//! Wrong cases are refused, with the place, the cause and a remedy.
+
 use super::*;
 
 #[track_caller]

@@ -1,3 +1,5 @@
+//! Reading TOML cases, and overriding their keys.
+
 use solver_core::problem::*;
 
 use super::*;
@@ -22,11 +24,11 @@ fn a_case_needs_only_its_physics() {
 }
 
 #[test]
-fn the_tables_of_our_own_reach_the_case() {
+fn the_tables_that_pyfr_lacks_reach_the_case() {
     let case = read(FULL_TOML, Format::Toml);
     assert_eq!((case.problem.viscosity, case.mesh_scale), (0.01, 1e-3));
     assert_eq!(case.start_from.unwrap().mesh.unwrap(), Path::new("coarse/mesh.pyfrm"));
-    let conditions: Vec<_> = case.problem.boundaries[..3].iter().map(|own| own.condition).collect();
+    let conditions: Vec<_> = case.problem.boundaries[..3].iter().map(|b| b.condition).collect();
     assert_eq!(conditions, [Condition::Inflow, Condition::Outflow, Condition::Slip]);
 
     let outputs = case.outputs;
@@ -40,17 +42,20 @@ fn the_tables_of_our_own_reach_the_case() {
     assert_eq!((outputs.lines[0].ends, outputs.lines[0].points), ([[2.0, -1.0], [2.0, 1.0]], 11));
     assert_eq!(outputs.probes[0].points, Points::Stored("rake".to_owned()));
     assert_eq!(outputs.flow_rates.unwrap().every, 5);
-    assert_eq!(outputs.errors.unwrap().exact.map(|own| own.is_some()), [false, true, false]);
+    assert_eq!(
+        outputs.errors.unwrap().exact.map(|formula| formula.is_some()),
+        [false, true, false]
+    );
 }
 
 #[test]
 fn a_file_as_people_save_it_gives_the_same_case() {
-    let shouted = ["[fluid]", "viscosity", "[boundary.", "type", "far-field", "fields-every"];
+    let upper_case = ["[fluid]", "viscosity", "[boundary.", "type", "far-field", "fields-every"];
     for text in [
         CYLINDER.replace('\n', "\r\n"),
         format!("\u{feff}{CYLINDER}"),
         CYLINDER.replace('\n', " \t# café 0,5\n  "),
-        shouted.iter().fold(CYLINDER.to_owned(), |text, w| text.replace(w, &w.to_uppercase())),
+        upper_case.iter().fold(CYLINDER.to_owned(), |text, w| text.replace(w, &w.to_uppercase())),
     ] {
         assert_alike(meaning(&read(&text, Format::Toml)), meaning(&cylinder_with(&[])));
     }

@@ -6,25 +6,25 @@ use std::path::PathBuf;
 use solver_core::error::{InputError, Origin};
 use solver_core::expression::{Constants, Expression};
 
-use crate::case::settings::{Entries, Setting, Value};
-use crate::case::wording::{excerpt, suggest};
+use crate::case::messages::{excerpt, suggest};
+use crate::case::settings::{Setting, SettingMap, Value};
 use crate::case::{names, toml};
 
-pub(super) type Checked<T> = Result<T, InputError>;
+pub(super) type Result<T, E = InputError> = std::result::Result<T, E>;
 
 /// The greatest count of steps or iterations.
 const MAX_COUNT: usize = 1_000_000_000;
 
-/// A table whose keys are all known. One that is left out has no entries.
+/// A table whose keys have been checked. A table that the case leaves out has no `entries`.
 #[derive(Clone, Copy)]
 pub(super) struct Section<'a> {
     name: &'a str,
     pub origin: &'a Origin,
-    entries: Option<&'a Entries>,
+    entries: Option<&'a SettingMap>,
     constants: &'a Constants,
 }
 
-/// A setting's value, or one element of it.
+/// A setting's value, or one element of a list value.
 #[derive(Clone, Copy)]
 pub(super) struct Item<'a> {
     pub setting: &'a Setting,
@@ -33,50 +33,43 @@ pub(super) struct Item<'a> {
 }
 
 impl<'a> Section<'a> {
-    pub fn is_given(self) -> bool {
-        self.entries.is_some()
-    }
-
     pub fn get(self, key: &str) -> Option<Item<'a>> {
         self.entries?.get(key).map(|setting| Item::new(setting, self.constants))
     }
 
-    pub fn need(self, key: &str) -> Checked<Item<'a>> {
+    pub fn need(self, key: &str) -> Result<Item<'a>> {
         self.get(key).ok_or_else(|| {
             let remedy = format!("add `{key} = ...` to that table");
             self.origin.refuse(format!("`{}` has no `{key}`", self.name), remedy)
         })
     }
 
-    pub fn read<T>(
-        self,
-        key: &str,
-        read: impl FnOnce(Item<'a>) -> Checked<T>,
-    ) -> Checked<Option<T>> {
+    /// Converts the value at `key`, if there is one.
+    pub fn read<T>(self, key: &str, read: impl FnOnce(Item<'a>) -> Result<T>) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
     }
 
-    /// The table at `key`, which may hold the keys in `known`.
-    pub fn section(self, key: &'a str, known: &[&str]) -> Checked<Section<'a>> {
-        let section = self.read(key, |item| item.section(known))?;
+    /// The table at `key`, which may hold only the `allowed` keys.
+    pub fn section(self, key: &'a str, allowed: &[&str]) -> Result<Section<'a>> {
+        let section = self.read(key, |item| item.section(allowed))?;
         Ok(section.unwrap_or(Section { name: key, entries: None, ..self }))
     }
 
-    /// The entries of the table at `key`, which the user names.
-    pub fn named(self, key: &str) -> Checked<Vec<(&'a str, Item<'a>)>> {
+    /// The entries of the table at `key`, whose keys are names of the user's choice.
+    pub fn named(self, key: &str) -> Result<Vec<(&'a str, Item<'a>)>> {
         let entries = self.read(key, Item::entries)?.into_iter().flatten();
-        Ok(entries.map(|(name, own)| (name.as_str(), Item::new(own, self.constants))).collect())
+        Ok(entries.map(|(name, entry)| (name.as_str(), Item::new(entry, self.constants))).collect())
     }
 
-    /// Reads each of the tables in the table at `key`.
+    /// Reads each table `[key.NAME]`, which may hold only the `allowed` keys.
     pub fn each<T>(
         self,
         key: &str,
-        known: &[&[&str]],
-        mut read: impl FnMut(&'a str, Section<'a>) -> Checked<T>,
-    ) -> Checked<Vec<T>> {
+        allowed: &[&[&str]],
+        mut read: impl FnMut(&'a str, Section<'a>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let read = |(name, item): (&'a str, Item<'a>)| match item.value {
-            Value::Table(_) => read(name, item.section(&known.concat())?),
+            Value::Table(_) => read(name, item.section(&allowed.concat())?),
             _ => {
                 Err(item.refuse("stands in a table without a name", format!("write [{key}.NAME]")))
             }
@@ -84,7 +77,7 @@ impl<'a> Section<'a> {
         self.named(key)?.into_iter().map(read).collect()
     }
 
-    /// Refuses the setting at `key`, or the table where it is left to its default.
+    /// Refuses the setting at `key`, or its default if the table leaves the key out.
     pub fn refuse(self, key: &str, cause: &str, remedy: impl Into<String>) -> InputError {
         match self.get(key) {
             Some(item) => item.refuse(cause, remedy),
@@ -106,8 +99,8 @@ impl<'a> Item<'a> {
         self.setting.refuse(cause, remedy)
     }
 
-    /// Refuses the value because it is not `wanted`.
-    pub fn not(self, wanted: &str) -> InputError {
+    /// Refuses the value, and asks for what is `wanted`.
+    pub fn invalid(self, wanted: &str) -> InputError {
         self.refuse(&format!("cannot be {}", self.shown()), format!("give {wanted}"))
     }
 
@@ -115,118 +108,120 @@ impl<'a> Item<'a> {
         excerpt(&toml::inline(self.value))
     }
 
-    fn entries(self) -> Checked<&'a Entries> {
+    fn entries(self) -> Result<&'a SettingMap> {
         match self.value {
             Value::Table(entries) => Ok(entries),
-            _ => Err(self.not("a table of keys and values")),
+            _ => Err(self.invalid("a table of keys and values")),
         }
     }
 
-    pub fn section(self, known: &[&str]) -> Checked<Section<'a>> {
+    pub fn section(self, allowed: &[&str]) -> Result<Section<'a>> {
         let (entries, name) = (self.entries()?, &self.setting.label);
-        if let Some((key, stray)) = entries.iter().find(|(key, _)| !known.contains(&key.as_str())) {
+        if let Some((key, unknown)) = entries.iter().find(|(key, _)| !allowed.contains(&&key[..])) {
             let cause = match name.as_str() {
                 "" => "is no table of a case".to_owned(),
                 _ => format!("is no key of `{name}`"),
             };
-            return Err(stray.refuse(&cause, suggest(key, known)));
+            return Err(unknown.refuse(&cause, suggest(key, allowed)));
         }
         let constants = self.constants;
         Ok(Section { name, origin: self.origin(), entries: Some(entries), constants })
     }
 
-    pub fn expression(self, variables: &[&str]) -> Checked<Expression> {
+    pub fn expression(self, variables: &[&str]) -> Result<Expression> {
         match self.value {
             Value::Number(number) if number.is_finite() => Ok(Expression::number(*number)),
             Value::Text(text) => Expression::parse(text, variables, self.constants).map_err(|e| {
                 let place = format!("at column {} of `{}`", e.column, excerpt(text));
                 self.refuse(&format!("is wrong {place}: {}", e.cause), e.remedy)
             }),
-            _ => Err(self.not("a finite number")),
+            _ => Err(self.invalid("a finite number")),
         }
     }
 
     /// A finite number, which may be given as an expression in the constants.
-    pub fn number(self) -> Checked<f64> {
+    pub fn number(self) -> Result<f64> {
         Ok(self.expression(&[])?.evaluate(&[0.0]))
     }
 
-    pub fn number_that(self, holds: impl Fn(f64) -> bool, wanted: &str) -> Checked<f64> {
-        Some(self.number()?).filter(|&number| holds(number)).ok_or_else(|| self.not(wanted))
+    pub fn number_that(self, holds: impl Fn(f64) -> bool, wanted: &str) -> Result<f64> {
+        Some(self.number()?).filter(|&number| holds(number)).ok_or_else(|| self.invalid(wanted))
     }
 
-    pub fn positive(self) -> Checked<f64> {
+    pub fn positive(self) -> Result<f64> {
         self.number_that(|number| number > 0.0, "a number above 0")
     }
 
-    pub fn not_negative(self) -> Checked<f64> {
+    pub fn not_negative(self) -> Result<f64> {
         self.number_that(|number| number >= 0.0, "a number that is 0 or more")
     }
 
-    pub fn whole(self, range: RangeInclusive<usize>) -> Checked<usize> {
+    pub fn whole(self, range: RangeInclusive<usize>) -> Result<usize> {
         let holds = |n: f64| n >= 0.0 && n.fract() == 0.0 && range.contains(&(n as usize));
         let wanted = format!("a whole number from {} to {}", range.start(), range.end());
         Ok(self.number_that(holds, &wanted)? as usize)
     }
 
-    pub fn count(self) -> Checked<usize> {
+    pub fn count(self) -> Result<usize> {
         self.whole(0..=MAX_COUNT)
     }
 
-    pub fn positive_count(self) -> Checked<usize> {
+    pub fn positive_count(self) -> Result<usize> {
         self.whole(1..=MAX_COUNT)
     }
 
-    pub fn flag(self) -> Checked<bool> {
+    pub fn flag(self) -> Result<bool> {
         match self.value {
             Value::Flag(flag) => Ok(*flag),
-            _ => Err(self.not("true or false")),
+            _ => Err(self.invalid("true or false")),
         }
     }
 
-    pub fn text(self) -> Checked<&'a str> {
+    pub fn text(self) -> Result<&'a str> {
         match self.value {
             Value::Text(text) if !text.is_empty() => Ok(text),
-            _ => Err(self.not("some text")),
+            _ => Err(self.invalid("some text")),
         }
     }
 
     /// Text, or a number that stands for its digits.
-    pub fn name(self) -> Checked<String> {
+    pub fn name(self) -> Result<String> {
         match self.value {
             Value::Number(_) => Ok(toml::inline(self.value)),
             _ => self.text().map(str::to_owned),
         }
     }
 
-    pub fn path(self) -> Checked<PathBuf> {
+    pub fn path(self) -> Result<PathBuf> {
         self.name().map(PathBuf::from)
     }
 
-    pub fn word<T: Copy>(self, choices: &[(&str, T)]) -> Checked<T> {
+    pub fn word<T: Copy>(self, choices: &[(&str, T)]) -> Result<T> {
         names::find(choices, self.text().unwrap_or(""))
             .map_err(|remedy| self.refuse(&format!("cannot be {}", self.shown()), remedy))
     }
 
     /// The elements of a list that is not empty.
-    pub fn list(self, wanted: &str) -> Checked<Vec<Item<'a>>> {
+    pub fn list(self, wanted: &str) -> Result<Vec<Item<'a>>> {
         match self.value {
             Value::List(values) if !values.is_empty() => {
                 Ok(values.iter().map(|value| Item { value, ..self }).collect())
             }
-            _ => Err(self.not(wanted)),
+            _ => Err(self.invalid(wanted)),
         }
     }
 
-    pub fn pair(self, wanted: &str) -> Checked<[Item<'a>; 2]> {
+    pub fn pair(self, wanted: &str) -> Result<[Item<'a>; 2]> {
         match self.list(wanted)?[..] {
             [first, second] => Ok([first, second]),
-            [_] => Err(self.not(wanted)),
-            _ => Err(self.not(&format!("{wanted}; a decimal comma would split a number in two"))),
+            [_] => Err(self.invalid(wanted)),
+            _ => {
+                Err(self.invalid(&format!("{wanted}; a decimal comma would split a number in two")))
+            }
         }
     }
 
-    pub fn point(self) -> Checked<[f64; 2]> {
+    pub fn point(self) -> Result<[f64; 2]> {
         let [x, y] = self.pair("each point as [x, y], in 2D")?;
         Ok([x.number()?, y.number()?])
     }

@@ -1,16 +1,18 @@
-//! `[boundary.NAME]`.
+//! Validates the tables `[boundary.NAME]`, and finds boundaries by name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use solver_core::expression::SPACE_AND_TIME;
 use solver_core::problem::{Boundary, Condition};
 
-use super::access::{Checked, Item, Section};
-use super::{SPACE_AND_TIME, state};
+use super::access::{Item, Result, Section};
+use super::state_or_zero;
+use crate::case::messages::suggest;
 use crate::case::settings::Value;
-use crate::case::wording::suggest;
 
 const FAR_FIELD: Condition =
     Condition::FarField { compressibility: None, iterations: 4, sharp: false };
+/// The far field takes every key that any other type takes.
 const FAR_FIELD_KEYS: &[&str] = &["p", "u", "v", "compressibility", "iterations", "sharp"];
 
 /// Each type, with its condition and the keys that it takes.
@@ -25,7 +27,7 @@ const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("fixed-pressure", (Condition::FixedPressure, &["p"])),
 ];
 
-pub(super) fn read(root: Section, viscosity: f64) -> Checked<Vec<Boundary>> {
+pub(super) fn read(root: Section, viscosity: f64) -> Result<Vec<Boundary>> {
     let mut seen = HashMap::new();
     root.each("boundary", &[&["type"], FAR_FIELD_KEYS], |name, section| {
         if let Some(first) = seen.insert(name.to_lowercase(), name) {
@@ -36,12 +38,13 @@ pub(super) fn read(root: Section, viscosity: f64) -> Checked<Vec<Boundary>> {
             origin: section.origin.clone(),
             name: name.to_owned(),
             condition: condition(section, viscosity)?,
-            values: state(section, SPACE_AND_TIME)?,
+            values: state_or_zero(section, SPACE_AND_TIME)?,
         })
     })
 }
 
-fn condition(section: Section, viscosity: f64) -> Checked<Condition> {
+fn condition(section: Section, viscosity: f64) -> Result<Condition> {
+    use Condition::{FarField, FixedPressure, FixedVelocity, Inflow, Mirror, Outflow, Slip, Wall};
     let kind = section.need("type")?;
     let (condition, keys) = kind.word(TYPES)?;
     let unused = FAR_FIELD_KEYS.iter().filter(|key| !keys.contains(key));
@@ -50,47 +53,47 @@ fn condition(section: Section, viscosity: f64) -> Checked<Condition> {
         return Err(item.refuse(&cause, "remove it, or choose another type"));
     }
     match condition {
-        Condition::Wall if viscosity == 0.0 => {
+        Wall if viscosity == 0.0 => {
             Err(kind.refuse("asks for no slip in a flow without viscosity", "use a slip wall"))
         }
-        Condition::Inflow if section.get("u").or(section.get("v")).is_none() => {
+        Inflow if section.get("u").or(section.get("v")).is_none() => {
             Err(kind.refuse("asks for an inflow without a velocity", "add `u`, `v` or both"))
         }
-        Condition::FarField { iterations, .. } => Ok(Condition::FarField {
+        FarField { iterations, .. } => Ok(FarField {
             compressibility: section.read("compressibility", Item::positive)?,
             iterations: section.read("iterations", |n| n.whole(0..=100))?.unwrap_or(iterations),
             sharp: section.read("sharp", Item::flag)?.unwrap_or(false),
         }),
-        _ => Ok(condition),
+        Wall | Slip | Mirror | Inflow | Outflow | FixedVelocity | FixedPressure => Ok(condition),
     }
 }
 
-/// Finds the boundaries of a case by name, in any letter case.
-pub(super) struct Directory<'a> {
-    boundaries: &'a [Boundary],
-    by_name: HashMap<String, &'a str>,
+/// Finds the boundaries of a case by name, in any letter case, and gives the case's spelling.
+pub(super) struct BoundaryNames<'a> {
+    names: Vec<&'a str>,
+    by_lowercase: HashMap<String, &'a str>,
 }
 
-impl<'a> Directory<'a> {
+impl<'a> BoundaryNames<'a> {
     pub fn new(boundaries: &'a [Boundary]) -> Self {
-        let by_name = boundaries.iter().map(|own| (own.name.to_lowercase(), own.name.as_str()));
-        Self { boundaries, by_name: by_name.collect() }
+        let names: Vec<_> = boundaries.iter().map(|boundary| boundary.name.as_str()).collect();
+        let by_lowercase = names.iter().map(|&name| (name.to_lowercase(), name)).collect();
+        Self { names, by_lowercase }
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
-        self.by_name.get(&name.to_lowercase()).map(|&own| own.to_owned())
+        self.by_lowercase.get(&name.to_lowercase()).map(|&name| name.to_owned())
     }
 
-    pub fn find(&self, name: &str, section: Section) -> Checked<String> {
+    pub fn find(&self, name: &str, section: Section) -> Result<String> {
         self.get(name).ok_or_else(|| {
-            let known: Vec<_> = self.boundaries.iter().map(|own| own.name.as_str()).collect();
             let cause = format!("the case has no boundary `{name}`");
-            section.origin.refuse(cause, suggest(name, &known))
+            section.origin.refuse(cause, suggest(name, &self.names))
         })
     }
 
-    /// Those that `section` lists, or else the one that it is named after.
-    pub fn listed(&self, name: &str, section: Section) -> Checked<Vec<String>> {
+    /// The `boundaries` that `section` lists, or else the boundary that has the section's `name`.
+    pub fn listed(&self, name: &str, section: Section) -> Result<Vec<String>> {
         let Some(item) = section.get("boundaries") else {
             return Ok(vec![self.find(name, section)?]);
         };
@@ -99,9 +102,9 @@ impl<'a> Directory<'a> {
             _ => vec![item],
         };
         let find = |item: Item| self.find(&item.name()?, section);
-        let names = items.into_iter().map(find).collect::<Checked<Vec<_>>>()?;
-        if names.iter().collect::<std::collections::HashSet<_>>().len() < names.len() {
-            return Err(item.not("each boundary once"));
+        let names = items.into_iter().map(find).collect::<Result<Vec<_>>>()?;
+        if names.iter().collect::<HashSet<_>>().len() < names.len() {
+            return Err(item.invalid("each boundary once"));
         }
         Ok(names)
     }

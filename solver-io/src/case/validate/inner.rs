@@ -1,12 +1,13 @@
-//! `[inner]` and `[pseudo-time]`.
+//! Validates `[inner]` and `[pseudo-time]`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use solver_core::problem::{
     Inner, LocalControl, MAX_ORDER, Multigrid, PseudoScheme, PseudoTime, Space,
 };
+use solver_core::variables::COUNT;
 
-use super::access::{Checked, Item, Section};
+use super::access::{Item, Result, Section};
 use super::space;
 use crate::case::Remark;
 use crate::case::names::{METHODS, NORMS, PSEUDO_SCHEMES};
@@ -15,7 +16,7 @@ use crate::case::settings::Value;
 /// The keys of `[inner]`.
 pub(super) const KEYS: &[&str] = &["method", "tolerance"];
 
-/// The most pseudo-steps at one place of a cycle.
+/// The most pseudo-steps in one entry of a multigrid cycle.
 const MAX_SMOOTHING: f64 = 1e6;
 
 pub(super) fn read(
@@ -23,7 +24,7 @@ pub(super) fn read(
     space: &Space,
     viscosity: f64,
     remarks: &mut Vec<Remark>,
-) -> Checked<Inner> {
+) -> Result<Inner> {
     let section = root.section("inner", KEYS)?;
     Ok(Inner {
         method: section.read("method", |item| item.word(METHODS))?.unwrap_or_default(),
@@ -37,7 +38,7 @@ fn pseudo_time(
     space: &Space,
     viscosity: f64,
     remarks: &mut Vec<Remark>,
-) -> Checked<PseudoTime> {
+) -> Result<PseudoTime> {
     let limits = ["min-iterations", "max-iterations", "tolerance", "norm"];
     let keys = [limits, ["scheme", "step", "control", "multigrid"]];
     let section = root.section("pseudo-time", keys.as_flattened())?;
@@ -67,18 +68,18 @@ fn pseudo_time(
     })
 }
 
-fn tolerance(item: Item) -> Checked<[f64; 3]> {
+fn tolerance(item: Item) -> Result<[f64; COUNT]> {
     const WANTED: &str = "one number, or a list of three for p, u and v";
     if !matches!(item.value, Value::List(_)) {
-        return Ok([item.not_negative()?; 3]);
+        return Ok([item.not_negative()?; COUNT]);
     }
     match item.list(WANTED)?[..] {
         [p, u, v] => Ok([p.not_negative()?, u.not_negative()?, v.not_negative()?]),
-        _ => Err(item.not(WANTED)),
+        _ => Err(item.invalid(WANTED)),
     }
 }
 
-fn control(item: Item) -> Checked<LocalControl> {
+fn control(item: Item) -> Result<LocalControl> {
     let keys = ["tolerance", "alpha", "beta", "safety", "min-factor", "max-factor", "max-multiple"];
     let section = item.section(&keys)?;
     let shrinks = |item: Item| item.number_that(|f| f > 0.0 && f < 1.0, "a number between 0 and 1");
@@ -100,25 +101,25 @@ fn multigrid(
     top: &Space,
     viscosity: f64,
     remarks: &mut Vec<Remark>,
-) -> Checked<Multigrid> {
+) -> Result<Multigrid> {
     let section = item.section(&["cycle", "step-factor", "order"])?;
-    let given = section.need("cycle")?;
-    let mut cycle = cycle(given)?;
-    let written_for = cycle[0].0;
+    let cycle_item = section.need("cycle")?;
+    let mut cycle = cycle(cycle_item)?;
+    let (written_for, _) = cycle[0];
     if written_for != top.order {
-        cycle = refitted(&cycle, top.order);
+        cycle = adapt_cycle(&cycle, top.order);
         let text = format!("the cycle is written for order {written_for}, and runs as {cycle:?}");
-        remarks.push(Remark::note(given.origin(), text));
+        remarks.push(Remark::note(cycle_item.origin(), text));
     }
     let names = ["0", "1", "2", "3", "4", "5", "6", "7"];
     let levels = section.section("order", &names[..top.order.max(written_for)])?;
-    let lower: BTreeSet<_> = cycle.iter().map(|step| step.0).filter(|&o| o < top.order).collect();
+    let orders: BTreeSet<_> = cycle.iter().map(|&(order, _)| order).collect();
     let mut spaces = BTreeMap::new();
-    for order in lower {
-        let alike = Space { order, ..top.clone() };
+    for &order in orders.range(..top.order) {
+        let inherited = Space { order, ..top.clone() };
         let changes = levels.section(names[order], space::LEVEL_KEYS)?;
-        let space = space::level(changes, alike.clone(), viscosity)?;
-        if space != alike {
+        let space = space::level(changes, inherited.clone(), viscosity)?;
+        if space != inherited {
             spaces.insert(order, space);
         }
     }
@@ -126,47 +127,45 @@ fn multigrid(
     Ok(Multigrid { cycle, step_factor, spaces })
 }
 
-fn cycle(item: Item) -> Checked<Vec<(usize, f64)>> {
+fn cycle(item: Item) -> Result<Vec<(usize, f64)>> {
     const WANTED: &str = "a list of pairs of an order and a number of pseudo-steps";
-    let place = |item: Item| {
+    let entry = |item: Item| {
         let [order, steps] = item.pair(WANTED)?;
+        let order = order.whole(0..=MAX_ORDER)?;
         let wanted = format!("from 0 to {MAX_SMOOTHING} pseudo-steps");
-        Ok((
-            order.whole(0..=MAX_ORDER)?,
-            steps.number_that(|n| (0.0..=MAX_SMOOTHING).contains(&n), &wanted)?,
-        ))
+        Ok((order, steps.number_that(|n| (0.0..=MAX_SMOOTHING).contains(&n), &wanted)?))
     };
-    let cycle = item.list(WANTED)?.into_iter().map(place).collect::<Checked<Vec<_>>>()?;
-    let top = cycle[0].0.max(cycle[cycle.len() - 1].0);
-    let cause = if cycle[0].0 != cycle[cycle.len() - 1].0 {
+    let cycle = item.list(WANTED)?.into_iter().map(entry).collect::<Result<Vec<_>>>()?;
+    let orders: Vec<usize> = cycle.iter().map(|&(order, _)| order).collect();
+    let (first, last) = (orders[0], orders[orders.len() - 1]);
+    let top = first.max(last);
+    let cause = if first != last {
         "does not start and end at"
-    } else if cycle.iter().any(|&(order, _)| order > top) {
+    } else if orders.iter().any(|&order| order > top) {
         "goes above"
     } else if !cycle.iter().any(|&(order, steps)| order == top && steps >= 1.0) {
         "takes no whole pseudo-step at"
-    } else if cycle.windows(2).any(|pair| pair[0].0.abs_diff(pair[1].0) > 1) {
+    } else if orders.windows(2).any(|pair| pair[0].abs_diff(pair[1]) > 1) {
         "skips an order on its way from or to"
     } else {
         return Ok(cycle);
     };
-    let orders = (0..=top).rev().chain(1..=top);
-    let example: Vec<_> = orders.map(|order| format!("[{order}, 1]")).collect();
+    let v_cycle = (0..=top).rev().chain(1..=top);
+    let example: Vec<_> = v_cycle.map(|order| format!("[{order}, 1]")).collect();
     let remedy = format!("write, for example, [{}]", example.join(", "));
     Err(item.refuse(&format!("{cause} its top order, {top}"), remedy))
 }
 
-/// `cycle` for another `top` order, which takes the steps of the old one. New levels take one.
-fn refitted(cycle: &[(usize, f64)], top: usize) -> Vec<(usize, f64)> {
-    let old = cycle[0].0;
-    let shifted = |&(order, steps): &(usize, f64)| match order {
-        _ if order == old => Some((top, steps)),
-        _ => (order < top).then_some((order, steps)),
-    };
-    let mut fitted: Vec<(usize, f64)> = Vec::new();
-    for (order, steps) in cycle.iter().filter_map(shifted) {
-        let before = fitted.last().map_or(order, |own| own.0);
+/// Adapts `cycle` to another `top` order, which gets the pseudo-steps of the old top order. Levels
+/// above it are dropped, and missing levels get one pseudo-step.
+fn adapt_cycle(cycle: &[(usize, f64)], top: usize) -> Vec<(usize, f64)> {
+    let (old_top, _) = cycle[0];
+    let mut adapted = Vec::new();
+    for &(order, steps) in cycle.iter().filter(|&&(order, _)| order == old_top || order < top) {
+        let order = if order == old_top { top } else { order };
+        let before = adapted.last().map_or(order, |&(before, _)| before);
         let between = (before + 1..order).chain((order + 1..before).rev());
-        fitted.extend(between.map(|level| (level, 1.0)).chain([(order, steps)]));
+        adapted.extend(between.map(|level| (level, 1.0)).chain([(order, steps)]));
     }
-    fitted
+    adapted
 }

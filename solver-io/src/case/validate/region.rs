@@ -1,10 +1,10 @@
-//! Regions: the name of a boundary, or figures joined by `+` and `-`.
+//! Parses a region: the name of a boundary, or geometric figures joined by `+` and `-`.
 
 use solver_core::observe::{Area, Figure, Region, Selection, Term};
 
-use super::access::{Checked, Item, Section};
-use super::boundaries::Directory;
-use crate::case::literal::{Cursor, MAX_NESTING};
+use super::access::{Item, Result, Section};
+use super::boundaries::BoundaryNames;
+use crate::case::literal::{MAX_NESTING, Scanner};
 use crate::case::settings::Value;
 
 /// The keys that [`region`] reads.
@@ -13,7 +13,7 @@ pub(super) const KEYS: &[&str] = &["region", "region-rim", "region-layers"];
 const FIGURES: &str = "join box(low, high), circle(centre, r), cylinder(a, b, r), cone(a, b, r) \
     and conical_frustum(a, b, ra, rb) by + and -, with each point as (x, y)";
 
-pub(super) fn region(section: Section, boundaries: &Directory) -> Checked<Option<Region>> {
+pub(super) fn region(section: Section, boundaries: &BoundaryNames) -> Result<Option<Region>> {
     if KEYS.iter().all(|key| section.get(key).is_none()) {
         return Ok(None);
     }
@@ -31,48 +31,48 @@ pub(super) fn region(section: Section, boundaries: &Directory) -> Checked<Option
     }))
 }
 
-pub(super) fn area(item: Item) -> Checked<Area> {
+pub(super) fn area(item: Item) -> Result<Area> {
     let text = item.text()?.to_lowercase();
-    let mut cursor = Cursor(&text);
-    let terms = terms(&mut cursor, 0).and_then(|terms| {
-        if cursor.is_done() { Ok(terms) } else { Err(cursor.expected("`+` or `-`")) }
+    let mut scanner = Scanner { unread: &text };
+    let terms = terms(&mut scanner, 0).and_then(|terms| {
+        if scanner.is_done() { Ok(terms) } else { Err(scanner.expected("`+` or `-`")) }
     });
     terms.map(Area).map_err(|cause| item.refuse(&format!("is no region: {cause}"), FIGURES))
 }
 
-fn terms(cursor: &mut Cursor, nesting: usize) -> Result<Vec<Term>, String> {
+fn terms(scanner: &mut Scanner, nesting: usize) -> Result<Vec<Term>, String> {
     if nesting > MAX_NESTING {
         return Err(format!("it is nested more than {MAX_NESTING} deep"));
     }
     let (mut all, mut subtracted) = (Vec::new(), false);
     loop {
-        let group = if cursor.take("(") {
-            terms(cursor, nesting + 1).and_then(|group| cursor.expect(")").map(|()| group))?
+        let group = if scanner.take("(") {
+            terms(scanner, nesting + 1).and_then(|group| scanner.expect(")").map(|()| group))?
         } else {
-            vec![term(cursor)?]
+            vec![term(scanner)?]
         };
         if !all.is_empty() && group.iter().any(|term| term.subtracted) {
             return Err("a bracket with a `-` in it can only come first".to_owned());
         }
         let signed = |term: Term| Term { subtracted: subtracted || term.subtracted, ..term };
         all.extend(group.into_iter().map(signed));
-        subtracted = cursor.take("-");
-        if !subtracted && !cursor.take("+") {
+        subtracted = scanner.take("-");
+        if !subtracted && !scanner.take("+") {
             return Ok(all);
         }
     }
 }
 
-fn term(cursor: &mut Cursor) -> Result<Term, String> {
-    let name = cursor.span(|c| c.is_ascii_alphabetic() || c == '_');
-    cursor.expect("(")?;
+fn term(scanner: &mut Scanner) -> Result<Term, String> {
+    let name = scanner.take_while(|c| c.is_ascii_alphabetic() || c == '_');
+    scanner.expect("(")?;
     let (mut points, mut radii, mut degrees) = (Vec::new(), Vec::new(), 0.0);
-    while !cursor.take(")") {
-        let is_angle = cursor.take("rot");
+    while !scanner.take(")") {
+        let is_angle = scanner.take("rot");
         if is_angle {
-            cursor.expect("=")?;
+            scanner.expect("=")?;
         }
-        match cursor.value(0)? {
+        match scanner.value(0)? {
             Value::Number(angle) if is_angle && angle.is_finite() => degrees = angle,
             Value::Number(radius) if radius >= 0.0 && radius.is_finite() => radii.push(radius),
             Value::List(point) if !is_angle => match point[..] {
@@ -83,8 +83,8 @@ fn term(cursor: &mut Cursor) -> Result<Term, String> {
             },
             _ => return Err("a radius or an angle is out of range".to_owned()),
         }
-        if !cursor.take(",") {
-            cursor.expect(")")?;
+        if !scanner.take(",") {
+            scanner.expect(")")?;
             break;
         }
     }

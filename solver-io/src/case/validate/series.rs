@@ -1,4 +1,4 @@
-//! `[output]`, `[snapshots.NAME]` and `[averages.NAME]`.
+//! Validates the series of field files: `[output]`, `[snapshots.NAME]` and `[averages.NAME]`.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use solver_core::observe::OBSERVED_VARIABLES;
 use solver_core::problem::{Problem, Stepping, Time};
 
-use super::access::{Checked, Item, Section};
-use super::boundaries::Directory;
-use super::tables::{identity, named_expressions, safe_name};
+use super::access::{Item, Result, Section};
+use super::boundaries::BoundaryNames;
+use super::tables::{named_expressions, normalised, safe_name};
 use super::{region, time};
 use crate::case::names::PRECISIONS;
 use crate::case::{Averages, Command, Pattern, Remark, Series, Snapshots};
@@ -22,40 +22,46 @@ pub(super) fn read(
     output: Section,
     problem: &Problem,
     remarks: &mut Vec<Remark>,
-) -> Checked<(Vec<Snapshots>, Vec<Averages>)> {
-    let (time, boundaries) = (&problem.time, Directory::new(&problem.boundaries));
+) -> Result<(Vec<Snapshots>, Vec<Averages>)> {
+    let (time, boundaries) = (&problem.time, BoundaryNames::new(&problem.boundaries));
     let mut snapshots = Vec::new();
     if output.read("fields", Item::flag)?.unwrap_or(true) || output.get("fields-every").is_some() {
         let interval = output.read("fields-every", |item| time::interval(item, time))?;
         let series = Series { interval, ..series("fields", output, time, &boundaries)? };
         snapshots.push(Snapshots { series, gradients: false });
     }
-    snapshots.extend(root.each(
-        "snapshots",
-        &[KEYS, region::KEYS, &["gradients"]],
-        |name, own| {
-            let gradients = own.read("gradients", Item::flag)?.unwrap_or(false);
-            Ok(Snapshots { series: series(name, own, time, &boundaries)?, gradients })
-        },
-    )?);
-    let averages = root.each("averages", &[KEYS, region::KEYS, AVERAGE_KEYS], |name, own| {
-        averages(own, series(name, own, time, &boundaries)?, time, remarks)
-    })?;
+    let snapshot_keys = [KEYS, region::KEYS, &["gradients"]];
+    snapshots.extend(root.each("snapshots", &snapshot_keys, |name, section| {
+        let gradients = section.read("gradients", Item::flag)?.unwrap_or(false);
+        Ok(Snapshots { series: series(name, section, time, &boundaries)?, gradients })
+    })?);
+    let averages =
+        root.each("averages", &[KEYS, region::KEYS, AVERAGE_KEYS], |name, section| {
+            averages(section, series(name, section, time, &boundaries)?, time, remarks)
+        })?;
 
     let mut taken = HashMap::new();
-    let all = snapshots.iter().map(|own| &own.series).chain(averages.iter().map(|own| &own.series));
-    for series in all {
-        let files = identity(&series.folder.join(series.stem.text()));
+    let of_snapshots = snapshots.iter().map(|output| &output.series);
+    for series in of_snapshots.chain(averages.iter().map(|output| &output.series)) {
+        let files = normalised(&series.folder.join(series.stem.text()));
         if let Some(first) = taken.insert(files, &series.name) {
             let cause = format!("`{}` and `{first}` write the same files", series.name);
             return Err(series.origin.refuse(cause, "give one of them another name or folder"));
         }
-        remarks.extend(off_the_steps(series, time));
+        if let (Stepping::Fixed(step), Some(interval)) = (time.stepping, series.interval)
+            && !series.fits_steps_of(step)
+        {
+            let text = format!(
+                "the interval {interval} is no multiple of the time step {step}, \
+                 so files are written at the first step past each time"
+            );
+            remarks.push(Remark::warning(&series.origin, text));
+        }
     }
     Ok((snapshots, averages))
 }
 
-fn series(name: &str, section: Section, time: &Time, boundaries: &Directory) -> Checked<Series> {
+fn series(name: &str, section: Section, time: &Time, boundaries: &BoundaryNames) -> Result<Series> {
     let stem = section.read("name", |item| {
         let text = item.name()?;
         pattern(item, text.strip_suffix(".pyfrs").unwrap_or(&text), Pattern::FILE_FIELDS)
@@ -64,7 +70,7 @@ fn series(name: &str, section: Section, time: &Time, boundaries: &Directory) -> 
     let command = section.read("command", |item| {
         let words = item.list("a list of the program and its arguments")?.into_iter();
         let words = words.map(|word| pattern(word, &word.name()?, Pattern::COMMAND_FIELDS));
-        Ok(Command { words: words.collect::<Checked<_>>()?, blocking })
+        Ok(Command { words: words.collect::<Result<_>>()?, blocking })
     })?;
     Ok(Series {
         origin: section.origin.clone(),
@@ -78,7 +84,7 @@ fn series(name: &str, section: Section, time: &Time, boundaries: &Directory) -> 
     })
 }
 
-fn pattern(item: Item, text: &str, fields: &[&str]) -> Checked<Pattern> {
+fn pattern(item: Item, text: &str, fields: &[&str]) -> Result<Pattern> {
     Pattern::parse(text, fields).map_err(|cause| {
         let remedy = format!("use the fields {{{}}}, as in {{t:.2f}}", fields.join("}, {"));
         item.refuse(&format!("is no pattern: {cause}"), remedy)
@@ -90,7 +96,7 @@ fn averages(
     series: Series,
     time: &Time,
     remarks: &mut Vec<Remark>,
-) -> Checked<Averages> {
+) -> Result<Averages> {
     section.need("means")?;
     let means = named_expressions(section, "means", &OBSERVED_VARIABLES)?;
     let names: Vec<_> = means.iter().map(|mean| mean.name.as_str()).collect();
@@ -109,15 +115,4 @@ fn averages(
         deviations: section.read("deviations", Item::flag)?.unwrap_or(false),
         precision: section.read("precision", |item| item.word(PRECISIONS))?.unwrap_or_default(),
     })
-}
-
-fn off_the_steps(series: &Series, time: &Time) -> Option<Remark> {
-    let (Stepping::Fixed(step), Some(interval)) = (time.stepping, series.interval) else {
-        return None;
-    };
-    let text = format!(
-        "the interval {interval} is no multiple of the time step {step}, \
-         so files are written at the first step past each time"
-    );
-    (!series.fits_steps_of(step)).then(|| Remark::warning(&series.origin, text))
 }

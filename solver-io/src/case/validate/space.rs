@@ -1,11 +1,12 @@
-//! `[space]`, its variants on multigrid levels, and quadrature rules.
+//! Validates `[space]`, its variants on multigrid levels, and quadrature rules.
 
 use solver_core::element::{Family, PerShape, Rule, Shape};
 use solver_core::error::Origin;
 use solver_core::problem::{MAX_ORDER, Space};
 
-use super::access::{Checked, Item, Section};
+use super::access::{Item, Result, Section};
 use crate::case::Remark;
+use crate::case::names::ANTI_ALIAS;
 use crate::case::settings::Value;
 
 const DEFAULT_ORDER: usize = 3;
@@ -18,15 +19,8 @@ pub(super) const RULE_KEYS: &[&str] = &["rule", "triangle-rule", "quadrilateral-
 
 const SHAPES: PerShape<&str> = PerShape { triangle: "triangle", quadrilateral: "quadrilateral" };
 
-/// Whether the volume flux and the face flux are projected.
-const ANTI_ALIAS: &[(&str, [bool; 2])] = &[
-    ("none", [false, false]),
-    ("volume", [true, false]),
-    ("faces", [false, true]),
-    ("both", [true, true]),
-];
-
-pub(super) fn top(root: Section, viscosity: f64, remarks: &mut Vec<Remark>) -> Checked<Space> {
+/// The discretisation of the solution itself, which is the top level of any multigrid cycle.
+pub(super) fn top(root: Section, viscosity: f64, remarks: &mut Vec<Remark>) -> Result<Space> {
     let section = root.section("space", &[&["order", "anti-alias"], LEVEL_KEYS].concat())?;
     let order = section.read("order", |item| item.whole(0..=MAX_ORDER))?;
     let [volume, faces] = section.read("anti-alias", |i| i.word(ANTI_ALIAS))?.unwrap_or_default();
@@ -44,8 +38,8 @@ pub(super) fn top(root: Section, viscosity: f64, remarks: &mut Vec<Remark>) -> C
     level(section, base, viscosity)
 }
 
-/// `space` with the changes that `section` makes, if all of its points exist.
-pub(super) fn level(section: Section, mut space: Space, viscosity: f64) -> Checked<Space> {
+/// `space` with the changes that `section` makes, after checking that its points and rules exist.
+pub(super) fn level(section: Section, mut space: Space, viscosity: f64) -> Result<Space> {
     let bias = |item: Item| item.number_that(|bias| bias.abs() <= 0.5, "a number from -0.5 to 0.5");
     space.bias = section.read("bias", bias)?.unwrap_or(space.bias);
     space.penalty = section.read("penalty", Item::not_negative)?.or(space.penalty);
@@ -57,27 +51,27 @@ pub(super) fn level(section: Section, mut space: Space, viscosity: f64) -> Check
         let part = part(section, SHAPES[shape])?;
         let points = &mut space.solution_points[shape];
         *points = part.read("points", family)?.unwrap_or(*points);
-        check_points(part, *points, order, |family| {
-            family.solution_points(shape, order).is_some()
-        })?;
+        let exist = |family: Family| family.solution_points(shape, order).is_some();
+        check_points(part, *points, order, exist)?;
         if let Some(rules) = &mut space.volume_rule {
             rules[shape] = part.read("rule", rule)?.unwrap_or(rules[shape]);
-            existing(rules[shape].or_for_order(order), Some(shape), origin(part, "rule"))?;
+            check_rule(rules[shape].or_for_order(order), Some(shape), origin(part, "rule"))?;
         }
     }
     let face = part(section, "face")?;
     space.flux_points = face.read("points", family)?.unwrap_or(space.flux_points);
     match &mut space.face_rule {
-        Some(own) => {
-            *own = face.read("rule", rule)?.unwrap_or(*own);
-            existing(own.or_for_order(order), None, origin(face, "rule"))?;
+        Some(face_rule) => {
+            *face_rule = face.read("rule", rule)?.unwrap_or(*face_rule);
+            check_rule(face_rule.or_for_order(order), None, origin(face, "rule"))?;
         }
         None => check_points(face, space.flux_points, order, |f| f.on_line(order + 1).is_some())?,
     }
     Ok(space)
 }
 
-fn part<'a>(section: Section<'a>, key: &'a str) -> Checked<Section<'a>> {
+/// The sub-table of a shape, or of the faces.
+fn part<'a>(section: Section<'a>, key: &'a str) -> Result<Section<'a>> {
     section.section(key, &["points", "rule"])
 }
 
@@ -90,7 +84,7 @@ fn check_points(
     family: Family,
     order: usize,
     exist: impl Fn(Family) -> bool,
-) -> Checked<()> {
+) -> Result<()> {
     if exist(family) {
         return Ok(());
     }
@@ -101,12 +95,12 @@ fn check_points(
     ))
 }
 
-fn family(item: Item) -> Checked<Family> {
+fn family(item: Item) -> Result<Family> {
     item.word(&Family::ALL.map(|family| (family.name(), family)))
 }
 
-/// A degree, or a table.
-pub(super) fn rule(item: Item) -> Checked<Rule> {
+/// A quadrature rule, written as its degree or as a table.
+pub(super) fn rule(item: Item) -> Result<Rule> {
     if !matches!(item.value, Value::Table(_)) {
         return item.count().map(Rule::of_degree);
     }
@@ -118,8 +112,8 @@ pub(super) fn rule(item: Item) -> Checked<Rule> {
     })
 }
 
-/// `rule`, if we have it on `shape`, or on a face if that is `None`.
-pub(super) fn existing(rule: Rule, shape: Option<Shape>, origin: &Origin) -> Checked<Rule> {
+/// Refuses `rule` unless it exists on `shape`, or on a face if `shape` is `None`.
+pub(super) fn check_rule(rule: Rule, shape: Option<Shape>, origin: &Origin) -> Result<Rule> {
     if shape.map_or_else(|| rule.on_line().is_some(), |shape| rule.on(shape).is_some()) {
         return Ok(rule);
     }
@@ -136,11 +130,11 @@ pub(super) fn existing(rule: Rule, shape: Option<Shape>, origin: &Origin) -> Che
     ))
 }
 
-/// For each shape, the rule that `section` gives for it or for both.
-pub(super) fn rules_by_shape(section: Section, order: usize) -> Checked<PerShape<Option<Rule>>> {
+/// For each shape, the rule that `section` gives for that shape, or else for both shapes.
+pub(super) fn rules_by_shape(section: Section, order: usize) -> Result<PerShape<Option<Rule>>> {
     PerShape::try_from_fn(|shape| {
         let item = section.get(&format!("{}-rule", SHAPES[shape])).or(section.get("rule"));
-        item.map(|item| existing(rule(item)?.or_for_order(order), Some(shape), item.origin()))
+        item.map(|item| check_rule(rule(item)?.or_for_order(order), Some(shape), item.origin()))
             .transpose()
     })
 }

@@ -1,23 +1,25 @@
-//! The outputs that are tables of numbers.
+//! Validates the outputs that are tables of numbers.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use solver_core::error::Origin;
+use solver_core::expression::SPACE_AND_TIME;
 use solver_core::observe::OBSERVED_VARIABLES;
-use solver_core::problem::{Condition, Problem};
+use solver_core::problem::{Boundary, Condition, Problem};
+use solver_core::variables::NAMES;
 
-use super::access::{Checked, Item, Section};
-use super::boundaries::Directory;
-use super::{SPACE_AND_TIME, given_state, region, space};
-use crate::case::names::{FORMULAS, STATE};
+use super::access::{Item, Result, Section};
+use super::boundaries::BoundaryNames;
+use super::{optional_state, region, space};
+use crate::case::names::FORMULAS;
 use crate::case::settings::Value;
 use crate::case::{
     Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs, Points, Probes,
     PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Table,
 };
 
-const TABLE: &[&str] = &["file", "header", "every-steps"];
+const TABLE_KEYS: &[&str] = &["file", "header", "every-steps"];
 
 /// The most points on a line.
 const MAX_LINE_POINTS: usize = 1_000_000;
@@ -26,57 +28,70 @@ const MAX_LINE_POINTS: usize = 1_000_000;
 const MAX_EXPRESSIONS: usize = 1000;
 
 /// All outputs but the series of fields.
-pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Checked<Outputs> {
-    let formula = output.read("force-formula", |own| own.word(FORMULAS))?;
-    let mut reader = Reader {
+pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs> {
+    let formula = output.read("force-formula", |item| item.word(FORMULAS))?;
+    let mut reader = OutputReader {
+        root,
         formula: formula.unwrap_or_default(),
-        boundaries: Directory::new(&problem.boundaries),
+        boundaries: BoundaryNames::new(&problem.boundaries),
         order: problem.space.order,
         files: HashMap::new(),
     };
-    let forces = [TABLE, &["boundaries", "length", "speed", "centre"]];
-    let pyfr_forces = [TABLE, &["dataset", "boundary", "rule", "centre"]];
-    let probes = [TABLE, &["dataset", "points", "gradients"]];
-    let integrals = [TABLE, space::RULE_KEYS, &["values", "norm", "region"]];
-    let walls = ["file", "boundaries", "speed", "pressure"];
+    let forces = [TABLE_KEYS, &["boundaries", "length", "speed", "centre"]];
+    let pyfr_forces = [TABLE_KEYS, &["dataset", "boundary", "rule", "centre"]];
+    let probes = [TABLE_KEYS, &["dataset", "points", "gradients"]];
+    let integrals = [TABLE_KEYS, space::RULE_KEYS, &["values", "norm", "region"]];
+    let distributions = ["file", "boundaries", "speed", "pressure"];
     let lines = ["file", "from", "to", "points", "gradients"];
+    let exact = [TABLE_KEYS, &NAMES].concat();
     let mut outputs = Outputs {
-        forces: root.each("forces", &forces, |name, own| reader.forces(name, own))?,
-        pyfr_forces: root.each("pyfr-forces", &pyfr_forces, |n, own| reader.pyfr_forces(n, own))?,
-        probes: root.each("probes", &probes, |name, own| reader.probes(name, own))?,
-        iterations: root.each("iterations", &[&["file", "header"]], |name, own| {
-            reader.table(own, &format!("iterations-{name}"))
+        forces: reader.each("forces", &forces, OutputReader::forces)?,
+        pyfr_forces: reader.each("pyfr-forces", &pyfr_forces, OutputReader::pyfr_forces)?,
+        probes: reader.each("probes", &probes, OutputReader::probes)?,
+        iterations: root.each("iterations", &[&["file", "header"]], |name, section| {
+            reader.table(section, &format!("iterations-{name}"))
         })?,
-        residuals: root.each("residuals", &[TABLE, &["norm"]], |name, own| {
-            let norm = own.read("norm", exponent)?.unwrap_or(2.0);
-            Ok(Residuals { norm, table: reader.table(own, &format!("residuals-{name}"))? })
+        residuals: root.each("residuals", &[TABLE_KEYS, &["norm"]], |name, section| {
+            let norm = section.read("norm", exponent)?.unwrap_or(2.0);
+            Ok(Residuals { norm, table: reader.table(section, &format!("residuals-{name}"))? })
         })?,
-        integrals: root.each("integrals", &integrals, |name, own| reader.integrals(name, own))?,
-        distributions: root
-            .each("distributions", &[&walls], |n, own| reader.distribution(n, own))?,
-        lines: root.each("lines", &[&lines], |name, own| reader.line(name, own))?,
+        integrals: reader.each("integrals", &integrals, OutputReader::integrals)?,
+        distributions: reader.each(
+            "distributions",
+            &[&distributions],
+            OutputReader::distribution,
+        )?,
+        lines: reader.each("lines", &[&lines], OutputReader::line)?,
+        flow_rates: root
+            .read("flow-rates", |item| reader.table(item.section(TABLE_KEYS)?, "flow-rates"))?,
+        errors: root.read("exact", |item| reader.errors(item.section(&exact)?))?,
         ..Outputs::default()
     };
-    if let Some(item) = root.get("flow-rates") {
-        outputs.flow_rates = Some(reader.table(item.section(TABLE)?, "flow-rates")?);
-    }
-    if let Some(item) = root.get("exact") {
-        outputs.errors = Some(reader.errors(item.section(&[TABLE, &STATE].concat())?)?);
-    }
-    reader.add_unasked_forces(problem, &mut outputs.forces);
+    reader.add_default_forces(problem, &mut outputs.forces);
     Ok(outputs)
 }
 
-struct Reader<'a> {
-    boundaries: Directory<'a>,
+struct OutputReader<'a> {
+    root: Section<'a>,
+    boundaries: BoundaryNames<'a>,
     order: usize,
     formula: Formula,
-    /// Who writes each file: as a whole, or dataset by dataset.
+    /// The outputs that write each file, by their dataset. `None` is the whole file.
     files: HashMap<PathBuf, HashMap<Option<String>, Origin>>,
 }
 
-impl Reader<'_> {
-    fn forces(&mut self, name: &str, section: Section) -> Checked<Forces> {
+impl OutputReader<'_> {
+    /// Reads each table `[group.NAME]`, which may hold only the `allowed` keys.
+    fn each<T>(
+        &mut self,
+        group: &str,
+        allowed: &[&[&str]],
+        read: fn(&mut Self, &str, Section) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.root.each(group, allowed, |name, section| read(self, name, section))
+    }
+
+    fn forces(&mut self, name: &str, section: Section) -> Result<Forces> {
         let reference = match section.get("length").or(section.get("speed")) {
             Some(_) => Some(Reference {
                 length: section.need("length")?.positive()?,
@@ -94,10 +109,12 @@ impl Reader<'_> {
         })
     }
 
-    fn add_unasked_forces(&mut self, problem: &Problem, forces: &mut Vec<Forces>) {
-        let covered: HashSet<_> = forces.iter().flat_map(|own| own.boundaries.clone()).collect();
-        let mut names: HashSet<_> = forces.iter().map(|own| own.name.clone()).collect();
-        let walls = problem.boundaries.iter().filter(|own| own.condition == Condition::Wall);
+    /// Adds forces for each no-slip wall that none cover, under a name and a file that are free.
+    fn add_default_forces(&mut self, problem: &Problem, forces: &mut Vec<Forces>) {
+        let covered: HashSet<_> = forces.iter().flat_map(|set| set.boundaries.clone()).collect();
+        let mut names: HashSet<_> = forces.iter().map(|set| set.name.clone()).collect();
+        let is_wall = |boundary: &&Boundary| boundary.condition == Condition::Wall;
+        let walls = problem.boundaries.iter().filter(is_wall);
         for (wall, number) in walls.filter(|wall| !covered.contains(&wall.name)).zip(1..) {
             let csv = |name: &str| PathBuf::from(format!("forces-{}.csv", safe_name(name)));
             let (mut name, mut stem) = (wall.name.clone(), wall.name.clone());
@@ -110,36 +127,29 @@ impl Reader<'_> {
             self.files.insert(csv(&stem), HashMap::new());
             let (origin, file) = (wall.origin.clone(), csv(&stem));
             let table = Table { origin, file, every: 1, header: true, dataset: None };
-            let boundaries = vec![wall.name.clone()];
-            forces.push(Forces {
-                name,
-                boundaries,
-                reference: None,
-                formula: self.formula,
-                centre: [0.0; 2],
-                table,
-            });
+            let (boundaries, formula, centre) = (vec![wall.name.clone()], self.formula, [0.0; 2]);
+            forces.push(Forces { name, boundaries, reference: None, formula, centre, table });
         }
     }
 
-    fn pyfr_forces(&mut self, name: &str, section: Section) -> Checked<PyfrForces> {
+    fn pyfr_forces(&mut self, name: &str, section: Section) -> Result<PyfrForces> {
         let boundary = section.read("boundary", Item::name)?.unwrap_or_else(|| name.to_owned());
         let rule = section.read("rule", space::rule)?.unwrap_or_default().or_for_order(self.order);
         Ok(PyfrForces {
             boundary: self.boundaries.find(&boundary, section)?,
-            rule: space::existing(rule, None, section.origin)?,
+            rule: space::check_rule(rule, None, section.origin)?,
             centre: section.read("centre", Item::point)?,
             table: self.table(section, &format!("pyfr-forces-{name}"))?,
         })
     }
 
-    fn probes(&mut self, name: &str, section: Section) -> Checked<Probes> {
+    fn probes(&mut self, name: &str, section: Section) -> Result<Probes> {
         let item = section.need("points")?;
         let points = match item.value {
             Value::Text(_) => Points::Stored(item.name()?),
             _ => {
                 let points = item.list("a list of points, as in [[0, 1], [2, 3]]")?.into_iter();
-                Points::Listed(points.map(Item::point).collect::<Checked<_>>()?)
+                Points::Listed(points.map(Item::point).collect::<Result<_>>()?)
             }
         };
         Ok(Probes {
@@ -150,7 +160,7 @@ impl Reader<'_> {
         })
     }
 
-    fn integrals(&mut self, name: &str, section: Section) -> Checked<Integrals> {
+    fn integrals(&mut self, name: &str, section: Section) -> Result<Integrals> {
         section.need("values")?;
         Ok(Integrals {
             integrands: named_expressions(section, "values", &OBSERVED_VARIABLES)?,
@@ -161,7 +171,7 @@ impl Reader<'_> {
         })
     }
 
-    fn distribution(&mut self, name: &str, section: Section) -> Checked<Distribution> {
+    fn distribution(&mut self, name: &str, section: Section) -> Result<Distribution> {
         Ok(Distribution {
             origin: section.origin.clone(),
             boundaries: self.boundaries.listed(name, section)?,
@@ -171,7 +181,7 @@ impl Reader<'_> {
         })
     }
 
-    fn line(&mut self, name: &str, section: Section) -> Checked<Line> {
+    fn line(&mut self, name: &str, section: Section) -> Result<Line> {
         Ok(Line {
             origin: section.origin.clone(),
             ends: [section.need("from")?.point()?, section.need("to")?.point()?],
@@ -181,37 +191,34 @@ impl Reader<'_> {
         })
     }
 
-    fn errors(&mut self, section: Section) -> Checked<Errors> {
-        let exact = given_state(section, SPACE_AND_TIME)?;
+    fn errors(&mut self, section: Section) -> Result<Errors> {
+        let exact = optional_state(section, SPACE_AND_TIME)?;
         if exact.iter().all(Option::is_none) {
             return Err(section.origin.refuse("no exact solution is given", "add `p`, `u` or `v`"));
         }
         Ok(Errors { exact, table: self.table(section, "errors")? })
     }
 
-    fn table(&mut self, section: Section, default_stem: &str) -> Checked<Table> {
+    fn table(&mut self, section: Section, default_stem: &str) -> Result<Table> {
         let dataset = section.read("dataset", Item::name)?;
         let extension = if dataset.is_some() { "h5" } else { "csv" };
         let file = section.read("file", Item::path)?;
         let file =
             file.unwrap_or_else(|| format!("{}.{extension}", safe_name(default_stem)).into());
         if file.file_name().is_none() {
-            return Err(section.need("file")?.not("the name of a file"));
+            return Err(section.need("file")?.invalid("the name of a file"));
         }
-        if [SUMMARY_FILE, REPORT_FILE].iter().any(|own| identity(&file) == Path::new(own)) {
-            return Err(section.refuse(
-                "file",
-                "names a file that the run writes itself",
-                "choose another",
-            ));
+        if [SUMMARY_FILE, REPORT_FILE].iter().any(|name| normalised(&file) == Path::new(name)) {
+            let cause = "names a file that the run writes itself";
+            return Err(section.refuse("file", cause, "choose another"));
         }
-        let writers = self.files.entry(identity(&file)).or_default();
-        let rival = match dataset {
+        let writers = self.files.entry(normalised(&file)).or_default();
+        let other = match dataset {
             Some(_) => writers.get(&None).or(writers.get(&dataset)),
             None => writers.values().min_by_key(|origin| origin.line),
         };
-        if let Some(rival) = rival {
-            let cause = format!("names {}, which the output at {rival} writes too", file.display());
+        if let Some(other) = other {
+            let cause = format!("names {}, which the output at {other} writes too", file.display());
             return Err(section.refuse("file", &cause, "give one of them another file"));
         }
         writers.insert(dataset.clone(), section.origin.clone());
@@ -225,7 +232,7 @@ impl Reader<'_> {
     }
 }
 
-fn exponent(item: Item) -> Checked<f64> {
+fn exponent(item: Item) -> Result<f64> {
     if *item.value == Value::Number(f64::INFINITY) { Ok(f64::INFINITY) } else { item.positive() }
 }
 
@@ -234,7 +241,7 @@ pub(super) fn named_expressions(
     section: Section,
     key: &str,
     variables: &[&str],
-) -> Checked<Vec<Named>> {
+) -> Result<Vec<Named>> {
     let items = section.named(key)?;
     if section.get(key).is_some() && !(1..=MAX_EXPRESSIONS).contains(&items.len()) {
         let cause = format!("has {} expressions", items.len());
@@ -250,13 +257,13 @@ pub(super) fn named_expressions(
     items.into_iter().map(named).collect()
 }
 
-/// `name` with all that has a meaning in a path or a pattern replaced.
+/// `name` with `_` for each character that may have a meaning in a path or a pattern.
 pub(super) fn safe_name(name: &str) -> String {
     name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
 }
 
-/// The same for all plain spellings of a path.
-pub(super) fn identity(path: &Path) -> PathBuf {
+/// `path` without `.` and `..`, so that two spellings of one file compare equal.
+pub(super) fn normalised(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
         match part {

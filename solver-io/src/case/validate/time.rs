@@ -1,15 +1,15 @@
-//! `[time]`.
+//! Validates `[time]`.
 
 use solver_core::problem::{InnerMethod, Scheme, Stepping, Time};
 
-use super::access::{Checked, Item, Section};
+use super::access::{Item, Result, Section};
 use crate::case::Remark;
 use crate::case::names::SCHEMES;
 
-/// The most steps between 0 and either end of a run. Beyond it, rounding eats into each step.
+/// The most steps between t = 0 and either end of a run. With more, rounding distorts each step.
 const MAX_STEPS: f64 = 1e12;
 
-pub(super) fn read(root: Section, inner: InnerMethod, remarks: &mut Vec<Remark>) -> Checked<Time> {
+pub(super) fn read(root: Section, inner: InnerMethod, remarks: &mut Vec<Remark>) -> Result<Time> {
     let section = root.section("time", &["start", "end", "step", "steady", "scheme"])?;
     let start = section.read("start", Item::number)?.unwrap_or(0.0);
     let scheme = section.read("scheme", |item| item.word(SCHEMES))?.unwrap_or_default();
@@ -31,22 +31,22 @@ pub(super) fn read(root: Section, inner: InnerMethod, remarks: &mut Vec<Remark>)
     let holds = |end: f64| end >= start && (end - start).is_finite();
     let end = end.number_that(holds, &format!("a time that is not before the start, {start}"))?;
     let mut time = Time { start, end, stepping: Stepping::Adaptive, scheme };
-    let unless_fixed = |cause| Err(section.origin.refuse(cause, "add `step = ...` to [time]"));
+    let needs_step = |cause| Err(section.origin.refuse(cause, "add `step = ...` to [time]"));
     match section.get("step") {
         Some(step) => time.stepping = Stepping::Fixed(interval(step, &time)?),
         None if inner != InnerMethod::Converged => {
-            return unless_fixed("pseudo-time cannot choose the time step");
+            return needs_step("pseudo-time cannot choose the time step");
         }
         None if scheme != Scheme::Sdirk33 => {
-            return unless_fixed("only the scheme sdirk33 can choose the time step");
+            return needs_step("only the scheme sdirk33 can choose the time step");
         }
         None => {}
     }
     Ok(time)
 }
 
-/// A length of time that is not lost against the times of the run.
-pub(super) fn interval(item: Item, time: &Time) -> Checked<f64> {
+/// A length of time that is large enough to be added to the run's times without being rounded off.
+pub(super) fn interval(item: Item, time: &Time) -> Result<f64> {
     let (interval, reach) = (item.positive()?, time.start.abs().max(time.end.abs()));
     if reach / interval > MAX_STEPS {
         let cause = format!("fits more than {MAX_STEPS:e} times into t = {reach:?}");

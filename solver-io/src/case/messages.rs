@@ -1,14 +1,14 @@
-//! What the messages of both formats share.
+//! The checks and phrases that the error messages of both formats share.
 
 use solver_core::error::{InputError, Origin};
 use solver_core::expression::nearest;
 
-/// The remedy for a `name` that is none of `known`.
-pub(super) fn suggest(name: &str, known: &[&str]) -> String {
-    match nearest(name, known.iter().copied()) {
+/// The remedy for a `name` that is not among the `allowed` names.
+pub(super) fn suggest(name: &str, allowed: &[&str]) -> String {
+    match nearest(name, allowed.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
-        None if known.is_empty() => "remove it".to_owned(),
-        None => format!("use one of: {}", known.join(", ")),
+        None if allowed.is_empty() => "remove it".to_owned(),
+        None => format!("use one of: {}", allowed.join(", ")),
     }
 }
 
@@ -28,7 +28,7 @@ pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<(), In
     Ok(())
 }
 
-/// Refuses `text` if it holds a space that only looks like a plain one.
+/// Refuses `text` if it holds a non-ASCII space, which looks like a plain space.
 pub(super) fn refuse_odd_space(text: &str, origin: &Origin) -> Result<(), InputError> {
     let Some(space) = text.chars().find(|c| c.is_whitespace() && !c.is_ascii()) else {
         return Ok(());
@@ -37,7 +37,7 @@ pub(super) fn refuse_odd_space(text: &str, origin: &Origin) -> Result<(), InputE
     Err(origin.refuse(cause, "type plain spaces; this kind comes with text from a web page"))
 }
 
-/// Refuses `text` if bytes of it were lost in reading it as UTF-8.
+/// Refuses `text` if it was decoded from bytes that are not UTF-8.
 pub(super) fn refuse_other_encoding(text: &str, origin: &Origin) -> Result<(), InputError> {
     if text.contains([char::REPLACEMENT_CHARACTER, '\0']) {
         return Err(origin.refuse("this is not UTF-8 text", "save the case file as UTF-8"));

@@ -4,31 +4,29 @@ use std::fmt::Display;
 
 use solver_core::element::Rule;
 use solver_core::expression::{Expression, FLOW_VARIABLES};
+use solver_core::variables::{COUNT, NAMES};
 
-use crate::case::names::STATE;
-
-/// INI text in the making.
+/// Builds the text of an INI file.
 #[derive(Default)]
-pub(super) struct Text(pub String);
+pub(super) struct IniWriter {
+    pub text: String,
+}
 
-impl Text {
+impl IniWriter {
     pub fn section(&mut self, name: &str) -> &mut Self {
-        let gap = if self.0.is_empty() { "" } else { "\n" };
-        self.0 += &format!("{gap}[{}]\n", name.replace(char::is_control, " "));
+        let gap = if self.text.is_empty() { "" } else { "\n" };
+        self.text += &format!("{gap}[{}]\n", name.replace(char::is_control, " "));
         self
     }
 
     pub fn key(&mut self, key: &str, value: impl Display) -> &mut Self {
         let value = value.to_string().replace(char::is_control, " ").replace('%', "%%");
-        self.0 += &format!("{key} = {value}\n");
+        self.text += &format!("{key} = {value}\n");
         self
     }
 
     pub fn optional(&mut self, key: &str, value: Option<impl Display>) -> &mut Self {
-        match value {
-            Some(value) => self.key(key, value),
-            None => self,
-        }
+        if let Some(value) = value { self.key(key, value) } else { self }
     }
 
     pub fn real(&mut self, key: &str, value: f64) -> &mut Self {
@@ -41,10 +39,11 @@ impl Text {
             .optional(&format!("quad-deg{suffix}"), rule.degree)
     }
 
-    /// Those of p, u and v that are in `keys`, for PyFR's C kernels, whose `abs` is for integers.
-    pub fn kernel_values(&mut self, keys: &str, values: &[Expression; 3]) {
-        for (key, value) in STATE.iter().zip(values).filter(|(key, _)| keys.contains(*key)) {
-            self.key(key, value.to_text(&FLOW_VARIABLES).replace("abs(", "fabs("));
+    /// The formulas of some `variables`. PyFR pastes them into C, whose `abs` is for integers.
+    pub fn c_formulas(&mut self, variables: &[usize], formulas: &[Expression; COUNT]) {
+        for &variable in variables {
+            let formula = formulas[variable].to_text(&FLOW_VARIABLES);
+            self.key(NAMES[variable], formula.replace("abs(", "fabs("));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A case as the user gave it: the text of a file, and what the command line changes in it.
+//! The input of a case, unchecked: the text of its file, and the overrides of the command line.
 
 use std::fs::File;
 use std::io::Read;
@@ -12,21 +12,22 @@ use super::overrides::Override;
 use super::settings::{MAX_LENGTH, Setting};
 use super::{Remark, ini, toml};
 
-/// Starts the line that precedes the text in a snapshot. The number is the version of that line.
-const STORED_MARK: &str = "# solver case 1 ";
+/// Starts the header line of a case stored in a snapshot. The number is the header's version.
+const STORED_HEADER: &str = "# solver case 1 ";
 
 /// The language of a case file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
-    /// Ours.
+    /// The solver's native format.
     Toml,
-    /// PyFR's.
+    /// PyFR's format.
     Ini,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Given {
+/// The fields that are serialised form the header of a stored case.
+pub(super) struct CaseInput {
     format: Format,
     /// Each is `key=value`; later ones win.
     overrides: Vec<String>,
@@ -39,7 +40,7 @@ pub(super) struct Given {
     pub stored: bool,
 }
 
-impl Given {
+impl CaseInput {
     pub fn new(text: &str, format: Format, file: &Path) -> Self {
         let text = text.trim_start_matches('\u{feff}').to_owned();
         Self { format, overrides: Vec::new(), text, file: file.to_owned(), stored: false }
@@ -60,26 +61,26 @@ impl Given {
         File::open(path).and_then(read).map_err(|error| {
             origin.refuse(format!("the case file cannot be read: {error}"), "check its path")
         })?;
-        // Comments may be in any encoding; the readers refuse what is lost elsewhere.
+        // Comments may be in any encoding. Elsewhere, the parsers refuse bytes that are not UTF-8.
         Ok(Self::new(&String::from_utf8_lossy(&bytes), format, path))
     }
 
     pub fn from_stored(stored: &str, snapshot: &Path) -> Result<Self, InputError> {
-        let mut given = Self::new(stored, Format::Ini, snapshot);
-        if stored.starts_with(STORED_MARK.trim_end_matches([' ', '1'])) {
+        let mut input = Self::new(stored, Format::Ini, snapshot);
+        if stored.starts_with(STORED_HEADER.trim_end_matches([' ', '1'])) {
             let (line, text) = stored.split_once('\n').unwrap_or((stored, ""));
-            let header = line.strip_prefix(STORED_MARK).map(serde_json::from_str::<Self>);
+            let header = line.strip_prefix(STORED_HEADER).map(serde_json::from_str::<Self>);
             let Some(Ok(header)) = header else {
                 let cause = "its case was stored by a newer solver, or is damaged";
                 return Err(Origin::file(snapshot).refuse(cause, "name the case file too"));
             };
-            given = Self { text: text.to_owned(), file: given.file, ..header };
+            input = Self { text: text.to_owned(), file: input.file, ..header };
         }
-        Ok(Self { stored: true, ..given })
+        Ok(Self { stored: true, ..input })
     }
 
     pub fn to_stored(&self) -> String {
-        format!("{STORED_MARK}{}\n{}", serde_json::json!(self), self.text)
+        format!("{STORED_HEADER}{}\n{}", serde_json::json!(self), self.text)
     }
 
     pub fn with_overrides(mut self, overrides: &[String]) -> Self {
@@ -96,14 +97,15 @@ impl Given {
             return Err(Origin::file(&self.file).refuse(cause, "check that this is the case file"));
         }
         let overrides = self.overrides.iter().map(|text| Override::parse(text));
-        let (own, pyfr): (Vec<_>, Vec<_>) = (overrides.collect::<Result<Vec<_>, _>>()?.into_iter())
-            .partition(|change| self.format == Format::Toml || !change.may_be_pyfr());
-        own.iter().chain(&pyfr).try_for_each(|change| self.refuse_idle_constant(change))?;
+        let overrides: Vec<_> = overrides.collect::<Result<_, _>>()?;
+        overrides.iter().try_for_each(|change| self.refuse_idle_constant(change))?;
+        let is_ini = |change: &Override| self.format == Format::Ini && change.may_be_ini_key();
+        let (ini_overrides, toml_overrides): (Vec<_>, _) = overrides.into_iter().partition(is_ini);
         let mut root = match self.format {
             Format::Toml => toml::read(&self.text, &self.file)?,
-            Format::Ini => ini::read(&self.text, &self.file, &pyfr, remarks)?,
+            Format::Ini => ini::read(&self.text, &self.file, &ini_overrides, remarks)?,
         };
-        for Override { key, value, origin } in own {
+        for Override { key, value, origin } in toml_overrides {
             root.merge(toml::read_override(key, value, &origin)?);
         }
         Ok(root)
@@ -112,9 +114,9 @@ impl Given {
     /// A sweep over a mistyped constant would repeat one run unnoticed.
     fn refuse_idle_constant(&self, change: &Override) -> Result<(), InputError> {
         let Some(name) = change.key.strip_prefix("constants.") else { return Ok(()) };
-        let values = self.overrides.iter().filter_map(|own| Some(own.split_once('=')?.1));
+        let values = self.overrides.iter().filter_map(|text| Some(text.split_once('=')?.1));
         let texts = values.chain(self.text.lines().filter_map(|line| line.split('#').next()));
-        let words = texts.flat_map(|own| own.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
         // PyFR's `ac-zeta` is no single word.
         if words.clone().any(|word| word == name) || name.contains('-') && self.text.contains(name)
         {
