@@ -1,20 +1,12 @@
-//! Named values on a mesh, as snapshots and VTU files take them.
-
-use std::ops::Range;
+//! Named fields on a mesh: the input of the snapshot and VTU writers.
 
 use ndarray::{Array2, Axis};
 use solver_core::element::{Basis, PerShape, Shape};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
+use solver_core::variables::{GRADIENT_NAMES, NAMES};
 
-/// What files call the state.
-pub(crate) const STATE: [&str; 3] = ["p", "u", "v"];
-
-/// What files call its gradient.
-pub(crate) const GRADIENT: [&str; 6] =
-    ["grad_p_x", "grad_p_y", "grad_u_x", "grad_u_y", "grad_v_x", "grad_v_y"];
-
-/// What a set of fields is.
+/// Whether a set of fields is a state or time averages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// p, u and v at one time, perhaps with their gradients.
@@ -31,10 +23,17 @@ pub struct Fields<'a> {
     pub(crate) kind: Kind,
     pub(crate) time: f64,
     pub(crate) names: Vec<String>,
-    /// Their columns, side by side, are the fields.
+    /// The values. The columns of all parts, side by side, match `names`.
     pub(crate) parts: Vec<&'a Nodal>,
-    /// Each element, rising, with its position in the parts.
-    pub(crate) elements: Vec<(usize, usize)>,
+    /// Sorted by their index in the mesh.
+    pub(crate) elements: Vec<FieldElement>,
+}
+
+/// An element on which there are values.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FieldElement {
+    pub in_mesh: usize,
+    pub in_values: usize,
 }
 
 impl<'a> Fields<'a> {
@@ -47,7 +46,7 @@ impl<'a> Fields<'a> {
         state: &'a Nodal,
         gradient: Option<&'a Nodal>,
     ) -> Self {
-        let names = STATE.into_iter().chain(gradient.into_iter().flat_map(|_| GRADIENT));
+        let names = NAMES.into_iter().chain(gradient.into_iter().flat_map(|_| GRADIENT_NAMES));
         let names = names.map(str::to_owned).collect();
         let mut fields = Self::averages(mesh, bases, elements, time, names, state);
         fields.kind = Kind::State;
@@ -64,24 +63,22 @@ impl<'a> Fields<'a> {
         names: Vec<String>,
         values: &'a Nodal,
     ) -> Self {
-        let mut elements: Vec<(usize, usize)> = match elements {
-            Elements::All => (0..mesh.elements().len()).zip(0..).collect(),
-            Elements::Only(list) => list.iter().map(|&element| element as usize).zip(0..).collect(),
-        };
-        elements.sort_unstable();
+        let indices = elements.iter(mesh.elements().len()).enumerate();
+        let mut elements: Vec<_> =
+            indices.map(|(in_values, in_mesh)| FieldElement { in_mesh, in_values }).collect();
+        elements.sort_by_key(|element| element.in_mesh);
         Self { mesh, bases, kind: Kind::Averages, time, names, parts: vec![values], elements }
     }
 
-    /// Where the elements of one shape lie in `self.elements`.
-    pub(crate) fn range_of(&self, shape: Shape) -> Range<usize> {
-        let Range { start, end } = self.mesh.elements_of(shape);
-        let before = |limit| self.elements.partition_point(|&(element, _)| element < limit);
-        before(start)..before(end)
+    pub(crate) fn elements_of(&self, shape: Shape) -> &[FieldElement] {
+        let range = self.mesh.elements_of(shape);
+        let before = |limit| self.elements.partition_point(|element| element.in_mesh < limit);
+        &self.elements[before(range.start)..before(range.end)]
     }
 
-    /// The values at one `position` of the parts: a row for each point, a column for each field.
-    pub(crate) fn matrix(&self, position: usize) -> Array2<f64> {
-        let parts: Vec<_> = self.parts.iter().map(|part| part.matrix(position)).collect();
+    /// The values on one element: a row for each point, a column for each field.
+    pub(crate) fn matrix(&self, element: FieldElement) -> Array2<f64> {
+        let parts: Vec<_> = self.parts.iter().map(|part| part.matrix(element.in_values)).collect();
         ndarray::concatenate(Axis(1), &parts).expect("the parts have the same points")
     }
 }

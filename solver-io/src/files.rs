@@ -1,4 +1,4 @@
-//! Files that bear their name only once they are whole.
+//! Atomic writing: a file gets its final name only once it is complete.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use solver_core::error::{InputError, Origin};
 
-/// How the name of a temporary file starts and ends.
-const TEMPORARY: [&str; 2] = [".solver-", ".tmp"];
+const TEMPORARY_PREFIX: &str = ".solver-";
+const TEMPORARY_SUFFIX: &str = ".tmp";
 
 /// A file that could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -18,7 +18,7 @@ const TEMPORARY: [&str; 2] = [".solver-", ".tmp"];
 pub struct WriteError {
     /// The file.
     pub path: PathBuf,
-    /// What the system or the library said.
+    /// The error of the system or of the HDF5 library.
     pub cause: io::Error,
 }
 
@@ -26,15 +26,12 @@ pub struct WriteError {
 /// created if need be. After a failure, what `path` held before is still there.
 pub fn replace(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), WriteError> {
     let attempt = || {
-        let folder =
-            path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        let folder = path.parent().filter(|path| *path != Path::new("")).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        // Made by `create_new`, it gets the user's usual permissions and not private ones.
         let mut builder = tempfile::Builder::new();
-        let temporary = builder
-            .prefix(TEMPORARY[0])
-            .suffix(TEMPORARY[1])
-            .make_in(folder, |name| File::create_new(name))?;
+        builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX);
+        // `create_new` gives the file the user's usual permissions; `tempfile`'s are private.
+        let temporary = builder.make_in(folder, |name| File::create_new(name))?;
         write(temporary.path())?;
         temporary.as_file().sync_all()?;
         temporary.persist(path)?;
@@ -59,13 +56,13 @@ pub fn replace_with(
 pub fn remove_leftovers(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        if name.starts_with(TEMPORARY[0]) && name.ends_with(TEMPORARY[1]) {
+        if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
             let _ = fs::remove_file(entry.path());
         }
     }
 }
 
 pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> InputError {
-    Origin::file(path)
-        .refuse(format!("cannot read the file: {cause}"), "check the path and its permissions")
+    let cause = format!("cannot read the file: {cause}");
+    Origin::file(path).refuse(cause, "check the path and its permissions")
 }

@@ -1,17 +1,17 @@
-//! HDF5 as PyFR uses it: strings and records whose sizes are known only at run time.
+//! Reads and writes HDF5 as PyFR uses it: strings and records whose sizes are known only at run time.
 
 use std::io;
 use std::path::Path;
 
 use hdf5::file::LibraryVersion;
+use hdf5::sync::sync;
 use hdf5::types::{CompoundField, CompoundType, TypeDescriptor, VarLenAscii, VarLenUnicode};
-use hdf5::{Dataset, Datatype, Dimension, File, Group, H5Type, Result};
+use hdf5::{Dataset, Datatype, Dimension, File, Group, H5Type, Result, h5check};
 use hdf5_sys::h5d::{H5Dread, H5Dwrite};
 use hdf5_sys::h5f::H5Fget_file_image;
 use hdf5_sys::h5p::H5P_DEFAULT;
 use hdf5_sys::h5s::H5S_ALL;
-use ndarray::ArrayView;
-use solver_core::element::Shape;
+use ndarray::{ArrayView, ArrayView2};
 use solver_core::error::{InputError, Origin};
 
 use crate::files::{WriteError, replace};
@@ -19,40 +19,28 @@ use crate::files::{WriteError, replace};
 /// What an HDF5 file starts with.
 pub(crate) const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
 
-/// The group that holds what PyFR's layouts lack.
-pub(crate) const OWN_GROUP: &str = "solver";
+/// The group that holds what this solver adds to PyFR's layouts.
+const SOLVER_GROUP: &str = "solver";
 
-/// The version of what that group holds.
-const OWN_VERSION: u32 = 1;
+/// The format version of that group's contents.
+const FORMAT_VERSION: u32 = 1;
 
-/// The most that deflate can compress.
+/// The greatest compression ratio of deflate.
 const MAX_COMPRESSION: u64 = 1032;
 
 /// The step by which a file grows in memory.
 const IMAGE_INCREMENT: usize = 1 << 20;
 
-/// What PyFR calls a shape.
-pub(crate) fn shape_name(shape: Shape) -> &'static str {
-    match shape {
-        Shape::Quadrilateral => "quad",
-        Shape::Triangle => "tri",
-    }
-}
-
 /// Opens a file to read, without the locks that cluster file systems often lack.
 pub(crate) fn open(path: &Path) -> Result<File, InputError> {
     hdf5::silence_errors(true);
     let file = File::with_options().with_fapl(|access| access.file_locking(false)).open(path);
-    file.map_err(|_| {
-        Origin::file(path).refuse(
-            "not a whole HDF5 file",
-            "give a .pyfrm mesh or .pyfrs snapshot; if this is one, copy or write it again",
-        )
-    })
+    let remedy = "give a .pyfrm mesh or .pyfrs snapshot; if this is one, copy or write it again";
+    file.map_err(|_| Origin::file(path).refuse("not a whole HDF5 file", remedy))
 }
 
-/// Writes a file that HDF5 1.10 can open, with the entries that all of ours have. `fill` gets the
-/// root and our own group.
+/// Writes a file that HDF5 1.10 can open, with the datasets common to meshes and snapshots. `fill`
+/// gets the root group and the solver's group.
 pub(crate) fn create(
     path: &Path,
     mesh_uuid: &str,
@@ -62,16 +50,16 @@ pub(crate) fn create(
         write_scalar(file, "version", 1_i64)?;
         write_text(file, "creator", concat!("solver ", env!("CARGO_PKG_VERSION")))?;
         write_text(file, "mesh-uuid", mesh_uuid)?;
-        let own = file.create_group(OWN_GROUP)?;
-        write_scalar(&own, "version", OWN_VERSION)?;
-        fill(file, &own)
+        let solver_group = file.create_group(SOLVER_GROUP)?;
+        write_scalar(&solver_group, "version", FORMAT_VERSION)?;
+        fill(file, &solver_group)
     })
 }
 
 /// Replaces `path` by what `change` makes of the `original` file, or of an empty one.
 ///
 /// The work is done in memory, because HDF5 crashes when the disk fills while it closes a file,
-/// and a kill in the middle of a change can leave one that no longer opens.
+/// and a kill in the middle of a change can leave a file that no longer opens.
 pub(crate) fn rewrite(
     path: &Path,
     original: Option<&Path>,
@@ -80,12 +68,9 @@ pub(crate) fn rewrite(
     hdf5::silence_errors(true);
     let build = |name: &Path| {
         let mut options = File::with_options();
-        options
-            .fapl()
-            .core_options(IMAGE_INCREMENT, false)
-            .file_locking(false)
-            .libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
-        let file = original.map_or_else(|| options.create(name), |own| options.open_rw(own))?;
+        options.fapl().core_options(IMAGE_INCREMENT, false).file_locking(false);
+        options.fapl().libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
+        let file = original.map_or_else(|| options.create(name), |path| options.open_rw(path))?;
         change(&file)?;
         image(&file)
     };
@@ -99,31 +84,28 @@ pub(crate) fn rewrite(
 fn image(file: &File) -> Result<Vec<u8>> {
     file.flush()?;
     let copy = |buffer: *mut u8, length| {
-        hdf5::sync::sync(|| {
-            // SAFETY: the buffer is null, which asks only for the size, or has `length` bytes.
-            hdf5::h5check(unsafe { H5Fget_file_image(file.id(), buffer.cast(), length) })
-        })
+        // SAFETY: the buffer is null, which asks only for the size, or has `length` bytes.
+        sync(|| h5check(unsafe { H5Fget_file_image(file.id(), buffer.cast(), length) }))
     };
     let mut bytes = vec![0; copy(std::ptr::null_mut(), 0)? as usize];
     copy(bytes.as_mut_ptr(), bytes.len())?;
     Ok(bytes)
 }
 
-/// Our own group, if the file has one.
-pub(crate) fn own_group(file: &File) -> Result<Option<Group>> {
-    if !file.link_exists(OWN_GROUP) {
+/// The solver's group, which PyFR's files lack.
+pub(crate) fn solver_group(file: &File) -> Result<Option<Group>> {
+    if !file.link_exists(SOLVER_GROUP) {
         return Ok(None);
     }
-    let own = file.group(OWN_GROUP)?;
-    match read_scalar::<u32>(&own, "version")? {
-        OWN_VERSION => Ok(Some(own)),
-        version => {
-            Err(format!("it has format version {version}, which needs a newer solver").into())
-        }
+    let group = file.group(SOLVER_GROUP)?;
+    let version: u32 = read_scalar(&group, "version")?;
+    if version != FORMAT_VERSION {
+        return Err(format!("it has format version {version}, which needs a newer solver").into());
     }
+    Ok(Some(group))
 }
 
-/// A dataset, unless it announces more than its file can hold.
+/// Opens a dataset, unless its shape claims more data than the file can hold.
 pub(crate) fn dataset(group: &Group, name: &str) -> Result<Dataset> {
     let dataset = group.dataset(name).map_err(|_| format!("it has no dataset `{name}`"))?;
     let ratio = if dataset.filters().is_empty() { 1 } else { MAX_COMPRESSION };
@@ -131,9 +113,8 @@ pub(crate) fn dataset(group: &Group, name: &str) -> Result<Dataset> {
     let bytes =
         lengths.iter().fold(dataset.dtype()?.size(), |n, &length| n.saturating_mul(length.max(1)));
     if bytes as u64 > dataset.file()?.size().saturating_mul(ratio) {
-        return Err(
-            format!("`{name}` announces {lengths:?} entries, more than the file holds").into()
-        );
+        let cause = format!("`{name}` announces {lengths:?} entries, more than the file holds");
+        return Err(cause.into());
     }
     Ok(dataset)
 }
@@ -146,26 +127,22 @@ pub(crate) fn write_scalar<T: H5Type>(group: &Group, name: &str, value: T) -> Re
     group.new_dataset::<T>().create(name)?.write_scalar(&value)
 }
 
-/// Writes `values` as an array of `shape`, and creates the groups on the way to it.
-pub(crate) fn write_array<T: H5Type>(
+/// Writes an array, and creates the groups on the way to it.
+pub(crate) fn write_array<T: H5Type, D: ndarray::Dimension>(
     group: &Group,
     name: &str,
-    shape: &[usize],
-    values: &[T],
+    values: ArrayView<T, D>,
 ) -> Result<Dataset> {
-    let values = ArrayView::from_shape(shape, values)?;
     group.new_dataset_builder().packed(true).with_data(values).create(name)
 }
 
-/// Attaches a table with a row for each entry of `rows`.
-pub(crate) fn write_attribute<T: H5Type + Copy>(
+/// Attaches an attribute that is a matrix.
+pub(crate) fn write_attribute<T: H5Type>(
     dataset: &Dataset,
     name: &str,
-    rows: &[impl AsRef<[T]>],
+    matrix: ArrayView2<T>,
 ) -> Result<()> {
-    let values: Vec<T> = rows.iter().flat_map(|row| row.as_ref()).copied().collect();
-    let table = ArrayView::from_shape((rows.len(), values.len() / rows.len()), &values)?;
-    dataset.new_attr_builder().with_data(table).create(name).map(drop)
+    dataset.new_attr_builder().with_data(matrix).create(name).map(drop)
 }
 
 /// The strings of a dataset, of fixed or variable length.
@@ -188,7 +165,7 @@ pub(crate) fn read_texts(group: &Group, name: &str) -> Result<Vec<String>> {
 }
 
 /// The text before any padding.
-pub(crate) fn decode(bytes: &[u8]) -> String {
+fn decode(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }
 
@@ -203,11 +180,11 @@ pub(crate) fn write_texts(
     texts: &[impl AsRef<str>],
 ) -> Result<()> {
     let length = texts.iter().map(|text| text.as_ref().len()).fold(1, usize::max);
-    let padded = texts
-        .iter()
-        .flat_map(|text| text.as_ref().bytes().chain(std::iter::repeat(0)).take(length));
-    write_as(group, name, shape, &TypeDescriptor::FixedAscii(length), &padded.collect::<Vec<u8>>())
-        .map(drop)
+    let mut bytes = vec![0; texts.len() * length];
+    for (padded, text) in bytes.chunks_mut(length).zip(texts) {
+        padded[..text.as_ref().len()].copy_from_slice(text.as_ref().as_bytes());
+    }
+    write_as(group, name, shape, &TypeDescriptor::FixedAscii(length), &bytes).map(drop)
 }
 
 pub(crate) fn write_text(group: &Group, name: &str, text: &str) -> Result<()> {
@@ -228,11 +205,11 @@ pub(crate) fn array(item: TypeDescriptor, length: usize) -> TypeDescriptor {
     TypeDescriptor::FixedArray(Box::new(item), length)
 }
 
-/// Numbers of which any bytes are a valid value.
-pub(crate) trait Plain: H5Type + Copy + Default {}
-impl Plain for u8 {}
-impl Plain for i64 {}
-impl Plain for f64 {}
+/// Types of which any bytes are a valid value.
+pub(crate) trait AnyBitPattern: H5Type + Copy + Default {}
+impl AnyBitPattern for u8 {}
+impl AnyBitPattern for i64 {}
+impl AnyBitPattern for [f64; 2] {}
 
 /// The type of one member of a dataset's records.
 pub(crate) fn member_type(dataset: &Dataset, name: &str) -> Result<TypeDescriptor> {
@@ -244,39 +221,34 @@ pub(crate) fn member_type(dataset: &Dataset, name: &str) -> Result<TypeDescripto
     Ok(field.ok_or_else(|| format!("`{}` has no member `{name}`", dataset.name()))?.ty)
 }
 
-/// One member of each record, converted to `kind`, which is made of `T`s.
-pub(crate) fn read_member<T: Plain>(
-    dataset: &Dataset,
-    name: &str,
-    kind: TypeDescriptor,
-) -> Result<Vec<T>> {
-    // HDF5 would leave a missing member unfilled without a word.
-    member_type(dataset, name)?;
-    read_as(dataset, &record(&[(name, kind)]))
+/// One member of each record, converted to `T`.
+pub(crate) fn read_member<T: AnyBitPattern>(dataset: &Dataset, name: &str) -> Result<Vec<T>> {
+    read_member_as(dataset, name, T::type_descriptor())
 }
 
-fn read_as<T: Plain>(dataset: &Dataset, entry: &TypeDescriptor) -> Result<Vec<T>> {
+/// One member of each record, converted to the type `member`, which is made of `T`s.
+pub(crate) fn read_member_as<T: AnyBitPattern>(
+    dataset: &Dataset,
+    name: &str,
+    member: TypeDescriptor,
+) -> Result<Vec<T>> {
+    // HDF5 would silently leave a missing member unfilled.
+    member_type(dataset, name)?;
+    read_as(dataset, &record(&[(name, member)]))
+}
+
+fn read_as<T: AnyBitPattern>(dataset: &Dataset, entry: &TypeDescriptor) -> Result<Vec<T>> {
     let memory = Datatype::from_descriptor(entry)?;
     let count: usize = dataset.get_shape()?.iter().product();
     let mut values = vec![T::default(); count * memory.size().div_ceil(size_of::<T>())];
-    hdf5::sync::sync(|| {
-        // SAFETY: the buffer has room for every entry of the dataset in the memory type, any bytes are
-        // a valid `T`, and the library's lock is held.
-        hdf5::h5check(unsafe {
-            H5Dread(
-                dataset.id(),
-                memory.id(),
-                H5S_ALL,
-                H5S_ALL,
-                H5P_DEFAULT,
-                values.as_mut_ptr().cast(),
-            )
-        })
-    })?;
+    let (id, buffer) = (dataset.id(), values.as_mut_ptr().cast());
+    // SAFETY: the buffer has room for every entry of the dataset in the memory type, any bytes are
+    // a valid `T`, and `sync` holds the library's lock.
+    sync(|| h5check(unsafe { H5Dread(id, memory.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) }))?;
     Ok(values)
 }
 
-/// Writes entries that are given as their bytes, in the machine's order. They hold no pointers.
+/// Writes a dataset from the native-endian bytes of its entries, whose type holds no pointers.
 pub(crate) fn write_as(
     group: &Group,
     name: &str,
@@ -286,24 +258,10 @@ pub(crate) fn write_as(
 ) -> Result<Dataset> {
     let memory = Datatype::from_descriptor(entry)?;
     assert_eq!(bytes.len(), shape.size() * memory.size(), "the entries of `{name}`");
-    let dataset = group
-        .new_dataset_builder()
-        .packed(true)
-        .empty_as(entry)
-        .shape(shape.dims())
-        .create(name)?;
-    hdf5::sync::sync(|| {
-        // SAFETY: the buffer holds every entry of the dataset, as asserted, and the lock is held.
-        hdf5::h5check(unsafe {
-            H5Dwrite(
-                dataset.id(),
-                memory.id(),
-                H5S_ALL,
-                H5S_ALL,
-                H5P_DEFAULT,
-                bytes.as_ptr().cast(),
-            )
-        })
-    })?;
+    let builder = group.new_dataset_builder().packed(true).empty_as(entry);
+    let dataset = builder.shape(shape.dims()).create(name)?;
+    let (id, buffer) = (dataset.id(), bytes.as_ptr().cast());
+    // SAFETY: the buffer holds every entry of the dataset, as asserted, and `sync` holds the lock.
+    sync(|| h5check(unsafe { H5Dwrite(id, memory.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) }))?;
     Ok(dataset)
 }

@@ -23,23 +23,23 @@ use crate::h5;
 pub struct MeshFile {
     /// The mesh.
     pub mesh: Arc<Mesh>,
-    /// What ties snapshots to it. It depends on the elements and their nodes alone.
+    /// The identifier by which snapshots name the mesh. It depends only on elements and nodes.
     pub uuid: String,
     /// What the user should be told.
     pub warnings: Vec<Warning>,
     /// Whether the file is a `.pyfrm` of PyFR 3's layout with these very elements and nodes,
     /// so that a run need not write one.
     pub is_stored: bool,
-    /// The factor by which the mesh differs from the one that was drawn.
+    /// The factor from the coordinates as drawn to those of `mesh`.
     scale: f64,
 }
 
 /// How a mesh is read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MeshOptions {
-    /// For a Gmsh file. A `.pyfrm` leaves open only whether `$Periodic` joins boundaries.
+    /// The options for a Gmsh file. For a `.pyfrm`, they only decide which `$Periodic` links join.
     pub build: BuildOptions,
-    /// The factor on the coordinates as drawn. A `.pyfrm` that we have scaled is not scaled twice.
+    /// The factor on the coordinates as drawn. A `.pyfrm` that is already scaled is not scaled again.
     pub scale: f64,
 }
 
@@ -50,13 +50,13 @@ impl Default for MeshOptions {
 }
 
 /// What a `.pyfrm` holds.
-struct Stored {
+struct Pyfrm {
     raw: RawMesh,
     uuid: String,
     scale: f64,
 }
 
-/// Reads the mesh of a `case`, and checks that their boundaries match and let the flow balance.
+/// Reads the mesh of a `case`, and checks that the boundaries match and can conserve mass.
 pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
     let names = || case.problem.boundaries.iter().map(|boundary| boundary.name.as_str());
     let boundaries = Some(names().map(str::to_owned).collect());
@@ -69,49 +69,37 @@ pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
 
 /// Reads a Gmsh or `.pyfrm` file, whatever its name ends in.
 pub fn read_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> {
-    let origin = Origin::file(path);
-    let (mut mesh, warnings, uuid, drawn, is_stored) = match read_unless_hdf5(path) {
-        Err(cause) => return Err(unreadable(path, &cause)),
-        Ok(Some(bytes)) => {
-            let raw = gmsh::parse(&bytes, &origin)?;
+    let file = match read_unless_hdf5(path).map_err(|cause| unreadable(path, &cause))? {
+        Some(bytes) => {
+            let raw = gmsh::parse(&bytes, &Origin::file(path))?;
             drop(bytes);
             let (mesh, warnings) = raw.build(&options.build)?;
-            (mesh, warnings, None, 1.0, false)
+            MeshFile { warnings, ..MeshFile::new(mesh) }
         }
-        Ok(None) => {
-            let file = h5::open(path)?;
-            let is_flat = file.link_exists("mesh_uuid");
-            let stored = if is_flat { flat::read(&file) } else { pyfrm::read(&file) };
-            let Stored { raw, uuid, scale } = stored.map_err(|error| {
-                origin.refuse(
-                    format!("cannot use this HDF5 file as a mesh: {error}"),
-                    "give a 2D mesh as a .msh file, or as the .pyfrm that `solver import` makes of it",
-                )
-            })?;
-            let boundaries = match raw.periodic_nodes.is_empty() {
-                true => Some(raw.groups.iter().map(|group| group.name.clone()).collect()),
-                false => options.build.boundaries.clone(),
-            };
-            let options = BuildOptions { boundaries, ..BuildOptions::default() };
-            let (mesh, warnings) = RawMesh { origin, ..raw }.build(&options)?;
-            (mesh, warnings, Some(uuid), scale, !is_flat)
-        }
+        None => read_pyfrm(path, &options.build)?,
     };
-    let scale = if options.scale == 1.0 { drawn } else { options.scale };
-    mesh.scale(scale / drawn);
-    let [width, height] = mesh.extent().size();
-    if !(scale / drawn > 0.0 && (width * height).is_normal()) {
-        let cause = format!("the scale {scale:e} takes the mesh out of the range of numbers");
-        return Err(mesh.origin().refuse(cause, "choose a positive scale that is nearer to 1"));
-    }
-    let uuid = uuid.filter(|_| scale == drawn).unwrap_or_else(|| fingerprint(&mesh));
-    Ok(MeshFile {
-        mesh: Arc::new(mesh),
-        uuid,
-        warnings,
-        is_stored: is_stored && scale == drawn,
-        scale,
-    })
+    file.scaled(options.scale)
+}
+
+fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputError> {
+    let (file, origin) = (h5::open(path)?, Origin::file(path));
+    let is_flat = file.link_exists("mesh_uuid");
+    let read = if is_flat { flat::read } else { pyfrm::read };
+    let stored =
+        if file.link_exists("stats") { Err("it is a snapshot".into()) } else { read(&file) };
+    let Pyfrm { raw, uuid, scale } = stored.map_err(|error| {
+        origin.refuse(
+            format!("cannot use this HDF5 file as a mesh: {error}"),
+            "give a 2D mesh as a .msh file, or as the .pyfrm that `solver import` makes of it",
+        )
+    })?;
+    let boundaries = match raw.periodic_nodes.is_empty() {
+        true => Some(raw.groups.iter().map(|group| group.name.clone()).collect()),
+        false => options.boundaries.clone(),
+    };
+    let options = BuildOptions { boundaries, ..BuildOptions::default() };
+    let (mesh, warnings) = RawMesh { origin, ..raw }.build(&options)?;
+    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_stored: !is_flat, scale })
 }
 
 /// The points that `pyfr sampler add` has stored in a `.pyfrm` under `name`.
@@ -128,7 +116,7 @@ fn read_unless_hdf5(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     if bytes == h5::SIGNATURE {
         return Ok(None);
     }
-    // What is plainly no text need not be read to its end.
+    // Neither MSH format has a zero byte this early, so such a file need not be read to its end.
     if !bytes.contains(&0) {
         file.read_to_end(&mut bytes)?;
     }
@@ -142,33 +130,44 @@ impl MeshFile {
         Self { mesh: Arc::new(mesh), uuid, warnings: Vec::new(), is_stored: false, scale: 1.0 }
     }
 
-    /// The warnings that it and `case`, for which it was read, have earned.
+    /// Scales the mesh to `wanted` times its size as drawn. A factor of 1 keeps any stored scale.
+    fn scaled(mut self, wanted: f64) -> Result<Self, InputError> {
+        let scale = if wanted == 1.0 { self.scale } else { wanted };
+        let (mesh, factor) = (Arc::make_mut(&mut self.mesh), scale / self.scale);
+        mesh.scale(factor);
+        let [width, height] = mesh.extent().size();
+        if !(factor > 0.0 && (width * height).is_normal()) {
+            let cause = format!("the scale {scale:e} takes the mesh out of the range of numbers");
+            return Err(mesh.origin().refuse(cause, "choose a positive scale that is nearer to 1"));
+        }
+        if scale != self.scale {
+            (self.uuid, self.is_stored, self.scale) = (fingerprint(mesh), false, scale);
+        }
+        Ok(self)
+    }
+
+    /// The warnings about `case`, and then those about the mesh.
     pub fn all_warnings(&self, case: &Case) -> Vec<String> {
-        let remarks = case.remarks.iter().filter(|own| own.severity == Severity::Warning);
-        let own = self.warnings.iter().map(ToString::to_string);
-        remarks.map(ToString::to_string).chain(own).collect()
+        let of_case = case.remarks.iter().filter(|remark| remark.severity == Severity::Warning);
+        let of_mesh = self.warnings.iter().map(ToString::to_string);
+        of_case.map(ToString::to_string).chain(of_mesh).collect()
     }
 
     /// Writes the mesh as a `.pyfrm` in the layout of PyFR 3.
     pub fn write_pyfrm(&self, path: &Path) -> Result<(), WriteError> {
-        h5::create(path, &self.uuid, |root, own| {
-            h5::write_scalar(own, "scale", self.scale)?;
+        h5::create(path, &self.uuid, |root, solver_group| {
+            h5::write_scalar(solver_group, "scale", self.scale)?;
             let links = self.mesh.periodic_nodes();
             if !links.is_empty() {
-                h5::write_array(
-                    own,
-                    pyfrm::PERIODIC_NODES,
-                    &[links.len(), 2],
-                    links.as_flattened(),
-                )?;
+                h5::write_array(solver_group, pyfrm::PERIODIC_NODES, ndarray::aview2(&links))?;
             }
             pyfrm::write(root, &self.mesh)
         })
     }
 }
 
-/// A hash of each element's shape and node positions, spelt as a UUID. Stored snapshots name their
-/// mesh by it, so it must never change.
+/// A hash of each element's shape and node positions, formatted as a UUID. Stored snapshots name
+/// their mesh by this hash, so its definition must never change.
 fn fingerprint(mesh: &Mesh) -> String {
     let mut hash = Xxh3::new();
     for (index, element) in mesh.elements().iter().enumerate() {

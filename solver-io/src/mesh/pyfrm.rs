@@ -5,59 +5,67 @@ use std::collections::BTreeMap;
 
 use hdf5::types::TypeDescriptor;
 use hdf5::{Dataset, File, Group, H5Type, Result};
+use ndarray::{Axis, aview1, aview2};
 use solver_core::element::{PerShape, Shape};
 use solver_core::mesh::{Across, Cell, EdgeGroup, Face, Join, MAX_GEOMETRY_ORDER, Mesh, RawMesh};
 
-use super::Stored;
-use crate::h5::{self, shape_name};
+use super::Pyfrm;
+use crate::case::names::PYFR_SHAPES;
+use crate::h5;
 
-/// The dataset of our own group that keeps Gmsh's `$Periodic` for a later case.
+/// The dataset in the solver's group that keeps Gmsh's `$Periodic` links, for a case to decide on.
 pub(super) const PERIODIC_NODES: &str = "periodic-nodes";
 
-/// A face: its entry in the codec, and its element's row.
-fn link_type<Entry: H5Type>() -> TypeDescriptor {
-    h5::record(&[("cidx", Entry::type_descriptor()), ("off", i64::type_descriptor())])
+/// The type of a link to a face: an index into the codec, and the row of the face's element.
+fn link_type<Index: H5Type>() -> TypeDescriptor {
+    h5::record(&[("cidx", Index::type_descriptor()), ("off", i64::type_descriptor())])
 }
 
-/// The geometry order of a shape with so many nodes.
+/// The places of a face's two ends among the nodes of its element.
+pub(super) fn face_corners(shape: Shape, order: usize, face: usize) -> [usize; 2] {
+    [face, (face + 1) % shape.faces()].map(|corner| shape.lattice_corner(order, corner))
+}
+
+/// The geometry order at which `shape` has this many `nodes`.
 pub(super) fn geometry_order(shape: Shape, nodes: usize) -> Result<u8> {
     let order = (1..=MAX_GEOMETRY_ORDER).find(|&order| shape.points(order) == nodes);
-    Ok(order.ok_or_else(|| format!("it has a {} of {nodes} nodes", shape_name(shape)))? as u8)
+    Ok(order.ok_or_else(|| format!("it has a {} of {nodes} nodes", PYFR_SHAPES[shape]))? as u8)
 }
 
 /// The elements of one shape.
 #[derive(Default)]
-struct Table {
+struct ElementTable {
     order: u8,
     nodes: Vec<u32>,
     curved: Vec<u8>,
-    /// The codec entry and row across each face of each element.
+    /// The link across each face of each element: a codec index, then a row.
     links: Vec<i64>,
 }
 
-impl Table {
+impl ElementTable {
     fn read(file: &File, shape: Shape) -> Result<Self> {
-        let name = format!("eles/{}", shape_name(shape));
+        let name = format!("eles/{}", PYFR_SHAPES[shape]);
         if !file.link_exists(&name) {
             return Ok(Self::default());
         }
         let table = h5::dataset(file, &name)?;
         let count = array_length(&table, "nodes")?;
         let order = geometry_order(shape, count)?;
-        let nodes =
-            h5::read_member::<i64>(&table, "nodes", h5::array(i64::type_descriptor(), count))?;
+        let nodes_type = h5::array(i64::type_descriptor(), count);
+        let nodes = h5::read_member_as::<i64>(&table, "nodes", nodes_type)?;
+        let links_type = h5::array(link_type::<i64>(), shape.faces());
         Ok(Self {
             order,
             nodes: nodes.into_iter().map(|node| node.try_into().unwrap_or(u32::MAX)).collect(),
-            curved: h5::read_member(&table, "curved", u8::type_descriptor())?,
-            links: h5::read_member(&table, "faces", h5::array(link_type::<i64>(), shape.faces()))?,
+            curved: h5::read_member(&table, "curved")?,
+            links: h5::read_member_as(&table, "faces", links_type)?,
         })
     }
 
     fn face_ends(&self, shape: Shape, row: usize, face: usize) -> Option<[u32; 2]> {
         let order = self.order.into();
         let nodes = self.nodes.chunks(shape.points(order)).nth(row)?;
-        Some([face, (face + 1) % shape.faces()].map(|c| nodes[shape.lattice_corner(order, c)]))
+        Some(face_corners(shape, order, face).map(|corner| nodes[corner]))
     }
 }
 
@@ -70,42 +78,39 @@ fn array_length(table: &Dataset, member: &str) -> Result<usize> {
 
 /// What an entry of the codec stands for.
 #[derive(Clone, Copy)]
-enum Entry {
+enum CodecEntry {
     Face(Shape, usize),
     Group(usize),
     Other,
 }
 
-pub(super) fn read(file: &File) -> Result<Stored> {
-    if file.link_exists("stats") {
-        return Err("it is a snapshot".into());
-    }
-    let own = h5::own_group(file)?;
-    let scale = own.as_ref().map_or(Ok(1.0), |own| h5::read_scalar(own, "scale"))?;
+pub(super) fn read(file: &File) -> Result<Pyfrm> {
+    let solver_group = h5::solver_group(file)?;
+    let scale = solver_group.as_ref().map_or(Ok(1.0), |group| h5::read_scalar(group, "scale"))?;
     let nodes = h5::dataset(file, "nodes")?;
     if array_length(&nodes, "location")? != 2 {
         return Err("the mesh is 3D".into());
     }
-    let positions = h5::read_member::<f64>(&nodes, "location", <[f64; 2]>::type_descriptor())?;
-    let mut raw = RawMesh { nodes: positions.as_chunks().0.to_vec(), ..RawMesh::default() };
-    if let Some(own) = own.filter(|own| own.link_exists(PERIODIC_NODES)) {
-        raw.periodic_nodes = h5::dataset(&own, PERIODIC_NODES)?.read_raw()?.as_chunks().0.to_vec();
+    let mut raw = RawMesh { nodes: h5::read_member(&nodes, "location")?, ..RawMesh::default() };
+    if let Some(group) = solver_group.filter(|group| group.link_exists(PERIODIC_NODES)) {
+        let links = h5::dataset(&group, PERIODIC_NODES)?.read_raw()?;
+        raw.periodic_nodes = links.as_chunks().0.to_vec();
     }
 
     let mut entry = |text: &String| {
         if let Some(name) = text.strip_prefix("bc/") {
             raw.groups.push(EdgeGroup { name: name.to_owned(), edges: Vec::new() });
-            return Entry::Group(raw.groups.len() - 1);
+            return CodecEntry::Group(raw.groups.len() - 1);
         }
         let mut faces = Shape::ALL.into_iter().flat_map(|s| (0..s.faces()).map(move |f| (s, f)));
         let face = faces.find(|&(shape, face)| *text == face_entry(shape, face));
-        face.map_or(Entry::Other, |(shape, face)| Entry::Face(shape, face))
+        face.map_or(CodecEntry::Other, |(shape, face)| CodecEntry::Face(shape, face))
     };
-    let codec: Vec<Entry> = h5::read_texts(file, "codec")?.iter().map(&mut entry).collect();
-    let tables = PerShape::try_from_fn(|shape| Table::read(file, shape))?;
-    let entry_of = |index: i64| *codec.get(index as usize).unwrap_or(&Entry::Other);
+    let codec: Vec<CodecEntry> = h5::read_texts(file, "codec")?.iter().map(&mut entry).collect();
+    let tables = PerShape::try_from_fn(|shape| ElementTable::read(file, shape))?;
+    let entry_of = |index: i64| *codec.get(index as usize).unwrap_or(&CodecEntry::Other);
     let ends_of = |[index, row]: [i64; 2]| match entry_of(index) {
-        Entry::Face(shape, face) => tables[shape].face_ends(shape, row as usize, face),
+        CodecEntry::Face(shape, face) => tables[shape].face_ends(shape, row as usize, face),
         _ => None,
     };
 
@@ -114,37 +119,30 @@ pub(super) fn read(file: &File) -> Result<Stored> {
     for shape in Shape::ALL {
         let table = &tables[shape];
         raw.cell_nodes.extend(&table.nodes);
-        raw.cells.extend(table.curved.iter().zip(0..).map(|(&curved, tag)| Cell {
-            shape,
-            order: table.order,
-            tag,
-            curved: Some(curved != 0),
-        }));
-        for (index, &link) in table.links.as_chunks::<2>().0.iter().enumerate() {
+        let cell =
+            |(&curved, tag)| Cell { shape, order: table.order, tag, curved: Some(curved != 0) };
+        raw.cells.extend(table.curved.iter().zip(0..).map(cell));
+        for (index, &[entry, neighbour]) in table.links.as_chunks().0.iter().enumerate() {
             let (row, face) = (index / shape.faces(), index % shape.faces());
-            let own = table.face_ends(shape, row, face).expect("the row exists");
-            match (entry_of(link[0]), ends_of(link)) {
-                (Entry::Group(group), _) => raw.groups[group].edges.push(own),
-                (_, Some(other)) if other == own || other == [own[1], own[0]] => {}
-                (_, Some(other)) if own < other => {
-                    let name = pair_names.get(&own).map_or("0", String::as_str);
-                    joins.entry(name).or_default().push([own, other]);
-                }
-                (_, Some(_)) => {}
-                (_, None) => {
-                    return Err(
-                        format!("a face of {} {row} leads nowhere", shape_name(shape)).into()
-                    );
-                }
+            let [from, to] = table.face_ends(shape, row, face).expect("the row exists");
+            if let CodecEntry::Group(group) = entry_of(entry) {
+                raw.groups[group].edges.push([from, to]);
+                continue;
+            }
+            let nowhere = || format!("a face of {} {row} leads nowhere", PYFR_SHAPES[shape]);
+            let across = ends_of([entry, neighbour]).ok_or_else(nowhere)?;
+            // Linked faces with different nodes are periodic. Each pair is taken from one side.
+            if [from, to] < across && across != [to, from] {
+                let name = pair_names.get(&[from, to]).map_or("0", String::as_str);
+                joins.entry(name).or_default().push([[from, to], across]);
             }
         }
     }
-    raw.joins =
-        joins.into_iter().map(|(name, edges)| Join { name: name.to_owned(), edges }).collect();
-    Ok(Stored { raw, uuid: h5::read_text(file, "mesh-uuid")?, scale })
+    raw.joins = joins.into_iter().map(|(name, edges)| Join { name: name.into(), edges }).collect();
+    Ok(Pyfrm { raw, uuid: h5::read_text(file, "mesh-uuid")?, scale })
 }
 
-/// The name of the periodic pair of each edge that is listed in one. The lists are optional.
+/// Maps each edge that the optional group `periodic` lists to the name of its periodic pair.
 fn periodic_names(
     file: &File,
     ends_of: impl Fn([i64; 2]) -> Option<[u32; 2]>,
@@ -153,7 +151,7 @@ fn periodic_names(
     let Ok(group) = file.group("periodic") else { return Ok(names) };
     for name in group.member_names()? {
         let list = h5::dataset(&group, &name)?;
-        let column = |member| h5::read_member::<i64>(&list, member, i64::type_descriptor());
+        let column = |member| h5::read_member::<i64>(&list, member);
         let links = column("cidx")?.into_iter().zip(column("off")?);
         names.extend(links.filter_map(|link| Some((ends_of(link.into())?, name.clone()))));
     }
@@ -161,45 +159,45 @@ fn periodic_names(
 }
 
 pub(super) fn read_point_set(file: &File, name: &str) -> Result<Vec<[f64; 2]>> {
-    let set = h5::dataset(file, &format!("plugins/sampler/{name}"))?;
-    Ok(h5::read_member::<f64>(&set, "ploc", <[f64; 2]>::type_descriptor())?.as_chunks().0.to_vec())
+    h5::read_member(&h5::dataset(file, &format!("plugins/sampler/{name}"))?, "ploc")
 }
 
 fn face_entry(shape: Shape, face: usize) -> String {
-    format!("eles/{}/{face}", shape_name(shape))
+    format!("eles/{}/{face}", PYFR_SHAPES[shape])
 }
 
-/// The list that faces point into.
+/// PyFR's list of the faces of each shape and of the boundaries, into which links point.
 struct Codec<'a> {
     mesh: &'a Mesh,
     entries: Vec<String>,
-    /// For each shape, the entry of its face 0, and its first element.
-    starts: PerShape<[usize; 2]>,
+    /// For each shape, the index of the entry of its face 0.
+    first_face: PerShape<usize>,
     first_boundary: usize,
 }
 
 impl<'a> Codec<'a> {
     fn new(mesh: &'a Mesh) -> Result<Self> {
-        let (mut entries, mut starts) = (Vec::new(), PerShape::default());
+        let (mut entries, mut first_face) = (Vec::new(), PerShape::default());
         for shape in [Shape::Triangle, Shape::Quadrilateral] {
             if !mesh.elements_of(shape).is_empty() {
-                entries.push(format!("eles/{}", shape_name(shape)));
-                starts[shape] = [entries.len(), mesh.elements_of(shape).start];
+                entries.push(format!("eles/{}", PYFR_SHAPES[shape]));
+                first_face[shape] = entries.len();
                 entries.extend((0..shape.faces()).map(|face| face_entry(shape, face)));
             }
         }
         let first_boundary = entries.len();
         entries.extend(mesh.boundaries().iter().map(|name| format!("bc/{}", name.to_lowercase())));
         i16::try_from(entries.len()).map_err(|_| "a .pyfrm cannot hold so many boundaries")?;
-        Ok(Self { mesh, entries, starts, first_boundary })
+        Ok(Self { mesh, entries, first_face, first_boundary })
     }
 
     fn push_link(&self, bytes: &mut Vec<u8>, across: Across) {
         let (entry, row) = match across {
             Across::Boundary(boundary) => (self.first_boundary + boundary as usize, -1),
             Across::Face(Face { element, number }) => {
-                let [entry, first] = self.starts[self.mesh.elements()[element as usize].shape];
-                (entry + usize::from(number), i64::from(element) - first as i64)
+                let shape = self.mesh.elements()[element as usize].shape;
+                let row = i64::from(element) - self.mesh.elements_of(shape).start as i64;
+                (self.first_face[shape] + usize::from(number), row)
             }
         };
         bytes.extend((entry as i16).to_ne_bytes());
@@ -215,22 +213,19 @@ pub(super) fn write(root: &Group, mesh: &Mesh) -> Result<()> {
     for shape in Shape::ALL.into_iter().filter(|&shape| !mesh.elements_of(shape).is_empty()) {
         write_elements(root, &codec, shape)?;
         // PyFR wants the curved elements first.
-        for curved in [true, false] {
-            let elements = mesh.elements()[mesh.elements_of(shape)].iter().zip(0..);
-            rows.extend(
-                elements.filter(|(element, _)| element.curved == curved).map(|(_, row)| row),
-            );
-        }
+        let elements = &mesh.elements()[mesh.elements_of(shape)];
+        let first = rows.len();
+        rows.extend(0..elements.len() as i64);
+        rows[first..].sort_by_key(|&row| !elements[row as usize].curved);
         regions.push(rows.len() as i64);
     }
-    let partitioning = h5::write_array(root, "partitionings/1/eles", &[rows.len()], &rows)?;
-    h5::write_attribute(&partitioning, "regions", &[regions])?;
+    let partitioning = h5::write_array(root, "partitionings/1/eles", aview1(&rows))?;
+    h5::write_attribute(&partitioning, "regions", aview1(&regions).insert_axis(Axis(0)))?;
     for pair in mesh.periodic() {
         let mut bytes = Vec::new();
-        pair.faces
-            .as_flattened()
-            .iter()
-            .for_each(|&face| codec.push_link(&mut bytes, Across::Face(face)));
+        for &face in pair.faces.as_flattened() {
+            codec.push_link(&mut bytes, Across::Face(face));
+        }
         let name = format!("periodic/{}", pair.name);
         h5::write_as(root, &name, (pair.faces.len(), 2), &link_type::<i16>(), &bytes)?;
     }
@@ -247,10 +242,8 @@ fn write_nodes(root: &Group, mesh: &Mesh) -> Result<()> {
         bytes.extend(position.map(f64::to_ne_bytes).as_flattened());
         bytes.extend(valency.to_ne_bytes());
     }
-    let node = h5::record(&[
-        ("location", <[f64; 2]>::type_descriptor()),
-        ("valency", u16::type_descriptor()),
-    ]);
+    let location = <[f64; 2]>::type_descriptor();
+    let node = h5::record(&[("location", location), ("valency", u16::type_descriptor())]);
     h5::write_as(root, "nodes", mesh.nodes().len(), &node, &bytes).map(drop)
 }
 
@@ -259,26 +252,17 @@ fn write_elements(root: &Group, codec: &Codec, shape: Shape) -> Result<()> {
     let order = mesh.elements()[elements.start].geometry_order.into();
     let mut bytes = Vec::new();
     for index in elements.clone() {
-        bytes.extend(
-            mesh.node_numbers(index).iter().flat_map(|&node| i64::from(node).to_ne_bytes()),
-        );
-        bytes.push(mesh.elements()[index].curved.into());
-        mesh.elements()[index]
-            .across()
-            .iter()
-            .for_each(|&across| codec.push_link(&mut bytes, across));
+        let (element, nodes) = (&mesh.elements()[index], mesh.node_numbers(index));
+        bytes.extend(nodes.iter().flat_map(|&node| i64::from(node).to_ne_bytes()));
+        bytes.push(element.curved.into());
+        element.across().iter().for_each(|&across| codec.push_link(&mut bytes, across));
     }
     let element = h5::record(&[
         ("nodes", h5::array(i64::type_descriptor(), shape.points(order))),
         ("curved", bool::type_descriptor()),
         ("faces", h5::array(link_type::<i16>(), shape.faces())),
     ]);
-    let table = h5::write_as(
-        root,
-        &format!("eles/{}", shape_name(shape)),
-        elements.len(),
-        &element,
-        &bytes,
-    )?;
-    h5::write_attribute(&table, "pts", &shape.lattice(order))
+    let name = format!("eles/{}", PYFR_SHAPES[shape]);
+    let table = h5::write_as(root, &name, elements.len(), &element, &bytes)?;
+    h5::write_attribute(&table, "pts", aview2(&shape.lattice(order)))
 }

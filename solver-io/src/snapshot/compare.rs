@@ -1,7 +1,6 @@
-//! How far two snapshots of the same elements are apart.
+//! Compares the fields of two snapshots on the same elements.
 
-use ndarray::Array2;
-use solver_core::element::{Basis, Shape};
+use solver_core::element::Shape;
 use solver_core::error::InputError;
 
 use super::Snapshot;
@@ -9,9 +8,9 @@ use super::Snapshot;
 /// The differences between two snapshots.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
-    /// One for each field that both hold.
+    /// The difference in each field that both snapshots hold.
     pub differences: Vec<Difference>,
-    /// The fields that only one holds.
+    /// The fields that only one snapshot holds.
     pub unmatched: Vec<String>,
 }
 
@@ -20,10 +19,8 @@ pub struct Comparison {
 pub struct Difference {
     /// The field's name.
     pub field: String,
-    /// Its magnitude, which is infinite if a value is not finite.
+    /// The magnitude of the difference, which is infinite if a value is not finite.
     pub greatest: f64,
-    /// The shape of the element that has it, and that element's row among those of its shape.
-    pub element: (Shape, usize),
 }
 
 impl Comparison {
@@ -46,48 +43,37 @@ impl Snapshot {
         let columns: Vec<[usize; 2]> = self.names.iter().filter_map(in_both).collect();
         if columns.is_empty() {
             let cause = format!("it has no field in common with {}", other.origin);
-            return Err(self
-                .origin
-                .refuse(cause, "compare states with states, and averages with averages"));
+            let remedy = "compare states with states, and averages with averages";
+            return Err(self.origin.refuse(cause, remedy));
         }
-        let none = |&[own, _]: &[usize; 2]| Difference {
-            field: self.names[own].clone(),
-            greatest: 0.0,
-            element: (
-                Shape::ALL.into_iter().find(|&s| self.rows[s].len() > 0).unwrap_or(Shape::Triangle),
-                0,
-            ),
-        };
-        let mut differences: Vec<Difference> = columns.iter().map(none).collect();
+        let zero =
+            |&[i, _]: &[usize; 2]| Difference { field: self.names[i].clone(), greatest: 0.0 };
+        let mut differences: Vec<Difference> = columns.iter().map(zero).collect();
 
-        let mut first = 0;
+        let mut elements = 0..;
         for shape in Shape::ALL {
-            let bases = [&self.bases[shape], &other.bases[shape]];
-            let points = bases[usize::from(bases[1].order() > bases[0].order())].points();
-            let matrices = bases.map(|basis: &Basis| {
-                (basis.points() != points).then(|| basis.interpolation(points))
+            let is_other_finer = other.bases[shape].order() > self.bases[shape].order();
+            let points = if is_other_finer { other } else { self }.bases[shape].points();
+            let [values, other_values] = [self, other].map(|snapshot| {
+                let basis = &snapshot.bases[shape];
+                let interpolation = (basis.points() != points).then(|| basis.interpolation(points));
+                move |element| match &interpolation {
+                    Some(matrix) => matrix.dot(&snapshot.values.matrix(element)),
+                    None => snapshot.values.matrix(element).to_owned(),
+                }
             });
-            for position in 0..self.rows[shape].len() {
-                let [one, two]: [Array2<f64>; 2] = [0, 1].map(|side| {
-                    let values = [self, other][side].values.matrix(first + position);
-                    matrices[side]
-                        .as_ref()
-                        .map_or_else(|| values.to_owned(), |matrix| matrix.dot(&values))
-                });
+            for element in elements.by_ref().take(self.rows[shape].indices.len()) {
+                let (values, other_values) = (values(element), other_values(element));
                 for (difference, &[i, j]) in differences.iter_mut().zip(&columns) {
-                    for (a, b) in one.column(i).iter().zip(two.column(j)) {
+                    for (a, b) in values.column(i).iter().zip(other_values.column(j)) {
                         let gap = if (a - b).is_nan() { f64::INFINITY } else { (a - b).abs() };
-                        if gap > difference.greatest {
-                            difference.greatest = gap;
-                            difference.element = (shape, self.rows[shape].get(position));
-                        }
+                        difference.greatest = difference.greatest.max(gap);
                     }
                 }
             }
-            first += self.rows[shape].len();
         }
-        let unmatched =
-            self.names.iter().chain(&other.names).filter(|name| in_both(name).is_none());
-        Ok(Comparison { differences, unmatched: unmatched.cloned().collect() })
+        let names = self.names.iter().chain(&other.names);
+        let unmatched = names.filter(|name| in_both(name).is_none()).cloned().collect();
+        Ok(Comparison { differences, unmatched })
     }
 }

@@ -1,8 +1,9 @@
-//! What a snapshot holds, in our own group, so that its run can go on bit for bit.
+//! The history that a snapshot keeps in the solver's group, so that its run can resume bit for bit.
 
 use std::collections::BTreeMap;
 
 use hdf5::{Group, Result};
+use ndarray::{Array1, ArrayView2, aview1};
 use solver_core::flow::Checkpoint;
 use solver_core::nodal::Nodal;
 
@@ -14,20 +15,20 @@ const GROUP: &str = "checkpoint";
 #[derive(Clone, Debug, Default)]
 pub(super) struct History {
     pub steps: u64,
-    /// The state, where the snapshot's fields hold it only in part, or rounded.
+    /// The exact state, if the snapshot's fields hold only a region of it, or round it.
     pub state: Option<Nodal>,
     pub numbers: BTreeMap<String, f64>,
     pub fields: BTreeMap<String, Nodal>,
     pub lists: BTreeMap<String, Vec<f64>>,
 }
 
-/// Names go in lists, as they may hold what a dataset's name may not.
-pub(super) fn write(own: &Group, checkpoint: &Checkpoint, with_state: bool) -> Result<()> {
-    let group = own.create_group(GROUP)?;
+/// Datasets are numbered and their names listed apart, as HDF5 does not allow every name.
+pub(super) fn write(solver_group: &Group, checkpoint: &Checkpoint, with_state: bool) -> Result<()> {
+    let group = solver_group.create_group(GROUP)?;
     h5::write_scalar(&group, "steps", checkpoint.steps)?;
     let (names, numbers): (Vec<&String>, Vec<f64>) = checkpoint.numbers.iter().unzip();
     h5::write_texts(&group, "number-names", names.len(), &names)?;
-    h5::write_array(&group, "numbers", &[numbers.len()], &numbers)?;
+    h5::write_array(&group, "numbers", aview1(&numbers))?;
     let names: Vec<&String> = checkpoint.fields.keys().collect();
     h5::write_texts(&group, "field-names", names.len(), &names)?;
     for (index, field) in checkpoint.fields.values().enumerate() {
@@ -36,7 +37,7 @@ pub(super) fn write(own: &Group, checkpoint: &Checkpoint, with_state: bool) -> R
     let names: Vec<&String> = checkpoint.lists.keys().collect();
     h5::write_texts(&group, "list-names", names.len(), &names)?;
     for (index, list) in checkpoint.lists.values().enumerate() {
-        h5::write_array(&group, &format!("list-{index}"), &[list.len()], list)?;
+        h5::write_array(&group, &format!("list-{index}"), aview1(list))?;
     }
     if with_state {
         write_nodal(&group.create_group("state")?, &checkpoint.state)?;
@@ -44,42 +45,39 @@ pub(super) fn write(own: &Group, checkpoint: &Checkpoint, with_state: bool) -> R
     Ok(())
 }
 
-pub(super) fn read(own: &Group) -> Result<History> {
-    if !own.link_exists(GROUP) {
+pub(super) fn read(solver_group: &Group) -> Result<History> {
+    if !solver_group.link_exists(GROUP) {
         return Ok(History::default());
     }
-    let group = own.group(GROUP)?;
-    let numbers = h5::dataset(&group, "numbers")?.read_raw::<f64>()?;
-    let field = |(index, name)| Ok((name, read_nodal(&group.group(&format!("field-{index}"))?)?));
-    let list =
-        |(index, name)| Ok((name, h5::dataset(&group, &format!("list-{index}"))?.read_raw()?));
+    let group = solver_group.group(GROUP)?;
+    let list = |name: &str| h5::dataset(&group, name)?.read_raw::<f64>();
+    let field = |name: &str| read_nodal(&group.group(name)?);
+    let numbers = list("numbers")?;
     Ok(History {
-        lists: h5::read_texts(&group, "list-names")?
-            .into_iter()
-            .enumerate()
-            .map(list)
-            .collect::<Result<_>>()?,
+        lists: read_named(&group, "list", list)?,
         steps: h5::read_scalar(&group, "steps")?,
-        state: group
-            .link_exists("state")
-            .then(|| read_nodal(&group.group("state")?))
-            .transpose()?,
+        state: group.link_exists("state").then(|| field("state")).transpose()?,
         numbers: h5::read_texts(&group, "number-names")?.into_iter().zip(numbers).collect(),
-        fields: h5::read_texts(&group, "field-names")?
-            .into_iter()
-            .enumerate()
-            .map(field)
-            .collect::<Result<_>>()?,
+        fields: read_named(&group, "field", field)?,
     })
+}
+
+/// Reads `STEM-0`, `STEM-1` and so on, under the names that `STEM-names` lists.
+fn read_named<T>(
+    group: &Group,
+    stem: &str,
+    read: impl Fn(&str) -> Result<T>,
+) -> Result<BTreeMap<String, T>> {
+    let names = h5::read_texts(group, &format!("{stem}-names"))?.into_iter().enumerate();
+    names.map(|(index, name)| Ok((name, read(&format!("{stem}-{index}"))?))).collect()
 }
 
 fn write_nodal(group: &Group, nodal: &Nodal) -> Result<()> {
     let rows = |values: &[f64]| values.len().checked_div(nodal.width()).unwrap_or(0);
-    let points: Vec<u32> =
-        (0..nodal.elements()).map(|element| rows(nodal.element(element)) as u32).collect();
-    h5::write_array(group, "points", &[points.len()], &points)?;
-    h5::write_array(group, "values", &[rows(nodal.values()), nodal.width()], nodal.values())
-        .map(drop)
+    let points = (0..nodal.elements()).map(|element| rows(nodal.element(element)) as u32);
+    h5::write_array(group, "points", Array1::from_iter(points).view())?;
+    let values = ArrayView2::from_shape((rows(nodal.values()), nodal.width()), nodal.values())?;
+    h5::write_array(group, "values", values).map(drop)
 }
 
 fn read_nodal(group: &Group) -> Result<Nodal> {

@@ -9,7 +9,7 @@ use ndarray::{ArrayView, aview2, s};
 use super::{Cell, Remainder};
 use crate::h5;
 
-/// The columns t, x and y, which a table of points stores apart.
+/// The number of leading columns, t, x and y, that a table of points stores in separate datasets.
 const COORDINATES: usize = 3;
 /// The numbers in a chunk of a dataset, unless one time alone has more.
 const CHUNK: usize = 1024;
@@ -17,10 +17,10 @@ const CHUNK: usize = 1024;
 /// The datasets of one table.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arrays {
-    /// The name of the main one, which is (times, columns).
+    /// The name of the main dataset, whose shape is (times, columns).
     pub name: String,
-    /// The points, if each time has a row for each, which starts with t, x and y. The main
-    /// dataset is then (times, points, other columns), beside `NAME_t` and `NAME_p`.
+    /// The points, if the table has a row for each point at each time. Rows then start with t, x
+    /// and y, which go to `NAME_t` and `NAME_p`, and the main dataset is (times, points, values).
     pub points: Option<Vec<[f64; 2]>>,
 }
 
@@ -36,11 +36,8 @@ impl Arrays {
         })
     }
 
-    pub(super) fn start(&self, path: &Path, columns: usize, length: usize) -> io::Result<()> {
-        edit(path, |file| self.cut(file, columns, length))
-    }
-
-    fn cut(&self, file: &File, columns: usize, length: usize) -> hdf5::Result<()> {
+    /// Keeps the first `length` times of the datasets, or creates them anew if that is 0.
+    pub(super) fn start(&self, file: &File, columns: usize, length: usize) -> hdf5::Result<()> {
         for (name, shape) in self.growing(columns) {
             if length > 0 {
                 file.dataset(&name)?.resize([&[length], &shape[..]].concat())?;
@@ -61,7 +58,7 @@ impl Arrays {
         Ok(())
     }
 
-    pub(super) fn append(&self, path: &Path, columns: usize, cells: &[Cell]) -> io::Result<()> {
+    pub(super) fn append(&self, file: &File, columns: usize, cells: &[Cell]) -> hdf5::Result<()> {
         let number = |cell: &Cell| match *cell {
             Cell::Number(value) => value,
             Cell::Count(count) => count as f64,
@@ -75,11 +72,7 @@ impl Arrays {
             ],
         };
         let mut parts = self.growing(columns).into_iter().zip(parts);
-        edit(path, |file| {
-            parts.try_for_each(|((name, shape), values)| {
-                grow(&file.dataset(&name)?, &shape, &values)
-            })
-        })
+        parts.try_for_each(|((name, shape), values)| grow(&file.dataset(&name)?, &shape, &values))
     }
 
     /// The name of each dataset that grows, and its shape at one time.
@@ -93,7 +86,7 @@ impl Arrays {
         }
     }
 
-    /// The times in `file`, if what it holds is this table.
+    /// The times in `file`, if its datasets have this table's shapes and points.
     fn times(&self, file: &File, columns: usize) -> hdf5::Result<Option<Vec<f64>>> {
         for (name, shape) in self.growing(columns) {
             if file.dataset(&name)?.shape().get(1..) != Some(&shape) {
@@ -108,7 +101,7 @@ impl Arrays {
     }
 }
 
-fn edit(path: &Path, change: impl FnOnce(&File) -> hdf5::Result<()>) -> io::Result<()> {
+pub(super) fn edit(path: &Path, change: impl FnOnce(&File) -> hdf5::Result<()>) -> io::Result<()> {
     h5::rewrite(path, path.exists().then_some(path), change).map_err(|error| error.cause)
 }
 
@@ -119,9 +112,8 @@ fn remove(file: &File, name: &str) -> hdf5::Result<()> {
 fn grow(dataset: &Dataset, shape: &[usize], values: &[f64]) -> hdf5::Result<()> {
     let (before, added) = (dataset.shape()[0], values.len() / shape.iter().product::<usize>());
     dataset.resize([&[before + added], shape].concat())?;
-    let whole = shape.iter().map(|&size| SliceOrIndex::from(0..size));
-    let slab: Vec<_> =
-        [SliceOrIndex::from(before..before + added)].into_iter().chain(whole).collect();
+    let mut slab = vec![SliceOrIndex::from(before..before + added)];
+    slab.extend(shape.iter().map(|&size| SliceOrIndex::from(0..size)));
     let values = ArrayView::from_shape([&[added], shape].concat(), values)?;
     dataset.write_slice(values, Hyperslab::from(slab))
 }

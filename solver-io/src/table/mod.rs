@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use dataset::Arrays;
+use dataset::edit;
 pub use text::csv_bytes;
 
 /// One entry of a row.
@@ -28,20 +29,20 @@ pub enum Storage {
         /// Whether its first line names the columns.
         header: bool,
     },
-    /// A dataset in an HDF5 file, which may hold others.
+    /// Datasets in an HDF5 file, which other tables may share.
     Hdf5(Arrays),
 }
 
-/// The part of an earlier table that a run carries on from. The default is none of it.
+/// The rows of an existing table that a resumed run keeps. The default keeps none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Remainder {
     /// In bytes for a CSV file, and in times for a dataset.
     length: u64,
-    /// Whether anything would be cut off: later rows, or a table of another kind.
+    /// Whether anything else in the file is lost: later rows, or a table with other columns.
     pub cuts: bool,
 }
 
-/// A table with a column `t` that is being written. Its file only ever gains whole rows.
+/// A table that is being written, with a column `t`. Only complete rows reach its file.
 #[derive(Debug)]
 pub struct TableFile {
     path: PathBuf,
@@ -51,12 +52,12 @@ pub struct TableFile {
 }
 
 impl TableFile {
-    /// A table in `path`, which is left alone until [`TableFile::start`].
+    /// A table in the file `path`, which is not touched until [`TableFile::start`].
     pub fn new(path: PathBuf, columns: Vec<String>, storage: Storage) -> Self {
         Self { path, columns, storage, pending: Vec::new() }
     }
 
-    /// Finds the rows that its file already holds, up to the time `last`.
+    /// Finds the rows up to the time `last` that the file already holds.
     pub fn survey(&self, last: f64) -> io::Result<Remainder> {
         match &self.storage {
             _ if !self.path.is_file() => Ok(Remainder::default()),
@@ -65,16 +66,16 @@ impl TableFile {
         }
     }
 
-    /// Starts the table after the `remainder` of what is there.
+    /// Truncates the file to the `remainder`, ready for new rows.
     pub fn start(&self, remainder: Remainder) -> io::Result<()> {
-        let (path, length) = (&self.path, remainder.length);
+        let (path, width, length) = (&self.path, self.columns.len(), remainder.length);
         match &self.storage {
             Storage::Csv { header } => text::start(path, header.then_some(&self.columns), length),
-            Storage::Hdf5(arrays) => arrays.start(path, self.columns.len(), length as usize),
+            Storage::Hdf5(arrays) => edit(path, |file| arrays.start(file, width, length as usize)),
         }
     }
 
-    /// Its file.
+    /// The table's file.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -87,11 +88,12 @@ impl TableFile {
     /// Puts the waiting rows on the disk. The file is closed between flushes, so
     /// that other programs can read it.
     pub fn flush(&mut self) -> io::Result<()> {
+        let (path, width) = (&self.path, self.columns.len());
         let cells = std::mem::take(&mut self.pending);
         match &self.storage {
             _ if cells.is_empty() => Ok(()),
-            Storage::Csv { .. } => text::append(&self.path, self.columns.len(), &cells),
-            Storage::Hdf5(arrays) => arrays.append(&self.path, self.columns.len(), &cells),
+            Storage::Csv { .. } => text::append(path, width, &cells),
+            Storage::Hdf5(arrays) => edit(path, |file| arrays.append(file, width, &cells)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! CSV, with numbers spelt as Python spells them.
+//! Tables as CSV files, with numbers formatted as Python formats them.
 
 use std::fmt;
 use std::fs::File;
@@ -6,19 +6,14 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use super::{Cell, Remainder};
+use crate::case::pattern::with_long_exponent;
 
 impl fmt::Display for Cell {
     /// A real number takes the fewest digits that give it back exactly.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Cell::Number(value) if value.is_nan() => f.write_str("nan"),
-            Cell::Number(value) => {
-                let text = format!("{value:?}");
-                match text.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
-                    Some((digits, Ok(power))) => write!(f, "{digits}e{power:+03}"),
-                    _ => f.write_str(&text),
-                }
-            }
+            Cell::Number(value) => f.write_str(&with_long_exponent(&format!("{value:?}"))),
             Cell::Count(count) => write!(f, "{count}"),
             Cell::Missing => f.write_str("-"),
         }

@@ -1,10 +1,11 @@
-//! The arrays of point data, and how each follows from the fields.
+//! The point-data arrays of a VTU file, and how each is computed from the fields.
 
 use ndarray::{Array1, Array2};
 use solver_core::error::{InputError, Origin};
+use solver_core::variables::{GRADIENT_NAMES, NAMES};
 
-use super::cells::Block;
-use crate::fields::{Fields, GRADIENT, Kind, STATE};
+use super::cells::CellBlock;
+use crate::fields::{FieldElement, Fields, Kind};
 
 /// One array of point data.
 #[derive(Clone)]
@@ -13,16 +14,16 @@ pub(super) struct PointArray {
     pub components: Vec<Component>,
 }
 
-/// One number at each point, from the fields with these columns.
+/// How one component of an array is computed. Except in `Position`, indices are field columns.
 #[derive(Clone, Copy)]
 pub(super) enum Component {
     Zero,
-    /// A coordinate.
+    /// The coordinate along this axis.
     Position(usize),
     Field(usize),
-    /// The first less the second.
+    /// The first field minus the second.
     Difference([usize; 2]),
-    /// The curl of the polynomials of u and v.
+    /// The curl of the velocity whose components are these fields.
     Curl([usize; 2]),
 }
 
@@ -35,29 +36,30 @@ impl PointArray {
         Self::new("Points", [Component::Position(0), Component::Position(1), Component::Zero])
     }
 
-    /// Its values on one element of a block, with a row for each point.
+    /// The array's values on one element of `block`, with a row for each point.
     pub fn evaluate(
         &self,
         fields: &Fields,
-        block: &Block,
-        (element, position): (usize, usize),
+        block: &CellBlock,
+        element: FieldElement,
     ) -> Array2<f64> {
-        let (points, values) = (&block.pattern.points, fields.matrix(position));
+        let (points, values) = (&block.layout.points, fields.matrix(element));
         let field = |column| block.interpolation.dot(&values.column(column));
         let mut result = Array2::zeros((points.len(), self.components.len()));
         for (mut target, &component) in result.columns_mut().into_iter().zip(&self.components) {
             let column: Array1<f64> = match component {
                 Component::Zero => continue,
                 Component::Position(d) => {
-                    points.iter().map(|&at| fields.mesh.position(element, at)[d]).collect()
+                    points.iter().map(|&at| fields.mesh.position(element.in_mesh, at)[d]).collect()
                 }
                 Component::Field(column) => field(column),
                 Component::Difference([plus, minus]) => field(plus) - field(minus),
                 Component::Curl(columns) => {
-                    let [[u_r, u_s], [v_r, v_s]] = columns
-                        .map(|c| block.derivatives.each_ref().map(|d| d.dot(&values.column(c))));
+                    let gradient =
+                        |c| block.derivatives.each_ref().map(|d| d.dot(&values.column(c)));
+                    let [[u_r, u_s], [v_r, v_s]] = columns.map(gradient);
                     let curl = |(i, &at): (usize, &[f64; 2])| {
-                        let [[x_r, y_r], [x_s, y_s]] = fields.mesh.tangents(element, at);
+                        let [[x_r, y_r], [x_s, y_s]] = fields.mesh.tangents(element.in_mesh, at);
                         let jacobian = x_r * y_s - x_s * y_r;
                         let scaled = (y_s * v_r[i] - y_r * v_s[i]) - (x_r * u_s[i] - x_s * u_r[i]);
                         // A quadrilateral with a straight angle has no derivative in that corner.
@@ -72,37 +74,33 @@ impl PointArray {
     }
 }
 
-/// The arrays with the `wanted` names, or all if there are none.
+/// The arrays with the `wanted` names, or all arrays if `wanted` is empty.
 pub(super) fn choose(
     fields: &Fields,
     wanted: &[String],
     origin: &Origin,
 ) -> Result<Vec<PointArray>, InputError> {
     let mut arrays = available(fields);
-    let is_called =
-        |array: &PointArray, name: &String| array.name.to_lowercase() == name.to_lowercase();
-    if let Some(name) =
-        wanted.iter().find(|name| !arrays.iter().any(|array| is_called(array, name)))
-    {
-        let names: Vec<String> = arrays.iter().map(|array| array.name.to_lowercase()).collect();
+    let names: Vec<String> = arrays.iter().map(|array| array.name.to_lowercase()).collect();
+    if let Some(name) = wanted.iter().find(|name| !names.contains(&name.to_lowercase())) {
         let remedy = format!("use one of: {}", names.join(", "));
         return Err(origin.refuse(format!("the snapshot has no field `{name}`"), remedy));
     }
-    arrays.retain(|array| wanted.is_empty() || wanted.iter().any(|name| is_called(array, name)));
+    let wanted: Vec<String> = wanted.iter().map(|name| name.to_lowercase()).collect();
+    arrays.retain(|array| wanted.is_empty() || wanted.contains(&array.name.to_lowercase()));
     Ok(arrays)
 }
 
 fn available(fields: &Fields) -> Vec<PointArray> {
     use Component::{Curl, Difference, Field, Zero};
-    let column = |name: &str| fields.names.iter().position(|own| own == name);
+    let column = |name: &str| fields.names.iter().position(|field| field == name);
     let (mut arrays, mut used) = (Vec::new(), Vec::new());
-    if let (Kind::State, [Some(p), Some(u), Some(v)]) = (fields.kind, STATE.map(column)) {
+    if let (Kind::State, [Some(p), Some(u), Some(v)]) = (fields.kind, NAMES.map(column)) {
         used.extend([p, u, v]);
         arrays.push(PointArray::new("Velocity", [Field(u), Field(v), Zero]));
         arrays.push(PointArray::new("Pressure", [Field(p)]));
-        if let [Some(p_x), Some(p_y), Some(u_x), Some(u_y), Some(v_x), Some(v_y)] =
-            GRADIENT.map(column)
-        {
+        let gradient = GRADIENT_NAMES.map(column);
+        if let [Some(p_x), Some(p_y), Some(u_x), Some(u_y), Some(v_x), Some(v_y)] = gradient {
             used.extend([p_x, p_y, u_x, u_y, v_x, v_y]);
             arrays.push(PointArray::new("Vorticity", [Difference([v_x, u_y])]));
             arrays.push(PointArray::new("Grad Velocity", [u_x, u_y, v_x, v_y].map(Field)));

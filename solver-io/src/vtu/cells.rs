@@ -1,10 +1,10 @@
-//! The points and cells that stand for an element, or for one of its faces.
+//! The VTK points and cells that represent an element, or one of its faces.
 
 use ndarray::Array2;
-use solver_core::element::Shape;
+use solver_core::element::{Basis, Shape};
 
 use super::Cells;
-use crate::fields::Fields;
+use crate::fields::FieldElement;
 use crate::mesh::lattice_places;
 
 // VTK's cell types.
@@ -15,26 +15,16 @@ const LAGRANGE_CURVE: u8 = 68;
 const LAGRANGE_TRIANGLE: u8 = 69;
 const LAGRANGE_QUADRILATERAL: u8 = 70;
 
-/// Reference points, and cells of one type between them.
-pub(super) struct Pattern {
+/// Points in the reference element, and the VTK cells, all of one type, that join them.
+pub(super) struct CellLayout {
     pub points: Vec<[f64; 2]>,
     pub cells: Vec<Vec<usize>>,
     pub cell_type: u8,
 }
 
-impl Cells {
-    /// The intervals along an edge.
-    fn intervals(self, exact: usize) -> usize {
-        match self {
-            Cells::Exact => exact,
-            Cells::Order(count) | Cells::Divisor(count) => count,
-        }
-    }
-}
-
-impl Pattern {
-    pub fn volume(shape: Shape, cells: Cells, exact: usize) -> Self {
-        let n = cells.intervals(exact);
+impl CellLayout {
+    /// The layout of a whole element, with `n` intervals along each edge.
+    pub fn volume(shape: Shape, cells: Cells, n: usize) -> Self {
         let (cell_type, cells) = match (shape, cells) {
             (Shape::Triangle, Cells::Divisor(_)) => (TRIANGLE, small_triangles(n)),
             (Shape::Quadrilateral, Cells::Divisor(_)) => (QUAD, small_quadrilaterals(n)),
@@ -44,10 +34,10 @@ impl Pattern {
         Self { points: shape.lattice(n), cells, cell_type }
     }
 
-    pub fn face(shape: Shape, face: usize, cells: Cells, exact: usize) -> Self {
-        let n = cells.intervals(exact);
-        let points =
-            (0..=n).map(|i| shape.on_face(face, 2.0 * i as f64 / n as f64 - 1.0)).collect();
+    /// The layout of one face, with `n` intervals along it.
+    pub fn face(shape: Shape, face: usize, cells: Cells, n: usize) -> Self {
+        let along = (0..=n).map(|i| 2.0 * i as f64 / n as f64 - 1.0);
+        let points = along.map(|along| shape.on_face(face, along)).collect();
         let (cell_type, cells) = match cells {
             Cells::Divisor(_) => (LINE, (0..n).map(|i| vec![i, i + 1]).collect()),
             _ => (LAGRANGE_CURVE, vec![[0, n].into_iter().chain(1..n).collect()]),
@@ -56,7 +46,7 @@ impl Pattern {
     }
 }
 
-/// The corners, the edges with r or s rising, then the interior in rows.
+/// VTK's order of the points: the corners, the edges with r or s rising, then the interior by rows.
 fn lagrange_quadrilateral(n: usize) -> Vec<usize> {
     let mut points = vec![[0, 0], [n, 0], [n, n], [0, n]];
     points.extend((1..n).map(|i| [i, 0]));
@@ -87,27 +77,20 @@ fn small_triangles(n: usize) -> Vec<Vec<usize>> {
     cells
 }
 
-/// Elements that share a pattern.
-pub(super) struct Block {
-    pub pattern: Pattern,
-    /// As [`Fields::elements`] lists them.
-    pub elements: Vec<(usize, usize)>,
-    /// Takes values at the solution points to the pattern's points.
+/// Elements that share a layout of cells.
+pub(super) struct CellBlock {
+    pub layout: CellLayout,
+    pub elements: Vec<FieldElement>,
+    /// Takes values at the solution points to the layout's points.
     pub interpolation: Array2<f64>,
-    /// The same for their derivatives by r and s.
+    /// Takes values at the solution points to derivatives by r and by s at the layout's points.
     pub derivatives: [Array2<f64>; 2],
 }
 
-impl Block {
-    pub fn new(
-        fields: &Fields,
-        shape: Shape,
-        pattern: Pattern,
-        elements: Vec<(usize, usize)>,
-    ) -> Self {
-        let basis = &fields.bases[shape];
-        let (interpolation, derivatives) =
-            (basis.interpolation(&pattern.points), basis.derivatives(&pattern.points));
-        Self { pattern, elements, interpolation, derivatives }
+impl CellBlock {
+    pub fn new(basis: &Basis, layout: CellLayout, elements: Vec<FieldElement>) -> Self {
+        let interpolation = basis.interpolation(&layout.points);
+        let derivatives = basis.derivatives(&layout.points);
+        Self { layout, elements, interpolation, derivatives }
     }
 }

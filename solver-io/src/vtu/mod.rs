@@ -1,4 +1,4 @@
-//! Fields for ParaView: VTK's unstructured grids, and lists of them.
+//! Writes fields for ParaView: VTK's unstructured grids, and time series of them.
 
 mod arrays;
 mod cells;
@@ -11,9 +11,9 @@ use solver_core::error::InputError;
 use solver_core::mesh::Across;
 use solver_core::problem::Precision;
 
-use crate::fields::Fields;
+use crate::fields::{FieldElement, Fields};
 use crate::files::{WriteError, replace_with};
-use cells::{Block, Pattern};
+use cells::{CellBlock, CellLayout};
 
 /// The highest order of a Lagrange cell.
 pub const MAX_CELL_ORDER: usize = 10;
@@ -24,23 +24,23 @@ pub const MAX_DIVISOR: usize = 100;
 /// How an element is drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Cells {
-    /// As a Lagrange cell of the least order that holds its solution and its shape exactly.
+    /// As a Lagrange cell of the least order that represents solution and geometry exactly.
     #[default]
     Exact,
     /// As a Lagrange cell of this order, from 1 to [`MAX_CELL_ORDER`].
     Order(usize),
-    /// As linear cells, so many along each edge, from 1 to [`MAX_DIVISOR`].
+    /// As linear cells, this many along each edge, from 1 to [`MAX_DIVISOR`].
     Divisor(usize),
 }
 
 /// What a VTU file holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VtuOptions {
-    /// Its cells.
+    /// How the elements are drawn.
     pub cells: Cells,
-    /// The names of its arrays, in any letter case; none means all.
+    /// The names of the arrays to write, in any letter case; none means all.
     pub fields: Vec<String>,
-    /// The width of its numbers.
+    /// The precision of the numbers.
     pub precision: Precision,
     /// If there are any, only these boundaries are drawn, as lines.
     pub boundaries: Vec<String>,
@@ -48,19 +48,15 @@ pub struct VtuOptions {
 
 impl Default for VtuOptions {
     fn default() -> Self {
-        Self {
-            cells: Cells::Exact,
-            fields: Vec::new(),
-            precision: Precision::Single,
-            boundaries: Vec::new(),
-        }
+        let (fields, boundaries) = (Vec::new(), Vec::new());
+        Self { cells: Cells::Exact, fields, precision: Precision::Single, boundaries }
     }
 }
 
 /// Why a VTU file was not written.
 #[derive(Debug, thiserror::Error)]
 pub enum VtuError {
-    /// The options do not fit the fields. With the default ones this cannot happen.
+    /// The options do not fit the fields. The default options always fit.
     #[error(transparent)]
     Input(#[from] InputError),
     /// The file could not be written.
@@ -68,24 +64,24 @@ pub enum VtuError {
     Write(#[from] WriteError),
 }
 
-/// Writes `fields` as a `.vtu` file. If `path` ends in `.pvtu`, it lists one such file beside it.
+/// Writes `fields` as a `.vtu` file. A `.pvtu` path gets an index, and one `.vtu` file beside it.
 pub fn write_vtu(path: &Path, fields: &Fields, options: &VtuOptions) -> Result<(), VtuError> {
     let origin = solver_core::error::Origin::file(path);
-    let (count, limit, what) = match options.cells {
-        Cells::Exact => (1, 1, "order"),
+    let (intervals, limit, what) = match options.cells {
+        Cells::Exact => (exact_order(fields), usize::MAX, "order"),
         Cells::Order(order) => (order, MAX_CELL_ORDER, "order"),
         Cells::Divisor(divisor) => (divisor, MAX_DIVISOR, "divisor"),
     };
-    if !(1..=limit).contains(&count) {
-        let remedy = format!("choose one from 1 to {limit}");
-        return Err(origin.refuse(format!("cells cannot have the {what} {count}"), remedy).into());
+    if !(1..=limit).contains(&intervals) {
+        let cause = format!("cells cannot have the {what} {intervals}");
+        return Err(origin.refuse(cause, format!("choose one from 1 to {limit}")).into());
     }
     let arrays = arrays::choose(fields, &options.fields, &origin)?;
     let blocks = match options.boundaries.as_slice() {
-        [] => volume(fields, options.cells),
-        names => boundary(fields, options.cells, names)?,
+        [] => volume(fields, options.cells, intervals),
+        names => boundary(fields, options.cells, intervals, names)?,
     };
-    let grid = xml::Grid { fields, blocks, arrays, precision: options.precision };
+    let grid = xml::UnstructuredGrid { fields, blocks, arrays, precision: options.precision };
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pvtu")) {
         let piece = format!("{}_p0.vtu", path.file_stem().unwrap_or_default().to_string_lossy());
         replace_with(&path.with_file_name(&piece), |out| grid.write(out))?;
@@ -95,23 +91,28 @@ pub fn write_vtu(path: &Path, fields: &Fields, options: &VtuOptions) -> Result<(
     }
 }
 
-/// Writes a `.pvd` file that lists a `series` of times and files, as paths from its own folder.
+/// Writes a `.pvd` file that lists a `series` of times and files, with paths relative to its folder.
 pub fn write_pvd(path: &Path, series: &[(f64, PathBuf)]) -> Result<(), WriteError> {
     replace_with(path, |out| xml::write_collection(out, series))
 }
 
-fn volume(fields: &Fields, cells: Cells) -> Vec<Block> {
+fn volume(fields: &Fields, cells: Cells, intervals: usize) -> Vec<CellBlock> {
     let block = |shape| {
-        let elements = fields.elements[fields.range_of(shape)].to_vec();
-        Block::new(fields, shape, Pattern::volume(shape, cells, exact_order(fields)), elements)
+        let layout = CellLayout::volume(shape, cells, intervals);
+        CellBlock::new(&fields.bases[shape], layout, fields.elements_of(shape).to_vec())
     };
     Shape::ALL.map(block).into()
 }
 
-fn boundary(fields: &Fields, cells: Cells, names: &[String]) -> Result<Vec<Block>, InputError> {
+fn boundary(
+    fields: &Fields,
+    cells: Cells,
+    intervals: usize,
+    names: &[String],
+) -> Result<Vec<CellBlock>, InputError> {
     let mesh = fields.mesh;
     let find = |name: &String| {
-        // PyFR also takes the name as its codec has it.
+        // PyFR also accepts `bc/NAME`, as the codec of a `.pyfrm` spells it.
         let found = mesh.boundary(name).or_else(|| mesh.boundary(name.strip_prefix("bc/")?));
         found.map(|boundary| Across::Boundary(boundary as u32)).ok_or_else(|| {
             let remedy = format!("use one of: {}", mesh.boundaries().join(", "));
@@ -119,17 +120,15 @@ fn boundary(fields: &Fields, cells: Cells, names: &[String]) -> Result<Vec<Block
         })
     };
     let wanted: Vec<Across> = names.iter().map(find).collect::<Result<_, _>>()?;
-    let faces =
-        Shape::ALL.into_iter().flat_map(|shape| (0..shape.faces()).map(move |face| (shape, face)));
-    let block = |(shape, face): (Shape, usize)| {
-        let on_it = |&&(element, _): &&(usize, usize)| {
-            wanted.contains(&mesh.elements()[element].across()[face])
-        };
-        let elements =
-            fields.elements[fields.range_of(shape)].iter().filter(on_it).copied().collect();
-        Block::new(fields, shape, Pattern::face(shape, face, cells, exact_order(fields)), elements)
-    };
-    let blocks: Vec<Block> = faces.map(block).collect();
+    let mut blocks = Vec::new();
+    for shape in Shape::ALL {
+        for face in 0..shape.faces() {
+            let mut elements = fields.elements_of(shape).to_vec();
+            elements.retain(|e| wanted.contains(&mesh.elements()[e.in_mesh].across()[face]));
+            let layout = CellLayout::face(shape, face, cells, intervals);
+            blocks.push(CellBlock::new(&fields.bases[shape], layout, elements));
+        }
+    }
     if blocks.iter().all(|block| block.elements.is_empty()) {
         let cause = format!("the snapshot's region does not touch {}", names.join(" or "));
         return Err(mesh.origin().refuse(cause, "export a snapshot of the whole mesh"));
@@ -138,8 +137,8 @@ fn boundary(fields: &Fields, cells: Cells, names: &[String]) -> Result<Vec<Block
 }
 
 fn exact_order(fields: &Fields) -> usize {
-    let orders = fields.elements.iter().map(|&(index, _)| {
-        let element = &fields.mesh.elements()[index];
+    let orders = fields.elements.iter().map(|&FieldElement { in_mesh, .. }| {
+        let element = &fields.mesh.elements()[in_mesh];
         let geometry = if element.curved { element.geometry_order.into() } else { 1 };
         fields.bases[element.shape].order().max(geometry)
     });

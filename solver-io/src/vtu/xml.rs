@@ -1,4 +1,4 @@
-//! VTK's XML files. The numbers follow the XML as raw bytes, and are computed as they are written.
+//! Writes VTK's XML files. The numbers are appended as raw bytes, and computed as they are written.
 
 use std::io::{Result, Write};
 use std::path::PathBuf;
@@ -6,19 +6,19 @@ use std::path::PathBuf;
 use solver_core::problem::Precision;
 
 use super::arrays::PointArray;
-use super::cells::Block;
+use super::cells::{CellBlock, CellLayout};
 use crate::fields::{Fields, Kind};
 
-/// All that one file holds.
-pub(super) struct Grid<'a> {
+/// All that one `.vtu` file holds.
+pub(super) struct UnstructuredGrid<'a> {
     pub fields: &'a Fields<'a>,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<CellBlock>,
     pub arrays: Vec<PointArray>,
     pub precision: Precision,
 }
 
-/// What an array holds.
-enum Content {
+/// What a data array holds.
+enum ArrayContent {
     Points(PointArray),
     Connectivity,
     Offsets,
@@ -27,13 +27,14 @@ enum Content {
     Partition,
 }
 
-/// An array as the XML announces it.
-struct Entry {
+/// A data array, as the XML declares it.
+struct DataArray {
+    /// The XML element that contains it.
     section: &'static str,
-    /// Its name, type and number of components.
+    /// The XML attributes for its name, type and number of components.
     attributes: String,
     bytes: usize,
-    content: Content,
+    content: ArrayContent,
 }
 
 fn escape(text: &str) -> String {
@@ -47,101 +48,85 @@ fn escape(text: &str) -> String {
 
 fn open(out: &mut impl Write, kind: &str) -> Result<()> {
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(
-        out,
-        r#"<VTKFile type="{kind}" version="2.1" byte_order="LittleEndian" header_type="UInt64">"#
-    )?;
+    let encoding = r#"byte_order="LittleEndian" header_type="UInt64""#;
+    writeln!(out, r#"<VTKFile type="{kind}" version="2.1" {encoding}>"#)?;
     writeln!(out, "<{kind}>")
 }
 
 pub(super) fn write_collection(out: &mut impl Write, series: &[(f64, PathBuf)]) -> Result<()> {
     open(out, "Collection")?;
     for (time, file) in series {
-        writeln!(
-            out,
-            r#"<DataSet timestep="{time}" file="{}"/>"#,
-            escape(&file.to_string_lossy())
-        )?;
+        let file = escape(&file.to_string_lossy());
+        writeln!(out, r#"<DataSet timestep="{time}" file="{file}"/>"#)?;
     }
     writeln!(out, "</Collection>\n</VTKFile>")
 }
 
-impl Grid<'_> {
-    /// The sum over all elements of what each block counts for one.
-    fn total(&self, each: impl Fn(&Block) -> usize) -> usize {
-        self.blocks.iter().map(|block| block.elements.len() * each(block)).sum()
+impl UnstructuredGrid<'_> {
+    /// Sums a count that is `per_element` of a layout over all elements.
+    fn total(&self, per_element: impl Fn(&CellLayout) -> usize) -> usize {
+        self.blocks.iter().map(|block| block.elements.len() * per_element(&block.layout)).sum()
     }
 
     fn points_and_cells(&self) -> [usize; 2] {
-        [
-            self.total(|block| block.pattern.points.len()),
-            self.total(|block| block.pattern.cells.len()),
-        ]
+        [self.total(|layout| layout.points.len()), self.total(|layout| layout.cells.len())]
     }
 
-    fn entries(&self) -> Vec<Entry> {
+    fn data_arrays(&self) -> Vec<DataArray> {
         let [points, cells] = self.points_and_cells();
-        let corners = self.total(|block| block.pattern.cells.iter().map(Vec::len).sum());
-        let entry = |section,
-                     name: &str,
-                     (kind, size): (&str, usize),
-                     [count, width]: [usize; 2],
-                     content| {
-            let attributes =
-                format!(r#"Name="{}" type="{kind}" NumberOfComponents="{width}""#, escape(name));
-            Entry { section, attributes, bytes: size * count * width, content }
+        let corners = self.total(|layout| layout.cells.iter().map(Vec::len).sum());
+        let declare = |section, name: &str, (kind, size): (&str, usize), count: usize, content| {
+            let width =
+                if let ArrayContent::Points(array) = &content { array.components.len() } else { 1 };
+            let name = escape(name);
+            let attributes = format!(r#"Name="{name}" type="{kind}" NumberOfComponents="{width}""#);
+            DataArray { section, attributes, bytes: size * count * width, content }
         };
-        let real =
-            if self.precision == Precision::Single { ("Float32", 4) } else { ("Float64", 8) };
+        let is_single = self.precision == Precision::Single;
+        let real = if is_single { ("Float32", 4) } else { ("Float64", 8) };
         let at_points = |section, array: &PointArray| {
-            entry(
-                section,
-                &array.name,
-                real,
-                [points, array.components.len()],
-                Content::Points(array.clone()),
-            )
+            declare(section, &array.name, real, points, ArrayContent::Points(array.clone()))
         };
-        let mut entries = vec![
+        let mut arrays = vec![
             at_points("Points", &PointArray::positions()),
-            entry("Cells", "connectivity", ("Int64", 8), [corners, 1], Content::Connectivity),
-            entry("Cells", "offsets", ("Int64", 8), [cells, 1], Content::Offsets),
-            entry("Cells", "types", ("UInt8", 1), [cells, 1], Content::Types),
-            entry("CellData", "Curved", ("UInt8", 1), [cells, 1], Content::Curved),
-            entry("CellData", "Partition", ("Int32", 4), [cells, 1], Content::Partition),
+            declare("Cells", "connectivity", ("Int64", 8), corners, ArrayContent::Connectivity),
+            declare("Cells", "offsets", ("Int64", 8), cells, ArrayContent::Offsets),
+            declare("Cells", "types", ("UInt8", 1), cells, ArrayContent::Types),
+            declare("CellData", "Curved", ("UInt8", 1), cells, ArrayContent::Curved),
+            declare("CellData", "Partition", ("Int32", 4), cells, ArrayContent::Partition),
         ];
-        entries.extend(self.arrays.iter().map(|array| at_points("PointData", array)));
-        entries
+        arrays.extend(self.arrays.iter().map(|array| at_points("PointData", array)));
+        arrays
     }
 
     fn write_time(&self, out: &mut impl Write) -> Result<()> {
         if self.fields.kind == Kind::State {
             let array =
-                r#"<DataArray Name="TimeValue" type="Float64" NumberOfTuples="1" format="ascii">"#;
-            writeln!(out, "<FieldData>\n{array}{}</DataArray>\n</FieldData>", self.fields.time)?;
+                r#"DataArray Name="TimeValue" type="Float64" NumberOfTuples="1" format="ascii""#;
+            writeln!(out, "<FieldData>\n<{array}>{}</DataArray>\n</FieldData>", self.fields.time)?;
         }
         Ok(())
     }
 
     /// Writes the `.vtu` file.
     pub fn write(&self, out: &mut impl Write) -> Result<()> {
-        let (entries, [points, cells]) = (self.entries(), self.points_and_cells());
+        let (arrays, [points, cells]) = (self.data_arrays(), self.points_and_cells());
         open(out, "UnstructuredGrid")?;
         self.write_time(out)?;
         writeln!(out, r#"<Piece NumberOfPoints="{points}" NumberOfCells="{cells}">"#)?;
         let mut offset = 0;
-        for section in entries.chunk_by(|a, b| a.section == b.section) {
+        for section in arrays.chunk_by(|a, b| a.section == b.section) {
             writeln!(out, "<{}>", section[0].section)?;
-            for Entry { attributes, bytes, .. } in section {
+            for DataArray { attributes, bytes, .. } in section {
                 writeln!(out, r#"<DataArray {attributes} format="appended" offset="{offset}"/>"#)?;
                 offset += size_of::<u64>() + bytes;
             }
             writeln!(out, "</{}>", section[0].section)?;
         }
         write!(out, "</Piece>\n</UnstructuredGrid>\n<AppendedData encoding=\"raw\">\n_")?;
-        for entry in &entries {
-            out.write_all(&(entry.bytes as u64).to_le_bytes())?;
-            self.write_content(out, &entry.content)?;
+        for array in &arrays {
+            out.write_all(&(array.bytes as u64).to_le_bytes())?;
+            self.write_content(out, &array.content)?;
         }
         writeln!(out, "\n</AppendedData>\n</VTKFile>")
     }
@@ -150,47 +135,44 @@ impl Grid<'_> {
     pub fn write_index(&self, out: &mut impl Write, piece: &str) -> Result<()> {
         open(out, "PUnstructuredGrid")?;
         self.write_time(out)?;
-        let entries = self.entries();
-        for section in
-            entries.chunk_by(|a, b| a.section == b.section).filter(|s| s[0].section != "Cells")
-        {
+        let mut arrays = self.data_arrays();
+        arrays.retain(|array| array.section != "Cells");
+        for section in arrays.chunk_by(|a, b| a.section == b.section) {
             writeln!(out, "<P{}>", section[0].section)?;
             section
                 .iter()
-                .try_for_each(|entry| writeln!(out, "<PDataArray {}/>", entry.attributes))?;
+                .try_for_each(|array| writeln!(out, "<PDataArray {}/>", array.attributes))?;
             writeln!(out, "</P{}>", section[0].section)?;
         }
         writeln!(out, "<Piece Source=\"{}\"/>\n</PUnstructuredGrid>\n</VTKFile>", escape(piece))
     }
 
-    fn write_content(&self, out: &mut impl Write, content: &Content) -> Result<()> {
+    fn write_content(&self, out: &mut impl Write, content: &ArrayContent) -> Result<()> {
         let (mut first_point, mut offset) = (0, 0);
-        for (block, &element) in
-            self.blocks.iter().flat_map(|b| b.elements.iter().map(move |e| (b, e)))
-        {
-            let mut cells = block.pattern.cells.iter();
+        let elements = self.blocks.iter().flat_map(|b| b.elements.iter().map(move |&e| (b, e)));
+        for (block, element) in elements {
+            let CellLayout { points, cells, cell_type } = &block.layout;
+            let is_curved = self.fields.mesh.elements()[element.in_mesh].curved;
             match content {
-                Content::Points(array) => array
-                    .evaluate(self.fields, block, element)
-                    .iter()
-                    .try_for_each(|&x| match self.precision {
+                ArrayContent::Points(array) => {
+                    let values = array.evaluate(self.fields, block, element);
+                    values.iter().try_for_each(|&x| match self.precision {
                         Precision::Single => out.write_all(&(x as f32).to_le_bytes()),
                         Precision::Double => out.write_all(&x.to_le_bytes()),
-                    }),
-                Content::Connectivity => cells.flatten().try_for_each(|point| {
+                    })
+                }
+                ArrayContent::Connectivity => cells.iter().flatten().try_for_each(|point| {
                     out.write_all(&((first_point + point) as i64).to_le_bytes())
                 }),
-                Content::Offsets => cells.try_for_each(|cell| {
+                ArrayContent::Offsets => cells.iter().try_for_each(|cell| {
                     offset += cell.len() as i64;
                     out.write_all(&offset.to_le_bytes())
                 }),
-                Content::Types => cells.try_for_each(|_| out.write_all(&[block.pattern.cell_type])),
-                Content::Curved => cells.try_for_each(|_| {
-                    out.write_all(&[self.fields.mesh.elements()[element.0].curved.into()])
-                }),
-                Content::Partition => cells.try_for_each(|_| out.write_all(&0_i32.to_le_bytes())),
+                ArrayContent::Types => out.write_all(&vec![*cell_type; cells.len()]),
+                ArrayContent::Curved => out.write_all(&vec![is_curved.into(); cells.len()]),
+                ArrayContent::Partition => out.write_all(&0_i32.to_le_bytes().repeat(cells.len())),
             }?;
-            first_point += block.pattern.points.len();
+            first_point += points.len();
         }
         Ok(())
     }

@@ -1,3 +1,5 @@
+//! Reading Gmsh files.
+
 use std::fs;
 
 use proptest::prelude::*;
@@ -99,7 +101,7 @@ fn higher_geometry_follows_the_wall_more_closely() {
     for (name, tolerance) in forms {
         let file = read(name, ALL);
         let mesh = &file.mesh;
-        for face in mesh.boundary_faces(4) {
+        for face in mesh.boundary_faces(mesh.boundary("post").unwrap()) {
             let shape = mesh.elements()[face.element as usize].shape;
             let [x, y] =
                 mesh.position(face.element as usize, shape.on_face(face.number.into(), 0.4));
@@ -110,10 +112,10 @@ fn higher_geometry_follows_the_wall_more_closely() {
             mesh.elements().iter().filter(|e| e.curved).count(),
             if name == "order1.msh" { 0 } else { 16 }
         );
-        for (element, own) in mesh.elements().iter().enumerate() {
-            let at = own.shape.centre().map(|x| x + 0.2);
-            let ([x, y], [p, q]) = (mesh.position(element, at), straight.position(element, at));
-            assert!((x - p).hypot(y - q) < 0.05, "{name}: element {element}");
+        for (index, element) in mesh.elements().iter().enumerate() {
+            let at = element.shape.centre().map(|x| x + 0.2);
+            let ([x, y], [p, q]) = (mesh.position(index, at), straight.position(index, at));
+            assert!((x - p).hypot(y - q) < 0.05, "{name}: element {index}");
         }
         assert_eq!(file.warnings.len(), usize::from(name == "order1.msh"), "{name}");
     }
@@ -235,8 +237,8 @@ proptest! {
         }
         if let Ok(file) = read_bytes(bytes, boundaries) {
             prop_assert!(file.mesh.nodes().as_flattened().iter().all(|x| x.is_finite()));
-            for (element, own) in file.mesh.elements().iter().enumerate() {
-                let [[x_r, y_r], [x_s, y_s]] = file.mesh.tangents(element, own.shape.centre());
+            for (index, element) in file.mesh.elements().iter().enumerate() {
+                let [[x_r, y_r], [x_s, y_s]] = file.mesh.tangents(index, element.shape.centre());
                 prop_assert!(x_r * y_s - x_s * y_r > 0.0);
             }
         }

@@ -1,3 +1,5 @@
+//! Reading and writing `.pyfrm` meshes.
+
 use std::fs;
 
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh, read_point_set};

@@ -1,3 +1,5 @@
+//! Reading, writing and comparing snapshots.
+
 use std::fs;
 use std::path::Path;
 
@@ -5,6 +7,7 @@ use solver_core::flow::Checkpoint;
 use solver_core::mesh::{Grid, Sides, Tiling};
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::{Precision, Problem};
+use solver_core::variables::{COUNT, P, U};
 use solver_io::case::{Case, Format};
 use solver_io::fields::{Fields, Kind};
 use solver_io::mesh::MeshFile;
@@ -25,7 +28,7 @@ fn checkpoint(file: &MeshFile) -> Checkpoint {
         steps: u64::MAX,
         state: exact_state(&file.mesh, 2),
         numbers: [("a/b é".into(), 0.1 + 0.2), ("far".into(), f64::INFINITY)].into(),
-        fields: [("coarse".into(), coarse), ("none".into(), Nodal::zeros(3, []))].into(),
+        fields: [("coarse".into(), coarse), ("none".into(), Nodal::zeros(COUNT, []))].into(),
         lists: [("drag".into(), vec![1.0 / 3.0, 1e-300]), ("empty".into(), Vec::new())].into(),
     }
 }
@@ -177,12 +180,12 @@ fn a_comparison_finds_the_greatest_difference_and_any_nan() {
     assert!(greatest(&state_snapshot(&file, 4, &exact_state(&file.mesh, 4))) < 1e-12);
     assert!(greatest(&Snapshot::read(&data("pyfr-3.1.pyfrs")).unwrap()) < 1e-5);
 
-    state.element_mut(10)[4] += 0.25;
+    state.element_mut(10)[COUNT + U] += 0.25;
     let changed =
-        original.compare(&state_snapshot(&file, 2, &state)).unwrap().differences.remove(1);
-    assert_eq!((changed.field.as_str(), changed.element.1), ("u", 2));
+        original.compare(&state_snapshot(&file, 2, &state)).unwrap().differences.remove(U);
+    assert_eq!(changed.field, "u");
     assert!((changed.greatest - 0.25).abs() < 1e-14);
-    state.element_mut(3)[0] = f64::NAN;
+    state.element_mut(3)[P] = f64::NAN;
     assert_eq!(greatest(&state_snapshot(&file, 2, &state)), f64::INFINITY);
 }
 

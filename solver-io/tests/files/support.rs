@@ -1,3 +1,5 @@
+//! The stored files, exact fields and assertions that the tests share.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -6,11 +8,12 @@ use solver_core::error::InputError;
 use solver_core::mesh::{Across, BuildOptions, Face, Mesh};
 use solver_core::nodal::Nodal;
 use solver_core::problem::Space;
+use solver_core::variables::COUNT;
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 
 /// The boundaries of `post.geo`.
 pub const ALL: &[&str] = &["inlet", "outlet", "bottom", "top", "post"];
-/// Those that remain when the bottom and the top are periodic.
+/// The boundaries that remain when the bottom and the top are periodic.
 pub const PERIODIC: &[&str] = &["inlet", "outlet", "post"];
 
 pub fn data(name: &str) -> PathBuf {
@@ -36,22 +39,23 @@ pub fn read_bytes(bytes: impl AsRef<[u8]>, boundaries: &[&str]) -> Result<MeshFi
     read_mesh(file.path(), &options(boundaries))
 }
 
-/// Each face's course and what lies across it, in a form that no numbering affects.
+/// Each face's geometry and what lies across it, in a form that no numbering affects.
 pub fn faces(mesh: &Mesh) -> Vec<String> {
-    let course = |Face { element, number }| {
+    let geometry = |Face { element, number }| {
         let shape = mesh.elements()[element as usize].shape;
         let at =
             [shape.centre(), shape.on_face(number.into(), -1.0), shape.on_face(number.into(), 0.3)];
         at.map(|at| mesh.position(element as usize, at).map(|x| (x * 1e6 + 0.123).floor()))
     };
     let mut faces = Vec::new();
-    for (own, element) in mesh.elements().iter().zip(0..) {
-        for (across, number) in own.across().iter().zip(0..) {
+    for (element, index) in mesh.elements().iter().zip(0..) {
+        for (across, number) in element.across().iter().zip(0..) {
             let across = match *across {
-                Across::Face(other) => format!("{:?}", course(other)),
+                Across::Face(other) => format!("{:?}", geometry(other)),
                 Across::Boundary(boundary) => mesh.boundaries()[boundary as usize].to_lowercase(),
             };
-            faces.push(format!("{:?} {} {across}", course(Face { element, number }), own.curved));
+            let face = geometry(Face { element: index, number });
+            faces.push(format!("{face:?} {} {across}", element.curved));
         }
     }
     faces.sort();
@@ -59,7 +63,7 @@ pub fn faces(mesh: &Mesh) -> Vec<String> {
 }
 
 /// The state that every stored snapshot holds. Its vorticity is 3.
-pub fn exact([x, y]: [f64; 2]) -> [f64; 3] {
+pub fn exact([x, y]: [f64; 2]) -> [f64; COUNT] {
     [1.0 + x - y, 2.0 * y - x, 5.0 * x + y]
 }
 

@@ -1,3 +1,5 @@
+//! Writing VTU files.
+
 use std::fs;
 
 use solver_core::nodal::Elements;

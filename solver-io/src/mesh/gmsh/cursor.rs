@@ -1,10 +1,10 @@
-//! Words and numbers of an MSH file, as text or binary, and errors that say where they are.
+//! Reads the words and numbers of an MSH file, text or binary, with errors that give the line.
 
 use std::str::FromStr;
 
 use solver_core::error::{InputError, Origin};
 
-use super::kinds::Kind;
+use super::element_type::ElementType;
 
 pub(super) type Result<T> = std::result::Result<T, InputError>;
 
@@ -13,7 +13,7 @@ pub(super) const DAMAGED: &str = "the file is damaged or was edited: save it fro
 const CUT_SHORT: &str =
     "see that the file was written and copied in full, or save it from Gmsh again";
 
-/// A place in a file.
+/// A reading position in an MSH file.
 pub(super) struct Cursor<'a> {
     bytes: &'a [u8],
     at: usize,
@@ -22,7 +22,7 @@ pub(super) struct Cursor<'a> {
     section: String,
     /// Whether numbers are binary here.
     pub binary: bool,
-    /// The bytes of a binary count or tag.
+    /// The size in bytes of a binary count or tag.
     pub size_bytes: usize,
 }
 
@@ -31,11 +31,11 @@ impl<'a> Cursor<'a> {
         Self { bytes, at: 0, origin, section: String::new(), binary: false, size_bytes: 4 }
     }
 
-    /// Refuses the file at this place.
+    /// Refuses the file at the current position, with a line number unless binary data came before.
     pub fn refuse(&self, cause: impl Into<String>, remedy: &str) -> InputError {
         let read = &self.bytes[..self.at];
-        let line =
-            (!read.contains(&0)).then(|| read.trim_ascii_end().split(|&b| b == b'\n').count());
+        let lines = read.trim_ascii_end().split(|&byte| byte == b'\n');
+        let line = (!read.contains(&0)).then(|| lines.count());
         Origin { line, ..self.origin.clone() }.refuse(cause, remedy)
     }
 
@@ -43,7 +43,7 @@ impl<'a> Cursor<'a> {
         self.refuse(format!("the file ends early, in ${}", self.section), CUT_SHORT)
     }
 
-    /// Refuses a tag that leads nowhere, unless the end of the file has cut it short.
+    /// The error for a tag that refers to nothing, which may only be cut off by the end of the file.
     pub fn missing(&self, cause: String) -> InputError {
         if self.rest().is_empty() { self.ends_early() } else { self.refuse(cause, DAMAGED) }
     }
@@ -59,40 +59,38 @@ impl<'a> Cursor<'a> {
         } else {
             DAMAGED
         };
-        self.refuse(
-            format!("expected {wanted} in ${}, found `{}`", self.section, found.escape_debug()),
-            remedy,
-        )
+        let (section, found) = (&self.section, found.escape_debug());
+        self.refuse(format!("expected {wanted} in ${section}, found `{found}`"), remedy)
     }
 
     fn rest(&self) -> &'a [u8] {
         &self.bytes[self.at..]
     }
 
-    /// The next run of bytes that are not white space; at the end of the file it is empty.
-    pub fn word(&mut self) -> &'a [u8] {
+    /// The next run of bytes that are not white space, which is empty at the end of the file.
+    fn word(&mut self) -> &'a [u8] {
         let rest = self.rest().trim_ascii_start();
         let length = rest.iter().position(u8::is_ascii_whitespace).unwrap_or(rest.len());
         self.at = self.bytes.len() - rest.len() + length;
         &rest[..length]
     }
 
-    /// Passes the next word if it is `wanted`.
+    /// Skips the next word if it starts with `wanted`, and tells whether it did.
     pub fn skip_word(&mut self, wanted: &str) -> bool {
         let found = self.rest().trim_ascii_start().starts_with(wanted.as_bytes());
         found && !self.word().is_empty()
     }
 
-    /// The rest of the line, without its end.
+    /// The rest of the line, without the line break.
     pub fn line(&mut self) -> &'a [u8] {
-        let line =
-            self.rest().split_inclusive(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+        let mut lines = self.rest().split_inclusive(|byte| b"\r\n".contains(byte));
+        let line = lines.next().unwrap_or_default();
         self.at += line.len();
         self.at += usize::from(line.ends_with(b"\r") && self.rest().starts_with(b"\n"));
         line.trim_ascii()
     }
 
-    /// Moves into the next section and gives its name. Like Gmsh, it passes any text before it.
+    /// Enters the next section and returns its name. As in Gmsh, text between sections is skipped.
     pub fn next_section(&mut self) -> Option<String> {
         while !self.rest().is_empty() {
             if let Some(name) = self.line().strip_prefix(b"$") {
@@ -103,19 +101,19 @@ impl<'a> Cursor<'a> {
         None
     }
 
-    /// Leaves a section that has been read.
+    /// Reads the `$End` line of the current section.
     pub fn end_section(&mut self) -> Result<()> {
         let (word, end) = (self.word(), format!("$End{}", self.section));
-        match word == end.as_bytes() {
-            true => Ok(()),
-            false if self.rest().is_empty() && end.as_bytes().starts_with(word) => {
-                Err(self.ends_early())
-            }
-            false => Err(self.unexpected(word, &format!("{end} after the entries announced"))),
+        if word == end.as_bytes() {
+            Ok(())
+        } else if self.rest().is_empty() && end.as_bytes().starts_with(word) {
+            Err(self.ends_early())
+        } else {
+            Err(self.unexpected(word, &format!("{end} after the entries announced")))
         }
     }
 
-    /// Leaves a section unread.
+    /// Skips to the end of the current section.
     pub fn skip_section(&mut self) -> Result<()> {
         let end = format!("$End{}", self.section);
         while !self.rest().is_empty() {
@@ -140,10 +138,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn int(&mut self) -> Result<i64> {
-        if self.binary {
-            Ok(i32::from_le_bytes(self.take()?).into())
-        } else {
-            self.text("a whole number")
+        match self.binary {
+            true => Ok(i32::from_le_bytes(self.take()?).into()),
+            false => self.text("a whole number"),
         }
     }
 
@@ -164,13 +161,13 @@ impl<'a> Cursor<'a> {
         (0..count).try_for_each(|_| self.real().map(drop))
     }
 
-    /// A count of entries that the rest of the file has room for.
+    /// A count of entries, refused if the rest of the file has no room for that many.
     pub fn count(&mut self) -> Result<usize> {
         let count = self.size()?;
         self.room_for(count)
     }
 
-    /// The same, on a line of text that binary data may follow.
+    /// Like [`Self::count`], but on a line of text, which binary data may follow.
     pub fn count_line(&mut self) -> Result<usize> {
         let count = self.text("a count")?;
         self.line();
@@ -179,27 +176,25 @@ impl<'a> Cursor<'a> {
 
     fn room_for(&self, count: u64) -> Result<usize> {
         // No entry is shorter than a digit and a space.
-        if count <= self.rest().len() as u64 / 2 {
+        let (section, left) = (&self.section, self.rest().len());
+        if count <= left as u64 / 2 {
             return Ok(count as usize);
         }
         let cause = format!(
-            "the file ends early, or ${} announces a wrong count: {count} entries cannot fit in \
-             the {} bytes left",
-            self.section,
-            self.rest().len()
+            "the file ends early, or ${section} announces a wrong count: {count} entries cannot \
+             fit in the {left} bytes left"
         );
         Err(self.refuse(cause, CUT_SHORT))
     }
 
-    /// The type of an element.
-    pub fn kind(&mut self) -> Result<Kind> {
-        Kind::new(self.int()?).map_err(|(cause, remedy)| match self.rest() {
+    pub fn element_type(&mut self) -> Result<ElementType> {
+        ElementType::new(self.int()?).map_err(|(cause, remedy)| match self.rest() {
             [] => self.ends_early(),
             _ => self.refuse(cause, remedy),
         })
     }
 
-    /// A count, and so many whole numbers.
+    /// A count, and then that many whole numbers.
     pub fn ints(&mut self) -> Result<Vec<i64>> {
         (0..self.count()?).map(|_| self.int()).collect()
     }

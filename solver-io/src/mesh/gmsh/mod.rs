@@ -1,16 +1,16 @@
 //! Gmsh's MSH format, versions 2 and 4.1, as text or binary.
 
-mod contents;
+mod builder;
 mod cursor;
-mod kinds;
+mod element_type;
 mod version2;
 mod version4;
 
-pub(crate) use kinds::lattice_places;
+pub(crate) use element_type::lattice_places;
 use solver_core::error::Origin;
 use solver_core::mesh::RawMesh;
 
-use contents::Contents;
+use builder::MeshBuilder;
 use cursor::{Cursor, DAMAGED, Result};
 
 const SAVE_AGAIN: &str = "save it as MSH 4.1 or 2.2: `gmsh -0 old.msh -format msh41 -o new.msh`";
@@ -24,30 +24,28 @@ enum Version {
 pub(super) fn parse(bytes: &[u8], origin: &Origin) -> Result<RawMesh> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     if bytes.trim_ascii().is_empty() {
-        return Err(
-            origin.refuse("the file is empty", "mesh the geometry again: `gmsh -2 case.geo`")
-        );
+        let remedy = "mesh the geometry again: `gmsh -2 case.geo`";
+        return Err(origin.refuse("the file is empty", remedy));
     }
     let mut cursor = Cursor::new(bytes, origin);
     let version = read_format(&mut cursor, origin)?;
-    let (binary, mut contents) = (cursor.binary, Contents::new(origin));
+    let (binary, mut builder) = (cursor.binary, MeshBuilder::new(origin));
     let mut curves = version4::Curves::new();
     while let Some(section) = cursor.next_section() {
-        let (cursor, contents) = (&mut cursor, &mut contents);
+        let (cursor, builder) = (&mut cursor, &mut builder);
         cursor.binary = binary;
         match (section.as_str(), version) {
-            ("PhysicalNames", _) => read_names(cursor, contents)?,
-            ("Nodes", Version::Two) => version2::nodes(cursor, contents, false)?,
-            ("ParametricNodes", Version::Two) => version2::nodes(cursor, contents, true)?,
-            ("Elements", Version::Two) => version2::elements(cursor, contents)?,
-            ("Periodic", Version::Two) => version2::periodic(cursor, contents)?,
-            ("Entities", Version::Four) => version4::entities(cursor, &mut curves, false)?,
-            ("PartitionedEntities", Version::Four) => {
-                version4::entities(cursor, &mut curves, true)?
+            ("PhysicalNames", _) => read_names(cursor, builder)?,
+            ("Nodes", Version::Two) => version2::nodes(cursor, builder, false)?,
+            ("ParametricNodes", Version::Two) => version2::nodes(cursor, builder, true)?,
+            ("Elements", Version::Two) => version2::elements(cursor, builder)?,
+            ("Periodic", Version::Two) => version2::periodic(cursor, builder)?,
+            ("Entities" | "PartitionedEntities", Version::Four) => {
+                version4::entities(cursor, &mut curves, section == "PartitionedEntities")?
             }
-            ("Nodes", Version::Four) => version4::nodes(cursor, contents)?,
-            ("Elements", Version::Four) => version4::elements(cursor, contents, &curves)?,
-            ("Periodic", Version::Four) => version4::periodic(cursor, contents)?,
+            ("Nodes", Version::Four) => version4::nodes(cursor, builder)?,
+            ("Elements", Version::Four) => version4::elements(cursor, builder, &curves)?,
+            ("Periodic", Version::Four) => version4::periodic(cursor, builder)?,
             _ => {
                 cursor.skip_section()?;
                 continue;
@@ -55,10 +53,10 @@ pub(super) fn parse(bytes: &[u8], origin: &Origin) -> Result<RawMesh> {
         }
         cursor.end_section()?;
     }
-    contents.finish()
+    builder.finish()
 }
 
-/// Reads up to the end of `$MeshFormat`, and sets the cursor to the file's kind of numbers.
+/// Reads up to the end of `$MeshFormat`, and sets the cursor to text or binary numbers.
 fn read_format(cursor: &mut Cursor, origin: &Origin) -> Result<Version> {
     loop {
         match cursor.next_section().as_deref() {
@@ -96,8 +94,8 @@ fn read_format(cursor: &mut Cursor, origin: &Origin) -> Result<Version> {
     Ok(version)
 }
 
-/// Lines of `dimension tag "name"`. MSH 2.0 gives no dimension.
-fn read_names(cursor: &mut Cursor, contents: &mut Contents) -> Result<()> {
+/// Reads `$PhysicalNames`: lines of `dimension tag "name"`. MSH 2.0 leaves out the dimension.
+fn read_names(cursor: &mut Cursor, builder: &mut MeshBuilder) -> Result<()> {
     for _ in 0..cursor.count_line()? {
         let first: i64 = cursor.text("a physical group")?;
         let line = String::from_utf8_lossy(cursor.line());
@@ -106,9 +104,9 @@ fn read_names(cursor: &mut Cursor, contents: &mut Contents) -> Result<()> {
         };
         let name = name.strip_suffix('"').unwrap_or(name).trim();
         match (first, second.trim().parse()) {
-            (1, Ok(tag)) => contents.name_group(tag, name, true),
+            (1, Ok(tag)) => builder.name_group(tag, name, true),
             (_, Ok(_)) => {}
-            (tag, Err(_)) => contents.name_group(tag, name, false),
+            (tag, Err(_)) => builder.name_group(tag, name, false),
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::contents::Contents;
+use super::builder::MeshBuilder;
 use super::cursor::{Cursor, Result};
 
 /// The physical groups of each curve.
@@ -23,12 +23,13 @@ pub(super) fn entities(cursor: &mut Cursor, curves: &mut Curves, partitioned: bo
                 parent_dimension = cursor.int()?;
                 let _parent_and_partitions = (cursor.int()?, cursor.ints()?);
             }
+            // The position of a point, or the bounding box of any other entity.
             cursor.skip_reals(if dimension == 0 { 3 } else { 6 })?;
             let groups = cursor.ints()?;
             if dimension > 0 {
                 let _bounds = cursor.ints()?;
             }
-            // A curve between partitions may bear the groups of the surface that it cuts.
+            // A curve between partitions may have the groups of the surface that it cuts.
             if dimension == 1 && parent_dimension == 1 {
                 curves.insert(tag, groups);
             }
@@ -37,51 +38,52 @@ pub(super) fn entities(cursor: &mut Cursor, curves: &mut Curves, partitioned: bo
     Ok(())
 }
 
-/// The counts of blocks and of entries that `$Nodes` and `$Elements` start with.
+/// The counts of blocks and of entries with which `$Nodes` and `$Elements` start.
 fn header(cursor: &mut Cursor) -> Result<[usize; 2]> {
     let counts = [cursor.count()?, cursor.count()?];
     let _least_and_greatest_tag = [cursor.size()?, cursor.size()?];
     Ok(counts)
 }
 
-pub(super) fn nodes(cursor: &mut Cursor, contents: &mut Contents) -> Result<()> {
+pub(super) fn nodes(cursor: &mut Cursor, builder: &mut MeshBuilder) -> Result<()> {
     let [blocks, count] = header(cursor)?;
-    contents.expect_nodes(cursor, count)?;
+    builder.expect_nodes(cursor, count)?;
     for _ in 0..blocks {
         let (dimension, _entity, parametric) = (cursor.int()?, cursor.int()?, cursor.int()?);
         let tags: Vec<u64> = (0..cursor.count()?).map(|_| cursor.size()).collect::<Result<_>>()?;
         for tag in tags {
-            contents.read_node(cursor, tag)?;
+            builder.read_node(cursor, tag)?;
             cursor.skip_reals(if parametric == 0 { 0 } else { dimension.clamp(0, 3) as usize })?;
         }
     }
-    contents.end_nodes()
+    builder.end_nodes()
 }
 
 pub(super) fn elements(
     cursor: &mut Cursor,
-    contents: &mut Contents,
+    builder: &mut MeshBuilder,
     curves: &Curves,
 ) -> Result<()> {
     let [blocks, count] = header(cursor)?;
-    contents.expect_elements(cursor, count)?;
+    builder.expect_elements(cursor, count)?;
     for _ in 0..blocks {
-        let (dimension, entity, kind) = (cursor.int()?, cursor.int()?, cursor.kind()?);
+        let (dimension, entity, element_type) =
+            (cursor.int()?, cursor.int()?, cursor.element_type()?);
         let groups = curves.get(&entity).filter(|_| dimension == 1).map_or(&[][..], Vec::as_slice);
         for _ in 0..cursor.count()? {
             let tag = cursor.size()?;
-            contents.read_element(cursor, kind, tag, groups)?;
+            builder.read_element(cursor, element_type, tag, groups)?;
         }
     }
     Ok(())
 }
 
-pub(super) fn periodic(cursor: &mut Cursor, contents: &mut Contents) -> Result<()> {
+pub(super) fn periodic(cursor: &mut Cursor, builder: &mut MeshBuilder) -> Result<()> {
     for _ in 0..cursor.count()? {
         let _dimension_and_entities = [cursor.int()?, cursor.int()?, cursor.int()?];
         let transform = cursor.count()?;
         cursor.skip_reals(transform)?;
-        contents.read_periodic_nodes(cursor)?;
+        builder.read_periodic_nodes(cursor)?;
     }
     Ok(())
 }

@@ -4,9 +4,9 @@ use solver_core::element::Shape;
 
 /// An element type that a 2D mesh may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ElementType {
     Point,
-    /// A line of this order; its ends come first.
+    /// A line of this order. Its two ends are its first nodes.
     Line(u8),
     /// A complete cell of this order.
     Cell(Shape, u8),
@@ -14,19 +14,18 @@ pub(super) enum Kind {
     Serendipity,
 }
 
-impl Kind {
-    /// The type with Gmsh's `number`, or else the cause and remedy of its refusal.
+impl ElementType {
+    /// The type with Gmsh's `number`. The error is a cause and a remedy.
     pub fn new(number: i64) -> Result<Self, (String, &'static str)> {
-        let order = |numbers: [i64; 4]| {
-            numbers.iter().zip(1..).find(|(n, _)| **n == number).map(|(_, k)| k)
-        };
-        let kind = (order([1, 8, 26, 27]).map(Kind::Line))
-            .or(order([2, 9, 21, 23]).map(|order| Kind::Cell(Shape::Triangle, order)))
-            .or(order([3, 10, 36, 37]).map(|order| Kind::Cell(Shape::Quadrilateral, order)));
-        let (what, remedy) = match (kind, number) {
-            (Some(kind), _) => return Ok(kind),
-            (_, 15) => return Ok(Kind::Point),
-            (_, 16) => return Ok(Kind::Serendipity),
+        // The numbers of one shape, for the orders 1 to 4.
+        let order = |numbers: [i64; 4]| Some(numbers.iter().position(|&n| n == number)? as u8 + 1);
+        let complete = (order([1, 8, 26, 27]).map(Self::Line))
+            .or(order([2, 9, 21, 23]).map(|order| Self::Cell(Shape::Triangle, order)))
+            .or(order([3, 10, 36, 37]).map(|order| Self::Cell(Shape::Quadrilateral, order)));
+        let (what, remedy) = match (complete, number) {
+            (Some(element_type), _) => return Ok(element_type),
+            (_, 15) => return Ok(Self::Point),
+            (_, 16) => return Ok(Self::Serendipity),
             (_, 4..=7 | 11..=14 | 17..=19 | 29..=33 | 71..=75 | 79..=83 | 90..=132) => (
                 "is 3D: it has volume elements",
                 "the solver is 2D: mesh one plane surface with `gmsh -2`, without Extrude",
@@ -43,13 +42,13 @@ impl Kind {
         Err((format!("the mesh {what} (Gmsh type {number})"), remedy))
     }
 
-    /// How many nodes the file lists for it.
+    /// How many nodes the file lists for an element of this type.
     pub fn nodes(self) -> usize {
         match self {
-            Kind::Point => 1,
-            Kind::Line(order) => usize::from(order) + 1,
-            Kind::Cell(shape, order) => shape.points(order.into()),
-            Kind::Serendipity => 8,
+            ElementType::Point => 1,
+            ElementType::Line(order) => usize::from(order) + 1,
+            ElementType::Cell(shape, order) => shape.points(order.into()),
+            ElementType::Serendipity => 8,
         }
     }
 }

@@ -1,44 +1,43 @@
-//! What both versions of the format hold, gathered into a [`RawMesh`].
+//! Gathers the nodes, elements and groups of either MSH version into a [`RawMesh`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use solver_core::element::{PerShape, Shape};
 use solver_core::error::Origin;
 use solver_core::mesh::{Cell, EdgeGroup, Extent, MAX_ELEMENTS, MAX_NODES, RawMesh};
 
 use super::cursor::{Cursor, DAMAGED, Result};
-use super::kinds::{Kind, lattice_places};
+use super::element_type::{ElementType, lattice_places};
 
 /// How far z may vary, relative to the extent of the mesh.
-const PLANE: f64 = 1e-6;
+const Z_TOLERANCE: f64 = 1e-6;
 
-pub(super) struct Contents {
+/// The most nodes of an element: those of a quadrilateral of order 4.
+const MAX_ELEMENT_NODES: usize = 25;
+
+#[derive(Default)]
+pub(super) struct MeshBuilder {
     raw: RawMesh,
+    /// The z of each node.
     heights: Vec<f64>,
-    /// Each node's tag and position in the list; sorted once all are read.
+    /// Each node's tag in the file and index in `raw.nodes`; sorted once all nodes are read.
     tags: Vec<(u64, u32)>,
     /// The tag and name of each group that may hold lines.
     names: Vec<(i64, String)>,
+    /// The edges of each physical group, by its tag.
     edges: BTreeMap<i64, Vec<[u32; 2]>>,
     /// The result of [`lattice_places`] for each order from 1.
     places: PerShape<[Vec<usize>; 4]>,
 }
 
-impl Contents {
+impl MeshBuilder {
     pub fn new(origin: &Origin) -> Self {
-        Self {
-            raw: RawMesh { origin: origin.clone(), ..RawMesh::default() },
-            heights: Vec::new(),
-            tags: Vec::new(),
-            names: Vec::new(),
-            edges: BTreeMap::new(),
-            places: PerShape::from_fn(|shape| {
-                [1, 2, 3, 4].map(|order| lattice_places(shape, order))
-            }),
-        }
+        let raw = RawMesh { origin: origin.clone(), ..RawMesh::default() };
+        let places = PerShape::from_fn(|s| [1, 2, 3, 4].map(|order| lattice_places(s, order)));
+        Self { raw, places, ..Self::default() }
     }
 
-    /// Names a group, which either `is_curve` or is of a dimension that the file does not give.
+    /// Names a physical group. If `is_curve` is false, the file does not give its dimension.
     pub fn name_group(&mut self, tag: i64, name: &str, is_curve: bool) {
         if !name.is_empty() {
             self.names.push((tag, name.to_owned()));
@@ -71,52 +70,55 @@ impl Contents {
 
     pub fn end_nodes(&mut self) -> Result<()> {
         self.tags.sort_unstable();
-        match self.tags.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            Some(pair) => {
-                Err(self.raw.origin.refuse(format!("node {} is listed twice", pair[0].0), DAMAGED))
+        for pair in self.tags.windows(2) {
+            if let [(tag, _), (next, _)] = pair
+                && tag == next
+            {
+                return Err(self.raw.origin.refuse(format!("node {tag} is listed twice"), DAMAGED));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
+    /// The index of the node with this `tag`.
     fn node(&self, tag: u64) -> Option<u32> {
         // Most files number their nodes without gaps.
-        let guess = self.tags.get(tag.checked_sub(self.tags.first()?.0)? as usize);
-        let search =
-            || Some(&self.tags[self.tags.binary_search_by_key(&tag, |entry| entry.0).ok()?]);
-        Some(guess.filter(|entry| entry.0 == tag).or_else(search)?.1)
+        let &(first_tag, _) = self.tags.first()?;
+        match self.tags.get(tag.checked_sub(first_tag)? as usize) {
+            Some(&(found, index)) if found == tag => Some(index),
+            _ => {
+                let (_, index) =
+                    self.tags[self.tags.binary_search_by_key(&tag, |&(t, _)| t).ok()?];
+                Some(index)
+            }
+        }
     }
 
     /// Reads the nodes of an element that is in these physical `groups`.
     pub fn read_element(
         &mut self,
         cursor: &mut Cursor,
-        kind: Kind,
+        element_type: ElementType,
         tag: u64,
         groups: &[i64],
     ) -> Result<()> {
-        let mut nodes = [0; 25];
-        for node in &mut nodes[..kind.nodes()] {
+        let mut nodes = [0; MAX_ELEMENT_NODES];
+        for node in &mut nodes[..element_type.nodes()] {
             let wanted = cursor.size()?;
-            *node = self.node(wanted).ok_or_else(|| {
-                cursor.missing(format!(
-                    "element {tag} uses node {wanted}, which $Nodes does not list"
-                ))
-            })?;
+            let cause = || format!("element {tag} uses node {wanted}, which $Nodes does not list");
+            *node = self.node(wanted).ok_or_else(|| cursor.missing(cause()))?;
         }
-        match kind {
-            Kind::Point => {}
-            Kind::Line(_) => {
+        match element_type {
+            ElementType::Point => {}
+            ElementType::Line(_) => {
                 // A negative tag only reverses the line, and 0 is no group.
                 for group in groups.iter().filter(|&&group| group != 0) {
-                    self.edges
-                        .entry(group.saturating_abs())
-                        .or_default()
-                        .push([nodes[0], nodes[1]]);
+                    let edges = self.edges.entry(group.saturating_abs()).or_default();
+                    edges.push([nodes[0], nodes[1]]);
                 }
             }
-            Kind::Cell(shape, order) => self.push_cell(shape, order, tag, &nodes),
-            Kind::Serendipity => {
+            ElementType::Cell(shape, order) => self.push_cell(shape, order, tag, &nodes),
+            ElementType::Serendipity => {
                 nodes[8] = self.push_centre(&nodes[..8]);
                 self.push_cell(Shape::Quadrilateral, 2, tag, &nodes);
             }
@@ -125,8 +127,8 @@ impl Contents {
     }
 
     fn push_cell(&mut self, shape: Shape, order: u8, tag: u64, nodes: &[u32]) {
-        let (places, first) =
-            (&self.places[shape][usize::from(order) - 1], self.raw.cell_nodes.len());
+        let places = &self.places[shape][usize::from(order) - 1];
+        let first = self.raw.cell_nodes.len();
         self.raw.cell_nodes.resize(first + places.len(), 0);
         for (place, &node) in places.iter().zip(nodes) {
             self.raw.cell_nodes[first + place] = node;
@@ -136,22 +138,22 @@ impl Contents {
 
     /// Adds the node at which the 8-node map puts the centre of a quadrilateral.
     fn push_centre(&mut self, nodes: &[u32]) -> u32 {
-        let sum = |nodes: &[u32], d: usize| {
-            nodes.iter().map(|&n| self.raw.nodes[n as usize][d]).sum::<f64>()
+        let (corners, midpoints) = nodes.split_at(4);
+        let sum = |nodes: &[u32], d: usize| -> f64 {
+            nodes.iter().map(|&node| self.raw.nodes[node as usize][d]).sum()
         };
-        let centre = [0, 1].map(|d| 0.5 * sum(&nodes[4..], d) - 0.25 * sum(&nodes[..4], d));
+        let centre = [0, 1].map(|d| 0.5 * sum(midpoints, d) - 0.25 * sum(corners, d));
         self.raw.nodes.push(centre);
         self.heights.push(self.heights[nodes[0] as usize]);
         self.raw.nodes.len() as u32 - 1
     }
 
-    /// Reads a count, and so many pairs of nodes that are periodic copies.
+    /// Reads a count, and then that many pairs of nodes that are periodic copies of each other.
     pub fn read_periodic_nodes(&mut self, cursor: &mut Cursor) -> Result<()> {
         for _ in 0..cursor.count()? {
             // Gmsh also lists nodes that it has not saved.
-            if let [Some(copy), Some(source)] =
-                [cursor.size()?, cursor.size()?].map(|tag| self.node(tag))
-            {
+            let (copy, source) = (cursor.size()?, cursor.size()?);
+            if let (Some(copy), Some(source)) = (self.node(copy), self.node(source)) {
                 self.raw.periodic_nodes.push([copy, source]);
             }
         }
@@ -168,18 +170,18 @@ impl Contents {
         for (tag, name) in self.names {
             self.raw.groups.extend(self.edges.remove(&tag).map(|edges| EdgeGroup { name, edges }));
         }
-        let unnamed =
-            self.edges.into_iter().map(|(tag, edges)| EdgeGroup { name: tag.to_string(), edges });
-        self.raw.groups.extend(unnamed);
+        for (tag, edges) in self.edges {
+            self.raw.groups.push(EdgeGroup { name: tag.to_string(), edges });
+        }
         Ok(self.raw)
     }
 
     fn check_plane(&self) -> Result<()> {
         let used = || self.raw.cell_nodes.iter().map(|&node| node as usize);
         let [width, height] = Extent::around(used().map(|node| self.raw.nodes[node])).size();
-        let Extent { min: [low, _], max: [high, _] } =
-            Extent::around(used().map(|node| [self.heights[node]; 2]));
-        if high - low > (PLANE * width.max(height)).max(0.0) {
+        let heights = Extent::around(used().map(|node| [self.heights[node]; 2]));
+        let Extent { min: [low, _], max: [high, _] } = heights;
+        if high - low > (Z_TOLERANCE * width.max(height)).max(0.0) {
             return Err(self.raw.origin.refuse(
                 format!("the mesh is 3D, or not in the x-y plane: z runs from {low} to {high}"),
                 "the solver is 2D: draw the domain at one z, and mesh it with `gmsh -2`",
@@ -199,26 +201,18 @@ fn within_limit(cursor: &Cursor, count: usize, limit: usize, what: &str) -> Resu
 
 /// Keeps the first of the cells with the same corners: MSH 2 lists a cell once for each group.
 fn drop_repeated_cells(raw: &mut RawMesh) {
-    let corners = |(cell, nodes): (&Cell, &[u32])| {
+    let mut seen = HashSet::with_capacity(raw.cells.len());
+    let (mut cells, mut cell_nodes) = (Vec::new(), Vec::new());
+    for (&cell, nodes) in raw.cells_with_nodes() {
         let mut corners = [u32::MAX; 4];
         for (corner, node) in corners[..cell.shape.faces()].iter_mut().enumerate() {
             *node = nodes[cell.shape.lattice_corner(cell.order.into(), corner)];
         }
         corners.sort_unstable();
-        corners
-    };
-    let mut sorted: Vec<([u32; 4], u32)> = raw.cells_with_nodes().map(corners).zip(0..).collect();
-    sorted.sort_unstable();
-    let mut keep = vec![true; sorted.len()];
-    for pair in sorted.windows(2) {
-        keep[pair[1].1 as usize] = pair[0].0 != pair[1].0;
+        if seen.insert(corners) {
+            cells.push(cell);
+            cell_nodes.extend_from_slice(nodes);
+        }
     }
-    if keep.contains(&false) {
-        let kept =
-            || raw.cells_with_nodes().zip(&keep).filter(|(_, keep)| **keep).map(|(cell, _)| cell);
-        (raw.cells, raw.cell_nodes) = (
-            kept().map(|(cell, _)| *cell).collect(),
-            kept().flat_map(|(_, nodes)| nodes).copied().collect(),
-        );
-    }
+    (raw.cells, raw.cell_nodes) = (cells, cell_nodes);
 }
