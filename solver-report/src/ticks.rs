@@ -3,11 +3,11 @@
 /// A value on an axis, and its label.
 pub type Tick = (f64, String);
 
-/// The least of `leading` times a power of ten that reaches a positive `value`.
-pub fn round_up(value: f64, leading: &[f64]) -> f64 {
+/// The least round number that is at least the positive `value`: a `mantissas` entry times 10ⁿ.
+pub fn round_up(value: f64, mantissas: &[f64]) -> f64 {
     let power = 10f64.powf(value.log10().floor());
-    let reaching = leading.iter().find(|&&digits| digits * power >= value * (1.0 - 1e-6));
-    power * reaching.unwrap_or(&10.0)
+    let mantissa = mantissas.iter().find(|&&mantissa| mantissa * power >= value * (1.0 - 1e-6));
+    power * mantissa.unwrap_or(&10.0)
 }
 
 /// Evenly spaced round values within a range, with at most `gaps` gaps between them.
@@ -26,15 +26,16 @@ pub fn linear([low, high]: [f64; 2], gaps: f64) -> Vec<Tick> {
     inside.map(|value| (value, label(value).replace('-', "−"))).collect()
 }
 
-/// The same for a range of exponents, with labels such as 10⁻³.
+/// Like [`linear`] for a range of exponents, with labels such as 10⁻³.
 pub fn decades([low, high]: [f64; 2], gaps: f64) -> Vec<Tick> {
     let raised = |letter: char| match letter.to_digit(10) {
         Some(digit) => ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'][digit as usize],
         None => '⁻',
     };
-    let label = |power: f64| (power.round() as i32).to_string().chars().map(raised).collect();
-    let ticks = linear([low, high], gaps.min(high - low)).into_iter();
-    ticks.map(|(power, _)| (power, ["10".to_owned(), label(power)].concat())).collect()
+    let exponent = |power: f64| (power.round() as i32).to_string();
+    let label = |power| "10".chars().chain(exponent(power).chars().map(raised)).collect();
+    let ticks = linear([low, high], gaps.min(high - low));
+    ticks.into_iter().map(|(power, _)| (power, label(power))).collect()
 }
 
 /// `value` to six digits, without trailing zeros.

@@ -1,16 +1,16 @@
-//! Pixels, with smooth lines and text on them.
+//! A bitmap on which anti-aliased lines and text are drawn.
 
 use std::sync::LazyLock;
 
 use ab_glyph::{Font, FontRef, ScaleFont, point};
 use solver_core::mesh::Extent;
 
-use super::colours::Colour;
+use super::colours::{Colour, WHITE};
 
 /// Points to be joined, in pixels.
-pub type Line = Vec<[f64; 2]>;
+pub type Polyline = Vec<[f64; 2]>;
 
-/// Of text and frames.
+/// The colour of text and axes.
 pub const INK: Colour = [24; 3];
 
 static FONT: LazyLock<FontRef> =
@@ -26,6 +26,7 @@ pub struct Pen {
 
 /// A picture.
 pub struct Canvas {
+    /// The width and the height.
     pub(super) size: [usize; 2],
     /// Row after row, from the top.
     pub(super) pixels: Vec<Colour>,
@@ -39,49 +40,49 @@ pub(super) fn text_width(text: &str, height: f64) -> f64 {
 
 impl Canvas {
     pub(super) fn white(size: [usize; 2]) -> Self {
-        Self { size, pixels: vec![[255; 3]; size[0] * size[1]] }
+        Self { size, pixels: vec![WHITE; size.iter().product()] }
     }
 
-    /// Colours the `size` pixels from `corner`, which count from there.
+    /// Colours a rectangle of `size` at `corner`. `colour` gets a column and a row in the rectangle.
     pub(super) fn fill(
         &mut self,
-        corner: [usize; 2],
-        size: [usize; 2],
+        [left, top]: [usize; 2],
+        [width, height]: [usize; 2],
         colour: impl Fn(usize, usize) -> Colour,
     ) {
-        for (row, pixels) in
-            self.pixels.chunks_mut(self.size[0]).skip(corner[1]).take(size[1]).enumerate()
-        {
-            for (column, pixel) in pixels.iter_mut().skip(corner[0]).take(size[0]).enumerate() {
+        let rows = self.pixels.chunks_mut(self.size[0]).skip(top).take(height);
+        for (row, pixels) in rows.enumerate() {
+            for (column, pixel) in pixels.iter_mut().skip(left).take(width).enumerate() {
                 *pixel = colour(column, row);
             }
         }
     }
 
-    /// Draws `lines`, darkening no pixel twice.
-    pub(super) fn stroke(&mut self, lines: &[Line], pen: Pen) {
+    /// Draws `lines`. Each pixel is blended once, so translucent lines do not darken where they meet.
+    pub(super) fn stroke(&mut self, lines: &[Polyline], pen: Pen) {
         let mut cover = vec![0u8; self.pixels.len()];
         let (reach, mut touched) = (0.5 * pen.width + 0.5, Vec::new());
-        let bounds = Extent { min: [-reach; 2], max: self.size.map(|own| own as f64 + reach) };
+        let bounds = Extent { min: [-reach; 2], max: self.size.map(|side| side as f64 + reach) };
         let segments = lines.iter().flat_map(|line| line.windows(2));
         for [from, to] in segments.filter_map(|ends| clip([ends[0], ends[1]], bounds)) {
             let along = [to[0] - from[0], to[1] - from[1]];
-            let square = (along[0].powi(2) + along[1].powi(2)).max(1e-12);
-            // Short pieces keep the boxes round a slanted line small.
-            let pieces = (square.sqrt() / 8.0) as usize + 1;
+            let length_squared = (along[0].powi(2) + along[1].powi(2)).max(1e-12);
+            // A slanted segment is cut into short pieces, whose bounding boxes hold fewer pixels.
+            let pieces = (length_squared.sqrt() / 8.0) as usize + 1;
             for piece in 0..pieces {
                 let [columns, rows] = [0, 1].map(|d| {
-                    let [a, b] =
-                        [piece, piece + 1].map(|i| from[d] + along[d] * i as f64 / pieces as f64);
-                    (a.min(b) - reach + 0.5) as usize
-                        ..self.size[d].min((a.max(b) + reach + 0.5) as usize)
+                    let end = |i: usize| from[d] + along[d] * i as f64 / pieces as f64;
+                    let (low, high) =
+                        (end(piece).min(end(piece + 1)), end(piece).max(end(piece + 1)));
+                    (low - reach + 0.5) as usize..self.size[d].min((high + reach + 0.5) as usize)
                 });
                 for row in rows {
                     for column in columns.clone() {
                         let [x, y] = [column as f64 + 0.5 - from[0], row as f64 + 0.5 - from[1]];
-                        let share = ((x * along[0] + y * along[1]) / square).clamp(0.0, 1.0);
-                        let gap = (x - share * along[0]).powi(2) + (y - share * along[1]).powi(2);
-                        let covered = (255.0 * (reach - gap.sqrt()).min(pen.width)) as u8;
+                        let t = ((x * along[0] + y * along[1]) / length_squared).clamp(0.0, 1.0);
+                        let distance =
+                            ((x - t * along[0]).powi(2) + (y - t * along[1]).powi(2)).sqrt();
+                        let covered = (255.0 * (reach - distance).min(pen.width)) as u8;
                         let index = row * self.size[0] + column;
                         touched.extend((cover[index] == 0 && covered > 0).then_some(index));
                         cover[index] = cover[index].max(covered);
@@ -94,9 +95,9 @@ impl Canvas {
         }
     }
 
-    /// Writes `text`, centred on the height of `at`. `align` is the share of it to the left.
+    /// Writes `text`, vertically centred on `at`, with the fraction `align` of it to the left of `at`.
     pub(super) fn text(&mut self, text: &str, at: [f64; 2], align: f64, height: f64) {
-        let font = FONT.as_scaled(height as f32);
+        let (font, [columns, rows]) = (FONT.as_scaled(height as f32), self.size);
         let left = at[0] - align * text_width(text, height);
         let mut pen = point(left as f32, (at[1] + 0.31 * height).round() as f32);
         for letter in text.chars() {
@@ -106,30 +107,27 @@ impl Canvas {
             let corner = outline.px_bounds().min;
             outline.draw(|x, y, cover| {
                 let [x, y] = [corner.x + x as f32, corner.y + y as f32];
-                if (0.0..self.size[0] as f32).contains(&x)
-                    && (0.0..self.size[1] as f32).contains(&y)
-                {
-                    self.blend(y as usize * self.size[0] + x as usize, INK, cover.min(1.0).into());
+                if (0.0..columns as f32).contains(&x) && (0.0..rows as f32).contains(&y) {
+                    self.blend(y as usize * columns + x as usize, INK, cover.min(1.0).into());
                 }
             });
         }
     }
 
-    fn blend(&mut self, index: usize, colour: Colour, share: f64) {
-        for (own, new) in self.pixels[index].iter_mut().zip(colour) {
-            *own = (f64::from(*own) * (1.0 - share) + f64::from(new) * share + 0.5) as u8;
+    fn blend(&mut self, index: usize, colour: Colour, alpha: f64) {
+        for (channel, new) in self.pixels[index].iter_mut().zip(colour) {
+            *channel = (f64::from(*channel) * (1.0 - alpha) + f64::from(new) * alpha + 0.5) as u8;
         }
     }
 }
 
-/// The part of a segment within `bounds`.
+/// The part of a segment within `bounds`, by the Liang-Barsky algorithm.
 fn clip([from, to]: [[f64; 2]; 2], bounds: Extent) -> Option<[[f64; 2]; 2]> {
     let (mut enters, mut leaves) = (0.0f64, 1.0f64);
     for d in 0..2 {
-        let [a, b] =
-            [bounds.min[d], bounds.max[d]].map(|edge| (edge - from[d]) / (to[d] - from[d]));
+        let [a, b] = [bounds.min, bounds.max].map(|edge| (edge[d] - from[d]) / (to[d] - from[d]));
         (enters, leaves) = (enters.max(a.min(b)), leaves.min(a.max(b)));
     }
-    let at = |share: f64| [0, 1].map(|d| from[d] + share * (to[d] - from[d]));
+    let at = |t: f64| [0, 1].map(|d| from[d] + t * (to[d] - from[d]));
     (enters <= leaves).then(|| [at(enters), at(leaves)])
 }

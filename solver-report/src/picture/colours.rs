@@ -1,4 +1,4 @@
-//! Which colour a value gets.
+//! Colour maps, and the ranges of values that they cover.
 
 use std::sync::LazyLock;
 
@@ -9,34 +9,36 @@ use crate::ticks::round_up;
 /// Red, green and blue.
 pub type Colour = [u8; 3];
 
-/// The colours of a map, which leave room for greys among the 256 of a GIF.
+pub const WHITE: Colour = [255; 3];
+
+/// The number of colours in a map, which leaves room for greys among the 256 of a GIF.
 pub const LEVELS: usize = 225;
 
 /// A colour map, from low values to high.
-pub type Map = [Colour; LEVELS];
+pub type ColourMap = [Colour; LEVELS];
 
 /// For signed fields: ColorBrewer's blue through white to red.
-pub static DIVERGING: LazyLock<Map> = LazyLock::new(|| sample(colorous::RED_BLUE, 1.0, 0.0));
+pub static DIVERGING: LazyLock<ColourMap> = LazyLock::new(|| sample(colorous::RED_BLUE, 1.0, 0.0));
 /// For magnitudes.
-pub static SEQUENTIAL: LazyLock<Map> = LazyLock::new(|| sample(colorous::VIRIDIS, 0.0, 1.0));
+pub static SEQUENTIAL: LazyLock<ColourMap> = LazyLock::new(|| sample(colorous::VIRIDIS, 0.0, 1.0));
 /// For errors: pale where they are small.
-pub static DARKENING: LazyLock<Map> = LazyLock::new(|| sample(colorous::MAGMA, 1.0, 0.1));
+pub static DARKENING: LazyLock<ColourMap> = LazyLock::new(|| sample(colorous::MAGMA, 1.0, 0.1));
 
-/// The leading digits with which a range may end.
+/// The mantissas that the end of a range may have.
 const ENDS: [f64; 9] = [1.0, 1.2, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 8.0];
 
-fn sample(gradient: Gradient, from: f64, to: f64) -> Map {
+fn sample(gradient: Gradient, from: f64, to: f64) -> ColourMap {
     let at = |level: usize| from + (to - from) * level as f64 / (LEVELS - 1) as f64;
     std::array::from_fn(|level| gradient.eval_continuous(at(level)).as_array())
 }
 
-/// The colour of `value`. Values beyond the range take those of its ends.
-pub fn colour(map: &Map, [low, high]: [f64; 2], value: f64) -> Colour {
+/// The colour of `value`. A value beyond the range gets the colour of the nearer end.
+pub fn colour(map: &ColourMap, [low, high]: [f64; 2], value: f64) -> Colour {
     map[(((value - low) / (high - low) * LEVELS as f64) as usize).min(LEVELS - 1)]
 }
 
-/// The part of [`DIVERGING`] that has its white at 0, if `range` holds 0, and else all of it.
-pub fn diverging([low, high]: [f64; 2]) -> Map {
+/// The part of [`DIVERGING`] that puts white at 0, or the whole map if 0 is outside the range.
+pub fn diverging([low, high]: [f64; 2]) -> ColourMap {
     let half = high.max(-low);
     let whole = if low <= 0.0 && high >= 0.0 { [-half, half] } else { [low, high] };
     let middle = |level: usize| low + (high - low) * (level as f64 + 0.5) / LEVELS as f64;
@@ -48,14 +50,14 @@ pub fn range_from_zero(values: Vec<f64>) -> [f64; 2] {
     [0.0, end(quantile(values, 0.999))]
 }
 
-/// A round range for signed `values`, which reaches beyond `noise`. It leaves out the greatest
-/// hundredth, as thin layers on a wall would turn all else pale, and centres on 0. A pressure has
-/// no such layers, so less is left out; and if it lies all to one side, the centre moves there.
+/// A round range for signed `values`, centred on 0 and wider than `noise`. The largest 1 % of the
+/// values fall outside, or thin boundary layers would turn all else pale. Pressure has no such
+/// layers, so only 0.2 % fall outside; if all of it has one sign, the centre is near the median.
 pub fn signed_range(values: Vec<f64>, is_pressure: bool, noise: f64) -> [f64; 2] {
-    let [low, median, high] = [0.01, 0.5, 0.99].map(|share| quantile(values.clone(), share));
-    let grain = round_up((0.25 * (high - low)).max(1e-6 * median.abs()), &[1.0, 2.0, 5.0]);
-    let is_offset = is_pressure && (low > grain || high < -grain);
-    let centre = if is_offset { (median / grain).round() * grain } else { 0.0 };
+    let [low, median, high] = [0.01, 0.5, 0.99].map(|fraction| quantile(values.clone(), fraction));
+    let step = round_up((0.25 * (high - low)).max(1e-6 * median.abs()), &[1.0, 2.0, 5.0]);
+    let is_offset = is_pressure && (low > step || high < -step);
+    let centre = if is_offset { (median / step).round() * step } else { 0.0 };
     let departures = values.iter().map(|value| (value - centre).abs()).collect();
     let shown = if is_pressure { 0.998 } else { 0.99 };
     let half = end(quantile(departures, shown).max(noise).max(1e-6 * centre.abs()));
@@ -66,7 +68,9 @@ fn end(value: f64) -> f64 {
     Some(round_up(value, &ENDS)).filter(|end| end.is_normal()).unwrap_or(1.0)
 }
 
-fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
+fn quantile(mut values: Vec<f64>, fraction: f64) -> f64 {
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
-    *values.select_nth_unstable_by((share * last as f64).round() as usize, f64::total_cmp).1
+    let rank = (fraction * last as f64).round() as usize;
+    values.select_nth_unstable_by(rank, f64::total_cmp);
+    values[rank]
 }

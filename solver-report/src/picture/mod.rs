@@ -3,8 +3,8 @@
 mod canvas;
 mod colours;
 mod encode;
-mod frame;
-mod patch;
+mod layout;
+mod polynomial;
 mod raster;
 mod resolution;
 mod streamlines;
@@ -18,18 +18,18 @@ use solver_core::mesh::{Across, Extent, Mesh, MeshField};
 
 use crate::ticks::short;
 pub use canvas::Canvas;
-use canvas::{INK, Line, Pen};
-use colours::{Colour, Map};
+use canvas::{INK, Pen, Polyline};
+use colours::{Colour, ColourMap, WHITE};
 pub use encode::Animation;
-use frame::{Frame, Legend};
-use raster::{Grid, Raster, Sample};
+use layout::{FigureLayout, Legend};
+use raster::{PixelGrid, Raster, Sample};
 pub use resolution::missing_modes;
 pub use view::{close_view, wide_view};
 
 /// The widths of a figure, in pixels.
 pub const WIDTHS: RangeInclusive<usize> = 320..=8000;
 
-/// Of what is not fluid.
+/// The colour of what is not fluid.
 const SOLID: Colour = [178; 3];
 
 /// What a figure shows.
@@ -50,20 +50,20 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// Its title, and the symbol of what its colours show.
-    pub(crate) fn names(self) -> [&'static str; 2] {
+    /// The title of the figure, and the symbol of the quantity that its colours show.
+    pub(crate) fn title_and_symbol(self) -> (&'static str, &'static str) {
         match self {
-            Self::Vorticity => ["Vorticity", "ω"],
-            Self::Speed => ["Speed", "|u|"],
-            Self::Pressure => ["Pressure", "p"],
-            Self::Streamlines => ["Streamlines", "|u|"],
-            Self::Mesh => ["Mesh", ""],
-            Self::Resolution => ["Unresolved velocity", "ε"],
+            Self::Vorticity => ("Vorticity", "ω"),
+            Self::Speed => ("Speed", "|u|"),
+            Self::Pressure => ("Pressure", "p"),
+            Self::Streamlines => ("Streamlines", "|u|"),
+            Self::Mesh => ("Mesh", ""),
+            Self::Resolution => ("Unresolved velocity", "ε"),
         }
     }
 
-    /// The colours that stand for `range`, which are among those for a range about 0.
-    fn map(self, range: [f64; 2]) -> Map {
+    /// The colour map for `range`. The map for a range centred on 0 has every colour of the others.
+    fn map(self, range: [f64; 2]) -> ColourMap {
         match self {
             Self::Vorticity | Self::Pressure => colours::diverging(range),
             Self::Speed | Self::Streamlines | Self::Mesh => *colours::SEQUENTIAL,
@@ -72,16 +72,16 @@ impl Subject {
     }
 }
 
-/// The choices for a figure.
+/// The settings of a figure.
 #[derive(Clone, Copy, Debug)]
 pub struct Plot {
-    /// What it shows.
+    /// What the figure shows.
     pub subject: Subject,
-    /// The part of the plane, which has an area.
+    /// The part of the plane that is shown. Its area is not 0.
     pub view: Extent,
-    /// The values at the ends of the colour bar, rising. Drawing settles it, if it is open.
+    /// The low and the high end of the colour bar. If `None`, the first drawing sets it.
     pub range: Option<[f64; 2]>,
-    /// Within [`WIDTHS`]. A tall view takes less.
+    /// The width in pixels, within [`WIDTHS`]. A tall view makes the figure narrower.
     pub width: usize,
     /// Whether the edges of the elements lie over the field.
     pub edges: bool,
@@ -90,34 +90,43 @@ pub struct Plot {
 impl Plot {
     /// Draws a `field` of p, u and v, with its `time` in the title.
     pub fn draw(&mut self, field: MeshField, time: Option<f64>) -> Canvas {
-        let (subject, [name, symbol]) = (self.subject, self.subject.names());
-        let frame = Frame::new(self.view, self.width, subject != Subject::Mesh);
-        let raster = Raster::new(field, frame.grid);
-        let errors = if subject == Subject::Resolution { missing_modes(field) } else { Vec::new() };
-        let errors: Vec<f64> = errors.into_iter().map(f64::log10).collect();
+        let errors = (self.subject == Subject::Resolution).then(|| missing_modes(field));
+        self.draw_with(field, time, &errors.unwrap_or_default())
+    }
+
+    /// Draws with the field's [`missing_modes`] as `errors`. Only the resolution picture needs them.
+    pub(crate) fn draw_with(
+        &mut self,
+        field: MeshField,
+        time: Option<f64>,
+        errors: &[f64],
+    ) -> Canvas {
+        let (subject, (name, symbol)) = (self.subject, self.subject.title_and_symbol());
+        let layout = FigureLayout::new(self.view, self.width, subject != Subject::Mesh);
+        let raster = Raster::new(field, layout.grid);
         let value = |sample: &Sample| match subject {
             Subject::Vorticity => sample.vorticity,
             Subject::Pressure => sample.pressure,
             Subject::Speed | Subject::Streamlines | Subject::Mesh => sample.speed(),
-            Subject::Resolution => errors[sample.element as usize],
+            Subject::Resolution => errors[sample.element as usize].log10(),
         };
         let range = *self.range.get_or_insert_with(|| fitting_range(subject, &raster, value));
 
-        let (size, map) = (frame.grid.size, &subject.map(range));
+        let (size, map) = (layout.grid.size, &subject.map(range));
         let mut picture = Canvas::white(size);
         picture.fill([0, 0], size, |column, row| match &raster.samples[row * size[0] + column] {
             None => SOLID,
-            Some(_) if subject == Subject::Mesh => [255; 3],
+            Some(_) if subject == Subject::Mesh => WHITE,
             Some(sample) => colours::colour(map, range, value(sample)),
         });
-        self.overlay(&mut picture, field.mesh, &raster, frame.em);
+        self.overlay(&mut picture, field.mesh, &raster, layout.em);
 
-        let values = || raster.samples.iter().flatten().map(value);
-        let overflows = [values().any(|own| own < range[0]), values().any(|own| own > range[1])];
+        let (values, [low, high]) = (|| raster.samples.iter().flatten().map(value), range);
+        let overflows = [values().any(|value| value < low), values().any(|value| value > high)];
         let is_logarithmic = subject == Subject::Resolution;
         let legend = Legend { symbol, map, range, is_logarithmic, overflows };
         let title = time.map_or(name.to_owned(), |time| format!("{name} at t = {}", short(time)));
-        frame.surround(&picture, &title, (subject != Subject::Mesh).then_some(legend))
+        layout.surround(&picture, &title, (subject != Subject::Mesh).then_some(legend))
     }
 
     fn overlay(&self, picture: &mut Canvas, mesh: &Mesh, raster: &Raster, em: f64) {
@@ -129,39 +138,38 @@ impl Plot {
         if self.subject == Subject::Streamlines {
             let mut lines = streamlines::streamlines(raster, 0.62 * em);
             lines.extend(streamlines::arrows(&lines, 0.28 * em));
-            picture.stroke(&lines, pen([255; 3], 0.045, 0.9));
+            picture.stroke(&lines, pen(WHITE, 0.045, 0.9));
         }
-        let rim = edges(mesh, raster.grid, |across| matches!(across, Across::Boundary(_)));
-        picture.stroke(&rim, pen(INK, 0.06, 1.0));
+        let boundary = edges(mesh, raster.grid, |across| matches!(across, Across::Boundary(_)));
+        picture.stroke(&boundary, pen(INK, 0.06, 1.0));
     }
 }
 
 fn fitting_range(subject: Subject, raster: &Raster, value: impl Fn(&Sample) -> f64) -> [f64; 2] {
-    let some = || raster.samples.iter().step_by(7).flatten();
-    let (values, speed) =
-        (some().map(value).collect(), some().map(Sample::speed).fold(0.0, f64::max));
-    // A uniform flow should look so, and not show its rounding errors.
+    let samples = || raster.samples.iter().step_by(7).flatten();
+    let values = samples().map(value).collect();
+    let speed = samples().map(Sample::speed).fold(0.0, f64::max);
+    let [view_width, _] = raster.grid.view.size();
+    // A uniform flow should look uniform, and not show its rounding errors.
     let noise = |scale: f64| 1e-6 * scale;
     match subject {
-        Subject::Vorticity => {
-            colours::signed_range(values, false, noise(speed / raster.grid.view.size()[0]))
-        }
+        Subject::Vorticity => colours::signed_range(values, false, noise(speed / view_width)),
         Subject::Pressure => colours::signed_range(values, true, noise(speed * speed)),
         Subject::Speed | Subject::Streamlines | Subject::Mesh => colours::range_from_zero(values),
         Subject::Resolution => [-5.0, -1.0],
     }
 }
 
-/// The faces in view that are `wanted` for what lies across them.
-fn edges(mesh: &Mesh, grid: Grid, wanted: impl Fn(Across) -> bool) -> Vec<Line> {
+/// The faces in view, as lines. `wanted` selects a face by what lies across it.
+fn edges(mesh: &Mesh, grid: PixelGrid, wanted: impl Fn(Across) -> bool) -> Vec<Polyline> {
     let mut lines = Vec::new();
     for (index, [columns, rows]) in grid.elements(mesh) {
         let element = &mesh.elements()[index];
         let pieces = if element.curved { 2 + (columns.len() + rows.len()) / 12 } else { 1 };
-        for (face, _) in element.across().iter().enumerate().filter(|(_, own)| wanted(**own)) {
+        for face in (0..element.shape.faces()).filter(|&face| wanted(element.across()[face])) {
             let along = (0..=pieces).map(|piece| 2.0 * piece as f64 / pieces as f64 - 1.0);
             let points = along.map(|at| mesh.position(index, element.shape.on_face(face, at)));
-            lines.push(points.map(|point| grid.place(point)).collect());
+            lines.push(points.map(|point| grid.to_pixels(point)).collect());
         }
     }
     lines

@@ -1,11 +1,11 @@
-//! The solution at the centre of each pixel, from the polynomials of the element that holds it.
+//! Samples the solution at the centre of each pixel, in the element that holds that point.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 use solver_core::mesh::{Extent, Mesh, MeshField};
 
-use super::patch::Patches;
+use super::polynomial::PolynomialField;
 
 /// The rows of pixels that one thread takes at a time.
 const BAND: usize = 64;
@@ -21,43 +21,45 @@ pub struct Sample {
 
 impl Sample {
     pub fn speed(&self) -> f64 {
-        (self.velocity[0].powi(2) + self.velocity[1].powi(2)).sqrt()
+        let [u, v] = self.velocity;
+        (u * u + v * v).sqrt()
     }
 }
 
-/// A part of the plane, cut into pixels. These count from its top left corner.
+/// A part of the plane, cut into pixels, which are counted from its top left corner.
 #[derive(Clone, Copy, Debug)]
-pub struct Grid {
+pub struct PixelGrid {
     pub view: Extent,
+    /// The number of columns and of rows.
     pub size: [usize; 2],
 }
 
-impl Grid {
+impl PixelGrid {
     /// Where a point of the plane lies, in pixels.
-    pub fn place(&self, [x, y]: [f64; 2]) -> [f64; 2] {
+    pub fn to_pixels(self, [x, y]: [f64; 2]) -> [f64; 2] {
         let offset = [x - self.view.min[0], self.view.max[1] - y];
         [0, 1].map(|d| offset[d] / self.view.size()[d] * self.size[d] as f64)
     }
 
     /// The point at the centre of a pixel.
     pub fn centre(&self, pixel: [usize; 2]) -> [f64; 2] {
-        let [x, y] =
-            [0, 1].map(|d| (pixel[d] as f64 + 0.5) / self.size[d] as f64 * self.view.size()[d]);
-        [self.view.min[0] + x, self.view.max[1] - y]
+        let offset = |d: usize| (pixel[d] as f64 + 0.5) / self.size[d] as f64 * self.view.size()[d];
+        [self.view.min[0] + offset(0), self.view.max[1] - offset(1)]
     }
 
-    /// The elements that may show, each with the columns and rows whose centres it may hold.
+    /// The elements that may be in view, each with the columns and rows of its bounding box.
     pub fn elements(&self, mesh: &Mesh) -> Vec<(usize, [Range<usize>; 2])> {
         let cover = |element: usize| {
             let nodes = mesh.node_numbers(element).iter();
-            let around = Extent::around(nodes.map(|&node| self.place(mesh.nodes()[node as usize])));
+            let around =
+                Extent::around(nodes.map(|&node| self.to_pixels(mesh.nodes()[node as usize])));
             // A curved side may bulge beyond its nodes.
             let bulge = if mesh.elements()[element].curved { 0.125 } else { 1e-6 };
             let margin = bulge * around.size()[0].max(around.size()[1]);
-            let ends = [0, 1].map(|d| [around.min[d] - margin, around.max[d] + margin]);
-            let shows = (0..2).all(|d| ends[d][1] >= 0.0 && ends[d][0] <= self.size[d] as f64);
-            let pixel = |d: usize, end: usize| (ends[d][end].round() as usize).min(self.size[d]);
-            shows.then(|| (element, [0, 1].map(|d| pixel(d, 0)..pixel(d, 1))))
+            let (min, max) = (around.min.map(|x| x - margin), around.max.map(|x| x + margin));
+            let is_in_view = (0..2).all(|d| max[d] >= 0.0 && min[d] <= self.size[d] as f64);
+            let pixel = |d: usize, x: f64| (x.round() as usize).min(self.size[d]);
+            is_in_view.then(|| (element, [0, 1].map(|d| pixel(d, min[d])..pixel(d, max[d]))))
         };
         (0..mesh.elements().len()).into_par_iter().filter_map(cover).collect()
     }
@@ -65,15 +67,15 @@ impl Grid {
 
 /// The samples of a grid, row after row. Pixels outside the fluid have none.
 pub struct Raster {
-    pub grid: Grid,
+    pub grid: PixelGrid,
     pub samples: Vec<Option<Sample>>,
 }
 
 impl Raster {
-    pub fn new(field: MeshField, grid: Grid) -> Self {
-        let (patches, elements, width) =
-            (Patches::new(field), grid.elements(field.mesh), grid.size[0]);
-        let mut samples = vec![None; width * grid.size[1]];
+    pub fn new(field: MeshField, grid: PixelGrid) -> Self {
+        let (polynomials, elements) = (PolynomialField::new(field), grid.elements(field.mesh));
+        let [width, height] = grid.size;
+        let mut samples = vec![None; width * height];
         samples.par_chunks_mut(BAND * width).enumerate().for_each(|(band, samples)| {
             let top = band * BAND;
             for (element, [columns, rows]) in &elements {
@@ -81,15 +83,15 @@ impl Raster {
                 if rows.is_empty() || columns.is_empty() {
                     continue;
                 }
-                let (patch, element) = (patches.of(*element), *element as u32);
+                let (polynomial, element) = (polynomials.element(*element), *element as u32);
                 for row in rows {
                     let mut found = None;
                     for column in columns.clone() {
                         let slot = &mut samples[(row - top) * width + column];
                         if slot.is_none() {
-                            found = patch.invert(grid.centre([column, row]), found);
+                            found = polynomial.invert(grid.centre([column, row]), found);
                             *slot = found.map(|at| {
-                                let [pressure, u, v, vorticity] = patch.sample(at);
+                                let [pressure, u, v, vorticity] = polynomial.sample(at);
                                 Sample { element, pressure, velocity: [u, v], vorticity }
                             });
                         }
@@ -100,7 +102,7 @@ impl Raster {
         Self { grid, samples }
     }
 
-    /// The velocity at a place in pixels, if the four pixels round it are in the fluid.
+    /// The bilinear velocity at a position in pixels, if the four pixels around it are in the fluid.
     pub fn velocity(&self, place: [f64; 2]) -> Option<[f64; 2]> {
         let (size, place) = (self.grid.size, place.map(|x| x - 0.5));
         if !(0..2).all(|d| place[d] >= 0.0 && place[d] < (size[d] - 1) as f64) {

@@ -3,33 +3,33 @@
 use rayon::prelude::*;
 use solver_core::element::{PerShape, Shape, degrees};
 use solver_core::mesh::MeshField;
+use solver_core::variables::{COUNT, U, V};
 
 /// For each element, an estimate of the r.m.s. velocity in the first degree that its polynomials
-/// lack, over the greatest speed. It carries the decay from the lowest degrees to the highest one
-/// degree further. At order 0 there is no decay to go by, and all are 1.
+/// lack, relative to the greatest speed. The decay from degree 1 to the highest degree is
+/// extrapolated by one more degree. At order 0 there is no decay, and every estimate is 1.
 pub fn missing_modes(field: MeshField) -> Vec<f64> {
-    let speeds = field.values.values().as_chunks().0.iter().map(|&[_, u, v]| u * u + v * v);
-    let greatest = speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
-    let degree_of = PerShape::from_fn(|shape| {
-        let modes = degrees(shape, field.bases[shape].order()).into_iter();
-        let degree =
-            |(i, j): (usize, usize)| if shape == Shape::Triangle { i + j } else { i.max(j) };
-        modes.map(degree).collect::<Vec<_>>()
+    let states = field.values.values().chunks(COUNT);
+    let squared_speeds = states.map(|state| state[U] * state[U] + state[V] * state[V]);
+    let greatest = squared_speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
+    let mode_degrees = PerShape::from_fn(|shape| {
+        let degree = |(i, j)| if shape == Shape::Triangle { i + j } else { usize::max(i, j) };
+        degrees(shape, field.bases[shape].order()).into_iter().map(degree).collect::<Vec<_>>()
     });
     let estimate = |element: usize| {
         let shape = field.mesh.elements()[element].shape;
         let (basis, values) = (&field.bases[shape], field.values.matrix(element));
         let area = if shape == Shape::Triangle { 2.0 } else { 4.0 };
         let amplitude = |wanted: usize| {
-            let modes = basis.to_modes().outer_iter().zip(&degree_of[shape]);
+            let modes = basis.to_modes().outer_iter().zip(&mode_degrees[shape]);
             let energies = modes.filter(|(_, degree)| **degree == wanted).map(|(mode, _)| {
-                mode.dot(&values.column(1)).powi(2) + mode.dot(&values.column(2)).powi(2)
+                mode.dot(&values.column(U)).powi(2) + mode.dot(&values.column(V)).powi(2)
             });
             (energies.sum::<f64>() / area).sqrt() / greatest
         };
         match basis.order() {
             0 => 1.0,
-            // The mean says nothing about the size of the variations, so the flow's speed stands in.
+            // The mean says nothing of the variations, so the decay starts from the greatest speed.
             1 => amplitude(1).powi(2),
             order => {
                 let (first, last) = (amplitude(1), amplitude(order));

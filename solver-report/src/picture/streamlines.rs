@@ -2,30 +2,36 @@
 
 use std::collections::VecDeque;
 
-use super::canvas::Line;
+use super::canvas::Polyline;
 use super::raster::Raster;
 
 /// The length of a step along a line.
 const STEP: f64 = 2.0;
-/// A line ends when it comes within this share of the spacing of another.
-const CROWDED: f64 = 0.4;
+/// A line ends at this distance from another line, as a fraction of the spacing.
+const MIN_GAP: f64 = 0.4;
 
-/// A point of a line, with the line's number and the signed distance from its seed.
-type Mark = ([f64; 2], usize, f64);
+/// A point of a line that has been traced.
+#[derive(Clone)]
+struct LinePoint {
+    at: [f64; 2],
+    line: usize,
+    /// The signed distance from the line's seed.
+    along: f64,
+}
 
-/// The lines so far, sorted into square cells as wide as the spacing.
+/// Traces lines, and keeps their points in square cells as wide as the spacing, to find neighbours.
 struct Tracer<'a> {
     raster: &'a Raster,
     spacing: f64,
     columns: usize,
-    cells: Vec<Vec<Mark>>,
+    cells: Vec<Vec<LinePoint>>,
 }
 
 /// Lines about `spacing` apart, each running with the flow.
-pub fn streamlines(raster: &Raster, spacing: f64) -> Vec<Line> {
+pub fn streamlines(raster: &Raster, spacing: f64) -> Vec<Polyline> {
     let [columns, rows] = raster.grid.size.map(|pixels| (pixels as f64 / spacing) as usize + 3);
     let mut tracer = Tracer { raster, spacing, columns, cells: vec![Vec::new(); columns * rows] };
-    // Seeds come from beside earlier lines. The lattice reaches what those leave empty.
+    // Seeds are placed beside earlier lines. A lattice of seeds fills the parts that those miss.
     let lattice = (0..columns * rows).map(|cell| [cell / rows, (cell + rows / 2) % rows]);
     let mut lattice = lattice.map(|cell| cell.map(|index| (index as f64 + 0.5) * spacing));
     let (mut lines, mut seeds) = (Vec::new(), VecDeque::new());
@@ -45,7 +51,7 @@ pub fn streamlines(raster: &Raster, spacing: f64) -> Vec<Line> {
 }
 
 /// Arrowheads of a given `length` along `lines`.
-pub fn arrows(lines: &[Line], length: f64) -> Vec<Line> {
+pub fn arrows(lines: &[Polyline], length: f64) -> Vec<Polyline> {
     let stride = (50.0 * length / STEP) as usize;
     let heads = lines.iter().zip(0..).flat_map(|(line, number)| {
         // Multiples of the golden ratio keep the heads on neighbouring lines apart.
@@ -61,26 +67,29 @@ pub fn arrows(lines: &[Line], length: f64) -> Vec<Line> {
 }
 
 impl Tracer<'_> {
-    fn trace(&mut self, seed: [f64; 2], number: usize) -> Line {
+    fn trace(&mut self, seed: [f64; 2], number: usize) -> Polyline {
         let (ahead, closed) = self.follow(seed, number, STEP);
-        let behind = if closed { Vec::new() } else { self.follow(seed, number, -STEP).0 };
+        if closed {
+            return ahead;
+        }
+        let (behind, _) = self.follow(seed, number, -STEP);
         behind.into_iter().skip(1).rev().chain(ahead).collect()
     }
 
     /// The line from `seed` in one direction, by the midpoint rule, and whether it closes.
-    fn follow(&mut self, seed: [f64; 2], number: usize, step: f64) -> (Line, bool) {
+    fn follow(&mut self, seed: [f64; 2], number: usize, step: f64) -> (Polyline, bool) {
         let (mut line, mut at) = (Vec::new(), seed);
         loop {
             let (along, cell) = (line.len() as f64 * step, self.cell(at));
-            self.cells[cell].push((at, number, along));
+            self.cells[cell].push(LinePoint { at, line: number, along });
             line.push(at);
-            let is_apart = |&(_, other, own): &Mark| {
-                other != number || (own - along).abs() > 2.0 * CROWDED * self.spacing + STEP
-            };
+            // The points just behind on the same line are always near, and do not count.
+            let recent = 2.0 * MIN_GAP * self.spacing + STEP;
+            let counts = |p: &LinePoint| p.line != number || (p.along - along).abs() > recent;
             let Some(next) = self.advance(at, step) else { return (line, false) };
-            if self.is_near(next, CROWDED, is_apart) {
-                let is_seed = |&(_, other, own): &Mark| other == number && own == 0.0;
-                let closes = along > self.spacing && self.is_near(next, 1.2 * CROWDED, is_seed);
+            if self.is_near(next, MIN_GAP, counts) {
+                let is_seed = |point: &LinePoint| point.line == number && point.along == 0.0;
+                let closes = along > self.spacing && self.is_near(next, 1.2 * MIN_GAP, is_seed);
                 line.extend(closes.then_some(seed));
                 return (line, closes);
             }
@@ -102,18 +111,15 @@ impl Tracer<'_> {
         speed.is_normal().then(|| [u / speed, -v / speed])
     }
 
-    /// Whether a mark that `counts` lies within a `share` of the spacing.
-    fn is_near(&self, at: [f64; 2], share: f64, counts: impl Fn(&Mark) -> bool) -> bool {
-        let (middle, limit) = (self.cell(at), (share * self.spacing).powi(2));
+    /// Whether a traced point that `counts` lies within a `fraction` of the spacing from `at`.
+    fn is_near(&self, at: [f64; 2], fraction: f64, counts: impl Fn(&LinePoint) -> bool) -> bool {
+        let (middle, limit) = (self.cell(at), (fraction * self.spacing).powi(2));
         let rows = [middle - self.columns, middle, middle + self.columns];
-        let mut marks =
-            rows.iter().flat_map(|&cell| self.cells[cell - 1..=cell + 1].iter().flatten());
-        marks.any(|mark| {
-            (mark.0[0] - at[0]).powi(2) + (mark.0[1] - at[1]).powi(2) < limit && counts(mark)
-        })
+        let mut points = rows.iter().flat_map(|&cell| &self.cells[cell - 1..=cell + 1]).flatten();
+        points.any(|p| (p.at[0] - at[0]).powi(2) + (p.at[1] - at[1]).powi(2) < limit && counts(p))
     }
 
-    /// A ring of spare cells gives each one eight neighbours.
+    /// The cell that holds `at`. A ring of spare cells gives every such cell eight neighbours.
     fn cell(&self, at: [f64; 2]) -> usize {
         let inside = [0, 1].map(|d| at[d].min(self.raster.grid.size[d] as f64));
         let [column, row] = inside.map(|x| (x / self.spacing) as usize + 1);

@@ -7,38 +7,43 @@ use solver_core::element::{Basis, PerShape};
 use solver_core::mesh::{self, Sides, Tiling};
 use solver_core::nodal::Nodal;
 use solver_core::problem::Space;
+use solver_core::variables::{COUNT, P, U, V};
 
 use super::*;
 
 /// A field on half of the ring 1 < r < 2.
-struct Ring(Mesh, PerShape<Basis>, Nodal);
+struct Ring {
+    mesh: Mesh,
+    bases: PerShape<Basis>,
+    values: Nodal,
+}
 
 impl Ring {
-    fn new(order: usize, exact: impl Fn([f64; 2]) -> [f64; 3]) -> Self {
+    fn new(order: usize, exact: impl Fn([f64; 2]) -> [f64; COUNT]) -> Self {
         let sides = [Sides::Named("in", "out"), Sides::Named("start", "end")];
         let grid = mesh::Grid { cells: [3, 8], tiling: Tiling::Mixed, geometry_order: 4, sides };
         let mesh = grid.mesh(|[a, b]| [(PI * b).cos(), (PI * b).sin()].map(|x| x * (1.0 + a)));
         let (mesh, points) = (mesh.unwrap(), Space::new(order).solution_points);
         let bases = PerShape::from_fn(|shape| Basis::new(shape, order, points[shape]).unwrap());
-        let mut values = Nodal::zeros(3, mesh.elements().iter().map(|own| own.shape.points(order)));
+        let mut values = Nodal::zeros(COUNT, mesh.elements().iter().map(|e| e.shape.points(order)));
         for (index, element) in mesh.elements().iter().enumerate() {
             let points = bases[element.shape].points().iter();
-            let own: Vec<_> = points.flat_map(|&at| exact(mesh.position(index, at))).collect();
-            values.element_mut(index).copy_from_slice(&own);
+            let states: Vec<_> = points.flat_map(|&at| exact(mesh.position(index, at))).collect();
+            values.element_mut(index).copy_from_slice(&states);
         }
-        Self(mesh, bases, values)
+        Self { mesh, bases, values }
     }
 
     fn field(&self) -> MeshField<'_> {
-        MeshField { mesh: &self.0, bases: &self.1, values: &self.2 }
+        MeshField { mesh: &self.mesh, bases: &self.bases, values: &self.values }
     }
 
     fn plot(&self, subject: Subject, range: Option<[f64; 2]>) -> Plot {
-        Plot { subject, view: self.0.extent(), range, width: 500, edges: false }
+        Plot { subject, view: self.mesh.extent(), range, width: 500, edges: false }
     }
 }
 
-fn waves([x, y]: [f64; 2]) -> [f64; 3] {
+fn waves([x, y]: [f64; 2]) -> [f64; COUNT] {
     [x * y, (2.0 * y).sin(), (1.5 * x).cos()]
 }
 
@@ -46,14 +51,15 @@ fn vorticity_of_waves([x, y]: [f64; 2]) -> f64 {
     -1.5 * (1.5 * x).sin() - 2.0 * (2.0 * y).cos()
 }
 
-fn pixels(grid: Grid) -> impl Iterator<Item = [usize; 2]> {
+fn pixels(grid: PixelGrid) -> impl Iterator<Item = [usize; 2]> {
     (0..grid.size[1]).flat_map(move |row| (0..grid.size[0]).map(move |column| [column, row]))
 }
 
 #[test]
-fn each_pixel_has_the_value_of_the_field_and_the_rim_is_round() {
+fn each_pixel_has_the_value_of_the_field_and_the_boundary_is_round() {
     let ring = Ring::new(8, waves);
-    let raster = Raster::new(ring.field(), Grid { view: ring.0.extent(), size: [400, 200] });
+    let raster =
+        Raster::new(ring.field(), PixelGrid { view: ring.mesh.extent(), size: [400, 200] });
     for (pixel, sample) in pixels(raster.grid).zip(&raster.samples) {
         let at = raster.grid.centre(pixel);
         let depth = 0.5 - (at[0].hypot(at[1]) - 1.5).abs();
@@ -70,8 +76,8 @@ fn the_colours_of_a_file_give_the_field_back() {
     let ring = Ring::new(6, waves);
     let exact = [
         (Subject::Vorticity, vorticity_of_waves as fn([f64; 2]) -> f64),
-        (Subject::Pressure, |at| waves(at)[0]),
-        (Subject::Speed, |at| waves(at)[1].hypot(waves(at)[2])),
+        (Subject::Pressure, |at| waves(at)[P]),
+        (Subject::Speed, |at| waves(at)[U].hypot(waves(at)[V])),
     ];
     for (subject, exact) in exact {
         let mut plot = ring.plot(subject, None);
@@ -80,8 +86,8 @@ fn the_colours_of_a_file_give_the_field_back() {
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let width = reader.next_frame(&mut bytes).unwrap().width as usize;
         assert_eq!(width, plot.width);
-        let (Frame { grid, corner, .. }, [low, high]) =
-            (Frame::new(plot.view, plot.width, true), plot.range.unwrap());
+        let (FigureLayout { grid, corner, .. }, [low, high]) =
+            (FigureLayout::new(plot.view, plot.width, true), plot.range.unwrap());
         let inside = pixels(grid).map(|pixel| (pixel, grid.centre(pixel)));
         let inside: Vec<_> =
             inside.filter(|(_, [x, y])| (x.hypot(*y) - 1.5).abs() < 0.47 && *y > 0.03).collect();
@@ -89,7 +95,7 @@ fn the_colours_of_a_file_give_the_field_back() {
         let map = subject.map([low, high]);
         for ([column, row], at) in inside {
             let found: Colour = bytes.as_chunks().0[(corner[1] + row) * width + corner[0] + column];
-            let level = map.iter().position(|&own| own == found).unwrap() as f64 + 0.5;
+            let level = map.iter().position(|&colour| colour == found).unwrap() as f64 + 0.5;
             let expected =
                 (exact(at).clamp(low, high) - low) / (high - low) * colours::LEVELS as f64;
             assert!(
@@ -102,8 +108,9 @@ fn the_colours_of_a_file_give_the_field_back() {
 
 #[test]
 fn the_streamlines_of_a_vortex_are_arcs_that_run_with_it() {
-    let ring = Ring::new(5, |[x, y]| [0.0, -y, x].map(|own| own / (x * x + y * y)));
-    let raster = Raster::new(ring.field(), Grid { view: ring.0.extent(), size: [400, 200] });
+    let ring = Ring::new(5, |[x, y]| [0.0, -y, x].map(|value| value / (x * x + y * y)));
+    let raster =
+        Raster::new(ring.field(), PixelGrid { view: ring.mesh.extent(), size: [400, 200] });
     let lines = streamlines::streamlines(&raster, 10.0);
     assert!((9..=10).contains(&lines.len()), "{}", lines.len());
     for line in lines {
@@ -118,12 +125,13 @@ fn the_missing_modes_follow_the_true_error() {
     let layer = |[x, y]: [f64; 2]| [0.0, (3.0 * (x - 0.5 * y)).tanh(), 0.0];
     for order in 2..=6 {
         let ring = Ring::new(order, layer);
-        let raster = Raster::new(ring.field(), Grid { view: ring.0.extent(), size: [200, 100] });
-        let mut sums = vec![[0.0; 2]; ring.0.elements().len()];
+        let raster =
+            Raster::new(ring.field(), PixelGrid { view: ring.mesh.extent(), size: [200, 100] });
+        let mut sums = vec![[0.0; 2]; ring.mesh.elements().len()];
         for (pixel, sample) in pixels(raster.grid).zip(&raster.samples) {
             let Some(sample) = sample else { continue };
             let [squares, count] = &mut sums[sample.element as usize];
-            *squares += (sample.velocity[0] - layer(raster.grid.centre(pixel))[1]).powi(2);
+            *squares += (sample.velocity[0] - layer(raster.grid.centre(pixel))[U]).powi(2);
             *count += 1.0;
         }
         let errors: Vec<f64> =
@@ -132,8 +140,8 @@ fn the_missing_modes_follow_the_true_error() {
         let [error, estimate] =
             [&errors, &estimates].map(|all| all.iter().fold(0.0, |a, &b| b.max(a)));
         assert!((0.33..3.0).contains(&(estimate / error)), "{order}: {estimate:e} for {error:e}");
-        let quiet = errors.iter().zip(&estimates).filter(|(own, _)| **own < 1e-3 * error);
-        assert!(quiet.clone().count() > 0 && quiet.clone().all(|(_, own)| *own < 0.02 * estimate));
+        let mut resolved = errors.iter().zip(&estimates).filter(|(e, _)| **e < 1e-3 * error);
+        assert!(resolved.clone().count() > 0 && resolved.all(|(_, e)| *e < 0.02 * estimate));
     }
 }
 
@@ -155,10 +163,11 @@ fn an_animation_keeps_the_colours_of_the_map() {
     let mut plot = rings[0].plot(Subject::Pressure, Some([-1.0, 1.0]));
     let mut animation = Animation::new(plot.subject, Duration::from_millis(250));
     rings.iter().for_each(|ring| animation.push(&plot.draw(ring.field(), None)));
-    let (file, Frame { grid, corner, .. }) = (animation.gif(), Frame::new(plot.view, 500, true));
+    let (file, FigureLayout { grid, corner, .. }) =
+        (animation.gif(), FigureLayout::new(plot.view, 500, true));
     let mut decoder = gif::Decoder::new(&file[..]).unwrap();
     let palette: Vec<Colour> = decoder.global_palette().unwrap().as_chunks().0.to_vec();
-    let [column, row] = [0, 1].map(|d| corner[d] + grid.place([0.0, 1.5])[d] as usize);
+    let [column, row] = [0, 1].map(|d| corner[d] + grid.to_pixels([0.0, 1.5])[d] as usize);
     for p in [1.0, -0.5] {
         let frame = decoder.read_next_frame().unwrap().unwrap();
         let found = palette[usize::from(frame.buffer[row * usize::from(frame.width) + column])];
@@ -184,7 +193,7 @@ fn odd_views_draw_without_a_fault() {
             let view = Extent { min: [x, y], max: [x + width, y + height] };
             let plot = &mut Plot { view, width: *WIDTHS.start(), ..ring.plot(subject, None) };
             let size = plot.draw(ring.field(), None).size;
-            assert!(size.iter().all(|own| (40..=plot.width).contains(own)), "{view}: {size:?}");
+            assert!(size.iter().all(|side| (40..=plot.width).contains(side)), "{view}: {size:?}");
         }
     }
 }

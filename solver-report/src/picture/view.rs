@@ -1,8 +1,9 @@
-//! The part of a flow that is worth showing.
+//! Chooses the part of the plane that a picture shows.
 
 use std::collections::BTreeMap;
 
 use solver_core::mesh::{Extent, Mesh, MeshField};
+use solver_core::variables::{COUNT, U, V};
 
 /// The bodies with their wake, or the whole mesh if it holds no body.
 pub fn wide_view(field: MeshField) -> Extent {
@@ -14,34 +15,35 @@ pub fn close_view(field: MeshField) -> Extent {
     around_bodies(field, 1.0, 3.0)
 }
 
-/// The bodies with a `margin` all round and a `wake` beyond it, both in their own size.
+/// The bodies with a `margin` all round and a `wake` downstream, both in units of the bodies' size.
 fn around_bodies(field: MeshField, margin: f64, wake: f64) -> Extent {
     let whole = field.mesh.extent();
     let Some(bodies) = bodies(field.mesh) else { return whole };
-    let (size, drift) = (bodies.size()[0].max(bodies.size()[1]), drift(field));
+    let (size, direction) = (bodies.size()[0].max(bodies.size()[1]), mean_direction(field));
     let reach = |downstream: f64| {
         size * (margin + if downstream > 0.0 { wake } else { 0.4 * margin } * downstream)
     };
     Extent {
-        min: [0, 1].map(|d| (bodies.min[d] - reach(-drift[d])).max(whole.min[d])),
-        max: [0, 1].map(|d| (bodies.max[d] + reach(drift[d])).min(whole.max[d])),
+        min: [0, 1].map(|d| (bodies.min[d] - reach(-direction[d])).max(whole.min[d])),
+        max: [0, 1].map(|d| (bodies.max[d] + reach(direction[d])).min(whole.max[d])),
     }
 }
 
-/// The mean velocity over the mean speed, to the nearest half, so that it holds still in time.
-fn drift(field: MeshField) -> [f64; 2] {
+/// The mean velocity over the mean speed, rounded to halves so that the view is steady in time.
+fn mean_direction(field: MeshField) -> [f64; 2] {
     let (mut sum, mut speed) = ([0.0; 2], f64::MIN_POSITIVE);
-    for &[_, u, v] in field.values.values().as_chunks().0 {
+    for state in field.values.values().chunks(COUNT) {
+        let (u, v) = (state[U], state[V]);
         sum = [sum[0] + u, sum[1] + v];
         speed += (u * u + v * v).sqrt();
     }
-    sum.map(|own| (2.0 * own / speed).round() / 2.0)
+    sum.map(|component| (2.0 * component / speed).round() / 2.0)
 }
 
-/// The box round the pieces of boundary that keep clear of the mesh's own box.
+/// The bounding box of the bodies: the connected boundaries that do not touch the mesh's extent.
 fn bodies(mesh: &Mesh) -> Option<Extent> {
     let mut links = BTreeMap::<u32, Vec<u32>>::new();
-    for face in (0..mesh.boundaries().len()).flat_map(|own| mesh.boundary_faces(own)) {
+    for face in (0..mesh.boundaries().len()).flat_map(|boundary| mesh.boundary_faces(boundary)) {
         let [from, to] = mesh.face_nodes(face);
         links.entry(from).or_default().push(to);
         links.entry(to).or_default().push(from);

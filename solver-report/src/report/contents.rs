@@ -1,4 +1,4 @@
-//! All that a report tells besides its pictures, in a form that a run can store as it goes.
+//! The data of a report, apart from its pictures. A run stores them as it goes.
 
 use serde::{Deserialize, Serialize};
 use solver_core::observe::{ForceHistory, Regime};
@@ -7,19 +7,23 @@ use super::spectrum::spectrum;
 use super::{Curve, thinned};
 use crate::ticks::short;
 
-/// The most periods behind a spectrum, which leaves enough samples to each.
+/// The most periods in a spectrum, so that each period keeps enough samples.
 const SPECTRUM_PERIODS: f64 = 64.0;
-/// The fewest samples behind one.
+/// The fewest samples from which a spectrum is computed.
 const SPECTRUM_SAMPLES: usize = 32;
 
-/// A run, so far. All its text may come from the user.
+/// The indices of Cd and Cl in a sample of a force history.
+const DRAG: usize = 0;
+const LIFT: usize = 1;
+
+/// The data of a run so far. Any of the text may come from the user, and must be escaped.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Contents {
     /// The name of the case.
     pub title: String,
-    /// How it stands.
+    /// Whether the run has ended, how, and at what time.
     pub status: String,
-    /// Why it failed.
+    /// Why the run failed.
     pub error: Option<String>,
     /// What the user was warned of.
     pub warnings: Vec<String>,
@@ -27,7 +31,7 @@ pub struct Contents {
     pub facts: Vec<(String, String)>,
     /// The forces on each set of boundaries.
     pub forces: Vec<Forces>,
-    /// The stresses along them.
+    /// The stresses along the walls.
     pub walls: Vec<Wall>,
     /// The work of the inner solver.
     pub convergence: Convergence,
@@ -40,11 +44,11 @@ pub struct Contents {
 pub struct Wall {
     /// The boundary.
     pub name: String,
-    /// When they were taken, unless the flow is steady.
+    /// The time of the coefficients, unless the flow is steady.
     pub time: Option<f64>,
-    /// The pressure from which Cp counts.
+    /// The pressure at which Cp is 0.
     pub reference_pressure: f64,
-    /// The speed that scales both.
+    /// The speed that scales Cp and Cf.
     pub reference_speed: f64,
     /// The lengths at which a separate curve of the boundary begins, rising.
     pub breaks: Vec<f64>,
@@ -69,20 +73,21 @@ pub struct Convergence {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Forces {
     pub(super) name: String,
-    /// What the numbers are of, as a sentence.
+    /// Sentences on whether the forces have settled, and on the window and scales of `numbers`.
     pub(super) verdict: String,
-    /// Each with its label.
+    /// The label and the formatted value of each headline number.
     pub(super) numbers: Vec<(String, String)>,
+    /// The times between which means are taken.
     pub(super) window: Option<[f64; 2]>,
     /// Cd and Cl against time.
     pub(super) histories: [Curve; 2],
-    /// Their amplitudes against the Strouhal number.
+    /// The amplitudes of Cd and Cl against the Strouhal number.
     pub(super) spectra: [Curve; 2],
 }
 
 impl Forces {
-    /// From a `history` that ends in `regime` with the `latest` Cd, Cl and Cm. `scales` are the
-    /// reference length and speed.
+    /// Summarises a `history` that ends in `regime` with the `latest` Cd, Cl and Cm. `length` and
+    /// `speed` are the reference scales.
     pub fn new(
         name: &str,
         latest: [f64; 3],
@@ -90,19 +95,19 @@ impl Forces {
         regime: Regime,
         [length, speed]: [f64; 2],
     ) -> Self {
-        let signal = |k: usize| history.samples().map(move |(time, own)| [time, own[k]]);
+        let signal = |k: usize| history.samples().map(move |(time, values)| [time, values[k]]);
         let mut numbers: Vec<_> = ["Cd", "Cl", "Cm"].into_iter().zip(latest).collect();
-        let mut ends = signal(0).map(|[time, _]| time);
-        let (first, last) = (ends.next().unwrap_or(0.0), ends.last().unwrap_or(0.0));
-        let (verdict, periods, since) = match regime {
+        let mut times = history.samples().map(|(time, _)| time);
+        let (first, last) = (times.next().unwrap_or(0.0), times.last().unwrap_or(0.0));
+        let (verdict, periods, spectrum_start) = match regime {
             Regime::Steady => ("Steady".into(), None, f64::INFINITY),
-            Regime::Periodic(own) => {
-                let since = own.span[0].max(last - SPECTRUM_PERIODS / own.frequency());
-                (format!("Settled: over {} periods", own.count), Some(own), since)
+            Regime::Periodic(periods) => {
+                let start = periods.span[0].max(last - SPECTRUM_PERIODS / periods.frequency());
+                (format!("Settled: over {} periods", periods.count), Some(periods), start)
             }
-            Regime::Unsettled(own) => {
-                let over = if own.is_some() { "over the last period" } else { "the last values" };
-                (format!("Not settled: {over}"), own, 0.5 * (first + last))
+            Regime::Unsettled(period) => {
+                let over = period.map_or("the last values", |_| "over the last period");
+                (format!("Not settled: {over}"), period, 0.5 * (first + last))
             }
         };
         if let Some(periods) = periods {
@@ -116,35 +121,36 @@ impl Forces {
                 ("Strouhal number", periods.frequency() * length / speed),
             ];
         }
-        let window = periods.map(|own| own.span);
+        let window = periods.map(|periods| periods.span);
         let span = window.map(|[from, to]| format!(", from t = {from:.4} to {to:.4}"));
         let scales = format!("length is {} and the speed {}", short(length), short(speed));
-        let tails = [0, 1].map(|k| signal(k).filter(|own| own[0] >= since).collect::<Curve>());
+        let tail = |k| signal(k).filter(|&[time, _]| time >= spectrum_start).collect();
         Self {
             name: name.to_owned(),
             verdict: format!("{verdict}{}. The reference {scales}.", span.unwrap_or_default()),
-            numbers: numbers.into_iter().map(|(label, own)| (label.into(), short(own))).collect(),
+            numbers: numbers.into_iter().map(|(label, x)| (label.into(), short(x))).collect(),
             window,
-            histories: [0, 1].map(|k| thinned(signal(k))),
-            spectra: spectra(tails, length / speed),
+            histories: [DRAG, LIFT].map(|k| thinned(signal(k))),
+            spectra: spectra([DRAG, LIFT].map(tail), length / speed),
         }
     }
 
-    /// The same, with one more `sentence` on what the numbers are of.
+    /// Appends a `sentence` to the text under the numbers.
     pub fn noting(self, sentence: &str) -> Self {
         Self { verdict: format!("{} {sentence}", self.verdict), ..self }
     }
 }
 
-/// Those of `signals` up to eight times their strongest frequency, in units of 1/`time_scale`.
+/// The spectra of `signals` up to eight times the strongest frequency, in units of 1/`time_scale`.
 fn spectra(signals: [Curve; 2], time_scale: f64) -> [Curve; 2] {
     if signals[0].len() < SPECTRUM_SAMPLES {
         return Default::default();
     }
-    let whole = signals.map(|signal| spectrum(&signal));
-    let strongest = whole.iter().flatten().max_by(|a, b| a[1].total_cmp(&b[1]));
-    let limit = 8.0 * strongest.map_or(0.0, |own| own[0]);
-    whole.map(|own| {
-        thinned(own.into_iter().take_while(|own| own[0] <= limit).map(|[f, a]| [f * time_scale, a]))
+    let spectra = signals.map(|signal| spectrum(&signal));
+    let strongest = spectra.iter().flatten().max_by(|[_, a], [_, b]| a.total_cmp(b));
+    let limit = 8.0 * strongest.map_or(0.0, |&[frequency, _]| frequency);
+    spectra.map(|spectrum| {
+        let shown = spectrum.into_iter().take_while(|&[frequency, _]| frequency <= limit);
+        thinned(shown.map(|[frequency, amplitude]| [frequency * time_scale, amplitude]))
     })
 }

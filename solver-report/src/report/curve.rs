@@ -1,15 +1,15 @@
-//! Curves of a bounded size, however long the run.
+//! Thins curves to a bounded size, however long the run.
 
 /// Points, in the order in which they are joined.
 pub type Curve = Vec<[f64; 2]>;
 
-/// More than a chart has pixels across.
+/// The number of intervals into which a long curve is cut: more than a chart has pixels across.
 const SLOTS: usize = 1200;
 
-/// The finite `points` or, if they are many, the lowest and the highest of each short stretch, so
-/// that no peak is lost. The first and the last stay.
+/// The finite `points` or, if they are many, the lowest and the highest in each short interval, so
+/// that no peak is lost. The first and the last point are always kept.
 pub fn thinned(points: impl IntoIterator<Item = [f64; 2]>) -> Curve {
-    let all: Curve = points.into_iter().filter(|own| own.iter().all(|x| x.is_finite())).collect();
+    let all: Curve = points.into_iter().filter(|[x, y]| x.is_finite() && y.is_finite()).collect();
     if all.len() <= 2 * SLOTS + 2 {
         return all;
     }
@@ -33,9 +33,12 @@ mod tests {
 
     #[test]
     fn a_long_curve_keeps_its_ends_and_its_spikes() {
-        let value = |i: i32| [(31_415, 9.0), (31_416, -7.0)].iter().find(|s| s.0 == i).map(|s| s.1);
-        let curve =
-            thinned((0..100_000).map(|i| [i.into(), value(i).unwrap_or(f64::from(i).sin())]));
+        let value = |i: i32| match i {
+            31_415 => 9.0,
+            31_416 => -7.0,
+            _ => f64::from(i).sin(),
+        };
+        let curve = thinned((0..100_000).map(|i| [i.into(), value(i)]));
         assert!(curve.len() <= 2 * SLOTS + 3 && curve.is_sorted_by(|a, b| a[0] < b[0]));
         assert!(curve.contains(&[31_415.0, 9.0]) && curve.contains(&[31_416.0, -7.0]));
         assert_eq!([curve[0][0], curve[curve.len() - 1][0]], [0.0, 99_999.0]);

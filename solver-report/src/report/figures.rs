@@ -1,4 +1,4 @@
-//! The pictures of a report.
+//! Draws the pictures of a report.
 
 use rayon::prelude::*;
 use solver_core::mesh::{Extent, MeshField};
@@ -7,14 +7,15 @@ use crate::picture::{Plot, Subject, WIDTHS, close_view, missing_modes, wide_view
 use crate::ticks::short;
 
 /// The estimate from [`missing_modes`] above which an element counts as under-resolved.
-const COARSE: f64 = 1e-2;
+const UNDER_RESOLVED: f64 = 1e-2;
 
 /// What a report shows of one state.
 pub struct Figures {
-    /// PNG files, each with its title.
+    /// The title and the PNG file of each picture of the flow.
     pub(super) flow: Vec<(&'static str, Vec<u8>)>,
+    /// The PNG file of the resolution picture.
     pub(super) resolution: Vec<u8>,
-    /// What that last one comes to, as sentences.
+    /// The resolution picture, summarised in sentences.
     pub(super) verdict: String,
 }
 
@@ -37,23 +38,23 @@ impl Figures {
         // One at a time, as a picture's samples take as much memory as a small run.
         let drawn = plots.map(|(subject, view)| {
             let mut plot = Plot { subject, view, range: None, width, edges: false };
-            (subject.names()[0], plot.draw(field, time))
+            let (title, _) = subject.title_and_symbol();
+            (title, plot.draw_with(field, time, &errors))
         });
-        let mut flow: Vec<_> = drawn.into_par_iter().map(|(name, own)| (name, own.png())).collect();
+        let encoded = drawn.into_par_iter().map(|(title, canvas)| (title, canvas.png()));
+        let mut flow: Vec<_> = encoded.collect();
         let (_, resolution) = flow.pop().expect("there are four");
         Self { flow, resolution, verdict: verdict(field, &errors, worst) }
     }
 }
 
 fn verdict(field: MeshField, errors: &[f64], worst: usize) -> String {
-    let coarse = errors.iter().filter(|&&error| error > COARSE).count();
-    // A mesh's file and the run's copy of it number the elements differently.
-    let centre = field.mesh.position(worst, field.mesh.elements()[worst].shape.centre());
-    let [x, y] = centre.map(short);
+    let coarse = errors.iter().filter(|&&error| error > UNDER_RESOLVED).count();
+    // The position is given, as a mesh file and the run's copy number the elements differently.
+    let [x, y] = field.mesh.centre(worst).map(short);
+    let (count, greatest) = (errors.len(), errors[worst]);
     format!(
-        "{coarse} of {} elements are under-resolved, with ε above {COARSE}. The greatest ε is \
-         {:.1e}, in the element at ({x}, {y}).",
-        errors.len(),
-        errors[worst]
+        "{coarse} of {count} elements are under-resolved, with ε above {UNDER_RESOLVED}. The \
+         greatest ε is {greatest:.1e}, in the element at ({x}, {y})."
     )
 }

@@ -1,4 +1,4 @@
-//! The report of a run: one HTML file that holds all that it shows, and runs no script.
+//! The report of a run: one self-contained HTML file that runs no script.
 
 mod chart;
 mod contents;
@@ -27,6 +27,9 @@ const HEAD: &str = r#"<!DOCTYPE html>
  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <link rel="icon" href="data:,">"#;
 
+/// Starts each picture. [`is_illustrated`] looks for it in the pages of earlier releases too.
+const IMAGE_TAG: &str = "<img ";
+
 const CD: &str = r#"C<tspan class="sub" dy="3">d</tspan>"#;
 const CL: &str = r#"C<tspan class="sub" dy="3">l</tspan>"#;
 const CP: &str = r#"C<tspan class="sub" dy="3">p</tspan>"#;
@@ -36,7 +39,7 @@ const CF: &str = r#"C<tspan class="sub" dy="3">f</tspan>"#;
 pub struct Page<'a> {
     /// The run.
     pub contents: &'a Contents,
-    /// The pictures of its latest state, or why there are none.
+    /// The pictures of the run's latest state, or the reason why there are none.
     pub figures: Result<Figures, String>,
 }
 
@@ -46,18 +49,15 @@ impl Display for Page<'_> {
         let (title, style) = (text(title), include_str!("style.css"));
         writeln!(f, "{HEAD}\n<title>{title}</title>\n<style>\n{style}</style>")?;
         writeln!(f, "<h1>{title}</h1>\n{}", status_line(self.contents))?;
-        for (class, message) in error
-            .iter()
-            .map(|own| ("error", own))
-            .chain(warnings.iter().map(|own| ("warning", own)))
-        {
+        let errors = error.iter().map(|error| ("error", error));
+        for (class, message) in errors.chain(warnings.iter().map(|warning| ("warning", warning))) {
             writeln!(f, "<pre class={class}><b>{class}:</b> {}</pre>", text(message))?;
         }
-        self.contents.forces.iter().try_for_each(|own| forces(f, own))?;
+        self.contents.forces.iter().try_for_each(|forces| write_forces(f, forces))?;
         self.flow(f)?;
-        self.contents.walls.iter().try_for_each(|own| wall(f, own))?;
+        self.contents.walls.iter().try_for_each(|wall| write_wall(f, wall))?;
         self.resolution(f)?;
-        convergence(f, &self.contents.convergence)?;
+        write_convergence(f, &self.contents.convergence)?;
         writeln!(f, "<h2>Run</h2>\n<table>")?;
         for (label, fact) in &self.contents.facts {
             writeln!(f, "<tr><th>{}<td>{}", text(label), text(fact))?;
@@ -88,9 +88,12 @@ impl Page<'_> {
     }
 }
 
-/// Whether `page` has pictures, and is of the run as it stands in `contents`.
+/// Whether the HTML `page` has pictures, and shows the same status as `contents`.
+///
+/// Only the page can tell, as it may have been deleted or replaced since the run. The user's text
+/// cannot pass for these tags, since its `<` is escaped.
 pub fn is_illustrated(page: &str, contents: &Contents) -> bool {
-    page.contains(&status_line(contents)) && page.contains("<img ")
+    page.contains(&status_line(contents)) && page.contains(IMAGE_TAG)
 }
 
 fn status_line(contents: &Contents) -> String {
@@ -99,7 +102,7 @@ fn status_line(contents: &Contents) -> String {
 
 fn image(f: &mut Formatter, title: &'static str, png: &[u8]) -> fmt::Result {
     let data = Base64Display::new(png, &BASE64_STANDARD);
-    writeln!(f, r#"<img alt="{title}" src="data:image/png;base64,{data}">"#)
+    writeln!(f, r#"{IMAGE_TAG}alt="{title}" src="data:image/png;base64,{data}">"#)
 }
 
 fn charts(f: &mut Formatter, charts: &[Chart]) -> fmt::Result {
@@ -108,8 +111,9 @@ fn charts(f: &mut Formatter, charts: &[Chart]) -> fmt::Result {
     f.write_str("</div>\n")
 }
 
-fn forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
+fn write_forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
     let Forces { name, verdict, numbers, window, histories, spectra } = forces;
+    let ([drag, lift], [drag_spectrum, lift_spectrum]) = (histories, spectra);
     writeln!(f, "<h2>Forces on {}</h2>\n<dl>", text(name))?;
     for (label, number) in numbers {
         writeln!(f, "<div><dt>{}<dd>{}</div>", text(label), text(number))?;
@@ -120,17 +124,13 @@ fn forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
         window: *window,
         ..Chart::new(["t", label], curve, Scale::AfterStart)
     };
-    let spectrum = Chart {
-        labels: ["Strouhal number, fL/U", "amplitude"],
-        curves: vec![(CL, &spectra[1]), (CD, &spectra[0])],
-        scale: Scale::Decades(5.0),
-        window: None,
-        breaks: &[],
-    };
-    charts(f, &[history(CD, &histories[0]), history(CL, &histories[1]), spectrum])
+    let labels = ["Strouhal number, fL/U", "amplitude"];
+    let mut spectrum = Chart::new(labels, lift_spectrum, Scale::Decades(5.0));
+    spectrum.curves = vec![(CL, lift_spectrum), (CD, drag_spectrum)];
+    charts(f, &[history(CD, drag), history(CL, lift), spectrum])
 }
 
-fn wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
+fn write_wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
     writeln!(
         f,
         "<h2>Pressure and friction along {}</h2>\n<p>{}The length s runs with the fluid on its left; \
@@ -148,9 +148,9 @@ fn wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
     charts(f, &[along(CP, &wall.pressure), along(CF, &wall.friction)])
 }
 
-fn convergence(f: &mut Formatter, convergence: &Convergence) -> fmt::Result {
-    let (Convergence { iterations, residuals, last_step }, decades) =
-        (convergence, Scale::Decades(16.0));
+fn write_convergence(f: &mut Formatter, convergence: &Convergence) -> fmt::Result {
+    let Convergence { iterations, residuals, last_step } = convergence;
+    let decades = Scale::Decades(16.0);
     if iterations.len().max(last_step.len()) < 2 {
         return Ok(());
     }

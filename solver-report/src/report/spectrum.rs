@@ -1,4 +1,4 @@
-//! The amplitudes of a signal's frequencies.
+//! The amplitude spectrum of an unevenly sampled signal.
 
 use std::f64::consts::TAU;
 
@@ -6,7 +6,7 @@ use super::Curve;
 
 /// The most samples that are taken of a signal.
 const SAMPLES: usize = 4096;
-/// They are padded with zeros to this many, which rounds the peaks.
+/// The samples are padded with zeros to this many, which resolves the peaks smoothly.
 const PADDED: usize = 16384;
 
 /// Frequencies and amplitudes of a `signal` of at least two samples, at rising times. The window
@@ -16,7 +16,7 @@ pub fn spectrum(signal: &[[f64; 2]]) -> Curve {
     let step = (signal[signal.len() - 1][0] - start) / (count - 1) as f64;
     let sample = |index: usize| {
         let time = start + step * index as f64;
-        let after = signal.partition_point(|own| own[0] < time).clamp(1, signal.len() - 1);
+        let after = signal.partition_point(|&[t, _]| t < time).clamp(1, signal.len() - 1);
         let ([t0, f0], [t1, f1]) = (signal[after - 1], signal[after]);
         let phase = TAU * index as f64 / (count - 1) as f64;
         let terms = [0.35875, -0.48829, 0.14128, -0.01168].into_iter().zip(0..);
@@ -44,8 +44,8 @@ mod tests {
         let wave = |t: f64| 3.0 + 0.7 * (0.2 * TAU * t).sin() + 0.01 * (0.6 * TAU * t).cos();
         let found = spectrum(&times.map(|t| [t, wave(t)]).collect::<Vec<_>>());
         let peak = |from: f64, to: f64| {
-            let band = found.iter().filter(|own| (from..to).contains(&own[0]));
-            *band.max_by(|a, b| a[1].total_cmp(&b[1])).unwrap()
+            let band = found.iter().filter(|[frequency, _]| (from..to).contains(frequency));
+            *band.max_by(|[_, a], [_, b]| a.total_cmp(b)).unwrap()
         };
         for ([frequency, amplitude], exact) in
             [(peak(0.0, 0.4), [0.2, 0.7]), (peak(0.4, 9.0), [0.6, 0.01])]

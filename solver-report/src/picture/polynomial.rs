@@ -1,20 +1,21 @@
-//! An element's map and solution in powers of r and s, which are cheap to evaluate at any pixel.
+//! The geometry and solution of an element as monomials in r and s, cheap to evaluate at any pixel.
 
 use ndarray::{Array2, ArrayView2, aview2};
 use solver_core::element::{Basis, PerShape, Shape, degrees};
 use solver_core::linear::invert;
 use solver_core::mesh::MeshField;
+use solver_core::variables::COUNT;
 
 /// How far outside its element a point may lie, so that rounding leaves no gap along a face.
-const SLACK: f64 = 1e-7;
+const TOLERANCE: f64 = 1e-7;
 
 /// Takes values at the points of a basis to the coefficients of rⁱsʲ.
-struct Powers {
+struct Monomials {
     exponents: Vec<(usize, usize)>,
     matrix: Array2<f64>,
 }
 
-impl Powers {
+impl Monomials {
     fn new(basis: &Basis) -> Self {
         let (exponents, points) = (degrees(basis.shape(), basis.order()), basis.points());
         let powers = Array2::from_shape_fn((points.len(), points.len()), |(point, term)| {
@@ -24,22 +25,25 @@ impl Powers {
         Self { exponents, matrix: invert(powers).expect("a basis determines its polynomials") }
     }
 
-    fn through<const N: usize>(&self, values: ArrayView2<f64>) -> Polynomial<N> {
+    fn fit<const N: usize>(&self, values: ArrayView2<f64>) -> Polynomial<N> {
         let term = |(weights, &(i, _)): (ndarray::ArrayView1<f64>, &(usize, usize))| {
             (std::array::from_fn(|k| weights.dot(&values.column(k))), i == 0)
         };
-        Polynomial(self.matrix.outer_iter().zip(&self.exponents).map(term).collect())
+        Polynomial { terms: self.matrix.outer_iter().zip(&self.exponents).map(term).collect() }
     }
 }
 
-/// `N` polynomials. Each term has their coefficients, and whether it starts a power of s.
-struct Polynomial<const N: usize>(Vec<([f64; N], bool)>);
+/// `N` polynomials in r and s.
+struct Polynomial<const N: usize> {
+    /// The `N` coefficients of each rⁱsʲ, with i rising fastest, and whether i is 0.
+    terms: Vec<([f64; N], bool)>,
+}
 
 impl<const N: usize> Polynomial<N> {
     /// The values and their derivatives by r and by s, by Horner's rule.
     fn at(&self, [r, s]: [f64; 2]) -> [[f64; N]; 3] {
         let [mut value, mut by_r, mut by_s, mut row, mut row_by_r] = [[0.0; N]; 5];
-        for (coefficients, ends_row) in self.0.iter().rev() {
+        for (coefficients, ends_row) in self.terms.iter().rev() {
             for k in 0..N {
                 row_by_r[k] = row_by_r[k] * r + row[k];
                 row[k] = row[k] * r + coefficients[k];
@@ -56,44 +60,44 @@ impl<const N: usize> Polynomial<N> {
     }
 }
 
-/// Makes the patches of a field of p, u and v.
-pub struct Patches<'a> {
+/// A field of p, u and v, which gives the polynomials of any element.
+pub struct PolynomialField<'a> {
     field: MeshField<'a>,
-    maps: PerShape<Powers>,
-    states: PerShape<Powers>,
+    maps: PerShape<Monomials>,
+    states: PerShape<Monomials>,
 }
 
-impl<'a> Patches<'a> {
+impl<'a> PolynomialField<'a> {
     pub fn new(field: MeshField<'a>) -> Self {
         let maps = PerShape::from_fn(|shape| {
             let first = field.mesh.elements()[field.mesh.elements_of(shape)].first();
-            Powers::new(&Basis::lattice(shape, first.map_or(1, |own| own.geometry_order.into())))
+            Monomials::new(&Basis::lattice(shape, first.map_or(1, |e| e.geometry_order.into())))
         });
-        Self { field, maps, states: PerShape::from_fn(|shape| Powers::new(&field.bases[shape])) }
+        Self { field, maps, states: PerShape::from_fn(|shape| Monomials::new(&field.bases[shape])) }
     }
 
-    pub fn of(&self, element: usize) -> Patch {
+    pub fn element(&self, element: usize) -> PolynomialElement {
         let shape = self.field.mesh.elements()[element].shape;
         let mut nodes = self.field.mesh.element_nodes(element);
         let origin = nodes[0];
         nodes.iter_mut().for_each(|node| *node = [node[0] - origin[0], node[1] - origin[1]]);
-        let map = self.maps[shape].through(aview2(&nodes));
-        let state = self.states[shape].through(self.field.values.matrix(element));
-        Patch { shape, origin, map, state }
+        let map = self.maps[shape].fit(aview2(&nodes));
+        let state = self.states[shape].fit(self.field.values.matrix(element));
+        PolynomialElement { shape, origin, map, state }
     }
 }
 
-/// One element.
-pub struct Patch {
+/// The map from (r, s) to (x, y) of one element, and its p, u and v.
+pub struct PolynomialElement {
     shape: Shape,
-    /// The map counts from here, so that a mesh far from (0, 0) loses no digits.
+    /// The map gives positions relative to this node, so a mesh far from (0, 0) loses no digits.
     origin: [f64; 2],
     map: Polynomial<2>,
-    state: Polynomial<3>,
+    state: Polynomial<COUNT>,
 }
 
-impl Patch {
-    /// The reference point that maps to `point`, by Newton's method from a `guess`.
+impl PolynomialElement {
+    /// The reference point that maps to `point`, if the element holds it, by Newton's method.
     pub fn invert(&self, point: [f64; 2], guess: Option<[f64; 2]>) -> Option<[f64; 2]> {
         let mut at = guess.unwrap_or(self.shape.centre());
         for _ in 0..20 {
@@ -105,11 +109,11 @@ impl Patch {
             let next = [0, 1].map(|d| (at[d] + step[d]).clamp(-1.25, 1.25));
             let moved = (next[0] - at[0]).abs() + (next[1] - at[1]).abs();
             at = next;
-            // Convergence is quadratic, so this leaves an error well below the slack.
+            // Convergence is quadratic, so this leaves an error well below the tolerance.
             if moved < 1e-5 {
                 let [r, s] = at;
                 let beyond = if self.shape == Shape::Triangle { r + s } else { r.max(s) - 1.0 };
-                return (beyond.max(-1.0 - r.min(s)) <= SLACK).then_some(at);
+                return (beyond.max(-1.0 - r.min(s)) <= TOLERANCE).then_some(at);
             }
         }
         None

@@ -1,0 +1,123 @@
+//! Lays out and draws what surrounds a picture of the flow: axes, a title and a colour bar.
+
+use solver_core::mesh::Extent;
+
+use super::canvas::{Canvas, INK, Pen, Polyline, text_width};
+use super::colours::{ColourMap, WHITE, colour};
+use super::raster::PixelGrid;
+use crate::ticks::{self, Tick};
+
+/// What the colours mean.
+pub struct Legend<'a> {
+    pub symbol: &'a str,
+    pub map: &'a ColourMap,
+    pub range: [f64; 2],
+    /// Whether the values are exponents of ten.
+    pub is_logarithmic: bool,
+    /// Whether some values lie below the range, and whether some lie above it.
+    pub overflows: [bool; 2],
+}
+
+/// Where the parts of a figure go. Lengths are in pixels.
+pub struct FigureLayout {
+    /// The pixels of the flow, which have the same scale along both axes.
+    pub grid: PixelGrid,
+    /// The height of text, which is the unit of all margins.
+    pub em: f64,
+    /// The top left corner of the grid.
+    pub corner: [usize; 2],
+    bar_height: usize,
+    size: [usize; 2],
+    x_ticks: Vec<Tick>,
+    y_ticks: Vec<Tick>,
+}
+
+impl FigureLayout {
+    /// Lays out a figure of `width`, or a narrower one if `view` is tall.
+    pub fn new(view: Extent, width: usize, has_bar: bool) -> Self {
+        let em = (width as f64 / 52.0).max(12.0);
+        let right = em * if has_bar { 5.6 } else { 1.5 };
+        let fit = |left: f64| {
+            let [view_width, view_height] = view.size();
+            let scale =
+                ((width as f64 - left - right) / view_width).min(0.7 * width as f64 / view_height);
+            view.size().map(|length| ((length * scale).round() as usize).max(2))
+        };
+        let ems = fit(4.0 * em).map(|pixels| (pixels as f64 / em).min(44.0));
+        let ticks = |d: usize, ems_per_tick: f64| {
+            ticks::linear([view.min[d], view.max[d]], (ems[d] / ems_per_tick).max(1.0))
+        };
+        let (x_ticks, y_ticks) = (ticks(0, 4.4), ticks(1, 2.4));
+        let widest = y_ticks.iter().map(|(_, label)| text_width(label, em)).fold(0.0, f64::max);
+        let [left, top] = [(widest + 2.2 * em) as usize, (2.2 * em) as usize];
+        let [columns, rows] = fit(left as f64);
+        let bar_height = if has_bar { rows.max((8.0 * em) as usize) } else { 0 };
+        let height = top + (rows + (2.9 * em) as usize).max(bar_height + em as usize);
+        let width = (left + columns + right.ceil() as usize).max((20.0 * em) as usize).min(width);
+        let grid = PixelGrid { view, size: [columns, rows] };
+        Self { grid, em, corner: [left, top], bar_height, size: [width, height], x_ticks, y_ticks }
+    }
+
+    /// Draws the whole figure around a `picture` of the grid.
+    pub fn surround(&self, picture: &Canvas, title: &str, legend: Option<Legend>) -> Canvas {
+        let (em, mut canvas) = (self.em, Canvas::white(self.size));
+        canvas.fill(self.corner, picture.size, |x, y| picture.pixels[y * picture.size[0] + x]);
+        let [left, top] = self.corner.map(|pixels| pixels as f64);
+        let [right, bottom] = [0, 1].map(|d| (self.corner[d] + self.grid.size[d]) as f64);
+        let outline = vec![[left, top], [right, top], [right, bottom], [left, bottom], [left, top]];
+        let mut lines = vec![outline];
+        for (value, label) in &self.x_ticks {
+            let [x, _] = self.grid.to_pixels([*value, 0.0]).map(|offset| left + offset);
+            lines.push(vec![[x, bottom], [x, bottom + 0.25 * em]]);
+            canvas.text(label, [x, bottom + 0.9 * em], 0.5, em);
+        }
+        for (value, label) in &self.y_ticks {
+            let [_, y] = self.grid.to_pixels([0.0, *value]).map(|offset| top + offset);
+            lines.push(vec![[left, y], [left - 0.25 * em, y]]);
+            canvas.text(label, [left - 0.5 * em, y], 1.0, em);
+        }
+        canvas.text("x", [0.5 * (left + right), bottom + 2.0 * em], 0.5, em);
+        canvas.text("y", [0.8 * em, 0.5 * (top + bottom)], 0.5, em);
+        canvas.text(title, [left, top - em], 0.0, em);
+        if let Some(legend) = legend {
+            lines.extend(self.colour_bar(&mut canvas, &legend));
+        }
+        // Lines are moved to cover whole pixels, which keeps them sharp.
+        let width = (em / 22.0).round().max(1.0);
+        let snap = |x: &mut f64| *x = (*x - 0.5 * width).round() + 0.5 * width;
+        lines.iter_mut().flatten().flatten().for_each(snap);
+        canvas.stroke(&lines, Pen { colour: INK, width, opacity: 1.0 });
+        canvas
+    }
+
+    /// Paints the bar and its labels, and returns its lines. An end is pointed if values exceed it.
+    fn colour_bar(&self, canvas: &mut Canvas, legend: &Legend) -> Vec<Polyline> {
+        let (em, [low, high]) = (self.em, legend.range);
+        let corner = [self.corner[0] + self.grid.size[0] + (0.9 * em) as usize, self.corner[1]];
+        let size = [(0.8 * em) as usize, self.bar_height];
+        let ([left, top], [width, height]) = (corner.map(|x| x as f64), size.map(|x| x as f64));
+        let [lower_tip, upper_tip] = legend.overflows.map(|over| if over { width } else { 0.0 });
+        let span = height - lower_tip - upper_tip;
+        canvas.fill(corner, size, |column, row| {
+            let (y, across) = (row as f64 + 0.5, 2.0 * (column as f64 + 0.5 - 0.5 * width).abs());
+            let is_cut =
+                (upper_tip > 0.0 && across > y) || (lower_tip > 0.0 && across > height - y);
+            let value = high - (y - upper_tip) / span * (high - low);
+            if is_cut { WHITE } else { colour(legend.map, legend.range, value) }
+        });
+        let (middle, right, bottom) = (left + 0.5 * width, left + width, top + height);
+        let (upper, lower) = (top + upper_tip, bottom - lower_tip);
+        let upper_end = [[left, upper], [middle, top], [right, upper]];
+        let lower_end = [[right, lower], [middle, bottom], [left, lower]];
+        let mut lines = vec![[&upper_end[..], &lower_end, &[[left, upper]]].concat()];
+        let ticks = if legend.is_logarithmic { ticks::decades } else { ticks::linear };
+        for (value, label) in ticks(legend.range, (span / (1.8 * em)).clamp(4.0, 8.0)) {
+            let y = upper + (high - value) / (high - low) * span;
+            lines.push(vec![[right, y], [right + 0.25 * em, y]]);
+            let shrink = (3.3 * em / text_width(&label, em)).min(1.0);
+            canvas.text(&label, [right + 0.45 * em, y], 0.0, em * shrink);
+        }
+        canvas.text(legend.symbol, [middle, top - em], 0.5, em);
+        lines
+    }
+}
