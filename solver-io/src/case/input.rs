@@ -5,11 +5,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use solver_core::error::{InputError, Origin};
+use solver_core::error::Origin;
 use solver_core::expression::nearest;
 
-use super::overrides::Override;
-use super::settings::{MAX_LENGTH, Setting};
+use super::settings::{MAX_LENGTH, Result, Setting, TABLE_GROUPS, TABLES};
 use super::{Remark, ini, toml};
 
 /// Starts the header line of a case stored in a snapshot. The number is the header's version.
@@ -25,8 +24,8 @@ pub enum Format {
     Ini,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 /// The fields that are serialised form the header of a stored case.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct CaseInput {
     format: Format,
     /// Each is `key=value`; later ones win.
@@ -46,7 +45,7 @@ impl CaseInput {
         Self { format, overrides: Vec::new(), text, file: file.to_owned(), stored: false }
     }
 
-    pub fn load(path: &Path) -> Result<Self, InputError> {
+    pub fn load(path: &Path) -> Result<Self> {
         let origin = Origin::file(path);
         let format = match path.extension().map(|end| end.to_string_lossy().to_lowercase()) {
             Some(end) if end == "toml" => Format::Toml,
@@ -65,7 +64,7 @@ impl CaseInput {
         Ok(Self::new(&String::from_utf8_lossy(&bytes), format, path))
     }
 
-    pub fn from_stored(stored: &str, snapshot: &Path) -> Result<Self, InputError> {
+    pub fn from_stored(stored: &str, snapshot: &Path) -> Result<Self> {
         let mut input = Self::new(stored, Format::Ini, snapshot);
         if stored.starts_with(STORED_HEADER.trim_end_matches([' ', '1'])) {
             let (line, text) = stored.split_once('\n').unwrap_or((stored, ""));
@@ -91,7 +90,7 @@ impl CaseInput {
     }
 
     /// The settings with all overrides applied.
-    pub fn settings(&self, remarks: &mut Vec<Remark>) -> Result<Setting, InputError> {
+    pub fn settings(&self, remarks: &mut Vec<Remark>) -> Result<Setting> {
         if self.text.len() > MAX_LENGTH {
             let cause = format!("a case file may have at most {} MiB", MAX_LENGTH >> 20);
             return Err(Origin::file(&self.file).refuse(cause, "check that this is the case file"));
@@ -112,7 +111,7 @@ impl CaseInput {
     }
 
     /// A sweep over a mistyped constant would repeat one run unnoticed.
-    fn refuse_idle_constant(&self, change: &Override) -> Result<(), InputError> {
+    fn refuse_idle_constant(&self, change: &Override) -> Result<()> {
         let Some(name) = change.key.strip_prefix("constants.") else { return Ok(()) };
         let values = self.overrides.iter().filter_map(|text| Some(text.split_once('=')?.1));
         let texts = values.chain(self.text.lines().filter_map(|line| line.split('#').next()));
@@ -125,5 +124,29 @@ impl CaseInput {
         let remedy = nearest(name, words)
             .map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
         Err(change.origin.refuse(format!("nothing in the case uses a constant `{name}`"), remedy))
+    }
+}
+
+/// One `key=value` of the command line.
+pub(super) struct Override<'a> {
+    pub key: &'a str,
+    pub value: &'a str,
+    pub origin: Origin,
+}
+
+impl<'a> Override<'a> {
+    fn parse(text: &'a str) -> Result<Self> {
+        let origin = Origin::file(format!("command line, {text}"));
+        match text.split_once('=') {
+            Some((key, value)) => Ok(Self { key: key.trim(), value: value.trim(), origin }),
+            None => Err(origin.refuse("there is no `=`", "write key=value, as in time.end=10")),
+        }
+    }
+
+    /// Whether the key may be an INI key: any key that does not start with a table unique to TOML.
+    fn may_be_ini_key(&self) -> bool {
+        let Some((table, _)) = self.key.split_once('.') else { return true };
+        let table = table.to_lowercase();
+        table == "constants" || !TABLES.iter().chain(TABLE_GROUPS).any(|name| *name == table)
     }
 }

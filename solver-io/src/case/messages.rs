@@ -1,7 +1,9 @@
 //! The checks and phrases that the error messages of both formats share.
 
-use solver_core::error::{InputError, Origin};
+use solver_core::error::Origin;
 use solver_core::expression::nearest;
+
+use super::settings::Result;
 
 /// The remedy for a `name` that is not among the `allowed` names.
 pub(super) fn suggest(name: &str, allowed: &[&str]) -> String {
@@ -20,7 +22,7 @@ pub(super) fn excerpt(text: &str) -> String {
 }
 
 /// Refuses `text` if a comma stands between two digits in it.
-pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<(), InputError> {
+pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<()> {
     if text.as_bytes().windows(3).any(|bytes| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9'])) {
         let cause = format!("`{}` has a decimal comma", excerpt(text));
         return Err(origin.refuse(cause, "write a point, as in 0.5, and do not group thousands"));
@@ -29,7 +31,7 @@ pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<(), In
 }
 
 /// Refuses `text` if it holds a non-ASCII space, which looks like a plain space.
-pub(super) fn refuse_odd_space(text: &str, origin: &Origin) -> Result<(), InputError> {
+pub(super) fn refuse_odd_space(text: &str, origin: &Origin) -> Result<()> {
     let Some(space) = text.chars().find(|c| c.is_whitespace() && !c.is_ascii()) else {
         return Ok(());
     };
@@ -38,7 +40,7 @@ pub(super) fn refuse_odd_space(text: &str, origin: &Origin) -> Result<(), InputE
 }
 
 /// Refuses `text` if it was decoded from bytes that are not UTF-8.
-pub(super) fn refuse_other_encoding(text: &str, origin: &Origin) -> Result<(), InputError> {
+pub(super) fn refuse_other_encoding(text: &str, origin: &Origin) -> Result<()> {
     if text.contains([char::REPLACEMENT_CHARACTER, '\0']) {
         return Err(origin.refuse("this is not UTF-8 text", "save the case file as UTF-8"));
     }

@@ -9,7 +9,6 @@ mod literal;
 mod messages;
 pub(crate) mod names;
 mod outputs;
-mod overrides;
 pub(crate) mod pattern;
 mod settings;
 #[cfg(test)]
@@ -20,7 +19,7 @@ mod validate;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use solver_core::error::{InputError, Origin};
+use solver_core::error::Origin;
 use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
 
 pub use input::Format;
@@ -32,7 +31,7 @@ pub use outputs::{
 pub use pattern::Pattern;
 
 use input::CaseInput;
-use settings::{Setting, Value};
+use settings::{Result, Setting, Value};
 
 /// All that a case file says, checked as far as it can be without the mesh.
 ///
@@ -121,36 +120,27 @@ impl fmt::Display for Remark {
 
 impl Case {
     /// Reads a file: TOML if its name ends in `.toml`, else INI. Each override is `key=value`.
-    pub fn load(path: &Path, overrides: &[String]) -> Result<Self, InputError> {
+    pub fn load(path: &Path, overrides: &[String]) -> Result<Self> {
         validate::case(CaseInput::load(path)?.with_overrides(overrides))
     }
 
     /// Reads `text`, which errors attribute to `file`.
-    pub fn parse(
-        text: &str,
-        format: Format,
-        file: &Path,
-        overrides: &[String],
-    ) -> Result<Self, InputError> {
+    pub fn parse(text: &str, format: Format, file: &Path, overrides: &[String]) -> Result<Self> {
         validate::case(CaseInput::new(text, format, file).with_overrides(overrides))
     }
 
     /// Reads the case stored in `snapshot`: the text of [`Case::to_stored`], or PyFR's `config`.
-    pub fn from_stored(
-        stored: &str,
-        snapshot: &Path,
-        overrides: &[String],
-    ) -> Result<Self, InputError> {
+    pub fn from_stored(stored: &str, snapshot: &Path, overrides: &[String]) -> Result<Self> {
         validate::case(CaseInput::from_stored(stored, snapshot)?.with_overrides(overrides))
     }
 
     /// The same case under another inner solver.
-    pub fn with_inner_method(self, method: InnerMethod) -> Result<Self, InputError> {
+    pub fn with_inner_method(self, method: InnerMethod) -> Result<Self> {
         self.with(format!("inner.method={}", names::of(names::METHODS, method)))
     }
 
     /// The same case with another tolerance for its chosen inner solver.
-    pub fn with_inner_tolerance(self, tolerance: f64) -> Result<Self, InputError> {
+    pub fn with_inner_tolerance(self, tolerance: f64) -> Result<Self> {
         let table = match self.problem.inner.method {
             InnerMethod::Converged => "inner",
             InnerMethod::PseudoTime => "pseudo-time",
@@ -159,12 +149,12 @@ impl Case {
     }
 
     /// The same case in another floating-point precision.
-    pub fn with_precision(self, precision: Precision) -> Result<Self, InputError> {
+    pub fn with_precision(self, precision: Precision) -> Result<Self> {
         self.with(format!("backend.precision={}", names::of(names::PRECISIONS, precision)))
     }
 
     /// The same case with one more override, `key=value`.
-    pub fn with(self, change: String) -> Result<Self, InputError> {
+    pub fn with(self, change: String) -> Result<Self> {
         validate::case(self.input.with_overrides(&[change]))
     }
 

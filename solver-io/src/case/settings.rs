@@ -3,6 +3,8 @@
 use indexmap::IndexMap;
 use solver_core::error::{InputError, Origin};
 
+pub(super) type Result<T, E = InputError> = std::result::Result<T, E>;
+
 /// A value, and where the user gave it.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Setting {

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use solver_core::error::{InputError, Origin};
+use solver_core::error::Origin;
 use toml::de::{DeTable, DeValue};
 
 use super::messages::{excerpt, refuse_decimal_comma, refuse_odd_space, refuse_other_encoding};
-use super::settings::{Setting, SettingMap, TABLE_GROUPS, Value};
+use super::settings::{Result, Setting, SettingMap, TABLE_GROUPS, Value};
 
 /// The widest list that is printed on one line.
 const LINE_WIDTH: usize = 80;
 
 /// Reads a whole file.
-pub(super) fn read(text: &str, file: &Path) -> Result<Setting, InputError> {
+pub(super) fn read(text: &str, file: &Path) -> Result<Setting> {
     let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line = |at| Some(breaks.partition_point(|&end| end < at) + 1);
     let root = parse(text, &|at| Origin { file: file.to_owned(), line: line(at) })?;
@@ -20,7 +20,7 @@ pub(super) fn read(text: &str, file: &Path) -> Result<Setting, InputError> {
 }
 
 /// Reads one `key = value`. A value that is not TOML is a string whose quotes the shell removed.
-pub(super) fn read_override(key: &str, value: &str, at: &Origin) -> Result<Setting, InputError> {
+pub(super) fn read_override(key: &str, value: &str, at: &Origin) -> Result<Setting> {
     let parse = |value: &str| parse(&format!("{key} = {value}"), &|_| at.clone());
     Ok(Setting::new("", at, parse(value).or_else(|_| parse(&quoted(value)))?))
 }
@@ -28,7 +28,7 @@ pub(super) fn read_override(key: &str, value: &str, at: &Origin) -> Result<Setti
 /// Gives the file and line of a byte offset in the text.
 type Locator<'a> = &'a dyn Fn(usize) -> Origin;
 
-fn parse(text: &str, locate: Locator) -> Result<Value, InputError> {
+fn parse(text: &str, locate: Locator) -> Result<Value> {
     match DeTable::parse(text) {
         Ok(root) => table(root.get_ref(), &[], locate),
         Err(error) => {
@@ -50,7 +50,7 @@ fn parse(text: &str, locate: Locator) -> Result<Value, InputError> {
     }
 }
 
-fn table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value, InputError> {
+fn table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value> {
     let named_by_user = match path {
         [top] => *top == "constants" || TABLE_GROUPS.contains(top),
         [_, _, inner] => ["values", "means", "functions"].contains(inner),
@@ -71,7 +71,7 @@ fn table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value, Input
     Ok(Value::Table(entries))
 }
 
-fn value(item: &DeValue, path: &[&str], at: &Origin, locate: Locator) -> Result<Value, InputError> {
+fn value(item: &DeValue, path: &[&str], at: &Origin, locate: Locator) -> Result<Value> {
     let number = |number: Option<f64>| {
         let remedy = "write it with an exponent, as in 1e20";
         number.map(Value::Number).ok_or_else(|| at.refuse("a number is too long", remedy))

@@ -1,8 +1,8 @@
 //! Expands INI values: the keys inherited from `[DEFAULT]`, `%(key)s`, and `$NAME`.
 
-use super::section::{Entry, IniSection, Result};
+use super::section::{Entry, IniSection};
 use super::syntax::{Sections, key};
-use crate::case::settings::MAX_LENGTH;
+use crate::case::settings::{MAX_LENGTH, Result};
 
 /// The longest chain of `%(key)s`, as in Python.
 const MAX_DEPTH: usize = 10;
@@ -32,9 +32,9 @@ pub(super) fn expand(sections: &mut Sections) -> Result<()> {
 }
 
 fn count_copy(entry: &Entry, bytes_left: &mut usize) -> Result<()> {
-    let left = bytes_left.checked_sub(OVERHEAD + entry.label.len() + entry.text.len());
-    *bytes_left =
-        left.ok_or_else(|| entry.refuse("is copied too often", "write the values out"))?;
+    let too_often = || entry.refuse("is copied too often", "write the values out");
+    let bytes = OVERHEAD + entry.label.len() + entry.text.len();
+    *bytes_left = bytes_left.checked_sub(bytes).ok_or_else(too_often)?;
     Ok(())
 }
 
@@ -74,7 +74,7 @@ fn reference(text: &str) -> Option<(&str, &str)> {
     Some((label, after.strip_prefix(")s")?))
 }
 
-/// Replaces `$NAME` and `${NAME}` by environment variables. Those that are not set stay as written.
+/// Replaces `$NAME` and `${NAME}` by the environment variable, if it is set.
 fn with_environment(text: &str) -> String {
     let expanded = |piece: &str| {
         let (braced, rest) = piece.strip_prefix('{').map_or((false, piece), |rest| (true, rest));

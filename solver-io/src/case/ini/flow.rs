@@ -1,12 +1,11 @@
 //! Translates the sections on the physics: system, constants, initial state, sources, boundaries.
 
-use solver_core::expression::Constants;
 use solver_core::variables::NAMES;
 
 use super::Translator;
-use super::section::{Entry, Result, TableBuilder};
+use super::section::{Entry, TableBuilder};
 use crate::case::messages::refuse_decimal_comma;
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 use crate::case::{Remark, validate};
 
 /// PyFR's boundary types, each with its TOML type and the variables that it requires.
@@ -51,8 +50,8 @@ impl Translator<'_> {
         Ok(viscous)
     }
 
+    /// A plain `nu` or `ac-zeta` that no formula uses goes straight into `[fluid]`.
     pub(super) fn constants_and_fluid(&mut self, viscous: bool) -> Result<()> {
-        // A plain `nu` or `ac-zeta` that no formula uses goes straight into `[fluid]`.
         let section = self.need("constants")?;
         let mut fluid = TableBuilder::new(section);
         let mut inlined = Vec::new();
@@ -72,29 +71,28 @@ impl Translator<'_> {
 
         let mut entries = section.prefixed("");
         entries.sort_by_key(|(_, entry)| entry.real().is_err());
-        let (mut values, mut ignored) = (Constants::new(), 0);
+        let (mut context, mut ignored, mut nu) = (validate::Context::default(), 0, None);
         for (name, entry) in entries {
             let setting = entry.setting(entry.formula()?);
-            match validate::constant(&setting, &values) {
-                Ok(value) => drop(values.insert(name.to_owned(), value)),
+            match context.define(name, &setting) {
+                Ok(value) => {
+                    nu = if name == "nu" { Some(value) } else { nu };
+                    if !inlined.contains(&name) {
+                        self.root.put(&["constants", name], setting);
+                    }
+                }
                 Err(error) if name == "nu" || name == "ac-zeta" => return Err(error),
                 Err(error) if ignored == MAX_IGNORED => return Err(error),
+                Err(_) if entry.inherited => ignored += 1,
                 Err(error) => {
                     ignored += 1;
-                    if entry.inherited {
-                        continue;
-                    }
                     refuse_decimal_comma(entry.bare(), &entry.origin)?;
                     let text = format!("{}; this constant is ignored", error.cause);
                     self.remarks.push(Remark::warning(&entry.origin, text));
-                    continue;
                 }
             }
-            if !inlined.contains(&name) {
-                self.root.put(&["constants", name], setting);
-            }
         }
-        if viscous && values.get("nu").is_some_and(|&nu| nu <= 0.0) {
+        if viscous && nu.is_some_and(|nu| nu <= 0.0) {
             return Err(section.need("nu")?.invalid("give a number above 0, or use ac-euler"));
         }
         self.root.put(&["fluid"], fluid.table);

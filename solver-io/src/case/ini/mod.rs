@@ -19,9 +19,9 @@ use solver_core::expression::nearest;
 pub(super) use write::write;
 
 use super::Remark;
-use super::overrides::Override;
-use super::settings::{Setting, Value};
-use section::{Entry, IniSection, Result, TableBuilder};
+use super::input::Override;
+use super::settings::{Result, Setting, Value};
+use section::{Entry, IniSection, TableBuilder};
 use syntax::Sections;
 
 /// The sections that are suggested for a misspelt section name.

@@ -1,10 +1,10 @@
 //! Translates the `[soln-plugin-*]` sections.
 
-use super::section::{Entry, Result, TableBuilder};
+use super::section::{Entry, TableBuilder};
 use super::{Translator, space};
 use crate::case::Remark;
 use crate::case::messages::suggest;
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 
 const PLUGINS: &[&str] = &[
     "writer",

@@ -8,10 +8,8 @@ use solver_core::error::{InputError, Origin};
 use solver_core::expression::nearest;
 
 use crate::case::messages::{excerpt, refuse_decimal_comma};
-use crate::case::settings::{Setting, Value};
+use crate::case::settings::{Result, Setting, Value};
 use crate::case::{literal, names};
-
-pub(super) type Result<T> = std::result::Result<T, InputError>;
 
 pub(super) struct IniSection {
     pub name: String,

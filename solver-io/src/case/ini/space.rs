@@ -3,9 +3,9 @@
 use solver_core::element::{Family, Rule, Shape};
 
 use super::Translator;
-use super::section::{Entry, IniSection, Result, TableBuilder};
+use super::section::{Entry, IniSection, TableBuilder};
 use crate::case::names::{self, ANTI_ALIAS, PYFR_SHAPES};
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 
 /// PyFR's keys of a quadrature rule.
 const RULE_KEYS: [&str; 3] = ["quad-pts", "quad-deg", "quad-npts"];
@@ -102,9 +102,8 @@ impl<'a> Translator<'a> {
             let elements = self.get(&format!("solver-elements-{}", PYFR_SHAPES[shape]));
             let points = elements.and_then(|elements| elements.get("soln-pts"));
             let points = Family::ALL.into_iter().find(|f| points.is_some_and(|p| p.is(f.name())));
-            let family_or_default = Some(points.unwrap_or(default));
-            let rule =
-                Rule { family: family_or_default, ..Rule::of_degree(entry.real()? as usize) };
+            let mut rule = Rule::of_degree(entry.real()? as usize);
+            rule.family = Some(points.unwrap_or(default));
             if let Some(named) = named {
                 builder.table.put(&[toml_key, "family"], named.setting(family(named)?));
             } else if let Some(family) = rule.on(shape).and(rule.family) {

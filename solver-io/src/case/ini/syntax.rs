@@ -6,9 +6,10 @@ use indexmap::IndexMap;
 use solver_core::error::Origin;
 use solver_core::expression::nearest;
 
-use super::section::{Entry, IniSection, Result};
+use super::section::{Entry, IniSection};
+use crate::case::input::Override;
 use crate::case::messages::{excerpt, refuse_other_encoding};
-use crate::case::overrides::Override;
+use crate::case::settings::Result;
 
 /// The prefixes of keys that end in a name of the user's choice.
 const NAMING_PREFIXES: [&str; 3] = ["int-", "avg-", "fun-avg-"];
@@ -89,13 +90,11 @@ fn add_entry(sections: &mut Sections, line: &str, origin: Origin) -> Result<()> 
         return Err(origin.refuse(cause, remedy));
     };
     let entry = Entry::new(label.trim(), text.trim(), origin.clone());
-    match section.entries.insert(key(&section.name, label.trim()), entry) {
-        Some(first) => {
-            let cause = format!("`{}` is given again, after {}", first.label, first.origin);
-            Err(origin.refuse(cause, "remove one"))
-        }
-        None => Ok(()),
-    }
+    let Some(first) = section.entries.insert(key(&section.name, label.trim()), entry) else {
+        return Ok(());
+    };
+    let cause = format!("`{}` is given again, after {}", first.label, first.origin);
+    Err(origin.refuse(cause, "remove one"))
 }
 
 /// The key under which `label` is stored: lower case, except for names of the user's choice.

@@ -4,10 +4,10 @@ use solver_core::problem::{MAX_ORDER, PseudoScheme};
 use solver_core::variables::NAMES;
 
 use super::Translator;
-use super::section::{Entry, Result, TableBuilder};
+use super::section::{Entry, TableBuilder};
 use crate::case::Remark;
 use crate::case::names::{NORMS, PSEUDO_SCHEMES};
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 
 pub(super) const SECTION: &str = "solver-time-integrator";
 pub(super) const MULTIGRID: &str = "solver-dual-time-integrator-multip";
@@ -71,7 +71,7 @@ impl<'a> Translator<'a> {
                 control.required("atol", "tolerance", Entry::number)?;
                 CONTROL
                     .iter()
-                    .try_for_each(|(key, toml_key)| control.optional(key, toml_key, Entry::number))
+                    .try_for_each(|(ini, toml)| control.optional(ini, toml, Entry::number))
             })?;
         } else {
             self.ignore_keys(section, &["atol"]);
@@ -118,7 +118,7 @@ fn tolerance(pseudo: &mut TableBuilder, control: bool, cycle: bool) -> Result<()
         if pyfr_tolerance.is_nan() || pyfr_tolerance < 0.0 {
             return Err(entry.invalid("give a number that is 0 or more"));
         }
-        // Twelve digits keep the converted file readable. A bad Δτ is refused later, as `pseudo-dt`.
+        // Twelve digits keep the converted file readable. Validation refuses a bad Δτ later.
         let rounded = format!("{:.11e}", (pyfr_tolerance * ratio).clamp(0.0, 1e300));
         values.push(Value::Number(rounded.parse().unwrap_or(f64::NAN)));
     }

@@ -12,7 +12,7 @@ const FULL_INI: &str = include_str!("full.ini");
 const FULL_TOML: &str = include_str!("full.toml");
 const CYLINDER: &str = include_str!("../../../../configs/cylinder.toml");
 
-fn parse(text: &str, format: Format, overrides: &[&str]) -> Result<Case, InputError> {
+fn parse(text: &str, format: Format, overrides: &[&str]) -> Result<Case> {
     let overrides: Vec<_> = overrides.iter().map(|&change| change.to_owned()).collect();
     Case::parse(text, format, Path::new("case"), &overrides)
 }

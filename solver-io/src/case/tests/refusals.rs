@@ -3,7 +3,7 @@
 use super::*;
 
 #[track_caller]
-fn assert_refused(case: Result<Case, InputError>, place: &str, words: &[&str]) {
+fn assert_refused(case: Result<Case>, place: &str, words: &[&str]) {
     let message = case.map(|_| place).expect_err("accepted").to_string();
     let complete = message.starts_with(place) && words.iter().all(|word| message.contains(word));
     assert!(complete, "expected {place} and {words:?} in:\n{message}");

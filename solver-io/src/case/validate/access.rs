@@ -1,5 +1,6 @@
 //! Typed views of settings, whose errors name the line and the key as the user wrote it.
 
+use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -7,13 +8,27 @@ use solver_core::error::{InputError, Origin};
 use solver_core::expression::{Constants, Expression};
 
 use crate::case::messages::{excerpt, suggest};
-use crate::case::settings::{Setting, SettingMap, Value};
-use crate::case::{names, toml};
-
-pub(super) type Result<T, E = InputError> = std::result::Result<T, E>;
+use crate::case::settings::{Result, Setting, SettingMap, Value};
+use crate::case::{Remark, names, toml};
 
 /// The greatest count of steps or iterations.
 const MAX_COUNT: usize = 1_000_000_000;
+
+/// What all views of one case share.
+#[derive(Default)]
+pub(in crate::case) struct Context {
+    pub constants: Constants,
+    pub remarks: RefCell<Vec<Remark>>,
+}
+
+impl Context {
+    /// Evaluates the constant `name`, which may use the constants defined before it.
+    pub fn define(&mut self, name: &str, setting: &Setting) -> Result<f64> {
+        let value = Item::new(setting, self).number()?;
+        self.constants.insert(name.to_owned(), value);
+        Ok(value)
+    }
+}
 
 /// A table whose keys have been checked. A table that the case leaves out has no `entries`.
 #[derive(Clone, Copy)]
@@ -21,7 +36,7 @@ pub(super) struct Section<'a> {
     name: &'a str,
     pub origin: &'a Origin,
     entries: Option<&'a SettingMap>,
-    constants: &'a Constants,
+    context: &'a Context,
 }
 
 /// A setting's value, or one element of a list value.
@@ -29,12 +44,12 @@ pub(super) struct Section<'a> {
 pub(super) struct Item<'a> {
     pub setting: &'a Setting,
     pub value: &'a Value,
-    constants: &'a Constants,
+    context: &'a Context,
 }
 
 impl<'a> Section<'a> {
     pub fn get(self, key: &str) -> Option<Item<'a>> {
-        self.entries?.get(key).map(|setting| Item::new(setting, self.constants))
+        self.entries?.get(key).map(|setting| Item::new(setting, self.context))
     }
 
     pub fn need(self, key: &str) -> Result<Item<'a>> {
@@ -58,7 +73,7 @@ impl<'a> Section<'a> {
     /// The entries of the table at `key`, whose keys are names of the user's choice.
     pub fn named(self, key: &str) -> Result<Vec<(&'a str, Item<'a>)>> {
         let entries = self.read(key, Item::entries)?.into_iter().flatten();
-        Ok(entries.map(|(name, entry)| (name.as_str(), Item::new(entry, self.constants))).collect())
+        Ok(entries.map(|(name, entry)| (name.as_str(), Item::new(entry, self.context))).collect())
     }
 
     /// Reads each table `[key.NAME]`, which may hold only the `allowed` keys.
@@ -77,6 +92,10 @@ impl<'a> Section<'a> {
         self.named(key)?.into_iter().map(read).collect()
     }
 
+    pub fn remark(self, remark: Remark) {
+        self.context.remarks.borrow_mut().push(remark);
+    }
+
     /// Refuses the setting at `key`, or its default if the table leaves the key out.
     pub fn refuse(self, key: &str, cause: &str, remedy: impl Into<String>) -> InputError {
         match self.get(key) {
@@ -87,8 +106,8 @@ impl<'a> Section<'a> {
 }
 
 impl<'a> Item<'a> {
-    pub fn new(setting: &'a Setting, constants: &'a Constants) -> Self {
-        Self { setting, value: &setting.value, constants }
+    pub fn new(setting: &'a Setting, context: &'a Context) -> Self {
+        Self { setting, value: &setting.value, context }
     }
 
     pub fn origin(self) -> &'a Origin {
@@ -124,14 +143,14 @@ impl<'a> Item<'a> {
             };
             return Err(unknown.refuse(&cause, suggest(key, allowed)));
         }
-        let constants = self.constants;
-        Ok(Section { name, origin: self.origin(), entries: Some(entries), constants })
+        Ok(Section { name, origin: self.origin(), entries: Some(entries), context: self.context })
     }
 
     pub fn expression(self, variables: &[&str]) -> Result<Expression> {
+        let constants = &self.context.constants;
         match self.value {
             Value::Number(number) if number.is_finite() => Ok(Expression::number(*number)),
-            Value::Text(text) => Expression::parse(text, variables, self.constants).map_err(|e| {
+            Value::Text(text) => Expression::parse(text, variables, constants).map_err(|e| {
                 let place = format!("at column {} of `{}`", e.column, excerpt(text));
                 self.refuse(&format!("is wrong {place}: {}", e.cause), e.remedy)
             }),
@@ -212,12 +231,11 @@ impl<'a> Item<'a> {
     }
 
     pub fn pair(self, wanted: &str) -> Result<[Item<'a>; 2]> {
+        let hint = "a decimal comma would split a number in two";
         match self.list(wanted)?[..] {
             [first, second] => Ok([first, second]),
             [_] => Err(self.invalid(wanted)),
-            _ => {
-                Err(self.invalid(&format!("{wanted}; a decimal comma would split a number in two")))
-            }
+            _ => Err(self.invalid(&format!("{wanted}; {hint}"))),
         }
     }
 

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use solver_core::expression::SPACE_AND_TIME;
 use solver_core::problem::{Boundary, Condition};
 
-use super::access::{Item, Result, Section};
+use super::access::{Item, Section};
 use super::state_or_zero;
 use crate::case::messages::suggest;
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 
 const FAR_FIELD: Condition =
     Condition::FarField { compressibility: None, iterations: 4, sharp: false };

@@ -7,38 +7,27 @@ use solver_core::problem::{
 };
 use solver_core::variables::COUNT;
 
-use super::access::{Item, Result, Section};
+use super::access::{Item, Section};
 use super::space;
 use crate::case::Remark;
 use crate::case::names::{METHODS, NORMS, PSEUDO_SCHEMES};
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 
-/// The keys of `[inner]`.
 pub(super) const KEYS: &[&str] = &["method", "tolerance"];
 
 /// The most pseudo-steps in one entry of a multigrid cycle.
 const MAX_SMOOTHING: f64 = 1e6;
 
-pub(super) fn read(
-    root: Section,
-    space: &Space,
-    viscosity: f64,
-    remarks: &mut Vec<Remark>,
-) -> Result<Inner> {
+pub(super) fn read(root: Section, space: &Space, viscosity: f64) -> Result<Inner> {
     let section = root.section("inner", KEYS)?;
     Ok(Inner {
         method: section.read("method", |item| item.word(METHODS))?.unwrap_or_default(),
         tolerance: section.read("tolerance", Item::positive)?,
-        pseudo_time: pseudo_time(root, space, viscosity, remarks)?,
+        pseudo_time: pseudo_time(root, space, viscosity)?,
     })
 }
 
-fn pseudo_time(
-    root: Section,
-    space: &Space,
-    viscosity: f64,
-    remarks: &mut Vec<Remark>,
-) -> Result<PseudoTime> {
+fn pseudo_time(root: Section, space: &Space, viscosity: f64) -> Result<PseudoTime> {
     let limits = ["min-iterations", "max-iterations", "tolerance", "norm"];
     let keys = [limits, ["scheme", "step", "control", "multigrid"]];
     let section = root.section("pseudo-time", keys.as_flattened())?;
@@ -64,7 +53,7 @@ fn pseudo_time(
         tolerance: section.read("tolerance", tolerance)?,
         norm: section.read("norm", |item| item.word(NORMS))?.unwrap_or(default.norm),
         control,
-        multigrid: section.read("multigrid", |item| multigrid(item, space, viscosity, remarks))?,
+        multigrid: section.read("multigrid", |item| multigrid(item, space, viscosity))?,
     })
 }
 
@@ -96,12 +85,7 @@ fn control(item: Item) -> Result<LocalControl> {
     })
 }
 
-fn multigrid(
-    item: Item,
-    top: &Space,
-    viscosity: f64,
-    remarks: &mut Vec<Remark>,
-) -> Result<Multigrid> {
+fn multigrid(item: Item, top: &Space, viscosity: f64) -> Result<Multigrid> {
     let section = item.section(&["cycle", "step-factor", "order"])?;
     let cycle_item = section.need("cycle")?;
     let mut cycle = cycle(cycle_item)?;
@@ -109,7 +93,7 @@ fn multigrid(
     if written_for != top.order {
         cycle = adapt_cycle(&cycle, top.order);
         let text = format!("the cycle is written for order {written_for}, and runs as {cycle:?}");
-        remarks.push(Remark::note(cycle_item.origin(), text));
+        section.remark(Remark::note(cycle_item.origin(), text));
     }
     let names = ["0", "1", "2", "3", "4", "5", "6", "7"];
     let levels = section.section("order", &names[..top.order.max(written_for)])?;

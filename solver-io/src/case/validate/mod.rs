@@ -9,76 +9,71 @@ mod space;
 mod tables;
 mod time;
 
-use solver_core::expression::{Constants, Expression, FLOW_VARIABLES, SPACE_AND_TIME};
+use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
 use solver_core::problem::{Filter, Initial, InnerMethod, Problem, Stepping};
 use solver_core::variables::{COUNT, NAMES};
 
 use super::input::CaseInput;
 use super::names::PRECISIONS;
-use super::settings::{Setting, TABLE_GROUPS, TABLES, Value};
+use super::settings::{Result, Setting, TABLE_GROUPS, TABLES, Value};
 use super::{Case, DeviceSelector, Remark, StartFrom};
-use access::{Item, Result, Section};
+pub(super) use access::Context;
+use access::{Item, Section};
 
 pub(super) fn case(input: CaseInput) -> Result<Case> {
-    let mut remarks = Vec::new();
-    let settings = input.settings(&mut remarks)?;
-    let constants = constants(&settings)?;
-    let root = Item::new(&settings, &constants).section(&[TABLES, TABLE_GROUPS].concat())?;
+    let mut context = Context::default();
+    let settings = input.settings(context.remarks.get_mut())?;
+    define_constants(&settings, &mut context)?;
+    let root = root(&settings, &context)?;
 
     let mesh_scale = root.section("mesh", &["scale"])?.read("scale", Item::positive)?;
     let initial_keys = [&NAMES, space::RULE_KEYS, &["snapshot", "snapshot-mesh"]].concat();
     let initial = root.section("initial", &initial_keys)?;
     let backend = root.section("backend", BACKEND_KEYS)?;
-    let problem = problem(root, initial, backend, &mut remarks)?;
-    note_unused_settings(root, &problem, &mut remarks)?;
+    let problem = problem(root, initial, backend)?;
+    note_unused_settings(root, &problem)?;
     let output = root.section("output", &["fields", "fields-every", "vtu", "force-formula"])?;
     let mut outputs = tables::read(root, output, &problem)?;
-    (outputs.snapshots, outputs.averages) = series::read(root, output, &problem, &mut remarks)?;
+    (outputs.snapshots, outputs.averages) = series::read(root, output, &problem)?;
     let mut device = device(backend)?;
     if input.stored {
         // The snapshot may come from a machine with other OpenCL platforms.
         device.platform = None;
     }
     let (mesh_scale, start_from) = (mesh_scale.unwrap_or(1.0), start_from(initial)?);
+    let remarks = context.remarks.take();
     Ok(Case { problem, outputs, mesh_scale, start_from, device, remarks, input, settings })
 }
 
-fn constants(root: &Setting) -> Result<Constants> {
-    let (none, mut constants) = (Constants::new(), Constants::new());
-    let mut named =
-        Item::new(root, &none).section(&[TABLES, TABLE_GROUPS].concat())?.named("constants")?;
-    named.sort_by_key(|(_, item)| !matches!(item.value, Value::Number(_)));
-    for (name, item) in named {
+fn root<'a>(settings: &'a Setting, context: &'a Context) -> Result<Section<'a>> {
+    Item::new(settings, context).section(&[TABLES, TABLE_GROUPS].concat())
+}
+
+/// Plain numbers come first, so a formula may use all of them, and the formulas above it.
+fn define_constants(settings: &Setting, context: &mut Context) -> Result<()> {
+    let no_constants = Context::default();
+    let mut constants = root(settings, &no_constants)?.named("constants")?;
+    constants.sort_by_key(|(_, item)| !matches!(item.value, Value::Number(_)));
+    for (name, item) in constants {
         if FLOW_VARIABLES.contains(&name) {
             return Err(item.refuse("is a variable", "give the constant another name"));
         }
-        constants.insert(name.to_owned(), constant(item.setting, &constants)?);
+        context.define(name, item.setting)?;
     }
-    Ok(constants)
+    Ok(())
 }
 
-/// The value of a constant, which may use the `earlier` constants: all plain numbers, and the
-/// formulas above it.
-pub(super) fn constant(setting: &Setting, earlier: &Constants) -> Result<f64> {
-    Item::new(setting, earlier).number()
-}
-
-fn problem(
-    root: Section,
-    initial: Section,
-    backend: Section,
-    remarks: &mut Vec<Remark>,
-) -> Result<Problem> {
+fn problem(root: Section, initial: Section, backend: Section) -> Result<Problem> {
     let fluid = root.section("fluid", &["viscosity", "compressibility"])?;
     let viscosity = fluid.need("viscosity")?.not_negative()?;
-    let space = space::top(root, viscosity, remarks)?;
-    let inner = inner::read(root, &space, viscosity, remarks)?;
+    let space = space::top(root, viscosity)?;
+    let inner = inner::read(root, &space, viscosity)?;
     let source = root.section("source", &NAMES)?;
     Ok(Problem {
         origin: root.origin.clone(),
         viscosity,
         compressibility: fluid.read("compressibility", Item::positive)?,
-        time: time::read(root, inner.method, remarks)?,
+        time: time::read(root, inner.method)?,
         initial: Initial {
             origin: initial.origin.clone(),
             values: state_or_zero(initial, SPACE_AND_TIME)?,
@@ -93,10 +88,10 @@ fn problem(
     })
 }
 
-/// Notes on the settings that the chosen solver does not read.
-fn note_unused_settings(root: Section, problem: &Problem, remarks: &mut Vec<Remark>) -> Result<()> {
-    let mut note = |item: Option<Item>, text: &str| {
-        remarks.extend(item.map(|item| Remark::note(item.origin(), text.to_owned())));
+/// Notes the settings that the chosen solver does not read.
+fn note_unused_settings(root: Section, problem: &Problem) -> Result<()> {
+    let note = |item: Option<Item>, text: &str| {
+        item.inspect(|item| root.remark(Remark::note(item.origin(), text.to_owned())));
     };
     if problem.inner.method == InnerMethod::Converged {
         let settings = root.get("pseudo-time");

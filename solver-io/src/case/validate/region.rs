@@ -2,10 +2,10 @@
 
 use solver_core::observe::{Area, Figure, Region, Selection, Term};
 
-use super::access::{Item, Result, Section};
+use super::access::{Item, Section};
 use super::boundaries::BoundaryNames;
 use crate::case::literal::{MAX_NESTING, Scanner};
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 
 /// The keys that [`region`] reads.
 pub(super) const KEYS: &[&str] = &["region", "region-rim", "region-layers"];

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use solver_core::observe::OBSERVED_VARIABLES;
 use solver_core::problem::{Problem, Stepping, Time};
 
-use super::access::{Item, Result, Section};
+use super::access::{Item, Section};
 use super::boundaries::BoundaryNames;
 use super::tables::{named_expressions, normalised, safe_name};
 use super::{region, time};
 use crate::case::names::PRECISIONS;
+use crate::case::settings::Result;
 use crate::case::{Averages, Command, Pattern, Remark, Series, Snapshots};
 
 const KEYS: &[&str] = &["every", "folder", "name", "vtu", "command", "wait"];
@@ -21,7 +22,6 @@ pub(super) fn read(
     root: Section,
     output: Section,
     problem: &Problem,
-    remarks: &mut Vec<Remark>,
 ) -> Result<(Vec<Snapshots>, Vec<Averages>)> {
     let (time, boundaries) = (&problem.time, BoundaryNames::new(&problem.boundaries));
     let mut snapshots = Vec::new();
@@ -37,7 +37,7 @@ pub(super) fn read(
     })?);
     let averages =
         root.each("averages", &[KEYS, region::KEYS, AVERAGE_KEYS], |name, section| {
-            averages(section, series(name, section, time, &boundaries)?, time, remarks)
+            time_averages(section, series(name, section, time, &boundaries)?, time)
         })?;
 
     let mut taken = HashMap::new();
@@ -55,7 +55,7 @@ pub(super) fn read(
                 "the interval {interval} is no multiple of the time step {step}, \
                  so files are written at the first step past each time"
             );
-            remarks.push(Remark::warning(&series.origin, text));
+            root.remark(Remark::warning(&series.origin, text));
         }
     }
     Ok((snapshots, averages))
@@ -91,19 +91,14 @@ fn pattern(item: Item, text: &str, fields: &[&str]) -> Result<Pattern> {
     })
 }
 
-fn averages(
-    section: Section,
-    series: Series,
-    time: &Time,
-    remarks: &mut Vec<Remark>,
-) -> Result<Averages> {
+fn time_averages(section: Section, series: Series, time: &Time) -> Result<Averages> {
     section.need("means")?;
     let means = named_expressions(section, "means", &OBSERVED_VARIABLES)?;
     let names: Vec<_> = means.iter().map(|mean| mean.name.as_str()).collect();
     let start = section.read("start", Item::number)?.map_or(time.start, |t| t.max(time.start));
     if start >= time.end {
         let text = format!("`{}` averages nothing: the run ends before it starts", series.name);
-        remarks.push(Remark::warning(section.origin, text));
+        section.remark(Remark::warning(section.origin, text));
     }
     Ok(Averages {
         series,

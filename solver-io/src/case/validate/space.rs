@@ -4,10 +4,10 @@ use solver_core::element::{Family, PerShape, Rule, Shape};
 use solver_core::error::Origin;
 use solver_core::problem::{MAX_ORDER, Space};
 
-use super::access::{Item, Result, Section};
+use super::access::{Item, Section};
 use crate::case::Remark;
 use crate::case::names::ANTI_ALIAS;
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 
 const DEFAULT_ORDER: usize = 3;
 
@@ -20,14 +20,14 @@ pub(super) const RULE_KEYS: &[&str] = &["rule", "triangle-rule", "quadrilateral-
 const SHAPES: PerShape<&str> = PerShape { triangle: "triangle", quadrilateral: "quadrilateral" };
 
 /// The discretisation of the solution itself, which is the top level of any multigrid cycle.
-pub(super) fn top(root: Section, viscosity: f64, remarks: &mut Vec<Remark>) -> Result<Space> {
+pub(super) fn top(root: Section, viscosity: f64) -> Result<Space> {
     let section = root.section("space", &[&["order", "anti-alias"], LEVEL_KEYS].concat())?;
     let order = section.read("order", |item| item.whole(0..=MAX_ORDER))?;
     let [volume, faces] = section.read("anti-alias", |i| i.word(ANTI_ALIAS))?.unwrap_or_default();
     for (key, used) in [("triangle", volume), ("quadrilateral", volume), ("face", faces)] {
         if let Some(rule) = part(section, key)?.get("rule").filter(|_| !used) {
             let text = "this rule is not used, as `anti-alias` does not ask for it".to_owned();
-            remarks.push(Remark::warning(rule.origin(), text));
+            section.remark(Remark::warning(rule.origin(), text));
         }
     }
     let base = Space {

@@ -9,11 +9,11 @@ use solver_core::observe::OBSERVED_VARIABLES;
 use solver_core::problem::{Boundary, Condition, Problem};
 use solver_core::variables::NAMES;
 
-use super::access::{Item, Result, Section};
+use super::access::{Item, Section};
 use super::boundaries::BoundaryNames;
 use super::{optional_state, region, space};
 use crate::case::names::FORMULAS;
-use crate::case::settings::Value;
+use crate::case::settings::{Result, Value};
 use crate::case::{
     Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs, Points, Probes,
     PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Table,
@@ -31,7 +31,6 @@ const MAX_EXPRESSIONS: usize = 1000;
 pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs> {
     let formula = output.read("force-formula", |item| item.word(FORMULAS))?;
     let mut reader = OutputReader {
-        root,
         formula: formula.unwrap_or_default(),
         boundaries: BoundaryNames::new(&problem.boundaries),
         order: problem.space.order,
@@ -41,13 +40,14 @@ pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Result<
     let pyfr_forces = [TABLE_KEYS, &["dataset", "boundary", "rule", "centre"]];
     let probes = [TABLE_KEYS, &["dataset", "points", "gradients"]];
     let integrals = [TABLE_KEYS, space::RULE_KEYS, &["values", "norm", "region"]];
-    let distributions = ["file", "boundaries", "speed", "pressure"];
+    let walls = ["file", "boundaries", "speed", "pressure"];
     let lines = ["file", "from", "to", "points", "gradients"];
     let exact = [TABLE_KEYS, &NAMES].concat();
     let mut outputs = Outputs {
-        forces: reader.each("forces", &forces, OutputReader::forces)?,
-        pyfr_forces: reader.each("pyfr-forces", &pyfr_forces, OutputReader::pyfr_forces)?,
-        probes: reader.each("probes", &probes, OutputReader::probes)?,
+        forces: root.each("forces", &forces, |name, section| reader.forces(name, section))?,
+        pyfr_forces: root
+            .each("pyfr-forces", &pyfr_forces, |name, section| reader.pyfr_forces(name, section))?,
+        probes: root.each("probes", &probes, |name, section| reader.probes(name, section))?,
         iterations: root.each("iterations", &[&["file", "header"]], |name, section| {
             reader.table(section, &format!("iterations-{name}"))
         })?,
@@ -55,13 +55,11 @@ pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Result<
             let norm = section.read("norm", exponent)?.unwrap_or(2.0);
             Ok(Residuals { norm, table: reader.table(section, &format!("residuals-{name}"))? })
         })?,
-        integrals: reader.each("integrals", &integrals, OutputReader::integrals)?,
-        distributions: reader.each(
-            "distributions",
-            &[&distributions],
-            OutputReader::distribution,
-        )?,
-        lines: reader.each("lines", &[&lines], OutputReader::line)?,
+        integrals: root
+            .each("integrals", &integrals, |name, section| reader.integrals(name, section))?,
+        distributions: root
+            .each("distributions", &[&walls], |name, section| reader.distribution(name, section))?,
+        lines: root.each("lines", &[&lines], |name, section| reader.line(name, section))?,
         flow_rates: root
             .read("flow-rates", |item| reader.table(item.section(TABLE_KEYS)?, "flow-rates"))?,
         errors: root.read("exact", |item| reader.errors(item.section(&exact)?))?,
@@ -72,7 +70,6 @@ pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Result<
 }
 
 struct OutputReader<'a> {
-    root: Section<'a>,
     boundaries: BoundaryNames<'a>,
     order: usize,
     formula: Formula,
@@ -81,16 +78,6 @@ struct OutputReader<'a> {
 }
 
 impl OutputReader<'_> {
-    /// Reads each table `[group.NAME]`, which may hold only the `allowed` keys.
-    fn each<T>(
-        &mut self,
-        group: &str,
-        allowed: &[&[&str]],
-        read: fn(&mut Self, &str, Section) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        self.root.each(group, allowed, |name, section| read(self, name, section))
-    }
-
     fn forces(&mut self, name: &str, section: Section) -> Result<Forces> {
         let reference = match section.get("length").or(section.get("speed")) {
             Some(_) => Some(Reference {
@@ -109,7 +96,7 @@ impl OutputReader<'_> {
         })
     }
 
-    /// Adds forces for each no-slip wall that none cover, under a name and a file that are free.
+    /// Adds forces, under an unused name and file, for each no-slip wall that the case leaves out.
     fn add_default_forces(&mut self, problem: &Problem, forces: &mut Vec<Forces>) {
         let covered: HashSet<_> = forces.iter().flat_map(|set| set.boundaries.clone()).collect();
         let mut names: HashSet<_> = forces.iter().map(|set| set.name.clone()).collect();
@@ -202,9 +189,8 @@ impl OutputReader<'_> {
     fn table(&mut self, section: Section, default_stem: &str) -> Result<Table> {
         let dataset = section.read("dataset", Item::name)?;
         let extension = if dataset.is_some() { "h5" } else { "csv" };
-        let file = section.read("file", Item::path)?;
-        let file =
-            file.unwrap_or_else(|| format!("{}.{extension}", safe_name(default_stem)).into());
+        let default_file = format!("{}.{extension}", safe_name(default_stem));
+        let file = section.read("file", Item::path)?.unwrap_or(default_file.into());
         if file.file_name().is_none() {
             return Err(section.need("file")?.invalid("the name of a file"));
         }

@@ -2,14 +2,15 @@
 
 use solver_core::problem::{InnerMethod, Scheme, Stepping, Time};
 
-use super::access::{Item, Result, Section};
+use super::access::{Item, Section};
 use crate::case::Remark;
 use crate::case::names::SCHEMES;
+use crate::case::settings::Result;
 
 /// The most steps between t = 0 and either end of a run. With more, rounding distorts each step.
 const MAX_STEPS: f64 = 1e12;
 
-pub(super) fn read(root: Section, inner: InnerMethod, remarks: &mut Vec<Remark>) -> Result<Time> {
+pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
     let section = root.section("time", &["start", "end", "step", "steady", "scheme"])?;
     let start = section.read("start", Item::number)?.unwrap_or(0.0);
     let scheme = section.read("scheme", |item| item.word(SCHEMES))?.unwrap_or_default();
@@ -20,7 +21,7 @@ pub(super) fn read(root: Section, inner: InnerMethod, remarks: &mut Vec<Remark>)
         }
         for item in ["end", "step"].iter().filter_map(|key| section.get(key)) {
             let text = format!("`{}` has no bearing on a steady flow", item.setting.label);
-            remarks.push(Remark::note(item.origin(), text));
+            section.remark(Remark::note(item.origin(), text));
         }
         return Ok(Time { start, end: start, stepping: Stepping::Steady, scheme });
     }
