@@ -1,11 +1,11 @@
-//! Reads and writes HDF5 as PyFR uses it: strings and records whose sizes are known only at run time.
+//! HDF5 as PyFR uses it: strings and records whose sizes are known only at run time.
 
 use std::io;
 use std::path::Path;
 
 use hdf5::file::LibraryVersion;
 use hdf5::sync::sync;
-use hdf5::types::{CompoundField, CompoundType, TypeDescriptor, VarLenAscii, VarLenUnicode};
+use hdf5::types::{self, CompoundField, CompoundType, TypeDescriptor};
 use hdf5::{Dataset, Datatype, Dimension, File, Group, H5Type, Result, h5check};
 use hdf5_sys::h5d::{H5Dread, H5Dwrite};
 use hdf5_sys::h5f::H5Fget_file_image;
@@ -147,26 +147,23 @@ pub(crate) fn write_attribute<T: H5Type>(
 
 /// The strings of a dataset, of fixed or variable length.
 pub(crate) fn read_texts(group: &Group, name: &str) -> Result<Vec<String>> {
+    use TypeDescriptor::{FixedAscii, FixedUnicode, VarLenAscii, VarLenUnicode};
     let dataset = dataset(group, name)?;
-    match dataset.dtype()?.to_descriptor()? {
-        TypeDescriptor::VarLenAscii => {
-            Ok(dataset.read_raw::<VarLenAscii>()?.iter().map(|t| decode(t.as_bytes())).collect())
+    let texts = match dataset.dtype()?.to_descriptor()? {
+        VarLenAscii => dataset.read_raw::<types::VarLenAscii>()?.iter().map(decode).collect(),
+        VarLenUnicode => dataset.read_raw::<types::VarLenUnicode>()?.iter().map(decode).collect(),
+        fixed @ (FixedAscii(length) | FixedUnicode(length)) if length > 0 => {
+            read_as::<u8>(&dataset, &fixed)?.chunks(length).map(decode).collect()
         }
-        TypeDescriptor::VarLenUnicode => {
-            Ok(dataset.read_raw::<VarLenUnicode>()?.iter().map(|t| decode(t.as_bytes())).collect())
-        }
-        fixed @ (TypeDescriptor::FixedAscii(length) | TypeDescriptor::FixedUnicode(length))
-            if length > 0 =>
-        {
-            Ok(read_as::<u8>(&dataset, &fixed)?.chunks(length).map(decode).collect())
-        }
-        _ => Err(format!("`{name}` is not text").into()),
-    }
+        _ => return Err(format!("`{name}` is not text").into()),
+    };
+    Ok(texts)
 }
 
 /// The text before any padding.
-fn decode(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+fn decode(bytes: impl AsRef<[u8]>) -> String {
+    let text = bytes.as_ref().split(|&byte| byte == 0).next().unwrap_or_default();
+    String::from_utf8_lossy(text).into_owned()
 }
 
 pub(crate) fn read_text(group: &Group, name: &str) -> Result<String> {

@@ -1,5 +1,5 @@
-//! Reads the flat `.pyfrm` layout of PyFR 1.12 to 2.1. There, each element has a private copy of its
-//! nodes, and each partition numbers its elements from 0. The partitions are read in their order.
+//! Reads the flat `.pyfrm` layout of PyFR 1.12 to 2.1, in which each element has a private copy of
+//! its nodes, and each partition numbers its elements from 0. Partitions are read in their order.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ struct ElementBlock {
 }
 
 /// The blocks by shape and partition.
-type ElementBlocks = BTreeMap<(Shape, usize), ElementBlock>;
+type Blocks = BTreeMap<(Shape, usize), ElementBlock>;
 
 pub(super) fn read(file: &File) -> Result<Pyfrm> {
     let names = file.member_names()?;
@@ -57,7 +57,7 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
     Ok(Pyfrm { raw, uuid: h5::read_text(file, "mesh_uuid")?, scale: 1.0 })
 }
 
-fn read_elements(file: &File, names: &[String], raw: &mut RawMesh) -> Result<ElementBlocks> {
+fn read_elements(file: &File, names: &[String], raw: &mut RawMesh) -> Result<Blocks> {
     let mut found = BTreeMap::new();
     for name in names {
         let suffix = name.strip_prefix("spt_").and_then(|suffix| suffix.split_once("_p"));
@@ -67,7 +67,7 @@ fn read_elements(file: &File, names: &[String], raw: &mut RawMesh) -> Result<Ele
         let part = part.parse().map_err(|_| format!("`{name}` names no partition"))?;
         found.insert((shape, part), name);
     }
-    let mut blocks = ElementBlocks::new();
+    let mut blocks = Blocks::new();
     for ((shape, part), name) in found {
         let table = h5::dataset(file, name)?;
         let positions = table.read::<f64, Ix3>()?;
@@ -87,12 +87,7 @@ fn read_elements(file: &File, names: &[String], raw: &mut RawMesh) -> Result<Ele
 }
 
 /// The end nodes of each face in a list of faces.
-fn read_edges(
-    file: &File,
-    name: &str,
-    part: usize,
-    blocks: &ElementBlocks,
-) -> Result<Vec<[u32; 2]>> {
+fn read_edges(file: &File, name: &str, part: usize, blocks: &Blocks) -> Result<Vec<[u32; 2]>> {
     const NAME_LENGTH: usize = 4;
     let list = h5::dataset(file, name)?;
     let shapes = h5::read_member_as::<u8>(&list, "f0", TypeDescriptor::FixedAscii(NAME_LENGTH))?;

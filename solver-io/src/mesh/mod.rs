@@ -39,7 +39,7 @@ pub struct MeshFile {
 pub struct MeshOptions {
     /// The options for a Gmsh file. For a `.pyfrm`, they only decide which `$Periodic` links join.
     pub build: BuildOptions,
-    /// The factor on the coordinates as drawn. A `.pyfrm` that is already scaled is not scaled again.
+    /// The factor on the coordinates as drawn. A scaled `.pyfrm` is not scaled twice.
     pub scale: f64,
 }
 

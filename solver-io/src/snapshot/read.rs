@@ -64,16 +64,14 @@ fn read(file: &File, path: &Path) -> Result<Snapshot> {
     }
 
     let is_flat = file.link_exists("mesh_uuid");
+    let nested_name = |shape| format!("{}/p{order}-{}", prefix(kind), PYFR_SHAPES[shape]);
     let datasets = PerShape::try_from_fn(|shape| match is_flat {
         true => ShapeDatasets::flat(file, prefix(kind), shape),
-        false => ShapeDatasets::nested(
-            file,
-            &format!("{}/p{order}-{}", prefix(kind), PYFR_SHAPES[shape]),
-        ),
+        false => ShapeDatasets::nested(file, &nested_name(shape)),
     })?;
     let bases = PerShape::try_from_fn(|shape| datasets[shape].basis(shape, order, &config))?;
-    let rows =
-        PerShape::try_from_fn(|shape| datasets[shape].rows(names.len(), shape.points(order)))?;
+    let width = names.len();
+    let rows = PerShape::try_from_fn(|shape| datasets[shape].rows(width, shape.points(order)))?;
     let count = |shape| rows[shape].indices.len();
     if Shape::ALL.map(count) == [0, 0] && solver_group.is_none() {
         return Err("it holds no triangles or quadrilaterals".into());
@@ -156,9 +154,8 @@ impl ShapeDatasets {
                 family.and_then(|family| Basis::new(shape, order, family))
             }
         };
-        let unknown =
-            || format!("the solution points of `{}` are not known", dataset.name()).into();
-        basis.ok_or_else(unknown)
+        let name = dataset.name();
+        basis.ok_or_else(|| format!("the solution points of `{name}` are not known").into())
     }
 
     /// The elements, after checking that the datasets hold this many `fields` and `points`.
@@ -170,9 +167,8 @@ impl ShapeDatasets {
                 lengths.reverse();
             }
             if lengths.get(1..) != Some(&[fields, points]) {
-                return Err(
-                    format!("`{name}` does not hold {fields} fields at {points} points").into()
-                );
+                let cause = format!("`{name}` does not hold {fields} fields at {points} points");
+                return Err(cause.into());
             }
             total += lengths[0];
         }

@@ -91,7 +91,7 @@ pub fn write_vtu(path: &Path, fields: &Fields, options: &VtuOptions) -> Result<(
     }
 }
 
-/// Writes a `.pvd` file that lists a `series` of times and files, with paths relative to its folder.
+/// Writes a `.pvd` file that lists a `series` of times and files, relative to its own folder.
 pub fn write_pvd(path: &Path, series: &[(f64, PathBuf)]) -> Result<(), WriteError> {
     replace_with(path, |out| xml::write_collection(out, series))
 }

@@ -139,9 +139,9 @@ impl UnstructuredGrid<'_> {
         arrays.retain(|array| array.section != "Cells");
         for section in arrays.chunk_by(|a, b| a.section == b.section) {
             writeln!(out, "<P{}>", section[0].section)?;
-            section
-                .iter()
-                .try_for_each(|array| writeln!(out, "<PDataArray {}/>", array.attributes))?;
+            for DataArray { attributes, .. } in section {
+                writeln!(out, "<PDataArray {attributes}/>")?;
+            }
             writeln!(out, "</P{}>", section[0].section)?;
         }
         writeln!(out, "<Piece Source=\"{}\"/>\n</PUnstructuredGrid>\n</VTKFile>", escape(piece))

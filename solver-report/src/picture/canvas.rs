@@ -43,7 +43,7 @@ impl Canvas {
         Self { size, pixels: vec![WHITE; size.iter().product()] }
     }
 
-    /// Colours a rectangle of `size` at `corner`. `colour` gets a column and a row in the rectangle.
+    /// Colours a rectangle. `colour` gets a column and a row within the rectangle.
     pub(super) fn fill(
         &mut self,
         [left, top]: [usize; 2],
@@ -58,7 +58,7 @@ impl Canvas {
         }
     }
 
-    /// Draws `lines`. Each pixel is blended once, so translucent lines do not darken where they meet.
+    /// Draws `lines`, blending each pixel once so that translucent lines do not darken at joints.
     pub(super) fn stroke(&mut self, lines: &[Polyline], pen: Pen) {
         let mut cover = vec![0u8; self.pixels.len()];
         let (reach, mut touched) = (0.5 * pen.width + 0.5, Vec::new());
@@ -71,10 +71,10 @@ impl Canvas {
             let pieces = (length_squared.sqrt() / 8.0) as usize + 1;
             for piece in 0..pieces {
                 let [columns, rows] = [0, 1].map(|d| {
-                    let end = |i: usize| from[d] + along[d] * i as f64 / pieces as f64;
-                    let (low, high) =
-                        (end(piece).min(end(piece + 1)), end(piece).max(end(piece + 1)));
-                    (low - reach + 0.5) as usize..self.size[d].min((high + reach + 0.5) as usize)
+                    let [a, b] =
+                        [piece, piece + 1].map(|i| from[d] + along[d] * i as f64 / pieces as f64);
+                    let (first, end) = (a.min(b) - reach + 0.5, a.max(b) + reach + 0.5);
+                    first as usize..self.size[d].min(end as usize)
                 });
                 for row in rows {
                     for column in columns.clone() {
@@ -95,7 +95,7 @@ impl Canvas {
         }
     }
 
-    /// Writes `text`, vertically centred on `at`, with the fraction `align` of it to the left of `at`.
+    /// Writes `text`, vertically centred on `at`, with the fraction `align` to the left of `at`.
     pub(super) fn text(&mut self, text: &str, at: [f64; 2], align: f64, height: f64) {
         let (font, [columns, rows]) = (FONT.as_scaled(height as f32), self.size);
         let left = at[0] - align * text_width(text, height);

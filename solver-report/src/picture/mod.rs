@@ -94,7 +94,7 @@ impl Plot {
         self.draw_with(field, time, &errors.unwrap_or_default())
     }
 
-    /// Draws with the field's [`missing_modes`] as `errors`. Only the resolution picture needs them.
+    /// Draws with the field's [`missing_modes`] as `errors`, which only the resolution needs.
     pub(crate) fn draw_with(
         &mut self,
         field: MeshField,

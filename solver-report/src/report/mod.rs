@@ -54,9 +54,13 @@ impl Display for Page<'_> {
             writeln!(f, "<pre class={class}><b>{class}:</b> {}</pre>", text(message))?;
         }
         self.contents.forces.iter().try_for_each(|forces| write_forces(f, forces))?;
-        self.flow(f)?;
+        writeln!(f, "<h2>Flow</h2>")?;
+        match &self.figures {
+            Ok(figures) => figures.flow.iter().try_for_each(|(title, png)| image(f, title, png))?,
+            Err(reason) => writeln!(f, "<p>There are no pictures: {}</p>", text(reason))?,
+        }
         self.contents.walls.iter().try_for_each(|wall| write_wall(f, wall))?;
-        self.resolution(f)?;
+        self.figures.iter().try_for_each(|figures| write_resolution(f, figures))?;
         write_convergence(f, &self.contents.convergence)?;
         writeln!(f, "<h2>Run</h2>\n<table>")?;
         for (label, fact) in &self.contents.facts {
@@ -66,26 +70,15 @@ impl Display for Page<'_> {
     }
 }
 
-impl Page<'_> {
-    fn flow(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(f, "<h2>Flow</h2>")?;
-        match &self.figures {
-            Ok(figures) => figures.flow.iter().try_for_each(|(title, png)| image(f, title, png)),
-            Err(reason) => writeln!(f, "<p>There are no pictures: {}</p>", text(reason)),
-        }
-    }
-
-    fn resolution(&self, f: &mut Formatter) -> fmt::Result {
-        let Ok(figures) = &self.figures else { return Ok(()) };
-        writeln!(
-            f,
-            "<h2>Resolution</h2>\n<p>{} ε estimates the velocity that an element's polynomials \
-             miss, from the decay of their modes, as a share of the greatest speed. \
-             <code>solver study</code> shows what that does to the forces.</p>",
-            text(&figures.verdict)
-        )?;
-        image(f, "Resolution", &figures.resolution)
-    }
+fn write_resolution(f: &mut Formatter, figures: &Figures) -> fmt::Result {
+    writeln!(
+        f,
+        "<h2>Resolution</h2>\n<p>{} ε estimates the velocity that an element's polynomials \
+         miss, from the decay of their modes, as a share of the greatest speed. \
+         <code>solver study</code> shows what that does to the forces.</p>",
+        text(&figures.verdict)
+    )?;
+    image(f, "Resolution", &figures.resolution)
 }
 
 /// Whether the HTML `page` has pictures, and shows the same status as `contents`.

@@ -70,28 +70,18 @@ impl MeshBuilder {
 
     pub fn end_nodes(&mut self) -> Result<()> {
         self.tags.sort_unstable();
-        for pair in self.tags.windows(2) {
-            if let [(tag, _), (next, _)] = pair
-                && tag == next
-            {
-                return Err(self.raw.origin.refuse(format!("node {tag} is listed twice"), DAMAGED));
-            }
-        }
-        Ok(())
+        let mut runs = self.tags.chunk_by(|(a, _), (b, _)| a == b);
+        let Some([(tag, _), ..]) = runs.find(|run| run.len() > 1) else { return Ok(()) };
+        Err(self.raw.origin.refuse(format!("node {tag} is listed twice"), DAMAGED))
     }
 
     /// The index of the node with this `tag`.
     fn node(&self, tag: u64) -> Option<u32> {
-        // Most files number their nodes without gaps.
+        let index_at = |place: usize| self.tags.get(place).filter(|(found, _)| *found == tag);
+        let search = || index_at(self.tags.partition_point(|&(found, _)| found < tag));
+        // Most files number their nodes without gaps, which saves the search.
         let &(first_tag, _) = self.tags.first()?;
-        match self.tags.get(tag.checked_sub(first_tag)? as usize) {
-            Some(&(found, index)) if found == tag => Some(index),
-            _ => {
-                let (_, index) =
-                    self.tags[self.tags.binary_search_by_key(&tag, |&(t, _)| t).ok()?];
-                Some(index)
-            }
-        }
+        index_at(tag.checked_sub(first_tag)? as usize).or_else(search).map(|&(_, index)| index)
     }
 
     /// Reads the nodes of an element that is in these physical `groups`.

@@ -43,7 +43,7 @@ impl<'a> Cursor<'a> {
         self.refuse(format!("the file ends early, in ${}", self.section), CUT_SHORT)
     }
 
-    /// The error for a tag that refers to nothing, which may only be cut off by the end of the file.
+    /// The error for an unknown tag, unless the end of the file has cut the tag short.
     pub fn missing(&self, cause: String) -> InputError {
         if self.rest().is_empty() { self.ends_early() } else { self.refuse(cause, DAMAGED) }
     }

@@ -27,18 +27,16 @@ pub(super) fn elements(cursor: &mut Cursor, builder: &mut MeshBuilder) -> Result
     while left > 0 {
         if cursor.binary {
             // A run of elements shares one header.
-            let (element_type, count, labels) =
-                (cursor.element_type()?, cursor.count()?, cursor.count()?);
+            let (kind, count, labels) = (cursor.element_type()?, cursor.count()?, cursor.count()?);
             for _ in 0..count {
                 let (tag, group) = (cursor.size()?, physical_group(cursor, labels)?);
-                builder.read_element(cursor, element_type, tag, &[group])?;
+                builder.read_element(cursor, kind, tag, &[group])?;
             }
             left = left.saturating_sub(count);
         } else {
-            let (tag, element_type, labels) =
-                (cursor.size()?, cursor.element_type()?, cursor.count()?);
+            let (tag, kind, labels) = (cursor.size()?, cursor.element_type()?, cursor.count()?);
             let group = physical_group(cursor, labels)?;
-            builder.read_element(cursor, element_type, tag, &[group])?;
+            builder.read_element(cursor, kind, tag, &[group])?;
             left -= 1;
         }
     }

@@ -67,12 +67,11 @@ pub(super) fn elements(
     let [blocks, count] = header(cursor)?;
     builder.expect_elements(cursor, count)?;
     for _ in 0..blocks {
-        let (dimension, entity, element_type) =
-            (cursor.int()?, cursor.int()?, cursor.element_type()?);
+        let (dimension, entity, kind) = (cursor.int()?, cursor.int()?, cursor.element_type()?);
         let groups = curves.get(&entity).filter(|_| dimension == 1).map_or(&[][..], Vec::as_slice);
         for _ in 0..cursor.count()? {
             let tag = cursor.size()?;
-            builder.read_element(cursor, element_type, tag, groups)?;
+            builder.read_element(cursor, kind, tag, groups)?;
         }
     }
     Ok(())
