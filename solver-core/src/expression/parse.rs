@@ -1,6 +1,6 @@
 //! From text to a formula, by recursive descent, with Python's precedence.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::PI;
 
 use super::operator::{Binary, Unary};
@@ -43,7 +43,17 @@ impl Expression {
         variables: &[&str],
         constants: &Constants,
     ) -> Result<Self, SyntaxError> {
-        let mut parser = Parser { text, at: 0, nesting: 0, variables, constants };
+        Self::parse_recording(text, variables, constants, &mut BTreeSet::new())
+    }
+
+    /// Like [`Expression::parse`], and adds the constants that `text` names to `used`.
+    pub fn parse_recording(
+        text: &str,
+        variables: &[&str],
+        constants: &Constants,
+        used: &mut BTreeSet<String>,
+    ) -> Result<Self, SyntaxError> {
+        let mut parser = Parser { text, at: 0, nesting: 0, variables, constants, used };
         if text.len() > MAX_LENGTH {
             let cause = format!("it has {} bytes, and the limit is {MAX_LENGTH}", text.len());
             return Err(parser.refuse(0, cause, "shorten the expression"));
@@ -62,6 +72,7 @@ struct Parser<'a> {
     nesting: usize,
     variables: &'a [&'a str],
     constants: &'a Constants,
+    used: &'a mut BTreeSet<String>,
 }
 
 impl<'a> Parser<'a> {
@@ -151,6 +162,7 @@ impl<'a> Parser<'a> {
         } else if let Some(index) = self.variables.iter().position(|&variable| variable == name) {
             Ok(Expression::variable(index))
         } else if let Some(&value) = self.constants.get(name).or((name == "pi").then_some(&PI)) {
+            self.used.insert(name.to_owned());
             Ok(Expression::number(value))
         } else {
             let constants = self.constants.keys().map(String::as_str);

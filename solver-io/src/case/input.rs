@@ -1,5 +1,6 @@
 //! The input of a case, unchecked: the text of its file, and the overrides of the command line.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,8 @@ use solver_core::error::Origin;
 use solver_core::expression::nearest;
 
 use super::settings::{MAX_LENGTH, Result, Setting, TABLE_GROUPS, TABLES};
-use super::{Remark, ini, toml};
+use super::validate::Context;
+use super::{ini, toml};
 
 /// Starts the header line of a case stored in a snapshot. The number is the header's version.
 const STORED_HEADER: &str = "# solver case 1 ";
@@ -90,40 +92,23 @@ impl CaseInput {
     }
 
     /// The settings with all overrides applied.
-    pub fn settings(&self, remarks: &mut Vec<Remark>) -> Result<Setting> {
+    pub fn settings(&self, context: &mut Context) -> Result<Setting> {
         if self.text.len() > MAX_LENGTH {
             let cause = format!("a case file may have at most {} MiB", MAX_LENGTH >> 20);
             return Err(Origin::file(&self.file).refuse(cause, "check that this is the case file"));
         }
         let overrides = self.overrides.iter().map(|text| Override::parse(text));
         let overrides: Vec<_> = overrides.collect::<Result<_, _>>()?;
-        overrides.iter().try_for_each(|change| self.refuse_idle_constant(change))?;
         let is_ini = |change: &Override| self.format == Format::Ini && change.may_be_ini_key();
         let (ini_overrides, toml_overrides): (Vec<_>, _) = overrides.into_iter().partition(is_ini);
         let mut root = match self.format {
-            Format::Toml => toml::read(&self.text, &self.file)?,
-            Format::Ini => ini::read(&self.text, &self.file, &ini_overrides, remarks)?,
+            Format::Toml => toml::read(&self.text, &self.file, context.settable.get_mut())?,
+            Format::Ini => ini::read(&self.text, &self.file, &ini_overrides, context)?,
         };
         for Override { key, value, origin } in toml_overrides {
             root.merge(toml::read_override(key, value, &origin)?);
         }
         Ok(root)
-    }
-
-    /// A sweep over a mistyped constant would repeat one run unnoticed.
-    fn refuse_idle_constant(&self, change: &Override) -> Result<()> {
-        let Some(name) = change.key.strip_prefix("constants.") else { return Ok(()) };
-        let values = self.overrides.iter().filter_map(|text| Some(text.split_once('=')?.1));
-        let texts = values.chain(self.text.lines().filter_map(|line| line.split('#').next()));
-        let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        // PyFR's `ac-zeta` is no single word.
-        if words.clone().any(|word| word == name) || name.contains('-') && self.text.contains(name)
-        {
-            return Ok(());
-        }
-        let remedy = nearest(name, words)
-            .map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
-        Err(change.origin.refuse(format!("nothing in the case uses a constant `{name}`"), remedy))
     }
 }
 
@@ -149,4 +134,15 @@ impl<'a> Override<'a> {
         let table = table.to_lowercase();
         table == "constants" || !TABLES.iter().chain(TABLE_GROUPS).any(|name| *name == table)
     }
+}
+
+/// Refuses an override of a constant that is not `settable`, which is probably mistyped. A sweep
+/// over such a constant would repeat one run unnoticed.
+pub(super) fn refuse_idle_constant(text: &str, settable: &BTreeSet<String>) -> Result<()> {
+    let Override { key, origin, .. } = Override::parse(text)?;
+    let idle = key.strip_prefix("constants.").filter(|&name| !settable.contains(name));
+    let Some(name) = idle else { return Ok(()) };
+    let remedy = nearest(name, settable.iter().map(String::as_str))
+        .map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
+    Err(origin.refuse(format!("nothing in the case uses a constant `{name}`"), remedy))
 }

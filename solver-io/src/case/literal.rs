@@ -3,7 +3,6 @@
 use super::messages::excerpt;
 use super::settings::Value;
 
-/// The most brackets inside one another.
 pub(super) const MAX_NESTING: usize = 32;
 
 /// Holds the text that is still to be read. An error is the cause for a message.

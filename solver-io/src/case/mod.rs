@@ -121,17 +121,17 @@ impl fmt::Display for Remark {
 impl Case {
     /// Reads a file: TOML if its name ends in `.toml`, else INI. Each override is `key=value`.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self> {
-        validate::case(CaseInput::load(path)?.with_overrides(overrides))
+        validate::case(CaseInput::load(path)?, overrides)
     }
 
     /// Reads `text`, which errors attribute to `file`.
     pub fn parse(text: &str, format: Format, file: &Path, overrides: &[String]) -> Result<Self> {
-        validate::case(CaseInput::new(text, format, file).with_overrides(overrides))
+        validate::case(CaseInput::new(text, format, file), overrides)
     }
 
     /// Reads the case stored in `snapshot`: the text of [`Case::to_stored`], or PyFR's `config`.
     pub fn from_stored(stored: &str, snapshot: &Path, overrides: &[String]) -> Result<Self> {
-        validate::case(CaseInput::from_stored(stored, snapshot)?.with_overrides(overrides))
+        validate::case(CaseInput::from_stored(stored, snapshot)?, overrides)
     }
 
     /// The same case under another inner solver.
@@ -155,7 +155,7 @@ impl Case {
 
     /// The same case with one more override, `key=value`.
     pub fn with(self, change: String) -> Result<Self> {
-        validate::case(self.input.with_overrides(&[change]))
+        validate::case(self.input, &[change])
     }
 
     /// The first part in which `other` describes a different flow. Steps and outputs may differ.

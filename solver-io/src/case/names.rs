@@ -44,7 +44,6 @@ pub(super) const ANTI_ALIAS: Names<[bool; 2]> = &[
 /// What PyFR calls the shapes, in its INI and HDF5 files.
 pub(crate) const PYFR_SHAPES: PerShape<&str> = PerShape { triangle: "tri", quadrilateral: "quad" };
 
-/// The word for `choice`.
 pub(super) fn of<T: PartialEq>(names: Names<T>, choice: T) -> &'static str {
     let (word, _) = names.iter().find(|(_, named)| *named == choice).expect("each has a word");
     word

@@ -100,6 +100,12 @@ impl Setting {
     }
 }
 
+impl Value {
+    pub fn as_table(&self) -> Option<&SettingMap> {
+        if let Value::Table(entries) = self { Some(entries) } else { None }
+    }
+}
+
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
         Value::Text(text.to_owned())

@@ -1,5 +1,6 @@
 //! TOML text to settings, and back.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use solver_core::error::Origin;
@@ -11,11 +12,14 @@ use super::settings::{Result, Setting, SettingMap, TABLE_GROUPS, Value};
 /// The widest list that is printed on one line.
 const LINE_WIDTH: usize = 80;
 
-/// Reads a whole file.
-pub(super) fn read(text: &str, file: &Path) -> Result<Setting> {
+/// Reads a whole file, and adds the names of its constants to `settable`.
+pub(super) fn read(text: &str, file: &Path, settable: &mut BTreeSet<String>) -> Result<Setting> {
     let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line = |at| Some(breaks.partition_point(|&end| end < at) + 1);
     let root = parse(text, &|at| Origin { file: file.to_owned(), line: line(at) })?;
+    if let Some(constants) = root.as_table().and_then(|tables| tables.get("constants")) {
+        settable.extend(constants.value.as_table().into_iter().flat_map(SettingMap::keys).cloned());
+    }
     Ok(Setting::new("", &Origin::file(file), root))
 }
 
@@ -92,12 +96,9 @@ fn value(item: &DeValue, path: &[&str], at: &Origin, locate: Locator) -> Result<
     }
 }
 
-/// The text of a whole file.
 pub(super) fn write(root: &Setting) -> String {
     let mut paragraphs = Vec::new();
-    if let Value::Table(entries) = &root.value {
-        write_table(entries, &[], &mut paragraphs);
-    }
+    write_table(root.value.as_table().expect("the root is a table"), &[], &mut paragraphs);
     paragraphs.join("\n")
 }
 

@@ -71,16 +71,12 @@ impl Translator<'_> {
 
         let mut entries = section.prefixed("");
         entries.sort_by_key(|(_, entry)| entry.real().is_err());
-        let (mut context, mut ignored, mut nu) = (validate::Context::default(), 0, None);
+        let (mut context, mut ignored) = (validate::Context::default(), 0);
         for (name, entry) in entries {
             let setting = entry.setting(entry.formula()?);
             match context.define(name, &setting) {
-                Ok(value) => {
-                    nu = if name == "nu" { Some(value) } else { nu };
-                    if !inlined.contains(&name) {
-                        self.root.put(&["constants", name], setting);
-                    }
-                }
+                Ok(()) if inlined.contains(&name) => {}
+                Ok(()) => self.root.put(&["constants", name], setting),
                 Err(error) if name == "nu" || name == "ac-zeta" => return Err(error),
                 Err(error) if ignored == MAX_IGNORED => return Err(error),
                 Err(_) if entry.inherited => ignored += 1,
@@ -92,7 +88,7 @@ impl Translator<'_> {
                 }
             }
         }
-        if viscous && nu.is_some_and(|nu| nu <= 0.0) {
+        if viscous && context.constants.get("nu").is_some_and(|&nu| nu <= 0.0) {
             return Err(section.need("nu")?.invalid("give a number above 0, or use ac-euler"));
         }
         self.root.put(&["fluid"], fluid.table);

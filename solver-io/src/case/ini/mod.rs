@@ -21,6 +21,7 @@ pub(super) use write::write;
 use super::Remark;
 use super::input::Override;
 use super::settings::{Result, Setting, Value};
+use super::validate::Context;
 use section::{Entry, IniSection, TableBuilder};
 use syntax::Sections;
 
@@ -63,11 +64,18 @@ pub(super) fn read(
     text: &str,
     file: &Path,
     overrides: &[Override],
-    remarks: &mut Vec<Remark>,
+    context: &mut Context,
 ) -> Result<Setting> {
     let mut sections = syntax::parse(text, file)?;
+    let (settable, remarks) = (context.settable.get_mut(), context.remarks.get_mut());
+    settable.extend(["nu", "ac-zeta"].map(String::from));
+    let definitions = ["constants", "default"].into_iter().filter_map(|name| sections.get(name));
+    settable.extend(definitions.flat_map(|section| section.entries.keys().cloned()));
     overrides.iter().try_for_each(|change| syntax::apply(&mut sections, change))?;
     expand::expand(&mut sections)?;
+    // So far, only `%(NAME)s` has used any constant. The formula parser never sees those uses.
+    let constants = sections.get("constants").into_iter().flat_map(|s| s.entries.values());
+    settable.extend(constants.filter(|entry| entry.used.get()).map(|entry| entry.label.clone()));
     let root = Setting::empty_table("", &Origin::file(file));
     let mut translator =
         Translator { sections: &sections, root, remarks, ignored_keys: Vec::new() };

@@ -6,7 +6,6 @@ use solver_core::element::Rule;
 use solver_core::expression::{Expression, FLOW_VARIABLES};
 use solver_core::variables::{COUNT, NAMES};
 
-/// Builds the text of an INI file.
 #[derive(Default)]
 pub(super) struct IniWriter {
     pub text: String,

@@ -129,6 +129,7 @@ fn a_wrong_override_is_named() {
         (CYLINDER, Format::Toml, "snapshots.a.region=box((0, 0, 0), (1, 1, 1))", &["2D"]),
         (CYLINDER, Format::Toml, "snapshots.a.region=box((1, 1), (0, 0))", &["lower left"]),
         (CYLINDER, Format::Toml, "constants.Rey=1", &["nothing in the case uses"]),
+        (CYLINDER, Format::Toml, "constants.viscosity=1", &["nothing in the case uses"]),
         (CYLINDER, Format::Toml, "flow-rates.file=a/../summary.json", &["writes itself"]),
         (PLAIN_INI, Format::Ini, "constants.Nu=1", &["`nu`?"]),
         (PLAIN_INI, Format::Ini, "Nu=1", &["`nu`?"]),
@@ -138,6 +139,21 @@ fn a_wrong_override_is_named() {
         (PLAIN_INI, Format::Ini, "solvr.order=1", &["`solver`?"]),
     ] {
         assert_refused(parse(text, format, &[change]), &format!("command line, {change}: "), words);
+    }
+}
+
+#[test]
+fn a_constant_may_be_set_if_the_file_defines_it_or_the_case_uses_it() {
+    let with_constant = format!("{CYLINDER}\n[constants]\nA = 1");
+    let with_default = format!("[DEFAULT]\nA = 1\n{PLAIN_INI}");
+    for (text, format, changes) in [
+        (&with_constant[..], Format::Toml, &["constants.A=2"][..]),
+        (CYLINDER, Format::Toml, &["constants.a-b=2", "initial.v=a-b"]),
+        (&with_default, Format::Ini, &["constants.A=2"]),
+        (PLAIN_INI, Format::Ini, &["constants.A=2", "constants.Umax=%(A)s"]),
+        (PLAIN_INI, Format::Ini, &["constants.nu=2", "constants.ac-zeta=3"]),
+    ] {
+        parse(text, format, changes).unwrap_or_else(|error| panic!("{error}"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Typed views of settings, whose errors name the line and the key as the user wrote it.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -18,15 +19,17 @@ const MAX_COUNT: usize = 1_000_000_000;
 #[derive(Default)]
 pub(in crate::case) struct Context {
     pub constants: Constants,
+    /// The constants that an override may set: the case file defines them, or a formula uses them.
+    pub settable: RefCell<BTreeSet<String>>,
     pub remarks: RefCell<Vec<Remark>>,
 }
 
 impl Context {
     /// Evaluates the constant `name`, which may use the constants defined before it.
-    pub fn define(&mut self, name: &str, setting: &Setting) -> Result<f64> {
+    pub fn define(&mut self, name: &str, setting: &Setting) -> Result<()> {
         let value = Item::new(setting, self).number()?;
         self.constants.insert(name.to_owned(), value);
-        Ok(value)
+        Ok(())
     }
 }
 
@@ -83,11 +86,10 @@ impl<'a> Section<'a> {
         allowed: &[&[&str]],
         mut read: impl FnMut(&'a str, Section<'a>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let read = |(name, item): (&'a str, Item<'a>)| match item.value {
-            Value::Table(_) => read(name, item.section(&allowed.concat())?),
-            _ => {
-                Err(item.refuse("stands in a table without a name", format!("write [{key}.NAME]")))
-            }
+        let read = |(name, item): (&'a str, Item<'a>)| {
+            let unnamed = "stands in a table without a name";
+            item.entries().map_err(|_| item.refuse(unnamed, format!("write [{key}.NAME]")))?;
+            read(name, item.section(&allowed.concat())?)
         };
         self.named(key)?.into_iter().map(read).collect()
     }
@@ -128,10 +130,7 @@ impl<'a> Item<'a> {
     }
 
     fn entries(self) -> Result<&'a SettingMap> {
-        match self.value {
-            Value::Table(entries) => Ok(entries),
-            _ => Err(self.invalid("a table of keys and values")),
-        }
+        self.value.as_table().ok_or_else(|| self.invalid("a table of keys and values"))
     }
 
     pub fn section(self, allowed: &[&str]) -> Result<Section<'a>> {
@@ -147,15 +146,16 @@ impl<'a> Item<'a> {
     }
 
     pub fn expression(self, variables: &[&str]) -> Result<Expression> {
-        let constants = &self.context.constants;
-        match self.value {
-            Value::Number(number) if number.is_finite() => Ok(Expression::number(*number)),
-            Value::Text(text) => Expression::parse(text, variables, constants).map_err(|e| {
-                let place = format!("at column {} of `{}`", e.column, excerpt(text));
-                self.refuse(&format!("is wrong {place}: {}", e.cause), e.remedy)
-            }),
-            _ => Err(self.invalid("a finite number")),
-        }
+        let text = match self.value {
+            Value::Number(number) if number.is_finite() => return Ok(Expression::number(*number)),
+            Value::Text(text) => text,
+            _ => return Err(self.invalid("a finite number")),
+        };
+        let used = &mut self.context.settable.borrow_mut();
+        Expression::parse_recording(text, variables, &self.context.constants, used).map_err(|e| {
+            let place = format!("at column {} of `{}`", e.column, excerpt(text));
+            self.refuse(&format!("is wrong {place}: {}", e.cause), e.remedy)
+        })
     }
 
     /// A finite number, which may be given as an expression in the constants.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use solver_core::expression::SPACE_AND_TIME;
 use solver_core::problem::{Boundary, Condition};
+use solver_core::variables::{NAMES, P, U, V};
 
 use super::access::{Item, Section};
 use super::state_or_zero;
@@ -13,7 +14,8 @@ use crate::case::settings::{Result, Value};
 const FAR_FIELD: Condition =
     Condition::FarField { compressibility: None, iterations: 4, sharp: false };
 /// The far field takes every key that any other type takes.
-const FAR_FIELD_KEYS: &[&str] = &["p", "u", "v", "compressibility", "iterations", "sharp"];
+const FAR_FIELD_KEYS: &[&str] =
+    &[NAMES[P], NAMES[U], NAMES[V], "compressibility", "iterations", "sharp"];
 
 /// Each type, with its condition and the keys that it takes.
 const TYPES: &[(&str, (Condition, &[&str]))] = &[

@@ -13,16 +13,17 @@ use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
 use solver_core::problem::{Filter, Initial, InnerMethod, Problem, Stepping};
 use solver_core::variables::{COUNT, NAMES};
 
-use super::input::CaseInput;
+use super::input::{CaseInput, refuse_idle_constant};
 use super::names::PRECISIONS;
 use super::settings::{Result, Setting, TABLE_GROUPS, TABLES, Value};
 use super::{Case, DeviceSelector, Remark, StartFrom};
 pub(super) use access::Context;
 use access::{Item, Section};
 
-pub(super) fn case(input: CaseInput) -> Result<Case> {
+pub(super) fn case(input: CaseInput, overrides: &[String]) -> Result<Case> {
+    let input = input.with_overrides(overrides);
     let mut context = Context::default();
-    let settings = input.settings(context.remarks.get_mut())?;
+    let settings = input.settings(&mut context)?;
     define_constants(&settings, &mut context)?;
     let root = root(&settings, &context)?;
 
@@ -41,6 +42,7 @@ pub(super) fn case(input: CaseInput) -> Result<Case> {
         device.platform = None;
     }
     let (mesh_scale, start_from) = (mesh_scale.unwrap_or(1.0), start_from(initial)?);
+    overrides.iter().try_for_each(|text| refuse_idle_constant(text, &context.settable.borrow()))?;
     let remarks = context.remarks.take();
     Ok(Case { problem, outputs, mesh_scale, start_from, device, remarks, input, settings })
 }
@@ -88,7 +90,6 @@ fn problem(root: Section, initial: Section, backend: Section) -> Result<Problem>
     })
 }
 
-/// Notes the settings that the chosen solver does not read.
 fn note_unused_settings(root: Section, problem: &Problem) -> Result<()> {
     let note = |item: Option<Item>, text: &str| {
         item.inspect(|item| root.remark(Remark::note(item.origin(), text.to_owned())));

@@ -7,7 +7,6 @@ use super::boundaries::BoundaryNames;
 use crate::case::literal::{MAX_NESTING, Scanner};
 use crate::case::settings::{Result, Value};
 
-/// The keys that [`region`] reads.
 pub(super) const KEYS: &[&str] = &["region", "region-rim", "region-layers"];
 
 const FIGURES: &str = "join box(low, high), circle(centre, r), cylinder(a, b, r), cone(a, b, r) \

@@ -21,7 +21,6 @@ use crate::case::{
 
 const TABLE_KEYS: &[&str] = &["file", "header", "every-steps"];
 
-/// The most points on a line.
 const MAX_LINE_POINTS: usize = 1_000_000;
 
 /// The most expressions in one table.
