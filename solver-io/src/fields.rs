@@ -25,11 +25,10 @@ pub struct Fields<'a> {
     pub(crate) names: Vec<String>,
     /// The values. The columns of all parts, side by side, match `names`.
     pub(crate) parts: Vec<&'a Nodal>,
-    /// Sorted by their index in the mesh.
+    /// The indices of each element, sorted by the index in the mesh.
     pub(crate) elements: Vec<FieldElement>,
 }
 
-/// An element on which there are values.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FieldElement {
     pub in_mesh: usize,

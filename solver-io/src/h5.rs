@@ -16,7 +16,6 @@ use solver_core::error::{InputError, Origin};
 
 use crate::files::{WriteError, replace};
 
-/// What an HDF5 file starts with.
 pub(crate) const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
 
 /// The group that holds what this solver adds to PyFR's layouts.
@@ -136,7 +135,6 @@ pub(crate) fn write_array<T: H5Type, D: ndarray::Dimension>(
     group.new_dataset_builder().packed(true).with_data(values).create(name)
 }
 
-/// Attaches an attribute that is a matrix.
 pub(crate) fn write_attribute<T: H5Type>(
     dataset: &Dataset,
     name: &str,
@@ -208,7 +206,6 @@ impl AnyBitPattern for u8 {}
 impl AnyBitPattern for i64 {}
 impl AnyBitPattern for [f64; 2] {}
 
-/// The type of one member of a dataset's records.
 pub(crate) fn member_type(dataset: &Dataset, name: &str) -> Result<TypeDescriptor> {
     let fields = match dataset.dtype()?.to_descriptor()? {
         TypeDescriptor::Compound(record) => record.fields,

@@ -49,7 +49,6 @@ impl Default for MeshOptions {
     }
 }
 
-/// What a `.pyfrm` holds.
 struct Pyfrm {
     raw: RawMesh,
     uuid: String,
@@ -104,7 +103,8 @@ fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputErro
 
 /// The points that `pyfr sampler add` has stored in a `.pyfrm` under `name`.
 pub fn read_point_set(path: &Path, name: &str) -> Result<Vec<[f64; 2]>, InputError> {
-    pyfrm::read_point_set(&h5::open(path)?, name).map_err(|error| {
+    let set = h5::dataset(&*h5::open(path)?, &format!("plugins/sampler/{name}"));
+    set.and_then(|set| h5::read_member(&set, "ploc")).map_err(|error| {
         let cause = format!("cannot read the point set `{name}`: {error}");
         Origin::file(path).refuse(cause, "list the points in the case file")
     })

@@ -76,7 +76,6 @@ fn array_length(table: &Dataset, member: &str) -> Result<usize> {
     }
 }
 
-/// What an entry of the codec stands for.
 #[derive(Clone, Copy)]
 enum CodecEntry {
     Face(Shape, usize),
@@ -156,10 +155,6 @@ fn periodic_names(
         names.extend(links.filter_map(|link| Some((ends_of(link.into())?, name.clone()))));
     }
     Ok(names)
-}
-
-pub(super) fn read_point_set(file: &File, name: &str) -> Result<Vec<[f64; 2]>> {
-    h5::read_member(&h5::dataset(file, &format!("plugins/sampler/{name}"))?, "ploc")
 }
 
 fn face_entry(shape: Shape, face: usize) -> String {

@@ -22,7 +22,6 @@ use crate::fields::{Fields, Kind};
 use crate::mesh::{MeshFile, MeshOptions, read_mesh};
 use history::History;
 
-/// How many elements are read or written at once.
 const ELEMENTS_PER_SLAB: usize = 4096;
 
 /// What a `.pyfrs` file holds.
@@ -197,7 +196,6 @@ impl Snapshot {
     }
 }
 
-/// The polynomial bases of the solution of `problem`.
 fn bases_of(problem: &Problem) -> Result<PerShape<Basis>, InputError> {
     PerShape::try_from_fn(|shape| {
         let (order, family) = (problem.space.order, problem.space.solution_points[shape]);

@@ -102,7 +102,6 @@ fn read(file: &File, path: &Path) -> Result<Snapshot> {
     })
 }
 
-/// The datasets of one shape.
 struct ShapeDatasets {
     /// The values. The flat layout has a dataset for each partition.
     values: Vec<Dataset>,

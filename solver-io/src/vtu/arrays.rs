@@ -7,7 +7,6 @@ use solver_core::variables::{GRADIENT_NAMES, NAMES};
 use super::cells::CellBlock;
 use crate::fields::{FieldElement, Fields, Kind};
 
-/// One array of point data.
 #[derive(Clone)]
 pub(super) struct PointArray {
     pub name: String,

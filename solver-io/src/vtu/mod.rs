@@ -77,8 +77,12 @@ pub fn write_vtu(path: &Path, fields: &Fields, options: &VtuOptions) -> Result<(
         return Err(origin.refuse(cause, format!("choose one from 1 to {limit}")).into());
     }
     let arrays = arrays::choose(fields, &options.fields, &origin)?;
+    let volume = |shape| {
+        let layout = CellLayout::volume(shape, options.cells, intervals);
+        CellBlock::new(&fields.bases[shape], layout, fields.elements_of(shape).to_vec())
+    };
     let blocks = match options.boundaries.as_slice() {
-        [] => volume(fields, options.cells, intervals),
+        [] => Shape::ALL.map(volume).into(),
         names => boundary(fields, options.cells, intervals, names)?,
     };
     let grid = xml::UnstructuredGrid { fields, blocks, arrays, precision: options.precision };
@@ -94,14 +98,6 @@ pub fn write_vtu(path: &Path, fields: &Fields, options: &VtuOptions) -> Result<(
 /// Writes a `.pvd` file that lists a `series` of times and files, relative to its own folder.
 pub fn write_pvd(path: &Path, series: &[(f64, PathBuf)]) -> Result<(), WriteError> {
     replace_with(path, |out| xml::write_collection(out, series))
-}
-
-fn volume(fields: &Fields, cells: Cells, intervals: usize) -> Vec<CellBlock> {
-    let block = |shape| {
-        let layout = CellLayout::volume(shape, cells, intervals);
-        CellBlock::new(&fields.bases[shape], layout, fields.elements_of(shape).to_vec())
-    };
-    Shape::ALL.map(block).into()
 }
 
 fn boundary(

@@ -9,7 +9,6 @@ use super::arrays::PointArray;
 use super::cells::{CellBlock, CellLayout};
 use crate::fields::{Fields, Kind};
 
-/// All that one `.vtu` file holds.
 pub(super) struct UnstructuredGrid<'a> {
     pub fields: &'a Fields<'a>,
     pub blocks: Vec<CellBlock>,
@@ -17,7 +16,6 @@ pub(super) struct UnstructuredGrid<'a> {
     pub precision: Precision,
 }
 
-/// What a data array holds.
 enum ArrayContent {
     Points(PointArray),
     Connectivity,
@@ -27,11 +25,10 @@ enum ArrayContent {
     Partition,
 }
 
-/// A data array, as the XML declares it.
 struct DataArray {
-    /// The XML element that contains it.
+    /// The XML element that contains the array.
     section: &'static str,
-    /// The XML attributes for its name, type and number of components.
+    /// The XML attributes for the name, type and number of components.
     attributes: String,
     bytes: usize,
     content: ArrayContent,
@@ -108,7 +105,6 @@ impl UnstructuredGrid<'_> {
         Ok(())
     }
 
-    /// Writes the `.vtu` file.
     pub fn write(&self, out: &mut impl Write) -> Result<()> {
         let (arrays, [points, cells]) = (self.data_arrays(), self.points_and_cells());
         open(out, "UnstructuredGrid")?;

@@ -16,7 +16,6 @@ pub const INK: Colour = [24; 3];
 static FONT: LazyLock<FontRef> =
     LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("the font is sound"));
 
-/// How a line is drawn.
 #[derive(Clone, Copy)]
 pub struct Pen {
     pub colour: Colour,
@@ -32,7 +31,6 @@ pub struct Canvas {
     pub(super) pixels: Vec<Colour>,
 }
 
-/// The width of `text` in letters of a given `height`.
 pub(super) fn text_width(text: &str, height: f64) -> f64 {
     let font = FONT.as_scaled(height as f32);
     text.chars().map(|letter| f64::from(font.h_advance(font.glyph_id(letter)))).sum()

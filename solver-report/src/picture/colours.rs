@@ -19,7 +19,7 @@ pub type ColourMap = [Colour; LEVELS];
 
 /// For signed fields: ColorBrewer's blue through white to red.
 pub static DIVERGING: LazyLock<ColourMap> = LazyLock::new(|| sample(colorous::RED_BLUE, 1.0, 0.0));
-/// For magnitudes.
+/// For magnitudes: viridis.
 pub static SEQUENTIAL: LazyLock<ColourMap> = LazyLock::new(|| sample(colorous::VIRIDIS, 0.0, 1.0));
 /// For errors: pale where they are small.
 pub static DARKENING: LazyLock<ColourMap> = LazyLock::new(|| sample(colorous::MAGMA, 1.0, 0.1));
@@ -45,7 +45,6 @@ pub fn diverging([low, high]: [f64; 2]) -> ColourMap {
     std::array::from_fn(|level| colour(&DIVERGING, whole, middle(level)))
 }
 
-/// A round range from 0 for `values`.
 pub fn range_from_zero(values: Vec<f64>) -> [f64; 2] {
     [0.0, end(quantile(values, 0.999))]
 }

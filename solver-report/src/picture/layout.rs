@@ -7,7 +7,6 @@ use super::colours::{ColourMap, WHITE, colour};
 use super::raster::PixelGrid;
 use crate::ticks::{self, Tick};
 
-/// What the colours mean.
 pub struct Legend<'a> {
     pub symbol: &'a str,
     pub map: &'a ColourMap,

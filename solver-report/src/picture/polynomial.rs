@@ -33,7 +33,6 @@ impl Monomials {
     }
 }
 
-/// `N` polynomials in r and s.
 struct Polynomial<const N: usize> {
     /// The `N` coefficients of each rⁱsʲ, with i rising fastest, and whether i is 0.
     terms: Vec<([f64; N], bool)>,

@@ -10,7 +10,6 @@ use super::polynomial::PolynomialField;
 /// The rows of pixels that one thread takes at a time.
 const BAND: usize = 64;
 
-/// The flow at one pixel.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
     pub element: u32,
@@ -102,7 +101,7 @@ impl Raster {
         Self { grid, samples }
     }
 
-    /// The bilinear velocity at a position in pixels, if the four pixels around it are in the fluid.
+    /// The bilinear velocity at `place`, in pixels, if the four pixels around it are in the fluid.
     pub fn velocity(&self, place: [f64; 2]) -> Option<[f64; 2]> {
         let (size, place) = (self.grid.size, place.map(|x| x - 0.5));
         if !(0..2).all(|d| place[d] >= 0.0 && place[d] < (size[d] - 1) as f64) {

@@ -10,7 +10,6 @@ const STEP: f64 = 2.0;
 /// A line ends at this distance from another line, as a fraction of the spacing.
 const MIN_GAP: f64 = 0.4;
 
-/// A point of a line that has been traced.
 #[derive(Clone)]
 struct LinePoint {
     at: [f64; 2],

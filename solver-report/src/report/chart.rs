@@ -14,7 +14,7 @@ const AXES: [f64; 4] = [78.0, 12.0, 504.0, 244.0];
 pub enum Scale {
     /// All values show.
     Linear,
-    /// Linear, ignoring the first 5 % of the x range, where an impulsive start would dwarf the rest.
+    /// Linear, ignoring the first 5 % of x, where an impulsive start would dwarf the rest.
     AfterStart,
     /// Linear, from 0.
     Count,

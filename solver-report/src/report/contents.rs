@@ -12,9 +12,8 @@ const SPECTRUM_PERIODS: f64 = 64.0;
 /// The fewest samples from which a spectrum is computed.
 const SPECTRUM_SAMPLES: usize = 32;
 
-/// The indices of Cd and Cl in a sample of a force history.
-const DRAG: usize = 0;
-const LIFT: usize = 1;
+const DRAG_INDEX: usize = 0;
+const LIFT_INDEX: usize = 1;
 
 /// The data of a run so far. Any of the text may come from the user, and must be escaped.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -58,7 +57,7 @@ pub struct Wall {
     pub friction: Curve,
 }
 
-/// How the inner solver fared.
+/// The iterations and residuals of the inner solver.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Convergence {
     /// The iterations of each step, against time.
@@ -130,8 +129,8 @@ impl Forces {
             verdict: format!("{verdict}{}. The reference {scales}.", span.unwrap_or_default()),
             numbers: numbers.into_iter().map(|(label, x)| (label.into(), short(x))).collect(),
             window,
-            histories: [DRAG, LIFT].map(|k| thinned(signal(k))),
-            spectra: spectra([DRAG, LIFT].map(tail), length / speed),
+            histories: [DRAG_INDEX, LIFT_INDEX].map(|k| thinned(signal(k))),
+            spectra: spectra([DRAG_INDEX, LIFT_INDEX].map(tail), length / speed),
         }
     }
 

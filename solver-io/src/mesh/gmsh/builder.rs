@@ -47,7 +47,6 @@ impl MeshBuilder {
         }
     }
 
-    /// Checks the `count` that `$Nodes` announces.
     pub fn expect_nodes(&self, cursor: &Cursor, count: usize) -> Result<()> {
         if !self.tags.is_empty() {
             return Err(cursor.refuse("the file has a second list of nodes", DAMAGED));
@@ -55,12 +54,10 @@ impl MeshBuilder {
         within_limit(cursor, count, MAX_NODES, "nodes")
     }
 
-    /// Checks the `count` that `$Elements` announces.
     pub fn expect_elements(&self, cursor: &Cursor, count: usize) -> Result<()> {
         within_limit(cursor, count, MAX_ELEMENTS, "elements")
     }
 
-    /// Reads the three coordinates of a node.
     pub fn read_node(&mut self, cursor: &mut Cursor, tag: u64) -> Result<()> {
         self.tags.push((tag, self.raw.nodes.len() as u32));
         self.raw.nodes.push([cursor.real()?, cursor.real()?]);

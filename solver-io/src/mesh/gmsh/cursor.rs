@@ -13,7 +13,6 @@ pub(super) const DAMAGED: &str = "the file is damaged or was edited: save it fro
 const CUT_SHORT: &str =
     "see that the file was written and copied in full, or save it from Gmsh again";
 
-/// A reading position in an MSH file.
 pub(super) struct Cursor<'a> {
     bytes: &'a [u8],
     at: usize,
@@ -113,7 +112,6 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Skips to the end of the current section.
     pub fn skip_section(&mut self) -> Result<()> {
         let end = format!("$End{}", self.section);
         while !self.rest().is_empty() {
