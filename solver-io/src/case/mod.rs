@@ -153,6 +153,17 @@ impl Case {
         self.with(format!("backend.precision={}", names::of(names::PRECISIONS, precision)))
     }
 
+    /// The same case at another polynomial order.
+    pub fn with_order(self, order: usize) -> Result<Self> {
+        self.with(format!("space.order={order}"))
+    }
+
+    /// The same case, writing a snapshot of the whole mesh at its end.
+    pub fn with_final_fields(self) -> Result<Self> {
+        let is_written = self.outputs.snapshots.iter().any(|fields| fields.series.region.is_none());
+        if is_written { Ok(self) } else { self.with("output.fields=true".into()) }
+    }
+
     /// The same case with one more override, `key=value`.
     pub fn with(self, change: String) -> Result<Self> {
         validate::case(self.input, &[change])

@@ -196,7 +196,8 @@ impl Snapshot {
     }
 }
 
-fn bases_of(problem: &Problem) -> Result<PerShape<Basis>, InputError> {
+/// The polynomial bases of the solution of `problem`.
+pub fn bases_of(problem: &Problem) -> Result<PerShape<Basis>, InputError> {
     PerShape::try_from_fn(|shape| {
         let (order, family) = (problem.space.order, problem.space.solution_points[shape]);
         Basis::new(shape, order, family).ok_or_else(|| {
