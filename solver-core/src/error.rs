@@ -18,12 +18,12 @@ impl Origin {
         Self { file: file.into(), line: None }
     }
 
-    /// Refuses the input at this place.
+    /// An error that rejects the input from this origin.
     pub fn refuse(&self, cause: impl Into<String>, remedy: impl Into<String>) -> InputError {
         InputError { origin: self.clone(), cause: cause.into(), remedy: remedy.into() }
     }
 
-    /// Accepts the input at this place, with a doubt.
+    /// A warning about input from this origin that is accepted.
     pub fn warn(&self, cause: impl Into<String>, remedy: impl Into<String>) -> Warning {
         Warning(self.refuse(cause, remedy))
     }
@@ -36,7 +36,7 @@ impl fmt::Display for Origin {
     }
 }
 
-/// Input that is refused. Place, cause and remedy are all required, so none is forgotten.
+/// Input that is rejected. Origin, cause and remedy are required fields, so none is forgotten.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{origin}: {cause}\n  help: {remedy}")]
 pub struct InputError {
@@ -72,9 +72,9 @@ pub struct BackendError(pub String);
 pub struct Divergence {
     /// The step that failed, counted from 1.
     pub step: u64,
-    /// The time at its start.
+    /// The time at the start of that step.
     pub time: f64,
-    /// Where the trouble began.
+    /// The position (x, y) at which the trouble began.
     pub place: [f64; 2],
     /// What happened.
     pub cause: String,

@@ -1,8 +1,9 @@
 //! The number type over which every formula is written once.
 //!
-//! It is `f64`, a backend's SIMD lanes, a recorder that emits device code, or a dual number.
-//! Lanes have no single truth value, so there is no `PartialOrd`: choose with [`Real::max`] or
-//! [`Real::if_negative`]. Literals go on the right, where the left operand gives the context.
+//! A [`Real`] is an `f64`, a backend's SIMD vector, a recorder that emits device code, or a dual
+//! number. SIMD lanes have no single truth value, so there is no `PartialOrd`: choose with
+//! [`Real::max`] or [`Real::if_negative`]. Write literals on the right (`x * 0.5`), as the left
+//! operand supplies the SIMD instruction set or the recording.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -28,9 +29,9 @@ pub enum Function {
 /// A function of two numbers that users' expressions may call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Function2 {
-    /// The first to the power of the second.
+    /// `pow(base, exponent)`.
     Pow,
-    /// The angle of the point (second, first).
+    /// `atan2(y, x)`, the angle of the point (x, y).
     Atan2,
 }
 
@@ -45,7 +46,7 @@ pub trait Real:
     + Add<f64, Output = Self>
     + Mul<f64, Output = Self>
 {
-    /// The constant `value`, in the same context as `self`.
+    /// The constant `value`. `self` only supplies the SIMD instruction set or the recording.
     fn constant(self, value: f64) -> Self;
     /// `self * factor + term`, fused where the hardware can.
     fn mul_add(self, factor: Self, term: Self) -> Self;
@@ -55,9 +56,9 @@ pub trait Real:
     fn sqrt(self) -> Self;
     /// The natural logarithm.
     fn ln(self) -> Self;
-    /// The smaller one. A NaN may be lost, so test finiteness on sums.
+    /// The minimum. A NaN may be lost, so test finiteness on sums.
     fn min(self, other: Self) -> Self;
-    /// The greater one. A NaN may be lost, so test finiteness on sums.
+    /// The maximum. A NaN may be lost, so test finiteness on sums.
     fn max(self, other: Self) -> Self;
     /// `then` where `self < 0`, else `otherwise`.
     fn if_negative(self, then: Self, otherwise: Self) -> Self;

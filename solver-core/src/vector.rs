@@ -1,4 +1,4 @@
-//! A few numbers that belong to one point: a state, a velocity, a normal.
+//! A short vector of values at one point, such as a state, a velocity or a normal.
 //!
 //! The loops here are spelled out because a closure that is not inlined loses the instruction
 //! set of the SIMD kernel that calls it.

@@ -2,10 +2,11 @@
 
 use ndarray::{Array1, Array2};
 
-use super::modes::{degrees, mode};
+use super::modes::{BY_R, BY_S, VALUE, degrees, mode};
 use super::{Family, Quadrature, Shape};
 
-/// The Lagrange polynomials of a set of points. Its matrices have a column for each point.
+/// The Lagrange polynomials of a set of points. Each matrix below acts on the values at these
+/// points, unless stated otherwise.
 #[derive(Clone, Debug)]
 pub struct Basis {
     shape: Shape,
@@ -49,24 +50,24 @@ impl Basis {
         &self.points
     }
 
-    /// Takes values at the points to values `at` others.
+    /// The matrix that interpolates to the points `at`.
     pub fn interpolation(&self, at: &[[f64; 2]]) -> Array2<f64> {
-        vandermonde(self.shape, self.order, at, 0).dot(&self.to_modes)
+        vandermonde(self.shape, self.order, at, VALUE).dot(&self.to_modes)
     }
 
-    /// Takes values at the points to derivatives by r and by s `at` others.
+    /// The matrices that give the derivatives by r and by s at the points `at`.
     pub fn derivatives(&self, at: &[[f64; 2]]) -> [Array2<f64>; 2] {
-        [1, 2].map(|part| vandermonde(self.shape, self.order, at, part).dot(&self.to_modes))
+        [BY_R, BY_S].map(|part| vandermonde(self.shape, self.order, at, part).dot(&self.to_modes))
     }
 
-    /// Takes values at the points to the orthonormal modes, in the order of [`degrees`].
+    /// The matrix that gives the coefficients of the orthonormal modes, ordered as in [`degrees`].
     pub fn to_modes(&self) -> &Array2<f64> {
         &self.to_modes
     }
 
-    /// Takes the orthonormal modes to values at the points.
+    /// The inverse of [`Basis::to_modes`]: the Vandermonde matrix.
     pub fn from_modes(&self) -> Array2<f64> {
-        vandermonde(self.shape, self.order, &self.points, 0)
+        vandermonde(self.shape, self.order, &self.points, VALUE)
     }
 
     /// The inverse of the exact mass matrix.
@@ -77,27 +78,26 @@ impl Basis {
 
     /// The integral of each Lagrange polynomial.
     pub fn weights(&self) -> Array1<f64> {
-        // Only the constant mode has an integral, and it is the reciprocal of its value.
-        &self.to_modes.row(0) / mode(self.shape, (0, 0), [0.0; 2])[0]
+        // Only the constant mode has a nonzero integral, which is the reciprocal of its value.
+        &self.to_modes.row(0) / mode(self.shape, (0, 0), [0.0; 2])[VALUE]
     }
 
-    /// Takes values at the points of `rule` to their L2 projection at this basis's points.
+    /// The matrix of the L2 projection, from values at the points of `rule` into this basis.
     pub fn projection(&self, rule: &Quadrature) -> Array2<f64> {
         let weighted = &self.interpolation(&rule.points).t() * &Array1::from(rule.weights.clone());
         self.inverse_mass().dot(&weighted)
     }
 
-    /// Takes values in the basis `source` to this one, dropping the modes that this one lacks.
+    /// The matrix that converts values in the basis `source` to this basis, by truncating modes.
     pub fn transfer_from(&self, source: &Basis) -> Array2<f64> {
-        let (own, others) = (degrees(self.shape, self.order), degrees(source.shape, source.order));
-        let keep = Array2::from_shape_fn((own.len(), others.len()), |(i, j)| {
-            f64::from(own[i] == others[j])
-        });
+        let (to, from) = (degrees(self.shape, self.order), degrees(source.shape, source.order));
+        let keep =
+            Array2::from_shape_fn((to.len(), from.len()), |(i, j)| f64::from(to[i] == from[j]));
         self.from_modes().dot(&keep).dot(&source.to_modes)
     }
 }
 
-/// The modes (`part` 0) or their derivatives by r (1) or s (2), with a row for each point.
+/// One `part` of each [`mode`] ([`VALUE`], [`BY_R`] or [`BY_S`]), with a row for each point.
 fn vandermonde(shape: Shape, order: usize, at: &[[f64; 2]], part: usize) -> Array2<f64> {
     let modes = degrees(shape, order);
     Array2::from_shape_fn((at.len(), modes.len()), |(i, j)| mode(shape, modes[j], at[i])[part])

@@ -1,8 +1,8 @@
 //! The derivatives of an element's map, as the discretisation sees them.
 //!
-//! The map is sampled at the equispaced points of the solution's order (at least 1). Its
-//! derivatives and the Jacobian are formed there and interpolated, as in PyFR, so geometry above
-//! the solution's order is cut down to it.
+//! The map is sampled at the equispaced points of the solution's order (at least 1). The
+//! derivatives and the Jacobian are formed there and interpolated, as in PyFR, so geometry of a
+//! higher order than the solution is reduced to the solution's order.
 
 use ndarray::Array2;
 
@@ -18,8 +18,8 @@ pub struct Metric {
 }
 
 impl Metric {
-    /// The physical normal for a `reference` one; its length is that of the face per unit of
-    /// the face's own parameter.
+    /// Maps a normal of the reference element to the physical normal. The result's length is the
+    /// face's arc length per unit of the face parameter.
     pub fn normal(&self, reference: [f64; 2]) -> [f64; 2] {
         [0, 1].map(|d| reference[0] * self.cofactors[0][d] + reference[1] * self.cofactors[1][d])
     }

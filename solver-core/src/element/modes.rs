@@ -8,13 +8,13 @@ fn jacobi(n: usize, alpha: usize, beta: usize, x: f64) -> f64 {
     let (a, b) = (alpha as f64, beta as f64);
     let mass =
         2f64.powf(a + b + 1.0) * factorial(alpha) * factorial(beta) / factorial(alpha + beta + 1);
-    let (mut before, mut value, mut last_scale) = (0.0, mass.sqrt().recip(), 0.0);
+    let (mut previous, mut value, mut last_scale) = (0.0, mass.sqrt().recip(), 0.0);
     for k in 1..=n {
         let k = k as f64;
         let h = 2.0 * k + a + b;
         let scale = 2.0 / h * (k * (k + a) * (k + b) * (k + a + b) / (h * h - 1.0)).sqrt();
         let shift = if alpha == beta { 0.0 } else { (b * b - a * a) / (h * (h - 2.0)) };
-        (before, value) = (value, ((x - shift) * value - last_scale * before) / scale);
+        (previous, value) = (value, ((x - shift) * value - last_scale * previous) / scale);
         last_scale = scale;
     }
     value
@@ -31,9 +31,13 @@ pub(super) fn jacobi_with_slope(n: usize, alpha: usize, beta: usize, x: f64) -> 
 
 /// The indices (i, j) of the modes of `order`; a mode's total degree is their sum.
 pub fn degrees(shape: Shape, order: usize) -> Vec<(usize, usize)> {
-    let last = |j| if shape == Shape::Triangle { order - j } else { order };
-    (0..=order).flat_map(|j| (0..=last(j)).map(move |i| (i, j))).collect()
+    shape.lattice_indices(order).collect()
 }
+
+/// The indices, in the result of [`mode`], of the value and of the derivatives by r and s.
+pub(super) const VALUE: usize = 0;
+pub(super) const BY_R: usize = 1;
+pub(super) const BY_S: usize = 2;
 
 /// A mode's value and its derivatives by r and s.
 pub(super) fn mode(shape: Shape, (i, j): (usize, usize), [r, s]: [f64; 2]) -> [f64; 3] {

@@ -34,7 +34,7 @@ impl Family {
         Family::AlphaOptimised,
     ];
 
-    /// The name by which it is known.
+    /// The family's name in case files.
     pub fn name(self) -> &'static str {
         match self {
             Family::GaussLegendre => "gauss-legendre",
@@ -48,7 +48,7 @@ impl Family {
     /// The family's solution points of `order`, if it has them on `shape`.
     pub fn solution_points(self, shape: Shape, order: usize) -> Option<Vec<[f64; 2]>> {
         match (shape, self) {
-            (Shape::Quadrilateral, _) => Some(self.on_line(order + 1)?.squared().points),
+            (Shape::Quadrilateral, _) => Some(self.on_line(order + 1)?.tensor_product().points),
             (Shape::Triangle, Family::WitherdenVincent) => None,
             (Shape::Triangle, _) => TRIANGLE_SETS
                 .iter()
@@ -80,9 +80,9 @@ impl Family {
     }
 }
 
-/// The roots of P_n^(α, α), rising and exactly symmetric, by Newton's method.
+/// The roots of P_n^(α, α), ascending and exactly symmetric, by Newton's method.
 fn jacobi_roots(n: usize, alpha: usize) -> impl Iterator<Item = f64> {
-    let from_the_right = move |k: usize| {
+    let kth_largest = move |k: usize| {
         let shift = 0.5 * alpha as f64;
         let guess = (PI * (k as f64 + 0.75 + shift) / (n as f64 + 0.5 + 2.0 * shift)).cos();
         (0..10).fold(guess, |x, _| {
@@ -90,20 +90,20 @@ fn jacobi_roots(n: usize, alpha: usize) -> impl Iterator<Item = f64> {
             x - value / slope
         })
     };
-    (0..n).map(move |k| 0.5 * (from_the_right(n - 1 - k) - from_the_right(k)))
+    (0..n).map(move |k| 0.5 * (kth_largest(n - 1 - k) - kth_largest(k)))
 }
 
 /// Points and weights on [−1, 1].
 #[derive(Clone, Debug, PartialEq)]
 pub struct LineQuadrature {
-    /// The points, rising.
+    /// The points, ascending.
     pub points: Vec<f64>,
     /// Their weights.
     pub weights: Vec<f64>,
 }
 
 impl LineQuadrature {
-    fn squared(&self) -> Quadrature {
+    fn tensor_product(&self) -> Quadrature {
         let line = || self.points.iter().zip(&self.weights);
         let (points, weights) =
             line().flat_map(|(&s, v)| line().map(move |(&r, w)| ([r, s], v * w))).unzip();
@@ -120,14 +120,14 @@ pub struct Quadrature {
     pub weights: Vec<f64>,
 }
 
-/// A wish for the quadrature rule with the fewest points that meets all that is given.
+/// Requirements on a quadrature rule. They select the rule with the fewest points that meets them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rule {
-    /// Its family.
+    /// The family of the rule's points.
     pub family: Option<Family>,
-    /// The least degree to which it is exact.
+    /// The least polynomial degree that the rule must integrate exactly.
     pub degree: Option<usize>,
-    /// Its number of points.
+    /// The exact number of points.
     pub points: Option<usize>,
 }
 
@@ -137,21 +137,22 @@ impl Rule {
         Self { degree: Some(degree), ..Self::default() }
     }
 
-    /// The same wish, with the degree that removes aliasing at `order` if it names no size.
+    /// If neither a degree nor a number of points is set, asks for the degree that removes aliasing
+    /// at `order`.
     pub fn or_for_order(self, order: usize) -> Self {
         let sized = self.degree.is_some() || self.points.is_some();
         Self { degree: if sized { self.degree } else { Some(2 * order + 2) }, ..self }
     }
 
-    /// The rule on a line, if there is one.
+    /// The matching rule on a line, if there is one.
     pub fn on_line(self) -> Option<LineQuadrature> {
         self.tensor_factor(1)
     }
 
-    /// The rule on `shape`, if there is one.
+    /// The matching rule on `shape`, if there is one.
     pub fn on(self, shape: Shape) -> Option<Quadrature> {
         match shape {
-            Shape::Quadrilateral => Some(self.tensor_factor(2)?.squared()),
+            Shape::Quadrilateral => Some(self.tensor_factor(2)?.tensor_product()),
             Shape::Triangle => TRIANGLE_SETS
                 .iter()
                 .filter(|set| self.family.is_none_or(|family| family == set.family))
@@ -161,11 +162,13 @@ impl Rule {
         }
     }
 
+    /// The line rule whose tensor product in `dimensions` meets the requirements.
     fn tensor_factor(self, dimensions: u32) -> Option<LineQuadrature> {
         let family = self.family.unwrap_or(Family::GaussLegendre);
-        let lost = if family == Family::GaussLobatto { 3 } else { 1 };
+        // A rule of n points is exact to degree 2n − deficit.
+        let deficit = if family == Family::GaussLobatto { 3 } else { 1 };
         (1..=MAX_LINE_POINTS)
-            .filter(|&n| 2 * n >= lost && self.is_met(2 * n - lost, n.pow(dimensions)))
+            .filter(|&n| 2 * n >= deficit && self.is_met(2 * n - deficit, n.pow(dimensions)))
             .find_map(|n| family.on_line(n))
     }
 
@@ -182,24 +185,30 @@ struct TriangleSet {
 
 static TRIANGLE_SETS: LazyLock<Vec<TriangleSet>> = LazyLock::new(|| {
     let table = include_str!("../../data/triangle-points.csv");
-    let rows: Vec<Vec<&str>> = table.lines().skip(1).map(|row| row.split(',').collect()).collect();
     let number = |text: &str| text.parse::<f64>().expect("the table holds numbers");
-    rows.chunk_by(|a, b| a[..2] == b[..2])
-        .map(|set| TriangleSet {
-            family: *Family::ALL.iter().find(|f| f.name() == set[0][0]).expect("a known family"),
-            degree: set[0][2].parse().ok(),
-            rule: Quadrature {
-                points: set.iter().map(|row| [number(row[3]), number(row[4])]).collect(),
-                weights: set.iter().filter_map(|row| row[5].parse().ok()).collect(),
-            },
-        })
-        .collect()
+    let (mut sets, mut last_key) = (Vec::new(), None);
+    for row in table.lines().skip(1) {
+        let columns: Vec<&str> = row.split(',').collect();
+        let [name, count, degree, r, s, weight] = columns[..] else { panic!("bad row: {row}") };
+        if last_key.replace((name, count)) != Some((name, count)) {
+            let family = *Family::ALL.iter().find(|f| f.name() == name).expect("a known family");
+            sets.push(TriangleSet {
+                family,
+                degree: degree.parse().ok(),
+                rule: Default::default(),
+            });
+        }
+        let rule = &mut sets.last_mut().expect("a set was just begun").rule;
+        rule.points.push([number(r), number(s)]);
+        rule.weights.extend(weight.parse::<f64>().ok());
+    }
+    sets
 });
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::element::modes::{degrees, mode};
+    use crate::element::modes::{VALUE, degrees, mode};
 
     #[test]
     fn line_rules_integrate_powers() {
@@ -221,8 +230,9 @@ mod tests {
             for a in degrees(shape, order) {
                 for b in degrees(shape, order) {
                     let terms = rule.points.iter().zip(&rule.weights);
-                    let sum: f64 =
-                        terms.map(|(&x, w)| w * mode(shape, a, x)[0] * mode(shape, b, x)[0]).sum();
+                    let sum: f64 = terms
+                        .map(|(&x, w)| w * mode(shape, a, x)[VALUE] * mode(shape, b, x)[VALUE])
+                        .sum();
                     assert!(
                         (sum - f64::from(a == b)).abs() < 1e-11,
                         "{shape:?} {a:?} {b:?}: {sum}"

@@ -50,7 +50,7 @@ impl Shape {
         [0, 1].map(|d| 0.5 * (from[d] + to[d]) + 0.5 * (to[d] - from[d]) * along)
     }
 
-    /// The outward normal of `face`, scaled by half its length.
+    /// The outward normal of `face`, scaled by half the face's length.
     pub fn normal(self, face: usize) -> [f64; 2] {
         let (from, to) = self.face_ends(face);
         [0.5 * (to[1] - from[1]), 0.5 * (from[0] - to[0])]
@@ -60,14 +60,19 @@ impl Shape {
         (self.corners()[face], self.corners()[(face + 1) % self.faces()])
     }
 
-    /// The equispaced points of `order` ≥ 1, in rows of rising s with r running fastest.
+    /// The equispaced points of `order` ≥ 1, in the order of [`Shape::lattice_indices`].
     pub fn lattice(self, order: usize) -> Vec<[f64; 2]> {
         let at = |i: usize| 2.0 * i as f64 / order as f64 - 1.0;
-        let last = |row| if self == Shape::Triangle { order - row } else { order };
-        (0..=order).flat_map(|j| (0..=last(j)).map(move |i| [at(i), at(j)])).collect()
+        self.lattice_indices(order).map(|(i, j)| [at(i), at(j)]).collect()
     }
 
-    /// Where `corner` lies in the lattice of `order`.
+    /// The indices (i, j) along r and s of the points of a lattice, with i running fastest.
+    pub fn lattice_indices(self, order: usize) -> impl Iterator<Item = (usize, usize)> {
+        let last = move |j| if self == Shape::Triangle { order - j } else { order };
+        (0..=order).flat_map(move |j| (0..=last(j)).map(move |i| (i, j)))
+    }
+
+    /// The index of `corner` in the lattice of `order`.
     pub fn lattice_corner(self, order: usize, corner: usize) -> usize {
         match corner {
             0 => 0,
@@ -81,9 +86,9 @@ impl Shape {
 /// One value for each shape.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PerShape<T> {
-    /// The triangle's.
+    /// The value for triangles.
     pub triangle: T,
-    /// The quadrilateral's.
+    /// The value for quadrilaterals.
     pub quadrilateral: T,
 }
 

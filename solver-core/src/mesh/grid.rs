@@ -4,14 +4,14 @@ use super::{BuildOptions, Cell, EdgeGroup, Mesh, RawMesh};
 use crate::element::Shape;
 use crate::error::{InputError, Origin};
 
-/// What fills the cells of a [`Grid`].
+/// The elements that fill each cell of a [`Grid`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tiling {
     /// One quadrilateral each.
     Quadrilaterals,
     /// Two triangles each.
     Triangles,
-    /// One or the other, in a pattern in which each shape meets itself and the other.
+    /// Both shapes, in a pattern in which each shape borders on itself and on the other.
     Mixed,
 }
 
@@ -29,7 +29,7 @@ pub enum Sides<'a> {
 pub struct Grid<'a> {
     /// The number of cells along x and along y.
     pub cells: [usize; 2],
-    /// What fills them.
+    /// The elements in each cell.
     pub tiling: Tiling,
     /// The degree of the elements' maps, from 1.
     pub geometry_order: u8,
@@ -40,10 +40,10 @@ pub struct Grid<'a> {
 impl Grid<'_> {
     /// The mesh whose nodes are those of the unit square, moved by `map`.
     pub fn mesh(&self, map: impl Fn([f64; 2]) -> [f64; 2]) -> Result<Mesh, InputError> {
-        Ok(self.raw(map).build(&BuildOptions::default())?.0)
+        self.raw(map).build(&BuildOptions::default()).map(|(mesh, _warnings)| mesh)
     }
 
-    /// The same before any check.
+    /// The mesh of [`Grid::mesh`] before it is checked and connected.
     pub fn raw(&self, map: impl Fn([f64; 2]) -> [f64; 2]) -> RawMesh {
         let order = usize::from(self.geometry_order);
         let last = self.cells.map(|cells| cells * order);
@@ -56,14 +56,11 @@ impl Grid<'_> {
 
         for [x, y] in (0..self.cells[1]).flat_map(|y| (0..self.cells[0]).map(move |x| [x, y])) {
             let shape = self.shape([x, y]);
-            let row = move |j| if shape == Shape::Triangle { order - j } else { order };
-            // The second triangle is the first, turned by half a circle.
-            for turned in
-                [false, true].into_iter().take(if shape == Shape::Triangle { 2 } else { 1 })
-            {
-                let lattice = (0..=order).flat_map(|j| (0..=row(j)).map(move |i| [i, j]));
-                raw.cell_nodes.extend(lattice.map(|index| {
-                    let [i, j] = index.map(|k| if turned { order - k } else { k });
+            // The second triangle of a cell is the first, rotated by 180°.
+            let rotations: &[_] = if shape == Shape::Triangle { &[false, true] } else { &[false] };
+            for &rotated in rotations {
+                raw.cell_nodes.extend(shape.lattice_indices(order).map(|(i, j)| {
+                    let [i, j] = if rotated { [order - i, order - j] } else { [i, j] };
                     node([x * order + i, y * order + j])
                 }));
                 let tag = raw.cells.len() as u64 + 1;

@@ -3,12 +3,14 @@
 //! A reader fills a [`RawMesh`], and [`RawMesh::build`] is the only way from there to a [`Mesh`].
 
 mod boundaries;
+mod boundary_checks;
 mod cells;
 mod edges;
 mod geometry;
 mod grid;
 mod locate;
 mod periodic;
+pub(crate) mod plane;
 mod raw;
 #[cfg(test)]
 mod tests;
@@ -16,9 +18,9 @@ mod transfer;
 
 use std::ops::Range;
 
-pub use geometry::Extent;
 pub use grid::{Grid, Sides, Tiling};
 pub use locate::{Location, Locator};
+pub use plane::Extent;
 pub use raw::{BuildOptions, Cell, EdgeGroup, Join, RawMesh};
 pub use transfer::MeshField;
 
@@ -34,10 +36,10 @@ pub const MAX_NODES: usize = 2_000_000_000;
 /// The highest degree of an element's map.
 pub const MAX_GEOMETRY_ORDER: usize = 8;
 
-/// One face of one element. Its partner runs along the shared edge the other way.
+/// One face of one element. The neighbour's matching face runs along their edge the other way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Face {
-    /// The element's position in [`Mesh::elements`].
+    /// The element's index in [`Mesh::elements`].
     pub element: u32,
     /// The face's number in its element.
     pub number: u8,
@@ -46,29 +48,29 @@ pub struct Face {
 /// What lies across a face.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Across {
-    /// Another element, next to it or joined periodically.
+    /// A face of another element, which is adjacent or joined periodically.
     Face(Face),
-    /// The boundary at this position in [`Mesh::boundaries`].
+    /// The boundary with this index in [`Mesh::boundaries`].
     Boundary(u32),
 }
 
 /// A triangle or quadrilateral.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Element {
-    /// Its shape.
+    /// The reference shape.
     pub shape: Shape,
-    /// The number by which its file knows it.
+    /// The element's number in the mesh file.
     pub tag: u64,
-    /// The degree of its map, which is the same for all elements of one shape.
+    /// The degree of the map from the reference shape. All elements of one shape share it.
     pub geometry_order: u8,
-    /// Whether it departs from the (bi)linear map through its corners.
+    /// Whether the element departs from the (bi)linear map through its corners.
     pub curved: bool,
     first_node: usize,
     across: [Across; 4],
 }
 
 impl Element {
-    /// What lies across each of its faces.
+    /// What lies across each of the element's faces.
     pub fn across(&self) -> &[Across] {
         &self.across[..self.shape.faces()]
     }
@@ -77,7 +79,7 @@ impl Element {
 /// Two sides of the domain that are joined to each other.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PeriodicPair {
-    /// What tells it from other pairs.
+    /// The pair's identifier, such as the `0` of `periodic_0_l`.
     pub name: String,
     /// Each face of one side with its partner on the other.
     pub faces: Vec<[Face; 2]>,
@@ -92,12 +94,12 @@ pub struct Mesh {
     elements: Vec<Element>,
     boundaries: Vec<String>,
     periodic: Vec<PeriodicPair>,
-    /// The boundary faces that the file links periodically, if there was no case to decide.
+    /// Pairs of boundary faces that the file marks as periodic, left unjoined for lack of a case.
     joinable: Vec<[Face; 2]>,
 }
 
 impl Mesh {
-    /// The file that it came from.
+    /// The file that the mesh came from.
     pub fn origin(&self) -> &Origin {
         &self.origin
     }
@@ -112,10 +114,15 @@ impl Mesh {
         &self.elements
     }
 
-    /// Where the elements of one shape lie in [`Mesh::elements`].
+    /// The range of [`Mesh::elements`] that has this shape.
     pub fn elements_of(&self, shape: Shape) -> Range<usize> {
         self.elements.partition_point(|element| element.shape < shape)
             ..self.elements.partition_point(|element| element.shape <= shape)
+    }
+
+    /// The degree of the maps of all elements of one shape, or 1 if there are none.
+    pub(crate) fn geometry_order_of(&self, shape: Shape) -> usize {
+        self.elements[self.elements_of(shape)].first().map_or(1, |e| e.geometry_order.into())
     }
 
     /// The numbers of an element's nodes, in the order of [`Shape::lattice`].
@@ -131,12 +138,7 @@ impl Mesh {
 
     /// The numbers of the nodes at which a face starts and ends.
     pub fn face_nodes(&self, face: Face) -> [u32; 2] {
-        let Element { shape, geometry_order, first_node, .. } =
-            self.elements[face.element as usize];
-        [0, 1].map(|end| {
-            let corner = (usize::from(face.number) + end) % shape.faces();
-            self.element_nodes[first_node + shape.lattice_corner(geometry_order.into(), corner)]
-        })
+        [0, 1].map(|end| self.corner_node(face.element as usize, usize::from(face.number) + end))
     }
 
     /// The sides that are joined periodically.
@@ -156,10 +158,10 @@ impl Mesh {
         &self.boundaries
     }
 
-    /// The position in [`Mesh::boundaries`] of the one called `name`, in any letter case.
+    /// The index in [`Mesh::boundaries`] of the boundary called `name`, ignoring letter case.
     pub fn boundary(&self, name: &str) -> Option<usize> {
         let name = name.to_lowercase();
-        self.boundaries.iter().position(|own| own.to_lowercase() == name)
+        self.boundaries.iter().position(|boundary| boundary.to_lowercase() == name)
     }
 
     /// The faces of a boundary, in the order of their elements.
@@ -167,9 +169,16 @@ impl Mesh {
         self.faces().filter(move |&face| self.across(face) == Across::Boundary(boundary as u32))
     }
 
+    /// The number of the node at an element's `corner`, which is counted cyclically.
+    fn corner_node(&self, element: usize, corner: usize) -> u32 {
+        let Element { shape, geometry_order, first_node, .. } = self.elements[element];
+        let in_lattice = shape.lattice_corner(geometry_order.into(), corner % shape.faces());
+        self.element_nodes[first_node + in_lattice]
+    }
+
     fn faces(&self) -> impl Iterator<Item = Face> {
-        self.elements.iter().zip(0..).flat_map(|(own, element)| {
-            (0..own.shape.faces() as u8).map(move |number| Face { element, number })
+        self.elements.iter().zip(0..).flat_map(|(Element { shape, .. }, element)| {
+            (0..shape.faces() as u8).map(move |number| Face { element, number })
         })
     }
 

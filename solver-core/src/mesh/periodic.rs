@@ -1,14 +1,14 @@
 //! Joining sides of the domain that are translated copies of each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::edges::{Edges, OPEN, PlacedFaces};
-use super::geometry::{Extent, minus};
+use super::edges::{FacesByNodes, FacesByPosition, UNASSIGNED};
+use super::plane::{Extent, minus};
 use super::{EdgeGroup, Face, Join, Mesh, PeriodicPair};
 use crate::error::InputError;
 
-const MATCH_SIDES: &str = "make one side a copy of the other in Gmsh, with `Periodic Curve {a} = \
-                           {b} Translate {dx, dy, 0};`; only translations are supported";
+const MISMATCH_REMEDY: &str = "make one side a copy of the other in Gmsh, with `Periodic Curve \
+                               {a} = {b} Translate {dx, dy, 0};`; only translations are supported";
 
 /// The ID and side (0 for `l`, 1 for `r`) of a name such as `periodic_ID_l`.
 fn parse_name(name: &str) -> Option<(String, usize)> {
@@ -22,10 +22,10 @@ fn parse_name(name: &str) -> Option<(String, usize)> {
     (is_plain && !id.is_empty()).then(|| (id.to_owned(), side))
 }
 
-/// Joins the groups with periodic names, and gives back the others.
+/// Joins the groups with periodic names, and returns the remaining groups.
 pub(super) fn join_named(
     mesh: &mut Mesh,
-    edges: &Edges,
+    lookup: &FacesByNodes,
     groups: Vec<EdgeGroup>,
 ) -> Result<Vec<EdgeGroup>, InputError> {
     let mut pairs = BTreeMap::<String, [Option<EdgeGroup>; 2]>::new();
@@ -47,7 +47,7 @@ pub(super) fn join_named(
                 format!("put the opposite side in a Physical Curve `periodic_{name}_{lacks}`"),
             ));
         };
-        let faces = pair_sides(mesh, edges, [left, right])?;
+        let faces = pair_sides(mesh, lookup, [left, right])?;
         mesh.periodic.push(PeriodicPair { name, faces });
     }
     Ok(others)
@@ -55,30 +55,29 @@ pub(super) fn join_named(
 
 fn pair_sides(
     mesh: &mut Mesh,
-    edges: &Edges,
+    lookup: &FacesByNodes,
     sides: [&EdgeGroup; 2],
 ) -> Result<Vec<[Face; 2]>, InputError> {
     let [left, right] = sides.map(|side| {
-        let mut faces: Vec<Face> = side.edges.iter().flat_map(|&ends| edges.faces(ends)).collect();
-        faces.sort_unstable();
-        faces.dedup();
-        faces
+        let faces = side.edges.iter().flat_map(|&ends| lookup.faces(ends));
+        Vec::from_iter(BTreeSet::from_iter(faces))
     });
     let names = format!("the periodic groups `{}` and `{}`", sides[0].name, sides[1].name);
     if left.len() != right.len() {
         let cause = format!("{names} have {} and {} edges", left.len(), right.len());
-        return Err(mesh.origin.refuse(cause, MATCH_SIDES));
+        return Err(mesh.origin.refuse(cause, MISMATCH_REMEDY));
     }
     let corner = |faces: &[Face]| Extent::around(faces.iter().flat_map(|&f| mesh.face_ends(f))).min;
     let shift = minus(corner(&right), corner(&left));
-    let candidates = PlacedFaces::new(mesh, &right);
+    let candidates = FacesByPosition::new(mesh, &right);
     let mut pairs = Vec::with_capacity(left.len());
     for face in left {
         let pair = candidates.partner(mesh, face, shift).map(|partner| [face, partner]);
-        let Some(pair) = pair.filter(|pair| pair.iter().all(|&f| mesh.across(f) == OPEN)) else {
+        let Some(pair) = pair.filter(|pair| pair.iter().all(|&f| mesh.across(f) == UNASSIGNED))
+        else {
             let cause =
                 format!("{names} do not match: {} has no partner", mesh.describe_face(face));
-            return Err(mesh.origin.refuse(cause, MATCH_SIDES));
+            return Err(mesh.origin.refuse(cause, MISMATCH_REMEDY));
         };
         mesh.join(pair);
         pairs.push(pair);
@@ -87,20 +86,25 @@ fn pair_sides(
 }
 
 /// Joins edges that a file has paired, if each is a translated copy of its partner.
-pub(super) fn join_listed(mesh: &mut Mesh, edges: &Edges, join: &Join) -> Result<(), InputError> {
+pub(super) fn join_listed(
+    mesh: &mut Mesh,
+    lookup: &FacesByNodes,
+    join: &Join,
+) -> Result<(), InputError> {
     let mut faces = Vec::with_capacity(join.edges.len());
     for pair in &join.edges {
-        let open = pair.map(|ends| edges.faces(ends).find(|&face| mesh.across(face) == OPEN));
-        let [Some(face), Some(partner)] = open else {
+        let free =
+            pair.map(|ends| lookup.faces(ends).find(|&face| mesh.across(face) == UNASSIGNED));
+        let [Some(face), Some(partner)] = free else {
             let cause = format!("the periodic pair `{}` holds an edge that is not free", join.name);
             return Err(mesh.origin.refuse(cause, "import the mesh again"));
         };
         let shift = minus(mesh.face_ends(partner)[1], mesh.face_ends(face)[0]);
-        if !mesh.fits(face, shift, partner) {
+        if !mesh.coincides(face, shift, partner) {
             let [one, other] = [face, partner].map(|face| mesh.describe_face(face));
             let cause =
                 format!("the periodic pair `{}` joins {one} to {other}, which differs", join.name);
-            return Err(mesh.origin.refuse(cause, MATCH_SIDES));
+            return Err(mesh.origin.refuse(cause, MISMATCH_REMEDY));
         }
         mesh.join([face, partner]);
         faces.push([face, partner]);
@@ -109,17 +113,22 @@ pub(super) fn join_listed(mesh: &mut Mesh, edges: &Edges, join: &Join) -> Result
     Ok(())
 }
 
-/// The pairs among `faces` that are copies of each other and meet at a pair of `nodes`.
-pub(super) fn linked(mesh: &Mesh, faces: &[Face], nodes: &[[u32; 2]]) -> Vec<[Face; 2]> {
+/// Finds the pairs among `faces` that are translated copies of each other, where an end node of one
+/// and an end node of the other are a pair of the periodic `nodes`.
+pub(super) fn pair_by_nodes(mesh: &Mesh, faces: &[Face], nodes: &[[u32; 2]]) -> Vec<[Face; 2]> {
     // The faces that start, and that end, at each node.
-    let at: [BTreeMap<u32, Face>; 2] =
+    let by_end: [BTreeMap<u32, Face>; 2] =
         [0, 1].map(|end| faces.iter().map(|&face| (mesh.face_nodes(face)[end], face)).collect());
     let mut partners = BTreeMap::new();
     for (&[copy, source], end) in nodes.iter().flat_map(|pair| [(pair, 0), (pair, 1)]) {
-        if let (Some(&face), Some(&other)) = (at[end].get(&source), at[1 - end].get(&copy))
+        if let (Some(&face), Some(&other)) = (by_end[end].get(&source), by_end[1 - end].get(&copy))
             && !partners.contains_key(&face)
             && !partners.contains_key(&other)
-            && mesh.fits(face, minus(mesh.nodes[copy as usize], mesh.nodes[source as usize]), other)
+            && mesh.coincides(
+                face,
+                minus(mesh.nodes[copy as usize], mesh.nodes[source as usize]),
+                other,
+            )
         {
             partners.extend([(face, Some(other)), (other, None)]);
         }

@@ -1,7 +1,8 @@
 //! A mesh as a file gives it, and the steps that check it.
 
-use super::edges::{Edges, OPEN};
-use super::{Element, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, Mesh, boundaries, cells, periodic};
+use super::edges::{FacesByNodes, UNASSIGNED};
+use super::{Element, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, Mesh, cells, periodic};
+use super::{boundaries, boundary_checks};
 use crate::element::Shape;
 use crate::error::{InputError, Origin, Warning};
 
@@ -18,29 +19,31 @@ pub struct RawMesh {
     pub cell_nodes: Vec<u32>,
     /// The named edges. Groups called `periodic_ID_l` and `periodic_ID_r` are joined.
     pub groups: Vec<EdgeGroup>,
-    /// Edges that the file has already paired periodically.
+    /// FacesByNodes that the file has already paired periodically.
     pub joins: Vec<Join>,
-    /// Nodes that are translated copies of each other. They join edges that get no condition.
+    /// Pairs of nodes that are translated copies of each other. Edges between such nodes are joined
+    /// periodically unless a case gives them a boundary condition.
     pub periodic_nodes: Vec<[u32; 2]>,
 }
 
 /// A triangle or quadrilateral of a [`RawMesh`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cell {
-    /// Its shape.
+    /// The reference shape.
     pub shape: Shape,
-    /// The degree of its map.
+    /// The degree of the map from the reference shape.
     pub order: u8,
-    /// The number by which its file knows it.
+    /// The cell's number in the mesh file.
     pub tag: u64,
-    /// Whether it is curved, if that is decided and the straight cells' nodes are in place.
+    /// Whether the cell is curved. `None` leaves [`RawMesh::build`] to decide, and to move the
+    /// nodes of the straight cells onto their (bi)linear maps.
     pub curved: Option<bool>,
 }
 
-/// Edges that share a name. Groups may overlap, and may hold edges that bound nothing.
+/// FacesByNodes that share a name. Groups may overlap, and may hold edges that bound nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EdgeGroup {
-    /// Its name, or its number if it has none.
+    /// The group's name, or its number if it has no name.
     pub name: String,
     /// The two end nodes of each edge, in either order.
     pub edges: Vec<[u32; 2]>,
@@ -49,18 +52,18 @@ pub struct EdgeGroup {
 /// Pairs of edges that are translated copies of each other.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Join {
-    /// What tells it from other joins.
+    /// The identifier of this periodic pair.
     pub name: String,
     /// The end nodes of each edge and of its partner.
     pub edges: Vec<[[u32; 2]; 2]>,
 }
 
-/// What decides between the readings of a [`RawMesh`].
+/// The choices that a mesh file leaves open.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BuildOptions {
-    /// The groups that a case gives a condition, if there is a case. They win where groups
-    /// overlap, they are never joined by [`RawMesh::periodic_nodes`], and inside the domain they
-    /// become thin plates.
+    /// The groups to which a case gives a boundary condition, if there is a case. These take
+    /// precedence where groups overlap, are never joined by [`RawMesh::periodic_nodes`], and become
+    /// thin plates inside the domain.
     pub boundaries: Option<Vec<String>>,
     /// A cell is straight if no node strays this far, relative to the cell's extent, from the
     /// (bi)linear map through its corners.
@@ -74,7 +77,7 @@ impl Default for BuildOptions {
 }
 
 impl RawMesh {
-    /// Straightens, turns and connects the cells. Also gives what the user should be told.
+    /// Checks, straightens, orients and connects the cells. Returns the mesh and any warnings.
     pub fn build(mut self, options: &BuildOptions) -> Result<(Mesh, Vec<Warning>), InputError> {
         self.check_cells()?;
         let undecided = self.cells.iter().any(|cell| cell.curved.is_none());
@@ -83,31 +86,25 @@ impl RawMesh {
         if undecided {
             cells::straighten(&mut mesh, options.straightness);
         }
-        warnings.extend(cells::turn_anticlockwise(&mut mesh)?);
+        warnings.extend(cells::orient_anticlockwise(&mut mesh)?);
 
-        let edges = Edges::connect(&mut mesh)?;
+        let lookup = FacesByNodes::connect(&mut mesh)?;
         for join in &self.joins {
-            periodic::join_listed(&mut mesh, &edges, join)?;
+            periodic::join_listed(&mut mesh, &lookup, join)?;
         }
-        let groups = periodic::join_named(&mut mesh, &edges, boundaries::merge(self.groups))?;
-        let case = options.boundaries.as_deref();
-        warnings.extend(boundaries::assign(
-            &mut mesh,
-            &edges,
-            &groups,
-            case,
-            &self.periodic_nodes,
-        )?);
-        warnings.extend(boundaries::faceted(&mesh));
+        let groups = periodic::join_named(&mut mesh, &lookup, boundaries::merge(self.groups))?;
+        let (case, node_pairs) = (options.boundaries.as_deref(), &self.periodic_nodes);
+        warnings.extend(boundaries::assign(&mut mesh, &lookup, &groups, case, node_pairs)?);
+        warnings.extend(boundary_checks::warn_of_facets(&mesh));
         mesh.drop_unused_nodes();
         Ok((mesh, warnings))
     }
 
     /// Each cell with its nodes.
     pub fn cells_with_nodes(&self) -> impl Iterator<Item = (&Cell, &[u32])> {
-        let mut rest = self.cell_nodes.as_slice();
+        let mut remaining = self.cell_nodes.as_slice();
         self.cells.iter().map(move |cell| {
-            let nodes = rest.split_off(..cell.shape.points(cell.order.into()));
+            let nodes = remaining.split_off(..cell.shape.points(cell.order.into()));
             (cell, nodes.expect("a reader gives each cell its nodes"))
         })
     }
@@ -140,10 +137,10 @@ impl RawMesh {
                 );
                 return refuse(cause, "mesh the whole domain with one Mesh.ElementOrder");
             }
-            let placed = |&node: &u32| {
+            let is_finite = |&node: &u32| {
                 self.nodes.get(node as usize).is_some_and(|at| at.iter().all(|x| x.is_finite()))
             };
-            if !nodes.iter().all(placed) {
+            if !nodes.iter().all(is_finite) {
                 let cause = format!("element {tag} has a node without a finite position");
                 return refuse(cause, "the file is damaged: write it again");
             }
@@ -151,7 +148,7 @@ impl RawMesh {
         Ok(())
     }
 
-    /// The cells as a mesh whose faces are all open.
+    /// Moves the cells into a mesh whose faces are all [`UNASSIGNED`].
     fn take_cells(&mut self) -> Mesh {
         let mut elements = Vec::with_capacity(self.cells.len());
         let mut element_nodes = Vec::with_capacity(self.cell_nodes.len());
@@ -163,7 +160,7 @@ impl RawMesh {
                     geometry_order: cell.order,
                     curved: cell.curved.unwrap_or(false),
                     first_node: element_nodes.len(),
-                    across: [OPEN; 4],
+                    across: [UNASSIGNED; 4],
                 });
                 element_nodes.extend_from_slice(nodes);
             }
@@ -189,7 +186,7 @@ impl Mesh {
         let mut kept = numbers.iter();
         self.nodes.retain(|_| kept.next().is_some_and(Option::is_some));
         for node in &mut self.element_nodes {
-            *node = numbers[*node as usize].expect("it is in use");
+            *node = numbers[*node as usize].expect("an element's node is kept");
         }
     }
 }

@@ -1,9 +1,11 @@
+//! Building, checking and searching meshes, on structured grids.
+
 use std::f64::consts::TAU;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::geometry::{cross, distance};
+use super::plane::{cross, distance};
 use super::*;
 use crate::element::{Basis, PerShape, Rule};
 use crate::nodal::Nodal;
@@ -47,7 +49,7 @@ fn area(mesh: &Mesh) -> f64 {
 }
 
 #[test]
-fn a_clockwise_ring_is_turned_and_closes_on_itself() {
+fn a_clockwise_ring_is_reoriented_and_closes_on_itself() {
     let (mesh, warnings) = build(ring(4));
     assert!((area(&mesh) - 1.5 * TAU).abs() < 1e-5, "{}", area(&mesh));
     assert_eq!(mesh.boundaries(), ["inner", "outer"]);
@@ -57,9 +59,10 @@ fn a_clockwise_ring_is_turned_and_closes_on_itself() {
 
 #[test]
 fn straight_edges_on_a_curve_get_a_warning_but_corners_do_not() {
-    let warnings = build(ring(1)).1;
+    let (_, warnings) = build(ring(1));
     assert!(warnings.contains("`inner`") && warnings.contains("Mesh.ElementOrder"), "{warnings}");
-    assert_eq!(build(grid([1, 1], Tiling::Triangles, 1).raw(|at| at)).1, "");
+    let (_, warnings) = build(grid([1, 1], Tiling::Triangles, 1).raw(|at| at));
+    assert_eq!(warnings, "");
 }
 
 #[test]
@@ -68,7 +71,7 @@ fn nearly_straight_elements_are_straightened_also_for_their_neighbours() {
     // The middle of the shared edge, and of the far edge.
     raw.nodes[7][0] += 0.9e-5;
     raw.nodes[9][0] += 1.1e-5;
-    let mesh = build(raw).0;
+    let (mesh, _) = build(raw);
     assert_eq!([0, 1].map(|element| mesh.elements()[element].curved), [false, true]);
     assert_eq!([mesh.nodes()[7], mesh.nodes()[9]], [[1.0, 0.5], [2.0 + 1.1e-5, 0.5]]);
 }
@@ -98,7 +101,7 @@ fn periodic_sides_must_be_copies() {
 }
 
 #[test]
-fn unsound_elements_are_named_with_their_place() {
+fn invalid_elements_are_named_with_their_position() {
     let square = |order| grid([2, 2], Tiling::Quadrilaterals, order).raw(|at| at);
     let mut folded = square(2);
     folded.nodes[1][1] = 0.4;
@@ -114,7 +117,7 @@ fn unsound_elements_are_named_with_their_place() {
 }
 
 #[test]
-fn a_seam_of_coincident_nodes_is_told_from_a_missing_group() {
+fn a_seam_of_coincident_nodes_is_distinguished_from_a_missing_group() {
     let mut seam = ring(2);
     seam.groups.drain(..2);
     assert!(refusal(seam).contains("along 2 edges with coincident nodes"));
@@ -139,7 +142,8 @@ fn boundaries_that_differ_from_the_cases_are_listed_side_by_side() {
 #[test]
 fn quality_is_one_for_rectangles_and_falls_with_skew() {
     let quality = |map: fn([f64; 2]) -> [f64; 2]| {
-        grid([2, 2], Tiling::Quadrilaterals, 1).mesh(map).unwrap().worst_quality().1
+        let (_, worst) = grid([2, 2], Tiling::Quadrilaterals, 1).mesh(map).unwrap().worst_quality();
+        worst
     };
     assert!((quality(|[x, y]| [100.0 * x, y]) - 1.0).abs() < 1e-12);
     assert!((quality(|[x, y]| [x + y, y]) - 0.5_f64.sqrt()).abs() < 1e-12);
@@ -147,7 +151,7 @@ fn quality_is_one_for_rectangles_and_falls_with_skew() {
 
 #[test]
 fn points_on_a_curved_wall_are_found_and_those_in_a_hole_are_not() {
-    let mesh = build(ring(2)).0;
+    let (mesh, _) = build(ring(2));
     let locator = Locator::new(&mesh);
     for (angle, radius) in
         (0..50).flat_map(|k| [1.0, 2.0].map(|radius| (0.13 * f64::from(k), radius)))
@@ -157,7 +161,8 @@ fn points_on_a_curved_wall_are_found_and_those_in_a_hole_are_not() {
     for outside in [[0.0, 0.0], [0.99, 0.0], [1e9, 3.0], [1e200, 0.0], [f64::NAN, 0.0]] {
         assert_eq!(locator.locate(outside), None);
     }
-    assert!((locator.nearest([0.3, 0.4]).1 - 0.5).abs() < 1e-3);
+    let (_, gap) = locator.nearest([0.3, 0.4]);
+    assert!((gap - 0.5).abs() < 1e-3);
 }
 
 #[test]

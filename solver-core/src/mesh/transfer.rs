@@ -1,6 +1,6 @@
-//! Carrying a field to other solution points, on its own mesh or on another.
+//! Interpolates a field to other solution points, on the same mesh or on another.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::Array2;
 
 use super::{Locator, Mesh};
 use crate::element::{Basis, PerShape};
@@ -11,14 +11,15 @@ use crate::nodal::Nodal;
 pub struct MeshField<'a> {
     /// The mesh.
     pub mesh: &'a Mesh,
-    /// The polynomials.
+    /// The basis on each shape.
     pub bases: &'a PerShape<Basis>,
-    /// The values at their points.
+    /// The values at the points of the bases.
     pub values: &'a Nodal,
 }
 
 impl MeshField<'_> {
-    /// The field at the points of `bases` on its own mesh. Equal points keep their values exactly.
+    /// The field at the points of `bases` on the same mesh. If the points are unchanged, so are the
+    /// values, exactly.
     pub fn resample(&self, bases: &PerShape<Basis>) -> Nodal {
         let matrices = PerShape::from_fn(|shape| {
             let (from, to) = (&self.bases[shape], bases[shape].points());
@@ -31,8 +32,8 @@ impl MeshField<'_> {
         })
     }
 
-    /// The field at the points of `bases` on another mesh. Points beyond the field's own mesh get
-    /// the nearest value.
+    /// The field at the points of `bases` on another `mesh`. Points outside the source mesh get the
+    /// nearest value.
     pub fn transfer(&self, mesh: &Mesh, bases: &PerShape<Basis>) -> Nodal {
         let locator = Locator::new(self.mesh);
         self.fill(mesh, bases, |element| {
@@ -41,7 +42,7 @@ impl MeshField<'_> {
             for (mut row, &point) in values.rows_mut().into_iter().zip(points) {
                 let (found, _) = locator.nearest(mesh.position(element, point));
                 let basis = &self.bases[self.mesh.elements[found.element].shape];
-                let source: ArrayView2<f64> = self.values.matrix(found.element);
+                let source = self.values.matrix(found.element);
                 row.assign(&basis.interpolation(&[found.reference]).row(0).dot(&source));
             }
             values
