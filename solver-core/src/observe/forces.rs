@@ -1,68 +1,69 @@
-//! What the fluid does to boundaries: stresses, forces, moments and flow rates.
+//! Stresses and fluxes on boundaries, and their integrals: forces, moments and flow rates.
 
 use super::Sampler;
-use super::surface::{SurfacePoint, surface};
+use super::surface::{SurfacePoint, surface_points};
 use crate::element::LineQuadrature;
 use crate::error::BackendError;
 use crate::expression::Expression;
 use crate::flow::{Flow, Quantity};
-use crate::problem::Condition;
+use crate::mesh::plane::{cross, dot, minus};
+use crate::variables::{P, U, V};
 
 /// The force of the fluid on a boundary, per unit length, at one point.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Traction {
     /// The pressure, which acts along the normal.
     pub pressure: f64,
-    /// The rest.
+    /// The viscous stress, in x and y.
     pub viscous: [f64; 2],
 }
 
-/// The force of the fluid in x and y, and its anticlockwise moment, in two parts.
+/// The fluid's load on boundaries, as [force in x, force in y, anticlockwise moment].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Load {
-    /// From pressure.
+    /// The part due to pressure.
     pub pressure: [f64; 3],
-    /// From viscosity.
+    /// The part due to viscosity.
     pub viscous: [f64; 3],
 }
 
-/// A set of boundaries on which a flow is measured.
+/// Measures stresses and forces on a set of boundaries.
 #[derive(Clone, Debug)]
 pub struct ForceMeter {
     points: Vec<SurfacePoint>,
     sampler: Sampler,
-    formula: Formula,
+    source: StressSource,
 }
 
 #[derive(Clone, Debug)]
-enum Formula {
-    /// With the velocity that the case gives each of the mesh's boundaries, if it gives one.
+enum StressSource {
+    /// The common flux, with the prescribed velocity of each boundary that is no-slip.
     CommonFlux(Vec<Option<[Expression; 2]>>),
+    /// The solution and its gradient inside the element.
     Interior,
 }
 
 impl ForceMeter {
-    /// Takes stresses from the common flux. It is what the scheme conserves, which makes its
-    /// integrals converge far faster than the solution's own gradient does.
+    /// Takes stresses from the common flux. The scheme conserves this flux, so its integrals
+    /// converge far faster than those of the solution's gradient.
     pub fn from_common_flux(flow: &Flow, boundaries: &[usize]) -> Self {
         let rule = flow.problem().space.face_points().expect("a flow has its flux points");
         let mut velocities = vec![None; flow.mesh().boundaries().len()];
         for boundary in &flow.problem().boundaries {
             if let Some(index) = flow.mesh().boundary(&boundary.name)
-                && matches!(boundary.condition, Condition::Wall | Condition::Inflow)
+                && boundary.condition.is_no_slip()
             {
-                let [_, u, v] = boundary.values.clone();
-                velocities[index] = Some([u, v]);
+                velocities[index] = Some([U, V].map(|variable| boundary.values[variable].clone()));
             }
         }
-        let (points, sampler) = surface(flow, boundaries, &rule);
-        Self { points, sampler, formula: Formula::CommonFlux(velocities) }
+        let (points, sampler) = surface_points(flow, boundaries, &rule);
+        Self { points, sampler, source: StressSource::CommonFlux(velocities) }
     }
 
-    /// Takes stresses from the polynomials inside, at the points of `rule`, as PyFR does.
+    /// Takes stresses from the solution inside the elements, at the points of `rule`, as PyFR does.
     pub fn from_interior(flow: &Flow, boundaries: &[usize], rule: &LineQuadrature) -> Self {
-        let (points, sampler) = surface(flow, boundaries, rule);
-        Self { points, sampler, formula: Formula::Interior }
+        let (points, sampler) = surface_points(flow, boundaries, rule);
+        Self { points, sampler, source: StressSource::Interior }
     }
 
     /// Where the stresses are taken, boundary after boundary.
@@ -74,42 +75,40 @@ impl ForceMeter {
     pub fn tractions(&self, flow: &mut Flow) -> Result<Vec<Traction>, BackendError> {
         let (viscosity, time) = (flow.problem().viscosity, flow.time());
         let state = self.sampler.sample(flow, Quantity::State)?;
-        let pressures = state.column(0).into_iter().copied();
-        let viscous: Vec<[f64; 2]> = match &self.formula {
-            Formula::Interior if viscosity == 0.0 => vec![[0.0; 2]; self.points.len()],
-            Formula::Interior => {
+        let viscous: Vec<[f64; 2]> = match &self.source {
+            StressSource::Interior if viscosity == 0.0 => vec![[0.0; 2]; self.points.len()],
+            StressSource::Interior => {
                 let gradient = self.sampler.sample(flow, Quantity::Gradient)?;
                 let stress = |(i, point): (usize, &SurfacePoint)| {
-                    let [u_x, u_y, v_x, v_y] = [2, 3, 4, 5].map(|k| gradient[[i, k]]);
+                    let grad = |variable: usize| [0, 1].map(|d| gradient[[i, 2 * variable + d]]);
+                    let ([u_x, u_y], [v_x, v_y]) = (grad(U), grad(V));
                     let strain = [[2.0 * u_x, u_y + v_x], [u_y + v_x, 2.0 * v_y]];
                     strain.map(|row| -viscosity * dot(row, point.normal))
                 };
                 self.points.iter().enumerate().map(stress).collect()
             }
-            Formula::CommonFlux(velocities) => {
+            StressSource::CommonFlux(velocities) => {
                 let flux = self.common_flux(flow)?;
                 let stress = |(i, point): (usize, &SurfacePoint)| {
-                    let motion = velocities[point.boundary].as_ref().map_or([0.0; 2], |velocity| {
-                        motion_terms(velocity, point, time, viscosity)
-                    });
-                    [0, 1].map(|d| flux[[i, 1 + d]] - state[[i, 0]] * point.normal[d] + motion[d])
+                    let velocity = velocities[point.boundary].as_ref();
+                    let motion =
+                        velocity.map_or([0.0; 2], |w| motion_terms(w, point, time, viscosity));
+                    [0, 1].map(|d| flux[[i, U + d]] - state[[i, P]] * point.normal[d] + motion[d])
                 };
                 self.points.iter().enumerate().map(stress).collect()
             }
         };
-        Ok(pressures
-            .zip(viscous)
-            .map(|(pressure, viscous)| Traction { pressure, viscous })
-            .collect())
+        let traction = |(&pressure, viscous)| Traction { pressure, viscous };
+        Ok(state.column(P).into_iter().zip(viscous).map(traction).collect())
     }
 
-    /// The force on all its boundaries, and the moment about `centre`.
+    /// The total force on the boundaries, and its moment about `centre`.
     pub fn load(&self, flow: &mut Flow, centre: [f64; 2]) -> Result<Load, BackendError> {
         let mut load = Load::default();
         for (point, traction) in self.points.iter().zip(self.tractions(flow)?) {
-            let arm = [0, 1].map(|d| point.position[d] - centre[d]);
+            let arm = minus(point.position, centre);
             let add = |sum: &mut [f64; 3], [x, y]: [f64; 2]| {
-                let terms = [x, y, arm[0] * y - arm[1] * x];
+                let terms = [x, y, cross(arm, [x, y])];
                 sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += point.weight * term);
             };
             add(&mut load.pressure, point.normal.map(|n| traction.pressure * n));
@@ -119,16 +118,17 @@ impl ForceMeter {
     }
 
     fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>, BackendError> {
-        self.sampler.pick(flow, Quantity::BoundaryFlux, self.points.iter().map(|point| point.row))
+        let rows = self.points.iter().map(|point| point.face_point);
+        self.sampler.select(flow, Quantity::BoundaryFlux, rows)
     }
 }
 
-/// Measures the volume that leaves through each boundary in unit time.
+/// Measures the volume flow rate out of each boundary.
 #[derive(Clone, Debug)]
 pub struct FlowMeter(ForceMeter);
 
 impl FlowMeter {
-    /// For all the boundaries of a flow.
+    /// A meter for all the boundaries of a flow.
     pub fn new(flow: &Flow) -> Self {
         let all: Vec<usize> = (0..flow.mesh().boundaries().len()).collect();
         Self(ForceMeter::from_common_flux(flow, &all))
@@ -137,23 +137,20 @@ impl FlowMeter {
     /// The rates, in the order of the mesh's boundaries. They sum to zero as closely as the
     /// inner solver converged.
     pub fn rates(&self, flow: &mut Flow) -> Result<Vec<f64>, BackendError> {
+        let Self(meter) = self;
         let mut rates = vec![0.0; flow.mesh().boundaries().len()];
-        for (point, flux) in self.0.points.iter().zip(self.0.common_flux(flow)?.column(0)) {
+        // The flux in the pressure's equation is the mass flux.
+        for (point, flux) in meter.points.iter().zip(meter.common_flux(flow)?.column(P)) {
             rates[point.boundary] += point.weight * flux;
         }
         Ok(rates)
     }
 }
 
-/// What turns the momentum flux through a boundary with velocity w into the stress on it: less
-/// the momentum w (w·n) that is carried through, plus the part −ν ∇uᵀn that the flux lacks.
-/// As the flow has no divergence, ∇uᵀn is (−∂w_y/∂s, ∂w_x/∂s), with s along the boundary.
-fn motion_terms(
-    velocity: &[Expression; 2],
-    point: &SurfacePoint,
-    time: f64,
-    viscosity: f64,
-) -> [f64; 2] {
+/// The terms that turn the momentum flux through a boundary with velocity w into the stress on it.
+/// They remove the convected momentum w (w·n), and add −ν ∇uᵀn, which the flux lacks. As the flow
+/// is divergence-free, ∇uᵀn = (−∂w_y/∂s, ∂w_x/∂s), with s along the boundary.
+fn motion_terms(velocity: &[Expression; 2], point: &SurfacePoint, time: f64, nu: f64) -> [f64; 2] {
     let at = |s: f64| {
         let [x, y] = [0, 1].map(|d| point.position[d] + s * point.tangent()[d]);
         velocity.each_ref().map(|component| component.evaluate(&[x, y, time]))
@@ -162,9 +159,5 @@ fn motion_terms(
     let (behind, w, ahead) = (at(-offset), at(0.0), at(offset));
     let slope = [0, 1].map(|d| (ahead[d] - behind[d]) / (2.0 * offset));
     let transposed = [-slope[1], slope[0]];
-    [0, 1].map(|d| -viscosity * transposed[d] - w[d] * dot(w, point.normal))
-}
-
-fn dot(a: [f64; 2], b: [f64; 2]) -> f64 {
-    a[0] * b[0] + a[1] * b[1]
+    [0, 1].map(|d| -nu * transposed[d] - w[d] * dot(w, point.normal))
 }

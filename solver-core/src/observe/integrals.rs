@@ -1,40 +1,42 @@
-//! Integrals and norms over the area.
+//! Integrals and norms over the domain.
+
+use std::array;
 
 use super::Area;
-use super::volume::{STATE, Volume};
+use super::volume::{STATE, VolumePoints};
 use crate::element::{PerShape, Quadrature, Rule};
 use crate::error::BackendError;
 use crate::expression::Expression;
 use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
-use crate::problem::Condition;
+use crate::variables::{COUNT, P};
 
 /// Integrates expressions in [`super::OBSERVED_VARIABLES`].
 #[derive(Clone, Debug)]
 pub struct IntegralMeter {
-    volume: Volume,
-    counted: Vec<bool>,
+    volume: VolumePoints,
+    /// Whether each point lies in the area of integration.
+    in_area: Vec<bool>,
     integrands: Vec<Expression>,
 }
 
 impl IntegralMeter {
-    /// Over the points of `rules` that lie in `area`. A shape without a rule uses its solution
-    /// points, and no area means everywhere.
+    /// Integrates over the points of `rules` that lie in `area`, or over all points if there is no
+    /// area. A shape without a rule uses its solution points.
     pub fn new(
         flow: &Flow,
         integrands: Vec<Expression>,
         rules: &PerShape<Option<Quadrature>>,
         area: Option<&Area>,
     ) -> Self {
-        let volume = Volume::new(flow, all_elements(flow), rules);
-        let counted =
-            volume.positions().map(|x| area.is_none_or(|area| area.contains(x))).collect();
-        Self { volume, counted, integrands }
+        let volume = VolumePoints::new(flow, all_elements(flow), rules);
+        let in_area = volume.points().map(|point| area.is_none_or(|a| a.contains(point.position)));
+        Self { in_area: in_area.collect(), volume, integrands }
     }
 
-    /// Whether no point lies in its area.
+    /// Whether no point lies in the area of integration.
     pub fn is_empty(&self) -> bool {
-        !self.counted.contains(&true)
+        !self.in_area.contains(&true)
     }
 
     /// The integral of each integrand or, given an `exponent`, its norm.
@@ -43,10 +45,11 @@ impl IntegralMeter {
         flow: &mut Flow,
         exponent: Option<f64>,
     ) -> Result<Vec<f64>, BackendError> {
-        let values = self.volume.values_of(flow, &self.integrands)?;
+        let values = self.volume.values(flow, &self.integrands)?;
         let measure = |index| {
-            let terms = self.volume.weights().zip(column(&values, index)).zip(&self.counted);
-            let terms = terms.filter_map(|(term, counted)| counted.then_some(term));
+            let weights = self.volume.points().map(|point| point.weight);
+            let terms = weights.zip(column(&values, index)).zip(&self.in_area);
+            let terms = terms.filter_map(|(term, in_area)| in_area.then_some(term));
             match exponent {
                 Some(exponent) => norm(terms, exponent),
                 None => terms.map(|(weight, value)| weight * value).sum(),
@@ -57,15 +60,15 @@ impl IntegralMeter {
 }
 
 /// The unweighted norm of the right-hand side over all solution points, for p, u and v.
-pub fn residual_norms(flow: &mut Flow, exponent: f64) -> Result<[f64; 3], BackendError> {
+pub fn residual_norms(flow: &mut Flow, exponent: f64) -> Result<[f64; COUNT], BackendError> {
     let residual = flow.read(Quantity::Residual, Elements::All)?;
-    Ok([0, 1, 2].map(|index| norm(column(&residual, index).map(|value| (1.0, value)), exponent)))
+    Ok(array::from_fn(|index| norm(column(&residual, index).map(|value| (1.0, value)), exponent)))
 }
 
 /// How far one variable is from its exact value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ErrorNorms {
-    /// The root of the mean square over the area.
+    /// The root mean square over the domain.
     pub l2: f64,
     /// The greatest magnitude at a quadrature point.
     pub max: f64,
@@ -74,39 +77,36 @@ pub struct ErrorNorms {
 /// Compares a flow with an exact solution.
 #[derive(Clone, Debug)]
 pub struct ErrorMeter {
-    volume: Volume,
-    exact: [Option<Expression>; 3],
-    free_pressure: bool,
+    volume: VolumePoints,
+    exact: [Option<Expression>; COUNT],
 }
 
 impl ErrorMeter {
-    /// For those of p, u and v that are known, in x, y and t.
-    pub fn new(flow: &Flow, exact: [Option<Expression>; 3]) -> Self {
+    /// `exact` holds a formula in x, y and t for each variable whose exact solution is known.
+    pub fn new(flow: &Flow, exact: [Option<Expression>; COUNT]) -> Self {
         // At the solution points the error is unusually small, so a finer rule is needed.
         let rule = Rule::of_degree(2 * flow.problem().space.order + 4);
-        let volume = Volume::new(flow, all_elements(flow), &PerShape::from_fn(|s| rule.on(s)));
-        let free_pressure = !flow.problem().boundaries.iter().any(|boundary| {
-            use Condition::{FarField, FixedPressure, Outflow};
-            matches!(boundary.condition, Outflow | FixedPressure | FarField { .. })
-        });
-        Self { volume, exact, free_pressure }
+        let volume =
+            VolumePoints::new(flow, all_elements(flow), &PerShape::from_fn(|s| rule.on(s)));
+        Self { volume, exact }
     }
 
-    /// The errors of p, u and v. Where no boundary sets the pressure's level, the mean of its
-    /// error is taken off.
-    pub fn measure(&self, flow: &mut Flow) -> Result<[Option<ErrorNorms>; 3], BackendError> {
-        let errors = self.volume.evaluate(flow, false, 3, |arguments, errors| {
+    /// The errors of p, u and v. If no boundary sets the level of the pressure, the mean pressure
+    /// error is subtracted.
+    pub fn measure(&self, flow: &mut Flow) -> Result<[Option<ErrorNorms>; COUNT], BackendError> {
+        let errors = self.volume.evaluate(flow, false, COUNT, |arguments, errors| {
             for (index, exact) in self.exact.iter().enumerate() {
-                let error = |own: &Expression| arguments[STATE + index] - own.evaluate(arguments);
-                errors[index] = exact.as_ref().map_or(0.0, error);
+                let computed = arguments[STATE + index];
+                errors[index] =
+                    exact.as_ref().map_or(0.0, |exact| computed - exact.evaluate(arguments));
             }
         })?;
-        let area: f64 = self.volume.weights().sum();
-        let terms =
-            |index| self.volume.weights().map(move |w| w / area).zip(column(&errors, index));
-        Ok([0, 1, 2].map(|index| {
+        let weights = || self.volume.points().map(|point| point.weight);
+        let area: f64 = weights().sum();
+        let terms = |index| weights().map(move |w| w / area).zip(column(&errors, index));
+        Ok(array::from_fn(|index| {
             self.exact[index].as_ref()?;
-            let free = index == 0 && self.free_pressure;
+            let free = index == P && flow.problem().is_closed();
             let level = if free { terms(index).map(|(w, error)| w * error).sum() } else { 0.0 };
             let norm = |exponent| norm(terms(index).map(|(w, error)| (w, error - level)), exponent);
             Some(ErrorNorms { l2: norm(2.0), max: norm(f64::INFINITY) })
@@ -125,7 +125,7 @@ fn column(values: &Nodal, index: usize) -> impl Iterator<Item = f64> {
 /// (Σ weight |value|^exponent)^(1/exponent), or for an infinite exponent the greatest magnitude.
 fn norm(terms: impl Iterator<Item = (f64, f64)>, exponent: f64) -> f64 {
     if exponent.is_infinite() {
-        // The total order puts a NaN on top, where `f64::max` would lose it.
+        // `total_cmp` sorts a NaN highest, whereas `f64::max` would drop it.
         terms.map(|(_, value)| value.abs()).max_by(f64::total_cmp).unwrap_or(0.0)
     } else if exponent == 2.0 {
         terms.map(|(weight, value)| weight * value * value).sum::<f64>().sqrt()

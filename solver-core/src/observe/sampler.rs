@@ -1,47 +1,48 @@
-//! The solution at fixed points, from interpolation weights that are worked out once.
+//! Interpolates the solution to fixed points, with weights that are computed once.
 
 use std::collections::BTreeMap;
 
-use ndarray::{Array2, ArrayView1};
+use ndarray::Array2;
 
 use crate::error::BackendError;
 use crate::flow::{Flow, Quantity};
 use crate::mesh::Location;
-use crate::nodal::{Elements, Nodal};
+use crate::nodal::Elements;
 
-/// Points of the mesh at which a flow is read. Only their elements leave the device.
+/// Points at which a flow is sampled. Only the elements that hold them are read from the device.
 #[derive(Clone, Debug)]
 pub struct Sampler {
     elements: Vec<u32>,
-    points: Vec<Stencil>,
+    points: Vec<SamplePoint>,
 }
 
-/// One point, as a combination of the solution points of one of the sampler's elements.
 #[derive(Clone, Debug)]
-struct Stencil {
+struct SamplePoint {
+    /// The index in [`Sampler::elements`] of the element that holds the point.
     slot: usize,
+    /// The interpolation weight of each of that element's solution points.
     weights: Vec<f64>,
 }
 
 impl Sampler {
-    /// For the points at `locations`.
+    /// A sampler for the points at `locations`.
     pub fn new(flow: &Flow, locations: impl IntoIterator<Item = Location>) -> Self {
         let (mut elements, mut slots) = (Vec::new(), BTreeMap::new());
-        let stencil = |Location { element, reference }| {
+        let sample_point = |Location { element, reference }| {
             let slot = *slots.entry(element).or_insert_with(|| {
                 elements.push(element as u32);
                 elements.len() - 1
             });
             let basis = &flow.bases()[flow.mesh().elements()[element].shape];
-            Stencil { slot, weights: basis.interpolation(&[reference]).into_iter().collect() }
+            SamplePoint { slot, weights: basis.interpolation(&[reference]).into_iter().collect() }
         };
-        let points = locations.into_iter().map(stencil).collect();
+        let points = locations.into_iter().map(sample_point).collect();
         Self { elements, points }
     }
 
-    /// A quantity of the solution points, with a row for each of the sampler's points.
+    /// Interpolates a quantity that is stored at solution points. The result has a row per sample.
     pub fn sample(&self, flow: &mut Flow, quantity: Quantity) -> Result<Array2<f64>, BackendError> {
-        let nodal = self.read(flow, quantity)?;
+        let nodal = flow.read(quantity, Elements::Only(&self.elements))?;
         let mut samples = Array2::zeros((self.points.len(), nodal.width()));
         for (point, mut sample) in self.points.iter().zip(samples.rows_mut()) {
             for (&weight, values) in point.weights.iter().zip(nodal.matrix(point.slot).rows()) {
@@ -51,23 +52,19 @@ impl Sampler {
         Ok(samples)
     }
 
-    /// A quantity as it is stored: each point's row is the one in its element that `rows` gives.
-    pub(super) fn pick(
+    /// Reads a quantity without interpolation: for each sample, `rows` gives the stored point of
+    /// its element to copy.
+    pub(super) fn select(
         &self,
         flow: &mut Flow,
         quantity: Quantity,
         rows: impl Iterator<Item = usize>,
     ) -> Result<Array2<f64>, BackendError> {
-        let nodal = self.read(flow, quantity)?;
-        let mut picked = Array2::zeros((self.points.len(), nodal.width()));
-        for ((point, row), mut values) in self.points.iter().zip(rows).zip(picked.rows_mut()) {
-            let stored = &nodal.element(point.slot)[row * nodal.width()..][..nodal.width()];
-            values.assign(&ArrayView1::from(stored));
+        let nodal = flow.read(quantity, Elements::Only(&self.elements))?;
+        let mut selected = Array2::zeros((self.points.len(), nodal.width()));
+        for ((point, row), mut values) in self.points.iter().zip(rows).zip(selected.rows_mut()) {
+            values.assign(&nodal.matrix(point.slot).row(row));
         }
-        Ok(picked)
-    }
-
-    fn read(&self, flow: &mut Flow, quantity: Quantity) -> Result<Nodal, BackendError> {
-        flow.read(quantity, Elements::Only(&self.elements))
+        Ok(selected)
     }
 }

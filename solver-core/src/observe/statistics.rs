@@ -1,46 +1,49 @@
-//! What a history of force coefficients comes to: its transient, its periods and its extremes.
+//! Statistics of force coefficients over time: steadiness, periods and extremes.
+//!
+//! Periods are marked by crossings: the times at which one coefficient rises through the middle of
+//! its range. A period may hold several crossings, as after a period doubling.
 
 use super::signal::{Extreme, Signal};
 
-/// A flow is steady when, over the last fifth of its history, no coefficient moves by more than
-/// this share of the largest.
+/// A flow is steady when, over the last fifth of its history, no coefficient varies by more than
+/// this fraction of the largest coefficient.
 const STEADY_TOLERANCE: f64 = 1e-4;
-/// Periods are alike when their lengths differ by less than this share, and their means and
-/// extremes by less than this share of the amplitude.
+/// Two periods match when their lengths differ by less than this fraction, and their means and
+/// extremes by less than this fraction of the amplitude.
 const PERIODIC_TOLERANCE: f64 = 1e-3;
-/// The cycles within a period must differ by more than this, or each is a period with some noise.
-const DISTINCT: f64 = 2e-2;
-/// A flow has settled when this many periods in a row are alike.
+/// Cycles within one period that match to this tolerance count as periods with some noise.
+const NOISE_TOLERANCE: f64 = 2e-2;
+/// A flow is periodic when this many periods in a row match.
 const SETTLED_PERIODS: usize = 3;
-/// The most times that a signal may rise through its mean in one period.
-const MAX_RISES: usize = 4;
-/// Two rises make a period if this many samples lie between them, and if neither is steeper than
-/// the other by more than this factor.
-const FEWEST_SAMPLES: usize = 5;
-const STEEPER: f64 = 5.0;
+/// The most crossings in one period.
+const MAX_CROSSINGS: usize = 4;
+/// The fewest samples in a period.
+const MIN_SAMPLES: usize = 5;
+/// The greatest ratio between the slopes at the two ends of a period.
+const MAX_SLOPE_RATIO: f64 = 5.0;
 
-/// Drag, lift and moment coefficients at rising times.
+/// Drag, lift and moment coefficients, in ascending order of time.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ForceHistory {
     times: Vec<f64>,
     coefficients: [Vec<f64>; 3],
 }
 
-/// The least and the greatest value of a coefficient, found between the samples.
+/// The least and the greatest value of a coefficient, interpolated between the samples.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Extremes {
-    /// The least.
+    /// The minimum.
     pub min: Extreme,
-    /// The greatest.
+    /// The maximum.
     pub max: Extreme,
 }
 
-/// One coefficient over whole periods.
+/// The statistics of one coefficient over whole periods.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Moments {
     /// The mean.
     pub mean: f64,
-    /// The root of the mean square of the departure from the mean.
+    /// The root mean square of the departure from the mean.
     pub rms: f64,
     /// The extremes.
     pub extremes: Extremes,
@@ -49,11 +52,11 @@ pub struct Moments {
 /// Whole periods at the end of a history.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Periods {
-    /// When the first begins and the last ends.
+    /// The start of the first period and the end of the last.
     pub span: [f64; 2],
-    /// How many there are.
+    /// The number of periods.
     pub count: usize,
-    /// Drag, lift and moment over them.
+    /// The statistics of drag, lift and moment.
     pub coefficients: [Moments; 3],
 }
 
@@ -67,11 +70,11 @@ impl Periods {
 /// How a history ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Regime {
-    /// The coefficients have come to rest.
+    /// The coefficients no longer change.
     Steady,
-    /// They repeat over these periods; what came before is the transient.
+    /// The coefficients repeat over these periods; what came before is the transient.
     Periodic(Periods),
-    /// They are still changing. If they oscillate, this is the last whole period.
+    /// The coefficients are still changing. If they oscillate, this holds the last whole period.
     Unsettled(Option<Periods>),
 }
 
@@ -79,7 +82,7 @@ impl ForceHistory {
     /// Adds a sample, later than all others.
     pub fn push(&mut self, time: f64, coefficients: [f64; 3]) {
         self.times.push(time);
-        self.coefficients.iter_mut().zip(coefficients).for_each(|(own, value)| own.push(value));
+        self.coefficients.iter_mut().zip(coefficients).for_each(|(list, value)| list.push(value));
     }
 
     /// Each sample's time and coefficients.
@@ -87,113 +90,105 @@ impl ForceHistory {
         self.times.iter().enumerate().map(|(i, &t)| (t, self.coefficients.each_ref().map(|c| c[i])))
     }
 
-    /// The extremes over all of it, transient included.
+    /// The extremes over the whole history, transient included.
     pub fn extremes(&self) -> Option<[Extremes; 3]> {
-        (!self.times.is_empty()).then(|| self.signals().map(|own| extremes(own, own.span())))
+        let span = [*self.times.first()?, *self.times.last()?];
+        Some(self.signals().map(|signal| extremes(signal, span)))
     }
 
-    /// How it ends.
+    /// Whether the history ends steady, periodic or unsettled.
     pub fn regime(&self) -> Regime {
         if self.times.len() < 3 {
             return Regime::Unsettled(None);
         }
-        if self.is_steady() {
+        let (signal, tail) = (self.timing_signal(), self.tail(0.2));
+        let bounds = self.signals().map(|signal| signal.bounds(tail));
+        let largest = bounds.as_flattened().iter().fold(0.0, |most, v| v.abs().max(most));
+        let negligible = STEADY_TOLERANCE * largest;
+        let is_flat = bounds.iter().all(|[low, high]| high - low <= negligible);
+        if is_flat && signal.within(tail).len() >= 3 {
             return Regime::Steady;
         }
-        let leader = self.leader();
-        let (rises, amplitude) = self.rises(leader);
-        let last = |stride: usize| {
-            let span = [rises[rises.len().checked_sub(1 + stride)?], rises[rises.len() - 1]];
-            is_cycle(leader, span).then_some(span)
-        };
-        let settled = self.repetition(&rises, amplitude);
-        if let Some((stride, count)) = settled.filter(|&(stride, _)| last(stride).is_some()) {
-            let ends = [stride * count, 0].map(|back| rises[rises.len() - 1 - back]);
-            return Regime::Periodic(self.periods(ends, count));
+        let (crossings, amplitude) = self.crossings(signal);
+        // The time between the last crossing and the one `back` crossings before it.
+        let span = |back: usize| Some([*crossings.iter().nth_back(back)?, *crossings.last()?]);
+        let last_period = |stride| span(stride).filter(|&span| is_cycle(signal, span));
+        if let Some((stride, count)) = self.settled_periods(&crossings, amplitude)
+            && let (Some(_), Some(span)) = (last_period(stride), span(stride * count))
+        {
+            return Regime::Periodic(self.periods(span, count));
         }
-        let is_felt = 2.0 * amplitude > STEADY_TOLERANCE * self.largest();
-        Regime::Unsettled(last(1).filter(|_| is_felt).map(|span| self.periods(span, 1)))
+        let oscillates = 2.0 * amplitude > negligible;
+        Regime::Unsettled(last_period(1).filter(|_| oscillates).map(|span| self.periods(span, 1)))
     }
 
     fn signals(&self) -> [Signal<'_>; 3] {
         self.coefficients.each_ref().map(|values| Signal { times: &self.times, values })
     }
 
-    /// The last `share` of the time that it covers.
-    fn tail(&self, share: f64) -> [f64; 2] {
-        let [first, last] = self.signals()[0].span();
-        [last - share * (last - first), last]
+    /// The last `fraction` of the history's span of time.
+    fn tail(&self, fraction: f64) -> [f64; 2] {
+        let (first, last) = (self.times[0], self.times[self.times.len() - 1]);
+        [last - fraction * (last - first), last]
     }
 
-    /// The size of the coefficients over the last fifth.
-    fn largest(&self) -> f64 {
-        let bounds = self.signals().map(|signal| signal.bounds(self.tail(0.2)));
-        bounds.as_flattened().iter().fold(0.0, |most, v| v.abs().max(most))
-    }
-
-    fn is_steady(&self) -> bool {
-        let (tail, limit) = (self.tail(0.2), STEADY_TOLERANCE * self.largest());
-        let bounds = self.signals().map(|signal| signal.bounds(tail));
-        self.signals()[0].within(tail).len() >= 3
-            && bounds.iter().all(|[low, high]| high - low <= limit)
-    }
-
-    /// The coefficient that marks the periods: the lift, as the drag of a symmetric body has twice
-    /// the frequency, unless it hardly moves.
-    fn leader(&self) -> Signal<'_> {
-        let signals = self.signals();
-        let swings = signals.map(|own| own.bounds(self.tail(0.5))).map(|[low, high]| high - low);
-        let widest = swings.into_iter().fold(0.0, f64::max);
-        signals[[1, 0].into_iter().find(|&i| swings[i] >= 0.1 * widest).unwrap_or(2)]
-    }
-
-    /// When the `leader` rises through its middle, and its amplitude.
-    fn rises(&self, leader: Signal) -> (Vec<f64>, f64) {
-        let through_middle_of = |span| {
-            let [low, high] = leader.bounds(span);
-            (leader.rises(0.5 * (low + high), 0.1 * (high - low)), 0.5 * (high - low))
+    /// The coefficient whose crossings mark the periods. It is the lift unless that hardly varies,
+    /// because the drag of a symmetric body has twice the frequency.
+    fn timing_signal(&self) -> Signal<'_> {
+        let [drag, lift, moment] = self.signals();
+        let range = |signal: &Signal| {
+            let [low, high] = signal.bounds(self.tail(0.5));
+            high - low
         };
-        // A first look at the second half may still see the transient; a second one does not.
-        let (mut rises, mut amplitude) = through_middle_of(self.tail(0.5));
-        if let Some(&first) = rises.iter().rev().nth(MAX_RISES) {
-            (rises, amplitude) =
-                through_middle_of([first.max(self.tail(0.5)[0]), leader.span()[1]]);
-        }
-        // An oscillation that has died away says nothing about the end.
-        let longest = rises
-            .windows(2)
-            .rev()
-            .take(MAX_RISES)
-            .map(|pair| pair[1] - pair[0])
-            .fold(0.0, f64::max);
-        if rises.last().is_some_and(|last| leader.span()[1] - last > 2.0 * longest) {
-            rises.clear();
-        }
-        (rises, amplitude)
+        let widest = [drag, lift, moment].iter().map(range).fold(0.0, f64::max);
+        [lift, drag].into_iter().find(|signal| range(signal) >= 0.1 * widest).unwrap_or(moment)
     }
 
-    /// The rises in a period and the count of settled periods, if there are enough.
-    fn repetition(&self, rises: &[f64], amplitude: f64) -> Option<(usize, usize)> {
-        let alike = |stride, tolerance| self.alike(rises, stride, amplitude, tolerance);
-        let mut counts = (1..=MAX_RISES).map(|stride| (stride, alike(stride, PERIODIC_TOLERANCE)));
-        let (stride, count) = counts.find(|&(_, count)| count >= SETTLED_PERIODS)?;
-        let mut parts = (1..stride).filter(|part| stride % part == 0);
-        let part = parts.find(|&part| part * alike(part, DISTINCT) >= stride).unwrap_or(stride);
-        Some((part, count * stride / part))
+    /// The times of the crossings of `signal`, and its amplitude.
+    fn crossings(&self, signal: Signal) -> (Vec<f64>, f64) {
+        let with_range_of = |span| {
+            let [low, high] = signal.bounds(span);
+            (signal.upward_crossings(0.5 * (low + high), 0.1 * (high - low)), 0.5 * (high - low))
+        };
+        // The second half may still hold the transient, so look again at the last few cycles.
+        let [middle, end] = self.tail(0.5);
+        let (mut crossings, mut amplitude) = with_range_of([middle, end]);
+        if let Some(&first) = crossings.iter().nth_back(MAX_CROSSINGS) {
+            (crossings, amplitude) = with_range_of([first.max(middle), end]);
+        }
+        // An oscillation that has died away says nothing about how the history ends.
+        let last_cycles = crossings.windows(2).rev().take(MAX_CROSSINGS);
+        let longest = last_cycles.map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
+        if crossings.last().is_some_and(|last| end - last > 2.0 * longest) {
+            crossings.clear();
+        }
+        (crossings, amplitude)
     }
 
-    /// How many periods in a row, of `stride` rises each, are like the last one.
-    fn alike(&self, rises: &[f64], stride: usize, amplitude: f64, tolerance: f64) -> usize {
-        let ends: Vec<f64> = rises.iter().rev().step_by(stride).copied().collect();
+    /// The crossings per period and the number of matching periods, if enough of them match.
+    fn settled_periods(&self, crossings: &[f64], amplitude: f64) -> Option<(usize, usize)> {
+        let matching = |stride, tolerance| self.matching(crossings, stride, amplitude, tolerance);
+        let (stride, count) = (1..=MAX_CROSSINGS)
+            .map(|stride| (stride, matching(stride, PERIODIC_TOLERANCE)))
+            .find(|&(_, count)| count >= SETTLED_PERIODS)?;
+        // Prefer a divisor of the period, if its cycles differ only by noise.
+        let repeats = |&n: &usize| stride % n == 0 && n * matching(n, NOISE_TOLERANCE) >= stride;
+        let shortest = (1..stride).find(repeats).unwrap_or(stride);
+        Some((shortest, count * stride / shortest))
+    }
+
+    /// How many periods in a row, of `stride` crossings each, match the last period.
+    fn matching(&self, crossings: &[f64], stride: usize, amplitude: f64, tolerance: f64) -> usize {
+        let ends: Vec<f64> = crossings.iter().rev().step_by(stride).copied().collect();
         let mut periods = ends.windows(2).map(|pair| self.periods([pair[1], pair[0]], 1));
         let Some(last) = periods.next() else { return 0 };
-        let is_like_last = |other: &Periods| {
-            let marks = |own: &Moments| [own.mean, own.extremes.min.value, own.extremes.max.value];
-            let [own, others] = [&last, other].map(|p| p.coefficients.iter().flat_map(marks));
+        let matches_last = |other: &Periods| {
+            let levels = |m: &Moments| [m.mean, m.extremes.min.value, m.extremes.max.value];
+            let [late, early] = [&last, other].map(|p| p.coefficients.iter().flat_map(levels));
             (other.frequency() / last.frequency() - 1.0).abs() <= tolerance
-                && own.zip(others).all(|(a, b)| (a - b).abs() <= tolerance * amplitude)
+                && late.zip(early).all(|(a, b)| (a - b).abs() <= tolerance * amplitude)
         };
-        1 + periods.take_while(is_like_last).count()
+        1 + periods.take_while(matches_last).count()
     }
 
     fn periods(&self, span: [f64; 2], count: usize) -> Periods {
@@ -206,11 +201,11 @@ impl ForceHistory {
     }
 }
 
-/// Whether a signal that rises at both ends of `span` has come round. The jolt of a start and a slow
-/// drift after it cross the same level too, but at very different rates.
+/// Whether the `span` between two crossings is a true cycle. The spike of an impulsive start and a
+/// slow drift after it also cross the same level, but with very different slopes.
 fn is_cycle(signal: Signal, span: [f64; 2]) -> bool {
     let [first, last] = span.map(|time| signal.slope(time));
-    signal.within(span).len() >= FEWEST_SAMPLES && first.max(last) <= STEEPER * first.min(last)
+    signal.within(span).len() >= MIN_SAMPLES && first.max(last) <= MAX_SLOPE_RATIO * first.min(last)
 }
 
 fn extremes(signal: Signal, span: [f64; 2]) -> Extremes {
@@ -273,13 +268,12 @@ mod tests {
     }
 
     #[test]
-    fn a_jolt_and_a_drift_are_no_period() {
-        let jolt = |t: f64| 40.0 * (-25.0 * t).exp() * (40.0 * t).cos();
+    fn a_start_up_spike_and_a_drift_are_no_period() {
+        let spike = |t: f64| 40.0 * (-25.0 * t).exp() * (40.0 * t).cos();
         let drifts: [fn(f64) -> f64; 3] =
             [|t| 0.1 * t, |t| -(-t).exp(), |t| 0.5 * (-3.0 * t).exp() + 0.05 * t];
-        for (drift, end) in drifts.into_iter().flat_map(|own| [1.0, 2.5, 6.0].map(|end| (own, end)))
-        {
-            let regime = history(end, 0.05, |t| [1.0 + jolt(t) + drift(t), 0.0, 0.0]).regime();
+        for (drift, end) in drifts.into_iter().flat_map(|f| [1.0, 2.5, 6.0].map(|end| (f, end))) {
+            let regime = history(end, 0.05, |t| [1.0 + spike(t) + drift(t), 0.0, 0.0]).regime();
             assert_eq!(regime, Regime::Unsettled(None), "to {end}");
         }
     }

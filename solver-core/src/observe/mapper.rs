@@ -1,0 +1,33 @@
+//! The positions of fixed reference points in each element, and the metric there.
+
+use ndarray::{Array2, aview2};
+
+use crate::element::{Basis, Metric, MetricSampler, PerShape};
+use crate::mesh::Mesh;
+
+/// Maps one set of reference points for each shape into the elements of a mesh.
+pub(super) struct PointMapper<'a> {
+    mesh: &'a Mesh,
+    /// The interpolation from an element's nodes to the points, and the metric's sampler.
+    maps: PerShape<(Array2<f64>, MetricSampler)>,
+}
+
+impl<'a> PointMapper<'a> {
+    /// `order` is the solution's, to which the geometry is reduced for the metric.
+    pub fn new(mesh: &'a Mesh, order: usize, points: &PerShape<Vec<[f64; 2]>>) -> Self {
+        let maps = PerShape::from_fn(|shape| {
+            let (degree, points) = (mesh.geometry_order_of(shape), &points[shape]);
+            let interpolation = Basis::lattice(shape, degree).interpolation(points);
+            (interpolation, MetricSampler::new(shape, degree, order, points))
+        });
+        Self { mesh, maps }
+    }
+
+    /// The position of each point in `element`, from the unreduced geometry, and the metric there.
+    pub fn map(&self, element: usize) -> Vec<([f64; 2], Metric)> {
+        let (interpolation, metrics) = &self.maps[self.mesh.elements()[element].shape];
+        let nodes = self.mesh.element_nodes(element);
+        let positions = interpolation.dot(&aview2(&nodes));
+        positions.rows().into_iter().map(|x| [x[0], x[1]]).zip(metrics.sample(&nodes)).collect()
+    }
+}
