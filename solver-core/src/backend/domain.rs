@@ -2,44 +2,46 @@
 
 use crate::mesh::Face;
 
-/// Elements and their neighbours. A kernel does the same to all elements of one kind.
+/// Elements and their neighbours. A kind is a class of elements for which a kernel runs the same
+/// code, such as the straight triangles that touch no boundary.
 #[derive(Clone, Debug)]
 pub struct Domain {
-    /// The elements of each kind, in an order that keeps neighbours close. Only in a part of a
-    /// mesh may one be empty.
+    /// The elements of each kind, in an order that keeps neighbours close. A kind can be empty only
+    /// in an MPI subdomain.
     pub kinds: Vec<Vec<u32>>,
     /// The number of faces of an element of each kind.
     pub faces: Vec<usize>,
     /// The kind of each element.
     pub kind_of: Vec<u8>,
-    /// For each element, the face that meets each of its own; none on a boundary.
+    /// For each face of each element, the neighbour's matching face; `None` on a boundary.
     pub partners: Vec<[Option<Face>; 4]>,
-    /// In a part of a mesh, the faces that meet other parts, which have no partner here. Their
-    /// elements come first in their kinds.
+    /// In an MPI subdomain, the faces shared with other ranks, which have no entry in `partners`.
+    /// Their elements come first in their kinds.
     pub interface: Vec<Face>,
-    /// The most numbers of one element that the products between two loops of a kernel read.
+    /// The most values per element that a kernel's matrix products read between two of its point
+    /// loops. Backends size local memory and cache patches by this.
     pub product_inputs: usize,
 }
 
 /// The size of a field.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FieldSize {
-    /// The numbers at each point.
+    /// The number of values at each point.
     pub width: usize,
-    /// The points in an element of each kind, which may be none.
+    /// The number of points in an element of each kind, which may be zero.
     pub points: Vec<usize>,
-    /// Whether it holds matrices for [`super::Machine::element_product`]: in [`super::Bf16`] words, and
-    /// only ever written.
+    /// Whether the field holds matrices for [`super::Machine::element_product`]. Such a field is
+    /// stored as [`super::Bf16`], and the host never reads it back.
     pub bf16: bool,
 }
 
 impl FieldSize {
-    /// The bytes of one of its numbers, where a full word has `word_bytes`.
+    /// The bytes per value, where a value in the run's precision takes `word_bytes`.
     pub fn word_bytes(&self, word_bytes: usize) -> usize {
         if self.bf16 { size_of::<super::Bf16>() } else { word_bytes }
     }
 
-    /// The numbers in an element of `kind`.
+    /// The number of values in an element of `kind`: the rows of one of its blocks.
     pub fn rows(&self, kind: usize) -> usize {
         self.width * self.points[kind]
     }

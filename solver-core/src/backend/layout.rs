@@ -1,10 +1,10 @@
-//! Storage in blocks of elements, for backends that give each element a lane.
+//! The memory layout of fields, for backends that give each element a SIMD lane or a work-item.
 //!
-//! A block holds `lanes` elements of one kind as rows of one number for each; the rows run
-//! through a point's numbers, then through the points. Spare lanes repeat the kind's last
-//! element, so they stay as finite as it does. Behind the blocks of every field lies one more
-//! face's worth of rows, for what is across a boundary: zeros. Then comes the halo, with a lane
-//! for what is across each face of the cut.
+//! A block holds `lanes` elements of one kind, as rows with one value per element. The rows run
+//! through the components of a point, then through the points. Padding lanes repeat the kind's last
+//! element, so they stay finite as long as that element does. After a field's blocks come the rows
+//! of one more face, all zeros, which are read across a boundary. Last comes the halo, with a lane
+//! for the neighbour's side of each face on the MPI interface.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -16,9 +16,9 @@ use super::{Domain, FieldSize, Fill, Reduction, Zone};
 use crate::mesh::Face;
 use crate::nodal::{Elements, Nodal};
 
-/// A number as it is stored.
+/// A floating-point type in which fields are stored.
 pub trait Word: Copy + Default + Send + Sync + Into<f64> + 'static {
-    /// The nearest one to `value`.
+    /// Rounds `value` to this type.
     fn nearest(value: f64) -> Self;
 }
 
@@ -36,8 +36,8 @@ impl Word for f32 {
     }
 }
 
-/// An entry of an element's own matrix: the upper half of an `f32`. Those matrices are most of an
-/// iteration's memory traffic, and a preconditioner seldom needs more digits.
+/// bfloat16, the upper half of an `f32`, for the entries of per-element matrices. These matrices
+/// are most of an iteration's memory traffic, and a preconditioner seldom needs more digits.
 pub type Bf16 = half::bf16;
 
 impl Word for Bf16 {
@@ -46,16 +46,16 @@ impl Word for Bf16 {
     }
 }
 
-/// Where each element lies.
+/// Where each element's values lie in a field.
 #[derive(Clone, Debug)]
 pub struct Layout {
     domain: Arc<Domain>,
     lanes: usize,
-    /// The first block of each kind, and the number of blocks.
+    /// The first block of each kind, followed by the total number of blocks.
     first_blocks: Vec<usize>,
-    /// Each element's position within its kind.
-    ranks: Vec<u32>,
-    /// How many blocks at the start of each kind reach the cut.
+    /// Each element's index among the elements of its kind.
+    index_in_kind: Vec<u32>,
+    /// How many blocks at the start of each kind have a face on the MPI interface.
     interface_blocks: Vec<usize>,
     interface_links: Vec<u32>,
 }
@@ -67,31 +67,33 @@ impl Layout {
     /// Puts `lanes` elements in each block.
     pub fn new(domain: Arc<Domain>, lanes: usize) -> Self {
         let mut first_blocks = vec![0];
-        let mut ranks = vec![0; domain.kind_of.len()];
+        let mut index_in_kind = vec![0; domain.kind_of.len()];
         for (kind, elements) in domain.kinds.iter().enumerate() {
             first_blocks.push(first_blocks[kind] + elements.len().div_ceil(lanes));
-            elements.iter().zip(0..).for_each(|(&element, rank)| ranks[element as usize] = rank);
+            for (index, &element) in (0..).zip(elements) {
+                index_in_kind[element as usize] = index;
+            }
         }
         let mut interface_blocks = vec![0; domain.kinds.len()];
         for element in domain.interface.iter().map(|face| face.element as usize) {
             let blocks = &mut interface_blocks[usize::from(domain.kind_of[element])];
-            *blocks = (*blocks).max(ranks[element] as usize / lanes + 1);
+            *blocks = (*blocks).max(index_in_kind[element] as usize / lanes + 1);
         }
+        let interface_links = Vec::new();
         let layout =
-            Self { domain, lanes, first_blocks, ranks, interface_blocks, interface_links: vec![] };
-        let slots = layout.slots();
-        let interface_links =
-            layout.domain.interface.iter().map(|&face| layout.link(&slots, face)).collect();
-        Self { interface_links, ..layout }
+            Self { domain, lanes, first_blocks, index_in_kind, interface_blocks, interface_links };
+        let slots = layout.face_slots();
+        let links = layout.domain.interface.iter().map(|&face| layout.link(&slots, face));
+        Self { interface_links: links.collect(), ..layout }
     }
 
-    /// The elements.
+    /// The elements and their neighbours.
     #[inline]
     pub fn domain(&self) -> &Domain {
         &self.domain
     }
 
-    /// The elements in a block.
+    /// The number of elements in a block.
     #[inline]
     pub fn lanes(&self) -> usize {
         self.lanes
@@ -113,27 +115,34 @@ impl Layout {
         self.first_blocks[kind]..self.first_blocks[kind + 1]
     }
 
-    /// The blocks of a zone, in stretches that are not empty.
+    /// The block that holds an element.
+    pub fn block_of(&self, element: usize) -> usize {
+        let kind = usize::from(self.domain.kind_of[element]);
+        self.first_blocks[kind] + self.index_in_kind[element] as usize / self.lanes
+    }
+
+    /// The blocks of a zone, as non-empty ranges.
     pub fn zone(&self, zone: Zone) -> Vec<Range<usize>> {
-        let stretch = |kind: usize| {
+        let within_kind = |kind: usize| {
             let Range { start, end } = self.blocks_of(kind);
             let border = start + self.interface_blocks[kind];
             if zone == Zone::Interface { start..border } else { border..end }
         };
-        (0..self.kinds()).map(stretch).filter(|blocks| !blocks.is_empty()).collect()
+        (0..self.kinds()).map(within_kind).filter(|blocks| !blocks.is_empty()).collect()
     }
 
-    /// The first word of a kind's blocks in a field; for `kind` = [`Layout::kinds`], their end.
+    /// The first word of a kind's blocks in a field. `kind` = [`Layout::kinds`] gives the end of
+    /// all blocks.
     pub fn start(&self, size: &FieldSize, kind: usize) -> usize {
         (0..kind).map(|k| self.blocks_of(k).len() * size.rows(k) * self.lanes).sum()
     }
 
-    /// The words of a field.
+    /// The length of a field in words, halo included.
     pub fn words(&self, size: &FieldSize) -> usize {
         self.halo(size).end
     }
 
-    /// The rows of one face in a field on faces.
+    /// The number of rows per face, in a field whose points lie on faces.
     pub fn face_rows(&self, size: &FieldSize) -> usize {
         size.rows(0).div_ceil(self.domain.faces[0]).max(1)
     }
@@ -145,11 +154,12 @@ impl Layout {
         start..start + self.domain.interface.len().div_ceil(self.lanes) * slot
     }
 
-    /// The word of an element's first number. Its others follow at a stride of the lanes.
+    /// The word that holds an element's first value. The others follow with a stride of `lanes`.
     pub fn word(&self, size: &FieldSize, element: usize) -> usize {
-        let (kind, rank) = (self.domain.kind_of[element] as usize, self.ranks[element] as usize);
-        let block = rank / self.lanes;
-        self.start(size, kind) + block * size.rows(kind) * self.lanes + rank % self.lanes
+        let kind = usize::from(self.domain.kind_of[element]);
+        let index = self.index_in_kind[element] as usize;
+        let (block, lane) = (index / self.lanes, index % self.lanes);
+        self.start(size, kind) + block * size.rows(kind) * self.lanes + lane
     }
 
     /// The words of the block that holds an element.
@@ -158,29 +168,29 @@ impl Layout {
         first..first + size.rows(self.domain.kind_of[element].into()) * self.lanes
     }
 
-    /// The element in each lane of a kind's block, counted within the kind.
-    fn occupants(&self, kind: usize, block: usize) -> impl Iterator<Item = usize> {
+    /// The element in each lane of a block, where `block` counts from the kind's first block.
+    fn lane_elements(&self, kind: usize, block: usize) -> impl Iterator<Item = usize> {
         let elements = &self.domain.kinds[kind];
         (0..self.lanes)
             .map(move |lane| elements[(block * self.lanes + lane).min(elements.len() - 1)] as usize)
     }
 
-    /// For each block, face and lane: where the neighbour's face lies, as slot × lanes + lane.
-    /// In a field with R rows to a face, slot S begins at row S × R.
+    /// For each block, face and lane: the address of the neighbour's face, as slot × lanes + lane.
+    /// A slot holds one face of one block. With R rows per face, slot S begins at row S × R.
     pub fn links(&self) -> Vec<u32> {
-        let slots = self.slots();
+        let slots = self.face_slots();
         let halo: HashMap<_, _> = self.domain.interface.iter().zip(self.halo(&slots)).collect();
-        let outside = self.start(&slots, self.kinds());
-        let mut links = vec![outside as u32; self.blocks() * Self::LINK_ROWS * self.lanes];
+        let zero_face = self.start(&slots, self.kinds());
+        let mut links = vec![zero_face as u32; self.blocks() * Self::LINK_ROWS * self.lanes];
         links.par_chunks_mut(Self::LINK_ROWS * self.lanes).enumerate().for_each(|(block, rows)| {
             let kind = self.first_blocks.partition_point(|&first| first <= block) - 1;
-            for (lane, element) in self.occupants(kind, block - self.first_blocks[kind]).enumerate()
-            {
+            let elements = self.lane_elements(kind, block - self.first_blocks[kind]);
+            for (lane, element) in elements.enumerate() {
                 for (number, partner) in (0..).zip(self.domain.partners[element]) {
-                    let beyond = || halo.get(&Face { element: element as u32, number });
+                    let in_halo = || halo.get(&Face { element: element as u32, number });
                     rows[usize::from(number) * self.lanes + lane] = match partner {
                         Some(partner) => self.link(&slots, partner),
-                        None => *beyond().unwrap_or(&outside) as u32,
+                        None => *in_halo().unwrap_or(&zero_face) as u32,
                     };
                 }
             }
@@ -188,13 +198,13 @@ impl Layout {
         links
     }
 
-    /// Where each face of the cut lies, in the form of [`Layout::links`].
+    /// The address of each face on the MPI interface, in the form of [`Layout::links`].
     pub fn interface_links(&self) -> &[u32] {
         &self.interface_links
     }
 
-    /// A field with one row to a face.
-    fn slots(&self) -> FieldSize {
+    /// The size of a field with one row per face, whose word indices are therefore the links.
+    fn face_slots(&self) -> FieldSize {
         FieldSize { width: 1, points: self.domain.faces.clone(), bf16: false }
     }
 
@@ -202,7 +212,7 @@ impl Layout {
         (self.word(slots, face.element as usize) + usize::from(face.number) * self.lanes) as u32
     }
 
-    /// Collects the faces of the cut from the `words` of a field on faces.
+    /// Gathers the values on the MPI interface from the `words` of a field on faces.
     pub fn unpack_interface<W: Word>(&self, size: &FieldSize, words: &[W]) -> Vec<f64> {
         let (rows, lanes) = (self.face_rows(size), self.lanes);
         let mut faces = Vec::with_capacity(self.interface_links.len() * rows);
@@ -213,7 +223,7 @@ impl Layout {
         faces
     }
 
-    /// Fills the words of a field's [`Layout::halo`] with `faces`.
+    /// Scatters the values received for the interface's `faces` into a field's [`Layout::halo`].
     pub fn pack_halo<W: Word>(&self, size: &FieldSize, faces: &[f64], halo: &mut [W]) {
         let (rows, lanes) = (self.face_rows(size), self.lanes);
         for (face, values) in faces.chunks_exact(rows).enumerate() {
@@ -222,17 +232,17 @@ impl Layout {
         }
     }
 
-    /// Fills the blocks of a field.
+    /// Fills a field's blocks with the values that `fill` gives for each element.
     pub fn pack<W: Word>(&self, size: &FieldSize, fill: Fill, words: &mut [W]) {
         for kind in (0..self.kinds()).filter(|&kind| size.rows(kind) > 0) {
             let rows = size.rows(kind);
             let blocks = &mut words[self.start(size, kind)..self.start(size, kind + 1)];
-            let work_worth_a_thread = (4096 / (rows * self.lanes)).max(1);
-            let blocks = blocks.par_chunks_mut(rows * self.lanes).with_min_len(work_worth_a_thread);
+            let min_blocks_per_task = (4096 / (rows * self.lanes)).max(1);
+            let blocks = blocks.par_chunks_mut(rows * self.lanes).with_min_len(min_blocks_per_task);
             blocks.enumerate().for_each_init(
                 || vec![0.0; rows],
                 |values, (block, words)| {
-                    for (lane, element) in self.occupants(kind, block).enumerate() {
+                    for (lane, element) in self.lane_elements(kind, block).enumerate() {
                         fill(element, values);
                         let column = words[lane..].iter_mut().step_by(self.lanes);
                         column.zip(&*values).for_each(|(word, &value)| *word = W::nearest(value));
@@ -242,15 +252,15 @@ impl Layout {
         }
     }
 
-    /// Collects elements of a field. `words_from` gives the words from a position on, at least
-    /// to the end of its block.
+    /// Copies `elements` out of a field. `words_from(i)` returns the field's words from index `i`
+    /// to at least the end of that word's block.
     pub fn unpack<'a, W: Word>(
         &self,
         size: &FieldSize,
         elements: Elements,
         words_from: impl Fn(usize) -> &'a [W],
     ) -> Nodal {
-        let chosen = || elements.iter(self.ranks.len());
+        let chosen = || elements.iter(self.index_in_kind.len());
         let points = chosen().map(|element| size.points[self.domain.kind_of[element] as usize]);
         let mut nodal = Nodal::zeros(size.width, points);
         for (index, element) in chosen().enumerate() {
@@ -263,10 +273,10 @@ impl Layout {
         nodal
     }
 
-    /// Joins the totals of each block, in the order of the blocks.
-    pub fn join_totals(reductions: &[Reduction], of_blocks: impl Iterator<Item = f64>) -> Vec<f64> {
+    /// Reduces the totals of all blocks, in block order so that the result is reproducible.
+    pub fn join_totals(reductions: &[Reduction], per_block: impl Iterator<Item = f64>) -> Vec<f64> {
         let mut totals = vec![0.0; reductions.len()];
-        for (value, index) in of_blocks.zip((0..reductions.len()).cycle()) {
+        for (value, index) in per_block.zip((0..reductions.len()).cycle()) {
             totals[index] = reductions[index].join(totals[index], value);
         }
         totals

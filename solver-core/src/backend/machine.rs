@@ -1,34 +1,34 @@
 //! The language in which kernels are written.
 //!
-//! A kernel is plain Rust that describes the work on one element as a few stages of two sorts:
-//! a loop over [`Machine::points`], and a [`Machine::product`] with a small matrix. A machine
-//! may carry the stages out for several elements in SIMD lanes, or write them down as device
-//! code. So a kernel keeps to three rules:
+//! A kernel is plain Rust that describes the work on one element as a few stages of two sorts: a
+//! loop over [`Machine::points`], and a [`Machine::product`] with a small matrix. A machine may
+//! execute the stages for several elements in SIMD lanes, or record them as device code. So a
+//! kernel keeps to three rules:
 //!
-//! - Numbers pass from one stage to the next only through tiles, and a point's turn in a loop
-//!   touches only that point of a tile.
-//! - It never writes a field that it reads [`Machine::across`] a face.
-//! - All that it calls is `#[inline(always)]` and free of closures, or SIMD is lost.
+//! - Values pass from one stage to the next only through tiles ([`Machine::Tile`]), and the loop
+//!   iteration for a point touches only that point of a tile.
+//! - The kernel never writes a field that it reads [`Machine::across`] a face.
+//! - Every function that it calls is `#[inline(always)]` and free of closures, or SIMD is lost.
 
 use super::{Field, FieldId, OperatorId};
 use crate::real::Real;
 use crate::vector::Vector;
 
-/// The point whose turn it is. Only machines look inside.
+/// The loop index of [`Machine::points`]. Kernels pass it on; only machines read its value.
 #[derive(Clone, Copy, Debug)]
 pub struct Point(pub usize);
 
-/// How the values of all points become one total. Both start from zero.
+/// How the values of all points are reduced to one total, which starts from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduction {
-    /// Their sum.
+    /// The sum.
     Sum,
-    /// The greatest.
+    /// The maximum.
     Max,
 }
 
 impl Reduction {
-    /// Joins two partial totals.
+    /// Combines two partial totals.
     #[inline(always)]
     pub fn join<R: Real>(self, a: R, b: R) -> R {
         match self {
@@ -38,16 +38,16 @@ impl Reduction {
     }
 }
 
-/// Whatever carries out a kernel.
+/// An interpreter of kernels, which executes, records, differentiates or counts their stages.
 pub trait Machine {
-    /// Its numbers.
+    /// The number type in which kernels compute.
     type Real: Real;
-    /// `N` numbers at each of an element's points, in a field or in scratch space.
+    /// `N` values at each of an element's points, in a field or in scratch space.
     type Tile<const N: usize>: Copy;
-    /// The turns of a loop over points.
+    /// The iterator that drives a loop over points.
     type Points: Iterator<Item = Point>;
 
-    /// The kind of the element.
+    /// The element's kind, as an index into [`super::Domain::kinds`].
     fn kind(&self) -> usize;
 
     /// A number that is fixed for this kernel but may differ from case to case.
@@ -62,16 +62,16 @@ pub trait Machine {
     /// Scratch space, to be written before it is read.
     fn scratch<const N: usize>(&mut self, points: usize) -> Self::Tile<N>;
 
-    /// The last `K` of a tile's numbers at each point.
+    /// A view of a tile's last `K` components, such as the velocity within a state.
     fn tail<const N: usize, const K: usize>(&mut self, tile: Self::Tile<N>) -> Self::Tile<K>;
 
     /// Starts a loop over `count` points.
     fn points(&mut self, count: usize) -> Self::Points;
 
-    /// A tile's numbers at a point.
+    /// Reads a tile's values at a point.
     fn get<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point) -> Vector<Self::Real, N>;
 
-    /// The same for a field that holds one entry for each `run` points in a row.
+    /// Like [`Machine::get`], for a tile in which each `run` consecutive points share one entry.
     fn get_shared<const N: usize>(
         &mut self,
         tile: Self::Tile<N>,
@@ -79,15 +79,15 @@ pub trait Machine {
         run: usize,
     ) -> Vector<Self::Real, N>;
 
-    /// Sets a tile's numbers at a point.
+    /// Writes a tile's values at a point.
     fn set<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point, to: Vector<Self::Real, N>);
 
-    /// What the neighbours hold at the element's face points, in a field with `per_face` points
-    /// on each face of every element. Beyond a boundary it is zero.
+    /// Gathers the neighbours' values at the element's face points, from a field with `per_face`
+    /// points on each face of every element. The values beyond a boundary are zero.
     fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::Tile<N>;
 
-    /// Sets `target` to the sum of the operator's matrices, each applied to its source.
-    /// The target is none of the sources.
+    /// Sets `target` to the sum of the operator's matrices, each applied to one of `sources`. The
+    /// target must not be one of the sources.
     fn product<const N: usize>(
         &mut self,
         operator: OperatorId,
@@ -95,8 +95,8 @@ pub trait Machine {
         target: Self::Tile<N>,
     );
 
-    /// Sets `target` to the element's own square matrix, stored by rows in a bf16 field, times
-    /// all the numbers of `source`.
+    /// Multiplies all values of `source`, as one vector, by a square matrix that differs from
+    /// element to element, into `target`. The bf16 field `matrices` holds each matrix by rows.
     fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
@@ -104,19 +104,19 @@ pub trait Machine {
         target: Self::Tile<N>,
     );
 
-    /// False only if `test` is nowhere negative, so that work may be skipped.
+    /// Returns false only if `test` is negative in no lane, so that a kernel may skip work.
     fn may_be_negative(&mut self, test: Self::Real) -> bool;
 
-    /// Brings a point's `value` into the total at `index` of [`ElementKernel::totals`].
+    /// Adds a point's `value` to the reduction at `index` of [`ElementKernel::totals`].
     fn total(&mut self, index: usize, reduction: Reduction, value: Self::Real);
 }
 
 /// Work on one element.
 pub trait ElementKernel {
-    /// What profiles and device code call it.
+    /// The kernel's name in profiles and in device code.
     const NAME: &'static str;
 
-    /// The totals that it forms over all elements.
+    /// The reductions that the kernel computes over all elements.
     fn totals(&self) -> Vec<Reduction> {
         Vec::new()
     }
@@ -125,11 +125,11 @@ pub trait ElementKernel {
     fn run<M: Machine>(&self, machine: &mut M);
 }
 
-/// Something to do with a kernel of any type.
+/// An operation that is generic over the kernel's type; see [`super::Kernel::visit`].
 pub trait KernelVisitor {
-    /// What it yields.
+    /// The operation's result.
     type Output;
 
-    /// Does it.
+    /// Applies the operation to `kernel`.
     fn visit<K: ElementKernel>(self, kernel: &K) -> Self::Output;
 }

@@ -1,4 +1,4 @@
-//! The machine that notes what a kernel touches and counts its work, in place of doing it.
+//! A machine that lists the fields that a kernel accesses and counts its flops, without running it.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -10,43 +10,50 @@ use super::{
 use crate::real::{Function, Function2, Real};
 use crate::vector::Vector;
 
-/// What a kernel does with one element.
+/// A kernel's memory accesses and work on one element.
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
-    /// The fields that it reads, in this element or its neighbours.
+    /// The fields read, in this element or its neighbours.
     pub read: BTreeSet<FieldId>,
-    /// Those of them that it reads [`Machine::across`] faces.
+    /// The fields read [`Machine::across`] faces.
     pub across: BTreeSet<FieldId>,
-    /// The fields that it writes.
+    /// The fields written.
     pub written: BTreeSet<FieldId>,
-    /// The operator of each product, and the numbers at a point of its sources.
+    /// For each matrix product: the operator, and the number of components that it is applied to.
     pub products: Vec<(OperatorId, usize)>,
-    /// Its loops over points.
+    /// The number of loops over points.
     pub loops: usize,
-    /// The operations in those. A fused one counts as two, a root or logarithm as one.
+    /// The flops in the loops. A fused multiply-add counts as two, a root or logarithm as one.
     pub pointwise_flops: usize,
 }
 
+impl Survey {
+    /// Whether the kernel could read a neighbour's values while that neighbour overwrites them.
+    pub fn has_data_race(&self) -> bool {
+        !self.across.is_disjoint(&self.written)
+    }
+}
+
 impl Kernel {
-    /// What it does with an element of `kind`.
+    /// Surveys the kernel's work on one element of `kind`.
     pub fn survey(&self, kind: usize) -> Survey {
         self.add_to(Survey::default(), kind)
     }
 
-    /// The same for one element of each of so many `kinds`, together.
+    /// Surveys one element of each kind in `0..kinds`, and merges the results.
     pub fn survey_all(&self, kinds: usize) -> Survey {
         (0..kinds).fold(Survey::default(), |survey, kind| self.add_to(survey, kind))
     }
 
     fn add_to(&self, survey: Survey, kind: usize) -> Survey {
         let flops = Cell::new(survey.pointwise_flops);
-        self.visit(Surveyor { kind, number: Counted(&flops), survey })
+        self.visit(Surveyor { kind, counter: FlopCounter { flops: &flops }, survey })
     }
 }
 
 struct Surveyor<'a> {
     kind: usize,
-    number: Counted<'a>,
+    counter: FlopCounter<'a>,
     survey: Survey,
 }
 
@@ -55,15 +62,17 @@ impl KernelVisitor for Surveyor<'_> {
 
     fn visit<K: ElementKernel>(mut self, kernel: &K) -> Survey {
         kernel.run(&mut self);
-        Survey { pointwise_flops: self.number.0.get(), ..self.survey }
+        Survey { pointwise_flops: self.counter.flops.get(), ..self.survey }
     }
 }
 
-/// A tile's field, unless it is scratch space.
+/// The field behind a tile, or `None` for scratch space.
 type Tile = Option<FieldId>;
 
+type Counters<'a, const N: usize> = Vector<FlopCounter<'a>, N>;
+
 impl<'a> Machine for Surveyor<'a> {
-    type Real = Counted<'a>;
+    type Real = FlopCounter<'a>;
     type Tile<const N: usize> = Tile;
     type Points = std::iter::RepeatN<Point>;
 
@@ -72,11 +81,11 @@ impl<'a> Machine for Surveyor<'a> {
     }
 
     fn uniform(&mut self, _: f64) -> Self::Real {
-        self.number
+        self.counter
     }
 
     fn parameter(&mut self, _: usize) -> Self::Real {
-        self.number
+        self.counter
     }
 
     fn open<const N: usize>(&mut self, field: Field<N>) -> Tile {
@@ -96,21 +105,16 @@ impl<'a> Machine for Surveyor<'a> {
         std::iter::repeat_n(Point(0), count)
     }
 
-    fn get<const N: usize>(&mut self, tile: Tile, _: Point) -> Vector<Self::Real, N> {
+    fn get<const N: usize>(&mut self, tile: Tile, _: Point) -> Counters<'a, N> {
         self.survey.read.extend(tile);
-        Vector([self.number; N])
+        Vector([self.counter; N])
     }
 
-    fn get_shared<const N: usize>(
-        &mut self,
-        tile: Tile,
-        at: Point,
-        _: usize,
-    ) -> Vector<Self::Real, N> {
+    fn get_shared<const N: usize>(&mut self, tile: Tile, at: Point, _: usize) -> Counters<'a, N> {
         self.get(tile, at)
     }
 
-    fn set<const N: usize>(&mut self, tile: Tile, _: Point, _: Vector<Self::Real, N>) {
+    fn set<const N: usize>(&mut self, tile: Tile, _: Point, _: Counters<'a, N>) {
         self.survey.written.extend(tile);
     }
 
@@ -135,81 +139,96 @@ impl<'a> Machine for Surveyor<'a> {
     }
 
     fn total(&mut self, _: usize, _: Reduction, value: Self::Real) {
-        value.after(1);
+        value.count(1);
     }
 }
 
-/// A number without a value, which counts the operations on it.
+/// A number without a value, whose operations only add to a shared count.
 #[derive(Clone, Copy)]
-struct Counted<'a>(&'a Cell<usize>);
+struct FlopCounter<'a> {
+    flops: &'a Cell<usize>,
+}
 
-impl Counted<'_> {
-    fn after(self, flops: usize) -> Self {
-        self.0.update(|count| count + flops);
+impl FlopCounter<'_> {
+    fn count(self, flops: usize) -> Self {
+        self.flops.update(|total| total + flops);
         self
     }
 }
 
+/// Defines each `method(argument types)` to count the given number of flops.
+macro_rules! flops {
+    ($($method:ident($($argument:ty),*) = $flops:literal;)*) => {$(
+        fn $method(self $(, _: $argument)*) -> Self {
+            self.count($flops)
+        }
+    )*};
+}
+
 macro_rules! operators {
     ($($trait:ident $method:ident),*) => {$(
-        impl<T> $trait<T> for Counted<'_> {
+        impl<T> $trait<T> for FlopCounter<'_> {
             type Output = Self;
 
-            fn $method(self, _: T) -> Self {
-                self.after(1)
-            }
+            flops! { $method(T) = 1; }
         }
     )*};
 }
 
 operators!(Add add, Sub sub, Mul mul, Div div);
 
-impl Neg for Counted<'_> {
+impl Neg for FlopCounter<'_> {
     type Output = Self;
 
-    fn neg(self) -> Self {
-        self
+    flops! { neg() = 0; }
+}
+
+impl Real for FlopCounter<'_> {
+    flops! {
+        constant(f64) = 0;
+        mul_add(Self, Self) = 2;
+        abs() = 0;
+        sqrt() = 1;
+        ln() = 1;
+        min(Self) = 1;
+        max(Self) = 1;
+        if_negative(Self, Self) = 0;
+        call(Function) = 1;
+        call2(Function2, Self) = 1;
     }
 }
 
-impl Real for Counted<'_> {
-    fn constant(self, _: f64) -> Self {
-        self
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Copies the neighbours' values of `source` to `target`.
+    struct CopyAcross {
+        source: Field<1>,
+        target: Field<1>,
     }
 
-    fn mul_add(self, _: Self, _: Self) -> Self {
-        self.after(2)
+    impl ElementKernel for CopyAcross {
+        const NAME: &'static str = "copy_across";
+
+        fn run<M: Machine>(&self, machine: &mut M) {
+            let (source, target) = (machine.across(self.source, 1), machine.open(self.target));
+            for point in machine.points(3) {
+                let value = machine.get(source, point);
+                machine.set(target, point, value);
+            }
+        }
     }
 
-    fn abs(self) -> Self {
-        self
-    }
-
-    fn sqrt(self) -> Self {
-        self.after(1)
-    }
-
-    fn ln(self) -> Self {
-        self.after(1)
-    }
-
-    fn min(self, _: Self) -> Self {
-        self.after(1)
-    }
-
-    fn max(self, _: Self) -> Self {
-        self.after(1)
-    }
-
-    fn if_negative(self, _: Self, _: Self) -> Self {
-        self
-    }
-
-    fn call(self, _: Function) -> Self {
-        self.after(1)
-    }
-
-    fn call2(self, _: Function2, _: Self) -> Self {
-        self.after(1)
+    #[test]
+    fn writing_a_field_that_is_read_across_faces_is_a_data_race() {
+        let survey = |source, target| {
+            let counter = FlopCounter { flops: &Cell::new(0) };
+            let [source, target] = [source, target].map(|id| Field(FieldId(id)));
+            let surveyor = Surveyor { kind: 0, counter, survey: Survey::default() };
+            surveyor.visit(&CopyAcross { source, target })
+        };
+        assert!(survey(0, 0).has_data_race());
+        assert!(!survey(0, 1).has_data_race());
     }
 }

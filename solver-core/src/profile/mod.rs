@@ -1,4 +1,4 @@
-//! A backend that times and counts the work of another.
+//! A wrapper that times a backend's calls and counts their work, for `--profile`.
 
 mod cost;
 
@@ -19,29 +19,26 @@ use crate::error::BackendError;
 use crate::nodal::{Elements, Nodal};
 use crate::problem::Precision;
 
-/// All calls of one sort.
+/// The totals over all calls of one kernel, or of one type of transfer.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Entry {
-    /// How many there were.
+    /// The number of calls.
     pub calls: u64,
-    /// Their time together.
+    /// The total time.
     pub time: Duration,
-    /// The work of all of them.
+    /// The total work.
     pub cost: Cost,
 }
 
 impl Entry {
-    /// The two together.
+    /// The sum of two entries.
     pub fn and(self, other: Self) -> Self {
-        let (own, more) = (self.cost, other.cost);
-        Self {
-            calls: self.calls + other.calls,
-            time: self.time + other.time,
-            cost: Cost { bytes: own.bytes + more.bytes, flops: own.flops + more.flops },
-        }
+        let bytes = self.cost.bytes + other.cost.bytes;
+        let cost = Cost { bytes, flops: self.cost.flops + other.cost.flops };
+        Self { calls: self.calls + other.calls, time: self.time + other.time, cost }
     }
 
-    fn add(&mut self, time: Duration, cost: Cost) {
+    fn add_call(&mut self, time: Duration, cost: Cost) {
         *self = self.and(Self { calls: 1, time, cost });
     }
 }
@@ -53,11 +50,12 @@ pub struct Profile {
     pub kernels: BTreeMap<String, Entry>,
     /// Transfers and the work on the host that feeds them.
     pub transfers: BTreeMap<&'static str, Entry>,
-    /// What the kernels compare with.
+    /// The device's measured peaks, against which the kernels' rates are judged.
     pub peak_rates: PeakRates,
 }
 
-/// Wraps `inner`, and sends its profile to `results` when it closes. It waits for every launch.
+/// Wraps `inner` in a backend that waits for every launch, and sends its profile to `results` when
+/// it closes.
 pub fn profiled(
     mut inner: Box<dyn Backend>,
     precision: Precision,
@@ -69,7 +67,7 @@ pub fn profiled(
         inner,
         inventory: Inventory { word_bytes: precision.bytes(), ..Inventory::default() },
         prepared: Vec::new(),
-        pipeline: Cost::default(),
+        pipeline_cost: Cost::default(),
         profile: Profile { kernels: BTreeMap::new(), transfers: BTreeMap::new(), peak_rates },
         results,
     }))
@@ -78,29 +76,30 @@ pub fn profiled(
 struct Profiled {
     inner: Box<dyn Backend>,
     inventory: Inventory,
+    /// The name and the cost per launch of each prepared kernel.
     prepared: Vec<(String, Cost)>,
-    pipeline: Cost,
+    pipeline_cost: Cost,
     profile: Profile,
     results: Sender<Profile>,
 }
 
 impl Profiled {
-    fn transfer<T>(&mut self, name: &'static str, call: impl FnOnce(&mut dyn Backend) -> T) -> T {
+    fn timed<T>(&mut self, name: &'static str, call: impl FnOnce(&mut dyn Backend) -> T) -> T {
         let began = Instant::now();
         let outcome = call(&mut *self.inner);
-        self.profile.transfers.entry(name).or_default().add(began.elapsed(), Cost::default());
+        self.profile.transfers.entry(name).or_default().add_call(began.elapsed(), Cost::default());
         outcome
     }
 
-    fn launched(&mut self, (name, cost): (String, Cost)) -> Result<(), BackendError> {
-        self.profile.kernels.entry(name).or_default().add(self.inner.synchronise()?, cost);
+    fn record_launch(&mut self, (name, cost): (String, Cost)) -> Result<(), BackendError> {
+        self.profile.kernels.entry(name).or_default().add_call(self.inner.synchronise()?, cost);
         Ok(())
     }
 }
 
 impl Backend for Profiled {
     fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
-        self.inventory.elements = domain.kinds.iter().map(Vec::len).collect();
+        self.inventory.elements_per_kind = domain.kinds.iter().map(Vec::len).collect();
         self.inner.arrange(domain)
     }
 
@@ -114,15 +113,16 @@ impl Backend for Profiled {
             true => "building element blocks",
             false => "filling fields",
         };
-        self.transfer(name, |inner| inner.write(field, fill))
+        self.timed(name, |inner| inner.write(field, fill))
     }
 
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
-        self.transfer("reading fields", |inner| inner.read(field, elements))
+        self.timed("reading fields", |inner| inner.read(field, elements))
     }
 
     fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
-        self.inventory.operators.push(parts.iter().flatten().filter(|&&x| x != 0.0).count());
+        let nonzeros = parts.iter().flatten().filter(|&&x| x != 0.0).count();
+        self.inventory.operator_nonzeros.push(nonzeros);
         self.inner.operator(parts)
     }
 
@@ -134,25 +134,25 @@ impl Backend for Profiled {
 
     fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError> {
         self.inner.launch(kernel, parameters)?;
-        self.launched(self.prepared[kernel.0].clone())
+        self.record_launch(self.prepared[kernel.0].clone())
     }
 
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
-        self.transfer("reading totals", |inner| inner.totals(kernel))
+        self.timed("reading totals", |inner| inner.totals(kernel))
     }
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError> {
         let pipeline = build()?;
         let entries = pipeline.products.iter().map(|matrix| matrix.nnz()).sum::<usize>() as f64;
         let entry_bytes = self.inventory.word_bytes + size_of::<u32>();
-        self.pipeline = Cost { bytes: entries * entry_bytes as f64, flops: 2.0 * entries };
+        self.pipeline_cost = Cost { bytes: entries * entry_bytes as f64, flops: 2.0 * entries };
         let built = &mut || Ok(pipeline.clone());
-        self.transfer("placing sparse products", |inner| inner.set_pipeline(built))
+        self.timed("placing sparse products", |inner| inner.set_pipeline(built))
     }
 
     fn launch_pipeline(&mut self) -> Result<(), BackendError> {
         self.inner.launch_pipeline()?;
-        self.launched(("sparse products".into(), self.pipeline))
+        self.record_launch(("sparse products".into(), self.pipeline_cost))
     }
 
     fn synchronise(&mut self) -> Result<Duration, BackendError> {
@@ -164,7 +164,7 @@ impl Backend for Profiled {
     }
 
     fn close(self: Box<Self>) -> Result<(), BackendError> {
-        // Nobody need be listening.
+        // The receiver may be gone, which is no error.
         let _ = self.results.send(self.profile);
         self.inner.close()
     }
