@@ -1,4 +1,4 @@
-//! Products with a matrix for each element.
+//! Matrix-vector products with a different matrix for each element.
 
 use pulp::{Simd, WithSimd};
 use solver_core::backend::{Bf16, Word};
@@ -7,21 +7,11 @@ use crate::lanes::{Lanes, words_mut};
 use crate::storage::View;
 
 /// Sets `target` to the block's `matrices` times `source`.
-#[inline(never)]
-pub fn apply<L: Lanes, const N: usize>(
-    simd: L::Simd,
-    matrices: &[Bf16],
-    source: View<L::Row, N>,
-    target: View<L::Row, N>,
-) {
-    simd.vectorize(ElementProduct::<L, N> { simd, matrices, source, target });
-}
-
-struct ElementProduct<'a, L: Lanes, const N: usize> {
-    simd: L::Simd,
-    matrices: &'a [Bf16],
-    source: View<'a, L::Row, N>,
-    target: View<'a, L::Row, N>,
+pub struct ElementProduct<'a, L: Lanes, const N: usize> {
+    pub simd: L::Simd,
+    pub matrices: &'a [Bf16],
+    pub source: View<'a, L::Row, N>,
+    pub target: View<'a, L::Row, N>,
 }
 
 impl<L: Lanes, const N: usize> WithSimd for ElementProduct<'_, L, N> {
@@ -39,13 +29,13 @@ impl<L: Lanes, const N: usize> WithSimd for ElementProduct<'_, L, N> {
                 for (column, entries) in row.chunks_exact(N * L::COUNT).enumerate() {
                     let values = source.get(column);
                     for (i, entries) in entries.chunks_exact(L::COUNT).enumerate() {
-                        let mut wide = zero.row();
-                        for (word, &entry) in words_mut::<L>(&mut wide).iter_mut().zip(entries) {
-                            // A plain shift vectorises; the library's conversion also looks for NaNs.
+                        let mut widened = zero.row();
+                        for (word, &entry) in words_mut::<L>(&mut widened).iter_mut().zip(entries) {
+                            // A shift vectorises; `half`'s conversion also checks for NaNs.
                             let single = f32::from_bits(u32::from(entry.to_bits()) << 16);
                             *word = Word::nearest(single.into());
                         }
-                        sums[i] = L::new(simd, wide).mul_add(L::new(simd, values[i]), sums[i]);
+                        sums[i] = L::new(simd, widened).mul_add(L::new(simd, values[i]), sums[i]);
                     }
                 }
                 for sum in sums {

@@ -1,26 +1,19 @@
-//! Fetches what the neighbours of a block hold on its faces.
+//! Gathers the values that a block's neighbours hold on the faces that they share with it.
 
 use pulp::{Simd, WithSimd};
 
 use crate::lanes::{Lanes, words_mut};
-use crate::storage::{Stored, View};
+use crate::storage::{StoredField, View};
 
-/// Fills `target` from the faces of `field` that the layout's `links` name, each turned to run
-/// the way of the block's own. It is not inlined, so that all kernels share its code.
-#[inline(never)]
-pub fn faces<L: Lanes, const N: usize>(
-    simd: L::Simd,
-    field: &Stored<L::Row>,
-    links: &[u32],
-    target: View<L::Row, N>,
-) {
-    simd.vectorize(Gather::<L, N> { field, links, target });
-}
+/// Single precision in AVX-512.
+const MAX_LANES: usize = 16;
 
-struct Gather<'a, L: Lanes, const N: usize> {
-    field: &'a Stored<L::Row>,
-    links: &'a [u32],
-    target: View<'a, L::Row, N>,
+/// Fills `target` from the faces of `field` that the layout's `links` name. Each face's points are
+/// reversed, as a neighbour runs along the shared face the other way.
+pub struct Gather<'a, L: Lanes, const N: usize> {
+    pub field: &'a StoredField<L::Row>,
+    pub links: &'a [u32],
+    pub target: View<'a, L::Row, N>,
 }
 
 impl<L: Lanes, const N: usize> WithSimd for Gather<'_, L, N> {
@@ -31,7 +24,7 @@ impl<L: Lanes, const N: usize> WithSimd for Gather<'_, L, N> {
         let per_face = self.field.points_per_face.expect("a field on faces");
         assert_eq!(self.field.size.width, N);
         for (face, links) in self.links.chunks_exact(L::COUNT).enumerate() {
-            let mut sources = [self.field.memory.as_ptr().cast::<L::Word>(); 16];
+            let mut sources = [self.field.memory.as_ptr().cast::<L::Word>(); MAX_LANES];
             for (source, &link) in sources.iter_mut().zip(links) {
                 let (slot, lane) = (link as usize / L::COUNT, link as usize % L::COUNT);
                 *source = source.wrapping_add(slot * per_face * N * L::COUNT + lane);

@@ -1,6 +1,5 @@
 //! A SIMD vector as the core's number type.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
@@ -8,23 +7,25 @@ use pulp::{Simd, WithSimd};
 use solver_core::backend::Word;
 use solver_core::real::{Function, Function2, Real};
 
+use crate::logarithm::Logarithm;
+
 /// One number for each element of a block.
 pub trait Lanes: Real + Send + Sync + 'static {
-    /// The proof that the processor has the instructions.
+    /// pulp's token, which proves that the processor has the instruction set.
     type Simd: Simd;
-    /// One lane.
+    /// The number in one lane.
     type Word: Word + Pod;
     /// All lanes, as they are stored.
     type Row: Pod + Send + Sync;
 
-    /// How many there are.
+    /// The number of lanes.
     const COUNT: usize = size_of::<Self::Row>() / size_of::<Self::Word>();
 
     fn new(simd: Self::Simd, row: Self::Row) -> Self;
     fn splat(simd: Self::Simd, word: Self::Word) -> Self;
     fn row(self) -> Self::Row;
-    /// The least of the lanes.
-    fn least(self) -> f64;
+    /// The minimum over the lanes.
+    fn min_lane(self) -> f64;
 }
 
 /// A row's lanes.
@@ -41,72 +42,33 @@ pub fn words_mut<L: Lanes>(row: &mut L::Row) -> &mut [L::Word] {
 
 /// Applies a scalar function lane by lane. Only users' formulas need it.
 #[inline(never)]
-fn each_lane<L: Lanes>(
-    mut row: L::Row,
-    other: L::Row,
-    function: &dyn Fn(f64, f64) -> f64,
-) -> L::Row {
+fn each_lane<L: Lanes>(mut row: L::Row, other: L::Row, f: &dyn Fn(f64, f64) -> f64) -> L::Row {
     for (word, &other) in words_mut::<L>(&mut row).iter_mut().zip(words::<L>(&other)) {
-        *word = Word::nearest(function((*word).into(), other.into()));
+        *word = Word::nearest(f((*word).into(), other.into()));
     }
     row
 }
 
-/// The logarithm in vector instructions, since far fields take several at each point.
-struct Logarithm<L: Lanes>(L::Simd, L);
-
-impl<L: Lanes> Logarithm<L> {
-    /// Kernels share this one copy, which keeps their compile time down.
-    #[inline(never)]
-    fn take(self) -> L {
-        self.0.vectorize(self)
-    }
+/// Runs `work` in a function that is never inlined. All kernels then share one copy of its code,
+/// which keeps their compile time down.
+#[inline(never)]
+pub fn vectorise_outlined<S: Simd, W: WithSimd>(simd: S, work: W) -> W::Output {
+    simd.vectorize(work)
 }
 
-impl<L: Lanes> WithSimd for Logarithm<L> {
-    type Output = L;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> L {
-        logarithm(self.0, self.1)
-    }
-}
-
-#[inline(always)]
-fn logarithm<L: Lanes>(simd: L::Simd, x: L) -> L {
-    let (mut mantissas, mut exponents) = (x.row(), x.row());
-    for lane in 0..L::COUNT {
-        // x = 2^e m with m in [√½, √2); e becomes a float by way of the low bits of 2⁵².
-        let bits = Into::<f64>::into(words::<L>(&mantissas)[lane]).to_bits();
-        let biased = bits.wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
-        let mantissa = f64::from_bits(bits.wrapping_sub(biased.wrapping_sub(1023) << 52));
-        let exponent = f64::from_bits(0x433 << 52 | biased) - ((1u64 << 52) + 1023) as f64;
-        words_mut::<L>(&mut mantissas)[lane] = Word::nearest(mantissa);
-        words_mut::<L>(&mut exponents)[lane] = Word::nearest(exponent);
-    }
-    // ln m = 2 artanh z, whose series reaches rounding by z²¹.
-    let m = L::new(simd, mantissas);
-    let z = (m + -1.0) / (m + 1.0);
-    let mut series = x.constant(2.0 / 21.0);
-    for k in (0..10).rev() {
-        series = series.mul_add(z * z, x.constant(2.0 / (2 * k + 1) as f64));
-    }
-    let value = series.mul_add(z, L::new(simd, exponents) * LN_2) + x * 0.0;
-    (-x).if_negative(value, x.if_negative(x.constant(f64::NAN), x.constant(f64::NEG_INFINITY)))
-}
-
-macro_rules! operator {
-    ($name:ident, $trait:ident, $method:ident, $instruction:ident) => {
-        impl<S: Simd> $trait for $name<S> {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(self.0, self.0.$instruction(self.1, other.1))
-            }
+/// Defines `method` as one instruction of pulp, applied to `self` and the other operands.
+macro_rules! instruction {
+    ($method:ident($($operand:ident),*) = $instruction:ident) => {
+        #[inline(always)]
+        fn $method(self $(, $operand: Self)*) -> Self {
+            Self::new(self.simd, self.simd.$instruction(self.row $(, $operand.row)*))
         }
     };
-    ($name:ident, $trait:ident, $method:ident) => {
+}
+
+/// Implements an arithmetic operator as an instruction or, with `f64`, for a constant on the right.
+macro_rules! operator {
+    ($name:ident: $trait:ident<f64>, $method:ident) => {
         impl<S: Simd> $trait<f64> for $name<S> {
             type Output = Self;
 
@@ -116,32 +78,35 @@ macro_rules! operator {
             }
         }
     };
+    ($name:ident: $trait:ident, $($definition:tt)*) => {
+        impl<S: Simd> $trait for $name<S> {
+            type Output = Self;
+
+            instruction!($($definition)*);
+        }
+    };
 }
 
+/// Defines the SIMD number type `name` from the names of pulp's instructions for one precision.
 macro_rules! lanes {
     ($name:ident, $word:ty, $row:ident, $splat:ident, $add:ident, $sub:ident, $mul:ident,
      $div:ident, $neg:ident, $mul_add:ident, $abs:ident, $sqrt:ident, $min:ident, $max:ident,
-     $less:ident, $select:ident, $least:ident) => {
+     $less:ident, $select:ident, $min_lane:ident) => {
         /// Aligned, so that a copy on the stack does not straddle cache lines.
         #[derive(Clone, Copy)]
         #[repr(align(64))]
-        pub struct $name<S: Simd>(S, S::$row);
-
-        operator!($name, Add, add, $add);
-        operator!($name, Sub, sub, $sub);
-        operator!($name, Mul, mul, $mul);
-        operator!($name, Div, div, $div);
-        operator!($name, Add, add);
-        operator!($name, Mul, mul);
-
-        impl<S: Simd> Neg for $name<S> {
-            type Output = Self;
-
-            #[inline(always)]
-            fn neg(self) -> Self {
-                Self(self.0, self.0.$neg(self.1))
-            }
+        pub struct $name<S: Simd> {
+            simd: S,
+            row: S::$row,
         }
+
+        operator!($name: Add, add(other) = $add);
+        operator!($name: Sub, sub(other) = $sub);
+        operator!($name: Mul, mul(other) = $mul);
+        operator!($name: Div, div(other) = $div);
+        operator!($name: Neg, neg() = $neg);
+        operator!($name: Add<f64>, add);
+        operator!($name: Mul<f64>, mul);
 
         impl<S: Simd> Lanes for $name<S> {
             type Simd = S;
@@ -150,75 +115,58 @@ macro_rules! lanes {
 
             #[inline(always)]
             fn new(simd: S, row: S::$row) -> Self {
-                Self(simd, row)
+                Self { simd, row }
             }
 
             #[inline(always)]
             fn splat(simd: S, word: $word) -> Self {
-                Self(simd, simd.$splat(word))
+                Self::new(simd, simd.$splat(word))
             }
 
             #[inline(always)]
             fn row(self) -> S::$row {
-                self.1
+                self.row
             }
 
             #[inline(always)]
-            fn least(self) -> f64 {
-                self.0.$least(self.1).into()
+            fn min_lane(self) -> f64 {
+                self.simd.$min_lane(self.row).into()
             }
         }
 
         impl<S: Simd> Real for $name<S> {
+            instruction!(mul_add(factor, term) = $mul_add);
+            instruction!(abs() = $abs);
+            instruction!(sqrt() = $sqrt);
+            instruction!(min(other) = $min);
+            instruction!(max(other) = $max);
+
             #[inline(always)]
             fn constant(self, value: f64) -> Self {
-                Self::splat(self.0, Word::nearest(value))
-            }
-
-            #[inline(always)]
-            fn mul_add(self, factor: Self, term: Self) -> Self {
-                Self(self.0, self.0.$mul_add(self.1, factor.1, term.1))
-            }
-
-            #[inline(always)]
-            fn abs(self) -> Self {
-                Self(self.0, self.0.$abs(self.1))
-            }
-
-            #[inline(always)]
-            fn sqrt(self) -> Self {
-                Self(self.0, self.0.$sqrt(self.1))
+                Self::splat(self.simd, Word::nearest(value))
             }
 
             #[inline(always)]
             fn ln(self) -> Self {
-                Logarithm(self.0, self).take()
-            }
-
-            #[inline(always)]
-            fn min(self, other: Self) -> Self {
-                Self(self.0, self.0.$min(self.1, other.1))
-            }
-
-            #[inline(always)]
-            fn max(self, other: Self) -> Self {
-                Self(self.0, self.0.$max(self.1, other.1))
+                vectorise_outlined(self.simd, Logarithm { simd: self.simd, x: self })
             }
 
             #[inline(always)]
             fn if_negative(self, then: Self, otherwise: Self) -> Self {
-                let negative = self.0.$less(self.1, self.0.$splat(0.0));
-                Self(self.0, self.0.$select(negative, then.1, otherwise.1))
+                let negative = self.simd.$less(self.row, self.simd.$splat(0.0));
+                Self::new(self.simd, self.simd.$select(negative, then.row, otherwise.row))
             }
 
             #[inline(always)]
             fn call(self, function: Function) -> Self {
-                Self(self.0, each_lane::<Self>(self.1, self.1, &|x, _| x.call(function)))
+                let row = each_lane::<Self>(self.row, self.row, &|x, _| x.call(function));
+                Self::new(self.simd, row)
             }
 
             #[inline(always)]
             fn call2(self, function: Function2, other: Self) -> Self {
-                Self(self.0, each_lane::<Self>(self.1, other.1, &|x, y| x.call2(function, y)))
+                let row = each_lane::<Self>(self.row, other.row, &|x, y| x.call2(function, y));
+                Self::new(self.simd, row)
             }
         }
     };
@@ -234,19 +182,4 @@ lanes! {
     Single, f32, f32s, splat_f32s, add_f32s, sub_f32s, mul_f32s, div_f32s, neg_f32s,
     mul_add_e_f32s, abs_f32s, sqrt_f32s, min_f32s, max_f32s, less_than_f32s, select_f32s,
     reduce_min_f32s
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_logarithm_matches_the_library() {
-        let ln = |x: f64| Double::splat(pulp::Scalar::new(), x).ln().least();
-        for x in (-3000..3000).map(|i| 1.07f64.powi(i)).chain([1.0 + 1e-9, FRAC_1_SQRT_2]) {
-            assert!((ln(x) - x.ln()).abs() <= 5e-16 * x.ln().abs(), "{x}: {}", ln(x));
-        }
-        assert!(ln(-1.0).is_nan());
-        assert_eq!(ln(0.0), f64::NEG_INFINITY);
-    }
 }

@@ -1,12 +1,13 @@
 //! Internal to `solver`: runs the kernels of `solver-core` in SIMD lanes on rayon.
 //!
-//! Each lane holds one element, so every formula vectorises and none needs a shuffle. The kernels
-//! are compiled ahead of time for each instruction set, with their sizes given at run time.
+//! Each SIMD lane holds one element, so every formula vectorises without shuffles. The kernels are
+//! compiled ahead of time for each instruction set, with their sizes given at run time.
 
 mod element_product;
 mod engine;
 mod gather;
 mod lanes;
+mod logarithm;
 mod machine;
 mod peak_rates;
 mod pipeline;
@@ -22,6 +23,8 @@ use solver_core::problem::Precision;
 
 use crate::engine::Engine;
 use crate::lanes::{Double, Single};
+
+type Result<T> = std::result::Result<T, solver_core::error::BackendError>;
 
 /// A backend on `threads` threads, with the widest vectors that this processor has.
 pub fn open(threads: usize, precision: Precision) -> Box<dyn Subdomain> {

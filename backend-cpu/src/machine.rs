@@ -1,44 +1,57 @@
-//! Carries out a kernel on one block of elements.
+//! Executes a kernel on blocks of elements, with one element in each SIMD lane.
 
 use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 use solver_core::backend::{
-    ElementKernel, Field, FieldId, KernelVisitor, Layout, Machine, OperatorId, Point, Reduction,
-    Word,
+    ElementKernel, Field, FieldId, Kernel, KernelVisitor, Layout, Machine, OperatorId, Point,
+    Reduction, Word,
 };
 use solver_core::vector::Vector;
 
-use crate::lanes::{Lanes, words};
-use crate::prefetch::{Plan, Prefetcher};
+use crate::element_product::ElementProduct;
+use crate::gather::Gather;
+use crate::lanes::{Lanes, vectorise_outlined, words};
+use crate::prefetch::{PrefetchPlan, Prefetcher};
 use crate::product::{self, Operator};
-use crate::storage::{Memory, Stored, View};
-use crate::{element_product, gather};
+use crate::storage::{Memory, StoredField, View};
 
-/// A block's gather already reaches into the next, so it is the one after that is fetched.
+/// How far ahead to prefetch. A block's gather already reads from the next block.
 const BLOCKS_AHEAD: usize = 2;
 
-/// What all launches work on.
+/// The data that all kernels share.
 pub struct Resources<L: Lanes> {
     pub simd: L::Simd,
     pub layout: Layout,
     pub links: Vec<u32>,
-    pub fields: Vec<Stored<L::Row>>,
+    pub fields: Vec<StoredField<L::Row>>,
     pub operators: Vec<Operator<L::Word>>,
 }
 
-/// One thread's share of one launch.
+impl<L: Lanes> Resources<L> {
+    #[inline(always)]
+    pub fn field(&self, FieldId(index): FieldId) -> &StoredField<L::Row> {
+        &self.fields[index]
+    }
+}
+
+pub struct PreparedKernel {
+    pub kernel: Kernel,
+    pub reductions: Vec<Reduction>,
+    /// A plan for each kind of element.
+    pub plans: Vec<PrefetchPlan>,
+    /// Each block's partial result of each reduction.
+    pub totals: Memory<f64>,
+}
+
+/// One thread's pass over some of the blocks of one launch.
 pub struct Sweep<'a, L: Lanes> {
     pub resources: &'a Resources<L>,
+    pub prepared: &'a PreparedKernel,
     pub blocks: &'a [u32],
     pub parameters: &'a [f64],
-    /// This thread's own.
+    /// Private to the thread. The first rows accumulate a block's reductions, lane by lane.
     pub scratch: &'a Memory<L::Row>,
-    pub reductions: &'a [Reduction],
-    /// For each kind.
-    pub plans: &'a [Plan],
-    /// The totals of each block.
-    pub totals: &'a Memory<f64>,
 }
 
 impl<L: Lanes> KernelVisitor for Sweep<'_, L> {
@@ -50,7 +63,7 @@ impl<L: Lanes> KernelVisitor for Sweep<'_, L> {
     }
 }
 
-/// A sweep as pulp compiles it for an instruction set. A closure would not be inlined there.
+/// A sweep that pulp compiles for one instruction set. A closure would not be inlined there.
 struct Vectorised<'a, L: Lanes, K>(Sweep<'a, L>, &'a K);
 
 impl<L: Lanes, K: ElementKernel> WithSimd for Vectorised<'_, L, K> {
@@ -60,40 +73,48 @@ impl<L: Lanes, K: ElementKernel> WithSimd for Vectorised<'_, L, K> {
     fn with_simd<S: Simd>(self, _: S) {
         let Self(sweep, kernel) = self;
         for (index, &block) in sweep.blocks.iter().enumerate() {
-            let (block, (kind, rank)) = (block as usize, sweep.place(block));
+            let block = sweep.locate(block);
             let prefetcher = match sweep.blocks.get(index + BLOCKS_AHEAD) {
                 Some(&later) => {
-                    let (kind, rank) = sweep.place(later);
-                    sweep.plans[kind].start(rank)
+                    let later = sweep.locate(later);
+                    sweep.prepared.plans[later.kind].start(later.in_kind)
                 }
                 None => Prefetcher::default(),
             };
-            kernel.run(&mut Block::new(&sweep, kind, block, rank, prefetcher));
-            if !sweep.reductions.is_empty() {
-                sweep.store_totals(kind, block, rank);
+            kernel.run(&mut BlockMachine::new(&sweep, block, prefetcher));
+            if !sweep.prepared.reductions.is_empty() {
+                sweep.store_totals(block);
             }
         }
     }
 }
 
+/// A block's kind of element, and its index among all blocks and among those of its kind.
+#[derive(Clone, Copy)]
+struct BlockIndex {
+    kind: usize,
+    global: usize,
+    in_kind: usize,
+}
+
 impl<L: Lanes> Sweep<'_, L> {
-    /// A block's kind, and its position within that.
     #[inline(always)]
-    fn place(&self, block: u32) -> (usize, usize) {
-        let (layout, block, mut kind) = (&self.resources.layout, block as usize, 0);
-        while layout.blocks_of(kind).end <= block {
+    fn locate(&self, block: u32) -> BlockIndex {
+        let (layout, global, mut kind) = (&self.resources.layout, block as usize, 0);
+        while layout.blocks_of(kind).end <= global {
             kind += 1;
         }
-        (kind, block - layout.blocks_of(kind).start)
+        BlockIndex { kind, global, in_kind: global - layout.blocks_of(kind).start }
     }
 
-    /// Joins the lanes of each total, leaving out the spare ones.
+    /// Reduces each of a block's totals over the lanes, leaving out the padding lanes.
     #[inline(never)]
-    fn store_totals(&self, kind: usize, block: usize, rank: usize) {
-        let count = self.reductions.len();
-        let used = self.resources.layout.domain().kinds[kind].len() - rank * L::COUNT;
-        let (rows, totals) = (self.scratch.view(0, count), self.totals.view(block * count, count));
-        for (index, reduction) in self.reductions.iter().enumerate() {
+    fn store_totals(&self, BlockIndex { kind, global, in_kind }: BlockIndex) {
+        let PreparedKernel { reductions, totals, .. } = self.prepared;
+        let count = reductions.len();
+        let used = self.resources.layout.domain().kinds[kind].len() - in_kind * L::COUNT;
+        let (rows, totals) = (self.scratch.view(0, count), totals.view(global * count, count));
+        for (index, reduction) in reductions.iter().enumerate() {
             let [row] = rows.get(index);
             let lanes = words::<L>(&row).iter().take(used);
             totals.set(index, [lanes.fold(0.0, |total, &lane| reduction.join(total, lane.into()))]);
@@ -101,42 +122,32 @@ impl<L: Lanes> Sweep<'_, L> {
     }
 }
 
-struct Block<'a, L: Lanes> {
+struct BlockMachine<'a, L: Lanes> {
     simd: L::Simd,
     resources: &'a Resources<L>,
     parameters: &'a [f64],
     scratch: &'a Memory<L::Row>,
+    /// The rows of `scratch` that are in use.
+    used_rows: usize,
     totals: View<'a, L::Row, 1>,
     prefetcher: Prefetcher<'a>,
-    /// The rows of scratch space in use.
-    used: usize,
-    kind: usize,
-    block: usize,
-    /// The block's position within its kind.
-    rank: usize,
+    block: BlockIndex,
 }
 
-impl<'a, L: Lanes> Block<'a, L> {
+impl<'a, L: Lanes> BlockMachine<'a, L> {
     #[inline(always)]
-    fn new(
-        sweep: &Sweep<'a, L>,
-        kind: usize,
-        block: usize,
-        rank: usize,
-        prefetcher: Prefetcher<'a>,
-    ) -> Self {
-        let Sweep { resources, parameters, scratch, .. } = *sweep;
-        let (simd, used) = (resources.simd, sweep.reductions.len());
-        let totals = scratch.view(0, used);
-        for index in 0..used {
+    fn new(sweep: &Sweep<'a, L>, block: BlockIndex, prefetcher: Prefetcher<'a>) -> Self {
+        let Sweep { resources, prepared, parameters, scratch, .. } = *sweep;
+        let (simd, used_rows) = (resources.simd, prepared.reductions.len());
+        let totals = scratch.view(0, used_rows);
+        for index in 0..used_rows {
             totals.set(index, [bytemuck::Zeroable::zeroed()]);
         }
-
-        Self { simd, resources, parameters, scratch, totals, prefetcher, used, kind, block, rank }
+        Self { simd, resources, parameters, scratch, used_rows, totals, prefetcher, block }
     }
 
     #[inline(always)]
-    fn numbers<const N: usize>(&self, rows: [L::Row; N]) -> Vector<L, N> {
+    fn to_vector<const N: usize>(&self, rows: [L::Row; N]) -> Vector<L, N> {
         let mut numbers = [L::new(self.simd, rows[0]); N];
         for i in 1..N {
             numbers[i] = L::new(self.simd, rows[i]);
@@ -145,14 +156,14 @@ impl<'a, L: Lanes> Block<'a, L> {
     }
 }
 
-impl<'a, L: Lanes> Machine for Block<'a, L> {
+impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     type Real = L;
     type Tile<const N: usize> = View<'a, L::Row, N>;
-    type Points = Turns;
+    type Points = PointLoop;
 
     #[inline(always)]
     fn kind(&self) -> usize {
-        self.kind
+        self.block.kind
     }
 
     #[inline(always)]
@@ -167,15 +178,15 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
 
     #[inline(always)]
     fn open<const N: usize>(&mut self, field: Field<N>) -> Self::Tile<N> {
-        let stored = &self.resources.fields[field.0.0];
-        let (start, points) = stored.kinds[self.kind];
-        stored.memory.view(start + self.rank * points * N, points)
+        let stored = self.resources.field(field.0);
+        let (start, points) = stored.kinds[self.block.kind];
+        stored.memory.view(start + self.block.in_kind * points * N, points)
     }
 
     #[inline(always)]
     fn scratch<const N: usize>(&mut self, points: usize) -> Self::Tile<N> {
-        self.used += points * N;
-        self.scratch.view(self.used - points * N, points)
+        self.used_rows += points * N;
+        self.scratch.view(self.used_rows - points * N, points)
     }
 
     #[inline(always)]
@@ -184,14 +195,14 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
     }
 
     #[inline(always)]
-    fn points(&mut self, count: usize) -> Turns {
+    fn points(&mut self, count: usize) -> PointLoop {
         self.prefetcher.advance();
-        Turns(0..count)
+        PointLoop(0..count)
     }
 
     #[inline(always)]
     fn get<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point) -> Vector<L, N> {
-        self.numbers(tile.get(at.0))
+        self.to_vector(tile.get(at.0))
     }
 
     #[inline(always)]
@@ -201,9 +212,10 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
         at: Point,
         run: usize,
     ) -> Vector<L, N> {
-        // A division by multiplication, exact while point × run < 2²⁴; the quotient is hoisted.
+        // Divides by multiplying with a fixed-point reciprocal, which the compiler hoists out of
+        // the loop. The result is exact while point × run < 2²⁴.
         let reciprocal = ((1 << 24) / (run as u32).max(1) + 1) as usize;
-        self.numbers(tile.get((at.0 * reciprocal) >> 24))
+        self.to_vector(tile.get((at.0 * reciprocal) >> 24))
     }
 
     #[inline(always)]
@@ -217,12 +229,13 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
 
     #[inline(always)]
     fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::Tile<N> {
-        let (resources, faces) = (self.resources, self.resources.layout.domain().faces[self.kind]);
-        let stored = &resources.fields[field.0.0];
-        let tile = self.scratch(faces * per_face);
-        let links = &resources.links[self.block * Layout::LINK_ROWS * L::COUNT..];
-        gather::faces::<L, N>(self.simd, stored, &links[..faces * L::COUNT], tile);
-        tile
+        let (resources, block) = (self.resources, self.block);
+        let faces = resources.layout.domain().faces[block.kind];
+        let (field, target) = (resources.field(field.0), self.scratch(faces * per_face));
+        let links = &resources.links[block.global * Layout::LINK_ROWS * L::COUNT..];
+        let links = &links[..faces * L::COUNT];
+        vectorise_outlined(self.simd, Gather::<L, N> { field, links, target });
+        target
     }
 
     #[inline(always)]
@@ -243,16 +256,16 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
         source: Self::Tile<N>,
         target: Self::Tile<N>,
     ) {
-        let stored = &self.resources.fields[matrices.0];
-        let (start, rows) = stored.kinds[self.kind];
-        let own =
-            &stored.bf16.as_slice()[(start + self.rank * rows) * L::COUNT..][..rows * L::COUNT];
-        element_product::apply::<L, N>(self.simd, own, source, target);
+        let (simd, stored) = (self.simd, self.resources.field(matrices));
+        let (start, rows) = stored.kinds[self.block.kind];
+        let first = (start + self.block.in_kind * rows) * L::COUNT;
+        let matrices = &stored.bf16.as_slice()[first..][..rows * L::COUNT];
+        vectorise_outlined(simd, ElementProduct::<L, N> { simd, matrices, source, target });
     }
 
     #[inline(always)]
     fn may_be_negative(&mut self, test: L) -> bool {
-        test.least() < 0.0
+        test.min_lane() < 0.0
     }
 
     #[inline(always)]
@@ -262,10 +275,10 @@ impl<'a, L: Lanes> Machine for Block<'a, L> {
     }
 }
 
-/// The points of a loop, one after the other.
-pub struct Turns(Range<usize>);
+/// The points of a loop, in order.
+pub struct PointLoop(Range<usize>);
 
-impl Iterator for Turns {
+impl Iterator for PointLoop {
     type Item = Point;
 
     #[inline(always)]

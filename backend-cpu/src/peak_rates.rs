@@ -1,4 +1,4 @@
-//! Measures what the processor's memory and arithmetic can do at best.
+//! Measures the processor's peak memory bandwidth and flop rate.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -9,14 +9,14 @@ use solver_core::backend::{PeakRates, Word};
 
 use crate::lanes::Lanes;
 
-/// Several times the largest caches.
+/// Several times the size of the largest caches.
 const COPIED_BYTES: usize = 1 << 29;
 
-/// Enough independent sums to fill two units, and few enough for 16 registers.
+/// Enough independent sums to keep two FMA units busy, and few enough for 16 registers.
 const SUMS: usize = 12;
 const ROUNDS: usize = 1 << 22;
 
-/// Works on rayon's global pool, which has the run's `threads`.
+/// Runs on rayon's global pool, which has the run's number of `threads`.
 pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> PeakRates {
     let (from, mut to) = (vec![1u8; COPIED_BYTES], vec![2u8; COPIED_BYTES]);
     let copying = fastest(|| {
@@ -26,7 +26,7 @@ pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> PeakRates {
     });
     let summing = fastest(|| {
         let start = L::splat(simd, black_box(Word::nearest(0.5)));
-        (0..threads).into_par_iter().for_each(|_| simd.vectorize(Sums(start)));
+        (0..threads).into_par_iter().for_each(|_| simd.vectorize(MultiplyAdds(start)));
     });
     PeakRates {
         bytes: (2 * COPIED_BYTES) as f64 / copying,
@@ -34,7 +34,7 @@ pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> PeakRates {
     }
 }
 
-/// The least seconds of a few tries.
+/// The shortest time of a few tries, in seconds.
 fn fastest(mut work: impl FnMut()) -> f64 {
     let time = |_| {
         let began = Instant::now();
@@ -44,17 +44,18 @@ fn fastest(mut work: impl FnMut()) -> f64 {
     (0..4).map(time).fold(f64::INFINITY, f64::min)
 }
 
-struct Sums<L>(L);
+struct MultiplyAdds<L>(L);
 
-impl<L: Lanes> WithSimd for Sums<L> {
+impl<L: Lanes> WithSimd for MultiplyAdds<L> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        let mut sums = black_box([self.0; SUMS]);
+        let Self(x) = self;
+        let mut sums = black_box([x; SUMS]);
         for _ in 0..ROUNDS {
             for sum in &mut sums {
-                *sum = sum.mul_add(self.0, self.0);
+                *sum = sum.mul_add(x, x);
             }
         }
         black_box(sums);

@@ -1,80 +1,72 @@
-//! Runs a pipeline of sparse products, each shared among the threads like a kernel.
+//! Runs the sparse pipeline: a sequence of SpMVs, whose rows are shared among the threads.
 
-use solver_core::backend::{Field, SparseMatrix, SparsePipeline, Word};
-use solver_core::error::BackendError;
+use solver_core::backend::{Field, FieldId, FieldSize, Layout, SparseMatrix, SparsePipeline, Word};
 
+use crate::Result;
 use crate::lanes::Lanes;
 use crate::machine::Resources;
-use crate::schedule::Piece;
+use crate::schedule::Chunk;
 use crate::storage::Memory;
 
+/// One matrix, in compressed rows.
 struct Step<W> {
-    starts: Vec<u32>,
+    row_starts: Vec<u32>,
+    /// The column and the value of each nonzero.
     terms: Vec<(u32, W)>,
-    /// The entries that it reads, and the first that it sets.
     columns: usize,
+    /// The entry of the work vector at which the result begins.
     first: usize,
 }
 
-pub struct Steps<W> {
-    ends: [Field<1>; 2],
+/// The first step reads the field `input`, and the last writes `output`. The steps between read
+/// the work vector and append to it.
+pub struct Pipeline<W> {
+    input: FieldId,
+    output: FieldId,
     steps: Vec<Step<W>>,
-    vector: Memory<W>,
+    pub vector: Memory<W>,
 }
 
-impl<W: Word + bytemuck::Pod> Steps<W> {
-    pub fn new<L: Lanes<Word = W>>(
-        resources: &Resources<L>,
-        pipeline: SparsePipeline,
-    ) -> Result<Self, BackendError> {
-        let (ends, mut length) = ([pipeline.input, pipeline.output], 0);
-        let matrices = pipeline.steps(&resources.layout, &resources.fields[ends[0].0.0].size);
+impl<W: Word + bytemuck::Pod> Pipeline<W> {
+    pub fn new(pipeline: SparsePipeline, layout: &Layout, size: &FieldSize) -> Result<Self> {
+        let (Field(input), Field(output), mut length) = (pipeline.input, pipeline.output, 0);
+        let matrices = pipeline.steps(layout, size);
         let step = |matrix: &SparseMatrix| {
             length += matrix.rows();
             let values = matrix.data().iter().map(|&value| W::nearest(value));
             Step {
-                starts: matrix.proper_indptr().into_owned(),
+                row_starts: matrix.proper_indptr().into_owned(),
                 terms: matrix.indices().iter().copied().zip(values).collect(),
                 columns: matrix.cols(),
                 first: length - matrix.rows(),
             }
         };
         let steps: Vec<_> = matrices.iter().map(step).collect();
-        Ok(Self { ends, vector: Memory::zeros(steps[steps.len() - 1].first)?, steps })
-    }
-
-    pub fn vector(&mut self) -> &mut [W] {
-        self.vector.as_mut_slice()
+        Ok(Self { input, output, vector: Memory::zeros(steps[steps.len() - 1].first)?, steps })
     }
 
     pub fn len(&self) -> usize {
         self.steps.len()
     }
 
-    /// Does a piece of a step's rows.
-    pub fn run<L: Lanes<Word = W>>(&self, resources: &Resources<L>, index: usize, piece: Piece) {
-        let step = &self.steps[index];
-        let rows = step.starts.len() - 1;
-        let words =
-            |end: usize, count| resources.fields[self.ends[end].0.0].memory.words::<W>(count);
+    /// Computes one chunk of the rows of the step at `index`.
+    pub fn run<L: Lanes<Word = W>>(&self, resources: &Resources<L>, index: usize, chunk: Chunk) {
+        let Step { ref row_starts, ref terms, columns, first } = self.steps[index];
+        let (rows, is_last) = (row_starts.len() - 1, index + 1 == self.len());
+        let words = |field, count| resources.field(field).memory.words::<W>(count);
         let source =
-            if index == 0 { words(0, step.columns) } else { self.vector.view(0, step.columns) };
-        let target = if index + 1 == self.len() {
-            words(1, rows)
-        } else {
-            self.vector.view(step.first, rows)
-        };
-        for row in piece.of(rows) {
-            let terms =
-                &self.steps[index].terms[step.starts[row] as usize..step.starts[row + 1] as usize];
+            if index == 0 { words(self.input, columns) } else { self.vector.view(0, columns) };
+        let target = if is_last { words(self.output, rows) } else { self.vector.view(first, rows) };
+        for row in chunk.of(rows) {
+            let terms = &terms[row_starts[row] as usize..row_starts[row + 1] as usize];
             let product =
                 |&(column, value): &(u32, W)| source.get(column as usize)[0].into() * value.into();
-            // Four sums in turn hide the latency of an addition.
-            let ((fours, rest), mut sums) = (terms.as_chunks::<4>(), [0.0; 4]);
+            // Four independent sums hide the latency of an addition.
+            let ((fours, remainder), mut sums) = (terms.as_chunks::<4>(), [0.0; 4]);
             for four in fours {
                 sums.iter_mut().zip(four).for_each(|(sum, term)| *sum += product(term));
             }
-            target.set(row, [W::nearest(rest.iter().map(product).chain(sums).sum())]);
+            target.set(row, [W::nearest(remainder.iter().map(product).chain(sums).sum())]);
         }
     }
 }

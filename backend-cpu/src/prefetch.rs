@@ -1,73 +1,71 @@
-//! Fetches a later block's data while the present one is worked on.
+//! Prefetches a later block's data while the present block is computed.
 //!
-//! A kernel's products hardly touch memory, and its loops over points then wait for it. The
-//! hardware's prefetchers do not bridge that, as a block's part of a field is only some 30 lines.
+//! A kernel's matrix products hardly touch memory, and its loops over points then stall on loads.
+//! Hardware prefetchers do not help, as a block's part of a field is only about 30 cache lines.
 
 use std::ops::Range;
 
+use bytemuck::Pod;
 use solver_core::backend::Survey;
 
-use crate::storage::Stored;
+use crate::storage::StoredField;
 
-const LINE: usize = 64;
+const CACHE_LINE: usize = 64;
 
 /// The memory that a kernel touches in the blocks of one kind.
-pub struct Plan {
+pub struct PrefetchPlan {
     /// For each field: the address of the kind's first block, and the bytes of a block.
     fields: Vec<(usize, usize)>,
-    /// The lines to ask for at each of the kernel's stages.
-    lines_a_stage: usize,
+    /// How much to prefetch at each of the kernel's loops and products, in whole cache lines.
+    bytes_per_stage: usize,
 }
 
-impl Plan {
-    pub fn new<Row: bytemuck::Pod>(survey: &Survey, fields: &[Stored<Row>], kind: usize) -> Self {
+impl PrefetchPlan {
+    pub fn new<Row: Pod>(survey: &Survey, fields: &[StoredField<Row>], kind: usize) -> Self {
         let touched = survey.read.union(&survey.written).map(|field| &fields[field.0]);
-        let place = |own: &Stored<Row>| {
-            let first = own.memory.as_ptr().wrapping_add(own.kinds[kind].0);
-            (first.addr(), own.size.rows(kind) * size_of::<Row>())
+        let extent = |field: &StoredField<Row>| {
+            let (first_row, _) = field.kinds[kind];
+            let first = field.memory.as_ptr().wrapping_add(first_row);
+            (first.addr(), field.size.rows(kind) * size_of::<Row>())
         };
-        // The elements' own matrices are one long stream, which the hardware does follow.
-        let fields: Vec<_> = touched.filter(|own| !own.size.bf16).map(place).collect();
-        let lines: usize = fields.iter().map(|(_, bytes)| bytes.div_ceil(LINE)).sum();
-        Self {
-            fields,
-            lines_a_stage: lines.div_ceil((survey.loops + survey.products.len()).max(1)),
-        }
+        // Per-element matrices are one long stream, which the hardware does prefetch.
+        let fields: Vec<_> = touched.filter(|field| !field.size.bf16).map(extent).collect();
+        let lines: usize = fields.iter().map(|(_, bytes)| bytes.div_ceil(CACHE_LINE)).sum();
+        let stages = (survey.loops + survey.products.len()).max(1);
+        Self { fields, bytes_per_stage: lines.div_ceil(stages) * CACHE_LINE }
     }
 
-    /// Starts on the block with this rank in the kind.
+    /// A prefetcher for the kind's `block`, counted from the kind's first.
     #[inline(always)]
-    pub fn start(&self, rank: usize) -> Prefetcher<'_> {
-        Prefetcher {
-            fields: &self.fields,
-            lines_a_stage: self.lines_a_stage,
-            rank,
-            addresses: 0..0,
-        }
+    pub fn start(&self, block: usize) -> Prefetcher<'_> {
+        let Self { ref fields, bytes_per_stage } = *self;
+        Prefetcher { fields, bytes_per_stage, block, addresses: 0..0 }
     }
 }
 
+/// Progress through the memory of one block, as a [`PrefetchPlan`] lists it.
 #[derive(Default)]
 pub struct Prefetcher<'a> {
     fields: &'a [(usize, usize)],
-    lines_a_stage: usize,
-    rank: usize,
-    /// What is left of the field in hand.
+    bytes_per_stage: usize,
+    block: usize,
+    /// The addresses in the current field that are still to be prefetched.
     addresses: Range<usize>,
 }
 
 impl Prefetcher<'_> {
-    /// Asks for one stage's share.
+    /// Prefetches one stage's share of the block.
     #[inline(never)]
     pub fn advance(&mut self) {
-        let mut bytes = self.lines_a_stage * LINE;
+        let mut bytes = self.bytes_per_stage;
         while bytes > 0 {
             if self.addresses.is_empty() {
                 let Some(&(first, size)) = self.fields.split_off_first() else { return };
-                self.addresses = first + self.rank * size..first + (self.rank + 1) * size;
+                self.addresses = first + self.block * size..first + (self.block + 1) * size;
             }
-            let taken = self.addresses.len().next_multiple_of(LINE).min(bytes);
-            (0..taken / LINE).for_each(|line| prefetch(self.addresses.start + line * LINE));
+            let taken = self.addresses.len().next_multiple_of(CACHE_LINE).min(bytes);
+            (0..taken / CACHE_LINE)
+                .for_each(|line| prefetch(self.addresses.start + line * CACHE_LINE));
             self.addresses.start += taken;
             bytes -= taken;
         }
@@ -77,7 +75,7 @@ impl Prefetcher<'_> {
 #[inline(always)]
 fn prefetch(address: usize) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has the instruction, and it is a hint that cannot fault.
+    // SAFETY: every x86-64 has the instruction, which is a hint that cannot fault.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address));

@@ -1,8 +1,8 @@
-//! Products of a small matrix with a block of elements.
+//! Products of an operator, a small matrix that all elements share, with a block of elements.
 //!
-//! Rows with their nonzeros in the same columns form panels, whose sums stay in registers while
-//! each source value is loaded once. A triangle's dense matrices and the lines of a
-//! quadrilateral's tensor products both come out of that one rule.
+//! Rows with their nonzeros in the same columns form a panel, whose sums stay in registers while
+//! each source value is loaded once. This one rule handles both a triangle's dense matrices and the
+//! sparse tensor-product matrices of a quadrilateral.
 
 use std::collections::BTreeMap;
 
@@ -14,21 +14,24 @@ use crate::lanes::Lanes;
 use crate::storage::View;
 
 /// The most rows of a panel.
-const TALLEST: usize = 6;
+const MAX_HEIGHT: usize = 6;
 
 struct Panel<W> {
     rows: Vec<usize>,
-    /// For each source, its columns with nonzeros.
+    /// For each source, the columns in which the rows have nonzeros.
     columns: Vec<Vec<u16>>,
-    /// Column after column.
+    /// The nonzeros, column after column.
     weights: Vec<W>,
 }
 
-/// Matrices side by side, cut into panels.
+/// One matrix for each source, side by side, with the rows split into panels.
 pub struct Operator<W> {
+    /// The number of columns of each matrix.
     widths: Vec<usize>,
-    /// Cut to fit the registers: for up to two numbers at a point, and for more.
-    panels: [Vec<Panel<W>>; 2],
+    /// Panels that fit the registers with up to two components at a point.
+    tall_panels: Vec<Panel<W>>,
+    /// Panels that fit the registers with three components.
+    short_panels: Vec<Panel<W>>,
 }
 
 impl<W: Word> Operator<W> {
@@ -46,15 +49,15 @@ impl<W: Word> Operator<W> {
             };
             groups.entry(parts.iter().map(pattern).collect()).or_default().push(row);
         }
-        let panels = [2, 3].map(|numbers| {
-            let tallest = ((registers - numbers - 1) / numbers).min(TALLEST);
-            let cut = groups.iter().flat_map(|(columns, rows)| {
-                let height = rows.len().div_ceil(rows.len().div_ceil(tallest));
+        let [tall_panels, short_panels] = [2, 3].map(|components| {
+            let max_height = ((registers - components - 1) / components).min(MAX_HEIGHT);
+            let panels = groups.iter().flat_map(|(columns, rows)| {
+                let height = rows.len().div_ceil(rows.len().div_ceil(max_height));
                 rows.chunks(height).map(|rows| Panel::new(parts, rows, columns))
             });
-            cut.collect()
+            panels.collect()
         });
-        Self { widths: parts.iter().map(Array2::ncols).collect(), panels }
+        Self { widths: parts.iter().map(Array2::ncols).collect(), tall_panels, short_panels }
     }
 }
 
@@ -79,7 +82,7 @@ pub fn apply<L: Lanes, const N: usize>(
     target: View<L::Row, N>,
 ) {
     assert!(sources.iter().map(|source| source.points()).eq(operator.widths.iter().copied()));
-    let panels = &operator.panels[usize::from(N > 2)];
+    let panels = if N > 2 { &operator.short_panels } else { &operator.tall_panels };
     simd.vectorize(Product::<L, N> { simd, panels, sources, target });
 }
 
@@ -103,7 +106,7 @@ impl<L: Lanes, const N: usize> WithSimd for Product<'_, L, N> {
                 3 => multiply::<L, N, 3>(simd, panel, sources, target),
                 4 => multiply::<L, N, 4>(simd, panel, sources, target),
                 5 => multiply::<L, N, 5>(simd, panel, sources, target),
-                _ => multiply::<L, N, TALLEST>(simd, panel, sources, target),
+                _ => multiply::<L, N, MAX_HEIGHT>(simd, panel, sources, target),
             }
         }
     }
@@ -120,9 +123,9 @@ fn multiply<L: Lanes, const N: usize, const HEIGHT: usize>(
     let mut sums = [[zero.row(); N]; HEIGHT];
     let mut weights = panel.weights.as_chunks::<HEIGHT>().0;
     for (source, columns) in sources.iter().zip(&panel.columns) {
-        let (own, rest) = weights.split_at(columns.len());
-        weights = rest;
-        for (&column, weights) in columns.iter().zip(own) {
+        let (source_weights, later_weights) = weights.split_at(columns.len());
+        weights = later_weights;
+        for (&column, weights) in columns.iter().zip(source_weights) {
             // SAFETY: `apply` checked that the source has a point for each column.
             let values = unsafe { source.get_unchecked(column.into()) };
             for row in 0..HEIGHT {

@@ -1,48 +1,52 @@
-//! Shares a queue of launches among threads.
+//! Shares a queue of launches among threads, with work stealing.
 //!
 //! A launch on a small mesh lasts microseconds, less than it takes to wake a thread. So the threads
-//! are woken once for a whole queue, and wait for each other by spinning. Each keeps to its own
-//! blocks, which stay in its cache, and then helps with the others'. Nobody waits for a thread that
-//! holds no work, so a busy machine slows a run down but does not stall it.
+//! are woken once for a whole queue, and spin between launches. Each thread first runs its own
+//! blocks, which stay in its cache, and then steals from other threads. No thread waits for another
+//! that holds no work, so a busy machine slows a run down but does not stall it.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-/// The pieces into which each thread's blocks are cut, for others to help with.
-const PIECES: usize = 8;
+/// The number of chunks, the units of stealing, in each thread's share of a launch.
+const CHUNKS: usize = 8;
 
-/// How often a waiting thread spins before it offers its core to others.
+/// How many times a waiting thread spins before it yields its core.
 const SPINS: usize = 200;
 
-/// A counter on cache lines of its own.
+/// A counter that is padded against false sharing.
 #[derive(Default)]
 #[repr(align(128))]
-struct Counter(AtomicUsize);
+struct Counter {
+    count: AtomicUsize,
+}
 
-/// One thread's turn at a launch.
+/// One of `count` equal parts of a launch.
 #[derive(Clone, Copy)]
-pub struct Piece {
+pub struct Chunk {
     index: usize,
     count: usize,
 }
 
-impl Piece {
-    /// Its share of `count` things.
+impl Chunk {
+    /// The chunk's sub-range of `0..count`.
     pub fn of(self, count: usize) -> Range<usize> {
         self.index * count / self.count..(self.index + 1) * count / self.count
     }
 
-    /// For work that is cut into one piece a thread: whose it is, unless this piece is empty.
-    pub fn leads(self) -> Option<usize> {
-        self.index.is_multiple_of(PIECES).then_some(self.index / PIECES)
+    /// For work that cannot be split below one share per thread: the thread whose whole share this
+    /// chunk stands for. Only the first chunk of each thread stands for any.
+    pub fn whole_share(self) -> Option<usize> {
+        self.index.is_multiple_of(CHUNKS).then_some(self.index / CHUNKS)
     }
 }
 
 /// The progress of all threads through one queue.
 pub struct Schedule {
     launches: usize,
-    /// For each thread, how many of its pieces have been taken, over all launches.
+    /// For each thread, how many of its chunks have been taken, summed over all launches.
     taken: Vec<Counter>,
+    /// How many chunks are finished, summed over all threads and launches.
     finished: Counter,
     abandoned: AtomicBool,
 }
@@ -54,24 +58,23 @@ impl Schedule {
     }
 
     /// Works as `thread` until the queue is done. Over all threads, `run` is called once for each
-    /// launch and piece, and for a launch only after all calls for the one before have returned.
-    pub fn work(&self, thread: usize, run: impl Fn(usize, Piece)) {
+    /// launch and chunk, and never before all calls for the previous launch have returned.
+    pub fn work(&self, thread: usize, run: impl Fn(usize, Chunk)) {
         let _guard = AbandonOnPanic(&self.abandoned);
         let threads = self.taken.len();
-        let pieces = threads * PIECES;
+        let chunks = threads * CHUNKS;
         for launch in 0..self.launches {
-            let all_done = || self.finished.0.load(Ordering::Acquire) >= (launch + 1) * pieces;
+            let all_done = || self.finished.count.load(Ordering::Acquire) >= (launch + 1) * chunks;
             for owner in (thread..threads).chain(0..thread) {
                 let mut done = 0;
-                while let Some(turn) = self.take(owner, launch) {
+                while let Some(next) = self.take(owner, launch) {
                     // Every other launch runs backwards, to start on what is still in the cache.
-                    let piece =
-                        owner * PIECES + if launch % 2 == 0 { turn } else { PIECES - 1 - turn };
-                    run(launch, Piece { index: piece, count: pieces });
+                    let in_share = if launch % 2 == 0 { next } else { CHUNKS - 1 - next };
+                    run(launch, Chunk { index: owner * CHUNKS + in_share, count: chunks });
                     done += 1;
                 }
                 if done > 0 {
-                    self.finished.0.fetch_add(done, Ordering::Release);
+                    self.finished.count.fetch_add(done, Ordering::Release);
                 }
                 if all_done() {
                     break;
@@ -91,21 +94,25 @@ impl Schedule {
         }
     }
 
-    /// Takes the next of an owner's pieces of `launch`, if any is left.
+    /// Takes the next of the `owner` thread's chunks of `launch`, if any is left.
     fn take(&self, owner: usize, launch: usize) -> Option<usize> {
-        let next = |taken: usize| (taken < (launch + 1) * PIECES).then_some(taken + 1);
-        let taken = self.taken[owner].0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next);
-        taken.ok().map(|taken| taken % PIECES)
+        let next = |taken: usize| (taken < (launch + 1) * CHUNKS).then_some(taken + 1);
+        let taken = &self.taken[owner].count;
+        taken
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, next)
+            .ok()
+            .map(|taken| taken % CHUNKS)
     }
 }
 
-/// Releases the other threads, which would wait for ever for a piece that panicked.
+/// Releases the other threads, which would wait for ever for a chunk that panicked.
 struct AbandonOnPanic<'a>(&'a AtomicBool);
 
 impl Drop for AbandonOnPanic<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            self.0.store(true, Ordering::Relaxed);
+            let Self(abandoned) = self;
+            abandoned.store(true, Ordering::Relaxed);
         }
     }
 }
@@ -118,13 +125,13 @@ mod tests {
     fn every_block_runs_once_and_launches_keep_their_order() {
         let counts: Vec<_> = (0..37).map(|_| AtomicUsize::new(0)).collect();
         let schedule = Schedule::new(300, 5);
-        let run = |launch: usize, piece: Piece| {
+        let run = |launch: usize, chunk: Chunk| {
             assert!(counts.iter().all(|count| count.load(Ordering::Relaxed) >= launch));
-            for count in &counts[piece.of(counts.len())] {
+            for count in &counts[chunk.of(counts.len())] {
                 assert_eq!(count.fetch_add(1, Ordering::Relaxed), launch);
             }
         };
-        // The fifth thread never comes.
+        // The fifth thread never starts, so the others must steal its share.
         std::thread::scope(|scope| {
             for (thread, schedule) in [&schedule; 4].into_iter().enumerate() {
                 scope.spawn(move || schedule.work(thread, run));

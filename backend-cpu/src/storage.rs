@@ -1,7 +1,8 @@
 //! Fields in memory, and the unchecked views through which kernels reach them.
 //!
-//! Many threads work on one field at once. That is sound because each block is given to one
-//! thread for each launch, and a kernel never reads across a face in a field that it writes.
+//! Many threads work on one field at once. That is sound because each block is given to one thread
+//! for each launch, and a kernel never reads across a face in a field that it writes.
+//! `Engine::prepare` asserts the second condition.
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
@@ -12,6 +13,8 @@ use memmap2::MmapMut;
 use solver_core::backend::{Bf16, FieldSize, Layout};
 use solver_core::error::BackendError;
 
+use crate::Result;
+
 /// Zeroed values that start on a cache line, and that threads may write through `&self`.
 pub struct Memory<T> {
     first: NonNull<T>,
@@ -19,37 +22,39 @@ pub struct Memory<T> {
     _pages: MmapMut,
 }
 
-// SAFETY: it owns plain numbers; the module's header says how threads share them.
+// SAFETY: a `Memory` owns plain numbers; the module's header says how threads share them.
 unsafe impl<T: Pod> Send for Memory<T> {}
 // SAFETY: as above.
 unsafe impl<T: Pod> Sync for Memory<T> {}
 
 impl<T: Pod> Memory<T> {
-    pub fn zeros(count: usize) -> Result<Self, BackendError> {
-        // Arrays that start alike within a page would compete for the same places in the cache.
+    pub fn zeros(count: usize) -> Result<Self> {
+        // Arrays that start at the same offset in a page would compete for the same cache sets, so
+        // successive arrays are staggered.
+        const STAGGER_BYTES: usize = 4096 + 256;
         static ARRAYS: AtomicUsize = AtomicUsize::new(0);
-        let skipped = ARRAYS.fetch_add(1, Ordering::Relaxed) % 16 * 4352;
+        let skipped = ARRAYS.fetch_add(1, Ordering::Relaxed) % 16 * STAGGER_BYTES;
         let bytes = skipped + count.max(1) * size_of::<T>();
-        let lack = |_| BackendError(format!("out of memory: {bytes} more bytes were refused"));
-        let mut pages = MmapMut::map_anon(bytes).map_err(lack)?;
+        let refused = |_| BackendError(format!("out of memory: {bytes} more bytes were refused"));
+        let mut pages = MmapMut::map_anon(bytes).map_err(refused)?;
         // A system without huge pages is only slower.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
         Ok(Self { first: NonNull::from(&mut pages[skipped..]).cast(), count, _pages: pages })
     }
 
-    /// All values, where no view is ever written through.
+    /// All values. Use this only on memory that is never written through a [`View`].
     pub fn as_slice(&self) -> &[T] {
-        // SAFETY: that many were allocated.
+        // SAFETY: `count` values were allocated.
         unsafe { std::slice::from_raw_parts(self.first.as_ptr(), self.count) }
     }
 
     pub fn as_mut_slice(&mut self) -> &mut [T] {
-        // SAFETY: that many were allocated, and `&mut self` shuts out every view.
+        // SAFETY: `count` values were allocated, and `&mut self` shuts out every view.
         unsafe { std::slice::from_raw_parts_mut(self.first.as_ptr(), self.count) }
     }
 
-    /// `points` groups of `N` values from `start` on.
+    /// A view of `points` groups of `N` values, beginning at the value `start`.
     #[inline(always)]
     pub fn view<const N: usize>(&self, start: usize, points: usize) -> View<'_, T, N> {
         assert!(start + points * N <= self.count);
@@ -57,7 +62,7 @@ impl<T: Pod> Memory<T> {
         View { first, stride: N, points, memory: PhantomData }
     }
 
-    /// The first `count` of the smaller words that the values consist of.
+    /// A view of the memory as `count` values of a smaller type, such as the lanes of its rows.
     pub fn words<W: Pod>(&self, count: usize) -> View<'_, W, 1> {
         assert!(count * size_of::<W>() <= self.count * size_of::<T>());
         View { first: self.first.as_ptr().cast(), stride: 1, points: count, memory: PhantomData }
@@ -70,7 +75,7 @@ impl<T: Pod> Memory<T> {
     }
 }
 
-/// `N` values at each of some points.
+/// A range of a [`Memory`], seen as `N` values at each of several points.
 #[derive(Clone, Copy)]
 pub struct View<'a, T, const N: usize> {
     first: *mut T,
@@ -95,7 +100,7 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
     #[inline(always)]
     pub fn get(self, point: usize) -> [T; N] {
         assert!(point < self.points);
-        // SAFETY: just checked.
+        // SAFETY: `point` was just checked.
         unsafe { self.get_unchecked(point) }
     }
 
@@ -103,45 +108,41 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
     /// `point` is below [`View::points`].
     #[inline(always)]
     pub unsafe fn get_unchecked(self, point: usize) -> [T; N] {
-        // SAFETY: `Memory::view` checked the range, and no other thread writes it.
+        // SAFETY: `Memory::view` checked the range, and no other thread writes that range.
         unsafe { self.first.add(point * self.stride).cast::<[T; N]>().read() }
     }
 
     #[inline(always)]
     pub fn set(self, point: usize, values: [T; N]) {
         assert!(point < self.points);
-        // SAFETY: `Memory::view` checked the range, and no other thread touches it.
+        // SAFETY: `Memory::view` checked the range, and no other thread touches that range.
         unsafe { self.first.add(point * self.stride).cast::<[T; N]>().write(values) }
     }
 }
 
 /// A field, in rows of one word for each lane.
-pub struct Stored<Row> {
+pub struct StoredField<Row> {
     pub size: FieldSize,
     pub memory: Memory<Row>,
-    /// What a bf16 field holds in its place.
+    /// The values of a bf16 field, whose `memory` is then empty.
     pub bf16: Memory<Bf16>,
-    /// For each kind: the row at which its blocks start, and an element's points.
+    /// For each kind: the row at which its blocks start, and the number of points in an element.
     pub kinds: Vec<(usize, usize)>,
     /// If every face of every element has the same number of points, that number.
     pub points_per_face: Option<usize>,
 }
 
-impl<Row: Pod> Stored<Row> {
-    pub fn zeros(layout: &Layout, size: FieldSize) -> Result<Self, BackendError> {
-        let place = |kind| (layout.start(&size, kind) / layout.lanes(), size.points[kind]);
-        let faces = &layout.domain().faces;
+impl<Row: Pod> StoredField<Row> {
+    pub fn zeros(layout: &Layout, size: FieldSize) -> Result<Self> {
+        let of_kind = |kind| (layout.start(&size, kind) / layout.lanes(), size.points[kind]);
+        let (faces, words) = (&layout.domain().faces, layout.words(&size));
         let per_face = size.points[0] / faces[0];
         let even = size.points.iter().zip(faces).all(|(&points, faces)| points == per_face * faces);
         Ok(Self {
             points_per_face: even.then_some(per_face),
-            memory: Memory::zeros(if size.bf16 {
-                0
-            } else {
-                layout.words(&size) / layout.lanes()
-            })?,
-            bf16: Memory::zeros(if size.bf16 { layout.words(&size) } else { 0 })?,
-            kinds: (0..layout.kinds()).map(place).collect(),
+            memory: Memory::zeros(if size.bf16 { 0 } else { words / layout.lanes() })?,
+            bf16: Memory::zeros(if size.bf16 { words } else { 0 })?,
+            kinds: (0..layout.kinds()).map(of_kind).collect(),
             size,
         })
     }

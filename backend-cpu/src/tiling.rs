@@ -1,85 +1,86 @@
-//! Takes one patch of a large mesh through several launches, while it is in the cache.
+//! Temporal tiling: runs several launches on one patch of a large mesh while the patch is in cache.
 //!
-//! A block may run a launch once it and its neighbours have run the one before. So from launch to
-//! launch a patch leaves behind the blocks that meet later patches, and takes on those that earlier
-//! ones left. Blocks that would need another thread's are left over, to be run launch by launch.
+//! A block may run a launch once it and its neighbours have run the previous launch. So with each
+//! launch a patch sheds the blocks that border on later patches, and gains the blocks that earlier
+//! patches shed. Blocks that would depend on another thread are left over, and run launch by
+//! launch.
 
 use std::collections::VecDeque;
 
 use solver_core::backend::Layout;
 
-/// The most launches that are taken together.
-const DEEPEST: usize = 20;
+/// The most launches in a tile.
+const MAX_DEPTH: usize = 20;
 
-/// For each of some launches in a row, its blocks.
+/// The blocks to run in each of several consecutive launches.
 type Tile = Vec<Vec<u32>>;
 
 pub struct Tiling {
     /// For each thread, its tiles in order.
     pub tiles: Vec<Vec<Tile>>,
-    /// What is in none of them. The first launch leaves nothing.
-    pub rest: Tile,
+    /// The blocks that are in no tile. The first launch has none.
+    pub leftover: Tile,
 }
 
 impl Tiling {
-    /// Cuts the blocks into `patches` for each of `threads`.
+    /// Splits the blocks into `patches` patches for each of `threads` threads.
     pub fn new(neighbours: &[Vec<u32>], threads: usize, patches: usize) -> Self {
         let mut labels = vec![0; neighbours.len()];
         let mut blocks: Vec<u32> = (0..neighbours.len() as u32).collect();
         bisect(neighbours, &mut blocks, threads * patches, &mut labels);
         let mut tile_of: Vec<_> = labels.into_iter().map(Some).collect();
 
-        let (mut tiles, mut rest) = (vec![vec![Tile::new(); patches]; threads], Tile::new());
-        while rest.len() < DEEPEST && 2 * tile_of.iter().flatten().count() > tile_of.len() {
-            let launch = rest.len();
-            tiles.iter_mut().flatten().chain([&mut rest]).for_each(|tile| tile.push(Vec::new()));
-            for (block, own) in (0..).zip(&tile_of) {
-                let tile = own.map_or(&mut rest, |own| &mut tiles[own / patches][own % patches]);
+        let (mut tiles, mut leftover) = (vec![vec![Tile::new(); patches]; threads], Tile::new());
+        while leftover.len() < MAX_DEPTH && 2 * tile_of.iter().flatten().count() > tile_of.len() {
+            let launch = leftover.len();
+            tiles
+                .iter_mut()
+                .flatten()
+                .chain([&mut leftover])
+                .for_each(|tile| tile.push(Vec::new()));
+            for (block, &tile) in (0..).zip(&tile_of) {
+                let tile = tile.map_or(&mut leftover, |t| &mut tiles[t / patches][t % patches]);
                 tile[launch].push(block);
             }
-            let next = |(own, others): (&Option<usize>, &Vec<u32>)| {
-                others.iter().try_fold((*own)?, |latest, &other| {
+            // A block moves to the latest tile among its neighbours, if all are on its thread.
+            let next = |(&tile, neighbours): (&Option<usize>, &Vec<u32>)| {
+                neighbours.iter().try_fold(tile?, |latest, &other| {
                     let other = tile_of[other as usize]?;
                     (other / patches == latest / patches).then_some(latest.max(other))
                 })
             };
             tile_of = tile_of.iter().zip(neighbours).map(next).collect();
         }
-        Self { tiles, rest }
+        Self { tiles, leftover }
     }
 
-    /// The most launches that it takes together.
+    /// The number of launches in each tile.
     pub fn depth(&self) -> usize {
-        self.rest.len()
+        self.leftover.len()
     }
 }
 
-/// For each block, those that it meets.
+/// For each block, the other blocks with which it shares a face.
 pub fn neighbours(layout: &Layout) -> Vec<Vec<u32>> {
-    let domain = layout.domain();
-    let mut block_of = vec![0; domain.kind_of.len()];
-    for (kind, elements) in domain.kinds.iter().enumerate() {
-        for (block, elements) in layout.blocks_of(kind).zip(elements.chunks(layout.lanes())) {
-            elements.iter().for_each(|&element| block_of[element as usize] = block);
-        }
-    }
-    let mut met = vec![Vec::new(); layout.blocks()];
-    for (partners, &own) in domain.partners.iter().zip(&block_of) {
-        for other in partners.iter().flatten().map(|face| block_of[face.element as usize]) {
-            if other != own && !met[own].contains(&(other as u32)) {
-                met[own].push(other as u32);
+    let mut neighbours = vec![Vec::new(); layout.blocks()];
+    for (element, partners) in layout.domain().partners.iter().enumerate() {
+        let block = layout.block_of(element);
+        for other in partners.iter().flatten().map(|face| layout.block_of(face.element as usize)) {
+            if other != block && !neighbours[block].contains(&(other as u32)) {
+                neighbours[block].push(other as u32);
             }
         }
     }
-    met
+    neighbours
 }
 
-/// Cuts `blocks`, which alone bear their label, into compact `parts`, labelled from theirs on.
+/// Splits `blocks` into compact `parts` by recursive bisection. On entry they share a label that no
+/// other block has; the parts get consecutive labels from that one up.
 fn bisect(neighbours: &[Vec<u32>], blocks: &mut [u32], parts: usize, labels: &mut [usize]) {
     if parts < 2 || blocks.is_empty() {
         return;
     }
-    // The first search ends far from the middle, and the second starts there.
+    // The first search ends at the periphery, and the second starts there.
     sort_by_distance(neighbours, blocks, labels);
     blocks.reverse();
     sort_by_distance(neighbours, blocks, labels);
@@ -89,7 +90,7 @@ fn bisect(neighbours: &[Vec<u32>], blocks: &mut [u32], parts: usize, labels: &mu
     bisect(neighbours, far, parts - parts / 2, labels);
 }
 
-/// Puts `blocks` in the order of a breadth-first search from the first.
+/// Sorts `blocks` in breadth-first order from `blocks[0]`.
 fn sort_by_distance(neighbours: &[Vec<u32>], blocks: &mut [u32], labels: &mut [usize]) {
     const FOUND: usize = usize::MAX;
     let (label, mut sorted) = (labels[blocks[0] as usize], Vec::new());
@@ -136,12 +137,12 @@ mod tests {
                 }
             };
             for tiles in &tiling.tiles {
-                // A thread needs nothing of the others, and what they have done is no harm.
+                // A thread's tiles must work both before and after those of the other threads.
                 let mut alone = vec![0; done.len()];
                 tiles.iter().for_each(|tile| run(tile, &mut alone));
                 tiles.iter().for_each(|tile| run(tile, &mut done));
             }
-            run(&tiling.rest, &mut done);
+            run(&tiling.leftover, &mut done);
             assert!(done.iter().all(|&launches| launches == tiling.depth()));
         }
     }

@@ -1,16 +1,17 @@
-//! Runs the launches that wait.
+//! Runs the queued launches on all threads.
 
-use super::{Engine, Launch, Prepared};
+use super::{Engine, Launch};
 use crate::lanes::Lanes;
 use crate::machine::Sweep;
 use crate::schedule::Schedule;
+use crate::tiling::Tiling;
 
-/// What the threads finish together before they go on.
-enum Stage<'a> {
-    /// A launch, on these of its blocks.
+/// The work between two barriers of all threads.
+enum Phase<'a> {
+    /// One launch, on the listed blocks.
     Single(&'a Launch, &'a [u32]),
-    /// The tiles of some launches in a row.
-    Tiled(&'a [Launch]),
+    /// Consecutive launches, run tile by tile.
+    Tiled(&'a Tiling, &'a [Launch]),
 }
 
 impl<L: Lanes> Engine<L> {
@@ -19,38 +20,25 @@ impl<L: Lanes> Engine<L> {
             return;
         };
         let sweep = |launch: &Launch, blocks: &[u32], thread: usize| {
-            let Launch::Kernel(id, parameters, _) = launch else { return };
-            let Prepared { kernel, reductions, plans, totals } = &self.kernels[id.0];
-            let (parameters, scratch) =
-                (&self.parameters[parameters.clone()], &self.scratch[thread]);
-            kernel.visit(Sweep {
-                resources,
-                blocks,
-                parameters,
-                scratch,
-                reductions,
-                plans,
-                totals,
-            });
+            let Launch::Kernel { id, parameters, .. } = launch else { return };
+            let (prepared, scratch) = (&self.kernels[id.0], &self.scratch[thread]);
+            let parameters = &self.parameters[parameters.clone()];
+            prepared.kernel.visit(Sweep { resources, prepared, blocks, parameters, scratch });
         };
-        let stages = self.stages();
-        let schedule = Schedule::new(stages.len(), self.threads);
+        let phases = self.phases();
+        let schedule = Schedule::new(phases.len(), self.threads);
         let work = |thread: usize| {
-            schedule.work(thread, |stage, piece| match stages[stage] {
-                Stage::Single(&Launch::PipelineStep(index), _) => {
-                    self.pipeline.iter().for_each(|pipeline| pipeline.run(resources, index, piece));
+            schedule.work(thread, |phase, chunk| match phases[phase] {
+                Phase::Single(&Launch::PipelineStep(index), _) => {
+                    self.pipeline.iter().for_each(|pipeline| pipeline.run(resources, index, chunk));
                 }
-                Stage::Single(launch, blocks) => {
-                    sweep(launch, &blocks[piece.of(blocks.len())], thread)
-                }
-                Stage::Tiled(launches) => {
-                    let Some((tiling, owner)) = self.tiling.as_ref().zip(piece.leads()) else {
-                        return;
-                    };
-                    for (launch, blocks) in
-                        tiling.tiles[owner].iter().flat_map(|tile| launches.iter().zip(tile))
-                    {
-                        sweep(launch, blocks, thread);
+                Phase::Single(launch, all) => sweep(launch, &all[chunk.of(all.len())], thread),
+                Phase::Tiled(tiling, launches) => {
+                    let Some(owner) = chunk.whole_share() else { return };
+                    for tile in &tiling.tiles[owner] {
+                        for (launch, blocks) in launches.iter().zip(tile) {
+                            sweep(launch, blocks, thread);
+                        }
                     }
                 }
             });
@@ -66,26 +54,27 @@ impl<L: Lanes> Engine<L> {
         self.parameters.clear();
     }
 
-    fn stages(&self) -> Vec<Stage<'_>> {
+    /// Splits the queue into phases. Only consecutive launches on the whole mesh are tiled.
+    fn phases(&self) -> Vec<Phase<'_>> {
         let blocks = |launch: &Launch| match launch {
-            Launch::Kernel(_, _, own) => &self.blocks[own.clone()],
+            Launch::Kernel { blocks, .. } => &self.blocks[blocks.clone()],
             Launch::PipelineStep(_) => &[],
         };
         let whole = |launch: &Launch| blocks(launch).len() == self.blocks.len();
-        let depth = self.tiling.as_ref().map_or(1, |own| own.depth().max(1));
-        let mut stages = Vec::new();
-        for launches in
-            self.queue.chunk_by(|a, b| whole(a) && whole(b)).flat_map(|run| run.chunks(depth))
-        {
+        let depth = self.tiling.as_ref().map_or(1, |tiling| tiling.depth().max(1));
+        let runs = self.queue.chunk_by(|a, b| whole(a) && whole(b));
+        let mut phases = Vec::new();
+        for launches in runs.flat_map(|run| run.chunks(depth)) {
             match &self.tiling {
                 Some(tiling) if launches.len() > 1 => {
-                    stages.push(Stage::Tiled(launches));
-                    let rest = launches.iter().zip(&tiling.rest).filter(|(_, own)| !own.is_empty());
-                    stages.extend(rest.map(|(launch, blocks)| Stage::Single(launch, blocks)));
+                    phases.push(Phase::Tiled(tiling, launches));
+                    for (launch, blocks) in launches.iter().zip(&tiling.leftover) {
+                        phases.extend((!blocks.is_empty()).then(|| Phase::Single(launch, blocks)));
+                    }
                 }
-                _ => stages.push(Stage::Single(&launches[0], blocks(&launches[0]))),
+                _ => phases.push(Phase::Single(&launches[0], blocks(&launches[0]))),
             }
         }
-        stages
+        phases
     }
 }

@@ -1,46 +1,33 @@
-//! The backend as one part of several.
+//! What the backend adds to hold one MPI rank's subdomain: halo exchange, and launches by zone.
 
 use std::ops::Range;
 
-use bytemuck::cast_slice_mut;
 use solver_core::backend::{FieldId, KernelId, Subdomain, Word, Zone};
-use solver_core::error::BackendError;
 
 use super::{Engine, Launch};
+use crate::Result;
 use crate::lanes::Lanes;
-use crate::machine::Resources;
-use crate::storage::Stored;
 
 impl<L: Lanes> Engine<L> {
-    fn vector(&mut self) -> &mut [L::Word] {
+    fn work_vector(&mut self) -> &mut [L::Word] {
         self.flush();
-        self.pipeline.as_mut().expect("`set_pipeline` comes first").vector()
+        self.pipeline.as_mut().expect("`set_pipeline` comes first").vector.as_mut_slice()
     }
 }
 
 impl<L: Lanes> Subdomain for Engine<L> {
-    fn read_interface(&mut self, field: FieldId) -> Result<Vec<f64>, BackendError> {
-        self.flush();
-        let Resources { layout, fields, .. } = self.resources();
-        let Stored { size, memory, .. } = &mut fields[field.0];
-        Ok(layout.unpack_interface::<L::Word>(size, cast_slice_mut(memory.as_mut_slice())))
+    fn read_interface(&mut self, field: FieldId) -> Result<Vec<f64>> {
+        let (layout, size, words) = self.field_words(field);
+        Ok(layout.unpack_interface(size, words))
     }
 
-    fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<(), BackendError> {
-        self.flush();
-        let Resources { layout, fields, .. } = self.resources();
-        let Stored { size, memory, .. } = &mut fields[field.0];
-        let words: &mut [L::Word] = cast_slice_mut(memory.as_mut_slice());
+    fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<()> {
+        let (layout, size, words) = self.field_words(field);
         layout.pack_halo(size, faces, &mut words[layout.halo(size)]);
         Ok(())
     }
 
-    fn launch_on(
-        &mut self,
-        zone: Zone,
-        kernel: KernelId,
-        parameters: &[f64],
-    ) -> Result<(), BackendError> {
+    fn launch_on(&mut self, zone: Zone, kernel: KernelId, parameters: &[f64]) -> Result<()> {
         for blocks in self.resources().layout.zone(zone) {
             self.enqueue(kernel, parameters, blocks);
         }
@@ -50,17 +37,17 @@ impl<L: Lanes> Subdomain for Engine<L> {
         Ok(())
     }
 
-    fn launch_steps(&mut self, steps: Range<usize>) -> Result<(), BackendError> {
+    fn launch_steps(&mut self, steps: Range<usize>) -> Result<()> {
         self.queue.extend(steps.map(Launch::PipelineStep));
         Ok(())
     }
 
-    fn read_entries(&mut self, entries: Range<usize>) -> Result<Vec<f64>, BackendError> {
-        Ok(self.vector()[entries].iter().map(|&word| word.into()).collect())
+    fn read_entries(&mut self, entries: Range<usize>) -> Result<Vec<f64>> {
+        Ok(self.work_vector()[entries].iter().map(|&word| word.into()).collect())
     }
 
-    fn write_entries(&mut self, first: usize, values: &[f64]) -> Result<(), BackendError> {
-        let pairs = self.vector()[first..].iter_mut().zip(values);
+    fn write_entries(&mut self, first: usize, values: &[f64]) -> Result<()> {
+        let pairs = self.work_vector()[first..].iter_mut().zip(values);
         pairs.for_each(|(word, &value)| *word = Word::nearest(value));
         Ok(())
     }
