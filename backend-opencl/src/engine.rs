@@ -1,6 +1,6 @@
-//! The backend: fields in device buffers, and generated kernels bound to them.
+//! The [`Backend`]: fields in device buffers, and generated kernels bound to those buffers.
 
-mod launches;
+mod launch;
 mod subdomain;
 
 use std::collections::HashMap;
@@ -12,253 +12,236 @@ use std::time::Duration;
 use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Bf16, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
-    OperatorId, PeakRates, Word, Zone,
+    Backend, Bf16, BuildPipeline, Domain, Field, FieldId, FieldSize, Fill, Kernel, KernelId,
+    Layout, OperatorId, PeakRates, Word, Zone,
 };
-use solver_core::error::BackendError;
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
 
-use self::launches::Prepared;
-use crate::generator::{self, GroupShape, Tables, Target};
+use self::launch::PreparedKernel;
+use crate::generator::{self, Generator, OperatorTables};
+use crate::pipeline::{self, Pipeline};
 use crate::pool::Pool;
 use crate::runtime::{Buffer, Device, Program};
-use crate::{group_shape, peak_rates, pipeline};
+use crate::{GroupShape, Result, group_shape, peak_rates};
 
-/// Reads that lie closer than this many words are joined: a read costs as much as moving them.
-const GAP_WORTH_A_READ: usize = 16_384;
+/// Reads that are fewer words apart are merged: one more read costs as much as moving that many.
+const MAX_READ_GAP: usize = 16_384;
 
-const OPTIONS: &str = "-cl-std=CL1.2";
+const BUILD_OPTIONS: &str = "-cl-std=CL1.2";
 
+/// `W` is the type in which fields are stored.
 pub struct Engine<W> {
     device: Device,
     pool: Pool,
     precision: Precision,
-    chosen_shape: Option<GroupShape>,
-    arranged: Option<(Layout, GroupShape, Buffer)>,
+    requested_shape: Option<GroupShape>,
+    mesh: Option<DeviceMesh>,
     sizes: Vec<FieldSize>,
     fields: Vec<Buffer>,
-    operators: Vec<Tables>,
-    /// Each operator's weights and columns.
-    tables: Vec<[Buffer; 2]>,
-    prepared: Vec<Prepared>,
-    /// For each source, its program.
-    built: HashMap<String, Program>,
-
-    pipeline: pipeline::Steps,
-    pipeline_program: Option<Program>,
-    /// In a part of a mesh: the interior's blocks, then the edge's.
-    order: Option<Buffer>,
-    packer: Option<subdomain::Packer>,
+    operators: Vec<OperatorTables>,
+    operator_weights: Vec<Buffer>,
+    operator_columns: Vec<Buffer>,
+    kernels: Vec<PreparedKernel>,
+    /// The programs built so far, by their source.
+    programs: HashMap<String, Program>,
+    pipeline: Pipeline,
+    packer: Option<subdomain::InterfacePacker>,
     word: PhantomData<W>,
 }
 
+/// The elements as they are laid out on the device.
+struct DeviceMesh {
+    layout: Layout,
+    shape: GroupShape,
+    /// [`Layout::links`].
+    links: Buffer,
+    /// In an MPI subdomain: the indices of the interior blocks, then of the interface blocks.
+    block_order: Option<Buffer>,
+}
+
 impl<W: Word + Pod> Engine<W> {
-    pub fn new(device: Device, precision: Precision, chosen_shape: Option<GroupShape>) -> Self {
+    pub fn new(device: Device, precision: Precision, requested_shape: Option<GroupShape>) -> Self {
         Self {
             device,
-            pool: Pool::new(false),
+            pool: Pool::default(),
             precision,
-            chosen_shape,
-            arranged: None,
+            requested_shape,
+            mesh: None,
             sizes: Vec::new(),
             fields: Vec::new(),
             operators: Vec::new(),
-            tables: Vec::new(),
-            prepared: Vec::new(),
-
-            built: HashMap::new(),
-            pipeline: pipeline::Steps::default(),
-            pipeline_program: None,
-            order: None,
+            operator_weights: Vec::new(),
+            operator_columns: Vec::new(),
+            kernels: Vec::new(),
+            programs: HashMap::new(),
+            pipeline: Pipeline::default(),
             packer: None,
             word: PhantomData,
         }
     }
 
-    fn arranged(&self) -> &(Layout, GroupShape, Buffer) {
-        self.arranged.as_ref().expect("`arrange` comes first")
+    fn mesh(&self) -> &DeviceMesh {
+        self.mesh.as_ref().expect("`arrange` comes first")
     }
 
     fn layout(&self) -> &Layout {
-        &self.arranged().0
+        &self.mesh().layout
     }
 
-    fn target(&self) -> Target<'_> {
-        let info = self.device.info();
-        Target {
-            precision: self.precision,
-            shape: self.arranged().1,
-            max_group_size: info.max_group_size.min(group_shape::LARGEST_GROUP),
-            faces: &self.layout().domain().faces,
-            fields: &self.sizes,
-            operators: &self.operators,
-        }
-    }
-
-    /// The precision of totals.
-    fn wide(&self) -> Precision {
+    /// Totals are summed in double precision wherever the device has it.
+    fn totals_precision(&self) -> Precision {
         if self.device.info().double { Precision::Double } else { Precision::Single }
     }
 
-    fn preamble(&self) -> String {
-        generator::preamble(self.precision, self.wide())
+    /// The program of `source`, which is built on first use.
+    fn program(&mut self, source: &str) -> Result<Program> {
+        let source = generator::preamble(self.precision, self.totals_precision()) + source;
+        if let Some(&program) = self.programs.get(&source) {
+            return Ok(program);
+        }
+        let program = self.device.build(&source, BUILD_OPTIONS)?;
+        Ok(*self.programs.entry(source).or_insert(program))
     }
 
-    /// Builds a source that is not generated.
-    fn build_fixed(&self, source: &str) -> Result<Program, BackendError> {
-        self.device.build(&(self.preamble() + source), OPTIONS)
-    }
-
-    fn write_as<T: Word + Pod>(&self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
+    fn write_as<T: Word + Pod>(&self, field: FieldId, fill: Fill) -> Result<()> {
         let mut words = vec![T::default(); self.layout().words(&self.sizes[field.0])];
         self.layout().pack(&self.sizes[field.0], fill, &mut words);
         self.device.write(self.fields[field.0], 0, &words)
     }
 
-    /// The stretches of a field that hold `elements`, rising and apart.
-    fn stretches(&self, size: &FieldSize, elements: Elements) -> Vec<Range<usize>> {
+    /// Reads a range of a buffer whose words are of type `T`.
+    fn read_as<T: Word + Pod>(&self, buffer: Buffer, words: Range<usize>) -> Result<Vec<f64>> {
+        let mut copy = vec![T::default(); words.len()];
+        self.device.read(buffer, words.start * size_of::<T>(), &mut copy)?;
+        Ok(copy.into_iter().map(Into::into).collect())
+    }
+
+    /// Disjoint, ascending ranges of a field's words that cover `elements`.
+    fn ranges_to_read(&self, size: &FieldSize, elements: Elements) -> Vec<Range<usize>> {
         let Elements::Only(listed) = elements else {
             return std::iter::once(0..self.layout().words(size)).collect();
         };
-        let blocks =
-            listed.iter().map(|&element| self.layout().block_words(size, element as usize));
-        let mut stretches: Vec<_> = blocks.filter(|words| !words.is_empty()).collect();
-        stretches.sort_by_key(|words| words.start);
-        stretches.dedup_by(|next, last| {
-            let close = next.start <= last.end + GAP_WORTH_A_READ;
+        let block_words = |&element: &u32| self.layout().block_words(size, element as usize);
+        let mut ranges: Vec<_> = listed.iter().map(block_words).filter(|r| !r.is_empty()).collect();
+        ranges.sort_by_key(|words| words.start);
+        ranges.dedup_by(|next, last| {
+            let close = next.start <= last.end + MAX_READ_GAP;
             last.end = if close { next.end } else { last.end };
             close
         });
-        stretches
-    }
-
-    fn joined_totals<T: Word + Pod>(&self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
-        let Some((reductions, buffer)) = &self.prepared[kernel.0].totals else {
-            return Ok(Vec::new());
-        };
-        let mut of_blocks = vec![T::default(); self.layout().blocks() * reductions.len()];
-        self.device.read(*buffer, 0, &mut of_blocks)?;
-        Ok(Layout::join_totals(reductions, of_blocks.into_iter().map(Into::into)))
+        ranges
     }
 }
 
 impl<W: Word + Pod> Backend for Engine<W> {
-    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
-        let fitting = || group_shape::choose(self.device.info(), &domain, size_of::<W>());
-        let shape = self.chosen_shape.unwrap_or_else(fitting);
+    fn arrange(&mut self, domain: Arc<Domain>) -> Result<()> {
+        let choose = || group_shape::choose(self.device.info(), &domain, size_of::<W>());
+        let shape = self.requested_shape.unwrap_or_else(choose);
         let layout = Layout::new(domain, shape.lanes);
-        self.pool = Pool::new(shape.pooled);
+        self.pool.enabled = shape.pooled;
         let links = self.pool.upload(&mut self.device, &layout.links())?;
+        let mut block_order = None;
         if !layout.domain().interface.is_empty() {
-            let blocks =
-                [Zone::Interior, Zone::Interface].into_iter().flat_map(|own| layout.zone(own));
-            let order: Vec<_> = blocks.flatten().map(|block| block as u32).collect();
-            self.order = Some(self.device.upload(&order)?);
+            let ranges = [layout.zone(Zone::Interior), layout.zone(Zone::Interface)].concat();
+            let blocks: Vec<_> = ranges.into_iter().flatten().map(|block| block as u32).collect();
+            block_order = Some(self.device.upload(&blocks)?);
         }
-        self.arranged = Some((layout, shape, links));
+        self.mesh = Some(DeviceMesh { layout, shape, links, block_order });
         Ok(())
     }
 
-    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
         let bytes = self.layout().words(&size) * size.word_bytes(size_of::<W>());
         self.fields.push(self.pool.buffer(&mut self.device, bytes)?);
         self.sizes.push(size);
         Ok(FieldId(self.fields.len() - 1))
     }
 
-    fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
+    fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
         match self.sizes[field.0].bf16 {
             true => self.write_as::<Bf16>(field, fill),
             false => self.write_as::<W>(field, fill),
         }
     }
 
-    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
+    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal> {
         let (size, buffer) = (&self.sizes[field.0], self.fields[field.0]);
-        let stretches = self.stretches(size, elements);
-        let mut copies: Vec<_> =
-            stretches.iter().map(|own| vec![W::default(); own.len()]).collect();
-        let reads = stretches.iter().zip(&mut copies);
-        let reads = reads.map(|(own, copy)| (buffer, own.start * size_of::<W>(), &mut copy[..]));
+        let ranges = self.ranges_to_read(size, elements);
+        let mut copies: Vec<_> = ranges.iter().map(|r| vec![W::default(); r.len()]).collect();
+        let offsets = ranges.iter().map(|range| range.start * size_of::<W>());
+        let reads = offsets.zip(&mut copies).map(|(offset, copy)| (buffer, offset, &mut copy[..]));
         self.device.read_all(&mut reads.collect::<Vec<_>>())?;
         Ok(self.layout().unpack(size, elements, |first| {
-            let index = stretches.partition_point(|own| own.end <= first);
-            &copies[index][first - stretches[index].start..]
+            let index = ranges.partition_point(|range| range.end <= first);
+            &copies[index][first - ranges[index].start..]
         }))
     }
 
-    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
-        let tables = Tables::new(parts);
+    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId> {
+        let tables = OperatorTables::new(parts);
         let weights: Vec<W> = tables.weights.iter().map(|&weight| W::nearest(weight)).collect();
-        let buffers = [
-            self.pool.upload(&mut self.device, &weights)?,
-            self.pool.upload(&mut self.device, &tables.columns)?,
-        ];
-        self.tables.push(buffers);
+        self.operator_weights.push(self.pool.upload(&mut self.device, &weights)?);
+        self.operator_columns.push(self.pool.upload(&mut self.device, &tables.columns)?);
         self.operators.push(tables);
         Ok(OperatorId(self.operators.len() - 1))
     }
 
-    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
-        let (generated, reductions) = (kernel.visit(self.target()), kernel.totals());
-        self.device.check_group(
-            kernel.name(),
-            generated.group_size,
-            (generated.local_words * size_of::<W>()) as u64,
-        )?;
-        let bytes = self.layout().blocks() * reductions.len() * self.wide().bytes();
-        let totals = if bytes > 0 {
-            Some((reductions, self.pool.buffer(&mut self.device, bytes)?))
-        } else {
-            None
+    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
+        let code = kernel.visit(Generator {
+            precision: self.precision,
+            shape: self.mesh().shape,
+            max_group_size: self.device.info().max_group_size.min(group_shape::MAX_GROUP_SIZE),
+            faces: &self.layout().domain().faces,
+            fields: &self.sizes,
+            operators: &self.operators,
+        });
+        let (name, reductions) = (kernel.name(), kernel.totals());
+        let local_bytes = code.local_words * size_of::<W>();
+        self.device.check_group(name, code.group_size, local_bytes as u64)?;
+        let bytes = self.layout().blocks() * reductions.len() * self.totals_precision().bytes();
+        let totals = (bytes > 0).then(|| self.pool.buffer(&mut self.device, bytes)).transpose()?;
+        self.kernels.push(PreparedKernel { name, code, reductions, totals, bound: None });
+        Ok(KernelId(self.kernels.len() - 1))
+    }
+
+    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<()> {
+        self.enqueue(kernel, parameters, 0..self.layout().blocks())
+    }
+
+    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
+        let PreparedKernel { reductions, totals, .. } = &self.kernels[kernel.0];
+        let words = 0..self.layout().blocks() * reductions.len();
+        let per_block = match (*totals, self.totals_precision()) {
+            (Some(buffer), Precision::Double) => self.read_as::<f64>(buffer, words)?,
+            (Some(buffer), Precision::Single) => self.read_as::<f32>(buffer, words)?,
+            (None, _) => return Ok(Vec::new()),
         };
-        self.prepared.push(Prepared { name: kernel.name(), generated, totals, bound: None });
-        Ok(KernelId(self.prepared.len() - 1))
+        Ok(Layout::join_totals(reductions, per_block.into_iter()))
     }
 
-    fn launch(&mut self, kernel: KernelId, values: &[f64]) -> Result<(), BackendError> {
-        self.enqueue(kernel, values, 0..self.layout().blocks())
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
+        let (pipeline, program) = (build()?, self.program(pipeline::SOURCE)?);
+        let [input, output] = [pipeline.input, pipeline.output].map(|Field(FieldId(index))| index);
+        let matrices = pipeline.steps(self.layout(), &self.sizes[input]);
+        let buffers = [self.fields[input], self.fields[output]];
+        self.pipeline.replace::<W>(&mut self.device, program, &matrices, buffers)
     }
 
-    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
-        match self.wide() {
-            Precision::Double => self.joined_totals::<f64>(kernel),
-            Precision::Single => self.joined_totals::<f32>(kernel),
-        }
+    fn launch_pipeline(&mut self) -> Result<()> {
+        self.pipeline.launch(&mut self.device, 0..self.pipeline.groups.len())
     }
 
-    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError> {
-        let pipeline = build()?;
-        let program = match self.pipeline_program {
-            Some(program) => program,
-            None => self.build_fixed(pipeline::SOURCE)?,
-        };
-        self.pipeline_program = Some(program);
-        let ends = [pipeline.input.0.0, pipeline.output.0.0];
-        let matrices = pipeline.steps(self.layout(), &self.sizes[ends[0]]);
-        self.pipeline.replace::<W>(
-            &mut self.device,
-            program,
-            &matrices,
-            ends.map(|end| self.fields[end]),
-        )
-    }
-
-    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
-        self.pipeline.launch(&self.device)
-    }
-
-    fn synchronise(&mut self) -> Result<Duration, BackendError> {
+    fn synchronise(&mut self) -> Result<Duration> {
         self.device.synchronise()
     }
 
-    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
-        let program = self.build_fixed(peak_rates::SOURCE)?;
+    fn peak_rates(&mut self) -> Result<PeakRates> {
+        let program = self.program(peak_rates::SOURCE)?;
         peak_rates::measure(&mut self.device, program)
     }
 
-    fn close(self: Box<Self>) -> Result<(), BackendError> {
+    fn close(self: Box<Self>) -> Result<()> {
         self.device.close()
     }
 }

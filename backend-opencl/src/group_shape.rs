@@ -1,29 +1,44 @@
-//! Picks how elements are spread over work-items.
+//! The shape of work-groups, and its choice for a device and a mesh.
 
 use solver_core::backend::Domain;
 
-use crate::generator::GroupShape;
 use crate::runtime::DeviceInfo;
 
-/// Every GPU runs groups of this size, whatever a kernel's registers.
-pub const LARGEST_GROUP: usize = 256;
+/// Every GPU can run work-groups of this size, however many registers a kernel needs.
+pub const MAX_GROUP_SIZE: usize = 256;
 
-/// With fewer elements for each multiprocessor, a launch waits on latency, not on memory.
-const ELEMENTS_TO_FILL_A_UNIT: usize = 256;
+/// With fewer elements per compute unit, a launch is bound by latency, not by memory bandwidth.
+const ELEMENTS_PER_COMPUTE_UNIT: usize = 256;
 
-/// A small mesh gets an item for each point, to fill the device. On a large one the dense operators
-/// of triangles are bound by local memory, so there each item takes several points, which share
-/// what they read.
+/// How elements and their points are distributed over work-items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GroupShape {
+    /// The number of elements in a work-group.
+    pub lanes: usize,
+    /// The least number of points that one work-item loops over.
+    pub points_per_item: usize,
+    /// Whether small fields share buffers, as each buffer argument slows a launch on the host.
+    pub pooled: bool,
+}
+
+impl GroupShape {
+    /// One work-item for each element, alone in its work-group.
+    pub const SERIAL: Self = Self { lanes: 1, points_per_item: usize::MAX, pooled: true };
+}
+
+/// A small mesh gets a work-item for each point, to fill the device. On a large mesh, the dense
+/// operators of triangles are bound by loads from local memory, so each work-item takes several
+/// points, which share those loads.
 pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> GroupShape {
-    // A CPU's driver turns barriers into loops, slowly; PoCL 3.1 gets those in a branch wrong.
+    // CPU drivers turn barriers into slow loops, and PoCL 3.1 miscompiles barriers in a branch.
     if !device.gpu {
         return GroupShape::SERIAL;
     }
     let elements = domain.kind_of.len();
-    let large = elements >= ELEMENTS_TO_FILL_A_UNIT * device.compute_units;
+    let large = elements >= ELEMENTS_PER_COMPUTE_UNIT * device.compute_units;
     let triangles = domain.kind_of.iter().filter(|&&kind| domain.faces[usize::from(kind)] == 3);
-    let dense = 2 * triangles.count() > elements;
-    let (mut lanes, points_per_item) = if large && dense { (32, 3) } else { (16, 1) };
+    let mostly_triangles = 2 * triangles.count() > elements;
+    let (mut lanes, points_per_item) = if large && mostly_triangles { (32, 3) } else { (16, 1) };
     let fits = |lanes: usize| {
         (lanes * domain.product_inputs * word_bytes) as u64 <= device.local_memory
             && lanes <= device.max_group_size
@@ -31,5 +46,5 @@ pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> GroupS
     while lanes > 1 && !fits(lanes) {
         lanes /= 2;
     }
-    GroupShape { lanes, points_per_item, pooled: device.is_nvidia() }
+    GroupShape { lanes, points_per_item, pooled: device.platform.starts_with("NVIDIA") }
 }

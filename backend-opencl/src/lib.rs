@@ -9,12 +9,14 @@ mod pool;
 mod runtime;
 
 use engine::Engine;
-pub use generator::GroupShape;
+pub use group_shape::GroupShape;
 pub use runtime::{Buffer, Choice, Device, DeviceInfo, Devices, Kernel, Program};
 use solver_core::backend::Subdomain;
 use solver_core::problem::Precision;
 
-/// A backend on `device`. Without a `spread` it picks one to suit the device and the mesh.
+type Result<T, E = solver_core::error::BackendError> = std::result::Result<T, E>;
+
+/// A backend on `device`. Without a work-group `shape`, one is chosen for the device and the mesh.
 pub fn open(device: Device, precision: Precision, shape: Option<GroupShape>) -> Box<dyn Subdomain> {
     match precision {
         Precision::Double => Box::new(Engine::<f64>::new(device, precision, shape)),

@@ -1,17 +1,20 @@
-//! Measures what the device's memory and arithmetic can do at best.
+//! Measures the device's peak memory bandwidth and flop rate.
 
 use solver_core::backend::PeakRates;
-use solver_core::error::BackendError;
 
+use crate::Result;
 use crate::runtime::{Device, Kernel, Program};
 
 const GROUP_SIZE: usize = 256;
 
-/// Several times the largest caches.
+/// Several times the size of the largest caches.
 const COPIED_BYTES: u64 = 1 << 29;
 
-/// The operations of one work-item of `sums`.
-const FLOPS: usize = 2 * 16 * 2048;
+/// The bytes that one work-item of `copy` reads, and also writes.
+const BYTES_PER_ITEM: usize = 16;
+
+/// The flops of one work-item of `sums`: 16 multiply-adds in each of 2048 rounds.
+const FLOPS_PER_ITEM: usize = 2 * 16 * 2048;
 
 pub const SOURCE: &str = "
 __kernel void copy(__global uint4 *to, __global const uint4 *from)
@@ -36,25 +39,24 @@ __kernel void sums(__global real *results)
 ";
 
 /// `program` is built from [`SOURCE`].
-pub fn measure(device: &mut Device, program: Program) -> Result<PeakRates, BackendError> {
+pub fn measure(device: &mut Device, program: Program) -> Result<PeakRates> {
     let info = device.info();
     let (size, units) = (GROUP_SIZE.min(info.max_group_size), info.compute_units);
     let bytes = COPIED_BYTES.min(info.max_buffer).min(info.memory / 4) as usize;
-    let buffers = [device.buffer(bytes)?, device.buffer(bytes)?];
+    let (to, from) = (device.buffer(bytes)?, device.buffer(bytes)?);
     let (copy, sums) = (device.kernel(program, "copy")?, device.kernel(program, "sums")?);
-    for (kernel, place) in [(copy, 0), (copy, 1), (sums, 0)] {
-        device.set_buffer(kernel, place, buffers[place])?;
-    }
-    let mut items_a_second = |kernel: Kernel, items: usize| {
-        (0..4).try_fold(0.0, |best: f64, _| {
+    device.set_buffers(copy, 0, &[to, from])?;
+    device.set_buffers(sums, 0, &[to])?;
+    let mut items_per_second = |kernel: Kernel, items: usize| {
+        (0..4).try_fold(0.0, |best: f64, _| -> Result<f64> {
             device.synchronise()?;
             device.launch(kernel, items / size, size)?;
-            Ok::<_, BackendError>(best.max(items as f64 / device.synchronise()?.as_secs_f64()))
+            Ok(best.max(items as f64 / device.synchronise()?.as_secs_f64()))
         })
     };
-    let peak_rates = PeakRates {
-        bytes: 32.0 * items_a_second(copy, bytes / 16)?,
-        flops: FLOPS as f64 * items_a_second(sums, (32 * units * size).min(bytes / 8))?,
-    };
-    buffers.into_iter().try_for_each(|buffer| device.free(buffer)).map(|()| peak_rates)
+    let copied = items_per_second(copy, bytes / BYTES_PER_ITEM)?;
+    let summed = items_per_second(sums, (32 * units * size).min(bytes / size_of::<f64>()))?;
+    [to, from].into_iter().try_for_each(|buffer| device.free(buffer))?;
+    let (bytes, flops) = ((2 * BYTES_PER_ITEM) as f64 * copied, FLOPS_PER_ITEM as f64 * summed);
+    Ok(PeakRates { bytes, flops })
 }

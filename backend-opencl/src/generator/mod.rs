@@ -1,68 +1,53 @@
 //! Turns a kernel of the core into OpenCL C 1.2.
 //!
-//! A work-group takes one block of elements. Its work-items form a grid of lanes, one for each
-//! element, and items, which share an element's points. Tiles stay in the registers of the item
-//! that owns the point, and pass through local memory only as the sources of a product. One
-//! launch covers all kinds of element, with a branch for each.
+//! A work-group takes one block of elements. Its work-items form a grid: `lane` picks the element,
+//! and `item` picks a share of that element's points. Scratch tiles stay in the registers of the
+//! work-item that has the point, and pass through local memory only as the sources of a product.
+//! One launch covers all kinds of element, with a branch for each.
 
-pub mod entry;
+pub mod entry_point;
 mod products;
 mod recorder;
-
 mod tape;
+mod value;
 
 use std::cell::RefCell;
-use std::fmt::Write;
 
-pub use products::Tables;
+pub use products::OperatorTables;
 use recorder::Recorder;
 use solver_core::backend::{ElementKernel, FieldId, FieldSize, KernelVisitor, OperatorId};
 use solver_core::problem::Precision;
 use tape::Tape;
 
+use crate::GroupShape;
+
 /// The most kinds of element: the `uint8` arguments have an entry for each.
 pub const MAX_KINDS: usize = 8;
 
-/// How elements are spread over work-items.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct GroupShape {
-    /// The elements in a work-group.
-    pub lanes: usize,
-    /// The points that one work-item takes in turn, at least.
-    pub points_per_item: usize,
-    /// Whether small fields share buffers. A launch costs the host more for each buffer it passes.
-    pub pooled: bool,
-}
-
-impl GroupShape {
-    /// One work-item for each element, in a group of its own.
-    pub const SERIAL: Self = Self { lanes: 1, points_per_item: usize::MAX, pooled: true };
-}
-
-/// What a kernel is generated for.
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
+/// Generates the code of the kernel that it visits, for this device and these fields and operators.
+pub struct Generator<'a> {
     pub precision: Precision,
-
     pub shape: GroupShape,
     pub max_group_size: usize,
-    /// The faces of an element of each kind.
+    /// The number of faces of an element of each kind.
     pub faces: &'a [usize],
     pub fields: &'a [FieldSize],
-    pub operators: &'a [Tables],
+    pub operators: &'a [OperatorTables],
 }
 
-/// What is to be passed at one place of a kernel's arguments.
+/// An argument of a generated function.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Argument {
     /// For each kind, the end of its blocks.
     BlockEnds,
     /// For each kind, its number of elements.
     ElementCounts,
+    /// [`solver_core::backend::Layout::links`].
     Links,
+    /// Each block's partial result of each reduction.
     Totals,
     Field(FieldId),
-    /// A bf16 field.
+    /// A bf16 field of per-element matrices.
     Matrices(FieldId),
     Weights(OperatorId),
     Columns(OperatorId),
@@ -83,71 +68,55 @@ impl Argument {
             Self::Uniform(_) | Self::Parameter(_) => "real",
         }
     }
-
-    /// What a function that has it at `place` calls it.
-    fn name(self, place: usize) -> String {
-        match self {
-            Self::BlockEnds => "ends".into(),
-            Self::ElementCounts => "counts".into(),
-            Self::Links => "links".into(),
-            Self::Totals => "totals".into(),
-            _ => format!("a{place}"),
-        }
-    }
 }
 
-/// A kernel's source, which depends on neither the mesh's size nor the case's numbers.
-pub struct Generated {
-    /// The function from its parameter list on, which ends with its local memory and its block.
+/// A kernel's C function, which depends on neither the mesh's size nor the values of its uniforms.
+pub struct KernelCode {
+    /// The function's parameter list and body. The last two parameters are the local memory and the
+    /// index of the block.
     pub text: String,
     pub arguments: Vec<Argument>,
     pub group_size: usize,
     pub local_words: usize,
 }
 
-fn c_type(precision: Precision) -> &'static str {
-    if precision == Precision::Single { "float" } else { "double" }
-}
-
-/// What a program starts with. `wide` is the precision of totals.
+/// The type definitions at the top of every program. `wide` is the precision of totals.
 pub fn preamble(precision: Precision, wide: Precision) -> String {
     let extension = match wide {
         Precision::Double => "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
         Precision::Single => "",
     };
+    let c_type = |precision| if precision == Precision::Single { "float" } else { "double" };
     let (real, wide) = (c_type(precision), c_type(wide));
     format!("{extension}typedef {real} real;\ntypedef {real}2 real2;\ntypedef {wide} wide;\n")
 }
 
-/// The work on one kind of element.
+/// The code for one kind of element.
 #[derive(PartialEq)]
 struct Branch {
     body: String,
-    /// Which arguments are fields that it reaches by block.
-    opened: Vec<usize>,
+    /// The field arguments that the body indexes by block, each through a pointer `f<argument>`.
+    block_fields: Vec<usize>,
 }
 
-impl KernelVisitor for Target<'_> {
-    type Output = Generated;
+impl KernelVisitor for Generator<'_> {
+    type Output = KernelCode;
 
-    fn visit<K: ElementKernel>(self, kernel: &K) -> Generated {
+    fn visit<K: ElementKernel>(self, kernel: &K) -> KernelCode {
         let record = |items: usize| {
             let tape = RefCell::new(Tape::new(self.precision, self.shape.lanes, items));
-            let branch = |kind| {
-                let mut recorder = Recorder::new(&self, &tape, kind, kernel.totals());
-                kernel.run(&mut recorder);
-                recorder.finish()
-            };
+            let branch = |kind| Recorder::new(&self, &tape, kind).record(kernel);
             let branches: Vec<Branch> = (0..self.faces.len()).map(branch).collect();
             (branches, tape.into_inner())
         };
-        // A first recording finds the longest loop, which decides how many items share an element.
-        let longest = record(1).1.longest_loop.max(1);
-        let most_items = (self.max_group_size / self.shape.lanes).max(1);
-        let turns = longest.div_ceil(most_items).max(self.shape.points_per_item);
-        let items = longest.div_ceil(turns);
+        // A first recording finds the longest loop, which decides the work-items per element.
+        let (_, Tape { longest_loop, .. }) = record(1);
+        let longest = longest_loop.max(1);
+        let max_items = (self.max_group_size / self.shape.lanes).max(1);
+        let points_per_item = longest.div_ceil(max_items).max(self.shape.points_per_item);
+        let items = longest.div_ceil(points_per_item);
         let (branches, tape) = record(items);
-        Generated {
+        KernelCode {
             text: self.assemble(&branches, &tape),
             group_size: self.shape.lanes * items,
             local_words: tape.local_words,
@@ -156,15 +125,15 @@ impl KernelVisitor for Target<'_> {
     }
 }
 
-impl Target<'_> {
+impl Generator<'_> {
+    /// Joins the branches into one function, each behind a test of the block's kind.
     fn assemble(&self, branches: &[Branch], tape: &Tape) -> String {
         let lanes = self.shape.lanes;
-        let mut parameters: Vec<_> =
-            (0..tape.arguments.len()).map(|i| tape.declaration(i)).collect();
-        parameters.push("__local real *staged, uint block".into());
-        let mut text = format!("(\n    {})\n{{\n", parameters.join(",\n    "));
-        let _ = writeln!(text, "const uint id = get_local_id(0);");
-        let _ = writeln!(text, "const uint lane = id % {lanes}, item = id / {lanes};");
+        let declare = |index| tape.declaration(index) + ",\n    ";
+        let parameters: String = (0..tape.arguments.len()).map(declare).collect();
+        let mut text = format!("(\n    {parameters}__local real *staged, uint block)\n{{\n");
+        text += "const uint id = get_local_id(0);\n";
+        text += &format!("const uint lane = id % {lanes}, item = id / {lanes};\n");
 
         let rows = |argument: usize, kind: usize| match tape.arguments[argument] {
             Argument::Field(field) | Argument::Matrices(field) => self.fields[field.0].rows(kind),
@@ -172,30 +141,26 @@ impl Target<'_> {
         };
         let start =
             |kind: usize| if kind == 0 { "0".into() } else { format!("ends.s{}", kind - 1) };
-        // Neighbouring kinds that do the same share a branch, which saves compile time.
+        // Consecutive kinds with the same code share a branch, which saves compile time.
         let kinds: Vec<usize> = (0..branches.len()).collect();
         let same = |&a: &usize, &b: &usize| {
             branches[a] == branches[b]
-                && branches[a].opened.iter().all(|&f| rows(f, a) == rows(f, b))
+                && branches[a].block_fields.iter().all(|&f| rows(f, a) == rows(f, b))
         };
         for run in kinds.chunk_by(same) {
             let (kind, last) = (run[0], run[run.len() - 1]);
-            let otherwise = if kind == 0 { "" } else { "else " };
-            let _ = match last + 1 == branches.len() {
-                true => writeln!(text, "{otherwise}{{"),
-                false => writeln!(text, "{otherwise}if (block < ends.s{last}) {{"),
-            };
-            let _ = writeln!(text, "const uint rank = block - {};", start(kind));
-            for &field in &branches[kind].opened {
-                let before =
+            text += if kind == 0 { "" } else { "else " };
+            if last + 1 < branches.len() {
+                text += &format!("if (block < ends.s{last}) ");
+            }
+            text += &format!("{{\nconst uint block_in_kind = block - {};\n", start(kind));
+            for &field in &branches[kind].block_fields {
+                let skip =
                     |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(field, k));
-                let _ = writeln!(
-                    text,
-                    "__global {} *f{field} = a{field} + ({}(size_t)rank * {}) * {lanes} + lane;",
-                    tape.pointee(field),
-                    (0..kind).map(before).collect::<String>(),
-                    rows(field, kind),
-                );
+                let earlier_kinds: String = (0..kind).map(skip).collect();
+                let row = format!("{earlier_kinds}(size_t)block_in_kind * {}", rows(field, kind));
+                let pointer = format!("__global {} *f{field}", tape.pointee(field));
+                text += &format!("{pointer} = a{field} + ({row}) * {lanes} + lane;\n");
             }
             text += &branches[kind].body;
             text += "}\n";

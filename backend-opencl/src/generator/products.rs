@@ -1,51 +1,55 @@
-//! Products of a small matrix with sources in local memory.
+//! Code and tables for the product of an operator with sources in local memory.
+
+use std::iter::repeat;
 
 use ndarray::Array2;
 use solver_core::backend::OperatorId;
 
-use super::Argument;
-use super::tape::{Tape, literal};
+use super::value::literal;
+use super::{Argument, Tape};
 
-/// With this many lanes, the work-items that run in step all have the same rows.
-const LANES_IN_STEP: usize = 32;
+/// With this many lanes, all work-items of a warp compute the same rows, so a `switch` on the rows
+/// does not diverge.
+const WARP_SIZE: usize = 32;
 
-/// Beyond this many nonzeros, written-out weights would overflow the instruction cache.
-const MOST_LITERALS: usize = 1000;
+/// With more nonzeros, weights written as literals would overflow the instruction cache.
+const MAX_LITERALS: usize = 1000;
 
-/// Which columns of one matrix a row's sum runs over.
+/// The columns of a matrix over which each row's sum runs.
 enum Pattern {
-    /// The same for all rows, so they are written into the code.
+    /// These columns for all rows, so their indices are written into the code.
     Dense(Vec<usize>),
-    /// This many for each row, looked up: the lines of a tensor product.
-    SparseMatrix(usize),
+    /// This many columns per row, whose indices are looked up, as for a tensor-product matrix.
+    Sparse(usize),
 }
 
-/// An operator as a device reads it.
-pub struct Tables {
+/// An operator's matrices, and the tables from which a device reads them.
+pub struct OperatorTables {
     rows: usize,
     matrices: Vec<Array2<f64>>,
-    /// Each matrix's pattern and its number of columns.
-    parts: Vec<(Pattern, usize)>,
-    /// The rows' weights in pairs, as [pair][row][2].
+    patterns: Vec<Pattern>,
+    /// The weights, indexed as `[pair][row][2]`, so that one `real2` load fetches two terms.
     pub weights: Vec<f64>,
-    /// The looked-up columns in fours, as [four][row][4].
+    /// The columns of the sparse matrices, indexed as `[quad][row][4]` for `uchar4` loads.
     pub columns: Vec<u8>,
 }
 
-/// Lays the rows' lists out in groups of `size`, so that one load fetches a group.
-fn interleaved<T: Copy + Default>(lists: &[Vec<T>], size: usize) -> Vec<T> {
-    let entry = |list: &Vec<T>, index: usize| list.get(index).copied().unwrap_or_default();
-    let group = |g: usize| {
-        lists.iter().flat_map(move |own| (0..size).map(move |k| entry(own, g * size + k)))
-    };
-    (0..lists[0].len().div_ceil(size)).flat_map(group).collect()
+/// Pads each row's list with zeros to whole groups of `size`, and orders them `[group][row][size]`.
+fn interleaved<T: Copy + Default>(rows: &[Vec<T>], size: usize) -> Vec<T> {
+    let mut table = Vec::new();
+    for first in (0..rows[0].len()).step_by(size) {
+        for row in rows {
+            table.extend((first..first + size).map(|k| row.get(k).copied().unwrap_or_default()));
+        }
+    }
+    table
 }
 
-impl Tables {
+impl OperatorTables {
     pub fn new(matrices: &[Array2<f64>]) -> Self {
         let rows = matrices[0].nrows();
         let (mut weights, mut columns) = (vec![Vec::new(); rows], vec![Vec::new(); rows]);
-        let mut parts = Vec::new();
+        let mut patterns = Vec::new();
         for matrix in matrices {
             let all = || 0..matrix.ncols();
             let used: Vec<_> =
@@ -55,9 +59,7 @@ impl Tables {
             let sparse = 2 * longest <= used.len() && matrix.ncols() <= usize::from(u8::MAX);
             for row in 0..rows {
                 if sparse {
-                    let padded =
-                        nonzeros(row).map(Some).chain(std::iter::repeat(None)).take(longest);
-                    for column in padded {
+                    for column in nonzeros(row).map(Some).chain(repeat(None)).take(longest) {
                         weights[row].push(column.map_or(0.0, |column| matrix[[row, column]]));
                         columns[row].push(column.unwrap_or(0) as u8);
                     }
@@ -65,60 +67,57 @@ impl Tables {
                     weights[row].extend(used.iter().map(|&column| matrix[[row, column]]));
                 }
             }
-            let pattern =
-                if sparse { Pattern::SparseMatrix(longest) } else { Pattern::Dense(used) };
-            parts.push((pattern, matrix.ncols()));
+            patterns.push(if sparse { Pattern::Sparse(longest) } else { Pattern::Dense(used) });
         }
-        Self {
-            rows,
-            matrices: matrices.to_vec(),
-            parts,
-            weights: interleaved(&weights, 2),
-            columns: interleaved(&columns, 4),
+        let (weights, columns) = (interleaved(&weights, 2), interleaved(&columns, 4));
+        Self { rows, matrices: matrices.to_vec(), patterns, weights, columns }
+    }
+}
+
+/// One product of an operator with sources of `width` components in local memory.
+pub(super) struct Product<'a> {
+    pub operator: OperatorId,
+    pub tables: &'a OperatorTables,
+    /// The word of local memory at which each source starts.
+    pub starts: Vec<usize>,
+    pub width: usize,
+}
+
+impl Product<'_> {
+    /// Writes the sums, and leaves a loop over the result's points open. Returns the C expression
+    /// for the array that holds the result at the loop's point.
+    pub fn open_loop(&self, tape: &mut Tape) -> &'static str {
+        let OperatorTables { rows, ref matrices, ref patterns, .. } = *self.tables;
+        let nonzeros = matrices.iter().flatten().filter(|&&weight| weight != 0.0).count();
+        let dense = patterns.iter().any(|pattern| matches!(pattern, Pattern::Dense(_)));
+        if dense && tape.lanes >= WARP_SIZE && nonzeros <= MAX_LITERALS {
+            self.sum_with_literals(tape);
+        } else if tape.is_serial() || tape.iterations(rows) == 1 {
+            tape.open_loop(rows);
+            self.sum_with_tables(tape, &["i".into()]);
+            return "sum[0]";
+        } else {
+            // A work-item beyond the last row repeats that row, and its sum is dropped.
+            let row = |s: usize| format!("min(item + {}, {}u)", s * tape.items, rows - 1);
+            let item_rows: Vec<_> = (0..tape.iterations(rows)).map(row).collect();
+            self.sum_with_tables(tape, &item_rows);
         }
+        tape.open_loop(rows);
+        "sum[s]"
     }
 
-    /// Opens a loop over the rows of the product with sources of `width` numbers, which start at the
-    /// words `firsts` of local memory. A row is in `sum[turn]`, with the `turn` that is returned.
-    pub(super) fn open_loop(
-        &self,
-        tape: &mut Tape,
-        id: OperatorId,
-        firsts: &[usize],
-        width: usize,
-    ) -> &'static str {
-        let nonzeros = self.matrices.iter().flatten().filter(|&&weight| weight != 0.0).count();
-        let dense = self.parts.iter().any(|(pattern, _)| matches!(pattern, Pattern::Dense(_)));
-        if dense && tape.lanes >= LANES_IN_STEP && nonzeros <= MOST_LITERALS {
-            self.write_literal_sums(tape, firsts, width);
-            tape.open_loop(self.rows);
-            return "s";
-        }
-        if tape.is_serial() || tape.turns(self.rows) == 1 {
-            tape.open_loop(self.rows);
-            self.write_sums(tape, id, firsts, width, &["i".into()]);
-            return "0";
-        }
-        // An item beyond the last row repeats it, and its sum is dropped.
-        let row = |turn: usize| format!("min(item + {}, {}u)", turn * tape.items, self.rows - 1);
-        let own_rows: Vec<_> = (0..tape.turns(self.rows)).map(row).collect();
-        self.write_sums(tape, id, firsts, width, &own_rows);
-        tape.open_loop(self.rows);
-        "s"
-    }
-
-    /// Gives each item code of its own, with the weights written in. Loading them would cost a GPU
-    /// as much as loading the values.
-    fn write_literal_sums(&self, tape: &mut Tape, firsts: &[usize], width: usize) {
-        let (lanes, items) = (tape.lanes, tape.items);
-        tape.line(format!("real sum[{}][{width}] = {{{{0}}}};", tape.turns(self.rows)));
+    /// Writes separate code for each `item`, with the weights as literals. On a GPU, loading the
+    /// weights would cost as much as loading the sources.
+    fn sum_with_literals(&self, tape: &mut Tape) {
+        let (lanes, items, rows, width) = (tape.lanes, tape.items, self.tables.rows, self.width);
+        tape.line(format!("real sum[{}][{width}] = {{{{0}}}};", tape.iterations(rows)));
         tape.line("switch (item) {");
-        for item in 0..items.min(self.rows) {
+        for item in 0..items.min(rows) {
             tape.line(format!("case {item}:"));
-            for (matrix, first) in self.matrices.iter().zip(firsts) {
-                for (column, n) in (0..matrix.ncols()).flat_map(|c| (0..width).map(move |n| (c, n)))
-                {
-                    let word = first + (n * matrix.ncols() + column) * lanes;
+            for (matrix, start) in self.tables.matrices.iter().zip(&self.starts) {
+                let points = matrix.ncols();
+                for (column, n) in (0..points).flat_map(|c| (0..width).map(move |n| (c, n))) {
+                    let word = start + (n * points + column) * lanes;
                     let weights = matrix.column(column).into_iter().skip(item).step_by(items);
                     for (s, &weight) in weights.enumerate().filter(|(_, weight)| **weight != 0.0) {
                         let weight = literal(weight, tape.precision);
@@ -131,57 +130,46 @@ impl Tables {
         tape.line("}");
     }
 
-    /// Sums an item's `own_rows` side by side, so that each value is read once for all of them.
-    fn write_sums(
-        &self,
-        tape: &mut Tape,
-        id: OperatorId,
-        firsts: &[usize],
-        width: usize,
-        own_rows: &[String],
-    ) {
-        let (rows, lanes, turns) = (self.rows, tape.lanes, own_rows.len());
-        tape.line(format!("real sum[{turns}][{width}] = {{{{0}}}};"));
-        for (s, row) in own_rows.iter().enumerate() {
+    /// Sums all of a work-item's rows together, so that each source value is loaded once for them.
+    /// `item_rows` are the C expressions for the rows' indices.
+    fn sum_with_tables(&self, tape: &mut Tape, item_rows: &[String]) {
+        let OperatorTables { rows, matrices, patterns, .. } = self.tables;
+        let (lanes, width) = (tape.lanes, self.width);
+        tape.line(format!("real sum[{}][{width}] = {{{{0}}}};", item_rows.len()));
+        for (s, row) in item_rows.iter().enumerate() {
             tape.line(format!("const uint row{s} = {row};"));
         }
-        let (mut term, mut lookup) = (0, 0);
-        for ((pattern, points), first) in self.parts.iter().zip(firsts) {
-            let count = match pattern {
-                Pattern::Dense(columns) => columns.len(),
-                Pattern::SparseMatrix(count) => *count,
+        // The terms of a row so far, and how many of them had their column looked up.
+        let (mut terms, mut lookups) = (0, 0);
+        for ((pattern, matrix), start) in patterns.iter().zip(matrices).zip(&self.starts) {
+            let columns: Vec<Option<usize>> = match pattern {
+                Pattern::Dense(columns) => columns.iter().copied().map(Some).collect(),
+                Pattern::Sparse(count) => vec![None; *count],
             };
-            for k in 0..count {
-                for s in 0..turns {
-                    let (pair, four) = (term / 2, lookup / 4);
-                    if term % 2 == 0 {
-                        let table = tape.argument(Argument::Weights(id));
-                        tape.line(format!(
-                            "const real2 w{pair}_{s} = a{table}[{} + row{s}];",
-                            pair * rows
-                        ));
+            for known_column in columns {
+                let (pair, in_pair) = (terms / 2, terms % 2);
+                let (quad, in_quad) = (lookups / 4, lookups % 4);
+                for s in 0..item_rows.len() {
+                    if in_pair == 0 {
+                        let table = tape.argument(Argument::Weights(self.operator));
+                        let load = format!("a{table}[{} + row{s}]", pair * rows);
+                        tape.line(format!("const real2 w{pair}_{s} = {load};"));
                     }
-                    let column = match pattern {
-                        Pattern::Dense(columns) => columns[k].to_string(),
-                        Pattern::SparseMatrix(_) => {
-                            if lookup % 4 == 0 {
-                                let table = tape.argument(Argument::Columns(id));
-                                let load = format!("a{table}[{} + row{s}]", four * rows);
-                                tape.line(format!("const uchar4 c{four}_{s} = {load};"));
-                            }
-                            format!("c{four}_{s}.s{}", lookup % 4)
-                        }
-                    };
+                    if known_column.is_none() && in_quad == 0 {
+                        let table = tape.argument(Argument::Columns(self.operator));
+                        let load = format!("a{table}[{} + row{s}]", quad * rows);
+                        tape.line(format!("const uchar4 c{quad}_{s} = {load};"));
+                    }
+                    let looked_up = || format!("c{quad}_{s}.s{in_quad}");
+                    let column = known_column.map_or_else(looked_up, |column| column.to_string());
                     for n in 0..width {
-                        let value = format!(
-                            "staged[{column} * {lanes} + lane + {}]",
-                            first + n * points * lanes
-                        );
-                        tape.line(format!("sum[{s}][{n}] += w{pair}_{s}.s{} * {value};", term % 2));
+                        let first = start + n * matrix.ncols() * lanes;
+                        let value = format!("staged[{column} * {lanes} + lane + {first}]");
+                        tape.line(format!("sum[{s}][{n}] += w{pair}_{s}.s{in_pair} * {value};"));
                     }
                 }
-                term += 1;
-                lookup += usize::from(matches!(pattern, Pattern::SparseMatrix(_)));
+                terms += 1;
+                lookups += usize::from(known_column.is_none());
             }
         }
     }

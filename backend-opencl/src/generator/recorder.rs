@@ -1,232 +1,215 @@
-//! The machine that writes a kernel's work on one kind of element as OpenCL C.
+//! The machine that records a kernel's work on one kind of element as OpenCL C.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
+use std::{array, iter, mem};
 
-use solver_core::backend::{Field, FieldId, Layout, Machine, OperatorId, Point, Reduction};
+use solver_core::backend::{
+    ElementKernel, Field, FieldId, Layout, Machine, OperatorId, Point, Reduction,
+};
 use solver_core::vector::Vector;
 
-use super::tape::{Tape, Value};
-use super::{Argument, Branch, Target};
+use super::products::Product;
+use super::value::Value;
+use super::{Argument, Branch, Generator, Tape};
 
-/// The most local memory that totals take, in words.
-const WORDS_FOR_TOTALS: usize = 3072;
+/// The most local memory that the reductions may take, in words.
+const MAX_REDUCTION_WORDS: usize = 3072;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Storage {
-    /// The registers of the items that own the points.
+    /// The private array with this number, in the registers of the work-items that have the points.
     Private(usize),
     Field(FieldId),
-    /// The neighbours' part of a field, with this many points on a face.
-    Across(FieldId, usize),
+    /// The neighbours' part of a field on faces.
+    Across {
+        field: FieldId,
+        per_face: usize,
+    },
 }
 
-/// Some of the numbers at each point of a field or of scratch space.
+/// The last `width` of the `stride` components at each point of a field or of scratch space.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Tile {
     storage: Storage,
-    pub points: usize,
-    /// The numbers at a point of the storage; the tile has the last `width` of them.
+    points: usize,
     stride: usize,
-    pub width: usize,
+    width: usize,
 }
 
-/// A product that waits, so that those in a row can share their sources and barriers.
-struct Pending {
+/// A product that is deferred, so that consecutive products can share their sources and barriers.
+struct PendingProduct {
     operator: OperatorId,
     sources: Vec<Tile>,
     target: Tile,
 }
 
 pub struct Recorder<'t> {
-    target: &'t Target<'t>,
+    generator: &'t Generator<'t>,
     tape: &'t RefCell<Tape>,
     kind: usize,
-    reductions: Vec<Reduction>,
-    opened: Vec<usize>,
+    /// See [`Branch::block_fields`].
+    block_fields: Vec<usize>,
     private_tiles: usize,
-    pending: Vec<Pending>,
-    /// Whether some item may still be reading local memory.
-    staged: bool,
+    pending: Vec<PendingProduct>,
+    /// Whether some work-item may still be reading local memory.
+    local_in_use: bool,
 }
 
 impl<'t> Recorder<'t> {
-    pub fn new(
-        target: &'t Target<'t>,
-        tape: &'t RefCell<Tape>,
-        kind: usize,
-        reductions: Vec<Reduction>,
-    ) -> Self {
-        (0..reductions.len()).for_each(|j| tape.borrow_mut().line(format!("real total{j} = 0;")));
-        let (opened, pending) = (Vec::new(), Vec::new());
-        Self { target, tape, kind, reductions, opened, private_tiles: 0, pending, staged: false }
+    pub fn new(generator: &'t Generator<'t>, tape: &'t RefCell<Tape>, kind: usize) -> Self {
+        let (block_fields, pending) = (Vec::new(), Vec::new());
+        Self { generator, tape, kind, block_fields, private_tiles: 0, pending, local_in_use: false }
     }
 
-    pub(super) fn finish(mut self) -> Branch {
-        self.flush();
-        self.join_totals();
-        Branch { body: self.tape.borrow_mut().take_body(), opened: self.opened }
+    pub(super) fn record(mut self, kernel: &impl ElementKernel) -> Branch {
+        let reductions = kernel.totals();
+        (0..reductions.len()).for_each(|j| self.tape().line(format!("real total{j} = 0;")));
+        kernel.run(&mut self);
+        self.flush_products();
+        self.reduce_totals(&reductions);
+        Branch { body: self.tape().take_body(), block_fields: self.block_fields }
     }
 
-    fn line(&self, statement: impl AsRef<str>) {
-        self.tape.borrow_mut().line(statement);
+    fn tape(&self) -> RefMut<'t, Tape> {
+        self.tape.borrow_mut()
     }
 
-    /// The C expression for a tile's `number` at the point `point`, in the item's turn `turn`.
-    fn place(&mut self, tile: Tile, point: &str, turn: &str, number: usize) -> String {
-        let mut tape = self.tape.borrow_mut();
-        let (lanes, stride, number) = (tape.lanes, tile.stride, tile.stride - tile.width + number);
+    /// The index of the argument for a field whose part in this block is accessed.
+    fn block_field(&mut self, field: Argument) -> usize {
+        let argument = self.tape().argument(field);
+        if !self.block_fields.contains(&argument) {
+            self.block_fields.push(argument);
+        }
+        argument
+    }
+
+    /// The C expression for a tile's `component` at `point`, inside a loop over points.
+    fn access(&mut self, tile: Tile, point: &str, component: usize) -> String {
+        let (lanes, component) = (self.generator.shape.lanes, tile.stride - tile.width + component);
+        let (pitch, offset) = (tile.stride * lanes, component * lanes);
         match tile.storage {
-            Storage::Private(name) => format!("t{name}[{turn}][{number}]"),
+            Storage::Private(number) => format!("t{number}[s][{component}]"),
             Storage::Field(field) => {
-                let argument = tape.argument(Argument::Field(field));
-                if !self.opened.contains(&argument) {
-                    self.opened.push(argument);
-                }
-                format!("f{argument}[({point}) * {} + {}]", stride * lanes, number * lanes)
+                let argument = self.block_field(Argument::Field(field));
+                format!("f{argument}[({point}) * {pitch} + {offset}]")
             }
-            Storage::Across(field, per_face) => {
-                let argument = tape.argument(Argument::Field(field));
-                tape.argument(Argument::Links);
-                let rows = Layout::LINK_ROWS;
-                let link =
-                    format!("links[(block * {rows} + {point} / {per_face}) * {lanes} + lane]");
-                let first = format!("(size_t)({link} / {lanes}) * {}", per_face * stride * lanes);
-                let opposite =
-                    format!("({} - {point} % {per_face}) * {}", per_face - 1, stride * lanes);
-                format!(
-                    "a{argument}[{first} + ({link} % {lanes} + {opposite}) + {}]",
-                    number * lanes
-                )
+            Storage::Across { field, per_face } => {
+                let argument = self.tape().argument(Argument::Field(field));
+                self.tape().argument(Argument::Links);
+                let face = format!("block * {} + {point} / {per_face}", Layout::LINK_ROWS);
+                let link = format!("links[({face}) * {lanes} + lane]");
+                let slot = format!("(size_t)({link} / {lanes}) * {}", per_face * pitch);
+                // The neighbour runs along the face the other way.
+                let reversed = format!("({} - {point} % {per_face}) * {pitch}", per_face - 1);
+                format!("a{argument}[{slot} + ({link} % {lanes} + {reversed}) + {offset}]")
             }
         }
     }
 
-    /// The same, to be assigned to.
-    fn place_to_set(&mut self, tile: Tile, point: &str, turn: &str, number: usize) -> String {
+    fn load<const N: usize>(&mut self, tile: Tile, point: &str) -> Values<'t, N> {
+        Vector(array::from_fn(|n| Value::declare(self.tape, self.access(tile, point, n))))
+    }
+
+    /// Assigns the C expression `value(n)` to each component n of a tile, at the loop's point.
+    fn store(&mut self, tile: Tile, value: impl Fn(usize) -> String) {
         if let Storage::Field(field) = tile.storage {
-            let mut tape = self.tape.borrow_mut();
-            let argument = tape.argument(Argument::Field(field));
-            tape.written.push(argument);
+            let argument = self.tape().argument(Argument::Field(field));
+            self.tape().written.push(argument);
         }
-        self.place(tile, point, turn, number)
+        for n in 0..tile.width {
+            let target = self.access(tile, "i", n);
+            self.tape().line(format!("  {target} = {};", value(n)));
+        }
     }
 
-    fn load<const N: usize>(&mut self, tile: Tile, point: &str) -> Vector<Value<'t>, N> {
-        Vector(std::array::from_fn(|number| {
-            Value::bind(self.tape, self.place(tile, point, "s", number))
-        }))
-    }
-
-    /// Makes local memory free to be written.
+    /// Writes a barrier if one is needed before local memory is overwritten.
     fn claim_local_memory(&mut self) {
-        if std::mem::replace(&mut self.staged, true) {
-            self.tape.borrow_mut().barrier();
+        if mem::replace(&mut self.local_in_use, true) {
+            self.tape().barrier();
         }
     }
 
-    /// Copies a tile to local memory from the word `first` on, and returns where it ends.
-    fn stage(&mut self, tile: Tile, mut first: usize) -> usize {
-        let lanes = self.target.shape.lanes;
-        self.tape.borrow_mut().open_loop(tile.points);
-        for number in 0..tile.width {
-            let value = self.place(tile, "i", "s", number);
-            self.line(format!("  staged[{first} + i * {lanes} + lane] = {value};"));
-            first += tile.points * lanes;
+    /// Copies `tiles` to local memory, one after another, and returns the word where each starts.
+    fn stage(&mut self, tiles: &[Tile]) -> Vec<usize> {
+        self.claim_local_memory();
+        let (lanes, mut starts, mut next) = (self.generator.shape.lanes, Vec::new(), 0);
+        for &tile in tiles {
+            starts.push(next);
+            self.tape().open_loop(tile.points);
+            for n in 0..tile.width {
+                let value = self.access(tile, "i", n);
+                self.tape().line(format!("  staged[{next} + i * {lanes} + lane] = {value};"));
+                next += tile.points * lanes;
+            }
+            self.tape().line("}}");
         }
-        self.line("}}");
-        self.tape.borrow_mut().reserve(first);
-        first
+        self.tape().reserve(next);
+        self.tape().barrier();
+        starts
     }
 
-    /// Writes the products that wait: their sources go to local memory, then each item sums its rows.
-    fn flush(&mut self) {
-        let pending = std::mem::take(&mut self.pending);
+    /// Writes the pending products: all sources go to local memory, then work-items sum their rows.
+    fn flush_products(&mut self) {
+        let pending = mem::take(&mut self.pending);
         if pending.is_empty() {
             return;
         }
-        self.claim_local_memory();
-        let (mut staged, mut words) = (Vec::<(Tile, usize)>::new(), 0);
+        let mut tiles = Vec::new();
         for &source in pending.iter().flat_map(|product| &product.sources) {
-            if staged.iter().any(|&(tile, _)| tile == source) {
-                continue;
-            }
-            staged.push((source, words));
-            words = self.stage(source, words);
+            tiles.extend((!tiles.contains(&source)).then_some(source));
         }
-
-        self.tape.borrow_mut().barrier();
-
-        for Pending { operator, sources, target } in pending {
-            let first_word =
-                |source| staged.iter().find(|(tile, _)| tile == source).map(|own| own.1);
-            let firsts: Vec<usize> = sources.iter().filter_map(first_word).collect();
-            self.line("{");
-            let tables = &self.target.operators[operator.0];
-            let turn =
-                tables.open_loop(&mut self.tape.borrow_mut(), operator, &firsts, target.width);
-            for number in 0..target.width {
-                let place = self.place_to_set(target, "i", "s", number);
-                self.line(format!("  {place} = sum[{turn}][{number}];"));
-            }
-            self.line("}}}");
+        let tile_starts = self.stage(&tiles);
+        let start_of = |source| Some(tile_starts[tiles.iter().position(|tile| tile == source)?]);
+        for PendingProduct { operator, sources, target } in &pending {
+            let (operator, width) = (*operator, target.width);
+            let starts = sources.iter().filter_map(start_of).collect();
+            let tables = &self.generator.operators[operator.0];
+            self.tape().line("{");
+            let sum = Product { operator, tables, starts, width }.open_loop(&mut self.tape());
+            self.store(*target, |n| format!("{sum}[{n}]"));
+            self.tape().line("}}}");
         }
     }
 
-    /// Joins the totals of all items, in a fixed order and without the spare lanes.
-    fn join_totals(&mut self) {
-        let (lanes, items) = (self.target.shape.lanes, self.tape.borrow().items);
-        let (group, count, kind) = (lanes * items, self.reductions.len(), self.kind);
-        // The odd pitch keeps the joining items on different banks.
+    /// Reduces the totals over the work-group, in a fixed order and without the padding lanes.
+    fn reduce_totals(&mut self, reductions: &[Reduction]) {
+        let (lanes, kind, count) = (self.generator.shape.lanes, self.kind, reductions.len());
+        let group = lanes * self.tape().items;
+        // The odd pitch avoids bank conflicts between the work-items that do the reducing.
         let pitch = group + 1;
-        let together = (WORDS_FOR_TOTALS / pitch).clamp(1, group);
-        for (round, reductions) in self.reductions.clone().chunks(together).enumerate() {
+        let per_round = (MAX_REDUCTION_WORDS / pitch).clamp(1, group);
+        for (first, round) in (0..).step_by(per_round).zip(reductions.chunks(per_round)) {
             self.claim_local_memory();
-            let mut tape = self.tape.borrow_mut();
+            let mut tape = self.tape();
             tape.argument(Argument::ElementCounts);
             tape.argument(Argument::Totals);
-            tape.reserve(reductions.len() * pitch);
-            let first = round * together;
-            for j in 0..reductions.len() {
-                let value =
-                    format!("rank * {lanes} + lane < counts.s{kind} ? total{} : 0", first + j);
-                tape.line(format!("staged[{} + id] = {value};", j * pitch));
+            tape.reserve(round.len() * pitch);
+            let is_element = format!("block_in_kind * {lanes} + lane < counts.s{kind}");
+            for j in 0..round.len() {
+                let (row, total) = (j * pitch, first + j);
+                tape.line(format!("staged[{row} + id] = {is_element} ? total{total} : 0;"));
             }
-            let maxima = reductions.iter().enumerate().filter(|(_, own)| **own == Reduction::Max);
-            let is_max: String = maxima.map(|(j, _)| format!(" || id == {j}")).collect();
+            let maxima = (0..round.len()).filter(|&j| round[j] == Reduction::Max);
+            let is_max: String = maxima.map(|j| format!(" || id == {j}")).collect();
             tape.barrier();
             tape.line(format!(
-                "if (id < {}) {{\n  wide sum = 0, most = 0;\n  \
-                 for (uint k = 0; k < {group}; k++) {{\n    const wide own = staged[id * {pitch} + k];\n    \
-                 sum += own;\n    most = fmax(most, own);\n  }}\n  \
-                 totals[block * {count} + {first} + id] = false{is_max} ? most : sum;\n}}",
-                reductions.len(),
+                "if (id < {}) {{\n  wide sum = 0, greatest = 0;\n  \
+                 for (uint k = 0; k < {group}; k++) {{\n    \
+                 const wide term = staged[id * {pitch} + k];\n    \
+                 sum += term;\n    greatest = fmax(greatest, term);\n  }}\n  \
+                 totals[block * {count} + {first} + id] = false{is_max} ? greatest : sum;\n}}",
+                round.len(),
             ));
         }
     }
 }
 
-/// A loop's single, symbolic turn.
-pub struct Turn<'t> {
-    tape: &'t RefCell<Tape>,
-    taken: bool,
-}
-
-impl Iterator for Turn<'_> {
-    type Item = Point;
-
-    fn next(&mut self) -> Option<Point> {
-        if std::mem::replace(&mut self.taken, true) {
-            self.tape.borrow_mut().line("}}");
-            return None;
-        }
-        Some(Point(0))
-    }
-}
+type Values<'t, const N: usize> = Vector<Value<'t>, N>;
 
 impl<'t> Machine for Recorder<'t> {
     type Real = Value<'t>;
     type Tile<const N: usize> = Tile;
-    type Points = Turn<'t>;
+    type Points = Box<dyn Iterator<Item = Point> + 't>;
 
     fn kind(&self) -> usize {
         self.kind
@@ -240,15 +223,15 @@ impl<'t> Machine for Recorder<'t> {
         Value::argument(self.tape, Argument::Parameter(index))
     }
 
-    fn open<const N: usize>(&mut self, field: Field<N>) -> Tile {
-        let points = self.target.fields[field.0.0].points[self.kind];
-        Tile { storage: Storage::Field(field.0), points, stride: N, width: N }
+    fn open<const N: usize>(&mut self, Field(field): Field<N>) -> Tile {
+        let points = self.generator.fields[field.0].points[self.kind];
+        Tile { storage: Storage::Field(field), points, stride: N, width: N }
     }
 
     fn scratch<const N: usize>(&mut self, points: usize) -> Tile {
         self.private_tiles += 1;
-        let turns = self.tape.borrow().turns(points);
-        self.line(format!("real t{}[{turns}][{N}];", self.private_tiles));
+        let iterations = self.tape().iterations(points);
+        self.tape().line(format!("real t{}[{iterations}][{N}];", self.private_tiles));
         Tile { storage: Storage::Private(self.private_tiles), points, stride: N, width: N }
     }
 
@@ -256,74 +239,59 @@ impl<'t> Machine for Recorder<'t> {
         Tile { width: K, ..tile }
     }
 
-    fn points(&mut self, count: usize) -> Turn<'t> {
-        self.flush();
-        self.tape.borrow_mut().open_loop(count);
-        Turn { tape: self.tape, taken: false }
+    /// Yields one symbolic point, so that the loop's body is recorded once, and then ends the loop.
+    fn points(&mut self, count: usize) -> Self::Points {
+        self.flush_products();
+        self.tape().open_loop(count);
+        let tape = self.tape;
+        Box::new(iter::once(Point(0)).chain(iter::from_fn(move || {
+            tape.borrow_mut().line("}}");
+            None
+        })))
     }
 
-    fn get<const N: usize>(&mut self, tile: Tile, _: Point) -> Vector<Value<'t>, N> {
+    fn get<const N: usize>(&mut self, tile: Tile, _: Point) -> Values<'t, N> {
         self.load(tile, "i")
     }
 
-    fn get_shared<const N: usize>(
-        &mut self,
-        tile: Tile,
-        _: Point,
-        run: usize,
-    ) -> Vector<Value<'t>, N> {
+    fn get_shared<const N: usize>(&mut self, tile: Tile, _: Point, run: usize) -> Values<'t, N> {
         self.load(tile, &if tile.points == 1 { "0".into() } else { format!("i / {run}") })
     }
 
-    fn set<const N: usize>(&mut self, tile: Tile, _: Point, to: Vector<Value<'t>, N>) {
-        for (number, value) in to.0.iter().enumerate() {
-            let place = self.place_to_set(tile, "i", "s", number);
-            self.line(format!("  {place} = {value};"));
-        }
+    fn set<const N: usize>(&mut self, tile: Tile, _: Point, to: Values<'t, N>) {
+        self.store(tile, |n| to[n].to_string());
     }
 
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Tile {
-        let points = self.target.faces[self.kind] * per_face;
-        Tile { storage: Storage::Across(field.0, per_face), points, stride: N, width: N }
+    fn across<const N: usize>(&mut self, Field(field): Field<N>, per_face: usize) -> Tile {
+        let points = self.generator.faces[self.kind] * per_face;
+        Tile { storage: Storage::Across { field, per_face }, points, stride: N, width: N }
     }
 
     fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[Tile], target: Tile) {
-        let feeds =
-            |earlier: &Pending| sources.iter().any(|own| own.storage == earlier.target.storage);
-        if self.pending.iter().any(feeds) {
-            self.flush();
+        let is_read = |tile: Tile| sources.iter().any(|source| source.storage == tile.storage);
+        if self.pending.iter().any(|earlier| is_read(earlier.target)) {
+            self.flush_products();
         }
-        self.pending.push(Pending { operator, sources: sources.to_vec(), target });
+        self.pending.push(PendingProduct { operator, sources: sources.to_vec(), target });
     }
 
     fn element_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
-        self.flush();
-        self.claim_local_memory();
-        self.stage(source, 0);
-        self.tape.borrow_mut().barrier();
-        let argument = self.tape.borrow_mut().argument(Argument::Matrices(matrices));
-        self.opened.push(argument);
-        let (lanes, points) = (self.target.shape.lanes, source.points);
-        self.tape.borrow_mut().open_loop(target.points);
-        self.line(format!(
-            "real sum[{N}] = {{0}};\n#pragma unroll 4\nfor (uint k = 0; k < {points}; k++) {{"
-        ));
+        self.flush_products();
+        self.stage(&[source]);
+        let argument = self.block_field(Argument::Matrices(matrices));
+        let (lanes, points) = (self.generator.shape.lanes, source.points);
+        self.tape().open_loop(target.points);
+        self.tape().line(format!("real sum[{N}] = {{0}};"));
+        self.tape().line(format!("#pragma unroll 4\nfor (uint k = 0; k < {points}; k++) {{"));
         for (row, n) in (0..N).flat_map(|row| (0..N).map(move |n| (row, n))) {
-            let entry = format!(
-                "f{argument}[((i * {N} + {row}) * {} + k * {N} + {n}) * {lanes}]",
-                points * N
-            );
-            self.line(format!(
-                "  sum[{row}] += as_float((uint){entry} << 16) * staged[({} + k) * {lanes} + lane];",
-                n * points
-            ));
+            let entry = format!("(i * {N} + {row}) * {} + k * {N} + {n}", points * N);
+            let weight = format!("as_float((uint)f{argument}[({entry}) * {lanes}] << 16)");
+            let value = format!("staged[({} + k) * {lanes} + lane]", n * points);
+            self.tape().line(format!("  sum[{row}] += {weight} * {value};"));
         }
-        self.line("}");
-        for row in 0..N {
-            let place = self.place_to_set(target, "i", "s", row);
-            self.line(format!("  {place} = sum[{row}];"));
-        }
-        self.line("}}");
+        self.tape().line("}");
+        self.store(target, |n| format!("sum[{n}]"));
+        self.tape().line("}}");
     }
 
     fn may_be_negative(&mut self, _: Value<'t>) -> bool {
@@ -331,7 +299,7 @@ impl<'t> Machine for Recorder<'t> {
     }
 
     fn total(&mut self, index: usize, reduction: Reduction, value: Value<'t>) {
-        let joined = reduction.join(Value::bind(self.tape, format!("total{index}")), value);
-        self.line(format!("  total{index} = {joined};"));
+        let joined = reduction.join(Value::declare(self.tape, format!("total{index}")), value);
+        self.tape().line(format!("  total{index} = {joined};"));
     }
 }

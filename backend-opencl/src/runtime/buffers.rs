@@ -9,11 +9,12 @@ use solver_core::error::BackendError;
 
 use super::calls::{Handle, call, create};
 use super::device::Device;
+use crate::Result;
 
-/// What a new buffer is filled with. Its size is rounded up to a multiple of this, and never 0.
+/// The pattern that fills a new buffer, whose size is rounded up to a nonzero multiple of it.
 const ZEROS: [u8; 16] = [0; 16];
 
-/// A buffer of the [`Device`] that made it, from some byte on.
+/// A buffer on the [`Device`] that made it, or a sub-range of one that runs to the buffer's end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Buffer {
     index: usize,
@@ -21,18 +22,19 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// The same buffer from `start` on. It is no object of OpenCL's: transfers add the start to
-    /// their offsets, and a kernel gets the whole buffer and must add it too.
+    /// The sub-range from the byte `start` on. This is no OpenCL sub-buffer: transfers add `start`
+    /// to their offsets, and a kernel gets the whole buffer and must add `start` itself.
     pub fn starting_at(self, start: usize) -> Self {
         Self { start, ..self }
     }
 
-    /// Its first byte within the whole.
+    /// The byte of the whole buffer at which this sub-range starts.
     pub fn start(self) -> usize {
         self.start
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Allocation {
     pub handle: Handle,
     bytes: usize,
@@ -40,8 +42,8 @@ pub(super) struct Allocation {
 
 impl Device {
     /// A buffer of `bytes` zeros.
-    pub fn buffer(&mut self, bytes: usize) -> Result<Buffer, BackendError> {
-        self.check_room(bytes as u64)?;
+    pub fn buffer(&mut self, bytes: usize) -> Result<Buffer> {
+        self.check_capacity(bytes as u64)?;
         let size = bytes.max(1).next_multiple_of(ZEROS.len());
         let (context, queue) = (self.context(), self.queue());
         let handle =
@@ -56,70 +58,49 @@ impl Device {
     }
 
     /// A buffer that holds `values`.
-    pub fn upload<T: Pod>(&mut self, values: &[T]) -> Result<Buffer, BackendError> {
+    pub fn upload<T: Pod>(&mut self, values: &[T]) -> Result<Buffer> {
         let buffer = self.buffer(size_of_val(values))?;
         self.write(buffer, 0, values).map(|()| buffer)
     }
 
-    /// Gives a buffer's memory back, once the work that is queued on it is done.
-    pub fn free(&mut self, buffer: Buffer) -> Result<(), BackendError> {
-        let handle = self.span(buffer, 0, 0)?;
+    /// Releases a buffer. The driver frees the memory once the work queued on it is done.
+    pub fn free(&mut self, buffer: Buffer) -> Result<()> {
+        let handle = self.handle(buffer, 0, 0)?;
         self.buffers[buffer.index] = None;
         self.kernels.iter_mut().for_each(|kernel| kernel.unbind(buffer));
         Ok(call!(self.library, clReleaseMemObject(handle))?)
     }
 
-    /// Writes `data` at `offset`, after all that is queued, and waits.
-    pub fn write<T: Pod>(
-        &self,
-        buffer: Buffer,
-        offset: usize,
-        data: &[T],
-    ) -> Result<(), BackendError> {
+    /// Writes `data` at `offset`, after all queued work, and waits.
+    pub fn write<T: Pod>(&self, buffer: Buffer, offset: usize, data: &[T]) -> Result<()> {
         let (queue, size, from) = (self.queue(), size_of_val(data), data.as_ptr().cast());
-        let to = self.span(buffer, offset, size)?.0;
+        let Handle(to) = self.handle(buffer, offset, size)?;
+        let (start, wait) = (buffer.start + offset, CL_BLOCKING);
         if size > 0 {
             call!(
                 self.library,
-                clEnqueueWriteBuffer(
-                    queue,
-                    to,
-                    CL_BLOCKING,
-                    buffer.start + offset,
-                    size,
-                    from,
-                    0,
-                    null(),
-                    null_mut()
-                )
+                clEnqueueWriteBuffer(queue, to, wait, start, size, from, 0, null(), null_mut())
             )?;
         }
         Ok(())
     }
 
-    /// Fills `data` from `offset`, after all that is queued, and waits.
-    pub fn read<T: Pod>(
-        &self,
-        buffer: Buffer,
-        offset: usize,
-        data: &mut [T],
-    ) -> Result<(), BackendError> {
+    /// Reads `data` from `offset`, after all queued work, and waits.
+    pub fn read<T: Pod>(&self, buffer: Buffer, offset: usize, data: &mut [T]) -> Result<()> {
         self.read_all(&mut [(buffer, offset, data)])
     }
 
     /// Does several reads, each as [`Device::read`], with one wait.
-    pub fn read_all<T: Pod>(
-        &self,
-        reads: &mut [(Buffer, usize, &mut [T])],
-    ) -> Result<(), BackendError> {
+    pub fn read_all<T: Pod>(&self, reads: &mut [(Buffer, usize, &mut [T])]) -> Result<()> {
         for (buffer, offset, data) in reads.iter() {
-            self.span(*buffer, *offset, size_of_val(*data))?;
+            self.handle(*buffer, *offset, size_of_val(*data))?;
         }
         let mut reads = reads.iter_mut().filter(|(.., data)| !data.is_empty()).peekable();
         while let Some((buffer, offset, data)) = reads.next() {
             let (queue, size, to) = (self.queue(), size_of_val(*data), data.as_mut_ptr().cast());
-            let (from, start) = (self.span(*buffer, *offset, size)?.0, buffer.start + *offset);
-            // The queue is in order, so to wait for the last is to wait for all.
+            let Handle(from) = self.handle(*buffer, *offset, size)?;
+            let start = buffer.start + *offset;
+            // The queue is in-order, so waiting for the last read waits for all.
             let wait = reads.peek().is_none().into();
             let outcome = call!(
                 self.library,
@@ -134,29 +115,22 @@ impl Device {
         Ok(())
     }
 
-    /// The object behind `buffer`, if it is alive and holds `bytes` at `offset`.
-    pub(super) fn span(
-        &self,
-        buffer: Buffer,
-        offset: usize,
-        bytes: usize,
-    ) -> Result<Handle, BackendError> {
-        match &self.buffers[buffer.index] {
-            Some(own) if (buffer.start + offset).saturating_add(bytes) <= own.bytes => {
-                Ok(own.handle)
-            }
-            Some(own) => Err(BackendError(format!(
-                "{bytes} bytes at offset {offset} lie outside an OpenCL buffer of {} bytes",
-                own.bytes
-            ))),
-            None => Err(BackendError("an OpenCL buffer was used after it was freed".into())),
+    /// The OpenCL object behind `buffer`, unless it is freed or too short for `bytes` at `offset`.
+    pub(super) fn handle(&self, buffer: Buffer, offset: usize, bytes: usize) -> Result<Handle> {
+        let freed = || BackendError("an OpenCL buffer was used after it was freed".into());
+        let Allocation { handle, bytes: size } = self.buffers[buffer.index].ok_or_else(freed)?;
+        if (buffer.start + offset).saturating_add(bytes) > size {
+            return Err(BackendError(format!(
+                "{bytes} bytes at offset {offset} lie outside an OpenCL buffer of {size} bytes"
+            )));
         }
+        Ok(handle)
     }
 
-    /// Drivers allocate late, and would report a lack of memory at some later launch.
-    fn check_room(&self, bytes: u64) -> Result<(), BackendError> {
+    /// Checks the limits here, as drivers allocate lazily and would fail only at some later launch.
+    fn check_capacity(&self, bytes: u64) -> Result<()> {
         let info = self.info();
-        let held: u64 = self.buffers.iter().flatten().map(|own| own.bytes as u64).sum();
+        let held: u64 = self.buffers.iter().flatten().map(|buffer| buffer.bytes as u64).sum();
         let cause = if bytes > info.max_buffer {
             format!("a buffer of {bytes} bytes, but {} allows {}", info.name, info.max_buffer)
         } else if held + bytes > info.memory {

@@ -1,7 +1,7 @@
-//! Compiled programs on disk.
+//! A cache of compiled programs on disk.
 //!
-//! A file holds a checksum, its whole key and the binary, so that a driver is never handed a
-//! damaged binary or another program's. It gets its name by a rename, so jobs can share a folder.
+//! A file holds a checksum, the whole key and the binary, so that a driver never gets a damaged
+//! binary or that of another program. Files appear by an atomic rename, so jobs can share a folder.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hasher};
@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 
 use super::listing::DeviceInfo;
 
-/// The start of each key. Files of another version are never found.
+/// The start of each key, so that files in another version of the format never match.
 const FORMAT: &str = "solver program cache 1";
 const EXTENSION: &str = "clbin";
-/// Beyond this many bytes the oldest files go: each case of a sweep may have its own programs.
+/// Beyond this many bytes, the oldest files are removed: each case of a sweep may add programs.
 const CAPACITY: u64 = 256 << 20;
 
-/// The programs of one device.
+/// The cached programs of one device.
 pub(super) struct Cache {
     folder: PathBuf,
     device: String,
@@ -43,48 +43,39 @@ impl Cache {
         Some(Self::new(folder, info))
     }
 
-    /// The place of one program.
-    pub fn entry(&self, source: &str, options: &str) -> Entry<'_> {
-        let key = format!("{FORMAT}\0{}\0{options}\0{source}\0", self.device);
-        let path = self.folder.join(format!("{:016x}.{EXTENSION}", hash(key.as_bytes())));
-        Entry { folder: &self.folder, path, key }
-    }
-}
-
-/// The place of one program in a cache.
-pub(super) struct Entry<'a> {
-    folder: &'a Path,
-    path: PathBuf,
-    key: String,
-}
-
-impl Entry<'_> {
-    /// The binary, if it is there and whole.
-    pub fn load(&self) -> Option<Vec<u8>> {
-        let file = fs::read(&self.path).ok()?;
-        let (checksum, rest) = file.split_first_chunk()?;
-        let binary = rest.strip_prefix(self.key.as_bytes())?;
+    /// The binary of `source` built with `options`, if its file exists and is intact.
+    pub fn load(&self, source: &str, options: &str) -> Option<Vec<u8>> {
+        let (key, path) = self.key_and_path(source, options);
+        let file = fs::read(path).ok()?;
+        let (checksum, keyed_binary) = file.split_first_chunk()?;
+        let binary = keyed_binary.strip_prefix(key.as_bytes())?;
         (u64::from_le_bytes(*checksum) == hash(binary)).then(|| binary.to_vec())
     }
 
-    /// Saves the binary.
-    pub fn store(&self, binary: &[u8]) -> io::Result<()> {
-        fs::create_dir_all(self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(self.folder)?;
-        file.write_all(&[&hash(binary).to_le_bytes(), self.key.as_bytes(), binary].concat())?;
-        file.persist(&self.path)?;
-        prune(self.folder, CAPACITY)
+    pub fn store(&self, source: &str, options: &str, binary: &[u8]) -> io::Result<()> {
+        let (key, path) = self.key_and_path(source, options);
+        fs::create_dir_all(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&[&hash(binary).to_le_bytes(), key.as_bytes(), binary].concat())?;
+        file.persist(path)?;
+        prune(&self.folder, CAPACITY)
+    }
+
+    fn key_and_path(&self, source: &str, options: &str) -> (String, PathBuf) {
+        let key = format!("{FORMAT}\0{}\0{options}\0{source}\0", self.device);
+        let path = self.folder.join(format!("{:016x}.{EXTENSION}", hash(key.as_bytes())));
+        (key, path)
     }
 }
 
-/// Another release of Rust may hash otherwise, which costs one build.
+/// Another release of Rust may hash differently, which only costs a rebuild.
 fn hash(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(bytes);
     hasher.finish()
 }
 
-/// Removes the oldest programs until the rest fit in `capacity` bytes.
+/// Removes the oldest programs until the others fit in `capacity` bytes.
 pub(super) fn prune(folder: &Path, capacity: u64) -> io::Result<()> {
     let describe = |entry: io::Result<fs::DirEntry>| {
         let path =

@@ -1,4 +1,4 @@
-//! The one way into the OpenCL library. It names the call in each error and tells the probe.
+//! The single path into the OpenCL library, which names the call in each error and tells the probe.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -9,14 +9,15 @@ use opencl3::types::cl_int;
 use solver_core::error::BackendError;
 
 use super::probe::Probe;
+use crate::Result;
 
-/// A platform, a device or an object on one.
+/// An OpenCL object: a platform, device, context, queue, program, kernel, buffer or event.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Handle(pub *mut c_void);
 
 // SAFETY: OpenCL objects belong to no thread (OpenCL 1.2, appendix A.2).
 unsafe impl Send for Handle {}
-// SAFETY: all calls are thread-safe but `clSetKernelArg`, which takes the device by `&mut`.
+// SAFETY: all calls are thread-safe but `clSetKernelArg`, which is made only through `&mut Device`.
 unsafe impl Sync for Handle {}
 
 /// A call that did not succeed.
@@ -27,7 +28,7 @@ pub(super) struct Failure {
 }
 
 impl Failure {
-    /// The error, with more about its circumstances.
+    /// The error, with `detail` appended to its message.
     pub fn with(self, detail: impl std::fmt::Display) -> BackendError {
         BackendError(format!("{}{detail}", BackendError::from(self)))
     }
@@ -47,13 +48,13 @@ pub(super) struct Library {
 }
 
 impl Library {
-    /// Loads it, or gives the system's reason why not.
+    /// Loads the library, or returns the system's reason why that failed.
     pub fn load(probe: Option<Probe>) -> Result<Self, String> {
         let functions = cl3::load_library().as_ref().map_err(ToString::to_string)?;
         Ok(Self { functions, probe: probe.map(Arc::new) })
     }
 
-    /// Makes the call `name`, which acts on `object`. Use it through [`call`].
+    /// Makes the call `name`, which acts on `object`. Use this through the macro [`call`].
     #[inline]
     pub fn call(
         &self,
@@ -69,7 +70,7 @@ impl Library {
         }
     }
 
-    /// Makes the call `name`, which returns a new object. Use it through [`create`].
+    /// Makes the call `name`, which returns a new object. Use this through the macro [`create`].
     pub fn create(
         &self,
         name: &'static str,
@@ -82,7 +83,7 @@ impl Library {
             Some(status)
         })?;
         if let Some(probe) = &self.probe {
-            probe.created(name, object);
+            probe.trace("new", name, object);
         }
         Ok(Handle(object))
     }
@@ -104,19 +105,17 @@ macro_rules! create {
 }
 
 /// Asks a `clGet…Info` function for a number of the type that the specification gives it.
-macro_rules! number {
+macro_rules! get_number {
     ($library:expr, $name:ident($($argument:expr),*) as $type:ty) => {{
         let mut value: $type = 0;
         let (size, into) = (size_of::<$type>(), (&raw mut value).cast());
-        $crate::runtime::calls::call!($library, $name($($argument,)* size, into, std::ptr::null_mut()))
-            .map(|()| value)
+        call!($library, $name($($argument,)* size, into, std::ptr::null_mut())).map(|()| value)
     }};
 }
 
-/// Asks a `clGet…Info` function for a text.
-macro_rules! text {
+/// Asks a `clGet…Info` function for a string.
+macro_rules! get_text {
     ($library:expr, $name:ident($($argument:expr),*)) => {{
-        use $crate::runtime::calls::call;
         let mut size = 0;
         call!($library, $name($($argument,)* 0, std::ptr::null_mut(), &mut size)).and_then(|()| {
             let mut bytes = vec![0_u8; size];
@@ -127,4 +126,4 @@ macro_rules! text {
     }};
 }
 
-pub(super) use {call, create, number, text};
+pub(super) use {call, create, get_number, get_text};

@@ -1,42 +1,40 @@
-//! The one owner of a context, its queue and all objects in it, and their teardown.
+//! The single owner of a context, its queue and all objects in it, which it releases in order.
 
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicU64;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::context::context::CL_CONTEXT_PLATFORM;
-use solver_core::error::BackendError;
 use solver_core::problem::Precision;
 
 use super::buffers::Allocation;
 use super::cache::Cache;
 use super::calls::{Failure, Handle, Library, call, create};
-use super::kernels::Instance;
-use super::listing::{Choice, DeviceInfo, Devices};
+use super::kernels::KernelObject;
+use super::{Choice, DeviceInfo, Devices};
+use crate::Result;
 
 /// An open device with one in-order queue.
 ///
-/// Its objects are known outside by their indices alone, and its events not at all, so nothing can
-/// outlive it or reach another context. Dropping it tears it down as [`Device::close`] does.
+/// Callers know the device's objects only by index, and never see its events, so nothing can
+/// outlive the device or reach another context. Dropping it does the same as [`Device::close`].
 pub struct Device {
     pub(super) library: Library,
     pub(super) id: Handle,
     pub(super) cache: Option<Cache>,
-    pub(super) kernels: Vec<Instance>,
-    pub(super) programs: Mutex<Vec<Handle>>,
+    pub(super) kernels: Vec<KernelObject>,
+    pub(super) programs: Vec<Handle>,
     pub(super) buffers: Vec<Option<Allocation>>,
     info: DeviceInfo,
     queue: Option<Handle>,
     context: Option<Handle>,
-    /// Once launches are timed, the nanoseconds that they have run since the last lap.
-    pub(super) busy: Option<AtomicU64>,
+    /// Once launches are timed, how long they have run since the last [`Device::synchronise`].
+    pub(super) busy: Option<Duration>,
 }
 
 impl Devices {
-    /// Opens `device`, which is one of [`Devices::found`].
-    pub fn open(&self, device: &DeviceInfo) -> Result<Device, BackendError> {
+    /// Opens `device`, which must be one of [`Devices::found`].
+    pub fn open(&self, device: &DeviceInfo) -> Result<Device> {
         let [platform, id] = self.handles[device.index];
         let library = self.library.clone();
         let properties = [CL_CONTEXT_PLATFORM, platform.0 as isize, 0];
@@ -47,7 +45,7 @@ impl Devices {
             id,
             cache: Cache::from_environment(device),
             kernels: vec![],
-            programs: Mutex::default(),
+            programs: vec![],
             buffers: vec![],
             info: device.clone(),
             queue: None,
@@ -61,29 +59,29 @@ impl Devices {
 
 impl Device {
     /// Lists the devices and opens the one that fits `choice` and has `precision`.
-    pub fn open(choice: &Choice, precision: Precision) -> Result<Self, BackendError> {
+    pub fn open(choice: &Choice, precision: Precision) -> Result<Self> {
         let devices = Devices::list()?;
         devices.open(devices.choose(choice, precision)?)
     }
 
-    /// What it is and what it can hold.
+    /// The device's name and limits.
     pub fn info(&self) -> &DeviceInfo {
         &self.info
     }
 
-    /// Starts all that is queued, without waiting.
-    pub fn flush(&self) -> Result<(), BackendError> {
+    /// Starts all queued work, without waiting.
+    pub fn flush(&self) -> Result<()> {
         Ok(call!(self.library, clFlush(self.queue()))?)
     }
 
-    /// Waits for all that is queued.
-    pub fn finish(&self) -> Result<(), BackendError> {
+    /// Waits for all queued work.
+    pub fn finish(&self) -> Result<()> {
         Ok(call!(self.library, clFinish(self.queue()))?)
     }
 
     /// Drains the queue, then releases kernels, programs, buffers, queue and context, in that
-    /// order. A failure does not stop the rest; the first is returned.
-    pub fn close(mut self) -> Result<(), BackendError> {
+    /// order. A failure does not stop the later releases; the first failure is returned.
+    pub fn close(mut self) -> Result<()> {
         Ok(self.tear_down()?)
     }
 
@@ -97,8 +95,8 @@ impl Device {
     }
 
     /// The time that launches ran since the last call, by the device's clock. The first call
-    /// changes to a queue with time stamps, on which each launch is waited for.
-    pub fn synchronise(&mut self) -> Result<Duration, BackendError> {
+    /// switches to a profiling queue, and from then on each launch is waited for.
+    pub fn synchronise(&mut self) -> Result<Duration> {
         if self.busy.is_none() {
             let (library, old, context) = (&self.library, self.queue(), self.context());
             call!(library, clFinish(old))?;
@@ -106,18 +104,17 @@ impl Device {
             self.queue = Some(create!(library, clCreateCommandQueue(context.0, self.id.0, timed))?);
             call!(library, clReleaseCommandQueue(old))?;
         }
-        let busy = self.busy.replace(AtomicU64::new(0));
-        Ok(Duration::from_nanos(busy.map_or(0, AtomicU64::into_inner)))
+        Ok(self.busy.replace(Duration::ZERO).unwrap_or_default())
     }
 
-    /// Takes each object out as it releases it, so a second call does nothing. It cannot panic.
+    /// Forgets each object as it is released, so a second call does nothing. This cannot panic.
     fn tear_down(&mut self) -> Result<(), Failure> {
         let library = &self.library;
         let mut outcome = self.queue.map_or(Ok(()), |queue| call!(library, clFinish(queue)));
         for kernel in self.kernels.drain(..) {
             outcome = outcome.and(call!(library, clReleaseKernel(kernel.handle)));
         }
-        for program in self.programs.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        for program in self.programs.drain(..) {
             outcome = outcome.and(call!(library, clReleaseProgram(program)));
         }
         for buffer in self.buffers.drain(..).flatten() {
@@ -135,7 +132,7 @@ impl Device {
 
 impl Drop for Device {
     fn drop(&mut self) {
-        // Whatever kept `close` from being called is the error that the user needs to see.
+        // Ignore failures: the error that kept `close` from being called matters more to the user.
         let _ = self.tear_down();
     }
 }

@@ -1,8 +1,9 @@
 //! Kernel objects, their arguments and their launches.
 
-use std::ffi::{CString, c_void};
+use std::collections::BTreeMap;
+use std::ffi::CString;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use bytemuck::Pod;
 use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
@@ -10,68 +11,55 @@ use opencl3::kernel::{CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
 use opencl3::types::cl_event;
 use solver_core::error::BackendError;
 
-use super::buffers::Buffer;
-use super::calls::{Failure, Handle, call, create, number};
-use super::device::Device;
-use super::programs::Program;
+use super::calls::{Handle, call, create, get_number};
+use super::{Buffer, Device, Program};
+use crate::Result;
 
-/// A kernel with its own set of arguments, on the [`Device`] that made it.
+/// A kernel object on the [`Device`] that made it. Each object keeps a separate set of arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel(usize);
 
-pub(super) struct Instance {
+pub(super) struct KernelObject {
     pub handle: Handle,
     name: String,
-    max_group_size: usize,
-    /// The buffer at each argument that has one.
-    buffers: Vec<Option<Buffer>>,
+    /// The most work-items that the driver promises to run in one work-group of this kernel.
+    group_limit: usize,
+    /// The buffer that each buffer argument is set to, by the argument's index.
+    buffers: BTreeMap<usize, Buffer>,
     /// The arguments whose buffer was freed. A launch would hand the driver a dangling pointer.
     dangling: Vec<usize>,
 }
 
-impl Instance {
-    /// Notes that `buffer` is gone.
-    pub fn unbind(&mut self, buffer: Buffer) {
-        let bound = self.buffers.iter().enumerate().filter(|(_, own)| **own == Some(buffer));
-        self.dangling.extend(bound.map(|(position, _)| position));
+impl KernelObject {
+    /// Marks the arguments that are set to the `freed` buffer as dangling.
+    pub fn unbind(&mut self, freed: Buffer) {
+        let bound = self.buffers.iter().filter(|&(_, &buffer)| buffer == freed);
+        self.dangling.extend(bound.map(|(&index, _)| index));
     }
 }
 
 impl Device {
     /// A new object for the kernel `name` of `program`. Arguments stay set between launches.
-    pub fn kernel(&mut self, program: Program, name: &str) -> Result<Kernel, BackendError> {
-        let (program, id) = (self.program(program), self.id);
+    pub fn kernel(&mut self, program: Program, name: &str) -> Result<Kernel> {
+        let (Handle(program), Handle(id)) = (self.programs[program.0], self.id);
         let c_name = CString::new(name).expect("a kernel's name is an identifier");
-        let handle = create!(self.library, clCreateKernel(program.0, c_name.as_ptr()))
+        let handle = create!(self.library, clCreateKernel(program, c_name.as_ptr()))
             .map_err(|failure| failure.with(format_args!(" for the kernel {name}")))?;
-        let kernel = Kernel(self.kernels.len());
-        self.kernels.push(Instance {
-            handle,
-            name: name.to_owned(),
-            max_group_size: 0,
-            buffers: vec![],
-            dangling: vec![],
-        });
-        self.kernels[kernel.0].max_group_size = number!(
-            self.library,
-            clGetKernelWorkGroupInfo(handle, id.0, CL_KERNEL_WORK_GROUP_SIZE) as usize
-        )?;
-        let local_memory = number!(
-            self.library,
-            clGetKernelWorkGroupInfo(handle, id.0, CL_KERNEL_LOCAL_MEM_SIZE) as u64
-        )?;
-        self.check_group(name, 1, local_memory)?;
-        Ok(kernel)
+        // Listed before it is queried, so that the teardown releases it even if a query fails.
+        let (index, library) = (self.kernels.len(), &self.library);
+        let (buffers, dangling) = Default::default();
+        let object = KernelObject { handle, name: name.into(), group_limit: 0, buffers, dangling };
+        self.kernels.push(object);
+        let size = |what| get_number!(library, clGetKernelWorkGroupInfo(handle, id, what) as usize);
+        let ulong = |what| get_number!(library, clGetKernelWorkGroupInfo(handle, id, what) as u64);
+        self.kernels[index].group_limit = size(CL_KERNEL_WORK_GROUP_SIZE)?;
+        self.check_group(name, 1, ulong(CL_KERNEL_LOCAL_MEM_SIZE)?)?;
+        Ok(Kernel(index))
     }
 
-    /// Refuses the kernel `name` if its work-group is too much for the device. Ask before
-    /// building it: some compilers crash on such a kernel.
-    pub fn check_group(
-        &self,
-        name: &str,
-        group_size: usize,
-        local_memory: u64,
-    ) -> Result<(), BackendError> {
+    /// Rejects the kernel `name` if its work-group exceeds the device's limits. Call this before
+    /// building the kernel: some compilers crash on such a kernel.
+    pub fn check_group(&self, name: &str, group_size: usize, local_memory: u64) -> Result<()> {
         let info = self.info();
         let (need, limit) = if local_memory > info.local_memory {
             (format!("{local_memory} bytes of local memory"), info.local_memory)
@@ -87,77 +75,56 @@ impl Device {
         )))
     }
 
-    /// The most work-items that the driver promises to run in one group of `kernel`.
-    pub fn max_group_size(&self, kernel: Kernel) -> usize {
-        self.kernels[kernel.0].max_group_size
-    }
-
-    /// Sets the argument at `position` to a buffer.
-    pub fn set_buffer(
-        &mut self,
-        kernel: Kernel,
-        position: usize,
-        buffer: Buffer,
-    ) -> Result<(), BackendError> {
-        let object = self.span(buffer, 0, 0)?.0;
-        self.set(kernel, position, size_of_val(&object), (&raw const object).cast())?;
-        let own = &mut self.kernels[kernel.0];
-        own.buffers.resize(own.buffers.len().max(position + 1), None);
-        own.buffers[position] = Some(buffer.starting_at(0));
-        own.dangling.retain(|&other| other != position);
+    /// Sets consecutive arguments, from the index `first` on, to `buffers`.
+    pub fn set_buffers(&mut self, kernel: Kernel, first: usize, buffers: &[Buffer]) -> Result<()> {
+        for (index, &buffer) in (first..).zip(buffers) {
+            let Handle(memory) = self.handle(buffer, 0, 0)?;
+            self.set_argument(kernel, index, &[memory])?;
+            let object = &mut self.kernels[kernel.0];
+            object.buffers.insert(index, buffer.starting_at(0));
+            object.dangling.retain(|&other| other != index);
+        }
         Ok(())
     }
 
-    /// Sets the argument at `position` to the bytes of `value`: a number, a vector or a struct.
-    pub fn set_scalar<T: Pod>(
-        &mut self,
-        kernel: Kernel,
-        position: usize,
-        value: &[T],
-    ) -> Result<(), BackendError> {
-        self.set(kernel, position, size_of_val(value), value.as_ptr().cast())
+    /// Sets consecutive `uint` arguments, from the index `first` on, to `values`.
+    pub fn set_uints(&mut self, kernel: Kernel, first: usize, values: &[usize]) -> Result<()> {
+        (first..).zip(values).try_for_each(|(i, &x)| self.set_scalar(kernel, i, &[x as u32]))
     }
 
-    /// Queues `groups` work-groups of `group_size` items. Unless timed, it makes no event.
+    /// Sets the argument at `index` to the bytes of `value`: a number, a vector or a struct.
+    pub fn set_scalar<T: Pod>(&mut self, kernel: Kernel, index: usize, value: &[T]) -> Result<()> {
+        self.set_argument(kernel, index, value)
+    }
+
+    /// Queues `groups` work-groups of `size` work-items. Only a timed launch creates an event.
     #[inline]
-    pub fn launch(
-        &self,
-        kernel: Kernel,
-        groups: usize,
-        group_size: usize,
-    ) -> Result<(), BackendError> {
-        let Some(busy) = &self.busy else {
-            return self.enqueue(kernel, groups, group_size, null_mut());
-        };
+    pub fn launch(&mut self, kernel: Kernel, groups: usize, size: usize) -> Result<()> {
+        let Some(busy) = self.busy else { return self.enqueue(kernel, groups, size, null_mut()) };
         let mut event = null_mut();
-        self.enqueue(kernel, groups, group_size, &mut event)?;
+        self.enqueue(kernel, groups, size, &mut event)?;
         if event.is_null() {
             return Ok(());
         }
-        // The event does not outlive this call, so it goes before all other objects.
-        let elapsed = self.nanoseconds(Handle(event));
+        // The event is released within this call, and so before all other objects.
+        let elapsed = self.duration(Handle(event));
         let released = call!(self.library, clReleaseEvent(Handle(event)));
-        busy.fetch_add(elapsed?, Ordering::Relaxed);
+        self.busy = Some(busy + elapsed?);
         Ok(released?)
     }
 
-    fn nanoseconds(&self, event: Handle) -> Result<u64, Failure> {
-        call!(self.library, clFinish(self.queue()))?;
-        let stamp = |which| number!(self.library, clGetEventProfilingInfo(event, which) as u64);
-        let start = stamp(CL_PROFILING_COMMAND_START)?;
-        Ok(stamp(CL_PROFILING_COMMAND_END)?.saturating_sub(start))
+    fn duration(&self, event: Handle) -> Result<Duration> {
+        self.finish()?;
+        let time = |what| get_number!(self.library, clGetEventProfilingInfo(event, what) as u64);
+        let start = time(CL_PROFILING_COMMAND_START)?;
+        Ok(Duration::from_nanos(time(CL_PROFILING_COMMAND_END)?.saturating_sub(start)))
     }
 
-    fn set(
-        &mut self,
-        kernel: Kernel,
-        position: usize,
-        size: usize,
-        value: *const c_void,
-    ) -> Result<(), BackendError> {
-        let Instance { handle, name, .. } = &self.kernels[kernel.0];
-        call!(self.library, clSetKernelArg(*handle, position as u32, size, value))
-            .map_err(|failure| failure.with(format_args!(" for argument {position} of {name}")))
+    fn set_argument<T>(&mut self, kernel: Kernel, index: usize, value: &[T]) -> Result<()> {
+        let KernelObject { handle, name, .. } = &self.kernels[kernel.0];
+        let (size, bytes) = (size_of_val(value), value.as_ptr().cast());
+        call!(self.library, clSetKernelArg(*handle, index as u32, size, bytes))
+            .map_err(|failure| failure.with(format_args!(" for argument {index} of {name}")))
     }
 
     #[inline]
@@ -167,10 +134,10 @@ impl Device {
         groups: usize,
         size: usize,
         event: *mut cl_event,
-    ) -> Result<(), BackendError> {
-        let Instance { handle, name, max_group_size, dangling, .. } = &self.kernels[kernel.0];
-        if let Some(position) = dangling.first() {
-            return Err(BackendError(format!("argument {position} of {name} is a freed buffer")));
+    ) -> Result<()> {
+        let KernelObject { handle, name, group_limit, dangling, .. } = &self.kernels[kernel.0];
+        if let Some(index) = dangling.first() {
+            return Err(BackendError(format!("argument {index} of {name} is a freed buffer")));
         }
         let (queue, items) = (self.queue(), groups * size);
         if items == 0 {
@@ -182,7 +149,7 @@ impl Device {
         )
         .map_err(|failure| {
             failure.with(format_args!(
-                " for the kernel {name}, in groups of {size} work-items (it allows {max_group_size})"
+                " for the kernel {name}, in groups of {size} work-items (it allows {group_limit})"
             ))
         })
     }

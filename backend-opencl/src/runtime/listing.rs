@@ -1,6 +1,6 @@
-//! The devices of all platforms, and the choice of one.
+//! Lists the devices of all platforms.
 //!
-//! Drivers hide the GPUs that a scheduler did not assign, so the list holds only those we may use.
+//! Drivers hide the GPUs that a job scheduler did not assign, so every listed device may be used.
 
 use std::fmt;
 use std::ptr::null_mut;
@@ -15,54 +15,48 @@ use opencl3::device::{
 use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
 use opencl3::platform::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 use solver_core::error::BackendError;
-use solver_core::problem::Precision;
 
-use super::calls::{Failure, Handle, Library, call, number, text};
+use super::calls::{Failure, Handle, Library, call, get_number, get_text};
 use super::probe::Probe;
+use crate::Result;
 
 /// The variables by which schedulers tell NVIDIA's and AMD's drivers which GPUs to show.
-const VISIBILITY: [&str; 3] =
+const VISIBILITY_VARIABLES: [&str; 3] =
     ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
 
-const INSTALL: &str = "install the GPU maker's OpenCL driver (on a cluster, load its CUDA or ROCm \
-                       module), or `pocl-opencl-icd` for OpenCL on the CPU; `-b cpu` needs neither";
+const INSTALL_HELP: &str = "install the GPU maker's OpenCL driver (on a cluster, load its CUDA or \
+                            ROCm module), or `pocl-opencl-icd` for OpenCL on the CPU; `-b cpu` \
+                            needs neither";
 
-/// What a device is and what it can hold.
+/// A device's name and limits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DeviceInfo {
-    /// Its position in [`Devices::found`].
+    /// The device's index in [`Devices::found`].
     pub index: usize,
-    /// Its name.
+    /// The device's name.
     pub name: String,
-    /// The name of its platform.
+    /// The platform's name.
     pub platform: String,
-    /// The position of its platform in the OpenCL library's list.
+    /// The platform's index in the OpenCL library's list.
     pub platform_index: usize,
-    /// The version of its platform, which often names the compiler.
+    /// The platform's version, which often names the compiler.
     pub platform_version: String,
-    /// The version of its driver.
+    /// The driver's version.
     pub driver: String,
-    /// Whether it is a GPU.
+    /// Whether the device is a GPU.
     pub gpu: bool,
-    /// Whether it has double precision.
+    /// Whether the device has double precision.
     pub double: bool,
-    /// Its memory, in bytes.
+    /// The global memory, in bytes.
     pub memory: u64,
-    /// The greatest buffer, in bytes.
+    /// The largest size of one buffer, in bytes.
     pub max_buffer: u64,
     /// The local memory of a work-group, in bytes.
     pub local_memory: u64,
     /// The most work-items in a work-group.
     pub max_group_size: usize,
-    /// Its multiprocessors or cores.
+    /// The number of multiprocessors or cores.
     pub compute_units: usize,
-}
-
-impl DeviceInfo {
-    /// Whether NVIDIA's driver runs it.
-    pub fn is_nvidia(&self) -> bool {
-        self.gpu && self.platform.starts_with("NVIDIA")
-    }
 }
 
 impl fmt::Display for DeviceInfo {
@@ -70,55 +64,6 @@ impl fmt::Display for DeviceInfo {
         let Self { name, platform, driver, .. } = self;
         let kind = if self.gpu { "GPU" } else { "not a GPU" };
         write!(f, "{name} ({kind}; {platform}, driver {driver})")
-    }
-}
-
-/// Which device is wanted. Of several that match, the first GPU wins, or else the first.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Choice {
-    /// Any.
-    #[default]
-    Best,
-    /// A GPU.
-    Gpu,
-    /// The one with this [`DeviceInfo::index`].
-    Index(usize),
-    /// One whose name or platform holds this text, in any letter case.
-    Name(String),
-}
-
-impl From<&str> for Choice {
-    fn from(text: &str) -> Self {
-        let text = text.trim();
-        match text.parse() {
-            Ok(index) => Self::Index(index),
-            Err(_) if text.eq_ignore_ascii_case("gpu") => Self::Gpu,
-            Err(_) => Self::Name(text.to_owned()),
-        }
-    }
-}
-
-impl Choice {
-    fn matches(&self, device: &DeviceInfo) -> bool {
-        match self {
-            Self::Best => true,
-            Self::Gpu => device.gpu,
-            Self::Index(index) => device.index == *index,
-            Self::Name(part) => [&device.name, &device.platform]
-                .iter()
-                .any(|name| name.to_lowercase().contains(&part.to_lowercase())),
-        }
-    }
-}
-
-impl fmt::Display for Choice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Best => write!(f, "OpenCL device"),
-            Self::Gpu => write!(f, "OpenCL GPU"),
-            Self::Index(index) => write!(f, "OpenCL device {index}"),
-            Self::Name(part) => write!(f, "OpenCL device with `{part}` in its name"),
-        }
     }
 }
 
@@ -132,23 +77,22 @@ pub struct Devices {
 }
 
 impl Devices {
-    /// Asks each platform for its devices. Where there is none, the error says what to install.
-    pub fn list() -> Result<Self, BackendError> {
+    /// Queries each platform for its devices. If there are none, the error says what to install.
+    pub fn list() -> Result<Self> {
         Self::list_with(Probe::from_environment()?)
     }
 
-    pub(super) fn list_with(probe: Option<Probe>) -> Result<Self, BackendError> {
-        // While one thread starts PoCL up, it tells any other that it has no devices.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock();
+    pub(super) fn list_with(probe: Option<Probe>) -> Result<Self> {
+        // While one thread initialises PoCL, PoCL tells all other threads that it has no devices.
+        static LISTING: Mutex<()> = Mutex::new(());
+        let _guard = LISTING.lock();
         let library = Library::load(probe).map_err(|reason| {
             BackendError(format!(
-                "there is no usable OpenCL library\n  note: {reason}\n  help: {INSTALL}"
+                "there is no usable OpenCL library\n  note: {reason}\n  help: {INSTALL_HELP}"
             ))
         })?;
-        let platforms = handles(CL_PLATFORM_NOT_FOUND_KHR, |room, into, count| {
-            library
-                .call("clGetPlatformIDs", null_mut(), |cl| cl.clGetPlatformIDs(room, into, count))
+        let platforms = query_handles(CL_PLATFORM_NOT_FOUND_KHR, |max, into, count| {
+            library.call("clGetPlatformIDs", null_mut(), |cl| cl.clGetPlatformIDs(max, into, count))
         })?;
         let mut devices = Self { library, found: vec![], handles: vec![], failures: vec![] };
         for (number, platform) in platforms.into_iter().enumerate() {
@@ -158,10 +102,8 @@ impl Devices {
             }
         }
         if devices.found.is_empty() {
-            let notes = devices.notes();
-            return Err(BackendError(format!(
-                "no OpenCL device was found{notes}\n  help: {INSTALL}"
-            )));
+            let cause = format!("no OpenCL device was found{}", devices.notes());
+            return Err(BackendError(format!("{cause}\n  help: {INSTALL_HELP}")));
         }
         Ok(devices)
     }
@@ -171,57 +113,14 @@ impl Devices {
         &self.found
     }
 
-    /// What went wrong with the platforms that could not be asked.
+    /// The errors of the platforms that could not be queried.
     pub fn failures(&self) -> &[BackendError] {
         &self.failures
     }
 
-    /// The device that fits `choice` and has `precision`.
-    pub fn choose(
-        &self,
-        choice: &Choice,
-        precision: Precision,
-    ) -> Result<&DeviceInfo, BackendError> {
-        let matching = || self.found.iter().filter(|device| choice.matches(device));
-        let able = matching().filter(|device| device.double || precision == Precision::Single);
-        able.min_by_key(|device| !device.gpu).ok_or_else(|| {
-            BackendError(match matching().next() {
-                Some(device) => format!(
-                    "{device} has no double precision\n  \
-                     help: add `--precision single`, or choose another device or `-b cpu`"
-                ),
-                None => {
-                    let line = |device: &DeviceInfo| format!("\n    {}: {device}", device.index);
-                    format!(
-                        "there is no {choice}{}\n  help: use `-b cpu`, or `-b opencl --device N` \
-                         with one of{}",
-                        self.notes(),
-                        self.found.iter().map(line).collect::<String>()
-                    )
-                }
-            })
-        })
-    }
-
-    /// The same for one of several processes, which in `turn` take the fitting devices of the
-    /// first one's platform and type, and start again when all are taken.
-    pub fn choose_in_turn(
-        &self,
-        choice: &Choice,
-        precision: Precision,
-        turn: usize,
-    ) -> Result<&DeviceInfo, BackendError> {
-        let first = self.choose(choice, precision)?;
-        let sort = |device: &DeviceInfo| (device.platform_index, device.gpu);
-        let able = |device: &DeviceInfo| device.double || precision == Precision::Single;
-        let alike =
-            |own: &&DeviceInfo| choice.matches(own) && able(own) && sort(own) == sort(first);
-        Ok(self.found.iter().filter(alike).cycle().nth(turn).unwrap_or(first))
-    }
-
     /// Lines that may explain why a device is missing.
-    fn notes(&self) -> String {
-        let limits = VISIBILITY.iter().filter_map(|name| {
+    pub(super) fn notes(&self) -> String {
+        let limits = VISIBILITY_VARIABLES.iter().filter_map(|name| {
             let value = std::env::var_os(name)?;
             Some(format!("{name}={} limits the GPUs that the driver shows", value.display()))
         });
@@ -231,20 +130,21 @@ impl Devices {
 
     fn add_platform(&mut self, platform_index: usize, platform: Handle) -> Result<(), Failure> {
         let library = &self.library;
-        let devices = handles(CL_DEVICE_NOT_FOUND, |room, into, count| {
-            call!(library, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, into, count))
+        let devices = query_handles(CL_DEVICE_NOT_FOUND, |max, into, count| {
+            call!(library, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, max, into, count))
         })?;
         for device in devices {
-            let text = |what| text!(library, clGetDeviceInfo(device, what));
-            let ulong = |what| number!(library, clGetDeviceInfo(device, what) as u64);
-            let uint = |what| number!(library, clGetDeviceInfo(device, what) as u32);
-            let size = |what| number!(library, clGetDeviceInfo(device, what) as usize);
+            let text = |what| get_text!(library, clGetDeviceInfo(device, what));
+            let ulong = |what| get_number!(library, clGetDeviceInfo(device, what) as u64);
+            let uint = |what| get_number!(library, clGetDeviceInfo(device, what) as u32);
+            let of_platform = |what| get_text!(library, clGetPlatformInfo(platform, what));
+            let size = |what| get_number!(library, clGetDeviceInfo(device, what) as usize);
             self.found.push(DeviceInfo {
                 index: self.found.len(),
                 name: text(CL_DEVICE_NAME)?,
-                platform: text!(library, clGetPlatformInfo(platform, CL_PLATFORM_NAME))?,
+                platform: of_platform(CL_PLATFORM_NAME)?,
                 platform_index,
-                platform_version: text!(library, clGetPlatformInfo(platform, CL_PLATFORM_VERSION))?,
+                platform_version: of_platform(CL_PLATFORM_VERSION)?,
                 driver: text(CL_DRIVER_VERSION)?,
                 // A simulator claims to be of every type.
                 gpu: ulong(CL_DEVICE_TYPE)? & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)
@@ -262,17 +162,17 @@ impl Devices {
     }
 }
 
-/// Asks for a list's length and then for the list. The status `empty` stands for a length of 0.
-fn handles(
+/// Queries a list's length and then the list. The status `empty` stands for a length of 0.
+fn query_handles(
     empty: i32,
-    ask: impl Fn(u32, *mut *mut std::ffi::c_void, *mut u32) -> Result<(), Failure>,
+    query: impl Fn(u32, *mut *mut std::ffi::c_void, *mut u32) -> Result<(), Failure>,
 ) -> Result<Vec<Handle>, Failure> {
     let mut count = 0;
-    match ask(0, null_mut(), &mut count) {
+    match query(0, null_mut(), &mut count) {
         Err(failure) if failure.status != empty => Err(failure),
         Ok(()) if count > 0 => {
             let mut list = vec![null_mut(); count as usize];
-            ask(count, list.as_mut_ptr(), null_mut())?;
+            query(count, list.as_mut_ptr(), null_mut())?;
             Ok(list.into_iter().map(Handle).collect())
         }
         _ => Ok(vec![]),

@@ -1,12 +1,13 @@
 //! The OpenCL runtime: finding a device, and owning everything that is created on it.
 //!
-//! `opencl3`'s wrappers panic when a release fails, are dropped in no set order and create an
-//! event for each launch. So objects are held as plain pointers by one owner, [`Device`], and all
-//! calls go through [`calls`] to the function table beneath `opencl3`.
+//! `opencl3`'s wrappers panic when a release fails, are dropped in no set order and create an event
+//! for each launch. So one owner, [`Device`], holds all objects as raw pointers, and every call
+//! goes through [`calls`] to the function table beneath `opencl3`.
 
 mod buffers;
 mod cache;
 mod calls;
+mod choice;
 mod device;
 mod kernels;
 mod listing;
@@ -16,7 +17,8 @@ mod programs;
 mod tests;
 
 pub use buffers::Buffer;
+pub use choice::Choice;
 pub use device::Device;
 pub use kernels::Kernel;
-pub use listing::{Choice, DeviceInfo, Devices};
+pub use listing::{DeviceInfo, Devices};
 pub use programs::Program;

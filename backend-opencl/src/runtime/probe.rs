@@ -1,6 +1,6 @@
-//! Writes down each OpenCL call, and makes a chosen one fail.
+//! Traces each OpenCL call to a file, and injects a failure into a chosen call.
 //!
-//! The tests of the teardown use it, and its trace names the call inside which a driver crashed.
+//! The tests of the teardown use this, and a trace names the call inside which a driver crashed.
 
 use std::ffi::c_void;
 use std::fs::File;
@@ -11,16 +11,18 @@ use opencl3::error_codes::CL_OUT_OF_RESOURCES;
 use opencl3::types::cl_int;
 use solver_core::error::BackendError;
 
-/// Something that goes wrong on purpose. Calls are counted from 1.
+use crate::Result;
+
+/// An injected fault. Calls are counted from 1.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Fault {
-    /// This call is not made, and reports a failure.
+    /// The call with this number is skipped, and reports a failure.
     Fail(u64),
     /// The first launch from this call on panics.
     Panic(u64),
 }
 
-/// A watcher of the calls that follow from one listing of the devices.
+/// Observes all calls made through one listing of the devices, and the devices opened from it.
 pub(super) struct Probe {
     trace: Option<File>,
     fault: Option<Fault>,
@@ -33,7 +35,7 @@ impl Probe {
     }
 
     /// The probe that `SOLVER_OPENCL_TRACE` and `SOLVER_OPENCL_FAULT` ask for, if they do.
-    pub fn from_environment() -> Result<Option<Self>, BackendError> {
+    pub fn from_environment() -> Result<Option<Self>> {
         let trace = std::env::var_os("SOLVER_OPENCL_TRACE").map(|path| {
             File::options().create(true).append(true).open(&path).map_err(|error| {
                 BackendError(format!("SOLVER_OPENCL_TRACE: {}: {error}", path.display()))
@@ -51,25 +53,21 @@ impl Probe {
         Ok((trace.is_some() || fault.is_some()).then(|| Self::new(trace, fault)))
     }
 
-    /// Notes a call that is about to be made. Returns a status if that is to stand in for it.
+    /// Traces a call that is about to be made. If it is to fail, returns the status to report.
     pub fn before(&self, name: &str, object: *mut c_void) -> Option<cl_int> {
         let number = self.calls.fetch_add(1, Ordering::Relaxed) + 1;
         if matches!(self.fault, Some(Fault::Panic(from)) if number >= from) {
             assert!(name != "clEnqueueNDRangeKernel", "SOLVER_OPENCL_FAULT asked for a panic");
         }
         let fails = matches!(self.fault, Some(Fault::Fail(at)) if number == at);
-        self.write(if fails { "fault" } else { "call" }, name, object);
+        self.trace(if fails { "fault" } else { "call" }, name, object);
         fails.then_some(CL_OUT_OF_RESOURCES)
     }
 
-    /// Notes the object that a call made.
-    pub fn created(&self, name: &str, object: *mut c_void) {
-        self.write("new", name, object);
-    }
-
-    fn write(&self, kind: &str, name: &str, object: *mut c_void) {
+    /// Writes a line of the trace. `kind` is `call`, `fault`, or `new` for an object just created.
+    pub fn trace(&self, kind: &str, name: &str, object: *mut c_void) {
         if let Some(mut trace) = self.trace.as_ref() {
-            // One unbuffered write a line survives a crash. A full disk must not stop a teardown.
+            // One unbuffered write per line survives a crash. A full disk must not stop a teardown.
             let _ = trace.write_all(format!("{kind} {name} {object:p}\n").as_bytes());
         }
     }

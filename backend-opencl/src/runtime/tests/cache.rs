@@ -1,4 +1,4 @@
-//! The cache saves a build when it is sound, and costs one when it is not.
+//! An intact cache saves a build, and a damaged one costs no more than a build.
 
 use std::fs;
 use std::path::Path;
@@ -39,7 +39,7 @@ fn a_damaged_file_is_rebuilt_and_replaced() {
 fn a_binary_that_the_driver_refuses_is_rebuilt() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::new(folder.path().into(), pocl().info());
-    cache.entry(SCALE, "").store(&[b'x'; 4096]).unwrap();
+    cache.store(SCALE, "", &[b'x'; 4096]).unwrap();
     assert_eq!([compiles(folder.path()), compiles(folder.path())], [true, false]);
 }
 
@@ -56,26 +56,25 @@ fn source_options_device_and_driver_are_all_in_the_key() {
         let info = DeviceInfo { name: name.into(), driver: driver.into(), ..Default::default() };
         Cache::new(folder.path().into(), &info)
     };
-    cache("a", "1").entry("s", "o").store(b"binary").unwrap();
-    assert_eq!(cache("a", "1").entry("s", "o").load().unwrap(), b"binary");
+    cache("a", "1").store("s", "o", b"binary").unwrap();
+    assert_eq!(cache("a", "1").load("s", "o").unwrap(), b"binary");
     for [name, driver, source, options] in
         [["b", "1", "s", "o"], ["a", "2", "s", "o"], ["a", "1", "t", "o"], ["a", "1", "s", ""]]
     {
-        assert_eq!(cache(name, driver).entry(source, options).load(), None);
+        assert_eq!(cache(name, driver).load(source, options), None);
     }
 }
 
 #[test]
 fn a_reader_never_sees_a_file_that_others_are_writing() {
     let folder = tempfile::tempdir().unwrap();
-    let cache = Cache::new(folder.path().into(), &DeviceInfo::default());
-    let entry = &cache.entry("s", "o");
+    let cache = &Cache::new(folder.path().into(), &DeviceInfo::default());
     std::thread::scope(|scope| {
         for byte in 0..4 {
             scope.spawn(move || {
                 for _ in 0..20 {
-                    entry.store(&[byte; 100_000]).unwrap();
-                    assert_eq!(entry.load().unwrap().len(), 100_000);
+                    cache.store("s", "o", &[byte; 100_000]).unwrap();
+                    assert_eq!(cache.load("s", "o").unwrap().len(), 100_000);
                 }
             });
         }

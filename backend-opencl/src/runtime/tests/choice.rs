@@ -3,6 +3,7 @@
 use super::*;
 use crate::runtime::DeviceInfo;
 
+/// Devices from (name, is a GPU, has double precision).
 fn node(devices: &[(&str, bool, bool)]) -> Devices {
     let mut node = Devices::list().unwrap();
     let describe = |(&(name, gpu, double), index): (&(&str, _, _), _)| DeviceInfo {
@@ -37,11 +38,11 @@ fn a_cpu_device_does_not_pass_for_a_gpu() {
 }
 
 #[test]
-fn processes_take_the_fitting_gpus_in_turn() {
+fn processes_take_the_fitting_gpus_round_robin() {
     let gpus = [("A100", true, true), ("Iris Xe", true, false), ("H100", true, true)];
     let node = node(&[&[("Xeon", false, true)], &gpus[..]].concat());
     for (text, indices) in [("gpu", [1, 3, 1]), ("h100", [3; 3]), ("0", [0; 3])] {
-        let pick = |turn| node.choose_in_turn(&text.into(), Precision::Double, turn).unwrap().index;
+        let pick = |n| node.choose_in_turn(&text.into(), Precision::Double, n).unwrap().index;
         assert_eq!([0, 1, 2].map(pick), indices, "{text}");
     }
 }

@@ -1,17 +1,17 @@
-//! However a device's life ends, all its objects are released once and in order.
+//! However a device is shut down, all its objects are released once and in order.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::*;
 
-/// A life that makes every kind of call.
-fn exercise(log: &NamedTempFile, fault: Option<Fault>) -> Result<(), BackendError> {
+/// Opens a device, makes every kind of OpenCL call on it, and closes it.
+fn exercise(log: &NamedTempFile, fault: Option<Fault>) -> Result<()> {
     let mut device = open(log, fault)?;
     triple(&mut device)?;
     let [a, b] = [device.buffer(16)?, device.buffer(16)?];
     let program = device.build(SCALE, "")?;
     let kernel = device.kernel(program, "scale")?;
-    device.set_buffer(kernel, 0, a)?;
+    device.set_buffers(kernel, 0, &[a])?;
     device.set_scalar(kernel, 1, &[2.0_f64])?;
     device.synchronise()?;
     device.launch(kernel, 1, 2)?;

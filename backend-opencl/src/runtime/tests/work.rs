@@ -22,7 +22,7 @@ fn each_kernel_object_keeps_its_own_arguments() {
     device.write(buffer, 0, &[1.0_f64; 4]).unwrap();
     let [double, triple] = [2.0_f64, 3.0].map(|factor| {
         let kernel = device.kernel(program, "scale").unwrap();
-        device.set_buffer(kernel, 0, buffer).unwrap();
+        device.set_buffers(kernel, 0, &[buffer]).unwrap();
         device.set_scalar(kernel, 1, &[factor]).unwrap();
         kernel
     });
@@ -42,12 +42,12 @@ fn a_freed_buffer_never_reaches_the_driver() {
     let program = device.build(SCALE, "").unwrap();
     let kernel = device.kernel(program, "scale").unwrap();
     let [old, new] = [16; 2].map(|bytes| device.buffer(bytes).unwrap());
-    device.set_buffer(kernel, 0, old).unwrap();
+    device.set_buffers(kernel, 0, &[old]).unwrap();
     device.set_scalar(kernel, 1, &[1.0_f64]).unwrap();
     device.free(old).unwrap();
     assert_says(device.free(old), &["freed"]);
     assert_says(device.launch(kernel, 1, 2), &["argument 0 of scale", "freed"]);
-    device.set_buffer(kernel, 0, new).unwrap();
+    device.set_buffers(kernel, 0, &[new]).unwrap();
     device.launch(kernel, 1, 2).unwrap();
 }
 
@@ -70,9 +70,9 @@ fn limits_are_refused_with_both_numbers() {
 #[test]
 fn a_failed_build_shows_its_log_and_saves_the_source() {
     let source = "kernel void broken(global int *x) { x[0] = no_such_name; }";
-    let message = pocl().build(source, "").unwrap_err().0;
+    let message = pocl().build(source, "").unwrap_err().to_string();
     assert!(message.contains("clBuildProgram") && message.contains("no_such_name"), "{message}");
-    let path = message.split_once("saved as ").unwrap().1.lines().next().unwrap();
+    let path = message.split("saved as ").nth(1).unwrap().lines().next().unwrap();
     assert_eq!(std::fs::read_to_string(path).unwrap(), source);
     std::fs::remove_file(path).unwrap();
 }
@@ -85,7 +85,7 @@ fn programs_keep_their_own_source_and_options() {
     let buffer = device.buffer(4).unwrap();
     for (program, expected) in programs.into_iter().zip(10..) {
         let (kernel, mut value) = (device.kernel(program, "put").unwrap(), [0_i32]);
-        device.set_buffer(kernel, 0, buffer).unwrap();
+        device.set_buffers(kernel, 0, &[buffer]).unwrap();
         device.launch(kernel, 1, 1).unwrap();
         device.read(buffer, 0, &mut value).unwrap();
         assert_eq!(value, [expected]);
@@ -99,7 +99,8 @@ fn two_devices_work_on_other_threads_and_close_in_either_order() {
             .map(|mut device| std::thread::spawn(move || (triple(&mut device).unwrap(), device)));
         let mut devices = Vec::from(workers.map(|worker| worker.join().unwrap()));
         assert!(devices.iter().all(|(values, _)| *values == TRIPLED));
-        devices.remove(first).1.close().unwrap();
+        let (_, closed_first) = devices.remove(first);
+        closed_first.close().unwrap();
         let (_, mut last) = devices.remove(0);
         assert_eq!(triple(&mut last).unwrap(), TRIPLED);
         last.close().unwrap();

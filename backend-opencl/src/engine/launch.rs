@@ -1,0 +1,101 @@
+//! Launches generated kernels. A kernel is built, and its arguments bound, at its first launch.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+use solver_core::backend::{KernelId, Reduction, Word};
+
+use super::Engine;
+use crate::Result;
+use crate::generator::{Argument, KernelCode, MAX_KINDS, entry_point};
+use crate::runtime::{self, Buffer};
+
+pub(super) struct PreparedKernel {
+    pub name: &'static str,
+    pub code: KernelCode,
+    pub reductions: Vec<Reduction>,
+    /// Each block's partial result of each reduction, if there are any.
+    pub totals: Option<Buffer>,
+    pub bound: Option<BoundKernel>,
+}
+
+/// A built kernel, with all arguments set but those that change from launch to launch.
+pub(super) struct BoundKernel {
+    object: runtime::Kernel,
+    /// For each launch parameter: its argument, its index among the parameters, and its last value.
+    parameters: Vec<(usize, usize, Option<f64>)>,
+    /// In an MPI subdomain: the argument that says where in the block order a launch starts.
+    first_block: Option<usize>,
+}
+
+impl<W: Word + Pod> Engine<W> {
+    /// Launches a kernel on `blocks`, which index the block order if there is one.
+    pub fn enqueue(&mut self, id: KernelId, values: &[f64], blocks: Range<usize>) -> Result<()> {
+        let bound = self.kernels[id.0].bound.take().map_or_else(|| self.bind(id), Ok)?;
+        let PreparedKernel { code, bound: slot, .. } = &mut self.kernels[id.0];
+        let BoundKernel { object, parameters, first_block } = slot.insert(bound);
+        for (argument, index, last) in parameters {
+            if *last != Some(values[*index]) {
+                self.device.set_scalar(*object, *argument, &[W::nearest(values[*index])])?;
+            }
+            *last = Some(values[*index]);
+        }
+        if let Some(argument) = *first_block {
+            self.device.set_uints(*object, argument, &[blocks.start])?;
+        }
+        self.device.launch(*object, blocks.len(), code.group_size)
+    }
+
+    /// Each kernel is a separate program, so that other cases find it in the cache.
+    fn bind(&mut self, id: KernelId) -> Result<BoundKernel> {
+        let PreparedKernel { name, code, .. } = &self.kernels[id.0];
+        let pointers: Vec<_> = code.arguments.iter().map(|&a| self.memory_of(id, a)).collect();
+        // Pooled arrays share buffers, and each buffer is passed once.
+        let mut buffers = Vec::new();
+        let buffer_index = |pointer: &Option<Buffer>| {
+            let whole = pointer.as_ref()?.starting_at(0);
+            buffers.extend((!buffers.contains(&whole)).then_some(whole));
+            buffers.iter().position(|&other| other == whole)
+        };
+        let buffer_of: Vec<_> = pointers.iter().map(buffer_index).collect();
+        // The suffix keeps the name from being a keyword of C.
+        let (name, block_order) = (format!("{name}_kernel"), self.mesh().block_order);
+        let source = entry_point::source(&name, code, &buffer_of, block_order.is_some());
+        let program = self.program(&source)?;
+
+        let layout = self.layout();
+        let kinds: [_; MAX_KINDS] = std::array::from_fn(|kind| kind.min(layout.kinds() - 1));
+        let ends = kinds.map(|kind| layout.blocks_of(kind).end as u32);
+        let counts = kinds.map(|kind| layout.domain().kinds[kind].len() as u32);
+        let offsets: Vec<_> = pointers.iter().map(|p| p.map_or(0, Buffer::start) as u32).collect();
+        let device = &mut self.device;
+        let object = device.kernel(program, &name)?;
+        device.set_buffers(object, 0, &buffers)?;
+        device.set_scalar(object, buffers.len(), &offsets)?;
+        let (mut next, mut parameters) = (buffers.len() + 1, Vec::new());
+        for &argument in &self.kernels[id.0].code.arguments {
+            match argument {
+                Argument::BlockEnds => device.set_scalar(object, next, &ends)?,
+                Argument::ElementCounts => device.set_scalar(object, next, &counts)?,
+                Argument::Uniform(x) => device.set_scalar(object, next, &[W::nearest(x)])?,
+                Argument::Parameter(index) => parameters.push((next, index, None)),
+                _ => continue,
+            }
+            next += 1;
+        }
+        device.set_buffers(object, next, block_order.as_slice())?;
+        Ok(BoundKernel { object, parameters, first_block: block_order.map(|_| next + 1) })
+    }
+
+    /// The memory to which an argument of `kernel` points, if that argument is a pointer.
+    fn memory_of(&self, kernel: KernelId, argument: Argument) -> Option<Buffer> {
+        match argument {
+            Argument::Links => Some(self.mesh().links),
+            Argument::Totals => self.kernels[kernel.0].totals,
+            Argument::Field(field) | Argument::Matrices(field) => Some(self.fields[field.0]),
+            Argument::Weights(operator) => Some(self.operator_weights[operator.0]),
+            Argument::Columns(operator) => Some(self.operator_columns[operator.0]),
+            _ => None,
+        }
+    }
+}

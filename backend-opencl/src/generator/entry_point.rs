@@ -1,0 +1,39 @@
+//! The `__kernel` function that wraps a generated function.
+//!
+//! The kernel's arguments are the buffers, each pointer's byte offset within its buffer, and then
+//! the function's other arguments. The offsets are one struct, as each argument slows a launch.
+
+use super::KernelCode;
+
+/// The source of the kernel `name`. For each argument of `code` that is a pointer, `buffer_of`
+/// gives the index of its buffer. If `ordered`, the kernel takes two more arguments: a list of
+/// blocks, and the index in that list at which the launch starts.
+pub fn source(name: &str, code: &KernelCode, buffer_of: &[Option<usize>], ordered: bool) -> String {
+    let KernelCode { text, arguments, group_size, local_words } = code;
+    let buffers = buffer_of.iter().flatten().max().map_or(0, |last| last + 1);
+    let mut parameters: Vec<_> =
+        (0..buffers).map(|n| format!("__global char *buffer{n}")).collect();
+    parameters.push("Offsets offsets".into());
+    let mut values = Vec::new();
+    for (index, (argument, buffer)) in arguments.iter().zip(buffer_of).enumerate() {
+        let c_type = argument.c_type();
+        match buffer {
+            Some(n) => values.push(format!("({c_type})(buffer{n} + offsets.of[{index}])")),
+            None => {
+                parameters.push(format!("{c_type} a{index}"));
+                values.push(format!("a{index}"));
+            }
+        }
+    }
+    parameters.extend(ordered.then(|| "__global const uint *order, uint first".into()));
+    let block = if ordered { "order[first + get_group_id(0)]" } else { "get_group_id(0)" };
+    let (parameters, values) = (parameters.join(", "), values.join(",\n        "));
+    let (offsets, local_words) = (arguments.len(), local_words.max(&1));
+    format!(
+        "typedef struct {{ uint of[{offsets}]; }} Offsets;\n\n\
+         static inline __attribute__((always_inline)) void work{text}\n\
+         __kernel __attribute__((reqd_work_group_size({group_size}, 1, 1)))\n\
+         void {name}({parameters})\n{{\n    __local real staged[{local_words}];\n    \
+         work({values}, staged, {block});\n}}\n"
+    )
+}

@@ -1,0 +1,94 @@
+//! Chooses one of the listed devices.
+
+use std::fmt;
+
+use solver_core::error::BackendError;
+use solver_core::problem::Precision;
+
+use super::{DeviceInfo, Devices};
+use crate::Result;
+
+/// Which device is wanted. Among the devices that match, the first GPU wins, or else the first.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Choice {
+    /// Any device.
+    #[default]
+    Best,
+    /// A GPU.
+    Gpu,
+    /// The device with this [`DeviceInfo::index`].
+    Index(usize),
+    /// A device whose name or platform contains this text, ignoring letter case.
+    Name(String),
+}
+
+impl From<&str> for Choice {
+    fn from(text: &str) -> Self {
+        let text = text.trim();
+        match text.parse() {
+            Ok(index) => Self::Index(index),
+            Err(_) if text.eq_ignore_ascii_case("gpu") => Self::Gpu,
+            Err(_) => Self::Name(text.to_owned()),
+        }
+    }
+}
+
+impl Choice {
+    fn fits(&self, device: &DeviceInfo, precision: Precision) -> bool {
+        self.matches(device) && (device.double || precision == Precision::Single)
+    }
+
+    fn matches(&self, device: &DeviceInfo) -> bool {
+        match self {
+            Self::Best => true,
+            Self::Gpu => device.gpu,
+            Self::Index(index) => device.index == *index,
+            Self::Name(text) => [&device.name, &device.platform]
+                .iter()
+                .any(|name| name.to_lowercase().contains(&text.to_lowercase())),
+        }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Best => write!(f, "OpenCL device"),
+            Self::Gpu => write!(f, "OpenCL GPU"),
+            Self::Index(index) => write!(f, "OpenCL device {index}"),
+            Self::Name(text) => write!(f, "OpenCL device with `{text}` in its name"),
+        }
+    }
+}
+
+impl Devices {
+    /// The device that fits `choice` and has `precision`.
+    pub fn choose(&self, choice: &Choice, precision: Precision) -> Result<&DeviceInfo> {
+        let fitting = self.found.iter().filter(|device| choice.fits(device, precision));
+        if let Some(best) = fitting.min_by_key(|device| !device.gpu) {
+            return Ok(best);
+        }
+        if let Some(device) = self.found.iter().find(|device| choice.matches(device)) {
+            let help = "add `--precision single`, or choose another device or `-b cpu`";
+            return Err(BackendError(format!("{device} has no double precision\n  help: {help}")));
+        }
+        let line = |device: &DeviceInfo| format!("\n    {}: {device}", device.index);
+        let (notes, list) = (self.notes(), self.found.iter().map(line).collect::<String>());
+        let help = format!("use `-b cpu`, or `-b opencl --device N` with one of{list}");
+        Err(BackendError(format!("there is no {choice}{notes}\n  help: {help}")))
+    }
+
+    /// The device for the `process`-th of several processes on a node. They share, round-robin, the
+    /// fitting devices that have the platform and the type of [`Devices::choose`]'s device.
+    pub fn choose_in_turn(
+        &self,
+        choice: &Choice,
+        precision: Precision,
+        process: usize,
+    ) -> Result<&DeviceInfo> {
+        let best = self.choose(choice, precision)?;
+        let class = |device: &DeviceInfo| (device.platform_index, device.gpu);
+        let alike = |d: &&DeviceInfo| choice.fits(d, precision) && class(d) == class(best);
+        Ok(self.found.iter().filter(alike).cycle().nth(process).unwrap_or(best))
+    }
+}
