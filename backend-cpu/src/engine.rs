@@ -86,7 +86,7 @@ impl<L: Lanes> Engine<L> {
     }
 
     fn resources(&mut self) -> &mut Resources<L> {
-        self.resources.as_mut().expect("`arrange` comes first")
+        self.resources.as_mut().expect("`set_domain` comes first")
     }
 
     /// Runs the queued launches, and then returns the layout and a field's size and words.
@@ -108,7 +108,7 @@ impl<L: Lanes> Engine<L> {
 }
 
 impl<L: Lanes> Backend for Engine<L> {
-    fn arrange(&mut self, domain: Arc<Domain>) -> Result<()> {
+    fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()> {
         let layout = Layout::new(domain, L::COUNT);
         self.threads = self.threads.min(layout.blocks() / MIN_BLOCKS_PER_THREAD).max(1);
         if self.threads > 1 {
@@ -180,7 +180,7 @@ impl<L: Lanes> Backend for Engine<L> {
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
         self.flush();
         let PreparedKernel { reductions, totals, .. } = &mut self.kernels[kernel.0];
-        Ok(Layout::join_totals(reductions, totals.as_mut_slice().iter().copied()))
+        Ok(Layout::reduce_totals(reductions, totals.as_mut_slice().iter().copied()))
     }
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {

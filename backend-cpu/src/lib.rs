@@ -19,12 +19,11 @@ mod tiling;
 
 use pulp::Arch;
 use solver_core::backend::Subdomain;
+use solver_core::error::Result;
 use solver_core::problem::Precision;
 
 use crate::engine::Engine;
 use crate::lanes::{Double, Single};
-
-type Result<T> = std::result::Result<T, solver_core::error::BackendError>;
 
 /// A backend on `threads` threads, with the widest vectors that this processor has.
 pub fn open(threads: usize, precision: Precision) -> Box<dyn Subdomain> {

@@ -206,7 +206,7 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn get_shared<const N: usize>(
+    fn get_broadcast<const N: usize>(
         &mut self,
         tile: Self::Tile<N>,
         at: Point,

@@ -7,7 +7,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use solver_core::error::BackendError;
+use solver_core::error::{BackendError, Result};
 
 use crate::messages;
 
@@ -37,12 +37,12 @@ impl Consensus {
     }
 
     /// Fails once the ranks have agreed to abort.
-    pub fn check(&self) -> Result<(), BackendError> {
+    pub fn check(&self) -> Result<()> {
         self.abort.get().map_or(Ok(()), |abort| Err(BackendError(abort.message.clone())))
     }
 
     /// The equally many `numbers` of each rank. The error and stop flags travel with them.
-    pub fn all_gather(&self, numbers: &[f64]) -> Result<Vec<Vec<f64>>, BackendError> {
+    pub fn all_gather(&self, numbers: &[f64]) -> Result<Vec<Vec<f64>>> {
         const FAILED: usize = 0;
         const STOPS: usize = 1;
         self.check()?;
@@ -64,13 +64,13 @@ impl Consensus {
 
     /// Two numbers of the root's, for all. A rank that exits early makes this call too, so it must
     /// be the next collective wherever a rank may have left.
-    pub fn broadcast(&self, numbers: [f64; 2]) -> Result<[f64; 2], BackendError> {
+    pub fn broadcast(&self, numbers: [f64; 2]) -> Result<[f64; 2]> {
         let of_root = &self.all_gather(&numbers)?[messages::ROOT];
         Ok([of_root[0], of_root[1]])
     }
 
     /// Waits for all ranks, and fails if one has failed or left.
-    pub fn barrier(&self) -> Result<(), BackendError> {
+    pub fn barrier(&self) -> Result<()> {
         self.broadcast([0.0; 2]).map(drop)
     }
 }

@@ -2,10 +2,10 @@
 
 use metis::{Graph, Idx};
 use solver_core::backend::Domain;
-use solver_core::error::BackendError;
+use solver_core::error::{BackendError, Result};
 
 /// The rank of each element. The subdomains are about equal in work, with a short cut between them.
-pub fn owners(domain: &Domain, ranks: usize) -> Result<Vec<u32>, BackendError> {
+pub fn owners(domain: &Domain, ranks: usize) -> Result<Vec<u32>> {
     let (mut starts, mut neighbours) = (vec![0], Vec::new());
     for (element, partners) in (0..).zip(&domain.partners) {
         // Across periodic sides an element may meet itself, or another one twice.

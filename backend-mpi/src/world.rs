@@ -8,7 +8,7 @@ use mpi::Threading;
 use mpi::environment::Universe;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use solver_core::backend::{Backend, Subdomain};
-use solver_core::error::BackendError;
+use solver_core::error::Result;
 
 use crate::consensus::{Consensus, located};
 use crate::engine::Engine;
@@ -46,7 +46,7 @@ pub struct World {
 
 impl World {
     /// Each rank's `text`, for the root; the others get none.
-    pub fn collect(&self, text: &str) -> Result<Vec<String>, BackendError> {
+    pub fn collect(&self, text: &str) -> Result<Vec<String>> {
         self.consensus.barrier()?;
         let mut lists = vec![&[][..]; self.placement.ranks];
         lists[ROOT] = text.as_bytes();

@@ -82,7 +82,7 @@ impl<W: Word + Pod> Engine<W> {
     }
 
     fn mesh(&self) -> &DeviceMesh {
-        self.mesh.as_ref().expect("`arrange` comes first")
+        self.mesh.as_ref().expect("`set_domain` comes first")
     }
 
     fn layout(&self) -> &Layout {
@@ -135,7 +135,7 @@ impl<W: Word + Pod> Engine<W> {
 }
 
 impl<W: Word + Pod> Backend for Engine<W> {
-    fn arrange(&mut self, domain: Arc<Domain>) -> Result<()> {
+    fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()> {
         let choose = || group_shape::choose(self.device.info(), &domain, size_of::<W>());
         let shape = self.requested_shape.unwrap_or_else(choose);
         let layout = Layout::new(domain, shape.lanes);
@@ -217,7 +217,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
             (Some(buffer), Precision::Single) => self.read_as::<f32>(buffer, words)?,
             (None, _) => return Ok(Vec::new()),
         };
-        Ok(Layout::join_totals(reductions, per_block.into_iter()))
+        Ok(Layout::reduce_totals(reductions, per_block.into_iter()))
     }
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {

@@ -12,9 +12,8 @@ use engine::Engine;
 pub use group_shape::GroupShape;
 pub use runtime::{Buffer, Choice, Device, DeviceInfo, Devices, Kernel, Program};
 use solver_core::backend::Subdomain;
+use solver_core::error::Result;
 use solver_core::problem::Precision;
-
-type Result<T, E = solver_core::error::BackendError> = std::result::Result<T, E>;
 
 /// A backend on `device`. Without a work-group `shape`, one is chosen for the device and the mesh.
 pub fn open(device: Device, precision: Precision, shape: Option<GroupShape>) -> Box<dyn Subdomain> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::backend::{Backend, Field, Kernel, KernelId};
 use crate::discretisation::{Level, StateField};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::kernel::Combine;
 use crate::nodal::{Elements, Nodal};
 use crate::variables::COUNT;
@@ -43,7 +43,7 @@ impl Mul<f64> for Term {
     }
 }
 
-/// A backend that is arranged for a mesh. Its fields lie at the solution points of one order.
+/// A backend that holds a mesh. Its fields lie at the solution points of one order.
 pub struct Device {
     pub(crate) backend: Box<dyn Backend>,
     /// A field that any operation may overwrite.
@@ -55,26 +55,23 @@ pub struct Device {
 }
 
 impl Device {
-    pub(crate) fn new(
-        mut backend: Box<dyn Backend>,
-        level: Arc<Level>,
-    ) -> Result<Self, BackendError> {
+    pub(crate) fn new(mut backend: Box<dyn Backend>, level: Arc<Level>) -> Result<Self> {
         let scratch = level.field(&mut *backend)?;
         Ok(Self { backend, scratch, residual_evaluations: 0, level, prepared: Vec::new() })
     }
 
     /// A new field of zeros.
-    pub fn field<const N: usize>(&mut self) -> Result<Field<N>, BackendError> {
+    pub fn field<const N: usize>(&mut self) -> Result<Field<N>> {
         self.level.field(&mut *self.backend)
     }
 
     /// So many new fields of zeros.
-    pub(crate) fn fields(&mut self, count: usize) -> Result<Vec<Field<COUNT>>, BackendError> {
+    pub(crate) fn fields(&mut self, count: usize) -> Result<Vec<Field<COUNT>>> {
         (0..count).map(|_| self.field()).collect()
     }
 
     /// A new state of zeros.
-    pub fn state(&mut self) -> Result<StateField, BackendError> {
+    pub fn state(&mut self) -> Result<StateField> {
         self.level.state(&mut *self.backend)
     }
 
@@ -83,7 +80,7 @@ impl Device {
         &mut self,
         kernel: impl Into<Kernel>,
         parameters: &[f64],
-    ) -> Result<KernelId, BackendError> {
+    ) -> Result<KernelId> {
         let kernel = kernel.into();
         let id = match self.prepared.iter().find(|(known, _)| *known == kernel) {
             Some(&(_, id)) => id,
@@ -96,20 +93,12 @@ impl Device {
     }
 
     /// Sets `target` to the sum of `terms`.
-    pub(crate) fn assign(
-        &mut self,
-        target: Field<COUNT>,
-        terms: &[Term],
-    ) -> Result<(), BackendError> {
+    pub(crate) fn assign(&mut self, target: Field<COUNT>, terms: &[Term]) -> Result<()> {
         self.combine(terms, |sum| Combine { target, ..sum })
     }
 
     /// Sets a state, with its trace, to the sum of `terms`.
-    pub(crate) fn assign_state(
-        &mut self,
-        state: StateField,
-        terms: &[Term],
-    ) -> Result<(), BackendError> {
+    pub(crate) fn assign_state(&mut self, state: StateField, terms: &[Term]) -> Result<()> {
         self.combine(terms, |sum| Combine { target: state.values, trace: Some(state.trace), ..sum })
     }
 
@@ -118,7 +107,7 @@ impl Device {
         &mut self,
         terms: &[Term],
         complete: impl FnOnce(Combine) -> Combine,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         let weights: Vec<_> =
             terms.iter().flat_map(|term| [term.pressure, term.velocity]).collect();
         let (level, terms) = (self.level.clone(), terms.iter().map(|term| term.field).collect());
@@ -127,21 +116,17 @@ impl Device {
     }
 
     /// Brings all of a field to the host.
-    pub fn read<const N: usize>(&mut self, field: Field<N>) -> Result<Nodal, BackendError> {
+    pub fn read<const N: usize>(&mut self, field: Field<N>) -> Result<Nodal> {
         self.backend.read(field.0, Elements::All)
     }
 
     /// Sets a field to `values` of its size.
-    pub(crate) fn write(
-        &mut self,
-        field: Field<COUNT>,
-        values: &Nodal,
-    ) -> Result<(), BackendError> {
+    pub(crate) fn write(&mut self, field: Field<COUNT>, values: &Nodal) -> Result<()> {
         self.backend.write(field.0, &|element, to| to.copy_from_slice(values.element(element)))
     }
 
     /// Sets every number of a field to `value`.
-    pub(crate) fn fill(&mut self, field: Field<COUNT>, value: f64) -> Result<(), BackendError> {
+    pub(crate) fn fill(&mut self, field: Field<COUNT>, value: f64) -> Result<()> {
         self.backend.write(field.0, &|_, values| values.fill(value))
     }
 
@@ -150,13 +135,13 @@ impl Device {
         &mut self,
         target: Field<COUNT>,
         source: Field<COUNT>,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         let values = self.backend.read_nearby(source.0)?;
         self.write(target, &values)
     }
 
     /// Sets a state, with its trace, to `values` of its size.
-    pub fn write_state(&mut self, state: StateField, values: &Nodal) -> Result<(), BackendError> {
+    pub fn write_state(&mut self, state: StateField, values: &Nodal) -> Result<()> {
         self.write(state.values, values)?;
         self.assign_state(state, &[state.values.whole()])
     }

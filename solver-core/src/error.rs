@@ -3,6 +3,9 @@
 use std::fmt;
 use std::path::PathBuf;
 
+/// The result of work on a device, unless another error is named.
+pub type Result<T, E = BackendError> = std::result::Result<T, E>;
+
 /// Where a setting or a mesh came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
@@ -67,7 +70,7 @@ pub struct BackendError(pub String);
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error(
     "{cause} in step {step}, from t = {time}, near (x, y) = ({:.4}, {:.4})\n  help: {remedy}",
-    place[0], place[1]
+    position[0], position[1]
 )]
 pub struct Divergence {
     /// The step that failed, counted from 1.
@@ -75,7 +78,7 @@ pub struct Divergence {
     /// The time at the start of that step.
     pub time: f64,
     /// The position (x, y) at which the trouble began.
-    pub place: [f64; 2],
+    pub position: [f64; 2],
     /// What happened.
     pub cause: String,
     /// What the user can do about it.

@@ -6,7 +6,7 @@
 
 use crate::device::Device;
 use crate::equations::{Equations, RmsNorm, StateField};
-use crate::error::{BackendError, FlowError};
+use crate::error::{FlowError, Result};
 use crate::implicit::Diagnosis;
 use crate::nodal::Nodal;
 use crate::problem::Precision;
@@ -56,11 +56,11 @@ impl Newton {
         let residual_at = |device: &mut Device, equations: &mut Equations, q: &Nodal| {
             device.write_state(state, q)?;
             equations.residual(device, state, clock.time, device.scratch)?;
-            Ok::<_, BackendError>(host.without_mean_pressure(device.read(device.scratch)?))
+            Result::<_>::Ok(host.without_mean_pressure(device.read(device.scratch)?))
         };
         let [shortest, mut dt, longest] =
             [SHORTEST_STEP, 1.0, LONGEST_STEP].map(|dt| dt * self.length / self.speed);
-        let (start, mut report, mut place) =
+        let (start, mut report, mut position) =
             (device.read(state.values)?, StepReport::default(), [0.0; 2]);
         let (mut q, mut residual) = (start.clone(), residual_at(device, equations, &start)?);
         for number in 1..=MOST_UPDATES {
@@ -79,7 +79,7 @@ impl Newton {
             let update = host.without_mean_pressure(update);
             let size = host.rms(&update) / self.speed;
             report.iterations.push(Iteration { number, residual: Some([size; COUNT]) });
-            (place, _) = equations.peak(&update);
+            (position, _) = equations.peak(&update);
 
             let next = plus(&q, &update, |_| 1.0);
             let next_residual = residual_at(device, equations, &next)?;
@@ -105,7 +105,7 @@ impl Newton {
         device.write_state(state, &start)?;
         let remedy = "refine the mesh there, or start from the steady flow at a higher viscosity \
                       with `initial.snapshot`; if there is none, give `end` in place of `steady`";
-        let diagnosis = Diagnosis { place, cause: "no steady state was found", remedy };
+        let diagnosis = Diagnosis { position, cause: "no steady state was found", remedy };
         Err(diagnosis.in_step_after(clock.steps, clock.time))
     }
 }

@@ -24,13 +24,13 @@ impl<R: Real, const N: usize> Vector<R, N> {
 
     /// `self + other * factor`.
     #[inline(always)]
-    pub fn plus(self, other: Self, factor: R) -> Self {
-        self.plus_each(other, Vector([factor; N]))
+    pub fn add_scaled(self, other: Self, factor: R) -> Self {
+        self.add_product(other, Vector([factor; N]))
     }
 
     /// `self + other * factors`, component by component.
     #[inline(always)]
-    pub fn plus_each(mut self, other: Self, factors: Self) -> Self {
+    pub fn add_product(mut self, other: Self, factors: Self) -> Self {
         for i in 0..N {
             self.0[i] = other[i].mul_add(factors[i], self[i]);
         }

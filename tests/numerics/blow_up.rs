@@ -33,7 +33,7 @@ fn a_blow_up_names_its_step_and_place(hardware: Hardware) {
         let Err(FlowError::Diverged(found)) = flow.step(1.0) else {
             panic!("{changes:?} went on");
         };
-        let distance = (found.place[0] - PLACE[0]).hypot(found.place[1] - PLACE[1]);
+        let distance = (found.position[0] - PLACE[0]).hypot(found.position[1] - PLACE[1]);
         assert!(distance < 0.2, "{changes:?}: {found}");
         assert_eq!((found.step, found.time, flow.time()), (3, 0.2, 0.2), "{changes:?}");
         assert!(read(&mut flow, Quantity::State) == good, "{changes:?}");

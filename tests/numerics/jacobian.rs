@@ -80,7 +80,11 @@ fn assert_products_match_differences(hardware: Hardware, changes: &[&str]) {
     let mesh = patchwork::mesh();
     let mut bench = Bench::new(hardware, &mesh, &patchwork::problem(changes));
     let [exact, differences] = bench.products(&noise(&bench.q, 2));
-    assert_within(difference(&exact, &differences), DIFFERENCE_ERROR, format_args!("J v with {changes:?}"));
+    assert_within(
+        difference(&exact, &differences),
+        DIFFERENCE_ERROR,
+        format_args!("J v with {changes:?}"),
+    );
     for (boundary, name) in (0..).zip(mesh.boundaries()) {
         let touches =
             |&e: &usize| mesh.elements()[e].across().contains(&Across::Boundary(boundary));

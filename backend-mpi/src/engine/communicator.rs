@@ -1,7 +1,7 @@
 //! What the root sends the other ranks: the start, and then each request.
 
 use solver_core::backend::{Communicator, Request};
-use solver_core::error::BackendError;
+use solver_core::error::Result;
 use solver_core::flow::{Checkpoint, Quantity};
 use solver_core::nodal::Nodal;
 
@@ -15,14 +15,14 @@ fn requests(next_output: f64) -> impl Iterator<Item = Request> {
 }
 
 impl Communicator for Engine {
-    fn broadcast_request(&mut self, request: Option<Request>) -> Result<Request, BackendError> {
+    fn broadcast_request(&mut self, request: Option<Request>) -> Result<Request> {
         let time = if let Some(Request::Step(time)) = request { time } else { 0.0 };
         let index = requests(time).position(|listed| Some(listed) == request).unwrap_or(0);
         let [index, time] = self.consensus.broadcast([index as f64, time])?;
         Ok(requests(time).nth(index as usize).expect("the root sent an index"))
     }
 
-    fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint, BackendError> {
+    fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint> {
         let mut start = start.unwrap_or_else(|| Checkpoint::fresh(0.0, Nodal::zeros(1, [])));
         let [time, steps] = self.consensus.broadcast([start.time, start.steps as f64])?;
         let values = messages::broadcast(ROOT, start.numbers.values().copied().collect());

@@ -1,7 +1,7 @@
 //! Brings elements of a field from the ranks that own them to the ranks that ask.
 
 use solver_core::backend::FieldId;
-use solver_core::error::BackendError;
+use solver_core::error::Result;
 use solver_core::nodal::{Elements, Nodal};
 
 use super::Engine;
@@ -10,11 +10,7 @@ use crate::messages;
 impl Engine {
     /// The `wanted` elements in order, with an empty one for each `None`. All ranks call it
     /// together, and each may want other elements.
-    pub(super) fn gather(
-        &mut self,
-        field: FieldId,
-        wanted: &[Option<usize>],
-    ) -> Result<Nodal, BackendError> {
+    pub(super) fn gather(&mut self, field: FieldId, wanted: &[Option<usize>]) -> Result<Nodal> {
         self.consensus.check()?;
         let (mesh, size) = (self.mesh(), &self.sizes[field.0]);
         let mut requests = vec![Vec::new(); messages::ranks()];

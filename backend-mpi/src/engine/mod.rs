@@ -12,7 +12,7 @@ use solver_core::backend::{
     Backend, BuildPipeline, Communicator, Domain, Field, FieldId, FieldSize, Fill, Kernel,
     KernelId, Layout, OperatorId, PeakRates, Reduction, Subdomain,
 };
-use solver_core::error::BackendError;
+use solver_core::error::Result;
 use solver_core::nodal::{Elements, Nodal};
 
 use crate::consensus::{Consensus, located};
@@ -28,10 +28,7 @@ struct LocalBackend {
 }
 
 impl LocalBackend {
-    fn call<T>(
-        &mut self,
-        work: impl FnOnce(&mut dyn Subdomain) -> Result<T, BackendError>,
-    ) -> Option<T> {
+    fn call<T>(&mut self, work: impl FnOnce(&mut dyn Subdomain) -> Result<T>) -> Option<T> {
         let outcome = (!self.consensus.has_local_error()).then(|| work(&mut *self.backend))?;
         outcome.map_err(|error| self.consensus.record_error(located(&error.0))).ok()
     }
@@ -61,18 +58,18 @@ impl Engine {
     }
 
     fn mesh(&self) -> Arc<LocalMesh> {
-        self.mesh.clone().expect("`arrange` comes first")
+        self.mesh.clone().expect("`set_domain` comes first")
     }
 
     /// Does `work` on the root alone. All ranks learn of its error at the next collective.
-    fn on_root<T>(&self, work: impl FnOnce() -> Result<T, BackendError>) -> Option<T> {
+    fn on_root<T>(&self, work: impl FnOnce() -> Result<T>) -> Option<T> {
         let outcome = (messages::rank() == ROOT).then(work)?;
         outcome.map_err(|error| self.consensus.record_error(error.0)).ok()
     }
 }
 
 impl Backend for Engine {
-    fn arrange(&mut self, whole: Arc<Domain>) -> Result<(), BackendError> {
+    fn set_domain(&mut self, whole: Arc<Domain>) -> Result<()> {
         let elements = whole.kind_of.len() as f64;
         let [on_root, _] = self.consensus.broadcast([elements, 0.0])?;
         if elements != on_root {
@@ -86,39 +83,39 @@ impl Backend for Engine {
         let owners = messages::broadcast(ROOT, owners.unwrap_or_default());
         let (mesh, domain) = LocalMesh::new(whole, owners, messages::rank());
         self.mesh = Some(Arc::new(mesh));
-        self.local.call(|backend| backend.arrange(Arc::new(domain)));
+        self.local.call(|backend| backend.set_domain(Arc::new(domain)));
         Ok(())
     }
 
-    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
         self.sizes.push(size.clone());
         self.local.call(|backend| backend.allocate(size));
         Ok(FieldId(self.sizes.len() - 1))
     }
 
-    fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
+    fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
         let elements = &self.mesh().elements;
         let by_local_index = |index: usize, values: &mut _| fill(elements[index] as usize, values);
         self.local.call(|backend| backend.write(field, &by_local_index));
         self.consensus.check()
     }
 
-    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
+    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal> {
         let wanted: Vec<_> = elements.iter(self.mesh().owners.len()).map(Some).collect();
         self.gather(field, &wanted)
     }
 
-    fn read_nearby(&mut self, field: FieldId) -> Result<Nodal, BackendError> {
+    fn read_nearby(&mut self, field: FieldId) -> Result<Nodal> {
         let nearby = self.mesh().nearby().into_iter().enumerate();
         let wanted: Vec<_> = nearby.map(|(element, near)| near.then_some(element)).collect();
         self.gather(field, &wanted)
     }
 
-    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
+    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId> {
         Ok(self.local.call(|backend| backend.operator(parts)).unwrap_or(OperatorId(0)))
     }
 
-    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
+    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
         let halo_fields = kernel.survey_all(self.mesh().whole.kinds.len()).across;
         let halo_fields = halo_fields.into_iter().collect();
         self.kernels.push(Prepared { reductions: kernel.totals(), halo_fields });
@@ -126,7 +123,7 @@ impl Backend for Engine {
         Ok(KernelId(self.kernels.len() - 1))
     }
 
-    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError> {
+    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<()> {
         self.consensus.check()?;
         if self.kernels[kernel.0].halo_fields.is_empty() || self.mesh().neighbours.is_empty() {
             self.local.call(|backend| backend.launch(kernel, parameters));
@@ -137,14 +134,14 @@ impl Backend for Engine {
     }
 
     /// An all-reduce, in which every rank sums in the same order, so that all decide alike.
-    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
+    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
         let reductions = &self.kernels[kernel.0].reductions;
         let totals = self.local.call(|backend| backend.totals(kernel));
         let all = self.consensus.all_gather(&totals.unwrap_or(vec![0.0; reductions.len()]))?;
-        Ok(Layout::join_totals(reductions, all.into_iter().flatten()))
+        Ok(Layout::reduce_totals(reductions, all.into_iter().flatten()))
     }
 
-    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError> {
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
         let whole = self.on_root(build);
         let ends =
             whole.as_ref().map(|whole| [whole.input, whole.output].map(|end| end.0.0 as f64));
@@ -158,7 +155,7 @@ impl Backend for Engine {
         Ok(())
     }
 
-    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
+    fn launch_pipeline(&mut self) -> Result<()> {
         self.consensus.check().map(|()| self.launch_pipeline_with_exchanges())
     }
 
@@ -166,15 +163,15 @@ impl Backend for Engine {
         Some(self)
     }
 
-    fn synchronise(&mut self) -> Result<Duration, BackendError> {
+    fn synchronise(&mut self) -> Result<Duration> {
         Ok(self.local.call(|backend| backend.synchronise()).unwrap_or_default())
     }
 
-    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+    fn peak_rates(&mut self) -> Result<PeakRates> {
         Ok(self.local.call(|backend| backend.peak_rates()).unwrap_or_default())
     }
 
-    fn close(self: Box<Self>) -> Result<(), BackendError> {
+    fn close(self: Box<Self>) -> Result<()> {
         self.local.backend.close()
     }
 }

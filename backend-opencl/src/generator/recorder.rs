@@ -254,7 +254,7 @@ impl<'t> Machine for Recorder<'t> {
         self.load(tile, "i")
     }
 
-    fn get_shared<const N: usize>(&mut self, tile: Tile, _: Point, run: usize) -> Values<'t, N> {
+    fn get_broadcast<const N: usize>(&mut self, tile: Tile, _: Point, run: usize) -> Values<'t, N> {
         self.load(tile, &if tile.points == 1 { "0".into() } else { format!("i / {run}") })
     }
 

@@ -4,7 +4,7 @@
 //! the rank's subdomain and gives all ranks the same totals. Only a read may ask for other
 //! elements on each rank. The root alone reads the start, writes the outputs and says what is next.
 
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::state::{Checkpoint, Quantity};
 
 /// A call on the root's flow, in which all ranks must take part.
@@ -24,8 +24,8 @@ pub enum Request {
 /// on one rank soon comes back from a call on all.
 pub trait Communicator {
     /// Gives every rank the root's request.
-    fn broadcast_request(&mut self, request: Option<Request>) -> Result<Request, BackendError>;
+    fn broadcast_request(&mut self, request: Option<Request>) -> Result<Request>;
 
     /// Gives every rank the root's start. Elements of other ranks may be left empty.
-    fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint, BackendError>;
+    fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint>;
 }

@@ -274,7 +274,10 @@ impl Layout {
     }
 
     /// Reduces the totals of all blocks, in block order so that the result is reproducible.
-    pub fn join_totals(reductions: &[Reduction], per_block: impl Iterator<Item = f64>) -> Vec<f64> {
+    pub fn reduce_totals(
+        reductions: &[Reduction],
+        per_block: impl Iterator<Item = f64>,
+    ) -> Vec<f64> {
         let mut totals = vec![0.0; reductions.len()];
         for (value, index) in per_block.zip((0..reductions.len()).cycle()) {
             totals[index] = reductions[index].join(totals[index], value);

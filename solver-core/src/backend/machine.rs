@@ -72,7 +72,7 @@ pub trait Machine {
     fn get<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point) -> Vector<Self::Real, N>;
 
     /// Like [`Machine::get`], for a tile in which each `run` consecutive points share one entry.
-    fn get_shared<const N: usize>(
+    fn get_broadcast<const N: usize>(
         &mut self,
         tile: Self::Tile<N>,
         at: Point,

@@ -24,7 +24,7 @@ pub use pipeline::{BuildPipeline, SparsePipeline};
 pub use subdomain::{Subdomain, Zone};
 pub use survey::Survey;
 
-use crate::error::BackendError;
+use crate::error::Result;
 pub use crate::kernel::Kernel;
 pub use crate::linear::SparseMatrix;
 use crate::nodal::{Elements, Nodal};
@@ -60,41 +60,41 @@ pub type Fill<'a> = &'a (dyn Fn(usize, &mut [f64]) + Sync);
 /// A device that runs the core's kernels. Calls take effect in order, but may return early.
 pub trait Backend: Send {
     /// Takes the elements on which all fields live. It is the first call, and made once.
-    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError>;
+    fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()>;
 
     /// Makes a field of zeros.
-    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError>;
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId>;
 
     /// Sets all of a field. On several ranks, each fills only the elements that it owns.
-    fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError>;
+    fn write(&mut self, field: FieldId, fill: Fill) -> Result<()>;
 
     /// Brings some or all of a field to the host.
-    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError>;
+    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal>;
 
     /// Brings a field to the host within two faces of the elements that [`Backend::write`] fills,
     /// which is as far as a residual reaches. Other elements may come back empty.
-    fn read_nearby(&mut self, field: FieldId) -> Result<Nodal, BackendError> {
+    fn read_nearby(&mut self, field: FieldId) -> Result<Nodal> {
         self.read(field, Elements::All)
     }
 
     /// Takes matrices with equally many rows, one for each source of [`Machine::product`].
     /// Entries that are exactly zero cost nothing.
-    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError>;
+    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId>;
 
     /// Takes a kernel to be launched later.
-    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError>;
+    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId>;
 
     /// Runs a kernel on every element, with the values of [`Machine::parameter`].
-    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError>;
+    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<()>;
 
     /// The [`Machine::total`]s of a kernel's last launch, summed in a fixed order.
-    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError>;
+    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>>;
 
     /// Replaces the backend's one sparse pipeline. On several ranks, only the root calls `build`.
-    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError>;
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()>;
 
     /// Runs the sparse pipeline.
-    fn launch_pipeline(&mut self) -> Result<(), BackendError>;
+    fn launch_pipeline(&mut self) -> Result<()>;
 
     /// The link to the other ranks, if the backend spans several.
     fn communicator(&mut self) -> Option<&mut dyn Communicator> {
@@ -102,11 +102,11 @@ pub trait Backend: Send {
     }
 
     /// Waits for the launches since the last call, and returns the time that they ran.
-    fn synchronise(&mut self) -> Result<Duration, BackendError>;
+    fn synchronise(&mut self) -> Result<Duration>;
 
     /// Measures the device, which takes a fraction of a second.
-    fn peak_rates(&mut self) -> Result<PeakRates, BackendError>;
+    fn peak_rates(&mut self) -> Result<PeakRates>;
 
     /// Drains the device and releases all that it holds. Dropping does the same, in silence.
-    fn close(self: Box<Self>) -> Result<(), BackendError>;
+    fn close(self: Box<Self>) -> Result<()>;
 }

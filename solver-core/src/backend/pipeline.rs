@@ -1,11 +1,11 @@
 //! A linear map that couples all elements, as a sequence of sparse matrix-vector products (SpMV).
 
 use super::{Field, FieldSize, Layout};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::linear::SparseMatrix;
 
 /// Builds a pipeline on the host.
-pub type BuildPipeline<'a> = &'a mut dyn FnMut() -> Result<SparsePipeline, BackendError>;
+pub type BuildPipeline<'a> = &'a mut dyn FnMut() -> Result<SparsePipeline>;
 
 /// Gathers a field into a vector, applies sparse products, and scatters their result to a field.
 #[derive(Clone, Debug)]

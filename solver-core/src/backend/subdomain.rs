@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Backend, FieldId, KernelId};
-use crate::error::BackendError;
+use crate::error::Result;
 
 /// The two sets into which a subdomain's blocks fall.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,20 +17,20 @@ pub enum Zone {
 /// A backend whose halos, and entries of its sparse pipeline, can be exchanged through the host.
 pub trait Subdomain: Backend {
     /// The values of a field on faces along the interface, face after face.
-    fn read_interface(&mut self, field: FieldId) -> Result<Vec<f64>, BackendError>;
+    fn read_interface(&mut self, field: FieldId) -> Result<Vec<f64>>;
 
     /// Sets the halo of a field on faces to what the other ranks have read, face after face.
-    fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<(), BackendError>;
+    fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<()>;
 
     /// Runs a kernel on one zone. Work on the interior starts at once, to overlap the exchange.
-    fn launch_on(&mut self, zone: Zone, id: KernelId, values: &[f64]) -> Result<(), BackendError>;
+    fn launch_on(&mut self, zone: Zone, id: KernelId, values: &[f64]) -> Result<()>;
 
     /// Runs some of [`super::SparsePipeline::steps`].
-    fn launch_steps(&mut self, steps: Range<usize>) -> Result<(), BackendError>;
+    fn launch_steps(&mut self, steps: Range<usize>) -> Result<()>;
 
     /// Some entries of the pipeline's vector.
-    fn read_entries(&mut self, entries: Range<usize>) -> Result<Vec<f64>, BackendError>;
+    fn read_entries(&mut self, entries: Range<usize>) -> Result<Vec<f64>>;
 
     /// Sets the entries of the pipeline's vector from `first` on.
-    fn write_entries(&mut self, first: usize, values: &[f64]) -> Result<(), BackendError>;
+    fn write_entries(&mut self, first: usize, values: &[f64]) -> Result<()>;
 }

@@ -110,7 +110,12 @@ impl<'a> Machine for Surveyor<'a> {
         Vector([self.counter; N])
     }
 
-    fn get_shared<const N: usize>(&mut self, tile: Tile, at: Point, _: usize) -> Counters<'a, N> {
+    fn get_broadcast<const N: usize>(
+        &mut self,
+        tile: Tile,
+        at: Point,
+        _: usize,
+    ) -> Counters<'a, N> {
         self.get(tile, at)
     }
 

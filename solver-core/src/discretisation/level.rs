@@ -8,7 +8,7 @@ use super::operators::{Matrices, Operators};
 use super::{Cells, ReferenceElement};
 use crate::backend::{Backend, Field, FieldSize, Fill, Machine};
 use crate::element::{PerShape, Shape};
-use crate::error::{BackendError, FlowError};
+use crate::error::{FlowError, Result};
 use crate::physics::Condition;
 use crate::problem::Space;
 use crate::variables::COUNT;
@@ -138,30 +138,23 @@ impl Level {
         &self,
         backend: &mut dyn Backend,
         points: impl Fn(&ElementGroup) -> usize,
-    ) -> Result<Field<N>, BackendError> {
+    ) -> Result<Field<N>> {
         zeros(backend, self.groups.iter().map(points).collect())
     }
 
     /// A field of zeros at the solution points.
-    pub fn field<const N: usize>(
-        &self,
-        backend: &mut dyn Backend,
-    ) -> Result<Field<N>, BackendError> {
+    pub fn field<const N: usize>(&self, backend: &mut dyn Backend) -> Result<Field<N>> {
         self.field_on(backend, |group| group.points)
     }
 
     /// A state of zeros.
-    pub fn state(&self, backend: &mut dyn Backend) -> Result<StateField, BackendError> {
+    pub fn state(&self, backend: &mut dyn Backend) -> Result<StateField> {
         let trace = self.field_on(backend, |group| group.face_points)?;
         Ok(StateField { values: self.field(backend)?, trace })
     }
 
     /// A field of the positions of the solution points.
-    pub fn positions(
-        &self,
-        backend: &mut dyn Backend,
-        cells: &Cells,
-    ) -> Result<Field<2>, BackendError> {
+    pub fn positions(&self, backend: &mut dyn Backend, cells: &Cells) -> Result<Field<2>> {
         let positions = cells.positions(|shape| self.references[shape].basis.points().to_vec());
         filled(
             backend,
@@ -203,10 +196,7 @@ impl ElementGroup {
     }
 }
 
-fn zeros<const N: usize>(
-    backend: &mut dyn Backend,
-    points: Vec<usize>,
-) -> Result<Field<N>, BackendError> {
+fn zeros<const N: usize>(backend: &mut dyn Backend, points: Vec<usize>) -> Result<Field<N>> {
     backend.allocate(FieldSize { width: N, points, bf16: false }).map(Field)
 }
 
@@ -214,7 +204,7 @@ fn filled<const N: usize>(
     backend: &mut dyn Backend,
     points: Vec<usize>,
     fill: Fill,
-) -> Result<Field<N>, BackendError> {
+) -> Result<Field<N>> {
     let field = zeros(backend, points)?;
     backend.write(field.0, fill).map(|()| field)
 }

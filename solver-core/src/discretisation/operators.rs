@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, s};
 
 use crate::backend::{Backend, OperatorId};
 use crate::element::{Basis, Family, LineQuadrature, PerShape, Quadrature, Shape};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::problem::Space;
 
 /// A reference element with the point sets of one order.
@@ -67,11 +67,7 @@ impl ReferenceElement {
     }
 
     /// Forms the operators, places them on `backend`, and keeps copies in `matrices`.
-    pub fn place(
-        &self,
-        backend: &mut dyn Backend,
-        matrices: &mut Matrices,
-    ) -> Result<Operators, BackendError> {
+    pub fn place(&self, backend: &mut dyn Backend, matrices: &mut Matrices) -> Result<Operators> {
         let (basis, per_face) = (&self.basis, self.points_per_face());
         let trace = basis.interpolation(&self.face_points);
         let mut lift = basis.inverse_mass().dot(&trace.t());
@@ -131,6 +127,6 @@ fn without_noise(mut parts: Vec<Array2<f64>>) -> Vec<Array2<f64>> {
 pub(crate) fn per_shape_operator(
     backend: &mut dyn Backend,
     matrix: impl Fn(Shape) -> Array2<f64>,
-) -> Result<PerShape<OperatorId>, BackendError> {
+) -> Result<PerShape<OperatorId>> {
     PerShape::try_from_fn(|shape| backend.operator(&without_noise(vec![matrix(shape)])))
 }

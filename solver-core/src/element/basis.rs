@@ -22,7 +22,7 @@ impl Basis {
         if points.len() != shape.points(order) {
             return None;
         }
-        let to_modes = invert(vandermonde(shape, order, &points, 0))?;
+        let to_modes = invert(vandermonde(shape, order, &points, VALUE))?;
         Some(Self { shape, order, points, to_modes })
     }
 

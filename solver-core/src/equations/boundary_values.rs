@@ -6,7 +6,7 @@ use ndarray::Array2;
 
 use crate::device::Device;
 use crate::discretisation::{Cells, Level, PerGeometry};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::expression::Expression;
 use crate::mesh::Across;
 use crate::problem::Boundary;
@@ -32,7 +32,7 @@ impl BoundaryValues {
         device: &mut Device,
         boundaries: &Arc<[Boundary]>,
         time: f64,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         let unsteady =
             || boundaries.iter().flat_map(|b| &b.values).any(Expression::depends_on_time);
         if let Some((formulas, last)) = self.current.replace((boundaries.clone(), time))

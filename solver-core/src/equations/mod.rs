@@ -19,7 +19,7 @@ use crate::backend::{Backend, Field};
 use crate::device::Device;
 pub use crate::discretisation::StateField;
 use crate::discretisation::{Cells, Level};
-use crate::error::{BackendError, FlowError};
+use crate::error::{FlowError, Result};
 use crate::expression::Expression;
 use crate::kernel::{Arguments, EvaluateSource, Fluxes, Source, SourceFormulas, StoreResidual};
 use crate::mesh::Mesh;
@@ -52,7 +52,7 @@ impl Equations {
         mut backend: Box<dyn Backend>,
     ) -> Result<(Self, Device), FlowError> {
         let cells = Arc::new(Cells::new(mesh, problem)?);
-        backend.arrange(cells.domain.clone())?;
+        backend.set_domain(cells.domain.clone())?;
         let mut equations = Self::without_source(&mut *backend, cells, &problem.space, parameters)?;
         let mut device = Device::new(backend, equations.level.clone())?;
         if let Some(formulas) = problem.source.clone().map(Arc::new) {
@@ -108,7 +108,7 @@ impl Equations {
         q: StateField,
         time: f64,
         result: Field<COUNT>,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         self.first_pass(device, q, time, result)?;
         device.launch(StoreResidual { level: self.level.clone(), field: result }, &[]).map(drop)
     }
@@ -121,7 +121,7 @@ impl Equations {
         q: StateField,
         time: f64,
         divergence: Field<COUNT>,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         device.residual_evaluations += 1;
         let arguments = self.set_time(device, time)?;
         device.launch(self.fluxes(q, divergence), &arguments.values()).map(drop)
@@ -135,11 +135,7 @@ impl Equations {
 
     /// Brings the boundary values and a stored source to `time`, and returns the arguments for a
     /// kernel that reads them.
-    pub(crate) fn set_time(
-        &mut self,
-        device: &mut Device,
-        time: f64,
-    ) -> Result<Arguments<f64>, BackendError> {
+    pub(crate) fn set_time(&mut self, device: &mut Device, time: f64) -> Result<Arguments<f64>> {
         let arguments = Arguments { time, theta: self.parameters };
         if let Some(Source { formulas, stored: Some(target) }) = &self.source {
             let unsteady = || formulas.formulas.iter().any(Expression::depends_on_time);

@@ -5,7 +5,7 @@ use crate::backend::Field;
 use crate::device::Device;
 use crate::discretisation::Metrics;
 use crate::element::PerShape;
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::kernel::VelocityNorm;
 use crate::variables::COUNT;
 
@@ -24,11 +24,7 @@ pub(crate) struct RmsNorm {
 
 impl RmsNorm {
     /// The norm for a flow with the reference `length` L.
-    pub fn new(
-        device: &mut Device,
-        equations: &Equations,
-        length: f64,
-    ) -> Result<Self, BackendError> {
+    pub fn new(device: &mut Device, equations: &Equations, length: f64) -> Result<Self> {
         let (areas, cells, references) =
             (device.field()?, &equations.cells, &equations.level.references);
         let metrics = Metrics::new(cells, references, |reference| reference.basis.points());
@@ -55,11 +51,7 @@ impl RmsNorm {
     }
 
     /// ∫ (u² + v²) of `field`.
-    pub fn velocity_square(
-        &self,
-        device: &mut Device,
-        field: Field<COUNT>,
-    ) -> Result<f64, BackendError> {
+    pub fn velocity_square(&self, device: &mut Device, field: Field<COUNT>) -> Result<f64> {
         let kernel = VelocityNorm { level: device.level.clone(), areas: self.areas, field };
         let launched = device.launch(kernel, &[])?;
         Ok(device.backend.totals(launched)?[0])

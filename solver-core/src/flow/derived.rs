@@ -4,7 +4,7 @@ use crate::backend::{Field, FieldId, Kernel};
 use crate::device::Device;
 use crate::discretisation::ElementGroup;
 use crate::equations::{Equations, StateField};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::kernel::{Fluxes, Gradient};
 use crate::state::Quantity;
 use crate::variables::COUNT;
@@ -27,7 +27,7 @@ impl Derived {
         state: StateField,
         time: f64,
         quantity: Quantity,
-    ) -> Result<FieldId, BackendError> {
+    ) -> Result<FieldId> {
         let (level, scratch) = (equations.level.clone(), device.scratch);
         let (kernel, field): (Kernel, _) = match quantity {
             Quantity::State => return Ok(state.values.0),

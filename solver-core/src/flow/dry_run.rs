@@ -10,7 +10,7 @@ use crate::backend::{
     Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
     PeakRates,
 };
-use crate::error::BackendError;
+use crate::error::{BackendError, Result};
 use crate::nodal::{Elements, Nodal};
 
 #[derive(Default)]
@@ -20,18 +20,18 @@ pub(super) struct DryRun {
     pub elements_of_kinds: Vec<usize>,
 }
 
-fn no_values<T>() -> Result<T, BackendError> {
+fn no_values<T>() -> Result<T> {
     Err(BackendError("a dry run holds no values".into()))
 }
 
 impl Backend for DryRun {
-    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
+    fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()> {
         self.elements_of_kinds = domain.kinds.iter().map(Vec::len).collect();
         self.bytes.fetch_add(size_of_val(&domain.partners[..]) as u64, Ordering::Relaxed);
         Ok(())
     }
 
-    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
         let kinds = self.elements_of_kinds.iter().enumerate();
         let words: usize = kinds.map(|(kind, elements)| elements * size.rows(kind)).sum();
         let word_bytes = size.word_bytes(self.word_bytes);
@@ -39,47 +39,47 @@ impl Backend for DryRun {
         Ok(FieldId(before as usize))
     }
 
-    fn write(&mut self, _: FieldId, _: Fill) -> Result<(), BackendError> {
+    fn write(&mut self, _: FieldId, _: Fill) -> Result<()> {
         Ok(())
     }
 
-    fn read(&mut self, _: FieldId, _: Elements) -> Result<Nodal, BackendError> {
+    fn read(&mut self, _: FieldId, _: Elements) -> Result<Nodal> {
         no_values()
     }
 
-    fn operator(&mut self, _: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
+    fn operator(&mut self, _: &[Array2<f64>]) -> Result<OperatorId> {
         Ok(OperatorId(0))
     }
 
-    fn prepare(&mut self, _: Kernel) -> Result<KernelId, BackendError> {
+    fn prepare(&mut self, _: Kernel) -> Result<KernelId> {
         Ok(KernelId(0))
     }
 
-    fn launch(&mut self, _: KernelId, _: &[f64]) -> Result<(), BackendError> {
+    fn launch(&mut self, _: KernelId, _: &[f64]) -> Result<()> {
         Ok(())
     }
 
-    fn totals(&mut self, _: KernelId) -> Result<Vec<f64>, BackendError> {
+    fn totals(&mut self, _: KernelId) -> Result<Vec<f64>> {
         no_values()
     }
 
-    fn set_pipeline(&mut self, _: BuildPipeline) -> Result<(), BackendError> {
+    fn set_pipeline(&mut self, _: BuildPipeline) -> Result<()> {
         Ok(())
     }
 
-    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
+    fn launch_pipeline(&mut self) -> Result<()> {
         Ok(())
     }
 
-    fn synchronise(&mut self) -> Result<Duration, BackendError> {
+    fn synchronise(&mut self) -> Result<Duration> {
         Ok(Duration::ZERO)
     }
 
-    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+    fn peak_rates(&mut self) -> Result<PeakRates> {
         Ok(PeakRates::default())
     }
 
-    fn close(self: Box<Self>) -> Result<(), BackendError> {
+    fn close(self: Box<Self>) -> Result<()> {
         Ok(())
     }
 }

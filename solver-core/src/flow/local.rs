@@ -8,7 +8,7 @@ use super::driver::Driver;
 use crate::backend::Backend;
 use crate::device::Device;
 use crate::equations::{Equations, StateField};
-use crate::error::{BackendError, FlowError};
+use crate::error::{FlowError, Result};
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
 use crate::problem::{Problem, Scales};
@@ -43,7 +43,7 @@ impl LocalFlow {
 
     /// Goes on from `start`, whose fields fit the mesh. Unless it holds all that the time stepper
     /// carries from step to step, the stepper starts afresh.
-    pub fn load(&mut self, start: &Checkpoint) -> Result<(), BackendError> {
+    pub fn load(&mut self, start: &Checkpoint) -> Result<()> {
         self.device.write_state(self.state, &start.state)?;
         self.clock = Clock::new(self.clock.run, start.time, start.steps, &start.numbers);
         let Driver::Unsteady(stepper) = &mut self.driver else { return Ok(()) };
@@ -71,13 +71,13 @@ impl LocalFlow {
         }
     }
 
-    pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal, BackendError> {
+    pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal> {
         let Self { device, equations, state, clock, .. } = self;
         let field = self.derived.field(device, equations, *state, clock.time, quantity)?;
         device.backend.read(field, elements)
     }
 
-    pub fn checkpoint(&mut self, elements: Elements) -> Result<Checkpoint, BackendError> {
+    pub fn checkpoint(&mut self, elements: Elements) -> Result<Checkpoint> {
         let mut saved = Checkpoint::fresh(self.clock.time, self.read(Quantity::State, elements)?);
         saved.steps = self.clock.steps;
         self.clock.save(&mut saved.numbers);

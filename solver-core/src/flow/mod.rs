@@ -18,7 +18,7 @@ use local::LocalFlow;
 
 use crate::backend::{Backend, Request};
 use crate::element::{Basis, PerShape};
-use crate::error::{BackendError, FlowError};
+use crate::error::{FlowError, Result};
 use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
@@ -112,7 +112,7 @@ impl Flow {
     }
 
     /// This rank's part of the flow, once any other ranks have been asked to join in `request`.
-    fn on_all_ranks(&mut self, request: Request) -> Result<&mut LocalFlow, BackendError> {
+    fn on_all_ranks(&mut self, request: Request) -> Result<&mut LocalFlow> {
         if let Some(ranks) = self.local.device.backend.communicator() {
             ranks.broadcast_request(Some(request))?;
         }
@@ -126,17 +126,17 @@ impl Flow {
     }
 
     /// Brings `quantity` to the host.
-    pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal, BackendError> {
+    pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal> {
         self.on_all_ranks(Request::Read(quantity))?.read(quantity, elements)
     }
 
     /// All that the next step depends on.
-    pub fn checkpoint(&mut self) -> Result<Checkpoint, BackendError> {
+    pub fn checkpoint(&mut self) -> Result<Checkpoint> {
         self.on_all_ranks(Request::Checkpoint)?.checkpoint(Elements::All)
     }
 
     /// Releases the device.
-    pub fn close(mut self) -> Result<(), BackendError> {
+    pub fn close(mut self) -> Result<()> {
         let requested = self.on_all_ranks(Request::Close).map(drop);
         requested.and(self.local.device.backend.close())
     }

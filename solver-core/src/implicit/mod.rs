@@ -11,7 +11,7 @@ pub(crate) use pseudo_time::{PseudoTimeSettings, PseudoTimeSolver};
 use crate::backend::Field;
 use crate::device::Device;
 use crate::equations::{Equations, StateField};
-use crate::error::{BackendError, Divergence, FlowError};
+use crate::error::{BackendError, Divergence, FlowError, Result};
 use crate::state::StepReport;
 use crate::variables::COUNT;
 
@@ -41,7 +41,7 @@ pub(crate) enum StageError {
 
 /// What to tell the user of a solve that failed.
 pub(crate) struct Diagnosis {
-    pub place: [f64; 2],
+    pub position: [f64; 2],
     pub cause: &'static str,
     pub remedy: &'static str,
 }
@@ -50,7 +50,7 @@ impl Diagnosis {
     /// The error of the step that follows so many `steps`, and starts at `time`.
     pub fn in_step_after(self, steps: u64, time: f64) -> FlowError {
         let (cause, remedy) = (self.cause.into(), self.remedy.into());
-        Divergence { step: steps + 1, time, place: self.place, cause, remedy }.into()
+        Divergence { step: steps + 1, time, position: self.position, cause, remedy }.into()
     }
 }
 
@@ -64,12 +64,7 @@ pub(crate) trait StageSolver: Send {
     fn converges(&self) -> bool;
 
     /// Gets ready for a step, given its first stage with the state at the step's start.
-    fn begin_step(
-        &mut self,
-        _: &mut Device,
-        _: &mut Equations,
-        _: Stage,
-    ) -> Result<(), BackendError> {
+    fn begin_step(&mut self, _: &mut Device, _: &mut Equations, _: Stage) -> Result<()> {
         Ok(())
     }
 
@@ -91,7 +86,7 @@ pub(crate) trait StageSolver: Send {
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
-    ) -> Result<Diagnosis, BackendError>;
+    ) -> Result<Diagnosis>;
 
     /// The fields that a checkpoint must hold.
     fn carried_fields(&self) -> CarriedFields;

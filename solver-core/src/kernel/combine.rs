@@ -39,7 +39,7 @@ impl ElementKernel for Combine {
             for (index, &term) in self.terms.iter().enumerate() {
                 let (pressure, velocity) = (m.parameter(2 * index), m.parameter(2 * index + 1));
                 let term = m.open(term);
-                sum = sum.plus_each(m.get(term, at), Vector([pressure, velocity, velocity]));
+                sum = sum.add_product(m.get(term, at), Vector([pressure, velocity, velocity]));
             }
             m.set(result, at, sum);
             if self.correction.is_none() {

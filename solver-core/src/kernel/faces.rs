@@ -23,7 +23,7 @@ impl<R: Real> FacePoint<R> {
     /// The value from which gradients are taken.
     #[inline(always)]
     pub fn common<const N: usize>(self, inner: Vector<R, N>, outer: Vector<R, N>) -> Vector<R, N> {
-        inner.plus(outer - inner, self.outer_weight)
+        inner.add_scaled(outer - inner, self.outer_weight)
     }
 }
 
@@ -67,7 +67,7 @@ impl<'a, M: Machine> Faces<'a, M> {
     #[inline(always)]
     pub fn point(&self, m: &mut M, at: Point) -> FacePoint<M::Real> {
         let Vector([x, y, length, outer_weight]) =
-            m.get_shared(self.geometry, at, self.points_per_metric);
+            m.get_broadcast(self.geometry, at, self.points_per_metric);
         FacePoint { normal: Vector([x, y]), length, outer_weight }
     }
 

@@ -110,10 +110,10 @@ impl ElementKernel for Fluxes {
                 m.product(group.operators.divergence, &fluxes, divergence);
                 let inverse_jacobian = m.open(level.inverse_jacobian);
                 for at in m.points(group.points) {
-                    let scale = m.get_shared(inverse_jacobian, at, group.points_per_metric)[0];
+                    let scale = m.get_broadcast(inverse_jacobian, at, group.points_per_metric)[0];
                     let (state, divergence) = (m.get(state, at), m.get(divergence, at));
                     let source = source.at(m, at, state);
-                    m.set(target, at, divergence.plus(source, scale.constant(-1.0) / scale));
+                    m.set(target, at, divergence.add_scaled(source, scale.constant(-1.0) / scale));
                 }
             }
         }
@@ -195,7 +195,8 @@ impl<M: Machine> VolumeFlux<M> {
         state: State<M::Real>,
         gradient: Option<[Pair<M::Real>; 2]>,
     ) {
-        let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(self.cofactors, at, self.points_per_metric);
+        let Vector([r_x, r_y, s_x, s_y]) =
+            m.get_broadcast(self.cofactors, at, self.points_per_metric);
         m.set(self.along_r, at, self.along(Vector([r_x, r_y]), state, gradient));
         m.set(self.along_s, at, self.along(Vector([s_x, s_y]), state, gradient));
     }

@@ -34,11 +34,11 @@ impl<M: Machine, const N: usize> Derivatives<M, N> {
     /// The derivatives by x and by y.
     #[inline(always)]
     pub fn physical(&self, m: &mut M, at: Point) -> [Vector<M::Real, N>; 2] {
-        let scale = m.get_shared(self.inverse_jacobian, at, self.points_per_metric)[0];
+        let scale = m.get_broadcast(self.inverse_jacobian, at, self.points_per_metric)[0];
         let Vector([r_x, r_y, s_x, s_y]) =
-            m.get_shared(self.cofactors, at, self.points_per_metric) * scale;
+            m.get_broadcast(self.cofactors, at, self.points_per_metric) * scale;
         let (by_r, by_s) = (m.get(self.by_r, at), m.get(self.by_s, at));
-        [(by_r * r_x).plus(by_s, s_x), (by_r * r_y).plus(by_s, s_y)]
+        [(by_r * r_x).add_scaled(by_s, s_x), (by_r * r_y).add_scaled(by_s, s_y)]
     }
 }
 

@@ -57,14 +57,16 @@ impl ElementKernel for Precondition {
         }
         for at in m.points(group.points) {
             let residual = second_pass.at(m, at);
-            let inertia = m.get(forcing, at).velocity().plus(m.get(state, at).velocity(), -by_step);
-            let momentum = residual.velocity().plus(inertia, by_diagonal);
+            let inertia =
+                m.get(forcing, at).velocity().add_scaled(m.get(state, at).velocity(), -by_step);
+            let momentum = residual.velocity().add_scaled(inertia, by_diagonal);
             let continuity = residual.pressure() * m.uniform(self.time / self.speed);
             let scaled = State::new(continuity, momentum * m.uniform(self.time));
             m.set(defect, at, scaled);
 
-            let Vector([r_x, r_y, s_x, s_y]) = m.get_shared(cofactors, at, group.points_per_metric);
-            let jacobian = one / m.get_shared(inverse_jacobian, at, group.points_per_metric)[0];
+            let Vector([r_x, r_y, s_x, s_y]) =
+                m.get_broadcast(cofactors, at, group.points_per_metric);
+            let jacobian = one / m.get_broadcast(inverse_jacobian, at, group.points_per_metric)[0];
             m.set(sources[0], at, Vector([residual.pressure() * continuity_scale * jacobian]));
             m.set(sources[1], at, Vector([momentum.dot(Vector([r_x, r_y]))]));
             m.set(sources[2], at, Vector([momentum.dot(Vector([s_x, s_y]))]));

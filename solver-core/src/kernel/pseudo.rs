@@ -87,10 +87,11 @@ impl Defect {
     ) -> State<M::Real> {
         let stored = m.get(forcing, at);
         if !self.just_restricted {
-            return stored.with_velocity(stored.velocity().plus(state.velocity(), -inverse_step));
+            return stored
+                .with_velocity(stored.velocity().add_scaled(state.velocity(), -inverse_step));
         }
         let frozen = stored - weighted_residual;
-        let velocity = frozen.velocity().plus(state.velocity(), inverse_step);
+        let velocity = frozen.velocity().add_scaled(state.velocity(), inverse_step);
         m.set(forcing, at, frozen.with_velocity(velocity));
         frozen
     }
@@ -217,8 +218,11 @@ impl ElementKernel for PseudoStage {
             let k = (residual + rest).times(steps);
 
             if let Some(controller) = &self.controller {
-                let error =
-                    if self.first { k * launch.e } else { m.get(errors, at).plus(k, launch.e) };
+                let error = if self.first {
+                    k * launch.e
+                } else {
+                    m.get(errors, at).add_scaled(k, launch.e)
+                };
                 if self.last {
                     steps = controller.next_steps(m, at, steps, error);
                     m.set(local_steps, at, steps);
@@ -227,13 +231,13 @@ impl ElementKernel for PseudoStage {
                 }
             }
 
-            let advanced = x.plus(k, launch.b);
+            let advanced = x.add_scaled(k, launch.b);
             m.set(state, at, advanced);
             if self.last {
                 m.set(next, at, advanced);
             } else {
-                let y = if self.start.is_some() { x.plus(origin - x, launch.c) } else { x };
-                let y = y.plus(k, launch.a);
+                let y = if self.start.is_some() { x.add_scaled(origin - x, launch.c) } else { x };
+                let y = y.add_scaled(k, launch.a);
                 m.set(work, at, y);
                 m.set(next, at, y);
                 if self.first {

@@ -42,7 +42,7 @@ impl<M: Machine> SecondPass<M> {
             // What leaves a neighbour enters here.
             divergence = divergence.with_velocity(divergence.velocity() - m.get(tile, at));
         }
-        divergence * -m.get_shared(self.inverse_jacobian, at, self.points_per_metric)[0]
+        divergence * -m.get_broadcast(self.inverse_jacobian, at, self.points_per_metric)[0]
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::volume::VolumePoints;
 use crate::element::PerShape;
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::expression::Expression;
 use crate::flow::Flow;
 use crate::nodal::Nodal;
@@ -76,7 +76,7 @@ impl Averager {
     }
 
     /// Adds the flow's present state, which must be later than the last sample.
-    pub fn sample(&mut self, flow: &mut Flow) -> Result<(), BackendError> {
+    pub fn sample(&mut self, flow: &mut Flow) -> Result<()> {
         let (time, samples) = (flow.time(), self.volume.values(flow, &self.means)?);
         match &mut self.window {
             Some(window) => window.extend(time, samples.values()),

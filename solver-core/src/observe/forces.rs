@@ -3,7 +3,7 @@
 use super::Sampler;
 use super::surface::{SurfacePoint, surface_points};
 use crate::element::LineQuadrature;
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::expression::Expression;
 use crate::flow::{Flow, Quantity};
 use crate::mesh::plane::{cross, dot, minus};
@@ -72,7 +72,7 @@ impl ForceMeter {
     }
 
     /// The stress at each point.
-    pub fn tractions(&self, flow: &mut Flow) -> Result<Vec<Traction>, BackendError> {
+    pub fn tractions(&self, flow: &mut Flow) -> Result<Vec<Traction>> {
         let (viscosity, time) = (flow.problem().viscosity, flow.time());
         let state = self.sampler.sample(flow, Quantity::State)?;
         let viscous: Vec<[f64; 2]> = match &self.source {
@@ -103,7 +103,7 @@ impl ForceMeter {
     }
 
     /// The total force on the boundaries, and its moment about `centre`.
-    pub fn load(&self, flow: &mut Flow, centre: [f64; 2]) -> Result<Load, BackendError> {
+    pub fn load(&self, flow: &mut Flow, centre: [f64; 2]) -> Result<Load> {
         let mut load = Load::default();
         for (point, traction) in self.points.iter().zip(self.tractions(flow)?) {
             let arm = minus(point.position, centre);
@@ -117,7 +117,7 @@ impl ForceMeter {
         Ok(load)
     }
 
-    fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>, BackendError> {
+    fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>> {
         let rows = self.points.iter().map(|point| point.face_point);
         self.sampler.select(flow, Quantity::BoundaryFlux, rows)
     }
@@ -136,7 +136,7 @@ impl FlowMeter {
 
     /// The rates, in the order of the mesh's boundaries. They sum to zero as closely as the
     /// inner solver converged.
-    pub fn rates(&self, flow: &mut Flow) -> Result<Vec<f64>, BackendError> {
+    pub fn rates(&self, flow: &mut Flow) -> Result<Vec<f64>> {
         let Self(meter) = self;
         let mut rates = vec![0.0; flow.mesh().boundaries().len()];
         // The flux in the pressure's equation is the mass flux.

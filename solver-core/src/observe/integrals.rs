@@ -5,7 +5,7 @@ use std::array;
 use super::Area;
 use super::volume::{STATE, VolumePoints};
 use crate::element::{PerShape, Quadrature, Rule};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::expression::Expression;
 use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
@@ -40,11 +40,7 @@ impl IntegralMeter {
     }
 
     /// The integral of each integrand or, given an `exponent`, its norm.
-    pub fn measure(
-        &self,
-        flow: &mut Flow,
-        exponent: Option<f64>,
-    ) -> Result<Vec<f64>, BackendError> {
+    pub fn measure(&self, flow: &mut Flow, exponent: Option<f64>) -> Result<Vec<f64>> {
         let values = self.volume.values(flow, &self.integrands)?;
         let measure = |index| {
             let weights = self.volume.points().map(|point| point.weight);
@@ -60,7 +56,7 @@ impl IntegralMeter {
 }
 
 /// The unweighted norm of the right-hand side over all solution points, for p, u and v.
-pub fn residual_norms(flow: &mut Flow, exponent: f64) -> Result<[f64; COUNT], BackendError> {
+pub fn residual_norms(flow: &mut Flow, exponent: f64) -> Result<[f64; COUNT]> {
     let residual = flow.read(Quantity::Residual, Elements::All)?;
     Ok(array::from_fn(|index| norm(column(&residual, index).map(|value| (1.0, value)), exponent)))
 }
@@ -93,7 +89,7 @@ impl ErrorMeter {
 
     /// The errors of p, u and v. If no boundary sets the level of the pressure, the mean pressure
     /// error is subtracted.
-    pub fn measure(&self, flow: &mut Flow) -> Result<[Option<ErrorNorms>; COUNT], BackendError> {
+    pub fn measure(&self, flow: &mut Flow) -> Result<[Option<ErrorNorms>; COUNT]> {
         let errors = self.volume.evaluate(flow, false, COUNT, |arguments, errors| {
             for (index, exact) in self.exact.iter().enumerate() {
                 let computed = arguments[STATE + index];
@@ -106,7 +102,7 @@ impl ErrorMeter {
         let terms = |index| weights().map(move |w| w / area).zip(column(&errors, index));
         Ok(array::from_fn(|index| {
             self.exact[index].as_ref()?;
-            let free = index == P && flow.problem().is_closed();
+            let free = index == P && flow.problem().is_closed(flow.mesh());
             let level = if free { terms(index).map(|(w, error)| w * error).sum() } else { 0.0 };
             let norm = |exponent| norm(terms(index).map(|(w, error)| (w, error - level)), exponent);
             Some(ErrorNorms { l2: norm(2.0), max: norm(f64::INFINITY) })

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ndarray::Array2;
 
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::flow::{Flow, Quantity};
 use crate::mesh::Location;
 use crate::nodal::Elements;
@@ -41,7 +41,7 @@ impl Sampler {
     }
 
     /// Interpolates a quantity that is stored at solution points. The result has a row per sample.
-    pub fn sample(&self, flow: &mut Flow, quantity: Quantity) -> Result<Array2<f64>, BackendError> {
+    pub fn sample(&self, flow: &mut Flow, quantity: Quantity) -> Result<Array2<f64>> {
         let nodal = flow.read(quantity, Elements::Only(&self.elements))?;
         let mut samples = Array2::zeros((self.points.len(), nodal.width()));
         for (point, mut sample) in self.points.iter().zip(samples.rows_mut()) {
@@ -59,7 +59,7 @@ impl Sampler {
         flow: &mut Flow,
         quantity: Quantity,
         rows: impl Iterator<Item = usize>,
-    ) -> Result<Array2<f64>, BackendError> {
+    ) -> Result<Array2<f64>> {
         let nodal = flow.read(quantity, Elements::Only(&self.elements))?;
         let mut selected = Array2::zeros((self.points.len(), nodal.width()));
         for ((point, row), mut values) in self.points.iter().zip(rows).zip(selected.rows_mut()) {

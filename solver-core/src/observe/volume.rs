@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::mapper::PointMapper;
 use crate::element::{PerShape, Quadrature};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::expression::Expression;
 use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
@@ -87,7 +87,7 @@ impl VolumePoints {
         with_gradient: bool,
         width: usize,
         fill: impl Fn(&[f64], &mut [f64]) + Sync,
-    ) -> Result<Nodal, BackendError> {
+    ) -> Result<Nodal> {
         let whole = self.elements.len() == flow.mesh().elements().len();
         let elements = if whole { Elements::All } else { Elements::Only(&self.elements) };
         let mut fields = vec![(STATE, flow.read(Quantity::State, elements)?)];
@@ -119,7 +119,7 @@ impl VolumePoints {
     }
 
     /// The value of each of `formulas` at each point.
-    pub fn values(&self, flow: &mut Flow, formulas: &[Expression]) -> Result<Nodal, BackendError> {
+    pub fn values(&self, flow: &mut Flow, formulas: &[Expression]) -> Result<Nodal> {
         let is_used = |variable| formulas.iter().any(|formula| formula.uses(variable));
         let with_gradient = (GRADIENT..OBSERVED_VARIABLES.len()).any(is_used);
         self.evaluate(flow, with_gradient, formulas.len(), |arguments, values| {

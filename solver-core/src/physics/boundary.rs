@@ -53,7 +53,7 @@ impl Condition {
         let velocity = inner.velocity();
         match self {
             Wall | Inflow => inner.with_velocity(given.velocity() + given.velocity() - velocity),
-            Slip | Mirror => inner.with_velocity(velocity.plus(n, velocity.dot(n) * -2.0)),
+            Slip | Mirror => inner.with_velocity(velocity.add_scaled(n, velocity.dot(n) * -2.0)),
             FixedVelocity => inner.with_velocity(given.velocity()),
             Outflow | FixedPressure => given.with_velocity(velocity),
             FarField { iterations, sharp, .. } => {
@@ -110,7 +110,7 @@ impl Condition {
                 // Braack and Mucha (2014): with this term, backflow brings in no energy.
                 let backflow = inner.velocity().dot(n).min(zero) * -0.5;
                 let flux = theta.inviscid_flux(outer, n);
-                Some(flux.with_velocity(flux.velocity().plus(inner.velocity(), backflow)))
+                Some(flux.with_velocity(flux.velocity().add_scaled(inner.velocity(), backflow)))
             }
             Wall | Inflow | FixedVelocity | Slip | FixedPressure | FarField { .. } => None,
         }
@@ -157,9 +157,9 @@ fn characteristic_state<R: Real>(
         let (along, limit) =
             (Vector([-n[1], n[0]]), v_inner.max(n[0].constant(0.0)) * TANGENTIAL_LIMIT);
         let departure = (inner.velocity() - given.velocity()).dot(along);
-        given.velocity().plus(along, departure.min(limit).max(-limit))
+        given.velocity().add_scaled(along, departure.min(limit).max(-limit))
     };
-    State::new(incoming - (v * v - difference) * 0.5, upwind.plus(n, v - upwind.dot(n)))
+    State::new(incoming - (v * v - difference) * 0.5, upwind.add_scaled(n, v - upwind.dot(n)))
 }
 
 /// At the normal velocity V: the wave speed C = √(V² + ζ), and the difference of the two

@@ -21,13 +21,16 @@ impl<R: Real> Parameters<R> {
     #[inline(always)]
     pub fn inviscid_flux(self, state: State<R>, n: Pair<R>) -> State<R> {
         let u_n = state.velocity().dot(n);
-        State::new(self.compressibility * u_n, (n * state.pressure()).plus(state.velocity(), u_n))
+        State::new(
+            self.compressibility * u_n,
+            (n * state.pressure()).add_scaled(state.velocity(), u_n),
+        )
     }
 
     /// The viscous flux of momentum along `n`, from the velocity's derivatives by x and by y.
     #[inline(always)]
     pub fn viscous_flux(self, [by_x, by_y]: [Pair<R>; 2], n: Pair<R>) -> Pair<R> {
-        (by_x * n[0]).plus(by_y, n[1]) * -self.viscosity
+        (by_x * n[0]).add_scaled(by_y, n[1]) * -self.viscosity
     }
 
     /// Rusanov's flux and the penalty, along the unit normal `n` from `inner` to `outer`.
@@ -37,6 +40,6 @@ impl<R: Real> Parameters<R> {
         let u_n = (inner.velocity().dot(n) + outer.velocity().dot(n)) * half;
         let fastest_wave = u_n.abs() + u_n.mul_add(u_n, self.compressibility).sqrt();
         let central = (self.inviscid_flux(inner, n) + self.inviscid_flux(outer, n)) * half;
-        central.plus(inner - outer, fastest_wave.mul_add(half, self.penalty))
+        central.add_scaled(inner - outer, fastest_wave.mul_add(half, self.penalty))
     }
 }

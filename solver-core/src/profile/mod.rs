@@ -15,7 +15,7 @@ use crate::backend::{
     Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
     PeakRates,
 };
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::nodal::{Elements, Nodal};
 use crate::problem::Precision;
 
@@ -60,7 +60,7 @@ pub fn profiled(
     mut inner: Box<dyn Backend>,
     precision: Precision,
     results: Sender<Profile>,
-) -> Result<Box<dyn Backend>, BackendError> {
+) -> Result<Box<dyn Backend>> {
     let peak_rates = inner.peak_rates()?;
     inner.synchronise()?;
     Ok(Box::new(Profiled {
@@ -91,24 +91,24 @@ impl Profiled {
         outcome
     }
 
-    fn record_launch(&mut self, (name, cost): (String, Cost)) -> Result<(), BackendError> {
+    fn record_launch(&mut self, (name, cost): (String, Cost)) -> Result<()> {
         self.profile.kernels.entry(name).or_default().add_call(self.inner.synchronise()?, cost);
         Ok(())
     }
 }
 
 impl Backend for Profiled {
-    fn arrange(&mut self, domain: Arc<Domain>) -> Result<(), BackendError> {
+    fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()> {
         self.inventory.elements_per_kind = domain.kinds.iter().map(Vec::len).collect();
-        self.inner.arrange(domain)
+        self.inner.set_domain(domain)
     }
 
-    fn allocate(&mut self, size: FieldSize) -> Result<FieldId, BackendError> {
+    fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
         self.inventory.fields.push(size.clone());
         self.inner.allocate(size)
     }
 
-    fn write(&mut self, field: FieldId, fill: Fill) -> Result<(), BackendError> {
+    fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
         let name = match self.inventory.fields[field.0].bf16 {
             true => "building element blocks",
             false => "filling fields",
@@ -116,32 +116,32 @@ impl Backend for Profiled {
         self.timed(name, |inner| inner.write(field, fill))
     }
 
-    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal, BackendError> {
+    fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal> {
         self.timed("reading fields", |inner| inner.read(field, elements))
     }
 
-    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId, BackendError> {
+    fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId> {
         let nonzeros = parts.iter().flatten().filter(|&&x| x != 0.0).count();
         self.inventory.operator_nonzeros.push(nonzeros);
         self.inner.operator(parts)
     }
 
-    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId, BackendError> {
+    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
         let name = format!("{}, order {}", kernel.name(), kernel.order());
         self.prepared.push((name, self.inventory.cost(&kernel)));
         self.inner.prepare(kernel)
     }
 
-    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<(), BackendError> {
+    fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<()> {
         self.inner.launch(kernel, parameters)?;
         self.record_launch(self.prepared[kernel.0].clone())
     }
 
-    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>, BackendError> {
+    fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
         self.timed("reading totals", |inner| inner.totals(kernel))
     }
 
-    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<(), BackendError> {
+    fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
         let pipeline = build()?;
         let entries = pipeline.products.iter().map(|matrix| matrix.nnz()).sum::<usize>() as f64;
         let entry_bytes = self.inventory.word_bytes + size_of::<u32>();
@@ -150,20 +150,20 @@ impl Backend for Profiled {
         self.timed("placing sparse products", |inner| inner.set_pipeline(built))
     }
 
-    fn launch_pipeline(&mut self) -> Result<(), BackendError> {
+    fn launch_pipeline(&mut self) -> Result<()> {
         self.inner.launch_pipeline()?;
         self.record_launch(("sparse products".into(), self.pipeline_cost))
     }
 
-    fn synchronise(&mut self) -> Result<Duration, BackendError> {
+    fn synchronise(&mut self) -> Result<Duration> {
         self.inner.synchronise()
     }
 
-    fn peak_rates(&mut self) -> Result<PeakRates, BackendError> {
+    fn peak_rates(&mut self) -> Result<PeakRates> {
         Ok(self.profile.peak_rates)
     }
 
-    fn close(self: Box<Self>) -> Result<(), BackendError> {
+    fn close(self: Box<Self>) -> Result<()> {
         // The receiver may be gone, which is no error.
         let _ = self.results.send(self.profile);
         self.inner.close()

@@ -3,7 +3,7 @@
 use crate::backend::Field;
 use crate::device::Device;
 use crate::equations::RmsNorm;
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::variables::COUNT;
 
 /// The r.m.s. error of a step that is aimed at, relative to the flow's speed.
@@ -30,18 +30,14 @@ impl ErrorControl {
         device: &mut Device,
         state: Field<COUNT>,
         viscosity: f64,
-    ) -> Result<f64, BackendError> {
+    ) -> Result<f64> {
         let rms_speed = (self.norm.velocity_square(device, state)? / self.norm.area).sqrt();
         let excess = rms_speed - STABLE_REYNOLDS_NUMBER * viscosity / self.length;
         Ok(if excess > 0.0 { self.length / (STEPS_PER_LENGTH * excess) } else { f64::MAX })
     }
 
     /// The r.m.s. of a step's `error`, as a multiple of the target.
-    pub fn relative_error(
-        &self,
-        device: &mut Device,
-        error: Field<COUNT>,
-    ) -> Result<f64, BackendError> {
+    pub fn relative_error(&self, device: &mut Device, error: Field<COUNT>) -> Result<f64> {
         Ok(self.norm.of_square(self.norm.velocity_square(device, error)?)
             / self.speed
             / TARGET_ERROR)

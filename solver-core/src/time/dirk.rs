@@ -7,7 +7,7 @@ use super::tableau::Tableau;
 use crate::backend::Field;
 use crate::device::{Device, Term};
 use crate::equations::{Equations, StateField};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::implicit::{Stage, StageError, StageSolver};
 use crate::problem::Scheme;
 use crate::state::StepReport;
@@ -33,7 +33,7 @@ impl Dirk {
         scheme: Scheme,
         adaptive: bool,
         predicts: bool,
-    ) -> Result<Self, BackendError> {
+    ) -> Result<Self> {
         let tableau = Tableau::of(scheme);
         let (stages, needs_last_slope) =
             (tableau.rows.len(), adaptive || tableau.weights.is_some());
@@ -86,7 +86,7 @@ impl Dirk {
     }
 
     /// forcing = M (qⁿ/Δt + Σ aᵢⱼ Kⱼ), for a `row` of the tableau.
-    fn set_forcing(&self, device: &mut Device, row: &[f64], dt: f64) -> Result<(), BackendError> {
+    fn set_forcing(&self, device: &mut Device, row: &[f64], dt: f64) -> Result<()> {
         let mut terms = vec![self.start.velocity() * dt.recip()];
         terms.extend(self.slopes.iter().zip(row).map(|(slope, &a)| slope.velocity() * a));
         device.assign(self.forcing, &terms)
@@ -94,7 +94,7 @@ impl Dirk {
 
     /// Forms the result of a scheme that does not end on its last stage: qⁿ + Δt Σ bⱼ Kⱼ for the
     /// velocity, and the stages' pressures extrapolated to the end of the step.
-    fn combine_stages(&self, device: &mut Device, dt: f64) -> Result<(), BackendError> {
+    fn combine_stages(&self, device: &mut Device, dt: f64) -> Result<()> {
         let Some(weights) = &self.tableau.weights else { return Ok(()) };
         let mut terms = vec![self.start.velocity()];
         for (index, (&field, b)) in self.slopes.iter().zip(weights).enumerate() {
@@ -108,25 +108,20 @@ impl Dirk {
     }
 
     /// Sets `error` to the estimated error of the velocity in the last step.
-    pub fn estimate_error(
-        &self,
-        device: &mut Device,
-        dt: f64,
-        error: Field<COUNT>,
-    ) -> Result<(), BackendError> {
+    pub fn estimate_error(&self, device: &mut Device, dt: f64, error: Field<COUNT>) -> Result<()> {
         let terms = self.slopes.iter().zip(self.tableau.error_weights());
         device.assign(error, &Vec::from_iter(terms.map(|(slope, e)| slope.velocity() * (e * dt))))
     }
 
     /// Puts the state back to the start of the last step, with the forcing of its first stage.
-    pub fn rewind(&self, device: &mut Device, dt: f64) -> Result<(), BackendError> {
+    pub fn rewind(&self, device: &mut Device, dt: f64) -> Result<()> {
         device.assign_state(self.state, &[self.start.whole()])?;
         self.set_forcing(device, &[], dt)?;
         self.restart(device)
     }
 
     /// Makes the next step's first guess at the pressure depend on the state alone.
-    pub fn restart(&self, device: &mut Device) -> Result<(), BackendError> {
+    pub fn restart(&self, device: &mut Device) -> Result<()> {
         self.last_stage().map_or(Ok(()), |field| device.copy_through_host(field, self.state.values))
     }
 
@@ -145,7 +140,7 @@ fn store_slope(
     Stage { state, forcing, time, diagonal, step }: Stage,
     converged: bool,
     slope: Field<COUNT>,
-) -> Result<(), BackendError> {
+) -> Result<()> {
     let (q, k, by_diagonal) = (state.values, device.scratch, diagonal.recip());
     match converged {
         true => device

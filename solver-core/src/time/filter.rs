@@ -6,7 +6,7 @@ use crate::backend::OperatorId;
 use crate::device::Device;
 use crate::discretisation::{StateField, per_shape_operator};
 use crate::element::{PerShape, degrees};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::kernel::Combine;
 use crate::problem::Filter;
 
@@ -17,7 +17,7 @@ pub(super) struct ModalFilter {
 }
 
 impl ModalFilter {
-    pub fn new(device: &mut Device, filter: Filter) -> Result<Self, BackendError> {
+    pub fn new(device: &mut Device, filter: Filter) -> Result<Self> {
         let change = per_shape_operator(&mut *device.backend, |shape| {
             let basis = &device.level.references[shape].basis;
             let modes: Array1<usize> =
@@ -36,12 +36,7 @@ impl ModalFilter {
     }
 
     /// Filters `state`, if that is due after so many `steps`.
-    pub fn apply(
-        &self,
-        device: &mut Device,
-        state: StateField,
-        steps: u64,
-    ) -> Result<(), BackendError> {
+    pub fn apply(&self, device: &mut Device, state: StateField, steps: u64) -> Result<()> {
         if !steps.is_multiple_of(self.every) {
             return Ok(());
         }

@@ -17,7 +17,7 @@ use filter::ModalFilter;
 
 use crate::device::Device;
 use crate::equations::{Equations, StateField};
-use crate::error::{BackendError, FlowError};
+use crate::error::{FlowError, Result};
 use crate::implicit::{CarriedFields, StageError, StageSolver};
 use crate::problem::{Filter, Scheme, Stepping};
 use crate::state::StepReport;
@@ -59,7 +59,7 @@ impl TimeStepper {
         state: StateField,
         solver: Box<dyn StageSolver>,
         TimeSettings { scheme, speed, length, control, filter }: TimeSettings,
-    ) -> Result<Self, BackendError> {
+    ) -> Result<Self> {
         let scheme = Dirk::new(device, state, scheme, control.is_some(), solver.converges())?;
         let filter = filter.map(|filter| ModalFilter::new(device, filter)).transpose()?;
         let limit = control.map_or(f64::MAX, |_| FIRST_STEP * length / speed);
@@ -140,12 +140,7 @@ impl TimeStepper {
     }
 
     /// Whether the step just taken passes the error test, which also moves the limit.
-    fn accepts(
-        &mut self,
-        device: &mut Device,
-        dt: f64,
-        is_first: bool,
-    ) -> Result<bool, BackendError> {
+    fn accepts(&mut self, device: &mut Device, dt: f64, is_first: bool) -> Result<bool> {
         let Some(control) = self.control else { return Ok(true) };
         self.scheme.estimate_error(device, dt, device.scratch)?;
         let error = control.relative_error(device, device.scratch)?;
@@ -153,7 +148,7 @@ impl TimeStepper {
     }
 
     /// Makes the next step start from the state alone, which has been replaced.
-    pub fn restart(&self, device: &mut Device) -> Result<(), BackendError> {
+    pub fn restart(&self, device: &mut Device) -> Result<()> {
         self.scheme.restart(device)
     }
 

@@ -2,7 +2,7 @@
 
 use crate::backend::Field;
 use crate::device::Device;
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::implicit::{CarriedFields, Stage};
 use crate::variables::COUNT;
 
@@ -17,18 +17,13 @@ pub(super) struct Predictor {
 }
 
 impl Predictor {
-    pub fn new(device: &mut Device, stages: usize) -> Result<Self, BackendError> {
+    pub fn new(device: &mut Device, stages: usize) -> Result<Self> {
         let (last, earlier) = (device.fields(stages)?, device.fields(stages)?);
         Ok(Self { last, earlier, before: device.field()?, known_steps: 0 })
     }
 
     /// Moves the state on by the increment that the stage at `index` is expected to have.
-    pub fn guess(
-        &self,
-        device: &mut Device,
-        index: usize,
-        stage: Stage,
-    ) -> Result<(), BackendError> {
+    pub fn guess(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
         let (q, dt) = (stage.state.values, stage.step);
         let (last, earlier) = match self.known_steps {
             0 => (0.0, 0.0),
@@ -42,12 +37,7 @@ impl Predictor {
     }
 
     /// Keeps the increment of the stage at `index`, which is now solved.
-    pub fn learn(
-        &self,
-        device: &mut Device,
-        index: usize,
-        stage: Stage,
-    ) -> Result<(), BackendError> {
+    pub fn learn(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
         let (q, by_dt) = (stage.state.values, stage.step.recip());
         device.assign(self.earlier[index], &[self.last[index].whole()])?;
         device.assign(self.last[index], &[q.whole() * by_dt, self.before.whole() * -by_dt])

@@ -13,7 +13,7 @@ use crate::backend::{ElementKernel, Field, FieldId, Kernel, Machine};
 use crate::device::Device;
 use crate::discretisation::StateField;
 use crate::equations::Equations;
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::kernel::StoreResidual;
 use crate::nodal::Nodal;
 use crate::variables::COUNT;
@@ -25,12 +25,7 @@ const RESIDUAL: Field<COUNT> = Field(FieldId(usize::MAX - 2));
 
 impl Equations {
     /// The Jacobian of R at `q` and `time`. On several ranks, `q` may lack distant elements.
-    pub fn linearise(
-        &mut self,
-        device: &mut Device,
-        q: Nodal,
-        time: f64,
-    ) -> Result<Jacobian<'_>, BackendError> {
+    pub fn linearise(&mut self, device: &mut Device, q: Nodal, time: f64) -> Result<Jacobian<'_>> {
         let parameters = self.set_time(device, time)?.values().into();
         let (first_pass, domain) = (self.fluxes(STATE, RESIDUAL), self.cells.domain.clone());
         let mut fields = HashMap::from([(STATE.trace.0, self.trace_of(&q)), (STATE.values.0, q)]);

@@ -157,7 +157,12 @@ impl Machine for Patch<'_> {
     }
 
     #[inline(always)]
-    fn get_shared<const N: usize>(&mut self, tile: Tile, at: Point, run: usize) -> Vector<Dual, N> {
+    fn get_broadcast<const N: usize>(
+        &mut self,
+        tile: Tile,
+        at: Point,
+        run: usize,
+    ) -> Vector<Dual, N> {
         self.get(tile, Point(at.0 / run))
     }
 

@@ -19,7 +19,7 @@ use crate::device::Device;
 use crate::discretisation::{Cells, corner, per_shape_operator};
 use crate::element::{Basis, PerShape, Shape};
 use crate::equations::{Equations, Parameters};
-use crate::error::BackendError;
+use crate::error::{BackendError, Result};
 use crate::linear::multigrid::v_cycle;
 use crate::linear::{Singular, SparseMatrix};
 use crate::mesh::Face;
@@ -57,11 +57,7 @@ struct CoarseFunctions {
 }
 
 impl CoarseCorrection {
-    pub fn new(
-        device: &mut Device,
-        equations: &Equations,
-        speed: f64,
-    ) -> Result<Self, BackendError> {
+    pub fn new(device: &mut Device, equations: &Equations, speed: f64) -> Result<Self> {
         let (cells, level, backend) = (&equations.cells, &equations.level, &mut *device.backend);
         let faces = (0..).zip(cells.mesh.elements()).flat_map(|(element, entry)| {
             (0..entry.shape.faces() as u8).map(move |number| Face { element, number })
@@ -104,11 +100,7 @@ impl CoarseCorrection {
     }
 
     /// The solve from the right side to the solution, for stages with this γΔt.
-    pub fn pipeline(
-        &self,
-        equations: &Equations,
-        gamma_dt: f64,
-    ) -> Result<SparsePipeline, BackendError> {
+    pub fn pipeline(&self, equations: &Equations, gamma_dt: f64) -> Result<SparsePipeline> {
         let (cells, order) = (&*equations.cells, equations.level.space.order);
         let (vertices, edges) =
             self.spaces.get_or_init(|| (VertexSpace::new(cells), EdgeSpace::new(cells, order)));

@@ -17,7 +17,7 @@ use super::{CarriedFields, Diagnosis, Stage, StageError, StageSolver};
 use crate::backend::Field;
 use crate::device::Device;
 use crate::equations::{Equations, RmsNorm};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::kernel::CompleteUpdate;
 use crate::linear::anderson::{Anderson, Combination, DEPTH};
 use crate::problem::Precision;
@@ -55,7 +55,7 @@ impl AndersonSolver {
         equations: &Equations,
         norm: RmsNorm,
         settings: AndersonSettings,
-    ) -> Result<Self, BackendError> {
+    ) -> Result<Self> {
         let preconditioner = Preconditioner::new(device, equations, settings)?;
         let (updates, candidates) = (device.fields(DEPTH)?, device.fields(DEPTH)?);
         let ones = equations.cells.closed.then(|| device.field()).transpose()?;
@@ -79,7 +79,7 @@ impl AndersonSolver {
         equations: &mut Equations,
         stage: Stage,
         anderson: &mut Anderson,
-    ) -> Result<f64, BackendError> {
+    ) -> Result<f64> {
         let (speed, area, slot) = (self.settings.speed, self.norm.area, anderson.next_slot());
         self.preconditioner.apply_blocks(device, equations, stage)?;
         device.backend.launch_pipeline()?;
@@ -115,7 +115,7 @@ impl StageSolver for AndersonSolver {
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         self.iterations_of_step = 0;
         self.preconditioner.refresh(device, equations, stage)
     }
@@ -169,11 +169,11 @@ impl StageSolver for AndersonSolver {
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
-    ) -> Result<Diagnosis, BackendError> {
+    ) -> Result<Diagnosis> {
         self.preconditioner.apply_blocks(device, equations, stage)?;
-        let (place, _) = equations.peak(&device.read(device.scratch)?);
+        let (position, _) = equations.peak(&device.read(device.scratch)?);
         Ok(Diagnosis {
-            place,
+            position,
             cause: "even much shorter steps did not converge",
             remedy: "the flow is under-resolved there: refine the mesh, or check the boundary \
                      values and that `--inner-tol` lies above rounding",

@@ -9,7 +9,7 @@ use super::coarse::CoarseCorrection;
 use crate::backend::{Bf16, Field, FieldId, FieldSize, Word};
 use crate::device::Device;
 use crate::equations::{Equations, Parameters};
-use crate::error::BackendError;
+use crate::error::Result;
 use crate::implicit::Stage;
 use crate::kernel::Precondition;
 use crate::linear::blocks::scaled_inverse;
@@ -84,7 +84,7 @@ impl Preconditioner {
         device: &mut Device,
         equations: &Equations,
         settings: AndersonSettings,
-    ) -> Result<Self, BackendError> {
+    ) -> Result<Self> {
         let coarse = CoarseCorrection::new(device, equations, settings.speed)?;
         Ok(Self {
             linearised_state: device.field()?,
@@ -106,7 +106,7 @@ impl Preconditioner {
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         equations.first_pass(device, stage.state, stage.time, device.scratch)?;
         let second_pass = Precondition {
             level: equations.level.clone(),
@@ -132,7 +132,7 @@ impl Preconditioner {
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         let gamma_dt = stage.diagonal * stage.step;
         let serves = |build: &Build| {
             build.excess < ITERATIONS_FOR_A_BUILD
@@ -158,7 +158,7 @@ impl Preconditioner {
         device: &mut Device,
         equations: &mut Equations,
         build: Build,
-    ) -> Result<(), BackendError> {
+    ) -> Result<()> {
         let wave_travel = build.gamma_dt * equations.parameters.compressibility.sqrt();
         self.uses_remainders =
             self.coarse.viscous || wave_travel < SHORT_STEP * self.coarse.longest_side;
@@ -206,7 +206,7 @@ impl Preconditioner {
     }
 }
 
-fn allocate_blocks(device: &mut Device) -> Result<FieldId, BackendError> {
+fn allocate_blocks(device: &mut Device) -> Result<FieldId> {
     let points = device.level.groups.iter().map(|group| (COUNT * group.points).pow(2)).collect();
     device.backend.allocate(FieldSize { width: 1, points, bf16: true })
 }

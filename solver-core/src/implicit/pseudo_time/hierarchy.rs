@@ -6,7 +6,7 @@ use crate::device::Device;
 use crate::discretisation::{Level, per_shape_operator};
 use crate::element::PerShape;
 use crate::equations::{Equations, StateField};
-use crate::error::{BackendError, FlowError};
+use crate::error::{FlowError, Result};
 use crate::kernel::Registers;
 use crate::problem::Space;
 use crate::variables::COUNT;
@@ -21,12 +21,7 @@ pub(super) struct SmootherFields {
 }
 
 impl SmootherFields {
-    pub fn new(
-        device: &mut Device,
-        level: &Level,
-        local_steps: bool,
-        start: bool,
-    ) -> Result<Self, BackendError> {
+    pub fn new(device: &mut Device, level: &Level, local_steps: bool, start: bool) -> Result<Self> {
         let mut field = || level.field(&mut *device.backend);
         Ok(Self {
             frozen: field()?,

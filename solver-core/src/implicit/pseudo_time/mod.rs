@@ -13,7 +13,7 @@ use schemes::StageWeights;
 use super::{CarriedFields, Diagnosis, Stage, StageError, StageSolver};
 use crate::device::Device;
 use crate::equations::{Equations, StateField};
-use crate::error::{BackendError, FlowError};
+use crate::error::{FlowError, Result};
 use crate::kernel::{
     Combine, Defect, PseudoChange, PseudoParameters, PseudoStage, Restrict, StepController,
 };
@@ -95,7 +95,7 @@ impl PseudoTimeSolver {
         stage: Stage,
         Operation { kind, depth, just_restricted }: Operation,
         measured: bool,
-    ) -> Result<Option<PseudoChange>, BackendError> {
+    ) -> Result<Option<PseudoChange>> {
         let step_factor = self.settings.method.multigrid.as_ref().map_or(1.0, |m| m.step_factor);
         let (pace, (above, below)) = (self.pace(stage), self.coarse.split_at_mut(depth));
         let (equations, registers, start) = match above.last_mut() {
@@ -176,7 +176,7 @@ impl PseudoTimeSolver {
         self.settings.physical_step.map_or(1.0, |usual| (stage.step / usual).min(1.0))
     }
 
-    fn reset_controller(&self, device: &mut Device) -> Result<(), BackendError> {
+    fn reset_controller(&self, device: &mut Device) -> Result<()> {
         let Some((steps, controller)) = self.top.steps.zip(self.controller) else { return Ok(()) };
         device.fill(steps, self.settings.pseudo_step)?;
         device.fill(controller.last_error, 1.0)
@@ -237,13 +237,13 @@ impl StageSolver for PseudoTimeSolver {
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
-    ) -> Result<Diagnosis, BackendError> {
+    ) -> Result<Diagnosis> {
         self.reset_controller(device)?;
         let (_, greatest) = equations.peak(&device.read(stage.state.values)?);
         let limit = 10.0 * greatest.max(self.settings.speed);
         // Bad boundary values and sources show in the first residual, before they have spread.
         equations.residual(device, stage.state, stage.time, device.scratch)?;
-        let (mut place, _) = equations.peak(&device.read(device.scratch)?);
+        let (mut position, _) = equations.peak(&device.read(device.scratch)?);
         let cycle = operations(&self.visits, self.cycles);
         let replayed =
             (3 * self.settings.method.max_iterations * cycle.len()).min(REPLAYED_OPERATIONS);
@@ -257,7 +257,7 @@ impl StageSolver for PseudoTimeSolver {
                 None => equations.peak(&device.read(stage.state.values)?),
             };
             if index > 0 || size.is_finite() {
-                place = worst;
+                position = worst;
             }
             if size > limit {
                 break;
@@ -265,7 +265,7 @@ impl StageSolver for PseudoTimeSolver {
         }
         self.reset_controller(device)?;
         Ok(Diagnosis {
-            place,
+            position,
             cause: "the solution blew up",
             remedy: "shorten the pseudo-time step, refine the mesh there, or use `--inner converged`",
         })
