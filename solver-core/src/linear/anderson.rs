@@ -2,9 +2,8 @@
 //!
 //! The vectors stay with the caller, who passes in the scalar products of their updates.
 
-use ndarray::{Array1, Array2};
-
-use super::invert;
+use faer::linalg::solvers::Solve;
+use faer::{Col, Mat};
 
 /// How many iterates are kept.
 pub const DEPTH: usize = 10;
@@ -21,7 +20,7 @@ pub struct Anderson {
 /// The next iterate, as a combination of the candidates: each slot's iterate plus its update.
 pub struct Combination {
     /// The weight of each filled slot. They sum to 1.
-    pub weights: Array1<f64>,
+    pub weights: Vec<f64>,
     /// The multiple of the null vector that the combined updates add.
     pub null_part: f64,
 }
@@ -56,13 +55,14 @@ impl Anderson {
     /// `rounding` is the relative error of the products.
     pub fn combination(&self, rounding: f64) -> Option<Combination> {
         let filled = self.iterations.min(DEPTH);
-        let scales = Array1::from_shape_fn(filled, |i| self.gram[i][i].abs().sqrt().recip());
-        let cosines = Array2::from_shape_fn((filled, filled), |(i, j)| match i == j {
+        let scales = Col::from_fn(filled, |i| self.gram[i][i].abs().sqrt().recip());
+        let cosines = Mat::from_fn(filled, filled, |i, j| match i == j {
             true => 1.0 + rounding,
             false => self.gram[i][j] * scales[i] * scales[j],
         });
-        let weights = invert(cosines)?.dot(&scales) * &scales;
-        let weights = &weights / weights.sum();
+        let solution = cosines.partial_piv_lu().solve(&scales);
+        let sum = solution.transpose() * &scales;
+        let weights: Vec<_> = (0..filled).map(|i| solution[i] * scales[i] / sum).collect();
         let null_part: f64 = weights.iter().zip(self.null_parts).map(|(w, part)| w * part).sum();
         null_part.is_finite().then_some(Combination { weights, null_part })
     }
@@ -70,6 +70,8 @@ impl Anderson {
 
 #[cfg(test)]
 mod tests {
+    use ndarray::{Array1, Array2};
+
     use super::*;
     use crate::linear::tests::{greatest, noise};
 

@@ -5,6 +5,8 @@ pub mod blocks;
 pub mod dissection;
 pub mod multigrid;
 
+use faer::Mat;
+use faer::linalg::solvers::DenseSolveCore;
 use ndarray::Array2;
 
 /// A sparse matrix in compressed rows.
@@ -21,27 +23,11 @@ pub fn diagonal_matrix(values: impl IntoIterator<Item = f64>) -> SparseMatrix {
     SparseMatrix::new((size, size), (0..=last).collect(), (0..last).collect(), values)
 }
 
-/// The inverse of a small square matrix, by Gauss-Jordan elimination with row pivoting.
+/// The inverse of a square matrix, by LU with row pivoting, if it has a finite one.
 pub fn invert(matrix: Array2<f64>) -> Option<Array2<f64>> {
-    let n = matrix.nrows();
-    let mut a: Vec<f64> = matrix.iter().copied().collect();
-    let (mut swaps, mut pivot_row) = (Vec::with_capacity(n), vec![0.0; n]);
-    for k in 0..n {
-        let best = (k..n).max_by(|&i, &j| a[i * n + k].abs().total_cmp(&a[j * n + k].abs()))?;
-        (0..n).for_each(|j| a.swap(k * n + j, best * n + j));
-        swaps.push(best);
-        let scale = std::mem::replace(&mut a[k * n + k], 1.0).recip();
-        pivot_row.iter_mut().zip(&a[k * n..]).for_each(|(p, x)| *p = x * scale);
-        for row in a.chunks_exact_mut(n) {
-            let factor = std::mem::take(&mut row[k]);
-            row.iter_mut().zip(&pivot_row).for_each(|(x, p)| *x -= factor * p);
-        }
-        a[k * n..][..n].copy_from_slice(&pivot_row);
-    }
-    for (k, &best) in swaps.iter().enumerate().rev() {
-        a.chunks_exact_mut(n).for_each(|row| row.swap(k, best));
-    }
-    Array2::from_shape_vec((n, n), a).ok().filter(|inverse| inverse.iter().all(|x| x.is_finite()))
+    let size = matrix.nrows();
+    let inverse = Mat::from_fn(size, size, |i, j| matrix[[i, j]]).partial_piv_lu().inverse();
+    inverse.is_all_finite().then(|| Array2::from_shape_fn((size, size), |(i, j)| inverse[(i, j)]))
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! The explicit schemes of pseudo-time, all in the two-register form of
 //! [`crate::kernel::PseudoParameters`].
 
-use ndarray::{Array1, Array2};
+use faer::linalg::solvers::SolveLstsq;
+use faer::{Col, Mat};
+use ndarray::Array1;
 
 use crate::kernel::StepController;
-use crate::linear::invert;
 use crate::problem::{LocalControl, PseudoScheme};
 
 /// The weights of one stage.
@@ -94,15 +95,9 @@ pub(super) fn control_factors(scheme: PseudoScheme, control: &LocalControl) -> [
 /// The least-squares polynomial through 500 equispaced samples of a power.
 fn fit_power(exponent: f64) -> [f64; 9] {
     let errors = Array1::linspace(StepController::FITTED[0], StepController::FITTED[1], 500);
-    let powers = Array2::from_shape_fn((500, 9), |(i, k)| {
-        StepController::abscissa(errors[i]).powi(k as i32)
-    });
-    let solve = invert(powers.t().dot(&powers)).expect("the samples are distinct").dot(&powers.t());
-    let wanted = errors.powf(exponent);
-    // One round of iterative refinement wins back the digits that the normal equations lose.
-    let first = solve.dot(&wanted);
-    let refined = &first + &solve.dot(&(wanted - powers.dot(&first)));
-    std::array::from_fn(|k| refined[k])
+    let powers = Mat::from_fn(500, 9, |i, k| StepController::abscissa(errors[i]).powi(k as i32));
+    let fit = powers.qr().solve_lstsq(Col::from_fn(500, |i| errors[i].powf(exponent)));
+    std::array::from_fn(|k| fit[k])
 }
 
 #[cfg(test)]

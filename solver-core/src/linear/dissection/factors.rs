@@ -129,12 +129,7 @@ fn subtract_product(
 ) {
     let source: Col<f64> =
         indices(columns).map(|i| x[i]).chain([1.0]).take(matrix.ncols()).collect();
-    replace(x, rows, |mut target| {
-        for (j, value) in source.iter().enumerate() {
-            (0..matrix.nrows()).for_each(|i| target[i] -= matrix[(i, j)] * value);
-        }
-        target
-    });
+    replace(x, rows, |target| target - matrix * source);
 }
 
 /// Where each unknown of `ranges` stands in two `lists` laid end to end.
