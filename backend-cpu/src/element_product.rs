@@ -6,15 +6,35 @@ use solver_core::backend::{Bf16, Word};
 use crate::lanes::{Lanes, words_mut};
 use crate::storage::View;
 
+/// An entry of a per-element matrix.
+pub trait Entry: Copy {
+    fn widen(self) -> f32;
+}
+
+impl Entry for f32 {
+    #[inline(always)]
+    fn widen(self) -> f32 {
+        self
+    }
+}
+
+impl Entry for Bf16 {
+    /// A shift vectorises; `half`'s conversion also checks for NaNs.
+    #[inline(always)]
+    fn widen(self) -> f32 {
+        f32::from_bits(u32::from(self.to_bits()) << 16)
+    }
+}
+
 /// Sets `target` to the block's `matrices` times `source`.
-pub struct ElementProduct<'a, L: Lanes, const N: usize> {
+pub struct ElementProduct<'a, L: Lanes, E, const N: usize> {
     pub simd: L::Simd,
-    pub matrices: &'a [Bf16],
+    pub matrices: &'a [E],
     pub source: View<'a, L::Row, N>,
     pub target: View<'a, L::Row, N>,
 }
 
-impl<L: Lanes, const N: usize> WithSimd for ElementProduct<'_, L, N> {
+impl<L: Lanes, E: Entry, const N: usize> WithSimd for ElementProduct<'_, L, E, N> {
     type Output = ();
 
     #[inline(always)]
@@ -31,9 +51,7 @@ impl<L: Lanes, const N: usize> WithSimd for ElementProduct<'_, L, N> {
                     for (i, entries) in entries.chunks_exact(L::COUNT).enumerate() {
                         let mut widened = zero.row();
                         for (word, &entry) in words_mut::<L>(&mut widened).iter_mut().zip(entries) {
-                            // A shift vectorises; `half`'s conversion also checks for NaNs.
-                            let single = f32::from_bits(u32::from(entry.to_bits()) << 16);
-                            *word = Word::nearest(single.into());
+                            *word = Word::nearest(entry.widen().into());
                         }
                         sums[i] = L::new(simd, widened).mul_add(L::new(simd, values[i]), sums[i]);
                     }

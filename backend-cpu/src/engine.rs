@@ -12,8 +12,8 @@ use ndarray::Array2;
 use pulp::Simd;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use solver_core::backend::{
-    Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout, OperatorId,
-    PeakRates, Subdomain,
+    Backend, Bf16, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
+    MatrixWord, OperatorId, PeakRates, Subdomain,
 };
 use solver_core::error::BackendError;
 use solver_core::nodal::{Elements, Nodal};
@@ -135,10 +135,12 @@ impl<L: Lanes> Backend for Engine<L> {
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
         self.flush();
         let Resources { layout, fields, .. } = self.resources();
-        let StoredField { size, memory, bf16, .. } = &mut fields[field.0];
-        match size.bf16 {
-            true => layout.pack(size, fill, bf16.as_mut_slice()),
-            false => layout.pack::<L::Word>(size, fill, cast_slice_mut(memory.as_mut_slice())),
+        let StoredField { size, memory, .. } = &mut fields[field.0];
+        let rows = memory.as_mut_slice();
+        match size.matrix_word {
+            Some(MatrixWord::Bf16) => layout.pack::<Bf16>(size, fill, cast_slice_mut(rows)),
+            Some(MatrixWord::F32) => layout.pack::<f32>(size, fill, cast_slice_mut(rows)),
+            None => layout.pack::<L::Word>(size, fill, cast_slice_mut(rows)),
         }
         Ok(())
     }

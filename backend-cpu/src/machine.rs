@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use bytemuck::cast_slice;
 use pulp::{Simd, WithSimd};
 use solver_core::backend::{
-    ElementKernel, Field, FieldId, Kernel, KernelVisitor, Layout, Machine, OperatorId, Point,
-    Reduction, Word,
+    Bf16, ElementKernel, Field, FieldId, Kernel, KernelVisitor, Layout, Machine, MatrixWord,
+    OperatorId, Point, Reduction, Word,
 };
 use solver_core::vector::Vector;
 
@@ -259,8 +260,14 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
         let (simd, stored) = (self.simd, self.resources.field(matrices));
         let (start, rows) = stored.kinds[self.block.kind];
         let first = (start + self.block.in_kind * rows) * L::COUNT;
-        let matrices = &stored.bf16.as_slice()[first..][..rows * L::COUNT];
-        vectorise_outlined(simd, ElementProduct::<L, N> { simd, matrices, source, target });
+        let (all, entries) = (stored.memory.as_slice(), first..first + rows * L::COUNT);
+        if stored.size.matrix_word == Some(MatrixWord::Bf16) {
+            let matrices: &[Bf16] = &cast_slice(all)[entries];
+            vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, source, target });
+        } else {
+            let matrices: &[f32] = &cast_slice(all)[entries];
+            vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, source, target });
+        }
     }
 
     #[inline(always)]

@@ -29,7 +29,8 @@ impl PrefetchPlan {
             (first.addr(), field.size.rows(kind) * size_of::<Row>())
         };
         // Per-element matrices are one long stream, which the hardware does prefetch.
-        let fields: Vec<_> = touched.filter(|field| !field.size.bf16).map(extent).collect();
+        let fields: Vec<_> =
+            touched.filter(|field| field.size.matrix_word.is_none()).map(extent).collect();
         let lines: usize = fields.iter().map(|(_, bytes)| bytes.div_ceil(CACHE_LINE)).sum();
         let stages = (survey.loops + survey.products.len()).max(1);
         Self { fields, bytes_per_stage: lines.div_ceil(stages) * CACHE_LINE }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
-use solver_core::backend::{Bf16, FieldSize, Layout};
+use solver_core::backend::{FieldSize, Layout};
 use solver_core::error::BackendError;
 
 use crate::Result;
@@ -120,12 +120,10 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
     }
 }
 
-/// A field, in rows of one word for each lane.
+/// A field, in rows of one word for each lane. A field of matrices has narrower words in the same memory.
 pub struct StoredField<Row> {
     pub size: FieldSize,
     pub memory: Memory<Row>,
-    /// The values of a bf16 field, whose `memory` is then empty.
-    pub bf16: Memory<Bf16>,
     /// For each kind: the row at which its blocks start, and the number of points in an element.
     pub kinds: Vec<(usize, usize)>,
     /// If every face of every element has the same number of points, that number.
@@ -135,13 +133,13 @@ pub struct StoredField<Row> {
 impl<Row: Pod> StoredField<Row> {
     pub fn zeros(layout: &Layout, size: FieldSize) -> Result<Self> {
         let of_kind = |kind| (layout.start(&size, kind) / layout.lanes(), size.points[kind]);
-        let (faces, words) = (&layout.domain().faces, layout.words(&size));
+        let bytes = layout.words(&size) * size.word_bytes(size_of::<Row>() / layout.lanes());
+        let faces = &layout.domain().faces;
         let per_face = size.points[0] / faces[0];
         let even = size.points.iter().zip(faces).all(|(&points, faces)| points == per_face * faces);
         Ok(Self {
             points_per_face: even.then_some(per_face),
-            memory: Memory::zeros(if size.bf16 { 0 } else { words / layout.lanes() })?,
-            bf16: Memory::zeros(if size.bf16 { words } else { 0 })?,
+            memory: Memory::zeros(bytes.div_ceil(size_of::<Row>()))?,
             kinds: (0..layout.kinds()).map(of_kind).collect(),
             size,
         })

@@ -13,7 +13,7 @@ use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
     Backend, Bf16, BuildPipeline, Domain, Field, FieldId, FieldSize, Fill, Kernel, KernelId,
-    Layout, OperatorId, PeakRates, Word, Zone,
+    Layout, MatrixWord, OperatorId, PeakRates, Word, Zone,
 };
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
@@ -159,9 +159,10 @@ impl<W: Word + Pod> Backend for Engine<W> {
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
-        match self.sizes[field.0].bf16 {
-            true => self.write_as::<Bf16>(field, fill),
-            false => self.write_as::<W>(field, fill),
+        match self.sizes[field.0].matrix_word {
+            Some(MatrixWord::Bf16) => self.write_as::<Bf16>(field, fill),
+            Some(MatrixWord::F32) => self.write_as::<f32>(field, fill),
+            None => self.write_as::<W>(field, fill),
         }
     }
 

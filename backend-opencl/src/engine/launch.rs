@@ -92,7 +92,7 @@ impl<W: Word + Pod> Engine<W> {
         match argument {
             Argument::Links => Some(self.mesh().links),
             Argument::Totals => self.kernels[kernel.0].totals,
-            Argument::Field(field) | Argument::Matrices(field) => Some(self.fields[field.0]),
+            Argument::Field(field) | Argument::Matrices(field, _) => Some(self.fields[field.0]),
             Argument::Weights(operator) => Some(self.operator_weights[operator.0]),
             Argument::Columns(operator) => Some(self.operator_columns[operator.0]),
             _ => None,

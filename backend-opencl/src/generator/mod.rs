@@ -15,7 +15,9 @@ use std::cell::RefCell;
 
 pub use products::OperatorTables;
 use recorder::Recorder;
-use solver_core::backend::{ElementKernel, FieldId, FieldSize, KernelVisitor, OperatorId};
+use solver_core::backend::{
+    ElementKernel, FieldId, FieldSize, KernelVisitor, MatrixWord, OperatorId,
+};
 use solver_core::problem::Precision;
 use tape::Tape;
 
@@ -47,8 +49,8 @@ pub enum Argument {
     /// Each block's partial result of each reduction.
     Totals,
     Field(FieldId),
-    /// A bf16 field of per-element matrices.
-    Matrices(FieldId),
+    /// A field of per-element matrices.
+    Matrices(FieldId, MatrixWord),
     Weights(OperatorId),
     Columns(OperatorId),
     Uniform(f64),
@@ -62,7 +64,8 @@ impl Argument {
             Self::Links => "__global const uint *",
             Self::Totals => "__global wide *",
             Self::Field(_) => "__global real *",
-            Self::Matrices(_) => "__global const ushort *",
+            Self::Matrices(_, MatrixWord::Bf16) => "__global const ushort *",
+            Self::Matrices(_, MatrixWord::F32) => "__global const float *",
             Self::Weights(_) => "__global const real2 *",
             Self::Columns(_) => "__global const uchar4 *",
             Self::Uniform(_) | Self::Parameter(_) => "real",
@@ -136,7 +139,9 @@ impl Generator<'_> {
         text += &format!("const uint lane = id % {lanes}, item = id / {lanes};\n");
 
         let rows = |argument: usize, kind: usize| match tape.arguments[argument] {
-            Argument::Field(field) | Argument::Matrices(field) => self.fields[field.0].rows(kind),
+            Argument::Field(field) | Argument::Matrices(field, _) => {
+                self.fields[field.0].rows(kind)
+            }
             _ => 0,
         };
         let start =

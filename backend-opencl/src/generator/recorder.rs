@@ -4,7 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::{array, iter, mem};
 
 use solver_core::backend::{
-    ElementKernel, Field, FieldId, Layout, Machine, OperatorId, Point, Reduction,
+    ElementKernel, Field, FieldId, Layout, Machine, MatrixWord, OperatorId, Point, Reduction,
 };
 use solver_core::vector::Vector;
 
@@ -278,14 +278,18 @@ impl<'t> Machine for Recorder<'t> {
     fn element_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
         self.flush_products();
         self.stage(&[source]);
-        let argument = self.block_field(Argument::Matrices(matrices));
+        let word = self.generator.fields[matrices.0].matrix_word.expect("the field holds matrices");
+        let argument = self.block_field(Argument::Matrices(matrices, word));
         let (lanes, points) = (self.generator.shape.lanes, source.points);
         self.tape().open_loop(target.points);
         self.tape().line(format!("real sum[{N}] = {{0}};"));
         self.tape().line(format!("#pragma unroll 4\nfor (uint k = 0; k < {points}; k++) {{"));
         for (row, n) in (0..N).flat_map(|row| (0..N).map(move |n| (row, n))) {
             let entry = format!("(i * {N} + {row}) * {} + k * {N} + {n}", points * N);
-            let weight = format!("as_float((uint)f{argument}[({entry}) * {lanes}] << 16)");
+            let mut weight = format!("f{argument}[({entry}) * {lanes}]");
+            if word == MatrixWord::Bf16 {
+                weight = format!("as_float((uint){weight} << 16)");
+            }
             let value = format!("staged[({} + k) * {lanes} + lane]", n * points);
             self.tape().line(format!("  sum[{row}] += {weight} * {value};"));
         }

@@ -1,5 +1,6 @@
 //! The text, arguments and local memory of a C function while it is being recorded.
 
+use solver_core::backend::MatrixWord;
 use solver_core::problem::Precision;
 
 use super::Argument;
@@ -68,7 +69,8 @@ impl Tape {
     /// The C type to which a field's argument points.
     pub fn pointee(&self, argument: usize) -> &'static str {
         match self.arguments[argument] {
-            Argument::Matrices(_) => "const ushort",
+            Argument::Matrices(_, MatrixWord::Bf16) => "const ushort",
+            Argument::Matrices(_, MatrixWord::F32) => "const float",
             _ if self.written.contains(&argument) => "real",
             _ => "const real",
         }

@@ -30,15 +30,24 @@ pub struct FieldSize {
     pub width: usize,
     /// The number of points in an element of each kind, which may be zero.
     pub points: Vec<usize>,
-    /// Whether the field holds matrices for [`super::Machine::element_product`]. Such a field is
-    /// stored as [`super::Bf16`], and the host never reads it back.
-    pub bf16: bool,
+    /// For a field of matrices for [`super::Machine::element_product`], the type of their entries.
+    /// The host never reads such a field back. Other fields are in the run's precision.
+    pub matrix_word: Option<MatrixWord>,
+}
+
+/// How the entries of per-element matrices are stored, with their bytes as values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatrixWord {
+    /// As [`super::Bf16`].
+    Bf16 = 2,
+    /// In single precision.
+    F32 = 4,
 }
 
 impl FieldSize {
     /// The bytes per value, where a value in the run's precision takes `word_bytes`.
     pub fn word_bytes(&self, word_bytes: usize) -> usize {
-        if self.bf16 { size_of::<super::Bf16>() } else { word_bytes }
+        self.matrix_word.map_or(word_bytes, |word| word as usize)
     }
 
     /// The number of values in an element of `kind`: the rows of one of its blocks.

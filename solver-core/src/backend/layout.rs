@@ -205,7 +205,7 @@ impl Layout {
 
     /// The size of a field with one row per face, whose word indices are therefore the links.
     fn face_slots(&self) -> FieldSize {
-        FieldSize { width: 1, points: self.domain.faces.clone(), bf16: false }
+        FieldSize { width: 1, points: self.domain.faces.clone(), matrix_word: None }
     }
 
     fn link(&self, slots: &FieldSize, face: Face) -> u32 {

@@ -96,7 +96,7 @@ pub trait Machine {
     );
 
     /// Multiplies all values of `source`, as one vector, by a square matrix that differs from
-    /// element to element, into `target`. The bf16 field `matrices` holds each matrix by rows.
+    /// element to element, into `target`. The field `matrices` holds each matrix by rows.
     fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,

@@ -17,7 +17,7 @@ use std::time::Duration;
 use ndarray::Array2;
 
 pub use communicator::{Communicator, Request};
-pub use domain::{Domain, FieldSize};
+pub use domain::{Domain, FieldSize, MatrixWord};
 pub use layout::{Bf16, Layout, Word};
 pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
 pub use pipeline::{BuildPipeline, SparsePipeline};

@@ -197,7 +197,7 @@ impl ElementGroup {
 }
 
 fn zeros<const N: usize>(backend: &mut dyn Backend, points: Vec<usize>) -> Result<Field<N>> {
-    backend.allocate(FieldSize { width: N, points, bf16: false }).map(Field)
+    backend.allocate(FieldSize { width: N, points, matrix_word: None }).map(Field)
 }
 
 fn filled<const N: usize>(

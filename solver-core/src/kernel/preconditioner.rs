@@ -22,8 +22,6 @@ pub(crate) struct Precondition {
     pub work: Field<COUNT>,
     /// The damped inverse of each element's block, made dimensionless by `speed` and `time`.
     pub blocks: FieldId,
-    /// What rounding to 16 bits took from the blocks.
-    pub remainders: Option<FieldId>,
     pub speed: f64,
     pub time: f64,
     /// Integrates against each coarse function, and against its derivatives by r and s.
@@ -78,16 +76,7 @@ impl ElementKernel for Precondition {
         }
         let (coarse, update) = (m.open(self.coarse), m.open(self.work));
         m.product(self.to_coarse[group.shape], sources, coarse);
-        let Some(remainders) = self.remainders else {
-            return m.element_product(self.blocks, defect, update);
-        };
-        let (most, rest) = (m.scratch(group.points), m.scratch(group.points));
-        m.element_product(self.blocks, defect, most);
-        m.element_product(remainders, defect, rest);
-        for at in m.points(group.points) {
-            let whole = m.get(most, at) + m.get(rest, at);
-            m.set(update, at, whole);
-        }
+        m.element_product(self.blocks, defect, update);
     }
 }
 

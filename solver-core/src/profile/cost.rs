@@ -29,7 +29,7 @@ impl Inventory {
             for &FieldId(field) in survey.read.iter().chain(&survey.written) {
                 let size = &self.fields[field];
                 bytes += size.rows(kind) * size.word_bytes(self.word_bytes);
-                flops += if size.bf16 { 2 * size.rows(kind) } else { 0 };
+                flops += if size.matrix_word.is_some() { 2 * size.rows(kind) } else { 0 };
             }
             for (OperatorId(operator), width) in survey.products {
                 flops += 2 * width * self.operator_nonzeros[operator];

@@ -109,7 +109,7 @@ impl Backend for Profiled {
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
-        let name = match self.inventory.fields[field.0].bf16 {
+        let name = match self.inventory.fields[field.0].matrix_word.is_some() {
             true => "building element blocks",
             false => "filling fields",
         };

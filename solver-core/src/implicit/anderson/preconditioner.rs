@@ -2,11 +2,10 @@
 //! coarse correction.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 
 use super::AndersonSettings;
 use super::coarse::CoarseCorrection;
-use crate::backend::{Bf16, Field, FieldId, FieldSize, Word};
+use crate::backend::{Field, FieldId, FieldSize, MatrixWord};
 use crate::device::Device;
 use crate::equations::{Equations, Parameters};
 use crate::error::Result;
@@ -29,7 +28,7 @@ const ITERATIONS_FOR_A_BUILD: f64 = 400.0;
 const OFFSET_FROM_KINKS: [f64; COUNT] = [0.0, 3e-5, 7e-5];
 
 /// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
-/// jumps then outweighs the rest of a block by more than bfloat16 can hold.
+/// jumps then outweighs the rest of a block by more than bfloat16 can hold, as does viscosity.
 const SHORT_STEP: f64 = 1e-3;
 
 /// The time and the γΔt for which the preconditioner was built, and its iterations since.
@@ -70,10 +69,9 @@ pub(super) struct Preconditioner {
     pub build: Option<Build>,
     /// Whether the device holds that build. Just after a resumption it does not.
     is_on_device: bool,
+    /// The inverse blocks, and their field in each word size that a build has needed.
     blocks: FieldId,
-    /// What rounding took from the blocks. Made when first needed.
-    remainders: Option<FieldId>,
-    uses_remainders: bool,
+    block_fields: Vec<(MatrixWord, FieldId)>,
     /// The units in which the blocks are dimensionless.
     speed: f64,
     time: f64,
@@ -86,13 +84,14 @@ impl Preconditioner {
         settings: AndersonSettings,
     ) -> Result<Self> {
         let coarse = CoarseCorrection::new(device, equations, settings.speed)?;
+        let word = if coarse.viscous { MatrixWord::F32 } else { MatrixWord::Bf16 };
+        let blocks = allocate_blocks(device, word)?;
         Ok(Self {
             linearised_state: device.field()?,
             build: None,
             is_on_device: false,
-            blocks: allocate_blocks(device)?,
-            remainders: coarse.viscous.then(|| allocate_blocks(device)).transpose()?,
-            uses_remainders: false,
+            blocks,
+            block_fields: vec![(word, blocks)],
             speed: settings.speed,
             time: settings.length / settings.speed,
             coarse,
@@ -114,7 +113,6 @@ impl Preconditioner {
             forcing: stage.forcing,
             work: device.scratch,
             blocks: self.blocks,
-            remainders: self.remainders.filter(|_| self.uses_remainders),
             speed: self.speed,
             time: self.time,
             to_coarse: self.coarse.restriction,
@@ -160,17 +158,17 @@ impl Preconditioner {
         build: Build,
     ) -> Result<()> {
         let wave_travel = build.gamma_dt * equations.parameters.compressibility.sqrt();
-        self.uses_remainders =
-            self.coarse.viscous || wave_travel < SHORT_STEP * self.coarse.longest_side;
-        if self.uses_remainders && self.remainders.is_none() {
-            self.remainders = Some(allocate_blocks(device)?);
-        }
+        let is_short = wave_travel < SHORT_STEP * self.coarse.longest_side;
+        let word = if self.coarse.viscous || is_short { MatrixWord::F32 } else { MatrixWord::Bf16 };
+        self.blocks = match self.block_fields.iter().find(|(known, _)| *known == word) {
+            Some(&(_, field)) => field,
+            None => {
+                allocate_blocks(device, word).inspect(|&f| self.block_fields.push((word, f)))?
+            }
+        };
         let mut q = device.backend.read_nearby(self.linearised_state.0)?;
         let offsets = OFFSET_FROM_KINKS.iter().cycle();
         q.values_mut().iter_mut().zip(offsets).for_each(|(x, offset)| *x += offset * self.speed);
-        let remainders =
-            vec![OnceLock::<Vec<Bf16>>::new(); if self.uses_remainders { q.elements() } else { 0 }];
-
         let jacobian = equations.linearise(device, q, build.time)?;
         device.backend.write(self.blocks, &|element, inverse| {
             let mut block = -jacobian.block(element);
@@ -184,15 +182,6 @@ impl Preconditioner {
                 DAMPING,
                 inverse,
             );
-            if let Some(slot) = remainders.get(element) {
-                let lost = |&x: &f64| Bf16::nearest(x - f64::from(Bf16::nearest(x)));
-                slot.get_or_init(|| inverse.iter().map(lost).collect());
-            }
-        })?;
-        let Some(field) = self.remainders.filter(|_| self.uses_remainders) else { return Ok(()) };
-        device.backend.write(field, &|element, values| {
-            let lost = remainders[element].get().into_iter().flatten();
-            values.iter_mut().zip(lost).for_each(|(to, &x)| *to = x.into());
         })
     }
 
@@ -206,7 +195,7 @@ impl Preconditioner {
     }
 }
 
-fn allocate_blocks(device: &mut Device) -> Result<FieldId> {
+fn allocate_blocks(device: &mut Device, word: MatrixWord) -> Result<FieldId> {
     let points = device.level.groups.iter().map(|group| (COUNT * group.points).pow(2)).collect();
-    device.backend.allocate(FieldSize { width: 1, points, bf16: true })
+    device.backend.allocate(FieldSize { width: 1, points, matrix_word: Some(word) })
 }
