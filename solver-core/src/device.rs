@@ -1,47 +1,13 @@
 //! A backend as the solvers use it: kernels launched by value, and the arithmetic of states.
 
-use std::ops::Mul;
 use std::sync::Arc;
 
 use crate::backend::{Backend, Field, Kernel, KernelId};
 use crate::discretisation::{Level, StateField};
 use crate::error::Result;
-use crate::kernel::Combine;
+use crate::kernel::{Combine, Term};
 use crate::nodal::{Elements, Nodal};
 use crate::variables::COUNT;
-
-/// A term of a linear combination: a field, with one weight on its pressure and one on its velocity.
-#[derive(Clone, Copy)]
-pub(crate) struct Term {
-    pub field: Field<COUNT>,
-    pub pressure: f64,
-    pub velocity: f64,
-}
-
-impl Field<COUNT> {
-    /// The term q.
-    pub(crate) fn whole(self) -> Term {
-        Term { field: self, pressure: 1.0, velocity: 1.0 }
-    }
-
-    /// The term M q: the variables that have a time derivative.
-    pub(crate) fn velocity(self) -> Term {
-        Term { pressure: 0.0, ..self.whole() }
-    }
-
-    /// The term (I − M) q.
-    pub(crate) fn pressure(self) -> Term {
-        Term { velocity: 0.0, ..self.whole() }
-    }
-}
-
-impl Mul<f64> for Term {
-    type Output = Self;
-
-    fn mul(self, factor: f64) -> Self {
-        Self { pressure: self.pressure * factor, velocity: self.velocity * factor, ..self }
-    }
-}
 
 /// A backend that holds a mesh. Its fields lie at the solution points of one order.
 pub struct Device {
@@ -75,44 +41,35 @@ impl Device {
         self.level.state(&mut *self.backend)
     }
 
-    /// Runs `kernel`, which the backend prepares at its first launch.
-    pub(crate) fn launch(
-        &mut self,
-        kernel: impl Into<Kernel>,
-        parameters: &[f64],
-    ) -> Result<KernelId> {
-        let kernel = kernel.into();
-        let id = match self.prepared.iter().find(|(known, _)| *known == kernel) {
-            Some(&(_, id)) => id,
-            None => self
-                .backend
-                .prepare(kernel.clone())
-                .inspect(|&id| self.prepared.push((kernel, id)))?,
-        };
-        self.backend.launch(id, parameters).map(|()| id)
+    /// Runs `kernel` on every element.
+    pub(crate) fn launch(&mut self, kernel: impl Into<Kernel>, parameters: &[f64]) -> Result<()> {
+        let id = self.prepare(kernel.into())?;
+        self.backend.launch(id, parameters)
+    }
+
+    /// Runs `kernel`, and returns its totals over all elements.
+    pub(crate) fn reduce(&mut self, kernel: impl Into<Kernel>, values: &[f64]) -> Result<Vec<f64>> {
+        let id = self.prepare(kernel.into())?;
+        self.backend.launch(id, values)?;
+        self.backend.totals(id)
+    }
+
+    /// The backend prepares each distinct kernel once, at its first launch.
+    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
+        if let Some(&(_, id)) = self.prepared.iter().find(|(known, _)| *known == kernel) {
+            return Ok(id);
+        }
+        self.backend.prepare(kernel.clone()).inspect(|&id| self.prepared.push((kernel, id)))
     }
 
     /// Sets `target` to the sum of `terms`.
     pub(crate) fn assign(&mut self, target: Field<COUNT>, terms: &[Term]) -> Result<()> {
-        self.combine(terms, |sum| Combine { target, ..sum })
+        self.launch(Combine::sum(&self.level, target, terms), &Term::weights(terms))
     }
 
     /// Sets a state, with its trace, to the sum of `terms`.
     pub(crate) fn assign_state(&mut self, state: StateField, terms: &[Term]) -> Result<()> {
-        self.combine(terms, |sum| Combine { target: state.values, trace: Some(state.trace), ..sum })
-    }
-
-    /// Launches the kernel that sums `terms`, once `complete` has said where the sum goes.
-    pub(crate) fn combine(
-        &mut self,
-        terms: &[Term],
-        complete: impl FnOnce(Combine) -> Combine,
-    ) -> Result<()> {
-        let weights: Vec<_> =
-            terms.iter().flat_map(|term| [term.pressure, term.velocity]).collect();
-        let (level, terms) = (self.level.clone(), terms.iter().map(|term| term.field).collect());
-        let sum = Combine { level, terms, correction: None, target: self.scratch, trace: None };
-        self.launch(complete(sum), &weights).map(drop)
+        self.launch(Combine::for_state(&self.level, state, terms), &Term::weights(terms))
     }
 
     /// Brings all of a field to the host.
@@ -130,14 +87,10 @@ impl Device {
         self.backend.write(field.0, &|_, values| values.fill(value))
     }
 
-    /// Copies `source` to `target` by way of the host, for rare copies that merit no kernel.
-    pub(crate) fn copy_through_host(
-        &mut self,
-        target: Field<COUNT>,
-        source: Field<COUNT>,
-    ) -> Result<()> {
-        let values = self.backend.read_nearby(source.0)?;
-        self.write(target, &values)
+    /// Copies a field by way of the host, for rare copies that merit no kernel.
+    pub(crate) fn copy_via_host(&mut self, to: Field<COUNT>, from: Field<COUNT>) -> Result<()> {
+        let values = self.backend.read_nearby(from.0)?;
+        self.write(to, &values)
     }
 
     /// Sets a state, with its trace, to `values` of its size.

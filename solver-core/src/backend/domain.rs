@@ -36,7 +36,7 @@ pub struct FieldSize {
 }
 
 /// How the entries of per-element matrices are stored, with their bytes as values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MatrixWord {
     /// As [`super::Bf16`].
     Bf16 = 2,

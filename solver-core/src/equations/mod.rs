@@ -110,7 +110,7 @@ impl Equations {
         result: Field<COUNT>,
     ) -> Result<()> {
         self.first_pass(device, q, time, result)?;
-        device.launch(StoreResidual { level: self.level.clone(), field: result }, &[]).map(drop)
+        device.launch(StoreResidual { level: self.level.clone(), field: result }, &[])
     }
 
     /// Begins R(`q`, θ, `time`) in `divergence`, for a kernel that completes it with a
@@ -124,7 +124,7 @@ impl Equations {
     ) -> Result<()> {
         device.residual_evaluations += 1;
         let arguments = self.set_time(device, time)?;
-        device.launch(self.fluxes(q, divergence), &arguments.values()).map(drop)
+        device.launch(self.fluxes(q, divergence), &arguments.values())
     }
 
     /// The kernel of the first pass.

@@ -53,7 +53,6 @@ impl RmsNorm {
     /// ∫ (u² + v²) of `field`.
     pub fn velocity_square(&self, device: &mut Device, field: Field<COUNT>) -> Result<f64> {
         let kernel = VelocityNorm { level: device.level.clone(), areas: self.areas, field };
-        let launched = device.launch(kernel, &[])?;
-        Ok(device.backend.totals(launched)?[0])
+        Ok(device.reduce(kernel, &[])?[0])
     }
 }

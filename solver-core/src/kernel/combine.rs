@@ -1,16 +1,57 @@
 //! Linear combinations and norms of states.
 
+use std::ops::Mul;
 use std::sync::Arc;
 
 use crate::backend::{ElementKernel, Field, Machine, OperatorId, Reduction};
-use crate::discretisation::Level;
+use crate::discretisation::{Level, StateField};
 use crate::element::PerShape;
 use crate::real::Real;
 use crate::variables::COUNT;
 use crate::vector::Vector;
 
+/// A term of a linear combination: a field, with one weight on its pressure and one on its velocity.
+#[derive(Clone, Copy)]
+pub(crate) struct Term {
+    pub field: Field<COUNT>,
+    pub pressure: f64,
+    pub velocity: f64,
+}
+
+impl Field<COUNT> {
+    /// The term q.
+    pub(crate) fn whole(self) -> Term {
+        Term { field: self, pressure: 1.0, velocity: 1.0 }
+    }
+
+    /// The term M q: the variables that have a time derivative.
+    pub(crate) fn velocity(self) -> Term {
+        Term { pressure: 0.0, ..self.whole() }
+    }
+
+    /// The term (I − M) q.
+    pub(crate) fn pressure(self) -> Term {
+        Term { velocity: 0.0, ..self.whole() }
+    }
+}
+
+impl Term {
+    /// The parameters of the [`Combine`] that sums `terms`.
+    pub fn weights(terms: &[Self]) -> Vec<f64> {
+        terms.iter().flat_map(|term| [term.pressure, term.velocity]).collect()
+    }
+}
+
+impl Mul<f64> for Term {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self { pressure: self.pressure * factor, velocity: self.velocity * factor, ..self }
+    }
+}
+
 /// Sets `target` to a weighted sum of `terms`, which may include the target. The parameters are
-/// two weights for each term: the weight of its pressure, then that of its velocity.
+/// [`Term::weights`].
 #[derive(Clone, PartialEq)]
 pub(crate) struct Combine {
     pub level: Arc<Level>,
@@ -21,6 +62,17 @@ pub(crate) struct Combine {
     pub target: Field<COUNT>,
     /// Where the target's trace goes, if it has one.
     pub trace: Option<Field<COUNT>>,
+}
+
+impl Combine {
+    pub fn sum(level: &Arc<Level>, target: Field<COUNT>, terms: &[Term]) -> Self {
+        let terms = terms.iter().map(|term| term.field).collect();
+        Self { level: level.clone(), terms, correction: None, target, trace: None }
+    }
+
+    pub fn for_state(level: &Arc<Level>, state: StateField, terms: &[Term]) -> Self {
+        Self { trace: Some(state.trace), ..Self::sum(level, state.values, terms) }
+    }
 }
 
 impl ElementKernel for Combine {

@@ -13,7 +13,7 @@ mod pseudo;
 mod residual;
 mod source;
 
-pub(crate) use combine::{Combine, VelocityNorm};
+pub(crate) use combine::{Combine, Term, VelocityNorm};
 pub(crate) use fluxes::{Arguments, Fluxes};
 pub(crate) use gradient::Gradient;
 pub(crate) use preconditioner::{CompleteUpdate, Precondition};

@@ -5,10 +5,11 @@
 use super::predictor::Predictor;
 use super::tableau::Tableau;
 use crate::backend::Field;
-use crate::device::{Device, Term};
+use crate::device::Device;
 use crate::equations::{Equations, StateField};
 use crate::error::Result;
 use crate::implicit::{Stage, StageError, StageSolver};
+use crate::kernel::Term;
 use crate::problem::Scheme;
 use crate::state::StepReport;
 use crate::variables::COUNT;
@@ -21,12 +22,12 @@ pub(super) struct Dirk {
     forcing: Field<COUNT>,
     /// For each stage that is needed later: its pressure, and the slope K of its velocity.
     slopes: Vec<Field<COUNT>>,
-    /// Only for a stage solver that converges.
-    pub predictor: Option<Predictor>,
+    pub predictor: Predictor,
 }
 
 impl Dirk {
-    /// A scheme that advances `state`. Only an `adaptive` one can estimate its error.
+    /// A scheme that advances `state`. Only an `adaptive` one can estimate its error, and only one
+    /// that `predicts` extrapolates first guesses.
     pub fn new(
         device: &mut Device,
         state: StateField,
@@ -35,18 +36,12 @@ impl Dirk {
         predicts: bool,
     ) -> Result<Self> {
         let tableau = Tableau::of(scheme);
-        let (stages, needs_last_slope) =
-            (tableau.rows.len(), adaptive || tableau.weights.is_some());
+        let stages = tableau.rows.len();
+        let needs_last_slope = adaptive || tableau.weights.is_some();
         let slopes = device.fields(if needs_last_slope { stages } else { stages - 1 })?;
-        let predictor = predicts.then(|| Predictor::new(device, stages)).transpose()?;
-        Ok(Self {
-            tableau,
-            state,
-            start: device.field()?,
-            forcing: device.field()?,
-            slopes,
-            predictor,
-        })
+        let predictor = if predicts { Predictor::new(device, stages)? } else { Default::default() };
+        let (start, forcing) = (device.field()?, device.field()?);
+        Ok(Self { tableau, state, start, forcing, slopes, predictor })
     }
 
     /// Advances the state from `time` by `dt`.
@@ -70,13 +65,9 @@ impl Dirk {
             if index == 0 {
                 solver.begin_step(device, equations, stage)?;
             }
-            self.predictor
-                .iter()
-                .try_for_each(|predictor| predictor.guess(device, index, stage))?;
+            self.predictor.guess(device, index, stage)?;
             solver.solve(device, equations, stage, report)?;
-            self.predictor
-                .iter()
-                .try_for_each(|predictor| predictor.learn(device, index, stage))?;
+            self.predictor.learn(device, index, stage)?;
             if let Some(&slope) = self.slopes.get(index) {
                 store_slope(device, equations, stage, solver.converges(), slope)?;
             }
@@ -98,11 +89,8 @@ impl Dirk {
         let Some(weights) = &self.tableau.weights else { return Ok(()) };
         let mut terms = vec![self.start.velocity()];
         for (index, (&field, b)) in self.slopes.iter().zip(weights).enumerate() {
-            terms.push(Term {
-                field,
-                pressure: self.tableau.weight_at_end(index),
-                velocity: b * dt,
-            });
+            let pressure = self.tableau.weight_at_end(index);
+            terms.push(Term { field, pressure, velocity: b * dt });
         }
         device.assign_state(self.state, &terms)
     }
@@ -122,7 +110,7 @@ impl Dirk {
 
     /// Makes the next step's first guess at the pressure depend on the state alone.
     pub fn restart(&self, device: &mut Device) -> Result<()> {
-        self.last_stage().map_or(Ok(()), |field| device.copy_through_host(field, self.state.values))
+        self.last_stage().map_or(Ok(()), |field| device.copy_via_host(field, self.state.values))
     }
 
     /// For a scheme that does not end on its last stage: that stage, whose pressure is the next
@@ -141,11 +129,11 @@ fn store_slope(
     converged: bool,
     slope: Field<COUNT>,
 ) -> Result<()> {
-    let (q, k, by_diagonal) = (state.values, device.scratch, diagonal.recip());
-    match converged {
-        true => device
-            .assign(k, &[q.velocity() * (by_diagonal / step), forcing.velocity() * -by_diagonal])?,
-        false => equations.residual(device, state, time, k)?,
+    let (q, k, by_gamma) = (state.values, device.scratch, diagonal.recip());
+    if converged {
+        device.assign(k, &[q.velocity() * (by_gamma / step), forcing.velocity() * -by_gamma])?;
+    } else {
+        equations.residual(device, state, time, k)?;
     }
     device.assign(slope, &[q.pressure(), k.velocity()])
 }

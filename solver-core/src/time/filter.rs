@@ -7,7 +7,7 @@ use crate::device::Device;
 use crate::discretisation::{StateField, per_shape_operator};
 use crate::element::{PerShape, degrees};
 use crate::error::Result;
-use crate::kernel::Combine;
+use crate::kernel::{Combine, Term};
 use crate::problem::Filter;
 
 pub(super) struct ModalFilter {
@@ -40,13 +40,9 @@ impl ModalFilter {
         if !steps.is_multiple_of(self.every) {
             return Ok(());
         }
-        let (correction, StateField { values: target, trace }) =
-            (Some((device.level.clone(), self.change)), state);
-        device.combine(&[target.whole()], |sum| Combine {
-            correction,
-            target,
-            trace: Some(trace),
-            ..sum
-        })
+        let (level, terms) = (&device.level, [state.values.whole()]);
+        let correction = Some((level.clone(), self.change));
+        let kernel = Combine { correction, ..Combine::for_state(level, state, &terms) };
+        device.launch(kernel, &Term::weights(&terms))
     }
 }

@@ -113,11 +113,7 @@ impl TimeStepper {
                 || dt < SHORTEST_RETRY * interval.length.min(self.time_scale);
             let outcome =
                 self.scheme.step(device, equations, &mut *self.solver, (time, dt), report);
-            if let Some(predictor) = &mut self.scheme.predictor {
-                let is_a_guide = outcome.is_ok() && !is_first;
-                predictor.known_steps =
-                    if is_a_guide { 2.min(predictor.known_steps + 1) } else { 0 };
-            }
+            self.scheme.predictor.end_step(outcome.is_ok() && !is_first);
             match outcome {
                 Ok(()) if self.accepts(device, dt, is_first)? || is_last_try => {
                     clock.time = if steps == 1.0 { interval.end } else { time + dt };
@@ -155,8 +151,7 @@ impl TimeStepper {
     /// The fields that a checkpoint must hold.
     pub fn carried_fields(&self) -> CarriedFields {
         let mut fields = self.solver.carried_fields();
-        fields
-            .extend(self.scheme.predictor.iter().flat_map(|predictor| predictor.carried_fields()));
+        fields.extend(self.scheme.predictor.carried_fields());
         fields.extend(self.scheme.last_stage().map(|field| ("last-stage".into(), field)));
         fields
     }
@@ -164,18 +159,14 @@ impl TimeStepper {
     /// Adds the numbers that a checkpoint must hold.
     pub fn save(&self, numbers: &mut BTreeMap<String, f64>) {
         numbers.insert("step-limit".into(), self.limit);
-        let known_steps = self.scheme.predictor.as_ref().map(|predictor| predictor.known_steps);
-        numbers.extend(known_steps.map(|steps| ("increments".into(), steps as f64)));
+        self.scheme.predictor.save(numbers);
         self.solver.save(numbers);
     }
 
     /// Goes on from saved `numbers`, once all the carried fields are back.
     pub fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
         self.solver.restore(numbers);
-        if let Some(predictor) = &mut self.scheme.predictor {
-            predictor.known_steps =
-                numbers.get("increments").map_or(0, |&steps| 2.min(steps as usize));
-        }
+        self.scheme.predictor.restore(numbers);
         // Only a solver that converges has its steps divided, and `f64::MAX` is no limit at all.
         let applies = |limit: &f64| self.solver.converges() && *limit > 0.0 && *limit < f64::MAX;
         self.limit = numbers.get("step-limit").copied().filter(applies).unwrap_or(self.limit);

@@ -1,52 +1,76 @@
 //! The first guess at each stage, extrapolated from that stage's increments in the last two steps.
 
+use std::collections::BTreeMap;
+
 use crate::backend::Field;
 use crate::device::Device;
 use crate::error::Result;
 use crate::implicit::{CarriedFields, Stage};
 use crate::variables::COUNT;
 
+/// The default has no stages, and so leaves each stage to start from the one before.
+#[derive(Default)]
 pub(super) struct Predictor {
-    /// For each stage, its increment per unit time in the last step, and in the step before.
-    last: Vec<Field<COUNT>>,
-    earlier: Vec<Field<COUNT>>,
-    /// The state before the present stage.
-    before: Field<COUNT>,
+    stages: Vec<Increments>,
     /// How many steps' increments are known, up to 2.
-    pub known_steps: usize,
+    known_steps: usize,
+}
+
+/// How far one stage moved the state, per unit time.
+struct Increments {
+    last_step: Field<COUNT>,
+    earlier_step: Field<COUNT>,
+    /// The state from which the next increment is measured. All stages share this field.
+    before: Field<COUNT>,
 }
 
 impl Predictor {
     pub fn new(device: &mut Device, stages: usize) -> Result<Self> {
-        let (last, earlier) = (device.fields(stages)?, device.fields(stages)?);
-        Ok(Self { last, earlier, before: device.field()?, known_steps: 0 })
+        let before = device.field()?;
+        let new = |_| {
+            Ok(Increments { last_step: device.field()?, earlier_step: device.field()?, before })
+        };
+        Ok(Self { stages: (0..stages).map(new).collect::<Result<_>>()?, known_steps: 0 })
     }
 
     /// Moves the state on by the increment that the stage at `index` is expected to have.
     pub fn guess(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
+        let Some(known) = self.stages.get(index) else { return Ok(()) };
         let (q, dt) = (stage.state.values, stage.step);
-        let (last, earlier) = match self.known_steps {
-            0 => (0.0, 0.0),
-            1 => (dt, 0.0),
-            _ => (2.0 * dt, -dt),
-        };
-        device.assign(self.before, &[q.whole()])?;
+        // No extrapolation, a constant increment, or a linear trend in the increments.
+        let (last, earlier) = [(0.0, 0.0), (dt, 0.0), (2.0 * dt, -dt)][self.known_steps];
+        device.assign(known.before, &[q.whole()])?;
         let terms =
-            [q.whole(), self.last[index].whole() * last, self.earlier[index].whole() * earlier];
+            [q.whole(), known.last_step.whole() * last, known.earlier_step.whole() * earlier];
         device.assign_state(stage.state, &terms)
     }
 
     /// Keeps the increment of the stage at `index`, which is now solved.
     pub fn learn(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
+        let Some(known) = self.stages.get(index) else { return Ok(()) };
         let (q, by_dt) = (stage.state.values, stage.step.recip());
-        device.assign(self.earlier[index], &[self.last[index].whole()])?;
-        device.assign(self.last[index], &[q.whole() * by_dt, self.before.whole() * -by_dt])
+        device.assign(known.earlier_step, &[known.last_step.whole()])?;
+        device.assign(known.last_step, &[q.whole() * by_dt, known.before.whole() * -by_dt])
+    }
+
+    /// Counts a step or, if its increments are not `typical` of the next, forgets all.
+    pub fn end_step(&mut self, typical: bool) {
+        self.known_steps = if typical { 2.min(self.known_steps + 1) } else { 0 };
     }
 
     pub fn carried_fields(&self) -> CarriedFields {
-        let named = |prefix: &str, fields: &[_]| -> CarriedFields {
-            (1..).zip(fields).map(|(stage, &field)| (format!("{prefix}-{stage}"), field)).collect()
+        let named = |(stage, known): (usize, &Increments)| {
+            let name = format!("increment-{stage}");
+            [(format!("earlier-{name}"), known.earlier_step), (name, known.last_step)]
         };
-        [named("increment", &self.last), named("earlier-increment", &self.earlier)].concat()
+        (1..).zip(&self.stages).flat_map(named).collect()
+    }
+
+    pub fn save(&self, numbers: &mut BTreeMap<String, f64>) {
+        numbers.insert("increments".into(), self.known_steps as f64);
+    }
+
+    pub fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
+        self.known_steps = numbers.get("increments").map_or(0, |&steps| 2.min(steps as usize));
     }
 }

@@ -52,7 +52,8 @@ struct CoarseFunctions {
     /// The functions that correct p, u and v.
     variables: [Array2<f64>; COUNT],
     /// The derivatives of the pressure's functions by r and s.
-    pressure_derivatives: [Array2<f64>; 2],
+    by_r: Array2<f64>,
+    by_s: Array2<f64>,
     divergence: Array2<f64>,
 }
 
@@ -72,11 +73,8 @@ impl CoarseCorrection {
             CoarseFunctions::new(&level.references[shape].basis, viscous)
         });
         let restriction = PerShape::try_from_fn(|shape| {
-            let CoarseFunctions {
-                variables: [p, u, v],
-                pressure_derivatives: [by_r, by_s],
-                divergence,
-            } = &functions[shape];
+            let CoarseFunctions { variables: [p, u, v], by_r, by_s, divergence } =
+                &functions[shape];
             let weights = level.references[shape].basis.weights();
             let parts = [&(p + divergence), by_r, by_s, u, v].map(|part| &part.t() * &weights);
             backend.operator(&parts[..2 + corrected])
@@ -193,11 +191,8 @@ impl CoarseFunctions {
             all
         };
         let [u, v] = [0, shape.faces()].map(|skip| placed(&corners[0], 2 * p.ncols() + skip));
-        Self {
-            variables: [placed(&p, 0), u, v],
-            pressure_derivatives: [placed(&by_r, 0), placed(&by_s, 0)],
-            divergence: placed(&p, p.ncols()),
-        }
+        let (by_r, by_s, divergence) = (placed(&by_r, 0), placed(&by_s, 0), placed(&p, p.ncols()));
+        Self { variables: [placed(&p, 0), u, v], by_r, by_s, divergence }
     }
 }
 

@@ -96,8 +96,7 @@ impl AndersonSolver {
             earlier: anderson.other_slots().map(|slot| self.updates[slot]).collect(),
         };
         let pressure_weight = PRESSURE_WEIGHT / (speed * speed);
-        let launched = device.launch(complete, &[pressure_weight])?;
-        let totals = device.backend.totals(launched)?;
+        let totals = device.reduce(complete, &[pressure_weight])?;
         let mean = self.ones.map_or(0.0, |_| totals[CompleteUpdate::PRESSURE_INTEGRAL] / area);
         let square =
             anderson.push(&totals[CompleteUpdate::PRODUCTS..], mean, pressure_weight * area);

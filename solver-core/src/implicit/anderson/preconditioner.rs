@@ -1,7 +1,7 @@
 //! The parts of an iteration that are kept over many steps: the inverted element blocks, and the
 //! coarse correction.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use super::AndersonSettings;
 use super::coarse::CoarseCorrection;
@@ -48,12 +48,8 @@ impl Build {
         ["linearised-time", "linearised-span", "fewest-iterations", "excess-iterations"];
 
     pub fn saved(&self) -> impl Iterator<Item = (String, f64)> {
-        Self::NAMES.map(String::from).into_iter().zip([
-            self.time,
-            self.gamma_dt,
-            self.fewest,
-            self.excess,
-        ])
+        let values = [self.time, self.gamma_dt, self.fewest, self.excess];
+        Self::NAMES.map(String::from).into_iter().zip(values)
     }
 
     pub fn restored(numbers: &BTreeMap<String, f64>) -> Option<Self> {
@@ -71,7 +67,7 @@ pub(super) struct Preconditioner {
     is_on_device: bool,
     /// The inverse blocks, and their field in each word size that a build has needed.
     blocks: FieldId,
-    block_fields: Vec<(MatrixWord, FieldId)>,
+    blocks_by_word: BTreeMap<MatrixWord, FieldId>,
     /// The units in which the blocks are dimensionless.
     speed: f64,
     time: f64,
@@ -91,7 +87,7 @@ impl Preconditioner {
             build: None,
             is_on_device: false,
             blocks,
-            block_fields: vec![(word, blocks)],
+            blocks_by_word: [(word, blocks)].into(),
             speed: settings.speed,
             time: settings.length / settings.speed,
             coarse,
@@ -121,7 +117,7 @@ impl Preconditioner {
         };
         let Parameters { compressibility, viscosity, .. } = equations.parameters;
         let parameters = [stage.diagonal, stage.step, compressibility.recip(), viscosity.recip()];
-        device.launch(second_pass, &parameters).map(drop)
+        device.launch(second_pass, &parameters)
     }
 
     /// Builds the preconditioner at the stage's state, unless the last build still serves.
@@ -140,7 +136,7 @@ impl Preconditioner {
             Some(_) if self.is_on_device => return Ok(()),
             Some(build) => build,
             None => {
-                device.copy_through_host(self.linearised_state, stage.state.values)?;
+                device.copy_via_host(self.linearised_state, stage.state.values)?;
                 Build { time: stage.time, gamma_dt, fewest: f64::MAX, excess: 0.0 }
             }
         };
@@ -160,12 +156,10 @@ impl Preconditioner {
         let wave_travel = build.gamma_dt * equations.parameters.compressibility.sqrt();
         let is_short = wave_travel < SHORT_STEP * self.coarse.longest_side;
         let word = if self.coarse.viscous || is_short { MatrixWord::F32 } else { MatrixWord::Bf16 };
-        self.blocks = match self.block_fields.iter().find(|(known, _)| *known == word) {
-            Some(&(_, field)) => field,
-            None => {
-                allocate_blocks(device, word).inspect(|&f| self.block_fields.push((word, f)))?
-            }
-        };
+        if let Entry::Vacant(entry) = self.blocks_by_word.entry(word) {
+            entry.insert(allocate_blocks(device, word)?);
+        }
+        self.blocks = self.blocks_by_word[&word];
         let mut q = device.backend.read_nearby(self.linearised_state.0)?;
         let offsets = OFFSET_FROM_KINKS.iter().cycle();
         q.values_mut().iter_mut().zip(offsets).for_each(|(x, offset)| *x += offset * self.speed);
@@ -175,13 +169,8 @@ impl Preconditioner {
             for row in (0..block.nrows()).filter(|&row| Variable::at(row).has_time_derivative) {
                 block[[row, row]] += build.gamma_dt.recip();
             }
-            scaled_inverse(
-                block,
-                |k| Variable::at(k).scale(self.speed),
-                self.time,
-                DAMPING,
-                inverse,
-            );
+            let unit = |row| Variable::at(row).scale(self.speed);
+            scaled_inverse(block, unit, self.time, DAMPING, inverse);
         })
     }
 

@@ -41,3 +41,23 @@ pub(super) fn operations(visits: &[(usize, f64)], done: u64) -> Vec<Operation> {
     }
     operations
 }
+
+#[cfg(test)]
+mod tests {
+    use super::OperationKind::{Prolong, Restrict, Smooth};
+    use super::*;
+
+    #[test]
+    fn a_cycle_goes_down_and_up_and_fractional_counts_hold_on_average() {
+        let visits = [(0, 1.0), (1, 0.0), (2, 1.5), (1, 0.0), (0, 0.0)];
+        let listed = |done| {
+            let all = operations(&visits, done).into_iter();
+            all.map(|step| (step.kind, step.depth, step.just_restricted)).collect::<Vec<_>>()
+        };
+        let down =
+            [(Smooth, 0, false), (Restrict, 0, false), (Restrict, 1, true), (Smooth, 2, true)];
+        let up = [(Prolong, 1, false), (Prolong, 0, false), (Smooth, 0, false)];
+        assert_eq!(listed(0), [&down[..], &[(Smooth, 2, false)], &up].concat());
+        assert_eq!(listed(1), [&down[..], &up].concat());
+    }
+}

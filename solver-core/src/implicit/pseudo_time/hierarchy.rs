@@ -1,20 +1,20 @@
 //! The levels of p-multigrid, with the fields of each.
 
-use super::PseudoTimeSettings;
 use crate::backend::{Field, OperatorId};
 use crate::device::Device;
 use crate::discretisation::{Level, per_shape_operator};
 use crate::element::PerShape;
-use crate::equations::{Equations, StateField};
+use crate::equations::Equations;
 use crate::error::{FlowError, Result};
 use crate::kernel::Registers;
-use crate::problem::Space;
+use crate::problem::{PseudoTime, Space};
 use crate::variables::COUNT;
 
 /// The fields that the smoother needs on every level, besides those of the stage.
+#[derive(Clone, Copy)]
 pub(super) struct SmootherFields {
     /// [`Registers::frozen`] and [`Registers::steps`].
-    frozen: Field<COUNT>,
+    pub frozen: Field<COUNT>,
     pub steps: Option<Field<COUNT>>,
     /// The state before a pseudo-step, on a level that needs it.
     pub start: Option<Field<COUNT>>,
@@ -28,15 +28,6 @@ impl SmootherFields {
             steps: local_steps.then(&mut field).transpose()?,
             start: start.then(field).transpose()?,
         })
-    }
-
-    pub fn registers(
-        &self,
-        state: StateField,
-        work: Field<COUNT>,
-        forcing: Field<COUNT>,
-    ) -> Registers {
-        Registers { state, work, forcing, frozen: self.frozen, steps: self.steps }
     }
 }
 
@@ -56,37 +47,36 @@ pub(super) struct CoarseLevel {
 pub(super) fn coarse_levels(
     device: &mut Device,
     top: &Equations,
-    settings: &PseudoTimeSettings,
+    method: &PseudoTime,
     keeps_start: bool,
 ) -> Result<Vec<CoarseLevel>, FlowError> {
     let (mut levels, top_space) = (Vec::<CoarseLevel>::new(), &top.level.space);
-    let Some(multigrid) = &settings.method.multigrid else { return Ok(levels) };
+    let Some(multigrid) = &method.multigrid else { return Ok(levels) };
     let lowest = multigrid.cycle.iter().map(|&(order, _)| order).min().unwrap_or(top_space.order);
     for order in (lowest..top_space.order).rev() {
         let space = multigrid.spaces.get(&order).cloned();
         let equations =
             top.coarsened(device, &space.unwrap_or(Space { order, ..top_space.clone() }))?;
-        let (coarse, fine) =
-            (&*equations.level, &*levels.last().map_or(top, |above| &above.equations).level);
-        let smoother =
-            SmootherFields::new(device, coarse, settings.method.control.is_some(), keeps_start)?;
-        let backend = &mut *device.backend;
-        let [restriction, prolongation] = [(coarse, fine), (fine, coarse)].map(|(to, from)| {
-            per_shape_operator(backend, |shape| {
-                to.references[shape].basis.transfer_from(&from.references[shape].basis)
-            })
-        });
+        let (coarse, fine) = (&equations.level, &levels.last().map_or(top, |l| &l.equations).level);
+        let (backend, local_steps) = (&mut *device.backend, method.control.is_some());
+        let mut transfer = |to: &Level, from: &Level| {
+            let matrix = |s| to.references[s].basis.transfer_from(&from.references[s].basis);
+            per_shape_operator(backend, matrix)
+        };
+        let (restriction, prolongation) = (transfer(coarse, fine)?, transfer(fine, coarse)?);
+        let SmootherFields { frozen, steps, start } =
+            SmootherFields::new(device, coarse, local_steps, keeps_start)?;
+        let mut field = || coarse.field(&mut *device.backend);
+        let (work, forcing, restricted) = (field()?, field()?, field()?);
+        let registers =
+            Registers { state: coarse.state(&mut *device.backend)?, work, forcing, frozen, steps };
         levels.push(CoarseLevel {
-            registers: smoother.registers(
-                coarse.state(backend)?,
-                coarse.field(backend)?,
-                coarse.field(backend)?,
-            ),
-            start: smoother.start,
-            restricted: coarse.field(backend)?,
-            restriction: restriction?,
-            prolongation: prolongation?,
             equations,
+            registers,
+            start,
+            restricted,
+            restriction,
+            prolongation,
         });
     }
     Ok(levels)

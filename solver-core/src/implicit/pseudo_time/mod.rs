@@ -15,7 +15,8 @@ use crate::device::Device;
 use crate::equations::{Equations, StateField};
 use crate::error::{FlowError, Result};
 use crate::kernel::{
-    Combine, Defect, PseudoChange, PseudoParameters, PseudoStage, Restrict, StepController,
+    Combine, Defect, PseudoChange, PseudoParameters, PseudoStage, Registers, Restrict,
+    StepController, Term,
 };
 use crate::problem::{PseudoTime, ResidualNorm};
 use crate::state::{Iteration, StepReport};
@@ -59,10 +60,7 @@ impl PseudoTimeSolver {
     ) -> Result<Self, FlowError> {
         let (method, order) = (&settings.method, equations.level.space.order);
         let weights = schemes::stages(method.scheme);
-        let cycle = method
-            .multigrid
-            .as_ref()
-            .map_or(vec![(order, 1.0)], |multigrid| multigrid.cycle.clone());
+        let cycle = method.multigrid.as_ref().map_or(vec![(order, 1.0)], |m| m.cycle.clone());
         let controller = match method.control {
             Some(control) => Some(StepController {
                 settings: control,
@@ -76,7 +74,7 @@ impl PseudoTimeSolver {
         let solver = Self {
             visits: cycle.into_iter().map(|(visited, steps)| (order - visited, steps)).collect(),
             top: SmootherFields::new(device, &equations.level, controller.is_some(), true)?,
-            coarse: coarse_levels(device, equations, &settings, schemes::needs_start(&weights))?,
+            coarse: coarse_levels(device, equations, method, schemes::needs_start(&weights))?,
             cycles: 0,
             solution_points: equations.points().sum(),
             controller,
@@ -100,11 +98,11 @@ impl PseudoTimeSolver {
         let (pace, (above, below)) = (self.pace(stage), self.coarse.split_at_mut(depth));
         let (equations, registers, start) = match above.last_mut() {
             Some(level) => (&mut level.equations, level.registers, level.start),
-            None => (
-                top,
-                self.top.registers(stage.state, device.scratch, stage.forcing),
-                self.top.start,
-            ),
+            None => {
+                let (SmootherFields { frozen, steps, start }, Stage { state, forcing, .. }) =
+                    (self.top, stage);
+                (top, Registers { state, work: device.scratch, forcing, frozen, steps }, start)
+            }
         };
         let (level, state) = (equations.level.clone(), registers.state);
         let parameters = |StageWeights { a, b, c, e }| PseudoParameters {
@@ -133,12 +131,11 @@ impl PseudoTimeSolver {
                         controller: self.controller.filter(|_| depth == 0),
                         measured: measured && last,
                     };
-                    let launched = device.launch(second_pass, &parameters(weights).values())?;
                     if measured && last {
-                        return Ok(Some(PseudoChange::from_totals(
-                            &device.backend.totals(launched)?,
-                        )));
+                        let totals = device.reduce(second_pass, &parameters(weights).values())?;
+                        return Ok(Some(PseudoChange::from_totals(&totals)));
                     }
+                    device.launch(second_pass, &parameters(weights).values())?;
                 }
             }
             OperationKind::Restrict => {
@@ -155,17 +152,11 @@ impl PseudoTimeSolver {
                 device.launch(second_pass, &parameters(self.weights[0]).values())?;
             }
             OperationKind::Prolong => {
-                let change =
-                    [below[0].registers.state.values.whole(), below[0].restricted.whole() * -1.0];
-                let correction = Some((below[0].equations.level.clone(), below[0].prolongation));
-                let (target, trace) = (state.values, Some(state.trace));
-                device.combine(&change, |sum| Combine {
-                    level,
-                    correction,
-                    target,
-                    trace,
-                    ..sum
-                })?;
+                let CoarseLevel { registers, restricted, prolongation, .. } = below[0];
+                let change = [registers.state.values.whole(), restricted.whole() * -1.0];
+                let correction = Some((below[0].equations.level.clone(), prolongation));
+                let kernel = Combine { correction, ..Combine::for_state(&level, state, &change) };
+                device.launch(kernel, &Term::weights(&change))?;
             }
         }
         Ok(None)
@@ -195,9 +186,9 @@ impl StageSolver for PseudoTimeSolver {
         stage: Stage,
         report: &mut StepReport,
     ) -> Result<(), StageError> {
-        self.coarse
-            .iter_mut()
-            .for_each(|level| level.equations.boundaries = equations.boundaries.clone());
+        for level in &mut self.coarse {
+            level.equations.boundaries.clone_from(&equations.boundaries);
+        }
         let PseudoTime { min_iterations, max_iterations, norm, .. } = self.settings.method;
         for number in 1..=max_iterations {
             let (cycle, mut change) = (operations(&self.visits, self.cycles), None);
