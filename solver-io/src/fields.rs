@@ -8,7 +8,7 @@ use solver_core::variables::{GRADIENT_NAMES, NAMES};
 
 /// Whether a set of fields is a state or time averages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FieldKind {
     /// p, u and v at one time, perhaps with their gradients.
     State,
     /// Averages over time.
@@ -20,7 +20,7 @@ pub enum Kind {
 pub struct Fields<'a> {
     pub(crate) mesh: &'a Mesh,
     pub(crate) bases: &'a PerShape<Basis>,
-    pub(crate) kind: Kind,
+    pub(crate) kind: FieldKind,
     pub(crate) time: f64,
     pub(crate) names: Vec<String>,
     /// The values. The columns of all parts, side by side, match `names`.
@@ -48,7 +48,7 @@ impl<'a> Fields<'a> {
         let names = NAMES.into_iter().chain(gradient.into_iter().flat_map(|_| GRADIENT_NAMES));
         let names = names.map(str::to_owned).collect();
         let mut fields = Self::averages(mesh, bases, elements, time, names, state);
-        fields.kind = Kind::State;
+        fields.kind = FieldKind::State;
         fields.parts.extend(gradient);
         fields
     }
@@ -66,7 +66,7 @@ impl<'a> Fields<'a> {
         let mut elements: Vec<_> =
             indices.map(|(in_values, in_mesh)| FieldElement { in_mesh, in_values }).collect();
         elements.sort_by_key(|element| element.in_mesh);
-        Self { mesh, bases, kind: Kind::Averages, time, names, parts: vec![values], elements }
+        Self { mesh, bases, kind: FieldKind::Averages, time, names, parts: vec![values], elements }
     }
 
     pub(crate) fn elements_of(&self, shape: Shape) -> &[FieldElement] {

@@ -166,7 +166,7 @@ impl Plot {
         let remedy = "name the snapshot's .pyfrm with --mesh".to_owned();
         match &self.mesh {
             Some(file) => inputs::mesh(file, &MeshOptions::default()),
-            None => snapshot.own_mesh().map_err(|error| InputError { remedy, ..error }),
+            None => snapshot.read_named_mesh().map_err(|error| InputError { remedy, ..error }),
         }
     }
 

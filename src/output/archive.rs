@@ -10,7 +10,7 @@ use solver_core::problem::Precision;
 use solver_io::case::Averages;
 use solver_io::fields::Fields;
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
-use solver_io::snapshot::{Record, write_snapshot};
+use solver_io::snapshot::{SnapshotMetadata, write_snapshot};
 use solver_io::vtu::{VtuOptions, write_vtu};
 
 use super::OutputState;
@@ -49,7 +49,7 @@ impl<'a> Archive<'a> {
         let would_replace_it =
             given.extension().is_some_and(|own| own.eq_ignore_ascii_case("pyfrm"));
         name.push(if would_replace_it { "-converted.pyfrm" } else { ".pyfrm" });
-        let has_mesh = job.mesh.is_stored;
+        let has_mesh = job.mesh.is_current_pyfrm;
         Self {
             job,
             mesh_file: if has_mesh { given.clone() } else { beside.with_file_name(name) },
@@ -156,7 +156,7 @@ impl<'a> Archive<'a> {
             write_vtu(&file.with_extension(VTU), &contents.fields, &VtuOptions::default())?;
         }
         let (steps, seconds) = (flow.steps(), self.job.options.launched.elapsed().as_secs_f64());
-        let record = Record {
+        let record = SnapshotMetadata {
             mesh_uuid: &self.job.mesh.uuid,
             mesh_path: &self.mesh_file,
             config: &self.job.case.to_pyfr_config(flow.scales()),

@@ -5,7 +5,7 @@ use solver_core::error::InputError;
 use solver_core::flow::Flow;
 use solver_core::observe::{Averager, OBSERVED_VARIABLES};
 use solver_core::problem::Space;
-use solver_io::case::{Averages, Named};
+use solver_io::case::{Averages, NamedExpression};
 
 use super::OutputState;
 use super::archive::Archive;
@@ -32,7 +32,7 @@ impl AverageRecord {
         let series = Series::new("averages", &wanted.series, wanted.start, flow, folder, stored)?;
         let all = || (0..flow.mesh().elements().len() as u32).collect();
         let expressions =
-            |named: &[Named]| named.iter().map(|own| own.expression.clone()).collect();
+            |named: &[NamedExpression]| named.iter().map(|own| own.expression.clone()).collect();
         let (means, functions) = (expressions(&wanted.means), expressions(&wanted.functions));
         let mut averager =
             Averager::new(flow, series.elements.clone().unwrap_or_else(all), means, functions);

@@ -4,7 +4,7 @@ use solver_core::element::Rule;
 use solver_core::error::{BackendError, InputError, Origin};
 use solver_core::flow::Flow;
 use solver_core::observe::{ForceHistory, ForceMeter, Load, Periods, Regime, find_boundary};
-use solver_io::case::{Forces, Formula, Reference};
+use solver_io::case::{ForceFormula, Forces, Reference};
 
 use super::OutputState;
 
@@ -66,13 +66,13 @@ pub fn gauge(
     flow: &Flow,
     names: &[String],
     origin: &Origin,
-    formula: Formula,
+    formula: ForceFormula,
 ) -> Result<ForceMeter, InputError> {
     let boundaries = names.iter().map(|name| find_boundary(flow.mesh(), name, origin));
     let boundaries: Vec<_> = boundaries.collect::<Result<_, _>>()?;
     Ok(match formula {
-        Formula::CommonFlux => ForceMeter::from_common_flux(flow, &boundaries),
-        Formula::Pyfr => {
+        ForceFormula::CommonFlux => ForceMeter::from_common_flux(flow, &boundaries),
+        ForceFormula::Pyfr => {
             let rule = Rule::default().or_for_order(flow.problem().space.order).on_line();
             ForceMeter::from_interior(
                 flow,

@@ -7,7 +7,7 @@ use solver_core::observe::{
     ErrorMeter, FlowMeter, ForceMeter, IntegralMeter, find_boundary, residual_norms,
 };
 use solver_io::case::{self, Outputs, Table};
-use solver_io::table::{Arrays, Cell, Storage, TableFile};
+use solver_io::table::{Cell, Hdf5Table, Storage, TableFile};
 
 use super::folder::Folder;
 use super::forces::{self, ForceRecord};
@@ -77,7 +77,7 @@ pub fn plan(
     let mut logs = Vec::new();
     let mut add = |table: &Table, Contents { columns, points, rows, measure }| {
         let storage = match table.dataset.clone() {
-            Some(name) => Storage::Hdf5(Arrays { name, points }),
+            Some(name) => Storage::Hdf5(Hdf5Table { name, points }),
             None => Storage::Csv { header: table.header },
         };
         let file = TableFile::new(folder.path(&table.file), columns, storage);

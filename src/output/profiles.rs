@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use solver_core::error::{BackendError, InputError};
 use solver_core::flow::Flow;
 use solver_core::observe::ForceMeter;
-use solver_io::case::{Distribution, Formula, Outputs};
+use solver_io::case::{Distribution, ForceFormula, Outputs};
 use solver_io::table::{Cell, csv_bytes};
 
 use super::folder::{Folder, write_whole};
@@ -32,7 +32,7 @@ pub fn plan(
     folder: &Folder,
 ) -> Result<Vec<Profile>, InputError> {
     let walls = outputs.distributions.iter().map(|own| {
-        let gauge = forces::gauge(flow, &own.boundaries, &own.origin, Formula::CommonFlux)?;
+        let gauge = forces::gauge(flow, &own.boundaries, &own.origin, ForceFormula::CommonFlux)?;
         Ok(Profile { file: folder.path(&own.file), along: Along::Walls(gauge, own.clone()) })
     });
     let lines = outputs.lines.iter().map(|own| {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use solver_core::flow::StepReport;
 use solver_io::case::SUMMARY_FILE;
 use solver_io::files::remove_leftovers;
-use solver_io::table::Remainder;
+use solver_io::table::KeptRows;
 
 use super::archive::{Archive, Extras, SNAPSHOT, VTU};
 use super::averages::AverageRecord;
@@ -151,7 +151,7 @@ impl<'a> Recorder<'a> {
         }
         for Log { file, .. } in &self.logs {
             self.folder.claim(file.path())?;
-            file.start(Remainder::default()).map_err(cannot_write(file.path()))?;
+            file.start(KeptRows::default()).map_err(cannot_write(file.path()))?;
         }
         // The first guess at a steady flow is no result.
         if simulation.flow.problem().is_steady() {
@@ -181,11 +181,11 @@ impl<'a> Recorder<'a> {
         for Log { file, rows, .. } in &self.logs {
             let last =
                 self.time + if *rows == Rows::DuringSteps { -self.slack } else { self.slack };
-            let remainder = file.survey(last).map_err(cannot_write(file.path()))?;
-            if remainder.cuts {
+            let kept = file.rows_up_to(last).map_err(cannot_write(file.path()))?;
+            if kept.drops_rows {
                 self.folder.back_up(file.path())?;
             }
-            file.start(remainder).map_err(cannot_write(file.path()))?;
+            file.start(kept).map_err(cannot_write(file.path()))?;
         }
         // The new summary covers all that the old one did, unless a part of that run is undone.
         let summary = self.folder.path(SUMMARY_FILE);

@@ -30,7 +30,7 @@ pub fn figures(data: &ReportData, folder: &Path) -> Result<Figures, String> {
     let file = data.state(folder).ok_or("the run has saved no snapshot of the whole mesh")?;
     let draw = || -> Result<_, InputError> {
         let snapshot = Snapshot::read(&file)?;
-        let mesh = snapshot.own_mesh()?;
+        let mesh = snapshot.read_named_mesh()?;
         let field = MeshField {
             mesh: &mesh.mesh,
             bases: snapshot.bases(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use solver_core::error::{InputError, Origin};
-use solver_report::report::Contents;
+use solver_report::report::ReportContents;
 
 use super::folder::write_whole;
 use crate::failure::Failure;
@@ -18,7 +18,7 @@ const FORMAT_VERSION: u32 = 1;
 /// What the file holds.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ReportData {
-    pub contents: Contents,
+    pub contents: ReportContents,
     /// The newest snapshot of the whole mesh, from the folder.
     pub(super) state: Option<String>,
 }

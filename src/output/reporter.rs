@@ -8,8 +8,8 @@ use solver_core::error::BackendError;
 use solver_core::flow::{Flow, Iteration, Quantity, StepReport};
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Elements;
-use solver_io::case::{Formula, REPORT_FILE, Reference};
-use solver_report::report::{Contents, Convergence, Figures, Forces, Wall, thinned};
+use solver_io::case::{ForceFormula, REPORT_FILE, Reference};
+use solver_report::report::{Convergence, Figures, Forces, ReportContents, Wall, thinned};
 
 use super::report_data::{self, ReportData};
 use super::walls::Walls;
@@ -132,8 +132,8 @@ impl<'a> Reporter<'a> {
                 record.summary(flow);
             let forces = Forces::new(&name, latest, record.history(), regime, [length, speed]);
             match record.wanted.formula {
-                Formula::CommonFlux => forces,
-                Formula::Pyfr => forces.noting("The forces are by PyFR's formula."),
+                ForceFormula::CommonFlux => forces,
+                ForceFormula::Pyfr => forces.with_note("The forces are by PyFR's formula."),
             }
         });
         let Convergence { iterations, residuals, last_step } = &self.convergence;
@@ -141,7 +141,7 @@ impl<'a> Reporter<'a> {
             [iterations, residuals, last_step].map(|own| thinned(own.iter().copied()));
         let name = job.case.problem.origin.file.file_name().unwrap_or_default();
         let place = |time: f64| format!(" at t = {}, after step {}", time as f32, flow.steps());
-        self.data.contents = Contents {
+        self.data.contents = ReportContents {
             title: name.display().to_string(),
             status: format!("{status}{}.", report::time_of(flow).map(place).unwrap_or_default()),
             error: outcome.and_then(|own| own.as_ref().err()).map(ToString::to_string),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use solver_core::error::BackendError;
 use solver_core::flow::Flow;
 use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
-use solver_io::case::{Formula, SUMMARY_FILE};
+use solver_io::case::{ForceFormula, SUMMARY_FILE};
 
 use super::folder::write_whole;
 use super::forces::{COLUMNS, ForceRecord, ForceSummary};
@@ -162,7 +162,8 @@ fn forces_lines(forces: &ForceRecord, result: &ForceSummary) -> String {
     let [drag, lift, ..] = forces.latest().map(|own| coefficient(own, 6));
     let scales =
         if forces.wanted.reference.is_some() { "" } else { " (for a length and speed of 1)" };
-    let formula = if forces.wanted.formula == Formula::Pyfr { ", by PyFR's formula" } else { "" };
+    let formula =
+        if forces.wanted.formula == ForceFormula::Pyfr { ", by PyFR's formula" } else { "" };
     let first = format!("{}: Cd = {drag}, Cl = {lift}{scales}{formula}", forces.wanted.name);
     let over = |periods: &Periods| {
         let ([drag, lift, _], [from, to]) = (periods.coefficients, periods.span);

@@ -24,9 +24,9 @@ use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
 
 pub use input::Format;
 pub use outputs::{
-    Averages, Command, Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs,
-    Points, Probes, PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Series, Snapshots,
-    Table,
+    Averages, Command, Distribution, Errors, ForceFormula, Forces, Integrals, Line,
+    NamedExpression, Outputs, Points, Probes, PyfrForces, REPORT_FILE, Reference, Residuals,
+    SUMMARY_FILE, Series, Snapshots, Table,
 };
 pub use pattern::Pattern;
 

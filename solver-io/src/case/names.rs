@@ -3,7 +3,7 @@
 use solver_core::element::PerShape;
 use solver_core::problem::{InnerMethod, Precision, PseudoScheme, ResidualNorm, Scheme};
 
-use super::Formula;
+use super::ForceFormula;
 
 pub(super) type Names<T> = &'static [(&'static str, T)];
 
@@ -30,8 +30,8 @@ pub(super) const PSEUDO_SCHEMES: Names<PseudoScheme> = &[
 pub(super) const NORMS: Names<ResidualNorm> =
     &[("l2", ResidualNorm::L2), ("uniform", ResidualNorm::Uniform)];
 
-pub(super) const FORMULAS: Names<Formula> =
-    &[("common-flux", Formula::CommonFlux), ("pyfr", Formula::Pyfr)];
+pub(super) const FORMULAS: Names<ForceFormula> =
+    &[("common-flux", ForceFormula::CommonFlux), ("pyfr", ForceFormula::Pyfr)];
 
 /// The flags are whether the volume flux, and whether the face flux, is projected.
 pub(super) const ANTI_ALIAS: Names<[bool; 2]> = &[

@@ -109,7 +109,7 @@ pub struct Snapshots {
 
 /// An expression with the name of its column or field.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Named {
+pub struct NamedExpression {
     /// The name, without the prefix (`int-`, `avg-`, `fun-avg-`) that files give it.
     pub name: String,
     /// The expression.
@@ -128,9 +128,9 @@ pub struct Averages {
     /// Whether each file covers all time since `start`, in place of the last interval.
     pub continuous: bool,
     /// What is averaged, in [`solver_core::observe::OBSERVED_VARIABLES`]. There is at least one.
-    pub means: Vec<Named>,
+    pub means: Vec<NamedExpression>,
     /// Functions whose arguments are the `means`.
-    pub functions: Vec<Named>,
+    pub functions: Vec<NamedExpression>,
     /// Whether the files hold standard deviations too.
     pub deviations: bool,
     /// The type of the stored numbers.
@@ -148,7 +148,7 @@ pub struct Reference {
 
 /// Where the stress on a wall is taken from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Formula {
+pub enum ForceFormula {
     /// The common viscous and inviscid fluxes at the wall, which the scheme conserves.
     #[default]
     CommonFlux,
@@ -166,7 +166,7 @@ pub struct Forces {
     /// The scales. Without them both are 1, and the summary says so.
     pub reference: Option<Reference>,
     /// How the stress is computed.
-    pub formula: Formula,
+    pub formula: ForceFormula,
     /// The point about which moments are taken.
     pub centre: [f64; 2],
     /// The history.
@@ -221,7 +221,7 @@ pub struct Residuals {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Integrals {
     /// The integrands, in [`solver_core::observe::OBSERVED_VARIABLES`]. There is at least one.
-    pub integrands: Vec<Named>,
+    pub integrands: Vec<NamedExpression>,
     /// If given, the exponent of a norm that is taken instead: positive, perhaps infinite.
     pub norm: Option<f64>,
     /// The quadrature rules, known to exist for [`Rule::on`]. `None` means the solution points.

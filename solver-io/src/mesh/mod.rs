@@ -29,7 +29,7 @@ pub struct MeshFile {
     pub warnings: Vec<Warning>,
     /// Whether the file is a `.pyfrm` of PyFR 3's layout with these very elements and nodes,
     /// so that a run need not write one.
-    pub is_stored: bool,
+    pub is_current_pyfrm: bool,
     /// The factor from the coordinates as drawn to those of `mesh`.
     scale: f64,
 }
@@ -98,7 +98,7 @@ fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputErro
     };
     let options = BuildOptions { boundaries, ..BuildOptions::default() };
     let (mesh, warnings) = RawMesh { origin, ..raw }.build(&options)?;
-    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_stored: !is_flat, scale })
+    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_current_pyfrm: !is_flat, scale })
 }
 
 /// The points that `pyfr sampler add` has stored in a `.pyfrm` under `name`.
@@ -127,7 +127,8 @@ impl MeshFile {
     /// A mesh that no file holds yet.
     pub fn new(mesh: Mesh) -> Self {
         let uuid = fingerprint(&mesh);
-        Self { mesh: Arc::new(mesh), uuid, warnings: Vec::new(), is_stored: false, scale: 1.0 }
+        let mesh = Arc::new(mesh);
+        Self { mesh, uuid, warnings: Vec::new(), is_current_pyfrm: false, scale: 1.0 }
     }
 
     /// Scales the mesh to `wanted` times its size as drawn. A factor of 1 keeps any stored scale.
@@ -141,7 +142,7 @@ impl MeshFile {
             return Err(mesh.origin().refuse(cause, "choose a positive scale that is nearer to 1"));
         }
         if scale != self.scale {
-            (self.uuid, self.is_stored, self.scale) = (fingerprint(mesh), false, scale);
+            (self.uuid, self.is_current_pyfrm, self.scale) = (fingerprint(mesh), false, scale);
         }
         Ok(self)
     }

@@ -15,10 +15,10 @@ use solver_core::mesh::{Mesh, MeshField};
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Problem;
 use solver_core::variables::{COUNT, NAMES};
-pub use write::{Record, write_snapshot};
+pub use write::{SnapshotMetadata, write_snapshot};
 
 use crate::case::Case;
-use crate::fields::{Fields, Kind};
+use crate::fields::{FieldKind, Fields};
 use crate::mesh::{MeshFile, MeshOptions, read_mesh};
 use history::History;
 
@@ -30,7 +30,7 @@ pub struct Snapshot {
     /// The file.
     pub origin: Origin,
     /// Whether the fields are a state or averages.
-    pub kind: Kind,
+    pub kind: FieldKind,
     /// The time of the fields.
     pub time: f64,
     /// The [`MeshFile::uuid`] of the snapshot's mesh.
@@ -57,10 +57,10 @@ struct Rows {
 }
 
 /// PyFR's name of the HDF5 group that holds fields of this `kind`.
-fn prefix(kind: Kind) -> &'static str {
+fn prefix(kind: FieldKind) -> &'static str {
     match kind {
-        Kind::State => "soln",
-        Kind::Averages => "tavg",
+        FieldKind::State => "soln",
+        FieldKind::Averages => "tavg",
     }
 }
 
@@ -71,12 +71,12 @@ pub fn initial_state(case: &Case, mesh: &MeshFile) -> Result<Option<Checkpoint>,
     let named = snapshot.mesh_path.as_ref().filter(|_| snapshot.mesh_uuid != mesh.uuid);
     let path = from.mesh.as_ref().or(named);
     let source = path.map(|path| read_mesh(path, &MeshOptions::default())).transpose()?;
-    snapshot.start_of(source.as_ref().unwrap_or(mesh), &mesh.mesh, &case.problem).map(Some)
+    snapshot.initial_state_on(source.as_ref().unwrap_or(mesh), &mesh.mesh, &case.problem).map(Some)
 }
 
 impl Snapshot {
     /// Reads the mesh that the snapshot names.
-    pub fn own_mesh(&self) -> Result<MeshFile, InputError> {
+    pub fn read_named_mesh(&self) -> Result<MeshFile, InputError> {
         let unnamed = || self.origin.refuse("the snapshot names no mesh", "give its mesh too");
         read_mesh(self.mesh_path.as_ref().ok_or_else(unnamed)?, &MeshOptions::default())
     }
@@ -114,7 +114,7 @@ impl Snapshot {
     }
 
     /// The start of `problem` on any `mesh`, from the snapshot's state on its mesh `source`.
-    pub fn start_of(
+    pub fn initial_state_on(
         &self,
         source: &MeshFile,
         mesh: &Mesh,

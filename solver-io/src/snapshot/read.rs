@@ -14,7 +14,7 @@ use solver_core::problem::{MAX_ORDER, Space};
 
 use super::{ELEMENTS_PER_SLAB, History, Rows, Snapshot, history, prefix};
 use crate::case::names::PYFR_SHAPES;
-use crate::fields::Kind;
+use crate::fields::FieldKind;
 use crate::files::unreadable;
 use crate::h5;
 
@@ -54,8 +54,8 @@ fn read(file: &File, path: &Path) -> Result<Snapshot> {
     }
     let solver_group = h5::solver_group(file)?;
     let (stats, config) = (h5::read_text(file, "stats")?, h5::read_text(file, "config")?);
-    let is_averages = setting(&stats, "data", "prefix") == Some(prefix(Kind::Averages));
-    let kind = if is_averages { Kind::Averages } else { Kind::State };
+    let is_averages = setting(&stats, "data", "prefix") == Some(prefix(FieldKind::Averages));
+    let kind = if is_averages { FieldKind::Averages } else { FieldKind::State };
     let names: String = required(&stats, "data", "fields")?;
     let names: Vec<String> = names.split(',').map(|name| name.trim().to_owned()).collect();
     let order: usize = required(&config, "solver", "order")?;

@@ -10,13 +10,13 @@ use solver_core::problem::Precision;
 
 use super::{ELEMENTS_PER_SLAB, history, prefix};
 use crate::case::names::PYFR_SHAPES;
-use crate::fields::{Fields, Kind};
+use crate::fields::{FieldKind, Fields};
 use crate::files::WriteError;
 use crate::h5;
 
 /// What a snapshot holds besides its fields.
 #[derive(Clone, Copy, Debug)]
-pub struct Record<'a> {
+pub struct SnapshotMetadata<'a> {
     /// The [`crate::mesh::MeshFile::uuid`] of the mesh.
     pub mesh_uuid: &'a str,
     /// The mesh's `.pyfrm`, as a path from the current folder.
@@ -35,22 +35,27 @@ pub struct Record<'a> {
 }
 
 /// Writes `fields` as a `.pyfrs` file.
-pub fn write_snapshot(path: &Path, fields: &Fields, record: &Record) -> Result<(), WriteError> {
+pub fn write_snapshot(
+    path: &Path,
+    fields: &Fields,
+    metadata: &SnapshotMetadata,
+) -> Result<(), WriteError> {
     let (names, prefix, time) = (fields.names.join(","), prefix(fields.kind), fields.time);
     let data = format!("[data]\nfields = {names}\nprefix = {prefix}\n");
-    let stats = format!("{data}\n[solver-time-integrator]\ntcurr = {time:?}\n{}", record.stats);
-    h5::create(path, record.mesh_uuid, |root, solver_group| {
+    let stats = format!("{data}\n[solver-time-integrator]\ntcurr = {time:?}\n{}", metadata.stats);
+    h5::create(path, metadata.mesh_uuid, |root, solver_group| {
         h5::write_text(root, "stats", &stats)?;
-        h5::write_text(root, "config", record.config)?;
-        h5::write_text(root, "config-0", record.config)?;
-        h5::write_text(solver_group, "case", record.case)?;
-        h5::write_text(solver_group, "mesh", &relative_mesh_path(path, record.mesh_path))?;
+        h5::write_text(root, "config", metadata.config)?;
+        h5::write_text(root, "config-0", metadata.config)?;
+        h5::write_text(solver_group, "case", metadata.case)?;
+        h5::write_text(solver_group, "mesh", &relative_mesh_path(path, metadata.mesh_path))?;
         for shape in Shape::ALL.into_iter().filter(|&shape| !fields.elements_of(shape).is_empty()) {
-            write_shape(root, fields, shape, record.precision)?;
+            write_shape(root, fields, shape, metadata.precision)?;
         }
-        let Some(checkpoint) = record.checkpoint else { return Ok(()) };
-        let is_exact = |&x: &f64| record.precision == Precision::Double || f64::from(x as f32) == x;
-        let fields_hold_state = fields.kind == Kind::State
+        let Some(checkpoint) = metadata.checkpoint else { return Ok(()) };
+        let is_exact =
+            |&x: &f64| metadata.precision == Precision::Double || f64::from(x as f32) == x;
+        let fields_hold_state = fields.kind == FieldKind::State
             && fields.elements.iter().all(|element| element.in_mesh == element.in_values)
             && *fields.parts[0] == checkpoint.state
             && checkpoint.state.values().iter().all(is_exact);

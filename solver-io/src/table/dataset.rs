@@ -6,7 +6,7 @@ use std::path::Path;
 use hdf5::{Dataset, Extent, File, Hyperslab, SliceOrIndex};
 use ndarray::{ArrayView, aview2, s};
 
-use super::{Cell, Remainder};
+use super::{Cell, KeptRows};
 use crate::h5;
 
 /// The number of leading columns, t, x and y, that a table of points stores in separate datasets.
@@ -16,7 +16,7 @@ const CHUNK: usize = 1024;
 
 /// The datasets of one table.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Arrays {
+pub struct Hdf5Table {
     /// The name of the main dataset, whose shape is (times, columns).
     pub name: String,
     /// The points, if the table has a row for each point at each time. Rows then start with t, x
@@ -24,15 +24,15 @@ pub struct Arrays {
     pub points: Option<Vec<[f64; 2]>>,
 }
 
-impl Arrays {
-    pub(super) fn survey(&self, path: &Path, columns: usize, last: f64) -> io::Result<Remainder> {
+impl Hdf5Table {
+    pub(super) fn rows_up_to(&self, path: &Path, width: usize, last: f64) -> io::Result<KeptRows> {
         let file = h5::open(path).map_err(|error| io::Error::other(error.cause))?;
-        Ok(match self.times(&file, columns) {
+        Ok(match self.times(&file, width) {
             Ok(Some(times)) => {
                 let length = times.iter().take_while(|&&time| time <= last).count();
-                Remainder { length: length as u64, cuts: length < times.len() }
+                KeptRows { length: length as u64, drops_rows: length < times.len() }
             }
-            _ => Remainder { length: 0, cuts: file.link_exists(&self.name) },
+            _ => KeptRows { length: 0, drops_rows: file.link_exists(&self.name) },
         })
     }
 

@@ -6,7 +6,7 @@ mod text;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use dataset::Arrays;
+pub use dataset::Hdf5Table;
 use dataset::edit;
 pub use text::csv_bytes;
 
@@ -30,16 +30,16 @@ pub enum Storage {
         header: bool,
     },
     /// Datasets in an HDF5 file, which other tables may share.
-    Hdf5(Arrays),
+    Hdf5(Hdf5Table),
 }
 
 /// The rows of an existing table that a resumed run keeps. The default keeps none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Remainder {
+pub struct KeptRows {
     /// In bytes for a CSV file, and in times for a dataset.
     length: u64,
     /// Whether anything else in the file is lost: later rows, or a table with other columns.
-    pub cuts: bool,
+    pub drops_rows: bool,
 }
 
 /// A table that is being written, with a column `t`. Only complete rows reach its file.
@@ -58,20 +58,20 @@ impl TableFile {
     }
 
     /// Finds the rows up to the time `last` that the file already holds.
-    pub fn survey(&self, last: f64) -> io::Result<Remainder> {
+    pub fn rows_up_to(&self, last: f64) -> io::Result<KeptRows> {
         match &self.storage {
-            _ if !self.path.is_file() => Ok(Remainder::default()),
-            Storage::Csv { .. } => text::survey(&self.path, &self.columns, last),
-            Storage::Hdf5(arrays) => arrays.survey(&self.path, self.columns.len(), last),
+            _ if !self.path.is_file() => Ok(KeptRows::default()),
+            Storage::Csv { .. } => text::rows_up_to(&self.path, &self.columns, last),
+            Storage::Hdf5(table) => table.rows_up_to(&self.path, self.columns.len(), last),
         }
     }
 
-    /// Truncates the file to the `remainder`, ready for new rows.
-    pub fn start(&self, remainder: Remainder) -> io::Result<()> {
-        let (path, width, length) = (&self.path, self.columns.len(), remainder.length);
+    /// Truncates the file to the `kept` rows, ready for new rows.
+    pub fn start(&self, kept: KeptRows) -> io::Result<()> {
+        let (path, width, length) = (&self.path, self.columns.len(), kept.length);
         match &self.storage {
             Storage::Csv { header } => text::start(path, header.then_some(&self.columns), length),
-            Storage::Hdf5(arrays) => edit(path, |file| arrays.start(file, width, length as usize)),
+            Storage::Hdf5(table) => edit(path, |file| table.start(file, width, length as usize)),
         }
     }
 
@@ -93,7 +93,7 @@ impl TableFile {
         match &self.storage {
             _ if cells.is_empty() => Ok(()),
             Storage::Csv { .. } => text::append(path, width, &cells),
-            Storage::Hdf5(arrays) => edit(path, |file| arrays.append(file, width, &cells)),
+            Storage::Hdf5(table) => edit(path, |file| table.append(file, width, &cells)),
         }
     }
 }

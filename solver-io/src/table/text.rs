@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
-use super::{Cell, Remainder};
+use super::{Cell, KeptRows};
 use crate::case::pattern::with_long_exponent;
 
 impl fmt::Display for Cell {
@@ -33,7 +33,7 @@ fn lines(width: usize, entries: &[impl ToString]) -> Vec<u8> {
     writer.into_inner().expect("memory takes any bytes")
 }
 
-pub(super) fn survey(path: &Path, columns: &[String], last: f64) -> io::Result<Remainder> {
+pub(super) fn rows_up_to(path: &Path, columns: &[String], last: f64) -> io::Result<KeptRows> {
     let header = lines(columns.len(), columns);
     let is_wanted = |line: &[u8]| {
         let text = String::from_utf8_lossy(line);
@@ -46,12 +46,12 @@ pub(super) fn survey(path: &Path, columns: &[String], last: f64) -> io::Result<R
     while reader.read_until(b'\n', &mut line)? > 0 {
         let is_header = length == 0 && line.trim_ascii_end() == header.trim_ascii_end();
         if !(line.ends_with(b"\n") && (is_header || is_wanted(&line))) {
-            return Ok(Remainder { length, cuts: true });
+            return Ok(KeptRows { length, drops_rows: true });
         }
         length += line.len() as u64;
         line.clear();
     }
-    Ok(Remainder { length, cuts: false })
+    Ok(KeptRows { length, drops_rows: false })
 }
 
 pub(super) fn start(path: &Path, header: Option<&Vec<String>>, length: u64) -> io::Result<()> {
@@ -94,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn a_survey_keeps_whole_rows_up_to_the_time() {
+    fn whole_rows_up_to_the_time_are_kept() {
         let (folder, columns) = (tempfile::tempdir().unwrap(), ["t", "a,b"].map(String::from));
         let path = folder.path().join("table.csv");
         for (kept, cut) in [
@@ -105,8 +105,8 @@ mod tests {
             ("", "0.0,1,2\n"),
         ] {
             std::fs::write(&path, [kept, cut].concat()).unwrap();
-            let expected = Remainder { length: kept.len() as u64, cuts: !cut.is_empty() };
-            assert_eq!(survey(&path, &columns, 0.5).unwrap(), expected, "{kept}|{cut}");
+            let expected = KeptRows { length: kept.len() as u64, drops_rows: !cut.is_empty() };
+            assert_eq!(rows_up_to(&path, &columns, 0.5).unwrap(), expected, "{kept}|{cut}");
         }
     }
 }

@@ -5,7 +5,7 @@ use solver_core::error::{InputError, Origin};
 use solver_core::variables::{GRADIENT_NAMES, NAMES};
 
 use super::cells::CellBlock;
-use crate::fields::{FieldElement, Fields, Kind};
+use crate::fields::{FieldElement, FieldKind, Fields};
 
 #[derive(Clone)]
 pub(super) struct PointArray {
@@ -94,7 +94,7 @@ fn available(fields: &Fields) -> Vec<PointArray> {
     use Component::{Curl, Difference, Field, Zero};
     let column = |name: &str| fields.names.iter().position(|field| field == name);
     let (mut arrays, mut used) = (Vec::new(), Vec::new());
-    if let (Kind::State, [Some(p), Some(u), Some(v)]) = (fields.kind, NAMES.map(column)) {
+    if let (FieldKind::State, [Some(p), Some(u), Some(v)]) = (fields.kind, NAMES.map(column)) {
         used.extend([p, u, v]);
         arrays.push(PointArray::new("Velocity", [Field(u), Field(v), Zero]));
         arrays.push(PointArray::new("Pressure", [Field(p)]));

@@ -7,7 +7,7 @@ use solver_core::problem::Precision;
 
 use super::arrays::PointArray;
 use super::cells::{CellBlock, CellLayout};
-use crate::fields::{Fields, Kind};
+use crate::fields::{FieldKind, Fields};
 
 pub(super) struct UnstructuredGrid<'a> {
     pub fields: &'a Fields<'a>,
@@ -97,7 +97,7 @@ impl UnstructuredGrid<'_> {
     }
 
     fn write_time(&self, out: &mut impl Write) -> Result<()> {
-        if self.fields.kind == Kind::State {
+        if self.fields.kind == FieldKind::State {
             let array =
                 r#"DataArray Name="TimeValue" type="Float64" NumberOfTuples="1" format="ascii""#;
             writeln!(out, "<FieldData>\n<{array}>{}</DataArray>\n</FieldData>", self.fields.time)?;

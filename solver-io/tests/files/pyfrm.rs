@@ -9,11 +9,15 @@ use crate::support::{ALL, PERIODIC, assert_says, data, faces, options, read, rea
 #[test]
 fn stored_meshes_equal_the_gmsh_file_that_they_were_made_of() {
     let source = read("v22.msh", PERIODIC);
-    for (name, is_stored) in
+    for (name, is_current_pyfrm) in
         [("pyfr-3.1.pyfrm", true), ("pyfr-2.0.3.pyfrm", false), ("version-1.pyfrm", true)]
     {
         let file = read(name, &[]);
-        assert_eq!((faces(&file.mesh), file.is_stored), (faces(&source.mesh), is_stored), "{name}");
+        assert_eq!(
+            (faces(&file.mesh), file.is_current_pyfrm),
+            (faces(&source.mesh), is_current_pyfrm),
+            "{name}"
+        );
     }
     assert_eq!(read("version-1.pyfrm", &[]).uuid, source.uuid);
 }
@@ -88,7 +92,7 @@ fn a_mesh_is_scaled_once() {
     for name in ["v41.msh", "pyfr-3.1.pyfrm"] {
         let scaled = read_mesh(&data(name), &millimetres).unwrap();
         assert_eq!(scaled.mesh.extent().max, [3e-3, 2e-3]);
-        assert!(!scaled.is_stored && scaled.uuid != read(name, ALL).uuid);
+        assert!(!scaled.is_current_pyfrm && scaled.uuid != read(name, ALL).uuid);
         scaled.write_pyfrm(&path).unwrap();
         for options in [&millimetres, &MeshOptions::default()] {
             let again = read_mesh(&path, options).unwrap();

@@ -9,9 +9,9 @@ use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::{Precision, Problem};
 use solver_core::variables::{COUNT, P, U};
 use solver_io::case::{Case, Format};
-use solver_io::fields::{Fields, Kind};
+use solver_io::fields::{FieldKind, Fields};
 use solver_io::mesh::MeshFile;
-use solver_io::snapshot::{Record, Snapshot, write_snapshot};
+use solver_io::snapshot::{Snapshot, SnapshotMetadata, write_snapshot};
 
 use crate::support::{PERIODIC, assert_says, bases, data, exact, exact_state, read, sample};
 
@@ -33,8 +33,8 @@ fn checkpoint(file: &MeshFile) -> Checkpoint {
     }
 }
 
-fn record<'a>(file: &'a MeshFile, mesh_path: &'a Path) -> Record<'a> {
-    Record {
+fn metadata<'a>(file: &'a MeshFile, mesh_path: &'a Path) -> SnapshotMetadata<'a> {
+    SnapshotMetadata {
         mesh_uuid: &file.uuid,
         mesh_path,
         config: "[solver]\norder = 2\n",
@@ -45,16 +45,19 @@ fn record<'a>(file: &'a MeshFile, mesh_path: &'a Path) -> Record<'a> {
     }
 }
 
-fn round_trip(fields: &Fields, record: &Record) -> Snapshot {
+fn round_trip(fields: &Fields, metadata: &SnapshotMetadata) -> Snapshot {
     let folder = tempfile::tempdir().unwrap();
-    write_snapshot(&folder.path().join("a.pyfrs"), fields, record).unwrap();
+    write_snapshot(&folder.path().join("a.pyfrs"), fields, metadata).unwrap();
     Snapshot::read(&folder.path().join("a.pyfrs")).unwrap()
 }
 
 fn state_snapshot(file: &MeshFile, order: usize, state: &Nodal) -> Snapshot {
     let config = format!("[solver]\norder = {order}\n");
-    let record = Record { config: &config, ..record(file, Path::new("a.pyfrm")) };
-    round_trip(&Fields::state(&file.mesh, &bases(order), Elements::All, 0.5, state, None), &record)
+    let metadata = SnapshotMetadata { config: &config, ..metadata(file, Path::new("a.pyfrm")) };
+    round_trip(
+        &Fields::state(&file.mesh, &bases(order), Elements::All, 0.5, state, None),
+        &metadata,
+    )
 }
 
 #[track_caller]
@@ -104,14 +107,14 @@ fn a_checkpoint_comes_back_exactly_whatever_the_fields_hold() {
     ];
     for (elements, state, gradient) in choices {
         for precision in [Precision::Single, Precision::Double] {
-            let record = Record {
+            let metadata = SnapshotMetadata {
                 precision,
                 checkpoint: Some(&saved),
-                ..record(&file, Path::new("a.pyfrm"))
+                ..metadata(&file, Path::new("a.pyfrm"))
             };
             let snapshot = round_trip(
                 &Fields::state(&file.mesh, &bases, elements, 0.5, state, gradient),
-                &record,
+                &metadata,
             );
             assert_eq!(snapshot.into_checkpoint(&file, &problem(2)).unwrap(), saved);
         }
@@ -130,7 +133,7 @@ fn a_state_starts_a_case_on_another_mesh() {
     let target = grid.mesh(|[x, y]| [1.5 + 1.5 * x, 2.0 * y]).unwrap();
     let snapshot = Snapshot::read(&data("pyfr-2.0.3.pyfrs")).unwrap();
     for mesh in [&target, &source.mesh] {
-        let start = snapshot.start_of(&source, mesh, &problem(3)).unwrap();
+        let start = snapshot.initial_state_on(&source, mesh, &problem(3)).unwrap();
         assert_eq!((start.time, start.steps), (0.0, 0));
         assert_close(&start.state, &exact_state(mesh, 3), 1e-11);
     }
@@ -139,7 +142,7 @@ fn a_state_starts_a_case_on_another_mesh() {
 #[test]
 fn what_cannot_restart_a_run_is_refused() {
     let (file, bases) = (read("v22.msh", PERIODIC), bases(2));
-    let record = record(&file, Path::new("a.pyfrm"));
+    let metadata = metadata(&file, Path::new("a.pyfrm"));
     let refusal = |snapshot: Snapshot| snapshot.into_checkpoint(&file, &problem(2)).unwrap_err();
     assert_says(
         &refusal(Snapshot::read(&data("pyfr-3.1.pyfrs")).unwrap()),
@@ -150,15 +153,15 @@ fn what_cannot_restart_a_run_is_refused() {
     let part = sample(&file.mesh, &bases, 0..8, exact);
     let region =
         Fields::state(&file.mesh, &bases, Elements::Only(&quadrilaterals), 0.5, &part, None);
-    assert_says(&refusal(round_trip(&region, &record)), &["only a region"]);
+    assert_says(&refusal(round_trip(&region, &metadata)), &["only a region"]);
 
     let mut state = exact_state(&file.mesh, 2);
     let names = ["avg-p", "avg-u", "avg-v"].map(str::to_owned).into();
     let averages = round_trip(
         &Fields::averages(&file.mesh, &bases, Elements::All, 0.5, names, &state),
-        &record,
+        &metadata,
     );
-    assert_eq!(averages.kind, Kind::Averages);
+    assert_eq!(averages.kind, FieldKind::Averages);
     assert_says(&refusal(averages), &["avg-u", "not p, u and v"]);
 
     state.values_mut()[7] = f64::NAN;

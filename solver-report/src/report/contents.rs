@@ -17,7 +17,7 @@ const LIFT_INDEX: usize = 1;
 
 /// The data of a run so far. Any of the text may come from the user, and must be escaped.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Contents {
+pub struct ReportContents {
     /// The name of the case.
     pub title: String,
     /// Whether the run has ended, how, and at what time.
@@ -135,7 +135,7 @@ impl Forces {
     }
 
     /// Appends a `sentence` to the text under the numbers.
-    pub fn noting(self, sentence: &str) -> Self {
+    pub fn with_note(self, sentence: &str) -> Self {
         Self { verdict: format!("{} {sentence}", self.verdict), ..self }
     }
 }

@@ -14,7 +14,7 @@ use html_escape::encode_text as text;
 
 use crate::ticks::short;
 use chart::{Chart, Scale};
-pub use contents::{Contents, Convergence, Forces, Wall};
+pub use contents::{Convergence, Forces, ReportContents, Wall};
 pub use curve::{Curve, thinned};
 pub use figures::Figures;
 
@@ -38,14 +38,14 @@ const CF: &str = r#"C<tspan class="sub" dy="3">f</tspan>"#;
 /// The page, which `Display` writes.
 pub struct Page<'a> {
     /// The run.
-    pub contents: &'a Contents,
+    pub contents: &'a ReportContents,
     /// The pictures of the run's latest state, or the reason why there are none.
     pub figures: Result<Figures, String>,
 }
 
 impl Display for Page<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Contents { title, error, warnings, .. } = self.contents;
+        let ReportContents { title, error, warnings, .. } = self.contents;
         let (title, style) = (text(title), include_str!("style.css"));
         writeln!(f, "{HEAD}\n<title>{title}</title>\n<style>\n{style}</style>")?;
         writeln!(f, "<h1>{title}</h1>\n{}", status_line(self.contents))?;
@@ -85,11 +85,11 @@ fn write_resolution(f: &mut Formatter, figures: &Figures) -> fmt::Result {
 ///
 /// Only the page can tell, as it may have been deleted or replaced since the run. The user's text
 /// cannot pass for these tags, since its `<` is escaped.
-pub fn is_illustrated(page: &str, contents: &Contents) -> bool {
+pub fn is_illustrated(page: &str, contents: &ReportContents) -> bool {
     page.contains(&status_line(contents)) && page.contains(IMAGE_TAG)
 }
 
-fn status_line(contents: &Contents) -> String {
+fn status_line(contents: &ReportContents) -> String {
     format!("<p class=status>{}</p>", text(&contents.status))
 }
 

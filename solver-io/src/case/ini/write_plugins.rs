@@ -7,7 +7,7 @@ use solver_core::observe::{Area, Figure, OBSERVED_VARIABLES, Selection, Term};
 
 use super::writer::IniWriter;
 use crate::case::names::{self, PRECISIONS, PYFR_SHAPES};
-use crate::case::{Averages, Named, Outputs, Pattern, Points, Series, Table};
+use crate::case::{Averages, NamedExpression, Outputs, Pattern, Points, Series, Table};
 
 /// Leaves out each series whose interval is not a multiple of `step`, which PyFR would refuse.
 pub(super) fn write(ini: &mut IniWriter, outputs: &Outputs, step: Option<f64>) {
@@ -125,8 +125,8 @@ fn tavg(ini: &mut IniWriter, averages: &Averages) {
     expressions(ini, "fun-avg-", &averages.functions, &means);
 }
 
-fn expressions(ini: &mut IniWriter, prefix: &str, all: &[Named], variables: &[&str]) {
-    for Named { name, expression } in all {
+fn expressions(ini: &mut IniWriter, prefix: &str, all: &[NamedExpression], variables: &[&str]) {
+    for NamedExpression { name, expression } in all {
         ini.key(&format!("{prefix}{name}"), expression.to_text(variables));
     }
 }

@@ -15,8 +15,8 @@ use super::{optional_state, region, space};
 use crate::case::names::FORMULAS;
 use crate::case::settings::{Result, Value};
 use crate::case::{
-    Distribution, Errors, Forces, Formula, Integrals, Line, Named, Outputs, Points, Probes,
-    PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Table,
+    Distribution, Errors, ForceFormula, Forces, Integrals, Line, NamedExpression, Outputs, Points,
+    Probes, PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Table,
 };
 
 const TABLE_KEYS: &[&str] = &["file", "header", "every-steps"];
@@ -71,7 +71,7 @@ pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Result<
 struct OutputReader<'a> {
     boundaries: BoundaryNames<'a>,
     order: usize,
-    formula: Formula,
+    formula: ForceFormula,
     /// The outputs that write each file, by their dataset. `None` is the whole file.
     files: HashMap<PathBuf, HashMap<Option<String>, Origin>>,
 }
@@ -226,7 +226,7 @@ pub(super) fn named_expressions(
     section: Section,
     key: &str,
     variables: &[&str],
-) -> Result<Vec<Named>> {
+) -> Result<Vec<NamedExpression>> {
     let items = section.named(key)?;
     if section.get(key).is_some() && !(1..=MAX_EXPRESSIONS).contains(&items.len()) {
         let cause = format!("has {} expressions", items.len());
@@ -237,7 +237,7 @@ pub(super) fn named_expressions(
         if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.'".contains(c)) {
             return Err(item.refuse("is no fit name for a result", "use letters, digits, _ and -"));
         }
-        Ok(Named { name: name.to_owned(), expression: item.expression(variables)? })
+        Ok(NamedExpression { name: name.to_owned(), expression: item.expression(variables)? })
     };
     items.into_iter().map(named).collect()
 }
