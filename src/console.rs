@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 
 use indicatif::MultiProgress;
 
-use crate::failure::Failure;
+use crate::failure::{Result, cannot_write};
 use crate::ranks::placement;
 
-/// Holds a run's progress bar, so that messages do not tear it.
+/// Holds a run's progress bar, so that messages are printed above the bar and not through it.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Prints a line, on the root rank alone.
@@ -22,25 +22,23 @@ pub fn say(message: impl Display) {
 }
 
 pub fn note(message: impl Display) {
-    say(format_args!("note: {message}"));
+    say(format!("note: {message}"));
 }
 
 pub fn warning(message: impl Display) {
-    say(format_args!("warning: {message}"));
+    say(format!("warning: {message}"));
 }
 
 pub fn error(message: impl Display) {
-    say(format_args!("error: {message}"));
+    say(format!("error: {message}"));
 }
 
-/// Prints what a script may read. `text` has its own line ends.
-pub fn result(text: impl Display) -> Result<(), Failure> {
+/// Prints to standard output, for scripts to read. No line end is added.
+pub fn result(text: impl Display) -> Result<()> {
     let mut out = io::stdout().lock();
     match write!(out, "{text}").and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::writing(Path::new("standard output"), error))
-        }
-        _ => Ok(()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.map_err(cannot_write(Path::new("standard output"))),
     }
 }
 
@@ -50,7 +48,7 @@ pub fn table(rows: &[(impl AsRef<str>, String)]) -> String {
     rows.iter().map(|(label, text)| format!("{:width$}  {text}\n", label.as_ref())).collect()
 }
 
-/// `number` things, as in "1 thread" and "2 threads".
-pub fn count(number: usize, thing: &str) -> String {
-    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+/// A number with its noun, as in "1 thread" and "2 threads".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

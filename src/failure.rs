@@ -8,6 +8,8 @@ use solver_core::error::{BackendError, FlowError, InputError};
 use solver_io::files::WriteError;
 use solver_io::vtu::VtuError;
 
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
 /// How the process ends. Job scripts rely on these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -20,7 +22,7 @@ pub enum Status {
     Stopped = 75,
 }
 
-/// A command or a call that could not do its job.
+/// The error of a command or a library call: an exit status and a message.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
@@ -33,15 +35,19 @@ impl Failure {
         Self { status, message: message.to_string() }
     }
 
-    /// A command line that cannot be honoured.
-    pub fn usage(cause: impl Display, remedy: impl Display) -> Self {
-        Self::new(Status::BadInput, format_args!("{cause}\n  help: {remedy}"))
+    pub fn with_help(status: Status, cause: impl Display, remedy: impl Display) -> Self {
+        Self::new(status, format!("{cause}\n  help: {remedy}"))
     }
 
-    /// A file that could not be written.
-    pub fn writing(path: &Path, cause: io::Error) -> Self {
-        WriteError { path: path.to_owned(), cause }.into()
+    /// A mistake on the command line.
+    pub fn usage(cause: impl Display, remedy: impl Display) -> Self {
+        Self::with_help(Status::BadInput, cause, remedy)
     }
+}
+
+/// For `map_err`: turns an I/O error into the failure to write `path`.
+pub fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Failure {
+    move |cause| WriteError { path: path.to_owned(), cause }.into()
 }
 
 impl From<InputError> for Failure {

@@ -9,42 +9,39 @@ use solver_core::problem::Precision;
 use solver_io::case::DeviceSelector;
 
 use crate::console::count;
-use crate::failure::Failure;
+use crate::failure::Result;
 
 pub enum Hardware {
-    Cpu {
-        threads: usize,
-    },
-    /// One of the devices that were listed.
-    OpenCl(Devices, Box<DeviceInfo>),
+    Cpu { threads: usize },
+    OpenCl { devices: Devices, chosen: Box<DeviceInfo> },
 }
 
 /// A request for hardware: the command's flags, or the library's `Backend`.
 pub trait ChooseHardware {
-    /// The hardware for a case that asks for the device `selector`, in this `precision`.
-    fn choose(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware, Failure>;
+    /// The hardware for a case with this device `selector` and `precision`.
+    fn choose(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware>;
 }
 
 impl Hardware {
     pub fn open(&self, precision: Precision) -> Result<Box<dyn Subdomain>, BackendError> {
         Ok(match self {
             Self::Cpu { threads } => backend_cpu::open(*threads, precision),
-            Self::OpenCl(devices, info) => {
-                backend_opencl::open(devices.open(info)?, precision, None)
+            Self::OpenCl { devices, chosen } => {
+                backend_opencl::open(devices.open(chosen)?, precision, None)
             }
         })
     }
 
     /// The backend, as `-b` names it.
-    pub fn backend(&self) -> &'static str {
+    pub fn backend_name(&self) -> &'static str {
         if matches!(self, Self::Cpu { .. }) { "cpu" } else { "opencl" }
     }
 
-    /// The device, or the processor and how the CPU backend uses it.
-    pub fn device(&self) -> String {
+    /// The OpenCL device, or the processor with its thread count and instruction set.
+    pub fn device_name(&self) -> String {
         let threads = match self {
             Self::Cpu { threads } => count(*threads, "thread"),
-            Self::OpenCl(_, info) => return info.to_string(),
+            Self::OpenCl { chosen, .. } => return chosen.to_string(),
         };
         let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
         let model = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
@@ -53,7 +50,7 @@ impl Hardware {
     }
 }
 
-/// The CPUs that the process's affinity and control group allow.
+/// The number of CPUs that the process's affinity and control group allow.
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }

@@ -27,6 +27,6 @@ mod run;
 
 pub use library::{Backend, Case, Error, ErrorKind, Forces, Sample, Simulation};
 
-/// The `solver` command, for its binary alone.
+/// The entry point of the `solver` binary. It is no part of the library's interface.
 #[doc(hidden)]
 pub use cli::main as __main;

@@ -1,4 +1,4 @@
-//! What a batch job needs: to stop in time, and to carry on from there.
+//! The flags for batch jobs: to stop within a time limit, and to resume from there.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use clap::Args;
 
 #[derive(Args)]
 #[command(next_help_heading = "Batch jobs")]
-pub struct Batch {
+pub struct BatchFlags {
     /// Carry on from the newest checkpoint among the results, or start if there is none
     #[arg(long)]
     pub resume: bool,
@@ -18,7 +18,7 @@ pub struct Batch {
     pub checkpoint_every: Duration,
 }
 
-/// A number with a unit, or Slurm's `[D-]H:M:S`. Schedulers disagree on all shorter forms.
+/// A number with a unit, or Slurm's `[D-]H:M:S`. Shorter forms differ between schedulers.
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let number = |text: &str| text.trim().parse().ok().filter(|number: &f64| *number >= 0.0);
     let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];

@@ -14,7 +14,7 @@ use solver_io::snapshot::initial_state;
 
 use super::inputs::{self, Overrides};
 use crate::console::{self, count};
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::run::describe;
 
 /// Validate a mesh and a case without running them, before a job waits in a queue
@@ -33,9 +33,9 @@ pub struct Check {
 type Row = (&'static str, String);
 
 impl Check {
-    pub fn execute(self) -> Result<(), Failure> {
+    pub fn execute(self) -> Result<()> {
         let rows = match &self.config {
-            None => mesh_rows(&inputs::mesh(&self.mesh, &MeshOptions::default())?.mesh),
+            None => mesh_rows(&inputs::load_mesh(&self.mesh, &MeshOptions::default())?.mesh),
             Some(config) => {
                 let case = self.overrides.load(config)?;
                 let file = describe::read_mesh_of(&case, &self.mesh)?;
@@ -66,15 +66,15 @@ fn mesh_rows(mesh: &Mesh) -> Vec<Row> {
 
 fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
     let problem = &case.problem;
-    // The scales of the force coefficients are the ones that the user thinks in.
-    let given = case.outputs.forces.iter().find_map(|forces| forces.reference);
-    let Reference { speed, length } = given.unwrap_or_else(|| {
+    // The user thinks in the reference values of the force coefficients, if the case has any.
+    let of_forces = case.outputs.forces.iter().find_map(|forces| forces.reference);
+    let Reference { speed, length } = of_forces.unwrap_or_else(|| {
         let Scales { speed, length, .. } = Scales::new(mesh, problem);
         Reference { speed, length }
     });
     let reynolds = if problem.viscosity > 0.0 {
-        let [number, speed, length] =
-            [speed * length / problem.viscosity, speed, length].map(short);
+        let numbers = [speed * length / problem.viscosity, speed, length];
+        let [number, speed, length] = numbers.map(round_to_four_digits);
         format!("{number}, from the speed {speed} and the length {length}")
     } else {
         "none: the flow is inviscid".to_owned()
@@ -85,19 +85,17 @@ fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
         Stepping::Adaptive => format!("{start} to {end}, in steps that follow the error"),
         Stepping::Steady => "steady".to_owned(),
     };
-    let steady = problem.is_steady();
-    let held = if steady { "on the host" } else { "on the device" };
+    let memory_place = if problem.is_steady() { "on the host" } else { "on the device" };
     let points = |shape: Shape| mesh.elements_of(shape).len() * shape.points(problem.space.order);
     vec![
         ("method", describe::method(problem)),
         ("solution points", Shape::ALL.map(points).iter().sum::<usize>().to_string()),
         ("time", time),
         ("Reynolds number", reynolds),
-        ("memory", format!("about {} {held}", HumanBytes(bytes))),
+        ("memory", format!("about {} {memory_place}", HumanBytes(bytes))),
     ]
 }
 
-/// `number` to four digits.
-fn short(number: f64) -> f64 {
+fn round_to_four_digits(number: f64) -> f64 {
     format!("{number:.3e}").parse().unwrap_or(number)
 }

@@ -7,7 +7,7 @@ use solver_io::snapshot::Snapshot;
 
 use super::values;
 use crate::console;
-use crate::failure::{Failure, Status};
+use crate::failure::{Result, Status};
 
 /// Print the greatest difference in each field of two snapshots; exit with 1 if it is too great
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn execute(self) -> Result<Status, Failure> {
+    pub fn execute(self) -> Result<Status> {
         let (a, b) = (Snapshot::read(&self.a)?, Snapshot::read(&self.b)?);
         let comparison = a.compare(&b)?;
         if a.mesh_uuid != b.mesh_uuid {
@@ -34,24 +34,19 @@ impl Compare {
             );
         }
         if (a.time - b.time).abs() > 1e-9 * a.time.abs() {
-            console::warning(format_args!(
-                "the snapshots are at t = {} and t = {}",
-                a.time, b.time
-            ));
+            console::warning(format!("the snapshots are at t = {} and t = {}", a.time, b.time));
         }
         if !comparison.unmatched.is_empty() {
-            console::warning(format_args!("only one holds {}", comparison.unmatched.join(", ")));
+            console::warning(format!("only one holds {}", comparison.unmatched.join(", ")));
         }
         let rows = comparison.differences.iter();
-        let rows: Vec<_> = rows.map(|own| (&own.field, format!("{:.3e}", own.greatest))).collect();
+        let rows: Vec<_> = rows.map(|row| (&row.field, format!("{:.3e}", row.greatest))).collect();
         console::result(console::table(&rows))?;
         let (greatest, tolerance) = (comparison.greatest(), self.tol);
         if greatest <= tolerance {
             return Ok(Status::Finished);
         }
-        console::say(format_args!(
-            "the snapshots differ by {greatest:.3e}, more than {tolerance:e}"
-        ));
+        console::say(format!("the snapshots differ by {greatest:.3e}, more than {tolerance:e}"));
         Ok(Status::Different)
     }
 }

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::inputs::Overrides;
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::Result;
 
 /// Print the TOML case that is equivalent to a PyFR case file
 #[derive(Args)]
@@ -19,7 +19,7 @@ pub struct Convert {
 }
 
 impl Convert {
-    pub fn execute(self) -> Result<(), Failure> {
+    pub fn execute(self) -> Result<()> {
         console::result(self.overrides.load(&self.config)?.to_toml())
     }
 }

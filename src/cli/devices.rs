@@ -6,18 +6,18 @@ use indicatif::HumanBytes;
 use solver_core::problem::Precision;
 
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::hardware::{Hardware, cores};
 
 /// List the CPU and the OpenCL devices, each with the flags that choose it
 #[derive(Args)]
 #[command(after_help = "Example:\n  solver devices")]
-pub struct List {}
+pub struct ListDevices {}
 
-impl List {
-    pub fn execute(self) -> Result<(), Failure> {
-        let mut rows = vec![("-b cpu".to_owned(), Hardware::Cpu { threads: cores() }.device())];
-        let mut default = 0;
+impl ListDevices {
+    pub fn execute(self) -> Result<()> {
+        let cpu = Hardware::Cpu { threads: cores() };
+        let (mut rows, mut default_row) = (vec![("-b cpu".to_owned(), cpu.device_name())], 0);
         match Devices::list() {
             Ok(devices) => {
                 devices.failures().iter().for_each(console::warning);
@@ -31,12 +31,13 @@ impl List {
                     (format!("-b opencl --device {}", device.index), text)
                 }));
                 if let Ok(gpu) = devices.choose(&Choice::Gpu, Precision::Double) {
-                    default = gpu.index + 1;
+                    default_row = gpu.index + 1;
                 }
             }
             Err(reason) => console::note(reason),
         }
-        rows[default].1 += " [default]";
+        let (_, description) = &mut rows[default_row];
+        *description += " [default]";
         console::result(console::table(&rows))
     }
 }

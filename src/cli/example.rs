@@ -1,17 +1,17 @@
-//! `solver example`: cases that travel inside the binary.
+//! `solver example`.
 
 use std::path::PathBuf;
 
 use clap::Args;
 
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::gallery::{self, EXAMPLES};
 
 /// Write a mesh and a case that are ready to run, or list them
 #[derive(Args)]
 #[command(after_help = "Example:\n  solver example cylinder")]
-pub struct Example {
+pub struct WriteExample {
     /// Which one; without a name, all are listed
     #[arg(ignore_case = true)]
     #[arg(value_parser = EXAMPLES.iter().map(|example| example.name).collect::<Vec<_>>())]
@@ -21,15 +21,15 @@ pub struct Example {
     output: Option<PathBuf>,
 }
 
-impl Example {
-    pub fn execute(self) -> Result<(), Failure> {
+impl WriteExample {
+    pub fn execute(self) -> Result<()> {
         let Some(example) = self.name.and_then(|name| gallery::find(&name)) else {
-            let rows: Vec<_> = EXAMPLES.iter().map(|own| (own.name, own.about.into())).collect();
+            let rows: Vec<_> = EXAMPLES.iter().map(|case| (case.name, case.about.into())).collect();
             return console::result(console::table(&rows));
         };
         let paths = example.write(&self.output.unwrap_or_default())?;
         let [mesh, case, source] = paths.each_ref().map(|path| path.display());
-        console::say(format_args!(
+        console::say(format!(
             "wrote {case} and {mesh}, with its Gmsh source {source}; next:\n  solver run {mesh} {case}"
         ));
         Ok(())

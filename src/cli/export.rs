@@ -1,18 +1,18 @@
-//! `solver export`, in the spellings of all of PyFR's releases.
+//! `solver export`, which accepts the command lines of all of PyFR's releases.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use clap::{Args, Subcommand};
 use solver_core::error::{InputError, Origin};
+use solver_core::problem::Precision;
 use solver_io::mesh::{MeshOptions, read_mesh};
 use solver_io::snapshot::Snapshot;
 use solver_io::vtu::{Cells, VtuOptions, write_vtu};
 
-use super::inputs::Width;
 use super::{pyfr, values};
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 const EXTENSIONS: [&str; 2] = ["vtu", "pvtu"];
 
@@ -27,15 +27,15 @@ Examples:
 )]
 pub struct Export {
     #[command(subcommand)]
-    part: Option<Part>,
+    scope: Option<Scope>,
     #[command(flatten)]
     files: Option<Files>,
     #[command(flatten)]
-    flags: Flags,
+    flags: VtuFlags,
 }
 
 #[derive(Subcommand)]
-enum Part {
+enum Scope {
     /// The whole flow, as without a subcommand
     #[command(after_help = "\
 Example:
@@ -44,7 +44,7 @@ Example:
         #[command(flatten)]
         files: Files,
         #[command(flatten)]
-        flags: Flags,
+        flags: VtuFlags,
     },
     /// Some boundaries, as lines
     #[command(after_help = "\
@@ -57,9 +57,9 @@ Example:
         #[arg(required = true)]
         names: Vec<String>,
         #[command(flatten)]
-        flags: Flags,
+        flags: VtuFlags,
     },
-    Stl(pyfr::Unread),
+    Stl(pyfr::IgnoredArguments),
 }
 
 #[derive(Args)]
@@ -73,13 +73,14 @@ struct Files {
 }
 
 #[derive(Args)]
-struct Flags {
+struct VtuFlags {
     /// Write only this field; may be repeated
     #[arg(short, long, value_name = "NAME")]
     field: Vec<String>,
     /// The width of the numbers
     #[arg(short, long, default_value = "single", ignore_case = true)]
-    precision: Width,
+    #[arg(value_parser = values::one_of(values::PRECISIONS))]
+    precision: Precision,
     /// `order:N` for Lagrange cells of that order, `divisor:N` for N² linear cells an element
     #[arg(long, value_name = "KEY:N", value_parser = cells, group = "cells")]
     eopt: Option<Cells>,
@@ -109,25 +110,25 @@ fn cells(text: &str) -> Result<Cells, &'static str> {
 }
 
 impl Export {
-    pub fn execute(self) -> Result<(), Failure> {
-        match self.part {
-            None => self.flags.export(self.files.expect("clap requires them"), Vec::new()),
-            Some(Part::Volume { files, flags }) => flags.export(files, Vec::new()),
-            Some(Part::Boundary { files, names, flags }) => flags.export(files, names),
-            Some(Part::Stl(_)) => Err(pyfr::unsupported("export stl", "it serves 3D meshes")),
+    pub fn execute(self) -> Result<()> {
+        match self.scope {
+            None => self.flags.export(self.files.expect("clap requires the files"), Vec::new()),
+            Some(Scope::Volume { files, flags }) => flags.export(files, Vec::new()),
+            Some(Scope::Boundary { files, names, flags }) => flags.export(files, names),
+            Some(Scope::Stl(_)) => Err(pyfr::unsupported("export stl", "it serves 3D meshes")),
         }
     }
 }
 
-impl Flags {
-    fn export(self, files: Files, boundaries: Vec<String>) -> Result<(), Failure> {
+impl VtuFlags {
+    fn export(self, files: Files, boundaries: Vec<String>) -> Result<()> {
         let pairs = self.pairs(files.snapshot, files.out)?;
         for [_, out] in &pairs {
             if self.format.is_none() && !values::ends_in(out, &EXTENSIONS) {
                 let cause = format!("{} does not end in .vtu or .pvtu", out.display());
                 return Err(Failure::usage(cause, "give the mesh, the snapshot, then a .vtu file"));
             }
-            values::spare_other_files(out, &EXTENSIONS)?;
+            values::refuse_replacing_other_type(out, &EXTENSIONS)?;
         }
         if self.gradients {
             console::note(
@@ -135,12 +136,8 @@ impl Flags {
             );
         }
         let cells = self.eopt.or(self.order.map(Cells::Order)).or(self.divisor.map(Cells::Divisor));
-        let options = VtuOptions {
-            cells: cells.unwrap_or_default(),
-            fields: self.field,
-            precision: self.precision.into(),
-            boundaries,
-        };
+        let (cells, precision) = (cells.unwrap_or_default(), self.precision);
+        let options = VtuOptions { cells, fields: self.field, precision, boundaries };
         let mesh = read_mesh(&files.mesh, &MeshOptions::default())?;
         for [snapshot, out] in &pairs {
             write_vtu(out, &Snapshot::read(snapshot)?.fields(&mesh)?, &options)?;
@@ -148,8 +145,8 @@ impl Flags {
         Ok(())
     }
 
-    /// Each snapshot with the file to write.
-    fn pairs(&self, snapshot: PathBuf, out: PathBuf) -> Result<Vec<[PathBuf; 2]>, Failure> {
+    /// The path of each snapshot, with the path of its VTU file.
+    fn pairs(&self, snapshot: PathBuf, out: PathBuf) -> Result<Vec<[PathBuf; 2]>> {
         let dash = Path::new("-");
         match (snapshot == dash, out == dash, self.batchfile.as_deref()) {
             (false, false, None) => Ok(vec![[snapshot, out]]),
@@ -164,12 +161,9 @@ impl Flags {
 
 fn read_pairs(file: Option<&Path>) -> Result<Vec<[PathBuf; 2]>, InputError> {
     let origin = Origin::file(file.unwrap_or(Path::new("standard input")));
-    let mut text = String::new();
-    match file {
-        Some(file) => std::fs::File::open(file).and_then(|mut file| file.read_to_string(&mut text)),
-        None => std::io::stdin().read_to_string(&mut text),
-    }
-    .map_err(|error| origin.refuse(format!("cannot read it: {error}"), "give a UTF-8 text file"))?;
+    let text = file.map_or_else(|| io::read_to_string(io::stdin()), fs::read_to_string);
+    let remedy = "give a UTF-8 text file";
+    let text = text.map_err(|error| origin.refuse(format!("cannot read it: {error}"), remedy))?;
     let text = text.trim_start_matches('\u{feff}');
     if text.trim().is_empty() {
         return Err(origin.refuse("the batch is empty", "give a snapshot and an output a line"));

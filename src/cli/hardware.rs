@@ -8,7 +8,7 @@ use solver_io::case::DeviceSelector;
 
 use super::selector::PyfrSelector;
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::hardware::{ChooseHardware, Hardware, cores};
 use crate::ranks::placement;
 
@@ -17,10 +17,10 @@ const MAX_THREADS: u64 = 4096;
 
 #[derive(Args)]
 #[command(next_help_heading = "Hardware")]
-pub struct Request {
+pub struct HardwareFlags {
     /// Where to run; PyFR's openmp, cuda and hip work too [default: a GPU, or else cpu]
     #[arg(short, long, ignore_case = true)]
-    backend: Option<Kind>,
+    backend: Option<BackendName>,
     /// The OpenCL device: its number in `solver devices`, part of its name, or `gpu`
     #[arg(long)]
     device: Option<Choice>,
@@ -30,7 +30,7 @@ pub struct Request {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Kind {
+enum BackendName {
     Cpu,
     Opencl,
     #[value(hide = true)]
@@ -41,15 +41,13 @@ enum Kind {
     Hip,
 }
 
-impl Request {
-    /// Sizes the pool on which reading and set-up run.
+impl HardwareFlags {
+    /// Starts the thread pool on which reading and set-up run.
     pub fn start_threads(&self) -> Result<(), BackendError> {
         let threads = self.threads();
         if threads > cores() {
-            console::warning(format_args!(
-                "{threads} threads share {}, which slows the run down",
-                console::count(cores(), "CPU")
-            ));
+            let cpus = console::count(cores(), "CPU");
+            console::warning(format!("{threads} threads share {cpus}, which slows the run down"));
         }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         pool.map_err(|error| BackendError(format!("{threads} threads could not start: {error}")))
@@ -60,19 +58,15 @@ impl Request {
         self.threads.map_or_else(share, |threads| threads as usize)
     }
 
-    fn choose_opencl(
-        &self,
-        selector: &DeviceSelector,
-        precision: Precision,
-    ) -> Result<Hardware, Failure> {
-        let vendor = match self.backend {
-            Some(Kind::Cuda) => Some(("cuda", &selector.cuda_device)),
-            Some(Kind::Hip) => Some(("hip", &selector.hip_device)),
+    fn choose_opencl(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware> {
+        let pyfr_gpu_backend = match self.backend {
+            Some(BackendName::Cuda) => Some(("cuda", &selector.cuda_device)),
+            Some(BackendName::Hip) => Some(("hip", &selector.hip_device)),
             _ => None,
         };
-        let of_case = match vendor {
+        let from_case = match pyfr_gpu_backend {
             Some((name, device)) => {
-                console::note(format_args!("-b {name} means OpenCL on a GPU"));
+                console::note(format!("-b {name} means OpenCL on a GPU"));
                 PyfrSelector { platform: None, kind: Some("gpu"), device: device.as_deref() }
             }
             None => PyfrSelector {
@@ -83,30 +77,27 @@ impl Request {
         };
         let devices = Devices::list()?;
         devices.failures().iter().for_each(console::warning);
-        let choice = match &self.device {
-            Some(choice) => choice.clone(),
-            None => of_case.choice(devices.found())?,
-        };
-        let device = devices.choose_in_turn(&choice, precision, placement().on_node)?.clone();
-        if let Some((name, _)) = vendor.filter(|_| !device.gpu) {
-            let cause = format!("-b {name} needs a GPU, but --device chooses {device}");
+        let choice = self.device.clone().map_or_else(|| from_case.choice(devices.found()), Ok)?;
+        let chosen = devices.choose_in_turn(&choice, precision, placement().on_node)?.clone();
+        if let Some((name, _)) = pyfr_gpu_backend.filter(|_| !chosen.gpu) {
+            let cause = format!("-b {name} needs a GPU, but --device chooses {chosen}");
             return Err(Failure::usage(cause, "use -b opencl"));
         }
-        Ok(Hardware::OpenCl(devices, device.into()))
+        Ok(Hardware::OpenCl { devices, chosen: chosen.into() })
     }
 }
 
-impl ChooseHardware for Request {
-    /// The case's `selector` gives way to `--device`.
-    fn choose(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware, Failure> {
+impl ChooseHardware for HardwareFlags {
+    /// `--device` overrides the case's `selector`.
+    fn choose(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware> {
         let cpu = Hardware::Cpu { threads: self.threads() };
         match (self.backend, &self.device) {
-            (Some(Kind::Cpu | Kind::Openmp), Some(_)) => Err(Failure::usage(
+            (Some(BackendName::Cpu | BackendName::Openmp), Some(_)) => Err(Failure::usage(
                 "--device chooses an OpenCL device, but -b asks for the CPU backend",
                 "leave out one of the two",
             )),
-            (Some(Kind::Cpu), None) => Ok(cpu),
-            (Some(Kind::Openmp), None) => {
+            (Some(BackendName::Cpu), None) => Ok(cpu),
+            (Some(BackendName::Openmp), None) => {
                 console::note("-b openmp means -b cpu");
                 Ok(cpu)
             }
@@ -120,11 +111,11 @@ fn gpu_if_any(precision: Precision) -> Option<Hardware> {
     let found = Devices::list().and_then(|devices| {
         devices.failures().iter().for_each(console::warning);
         let gpu = devices.choose_in_turn(&Choice::Gpu, precision, placement().on_node)?.clone();
-        Ok(Hardware::OpenCl(devices, gpu.into()))
+        Ok(Hardware::OpenCl { devices, chosen: gpu.into() })
     });
     if let Err(BackendError(reason)) = &found {
         let reason = reason.lines().next().unwrap_or_default();
-        console::note(format_args!("using the CPU, as {reason}"));
+        console::note(format!("using the CPU, as {reason}"));
     }
     found.ok()
 }

@@ -8,7 +8,7 @@ use solver_io::mesh::MeshOptions;
 
 use super::{inputs, values};
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::run::describe;
 
 /// Turn a Gmsh mesh into a .pyfrm, which PyFR reads too; `run` takes either
@@ -28,13 +28,13 @@ pub struct Import {
 }
 
 impl Import {
-    pub fn execute(self) -> Result<(), Failure> {
-        values::spare_other_files(&self.outmesh, &["pyfrm"])?;
+    pub fn execute(self) -> Result<()> {
+        values::refuse_replacing_other_type(&self.outmesh, &["pyfrm"])?;
         let build = BuildOptions { straightness: self.lintol, ..BuildOptions::default() };
-        let file = inputs::mesh(&self.inmesh, &MeshOptions { build, ..MeshOptions::default() })?;
+        let file = inputs::load_mesh(&self.inmesh, &MeshOptions { build, ..Default::default() })?;
         file.write_pyfrm(&self.outmesh)?;
         let elements = describe::elements(&file.mesh);
-        console::say(format_args!("wrote {}: {elements}", self.outmesh.display()));
+        console::say(format!("wrote {}: {elements}", self.outmesh.display()));
         Ok(())
     }
 }

@@ -1,8 +1,8 @@
-//! Reads cases and meshes for the commands, and passes on what their readers have to say.
+//! Reads cases and meshes for the commands, and prints the readers' notes and warnings.
 
 use std::path::Path;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use solver_core::error::InputError;
 use solver_core::problem::{InnerMethod, Precision};
 use solver_io::case::{Case, DeviceSelector, Severity};
@@ -12,6 +12,9 @@ use solver_io::snapshot::Snapshot;
 use super::values;
 use crate::console;
 
+const INNER_METHODS: &[(&str, InnerMethod)] =
+    &[("converged", InnerMethod::Converged), ("pseudo-time", InnerMethod::PseudoTime)];
+
 #[derive(Args)]
 #[command(next_help_heading = "Changes to the case")]
 pub struct Overrides {
@@ -20,63 +23,39 @@ pub struct Overrides {
     set: Vec<String>,
     /// How each implicit stage is solved: to a tolerance, or by PyFR's pseudo-time steps
     #[arg(long, value_name = "SOLVER", ignore_case = true)]
-    inner: Option<Inner>,
+    #[arg(value_parser = values::one_of(INNER_METHODS))]
+    inner: Option<InnerMethod>,
     /// The tolerance of the inner solver
     #[arg(long, value_name = "TOL", allow_hyphen_values = true, value_parser = values::tolerance)]
     inner_tol: Option<f64>,
     /// The arithmetic
-    #[arg(long, ignore_case = true)]
-    precision: Option<Width>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Inner {
-    Converged,
-    PseudoTime,
-}
-
-/// A [`Precision`] on the command line.
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Width {
-    Single,
-    Double,
-}
-
-impl From<Width> for Precision {
-    fn from(width: Width) -> Self {
-        match width {
-            Width::Single => Self::Single,
-            Width::Double => Self::Double,
-        }
-    }
+    #[arg(long, ignore_case = true, value_parser = values::one_of(values::PRECISIONS))]
+    precision: Option<Precision>,
 }
 
 impl Overrides {
-    /// The case in a file.
     pub fn load(&self, config: &Path) -> Result<Case, InputError> {
-        self.complete(Case::load(config, &self.set)?)
+        self.apply(Case::load(config, &self.set)?)
     }
 
-    /// The case in a snapshot, less its device: that was one of the machine that wrote it.
+    /// The case in a snapshot, without its choice of device, which was for another machine.
     pub fn load_stored(&self, snapshot: &Snapshot) -> Result<Case, InputError> {
         let stored = Case::from_stored(&snapshot.case, &snapshot.origin.file, &self.set)?;
-        let mut case = self.complete(stored)?;
+        let mut case = self.apply(stored)?;
         case.device = DeviceSelector::default();
         Ok(case)
     }
 
-    fn complete(&self, mut case: Case) -> Result<Case, InputError> {
-        if let Some(inner) = self.inner {
-            case = case.with_inner_method(match inner {
-                Inner::Converged => InnerMethod::Converged,
-                Inner::PseudoTime => InnerMethod::PseudoTime,
-            })?;
+    /// Applies the flags other than `--set`, and prints the remarks about the case.
+    fn apply(&self, mut case: Case) -> Result<Case, InputError> {
+        if let Some(method) = self.inner {
+            case = case.with_inner_method(method)?;
         }
         if let Some(tolerance) = self.inner_tol {
             case = case.with_inner_tolerance(tolerance)?;
         }
-        if let Some(width) = self.precision {
-            case = case.with_precision(width.into())?;
+        if let Some(precision) = self.precision {
+            case = case.with_precision(precision)?;
         }
         for remark in &case.remarks {
             match remark.severity {
@@ -88,7 +67,7 @@ impl Overrides {
     }
 }
 
-/// Reads a mesh that has no case, and prints its warnings.
-pub fn mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> {
+/// Reads a mesh without a case, and prints the warnings about the mesh.
+pub fn load_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> {
     read_mesh(path, options).inspect(|file| file.warnings.iter().for_each(console::warning))
 }

@@ -1,7 +1,7 @@
 //! The command line: each command parses its arguments, calls the library and prints.
 //!
-//! Nothing here ends the process. Errors and panics alike pass back through the owner of the
-//! device, which is released before `main` returns.
+//! Nothing here calls `exit`. Errors and panics alike unwind through the owner of the device, so
+//! the device is released before `main` returns.
 
 mod batch;
 mod check;
@@ -30,7 +30,7 @@ use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::failure::{Failure, Status};
+use crate::failure::{Result, Status};
 use crate::{console, ranks};
 
 const AFTER_HELP: &str = "\
@@ -53,7 +53,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    _pyfr: pyfr::Leading,
+    _pyfr: pyfr::GlobalFlags,
 }
 
 #[derive(Subcommand)]
@@ -68,8 +68,8 @@ enum Command {
     Export(Box<export::Export>),
     Convert(convert::Convert),
     Compare(compare::Compare),
-    Devices(devices::List),
-    Example(example::Example),
+    Devices(devices::ListDevices),
+    Example(example::WriteExample),
     Validate(validate::Validate),
     Completions(shell::Completions),
     Manual(shell::Manual),
@@ -80,7 +80,7 @@ enum Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let launched = Instant::now();
-    signals::reserve();
+    signals::block_sigusr1();
     ExitCode::from(ranks::in_session(|| match Arguments::try_parse() {
         Ok(arguments) => dispatch(arguments.command, launched),
         Err(usage) => {
@@ -92,9 +92,9 @@ pub fn main() -> ExitCode {
     }))
 }
 
-fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status, Failure> {
+fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status> {
     if !matches!(command, Some(Command::Run(_) | Command::Restart(_))) {
-        ranks::need_one("all commands but `run` and `restart` work")?;
+        ranks::require_one("all commands but `run` and `restart` work")?;
     }
     match command {
         Some(Command::Run(run)) => return run.execute(launched),

@@ -4,20 +4,30 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, value_parser};
 use solver_core::element::{Basis, PerShape};
 use solver_core::error::InputError;
 use solver_core::mesh::{Extent, MeshField};
 use solver_core::nodal::Nodal;
+use solver_core::variables::COUNT;
 use solver_io::files::replace_with;
 use solver_io::mesh::{MeshFile, MeshOptions};
 use solver_io::snapshot::Snapshot;
-use solver_report::picture::{Animation, Canvas, Plot as Choices, Subject, WIDTHS, wide_view};
+use solver_report::picture::{Animation, Canvas, Plot as Settings, Subject, WIDTHS, wide_view};
 
 use super::{inputs, values};
 use crate::console;
-use crate::failure::Failure;
-use crate::output::report::stored_time;
+use crate::failure::{Failure, Result};
+use crate::output::report::snapshot_time;
+
+const FIELDS: &[(&str, Subject)] = &[
+    ("vorticity", Subject::Vorticity),
+    ("speed", Subject::Speed),
+    ("pressure", Subject::Pressure),
+    ("streamlines", Subject::Streamlines),
+    ("mesh", Subject::Mesh),
+    ("resolution", Subject::Resolution),
+];
 
 /// Draw a snapshot or a mesh as a PNG, or a series of snapshots as a GIF
 #[derive(Args)]
@@ -32,8 +42,8 @@ pub struct Plot {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// What to draw [default: vorticity]
-    #[arg(short, long, ignore_case = true)]
-    field: Option<Shown>,
+    #[arg(short, long, ignore_case = true, value_parser = values::one_of(FIELDS))]
+    field: Option<Subject>,
     /// The .png or .gif file to write [default: named after the last FILE and the field]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -58,26 +68,16 @@ pub struct Plot {
     mesh: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Shown {
-    Vorticity,
-    Speed,
-    Pressure,
-    Streamlines,
-    Mesh,
-    Resolution,
-}
-
 #[derive(Clone, Copy)]
 enum View {
     All,
     Part(Extent),
 }
 
-/// Pairs of numbers, each rising by more than rounding.
+/// Parses `N` pairs `low,high`, in each of which `high` exceeds `low` by more than rounding.
 fn ranges<const N: usize>(text: &str) -> Option<[[f64; 2]; N]> {
     let numbers: Vec<f64> =
-        text.split(',').map(|own| own.trim().parse().ok()).collect::<Option<_>>()?;
+        text.split(',').map(|word| word.trim().parse().ok()).collect::<Option<_>>()?;
     let rises = |&[low, high]: &[f64; 2]| {
         (1e-100..1e100).contains(&(high - low)) && high - low > 1e-12 * low.abs()
     };
@@ -86,7 +86,7 @@ fn ranges<const N: usize>(text: &str) -> Option<[[f64; 2]; N]> {
 }
 
 fn range(text: &str) -> Result<[f64; 2], &'static str> {
-    ranges(text).map(|[own]| own).ok_or("give a low and a higher number, such as -2,2")
+    ranges(text).map(|[range]| range).ok_or("give a low and a higher number, such as -2,2")
 }
 
 fn view(text: &str) -> Result<View, &'static str> {
@@ -98,66 +98,68 @@ fn view(text: &str) -> Result<View, &'static str> {
 }
 
 impl Plot {
-    pub fn execute(self) -> Result<(), Failure> {
-        let is_mesh = |file: &PathBuf| values::ends_in(file, &["msh", "pyfrm"]);
-        let of_mesh = self.files.iter().any(is_mesh);
-        let shown = self.field.unwrap_or(if of_mesh { Shown::Mesh } else { Shown::Vorticity });
-        if of_mesh && (self.files.len() > 1 || shown != Shown::Mesh) {
+    pub fn execute(self) -> Result<()> {
+        if self.has_mesh_file() && (self.files.len() > 1 || self.subject() != Subject::Mesh) {
             let remedy = "give snapshots alone, with --mesh FILE if they are PyFR's";
             return Err(Failure::usage("a mesh is drawn on its own, and has no field", remedy));
         }
-        let output = self.output(shown)?;
+        let output = self.output_file()?;
+        let remedy = "write a .png of one file, or a .gif of snapshots";
         let bytes = match (&self.files[..], values::ends_in(&output, &["gif"])) {
-            ([file], false) if of_mesh => self.draw_mesh(file)?.png(),
+            ([file], false) if self.has_mesh_file() => self.draw_mesh(file)?.png(),
             ([file], false) => {
                 let snapshot = Snapshot::read(file)?;
-                let mesh = self.mesh_of(&snapshot)?;
-                self.draw(&snapshot, &mesh, shown, &mut None)?.png()
+                self.draw(&snapshot, &self.mesh_of(&snapshot)?, &mut None)?.png()
             }
-            (_, true) if !of_mesh => self.animate(shown)?,
-            (_, is_gif) => {
-                let cause =
-                    if is_gif { "a mesh does not move" } else { "a PNG holds one snapshot" };
-                return Err(Failure::usage(
-                    cause,
-                    "write a .png of one file, or a .gif of snapshots",
-                ));
-            }
+            (_, false) => return Err(Failure::usage("a PNG holds one snapshot", remedy)),
+            (_, true) if !self.has_mesh_file() => self.animate()?,
+            (_, true) => return Err(Failure::usage("a mesh does not move", remedy)),
         };
         replace_with(&output, |file| file.write_all(&bytes))?;
-        console::say(format_args!("wrote {}", output.display()));
+        console::say(format!("wrote {}", output.display()));
         Ok(())
     }
 
-    fn output(&self, shown: Shown) -> Result<PathBuf, Failure> {
+    fn has_mesh_file(&self) -> bool {
+        self.files.iter().any(|file| values::ends_in(file, &["msh", "pyfrm"]))
+    }
+
+    fn subject(&self) -> Subject {
+        self.field.unwrap_or(if self.has_mesh_file() { Subject::Mesh } else { Subject::Vorticity })
+    }
+
+    fn output_file(&self) -> Result<PathBuf> {
         match &self.output {
-            Some(given) if values::ends_in(given, &["png", "gif"]) => Ok(given.clone()),
-            Some(given) => Err(Failure::usage(
-                format!("{} does not end in .png or .gif", given.display()),
+            Some(file) if values::ends_in(file, &["png", "gif"]) => Ok(file.clone()),
+            Some(file) => Err(Failure::usage(
+                format!("{} does not end in .png or .gif", file.display()),
                 "name the picture to write after -o",
             )),
             None => {
-                let last = &self.files[self.files.len() - 1];
-                let field = shown.to_possible_value().expect("none is skipped");
+                let last = self.files.last().expect("clap requires a file");
+                let entry = FIELDS.iter().find(|(_, subject)| *subject == self.subject());
+                let (field, _) = entry.expect("each subject has a name");
                 let extension = if self.files.len() > 1 { "gif" } else { "png" };
                 let mut name = last.file_stem().unwrap_or_default().to_owned();
-                name.push(format!("-{}.{extension}", field.get_name()));
+                name.push(format!("-{field}.{extension}"));
                 Ok(last.with_file_name(name))
             }
         }
     }
 
-    /// The last frame settles the view and the colours for all. One snapshot is held at a time.
-    fn animate(&self, shown: Shown) -> Result<Vec<u8>, Failure> {
-        let timed = self.files.iter().map(|file| Ok((Snapshot::read(file)?.time, file)));
-        let mut timed = timed.collect::<Result<Vec<_>, InputError>>()?;
-        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (last, mut choices) = (Snapshot::read(timed[timed.len() - 1].1)?, None);
+    /// The last frame fixes the view and the colours. Only one snapshot is in memory at a time.
+    fn animate(&self) -> Result<Vec<u8>> {
+        let frames = self.files.iter().map(|file| Ok((Snapshot::read(file)?.time, file)));
+        let mut frames = frames.collect::<Result<Vec<_>>>()?;
+        frames.sort_by(|(time, _), (other, _)| time.total_cmp(other));
+        let (_, last) = frames.last().expect("clap requires a file");
+        let (last, mut settings) = (Snapshot::read(last)?, None);
         let mesh = self.mesh_of(&last)?;
-        self.draw(&last, &mesh, shown, &mut choices)?;
-        let mut animation = Animation::new(shown.into(), Duration::from_secs(1) / self.fps.into());
-        for (_, file) in timed {
-            animation.push(&self.draw(&Snapshot::read(file)?, &mesh, shown, &mut choices)?);
+        self.draw(&last, &mesh, &mut settings)?;
+        let mut animation =
+            Animation::new(self.subject(), Duration::from_secs(1) / self.fps.into());
+        for (_, file) in frames {
+            animation.push(&self.draw(&Snapshot::read(file)?, &mesh, &mut settings)?);
         }
         Ok(animation.gif())
     }
@@ -165,65 +167,49 @@ impl Plot {
     fn mesh_of(&self, snapshot: &Snapshot) -> Result<MeshFile, InputError> {
         let remedy = "name the snapshot's .pyfrm with --mesh".to_owned();
         match &self.mesh {
-            Some(file) => inputs::mesh(file, &MeshOptions::default()),
+            Some(file) => inputs::load_mesh(file, &MeshOptions::default()),
             None => snapshot.read_named_mesh().map_err(|error| InputError { remedy, ..error }),
         }
     }
 
+    /// Empty `settings` are filled with the view and the colour range that fit this snapshot.
     fn draw(
         &self,
         snapshot: &Snapshot,
         mesh: &MeshFile,
-        shown: Shown,
-        choices: &mut Option<Choices>,
-    ) -> Result<Canvas, Failure> {
-        let field =
-            MeshField { mesh: &mesh.mesh, bases: snapshot.bases(), values: &snapshot.state(mesh)? };
-        let choices = match choices {
-            Some(settled) => settled,
-            None => choices.insert(self.choices(field, shown, wide_view)?),
+        settings: &mut Option<Settings>,
+    ) -> Result<Canvas> {
+        let values = &snapshot.state(mesh)?;
+        let field = MeshField { mesh: &mesh.mesh, bases: snapshot.bases(), values };
+        let settings = match settings {
+            Some(settings) => settings,
+            None => settings.insert(self.settings(field)?),
         };
-        Ok(choices.draw(field, stored_time(snapshot).filter(|_| shown != Shown::Mesh)))
+        let time = snapshot_time(snapshot).filter(|_| self.subject() != Subject::Mesh);
+        Ok(settings.draw(field, time))
     }
 
-    fn draw_mesh(&self, file: &Path) -> Result<Canvas, Failure> {
-        let mesh = inputs::mesh(file, &MeshOptions::default())?.mesh;
+    fn draw_mesh(&self, file: &Path) -> Result<Canvas> {
+        let mesh = inputs::load_mesh(file, &MeshOptions::default())?.mesh;
         let bases = PerShape::from_fn(|shape| Basis::lattice(shape, 1));
-        let at_rest = Nodal::zeros(3, mesh.elements().iter().map(|own| own.shape.points(1)));
-        let field = MeshField { mesh: &mesh, bases: &bases, values: &at_rest };
-        Ok(self.choices(field, Shown::Mesh, |own| own.mesh.extent())?.draw(field, None))
+        let points = mesh.elements().iter().map(|element| element.shape.points(1));
+        let field = MeshField { mesh: &mesh, bases: &bases, values: &Nodal::zeros(COUNT, points) };
+        Ok(self.settings(field)?.draw(field, None))
     }
 
-    fn choices(
-        &self,
-        field: MeshField,
-        shown: Shown,
-        default_view: fn(MeshField) -> Extent,
-    ) -> Result<Choices, Failure> {
-        let whole = field.mesh.extent();
+    fn settings(&self, field: MeshField) -> Result<Settings> {
+        let extent = field.mesh.extent();
         let view = match self.view {
-            None => default_view(field),
-            Some(View::All) => whole,
+            None if self.has_mesh_file() => extent,
+            None => wide_view(field),
+            Some(View::All) => extent,
             Some(View::Part(part)) => part,
         };
-        if (0..2).any(|d| view.min[d] >= whole.max[d] || view.max[d] <= whole.min[d]) {
-            let remedy = format!("give X0,X1,Y0,Y1 within the mesh's extent, {whole}");
+        if (0..2).any(|d| view.min[d] >= extent.max[d] || view.max[d] <= extent.min[d]) {
+            let remedy = format!("give X0,X1,Y0,Y1 within the mesh's extent, {extent}");
             return Err(Failure::usage("the view misses the mesh", remedy));
         }
         let Self { range, edges, width, .. } = *self;
-        Ok(Choices { subject: shown.into(), view, range, width: width.into(), edges })
-    }
-}
-
-impl From<Shown> for Subject {
-    fn from(shown: Shown) -> Self {
-        match shown {
-            Shown::Vorticity => Self::Vorticity,
-            Shown::Speed => Self::Speed,
-            Shown::Pressure => Self::Pressure,
-            Shown::Streamlines => Self::Streamlines,
-            Shown::Mesh => Self::Mesh,
-            Shown::Resolution => Self::Resolution,
-        }
+        Ok(Settings { subject: self.subject(), view, range, width: width.into(), edges })
     }
 }

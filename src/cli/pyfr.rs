@@ -1,13 +1,13 @@
-//! The parts of PyFR's command line that have no work to do here.
+//! The parts of PyFR's command line that are accepted and ignored, or refused with advice.
 
 use clap::{ArgAction, Args, Subcommand};
 
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// The flags that PyFR takes before a command. Progress is always shown.
 #[derive(Args)]
-pub struct Leading {
+pub struct GlobalFlags {
     #[arg(short = 'p', long = "progress", hide = true)]
     _progress: bool,
     #[arg(short = 'v', long = "verbose", hide = true, action = ArgAction::Count)]
@@ -23,22 +23,22 @@ pub struct Partitioning {
 
 #[derive(Args)]
 #[command(hide = true, disable_help_flag = true)]
-pub struct Unread {
+pub struct IgnoredArguments {
     #[arg(allow_hyphen_values = true)]
     _words: Vec<String>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    Partition(Unread),
-    Region(Unread),
-    Resample(Unread),
-    Sampler(Unread),
-    Tavg(Unread),
+    Partition(IgnoredArguments),
+    Region(IgnoredArguments),
+    Resample(IgnoredArguments),
+    Sampler(IgnoredArguments),
+    Tavg(IgnoredArguments),
 }
 
 impl Command {
-    pub fn execute(self) -> Result<(), Failure> {
+    pub fn execute(self) -> Result<()> {
         let (name, remedy) = match self {
             Self::Partition(_) => {
                 console::note(
@@ -62,7 +62,6 @@ impl Command {
     }
 }
 
-/// The refusal of one of PyFR's commands.
 pub fn unsupported(name: &str, remedy: &str) -> Failure {
     Failure::usage(format!("PyFR's command `{name}` is not supported"), remedy)
 }

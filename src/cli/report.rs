@@ -7,7 +7,7 @@ use solver_io::case::REPORT_FILE;
 use solver_report::report::is_illustrated;
 
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::output::{ReportData, report};
 
 /// Write report.html again, also for a run that is going on or was killed
@@ -20,22 +20,18 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn execute(self) -> Result<(), Failure> {
+    pub fn execute(self) -> Result<()> {
         let (data, file) = (ReportData::read(&self.folder)?, self.folder.join(REPORT_FILE));
         let figures = report::figures(&data, &self.folder);
         if let Err(reason) = &figures {
-            let is_better = |page: String| is_illustrated(&page, &data.contents);
-            if std::fs::read_to_string(&file).is_ok_and(is_better) {
+            let has_pictures = |page: String| is_illustrated(&page, &data.contents);
+            if std::fs::read_to_string(&file).is_ok_and(has_pictures) {
                 let file = file.display();
-                console::note(format_args!(
-                    "{file} stays, as its pictures would be lost: {reason}"
-                ));
+                console::note(format!("{file} stays, as its pictures would be lost: {reason}"));
                 return Ok(());
             }
-            console::warning(format_args!("the report has no pictures: {reason}"));
+            console::warning(format!("the report has no pictures: {reason}"));
         }
-        report::write(&file, &data, figures)?;
-        console::say(format_args!("report: {}", file.display()));
-        Ok(())
+        report::write(&file, &data, figures)
     }
 }

@@ -7,10 +7,11 @@ use clap::Args;
 use solver_io::case::Case;
 use solver_io::snapshot::Snapshot;
 
-use super::batch::Batch;
+use super::batch::BatchFlags;
+use super::hardware::HardwareFlags;
 use super::inputs::Overrides;
-use super::{hardware, pyfr, signals};
-use crate::failure::{Failure, Status};
+use super::{pyfr, signals};
+use crate::failure::{Result, Status};
 use crate::run::{Beginning, Options, run};
 
 /// Solve a case from its start
@@ -25,7 +26,7 @@ pub struct Run {
     /// The case: .toml, or PyFR's .ini
     config: PathBuf,
     #[command(flatten)]
-    flags: Flags,
+    flags: RunFlags,
 }
 
 /// Carry a run on from one of its snapshots, or from one of PyFR's
@@ -41,11 +42,11 @@ pub struct Restart {
     /// The case, perhaps at another order [default: the one in the snapshot]
     config: Option<PathBuf>,
     #[command(flatten)]
-    flags: Flags,
+    flags: RunFlags,
 }
 
 #[derive(Args)]
-pub struct Flags {
+pub struct RunFlags {
     /// The folder of the results [default: the current one]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -63,33 +64,34 @@ pub struct Flags {
     #[command(flatten)]
     pub overrides: Overrides,
     #[command(flatten)]
-    pub hardware: hardware::Request,
+    pub hardware: HardwareFlags,
     #[command(flatten)]
-    batch: Batch,
+    batch: BatchFlags,
 }
 
 impl Run {
-    pub fn execute(self, launched: Instant) -> Result<Status, Failure> {
+    pub fn execute(self, launched: Instant) -> Result<Status> {
         self.flags.hardware.start_threads()?;
         let case = self.flags.overrides.load(&self.config)?;
-        self.flags.run(&self.mesh, &case, Beginning::Case, launched)
+        run_to_status(&self.mesh, &case, Beginning::Case, self.flags.options(launched))
     }
 }
 
 impl Restart {
-    pub fn execute(self, launched: Instant) -> Result<Status, Failure> {
+    pub fn execute(self, launched: Instant) -> Result<Status> {
         self.flags.hardware.start_threads()?;
         let snapshot = Snapshot::read(&self.snapshot)?;
         let case = match &self.config {
             Some(config) => self.flags.overrides.load(config)?,
             None => self.flags.overrides.load_stored(&snapshot)?,
         };
-        self.flags.run(&self.mesh, &case, Beginning::Restart(snapshot.into()), launched)
+        let beginning = Beginning::Restart(snapshot.into());
+        run_to_status(&self.mesh, &case, beginning, self.flags.options(launched))
     }
 }
 
-impl Flags {
-    /// The options of a run that was `launched` at that time. From here on, signals stop the run.
+impl RunFlags {
+    /// This also installs the signal handlers: from here on, a signal stops the run in good order.
     pub fn options(&self, launched: Instant) -> Options<'_> {
         Options {
             hardware: &self.hardware,
@@ -104,16 +106,9 @@ impl Flags {
             checkpoint_interval: self.batch.checkpoint_every,
         }
     }
+}
 
-    fn run(
-        &self,
-        mesh: &Path,
-        case: &Case,
-        beginning: Beginning,
-        launched: Instant,
-    ) -> Result<Status, Failure> {
-        let finished =
-            run(mesh, case, beginning, &self.options(launched), |_| Ok(Status::Finished))?;
-        Ok(finished.unwrap_or(Status::Stopped))
-    }
+fn run_to_status(mesh: &Path, case: &Case, from: Beginning, options: Options) -> Result<Status> {
+    let finished = run(mesh, case, from, &options, |_| Ok(Status::Finished))?;
+    Ok(finished.unwrap_or(Status::Stopped))
 }

@@ -3,8 +3,8 @@
 use backend_opencl::{Choice, DeviceInfo};
 use solver_core::error::BackendError;
 
-/// A device as PyFR's case files name it: a platform, a type within it, and one of those.
-/// Platform and device are each a number or a whole name.
+/// A device as PyFR's case files name it: a platform, a device type, and a device among those of
+/// that platform and type. Platform and device are each a number or a whole name.
 pub struct PyfrSelector<'a> {
     pub platform: Option<&'a str>,
     pub kind: Option<&'a str>,
@@ -19,25 +19,25 @@ impl PyfrSelector<'_> {
             (None, Some("gpu"), None) => return Ok(Choice::Gpu),
             _ => {}
         }
-        let names = |asked: Option<&str>, number: usize, name: &str| {
+        let matches = |asked: Option<&str>, number: usize, name: &str| {
             asked.is_none_or(|text| text.parse() == Ok(number) || text.eq_ignore_ascii_case(name))
         };
-        let mut fitting: Vec<_> = devices
+        let mut candidates: Vec<_> = devices
             .iter()
-            .filter(|own| names(platform, own.platform_index, &own.platform))
-            .filter(|own| kind.is_none_or(|kind| own.gpu == (kind == "gpu")))
+            .filter(|info| matches(platform, info.platform_index, &info.platform))
+            .filter(|info| kind.is_none_or(|kind| info.gpu == (kind == "gpu")))
             .collect();
         // Where no platform is named, device 0 should be the first GPU and not a CPU before it.
-        fitting.sort_by_key(|own| platform.is_none() && !own.gpu);
-        let found = fitting.iter().enumerate().find(|(n, own)| names(device, *n, &own.name));
-        found.map(|(_, own)| Choice::Index(own.index)).ok_or_else(|| {
+        candidates.sort_by_key(|info| platform.is_none() && !info.gpu);
+        let found = candidates.iter().enumerate().find(|(n, info)| matches(device, *n, &info.name));
+        found.map(|(_, info)| Choice::Index(info.index)).ok_or_else(|| {
             let keys = [("platform-id", platform), ("device-type", kind), ("device-id", device)];
-            let given =
-                keys.iter().filter_map(|(key, value)| Some(format!("{key} = {}", (*value)?)));
+            let lines =
+                keys.into_iter().filter_map(|(key, text)| Some(format!("{key} = {}", text?)));
             BackendError(format!(
                 "no OpenCL device fits the case file's {}\n  \
                  help: remove that, or choose one of `solver devices` with --device",
-                given.collect::<Vec<_>>().join(", ")
+                lines.collect::<Vec<_>>().join(", ")
             ))
         })
     }
@@ -68,7 +68,7 @@ mod tests {
         assert_eq!(choice(None, None, Some("0")), Ok(Choice::Index(1)));
         assert_eq!(choice(None, Some("gpu"), Some("h100")), Ok(Choice::Index(2)));
         assert_eq!(choice(None, Some("cpu"), None), Ok(Choice::Index(0)));
-        let refusal = choice(Some("0"), Some("gpu"), None).unwrap_err().0;
+        let BackendError(refusal) = choice(Some("0"), Some("gpu"), None).unwrap_err();
         assert!(refusal.contains("platform-id = 0, device-type = gpu"), "{refusal}");
     }
 }

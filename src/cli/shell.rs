@@ -7,7 +7,7 @@ use clap_complete::Shell;
 
 use super::Arguments;
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::{Result, cannot_write};
 
 /// Print the script that completes commands in a shell
 #[derive(Args)]
@@ -30,11 +30,11 @@ pub struct Manual {
 }
 
 impl Completions {
-    pub fn execute(self) -> Result<(), Failure> {
+    pub fn execute(self) -> Result<()> {
         let mut script = Vec::new();
         // The generators would offer hidden commands too.
         let all = Arguments::command();
-        let shown = all.get_subcommands().filter(|own| !own.is_hide_set()).cloned();
+        let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
         let mut command =
             Command::new("solver").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
         clap_complete::generate(self.shell, &mut command, "solver", &mut script);
@@ -43,9 +43,9 @@ impl Completions {
 }
 
 impl Manual {
-    pub fn execute(self) -> Result<(), Failure> {
+    pub fn execute(self) -> Result<()> {
         std::fs::create_dir_all(&self.folder)
             .and_then(|()| clap_mangen::generate_to(Arguments::command(), &self.folder))
-            .map_err(|cause| Failure::writing(&self.folder, cause))
+            .map_err(cannot_write(&self.folder))
     }
 }

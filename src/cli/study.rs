@@ -6,10 +6,10 @@ use std::time::Instant;
 use clap::{Args, value_parser};
 use solver_core::problem::MAX_ORDER;
 
-use super::run::Flags;
+use super::run::RunFlags;
 use super::study_table::tables;
 use crate::console;
-use crate::failure::{Failure, Status};
+use crate::failure::{Failure, Result, Status};
 use crate::run::study;
 
 /// Solve a case at rising orders, and print how its force coefficients converge
@@ -29,22 +29,19 @@ pub struct Study {
     #[arg(value_parser = value_parser!(u8).range(..=MAX_ORDER as i64))]
     orders: Vec<u8>,
     #[command(flatten)]
-    flags: Flags,
+    flags: RunFlags,
 }
 
 impl Study {
-    pub fn execute(self, launched: Instant) -> Result<Status, Failure> {
+    pub fn execute(self, launched: Instant) -> Result<Status> {
         if self.orders.len() < 2 || !self.orders.is_sorted_by(|a, b| a < b) {
             let remedy = "give them as in --orders 2,3,4";
             return Err(Failure::usage("a study needs two or more orders that rise", remedy));
         }
         self.flags.hardware.start_threads()?;
         let case = self.flags.overrides.load(&self.config)?;
-        match study::run(&self.mesh, case, &self.orders, self.flags.options(launched))? {
-            Some(results) => {
-                console::result(tables(&self.orders, &results)).map(|()| Status::Finished)
-            }
-            None => Ok(Status::Stopped),
-        }
+        let results = study::run(&self.mesh, case, &self.orders, self.flags.options(launched))?;
+        let Some(results) = results else { return Ok(Status::Stopped) };
+        console::result(tables(&self.orders, &results)).map(|()| Status::Finished)
     }
 }

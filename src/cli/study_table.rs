@@ -1,33 +1,33 @@
 //! The tables of `solver study`: how force coefficients converge with the order.
 
-use solver_core::observe::Regime;
+use solver_core::observe::{Periods, Regime};
 
 use crate::console;
-use crate::output::{ForceSummary, coefficient};
-use crate::run::study::estimate_error;
+use crate::output::{ForceSummary, format_coefficient};
+use crate::run::study::{ErrorEstimate, estimate_error};
 
 /// A table for each set of forces, from the `results` at each of the `orders`.
 pub fn tables(orders: &[u8], results: &[Vec<ForceSummary>]) -> String {
-    let of_set =
-        |set: usize| table(orders, &results.iter().map(|all| &all[set]).collect::<Vec<_>>());
-    (0..results[0].len()).map(of_set).collect::<Vec<_>>().join("\n")
+    let table_of =
+        |set: usize| table(orders, &results.iter().map(|sets| &sets[set]).collect::<Vec<_>>());
+    (0..results[0].len()).map(table_of).collect::<Vec<_>>().join("\n")
 }
 
+/// The table of one set of forces, from its `entries` at each of the `orders`.
 fn table(orders: &[u8], entries: &[&ForceSummary]) -> String {
-    let with_periods = entries.iter().filter(|entry| entry.periods().is_some()).count();
-    let is_mixed = (1..entries.len()).contains(&with_periods);
-    let keys: &[_] = match with_periods == entries.len() {
+    let oscillating = entries.iter().filter(|entry| entry.periods().is_some()).count();
+    let is_mixed = (1..entries.len()).contains(&oscillating);
+    let keys: &[_] = match oscillating == entries.len() {
         true => &["cd_mean", "cl_mean", "cl_max", "cl_rms", "strouhal"],
         false => &["cd", "cl", "cm"],
     };
-    let values = |entry: &ForceSummary| match entry.periods().map(|periods| periods.coefficients) {
+    let values = |entry: &ForceSummary| match (entry.periods(), entry.strouhal()) {
         // The last value of an oscillation depends on its phase, so its mean stands in.
-        Some(moments) if is_mixed => moments.map(|moments| moments.mean).to_vec(),
-        Some([cd, cl, _]) => [cd.mean, cl.mean, cl.extremes.max.value, cl.rms]
-            .into_iter()
-            .chain(entry.strouhal())
-            .collect(),
-        None => entry.latest.to_vec(),
+        (Some(periods), _) if is_mixed => periods.coefficients.map(|stats| stats.mean).to_vec(),
+        (Some(Periods { coefficients: [cd, cl, _], .. }), Some(strouhal)) => {
+            vec![cd.mean, cl.mean, cl.extremes.max.value, cl.rms, strouhal]
+        }
+        _ => entry.latest.to_vec(),
     };
     let column = |index: usize| entries.iter().map(|entry| values(entry)[index]).collect();
     let columns: Vec<Vec<f64>> = (0..keys.len()).map(column).collect();
@@ -37,14 +37,17 @@ fn table(orders: &[u8], entries: &[&ForceSummary]) -> String {
     };
     let mut rows = vec![(entries[0].name.clone(), cells(&|index| keys[index].into()))];
     for (row, (order, entry)) in orders.iter().zip(entries).enumerate() {
-        let numbers = cells(&|index| coefficient(columns[index][row], 7));
+        let numbers = cells(&|index| format_coefficient(columns[index][row], 7));
         rows.push((format!("order {order}"), format!("{numbers}  {}", entry.regime_name())));
     }
     let errors: Vec<_> = columns.iter().map(|column| estimate_error(column, noise)).collect();
-    let marked = |(error, converges)| format!("{}{error:.1e}", if converges { "" } else { "?" });
-    rows.push(("error".into(), cells(&|index| marked(errors[index]))));
+    let error_cell = |index: usize| {
+        let ErrorEstimate { error, converges } = errors[index];
+        format!("{}{error:.1e}", if converges { "" } else { "?" })
+    };
+    rows.push(("error".into(), cells(&error_cell)));
     let mut text = console::table(&rows);
-    if errors.iter().any(|(_, converges)| !converges) {
+    if errors.iter().any(|estimate| !estimate.converges) {
         text += "?: the changes do not shrink yet, so the error may be greater\n";
     }
     if is_mixed {

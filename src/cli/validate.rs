@@ -1,13 +1,13 @@
-//! `solver validate`: runs examples, and sets their results beside published ones.
+//! `solver validate`: runs examples, and prints their results beside the published values.
 
 use std::time::Instant;
 
 use clap::Args;
 
-use super::run::Flags;
+use super::run::RunFlags;
 use crate::console;
-use crate::failure::{Failure, Status};
-use crate::gallery::{self, EXAMPLES, Embedded, Expected, Figure, Results};
+use crate::failure::{Result, Status};
+use crate::gallery::{self, EXAMPLES, Example, Expected, Results, Target};
 use crate::run::{Beginning, Sequence};
 
 /// Run the benchmarks among the examples, and print computed beside published values
@@ -23,15 +23,15 @@ pub struct Validate {
     #[arg(value_parser = benchmarks().map(|example| example.name).collect::<Vec<_>>())]
     names: Vec<String>,
     #[command(flatten)]
-    flags: Flags,
+    flags: RunFlags,
 }
 
-fn benchmarks() -> impl Iterator<Item = &'static Embedded> {
-    EXAMPLES.iter().filter(|example| !example.figures.is_empty())
+fn benchmarks() -> impl Iterator<Item = &'static Example> {
+    EXAMPLES.iter().filter(|example| !example.targets.is_empty())
 }
 
 impl Validate {
-    pub fn execute(self, launched: Instant) -> Result<Status, Failure> {
+    pub fn execute(self, launched: Instant) -> Result<Status> {
         self.flags.hardware.start_threads()?;
         let mut chosen: Vec<_> = self.names.iter().filter_map(|name| gallery::find(name)).collect();
         if chosen.is_empty() {
@@ -48,11 +48,11 @@ impl Validate {
             }
             let title = format!("{} ({:.1} s)", example.name, began.elapsed().as_secs_f64());
             let mut table = row(&title, ["computed", "published", "difference", "allowed"], "");
-            for figure in example.figures {
-                let found = (figure.read)(&Results(&folder));
-                let holds = found.is_some_and(|found| figure.expected.admits(found));
-                table += &figure_row(figure, found, holds);
-                status = if holds { status } else { Status::Different };
+            for target in example.targets {
+                let computed = (target.read)(&Results { folder: &folder });
+                let is_met = computed.is_some_and(|computed| target.expected.is_met_by(computed));
+                table += &target_row(target, computed, is_met);
+                status = if is_met { status } else { Status::Different };
             }
             console::result(table)?;
         }
@@ -60,18 +60,18 @@ impl Validate {
     }
 }
 
-fn figure_row(figure: &Figure, found: Option<f64>, holds: bool) -> String {
-    let computed = found.map_or("none".into(), rounded);
-    let [published, difference, allowed] = match figure.expected {
-        Expected::Near(value, tolerance) => [
+fn target_row(target: &Target, computed: Option<f64>, is_met: bool) -> String {
+    let [published, difference, allowed] = match target.expected {
+        Expected::Near { value, tolerance } => [
             rounded(value),
-            found.map_or(String::new(), |found| format!("{:.1e}", found - value)),
+            computed.map_or(String::new(), |computed| format!("{:.1e}", computed - value)),
             format!("{tolerance:.1e}"),
         ],
         Expected::AtMost(limit) => [String::new(), String::new(), rounded(limit)],
     };
-    let verdict = if holds { "  ok" } else { "  MISSED" };
-    row(&format!("  {}", figure.name), [&computed, &published, &difference, &allowed], verdict)
+    let computed = computed.map_or("none".into(), rounded);
+    let verdict = if is_met { "  ok" } else { "  MISSED" };
+    row(&format!("  {}", target.name), [&computed, &published, &difference, &allowed], verdict)
 }
 
 fn row(label: &str, [computed, published, difference, allowed]: [&str; 4], end: &str) -> String {

@@ -1,8 +1,24 @@
-//! Checks on arguments that several commands take.
+//! Parsers and checks for arguments that several commands take.
 
 use std::path::Path;
 
-use crate::failure::Failure;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use solver_core::problem::Precision;
+
+use crate::failure::{Failure, Result};
+
+pub const PRECISIONS: &[(&str, Precision)] =
+    &[("single", Precision::Single), ("double", Precision::Double)];
+
+/// The parser of a flag that takes one of the names in `table`.
+pub fn one_of<T: Copy + Send + Sync>(
+    table: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(table.iter().map(|&(name, _)| name)).map(|text| {
+        let entry = table.iter().find(|(name, _)| name.eq_ignore_ascii_case(&text));
+        entry.map(|&(_, value)| value).expect("clap has checked the name")
+    })
+}
 
 /// A number that is finite and not negative.
 pub fn tolerance(text: &str) -> Result<f64, &'static str> {
@@ -10,22 +26,17 @@ pub fn tolerance(text: &str) -> Result<f64, &'static str> {
     number.ok_or("give a number that is not negative, such as 1e-8")
 }
 
-/// Whether `path` ends in one of `extensions`.
 pub fn ends_in(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
+    let actual = path.extension().unwrap_or_default();
+    extensions.iter().any(|extension| actual.eq_ignore_ascii_case(extension))
 }
 
-/// Refuses to write over a file of another kind, as arguments in the wrong order would.
-pub fn spare_other_files(output: &Path, extensions: &[&str]) -> Result<(), Failure> {
+/// Refuses to overwrite a file of another type, as arguments in the wrong order would.
+pub fn refuse_replacing_other_type(output: &Path, extensions: &[&str]) -> Result<()> {
     if output.exists() && !ends_in(output, extensions) {
-        return Err(Failure::usage(
-            format!(
-                "{} exists and is no .{} file, so it is not replaced",
-                output.display(),
-                extensions[0]
-            ),
-            "name the file to write last",
-        ));
+        let (output, usual) = (output.display(), extensions[0]);
+        let cause = format!("{output} exists and is no .{usual} file, so it is not replaced");
+        return Err(Failure::usage(cause, "name the file to write last"));
     }
     Ok(())
 }

@@ -1,12 +1,14 @@
-//! Reads numbers back from the files that a run has left, as its user would.
+//! Reads numbers back from the files of a finished run, as a user would.
 
 use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
 
-/// The folder of a finished run. What it lacks is `None`.
-pub struct Results<'a>(pub &'a Path);
+/// The files of a finished run. A missing file, key or column gives `None`.
+pub struct Results<'a> {
+    pub folder: &'a Path,
+}
 
 impl Results<'_> {
     /// A number of the summary, by its JSON pointer.
@@ -20,31 +22,30 @@ impl Results<'_> {
         forces[key].as_f64().filter(|_| forces["settled"] == true)
     }
 
-    /// A column of a table.
     pub fn column(&self, file: &str, name: &str) -> Option<Vec<f64>> {
-        let text = fs::read_to_string(self.0.join(file)).ok()?;
+        let text = fs::read_to_string(self.folder.join(file)).ok()?;
         let mut lines = text.lines();
-        let index = lines.next()?.split(',').position(|own| own == name)?;
+        let index = lines.next()?.split(',').position(|heading| heading == name)?;
         lines.map(|line| line.split(',').nth(index)?.parse().ok()).collect()
     }
 
-    /// The entry of a column that `better` prefers to all others.
-    pub fn pick(&self, file: &str, name: &str, better: fn(f64, f64) -> f64) -> Option<f64> {
-        self.column(file, name)?.into_iter().reduce(better)
+    /// The least or the greatest entry of a column.
+    pub fn extreme(&self, file: &str, name: &str, min_or_max: fn(f64, f64) -> f64) -> Option<f64> {
+        self.column(file, name)?.into_iter().reduce(min_or_max)
     }
 
-    /// The x at which a column changes sign, rising.
+    /// The values of x at which a column changes sign, in ascending order.
     pub fn zeros(&self, file: &str, name: &str) -> Option<Vec<f64>> {
-        let (places, values) = (self.column(file, "x")?, self.column(file, name)?);
-        let changes =
-            places.windows(2).zip(values.windows(2)).filter(|(_, f)| (f[0] < 0.0) != (f[1] < 0.0));
+        let (positions, values) = (self.column(file, "x")?, self.column(file, name)?);
+        let intervals = positions.windows(2).zip(values.windows(2));
+        let crossings = intervals.filter(|(_, f)| (f[0] < 0.0) != (f[1] < 0.0));
         let mut zeros: Vec<_> =
-            changes.map(|(x, f)| x[0] + (x[1] - x[0]) * f[0] / (f[0] - f[1])).collect();
+            crossings.map(|(x, f)| x[0] + (x[1] - x[0]) * f[0] / (f[0] - f[1])).collect();
         zeros.sort_by(f64::total_cmp);
         Some(zeros)
     }
 
     fn summary(&self) -> Option<Value> {
-        serde_json::from_slice(&fs::read(self.0.join("summary.json")).ok()?).ok()
+        serde_json::from_slice(&fs::read(self.folder.join("summary.json")).ok()?).ok()
     }
 }

@@ -6,7 +6,7 @@ use backend_opencl::{Choice, Devices};
 use solver_core::problem::Precision;
 use solver_io::case::DeviceSelector;
 
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::hardware::{ChooseHardware, Hardware, cores};
 
 /// What a simulation runs on.
@@ -15,7 +15,7 @@ use crate::hardware::{ChooseHardware, Hardware, cores};
 pub enum Backend {
     /// All the CPUs that the process may use.
     Cpu,
-    /// So many threads on the CPU.
+    /// The given number of threads on the CPU.
     CpuThreads(NonZeroUsize),
     /// A GPU, or else another OpenCL device.
     OpenCl,
@@ -24,7 +24,7 @@ pub enum Backend {
 }
 
 impl ChooseHardware for Backend {
-    fn choose(&self, _: &DeviceSelector, precision: Precision) -> Result<Hardware, Failure> {
+    fn choose(&self, _: &DeviceSelector, precision: Precision) -> Result<Hardware> {
         let choice = match self {
             Self::Cpu => return Ok(Hardware::Cpu { threads: cores() }),
             Self::CpuThreads(threads) => return Ok(Hardware::Cpu { threads: threads.get() }),
@@ -32,7 +32,7 @@ impl ChooseHardware for Backend {
             Self::OpenClDevice(name) => name.as_str().into(),
         };
         let devices = Devices::list()?;
-        let info = devices.choose(&choice, precision)?.clone();
-        Ok(Hardware::OpenCl(devices, info.into()))
+        let chosen = devices.choose(&choice, precision)?.clone().into();
+        Ok(Hardware::OpenCl { devices, chosen })
     }
 }

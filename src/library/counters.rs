@@ -2,7 +2,7 @@
 
 use solver_core::flow::StepReport;
 
-/// The work of this process, except that `unconverged` covers the whole of a resumed run.
+/// The work done by this process. Only `unconverged` includes the steps from before a restart.
 #[derive(Clone, Debug, Default)]
 pub struct RunCounters {
     pub steps: u64,
@@ -20,10 +20,10 @@ pub struct Unconverged {
 }
 
 impl RunCounters {
-    /// Counts a step.
-    pub fn add(&mut self, report: &StepReport) {
+    pub fn add_step(&mut self, report: &StepReport) {
         self.steps += 1;
-        self.stages += report.iterations.iter().filter(|first| first.number == 1).count() as u64;
+        let stage_starts = report.iterations.iter().filter(|iteration| iteration.number == 1);
+        self.stages += stage_starts.count() as u64;
         self.iterations += report.iterations.len() as u64;
         self.retries += report.retries as u64;
         if let Some(latest) = report.unconverged {

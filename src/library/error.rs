@@ -1,4 +1,4 @@
-//! How a call fails.
+//! The library's error type.
 
 use std::fmt;
 
@@ -9,25 +9,25 @@ use crate::failure::{Failure, Status};
 #[error("{0}")]
 pub struct Error(Failure);
 
-/// What has failed.
+/// The kinds of [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The case, the mesh or an argument is refused.
     Input,
-    /// A step blew up. The simulation still holds the state before it.
+    /// A step blew up. The simulation still holds the state from before that step.
     Diverged,
     /// The device is missing, or has failed.
     Device,
 }
 
 impl Error {
-    /// No `From`, as that would make the inner crates' errors a part of the interface.
+    /// Not a `From`, which would make the inner crates' errors a part of the public interface.
     pub(super) fn new(cause: impl Into<Failure>) -> Self {
         Self(cause.into())
     }
 
-    /// What has failed.
+    /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         match self.0.status {
             Status::BadInput => ErrorKind::Input,
@@ -37,7 +37,7 @@ impl Error {
     }
 }
 
-/// The message, since this is what `main` and `unwrap` print.
+/// Shows the message, since `main` and `unwrap` print errors with `Debug`.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

@@ -1,5 +1,5 @@
-//! The simulation that every run is built on, and the library's public interface. That shows no
-//! type of the inner crates, so that those stay free to change.
+//! The simulation that every run is built on, and the library's public interface. The interface
+//! exposes no type of the inner crates, so that they stay free to change.
 
 mod backend;
 mod case;

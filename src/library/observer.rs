@@ -1,13 +1,13 @@
-//! The one time loop, and the observers that it tells of each step.
+//! The time loop, and the observers that are called after each step.
 
 use solver_core::flow::StepReport;
 
 use super::Simulation;
-use crate::failure::Failure;
+use crate::failure::Result;
 
 /// Something that follows a simulation from step to step: an output, a display or a deadline.
 pub trait Observer {
-    /// The next time at which it needs a step to end.
+    /// The next time on which a step must end, such as the time of a snapshot.
     fn next_time(&self) -> f64 {
         f64::INFINITY
     }
@@ -17,12 +17,8 @@ pub trait Observer {
         false
     }
 
-    /// Takes in the step that `simulation` has just made.
-    fn after_step(
-        &mut self,
-        simulation: &mut Simulation,
-        report: &StepReport,
-    ) -> Result<(), Failure>;
+    /// Called after each successful step.
+    fn after_step(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()>;
 }
 
 /// How a run ended, if it did not fail.
@@ -35,8 +31,8 @@ pub enum Ending {
 }
 
 impl Simulation {
-    /// Steps to the end, unless one of the `observers` stops it. They are called in their order.
-    pub(crate) fn run(&mut self, observers: &mut [&mut dyn Observer]) -> Result<Ending, Failure> {
+    /// Steps to the end, unless an observer asks to stop. The `observers` are called in order.
+    pub(crate) fn run(&mut self, observers: &mut [&mut dyn Observer]) -> Result<Ending> {
         while !self.is_finished() {
             if observers.iter().any(|observer| observer.wants_stop()) {
                 return Ok(Ending::Stopped);
@@ -46,13 +42,10 @@ impl Simulation {
         Ok(Ending::Finished)
     }
 
-    pub(super) fn step_observed(
-        &mut self,
-        observers: &mut [&mut dyn Observer],
-    ) -> Result<(), Failure> {
-        let wanted = observers.iter().map(|observer| observer.next_time());
-        let report = self.flow.step(wanted.fold(self.flow.problem().time.end, f64::min))?;
-        self.counters.add(&report);
+    pub(super) fn step_observed(&mut self, observers: &mut [&mut dyn Observer]) -> Result<()> {
+        let output_times = observers.iter().map(|observer| observer.next_time());
+        let report = self.flow.step(output_times.fold(self.flow.problem().time.end, f64::min))?;
+        self.counters.add_step(&report);
         observers.iter_mut().try_for_each(|observer| observer.after_step(self, &report))
     }
 }

@@ -6,6 +6,7 @@ use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Locator;
 use solver_core::nodal::Elements;
 use solver_core::observe::Sampler;
+use solver_core::problem::Boundary;
 use solver_core::variables::{NAMES, P, U, V};
 use solver_io::mesh::{MeshFile, read_mesh_for};
 use solver_io::snapshot::initial_state;
@@ -15,11 +16,12 @@ use crate::failure::Failure;
 use crate::hardware::ChooseHardware;
 use crate::output::{ForceRecord, OutputState};
 
-/// A case in the course of being solved. Dropping it releases the device.
+/// A case that is being solved. Dropping the simulation releases the device.
 pub struct Simulation {
     case: solver_io::case::Case,
     pub(crate) flow: Flow,
-    /// The forces that a run records, or that a program has asked for since a boundary changed.
+    /// In a run, all the case's forces. In a library call, only the forces that were asked for
+    /// since the last [`Self::set_boundary`].
     pub(crate) forces: Vec<ForceRecord>,
     pub(crate) counters: RunCounters,
     warnings: Vec<String>,
@@ -58,12 +60,8 @@ impl Simulation {
         let set_up = || {
             let (mesh, precision) = (read_mesh_for(path, case)?, case.problem.precision);
             let start = initial_state(case, &mesh)?.map_or(Start::Initial, Start::Saved);
-            Self::set_up(
-                case,
-                &mesh,
-                backend.choose(&case.device, precision)?.open(precision)?,
-                start,
-            )
+            let backend = backend.choose(&case.device, precision)?.open(precision)?;
+            Self::set_up(case, &mesh, backend, start)
         };
         set_up().map_err(Error::new)
     }
@@ -79,7 +77,7 @@ impl Simulation {
         Ok(Self { case: case.clone(), flow, forces, counters, warnings: mesh.all_warnings(case) })
     }
 
-    /// Takes one step, unless it is finished. A steady case has only one.
+    /// Takes one time step, unless the simulation is finished. A steady solve is a single step.
     pub fn step(&mut self) -> Result<(), Error> {
         if self.is_finished() { Ok(()) } else { self.step_observed(&mut []).map_err(Error::new) }
     }
@@ -89,12 +87,12 @@ impl Simulation {
         self.run(&mut []).map(drop).map_err(Error::new)
     }
 
-    /// Whether it is at the case's end.
+    /// Whether the case's end time, or its steady state, is reached.
     pub fn is_finished(&self) -> bool {
         self.flow.finished()
     }
 
-    /// The time of its state.
+    /// The time of the current state.
     pub fn time(&self) -> f64 {
         self.flow.time()
     }
@@ -111,23 +109,19 @@ impl Simulation {
 
     /// The forces that the case calls `name`: a table `[forces.NAME]`, or a wall without one.
     pub fn forces(&mut self, name: &str) -> Result<Forces, Error> {
-        let all = &self.case.outputs.forces;
-        let wanted = self.named("forces", name, all, |own| &own.name)?;
-        let index = match self.forces.iter().position(|own| own.wanted.name == wanted.name) {
-            Some(index) => index,
-            None => {
-                let record = ForceRecord::new(wanted, &self.flow, &OutputState::new());
-                self.forces.push(record.map_err(Error::new)?);
-                self.forces.len() - 1
-            }
-        };
+        let spec = self.find_named("forces", name, &self.case.outputs.forces, |spec| &spec.name)?;
+        let index = self.forces.iter().take_while(|record| record.spec.name != spec.name).count();
+        if index == self.forces.len() {
+            let record = ForceRecord::new(spec, &self.flow, &OutputState::new());
+            self.forces.push(record.map_err(Error::new)?);
+        }
         self.forces[index].measure(&mut self.flow).map_err(Error::new)?;
-        let [cd, cl, cm, ..] = *self.forces[index].latest();
+        let [cd, cl, cm, ..] = self.forces[index].latest;
         Ok(Forces { cd, cl, cm })
     }
 
-    /// The flow at each of `points`, or `None` outside the mesh. One call for many is cheaper than
-    /// many calls.
+    /// The flow at each of `points`, or `None` outside the mesh. One call with many points is
+    /// cheaper than a call for each.
     pub fn sample(&mut self, points: &[[f64; 2]]) -> Result<Vec<Option<Sample>>, Error> {
         let locator = Locator::new(self.flow.mesh());
         let locations: Vec<_> = points.iter().map(|&point| locator.locate(point)).collect();
@@ -148,14 +142,15 @@ impl Simulation {
         let positions = mesh.elements().iter().enumerate().flat_map(|(index, element)| {
             bases[element.shape].points().iter().map(move |&at| mesh.position(index, at))
         });
-        let samples = positions.zip(state.values().as_chunks().0);
+        let (point_values, _) = state.values().as_chunks();
+        let samples = positions.zip(point_values);
         Ok(samples.map(|(position, &[p, u, v])| Sample { position, p, u, v }).collect())
     }
 
     /// Gives `variable` (`p`, `u` or `v`) a new value on `boundary`, from the next step on. As in
-    /// the case file, that is a number or an expression in `x`, `y`, `t` and the constants.
+    /// the case file, the value is a number or an expression in `x`, `y`, `t` and the constants.
     ///
-    /// The solver's settings keep to the speed that the case had at the start.
+    /// The solver's settings are still based on the reference speed that the case had at the start.
     pub fn set_boundary(
         &mut self,
         boundary: &str,
@@ -163,32 +158,34 @@ impl Simulation {
         value: impl Display,
     ) -> Result<(), Error> {
         let variables: Vec<_> = NAMES.into_iter().enumerate().collect();
-        let (column, variable) = *self.named("variable", variable, &variables, |(_, name)| name)?;
-        let present =
-            self.named("boundary", boundary, &self.flow.problem().boundaries, |own| &own.name)?;
-        // The case's own reader checks the value, and that this type of boundary takes it.
-        let key = format!("boundary.{}.{variable}", serde_json::Value::from(&*present.name));
-        let case = self.case.clone().with(format!("{key}={value}")).map_err(Error::new)?;
-        let mut changed = present.clone();
-        let given = self.named("boundary", boundary, &case.problem.boundaries, |own| &own.name)?;
-        changed.values[column] = given.values[column].clone();
-        self.flow.set_boundary_values(&changed.name, changed.values);
+        let (index, variable) =
+            *self.find_named("variable", variable, &variables, |(_, name)| name)?;
+        let find_in = |boundaries: &[Boundary]| {
+            self.find_named("boundary", boundary, boundaries, |boundary| &boundary.name).cloned()
+        };
+        let Boundary { name, mut values, .. } = find_in(&self.flow.problem().boundaries)?;
+        // The case reader checks the value, and that this type of boundary accepts the variable.
+        let key = format!("boundary.{}.{variable}", serde_json::Value::from(&*name));
+        let edited = self.case.clone().with(format!("{key}={value}")).map_err(Error::new)?;
+        values[index] = find_in(&edited.problem.boundaries)?.values[index].clone();
+        self.flow.set_boundary_values(&name, values);
         self.forces.clear();
         Ok(())
     }
 
-    /// The one of `all` that has `name`, in any letter case.
-    fn named<'a, T>(
+    /// The item that has `name`, in any letter case. The error calls the items by their `kind`.
+    fn find_named<'a, T>(
         &self,
         kind: &str,
         name: &str,
-        all: &'a [T],
+        items: &'a [T],
         name_of: impl Fn(&T) -> &str,
     ) -> Result<&'a T, Error> {
-        all.iter().find(|own| name_of(own).to_lowercase() == name.to_lowercase()).ok_or_else(|| {
-            let names: Vec<_> = all.iter().map(name_of).collect();
-            let (cause, remedy) =
-                (format!("it has no {kind} `{name}`"), format!("use one of: {}", names.join(", ")));
+        let found = items.iter().find(|item| name_of(item).to_lowercase() == name.to_lowercase());
+        found.ok_or_else(|| {
+            let names: Vec<_> = items.iter().map(name_of).collect();
+            let cause = format!("it has no {kind} `{name}`");
+            let remedy = format!("use one of: {}", names.join(", "));
             Error::new(self.flow.problem().origin.refuse(cause, remedy))
         })
     }

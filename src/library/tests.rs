@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use super::*;
 
-/// Poiseuille flow, with p = 0.8(2 − x). Order 4 holds it and its fluxes.
+/// Poiseuille flow, with p = 0.8(2 − x). Order 4 represents the flow and its fluxes exactly.
 const POISEUILLE: &str = r#"
 constants.peak = 1
 fluid.viscosity = 0.1
@@ -67,10 +67,10 @@ fn a_boundary_value_that_is_set_between_steps_takes_hold() -> Result<(), Error> 
 #[test]
 fn a_mistake_is_an_error_that_names_it_and_changes_nothing() {
     let (case, mut simulation) = (channel(), start(&channel()));
-    let astray = Case::load("absent.msh", "configs/cylinder.toml").unwrap();
+    let without_mesh = Case::load("absent.msh", "configs/cylinder.toml").unwrap();
     let mistakes = [
         (Case::load("tests/cli/channel.msh", "absent.toml").err(), "absent.toml"),
-        (Simulation::new(&astray, Backend::Cpu).err(), "absent.msh"),
+        (Simulation::new(&without_mesh, Backend::Cpu).err(), "absent.msh"),
         (case.with("fluid.viscosty", 1).err(), "viscosity"),
         (simulation.forces("lid").err(), "bottom, top"),
         (simulation.set_boundary("lid", "u", 1).err(), "inlet"),

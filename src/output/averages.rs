@@ -1,106 +1,146 @@
-//! When a time average takes its samples, and when it is written.
+//! Time averages: when they take their samples, and the files that they write.
 
 use solver_core::element::Shape;
-use solver_core::error::InputError;
 use solver_core::flow::Flow;
-use solver_core::observe::{Averager, OBSERVED_VARIABLES};
+use solver_core::nodal::{Elements, Nodal};
+use solver_core::observe::{Average, Averager, OBSERVED_VARIABLES};
 use solver_core::problem::Space;
 use solver_io::case::{Averages, NamedExpression};
+use solver_io::fields::Fields;
 
 use super::OutputState;
-use super::archive::Archive;
-use super::folder::Folder;
+use super::field_files::{FieldFile, FieldWriter};
 use super::series::Series;
-use crate::failure::Failure;
+use crate::failure::Result;
+use crate::run::Job;
 
 /// One series of averages.
-pub struct AverageRecord {
-    pub series: Series,
-    wanted: Averages,
+pub struct AverageRecord<'a> {
+    pub series: Series<'a>,
+    spec: &'a Averages,
     averager: Averager,
+    /// The key of the averaging window in [`OutputState`].
     key: String,
 }
 
-impl AverageRecord {
-    /// It carries on the window in `stored`, if that is of the same expressions.
-    pub fn new(
-        wanted: &Averages,
-        flow: &Flow,
-        folder: &Folder,
-        stored: &OutputState,
-    ) -> Result<Self, InputError> {
-        let series = Series::new("averages", &wanted.series, wanted.start, flow, folder, stored)?;
-        let all = || (0..flow.mesh().elements().len() as u32).collect();
+impl<'a> AverageRecord<'a> {
+    pub fn new(spec: &'a Averages, job: &'a Job, flow: &Flow) -> Result<Self> {
+        let series = Series::new("averages", &spec.series, spec.start, job)?;
+        let all_elements = || (0..flow.mesh().elements().len() as u32).collect();
+        let elements = series.elements.clone().unwrap_or_else(all_elements);
         let expressions =
-            |named: &[NamedExpression]| named.iter().map(|own| own.expression.clone()).collect();
-        let (means, functions) = (expressions(&wanted.means), expressions(&wanted.functions));
-        let mut averager =
-            Averager::new(flow, series.elements.clone().unwrap_or_else(all), means, functions);
-        let key = key(wanted, &flow.problem().space);
-        if let Some(saved) = stored.get(&key) {
-            averager.resume(saved);
+            |list: &[NamedExpression]| list.iter().map(|item| item.expression.clone()).collect();
+        let averager =
+            Averager::new(flow, elements, expressions(&spec.means), expressions(&spec.functions));
+        Ok(Self { series, spec, averager, key: window_key(spec, &flow.problem().space) })
+    }
+
+    /// Continues the files and the averaging window in `stored`, if they are of the same averages.
+    pub fn carry_on(&mut self, stored: &OutputState) {
+        self.series.carry_on(stored);
+        if let Some(window) = stored.get(&self.key) {
+            self.averager.resume(window);
         }
-        Ok(Self { series, wanted: wanted.clone(), averager, key })
     }
 
-    /// The first time after `now` at which it needs a step to end.
+    /// The first time after `now` on which a step must end.
     pub fn next_time(&self, now: f64) -> f64 {
-        if self.averager.has_begun() { self.series.next_time(now) } else { self.wanted.start }
+        if self.averager.has_begun() { self.series.next_time(now) } else { self.spec.start }
     }
 
-    /// Takes the first sample, if its time has come within `slack`. It returns whether it did.
-    pub fn begin(&mut self, flow: &mut Flow, slack: f64) -> Result<bool, Failure> {
-        let is_due = !self.averager.has_begun() && flow.time() + slack >= self.wanted.start;
+    /// Takes the first sample once the start time is reached, within `tolerance`. Returns whether
+    /// this call took that sample.
+    pub fn begin(&mut self, flow: &mut Flow, tolerance: f64) -> Result<bool> {
+        let is_due = !self.averager.has_begun() && flow.time() + tolerance >= self.spec.start;
         if is_due {
             self.averager.sample(flow)?;
         }
         Ok(is_due)
     }
 
-    /// Takes in the step from `before`, and writes a file if one is due or the run is at its end.
-    pub fn record(
-        &mut self,
-        flow: &mut Flow,
-        before: f64,
-        archive: &mut Archive,
-        folder: &Folder,
-    ) -> Result<(), Failure> {
-        let (time, is_due) = (flow.time(), self.series.is_due(before, flow.time()));
-        let samples = is_due || flow.steps().is_multiple_of(self.wanted.every);
+    /// Samples the step that began at the time `before`, if a sample is due. Writes a file if one
+    /// is due, or if the run has finished.
+    pub fn record(&mut self, flow: &mut Flow, before: f64, writer: &mut FieldWriter) -> Result<()> {
         if !self.averager.has_begun() {
             return Ok(());
         }
-        // The end is no part of the rhythm, which a restart with a later end takes up again.
-        let mut copy = (!samples && flow.finished()).then(|| self.averager.clone());
+        let is_file_due = self.series.is_due(before, flow.time());
+        let is_sample_due = is_file_due || flow.steps().is_multiple_of(self.spec.every);
+        // An extra sample at the end goes into a copy, so that a restart with a later end time
+        // continues from the regular samples alone.
+        let mut copy = (!is_sample_due && flow.finished()).then(|| self.averager.clone());
         let averager = copy.as_mut().unwrap_or(&mut self.averager);
-        if samples || flow.finished() {
+        if is_sample_due || flow.finished() {
             averager.sample(flow)?;
         }
-        if (is_due || flow.finished())
+        if (is_file_due || flow.finished())
             && let Some(average) = averager.average()
         {
-            let file = self.series.add(time, folder)?;
-            let elements = self.series.elements.as_deref();
-            archive.write_average(&file, &self.wanted, elements, &average, flow, folder)?;
-            self.series.publish(time, &file, archive, folder)?;
+            self.write(&average, flow, writer)?;
         }
-        if is_due && !self.wanted.continuous {
+        if is_file_due && !self.spec.continuous {
             self.averager.restart();
         }
         Ok(())
     }
 
-    /// Adds its files and its window to `stored`.
+    /// Adds the list of files and the averaging window to `stored`.
     pub fn save(&self, stored: &mut OutputState) {
         self.series.save(stored);
         stored.insert(self.key.clone(), self.averager.save());
     }
+
+    /// Writes `average` with the field names and the statistics that PyFR's `tavg` writes.
+    fn write(&mut self, average: &Average, flow: &Flow, writer: &mut FieldWriter) -> Result<()> {
+        let (spec, path) = (self.spec, self.series.add_file(flow.time())?);
+        let (mut names, mut parts) = (field_names(spec, "avg-", "fun-avg-"), vec![&average.values]);
+        if spec.deviations {
+            names.extend(field_names(spec, "std-", "std-fun-avg-"));
+            parts.push(&average.deviations);
+        }
+        let ([from, to], section) = (average.span, spec.pyfr_section());
+        let mut stats =
+            format!("\n[tavg]\ncfg-section = {section}\nrange = [({from:?}, {to:?})]\n");
+        let (deviations, width) = (average.deviations.values(), average.deviations.width());
+        for (index, name) in field_names(spec, "", "fun-").iter().enumerate() {
+            let column = deviations.iter().skip(index).step_by(width);
+            let max = column.clone().fold(0.0, |max, &value| value.max(max));
+            let mean = column.clone().sum::<f64>() / column.len() as f64;
+            stats += &format!("max-std-{name} = {max:?}\navg-std-{name} = {mean:?}\n");
+        }
+        let elements = self.series.elements.as_deref().map_or(Elements::All, Elements::Only);
+        let (values, precision, vtu) = (join_columns(&parts), spec.precision, spec.series.vtu);
+        let fields = Fields::averages(flow.mesh(), flow.bases(), elements, to, names, &values);
+        let file = FieldFile { fields, stats, precision, checkpoint: None, vtu };
+        writer.write(&path, &file, flow)?;
+        self.series.publish(flow.time(), &path, &writer.mesh_file)
+    }
 }
 
-/// The name of a window in [`OutputState`], which tells it from one of other quantities or points.
-fn key(Averages { series, means, start, .. }: &Averages, space: &Space) -> String {
-    let texts = means.iter().map(|own| own.expression.to_text(&OBSERVED_VARIABLES));
+/// The key tells an averaging window from one of other quantities or on other solution points.
+fn window_key(Averages { series, means, start, .. }: &Averages, space: &Space) -> String {
+    let texts = means.iter().map(|mean| mean.expression.to_text(&OBSERVED_VARIABLES));
     let points = Shape::ALL.map(|shape| space.solution_points[shape].name()).join(" and ");
     let texts = texts.collect::<Vec<_>>().join("; ");
     format!("window {} of {texts} from {start} at {points} {}", series.name, space.order)
+}
+
+fn field_names(spec: &Averages, mean_prefix: &str, function_prefix: &str) -> Vec<String> {
+    let means = spec.means.iter().map(|mean| format!("{mean_prefix}{}", mean.name));
+    let functions = spec.functions.iter().map(|item| format!("{function_prefix}{}", item.name));
+    means.chain(functions).collect()
+}
+
+/// Puts the columns of `parts`, which are equally wide, side by side.
+fn join_columns(parts: &[&Nodal]) -> Nodal {
+    let (first, width) = (parts[0], parts[0].width());
+    let points = (0..first.elements()).map(|element| first.element(element).len() / width);
+    let mut joined = Nodal::zeros(width * parts.len(), points);
+    for (index, part) in parts.iter().enumerate() {
+        let slots = joined.values_mut().chunks_exact_mut(width).skip(index).step_by(parts.len());
+        for (slot, values) in slots.zip(part.values().chunks_exact(width)) {
+            slot.copy_from_slice(values);
+        }
+    }
+    joined
 }

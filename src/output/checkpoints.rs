@@ -1,33 +1,31 @@
-//! The snapshots that a run keeps for itself, so that it can be resumed.
+//! The names of checkpoints, which are the snapshots from which `--resume` continues.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::archive::SNAPSHOT;
-use super::folder::{cannot_write, names_in};
-use crate::failure::Failure;
+use super::field_files::PYFRS;
+use super::folder::names_in;
+use crate::failure::{Result, cannot_write};
 
-/// How many are kept. The older one stands in if the newer one is damaged.
+/// The number of checkpoints that are kept. The older is used if the newer is damaged.
 const KEPT: usize = 2;
 
-/// The name of the one after `steps`.
-pub fn name(steps: u64) -> String {
-    format!("checkpoint-step-{steps}.{SNAPSHOT}")
+pub fn file_name(steps: u64) -> String {
+    format!("checkpoint-step-{steps}.{PYFRS}")
 }
 
 /// The checkpoints in the `folder` of a run's results, newest first.
 pub fn checkpoints(folder: &Path) -> Vec<PathBuf> {
     let steps_of = |file: &String| {
         let digits = file.trim_matches(|letter: char| !letter.is_ascii_digit());
-        digits.parse().ok().filter(|&steps| name(steps) == *file)
+        digits.parse().ok().filter(|&steps| file_name(steps) == *file)
     };
     let mut steps: Vec<u64> = names_in(folder).iter().filter_map(steps_of).collect();
     steps.sort_unstable();
-    steps.into_iter().rev().map(|steps| folder.join(name(steps))).collect()
+    steps.into_iter().rev().map(|steps| folder.join(file_name(steps))).collect()
 }
 
-/// Removes the old ones.
-pub fn prune(folder: &Path) -> Result<(), Failure> {
-    let old = checkpoints(folder).into_iter().skip(KEPT);
-    old.into_iter().try_for_each(|file| fs::remove_file(&file).map_err(cannot_write(&file)))
+pub fn remove_old(folder: &Path) -> Result<()> {
+    let mut old = checkpoints(folder).into_iter().skip(KEPT);
+    old.try_for_each(|file| fs::remove_file(&file).map_err(cannot_write(&file)))
 }

@@ -1,14 +1,15 @@
 //! Force coefficients after every step, and their history.
 
 use solver_core::element::Rule;
-use solver_core::error::{BackendError, InputError, Origin};
+use solver_core::error::Origin;
 use solver_core::flow::Flow;
 use solver_core::observe::{ForceHistory, ForceMeter, Load, Periods, Regime, find_boundary};
 use solver_io::case::{ForceFormula, Forces, Reference};
 
 use super::OutputState;
+use crate::failure::Result;
 
-/// The coefficients of a row: drag, lift and moment, whole and in their two parts.
+/// The columns of the table: drag, lift and moment, then their pressure and viscous parts.
 pub const COLUMNS: [&str; 9] = [
     "cd",
     "cl",
@@ -23,13 +24,15 @@ pub const COLUMNS: [&str; 9] = [
 
 /// The forces on one set of boundaries.
 pub struct ForceRecord {
-    pub wanted: Forces,
-    gauge: ForceMeter,
-    latest: [f64; COLUMNS.len()],
-    history: ForceHistory,
+    pub spec: Forces,
+    /// The last measurement, in the order of [`COLUMNS`]. It is NaN before the first one.
+    pub latest: [f64; COLUMNS.len()],
+    /// Cd, Cl and Cm after every step.
+    pub history: ForceHistory,
+    meter: ForceMeter,
 }
 
-/// What the forces on one set of boundaries have come to.
+/// The final values and the regime (steady, periodic or unsettled) of a [`ForceRecord`].
 pub struct ForceSummary {
     pub name: String,
     /// Cd, Cl and Cm of the last state.
@@ -61,96 +64,82 @@ impl ForceSummary {
     }
 }
 
-/// A gauge on the boundaries that a case names at `origin`.
-pub fn gauge(
+/// A meter for the boundaries with these `names`, which the case gives at `origin`.
+pub fn force_meter(
     flow: &Flow,
     names: &[String],
     origin: &Origin,
     formula: ForceFormula,
-) -> Result<ForceMeter, InputError> {
+) -> Result<ForceMeter> {
     let boundaries = names.iter().map(|name| find_boundary(flow.mesh(), name, origin));
     let boundaries: Vec<_> = boundaries.collect::<Result<_, _>>()?;
     Ok(match formula {
         ForceFormula::CommonFlux => ForceMeter::from_common_flux(flow, &boundaries),
         ForceFormula::Pyfr => {
             let rule = Rule::default().or_for_order(flow.problem().space.order).on_line();
-            ForceMeter::from_interior(
-                flow,
-                &boundaries,
-                &rule.expect("each order has its Gauss rule"),
-            )
+            let rule = rule.expect("each order has a Gauss rule");
+            ForceMeter::from_interior(flow, &boundaries, &rule)
         }
     })
 }
 
 impl ForceRecord {
-    /// It carries on the history in `stored`, if that is of the same forces.
-    pub fn new(wanted: &Forces, flow: &Flow, stored: &OutputState) -> Result<Self, InputError> {
-        let gauge = gauge(flow, &wanted.boundaries, &wanted.table.origin, wanted.formula)?;
+    /// Continues the history in `stored`, if its boundaries and reference values are the same.
+    pub fn new(spec: &Forces, flow: &Flow, stored: &OutputState) -> Result<Self> {
+        let meter = force_meter(flow, &spec.boundaries, &spec.table.origin, spec.formula)?;
         let (latest, history) = ([f64::NAN; COLUMNS.len()], ForceHistory::default());
-        let mut record = Self { wanted: wanted.clone(), gauge, latest, history };
-        let saved = stored.get(&record.key()).and_then(|list| list.strip_prefix(&record.scales()));
-        for &[time, drag, lift, moment] in saved.unwrap_or_default().as_chunks().0 {
-            record.history.push(time, [drag, lift, moment]);
+        let mut record = Self { spec: spec.clone(), latest, history, meter };
+        let saved = stored.get(&record.key()).and_then(|list| list.strip_prefix(&record.header()));
+        let (samples, _) = saved.unwrap_or_default().as_chunks();
+        for &[time, cd, cl, cm] in samples {
+            record.history.push(time, [cd, cl, cm]);
         }
         Ok(record)
     }
 
-    /// The scales of the coefficients.
     pub fn reference(&self) -> Reference {
-        self.wanted.reference.unwrap_or(Reference { length: 1.0, speed: 1.0 })
+        self.spec.reference.unwrap_or(Reference { length: 1.0, speed: 1.0 })
     }
 
-    /// Measures the flow's present state.
-    pub fn measure(&mut self, flow: &mut Flow) -> Result<(), BackendError> {
-        let Load { pressure, viscous } = self.gauge.load(flow, self.wanted.centre)?;
+    /// Sets `latest` from the flow's current state.
+    pub fn measure(&mut self, flow: &mut Flow) -> Result<()> {
+        let Load { pressure, viscous } = self.meter.load(flow, self.spec.centre)?;
         let Reference { length, speed } = self.reference();
         let force = 0.5 * speed * speed * length;
         let scaled = |[x, y, moment]: [f64; 3]| [x / force, y / force, moment / (force * length)];
-        let whole = [0, 1, 2].map(|i| pressure[i] + viscous[i]);
-        self.latest.copy_from_slice([whole, pressure, viscous].map(scaled).as_flattened());
+        let total = std::array::from_fn(|i| pressure[i] + viscous[i]);
+        self.latest.copy_from_slice([total, pressure, viscous].map(scaled).as_flattened());
         Ok(())
     }
 
-    /// Measures the state at the end of a step, and adds it to the history.
-    pub fn record(&mut self, flow: &mut Flow) -> Result<(), BackendError> {
+    /// Measures the forces at the end of a step, and adds them to the history.
+    pub fn record(&mut self, flow: &mut Flow) -> Result<()> {
         self.measure(flow)?;
-        let [drag, lift, moment, ..] = self.latest;
-        self.history.push(flow.time(), [drag, lift, moment]);
+        let [cd, cl, cm, ..] = self.latest;
+        self.history.push(flow.time(), [cd, cl, cm]);
         Ok(())
     }
 
-    /// The last measurement, in the order of [`COLUMNS`].
-    pub fn latest(&self) -> &[f64; COLUMNS.len()] {
-        &self.latest
-    }
-
-    /// The coefficients after every step.
-    pub fn history(&self) -> &ForceHistory {
-        &self.history
-    }
-
-    /// How the history ends.
     pub fn summary(&self, flow: &Flow) -> ForceSummary {
-        let solved = flow.problem().is_steady() && flow.finished();
-        let regime = if solved { Regime::Steady } else { self.history.regime() };
-        let (name, [cd, cl, cm, ..]) = (self.wanted.name.clone(), self.latest);
+        let is_steady_solution = flow.problem().is_steady() && flow.finished();
+        let regime = if is_steady_solution { Regime::Steady } else { self.history.regime() };
+        let (name, [cd, cl, cm, ..]) = (self.spec.name.clone(), self.latest);
         ForceSummary { name, latest: [cd, cl, cm], regime, reference: self.reference() }
     }
 
-    /// Adds its history to `stored`.
+    /// Adds the history to `stored`.
     pub fn save(&self, stored: &mut OutputState) {
-        let samples =
-            self.history.samples().flat_map(|(t, [drag, lift, moment])| [t, drag, lift, moment]);
-        stored.insert(self.key(), self.scales().into_iter().chain(samples).collect());
+        let samples = self.history.samples().flat_map(|(time, [cd, cl, cm])| [time, cd, cl, cm]);
+        stored.insert(self.key(), self.header().into_iter().chain(samples).collect());
     }
 
     fn key(&self) -> String {
-        format!("forces {} on {}", self.wanted.name, self.wanted.boundaries.join(", "))
+        format!("forces {} on {}", self.spec.name, self.spec.boundaries.join(", "))
     }
 
-    fn scales(&self) -> [f64; 4] {
-        let (Reference { length, speed }, [x, y]) = (self.reference(), self.wanted.centre);
+    /// The numbers with which a stored history starts: the reference values and the moment centre.
+    fn header(&self) -> [f64; 4] {
+        let (Reference { length, speed }, [x, y]) = (self.reference(), self.spec.centre);
         [length, speed, x, y]
     }
 }

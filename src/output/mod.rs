@@ -1,16 +1,16 @@
-//! Everything that a run records, from the case's tables to files.
+//! Everything that a run writes: tables, field files, checkpoints, the summary and the report.
 //!
 //! All outputs are first set up without touching a file, so that a mistake in the case leaves an
 //! earlier run's results where they are.
 
-mod action;
-mod archive;
 mod averages;
 mod checkpoints;
+mod field_files;
+mod final_tables;
 mod folder;
 mod forces;
-mod logs;
-mod profiles;
+mod histories;
+mod post_action;
 mod recorder;
 pub mod report;
 mod report_data;
@@ -32,24 +32,23 @@ pub use reporter::Reporter;
 use solver_core::error::InputError;
 use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
-use solver_core::variables::{GRADIENT_NAMES, NAMES};
 use solver_io::case::Outputs;
-pub use summary::{Summary, coefficient};
+pub use summary::{Summary, format_coefficient};
 
-/// What the outputs keep in a snapshot, by name, so that a restart can carry them on.
+/// The numbers that the outputs store in a snapshot, by key, so that a restart can continue them.
 pub type OutputState = BTreeMap<String, Vec<f64>>;
 
 /// Checks, without a flow, that the points and regions of `outputs` lie in `mesh`.
 pub fn check(outputs: &Outputs, mesh: &Mesh) -> Result<(), InputError> {
-    let finder = samples::Finder::new(mesh);
+    let finder = samples::PointFinder::new(mesh);
     outputs.probes.iter().try_for_each(|probes| finder.probes(probes).map(drop))?;
     outputs.lines.iter().try_for_each(|line| finder.line(line).map(drop))?;
-    let snapshots = outputs.snapshots.iter().map(|own| &own.series);
-    let series = snapshots.chain(outputs.averages.iter().map(|own| &own.series));
-    series.flat_map(|own| &own.region).try_for_each(|region| region.elements(mesh).map(drop))
+    let snapshots = outputs.snapshots.iter().map(|spec| &spec.series);
+    let series = snapshots.chain(outputs.averages.iter().map(|spec| &spec.series));
+    series.flat_map(|series| &series.region).try_for_each(|region| region.elements(mesh).map(drop))
 }
 
-/// The mesh's boundaries as the case spells them: a `.pyfrm` has lost their capitals.
+/// The names of the mesh's boundaries as the case spells them: a `.pyfrm` stores only lower case.
 fn boundary_names(flow: &Flow) -> Vec<String> {
     let mut names = flow.mesh().boundaries().to_vec();
     for boundary in &flow.problem().boundaries {
@@ -60,6 +59,6 @@ fn boundary_names(flow: &Flow) -> Vec<String> {
     names
 }
 
-fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+fn strings<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     names.into_iter().map(String::from).collect()
 }

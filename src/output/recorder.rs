@@ -1,343 +1,314 @@
 //! The observer that writes a case's tables, snapshots and checkpoints.
 //!
-//! Their order lets a run be killed at any moment: rows reach their files before a later snapshot
-//! does, and a checkpoint comes last of all.
+//! The order of the writes lets a run be killed at any moment: rows reach their files before a
+//! later snapshot does, and a checkpoint comes last of all.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use solver_core::flow::StepReport;
-use solver_io::case::SUMMARY_FILE;
+use solver_io::case::{SUMMARY_FILE, Snapshots};
 use solver_io::files::remove_leftovers;
 use solver_io::table::KeptRows;
 
-use super::archive::{Archive, Extras, SNAPSHOT, VTU};
 use super::averages::AverageRecord;
-use super::folder::{Folder, cannot_write, spare};
+use super::field_files::{FieldWriter, PYFRS, SnapshotOptions, VTU};
+use super::final_tables::{self, FinalTable};
+use super::folder::{create_folder_of, refuse_overwriting};
 use super::forces::ForceRecord;
-use super::logs::{self, Log, Rows, Step};
-use super::profiles::{self, Profile};
-use super::samples::Finder;
+use super::histories::{self, HistoryTable, RowTimes, StepData};
+use super::samples::PointFinder;
 use super::series::Series;
 use super::{OutputState, checkpoints};
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::{Result, cannot_write};
 use crate::library::{Ending, Observer, Simulation, Unconverged};
-use crate::run::{Job, Options};
+use crate::run::Job;
 
-/// How long rows wait in stored while steps go by, unless writing them is slow.
+/// How long rows are buffered in memory, unless writing them is slow.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
-/// The least time between flushes, as a multiple of the time that one takes.
-const FLUSH_PAUSE: u32 = 50;
-/// The state from before the step that failed.
+/// The interval between flushes is at least this many times the duration of a flush.
+const FLUSH_COST_FACTOR: u32 = 50;
+/// The snapshot of the state from before a step that diverged.
 const LAST_GOOD: &str = "last-good.pyfrs";
-/// In [`OutputState`]: the time from which snapshots are counted, and the inner iterations so far.
-const COUNTERS: &str = "counters";
-/// In [`OutputState`]: the count of unconverged steps, and their greatest residual.
-const UNCONVERGED: &str = "unconverged";
+/// The key in [`OutputState`] of `schedule_start` and `iterations`.
+const COUNTERS_KEY: &str = "counters";
+/// The key in [`OutputState`] of the number of unconverged steps and their greatest residual.
+const UNCONVERGED_KEY: &str = "unconverged";
 
-/// All the outputs of a run.
 pub struct Recorder<'a> {
-    folder: &'a Folder,
-    options: &'a Options<'a>,
-    archive: Archive<'a>,
-    logs: Vec<Log>,
-    profiles: Vec<Profile>,
-    averages: Vec<AverageRecord>,
-    /// Each with whether it holds gradients.
-    snapshots: Vec<(Series, bool)>,
-    origin: f64,
+    job: &'a Job<'a>,
+    writer: FieldWriter<'a>,
+    histories: Vec<HistoryTable>,
+    final_tables: Vec<FinalTable>,
+    averages: Vec<AverageRecord<'a>>,
+    /// In the order of the case's `outputs.snapshots`.
+    snapshots: Vec<Series<'a>>,
+    /// The time from which the intervals between snapshots count.
+    schedule_start: f64,
+    /// The number of inner iterations so far, including those before a restart.
     iterations: u64,
     /// The time of the last state that was recorded.
     time: f64,
-    /// Times that differ by less are the same.
-    slack: f64,
+    /// Times that differ by less than this count as equal.
+    time_tolerance: f64,
     next_flush: Instant,
     last_checkpoint: Instant,
 }
 
 impl Observer for Recorder<'_> {
     fn next_time(&self) -> f64 {
-        let snapshots = self.snapshots.iter().map(|(series, _)| series.next_time(self.time));
+        let snapshots = self.snapshots.iter().map(|series| series.next_time(self.time));
         let averages = self.averages.iter().map(|average| average.next_time(self.time));
         snapshots.chain(averages).fold(f64::INFINITY, f64::min)
     }
 
-    fn after_step(
-        &mut self,
-        simulation: &mut Simulation,
-        report: &StepReport,
-    ) -> Result<(), Failure> {
+    fn after_step(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()> {
         simulation.forces.iter_mut().try_for_each(|forces| forces.record(&mut simulation.flow))?;
         self.add_rows(simulation, report)?;
         self.iterations += report.iterations.len() as u64;
         let (now, finished) = (simulation.time(), simulation.is_finished());
         let before = std::mem::replace(&mut self.time, now);
         for average in &mut self.averages {
-            if !average.begin(&mut simulation.flow, self.slack)? {
-                average.record(&mut simulation.flow, before, &mut self.archive, self.folder)?;
+            if !average.begin(&mut simulation.flow, self.time_tolerance)? {
+                average.record(&mut simulation.flow, before, &mut self.writer)?;
             }
         }
         self.write_snapshots(simulation, |series| finished || series.is_due(before, now))?;
-        if self.last_checkpoint.elapsed() >= self.options.checkpoint_interval {
-            self.checkpoint(simulation)?;
+        if self.last_checkpoint.elapsed() >= self.job.options.checkpoint_interval {
+            self.write_checkpoint(simulation)?;
         }
         if Instant::now() >= self.next_flush { self.flush() } else { Ok(()) }
     }
 }
 
 impl<'a> Recorder<'a> {
-    /// Sets the outputs up, with what `stored` holds of them. It touches no file, but
-    /// creates the files' folders.
-    pub fn new(
-        job: &'a Job,
-        simulation: &mut Simulation,
-        folder: &'a Folder,
-        stored: &OutputState,
-    ) -> Result<Self, Failure> {
-        let flow = &simulation.flow;
-        let (outputs, time, end) = (&job.case.outputs, flow.time(), flow.problem().time.end);
-        let (origin, iterations) = match stored.get(COUNTERS).map(Vec::as_slice) {
-            Some(&[origin, iterations]) => (origin, iterations as u64),
-            _ => (time, 0),
+    /// Sets up the outputs, from their `stored` state if the run is continued. This creates their
+    /// folders, but touches no file.
+    pub fn new(job: &'a Job, simulation: &mut Simulation, stored: &OutputState) -> Result<Self> {
+        let (flow, outputs) = (&simulation.flow, &job.case.outputs);
+        let (schedule_start, iterations) = match stored.get(COUNTERS_KEY).map(Vec::as_slice) {
+            Some(&[schedule_start, iterations]) => (schedule_start, iterations as u64),
+            _ => (flow.time(), 0),
         };
-        let snapshots = outputs.snapshots.iter().map(|own| {
-            let series = Series::new("snapshots", &own.series, origin, flow, folder, stored);
-            series.map(|series| (series, own.gradients))
-        });
-        let snapshots: Vec<_> = snapshots.collect::<Result<_, _>>()?;
-        let averages =
-            outputs.averages.iter().map(|own| AverageRecord::new(own, flow, folder, stored));
-        let averages: Vec<_> = averages.collect::<Result<_, _>>()?;
-        let forces = outputs.forces.iter().map(|own| ForceRecord::new(own, flow, stored));
-        simulation.forces = forces.collect::<Result<_, _>>()?;
-        if let Some(&[steps, residual]) = stored.get(UNCONVERGED).map(Vec::as_slice) {
+        let new_series = |spec| Series::new("snapshots", spec, schedule_start, job);
+        let snapshots = outputs.snapshots.iter().map(|spec| new_series(&spec.series));
+        let snapshots: Vec<_> = snapshots.collect::<Result<_>>()?;
+        let averages = outputs.averages.iter().map(|spec| AverageRecord::new(spec, job, flow));
+        let averages: Vec<_> = averages.collect::<Result<_>>()?;
+        let forces = outputs.forces.iter().map(|spec| ForceRecord::new(spec, flow, stored));
+        simulation.forces = forces.collect::<Result<_>>()?;
+        if let Some(&[steps, residual]) = stored.get(UNCONVERGED_KEY).map(Vec::as_slice) {
             simulation.counters.unconverged = Some(Unconverged { steps: steps as u64, residual });
         }
-        let first =
-            snapshots.iter().map(|own| &own.0).chain(averages.iter().map(|own| &own.series)).next();
-        let beside = first.map_or_else(|| folder.path(LAST_GOOD), Series::example);
-        let finder = Finder::new(flow.mesh());
+        let first_series = snapshots.first().or(averages.first().map(|average| &average.series));
+        let beside = first_series.map_or_else(|| job.folder.path(LAST_GOOD), Series::example_file);
+        let finder = PointFinder::new(flow.mesh());
         let recorder = Self {
-            options: job.options,
+            job,
             last_checkpoint: Instant::now(),
-            archive: Archive::new(job, &beside),
-            logs: logs::plan(outputs, flow, &finder, folder)?,
-            profiles: profiles::plan(outputs, flow, &finder, folder)?,
-            slack: 1e-13 * time.abs().max(end.abs()),
-            next_flush: Instant::now(),
+            writer: FieldWriter::new(job, &beside),
+            histories: histories::set_up(job, flow, &finder)?,
+            final_tables: final_tables::set_up(job, flow, &finder)?,
             averages,
             snapshots,
-            origin,
+            schedule_start,
             iterations,
-            time,
-            folder,
+            time: flow.time(),
+            time_tolerance: 1e-13 * flow.time().abs().max(flow.problem().time.end.abs()),
+            next_flush: Instant::now(),
         };
-        recorder.prepare_folders(job).map(|()| recorder)
+        recorder.prepare_folders().map(|()| recorder)
     }
 
     /// Starts the files of a fresh run, and records the initial state.
-    pub fn start(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
-        // Checkpoints go first: from then on, no `--resume` can take this run for the earlier one.
-        let last_good = self.folder.path(LAST_GOOD);
-        let others = [self.folder.path(SUMMARY_FILE), last_good.with_extension(VTU), last_good];
-        let earlier = checkpoints(self.folder.root()).into_iter().chain(others);
-        for file in earlier.chain(self.profiles.iter().map(|own| own.file.clone())) {
-            self.folder.clear(&file)?;
+    pub fn start(&mut self, simulation: &mut Simulation) -> Result<()> {
+        let (folder, last_good) = (self.job.folder, self.job.folder.path(LAST_GOOD));
+        let others = [folder.path(SUMMARY_FILE), last_good.with_extension(VTU), last_good];
+        // Checkpoints are cleared first, so that `--resume` cannot mix the earlier run with this.
+        let earlier = checkpoints(folder.root()).into_iter().chain(others);
+        for file in earlier.chain(self.final_tables.iter().map(|table| table.file.clone())) {
+            folder.clear(&file)?;
         }
-        let averages = self.averages.iter().map(|own| &own.series);
-        for series in self.snapshots.iter().map(|own| &own.0).chain(averages) {
-            series.start_afresh(self.folder)?;
-        }
-        for Log { file, .. } in &self.logs {
-            self.folder.claim(file.path())?;
+        self.all_series().try_for_each(Series::clear_earlier_files)?;
+        for HistoryTable { file, .. } in &self.histories {
+            folder.reserve(file.path())?;
             file.start(KeptRows::default()).map_err(cannot_write(file.path()))?;
         }
-        // The first guess at a steady flow is no result.
+        // The initial guess of a steady solve is not recorded.
         if simulation.flow.problem().is_steady() {
             return Ok(());
         }
         self.add_rows(simulation, &StepReport::default())?;
-        for average in &mut self.averages {
-            average.begin(&mut simulation.flow, self.slack)?;
-        }
-        measure_forces(simulation)?;
+        self.begin_measuring(simulation)?;
         let finished = simulation.is_finished();
-        self.write_snapshots(simulation, |series| finished || series.wanted.interval.is_some())
+        self.write_snapshots(simulation, |series| finished || series.spec.interval.is_some())
     }
 
-    /// Takes up the files of an earlier run, less whatever they hold beyond the flow's time.
-    pub fn carry_on(
-        &mut self,
-        simulation: &mut Simulation,
-        stored: &OutputState,
-    ) -> Result<(), Failure> {
-        remove_leftovers(self.folder.root());
-        let all = checkpoints(self.folder.root());
-        let own = self.folder.root().join(checkpoints::name(simulation.flow.steps()));
-        for file in all.iter().take_while(|&file| *file != own) {
-            self.folder.clear(file)?;
+    /// Continues the files of an earlier run, dropping what they hold beyond the flow's time.
+    pub fn carry_on(&mut self, simulation: &mut Simulation, stored: &OutputState) -> Result<()> {
+        let folder = self.job.folder;
+        remove_leftovers(folder.root());
+        let current = folder.root().join(checkpoints::file_name(simulation.flow.steps()));
+        for newer in checkpoints(folder.root()).iter().take_while(|&file| *file != current) {
+            folder.clear(newer)?;
         }
-        for Log { file, rows, .. } in &self.logs {
-            let last =
-                self.time + if *rows == Rows::DuringSteps { -self.slack } else { self.slack };
-            let kept = file.rows_up_to(last).map_err(cannot_write(file.path()))?;
+        for HistoryTable { file, times, .. } in &self.histories {
+            // Iteration rows with the current time belong to the next step, which is taken again.
+            let sign = if *times == RowTimes::DuringSteps { -1.0 } else { 1.0 };
+            let last_time = self.time + sign * self.time_tolerance;
+            let kept = file.rows_up_to(last_time).map_err(cannot_write(file.path()))?;
             if kept.drops_rows {
-                self.folder.back_up(file.path())?;
+                folder.back_up(file.path())?;
             }
             file.start(kept).map_err(cannot_write(file.path()))?;
         }
-        // The new summary covers all that the old one did, unless a part of that run is undone.
-        let summary = self.folder.path(SUMMARY_FILE);
-        if self.folder.has_kept_any() {
-            self.folder.clear(&summary)?;
+        // The old summary needs a backup only if a part of its run is being undone.
+        let summary = folder.path(SUMMARY_FILE);
+        if folder.has_backups() {
+            folder.clear(&summary)?;
         } else if summary.exists() {
             std::fs::remove_file(&summary).map_err(cannot_write(&summary))?;
         }
-        self.snapshots.iter_mut().for_each(|(series, _)| series.carry_on(stored));
-        for average in &mut self.averages {
-            average.series.carry_on(stored);
-            average.begin(&mut simulation.flow, self.slack)?;
-        }
-        measure_forces(simulation)
+        self.snapshots.iter_mut().for_each(|series| series.carry_on(stored));
+        self.averages.iter_mut().for_each(|average| average.carry_on(stored));
+        self.begin_measuring(simulation)
     }
 
-    /// Writes what a run needs at its `ending`: a checkpoint to resume from, or the final tables.
-    pub fn conclude(&mut self, simulation: &mut Simulation, ending: Ending) -> Result<(), Failure> {
+    /// Writes a checkpoint if the run was stopped, and the final tables if it finished.
+    pub fn conclude(&mut self, simulation: &mut Simulation, ending: Ending) -> Result<()> {
         if ending == Ending::Stopped {
-            let file = self.checkpoint(simulation)?;
-            console::note(format_args!("--resume carries on from {}", file.display()));
+            let file = self.write_checkpoint(simulation)?;
+            console::note(format!("--resume carries on from {}", file.display()));
             return Ok(());
         }
-        self.profiles
-            .iter()
-            .try_for_each(|profile| profile.write(&mut simulation.flow, self.folder))?;
-        // With a last checkpoint, `--resume` finds the run finished and repeats none of it.
-        let may_be_resumed = self.options.resume
-            || self.options.in_sequence
-            || !checkpoints(self.folder.root()).is_empty();
+        let Job { folder, options, .. } = self.job;
+        self.final_tables.iter().try_for_each(|table| table.write(&mut simulation.flow, folder))?;
+        // With a last checkpoint, `--resume` finds the run finished and repeats no step.
+        let may_be_resumed =
+            options.resume || options.in_sequence || !checkpoints(folder.root()).is_empty();
         if simulation.counters.steps > 0 && may_be_resumed {
-            self.checkpoint(simulation)?;
+            self.write_checkpoint(simulation)?;
         }
         Ok(())
     }
 
-    /// Writes a checkpoint, and removes old ones.
-    fn checkpoint(&mut self, simulation: &mut Simulation) -> Result<PathBuf, Failure> {
-        let file = self.folder.path(checkpoints::name(simulation.flow.steps()));
-        self.write_state(simulation, &file, Extras::default())?;
-        checkpoints::prune(self.folder.root())?;
-        self.last_checkpoint = Instant::now();
-        Ok(file)
+    /// Saves the state of a flow whose next step diverged.
+    pub fn save_last_good(&mut self, simulation: &mut Simulation) -> Result<PathBuf> {
+        let file = self.job.folder.path(LAST_GOOD);
+        self.job.folder.reserve(&file)?;
+        self.job.folder.reserve(&file.with_extension(VTU))?;
+        let options = SnapshotOptions { vtu: true, ..SnapshotOptions::default() };
+        self.write_state(simulation, &file, options).map(|()| file)
     }
 
-    /// Saves the state of a flow whose next step failed.
-    pub fn save_last_good(&mut self, simulation: &mut Simulation) -> Result<PathBuf, Failure> {
-        let file = self.folder.path(LAST_GOOD);
-        self.folder.claim(&file)?;
-        self.folder.claim(&file.with_extension(VTU))?;
-        self.write_state(simulation, &file, Extras { vtu: true, ..Extras::default() })?;
-        Ok(file)
-    }
-
-    /// Writes the rows that are waiting, and waits for the commands that are running.
-    pub fn finish(&mut self) -> Result<(), Failure> {
+    /// Writes the buffered rows, and waits for the commands that are still running.
+    pub fn finish(&mut self) -> Result<()> {
         let flushed = self.flush();
-        let averages = self.averages.iter_mut().map(|own| &mut own.series);
-        let series = self.snapshots.iter_mut().map(|own| &mut own.0).chain(averages);
-        series.map(|own| own.finish(self.folder)).fold(flushed, Result::and)
+        let averages = self.averages.iter_mut().map(|average| &mut average.series);
+        let waited = self.snapshots.iter_mut().chain(averages).map(Series::wait_for_command);
+        waited.fold(flushed, Result::and)
     }
 
-    /// Creates the folders of all files, and checks that they can be written and are none of
-    /// `job`'s inputs.
-    fn prepare_folders(&self, job: &Job) -> Result<(), Failure> {
-        let tables = self.logs.iter().map(|log| log.file.path().to_owned());
-        let profiles = self.profiles.iter().map(|own| own.file.clone());
-        let snapshots = self.snapshots.iter().map(|(series, _)| series.example());
-        let averages = self.averages.iter().map(|own| own.series.example());
-        let mut files = tables.chain(profiles).chain(snapshots).chain(averages);
-        // A case that is stored in a snapshot comes back with it.
-        let mut inputs = vec![&job.case.problem.origin, job.mesh.mesh.origin()];
-        inputs.retain(|own| own.file.extension().is_none_or(|own| own != SNAPSHOT));
-        files.try_for_each(|file| {
-            self.folder.prepare_for(&file)?;
-            Ok(inputs.iter().try_for_each(|input| spare(input, &file))?)
-        })
+    fn all_series(&self) -> impl Iterator<Item = &Series<'a>> {
+        self.snapshots.iter().chain(self.averages.iter().map(|average| &average.series))
     }
 
-    fn add_rows(
-        &mut self,
-        simulation: &mut Simulation,
-        report: &StepReport,
-    ) -> Result<(), Failure> {
-        let step = Step {
-            start: self.time,
+    /// Creates the folders of all output files, and refuses an output that would replace an input.
+    fn prepare_folders(&self) -> Result<()> {
+        let histories = self.histories.iter().map(|table| table.file.path().to_owned());
+        let final_tables = self.final_tables.iter().map(|table| table.file.clone());
+        let mut inputs = vec![&self.job.case.problem.origin, self.job.mesh.mesh.origin()];
+        // A snapshot from which the case was read may be replaced: the new one stores the case too.
+        inputs.retain(|input| input.file.extension().is_none_or(|suffix| suffix != PYFRS));
+        for file in histories.chain(final_tables).chain(self.all_series().map(Series::example_file))
+        {
+            create_folder_of(&file)?;
+            inputs.iter().try_for_each(|input| refuse_overwriting(input, &file))?;
+        }
+        Ok(())
+    }
+
+    /// Starts the averages that are due. Measures the forces too, which the summary needs even if
+    /// the run takes no step.
+    fn begin_measuring(&mut self, Simulation { flow, forces, .. }: &mut Simulation) -> Result<()> {
+        for average in &mut self.averages {
+            average.begin(flow, self.time_tolerance)?;
+        }
+        forces.iter_mut().try_for_each(|record| record.measure(flow))
+    }
+
+    fn add_rows(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()> {
+        let step = StepData {
+            start_time: self.time,
             iterations: &report.iterations,
             iterations_before: self.iterations,
             forces: &simulation.forces,
         };
-        self.logs.iter_mut().try_for_each(|log| Ok(log.record(&mut simulation.flow, &step)?))
+        self.histories.iter_mut().try_for_each(|table| table.record(&mut simulation.flow, &step))
     }
 
-    /// One table that cannot be written does not cost the others their rows.
-    fn flush(&mut self) -> Result<(), Failure> {
+    /// Flushes every table, even after one of them has failed.
+    fn flush(&mut self) -> Result<()> {
         let began = Instant::now();
-        let flush = |Log { file, .. }: &mut Log| file.flush().map_err(cannot_write(file.path()));
-        let flushed = self.logs.iter_mut().map(flush).fold(Ok(()), Result::and);
-        self.next_flush = Instant::now() + FLUSH_INTERVAL.max(began.elapsed() * FLUSH_PAUSE);
+        let files = self.histories.iter_mut().map(|table| &mut table.file);
+        let results = files.map(|file| file.flush().map_err(cannot_write(file.path())));
+        let flushed = results.fold(Ok(()), Result::and);
+        self.next_flush = Instant::now() + FLUSH_INTERVAL.max(began.elapsed() * FLUSH_COST_FACTOR);
         flushed
+    }
+
+    fn write_checkpoint(&mut self, simulation: &mut Simulation) -> Result<PathBuf> {
+        let file = self.job.folder.path(checkpoints::file_name(simulation.flow.steps()));
+        self.write_state(simulation, &file, SnapshotOptions::default())?;
+        checkpoints::remove_old(self.job.folder.root())?;
+        self.last_checkpoint = Instant::now();
+        Ok(file)
     }
 
     fn write_snapshots(
         &mut self,
         simulation: &mut Simulation,
         is_due: impl Fn(&Series) -> bool,
-    ) -> Result<(), Failure> {
-        // All are counted first, as each has saved the others.
+    ) -> Result<()> {
+        // Each snapshot stores the file lists of all series, so all lists are updated first.
         let mut due = Vec::new();
-        for (index, (series, _)) in self.snapshots.iter_mut().enumerate() {
+        for (index, series) in self.snapshots.iter_mut().enumerate() {
             if is_due(series) {
-                due.push((index, series.add(self.time, self.folder)?));
+                due.push((index, series.add_file(self.time)?));
             }
         }
         for (index, file) in due {
-            let (series, gradients) = &self.snapshots[index];
-            let (elements, vtu) = (series.elements.clone(), series.wanted.vtu);
-            self.write_state(simulation, &file, Extras { elements, gradients: *gradients, vtu })?;
-            self.snapshots[index].0.publish(self.time, &file, &self.archive, self.folder)?;
+            let Snapshots { ref series, gradients } = self.job.case.outputs.snapshots[index];
+            let elements = self.snapshots[index].elements.clone();
+            let options = SnapshotOptions { elements, gradients, vtu: series.vtu };
+            self.write_state(simulation, &file, options)?;
+            self.snapshots[index].publish(self.time, &file, &self.writer.mesh_file)?;
         }
         Ok(())
     }
 
     fn write_state(
         &mut self,
-        simulation: &mut Simulation,
+        Simulation { flow, forces, counters, .. }: &mut Simulation,
         file: &Path,
-        extras: Extras,
-    ) -> Result<(), Failure> {
+        options: SnapshotOptions,
+    ) -> Result<()> {
         self.flush()?;
-        let mut stored =
-            OutputState::from([(COUNTERS.into(), vec![self.origin, self.iterations as f64])]);
-        stored.extend(
-            simulation
-                .counters
-                .unconverged
-                .map(|all| (UNCONVERGED.into(), vec![all.steps as f64, all.residual])),
-        );
-        simulation.forces.iter().for_each(|own| own.save(&mut stored));
-        self.averages.iter().for_each(|own| own.save(&mut stored));
-        self.snapshots.iter().for_each(|(series, _)| series.save(&mut stored));
-        self.archive.write_state(file, &extras, stored, &mut simulation.flow, self.folder)?;
-        // The snapshot of a step outlasts its checkpoint.
-        let (steps, mut newest) = (simulation.flow.steps(), self.folder.newest_state.borrow_mut());
-        if extras.elements.is_none() && newest.as_ref().is_none_or(|(step, _)| *step < steps) {
+        let mut stored = OutputState::new();
+        stored.insert(COUNTERS_KEY.into(), vec![self.schedule_start, self.iterations as f64]);
+        if let Some(Unconverged { steps, residual }) = counters.unconverged {
+            stored.insert(UNCONVERGED_KEY.into(), vec![steps as f64, residual]);
+        }
+        forces.iter().for_each(|record| record.save(&mut stored));
+        self.averages.iter().for_each(|average| average.save(&mut stored));
+        self.snapshots.iter().for_each(|series| series.save(&mut stored));
+        self.writer.write_state(file, &options, stored, flow)?;
+        // Of two files of one step the first is kept: a snapshot, as checkpoints get removed.
+        let (steps, mut newest) = (flow.steps(), self.job.folder.newest_state.borrow_mut());
+        if options.elements.is_none() && newest.as_ref().is_none_or(|(step, _)| *step < steps) {
             *newest = Some((steps, file.to_owned()));
         }
         Ok(())
     }
-}
-
-/// For the summary of a run that takes no step.
-fn measure_forces(Simulation { flow, forces, .. }: &mut Simulation) -> Result<(), Failure> {
-    forces.iter_mut().try_for_each(|record| Ok(record.measure(flow)?))
 }

@@ -1,30 +1,28 @@
-//! What a run data down, so that a report can be made at any time: at the run's end, while it
-//! goes on, or after it was killed.
+//! The data that a run saves for its report, so that the report can be made at any time: at the
+//! run's end, while the run goes on, or after it was killed.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use solver_core::error::{InputError, Origin};
 use solver_report::report::ReportContents;
 
-use super::folder::write_whole;
-use crate::failure::Failure;
+use super::folder::write_atomically;
+use crate::failure::Result;
 
-/// Their name in the folder of the results.
+/// The name of the file, in the folder of the results.
 pub const FILE: &str = ".solver-report.json";
 const FORMAT_VERSION: u32 = 1;
 
-/// What the file holds.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ReportData {
     pub contents: ReportContents,
-    /// The newest snapshot of the whole mesh, from the folder.
+    /// The path of the newest snapshot of the whole mesh, relative to the folder of the results.
     pub(super) state: Option<String>,
 }
 
 impl ReportData {
-    /// Those of the run in `folder`.
     pub fn read(folder: &Path) -> Result<Self, InputError> {
         let file = folder.join(FILE);
         let bytes = std::fs::read(&file).map_err(|error| {
@@ -43,15 +41,9 @@ impl ReportData {
         serde_json::from_value(stored).map_err(damaged)
     }
 
-    /// Replaces those in `folder`.
-    pub fn write(&self, folder: &Path) -> Result<(), Failure> {
+    pub fn write(&self, folder: &Path) -> Result<()> {
         let mut stored = json!(self);
         stored["format_version"] = FORMAT_VERSION.into();
-        write_whole(&folder.join(FILE), stored.to_string().as_bytes())
-    }
-
-    /// The newest snapshot of the whole mesh, if they were read from `folder`.
-    pub fn state(&self, folder: &Path) -> Option<PathBuf> {
-        self.state.as_ref().map(|name| folder.join(name))
+        write_atomically(&folder.join(FILE), stored.to_string().as_bytes())
     }
 }

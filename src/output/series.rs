@@ -1,141 +1,126 @@
-//! A series of field files: when they are due, their names, their index and their command.
+//! A series of field files: when they are due, their names, their `.pvd` index and their command.
 
 use std::path::{Path, PathBuf};
 
-use solver_core::error::InputError;
-use solver_core::flow::Flow;
 use solver_io::case;
 use solver_io::vtu::write_pvd;
 
 use super::OutputState;
-use super::action::Action;
-use super::archive::{Archive, SNAPSHOT, VTU};
-use super::folder::{Folder, folder_of, names_in};
+use super::field_files::{PYFRS, VTU};
+use super::folder::{Folder, create_folder_of, folder_of, names_in};
+use super::post_action::PostAction;
 use super::schedule::Schedule;
-use crate::failure::Failure;
+use crate::failure::Result;
+use crate::run::Job;
 
-/// The files of one series.
-pub struct Series {
-    pub wanted: case::Series,
+pub struct Series<'a> {
+    pub spec: &'a case::Series,
     /// The elements that the files hold, if not all.
     pub elements: Option<Vec<u32>>,
+    /// The key of `written` in [`OutputState`].
     key: String,
-    folder: PathBuf,
+    folder: &'a Folder,
     schedule: Option<Schedule>,
     /// The time and the number of each file so far.
     written: Vec<(f64, u64)>,
     first_number: u64,
-    action: Option<Action>,
+    action: Option<PostAction<'a>>,
     has_warned: bool,
 }
 
-impl Series {
-    /// A series of a `kind`, whose interval counts from `origin`. It touches no file.
-    pub fn new(
-        kind: &str,
-        wanted: &case::Series,
-        origin: f64,
-        flow: &Flow,
-        folder: &Folder,
-        stored: &OutputState,
-    ) -> Result<Self, InputError> {
-        let key = format!("{kind} {} as {}", wanted.name, wanted.stem.text());
-        let saved = stored.get(&key).map_or(&[][..], |list| list.as_chunks().0);
+impl<'a> Series<'a> {
+    /// `kind` is "snapshots" or "averages". Output times count from `start`. No file is touched.
+    pub fn new(kind: &str, spec: &'a case::Series, start: f64, job: &'a Job) -> Result<Self> {
+        let (mesh, folder) = (&job.mesh.mesh, job.folder);
         Ok(Self {
-            wanted: wanted.clone(),
-            elements: wanted.region.as_ref().map(|own| own.elements(flow.mesh())).transpose()?,
-            folder: folder.path(&wanted.folder),
-            schedule: wanted.interval.map(|interval| Schedule { origin, interval }),
-            written: saved.iter().map(|&[time, number]| (time, number as u64)).collect(),
+            spec,
+            elements: spec.region.as_ref().map(|region| region.elements(mesh)).transpose()?,
+            key: format!("{kind} {} as {}", spec.name, spec.stem.text()),
+            folder,
+            schedule: spec.interval.map(|interval| Schedule { start, interval }),
+            written: Vec::new(),
             first_number: 0,
-            action: wanted.command.clone().map(|own| Action::new(own, wanted.origin.clone())),
+            action: spec.command.as_ref().map(|line| PostAction::new(line, &spec.origin, folder)),
             has_warned: false,
-            key,
         })
     }
 
-    /// A file of the series, which shows where they lie.
-    pub fn example(&self) -> PathBuf {
-        self.file(0.0, 0, SNAPSHOT)
+    /// The path of one possible file, to show which folder the series is in.
+    pub fn example_file(&self) -> PathBuf {
+        self.path(self.file_name(0.0, 0, PYFRS))
     }
 
-    /// Makes room for a fresh run. An earlier series goes as a whole, so that no two are mixed.
-    pub fn start_afresh(&self, folder: &Folder) -> Result<(), Failure> {
-        if folder.keeps_earlier() {
-            for extension in [SNAPSHOT, VTU] {
-                for stem in self.stems_present(extension) {
-                    folder.clear(&self.folder.join(format!("{stem}.{extension}")))?;
+    /// For a fresh run: moves all files of an earlier series aside, so that two are never mixed.
+    pub fn clear_earlier_files(&self) -> Result<()> {
+        if self.folder.keeps_earlier {
+            for extension in [PYFRS, VTU] {
+                for stem in self.existing_stems(extension) {
+                    self.folder.clear(&self.path(format!("{stem}.{extension}")))?;
                 }
             }
         }
-        if self.wanted.vtu { folder.clear(&self.index()) } else { Ok(()) }
+        if self.spec.vtu { self.folder.clear(&self.index_file()) } else { Ok(()) }
     }
 
-    /// Goes on from the highest number in its folder, unless it has saved its own.
+    /// Continues the list of files in `stored` or, without a list, the highest number on the disk.
     pub fn carry_on(&mut self, stored: &OutputState) {
-        if !stored.contains_key(&self.key) {
-            let stems = self.stems_present(SNAPSHOT);
-            let highest = stems.iter().filter_map(|stem| self.wanted.stem.number_in(stem)).max();
+        if let Some((files, _)) = stored.get(&self.key).map(|list| list.as_chunks()) {
+            self.written = files.iter().map(|&[time, number]| (time, number as u64)).collect();
+        } else {
+            let stems = self.existing_stems(PYFRS);
+            let highest = stems.iter().filter_map(|stem| self.spec.stem.number_in(stem)).max();
             self.first_number = highest.map_or(0, |highest| highest.saturating_add(1));
         }
     }
 
-    /// Whether the step from `before` to `now` reaches one of its times.
+    /// Whether the step from `before` to `now` reaches an output time.
     pub fn is_due(&self, before: f64, now: f64) -> bool {
         self.schedule.is_some_and(|schedule| schedule.is_due(before, now))
     }
 
-    /// The first of its times after `now`.
     pub fn next_time(&self, now: f64) -> f64 {
         self.schedule.map_or(f64::INFINITY, |schedule| schedule.next(now))
     }
 
-    /// Names the file of `time`, and counts it as written.
-    pub fn add(&mut self, time: f64, folder: &Folder) -> Result<PathBuf, Failure> {
+    /// Adds the file of `time` to the list, and returns the path for the caller to write.
+    pub fn add_file(&mut self, time: f64) -> Result<PathBuf> {
         let number = self.written.last().map_or(self.first_number, |(_, last)| last + 1);
         self.written.push((time, number));
-        let file = self.file(time, number, SNAPSHOT);
-        folder.prepare_for(&file)?;
-        if self.wanted.vtu {
-            folder.claim(&self.file(time, number, VTU))?;
+        let file = self.path(self.file_name(time, number, PYFRS));
+        create_folder_of(&file)?;
+        if self.spec.vtu {
+            self.folder.reserve(&self.path(self.file_name(time, number, VTU)))?;
         }
-        // A name without any field is meant to be written over.
-        let collides = !folder.claim(&file)? && self.wanted.stem.text().contains('{');
+        // A name without a placeholder such as `{n}` is meant to be overwritten.
+        let collides = !self.folder.reserve(&file)? && self.spec.stem.text().contains('{');
         if collides && !std::mem::replace(&mut self.has_warned, true) {
-            folder.warn(format!(
+            self.folder.warn(format!(
                 "{}: {} is written again at t = {time}; give the name more digits, or {{n}}",
-                self.wanted.origin,
+                self.spec.origin,
                 file.display()
             ));
         }
         Ok(file)
     }
 
-    /// Follows up the `file` of `time`, which is now written.
-    pub fn publish(
-        &mut self,
-        time: f64,
-        file: &Path,
-        archive: &Archive,
-        folder: &Folder,
-    ) -> Result<(), Failure> {
-        if self.wanted.vtu {
-            let name = |&(time, number): &(f64, u64)| (time, self.name(time, number, VTU).into());
-            let mut entries: Vec<(f64, PathBuf)> = self.written.iter().rev().map(name).collect();
-            entries.dedup_by(|a, b| a.1 == b.1);
+    /// Once `file` is written: updates the index, and runs the user's command on the file.
+    pub fn publish(&mut self, time: f64, file: &Path, mesh_file: &Path) -> Result<()> {
+        if self.spec.vtu {
+            let entry = |&(time, number): &_| (time, self.file_name(time, number, VTU).into());
+            // A file that was overwritten is listed once, with its latest time.
+            let mut entries: Vec<(f64, PathBuf)> = self.written.iter().rev().map(entry).collect();
+            entries.dedup_by(|(_, name), (_, later_name)| name == later_name);
             entries.reverse();
-            write_pvd(&self.index(), &entries)?;
+            write_pvd(&self.index_file(), &entries)?;
         }
-        let Some(action) = &mut self.action else { return Ok(()) };
-        action.run(time, archive.mesh_file(), file, folder)
+        self.action.as_mut().map_or(Ok(()), |action| action.run(time, mesh_file, file))
     }
 
-    /// Waits for its command.
-    pub fn finish(&mut self, folder: &Folder) -> Result<(), Failure> {
-        self.action.as_mut().map_or(Ok(()), |action| action.wait(folder))
+    pub fn wait_for_command(&mut self) -> Result<()> {
+        self.action.as_mut().map_or(Ok(()), PostAction::wait)
     }
 
-    /// Adds its files so far to `stored`.
+    /// Adds the list of files to `stored`, unless an empty list would lose `first_number`.
     pub fn save(&self, stored: &mut OutputState) {
         let list = self.written.iter().flat_map(|&(time, number)| [time, number as f64]);
         if self.first_number == 0 || !self.written.is_empty() {
@@ -143,25 +128,26 @@ impl Series {
         }
     }
 
-    fn name(&self, time: f64, number: u64, extension: &str) -> String {
-        format!("{}.{extension}", self.wanted.stem.file_stem(time, number))
+    fn file_name(&self, time: f64, number: u64, extension: &str) -> String {
+        format!("{}.{extension}", self.spec.stem.file_stem(time, number))
     }
 
-    fn file(&self, time: f64, number: u64, extension: &str) -> PathBuf {
-        self.folder.join(self.name(time, number, extension))
+    fn path(&self, file_name: String) -> PathBuf {
+        self.folder.path(&self.spec.folder).join(file_name)
     }
 
-    fn index(&self) -> PathBuf {
-        let title = self.wanted.stem.title();
-        self.folder.join(format!("{}.pvd", if title.is_empty() { "series" } else { &title }))
+    fn index_file(&self) -> PathBuf {
+        let title = self.spec.stem.title();
+        self.path(format!("{}.pvd", if title.is_empty() { "series" } else { &title }))
     }
 
-    /// The stems of the files with `extension` that fit its pattern, which may name a folder.
-    fn stems_present(&self, extension: &str) -> Vec<String> {
-        let (example, suffix) = (self.wanted.stem.file_stem(0.0, 0), format!(".{extension}"));
+    /// The stems of the files on the disk that fit the name pattern, which may include a folder.
+    fn existing_stems(&self, extension: &str) -> Vec<String> {
+        let (example, suffix) = (self.spec.stem.file_stem(0.0, 0), format!(".{extension}"));
         let prefix = &example[..example.rfind('/').map_or(0, |slash| slash + 1)];
-        let names = names_in(folder_of(&self.example()));
-        let stems = names.iter().filter_map(|name| name.strip_suffix(&suffix));
-        stems.map(|stem| format!("{prefix}{stem}")).filter(|s| self.wanted.stem.fits(s)).collect()
+        let names = names_in(folder_of(&self.example_file()));
+        let stems =
+            names.iter().filter_map(|name| Some([prefix, name.strip_suffix(&suffix)?].concat()));
+        stems.filter(|stem| self.spec.stem.fits(stem)).collect()
     }
 }

@@ -1,43 +1,38 @@
-//! What a run came to: `summary.json`, and a few lines for the terminal.
+//! The summary of a run: `summary.json`, and a few lines for the terminal.
 
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
-use solver_core::error::BackendError;
+use serde_json::{Value, json};
 use solver_core::flow::Flow;
 use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
+use solver_core::variables::NAMES;
 use solver_io::case::{ForceFormula, SUMMARY_FILE};
 
-use super::folder::write_whole;
-use super::forces::{COLUMNS, ForceRecord, ForceSummary};
-use super::{Folder, NAMES, boundary_names};
-use crate::console;
-use crate::failure::{Failure, Status};
+use super::boundary_names;
+use super::folder::write_atomically;
+use super::forces::{COLUMNS, ForceRecord};
+use crate::console::{self, count};
+use crate::failure::{Failure, Result, Status};
 use crate::library::{Ending, RunCounters, Simulation};
 use crate::run::Job;
 
-/// It rises when a key changes its meaning or goes, and not when one is added.
+/// Raise this when a key is removed or changes its meaning, but not when a key is added.
 const FORMAT_VERSION: u32 = 1;
 
 /// A run that has ended.
 pub struct Summary<'a> {
     pub job: &'a Job<'a>,
-    pub folder: &'a Folder,
-    pub outcome: &'a Result<Ending, Failure>,
+    pub outcome: &'a Result<Ending>,
     pub setup: Duration,
     pub stepping: Duration,
 }
 
 impl Summary<'_> {
     /// Writes the file, and prints the closing lines.
-    pub fn write(&self, simulation: &mut Simulation) -> Result<(), Failure> {
-        let (Self { job, folder, outcome, .. }, file) = (self, self.folder.path(SUMMARY_FILE));
-        let warnings = folder.warnings_after(simulation.warnings());
+    pub fn write(&self, simulation: &mut Simulation) -> Result<()> {
+        let (job, outcome, file) = (self.job, self.outcome, self.job.folder.path(SUMMARY_FILE));
+        let warnings = job.folder.all_warnings(simulation.warnings());
         let Simulation { flow, forces, counters, .. } = simulation;
-        let results: Vec<_> = forces.iter().map(|record| (record, record.summary(flow))).collect();
-        let entries = results
-            .iter()
-            .map(|(record, result)| (result.name.clone(), forces_entry(record, result)));
 
         let mut summary = json!({
             "format_version": FORMAT_VERSION,
@@ -46,30 +41,33 @@ impl Summary<'_> {
             "error": outcome.as_ref().err().map(ToString::to_string),
             "case": job.case.problem.origin.file.to_string_lossy(),
             "mesh": job.mesh.mesh.origin().file.to_string_lossy(),
-            "backend": job.backend,
-            "device": job.device,
+            "backend": job.backend_name,
+            "device": job.device_name,
             "steps": flow.steps(),
             "time": flow.time(),
             "residual_evaluations": flow.residual_evaluations(),
             "iterations_per_stage": counters.iterations_per_stage(),
             "retries": counters.retries,
             "unconverged_steps": counters.unconverged.unwrap_or_default().steps,
-            "unconverged_residual": counters.unconverged.map(|all| all.residual),
+            "unconverged_residual": counters.unconverged.map(|unconverged| unconverged.residual),
             "setup_seconds": self.setup.as_secs_f64(),
             "stepping_seconds": self.stepping.as_secs_f64(),
             "warnings": warnings,
-            "forces": entries.collect::<Map<_, _>>(),
+            "forces": {},
         });
-        // After a failure the device may not answer, and that must not cost the summary.
+        for record in &*forces {
+            summary["forces"][&record.spec.name] = forces_json(record, flow);
+        }
+        // After a failure the device may not answer, and the summary must still be written.
         let measured = if outcome.is_ok() { self.measure(flow, &mut summary) } else { Ok(()) };
-        write_whole(&file, format!("{summary:#}\n").as_bytes())?;
+        write_atomically(&file, format!("{summary:#}\n").as_bytes())?;
         if outcome.is_ok() {
             console::say(self.closing_line(flow, counters));
-            let measured = results.iter().filter(|(_, result)| !result.latest[0].is_nan());
-            measured.for_each(|(record, result)| console::say(forces_lines(record, result)));
-            console::say(format_args!("summary: {}", file.display()));
+            let has_values = |ForceRecord { latest: [cd, ..], .. }: &&ForceRecord| !cd.is_nan();
+            forces.iter().filter(has_values).for_each(|set| console::say(forces_lines(set, flow)));
+            console::say(format!("summary: {}", file.display()));
         }
-        Ok(measured?)
+        measured
     }
 
     fn status(&self) -> &'static str {
@@ -81,76 +79,70 @@ impl Summary<'_> {
         }
     }
 
-    fn measure(&self, flow: &mut Flow, summary: &mut Value) -> Result<(), BackendError> {
+    /// Adds the flow rates, and the errors against an exact solution, to `summary`.
+    fn measure(&self, flow: &mut Flow, summary: &mut Value) -> Result<()> {
         let rates = FlowMeter::new(flow).rates(flow)?;
         summary["flow_rates"] = boundary_names(flow).into_iter().zip(rates).collect();
-        if let Some(wanted) = &self.job.case.outputs.errors {
-            let errors = ErrorMeter::new(flow, wanted.exact.clone()).measure(flow)?;
-            let known = NAMES.into_iter().zip(errors).filter_map(|(name, own)| Some((name, own?)));
-            summary["errors"] =
-                known.map(|(name, own)| (name, json!({"l2": own.l2, "max": own.max}))).collect();
+        if let Some(spec) = &self.job.case.outputs.errors {
+            let errors = ErrorMeter::new(flow, spec.exact.clone()).measure(flow)?;
+            let entries = NAMES.into_iter().zip(errors).filter_map(|(name, error)| {
+                error.map(|error| (name, json!({"l2": error.l2, "max": error.max})))
+            });
+            summary["errors"] = entries.collect();
         }
         Ok(())
     }
 
     fn closing_line(&self, flow: &Flow, counters: &RunCounters) -> String {
-        let (Self { stepping, setup, .. }, RunCounters { steps, iterations, .. }) =
-            (self, counters);
+        let times = format!("in {:.2?} after {:.2?} of set-up", self.stepping, self.setup);
         if flow.problem().is_steady() && flow.finished() {
-            return format!(
-                "finished: steady at Newton update {iterations}, in {stepping:.2?} after {setup:.2?} of set-up"
-            );
+            return format!("finished: steady at Newton update {}, {times}", counters.iterations);
         }
-        let inner = counters.iterations_per_stage();
-        format!(
-            "{} at t = {}: {steps} step{} in {stepping:.2?} after {setup:.2?} of set-up{}",
-            self.status(),
-            flow.time(),
-            if *steps == 1 { "" } else { "s" },
-            inner.map_or(String::new(), |mean| format!(", {mean:.1} inner iterations a stage")),
-        )
+        let (status, steps) = (self.status(), count(counters.steps as usize, "step"));
+        let line = format!("{status} at t = {}: {steps} {times}", flow.time());
+        match counters.iterations_per_stage() {
+            Some(mean) => format!("{line}, {mean:.1} inner iterations a stage"),
+            None => line,
+        }
     }
 }
 
-fn forces_entry(forces: &ForceRecord, result: &ForceSummary) -> Value {
+fn forces_json(record: &ForceRecord, flow: &Flow) -> Value {
+    let result = record.summary(flow);
     let (reference, periods) = (result.reference, result.periods());
-    let mut entry: Value = COLUMNS.into_iter().zip(*forces.latest()).collect();
+    let mut entry: Value = COLUMNS.into_iter().zip(record.latest).collect();
     entry["settled"] = json!(!matches!(result.regime, Regime::Unsettled(_)));
     entry["regime"] = json!(result.regime_name());
-    entry["periods"] = json!(periods.map_or(0, |own| own.count));
-    entry["window"] = json!(periods.map(|own| own.span));
+    entry["periods"] = json!(periods.map_or(0, |periods| periods.count));
+    entry["window"] = json!(periods.map(|periods| periods.span));
     entry["strouhal"] = json!(result.strouhal());
-    for (index, name) in COLUMNS[..3].iter().enumerate() {
-        let moments = periods.map(|own| own.coefficients[index]);
-        entry[format!("{name}_mean")] = json!(moments.map(|own| own.mean));
-        entry[format!("{name}_rms")] = json!(moments.map(|own| own.rms));
-        entry[format!("{name}_min")] = json!(moments.map(|own| own.extremes.min.value));
-        entry[format!("{name}_max")] = json!(moments.map(|own| own.extremes.max.value));
+    for (index, name) in ["cd", "cl", "cm"].into_iter().enumerate() {
+        let stats = periods.map(|periods| periods.coefficients[index]);
+        entry[format!("{name}_mean")] = json!(stats.map(|stats| stats.mean));
+        entry[format!("{name}_rms")] = json!(stats.map(|stats| stats.rms));
+        entry[format!("{name}_min")] = json!(stats.map(|stats| stats.extremes.min.value));
+        entry[format!("{name}_max")] = json!(stats.map(|stats| stats.extremes.max.value));
     }
-    let marks = |(name, Extremes { min, max }): (&str, Extremes)| {
-        let marks = [
-            ("min", min.value),
-            ("min_time", min.time),
-            ("max", max.value),
-            ("max_time", max.time),
-        ];
-        marks.map(|(mark, value)| (format!("{name}_{mark}"), value))
-    };
-    let whole_run = forces.history().extremes();
-    entry["whole_run"] =
-        whole_run.map_or(Value::Null, |all| COLUMNS.into_iter().zip(all).flat_map(marks).collect());
-    entry["boundaries"] = json!(forces.wanted.boundaries);
+    entry["whole_run"] = Value::Null;
+    let extremes = record.history.extremes().into_iter().flatten();
+    for (name, Extremes { min, max }) in COLUMNS.into_iter().zip(extremes) {
+        for (key, extreme) in [("min", min), ("max", max)] {
+            entry["whole_run"][format!("{name}_{key}")] = json!(extreme.value);
+            entry["whole_run"][format!("{name}_{key}_time")] = json!(extreme.time);
+        }
+    }
+    entry["boundaries"] = json!(record.spec.boundaries);
     entry["reference"] = json!({
-        "given": forces.wanted.reference.is_some(),
+        "given": record.spec.reference.is_some(),
         "length": reference.length,
         "speed": reference.speed,
-        "centre": forces.wanted.centre,
+        "centre": record.spec.centre,
     });
     entry
 }
 
-/// A coefficient with so many `decimals`, or with an exponent if those would hold too few digits.
-pub fn coefficient(value: f64, decimals: usize) -> String {
+/// `value` with so many `decimals`, or with an exponent if it is too small to show enough digits.
+pub fn format_coefficient(value: f64, decimals: usize) -> String {
     if value == 0.0 || value.abs() >= 1e-2 {
         format!("{value:.decimals$}")
     } else {
@@ -158,32 +150,30 @@ pub fn coefficient(value: f64, decimals: usize) -> String {
     }
 }
 
-fn forces_lines(forces: &ForceRecord, result: &ForceSummary) -> String {
-    let [drag, lift, ..] = forces.latest().map(|own| coefficient(own, 6));
-    let scales =
-        if forces.wanted.reference.is_some() { "" } else { " (for a length and speed of 1)" };
-    let formula =
-        if forces.wanted.formula == ForceFormula::Pyfr { ", by PyFR's formula" } else { "" };
-    let first = format!("{}: Cd = {drag}, Cl = {lift}{scales}{formula}", forces.wanted.name);
-    let over = |periods: &Periods| {
-        let ([drag, lift, _], [from, to]) = (periods.coefficients, periods.span);
-        let amplitude = 0.5 * (lift.extremes.max.value - lift.extremes.min.value);
-        let [drag, lift, amplitude, strouhal] =
-            [drag.mean, lift.mean, amplitude, result.strouhal().unwrap_or_default()]
-                .map(|own| coefficient(own, 5));
+fn forces_lines(record: &ForceRecord, flow: &Flow) -> String {
+    let (spec, result) = (&record.spec, record.summary(flow));
+    let [cd, cl, _] = result.latest.map(|value| format_coefficient(value, 6));
+    let scales = if spec.reference.is_some() { "" } else { " (for a length and speed of 1)" };
+    let formula = if spec.formula == ForceFormula::Pyfr { ", by PyFR's formula" } else { "" };
+    let latest = format!("{}: Cd = {cd}, Cl = {cl}{scales}{formula}", spec.name);
+    let statistics = |periods: &Periods| {
+        let ([cd, cl, _], [from, to]) = (periods.coefficients, periods.span);
+        let amplitude = 0.5 * (cl.extremes.max.value - cl.extremes.min.value);
+        let values = [cd.mean, cl.mean, amplitude, result.strouhal().unwrap_or_default()];
+        let [cd, cl, amplitude, strouhal] = values.map(|value| format_coefficient(value, 5));
         format!(
             "t = {from:.4} to {to:.4}: St = {strouhal}\n  \
-             mean Cd = {drag}, mean Cl = {lift}, Cl amplitude = {amplitude}"
+             mean Cd = {cd}, mean Cl = {cl}, Cl amplitude = {amplitude}"
         )
     };
     match &result.regime {
-        Regime::Steady => format!("{first}, steady"),
-        Regime::Periodic(own) => {
-            format!("{first}\n  settled; {} periods, {}", own.count, over(own))
+        Regime::Steady => format!("{latest}, steady"),
+        Regime::Periodic(periods) => {
+            format!("{latest}\n  settled; {} periods, {}", periods.count, statistics(periods))
         }
-        Regime::Unsettled(Some(own)) => {
-            format!("{first}\n  not settled; last period, {}", over(own))
+        Regime::Unsettled(Some(period)) => {
+            format!("{latest}\n  not settled; last period, {}", statistics(period))
         }
-        Regime::Unsettled(None) => format!("{first}, not settled"),
+        Regime::Unsettled(None) => format!("{latest}, not settled"),
     }
 }

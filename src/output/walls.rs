@@ -1,52 +1,76 @@
-//! Pressure and friction along each boundary whose forces are recorded, for the report.
+//! Pressure and friction coefficients along walls, for the final tables and for the report.
 
-use solver_core::error::BackendError;
 use solver_core::flow::Flow;
 use solver_core::observe::ForceMeter;
+use solver_core::variables::P;
+use solver_io::table::Cell;
 use solver_report::report::{Wall, thinned};
 
 use super::forces::ForceRecord;
-use super::profiles::stress_coefficients;
 use super::report::time_of;
+use crate::failure::Result;
 
-/// Each boundary's name, gauge and reference speed.
-pub struct Walls(Vec<(String, ForceMeter, f64)>);
+pub const COLUMNS: [&str; 6] = ["boundary", "s", "x", "y", "cp", "cf"];
 
-impl Walls {
-    pub fn new(flow: &Flow, forces: &[ForceRecord]) -> Self {
-        let walls = flow.problem().boundaries.iter().filter_map(|boundary| {
-            let record =
-                forces.iter().find(|own| own.wanted.boundaries.contains(&boundary.name))?;
-            let gauge =
-                ForceMeter::from_common_flux(flow, &[flow.mesh().boundary(&boundary.name)?]);
-            Some((boundary.name.clone(), gauge, record.reference().speed))
+pub struct WallMeter {
+    pub meter: ForceMeter,
+    /// The reference speed of Cp and Cf.
+    pub speed: f64,
+    /// The reference pressure of Cp.
+    pub pressure: f64,
+}
+
+impl WallMeter {
+    /// The name and the meter of each boundary that is a part of any of the `forces`. The reference
+    /// pressure is the first that the case gives a boundary as a plain number, or else 0.
+    pub fn for_report(flow: &Flow, forces: &[ForceRecord]) -> Vec<(String, Self)> {
+        let boundaries = flow.problem().boundaries.iter();
+        let mut open = boundaries.clone().filter(|boundary| boundary.condition.sets_pressure());
+        let pressure = open.find_map(|boundary| boundary.values[P].as_number()).unwrap_or(0.0);
+        let meters = boundaries.map(|boundary| &boundary.name).filter_map(|name| {
+            let record = forces.iter().find(|record| record.spec.boundaries.contains(name))?;
+            let meter = ForceMeter::from_common_flux(flow, &[flow.mesh().boundary(name)?]);
+            Some((name.clone(), Self { meter, speed: record.reference().speed, pressure }))
         });
-        Self(walls.collect())
+        meters.collect()
     }
 
-    /// The pressure counts from the first that the case gives a boundary as a plain number.
-    pub fn measure(&self, flow: &mut Flow) -> Result<Vec<Wall>, BackendError> {
-        let open = flow.problem().boundaries.iter().filter(|own| own.condition.sets_pressure());
-        let reference_pressure =
-            open.filter_map(|own| own.values[0].as_number()).next().unwrap_or(0.0);
-        let measure = |(name, gauge, speed): &(String, ForceMeter, f64)| {
-            let both = stress_coefficients(gauge, flow, *speed, reference_pressure)?;
-            let [pressure, friction] = [0, 1].map(|k| {
-                thinned(
-                    gauge.points().iter().zip(&both).map(|(point, own)| [point.distance, own[k]]),
-                )
-            });
-            let jumps = gauge.points().windows(2).filter(|pair| pair[0].piece != pair[1].piece);
-            Ok(Wall {
-                name: name.clone(),
-                breaks: jumps.map(|pair| pair[1].distance).collect(),
-                reference_speed: *speed,
-                time: time_of(flow),
-                reference_pressure,
-                pressure,
-                friction,
-            })
-        };
-        self.0.iter().map(measure).collect()
+    /// A row of [`COLUMNS`] for each point. The boundaries are numbered from 1.
+    pub fn rows(&self, flow: &mut Flow) -> Result<Vec<Cell>> {
+        let (mut cells, mut number, mut boundary) = (Vec::new(), 0, None);
+        for (point, [cp, cf]) in self.meter.points().iter().zip(self.cp_and_cf(flow)?) {
+            number += u64::from(boundary.replace(point.boundary) != Some(point.boundary));
+            let [x, y] = point.position;
+            cells.push(Cell::Count(number));
+            cells.extend([point.distance, x, y, cp, cf].map(Cell::Number));
+        }
+        Ok(cells)
+    }
+
+    /// The report's curves for the boundary `name`.
+    pub fn curves(&self, name: &str, flow: &mut Flow) -> Result<Wall> {
+        let (points, coefficients) = (self.meter.points(), self.cp_and_cf(flow)?);
+        let samples = points.iter().map(|point| point.distance).zip(&coefficients);
+        let gaps = points.windows(2).filter(|pair| pair[0].piece != pair[1].piece);
+        Ok(Wall {
+            name: name.to_owned(),
+            breaks: gaps.map(|pair| pair[1].distance).collect(),
+            reference_speed: self.speed,
+            time: time_of(flow),
+            reference_pressure: self.pressure,
+            pressure: thinned(samples.clone().map(|(distance, &[cp, _])| [distance, cp])),
+            friction: thinned(samples.map(|(distance, &[_, cf])| [distance, cf])),
+        })
+    }
+
+    fn cp_and_cf(&self, flow: &mut Flow) -> Result<Vec<[f64; 2]>> {
+        let dynamic_pressure = 0.5 * self.speed * self.speed;
+        let tractions = self.meter.points().iter().zip(self.meter.tractions(flow)?);
+        let coefficients = tractions.map(|(point, traction)| {
+            let ([t_x, t_y], [f_x, f_y]) = (point.tangent(), traction.viscous);
+            let stresses = [traction.pressure - self.pressure, f_x * t_x + f_y * t_y];
+            stresses.map(|stress| stress / dynamic_pressure)
+        });
+        Ok(coefficients.collect())
     }
 }

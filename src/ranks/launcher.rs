@@ -1,18 +1,19 @@
-//! The signs that an MPI launcher started this process.
+//! The environment variables that show that an MPI launcher started this process.
 
-/// The variables that give the number of ranks: Open MPI's, and that of MPICH and Slurm's PMI-2.
-/// SLURM_NTASKS is no sign: a serial job inside an allocation has it too.
-const SIZES: [&str; 2] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"];
+// SLURM_NTASKS would not do: a serial job inside an allocation has that variable too.
+const OPEN_MPI_SIZE: &str = "OMPI_COMM_WORLD_SIZE";
+/// Set by MPICH and by Slurm's PMI-2.
+const PMI_SIZE: &str = "PMI_SIZE";
+/// Set by `srun --mpi=pmix`, under which only a variable of Slurm's gives the number of ranks.
+const PMIX_RANK: &str = "PMIX_RANK";
 
-/// Under `srun --mpi=pmix`, only Slurm's own variable gives that number.
-const PMIX: &str = "PMIX_RANK";
+/// Removed from the environment of a command that a run starts, as that command is not a rank.
+pub const VARIABLES: [&str; 3] = [OPEN_MPI_SIZE, PMI_SIZE, PMIX_RANK];
 
-/// What must not pass to a command that a run starts, which is no rank itself.
-pub const VARIABLES: [&str; 3] = [SIZES[0], SIZES[1], PMIX];
-
-/// The number of ranks and the variable that says so, if there are several.
+/// The number of ranks and the variable that gives it, if there are several ranks.
 pub fn several_ranks() -> Option<(usize, &'static str)> {
-    let of_slurm = std::env::var_os(PMIX).map(|_| "SLURM_STEP_NUM_TASKS");
-    let ranks = |name| Some((std::env::var(name).ok()?.parse().ok()?, name));
-    SIZES.into_iter().chain(of_slurm).find_map(ranks).filter(|&(ranks, _)| ranks > 1)
+    let slurm_size = std::env::var_os(PMIX_RANK).map(|_| "SLURM_STEP_NUM_TASKS");
+    let read = |name| Some((std::env::var(name).ok()?.parse().ok()?, name));
+    let found = [OPEN_MPI_SIZE, PMI_SIZE].into_iter().chain(slurm_size).find_map(read);
+    found.filter(|&(ranks, _)| ranks > 1)
 }

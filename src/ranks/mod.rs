@@ -1,4 +1,4 @@
-//! A launch as several MPI ranks, which a build either joins or refuses.
+//! A launch as several MPI ranks: a build with MPI joins them, and one without refuses to run.
 
 pub mod launcher;
 #[cfg_attr(feature = "mpi", path = "mpi.rs")]
@@ -12,20 +12,20 @@ use solver_core::mesh::Mesh;
 use solver_core::problem::Problem;
 
 use crate::console;
-use crate::failure::{Failure, Status};
+use crate::failure::{Failure, Result, Status};
 
-/// With fewer, METIS may leave a rank without any.
-const LEAST_ELEMENTS_OF_A_RANK: usize = 2;
+/// With fewer, METIS may leave a rank without any element.
+const MIN_ELEMENTS_PER_RANK: usize = 2;
 
 /// Where this process is among the ranks.
 #[derive(Clone, Copy)]
 pub struct Placement {
-    /// Whether it is the rank that prints and writes the files.
+    /// Whether this is rank 0, which prints and writes the files.
     pub is_root: bool,
     pub ranks: usize,
-    /// Its number among the ranks on its node.
+    /// The index of this rank among the ranks on its node.
     pub on_node: usize,
-    /// The ranks that share its CPUs, itself included.
+    /// The number of ranks that share this rank's CPUs, itself included.
     pub sharing_cpus: usize,
 }
 
@@ -36,20 +36,20 @@ pub fn placement() -> Placement {
     *PLACEMENT.get().unwrap_or(&Placement { is_root: true, ranks: 1, on_node: 0, sharing_cpus: 1 })
 }
 
-/// Refuses several ranks for `work` that each would do whole, writing the same files.
-pub fn need_one(work: &str) -> Result<(), Failure> {
+/// Refuses several ranks for `work` that is not parallel: each rank would write the same files.
+pub fn require_one(work: &str) -> Result<()> {
     let ranks = placement().ranks;
     let cause = format!("launched as {ranks} MPI ranks, but {work} on one");
     if ranks == 1 { Ok(()) } else { Err(Failure::usage(cause, "launch one process")) }
 }
 
 /// Refuses a run that the ranks cannot share.
-pub fn check(problem: &Problem, mesh: &Mesh) -> Result<(), Failure> {
+pub fn check(problem: &Problem, mesh: &Mesh) -> Result<()> {
     if problem.is_steady() {
-        need_one("a steady state is solved")?;
+        require_one("a steady state is solved")?;
     }
     let (elements, ranks) = (mesh.elements().len(), placement().ranks);
-    let most = (elements / LEAST_ELEMENTS_OF_A_RANK).max(1);
+    let most = (elements / MIN_ELEMENTS_PER_RANK).max(1);
     if ranks > most {
         let cause = format!("{elements} elements are too few for {ranks} MPI ranks");
         Err(mesh.origin().refuse(cause, format!("launch at most {most}")))?;
@@ -57,8 +57,8 @@ pub fn check(problem: &Problem, mesh: &Mesh) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Prints the error of a process that is on its own, and returns its exit status.
-fn exit_alone(outcome: Result<Status, Failure>) -> u8 {
-    outcome.inspect_err(|failure| console::error(failure)).unwrap_or_else(|failure| failure.status)
-        as u8
+/// For a process outside an MPI session: prints any error, and returns the exit status.
+fn serial_exit_status(outcome: Result<Status>) -> u8 {
+    let outcome = outcome.inspect_err(|failure| console::error(failure));
+    outcome.unwrap_or_else(|failure| failure.status) as u8
 }

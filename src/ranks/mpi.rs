@@ -6,15 +6,17 @@ use std::sync::{Arc, OnceLock};
 use backend_mpi::{Exit, Session, World};
 use solver_core::backend::{Backend, Subdomain};
 
-use super::{PLACEMENT, Placement, exit_alone, launcher};
+use super::{PLACEMENT, Placement, launcher, serial_exit_status};
 use crate::console;
-use crate::failure::{Failure, Status};
+use crate::failure::{Failure, Result, Status};
 
 static WORLD: OnceLock<World> = OnceLock::new();
 
 /// Runs `command` on each rank. The root prints any error, and all return the same exit status.
-pub fn in_session(command: impl FnOnce() -> Result<Status, Failure>) -> u8 {
-    let Some((launched, name)) = launcher::several_ranks() else { return exit_alone(command()) };
+pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
+    let Some((launched, name)) = launcher::several_ranks() else {
+        return serial_exit_status(command());
+    };
     let session = Session::start();
     let backend_mpi::Placement { rank, ranks, on_node, sharing_cpus } = session.world.placement;
     WORLD.get_or_init(|| session.world.clone());
@@ -35,12 +37,12 @@ pub fn in_session(command: impl FnOnce() -> Result<Status, Failure>) -> u8 {
     exit.status
 }
 
-/// The backend of all ranks and a list of their devices, from this rank's `backend` and `device`.
+/// Joins this rank's `backend` into one that spans all ranks, and lists all the ranks' devices.
 pub fn join(
     backend: Box<dyn Subdomain>,
     device: String,
     stop: &Arc<AtomicBool>,
-) -> Result<(Box<dyn Backend>, String), Failure> {
+) -> Result<(Box<dyn Backend>, String)> {
     let Some(world) = WORLD.get() else { return Ok((backend, device)) };
     let mut devices = world.collect(&device)?;
     devices.sort();

@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 
 use solver_core::backend::{Backend, Subdomain};
 
-use super::{exit_alone, launcher};
-use crate::failure::{Failure, Status};
+use super::{launcher, serial_exit_status};
+use crate::failure::{Failure, Result, Status};
 
 /// Runs `command`, unless there are several ranks: all would write the same files.
-pub fn in_session(command: impl FnOnce() -> Result<Status, Failure>) -> u8 {
-    exit_alone(match launcher::several_ranks() {
+pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
+    serial_exit_status(match launcher::several_ranks() {
         None => command(),
         Some((ranks, name)) => Err(Failure::usage(
             format!("launched as {ranks} MPI ranks ({name}), but this build has no MPI"),
@@ -19,11 +19,11 @@ pub fn in_session(command: impl FnOnce() -> Result<Status, Failure>) -> u8 {
     })
 }
 
-/// The backend of the one process, and the name of its device.
+/// With a single process there is nothing to join.
 pub fn join(
     backend: Box<dyn Subdomain>,
     device: String,
     _stop: &Arc<AtomicBool>,
-) -> Result<(Box<dyn Backend>, String), Failure> {
+) -> Result<(Box<dyn Backend>, String)> {
     Ok((backend, device))
 }

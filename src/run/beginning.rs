@@ -1,7 +1,6 @@
 //! Where a run begins: at the case's start, another run's solution, a snapshot or a checkpoint.
 
 use solver_core::element::{Basis, PerShape};
-use solver_core::error::InputError;
 use solver_core::flow::{Checkpoint, Start};
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Nodal;
@@ -11,16 +10,17 @@ use solver_io::snapshot::{Snapshot, bases_of, initial_state};
 
 use super::Options;
 use crate::console;
+use crate::failure::Result;
 use crate::output::{OutputState, checkpoints};
 
 pub enum Beginning {
     /// A fresh run, from the case's initial values or its `initial.snapshot`.
     Case,
-    /// A fresh run, from a state on the same mesh, in these polynomials.
+    /// A fresh run, from a state on the same mesh and the polynomial bases of that state.
     Solution(Nodal, Box<PerShape<Basis>>),
-    /// The run that wrote this snapshot is carried on, and so are its files.
+    /// `solver restart`: continues the run that wrote this snapshot, and appends to its files.
     Restart(Box<Snapshot>),
-    /// This very run is carried on. What its files hold beyond the checkpoint, it writes again.
+    /// `--resume`: continues from a checkpoint. Output from after the checkpoint is written again.
     Resume(Box<Snapshot>),
 }
 
@@ -28,18 +28,18 @@ impl Beginning {
     /// Under `--resume`, the newest checkpoint that can be read takes the place of `self`.
     pub(super) fn or_resume(self, options: &Options) -> Self {
         let files = if options.resume { checkpoints(&options.folder) } else { Vec::new() };
-        let skip = |error: &_| console::warning(format_args!("passing over {error}"));
+        let skip = |error: &_| console::warning(format!("passing over {error}"));
         let newest = files.iter().find_map(|file| Snapshot::read(file).inspect_err(skip).ok());
         newest.map_or(self, |checkpoint| Self::Resume(checkpoint.into()))
     }
 
-    /// The flow's start and, if a run is carried on, the state of its outputs.
+    /// The flow's start and, if an earlier run is continued, the stored state of its outputs.
     pub(super) fn load(
         self,
         case: &Case,
         mesh: &MeshFile,
         options: &Options,
-    ) -> Result<(Start, Option<OutputState>), InputError> {
+    ) -> Result<(Start, Option<OutputState>)> {
         let snapshot = match self {
             Self::Case => {
                 return Ok((initial_state(case, mesh)?.map_or(Start::Initial, Start::Saved), None));
@@ -58,31 +58,26 @@ impl Beginning {
         // PyFR adds its steps up, so its last time may pass the end by rounding.
         if time - end > 1e-9 * end.abs() && !case.problem.is_steady() {
             let cause = format!("the snapshot is at t = {time}, past the case's end at t = {end}");
-            return Err(snapshot.origin.refuse(cause, "give the case a later end"));
+            return Err(snapshot.origin.refuse(cause, "give the case a later end").into());
         }
-        console::note(format_args!("carrying on from {} at t = {time}", snapshot.origin));
+        console::note(format!("carrying on from {} at t = {time}", snapshot.origin));
         let mut checkpoint = snapshot.into_checkpoint(mesh, &case.problem)?;
         let outputs = std::mem::take(&mut checkpoint.lists);
         Ok((Start::Saved(checkpoint), Some(outputs)))
     }
 }
 
-/// The same command line must not take an edited case for the run that it began.
-fn refuse_other_case(
-    checkpoint: &Snapshot,
-    case: &Case,
-    options: &Options,
-) -> Result<(), InputError> {
+/// Refuses to resume if the case file has changed the flow since the checkpoint was written.
+fn refuse_other_case(checkpoint: &Snapshot, case: &Case, options: &Options) -> Result<()> {
     let Ok(mut stored) = Case::from_stored(&checkpoint.case, &checkpoint.origin.file, &[]) else {
         return Ok(());
     };
-    // A sequence gives each run its start, whatever snapshot the stored case names.
+    // A run of a sequence starts from the run before, so `initial.snapshot` is not compared.
     if options.in_sequence {
         stored.start_from.clone_from(&case.start_from);
     }
     let Some(part) = stored.difference(case) else { return Ok(()) };
-    Err(checkpoint.origin.refuse(
-        format!("this checkpoint is of another case, which differs in its {part}"),
-        "leave out --resume to start afresh, or give it to `solver restart` to go on with the change",
-    ))
+    let cause = format!("this checkpoint is of another case, which differs in its {part}");
+    let remedy = "leave out --resume to start afresh, or give it to `solver restart` to go on with the change";
+    Err(checkpoint.origin.refuse(cause, remedy).into())
 }

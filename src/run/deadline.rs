@@ -1,4 +1,4 @@
-//! Stops a run on a signal, or before it would pass its wall time.
+//! The observer that stops a run on a signal, or before the next step would exceed the wall time.
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use solver_core::flow::StepReport;
 
 use super::Options;
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::library::{Observer, Simulation};
 
 pub struct Deadline<'a> {
@@ -23,7 +23,7 @@ impl Observer for Deadline<'_> {
         stop.load(Ordering::Relaxed) || wall_time.zip(self.last_step).is_some_and(is_late)
     }
 
-    fn after_step(&mut self, _: &mut Simulation, _: &StepReport) -> Result<(), Failure> {
+    fn after_step(&mut self, _: &mut Simulation, _: &StepReport) -> Result<()> {
         (self.last_step, self.step_began) = (Some(self.step_began.elapsed()), Instant::now());
         Ok(())
     }

@@ -1,22 +1,22 @@
-//! What a run, and `solver check`, say of a mesh and a case before they start.
+//! The descriptions of a mesh and a case that a run and `solver check` print.
 
 use std::path::Path;
 
 use solver_core::element::Shape;
 use solver_core::error::InputError;
 use solver_core::mesh::Mesh;
-use solver_core::problem::{InnerMethod, Precision, Problem};
+use solver_core::problem::{InnerMethod, Problem};
 use solver_io::case::Case;
 use solver_io::mesh::{MeshFile, read_mesh_for};
 
 use crate::console::{self, count};
 
-/// Reads the mesh of `case`, and prints its warnings.
+/// Reads the mesh of `case`, and prints the warnings about the mesh.
 pub fn read_mesh_of(case: &Case, path: &Path) -> Result<MeshFile, InputError> {
     read_mesh_for(path, case).inspect(|file| file.warnings.iter().for_each(console::warning))
 }
 
-/// The elements of each shape.
+/// The number of elements of each shape.
 pub fn elements(mesh: &Mesh) -> String {
     let shapes = [(Shape::Triangle, "triangle"), (Shape::Quadrilateral, "quadrilateral")];
     let numbers = shapes.map(|(shape, name)| (mesh.elements_of(shape).len(), name));
@@ -26,10 +26,7 @@ pub fn elements(mesh: &Mesh) -> String {
 
 /// The order, the precision and the inner solver.
 pub fn method(problem: &Problem) -> String {
-    let precision = match problem.precision {
-        Precision::Single => "single",
-        Precision::Double => "double",
-    };
+    let precision = format!("{:?}", problem.precision).to_lowercase();
     let inner = match problem.inner.method {
         _ if problem.is_steady() => "steady by Newton's method",
         InnerMethod::Converged => "converged inner solver",

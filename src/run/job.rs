@@ -1,4 +1,4 @@
-//! What a run is given.
+//! The inputs and options of a run.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 
 use crate::hardware::ChooseHardware;
+use crate::output::Folder;
 
 /// How a run is carried out, apart from what it solves.
 #[derive(Clone)]
@@ -18,29 +19,29 @@ pub struct Options<'a> {
     pub folder: PathBuf,
     /// Whether an earlier run's files are replaced, rather than moved to `previous-N/`.
     pub overwrite: bool,
-    /// Whether the run carries on from the newest checkpoint in its folder, if there is one.
+    /// Whether the run continues from the newest checkpoint in its folder, if there is one.
     pub resume: bool,
-    /// Whether it is one of a [`super::Sequence`], which may be resumed after this run has finished.
+    /// Whether the run is part of a [`super::Sequence`], which may be resumed after the run ends.
     pub in_sequence: bool,
     /// Whether each kernel is timed.
     pub profile: bool,
-    /// Once this is set, the run ends its step, writes a checkpoint and stops.
+    /// Once this flag is set, the run completes its step, writes a checkpoint and stops.
     pub stop: Arc<AtomicBool>,
     /// When the run began: its set-up time and its wall time count from here.
     pub launched: Instant,
-    /// The time within which the run stops as if `stop` were set.
+    /// The limit on wall-clock time. The run stops before it, as if `stop` were set.
     pub wall_time: Option<Duration>,
-    /// The time on the clock from one checkpoint to the next.
+    /// The wall-clock time from one checkpoint to the next.
     pub checkpoint_interval: Duration,
 }
 
-/// A run's inputs, as its outputs describe them.
+/// What all the outputs of a run share.
 pub struct Job<'a> {
     pub case: &'a Case,
     /// The mesh, at the case's scale.
     pub mesh: MeshFile,
-    /// The names of the backend and of its devices.
-    pub backend: &'static str,
-    pub device: String,
+    pub backend_name: &'static str,
+    pub device_name: String,
     pub options: &'a Options<'a>,
+    pub folder: &'a Folder,
 }

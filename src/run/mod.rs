@@ -22,79 +22,73 @@ use solver_core::flow::Flow;
 use solver_core::profile::profiled;
 use solver_io::case::Case;
 
-use crate::failure::{Failure, Status};
+use crate::failure::{Failure, Result, Status};
 use crate::library::{Ending, Simulation};
 use crate::output::{Folder, OutputState, Recorder, Reporter, Summary};
 use crate::{console, ranks};
 
-/// Runs `case` on the mesh in the file `mesh`. If the run finishes, the root rank returns what
-/// `result` makes of the simulation. However the run ends, its files are complete before the
-/// device is released. An error is left to the caller to print.
+/// Runs `case` on the mesh in the file `mesh`, and returns `extract` of the finished simulation.
+/// A run that was stopped returns `None`, as do all ranks but the root. However the run ends, its
+/// files are complete before the device is released. The caller prints any error.
 pub fn run<T>(
     mesh: &Path,
     case: &Case,
     beginning: Beginning,
     options: &Options,
-    result: impl FnOnce(&mut Simulation) -> Result<T, Failure>,
-) -> Result<Option<T>, Failure> {
+    extract: impl FnOnce(&mut Simulation) -> Result<T>,
+) -> Result<Option<T>> {
     let (mesh, problem) = (describe::read_mesh_of(case, mesh)?, &case.problem);
     ranks::check(problem, &mesh.mesh)?;
     if options.profile {
-        ranks::need_one("--profile measures")?;
+        ranks::require_one("--profile measures")?;
     }
-    let open = || {
+    let open_backend = || -> Result<_> {
         let hardware = options.hardware.choose(&case.device, problem.precision)?;
-        let joined =
-            ranks::join(hardware.open(problem.precision)?, hardware.device(), &options.stop);
-        joined.map(|(backend, device)| (backend, hardware.backend(), device))
+        let local = hardware.open(problem.precision)?;
+        let (backend, device_name) = ranks::join(local, hardware.device_name(), &options.stop)?;
+        Ok((backend, hardware.backend_name(), device_name))
     };
     if !ranks::placement().is_root {
         drop(beginning);
-        return Ok(Flow::follow(mesh.mesh, problem, open()?.0).map(|()| None)?);
+        let (backend, ..) = open_backend()?;
+        return Ok(Flow::follow(mesh.mesh, problem, backend).map(|()| None)?);
     }
     let beginning = beginning.or_resume(options);
     let keeps_earlier = !options.overwrite && !matches!(beginning, Beginning::Resume(_));
     let (start, stored) = beginning.load(case, &mesh, options)?;
-    let ((mut backend, name, device), (sender, profiles)) = (open()?, mpsc::channel());
-    console::say(format_args!("running on {name}: {device}"));
+    let (mut backend, backend_name, device_name) = open_backend()?;
+    console::say(format!("running on {backend_name}: {device_name}"));
+    let (profile_sender, profile_receiver) = mpsc::channel();
     if options.profile {
-        backend = profiled(backend, problem.precision, sender)?;
+        backend = profiled(backend, problem.precision, profile_sender)?;
     }
-    console::say(format_args!("{}; {}", describe::elements(&mesh.mesh), describe::method(problem)));
+    console::say(format!("{}; {}", describe::elements(&mesh.mesh), describe::method(problem)));
 
-    let folder = Folder::open(&options.folder, keeps_earlier)?;
+    let folder = &Folder::open(&options.folder, keeps_earlier)?;
     let mut simulation = Simulation::set_up(case, &mesh, backend, start)?;
-    let job = Job { case, mesh, backend: name, device, options };
-    let ending = record(&job, &mut simulation, &folder, stored);
-    let outcome = ending.and_then(|ending| {
-        (ending == Ending::Finished).then(|| result(&mut simulation)).transpose()
+    let job = Job { case, mesh, backend_name, device_name, options, folder };
+    let outcome = execute(&job, &mut simulation, stored).and_then(|ending| {
+        (ending == Ending::Finished).then(|| extract(&mut simulation)).transpose()
     });
     let closed = simulation.flow.close();
-    let outcome = outcome?;
+    let extracted = outcome?;
     closed?;
-    if let Ok(profile) = profiles.try_recv() {
+    if let Ok(profile) = profile_receiver.try_recv() {
         console::say(profile::table(&profile, options.launched.elapsed()).trim_end());
     }
-    Ok(outcome)
+    Ok(extracted)
 }
 
-/// Takes the simulation to its end, and leaves complete files however that goes.
-fn record(
-    job: &Job,
-    simulation: &mut Simulation,
-    folder: &Folder,
-    stored: Option<OutputState>,
-) -> Result<Ending, Failure> {
-    let mut recorder =
-        Recorder::new(job, simulation, folder, stored.as_ref().unwrap_or(&OutputState::new()))?;
-    let started = match &stored {
-        Some(stored) => recorder.carry_on(simulation, stored),
-        None => recorder.start(simulation),
-    };
-    let mut reporter = Reporter::open(job, simulation, folder, stored.is_none());
+/// Runs the time loop with all observers, and leaves complete files even after a failure.
+fn execute(job: &Job, simulation: &mut Simulation, stored: Option<OutputState>) -> Result<Ending> {
+    let (is_fresh, stored) = (stored.is_none(), stored.unwrap_or_default());
+    let mut recorder = Recorder::new(job, simulation, &stored)?;
+    let started =
+        if is_fresh { recorder.start(simulation) } else { recorder.carry_on(simulation, &stored) };
+    let mut reporter = Reporter::open(job, simulation, is_fresh);
     let began = Instant::now();
     let outcome = started.and_then(|()| {
-        let mut progress = Progress::start(simulation, folder);
+        let mut progress = Progress::start(simulation, job.folder);
         let mut deadline = Deadline { options: job.options, step_began: began, last_step: None };
         let ending =
             simulation.run(&mut [&mut recorder, &mut reporter, &mut progress, &mut deadline])?;
@@ -103,18 +97,21 @@ fn record(
     let (setup, stepping) = (began - job.options.launched, began.elapsed());
     if let Err(Failure { status: Status::Diverged, .. }) = outcome {
         match recorder.save_last_good(simulation) {
-            Ok(file) => console::note(format_args!("the last good state is {}", file.display())),
-            Err(error) => folder.warn(error),
+            Ok(file) => console::note(format!("the last good state is {}", file.display())),
+            Err(error) => job.folder.warn(error),
         }
     }
-    // The first failure is the one that counts, and later ones are warned of.
-    let first = |outcome: Result<Ending, Failure>, later: Result<(), Failure>| match outcome {
-        Ok(ending) => later.map(|()| ending),
-        Err(first) => Err(first).inspect_err(|_| later.unwrap_or_else(|error| folder.warn(error))),
+    // The first failure is the run's outcome; later failures become warnings.
+    let combine = |outcome: Result<Ending>, later: Result<()>| match (outcome, later) {
+        (Ok(ending), later) => later.map(|()| ending),
+        (Err(first), later) => {
+            later.unwrap_or_else(|error| job.folder.warn(error));
+            Err(first)
+        }
     };
-    let outcome = first(outcome, recorder.finish());
-    let summarised = Summary { job, folder, outcome: &outcome, setup, stepping }.write(simulation);
-    let outcome = first(outcome, summarised);
+    let outcome = combine(outcome, recorder.finish());
+    let summarised = Summary { job, outcome: &outcome, setup, stepping }.write(simulation);
+    let outcome = combine(outcome, summarised);
     let reported = reporter.close(simulation, &outcome);
-    first(outcome, reported)
+    combine(outcome, reported)
 }

@@ -6,26 +6,19 @@ use std::time::Duration;
 
 use solver_core::profile::{Entry, Profile};
 
-/// Kernels by their time, then the other phases of a run that took `wall` in all.
-pub fn table(profile: &Profile, wall: Duration) -> String {
+const HEADINGS: &str = "  seconds  share     calls    µs each    GB/s of copy  GFLOP/s of peak";
+
+/// A row for each kernel, slowest first, and then for the rest of the run's `wall_time`.
+pub fn table(profile: &Profile, wall_time: Duration) -> String {
     let Profile { kernels, transfers, peak_rates } = profile;
+    let (bandwidth, gigaflops) = (peak_rates.bytes / 1e9, peak_rates.flops / 1e9);
     let mut text = format!(
-        "profile: this device copies {:.1} GB/s and peaks at {:.1} GFLOP/s\n\
-         {:24}{:>9}{:>7}{:>10}{:>11}{:>8}{:>8}{:>9}{:>8}\n",
-        peak_rates.bytes / 1e9,
-        peak_rates.flops / 1e9,
-        "",
-        "seconds",
-        "share",
-        "calls",
-        "µs each",
-        "GB/s",
-        "of copy",
-        "GFLOP/s",
-        "of peak"
+        "profile: this device copies {bandwidth:.1} GB/s and peaks at {gigaflops:.1} GFLOP/s\n\
+         {:24}{HEADINGS}\n",
+        ""
     );
     let mut row = |name: &str, Entry { calls, time, cost }: Entry| {
-        let (seconds, share) = (time.as_secs_f64(), 100.0 * time.div_duration_f64(wall));
+        let (seconds, share) = (time.as_secs_f64(), 100.0 * time.div_duration_f64(wall_time));
         let _ = write!(text, "{name:24}{seconds:9.3}{share:6.1}%");
         if calls > 0 {
             let _ = write!(text, "{calls:10}{:11.1}", 1e6 * seconds / calls as f64);
@@ -37,16 +30,14 @@ pub fn table(profile: &Profile, wall: Duration) -> String {
         }
         text.push('\n');
     };
-    let mut sorted: Vec<_> = kernels.iter().map(|(name, &own)| (name.as_str(), own)).collect();
-    sorted.sort_by_key(|(_, own)| Reverse(own.time));
-    let all = sorted.iter().map(|&(_, own)| own).fold(Entry::default(), Entry::and);
-    sorted.push(("all kernels", all));
-    sorted.extend(transfers.iter().map(|(&name, &own)| (name, own)));
-    sorted.into_iter().for_each(|(name, own)| row(name, own));
-    let counted = transfers.values().copied().fold(all, Entry::and).time;
-    row(
-        "set-up, output, waiting",
-        Entry { time: wall.saturating_sub(counted), ..Entry::default() },
-    );
+    let mut entries: Vec<_> = kernels.iter().map(|(name, &entry)| (name.as_str(), entry)).collect();
+    entries.sort_by_key(|(_, entry)| Reverse(entry.time));
+    let all_kernels = entries.iter().map(|&(_, entry)| entry).fold(Entry::default(), Entry::and);
+    entries.push(("all kernels", all_kernels));
+    entries.extend(transfers.iter().map(|(&name, &entry)| (name, entry)));
+    let measured = transfers.values().copied().fold(all_kernels, Entry::and).time;
+    let rest = Entry { time: wall_time.saturating_sub(measured), ..Entry::default() };
+    entries.push(("set-up, output, waiting", rest));
+    entries.into_iter().for_each(|(name, entry)| row(name, entry));
     text
 }

@@ -4,54 +4,36 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
-use solver_core::flow::StepReport;
+use solver_core::flow::{Flow, StepReport};
 use solver_core::problem::InnerMethod;
 
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::library::{Observer, Simulation, Unconverged};
 use crate::output::Folder;
 
-/// The parts into which the bar divides a run.
 const BAR_LENGTH: u64 = 10_000;
-/// The time from one message of the bar to the next.
-const BAR_PAUSE: Duration = Duration::from_millis(100);
-/// The pause between lines grows from the first to the second, so a long run's log stays short.
-const LINE_PAUSES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(300)];
+const BAR_UPDATE_INTERVAL: Duration = Duration::from_millis(100);
+/// The interval between log lines grows with the run's age, so that a long run's log stays short.
+const MIN_LINE_INTERVAL: Duration = Duration::from_secs(5);
+const MAX_LINE_INTERVAL: Duration = Duration::from_secs(300);
 
-/// The progress of this process, from where it began to the end time.
 pub struct Progress<'a> {
     folder: &'a Folder,
     bar: ProgressBar,
-    from: f64,
+    /// The simulation time at which this process started or resumed the run.
+    start_time: f64,
     began: Instant,
-    next: Duration,
+    /// The wall-clock time after `began` at which progress is next shown.
+    next_update: Duration,
 }
 
 impl Observer for Progress<'_> {
-    fn after_step(
-        &mut self,
-        simulation: &mut Simulation,
-        report: &StepReport,
-    ) -> Result<(), Failure> {
-        if let (Some(_), Some(Unconverged { steps: 1, residual })) =
-            (report.unconverged, simulation.counters.unconverged)
-        {
-            let (cause, remedy) = match simulation.flow.problem().inner.method {
-                InnerMethod::PseudoTime => (
-                    "reached the cap on inner iterations",
-                    "raise the cap, or use --inner converged",
-                ),
-                InnerMethod::Converged => (
-                    "stalled",
-                    "that is rounding, or the jump in PyFR's far field; raise --inner-tol",
-                ),
-            };
-            self.folder.warn(format_args!(
-                "step {} {cause} with a residual of {residual:.2e}, so it is not converged; the \
-                 summary counts such steps\n  help: {remedy}",
-                simulation.flow.steps()
-            ));
+    fn after_step(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()> {
+        // Only the first unconverged step of a run gets a warning.
+        let Unconverged { steps, residual } = simulation.counters.unconverged.unwrap_or_default();
+        if report.unconverged.is_some() && steps == 1 {
+            self.folder.warn(unconverged_warning(&simulation.flow, residual));
         }
         self.show(simulation);
         Ok(())
@@ -62,43 +44,56 @@ impl<'a> Progress<'a> {
     /// Starts the clock, and on a terminal the bar.
     pub fn start(simulation: &Simulation, folder: &'a Folder) -> Self {
         if let Some(Unconverged { steps, residual }) = simulation.counters.unconverged {
-            folder.warn(format_args!(
+            folder.warn(format!(
                 "this run has steps that are not converged: {steps} so far, with residuals up to {residual:.2e}"
             ));
         }
         let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("it is valid");
         let bar =
             ProgressBar::new(BAR_LENGTH).with_style(style).with_finish(ProgressFinish::AndClear);
-        let (bar, from) = (console::BARS.add(bar), simulation.time());
-        Self { folder, bar, from, began: Instant::now(), next: Duration::ZERO }
+        let (bar, start_time) = (console::BARS.add(bar), simulation.time());
+        Self { folder, bar, start_time, began: Instant::now(), next_update: Duration::ZERO }
     }
 
-    /// Shows the step that was just recorded, if it is time to.
+    /// Updates the bar or prints a line, if an update is due.
     fn show(&mut self, Simulation { flow, forces, counters, .. }: &Simulation) {
         let elapsed = self.began.elapsed();
-        if elapsed < self.next || flow.finished() {
+        if elapsed < self.next_update || flow.finished() {
             return;
         }
         let (time, span) = (flow.time(), flow.problem().time);
-        let left = elapsed.as_secs_f64() * (span.end - time) / (time - self.from);
+        let left = elapsed.as_secs_f64() * (span.end - time) / (time - self.start_time);
         let left = FormattedDuration(Duration::try_from_secs_f64(left).unwrap_or_default());
         let done = (time - span.start) / (span.end - span.start);
         let digits = (4.0 - (span.end - span.start).log10()).clamp(0.0, 16.0) as usize;
         let mut line = format!("{:3.0}%  t = {time:.digits$}  {left} left", (100.0 * done).floor());
-        if let Some([drag, lift, ..]) = forces.first().map(|record| record.latest()) {
+        if let Some([drag, lift, ..]) = forces.first().map(|record| record.latest) {
             line += &format!("  Cd {drag:.4}  Cl {lift:.4}");
         }
         if self.bar.is_hidden() {
-            let inner = counters.iterations_per_stage().unwrap_or(0.0);
-            console::say(format_args!(
-                "{line}  step {}  {inner:.1} iterations a stage",
-                flow.steps()
-            ));
-            self.next = elapsed + (elapsed / 4).clamp(LINE_PAUSES[0], LINE_PAUSES[1]);
+            let (step, iterations) = (flow.steps(), counters.iterations_per_stage().unwrap_or(0.0));
+            console::say(format!("{line}  step {step}  {iterations:.1} iterations a stage"));
+            self.next_update = elapsed + (elapsed / 4).clamp(MIN_LINE_INTERVAL, MAX_LINE_INTERVAL);
         } else {
             self.bar.set_position((done * BAR_LENGTH as f64) as u64);
             self.bar.set_message(line);
-            self.next = elapsed + BAR_PAUSE;
+            self.next_update = elapsed + BAR_UPDATE_INTERVAL;
         }
     }
+}
+
+fn unconverged_warning(flow: &Flow, residual: f64) -> String {
+    let (cause, remedy) = match flow.problem().inner.method {
+        InnerMethod::PseudoTime => {
+            ("reached the cap on inner iterations", "raise the cap, or use --inner converged")
+        }
+        InnerMethod::Converged => {
+            ("stalled", "that is rounding, or the jump in PyFR's far field; raise --inner-tol")
+        }
+    };
+    format!(
+        "step {} {cause} with a residual of {residual:.2e}, so it is not converged; the summary \
+         counts such steps\n  help: {remedy}",
+        flow.steps()
+    )
 }

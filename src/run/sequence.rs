@@ -8,13 +8,14 @@ use solver_io::case::Case;
 
 use super::{Beginning, Options, run};
 use crate::console;
-use crate::failure::Failure;
+use crate::failure::Result;
 use crate::library::Simulation;
 use crate::output::checkpoints;
 
 pub struct Sequence<'a> {
     pub options: Options<'a>,
-    /// Whether this process has begun a run. It must, or resuming would never get further.
+    /// Whether this process has started a new run. It starts one even when out of wall time, or
+    /// resuming would never make progress.
     has_begun: bool,
 }
 
@@ -23,30 +24,24 @@ impl<'a> Sequence<'a> {
         Self { options: Options { in_sequence: true, ..options }, has_begun: false }
     }
 
-    /// [`run`] in the folder `name`, unless it is time to stop.
+    /// Calls [`run`] with the subfolder `name`, unless a signal came or the wall time is used up.
     pub fn run<T>(
         &mut self,
         name: &str,
         mesh: &Path,
         case: &Case,
         beginning: Beginning,
-        result: impl FnOnce(&mut Simulation) -> Result<T, Failure>,
-    ) -> Result<Option<T>, Failure> {
-        let whole = &self.options;
-        let wall_time = whole.wall_time.map(|limit| limit.saturating_sub(whole.launched.elapsed()));
-        if self.has_begun && wall_time == Some(Duration::ZERO) || whole.stop.load(Ordering::Relaxed)
-        {
-            console::note(format_args!("stopped before {name}; --resume carries on from there"));
+        extract: impl FnOnce(&mut Simulation) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Options { folder, resume, stop, launched, wall_time, .. } = &self.options;
+        let wall_time = wall_time.map(|limit| limit.saturating_sub(launched.elapsed()));
+        if self.has_begun && wall_time == Some(Duration::ZERO) || stop.load(Ordering::Relaxed) {
+            console::note(format!("stopped before {name}; --resume carries on from there"));
             return Ok(None);
         }
-        let (folder, launched) = (whole.folder.join(name), Instant::now());
-        self.has_begun |= !whole.resume || checkpoints(&folder).is_empty();
-        run(
-            mesh,
-            case,
-            beginning,
-            &Options { folder, wall_time, launched, ..whole.clone() },
-            result,
-        )
+        let (folder, launched) = (folder.join(name), Instant::now());
+        self.has_begun |= !resume || checkpoints(&folder).is_empty();
+        let options = Options { folder, wall_time, launched, ..self.options.clone() };
+        run(mesh, case, beginning, &options, extract)
     }
 }

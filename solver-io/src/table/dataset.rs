@@ -37,8 +37,8 @@ impl Hdf5Table {
     }
 
     /// Keeps the first `length` times of the datasets, or creates them anew if that is 0.
-    pub(super) fn start(&self, file: &File, columns: usize, length: usize) -> hdf5::Result<()> {
-        for (name, shape) in self.growing(columns) {
+    pub(super) fn start(&self, file: &File, width: usize, length: usize) -> hdf5::Result<()> {
+        for (name, shape) in self.growing(width) {
             if length > 0 {
                 file.dataset(&name)?.resize([&[length], &shape[..]].concat())?;
                 continue;
@@ -58,7 +58,7 @@ impl Hdf5Table {
         Ok(())
     }
 
-    pub(super) fn append(&self, file: &File, columns: usize, cells: &[Cell]) -> hdf5::Result<()> {
+    pub(super) fn append(&self, file: &File, width: usize, cells: &[Cell]) -> hdf5::Result<()> {
         let number = |cell: &Cell| match *cell {
             Cell::Number(value) => value,
             Cell::Count(count) => count as f64,
@@ -67,28 +67,28 @@ impl Hdf5Table {
         let parts: Vec<Vec<f64>> = match &self.points {
             None => vec![cells.iter().map(number).collect()],
             Some(points) => vec![
-                cells.chunks(columns).flat_map(|row| &row[COORDINATES..]).map(number).collect(),
-                cells.iter().step_by(columns * points.len()).map(number).collect(),
+                cells.chunks(width).flat_map(|row| &row[COORDINATES..]).map(number).collect(),
+                cells.iter().step_by(width * points.len()).map(number).collect(),
             ],
         };
-        let mut parts = self.growing(columns).into_iter().zip(parts);
+        let mut parts = self.growing(width).into_iter().zip(parts);
         parts.try_for_each(|((name, shape), values)| grow(&file.dataset(&name)?, &shape, &values))
     }
 
     /// The name of each dataset that grows, and its shape at one time.
-    fn growing(&self, columns: usize) -> Vec<(String, Vec<usize>)> {
+    fn growing(&self, width: usize) -> Vec<(String, Vec<usize>)> {
         match &self.points {
-            None => vec![(self.name.clone(), vec![columns])],
+            None => vec![(self.name.clone(), vec![width])],
             Some(points) => vec![
-                (self.name.clone(), vec![points.len(), columns - COORDINATES]),
+                (self.name.clone(), vec![points.len(), width - COORDINATES]),
                 (format!("{}_t", self.name), vec![]),
             ],
         }
     }
 
     /// The times in `file`, if its datasets have this table's shapes and points.
-    fn times(&self, file: &File, columns: usize) -> hdf5::Result<Option<Vec<f64>>> {
-        for (name, shape) in self.growing(columns) {
+    fn times(&self, file: &File, width: usize) -> hdf5::Result<Option<Vec<f64>>> {
+        for (name, shape) in self.growing(width) {
             if file.dataset(&name)?.shape().get(1..) != Some(&shape) {
                 return Ok(None);
             }

@@ -1,107 +1,107 @@
-//! Published and exact figures, and where a run holds its own. `docs/validation.md` has the sources.
+//! The published or exact values of each benchmark. `docs/validation.md` has the sources.
 
 use std::f64::consts::PI;
 
 use super::Results;
 
-/// One number of a case.
-pub struct Figure {
+/// Reads the computed value from a run's results.
+type Read = fn(&Results) -> Option<f64>;
+
+/// One quantity that `solver validate` checks.
+pub struct Target {
     pub name: &'static str,
     pub expected: Expected,
-    pub read: fn(&Results) -> Option<f64>,
+    pub read: Read,
 }
 
 #[derive(Clone, Copy)]
 pub enum Expected {
-    /// A value, and how far from it a run may be.
-    Near(f64, f64),
+    Near { value: f64, tolerance: f64 },
     AtMost(f64),
 }
 
 impl Expected {
-    pub fn admits(self, found: f64) -> bool {
+    pub fn is_met_by(self, computed: f64) -> bool {
         match self {
-            Self::Near(value, tolerance) => (found - value).abs() <= tolerance,
-            Self::AtMost(limit) => found <= limit,
+            Self::Near { value, tolerance } => (computed - value).abs() <= tolerance,
+            Self::AtMost(limit) => computed <= limit,
         }
     }
 }
 
-type Read = fn(&Results) -> Option<f64>;
-
-const fn near(name: &'static str, value: f64, tolerance: f64, read: Read) -> Figure {
-    Figure { name, expected: Expected::Near(value, tolerance), read }
+const fn near(name: &'static str, value: f64, tolerance: f64, read: Read) -> Target {
+    Target { name, expected: Expected::Near { value, tolerance }, read }
 }
 
-const fn within_percent(name: &'static str, value: f64, percent: f64, read: Read) -> Figure {
+const fn within_percent(name: &'static str, value: f64, percent: f64, read: Read) -> Target {
     near(name, value, 0.01 * percent * value, read)
 }
 
-const fn at_most(name: &'static str, limit: f64, read: Read) -> Figure {
-    Figure { name, expected: Expected::AtMost(limit), read }
+const fn at_most(name: &'static str, limit: f64, read: Read) -> Target {
+    Target { name, expected: Expected::AtMost(limit), read }
 }
 
-pub const KOVASZNAY: &[Figure] = &[
+pub const KOVASZNAY: &[Target] = &[
     at_most("velocity error", 1e-4, velocity_error),
     at_most("pressure error", 1e-4, |run| run.number("/errors/p/l2")),
 ];
 
-pub const TAYLOR_COUETTE: &[Figure] = &[
+pub const TAYLOR_COUETTE: &[Target] = &[
     at_most("velocity error", 1e-4, velocity_error),
-    // −4πνB, over ½U²L².
+    // The torque is −4πνB, with B = 4/3 in u_θ = Ar + B/r. Cm is the torque over ½U²L².
     near("Cm", -8.0 * PI * 0.1 * 4.0 / 3.0, 1e-5, |run| run.number("/forces/inner/cm")),
 ];
 
-pub const DFG_2D1: &[Figure] = &[
+pub const DFG_2D1: &[Target] = &[
     near("Cd", 5.57953523384, 5e-6, |run| run.number("/forces/cylinder/cd")),
     near("Cl", 0.010618948146, 2e-7, |run| run.number("/forces/cylinder/cl")),
     near("pressure difference", 0.11752016697, 2e-5, pressure_difference),
 ];
 
-pub const DFG_2D2: &[Figure] = &[
+pub const DFG_2D2: &[Target] = &[
     near("greatest Cd", 3.22739, 1e-3, |run| run.settled("cylinder", "cd_max")),
     near("greatest Cl", 0.98658, 1e-3, |run| run.settled("cylinder", "cl_max")),
     within_percent("Strouhal number", 0.30184, 0.1, |run| run.settled("cylinder", "strouhal")),
 ];
 
-pub const DFG_2D3: &[Figure] = &[
+pub const DFG_2D3: &[Target] = &[
     near("greatest Cd", 2.950921575, 1e-4, |run| run.number("/forces/cylinder/whole_run/cd_max")),
     near("greatest Cl", 0.47795, 5e-4, |run| run.number("/forces/cylinder/whole_run/cl_max")),
     near("pressure difference", -0.1116, 3e-4, pressure_difference),
     at_most("steps", 2000.0, |run| run.number("/steps")),
 ];
 
-pub const CAVITY: &[Figure] = &[
-    near("least u", -0.3885698, 1e-4, |run| run.pick("line-vertical.csv", "u", f64::min)),
-    near("greatest v", 0.3769447, 1e-4, |run| run.pick("line-horizontal.csv", "v", f64::max)),
-    near("least v", -0.5270771, 1e-4, |run| run.pick("line-horizontal.csv", "v", f64::min)),
+pub const CAVITY: &[Target] = &[
+    near("least u", -0.3885698, 1e-4, |run| run.extreme("line-vertical.csv", "u", f64::min)),
+    near("greatest v", 0.3769447, 1e-4, |run| run.extreme("line-horizontal.csv", "v", f64::max)),
+    near("least v", -0.5270771, 1e-4, |run| run.extreme("line-horizontal.csv", "v", f64::min)),
 ];
 
-pub const STEP: &[Figure] = &[
+pub const STEP: &[Target] = &[
     within_percent("lower reattachment", 6.10, 1.0, |run| {
         run.zeros("distribution-lower.csv", "cf")?.pop()
     }),
-    within_percent("upper separation", 4.85, 1.0, |run| Some(upper_bubble(run)?[0])),
-    within_percent("upper reattachment", 10.48, 1.0, |run| Some(upper_bubble(run)?[1])),
+    within_percent("upper separation", 4.85, 1.0, |run| upper_bubble(run).map(|[start, _]| start)),
+    within_percent("upper reattachment", 10.48, 1.0, |run| upper_bubble(run).map(|[_, end]| end)),
 ];
 
-pub const CYLINDER_RE40: &[Figure] = &[
+pub const CYLINDER_RE40: &[Target] = &[
     within_percent("Cd", 1.4931, 1.0, |run| run.number("/forces/wall/cd")),
     within_percent("wake length", 2.2360, 1.0, |run| {
         Some(run.zeros("line-wake.csv", "u")?.pop()? - 0.5)
     }),
 ];
 
-pub const CYLINDER_RE100: &[Figure] = &[
+pub const CYLINDER_RE100: &[Target] = &[
     within_percent("mean Cd", 1.319, 1.0, |run| run.settled("wall", "cd_mean")),
     within_percent("Strouhal number", 0.1648, 1.0, |run| run.settled("wall", "strouhal")),
     within_percent("r.m.s. Cl", 0.2253, 3.0, |run| run.settled("wall", "cl_rms")),
 ];
 
 /// The mesh is not quite symmetric. Shedding would give a lift of up to 0.3.
-pub const UNSTABLE: &[Figure] = &[near("Cl", 0.0, 1e-4, |run| run.number("/forces/wall/cl"))];
+pub const UNSTABLE: &[Target] = &[near("Cl", 0.0, 1e-4, |run| run.number("/forces/wall/cl"))];
 
-pub const SHORT_OUTLET: &[Figure] = &[
+pub const SHORT_OUTLET: &[Target] = &[
     near("end time", 100.0, 0.0, |run| run.number("/time")),
     at_most("retries", 0.0, |run| run.number("/retries")),
 ];
@@ -110,12 +110,13 @@ fn velocity_error(run: &Results) -> Option<f64> {
     Some(run.number("/errors/u/l2")?.hypot(run.number("/errors/v/l2")?))
 }
 
-/// From the front of the cylinder to its back, at the end.
+/// The pressure at the front of the cylinder minus that at its back, at the last step.
 fn pressure_difference(run: &Results) -> Option<f64> {
     let [front, back] = *run.column("probes-front-and-back.csv", "p")?.last_chunk()?;
     Some(front - back)
 }
 
+/// The x at which the flow separates from the upper wall, and the x at which it reattaches.
 fn upper_bubble(run: &Results) -> Option<[f64; 2]> {
     run.zeros("distribution-upper.csv", "cf")?.try_into().ok()
 }

@@ -1,0 +1,184 @@
+//! Time histories: the tables that gain rows as the run goes on, and what each measures.
+
+use solver_core::element::PerShape;
+use solver_core::flow::{Flow, Iteration};
+use solver_core::observe::{
+    ErrorMeter, FlowMeter, ForceMeter, IntegralMeter, find_boundary, residual_norms,
+};
+use solver_core::variables::{COUNT, NAMES};
+use solver_io::case::{self, Table};
+use solver_io::table::{Cell, Hdf5Table, Storage, TableFile};
+
+use super::forces::{self, ForceRecord};
+use super::samples::{PointFinder, PointSampler};
+use super::{boundary_names, strings};
+use crate::failure::Result;
+use crate::run::Job;
+
+/// What the tables need to know of a step, besides the state at its end.
+pub struct StepData<'a> {
+    pub start_time: f64,
+    pub iterations: &'a [Iteration],
+    /// The number of inner iterations in all earlier steps.
+    pub iterations_before: u64,
+    /// In the order of the case's `outputs.forces`.
+    pub forces: &'a [ForceRecord],
+}
+
+/// The times for which a table has rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RowTimes {
+    /// The initial state, and the end of each step.
+    FromStart,
+    /// Only the end of each step: the quantity means nothing in the unsolved initial state.
+    AfterSteps,
+    /// Each inner iteration, labelled with the start time of its step.
+    DuringSteps,
+}
+
+type Measure = Box<dyn Fn(&mut Flow, &StepData) -> Result<Vec<Cell>>>;
+
+pub struct HistoryTable {
+    pub file: TableFile,
+    pub times: RowTimes,
+    every_steps: u64,
+    measure: Measure,
+}
+
+impl HistoryTable {
+    /// Adds the rows for the flow's current state, if they are due.
+    pub fn record(&mut self, flow: &mut Flow, step: &StepData) -> Result<()> {
+        let steps = flow.steps();
+        let has_rows = steps > 0 || self.times == RowTimes::FromStart;
+        if has_rows && steps.is_multiple_of(self.every_steps) {
+            self.file.extend((self.measure)(flow, step)?);
+        }
+        Ok(())
+    }
+}
+
+/// The columns of a table, and the function that fills its rows.
+struct RowSource {
+    columns: Vec<String>,
+    /// The probe positions, if the table has a row for each of them at each time.
+    points: Option<Vec<[f64; 2]>>,
+    times: RowTimes,
+    measure: Measure,
+}
+
+/// Sets up all the history tables of a case, and touches no file.
+pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<HistoryTable>> {
+    let (outputs, mut tables) = (&job.case.outputs, Vec::new());
+    let mut add = |table: &Table, RowSource { columns, points, times, measure }| {
+        let storage = match table.dataset.clone() {
+            Some(name) => Storage::Hdf5(Hdf5Table { name, points }),
+            None => Storage::Csv { header: table.header },
+        };
+        let file = TableFile::new(job.folder.path(&table.file), columns, storage);
+        tables.push(HistoryTable { file, times, every_steps: table.every, measure });
+    };
+    for (index, spec) in outputs.forces.iter().enumerate() {
+        let measure = move |_: &mut Flow, step: &StepData| Ok(step.forces[index].latest.to_vec());
+        add(&spec.table, one_row(strings(forces::COLUMNS), RowTimes::AfterSteps, measure));
+    }
+    for spec in &outputs.pyfr_forces {
+        add(&spec.table, pyfr_forces(spec, flow)?);
+    }
+    for spec in &outputs.probes {
+        add(&spec.table, probes(PointSampler::new(flow, finder.probes(spec)?, spec.gradients)));
+    }
+    for table in &outputs.iterations {
+        add(table, iterations());
+    }
+    for &case::Residuals { norm, ref table } in &outputs.residuals {
+        let measure = move |flow: &mut Flow, _: &StepData| Ok(residual_norms(flow, norm)?.to_vec());
+        add(table, one_row(strings(NAMES), RowTimes::AfterSteps, measure));
+    }
+    for spec in &outputs.integrals {
+        add(&spec.table, integrals(spec, flow)?);
+    }
+    if let Some(table) = &outputs.flow_rates {
+        let columns = boundary_names(flow).iter().map(|name| format!("rate_{name}")).collect();
+        let meter = FlowMeter::new(flow);
+        add(table, one_row(columns, RowTimes::AfterSteps, move |flow, _| Ok(meter.rates(flow)?)));
+    }
+    if let Some(spec) = &outputs.errors {
+        add(&spec.table, errors(spec, flow));
+    }
+    Ok(tables)
+}
+
+/// A table with one row for each time: `t`, then `columns`.
+fn one_row(
+    columns: Vec<String>,
+    times: RowTimes,
+    measure: impl Fn(&mut Flow, &StepData) -> Result<Vec<f64>> + 'static,
+) -> RowSource {
+    let measure: Measure = Box::new(move |flow, step| {
+        Ok([flow.time()].into_iter().chain(measure(flow, step)?).map(Cell::Number).collect())
+    });
+    RowSource { columns: [strings(["t"]), columns].concat(), points: None, times, measure }
+}
+
+/// As in PyFR, an inviscid flow has no viscous columns, and moments need a centre.
+fn pyfr_forces(spec: &case::PyfrForces, flow: &Flow) -> Result<RowSource> {
+    let boundary = find_boundary(flow.mesh(), &spec.boundary, &spec.table.origin)?;
+    let rule = spec.rule.on_line().expect("the case has checked its rules");
+    let (meter, centre) = (ForceMeter::from_interior(flow, &[boundary], &rule), spec.centre);
+    let parts = if flow.problem().viscosity > 0.0 { 2 } else { 1 };
+    let components = if centre.is_some() { 3 } else { 2 };
+    let columns = [["px", "py", "mpz"], ["vx", "vy", "mvz"]];
+    let columns = strings(columns[..parts].iter().flat_map(|part| &part[..components]).copied());
+    Ok(one_row(columns, RowTimes::FromStart, move |flow, _| {
+        let load = meter.load(flow, centre.unwrap_or_default())?;
+        let load = [load.pressure, load.viscous];
+        Ok(load[..parts].iter().flat_map(|part| &part[..components]).copied().collect())
+    }))
+}
+
+fn probes(sampler: PointSampler) -> RowSource {
+    let (columns, points) = (sampler.columns("t"), Some(sampler.positions.clone()));
+    let measure: Measure = Box::new(move |flow, _| {
+        let time = flow.time();
+        sampler.rows(flow, |_| time)
+    });
+    RowSource { columns, points, times: RowTimes::FromStart, measure }
+}
+
+/// `n` counts the iterations of the whole run, and `i` those of a stage.
+fn iterations() -> RowSource {
+    let measure: Measure = Box::new(|_, step| {
+        let row = |(&Iteration { number, residual, .. }, n): (&Iteration, u64)| {
+            let residual = residual.map_or([Cell::Missing; COUNT], |norms| norms.map(Cell::Number));
+            let labels =
+                [Cell::Count(n), Cell::Number(step.start_time), Cell::Count(number as u64)];
+            labels.into_iter().chain(residual)
+        };
+        Ok(step.iterations.iter().zip(step.iterations_before + 1..).flat_map(row).collect())
+    });
+    let columns = strings(["n", "t", "i"].into_iter().chain(NAMES));
+    RowSource { columns, points: None, times: RowTimes::DuringSteps, measure }
+}
+
+fn integrals(spec: &case::Integrals, flow: &Flow) -> Result<RowSource> {
+    let columns = spec.integrands.iter().map(|item| format!("int-{}", item.name)).collect();
+    let integrands = spec.integrands.iter().map(|item| item.expression.clone()).collect();
+    let rules = PerShape::from_fn(|shape| spec.rules[shape].and_then(|rule| rule.on(shape)));
+    let meter = IntegralMeter::new(flow, integrands, &rules, spec.area.as_ref());
+    if meter.is_empty() {
+        let cause = "the region holds no quadrature point";
+        let remedy = "move or widen the region, so that it covers a part of the mesh";
+        return Err(spec.table.origin.refuse(cause, remedy).into());
+    }
+    let norm = spec.norm;
+    Ok(one_row(columns, RowTimes::FromStart, move |flow, _| Ok(meter.measure(flow, norm)?)))
+}
+
+fn errors(spec: &case::Errors, flow: &Flow) -> RowSource {
+    let known = NAMES.iter().zip(&spec.exact).filter(|(_, exact)| exact.is_some());
+    let columns = known.flat_map(|(name, _)| [format!("{name}_l2"), format!("{name}_max")]);
+    let meter = ErrorMeter::new(flow, spec.exact.clone());
+    one_row(columns.collect(), RowTimes::FromStart, move |flow, _| {
+        Ok(meter.measure(flow)?.iter().flatten().flat_map(|error| [error.l2, error.max]).collect())
+    })
+}
