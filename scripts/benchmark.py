@@ -6,6 +6,7 @@ Start-up is timed apart, and both must reach the same answer. docs/performance.m
 
 import argparse
 import configparser
+import csv
 import json
 import os
 import re
@@ -17,22 +18,25 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 INTEGRATOR = "solver-time-integrator"
 # DFG 2D-3: the greatest drag and lift coefficients (John 2004), and the errors that are allowed.
-DFG = {"drag": (2.950921575, 1e-3), "lift": (0.47795, 3e-3)}
+DFG_MAXIMA = {"drag": 2.950921575, "lift": 0.47795}
+DFG_TOLERANCES = {"drag": 1e-3, "lift": 3e-3}
 
 
 @dataclass(frozen=True)
 class Timing:
-    """The seconds of one run."""
+    """The start-up time of one run, and its time for the work that is compared, in seconds."""
 
     start_up: float
     work: float
 
 
+# For each program, a function that runs and times it.
 Contestants = dict[str, Callable[[], Timing]]
 
 
@@ -49,12 +53,11 @@ def run_solver(args: argparse.Namespace, folder: Path, mesh: Path, case: Path) -
     if args.backend == "opencl":
         flags += ["--device", args.device]
     call([args.solver, "run", *flags, "--overwrite", "-o", "solver", str(mesh), str(case)], folder)
-    summary: dict[str, Any] = json.loads((folder / "solver/summary.json").read_text())
-    return summary
+    return dict(json.loads((folder / "solver/summary.json").read_text()))
 
 
 def shortened(case: Path, steps: int, folder: Path, plugin: str, keys: dict[str, str]) -> Path:
-    """Write `case` with that many steps, and with one plugin in place of its own."""
+    """Write a copy of `case` that takes `steps` steps and has `plugin` as its only plugin."""
     ini = configparser.ConfigParser(inline_comment_prefixes=[";", "#"], interpolation=None)
     ini.optionxform = str  # type: ignore[method-assign,assignment]
     ini.read_string(case.read_text())
@@ -115,24 +118,26 @@ def against_pyfr(args: argparse.Namespace, folder: Path) -> Contestants:
         summary = run_solver(args, folder, mesh, timed)
         return Timing(summary["setup_seconds"], summary["stepping_seconds"] / summary["steps"])
 
-    def peer(backend: str) -> Callable[[], Timing]:
-        return lambda: run_pyfr([*pyfr, "run", "-b", backend, str(mesh), str(timed)], folder)
-
-    return {"solver": solver} | {f"PyFR {backend}": peer(backend) for backend in backends}
+    commands = {
+        f"PyFR {name}": [*pyfr, "run", "-b", name, str(mesh), str(timed)] for name in backends
+    }
+    peers = {name: partial(run_pyfr, command, folder) for name, command in commands.items()}
+    return {"solver": solver, **peers}
 
 
 def against_ngsolve(args: argparse.Namespace, folder: Path) -> Contestants:
     def require(name: str, errors: dict[str, float]) -> None:
         print(name, "errors:", ", ".join(f"{key} {error:.1e}" for key, error in errors.items()))
-        if not all(abs(error) <= DFG[key][1] for key, error in errors.items()):
+        if not all(abs(error) <= DFG_TOLERANCES[key] for key, error in errors.items()):
             sys.exit(f"{name} is not accurate enough")
 
     def solver() -> Timing:
         summary = run_solver(args, folder, args.mesh.resolve(), args.case.resolve())
-        rows = (folder / "solver/forces-cylinder.csv").read_text().splitlines()
-        columns = {own[0]: own[1:] for own in zip(*(row.split(",") for row in rows), strict=True)}
-        greatest = {"drag": max(map(float, columns["cd"])), "lift": max(map(float, columns["cl"]))}
-        require("solver", {key: value - DFG[key][0] for key, value in greatest.items()})
+        rows = list(
+            csv.DictReader((folder / "solver/forces-cylinder.csv").read_text().splitlines())
+        )
+        drag, lift = (max(float(row[column]) for row in rows) for column in ("cd", "cl"))
+        require("solver", {"drag": drag - DFG_MAXIMA["drag"], "lift": lift - DFG_MAXIMA["lift"]})
         return Timing(0, summary["setup_seconds"] + summary["stepping_seconds"])
 
     def peer() -> Timing:
@@ -150,15 +155,17 @@ def spread(values: list[float]) -> str:
     return f"{statistics.median(values):.4g} ({min(values):.4g} to {max(values):.4g})"
 
 
-def race(contestants: Contestants, rounds: int, unit: str) -> None:
+def time_in_turn(contestants: Contestants, rounds: int, unit: str) -> None:
     """Print medians and ranges. Each ratio is of two runs that followed each other."""
     results = [{name: run() for name, run in contestants.items()} for _ in range(rounds)]
     for name in contestants:
-        line = f"{name}: {spread([own[name].work for own in results])} s {unit}"
+        line = f"{name}: {spread([times[name].work for times in results])} s {unit}"
         if results[0][name].start_up:
-            line += f", start-up {spread([own[name].start_up for own in results])} s"
+            line += f", start-up {spread([times[name].start_up for times in results])} s"
         if name != "solver":
-            line += f"; ratio {spread([own[name].work / own['solver'].work for own in results])}"
+            line += (
+                f"; ratio {spread([times[name].work / times['solver'].work for times in results])}"
+            )
         print(line)
 
 
@@ -170,18 +177,18 @@ def main() -> None:
     common.add_argument("-b", "--backend", choices=["cpu", "opencl"], default="cpu")
     common.add_argument("--device", default="gpu", help="for -b opencl (default: gpu)")
     common.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    common.add_argument("--flags", default="", help="more for `solver run`")
+    common.add_argument("--flags", default="", help="more flags for `solver run`")
     common.add_argument("--rounds", type=int, default=3)
     parser = argparse.ArgumentParser(description=__doc__)
     peers = parser.add_subparsers(required=True)
 
     pyfr = peers.add_parser("pyfr", parents=[common], help="an INI case against PyFR 3.1")
     pyfr.set_defaults(against=against_pyfr, unit="a step")
-    pyfr.add_argument("--pyfr", default="pyfr", help="the command that starts it")
+    pyfr.add_argument("--pyfr", default="pyfr", help="the command that starts PyFR")
     pyfr.add_argument("--pyfr-backend", action="append", help="may be given more than once")
-    pyfr.add_argument("--steps", type=int, default=20, help="that are timed (default: 20)")
-    pyfr.add_argument("--checked-steps", type=int, default=1, help="before the comparison")
-    pyfr.add_argument("--tol", type=float, default=1e-6, help="of the comparison")
+    pyfr.add_argument("--steps", type=int, default=20, help="steps to time (default: 20)")
+    pyfr.add_argument("--checked-steps", type=int, default=1, help="steps before the comparison")
+    pyfr.add_argument("--tol", type=float, default=1e-6, help="tolerance of the comparison")
 
     ngsolve = peers.add_parser("ngsolve", parents=[common], help="DFG 2D-3 against NGSolve")
     ngsolve.set_defaults(against=against_ngsolve, unit="in all")
@@ -194,7 +201,7 @@ def main() -> None:
     args = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = str(args.threads)
     with tempfile.TemporaryDirectory() as folder:
-        race(args.against(args, Path(folder)), args.rounds, args.unit)
+        time_in_turn(args.against(args, Path(folder)), args.rounds, args.unit)
 
 
 if __name__ == "__main__":

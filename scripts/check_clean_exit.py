@@ -31,17 +31,13 @@ class Ending:
 
 
 FINISHED = Ending("finished", 0, STEPS)
-# The inflow is 1 for two steps, and then has no value.
+# The inflow is 1 for two steps, and then NaN.
 DIVERGED = Ending("diverged", 3, 2, (f"boundary.inlet.u=1 + 0*sqrt({2.01 * STEP} - t)",))
 
 
-class CheckError(Exception):
-    """Something about a run is not as it should be."""
-
-
-def require(holds: object, complaint: str) -> None:
-    if not holds:
-        raise CheckError(complaint)
+def require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise ValueError(complaint)
 
 
 def call(folder: Path, command: list[str], status: int = 0) -> None:
@@ -60,7 +56,7 @@ def check_table(path: Path) -> None:
 
 
 def check_run(solver: str, folder: Path, flags: list[str], ending: Ending) -> str:
-    """Make one run in `folder`, check what it leaves, and return the name of its device."""
+    """Make one run in `folder`, check its files, and return the name of its device."""
     call(folder, [solver, "example", "cylinder"])
     settings = [f"time.step={STEP}", f"time.end={STEPS * STEP}", *ending.settings]
     flags = [*flags, "-o", "out", *(f"--set={setting}" for setting in settings)]
@@ -101,7 +97,7 @@ def main() -> int:
             try:
                 device = check_run(str(Path(solver).resolve()), Path(folder), flags, ending)
                 print(f"run {number}: {ending.name} with status {ending.status} on {device}")
-            except (CheckError, OSError, ValueError, KeyError) as error:
+            except (OSError, ValueError, KeyError) as error:
                 failures += 1
                 print(f"run {number}: FAILED: {error}")
     print(f"{len(endings) - failures} of {len(endings)} runs ended as they should")

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure what several MPI ranks gain in time and memory, or check that they agree on a GPU.
 
-It needs a binary built with `--features mpi`, that MPI's launcher, and Python. `scaling` wants a
+It needs a binary built with `--features mpi`, that MPI's launcher, and Python. `scaling` needs a
 quiet node with a core for each rank. The exit status is 1 if a figure misses its target.
 """
 
@@ -16,9 +16,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-LEAST_EFFICIENCY = 0.7
-MOST_MEMORY = 0.25
-# Rounding, and the converged solver's default tolerance.
+MIN_EFFICIENCY = 0.7
+# The peak memory of any rank but the root, as a fraction of a serial run's.
+MAX_MEMORY_FRACTION = 0.25
+# Pseudo-time runs agree to rounding, and converged runs to that solver's default tolerance.
 TOLERANCES = {"pseudo-time": "1e-10", "converged": "3e-7"}
 
 CASE = """
@@ -30,7 +31,7 @@ output.fields = false
 """
 
 # Runs a command, and leaves its peak memory in KiB in a file named for its rank.
-WATCHER = """
+MEMORY_WRAPPER = """
 import os, resource, subprocess, sys
 status = subprocess.call(sys.argv[2:], close_fds=False)
 rank = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ.get("PMI_RANK") or "0"
@@ -75,7 +76,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Runner:
     solver: str
     launcher: list[str]
     folder: Path
@@ -89,38 +90,38 @@ class Bench:
     def run(self, ranks: int, arguments: list[str]) -> Run:
         out = Path(tempfile.mkdtemp(dir=self.folder))
         launch = [*self.launcher, "-n", str(ranks)] if ranks > 1 else []
-        watch = [sys.executable, "-c", WATCHER, str(out)]
-        self.call([*launch, *watch, self.solver, "run", "-o", str(out), *arguments])
+        wrapper = [sys.executable, "-c", MEMORY_WRAPPER, str(out)]
+        self.call([*launch, *wrapper, self.solver, "run", "-o", str(out), *arguments])
         summary = json.loads((out / "summary.json").read_text())
         peaks = [int((out / f"{rank}.peak").read_text()) / 1024 for rank in range(ranks)]
         seconds, evaluations = summary["stepping_seconds"], summary["residual_evaluations"]
         return Run(out, seconds, evaluations, summary["device"], peaks)
 
 
-def scaling(bench: Bench, inner: str, ranks: int, cells: int) -> bool:
-    """Takes the same step on one core, and on `ranks` with a core each."""
-    (bench.folder / "square.msh").write_text(square_mesh(cells))
-    (bench.folder / "square.toml").write_text(CASE)
+def scaling(runner: Runner, inner: str, ranks: int, cells: int) -> bool:
+    """Take the same step on one core, and on `ranks` ranks with a core each."""
+    (runner.folder / "square.msh").write_text(square_mesh(cells))
+    (runner.folder / "square.toml").write_text(CASE)
     arguments = ["-b", "cpu", "--threads", "1", *settings(inner, 8), "square.msh", "square.toml"]
-    one, many = bench.run(1, arguments), bench.run(ranks, arguments)
+    one, many = runner.run(1, arguments), runner.run(ranks, arguments)
     efficiency = one.seconds / (ranks * many.seconds)
-    (serial,), (leader, *others) = one.peaks_in_mib, many.peaks_in_mib
+    (serial,), (root, *others) = one.peaks_in_mib, many.peaks_in_mib
     print(f"{inner}, {cells * cells} quadrilaterals at order 3; {many.device}")
     print(f"  {one.evaluations} residuals in {one.seconds:.2f} s on 1 rank,", end=" ")
     print(f"{many.evaluations} in {many.seconds:.2f} s on {ranks}: efficiency {efficiency:.0%}")
-    print(f"  peak memory {serial:.0f} MiB alone, {leader:.0f} on rank 0,", end=" ")
+    print(f"  peak memory {serial:.0f} MiB alone, {root:.0f} on rank 0,", end=" ")
     print(f"at most {max(others):.0f} on the others: {max(others) / serial:.1%}")
-    return efficiency >= LEAST_EFFICIENCY and max(others) < MOST_MEMORY * serial
+    return efficiency >= MIN_EFFICIENCY and max(others) < MAX_MEMORY_FRACTION * serial
 
 
-def agreement(bench: Bench, inner: str, device: str) -> bool:
-    """Takes two steps of the cylinder on one rank and on two."""
+def agreement(runner: Runner, inner: str, device: str) -> bool:
+    """Take two steps of the cylinder on one rank and on two, and compare the results."""
     arguments = ["-b", "opencl", "--device", device, *settings(inner, 10)]
     arguments += ["--set=time.step=0.05", "--set=time.end=0.1", "cylinder.msh", "cylinder.toml"]
-    runs = [bench.run(ranks, arguments) for ranks in (1, 2)]
+    runs = [runner.run(ranks, arguments) for ranks in (1, 2)]
     ends = [str(max(run.folder.glob("*.pyfrs"))) for run in runs]
     print(f"{inner}, the cylinder's {Path(ends[0]).name}; {runs[1].device} against 1", flush=True)
-    return subprocess.call([bench.solver, "compare", *ends, "--tol", TOLERANCES[inner]]) == 0
+    return subprocess.call([runner.solver, "compare", *ends, "--tol", TOLERANCES[inner]]) == 0
 
 
 def main() -> int:
@@ -139,13 +140,13 @@ def main() -> int:
 
     passed = True
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(str(Path(solver).resolve()), shlex.split(args.launcher), Path(folder))
-        bench.call([bench.solver, "example", "cylinder"])
+        runner = Runner(str(Path(solver).resolve()), shlex.split(args.launcher), Path(folder))
+        runner.call([runner.solver, "example", "cylinder"])
         for inner in [args.inner] if args.inner else list(TOLERANCES):
             if args.check == "scaling":
-                passed &= scaling(bench, inner, args.ranks, args.cells)
+                passed &= scaling(runner, inner, args.ranks, args.cells)
             else:
-                passed &= agreement(bench, inner, args.device)
+                passed &= agreement(runner, inner, args.device)
     print("all targets are met" if passed else "a target is MISSED")
     return 0 if passed else 1
 

@@ -15,20 +15,17 @@ MESHES = Path(__file__).resolve().parent.parent / "meshes"
 def make(source: Path) -> int:
     """Write the mesh of `source`, and return its number of elements."""
     gmsh.initialize(readConfigFiles=False)
-    try:
-        gmsh.option.setNumber("General.Verbosity", 2)
-        gmsh.option.setNumber("Mesh.MshFileVersion", 4.1)
-        gmsh.open(str(source))
-        gmsh.model.mesh.generate(2)
-        gmsh.write(str(source.with_suffix(".msh")))
-        _, tags, _ = gmsh.model.mesh.getElements(2)
-        return sum(len(of_one_type) for of_one_type in tags)
-    finally:
-        gmsh.finalize()
+    gmsh.option.setNumber("General.Verbosity", 2)
+    gmsh.option.setNumber("Mesh.MshFileVersion", 4.1)
+    gmsh.open(str(source))
+    gmsh.model.mesh.generate(2)
+    gmsh.write(str(source.with_suffix(".msh")))
+    _, tags, _ = gmsh.model.mesh.getElements(2)
+    gmsh.finalize()
+    return sum(len(of_one_type) for of_one_type in tags)
 
 
 def main() -> None:
-    """Mesh the files that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="*", type=Path, help="default: all in meshes/")
     for source in parser.parse_args().sources or sorted(MESHES.glob("*.geo")):

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Let Gmsh save the tests' small mesh in each form that the reader must take or refuse.
+"""Save the tests' small mesh with Gmsh, in each form that the reader must accept or refuse.
 
-Needs the gmsh package. Forms that an editor can make are made by the tests themselves.
+Needs the gmsh package. Variants that only need the text edited are made by the tests themselves.
 """
 
 from collections.abc import Callable
@@ -30,7 +30,7 @@ def add_groups() -> None:
 
 
 def remove_groups() -> None:
-    """Leave neither groups nor their names."""
+    """Remove all physical groups and their names."""
     for group in gmsh.model.getPhysicalGroups():
         gmsh.model.removePhysicalName(gmsh.model.getPhysicalName(*group))
     gmsh.model.removePhysicalGroups()
@@ -71,7 +71,6 @@ FORMS = {
 
 
 def main() -> None:
-    """Write every form."""
     for name, form in FORMS.items():
         gmsh.initialize(readConfigFiles=False)
         gmsh.option.setNumber("General.Verbosity", 2)

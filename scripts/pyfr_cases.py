@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 Sections = dict[str, dict[str, object]]
 
-STEP = 0.0625  # exact in binary, so that PyFR's sums of it are too
+STEP = 0.0625  # exact in binary, so that PyFR's summed times are exact too
 TIME = "solver-time-integrator"
 MULTIGRID = "solver-dual-time-integrator-multip"
 # The first two lie in curved cells.
@@ -61,7 +61,7 @@ class Case:
     tolerance: float = 1e-9
     # PyFR's sdirk43 reports the pressure of another time.
     same_pressure: bool = True
-    # PyFR's residual over ours: it divides the change by Δτ², Δτ or 1, depending on the scheme.
+    # PyFR's residual over ours: PyFR divides the change by Δτ², Δτ or 1, depending on the scheme.
     residual_scale: float | None = 1.0
 
     def text(self) -> str:
@@ -200,7 +200,7 @@ CASES = {
             "soln-bcs-post": {"type": "slp-wall"},
             "soln-bcs-outlet": FAR_FIELD,
         },
-        residual_scale=None,  # here PyFR's grow without bound, though its state is sound
+        residual_scale=None,  # here PyFR's residuals grow without bound, though its state is sound
     ),
     # One step only: PyFR filters what it reports, but steps on from the unfiltered state.
     # The stages stop at their tolerance, in the same iteration as PyFR's.
@@ -220,8 +220,8 @@ CASES = {
     ),
 }
 
-# A case in the solver's own format, of whose snapshots PyFR must make sense too.
-NATIVE = f"""
+# A TOML case, whose snapshots PyFR must be able to read too.
+TOML_CASE = f"""
 [fluid]
 viscosity = 0.02
 [time]

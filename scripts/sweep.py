@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Take 10 steps of the cylinder example with default settings, over a range of cases.
 
-The cases are Re 1 to 2000, orders 1 to 6, steps of 0.005 to 0.5, and other units. The status is 1
-unless each run finishes, or above Re 200 names a place, and other units give the same coefficients.
+The cases are Re 1 to 2000, orders 1 to 6, steps of 0.005 to 0.5, and other units. The status is 0
+if every run finishes (above Re 200 it may diverge) and other units give the same coefficients.
 """
 
 import argparse
@@ -19,13 +19,14 @@ from typing import Any
 REYNOLDS_NUMBERS = [1, 20, 200, 2000]
 STEPS = [0.005, 0.05, 0.5]
 UNITS = [1e-3, 1.0, 1e3]
-RESOLVED = 200
-AGREEMENT = 1e-6
+MAX_RESOLVED_REYNOLDS = 200
+UNITS_TOLERANCE = 1e-6
+DIVERGED = 3
 
 
 @dataclass(frozen=True)
 class Case:
-    """One run. Its step is in the flow's own time."""
+    """One run. Its step is in units of length / speed."""
 
     reynolds: int
     order: int
@@ -34,7 +35,7 @@ class Case:
     speed: float = 1.0
 
     def changes(self) -> dict[str, object]:
-        """Return what differs from the example."""
+        """Return the settings that differ from the example's."""
         length, speed = self.length, self.speed
         return {
             "fluid.viscosity": length * speed / self.reynolds,
@@ -61,7 +62,7 @@ def run(solver: Path, flags: list[str], case: Case) -> dict[str, Any]:
         changes = [f"--set={key}={value}" for key, value in case.changes().items()]
         command = [str(solver), "run", "cylinder.msh", "cylinder.toml", *changes, *flags]
         done = subprocess.run(command, cwd=folder, check=False, capture_output=True, text=True)
-        if done.returncode not in (0, 3):
+        if done.returncode not in (0, DIVERGED):
             sys.exit(f"{case}:\n{done.stderr}")
         summary: dict[str, Any] = json.loads(Path(folder, "summary.json").read_text())
     print(
@@ -74,33 +75,32 @@ def run(solver: Path, flags: list[str], case: Case) -> dict[str, Any]:
 
 
 def main() -> None:
-    """Run the sweep."""
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `solver run`.")
     parser.add_argument("solver", type=Path, help="the binary")
     parser.add_argument("--orders", default="1,2,3,4,5,6", help="default: %(default)s")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     arguments, flags = parser.parse_known_args()
     orders = [int(order) for order in arguments.orders.split(",")]
-    plain = [Case(*own) for own in itertools.product(REYNOLDS_NUMBERS, orders, STEPS)]
+    plain = [Case(*values) for values in itertools.product(REYNOLDS_NUMBERS, orders, STEPS)]
     scaled = [
         Case(reynolds, 3, 0.05, length, speed)
-        for reynolds, length, speed in itertools.product([1, RESOLVED], UNITS, UNITS)
+        for reynolds, length, speed in itertools.product([1, MAX_RESOLVED_REYNOLDS], UNITS, UNITS)
         if 3 in orders and (length, speed) != (1, 1)
     ]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         runs = pool.map(lambda case: run(arguments.solver.resolve(), flags, case), plain + scaled)
         summaries = dict(zip(plain + scaled, runs, strict=True))
 
-    unfinished = [case for case, own in summaries.items() if own["status"] != "finished"]
+    unfinished = [case for case, summary in summaries.items() if summary["status"] != "finished"]
     print(f"{len(summaries) - len(unfinished)} of {len(summaries)} runs finished")
-    if any(case.reynolds <= RESOLVED for case in unfinished):
+    if any(case.reynolds <= MAX_RESOLVED_REYNOLDS for case in unfinished):
         sys.exit(1)
     differences = [0.0]
     for case, name in itertools.product(scaled, ["cd", "cl"]):
-        own, unscaled = summaries[case], summaries[replace(case, length=1.0, speed=1.0)]
-        differences.append(abs(own["forces"]["wall"][name] - unscaled["forces"]["wall"][name]))
+        found, unscaled = summaries[case], summaries[replace(case, length=1.0, speed=1.0)]
+        differences.append(abs(found["forces"]["wall"][name] - unscaled["forces"]["wall"][name]))
     print(f"{len(scaled)} runs in other units differ by at most {max(differences):.1e}")
-    sys.exit(max(differences) > AGREEMENT)
+    sys.exit(max(differences) > UNITS_TOLERANCE)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-# Installs what the other scripts need, on Debian 12 and its kin, skipping what is there.
-# They source it from the root of the repository.
+# Installs what the other scripts need, on Debian 12 and related systems, if it is missing.
+# The scripts source this file from the root of the repository.
 
 venv=$PWD/.tools/venv
 
@@ -30,7 +30,7 @@ pip_install() {
 }
 
 # HDF5 is built from source, and asks for a newer CMake than Debian 12 has.
-cmake_will_do() {
+is_recent_cmake() {
     local version
     version=$("$1" --version 2>/dev/null) && [[ $version =~ ([0-9]+)\.([0-9]+) ]] &&
         ((BASH_REMATCH[1] > 3 || (BASH_REMATCH[1] == 3 && BASH_REMATCH[2] >= 26)))
@@ -41,9 +41,9 @@ need_build_tools() {
     has cargo || { echo "error: cargo was not found; install Rust from rustup.rs" >&2; exit 1; }
     { has cc && has c++ && has make; } || apt_install build-essential
     for CMAKE in "${CMAKE:-cmake}" cmake "$venv/bin/cmake"; do
-        cmake_will_do "$CMAKE" && break
+        is_recent_cmake "$CMAKE" && break
     done
-    cmake_will_do "$CMAKE" || pip_install 'cmake>=3.26'
+    is_recent_cmake "$CMAKE" || pip_install 'cmake>=3.26'
     export CMAKE
 }
 
