@@ -59,8 +59,8 @@ fn check_describes_a_case_and_writes_nothing() {
     solver(&folder, "example cylinder", &[]).succeeds();
     let cylinder = "check cylinder.msh cylinder.toml";
     solver(&folder, cylinder, &[]).succeeds().prints("Reynolds number  200,");
-    let astray = format!("{cylinder} --set probes.wake.points=[[0.0,0.0]]");
-    solver(&folder, &astray, &[]).exits(2).says("lies outside");
+    let probe_in_body = format!("{cylinder} --set probes.wake.points=[[0.0,0.0]]");
+    solver(&folder, &probe_in_body, &[]).exits(2).says("lies outside");
     solver(&folder, "check channel.msh cylinder.toml", &[]).exits(2).says("bottom").says("wall");
 }
 

@@ -1,4 +1,4 @@
-//! What a run runs on, and what it says when that is missing.
+//! The choice of backend and device, and the messages when a device is missing.
 
 use std::process::Command;
 
@@ -31,12 +31,12 @@ fn without_a_gpu_the_default_is_the_cpu_backend_and_the_run_says_so() {
 #[test]
 fn a_device_is_chosen_by_number_by_name_or_by_the_case() {
     let folder = short::folder();
-    let wish = "-b opencl --set backend-opencl.device-id=1";
-    let overruled = format!("{wish} --device 0");
+    let by_case = "-b opencl --set backend-opencl.device-id=1";
+    let overruled = format!("{by_case} --device 0");
     for (flags, name) in [
         ("--device 1", "pthread"),
         ("--device BASIC", "basic"),
-        (wish, "pthread"),
+        (by_case, "pthread"),
         (&overruled, "basic"),
     ] {
         let outcome = run(&folder, flags, &[TWO_DEVICES]).succeeds();
@@ -44,7 +44,7 @@ fn a_device_is_chosen_by_number_by_name_or_by_the_case() {
         let summary = folder.json("summary.json");
         assert!(summary["device"].as_str().unwrap().starts_with(name), "{flags}: {summary}");
     }
-    run(&folder, wish, &[]).exits(4).says("device-id = 1");
+    run(&folder, by_case, &[]).exits(4).says("device-id = 1");
     run(&folder, "--device 7", &[]).exits(4).says("no OpenCL device 7").says("0: ");
     run(&folder, "-b cpu --device 0", &[]).exits(2).says("--device");
 }
@@ -102,7 +102,7 @@ fn threads_default_to_the_cpus_that_affinity_allows() {
     run(&folder, "--threads 0", &[]).exits(2);
 }
 
-/// A build with MPI refuses too, since its MPI knows of no such ranks.
+/// A build with MPI refuses too, since the MPI library itself sees only one rank.
 #[test]
 fn several_mpi_ranks_are_refused_and_one_is_not() {
     let folder = short::folder();

@@ -13,8 +13,9 @@ fn each_field_a_mesh_and_a_series_give_their_files() {
         fs::read(folder.path(file)).unwrap()
     };
     let fields = ["vorticity", "speed", "pressure", "streamlines", "mesh", "resolution"];
-    let mut files: Vec<_> =
-        fields.map(|own| plot(&format!("-f {own} {LAST}"), &format!("flow-0.2-{own}.png"))).into();
+    let mut files: Vec<_> = fields
+        .map(|field| plot(&format!("-f {field} {LAST}"), &format!("flow-0.2-{field}.png")))
+        .into();
     for flag in ["--edges", "--range -1,1", "--view 0,1,0,0.5"] {
         files.push(plot(&format!("{flag} -o a.png {LAST}"), "a.png"));
     }

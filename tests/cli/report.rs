@@ -10,6 +10,7 @@ use crate::short::{self, LAST, run, solver};
 use crate::support::Folder;
 use crate::support::browser::Browser;
 
+/// A boundary name that must be escaped in HTML.
 const NAME: &str = r#"<b>&"wall""#;
 
 fn pictures(page: &str) -> Vec<&str> {
@@ -51,7 +52,7 @@ fn a_browser_shows_the_cylinder_with_no_error_and_no_request_and_names_stay_text
     }
     assert_eq!((browser.requests(), browser.console()), (vec![], vec![]));
 
-    // A faulty page shows that those two would have noticed.
+    // A faulty page shows that both checks can fail.
     folder.write("faulty.html", "<!DOCTYPE html><img src=absent.png>");
     browser.open(&folder.path("faulty.html"));
     assert_eq!((browser.requests().len(), browser.console().len()), (1, 1));
@@ -75,8 +76,8 @@ fn a_report_is_made_again_as_it_was_even_in_a_folder_that_has_moved() {
     solver(&folder, "report moved", &[]).succeeds().says("no pictures").says(LAST);
     assert!(folder.read("moved/report.html").contains("Forces on top"));
     solver(&folder, "report", &[]).exits(2).says("no run");
-    for (notes, cause) in [("{", "damaged"), (r#"{"format_version": 2}"#, "format is 2")] {
-        folder.write("moved/.solver-report.json", notes);
+    for (data, cause) in [("{", "damaged"), (r#"{"format_version": 2}"#, "format is 2")] {
+        folder.write("moved/.solver-report.json", data);
         solver(&folder, "report moved", &[]).exits(2).says(cause);
     }
 }
@@ -95,9 +96,9 @@ fn the_separate_pieces_of_a_wall_are_not_joined() {
 }
 
 #[test]
-fn the_notes_of_format_1_give_their_report() {
+fn report_data_of_format_1_still_give_a_report() {
     let folder = Folder::new();
-    folder.write(".solver-report.json", include_str!("notes-version-1.json"));
+    folder.write(".solver-report.json", include_str!("report-data-version-1.json"));
     solver(&folder, "report", &[]).succeeds();
     let page = folder.read("report.html");
     for part in ["Finished at t = 0.2", "Forces on top", "PyFR's formula", "friction along top"] {

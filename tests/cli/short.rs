@@ -1,5 +1,5 @@
-//! A short run, on a machine whose only OpenCL platform is PoCL.
-#![allow(dead_code, reason = "each test target uses its own part of this module")]
+//! The short run that the command-line tests share, with PoCL as the only OpenCL platform.
+#![allow(dead_code, reason = "each test target uses only a part of this module")]
 
 use std::fs;
 
@@ -31,7 +31,7 @@ pub fn run(folder: &Folder, flags: &str, environment: &[(&str, &str)]) -> Outcom
     solver(folder, &format!("run {flags} channel.msh case.ini"), environment)
 }
 
-/// Runs the case on OpenCL, and returns its calls too.
+/// Runs the case on OpenCL, and returns the trace of its OpenCL calls too.
 pub fn traced(folder: &Folder, flags: &str, environment: &[(&str, &str)]) -> (Outcome, Trace) {
     folder.write("trace", "");
     let environment = [environment, &[("SOLVER_OPENCL_TRACE", "trace")]].concat();
@@ -39,7 +39,7 @@ pub fn traced(folder: &Folder, flags: &str, environment: &[(&str, &str)]) -> (Ou
     (outcome, Trace::read(&folder.path("trace")))
 }
 
-/// The calls of a run that builds its programs one at a time, so that their order is fixed.
+/// The OpenCL calls of a run on one thread, on which the order of the calls is fixed.
 pub fn calls(folder: &Folder) -> Vec<String> {
     let (outcome, trace) = traced(folder, "--threads 1", &[]);
     outcome.succeeds();

@@ -2,7 +2,7 @@
 
 use crate::short::{self, solver};
 
-/// A steady flow along the channel, u = sin(πy), held by a force. The shear on a wall is 0.1π.
+/// Steady channel flow, u = sin(πy), sustained by a body force. The shear on a wall is 0.1π.
 const CASE: &str = r#"
 fluid.viscosity = 0.1
 time = { end = 6, step = 1, scheme = "backward-euler" }
@@ -31,7 +31,7 @@ fn the_estimate_covers_the_true_error_and_each_order_starts_from_the_last() {
     let [coarse, _, fine] = errors.map(f64::abs);
     assert!(fine < 0.1 * coarse && fine < drag("error") && drag("error") < coarse, "{table}");
 
-    // v starts at 0 in the case, and at order 2 it ends far from there.
+    // v starts at 0 in the case, and is not 0 at the end of order 2.
     let v = |order: u8| -> Vec<f64> {
         let rows = folder.read(&format!("out/order-{order}/probes-one.csv"));
         rows.lines().skip(1).map(|row| row.rsplit(',').next().unwrap().parse().unwrap()).collect()

@@ -1,4 +1,4 @@
-//! However a run on OpenCL ends, it releases all its objects once and in order.
+//! However a run on OpenCL ends, every OpenCL object is released once, and in order.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use solver_io::mesh::read_mesh_for;
 
 use crate::short::{self, LAST, solver, traced};
 
-const EVERYTHING: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
+const ALL_OBJECT_KINDS: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
 
 #[test]
 fn on_success_on_a_stop_and_on_each_kind_of_error() {
@@ -28,7 +28,7 @@ fn on_success_on_a_stop_and_on_each_kind_of_error() {
     ] {
         let (outcome, trace) = traced(&folder, flags, &[]);
         outcome.exits(status);
-        assert_eq!(trace.teardown(), EVERYTHING, "{flags}");
+        assert_eq!(trace.teardown(), ALL_OBJECT_KINDS, "{flags}");
     }
 }
 
@@ -41,7 +41,7 @@ fn on_a_panic_with_work_in_the_queue() {
     let fault = format!("panic:{second_launch}");
     let (outcome, trace) = traced(&folder, "--threads 1", &[("SOLVER_OPENCL_FAULT", &fault)]);
     outcome.exits(101).says("asked for a panic");
-    assert_eq!(trace.teardown(), EVERYTHING);
+    assert_eq!(trace.teardown(), ALL_OBJECT_KINDS);
 }
 
 /// The `long` suite makes each single call fail.
@@ -62,11 +62,12 @@ fn cached_programs_give_the_result_of_cold_ones() {
     let [cold, cached] = ["cold", "cached"].map(|name| {
         let (outcome, trace) = traced(&folder, &format!("-o {name}"), &[("SOLVER_CACHE", "cache")]);
         outcome.succeeds();
-        assert_eq!(trace.teardown(), EVERYTHING);
+        assert_eq!(trace.teardown(), ALL_OBJECT_KINDS);
         ["Source", "Binary"].map(|from| trace.calls().filter(|name| name.ends_with(from)).count())
     });
-    assert!(cold[0] > 0);
-    assert_eq!(cached, [0, cold[0] + cold[1]]);
+    let [from_source, from_binary] = cold;
+    assert!(from_source > 0);
+    assert_eq!(cached, [0, from_source + from_binary]);
     solver(&folder, &format!("compare cold/{LAST} cached/{LAST}"), &[]).succeeds();
 }
 
@@ -86,7 +87,7 @@ fn two_flows_step_side_by_side_and_close_in_either_order() {
     let state = |flow: &mut Flow| flow.read(Quantity::State, Elements::All).unwrap();
     let ends = [0, 1].map(|first| {
         let mut flows = std::thread::scope(|scope| {
-            Vec::from([start, start].map(|f| scope.spawn(f)).map(|own| own.join().unwrap()))
+            Vec::from([start, start].map(|f| scope.spawn(f)).map(|thread| thread.join().unwrap()))
         });
         let halfway = state(&mut flows[0]);
         assert_eq!(state(&mut flows[1]), halfway);

@@ -1,4 +1,4 @@
-//! A disk that fills at any point of a file gives an error, and spoils nothing.
+//! A disk that fills at any point of a file gives an error, and damages no result.
 
 #[path = "../outputs/cases.rs"]
 mod cases;
@@ -7,7 +7,7 @@ mod support;
 
 use std::process::Command;
 
-use cases::{BUSY, POISEUILLE, assert_same_results, channel, dataset, run};
+use cases::{POISEUILLE, PULSATING, assert_same_results, channel, dataset, run};
 use support::{Folder, Outcome, SOLVER, repository};
 
 const RUN: [&str; 7] = ["run", "-b", "cpu", "--threads", "1", "channel.msh", "case.toml"];
@@ -47,16 +47,16 @@ fn an_hdf5_table_that_does_not_fit_is_reported_and_still_opens() {
 
 #[test]
 fn a_run_that_filled_the_disk_resumes_to_the_same_end() {
-    let whole = channel("case.toml", BUSY);
-    run(&whole, "case.toml", &[]).succeeds();
+    let uninterrupted = channel("case.toml", PULSATING);
+    run(&uninterrupted, "case.toml", &[]).succeeds();
     for blocks in [0, 4, 16, 48] {
-        let folder = channel("case.toml", BUSY);
+        let folder = channel("case.toml", PULSATING);
         for _ in 0..3 {
             run(&folder, "case.toml", &["--resume", "--wall-time", "0s"]).exits(75);
         }
         let outcome = Outcome::of(limited(&folder, blocks).args(RUN).arg("--resume"));
         outcome.exits(4).says("cannot write").says("File too large");
         run(&folder, "case.toml", &["--resume"]).succeeds().says("at t = 0.15");
-        assert_same_results(&folder, &whole);
+        assert_same_results(&folder, &uninterrupted);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use solver_core::flow::{Flow, Start};
 use solver_core::mesh::{Grid, Mesh, Sides, Tiling};
 use solver_core::observe::ErrorMeter;
+use solver_core::variables::{U, V};
 use solver_io::case::Case;
 
 use crate::support::repository;
@@ -30,14 +31,15 @@ fn velocity_error(name: &str, mesh: Mesh, degree: u8) -> f64 {
     let mut flow = Flow::new(Arc::new(mesh), &problem, backend, Start::Initial).unwrap();
     flow.step(problem.time.end).unwrap();
     let errors = ErrorMeter::new(&flow, outputs.errors.unwrap().exact).measure(&mut flow).unwrap();
-    errors[1].unwrap().l2.hypot(errors[2].unwrap().l2)
+    errors[U].unwrap().l2.hypot(errors[V].unwrap().l2)
 }
 
 fn assert_orders(name: &str, mesh: fn(Tiling, usize) -> Mesh) {
     let mut least_margin = f64::INFINITY;
     for tiling in [Tiling::Triangles, Tiling::Quadrilaterals] {
         for degree in 1..=4 {
-            let [coarse, fine] = [2, 4].map(|own| velocity_error(name, mesh(tiling, own), degree));
+            let [coarse, fine] =
+                [2, 4].map(|fineness| velocity_error(name, mesh(tiling, fineness), degree));
             let order = (coarse / fine).log2();
             println!(
                 "{name}, {tiling:?}, p = {degree}: {coarse:.1e} to {fine:.1e}, order {order:.2}"

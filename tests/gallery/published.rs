@@ -1,4 +1,4 @@
-//! The steady cases of `solver validate`. Those in time are in the `long` suite.
+//! The steady cases of `solver validate`. The unsteady cases are in the `long` suite.
 
 use crate::support::{CPU, Folder, Outcome, POCL};
 

@@ -1,4 +1,4 @@
-//! Newton's method: what it finds, how fast, and what it says when there is nothing to find.
+//! Newton's method: its solutions, its convergence, and its errors when there is no solution.
 
 use crate::support::{CPU, Folder};
 use crate::{number, run_example};
@@ -58,12 +58,12 @@ fn other_units_give_the_same_coefficients() {
         number(&folder, "/forces/wall/cd")
     };
     let drags = [drag(1.0, 1.0), drag(1e-3, 1e3), drag(1e3, 1e-3), drag(1e-3, 1e-3)];
-    assert!(drags.iter().all(|own| (own - drags[0]).abs() < 1e-9), "{drags:?}");
+    assert!(drags.iter().all(|drag| (drag - drags[0]).abs() < 1e-9), "{drags:?}");
 }
 
 #[test]
 fn a_flow_without_a_steady_state_is_given_up() {
-    // Nothing holds this torque back.
+    // Nothing balances these sources.
     let folder = Folder::new();
     folder.solver(["example", "taylor-couette"]).succeeds();
     folder.write(

@@ -1,4 +1,4 @@
-//! Steps that the solver chooses or cuts.
+//! Adaptive time steps, and steps that the solver retries at a shorter length.
 
 use crate::support::{CPU, Folder};
 use crate::{number, run_example};
@@ -45,7 +45,7 @@ fn a_flow_that_a_force_drives_from_rest_is_the_same_in_other_units() {
         number(&folder, "/forces/outer/cm")
     };
     let torques = [torque(1.0, 1.0), torque(1e-3, 1e3), torque(1e3, 1e-3)];
-    let agree = torques.iter().all(|own| (own - torques[0]).abs() < 1e-6);
+    let agree = torques.iter().all(|torque| (torque - torques[0]).abs() < 1e-6);
     assert!(agree && torques[0] > 1.0, "{torques:?}");
 }
 
@@ -58,13 +58,14 @@ fn slow_flow_along_a_far_field_needs_no_retry() {
     assert_eq!(number(&folder, "/retries"), 0.0);
 }
 
-/// A uniform start lies on the kinks of the far field, whatever the rounding of its speed.
+/// A uniform start lies on the kinks of the far-field flux, so rounding must not decide the result.
 #[test]
 fn a_stream_past_a_cylinder_is_the_same_at_another_speed() {
     let [slow, fast] = [1e-3, 1e3].map(|speed: f64| {
-        let given = ["initial.u", "boundary.inlet.u", "boundary.outlet.u", "forces.wall.speed"];
+        let speed_keys =
+            ["initial.u", "boundary.inlet.u", "boundary.outlet.u", "forces.wall.speed"];
         let times = [("time.step", 0.05), ("time.end", 0.2), ("output.fields-every", 0.2)];
-        let mut changes = given.map(|key| format!("{key}={speed}")).to_vec();
+        let mut changes = speed_keys.map(|key| format!("{key}={speed}")).to_vec();
         changes.extend(times.map(|(key, time)| format!("{key}={}", time / speed)));
         changes.push(format!("fluid.viscosity={}", speed / 200.0));
         changes.extend(["initial.v=0", "space.order=2"].map(String::from));
@@ -76,14 +77,14 @@ fn a_stream_past_a_cylinder_is_the_same_at_another_speed() {
     assert!((slow - fast).abs() < 1e-6, "{slow} and {fast}");
 }
 
-/// In both, the blocks are too ill-conditioned for 16 bits.
+/// In both cases, the preconditioner's blocks are too ill-conditioned for bfloat16.
 #[test]
 fn creeping_flow_and_very_short_steps_converge() {
-    for own in [
+    for case in [
         ["space.order=4", "fluid.viscosity=1", "time.step=0.1", "time.end=0.1"],
         ["space.order=2", "fluid.viscosity=0.005", "time.step=2e-5", "time.end=6e-5"],
     ] {
-        let changes = [&own[..], &["time.scheme=backward-euler"]].concat();
+        let changes = [&case[..], &["time.scheme=backward-euler"]].concat();
         let (folder, outcome) = run_example("cylinder-short", "cylinder-short", CPU, &changes);
         outcome.succeeds();
         assert_eq!(number(&folder, "/retries"), 0.0);

@@ -1,4 +1,4 @@
-//! The cases of `solver validate` that run in time.
+//! The unsteady cases of `solver validate`.
 
 use crate::support::{CPU, Folder};
 

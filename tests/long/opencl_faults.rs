@@ -1,4 +1,4 @@
-//! A run on OpenCL ends in order whichever of its calls fails.
+//! A run on OpenCL shuts down cleanly, whichever of its calls fails.
 
 use crate::short;
 

@@ -1,4 +1,4 @@
-//! The backends give the same numbers, however their work is spread.
+//! The backends give the same numbers, however their work is divided.
 
 use solver_core::flow::Quantity;
 use solver_core::nodal::Nodal;
@@ -7,7 +7,7 @@ use crate::flows::{CPU, Hardware, POCL, assert_within, difference, read};
 use crate::patchwork::{self, SPONGE};
 
 /// The solver with the fewest kernels to compile, for tests that take no step.
-const BARE: [&str; 3] = [
+const FEWEST_KERNELS: [&str; 3] = [
     "inner.method=pseudo-time",
     "pseudo-time.scheme=euler",
     "time={ step = 0.02, scheme = 'backward-euler' }",
@@ -25,7 +25,7 @@ const PSEUDO_TIME: [&str; 6] = [
 const CONVERGED: [&str; 3] = ["time.step=0.02", "space.order=2", "inner.tolerance=1e-11"];
 
 fn residual(hardware: Hardware, changes: &[&str]) -> Nodal {
-    let problem = patchwork::problem(&[&BARE, changes].concat());
+    let problem = patchwork::problem(&[&FEWEST_KERNELS, changes].concat());
     read(&mut hardware.start(&patchwork::mesh(), &problem), Quantity::Residual)
 }
 
@@ -65,8 +65,9 @@ fn after_a_short_run(hardware: Hardware, changes: &[&str]) -> [Nodal; 2] {
 
 fn assert_runs_agree(changes: &[&str]) {
     let [found, expected] = [POCL, CPU].map(|hardware| after_a_short_run(hardware, changes));
-    for (name, index) in [("states", 0), ("gradients", 1)] {
-        let gap = difference(&found[index], &expected[index]);
+    for (name, (found, expected)) in ["states", "gradients"].iter().zip(found.iter().zip(&expected))
+    {
+        let gap = difference(found, expected);
         assert_within(gap, 1e-9, format_args!("{name} with {changes:?}"));
     }
 }

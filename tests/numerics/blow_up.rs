@@ -16,9 +16,10 @@ pseudo-time.max-iterations = 10
 initial = { u = 1, v = "0.1*sin(2*pi*x)" }
 "#;
 
-/// Each is zero up to t = 0.2, and then goes wrong within 0.1 of the `PLACE`.
-const NO_NUMBER: &str = "source.u=sqrt(min(0, max(0.200001 - t, hypot(x - 0.7, y - 0.3) - 0.1)))";
-const RUNAWAY: &str = "source.u=1e30*max(0, min(t - 0.200001, 0.1 - hypot(x - 0.7, y - 0.3)))*u^2";
+/// Each source is zero up to t = 0.2, and then goes wrong within 0.1 of the `PLACE`.
+const NAN_SOURCE: &str = "source.u=sqrt(min(0, max(0.200001 - t, hypot(x - 0.7, y - 0.3) - 0.1)))";
+const RUNAWAY_SOURCE: &str =
+    "source.u=1e30*max(0, min(t - 0.200001, 0.1 - hypot(x - 0.7, y - 0.3)))*u^2";
 const PLACE: [f64; 2] = [0.7, 0.3];
 
 fn a_blow_up_names_its_step_and_place(hardware: Hardware) {
@@ -26,7 +27,9 @@ fn a_blow_up_names_its_step_and_place(hardware: Hardware) {
     let grid = Grid { cells: [10, 10], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
     let mesh = Arc::new(grid.mesh(|point| point).unwrap());
     let [pseudo_time, converged] = ["inner.method=pseudo-time", "inner.method=converged"];
-    for changes in [[pseudo_time, NO_NUMBER], [pseudo_time, RUNAWAY], [converged, NO_NUMBER]] {
+    for changes in
+        [[pseudo_time, NAN_SOURCE], [pseudo_time, RUNAWAY_SOURCE], [converged, NAN_SOURCE]]
+    {
         let mut flow = hardware.start(&mesh, &problem(STREAM, &changes));
         (0..2).for_each(|_| drop(flow.step(1.0).unwrap()));
         let good = read(&mut flow, Quantity::State);

@@ -50,7 +50,7 @@ fn assert_orders([coarse, fine]: [[f64; 2]; 2], least: [f64; 2], what: &str) {
 /// allowed for meshes this coarse.
 fn assert_order_in_space(hardware: Hardware, tiling: Tiling, degree: u8) {
     let space = format!("space.order={degree}");
-    // The errors of the steps and of their iterations must stay below that in space.
+    // The errors of the steps and of their iterations must stay below the spatial error.
     let (step, tolerance) = if degree < 6 { (0.0125, 1e-10) } else { (0.00625, 3e-12) };
     let [step, tolerance] = [format!("time.step={step}"), format!("inner.tolerance={tolerance}")];
     let changes = [&space, "time.end=0.1", &step, &tolerance];
@@ -65,14 +65,14 @@ fn curved_mixed_meshes_give_the_design_order_in_space(hardware: Hardware) {
 
 #[test]
 #[ignore = "long"]
-fn so_do_other_degrees_through_opencl() {
+fn other_degrees_give_the_design_order_through_opencl() {
     for degree in [1, 3] {
         assert_order_in_space(POCL, Tiling::Mixed, degree);
     }
 }
 
 #[test]
-fn so_does_each_shape_alone_and_at_other_degrees() {
+fn each_shape_and_other_degrees_give_the_design_order() {
     for degree in [1, 3] {
         assert_order_in_space(CPU, Tiling::Mixed, degree);
     }

@@ -50,7 +50,7 @@ fn sheared_box() -> Arc<Mesh> {
     Arc::new(grid.mesh(|[x, y]| [x + 0.2 * y, y - 0.1 * x]).unwrap())
 }
 
-/// A state of degree 2, whose fluxes order 4 holds exactly.
+/// A state of degree 2, whose fluxes order 4 represents exactly.
 const QUADRATIC: &str = r#"
 fluid = { viscosity = 0.1, compressibility = 3 }
 space.order = 4
@@ -77,8 +77,8 @@ fn the_residual_of_a_polynomial_is_that_of_the_equations(hardware: Hardware) {
 }
 on_every_backend!(the_residual_of_a_polynomial_is_that_of_the_equations);
 
-/// Inviscid shear flow is steady, so that only the filter changes it. In the element's own
-/// coordinate s it is s + (3s² − 1)/2: the modes of degree 1 and 2.
+/// Inviscid shear flow is steady, so that only the filter changes it. In the element's
+/// reference coordinate s, u is s + (3s² − 1)/2: the modes of degree 1 and 2.
 const SHEAR: &str = r#"
 fluid.viscosity = 0
 space.order = 2
@@ -94,7 +94,7 @@ fn the_filter_damps_high_modes_and_the_flow_goes_on_from_there(hardware: Hardwar
     let grid = Grid { cells: [3, 1], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
     let mesh = Arc::new(grid.mesh(|[x, y]| [x, 2.0 * y - 1.0]).unwrap());
     let mut flow = hardware.finish(&mesh, &problem(SHEAR, &[]));
-    // Twice, on degree 2 of at most 4.
+    // The filter acts twice on the mode of degree 2; the highest degree is 4 and the cutoff 1.
     let factor = (-0.9 * (1.0_f64 / 3.0).powi(2)).exp().powi(2);
     let expected = sampled(&flow, |[_, y]| [0.0, y + factor * (1.5 * y * y - 0.5), 0.0]);
     assert_within(difference(&read(&mut flow, Quantity::State), &expected), 1e-13, "the filter");

@@ -1,4 +1,4 @@
-//! Flows on any backend, and the differences between what they hold.
+//! Helpers that set a flow up on any backend, and compare fields.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::{Precision, Problem};
+use solver_core::variables::COUNT;
 use solver_io::case::{Case, Format};
 
 /// What a flow runs on.
@@ -23,7 +24,7 @@ const POCL_PLATFORM: &str = "Portable Computing Language";
 pub const CPU: Hardware = Hardware::Cpu { threads: 1 };
 pub const POCL: Hardware = Hardware::OpenCl { platform: POCL_PLATFORM, shape: None };
 
-/// Makes a test on each backend of functions that take a [`Hardware`].
+/// For each function that takes a [`Hardware`], makes one test on each backend.
 macro_rules! on_every_backend {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
@@ -79,12 +80,14 @@ pub fn read(flow: &mut Flow, quantity: Quantity) -> Nodal {
 }
 
 /// `value` at each solution point.
-pub fn sampled(flow: &Flow, value: impl Fn([f64; 2]) -> [f64; 3]) -> Nodal {
+pub fn sampled(flow: &Flow, value: impl Fn([f64; 2]) -> [f64; COUNT]) -> Nodal {
     let mesh = flow.mesh();
     let points = |element: usize| flow.bases()[mesh.elements()[element].shape].points();
-    let mut values = Nodal::zeros(3, (0..mesh.elements().len()).map(|own| points(own).len()));
-    for (element, own) in values.elements_mut().into_iter().enumerate() {
-        for (&point, slot) in points(element).iter().zip(own.as_chunks_mut().0) {
+    let mut values =
+        Nodal::zeros(COUNT, (0..mesh.elements().len()).map(|element| points(element).len()));
+    for (element, element_values) in values.elements_mut().into_iter().enumerate() {
+        let (slots, _) = element_values.as_chunks_mut();
+        for (&point, slot) in points(element).iter().zip(slots) {
             *slot = value(mesh.position(element, point));
         }
     }

@@ -1,5 +1,5 @@
-//! The generated kernels under Oclgrind, which checks each access to memory, and can play a small
-//! device. It stands in for the OpenCL library, so each test runs again in a process of its own.
+//! The generated kernels under Oclgrind, which checks each access to memory, and can simulate a
+//! small device. Oclgrind replaces the OpenCL library, so each test runs again in a child process.
 
 use std::process::Command;
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use backend_opencl::{Device, GroupShape};
 use solver_core::backend::Kernel;
 use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::{Grid, Sides, Tiling};
+use solver_core::variables::P;
 
 use crate::flows::{CPU, Hardware, assert_within, difference, problem, read};
 use crate::patchwork::{self, SPONGE};
@@ -15,14 +16,14 @@ use crate::support::{Folder, Outcome};
 
 const PLATFORM: &str = "Oclgrind";
 
-/// How a GPU takes a small mesh and a large one, and how a CPU's driver takes any.
-/// In a pool, an access past the end of one field would land in the next and go unseen.
+/// The work-group shapes of a GPU on a small mesh and on a large mesh, and of a CPU driver.
+/// None is pooled: in a pool, an access past the end of one field would land unseen in the next.
 const NARROW: Option<GroupShape> =
     Some(GroupShape { lanes: 16, points_per_item: 1, pooled: false });
 const WIDE: Option<GroupShape> = Some(GroupShape { lanes: 32, points_per_item: 3, pooled: false });
 const SERIAL: Option<GroupShape> = Some(GroupShape { pooled: false, ..GroupShape::SERIAL });
 
-/// It has all eight kinds of element, with fewer of each than fill a work-group.
+/// This mesh has all eight kinds of element, with fewer of each than fill a work-group.
 const CELLS: [usize; 2] = [4, 4];
 
 const PSEUDO_TIME: [&str; 4] = [
@@ -35,11 +36,12 @@ const PSEUDO_TIME: [&str; 4] = [
 /// What Oclgrind saw.
 struct Findings {
     log: String,
-    /// Its standard output, which `--inst-counts` fills with the kernels that ran.
+    /// The standard output, which `--inst-counts` fills with the kernels that ran.
     counts: String,
 }
 
-/// Runs the calling test again under Oclgrind. In there it does the `work` and returns nothing.
+/// Runs the calling test again under Oclgrind, with the macro `definition` in every kernel. In that
+/// child process, this function does the `work` and returns `None`.
 fn under_oclgrind(options: &[&str], definition: &str, work: impl FnOnce()) -> Option<Findings> {
     if std::env::var_os("OCLGRIND_LOG").is_some() {
         work();
@@ -49,12 +51,12 @@ fn under_oclgrind(options: &[&str], definition: &str, work: impl FnOnce()) -> Op
     let mut command = Command::new("oclgrind");
     command.env("OPENCL_DYLIB_PATH", "/usr/lib/oclgrind/liboclgrind-rt.so").env("SOLVER_CACHE", "");
     command.args(["--check-api", "--data-races", "--max-errors", "10", "--num-threads", "1"]);
-    // It cannot run what an inlined `restrict` compiles to.
+    // Oclgrind cannot run what an inlined `restrict` compiles to.
     command.args(["--build-options", &format!("-Drestrict= {definition}")]);
     command.arg("--log").arg(folder.path("log")).args(options);
     command.arg(std::env::current_exe().unwrap());
     command.args(["--include-ignored", "--exact", thread.name().unwrap()]);
-    // It exits with 0 whatever it finds.
+    // Oclgrind exits with 0 whatever it finds.
     let outcome = Outcome::of(&mut command).succeeds().prints("1 passed");
     Some(Findings { log: folder.read("log"), counts: outcome.stdout })
 }
@@ -66,7 +68,8 @@ fn step(shape: Option<GroupShape>, changes: &[&str], tolerance: f64) {
         let mut flow = hardware.start(&mesh, &problem);
         flow.step(problem.time.end).unwrap();
         read(&mut flow, Quantity::BoundaryFlux);
-        [Quantity::State, Quantity::Gradient, Quantity::Residual].map(|own| read(&mut flow, own))
+        [Quantity::State, Quantity::Gradient, Quantity::Residual]
+            .map(|quantity| read(&mut flow, quantity))
     });
     for (found, expected) in found.iter().zip(&expected) {
         assert_within(difference(found, expected), tolerance, format_args!("{changes:?}"));
@@ -77,18 +80,18 @@ fn step(shape: Option<GroupShape>, changes: &[&str], tolerance: f64) {
 fn met_by_the_third_iteration(changes: &[&str]) -> f64 {
     let problem = patchwork::problem(&[changes, &["inner.tolerance=1e-3"]].concat());
     let report = CPU.start(&patchwork::of_size(CELLS), &problem).step(problem.time.end).unwrap();
-    1.01 * report.iterations[2].residual.unwrap()[0]
+    1.01 * report.iterations[2].residual.unwrap()[P]
 }
 
-fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, extras: &[&str]) {
+fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_changes: &[&str]) {
     // A kernel with `printf` crashes some drivers when it is loaded from a binary.
     let definition = "-Dprintf=forbidden";
     let work = || {
         let space = format!("space.order={order}");
         let cycle =
             format!("pseudo-time.multigrid.cycle=[[{order}, 0], [{}, 1], [{order}, 1]]", order - 1);
-        step(shape, &[&PSEUDO_TIME[..], &[&space, &cycle], extras].concat(), 1e-9);
-        // The step is adaptive, which takes a kernel for its error.
+        step(shape, &[&PSEUDO_TIME[..], &[&space, &cycle], more_changes].concat(), 1e-9);
+        // The step is adaptive, so that the kernel of the error estimate runs too.
         let converged = [&space, "source.u=x*t"];
         let tolerance = format!("inner.tolerance={}", met_by_the_third_iteration(&converged));
         step(shape, &[&converged[..], &[&tolerance]].concat(), 1e-4);
@@ -124,8 +127,8 @@ fn every_kernel_of_a_cpu_is_clean_at_order_3() {
     assert_every_kernel_is_clean(3, SERIAL, &["space.anti-alias=both", SPONGE]);
 }
 
-/// Oclgrind takes long over each fault that it finds.
-const LEAST: &str = "
+/// The smallest case, since Oclgrind takes long over each fault that it finds.
+const SMALLEST_CASE: &str = "
 fluid.viscosity = 0.1
 space.order = 1
 time = { end = 1, step = 1, scheme = 'backward-euler' }
@@ -134,7 +137,7 @@ pseudo-time.scheme = 'euler'
 initial.u = 'sin(2*pi*y)'
 ";
 
-/// Evaluates one residual with kernels that the `definition` spoils, and expects the `complaint`.
+/// Evaluates a residual with kernels that the macro `definition` breaks. Expects the `complaint`.
 fn assert_caught(definition: &str, complaint: &str) {
     let work = || {
         let sides = [Sides::Periodic; 2];
@@ -142,7 +145,7 @@ fn assert_caught(definition: &str, complaint: &str) {
         let mesh = Arc::new(grid.mesh(|point| point).unwrap());
         let shape = Some(GroupShape { lanes: 1, points_per_item: 1, pooled: false });
         let hardware = Hardware::OpenCl { platform: PLATFORM, shape };
-        read(&mut hardware.start(&mesh, &problem(LEAST, &[])), Quantity::Residual);
+        read(&mut hardware.start(&mesh, &problem(SMALLEST_CASE, &[])), Quantity::Residual);
     };
     if let Some(Findings { log, .. }) = under_oclgrind(&[], definition, work) {
         assert!(log.contains(complaint), "{log}");

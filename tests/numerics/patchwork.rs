@@ -8,7 +8,7 @@ use solver_core::problem::Problem;
 
 use crate::flows;
 
-/// Each type names its own boundary.
+/// The boundary types. Each is also the name of the boundary of that type.
 const TYPES: [&str; 8] = [
     "wall",
     "inflow",
@@ -48,9 +48,9 @@ pub fn problem(changes: &[&str]) -> Problem {
 /// Each type of boundary meets triangles and quadrilaterals, both straight and curved.
 pub fn mesh() -> Arc<Mesh> {
     let mesh = of_size([14, 7]);
-    let meetings = mesh.elements().iter().flat_map(|own| {
-        own.across().iter().filter_map(|across| match across {
-            Across::Boundary(index) => Some((own.shape, own.curved, index)),
+    let meetings = mesh.elements().iter().flat_map(|element| {
+        element.across().iter().filter_map(|across| match across {
+            Across::Boundary(index) => Some((element.shape, element.curved, index)),
             _ => None,
         })
     });
@@ -70,6 +70,7 @@ pub fn of_size(cells: [usize; 2]) -> Arc<Mesh> {
         ]
     });
     let mut groups = TYPES.map(|name| EdgeGroup { name: name.into(), edges: vec![] });
+    // The index of the next boundary type, for each shape, straight and curved.
     let mut turns = [0, 2, 4, 6];
     for &edge in raw.groups.iter().flat_map(|group| &group.edges) {
         let holds_edge = |nodes: &[u32]| edge.iter().all(|end| nodes.contains(end));
@@ -81,7 +82,7 @@ pub fn of_size(cells: [usize; 2]) -> Arc<Mesh> {
         *turn += 1;
     }
     raw.groups = groups.into();
-    let mesh = raw.build(&BuildOptions::default()).unwrap().0;
+    let (mesh, _) = raw.build(&BuildOptions::default()).unwrap();
     let is_outer = |across: &Across| matches!(across, Across::Boundary(_));
     let kinds =
         mesh.elements().iter().map(|e| (e.shape, e.curved, e.across().iter().any(is_outer)));

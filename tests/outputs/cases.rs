@@ -1,12 +1,12 @@
-//! Small meshes and cases, and readers of what a run leaves.
-#![allow(dead_code, reason = "each test target uses its own part of this module")]
+//! Small meshes and cases, and readers of a run's files.
+#![allow(dead_code, reason = "each test target uses only a part of this module")]
 
 use std::fmt::Write;
 
 use crate::support::{Folder, Outcome};
 
-/// Poiseuille flow in [`channel`]: u = 4y(1 − y) and p = 0.8(2 − x), which order 4 holds exactly,
-/// with its fluxes.
+/// Poiseuille flow in [`channel`]: u = 4y(1 − y) and p = 0.8(2 − x), which order 4 represents
+/// exactly, with its fluxes.
 pub const POISEUILLE: &str = r#"
 [fluid]
 viscosity = 0.1
@@ -29,7 +29,7 @@ type = "wall"
 type = "wall"
 "#;
 
-/// A PyFR case in [`channel`], with steps of 0.1 to t = 1, that `sections` complete.
+/// A PyFR case in [`channel`], with steps of 0.1 to t = 1, followed by more `sections`.
 pub fn ini(sections: &str) -> String {
     format!(
         "[constants]\nnu = 0.1\nac-zeta = 4\n\
@@ -50,8 +50,8 @@ pub fn ini(sections: &str) -> String {
     )
 }
 
-/// A flow in [`channel`] that keeps changing, with every output that has a memory.
-pub const BUSY: &str = r#"
+/// A flow in [`channel`] that keeps changing, with every output that a restart must continue.
+pub const PULSATING: &str = r#"
 [fluid]
 viscosity = 0.05
 [space]
@@ -94,12 +94,12 @@ precision = "double"
 means = { u = "u", shear = "grad_u_y" }
 "#;
 
-/// [`BUSY`] with the default solver, which picks its own steps.
+/// [`PULSATING`] with the default solver, and adaptive time steps.
 pub fn adaptive() -> String {
     let solver =
         "step = 0.05\n[inner]\nmethod = \"pseudo-time\"\n[pseudo-time]\nmax-iterations = 2\n";
-    assert!(BUSY.contains(solver));
-    BUSY.replace(solver, "")
+    assert!(PULSATING.contains(solver));
+    PULSATING.replace(solver, "")
 }
 
 /// A folder with `case` and the mesh `channel.msh`: [0, 2] × [0, 1], in 4 × 2 cells.
@@ -122,35 +122,44 @@ pub fn grid(cells: [usize; 2], sides: &[&str], map: impl Fn(f64, f64) -> [f64; 2
     let [last_i, last_j] = cells.map(|count| 2 * count);
     let row = last_i + usize::from(sides.len() == 4);
     let mut elements = Vec::new();
+    const LINE3: u8 = 8;
+    const TRIANGLE6: u8 = 9;
+    const QUAD9: u8 = 10;
+    const FLUID: usize = 9;
     let mut add = |kind: u8, group: usize, nodes: &[[usize; 2]]| {
         let nodes: String =
             nodes.iter().map(|[i, j]| format!(" {}", 1 + j * row + i % row)).collect();
         elements.push(format!("{} {kind} 2 {group} {group}{nodes}\n", elements.len() + 1));
     };
     for (i, j) in (0..last_i).step_by(2).flat_map(|i| (0..last_j).step_by(2).map(move |j| (i, j))) {
+        // The cell's 3 × 3 nodes are numbered row by row.
         let at = |place: usize| [i + place % 3, j + place / 3];
         if i % 4 == 0 {
-            add(10, 9, &[0, 2, 8, 6, 1, 5, 7, 3, 4].map(at));
+            add(QUAD9, FLUID, &[0, 2, 8, 6, 1, 5, 7, 3, 4].map(at));
         } else {
-            add(9, 9, &[0, 2, 8, 1, 5, 4].map(at));
-            add(9, 9, &[0, 8, 6, 4, 7, 3].map(at));
+            add(TRIANGLE6, FLUID, &[0, 2, 8, 1, 5, 4].map(at));
+            add(TRIANGLE6, FLUID, &[0, 8, 6, 4, 7, 3].map(at));
         }
         let is_outer = [j == 0, j + 2 == last_j, i == 0, i + 2 == last_i];
         let edges = [[0, 2, 1], [6, 8, 7], [0, 6, 3], [2, 8, 5]];
         for side in (0..sides.len()).filter(|&side| is_outer[side]) {
-            add(8, side + 1, &edges[side].map(at));
+            add(LINE3, side + 1, &edges[side].map(at));
         }
     }
     let mut text =
         format!("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$PhysicalNames\n{}\n", sides.len() + 1);
     (1..).zip(sides).for_each(|(tag, name)| writeln!(text, "1 {tag} \"{name}\"").unwrap());
-    writeln!(text, "2 9 \"fluid\"\n$EndPhysicalNames\n$Nodes\n{}", row * (last_j + 1)).unwrap();
+    writeln!(text, "2 {FLUID} \"fluid\"\n$EndPhysicalNames\n$Nodes\n{}", row * (last_j + 1))
+        .unwrap();
     for node in 0..row * (last_j + 1) {
         let [x, y] = map((node % row) as f64 / last_i as f64, (node / row) as f64 / last_j as f64);
         writeln!(text, "{} {x} {y} 0", node + 1).unwrap();
     }
     format!("{text}$EndNodes\n$Elements\n{}\n{}$EndElements\n", elements.len(), elements.concat())
 }
+
+/// The number of columns of a probe's table that come before its values: t, x and y.
+pub const PROBE_LABELS: usize = 3;
 
 /// The header of a CSV file, and its rows.
 pub fn table(folder: &Folder, name: &str) -> (String, Vec<Vec<f64>>) {
@@ -160,7 +169,7 @@ pub fn table(folder: &Folder, name: &str) -> (String, Vec<Vec<f64>>) {
     (header.to_owned(), rows.lines().map(row).collect())
 }
 
-/// The first column of a CSV file, as it is spelt.
+/// The first column of a CSV file, as text.
 pub fn times(folder: &Folder, name: &str) -> Vec<String> {
     folder.read(name).lines().skip(1).map(|row| row.split(',').next().unwrap().to_owned()).collect()
 }
@@ -190,14 +199,14 @@ pub fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
     assert!(is_near && found.len() == expected.len(), "{found:?}\nis not\n{expected:?}");
 }
 
-/// Asserts that two runs of [`BUSY`] left the same results, bit for bit.
+/// Asserts that two runs of [`PULSATING`] left the same results, bit for bit.
 #[track_caller]
 pub fn assert_same_results(found: &Folder, expected: &Folder) {
     for suffix in [".csv", ".pvd", ".vtu"] {
         assert_eq!(found.list(".", suffix), expected.list(".", suffix));
         for name in expected.list(".", suffix) {
             let [found, expected] =
-                [found, expected].map(|own| std::fs::read(own.path(&name)).unwrap());
+                [found, expected].map(|run| std::fs::read(run.path(&name)).unwrap());
             assert!(found == expected, "{name} differs");
         }
     }

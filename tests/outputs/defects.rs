@@ -1,15 +1,17 @@
 //! INI cases that PyFR 3.1 gets wrong, and that no other test runs.
 
-use crate::cases::{assert_near, channel, ini, run, table};
+use solver_core::variables::V;
 
-/// The first and last p, u and v at (0.5, 0.25), in a case that `changes` make of the usual one.
+use crate::cases::{PROBE_LABELS, assert_near, channel, ini, run, table};
+
+/// The first and last p, u and v at (0.5, 0.25), in the usual case with `sections` and `changes`.
 fn probed(sections: &str, changes: &[&str]) -> [Vec<f64>; 2] {
     let probe = "[soln-plugin-sampler]\nnsteps = 1\nsamp-pts = [(0.5, 0.25)]\nfile = probe.csv\n";
     let folder = channel("case.ini", &ini(&[probe, sections].concat()));
     let flags: Vec<_> = changes.iter().flat_map(|&change| ["--set", change]).collect();
     run(&folder, "case.ini", &flags).succeeds();
     let (_, rows) = table(&folder, "probe.csv");
-    [&rows[0], &rows[rows.len() - 1]].map(|row| row[3..].to_vec())
+    [&rows[0], &rows[rows.len() - 1]].map(|row| row[PROBE_LABELS..].to_vec())
 }
 
 /// Fluid at rest, in which the pressure balances any force along x.
@@ -44,7 +46,7 @@ fn constants_and_expressions_mean_the_same_in_every_section() {
     let changes = ["soln-ics.v", "soln-bcs-outlet.p"].map(|key| format!("{key}={formula}"));
     let source = format!("[solver-source-terms]\nu = {formula}\n");
     let [start, _] = probed("", &["constants.A=1+1", "tend=0.1", &changes[0]]);
-    assert_near(&start[2..], &[value], 1e-13);
+    assert_near(&[start[V]], &[value], 1e-13);
     let [_, end] = probed(&source, &[&AT_REST[..], &["constants.A=1+1", &changes[1]]].concat());
     assert_near(&end, &[value + value * (0.5 - 2.0), 0.0, 0.0], 1e-8);
 }

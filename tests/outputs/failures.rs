@@ -5,7 +5,7 @@ use crate::support::{BACKENDS, SOLVER};
 
 #[test]
 fn a_run_that_blows_up_stops_and_keeps_its_last_good_state() {
-    // There is no `nancheck`, and the source is no number from t = 0.25 on.
+    // There is no `nancheck`, and the source is NaN from t = 0.25 on.
     let case = ini("[solver-plugin-source]\np = 0\nu = sqrt(0.25 - t)\nv = 0\n");
     for backend in BACKENDS {
         let folder = channel("case.ini", &case);
@@ -20,8 +20,8 @@ fn a_run_that_blows_up_stops_and_keeps_its_last_good_state() {
         assert!(stats(&folder, "last-good.pyfrs").contains("tcurr = 0.2\n"));
         assert!(dataset(&folder, "last-good.pyfrs", "soln/p2-tri").iter().all(|x| x.is_finite()));
 
-        let mended = ["--set", "solver-plugin-source.u=0", "channel.pyfrm", "last-good.pyfrs"];
-        folder.solver([&["restart"], backend, &mended].concat()).succeeds();
+        let repaired = ["--set", "solver-plugin-source.u=0", "channel.pyfrm", "last-good.pyfrs"];
+        folder.solver([&["restart"], backend, &repaired].concat()).succeeds();
         assert_eq!(times(&folder, "forces-bottom.csv").len(), 10);
     }
 }
@@ -89,7 +89,7 @@ fn a_folder_that_takes_no_files_is_found_before_the_first_step() {
 }
 
 #[test]
-fn a_full_disk_fails_the_run_and_spares_the_other_files() {
+fn a_full_disk_fails_the_run_and_the_other_files_are_still_written() {
     let probe = "[probes.a]\npoints = [[1, 0.5]]\nheader = false\n";
     let folder = channel("case.toml", &[POISEUILLE, probe].concat());
     std::os::unix::fs::symlink("/dev/full", folder.path("probes-a.csv")).unwrap();

@@ -1,17 +1,17 @@
-//! Which files a run leaves, and what becomes of earlier ones.
+//! Which files a run leaves, and what happens to an earlier run's files.
 
 use std::process::{Command, Stdio};
 
 use crate::cases::{POISEUILLE, channel, run, times};
 use crate::support::{Outcome, SOLVER};
 
-fn with(outputs: &str) -> crate::support::Folder {
+fn channel_with(outputs: &str) -> crate::support::Folder {
     channel("case.toml", &[POISEUILLE, outputs].concat())
 }
 
 #[test]
 fn the_summary_has_its_keys() {
-    let folder = with("");
+    let folder = channel_with("");
     run(&folder, "case.toml", &["-o", "new/results"]).succeeds().says("finished at t = 0.3");
     let summary = folder.json("new/results/summary.json");
     let expected = serde_json::json!({
@@ -28,8 +28,8 @@ fn the_summary_has_its_keys() {
 }
 
 #[test]
-fn the_index_lists_each_picture_with_its_time() {
-    let folder = with("[snapshots.a]\nevery = 0.2\nname = 'a&b-{t:.1f}'\nfolder = 'out'\n");
+fn the_index_lists_each_vtu_file_with_its_time() {
+    let folder = channel_with("[snapshots.a]\nevery = 0.2\nname = 'a&b-{t:.1f}'\nfolder = 'out'\n");
     run(&folder, "case.toml", &[]).succeeds();
     assert_eq!(folder.list("out", ".vtu"), ["a&b-0.0.vtu", "a&b-0.2.vtu", "a&b-0.3.vtu"]);
     let index = folder.read("out/a&b.pvd");
@@ -39,7 +39,7 @@ fn the_index_lists_each_picture_with_its_time() {
 
 #[test]
 fn a_fresh_run_moves_earlier_results_aside() {
-    let folder = with("[snapshots.a]\nevery = 0.1\nname = 'a-{t:.1f}'\n");
+    let folder = channel_with("[snapshots.a]\nevery = 0.1\nname = 'a-{t:.1f}'\n");
     folder.write("notes.csv", "mine");
     run(&folder, "case.toml", &[]).succeeds();
     let (mut first, forces) = (folder.list(".", ""), folder.read("forces-bottom.csv"));
@@ -60,7 +60,7 @@ fn a_fresh_run_moves_earlier_results_aside() {
 
 #[test]
 fn a_mesh_that_was_given_as_pyfrm_is_not_written_again() {
-    let folder = with("");
+    let folder = channel_with("");
     folder.solver(["import", "channel.msh", "given.pyfrm"]).succeeds();
     folder.solver(["run", "-b", "cpu", "-o", "out", "given.pyfrm", "case.toml"]).succeeds();
     assert!(folder.list("out", ".pyfrm").is_empty());
@@ -68,14 +68,14 @@ fn a_mesh_that_was_given_as_pyfrm_is_not_written_again() {
 
 #[test]
 fn names_that_collide_are_reported() {
-    let folder = with("[snapshots.a]\nevery = 0.1\nname = 'a-{t:.0f}'\n");
+    let folder = channel_with("[snapshots.a]\nevery = 0.1\nname = 'a-{t:.0f}'\n");
     run(&folder, "case.toml", &[]).succeeds().says("a-0.pyfrs is written again");
 }
 
 #[test]
 fn a_command_follows_each_file() {
     for wait in [true, false] {
-        let folder = with(&format!(
+        let folder = channel_with(&format!(
             "[snapshots.a]\nevery = 0.2\nwait = {wait}\ncommand = ['sh', '-c', \
              'test -s \"$0\" && test -s \"$1\" && echo $2 >> log', '{{mesh}}', '{{soln}}', '{{t:.2f}}']\n"
         ));
@@ -86,7 +86,7 @@ fn a_command_follows_each_file() {
 
 #[test]
 fn a_log_gets_plain_lines_and_a_terminal_a_bar() {
-    let folder = with("");
+    let folder = channel_with("");
     let log = run(&folder, "case.toml", &[]).succeeds().says(" 33%  t = 0.1").says(" left");
     assert!(!log.stderr.contains(['\x1b', '\r']) && log.stdout.is_empty(), "{log:?}");
 
@@ -98,7 +98,7 @@ fn a_log_gets_plain_lines_and_a_terminal_a_bar() {
 
 #[test]
 fn a_closed_pipe_and_a_missing_home_folder_do_no_harm() {
-    let (folder, (reader, writer)) = (with(""), std::io::pipe().unwrap());
+    let (folder, (reader, writer)) = (channel_with(""), std::io::pipe().unwrap());
     drop(reader);
     let mut command = folder.command();
     command.args(["run", "channel.msh", "case.toml"]).env_clear().stdin(Stdio::null());

@@ -1,6 +1,6 @@
 //! A batch job that is stopped, and resumed by the same command line.
 
-use crate::cases::{BUSY, adaptive, assert_same_results, channel, run};
+use crate::cases::{PULSATING, adaptive, assert_same_results, channel, run};
 use crate::kills::survives_kills;
 use crate::support::{BACKENDS, Folder};
 
@@ -15,25 +15,25 @@ fn a_signal_stops_the_run_after_its_step() {
     for (signal, backend) in BACKENDS.into_iter().flat_map(each) {
         // The run sends the signal to itself, after its first average.
         let case = format!(
-            "{BUSY}command = ['sh', '-c', 'test -e sent || (kill -{signal} $PPID; sleep 0.5); : > sent']\n"
+            "{PULSATING}command = ['sh', '-c', 'test -e sent || (kill -{signal} $PPID; sleep 0.5); : > sent']\n"
         );
-        let [whole, stopped] = [(); 2].map(|()| channel("case.toml", &case));
-        whole.write("sent", "");
+        let [uninterrupted, stopped] = [(); 2].map(|()| channel("case.toml", &case));
+        uninterrupted.write("sent", "");
         let arguments = [&["run", "--resume", "channel.msh", "case.toml"], backend].concat();
-        whole.solver(&arguments).succeeds();
+        uninterrupted.solver(&arguments).succeeds();
         stopped.solver(&arguments).exits(75).says("stopped at t = 0.6");
         assert_eq!(stopped.json("summary.json")["status"], "stopped");
         assert_eq!(checkpoints(&stopped), ["checkpoint-step-12.pyfrs"]);
         stopped.solver(&arguments).succeeds().says("checkpoint-step-12.pyfrs at t = 0.6");
-        assert_same_results(&stopped, &whole);
+        assert_same_results(&stopped, &uninterrupted);
     }
 }
 
 #[test]
 fn a_run_out_of_wall_time_gains_a_step_each_time() {
-    let [whole, stopped] = [(); 2].map(|()| channel("case.toml", BUSY));
-    run(&whole, "case.toml", &[]).succeeds();
-    assert!(checkpoints(&whole).is_empty());
+    let [uninterrupted, stopped] = [(); 2].map(|()| channel("case.toml", PULSATING));
+    run(&uninterrupted, "case.toml", &[]).succeeds();
+    assert!(checkpoints(&uninterrupted).is_empty());
     let flags = ["--resume", "--wall-time", "0:00:00"];
     for _ in 1..24 {
         run(&stopped, "case.toml", &flags).exits(75);
@@ -41,7 +41,7 @@ fn a_run_out_of_wall_time_gains_a_step_each_time() {
     // The second time, there is nothing left to do.
     for _ in 0..2 {
         run(&stopped, "case.toml", &flags).succeeds();
-        assert_same_results(&stopped, &whole);
+        assert_same_results(&stopped, &uninterrupted);
     }
     assert_eq!(checkpoints(&stopped), ["checkpoint-step-23.pyfrs", "checkpoint-step-24.pyfrs"]);
     assert!(!stopped.path("previous-1").exists());
@@ -49,19 +49,19 @@ fn a_run_out_of_wall_time_gains_a_step_each_time() {
 
 #[test]
 fn a_damaged_checkpoint_gives_way_to_the_one_before() {
-    let [whole, stopped] = [(); 2].map(|()| channel("case.toml", BUSY));
-    run(&whole, "case.toml", &[]).succeeds();
+    let [uninterrupted, stopped] = [(); 2].map(|()| channel("case.toml", PULSATING));
+    run(&uninterrupted, "case.toml", &[]).succeeds();
     for _ in 0..2 {
         run(&stopped, "case.toml", &["--resume", "--wall-time", "0s"]).exits(75);
     }
     stopped.write("checkpoint-step-2.pyfrs", "cut short");
     run(&stopped, "case.toml", &["--resume"]).succeeds().says("checkpoint-step-1.pyfrs at t");
-    assert_same_results(&stopped, &whole);
+    assert_same_results(&stopped, &uninterrupted);
 }
 
 #[test]
 fn a_fresh_run_leaves_no_earlier_checkpoint_to_resume() {
-    let folder = channel("case.toml", BUSY);
+    let folder = channel("case.toml", PULSATING);
     run(&folder, "case.toml", &["--wall-time", "0s"]).exits(75);
     run(&folder, "case.toml", &[]).succeeds();
     assert!(
@@ -72,13 +72,13 @@ fn a_fresh_run_leaves_no_earlier_checkpoint_to_resume() {
 
 #[test]
 fn kills_lose_nothing() {
-    survives_kills(BUSY, 10, 1);
+    survives_kills(PULSATING, 10, 1);
     survives_kills(&adaptive(), 10, 2);
 }
 
 #[test]
 fn a_resumed_run_still_counts_its_unconverged_steps() {
-    let folder = channel("case.toml", BUSY);
+    let folder = channel("case.toml", PULSATING);
     run(&folder, "case.toml", &["--resume", "--wall-time", "0:00:00"]).exits(75);
     for _ in 0..2 {
         run(&folder, "case.toml", &["--resume"]).succeeds().says("not converged");
@@ -88,7 +88,7 @@ fn a_resumed_run_still_counts_its_unconverged_steps() {
 
 #[test]
 fn a_checkpoint_of_another_flow_is_not_resumed() {
-    let folder = channel("case.toml", BUSY);
+    let folder = channel("case.toml", PULSATING);
     run(&folder, "case.toml", &["--resume"]).succeeds();
     let of_the_flow = ["fluid.viscosity=0.04", "space.order=3", "boundary.top.u=1", "source.u=1"];
     for change in of_the_flow.into_iter().chain(["mesh.scale=1.01", "initial.snapshot=a.pyfrs"]) {

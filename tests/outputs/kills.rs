@@ -10,22 +10,22 @@ use crate::support::Folder;
 const FLAGS: [&str; 3] = ["--resume", "--checkpoint-every", "0s"];
 const SIGKILL: i32 = 9;
 
-/// Kills runs of `case` at moments that follow from `seed`, `count` times in all. Each must end
-/// like one that was left alone, and after each kill every file with a final name must open.
+/// Kills runs of `case` at random moments, `count` times in all. Each resumed run must end like an
+/// uninterrupted run, and after each kill every file with a final name must open.
 pub fn survives_kills(case: &str, count: u64, mut seed: u64) {
-    let [whole, mut killed] = [(); 2].map(|()| channel("case.toml", case));
-    run(&whole, "case.toml", &[]).succeeds();
+    let [uninterrupted, mut killed] = [(); 2].map(|()| channel("case.toml", case));
+    run(&uninterrupted, "case.toml", &[]).succeeds();
     let mut random = |limit: u64| {
         seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (seed >> 33) % limit
     };
     let assert_complete = |folder: &Folder| {
-        assert_same_results(folder, &whole);
+        assert_same_results(folder, &uninterrupted);
         assert_eq!(folder.list(".", ".tmp"), [""; 0]);
     };
     let mut kills = 0;
     while kills < count {
-        // Some die while they start up, and the others some way into a step.
+        // Some runs are killed during start-up, and the others some way into a step.
         if kill(&killed, random(4), Duration::from_micros(random(10_000))) {
             kills += 1;
             assert_all_open(&killed);
@@ -39,7 +39,7 @@ pub fn survives_kills(case: &str, count: u64, mut seed: u64) {
 }
 
 /// Resumes the run, and kills it a `delay` after it has gained so many `steps`. Returns false if
-/// it had finished by then.
+/// the run had finished by then.
 fn kill(folder: &Folder, steps: u64, delay: Duration) -> bool {
     let mut command = folder.command();
     command.args(["run", "-b", "cpu", "--threads", "1", "channel.msh", "case.toml"]).args(FLAGS);

@@ -1,4 +1,4 @@
-//! The numbers of a TOML case.
+//! The forces, samples, errors and averages of TOML cases, against exact values.
 
 use std::f64::consts::{PI, TAU};
 
@@ -7,11 +7,15 @@ use serde_json::{Value, json};
 use crate::cases::{POISEUILLE, assert_near, channel, dataset, grid, run, stats, table};
 use crate::support::{BACKENDS, Folder};
 
+/// The columns of the distance along the wall and of Cf, in a table of a wall distribution.
+const S: usize = 1;
+const CF: usize = 5;
+
 fn numbers<const N: usize>(entry: &Value, keys: [&str; N]) -> [f64; N] {
     keys.map(|key| entry[key].as_f64().unwrap_or_else(|| panic!("no number `{key}` in {entry}")))
 }
 
-/// A fluid at rest under the pressure `outlet`, which is the same everywhere at once.
+/// A fluid at rest, so that the pressure everywhere is the formula given at the `outlet`.
 fn at_rest(outlet: &str, time: &str) -> String {
     format!(
         "[fluid]\nviscosity = 0.1\ncompressibility = 400\n[space]\norder = 1\n[time]\n{time}\nscheme = 'backward-euler'\n\
@@ -40,12 +44,10 @@ fn forces_and_flow_rates_of_poiseuille_flow_are_exact() {
 
         let summary = folder.json("summary.json");
         assert_near(&numbers(&summary["forces"]["bottom"], ["cd", "cl"]), &rows[2][1..3], 0.0);
-        let unasked = &summary["forces"]["Top"];
-        assert_near(&numbers(unasked, ["cd", "cl"]), &[1.6, 3.2], 1e-9);
-        assert_eq!(
-            (&unasked["reference"]["given"], &unasked["cd_mean"]),
-            (&json!(false), &Value::Null)
-        );
+        // A wall that the case names in no `[forces]` table still has its forces.
+        let top = &summary["forces"]["Top"];
+        assert_near(&numbers(top, ["cd", "cl"]), &[1.6, 3.2], 1e-9);
+        assert_eq!((&top["reference"]["given"], &top["cd_mean"]), (&json!(false), &Value::Null));
 
         let (header, rows) = table(&folder, "flow-rates.csv");
         assert_eq!(header, "t,rate_bottom,rate_Top,rate_inlet,rate_outlet");
@@ -55,7 +57,7 @@ fn forces_and_flow_rates_of_poiseuille_flow_are_exact() {
 }
 
 #[test]
-fn profiles_run_along_walls_and_lines() {
+fn final_tables_run_along_walls_and_lines() {
     let outputs = "[distributions.walls]\nboundaries = ['top', 'bottom']\nspeed = 2\npressure = 1\n\
                    [lines.across]\nfrom = [0.7, -0.5]\nto = [0.7, 1]\npoints = 7\ngradients = true\n";
     let folder = channel("case.toml", &[POISEUILLE, outputs].concat());
@@ -64,12 +66,12 @@ fn profiles_run_along_walls_and_lines() {
     let (header, rows) = table(&folder, "distribution-walls.csv");
     assert_eq!((header.as_str(), rows.len()), ("boundary,s,x,y,cp,cf", 40));
     for (wall, rows) in rows.chunks(20).enumerate() {
-        assert!(rows.is_sorted_by(|a, b| a[1] < b[1]));
+        assert!(rows.is_sorted_by(|a, b| a[S] < b[S]));
         for row in rows {
-            // With the fluid on the left, the top is walked against the flow.
+            // The distance s keeps the fluid on its left, so on the top it runs against the flow.
             let (number, x, y, cf) =
-                [(1.0, 2.0 - row[1], 1.0, -0.2), (2.0, row[1], 0.0, 0.2)][wall];
-            assert_near(row, &[number, row[1], x, y, (0.8 * (2.0 - x) - 1.0) / 2.0, cf], 1e-9);
+                [(1.0, 2.0 - row[S], 1.0, -0.2), (2.0, row[S], 0.0, 0.2)][wall];
+            assert_near(row, &[number, row[S], x, y, (0.8 * (2.0 - x) - 1.0) / 2.0, cf], 1e-9);
         }
     }
 
@@ -92,14 +94,15 @@ fn errors_see_the_level_of_the_pressure_only_where_a_boundary_sets_it() {
         run(&folder, "case.toml", &[]).succeeds();
         let (header, rows) = table(&folder, "errors.csv");
         assert_eq!(header, "t,p_l2,p_max,u_l2,u_max");
-        assert_near(&rows[3][..4], &[0.3, level, level, (4.0f64 / 3.0).sqrt()], 1e-8);
-        assert!((1.95..2.0).contains(&rows[3][4]), "{rows:?}");
-        assert_eq!(folder.json("summary.json")["errors"]["u"]["l2"], rows[3][3]);
+        let [time, p_l2, p_max, u_l2, u_max] = rows[3][..] else { panic!("{rows:?}") };
+        assert_near(&[time, p_l2, p_max, u_l2], &[0.3, level, level, (4.0f64 / 3.0).sqrt()], 1e-8);
+        assert!((1.95..2.0).contains(&u_max), "{rows:?}");
+        assert_eq!(folder.json("summary.json")["errors"]["u"]["l2"], u_l2);
     }
 }
 
 #[test]
-fn the_torque_on_a_turning_cylinder_is_couette_s() {
+fn the_torque_on_a_turning_cylinder_is_that_of_couette_flow() {
     let folder = Folder::new();
     let ring = |a: f64, b: f64| [(1.0 + b) * (TAU * a).cos(), (1.0 + b) * (TAU * a).sin()];
     folder.write("ring.msh", grid([24, 2], &["inner", "outer"], ring));
@@ -116,8 +119,8 @@ fn the_torque_on_a_turning_cylinder_is_couette_s() {
     let found = ["inner", "outer"].map(|wall| numbers(&forces[wall], ["cm"])[0] / cm);
     assert_near(&found, &[-1.0, 1.0], 1e-3);
     let (_, rows) = table(&folder, "distribution-inner.csv");
-    assert!(rows.is_sorted_by(|a, b| a[1] < b[1]) && (rows[rows.len() - 1][1] - TAU).abs() < 0.03);
-    rows.iter().for_each(|row| assert_near(&[row[5] / (16.0 / 3.0)], &[1.0], 0.02));
+    assert!(rows.is_sorted_by(|a, b| a[S] < b[S]) && (rows[rows.len() - 1][S] - TAU).abs() < 0.03);
+    rows.iter().for_each(|row| assert_near(&[row[CF] / (16.0 / 3.0)], &[1.0], 0.02));
 }
 
 #[test]

@@ -1,8 +1,21 @@
 //! PyFR's plugins: their columns and rows, and where we do better than PyFR 3.1.
 
-use crate::cases::{assert_near, channel, dataset, hdf5, ini, run, stats, table, times};
+use crate::cases::{
+    PROBE_LABELS, assert_near, channel, dataset, hdf5, ini, run, stats, table, times,
+};
+use crate::support::Folder;
 
 const PROBE: &str = "[soln-plugin-sampler]\nnsteps = 1\nsamp-pts = [(0.7, 0.25)]\nfile = probe\n";
+
+fn header_of(folder: &Folder, file: &str) -> String {
+    let (header, _) = table(folder, file);
+    header
+}
+
+fn rows_of(folder: &Folder, file: &str) -> Vec<Vec<f64>> {
+    let (_, rows) = table(folder, file);
+    rows
+}
 
 #[test]
 fn times_are_clean_and_the_run_stops_at_its_end() {
@@ -15,7 +28,7 @@ fn times_are_clean_and_the_run_stops_at_its_end() {
     run(&folder, "case.ini", &["--set", "solver-time-integrator.tend=0.85", "-o", "short"])
         .succeeds();
     assert_eq!(times(&folder, "short/probe.csv")[8..], ["0.8", "0.85"]);
-    // A step that short would magnify the error in the pressure.
+    // A last step of 0.001 would magnify the error in the pressure, so it joins the step before.
     run(&folder, "case.ini", &["--set", "tend=0.801", "-o", "sliver"]).succeeds();
     assert_eq!(times(&folder, "sliver/probe.csv")[7..], ["0.7", "0.801"]);
     let expected = ["a-0.00.pyfrs", "a-0.40.pyfrs", "a-0.80.pyfrs", "a-0.85.pyfrs"];
@@ -32,7 +45,7 @@ fn forces_need_no_rule_and_find_a_boundary_in_any_letter_case() {
     let (header, rows) = table(&folder, "top.csv");
     assert_eq!(header, "t,px,py,mpz,vx,vy,mvz");
     assert_near(&rows[0], &[0.0, 0.0, 1.6, 16.0 / 15.0, 0.8, 0.0, -0.4], 1e-12);
-    assert_eq!(table(&folder, "bottom.csv").0, "t,px,py,vx,vy");
+    assert_eq!(header_of(&folder, "bottom.csv"), "t,px,py,vx,vy");
     assert_eq!(times(&folder, "bottom.csv"), ["0.0", "0.4", "0.8"]);
 }
 
@@ -42,7 +55,7 @@ fn inviscid_forces_have_no_viscous_columns() {
     let case = case.replace("ac-navier-stokes", "ac-euler").replace("no-slp-wall", "slp-wall");
     let folder = channel("case.ini", &case);
     run(&folder, "case.ini", &[]).succeeds();
-    assert_eq!(table(&folder, "top.csv").0, "t,px,py,mpz");
+    assert_eq!(header_of(&folder, "top.csv"), "t,px,py,mpz");
 }
 
 #[test]
@@ -60,7 +73,7 @@ fn integrals_and_norms_are_exact_on_polynomials() {
     assert_near(&rows[0], &[0.0, 16.0 / 15.0, 4.0 / 3.0], 1e-12);
     for (file, value) in [("part.csv", 1.2), ("norm.csv", 3.0 * 2f64.powf(0.25)), ("max.csv", 3.0)]
     {
-        assert_near(&table(&folder, file).1[0], &[0.0, value], 1e-12);
+        assert_near(&rows_of(&folder, file)[0], &[0.0, value], 1e-12);
     }
 }
 
@@ -81,7 +94,7 @@ fn iterations_and_residuals_are_listed_and_the_cap_is_reported_once() {
     let lines: Vec<&str> = text.lines().collect();
     assert_eq!([lines[0], lines[1], lines[10]], ["n,t,i,p,u,v", "1,0.0,1,-,-,-", "10,0.1,1,-,-,-"]);
     assert!(lines.len() == 91 && lines[90].starts_with("90,0.9,3,") && !lines[90].ends_with('-'));
-    assert_eq!(table(&folder, "residual.csv").0, "t,p,u,v");
+    assert_eq!(header_of(&folder, "residual.csv"), "t,p,u,v");
     assert_eq!(times(&folder, "residual.csv"), ["0.5", "1.0"]);
 }
 
@@ -94,7 +107,7 @@ fn hdf5_tables_hold_what_the_csv_files_do() {
     let points = "samp-pts = [(0.7, 0.25), (1.2, 0.6)]\nsample-gradients = true";
     let tables = [both("sampler", "probes", points), both("fluidforce-top", "forces", "")];
     let folder =
-        channel("text.ini", &ini(&tables.iter().map(|own| own.0.clone()).collect::<String>()));
+        channel("text.ini", &ini(&tables.iter().map(|(text, _)| text.clone()).collect::<String>()));
     let binary =
         tables.map(|(text, hdf5)| format!("{}{hdf5}\n", &text[..text.find("file =").unwrap()]));
     folder.write("binary.ini", ini(&binary.concat()));
@@ -104,9 +117,12 @@ fn hdf5_tables_hold_what_the_csv_files_do() {
     let read = |name| dataset(&folder, "all.h5", name);
     let flat = |name| read(name).into_iter().collect::<Vec<_>>();
     assert_eq!((read("forces").shape(), read("probes").shape()), (&[6, 5][..], &[6, 2, 9][..]));
-    assert_eq!(flat("forces"), table(&folder, "forces.csv").1.concat());
+    assert_eq!(flat("forces"), rows_of(&folder, "forces.csv").concat());
     let (_, rows) = table(&folder, "probes.csv");
-    assert_eq!(flat("probes"), rows.iter().flat_map(|row| row[3..].to_vec()).collect::<Vec<_>>());
+    assert_eq!(
+        flat("probes"),
+        rows.iter().flat_map(|row| row[PROBE_LABELS..].to_vec()).collect::<Vec<_>>()
+    );
     assert_eq!(flat("probes_t"), [0.0, 0.2, 0.4, 0.6, 0.8, 1.0]);
     assert_eq!(flat("probes_p"), [0.7, 0.25, 1.2, 0.6]);
 }
@@ -132,8 +148,8 @@ fn regions_pick_elements() {
     run(&folder, "case.ini", &[]).succeeds();
     for (number, (keys, expected)) in regions.into_iter().enumerate() {
         let file = hdf5(&folder, &format!("r{number}-1.pyfrs"));
-        let shapes =
-            ["soln/p2-quad", "soln/p2-tri"].map(|name| file.dataset(name).map(|own| own.shape()));
+        let shapes = ["soln/p2-quad", "soln/p2-tri"]
+            .map(|name| file.dataset(name).map(|dataset| dataset.shape()));
         assert_eq!(shapes[0].as_ref().unwrap()[1], 9);
         assert_eq!(shapes.map(|shape| shape.map_or(0, |shape| shape[0])), expected, "{keys}");
     }
@@ -144,7 +160,7 @@ fn a_restart_from_bare_fields_counts_its_outputs_from_its_own_time() {
     let writer = "[soln-plugin-writer]\ndt-out = 0.1\nbasename = a-{n:02d}\n";
     let folder = channel("first.ini", &ini(writer).replace("tend = 1", "tend = 0.1"));
     run(&folder, "first.ini", &[]).succeeds();
-    // Without our own group, the snapshot is like one of PyFR's.
+    // Without the HDF5 group `solver`, the snapshot is like one of PyFR's.
     let mut options = hdf5::File::with_options();
     let file =
         options.with_fapl(|a| a.file_locking(false)).open_rw(folder.path("a-01.pyfrs")).unwrap();
@@ -166,10 +182,12 @@ fn a_restart_from_bare_fields_counts_its_outputs_from_its_own_time() {
 fn the_coefficients_of_an_ini_case_are_its_plugins_forces() {
     let plugin = "[soln-plugin-fluidforce-top]\nnsteps = 10\nfile = top.csv\n";
     let folder = channel("case.ini", &ini(plugin));
-    // Until the flow has adapted to it, the two formulas differ.
+    // Until the flow has adapted to this start, PyFR's formula and the common flux differ.
     run(&folder, "case.ini", &["--set", "soln-ics.u=1"]).succeeds();
     let [forces, coefficients] =
-        ["top.csv", "forces-top.csv"].map(|file| table(&folder, file).1.pop().unwrap());
-    let expected = [1, 2].map(|column| 2.0 * (forces[column] + forces[column + 2]));
-    assert_near(&coefficients[1..3], &expected, 1e-12);
+        ["top.csv", "forces-top.csv"].map(|file| rows_of(&folder, file).pop().unwrap());
+    let ([_, px, py, vx, vy], [_, cd, cl, ..]) = (&forces[..], &coefficients[..]) else {
+        panic!("{forces:?}")
+    };
+    assert_near(&[*cd, *cl], &[2.0 * (px + vx), 2.0 * (py + vy)], 1e-12);
 }

@@ -1,6 +1,6 @@
-//! A restart carries on as if nothing had happened.
+//! A restart gives the same results as an uninterrupted run.
 
-use crate::cases::{BUSY, adaptive, assert_same_results, channel, ini, run, times};
+use crate::cases::{PULSATING, adaptive, assert_same_results, channel, ini, run, times};
 use crate::support::{Folder, Outcome};
 
 fn restart(folder: &Folder, snapshot: &str, flags: &[&str]) -> Outcome {
@@ -21,24 +21,24 @@ fn a_restart_from_any_snapshot_repeats_the_run_bit_for_bit() {
     let filtered = ["--set", "filter={ strength = 2, power = 4, cutoff = 1, every-steps = 3 }"];
     let (converged, adaptive) = (["--inner", "converged"], adaptive());
     for (case, flags) in [
-        (BUSY, &[][..]),
-        (BUSY, &fourth_order),
-        (BUSY, &controlled),
-        (BUSY, &filtered),
-        (BUSY, &converged),
-        (BUSY, &[&converged[..], &fourth_order[..2]].concat()),
+        (PULSATING, &[][..]),
+        (PULSATING, &fourth_order),
+        (PULSATING, &controlled),
+        (PULSATING, &filtered),
+        (PULSATING, &converged),
+        (PULSATING, &[&converged[..], &fourth_order[..2]].concat()),
         (&adaptive, &[]),
     ] {
-        let [whole, again] = [(); 2].map(|()| channel("case.toml", case));
-        run(&whole, "case.toml", flags).succeeds();
+        let [uninterrupted, again] = [(); 2].map(|()| channel("case.toml", case));
+        run(&uninterrupted, "case.toml", flags).succeeds();
         run(&again, "case.toml", flags).succeeds();
-        let mut snapshots = whole.list(".", ".pyfrs");
+        let mut snapshots = uninterrupted.list(".", ".pyfrs");
         snapshots.retain(|name| name.starts_with("fields"));
         assert_eq!(snapshots.len(), 5, "{flags:?}");
         for snapshot in snapshots {
             println!("{flags:?} from {snapshot}");
             restart(&again, &snapshot, &["--overwrite"]).succeeds();
-            assert_same_results(&again, &whole);
+            assert_same_results(&again, &uninterrupted);
         }
     }
 }
@@ -58,7 +58,7 @@ fn a_restart_keeps_what_it_cuts_off() {
 }
 
 #[test]
-fn a_longer_run_continues_tables_of_its_own_kind_only() {
+fn a_longer_run_continues_only_tables_with_the_same_columns() {
     let plugins = "[soln-plugin-writer]\ndt-out = 1\nbasename = a-{n}\n\
                    [soln-plugin-sampler]\nnsteps = 5\nsamp-pts = [(0.7, 0.25)]\nfile = probe.csv\n";
     let folder = channel("case.ini", &ini(plugins));

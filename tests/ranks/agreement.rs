@@ -1,14 +1,14 @@
 //! The number of ranks changes results by no more than rounding.
 
-use crate::cases::{BUSY, POISEUILLE, channel};
-use crate::launch::{assert_agree, ranks, unequal_ranks};
-use crate::periodic::{EULER, EXTRAS, MULTIGRID, PERIODIC, periodic};
+use crate::cases::{POISEUILLE, PULSATING, channel};
+use crate::launch::{assert_agree, ranks, ranks_with_preludes};
+use crate::periodic::{EULER, MORE_KERNELS, MULTIGRID, PERIODIC, periodic};
 use crate::support::{CPU, Folder, POCL};
 
 const ROUNDING: f64 = 1e-10;
 
-/// The converged solver's default tolerance. Its acceleration amplifies rounding.
-const INNER: f64 = 3e-7;
+/// The converged solver's default tolerance. Anderson acceleration amplifies rounding.
+const INNER_TOLERANCE: f64 = 3e-7;
 
 fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f64) {
     let arguments =
@@ -19,7 +19,7 @@ fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f6
         assert_agree(folder, [name, "1"], tolerance);
         // A pressure correction that was shared wrongly would still converge, but more slowly.
         let evaluations =
-            |own| folder.json(&format!("{own}/summary.json"))["residual_evaluations"].clone();
+            |run| folder.json(&format!("{run}/summary.json"))["residual_evaluations"].clone();
         assert_eq!(evaluations(name), evaluations("1"));
     }
 }
@@ -27,13 +27,13 @@ fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f6
 #[test]
 fn in_pseudo_time_with_every_output() {
     let flags = [CPU, &["--set", "time.end=0.6"]].concat();
-    assert_ranks_agree(&channel("case.toml", BUSY), "channel.msh", &flags, ROUNDING);
+    assert_ranks_agree(&channel("case.toml", PULSATING), "channel.msh", &flags, ROUNDING);
 }
 
 #[test]
 fn with_multigrid_on_a_periodic_mesh() {
     assert_ranks_agree(
-        &periodic([12, 7], &format!("{PERIODIC}{EXTRAS}{MULTIGRID}")),
+        &periodic([12, 7], &format!("{PERIODIC}{MORE_KERNELS}{MULTIGRID}")),
         "mesh.msh",
         CPU,
         ROUNDING,
@@ -50,16 +50,21 @@ fn in_pseudo_time_on_a_periodic_mesh_through_opencl() {
     );
 }
 
-/// It has enough vertices for two levels of the pressure correction.
+/// The mesh has enough vertices for two levels of the pressure correction.
 #[test]
 fn with_the_converged_solver_on_a_periodic_mesh() {
-    assert_ranks_agree(&periodic([30, 15], &format!("{PERIODIC}{EXTRAS}")), "mesh.msh", CPU, INNER);
+    assert_ranks_agree(
+        &periodic([30, 15], &format!("{PERIODIC}{MORE_KERNELS}")),
+        "mesh.msh",
+        CPU,
+        INNER_TOLERANCE,
+    );
 }
 
 #[test]
 fn with_the_converged_solver_on_a_periodic_mesh_through_opencl() {
     let flags = [POCL, &["--set", "space.order=1", "--set", "time.end=0.02"]].concat();
-    assert_ranks_agree(&periodic([30, 15], PERIODIC), "mesh.msh", &flags, INNER);
+    assert_ranks_agree(&periodic([30, 15], PERIODIC), "mesh.msh", &flags, INNER_TOLERANCE);
 }
 
 #[test]
@@ -67,7 +72,7 @@ fn with_adaptive_steps_and_an_outlet() {
     let case = POISEUILLE.replace("step = 0.1", "");
     let changes = ["--set=space.order=2", "--set=time.end=0.05", "--set=initial.v=0.1*y*(1-y)"];
     let flags = [CPU, &changes].concat();
-    assert_ranks_agree(&channel("case.toml", &case), "channel.msh", &flags, INNER);
+    assert_ranks_agree(&channel("case.toml", &case), "channel.msh", &flags, INNER_TOLERANCE);
 }
 
 #[test]
@@ -81,7 +86,7 @@ fn with_several_threads_in_each_rank() {
 
 #[test]
 fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
-    for (inner, tolerance) in [("", INNER), (MULTIGRID, ROUNDING)] {
+    for (inner, tolerance) in [("", INNER_TOLERANCE), (MULTIGRID, ROUNDING)] {
         let folder = periodic([6, 3], &format!("{PERIODIC}{inner}"));
         let run = ["run", "-b", "cpu", "--threads", "1", "--set", "time.end=0.08", "--resume"];
         let line = |more: &[&'static str]| [&run[..], &["mesh.msh", "case.toml"], more].concat();
@@ -111,18 +116,20 @@ fn under_oclgrind_which_finds_no_fault() {
         )
     });
     let preludes = preludes.each_ref().map(String::as_str);
-    unequal_ranks(&folder, &preludes, &arguments("2 -b opencl")).succeeds().says("on Oclgrind");
+    ranks_with_preludes(&folder, &preludes, &arguments("2 -b opencl"))
+        .succeeds()
+        .says("on Oclgrind");
     assert_eq!([folder.read("log-0"), folder.read("log-1")], ["", ""]);
-    assert_agree(&folder, ["2", "1"], INNER);
+    assert_agree(&folder, ["2", "1"], INNER_TOLERANCE);
 }
 
 #[test]
 fn each_rank_on_a_node_takes_the_next_device() {
-    let folder = channel("case.toml", BUSY);
-    // It ends once the devices are open, before any program is built for them.
+    let folder = channel("case.toml", PULSATING);
+    // The bad initial value ends the run once the devices are open, before any kernel is built.
     let arguments =
         [&["run", "channel.msh", "case.toml", "--set=initial.u=log(-x)"], POCL].concat();
     let two_devices = "export POCL_DEVICES='basic pthread'";
-    let outcome = unequal_ranks(&folder, &[two_devices; 3], &arguments).exits(2);
+    let outcome = ranks_with_preludes(&folder, &[two_devices; 3], &arguments).exits(2);
     outcome.says("2 ranks on ").says("1 rank on ");
 }

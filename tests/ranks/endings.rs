@@ -1,12 +1,12 @@
-//! A stop or an error on one rank ends all in order, with one message and one status.
+//! A stop or an error on one rank ends all ranks cleanly, with one message and one status.
 
-use crate::cases::{BUSY, channel};
-use crate::launch::{assert_fails_once, ranks, unequal_ranks};
+use crate::cases::{PULSATING, channel};
+use crate::launch::{assert_fails_once, ranks, ranks_with_preludes};
 use crate::periodic::{EULER, PERIODIC, periodic};
 use crate::support::trace::Trace;
 use crate::support::{CPU, Folder, Outcome, POCL, SOLVER};
 
-const EVERYTHING: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
+const ALL_OBJECT_KINDS: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
 
 fn run(flags: &str) -> Vec<&str> {
     let words = ["run", "--threads", "1", "channel.msh", "case.toml"].into_iter();
@@ -14,25 +14,25 @@ fn run(flags: &str) -> Vec<&str> {
 }
 
 #[test]
-fn a_signal_to_one_follower_stops_all() {
+fn a_signal_to_one_rank_stops_all() {
     let command = "command = ['sh', '-c', 'kill -TERM $(cat pid)']";
-    let folder = channel("case.toml", &format!("{BUSY}{command}\n"));
-    let outcome = unequal_ranks(&folder, &["", "", "echo $$ > pid"], &run("")).exits(75);
+    let folder = channel("case.toml", &format!("{PULSATING}{command}\n"));
+    let outcome = ranks_with_preludes(&folder, &["", "", "echo $$ > pid"], &run("")).exits(75);
     assert_eq!(outcome.stderr.matches("stopped at t").count(), 1, "{}", outcome.stderr);
     assert_eq!(folder.json("summary.json")["status"], "stopped");
     assert!(folder.list(".", ".pyfrs").iter().any(|name| name.starts_with("checkpoint")));
 }
 
 #[test]
-fn a_command_after_a_file_is_no_rank() {
+fn a_command_that_a_run_starts_is_not_taken_for_a_rank() {
     let command = format!("command = ['{SOLVER}', 'compare', '{{soln}}', '{{soln}}']");
-    let folder = channel("case.toml", &format!("{BUSY}{command}\n"));
+    let folder = channel("case.toml", &format!("{PULSATING}{command}\n"));
     ranks(&folder, 2, &run("--set time.end=0.6")).succeeds().prints("0.000e0");
 }
 
 #[test]
 fn bad_input_is_reported_once() {
-    let folder = channel("case.toml", BUSY);
+    let folder = channel("case.toml", PULSATING);
     for (count, flags, text) in [
         (3, "--set fluid.viscosty=1", "viscosty"),
         (2, "--set initial.u=sqrt(x-1)", "the initial u is NaN"),
@@ -48,14 +48,14 @@ fn bad_input_is_reported_once() {
 
 #[test]
 fn an_input_that_one_rank_lacks_names_the_rank() {
-    let folder = channel("case.toml", BUSY);
-    let outcome = unequal_ranks(&folder, &["", "mkdir empty; cd empty", ""], &run(""));
+    let folder = channel("case.toml", PULSATING);
+    let outcome = ranks_with_preludes(&folder, &["", "mkdir empty; cd empty", ""], &run(""));
     assert_fails_once(outcome.says("case.toml"), 2, "rank 1 on ");
 }
 
 #[test]
 fn a_divergence_saves_the_last_good_state() {
-    let folder = channel("case.toml", BUSY);
+    let folder = channel("case.toml", PULSATING);
     let flags = "--set boundary.inlet.v=0*sqrt(0.11-t)";
     assert_fails_once(ranks(&folder, 3, &run(flags)), 3, "blew up in step 3");
     folder.solver(run(&format!("{flags} -o serial"))).exits(3);
@@ -66,12 +66,12 @@ fn a_divergence_saves_the_last_good_state() {
 
 #[test]
 fn a_file_that_cannot_be_written_ends_all() {
-    let folder = channel("case.toml", BUSY);
+    let folder = channel("case.toml", PULSATING);
     std::fs::create_dir(folder.path("summary.json")).unwrap();
     assert_fails_once(ranks(&folder, 2, &run("--set time.end=0.1")), 4, "summary.json");
 }
 
-/// Runs two ranks, of which `faulty` has this `fault`, and returns each one's calls too.
+/// Runs two ranks, injects `fault` into the rank `faulty`, and returns each rank's trace too.
 fn traced(folder: &Folder, faulty: usize, fault: &str) -> (Outcome, [Trace; 2]) {
     let mut preludes = [0, 1].map(|rank| format!(": > {rank}; export SOLVER_OPENCL_TRACE={rank}"));
     if !fault.is_empty() {
@@ -79,36 +79,36 @@ fn traced(folder: &Folder, faulty: usize, fault: &str) -> (Outcome, [Trace; 2]) 
     }
     let arguments =
         [&["run", "--threads=1", "--overwrite", "mesh.msh", "case.toml"], POCL].concat();
-    let outcome = unequal_ranks(folder, &preludes.each_ref().map(String::as_str), &arguments);
+    let outcome = ranks_with_preludes(folder, &preludes.each_ref().map(String::as_str), &arguments);
     (outcome, ["0", "1"].map(|name| Trace::read(&folder.path(name))))
 }
 
 #[test]
 fn a_device_that_fails_on_one_rank_is_named_and_all_are_released() {
     let folder = periodic([6, 3], &format!("{PERIODIC}{EULER}"));
-    // The first run fills the cache of programs, so that the later ones make the same calls.
+    // The first run fills the cache of programs, so that later runs all make the same calls.
     let [_, (outcome, traces)] = [(); 2].map(|()| traced(&folder, 0, ""));
     outcome.succeeds();
-    let [leader, follower] = traces.each_ref().map(|trace| trace.calls().collect::<Vec<_>>());
-    let first = |calls: &[&str], name| calls.iter().position(|&own| own == name).unwrap();
+    let [root, other_rank] = traces.each_ref().map(|trace| trace.calls().collect::<Vec<_>>());
+    let first = |calls: &[&str], name| calls.iter().position(|&call| call == name).unwrap();
     let launch_near = |calls: &[&str], from| from + first(&calls[from..], "clEnqueueNDRangeKernel");
     for (rank, position) in [
-        (1, first(&follower, "clCreateBuffer")),
-        (1, launch_near(&follower, follower.len() / 2)),
-        (0, launch_near(&leader, leader.len() / 2)),
-        (1, first(&follower, "clReleaseContext")),
+        (1, first(&other_rank, "clCreateBuffer")),
+        (1, launch_near(&other_rank, other_rank.len() / 2)),
+        (0, launch_near(&root, root.len() / 2)),
+        (1, first(&other_rank, "clReleaseContext")),
     ] {
         let (outcome, traces) = traced(&folder, rank, &(position + 1).to_string());
-        let name = [&leader, &follower][rank][position];
+        let name = [&root, &other_rank][rank][position];
         let outcome = outcome.says(&format!("error: rank {rank} on "));
         assert_eq!(outcome.stderr.matches(" failed with ").count(), 1, "{}", outcome.stderr);
         assert_fails_once(outcome, 4, &format!("{name} failed"));
-        assert_eq!(traces[1 - rank].teardown().last(), EVERYTHING.last());
-        assert_eq!(traces[rank].teardown().last(), EVERYTHING.last());
+        assert_eq!(traces[1 - rank].teardown().last(), ALL_OBJECT_KINDS.last());
+        assert_eq!(traces[rank].teardown().last(), ALL_OBJECT_KINDS.last());
     }
 
-    let fault = format!("panic:{}", follower.len() / 2);
+    let fault = format!("panic:{}", other_rank.len() / 2);
     let (outcome, traces) = traced(&folder, 1, &fault);
     outcome.exits(101);
-    assert_eq!(traces[1].teardown(), EVERYTHING);
+    assert_eq!(traces[1].teardown(), ALL_OBJECT_KINDS);
 }

@@ -1,4 +1,4 @@
-//! Launches ranks, and compares what they leave.
+//! Launches `solver` on several ranks, and compares the results.
 
 use std::process::Command;
 
@@ -7,11 +7,11 @@ use crate::support::{Folder, Outcome, SOLVER};
 
 /// Runs `solver` with the same `arguments` on several ranks.
 pub fn ranks(folder: &Folder, count: usize, arguments: &[&str]) -> Outcome {
-    unequal_ranks(folder, &vec![""; count], arguments)
+    ranks_with_preludes(folder, &vec![""; count], arguments)
 }
 
-/// The same, where each rank first runs its line of `preludes` in a shell.
-pub fn unequal_ranks(folder: &Folder, preludes: &[&str], arguments: &[&str]) -> Outcome {
+/// Like [`ranks`], but each rank first runs its line of `preludes` in a shell.
+pub fn ranks_with_preludes(folder: &Folder, preludes: &[&str], arguments: &[&str]) -> Outcome {
     let mut command = Command::new("mpirun");
     command.current_dir(folder.path("."));
     // Launchers that start together race for the shared folder of their sessions.
@@ -38,14 +38,15 @@ pub fn assert_agree(folder: &Folder, [found, expected]: [&str; 2], tolerance: f6
     assert_eq!(results(found, ""), results(expected, ""));
     let [snapshots, tables] = [".pyfrs", ".csv"].map(|suffix| results(expected, suffix));
     assert!(!snapshots.is_empty() && !tables.is_empty());
-    let paths = |name| [found, expected].map(|own| format!("{own}/{name}"));
+    let paths = |name| [found, expected].map(|run| format!("{run}/{name}"));
     for [a, b] in snapshots.iter().map(paths) {
         folder.solver(["compare", &a, &b, "--tol", &tolerance.to_string()]).succeeds();
     }
     for [a, b] in tables.iter().map(paths) {
-        let [(header, rows), (same_header, same_rows)] = [a, b].map(|path| table(folder, &path));
-        assert_eq!(header, same_header);
-        assert_near(&rows.concat(), &same_rows.concat(), tolerance);
+        let [(header, rows), (expected_header, expected_rows)] =
+            [a, b].map(|path| table(folder, &path));
+        assert_eq!(header, expected_header);
+        assert_near(&rows.concat(), &expected_rows.concat(), tolerance);
     }
 }
 

@@ -1,11 +1,11 @@
-//! A flow in a periodic channel, so that ranks also meet across its ends.
+//! A flow in a periodic channel, so that ranks also exchange halos across its ends.
 
 use std::f64::consts::TAU;
 
 use crate::cases::grid;
 use crate::support::Folder;
 
-/// Driven between two walls, in a channel that is periodic along x.
+/// A flow driven by two sliding walls, in a channel that is periodic along x.
 pub const PERIODIC: &str = r#"
 [fluid]
 viscosity = 0.05
@@ -38,8 +38,8 @@ control.tolerance = 1e-3
 multigrid.cycle = [[2, 1], [1, 1], [2, 1]]
 ";
 
-/// Completes [`PERIODIC`] with the other kernels that there are. OpenCL would be slow to build them.
-pub const EXTRAS: &str = "gradients = true\n[residuals.all]\n[source]\nu = '0.3*cos(t)'\n";
+/// Completes [`PERIODIC`] so that the remaining kernels run too. OpenCL is slow to build them.
+pub const MORE_KERNELS: &str = "gradients = true\n[residuals.all]\n[source]\nu = '0.3*cos(t)'\n";
 
 /// Completes a case with the pseudo-time solver at its simplest.
 pub const EULER: &str = "

@@ -16,7 +16,7 @@ fn ini_files(path: PathBuf) -> Vec<PathBuf> {
     }
 }
 
-/// All that a case means, without the places at which it was said.
+/// The case's settings as text, without the file and line that each came from.
 fn meaning(case: &Case) -> String {
     let text = format!("{:?}", (&case.problem, &case.outputs, &case.device));
     let mut parts = text.split("Origin {");
@@ -31,7 +31,7 @@ fn every_ini_file_converts_to_the_same_case() {
     for file in files {
         let case = Case::load(&file, &[]).unwrap();
         assert!(
-            case.remarks.iter().all(|own| own.severity == Severity::Note),
+            case.remarks.iter().all(|remark| remark.severity == Severity::Note),
             "{:?}",
             case.remarks
         );

@@ -1,4 +1,4 @@
-//! One mesh in the forms that people save, their usual mistakes, and PyFR's flat layout.
+//! One mesh in each form that Gmsh saves, the usual mistakes in meshes, and PyFR's flat layout.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -31,23 +31,23 @@ fn numbers(table: &Path) -> Vec<f64> {
 }
 
 #[track_caller]
-fn assert_close(got: &[f64], wanted: &[f64], tolerance: f64, what: &Path) {
-    assert_eq!(got.len(), wanted.len(), "{what:?}");
-    for (got, wanted) in got.iter().zip(wanted) {
-        assert!((got - wanted).abs() <= tolerance, "{what:?}: {got} for {wanted}");
+fn assert_close(found: &[f64], expected: &[f64], tolerance: f64, what: &Path) {
+    assert_eq!(found.len(), expected.len(), "{what:?}");
+    for (found, expected) in found.iter().zip(expected) {
+        assert!((found - expected).abs() <= tolerance, "{what:?}: {found} for {expected}");
     }
 }
 
-/// Runs a mesh as it is, and again after `solver import`.
-fn gives(mesh: &Path, case: &str, expected: &str, tolerance: f64) {
+/// Asserts that a mesh gives the `expected` tables, both as it is and after `solver import`.
+fn assert_gives(mesh: &Path, case: &str, expected: &str, tolerance: f64) {
     let imports = Folder::new();
     Outcome::of(imports.command().arg("import").arg(mesh).arg("mesh.pyfrm")).succeeds();
     for form in [mesh, &imports.path("mesh.pyfrm")] {
         let (folder, outcome) = run(form, case);
         outcome.succeeds();
         for table in ["probes.csv", "forces.csv"] {
-            let wanted = numbers(&variant(expected).join(table));
-            assert_close(&numbers(&folder.path(table)), &wanted, tolerance, mesh);
+            let expected = numbers(&variant(expected).join(table));
+            assert_close(&numbers(&folder.path(table)), &expected, tolerance, mesh);
         }
     }
 }
@@ -64,26 +64,27 @@ fn each_form_of_the_mesh_gives_pyfrs_result() {
     for mesh in meshes.into_iter().chain([variant("clean.msh")]) {
         let case =
             if mesh.ends_with("names-utf8.msh") { "same/names-utf8.ini" } else { "case.ini" };
-        gives(&mesh, case, "expected", 1e-10);
+        assert_gives(&mesh, case, "expected", 1e-10);
     }
 }
 
 #[test]
 fn both_kinds_of_periodic_mesh_give_pyfrs_result() {
     for mesh in ["near/periodic-named.msh", "near/periodic-gmsh.msh"] {
-        gives(&variant(mesh), "near/periodic.ini", "near/expected-periodic", 1e-10);
+        assert_gives(&variant(mesh), "near/periodic.ini", "near/expected-periodic", 1e-10);
     }
 }
 
-/// The tolerances are those by which PyFR's own results differ.
+/// The tolerances are the differences between PyFR's results on these meshes.
 #[test]
 fn other_geometry_gives_nearly_the_same() {
     for (mesh, tolerance) in
         [("quad8", 1e-10), ("order3", 3.5e-4), ("order4", 3.5e-4), ("order1", 0.32)]
     {
-        gives(&variant(&format!("near/{mesh}.msh")), "case.ini", "expected", tolerance);
+        assert_gives(&variant(&format!("near/{mesh}.msh")), "case.ini", "expected", tolerance);
     }
-    run(&variant("near/order1.msh"), "case.ini").1.says("`cylinder`").says("Mesh.ElementOrder");
+    let (_, outcome) = run(&variant("near/order1.msh"), "case.ini");
+    outcome.says("`cylinder`").says("Mesh.ElementOrder");
 }
 
 #[test]
@@ -115,10 +116,10 @@ fn each_mistake_is_refused_with_its_cause() {
 
 #[test]
 fn a_flat_mesh_gives_pyfrs_result() {
-    gives(&reference("cases/flat-layout/flat.pyfrm"), "case.ini", "expected", 1e-10);
+    assert_gives(&reference("cases/flat-layout/flat.pyfrm"), "case.ini", "expected", 1e-10);
 }
 
-/// PyFR 2.0.3 reaches another state than 3.1 does, so its own samples are the reference.
+/// PyFR 2.0.3 reaches another state than 3.1 does, so the samples of 2.0.3 are the reference.
 #[test]
 fn a_flat_snapshot_holds_what_pyfr_sampled_and_restarts() {
     let [mesh, snapshot, probes] = ["flat.pyfrm", "flat-0.10.pyfrs", "probes.csv"]
@@ -128,7 +129,8 @@ fn a_flat_snapshot_holds_what_pyfr_sampled_and_restarts() {
     let state = Snapshot::read(&snapshot).unwrap().into_checkpoint(&file, &problem).unwrap().state;
     let (locator, rows) = (Locator::new(&file.mesh), numbers(&probes));
     assert_eq!(rows.len(), 8 * 6);
-    for &[_, x, y, p, u, v] in rows.as_chunks().0 {
+    let (rows, _) = rows.as_chunks();
+    for &[_, x, y, p, u, v] in rows {
         let Location { element, reference } = locator.locate([x, y]).unwrap();
         let shape = file.mesh.elements()[element].shape;
         let basis = Basis::new(shape, 2, problem.space.solution_points[shape]).unwrap();

@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-/// Chromium looks for the pipes at 3 and 4. The time limit turns a hang into a failure.
+/// Chromium expects the pipes as descriptors 3 and 4. The time limit turns a hang into a failure.
 const LAUNCH: &str = r#"exec timeout 300 "${CHROMIUM:-chromium}" "$@" 3<&0 4>&1 </dev/null >&2"#;
 const FLAGS: [&str; 9] = [
     "--headless",
@@ -26,7 +26,7 @@ pub struct Browser {
     process: Child,
     replies: BufReader<ChildStdout>,
     tab: Option<Value>,
-    /// Since the page was opened.
+    /// The DevTools events since the page was opened.
     events: Vec<Value>,
     _profile: tempfile::TempDir,
 }
@@ -42,14 +42,15 @@ impl Browser {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = command.spawn().unwrap();
         let replies = BufReader::new(process.stdout.take().unwrap());
-        let mut own = Self { process, replies, tab: None, events: Vec::new(), _profile: profile };
-        let mut target = own.call("Target.createTarget", json!({"url": "about:blank"}));
+        let mut browser =
+            Self { process, replies, tab: None, events: Vec::new(), _profile: profile };
+        let mut target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         target["flatten"] = true.into();
-        own.tab = Some(own.call("Target.attachToTarget", target)["sessionId"].take());
+        browser.tab = Some(browser.call("Target.attachToTarget", target)["sessionId"].take());
         for domain in ["Page", "Network", "Log", "Runtime"] {
-            own.call(&format!("{domain}.enable"), json!({}));
+            browser.call(&format!("{domain}.enable"), json!({}));
         }
-        own
+        browser
     }
 
     /// Opens `file`, and waits until it has loaded.
@@ -58,7 +59,7 @@ impl Browser {
         let url = format!("file://{}", file.display());
         let loader = self.call("Page.navigate", json!({"url": url}))["loaderId"].take();
         self.call("Page.setLifecycleEventsEnabled", json!({"enabled": true}));
-        let is_idle = |own: &Value| own["name"] == "networkIdle" && own["loaderId"] == loader;
+        let is_idle = |event: &Value| event["name"] == "networkIdle" && event["loaderId"] == loader;
         while !self.events("Page.lifecycleEvent").any(is_idle) {
             let event = self.receive();
             self.events.push(event);
@@ -71,20 +72,23 @@ impl Browser {
         self.call("Runtime.evaluate", request)["result"]["value"].take()
     }
 
-    /// What the page has asked for, besides itself and the data that it holds.
+    /// The URLs that the page has requested, apart from the page itself and `data:` URLs.
     pub fn requests(&self) -> Vec<&str> {
-        let urls = self.events("Network.requestWillBeSent").map(|own| &own["request"]["url"]);
+        let urls = self.events("Network.requestWillBeSent").map(|event| &event["request"]["url"]);
         urls.skip(1).filter_map(Value::as_str).filter(|url| !url.starts_with("data:")).collect()
     }
 
-    /// All that the page has put on the console.
+    /// The page's console messages and exceptions.
     pub fn console(&self) -> Vec<&Value> {
         let kinds = ["Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled"];
         kinds.into_iter().flat_map(|kind| self.events(kind)).collect()
     }
 
     fn events(&self, method: &'static str) -> impl Iterator<Item = &Value> {
-        self.events.iter().filter(move |own| own["method"] == method).map(|own| &own["params"])
+        self.events
+            .iter()
+            .filter(move |event| event["method"] == method)
+            .map(|event| &event["params"])
     }
 
     fn call(&mut self, method: &str, params: Value) -> Value {
@@ -113,7 +117,7 @@ impl Browser {
 }
 
 impl Drop for Browser {
-    /// Waiting closes its input, on which it ends.
+    /// `wait` closes Chromium's input pipe, which makes Chromium exit.
     fn drop(&mut self) {
         let _ = self.process.wait();
     }

@@ -1,5 +1,5 @@
 //! Runs the `solver` binary as a user would, in a folder of its own.
-#![allow(dead_code, reason = "each test target uses its own part of this module")]
+#![allow(dead_code, reason = "each test target uses only a part of this module")]
 
 pub mod browser;
 pub mod trace;
@@ -33,20 +33,20 @@ pub fn reference(path: &str) -> PathBuf {
 }
 
 /// A temporary working folder, removed when dropped.
-pub struct Folder(tempfile::TempDir);
+pub struct Folder {
+    directory: tempfile::TempDir,
+}
 
 impl Folder {
-    /// An empty one.
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { directory: tempfile::tempdir().unwrap() }
     }
 
-    /// The full path of `name` in it.
+    /// The full path of the file `name` in this folder.
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.directory.path().join(name)
     }
 
-    /// Writes a file.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::write(self.path(name), contents).unwrap();
     }
@@ -56,12 +56,10 @@ impl Folder {
         self.write(name, fs::read(from).unwrap());
     }
 
-    /// Reads a text file.
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
-    /// Reads a JSON file.
     pub fn json(&self, name: &str) -> serde_json::Value {
         serde_json::from_str(&self.read(name)).unwrap()
     }
@@ -78,7 +76,7 @@ impl Folder {
     /// The binary, ready to run here, for a test that adds arguments or sets the environment.
     pub fn command(&self) -> Command {
         let mut command = Command::new(SOLVER);
-        command.current_dir(self.0.path());
+        command.current_dir(self.directory.path());
         command
     }
 
@@ -91,11 +89,9 @@ impl Folder {
 /// How a command ended.
 #[derive(Debug)]
 pub struct Outcome {
-    /// Its exit status, or `None` if a signal ended it.
+    /// The exit status, or `None` if a signal ended it.
     pub status: Option<i32>,
-    /// Its standard output.
     pub stdout: String,
-    /// Its standard error.
     pub stderr: String,
 }
 

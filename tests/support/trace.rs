@@ -1,30 +1,32 @@
-//! Reads the file that `SOLVER_OPENCL_TRACE` names, and judges the teardown in it.
+//! Reads the file that `SOLVER_OPENCL_TRACE` names, and checks how OpenCL objects were released.
 
 use std::collections::HashSet;
 use std::path::Path;
 
-/// What is released, in the order that drivers are known to survive.
-const ORDER: [&str; 6] = ["Event", "Kernel", "Program", "MemObject", "CommandQueue", "Context"];
+/// The kinds of OpenCL object, in the order of release that drivers are known to survive.
+const RELEASE_ORDER: [&str; 6] =
+    ["Event", "Kernel", "Program", "MemObject", "CommandQueue", "Context"];
 
-/// The lines of a trace: `call`, `fault` or `new`, then a function and an object.
-pub struct Trace(Vec<[String; 3]>);
+pub struct Trace {
+    /// Each line has its kind (`call`, `fault` or `new`), a function and an object.
+    lines: Vec<[String; 3]>,
+}
 
 impl Trace {
-    /// Reads one.
     pub fn read(path: &Path) -> Self {
         let fields = |line: &str| line.split(' ').map(String::from).collect::<Vec<_>>();
         let text = std::fs::read_to_string(path).unwrap();
-        Self(text.lines().map(|line| fields(line).try_into().unwrap()).collect())
+        Self { lines: text.lines().map(|line| fields(line).try_into().unwrap()).collect() }
     }
 
     /// The functions that were called, in order.
     pub fn calls(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|[kind, ..]| kind != "new").map(|[_, name, _]| name.as_str())
+        self.lines.iter().filter(|[kind, ..]| kind != "new").map(|[_, name, _]| name.as_str())
     }
 
     /// The function that was made to fail.
     pub fn fault(&self) -> Option<&str> {
-        self.0.iter().find(|[kind, ..]| kind == "fault").map(|[_, name, _]| name.as_str())
+        self.lines.iter().find(|[kind, ..]| kind == "fault").map(|[_, name, _]| name.as_str())
     }
 
     /// Asserts that each object was released once, and that the trace ends with a drained queue
@@ -32,7 +34,7 @@ impl Trace {
     #[track_caller]
     pub fn teardown(&self) -> Vec<&'static str> {
         let (mut alive, mut gone) = (HashSet::new(), HashSet::new());
-        for [kind, name, object] in &self.0 {
+        for [kind, name, object] in &self.lines {
             if kind == "new" {
                 alive.insert(object);
                 gone.remove(object);
@@ -47,11 +49,12 @@ impl Trace {
 
         let calls: Vec<_> = self.calls().collect();
         let start = calls.iter().rposition(|name| !name.starts_with("clRelease")).unwrap();
-        let rank = |name: &&str| ORDER.iter().position(|kind| name.ends_with(kind)).unwrap();
-        let mut ranks: Vec<_> = calls[start + 1..].iter().map(rank).collect();
-        assert!(ranks.is_sorted(), "released out of order: {:?}", &calls[start..]);
-        ranks.dedup();
-        let kinds: Vec<_> = ranks.into_iter().map(|rank| ORDER[rank]).collect();
+        let position =
+            |name: &&str| RELEASE_ORDER.iter().position(|kind| name.ends_with(kind)).unwrap();
+        let mut positions: Vec<_> = calls[start + 1..].iter().map(position).collect();
+        assert!(positions.is_sorted(), "released out of order: {:?}", &calls[start..]);
+        positions.dedup();
+        let kinds: Vec<_> = positions.into_iter().map(|position| RELEASE_ORDER[position]).collect();
         if kinds.contains(&"CommandQueue") {
             assert_eq!(calls[start], "clFinish", "the queue was not drained");
         }
