@@ -78,7 +78,7 @@ impl HardwareFlags {
         let devices = Devices::list()?;
         devices.failures().iter().for_each(console::warning);
         let choice = self.device.clone().map_or_else(|| from_case.choice(devices.found()), Ok)?;
-        let chosen = devices.choose_in_turn(&choice, precision, placement().on_node)?.clone();
+        let chosen = devices.choose_round_robin(&choice, precision, placement().on_node)?.clone();
         if let Some((name, _)) = pyfr_gpu_backend.filter(|_| !chosen.gpu) {
             let cause = format!("-b {name} needs a GPU, but --device chooses {chosen}");
             return Err(Failure::usage(cause, "use -b opencl"));
@@ -110,7 +110,7 @@ impl ChooseHardware for HardwareFlags {
 fn gpu_if_any(precision: Precision) -> Option<Hardware> {
     let found = Devices::list().and_then(|devices| {
         devices.failures().iter().for_each(console::warning);
-        let gpu = devices.choose_in_turn(&Choice::Gpu, precision, placement().on_node)?.clone();
+        let gpu = devices.choose_round_robin(&Choice::Gpu, precision, placement().on_node)?.clone();
         Ok(Hardware::OpenCl { devices, chosen: gpu.into() })
     });
     if let Err(BackendError(reason)) = &found {

@@ -51,7 +51,7 @@ impl WallMeter {
     pub fn curves(&self, name: &str, flow: &mut Flow) -> Result<Wall> {
         let (points, coefficients) = (self.meter.points(), self.cp_and_cf(flow)?);
         let samples = points.iter().map(|point| point.distance).zip(&coefficients);
-        let gaps = points.windows(2).filter(|pair| pair[0].piece != pair[1].piece);
+        let gaps = points.windows(2).filter(|pair| pair[0].curve != pair[1].curve);
         Ok(Wall {
             name: name.to_owned(),
             breaks: gaps.map(|pair| pair[1].distance).collect(),

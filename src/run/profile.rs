@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt::Write;
 use std::time::Duration;
 
-use solver_core::profile::{Entry, Profile};
+use solver_core::profile::{CallTotals, Profile};
 
 const HEADINGS: &str = "  seconds  share     calls    µs each    GB/s of copy  GFLOP/s of peak";
 
@@ -17,7 +17,7 @@ pub fn table(profile: &Profile, wall_time: Duration) -> String {
          {:24}{HEADINGS}\n",
         ""
     );
-    let mut row = |name: &str, Entry { calls, time, cost }: Entry| {
+    let mut row = |name: &str, CallTotals { calls, time, cost }: CallTotals| {
         let (seconds, share) = (time.as_secs_f64(), 100.0 * time.div_duration_f64(wall_time));
         let _ = write!(text, "{name:24}{seconds:9.3}{share:6.1}%");
         if calls > 0 {
@@ -32,11 +32,12 @@ pub fn table(profile: &Profile, wall_time: Duration) -> String {
     };
     let mut entries: Vec<_> = kernels.iter().map(|(name, &entry)| (name.as_str(), entry)).collect();
     entries.sort_by_key(|(_, entry)| Reverse(entry.time));
-    let all_kernels = entries.iter().map(|&(_, entry)| entry).fold(Entry::default(), Entry::and);
+    let all_kernels =
+        entries.iter().map(|&(_, entry)| entry).fold(CallTotals::default(), CallTotals::plus);
     entries.push(("all kernels", all_kernels));
     entries.extend(transfers.iter().map(|(&name, &entry)| (name, entry)));
-    let measured = transfers.values().copied().fold(all_kernels, Entry::and).time;
-    let rest = Entry { time: wall_time.saturating_sub(measured), ..Entry::default() };
+    let measured = transfers.values().copied().fold(all_kernels, CallTotals::plus).time;
+    let rest = CallTotals { time: wall_time.saturating_sub(measured), ..CallTotals::default() };
     entries.push(("set-up, output, waiting", rest));
     entries.into_iter().for_each(|(name, entry)| row(name, entry));
     text

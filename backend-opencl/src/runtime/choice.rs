@@ -80,7 +80,7 @@ impl Devices {
 
     /// The device for the `process`-th of several processes on a node. They share, round-robin, the
     /// fitting devices that have the platform and the type of [`Devices::choose`]'s device.
-    pub fn choose_in_turn(
+    pub fn choose_round_robin(
         &self,
         choice: &Choice,
         precision: Precision,

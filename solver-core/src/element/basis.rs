@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 
-use super::modes::{BY_R, BY_S, VALUE, degrees, mode};
+use super::modes::{BY_R, BY_S, VALUE, mode, mode_indices};
 use super::{Family, Quadrature, Shape};
 use crate::linear::invert;
 
@@ -61,7 +61,7 @@ impl Basis {
         [BY_R, BY_S].map(|part| vandermonde(self.shape, self.order, at, part).dot(&self.to_modes))
     }
 
-    /// The matrix that gives the coefficients of the orthonormal modes, ordered as in [`degrees`].
+    /// The matrix that gives the coefficients of the orthonormal modes, ordered as in [`mode_indices`].
     pub fn to_modes(&self) -> &Array2<f64> {
         &self.to_modes
     }
@@ -91,7 +91,8 @@ impl Basis {
 
     /// The matrix that converts values in the basis `source` to this basis, by truncating modes.
     pub fn transfer_from(&self, source: &Basis) -> Array2<f64> {
-        let (to, from) = (degrees(self.shape, self.order), degrees(source.shape, source.order));
+        let (to, from) =
+            (mode_indices(self.shape, self.order), mode_indices(source.shape, source.order));
         let keep =
             Array2::from_shape_fn((to.len(), from.len()), |(i, j)| f64::from(to[i] == from[j]));
         self.from_modes().dot(&keep).dot(&source.to_modes)
@@ -100,7 +101,7 @@ impl Basis {
 
 /// One `part` of each [`mode`] ([`VALUE`], [`BY_R`] or [`BY_S`]), with a row for each point.
 fn vandermonde(shape: Shape, order: usize, at: &[[f64; 2]], part: usize) -> Array2<f64> {
-    let modes = degrees(shape, order);
+    let modes = mode_indices(shape, order);
     Array2::from_shape_fn((at.len(), modes.len()), |(i, j)| mode(shape, modes[j], at[i])[part])
 }
 

@@ -8,6 +8,6 @@ mod shape;
 
 pub use basis::Basis;
 pub use metric::{Metric, MetricSampler};
-pub use modes::degrees;
+pub use modes::mode_indices;
 pub use points::{Family, LineQuadrature, Quadrature, Rule};
 pub use shape::{PerShape, Shape};

@@ -30,7 +30,7 @@ pub(super) fn jacobi_with_slope(n: usize, alpha: usize, beta: usize, x: f64) -> 
 }
 
 /// The indices (i, j) of the modes of `order`; a mode's total degree is their sum.
-pub fn degrees(shape: Shape, order: usize) -> Vec<(usize, usize)> {
+pub fn mode_indices(shape: Shape, order: usize) -> Vec<(usize, usize)> {
     shape.lattice_indices(order).collect()
 }
 

@@ -208,7 +208,7 @@ static TRIANGLE_SETS: LazyLock<Vec<TriangleSet>> = LazyLock::new(|| {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::element::modes::{VALUE, degrees, mode};
+    use crate::element::modes::{VALUE, mode, mode_indices};
 
     #[test]
     fn line_rules_integrate_powers() {
@@ -227,8 +227,8 @@ mod tests {
     fn modes_are_orthonormal_under_the_rules() {
         for (shape, order) in Shape::ALL.into_iter().flat_map(|s| (0..=8).map(move |k| (s, k))) {
             let rule = Rule::of_degree(2 * order).on(shape).unwrap();
-            for a in degrees(shape, order) {
-                for b in degrees(shape, order) {
+            for a in mode_indices(shape, order) {
+                for b in mode_indices(shape, order) {
                     let terms = rule.points.iter().zip(&rule.weights);
                     let sum: f64 = terms
                         .map(|(&x, w)| w * mode(shape, a, x)[VALUE] * mode(shape, b, x)[VALUE])

@@ -48,7 +48,7 @@ impl Figure {
 
 /// A figure that is added to an [`Area`], or subtracted from it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Term {
+pub struct AreaTerm {
     /// The figure.
     pub figure: Figure,
     /// The figure's anticlockwise rotation about (0, 0), in radians.
@@ -59,12 +59,12 @@ pub struct Term {
 
 /// Figures that are added and subtracted in order, starting from the empty set.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Area(pub Vec<Term>);
+pub struct Area(pub Vec<AreaTerm>);
 
 impl Area {
     /// Whether the area contains the point (x, y).
     pub fn contains(&self, [x, y]: [f64; 2]) -> bool {
-        let covers = |term: &&Term| {
+        let covers = |term: &&AreaTerm| {
             let (sin, cos) = term.rotation.sin_cos();
             term.figure.contains([cos * x + sin * y, cos * y - sin * x])
         };

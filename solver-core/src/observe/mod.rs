@@ -12,13 +12,13 @@ mod statistics;
 mod surface;
 mod volume;
 
-pub use area::{Area, Figure, Term};
+pub use area::{Area, AreaTerm, Figure};
 pub use average::{Average, Averager};
 pub use forces::{FlowMeter, ForceMeter, Load, Traction};
 pub use integrals::{ErrorMeter, ErrorNorms, IntegralMeter, residual_norms};
 pub use region::{Region, Selection, find_boundary};
 pub use sampler::Sampler;
 pub use signal::Extreme;
-pub use statistics::{Extremes, ForceHistory, Moments, Periods, Regime};
+pub use statistics::{Extremes, ForceHistory, PeriodStatistics, Periods, Regime};
 pub use surface::SurfacePoint;
 pub use volume::OBSERVED_VARIABLES;

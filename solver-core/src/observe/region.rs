@@ -21,7 +21,7 @@ pub struct Region {
     /// The initial choice of elements.
     pub selection: Selection,
     /// Whether to keep only the elements on the outline of the selection.
-    pub rim_only: bool,
+    pub outline_only: bool,
     /// How many layers of neighbours are then added.
     pub layers: usize,
 }
@@ -38,7 +38,7 @@ impl Region {
             })
         };
         let mut layer: Vec<_> = (0..inside.len() as u32).filter(|&e| inside[e as usize]).collect();
-        if self.rim_only {
+        if self.outline_only {
             layer.retain(|&e| neighbours(e).any(|other| other.is_none_or(|n| !inside[n as usize])));
             inside.fill(false);
             layer.iter().for_each(|&element| inside[element as usize] = true);

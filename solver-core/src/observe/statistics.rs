@@ -40,7 +40,7 @@ pub struct Extremes {
 
 /// The statistics of one coefficient over whole periods.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moments {
+pub struct PeriodStatistics {
     /// The mean.
     pub mean: f64,
     /// The root mean square of the departure from the mean.
@@ -57,7 +57,7 @@ pub struct Periods {
     /// The number of periods.
     pub count: usize,
     /// The statistics of drag, lift and moment.
-    pub coefficients: [Moments; 3],
+    pub coefficients: [PeriodStatistics; 3],
 }
 
 impl Periods {
@@ -183,7 +183,8 @@ impl ForceHistory {
         let mut periods = ends.windows(2).map(|pair| self.periods([pair[1], pair[0]], 1));
         let Some(last) = periods.next() else { return 0 };
         let matches_last = |other: &Periods| {
-            let levels = |m: &Moments| [m.mean, m.extremes.min.value, m.extremes.max.value];
+            let levels =
+                |m: &PeriodStatistics| [m.mean, m.extremes.min.value, m.extremes.max.value];
             let [late, early] = [&last, other].map(|p| p.coefficients.iter().flat_map(levels));
             (other.frequency() / last.frequency() - 1.0).abs() <= tolerance
                 && late.zip(early).all(|(a, b)| (a - b).abs() <= tolerance * amplitude)
@@ -195,7 +196,7 @@ impl ForceHistory {
         let coefficients = self.signals().map(|signal| {
             let mean = signal.mean_of(span, |value| value);
             let rms = signal.mean_of(span, |value| (value - mean).powi(2)).sqrt();
-            Moments { mean, rms, extremes: extremes(signal, span) }
+            PeriodStatistics { mean, rms, extremes: extremes(signal, span) }
         });
         Periods { span, count, coefficients }
     }

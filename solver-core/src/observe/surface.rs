@@ -22,7 +22,7 @@ pub struct SurfacePoint {
     /// The arc length along the boundary, measured with the fluid on the left.
     pub distance: f64,
     /// Which of the boundary's disconnected curves the point lies on, counted from 0.
-    pub piece: usize,
+    pub curve: usize,
     /// The length of the face that holds the point.
     pub(super) face_length: f64,
     /// The point's index among the points on all faces of its element.
@@ -50,10 +50,10 @@ pub(super) fn surface_points(
     let mapper = PointMapper::new(mesh, flow.problem().space.order, &on_faces);
     let (mut points, mut locations) = (Vec::new(), Vec::new());
     for &boundary in boundaries {
-        let (mut distance, mut piece, mut last_node) = (0.0, 0, None);
+        let (mut distance, mut curve, mut last_node) = (0.0, 0, None);
         for face @ Face { element, number } in ordered_faces(mesh, boundary) {
             let [from, to] = mesh.face_nodes(face);
-            piece += usize::from(last_node.replace(to).is_some_and(|end| end != from));
+            curve += usize::from(last_node.replace(to).is_some_and(|end| end != from));
             let shape = mesh.elements()[element as usize].shape;
             let first = usize::from(number) * count;
             let mapped = &mapper.map(element as usize)[first..][..count];
@@ -68,7 +68,7 @@ pub(super) fn surface_points(
                     normal: [x / jacobian, y / jacobian],
                     weight: rule.weights[i] * jacobian,
                     distance: distance + 0.5 * (1.0 + rule.points[i]) * face_length,
-                    piece,
+                    curve,
                     face_length,
                     face_point: first + i,
                 });

@@ -21,7 +21,7 @@ use crate::problem::Precision;
 
 /// The totals over all calls of one kernel, or of one type of transfer.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Entry {
+pub struct CallTotals {
     /// The number of calls.
     pub calls: u64,
     /// The total time.
@@ -30,16 +30,16 @@ pub struct Entry {
     pub cost: Cost,
 }
 
-impl Entry {
+impl CallTotals {
     /// The sum of two entries.
-    pub fn and(self, other: Self) -> Self {
+    pub fn plus(self, other: Self) -> Self {
         let bytes = self.cost.bytes + other.cost.bytes;
         let cost = Cost { bytes, flops: self.cost.flops + other.cost.flops };
         Self { calls: self.calls + other.calls, time: self.time + other.time, cost }
     }
 
     fn add_call(&mut self, time: Duration, cost: Cost) {
-        *self = self.and(Self { calls: 1, time, cost });
+        *self = self.plus(Self { calls: 1, time, cost });
     }
 }
 
@@ -47,9 +47,9 @@ impl Entry {
 #[derive(Debug)]
 pub struct Profile {
     /// The launches, by the device's clock.
-    pub kernels: BTreeMap<String, Entry>,
+    pub kernels: BTreeMap<String, CallTotals>,
     /// Transfers and the work on the host that feeds them.
-    pub transfers: BTreeMap<&'static str, Entry>,
+    pub transfers: BTreeMap<&'static str, CallTotals>,
     /// The device's measured peaks, against which the kernels' rates are judged.
     pub peak_rates: PeakRates,
 }

@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2};
 use crate::backend::OperatorId;
 use crate::device::Device;
 use crate::discretisation::{StateField, per_shape_operator};
-use crate::element::{PerShape, degrees};
+use crate::element::{PerShape, mode_indices};
 use crate::error::Result;
 use crate::kernel::{Combine, Term};
 use crate::problem::Filter;
@@ -21,7 +21,7 @@ impl ModalFilter {
         let change = per_shape_operator(&mut *device.backend, |shape| {
             let basis = &device.level.references[shape].basis;
             let modes: Array1<usize> =
-                degrees(shape, basis.order()).iter().map(|(i, j)| i + j).collect();
+                mode_indices(shape, basis.order()).iter().map(|(i, j)| i + j).collect();
             let top = modes.iter().copied().max().unwrap_or(0);
             let changes = modes.mapv(|degree| match degree.saturating_sub(filter.cutoff) {
                 0 => 0.0,

@@ -1,7 +1,7 @@
 //! The geometry and solution of an element as monomials in r and s, cheap to evaluate at any pixel.
 
 use ndarray::{Array2, ArrayView2, aview2};
-use solver_core::element::{Basis, PerShape, Shape, degrees};
+use solver_core::element::{Basis, PerShape, Shape, mode_indices};
 use solver_core::linear::invert;
 use solver_core::mesh::MeshField;
 use solver_core::variables::COUNT;
@@ -17,7 +17,7 @@ struct Monomials {
 
 impl Monomials {
     fn new(basis: &Basis) -> Self {
-        let (exponents, points) = (degrees(basis.shape(), basis.order()), basis.points());
+        let (exponents, points) = (mode_indices(basis.shape(), basis.order()), basis.points());
         let powers = Array2::from_shape_fn((points.len(), points.len()), |(point, term)| {
             let ([r, s], (i, j)) = (points[point], exponents[term]);
             r.powi(i as i32) * s.powi(j as i32)

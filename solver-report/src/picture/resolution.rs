@@ -1,7 +1,7 @@
 //! How well each element resolves the velocity, from the decay of its modes.
 
 use rayon::prelude::*;
-use solver_core::element::{PerShape, Shape, degrees};
+use solver_core::element::{PerShape, Shape, mode_indices};
 use solver_core::mesh::MeshField;
 use solver_core::variables::{COUNT, U, V};
 
@@ -14,7 +14,7 @@ pub fn missing_modes(field: MeshField) -> Vec<f64> {
     let greatest = squared_speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
     let mode_degrees = PerShape::from_fn(|shape| {
         let degree = |(i, j)| if shape == Shape::Triangle { i + j } else { usize::max(i, j) };
-        degrees(shape, field.bases[shape].order()).into_iter().map(degree).collect::<Vec<_>>()
+        mode_indices(shape, field.bases[shape].order()).into_iter().map(degree).collect::<Vec<_>>()
     });
     let estimate = |element: usize| {
         let shape = field.mesh.elements()[element].shape;

@@ -42,7 +42,7 @@ fn processes_take_the_fitting_gpus_round_robin() {
     let gpus = [("A100", true, true), ("Iris Xe", true, false), ("H100", true, true)];
     let node = node(&[&[("Xeon", false, true)], &gpus[..]].concat());
     for (text, indices) in [("gpu", [1, 3, 1]), ("h100", [3; 3]), ("0", [0; 3])] {
-        let pick = |n| node.choose_in_turn(&text.into(), Precision::Double, n).unwrap().index;
+        let pick = |n| node.choose_round_robin(&text.into(), Precision::Double, n).unwrap().index;
         assert_eq!([0, 1, 2].map(pick), indices, "{text}");
     }
 }

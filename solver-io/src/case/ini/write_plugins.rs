@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use solver_core::element::{PerShape, Rule, Shape};
-use solver_core::observe::{Area, Figure, OBSERVED_VARIABLES, Selection, Term};
+use solver_core::observe::{Area, AreaTerm, Figure, OBSERVED_VARIABLES, Selection};
 
 use super::writer::IniWriter;
 use crate::case::names::{self, PRECISIONS, PYFR_SHAPES};
@@ -100,7 +100,7 @@ fn series<'a>(ini: &'a mut IniWriter, kind: &str, series: &Series) -> &'a mut In
             Selection::Boundary(name) => ini.key("region", name.to_lowercase()),
             Selection::Area(figures) => ini.key("region", area(figures)),
         };
-        ini.key("region-type", if region.rim_only { "surface" } else { "volume" });
+        ini.key("region-type", if region.outline_only { "surface" } else { "volume" });
         ini.key("region-expand", region.layers);
     } else {
         // `pyfr tavg merge` has no default for `region`.
@@ -136,7 +136,7 @@ fn point([x, y]: [f64; 2]) -> String {
 }
 
 fn area(Area(terms): &Area) -> String {
-    let term = |term: &Term| {
+    let term = |term: &AreaTerm| {
         let figure = match term.figure {
             Figure::Rectangle { low, high } => format!("box({}, {}", point(low), point(high)),
             Figure::Circle { centre, radius } => format!("sphere({}, {radius:?}", point(centre)),

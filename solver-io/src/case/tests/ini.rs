@@ -91,7 +91,7 @@ fn the_plugins_reach_the_outputs() {
 
     let region = near.series.region.as_ref().unwrap();
     let Selection::Area(area) = &region.selection else { panic!("{region:?}") };
-    assert_eq!((region.rim_only, region.layers), (true, 1));
+    assert_eq!((region.outline_only, region.layers), (true, 1));
     let inside = [[2.0, 3.0], [3.0, -1.5], [1.0, 0.0], [2.5, 0.5]].map(|at| area.contains(at));
     assert_eq!(inside, [true, false, false, true]);
 

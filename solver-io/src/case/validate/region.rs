@@ -1,6 +1,6 @@
 //! Parses a region: the name of a boundary, or geometric figures joined by `+` and `-`.
 
-use solver_core::observe::{Area, Figure, Region, Selection, Term};
+use solver_core::observe::{Area, AreaTerm, Figure, Region, Selection};
 
 use super::access::{Item, Section};
 use super::boundaries::BoundaryNames;
@@ -25,7 +25,7 @@ pub(super) fn region(section: Section, boundaries: &BoundaryNames) -> Result<Opt
     Ok(Some(Region {
         origin: item.origin().clone(),
         selection,
-        rim_only: section.read("region-rim", Item::flag)?.unwrap_or(false),
+        outline_only: section.read("region-rim", Item::flag)?.unwrap_or(false),
         layers: section.read("region-layers", Item::count)?.unwrap_or(0),
     }))
 }
@@ -39,7 +39,7 @@ pub(super) fn area(item: Item) -> Result<Area> {
     terms.map(Area).map_err(|cause| item.refuse(&format!("is no region: {cause}"), FIGURES))
 }
 
-fn terms(scanner: &mut Scanner, nesting: usize) -> Result<Vec<Term>, String> {
+fn terms(scanner: &mut Scanner, nesting: usize) -> Result<Vec<AreaTerm>, String> {
     if nesting > MAX_NESTING {
         return Err(format!("it is nested more than {MAX_NESTING} deep"));
     }
@@ -53,7 +53,8 @@ fn terms(scanner: &mut Scanner, nesting: usize) -> Result<Vec<Term>, String> {
         if !all.is_empty() && group.iter().any(|term| term.subtracted) {
             return Err("a bracket with a `-` in it can only come first".to_owned());
         }
-        let signed = |term: Term| Term { subtracted: subtracted || term.subtracted, ..term };
+        let signed =
+            |term: AreaTerm| AreaTerm { subtracted: subtracted || term.subtracted, ..term };
         all.extend(group.into_iter().map(signed));
         subtracted = scanner.take("-");
         if !subtracted && !scanner.take("+") {
@@ -62,7 +63,7 @@ fn terms(scanner: &mut Scanner, nesting: usize) -> Result<Vec<Term>, String> {
     }
 }
 
-fn term(scanner: &mut Scanner) -> Result<Term, String> {
+fn term(scanner: &mut Scanner) -> Result<AreaTerm, String> {
     let name = scanner.take_while(|c| c.is_ascii_alphabetic() || c == '_');
     scanner.expect("(")?;
     let (mut points, mut radii, mut degrees) = (Vec::new(), Vec::new(), 0.0);
@@ -88,7 +89,7 @@ fn term(scanner: &mut Scanner) -> Result<Term, String> {
         }
     }
     let figure = figure(name, &points, &radii)?;
-    Ok(Term { figure, rotation: f64::to_radians(degrees), subtracted: false })
+    Ok(AreaTerm { figure, rotation: f64::to_radians(degrees), subtracted: false })
 }
 
 fn figure(name: &str, points: &[[f64; 2]], radii: &[f64]) -> Result<Figure, String> {
