@@ -46,7 +46,7 @@ pub struct World {
 
 impl World {
     /// Each rank's `text`, for the root; the others get none.
-    pub fn collect(&self, text: &str) -> Result<Vec<String>> {
+    pub fn gather_text(&self, text: &str) -> Result<Vec<String>> {
         self.consensus.barrier()?;
         let mut lists = vec![&[][..]; self.placement.ranks];
         lists[ROOT] = text.as_bytes();

@@ -7,13 +7,13 @@ use crate::discretisation::{Level, StateField};
 use crate::error::Result;
 use crate::kernel::{Combine, Term};
 use crate::nodal::{Elements, Nodal};
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// A backend that holds a mesh. Its fields lie at the solution points of one order.
 pub struct Device {
     pub(crate) backend: Box<dyn Backend>,
     /// A field that any operation may overwrite.
-    pub scratch: Field<COUNT>,
+    pub scratch: Field<NVARS>,
     /// The residuals evaluated on it, of all orders.
     pub(crate) residual_evaluations: u64,
     pub(crate) level: Arc<Level>,
@@ -32,7 +32,7 @@ impl Device {
     }
 
     /// So many new fields of zeros.
-    pub(crate) fn fields(&mut self, count: usize) -> Result<Vec<Field<COUNT>>> {
+    pub(crate) fn fields(&mut self, count: usize) -> Result<Vec<Field<NVARS>>> {
         (0..count).map(|_| self.field()).collect()
     }
 
@@ -63,7 +63,7 @@ impl Device {
     }
 
     /// Sets `target` to the sum of `terms`.
-    pub(crate) fn assign(&mut self, target: Field<COUNT>, terms: &[Term]) -> Result<()> {
+    pub(crate) fn assign(&mut self, target: Field<NVARS>, terms: &[Term]) -> Result<()> {
         self.launch(Combine::sum(&self.level, target, terms), &Term::weights(terms))
     }
 
@@ -78,17 +78,17 @@ impl Device {
     }
 
     /// Sets a field to `values` of its size.
-    pub(crate) fn write(&mut self, field: Field<COUNT>, values: &Nodal) -> Result<()> {
+    pub(crate) fn write(&mut self, field: Field<NVARS>, values: &Nodal) -> Result<()> {
         self.backend.write(field.0, &|element, to| to.copy_from_slice(values.element(element)))
     }
 
     /// Sets every number of a field to `value`.
-    pub(crate) fn fill(&mut self, field: Field<COUNT>, value: f64) -> Result<()> {
+    pub(crate) fn fill(&mut self, field: Field<NVARS>, value: f64) -> Result<()> {
         self.backend.write(field.0, &|_, values| values.fill(value))
     }
 
     /// Copies a field by way of the host, for rare copies that merit no kernel.
-    pub(crate) fn copy_via_host(&mut self, to: Field<COUNT>, from: Field<COUNT>) -> Result<()> {
+    pub(crate) fn copy_via_host(&mut self, to: Field<NVARS>, from: Field<NVARS>) -> Result<()> {
         let values = self.backend.read_nearby(from.0)?;
         self.write(to, &values)
     }

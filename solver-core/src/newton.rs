@@ -12,7 +12,7 @@ use crate::nodal::Nodal;
 use crate::problem::Precision;
 use crate::state::{Iteration, StepReport};
 use crate::time::Clock;
-use crate::variables::{COUNT, P, Variable};
+use crate::variables::{NVARS, P, Variable};
 
 /// Bounds on Δt, in units of L/U. The first Δt is 1.
 const SHORTEST_STEP: f64 = 1e-4;
@@ -78,7 +78,7 @@ impl Newton {
                 equations.linearise(device, q.clone(), clock.time)?.solve_once(&shift, &residual);
             let update = host.without_mean_pressure(update);
             let size = host.rms(&update) / self.speed;
-            report.iterations.push(Iteration { number, residual: Some([size; COUNT]) });
+            report.iterations.push(Iteration { number, residual: Some([size; NVARS]) });
             (position, _) = equations.peak(&update);
 
             let next = plus(&q, &update, |_| 1.0);
@@ -124,25 +124,25 @@ impl HostNorm<'_> {
     fn pressure_leak(&self, compressibility: f64) -> (usize, f64) {
         let areas = self.areas.element(0).iter().enumerate();
         let (point, area) = areas.max_by(|a, b| a.1.total_cmp(b.1)).expect("an element has points");
-        (COUNT * point + P, if self.closed { (compressibility / area).sqrt() } else { 0.0 })
+        (NVARS * point + P, if self.closed { (compressibility / area).sqrt() } else { 0.0 })
     }
 
     /// In a closed domain, takes the mean off the pressure's part.
     fn without_mean_pressure(&self, mut values: Nodal) -> Nodal {
         if self.closed {
             let mean = self.integral(&values, |point| point[P]) / self.newton.norm.area;
-            values.values_mut().iter_mut().skip(P).step_by(COUNT).for_each(|p| *p -= mean);
+            values.values_mut().iter_mut().skip(P).step_by(NVARS).for_each(|p| *p -= mean);
         }
         values
     }
 
     /// The r.m.s., in the units of the velocity's part.
     fn rms(&self, values: &Nodal) -> f64 {
-        let square = |[p, u, v]: [f64; COUNT]| (p / self.newton.speed).powi(2) + u * u + v * v;
+        let square = |[p, u, v]: [f64; NVARS]| (p / self.newton.speed).powi(2) + u * u + v * v;
         self.newton.norm.of_square(self.integral(values, square))
     }
 
-    fn integral(&self, values: &Nodal, integrand: impl Fn([f64; COUNT]) -> f64) -> f64 {
+    fn integral(&self, values: &Nodal, integrand: impl Fn([f64; NVARS]) -> f64) -> f64 {
         let points = values.values().as_chunks().0.iter().zip(self.areas.values());
         points.map(|(&point, area)| area * integrand(point)).sum()
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::nodal::Nodal;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// Where a flow starts.
 #[derive(Clone, Debug)]
@@ -23,19 +23,19 @@ pub struct Checkpoint {
     pub steps: u64,
     /// p, u and v at the problem's solution points.
     pub state: Nodal,
-    /// The time stepper's numbers, by name. A file keeps them exactly, without interpreting them.
-    pub numbers: BTreeMap<String, f64>,
+    /// The time stepper's scalars, by name. A file keeps them exactly, without interpreting them.
+    pub scalars: BTreeMap<String, f64>,
     /// The time stepper's fields, by name, at the solution points.
     pub fields: BTreeMap<String, Nodal>,
     /// Lists of any length, by name, in which a run's outputs keep their state.
-    pub lists: BTreeMap<String, Vec<f64>>,
+    pub output_state: BTreeMap<String, Vec<f64>>,
 }
 
 impl Checkpoint {
     /// The start of a run that has no history.
     pub fn fresh(time: f64, state: Nodal) -> Self {
-        let (numbers, fields, lists) = Default::default();
-        Self { time, steps: 0, state, numbers, fields, lists }
+        let (scalars, fields, output_state) = Default::default();
+        Self { time, steps: 0, state, scalars, fields, output_state }
     }
 }
 
@@ -65,7 +65,7 @@ pub struct Iteration {
     /// The iteration's number within its stage, from 1.
     pub number: usize,
     /// The convergence measure for p, u and v, if it was taken.
-    pub residual: Option<[f64; COUNT]>,
+    pub residual: Option<[f64; NVARS]>,
 }
 
 /// How a step went.

@@ -12,10 +12,10 @@ pub struct Variable {
 }
 
 /// How many variables a point holds.
-pub const COUNT: usize = 3;
+pub const NVARS: usize = 3;
 
 /// The pressure and the velocity.
-pub const VARIABLES: [Variable; COUNT] = [
+pub const VARIABLES: [Variable; NVARS] = [
     Variable { name: "p", has_time_derivative: false, speed_power: 2 },
     Variable { name: "u", has_time_derivative: true, speed_power: 1 },
     Variable { name: "v", has_time_derivative: true, speed_power: 1 },
@@ -29,16 +29,16 @@ pub const U: usize = 1;
 pub const V: usize = 2;
 
 /// The names of the variables.
-pub const NAMES: [&str; COUNT] = [VARIABLES[P].name, VARIABLES[U].name, VARIABLES[V].name];
+pub const NAMES: [&str; NVARS] = [VARIABLES[P].name, VARIABLES[U].name, VARIABLES[V].name];
 
 /// The names of their derivatives by x and by y.
-pub const GRADIENT_NAMES: [&str; 2 * COUNT] =
+pub const GRADIENT_NAMES: [&str; 2 * NVARS] =
     ["grad_p_x", "grad_p_y", "grad_u_x", "grad_u_y", "grad_v_x", "grad_v_y"];
 
 impl Variable {
     /// The variable of the number at `index` of an element's state.
     pub fn at(index: usize) -> Self {
-        VARIABLES[index % COUNT]
+        VARIABLES[index % NVARS]
     }
 
     /// The variable's unit over the velocity's, in a flow of this `speed`.

@@ -48,7 +48,7 @@ impl<R: Real, const N: usize> Vector<R, N> {
 
     /// `other` where `test < 0`, else `self`.
     #[inline(always)]
-    pub fn replaced_where(mut self, test: R, other: Self) -> Self {
+    pub fn replaced_if_negative(mut self, test: R, other: Self) -> Self {
         for i in 0..N {
             self.0[i] = test.if_negative(other[i], self[i]);
         }

@@ -9,7 +9,7 @@ use solver_core::element::{Basis, PerShape};
 use solver_core::error::InputError;
 use solver_core::mesh::{Extent, MeshField};
 use solver_core::nodal::Nodal;
-use solver_core::variables::COUNT;
+use solver_core::variables::NVARS;
 use solver_io::files::replace_with;
 use solver_io::mesh::{MeshFile, MeshOptions};
 use solver_io::snapshot::Snapshot;
@@ -193,7 +193,7 @@ impl Plot {
         let mesh = inputs::load_mesh(file, &MeshOptions::default())?.mesh;
         let bases = PerShape::from_fn(|shape| Basis::lattice(shape, 1));
         let points = mesh.elements().iter().map(|element| element.shape.points(1));
-        let field = MeshField { mesh: &mesh, bases: &bases, values: &Nodal::zeros(COUNT, points) };
+        let field = MeshField { mesh: &mesh, bases: &bases, values: &Nodal::zeros(NVARS, points) };
         Ok(self.settings(field)?.draw(field, None))
     }
 

@@ -69,7 +69,7 @@ impl<'a> FieldWriter<'a> {
         let state = flow.read(Quantity::State, elements)?;
         let gradient = gradients.then(|| flow.read(Quantity::Gradient, elements)).transpose()?;
         let checkpoint = match elements {
-            Elements::All => Some(Checkpoint { lists: stored, ..flow.checkpoint()? }),
+            Elements::All => Some(Checkpoint { output_state: stored, ..flow.checkpoint()? }),
             Elements::Only(_) => None,
         };
         let (mesh, bases, precision) = (flow.mesh(), flow.bases(), flow.problem().precision);

@@ -5,7 +5,7 @@ use solver_core::flow::{Flow, Iteration};
 use solver_core::observe::{
     ErrorMeter, FlowMeter, ForceMeter, IntegralMeter, find_boundary, residual_norms,
 };
-use solver_core::variables::{COUNT, NAMES};
+use solver_core::variables::{NAMES, NVARS};
 use solver_io::case::{self, Table};
 use solver_io::table::{Cell, Hdf5Table, Storage, TableFile};
 
@@ -149,7 +149,7 @@ fn probes(sampler: PointSampler) -> RowSource {
 fn iterations() -> RowSource {
     let measure: Measure = Box::new(|_, step| {
         let row = |(&Iteration { number, residual, .. }, n): (&Iteration, u64)| {
-            let residual = residual.map_or([Cell::Missing; COUNT], |norms| norms.map(Cell::Number));
+            let residual = residual.map_or([Cell::Missing; NVARS], |norms| norms.map(Cell::Number));
             let labels =
                 [Cell::Count(n), Cell::Number(step.start_time), Cell::Count(number as u64)];
             labels.into_iter().chain(residual)

@@ -44,7 +44,7 @@ pub fn join(
     stop: &Arc<AtomicBool>,
 ) -> Result<(Box<dyn Backend>, String)> {
     let Some(world) = WORLD.get() else { return Ok((backend, device)) };
-    let mut devices = world.collect(&device)?;
+    let mut devices = world.gather_text(&device)?;
     devices.sort();
     let describe =
         |alike: &[String]| format!("{} on {}", console::count(alike.len(), "rank"), alike[0]);

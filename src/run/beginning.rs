@@ -62,7 +62,7 @@ impl Beginning {
         }
         console::note(format!("carrying on from {} at t = {time}", snapshot.origin));
         let mut checkpoint = snapshot.into_checkpoint(mesh, &case.problem)?;
-        let outputs = std::mem::take(&mut checkpoint.lists);
+        let outputs = std::mem::take(&mut checkpoint.output_state);
         Ok((Start::Saved(checkpoint), Some(outputs)))
     }
 }

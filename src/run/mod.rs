@@ -51,7 +51,7 @@ pub fn run<T>(
     if !ranks::placement().is_root {
         drop(beginning);
         let (backend, ..) = open_backend()?;
-        return Ok(Flow::follow(mesh.mesh, problem, backend).map(|()| None)?);
+        return Ok(Flow::run_worker(mesh.mesh, problem, backend).map(|()| None)?);
     }
     let beginning = beginning.or_resume(options);
     let keeps_earlier = !options.overwrite && !matches!(beginning, Beginning::Resume(_));

@@ -9,7 +9,7 @@ use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::{Precision, Problem};
-use solver_core::variables::COUNT;
+use solver_core::variables::NVARS;
 use solver_io::case::{Case, Format};
 
 /// What a flow runs on.
@@ -80,11 +80,11 @@ pub fn read(flow: &mut Flow, quantity: Quantity) -> Nodal {
 }
 
 /// `value` at each solution point.
-pub fn sampled(flow: &Flow, value: impl Fn([f64; 2]) -> [f64; COUNT]) -> Nodal {
+pub fn sampled(flow: &Flow, value: impl Fn([f64; 2]) -> [f64; NVARS]) -> Nodal {
     let mesh = flow.mesh();
     let points = |element: usize| flow.bases()[mesh.elements()[element].shape].points();
     let mut values =
-        Nodal::zeros(COUNT, (0..mesh.elements().len()).map(|element| points(element).len()));
+        Nodal::zeros(NVARS, (0..mesh.elements().len()).map(|element| points(element).len()));
     for (element, element_values) in values.elements_mut().into_iter().enumerate() {
         let (slots, _) = element_values.as_chunks_mut();
         for (&point, slot) in points(element).iter().zip(slots) {

@@ -161,11 +161,11 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
         pairs.for_each(|(row, (sum, x))| *sum -= shift(0, row) * x);
         product
     };
-    let (factors, right_side) = (jacobian.factorise(&shift), shifted(j_v, &v));
-    assert_within(difference(&factors.solve(&right_side), &v), 1e-10, "a solve");
+    let (factors, rhs) = (jacobian.factorise(&shift), shifted(j_v, &v));
+    assert_within(difference(&factors.solve(&rhs), &v), 1e-10, "a solve");
     let transposed = factors.solve_transpose(&shifted(j_transpose_w, &w));
     assert_within(difference(&transposed, &w), 1e-10, "a solve with the transpose");
-    let once = jacobian.solve_once(&shift, &plus(&right_side, -2.0, &right_side));
+    let once = jacobian.solve_once(&shift, &plus(&rhs, -2.0, &rhs));
     assert_within(difference(&once, &v), 1e-10, "a single solve");
 }
 

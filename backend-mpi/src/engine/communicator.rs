@@ -25,8 +25,8 @@ impl Communicator for Engine {
     fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint> {
         let mut start = start.unwrap_or_else(|| Checkpoint::fresh(0.0, Nodal::zeros(1, [])));
         let [time, steps] = self.consensus.broadcast([start.time, start.steps as f64])?;
-        let values = messages::broadcast(ROOT, start.numbers.values().copied().collect());
-        let numbers = broadcast_names(start.numbers.keys()).into_iter().zip(values).collect();
+        let values = messages::broadcast(ROOT, start.scalars.values().copied().collect());
+        let scalars = broadcast_names(start.scalars.keys()).into_iter().zip(values).collect();
         let state = self.scatter(Some(start.state));
         let fields = broadcast_names(start.fields.keys()).into_iter().map(|name| {
             let field = self.scatter(start.fields.remove(&name));
@@ -36,7 +36,7 @@ impl Communicator for Engine {
             time,
             steps: steps as u64,
             state,
-            numbers,
+            scalars,
             fields: fields.collect(),
             ..start
         })

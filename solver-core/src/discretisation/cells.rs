@@ -11,7 +11,7 @@ use crate::element::{Basis, Shape};
 use crate::error::{InputError, Origin};
 use crate::mesh::{Across, Element, Face, Mesh};
 use crate::problem::{Boundary, Condition, Problem, Space};
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// Elements on which a kernel does the same.
 #[derive(Clone, Debug)]
@@ -160,7 +160,7 @@ fn conditions_of(mesh: &Mesh, problem: &Problem) -> Result<Arc<[Boundary]>, Inpu
 fn product_inputs(shape: Shape, space: &Space) -> usize {
     ReferenceElement::new(shape, space).map_or(0, |reference| {
         let divergence = 2 * reference.volume_points().len() + reference.face_points.len();
-        COUNT * divergence.max(3 * reference.basis.points().len())
+        NVARS * divergence.max(3 * reference.basis.points().len())
     })
 }
 

@@ -11,15 +11,15 @@ use crate::element::{PerShape, Shape};
 use crate::error::{FlowError, Result};
 use crate::physics::Condition;
 use crate::problem::Space;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// A state q on a backend. Whatever kernel writes the values writes their trace too.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StateField {
     /// q at the solution points.
-    pub values: Field<COUNT>,
+    pub values: Field<NVARS>,
     /// q at the face points, where the neighbours read it.
-    pub trace: Field<COUNT>,
+    pub trace: Field<NVARS>,
 }
 
 /// What a kernel needs to know of the elements of one kind.
@@ -57,7 +57,7 @@ pub(crate) struct Level {
     pub face_geometry: Field<4>,
     /// At the face points of boundary elements: the given state, and the index of the point's
     /// condition among its group's, or −1 between elements.
-    pub boundary_values: Field<{ COUNT + 1 }>,
+    pub boundary_values: Field<{ NVARS + 1 }>,
     /// Each element's part of the common viscous flux, from the first pass to the second.
     pub viscous_trace: Field<2>,
 }
@@ -168,7 +168,7 @@ impl Level {
 
     /// The last stage of a kernel that makes a new state: sets the `trace` of its `values`.
     #[inline(always)]
-    pub fn set_trace<M: Machine>(&self, m: &mut M, values: M::Tile<COUNT>, trace: Field<COUNT>) {
+    pub fn set_trace<M: Machine>(&self, m: &mut M, values: M::Tile<NVARS>, trace: Field<NVARS>) {
         let trace = m.open(trace);
         m.product(self.groups[m.kind()].operators.trace, &[values], trace);
     }

@@ -79,7 +79,7 @@ impl ReferenceElement {
 
         // D q + L n̂ (q* − E q) for the common value q*, with the terms in q gathered.
         let derivatives = basis.derivatives(basis.points());
-        let [by_r, by_s] = [0, 1].map(|d| {
+        let [d_dr, d_ds] = [0, 1].map(|d| {
             let normal = |point: usize| basis.shape().normal(point / per_face)[d];
             let lifted = &lift * &Array1::from_shape_fn(self.face_points.len(), normal);
             [&derivatives[d] - &lifted.dot(&trace), lifted]
@@ -93,8 +93,8 @@ impl ReferenceElement {
             backend.operator(&parts).inspect(|&id| _ = matrices.insert(id, parts))
         };
         Ok(Operators {
-            divergence: place(&[projected(&by_r[0]), projected(&by_s[0]), lift.clone()])?,
-            gradient: [place(&by_r)?, place(&by_s)?],
+            divergence: place(&[projected(&d_dr[0]), projected(&d_ds[0]), lift.clone()])?,
+            gradient: [place(&d_dr)?, place(&d_ds)?],
             trace: place(&[trace])?,
             lift: place(&[lift])?,
             to_volume_points: match &self.volume_rule {

@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 
-use super::modes::{BY_R, BY_S, VALUE, mode, mode_indices};
+use super::modes::{D_DR, D_DS, VALUE, mode, mode_indices};
 use super::{Family, Quadrature, Shape};
 use crate::linear::invert;
 
@@ -58,7 +58,7 @@ impl Basis {
 
     /// The matrices that give the derivatives by r and by s at the points `at`.
     pub fn derivatives(&self, at: &[[f64; 2]]) -> [Array2<f64>; 2] {
-        [BY_R, BY_S].map(|part| vandermonde(self.shape, self.order, at, part).dot(&self.to_modes))
+        [D_DR, D_DS].map(|part| vandermonde(self.shape, self.order, at, part).dot(&self.to_modes))
     }
 
     /// The matrix that gives the coefficients of the orthonormal modes, ordered as in [`mode_indices`].
@@ -99,7 +99,7 @@ impl Basis {
     }
 }
 
-/// One `part` of each [`mode`] ([`VALUE`], [`BY_R`] or [`BY_S`]), with a row for each point.
+/// One `part` of each [`mode`] ([`VALUE`], [`D_DR`] or [`D_DS`]), with a row for each point.
 fn vandermonde(shape: Shape, order: usize, at: &[[f64; 2]], part: usize) -> Array2<f64> {
     let modes = mode_indices(shape, order);
     Array2::from_shape_fn((at.len(), modes.len()), |(i, j)| mode(shape, modes[j], at[i])[part])
@@ -117,12 +117,12 @@ mod tests {
                 let Some(basis) = Basis::new(shape, k as usize, family) else { continue };
                 let line = |[r, s]: [f64; 2]| 0.2 + 0.5 * r - 0.3 * s;
                 let values: Array1<f64> = basis.points().iter().map(|&x| line(x).powi(k)).collect();
-                let [by_r, by_s] = basis.derivatives(&at).map(|d| d.dot(&values));
+                let [d_dr, d_ds] = basis.derivatives(&at).map(|d| d.dot(&values));
                 let plain = basis.interpolation(&at).dot(&values);
                 for (i, &x) in at.iter().enumerate() {
                     let slope = f64::from(k) * line(x).powi(k - 1);
                     let errors =
-                        [plain[i] - line(x).powi(k), by_r[i] - 0.5 * slope, by_s[i] + 0.3 * slope];
+                        [plain[i] - line(x).powi(k), d_dr[i] - 0.5 * slope, d_ds[i] + 0.3 * slope];
                     assert!(errors.iter().all(|e| e.abs() < 1e-10), "{family:?} {k}: {errors:?}");
                 }
             }

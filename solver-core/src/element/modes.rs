@@ -36,8 +36,8 @@ pub fn mode_indices(shape: Shape, order: usize) -> Vec<(usize, usize)> {
 
 /// The indices, in the result of [`mode`], of the value and of the derivatives by r and s.
 pub(super) const VALUE: usize = 0;
-pub(super) const BY_R: usize = 1;
-pub(super) const BY_S: usize = 2;
+pub(super) const D_DR: usize = 1;
+pub(super) const D_DS: usize = 2;
 
 /// A mode's value and its derivatives by r and s.
 pub(super) fn mode(shape: Shape, (i, j): (usize, usize), [r, s]: [f64; 2]) -> [f64; 3] {
@@ -51,6 +51,6 @@ pub(super) fn mode(shape: Shape, (i, j): (usize, usize), [r, s]: [f64; 2]) -> [f
     let ([f, df], [g, dg]) = (jacobi_with_slope(i, 0, 0, a), jacobi_with_slope(j, 2 * i + 1, 0, s));
     let power = width.powi(i as i32);
     let lower = if i == 0 { 0.0 } else { width.powi(i as i32 - 1) };
-    let by_s = (df * (1.0 + a) - i as f64 * f) * g * lower + f * dg * power;
-    [f * g * power, 2.0 * df * g * lower, by_s].map(|x| x * std::f64::consts::SQRT_2)
+    let d_ds = (df * (1.0 + a) - i as f64 * f) * g * lower + f * dg * power;
+    [f * g * power, 2.0 * df * g * lower, d_ds].map(|x| x * std::f64::consts::SQRT_2)
 }

@@ -26,7 +26,7 @@ use crate::mesh::Mesh;
 use crate::nodal::Nodal;
 pub use crate::physics::Parameters;
 use crate::problem::{Boundary, Problem, Space};
-use crate::variables::{COUNT, VARIABLES, Variable};
+use crate::variables::{NVARS, VARIABLES, Variable};
 
 /// M dq/dt = R(q, θ, t) on one mesh, at one polynomial order.
 pub struct Equations {
@@ -107,7 +107,7 @@ impl Equations {
         device: &mut Device,
         q: StateField,
         time: f64,
-        result: Field<COUNT>,
+        result: Field<NVARS>,
     ) -> Result<()> {
         self.first_pass(device, q, time, result)?;
         device.launch(StoreResidual { level: self.level.clone(), field: result }, &[])
@@ -120,7 +120,7 @@ impl Equations {
         device: &mut Device,
         q: StateField,
         time: f64,
-        divergence: Field<COUNT>,
+        divergence: Field<NVARS>,
     ) -> Result<()> {
         device.residual_evaluations += 1;
         let arguments = self.set_time(device, time)?;
@@ -128,7 +128,7 @@ impl Equations {
     }
 
     /// The kernel of the first pass.
-    pub(crate) fn fluxes(&self, state: StateField, divergence: Field<COUNT>) -> Fluxes {
+    pub(crate) fn fluxes(&self, state: StateField, divergence: Field<NVARS>) -> Fluxes {
         let (level, source) = (self.level.clone(), self.source.clone());
         Fluxes { level, state, divergence, source, boundary_flux: None }
     }

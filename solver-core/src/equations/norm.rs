@@ -7,7 +7,7 @@ use crate::discretisation::Metrics;
 use crate::element::PerShape;
 use crate::error::Result;
 use crate::kernel::VelocityNorm;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The mean is taken over at most this area, in units of L². Over a wider domain it would hide
 /// what happens near the body.
@@ -51,7 +51,7 @@ impl RmsNorm {
     }
 
     /// ∫ (u² + v²) of `field`.
-    pub fn velocity_square(&self, device: &mut Device, field: Field<COUNT>) -> Result<f64> {
+    pub fn velocity_square(&self, device: &mut Device, field: Field<NVARS>) -> Result<f64> {
         let kernel = VelocityNorm { level: device.level.clone(), areas: self.areas, field };
         Ok(device.reduce(kernel, &[])?[0])
     }

@@ -7,13 +7,13 @@ use crate::equations::{Equations, StateField};
 use crate::error::Result;
 use crate::kernel::{Fluxes, Gradient};
 use crate::state::Quantity;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The fields of the derived quantities, each made when it is first needed.
 #[derive(Default)]
 pub(super) struct Derived {
-    gradient: Option<Field<{ 2 * COUNT }>>,
-    boundary_flux: Option<Field<COUNT>>,
+    gradient: Option<Field<{ 2 * NVARS }>>,
+    boundary_flux: Option<Field<NVARS>>,
     /// The quantities whose fields belong to the present state.
     pub up_to_date: Vec<Quantity>,
 }

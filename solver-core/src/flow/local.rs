@@ -45,7 +45,7 @@ impl LocalFlow {
     /// carries from step to step, the stepper starts afresh.
     pub fn load(&mut self, start: &Checkpoint) -> Result<()> {
         self.device.write_state(self.state, &start.state)?;
-        self.clock = Clock::new(self.clock.run, start.time, start.steps, &start.numbers);
+        self.clock = Clock::new(self.clock.run, start.time, start.steps, &start.scalars);
         let Driver::Unsteady(stepper) = &mut self.driver else { return Ok(()) };
         stepper.restart(&mut self.device)?;
         let carried = stepper.carried_fields();
@@ -53,7 +53,7 @@ impl LocalFlow {
             carried
                 .iter()
                 .try_for_each(|(name, field)| self.device.write(*field, &start.fields[name]))?;
-            stepper.restore(&start.numbers);
+            stepper.restore(&start.scalars);
         }
         Ok(())
     }
@@ -80,9 +80,9 @@ impl LocalFlow {
     pub fn checkpoint(&mut self, elements: Elements) -> Result<Checkpoint> {
         let mut saved = Checkpoint::fresh(self.clock.time, self.read(Quantity::State, elements)?);
         saved.steps = self.clock.steps;
-        self.clock.save(&mut saved.numbers);
+        self.clock.save(&mut saved.scalars);
         if let Driver::Unsteady(stepper) = &self.driver {
-            stepper.save(&mut saved.numbers);
+            stepper.save(&mut saved.scalars);
             for (name, field) in stepper.carried_fields() {
                 saved.fields.insert(name, self.device.backend.read(field.0, elements)?);
             }

@@ -1,6 +1,6 @@
 //! A flow on a backend: set up, advanced step by step, and read.
 //!
-//! On several ranks, the root has the [`Flow`], and the others do their share in [`Flow::follow`].
+//! On several ranks, the root has the [`Flow`], and the others do their share in [`Flow::run_worker`].
 
 mod derived;
 mod driver;
@@ -24,7 +24,7 @@ use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
 use crate::problem::{Problem, Scales};
 pub use crate::state::{Checkpoint, Iteration, Quantity, Start, StepReport};
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// A problem in the course of being solved.
 pub struct Flow {
@@ -87,7 +87,7 @@ impl Flow {
     ///
     /// # Panics
     /// If `backend` has no communicator.
-    pub fn follow(
+    pub fn run_worker(
         mesh: Arc<Mesh>,
         problem: &Problem,
         backend: Box<dyn Backend>,
@@ -145,7 +145,7 @@ impl Flow {
     ///
     /// # Panics
     /// On several ranks, as the others would not learn of the change.
-    pub fn set_boundary_values(&mut self, name: &str, values: [Expression; COUNT]) {
+    pub fn set_boundary_values(&mut self, name: &str, values: [Expression; NVARS]) {
         assert!(self.local.device.backend.communicator().is_none(), "formulas are not broadcast");
         let all = Arc::make_mut(&mut self.local.equations.boundaries).iter_mut();
         let named =

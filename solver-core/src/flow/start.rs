@@ -11,7 +11,7 @@ use crate::mesh::Across;
 use crate::nodal::Nodal;
 use crate::problem::{Problem, Stepping};
 use crate::state::{Checkpoint, Start};
-use crate::variables::{COUNT, NAMES};
+use crate::variables::{NAMES, NVARS};
 
 /// `start` as a checkpoint whose fields all fit the mesh, or why no rank could step from it.
 pub(super) fn checked_start(
@@ -27,7 +27,7 @@ pub(super) fn checked_start(
     };
     let fits = |values: &Nodal| {
         let sizes = (0..values.elements()).map(|element| values.element(element).len());
-        sizes.eq(equations.points().map(|points| COUNT * points))
+        sizes.eq(equations.points().map(|points| NVARS * points))
     };
     if !fits(&start.state) || !start.state.values().iter().all(|value| value.is_finite()) {
         let cause = "the saved state does not fit the mesh and the order, or is not finite";
@@ -59,7 +59,7 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
         target.iter_mut().zip(values).for_each(|(to, from)| *to = from);
         Ok(())
     };
-    let mut state = Nodal::zeros(COUNT, equations.points());
+    let mut state = Nodal::zeros(NVARS, equations.points());
     let elements = state.elements_mut().into_par_iter().enumerate();
     let refusal = elements.find_map_first(|(element, target)| fill(element, target).err());
     refusal.map_or(Ok(state), Err)
@@ -97,11 +97,11 @@ fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<
 
 /// p, u and v of `formulas` at x, y and t. A refusal calls them by their `role`.
 fn finite(
-    formulas: &[Expression; COUNT],
+    formulas: &[Expression; NVARS],
     at @ [x, y, _]: [f64; 3],
     role: &str,
     origin: &Origin,
-) -> Result<[f64; COUNT], InputError> {
+) -> Result<[f64; NVARS], InputError> {
     let values = formulas.each_ref().map(|formula| formula.evaluate(&at));
     match NAMES.into_iter().zip(values).find(|(_, value)| !value.is_finite()) {
         None => Ok(values),

@@ -13,7 +13,7 @@ use crate::device::Device;
 use crate::equations::{Equations, StateField};
 use crate::error::{BackendError, Divergence, FlowError, Result};
 use crate::state::StepReport;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The equations of one stage: M (q/Δt − forcing) = γ R(q, θ, t).
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +21,7 @@ pub(crate) struct Stage {
     /// q: the first guess, and then the solution.
     pub state: StateField,
     /// All that is known from earlier stages and steps. Its pressure part is zero.
-    pub forcing: Field<COUNT>,
+    pub forcing: Field<NVARS>,
     /// t.
     pub time: f64,
     /// γ, the diagonal of the scheme's tableau.
@@ -55,7 +55,7 @@ impl Diagnosis {
 }
 
 /// The fields that carry over from step to step, by the names that checkpoints give them.
-pub(crate) type CarriedFields = Vec<(String, Field<COUNT>)>;
+pub(crate) type CarriedFields = Vec<(String, Field<NVARS>)>;
 
 /// A way to solve implicit stages. It may overwrite the device's scratch field.
 pub(crate) trait StageSolver: Send {
@@ -91,9 +91,9 @@ pub(crate) trait StageSolver: Send {
     /// The fields that a checkpoint must hold.
     fn carried_fields(&self) -> CarriedFields;
 
-    /// Adds the numbers that a checkpoint must hold.
-    fn save(&self, numbers: &mut BTreeMap<String, f64>);
+    /// Adds the scalars that a checkpoint must hold.
+    fn save(&self, scalars: &mut BTreeMap<String, f64>);
 
-    /// Goes on from saved `numbers`, once all the carried fields are back.
-    fn restore(&mut self, numbers: &BTreeMap<String, f64>);
+    /// Goes on from saved `scalars`, once all the carried fields are back.
+    fn restore(&mut self, scalars: &BTreeMap<String, f64>);
 }

@@ -7,18 +7,18 @@ use crate::backend::{ElementKernel, Field, Machine, OperatorId, Reduction};
 use crate::discretisation::{Level, StateField};
 use crate::element::PerShape;
 use crate::real::Real;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 use crate::vector::Vector;
 
 /// A term of a linear combination: a field, with one weight on its pressure and one on its velocity.
 #[derive(Clone, Copy)]
 pub(crate) struct Term {
-    pub field: Field<COUNT>,
+    pub field: Field<NVARS>,
     pub pressure: f64,
     pub velocity: f64,
 }
 
-impl Field<COUNT> {
+impl Field<NVARS> {
     /// The term q.
     pub(crate) fn whole(self) -> Term {
         Term { field: self, pressure: 1.0, velocity: 1.0 }
@@ -55,17 +55,17 @@ impl Mul<f64> for Term {
 #[derive(Clone, PartialEq)]
 pub(crate) struct Combine {
     pub level: Arc<Level>,
-    pub terms: Vec<Field<COUNT>>,
+    pub terms: Vec<Field<NVARS>>,
     /// If given, the terms live on this level, and their sum passes through this operator and
     /// is added to the target.
     pub correction: Option<(Arc<Level>, PerShape<OperatorId>)>,
-    pub target: Field<COUNT>,
+    pub target: Field<NVARS>,
     /// Where the target's trace goes, if it has one.
-    pub trace: Option<Field<COUNT>>,
+    pub trace: Option<Field<NVARS>>,
 }
 
 impl Combine {
-    pub fn sum(level: &Arc<Level>, target: Field<COUNT>, terms: &[Term]) -> Self {
+    pub fn sum(level: &Arc<Level>, target: Field<NVARS>, terms: &[Term]) -> Self {
         let terms = terms.iter().map(|term| term.field).collect();
         Self { level: level.clone(), terms, correction: None, target, trace: None }
     }
@@ -87,7 +87,7 @@ impl ElementKernel for Combine {
         };
         let (mut result, target) = (m.scratch(points), m.open(self.target));
         for at in m.points(points) {
-            let mut sum = Vector([m.parameter(0).constant(0.0); COUNT]);
+            let mut sum = Vector([m.parameter(0).constant(0.0); NVARS]);
             for (index, &term) in self.terms.iter().enumerate() {
                 let (pressure, velocity) = (m.parameter(2 * index), m.parameter(2 * index + 1));
                 let term = m.open(term);
@@ -118,7 +118,7 @@ impl ElementKernel for Combine {
 pub(crate) struct VelocityNorm {
     pub level: Arc<Level>,
     pub areas: Field<1>,
-    pub field: Field<COUNT>,
+    pub field: Field<NVARS>,
 }
 
 impl ElementKernel for VelocityNorm {

@@ -4,7 +4,7 @@ use crate::backend::{Field, Machine, Point};
 use crate::discretisation::Level;
 use crate::physics::{Condition, Pair, Parameters, State};
 use crate::real::Real;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 use crate::vector::Vector;
 
 /// The geometry of a face at one point.
@@ -32,9 +32,9 @@ pub(super) struct Faces<'a, M: Machine> {
     conditions: &'a [Condition],
     points_per_metric: usize,
     geometry: M::Tile<4>,
-    boundary_values: M::Tile<{ COUNT + 1 }>,
-    inner: M::Tile<COUNT>,
-    outer: M::Tile<COUNT>,
+    boundary_values: M::Tile<{ NVARS + 1 }>,
+    inner: M::Tile<NVARS>,
+    outer: M::Tile<NVARS>,
     theta: Parameters<M::Real>,
 }
 
@@ -44,7 +44,7 @@ impl<'a, M: Machine> Faces<'a, M> {
     pub fn open(
         m: &mut M,
         level: &'a Level,
-        trace: Field<COUNT>,
+        trace: Field<NVARS>,
         theta: Parameters<M::Real>,
     ) -> Self {
         Self {
@@ -83,7 +83,7 @@ impl<'a, M: Machine> Faces<'a, M> {
                     _ => self.theta.far_field_compressibility,
                 };
                 let state = condition.outer_state(inner, Vector([p, u, v]), n, zeta);
-                outer = outer.replaced_where(mask, state);
+                outer = outer.replaced_if_negative(mask, state);
             }
         }
         [inner, outer]
@@ -103,7 +103,7 @@ impl<'a, M: Machine> Faces<'a, M> {
             if let Some((condition, mask)) = self.condition(m, at, index)
                 && let Some(special) = condition.special_flux(self.theta, inner, outer, n)
             {
-                flux = flux.replaced_where(mask, special);
+                flux = flux.replaced_if_negative(mask, special);
             }
         }
         flux
@@ -121,7 +121,7 @@ impl<'a, M: Machine> Faces<'a, M> {
         let mut flux = inner * face.outer_weight;
         for index in 0..self.conditions.len() {
             if let Some((condition, mask)) = self.condition(m, at, index) {
-                flux = flux.replaced_where(mask, condition.viscous_flux(inner, face.normal));
+                flux = flux.replaced_if_negative(mask, condition.viscous_flux(inner, face.normal));
             }
         }
         flux

@@ -10,7 +10,7 @@ use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::{Level, StateField};
 use crate::physics::{Pair, Parameters, State};
 use crate::real::Real;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 use crate::vector::Vector;
 
 /// The arguments t and θ of R, as the parameters of a launch.
@@ -42,10 +42,10 @@ pub(crate) struct Fluxes {
     pub level: Arc<Level>,
     pub state: StateField,
     /// It may be the state's values, which the second pass does not need.
-    pub divergence: Field<COUNT>,
+    pub divergence: Field<NVARS>,
     pub source: Option<Source>,
     /// Where boundary elements keep their common flux, per unit length.
-    pub boundary_flux: Option<Field<COUNT>>,
+    pub boundary_flux: Option<Field<NVARS>>,
 }
 
 impl ElementKernel for Fluxes {
@@ -72,12 +72,12 @@ impl ElementKernel for Fluxes {
             let derivatives = Derivatives::new(m, level, velocity, common);
             let tiles = [m.scratch(group.points), m.scratch(group.points)];
             for at in m.points(group.points) {
-                let [by_x, by_y] = derivatives.physical(m, at);
-                m.set(tiles[0], at, by_x);
-                m.set(tiles[1], at, by_y);
+                let [d_dx, d_dy] = derivatives.physical(m, at);
+                m.set(tiles[0], at, d_dx);
+                m.set(tiles[1], at, d_dy);
                 if group.operators.to_volume_points.is_none() {
                     let state = m.get(state, at);
-                    volume.set(m, at, state, Some([by_x, by_y]));
+                    volume.set(m, at, state, Some([d_dx, d_dy]));
                 }
             }
             match faces.interior() {
@@ -128,7 +128,7 @@ impl Fluxes {
         m: &mut M,
         faces: &Faces<M>,
         common: M::Tile<2>,
-        face_flux: M::Tile<COUNT>,
+        face_flux: M::Tile<NVARS>,
     ) {
         for at in m.points(self.level.groups[m.kind()].face_points) {
             let face = faces.point(m, at);
@@ -147,16 +147,16 @@ impl Fluxes {
         faces: &Faces<M>,
         theta: Parameters<M::Real>,
         gradient: [M::Tile<2>; 2],
-        face_flux: M::Tile<COUNT>,
+        face_flux: M::Tile<NVARS>,
     ) {
         let group = &self.level.groups[m.kind()];
-        let (by_x, by_y) = (m.scratch(group.face_points), m.scratch(group.face_points));
-        m.product(group.operators.trace, &[gradient[0]], by_x);
-        m.product(group.operators.trace, &[gradient[1]], by_y);
+        let (d_dx, d_dy) = (m.scratch(group.face_points), m.scratch(group.face_points));
+        m.product(group.operators.trace, &[gradient[0]], d_dx);
+        m.product(group.operators.trace, &[gradient[1]], d_dy);
         let for_neighbours = m.open(self.level.viscous_trace);
         for at in m.points(group.face_points) {
             let face = faces.point(m, at);
-            let inner = theta.viscous_flux([m.get(by_x, at), m.get(by_y, at)], face.normal);
+            let inner = theta.viscous_flux([m.get(d_dx, at), m.get(d_dy, at)], face.normal);
             let viscous = faces.viscous_flux(m, at, inner, face) * face.length;
             let flux = m.get(face_flux, at);
             m.set(face_flux, at, flux.with_velocity(flux.velocity() + viscous));
@@ -170,8 +170,8 @@ struct VolumeFlux<M: Machine> {
     theta: Parameters<M::Real>,
     cofactors: M::Tile<4>,
     points_per_metric: usize,
-    along_r: M::Tile<COUNT>,
-    along_s: M::Tile<COUNT>,
+    along_r: M::Tile<NVARS>,
+    along_s: M::Tile<NVARS>,
 }
 
 impl<M: Machine> VolumeFlux<M> {
@@ -219,7 +219,7 @@ impl<M: Machine> VolumeFlux<M> {
         &self,
         m: &mut M,
         level: &Level,
-        state: M::Tile<COUNT>,
+        state: M::Tile<NVARS>,
         gradient: Option<[M::Tile<2>; 2]>,
     ) {
         let state = at_volume_points(m, level, state);

@@ -6,13 +6,13 @@ use super::Arguments;
 use super::faces::Faces;
 use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::{Level, StateField};
-use crate::variables::{COUNT, P, U, V};
+use crate::variables::{NVARS, P, U, V};
 use crate::vector::Vector;
 
 /// The corrected derivatives of `N` variables by r and s, from which those by x and y follow.
 pub(super) struct Derivatives<M: Machine, const N: usize> {
-    by_r: M::Tile<N>,
-    by_s: M::Tile<N>,
+    d_dr: M::Tile<N>,
+    d_ds: M::Tile<N>,
     cofactors: M::Tile<4>,
     inverse_jacobian: M::Tile<1>,
     points_per_metric: usize,
@@ -23,12 +23,12 @@ impl<M: Machine, const N: usize> Derivatives<M, N> {
     #[inline(always)]
     pub fn new(m: &mut M, level: &Level, values: M::Tile<N>, common: M::Tile<N>) -> Self {
         let group = &level.groups[m.kind()];
-        let (by_r, by_s) = (m.scratch(group.points), m.scratch(group.points));
-        m.product(group.operators.gradient[0], &[values, common], by_r);
-        m.product(group.operators.gradient[1], &[values, common], by_s);
+        let (d_dr, d_ds) = (m.scratch(group.points), m.scratch(group.points));
+        m.product(group.operators.gradient[0], &[values, common], d_dr);
+        m.product(group.operators.gradient[1], &[values, common], d_ds);
         let (cofactors, inverse_jacobian) =
             (m.open(level.cofactors), m.open(level.inverse_jacobian));
-        Self { by_r, by_s, cofactors, inverse_jacobian, points_per_metric: group.points_per_metric }
+        Self { d_dr, d_ds, cofactors, inverse_jacobian, points_per_metric: group.points_per_metric }
     }
 
     /// The derivatives by x and by y.
@@ -37,8 +37,8 @@ impl<M: Machine, const N: usize> Derivatives<M, N> {
         let scale = m.get_broadcast(self.inverse_jacobian, at, self.points_per_metric)[0];
         let Vector([r_x, r_y, s_x, s_y]) =
             m.get_broadcast(self.cofactors, at, self.points_per_metric) * scale;
-        let (by_r, by_s) = (m.get(self.by_r, at), m.get(self.by_s, at));
-        [(by_r * r_x).add_scaled(by_s, s_x), (by_r * r_y).add_scaled(by_s, s_y)]
+        let (d_dr, d_ds) = (m.get(self.d_dr, at), m.get(self.d_ds, at));
+        [(d_dr * r_x).add_scaled(d_ds, s_x), (d_dr * r_y).add_scaled(d_ds, s_y)]
     }
 }
 
@@ -47,7 +47,7 @@ impl<M: Machine, const N: usize> Derivatives<M, N> {
 pub(crate) struct Gradient {
     pub level: Arc<Level>,
     pub state: StateField,
-    pub target: Field<{ 2 * COUNT }>,
+    pub target: Field<{ 2 * NVARS }>,
 }
 
 impl ElementKernel for Gradient {

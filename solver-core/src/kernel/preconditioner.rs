@@ -9,17 +9,17 @@ use crate::discretisation::Level;
 use crate::element::PerShape;
 use crate::physics::State;
 use crate::real::Real;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 use crate::vector::Vector;
 
 /// A second pass. It replaces the divergence in `work` by the block-Jacobi update, and forms the
-/// element's part of the coarse correction's right side. The parameters are γ, Δt, 1/ζ and 1/ν.
+/// element's part of the coarse correction's right-hand side. The parameters are γ, Δt, 1/ζ and 1/ν.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Precondition {
     pub level: Arc<Level>,
-    pub state: Field<COUNT>,
-    pub forcing: Field<COUNT>,
-    pub work: Field<COUNT>,
+    pub state: Field<NVARS>,
+    pub forcing: Field<NVARS>,
+    pub work: Field<NVARS>,
     /// The damped inverse of each element's block, made dimensionless by `speed` and `time`.
     pub blocks: FieldId,
     pub speed: f64,
@@ -37,10 +37,10 @@ impl ElementKernel for Precondition {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (level, group) = (&*self.level, &self.level.groups[m.kind()]);
-        let [diagonal, step, by_compressibility, by_viscosity] = parameters(m);
+        let [diagonal, step, inv_compressibility, inv_viscosity] = parameters(m);
         let one = step.constant(1.0);
-        let (by_diagonal, by_step) = (one / diagonal, one / step);
-        let continuity_scale = by_diagonal * by_step * by_compressibility;
+        let (inv_diagonal, inv_step) = (one / diagonal, one / step);
+        let continuity_scale = inv_diagonal * inv_step * inv_compressibility;
 
         let second_pass = SecondPass::new(m, level, self.work);
         let (state, forcing) = (m.open(self.state), m.open(self.forcing));
@@ -56,8 +56,8 @@ impl ElementKernel for Precondition {
         for at in m.points(group.points) {
             let residual = second_pass.at(m, at);
             let inertia =
-                m.get(forcing, at).velocity().add_scaled(m.get(state, at).velocity(), -by_step);
-            let momentum = residual.velocity().add_scaled(inertia, by_diagonal);
+                m.get(forcing, at).velocity().add_scaled(m.get(state, at).velocity(), -inv_step);
+            let momentum = residual.velocity().add_scaled(inertia, inv_diagonal);
             let continuity = residual.pressure() * m.uniform(self.time / self.speed);
             let scaled = State::new(continuity, momentum * m.uniform(self.time));
             m.set(defect, at, scaled);
@@ -69,7 +69,7 @@ impl ElementKernel for Precondition {
             m.set(sources[1], at, Vector([momentum.dot(Vector([r_x, r_y]))]));
             m.set(sources[2], at, Vector([momentum.dot(Vector([s_x, s_y]))]));
             if self.viscous {
-                let force = momentum * (jacobian * by_viscosity);
+                let force = momentum * (jacobian * inv_viscosity);
                 m.set(sources[3], at, Vector([force[0]]));
                 m.set(sources[4], at, Vector([force[1]]));
             }
@@ -88,8 +88,8 @@ impl ElementKernel for Precondition {
 #[derive(Clone, PartialEq)]
 pub(crate) struct CompleteUpdate {
     pub level: Arc<Level>,
-    pub state: Field<COUNT>,
-    pub work: Field<COUNT>,
+    pub state: Field<NVARS>,
+    pub work: Field<NVARS>,
     /// The prolongation to the correction of p, and in viscous flow to those of u and v.
     pub from_coarse: Vec<PerShape<OperatorId>>,
     pub coarse: Field<1>,
@@ -97,9 +97,9 @@ pub(crate) struct CompleteUpdate {
     pub speed: f64,
     /// The area that each point stands for.
     pub areas: Field<1>,
-    pub update: Field<COUNT>,
-    pub candidate: Field<COUNT>,
-    pub earlier: Vec<Field<COUNT>>,
+    pub update: Field<NVARS>,
+    pub candidate: Field<NVARS>,
+    pub earlier: Vec<Field<NVARS>>,
 }
 
 impl CompleteUpdate {
@@ -118,7 +118,7 @@ impl ElementKernel for CompleteUpdate {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let group = &self.level.groups[m.kind()];
-        let (coarse, mut corrections) = (m.open(self.coarse), [None; COUNT]);
+        let (coarse, mut corrections) = (m.open(self.coarse), [None; NVARS]);
         for (correction, operator) in corrections.iter_mut().zip(&self.from_coarse) {
             let target = *correction.insert(m.scratch(group.points));
             m.product(operator[group.shape], &[coarse], target);

@@ -14,7 +14,7 @@ use crate::element::PerShape;
 use crate::physics::State;
 use crate::problem::LocalControl;
 use crate::real::Real;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 use crate::vector::Vector;
 
 /// The parameters of the kernels in this file.
@@ -57,12 +57,12 @@ pub(crate) struct Registers {
     /// q between pseudo-steps, and X within one. Its trace is that of Y, within one.
     pub state: StateField,
     /// Y, which the first pass replaces by its divergence.
-    pub work: Field<COUNT>,
-    pub forcing: Field<COUNT>,
+    pub work: Field<NVARS>,
+    pub forcing: Field<NVARS>,
     /// The terms of G other than R, which are frozen through a pseudo-step.
-    pub frozen: Field<COUNT>,
+    pub frozen: Field<NVARS>,
     /// The local Δτ.
-    pub steps: Option<Field<COUNT>>,
+    pub steps: Option<Field<NVARS>>,
 }
 
 /// How a kernel forms G at the state.
@@ -81,7 +81,7 @@ impl Defect {
         self,
         m: &mut M,
         at: Point,
-        forcing: M::Tile<COUNT>,
+        forcing: M::Tile<NVARS>,
         [state, weighted_residual]: [State<M::Real>; 2],
         inverse_step: M::Real,
     ) -> State<M::Real> {
@@ -103,9 +103,9 @@ pub(crate) struct StepController {
     pub settings: LocalControl,
     pub least_step: f64,
     /// The error of this pseudo-step, as it is summed.
-    pub error: Field<COUNT>,
+    pub error: Field<NVARS>,
     /// The error of the last pseudo-step, over the tolerance.
-    pub last_error: Field<COUNT>,
+    pub last_error: Field<NVARS>,
     /// The factors for those two errors, as polynomials in [`StepController::abscissa`].
     pub factors: [[f64; 9]; 2],
 }
@@ -133,7 +133,7 @@ impl StepController {
             self.settings;
         let last_errors = m.open(self.last_error);
         let last_error = m.get(last_errors, at);
-        for i in 0..COUNT {
+        for i in 0..NVARS {
             error.0[i] = error[i].abs() * m.uniform(tolerance.recip());
             let factor = polynomial(&self.factors[0], Self::abscissa(error[i]))
                 * polynomial(&self.factors[1], Self::abscissa(last_error[i]))
@@ -158,13 +158,13 @@ fn polynomial<R: Real>(coefficients: &[f64; 9], x: R) -> R {
 
 /// Norms of the change over a pseudo-step divided by Δτ, for each variable.
 pub(crate) struct PseudoChange {
-    pub sums_of_squares: [f64; COUNT],
-    pub greatest: [f64; COUNT],
+    pub sums_of_squares: [f64; NVARS],
+    pub greatest: [f64; NVARS],
 }
 
 impl PseudoChange {
     pub fn from_totals(totals: &[f64]) -> Self {
-        Self { sums_of_squares: from_fn(|i| totals[i]), greatest: from_fn(|i| totals[COUNT + i]) }
+        Self { sums_of_squares: from_fn(|i| totals[i]), greatest: from_fn(|i| totals[NVARS + i]) }
     }
 }
 
@@ -176,7 +176,7 @@ pub(crate) struct PseudoStage {
     pub first: bool,
     pub last: bool,
     /// Where q⁰, the state before the pseudo-step, is kept if the scheme or the totals need it.
-    pub start: Option<Field<COUNT>>,
+    pub start: Option<Field<NVARS>>,
     pub controller: Option<StepController>,
     /// Whether the totals are a [`PseudoChange`].
     pub measured: bool,
@@ -186,7 +186,7 @@ impl ElementKernel for PseudoStage {
     const NAME: &'static str = "pseudo_stage";
 
     fn totals(&self) -> Vec<Reduction> {
-        let all = [[Reduction::Sum; COUNT], [Reduction::Max; COUNT]].concat();
+        let all = [[Reduction::Sum; NVARS], [Reduction::Max; NVARS]].concat();
         if self.measured { all } else { Vec::new() }
     }
 
@@ -208,7 +208,7 @@ impl ElementKernel for PseudoStage {
             let (x, residual) = (m.get(state, at), launch.weighted(second_pass.at(m, at)));
             let mut steps = match registers.steps {
                 Some(_) => m.get(local_steps, at),
-                None => Vector([launch.pseudo_step; COUNT]),
+                None => Vector([launch.pseudo_step; NVARS]),
             };
             let rest = match self.first {
                 true => self.defect.frozen(m, at, forcing, [x, residual], launch.inverse_step),
@@ -248,10 +248,10 @@ impl ElementKernel for PseudoStage {
                 }
             }
             if self.measured {
-                for i in 0..COUNT {
+                for i in 0..NVARS {
                     let change = (advanced[i] - origin[i]) / steps[i];
                     m.total(i, Reduction::Sum, change * change);
-                    m.total(COUNT + i, Reduction::Max, change.abs());
+                    m.total(NVARS + i, Reduction::Max, change.abs());
                 }
             }
         }
@@ -268,7 +268,7 @@ pub(crate) struct Restrict {
     pub lower_level: Arc<Level>,
     pub lower: Registers,
     /// A copy of the restricted state, from which the coarse correction is measured.
-    pub lower_start: Field<COUNT>,
+    pub lower_start: Field<NVARS>,
     /// The factor on Δτ.
     pub step_factor: f64,
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::Level;
 use crate::physics::State;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// Gives R at an element's solution points, to a kernel that uses it at once.
 pub(crate) struct SecondPass<M: Machine> {
-    divergence: M::Tile<COUNT>,
+    divergence: M::Tile<NVARS>,
     from_neighbours: Option<M::Tile<2>>,
     inverse_jacobian: M::Tile<1>,
     points_per_metric: usize,
@@ -18,7 +18,7 @@ pub(crate) struct SecondPass<M: Machine> {
 impl<M: Machine> SecondPass<M> {
     /// Goes on from the `divergence` that [`super::Fluxes`] left.
     #[inline(always)]
-    pub fn new(m: &mut M, level: &Level, divergence: Field<COUNT>) -> Self {
+    pub fn new(m: &mut M, level: &Level, divergence: Field<NVARS>) -> Self {
         let group = &level.groups[m.kind()];
         let mut from_neighbours = None;
         if level.viscous {
@@ -50,7 +50,7 @@ impl<M: Machine> SecondPass<M> {
 #[derive(Clone, PartialEq)]
 pub(crate) struct StoreResidual {
     pub level: Arc<Level>,
-    pub field: Field<COUNT>,
+    pub field: Field<NVARS>,
 }
 
 impl ElementKernel for StoreResidual {

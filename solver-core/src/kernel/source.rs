@@ -7,13 +7,13 @@ use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::Level;
 use crate::expression::Expression;
 use crate::physics::State;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 use crate::vector::Vector;
 
 /// A case's formulas for the source, with the positions of the solution points.
 #[derive(Clone)]
 pub(crate) struct SourceFormulas {
-    pub formulas: Arc<[Expression; COUNT]>,
+    pub formulas: Arc<[Expression; NVARS]>,
     pub positions: Field<2>,
 }
 
@@ -42,7 +42,7 @@ impl SourceFormulas {
 pub(crate) struct Source {
     pub formulas: SourceFormulas,
     /// Its values, if they do not depend on the state and so are evaluated once for each time.
-    pub stored: Option<Field<COUNT>>,
+    pub stored: Option<Field<NVARS>>,
 }
 
 impl Source {
@@ -59,7 +59,7 @@ impl Source {
 pub(crate) struct EvaluateSource {
     pub level: Arc<Level>,
     pub formulas: SourceFormulas,
-    pub target: Field<COUNT>,
+    pub target: Field<NVARS>,
 }
 
 impl ElementKernel for EvaluateSource {
@@ -67,7 +67,7 @@ impl ElementKernel for EvaluateSource {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (target, unused) = (m.open(self.target), Vector([m.parameter(0); COUNT]));
+        let (target, unused) = (m.open(self.target), Vector([m.parameter(0); NVARS]));
         for at in m.points(self.level.groups[m.kind()].points) {
             let source = self.formulas.at(m, at, unused);
             m.set(target, at, source);

@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn slots_are_reused_and_a_part_along_the_null_vector_does_not_stall_it() {
-        // A periodic Laplacian, whose right side has a mean that no solution can meet.
+        // A periodic Laplacian, whose right-hand side has a mean that no solution can meet.
         let (size, mut random) = (24, noise(3));
         let exact = Array1::from_shape_simple_fn(size, &mut random);
         let exact = &exact - exact.mean().unwrap();

@@ -15,8 +15,8 @@ const COARSEST: usize = 400;
 /// A connection is strong if its entry exceeds this share of the two diagonals' geometric mean.
 const STRONG: f64 = 0.08;
 
-/// The products that take a right side to an approximate solution, which is the last one's result.
-/// The right side starts at the entry `first`, and ends the vector. If `semidefinite`, the
+/// The products that take a right-hand side to an approximate solution, which is the last one's result.
+/// The right-hand side starts at the entry `first`, and ends the vector. If `semidefinite`, the
 /// constants are the null space of the matrix.
 pub fn v_cycle(
     matrix: SparseMatrix,

@@ -151,8 +151,8 @@ impl Mesh {
             }
             next += 1;
         });
-        let [offset, by_r, by_s] = sums;
-        MappedPoint { position: [0, 1].map(|d| first[d] + offset[d]), tangents: [by_r, by_s] }
+        let [offset, d_dr, d_ds] = sums;
+        MappedPoint { position: [0, 1].map(|d| first[d] + offset[d]), tangents: [d_dr, d_ds] }
     }
 
     /// The least and greatest Jacobian on an element that is scaled about its centre by `scale`.
@@ -164,8 +164,8 @@ impl Mesh {
         samples.fold([f64::INFINITY, f64::NEG_INFINITY], |[least, greatest], (i, j)| {
             let full = [i, j].map(|k| 2.0 * k as f64 / steps as f64 - 1.0);
             let at = [0, 1].map(|d| centre[d] + scale * (full[d] - centre[d]));
-            let [by_r, by_s] = self.tangents(element, at);
-            [least.min(cross(by_r, by_s)), greatest.max(cross(by_r, by_s))]
+            let [d_dr, d_ds] = self.tangents(element, at);
+            [least.min(cross(d_dr, d_ds)), greatest.max(cross(d_dr, d_ds))]
         })
     }
 }

@@ -120,9 +120,9 @@ fn inverse_map(mesh: &Mesh, element: usize, point: [f64; 2]) -> Option<[f64; 2]>
     let newton_from = |mut at: [f64; 2]| {
         for _ in 0..MAX_ITERATIONS {
             let mapped = mesh.map(element, at);
-            let ([by_r, by_s], residual) = (mapped.tangents, minus(point, mapped.position));
+            let ([d_dr, d_ds], residual) = (mapped.tangents, minus(point, mapped.position));
             let step =
-                [cross(residual, by_s), cross(by_r, residual)].map(|x| x / cross(by_r, by_s));
+                [cross(residual, d_ds), cross(d_dr, residual)].map(|x| x / cross(d_dr, d_ds));
             // Far from the element its map folds over, so the iterates are kept near.
             at = [0, 1].map(|d| (at[d] + step[d]).clamp(-1.5, 1.5));
             // Convergence is quadratic, so what remains after this step is rounding error.
@@ -150,8 +150,8 @@ fn nearest_on_faces(mesh: &Mesh, element: usize, point: [f64; 2]) -> Option<([f6
         let mut along = 0.0;
         for _ in 0..MAX_ITERATIONS {
             let mapped = mesh.map(element, shape.on_face(number, along));
-            let [by_r, by_s] = mapped.tangents;
-            let tangent = [0, 1].map(|d| by_r[d] * direction[0] + by_s[d] * direction[1]);
+            let [d_dr, d_ds] = mapped.tangents;
+            let tangent = [0, 1].map(|d| d_dr[d] * direction[0] + d_ds[d] * direction[1]);
             let step = dot(minus(point, mapped.position), tangent) / dot(tangent, tangent);
             let next = (along + step).clamp(-1.0, 1.0);
             if (next - std::mem::replace(&mut along, next)).abs() < 1e-13 {

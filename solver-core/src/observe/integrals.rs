@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::expression::Expression;
 use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
-use crate::variables::{COUNT, P};
+use crate::variables::{NVARS, P};
 
 /// Integrates expressions in [`super::OBSERVED_VARIABLES`].
 #[derive(Clone, Debug)]
@@ -56,7 +56,7 @@ impl IntegralMeter {
 }
 
 /// The unweighted norm of the right-hand side over all solution points, for p, u and v.
-pub fn residual_norms(flow: &mut Flow, exponent: f64) -> Result<[f64; COUNT]> {
+pub fn residual_norms(flow: &mut Flow, exponent: f64) -> Result<[f64; NVARS]> {
     let residual = flow.read(Quantity::Residual, Elements::All)?;
     Ok(array::from_fn(|index| norm(column(&residual, index).map(|value| (1.0, value)), exponent)))
 }
@@ -74,12 +74,12 @@ pub struct ErrorNorms {
 #[derive(Clone, Debug)]
 pub struct ErrorMeter {
     volume: VolumePoints,
-    exact: [Option<Expression>; COUNT],
+    exact: [Option<Expression>; NVARS],
 }
 
 impl ErrorMeter {
     /// `exact` holds a formula in x, y and t for each variable whose exact solution is known.
-    pub fn new(flow: &Flow, exact: [Option<Expression>; COUNT]) -> Self {
+    pub fn new(flow: &Flow, exact: [Option<Expression>; NVARS]) -> Self {
         // At the solution points the error is unusually small, so a finer rule is needed.
         let rule = Rule::of_degree(2 * flow.problem().space.order + 4);
         let volume =
@@ -89,8 +89,8 @@ impl ErrorMeter {
 
     /// The errors of p, u and v. If no boundary sets the level of the pressure, the mean pressure
     /// error is subtracted.
-    pub fn measure(&self, flow: &mut Flow) -> Result<[Option<ErrorNorms>; COUNT]> {
-        let errors = self.volume.evaluate(flow, false, COUNT, |arguments, errors| {
+    pub fn measure(&self, flow: &mut Flow) -> Result<[Option<ErrorNorms>; NVARS]> {
+        let errors = self.volume.evaluate(flow, false, NVARS, |arguments, errors| {
             for (index, exact) in self.exact.iter().enumerate() {
                 let computed = arguments[STATE + index];
                 errors[index] =

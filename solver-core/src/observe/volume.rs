@@ -9,19 +9,19 @@ use crate::error::Result;
 use crate::expression::Expression;
 use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
-use crate::variables::{COUNT, GRADIENT_NAMES, NAMES};
+use crate::variables::{GRADIENT_NAMES, NAMES, NVARS};
 
 const COORDINATES: [&str; 3] = ["x", "y", "t"];
 
 /// The indices in [`OBSERVED_VARIABLES`] at which the state and the gradient begin.
 pub(super) const STATE: usize = COORDINATES.len();
-const GRADIENT: usize = STATE + COUNT;
+const GRADIENT: usize = STATE + NVARS;
 
 /// The variables of expressions that are integrated or averaged, in the order of their arguments.
 pub const OBSERVED_VARIABLES: [&str; GRADIENT + GRADIENT_NAMES.len()] = {
     let mut names = [""; _];
     let (coordinates, fields) = names.split_at_mut(STATE);
-    let (state, gradient) = fields.split_at_mut(COUNT);
+    let (state, gradient) = fields.split_at_mut(NVARS);
     coordinates.copy_from_slice(&COORDINATES);
     state.copy_from_slice(&NAMES);
     gradient.copy_from_slice(&GRADIENT_NAMES);

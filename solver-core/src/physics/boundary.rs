@@ -79,7 +79,7 @@ impl Condition {
     }
 
     /// Whether the velocity is imposed as on a wall, so that the viscous flux is kept.
-    pub fn is_no_slip(self) -> bool {
+    pub fn keeps_viscous_flux(self) -> bool {
         match self {
             Wall | Inflow => true,
             FixedVelocity | Slip | Mirror | Outflow | FixedPressure | FarField { .. } => false,
@@ -151,7 +151,7 @@ fn characteristic_state<R: Real>(
         (speed, difference) = wave(v, zeta);
     }
     let upwind = if sharp {
-        inner.velocity().replaced_where(v_inner, given.velocity())
+        inner.velocity().replaced_if_negative(v_inner, given.velocity())
     } else {
         // With a jump where the flow runs along the boundary, a stage may have no solution.
         let (along, limit) =

@@ -29,8 +29,8 @@ impl<R: Real> Parameters<R> {
 
     /// The viscous flux of momentum along `n`, from the velocity's derivatives by x and by y.
     #[inline(always)]
-    pub fn viscous_flux(self, [by_x, by_y]: [Pair<R>; 2], n: Pair<R>) -> Pair<R> {
-        (by_x * n[0]).add_scaled(by_y, n[1]) * -self.viscosity
+    pub fn viscous_flux(self, [d_dx, d_dy]: [Pair<R>; 2], n: Pair<R>) -> Pair<R> {
+        (d_dx * n[0]).add_scaled(d_dy, n[1]) * -self.viscosity
     }
 
     /// Rusanov's flux and the penalty, along the unit normal `n` from `inner` to `outer`.

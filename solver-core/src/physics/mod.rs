@@ -7,11 +7,11 @@ pub use boundary::Condition;
 pub use flux::Parameters;
 
 use crate::real::Real;
-use crate::variables::{COUNT, P, U, V};
+use crate::variables::{NVARS, P, U, V};
 use crate::vector::Vector;
 
 /// p, u and v at unit density, or anything that has a part for each of their equations.
-pub type State<R> = Vector<R, COUNT>;
+pub type State<R> = Vector<R, NVARS>;
 
 /// A vector in the plane.
 pub type Pair<R> = Vector<R, 2>;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Space;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The choice of inner solver, with the settings of both so that a flag can switch.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,7 +38,7 @@ pub struct PseudoTime {
     /// The last iteration of a stage, at least 1.
     pub max_iterations: usize,
     /// For p, u and v: the norm of (change over a pseudo-step)/Δτ at which a stage stops.
-    pub tolerance: Option<[f64; COUNT]>,
+    pub tolerance: Option<[f64; NVARS]>,
     /// The kind of that norm.
     pub norm: ResidualNorm,
     /// A Δτ for each variable at each point. It needs a scheme with an error estimate.

@@ -17,7 +17,7 @@ use crate::error::Origin;
 use crate::expression::Expression;
 use crate::mesh::{Face, Mesh};
 pub use crate::physics::Condition;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The highest polynomial order: the triangle's point sets end there.
 pub const MAX_ORDER: usize = 8;
@@ -40,7 +40,7 @@ pub struct Problem {
     /// The state at the start.
     pub initial: Initial,
     /// Sources for p, u and v, in all of [`crate::expression::FLOW_VARIABLES`].
-    pub source: Option<[Expression; COUNT]>,
+    pub source: Option<[Expression; NVARS]>,
     /// A condition for each of the mesh's boundaries.
     pub boundaries: Vec<Boundary>,
     /// A modal filter between steps.
@@ -174,7 +174,7 @@ pub struct Initial {
     /// The place in the case file.
     pub origin: Origin,
     /// p, u and v, in x, y and t.
-    pub values: [Expression; COUNT],
+    pub values: [Expression; NVARS],
     /// For each shape, a rule from which to project in place of sampling.
     pub projection: PerShape<Option<Rule>>,
 }
@@ -189,7 +189,7 @@ pub struct Boundary {
     /// Its type.
     pub condition: Condition,
     /// The given p, u and v, in x, y and t. Values that the condition does not use are 0.
-    pub values: [Expression; COUNT],
+    pub values: [Expression; NVARS],
 }
 
 /// An exponential filter on the modes of the solution.

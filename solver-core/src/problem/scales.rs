@@ -3,7 +3,7 @@
 use super::{Condition, Problem, Stepping};
 use crate::mesh::{Extent, Mesh};
 use crate::physics::Parameters;
-use crate::variables::{COUNT, VARIABLES};
+use crate::variables::{NVARS, VARIABLES};
 
 /// A problem's scales, and each setting as given or else as it follows from them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,7 +21,7 @@ pub struct Scales {
     /// The pseudo-step Δτ.
     pub pseudo_step: f64,
     /// Where pseudo-time stops, for p, u and v.
-    pub pseudo_tolerance: [f64; COUNT],
+    pub pseudo_tolerance: [f64; NVARS],
 }
 
 /// The numbers of times and of places at which a case's formulas are sampled.

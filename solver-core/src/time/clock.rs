@@ -33,11 +33,11 @@ pub(super) struct Interval {
 }
 
 impl Clock {
-    /// A clock at `time`. It keeps to the grid of fixed steps in `numbers`, if the time is on it.
-    pub fn new(run: Time, time: f64, steps: u64, numbers: &BTreeMap<String, f64>) -> Self {
+    /// A clock at `time`. It keeps to the grid of fixed steps in `scalars`, if the time is on it.
+    pub fn new(run: Time, time: f64, steps: u64, scalars: &BTreeMap<String, f64>) -> Self {
         let clock = Self { time, steps, run, origin_time: time, origin_steps: steps };
         if let (Stepping::Fixed(step), Some(&origin_time), Some(&origin_steps)) =
-            (run.stepping, numbers.get("origin-time"), numbers.get("origin-steps"))
+            (run.stepping, scalars.get("origin-time"), scalars.get("origin-steps"))
         {
             let saved = Self { origin_time, origin_steps: steps.min(origin_steps as u64), ..clock };
             if (saved.on_grid(steps, step) - time).abs() < SLACK * step {
@@ -47,9 +47,9 @@ impl Clock {
         clock
     }
 
-    pub fn save(&self, numbers: &mut BTreeMap<String, f64>) {
-        numbers.insert("origin-time".into(), self.origin_time);
-        numbers.insert("origin-steps".into(), self.origin_steps as f64);
+    pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
+        scalars.insert("origin-time".into(), self.origin_time);
+        scalars.insert("origin-steps".into(), self.origin_steps as f64);
     }
 
     /// The next step of the fixed length `step`, fitted to the end of the run.

@@ -4,7 +4,7 @@ use crate::backend::Field;
 use crate::device::Device;
 use crate::equations::RmsNorm;
 use crate::error::Result;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The r.m.s. error of a step that is aimed at, relative to the flow's speed.
 const TARGET_ERROR: f64 = 3e-5;
@@ -28,7 +28,7 @@ impl ErrorControl {
     pub fn instability_cap(
         &self,
         device: &mut Device,
-        state: Field<COUNT>,
+        state: Field<NVARS>,
         viscosity: f64,
     ) -> Result<f64> {
         let rms_speed = (self.norm.velocity_square(device, state)? / self.norm.area).sqrt();
@@ -37,7 +37,7 @@ impl ErrorControl {
     }
 
     /// The r.m.s. of a step's `error`, as a multiple of the target.
-    pub fn relative_error(&self, device: &mut Device, error: Field<COUNT>) -> Result<f64> {
+    pub fn relative_error(&self, device: &mut Device, error: Field<NVARS>) -> Result<f64> {
         Ok(self.norm.of_square(self.norm.velocity_square(device, error)?)
             / self.speed
             / TARGET_ERROR)

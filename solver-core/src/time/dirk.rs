@@ -12,16 +12,16 @@ use crate::implicit::{Stage, StageError, StageSolver};
 use crate::kernel::Term;
 use crate::problem::Scheme;
 use crate::state::StepReport;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 pub(super) struct Dirk {
     tableau: Tableau,
     state: StateField,
     /// qⁿ.
-    start: Field<COUNT>,
-    forcing: Field<COUNT>,
+    start: Field<NVARS>,
+    forcing: Field<NVARS>,
     /// For each stage that is needed later: its pressure, and the slope K of its velocity.
-    slopes: Vec<Field<COUNT>>,
+    slopes: Vec<Field<NVARS>>,
     pub predictor: Predictor,
 }
 
@@ -96,7 +96,7 @@ impl Dirk {
     }
 
     /// Sets `error` to the estimated error of the velocity in the last step.
-    pub fn estimate_error(&self, device: &mut Device, dt: f64, error: Field<COUNT>) -> Result<()> {
+    pub fn estimate_error(&self, device: &mut Device, dt: f64, error: Field<NVARS>) -> Result<()> {
         let terms = self.slopes.iter().zip(self.tableau.error_weights());
         device.assign(error, &Vec::from_iter(terms.map(|(slope, e)| slope.velocity() * (e * dt))))
     }
@@ -115,7 +115,7 @@ impl Dirk {
 
     /// For a scheme that does not end on its last stage: that stage, whose pressure is the next
     /// step's first guess.
-    pub fn last_stage(&self) -> Option<Field<COUNT>> {
+    pub fn last_stage(&self) -> Option<Field<NVARS>> {
         self.tableau.weights.as_ref().and(self.slopes.last().copied())
     }
 }
@@ -127,11 +127,11 @@ fn store_slope(
     equations: &mut Equations,
     Stage { state, forcing, time, diagonal, step }: Stage,
     converged: bool,
-    slope: Field<COUNT>,
+    slope: Field<NVARS>,
 ) -> Result<()> {
-    let (q, k, by_gamma) = (state.values, device.scratch, diagonal.recip());
+    let (q, k, inv_gamma) = (state.values, device.scratch, diagonal.recip());
     if converged {
-        device.assign(k, &[q.velocity() * (by_gamma / step), forcing.velocity() * -by_gamma])?;
+        device.assign(k, &[q.velocity() * (inv_gamma / step), forcing.velocity() * -inv_gamma])?;
     } else {
         equations.residual(device, state, time, k)?;
     }

@@ -156,19 +156,19 @@ impl TimeStepper {
         fields
     }
 
-    /// Adds the numbers that a checkpoint must hold.
-    pub fn save(&self, numbers: &mut BTreeMap<String, f64>) {
-        numbers.insert("step-limit".into(), self.limit);
-        self.scheme.predictor.save(numbers);
-        self.solver.save(numbers);
+    /// Adds the scalars that a checkpoint must hold.
+    pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
+        scalars.insert("step-limit".into(), self.limit);
+        self.scheme.predictor.save(scalars);
+        self.solver.save(scalars);
     }
 
-    /// Goes on from saved `numbers`, once all the carried fields are back.
-    pub fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
-        self.solver.restore(numbers);
-        self.scheme.predictor.restore(numbers);
+    /// Goes on from saved `scalars`, once all the carried fields are back.
+    pub fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
+        self.solver.restore(scalars);
+        self.scheme.predictor.restore(scalars);
         // Only a solver that converges has its steps divided, and `f64::MAX` is no limit at all.
         let applies = |limit: &f64| self.solver.converges() && *limit > 0.0 && *limit < f64::MAX;
-        self.limit = numbers.get("step-limit").copied().filter(applies).unwrap_or(self.limit);
+        self.limit = scalars.get("step-limit").copied().filter(applies).unwrap_or(self.limit);
     }
 }

@@ -6,7 +6,7 @@ use crate::backend::Field;
 use crate::device::Device;
 use crate::error::Result;
 use crate::implicit::{CarriedFields, Stage};
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The default has no stages, and so leaves each stage to start from the one before.
 #[derive(Default)]
@@ -18,10 +18,10 @@ pub(super) struct Predictor {
 
 /// How far one stage moved the state, per unit time.
 struct Increments {
-    last_step: Field<COUNT>,
-    earlier_step: Field<COUNT>,
+    last_step: Field<NVARS>,
+    earlier_step: Field<NVARS>,
     /// The state from which the next increment is measured. All stages share this field.
-    before: Field<COUNT>,
+    before: Field<NVARS>,
 }
 
 impl Predictor {
@@ -48,9 +48,9 @@ impl Predictor {
     /// Keeps the increment of the stage at `index`, which is now solved.
     pub fn learn(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
         let Some(known) = self.stages.get(index) else { return Ok(()) };
-        let (q, by_dt) = (stage.state.values, stage.step.recip());
+        let (q, inv_dt) = (stage.state.values, stage.step.recip());
         device.assign(known.earlier_step, &[known.last_step.whole()])?;
-        device.assign(known.last_step, &[q.whole() * by_dt, known.before.whole() * -by_dt])
+        device.assign(known.last_step, &[q.whole() * inv_dt, known.before.whole() * -inv_dt])
     }
 
     /// Counts a step or, if its increments are not `typical` of the next, forgets all.
@@ -66,11 +66,11 @@ impl Predictor {
         (1..).zip(&self.stages).flat_map(named).collect()
     }
 
-    pub fn save(&self, numbers: &mut BTreeMap<String, f64>) {
-        numbers.insert("increments".into(), self.known_steps as f64);
+    pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
+        scalars.insert("increments".into(), self.known_steps as f64);
     }
 
-    pub fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
-        self.known_steps = numbers.get("increments").map_or(0, |&steps| 2.min(steps as usize));
+    pub fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
+        self.known_steps = scalars.get("increments").map_or(0, |&steps| 2.min(steps as usize));
     }
 }

@@ -7,7 +7,7 @@ use solver_core::error::Origin;
 use solver_core::expression::Expression;
 use solver_core::observe::{Area, Region};
 use solver_core::problem::Precision;
-use solver_core::variables::COUNT;
+use solver_core::variables::NVARS;
 
 use super::Pattern;
 
@@ -266,7 +266,7 @@ pub struct Line {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Errors {
     /// The exact p, u and v where known, in x, y and t. At least one is known.
-    pub exact: [Option<Expression>; COUNT],
+    pub exact: [Option<Expression>; NVARS],
     /// The history.
     pub table: Table,
 }

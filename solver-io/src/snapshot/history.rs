@@ -17,26 +17,26 @@ pub(super) struct History {
     pub steps: u64,
     /// The exact state, if the snapshot's fields hold only a region of it, or round it.
     pub state: Option<Nodal>,
-    pub numbers: BTreeMap<String, f64>,
+    pub scalars: BTreeMap<String, f64>,
     pub fields: BTreeMap<String, Nodal>,
-    pub lists: BTreeMap<String, Vec<f64>>,
+    pub output_state: BTreeMap<String, Vec<f64>>,
 }
 
 /// Datasets are numbered and their names listed apart, as HDF5 does not allow every name.
 pub(super) fn write(solver_group: &Group, checkpoint: &Checkpoint, with_state: bool) -> Result<()> {
     let group = solver_group.create_group(GROUP)?;
     h5::write_scalar(&group, "steps", checkpoint.steps)?;
-    let (names, numbers): (Vec<&String>, Vec<f64>) = checkpoint.numbers.iter().unzip();
+    let (names, scalars): (Vec<&String>, Vec<f64>) = checkpoint.scalars.iter().unzip();
     h5::write_texts(&group, "number-names", names.len(), &names)?;
-    h5::write_array(&group, "numbers", aview1(&numbers))?;
+    h5::write_array(&group, "numbers", aview1(&scalars))?;
     let names: Vec<&String> = checkpoint.fields.keys().collect();
     h5::write_texts(&group, "field-names", names.len(), &names)?;
     for (index, field) in checkpoint.fields.values().enumerate() {
         write_nodal(&group.create_group(&format!("field-{index}"))?, field)?;
     }
-    let names: Vec<&String> = checkpoint.lists.keys().collect();
+    let names: Vec<&String> = checkpoint.output_state.keys().collect();
     h5::write_texts(&group, "list-names", names.len(), &names)?;
-    for (index, list) in checkpoint.lists.values().enumerate() {
+    for (index, list) in checkpoint.output_state.values().enumerate() {
         h5::write_array(&group, &format!("list-{index}"), aview1(list))?;
     }
     if with_state {
@@ -52,12 +52,12 @@ pub(super) fn read(solver_group: &Group) -> Result<History> {
     let group = solver_group.group(GROUP)?;
     let list = |name: &str| h5::dataset(&group, name)?.read_raw::<f64>();
     let field = |name: &str| read_nodal(&group.group(name)?);
-    let numbers = list("numbers")?;
+    let scalars = list("numbers")?;
     Ok(History {
-        lists: read_named(&group, "list", list)?,
+        output_state: read_named(&group, "list", list)?,
         steps: h5::read_scalar(&group, "steps")?,
         state: group.link_exists("state").then(|| field("state")).transpose()?,
-        numbers: h5::read_texts(&group, "number-names")?.into_iter().zip(numbers).collect(),
+        scalars: h5::read_texts(&group, "number-names")?.into_iter().zip(scalars).collect(),
         fields: read_named(&group, "field", field)?,
     })
 }

@@ -14,7 +14,7 @@ use solver_core::flow::Checkpoint;
 use solver_core::mesh::{Mesh, MeshField};
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Problem;
-use solver_core::variables::{COUNT, NAMES};
+use solver_core::variables::{NAMES, NVARS};
 pub use write::{SnapshotMetadata, write_snapshot};
 
 use crate::case::Case;
@@ -109,8 +109,8 @@ impl Snapshot {
         if shapes.any(|shape| bases[shape].points() != self.bases[shape].points()) {
             self.history.fields.clear();
         }
-        let History { steps, numbers, fields, lists, .. } = self.history;
-        Ok(Checkpoint { time: self.time, steps, state, numbers, fields, lists })
+        let History { steps, scalars, fields, output_state, .. } = self.history;
+        Ok(Checkpoint { time: self.time, steps, state, scalars, fields, output_state })
     }
 
     /// The start of `problem` on any `mesh`, from the snapshot's state on its mesh `source`.
@@ -161,7 +161,7 @@ impl Snapshot {
         let use_sound = "use a sound snapshot of the whole state";
         let state = if let Some(exact) = &self.history.state {
             let sizes = (0..exact.elements()).map(|element| exact.element(element).len());
-            if exact.width() != COUNT || !sizes.eq(points.map(|points| points * COUNT)) {
+            if exact.width() != NVARS || !sizes.eq(points.map(|points| points * NVARS)) {
                 return refuse("its stored state does not fit its mesh", use_sound);
             }
             exact.clone()
@@ -178,9 +178,9 @@ impl Snapshot {
                     "give a snapshot of the whole mesh; `solver export` opens a region in ParaView",
                 );
             }
-            let mut state = Nodal::zeros(COUNT, points);
+            let mut state = Nodal::zeros(NVARS, points);
             let saved = self.values.values().chunks(self.names.len());
-            for (to, from) in state.values_mut().chunks_mut(COUNT).zip(saved) {
+            for (to, from) in state.values_mut().chunks_mut(NVARS).zip(saved) {
                 to.copy_from_slice(&[from[p], from[u], from[v]]);
             }
             state

@@ -7,7 +7,7 @@ use solver_core::flow::Checkpoint;
 use solver_core::mesh::{Grid, Sides, Tiling};
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::{Precision, Problem};
-use solver_core::variables::{COUNT, P, U};
+use solver_core::variables::{NVARS, P, U};
 use solver_io::case::{Case, Format};
 use solver_io::fields::{FieldKind, Fields};
 use solver_io::mesh::MeshFile;
@@ -27,9 +27,10 @@ fn checkpoint(file: &MeshFile) -> Checkpoint {
         time: 0.5,
         steps: u64::MAX,
         state: exact_state(&file.mesh, 2),
-        numbers: [("a/b é".into(), 0.1 + 0.2), ("far".into(), f64::INFINITY)].into(),
-        fields: [("coarse".into(), coarse), ("none".into(), Nodal::zeros(COUNT, []))].into(),
-        lists: [("drag".into(), vec![1.0 / 3.0, 1e-300]), ("empty".into(), Vec::new())].into(),
+        scalars: [("a/b é".into(), 0.1 + 0.2), ("far".into(), f64::INFINITY)].into(),
+        fields: [("coarse".into(), coarse), ("none".into(), Nodal::zeros(NVARS, []))].into(),
+        output_state: [("drag".into(), vec![1.0 / 3.0, 1e-300]), ("empty".into(), Vec::new())]
+            .into(),
     }
 }
 
@@ -183,7 +184,7 @@ fn a_comparison_finds_the_greatest_difference_and_any_nan() {
     assert!(greatest(&state_snapshot(&file, 4, &exact_state(&file.mesh, 4))) < 1e-12);
     assert!(greatest(&Snapshot::read(&data("pyfr-3.1.pyfrs")).unwrap()) < 1e-5);
 
-    state.element_mut(10)[COUNT + U] += 0.25;
+    state.element_mut(10)[NVARS + U] += 0.25;
     let changed =
         original.compare(&state_snapshot(&file, 2, &state)).unwrap().differences.remove(U);
     assert_eq!(changed.field, "u");

@@ -8,7 +8,7 @@ use solver_core::error::InputError;
 use solver_core::mesh::{Across, BuildOptions, Face, Mesh};
 use solver_core::nodal::Nodal;
 use solver_core::problem::Space;
-use solver_core::variables::COUNT;
+use solver_core::variables::NVARS;
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 
 /// The boundaries of `post.geo`.
@@ -63,7 +63,7 @@ pub fn faces(mesh: &Mesh) -> Vec<String> {
 }
 
 /// The state that every stored snapshot holds. Its vorticity is 3.
-pub fn exact([x, y]: [f64; 2]) -> [f64; COUNT] {
+pub fn exact([x, y]: [f64; 2]) -> [f64; NVARS] {
     [1.0 + x - y, 2.0 * y - x, 5.0 * x + y]
 }
 

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2, aview2};
 use solver_core::element::{Basis, PerShape, Shape, mode_indices};
 use solver_core::linear::invert;
 use solver_core::mesh::MeshField;
-use solver_core::variables::COUNT;
+use solver_core::variables::NVARS;
 
 /// How far outside its element a point may lie, so that rounding leaves no gap along a face.
 const TOLERANCE: f64 = 1e-7;
@@ -41,7 +41,7 @@ struct Polynomial<const N: usize> {
 impl<const N: usize> Polynomial<N> {
     /// The values and their derivatives by r and by s, by Horner's rule.
     fn at(&self, [r, s]: [f64; 2]) -> [[f64; N]; 3] {
-        let [mut value, mut by_r, mut by_s, mut row, mut row_by_r] = [[0.0; N]; 5];
+        let [mut value, mut d_dr, mut d_ds, mut row, mut row_by_r] = [[0.0; N]; 5];
         for (coefficients, ends_row) in self.terms.iter().rev() {
             for k in 0..N {
                 row_by_r[k] = row_by_r[k] * r + row[k];
@@ -49,13 +49,13 @@ impl<const N: usize> Polynomial<N> {
             }
             if *ends_row {
                 for k in 0..N {
-                    by_s[k] = by_s[k] * s + value[k];
+                    d_ds[k] = d_ds[k] * s + value[k];
                     value[k] = value[k] * s + std::mem::take(&mut row[k]);
-                    by_r[k] = by_r[k] * s + std::mem::take(&mut row_by_r[k]);
+                    d_dr[k] = d_dr[k] * s + std::mem::take(&mut row_by_r[k]);
                 }
             }
         }
-        [value, by_r, by_s]
+        [value, d_dr, d_ds]
     }
 }
 
@@ -92,7 +92,7 @@ pub struct PolynomialElement {
     /// The map gives positions relative to this node, so a mesh far from (0, 0) loses no digits.
     origin: [f64; 2],
     map: Polynomial<2>,
-    state: Polynomial<COUNT>,
+    state: Polynomial<NVARS>,
 }
 
 impl PolynomialElement {

@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 use solver_core::element::{PerShape, Shape, mode_indices};
 use solver_core::mesh::MeshField;
-use solver_core::variables::{COUNT, U, V};
+use solver_core::variables::{NVARS, U, V};
 
 /// For each element, an estimate of the r.m.s. velocity in the first degree that its polynomials
 /// lack, relative to the greatest speed. The decay from degree 1 to the highest degree is
 /// extrapolated by one more degree. At order 0 there is no decay, and every estimate is 1.
 pub fn missing_modes(field: MeshField) -> Vec<f64> {
-    let states = field.values.values().chunks(COUNT);
+    let states = field.values.values().chunks(NVARS);
     let squared_speeds = states.map(|state| state[U] * state[U] + state[V] * state[V]);
     let greatest = squared_speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
     let mode_degrees = PerShape::from_fn(|shape| {

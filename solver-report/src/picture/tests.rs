@@ -7,7 +7,7 @@ use solver_core::element::{Basis, PerShape};
 use solver_core::mesh::{self, Sides, Tiling};
 use solver_core::nodal::Nodal;
 use solver_core::problem::Space;
-use solver_core::variables::{COUNT, P, U, V};
+use solver_core::variables::{NVARS, P, U, V};
 
 use super::*;
 
@@ -19,13 +19,13 @@ struct Ring {
 }
 
 impl Ring {
-    fn new(order: usize, exact: impl Fn([f64; 2]) -> [f64; COUNT]) -> Self {
+    fn new(order: usize, exact: impl Fn([f64; 2]) -> [f64; NVARS]) -> Self {
         let sides = [Sides::Named("in", "out"), Sides::Named("start", "end")];
         let grid = mesh::Grid { cells: [3, 8], tiling: Tiling::Mixed, geometry_order: 4, sides };
         let mesh = grid.mesh(|[a, b]| [(PI * b).cos(), (PI * b).sin()].map(|x| x * (1.0 + a)));
         let (mesh, points) = (mesh.unwrap(), Space::new(order).solution_points);
         let bases = PerShape::from_fn(|shape| Basis::new(shape, order, points[shape]).unwrap());
-        let mut values = Nodal::zeros(COUNT, mesh.elements().iter().map(|e| e.shape.points(order)));
+        let mut values = Nodal::zeros(NVARS, mesh.elements().iter().map(|e| e.shape.points(order)));
         for (index, element) in mesh.elements().iter().enumerate() {
             let points = bases[element.shape].points().iter();
             let states: Vec<_> = points.flat_map(|&at| exact(mesh.position(index, at))).collect();
@@ -43,7 +43,7 @@ impl Ring {
     }
 }
 
-fn waves([x, y]: [f64; 2]) -> [f64; COUNT] {
+fn waves([x, y]: [f64; 2]) -> [f64; NVARS] {
     [x * y, (2.0 * y).sin(), (1.5 * x).cos()]
 }
 

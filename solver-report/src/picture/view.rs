@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use solver_core::mesh::{Extent, Mesh, MeshField};
-use solver_core::variables::{COUNT, U, V};
+use solver_core::variables::{NVARS, U, V};
 
 /// The bodies with their wake, or the whole mesh if it holds no body.
 pub fn wide_view(field: MeshField) -> Extent {
@@ -32,7 +32,7 @@ fn around_bodies(field: MeshField, margin: f64, wake: f64) -> Extent {
 /// The mean velocity over the mean speed, rounded to halves so that the view is steady in time.
 fn mean_direction(field: MeshField) -> [f64; 2] {
     let (mut sum, mut speed) = ([0.0; 2], f64::MIN_POSITIVE);
-    for state in field.values.values().chunks(COUNT) {
+    for state in field.values.values().chunks(NVARS) {
         let (u, v) = (state[U], state[V]);
         sum = [sum[0] + u, sum[1] + v];
         speed += (u * u + v * v).sqrt();

@@ -16,12 +16,12 @@ use crate::equations::Equations;
 use crate::error::Result;
 use crate::kernel::StoreResidual;
 use crate::nodal::Nodal;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The fields of the passes that run on the host. No backend has fields of these numbers.
 const STATE: StateField =
     StateField { values: Field(FieldId(usize::MAX)), trace: Field(FieldId(usize::MAX - 1)) };
-const RESIDUAL: Field<COUNT> = Field(FieldId(usize::MAX - 2));
+const RESIDUAL: Field<NVARS> = Field(FieldId(usize::MAX - 2));
 
 impl Equations {
     /// The Jacobian of R at `q` and `time`. On several ranks, `q` may lack distant elements.
@@ -49,7 +49,7 @@ impl Equations {
     fn trace_of(&self, q: &Nodal) -> Nodal {
         let group = |e: usize| &self.level.groups[usize::from(self.cells.domain.kind_of[e])];
         let points = |e: usize| if q.element(e).is_empty() { 0 } else { group(e).face_points };
-        let mut trace = Nodal::zeros(COUNT, (0..q.elements()).map(points));
+        let mut trace = Nodal::zeros(NVARS, (0..q.elements()).map(points));
         for element in (0..q.elements()).filter(|&element| points(element) > 0) {
             let values =
                 self.level.matrices[&group(element).operators.trace][0].dot(&q.matrix(element));
@@ -95,7 +95,7 @@ impl Jacobian<'_> {
     }
 
     /// The addresses of an element's numbers in `field`, and then of those in the `messages`.
-    fn addresses(&self, field: Field<COUNT>, element: usize, messages: &[Message]) -> Vec<Address> {
+    fn addresses(&self, field: Field<NVARS>, element: usize, messages: &[Message]) -> Vec<Address> {
         let level = &self.equations.level;
         let points = level.groups[usize::from(self.inputs.domain.kind_of[element])].points;
         let mut addresses = Address::all(field, element, 0..points);

@@ -110,13 +110,13 @@ impl<'a> Jacobian<'a> {
 }
 
 impl JacobianFactors<'_> {
-    /// The x for which (J − D) x = `right_side`.
-    pub fn solve(&self, right_side: &Nodal) -> Nodal {
-        self.sparsity.with_messages(right_side, |x| self.factors.solve(x))
+    /// The x for which (J − D) x = `rhs`.
+    pub fn solve(&self, rhs: &Nodal) -> Nodal {
+        self.sparsity.with_messages(rhs, |x| self.factors.solve(x))
     }
 
-    /// The x for which (J − D)ᵀ x = `right_side`.
-    pub fn solve_transpose(&self, right_side: &Nodal) -> Nodal {
-        self.sparsity.with_messages(right_side, |x| self.factors.solve_transpose(x))
+    /// The x for which (J − D)ᵀ x = `rhs`.
+    pub fn solve_transpose(&self, rhs: &Nodal) -> Nodal {
+        self.sparsity.with_messages(rhs, |x| self.factors.solve_transpose(x))
     }
 }

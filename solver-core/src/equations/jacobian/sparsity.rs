@@ -7,7 +7,7 @@ use crate::equations::Equations;
 use crate::linear::dissection::{Dissection, Node, Unknowns};
 use crate::mesh::Face;
 use crate::nodal::Nodal;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// What a face sends to the element across it: its trace, and perhaps its viscous flux.
 #[derive(Clone, Copy, Debug)]
@@ -69,11 +69,11 @@ impl Sparsity {
             unknowns += count;
             unknowns - count..unknowns
         };
-        let states: Vec<_> = equations.points().map(|points| take(COUNT * points)).collect();
+        let states: Vec<_> = equations.points().map(|points| take(NVARS * points)).collect();
         let messages: Vec<_> = (0..states.len()).map(|e| equations.messages(e)).collect();
         let mut of_faces = vec![<[Range<usize>; 4]>::default(); states.len()];
         for &Message { face, has_viscous_flux } in messages.iter().flat_map(|(sent, _)| sent) {
-            let per_point = if has_viscous_flux { COUNT + 2 } else { COUNT };
+            let per_point = if has_viscous_flux { NVARS + 2 } else { NVARS };
             of_faces[face.element as usize][usize::from(face.number)] =
                 take(per_point * equations.level.points_per_face);
         }

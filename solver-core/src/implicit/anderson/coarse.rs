@@ -24,7 +24,7 @@ use crate::linear::multigrid::v_cycle;
 use crate::linear::{Singular, SparseMatrix};
 use crate::mesh::Face;
 use crate::physics::Condition;
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The weight that pins a correction to zero where its variable is given.
 const PINNED: f64 = 1e4;
@@ -36,8 +36,8 @@ pub(super) struct CoarseCorrection {
     /// Whether diffusion keeps up with convection across the shortest side.
     pub viscous: bool,
     pub longest_side: f64,
-    /// Each element's part of the right side and of the solution, with the operators to and from them.
-    pub right_side: Field<1>,
+    /// Each element's part of the right-hand side and of the solution, with the operators to and from them.
+    pub rhs: Field<1>,
     pub solution: Field<1>,
     pub restriction: PerShape<OperatorId>,
     /// To p, and in viscous flow to u and v.
@@ -50,10 +50,10 @@ pub(super) struct CoarseCorrection {
 /// The coarse functions at an element's solution points, with a column for each unknown.
 struct CoarseFunctions {
     /// The functions that correct p, u and v.
-    variables: [Array2<f64>; COUNT],
+    variables: [Array2<f64>; NVARS],
     /// The derivatives of the pressure's functions by r and s.
-    by_r: Array2<f64>,
-    by_s: Array2<f64>,
+    d_dr: Array2<f64>,
+    d_ds: Array2<f64>,
     divergence: Array2<f64>,
 }
 
@@ -67,16 +67,16 @@ impl CoarseCorrection {
         let [shortest, longest_side] =
             sides.fold([f64::MAX, 0.0], |[a, b], side| [a.min(side), b.max(side)]);
         let viscous = equations.parameters.viscosity > 0.5 * speed * shortest;
-        let corrected = if viscous { COUNT } else { 1 };
+        let corrected = if viscous { NVARS } else { 1 };
 
         let functions = PerShape::from_fn(|shape| {
             CoarseFunctions::new(&level.references[shape].basis, viscous)
         });
         let restriction = PerShape::try_from_fn(|shape| {
-            let CoarseFunctions { variables: [p, u, v], by_r, by_s, divergence } =
+            let CoarseFunctions { variables: [p, u, v], d_dr, d_ds, divergence } =
                 &functions[shape];
             let weights = level.references[shape].basis.weights();
-            let parts = [&(p + divergence), by_r, by_s, u, v].map(|part| &part.t() * &weights);
+            let parts = [&(p + divergence), d_dr, d_ds, u, v].map(|part| &part.t() * &weights);
             backend.operator(&parts[..2 + corrected])
         })?;
         let prolongation =
@@ -84,20 +84,11 @@ impl CoarseCorrection {
         let prolongations = (0..corrected).map(prolongation).collect::<Result<_, _>>()?;
         let mut field =
             || level.field_on(backend, |group| functions[group.shape].divergence.ncols());
-        let (right_side, solution, spaces) = (field()?, field()?, OnceLock::new());
-        Ok(Self {
-            viscous,
-            longest_side,
-            right_side,
-            solution,
-            restriction,
-            prolongations,
-            speed,
-            spaces,
-        })
+        let (rhs, solution, spaces) = (field()?, field()?, OnceLock::new());
+        Ok(Self { viscous, longest_side, rhs, solution, restriction, prolongations, speed, spaces })
     }
 
-    /// The solve from the right side to the solution, for stages with this γΔt.
+    /// The solve from the right-hand side to the solution, for stages with this γΔt.
     pub fn pipeline(&self, equations: &Equations, gamma_dt: f64) -> Result<SparsePipeline> {
         let (cells, order) = (&*equations.cells, equations.level.space.order);
         let (vertices, edges) =
@@ -110,7 +101,7 @@ impl CoarseCorrection {
                     .into(),
             )
         })?;
-        // An unknown's solution lies this far behind its right side in the pipeline's vector.
+        // An unknown's solution lies this far behind its right-hand side in the pipeline's vector.
         let offset: usize = products.iter().map(SparseMatrix::rows).sum();
         let size = |shape| unknowns_of(shape, order, self.viscous);
         let stride = cells.kinds.iter().map(|kind| size(kind.shape)).fold(0, usize::max);
@@ -120,7 +111,7 @@ impl CoarseCorrection {
             entries.extend(used.map(|unknown| [unknown as u32, (offset + unknown) as u32]));
             entries.resize((element + 1) * stride, [0; 2]);
         }
-        let (input, output, inputs) = (self.right_side, self.solution, unknowns.count);
+        let (input, output, inputs) = (self.rhs, self.solution, unknowns.count);
         Ok(SparsePipeline { input, output, entries, stride, inputs, products })
     }
 
@@ -178,9 +169,9 @@ impl CoarseFunctions {
         let (shape, points) = (basis.shape(), basis.points());
         let (linear, edges) =
             (corner_functions(shape), EdgeFunctions::new(shape, basis.order()).at(points));
-        let [by_r, by_s] = linear.derivatives(points);
-        let corners = [linear.interpolation(points), by_r, by_s];
-        let [p, by_r, by_s] =
+        let [d_dr, d_ds] = linear.derivatives(points);
+        let corners = [linear.interpolation(points), d_dr, d_ds];
+        let [p, d_dr, d_ds] =
             [0, 1, 2].map(|part| concatenate![Axis(1), corners[part], edges[part]]);
         // Functions in the columns from `first` on. Only viscous flow has any but the pressure's.
         let placed = |functions: &Array2<f64>, first: usize| {
@@ -191,8 +182,8 @@ impl CoarseFunctions {
             all
         };
         let [u, v] = [0, shape.faces()].map(|skip| placed(&corners[0], 2 * p.ncols() + skip));
-        let (by_r, by_s, divergence) = (placed(&by_r, 0), placed(&by_s, 0), placed(&p, p.ncols()));
-        Self { variables: [placed(&p, 0), u, v], by_r, by_s, divergence }
+        let (d_dr, d_ds, divergence) = (placed(&d_dr, 0), placed(&d_ds, 0), placed(&p, p.ncols()));
+        Self { variables: [placed(&p, 0), u, v], d_dr, d_ds, divergence }
     }
 }
 

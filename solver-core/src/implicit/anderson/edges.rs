@@ -38,12 +38,12 @@ impl EdgeFunctions {
             (on_faces(1).collect(), on_faces(0).collect());
 
         let mass = invert(lattice.inverse_mass()).expect("a mass matrix is regular");
-        let [by_r, by_s] = lattice.derivatives(lattice.points());
+        let [d_dr, d_ds] = lattice.derivatives(lattice.points());
         let paired = |a: &Array2<f64>, b: &Array2<f64>| a.t().dot(&mass).dot(b);
         let whole = [
-            paired(&by_r, &by_r),
-            paired(&by_r, &by_s) + paired(&by_s, &by_r),
-            paired(&by_s, &by_s),
+            paired(&d_dr, &d_dr),
+            paired(&d_dr, &d_ds) + paired(&d_ds, &d_dr),
+            paired(&d_ds, &d_ds),
         ];
         // The energy is that of an equilateral triangle or a square.
         let skew = if shape == Shape::Triangle { -0.5 } else { 0.0 };
@@ -65,8 +65,8 @@ impl EdgeFunctions {
 
     /// The functions at `points`, and their derivatives by r and s.
     pub fn at(&self, points: &[[f64; 2]]) -> [Array2<f64>; 3] {
-        let [by_r, by_s] = self.lattice.derivatives(points);
-        [self.lattice.interpolation(points), by_r, by_s].map(|part| part.dot(&self.values))
+        let [d_dr, d_ds] = self.lattice.derivatives(points);
+        [self.lattice.interpolation(points), d_dr, d_ds].map(|part| part.dot(&self.values))
     }
 }
 

@@ -22,7 +22,7 @@ use crate::kernel::CompleteUpdate;
 use crate::linear::anderson::{Anderson, Combination, DEPTH};
 use crate::problem::Precision;
 use crate::state::{Iteration, StepReport};
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The weight of the pressure's square in the norm of an update, at unit speed.
 const PRESSURE_WEIGHT: f64 = 0.1;
@@ -42,10 +42,10 @@ pub(crate) struct AndersonSolver {
     norm: RmsNorm,
     preconditioner: Preconditioner,
     /// For each of Anderson's slots: an update, and the state that it leads to.
-    updates: Vec<Field<COUNT>>,
-    candidates: Vec<Field<COUNT>>,
+    updates: Vec<Field<NVARS>>,
+    candidates: Vec<Field<NVARS>>,
     /// In a closed domain, a field of ones: its pressure is the null vector of the equations.
-    ones: Option<Field<COUNT>>,
+    ones: Option<Field<NVARS>>,
     iterations_of_step: usize,
 }
 
@@ -135,7 +135,7 @@ impl StageSolver for AndersonSolver {
         let mut anderson = Anderson::default();
         for number in 1.. {
             let size = self.add_update(device, equations, stage, &mut anderson)?;
-            report.iterations.push(Iteration { number, residual: Some([size; COUNT]) });
+            report.iterations.push(Iteration { number, residual: Some([size; NVARS]) });
             let verdict = rule.judge(number - 1, size);
             match anderson.combination(rounding) {
                 Some(Combination { weights, null_part }) if verdict != Verdict::Stalled => {
@@ -183,11 +183,11 @@ impl StageSolver for AndersonSolver {
         vec![("linearised-state".into(), self.preconditioner.linearised_state)]
     }
 
-    fn save(&self, numbers: &mut BTreeMap<String, f64>) {
-        numbers.extend(self.preconditioner.build.iter().flat_map(preconditioner::Build::saved));
+    fn save(&self, scalars: &mut BTreeMap<String, f64>) {
+        scalars.extend(self.preconditioner.build.iter().flat_map(preconditioner::Build::saved));
     }
 
-    fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
-        self.preconditioner.build = preconditioner::Build::restored(numbers);
+    fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
+        self.preconditioner.build = preconditioner::Build::restored(scalars);
     }
 }

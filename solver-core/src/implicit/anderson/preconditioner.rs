@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::implicit::Stage;
 use crate::kernel::Precondition;
 use crate::linear::blocks::scaled_inverse;
-use crate::variables::{COUNT, Variable};
+use crate::variables::{NVARS, Variable};
 
 /// The damping of the block-Jacobi update.
 const DAMPING: f64 = 0.7;
@@ -25,7 +25,7 @@ const ITERATIONS_FOR_A_BUILD: f64 = 400.0;
 
 /// Uniform flow lies on the kinks of the fluxes, where rounding would pick the derivative. So the
 /// blocks are taken this far from the state, at unit speed.
-const OFFSET_FROM_KINKS: [f64; COUNT] = [0.0, 3e-5, 7e-5];
+const OFFSET_FROM_KINKS: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 
 /// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
 /// jumps then outweighs the rest of a block by more than bfloat16 can hold, as does viscosity.
@@ -52,8 +52,8 @@ impl Build {
         Self::NAMES.map(String::from).into_iter().zip(values)
     }
 
-    pub fn restored(numbers: &BTreeMap<String, f64>) -> Option<Self> {
-        let [time, gamma_dt, fewest, excess] = Self::NAMES.map(|name| numbers.get(name).copied());
+    pub fn restored(scalars: &BTreeMap<String, f64>) -> Option<Self> {
+        let [time, gamma_dt, fewest, excess] = Self::NAMES.map(|name| scalars.get(name).copied());
         Some(Self { time: time?, gamma_dt: gamma_dt?, fewest: fewest?, excess: excess? })
     }
 }
@@ -61,7 +61,7 @@ impl Build {
 pub(super) struct Preconditioner {
     pub coarse: CoarseCorrection,
     /// The state at which the blocks were taken, so that a resumed run takes the same ones.
-    pub linearised_state: Field<COUNT>,
+    pub linearised_state: Field<NVARS>,
     pub build: Option<Build>,
     /// Whether the device holds that build. Just after a resumption it does not.
     is_on_device: bool,
@@ -113,7 +113,7 @@ impl Preconditioner {
             time: self.time,
             to_coarse: self.coarse.restriction,
             viscous: self.coarse.viscous,
-            coarse: self.coarse.right_side,
+            coarse: self.coarse.rhs,
         };
         let Parameters { compressibility, viscosity, .. } = equations.parameters;
         let parameters = [stage.diagonal, stage.step, compressibility.recip(), viscosity.recip()];
@@ -185,6 +185,6 @@ impl Preconditioner {
 }
 
 fn allocate_blocks(device: &mut Device, word: MatrixWord) -> Result<FieldId> {
-    let points = device.level.groups.iter().map(|group| (COUNT * group.points).pow(2)).collect();
+    let points = device.level.groups.iter().map(|group| (NVARS * group.points).pow(2)).collect();
     device.backend.allocate(FieldSize { width: 1, points, matrix_word: Some(word) })
 }

@@ -72,10 +72,10 @@ fn stiffness(
 ) -> (Array2<f64>, f64) {
     let (mut sum, mut area) = (Array2::zeros((corners.nrows(), corners.nrows())), 0.0);
     for (point, weight) in weights.iter().enumerate() {
-        let [by_r, by_s] = derivatives.each_ref().map(|matrix| matrix.index_axis(Axis(0), point));
+        let [d_dr, d_ds] = derivatives.each_ref().map(|matrix| matrix.index_axis(Axis(0), point));
         let [[x_r, y_r], [x_s, y_s]] =
-            [by_r, by_s].map(|row| [0, 1].map(|d| row.dot(&corners.column(d))));
-        let gradient = |a: usize| [y_s * by_r[a] - y_r * by_s[a], x_r * by_s[a] - x_s * by_r[a]];
+            [d_dr, d_ds].map(|row| [0, 1].map(|d| row.dot(&corners.column(d))));
+        let gradient = |a: usize| [y_s * d_dr[a] - y_r * d_ds[a], x_r * d_ds[a] - x_s * d_dr[a]];
         let jacobian = (x_r * y_s - x_s * y_r).abs();
         let scale = weight / jacobian;
         area += weight * jacobian;

@@ -8,16 +8,16 @@ use crate::equations::Equations;
 use crate::error::{FlowError, Result};
 use crate::kernel::Registers;
 use crate::problem::{PseudoTime, Space};
-use crate::variables::COUNT;
+use crate::variables::NVARS;
 
 /// The fields that the smoother needs on every level, besides those of the stage.
 #[derive(Clone, Copy)]
 pub(super) struct SmootherFields {
     /// [`Registers::frozen`] and [`Registers::steps`].
-    pub frozen: Field<COUNT>,
-    pub steps: Option<Field<COUNT>>,
+    pub frozen: Field<NVARS>,
+    pub steps: Option<Field<NVARS>>,
     /// The state before a pseudo-step, on a level that needs it.
-    pub start: Option<Field<COUNT>>,
+    pub start: Option<Field<NVARS>>,
 }
 
 impl SmootherFields {
@@ -35,9 +35,9 @@ impl SmootherFields {
 pub(super) struct CoarseLevel {
     pub equations: Equations,
     pub registers: Registers,
-    pub start: Option<Field<COUNT>>,
+    pub start: Option<Field<NVARS>>,
     /// The state as it was restricted, from which the correction is measured.
-    pub restricted: Field<COUNT>,
+    pub restricted: Field<NVARS>,
     /// The transfers from the level above, and back to it.
     pub restriction: PerShape<OperatorId>,
     pub prolongation: PerShape<OperatorId>,

@@ -20,7 +20,7 @@ use crate::kernel::{
 };
 use crate::problem::{PseudoTime, ResidualNorm};
 use crate::state::{Iteration, StepReport};
-use crate::variables::{COUNT, U, V};
+use crate::variables::{NVARS, U, V};
 
 /// A pseudo-step that changes the velocity by this many times the flow's speed has blown up.
 const BLOWN_UP: f64 = 1e4;
@@ -32,7 +32,7 @@ pub(crate) struct PseudoTimeSettings {
     pub method: PseudoTime,
     /// Δτ and the tolerances, as the method gives them or else by default.
     pub pseudo_step: f64,
-    pub tolerance: [f64; COUNT],
+    pub tolerance: [f64; NVARS],
     /// The Δt for which Δτ was chosen. A shorter step keeps Δτ/Δt, which stability limits.
     pub physical_step: Option<f64>,
     /// The flow's reference speed.
@@ -202,7 +202,7 @@ impl StageSolver for PseudoTimeSolver {
                 continue;
             };
             let rms =
-                sums_of_squares.map(|sum| (sum / (COUNT * self.solution_points) as f64).sqrt());
+                sums_of_squares.map(|sum| (sum / (NVARS * self.solution_points) as f64).sqrt());
             let residual =
                 if norm == ResidualNorm::L2 { rms } else { greatest }.map(|x| x / self.pace(stage));
             report.iterations.push(Iteration { number, residual: Some(residual) });
@@ -267,11 +267,11 @@ impl StageSolver for PseudoTimeSolver {
         vec![("pseudo-steps".into(), steps), ("pseudo-errors".into(), controller.last_error)]
     }
 
-    fn save(&self, numbers: &mut BTreeMap<String, f64>) {
-        numbers.insert("cycles".into(), self.cycles as f64);
+    fn save(&self, scalars: &mut BTreeMap<String, f64>) {
+        scalars.insert("cycles".into(), self.cycles as f64);
     }
 
-    fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
-        self.cycles = numbers.get("cycles").map_or(0, |&cycles| cycles as u64);
+    fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
+        self.cycles = scalars.get("cycles").map_or(0, |&cycles| cycles as u64);
     }
 }

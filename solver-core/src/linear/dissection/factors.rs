@@ -75,7 +75,7 @@ impl Dissection {
 }
 
 impl Factors<'_> {
-    /// Replaces a right side by the solution.
+    /// Replaces a right-hand side by the solution.
     pub fn solve(&self, x: &mut [f64]) {
         self.solve_lower(x);
         self.solve_upper(x);

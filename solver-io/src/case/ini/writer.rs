@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use solver_core::element::Rule;
 use solver_core::expression::{Expression, FLOW_VARIABLES};
-use solver_core::variables::{COUNT, NAMES};
+use solver_core::variables::{NAMES, NVARS};
 
 #[derive(Default)]
 pub(super) struct IniWriter {
@@ -39,7 +39,7 @@ impl IniWriter {
     }
 
     /// The formulas of some `variables`. PyFR pastes them into C, whose `abs` is for integers.
-    pub fn c_formulas(&mut self, variables: &[usize], formulas: &[Expression; COUNT]) {
+    pub fn c_formulas(&mut self, variables: &[usize], formulas: &[Expression; NVARS]) {
         for &variable in variables {
             let formula = formulas[variable].to_text(&FLOW_VARIABLES);
             self.key(NAMES[variable], formula.replace("abs(", "fabs("));

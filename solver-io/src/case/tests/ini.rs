@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use solver_core::element::{Family, PerShape, Rule};
 use solver_core::observe::Selection;
 use solver_core::problem::*;
-use solver_core::variables::{COUNT, U, V};
+use solver_core::variables::{NVARS, U, V};
 
 use super::*;
 
@@ -269,7 +269,7 @@ fn a_converted_case_is_the_same_case() {
     }
 }
 
-fn scales(pseudo_step: f64, pseudo_tolerance: [f64; COUNT]) -> Scales {
+fn scales(pseudo_step: f64, pseudo_tolerance: [f64; NVARS]) -> Scales {
     Scales {
         speed: 2.0,
         length: 1.0,
@@ -295,7 +295,7 @@ fn the_config_for_pyfr_states_the_same_case() {
 
 #[test]
 fn the_config_for_pyfr_fills_in_what_a_toml_case_leaves_open() {
-    let scales = scales(0.002, [1e-6; COUNT]);
+    let scales = scales(0.002, [1e-6; NVARS]);
     let problem = ini(&read(FULL_TOML, Format::Toml).to_pyfr_config(&scales)).problem;
     assert_eq!((problem.compressibility, problem.space.penalty), (Some(4.0), Some(0.1)));
     assert_eq!(problem.time.stepping, Stepping::Fixed(0.025));

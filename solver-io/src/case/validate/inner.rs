@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use solver_core::problem::{
     Inner, LocalControl, MAX_ORDER, Multigrid, PseudoScheme, PseudoTime, Space,
 };
-use solver_core::variables::COUNT;
+use solver_core::variables::NVARS;
 
 use super::access::{Item, Section};
 use super::space;
@@ -57,10 +57,10 @@ fn pseudo_time(root: Section, space: &Space, viscosity: f64) -> Result<PseudoTim
     })
 }
 
-fn tolerance(item: Item) -> Result<[f64; COUNT]> {
+fn tolerance(item: Item) -> Result<[f64; NVARS]> {
     const WANTED: &str = "one number, or a list of three for p, u and v";
     if !matches!(item.value, Value::List(_)) {
-        return Ok([item.not_negative()?; COUNT]);
+        return Ok([item.not_negative()?; NVARS]);
     }
     match item.list(WANTED)?[..] {
         [p, u, v] => Ok([p.not_negative()?, u.not_negative()?, v.not_negative()?]),

@@ -11,7 +11,7 @@ mod time;
 
 use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
 use solver_core::problem::{Filter, Initial, InnerMethod, Problem, Stepping};
-use solver_core::variables::{COUNT, NAMES};
+use solver_core::variables::{NAMES, NVARS};
 
 use super::input::{CaseInput, refuse_idle_constant};
 use super::names::PRECISIONS;
@@ -108,12 +108,12 @@ fn note_unused_settings(root: Section, problem: &Problem) -> Result<()> {
 }
 
 /// The formulas for p, u and v, where `section` gives them.
-fn optional_state(section: Section, variables: &[&str]) -> Result<[Option<Expression>; COUNT]> {
+fn optional_state(section: Section, variables: &[&str]) -> Result<[Option<Expression>; NVARS]> {
     let [p, u, v] = NAMES.map(|key| section.read(key, |item| item.expression(variables)));
     Ok([p?, u?, v?])
 }
 
-fn state_or_zero(section: Section, variables: &[&str]) -> Result<[Expression; COUNT]> {
+fn state_or_zero(section: Section, variables: &[&str]) -> Result<[Expression; NVARS]> {
     Ok(optional_state(section, variables)?.map(|value| value.unwrap_or(Expression::number(0.0))))
 }
 
