@@ -1,8 +1,9 @@
 //! Error consensus: how the ranks come to stop or fail together.
 //!
-//! A rank whose device fails cannot just leave, since its neighbours would wait for it for ever.
-//! It records its error and sends zeros as halos until the next all-gather, which comes when a
-//! total or a field is next needed. There all ranks learn of the error, and from then on none waits.
+//! A rank whose device fails cannot just leave, since its neighbours would wait for it for ever. It
+//! records its error and sends zeros as halos until the next all-gather, which comes when a total
+//! or a field is next needed. There all ranks learn of the error, and later collectives fail at
+//! once.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -41,7 +42,8 @@ impl Consensus {
         self.abort.get().map_or(Ok(()), |abort| Err(BackendError(abort.message.clone())))
     }
 
-    /// The equally many `numbers` of each rank. The error and stop flags travel with them.
+    /// All-gathers `numbers`, of equal length on every rank. The error and stop flags travel with
+    /// them.
     pub fn all_gather(&self, numbers: &[f64]) -> Result<Vec<Vec<f64>>> {
         const FAILED: usize = 0;
         const STOPS: usize = 1;
@@ -62,8 +64,8 @@ impl Consensus {
         self.check().map(|()| by_rank().map(|message| message[flags.len()..].to_vec()).collect())
     }
 
-    /// Two numbers of the root's, for all. A rank that exits early makes this call too, so it must
-    /// be the next collective wherever a rank may have left.
+    /// Two numbers of the root's, for all. A rank that exits early makes this call too, so call it
+    /// before any other collective that such a rank would miss.
     pub fn broadcast(&self, numbers: [f64; 2]) -> Result<[f64; 2]> {
         let of_root = &self.all_gather(&numbers)?[messages::ROOT];
         Ok([of_root[0], of_root[1]])
@@ -76,7 +78,7 @@ impl Consensus {
 }
 
 /// `message`, with the rank and the node where it arose.
-pub fn located(message: &str) -> String {
+pub fn with_origin(message: &str) -> String {
     let node = mpi::environment::processor_name().unwrap_or_default();
     format!("rank {} on {node}: {message}", messages::rank())
 }

@@ -6,8 +6,8 @@ use solver_core::backend::Domain;
 use solver_core::mesh::Face;
 
 pub struct LocalMesh {
-    pub whole: Arc<Domain>,
-    /// The rank of each element of the whole.
+    pub global: Arc<Domain>,
+    /// The rank of each element of the global mesh.
     pub owners: Vec<u32>,
     /// This rank's elements, ascending. The local backend numbers them by their indices here.
     pub elements: Vec<u32>,
@@ -17,7 +17,7 @@ pub struct LocalMesh {
 
 impl LocalMesh {
     /// The subdomain of `rank`, and the domain that its local backend takes.
-    pub fn new(whole: Arc<Domain>, owners: Vec<u32>, rank: usize) -> (Self, Domain) {
+    pub fn new(global: Arc<Domain>, owners: Vec<u32>, rank: usize) -> (Self, Domain) {
         let owner = |element: u32| owners[element as usize] as usize;
         let elements: Vec<u32> = (0..owners.len() as u32).filter(|&e| owner(e) == rank).collect();
         let index = |element: u32| elements.binary_search(&element).ok().map(|index| index as u32);
@@ -25,38 +25,38 @@ impl LocalMesh {
 
         let (mut shared, mut on_interface) = (Vec::new(), vec![false; elements.len()]);
         for (local, &element) in (0..).zip(&elements) {
-            for (number, partner) in (0..).zip(whole.partners[element as usize]) {
+            for (number, partner) in (0..).zip(global.partners[element as usize]) {
                 if let Some(partner) = partner.filter(|face| owner(face.element) != rank) {
-                    // Both sides sort their common faces by the same one of each pair.
-                    let key = (owner(partner.element), partner.min(Face { element, number }));
-                    shared.push((key, Face { element: local, number }));
+                    // Both sides sort their common faces by the smaller face of each pair.
+                    let key = partner.min(Face { element, number });
+                    shared.push((owner(partner.element), key, Face { element: local, number }));
                     on_interface[local as usize] = true;
                 }
             }
         }
         shared.sort_unstable();
-        let runs = shared.chunk_by(|a, b| a.0.0 == b.0.0);
-        let neighbours = runs.map(|faces| (faces[0].0.0, faces.len())).collect();
+        let ranks: Vec<usize> = shared.iter().map(|&(rank, ..)| rank).collect();
+        let neighbours = ranks.chunk_by(usize::eq).map(|same| (same[0], same.len())).collect();
 
         let interface_first = |kind: &Vec<u32>| {
             let mut local: Vec<_> = kind.iter().filter_map(|&element| index(element)).collect();
             local.sort_by_key(|&element| !on_interface[element as usize]);
             local
         };
-        let partners = |&element: &u32| whole.partners[element as usize].map(|face| local(face?));
+        let partners = |&element: &u32| global.partners[element as usize].map(|face| local(face?));
         let domain = Domain {
-            kinds: whole.kinds.iter().map(interface_first).collect(),
-            faces: whole.faces.clone(),
-            kind_of: elements.iter().map(|&element| whole.kind_of[element as usize]).collect(),
+            kinds: global.kinds.iter().map(interface_first).collect(),
+            faces: global.faces.clone(),
+            kind_of: elements.iter().map(|&element| global.kind_of[element as usize]).collect(),
             partners: elements.iter().map(partners).collect(),
-            interface: shared.into_iter().map(|(_, face)| face).collect(),
-            ..*whole
+            interface: shared.into_iter().map(|(.., face)| face).collect(),
+            ..*global
         };
-        (Self { whole, owners, elements, neighbours }, domain)
+        (Self { global, owners, elements, neighbours }, domain)
     }
 
     pub fn kind(&self, element: usize) -> usize {
-        self.whole.kind_of[element].into()
+        self.global.kind_of[element].into()
     }
 
     /// The index of an owned element in [`LocalMesh::elements`].
@@ -71,12 +71,13 @@ impl LocalMesh {
         lists
     }
 
-    /// Whether each element of the whole lies within two faces of this subdomain.
-    pub fn nearby(&self) -> Vec<bool> {
+    /// Whether each element of the global mesh lies within the two faces that a residual on this
+    /// subdomain reaches.
+    pub fn within_stencil(&self) -> Vec<bool> {
         let (mut reached, mut front) = (vec![false; self.owners.len()], self.elements.clone());
         front.iter().for_each(|&element| reached[element as usize] = true);
         for _ in 0..2 {
-            let faces = front.iter().flat_map(|&e| self.whole.partners[e as usize]).flatten();
+            let faces = front.iter().flat_map(|&e| self.global.partners[e as usize]).flatten();
             let is_new = |&other: &u32| !std::mem::replace(&mut reached[other as usize], true);
             front = faces.map(|face| face.element).filter(is_new).collect();
         }

@@ -48,7 +48,7 @@ pub fn broadcast_text(from: usize, text: &str) -> String {
     String::from_utf8_lossy(&broadcast(from, text.into())).into_owned()
 }
 
-/// The equally long lists of all ranks, one after the other, for all.
+/// Gives every rank the equally long lists of all ranks, one after the other.
 pub fn all_gather<T: Item>(items: &[T]) -> Vec<T> {
     let mut all = vec![T::default(); items.len() * ranks()];
     world().all_gather_into(items, &mut all[..]);
@@ -71,7 +71,7 @@ pub fn exchange<'a, T: Item + 'a>(
         let sends: Vec<_> = (outgoing.filter(|(_, items)| !items.is_empty()))
             .map(|(rank, items)| peer(rank).immediate_send(scope, items))
             .collect();
-        // MPI aborts a process that unwinds past its requests, before the device is released.
+        // Finish the requests before unwinding, or MPI aborts without releasing the device.
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(meanwhile));
         receives.into_iter().chain(sends).for_each(request::Request::wait_without_status);
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));

@@ -30,10 +30,10 @@ pub fn owners(domain: &Domain, ranks: usize) -> Result<Vec<u32>> {
     let graph = Graph::new(1, ranks as Idx, &starts, &neighbours).map_err(|e| failure(&e))?;
     let mut owners = vec![0; weights.len()];
     graph.set_vwgt(&weights).part_recursive(&mut owners).map_err(|error| failure(&error))?;
-    let mut served = vec![false; ranks];
-    owners.iter().for_each(|&owner| served[owner as usize] = true);
-    if served.contains(&false) {
-        return Err(failure(&"one would get none"));
+    let mut has_elements = vec![false; ranks];
+    owners.iter().for_each(|&owner| has_elements[owner as usize] = true);
+    if has_elements.contains(&false) {
+        return Err(failure(&"a rank would get no elements"));
     }
     Ok(owners.into_iter().map(|owner| owner as u32).collect())
 }

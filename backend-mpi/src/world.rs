@@ -10,7 +10,7 @@ use mpi::traits::{Communicator, CommunicatorCollectives};
 use solver_core::backend::{Backend, Subdomain};
 use solver_core::error::Result;
 
-use crate::consensus::{Consensus, located};
+use crate::consensus::{Consensus, with_origin};
 use crate::engine::Engine;
 use crate::messages::{self, ROOT};
 
@@ -23,7 +23,7 @@ pub struct Placement {
     pub ranks: usize,
     /// Its number among the ranks on its node.
     pub on_node: usize,
-    /// How many ranks of that node, itself included, may run on just the same CPUs.
+    /// How many ranks of that node, itself included, have the same CPU affinity.
     pub sharing_cpus: usize,
 }
 
@@ -54,8 +54,8 @@ impl World {
         Ok(texts.map(|text| String::from_utf8_lossy(&text).into_owned()).collect())
     }
 
-    /// The backend of all ranks, in which `local` works on this rank's subdomain. Once `stop` is set in
-    /// any rank, it is soon set in all.
+    /// The backend of all ranks, in which `local` works on this rank's subdomain. Once `stop` is
+    /// set in any rank, it is soon set in all.
     pub fn backend(&self, local: Box<dyn Subdomain>, stop: Arc<AtomicBool>) -> Box<dyn Backend> {
         self.consensus.stop.get_or_init(|| stop);
         Box::new(Engine::new(local, self.consensus.clone()))
@@ -96,19 +96,20 @@ impl Session {
         let agreed = consensus.abort.get().map(|abort| &abort.message);
         let with_rank = |error: String| match placement.rank == ROOT || agreed == Some(&error) {
             true => error,
-            false => located(&error),
+            false => with_origin(&error),
         };
         let error = local.error.map(with_rank);
-        consensus
-            .record_error(error.clone().unwrap_or_else(|| located("it ended before the others")));
+        consensus.record_error(
+            error.clone().unwrap_or_else(|| with_origin("it ended before the others")),
+        );
         let _aborted = consensus.barrier();
 
-        let exits = messages::all_gather(&[local.status, u8::from(error.is_some())]);
+        let statuses = messages::all_gather(&[local.status]);
+        let has_error = messages::all_gather(&[u8::from(error.is_some())]);
         let first = consensus.abort.get().map(|abort| abort.rank);
-        let failed =
-            first.into_iter().chain(0..placement.ranks).find(|rank| exits[2 * rank + 1] != 0);
+        let failed = first.into_iter().chain(0..placement.ranks).find(|&rank| has_error[rank] != 0);
         Exit {
-            status: exits[2 * failed.unwrap_or(ROOT)],
+            status: statuses[failed.unwrap_or(ROOT)],
             error: failed.map(|rank| messages::broadcast_text(rank, &error.unwrap_or_default())),
         }
     }

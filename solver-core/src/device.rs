@@ -1,4 +1,4 @@
-//! A backend as the solvers use it: kernels launched by value, and the arithmetic of states.
+//! A backend as the solvers use it: kernel launches, and linear combinations of fields.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ impl Device {
         self.level.field(&mut *self.backend)
     }
 
-    /// So many new fields of zeros.
+    /// `count` new fields of zeros.
     pub(crate) fn fields(&mut self, count: usize) -> Result<Vec<Field<NVARS>>> {
         (0..count).map(|_| self.field()).collect()
     }
@@ -42,15 +42,15 @@ impl Device {
     }
 
     /// Runs `kernel` on every element.
-    pub(crate) fn launch(&mut self, kernel: impl Into<Kernel>, parameters: &[f64]) -> Result<()> {
+    pub(crate) fn launch(&mut self, kernel: impl Into<Kernel>, params: &[f64]) -> Result<()> {
         let id = self.prepare(kernel.into())?;
-        self.backend.launch(id, parameters)
+        self.backend.launch(id, params)
     }
 
     /// Runs `kernel`, and returns its totals over all elements.
-    pub(crate) fn reduce(&mut self, kernel: impl Into<Kernel>, values: &[f64]) -> Result<Vec<f64>> {
+    pub(crate) fn reduce(&mut self, kernel: impl Into<Kernel>, params: &[f64]) -> Result<Vec<f64>> {
         let id = self.prepare(kernel.into())?;
-        self.backend.launch(id, values)?;
+        self.backend.launch(id, params)?;
         self.backend.totals(id)
     }
 

@@ -18,10 +18,11 @@ use crate::variables::{NVARS, P, Variable};
 const SHORTEST_STEP: f64 = 1e-4;
 const LONGEST_STEP: f64 = 1e8;
 
-/// The defect that an update leaves in its backward-Euler step, over the residual before it: the
-/// ratio that Δt is chosen for, and the greatest that is accepted.
+/// The target and the greatest accepted value of ‖R(q + δ) − M δ/Δt‖ / ‖R(q)‖. A rejected update is
+/// tried again with a shorter Δt.
 const TARGET_DEFECT: f64 = 0.8;
 const GREATEST_DEFECT: f64 = 1.5;
+const RETRY_FACTOR: f64 = 0.25;
 
 /// The most updates, rejected ones included.
 const MOST_UPDATES: usize = 150;
@@ -45,18 +46,18 @@ impl Newton {
         state: StateField,
         clock: &Clock,
     ) -> Result<StepReport, FlowError> {
-        let tolerance =
-            self.tolerance.unwrap_or(if self.precision == Precision::Single { 1e-4 } else { 3e-7 });
-        let host = HostNorm {
+        let default_tolerance = if self.precision == Precision::Single { 1e-4 } else { 3e-7 };
+        let tolerance = self.tolerance.unwrap_or(default_tolerance);
+        let norm = HostNorm {
             areas: device.read(self.norm.areas)?,
             newton: self,
-            closed: equations.cells.closed,
+            closed: equations.grouped.closed,
         };
-        let (pinned_row, leak) = host.pressure_leak(equations.parameters.compressibility);
+        let (pinned_row, pin) = norm.pressure_pin(equations.parameters.compressibility);
         let residual_at = |device: &mut Device, equations: &mut Equations, q: &Nodal| {
             device.write_state(state, q)?;
             equations.residual(device, state, clock.time, device.scratch)?;
-            Result::<_>::Ok(host.without_mean_pressure(device.read(device.scratch)?))
+            Result::<_>::Ok(norm.without_mean_pressure(device.read(device.scratch)?))
         };
         let [shortest, mut dt, longest] =
             [SHORTEST_STEP, 1.0, LONGEST_STEP].map(|dt| dt * self.length / self.speed);
@@ -68,7 +69,7 @@ impl Newton {
                 true => dt.recip(),
                 false => {
                     if (element, row) == (0, pinned_row) {
-                        leak
+                        pin
                     } else {
                         0.0
                     }
@@ -76,8 +77,8 @@ impl Newton {
             };
             let update =
                 equations.linearise(device, q.clone(), clock.time)?.solve_once(&shift, &residual);
-            let update = host.without_mean_pressure(update);
-            let size = host.rms(&update) / self.speed;
+            let update = norm.without_mean_pressure(update);
+            let size = norm.rms(&update) / self.speed;
             report.iterations.push(Iteration { number, residual: Some([size; NVARS]) });
             (position, _) = equations.peak(&update);
 
@@ -88,15 +89,15 @@ impl Newton {
             }
             let inertia =
                 |variable: Variable| f64::from(variable.has_time_derivative) * -dt.recip();
-            let defect = host.rms(&plus(&next_residual, &update, inertia)) / host.rms(&residual);
+            let defect = norm.rms(&plus(&next_residual, &update, inertia)) / norm.rms(&residual);
             if size <= tolerance {
-                // A short step moves little wherever it starts; only the longest can tell.
+                // A small update proves convergence only at the longest Δt.
                 (q, residual, dt) = (next, next_residual, longest);
             } else if defect <= GREATEST_DEFECT {
                 (q, residual, dt) = (next, next_residual, longest.min(dt * TARGET_DEFECT / defect));
             } else {
                 report.retries += 1;
-                dt *= 0.25;
+                dt *= RETRY_FACTOR;
                 if dt < shortest {
                     break;
                 }
@@ -106,7 +107,7 @@ impl Newton {
         let remedy = "refine the mesh there, or start from the steady flow at a higher viscosity \
                       with `initial.snapshot`; if there is none, give `end` in place of `steady`";
         let diagnosis = Diagnosis { position, cause: "no steady state was found", remedy };
-        Err(diagnosis.in_step_after(clock.steps, clock.time))
+        Err(diagnosis.into_error(clock.steps, clock.time))
     }
 }
 
@@ -118,10 +119,9 @@ struct HostNorm<'a> {
 }
 
 impl HostNorm<'_> {
-    /// A row of the first element, and the diagonal entry that there fixes the level of a closed
-    /// domain's pressure. It acts as a leak, through which nothing flows as the residual has no
-    /// mean. Leaks at more points would resist a pressure gradient too.
-    fn pressure_leak(&self, compressibility: f64) -> (usize, f64) {
+    /// The row of the first element, and the diagonal entry, that pin a closed domain's pressure.
+    /// That is exact, as R_p has zero mean. Pinning more points would resist a pressure gradient.
+    fn pressure_pin(&self, compressibility: f64) -> (usize, f64) {
         let areas = self.areas.element(0).iter().enumerate();
         let (point, area) = areas.max_by(|a, b| a.1.total_cmp(b.1)).expect("an element has points");
         (NVARS * point + P, if self.closed { (compressibility / area).sqrt() } else { 0.0 })
@@ -139,7 +139,7 @@ impl HostNorm<'_> {
     /// The r.m.s., in the units of the velocity's part.
     fn rms(&self, values: &Nodal) -> f64 {
         let square = |[p, u, v]: [f64; NVARS]| (p / self.newton.speed).powi(2) + u * u + v * v;
-        self.newton.norm.of_square(self.integral(values, square))
+        self.newton.norm.rms_from_integral(self.integral(values, square))
     }
 
     fn integral(&self, values: &Nodal, integrand: impl Fn([f64; NVARS]) -> f64) -> f64 {

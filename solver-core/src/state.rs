@@ -1,4 +1,4 @@
-//! The values in which a flow is started, saved and read, and its steps are reported.
+//! Start states, checkpoints, the quantities that can be read, and step reports.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::variables::NVARS;
 pub enum Start {
     /// From the problem's initial values.
     Initial,
-    /// From a saved state. Whatever history is missing, or does not fit, starts afresh.
+    /// From a saved state. History that is missing, or does not fit, starts afresh.
     Saved(Checkpoint),
 }
 
@@ -64,7 +64,8 @@ impl Quantity {
 pub struct Iteration {
     /// The iteration's number within its stage, from 1.
     pub number: usize,
-    /// The convergence measure for p, u and v, if it was taken.
+    /// The convergence measure for p, u and v, if it was taken: the norm of the update, or of a
+    /// pseudo-step's change divided by Δτ.
     pub residual: Option<[f64; NVARS]>,
 }
 
@@ -73,7 +74,7 @@ pub struct Iteration {
 pub struct StepReport {
     /// The inner iterations of all the step's stages.
     pub iterations: Vec<Iteration>,
-    /// The greatest residual of the stages that ended short of their tolerance, if any did.
+    /// The greatest such measure among the stages that ended short of their tolerance, if any did.
     pub unconverged: Option<f64>,
     /// How often the step was tried again with a shorter length.
     pub retries: usize,

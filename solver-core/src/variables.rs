@@ -31,7 +31,7 @@ pub const V: usize = 2;
 /// The names of the variables.
 pub const NAMES: [&str; NVARS] = [VARIABLES[P].name, VARIABLES[U].name, VARIABLES[V].name];
 
-/// The names of their derivatives by x and by y.
+/// The names of their x- and y-derivatives.
 pub const GRADIENT_NAMES: [&str; 2 * NVARS] =
     ["grad_p_x", "grad_p_y", "grad_u_x", "grad_u_y", "grad_v_x", "grad_v_y"];
 
@@ -41,7 +41,7 @@ impl Variable {
         VARIABLES[index % NVARS]
     }
 
-    /// The variable's unit over the velocity's, in a flow of this `speed`.
+    /// The variable's unit divided by the velocity's: `speed` for p, and 1 for u and v.
     pub fn scale(self, speed: f64) -> f64 {
         speed.powi(self.speed_power - 1)
     }

@@ -1,4 +1,4 @@
-//! What the root sends the other ranks: the start, and then each request.
+//! The root's messages to the other ranks: the start, and then each request.
 
 use solver_core::backend::{Communicator, Request};
 use solver_core::error::Result;
@@ -56,9 +56,11 @@ impl Engine {
             }
             return field;
         }
-        let (sizes, mut points) = (messages::receive::<usize>(ROOT), vec![0; mesh.owners.len()]);
+        let (mut sizes, mut points) =
+            (messages::receive::<usize>(ROOT), vec![0; mesh.owners.len()]);
+        let width = sizes.pop().expect("the width comes last");
         mesh.elements.iter().zip(&sizes).for_each(|(&e, &count)| points[e as usize] = count);
-        let mut field = Nodal::zeros(sizes[sizes.len() - 1], points);
+        let mut field = Nodal::zeros(width, points);
         field.values_mut().copy_from_slice(&messages::receive(ROOT));
         field
     }

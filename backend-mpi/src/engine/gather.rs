@@ -13,12 +13,12 @@ impl Engine {
     pub(super) fn gather(&mut self, field: FieldId, wanted: &[Option<usize>]) -> Result<Nodal> {
         self.consensus.check()?;
         let (mesh, size) = (self.mesh(), &self.sizes[field.0]);
-        let mut requests = vec![Vec::new(); messages::ranks()];
+        let mut outgoing = vec![Vec::new(); messages::ranks()];
         for &element in wanted.iter().flatten() {
-            requests[mesh.owners[element] as usize].push(element as u32);
+            outgoing[mesh.owners[element] as usize].push(element as u32);
         }
-        let asked = messages::all_to_all(&requests);
-        let indices: Vec<u32> = asked.iter().flatten().map(|&e| mesh.local_index(e)).collect();
+        let incoming = messages::all_to_all(&outgoing);
+        let indices: Vec<u32> = incoming.iter().flatten().map(|&e| mesh.local_index(e)).collect();
         let found = self.local.call(|backend| backend.read(field, Elements::Only(&indices)));
         self.consensus.all_gather(&[])?;
 
@@ -26,9 +26,9 @@ impl Engine {
         let mut rest = found.values();
         let answer = |elements: &Vec<u32>| {
             let length = elements.iter().map(|&e| size.rows(mesh.kind(e as usize))).sum();
-            rest.split_off(..length).expect("all that was asked for was read")
+            rest.split_off(..length).expect("all that was incoming for was read")
         };
-        let answers = messages::all_to_all(&asked.iter().map(answer).collect::<Vec<_>>());
+        let answers = messages::all_to_all(&incoming.iter().map(answer).collect::<Vec<_>>());
         drop(found);
 
         let points = |element: &Option<usize>| element.map_or(0, |e| size.points[mesh.kind(e)]);

@@ -11,7 +11,8 @@ impl Engine {
         let (mesh, fields) = (self.mesh(), &self.kernels[kernel.0].halo_fields);
         let (mut routes, mut sent, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
         for &field in fields {
-            let per_face = self.sizes[field.0].rows(0) / mesh.whole.faces[0];
+            // All kinds have equally many numbers per face.
+            let per_face = self.sizes[field.0].rows(0) / mesh.global.faces[0];
             routes.extend(mesh.neighbours.iter().map(|&(rank, faces)| (rank, faces * per_face)));
             let length = mesh.neighbours.iter().map(|&(_, faces)| faces * per_face).sum();
             let faces = self.local.call(|backend| backend.read_interface(field));
@@ -31,13 +32,13 @@ impl Engine {
 
     pub(super) fn launch_pipeline_with_exchanges(&mut self) {
         let mut done = 0;
-        for point in &self.schedule.exchanges {
-            self.local.call(|backend| backend.launch_steps(done..point.steps));
-            let sent = self.local.call(|backend| backend.read_entries(point.sent.clone()));
-            let sent = sent.unwrap_or_else(|| vec![0.0; point.sent.len()]);
-            let received = exchange(&point.outgoing, &sent, &point.incoming, || ());
-            self.local.call(|backend| backend.write_entries(point.sent.end, &received));
-            done = point.steps;
+        for planned in &self.schedule.exchanges {
+            self.local.call(|backend| backend.launch_steps(done..planned.steps));
+            let sent = self.local.call(|backend| backend.read_entries(planned.sent.clone()));
+            let sent = sent.unwrap_or_else(|| vec![0.0; planned.sent.len()]);
+            let received = exchange(&planned.outgoing, &sent, &planned.incoming, || ());
+            self.local.call(|backend| backend.write_entries(planned.sent.end, &received));
+            done = planned.steps;
         }
         self.local.call(|backend| backend.launch_steps(done..self.schedule.steps));
     }
@@ -51,10 +52,11 @@ fn exchange(
     meanwhile: impl FnOnce(),
 ) -> Vec<f64> {
     let mut received = vec![0.0; incoming.iter().map(|&(_, length)| length).sum()];
-    let (mut rest, fits) = (&mut received[..], "the routes add up");
+    const ADDS_UP: &str = "the routes add up";
+    let mut rest = &mut received[..];
     messages::exchange(
-        outgoing.iter().map(|&(rank, length)| (rank, sent.split_off(..length).expect(fits))),
-        incoming.iter().map(|&(rank, length)| (rank, rest.split_off_mut(..length).expect(fits))),
+        outgoing.iter().map(|&(rank, length)| (rank, sent.split_off(..length).expect(ADDS_UP))),
+        incoming.iter().map(|&(rank, length)| (rank, rest.split_off_mut(..length).expect(ADDS_UP))),
         meanwhile,
     );
     received

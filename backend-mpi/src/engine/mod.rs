@@ -15,7 +15,7 @@ use solver_core::backend::{
 use solver_core::error::Result;
 use solver_core::nodal::{Elements, Nodal};
 
-use crate::consensus::{Consensus, located};
+use crate::consensus::{Consensus, with_origin};
 use crate::local_mesh::LocalMesh;
 use crate::messages::{self, ROOT};
 use crate::partition;
@@ -30,7 +30,7 @@ struct LocalBackend {
 impl LocalBackend {
     fn call<T>(&mut self, work: impl FnOnce(&mut dyn Subdomain) -> Result<T>) -> Option<T> {
         let outcome = (!self.consensus.has_local_error()).then(|| work(&mut *self.backend))?;
-        outcome.map_err(|error| self.consensus.record_error(located(&error.0))).ok()
+        outcome.map_err(|error| self.consensus.record_error(with_origin(&error.0))).ok()
     }
 }
 
@@ -44,7 +44,7 @@ pub struct Engine {
     local: LocalBackend,
     consensus: Arc<Consensus>,
     mesh: Option<Arc<LocalMesh>>,
-    /// By the local backend's numbers for fields and kernels, which count from 0.
+    /// Indexed by `FieldId` and by `KernelId`.
     sizes: Vec<FieldSize>,
     kernels: Vec<Prepared>,
     schedule: Schedule,
@@ -73,7 +73,7 @@ impl Backend for Engine {
         let elements = whole.kind_of.len() as f64;
         let [on_root, _] = self.consensus.broadcast([elements, 0.0])?;
         if elements != on_root {
-            self.consensus.record_error(located(&format!(
+            self.consensus.record_error(with_origin(&format!(
                 "the mesh has {elements} elements here and {on_root} on rank 0\n  \
                  help: keep the inputs in a folder that all nodes share"
             )));
@@ -106,7 +106,7 @@ impl Backend for Engine {
     }
 
     fn read_nearby(&mut self, field: FieldId) -> Result<Nodal> {
-        let nearby = self.mesh().nearby().into_iter().enumerate();
+        let nearby = self.mesh().within_stencil().into_iter().enumerate();
         let wanted: Vec<_> = nearby.map(|(element, near)| near.then_some(element)).collect();
         self.gather(field, &wanted)
     }
@@ -116,7 +116,7 @@ impl Backend for Engine {
     }
 
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
-        let halo_fields = kernel.survey_all(self.mesh().whole.kinds.len()).across;
+        let halo_fields = kernel.survey_all(self.mesh().global.kinds.len()).across;
         let halo_fields = halo_fields.into_iter().collect();
         self.kernels.push(Prepared { reductions: kernel.totals(), halo_fields });
         self.local.call(|backend| backend.prepare(kernel));
@@ -143,13 +143,13 @@ impl Backend for Engine {
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
         let whole = self.on_root(build);
-        let ends =
-            whole.as_ref().map(|whole| [whole.input, whole.output].map(|end| end.0.0 as f64));
-        let ends = self.consensus.broadcast(ends.unwrap_or_default())?.map(|end| end as usize);
+        let id = |Field(FieldId(id))| id as f64;
+        let ids = whole.as_ref().map_or([0.0; 2], |whole| [whole.input, whole.output].map(id));
+        let [input, output] = self.consensus.broadcast(ids)?.map(|id| FieldId(id as usize));
         let rows = whole.map_or_else(LocalRows::receive, |whole| {
-            pipeline::distribute(whole, &self.sizes[ends[0]], &self.mesh())
+            pipeline::distribute(whole, &self.sizes[input.0], &self.mesh())
         });
-        let (local, schedule) = pipeline::assemble(rows, ends.map(|end| Field(FieldId(end))));
+        let (local, schedule) = pipeline::assemble(rows, [input, output].map(Field));
         self.local.call(|backend| backend.set_pipeline(&mut || Ok(local.clone())));
         self.schedule = schedule;
         Ok(())

@@ -24,13 +24,14 @@ pub struct LocalRows {
     /// The entries that take this rank's input. They are numbered after the whole pipeline's
     /// entries, and a first product adds them up across the ranks.
     pub inputs: Range<u32>,
-    /// [`SparsePipeline::entries`] for this rank's elements, flattened.
-    pub slots: Vec<u32>,
+    /// [`SparsePipeline::entries`] for this rank's elements.
+    pub slots: Vec<[u32; 2]>,
     pub stride: usize,
     pub rows: Vec<Rows>,
 }
 
-/// Sends the other ranks their rows of `pipeline`, whose fields have `size`, and returns the root's.
+/// Sends the other ranks their rows of `pipeline`, whose fields have `size`, and returns the
+/// root's.
 pub fn distribute(pipeline: SparsePipeline, size: &FieldSize, mesh: &LocalMesh) -> LocalRows {
     let length = pipeline.inputs + pipeline.products.iter().map(SparseMatrix::rows).sum::<usize>();
     let (mut owners, mut addends) = (vec![0; length], vec![Vec::new(); pipeline.inputs]);
@@ -38,7 +39,7 @@ pub fn distribute(pipeline: SparsePipeline, size: &FieldSize, mesh: &LocalMesh) 
     for (rank, elements) in (0..).zip(mesh.elements_by_rank()) {
         let (first, mut slots) = (owners.len() as u32, Vec::new());
         for element in elements.into_iter().map(|element| element as usize) {
-            // An unused slot repeats a used one, so that it asks for nothing more.
+            // An unused slot repeats a used one, so that it adds no communication.
             let used =
                 &pipeline.entries[element * pipeline.stride..][..size.points[mesh.kind(element)]];
             for &[to, from] in used.iter().cycle().take(pipeline.stride) {
@@ -47,7 +48,8 @@ pub fn distribute(pipeline: SparsePipeline, size: &FieldSize, mesh: &LocalMesh) 
                     terms.push((owners.len() as u32, 1.0));
                     owners.push(rank);
                 }
-                slots.extend([terms[terms.len() - 1].0, from]);
+                let (local_entry, _) = terms[terms.len() - 1];
+                slots.push([local_entry, from]);
             }
         }
         by_rank.push((first..owners.len() as u32, slots));
@@ -68,7 +70,7 @@ pub fn distribute(pipeline: SparsePipeline, size: &FieldSize, mesh: &LocalMesh) 
             continue;
         }
         send(rank, &[inputs.start, inputs.end, products.len() as u32, pipeline.stride as u32]);
-        send(rank, &slots);
+        send(rank, slots.as_flattened());
         rows.for_each(|rows| rows.send(rank));
     }
     let (inputs, slots, rows) = of_root.expect("the root is one of the ranks");
@@ -77,12 +79,13 @@ pub fn distribute(pipeline: SparsePipeline, size: &FieldSize, mesh: &LocalMesh) 
 
 /// For each rank and product: the product's first entry, and those that the rank computes.
 ///
-/// A row goes to the owner of the entry that weighs most in it, and so stays near its inputs. But
-/// a row of the last product goes to every rank whose `slots` take it, which saves an exchange.
+/// A row goes to the owner of its column with the largest coefficient, and so stays near its
+/// inputs. But a row of the last product goes to every rank that outputs it, which saves an
+/// exchange.
 fn choose_rows<'a>(
     products: &[&SparseMatrix],
     owners: &mut [u32],
-    slots: impl ExactSizeIterator<Item = &'a [u32]>,
+    slots: impl ExactSizeIterator<Item = &'a [[u32; 2]]>,
 ) -> Vec<Vec<(u32, Vec<u32>)>> {
     let (mut choices, mut first) = (vec![Vec::new(); slots.len()], 0);
     for product in &products[..products.len() - 1] {
@@ -96,7 +99,7 @@ fn choose_rows<'a>(
         first += product.rows() as u32;
     }
     for (all, slots) in choices.iter_mut().zip(slots) {
-        let outputs = slots.iter().skip(1).step_by(2).copied();
+        let outputs = slots.iter().map(|&[_, output]| output);
         let mut rows: Vec<u32> = outputs.filter(|&entry| entry >= first).collect();
         rows.sort_unstable();
         rows.dedup();
@@ -110,7 +113,10 @@ impl LocalRows {
     pub fn receive() -> Self {
         let owners = messages::broadcast(ROOT, Vec::new());
         let [first, end, products, stride] = receive::<u32>(ROOT).try_into().expect("4 are sent");
-        let (slots, rows) = (receive(ROOT), (0..products).map(|_| Rows::receive()).collect());
+        let (slots, rows) = (
+            receive(ROOT).as_chunks().0.to_vec(),
+            (0..products).map(|_| Rows::receive()).collect(),
+        );
         Self { owners, inputs: first..end, slots, stride: stride as usize, rows }
     }
 }

@@ -17,7 +17,7 @@ const ABSENT: u32 = u32::MAX;
 
 /// A point in a pipeline at which ranks exchange entries.
 pub struct ExchangePoint {
-    /// How many of [`SparsePipeline::steps`] come before it.
+    /// How many of [`SparsePipeline::steps`] come before it: the gather, and some products.
     pub steps: usize,
     /// The entries that are sent. The received entries follow them.
     pub sent: Range<usize>,
@@ -30,7 +30,7 @@ pub struct ExchangePoint {
 #[derive(Default)]
 pub struct Schedule {
     pub exchanges: Vec<ExchangePoint>,
-    /// The number of its steps.
+    /// The number of its steps: the gather, the products and the scatter.
     pub steps: usize,
 }
 
@@ -61,11 +61,10 @@ pub fn assemble(local: LocalRows, [input, output]: [Field<1>; 2]) -> (SparsePipe
         builder.products.extend((product.rows() > 0).then_some(product));
         builder.append(block.entries);
     }
-    builder.fetch(slots.iter().skip(1).step_by(2).copied());
+    builder.fetch(slots.iter().map(|&[_, output]| output));
 
     let Builder { local_index, products, exchanges, .. } = builder;
-    let entries =
-        slots.as_chunks().0.iter().map(|ends| ends.map(|end| local_index[end as usize])).collect();
+    let entries = slots.iter().map(|ends| ends.map(|end| local_index[end as usize])).collect();
     let schedule = Schedule { exchanges, steps: products.len() + 2 };
     (SparsePipeline { input, output, entries, stride, inputs: inputs.len(), products }, schedule)
 }
@@ -88,9 +87,9 @@ impl Builder<'_> {
         missing.iter().for_each(|&entry| wanted[self.owners[entry as usize] as usize].push(entry));
         let asked = messages::all_to_all(&wanted);
 
-        let picks =
+        let packing =
             asked.iter().flatten().map(|&entry| vec![(self.local_index[entry as usize], 1.0)]);
-        let product = sparse(self.length, picks.chain(missing.iter().map(|_| Vec::new())));
+        let product = sparse(self.length, packing.chain(missing.iter().map(|_| Vec::new())));
         if product.rows() == 0 {
             return;
         }

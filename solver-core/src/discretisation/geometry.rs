@@ -1,31 +1,31 @@
 //! The metric terms of each element and face, as the kernels read them.
 
-use super::cells::{PerGeometry, corner};
-use super::{Cells, ReferenceElement};
+use super::grouped::{PerGeometry, corner};
+use super::{GroupedMesh, ReferenceElement};
 use crate::element::{Metric, MetricSampler, PerShape};
 use crate::mesh::{Across, Face};
 
 /// The metric at fixed reference points; an affine element has just one.
 pub(crate) struct Metrics<'a> {
-    cells: &'a Cells,
+    grouped: &'a GroupedMesh,
     samplers: PerGeometry<MetricSampler>,
 }
 
 impl<'a> Metrics<'a> {
     pub fn new(
-        cells: &'a Cells,
+        grouped: &'a GroupedMesh,
         references: &PerShape<ReferenceElement>,
         points: impl Fn(&ReferenceElement) -> &[[f64; 2]],
     ) -> Self {
-        let samplers = cells.per_geometry(|shape, geometry_order| {
+        let samplers = grouped.per_geometry(|shape, geometry_order| {
             let reference = &references[shape];
             MetricSampler::new(shape, geometry_order, reference.basis.order(), points(reference))
         });
-        Self { cells, samplers }
+        Self { grouped, samplers }
     }
 
     pub fn of(&self, element: usize) -> Vec<Metric> {
-        let (mesh, kind) = (&self.cells.mesh, self.cells.kind(element));
+        let (mesh, kind) = (&self.grouped.mesh, self.grouped.kind(element));
         if !kind.affine {
             return self.samplers.of(element).sample(&mesh.element_nodes(element));
         }
@@ -52,22 +52,24 @@ impl<'a> Metrics<'a> {
         bias: f64,
         values: &mut [f64],
     ) {
-        let (cells, inner) = (self.cells, self.of(element));
-        let sides = cells.mesh.elements()[element].across();
+        let (grouped, inner) = (self.grouped, self.of(element));
+        let sides = grouped.mesh.elements()[element].across();
         let faces = values.chunks_exact_mut(values.len() / sides.len());
         for ((number, across), values) in (0..).zip(sides).zip(faces) {
             let face = Face { element: element as u32, number };
             // Both sides use the left side's normal, so that what leaves one enters the other.
             let (left, weight) = match *across {
-                Across::Face(partner) if cells.is_left(face, partner) => (face, 0.5 + bias),
+                Across::Face(partner) if grouped.is_left(face, partner) => (face, 0.5 + bias),
                 Across::Face(partner) => (partner, 0.5 - bias),
-                Across::Boundary(index) => (face, cells.condition(index).outer_weight()),
+                Across::Boundary(index) => (face, grouped.condition(index).outer_weight()),
             };
-            let outer = (left != face).then(|| self.of(left.element as usize));
-            let (metrics, sign) = outer.as_ref().map_or((&inner, 1.0), |outer| (outer, -1.0));
-            let reference = cells.kind(left.element as usize).shape.normal(left.number.into());
+            let left_metrics = (left != face).then(|| self.of(left.element as usize));
+            let (metrics, sign) =
+                left_metrics.as_ref().map_or((&inner, 1.0), |left_metrics| (left_metrics, -1.0));
+            let reference = grouped.kind(left.element as usize).shape.normal(left.number.into());
             for (point, values) in values.chunks_exact_mut(4).enumerate() {
                 let point = if left == face { point } else { per_face - 1 - point };
+                // An affine element has only one metric.
                 let index = (usize::from(left.number) * per_face + point) % metrics.len();
                 let [x, y] = metrics[index].normal(reference);
                 let length = (x * x + y * y).sqrt();

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::cells::Kind;
 use super::geometry::Metrics;
+use super::grouped::Kind;
 use super::operators::{Matrices, Operators};
-use super::{Cells, ReferenceElement};
+use super::{GroupedMesh, ReferenceElement};
 use crate::backend::{Backend, Field, FieldSize, Fill, Machine};
 use crate::element::{PerShape, Shape};
 use crate::error::{FlowError, Result};
@@ -13,7 +13,7 @@ use crate::physics::Condition;
 use crate::problem::Space;
 use crate::variables::NVARS;
 
-/// A state q on a backend. Whatever kernel writes the values writes their trace too.
+/// A state q on a backend. A kernel that writes the values also writes their trace.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StateField {
     /// q at the solution points.
@@ -22,8 +22,8 @@ pub struct StateField {
     pub trace: Field<NVARS>,
 }
 
-/// What a kernel needs to know of the elements of one kind.
-pub(crate) struct ElementGroup {
+/// The operators, boundary conditions and point counts of one kind of element.
+pub(crate) struct KindData {
     pub shape: Shape,
     pub operators: Operators,
     pub conditions: Vec<Condition>,
@@ -43,9 +43,9 @@ pub(crate) struct Level {
     /// Whether the residual has viscous fluxes.
     pub viscous: bool,
     pub references: PerShape<ReferenceElement>,
-    /// For each kind.
-    pub groups: Vec<ElementGroup>,
-    /// The groups' operators, for derivatives on the host.
+
+    pub kinds: Vec<KindData>,
+    /// The kinds' operators, for derivatives on the host.
     pub matrices: Matrices,
     pub points_per_face: usize,
     /// J∇r and J∇s at the solution points.
@@ -56,7 +56,7 @@ pub(crate) struct Level {
     /// The unit normal, the length, and the outer side's weight in the common value.
     pub face_geometry: Field<4>,
     /// At the face points of boundary elements: the given state, and the index of the point's
-    /// condition among its group's, or −1 between elements.
+    /// condition among its kind's, or −1 between elements.
     pub boundary_values: Field<{ NVARS + 1 }>,
     /// Each element's part of the common viscous flux, from the first pass to the second.
     pub viscous_trace: Field<2>,
@@ -72,46 +72,47 @@ impl PartialEq for Level {
 impl Level {
     pub fn new(
         backend: &mut dyn Backend,
-        cells: &Cells,
+        grouped: &GroupedMesh,
         space: &Space,
         viscous: bool,
     ) -> Result<Arc<Self>, FlowError> {
         let references = PerShape::try_from_fn(|shape| {
             // A shape that the mesh lacks may have been given no usable points.
-            let in_use = cells.kinds.iter().any(|kind| kind.shape == shape);
+            let in_use = grouped.kinds.iter().any(|kind| kind.shape == shape);
             let fallback = Space::new(space.order);
             ReferenceElement::new(shape, if in_use { space } else { &fallback }).ok_or_else(|| {
                 let cause = format!("order {} lacks the chosen points or rule", space.order);
-                cells.origin.refuse(cause, "leave the point sets and rules at their defaults")
+                grouped.origin.refuse(cause, "leave the point sets and rules at their defaults")
             })
         })?;
-        let per_face = references[cells.kinds[0].shape].points_per_face();
+        let per_face = references[grouped.kinds[0].shape].points_per_face();
         let mut matrices = Matrices::new();
-        let operators =
-            PerShape::try_from_fn(|shape| references[shape].place(backend, &mut matrices))?;
-        let group =
-            |kind: &Kind| ElementGroup::new(kind, &references[kind.shape], operators[kind.shape]);
-        let groups: Vec<_> = cells.kinds.iter().map(group).collect();
-        let sizes =
-            |points: fn(&ElementGroup) -> usize| groups.iter().map(points).collect::<Vec<_>>();
+        let operators = PerShape::try_from_fn(|shape| {
+            references[shape].upload_operators(backend, &mut matrices)
+        })?;
+        let data =
+            |kind: &Kind| KindData::new(kind, &references[kind.shape], operators[kind.shape]);
+        let kinds: Vec<_> = grouped.kinds.iter().map(data).collect();
+        let sizes = |points: fn(&KindData) -> usize| kinds.iter().map(points).collect::<Vec<_>>();
 
-        let volume = Metrics::new(cells, &references, |reference| reference.basis.points());
-        let in_volume = sizes(|group| group.points / group.points_per_metric);
-        let cofactors = filled(backend, in_volume.clone(), &|e, v| volume.fill_cofactors(e, v))?;
-        let inverse_jacobian = filled(backend, in_volume, &|element, values| {
-            let pairs = values.iter_mut().zip(volume.of(element));
+        let at_points = Metrics::new(grouped, &references, |reference| reference.basis.points());
+        let metric_counts = sizes(|kind| kind.points / kind.points_per_metric);
+        let cofactors =
+            filled(backend, metric_counts.clone(), &|e, v| at_points.fill_cofactors(e, v))?;
+        let inverse_jacobian = filled(backend, metric_counts, &|element, values| {
+            let pairs = values.iter_mut().zip(at_points.of(element));
             pairs.for_each(|(value, metric)| *value = metric.jacobian.recip());
         })?;
         let mut volume_cofactors = cofactors;
         if space.volume_rule.is_some() {
-            let metrics = Metrics::new(cells, &references, ReferenceElement::volume_points);
-            let points = sizes(|group| group.volume_points / group.volume_points_per_metric);
+            let metrics = Metrics::new(grouped, &references, ReferenceElement::volume_points);
+            let points = sizes(|kind| kind.volume_points / kind.volume_points_per_metric);
             volume_cofactors = filled(backend, points, &|e, v| metrics.fill_cofactors(e, v))?;
         }
-        let on_faces = Metrics::new(cells, &references, |reference| &reference.face_points);
+        let on_faces = Metrics::new(grouped, &references, |reference| &reference.face_points);
         let face_geometry = filled(
             backend,
-            sizes(|group| group.face_points / group.face_points_per_metric),
+            sizes(|kind| kind.face_points / kind.face_points_per_metric),
             &|e, v| {
                 on_faces.fill_faces(e, per_face, space.bias, v);
             },
@@ -125,10 +126,10 @@ impl Level {
             volume_cofactors,
             inverse_jacobian,
             face_geometry,
-            boundary_values: zeros(backend, sizes(ElementGroup::boundary_points))?,
-            viscous_trace: zeros(backend, sizes(|group| group.face_points))?,
+            boundary_values: zeros(backend, sizes(KindData::boundary_points))?,
+            viscous_trace: zeros(backend, sizes(|kind| kind.face_points))?,
             references,
-            groups,
+            kinds,
             matrices,
         }))
     }
@@ -137,44 +138,40 @@ impl Level {
     pub fn field_on<const N: usize>(
         &self,
         backend: &mut dyn Backend,
-        points: impl Fn(&ElementGroup) -> usize,
+        points: impl Fn(&KindData) -> usize,
     ) -> Result<Field<N>> {
-        zeros(backend, self.groups.iter().map(points).collect())
+        zeros(backend, self.kinds.iter().map(points).collect())
     }
 
     /// A field of zeros at the solution points.
     pub fn field<const N: usize>(&self, backend: &mut dyn Backend) -> Result<Field<N>> {
-        self.field_on(backend, |group| group.points)
+        self.field_on(backend, |kind| kind.points)
     }
 
     /// A state of zeros.
     pub fn state(&self, backend: &mut dyn Backend) -> Result<StateField> {
-        let trace = self.field_on(backend, |group| group.face_points)?;
+        let trace = self.field_on(backend, |kind| kind.face_points)?;
         Ok(StateField { values: self.field(backend)?, trace })
     }
 
     /// A field of the positions of the solution points.
-    pub fn positions(&self, backend: &mut dyn Backend, cells: &Cells) -> Result<Field<2>> {
-        let positions = cells.positions(|shape| self.references[shape].basis.points().to_vec());
-        filled(
-            backend,
-            self.groups.iter().map(|group| group.points).collect(),
-            &|element, values| {
-                let pairs = values.chunks_exact_mut(2).zip(positions.points(element));
-                pairs.for_each(|(values, position)| values.copy_from_slice(&position));
-            },
-        )
+    pub fn positions(&self, backend: &mut dyn Backend, grouped: &GroupedMesh) -> Result<Field<2>> {
+        let positions = grouped.positions(|shape| self.references[shape].basis.points().to_vec());
+        filled(backend, self.kinds.iter().map(|kind| kind.points).collect(), &|element, values| {
+            let pairs = values.chunks_exact_mut(2).zip(positions.points(element));
+            pairs.for_each(|(values, position)| values.copy_from_slice(&position));
+        })
     }
 
     /// The last stage of a kernel that makes a new state: sets the `trace` of its `values`.
     #[inline(always)]
     pub fn set_trace<M: Machine>(&self, m: &mut M, values: M::Tile<NVARS>, trace: Field<NVARS>) {
         let trace = m.open(trace);
-        m.product(self.groups[m.kind()].operators.trace, &[values], trace);
+        m.product(self.kinds[m.kind()].operators.trace, &[values], trace);
     }
 }
 
-impl ElementGroup {
+impl KindData {
     fn new(kind: &Kind, reference: &ReferenceElement, operators: Operators) -> Self {
         let sharing = |points: usize| if kind.affine { points } else { 1 };
         Self {

@@ -66,8 +66,12 @@ impl ReferenceElement {
         self.volume_rule.as_ref().map_or(self.basis.points(), |rule| &rule.points)
     }
 
-    /// Forms the operators, places them on `backend`, and keeps copies in `matrices`.
-    pub fn place(&self, backend: &mut dyn Backend, matrices: &mut Matrices) -> Result<Operators> {
+    /// Forms the operators, uploads them to `backend`, and keeps copies in `matrices`.
+    pub fn upload_operators(
+        &self,
+        backend: &mut dyn Backend,
+        matrices: &mut Matrices,
+    ) -> Result<Operators> {
         let (basis, per_face) = (&self.basis, self.points_per_face());
         let trace = basis.interpolation(&self.face_points);
         let mut lift = basis.inverse_mass().dot(&trace.t());
@@ -88,17 +92,18 @@ impl ReferenceElement {
             Some(rule) => weak.dot(&basis.projection(rule)),
             None => weak.clone(),
         };
-        let mut place = |parts: &[Array2<f64>]| {
+        let [along_r, along_s] = [&d_dr, &d_ds].map(|[on_values, _]| projected(on_values));
+        let mut upload = |parts: &[Array2<f64>]| {
             let parts = without_noise(parts.to_vec());
             backend.operator(&parts).inspect(|&id| _ = matrices.insert(id, parts))
         };
         Ok(Operators {
-            divergence: place(&[projected(&d_dr[0]), projected(&d_ds[0]), lift.clone()])?,
-            gradient: [place(&d_dr)?, place(&d_ds)?],
-            trace: place(&[trace])?,
-            lift: place(&[lift])?,
+            divergence: upload(&[along_r, along_s, lift.clone()])?,
+            gradient: [upload(&d_dr)?, upload(&d_ds)?],
+            trace: upload(&[trace])?,
+            lift: upload(&[lift])?,
             to_volume_points: match &self.volume_rule {
-                Some(rule) => Some(place(&[basis.interpolation(&rule.points)])?),
+                Some(rule) => Some(upload(&[basis.interpolation(&rule.points)])?),
                 None => None,
             },
         })
@@ -123,7 +128,7 @@ fn without_noise(mut parts: Vec<Array2<f64>>) -> Vec<Array2<f64>> {
     parts
 }
 
-/// Places one matrix for each shape.
+/// Uploads one matrix for each shape.
 pub(crate) fn per_shape_operator(
     backend: &mut dyn Backend,
     matrix: impl Fn(Shape) -> Array2<f64>,

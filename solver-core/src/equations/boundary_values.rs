@@ -5,15 +5,18 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use crate::device::Device;
-use crate::discretisation::{Cells, Level, PerGeometry};
+use crate::discretisation::{GroupedMesh, Level, PerGeometry};
 use crate::error::Result;
 use crate::expression::Expression;
 use crate::mesh::Across;
 use crate::problem::Boundary;
 
+/// The condition index of a face point between two elements.
+const NO_CONDITION: f64 = -1.0;
+
 /// Keeps [`Level::boundary_values`] up to date.
 pub(super) struct BoundaryValues {
-    cells: Arc<Cells>,
+    grouped: Arc<GroupedMesh>,
     level: Arc<Level>,
     positions: PerGeometry<Array2<f64>>,
     /// The formulas and the time of the values on the device.
@@ -21,9 +24,9 @@ pub(super) struct BoundaryValues {
 }
 
 impl BoundaryValues {
-    pub fn new(cells: &Arc<Cells>, level: &Arc<Level>) -> Self {
-        let positions = cells.positions(|shape| level.references[shape].face_points.clone());
-        Self { cells: cells.clone(), level: level.clone(), positions, current: None }
+    pub fn new(grouped: &Arc<GroupedMesh>, level: &Arc<Level>) -> Self {
+        let positions = grouped.positions(|shape| level.references[shape].face_points.clone());
+        Self { grouped: grouped.clone(), level: level.clone(), positions, current: None }
     }
 
     /// Evaluates the formulas of `boundaries` at `time`, unless that would change nothing.
@@ -41,17 +44,17 @@ impl BoundaryValues {
         {
             return Ok(());
         }
-        let Self { cells, level, positions, .. } = &*self;
+        let Self { grouped, level, positions, .. } = &*self;
         device.backend.write(level.boundary_values.0, &|element, values| {
-            let (sides, kind) = (cells.mesh.elements()[element].across(), cells.kind(element));
+            let (sides, kind) = (grouped.mesh.elements()[element].across(), grouped.kind(element));
             let points = values.as_chunks_mut().0.iter_mut().zip(positions.points(element));
             for (point, (values, [x, y])) in points.enumerate() {
-                *values = [0.0, 0.0, 0.0, -1.0];
+                *values = [0.0, 0.0, 0.0, NO_CONDITION];
                 if let Across::Boundary(index) = sides[point / level.points_per_face] {
                     let Boundary { condition, values: formulas, .. } = &boundaries[index as usize];
-                    let listed = kind.conditions.iter().position(|listed| listed == condition);
+                    let in_kind = kind.conditions.iter().position(|other| other == condition);
                     let [p, u, v] = formulas.each_ref().map(|f| f.evaluate(&[x, y, time]));
-                    *values = [p, u, v, listed.map_or(-1.0, |index| index as f64)];
+                    *values = [p, u, v, in_kind.map_or(NO_CONDITION, |index| index as f64)];
                 }
             }
         })

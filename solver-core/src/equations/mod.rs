@@ -18,7 +18,7 @@ pub(crate) use norm::RmsNorm;
 use crate::backend::{Backend, Field};
 use crate::device::Device;
 pub use crate::discretisation::StateField;
-use crate::discretisation::{Cells, Level};
+use crate::discretisation::{GroupedMesh, Level};
 use crate::error::{FlowError, Result};
 use crate::expression::Expression;
 use crate::kernel::{Arguments, EvaluateSource, Fluxes, Source, SourceFormulas, StoreResidual};
@@ -30,11 +30,11 @@ use crate::variables::{NVARS, VARIABLES, Variable};
 
 /// M dq/dt = R(q, θ, t) on one mesh, at one polynomial order.
 pub struct Equations {
-    /// θ. A change holds from the next residual on.
+    /// θ. A change applies from the next residual on.
     pub parameters: Parameters<f64>,
-    /// The given values on each of the mesh's boundaries. A change holds in the same way.
+    /// The given values on each of the mesh's boundaries, which may change between residuals too.
     pub(crate) boundaries: Arc<[Boundary]>,
-    pub(crate) cells: Arc<Cells>,
+    pub(crate) grouped: Arc<GroupedMesh>,
     pub(crate) level: Arc<Level>,
     boundary_values: BoundaryValues,
     source: Option<Source>,
@@ -51,12 +51,13 @@ impl Equations {
         parameters: Parameters<f64>,
         mut backend: Box<dyn Backend>,
     ) -> Result<(Self, Device), FlowError> {
-        let cells = Arc::new(Cells::new(mesh, problem)?);
-        backend.set_domain(cells.domain.clone())?;
-        let mut equations = Self::without_source(&mut *backend, cells, &problem.space, parameters)?;
+        let grouped = Arc::new(GroupedMesh::new(mesh, problem)?);
+        backend.set_domain(grouped.domain.clone())?;
+        let mut equations =
+            Self::without_source(&mut *backend, grouped, &problem.space, parameters)?;
         let mut device = Device::new(backend, equations.level.clone())?;
         if let Some(formulas) = problem.source.clone().map(Arc::new) {
-            let positions = equations.level.positions(&mut *device.backend, &equations.cells)?;
+            let positions = equations.level.positions(&mut *device.backend, &equations.grouped)?;
             let is_stored = !formulas.iter().any(Expression::depends_on_state);
             let stored = is_stored.then(|| device.field()).transpose()?;
             equations.source =
@@ -65,29 +66,29 @@ impl Equations {
         Ok((equations, device))
     }
 
-    /// The same equations in a lower-order `space`, as a level of p-multigrid. They have no source,
-    /// which reaches them through the restricted defect.
+    /// The same equations in a lower-order `space`, as a level of p-multigrid. The source is
+    /// omitted, as the restricted defect contains it.
     pub(crate) fn coarsened(&self, device: &mut Device, space: &Space) -> Result<Self, FlowError> {
         let penalty =
             space.penalty.filter(|_| self.level.viscous).unwrap_or(self.parameters.penalty);
         let parameters = Parameters { penalty, ..self.parameters };
-        Self::without_source(&mut *device.backend, self.cells.clone(), space, parameters)
+        Self::without_source(&mut *device.backend, self.grouped.clone(), space, parameters)
     }
 
     fn without_source(
         backend: &mut dyn Backend,
-        cells: Arc<Cells>,
+        grouped: Arc<GroupedMesh>,
         space: &Space,
         parameters: Parameters<f64>,
     ) -> Result<Self, FlowError> {
-        let level = Level::new(backend, &cells, space, parameters.viscosity > 0.0)?;
+        let level = Level::new(backend, &grouped, space, parameters.viscosity > 0.0)?;
         let (boundaries, boundary_values) =
-            (cells.boundaries.clone(), BoundaryValues::new(&cells, &level));
+            (grouped.boundaries.clone(), BoundaryValues::new(&grouped, &level));
         let (source, source_time, sparsity) = Default::default();
         Ok(Self {
             parameters,
             boundaries,
-            cells,
+            grouped,
             level,
             boundary_values,
             source,
@@ -152,22 +153,23 @@ impl Equations {
 
     /// The number of solution points of each element.
     pub(crate) fn points(&self) -> impl Iterator<Item = usize> {
-        self.cells.domain.kind_of.iter().map(|&kind| self.level.groups[usize::from(kind)].points)
+        self.grouped.domain.kind_of.iter().map(|&kind| self.level.kinds[usize::from(kind)].points)
     }
 
-    /// The position at which `values` have their greatest velocity part, or their first NaN, and
-    /// that magnitude.
+    /// The position and the value of the greatest |u| + |v| in `values`. A NaN counts as infinite.
     pub(crate) fn peak(&self, values: &Nodal) -> ([f64; 2], f64) {
         let (mut peak_element, mut peak_point, mut peak) = (0, 0, 0.0);
         for element in 0..values.elements() {
-            for (point, [_, u, v]) in values.element(element).as_chunks().0.iter().enumerate() {
+            for (point, [_, u, v]) in
+                values.element(element).as_chunks::<NVARS>().0.iter().enumerate()
+            {
                 let size = if (u + v).is_nan() { f64::INFINITY } else { u.abs() + v.abs() };
                 if size > peak {
                     (peak_element, peak_point, peak) = (element, point, size);
                 }
             }
         }
-        let basis = &self.level.references[self.cells.kind(peak_element).shape].basis;
-        (self.cells.mesh.position(peak_element, basis.points()[peak_point]), peak)
+        let basis = &self.level.references[self.grouped.kind(peak_element).shape].basis;
+        (self.grouped.mesh.position(peak_element, basis.points()[peak_point]), peak)
     }
 }

@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::kernel::VelocityNorm;
 use crate::variables::NVARS;
 
-/// The mean is taken over at most this area, in units of L². Over a wider domain it would hide
-/// what happens near the body.
+/// The mean is taken over at most this area, in units of L². A larger divisor would hide errors
+/// near the body.
 const LARGEST_AREA: f64 = 1000.0;
 
 #[derive(Clone, Copy)]
@@ -25,28 +25,28 @@ pub(crate) struct RmsNorm {
 impl RmsNorm {
     /// The norm for a flow with the reference `length` L.
     pub fn new(device: &mut Device, equations: &Equations, length: f64) -> Result<Self> {
-        let (areas, cells, references) =
-            (device.field()?, &equations.cells, &equations.level.references);
-        let metrics = Metrics::new(cells, references, |reference| reference.basis.points());
-        // Some point sets have weights that vanish or are negative, which would make no norm.
+        let (areas, grouped, references) =
+            (device.field()?, &equations.grouped, &equations.level.references);
+        let metrics = Metrics::new(grouped, references, |reference| reference.basis.points());
+        // Some point sets have weights ≤ 0, so each weight is at least 1 % of the mean.
         let weights = PerShape::from_fn(|shape| {
             let exact = references[shape].basis.weights();
             exact.mapv(|weight| weight.max(0.01 * exact.sum() / exact.len() as f64))
         });
         let of_element = |element: usize| {
-            let pairs = weights[cells.kind(element).shape]
+            let pairs = weights[grouped.kind(element).shape]
                 .iter()
                 .zip(metrics.of(element).into_iter().cycle());
             pairs.map(|(weight, metric)| weight * metric.jacobian).collect::<Vec<_>>()
         };
         device.backend.write(areas.0, &|element, to| to.copy_from_slice(&of_element(element)))?;
         let area: f64 =
-            (0..cells.mesh.elements().len()).map(|e| of_element(e).iter().sum::<f64>()).sum();
+            (0..grouped.mesh.elements().len()).map(|e| of_element(e).iter().sum::<f64>()).sum();
         Ok(Self { areas, area, capped_area: area.min(LARGEST_AREA * length.powi(2)) })
     }
 
     /// The r.m.s. of a quantity whose square has this `integral`.
-    pub fn of_square(&self, integral: f64) -> f64 {
+    pub fn rms_from_integral(&self, integral: f64) -> f64 {
         (integral / self.capped_area).sqrt()
     }
 

@@ -2,7 +2,7 @@
 
 use crate::backend::{Field, FieldId, Kernel};
 use crate::device::Device;
-use crate::discretisation::ElementGroup;
+use crate::discretisation::KindData;
 use crate::equations::{Equations, StateField};
 use crate::error::Result;
 use crate::kernel::{Fluxes, Gradient};
@@ -40,7 +40,7 @@ impl Derived {
                 (Gradient { level, state, target }.into(), target.0)
             }
             Quantity::BoundaryFlux => {
-                let new = || level.field_on(&mut *device.backend, ElementGroup::boundary_points);
+                let new = || level.field_on(&mut *device.backend, KindData::boundary_points);
                 let target = *self.boundary_flux.insert(self.boundary_flux.map_or_else(new, Ok)?);
                 let fluxes = equations.fluxes(state, scratch);
                 (Fluxes { boundary_flux: Some(target), source: None, ..fluxes }.into(), target.0)

@@ -10,7 +10,7 @@ use crate::newton::Newton;
 use crate::problem::{InnerMethod, Problem, Scales, Stepping};
 use crate::time::{ErrorControl, TimeSettings, TimeStepper};
 
-/// What moves a flow's state on.
+/// The time stepper, or the steady solver.
 pub(super) enum Driver {
     Unsteady(Box<TimeStepper>),
     /// A saved state does not count as `solved`, since the case may have changed.

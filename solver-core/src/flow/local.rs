@@ -41,13 +41,13 @@ impl LocalFlow {
         Ok(Self { device, equations, scales, clock, driver, derived: Derived::default(), state })
     }
 
-    /// Goes on from `start`, whose fields fit the mesh. Unless it holds all that the time stepper
-    /// carries from step to step, the stepper starts afresh.
+    /// Loads `start`, whose fields fit the mesh. If it lacks one of the time stepper's carried
+    /// fields, the stepper starts without history.
     pub fn load(&mut self, start: &Checkpoint) -> Result<()> {
         self.device.write_state(self.state, &start.state)?;
         self.clock = Clock::new(self.clock.run, start.time, start.steps, &start.scalars);
         let Driver::Unsteady(stepper) = &mut self.driver else { return Ok(()) };
-        stepper.restart(&mut self.device)?;
+        stepper.reset_pressure_guess(&mut self.device)?;
         let carried = stepper.carried_fields();
         if carried.iter().all(|(name, _)| start.fields.contains_key(name)) {
             carried

@@ -1,6 +1,7 @@
 //! A flow on a backend: set up, advanced step by step, and read.
 //!
-//! On several ranks, the root has the [`Flow`], and the others do their share in [`Flow::run_worker`].
+//! On several ranks, the root has the [`Flow`], and the others do their share in
+//! [`Flow::run_worker`].
 
 mod derived;
 mod driver;
@@ -30,7 +31,7 @@ use crate::variables::NVARS;
 pub struct Flow {
     problem: Problem,
     bases: PerShape<Basis>,
-    /// Whatever uses its backend must get it from [`Flow::on_all_ranks`].
+    /// Reach its backend only through [`Flow::on_all_ranks`].
     local: LocalFlow,
 }
 
@@ -43,6 +44,7 @@ impl Flow {
         start: Start,
     ) -> Result<Self, FlowError> {
         let flow = Self::set_up(mesh, problem, backend, start)?;
+        // Fail early if the steady solver's memory cannot be allocated.
         let (bytes, mut trial) = (flow.host_bytes(), Vec::<u8>::new());
         std::hint::black_box(&mut trial).try_reserve_exact(bytes as usize).map_err(|_| {
             problem.origin.refuse(
@@ -83,7 +85,7 @@ impl Flow {
         if self.problem.is_steady() { self.local.equations.bytes_for_one_solve() } else { 0 }
     }
 
-    /// Does this rank's share of all that the root's flow does, until that flow is closed.
+    /// Carries out the root's requests on this rank's subdomain, until the root's flow is closed.
     ///
     /// # Panics
     /// If `backend` has no communicator.
@@ -92,13 +94,13 @@ impl Flow {
         problem: &Problem,
         backend: Box<dyn Backend>,
     ) -> Result<(), FlowError> {
-        let (mut local, several) =
-            (LocalFlow::new(mesh, problem, backend)?, "there are several ranks");
-        let start = local.device.backend.communicator().expect(several).scatter_start(None)?;
+        const NEEDS_MPI: &str = "a worker has a communicator";
+        let mut local = LocalFlow::new(mesh, problem, backend)?;
+        let start = local.device.backend.communicator().expect(NEEDS_MPI).scatter_start(None)?;
         local.load(&start)?;
         drop(start);
         loop {
-            match local.device.backend.communicator().expect(several).broadcast_request(None)? {
+            match local.device.backend.communicator().expect(NEEDS_MPI).broadcast_request(None)? {
                 // After a divergence the root still reads the last good state.
                 Request::Step(next_output) => match local.step(next_output) {
                     Ok(_) | Err(FlowError::Diverged(_)) => {}
@@ -130,7 +132,7 @@ impl Flow {
         self.on_all_ranks(Request::Read(quantity))?.read(quantity, elements)
     }
 
-    /// All that the next step depends on.
+    /// The state, with the history that the next step depends on.
     pub fn checkpoint(&mut self) -> Result<Checkpoint> {
         self.on_all_ranks(Request::Checkpoint)?.checkpoint(Elements::All)
     }
@@ -179,7 +181,7 @@ impl Flow {
 
     /// The mesh.
     pub fn mesh(&self) -> &Arc<Mesh> {
-        &self.local.equations.cells.mesh
+        &self.local.equations.grouped.mesh
     }
 
     /// The problem.

@@ -1,4 +1,4 @@
-//! The state from which a flow starts, and the checks that its case's formulas give numbers.
+//! The state from which a flow starts, and the checks that its case's formulas are finite.
 
 use ndarray::Array2;
 use rayon::prelude::*;
@@ -13,7 +13,7 @@ use crate::problem::{Problem, Stepping};
 use crate::state::{Checkpoint, Start};
 use crate::variables::{NAMES, NVARS};
 
-/// `start` as a checkpoint whose fields all fit the mesh, or why no rank could step from it.
+/// `start` as a checkpoint whose fields all fit the mesh, or an error if it is unusable.
 pub(super) fn checked_start(
     equations: &Equations,
     problem: &Problem,
@@ -39,21 +39,22 @@ pub(super) fn checked_start(
 
 /// Samples or projects the initial values, and refuses any that are not finite.
 fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, InputError> {
-    let (cells, initial, time) = (&equations.cells, &problem.initial, problem.time.start);
+    let (grouped, initial, time) = (&equations.grouped, &problem.initial, problem.time.start);
     let rules =
         PerShape::from_fn(|shape| initial.projection[shape].and_then(|rule| rule.on(shape)));
     let basis = |shape| &equations.level.references[shape].basis;
     let projections =
         PerShape::from_fn(|shape| Some(basis(shape).projection(rules[shape].as_ref()?)));
-    let positions = cells.positions(|shape| {
+    let positions = grouped.positions(|shape| {
         rules[shape].as_ref().map_or(basis(shape).points(), |rule| &rule.points).to_vec()
     });
     let fill = |element: usize, target: &mut [f64]| {
-        let at =
-            |[x, y]: [f64; 2]| finite(&initial.values, [x, y, time], "initial", &initial.origin);
+        let at = |[x, y]: [f64; 2]| {
+            evaluate_finite(&initial.values, [x, y, time], "initial", &initial.origin)
+        };
         let samples = positions.points(element).map(at).collect::<Result<Vec<_>, _>>()?;
         let mut values = Array2::from(samples);
-        if let Some(projection) = &projections[cells.kind(element).shape] {
+        if let Some(projection) = &projections[grouped.kind(element).shape] {
             values = projection.dot(&values);
         }
         target.iter_mut().zip(values).for_each(|(to, from)| *to = from);
@@ -65,38 +66,40 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
     refusal.map_or(Ok(state), Err)
 }
 
-/// Refuses boundary values and sources that are no numbers in the step from `now`, which would
-/// otherwise pass for a divergence. A source that depends on the state is left to the run.
+/// Refuses boundary values and sources that are not finite in the step from `now`, which would
+/// otherwise look like a blow-up. A source that depends on the state is left to the run.
 fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<(), InputError> {
-    let Equations { cells, level, .. } = equations;
-    // Not the start itself, at which no stage lies: sin(t)/t is a fair ramp.
+    let Equations { grouped, level, .. } = equations;
+    // Check just after `now`: no stage evaluates a ramp such as sin(t)/t at t = 0.
     let time = match problem.time.stepping {
         Stepping::Fixed(step) => (now + step).min(problem.time.end),
         Stepping::Adaptive => now + 1e-6 * (problem.time.end - now),
         Stepping::Steady => now,
     };
-    let on_faces = cells.positions(|shape| level.references[shape].face_points.clone());
+    let on_faces = grouped.positions(|shape| level.references[shape].face_points.clone());
     let source = problem.source.as_ref().filter(|f| !f.iter().any(Expression::depends_on_state));
     let solution_points = |shape| level.references[shape].basis.points().to_vec();
-    let source = source.map(|formulas| (formulas, cells.positions(solution_points)));
+    let source = source.map(|formulas| (formulas, grouped.positions(solution_points)));
     let check = |element: usize| {
-        for (face, across) in cells.mesh.elements()[element].across().iter().enumerate() {
+        for (face, across) in grouped.mesh.elements()[element].across().iter().enumerate() {
             let &Across::Boundary(index) = across else { continue };
-            let (boundary, count) = (&cells.boundaries[index as usize], level.points_per_face);
+            let (boundary, count) = (&grouped.boundaries[index as usize], level.points_per_face);
             for [x, y] in on_faces.points(element).skip(face * count).take(count) {
-                finite(&boundary.values, [x, y, time], "boundary's", &boundary.origin)?;
+                evaluate_finite(&boundary.values, [x, y, time], "boundary's", &boundary.origin)?;
             }
         }
         let Some((formulas, inside)) = &source else { return Ok(()) };
-        let at = |[x, y]: [f64; 2]| finite(formulas, [x, y, time], "source of", &problem.origin);
+        let at = |[x, y]: [f64; 2]| {
+            evaluate_finite(formulas, [x, y, time], "source of", &problem.origin)
+        };
         inside.points(element).try_for_each(|point| at(point).map(drop))
     };
-    let elements = (0..cells.mesh.elements().len()).into_par_iter();
+    let elements = (0..grouped.mesh.elements().len()).into_par_iter();
     elements.find_map_first(|element| check(element).err()).map_or(Ok(()), Err)
 }
 
 /// p, u and v of `formulas` at x, y and t. A refusal calls them by their `role`.
-fn finite(
+fn evaluate_finite(
     formulas: &[Expression; NVARS],
     at @ [x, y, _]: [f64; 3],
     role: &str,

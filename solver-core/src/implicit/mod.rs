@@ -20,7 +20,7 @@ use crate::variables::NVARS;
 pub(crate) struct Stage {
     /// q: the first guess, and then the solution.
     pub state: StateField,
-    /// All that is known from earlier stages and steps. Its pressure part is zero.
+    /// The explicit terms, M (qⁿ/Δt + Σ aᵢⱼ Kⱼ) in a Runge-Kutta scheme.
     pub forcing: Field<NVARS>,
     /// t.
     pub time: f64,
@@ -39,7 +39,7 @@ pub(crate) enum StageError {
     Backend(#[from] BackendError),
 }
 
-/// What to tell the user of a solve that failed.
+/// The cause of a failed solve, for the user.
 pub(crate) struct Diagnosis {
     pub position: [f64; 2],
     pub cause: &'static str,
@@ -47,10 +47,10 @@ pub(crate) struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// The error of the step that follows so many `steps`, and starts at `time`.
-    pub fn in_step_after(self, steps: u64, time: f64) -> FlowError {
+    /// The divergence error for the step that starts at `time`.
+    pub fn into_error(self, steps_done: u64, time: f64) -> FlowError {
         let (cause, remedy) = (self.cause.into(), self.remedy.into());
-        Divergence { step: steps + 1, time, position: self.position, cause, remedy }.into()
+        Divergence { step: steps_done + 1, time, position: self.position, cause, remedy }.into()
     }
 }
 
@@ -59,9 +59,8 @@ pub(crate) type CarriedFields = Vec<(String, Field<NVARS>)>;
 
 /// A way to solve implicit stages. It may overwrite the device's scratch field.
 pub(crate) trait StageSolver: Send {
-    /// Whether it iterates to a tolerance. Only then is an extrapolated first guess safe, and a
-    /// shorter step the cure for a failure.
-    fn converges(&self) -> bool;
+    /// If so, an extrapolated first guess is safe, and a shorter step may cure a failure.
+    fn iterates_to_tolerance(&self) -> bool;
 
     /// Gets ready for a step, given its first stage with the state at the step's start.
     fn begin_step(&mut self, _: &mut Device, _: &mut Equations, _: Stage) -> Result<()> {
@@ -80,7 +79,7 @@ pub(crate) trait StageSolver: Send {
     /// Notes that all stages of a step are solved.
     fn end_step(&mut self) {}
 
-    /// Finds where `stage` goes wrong. Its state is back at the step's start, and may be spoilt.
+    /// Finds where `stage` goes wrong. The caller has rewound the state, which this may overwrite.
     fn diagnose(
         &mut self,
         device: &mut Device,
@@ -94,6 +93,6 @@ pub(crate) trait StageSolver: Send {
     /// Adds the scalars that a checkpoint must hold.
     fn save(&self, scalars: &mut BTreeMap<String, f64>);
 
-    /// Goes on from saved `scalars`, once all the carried fields are back.
+    /// Restores the saved `scalars`. Call it after restoring the carried fields.
     fn restore(&mut self, scalars: &BTreeMap<String, f64>);
 }

@@ -10,7 +10,8 @@ use crate::real::Real;
 use crate::variables::NVARS;
 use crate::vector::Vector;
 
-/// A term of a linear combination: a field, with one weight on its pressure and one on its velocity.
+/// A term of a linear combination: a field, with one weight on its pressure and one on its
+/// velocity.
 #[derive(Clone, Copy)]
 pub(crate) struct Term {
     pub field: Field<NVARS>,
@@ -56,8 +57,8 @@ impl Mul<f64> for Term {
 pub(crate) struct Combine {
     pub level: Arc<Level>,
     pub terms: Vec<Field<NVARS>>,
-    /// If given, the terms live on this level, and their sum passes through this operator and
-    /// is added to the target.
+    /// If given, the terms live on the level given here, and their sum passes through this operator
+    /// and is added to the target.
     pub correction: Option<(Arc<Level>, PerShape<OperatorId>)>,
     pub target: Field<NVARS>,
     /// Where the target's trace goes, if it has one.
@@ -80,10 +81,10 @@ impl ElementKernel for Combine {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let group = &self.level.groups[m.kind()];
+        let kind = &self.level.kinds[m.kind()];
         let points = match &self.correction {
-            Some((level, _)) => level.groups[m.kind()].points,
-            None => group.points,
+            Some((level, _)) => level.kinds[m.kind()].points,
+            None => kind.points,
         };
         let (mut result, target) = (m.scratch(points), m.open(self.target));
         for at in m.points(points) {
@@ -99,9 +100,9 @@ impl ElementKernel for Combine {
             }
         }
         if let Some((_, operator)) = &self.correction {
-            let sum = std::mem::replace(&mut result, m.scratch(group.points));
-            m.product(operator[group.shape], &[sum], result);
-            for at in m.points(group.points) {
+            let sum = std::mem::replace(&mut result, m.scratch(kind.points));
+            m.product(operator[kind.shape], &[sum], result);
+            for at in m.points(kind.points) {
                 let corrected = m.get(target, at) + m.get(result, at);
                 m.set(result, at, corrected);
                 m.set(target, at, corrected);
@@ -131,7 +132,7 @@ impl ElementKernel for VelocityNorm {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (field, areas) = (m.open(self.field), m.open(self.areas));
-        for at in m.points(self.level.groups[m.kind()].points) {
+        for at in m.points(self.level.kinds[m.kind()].points) {
             let velocity = m.get(field, at).velocity();
             let square = velocity.dot(velocity) * m.get(areas, at)[0];
             m.total(0, Reduction::Sum, square);

@@ -12,7 +12,7 @@ use crate::vector::Vector;
 pub(super) struct FacePoint<R> {
     /// The unit normal, outwards.
     pub normal: Pair<R>,
-    /// The face's length per unit of its parameter.
+    /// The face's Jacobian: its length per unit of its parameter.
     pub length: R,
     /// The outer side's weight in the common value. Between elements it is also the inner side's
     /// weight in the common viscous flux.
@@ -48,8 +48,8 @@ impl<'a, M: Machine> Faces<'a, M> {
         theta: Parameters<M::Real>,
     ) -> Self {
         Self {
-            conditions: &level.groups[m.kind()].conditions,
-            points_per_metric: level.groups[m.kind()].face_points_per_metric,
+            conditions: &level.kinds[m.kind()].conditions,
+            points_per_metric: level.kinds[m.kind()].face_points_per_metric,
             geometry: m.open(level.face_geometry),
             boundary_values: m.open(level.boundary_values),
             inner: m.open(trace),
@@ -58,7 +58,7 @@ impl<'a, M: Machine> Faces<'a, M> {
         }
     }
 
-    /// The same faces if none is on a boundary. Inlined for these, the boundary code drops out.
+    /// For interior elements, a copy with no conditions, for which the boundary code compiles away.
     #[inline(always)]
     pub fn interior(&self) -> Option<Self> {
         if self.conditions.is_empty() { Some(Self { conditions: &[], ..*self }) } else { None }
@@ -131,6 +131,7 @@ impl<'a, M: Machine> Faces<'a, M> {
     #[inline(always)]
     fn condition(&self, m: &mut M, at: Point, index: usize) -> Option<(Condition, M::Real)> {
         let Vector([.., index_here]) = m.get(self.boundary_values, at);
+        // Negative where `index_here` equals `index`.
         let mask = (index_here + -(index as f64)).abs() + -0.5;
         if m.may_be_negative(mask) { Some((self.conditions[index], mask)) } else { None }
     }

@@ -10,7 +10,7 @@ use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::{Level, StateField};
 use crate::physics::{Pair, Parameters, State};
 use crate::real::Real;
-use crate::variables::NVARS;
+use crate::variables::{NVARS, U};
 use crate::vector::Vector;
 
 /// The arguments t and θ of R, as the parameters of a launch.
@@ -35,13 +35,14 @@ impl<R: Real> Arguments<R> {
     }
 }
 
-/// Leaves −J R less the neighbours' viscous fluxes in `divergence`, and this element's viscous
-/// fluxes in the level's `viscous_trace`. The parameters are the [`Arguments`].
+/// Writes −|J| R to `divergence`, where |J| is the metric's determinant, without the neighbours'
+/// viscous fluxes. Writes this element's viscous fluxes to the level's `viscous_trace`. The
+/// parameters are the [`Arguments`].
 #[derive(Clone, PartialEq)]
 pub(crate) struct Fluxes {
     pub level: Arc<Level>,
     pub state: StateField,
-    /// It may be the state's values, which the second pass does not need.
+    /// It may alias `state.values`, which the second pass does not need.
     pub divergence: Field<NVARS>,
     pub source: Option<Source>,
     /// Where boundary elements keep their common flux, per unit length.
@@ -54,12 +55,13 @@ impl ElementKernel for Fluxes {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let level = &*self.level;
-        let group = &level.groups[m.kind()];
+        let kind = &level.kinds[m.kind()];
         let theta = Arguments::read(m).theta;
         let state = m.open(self.state.values);
 
         let faces = Faces::open(m, level, self.state.trace, theta);
-        let (common, face_flux) = (m.scratch(group.face_points), m.scratch(group.face_points));
+        let (common, face_flux) = (m.scratch(kind.face_points), m.scratch(kind.face_points));
+        // Two calls, so that the one for interior elements is compiled without boundary code.
         match faces.interior() {
             Some(faces) => self.inviscid_face_flux(m, &faces, common, face_flux),
             None => self.inviscid_face_flux(m, &faces, common, face_flux),
@@ -68,14 +70,14 @@ impl ElementKernel for Fluxes {
         let volume = VolumeFlux::new(m, level, theta);
         let mut gradient = None;
         if level.viscous {
-            let velocity = m.tail(state);
+            let velocity = m.tail::<NVARS, { NVARS - U }>(state);
             let derivatives = Derivatives::new(m, level, velocity, common);
-            let tiles = [m.scratch(group.points), m.scratch(group.points)];
-            for at in m.points(group.points) {
+            let tiles = [m.scratch(kind.points), m.scratch(kind.points)];
+            for at in m.points(kind.points) {
                 let [d_dx, d_dy] = derivatives.physical(m, at);
                 m.set(tiles[0], at, d_dx);
                 m.set(tiles[1], at, d_dy);
-                if group.operators.to_volume_points.is_none() {
+                if kind.operators.to_volume_points.is_none() {
                     let state = m.get(state, at);
                     volume.set(m, at, state, Some([d_dx, d_dy]));
                 }
@@ -86,15 +88,15 @@ impl ElementKernel for Fluxes {
             }
             gradient = Some(tiles);
         }
-        if gradient.is_none() || group.operators.to_volume_points.is_some() {
+        if gradient.is_none() || kind.operators.to_volume_points.is_some() {
             volume.set_all(m, level, state, gradient);
         }
 
         if let Some(field) = self.boundary_flux
-            && !group.conditions.is_empty()
+            && !kind.conditions.is_empty()
         {
             let target = m.open(field);
-            for at in m.points(group.face_points) {
+            for at in m.points(kind.face_points) {
                 let (flux, length) = (m.get(face_flux, at), faces.point(m, at).length);
                 let flux = State::new(flux.pressure() / theta.compressibility, flux.velocity());
                 m.set(target, at, flux * (length.constant(1.0) / length));
@@ -104,16 +106,16 @@ impl ElementKernel for Fluxes {
         let (fluxes, target) =
             ([volume.along_r, volume.along_s, face_flux], m.open(self.divergence));
         match &self.source {
-            None => m.product(group.operators.divergence, &fluxes, target),
+            None => m.product(kind.operators.divergence, &fluxes, target),
             Some(source) => {
-                let divergence = m.scratch(group.points);
-                m.product(group.operators.divergence, &fluxes, divergence);
+                let divergence = m.scratch(kind.points);
+                m.product(kind.operators.divergence, &fluxes, divergence);
                 let inverse_jacobian = m.open(level.inverse_jacobian);
-                for at in m.points(group.points) {
-                    let scale = m.get_broadcast(inverse_jacobian, at, group.points_per_metric)[0];
+                for at in m.points(kind.points) {
+                    let inv_j = m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
                     let (state, divergence) = (m.get(state, at), m.get(divergence, at));
                     let source = source.at(m, at, state);
-                    m.set(target, at, divergence.add_scaled(source, scale.constant(-1.0) / scale));
+                    m.set(target, at, divergence.add_scaled(source, inv_j.constant(-1.0) / inv_j));
                 }
             }
         }
@@ -130,7 +132,7 @@ impl Fluxes {
         common: M::Tile<2>,
         face_flux: M::Tile<NVARS>,
     ) {
-        for at in m.points(self.level.groups[m.kind()].face_points) {
+        for at in m.points(self.level.kinds[m.kind()].face_points) {
             let face = faces.point(m, at);
             let states = faces.states(m, at, face.normal);
             let flux = faces.inviscid_flux(m, at, states, face.normal);
@@ -139,7 +141,7 @@ impl Fluxes {
         }
     }
 
-    /// Adds this element's part of the common viscous flux, and leaves it for the neighbours.
+    /// Adds this element's part of the common viscous flux, and stores it for the neighbours.
     #[inline(always)]
     fn add_viscous_face_flux<M: Machine>(
         &self,
@@ -149,12 +151,12 @@ impl Fluxes {
         gradient: [M::Tile<2>; 2],
         face_flux: M::Tile<NVARS>,
     ) {
-        let group = &self.level.groups[m.kind()];
-        let (d_dx, d_dy) = (m.scratch(group.face_points), m.scratch(group.face_points));
-        m.product(group.operators.trace, &[gradient[0]], d_dx);
-        m.product(group.operators.trace, &[gradient[1]], d_dy);
+        let kind = &self.level.kinds[m.kind()];
+        let (d_dx, d_dy) = (m.scratch(kind.face_points), m.scratch(kind.face_points));
+        m.product(kind.operators.trace, &[gradient[0]], d_dx);
+        m.product(kind.operators.trace, &[gradient[1]], d_dy);
         let for_neighbours = m.open(self.level.viscous_trace);
-        for at in m.points(group.face_points) {
+        for at in m.points(kind.face_points) {
             let face = faces.point(m, at);
             let inner = theta.viscous_flux([m.get(d_dx, at), m.get(d_dy, at)], face.normal);
             let viscous = faces.viscous_flux(m, at, inner, face) * face.length;
@@ -177,13 +179,13 @@ struct VolumeFlux<M: Machine> {
 impl<M: Machine> VolumeFlux<M> {
     #[inline(always)]
     fn new(m: &mut M, level: &Level, theta: Parameters<M::Real>) -> Self {
-        let group = &level.groups[m.kind()];
+        let kind = &level.kinds[m.kind()];
         Self {
             theta,
             cofactors: m.open(level.volume_cofactors),
-            points_per_metric: group.volume_points_per_metric,
-            along_r: m.scratch(group.volume_points),
-            along_s: m.scratch(group.volume_points),
+            points_per_metric: kind.volume_points_per_metric,
+            along_r: m.scratch(kind.volume_points),
+            along_s: m.scratch(kind.volume_points),
         }
     }
 
@@ -227,7 +229,7 @@ impl<M: Machine> VolumeFlux<M> {
             Some([x, y]) => Some([at_volume_points(m, level, x), at_volume_points(m, level, y)]),
             None => None,
         };
-        for at in m.points(level.groups[m.kind()].volume_points) {
+        for at in m.points(level.kinds[m.kind()].volume_points) {
             let state = m.get(state, at);
             if let Some([x, y]) = gradient {
                 let gradient = [m.get(x, at), m.get(y, at)];
@@ -245,9 +247,9 @@ fn at_volume_points<M: Machine, const N: usize>(
     level: &Level,
     values: M::Tile<N>,
 ) -> M::Tile<N> {
-    let group = &level.groups[m.kind()];
-    let Some(interpolation) = group.operators.to_volume_points else { return values };
-    let target = m.scratch(group.volume_points);
+    let kind = &level.kinds[m.kind()];
+    let Some(interpolation) = kind.operators.to_volume_points else { return values };
+    let target = m.scratch(kind.volume_points);
     m.product(interpolation, &[values], target);
     target
 }

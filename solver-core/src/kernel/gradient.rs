@@ -9,7 +9,7 @@ use crate::discretisation::{Level, StateField};
 use crate::variables::{NVARS, P, U, V};
 use crate::vector::Vector;
 
-/// The corrected derivatives of `N` variables by r and s, from which those by x and y follow.
+/// The corrected r- and s-derivatives of `N` variables, from which the x- and y-derivatives follow.
 pub(super) struct Derivatives<M: Machine, const N: usize> {
     d_dr: M::Tile<N>,
     d_ds: M::Tile<N>,
@@ -22,21 +22,21 @@ impl<M: Machine, const N: usize> Derivatives<M, N> {
     /// From the `values` at the solution points and the `common` ones on the faces.
     #[inline(always)]
     pub fn new(m: &mut M, level: &Level, values: M::Tile<N>, common: M::Tile<N>) -> Self {
-        let group = &level.groups[m.kind()];
-        let (d_dr, d_ds) = (m.scratch(group.points), m.scratch(group.points));
-        m.product(group.operators.gradient[0], &[values, common], d_dr);
-        m.product(group.operators.gradient[1], &[values, common], d_ds);
+        let kind = &level.kinds[m.kind()];
+        let (d_dr, d_ds) = (m.scratch(kind.points), m.scratch(kind.points));
+        m.product(kind.operators.gradient[0], &[values, common], d_dr);
+        m.product(kind.operators.gradient[1], &[values, common], d_ds);
         let (cofactors, inverse_jacobian) =
             (m.open(level.cofactors), m.open(level.inverse_jacobian));
-        Self { d_dr, d_ds, cofactors, inverse_jacobian, points_per_metric: group.points_per_metric }
+        Self { d_dr, d_ds, cofactors, inverse_jacobian, points_per_metric: kind.points_per_metric }
     }
 
-    /// The derivatives by x and by y.
+    /// The x- and y-derivatives.
     #[inline(always)]
     pub fn physical(&self, m: &mut M, at: Point) -> [Vector<M::Real, N>; 2] {
-        let scale = m.get_broadcast(self.inverse_jacobian, at, self.points_per_metric)[0];
+        let inv_j = m.get_broadcast(self.inverse_jacobian, at, self.points_per_metric)[0];
         let Vector([r_x, r_y, s_x, s_y]) =
-            m.get_broadcast(self.cofactors, at, self.points_per_metric) * scale;
+            m.get_broadcast(self.cofactors, at, self.points_per_metric) * inv_j;
         let (d_dr, d_ds) = (m.get(self.d_dr, at), m.get(self.d_ds, at));
         [(d_dr * r_x).add_scaled(d_ds, s_x), (d_dr * r_y).add_scaled(d_ds, s_y)]
     }
@@ -55,18 +55,18 @@ impl ElementKernel for Gradient {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let group = &self.level.groups[m.kind()];
+        let kind = &self.level.kinds[m.kind()];
         let theta = Arguments::read(m).theta;
         let faces = Faces::open(m, &self.level, self.state.trace, theta);
-        let common = m.scratch(group.face_points);
-        for at in m.points(group.face_points) {
+        let common = m.scratch(kind.face_points);
+        for at in m.points(kind.face_points) {
             let face = faces.point(m, at);
             let [inner, outer] = faces.states(m, at, face.normal);
             m.set(common, at, face.common(inner, outer));
         }
         let (state, target) = (m.open(self.state.values), m.open(self.target));
         let derivatives = Derivatives::new(m, &self.level, state, common);
-        for at in m.points(group.points) {
+        for at in m.points(kind.points) {
             let [x, y] = derivatives.physical(m, at);
             m.set(target, at, Vector([x[P], y[P], x[U], y[U], x[V], y[V]]));
         }

@@ -18,7 +18,8 @@ pub(crate) use fluxes::{Arguments, Fluxes};
 pub(crate) use gradient::Gradient;
 pub(crate) use preconditioner::{CompleteUpdate, Precondition};
 pub(crate) use pseudo::{
-    Defect, PseudoChange, PseudoParameters, PseudoStage, Registers, Restrict, StepController,
+    Defect, FIT_DEGREE, Polynomial, PseudoChange, PseudoParameters, PseudoStage, Registers,
+    Restrict, StepController,
 };
 pub(crate) use residual::{SecondPass, StoreResidual};
 pub(crate) use source::{EvaluateSource, Source, SourceFormulas};

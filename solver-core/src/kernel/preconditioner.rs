@@ -13,21 +13,22 @@ use crate::variables::NVARS;
 use crate::vector::Vector;
 
 /// A second pass. It replaces the divergence in `work` by the block-Jacobi update, and forms the
-/// element's part of the coarse correction's right-hand side. The parameters are γ, Δt, 1/ζ and 1/ν.
+/// element's part of the coarse correction's right-hand side. The parameters are γ, Δt, 1/ζ and
+/// 1/ν.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Precondition {
     pub level: Arc<Level>,
     pub state: Field<NVARS>,
     pub forcing: Field<NVARS>,
     pub work: Field<NVARS>,
-    /// The damped inverse of each element's block, made dimensionless by `speed` and `time`.
+    /// The damped inverse of each element's block, made dimensionless by `speed` and `time_scale`.
     pub blocks: FieldId,
     pub speed: f64,
-    pub time: f64,
+    pub time_scale: f64,
     /// Integrates against each coarse function, and against its derivatives by r and s.
     pub to_coarse: PerShape<OperatorId>,
     /// Whether `to_coarse` also takes the momentum, for a correction of the velocity.
-    pub viscous: bool,
+    pub diffusive: bool,
     pub coarse: Field<1>,
 }
 
@@ -36,7 +37,7 @@ impl ElementKernel for Precondition {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (level, group) = (&*self.level, &self.level.groups[m.kind()]);
+        let (level, kind) = (&*self.level, &self.level.kinds[m.kind()]);
         let [diagonal, step, inv_compressibility, inv_viscosity] = parameters(m);
         let one = step.constant(1.0);
         let (inv_diagonal, inv_step) = (one / diagonal, one / step);
@@ -46,36 +47,40 @@ impl ElementKernel for Precondition {
         let (state, forcing) = (m.open(self.state), m.open(self.forcing));
         let (cofactors, inverse_jacobian) =
             (m.open(level.cofactors), m.open(level.inverse_jacobian));
-        let defect = m.scratch(group.points);
-        // In the order of `to_coarse`: continuity, momentum along r and s, and then along x and y.
-        let mut sources = [m.scratch(group.points); 5];
-        let sources = &mut sources[..if self.viscous { 5 } else { 3 }];
-        for source in &mut sources[1..] {
-            *source = m.scratch(group.points);
-        }
-        for at in m.points(group.points) {
+        let defect = m.scratch(kind.points);
+        let (continuity, along_r) = (m.scratch(kind.points), m.scratch(kind.points));
+        let along_s = m.scratch(kind.points);
+        let forces = match self.diffusive {
+            true => Some([m.scratch(kind.points), m.scratch(kind.points)]),
+            false => None,
+        };
+        for at in m.points(kind.points) {
             let residual = second_pass.at(m, at);
             let inertia =
                 m.get(forcing, at).velocity().add_scaled(m.get(state, at).velocity(), -inv_step);
             let momentum = residual.velocity().add_scaled(inertia, inv_diagonal);
-            let continuity = residual.pressure() * m.uniform(self.time / self.speed);
-            let scaled = State::new(continuity, momentum * m.uniform(self.time));
+            let scaled_p = residual.pressure() * m.uniform(self.time_scale / self.speed);
+            let scaled = State::new(scaled_p, momentum * m.uniform(self.time_scale));
             m.set(defect, at, scaled);
 
             let Vector([r_x, r_y, s_x, s_y]) =
-                m.get_broadcast(cofactors, at, group.points_per_metric);
-            let jacobian = one / m.get_broadcast(inverse_jacobian, at, group.points_per_metric)[0];
-            m.set(sources[0], at, Vector([residual.pressure() * continuity_scale * jacobian]));
-            m.set(sources[1], at, Vector([momentum.dot(Vector([r_x, r_y]))]));
-            m.set(sources[2], at, Vector([momentum.dot(Vector([s_x, s_y]))]));
-            if self.viscous {
+                m.get_broadcast(cofactors, at, kind.points_per_metric);
+            let jacobian = one / m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
+            m.set(continuity, at, Vector([residual.pressure() * continuity_scale * jacobian]));
+            m.set(along_r, at, Vector([momentum.dot(Vector([r_x, r_y]))]));
+            m.set(along_s, at, Vector([momentum.dot(Vector([s_x, s_y]))]));
+            if let Some([force_x, force_y]) = forces {
                 let force = momentum * (jacobian * inv_viscosity);
-                m.set(sources[3], at, Vector([force[0]]));
-                m.set(sources[4], at, Vector([force[1]]));
+                m.set(force_x, at, Vector([force[0]]));
+                m.set(force_y, at, Vector([force[1]]));
             }
         }
         let (coarse, update) = (m.open(self.coarse), m.open(self.work));
-        m.product(self.to_coarse[group.shape], sources, coarse);
+        let operator = self.to_coarse[kind.shape];
+        match forces {
+            Some([x, y]) => m.product(operator, &[continuity, along_r, along_s, x, y], coarse),
+            None => m.product(operator, &[continuity, along_r, along_s], coarse),
+        }
         m.element_product(self.blocks, defect, update);
     }
 }
@@ -90,7 +95,7 @@ pub(crate) struct CompleteUpdate {
     pub level: Arc<Level>,
     pub state: Field<NVARS>,
     pub work: Field<NVARS>,
-    /// The prolongation to the correction of p, and in viscous flow to those of u and v.
+    /// The prolongation to the correction of p, and in diffusive flow to those of u and v.
     pub from_coarse: Vec<PerShape<OperatorId>>,
     pub coarse: Field<1>,
     /// The unit of the pressure in `work`.
@@ -117,16 +122,16 @@ impl ElementKernel for CompleteUpdate {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let group = &self.level.groups[m.kind()];
+        let kind = &self.level.kinds[m.kind()];
         let (coarse, mut corrections) = (m.open(self.coarse), [None; NVARS]);
         for (correction, operator) in corrections.iter_mut().zip(&self.from_coarse) {
-            let target = *correction.insert(m.scratch(group.points));
-            m.product(operator[group.shape], &[coarse], target);
+            let target = *correction.insert(m.scratch(kind.points));
+            m.product(operator[kind.shape], &[coarse], target);
         }
         let (state, work, areas) = (m.open(self.state), m.open(self.work), m.open(self.areas));
         let (updates, candidate) = (m.open(self.update), m.open(self.candidate));
-        let weighted = m.scratch(group.points);
-        for at in m.points(group.points) {
+        let weighted = m.scratch(kind.points);
+        for at in m.points(kind.points) {
             let (local, area) = (m.get(work, at), m.get(areas, at)[0]);
             let mut update = State::new(local.pressure() * m.uniform(self.speed), local.velocity());
             for (variable, &correction) in corrections.iter().enumerate() {
@@ -134,17 +139,18 @@ impl ElementKernel for CompleteUpdate {
                     update.0[variable] = update[variable] + m.get::<1>(tile, at)[0];
                 }
             }
-            let (next, by_area) = (m.get(state, at) + update, update * area);
-            m.total(Self::PRESSURE_INTEGRAL, Reduction::Sum, by_area.pressure());
-            let by_weight = State::new(by_area.pressure() * m.parameter(0), by_area.velocity());
-            m.total(Self::PRODUCTS, Reduction::Sum, by_weight.dot(update));
-            m.set(weighted, at, by_weight);
+            let (next, area_weighted) = (m.get(state, at) + update, update * area);
+            m.total(Self::PRESSURE_INTEGRAL, Reduction::Sum, area_weighted.pressure());
+            let norm_weighted =
+                State::new(area_weighted.pressure() * m.parameter(0), area_weighted.velocity());
+            m.total(Self::PRODUCTS, Reduction::Sum, norm_weighted.dot(update));
+            m.set(weighted, at, norm_weighted);
             m.set(updates, at, update);
             m.set(candidate, at, next);
         }
         for (index, &earlier) in self.earlier.iter().enumerate() {
             let earlier = m.open(earlier);
-            for at in m.points(group.points) {
+            for at in m.points(kind.points) {
                 let product = m.get(weighted, at).dot(m.get(earlier, at));
                 m.total(Self::PRODUCTS + 1 + index, Reduction::Sum, product);
             }

@@ -2,7 +2,7 @@
 //!
 //! A stage of the physical scheme is the root of its defect, G(q) = (I − M) R + M (γ R − q/Δt) +
 //! forcing. At the top order the forcing holds the earlier stages and qⁿ/Δt. On a lower multigrid
-//! level it holds what makes G equal to the restricted defect of the level above.
+//! level it makes G equal to the restricted defect of the level above.
 
 use std::array::from_fn;
 use std::sync::Arc;
@@ -26,7 +26,8 @@ pub(crate) struct PseudoParameters<R> {
     pub inverse_step: R,
     /// Δτ, where it is not local.
     pub pseudo_step: R,
-    /// With k = Δτ G(Y), a stage sets Y = X + c (q⁰ − X) + a k, X += b k and error += e k.
+    /// X accumulates the result, and Y is the next stage's input. With k = Δτ G(Y), a stage sets Y
+    /// = X + c (q⁰ − X) + a k, X += b k and error += e k.
     pub a: R,
     pub b: R,
     pub c: R,
@@ -54,7 +55,7 @@ impl<R: Real> PseudoParameters<R> {
 /// The fields of one multigrid level.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Registers {
-    /// q between pseudo-steps, and X within one. Its trace is that of Y, within one.
+    /// q between pseudo-steps. During one, the values are X and the trace is that of Y.
     pub state: StateField,
     /// Y, which the first pass replaces by its divergence.
     pub work: Field<NVARS>,
@@ -62,22 +63,22 @@ pub(crate) struct Registers {
     /// The terms of G other than R, which are frozen through a pseudo-step.
     pub frozen: Field<NVARS>,
     /// The local Δτ.
-    pub steps: Option<Field<NVARS>>,
+    pub local_dtau: Option<Field<NVARS>>,
 }
 
 /// How a kernel forms G at the state.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Defect {
     pub registers: Registers,
-    /// Whether `forcing` still holds the restricted defect. The kernel then turns it into the
-    /// forcing, with the R that it has anyway, which saves a residual.
+    /// Whether `forcing` still holds the restricted defect. The kernel then forms the forcing from
+    /// this pass's R, which saves a residual.
     pub just_restricted: bool,
 }
 
 impl Defect {
-    /// The terms of G other than R.
+    /// The terms of G other than R. Just after a restriction, it also writes `forcing`.
     #[inline(always)]
-    fn frozen<M: Machine>(
+    fn frozen_terms<M: Machine>(
         self,
         m: &mut M,
         at: Point,
@@ -97,6 +98,10 @@ impl Defect {
     }
 }
 
+/// The degree of the polynomials that PyFR fits to the controller's powers.
+pub(crate) const FIT_DEGREE: usize = 8;
+pub(crate) type Polynomial = [f64; FIT_DEGREE + 1];
+
 /// The PI controller of the local Δτ.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct StepController {
@@ -104,10 +109,10 @@ pub(crate) struct StepController {
     pub least_step: f64,
     /// The error of this pseudo-step, as it is summed.
     pub error: Field<NVARS>,
-    /// The error of the last pseudo-step, over the tolerance.
+    /// The error of the last pseudo-step, divided by the tolerance.
     pub last_error: Field<NVARS>,
     /// The factors for those two errors, as polynomials in [`StepController::abscissa`].
-    pub factors: [[f64; 9]; 2],
+    pub factors: [Polynomial; 2],
 }
 
 impl StepController {
@@ -122,11 +127,11 @@ impl StepController {
     }
 
     #[inline(always)]
-    fn next_steps<M: Machine>(
+    fn next_dtau<M: Machine>(
         &self,
         m: &mut M,
         at: Point,
-        mut steps: State<M::Real>,
+        mut dtau: State<M::Real>,
         mut error: State<M::Real>,
     ) -> State<M::Real> {
         let LocalControl { tolerance, safety, min_factor, max_factor, max_multiple, .. } =
@@ -139,18 +144,18 @@ impl StepController {
                 * polynomial(&self.factors[1], Self::abscissa(last_error[i]))
                 * m.uniform(safety);
             let factor = factor.max(m.uniform(min_factor)).min(m.uniform(max_factor));
-            let step = (steps[i] * factor).max(m.uniform(self.least_step));
-            steps.0[i] = step.min(m.uniform(self.least_step * max_multiple));
+            let step = (dtau[i] * factor).max(m.uniform(self.least_step));
+            dtau.0[i] = step.min(m.uniform(self.least_step * max_multiple));
         }
         m.set(last_errors, at, error);
-        steps
+        dtau
     }
 }
 
 #[inline(always)]
-fn polynomial<R: Real>(coefficients: &[f64; 9], x: R) -> R {
-    let mut value = x.constant(coefficients[8]);
-    for i in (0..8).rev() {
+fn polynomial<R: Real>(coefficients: &Polynomial, x: R) -> R {
+    let mut value = x.constant(coefficients[FIT_DEGREE]);
+    for i in (0..FIT_DEGREE).rev() {
         value = value.mul_add(x, x.constant(coefficients[i]));
     }
     value
@@ -192,56 +197,58 @@ impl ElementKernel for PseudoStage {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (registers, points) = (self.defect.registers, self.level.groups[m.kind()].points);
-        let launch = PseudoParameters::read(m);
+        let (registers, points) = (self.defect.registers, self.level.kinds[m.kind()].points);
+        let params = PseudoParameters::read(m);
         let second_pass = SecondPass::new(m, &self.level, registers.work);
         let (state, work) = (m.open(registers.state.values), m.open(registers.work));
         let (forcing, frozen) = (m.open(registers.forcing), m.open(registers.frozen));
         // A tile that is not wanted is never touched, so any other may stand in for it.
-        let local_steps = m.open(registers.steps.unwrap_or(registers.work));
+        let local_dtau = m.open(registers.local_dtau.unwrap_or(registers.work));
         let start = m.open(self.start.unwrap_or(registers.work));
         let errors =
             m.open(self.controller.as_ref().map_or(registers.work, |control| control.error));
         let next = m.scratch(points);
 
         for at in m.points(points) {
-            let (x, residual) = (m.get(state, at), launch.weighted(second_pass.at(m, at)));
-            let mut steps = match registers.steps {
-                Some(_) => m.get(local_steps, at),
-                None => Vector([launch.pseudo_step; NVARS]),
+            let (x, residual) = (m.get(state, at), params.weighted(second_pass.at(m, at)));
+            let mut dtau = match registers.local_dtau {
+                Some(_) => m.get(local_dtau, at),
+                None => Vector([params.pseudo_step; NVARS]),
             };
-            let rest = match self.first {
-                true => self.defect.frozen(m, at, forcing, [x, residual], launch.inverse_step),
+            let frozen_terms = match self.first {
+                true => {
+                    self.defect.frozen_terms(m, at, forcing, [x, residual], params.inverse_step)
+                }
                 false => m.get(frozen, at),
             };
-            let origin = if self.first || self.start.is_none() { x } else { m.get(start, at) };
-            let k = (residual + rest).times(steps);
+            let q0 = if self.first || self.start.is_none() { x } else { m.get(start, at) };
+            let k = (residual + frozen_terms).times(dtau);
 
             if let Some(controller) = &self.controller {
                 let error = if self.first {
-                    k * launch.e
+                    k * params.e
                 } else {
-                    m.get(errors, at).add_scaled(k, launch.e)
+                    m.get(errors, at).add_scaled(k, params.e)
                 };
                 if self.last {
-                    steps = controller.next_steps(m, at, steps, error);
-                    m.set(local_steps, at, steps);
+                    dtau = controller.next_dtau(m, at, dtau, error);
+                    m.set(local_dtau, at, dtau);
                 } else {
                     m.set(errors, at, error);
                 }
             }
 
-            let advanced = x.add_scaled(k, launch.b);
+            let advanced = x.add_scaled(k, params.b);
             m.set(state, at, advanced);
             if self.last {
                 m.set(next, at, advanced);
             } else {
-                let y = if self.start.is_some() { x.add_scaled(origin - x, launch.c) } else { x };
-                let y = y.add_scaled(k, launch.a);
+                let y = if self.start.is_some() { x.add_scaled(q0 - x, params.c) } else { x };
+                let y = y.add_scaled(k, params.a);
                 m.set(work, at, y);
                 m.set(next, at, y);
                 if self.first {
-                    m.set(frozen, at, rest);
+                    m.set(frozen, at, frozen_terms);
                 }
                 if self.first && self.start.is_some() {
                     m.set(start, at, x);
@@ -249,7 +256,7 @@ impl ElementKernel for PseudoStage {
             }
             if self.measured {
                 for i in 0..NVARS {
-                    let change = (advanced[i] - origin[i]) / steps[i];
+                    let change = (advanced[i] - q0[i]) / dtau[i];
                     m.total(i, Reduction::Sum, change * change);
                     m.total(NVARS + i, Reduction::Max, change.abs());
                 }
@@ -278,30 +285,31 @@ impl ElementKernel for Restrict {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (registers, group) = (self.defect.registers, &self.level.groups[m.kind()]);
-        let launch = PseudoParameters::read(m);
+        let (registers, kind) = (self.defect.registers, &self.level.kinds[m.kind()]);
+        let params = PseudoParameters::read(m);
         let second_pass = SecondPass::new(m, &self.level, registers.work);
         let (state, forcing) = (m.open(registers.state.values), m.open(registers.forcing));
-        let defect = m.scratch(group.points);
-        for at in m.points(group.points) {
-            let (x, residual) = (m.get(state, at), launch.weighted(second_pass.at(m, at)));
-            let rest = self.defect.frozen(m, at, forcing, [x, residual], launch.inverse_step);
-            m.set(defect, at, residual + rest);
+        let defect = m.scratch(kind.points);
+        for at in m.points(kind.points) {
+            let (x, residual) = (m.get(state, at), params.weighted(second_pass.at(m, at)));
+            let frozen_terms =
+                self.defect.frozen_terms(m, at, forcing, [x, residual], params.inverse_step);
+            m.set(defect, at, residual + frozen_terms);
         }
 
-        let restriction = self.restriction[group.shape];
-        let points = self.lower_level.groups[m.kind()].points;
+        let restriction = self.restriction[kind.shape];
+        let points = self.lower_level.kinds[m.kind()].points;
         let (restricted, lower_forcing) = (m.scratch(points), m.open(self.lower.forcing));
         m.product(restriction, &[state], restricted);
         m.product(restriction, &[defect], lower_forcing);
-        if let (Some(steps), Some(lower_steps)) = (registers.steps, self.lower.steps) {
-            let (steps, lower_steps, mean) =
-                (m.open(steps), m.open(lower_steps), m.scratch(points));
-            m.product(restriction, &[steps], mean);
+        if let (Some(dtau), Some(lower_dtau)) = (registers.local_dtau, self.lower.local_dtau) {
+            let (dtau, lower_dtau, restricted_dtau) =
+                (m.open(dtau), m.open(lower_dtau), m.scratch(points));
+            m.product(restriction, &[dtau], restricted_dtau);
             let factor = m.uniform(self.step_factor);
             for at in m.points(points) {
-                let step = m.get(mean, at) * factor;
-                m.set(lower_steps, at, step);
+                let step = m.get(restricted_dtau, at) * factor;
+                m.set(lower_dtau, at, step);
             }
         }
         let (lower_state, lower_start) =

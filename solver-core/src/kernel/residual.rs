@@ -16,22 +16,22 @@ pub(crate) struct SecondPass<M: Machine> {
 }
 
 impl<M: Machine> SecondPass<M> {
-    /// Goes on from the `divergence` that [`super::Fluxes`] left.
+    /// Continues from the `divergence` that [`super::Fluxes`] wrote.
     #[inline(always)]
     pub fn new(m: &mut M, level: &Level, divergence: Field<NVARS>) -> Self {
-        let group = &level.groups[m.kind()];
+        let kind = &level.kinds[m.kind()];
         let mut from_neighbours = None;
         if level.viscous {
             let fluxes = m.across(level.viscous_trace, level.points_per_face);
-            let lifted = m.scratch(group.points);
-            m.product(group.operators.lift, &[fluxes], lifted);
+            let lifted = m.scratch(kind.points);
+            m.product(kind.operators.lift, &[fluxes], lifted);
             from_neighbours = Some(lifted);
         }
         Self {
             divergence: m.open(divergence),
             from_neighbours,
             inverse_jacobian: m.open(level.inverse_jacobian),
-            points_per_metric: group.points_per_metric,
+            points_per_metric: kind.points_per_metric,
         }
     }
 
@@ -60,7 +60,7 @@ impl ElementKernel for StoreResidual {
     fn run<M: Machine>(&self, m: &mut M) {
         let (second_pass, target) =
             (SecondPass::new(m, &self.level, self.field), m.open(self.field));
-        for at in m.points(self.level.groups[m.kind()].points) {
+        for at in m.points(self.level.kinds[m.kind()].points) {
             let residual = second_pass.at(m, at);
             m.set(target, at, residual);
         }

@@ -68,7 +68,7 @@ impl ElementKernel for EvaluateSource {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (target, unused) = (m.open(self.target), Vector([m.parameter(0); NVARS]));
-        for at in m.points(self.level.groups[m.kind()].points) {
+        for at in m.points(self.level.kinds[m.kind()].points) {
             let source = self.formulas.at(m, at, unused);
             m.set(target, at, source);
         }

@@ -15,9 +15,14 @@ const COARSEST: usize = 400;
 /// A connection is strong if its entry exceeds this share of the two diagonals' geometric mean.
 const STRONG: f64 = 0.08;
 
-/// The products that take a right-hand side to an approximate solution, which is the last one's result.
-/// The right-hand side starts at the entry `first`, and ends the vector. If `semidefinite`, the
-/// constants are the null space of the matrix.
+/// A Jacobi sweep removes the eigenvalue at its root, a fraction of the spectral radius. The
+/// smoother is two sweeps, and one with the usual damping of 4/3 smooths the prolongation.
+const CHEBYSHEV_ROOTS: [f64; 2] = [0.3, 0.88];
+const PROLONGATION_ROOT: f64 = 0.75;
+
+/// The products that take a right-hand side to an approximate solution, which is the last one's
+/// result. The right-hand side occupies `vector[first..]`. If `semidefinite`, the constants are the
+/// null space of the matrix.
 pub fn v_cycle(
     matrix: SparseMatrix,
     semidefinite: bool,
@@ -27,16 +32,17 @@ pub fn v_cycle(
     if size <= COARSEST {
         return Ok(vec![side_by_side(&[(first, &dense_inverse(&matrix, semidefinite)?)])]);
     }
-    // Two Jacobi sweeps, damped by the roots of Chebyshev's polynomial on the upper spectrum.
+
     let diagonal: Vec<f64> = (0..size).map(|i| matrix[[i, i]]).collect();
     let row_sums = matrix.outer_iterator().map(|row| row.l1_norm());
     let radius = row_sums.zip(&diagonal).map(|(sum, entry)| sum / entry).fold(0.0, f64::max);
     let jacobi = |root: f64| diagonal_matrix(diagonal.iter().map(|x| 1.0 / (root * radius * x)));
     let identity = SparseMatrix::eye(size);
     let error_after = |smoother: &SparseMatrix| &identity - &(smoother * &matrix);
-    let smoother = &jacobi(0.3) + &(&error_after(&jacobi(0.3)) * &jacobi(0.88));
+    let [low, high] = CHEBYSHEV_ROOTS.map(jacobi);
+    let smoother = &low + &(&error_after(&low) * &high);
 
-    let prolongation = &error_after(&jacobi(0.75)) * &aggregates(&matrix, &diagonal);
+    let prolongation = &error_after(&jacobi(PROLONGATION_ROOT)) * &aggregates(&matrix, &diagonal);
     let coarse = &prolongation.transpose_view().to_csr() * &(&matrix * &prolongation);
     let smoothed = &error_after(&smoother) * &prolongation;
     let mut products = vec![side_by_side(&[(first, &smoothed.transpose_view().to_csr())])];
@@ -62,9 +68,9 @@ fn side_by_side(parts: &[(usize, &SparseMatrix)]) -> SparseMatrix {
 fn dense_inverse(matrix: &SparseMatrix, semidefinite: bool) -> Result<SparseMatrix, Singular> {
     let size = matrix.rows();
     let trace: f64 = (0..size).map(|i| matrix.get(i, i).unwrap_or(&0.0)).sum();
-    // A multiple of the all-ones matrix lifts the constants' eigenvalue and moves no other.
-    let lift = if semidefinite { trace.max(1.0) / (size * size) as f64 } else { 0.0 };
-    let mut dense = Array2::from_elem((size, size), lift);
+    // A multiple of the all-ones matrix shifts the constants' eigenvalue and moves no other.
+    let shift = if semidefinite { trace.max(1.0) / (size * size) as f64 } else { 0.0 };
+    let mut dense = Array2::from_elem((size, size), shift);
     matrix.iter().for_each(|(x, (row, column))| dense[[row as usize, column as usize]] += x);
     let mut inverse = TriMatI::new((size, size));
     for ((row, column), &value) in invert(dense).ok_or(Singular)?.indexed_iter() {
@@ -80,7 +86,7 @@ fn aggregates(matrix: &SparseMatrix, diagonal: &[f64]) -> SparseMatrix {
         let range = matrix.indptr().outer_inds_sz(row);
         let columns = matrix.indices()[range.clone()].iter().map(|&column| column as usize);
         let others = columns.zip(&matrix.data()[range]).filter(move |&(column, _)| column != row);
-        // Equal strengths of a regular mesh stay equal in single precision, whatever the units.
+        // Rounded to f32, so that round-off does not break the ties of a regular mesh.
         others.map(move |(column, value)| {
             (column, f64::from((value.abs() / (diagonal[row] * diagonal[column]).sqrt()) as f32))
         })
@@ -93,7 +99,8 @@ fn aggregates(matrix: &SparseMatrix, diagonal: &[f64]) -> SparseMatrix {
             count += 1;
         }
     }
-    // The rest join their strongest connection, or are left to the smoother if even that is weak.
+    // The rest join their strongest connection, or are left to the smoother if that is below a
+    // quarter of `STRONG`.
     let mut tentative = TriMatI::new((size, count));
     for row in 0..size {
         let nearby = connections(row).filter_map(|(column, x)| Some((seeded[column]?, x)));
@@ -103,58 +110,4 @@ fn aggregates(matrix: &SparseMatrix, diagonal: &[f64]) -> SparseMatrix {
         }
     }
     tentative.to_csr()
-}
-
-#[cfg(test)]
-mod tests {
-    use ndarray::{Array1, aview1};
-
-    use super::*;
-    use crate::linear::tests::noise;
-
-    /// The five-point Laplacian on `n` by `n` points, with zeros or with no flux beyond them.
-    fn laplacian(n: usize, no_flux: bool) -> SparseMatrix {
-        let mut matrix = TriMatI::new((n * n, n * n));
-        for (i, j) in (0..n).flat_map(|i| (0..n).map(move |j| (i, j))) {
-            for (k, l) in [(i + 1, j), (i.wrapping_sub(1), j), (i, j + 1), (i, j.wrapping_sub(1))] {
-                let inside = k < n && l < n;
-                matrix.add_triplet(i * n + j, i * n + j, f64::from(inside || !no_flux));
-                if inside {
-                    matrix.add_triplet(i * n + j, k * n + l, -1.0);
-                }
-            }
-        }
-        matrix.to_csr()
-    }
-
-    /// The factor by which the tenth cycle cuts the residual.
-    fn convergence_factor(n: usize, no_flux: bool) -> f64 {
-        let (matrix, first) = (laplacian(n, no_flux), 5);
-        let products = v_cycle(matrix.clone(), no_flux, first).unwrap();
-        let mut residual = &matrix * &Array1::from_shape_simple_fn(n * n, noise(5));
-        let cycle = |_| {
-            let mut vector = [vec![f64::NAN; first], residual.to_vec()].concat();
-            for product in &products {
-                vector.extend(product * &aview1(&vector[..product.cols()]));
-            }
-            let before = residual.dot(&residual);
-            residual -= &(&matrix * &aview1(&vector[vector.len() - n * n..]));
-            (residual.dot(&residual) / before).sqrt()
-        };
-        (0..10).map(cycle).collect::<Vec<_>>()[9]
-    }
-
-    #[test]
-    fn a_cycle_converges_at_a_rate_that_the_mesh_does_not_spoil() {
-        for (n, no_flux) in [(30, false), (120, false), (30, true), (120, true)] {
-            let factor = convergence_factor(n, no_flux);
-            assert!(factor < 0.5, "{n} by {n}, no flux {no_flux}: {factor}");
-        }
-    }
-
-    #[test]
-    fn a_singular_coarsest_matrix_is_an_error() {
-        assert_eq!(v_cycle(diagonal_matrix([1.0, 0.0]), false, 0), Err(Singular));
-        assert_eq!(v_cycle(diagonal_matrix([1.0, f64::NAN]), true, 0), Err(Singular));
-    }
 }

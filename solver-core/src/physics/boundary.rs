@@ -1,4 +1,4 @@
-//! The types of boundary, and what each puts in the place of a neighbour.
+//! The types of boundary, and the ghost state and fluxes of each.
 //!
 //! `n` is the unit outward normal. No match here has a wildcard, so the compiler finds every place
 //! that a new type must fill in.
@@ -58,6 +58,16 @@ impl Condition {
             Outflow | FixedPressure => given.with_velocity(velocity),
             FarField { iterations, sharp, .. } => {
                 characteristic_state(inner, given, n, far_field_compressibility, iterations, sharp)
+            }
+        }
+    }
+
+    /// Whether it is a solid wall, which gets default forces and counts for the length L.
+    pub fn is_wall(self) -> bool {
+        match self {
+            Wall => true,
+            Inflow | FixedVelocity | Slip | Mirror | Outflow | FixedPressure | FarField { .. } => {
+                false
             }
         }
     }
@@ -139,33 +149,32 @@ fn characteristic_state<R: Real>(
     iterations: usize,
     sharp: bool,
 ) -> State<R> {
-    let (v_inner, v_given) = (inner.velocity().dot(n), given.velocity().dot(n));
-    let (_, inner_difference) = wave(v_inner, zeta);
-    let outgoing = inner.pressure() + (v_inner * v_inner + inner_difference) * 0.5;
-    let (mut speed, mut difference) = wave(v_given, zeta);
-    let incoming = given.pressure() + (v_given * v_given - difference) * 0.5;
+    let (u_n_inner, u_n_given) = (inner.velocity().dot(n), given.velocity().dot(n));
+    let (_, inner_gap) = wave_speed_and_gap(u_n_inner, zeta);
+    let outgoing = inner.pressure() + (u_n_inner * u_n_inner + inner_gap) * 0.5;
+    let (mut speed, mut gap) = wave_speed_and_gap(u_n_given, zeta);
+    let incoming = given.pressure() + (u_n_given * u_n_given - gap) * 0.5;
 
-    let mut v = v_given;
+    let mut u_n = u_n_given;
     for _ in 0..iterations {
-        v = v - (difference + incoming - outgoing) / (speed * 2.0);
-        (speed, difference) = wave(v, zeta);
+        u_n = u_n - (gap + incoming - outgoing) / (speed * 2.0);
+        (speed, gap) = wave_speed_and_gap(u_n, zeta);
     }
     let upwind = if sharp {
-        inner.velocity().replaced_if_negative(v_inner, given.velocity())
+        inner.velocity().replaced_if_negative(u_n_inner, given.velocity())
     } else {
         // With a jump where the flow runs along the boundary, a stage may have no solution.
         let (along, limit) =
-            (Vector([-n[1], n[0]]), v_inner.max(n[0].constant(0.0)) * TANGENTIAL_LIMIT);
+            (Vector([-n[1], n[0]]), u_n_inner.max(n[0].constant(0.0)) * TANGENTIAL_LIMIT);
         let departure = (inner.velocity() - given.velocity()).dot(along);
         given.velocity().add_scaled(along, departure.min(limit).max(-limit))
     };
-    State::new(incoming - (v * v - difference) * 0.5, upwind.add_scaled(n, v - upwind.dot(n)))
+    State::new(incoming - (u_n * u_n - gap) * 0.5, upwind.add_scaled(n, u_n - upwind.dot(n)))
 }
 
-/// At the normal velocity V: the wave speed C = √(V² + ζ), and the difference of the two
-/// invariants, V C + ζ ln(V + C).
+/// The wave speed C = √(uₙ² + ζ), and the gap between the two invariants, uₙ C + ζ ln(uₙ + C).
 #[inline(always)]
-fn wave<R: Real>(v: R, zeta: R) -> (R, R) {
-    let speed = v.mul_add(v, zeta).sqrt();
-    (speed, v.mul_add(speed, zeta * (v + speed).ln()))
+fn wave_speed_and_gap<R: Real>(u_n: R, zeta: R) -> (R, R) {
+    let speed = u_n.mul_add(u_n, zeta).sqrt();
+    (speed, u_n.mul_add(speed, zeta * (u_n + speed).ln()))
 }

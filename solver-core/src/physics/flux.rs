@@ -27,7 +27,7 @@ impl<R: Real> Parameters<R> {
         )
     }
 
-    /// The viscous flux of momentum along `n`, from the velocity's derivatives by x and by y.
+    /// The viscous flux of momentum along `n`, from the velocity's x- and y-derivatives.
     #[inline(always)]
     pub fn viscous_flux(self, [d_dx, d_dy]: [Pair<R>; 2], n: Pair<R>) -> Pair<R> {
         (d_dx * n[0]).add_scaled(d_dy, n[1]) * -self.viscosity

@@ -7,8 +7,8 @@ use crate::error::{InputError, Warning};
 use crate::mesh::{Face, Mesh};
 use crate::variables::{P, U, V};
 
-/// A net flow earns a warning, and then a refusal, above these fractions of the given speed's
-/// integral over the boundary. Between them it may be no more than the error of a coarse mesh.
+/// A net flux above these fractions of ∮|u| ds is warned of, or refused. A coarse mesh can cause
+/// the smaller imbalance.
 const WARNED: f64 = 1e-5;
 const REFUSED: f64 = 1e-2;
 
@@ -26,24 +26,25 @@ impl Problem {
         let surfaces: Vec<(&super::Boundary, _)> =
             self.boundaries_in(mesh).map(with_points).collect();
 
-        // At the worst time: the net inflow, and the boundary with the greatest flow that way.
+        // At the worst time: the net inflow, and the boundary that contributes most to it.
         let (mut scale, mut worst_net, mut worst) = (0.0f64, 0.0f64, None);
         for time in sampled_times(self) {
-            let (mut inflows, mut speeds) = (Vec::new(), 0.0);
+            let (mut inflows, mut speed_integral) = (Vec::new(), 0.0);
             for (boundary, points) in &surfaces {
                 let mut inflow = 0.0;
                 for &[[x, y], [dx, dy]] in points {
                     let [u, v] = [U, V].map(|i| boundary.values[i].evaluate(&[x, y, time]));
                     inflow += v * dx - u * dy;
-                    speeds += u.hypot(v) * dx.hypot(dy);
+                    speed_integral += u.hypot(v) * dx.hypot(dy);
                 }
                 inflows.push((inflow, *boundary));
             }
             let net: f64 = inflows.iter().map(|(inflow, _)| inflow).sum();
-            scale = scale.max(speeds);
+            scale = scale.max(speed_integral);
             if net.abs() > worst_net.abs() {
-                let main = inflows.into_iter().max_by(|a, b| (a.0 / net).total_cmp(&(b.0 / net)));
-                (worst_net, worst) = (net, main.map(|(_, boundary)| (time, boundary)));
+                let largest =
+                    inflows.into_iter().max_by(|a, b| (a.0 / net).total_cmp(&(b.0 / net)));
+                (worst_net, worst) = (net, largest.map(|(_, boundary)| (time, boundary)));
             }
         }
         let (net, Some((time, boundary))) = (worst_net, worst) else { return Ok(None) };

@@ -26,7 +26,7 @@ pub enum InnerMethod {
     PseudoTime,
 }
 
-/// Explicit marching of a stage towards rest.
+/// Explicit marching of a stage to a steady state in pseudo-time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PseudoTime {
     /// The explicit scheme.
@@ -89,7 +89,7 @@ pub enum ResidualNorm {
 /// A PI controller of each local pseudo-step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LocalControl {
-    /// The error of a pseudo-step that counts as 1.
+    /// The absolute error tolerance of a pseudo-step: PyFR's `atol`.
     pub tolerance: f64,
     /// The exponent on the present error, times the scheme's order.
     pub alpha: f64,
@@ -109,7 +109,7 @@ pub struct LocalControl {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Multigrid {
     /// (order, pseudo-steps). It starts and ends at the top order and moves by at most one.
-    /// A fractional count of pseudo-steps holds on average over the cycles.
+    /// A fractional count of pseudo-steps is met on average over the cycles.
     pub cycle: Vec<(usize, f64)>,
     /// The factor on Δτ for each order down.
     pub step_factor: f64,

@@ -1,7 +1,7 @@
 //! What is to be solved, and how: the part of a case that decides the answer.
 //!
-//! Both case formats end here. A setting that is `None` follows from the flow's own speed and
-//! length, so that the same flow in other units gives the same coefficients.
+//! TOML and INI cases both parse into a [`Problem`]. A setting that is `None` follows from the
+//! flow's own speed and length, so that the same flow in other units gives the same coefficients.
 
 mod balance;
 mod inner;
@@ -91,9 +91,9 @@ impl Precision {
 pub struct Space {
     /// The polynomial degree, up to [`MAX_ORDER`].
     pub order: usize,
-    /// Where the solution is stored.
+    /// The family of the solution points.
     pub solution_points: PerShape<Family>,
-    /// Where neighbours meet on a face.
+    /// The family of the flux points on a face.
     pub flux_points: Family,
     /// The bias β of the viscous fluxes towards the left side of a face.
     pub bias: f64,

@@ -1,6 +1,6 @@
 //! The flow's reference speed U and length L, and the settings that default from them.
 
-use super::{Condition, Problem, Stepping};
+use super::{Problem, Stepping};
 use crate::mesh::{Extent, Mesh};
 use crate::physics::Parameters;
 use crate::variables::{NVARS, VARIABLES};
@@ -28,24 +28,30 @@ pub struct Scales {
 const SAMPLED_TIMES: usize = 32;
 const SAMPLED_PLACES: usize = 2000;
 
+/// The defaults of ζ/U², τ/U, a far field's ζ/U², and pseudo-time's tolerance over U²/L.
+const COMPRESSIBILITY: f64 = 2.5;
+const PENALTY: f64 = 0.1;
+const FAR_FIELD_COMPRESSIBILITY: f64 = 180.0;
+const PSEUDO_TOLERANCE: f64 = 1e-4;
+
 impl Scales {
     /// The scales of `problem` on `mesh`.
     pub fn new(mesh: &Mesh, problem: &Problem) -> Self {
         let length = length(mesh, problem);
         let speed = speed(mesh, problem, length);
-        let compressibility = problem.compressibility.unwrap_or(2.5 * speed * speed);
+        let compressibility = problem.compressibility.unwrap_or(COMPRESSIBILITY * speed * speed);
         let settings = &problem.inner.pseudo_time;
         let acceleration = speed * speed / length;
         Self {
             speed,
             length,
             compressibility,
-            penalty: problem.space.penalty.unwrap_or(0.1 * speed),
-            far_field_compressibility: 180.0 * speed * speed,
+            penalty: problem.space.penalty.unwrap_or(PENALTY * speed),
+            far_field_compressibility: FAR_FIELD_COMPRESSIBILITY * speed * speed,
             pseudo_step: (settings.step)
                 .unwrap_or_else(|| stable_pseudo_step(mesh, problem, speed, compressibility)),
             pseudo_tolerance: (settings.tolerance)
-                .unwrap_or(VARIABLES.map(|variable| 1e-4 * variable.scale(speed) * acceleration)),
+                .unwrap_or(VARIABLES.map(|v| PSEUDO_TOLERANCE * v.scale(speed) * acceleration)),
         }
     }
 
@@ -59,8 +65,7 @@ impl Scales {
 
 /// The size of the smallest wall, or the domain's narrower side if that is less.
 fn length(mesh: &Mesh, problem: &Problem) -> f64 {
-    let walls =
-        problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.condition == Condition::Wall);
+    let walls = problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.condition.is_wall());
     let sizes = walls.map(|(_, faces)| {
         let ends = faces.iter().flat_map(|&face| mesh.face_nodes(face));
         let [width, height] = Extent::around(ends.map(|node| mesh.nodes()[node as usize])).size();
@@ -72,7 +77,7 @@ fn length(mesh: &Mesh, problem: &Problem) -> f64 {
 /// Times all over the run, from its start.
 pub(super) fn sampled_times(problem: &Problem) -> Vec<f64> {
     let (start, end) = (problem.time.start, problem.time.end);
-    // Multiples of the golden ratio fall in step with no period that the case may have.
+    // Multiples of the golden ratio avoid aliasing with periodic forcing.
     let time = |i: usize| start + (i as f64 * 0.618033988749895).fract() * (end - start);
     (0..if end > start { SAMPLED_TIMES } else { 1 }).map(time).collect()
 }
@@ -94,6 +99,7 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
             }
         }
     }
+    // An odd stride, so that it does not pick the same triangle of each split cell.
     let elements = mesh.elements().len();
     for [x, y] in (0..elements).step_by((elements / SAMPLED_PLACES) | 1).map(|e| mesh.centre(e)) {
         let [p, u, v] =
@@ -102,15 +108,15 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
         for (formulas, &t) in
             problem.source.iter().flat_map(|source| times.iter().map(move |t| (source, t)))
         {
-            let [_, along, across] = formulas.each_ref().map(|f| f.evaluate(&[x, y, t, p, u, v]));
-            force = force.max(along.hypot(across));
+            let [_, f_x, f_y] = formulas.each_ref().map(|f| f.evaluate(&[x, y, t, p, u, v]));
+            force = force.max(f_x.hypot(f_y));
         }
     }
 
     let bounds =
         [f64::max, f64::min].map(|pick| pressures.iter().copied().reduce(pick).unwrap_or(0.0));
     let head = (bounds[0] - bounds[1]).max(force * length);
-    // The speed that this pressure head drives is limited by inertia, or by viscosity in a channel.
+    // The speed that this pressure head drives is limited by inertia, or by Poiseuille's law.
     let driven = head.sqrt().min(head * length / (8.0 * problem.viscosity));
     let candidates = [speed.max(driven), problem.viscosity / length];
     candidates.into_iter().find(|speed| speed.is_normal()).unwrap_or(1.0)
@@ -125,10 +131,12 @@ fn stable_pseudo_step(mesh: &Mesh, problem: &Problem, speed: f64, compressibilit
     let thinnest = (0..mesh.elements().len()).map(thickness).fold(f64::INFINITY, f64::min);
     let order = problem.space.order as f64;
     let wavenumber = 0.5 * (order + 1.0) * (order + 2.0) / thinnest;
+    // The fastest wave where the flow reaches 2U.
     let fastest_wave = 2.0 * speed + (4.0 * speed * speed + compressibility).sqrt();
     let physical = match problem.time.stepping {
         Stepping::Fixed(step) => step.recip(),
         _ => 0.0,
     };
+    // The rates of waves, diffusion and the physical step add up.
     1.0 / (wavenumber * (0.5 * fastest_wave + 2.0 * problem.viscosity * wavenumber) + physical)
 }

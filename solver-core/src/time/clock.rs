@@ -7,8 +7,8 @@ use crate::problem::{Stepping, Time};
 /// A fixed step that ends within this fraction of its length from a target lands on the target.
 const SLACK: f64 = 1e-6;
 
-/// A last fixed step shorter than this fraction of a whole one joins the step before. Its pressure
-/// would magnify the error that the stage solver left.
+/// A last fixed step shorter than this fraction of a whole one is merged into the previous step, as
+/// a tiny Δt amplifies the iteration error in p.
 const SHORTEST_LAST_STEP: f64 = 0.2;
 
 /// No output time makes an adaptive step shorter than this fraction of its usual length.
@@ -53,7 +53,7 @@ impl Clock {
     }
 
     /// The next step of the fixed length `step`, fitted to the end of the run.
-    pub(super) fn fixed(&self, step: f64) -> Interval {
+    pub(super) fn next_fixed_interval(&self, step: f64) -> Interval {
         let (next, end) = (self.on_grid(self.steps + 1, step), self.run.end);
         if next < end - SHORTEST_LAST_STEP * step {
             return Interval { length: step, end: next };
@@ -63,7 +63,7 @@ impl Clock {
     }
 
     /// The interval up to `next_output` or the run's end, for adaptive steps of the `usual` length.
-    pub(super) fn until(&self, next_output: f64, usual: f64) -> Interval {
+    pub(super) fn interval_to_output(&self, next_output: f64, usual: f64) -> Interval {
         let (now, last, shortest) = (self.time, self.run.end, SHORTEST_ADAPTIVE_STEP * usual);
         let wanted = if next_output > now { next_output.max(now + shortest) } else { last };
         let end = if wanted < last - shortest { wanted } else { last };

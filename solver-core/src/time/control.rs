@@ -6,12 +6,11 @@ use crate::equations::RmsNorm;
 use crate::error::Result;
 use crate::variables::NVARS;
 
-/// The r.m.s. error of a step that is aimed at, relative to the flow's speed.
+/// The target r.m.s. error per step, relative to the flow's speed.
 const TARGET_ERROR: f64 = 3e-5;
 
-/// No estimate sees an instability while it is still small, and long steps would damp it. So a run
-/// takes at least this many steps while the fluid travels the length L. The cap eases towards the
-/// Reynolds number below which all flows are stable.
+/// The error estimate misses a small instability, which long steps would damp. So Δt is capped at
+/// L/(40 (u_rms − 20 ν/L)), with no cap below a Reynolds number of 20, where flows are stable.
 const STEPS_PER_LENGTH: f64 = 40.0;
 const STABLE_REYNOLDS_NUMBER: f64 = 20.0;
 
@@ -24,7 +23,7 @@ pub(crate) struct ErrorControl {
 }
 
 impl ErrorControl {
-    /// The longest step that follows the growth of an instability of `state`.
+    /// The longest step that resolves the growth of an instability of `state`.
     pub fn instability_cap(
         &self,
         device: &mut Device,
@@ -38,20 +37,22 @@ impl ErrorControl {
 
     /// The r.m.s. of a step's `error`, as a multiple of the target.
     pub fn relative_error(&self, device: &mut Device, error: Field<NVARS>) -> Result<f64> {
-        Ok(self.norm.of_square(self.norm.velocity_square(device, error)?)
+        Ok(self.norm.rms_from_integral(self.norm.velocity_square(device, error)?)
             / self.speed
             / TARGET_ERROR)
     }
 }
 
-/// Moves the `limit` on steps after one of length `dt` with this relative `error`, and returns
-/// whether that step is accepted. The limit moves seldom, as each move costs a new preconditioner.
-pub(super) fn adapt(limit: &mut f64, dt: f64, error: f64) -> bool {
-    let ideal = dt * (0.7 / error).cbrt();
-    if error > 1.5 {
-        *limit = ideal.max(0.2 * dt);
-    } else if ideal > 1.4 * *limit {
-        *limit = ideal.min(2.0 * *limit);
+/// Updates `max_dt` after a step of `dt` with this relative `error`, and returns whether that step
+/// is accepted. `max_dt` changes rarely, as each change rebuilds the preconditioner.
+pub(super) fn adapt(max_dt: &mut f64, dt: f64, error: f64) -> bool {
+    let (safety, shrink_above, reject_above) = (0.7, 1.5, 5.0);
+    let (min_factor, min_growth, max_growth) = (0.2, 1.4, 2.0);
+    let ideal = dt * (safety / error).cbrt();
+    if error > shrink_above {
+        *max_dt = ideal.max(min_factor * dt);
+    } else if ideal > min_growth * *max_dt {
+        *max_dt = ideal.min(max_growth * *max_dt);
     }
-    error < 5.0
+    error < reject_above
 }

@@ -67,9 +67,9 @@ impl Dirk {
             }
             self.predictor.guess(device, index, stage)?;
             solver.solve(device, equations, stage, report)?;
-            self.predictor.learn(device, index, stage)?;
+            self.predictor.record_increment(device, index, stage)?;
             if let Some(&slope) = self.slopes.get(index) {
-                store_slope(device, equations, stage, solver.converges(), slope)?;
+                store_slope(device, equations, stage, solver.iterates_to_tolerance(), slope)?;
             }
         }
         solver.end_step();
@@ -84,7 +84,7 @@ impl Dirk {
     }
 
     /// Forms the result of a scheme that does not end on its last stage: qⁿ + Δt Σ bⱼ Kⱼ for the
-    /// velocity, and the stages' pressures extrapolated to the end of the step.
+    /// velocity, and the stages' pressures interpolated to the end of the step.
     fn combine_stages(&self, device: &mut Device, dt: f64) -> Result<()> {
         let Some(weights) = &self.tableau.weights else { return Ok(()) };
         let mut terms = vec![self.start.velocity()];
@@ -105,11 +105,11 @@ impl Dirk {
     pub fn rewind(&self, device: &mut Device, dt: f64) -> Result<()> {
         device.assign_state(self.state, &[self.start.whole()])?;
         self.set_forcing(device, &[], dt)?;
-        self.restart(device)
+        self.reset_pressure_guess(device)
     }
 
     /// Makes the next step's first guess at the pressure depend on the state alone.
-    pub fn restart(&self, device: &mut Device) -> Result<()> {
+    pub fn reset_pressure_guess(&self, device: &mut Device) -> Result<()> {
         self.last_stage().map_or(Ok(()), |field| device.copy_via_host(field, self.state.values))
     }
 
@@ -120,8 +120,8 @@ impl Dirk {
     }
 }
 
-/// Sets `slope` to a solved stage's pressure and its K. If the stage is `converged`, its own equation
-/// gives K, which does not amplify what the iteration left as R would.
+/// Sets `slope` to a solved stage's pressure and its K. If the stage is `converged`, its own
+/// equation gives K; evaluating R would amplify the iteration error.
 fn store_slope(
     device: &mut Device,
     equations: &mut Equations,

@@ -12,7 +12,7 @@ use crate::problem::Filter;
 
 pub(super) struct ModalFilter {
     every: u64,
-    /// Takes a state to what the filter adds to it.
+    /// The filter matrix minus the identity.
     change: PerShape<OperatorId>,
 }
 
@@ -26,8 +26,8 @@ impl ModalFilter {
             let changes = modes.mapv(|degree| match degree.saturating_sub(filter.cutoff) {
                 0 => 0.0,
                 above => {
-                    let height = above as f64 / (top - filter.cutoff) as f64;
-                    (-filter.strength * height.powi(filter.power)).exp_m1()
+                    let eta = above as f64 / (top - filter.cutoff) as f64;
+                    (-filter.strength * eta.powi(filter.power)).exp_m1()
                 }
             });
             basis.from_modes().dot(&Array2::from_diag(&changes)).dot(basis.to_modes())
@@ -35,7 +35,7 @@ impl ModalFilter {
         Ok(Self { every: filter.every, change })
     }
 
-    /// Filters `state`, if that is due after so many `steps`.
+    /// Filters `state`, if that is due at this count of `steps`.
     pub fn apply(&self, device: &mut Device, state: StateField, steps: u64) -> Result<()> {
         if !steps.is_multiple_of(self.every) {
             return Ok(());

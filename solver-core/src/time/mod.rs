@@ -30,6 +30,10 @@ const FIRST_STEP: f64 = 0.01;
 const MOST_RETRIES: usize = 5;
 const SHORTEST_RETRY: f64 = 1e-7;
 
+/// The factors on Δt after a failed step, and after each step from then on.
+const RETRY_FACTOR: f64 = 0.25;
+const REGROWTH: f64 = 1.1;
+
 pub(crate) struct TimeSettings {
     pub scheme: Scheme,
     /// The flow's reference speed and length.
@@ -50,7 +54,7 @@ pub(crate) struct TimeStepper {
     /// L/U.
     time_scale: f64,
     /// The longest step that is tried. A longer interval is divided into equal steps.
-    limit: f64,
+    max_dt: f64,
 }
 
 impl TimeStepper {
@@ -60,10 +64,11 @@ impl TimeStepper {
         solver: Box<dyn StageSolver>,
         TimeSettings { scheme, speed, length, control, filter }: TimeSettings,
     ) -> Result<Self> {
-        let scheme = Dirk::new(device, state, scheme, control.is_some(), solver.converges())?;
+        let scheme =
+            Dirk::new(device, state, scheme, control.is_some(), solver.iterates_to_tolerance())?;
         let filter = filter.map(|filter| ModalFilter::new(device, filter)).transpose()?;
-        let limit = control.map_or(f64::MAX, |_| FIRST_STEP * length / speed);
-        Ok(Self { state, scheme, solver, control, filter, time_scale: length / speed, limit })
+        let max_dt = control.map_or(f64::MAX, |_| FIRST_STEP * length / speed);
+        Ok(Self { state, scheme, solver, control, filter, time_scale: length / speed, max_dt })
     }
 
     /// Takes one of the `clock`'s steps. An adaptive one goes no further than `next_output`.
@@ -76,15 +81,15 @@ impl TimeStepper {
     ) -> Result<StepReport, FlowError> {
         let mut report = StepReport::default();
         if let Stepping::Fixed(step) = clock.run.stepping {
-            let mut interval = clock.fixed(step);
+            let mut interval = clock.next_fixed_interval(step);
             while clock.time < interval.end {
                 self.advance(device, equations, clock, interval, &mut report)?;
                 interval.length = interval.end - clock.time;
-                // A limit that a failure has imposed wears off.
-                self.limit = (1.1 * self.limit).min(f64::MAX);
+
+                self.max_dt = (REGROWTH * self.max_dt).min(f64::MAX);
             }
         } else {
-            let interval = clock.until(next_output, self.limit.min(self.time_scale));
+            let interval = clock.interval_to_output(next_output, self.max_dt.min(self.time_scale));
             self.advance(device, equations, clock, interval, &mut report)?;
         }
         clock.steps += 1;
@@ -92,7 +97,7 @@ impl TimeStepper {
         Ok(report)
     }
 
-    /// Takes the first of the equal steps, each within the limit, that fill `interval`.
+    /// Takes the first of the equal steps, none longer than `max_dt`, that fill `interval`.
     fn advance(
         &mut self,
         device: &mut Device,
@@ -101,13 +106,13 @@ impl TimeStepper {
         interval: Interval,
         report: &mut StepReport,
     ) -> Result<(), FlowError> {
-        // The first step makes the start free of divergence, with a jump that no shorter step
-        // would shrink and that no later step repeats.
+        // The first step projects the initial velocity, so its error and increments are ignored.
         let (time, is_first) = (clock.time, clock.time == clock.run.start);
         let (q, viscosity) = (self.state.values, equations.parameters.viscosity);
         let cap = self.control.map_or(Ok(f64::MAX), |c| c.instability_cap(device, q, viscosity))?;
         for attempt in 0.. {
-            let steps = (interval.length / self.limit.min(cap) - 1e-9).ceil().max(1.0);
+            // The 1e-9 keeps round-off from adding a step.
+            let steps = (interval.length / self.max_dt.min(cap) - 1e-9).ceil().max(1.0);
             let dt = interval.length / steps;
             let is_last_try = attempt >= MOST_RETRIES
                 || dt < SHORTEST_RETRY * interval.length.min(self.time_scale);
@@ -120,13 +125,15 @@ impl TimeStepper {
                     break;
                 }
                 Ok(()) => {}
-                Err(StageError::Diverged(stage)) if is_last_try || !self.solver.converges() => {
+                Err(StageError::Diverged(stage))
+                    if is_last_try || !self.solver.iterates_to_tolerance() =>
+                {
                     self.scheme.rewind(device, dt)?;
                     let diagnosis = self.solver.diagnose(device, equations, stage)?;
                     self.scheme.rewind(device, dt)?;
-                    return Err(diagnosis.in_step_after(clock.steps, time));
+                    return Err(diagnosis.into_error(clock.steps, time));
                 }
-                Err(StageError::Diverged(_)) => self.limit = 0.25 * dt,
+                Err(StageError::Diverged(_)) => self.max_dt = RETRY_FACTOR * dt,
                 Err(StageError::Backend(error)) => return Err(error.into()),
             }
             self.scheme.rewind(device, dt)?;
@@ -135,17 +142,17 @@ impl TimeStepper {
         Ok(())
     }
 
-    /// Whether the step just taken passes the error test, which also moves the limit.
+    /// Whether the step just taken passes the error test, which also updates `max_dt`.
     fn accepts(&mut self, device: &mut Device, dt: f64, is_first: bool) -> Result<bool> {
         let Some(control) = self.control else { return Ok(true) };
         self.scheme.estimate_error(device, dt, device.scratch)?;
         let error = control.relative_error(device, device.scratch)?;
-        Ok(is_first || control::adapt(&mut self.limit, dt, error))
+        Ok(is_first || control::adapt(&mut self.max_dt, dt, error))
     }
 
-    /// Makes the next step start from the state alone, which has been replaced.
-    pub fn restart(&self, device: &mut Device) -> Result<()> {
-        self.scheme.restart(device)
+    /// Call this after replacing the state.
+    pub fn reset_pressure_guess(&self, device: &mut Device) -> Result<()> {
+        self.scheme.reset_pressure_guess(device)
     }
 
     /// The fields that a checkpoint must hold.
@@ -158,17 +165,19 @@ impl TimeStepper {
 
     /// Adds the scalars that a checkpoint must hold.
     pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
-        scalars.insert("step-limit".into(), self.limit);
+        scalars.insert("step-limit".into(), self.max_dt);
         self.scheme.predictor.save(scalars);
         self.solver.save(scalars);
     }
 
-    /// Goes on from saved `scalars`, once all the carried fields are back.
+    /// Restores the saved `scalars`. Call it after restoring the carried fields.
     pub fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
         self.solver.restore(scalars);
         self.scheme.predictor.restore(scalars);
-        // Only a solver that converges has its steps divided, and `f64::MAX` is no limit at all.
-        let applies = |limit: &f64| self.solver.converges() && *limit > 0.0 && *limit < f64::MAX;
-        self.limit = scalars.get("step-limit").copied().filter(applies).unwrap_or(self.limit);
+        // Pseudo-time never divides its steps, and a saved `f64::MAX` means no limit.
+        let applies = |max_dt: &f64| {
+            self.solver.iterates_to_tolerance() && *max_dt > 0.0 && *max_dt < f64::MAX
+        };
+        self.max_dt = scalars.get("step-limit").copied().filter(applies).unwrap_or(self.max_dt);
     }
 }

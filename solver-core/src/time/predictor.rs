@@ -35,33 +35,39 @@ impl Predictor {
 
     /// Moves the state on by the increment that the stage at `index` is expected to have.
     pub fn guess(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
-        let Some(known) = self.stages.get(index) else { return Ok(()) };
+        let Some(increments) = self.stages.get(index) else { return Ok(()) };
         let (q, dt) = (stage.state.values, stage.step);
         // No extrapolation, a constant increment, or a linear trend in the increments.
         let (last, earlier) = [(0.0, 0.0), (dt, 0.0), (2.0 * dt, -dt)][self.known_steps];
-        device.assign(known.before, &[q.whole()])?;
-        let terms =
-            [q.whole(), known.last_step.whole() * last, known.earlier_step.whole() * earlier];
+        device.assign(increments.before, &[q.whole()])?;
+        let terms = [
+            q.whole(),
+            increments.last_step.whole() * last,
+            increments.earlier_step.whole() * earlier,
+        ];
         device.assign_state(stage.state, &terms)
     }
 
     /// Keeps the increment of the stage at `index`, which is now solved.
-    pub fn learn(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
-        let Some(known) = self.stages.get(index) else { return Ok(()) };
+    pub fn record_increment(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
+        let Some(increments) = self.stages.get(index) else { return Ok(()) };
         let (q, inv_dt) = (stage.state.values, stage.step.recip());
-        device.assign(known.earlier_step, &[known.last_step.whole()])?;
-        device.assign(known.last_step, &[q.whole() * inv_dt, known.before.whole() * -inv_dt])
+        device.assign(increments.earlier_step, &[increments.last_step.whole()])?;
+        device.assign(
+            increments.last_step,
+            &[q.whole() * inv_dt, increments.before.whole() * -inv_dt],
+        )
     }
 
-    /// Counts a step or, if its increments are not `typical` of the next, forgets all.
+    /// Counts a `typical` step. A failed or first step clears the history.
     pub fn end_step(&mut self, typical: bool) {
         self.known_steps = if typical { 2.min(self.known_steps + 1) } else { 0 };
     }
 
     pub fn carried_fields(&self) -> CarriedFields {
-        let named = |(stage, known): (usize, &Increments)| {
+        let named = |(stage, increments): (usize, &Increments)| {
             let name = format!("increment-{stage}");
-            [(format!("earlier-{name}"), known.earlier_step), (name, known.last_step)]
+            [(format!("earlier-{name}"), increments.earlier_step), (name, increments.last_step)]
         };
         (1..).zip(&self.stages).flat_map(named).collect()
     }

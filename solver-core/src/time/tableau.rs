@@ -9,7 +9,7 @@ pub(super) struct Tableau {
     pub diagonal: f64,
     /// Each stage's weights on the stages before it.
     pub rows: Vec<Vec<f64>>,
-    /// The weights of the result, unless it is the last stage.
+    /// The weights b, or `None` if the scheme is stiffly accurate and so ends on its last stage.
     pub weights: Option<Vec<f64>>,
 }
 
@@ -31,7 +31,7 @@ impl Tableau {
         }
     }
 
-    /// The weights of `sdirk33` less those of its embedded scheme of order 2. No other has one.
+    /// b − b̂ for `sdirk33`, the only scheme here with an embedded one, of order 2.
     pub fn error_weights(&self) -> [f64; 3] {
         let (g, last) = (self.diagonal, &self.rows[2]);
         [last[0] - g / (1.0 - g), last[1] - (1.0 - 2.0 * g) / (1.0 - g), g]

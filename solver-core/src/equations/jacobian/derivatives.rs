@@ -7,8 +7,8 @@ use ndarray::Array2;
 
 use super::Jacobian;
 use super::dual::DIRECTIONS;
-use super::patch::{Address, Inputs, Patch};
-use super::sparsity::Message;
+use super::machine::{Address, DualMachine, Inputs};
+use super::sparsity::FaceUnknowns;
 use crate::backend::{ElementKernel, Field, FieldId, Kernel, Machine};
 use crate::device::Device;
 use crate::discretisation::StateField;
@@ -18,7 +18,7 @@ use crate::kernel::StoreResidual;
 use crate::nodal::Nodal;
 use crate::variables::NVARS;
 
-/// The fields of the passes that run on the host. No backend has fields of these numbers.
+/// Dummy fields, with ids that no backend uses, for the passes that run on the host.
 const STATE: StateField =
     StateField { values: Field(FieldId(usize::MAX)), trace: Field(FieldId(usize::MAX - 1)) };
 const RESIDUAL: Field<NVARS> = Field(FieldId(usize::MAX - 2));
@@ -27,7 +27,7 @@ impl Equations {
     /// The Jacobian of R at `q` and `time`. On several ranks, `q` may lack distant elements.
     pub fn linearise(&mut self, device: &mut Device, q: Nodal, time: f64) -> Result<Jacobian<'_>> {
         let parameters = self.set_time(device, time)?.values().into();
-        let (first_pass, domain) = (self.fluxes(STATE, RESIDUAL), self.cells.domain.clone());
+        let (first_pass, domain) = (self.fluxes(STATE, RESIDUAL), self.grouped.domain.clone());
         let mut fields = HashMap::from([(STATE.trace.0, self.trace_of(&q)), (STATE.values.0, q)]);
         let second_pass = StoreResidual { level: self.level.clone(), field: RESIDUAL };
         let passes: [Kernel; 2] = [first_pass.clone().into(), second_pass.clone().into()];
@@ -47,12 +47,12 @@ impl Equations {
     }
 
     fn trace_of(&self, q: &Nodal) -> Nodal {
-        let group = |e: usize| &self.level.groups[usize::from(self.cells.domain.kind_of[e])];
-        let points = |e: usize| if q.element(e).is_empty() { 0 } else { group(e).face_points };
+        let kind = |e: usize| &self.level.kinds[usize::from(self.grouped.domain.kind_of[e])];
+        let points = |e: usize| if q.element(e).is_empty() { 0 } else { kind(e).face_points };
         let mut trace = Nodal::zeros(NVARS, (0..q.elements()).map(points));
         for element in (0..q.elements()).filter(|&element| points(element) > 0) {
             let values =
-                self.level.matrices[&group(element).operators.trace][0].dot(&q.matrix(element));
+                self.level.matrices[&kind(element).operators.trace][0].dot(&q.matrix(element));
             trace.element_mut(element).iter_mut().zip(&values).for_each(|(to, &from)| *to = from);
         }
         trace
@@ -60,32 +60,36 @@ impl Equations {
 }
 
 impl Jacobian<'_> {
-    /// The derivatives of an element's R and of the messages `sent`, by its state and by the
-    /// messages `received`. The first pass also runs on the `neighbours`, so that their viscous
-    /// fluxes follow the element's state.
+    /// The derivatives of an element's R and of the face unknowns `sent`, with respect to its state
+    /// and the face unknowns `received`. The first pass also runs on the `neighbours`, so that
+    /// their viscous fluxes follow the element's state.
     pub(super) fn derivatives(
         &self,
         element: usize,
         neighbours: &[usize],
-        sent: &[Message],
-        received: &[Message],
+        sent: &[FaceUnknowns],
+        received: &[FaceUnknowns],
     ) -> Array2<f64> {
         let Inputs { first_pass, second_pass, .. } = &self.inputs;
         let outputs = self.addresses(RESIDUAL, element, sent);
         let inputs = self.addresses(STATE.values, element, received);
         let mut matrix = Array2::zeros((outputs.len(), inputs.len()));
-        let mut patch = Patch::new(&self.inputs);
+        let mut machine = DualMachine::new(&self.inputs);
         for (batch, inputs) in inputs.chunks(DIRECTIONS).enumerate() {
-            patch.clear();
+            machine.clear();
             for (direction, &input) in inputs.iter().enumerate() {
-                patch.derivatives(input)[direction] = 1.0;
+                machine.derivatives(input)[direction] = 1.0;
             }
-            let values = patch.on(element).open(STATE.values);
-            first_pass.level.set_trace(&mut patch, values, STATE.trace);
-            neighbours.iter().chain([&element]).for_each(|&other| first_pass.run(patch.on(other)));
-            second_pass.run(&mut patch);
+            let values = machine.on(element).open(STATE.values);
+            first_pass.level.set_trace(&mut machine, values, STATE.trace);
+            neighbours
+                .iter()
+                .chain([&element])
+                .for_each(|&other| first_pass.run(machine.on(other)));
+            second_pass.run(&mut machine);
             for (row, &output) in outputs.iter().enumerate() {
-                for (direction, &x) in patch.derivatives(output)[..inputs.len()].iter().enumerate()
+                for (direction, &x) in
+                    machine.derivatives(output)[..inputs.len()].iter().enumerate()
                 {
                     matrix[[row, batch * DIRECTIONS + direction]] = x;
                 }
@@ -94,12 +98,17 @@ impl Jacobian<'_> {
         matrix
     }
 
-    /// The addresses of an element's numbers in `field`, and then of those in the `messages`.
-    fn addresses(&self, field: Field<NVARS>, element: usize, messages: &[Message]) -> Vec<Address> {
+    /// The addresses of an element's numbers in `field`, and then of those in the `faces`.
+    fn addresses(
+        &self,
+        field: Field<NVARS>,
+        element: usize,
+        faces: &[FaceUnknowns],
+    ) -> Vec<Address> {
         let level = &self.equations.level;
-        let points = level.groups[usize::from(self.inputs.domain.kind_of[element])].points;
+        let points = level.kinds[usize::from(self.inputs.domain.kind_of[element])].points;
         let mut addresses = Address::all(field, element, 0..points);
-        for &Message { face, has_viscous_flux } in messages {
+        for &FaceUnknowns { face, has_viscous_flux } in faces {
             let first = usize::from(face.number) * level.points_per_face;
             let (sender, points) = (face.element as usize, first..first + level.points_per_face);
             addresses.extend(Address::all(STATE.trace, sender, points.clone()));

@@ -2,7 +2,7 @@
 
 mod derivatives;
 mod dual;
-mod patch;
+mod machine;
 mod sparsity;
 
 use ndarray::{Array1, Array2, Axis, aview1, concatenate};
@@ -13,7 +13,7 @@ use super::Equations;
 use crate::linear::dissection::{Factors, Unknowns, indices};
 use crate::nodal::Nodal;
 
-/// A viscous flux depends on traces, and R on both, so a product takes three sweeps.
+/// A product takes one sweep each for the traces, the viscous fluxes and R.
 const SWEEPS: usize = 3;
 
 /// The diagonal matrix D of a system (J − D), by element and by row within the element.
@@ -22,7 +22,7 @@ type Shift<'a> = &'a (dyn Fn(usize, usize) -> f64 + Sync);
 /// The exact derivative of R near one state, from [`Equations::linearise`].
 pub struct Jacobian<'a> {
     equations: &'a Equations,
-    inputs: patch::Inputs,
+    inputs: machine::Inputs,
 }
 
 /// The LU factors of J − D.
@@ -32,11 +32,12 @@ pub struct JacobianFactors<'a> {
 }
 
 impl<'a> Jacobian<'a> {
-    /// The diagonal block of an element, with what returns through its neighbours' gradients.
+    /// The diagonal block of an element, including its coupling through its neighbours' viscous
+    /// fluxes.
     pub fn block(&self, element: usize) -> Array2<f64> {
-        let (_, received) = self.equations.messages(element);
-        let viscous = received.iter().filter(|message| message.has_viscous_flux);
-        let neighbours: Vec<_> = viscous.map(|message| message.face.element as usize).collect();
+        let (_, received) = self.equations.face_unknowns(element);
+        let viscous = received.iter().filter(|data| data.has_viscous_flux);
+        let neighbours: Vec<_> = viscous.map(|data| data.face.element as usize).collect();
         self.derivatives(element, &neighbours, &[], &[])
     }
 
@@ -66,7 +67,7 @@ impl<'a> Jacobian<'a> {
             concatenate![Axis(1), matrix, aview1(&constant).insert_axis(Axis(1))]
         };
         let sparsity = self.equations.sparsity();
-        sparsity.with_messages(residual, |x| {
+        sparsity.with_padded_vector(residual, |x| {
             x.fill(0.0);
             sparsity.tree.solve_once(&with_constant, x);
         })
@@ -74,7 +75,7 @@ impl<'a> Jacobian<'a> {
 
     /// An element's part of J − D, as a [`crate::linear::dissection::ElementMatrix`].
     fn element_matrix(&self, element: usize, shift: Shift) -> Array2<f64> {
-        let (sent, received) = self.equations.messages(element);
+        let (sent, received) = self.equations.face_unknowns(element);
         let mut matrix = self.derivatives(element, &[], &sent, &received);
         let states = indices(&self.equations.sparsity().elements[element].inner).count();
         (0..states).for_each(|row| matrix[[row, row]] -= shift(element, row));
@@ -85,7 +86,7 @@ impl<'a> Jacobian<'a> {
         let (sparsity, states) = (self.equations.sparsity(), vector.values().len());
         let elements = (0..vector.elements()).into_par_iter();
         let matrices: Vec<_> = elements.map(|e| self.element_matrix(e, &|_, _| 0.0)).collect();
-        sparsity.with_messages(vector, |result| {
+        sparsity.with_padded_vector(vector, |result| {
             let mut x = result.to_vec();
             for _ in 0..SWEEPS {
                 for (Unknowns { inner, sent, received }, matrix) in
@@ -112,11 +113,11 @@ impl<'a> Jacobian<'a> {
 impl JacobianFactors<'_> {
     /// The x for which (J − D) x = `rhs`.
     pub fn solve(&self, rhs: &Nodal) -> Nodal {
-        self.sparsity.with_messages(rhs, |x| self.factors.solve(x))
+        self.sparsity.with_padded_vector(rhs, |x| self.factors.solve(x))
     }
 
     /// The x for which (J − D)ᵀ x = `rhs`.
     pub fn solve_transpose(&self, rhs: &Nodal) -> Nodal {
-        self.sparsity.with_messages(rhs, |x| self.factors.solve_transpose(x))
+        self.sparsity.with_padded_vector(rhs, |x| self.factors.solve_transpose(x))
     }
 }

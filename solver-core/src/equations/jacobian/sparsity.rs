@@ -1,4 +1,4 @@
-//! The unknowns of the Jacobian's linear systems: the elements' states, and then the messages
+//! The unknowns of the Jacobian's linear systems: the elements' states, and then the face unknowns
 //! between elements.
 
 use std::ops::Range;
@@ -7,11 +7,12 @@ use crate::equations::Equations;
 use crate::linear::dissection::{Dissection, Node, Unknowns};
 use crate::mesh::Face;
 use crate::nodal::Nodal;
-use crate::variables::NVARS;
+use crate::variables::{NVARS, U, V};
 
-/// What a face sends to the element across it: its trace, and perhaps its viscous flux.
+/// The unknowns that a face sends to the element across it: its trace, and perhaps its viscous
+/// flux.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Message {
+pub(super) struct FaceUnknowns {
     pub face: Face,
     pub has_viscous_flux: bool,
 }
@@ -25,21 +26,21 @@ pub(crate) struct Sparsity {
 }
 
 impl Equations {
-    /// The messages that an element sends, and those that it receives. An element that is its own
-    /// periodic neighbour needs none for that.
-    pub(super) fn messages(&self, element: usize) -> (Vec<Message>, Vec<Message>) {
-        let message = |face, partner| {
-            let side = if self.cells.is_left(face, partner) { 1.0 } else { -1.0 };
+    /// The face unknowns that an element sends, and those that it receives. An element that is its
+    /// own periodic neighbour needs none for that.
+    pub(super) fn face_unknowns(&self, element: usize) -> (Vec<FaceUnknowns>, Vec<FaceUnknowns>) {
+        let data = |face, partner| {
+            let side = if self.grouped.is_left(face, partner) { 1.0 } else { -1.0 };
             // With a bias of ±½, only one side has a part in the common viscous flux.
             let has_viscous_flux = self.level.viscous && side * self.level.space.bias != -0.5;
-            Message { face, has_viscous_flux }
+            FaceUnknowns { face, has_viscous_flux }
         };
         let pairs =
-            (0..).zip(self.cells.domain.partners[element]).filter_map(|(number, partner)| {
+            (0..).zip(self.grouped.domain.partners[element]).filter_map(|(number, partner)| {
                 let face = Face { element: element as u32, number };
                 partner.filter(|other| other.element != face.element).map(|other| (face, other))
             });
-        pairs.map(|(face, partner)| (message(face, partner), message(partner, face))).unzip()
+        pairs.map(|(face, partner)| (data(face, partner), data(partner, face))).unzip()
     }
 
     /// The most bytes that [`super::Jacobian::solve_once`] holds on the host.
@@ -54,8 +55,13 @@ impl Equations {
 }
 
 impl Sparsity {
-    /// Runs `work` on `states` followed by messages of zeros, and returns the states that result.
-    pub(super) fn with_messages(&self, states: &Nodal, work: impl FnOnce(&mut [f64])) -> Nodal {
+    /// Runs `work` on `states` padded with zeros for the face unknowns, and returns the states that
+    /// result.
+    pub(super) fn with_padded_vector(
+        &self,
+        states: &Nodal,
+        work: impl FnOnce(&mut [f64]),
+    ) -> Nodal {
         let (mut vector, mut result) = (states.values().to_vec(), states.clone());
         vector.resize(self.unknowns, 0.0);
         work(&mut vector);
@@ -70,18 +76,18 @@ impl Sparsity {
             unknowns - count..unknowns
         };
         let states: Vec<_> = equations.points().map(|points| take(NVARS * points)).collect();
-        let messages: Vec<_> = (0..states.len()).map(|e| equations.messages(e)).collect();
+        let faces: Vec<_> = (0..states.len()).map(|e| equations.face_unknowns(e)).collect();
         let mut of_faces = vec![<[Range<usize>; 4]>::default(); states.len()];
-        for &Message { face, has_viscous_flux } in messages.iter().flat_map(|(sent, _)| sent) {
-            let per_point = if has_viscous_flux { NVARS + 2 } else { NVARS };
+        for &FaceUnknowns { face, has_viscous_flux } in faces.iter().flat_map(|(sent, _)| sent) {
+            let per_point = NVARS + if has_viscous_flux { [U, V].len() } else { 0 };
             of_faces[face.element as usize][usize::from(face.number)] =
                 take(per_point * equations.level.points_per_face);
         }
         let (mut elements, mut graph) = (Vec::new(), Vec::new());
-        for (element, ((sent, received), state)) in messages.iter().zip(states).enumerate() {
+        for (element, ((sent, received), state)) in faces.iter().zip(states).enumerate() {
             let neighbours = received.iter().map(|from| from.face.element as usize).collect();
-            graph.push(Node { centre: equations.cells.mesh.centre(element), neighbours });
-            let range = |&Message { face, .. }| {
+            graph.push(Node { centre: equations.grouped.mesh.centre(element), neighbours });
+            let range = |&FaceUnknowns { face, .. }| {
                 of_faces[face.element as usize][usize::from(face.number)].clone()
             };
             let [sent, received] = [sent, received].map(|list| list.iter().map(range).collect());

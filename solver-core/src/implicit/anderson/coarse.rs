@@ -1,8 +1,8 @@
-//! The coarse correction, in continuous functions, which carries across the whole mesh what the
-//! element blocks cannot.
+//! The coarse correction, in continuous functions, which removes the global errors that block
+//! Jacobi leaves.
 //!
-//! For the pressure it is a Poisson problem on the vertices, with a Jacobi sweep on the edges. Slow,
-//! viscous flow also gets Cahouet and Chabard's term in the pressure, and a Helmholtz problem for
+//! For the pressure it is a Poisson problem on the vertices, with a Jacobi sweep on the edges.
+//! Diffusive flow also gets Cahouet and Chabard's term in the pressure, and a Helmholtz problem for
 //! the velocity. An element's unknowns are then, in order: the pressure on its corners and edges,
 //! the divergence on the same, and u and v on its corners.
 
@@ -16,7 +16,7 @@ use super::unknowns::CoarseUnknowns;
 use super::vertices::{VertexSpace, corner_functions};
 use crate::backend::{Field, OperatorId, SparsePipeline};
 use crate::device::Device;
-use crate::discretisation::{Cells, corner, per_shape_operator};
+use crate::discretisation::{GroupedMesh, corner, per_shape_operator};
 use crate::element::{Basis, PerShape, Shape};
 use crate::equations::{Equations, Parameters};
 use crate::error::{BackendError, Result};
@@ -26,21 +26,21 @@ use crate::mesh::Face;
 use crate::physics::Condition;
 use crate::variables::NVARS;
 
-/// The weight that pins a correction to zero where its variable is given.
-const PINNED: f64 = 1e4;
+/// The penalty that holds a correction at zero where its variable is given.
+const DIRICHLET_PENALTY: f64 = 1e4;
 
-/// The edges overlap with each other and with the blocks. From 0.2 to 0.5 do about equally well.
+/// Edge corrections overlap each other and block Jacobi. From 0.2 to 0.5 do about equally well.
 const EDGE_DAMPING: f64 = 0.4;
 
 pub(super) struct CoarseCorrection {
-    /// Whether diffusion keeps up with convection across the shortest side.
-    pub viscous: bool,
+    /// Whether U h/ν < 2 for the shortest side h, which turns the viscous corrections on.
+    pub diffusive: bool,
     pub longest_side: f64,
-    /// Each element's part of the right-hand side and of the solution, with the operators to and from them.
+    /// Each element's part of the right-hand side and of the solution, and their transfers.
     pub rhs: Field<1>,
     pub solution: Field<1>,
     pub restriction: PerShape<OperatorId>,
-    /// To p, and in viscous flow to u and v.
+    /// To p, and in diffusive flow to u and v.
     pub prolongations: Vec<PerShape<OperatorId>>,
     speed: f64,
     /// Made at the first build, and so only on the rank that builds.
@@ -59,41 +59,51 @@ struct CoarseFunctions {
 
 impl CoarseCorrection {
     pub fn new(device: &mut Device, equations: &Equations, speed: f64) -> Result<Self> {
-        let (cells, level, backend) = (&equations.cells, &equations.level, &mut *device.backend);
-        let faces = (0..).zip(cells.mesh.elements()).flat_map(|(element, entry)| {
-            (0..entry.shape.faces() as u8).map(move |number| Face { element, number })
+        let (grouped, level, backend) =
+            (&equations.grouped, &equations.level, &mut *device.backend);
+        let faces = (0..).zip(grouped.mesh.elements()).flat_map(|(element, cell)| {
+            (0..cell.shape.faces() as u8).map(move |number| Face { element, number })
         });
-        let sides = faces.map(|face| chord(cells, face));
+        let sides = faces.map(|face| chord(grouped, face));
         let [shortest, longest_side] =
             sides.fold([f64::MAX, 0.0], |[a, b], side| [a.min(side), b.max(side)]);
-        let viscous = equations.parameters.viscosity > 0.5 * speed * shortest;
-        let corrected = if viscous { NVARS } else { 1 };
+        let diffusive = equations.parameters.viscosity > 0.5 * speed * shortest;
+        let corrected = if diffusive { NVARS } else { 1 };
 
         let functions = PerShape::from_fn(|shape| {
-            CoarseFunctions::new(&level.references[shape].basis, viscous)
+            CoarseFunctions::new(&level.references[shape].basis, diffusive)
         });
         let restriction = PerShape::try_from_fn(|shape| {
             let CoarseFunctions { variables: [p, u, v], d_dr, d_ds, divergence } =
                 &functions[shape];
             let weights = level.references[shape].basis.weights();
             let parts = [&(p + divergence), d_dr, d_ds, u, v].map(|part| &part.t() * &weights);
+            // Continuity and the momentum along r and s give p. The last two parts give u and v.
             backend.operator(&parts[..2 + corrected])
         })?;
         let prolongation =
             |k: usize| per_shape_operator(backend, |shape| functions[shape].variables[k].clone());
         let prolongations = (0..corrected).map(prolongation).collect::<Result<_, _>>()?;
-        let mut field =
-            || level.field_on(backend, |group| functions[group.shape].divergence.ncols());
+        let mut field = || level.field_on(backend, |kind| functions[kind.shape].divergence.ncols());
         let (rhs, solution, spaces) = (field()?, field()?, OnceLock::new());
-        Ok(Self { viscous, longest_side, rhs, solution, restriction, prolongations, speed, spaces })
+        Ok(Self {
+            diffusive,
+            longest_side,
+            rhs,
+            solution,
+            restriction,
+            prolongations,
+            speed,
+            spaces,
+        })
     }
 
     /// The solve from the right-hand side to the solution, for stages with this γΔt.
     pub fn pipeline(&self, equations: &Equations, gamma_dt: f64) -> Result<SparsePipeline> {
-        let (cells, order) = (&*equations.cells, equations.level.space.order);
+        let (grouped, order) = (&*equations.grouped, equations.level.space.order);
         let (vertices, edges) =
-            self.spaces.get_or_init(|| (VertexSpace::new(cells), EdgeSpace::new(cells, order)));
-        let unknowns = CoarseUnknowns::new(vertices, edges, self.viscous);
+            self.spaces.get_or_init(|| (VertexSpace::new(grouped), EdgeSpace::new(grouped, order)));
+        let unknowns = CoarseUnknowns::new(vertices, edges, self.diffusive);
         let products = self.products(equations, &unknowns, gamma_dt).map_err(|Singular| {
             BackendError(
                 "the coarsest matrix of the preconditioner's multigrid has no inverse\n  help: look \
@@ -101,13 +111,13 @@ impl CoarseCorrection {
                     .into(),
             )
         })?;
-        // An unknown's solution lies this far behind its right-hand side in the pipeline's vector.
+        // In the pipeline's vector, a solution is `offset` entries after its right-hand side.
         let offset: usize = products.iter().map(SparseMatrix::rows).sum();
-        let size = |shape| unknowns_of(shape, order, self.viscous);
-        let stride = cells.kinds.iter().map(|kind| size(kind.shape)).fold(0, usize::max);
+        let size = |shape| unknown_count(shape, order, self.diffusive);
+        let stride = grouped.kinds.iter().map(|kind| size(kind.shape)).fold(0, usize::max);
         let mut entries = Vec::new();
-        for (element, entry) in cells.mesh.elements().iter().enumerate() {
-            let used = unknowns.of(element, entry.shape.faces()).take(size(entry.shape));
+        for (element, cell) in grouped.mesh.elements().iter().enumerate() {
+            let used = unknowns.of(element, cell.shape.faces()).take(size(cell.shape));
             entries.extend(used.map(|unknown| [unknown as u32, (offset + unknown) as u32]));
             entries.resize((element + 1) * stride, [0; 2]);
         }
@@ -123,25 +133,26 @@ impl CoarseCorrection {
         gamma_dt: f64,
     ) -> Result<Vec<SparseMatrix>, Singular> {
         let Parameters { viscosity, far_field_compressibility, .. } = equations.parameters;
-        let (cells, CoarseUnknowns { vertices, edges, on_vertices: first, count, .. }) =
-            (&*equations.cells, *unknowns);
-        let pressure_weight = |boundary: u32, face: Face| match cells.condition(boundary) {
+        let (grouped, CoarseUnknowns { vertices, edges, on_vertices: first, count, .. }) =
+            (&*equations.grouped, *unknowns);
+        let pressure_weight = |boundary: u32, face: Face| match grouped.condition(boundary) {
             // A far field lets the flow through in proportion to the pressure.
             Condition::FarField { compressibility, .. } => {
                 let zeta = compressibility.unwrap_or(far_field_compressibility);
-                0.5 * chord(cells, face) / (gamma_dt * zeta.sqrt())
+                0.5 * chord(grouped, face) / (gamma_dt * zeta.sqrt())
             }
-            condition => f64::from(condition.sets_pressure()) * PINNED,
+            condition => f64::from(condition.sets_pressure()) * DIRICHLET_PENALTY,
         };
-        let mut matrix = vertices.helmholtz(cells, 0.0, pressure_weight);
+        let mut matrix = vertices.helmholtz(grouped, 0.0, pressure_weight);
         let mut local: Vec<_> =
             edges.inverse(&edges.laplacian(pressure_weight), EDGE_DAMPING).collect();
-        if self.viscous {
-            // The second term keeps the operator above the convection that it leaves out.
-            let inertia = (gamma_dt * viscosity).recip() + (0.5 * self.speed / viscosity).powi(2);
-            let pinned =
-                |boundary, _| f64::from(cells.condition(boundary).constrains_velocity()) * PINNED;
-            let velocity = vertices.helmholtz(cells, inertia, pinned);
+        if self.diffusive {
+            // (U/2ν)² stands in for the omitted convection.
+            let shift = (gamma_dt * viscosity).recip() + (0.5 * self.speed / viscosity).powi(2);
+            let penalty = |boundary, _| {
+                f64::from(grouped.condition(boundary).constrains_velocity()) * DIRICHLET_PENALTY
+            };
+            let velocity = vertices.helmholtz(grouped, shift, penalty);
             let [p, u] = [&matrix, &velocity].map(|block| Some(block.view()));
             matrix = sprs::bmat(&[[p, None, None], [None, u, None], [None, None, u]]);
             let diffusion = viscosity * gamma_dt;
@@ -153,7 +164,7 @@ impl CoarseCorrection {
                 |(k, mass)| (first + k, unknowns.divergence_on_vertices + k, diffusion / mass);
             local.extend(vertices.masses.iter().enumerate().map(on_vertex));
         }
-        let mut products = v_cycle(matrix, cells.closed, first)?;
+        let mut products = v_cycle(matrix, grouped.closed, first)?;
         let last = products.pop().expect("a cycle has a product");
         let mut joined = TriMatI::new((count, last.cols().max(count)));
         let moved =
@@ -165,7 +176,7 @@ impl CoarseCorrection {
 }
 
 impl CoarseFunctions {
-    fn new(basis: &Basis, viscous: bool) -> Self {
+    fn new(basis: &Basis, diffusive: bool) -> Self {
         let (shape, points) = (basis.shape(), basis.points());
         let (linear, edges) =
             (corner_functions(shape), EdgeFunctions::new(shape, basis.order()).at(points));
@@ -173,10 +184,11 @@ impl CoarseFunctions {
         let corners = [linear.interpolation(points), d_dr, d_ds];
         let [p, d_dr, d_ds] =
             [0, 1, 2].map(|part| concatenate![Axis(1), corners[part], edges[part]]);
-        // Functions in the columns from `first` on. Only viscous flow has any but the pressure's.
+        // Functions in the columns from `first` on. Only diffusive flow has more than p's.
         let placed = |functions: &Array2<f64>, first: usize| {
-            let mut all = Array2::zeros((points.len(), unknowns_of(shape, basis.order(), viscous)));
-            if first == 0 || viscous {
+            let mut all =
+                Array2::zeros((points.len(), unknown_count(shape, basis.order(), diffusive)));
+            if first == 0 || diffusive {
                 all.slice_mut(s![.., first..first + functions.ncols()]).assign(functions);
             }
             all
@@ -188,15 +200,15 @@ impl CoarseFunctions {
 }
 
 /// The number of an element's coarse unknowns.
-fn unknowns_of(shape: Shape, order: usize, viscous: bool) -> usize {
+fn unknown_count(shape: Shape, order: usize, diffusive: bool) -> usize {
     let pressures = shape.faces() * order.max(1);
-    if viscous { 2 * (pressures + shape.faces()) } else { pressures }
+    if diffusive { 2 * (pressures + shape.faces()) } else { pressures }
 }
 
 /// The distance between a face's ends.
-fn chord(cells: &Cells, face: Face) -> f64 {
+fn chord(grouped: &GroupedMesh, face: Face) -> f64 {
     let (element, number) = (face.element as usize, usize::from(face.number));
-    let next = (number + 1) % cells.mesh.elements()[element].shape.faces();
-    let [from, to] = [number, next].map(|end| corner(&cells.mesh, element, end));
+    let next = (number + 1) % grouped.mesh.elements()[element].shape.faces();
+    let [from, to] = [number, next].map(|end| corner(&grouped.mesh, element, end));
     (to[0] - from[0]).hypot(to[1] - from[1])
 }

@@ -1,18 +1,18 @@
 //! The coarse correction's continuous functions of higher order, which live on the edges.
 //!
 //! Where a step is short against the time in which a pressure wave crosses an element, the penalty
-//! on jumps outweighs all else in an element's block. The blocks then hardly move a pressure that is
-//! continuous, and the linear functions of the vertices are only a small part of such pressures.
+//! on jumps outweighs all else in an element's block. Block Jacobi then barely corrects continuous
+//! pressure modes, of which the vertices' linear functions cover only a few.
 
 use ndarray::{Array2, Axis};
 
-use crate::discretisation::{Cells, corner};
+use crate::discretisation::{GroupedMesh, corner};
 use crate::element::{Basis, PerShape, Shape};
 use crate::linear::invert;
 use crate::mesh::{Across, Face};
 
 /// For each face of a reference element, the functions that are 1 at one of its inner nodes and 0
-/// at all other nodes of the boundary. Inside they have the least energy.
+/// at all other nodes of the boundary. Inside they are discrete harmonic.
 pub(super) struct EdgeFunctions {
     lattice: Basis,
     /// The values at the lattice's nodes, with a column for each function.
@@ -26,6 +26,7 @@ impl EdgeFunctions {
     pub fn new(shape: Shape, order: usize) -> Self {
         let order = order.max(1);
         let lattice = Basis::lattice(shape, order);
+        // The index of the lattice node that lies `step` nodes along `face`.
         let node = |face: usize, step: usize| {
             let place = shape.on_face(face, 2.0 * step as f64 / order as f64 - 1.0);
             lattice.interpolation(&[place]).iter().take_while(|&&value| value < 0.5).count()
@@ -39,25 +40,24 @@ impl EdgeFunctions {
 
         let mass = invert(lattice.inverse_mass()).expect("a mass matrix is regular");
         let [d_dr, d_ds] = lattice.derivatives(lattice.points());
-        let paired = |a: &Array2<f64>, b: &Array2<f64>| a.t().dot(&mass).dot(b);
-        let whole = [
-            paired(&d_dr, &d_dr),
-            paired(&d_dr, &d_ds) + paired(&d_ds, &d_dr),
-            paired(&d_ds, &d_ds),
+        let inner_product = |a: &Array2<f64>, b: &Array2<f64>| a.t().dot(&mass).dot(b);
+        let full = [
+            inner_product(&d_dr, &d_dr),
+            inner_product(&d_dr, &d_ds) + inner_product(&d_ds, &d_dr),
+            inner_product(&d_ds, &d_ds),
         ];
         // The energy is that of an equilateral triangle or a square.
         let skew = if shape == Shape::Triangle { -0.5 } else { 0.0 };
-        let mut conditions = &whole[0] + skew * &whole[1] + &whole[2];
+        let mut system = &full[0] + skew * &full[1] + &full[2];
         for node in boundary {
-            conditions.row_mut(node).fill(0.0);
-            conditions[[node, node]] = 1.0;
+            system.row_mut(node).fill(0.0);
+            system[[node, node]] = 1.0;
         }
-        let values =
-            invert(conditions).expect("the boundary fixes the rest").select(Axis(1), &inner_nodes);
+        let values = invert(system).expect("Dirichlet data fix it").select(Axis(1), &inner_nodes);
 
         Self {
-            mass: paired(&values, &values),
-            stiffness: whole.map(|part| values.t().dot(&part).dot(&values)),
+            mass: inner_product(&values, &values),
+            stiffness: full.map(|part| values.t().dot(&part).dot(&values)),
             lattice,
             values,
         }
@@ -84,13 +84,13 @@ pub(super) struct EdgeSpace {
 }
 
 impl EdgeSpace {
-    pub fn new(cells: &Cells, order: usize) -> Self {
-        let (elements, per_edge) = (cells.mesh.elements(), order.saturating_sub(1));
+    pub fn new(grouped: &GroupedMesh, order: usize) -> Self {
+        let (elements, per_edge) = (grouped.mesh.elements(), order.saturating_sub(1));
         let functions = PerShape::from_fn(|shape| EdgeFunctions::new(shape, order));
         let mut of_faces = vec![[(u32::MAX, false); 4]; elements.len()];
         let (mut stiffness, mut masses, mut on_boundaries, mut edges) = (vec![], vec![], vec![], 0);
-        for &element in cells.domain.kinds.iter().flatten() {
-            let (index, (metric, jacobian)) = (element as usize, metric(cells, element as usize));
+        for &element in grouped.domain.kinds.iter().flatten() {
+            let (index, (metric, jacobian)) = (element as usize, metric(grouped, element as usize));
             let reference = &functions[elements[index].shape];
             for (number, across) in elements[index].across().iter().enumerate() {
                 if of_faces[index][number] == (u32::MAX, false) {
@@ -154,7 +154,7 @@ impl EdgeSpace {
         })
     }
 
-    /// The unknown of each of the [`EdgeFunctions`] of an element with so many `faces`.
+    /// The unknown of each of the [`EdgeFunctions`] of an element with this number of `faces`.
     pub fn unknowns(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
         let (edges, per_edge) = (self.of_faces[element], self.per_edge);
         (0..faces * per_edge).map(move |k| unknown(edges[k / per_edge], per_edge, k % per_edge))
@@ -166,9 +166,9 @@ fn unknown((edge, against): (u32, bool), per_edge: usize, node: usize) -> usize 
 }
 
 /// J ∇r·∇r, J ∇r·∇s and J ∇s·∇s, and J itself, of the sides that meet at the first corner.
-fn metric(cells: &Cells, element: usize) -> ([f64; 3], f64) {
-    let last = cells.mesh.elements()[element].shape.faces() - 1;
-    let [origin, r, s] = [0, 1, last].map(|k| corner(&cells.mesh, element, k));
+fn metric(grouped: &GroupedMesh, element: usize) -> ([f64; 3], f64) {
+    let last = grouped.mesh.elements()[element].shape.faces() - 1;
+    let [origin, r, s] = [0, 1, last].map(|k| corner(&grouped.mesh, element, k));
     let [r, s] = [r, s].map(|end| [end[0] - origin[0], end[1] - origin[1]]);
     let area = (r[0] * s[1] - r[1] * s[0]).abs();
     let dot = |a: [f64; 2], b: [f64; 2]| (a[0] * b[0] + a[1] * b[1]) / area;

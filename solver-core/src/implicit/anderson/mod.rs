@@ -24,7 +24,7 @@ use crate::problem::Precision;
 use crate::state::{Iteration, StepReport};
 use crate::variables::NVARS;
 
-/// The weight of the pressure's square in the norm of an update, at unit speed.
+/// The weight of the pressure's square in the norm of an update, for U = 1.
 const PRESSURE_WEIGHT: f64 = 0.1;
 
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl AndersonSolver {
     ) -> Result<Self> {
         let preconditioner = Preconditioner::new(device, equations, settings)?;
         let (updates, candidates) = (device.fields(DEPTH)?, device.fields(DEPTH)?);
-        let ones = equations.cells.closed.then(|| device.field()).transpose()?;
+        let ones = equations.grouped.closed.then(|| device.field()).transpose()?;
         ones.iter().try_for_each(|&field| device.fill(field, 1.0))?;
         Ok(Self {
             settings,
@@ -100,12 +100,12 @@ impl AndersonSolver {
         let mean = self.ones.map_or(0.0, |_| totals[CompleteUpdate::PRESSURE_INTEGRAL] / area);
         let square =
             anderson.push(&totals[CompleteUpdate::PRODUCTS..], mean, pressure_weight * area);
-        Ok(self.norm.of_square(square) / speed)
+        Ok(self.norm.rms_from_integral(square) / speed)
     }
 }
 
 impl StageSolver for AndersonSolver {
-    fn converges(&self) -> bool {
+    fn iterates_to_tolerance(&self) -> bool {
         true
     }
 
@@ -126,24 +126,26 @@ impl StageSolver for AndersonSolver {
         stage: Stage,
         report: &mut StepReport,
     ) -> Result<(), StageError> {
-        let rounding = if self.settings.precision == Precision::Single { 1e-6 } else { 1e-13 };
+        // About the round-off in the scalar products.
+        let regularisation =
+            if self.settings.precision == Precision::Single { 1e-6 } else { 1e-13 };
         let mut rule = StoppingRule::new(
             self.settings,
             &equations.boundaries,
-            self.preconditioner.coarse.viscous,
+            self.preconditioner.coarse.diffusive,
         );
         let mut anderson = Anderson::default();
         for number in 1.. {
             let size = self.add_update(device, equations, stage, &mut anderson)?;
             report.iterations.push(Iteration { number, residual: Some([size; NVARS]) });
             let verdict = rule.judge(number - 1, size);
-            match anderson.combination(rounding) {
+            match anderson.combination(regularisation) {
                 Some(Combination { weights, null_part }) if verdict != Verdict::Stalled => {
                     let mixed = self.candidates.iter().zip(weights).map(|(q, w)| q.whole() * w);
-                    let level = self.ones.map(|ones| ones.pressure() * -null_part);
-                    device.assign_state(stage.state, &Vec::from_iter(mixed.chain(level)))?;
+                    let shift = self.ones.map(|ones| ones.pressure() * -null_part);
+                    device.assign_state(stage.state, &Vec::from_iter(mixed.chain(shift)))?;
                 }
-                // An update of exactly zero has no direction, and needs none.
+                // A zero update gives no combination, but the stage has converged.
                 None if verdict == Verdict::Converged => {}
                 _ => break,
             }

@@ -23,12 +23,12 @@ const STEP_RANGE: f64 = 1.3;
 /// A build costs about as much as this many iterations.
 const ITERATIONS_FOR_A_BUILD: f64 = 400.0;
 
-/// Uniform flow lies on the kinks of the fluxes, where rounding would pick the derivative. So the
-/// blocks are taken this far from the state, at unit speed.
+/// The fluxes are not differentiable at uniform flow, so the blocks are taken at q + U × this.
 const OFFSET_FROM_KINKS: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 
 /// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
-/// jumps then outweighs the rest of a block by more than bfloat16 can hold, as does viscosity.
+/// jumps then outweighs the rest of a block by more than bfloat16 resolves, so blocks need f32, as
+/// in diffusive flow.
 const SHORT_STEP: f64 = 1e-3;
 
 /// The time and the γΔt for which the preconditioner was built, and its iterations since.
@@ -43,7 +43,7 @@ pub(super) struct Build {
 }
 
 impl Build {
-    /// What a checkpoint calls the four numbers.
+    /// The names of the four numbers in a checkpoint, where "span" means γΔt.
     const NAMES: [&str; 4] =
         ["linearised-time", "linearised-span", "fewest-iterations", "excess-iterations"];
 
@@ -70,7 +70,7 @@ pub(super) struct Preconditioner {
     blocks_by_word: BTreeMap<MatrixWord, FieldId>,
     /// The units in which the blocks are dimensionless.
     speed: f64,
-    time: f64,
+    time_scale: f64,
 }
 
 impl Preconditioner {
@@ -80,7 +80,7 @@ impl Preconditioner {
         settings: AndersonSettings,
     ) -> Result<Self> {
         let coarse = CoarseCorrection::new(device, equations, settings.speed)?;
-        let word = if coarse.viscous { MatrixWord::F32 } else { MatrixWord::Bf16 };
+        let word = if coarse.diffusive { MatrixWord::F32 } else { MatrixWord::Bf16 };
         let blocks = allocate_blocks(device, word)?;
         Ok(Self {
             linearised_state: device.field()?,
@@ -89,13 +89,13 @@ impl Preconditioner {
             blocks,
             blocks_by_word: [(word, blocks)].into(),
             speed: settings.speed,
-            time: settings.length / settings.speed,
+            time_scale: settings.length / settings.speed,
             coarse,
         })
     }
 
-    /// Evaluates the stage's defect. Leaves the block-Jacobi update in the scratch field, and the
-    /// right side of the coarse correction in its own.
+    /// Evaluates the stage's defect. Writes the block-Jacobi update to the scratch field, and the
+    /// coarse correction's right-hand side to `coarse.rhs`.
     pub fn apply_blocks(
         &self,
         device: &mut Device,
@@ -110,9 +110,9 @@ impl Preconditioner {
             work: device.scratch,
             blocks: self.blocks,
             speed: self.speed,
-            time: self.time,
+            time_scale: self.time_scale,
             to_coarse: self.coarse.restriction,
-            viscous: self.coarse.viscous,
+            diffusive: self.coarse.diffusive,
             coarse: self.coarse.rhs,
         };
         let Parameters { compressibility, viscosity, .. } = equations.parameters;
@@ -155,7 +155,8 @@ impl Preconditioner {
     ) -> Result<()> {
         let wave_travel = build.gamma_dt * equations.parameters.compressibility.sqrt();
         let is_short = wave_travel < SHORT_STEP * self.coarse.longest_side;
-        let word = if self.coarse.viscous || is_short { MatrixWord::F32 } else { MatrixWord::Bf16 };
+        let word =
+            if self.coarse.diffusive || is_short { MatrixWord::F32 } else { MatrixWord::Bf16 };
         if let Entry::Vacant(entry) = self.blocks_by_word.entry(word) {
             entry.insert(allocate_blocks(device, word)?);
         }
@@ -170,7 +171,7 @@ impl Preconditioner {
                 block[[row, row]] += build.gamma_dt.recip();
             }
             let unit = |row| Variable::at(row).scale(self.speed);
-            scaled_inverse(block, unit, self.time, DAMPING, inverse);
+            scaled_inverse(block, unit, self.time_scale, DAMPING, inverse);
         })
     }
 
@@ -178,13 +179,13 @@ impl Preconditioner {
     pub fn count_step(&mut self, iterations: usize) {
         if let Some(build) = &mut self.build {
             build.fewest = build.fewest.min(iterations as f64);
-            // A fifth more is the noise of the stopping rule.
+            // Up to 20 % above the fewest is normal scatter.
             build.excess += (iterations as f64 - 1.2 * build.fewest).max(0.0);
         }
     }
 }
 
 fn allocate_blocks(device: &mut Device, word: MatrixWord) -> Result<FieldId> {
-    let points = device.level.groups.iter().map(|group| (NVARS * group.points).pow(2)).collect();
+    let points = device.level.kinds.iter().map(|kind| (NVARS * kind.points).pow(2)).collect();
     device.backend.allocate(FieldSize { width: 1, points, matrix_word: Some(word) })
 }

@@ -7,18 +7,18 @@ use crate::problem::{Boundary, Condition, Precision};
 const PROGRESS: f64 = 0.8;
 const PATIENCE: usize = 60;
 
-/// A viscous flow converges slowly at high orders, and hardly faster in a shorter step.
-const VISCOUS_PATIENCE: usize = 240;
+/// A diffusive flow converges slowly at high orders, and hardly faster in a shorter step.
+const DIFFUSIVE_PATIENCE: usize = 240;
 
 /// A stall with a smaller update is accepted, with a warning, where no shorter step would help: in
-/// the rounding of single precision, and at the jump in PyFR's far field, which may admit no solution.
+/// the rounding of single precision, and at the jump in PyFR's far field, which may admit no
+/// solution.
 const HARMLESS_STALL: f64 = 3e-5;
 
 /// The same in the rounding of double precision.
 const ROUNDING_STALL: f64 = 1e-11;
 
-/// An update that is that small early on had a good guess, and will not shrink further. If its last
-/// progress was at iteration n, it is accepted after n and this many more, or else after `PATIENCE`.
+/// Such a stall is accepted min(n + this, `PATIENCE`) iterations after the last progress, at n.
 const LEAST_PATIENCE: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,14 +41,15 @@ pub(super) struct StoppingRule {
 }
 
 impl StoppingRule {
-    pub fn new(settings: AndersonSettings, boundaries: &[Boundary], viscous: bool) -> Self {
+    pub fn new(settings: AndersonSettings, boundaries: &[Boundary], diffusive: bool) -> Self {
         let single = settings.precision == Precision::Single;
         let jumps = |b: &Boundary| matches!(b.condition, Condition::FarField { sharp: true, .. });
-        let is_rough = single || boundaries.iter().any(jumps);
+        let default_tolerance = if single { 1e-5 } else { 3e-7 };
+        let has_noise_floor = single || boundaries.iter().any(jumps);
         Self {
-            tolerance: settings.tolerance.unwrap_or(if single { 1e-5 } else { 3e-7 }),
-            harmless_stall: if is_rough { HARMLESS_STALL } else { ROUNDING_STALL },
-            patience: if viscous { VISCOUS_PATIENCE } else { PATIENCE },
+            tolerance: settings.tolerance.unwrap_or(default_tolerance),
+            harmless_stall: if has_noise_floor { HARMLESS_STALL } else { ROUNDING_STALL },
+            patience: if diffusive { DIFFUSIVE_PATIENCE } else { PATIENCE },
             best_iteration: 0,
             best_size: f64::INFINITY,
         }

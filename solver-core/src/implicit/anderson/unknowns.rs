@@ -4,7 +4,7 @@ use super::edges::EdgeSpace;
 use super::vertices::VertexSpace;
 
 /// The first entry of each range of unknowns. The pressure on the edges starts at 0. The divergence
-/// and the velocity have unknowns only in viscous flow.
+/// and the velocity have unknowns only in diffusive flow.
 #[derive(Clone, Copy)]
 pub(super) struct CoarseUnknowns<'a> {
     pub vertices: &'a VertexSpace,
@@ -18,17 +18,17 @@ pub(super) struct CoarseUnknowns<'a> {
 }
 
 impl<'a> CoarseUnknowns<'a> {
-    pub fn new(vertices: &'a VertexSpace, edges: &'a EdgeSpace, viscous: bool) -> Self {
-        let if_viscous = |count: usize| if viscous { count } else { 0 };
+    pub fn new(vertices: &'a VertexSpace, edges: &'a EdgeSpace, diffusive: bool) -> Self {
+        let if_diffusive = |count: usize| if diffusive { count } else { 0 };
         let divergence_on_edges = edges.count;
-        let divergence_on_vertices = divergence_on_edges + if_viscous(edges.count);
-        let on_vertices = divergence_on_vertices + if_viscous(vertices.masses.len());
-        let count = on_vertices + vertices.masses.len() * (1 + if_viscous(2));
+        let divergence_on_vertices = divergence_on_edges + if_diffusive(edges.count);
+        let on_vertices = divergence_on_vertices + if_diffusive(vertices.masses.len());
+        let count = on_vertices + vertices.masses.len() * (1 + if_diffusive(2));
         Self { vertices, edges, divergence_on_edges, divergence_on_vertices, on_vertices, count }
     }
 
-    /// The unknowns of an element with so many `faces`, in the element's order. Flow that is not
-    /// viscous uses only the pressure's, which come first.
+    /// The unknowns of an element with this number of `faces`, in the element's order. Only
+    /// diffusive flow uses more than the pressure's, which come first.
     pub fn of(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
         let corners = move |first: usize| {
             self.vertices.of_corners[element][..faces].iter().map(move |&k| first + k as usize)

@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 use sprs::TriMatI;
 
-use crate::discretisation::{Cells, corner};
+use crate::discretisation::{GroupedMesh, corner};
 use crate::element::{Basis, PerShape, Rule, Shape};
 use crate::linear::{SparseMatrix, diagonal_matrix};
 use crate::mesh::{Across, Face};
@@ -22,19 +22,19 @@ pub(super) struct VertexSpace {
 }
 
 impl VertexSpace {
-    pub fn new(cells: &Cells) -> Self {
-        let (of_corners, count) = number_vertices(cells);
+    pub fn new(grouped: &GroupedMesh) -> Self {
+        let (of_corners, count) = number_vertices(grouped);
         let rules = PerShape::from_fn(|shape| {
             let rule = Rule::of_degree(2).on(shape).expect("each shape has a rule of degree 2");
             (corner_functions(shape).derivatives(&rule.points), rule.weights)
         });
         let (mut matrix, mut masses) = (TriMatI::new((count, count)), vec![0.0; count]);
-        for (element, entry) in cells.mesh.elements().iter().enumerate() {
+        for (element, cell) in grouped.mesh.elements().iter().enumerate() {
             let (corners, vertex) =
-                (entry.shape.faces(), |k: usize| of_corners[element][k] as usize);
+                (cell.shape.faces(), |k: usize| of_corners[element][k] as usize);
             let positions =
-                Array2::from_shape_fn((corners, 2), |(k, d)| corner(&cells.mesh, element, k)[d]);
-            let (local, area) = stiffness(&positions, &rules[entry.shape]);
+                Array2::from_shape_fn((corners, 2), |(k, d)| corner(&grouped.mesh, element, k)[d]);
+            let (local, area) = stiffness(&positions, &rules[cell.shape]);
             local
                 .indexed_iter()
                 .for_each(|((a, b), &x)| matrix.add_triplet(vertex(a), vertex(b), x));
@@ -43,20 +43,20 @@ impl VertexSpace {
         Self { of_corners, masses, stiffness: matrix.to_csr() }
     }
 
-    /// The matrix of −∇² + `inertia`, with a diagonal weight at both ends of each boundary face.
+    /// The matrix of −∇² + `shift`, with a diagonal weight at both ends of each boundary face.
     pub fn helmholtz(
         &self,
-        cells: &Cells,
-        inertia: f64,
+        grouped: &GroupedMesh,
+        shift: f64,
         on_boundary: impl Fn(u32, Face) -> f64,
     ) -> SparseMatrix {
-        let mut diagonal: Vec<f64> = self.masses.iter().map(|mass| mass * inertia).collect();
-        for (element, entry) in cells.mesh.elements().iter().enumerate() {
-            for (number, across) in entry.across().iter().enumerate() {
+        let mut diagonal: Vec<f64> = self.masses.iter().map(|mass| mass * shift).collect();
+        for (element, cell) in grouped.mesh.elements().iter().enumerate() {
+            for (number, across) in cell.across().iter().enumerate() {
                 let &Across::Boundary(index) = across else { continue };
                 let weight =
                     on_boundary(index, Face { element: element as u32, number: number as u8 });
-                for end in [number, (number + 1) % entry.shape.faces()] {
+                for end in [number, (number + 1) % cell.shape.faces()] {
                     diagonal[self.of_corners[element][end] as usize] += weight;
                 }
             }
@@ -88,8 +88,8 @@ fn stiffness(
 
 /// The vertex at each corner of each element, and their number. Corners are joined through the
 /// faces, so periodic ones are too.
-fn number_vertices(cells: &Cells) -> (Vec<[u32; 4]>, usize) {
-    let domain = &cells.domain;
+fn number_vertices(grouped: &GroupedMesh) -> (Vec<[u32; 4]>, usize) {
+    let domain = &grouped.domain;
     let corners = |element: usize| domain.faces[usize::from(domain.kind_of[element])];
     let (mut vertices, mut count) = (vec![[u32::MAX; 4]; domain.kind_of.len()], 0);
     for element in domain.kinds.iter().flatten().map(|&element| element as usize) {
@@ -101,7 +101,7 @@ fn number_vertices(cells: &Cells) -> (Vec<[u32; 4]>, usize) {
                     continue;
                 }
                 vertices[element][corner] = count;
-                // The face that starts here meets one that ends here, and the other way round.
+                // Neighbours traverse a shared face in opposite directions.
                 let ending = (corner + corners(element) - 1) % corners(element);
                 for (face, shift) in [(corner, 1), (ending, 0)] {
                     pending.extend(domain.partners[element][face].map(|partner| {

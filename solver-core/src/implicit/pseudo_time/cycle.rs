@@ -19,9 +19,9 @@ pub(super) enum OperationKind {
     Prolong,
 }
 
-/// The operations of the cycle that follows `done` others. Each visit is a depth and its mean
+/// The operations of the `cycle` with this number, from 0. Each visit is a depth and its mean
 /// number of pseudo-steps. The cycle always ends on a pseudo-step at the top order.
-pub(super) fn operations(visits: &[(usize, f64)], done: u64) -> Vec<Operation> {
+pub(super) fn operations(visits: &[(usize, f64)], cycle: u64) -> Vec<Operation> {
     let mut operations = Vec::<Operation>::new();
     let mut push = |kind, depth| {
         let just_restricted =
@@ -30,8 +30,8 @@ pub(super) fn operations(visits: &[(usize, f64)], done: u64) -> Vec<Operation> {
     };
     for (index, &(depth, mean)) in visits.iter().enumerate() {
         let next = visits.get(index + 1).map(|&(depth, _)| depth);
-        let due = |cycles: u64| (cycles as f64 * mean + 0.5) as usize;
-        let steps = (due(done + 1) - due(done)).max(usize::from(next.is_none()));
+        let steps_after = |cycles: u64| (cycles as f64 * mean + 0.5) as usize;
+        let steps = (steps_after(cycle + 1) - steps_after(cycle)).max(usize::from(next.is_none()));
         (0..steps).for_each(|_| push(OperationKind::Smooth, depth));
         match next {
             Some(next) if next > depth => push(OperationKind::Restrict, depth),
@@ -50,8 +50,8 @@ mod tests {
     #[test]
     fn a_cycle_goes_down_and_up_and_fractional_counts_hold_on_average() {
         let visits = [(0, 1.0), (1, 0.0), (2, 1.5), (1, 0.0), (0, 0.0)];
-        let listed = |done| {
-            let all = operations(&visits, done).into_iter();
+        let listed = |cycle| {
+            let all = operations(&visits, cycle).into_iter();
             all.map(|step| (step.kind, step.depth, step.just_restricted)).collect::<Vec<_>>()
         };
         let down =

@@ -13,20 +13,25 @@ use crate::variables::NVARS;
 /// The fields that the smoother needs on every level, besides those of the stage.
 #[derive(Clone, Copy)]
 pub(super) struct SmootherFields {
-    /// [`Registers::frozen`] and [`Registers::steps`].
+    /// The frozen terms of the defect, and the local Δτ.
     pub frozen: Field<NVARS>,
-    pub steps: Option<Field<NVARS>>,
+    pub local_dtau: Option<Field<NVARS>>,
     /// The state before a pseudo-step, on a level that needs it.
     pub start: Option<Field<NVARS>>,
 }
 
 impl SmootherFields {
-    pub fn new(device: &mut Device, level: &Level, local_steps: bool, start: bool) -> Result<Self> {
+    pub fn new(
+        device: &mut Device,
+        level: &Level,
+        local_steps: bool,
+        keeps_start: bool,
+    ) -> Result<Self> {
         let mut field = || level.field(&mut *device.backend);
         Ok(Self {
             frozen: field()?,
-            steps: local_steps.then(&mut field).transpose()?,
-            start: start.then(field).transpose()?,
+            local_dtau: local_steps.then(&mut field).transpose()?,
+            start: keeps_start.then(field).transpose()?,
         })
     }
 }
@@ -36,7 +41,7 @@ pub(super) struct CoarseLevel {
     pub equations: Equations,
     pub registers: Registers,
     pub start: Option<Field<NVARS>>,
-    /// The state as it was restricted, from which the correction is measured.
+    /// The state just after restriction. The correction is the state minus this.
     pub restricted: Field<NVARS>,
     /// The transfers from the level above, and back to it.
     pub restriction: PerShape<OperatorId>,
@@ -64,12 +69,17 @@ pub(super) fn coarse_levels(
             per_shape_operator(backend, matrix)
         };
         let (restriction, prolongation) = (transfer(coarse, fine)?, transfer(fine, coarse)?);
-        let SmootherFields { frozen, steps, start } =
+        let SmootherFields { frozen, local_dtau, start } =
             SmootherFields::new(device, coarse, local_steps, keeps_start)?;
         let mut field = || coarse.field(&mut *device.backend);
         let (work, forcing, restricted) = (field()?, field()?, field()?);
-        let registers =
-            Registers { state: coarse.state(&mut *device.backend)?, work, forcing, frozen, steps };
+        let registers = Registers {
+            state: coarse.state(&mut *device.backend)?,
+            work,
+            forcing,
+            frozen,
+            local_dtau,
+        };
         levels.push(CoarseLevel {
             equations,
             registers,

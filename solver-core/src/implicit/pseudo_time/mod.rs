@@ -33,7 +33,7 @@ pub(crate) struct PseudoTimeSettings {
     /// Δτ and the tolerances, as the method gives them or else by default.
     pub pseudo_step: f64,
     pub tolerance: [f64; NVARS],
-    /// The Δt for which Δτ was chosen. A shorter step keeps Δτ/Δt, which stability limits.
+    /// The Δt for which Δτ was chosen. For a shorter Δt, Δτ shrinks in proportion.
     pub physical_step: Option<f64>,
     /// The flow's reference speed.
     pub speed: f64,
@@ -71,6 +71,7 @@ impl PseudoTimeSolver {
             }),
             None => None,
         };
+        // The top level keeps its start to measure a pseudo-step's change.
         let solver = Self {
             visits: cycle.into_iter().map(|(visited, steps)| (order - visited, steps)).collect(),
             top: SmootherFields::new(device, &equations.level, controller.is_some(), true)?,
@@ -95,13 +96,14 @@ impl PseudoTimeSolver {
         measured: bool,
     ) -> Result<Option<PseudoChange>> {
         let step_factor = self.settings.method.multigrid.as_ref().map_or(1.0, |m| m.step_factor);
-        let (pace, (above, below)) = (self.pace(stage), self.coarse.split_at_mut(depth));
-        let (equations, registers, start) = match above.last_mut() {
+        let (dtau_scale, (down_to_here, below)) =
+            (self.dtau_scale(stage), self.coarse.split_at_mut(depth));
+        let (equations, registers, start) = match down_to_here.last_mut() {
             Some(level) => (&mut level.equations, level.registers, level.start),
             None => {
-                let (SmootherFields { frozen, steps, start }, Stage { state, forcing, .. }) =
+                let (SmootherFields { frozen, local_dtau, start }, Stage { state, forcing, .. }) =
                     (self.top, stage);
-                (top, Registers { state, work: device.scratch, forcing, frozen, steps }, start)
+                (top, Registers { state, work: device.scratch, forcing, frozen, local_dtau }, start)
             }
         };
         let (level, state) = (equations.level.clone(), registers.state);
@@ -109,10 +111,10 @@ impl PseudoTimeSolver {
             diagonal: stage.diagonal,
             inverse_step: stage.step.recip(),
             pseudo_step: self.settings.pseudo_step * step_factor.powi(depth as i32),
-            a: a * pace,
-            b: b * pace,
+            a: a * dtau_scale,
+            b: b * dtau_scale,
             c,
-            e: e * pace,
+            e: e * dtau_scale,
         };
         match kind {
             OperationKind::Smooth => {
@@ -163,19 +165,21 @@ impl PseudoTimeSolver {
     }
 
     /// The factor on Δτ in this stage's step.
-    fn pace(&self, stage: Stage) -> f64 {
+    fn dtau_scale(&self, stage: Stage) -> f64 {
         self.settings.physical_step.map_or(1.0, |usual| (stage.step / usual).min(1.0))
     }
 
     fn reset_controller(&self, device: &mut Device) -> Result<()> {
-        let Some((steps, controller)) = self.top.steps.zip(self.controller) else { return Ok(()) };
+        let Some((steps, controller)) = self.top.local_dtau.zip(self.controller) else {
+            return Ok(());
+        };
         device.fill(steps, self.settings.pseudo_step)?;
         device.fill(controller.last_error, 1.0)
     }
 }
 
 impl StageSolver for PseudoTimeSolver {
-    fn converges(&self) -> bool {
+    fn iterates_to_tolerance(&self) -> bool {
         false
     }
 
@@ -203,12 +207,14 @@ impl StageSolver for PseudoTimeSolver {
             };
             let rms =
                 sums_of_squares.map(|sum| (sum / (NVARS * self.solution_points) as f64).sqrt());
-            let residual =
-                if norm == ResidualNorm::L2 { rms } else { greatest }.map(|x| x / self.pace(stage));
+            let residual = if norm == ResidualNorm::L2 { rms } else { greatest }
+                .map(|x| x / self.dtau_scale(stage));
             report.iterations.push(Iteration { number, residual: Some(residual) });
 
-            let jump = greatest[U].max(greatest[V]) * self.settings.pseudo_step;
-            if !rms.iter().all(|x| x.is_finite()) || jump > BLOWN_UP * self.settings.speed {
+            let velocity_change = greatest[U].max(greatest[V]) * self.settings.pseudo_step;
+            if !rms.iter().all(|x| x.is_finite())
+                || velocity_change > BLOWN_UP * self.settings.speed
+            {
                 return Err(StageError::Diverged(stage));
             }
             if residual.iter().zip(self.settings.tolerance).all(|(&x, limit)| x <= limit) {
@@ -236,6 +242,7 @@ impl StageSolver for PseudoTimeSolver {
         equations.residual(device, stage.state, stage.time, device.scratch)?;
         let (mut position, _) = equations.peak(&device.read(device.scratch)?);
         let cycle = operations(&self.visits, self.cycles);
+        // Three stages' worth, as a blow-up may have begun in an earlier stage of the step.
         let replayed =
             (3 * self.settings.method.max_iterations * cycle.len()).min(REPLAYED_OPERATIONS);
         for (index, operation) in cycle.into_iter().cycle().take(replayed).enumerate() {
@@ -263,7 +270,9 @@ impl StageSolver for PseudoTimeSolver {
     }
 
     fn carried_fields(&self) -> CarriedFields {
-        let Some((steps, controller)) = self.top.steps.zip(self.controller) else { return vec![] };
+        let Some((steps, controller)) = self.top.local_dtau.zip(self.controller) else {
+            return vec![];
+        };
         vec![("pseudo-steps".into(), steps), ("pseudo-errors".into(), controller.last_error)]
     }
 

@@ -5,7 +5,7 @@ use faer::linalg::solvers::SolveLstsq;
 use faer::{Col, Mat};
 use ndarray::Array1;
 
-use crate::kernel::StepController;
+use crate::kernel::{FIT_DEGREE, Polynomial, StepController};
 use crate::problem::{LocalControl, PseudoScheme};
 
 /// The weights of one stage.
@@ -22,7 +22,7 @@ pub(super) fn stages(scheme: PseudoScheme) -> Vec<StageWeights> {
     let plain = |rows: &[[f64; 3]]| {
         rows.iter().map(|&[a, b, c]| StageWeights { a, b, c, e: 0.0 }).collect()
     };
-    let embedded = |&[a, b, low]: &[f64; 3]| StageWeights { a, b, c: 0.0, e: b - low };
+    let embedded = |&[a, b, b_low]: &[f64; 3]| StageWeights { a, b, c: 0.0, e: b - b_low };
     match scheme {
         PseudoScheme::Euler => plain(&[[0.0, 1.0, 0.0]]),
         PseudoScheme::TvdRk3 => {
@@ -85,18 +85,21 @@ const RK45: [[f64; 3]; 5] = [
     [0.0, 5198255086312.0 / 14908931495163.0, 1097981568119.0 / 3980877426909.0],
 ];
 
-/// The controller's factors e^(−α/q) and e^(β/q) for a scheme of order q. As in PyFR they are
+/// The controller's factors error^(−α/order) and error^(β/order). As in PyFR they are
 /// polynomial fits, used beyond their range too; the true powers give visibly other results.
-pub(super) fn control_factors(scheme: PseudoScheme, control: &LocalControl) -> [[f64; 9]; 2] {
+pub(super) fn control_factors(scheme: PseudoScheme, control: &LocalControl) -> [Polynomial; 2] {
     let order = if scheme == PseudoScheme::Rk34 { 3.0 } else { 4.0 };
     [fit_power(-control.alpha / order), fit_power(control.beta / order)]
 }
 
-/// The least-squares polynomial through 500 equispaced samples of a power.
-fn fit_power(exponent: f64) -> [f64; 9] {
-    let errors = Array1::linspace(StepController::FITTED[0], StepController::FITTED[1], 500);
-    let powers = Mat::from_fn(500, 9, |i, k| StepController::abscissa(errors[i]).powi(k as i32));
-    let fit = powers.qr().solve_lstsq(Col::from_fn(500, |i| errors[i].powf(exponent)));
+/// The least-squares polynomial through equispaced samples of a power.
+fn fit_power(exponent: f64) -> Polynomial {
+    const SAMPLES: usize = 500;
+    let errors = Array1::linspace(StepController::FITTED[0], StepController::FITTED[1], SAMPLES);
+    let powers = Mat::from_fn(SAMPLES, FIT_DEGREE + 1, |i, k| {
+        StepController::abscissa(errors[i]).powi(k as i32)
+    });
+    let fit = powers.qr().solve_lstsq(Col::from_fn(SAMPLES, |i| errors[i].powf(exponent)));
     std::array::from_fn(|k| fit[k])
 }
 

@@ -11,9 +11,9 @@ pub struct Node {
     pub neighbours: Vec<usize>,
 }
 
-/// Halves two or more `elements` by the cut that crosses the fewest faces for the sizes of its
-/// halves. `sides` is scratch space, zero before and after: while a cut sweeps the elements, it is
-/// 1 for those ahead of the cut and −1 for those behind.
+/// Splits two or more `elements` into parts of n₁ and n₂, each at least a third, by the cut with
+/// the least faces/(n₁ n₂). `sides` is scratch space, zero before and after: while a cut sweeps the
+/// elements, it is 1 for those ahead of the cut and −1 for those behind.
 pub(super) fn bisect<'a>(
     elements: &'a mut [usize],
     graph: &[Node],

@@ -1,8 +1,8 @@
 //! The elimination up a dissection's tree, and the solves with its factors.
 //!
 //! Each node has a dense front [A B; C D]. A and B are the equations of its inner unknowns, and C
-//! and D give the messages that it sends; A and C act on the inner unknowns, B and D on the
-//! messages that it receives. Singular equations give a solution that is not finite.
+//! and D give the face unknowns that it sends; A and C act on the inner unknowns, B and D on the
+//! face unknowns that it receives. Singular equations give a solution that is not finite.
 
 use std::ops::Range;
 
@@ -39,7 +39,8 @@ impl Dissection {
     fn eliminate(&self, matrices: ElementMatrix, has_constant: bool) -> (Factors<'_>, Mat<f64>) {
         let [inner, sent, received] = self.counts();
         let (rows, columns) = (inner + sent, inner + received + usize::from(has_constant));
-        // Threads share out the subtrees and not the dense work, so their number changes no bit.
+        // Threads share out the subtrees and not the dense work, so results do not depend on their
+        // number.
         let (halves, complements): (Vec<_>, Vec<_>) =
             self.halves.par_iter().map(|half| half.eliminate(matrices, has_constant)).unzip();
         let front = if halves.is_empty() {
@@ -56,8 +57,8 @@ impl Dissection {
         (Factors { tree: self, upper, lower, halves }, complement)
     }
 
-    /// Adds the halves' complements into a `front` of zeros. A message across the separator gets
-    /// the equation: as sent, less as received, is zero.
+    /// Adds the halves' complements into a `front` of zeros. A face unknown across the separator
+    /// gets the equation sent − received = 0.
     fn assemble(&self, complements: Vec<Mat<f64>>, mut front: Mat<f64>) -> Mat<f64> {
         let (joined, [inner, _, received]) = (&self.unknowns, self.counts());
         (0..inner).for_each(|i| front[(i, i)] = -1.0);
@@ -88,7 +89,8 @@ impl Factors<'_> {
     }
 
     fn solve_lower(&self, x: &mut [f64]) {
-        let ((lu, c), unknowns) = (self.lower.as_ref().expect("it was kept"), &self.tree.unknowns);
+        let ((lu, c), unknowns) =
+            (self.lower.as_ref().expect("`factorise` keeps it"), &self.tree.unknowns);
         self.halves.iter().for_each(|half| half.solve_lower(x));
         replace(x, &unknowns.inner, |inner| lu.solve(inner));
         subtract_product(x, &unknowns.sent, c.as_ref(), &unknowns.inner);
@@ -107,14 +109,15 @@ impl Factors<'_> {
     }
 
     fn solve_lower_transpose(&self, x: &mut [f64]) {
-        let ((lu, c), unknowns) = (self.lower.as_ref().expect("it was kept"), &self.tree.unknowns);
+        let ((lu, c), unknowns) =
+            (self.lower.as_ref().expect("`factorise` keeps it"), &self.tree.unknowns);
         subtract_product(x, &unknowns.inner, c.transpose(), &unknowns.sent);
         replace(x, &unknowns.inner, |inner| lu.solve_transpose(inner));
         self.halves.iter().for_each(|half| half.solve_lower_transpose(x));
     }
 }
 
-/// Replaces the entries of `x` in `ranges` by what `map` makes of them.
+/// Replaces the entries of `x` in `ranges` by their image under `map`.
 fn replace(x: &mut [f64], ranges: &[Range<usize>], map: impl FnOnce(Col<f64>) -> Col<f64>) {
     let mapped = map(indices(ranges).map(|index| x[index]).collect());
     indices(ranges).zip(mapped.iter()).for_each(|(index, &value)| x[index] = value);

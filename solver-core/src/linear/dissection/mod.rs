@@ -1,14 +1,12 @@
-//! A direct solver for elements that are coupled only by the messages across their faces: nested
+//! A direct solver for elements that are coupled only by unknowns on their faces: nested
 //! dissection of the mesh, with a dense LU for each separator.
 //!
 //! Each subtree is reduced to its Schur complement: what it sends, as a function of what it
-//! receives. Two halves are joined by eliminating the messages between them. With the messages as
-//! unknowns a separator is one layer of faces, where a general sparse LU would need two of elements.
+//! receives. Two halves are joined by eliminating the face unknowns between them. A separator is
+//! then one layer of faces, where a general sparse LU would need two layers of elements.
 
 mod bisection;
 mod factors;
-#[cfg(test)]
-mod tests;
 
 use std::ops::Range;
 
@@ -20,16 +18,16 @@ use ndarray::Array2;
 /// The unknowns of an element or a subtree, as ranges of the solution vector.
 #[derive(Clone, Default)]
 pub struct Unknowns {
-    /// Those that are eliminated here: an element's state, or the messages across a separator.
+    /// Those that are eliminated here: an element's state, or the face unknowns across a separator.
     pub inner: Vec<Range<usize>>,
-    /// The messages that go out.
+    /// The face unknowns that go out.
     pub sent: Vec<Range<usize>>,
-    /// The messages that come in.
+    /// The face unknowns that come in.
     pub received: Vec<Range<usize>>,
 }
 
-/// Gives an element's matrix. The rows are its equations and then the messages that it sends; the
-/// columns are its state and then the messages that it receives.
+/// Gives an element's matrix. The rows are its equations and then the face unknowns that it sends;
+/// the columns are its state and then the face unknowns that it receives.
 pub type ElementMatrix<'a> = &'a (dyn Fn(usize) -> Array2<f64> + Sync);
 
 /// The elimination tree, which depends on the mesh and not on the matrices' values.
@@ -73,9 +71,11 @@ impl Dissection {
 
     fn kept_and_largest_front(&self) -> [u64; 2] {
         let [inner, sent, received] = self.counts().map(|count| count as u64);
-        let here = [inner * (received + 1), 2 * (inner + sent) * (inner + received + 1)];
+        let kept = inner * (received + 1);
+        // A front and the copies of its four parts are held at once.
+        let front = 2 * (inner + sent) * (inner + received + 1);
         let halves = self.halves.iter().map(Self::kept_and_largest_front);
-        halves.fold(here, |[kept, front], [more, other]| [kept + more, front.max(other)])
+        halves.fold([kept, front], |[kept, front], [more, other]| [kept + more, front.max(other)])
     }
 
     fn counts(&self) -> [usize; 3] {

@@ -1,9 +1,9 @@
 //! The dissection against the same equations, assembled into one dense matrix.
 
-use ndarray::{Array1, Axis, aview1, concatenate};
+use ndarray::{Array1, Array2, Axis, aview1, concatenate};
 
-use super::*;
-use crate::linear::tests::{greatest, noise};
+use super::{greatest, noise};
+use crate::linear::dissection::*;
 
 /// Random element matrices on a grid that is periodic in x.
 struct System {

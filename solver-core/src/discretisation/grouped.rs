@@ -1,4 +1,4 @@
-//! What all orders share: the mesh with its conditions, and its elements sorted into kinds.
+//! The mesh with its boundary conditions, and its elements grouped into kinds.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::mesh::{Across, Element, Face, Mesh};
 use crate::problem::{Boundary, Condition, Problem, Space};
 use crate::variables::NVARS;
 
-/// Elements on which a kernel does the same.
+/// Elements that share one code path in a kernel.
 #[derive(Clone, Debug)]
 pub(crate) struct Kind {
     pub shape: Shape,
@@ -23,8 +23,8 @@ pub(crate) struct Kind {
     pub conditions: Vec<Condition>,
 }
 
-/// A mesh with its boundary conditions, sorted into kinds. It serves every order.
-pub(crate) struct Cells {
+/// All polynomial orders share one of these.
+pub(crate) struct GroupedMesh {
     pub mesh: Arc<Mesh>,
     /// The case file, for refusals.
     pub origin: Origin,
@@ -36,7 +36,7 @@ pub(crate) struct Cells {
     pub domain: Arc<Domain>,
 }
 
-impl Cells {
+impl GroupedMesh {
     pub fn new(mesh: Arc<Mesh>, problem: &Problem) -> Result<Self, InputError> {
         let boundaries = conditions_of(&mesh, problem)?;
         let mut groups = BTreeMap::<_, Vec<u32>>::new();
@@ -50,7 +50,7 @@ impl Cells {
         let mut kinds = Vec::new();
         let mut kind_of = vec![0; mesh.elements().len()];
         for (&(shape, affine, _), elements) in &mut groups {
-            // Lanes that meet a boundary on the same face let a kernel skip the other faces.
+            // Sorted by boundary face, a SIMD block skips the boundary code on its other faces.
             elements.sort_by_cached_key(|&element| first_boundary_face(&mesh, element as usize));
             let mut conditions = Vec::new();
             for &element in &*elements {
@@ -93,8 +93,8 @@ impl Cells {
         &self.kinds[usize::from(self.domain.kind_of[element])]
     }
 
-    /// Whether `face` is the left side of the pair. The rule is PyFR's, and rests on the mesh as
-    /// read, so that no renumbering changes a result.
+    /// Whether `face` is the left side of the pair. The rule is PyFR's, and uses the mesh's
+    /// numbering as read, so that results do not depend on later renumbering.
     pub fn is_left(&self, face: Face, partner: Face) -> bool {
         let key = |Face { element, number }| {
             let Element { shape, curved, .. } = self.mesh.elements()[element as usize];
@@ -103,7 +103,7 @@ impl Cells {
         key(face) < key(partner)
     }
 
-    /// Makes something for each shape and geometry order in the mesh, to be found by element.
+    /// Caches `make(shape, geometry order)` for lookup by element.
     pub fn per_geometry<T>(&self, make: impl Fn(Shape, usize) -> T) -> PerGeometry<T> {
         let mut made = BTreeMap::new();
         for element in self.mesh.elements() {
@@ -191,7 +191,8 @@ fn is_affine(mesh: &Mesh, element: usize) -> bool {
 /// elements form compact patches.
 fn spatial_order(mesh: &Mesh) -> impl Iterator<Item = u32> {
     fn bisect(points: &mut [([f64; 2], u32)]) {
-        if points.len() <= 8 {
+        const LEAF_SIZE: usize = 8;
+        if points.len() <= LEAF_SIZE {
             return points.sort_unstable_by_key(|&(_, element)| element);
         }
         let span = |d: usize| {

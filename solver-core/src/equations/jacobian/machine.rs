@@ -15,7 +15,7 @@ use crate::kernel::{Fluxes, StoreResidual};
 use crate::nodal::Nodal;
 use crate::vector::Vector;
 
-/// The two passes of a residual, with host copies of all that they read.
+/// The two passes of a residual, with host copies of the fields that they read.
 pub(super) struct Inputs {
     pub first_pass: Fluxes,
     pub second_pass: StoreResidual,
@@ -50,8 +50,8 @@ pub(super) struct Tile {
     stride: usize,
 }
 
-/// Runs kernels on private copies, in dual numbers, of the elements of fields that they touch.
-pub(super) struct Patch<'a> {
+/// Runs kernels on dual-number copies of the element data that they use.
+pub(super) struct DualMachine<'a> {
     inputs: &'a Inputs,
     element: usize,
     numbers: Vec<Components>,
@@ -63,7 +63,7 @@ pub(super) struct Patch<'a> {
     sums: Vec<Components>,
 }
 
-impl<'a> Patch<'a> {
+impl<'a> DualMachine<'a> {
     pub fn new(inputs: &'a Inputs) -> Self {
         let numbers = Vec::with_capacity(2048);
         Self { inputs, element: 0, numbers, used: 0, copies: Vec::new(), sums: Vec::new() }
@@ -83,17 +83,17 @@ impl<'a> Patch<'a> {
 
     /// The derivatives of one number of a field.
     pub fn derivatives(&mut self, Address { field, width, element, index }: Address) -> &mut [f64] {
-        let first = self.on(element).copy(field, width);
+        let first = self.on(element).find_or_copy(field, width);
         &mut self.numbers[first + index][1..]
     }
 
     /// Where the element's copy of a field starts in `numbers`. The first call makes the copy.
-    fn copy(&mut self, field: FieldId, width: usize) -> usize {
+    fn find_or_copy(&mut self, field: FieldId, width: usize) -> usize {
         let key = (field, self.element);
-        self.copy_of(key).unwrap_or_else(|| {
-            let group = &self.inputs.first_pass.level.groups[self.kind()];
+        self.find_copy(key).unwrap_or_else(|| {
+            let kind = &self.inputs.first_pass.level.kinds[self.kind()];
             let values = self.inputs.fields.get(&field).map(|all| all.element(self.element));
-            let largest = width * group.points.max(group.face_points);
+            let largest = width * kind.points.max(kind.face_points);
             let first = self.reserve(values.map_or(largest, <[f64]>::len));
             let numbers = &mut self.numbers[first..self.used];
             numbers.fill(Components::default());
@@ -112,12 +112,12 @@ impl<'a> Patch<'a> {
         self.used - count
     }
 
-    fn copy_of(&self, key: (FieldId, usize)) -> Option<usize> {
+    fn find_copy(&self, key: (FieldId, usize)) -> Option<usize> {
         self.copies.iter().find(|(copied, _)| *copied == key).map(|&(_, first)| first)
     }
 }
 
-impl Machine for Patch<'_> {
+impl Machine for DualMachine<'_> {
     type Real = Dual;
     type Tile<const N: usize> = Tile;
     type Points = Map<Range<usize>, fn(usize) -> Point>;
@@ -135,7 +135,7 @@ impl Machine for Patch<'_> {
     }
 
     fn open<const N: usize>(&mut self, field: Field<N>) -> Tile {
-        Tile { first: self.copy(field.0, N), stride: N }
+        Tile { first: self.find_or_copy(field.0, N), stride: N }
     }
 
     fn scratch<const N: usize>(&mut self, points: usize) -> Tile {
@@ -179,8 +179,9 @@ impl Machine for Patch<'_> {
         for (face, partner) in inputs.domain.partners[self.element].iter().enumerate() {
             let Some(partner) = partner else { continue };
             let other = partner.element as usize;
-            let (copy, original) = (self.copy_of((field.0, other)), inputs.fields.get(&field.0));
+            let (copy, original) = (self.find_copy((field.0, other)), inputs.fields.get(&field.0));
             for point in 0..per_face {
+                // The neighbour's face points run in reverse.
                 let opposite = ((usize::from(partner.number) + 1) * per_face - 1 - point) * N;
                 let values: [Dual; N] = from_fn(|i| match (copy, original) {
                     (Some(first), _) => Dual(self.numbers[first + opposite + i]),
