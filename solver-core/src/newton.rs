@@ -48,11 +48,8 @@ impl Newton {
     ) -> Result<StepReport, FlowError> {
         let default_tolerance = if self.precision == Precision::Single { 1e-4 } else { 3e-7 };
         let tolerance = self.tolerance.unwrap_or(default_tolerance);
-        let norm = HostNorm {
-            areas: device.read(self.norm.areas)?,
-            newton: self,
-            closed: equations.grouped.closed,
-        };
+        let (areas, closed) = (device.read(self.norm.areas)?, equations.grid.closed);
+        let norm = HostNorm { newton: self, areas, closed };
         let (pinned_row, pin) = norm.pressure_pin(equations.parameters.compressibility);
         let residual_at = |device: &mut Device, equations: &mut Equations, q: &Nodal| {
             device.write_state(state, q)?;
@@ -65,16 +62,8 @@ impl Newton {
             (device.read(state.values)?, StepReport::default(), [0.0; 2]);
         let (mut q, mut residual) = (start.clone(), residual_at(device, equations, &start)?);
         for number in 1..=MOST_UPDATES {
-            let shift = |element, row| match Variable::at(row).has_time_derivative {
-                true => dt.recip(),
-                false => {
-                    if (element, row) == (0, pinned_row) {
-                        pin
-                    } else {
-                        0.0
-                    }
-                }
-            };
+            let pin_at = |entry| if entry == (0, pinned_row) { pin } else { 0.0 };
+            let shift = |element, row| Variable::at(row).mass() / dt + pin_at((element, row));
             let update =
                 equations.linearise(device, q.clone(), clock.time)?.solve_once(&shift, &residual);
             let update = norm.without_mean_pressure(update);
@@ -87,8 +76,7 @@ impl Newton {
             if size <= tolerance && dt == longest {
                 return Ok(report);
             }
-            let inertia =
-                |variable: Variable| f64::from(variable.has_time_derivative) * -dt.recip();
+            let inertia = |variable: Variable| -variable.mass() / dt;
             let defect = norm.rms(&plus(&next_residual, &update, inertia)) / norm.rms(&residual);
             if size <= tolerance {
                 // A small update proves convergence only at the longest Δt.

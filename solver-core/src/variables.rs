@@ -5,7 +5,7 @@
 pub struct Variable {
     /// Its name in case files, formulas and outputs.
     pub name: &'static str,
-    /// Whether its equation has a time derivative: 1 or 0 in the mass matrix M.
+    /// Whether its equation has a time derivative.
     pub has_time_derivative: bool,
     /// Its unit is a speed to this power, as the density is 1.
     pub speed_power: i32,
@@ -39,6 +39,11 @@ impl Variable {
     /// The variable of the number at `index` of an element's state.
     pub fn at(index: usize) -> Self {
         VARIABLES[index % NVARS]
+    }
+
+    /// Its entry on the diagonal of M.
+    pub fn mass(self) -> f64 {
+        f64::from(self.has_time_derivative)
     }
 
     /// The variable's unit divided by the velocity's: `speed` for p, and 1 for u and v.

@@ -8,7 +8,6 @@ use solver_core::flow::Quantity;
 use solver_core::mesh::{Across, Grid, Mesh, Sides, Tiling};
 use solver_core::nodal::Nodal;
 use solver_core::problem::{Problem, Scales};
-use solver_core::variables::Variable;
 
 use crate::flows::{self, CPU, Hardware, assert_within, difference, greatest, read};
 use crate::patchwork::{self, SPONGE};
@@ -137,7 +136,7 @@ fn products_match_differences_where_an_element_is_its_own_periodic_neighbour() {
 fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
     let problem = patchwork::problem(&["space={ order = 2, bias = 0.3 }", SPONGE]);
     let Bench { mut equations, mut device, q, .. } = Bench::new(CPU, &patchwork::mesh(), &problem);
-    let (v, w) = (noise(&q, 3), noise(&q, 4));
+    let (v, w, variables) = (noise(&q, 3), noise(&q, 4), equations.variables());
     let jacobian = equations.linearise(&mut device, q, TIME).unwrap();
     let (j_v, j_transpose_w) = (jacobian.apply(&v), jacobian.apply_transpose(&w));
     let gap = (dot(&j_v, &w) - dot(&v, &j_transpose_w)) / (dot(&j_v, &j_v) * dot(&w, &w)).sqrt();
@@ -155,7 +154,7 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
     }
 
     // The matrix of a backward-Euler step of 0.1.
-    let shift = |_, row| if Variable::at(row).has_time_derivative { 10.0 } else { 0.0 };
+    let shift = |_, row: usize| variables[row % variables.len()].mass() / 0.1;
     let shifted = |mut product: Nodal, x: &Nodal| {
         let pairs = product.values_mut().iter_mut().zip(x.values()).enumerate();
         pairs.for_each(|(row, (sum, x))| *sum -= shift(0, row) * x);

@@ -7,25 +7,25 @@ use crate::mesh::{Across, Face};
 
 /// The metric at fixed reference points; an affine element has just one.
 pub(crate) struct Metrics<'a> {
-    grouped: &'a GroupedMesh,
+    grid: &'a GroupedMesh,
     samplers: PerGeometry<MetricSampler>,
 }
 
 impl<'a> Metrics<'a> {
     pub fn new(
-        grouped: &'a GroupedMesh,
+        grid: &'a GroupedMesh,
         references: &PerShape<ReferenceElement>,
         points: impl Fn(&ReferenceElement) -> &[[f64; 2]],
     ) -> Self {
-        let samplers = grouped.per_geometry(|shape, geometry_order| {
+        let samplers = grid.per_geometry(|shape, geometry_order| {
             let reference = &references[shape];
             MetricSampler::new(shape, geometry_order, reference.basis.order(), points(reference))
         });
-        Self { grouped, samplers }
+        Self { grid, samplers }
     }
 
     pub fn of(&self, element: usize) -> Vec<Metric> {
-        let (mesh, kind) = (&self.grouped.mesh, self.grouped.kind(element));
+        let (mesh, kind) = (&self.grid.mesh, self.grid.kind(element));
         if !kind.affine {
             return self.samplers.of(element).sample(&mesh.element_nodes(element));
         }
@@ -52,21 +52,21 @@ impl<'a> Metrics<'a> {
         bias: f64,
         values: &mut [f64],
     ) {
-        let (grouped, inner) = (self.grouped, self.of(element));
-        let sides = grouped.mesh.elements()[element].across();
+        let (grid, inner) = (self.grid, self.of(element));
+        let sides = grid.mesh.elements()[element].across();
         let faces = values.chunks_exact_mut(values.len() / sides.len());
         for ((number, across), values) in (0..).zip(sides).zip(faces) {
             let face = Face { element: element as u32, number };
             // Both sides use the left side's normal, so that what leaves one enters the other.
             let (left, weight) = match *across {
-                Across::Face(partner) if grouped.is_left(face, partner) => (face, 0.5 + bias),
+                Across::Face(partner) if grid.is_left(face, partner) => (face, 0.5 + bias),
                 Across::Face(partner) => (partner, 0.5 - bias),
-                Across::Boundary(index) => (face, grouped.condition(index).outer_weight()),
+                Across::Boundary(index) => (face, grid.condition(index).outer_weight()),
             };
             let left_metrics = (left != face).then(|| self.of(left.element as usize));
             let (metrics, sign) =
                 left_metrics.as_ref().map_or((&inner, 1.0), |left_metrics| (left_metrics, -1.0));
-            let reference = grouped.kind(left.element as usize).shape.normal(left.number.into());
+            let reference = grid.kind(left.element as usize).shape.normal(left.number.into());
             for (point, values) in values.chunks_exact_mut(4).enumerate() {
                 let point = if left == face { point } else { per_face - 1 - point };
                 // An affine element has only one metric.

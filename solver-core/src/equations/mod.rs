@@ -25,18 +25,17 @@ use crate::kernel::{Arguments, EvaluateSource, Fluxes, Source, SourceFormulas, S
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
 pub use crate::physics::Parameters;
-use crate::problem::{Boundary, Problem, Space};
+use crate::problem::{Problem, Space};
 use crate::variables::{NVARS, VARIABLES, Variable};
 
 /// M dq/dt = R(q, θ, t) on one mesh, at one polynomial order.
 pub struct Equations {
     /// θ. A change applies from the next residual on.
     pub parameters: Parameters<f64>,
-    /// The given values on each of the mesh's boundaries, which may change between residuals too.
-    pub(crate) boundaries: Arc<[Boundary]>,
-    pub(crate) grouped: Arc<GroupedMesh>,
+
+    pub(crate) grid: Arc<GroupedMesh>,
     pub(crate) level: Arc<Level>,
-    boundary_values: BoundaryValues,
+    pub(crate) boundary_values: BoundaryValues,
     source: Option<Source>,
     /// The time for which a stored source was last evaluated.
     source_time: Option<f64>,
@@ -51,13 +50,12 @@ impl Equations {
         parameters: Parameters<f64>,
         mut backend: Box<dyn Backend>,
     ) -> Result<(Self, Device), FlowError> {
-        let grouped = Arc::new(GroupedMesh::new(mesh, problem)?);
-        backend.set_domain(grouped.domain.clone())?;
-        let mut equations =
-            Self::without_source(&mut *backend, grouped, &problem.space, parameters)?;
+        let grid = Arc::new(GroupedMesh::new(mesh, problem)?);
+        backend.set_domain(grid.domain.clone())?;
+        let mut equations = Self::without_source(&mut *backend, grid, &problem.space, parameters)?;
         let mut device = Device::new(backend, equations.level.clone())?;
         if let Some(formulas) = problem.source.clone().map(Arc::new) {
-            let positions = equations.level.positions(&mut *device.backend, &equations.grouped)?;
+            let positions = equations.level.positions(&mut *device.backend, &equations.grid)?;
             let is_stored = !formulas.iter().any(Expression::depends_on_state);
             let stored = is_stored.then(|| device.field()).transpose()?;
             equations.source =
@@ -72,29 +70,19 @@ impl Equations {
         let penalty =
             space.penalty.filter(|_| self.level.viscous).unwrap_or(self.parameters.penalty);
         let parameters = Parameters { penalty, ..self.parameters };
-        Self::without_source(&mut *device.backend, self.grouped.clone(), space, parameters)
+        Self::without_source(&mut *device.backend, self.grid.clone(), space, parameters)
     }
 
     fn without_source(
         backend: &mut dyn Backend,
-        grouped: Arc<GroupedMesh>,
+        grid: Arc<GroupedMesh>,
         space: &Space,
         parameters: Parameters<f64>,
     ) -> Result<Self, FlowError> {
-        let level = Level::new(backend, &grouped, space, parameters.viscosity > 0.0)?;
-        let (boundaries, boundary_values) =
-            (grouped.boundaries.clone(), BoundaryValues::new(&grouped, &level));
+        let level = Level::new(backend, &grid, space, parameters.viscosity > 0.0)?;
+        let boundary_values = BoundaryValues::new(&grid, &level);
         let (source, source_time, sparsity) = Default::default();
-        Ok(Self {
-            parameters,
-            boundaries,
-            grouped,
-            level,
-            boundary_values,
-            source,
-            source_time,
-            sparsity,
-        })
+        Ok(Self { parameters, grid, level, boundary_values, source, source_time, sparsity })
     }
 
     /// The variables at each solution point, which also give M.
@@ -138,38 +126,34 @@ impl Equations {
     /// kernel that reads them.
     pub(crate) fn set_time(&mut self, device: &mut Device, time: f64) -> Result<Arguments<f64>> {
         let arguments = Arguments { time, theta: self.parameters };
-        if let Some(Source { formulas, stored: Some(target) }) = &self.source {
+        if let Some(Source { ref formulas, stored: Some(target) }) = self.source {
             let unsteady = || formulas.formulas.iter().any(Expression::depends_on_time);
             if self.source_time.replace(time).is_none_or(|last| last != time && unsteady()) {
                 let (level, formulas) = (self.level.clone(), formulas.clone());
-                device.launch(
-                    EvaluateSource { level, formulas, target: *target },
-                    &arguments.values(),
-                )?;
+                device.launch(EvaluateSource { level, formulas, target }, &arguments.values())?;
             }
         }
-        self.boundary_values.update(device, &self.boundaries, time).map(|()| arguments)
+        self.boundary_values.update(device, time).map(|()| arguments)
     }
 
     /// The number of solution points of each element.
     pub(crate) fn points(&self) -> impl Iterator<Item = usize> {
-        self.grouped.domain.kind_of.iter().map(|&kind| self.level.kinds[usize::from(kind)].points)
+        self.grid.domain.kind_of.iter().map(|&kind| self.level.kinds[usize::from(kind)].points)
     }
 
     /// The position and the value of the greatest |u| + |v| in `values`. A NaN counts as infinite.
     pub(crate) fn peak(&self, values: &Nodal) -> ([f64; 2], f64) {
         let (mut peak_element, mut peak_point, mut peak) = (0, 0, 0.0);
         for element in 0..values.elements() {
-            for (point, [_, u, v]) in
-                values.element(element).as_chunks::<NVARS>().0.iter().enumerate()
-            {
+            let (points, _) = values.element(element).as_chunks::<NVARS>();
+            for (point, [_, u, v]) in points.iter().enumerate() {
                 let size = if (u + v).is_nan() { f64::INFINITY } else { u.abs() + v.abs() };
                 if size > peak {
                     (peak_element, peak_point, peak) = (element, point, size);
                 }
             }
         }
-        let basis = &self.level.references[self.grouped.kind(peak_element).shape].basis;
-        (self.grouped.mesh.position(peak_element, basis.points()[peak_point]), peak)
+        let basis = &self.level.references[self.grid.kind(peak_element).shape].basis;
+        (self.grid.mesh.position(peak_element, basis.points()[peak_point]), peak)
     }
 }

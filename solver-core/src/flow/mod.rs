@@ -149,7 +149,7 @@ impl Flow {
     /// On several ranks, as the others would not learn of the change.
     pub fn set_boundary_values(&mut self, name: &str, values: [Expression; NVARS]) {
         assert!(self.local.device.backend.communicator().is_none(), "formulas are not broadcast");
-        let all = Arc::make_mut(&mut self.local.equations.boundaries).iter_mut();
+        let all = Arc::make_mut(&mut self.local.equations.boundary_values.boundaries).iter_mut();
         let named =
             all.chain(&mut self.problem.boundaries).filter(|boundary| boundary.name == name);
         named.for_each(|boundary| boundary.values.clone_from(&values));
@@ -181,7 +181,7 @@ impl Flow {
 
     /// The mesh.
     pub fn mesh(&self) -> &Arc<Mesh> {
-        &self.local.equations.grouped.mesh
+        &self.local.equations.grid.mesh
     }
 
     /// The problem.

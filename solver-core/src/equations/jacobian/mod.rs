@@ -10,7 +10,7 @@ use rayon::prelude::*;
 pub(super) use sparsity::Sparsity;
 
 use super::Equations;
-use crate::linear::dissection::{Factors, Unknowns, indices};
+use crate::linear::dissection::{Factors, indices};
 use crate::nodal::Nodal;
 
 /// A product takes one sweep each for the traces, the viscous fluxes and R.
@@ -67,7 +67,7 @@ impl<'a> Jacobian<'a> {
             concatenate![Axis(1), matrix, aview1(&constant).insert_axis(Axis(1))]
         };
         let sparsity = self.equations.sparsity();
-        sparsity.with_padded_vector(residual, |x| {
+        sparsity.on_vector(residual, |x| {
             x.fill(0.0);
             sparsity.tree.solve_once(&with_constant, x);
         })
@@ -86,23 +86,18 @@ impl<'a> Jacobian<'a> {
         let (sparsity, states) = (self.equations.sparsity(), vector.values().len());
         let elements = (0..vector.elements()).into_par_iter();
         let matrices: Vec<_> = elements.map(|e| self.element_matrix(e, &|_, _| 0.0)).collect();
-        sparsity.with_padded_vector(vector, |result| {
+        sparsity.on_vector(vector, |result| {
             let mut x = result.to_vec();
             for _ in 0..SWEEPS {
-                for (Unknowns { inner, sent, received }, matrix) in
-                    sparsity.elements.iter().zip(&matrices)
-                {
-                    let (matrix, from, to) = if transpose {
-                        (matrix.t(), sent, received)
-                    } else {
-                        (matrix.view(), received, sent)
-                    };
-                    let input =
-                        Array1::from_iter(indices(inner).chain(indices(from)).map(|i| x[i]));
-                    indices(inner)
-                        .chain(indices(to))
-                        .zip(matrix.dot(&input))
-                        .for_each(|(i, y)| result[i] = y);
+                for (unknowns, matrix) in sparsity.elements.iter().zip(&matrices) {
+                    let (mut rows, mut columns) = (&unknowns.sent, &unknowns.received);
+                    let mut matrix = matrix.view();
+                    if transpose {
+                        (matrix, rows, columns) = (matrix.reversed_axes(), columns, rows);
+                    }
+                    let after_state = |faces| indices(&unknowns.inner).chain(indices(faces));
+                    let input = Array1::from_iter(after_state(columns).map(|i| x[i]));
+                    after_state(rows).zip(matrix.dot(&input)).for_each(|(i, y)| result[i] = y);
                 }
                 x[states..].copy_from_slice(&result[states..]);
             }
@@ -113,11 +108,11 @@ impl<'a> Jacobian<'a> {
 impl JacobianFactors<'_> {
     /// The x for which (J − D) x = `rhs`.
     pub fn solve(&self, rhs: &Nodal) -> Nodal {
-        self.sparsity.with_padded_vector(rhs, |x| self.factors.solve(x))
+        self.sparsity.on_vector(rhs, |x| self.factors.solve(x))
     }
 
     /// The x for which (J − D)ᵀ x = `rhs`.
     pub fn solve_transpose(&self, rhs: &Nodal) -> Nodal {
-        self.sparsity.with_padded_vector(rhs, |x| self.factors.solve_transpose(x))
+        self.sparsity.on_vector(rhs, |x| self.factors.solve_transpose(x))
     }
 }

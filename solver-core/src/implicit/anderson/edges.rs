@@ -84,13 +84,13 @@ pub(super) struct EdgeSpace {
 }
 
 impl EdgeSpace {
-    pub fn new(grouped: &GroupedMesh, order: usize) -> Self {
-        let (elements, per_edge) = (grouped.mesh.elements(), order.saturating_sub(1));
+    pub fn new(grid: &GroupedMesh, order: usize) -> Self {
+        let (elements, per_edge) = (grid.mesh.elements(), order.saturating_sub(1));
         let functions = PerShape::from_fn(|shape| EdgeFunctions::new(shape, order));
         let mut of_faces = vec![[(u32::MAX, false); 4]; elements.len()];
         let (mut stiffness, mut masses, mut on_boundaries, mut edges) = (vec![], vec![], vec![], 0);
-        for &element in grouped.domain.kinds.iter().flatten() {
-            let (index, (metric, jacobian)) = (element as usize, metric(grouped, element as usize));
+        for &element in grid.domain.kinds.iter().flatten() {
+            let (index, (metric, jacobian)) = (element as usize, metric(grid, element as usize));
             let reference = &functions[elements[index].shape];
             for (number, across) in elements[index].across().iter().enumerate() {
                 if of_faces[index][number] == (u32::MAX, false) {
@@ -166,9 +166,9 @@ fn unknown((edge, against): (u32, bool), per_edge: usize, node: usize) -> usize 
 }
 
 /// J ∇r·∇r, J ∇r·∇s and J ∇s·∇s, and J itself, of the sides that meet at the first corner.
-fn metric(grouped: &GroupedMesh, element: usize) -> ([f64; 3], f64) {
-    let last = grouped.mesh.elements()[element].shape.faces() - 1;
-    let [origin, r, s] = [0, 1, last].map(|k| corner(&grouped.mesh, element, k));
+fn metric(grid: &GroupedMesh, element: usize) -> ([f64; 3], f64) {
+    let last = grid.mesh.elements()[element].shape.faces() - 1;
+    let [origin, r, s] = [0, 1, last].map(|k| corner(&grid.mesh, element, k));
     let [r, s] = [r, s].map(|end| [end[0] - origin[0], end[1] - origin[1]]);
     let area = (r[0] * s[1] - r[1] * s[0]).abs();
     let dot = |a: [f64; 2], b: [f64; 2]| (a[0] * b[0] + a[1] * b[1]) / area;

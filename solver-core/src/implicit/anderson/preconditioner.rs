@@ -167,8 +167,8 @@ impl Preconditioner {
         let jacobian = equations.linearise(device, q, build.time)?;
         device.backend.write(self.blocks, &|element, inverse| {
             let mut block = -jacobian.block(element);
-            for row in (0..block.nrows()).filter(|&row| Variable::at(row).has_time_derivative) {
-                block[[row, row]] += build.gamma_dt.recip();
+            for (row, entry) in block.diag_mut().iter_mut().enumerate() {
+                *entry += Variable::at(row).mass() / build.gamma_dt;
             }
             let unit = |row| Variable::at(row).scale(self.speed);
             scaled_inverse(block, unit, self.time_scale, DAMPING, inverse);

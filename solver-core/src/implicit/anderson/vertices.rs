@@ -22,18 +22,18 @@ pub(super) struct VertexSpace {
 }
 
 impl VertexSpace {
-    pub fn new(grouped: &GroupedMesh) -> Self {
-        let (of_corners, count) = number_vertices(grouped);
+    pub fn new(grid: &GroupedMesh) -> Self {
+        let (of_corners, count) = number_vertices(grid);
         let rules = PerShape::from_fn(|shape| {
             let rule = Rule::of_degree(2).on(shape).expect("each shape has a rule of degree 2");
             (corner_functions(shape).derivatives(&rule.points), rule.weights)
         });
         let (mut matrix, mut masses) = (TriMatI::new((count, count)), vec![0.0; count]);
-        for (element, cell) in grouped.mesh.elements().iter().enumerate() {
+        for (element, cell) in grid.mesh.elements().iter().enumerate() {
             let (corners, vertex) =
                 (cell.shape.faces(), |k: usize| of_corners[element][k] as usize);
             let positions =
-                Array2::from_shape_fn((corners, 2), |(k, d)| corner(&grouped.mesh, element, k)[d]);
+                Array2::from_shape_fn((corners, 2), |(k, d)| corner(&grid.mesh, element, k)[d]);
             let (local, area) = stiffness(&positions, &rules[cell.shape]);
             local
                 .indexed_iter()
@@ -46,12 +46,12 @@ impl VertexSpace {
     /// The matrix of −∇² + `shift`, with a diagonal weight at both ends of each boundary face.
     pub fn helmholtz(
         &self,
-        grouped: &GroupedMesh,
+        grid: &GroupedMesh,
         shift: f64,
         on_boundary: impl Fn(u32, Face) -> f64,
     ) -> SparseMatrix {
         let mut diagonal: Vec<f64> = self.masses.iter().map(|mass| mass * shift).collect();
-        for (element, cell) in grouped.mesh.elements().iter().enumerate() {
+        for (element, cell) in grid.mesh.elements().iter().enumerate() {
             for (number, across) in cell.across().iter().enumerate() {
                 let &Across::Boundary(index) = across else { continue };
                 let weight =
@@ -88,8 +88,8 @@ fn stiffness(
 
 /// The vertex at each corner of each element, and their number. Corners are joined through the
 /// faces, so periodic ones are too.
-fn number_vertices(grouped: &GroupedMesh) -> (Vec<[u32; 4]>, usize) {
-    let domain = &grouped.domain;
+fn number_vertices(grid: &GroupedMesh) -> (Vec<[u32; 4]>, usize) {
+    let domain = &grid.domain;
     let corners = |element: usize| domain.faces[usize::from(domain.kind_of[element])];
     let (mut vertices, mut count) = (vec![[u32::MAX; 4]; domain.kind_of.len()], 0);
     for element in domain.kinds.iter().flatten().map(|&element| element as usize) {

@@ -190,8 +190,9 @@ impl StageSolver for PseudoTimeSolver {
         stage: Stage,
         report: &mut StepReport,
     ) -> Result<(), StageError> {
+        let boundaries = &equations.boundary_values.boundaries;
         for level in &mut self.coarse {
-            level.equations.boundaries.clone_from(&equations.boundaries);
+            level.equations.boundary_values.boundaries = boundaries.clone();
         }
         let PseudoTime { min_iterations, max_iterations, norm, .. } = self.settings.method;
         for number in 1..=max_iterations {
