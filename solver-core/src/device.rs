@@ -54,8 +54,8 @@ impl Device {
         self.backend.totals(id)
     }
 
-    /// The backend prepares each distinct kernel once, at its first launch.
-    fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
+    /// The backend prepares each distinct kernel once, at its first launch at the latest.
+    pub(crate) fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
         if let Some(&(_, id)) = self.prepared.iter().find(|(known, _)| *known == kernel) {
             return Ok(id);
         }

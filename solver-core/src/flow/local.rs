@@ -36,9 +36,17 @@ impl LocalFlow {
         let (equations, mut device) =
             Equations::new(mesh, problem, scales.parameters(problem.viscosity), backend)?;
         let state = device.state()?;
-        let driver = Driver::new(&mut device, &equations, state, problem, &scales)?;
+        // A device that is too small for the residual is refused now, before a run touches a file.
+ device.prepare(equations.fluxes(state, device.scratch).into())?;
+ let driver = Driver::new(&mut device, &equations, state, problem, &scales)?;
         let clock = Clock::new(problem.time, problem.time.start, 0, &BTreeMap::new());
         Ok(Self { device, equations, scales, clock, driver, derived: Derived::default(), state })
+    }
+
+    /// The bytes that the steady solver holds on the host.
+    pub fn host_bytes(&self) -> u64 {
+        let is_steady = matches!(self.driver, Driver::Steady { .. });
+        if is_steady { self.equations.bytes_for_one_solve() } else { 0 }
     }
 
     /// Loads `start`, whose fields fit the mesh. If it lacks one of the time stepper's carried

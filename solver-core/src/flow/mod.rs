@@ -16,6 +16,7 @@ use std::sync::atomic::Ordering;
 use driver::Driver;
 use dry_run::DryRun;
 use local::LocalFlow;
+use start::checked_start;
 
 use crate::backend::{Backend, Request};
 use crate::element::{Basis, PerShape};
@@ -43,16 +44,23 @@ impl Flow {
         backend: Box<dyn Backend>,
         start: Start,
     ) -> Result<Self, FlowError> {
-        let flow = Self::set_up(mesh, problem, backend, start)?;
+        let mut local = LocalFlow::new(mesh, problem, backend)?;
         // Fail early if the steady solver's memory cannot be allocated.
-        let (bytes, mut trial) = (flow.host_bytes(), Vec::<u8>::new());
+        let (bytes, mut trial) = (local.host_bytes(), Vec::<u8>::new());
         std::hint::black_box(&mut trial).try_reserve_exact(bytes as usize).map_err(|_| {
             problem.origin.refuse(
                 format!("the steady solver needs {:.1} GB, more than this machine has", bytes as f64 / 1e9),
                 "use a coarser mesh or a lower order, or give `end` in place of `steady` and run until the flow has settled",
             )
         })?;
-        Ok(flow)
+        let mut start = checked_start(&local.equations, problem, start)?;
+        if let Some(ranks) = local.device.backend.communicator() {
+            start = ranks.scatter_start(Some(start))?;
+        }
+        local.load(&start)?;
+        let references = &local.equations.level.references;
+        let bases = PerShape::from_fn(|shape| references[shape].basis.clone());
+        Ok(Self { problem: problem.clone(), bases, local })
     }
 
     /// Sets `problem` up without a device, to refuse what [`Flow::new`] would. It returns the bytes
@@ -60,29 +68,9 @@ impl Flow {
     pub fn dry_run(mesh: Arc<Mesh>, problem: &Problem, start: Start) -> Result<u64, FlowError> {
         let backend = DryRun { word_bytes: problem.precision.bytes(), ..DryRun::default() };
         let bytes = backend.bytes.clone();
-        let flow = Self::set_up(mesh, problem, Box::new(backend), start)?;
-        Ok(bytes.load(Ordering::Relaxed) + flow.host_bytes())
-    }
-
-    fn set_up(
-        mesh: Arc<Mesh>,
-        problem: &Problem,
-        backend: Box<dyn Backend>,
-        start: Start,
-    ) -> Result<Self, FlowError> {
-        let mut local = LocalFlow::new(mesh, problem, backend)?;
-        let mut start = start::checked_start(&local.equations, problem, start)?;
-        if let Some(ranks) = local.device.backend.communicator() {
-            start = ranks.scatter_start(Some(start))?;
-        }
-        local.load(&start)?;
-        let bases =
-            PerShape::from_fn(|shape| local.equations.level.references[shape].basis.clone());
-        Ok(Self { problem: problem.clone(), bases, local })
-    }
-
-    fn host_bytes(&self) -> u64 {
-        if self.problem.is_steady() { self.local.equations.bytes_for_one_solve() } else { 0 }
+        let local = LocalFlow::new(mesh, problem, Box::new(backend))?;
+        checked_start(&local.equations, problem, start)?;
+        Ok(bytes.load(Ordering::Relaxed) + local.host_bytes())
     }
 
     /// Carries out the root's requests on this rank's subdomain, until the root's flow is closed.

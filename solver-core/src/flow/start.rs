@@ -7,7 +7,7 @@ use crate::element::PerShape;
 use crate::equations::Equations;
 use crate::error::{InputError, Origin};
 use crate::expression::Expression;
-use crate::mesh::Across;
+use crate::mesh::{Across, format_point};
 use crate::nodal::Nodal;
 use crate::problem::{Problem, Stepping};
 use crate::state::{Checkpoint, Start};
@@ -109,7 +109,7 @@ fn evaluate_finite(
     match NAMES.into_iter().zip(values).find(|(_, value)| !value.is_finite()) {
         None => Ok(values),
         Some((name, value)) => Err(origin.refuse(
-            format!("the {role} {name} is {value} at ({x:.4}, {y:.4})"),
+            format!("the {role} {name} is {value} at {}", format_point([x, y])),
             "look for a division by 0, or the root or logarithm of a negative, at that place",
         )),
     }
