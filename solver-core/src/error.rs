@@ -3,13 +3,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
-/// The result of work on a device, unless another error is named.
+/// A result whose error is a [`BackendError`] by default.
 pub type Result<T, E = BackendError> = std::result::Result<T, E>;
 
 /// Where a setting or a mesh came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
-    /// The file, or the command-line flag that stood in for one.
+    /// The file, or the command-line flag that gave the setting.
     pub file: PathBuf,
     /// The line, counted from 1, where there is one.
     pub line: Option<usize>,
@@ -52,14 +52,9 @@ pub struct InputError {
 }
 
 /// Input that is accepted, but may not do what its author meant.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(transparent)]
 pub struct Warning(InputError);
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
 
 /// A device that failed, or cannot do what was asked. The text names the call or the limit.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,7 +72,7 @@ pub struct Divergence {
     pub step: u64,
     /// The time at the start of that step.
     pub time: f64,
-    /// The position (x, y) at which the trouble began.
+    /// The position (x, y) at which the divergence began.
     pub position: [f64; 2],
     /// What happened.
     pub cause: String,

@@ -48,7 +48,7 @@ pub trait Real:
 {
     /// The constant `value`. `self` only supplies the SIMD instruction set or the recording.
     fn constant(self, value: f64) -> Self;
-    /// `self * factor + term`, fused where the hardware can.
+    /// `self * factor + term`, fused where the hardware supports it.
     fn mul_add(self, factor: Self, term: Self) -> Self;
     /// The magnitude.
     fn abs(self) -> Self;

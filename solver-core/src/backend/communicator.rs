@@ -1,8 +1,8 @@
 //! The one interface through which the core sees MPI.
 //!
 //! Every rank runs the same flow and makes the same calls on its backend, which applies them to
-//! the rank's subdomain and gives all ranks the same totals. Only a read may ask for other
-//! elements on each rank. The root alone reads the start, writes the outputs and says what is next.
+//! the rank's subdomain and gives all ranks the same totals. Only reads may differ from rank
+//! to rank. The root alone reads the initial state, writes the outputs and chooses each request.
 
 use crate::error::Result;
 use crate::state::{Checkpoint, Quantity};
@@ -16,16 +16,16 @@ pub enum Request {
     Read(Quantity),
     /// The reads of a checkpoint.
     Checkpoint,
-    /// The end.
+    /// The end of the run.
     Close,
 }
 
 /// Collective calls, in which the root passes a value and the other ranks pass `None`. A failure
-/// on one rank soon comes back from a call on all.
+/// on one rank is returned on all ranks by one of the next calls.
 pub trait Communicator {
     /// Gives every rank the root's request.
     fn broadcast_request(&mut self, request: Option<Request>) -> Result<Request>;
 
-    /// Gives every rank the root's start. Elements of other ranks may be left empty.
+    /// Gives every rank the root's initial state. Elements of other ranks may be left empty.
     fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint>;
 }

@@ -35,7 +35,7 @@ pub struct FieldSize {
     pub matrix_word: Option<MatrixWord>,
 }
 
-/// How the entries of per-element matrices are stored, with their bytes as values.
+/// How the entries of per-element matrices are stored. Each discriminant is a size in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MatrixWord {
     /// As [`super::Bf16`].

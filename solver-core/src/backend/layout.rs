@@ -16,6 +16,9 @@ use super::{Domain, FieldSize, Fill, Reduction, Zone};
 use crate::mesh::Face;
 use crate::nodal::{Elements, Nodal};
 
+/// The least work per thread in [`Layout::pack`], to keep the overhead of scheduling small.
+const MIN_WORDS_PER_TASK: usize = 4096;
+
 /// A floating-point type in which fields are stored.
 pub trait Word: Copy + Default + Send + Sync + Into<f64> + 'static {
     /// Rounds `value` to this type.
@@ -131,8 +134,7 @@ impl Layout {
         (0..self.kinds()).map(within_kind).filter(|blocks| !blocks.is_empty()).collect()
     }
 
-    /// The first word of a kind's blocks in a field. `kind` = [`Layout::kinds`] gives the end of
-    /// all blocks.
+    /// The first word of a kind's blocks in a field. For [`Layout::kinds`], the end of all blocks.
     pub fn start(&self, size: &FieldSize, kind: usize) -> usize {
         (0..kind).map(|k| self.blocks_of(k).len() * size.rows(k) * self.lanes).sum()
     }
@@ -237,7 +239,7 @@ impl Layout {
         for kind in (0..self.kinds()).filter(|&kind| size.rows(kind) > 0) {
             let rows = size.rows(kind);
             let blocks = &mut words[self.start(size, kind)..self.start(size, kind + 1)];
-            let min_blocks_per_task = (4096 / (rows * self.lanes)).max(1);
+            let min_blocks_per_task = (MIN_WORDS_PER_TASK / (rows * self.lanes)).max(1);
             let blocks = blocks.par_chunks_mut(rows * self.lanes).with_min_len(min_blocks_per_task);
             blocks.enumerate().for_each_init(
                 || vec![0.0; rows],
@@ -260,10 +262,10 @@ impl Layout {
         elements: Elements,
         words_from: impl Fn(usize) -> &'a [W],
     ) -> Nodal {
-        let chosen = || elements.iter(self.index_in_kind.len());
-        let points = chosen().map(|element| size.points[self.domain.kind_of[element] as usize]);
+        let selected = || elements.iter(self.index_in_kind.len());
+        let points = selected().map(|element| size.points[self.domain.kind_of[element] as usize]);
         let mut nodal = Nodal::zeros(size.width, points);
-        for (index, element) in chosen().enumerate() {
+        for (index, element) in selected().enumerate() {
             let values = nodal.element_mut(index);
             if !values.is_empty() {
                 let column = words_from(self.word(size, element)).iter().step_by(self.lanes);
@@ -273,13 +275,10 @@ impl Layout {
         nodal
     }
 
-    /// Reduces the totals of all blocks, in block order so that the result is reproducible.
-    pub fn reduce_totals(
-        reductions: &[Reduction],
-        per_block: impl Iterator<Item = f64>,
-    ) -> Vec<f64> {
+    /// Reduces the per-block `values`, in block order so that the result is reproducible.
+    pub fn reduce_totals(reductions: &[Reduction], values: impl Iterator<Item = f64>) -> Vec<f64> {
         let mut totals = vec![0.0; reductions.len()];
-        for (value, index) in per_block.zip((0..reductions.len()).cycle()) {
+        for (value, index) in values.zip((0..reductions.len()).cycle()) {
             totals[index] = reductions[index].join(totals[index], value);
         }
         totals

@@ -71,19 +71,19 @@ pub trait Machine {
     /// Reads a tile's values at a point.
     fn get<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point) -> Vector<Self::Real, N>;
 
-    /// Like [`Machine::get`], for a tile in which each `run` consecutive points share one entry.
+    /// Like [`Machine::get`], but `points_per_entry` consecutive points share each tile entry.
     fn get_broadcast<const N: usize>(
         &mut self,
         tile: Self::Tile<N>,
         at: Point,
-        run: usize,
+        points_per_entry: usize,
     ) -> Vector<Self::Real, N>;
 
     /// Writes a tile's values at a point.
     fn set<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point, to: Vector<Self::Real, N>);
 
     /// Gathers the neighbours' values at the element's face points, from a field with `per_face`
-    /// points on each face of every element. The values beyond a boundary are zero.
+    /// points on each face. The values beyond a boundary are zero.
     fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::Tile<N>;
 
     /// Sets `target` to the sum of the operator's matrices, each applied to one of `sources`. The
@@ -104,7 +104,7 @@ pub trait Machine {
         target: Self::Tile<N>,
     );
 
-    /// Returns false only if `test` is negative in no lane, so that a kernel may skip work.
+    /// Returns false only if `test` ≥ 0 or NaN in every lane, so that a kernel may skip work.
     fn may_be_negative(&mut self, test: Self::Real) -> bool;
 
     /// Adds a point's `value` to the reduction at `index` of [`ElementKernel::totals`].

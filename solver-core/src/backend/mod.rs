@@ -1,4 +1,4 @@
-//! What the core asks of a device.
+//! The interface between the core and a device.
 //!
 //! A backend holds fields and small matrices, and runs [`Kernel`]s on every element. The core
 //! says what is computed; the backend picks layout, padding and launch.
@@ -29,7 +29,7 @@ pub use crate::kernel::Kernel;
 pub use crate::linear::SparseMatrix;
 use crate::nodal::{Elements, Nodal};
 
-/// A backend's number for one of its fields.
+/// A backend's handle for one of its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldId(pub usize);
 
@@ -37,11 +37,11 @@ pub struct FieldId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field<const N: usize>(pub FieldId);
 
-/// A backend's number for one of its operators.
+/// A backend's handle for one of its operators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct OperatorId(pub usize);
 
-/// A backend's number for one of its prepared kernels.
+/// A backend's handle for one of its prepared kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelId(pub usize);
 
@@ -50,7 +50,7 @@ pub struct KernelId(pub usize);
 pub struct PeakRates {
     /// Bytes read and written, in a copy that is larger than the caches.
     pub bytes: f64,
-    /// Operations, in fused multiplications and additions.
+    /// Flops, measured with fused multiply-adds that count as two each.
     pub flops: f64,
 }
 
@@ -59,29 +59,29 @@ pub type Fill<'a> = &'a (dyn Fn(usize, &mut [f64]) + Sync);
 
 /// A device that runs the core's kernels. Calls take effect in order, but may return early.
 pub trait Backend: Send {
-    /// Takes the elements on which all fields live. It is the first call, and made once.
+    /// Sets the elements on which all fields are defined. Call it once, before any other method.
     fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()>;
 
-    /// Makes a field of zeros.
+    /// Allocates a field of zeros.
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId>;
 
     /// Sets all of a field. On several ranks, each fills only the elements that it owns.
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()>;
 
-    /// Brings some or all of a field to the host.
+    /// Copies some or all of a field to the host.
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal>;
 
-    /// Brings a field to the host within two faces of the elements that [`Backend::write`] fills,
-    /// which is as far as a residual reaches. Other elements may come back empty.
+    /// Copies a field to the host, for the elements that [`Backend::write`] fills and two layers
+    /// of neighbours, which is the residual's stencil. Other elements may be returned empty.
     fn read_nearby(&mut self, field: FieldId) -> Result<Nodal> {
         self.read(field, Elements::All)
     }
 
-    /// Takes matrices with equally many rows, one for each source of [`Machine::product`].
+    /// Registers matrices with the same number of rows, one per source of [`Machine::product`].
     /// Entries that are exactly zero cost nothing.
     fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId>;
 
-    /// Takes a kernel to be launched later.
+    /// Registers a kernel to be launched later.
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId>;
 
     /// Runs a kernel on every element, with the values of [`Machine::parameter`].
@@ -107,6 +107,6 @@ pub trait Backend: Send {
     /// Measures the device, which takes a fraction of a second.
     fn peak_rates(&mut self) -> Result<PeakRates>;
 
-    /// Drains the device and releases all that it holds. Dropping does the same, in silence.
+    /// Waits for the device and releases its resources. Dropping does the same, but ignores errors.
     fn close(self: Box<Self>) -> Result<()>;
 }

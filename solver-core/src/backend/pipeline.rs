@@ -17,11 +17,11 @@ pub struct SparsePipeline {
     /// For each element and point: the entry of the vector to which the input is added, and the
     /// entry from which the output is taken.
     pub entries: Vec<[u32; 2]>,
-    /// The `entries` of each element. An element with fewer points leaves some unused.
+    /// The number of `entries` per element. An element with fewer points leaves some unused.
     pub stride: usize,
     /// How many entries of the vector the input fills.
     pub inputs: usize,
-    /// Each product reads the vector as it is so far, and appends its result.
+    /// Each product reads all earlier entries of the vector, and appends its result.
     pub products: Vec<SparseMatrix>,
 }
 

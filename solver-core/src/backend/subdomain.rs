@@ -1,4 +1,4 @@
-//! What a backend must also do to hold one rank's subdomain of a partitioned mesh.
+//! The additional methods that a backend needs to hold one rank's subdomain of a partitioned mesh.
 
 use std::ops::Range;
 
@@ -16,19 +16,19 @@ pub enum Zone {
 
 /// A backend whose halos, and entries of its sparse pipeline, can be exchanged through the host.
 pub trait Subdomain: Backend {
-    /// The values of a field on faces along the interface, face after face.
+    /// Reads a face field's values on the MPI interface, face after face.
     fn read_interface(&mut self, field: FieldId) -> Result<Vec<f64>>;
 
-    /// Sets the halo of a field on faces to what the other ranks have read, face after face.
+    /// Sets a face field's halo to the values received from other ranks, face after face.
     fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<()>;
 
     /// Runs a kernel on one zone. Work on the interior starts at once, to overlap the exchange.
     fn launch_on(&mut self, zone: Zone, id: KernelId, values: &[f64]) -> Result<()>;
 
-    /// Runs some of [`super::SparsePipeline::steps`].
+    /// Runs a range of [`super::SparsePipeline::steps`].
     fn launch_steps(&mut self, steps: Range<usize>) -> Result<()>;
 
-    /// Some entries of the pipeline's vector.
+    /// Reads a range of entries of the pipeline's vector.
     fn read_entries(&mut self, entries: Range<usize>) -> Result<Vec<f64>>;
 
     /// Sets the entries of the pipeline's vector from `first` on.

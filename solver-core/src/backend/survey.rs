@@ -4,9 +4,8 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::{
-    ElementKernel, Field, FieldId, Kernel, KernelVisitor, Machine, OperatorId, Point, Reduction,
-};
+use super::machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
+use super::{Field, FieldId, Kernel, OperatorId};
 use crate::real::{Function, Function2, Real};
 use crate::vector::Vector;
 
@@ -37,15 +36,15 @@ impl Survey {
 impl Kernel {
     /// Surveys the kernel's work on one element of `kind`.
     pub fn survey(&self, kind: usize) -> Survey {
-        self.add_to(Survey::default(), kind)
+        self.survey_into(Survey::default(), kind)
     }
 
     /// Surveys one element of each kind in `0..kinds`, and merges the results.
     pub fn survey_all(&self, kinds: usize) -> Survey {
-        (0..kinds).fold(Survey::default(), |survey, kind| self.add_to(survey, kind))
+        (0..kinds).fold(Survey::default(), |survey, kind| self.survey_into(survey, kind))
     }
 
-    fn add_to(&self, survey: Survey, kind: usize) -> Survey {
+    fn survey_into(&self, survey: Survey, kind: usize) -> Survey {
         let flops = Cell::new(survey.pointwise_flops);
         self.visit(Surveyor { kind, counter: FlopCounter { flops: &flops }, survey })
     }
@@ -110,13 +109,8 @@ impl<'a> Machine for Surveyor<'a> {
         Vector([self.counter; N])
     }
 
-    fn get_broadcast<const N: usize>(
-        &mut self,
-        tile: Tile,
-        at: Point,
-        _: usize,
-    ) -> Counters<'a, N> {
-        self.get(tile, at)
+    fn get_broadcast<const N: usize>(&mut self, tile: Tile, _: Point, _: usize) -> Counters<'a, N> {
+        self.get(tile, Point(0))
     }
 
     fn set<const N: usize>(&mut self, tile: Tile, _: Point, _: Counters<'a, N>) {

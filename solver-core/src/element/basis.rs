@@ -56,7 +56,7 @@ impl Basis {
         vandermonde(self.shape, self.order, at, VALUE).dot(&self.to_modes)
     }
 
-    /// The matrices that give the derivatives by r and by s at the points `at`.
+    /// The matrices that give ∂/∂r and ∂/∂s at the points `at`.
     pub fn derivatives(&self, at: &[[f64; 2]]) -> [Array2<f64>; 2] {
         [D_DR, D_DS].map(|part| vandermonde(self.shape, self.order, at, part).dot(&self.to_modes))
     }
@@ -91,11 +91,10 @@ impl Basis {
 
     /// The matrix that converts values in the basis `source` to this basis, by truncating modes.
     pub fn transfer_from(&self, source: &Basis) -> Array2<f64> {
-        let (to, from) =
-            (mode_indices(self.shape, self.order), mode_indices(source.shape, source.order));
-        let keep =
-            Array2::from_shape_fn((to.len(), from.len()), |(i, j)| f64::from(to[i] == from[j]));
-        self.from_modes().dot(&keep).dot(&source.to_modes)
+        let [to, from] = [self, source].map(|basis| mode_indices(basis.shape, basis.order));
+        let is_same_mode = |(i, j): (usize, usize)| f64::from(to[i] == from[j]);
+        let truncation = Array2::from_shape_fn((to.len(), from.len()), is_same_mode);
+        self.from_modes().dot(&truncation).dot(&source.to_modes)
     }
 }
 
@@ -118,11 +117,14 @@ mod tests {
                 let line = |[r, s]: [f64; 2]| 0.2 + 0.5 * r - 0.3 * s;
                 let values: Array1<f64> = basis.points().iter().map(|&x| line(x).powi(k)).collect();
                 let [d_dr, d_ds] = basis.derivatives(&at).map(|d| d.dot(&values));
-                let plain = basis.interpolation(&at).dot(&values);
+                let interpolated = basis.interpolation(&at).dot(&values);
                 for (i, &x) in at.iter().enumerate() {
                     let slope = f64::from(k) * line(x).powi(k - 1);
-                    let errors =
-                        [plain[i] - line(x).powi(k), d_dr[i] - 0.5 * slope, d_ds[i] + 0.3 * slope];
+                    let errors = [
+                        interpolated[i] - line(x).powi(k),
+                        d_dr[i] - 0.5 * slope,
+                        d_ds[i] + 0.3 * slope,
+                    ];
                     assert!(errors.iter().all(|e| e.abs() < 1e-10), "{family:?} {k}: {errors:?}");
                 }
             }

@@ -8,7 +8,7 @@ use ndarray::Array2;
 
 use super::{Basis, Shape};
 
-/// The derivatives of (x, y) by (r, s) at a point.
+/// The metric terms of the map from (r, s) to (x, y) at a point.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Metric {
     /// J∇r and J∇s, which are (y_s, −x_s) and (−y_r, x_r).
@@ -37,10 +37,8 @@ impl MetricSampler {
     pub fn new(shape: Shape, geometry_order: usize, order: usize, at: &[[f64; 2]]) -> Self {
         let samples = Basis::lattice(shape, order.max(1));
         let sampling = Basis::lattice(shape, geometry_order).interpolation(samples.points());
-        Self {
-            derivatives: samples.derivatives(samples.points()).map(|d| d.dot(&sampling)),
-            interpolation: samples.interpolation(at),
-        }
+        let derivatives = samples.derivatives(samples.points()).map(|d| d.dot(&sampling));
+        Self { derivatives, interpolation: samples.interpolation(at) }
     }
 
     /// The metric at each point, for an element with these `nodes`.

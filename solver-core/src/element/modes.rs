@@ -34,12 +34,12 @@ pub fn mode_indices(shape: Shape, order: usize) -> Vec<(usize, usize)> {
     shape.lattice_indices(order).collect()
 }
 
-/// The indices, in the result of [`mode`], of the value and of the derivatives by r and s.
+/// The indices, in the result of [`mode`], of the value, ∂/∂r and ∂/∂s.
 pub(super) const VALUE: usize = 0;
 pub(super) const D_DR: usize = 1;
 pub(super) const D_DS: usize = 2;
 
-/// A mode's value and its derivatives by r and s.
+/// A mode's value, ∂/∂r and ∂/∂s.
 pub(super) fn mode(shape: Shape, (i, j): (usize, usize), [r, s]: [f64; 2]) -> [f64; 3] {
     if shape == Shape::Quadrilateral {
         let ([f, df], [g, dg]) = (jacobi_with_slope(i, 0, 0, r), jacobi_with_slope(j, 0, 0, s));
@@ -50,7 +50,7 @@ pub(super) fn mode(shape: Shape, (i, j): (usize, usize), [r, s]: [f64; 2]) -> [f
     let a = if width == 0.0 { -1.0 } else { 2.0 * (1.0 + r) / width - 1.0 };
     let ([f, df], [g, dg]) = (jacobi_with_slope(i, 0, 0, a), jacobi_with_slope(j, 2 * i + 1, 0, s));
     let power = width.powi(i as i32);
-    let lower = if i == 0 { 0.0 } else { width.powi(i as i32 - 1) };
-    let d_ds = (df * (1.0 + a) - i as f64 * f) * g * lower + f * dg * power;
-    [f * g * power, 2.0 * df * g * lower, d_ds].map(|x| x * std::f64::consts::SQRT_2)
+    let lower_power = if i == 0 { 0.0 } else { width.powi(i as i32 - 1) };
+    let d_ds = (df * (1.0 + a) - i as f64 * f) * g * lower_power + f * dg * power;
+    [f * g * power, 2.0 * df * g * lower_power, d_ds].map(|x| x * std::f64::consts::SQRT_2)
 }

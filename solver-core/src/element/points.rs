@@ -8,13 +8,15 @@ use super::modes::jacobi_with_slope;
 
 /// The most points of a rule on a line.
 const MAX_LINE_POINTS: usize = 20;
+/// Enough Newton steps to converge each point of a line rule to round-off.
+const NEWTON_STEPS: usize = 10;
 
 /// A family of point sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
     /// On lines and quadrilaterals.
     GaussLegendre,
-    /// On lines and quadrilaterals, from two points a side.
+    /// On lines and quadrilaterals, with at least two points per side.
     GaussLobatto,
     /// On triangles.
     WilliamsShunn,
@@ -85,7 +87,7 @@ fn jacobi_roots(n: usize, alpha: usize) -> impl Iterator<Item = f64> {
     let kth_largest = move |k: usize| {
         let shift = 0.5 * alpha as f64;
         let guess = (PI * (k as f64 + 0.75 + shift) / (n as f64 + 0.5 + 2.0 * shift)).cos();
-        (0..10).fold(guess, |x, _| {
+        (0..NEWTON_STEPS).fold(guess, |x, _| {
             let [value, slope] = jacobi_with_slope(n, alpha, alpha, x);
             x - value / slope
         })
@@ -137,11 +139,10 @@ impl Rule {
         Self { degree: Some(degree), ..Self::default() }
     }
 
-    /// If neither a degree nor a number of points is set, asks for the degree that removes aliasing
-    /// at `order`.
+    /// Without a degree or a point count, asks for the degree that removes aliasing at `order`.
     pub fn or_for_order(self, order: usize) -> Self {
-        let sized = self.degree.is_some() || self.points.is_some();
-        Self { degree: if sized { self.degree } else { Some(2 * order + 2) }, ..self }
+        let has_size = self.degree.is_some() || self.points.is_some();
+        Self { degree: if has_size { self.degree } else { Some(2 * order + 2) }, ..self }
     }
 
     /// The matching rule on a line, if there is one.
@@ -156,7 +157,7 @@ impl Rule {
             Shape::Triangle => TRIANGLE_SETS
                 .iter()
                 .filter(|set| self.family.is_none_or(|family| family == set.family))
-                .filter(|set| set.degree.is_some_and(|d| self.is_met(d, set.rule.points.len())))
+                .filter(|set| set.degree.is_some_and(|d| self.is_met_by(d, set.rule.points.len())))
                 .min_by_key(|set| set.rule.points.len())
                 .map(|set| set.rule.clone()),
         }
@@ -168,12 +169,12 @@ impl Rule {
         // A rule of n points is exact to degree 2n − deficit.
         let deficit = if family == Family::GaussLobatto { 3 } else { 1 };
         (1..=MAX_LINE_POINTS)
-            .filter(|&n| 2 * n >= deficit && self.is_met(2 * n - deficit, n.pow(dimensions)))
+            .filter(|&n| 2 * n >= deficit && self.is_met_by(2 * n - deficit, n.pow(dimensions)))
             .find_map(|n| family.on_line(n))
     }
 
-    fn is_met(self, degree: usize, points: usize) -> bool {
-        self.degree.is_none_or(|least| degree >= least) && self.points.is_none_or(|n| n == points)
+    fn is_met_by(self, degree: usize, points: usize) -> bool {
+        self.degree.is_none_or(|min| degree >= min) && self.points.is_none_or(|n| n == points)
     }
 }
 
@@ -192,11 +193,8 @@ static TRIANGLE_SETS: LazyLock<Vec<TriangleSet>> = LazyLock::new(|| {
         let [name, count, degree, r, s, weight] = columns[..] else { panic!("bad row: {row}") };
         if last_key.replace((name, count)) != Some((name, count)) {
             let family = *Family::ALL.iter().find(|f| f.name() == name).expect("a known family");
-            sets.push(TriangleSet {
-                family,
-                degree: degree.parse().ok(),
-                rule: Default::default(),
-            });
+            let degree = degree.parse().ok();
+            sets.push(TriangleSet { family, degree, rule: Quadrature::default() });
         }
         let rule = &mut sets.last_mut().expect("a set was just begun").rule;
         rule.points.push([number(r), number(s)]);

@@ -28,7 +28,7 @@ const TIME: usize = 2;
 const MAX_LENGTH: usize = 1 << 16;
 
 /// The stack depth that suffices for any formula. The deeper operand is evaluated first, so depth n
-/// takes 2ⁿ⁻¹ operands (Sethi and Ullman, 1970), each but the first of two bytes or more.
+/// needs 2ⁿ⁻¹ operands (Sethi and Ullman, 1970), which with their operators take ≥ 2ⁿ − 1 bytes.
 const MAX_DEPTH: usize = MAX_LENGTH.ilog2() as usize;
 
 /// A formula in numbered variables.
@@ -39,16 +39,13 @@ pub struct Expression {
     depth: usize,
 }
 
+/// One step of a program. If `swapped`, the left operand was evaluated last.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Instruction {
     Number(f64),
     Variable(usize),
     Unary(Unary),
-    /// If `swapped`, the left operand was evaluated last.
-    Binary {
-        operator: Binary,
-        swapped: bool,
-    },
+    Binary { operator: Binary, swapped: bool },
 }
 
 impl Expression {
@@ -99,8 +96,8 @@ impl Expression {
                 Instruction::Unary(operator) => top = operator.apply(top),
                 Instruction::Binary { operator, swapped } => {
                     height -= 1;
-                    let (left, right) =
-                        if swapped { (top, below[height]) } else { (below[height], top) };
+                    let other = below[height];
+                    let (left, right) = if swapped { (top, other) } else { (other, top) };
                     top = operator.apply(left, right);
                 }
             }
@@ -121,14 +118,12 @@ impl Expression {
     }
 
     fn binary(self, operator: Binary, right: Self) -> Self {
-        match (self.as_number(), right.as_number()) {
-            (Some(left), Some(right)) => return Self::number(operator.apply(left, right)),
-            (None, Some(right)) => {
-                if let Some(power) = operator.as_product(right) {
-                    return self.unary(power);
-                }
+        if let Some(right) = right.as_number() {
+            if let Some(left) = self.as_number() {
+                return Self::number(operator.apply(left, right));
+            } else if let Some(power) = operator.as_integer_power(right) {
+                return self.unary(power);
             }
-            _ => {}
         }
         let swapped = right.depth > self.depth;
         let (mut first, second) = if swapped { (right, self) } else { (self, right) };

@@ -4,8 +4,8 @@ use std::f64::consts::LOG2_E;
 
 use crate::real::{Function, Function2, Real};
 
-/// The greatest exponent that is multiplied out.
-const MAX_PRODUCT: f64 = 16.0;
+/// The greatest exponent that is evaluated by repeated multiplication.
+const MAX_INTEGER_POWER: f64 = 16.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Unary {
@@ -16,7 +16,7 @@ pub(super) enum Unary {
     Log2,
     Trunc,
     Round,
-    /// A whole power other than 0.
+    /// An integer power other than 0.
     Power(i8),
     Call(Function),
 }
@@ -118,16 +118,16 @@ impl Binary {
         }
     }
 
-    /// The equivalent repeated product, if this is a power and `right` a small whole number.
-    pub(super) fn as_product(self, right: f64) -> Option<Unary> {
-        let small = right.fract() == 0.0 && (1.0..=MAX_PRODUCT).contains(&right.abs());
-        (self == Binary::POWER && small).then_some(Unary::Power(right as i8))
+    /// The equivalent repeated product, if this is a power and `right` a small integer.
+    pub(super) fn as_integer_power(self, right: f64) -> Option<Unary> {
+        let is_small = right.fract() == 0.0 && (1.0..=MAX_INTEGER_POWER).contains(&right.abs());
+        (self == Binary::POWER && is_small).then_some(Unary::Power(right as i8))
     }
 }
 
 #[inline(always)]
-fn copy_sign<R: Real>(size: R, sign: R) -> R {
-    sign.if_negative(-size.abs(), size.abs())
+fn copy_sign<R: Real>(magnitude: R, sign: R) -> R {
+    sign.if_negative(-magnitude.abs(), magnitude.abs())
 }
 
 #[inline(always)]

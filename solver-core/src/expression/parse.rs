@@ -28,22 +28,20 @@ pub struct SyntaxError {
 
 /// The candidate of which `name` is most likely a misspelling, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    // Comparing costs the product of the lengths, and nobody misspells a name this long.
-    let plain = |name: &str| name.chars().take(64).collect::<String>().to_lowercase();
-    let name = plain(name);
-    let scored = |other| (strsim::normalized_damerau_levenshtein(&name, &plain(other)), other);
-    let close = candidates.into_iter().map(scored).filter(|(similarity, _)| *similarity >= 0.5);
+    // Comparing costs the product of the lengths, so long names are truncated.
+    const MAX_COMPARED_CHARS: usize = 64;
+    const MIN_SIMILARITY: f64 = 0.5;
+    let key = |text: &str| text.chars().take(MAX_COMPARED_CHARS).collect::<String>().to_lowercase();
+    let name = key(name);
+    let score = |other| (strsim::normalized_damerau_levenshtein(&name, &key(other)), other);
+    let close = candidates.into_iter().map(score).filter(|&(score, _)| score >= MIN_SIMILARITY);
     close.min_by(|(a, _), (b, _)| b.total_cmp(a)).map(|(_, candidate)| candidate)
 }
 
 impl Expression {
-    /// Reads `text`, in which `variables` name the arguments. Constant parts are worked out.
-    pub fn parse(
-        text: &str,
-        variables: &[&str],
-        constants: &Constants,
-    ) -> Result<Self, SyntaxError> {
-        Self::parse_recording(text, variables, constants, &mut BTreeSet::new())
+    /// Parses `text`, whose arguments have these `names`. Constant parts are evaluated.
+    pub fn parse(text: &str, names: &[&str], constants: &Constants) -> Result<Self, SyntaxError> {
+        Self::parse_recording(text, names, constants, &mut BTreeSet::new())
     }
 
     /// Like [`Expression::parse`], and adds the constants that `text` names to `used`.
@@ -75,6 +73,7 @@ struct Parser<'a> {
     used: &'a mut BTreeSet<String>,
 }
 
+/// Each method that returns [`Parsed`] reads the rule of the grammar after which it is named.
 impl<'a> Parser<'a> {
     fn sum(&mut self) -> Parsed {
         self.chain(&[("+", Binary::Add), ("-", Binary::Subtract)], Self::product)
@@ -85,12 +84,13 @@ impl<'a> Parser<'a> {
         self.chain(&operators, Self::signed)
     }
 
+    /// Parses operands that are joined by left-associative `operators`.
     fn chain(&mut self, operators: &[(&str, Binary)], operand: fn(&mut Self) -> Parsed) -> Parsed {
         let mut left = operand(self)?;
         while let Some(&(_, operator)) = operators.iter().find(|(sign, _)| self.take(sign)) {
             let at = self.at - 1;
             left = left.binary(operator, operand(self)?);
-            left = self.finite(left, at)?;
+            left = self.check_finite(left, at)?;
         }
         Ok(left)
     }
@@ -117,12 +117,12 @@ impl<'a> Parser<'a> {
         self.peek(); // Skips white space, so that an error points at the base.
         let start = self.at;
         let base = self.atom()?;
-        let base = self.finite(base, start)?;
+        let base = self.check_finite(base, start)?;
         if !(self.take("^") || self.take("**")) {
             return Ok(base);
         }
         let power = base.binary(Binary::POWER, self.signed()?);
-        self.finite(power, start)
+        self.check_finite(power, start)
     }
 
     fn atom(&mut self) -> Parsed {
@@ -132,7 +132,7 @@ impl<'a> Parser<'a> {
         }
         match self.peek().chars().next() {
             Some('0'..='9' | '.') => self.number(),
-            Some(first) if first.is_alphabetic() || first == '_' => self.named(),
+            Some(first) if first.is_alphabetic() || first == '_' => self.variable_or_call(),
             _ => Err(self.expected("a number, a name or `(`")),
         }
     }
@@ -146,14 +146,13 @@ impl<'a> Parser<'a> {
             .filter(|power| power.starts_with(|c: char| c.is_ascii_digit()))
             .map(|power| power.trim_start_matches(|c: char| c.is_ascii_digit()));
         let literal = &rest[..rest.len() - after_exponent.unwrap_or(after_digits).len()];
-        let value = literal.parse().map_err(|_| {
-            self.refuse(self.at, format!("`{literal}` is no number"), "write it like 1.5 or 2e-3")
-        })?;
+        let (cause, remedy) = (format!("`{literal}` is not a number"), "write it like 1.5 or 2e-3");
+        let value = literal.parse().map_err(|_| self.refuse(self.at, cause, remedy))?;
         self.at += literal.len();
         Ok(Expression::number(value))
     }
 
-    fn named(&mut self) -> Parsed {
+    fn variable_or_call(&mut self) -> Parsed {
         let start = self.at;
         let name = self.name();
         self.at += name.len();
@@ -223,11 +222,11 @@ impl<'a> Parser<'a> {
         self.refuse(start, format!("there is no function `{name}`"), remedy)
     }
 
-    fn finite(&self, expression: Expression, at: usize) -> Parsed {
+    fn check_finite(&self, expression: Expression, at: usize) -> Parsed {
         match expression.as_number() {
             Some(value) if !value.is_finite() => {
                 let remedy = "look for a division by 0, an overflow, or the root of a negative";
-                Err(self.refuse(at, format!("this part comes out as {value}"), remedy))
+                Err(self.refuse(at, format!("this part evaluates to {value}"), remedy))
             }
             _ => Ok(expression),
         }
@@ -238,33 +237,25 @@ impl<'a> Parser<'a> {
         let rest = self.peek();
         let digit = |c: char| c.is_ascii_digit();
         let remedy = format!("write {wanted} here");
-        match rest.chars().next() {
+        let (cause, remedy) = match rest.chars().next() {
             Some(',') if self.text[..self.at].ends_with(digit) && rest[1..].starts_with(digit) => {
-                self.refuse(self.at, "a number has a decimal comma", "write a point, as in 0.5")
+                ("a number has a decimal comma".into(), "write a point, as in 0.5")
             }
             Some('<' | '>' | '=' | '?') => {
-                let remedy = "build a switch from min, max, tanh or copysign";
-                self.refuse(self.at, "there are no comparisons", remedy)
+                ("there are no comparisons".into(), "build a step from min, max, tanh or copysign")
             }
-            Some(found) if !found.is_ascii() && !found.is_alphanumeric() => {
-                let remedy = "type the plain sign, such as - or *";
-                self.refuse(self.at, format!("`{}` is no ASCII sign", found.escape_debug()), remedy)
+            Some(c) if !c.is_ascii() && !c.is_alphanumeric() => {
+                (format!("`{}` is not an ASCII sign", c.escape_debug()), "retype it, as - or *")
             }
-            Some(found) => {
-                self.refuse(self.at, format!("`{}` is out of place", found.escape_debug()), remedy)
-            }
-            None => self.refuse(self.at, "it ends too soon", remedy),
-        }
+            Some(c) => (format!("`{}` is out of place", c.escape_debug()), remedy.as_str()),
+            None => ("it ends too soon".into(), remedy.as_str()),
+        };
+        self.refuse(self.at, cause, remedy)
     }
 
-    fn refuse(
-        &self,
-        at: usize,
-        cause: impl Into<String>,
-        remedy: impl Into<String>,
-    ) -> SyntaxError {
+    fn refuse(&self, at: usize, cause: String, remedy: impl Into<String>) -> SyntaxError {
         let column = self.text[..at].chars().count() + 1;
-        SyntaxError { column, cause: cause.into(), remedy: remedy.into() }
+        SyntaxError { column, cause, remedy: remedy.into() }
     }
 
     fn take(&mut self, token: &str) -> bool {

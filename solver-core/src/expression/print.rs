@@ -20,7 +20,7 @@ fn bracketed_if(is_needed: bool, text: String) -> String {
     if is_needed { format!("({text})") } else { text }
 }
 
-fn unary(operator: Unary, (text, precedence): Printed) -> Printed {
+fn print_unary(operator: Unary, (text, precedence): Printed) -> Printed {
     match operator {
         Unary::Negate => (format!("-{}", bracketed_if(precedence < Atom, text)), Signed),
         Unary::Power(exponent) => (format!("pow({text}, {exponent})"), Atom),
@@ -28,7 +28,8 @@ fn unary(operator: Unary, (text, precedence): Printed) -> Printed {
     }
 }
 
-fn binary(operator: Binary, (left, of_left): Printed, (right, of_right): Printed) -> Printed {
+fn print_binary(operator: Binary, left: Printed, right: Printed) -> Printed {
+    let ((left, left_precedence), (right, right_precedence)) = (left, right);
     let (sign, precedence) = match operator {
         Binary::Add => (" + ", Sum),
         Binary::Subtract => (" - ", Sum),
@@ -37,12 +38,12 @@ fn binary(operator: Binary, (left, of_left): Printed, (right, of_right): Printed
         Binary::Modulo => (" % ", Product),
         _ => return (format!("{}({left}, {right})", name(Binary::NAMED, operator)), Atom),
     };
-    let left = bracketed_if(of_left < precedence, left);
-    (left + sign + &bracketed_if(of_right <= precedence, right), precedence)
+    let left = bracketed_if(left_precedence < precedence, left);
+    (left + sign + &bracketed_if(right_precedence <= precedence, right), precedence)
 }
 
 fn name<T: PartialEq>(functions: &[(&'static str, T)], operator: T) -> &'static str {
-    let (name, _) = functions.iter().find(|(_, f)| *f == operator).expect("each has a name");
+    let (name, _) = functions.iter().find(|(_, f)| *f == operator).expect("a named function");
     name
 }
 
@@ -57,11 +58,11 @@ impl Expression {
                     (format!("{value:?}"), if value.is_sign_negative() { Signed } else { Atom })
                 }
                 Instruction::Variable(index) => (variables[index].to_owned(), Atom),
-                Instruction::Unary(operator) => unary(operator, pop(&mut stack)),
+                Instruction::Unary(operator) => print_unary(operator, pop(&mut stack)),
                 Instruction::Binary { operator, swapped } => {
                     let (last, first) = (pop(&mut stack), pop(&mut stack));
                     let (left, right) = if swapped { (last, first) } else { (first, last) };
-                    binary(operator, left, right)
+                    print_binary(operator, left, right)
                 }
             };
             stack.push(printed);

@@ -63,10 +63,10 @@ fn errors_name_the_column_the_cause_and_a_remedy() {
         ("2x", 2, "`x` is out of place", "an operator"),
         ("pow(x)", 6, "`)` is out of place", "second argument"),
         ("(x + 1", 7, "ends too soon", "`)`"),
-        ("1 − y", 3, "no ASCII sign", "-"),
+        ("1 − y", 3, "not an ASCII sign", "-"),
         ("x > 0", 3, "no comparisons", "min"),
         ("x + 1/0", 6, "inf", "division"),
-        ("1.2.3", 1, "no number", "1.5"),
+        ("1.2.3", 1, "not a number", "1.5"),
         ("", 1, "ends too soon", "a number"),
     ] {
         let error = parse(text).unwrap_err();
@@ -92,7 +92,7 @@ fn the_formula_of_greatest_depth_fits_the_stack() {
     assert_eq!(value(&text), 32768.0);
 }
 
-/// Fully bracketed text, with its value worked out directly.
+/// Fully bracketed text, with its value computed in Rust.
 fn formula() -> impl Strategy<Value = (String, f64)> {
     let leaf = prop_oneof![
         Just(("x".to_owned(), X)),
@@ -128,7 +128,7 @@ proptest! {
     }
 
     #[test]
-    fn errors_in_random_text_lie_within_it(text in "[-+*/%^(),. 0-9exyν<]{0,24}") {
+    fn error_columns_lie_within_random_text(text in "[-+*/%^(),. 0-9exyν<]{0,24}") {
         if let Err(error) = parse(&text) {
             prop_assert!((1..=text.chars().count() + 1).contains(&error.column));
         }

@@ -1,7 +1,7 @@
 //! Checks and repairs of single elements: straight or curved, anticlockwise, and not inverted.
 
 use super::geometry::lagrange;
-use super::plane::dot;
+use super::plane::{dot, minus};
 use super::{Element, Mesh};
 use crate::element::{PerShape, Shape};
 use crate::error::{InputError, Warning};
@@ -11,7 +11,7 @@ use crate::error::{InputError, Warning};
 const INTERIOR_SCALE: f64 = 0.9;
 
 /// A Jacobian below this, relative to the square of its element's extent, is rounding error.
-const FLAT: f64 = 1e-13;
+const FLAT_TOLERANCE: f64 = 1e-13;
 
 const INVERSION_REMEDY: &str = "refine the mesh there, or set Mesh.HighOrderOptimize = 2 in Gmsh \
                                 if the element is curved";
@@ -26,7 +26,7 @@ pub(super) fn straighten(mesh: &mut Mesh, tolerance: f64) {
             continue;
         }
         let weights = corner_weights(shape, order);
-        let straight = |mesh: &Mesh, element: usize, node: usize| {
+        let on_linear_map = |mesh: &Mesh, element: usize, node: usize| {
             let numbers = mesh.node_numbers(element);
             weights[node].iter().fold([0.0; 2], |sum, &(corner, weight)| {
                 [0, 1].map(|d| sum[d] + weight * mesh.nodes[numbers[corner] as usize][d])
@@ -35,8 +35,8 @@ pub(super) fn straighten(mesh: &mut Mesh, tolerance: f64) {
         for element in elements.clone() {
             let size = mesh.element_extent(element).size();
             let curved = mesh.node_numbers(element).iter().enumerate().any(|(node, &number)| {
-                let (actual, linear) = (mesh.nodes[number as usize], straight(mesh, element, node));
-                (0..2).any(|d| (actual[d] - linear[d]).abs() >= tolerance * size[d])
+                let offset = minus(mesh.nodes[number as usize], on_linear_map(mesh, element, node));
+                (0..2).any(|d| offset[d].abs() >= tolerance * size[d])
             });
             mesh.elements[element].curved = curved;
         }
@@ -46,7 +46,7 @@ pub(super) fn straighten(mesh: &mut Mesh, tolerance: f64) {
             }
             for node in 0..weights.len() {
                 let number = mesh.node_numbers(element)[node];
-                mesh.nodes[number as usize] = straight(mesh, element, node);
+                mesh.nodes[number as usize] = on_linear_map(mesh, element, node);
             }
         }
     }
@@ -71,13 +71,14 @@ pub(super) fn orient_anticlockwise(mesh: &mut Mesh) -> Result<Option<Warning>, I
     let mut inverted_at_edge = Vec::new();
     for element in 0..mesh.elements.len() {
         let size = mesh.element_extent(element).size();
-        let flat = FLAT * dot(size, size);
+        let threshold = FLAT_TOLERANCE * dot(size, size);
         // `None` unless the Jacobian has one sign throughout its range.
         let is_positive = |[least, greatest]: [f64; 2]| {
-            (least <= greatest && (least > flat || greatest < -flat)).then_some(least > 0.0)
+            (least <= greatest && (least > threshold || greatest < -threshold))
+                .then_some(least > 0.0)
         };
         let [least, greatest] = mesh.jacobian_range(element, 1.0);
-        let changes_sign = least < -flat && greatest > flat;
+        let changes_sign = least < -threshold && greatest > threshold;
         let interior = || is_positive(mesh.jacobian_range(element, INTERIOR_SCALE));
         let Some(anticlockwise) = is_positive([least, greatest]).or_else(interior) else {
             let fault = match changes_sign {
@@ -99,7 +100,7 @@ pub(super) fn orient_anticlockwise(mesh: &mut Mesh) -> Result<Option<Warning>, I
     }
     Ok(inverted_at_edge.first().map(|&element| {
         let (count, first) = (inverted_at_edge.len(), mesh.describe(element));
-        let cause = format!("elements inverted at their very rim: {count}, such as {first}");
+        let cause = format!("elements inverted only at their edge: {count}, such as {first}");
         mesh.origin.warn(cause, INVERSION_REMEDY)
     }))
 }

@@ -22,14 +22,13 @@ fn key([a, b]: [u32; 2]) -> u64 {
 impl FacesByNodes {
     /// Joins the faces that share both end nodes.
     pub fn connect(mesh: &mut Mesh) -> Result<Self, InputError> {
-        let mut faces: Vec<_> =
-            mesh.faces().map(|face| (key(mesh.face_nodes(face)), face)).collect();
+        let mut faces: Vec<_> = mesh.faces().map(|f| (key(mesh.face_nodes(f)), f)).collect();
         faces.sort_unstable();
         for shared in faces.chunk_by(|(a, _), (b, _)| a == b) {
             match *shared {
                 [_] => {}
                 [(_, a), (_, b)] if mesh.face_nodes(a) != mesh.face_nodes(b) => mesh.join([a, b]),
-                _ => return Err(overlap(mesh, shared)),
+                _ => return Err(overlap_error(mesh, shared)),
             }
         }
         Ok(Self { sorted: faces })
@@ -43,13 +42,13 @@ impl FacesByNodes {
     }
 }
 
-fn overlap(mesh: &Mesh, shared: &[(u64, Face)]) -> InputError {
+fn overlap_error(mesh: &Mesh, shared: &[(u64, Face)]) -> InputError {
     let tag = |(_, face): &(u64, Face)| mesh.elements[face.element as usize].tag.to_string();
     let tags: Vec<String> = shared.iter().take(3).map(tag).collect();
     let (_, first) = shared[0];
     mesh.origin.refuse(
         format!("elements {} overlap at {}", tags.join(" and "), mesh.describe_face(first)),
-        "see that no two surfaces cover the same area and that each hole is cut out of its \
+        "check that no two surfaces cover the same area and that each hole is cut out of its \
          surface; if the mesh is tangled there, refine it",
     )
 }
@@ -61,6 +60,7 @@ impl Mesh {
 
     /// Whether `face`, moved by `shift`, lies on `other` and runs the other way.
     pub(super) fn coincides(&self, face: Face, shift: [f64; 2], other: Face) -> bool {
+        // Compares the ends, and two inner points in case the faces are curved.
         [-1.0, -0.4, 0.4, 1.0].into_iter().all(|along| {
             let moved_back = minus(self.on_face(other, -along), shift);
             distance(self.on_face(face, along), moved_back) <= self.match_tolerance(face)
@@ -79,12 +79,12 @@ pub(super) struct FacesByPosition {
 }
 
 impl FacesByPosition {
-    /// An oblique unit vector, to which no boundary is likely to be perpendicular.
+    /// The unit vector (cos 1, sin 1), to which no boundary is likely to be perpendicular.
     const AXIS: [f64; 2] = [0.540_302_305_868_139_8, 0.841_470_984_807_896_5];
 
     pub fn new(mesh: &Mesh, faces: &[Face]) -> Self {
-        let keyed = |&face: &Face| (dot(mesh.face_ends(face)[0], Self::AXIS), face);
-        let mut sorted: Vec<_> = faces.iter().map(keyed).collect();
+        let with_key = |&face: &Face| (dot(mesh.face_ends(face)[0], Self::AXIS), face);
+        let mut sorted: Vec<_> = faces.iter().map(with_key).collect();
         sorted.sort_by(|(a, _), (b, _)| a.total_cmp(b));
         Self { sorted }
     }

@@ -7,7 +7,7 @@ use crate::element::Shape;
 /// An element's map at one reference point.
 pub(super) struct MappedPoint {
     pub position: [f64; 2],
-    /// The derivatives of the position by r and by s.
+    /// ∂(x, y)/∂r and ∂(x, y)/∂s.
     pub tangents: [[f64; 2]; 2],
 }
 
@@ -71,7 +71,7 @@ impl Mesh {
         self.position(element, self.elements[element].shape.centre())
     }
 
-    /// The derivatives of the position by r and by s at the `reference` point of an element.
+    /// ∂(x, y)/∂r and ∂(x, y)/∂s at the `reference` point of an element.
     pub fn tangents(&self, element: usize, reference: [f64; 2]) -> [[f64; 2]; 2] {
         self.map(element, reference).tangents
     }
@@ -81,9 +81,9 @@ impl Mesh {
         Extent::around(self.nodes.iter().copied())
     }
 
-    /// The worst element and its quality, from 0 (flat) to 1 (best). Quality is the ratio of least
-    /// to greatest Jacobian, times the sine of the sharpest corner relative to that of the regular
-    /// shape. A rectangle of any aspect ratio has quality 1.
+    /// The worst element and its quality, from 0 (flat) to 1 (best). Quality is
+    /// (J_min / J_max) × (sin θ / sin θ₀), where θ is the sharpest corner and θ₀ is that of the
+    /// regular shape. A rectangle of any aspect ratio has quality 1.
     pub fn worst_quality(&self) -> (usize, f64) {
         let quality = |element: usize| {
             let shape = self.elements[element].shape;
@@ -94,8 +94,8 @@ impl Mesh {
                 minus(to, from).map(|x| x / distance(from, to))
             };
             let sines = (0..shape.faces()).map(|face| cross(side(face), side(face + 1)));
-            let regular = if shape == Shape::Triangle { 0.75_f64.sqrt() } else { 1.0 };
-            least / greatest * (sines.fold(1.0, f64::min) / regular).clamp(0.0, 1.0)
+            let regular_sine = if shape == Shape::Triangle { 0.75_f64.sqrt() } else { 1.0 };
+            least / greatest * (sines.fold(1.0, f64::min) / regular_sine).clamp(0.0, 1.0)
         };
         let qualities = (0..self.elements.len()).map(|element| (element, quality(element)));
         qualities.min_by(|(_, a), (_, b)| a.total_cmp(b)).expect("a mesh has elements")
@@ -103,11 +103,8 @@ impl Mesh {
 
     /// An element's tag and position, for a message.
     pub fn describe(&self, element: usize) -> String {
-        format!(
-            "element {} near {}",
-            self.elements[element].tag,
-            format_point(self.centre(element))
-        )
+        let centre = format_point(self.centre(element));
+        format!("element {} near {centre}", self.elements[element].tag)
     }
 
     /// Multiplies every coordinate by a positive `factor`.
@@ -159,11 +156,12 @@ impl Mesh {
     pub(super) fn jacobian_range(&self, element: usize, scale: f64) -> [f64; 2] {
         let Element { shape, geometry_order, curved, .. } = self.elements[element];
         // A straight element's Jacobian is linear, so its corners bound it.
+        // A curved element is sampled three times as finely as its nodes.
         let steps = if curved { 3 * usize::from(geometry_order) } else { 1 };
         let (samples, centre) = (shape.lattice_indices(steps), shape.centre());
         samples.fold([f64::INFINITY, f64::NEG_INFINITY], |[least, greatest], (i, j)| {
-            let full = [i, j].map(|k| 2.0 * k as f64 / steps as f64 - 1.0);
-            let at = [0, 1].map(|d| centre[d] + scale * (full[d] - centre[d]));
+            let unscaled = [i, j].map(|k| 2.0 * k as f64 / steps as f64 - 1.0);
+            let at = [0, 1].map(|d| centre[d] + scale * (unscaled[d] - centre[d]));
             let [d_dr, d_ds] = self.tangents(element, at);
             [least.min(cross(d_dr, d_ds)), greatest.max(cross(d_dr, d_ds))]
         })

@@ -73,10 +73,10 @@ impl Grid<'_> {
                 Sides::Named(low, high) => [low, high].map(str::to_owned),
                 Sides::Periodic => ['l', 'r'].map(|side| format!("periodic_{axis}_{side}")),
             };
-            for (name, fixed) in names.into_iter().zip([0, last[axis]]) {
-                let on_side =
-                    |k| node(if axis == 0 { [fixed, k * order] } else { [k * order, fixed] });
-                let edges = (0..self.cells[1 - axis]).map(|k| [k, k + 1].map(on_side)).collect();
+            for (name, side) in names.into_iter().zip([0, last[axis]]) {
+                let on_side = |n| node(if axis == 0 { [side, n] } else { [n, side] });
+                let edge = |k| [k * order, (k + 1) * order].map(on_side);
+                let edges = (0..self.cells[1 - axis]).map(edge).collect();
                 raw.groups.push(EdgeGroup { name, edges });
             }
         }

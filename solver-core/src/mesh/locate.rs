@@ -11,6 +11,9 @@ const OUTSIDE_TOLERANCE: f64 = 1e-3;
 /// The most steps of the Newton iterations in this file.
 const MAX_ITERATIONS: usize = 30;
 
+/// How far a curved side may bulge beyond its element's nodes, relative to their extent.
+const MAX_BULGE: f64 = 0.25;
+
 /// A point of an element.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Location {
@@ -31,17 +34,16 @@ pub struct Locator<'a> {
 impl<'a> Locator<'a> {
     /// Builds the index.
     pub fn new(mesh: &'a Mesh) -> Self {
-        let mut tree: Vec<_> =
-            (0..mesh.elements.len()).map(|e| (bounding_box(mesh, e), e)).collect();
+        let mut tree = Vec::from_iter((0..mesh.elements.len()).map(|e| (bounding_box(mesh, e), e)));
         build_tree(&mut tree);
         Self { mesh, tree }
     }
 
     /// Where `point` lies, unless it is outside the mesh.
     pub fn locate(&self, point: [f64; 2]) -> Option<Location> {
-        let (location, gap) = self.nearest(point);
+        let (location, separation) = self.nearest(point);
         let [width, height] = self.mesh.element_extent(location.element).size();
-        (gap <= OUTSIDE_TOLERANCE * width.max(height)).then_some(location)
+        (separation <= OUTSIDE_TOLERANCE * width.max(height)).then_some(location)
     }
 
     /// The point of the mesh that is nearest to `point`, and the distance between the two.
@@ -67,23 +69,24 @@ impl<'a> Locator<'a> {
         probe: &impl Fn(usize) -> Option<([f64; 2], f64)>,
         best: &mut (Location, f64),
     ) {
-        let gap = |tree: &[(Extent, usize)]| {
-            tree.get(tree.len() / 2).map_or(f64::INFINITY, |(all, _)| distance_to_box(all, point))
+        let box_distance = |tree: &[(Extent, usize)]| {
+            tree.get(tree.len() / 2).map_or(f64::INFINITY, |(root, _)| distance_to_box(root, point))
         };
-        let may_beat = |gap: f64, &(_, least): &(Location, f64)| gap <= radius && gap < least;
-        if !may_beat(gap(tree), best) {
+        let may_beat = |d: f64, &(_, shortest): &(Location, f64)| d <= radius && d < shortest;
+        if !may_beat(box_distance(tree), best) {
             return;
         }
         let (low, high) = (&tree[..tree.len() / 2], &tree[tree.len() / 2 + 1..]);
-        for subtree in if gap(low) <= gap(high) { [low, high] } else { [high, low] } {
+        let low_is_nearer = box_distance(low) <= box_distance(high);
+        for subtree in if low_is_nearer { [low, high] } else { [high, low] } {
             self.search(subtree, point, radius, probe, best);
         }
         let (_, element) = tree[tree.len() / 2];
         if may_beat(distance_to_box(&bounding_box(self.mesh, element), point), best)
-            && let Some((reference, gap)) = probe(element)
-            && may_beat(gap, best)
+            && let Some((reference, separation)) = probe(element)
+            && may_beat(separation, best)
         {
-            *best = (Location { element, reference }, gap);
+            *best = (Location { element, reference }, separation);
         }
     }
 }
@@ -92,7 +95,7 @@ impl<'a> Locator<'a> {
 fn bounding_box(mesh: &Mesh, element: usize) -> Extent {
     let extent = mesh.element_extent(element);
     let [width, height] = extent.size();
-    let margin = if mesh.elements[element].curved { 0.25 * width.max(height) } else { 0.0 };
+    let margin = if mesh.elements[element].curved { MAX_BULGE * width.max(height) } else { 0.0 };
     Extent { min: extent.min.map(|x| x - margin), max: extent.max.map(|x| x + margin) }
 }
 
@@ -103,12 +106,12 @@ fn distance_to_box(extent: &Extent, point: [f64; 2]) -> f64 {
 /// Orders a list of elements and their boxes into a tree, by median splits along the longer side.
 fn build_tree(tree: &mut [(Extent, usize)]) {
     if tree.len() > 1 {
-        let all = Extent::around(tree.iter().flat_map(|(extent, _)| [extent.min, extent.max]));
-        let axis = usize::from(all.size()[1] > all.size()[0]);
+        let bounds = Extent::around(tree.iter().flat_map(|(extent, _)| [extent.min, extent.max]));
+        let axis = usize::from(bounds.size()[1] > bounds.size()[0]);
         let middle = |(extent, _): &(Extent, usize)| extent.min[axis] + extent.max[axis];
         let (low, (root_box, _), high) =
             tree.select_nth_unstable_by(tree.len() / 2, |a, b| middle(a).total_cmp(&middle(b)));
-        *root_box = all;
+        *root_box = bounds;
         build_tree(low);
         build_tree(high);
     }
@@ -121,11 +124,11 @@ fn inverse_map(mesh: &Mesh, element: usize, point: [f64; 2]) -> Option<[f64; 2]>
         for _ in 0..MAX_ITERATIONS {
             let mapped = mesh.map(element, at);
             let ([d_dr, d_ds], residual) = (mapped.tangents, minus(point, mapped.position));
-            let step =
-                [cross(residual, d_ds), cross(d_dr, residual)].map(|x| x / cross(d_dr, d_ds));
-            // Far from the element its map folds over, so the iterates are kept near.
+            let jacobian = cross(d_dr, d_ds);
+            let step = [cross(residual, d_ds), cross(d_dr, residual)].map(|x| x / jacobian);
+            // Far from the element its map folds over, so the iterates are clamped.
             at = [0, 1].map(|d| (at[d] + step[d]).clamp(-1.5, 1.5));
-            // Convergence is quadratic, so what remains after this step is rounding error.
+            // Convergence is quadratic, so a step below 1e-7 leaves only round-off error.
             if dot(step, step) < 1e-14 {
                 return contains(shape, at).then_some(at);
             }
@@ -138,14 +141,16 @@ fn inverse_map(mesh: &Mesh, element: usize, point: [f64; 2]) -> Option<[f64; 2]>
 }
 
 fn contains(shape: Shape, [r, s]: [f64; 2]) -> bool {
+    const ROUND_OFF: f64 = 1e-12;
     let beyond = if shape == Shape::Triangle { r + s } else { r.max(s) - 1.0 };
-    beyond.max(-1.0 - r.min(s)) <= 1e-12
+    beyond.max(-1.0 - r.min(s)) <= ROUND_OFF
 }
 
 /// The reference point on an element's faces that is nearest to `point`, and its distance.
 fn nearest_on_faces(mesh: &Mesh, element: usize, point: [f64; 2]) -> Option<([f64; 2], f64)> {
     let shape = mesh.elements[element].shape;
     let on_face = |number: usize| {
+        const ROUND_OFF: f64 = 1e-13;
         let direction = minus(shape.on_face(number, 1.0), shape.on_face(number, 0.0));
         let mut along = 0.0;
         for _ in 0..MAX_ITERATIONS {
@@ -154,13 +159,13 @@ fn nearest_on_faces(mesh: &Mesh, element: usize, point: [f64; 2]) -> Option<([f6
             let tangent = [0, 1].map(|d| d_dr[d] * direction[0] + d_ds[d] * direction[1]);
             let step = dot(minus(point, mapped.position), tangent) / dot(tangent, tangent);
             let next = (along + step).clamp(-1.0, 1.0);
-            if (next - std::mem::replace(&mut along, next)).abs() < 1e-13 {
+            if (next - std::mem::replace(&mut along, next)).abs() < ROUND_OFF {
                 break;
             }
         }
         let nearest = shape.on_face(number, along);
         (nearest, distance(mesh.position(element, nearest), point))
     };
-    let candidates = (0..shape.faces()).map(on_face).filter(|(_, gap)| !gap.is_nan());
+    let candidates = (0..shape.faces()).map(on_face).filter(|(_, separation)| !separation.is_nan());
     candidates.min_by(|(_, a), (_, b)| a.total_cmp(b))
 }

@@ -95,7 +95,7 @@ pub struct Mesh {
     boundaries: Vec<String>,
     periodic: Vec<PeriodicPair>,
     /// Pairs of boundary faces that the file marks as periodic, left unjoined for lack of a case.
-    joinable: Vec<[Face; 2]>,
+    left_unjoined: Vec<[Face; 2]>,
 }
 
 impl Mesh {
@@ -121,7 +121,7 @@ impl Mesh {
     }
 
     /// The degree of the maps of all elements of one shape, or 1 if there are none.
-    pub(crate) fn geometry_order_of(&self, shape: Shape) -> usize {
+    pub fn geometry_order_of(&self, shape: Shape) -> usize {
         self.elements[self.elements_of(shape)].first().map_or(1, |e| e.geometry_order.into())
     }
 
@@ -146,11 +146,10 @@ impl Mesh {
         &self.periodic
     }
 
-    /// The [`RawMesh::periodic_nodes`] by which a case may still join boundaries.
+    /// The [`RawMesh::periodic_nodes`] that a case may still use to join boundaries.
     pub fn periodic_nodes(&self) -> Vec<[u32; 2]> {
-        let nodes =
-            |&[face, copy]: &[Face; 2]| [self.face_nodes(copy)[1], self.face_nodes(face)[0]];
-        self.joinable.iter().map(nodes).collect()
+        let ends = |&[face, copy]: &[Face; 2]| [self.face_nodes(copy)[1], self.face_nodes(face)[0]];
+        self.left_unjoined.iter().map(ends).collect()
     }
 
     /// The names of the boundaries.

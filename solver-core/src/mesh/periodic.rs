@@ -16,14 +16,13 @@ fn parse_name(name: &str) -> Option<(String, usize)> {
     let name = name.to_lowercase();
     let (id, side) =
         name.strip_prefix("periodic")?.strip_prefix(SEPARATORS)?.rsplit_once(SEPARATORS)?;
-    let is_plain =
-        id.chars().all(|letter| letter.is_alphanumeric() || SEPARATORS.contains(&letter));
+    let is_plain = id.chars().all(|c| c.is_alphanumeric() || SEPARATORS.contains(&c));
     let side = ["l", "r"].iter().position(|&letter| letter == side)?;
     (is_plain && !id.is_empty()).then(|| (id.to_owned(), side))
 }
 
 /// Joins the groups with periodic names, and returns the remaining groups.
-pub(super) fn join_named(
+pub fn join_named(
     mesh: &mut Mesh,
     lookup: &FacesByNodes,
     groups: Vec<EdgeGroup>,
@@ -73,10 +72,10 @@ fn pair_sides(
     let mut pairs = Vec::with_capacity(left.len());
     for face in left {
         let pair = candidates.partner(mesh, face, shift).map(|partner| [face, partner]);
-        let Some(pair) = pair.filter(|pair| pair.iter().all(|&f| mesh.across(f) == UNASSIGNED))
-        else {
-            let cause =
-                format!("{names} do not match: {} has no partner", mesh.describe_face(face));
+        let is_unassigned = |pair: &[Face; 2]| pair.iter().all(|&f| mesh.across(f) == UNASSIGNED);
+        let Some(pair) = pair.filter(is_unassigned) else {
+            let edge = mesh.describe_face(face);
+            let cause = format!("{names} do not match: {edge} has no partner");
             return Err(mesh.origin.refuse(cause, MISMATCH_REMEDY));
         };
         mesh.join(pair);
@@ -86,49 +85,40 @@ fn pair_sides(
 }
 
 /// Joins edges that a file has paired, if each is a translated copy of its partner.
-pub(super) fn join_listed(
-    mesh: &mut Mesh,
-    lookup: &FacesByNodes,
-    join: &Join,
-) -> Result<(), InputError> {
-    let mut faces = Vec::with_capacity(join.edges.len());
+pub fn join_listed(mesh: &mut Mesh, lookup: &FacesByNodes, join: &Join) -> Result<(), InputError> {
+    let (name, mut faces) = (join.name.clone(), Vec::with_capacity(join.edges.len()));
     for pair in &join.edges {
-        let free =
-            pair.map(|ends| lookup.faces(ends).find(|&face| mesh.across(face) == UNASSIGNED));
-        let [Some(face), Some(partner)] = free else {
-            let cause = format!("the periodic pair `{}` holds an edge that is not free", join.name);
+        let find_unassigned = |ends| lookup.faces(ends).find(|&f| mesh.across(f) == UNASSIGNED);
+        let [Some(face), Some(partner)] = pair.map(find_unassigned) else {
+            let cause = format!("the periodic pair `{name}` has a missing or already joined edge");
             return Err(mesh.origin.refuse(cause, "import the mesh again"));
         };
         let shift = minus(mesh.face_ends(partner)[1], mesh.face_ends(face)[0]);
         if !mesh.coincides(face, shift, partner) {
             let [one, other] = [face, partner].map(|face| mesh.describe_face(face));
-            let cause =
-                format!("the periodic pair `{}` joins {one} to {other}, which differs", join.name);
+            let cause = format!("the periodic pair `{name}` joins {one} to {other}, which differs");
             return Err(mesh.origin.refuse(cause, MISMATCH_REMEDY));
         }
         mesh.join([face, partner]);
         faces.push([face, partner]);
     }
-    mesh.periodic.push(PeriodicPair { name: join.name.clone(), faces });
+    mesh.periodic.push(PeriodicPair { name, faces });
     Ok(())
 }
 
 /// Finds the pairs among `faces` that are translated copies of each other, where an end node of one
 /// and an end node of the other are a pair of the periodic `nodes`.
-pub(super) fn pair_by_nodes(mesh: &Mesh, faces: &[Face], nodes: &[[u32; 2]]) -> Vec<[Face; 2]> {
+pub fn pair_by_nodes(mesh: &Mesh, faces: &[Face], nodes: &[[u32; 2]]) -> Vec<[Face; 2]> {
     // The faces that start, and that end, at each node.
     let by_end: [BTreeMap<u32, Face>; 2] =
         [0, 1].map(|end| faces.iter().map(|&face| (mesh.face_nodes(face)[end], face)).collect());
+    let shift = |to: u32, from: u32| minus(mesh.nodes[to as usize], mesh.nodes[from as usize]);
     let mut partners = BTreeMap::new();
     for (&[copy, source], end) in nodes.iter().flat_map(|pair| [(pair, 0), (pair, 1)]) {
         if let (Some(&face), Some(&other)) = (by_end[end].get(&source), by_end[1 - end].get(&copy))
             && !partners.contains_key(&face)
             && !partners.contains_key(&other)
-            && mesh.coincides(
-                face,
-                minus(mesh.nodes[copy as usize], mesh.nodes[source as usize]),
-                other,
-            )
+            && mesh.coincides(face, shift(copy, source), other)
         {
             partners.extend([(face, Some(other)), (other, None)]);
         }

@@ -37,7 +37,7 @@ impl fmt::Display for Extent {
     }
 }
 
-/// Rounds a coordinate to six digits, for a message.
+/// Rounds a coordinate to six digits, and round-off noise to 0, for a message.
 fn rounded(x: f64) -> f64 {
     if x.abs() < 1e-13 { 0.0 } else { format!("{x:.5e}").parse().unwrap_or(x) }
 }

@@ -1,8 +1,8 @@
 //! A mesh as a file gives it, and the steps that check it.
 
 use super::edges::{FacesByNodes, UNASSIGNED};
-use super::{Element, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, Mesh, cells, periodic};
-use super::{boundaries, boundary_checks};
+use super::{Element, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, Mesh};
+use super::{boundaries, boundary_checks, cells, periodic};
 use crate::element::Shape;
 use crate::error::{InputError, Origin, Warning};
 
@@ -19,7 +19,7 @@ pub struct RawMesh {
     pub cell_nodes: Vec<u32>,
     /// The named edges. Groups called `periodic_ID_l` and `periodic_ID_r` are joined.
     pub groups: Vec<EdgeGroup>,
-    /// FacesByNodes that the file has already paired periodically.
+    /// Edges that the file has already paired periodically.
     pub joins: Vec<Join>,
     /// Pairs of nodes that are translated copies of each other. Edges between such nodes are joined
     /// periodically unless a case gives them a boundary condition.
@@ -35,12 +35,12 @@ pub struct Cell {
     pub order: u8,
     /// The cell's number in the mesh file.
     pub tag: u64,
-    /// Whether the cell is curved. `None` leaves [`RawMesh::build`] to decide, and to move the
+    /// Whether the cell is curved. With `None`, [`RawMesh::build`] decides, and moves the
     /// nodes of the straight cells onto their (bi)linear maps.
     pub curved: Option<bool>,
 }
 
-/// FacesByNodes that share a name. Groups may overlap, and may hold edges that bound nothing.
+/// Edges that share a name. Groups may overlap, and may hold edges of no cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EdgeGroup {
     /// The group's name, or its number if it has no name.
@@ -65,8 +65,8 @@ pub struct BuildOptions {
     /// precedence where groups overlap, are never joined by [`RawMesh::periodic_nodes`], and become
     /// thin plates inside the domain.
     pub boundaries: Option<Vec<String>>,
-    /// A cell is straight if no node strays this far, relative to the cell's extent, from the
-    /// (bi)linear map through its corners.
+    /// A cell is straight if every node is within this distance, relative to the cell's extent, of
+    /// the (bi)linear map through its corners.
     pub straightness: f64,
 }
 
@@ -80,21 +80,21 @@ impl RawMesh {
     /// Checks, straightens, orients and connects the cells. Returns the mesh and any warnings.
     pub fn build(mut self, options: &BuildOptions) -> Result<(Mesh, Vec<Warning>), InputError> {
         self.check_cells()?;
-        let undecided = self.cells.iter().any(|cell| cell.curved.is_none());
+        let needs_straightening = self.cells.iter().any(|cell| cell.curved.is_none());
         let mut mesh = self.take_cells();
-        let mut warnings = Vec::new();
-        if undecided {
+        if needs_straightening {
             cells::straighten(&mut mesh, options.straightness);
         }
-        warnings.extend(cells::orient_anticlockwise(&mut mesh)?);
+        let mut warnings = Vec::from_iter(cells::orient_anticlockwise(&mut mesh)?);
 
         let lookup = FacesByNodes::connect(&mut mesh)?;
         for join in &self.joins {
             periodic::join_listed(&mut mesh, &lookup, join)?;
         }
-        let groups = periodic::join_named(&mut mesh, &lookup, boundaries::merge(self.groups))?;
-        let (case, node_pairs) = (options.boundaries.as_deref(), &self.periodic_nodes);
-        warnings.extend(boundaries::assign(&mut mesh, &lookup, &groups, case, node_pairs)?);
+        let groups = boundaries::merge_groups(self.groups);
+        let groups = periodic::join_named(&mut mesh, &lookup, groups)?;
+        let (names, node_pairs) = (options.boundaries.as_deref(), &self.periodic_nodes);
+        warnings.extend(boundaries::assign_faces(&mut mesh, &lookup, &groups, names, node_pairs)?);
         warnings.extend(boundary_checks::warn_of_facets(&mesh));
         mesh.drop_unused_nodes();
         Ok((mesh, warnings))
@@ -128,13 +128,9 @@ impl RawMesh {
                 let cause = format!("element {tag} has geometry of order {order}");
                 return refuse(cause, "set Mesh.ElementOrder between 1 and 4 in Gmsh");
             }
-            if let Some(other) =
-                first.iter().flatten().find(|c| c.shape == shape && c.order != order)
-            {
-                let cause = format!(
-                    "element {tag} has geometry of order {order}, but element {} of order {}",
-                    other.tag, other.order
-                );
+            let differs = |cell: &&&Cell| cell.shape == shape && cell.order != order;
+            if let Some(Cell { tag: other, order: k, .. }) = first.iter().flatten().find(differs) {
+                let cause = format!("element {tag} has order {order}, but element {other} has {k}");
                 return refuse(cause, "mesh the whole domain with one Mesh.ElementOrder");
             }
             let is_finite = |&node: &u32| {
@@ -173,7 +169,7 @@ impl RawMesh {
             elements,
             boundaries: Vec::new(),
             periodic: Vec::new(),
-            joinable: Vec::new(),
+            left_unjoined: Vec::new(),
         }
     }
 }

@@ -86,9 +86,9 @@ fn one_cell_can_be_its_own_periodic_neighbour() {
 #[test]
 fn periodic_sides_must_be_copies() {
     let strip = Grid { sides: [Sides::Periodic, WALLS[1]], ..grid([2, 4], Tiling::Mixed, 2) };
-    let spaced = refusal(strip.raw(|[x, y]| [x, y + 0.2 * x * y * (1.0 - y)]));
-    assert!(spaced.contains("`periodic_0_l` and `periodic_0_r` do not match"), "{spaced}");
-    assert!(spaced.contains("(0, 0.25) to (0, 0) has no partner"), "{spaced}");
+    let uneven = refusal(strip.raw(|[x, y]| [x, y + 0.2 * x * y * (1.0 - y)]));
+    assert!(uneven.contains("`periodic_0_l` and `periodic_0_r` do not match"), "{uneven}");
+    assert!(uneven.contains("(0, 0.25) to (0, 0) has no partner"), "{uneven}");
 
     let bulging = refusal(strip.raw(|[x, y]| [x + 0.02 * x * (2.0 * TAU * y).sin(), y]));
     assert!(bulging.contains("has no partner"), "{bulging}");
@@ -120,12 +120,12 @@ fn invalid_elements_are_named_with_their_position() {
 fn a_seam_of_coincident_nodes_is_distinguished_from_a_missing_group() {
     let mut seam = ring(2);
     seam.groups.drain(..2);
-    assert!(refusal(seam).contains("along 2 edges with coincident nodes"));
+    assert!(refusal(seam).contains("along 2 edges with duplicate nodes"));
 
     let mut open = grid([3, 2], Tiling::Mixed, 1).raw(|at| at);
     open.groups.pop();
     let message = refusal(open);
-    assert!(message.contains("3 edges") && message.contains("x = 0 to 1, y = 1,"), "{message}");
+    assert!(message.contains("3 edges") && message.contains("x = 0 to 1, y = 1 "), "{message}");
 }
 
 #[test]
@@ -161,12 +161,12 @@ fn points_on_a_curved_wall_are_found_and_those_in_a_hole_are_not() {
     for outside in [[0.0, 0.0], [0.99, 0.0], [1e9, 3.0], [1e200, 0.0], [f64::NAN, 0.0]] {
         assert_eq!(locator.locate(outside), None);
     }
-    let (_, gap) = locator.nearest([0.3, 0.4]);
-    assert!((gap - 0.5).abs() < 1e-3);
+    let (_, separation) = locator.nearest([0.3, 0.4]);
+    assert!((separation - 0.5).abs() < 1e-3);
 }
 
 #[test]
-fn a_polynomial_survives_transfer_to_another_order_and_mesh() {
+fn a_polynomial_is_transferred_exactly_to_another_order_and_mesh() {
     let exact = |[x, y]: [f64; 2]| 1.0 + x * y - 3.0 * y * y;
     let sample = |mesh: &Mesh, bases: &PerShape<Basis>| {
         let points = |element: &Element| bases[element.shape].points();
@@ -184,9 +184,9 @@ fn a_polynomial_survives_transfer_to_another_order_and_mesh() {
     for (moved, mesh) in
         [(field.resample(&high), &source), (field.transfer(&target, &high), &target)]
     {
-        let wanted = sample(mesh, &high);
-        assert_eq!(moved.values().len(), wanted.values().len());
-        assert!(moved.values().iter().zip(wanted.values()).all(|(a, b)| (a - b).abs() < 1e-11));
+        let expected = sample(mesh, &high);
+        assert_eq!(moved.values().len(), expected.values().len());
+        assert!(moved.values().iter().zip(expected.values()).all(|(a, b)| (a - b).abs() < 1e-11));
     }
 }
 
@@ -220,13 +220,13 @@ proptest! {
     })]
 
     #[test]
-    fn elements_tile_the_domain_and_faces_pair_up((mesh, wanted) in any_mesh()) {
-        prop_assert!((area(&mesh) / wanted - 1.0).abs() < 1e-9);
+    fn elements_tile_the_domain_and_faces_pair_up((mesh, expected) in any_mesh()) {
+        prop_assert!((area(&mesh) / expected - 1.0).abs() < 1e-9);
         for face in mesh.faces() {
             if let Across::Face(other) = mesh.across(face) {
                 prop_assert_eq!(mesh.across(other), Across::Face(face));
-                let gap = |along: f64| distance(mesh.on_face(face, along), mesh.on_face(other, -along));
-                prop_assert!((gap(-0.7) - gap(0.2)).abs() < 1e-9 * wanted.sqrt());
+                let separation = |s: f64| distance(mesh.on_face(face, s), mesh.on_face(other, -s));
+                prop_assert!((separation(-0.7) - separation(0.2)).abs() < 1e-9 * expected.sqrt());
             }
         }
     }

@@ -18,25 +18,23 @@ pub struct MeshField<'a> {
 }
 
 impl MeshField<'_> {
-    /// The field at the points of `bases` on the same mesh. If the points are unchanged, so are the
-    /// values, exactly.
+    /// The field at the points of `bases` on the same mesh. Unchanged points keep exact values.
     pub fn resample(&self, bases: &PerShape<Basis>) -> Nodal {
         let matrices = PerShape::from_fn(|shape| {
             let (from, to) = (&self.bases[shape], bases[shape].points());
             (from.points() != to).then(|| from.interpolation(to))
         });
-        self.fill(self.mesh, bases, |element| {
+        self.collect_elements(self.mesh, bases, |element| {
             let values = self.values.matrix(element);
             let matrix = &matrices[self.mesh.elements[element].shape];
             matrix.as_ref().map_or_else(|| values.to_owned(), |matrix| matrix.dot(&values))
         })
     }
 
-    /// The field at the points of `bases` on another `mesh`. Points outside the source mesh get the
-    /// nearest value.
+    /// The field at the points of `bases` on another `mesh`. Outside points get the nearest value.
     pub fn transfer(&self, mesh: &Mesh, bases: &PerShape<Basis>) -> Nodal {
         let locator = Locator::new(self.mesh);
-        self.fill(mesh, bases, |element| {
+        self.collect_elements(mesh, bases, |element| {
             let points = bases[mesh.elements[element].shape].points();
             let mut values = Array2::zeros((points.len(), self.values.width()));
             for (mut row, &point) in values.rows_mut().into_iter().zip(points) {
@@ -49,7 +47,7 @@ impl MeshField<'_> {
         })
     }
 
-    fn fill(
+    fn collect_elements(
         &self,
         mesh: &Mesh,
         bases: &PerShape<Basis>,

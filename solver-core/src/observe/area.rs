@@ -29,14 +29,12 @@ pub enum Figure {
 }
 
 impl Figure {
-    fn contains(&self, [x, y]: [f64; 2]) -> bool {
+    fn contains(&self, at @ [x, y]: [f64; 2]) -> bool {
         match *self {
-            Figure::Rectangle { low, high } => {
-                (low[0]..=high[0]).contains(&x) && (low[1]..=high[1]).contains(&y)
-            }
+            Figure::Rectangle { low, high } => (0..2).all(|d| (low[d]..=high[d]).contains(&at[d])),
             Figure::Circle { centre, radius } => (x - centre[0]).hypot(y - centre[1]) <= radius,
             Figure::Trapezium { axis: [from, to], radii } => {
-                let (axis, offset) = (minus(to, from), minus([x, y], from));
+                let (axis, offset) = (minus(to, from), minus(at, from));
                 let length = axis[0].hypot(axis[1]);
                 let along = dot(offset, axis) / (length * length);
                 let across = cross(offset, axis).abs() / length;

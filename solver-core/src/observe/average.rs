@@ -29,16 +29,14 @@ struct AveragingWindow {
     sums: Vec<RunningSums>,
 }
 
-/// Averages over a span of time. Each point holds the averaged expressions, then the functions of
-/// those averages.
+/// Averages over a span of time. Each point holds the means, then the functions of the means.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Average {
     /// The first and the last time.
     pub span: [f64; 2],
     /// The mean values.
     pub values: Nodal,
-    /// The standard deviations. For a function, they are propagated as if its arguments were
-    /// independent.
+    /// The standard deviations. A function's are propagated as if its arguments were independent.
     pub deviations: Nodal,
 }
 
@@ -65,7 +63,7 @@ impl Averager {
         [span, sums.as_flattened()].concat()
     }
 
-    /// Continues from what an earlier run saved, unless that has the wrong size.
+    /// Resumes from the result of [`Averager::save`], unless it has the wrong size.
     pub fn resume(&mut self, saved: &[f64]) {
         if let Some((&span, values)) = saved.split_first_chunk()
             && let (sums, []) = values.as_chunks()
@@ -109,7 +107,7 @@ impl Averager {
             }
             for (i, function) in (count..).zip(&self.functions) {
                 values[i] = function.evaluate(&values[..count]);
-                deviations[i] = propagated(function, &mut values[..count], &deviations[..count]);
+                deviations[i] = deviation_of(function, &mut values[..count], &deviations[..count]);
             }
         }
         Some(Average { span: *span, values, deviations })
@@ -125,13 +123,13 @@ impl AveragingWindow {
     /// (1979) update avoids the cancellation of subtracting large sums.
     fn extend(&mut self, time: f64, samples: &[f64]) {
         let [start, end] = self.span;
-        let (before, half) = (end - start, 0.5 * (time - end));
-        let shares = [half / (before + half), half / (before + 2.0 * half)];
+        let (elapsed, weight) = (end - start, 0.5 * (time - end));
+        let fractions = [weight / (elapsed + weight), weight / (elapsed + 2.0 * weight)];
         for ([last, mean, squares], &sample) in self.sums.iter_mut().zip(samples) {
-            for (value, share) in [*last, sample].into_iter().zip(shares) {
+            for (value, fraction) in [*last, sample].into_iter().zip(fractions) {
                 let departure = value - *mean;
-                *mean += share * departure;
-                *squares += half * (1.0 - share) * departure * departure;
+                *mean += fraction * departure;
+                *squares += weight * (1.0 - fraction) * departure * departure;
             }
             *last = sample;
         }
@@ -141,12 +139,12 @@ impl AveragingWindow {
 
 /// The standard deviation of `function`, √Σ (σᵢ ∂f/∂aᵢ)², by central differences about `means`.
 /// Each mean is perturbed in place and then restored.
-fn propagated(function: &Expression, means: &mut [f64], deviations: &[f64]) -> f64 {
+fn deviation_of(function: &Expression, means: &mut [f64], deviations: &[f64]) -> f64 {
     const RELATIVE_STEP: f64 = 1e-4;
     let term = |(i, &deviation): (usize, &f64)| {
         let mean = means[i];
-        let [below, above] = [-RELATIVE_STEP, RELATIVE_STEP].map(|share| {
-            means[i] = mean + share * deviation;
+        let [below, above] = [-RELATIVE_STEP, RELATIVE_STEP].map(|fraction| {
+            means[i] = mean + fraction * deviation;
             function.evaluate(means)
         });
         means[i] = mean;

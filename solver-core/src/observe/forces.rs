@@ -90,9 +90,8 @@ impl ForceMeter {
             StressSource::CommonFlux(velocities) => {
                 let flux = self.common_flux(flow)?;
                 let stress = |(i, point): (usize, &SurfacePoint)| {
-                    let velocity = velocities[point.boundary].as_ref();
-                    let motion =
-                        velocity.map_or([0.0; 2], |w| motion_terms(w, point, time, viscosity));
+                    let motion_at = |velocity| motion_terms(velocity, point, time, viscosity);
+                    let motion = velocities[point.boundary].as_ref().map_or([0.0; 2], motion_at);
                     [0, 1].map(|d| flux[[i, U + d]] - state[[i, P]] * point.normal[d] + motion[d])
                 };
                 self.points.iter().enumerate().map(stress).collect()
@@ -130,12 +129,11 @@ pub struct FlowMeter(ForceMeter);
 impl FlowMeter {
     /// A meter for all the boundaries of a flow.
     pub fn new(flow: &Flow) -> Self {
-        let all: Vec<usize> = (0..flow.mesh().boundaries().len()).collect();
-        Self(ForceMeter::from_common_flux(flow, &all))
+        let boundaries: Vec<usize> = (0..flow.mesh().boundaries().len()).collect();
+        Self(ForceMeter::from_common_flux(flow, &boundaries))
     }
 
-    /// The rates, in the order of the mesh's boundaries. They sum to zero as closely as the
-    /// inner solver converged.
+    /// The rate of each mesh boundary. The rates sum to zero within the inner solver's tolerance.
     pub fn rates(&self, flow: &mut Flow) -> Result<Vec<f64>> {
         let Self(meter) = self;
         let mut rates = vec![0.0; flow.mesh().boundaries().len()];
@@ -155,9 +153,10 @@ fn motion_terms(velocity: &[Expression; 2], point: &SurfacePoint, time: f64, nu:
         let [x, y] = [0, 1].map(|d| point.position[d] + s * point.tangent()[d]);
         velocity.each_ref().map(|component| component.evaluate(&[x, y, time]))
     };
-    let offset = 1e-4 * point.face_length;
+    const RELATIVE_STEP: f64 = 1e-4; // Of the central difference along the boundary.
+    let offset = RELATIVE_STEP * point.face_length;
     let (behind, w, ahead) = (at(-offset), at(0.0), at(offset));
     let slope = [0, 1].map(|d| (ahead[d] - behind[d]) / (2.0 * offset));
-    let transposed = [-slope[1], slope[0]];
-    [0, 1].map(|d| -nu * transposed[d] - w[d] * dot(w, point.normal))
+    let grad_transposed_n = [-slope[1], slope[0]];
+    [0, 1].map(|d| -nu * grad_transposed_n[d] - w[d] * dot(w, point.normal))
 }

@@ -82,19 +82,16 @@ impl ErrorMeter {
     pub fn new(flow: &Flow, exact: [Option<Expression>; NVARS]) -> Self {
         // At the solution points the error is unusually small, so a finer rule is needed.
         let rule = Rule::of_degree(2 * flow.problem().space.order + 4);
-        let volume =
-            VolumePoints::new(flow, all_elements(flow), &PerShape::from_fn(|s| rule.on(s)));
-        Self { volume, exact }
+        let rules = PerShape::from_fn(|shape| rule.on(shape));
+        Self { volume: VolumePoints::new(flow, all_elements(flow), &rules), exact }
     }
 
-    /// The errors of p, u and v. If no boundary sets the level of the pressure, the mean pressure
-    /// error is subtracted.
+    /// The errors of p, u and v. If no boundary sets the pressure, its mean error is subtracted.
     pub fn measure(&self, flow: &mut Flow) -> Result<[Option<ErrorNorms>; NVARS]> {
         let errors = self.volume.evaluate(flow, false, NVARS, |arguments, errors| {
             for (index, exact) in self.exact.iter().enumerate() {
-                let computed = arguments[STATE + index];
-                errors[index] =
-                    exact.as_ref().map_or(0.0, |exact| computed - exact.evaluate(arguments));
+                let exact = exact.as_ref().map(|exact| exact.evaluate(arguments));
+                errors[index] = exact.map_or(0.0, |exact| arguments[STATE + index] - exact);
             }
         })?;
         let weights = || self.volume.points().map(|point| point.weight);
@@ -102,9 +99,9 @@ impl ErrorMeter {
         let terms = |index| weights().map(move |w| w / area).zip(column(&errors, index));
         Ok(array::from_fn(|index| {
             self.exact[index].as_ref()?;
-            let free = index == P && flow.problem().is_closed(flow.mesh());
-            let level = if free { terms(index).map(|(w, error)| w * error).sum() } else { 0.0 };
-            let norm = |exponent| norm(terms(index).map(|(w, error)| (w, error - level)), exponent);
+            let is_level_free = index == P && flow.problem().is_closed(flow.mesh());
+            let mean = if is_level_free { terms(index).map(|(w, e)| w * e).sum() } else { 0.0 };
+            let norm = |exponent| norm(terms(index).map(|(w, error)| (w, error - mean)), exponent);
             Some(ErrorNorms { l2: norm(2.0), max: norm(f64::INFINITY) })
         }))
     }

@@ -29,7 +29,7 @@ pub struct Region {
 impl Region {
     /// The region's elements, in the mesh's order. An empty region is an error.
     pub fn elements(&self, mesh: &Mesh) -> Result<Vec<u32>, InputError> {
-        let mut inside = self.selected(mesh)?;
+        let mut inside = self.select(mesh)?;
         // For each face of an element: the neighbour, or `None` on a boundary.
         let neighbours = |element: u32| {
             mesh.elements()[element as usize].across().iter().map(|across| match across {
@@ -57,21 +57,21 @@ impl Region {
         Ok((0..inside.len() as u32).filter(|&element| inside[element as usize]).collect())
     }
 
-    fn selected(&self, mesh: &Mesh) -> Result<Vec<bool>, InputError> {
+    fn select(&self, mesh: &Mesh) -> Result<Vec<bool>, InputError> {
         let elements = 0..mesh.elements().len();
         Ok(match &self.selection {
             Selection::Boundary(name) => {
                 let wanted = Across::Boundary(find_boundary(mesh, name, &self.origin)? as u32);
                 elements.map(|e| mesh.elements()[e].across().contains(&wanted)).collect()
             }
-            Selection::Area(area) => elements
-                .map(|element| {
-                    let nodes = mesh.element_nodes(element);
+            Selection::Area(area) => {
+                let is_in_area = |nodes: Vec<[f64; 2]>| {
                     let sum = |d: usize| nodes.iter().map(|node| node[d]).sum::<f64>();
                     let mean = [0, 1].map(|d| sum(d) / nodes.len() as f64);
                     area.contains(mean) || nodes.iter().any(|&node| area.contains(node))
-                })
-                .collect(),
+                };
+                elements.map(|element| is_in_area(mesh.element_nodes(element))).collect()
+            }
         })
     }
 }
@@ -79,9 +79,7 @@ impl Region {
 /// The index in [`Mesh::boundaries`] of the boundary that a case calls `name` at `origin`.
 pub fn find_boundary(mesh: &Mesh, name: &str, origin: &Origin) -> Result<usize, InputError> {
     mesh.boundary(name).ok_or_else(|| {
-        origin.refuse(
-            format!("{} has no boundary `{name}`", mesh.origin()),
-            format!("use one of: {}", mesh.boundaries().join(", ")),
-        )
+        let remedy = format!("use one of: {}", mesh.boundaries().join(", "));
+        origin.refuse(format!("{} has no boundary `{name}`", mesh.origin()), remedy)
     })
 }

@@ -52,8 +52,7 @@ impl Sampler {
         Ok(samples)
     }
 
-    /// Reads a quantity without interpolation: for each sample, `rows` gives the stored point of
-    /// its element to copy.
+    /// Reads a quantity without interpolation. `rows` gives each sample's point in its element.
     pub(super) fn select(
         &self,
         flow: &mut Flow,

@@ -4,6 +4,12 @@ use std::ops::Range;
 
 /// How many samples the interpolating polynomial of an interval passes through.
 const STENCIL: usize = 6;
+/// At a smooth peak, unlike a kink, a neighbouring sample has at least this ratio of its curvature.
+const MIN_CURVATURE_RATIO: f64 = 0.25;
+/// The largest error estimate of an interpolated peak, relative to its rise plus its fall.
+const MAX_PEAK_ERROR: f64 = 0.1;
+/// Enough to locate a time to 1e-12 of the interval that brackets it.
+const BISECTIONS: usize = 40;
 
 /// A minimum or maximum, and when it occurs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,11 +55,11 @@ impl Signal<'_> {
     /// The times at which the signal crosses `level` upwards, each after a dip of more than
     /// `margin` below that level.
     pub fn upward_crossings(&self, level: f64, margin: f64) -> Vec<f64> {
-        let (mut crossings, mut armed) = (Vec::new(), false);
+        let (mut crossings, mut has_dipped) = (Vec::new(), false);
         for (interval, pair) in self.values.windows(2).enumerate() {
-            armed |= pair[0] < level - margin;
-            if armed && pair[1] >= level {
-                armed = false;
+            has_dipped |= pair[0] < level - margin;
+            if has_dipped && pair[1] >= level {
+                has_dipped = false;
                 let span = [self.times[interval], self.times[interval + 1]];
                 crossings.push(bisect(span, |t| self.interpolate(interval, t) < level));
             }
@@ -78,30 +84,31 @@ impl Signal<'_> {
     }
 
     /// The interpolated peak near sample `i`, if that sample is a local extreme and the signal is
-    /// smooth there. Next to a jump, such as an impulsive start, a polynomial would invent a peak.
+    /// smooth there. Next to a jump, such as an impulsive start, a polynomial would overshoot.
     fn peak_near(&self, i: usize, sign: f64) -> Option<Extreme> {
         let &[before, here, after] = self.values.get(i.checked_sub(1)?..i + 2)? else {
             return None;
         };
         let first = i.saturating_sub(2).min(self.values.len().checked_sub(5)?);
-        let around = first..first + 5;
+        let quartic_stencil = first..first + 5;
         let (rise, fall) = (sign * (here - before), sign * (here - after));
         if rise <= 0.0 || fall < 0.0 {
             return None;
         }
-        // A smooth peak has curvature at a neighbouring sample too; a kink does not.
         let (times, values) = (self.times, self.values);
         let slope = |k: usize| (values[k + 1] - values[k]) / (times[k + 1] - times[k]);
         let curvature = |k: usize| sign * (slope(k - 1) - slope(k)) / (times[k + 1] - times[k - 1]);
-        if !(first + 1..first + 4).any(|k| k != i && curvature(k) >= 0.25 * curvature(i)) {
+        let is_curved = |k: usize| curvature(k) >= MIN_CURVATURE_RATIO * curvature(i);
+        if !(first + 1..first + 4).any(|k| k != i && is_curved(k)) {
             return None;
         }
         let span = [times[i - 1], times[i + 1]];
-        let (quartic, step) = (|t| self.polynomial(around.clone(), t), 1e-3 * (span[1] - span[0]));
+        let quartic = |t| self.polynomial(quartic_stencil.clone(), t);
+        let step = 1e-3 * (span[1] - span[0]); // For the central difference of the quartic.
         let time = bisect(span, |t| sign * (quartic(t + step) - quartic(t - step)) > 0.0);
         let value = quartic(time);
         let error_estimate = (value - self.polynomial(i - 1..i + 2, time)).abs();
-        (error_estimate <= 0.1 * (rise + fall) && sign * (value - here) >= 0.0)
+        (error_estimate <= MAX_PEAK_ERROR * (rise + fall) && sign * (value - here) >= 0.0)
             .then_some(Extreme { value, time })
     }
 
@@ -123,7 +130,7 @@ impl Signal<'_> {
 
 /// The time within `span` at which `is_early` changes from true to false.
 fn bisect(mut span: [f64; 2], is_early: impl Fn(f64) -> bool) -> f64 {
-    for _ in 0..40 {
+    for _ in 0..BISECTIONS {
         let middle = 0.5 * (span[0] + span[1]);
         span[usize::from(!is_early(middle))] = middle;
     }

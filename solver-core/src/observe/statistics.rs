@@ -5,9 +5,14 @@
 
 use super::signal::{Extreme, Signal};
 
-/// A flow is steady when, over the last fifth of its history, no coefficient varies by more than
-/// this fraction of the largest coefficient.
+/// A flow is steady when, over the last `STEADY_TAIL` of its history, no coefficient varies by more
+/// than this fraction of the largest coefficient.
 const STEADY_TOLERANCE: f64 = 1e-4;
+const STEADY_TAIL: f64 = 0.2;
+/// A coefficient can mark the periods if its range is at least this fraction of the widest.
+const MIN_TIMING_RANGE: f64 = 0.1;
+/// A crossing counts only after a dip by this fraction of the range, so that noise adds none.
+const HYSTERESIS: f64 = 0.1;
 /// Two periods match when their lengths differ by less than this fraction, and their means and
 /// extremes by less than this fraction of the amplitude.
 const PERIODIC_TOLERANCE: f64 = 1e-3;
@@ -101,7 +106,7 @@ impl ForceHistory {
         if self.times.len() < 3 {
             return Regime::Unsettled(None);
         }
-        let (signal, tail) = (self.timing_signal(), self.tail(0.2));
+        let (signal, tail) = (self.timing_signal(), self.tail(STEADY_TAIL));
         let bounds = self.signals().map(|signal| signal.bounds(tail));
         let largest = bounds.as_flattened().iter().fold(0.0, |most, v| v.abs().max(most));
         let negligible = STEADY_TOLERANCE * largest;
@@ -141,14 +146,15 @@ impl ForceHistory {
             high - low
         };
         let widest = [drag, lift, moment].iter().map(range).fold(0.0, f64::max);
-        [lift, drag].into_iter().find(|signal| range(signal) >= 0.1 * widest).unwrap_or(moment)
+        [lift, drag].into_iter().find(|s| range(s) >= MIN_TIMING_RANGE * widest).unwrap_or(moment)
     }
 
     /// The times of the crossings of `signal`, and its amplitude.
     fn crossings(&self, signal: Signal) -> (Vec<f64>, f64) {
         let with_range_of = |span| {
             let [low, high] = signal.bounds(span);
-            (signal.upward_crossings(0.5 * (low + high), 0.1 * (high - low)), 0.5 * (high - low))
+            let (middle, range) = (0.5 * (low + high), high - low);
+            (signal.upward_crossings(middle, HYSTERESIS * range), 0.5 * range)
         };
         // The second half may still hold the transient, so look again at the last few cycles.
         let [middle, end] = self.tail(0.5);
@@ -156,7 +162,7 @@ impl ForceHistory {
         if let Some(&first) = crossings.iter().nth_back(MAX_CROSSINGS) {
             (crossings, amplitude) = with_range_of([first.max(middle), end]);
         }
-        // An oscillation that has died away says nothing about how the history ends.
+        // Ignore an oscillation that has decayed: one with no crossing for two cycles.
         let last_cycles = crossings.windows(2).rev().take(MAX_CROSSINGS);
         let longest = last_cycles.map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
         if crossings.last().is_some_and(|last| end - last > 2.0 * longest) {
@@ -182,9 +188,8 @@ impl ForceHistory {
         let ends: Vec<f64> = crossings.iter().rev().step_by(stride).copied().collect();
         let mut periods = ends.windows(2).map(|pair| self.periods([pair[1], pair[0]], 1));
         let Some(last) = periods.next() else { return 0 };
+        let levels = |s: &PeriodStatistics| [s.mean, s.extremes.min.value, s.extremes.max.value];
         let matches_last = |other: &Periods| {
-            let levels =
-                |m: &PeriodStatistics| [m.mean, m.extremes.min.value, m.extremes.max.value];
             let [late, early] = [&last, other].map(|p| p.coefficients.iter().flat_map(levels));
             (other.frequency() / last.frequency() - 1.0).abs() <= tolerance
                 && late.zip(early).all(|(a, b)| (a - b).abs() <= tolerance * amplitude)
@@ -269,7 +274,7 @@ mod tests {
     }
 
     #[test]
-    fn a_start_up_spike_and_a_drift_are_no_period() {
+    fn a_start_up_spike_and_a_drift_are_not_periodic() {
         let spike = |t: f64| 40.0 * (-25.0 * t).exp() * (40.0 * t).cos();
         let drifts: [fn(f64) -> f64; 3] =
             [|t| 0.1 * t, |t| -(-t).exp(), |t| 0.5 * (-3.0 * t).exp() + 0.05 * t];
@@ -280,7 +285,7 @@ mod tests {
     }
 
     #[test]
-    fn a_doubled_period_is_found_whole() {
+    fn period_doubling_gives_the_full_period() {
         let lift = |t: f64| (TAU * t).sin() + 0.2 * (0.5 * TAU * t + 0.4).sin();
         let regime = history(30.0, 0.02, |t| [1.0, lift(t), 0.0]).regime();
         let Regime::Periodic(periods) = regime else { panic!("{regime:?}") };
@@ -317,7 +322,7 @@ mod tests {
     }
 
     #[test]
-    fn an_impulsive_start_invents_no_extreme() {
+    fn an_impulsive_start_gives_no_spurious_extreme() {
         for (drags, expected) in [
             ([48.0, 1.3, 1.0, 1.1, 1.15, 1.2], (1.0, 48.0)),
             ([-94.55, 6.01, 5.28, 4.88, 4.6, 4.4], (-94.55, 6.01)),

@@ -11,6 +11,7 @@ use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
 use crate::variables::{GRADIENT_NAMES, NAMES, NVARS};
 
+const MIN_ELEMENTS_PER_TASK: usize = 256;
 const COORDINATES: [&str; 3] = ["x", "y", "t"];
 
 /// The indices in [`OBSERVED_VARIABLES`] at which the state and the gradient begin.
@@ -62,9 +63,8 @@ impl VolumePoints {
         let points_of = |&element: &u32| {
             let weights = &rules[mesh.elements()[element as usize].shape].weights;
             let mapped = mapper.map(element as usize).into_iter().zip(weights);
-            mapped
-                .map(|((position, m), w)| VolumePoint { position, weight: w * m.jacobian })
-                .collect()
+            let weighted = mapped.map(|((position, metric), w)| (position, w * metric.jacobian));
+            weighted.map(|(position, weight)| VolumePoint { position, weight }).collect()
         };
         Self { points: elements.iter().map(points_of).collect(), elements, interpolation }
     }
@@ -88,8 +88,8 @@ impl VolumePoints {
         width: usize,
         fill: impl Fn(&[f64], &mut [f64]) + Sync,
     ) -> Result<Nodal> {
-        let whole = self.elements.len() == flow.mesh().elements().len();
-        let elements = if whole { Elements::All } else { Elements::Only(&self.elements) };
+        let is_all = self.elements.len() == flow.mesh().elements().len();
+        let elements = if is_all { Elements::All } else { Elements::Only(&self.elements) };
         let mut fields = vec![(STATE, flow.read(Quantity::State, elements)?)];
         if with_gradient {
             fields.push((GRADIENT, flow.read(Quantity::Gradient, elements)?));
@@ -97,7 +97,7 @@ impl VolumePoints {
         let (mesh, time) = (flow.mesh(), flow.time());
         let mut results = self.zeros(width);
         let per_element = results.elements_mut().into_par_iter().enumerate();
-        per_element.with_min_len(256).for_each(|(index, results)| {
+        per_element.with_min_len(MIN_ELEMENTS_PER_TASK).for_each(|(index, results)| {
             let shape = mesh.elements()[self.elements[index] as usize].shape;
             for (i, results) in results.chunks_exact_mut(width).enumerate() {
                 let [x, y] = self.points[index][i].position;

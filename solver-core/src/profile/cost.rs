@@ -11,7 +11,7 @@ pub struct Cost {
     pub flops: f64,
 }
 
-/// The sizes of all that a backend holds.
+/// The sizes of a backend's elements, fields and operators.
 #[derive(Default)]
 pub(super) struct Inventory {
     pub word_bytes: usize,

@@ -43,19 +43,18 @@ impl CallTotals {
     }
 }
 
-/// Where a backend's time went.
+/// The time and work of a backend's calls.
 #[derive(Debug)]
 pub struct Profile {
     /// The launches, by the device's clock.
     pub kernels: BTreeMap<String, CallTotals>,
-    /// Transfers and the work on the host that feeds them.
+    /// Transfers, including the host's work to prepare their data.
     pub transfers: BTreeMap<&'static str, CallTotals>,
     /// The device's measured peaks, against which the kernels' rates are judged.
     pub peak_rates: PeakRates,
 }
 
-/// Wraps `inner` in a backend that waits for every launch, and sends its profile to `results` when
-/// it closes.
+/// Wraps `inner` so that it waits for each launch, and sends its profile to `results` on closing.
 pub fn profiled(
     mut inner: Box<dyn Backend>,
     precision: Precision,
@@ -85,9 +84,9 @@ struct Profiled {
 
 impl Profiled {
     fn timed<T>(&mut self, name: &'static str, call: impl FnOnce(&mut dyn Backend) -> T) -> T {
-        let began = Instant::now();
+        let start = Instant::now();
         let outcome = call(&mut *self.inner);
-        self.profile.transfers.entry(name).or_default().add_call(began.elapsed(), Cost::default());
+        self.profile.transfers.entry(name).or_default().add_call(start.elapsed(), Cost::default());
         outcome
     }
 
@@ -109,10 +108,8 @@ impl Backend for Profiled {
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
-        let name = match self.inventory.fields[field.0].matrix_word.is_some() {
-            true => "building element blocks",
-            false => "filling fields",
-        };
+        let is_matrices = self.inventory.fields[field.0].matrix_word.is_some();
+        let name = if is_matrices { "building element blocks" } else { "filling fields" };
         self.timed(name, |inner| inner.write(field, fill))
     }
 
@@ -146,8 +143,8 @@ impl Backend for Profiled {
         let entries = pipeline.products.iter().map(|matrix| matrix.nnz()).sum::<usize>() as f64;
         let entry_bytes = self.inventory.word_bytes + size_of::<u32>();
         self.pipeline_cost = Cost { bytes: entries * entry_bytes as f64, flops: 2.0 * entries };
-        let built = &mut || Ok(pipeline.clone());
-        self.timed("placing sparse products", |inner| inner.set_pipeline(built))
+        let return_pipeline = &mut || Ok(pipeline.clone());
+        self.timed("placing sparse products", |inner| inner.set_pipeline(return_pipeline))
     }
 
     fn launch_pipeline(&mut self) -> Result<()> {
@@ -164,7 +161,7 @@ impl Backend for Profiled {
     }
 
     fn close(self: Box<Self>) -> Result<()> {
-        // The receiver may be gone, which is no error.
+        // The receiver may be gone, which is not an error.
         let _ = self.results.send(self.profile);
         self.inner.close()
     }
