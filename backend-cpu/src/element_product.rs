@@ -6,7 +6,7 @@ use solver_core::backend::{Bf16, Word};
 use crate::lanes::{Lanes, words_mut};
 use crate::storage::View;
 
-/// An entry of a per-element matrix.
+/// An entry of a per-element matrix, which can be widened to `f32`.
 pub trait Entry: Copy {
     fn widen(self) -> f32;
 }
@@ -26,7 +26,7 @@ impl Entry for Bf16 {
     }
 }
 
-/// Sets `target` to the block's `matrices` times `source`.
+/// Computes `target` = `matrices` × `source` for one block.
 pub struct ElementProduct<'a, L: Lanes, E, const N: usize> {
     pub simd: L::Simd,
     pub matrices: &'a [E],

@@ -30,13 +30,13 @@ use crate::tiling::{self, Tiling};
 /// Queued launches run when a result is needed, or when the queue reaches this length.
 const MAX_QUEUE: usize = 1024;
 
-/// With fewer blocks each, more threads would only wait for each other.
+/// With fewer blocks per thread, the threads would only wait for each other.
 const MIN_BLOCKS_PER_THREAD: usize = 8;
 
 /// The size of a patch in tiling: a core's private cache plus its share of the common cache.
 const PATCH_BYTES: usize = 2 << 20;
 
-/// With fewer patches per thread, tiling does not pay: the shared cache serves as well, and untiled
+/// With fewer patches per thread, tiling gains nothing: the shared cache suffices, and untiled
 /// threads can steal work.
 const MIN_PATCHES: usize = 4;
 
@@ -86,7 +86,7 @@ impl<L: Lanes> Engine<L> {
     }
 
     fn resources(&mut self) -> &mut Resources<L> {
-        self.resources.as_mut().expect("`set_domain` comes first")
+        self.resources.as_mut().expect("`set_domain` was called")
     }
 
     /// Runs the queued launches, and then returns the layout and a field's size and words.
@@ -162,7 +162,7 @@ impl<L: Lanes> Backend for Engine<L> {
 
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
         let Resources { layout, fields, .. } = self.resources();
-        // The memory safety of `storage` rests on this.
+        // The memory safety of `storage` depends on this.
         let has_data_race = kernel.survey_all(layout.kinds()).has_data_race();
         assert!(!has_data_race, "{} writes a field that it reads across faces", kernel.name());
         let reductions = kernel.totals();
@@ -198,9 +198,9 @@ impl<L: Lanes> Backend for Engine<L> {
     }
 
     fn synchronise(&mut self) -> Result<Duration> {
-        let began = Instant::now();
+        let start = Instant::now();
         self.flush();
-        Ok(began.elapsed())
+        Ok(start.elapsed())
     }
 
     fn peak_rates(&mut self) -> Result<PeakRates> {

@@ -1,11 +1,11 @@
-//! Gathers the values that a block's neighbours hold on the faces that they share with it.
+//! Gathers the neighbours' values on the faces of a block's elements.
 
 use pulp::{Simd, WithSimd};
 
 use crate::lanes::{Lanes, words_mut};
 use crate::storage::{StoredField, View};
 
-/// Single precision in AVX-512.
+/// The lanes of the widest vector: single precision in AVX-512.
 const MAX_LANES: usize = 16;
 
 /// Fills `target` from the faces of `field` that the layout's `links` name. Each face's points are
@@ -33,9 +33,9 @@ impl<L: Lanes, const N: usize> WithSimd for Gather<'_, L, N> {
                 let mut rows: [L::Row; N] = [bytemuck::Zeroable::zeroed(); N];
                 for (i, row) in rows.iter_mut().enumerate() {
                     for (word, source) in words_mut::<L>(row).iter_mut().zip(sources) {
-                        // SAFETY: the layout's links name faces within any field that has
-                        // equally many points on each face, as this one has. The read is volatile
-                        // so that it does not become a gather instruction, which is slower.
+                        // SAFETY: the layout's links are valid in any field with the same number of
+                        // points on each face, like this one. The read is volatile so that it does
+                        // not become a gather instruction, which is slower.
                         *word = unsafe { source.add((point * N + i) * L::COUNT).read_volatile() };
                     }
                 }

@@ -34,7 +34,7 @@ pub fn words<L: Lanes>(row: &L::Row) -> &[L::Word] {
     cast_slice(std::slice::from_ref(row))
 }
 
-/// A row's lanes, to change.
+/// A row's lanes, mutably.
 #[inline(always)]
 pub fn words_mut<L: Lanes>(row: &mut L::Row) -> &mut [L::Word] {
     cast_slice_mut(std::slice::from_mut(row))
@@ -42,7 +42,7 @@ pub fn words_mut<L: Lanes>(row: &mut L::Row) -> &mut [L::Word] {
 
 /// Applies a scalar function lane by lane. Only users' formulas need it.
 #[inline(never)]
-fn each_lane<L: Lanes>(mut row: L::Row, other: L::Row, f: &dyn Fn(f64, f64) -> f64) -> L::Row {
+fn map_lanes<L: Lanes>(mut row: L::Row, other: L::Row, f: &dyn Fn(f64, f64) -> f64) -> L::Row {
     for (word, &other) in words_mut::<L>(&mut row).iter_mut().zip(words::<L>(&other)) {
         *word = Word::nearest(f((*word).into(), other.into()));
     }
@@ -159,13 +159,13 @@ macro_rules! lanes {
 
             #[inline(always)]
             fn call(self, function: Function) -> Self {
-                let row = each_lane::<Self>(self.row, self.row, &|x, _| x.call(function));
+                let row = map_lanes::<Self>(self.row, self.row, &|x, _| x.call(function));
                 Self::new(self.simd, row)
             }
 
             #[inline(always)]
             fn call2(self, function: Function2, other: Self) -> Self {
-                let row = each_lane::<Self>(self.row, other.row, &|x, y| x.call2(function, y));
+                let row = map_lanes::<Self>(self.row, other.row, &|x, y| x.call2(function, y));
                 Self::new(self.simd, row)
             }
         }

@@ -27,7 +27,7 @@ use crate::lanes::{Double, Single};
 
 /// A backend on `threads` threads, with the widest vectors that this processor has.
 pub fn open(threads: usize, precision: Precision) -> Box<dyn Subdomain> {
-    fn on<S: pulp::Simd>(simd: S, threads: usize, precision: Precision) -> Box<dyn Subdomain> {
+    fn open_on<S: pulp::Simd>(simd: S, threads: usize, precision: Precision) -> Box<dyn Subdomain> {
         match precision {
             Precision::Double => Box::new(Engine::<Double<S>>::new(simd, threads)),
             Precision::Single => Box::new(Engine::<Single<S>>::new(simd, threads)),
@@ -35,12 +35,12 @@ pub fn open(threads: usize, precision: Precision) -> Box<dyn Subdomain> {
     }
     match Arch::new() {
         #[cfg(target_arch = "x86_64")]
-        Arch::V4(simd) => on(simd, threads, precision),
+        Arch::V4(simd) => open_on(simd, threads, precision),
         #[cfg(target_arch = "x86_64")]
-        Arch::V3(simd) => on(simd, threads, precision),
+        Arch::V3(simd) => open_on(simd, threads, precision),
         #[cfg(target_arch = "aarch64")]
-        Arch::Neon(simd) => on(simd, threads, precision),
-        _ => on(pulp::Scalar::new(), threads, precision),
+        Arch::Neon(simd) => open_on(simd, threads, precision),
+        _ => open_on(pulp::Scalar::new(), threads, precision),
     }
 }
 

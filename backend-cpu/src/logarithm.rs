@@ -20,8 +20,8 @@ impl<L: Lanes> WithSimd for Logarithm<L> {
         let Self { simd, x } = self;
         let (mut mantissas, mut exponents) = (x.row(), x.row());
         for lane in 0..L::COUNT {
-            // x = 2^e m with m in [√½, √2). The integer e becomes a float by being placed in the
-            // low bits of 2⁵².
+            // x = 2^e m with m in [√½, √2). An f64 has 52 mantissa bits and an exponent bias of
+            // 1023. The integer e becomes a float in the low bits of 2⁵², whose exponent is 0x433.
             let bits = Into::<f64>::into(words::<L>(&mantissas)[lane]).to_bits();
             let biased = bits.wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
             let mantissa = f64::from_bits(bits.wrapping_sub(biased.wrapping_sub(1023) << 52));
@@ -36,6 +36,7 @@ impl<L: Lanes> WithSimd for Logarithm<L> {
         for k in (0..10).rev() {
             series = series.mul_add(z * z, x.constant(2.0 / (2 * k + 1) as f64));
         }
+        // Adding x × 0 turns the result into NaN if x is not finite.
         let value = series.mul_add(z, L::new(simd, exponents) * LN_2) + x * 0.0;
         (-x).if_negative(value, x.if_negative(x.constant(f64::NAN), x.constant(f64::NEG_INFINITY)))
     }

@@ -24,6 +24,7 @@ const BLOCKS_AHEAD: usize = 2;
 pub struct Resources<L: Lanes> {
     pub simd: L::Simd,
     pub layout: Layout,
+    /// The address of the neighbour across each face; see [`Layout::links`].
     pub links: Vec<u32>,
     pub fields: Vec<StoredField<L::Row>>,
     pub operators: Vec<Operator<L::Word>>,
@@ -113,11 +114,11 @@ impl<L: Lanes> Sweep<'_, L> {
     fn store_totals(&self, BlockIndex { kind, global, in_kind }: BlockIndex) {
         let PreparedKernel { reductions, totals, .. } = self.prepared;
         let count = reductions.len();
-        let used = self.resources.layout.domain().kinds[kind].len() - in_kind * L::COUNT;
+        let elements_left = self.resources.layout.domain().kinds[kind].len() - in_kind * L::COUNT;
         let (rows, totals) = (self.scratch.view(0, count), totals.view(global * count, count));
         for (index, reduction) in reductions.iter().enumerate() {
             let [row] = rows.get(index);
-            let lanes = words::<L>(&row).iter().take(used);
+            let lanes = words::<L>(&row).iter().take(elements_left);
             totals.set(index, [lanes.fold(0.0, |total, &lane| reduction.join(total, lane.into()))]);
         }
     }
@@ -211,11 +212,11 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
         &mut self,
         tile: Self::Tile<N>,
         at: Point,
-        run: usize,
+        points_per_entry: usize,
     ) -> Vector<L, N> {
         // Divides by multiplying with a fixed-point reciprocal, which the compiler hoists out of
-        // the loop. The result is exact while point × run < 2²⁴.
-        let reciprocal = ((1 << 24) / (run as u32).max(1) + 1) as usize;
+        // the loop. The result is exact while point × points_per_entry < 2²⁴.
+        let reciprocal = ((1 << 24) / (points_per_entry as u32).max(1) + 1) as usize;
         self.to_vector(tile.get((at.0 * reciprocal) >> 24))
     }
 
@@ -260,12 +261,12 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
         let (simd, stored) = (self.simd, self.resources.field(matrices));
         let (start, rows) = stored.kinds[self.block.kind];
         let first = (start + self.block.in_kind * rows) * L::COUNT;
-        let (all, entries) = (stored.memory.as_slice(), first..first + rows * L::COUNT);
+        let (memory, range) = (stored.memory.as_slice(), first..first + rows * L::COUNT);
         if stored.size.matrix_word == Some(MatrixWord::Bf16) {
-            let matrices: &[Bf16] = &cast_slice(all)[entries];
+            let matrices: &[Bf16] = &cast_slice(memory)[range];
             vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, source, target });
         } else {
-            let matrices: &[f32] = &cast_slice(all)[entries];
+            let matrices: &[f32] = &cast_slice(memory)[range];
             vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, source, target });
         }
     }
@@ -277,8 +278,8 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
 
     #[inline(always)]
     fn total(&mut self, index: usize, reduction: Reduction, value: L) {
-        let so_far = L::new(self.simd, self.totals.get(index)[0]);
-        self.totals.set(index, [reduction.join(so_far, value).row()]);
+        let partial = L::new(self.simd, self.totals.get(index)[0]);
+        self.totals.set(index, [reduction.join(partial, value).row()]);
     }
 }
 

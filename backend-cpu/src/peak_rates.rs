@@ -13,33 +13,31 @@ use crate::lanes::Lanes;
 const COPIED_BYTES: usize = 1 << 29;
 
 /// Enough independent sums to keep two FMA units busy, and few enough for 16 registers.
-const SUMS: usize = 12;
+const ACCUMULATORS: usize = 12;
 const ROUNDS: usize = 1 << 22;
 
 /// Runs on rayon's global pool, which has the run's number of `threads`.
 pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> PeakRates {
     let (from, mut to) = (vec![1u8; COPIED_BYTES], vec![2u8; COPIED_BYTES]);
-    let copying = fastest(|| {
+    let copy_seconds = shortest_seconds(|| {
         let share = COPIED_BYTES.div_ceil(threads);
         let pairs = black_box(&mut to).par_chunks_mut(share).zip(from.par_chunks(share));
         pairs.for_each(|(to, from)| to.copy_from_slice(from));
     });
-    let summing = fastest(|| {
+    let fma_seconds = shortest_seconds(|| {
         let start = L::splat(simd, black_box(Word::nearest(0.5)));
         (0..threads).into_par_iter().for_each(|_| simd.vectorize(MultiplyAdds(start)));
     });
-    PeakRates {
-        bytes: (2 * COPIED_BYTES) as f64 / copying,
-        flops: (2 * threads * ROUNDS * SUMS * L::COUNT) as f64 / summing,
-    }
+    let flops = (2 * threads * ROUNDS * ACCUMULATORS * L::COUNT) as f64 / fma_seconds;
+    PeakRates { bytes: (2 * COPIED_BYTES) as f64 / copy_seconds, flops }
 }
 
-/// The shortest time of a few tries, in seconds.
-fn fastest(mut work: impl FnMut()) -> f64 {
+/// The shortest time that `work` takes in a few trials.
+fn shortest_seconds(mut work: impl FnMut()) -> f64 {
     let time = |_| {
-        let began = Instant::now();
+        let start = Instant::now();
         work();
-        began.elapsed().as_secs_f64()
+        start.elapsed().as_secs_f64()
     };
     (0..4).map(time).fold(f64::INFINITY, f64::min)
 }
@@ -52,7 +50,7 @@ impl<L: Lanes> WithSimd for MultiplyAdds<L> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         let Self(x) = self;
-        let mut sums = black_box([x; SUMS]);
+        let mut sums = black_box([x; ACCUMULATORS]);
         for _ in 0..ROUNDS {
             for sum in &mut sums {
                 *sum = sum.mul_add(x, x);

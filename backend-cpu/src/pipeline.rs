@@ -8,7 +8,7 @@ use crate::machine::Resources;
 use crate::schedule::Chunk;
 use crate::storage::Memory;
 
-/// One matrix, in compressed rows.
+/// One matrix, in compressed sparse row (CSR) form.
 struct Step<W> {
     row_starts: Vec<u32>,
     /// The column and the value of each nonzero.
@@ -62,9 +62,9 @@ impl<W: Word + bytemuck::Pod> Pipeline<W> {
             let product =
                 |&(column, value): &(u32, W)| source.get(column as usize)[0].into() * value.into();
             // Four independent sums hide the latency of an addition.
-            let ((fours, remainder), mut sums) = (terms.as_chunks::<4>(), [0.0; 4]);
-            for four in fours {
-                sums.iter_mut().zip(four).for_each(|(sum, term)| *sum += product(term));
+            let ((groups, remainder), mut sums) = (terms.as_chunks::<4>(), [0.0; 4]);
+            for group in groups {
+                sums.iter_mut().zip(group).for_each(|(sum, term)| *sum += product(term));
             }
             target.set(row, [W::nearest(remainder.iter().map(product).chain(sums).sum())]);
         }

@@ -29,8 +29,7 @@ impl PrefetchPlan {
             (first.addr(), field.size.rows(kind) * size_of::<Row>())
         };
         // Per-element matrices are one long stream, which the hardware does prefetch.
-        let fields: Vec<_> =
-            touched.filter(|field| field.size.matrix_word.is_none()).map(extent).collect();
+        let fields = Vec::from_iter(touched.filter(|f| f.size.matrix_word.is_none()).map(extent));
         let lines: usize = fields.iter().map(|(_, bytes)| bytes.div_ceil(CACHE_LINE)).sum();
         let stages = (survey.loops + survey.products.len()).max(1);
         Self { fields, bytes_per_stage: lines.div_ceil(stages) * CACHE_LINE }
@@ -64,11 +63,11 @@ impl Prefetcher<'_> {
                 let Some(&(first, size)) = self.fields.split_off_first() else { return };
                 self.addresses = first + self.block * size..first + (self.block + 1) * size;
             }
-            let taken = self.addresses.len().next_multiple_of(CACHE_LINE).min(bytes);
-            (0..taken / CACHE_LINE)
-                .for_each(|line| prefetch(self.addresses.start + line * CACHE_LINE));
-            self.addresses.start += taken;
-            bytes -= taken;
+            let batch_bytes = self.addresses.len().next_multiple_of(CACHE_LINE).min(bytes);
+            let start = self.addresses.start;
+            (0..batch_bytes / CACHE_LINE).for_each(|line| prefetch(start + line * CACHE_LINE));
+            self.addresses.start += batch_bytes;
+            bytes -= batch_bytes;
         }
     }
 }

@@ -39,17 +39,18 @@ impl<W: Word> Operator<W> {
         let mut groups = BTreeMap::<Vec<Vec<u16>>, Vec<usize>>::new();
         for row in 0..parts[0].nrows() {
             let pattern = |part: &Array2<f64>| {
-                // A stray zero in a dense matrix must not split its panels.
-                let dense = 3 * part.iter().filter(|&&x| x != 0.0).count() > 2 * part.len();
-                let used = |column: usize| match dense {
+                // A matrix is dense if over 2/3 is nonzero. Its few zeros must not split panels.
+                let is_dense = 3 * part.iter().filter(|&&x| x != 0.0).count() > 2 * part.len();
+                let is_used = |column: usize| match is_dense {
                     true => part.column(column).iter().any(|&x| x != 0.0),
                     false => part[[row, column]] != 0.0,
                 };
-                (0..part.ncols()).filter(|&column| used(column)).map(|c| c as u16).collect()
+                (0..part.ncols()).filter(|&column| is_used(column)).map(|c| c as u16).collect()
             };
             groups.entry(parts.iter().map(pattern).collect()).or_default().push(row);
         }
         let [tall_panels, short_panels] = [2, 3].map(|components| {
+            // Each row takes a register per component, besides the source values and one weight.
             let max_height = ((registers - components - 1) / components).min(MAX_HEIGHT);
             let panels = groups.iter().flat_map(|(columns, rows)| {
                 let height = rows.len().div_ceil(rows.len().div_ceil(max_height));

@@ -8,7 +8,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-/// The number of chunks, the units of stealing, in each thread's share of a launch.
+/// The chunks per thread in each launch. A chunk is the unit of work stealing.
 const CHUNKS: usize = 8;
 
 /// How many times a waiting thread spins before it yields its core.
@@ -17,9 +17,7 @@ const SPINS: usize = 200;
 /// A counter that is padded against false sharing.
 #[derive(Default)]
 #[repr(align(128))]
-struct Counter {
-    count: AtomicUsize,
-}
+struct Counter(AtomicUsize);
 
 /// One of `count` equal parts of a launch.
 #[derive(Clone, Copy)]
@@ -34,9 +32,9 @@ impl Chunk {
         self.index * count / self.count..(self.index + 1) * count / self.count
     }
 
-    /// For work that cannot be split below one share per thread: the thread whose whole share this
-    /// chunk stands for. Only the first chunk of each thread stands for any.
-    pub fn whole_share(self) -> Option<usize> {
+    /// The owning thread, if this is its first chunk. Tiled work, which cannot be split below one
+    /// share per thread, runs in that chunk.
+    pub fn owner_if_first(self) -> Option<usize> {
         self.index.is_multiple_of(CHUNKS).then_some(self.index / CHUNKS)
     }
 }
@@ -57,14 +55,14 @@ impl Schedule {
         Self { launches, taken, finished: Counter::default(), abandoned: false.into() }
     }
 
-    /// Works as `thread` until the queue is done. Over all threads, `run` is called once for each
-    /// launch and chunk, and never before all calls for the previous launch have returned.
+    /// Runs the share of `thread` until the queue is done. `run` is called once per launch and
+    /// chunk, by any thread, and only after all calls for the previous launch have returned.
     pub fn work(&self, thread: usize, run: impl Fn(usize, Chunk)) {
         let _guard = AbandonOnPanic(&self.abandoned);
         let threads = self.taken.len();
         let chunks = threads * CHUNKS;
         for launch in 0..self.launches {
-            let all_done = || self.finished.count.load(Ordering::Acquire) >= (launch + 1) * chunks;
+            let all_done = || self.finished.0.load(Ordering::Acquire) >= (launch + 1) * chunks;
             for owner in (thread..threads).chain(0..thread) {
                 let mut done = 0;
                 while let Some(next) = self.take(owner, launch) {
@@ -74,7 +72,7 @@ impl Schedule {
                     done += 1;
                 }
                 if done > 0 {
-                    self.finished.count.fetch_add(done, Ordering::Release);
+                    self.finished.0.fetch_add(done, Ordering::Release);
                 }
                 if all_done() {
                     break;
@@ -97,11 +95,9 @@ impl Schedule {
     /// Takes the next of the `owner` thread's chunks of `launch`, if any is left.
     fn take(&self, owner: usize, launch: usize) -> Option<usize> {
         let next = |taken: usize| (taken < (launch + 1) * CHUNKS).then_some(taken + 1);
-        let taken = &self.taken[owner].count;
-        taken
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, next)
-            .ok()
-            .map(|taken| taken % CHUNKS)
+        let counter = &self.taken[owner].0;
+        let taken = counter.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next).ok()?;
+        Some(taken % CHUNKS)
     }
 }
 
@@ -111,8 +107,7 @@ struct AbandonOnPanic<'a>(&'a AtomicBool);
 impl Drop for AbandonOnPanic<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let Self(abandoned) = self;
-            abandoned.store(true, Ordering::Relaxed);
+            self.0.store(true, Ordering::Relaxed);
         }
     }
 }

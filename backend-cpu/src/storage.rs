@@ -30,17 +30,17 @@ unsafe impl<T: Pod> Sync for Memory<T> {}
 impl<T: Pod> Memory<T> {
     pub fn zeros(count: usize) -> Result<Self> {
         // Arrays that start at the same offset in a page would compete for the same cache sets, so
-        // successive arrays are staggered.
+        // successive arrays cycle through 16 offsets.
         const STAGGER_BYTES: usize = 4096 + 256;
         static ARRAYS: AtomicUsize = AtomicUsize::new(0);
-        let skipped = ARRAYS.fetch_add(1, Ordering::Relaxed) % 16 * STAGGER_BYTES;
-        let bytes = skipped + count.max(1) * size_of::<T>();
+        let offset = ARRAYS.fetch_add(1, Ordering::Relaxed) % 16 * STAGGER_BYTES;
+        let bytes = offset + count.max(1) * size_of::<T>();
         let refused = |_| BackendError(format!("out of memory: {bytes} more bytes were refused"));
         let mut pages = MmapMut::map_anon(bytes).map_err(refused)?;
         // A system without huge pages is only slower.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
-        Ok(Self { first: NonNull::from(&mut pages[skipped..]).cast(), count, _pages: pages })
+        Ok(Self { first: NonNull::from(&mut pages[offset..]).cast(), count, _pages: pages })
     }
 
     /// All values. Use this only on memory that is never written through a [`View`].
@@ -50,7 +50,7 @@ impl<T: Pod> Memory<T> {
     }
 
     pub fn as_mut_slice(&mut self) -> &mut [T] {
-        // SAFETY: `count` values were allocated, and `&mut self` shuts out every view.
+        // SAFETY: `count` values were allocated, and `&mut self` excludes every view.
         unsafe { std::slice::from_raw_parts_mut(self.first.as_ptr(), self.count) }
     }
 
@@ -120,7 +120,7 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
     }
 }
 
-/// A field, in rows of one word for each lane. A field of matrices has narrower words in the same memory.
+/// A field, in rows of one word per lane. A field of matrices packs narrower words into the rows.
 pub struct StoredField<Row> {
     pub size: FieldSize,
     pub memory: Memory<Row>,
@@ -136,9 +136,9 @@ impl<Row: Pod> StoredField<Row> {
         let bytes = layout.words(&size) * size.word_bytes(size_of::<Row>() / layout.lanes());
         let faces = &layout.domain().faces;
         let per_face = size.points[0] / faces[0];
-        let even = size.points.iter().zip(faces).all(|(&points, faces)| points == per_face * faces);
+        let is_uniform = size.points.iter().zip(faces).all(|(&n, faces)| n == per_face * faces);
         Ok(Self {
-            points_per_face: even.then_some(per_face),
+            points_per_face: is_uniform.then_some(per_face),
             memory: Memory::zeros(bytes.div_ceil(size_of::<Row>()))?,
             kinds: (0..layout.kinds()).map(of_kind).collect(),
             size,

@@ -1,9 +1,8 @@
 //! Temporal tiling: runs several launches on one patch of a large mesh while the patch is in cache.
 //!
 //! A block may run a launch once it and its neighbours have run the previous launch. So with each
-//! launch a patch sheds the blocks that border on later patches, and gains the blocks that earlier
-//! patches shed. Blocks that would depend on another thread are left over, and run launch by
-//! launch.
+//! launch a patch loses the blocks that border on later patches, and gains those that earlier
+//! patches lost. Blocks that would depend on another thread are left over, and run untiled.
 
 use std::collections::VecDeque;
 
@@ -31,13 +30,11 @@ impl Tiling {
         let mut tile_of: Vec<_> = labels.into_iter().map(Some).collect();
 
         let (mut tiles, mut leftover) = (vec![vec![Tile::new(); patches]; threads], Tile::new());
+        // Tiles grow by one launch at a time, while they still hold over half of the blocks.
         while leftover.len() < MAX_DEPTH && 2 * tile_of.iter().flatten().count() > tile_of.len() {
             let launch = leftover.len();
-            tiles
-                .iter_mut()
-                .flatten()
-                .chain([&mut leftover])
-                .for_each(|tile| tile.push(Vec::new()));
+            let all_tiles = tiles.iter_mut().flatten().chain([&mut leftover]);
+            all_tiles.for_each(|tile| tile.push(Vec::new()));
             for (block, &tile) in (0..).zip(&tile_of) {
                 let tile = tile.map_or(&mut leftover, |t| &mut tiles[t / patches][t % patches]);
                 tile[launch].push(block);
@@ -138,8 +135,8 @@ mod tests {
             };
             for tiles in &tiling.tiles {
                 // A thread's tiles must work both before and after those of the other threads.
-                let mut alone = vec![0; done.len()];
-                tiles.iter().for_each(|tile| run(tile, &mut alone));
+                let mut done_if_first = vec![0; done.len()];
+                tiles.iter().for_each(|tile| run(tile, &mut done_if_first));
                 tiles.iter().for_each(|tile| run(tile, &mut done));
             }
             run(&tiling.leftover, &mut done);

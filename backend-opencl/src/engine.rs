@@ -25,12 +25,12 @@ use crate::pool::Pool;
 use crate::runtime::{Buffer, Device, Program};
 use crate::{GroupShape, Result, group_shape, peak_rates};
 
-/// Reads that are fewer words apart are merged: one more read costs as much as moving that many.
+/// Reads with a gap below this many words are merged: a read costs as much as copying that gap.
 const MAX_READ_GAP: usize = 16_384;
 
 const BUILD_OPTIONS: &str = "-cl-std=CL1.2";
 
-/// `W` is the type in which fields are stored.
+/// The OpenCL backend. `W` is the type in which fields are stored.
 pub struct Engine<W> {
     device: Device,
     pool: Pool,
@@ -82,7 +82,7 @@ impl<W: Word + Pod> Engine<W> {
     }
 
     fn mesh(&self) -> &DeviceMesh {
-        self.mesh.as_ref().expect("`set_domain` comes first")
+        self.mesh.as_ref().expect("`set_domain` was called")
     }
 
     fn layout(&self) -> &Layout {
@@ -126,9 +126,9 @@ impl<W: Word + Pod> Engine<W> {
         let mut ranges: Vec<_> = listed.iter().map(block_words).filter(|r| !r.is_empty()).collect();
         ranges.sort_by_key(|words| words.start);
         ranges.dedup_by(|next, last| {
-            let close = next.start <= last.end + MAX_READ_GAP;
-            last.end = if close { next.end } else { last.end };
-            close
+            let is_close = next.start <= last.end + MAX_READ_GAP;
+            last.end = if is_close { next.end } else { last.end };
+            is_close
         });
         ranges
     }

@@ -35,10 +35,10 @@ pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> GroupS
         return GroupShape::SERIAL;
     }
     let elements = domain.kind_of.len();
-    let large = elements >= ELEMENTS_PER_COMPUTE_UNIT * device.compute_units;
+    let is_large = elements >= ELEMENTS_PER_COMPUTE_UNIT * device.compute_units;
     let triangles = domain.kind_of.iter().filter(|&&kind| domain.faces[usize::from(kind)] == 3);
     let mostly_triangles = 2 * triangles.count() > elements;
-    let (mut lanes, points_per_item) = if large && mostly_triangles { (32, 3) } else { (16, 1) };
+    let (mut lanes, points_per_item) = if is_large && mostly_triangles { (32, 3) } else { (16, 1) };
     let fits = |lanes: usize| {
         (lanes * domain.product_inputs * word_bytes) as u64 <= device.local_memory
             && lanes <= device.max_group_size

@@ -6,6 +6,8 @@ use crate::Result;
 use crate::runtime::{Device, Kernel, Program};
 
 const GROUP_SIZE: usize = 256;
+/// Enough work-groups of `sums` to fill a compute unit.
+const GROUPS_PER_UNIT: usize = 32;
 
 /// Several times the size of the largest caches.
 const COPIED_BYTES: u64 = 1 << 29;
@@ -41,7 +43,7 @@ __kernel void sums(__global real *results)
 /// `program` is built from [`SOURCE`].
 pub fn measure(device: &mut Device, program: Program) -> Result<PeakRates> {
     let info = device.info();
-    let (size, units) = (GROUP_SIZE.min(info.max_group_size), info.compute_units);
+    let (group_size, units) = (GROUP_SIZE.min(info.max_group_size), info.compute_units);
     let bytes = COPIED_BYTES.min(info.max_buffer).min(info.memory / 4) as usize;
     let (to, from) = (device.buffer(bytes)?, device.buffer(bytes)?);
     let (copy, sums) = (device.kernel(program, "copy")?, device.kernel(program, "sums")?);
@@ -50,13 +52,14 @@ pub fn measure(device: &mut Device, program: Program) -> Result<PeakRates> {
     let mut items_per_second = |kernel: Kernel, items: usize| {
         (0..4).try_fold(0.0, |best: f64, _| -> Result<f64> {
             device.synchronise()?;
-            device.launch(kernel, items / size, size)?;
+            device.launch(kernel, items / group_size, group_size)?;
             Ok(best.max(items as f64 / device.synchronise()?.as_secs_f64()))
         })
     };
-    let copied = items_per_second(copy, bytes / BYTES_PER_ITEM)?;
-    let summed = items_per_second(sums, (32 * units * size).min(bytes / size_of::<f64>()))?;
+    let copy_rate = items_per_second(copy, bytes / BYTES_PER_ITEM)?;
+    let items = (GROUPS_PER_UNIT * units * group_size).min(bytes / size_of::<f64>());
+    let fma_rate = items_per_second(sums, items)?;
     [to, from].into_iter().try_for_each(|buffer| device.free(buffer))?;
-    let (bytes, flops) = ((2 * BYTES_PER_ITEM) as f64 * copied, FLOPS_PER_ITEM as f64 * summed);
-    Ok(PeakRates { bytes, flops })
+    let bytes = (2 * BYTES_PER_ITEM) as f64 * copy_rate;
+    Ok(PeakRates { bytes, flops: FLOPS_PER_ITEM as f64 * fma_rate })
 }

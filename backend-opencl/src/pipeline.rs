@@ -9,9 +9,10 @@ use crate::Result;
 use crate::runtime::{Buffer, Device, Kernel, Program};
 
 const GROUP_SIZE: usize = 64;
+/// About how many nonzeros of a row each work-item sums.
+const TERMS_PER_ITEM: usize = 4;
 
-/// SpMV in compressed rows. `row_items` work-items share a row, and add their partial sums in a
-/// fixed order.
+/// SpMV in CSR form. `row_items` work-items share a row, and add their sums in a fixed order.
 pub const SOURCE: &str = "
 __kernel __attribute__((reqd_work_group_size(64, 1, 1)))
 void sparse_product(__global const uint *starts, __global const uint *columns,
@@ -74,8 +75,8 @@ impl Pipeline {
             let source = if index == 0 { input } else { vector };
             let is_last = index + 1 == matrices.len();
             let (target, first) = if is_last { (output, offset(output)) } else { (vector, filled) };
-            let mean_row_length = matrix.nnz() / rows.max(1);
-            let row_items = (mean_row_length / 4).next_power_of_two().min(GROUP_SIZE / 2);
+            let row_length = matrix.nnz() / rows.max(1);
+            let row_items = (row_length / TERMS_PER_ITEM).next_power_of_two().min(GROUP_SIZE / 2);
             let buffers = [starts, columns, values, source, target];
             device.set_buffers(kernel, 0, &buffers)?;
             device.set_uints(kernel, buffers.len(), &[rows, first, row_items, offset(source)])?;

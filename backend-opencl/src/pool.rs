@@ -29,12 +29,12 @@ impl Pool {
         if !self.enabled || bytes > MAX_POOLED_BYTES {
             return device.buffer(bytes);
         }
-        let (whole, used) = match self.current.filter(|(_, used)| used + bytes <= SHARED_BYTES) {
+        let (shared, used) = match self.current.filter(|(_, used)| used + bytes <= SHARED_BYTES) {
             Some(current) => current,
             None => (device.buffer(SHARED_BYTES)?, 0),
         };
-        self.current = Some((whole, (used + bytes).next_multiple_of(ALIGNMENT)));
-        Ok(whole.starting_at(used))
+        self.current = Some((shared, (used + bytes).next_multiple_of(ALIGNMENT)));
+        Ok(shared.starting_at(used))
     }
 
     /// An array that holds `values`.

@@ -1,6 +1,6 @@
 //! Internal to `solver`: pictures of a flow, and the report of a run.
 //!
-//! It takes fields and numbers, and gives back the bytes of PNG, GIF and HTML files.
+//! It takes fields and numbers, and returns the bytes of PNG, GIF and HTML files.
 
 pub mod picture;
 pub mod report;

@@ -3,16 +3,16 @@
 /// A value on an axis, and its label.
 pub type Tick = (f64, String);
 
-/// The least round number that is at least the positive `value`: a `mantissas` entry times 10ⁿ.
+/// The least round number that is at least the positive `value`: m × 10ⁿ with m in `mantissas`.
 pub fn round_up(value: f64, mantissas: &[f64]) -> f64 {
     let power = 10f64.powf(value.log10().floor());
     let mantissa = mantissas.iter().find(|&&mantissa| mantissa * power >= value * (1.0 - 1e-6));
     power * mantissa.unwrap_or(&10.0)
 }
 
-/// Evenly spaced round values within a range, with at most `gaps` gaps between them.
-pub fn linear([low, high]: [f64; 2], gaps: f64) -> Vec<Tick> {
-    let step = round_up((high - low) / gaps, &[1.0, 2.0, 5.0]);
+/// Evenly spaced round values within a range, which divide it into at most `max_intervals`.
+pub fn linear([low, high]: [f64; 2], max_intervals: f64) -> Vec<Tick> {
+    let step = round_up((high - low) / max_intervals, &[1.0, 2.0, 5.0]);
     let decade = |value: f64| (value.log10() + 1e-9).floor();
     let (finest, coarsest) = (decade(step), decade(low.abs().max(high.abs()).max(step)));
     let label = |value: f64| match value {
@@ -20,26 +20,27 @@ pub fn linear([low, high]: [f64; 2], gaps: f64) -> Vec<Tick> {
         _ if (-3.0..6.0).contains(&coarsest) => format!("{value:.*}", -finest as usize),
         _ => format!("{value:.*e}", (decade(value.abs()) - finest) as usize),
     };
+    // The offsets of 1e-6 keep a tick that round-off has moved just outside the range.
     let first = (low / step - 1e-6).ceil();
-    let values = (0..=gaps as u32).map(|index| (first + f64::from(index)) * step);
+    let values = (0..=max_intervals as u32).map(|index| (first + f64::from(index)) * step);
     let inside = values.take_while(|&value| value <= high + 1e-6 * step);
     inside.map(|value| (value, label(value).replace('-', "−"))).collect()
 }
 
 /// Like [`linear`] for a range of exponents, with labels such as 10⁻³.
-pub fn decades([low, high]: [f64; 2], gaps: f64) -> Vec<Tick> {
-    let raised = |letter: char| match letter.to_digit(10) {
+pub fn decades([low, high]: [f64; 2], max_intervals: f64) -> Vec<Tick> {
+    let superscript = |letter: char| match letter.to_digit(10) {
         Some(digit) => ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'][digit as usize],
         None => '⁻',
     };
     let exponent = |power: f64| (power.round() as i32).to_string();
-    let label = |power| "10".chars().chain(exponent(power).chars().map(raised)).collect();
-    let ticks = linear([low, high], gaps.min(high - low));
+    let label = |power| "10".chars().chain(exponent(power).chars().map(superscript)).collect();
+    let ticks = linear([low, high], max_intervals.min(high - low));
     ticks.into_iter().map(|(power, _)| (power, label(power))).collect()
 }
 
 /// `value` to six digits, without trailing zeros.
-pub fn short(value: f64) -> String {
+pub fn format_short(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
     let is_plain = rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs());
     if is_plain { format!("{rounded}") } else { format!("{rounded:e}") }.replace('-', "−")

@@ -16,9 +16,7 @@ enum Phase<'a> {
 
 impl<L: Lanes> Engine<L> {
     pub(super) fn flush(&mut self) {
-        let Some(resources) = self.resources.as_ref().filter(|_| !self.queue.is_empty()) else {
-            return;
-        };
+        let (Some(resources), [_, ..]) = (&self.resources, &self.queue[..]) else { return };
         let sweep = |launch: &Launch, blocks: &[u32], thread: usize| {
             let Launch::Kernel { id, parameters, .. } = launch else { return };
             let (prepared, scratch) = (&self.kernels[id.0], &self.scratch[thread]);
@@ -32,9 +30,9 @@ impl<L: Lanes> Engine<L> {
                 Phase::Single(&Launch::PipelineStep(index), _) => {
                     self.pipeline.iter().for_each(|pipeline| pipeline.run(resources, index, chunk));
                 }
-                Phase::Single(launch, all) => sweep(launch, &all[chunk.of(all.len())], thread),
+                Phase::Single(launch, list) => sweep(launch, &list[chunk.of(list.len())], thread),
                 Phase::Tiled(tiling, launches) => {
-                    let Some(owner) = chunk.whole_share() else { return };
+                    let Some(owner) = chunk.owner_if_first() else { return };
                     for tile in &tiling.tiles[owner] {
                         for (launch, blocks) in launches.iter().zip(tile) {
                             sweep(launch, blocks, thread);
@@ -60,9 +58,9 @@ impl<L: Lanes> Engine<L> {
             Launch::Kernel { blocks, .. } => &self.blocks[blocks.clone()],
             Launch::PipelineStep(_) => &[],
         };
-        let whole = |launch: &Launch| blocks(launch).len() == self.blocks.len();
+        let covers_mesh = |launch: &Launch| blocks(launch).len() == self.blocks.len();
         let depth = self.tiling.as_ref().map_or(1, |tiling| tiling.depth().max(1));
-        let runs = self.queue.chunk_by(|a, b| whole(a) && whole(b));
+        let runs = self.queue.chunk_by(|a, b| covers_mesh(a) && covers_mesh(b));
         let mut phases = Vec::new();
         for launches in runs.flat_map(|run| run.chunks(depth)) {
             match &self.tiling {

@@ -1,4 +1,4 @@
-//! What the backend adds to hold one MPI rank's subdomain: halo exchange, and launches by zone.
+//! Support for one MPI rank's subdomain: halo exchange, and launches by zone.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::lanes::Lanes;
 impl<L: Lanes> Engine<L> {
     fn work_vector(&mut self) -> &mut [L::Word] {
         self.flush();
-        self.pipeline.as_mut().expect("`set_pipeline` comes first").vector.as_mut_slice()
+        self.pipeline.as_mut().expect("`set_pipeline` was called").vector.as_mut_slice()
     }
 }
 

@@ -19,10 +19,10 @@ pub(super) struct PreparedKernel {
     pub bound: Option<BoundKernel>,
 }
 
-/// A built kernel, with all arguments set but those that change from launch to launch.
+/// A built kernel, with all arguments set except those that change from launch to launch.
 pub(super) struct BoundKernel {
     object: runtime::Kernel,
-    /// For each launch parameter: its argument, its index among the parameters, and its last value.
+    /// For each launch parameter: (argument index, parameter index, value last sent to the device).
     parameters: Vec<(usize, usize, Option<f64>)>,
     /// In an MPI subdomain: the argument that says where in the block order a launch starts.
     first_block: Option<usize>,
@@ -53,9 +53,9 @@ impl<W: Word + Pod> Engine<W> {
         // Pooled arrays share buffers, and each buffer is passed once.
         let mut buffers = Vec::new();
         let buffer_index = |pointer: &Option<Buffer>| {
-            let whole = pointer.as_ref()?.starting_at(0);
-            buffers.extend((!buffers.contains(&whole)).then_some(whole));
-            buffers.iter().position(|&other| other == whole)
+            let base = pointer.as_ref()?.starting_at(0);
+            buffers.extend((!buffers.contains(&base)).then_some(base));
+            buffers.iter().position(|&other| other == base)
         };
         let buffer_of: Vec<_> = pointers.iter().map(buffer_index).collect();
         // The suffix keeps the name from being a keyword of C.

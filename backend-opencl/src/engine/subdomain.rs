@@ -1,4 +1,4 @@
-//! What the backend adds to hold one MPI rank's subdomain: halo exchange, and launches by zone.
+//! Support for one MPI rank's subdomain: halo exchange, and launches by zone.
 
 use std::ops::Range;
 
@@ -74,14 +74,12 @@ impl<W: Word + Pod> Subdomain for Engine<W> {
     }
 
     fn launch_on(&mut self, zone: Zone, kernel: KernelId, parameters: &[f64]) -> Result<()> {
-        let interior = self.layout().zone(Zone::Interior).iter().map(Range::len).sum();
-        match zone {
-            Zone::Interface => self.enqueue(kernel, parameters, interior..self.layout().blocks()),
-            Zone::Interior => {
-                self.enqueue(kernel, parameters, 0..interior)?;
-                self.device.flush()
-            }
+        let interior_count = self.layout().zone(Zone::Interior).iter().map(Range::len).sum();
+        if zone == Zone::Interface {
+            return self.enqueue(kernel, parameters, interior_count..self.layout().blocks());
         }
+        self.enqueue(kernel, parameters, 0..interior_count)?;
+        self.device.flush()
     }
 
     fn launch_steps(&mut self, steps: Range<usize>) -> Result<()> {

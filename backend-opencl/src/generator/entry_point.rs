@@ -11,8 +11,7 @@ use super::KernelCode;
 pub fn source(name: &str, code: &KernelCode, buffer_of: &[Option<usize>], ordered: bool) -> String {
     let KernelCode { text, arguments, group_size, local_words } = code;
     let buffers = buffer_of.iter().flatten().max().map_or(0, |last| last + 1);
-    let mut parameters: Vec<_> =
-        (0..buffers).map(|n| format!("__global char *buffer{n}")).collect();
+    let mut parameters = Vec::from_iter((0..buffers).map(|n| format!("__global char *buffer{n}")));
     parameters.push("Offsets offsets".into());
     let mut values = Vec::new();
     for (index, (argument, buffer)) in arguments.iter().zip(buffer_of).enumerate() {

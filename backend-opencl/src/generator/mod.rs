@@ -2,7 +2,7 @@
 //!
 //! A work-group takes one block of elements. Its work-items form a grid: `lane` picks the element,
 //! and `item` picks a share of that element's points. Scratch tiles stay in the registers of the
-//! work-item that has the point, and pass through local memory only as the sources of a product.
+//! work-item that owns the point, and pass through local memory only as the sources of a product.
 //! One launch covers all kinds of element, with a branch for each.
 
 pub mod entry_point;
@@ -75,8 +75,7 @@ impl Argument {
 
 /// A kernel's C function, which depends on neither the mesh's size nor the values of its uniforms.
 pub struct KernelCode {
-    /// The function's parameter list and body. The last two parameters are the local memory and the
-    /// index of the block.
+    /// The parameter list, which ends with the local memory and the block's index, and the body.
     pub text: String,
     pub arguments: Vec<Argument>,
     pub group_size: usize,
@@ -114,10 +113,10 @@ impl KernelVisitor for Generator<'_> {
         };
         // A first recording finds the longest loop, which decides the work-items per element.
         let (_, Tape { longest_loop, .. }) = record(1);
-        let longest = longest_loop.max(1);
+        let loop_length = longest_loop.max(1);
         let max_items = (self.max_group_size / self.shape.lanes).max(1);
-        let points_per_item = longest.div_ceil(max_items).max(self.shape.points_per_item);
-        let items = longest.div_ceil(points_per_item);
+        let points_per_item = loop_length.div_ceil(max_items).max(self.shape.points_per_item);
+        let items = loop_length.div_ceil(points_per_item);
         let (branches, tape) = record(items);
         KernelCode {
             text: self.assemble(&branches, &tape),
@@ -139,33 +138,29 @@ impl Generator<'_> {
         text += &format!("const uint lane = id % {lanes}, item = id / {lanes};\n");
 
         let rows = |argument: usize, kind: usize| match tape.arguments[argument] {
-            Argument::Field(field) | Argument::Matrices(field, _) => {
-                self.fields[field.0].rows(kind)
-            }
+            Argument::Field(id) | Argument::Matrices(id, _) => self.fields[id.0].rows(kind),
             _ => 0,
         };
-        let start =
-            |kind: usize| if kind == 0 { "0".into() } else { format!("ends.s{}", kind - 1) };
+        let start = |k: usize| if k == 0 { "0".into() } else { format!("ends.s{}", k - 1) };
         // Consecutive kinds with the same code share a branch, which saves compile time.
         let kinds: Vec<usize> = (0..branches.len()).collect();
-        let same = |&a: &usize, &b: &usize| {
+        let has_same_code = |&a: &usize, &b: &usize| {
             branches[a] == branches[b]
                 && branches[a].block_fields.iter().all(|&f| rows(f, a) == rows(f, b))
         };
-        for run in kinds.chunk_by(same) {
+        for run in kinds.chunk_by(has_same_code) {
             let (kind, last) = (run[0], run[run.len() - 1]);
             text += if kind == 0 { "" } else { "else " };
             if last + 1 < branches.len() {
                 text += &format!("if (block < ends.s{last}) ");
             }
             text += &format!("{{\nconst uint block_in_kind = block - {};\n", start(kind));
-            for &field in &branches[kind].block_fields {
-                let skip =
-                    |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(field, k));
+            for &f in &branches[kind].block_fields {
+                let skip = |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(f, k));
                 let earlier_kinds: String = (0..kind).map(skip).collect();
-                let row = format!("{earlier_kinds}(size_t)block_in_kind * {}", rows(field, kind));
-                let pointer = format!("__global {} *f{field}", tape.pointee(field));
-                text += &format!("{pointer} = a{field} + ({row}) * {lanes} + lane;\n");
+                let row = format!("{earlier_kinds}(size_t)block_in_kind * {}", rows(f, kind));
+                let pointer = format!("__global {} *f{f}", tape.pointee(f));
+                text += &format!("{pointer} = a{f} + ({row}) * {lanes} + lane;\n");
             }
             text += &branches[kind].body;
             text += "}\n";

@@ -8,8 +8,7 @@ use solver_core::backend::OperatorId;
 use super::value::literal;
 use super::{Argument, Tape};
 
-/// With this many lanes, all work-items of a warp compute the same rows, so a `switch` on the rows
-/// does not diverge.
+/// With this many lanes a whole warp computes the same rows, so a `switch` on them cannot diverge.
 const WARP_SIZE: usize = 32;
 
 /// With more nonzeros, weights written as literals would overflow the instruction cache.
@@ -35,7 +34,7 @@ pub struct OperatorTables {
 }
 
 /// Pads each row's list with zeros to whole groups of `size`, and orders them `[group][row][size]`.
-fn interleaved<T: Copy + Default>(rows: &[Vec<T>], size: usize) -> Vec<T> {
+fn interleave<T: Copy + Default>(rows: &[Vec<T>], size: usize) -> Vec<T> {
     let mut table = Vec::new();
     for first in (0..rows[0].len()).step_by(size) {
         for row in rows {
@@ -51,11 +50,11 @@ impl OperatorTables {
         let (mut weights, mut columns) = (vec![Vec::new(); rows], vec![Vec::new(); rows]);
         let mut patterns = Vec::new();
         for matrix in matrices {
-            let all = || 0..matrix.ncols();
-            let used: Vec<_> =
-                all().filter(|&c| matrix.column(c).iter().any(|&x| x != 0.0)).collect();
-            let nonzeros = |row| all().filter(move |&column| matrix[[row, column]] != 0.0);
+            let has_nonzero = |&c: &usize| matrix.column(c).iter().any(|&x| x != 0.0);
+            let used: Vec<_> = (0..matrix.ncols()).filter(has_nonzero).collect();
+            let nonzeros = |row| (0..matrix.ncols()).filter(move |&c| matrix[[row, c]] != 0.0);
             let longest = (0..rows).map(|row| nonzeros(row).count()).max().unwrap_or(0);
+            // A look-up of columns, stored as bytes, is worthwhile if it at least halves the terms.
             let sparse = 2 * longest <= used.len() && matrix.ncols() <= usize::from(u8::MAX);
             for row in 0..rows {
                 if sparse {
@@ -69,7 +68,7 @@ impl OperatorTables {
             }
             patterns.push(if sparse { Pattern::Sparse(longest) } else { Pattern::Dense(used) });
         }
-        let (weights, columns) = (interleaved(&weights, 2), interleaved(&columns, 4));
+        let (weights, columns) = (interleave(&weights, 2), interleave(&columns, 4));
         Self { rows, matrices: matrices.to_vec(), patterns, weights, columns }
     }
 }

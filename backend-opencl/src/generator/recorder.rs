@@ -15,16 +15,13 @@ use super::{Argument, Branch, Generator, Tape};
 /// The most local memory that the reductions may take, in words.
 const MAX_REDUCTION_WORDS: usize = 3072;
 
+/// Where a tile is: in a numbered private array, in the registers of the work-items that own the
+/// points; in a field; or in the neighbours' part of a field on faces.
 #[derive(Clone, Copy, PartialEq)]
 enum Storage {
-    /// The private array with this number, in the registers of the work-items that have the points.
     Private(usize),
     Field(FieldId),
-    /// The neighbours' part of a field on faces.
-    Across {
-        field: FieldId,
-        per_face: usize,
-    },
+    Across { field: FieldId, per_face: usize },
 }
 
 /// The last `width` of the `stride` components at each point of a field or of scratch space.
@@ -130,7 +127,7 @@ impl<'t> Recorder<'t> {
     }
 
     /// Copies `tiles` to local memory, one after another, and returns the word where each starts.
-    fn stage(&mut self, tiles: &[Tile]) -> Vec<usize> {
+    fn copy_to_local(&mut self, tiles: &[Tile]) -> Vec<usize> {
         self.claim_local_memory();
         let (lanes, mut starts, mut next) = (self.generator.shape.lanes, Vec::new(), 0);
         for &tile in tiles {
@@ -158,7 +155,7 @@ impl<'t> Recorder<'t> {
         for &source in pending.iter().flat_map(|product| &product.sources) {
             tiles.extend((!tiles.contains(&source)).then_some(source));
         }
-        let tile_starts = self.stage(&tiles);
+        let tile_starts = self.copy_to_local(&tiles);
         let start_of = |source| Some(tile_starts[tiles.iter().position(|tile| tile == source)?]);
         for PendingProduct { operator, sources, target } in &pending {
             let (operator, width) = (*operator, target.width);
@@ -254,8 +251,9 @@ impl<'t> Machine for Recorder<'t> {
         self.load(tile, "i")
     }
 
-    fn get_broadcast<const N: usize>(&mut self, tile: Tile, _: Point, run: usize) -> Values<'t, N> {
-        self.load(tile, &if tile.points == 1 { "0".into() } else { format!("i / {run}") })
+    /// Each entry of the tile is shared by `n` consecutive points.
+    fn get_broadcast<const N: usize>(&mut self, tile: Tile, _: Point, n: usize) -> Values<'t, N> {
+        self.load(tile, &if tile.points == 1 { "0".into() } else { format!("i / {n}") })
     }
 
     fn set<const N: usize>(&mut self, tile: Tile, _: Point, to: Values<'t, N>) {
@@ -277,7 +275,7 @@ impl<'t> Machine for Recorder<'t> {
 
     fn element_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
         self.flush_products();
-        self.stage(&[source]);
+        self.copy_to_local(&[source]);
         let word = self.generator.fields[matrices.0].matrix_word.expect("the field holds matrices");
         let argument = self.block_field(Argument::Matrices(matrices, word));
         let (lanes, points) = (self.generator.shape.lanes, source.points);

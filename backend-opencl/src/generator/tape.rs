@@ -103,14 +103,14 @@ impl Tape {
     pub fn open_loop(&mut self, count: usize) {
         self.longest_loop = self.longest_loop.max(count);
         let (iterations, items) = (self.iterations(count), self.items);
-        let guard =
-            if count.is_multiple_of(items) { String::new() } else { format!("if (i < {count}) ") };
+        let is_exact = count.is_multiple_of(items);
+        let guard = if is_exact { String::new() } else { format!("if (i < {count}) ") };
         self.line(if self.is_serial() { "#pragma unroll 1" } else { "#pragma unroll" });
         let head = format!("for (uint s = 0; s < {iterations}; s++)");
         self.line(format!("{head} {{ const uint i = item + s * {items}; {guard}{{"));
     }
 
-    /// Makes local memory at least this many `words` long.
+    /// Grows the local memory to a length of at least `words`.
     pub fn reserve(&mut self, words: usize) {
         self.local_words = self.local_words.max(words);
     }

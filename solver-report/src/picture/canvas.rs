@@ -14,7 +14,7 @@ pub type Polyline = Vec<[f64; 2]>;
 pub const INK: Colour = [24; 3];
 
 static FONT: LazyLock<FontRef> =
-    LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("the font is sound"));
+    LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("a valid font"));
 
 #[derive(Clone, Copy)]
 pub struct Pen {
@@ -23,7 +23,7 @@ pub struct Pen {
     pub opacity: f64,
 }
 
-/// A picture.
+/// An RGB bitmap.
 pub struct Canvas {
     /// The width and the height.
     pub(super) size: [usize; 2],
@@ -58,55 +58,56 @@ impl Canvas {
 
     /// Draws `lines`, blending each pixel once so that translucent lines do not darken at joints.
     pub(super) fn stroke(&mut self, lines: &[Polyline], pen: Pen) {
-        let mut cover = vec![0u8; self.pixels.len()];
-        let (reach, mut touched) = (0.5 * pen.width + 0.5, Vec::new());
-        let bounds = Extent { min: [-reach; 2], max: self.size.map(|side| side as f64 + reach) };
+        let mut coverage = vec![0u8; self.pixels.len()];
+        let (radius, mut touched) = (0.5 * pen.width + 0.5, Vec::new());
+        let bounds = Extent { min: [-radius; 2], max: self.size.map(|side| side as f64 + radius) };
         let segments = lines.iter().flat_map(|line| line.windows(2));
         for [from, to] in segments.filter_map(|ends| clip([ends[0], ends[1]], bounds)) {
             let along = [to[0] - from[0], to[1] - from[1]];
             let length_squared = (along[0].powi(2) + along[1].powi(2)).max(1e-12);
-            // A slanted segment is cut into short pieces, whose bounding boxes hold fewer pixels.
+            // A slanted segment is cut into 8-pixel pieces, whose bounding boxes are small.
             let pieces = (length_squared.sqrt() / 8.0) as usize + 1;
             for piece in 0..pieces {
                 let [columns, rows] = [0, 1].map(|d| {
-                    let [a, b] =
-                        [piece, piece + 1].map(|i| from[d] + along[d] * i as f64 / pieces as f64);
-                    let (first, end) = (a.min(b) - reach + 0.5, a.max(b) + reach + 0.5);
+                    let at = |i: usize| from[d] + along[d] * i as f64 / pieces as f64;
+                    let [a, b] = [at(piece), at(piece + 1)];
+                    let (first, end) = (a.min(b) - radius + 0.5, a.max(b) + radius + 0.5);
                     first as usize..self.size[d].min(end as usize)
                 });
                 for row in rows {
                     for column in columns.clone() {
                         let [x, y] = [column as f64 + 0.5 - from[0], row as f64 + 0.5 - from[1]];
                         let t = ((x * along[0] + y * along[1]) / length_squared).clamp(0.0, 1.0);
-                        let distance =
-                            ((x - t * along[0]).powi(2) + (y - t * along[1]).powi(2)).sqrt();
-                        let covered = (255.0 * (reach - distance).min(pen.width)) as u8;
+                        let [dx, dy] = [x - t * along[0], y - t * along[1]];
+                        let distance = (dx.powi(2) + dy.powi(2)).sqrt();
+                        let alpha = (255.0 * (radius - distance).min(pen.width)) as u8;
                         let index = row * self.size[0] + column;
-                        touched.extend((cover[index] == 0 && covered > 0).then_some(index));
-                        cover[index] = cover[index].max(covered);
+                        touched.extend((coverage[index] == 0 && alpha > 0).then_some(index));
+                        coverage[index] = coverage[index].max(alpha);
                     }
                 }
             }
         }
         for index in touched {
-            self.blend(index, pen.colour, pen.opacity * f64::from(cover[index]) / 255.0);
+            self.blend(index, pen.colour, pen.opacity * f64::from(coverage[index]) / 255.0);
         }
     }
 
-    /// Writes `text`, vertically centred on `at`, with the fraction `align` to the left of `at`.
+    /// Writes `text` vertically centred on `at`. `align` runs from 0 (left) to 1 (right).
     pub(super) fn text(&mut self, text: &str, at: [f64; 2], align: f64, height: f64) {
         let (font, [columns, rows]) = (FONT.as_scaled(height as f32), self.size);
         let left = at[0] - align * text_width(text, height);
-        let mut pen = point(left as f32, (at[1] + 0.31 * height).round() as f32);
+        let baseline = at[1] + 0.31 * height; // Centres the digits of this font.
+        let mut pen = point(left as f32, baseline.round() as f32);
         for letter in text.chars() {
             let glyph = font.glyph_id(letter).with_scale_and_position(height as f32, pen);
             pen.x += font.h_advance(glyph.id);
             let Some(outline) = font.outline_glyph(glyph) else { continue };
             let corner = outline.px_bounds().min;
-            outline.draw(|x, y, cover| {
+            outline.draw(|x, y, coverage| {
                 let [x, y] = [corner.x + x as f32, corner.y + y as f32];
                 if (0.0..columns as f32).contains(&x) && (0.0..rows as f32).contains(&y) {
-                    self.blend(y as usize * columns + x as usize, INK, cover.min(1.0).into());
+                    self.blend(y as usize * columns + x as usize, INK, coverage.min(1.0).into());
                 }
             });
         }

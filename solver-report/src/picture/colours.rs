@@ -25,7 +25,7 @@ pub static SEQUENTIAL: LazyLock<ColourMap> = LazyLock::new(|| sample(colorous::V
 pub static DARKENING: LazyLock<ColourMap> = LazyLock::new(|| sample(colorous::MAGMA, 1.0, 0.1));
 
 /// The mantissas that the end of a range may have.
-const ENDS: [f64; 9] = [1.0, 1.2, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 8.0];
+const END_MANTISSAS: [f64; 9] = [1.0, 1.2, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 8.0];
 
 fn sample(gradient: Gradient, from: f64, to: f64) -> ColourMap {
     let at = |level: usize| from + (to - from) * level as f64 / (LEVELS - 1) as f64;
@@ -40,17 +40,18 @@ pub fn colour(map: &ColourMap, [low, high]: [f64; 2], value: f64) -> Colour {
 /// The part of [`DIVERGING`] that puts white at 0, or the whole map if 0 is outside the range.
 pub fn diverging([low, high]: [f64; 2]) -> ColourMap {
     let half = high.max(-low);
-    let whole = if low <= 0.0 && high >= 0.0 { [-half, half] } else { [low, high] };
+    let full_range = if low <= 0.0 && high >= 0.0 { [-half, half] } else { [low, high] };
     let middle = |level: usize| low + (high - low) * (level as f64 + 0.5) / LEVELS as f64;
-    std::array::from_fn(|level| colour(&DIVERGING, whole, middle(level)))
+    std::array::from_fn(|level| colour(&DIVERGING, full_range, middle(level)))
 }
 
+/// A round range for non-negative `values`. The largest 0.1 % of them may fall outside.
 pub fn range_from_zero(values: Vec<f64>) -> [f64; 2] {
-    [0.0, end(quantile(values, 0.999))]
+    [0.0, round_end(quantile(values, 0.999))]
 }
 
 /// A round range for signed `values`, centred on 0 and wider than `noise`. The largest 1 % of the
-/// values fall outside, or thin boundary layers would turn all else pale. Pressure has no such
+/// values fall outside, or thin boundary layers would wash out the rest. Pressure has no such
 /// layers, so only 0.2 % fall outside; if all of it has one sign, the centre is near the median.
 pub fn signed_range(values: Vec<f64>, is_pressure: bool, noise: f64) -> [f64; 2] {
     let [low, median, high] = [0.01, 0.5, 0.99].map(|fraction| quantile(values.clone(), fraction));
@@ -58,13 +59,13 @@ pub fn signed_range(values: Vec<f64>, is_pressure: bool, noise: f64) -> [f64; 2]
     let is_offset = is_pressure && (low > step || high < -step);
     let centre = if is_offset { (median / step).round() * step } else { 0.0 };
     let departures = values.iter().map(|value| (value - centre).abs()).collect();
-    let shown = if is_pressure { 0.998 } else { 0.99 };
-    let half = end(quantile(departures, shown).max(noise).max(1e-6 * centre.abs()));
+    let coverage = if is_pressure { 0.998 } else { 0.99 };
+    let half = round_end(quantile(departures, coverage).max(noise).max(1e-6 * centre.abs()));
     [centre - half, centre + half]
 }
 
-fn end(value: f64) -> f64 {
-    Some(round_up(value, &ENDS)).filter(|end| end.is_normal()).unwrap_or(1.0)
+fn round_end(value: f64) -> f64 {
+    Some(round_up(value, &END_MANTISSAS)).filter(|end| end.is_normal()).unwrap_or(1.0)
 }
 
 fn quantile(mut values: Vec<f64>, fraction: f64) -> f64 {

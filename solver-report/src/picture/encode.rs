@@ -7,7 +7,7 @@ use super::Subject;
 use super::canvas::Canvas;
 use super::colours::{Colour, LEVELS};
 
-const IN_MEMORY: &str = "a picture of a checked size encodes into memory";
+const IN_MEMORY: &str = "encoding into a Vec cannot fail, as the size is checked";
 
 impl Canvas {
     /// The picture as a PNG file.
@@ -29,17 +29,17 @@ impl Canvas {
 pub struct Animation {
     encoder: Option<gif::Encoder<Vec<u8>>>,
     palette: Vec<Colour>,
-    /// The index of the nearest palette entry, for each colour met so far.
+    /// The index of the nearest palette entry, for each colour seen so far.
     nearest: HashMap<Colour, u8>,
     delay_centiseconds: u16,
 }
 
 impl Animation {
-    /// An animation for pictures of one `subject` and one size, each shown for `pause`.
-    pub fn new(subject: Subject, pause: Duration) -> Self {
+    /// An animation for pictures of one `subject` and one size, each shown for `frame_time`.
+    pub fn new(subject: Subject, frame_time: Duration) -> Self {
         let greys = (0..256 - LEVELS).map(|step| [(step * 255 / (255 - LEVELS)) as u8; 3]);
         let palette = subject.map([-1.0, 1.0]).into_iter().chain(greys).collect();
-        let delay_centiseconds = (100.0 * pause.as_secs_f64()).round() as u16;
+        let delay_centiseconds = (100.0 * frame_time.as_secs_f64()).round() as u16;
         Self { encoder: None, palette, nearest: HashMap::new(), delay_centiseconds }
     }
 

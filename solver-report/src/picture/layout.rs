@@ -1,4 +1,4 @@
-//! Lays out and draws what surrounds a picture of the flow: axes, a title and a colour bar.
+//! Lays out and draws the frame of a picture of the flow: axes, a title and a colour bar.
 
 use solver_core::mesh::Extent;
 
@@ -13,11 +13,12 @@ pub struct Legend<'a> {
     pub range: [f64; 2],
     /// Whether the values are exponents of ten.
     pub is_logarithmic: bool,
-    /// Whether some values lie below the range, and whether some lie above it.
-    pub overflows: [bool; 2],
+    /// Whether any value lies below the range, or above it.
+    pub any_below: bool,
+    pub any_above: bool,
 }
 
-/// Where the parts of a figure go. Lengths are in pixels.
+/// The positions of the parts of a figure, in pixels. The multiples of `em` are chosen by eye.
 pub struct FigureLayout {
     /// The pixels of the flow, which have the same scale along both axes.
     pub grid: PixelGrid,
@@ -37,9 +38,8 @@ impl FigureLayout {
         let em = (width as f64 / 52.0).max(12.0);
         let right = em * if has_bar { 5.6 } else { 1.5 };
         let fit = |left: f64| {
-            let [view_width, view_height] = view.size();
-            let scale =
-                ((width as f64 - left - right) / view_width).min(0.7 * width as f64 / view_height);
+            let [x_span, y_span] = view.size();
+            let scale = ((width as f64 - left - right) / x_span).min(0.7 * width as f64 / y_span);
             view.size().map(|length| ((length * scale).round() as usize).max(2))
         };
         let ems = fit(4.0 * em).map(|pixels| (pixels as f64 / em).min(44.0));
@@ -58,7 +58,7 @@ impl FigureLayout {
     }
 
     /// Draws the whole figure around a `picture` of the grid.
-    pub fn surround(&self, picture: &Canvas, title: &str, legend: Option<Legend>) -> Canvas {
+    pub fn draw_frame(&self, picture: &Canvas, title: &str, legend: Option<Legend>) -> Canvas {
         let (em, mut canvas) = (self.em, Canvas::white(self.size));
         canvas.fill(self.corner, picture.size, |x, y| picture.pixels[y * picture.size[0] + x]);
         let [left, top] = self.corner.map(|pixels| pixels as f64);
@@ -79,7 +79,7 @@ impl FigureLayout {
         canvas.text("y", [0.8 * em, 0.5 * (top + bottom)], 0.5, em);
         canvas.text(title, [left, top - em], 0.0, em);
         if let Some(legend) = legend {
-            lines.extend(self.colour_bar(&mut canvas, &legend));
+            lines.extend(self.draw_colour_bar(&mut canvas, &legend));
         }
         // Lines are moved to cover whole pixels, which keeps them sharp.
         let width = (em / 22.0).round().max(1.0);
@@ -90,19 +90,20 @@ impl FigureLayout {
     }
 
     /// Paints the bar and its labels, and returns its lines. An end is pointed if values exceed it.
-    fn colour_bar(&self, canvas: &mut Canvas, legend: &Legend) -> Vec<Polyline> {
+    fn draw_colour_bar(&self, canvas: &mut Canvas, legend: &Legend) -> Vec<Polyline> {
         let (em, [low, high]) = (self.em, legend.range);
         let corner = [self.corner[0] + self.grid.size[0] + (0.9 * em) as usize, self.corner[1]];
         let size = [(0.8 * em) as usize, self.bar_height];
         let ([left, top], [width, height]) = (corner.map(|x| x as f64), size.map(|x| x as f64));
-        let [lower_tip, upper_tip] = legend.overflows.map(|over| if over { width } else { 0.0 });
+        let lower_tip = if legend.any_below { width } else { 0.0 };
+        let upper_tip = if legend.any_above { width } else { 0.0 };
         let span = height - lower_tip - upper_tip;
         canvas.fill(corner, size, |column, row| {
             let (y, across) = (row as f64 + 0.5, 2.0 * (column as f64 + 0.5 - 0.5 * width).abs());
-            let is_cut =
-                (upper_tip > 0.0 && across > y) || (lower_tip > 0.0 && across > height - y);
+            let is_cut = |tip: f64, from_end: f64| tip > 0.0 && across > from_end;
+            let is_outside = is_cut(upper_tip, y) || is_cut(lower_tip, height - y);
             let value = high - (y - upper_tip) / span * (high - low);
-            if is_cut { WHITE } else { colour(legend.map, legend.range, value) }
+            if is_outside { WHITE } else { colour(legend.map, legend.range, value) }
         });
         let (middle, right, bottom) = (left + 0.5 * width, left + width, top + height);
         let (upper, lower) = (top + upper_tip, bottom - lower_tip);

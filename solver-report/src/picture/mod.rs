@@ -16,7 +16,7 @@ use std::ops::RangeInclusive;
 
 use solver_core::mesh::{Across, Extent, Mesh, MeshField};
 
-use crate::ticks::short;
+use crate::ticks::format_short;
 pub use canvas::Canvas;
 use canvas::{INK, Pen, Polyline};
 use colours::{Colour, ColourMap, WHITE};
@@ -29,10 +29,10 @@ pub use view::{close_view, wide_view};
 /// The widths of a figure, in pixels.
 pub const WIDTHS: RangeInclusive<usize> = 320..=8000;
 
-/// The colour of what is not fluid.
+/// The colour outside the fluid.
 const SOLID: Colour = [178; 3];
 
-/// What a figure shows.
+/// The quantity that a figure shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
     /// ∂v/∂x − ∂u/∂y.
@@ -41,11 +41,11 @@ pub enum Subject {
     Speed,
     /// The pressure.
     Pressure,
-    /// Streamlines, over the speed.
+    /// Streamlines, drawn on top of the speed.
     Streamlines,
     /// The edges of the elements.
     Mesh,
-    /// The decimal logarithm of [`missing_modes`], under the edges.
+    /// The decimal logarithm of [`missing_modes`], with the edges drawn on top.
     Resolution,
 }
 
@@ -62,7 +62,7 @@ impl Subject {
         }
     }
 
-    /// The colour map for `range`. The map for a range centred on 0 has every colour of the others.
+    /// The colour map for `range`. A range centred on 0 uses all of the subject's colours.
     fn map(self, range: [f64; 2]) -> ColourMap {
         match self {
             Self::Vorticity | Self::Pressure => colours::diverging(range),
@@ -75,7 +75,7 @@ impl Subject {
 /// The settings of a figure.
 #[derive(Clone, Copy, Debug)]
 pub struct Plot {
-    /// What the figure shows.
+    /// The quantity that the figure shows.
     pub subject: Subject,
     /// The part of the plane that is shown. Its area is not 0.
     pub view: Extent,
@@ -83,7 +83,7 @@ pub struct Plot {
     pub range: Option<[f64; 2]>,
     /// The width in pixels, within [`WIDTHS`]. A tall view makes the figure narrower.
     pub width: usize,
-    /// Whether the edges of the elements lie over the field.
+    /// Whether the edges of the elements are drawn on top of the field.
     pub edges: bool,
 }
 
@@ -91,16 +91,11 @@ impl Plot {
     /// Draws a `field` of p, u and v, with its `time` in the title.
     pub fn draw(&mut self, field: MeshField, time: Option<f64>) -> Canvas {
         let errors = (self.subject == Subject::Resolution).then(|| missing_modes(field));
-        self.draw_with(field, time, &errors.unwrap_or_default())
+        self.render(field, time, &errors.unwrap_or_default())
     }
 
     /// Draws with the field's [`missing_modes`] as `errors`, which only the resolution needs.
-    pub(crate) fn draw_with(
-        &mut self,
-        field: MeshField,
-        time: Option<f64>,
-        errors: &[f64],
-    ) -> Canvas {
+    pub(crate) fn render(&mut self, field: MeshField, time: Option<f64>, errors: &[f64]) -> Canvas {
         let (subject, (name, symbol)) = (self.subject, self.subject.title_and_symbol());
         let layout = FigureLayout::new(self.view, self.width, subject != Subject::Mesh);
         let raster = Raster::new(field, layout.grid);
@@ -110,7 +105,7 @@ impl Plot {
             Subject::Speed | Subject::Streamlines | Subject::Mesh => sample.speed(),
             Subject::Resolution => errors[sample.element as usize].log10(),
         };
-        let range = *self.range.get_or_insert_with(|| fitting_range(subject, &raster, value));
+        let range = *self.range.get_or_insert_with(|| fit_range(subject, &raster, value));
 
         let (size, map) = (layout.grid.size, &subject.map(range));
         let mut picture = Canvas::white(size);
@@ -119,17 +114,19 @@ impl Plot {
             Some(_) if subject == Subject::Mesh => WHITE,
             Some(sample) => colours::colour(map, range, value(sample)),
         });
-        self.overlay(&mut picture, field.mesh, &raster, layout.em);
+        self.draw_lines(&mut picture, field.mesh, &raster, layout.em);
 
         let (values, [low, high]) = (|| raster.samples.iter().flatten().map(value), range);
-        let overflows = [values().any(|value| value < low), values().any(|value| value > high)];
+        let any_below = values().any(|value| value < low);
+        let any_above = values().any(|value| value > high);
         let is_logarithmic = subject == Subject::Resolution;
-        let legend = Legend { symbol, map, range, is_logarithmic, overflows };
-        let title = time.map_or(name.to_owned(), |time| format!("{name} at t = {}", short(time)));
-        layout.surround(&picture, &title, (subject != Subject::Mesh).then_some(legend))
+        let legend = Legend { symbol, map, range, is_logarithmic, any_below, any_above };
+        let title = time.map_or(name.into(), |t| format!("{name} at t = {}", format_short(t)));
+        layout.draw_frame(&picture, &title, (subject != Subject::Mesh).then_some(legend))
     }
 
-    fn overlay(&self, picture: &mut Canvas, mesh: &Mesh, raster: &Raster, em: f64) {
+    fn draw_lines(&self, picture: &mut Canvas, mesh: &Mesh, raster: &Raster, em: f64) {
+        // Widths, in ems, and opacities are chosen by eye.
         let pen = |colour, width: f64, opacity| Pen { colour, width: width * em, opacity };
         if self.edges || matches!(self.subject, Subject::Mesh | Subject::Resolution) {
             let opacity = if self.subject == Subject::Mesh { 0.9 } else { 0.35 };
@@ -145,8 +142,9 @@ impl Plot {
     }
 }
 
-fn fitting_range(subject: Subject, raster: &Raster, value: impl Fn(&Sample) -> f64) -> [f64; 2] {
-    let samples = || raster.samples.iter().step_by(7).flatten();
+fn fit_range(subject: Subject, raster: &Raster, value: impl Fn(&Sample) -> f64) -> [f64; 2] {
+    const PIXEL_STRIDE: usize = 7; // A subset of the pixels suffices for quantiles.
+    let samples = || raster.samples.iter().step_by(PIXEL_STRIDE).flatten();
     let values = samples().map(value).collect();
     let speed = samples().map(Sample::speed).fold(0.0, f64::max);
     let [view_width, _] = raster.grid.view.size();
@@ -165,6 +163,7 @@ fn edges(mesh: &Mesh, grid: PixelGrid, wanted: impl Fn(Across) -> bool) -> Vec<P
     let mut lines = Vec::new();
     for (index, [columns, rows]) in grid.elements(mesh) {
         let element = &mesh.elements()[index];
+        // A curved face gets about one straight piece per 12 pixels.
         let pieces = if element.curved { 2 + (columns.len() + rows.len()) / 12 } else { 1 };
         for face in (0..element.shape.faces()).filter(|&face| wanted(element.across()[face])) {
             let along = (0..=pieces).map(|piece| 2.0 * piece as f64 / pieces as f64 - 1.0);

@@ -8,8 +8,11 @@ use solver_core::variables::NVARS;
 
 /// How far outside its element a point may lie, so that rounding leaves no gap along a face.
 const TOLERANCE: f64 = 1e-7;
+/// Newton's method converges quadratically, so this step leaves an error well below `TOLERANCE`.
+const STEP_TOLERANCE: f64 = 1e-5;
+const MAX_ITERATIONS: usize = 20;
 
-/// Takes values at the points of a basis to the coefficients of rⁱsʲ.
+/// Converts values at the points of a basis to the coefficients of rⁱsʲ.
 struct Monomials {
     exponents: Vec<(usize, usize)>,
     matrix: Array2<f64>,
@@ -39,19 +42,19 @@ struct Polynomial<const N: usize> {
 }
 
 impl<const N: usize> Polynomial<N> {
-    /// The values and their derivatives by r and by s, by Horner's rule.
+    /// The values, ∂/∂r and ∂/∂s, by Horner's rule.
     fn at(&self, [r, s]: [f64; 2]) -> [[f64; N]; 3] {
-        let [mut value, mut d_dr, mut d_ds, mut row, mut row_by_r] = [[0.0; N]; 5];
+        let [mut value, mut d_dr, mut d_ds, mut row, mut d_row_dr] = [[0.0; N]; 5];
         for (coefficients, ends_row) in self.terms.iter().rev() {
             for k in 0..N {
-                row_by_r[k] = row_by_r[k] * r + row[k];
+                d_row_dr[k] = d_row_dr[k] * r + row[k];
                 row[k] = row[k] * r + coefficients[k];
             }
             if *ends_row {
                 for k in 0..N {
                     d_ds[k] = d_ds[k] * s + value[k];
                     value[k] = value[k] * s + std::mem::take(&mut row[k]);
-                    d_dr[k] = d_dr[k] * s + std::mem::take(&mut row_by_r[k]);
+                    d_dr[k] = d_dr[k] * s + std::mem::take(&mut d_row_dr[k]);
                 }
             }
         }
@@ -68,10 +71,8 @@ pub struct PolynomialField<'a> {
 
 impl<'a> PolynomialField<'a> {
     pub fn new(field: MeshField<'a>) -> Self {
-        let maps = PerShape::from_fn(|shape| {
-            let first = field.mesh.elements()[field.mesh.elements_of(shape)].first();
-            Monomials::new(&Basis::lattice(shape, first.map_or(1, |e| e.geometry_order.into())))
-        });
+        let lattice = |shape| Basis::lattice(shape, field.mesh.geometry_order_of(shape));
+        let maps = PerShape::from_fn(|shape| Monomials::new(&lattice(shape)));
         Self { field, maps, states: PerShape::from_fn(|shape| Monomials::new(&field.bases[shape])) }
     }
 
@@ -99,17 +100,16 @@ impl PolynomialElement {
     /// The reference point that maps to `point`, if the element holds it, by Newton's method.
     pub fn invert(&self, point: [f64; 2], guess: Option<[f64; 2]>) -> Option<[f64; 2]> {
         let mut at = guess.unwrap_or(self.shape.centre());
-        for _ in 0..20 {
+        for _ in 0..MAX_ITERATIONS {
             let [[x, y], [x_r, y_r], [x_s, y_s]] = self.map.at(at);
             let [dx, dy] = [point[0] - self.origin[0] - x, point[1] - self.origin[1] - y];
             let scale = (x_r * y_s - x_s * y_r).recip();
             let step = [(dx * y_s - dy * x_s) * scale, (dy * x_r - dx * y_r) * scale];
-            // Far from the element its map folds over, so the iterates are kept near.
+            // Far from the element its map folds over, so the iterates are clamped.
             let next = [0, 1].map(|d| (at[d] + step[d]).clamp(-1.25, 1.25));
             let moved = (next[0] - at[0]).abs() + (next[1] - at[1]).abs();
             at = next;
-            // Convergence is quadratic, so this leaves an error well below the tolerance.
-            if moved < 1e-5 {
+            if moved < STEP_TOLERANCE {
                 let [r, s] = at;
                 let beyond = if self.shape == Shape::Triangle { r + s } else { r.max(s) - 1.0 };
                 return (beyond.max(-1.0 - r.min(s)) <= TOLERANCE).then_some(at);

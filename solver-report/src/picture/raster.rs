@@ -8,7 +8,7 @@ use solver_core::mesh::{Extent, Mesh, MeshField};
 use super::polynomial::PolynomialField;
 
 /// The rows of pixels that one thread takes at a time.
-const BAND: usize = 64;
+const BAND_ROWS: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
@@ -48,19 +48,18 @@ impl PixelGrid {
 
     /// The elements that may be in view, each with the columns and rows of its bounding box.
     pub fn elements(&self, mesh: &Mesh) -> Vec<(usize, [Range<usize>; 2])> {
-        let cover = |element: usize| {
-            let nodes = mesh.node_numbers(element).iter();
-            let around =
-                Extent::around(nodes.map(|&node| self.to_pixels(mesh.nodes()[node as usize])));
+        let pixel_bounds = |element: usize| {
+            let nodes = mesh.node_numbers(element).iter().map(|&node| mesh.nodes()[node as usize]);
+            let bounds = Extent::around(nodes.map(|node| self.to_pixels(node)));
             // A curved side may bulge beyond its nodes.
             let bulge = if mesh.elements()[element].curved { 0.125 } else { 1e-6 };
-            let margin = bulge * around.size()[0].max(around.size()[1]);
-            let (min, max) = (around.min.map(|x| x - margin), around.max.map(|x| x + margin));
+            let margin = bulge * bounds.size()[0].max(bounds.size()[1]);
+            let (min, max) = (bounds.min.map(|x| x - margin), bounds.max.map(|x| x + margin));
             let is_in_view = (0..2).all(|d| max[d] >= 0.0 && min[d] <= self.size[d] as f64);
             let pixel = |d: usize, x: f64| (x.round() as usize).min(self.size[d]);
             is_in_view.then(|| (element, [0, 1].map(|d| pixel(d, min[d])..pixel(d, max[d]))))
         };
-        (0..mesh.elements().len()).into_par_iter().filter_map(cover).collect()
+        (0..mesh.elements().len()).into_par_iter().filter_map(pixel_bounds).collect()
     }
 }
 
@@ -75,10 +74,10 @@ impl Raster {
         let (polynomials, elements) = (PolynomialField::new(field), grid.elements(field.mesh));
         let [width, height] = grid.size;
         let mut samples = vec![None; width * height];
-        samples.par_chunks_mut(BAND * width).enumerate().for_each(|(band, samples)| {
-            let top = band * BAND;
+        samples.par_chunks_mut(BAND_ROWS * width).enumerate().for_each(|(band, samples)| {
+            let top = band * BAND_ROWS;
             for (element, [columns, rows]) in &elements {
-                let rows = rows.start.max(top)..rows.end.min(top + BAND);
+                let rows = rows.start.max(top)..rows.end.min(top + BAND_ROWS);
                 if rows.is_empty() || columns.is_empty() {
                     continue;
                 }
@@ -101,14 +100,14 @@ impl Raster {
         Self { grid, samples }
     }
 
-    /// The bilinear velocity at `place`, in pixels, if the four pixels around it are in the fluid.
-    pub fn velocity(&self, place: [f64; 2]) -> Option<[f64; 2]> {
-        let (size, place) = (self.grid.size, place.map(|x| x - 0.5));
-        if !(0..2).all(|d| place[d] >= 0.0 && place[d] < (size[d] - 1) as f64) {
+    /// The bilinear velocity at `at`, in pixels, if the four pixels around it are in the fluid.
+    pub fn velocity(&self, at: [f64; 2]) -> Option<[f64; 2]> {
+        let (size, at) = (self.grid.size, at.map(|x| x - 0.5));
+        if !(0..2).all(|d| at[d] >= 0.0 && at[d] < (size[d] - 1) as f64) {
             return None;
         }
-        let [column, row] = place.map(|x| x as usize);
-        let [a, b] = [place[0] - column as f64, place[1] - row as f64];
+        let [column, row] = at.map(|x| x as usize);
+        let [a, b] = [at[0] - column as f64, at[1] - row as f64];
         let weights = [(1.0 - a) * (1.0 - b), a * (1.0 - b), (1.0 - a) * b, a * b];
         let mut corners = [0, 1, size[0], size[0] + 1].into_iter().zip(weights);
         corners.try_fold([0.0; 2], |sum, (offset, weight)| {

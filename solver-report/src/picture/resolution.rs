@@ -11,7 +11,7 @@ use solver_core::variables::{NVARS, U, V};
 pub fn missing_modes(field: MeshField) -> Vec<f64> {
     let states = field.values.values().chunks(NVARS);
     let squared_speeds = states.map(|state| state[U] * state[U] + state[V] * state[V]);
-    let greatest = squared_speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
+    let max_speed = squared_speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
     let mode_degrees = PerShape::from_fn(|shape| {
         let degree = |(i, j)| if shape == Shape::Triangle { i + j } else { usize::max(i, j) };
         mode_indices(shape, field.bases[shape].order()).into_iter().map(degree).collect::<Vec<_>>()
@@ -20,16 +20,16 @@ pub fn missing_modes(field: MeshField) -> Vec<f64> {
         let shape = field.mesh.elements()[element].shape;
         let (basis, values) = (&field.bases[shape], field.values.matrix(element));
         let area = if shape == Shape::Triangle { 2.0 } else { 4.0 };
-        let amplitude = |wanted: usize| {
+        let amplitude = |degree: usize| {
             let modes = basis.to_modes().outer_iter().zip(&mode_degrees[shape]);
-            let energies = modes.filter(|(_, degree)| **degree == wanted).map(|(mode, _)| {
+            let energies = modes.filter(|(_, d)| **d == degree).map(|(mode, _)| {
                 mode.dot(&values.column(U)).powi(2) + mode.dot(&values.column(V)).powi(2)
             });
-            (energies.sum::<f64>() / area).sqrt() / greatest
+            (energies.sum::<f64>() / area).sqrt() / max_speed
         };
         match basis.order() {
             0 => 1.0,
-            // The mean says nothing of the variations, so the decay starts from the greatest speed.
+            // The mean does not measure variation, so the decay starts from the greatest speed.
             1 => amplitude(1).powi(2),
             order => {
                 let (first, last) = (amplitude(1), amplitude(order));

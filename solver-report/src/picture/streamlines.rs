@@ -9,6 +9,12 @@ use super::raster::Raster;
 const STEP: f64 = 2.0;
 /// A line ends at this distance from another line, as a fraction of the spacing.
 const MIN_GAP: f64 = 0.4;
+/// The least distance of a seed from other lines: just under the spacing, at which seeds are set.
+const MIN_SEED_GAP: f64 = 0.95;
+/// The cosine of the sharpest turn in half a step. A sharper turn marks a stagnation point.
+const MIN_TURN_COSINE: f64 = 0.7;
+/// The distance between arrowheads, in units of their length.
+const ARROW_SPACING: f64 = 50.0;
 
 #[derive(Clone)]
 struct LinePoint {
@@ -26,7 +32,7 @@ struct Tracer<'a> {
     cells: Vec<Vec<LinePoint>>,
 }
 
-/// Lines about `spacing` apart, each running with the flow.
+/// Lines about `spacing` apart, each directed along the flow.
 pub fn streamlines(raster: &Raster, spacing: f64) -> Vec<Polyline> {
     let [columns, rows] = raster.grid.size.map(|pixels| (pixels as f64 / spacing) as usize + 3);
     let mut tracer = Tracer { raster, spacing, columns, cells: vec![Vec::new(); columns * rows] };
@@ -35,7 +41,7 @@ pub fn streamlines(raster: &Raster, spacing: f64) -> Vec<Polyline> {
     let mut lattice = lattice.map(|cell| cell.map(|index| (index as f64 + 0.5) * spacing));
     let (mut lines, mut seeds) = (Vec::new(), VecDeque::new());
     while let Some(seed) = seeds.pop_front().or_else(|| lattice.next()) {
-        if tracer.direction(seed).is_none() || tracer.is_near(seed, 0.95, |_| true) {
+        if tracer.direction(seed).is_none() || tracer.is_near(seed, MIN_SEED_GAP, |_| true) {
             continue;
         }
         let line = tracer.trace(seed, lines.len());
@@ -51,7 +57,7 @@ pub fn streamlines(raster: &Raster, spacing: f64) -> Vec<Polyline> {
 
 /// Arrowheads of a given `length` along `lines`.
 pub fn arrows(lines: &[Polyline], length: f64) -> Vec<Polyline> {
-    let stride = (50.0 * length / STEP) as usize;
+    let stride = (ARROW_SPACING * length / STEP) as usize;
     let heads = lines.iter().zip(0..).flat_map(|(line, number)| {
         // Multiples of the golden ratio keep the heads on neighbouring lines apart.
         let first = (0.618 * f64::from(number)).fract() * line.len().min(stride) as f64;
@@ -83,10 +89,10 @@ impl Tracer<'_> {
             self.cells[cell].push(LinePoint { at, line: number, along });
             line.push(at);
             // The points just behind on the same line are always near, and do not count.
-            let recent = 2.0 * MIN_GAP * self.spacing + STEP;
-            let counts = |p: &LinePoint| p.line != number || (p.along - along).abs() > recent;
+            let trail = 2.0 * MIN_GAP * self.spacing + STEP;
+            let is_obstacle = |p: &LinePoint| p.line != number || (p.along - along).abs() > trail;
             let Some(next) = self.advance(at, step) else { return (line, false) };
-            if self.is_near(next, MIN_GAP, counts) {
+            if self.is_near(next, MIN_GAP, is_obstacle) {
                 let is_seed = |point: &LinePoint| point.line == number && point.along == 0.0;
                 let closes = along > self.spacing && self.is_near(next, 1.2 * MIN_GAP, is_seed);
                 line.extend(closes.then_some(seed));
@@ -99,8 +105,7 @@ impl Tracer<'_> {
     fn advance(&self, at: [f64; 2], step: f64) -> Option<[f64; 2]> {
         let first = self.direction(at)?;
         let second = self.direction([0, 1].map(|d| at[d] + 0.5 * step * first[d]))?;
-        // A sharp turn marks a point where the fluid is at rest.
-        let is_smooth = first[0] * second[0] + first[1] * second[1] > 0.7;
+        let is_smooth = first[0] * second[0] + first[1] * second[1] > MIN_TURN_COSINE;
         is_smooth.then(|| [0, 1].map(|d| at[d] + step * second[d]))
     }
 
@@ -110,12 +115,12 @@ impl Tracer<'_> {
         speed.is_normal().then(|| [u / speed, -v / speed])
     }
 
-    /// Whether a traced point that `counts` lies within a `fraction` of the spacing from `at`.
-    fn is_near(&self, at: [f64; 2], fraction: f64, counts: impl Fn(&LinePoint) -> bool) -> bool {
+    /// Whether any traced point that passes `filter` lies within `fraction` × spacing of `at`.
+    fn is_near(&self, at: [f64; 2], fraction: f64, filter: impl Fn(&LinePoint) -> bool) -> bool {
         let (middle, limit) = (self.cell(at), (fraction * self.spacing).powi(2));
         let rows = [middle - self.columns, middle, middle + self.columns];
         let mut points = rows.iter().flat_map(|&cell| &self.cells[cell - 1..=cell + 1]).flatten();
-        points.any(|p| (p.at[0] - at[0]).powi(2) + (p.at[1] - at[1]).powi(2) < limit && counts(p))
+        points.any(|p| (p.at[0] - at[0]).powi(2) + (p.at[1] - at[1]).powi(2) < limit && filter(p))
     }
 
     /// The cell that holds `at`. A ring of spare cells gives every such cell eight neighbours.

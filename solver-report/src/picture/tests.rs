@@ -72,7 +72,7 @@ fn each_pixel_has_the_value_of_the_field_and_the_boundary_is_round() {
 }
 
 #[test]
-fn the_colours_of_a_file_give_the_field_back() {
+fn the_colours_in_a_png_decode_to_the_field() {
     let ring = Ring::new(6, waves);
     let exact = [
         (Subject::Vorticity, vorticity_of_waves as fn([f64; 2]) -> f64),
@@ -107,7 +107,7 @@ fn the_colours_of_a_file_give_the_field_back() {
 }
 
 #[test]
-fn the_streamlines_of_a_vortex_are_arcs_that_run_with_it() {
+fn the_streamlines_of_a_vortex_are_arcs_in_its_direction() {
     let ring = Ring::new(5, |[x, y]| [0.0, -y, x].map(|value| value / (x * x + y * y)));
     let raster =
         Raster::new(ring.field(), PixelGrid { view: ring.mesh.extent(), size: [400, 200] });
@@ -146,7 +146,7 @@ fn the_missing_modes_follow_the_true_error() {
 }
 
 #[test]
-fn ranges_are_round_and_ignore_spikes_noise_and_a_level_of_pressure() {
+fn ranges_are_round_and_ignore_spikes_noise_and_a_pressure_offset() {
     let ramp =
         |offset: f64| (-500..=500).map(|i| offset + 0.0014 * f64::from(i)).chain([90.0]).collect();
     assert_eq!(colours::signed_range(ramp(0.0), true, 0.0), [-0.8, 0.8]);
@@ -180,7 +180,7 @@ fn an_animation_keeps_the_colours_of_the_map() {
 }
 
 #[test]
-fn odd_views_draw_without_a_fault() {
+fn extreme_views_draw_without_a_panic() {
     let ring = Ring::new(2, waves);
     let views = [
         [1.5, 0.1, 1e-9, 1e-9],

@@ -12,7 +12,7 @@ const AXES: [f64; 4] = [78.0, 12.0, 504.0, 244.0];
 /// How values map to heights.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scale {
-    /// All values show.
+    /// Linear, over all values.
     Linear,
     /// Linear, ignoring the first 5 % of x, where an impulsive start would dwarf the rest.
     AfterStart,
@@ -31,7 +31,7 @@ pub struct Chart<'a> {
     pub scale: Scale,
     /// The averaging window, which is shaded.
     pub window: Option<[f64; 2]>,
-    /// The x at which the curves are interrupted, rising.
+    /// The x at which the curves are interrupted, in ascending order.
     pub breaks: &'a [f64],
 }
 
@@ -57,7 +57,7 @@ impl<'a> Chart<'a> {
         let range = match self.scale {
             Scale::Linear | Scale::AfterStart => [low - margin, high + margin],
             Scale::Count => [0.0, 1.1 * high.max(5.0)],
-            Scale::Decades(most) => [low.floor().max((high - most).ceil()), high.floor() + 1.0],
+            Scale::Decades(count) => [low.floor().max((high - count).ceil()), high.floor() + 1.0],
         };
         Some([[from, to], range])
     }
@@ -72,18 +72,18 @@ impl Display for Chart<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Some([[x_min, x_max], [y_min, y_max]]) = self.ranges() else { return Ok(()) };
         let ([left, top, right, bottom], [width, height]) = (AXES, SIZE);
-        let (wide, tall) = (right - left, bottom - top);
-        let x = |value: f64| left + wide * (value - x_min) / (x_max - x_min);
-        let y = |value: f64| (bottom - tall * (value - y_min) / (y_max - y_min)).clamp(-1e4, 1e4);
+        let (w, h) = (right - left, bottom - top); // The size of the axes.
+        let x = |value: f64| left + w * (value - x_min) / (x_max - x_min);
+        let y = |value: f64| (bottom - h * (value - y_min) / (y_max - y_min)).clamp(-1e4, 1e4);
         write!(f, r#"<svg class="chart" role="img" viewBox="0 0 {width} {height}">"#)?;
         if let Some([from, to]) = self.window.map(|span| span.map(x)) {
             let outline = format!("M{from:.1} {top}H{to:.1}V{bottom}H{from:.1}z");
             write!(f, r#"<path class="window" d="{outline}"/>"#)?;
         }
         let (_, first_curve) = self.curves[0];
-        let is_x_whole = first_curve.iter().all(|[x, _]| x.fract() == 0.0);
-        let gaps = if is_x_whole { (x_max - x_min).min(8.0) } else { 8.0 };
-        for (value, label) in ticks::linear([x_min, x_max], gaps) {
+        let is_x_integer = first_curve.iter().all(|[x, _]| x.fract() == 0.0);
+        let intervals = if is_x_integer { (x_max - x_min).min(8.0) } else { 8.0 };
+        for (value, label) in ticks::linear([x_min, x_max], intervals) {
             let (x, below) = (x(value), bottom + 18.0);
             write!(f, r#"<path class="grid" d="M{x:.1} {top}V{bottom}"/>"#)?;
             write!(f, r#"<text x="{x:.1}" y="{below}" text-anchor="middle">{label}</text>"#)?;
@@ -96,8 +96,8 @@ impl Display for Chart<'_> {
             write!(f, r#"<text x="{beside}" y="{y:.1}" dy="4" text-anchor="end">{label}</text>"#)?;
         }
         // A nested `<svg>` clips the curves to the axes.
-        let area = format!(r#"x="{left}" y="{top}" width="{wide}" height="{tall}""#);
-        write!(f, r#"<svg {area} viewBox="{left} {top} {wide} {tall}">"#)?;
+        let area = format!(r#"x="{left}" y="{top}" width="{w}" height="{h}""#);
+        write!(f, r#"<svg {area} viewBox="{left} {top} {w} {h}">"#)?;
         for (index, (name, curve)) in self.curves.iter().enumerate() {
             let piece = |&[x, _]: &[f64; 2]| self.breaks.partition_point(|&at| at <= x);
             for part in curve.chunk_by(|a, b| piece(a) == piece(b)) {
@@ -113,11 +113,11 @@ impl Display for Chart<'_> {
                 write!(f, r#"<text x="{x}" y="{y}" dx="28" dy="4">{name}</text>"#)?;
             }
         }
-        let ([x_label, y_label], foot) = (self.labels, height - 7.0);
-        let [centre, middle] = [left + 0.5 * wide, top + 0.5 * tall];
-        let upright = format!("translate(14 {middle}) rotate(-90)");
+        let ([x_label, y_label], baseline) = (self.labels, height - 7.0);
+        let [centre, middle] = [left + 0.5 * w, top + 0.5 * h];
+        let rotation = format!("translate(14 {middle}) rotate(-90)");
         write!(f, r#"</svg><rect class="axes" {area}/><g text-anchor="middle">"#)?;
-        write!(f, r#"<text x="{centre}" y="{foot}">{x_label}</text>"#)?;
-        writeln!(f, r#"<text transform="{upright}">{y_label}</text></g></svg>"#)
+        write!(f, r#"<text x="{centre}" y="{baseline}">{x_label}</text>"#)?;
+        writeln!(f, r#"<text transform="{rotation}">{y_label}</text></g></svg>"#)
     }
 }

@@ -1,11 +1,11 @@
-//! The data of a report, apart from its pictures. A run stores them as it goes.
+//! The data of a report, apart from its pictures. A run stores them periodically.
 
 use serde::{Deserialize, Serialize};
 use solver_core::observe::{ForceHistory, Regime};
 
 use super::spectrum::spectrum;
 use super::{Curve, thinned};
-use crate::ticks::short;
+use crate::ticks::format_short;
 
 /// The most periods in a spectrum, so that each period keeps enough samples.
 const SPECTRUM_PERIODS: f64 = 64.0;
@@ -24,7 +24,7 @@ pub struct ReportContents {
     pub status: String,
     /// Why the run failed.
     pub error: Option<String>,
-    /// What the user was warned of.
+    /// The run's warnings.
     pub warnings: Vec<String>,
     /// Labels and texts: the mesh, the method, the hardware and so on.
     pub facts: Vec<(String, String)>,
@@ -32,13 +32,13 @@ pub struct ReportContents {
     pub forces: Vec<Forces>,
     /// The stresses along the walls.
     pub walls: Vec<Wall>,
-    /// The work of the inner solver.
+    /// The convergence history of the inner solver.
     pub convergence: Convergence,
     /// The case, as TOML.
     pub case: String,
 }
 
-/// Pressure and friction coefficients against the length along one boundary.
+/// Pressure and friction coefficients against the arc length along one boundary.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Wall {
     /// The boundary.
@@ -49,7 +49,7 @@ pub struct Wall {
     pub reference_pressure: f64,
     /// The speed that scales Cp and Cf.
     pub reference_speed: f64,
-    /// The lengths at which a separate curve of the boundary begins, rising.
+    /// The arc lengths at which a separate curve of the boundary begins, in ascending order.
     pub breaks: Vec<f64>,
     /// Cp.
     pub pressure: Curve,
@@ -105,8 +105,8 @@ impl Forces {
                 (format!("Settled: over {} periods", periods.count), Some(periods), start)
             }
             Regime::Unsettled(period) => {
-                let over = period.map_or("the last values", |_| "over the last period");
-                (format!("Not settled: {over}"), period, 0.5 * (first + last))
+                let scope = period.map_or("the last values", |_| "over the last period");
+                (format!("Not settled: {scope}"), period, 0.5 * (first + last))
             }
         };
         if let Some(periods) = periods {
@@ -122,12 +122,16 @@ impl Forces {
         }
         let window = periods.map(|periods| periods.span);
         let span = window.map(|[from, to]| format!(", from t = {from:.4} to {to:.4}"));
-        let scales = format!("length is {} and the speed {}", short(length), short(speed));
+        let [length_text, speed_text] = [length, speed].map(format_short);
+        let scales = format!("length is {length_text} and the speed {speed_text}");
         let tail = |k| signal(k).filter(|&[time, _]| time >= spectrum_start).collect();
         Self {
             name: name.to_owned(),
             verdict: format!("{verdict}{}. The reference {scales}.", span.unwrap_or_default()),
-            numbers: numbers.into_iter().map(|(label, x)| (label.into(), short(x))).collect(),
+            numbers: numbers
+                .into_iter()
+                .map(|(label, x)| (label.into(), format_short(x)))
+                .collect(),
             window,
             histories: [DRAG_INDEX, LIFT_INDEX].map(|k| thinned(signal(k))),
             spectra: spectra([DRAG_INDEX, LIFT_INDEX].map(tail), length / speed),

@@ -9,16 +9,16 @@ const SLOTS: usize = 1200;
 /// The finite `points` or, if they are many, the lowest and the highest in each short interval, so
 /// that no peak is lost. The first and the last point are always kept.
 pub fn thinned(points: impl IntoIterator<Item = [f64; 2]>) -> Curve {
-    let all: Curve = points.into_iter().filter(|[x, y]| x.is_finite() && y.is_finite()).collect();
-    if all.len() <= 2 * SLOTS + 2 {
-        return all;
+    let points: Curve = points.into_iter().filter(|p| p.iter().all(|x| x.is_finite())).collect();
+    if points.len() <= 2 * SLOTS + 2 {
+        return points;
     }
-    let (first, last) = (all[0], all[all.len() - 1]);
+    let (first, last) = (points[0], points[points.len() - 1]);
     let slot = |[x, _]: [f64; 2]| ((x - first[0]) / (last[0] - first[0]) * SLOTS as f64) as usize;
-    let peaks = all.chunk_by(|&a, &b| slot(a) == slot(b)).flat_map(|stretch| {
+    let peaks = points.chunk_by(|&a, &b| slot(a) == slot(b)).flat_map(|interval| {
         let [low, high] = [1.0, -1.0].map(|sign| {
             let pick = |a: [f64; 2], &b: &[f64; 2]| if sign * b[1] < sign * a[1] { b } else { a };
-            stretch.iter().fold(stretch[0], pick)
+            interval.iter().fold(interval[0], pick)
         });
         if low[0] <= high[0] { [low, high] } else { [high, low] }
     });

@@ -4,12 +4,15 @@ use rayon::prelude::*;
 use solver_core::mesh::{Extent, MeshField};
 
 use crate::picture::{Plot, Subject, WIDTHS, close_view, missing_modes, wide_view};
-use crate::ticks::short;
+use crate::ticks::format_short;
 
 /// The estimate from [`missing_modes`] above which an element counts as under-resolved.
 const UNDER_RESOLVED: f64 = 1e-2;
+/// A picture's width grows with the number of solution points, so a tiny mesh gets small pictures.
+const PIXELS_PER_POINT: usize = 3;
+const MAX_WIDTH: usize = 1100;
 
-/// What a report shows of one state.
+/// A report's pictures of one state.
 pub struct Figures {
     /// The title and the PNG file of each picture of the flow.
     pub(super) flow: Vec<(&'static str, Vec<u8>)>,
@@ -20,11 +23,10 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// Draws a `field` of p, u and v, which has no `time` if it is steady. A tiny mesh has little
-    /// to show, and gets small pictures.
+    /// Draws a `field` of p, u and v, which has no `time` if it is steady.
     pub fn new(field: MeshField, time: Option<f64>) -> Self {
         let points = field.values.values().len() / field.values.width();
-        let width = (3 * points).clamp(*WIDTHS.start(), 1100);
+        let width = (PIXELS_PER_POINT * points).clamp(*WIDTHS.start(), MAX_WIDTH);
         let (wide, close) = (wide_view(field), close_view(field));
         let errors = missing_modes(field);
         let worst = (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
@@ -39,22 +41,22 @@ impl Figures {
         let drawn = plots.map(|(subject, view)| {
             let mut plot = Plot { subject, view, range: None, width, edges: false };
             let (title, _) = subject.title_and_symbol();
-            (title, plot.draw_with(field, time, &errors))
+            (title, plot.render(field, time, &errors))
         });
         let encoded = drawn.into_par_iter().map(|(title, canvas)| (title, canvas.png()));
         let mut flow: Vec<_> = encoded.collect();
-        let (_, resolution) = flow.pop().expect("there are four");
+        let (_, resolution) = flow.pop().expect("the resolution is the last plot");
         Self { flow, resolution, verdict: verdict(field, &errors, worst) }
     }
 }
 
 fn verdict(field: MeshField, errors: &[f64], worst: usize) -> String {
-    let coarse = errors.iter().filter(|&&error| error > UNDER_RESOLVED).count();
+    let bad_count = errors.iter().filter(|&&error| error > UNDER_RESOLVED).count();
     // The position is given, as a mesh file and the run's copy number the elements differently.
-    let [x, y] = field.mesh.centre(worst).map(short);
+    let [x, y] = field.mesh.centre(worst).map(format_short);
     let (count, greatest) = (errors.len(), errors[worst]);
     format!(
-        "{coarse} of {count} elements are under-resolved, with ε above {UNDER_RESOLVED}. The \
+        "{bad_count} of {count} elements are under-resolved, with ε above {UNDER_RESOLVED}. The \
          greatest ε is {greatest:.1e}, in the element at ({x}, {y})."
     )
 }

@@ -12,13 +12,13 @@ use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 use html_escape::encode_text as text;
 
-use crate::ticks::short;
+use crate::ticks::format_short;
 use chart::{Chart, Scale};
 pub use contents::{Convergence, Forces, ReportContents, Wall};
 pub use curve::{Curve, thinned};
 pub use figures::Figures;
 
-/// The browser is told to load nothing, whatever the page may hold.
+/// The content security policy stops the browser from loading any external resource.
 const HEAD: &str = r#"<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -37,7 +37,7 @@ const CF: &str = r#"C<tspan class="sub" dy="3">f</tspan>"#;
 
 /// The page, which `Display` writes.
 pub struct Page<'a> {
-    /// The run.
+    /// The run's data.
     pub contents: &'a ReportContents,
     /// The pictures of the run's latest state, or the reason why there are none.
     pub figures: Result<Figures, String>,
@@ -56,7 +56,7 @@ impl Display for Page<'_> {
         self.contents.forces.iter().try_for_each(|forces| write_forces(f, forces))?;
         writeln!(f, "<h2>Flow</h2>")?;
         match &self.figures {
-            Ok(figures) => figures.flow.iter().try_for_each(|(title, png)| image(f, title, png))?,
+            Ok(figures) => figures.flow.iter().try_for_each(|(title, png)| embed(f, title, png))?,
             Err(reason) => writeln!(f, "<p>There are no pictures: {}</p>", text(reason))?,
         }
         self.contents.walls.iter().try_for_each(|wall| write_wall(f, wall))?;
@@ -78,13 +78,13 @@ fn write_resolution(f: &mut Formatter, figures: &Figures) -> fmt::Result {
          <code>solver study</code> shows what that does to the forces.</p>",
         text(&figures.verdict)
     )?;
-    image(f, "Resolution", &figures.resolution)
+    embed(f, "Resolution", &figures.resolution)
 }
 
 /// Whether the HTML `page` has pictures, and shows the same status as `contents`.
 ///
 /// Only the page can tell, as it may have been deleted or replaced since the run. The user's text
-/// cannot pass for these tags, since its `<` is escaped.
+/// cannot imitate these tags, since its `<` is escaped.
 pub fn is_illustrated(page: &str, contents: &ReportContents) -> bool {
     page.contains(&status_line(contents)) && page.contains(IMAGE_TAG)
 }
@@ -93,12 +93,12 @@ fn status_line(contents: &ReportContents) -> String {
     format!("<p class=status>{}</p>", text(&contents.status))
 }
 
-fn image(f: &mut Formatter, title: &'static str, png: &[u8]) -> fmt::Result {
+fn embed(f: &mut Formatter, title: &'static str, png: &[u8]) -> fmt::Result {
     let data = Base64Display::new(png, &BASE64_STANDARD);
     writeln!(f, r#"{IMAGE_TAG}alt="{title}" src="data:image/png;base64,{data}">"#)
 }
 
-fn charts(f: &mut Formatter, charts: &[Chart]) -> fmt::Result {
+fn write_charts(f: &mut Formatter, charts: &[Chart]) -> fmt::Result {
     f.write_str("<div class=charts>")?;
     charts.iter().try_for_each(|chart| chart.fmt(f))?;
     f.write_str("</div>\n")
@@ -113,32 +113,28 @@ fn write_forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
     }
     let shading = if window.is_some() { " The averaging window is shaded." } else { "" };
     writeln!(f, "</dl>\n<p>{}{shading}</p>", text(verdict))?;
-    let history = |label, curve| Chart {
-        window: *window,
-        ..Chart::new(["t", label], curve, Scale::AfterStart)
-    };
+    let base_chart = |label, curve| Chart::new(["t", label], curve, Scale::AfterStart);
+    let history = |label, curve| Chart { window: *window, ..base_chart(label, curve) };
     let labels = ["Strouhal number, fL/U", "amplitude"];
     let mut spectrum = Chart::new(labels, lift_spectrum, Scale::Decades(5.0));
     spectrum.curves = vec![(CL, lift_spectrum), (CD, drag_spectrum)];
-    charts(f, &[history(CD, drag), history(CL, lift), spectrum])
+    write_charts(f, &[history(CD, drag), history(CL, lift), spectrum])
 }
 
 fn write_wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
     writeln!(
         f,
         "<h2>Pressure and friction along {}</h2>\n<p>{}The length s runs with the fluid on its left; \
-         a closed wall starts at its least x. C<sub>p</sub> counts from p = {}, and \
+         a closed wall starts at its least x. C<sub>p</sub> is relative to p = {}, and \
          the reference speed is {}.</p>",
         text(&wall.name),
-        wall.time.map(|time| format!("At t = {}. ", short(time))).unwrap_or_default(),
-        short(wall.reference_pressure),
-        short(wall.reference_speed)
+        wall.time.map(|time| format!("At t = {}. ", format_short(time))).unwrap_or_default(),
+        format_short(wall.reference_pressure),
+        format_short(wall.reference_speed)
     )?;
-    let along = |label, curve| Chart {
-        breaks: &wall.breaks,
-        ..Chart::new(["s", label], curve, Scale::Linear)
-    };
-    charts(f, &[along(CP, &wall.pressure), along(CF, &wall.friction)])
+    let base_chart = |label, curve| Chart::new(["s", label], curve, Scale::Linear);
+    let along = |label, curve| Chart { breaks: &wall.breaks, ..base_chart(label, curve) };
+    write_charts(f, &[along(CP, &wall.pressure), along(CF, &wall.friction)])
 }
 
 fn write_convergence(f: &mut Formatter, convergence: &Convergence) -> fmt::Result {
@@ -148,11 +144,11 @@ fn write_convergence(f: &mut Formatter, convergence: &Convergence) -> fmt::Resul
         return Ok(());
     }
     writeln!(f, "<h2>Convergence</h2>")?;
-    let each = if iterations.len() > 1 { "iteration of the last step" } else { "iteration" };
-    let all = [
+    let x_label = if iterations.len() > 1 { "iteration of the last step" } else { "iteration" };
+    let charts = [
         Chart::new(["t", "iterations in a step"], iterations, Scale::Count),
         Chart::new(["t", "residual at the end of a step"], residuals, decades),
-        Chart::new([each, "residual"], last_step, decades),
+        Chart::new([x_label, "residual"], last_step, decades),
     ];
-    charts(f, &all)
+    write_charts(f, &charts)
 }

@@ -9,7 +9,7 @@ const SAMPLES: usize = 4096;
 /// The samples are padded with zeros to this many, which resolves the peaks smoothly.
 const PADDED: usize = 16384;
 
-/// Frequencies and amplitudes of a `signal` of at least two samples, at rising times. The window
+/// Frequencies and amplitudes of a `signal` of at least two samples, at ascending times. The window
 /// is Blackman and Harris's, whose side lobes stay below 3 × 10⁻⁵ of their peak.
 pub fn spectrum(signal: &[[f64; 2]]) -> Curve {
     let (count, start) = (signal.len().min(SAMPLES), signal[0][0]);
