@@ -1,4 +1,4 @@
-//! Messages go to standard error, and results to standard output. A closed pipe does no harm.
+//! Messages go to standard error, and results to standard output. A closed pipe is ignored.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
@@ -13,10 +13,10 @@ use crate::ranks::placement;
 /// Holds a run's progress bar, so that messages are printed above the bar and not through it.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// Prints a line, on the root rank alone.
+/// Prints a line, on the root rank only.
 pub fn say(message: impl Display) {
     if placement().is_root {
-        // One write, so that the lines of jobs that share a log stay whole.
+        // One write, so that the lines of jobs that share a log do not interleave.
         let _ = BARS.suspend(|| io::stderr().write_all(format!("{message}\n").as_bytes()));
     }
 }

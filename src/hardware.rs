@@ -1,4 +1,4 @@
-//! What a simulation runs on, and the one place where a backend is opened.
+//! The hardware of a simulation, and the one place where a backend is opened.
 
 use std::num::NonZeroUsize;
 

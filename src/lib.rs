@@ -18,8 +18,10 @@
 mod cli;
 mod console;
 mod failure;
+mod folder;
 mod gallery;
 mod hardware;
+mod job;
 mod library;
 mod output;
 mod ranks;
@@ -27,6 +29,6 @@ mod run;
 
 pub use library::{Backend, Case, Error, ErrorKind, Forces, Sample, Simulation};
 
-/// The entry point of the `solver` binary. It is no part of the library's interface.
+/// The entry point of the `solver` binary. It is not part of the library's interface.
 #[doc(hidden)]
 pub use cli::main as __main;

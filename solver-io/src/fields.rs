@@ -9,7 +9,7 @@ use solver_core::variables::{GRADIENT_NAMES, NAMES};
 /// Whether a set of fields is a state or time averages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FieldKind {
-    /// p, u and v at one time, perhaps with their gradients.
+    /// p, u and v at one time, optionally with their gradients.
     State,
     /// Averages over time.
     Averages,
@@ -36,7 +36,7 @@ pub(crate) struct FieldElement {
 }
 
 impl<'a> Fields<'a> {
-    /// The `state` of some `elements` at `time`, and perhaps its gradient.
+    /// The `state` of `elements` at `time`, with an optional `gradient`.
     pub fn state(
         mesh: &'a Mesh,
         bases: &'a PerShape<Basis>,

@@ -11,10 +11,7 @@ const TEMPORARY_SUFFIX: &str = ".tmp";
 
 /// A file that could not be written.
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "cannot write {}: {cause}\n  help: see that the folder is writable and the disk has room",
-    path.display()
-)]
+#[error("cannot write {}: {cause}\n  help: check the permissions and free space", path.display())]
 pub struct WriteError {
     /// The file.
     pub path: PathBuf,
@@ -23,7 +20,7 @@ pub struct WriteError {
 }
 
 /// Lets `write` fill a temporary file beside `path`, then syncs and renames it. The folder is
-/// created if need be. After a failure, what `path` held before is still there.
+/// created if need be. After a failure, any old file at `path` is unchanged.
 pub fn replace(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), WriteError> {
     let attempt = || {
         let folder = path.parent().filter(|path| *path != Path::new("")).unwrap_or(Path::new("."));
@@ -52,7 +49,7 @@ pub fn replace_with(
     })
 }
 
-/// Removes the temporary files that a killed process has left in `folder`, as far as it can.
+/// Removes the temporary files that a killed process has left in `folder`. Errors are ignored.
 pub fn remove_leftovers(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();

@@ -16,7 +16,7 @@ use solver_core::error::{InputError, Origin};
 
 use crate::files::{WriteError, replace};
 
-pub(crate) const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
+pub const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
 
 /// The group that holds what this solver adds to PyFR's layouts.
 const SOLVER_GROUP: &str = "solver";
@@ -31,16 +31,16 @@ const MAX_COMPRESSION: u64 = 1032;
 const IMAGE_INCREMENT: usize = 1 << 20;
 
 /// Opens a file to read, without the locks that cluster file systems often lack.
-pub(crate) fn open(path: &Path) -> Result<File, InputError> {
+pub fn open(path: &Path) -> Result<File, InputError> {
     hdf5::silence_errors(true);
     let file = File::with_options().with_fapl(|access| access.file_locking(false)).open(path);
     let remedy = "give a .pyfrm mesh or .pyfrs snapshot; if this is one, copy or write it again";
-    file.map_err(|_| Origin::file(path).refuse("not a whole HDF5 file", remedy))
+    file.map_err(|_| Origin::file(path).refuse("not a complete HDF5 file", remedy))
 }
 
 /// Writes a file that HDF5 1.10 can open, with the datasets common to meshes and snapshots. `fill`
 /// gets the root group and the solver's group.
-pub(crate) fn create(
+pub fn create(
     path: &Path,
     mesh_uuid: &str,
     fill: impl FnOnce(&Group, &Group) -> Result<()>,
@@ -55,11 +55,11 @@ pub(crate) fn create(
     })
 }
 
-/// Replaces `path` by what `change` makes of the `original` file, or of an empty one.
+/// Applies `change` to a copy of the `original` file, or to an empty file, and saves it as `path`.
 ///
 /// The work is done in memory, because HDF5 crashes when the disk fills while it closes a file,
 /// and a kill in the middle of a change can leave a file that no longer opens.
-pub(crate) fn rewrite(
+pub fn rewrite(
     path: &Path,
     original: Option<&Path>,
     change: impl FnOnce(&File) -> Result<()>,
@@ -71,7 +71,7 @@ pub(crate) fn rewrite(
         options.fapl().libver_bounds(LibraryVersion::Earliest, LibraryVersion::V110);
         let file = original.map_or_else(|| options.create(name), |path| options.open_rw(path))?;
         change(&file)?;
-        image(&file)
+        file_image(&file)
     };
     replace(path, |temporary| {
         let bytes = build(temporary).map_err(|error| io::Error::other(error.to_string()))?;
@@ -80,7 +80,7 @@ pub(crate) fn rewrite(
 }
 
 /// The bytes of an open file.
-fn image(file: &File) -> Result<Vec<u8>> {
+fn file_image(file: &File) -> Result<Vec<u8>> {
     file.flush()?;
     let copy = |buffer: *mut u8, length| {
         // SAFETY: the buffer is null, which asks only for the size, or has `length` bytes.
@@ -92,7 +92,7 @@ fn image(file: &File) -> Result<Vec<u8>> {
 }
 
 /// The solver's group, which PyFR's files lack.
-pub(crate) fn solver_group(file: &File) -> Result<Option<Group>> {
+pub fn solver_group(file: &File) -> Result<Option<Group>> {
     if !file.link_exists(SOLVER_GROUP) {
         return Ok(None);
     }
@@ -105,12 +105,12 @@ pub(crate) fn solver_group(file: &File) -> Result<Option<Group>> {
 }
 
 /// Opens a dataset, unless its shape claims more data than the file can hold.
-pub(crate) fn dataset(group: &Group, name: &str) -> Result<Dataset> {
+pub fn dataset(group: &Group, name: &str) -> Result<Dataset> {
     let dataset = group.dataset(name).map_err(|_| format!("it has no dataset `{name}`"))?;
     let ratio = if dataset.filters().is_empty() { 1 } else { MAX_COMPRESSION };
     let lengths = dataset.get_shape()?;
-    let bytes =
-        lengths.iter().fold(dataset.dtype()?.size(), |n, &length| n.saturating_mul(length.max(1)));
+    let entry_bytes = dataset.dtype()?.size();
+    let bytes = lengths.iter().fold(entry_bytes, |n, &length| n.saturating_mul(length.max(1)));
     if bytes as u64 > dataset.file()?.size().saturating_mul(ratio) {
         let cause = format!("`{name}` announces {lengths:?} entries, more than the file holds");
         return Err(cause.into());
@@ -118,16 +118,16 @@ pub(crate) fn dataset(group: &Group, name: &str) -> Result<Dataset> {
     Ok(dataset)
 }
 
-pub(crate) fn read_scalar<T: H5Type>(group: &Group, name: &str) -> Result<T> {
+pub fn read_scalar<T: H5Type>(group: &Group, name: &str) -> Result<T> {
     dataset(group, name)?.read_scalar()
 }
 
-pub(crate) fn write_scalar<T: H5Type>(group: &Group, name: &str, value: T) -> Result<()> {
+pub fn write_scalar<T: H5Type>(group: &Group, name: &str, value: T) -> Result<()> {
     group.new_dataset::<T>().create(name)?.write_scalar(&value)
 }
 
-/// Writes an array, and creates the groups on the way to it.
-pub(crate) fn write_array<T: H5Type, D: ndarray::Dimension>(
+/// Writes an array, and creates its parent groups.
+pub fn write_array<T: H5Type, D: ndarray::Dimension>(
     group: &Group,
     name: &str,
     values: ArrayView<T, D>,
@@ -135,16 +135,12 @@ pub(crate) fn write_array<T: H5Type, D: ndarray::Dimension>(
     group.new_dataset_builder().packed(true).with_data(values).create(name)
 }
 
-pub(crate) fn write_attribute<T: H5Type>(
-    dataset: &Dataset,
-    name: &str,
-    matrix: ArrayView2<T>,
-) -> Result<()> {
-    dataset.new_attr_builder().with_data(matrix).create(name).map(drop)
+pub fn write_attribute<T: H5Type>(target: &Dataset, name: &str, data: ArrayView2<T>) -> Result<()> {
+    target.new_attr_builder().with_data(data).create(name).map(drop)
 }
 
 /// The strings of a dataset, of fixed or variable length.
-pub(crate) fn read_texts(group: &Group, name: &str) -> Result<Vec<String>> {
+pub fn read_texts(group: &Group, name: &str) -> Result<Vec<String>> {
     use TypeDescriptor::{FixedAscii, FixedUnicode, VarLenAscii, VarLenUnicode};
     let dataset = dataset(group, name)?;
     let texts = match dataset.dtype()?.to_descriptor()? {
@@ -164,11 +160,11 @@ fn decode(bytes: impl AsRef<[u8]>) -> String {
     String::from_utf8_lossy(text).into_owned()
 }
 
-pub(crate) fn read_text(group: &Group, name: &str) -> Result<String> {
+pub fn read_text(group: &Group, name: &str) -> Result<String> {
     Ok(read_texts(group, name)?.concat())
 }
 
-pub(crate) fn write_texts(
+pub fn write_texts(
     group: &Group,
     name: &str,
     shape: impl Dimension,
@@ -182,12 +178,12 @@ pub(crate) fn write_texts(
     write_as(group, name, shape, &TypeDescriptor::FixedAscii(length), &bytes).map(drop)
 }
 
-pub(crate) fn write_text(group: &Group, name: &str, text: &str) -> Result<()> {
+pub fn write_text(group: &Group, name: &str, text: &str) -> Result<()> {
     write_texts(group, name, (), &[text])
 }
 
 /// A record of these members, without padding.
-pub(crate) fn record(members: &[(&str, TypeDescriptor)]) -> TypeDescriptor {
+pub fn record_type(members: &[(&str, TypeDescriptor)]) -> TypeDescriptor {
     let mut record = CompoundType { fields: Vec::new(), size: 0 };
     for (index, (name, kind)) in members.iter().enumerate() {
         record.fields.push(CompoundField::new(name, kind.clone(), record.size, index));
@@ -196,17 +192,17 @@ pub(crate) fn record(members: &[(&str, TypeDescriptor)]) -> TypeDescriptor {
     TypeDescriptor::Compound(record)
 }
 
-pub(crate) fn array(item: TypeDescriptor, length: usize) -> TypeDescriptor {
+pub fn array_type(item: TypeDescriptor, length: usize) -> TypeDescriptor {
     TypeDescriptor::FixedArray(Box::new(item), length)
 }
 
-/// Types of which any bytes are a valid value.
-pub(crate) trait AnyBitPattern: H5Type + Copy + Default {}
+/// Types for which every bit pattern is a valid value.
+pub trait AnyBitPattern: H5Type + Copy + Default {}
 impl AnyBitPattern for u8 {}
 impl AnyBitPattern for i64 {}
 impl AnyBitPattern for [f64; 2] {}
 
-pub(crate) fn member_type(dataset: &Dataset, name: &str) -> Result<TypeDescriptor> {
+pub fn member_type(dataset: &Dataset, name: &str) -> Result<TypeDescriptor> {
     let fields = match dataset.dtype()?.to_descriptor()? {
         TypeDescriptor::Compound(record) => record.fields,
         _ => Vec::new(),
@@ -216,46 +212,46 @@ pub(crate) fn member_type(dataset: &Dataset, name: &str) -> Result<TypeDescripto
 }
 
 /// One member of each record, converted to `T`.
-pub(crate) fn read_member<T: AnyBitPattern>(dataset: &Dataset, name: &str) -> Result<Vec<T>> {
+pub fn read_member<T: AnyBitPattern>(dataset: &Dataset, name: &str) -> Result<Vec<T>> {
     read_member_as(dataset, name, T::type_descriptor())
 }
 
 /// One member of each record, converted to the type `member`, which is made of `T`s.
-pub(crate) fn read_member_as<T: AnyBitPattern>(
+pub fn read_member_as<T: AnyBitPattern>(
     dataset: &Dataset,
     name: &str,
     member: TypeDescriptor,
 ) -> Result<Vec<T>> {
     // HDF5 would silently leave a missing member unfilled.
     member_type(dataset, name)?;
-    read_as(dataset, &record(&[(name, member)]))
+    read_as(dataset, &record_type(&[(name, member)]))
 }
 
 fn read_as<T: AnyBitPattern>(dataset: &Dataset, entry: &TypeDescriptor) -> Result<Vec<T>> {
-    let memory = Datatype::from_descriptor(entry)?;
+    let memory_type = Datatype::from_descriptor(entry)?;
     let count: usize = dataset.get_shape()?.iter().product();
-    let mut values = vec![T::default(); count * memory.size().div_ceil(size_of::<T>())];
-    let (id, buffer) = (dataset.id(), values.as_mut_ptr().cast());
+    let mut values = vec![T::default(); count * memory_type.size().div_ceil(size_of::<T>())];
+    let (id, type_id, buffer) = (dataset.id(), memory_type.id(), values.as_mut_ptr().cast());
     // SAFETY: the buffer has room for every entry of the dataset in the memory type, any bytes are
     // a valid `T`, and `sync` holds the library's lock.
-    sync(|| h5check(unsafe { H5Dread(id, memory.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) }))?;
+    sync(|| h5check(unsafe { H5Dread(id, type_id, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) }))?;
     Ok(values)
 }
 
 /// Writes a dataset from the native-endian bytes of its entries, whose type holds no pointers.
-pub(crate) fn write_as(
+pub fn write_as(
     group: &Group,
     name: &str,
     shape: impl Dimension,
     entry: &TypeDescriptor,
     bytes: &[u8],
 ) -> Result<Dataset> {
-    let memory = Datatype::from_descriptor(entry)?;
-    assert_eq!(bytes.len(), shape.size() * memory.size(), "the entries of `{name}`");
+    let memory_type = Datatype::from_descriptor(entry)?;
+    assert_eq!(bytes.len(), shape.size() * memory_type.size(), "the entries of `{name}`");
     let builder = group.new_dataset_builder().packed(true).empty_as(entry);
     let dataset = builder.shape(shape.dims()).create(name)?;
-    let (id, buffer) = (dataset.id(), bytes.as_ptr().cast());
+    let (id, type_id, buffer) = (dataset.id(), memory_type.id(), bytes.as_ptr().cast());
     // SAFETY: the buffer holds every entry of the dataset, as asserted, and `sync` holds the lock.
-    sync(|| h5check(unsafe { H5Dwrite(id, memory.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) }))?;
+    sync(|| h5check(unsafe { H5Dwrite(id, type_id, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) }))?;
     Ok(dataset)
 }

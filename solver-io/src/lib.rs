@@ -8,3 +8,5 @@ pub mod mesh;
 pub mod snapshot;
 pub mod table;
 pub mod vtu;
+
+type Result<T, E = solver_core::error::InputError> = std::result::Result<T, E>;

@@ -1,4 +1,4 @@
-//! The flags for batch jobs: to stop within a time limit, and to resume from there.
+//! The flags with which a batch job stops within a time limit, and later resumes.
 
 use std::time::Duration;
 
@@ -7,19 +7,19 @@ use clap::Args;
 #[derive(Args)]
 #[command(next_help_heading = "Batch jobs")]
 pub struct BatchFlags {
-    /// Carry on from the newest checkpoint among the results, or start if there is none
+    /// Resume from the newest checkpoint in the output folder, or start if there is none
     #[arg(long)]
     pub resume: bool,
     /// Write a checkpoint and exit with 75 after this long, such as 90m or 23:50:00
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub wall_time: Option<Duration>,
-    /// The time on the clock from one checkpoint to the next
-    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30m")]
+    /// The wall-clock time between checkpoints
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "30m")]
     pub checkpoint_every: Duration,
 }
 
-/// A number with a unit, or Slurm's `[D-]H:M:S`. Shorter forms differ between schedulers.
-fn duration(text: &str) -> Result<Duration, &'static str> {
+/// Parses a number with a unit, or Slurm's `[D-]H:M:S`. Shorter forms differ between schedulers.
+fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let number = |text: &str| text.trim().parse().ok().filter(|number: &f64| *number >= 0.0);
     let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];
     let with_unit = |(unit, seconds)| Some(number(text.trim().strip_suffix(unit)?)? * seconds);
@@ -41,10 +41,10 @@ mod tests {
     fn durations_have_a_unit_or_all_three_fields() {
         let good = [("45s", 45), ("1.5h", 5400), ("2 d", 172_800), ("1-02:03:04", 93_784)];
         for (text, seconds) in good.into_iter().chain([("23:50:00", 85_800), ("0m", 0)]) {
-            assert_eq!(duration(text), Ok(Duration::from_secs(seconds)), "{text}");
+            assert_eq!(parse_duration(text), Ok(Duration::from_secs(seconds)), "{text}");
         }
         for text in ["", "90", "12:00", "-5m", "1,5h", "nanh", "1e300d", "1:2:3:4", "-1:00:00"] {
-            assert!(duration(text).is_err(), "{text}");
+            assert!(parse_duration(text).is_err(), "{text}");
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::HumanBytes;
 use solver_core::element::Shape;
-use solver_core::flow::{Flow, Start};
+use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
 use solver_core::problem::{Scales, Stepping};
 use solver_io::case::{Case, Reference};
@@ -39,7 +39,7 @@ impl Check {
             Some(config) => {
                 let case = self.overrides.load(config)?;
                 let file = describe::read_mesh_of(&case, &self.mesh)?;
-                let start = initial_state(&case, &file)?.map_or(Start::Initial, Start::Saved);
+                let start = initial_state(&case, &file)?;
                 let bytes = Flow::dry_run(file.mesh.clone(), &case.problem, start)?;
                 crate::output::check(&case.outputs, &file.mesh)?;
                 [mesh_rows(&file.mesh), case_rows(&file.mesh, &case, bytes)].concat()
@@ -66,15 +66,16 @@ fn mesh_rows(mesh: &Mesh) -> Vec<Row> {
 
 fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
     let problem = &case.problem;
-    // The user thinks in the reference values of the force coefficients, if the case has any.
-    let of_forces = case.outputs.forces.iter().find_map(|forces| forces.reference);
-    let Reference { speed, length } = of_forces.unwrap_or_else(|| {
+    // Prefer the reference values of the force coefficients, which the user chose.
+    let force_reference = case.outputs.forces.iter().find_map(|forces| forces.reference);
+    let Reference { speed, length } = force_reference.unwrap_or_else(|| {
         let Scales { speed, length, .. } = Scales::new(mesh, problem);
         Reference { speed, length }
     });
     let reynolds = if problem.viscosity > 0.0 {
         let numbers = [speed * length / problem.viscosity, speed, length];
-        let [number, speed, length] = numbers.map(round_to_four_digits);
+        let four_digits = |number: f64| format!("{number:.3e}").parse().unwrap_or(number);
+        let [number, speed, length] = numbers.map(four_digits);
         format!("{number}, from the speed {speed} and the length {length}")
     } else {
         "none: the flow is inviscid".to_owned()
@@ -82,7 +83,7 @@ fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
     let (start, end) = (problem.time.start, problem.time.end);
     let time = match problem.time.stepping {
         Stepping::Fixed(step) => format!("{start} to {end}, in steps of {step}"),
-        Stepping::Adaptive => format!("{start} to {end}, in steps that follow the error"),
+        Stepping::Adaptive => format!("{start} to {end}, in adaptive steps"),
         Stepping::Steady => "steady".to_owned(),
     };
     let memory_place = if problem.is_steady() { "on the host" } else { "on the device" };
@@ -94,8 +95,4 @@ fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
         ("Reynolds number", reynolds),
         ("memory", format!("about {} {memory_place}", HumanBytes(bytes))),
     ]
-}
-
-fn round_to_four_digits(number: f64) -> f64 {
-    format!("{number:.3e}").parse().unwrap_or(number)
 }

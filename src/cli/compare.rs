@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use clap::Args;
 use solver_io::snapshot::Snapshot;
 
-use super::values;
+use super::values::parse_tolerance;
 use crate::console;
 use crate::failure::{Result, Status};
 
-/// Print the greatest difference in each field of two snapshots; exit with 1 if it is too great
+/// The relative difference in time below which two snapshots count as simultaneous.
+const TIME_TOLERANCE: f64 = 1e-9;
+
+/// Print the greatest difference in each field of two snapshots; exit with 1 if it exceeds --tol
 #[derive(Args)]
 #[command(after_help = "\
 Example:
@@ -17,10 +20,10 @@ Example:
 pub struct Compare {
     /// A .pyfrs file
     a: PathBuf,
-    /// Another on the same mesh, perhaps at another order
+    /// A second .pyfrs file on the same mesh, at any order
     b: PathBuf,
     /// The greatest absolute difference that passes
-    #[arg(long, default_value_t = 0.0, value_parser = values::tolerance, allow_hyphen_values = true)]
+    #[arg(long, default_value_t = 0.0, value_parser = parse_tolerance, allow_hyphen_values = true)]
     tol: f64,
 }
 
@@ -29,15 +32,13 @@ impl Compare {
         let (a, b) = (Snapshot::read(&self.a)?, Snapshot::read(&self.b)?);
         let comparison = a.compare(&b)?;
         if a.mesh_uuid != b.mesh_uuid {
-            console::note(
-                "the snapshots name different meshes; their elements are compared in order",
-            );
+            console::note("the snapshots name different meshes; elements are compared in order");
         }
-        if (a.time - b.time).abs() > 1e-9 * a.time.abs() {
+        if (a.time - b.time).abs() > TIME_TOLERANCE * a.time.abs() {
             console::warning(format!("the snapshots are at t = {} and t = {}", a.time, b.time));
         }
         if !comparison.unmatched.is_empty() {
-            console::warning(format!("only one holds {}", comparison.unmatched.join(", ")));
+            console::warning(format!("only one snapshot has {}", comparison.unmatched.join(", ")));
         }
         let rows = comparison.differences.iter();
         let rows: Vec<_> = rows.map(|row| (&row.field, format!("{:.3e}", row.greatest))).collect();

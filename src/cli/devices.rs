@@ -1,6 +1,6 @@
 //! `solver devices`.
 
-use backend_opencl::{Choice, Devices};
+use backend_opencl::{Choice, DeviceInfo, Devices};
 use clap::Args;
 use indicatif::HumanBytes;
 use solver_core::problem::Precision;
@@ -20,16 +20,8 @@ impl ListDevices {
         let (mut rows, mut default_row) = (vec![("-b cpu".to_owned(), cpu.device_name())], 0);
         match Devices::list() {
             Ok(devices) => {
-                devices.failures().iter().for_each(console::warning);
-                rows.extend(devices.found().iter().map(|device| {
-                    let text = format!(
-                        "{device}, {}, {}, {}",
-                        console::count(device.compute_units, "compute unit"),
-                        HumanBytes(device.memory),
-                        if device.double { "double precision" } else { "single precision only" }
-                    );
-                    (format!("-b opencl --device {}", device.index), text)
-                }));
+                devices.failures.iter().for_each(console::warning);
+                rows.extend(devices.found().iter().map(device_row));
                 if let Ok(gpu) = devices.choose(&Choice::Gpu, Precision::Double) {
                     default_row = gpu.index + 1;
                 }
@@ -40,4 +32,11 @@ impl ListDevices {
         *description += " [default]";
         console::result(console::table(&rows))
     }
+}
+
+fn device_row(device: &DeviceInfo) -> (String, String) {
+    let units = console::count(device.compute_units, "compute unit");
+    let precision = if device.double { "double precision" } else { "single precision only" };
+    let description = format!("{device}, {units}, {}, {precision}", HumanBytes(device.memory));
+    (format!("-b opencl --device {}", device.index), description)
 }

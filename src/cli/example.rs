@@ -12,7 +12,7 @@ use crate::gallery::{self, EXAMPLES};
 #[derive(Args)]
 #[command(after_help = "Example:\n  solver example cylinder")]
 pub struct WriteExample {
-    /// Which one; without a name, all are listed
+    /// The example to write; without a name, all are listed
     #[arg(ignore_case = true)]
     #[arg(value_parser = EXAMPLES.iter().map(|example| example.name).collect::<Vec<_>>())]
     name: Option<String>,
@@ -29,9 +29,8 @@ impl WriteExample {
         };
         let paths = example.write(&self.output.unwrap_or_default())?;
         let [mesh, case, source] = paths.each_ref().map(|path| path.display());
-        console::say(format!(
-            "wrote {case} and {mesh}, with its Gmsh source {source}; next:\n  solver run {mesh} {case}"
-        ));
+        console::say(format!("wrote {case} and {mesh}, with its Gmsh source {source}; next:"));
+        console::say(format!("  solver run {mesh} {case}"));
         Ok(())
     }
 }

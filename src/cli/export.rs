@@ -6,6 +6,7 @@ use std::{fs, io};
 use clap::{Args, Subcommand};
 use solver_core::error::{InputError, Origin};
 use solver_core::problem::Precision;
+use solver_io::case::PRECISIONS;
 use solver_io::mesh::{MeshOptions, read_mesh};
 use solver_io::snapshot::Snapshot;
 use solver_io::vtu::{Cells, VtuOptions, write_vtu};
@@ -46,7 +47,7 @@ Example:
         #[command(flatten)]
         flags: VtuFlags,
     },
-    /// Some boundaries, as lines
+    /// Only the named boundaries, as lines
     #[command(after_help = "\
 Example:
   solver export boundary cylinder.pyfrm fields-0015.pyfrs wall.vtu wall")]
@@ -66,7 +67,7 @@ Example:
 struct Files {
     /// The snapshot's mesh
     mesh: PathBuf,
-    /// The .pyfrs file; `-` here and for OUT reads pairs of names, one a line
+    /// The .pyfrs file; give `- -` to read one SNAPSHOT OUT pair per line
     snapshot: PathBuf,
     /// The .vtu or .pvtu file to write
     out: PathBuf,
@@ -77,12 +78,12 @@ struct VtuFlags {
     /// Write only this field; may be repeated
     #[arg(short, long, value_name = "NAME")]
     field: Vec<String>,
-    /// The width of the numbers
+    /// The precision of the numbers
     #[arg(short, long, default_value = "single", ignore_case = true)]
-    #[arg(value_parser = values::one_of(values::PRECISIONS))]
+    #[arg(value_parser = values::one_of(PRECISIONS))]
     precision: Precision,
-    /// `order:N` for Lagrange cells of that order, `divisor:N` for N² linear cells an element
-    #[arg(long, value_name = "KEY:N", value_parser = cells, group = "cells")]
+    /// `order:N` for Lagrange cells of that order, `divisor:N` for N² linear cells per element
+    #[arg(long, value_name = "KEY:N", value_parser = parse_eopt, group = "cells")]
     eopt: Option<Cells>,
     /// The same as --eopt order:N
     #[arg(short = 'k', long, value_name = "N", group = "cells")]
@@ -90,7 +91,7 @@ struct VtuFlags {
     /// The same as --eopt divisor:N
     #[arg(short, long, value_name = "N", group = "cells")]
     divisor: Option<usize>,
-    /// The file that holds the pairs of names [default: standard input]
+    /// The file of SNAPSHOT OUT pairs, for `- -` [default: standard input]
     #[arg(short, long, value_name = "FILE")]
     batchfile: Option<PathBuf>,
     #[arg(short, long, hide = true)]
@@ -101,7 +102,7 @@ struct VtuFlags {
     _partitioning: pyfr::Partitioning,
 }
 
-fn cells(text: &str) -> Result<Cells, &'static str> {
+fn parse_eopt(text: &str) -> Result<Cells, &'static str> {
     match text.split_once(':').map(|(key, number)| (key, number.parse())) {
         Some(("order", Ok(order))) => Ok(Cells::Order(order)),
         Some(("divisor", Ok(divisor))) => Ok(Cells::Divisor(divisor)),
@@ -115,45 +116,43 @@ impl Export {
             None => self.flags.export(self.files.expect("clap requires the files"), Vec::new()),
             Some(Scope::Volume { files, flags }) => flags.export(files, Vec::new()),
             Some(Scope::Boundary { files, names, flags }) => flags.export(files, names),
-            Some(Scope::Stl(_)) => Err(pyfr::unsupported("export stl", "it serves 3D meshes")),
+            Some(Scope::Stl(_)) => Err(pyfr::unsupported("export stl", "it is for 3D meshes")),
         }
     }
 }
 
 impl VtuFlags {
     fn export(self, files: Files, boundaries: Vec<String>) -> Result<()> {
-        let pairs = self.pairs(files.snapshot, files.out)?;
-        for [_, out] in &pairs {
-            if self.format.is_none() && !values::ends_in(out, &EXTENSIONS) {
+        let path_pairs = self.path_pairs(files.snapshot, files.out)?;
+        for [_, out] in &path_pairs {
+            if self.format.is_none() && !values::has_extension(out, &EXTENSIONS) {
                 let cause = format!("{} does not end in .vtu or .pvtu", out.display());
                 return Err(Failure::usage(cause, "give the mesh, the snapshot, then a .vtu file"));
             }
             values::refuse_replacing_other_type(out, &EXTENSIONS)?;
         }
         if self.gradients {
-            console::note(
-                "-g changes nothing: vorticity is always written, and gradients if stored",
-            );
+            console::note("-g is ignored: vorticity and any stored gradients are always written");
         }
         let cells = self.eopt.or(self.order.map(Cells::Order)).or(self.divisor.map(Cells::Divisor));
         let (cells, precision) = (cells.unwrap_or_default(), self.precision);
         let options = VtuOptions { cells, fields: self.field, precision, boundaries };
         let mesh = read_mesh(&files.mesh, &MeshOptions::default())?;
-        for [snapshot, out] in &pairs {
+        for [snapshot, out] in &path_pairs {
             write_vtu(out, &Snapshot::read(snapshot)?.fields(&mesh)?, &options)?;
         }
         Ok(())
     }
 
     /// The path of each snapshot, with the path of its VTU file.
-    fn pairs(&self, snapshot: PathBuf, out: PathBuf) -> Result<Vec<[PathBuf; 2]>> {
+    fn path_pairs(&self, snapshot: PathBuf, out: PathBuf) -> Result<Vec<[PathBuf; 2]>> {
         let dash = Path::new("-");
         match (snapshot == dash, out == dash, self.batchfile.as_deref()) {
             (false, false, None) => Ok(vec![[snapshot, out]]),
             (true, true, file) => Ok(read_pairs(file.filter(|&file| file != dash))?),
             _ => Err(Failure::usage(
-                "a batch takes the place of both the snapshot and the output",
-                "give `- -` for the two, or name both without --batchfile",
+                "a batch needs `-` for both SNAPSHOT and OUT",
+                "give `- -` to read a batch, or give both paths without --batchfile",
             )),
         }
     }
@@ -166,21 +165,19 @@ fn read_pairs(file: Option<&Path>) -> Result<Vec<[PathBuf; 2]>, InputError> {
     let text = text.map_err(|error| origin.refuse(format!("cannot read it: {error}"), remedy))?;
     let text = text.trim_start_matches('\u{feff}');
     if text.trim().is_empty() {
-        return Err(origin.refuse("the batch is empty", "give a snapshot and an output a line"));
+        return Err(origin.refuse("the batch is empty", "give one SNAPSHOT OUT pair per line"));
     }
     let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
-    let pairs = lines.filter(|(line, _)| !line.trim().is_empty()).map(|(line, number)| {
-        split_pair(line).ok_or_else(|| {
-            Origin { line: Some(number), ..origin.clone() }.refuse(
-                "this is not a snapshot's name and an output's",
-                "give two names a line, with a tab, a comma or spaces between them",
-            )
-        })
-    });
-    pairs.collect()
+    let parse = |(line, number)| {
+        let origin = Origin { line: Some(number), ..origin.clone() };
+        let cause = "expected a snapshot path and an output path";
+        let remedy = "give two paths per line, separated by a tab, comma, semicolon or spaces";
+        split_pair(line).ok_or_else(|| origin.refuse(cause, remedy))
+    };
+    lines.filter(|(line, _)| !line.trim().is_empty()).map(parse).collect()
 }
 
-/// A tab or a comma takes precedence, so that names may hold spaces.
+/// A tab, comma or semicolon takes precedence over spaces, so that paths may contain spaces.
 fn split_pair(line: &str) -> Option<[PathBuf; 2]> {
     ['\t', ',', ';', ' '].into_iter().find_map(|separator| {
         let names = line.split(separator).map(str::trim).filter(|name| !name.is_empty());

@@ -6,7 +6,7 @@ use solver_core::error::BackendError;
 use solver_core::problem::Precision;
 use solver_io::case::DeviceSelector;
 
-use super::selector::PyfrSelector;
+use super::selector::find_device;
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::hardware::{ChooseHardware, Hardware, cores};
@@ -18,7 +18,7 @@ const MAX_THREADS: u64 = 4096;
 #[derive(Args)]
 #[command(next_help_heading = "Hardware")]
 pub struct HardwareFlags {
-    /// Where to run; PyFR's openmp, cuda and hip work too [default: a GPU, or else cpu]
+    /// The backend; PyFR's openmp, cuda and hip work too [default: a GPU, or else cpu]
     #[arg(short, long, ignore_case = true)]
     backend: Option<BackendName>,
     /// The OpenCL device: its number in `solver devices`, part of its name, or `gpu`
@@ -54,8 +54,8 @@ impl HardwareFlags {
     }
 
     fn threads(&self) -> usize {
-        let share = || (cores() / placement().sharing_cpus).max(1);
-        self.threads.map_or_else(share, |threads| threads as usize)
+        let cores_per_rank = || (cores() / placement().sharing_cpus).max(1);
+        self.threads.map_or_else(cores_per_rank, |threads| threads as usize)
     }
 
     fn choose_opencl(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware> {
@@ -64,20 +64,18 @@ impl HardwareFlags {
             Some(BackendName::Hip) => Some(("hip", &selector.hip_device)),
             _ => None,
         };
-        let from_case = match pyfr_gpu_backend {
+        let wanted = match pyfr_gpu_backend {
             Some((name, device)) => {
                 console::note(format!("-b {name} means OpenCL on a GPU"));
-                PyfrSelector { platform: None, kind: Some("gpu"), device: device.as_deref() }
+                let (kind, device) = (Some("gpu".into()), device.clone());
+                &DeviceSelector { kind, device, ..DeviceSelector::default() }
             }
-            None => PyfrSelector {
-                platform: selector.platform.as_deref(),
-                kind: selector.kind.as_deref(),
-                device: selector.device.as_deref(),
-            },
+            None => selector,
         };
         let devices = Devices::list()?;
-        devices.failures().iter().for_each(console::warning);
-        let choice = self.device.clone().map_or_else(|| from_case.choice(devices.found()), Ok)?;
+        devices.failures.iter().for_each(console::warning);
+        let choice =
+            self.device.clone().map_or_else(|| find_device(wanted, devices.found()), Ok)?;
         let chosen = devices.choose_round_robin(&choice, precision, placement().on_node)?.clone();
         if let Some((name, _)) = pyfr_gpu_backend.filter(|_| !chosen.gpu) {
             let cause = format!("-b {name} needs a GPU, but --device chooses {chosen}");
@@ -109,7 +107,7 @@ impl ChooseHardware for HardwareFlags {
 
 fn gpu_if_any(precision: Precision) -> Option<Hardware> {
     let found = Devices::list().and_then(|devices| {
-        devices.failures().iter().for_each(console::warning);
+        devices.failures.iter().for_each(console::warning);
         let gpu = devices.choose_round_robin(&Choice::Gpu, precision, placement().on_node)?.clone();
         Ok(Hardware::OpenCl { devices, chosen: gpu.into() })
     });

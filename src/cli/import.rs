@@ -19,8 +19,8 @@ pub struct Import {
     inmesh: PathBuf,
     /// The .pyfrm file to write
     outmesh: PathBuf,
-    /// An element is made straight if its nodes stray less than this, relative to its size
-    #[arg(short, long, value_name = "TOL", value_parser = values::tolerance)]
+    /// An element is made straight if its nodes deviate less than this, relative to its size
+    #[arg(short, long, value_name = "TOL", value_parser = values::parse_tolerance)]
     #[arg(default_value_t = BuildOptions::default().straightness)]
     lintol: f64,
     #[arg(short = 't', long = "type", value_parser = ["gmsh"], hide = true)]

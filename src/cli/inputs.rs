@@ -5,15 +5,12 @@ use std::path::Path;
 use clap::Args;
 use solver_core::error::InputError;
 use solver_core::problem::{InnerMethod, Precision};
-use solver_io::case::{Case, DeviceSelector, Severity};
+use solver_io::case::{Case, DeviceSelector, INNER_METHODS, PRECISIONS, Severity};
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 use solver_io::snapshot::Snapshot;
 
-use super::values;
+use super::values::{one_of, parse_tolerance};
 use crate::console;
-
-const INNER_METHODS: &[(&str, InnerMethod)] =
-    &[("converged", InnerMethod::Converged), ("pseudo-time", InnerMethod::PseudoTime)];
 
 #[derive(Args)]
 #[command(next_help_heading = "Changes to the case")]
@@ -22,14 +19,13 @@ pub struct Overrides {
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// How each implicit stage is solved: to a tolerance, or by PyFR's pseudo-time steps
-    #[arg(long, value_name = "SOLVER", ignore_case = true)]
-    #[arg(value_parser = values::one_of(INNER_METHODS))]
+    #[arg(long, value_name = "SOLVER", ignore_case = true, value_parser = one_of(INNER_METHODS))]
     inner: Option<InnerMethod>,
     /// The tolerance of the inner solver
-    #[arg(long, value_name = "TOL", allow_hyphen_values = true, value_parser = values::tolerance)]
+    #[arg(long, value_name = "TOL", allow_hyphen_values = true, value_parser = parse_tolerance)]
     inner_tol: Option<f64>,
-    /// The arithmetic
-    #[arg(long, ignore_case = true, value_parser = values::one_of(values::PRECISIONS))]
+    /// The floating-point precision
+    #[arg(long, ignore_case = true, value_parser = one_of(PRECISIONS))]
     precision: Option<Precision>,
 }
 

@@ -48,10 +48,10 @@ pub struct Plot {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The part of the plane, or `all` [default: the bodies and their wake]
-    #[arg(long, value_name = "X0,X1,Y0,Y1", allow_hyphen_values = true, value_parser = view)]
+    #[arg(long, value_name = "X0,X1,Y0,Y1", allow_hyphen_values = true, value_parser = parse_view)]
     view: Option<View>,
     /// The ends of the colour bar [default: fitted to the last snapshot]
-    #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, value_parser = range)]
+    #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, value_parser = parse_range)]
     range: Option<[f64; 2]>,
     /// Draw the edges of the elements over the field
     #[arg(long)]
@@ -60,10 +60,10 @@ pub struct Plot {
     #[arg(long, value_name = "PIXELS", default_value_t = 1600)]
     #[arg(value_parser = value_parser!(u16).range(*WIDTHS.start() as i64..=*WIDTHS.end() as i64))]
     width: u16,
-    /// The frames of a GIF in each second
+    /// The frames per second of a GIF
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u8).range(1..=50))]
     fps: u8,
-    /// The mesh of the snapshots, which PyFR's do not name
+    /// The mesh of the snapshots; needed for PyFR's, which do not name theirs
     #[arg(long, value_name = "FILE")]
     mesh: Option<PathBuf>,
 }
@@ -74,26 +74,26 @@ enum View {
     Part(Extent),
 }
 
-/// Parses `N` pairs `low,high`, in each of which `high` exceeds `low` by more than rounding.
-fn ranges<const N: usize>(text: &str) -> Option<[[f64; 2]; N]> {
-    let numbers: Vec<f64> =
-        text.split(',').map(|word| word.trim().parse().ok()).collect::<Option<_>>()?;
-    let rises = |&[low, high]: &[f64; 2]| {
+/// Parses `N` pairs `low,high`, in each of which `high` exceeds `low` by more than round-off.
+fn parse_ranges<const N: usize>(text: &str) -> Option<[[f64; 2]; N]> {
+    let numbers = text.split(',').map(|word| word.trim().parse().ok());
+    let numbers: Vec<f64> = numbers.collect::<Option<_>>()?;
+    let is_valid = |&[low, high]: &[f64; 2]| {
         (1e-100..1e100).contains(&(high - low)) && high - low > 1e-12 * low.abs()
     };
     let (pairs, rest) = numbers.as_chunks();
-    pairs.try_into().ok().filter(|_| rest.is_empty() && pairs.iter().all(rises))
+    pairs.try_into().ok().filter(|_| rest.is_empty() && pairs.iter().all(is_valid))
 }
 
-fn range(text: &str) -> Result<[f64; 2], &'static str> {
-    ranges(text).map(|[range]| range).ok_or("give a low and a higher number, such as -2,2")
+fn parse_range(text: &str) -> Result<[f64; 2], &'static str> {
+    parse_ranges(text).map(|[range]| range).ok_or("give a low and a higher number, such as -2,2")
 }
 
-fn view(text: &str) -> Result<View, &'static str> {
-    match ranges(text) {
+fn parse_view(text: &str) -> Result<View, &'static str> {
+    match parse_ranges(text) {
         Some([[x0, x1], [y0, y1]]) => Ok(View::Part(Extent { min: [x0, y0], max: [x1, y1] })),
         None if text.eq_ignore_ascii_case("all") => Ok(View::All),
-        None => Err("give `all`, or a rising pair for x and one for y, such as -2,12,-3,3"),
+        None => Err("give `all`, or an ascending pair for x and one for y, such as -2,12,-3,3"),
     }
 }
 
@@ -105,7 +105,7 @@ impl Plot {
         }
         let output = self.output_file()?;
         let remedy = "write a .png of one file, or a .gif of snapshots";
-        let bytes = match (&self.files[..], values::ends_in(&output, &["gif"])) {
+        let bytes = match (&self.files[..], values::has_extension(&output, &["gif"])) {
             ([file], false) if self.has_mesh_file() => self.draw_mesh(file)?.png(),
             ([file], false) => {
                 let snapshot = Snapshot::read(file)?;
@@ -113,7 +113,7 @@ impl Plot {
             }
             (_, false) => return Err(Failure::usage("a PNG holds one snapshot", remedy)),
             (_, true) if !self.has_mesh_file() => self.animate()?,
-            (_, true) => return Err(Failure::usage("a mesh does not move", remedy)),
+            (_, true) => return Err(Failure::usage("a GIF needs snapshots", remedy)),
         };
         replace_with(&output, |file| file.write_all(&bytes))?;
         console::say(format!("wrote {}", output.display()));
@@ -121,7 +121,7 @@ impl Plot {
     }
 
     fn has_mesh_file(&self) -> bool {
-        self.files.iter().any(|file| values::ends_in(file, &["msh", "pyfrm"]))
+        self.files.iter().any(|file| values::has_extension(file, &["msh", "pyfrm"]))
     }
 
     fn subject(&self) -> Subject {
@@ -130,11 +130,11 @@ impl Plot {
 
     fn output_file(&self) -> Result<PathBuf> {
         match &self.output {
-            Some(file) if values::ends_in(file, &["png", "gif"]) => Ok(file.clone()),
-            Some(file) => Err(Failure::usage(
-                format!("{} does not end in .png or .gif", file.display()),
-                "name the picture to write after -o",
-            )),
+            Some(file) if values::has_extension(file, &["png", "gif"]) => Ok(file.clone()),
+            Some(file) => {
+                let cause = format!("{} does not end in .png or .gif", file.display());
+                Err(Failure::usage(cause, "name the picture to write after -o"))
+            }
             None => {
                 let last = self.files.last().expect("clap requires a file");
                 let entry = FIELDS.iter().find(|(_, subject)| *subject == self.subject());
@@ -156,8 +156,8 @@ impl Plot {
         let (last, mut settings) = (Snapshot::read(last)?, None);
         let mesh = self.mesh_of(&last)?;
         self.draw(&last, &mesh, &mut settings)?;
-        let mut animation =
-            Animation::new(self.subject(), Duration::from_secs(1) / self.fps.into());
+        let frame_time = Duration::from_secs(1) / self.fps.into();
+        let mut animation = Animation::new(self.subject(), frame_time);
         for (_, file) in frames {
             animation.push(&self.draw(&Snapshot::read(file)?, &mesh, &mut settings)?);
         }
@@ -172,7 +172,7 @@ impl Plot {
         }
     }
 
-    /// Empty `settings` are filled with the view and the colour range that fit this snapshot.
+    /// If `settings` is `None`, it is set to the view and the colour range that fit this snapshot.
     fn draw(
         &self,
         snapshot: &Snapshot,
@@ -180,7 +180,7 @@ impl Plot {
         settings: &mut Option<Settings>,
     ) -> Result<Canvas> {
         let values = &snapshot.state(mesh)?;
-        let field = MeshField { mesh: &mesh.mesh, bases: snapshot.bases(), values };
+        let field = MeshField { mesh: &mesh.mesh, bases: &snapshot.bases, values };
         let settings = match settings {
             Some(settings) => settings,
             None => settings.insert(self.settings(field)?),
@@ -207,7 +207,7 @@ impl Plot {
         };
         if (0..2).any(|d| view.min[d] >= extent.max[d] || view.max[d] <= extent.min[d]) {
             let remedy = format!("give X0,X1,Y0,Y1 within the mesh's extent, {extent}");
-            return Err(Failure::usage("the view misses the mesh", remedy));
+            return Err(Failure::usage("the view is outside the mesh", remedy));
         }
         let Self { range, edges, width, .. } = *self;
         Ok(Settings { subject: self.subject(), view, range, width: width.into(), edges })

@@ -41,22 +41,13 @@ impl Command {
     pub fn execute(self) -> Result<()> {
         let (name, remedy) = match self {
             Self::Partition(_) => {
-                console::note(
-                    "a mesh needs no partitioning, so `partition` reads and writes nothing",
-                );
+                console::note("a mesh needs no partitioning, so `partition` does nothing");
                 return Ok(());
             }
-            Self::Region(_) => ("region", "it serves 3D meshes; give a 2D region in the case file"),
-            Self::Resample(_) => (
-                "resample",
-                "a case can start from a snapshot on another mesh; see docs/case-file.md",
-            ),
-            Self::Sampler(_) => {
-                ("sampler", "list the points in the case file, or run PyFR 3.1's on our files")
-            }
-            Self::Tavg(_) => {
-                ("tavg", "average with `mode = continuous`, or run PyFR 3.1's on our files")
-            }
+            Self::Region(_) => ("region", "it is for 3D meshes; give a 2D region in the case file"),
+            Self::Resample(_) => ("resample", "set `initial.snapshot`; see docs/case-file.md"),
+            Self::Sampler(_) => ("sampler", "list the points in the case file, or use PyFR 3.1"),
+            Self::Tavg(_) => ("tavg", "average with `mode = continuous`, or use PyFR 3.1"),
         };
         Err(unsupported(name, remedy))
     }

@@ -10,7 +10,7 @@ use crate::console;
 use crate::failure::Result;
 use crate::output::{ReportData, report};
 
-/// Write report.html again, also for a run that is going on or was killed
+/// Write report.html again, also for a run that is still running or was killed
 #[derive(Args)]
 #[command(after_help = "Example:\n  solver report results")]
 pub struct Report {
@@ -27,7 +27,7 @@ impl Report {
             let has_pictures = |page: String| is_illustrated(&page, &data.contents);
             if std::fs::read_to_string(&file).is_ok_and(has_pictures) {
                 let file = file.display();
-                console::note(format!("{file} stays, as its pictures would be lost: {reason}"));
+                console::note(format!("{file} is kept, as its pictures would be lost: {reason}"));
                 return Ok(());
             }
             console::warning(format!("the report has no pictures: {reason}"));

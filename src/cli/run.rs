@@ -12,7 +12,8 @@ use super::hardware::HardwareFlags;
 use super::inputs::Overrides;
 use super::{pyfr, signals};
 use crate::failure::{Result, Status};
-use crate::run::{Beginning, Options, run};
+use crate::job::Options;
+use crate::run::{Beginning, run};
 
 /// Solve a case from its start
 #[derive(Args)]
@@ -29,7 +30,7 @@ pub struct Run {
     flags: RunFlags,
 }
 
-/// Carry a run on from one of its snapshots, or from one of PyFR's
+/// Continue a run from one of its snapshots, or from a snapshot of PyFR's
 #[derive(Args)]
 #[command(after_help = "\
 Example:
@@ -39,7 +40,7 @@ pub struct Restart {
     mesh: PathBuf,
     /// The .pyfrs file
     snapshot: PathBuf,
-    /// The case, perhaps at another order [default: the one in the snapshot]
+    /// The case, at any order [default: the one in the snapshot]
     config: Option<PathBuf>,
     #[command(flatten)]
     flags: RunFlags,
@@ -50,10 +51,10 @@ pub struct RunFlags {
     /// The folder of the results [default: the current one]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Replace an earlier run's files, in place of moving them to previous-N/
+    /// Replace an earlier run's files, instead of moving them to previous-N/
     #[arg(long)]
     overwrite: bool,
-    /// Time each kernel, and print its bytes and flops against the device's best; slows the run
+    /// Time each kernel, and print its bytes and flops against the device's peak; slows the run
     #[arg(long)]
     profile: bool,
     /// Accepted for PyFR's scripts: progress is always shown
@@ -91,7 +92,7 @@ impl Restart {
 }
 
 impl RunFlags {
-    /// This also installs the signal handlers: from here on, a signal stops the run in good order.
+    /// This also installs the signal handlers: from here on, a signal stops the run cleanly.
     pub fn options(&self, launched: Instant) -> Options<'_> {
         Options {
             hardware: &self.hardware,

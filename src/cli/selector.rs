@@ -1,46 +1,37 @@
 //! The OpenCL device that a case file asks for.
 
 use backend_opencl::{Choice, DeviceInfo};
-use solver_core::error::BackendError;
+use solver_core::error::{BackendError, Result};
+use solver_io::case::DeviceSelector;
 
-/// A device as PyFR's case files name it: a platform, a device type, and a device among those of
-/// that platform and type. Platform and device are each a number or a whole name.
-pub struct PyfrSelector<'a> {
-    pub platform: Option<&'a str>,
-    pub kind: Option<&'a str>,
-    pub device: Option<&'a str>,
-}
-
-impl PyfrSelector<'_> {
-    pub fn choice(&self, devices: &[DeviceInfo]) -> Result<Choice, BackendError> {
-        let Self { platform, kind, device } = *self;
-        match (platform, kind, device) {
-            (None, None, None) => return Ok(Choice::Best),
-            (None, Some("gpu"), None) => return Ok(Choice::Gpu),
-            _ => {}
-        }
-        let matches = |asked: Option<&str>, number: usize, name: &str| {
-            asked.is_none_or(|text| text.parse() == Ok(number) || text.eq_ignore_ascii_case(name))
-        };
-        let mut candidates: Vec<_> = devices
-            .iter()
-            .filter(|info| matches(platform, info.platform_index, &info.platform))
-            .filter(|info| kind.is_none_or(|kind| info.gpu == (kind == "gpu")))
-            .collect();
-        // Where no platform is named, device 0 should be the first GPU and not a CPU before it.
-        candidates.sort_by_key(|info| platform.is_none() && !info.gpu);
-        let found = candidates.iter().enumerate().find(|(n, info)| matches(device, *n, &info.name));
-        found.map(|(_, info)| Choice::Index(info.index)).ok_or_else(|| {
-            let keys = [("platform-id", platform), ("device-type", kind), ("device-id", device)];
-            let lines =
-                keys.into_iter().filter_map(|(key, text)| Some(format!("{key} = {}", text?)));
-            BackendError(format!(
-                "no OpenCL device fits the case file's {}\n  \
-                 help: remove that, or choose one of `solver devices` with --device",
-                lines.collect::<Vec<_>>().join(", ")
-            ))
-        })
+/// Finds a device as PyFR's case files name it: by a platform, a device type, and a device among
+/// those of that platform and type. Platform and device are each a number or a full name.
+pub fn find_device(selector: &DeviceSelector, devices: &[DeviceInfo]) -> Result<Choice> {
+    let DeviceSelector { platform, kind, device, .. } = selector;
+    let [platform, kind, device] = [platform, kind, device].map(Option::as_deref);
+    match (platform, kind, device) {
+        (None, None, None) => return Ok(Choice::Best),
+        (None, Some("gpu"), None) => return Ok(Choice::Gpu),
+        _ => {}
     }
+    let matches = |asked: Option<&str>, number: usize, name: &str| {
+        asked.is_none_or(|text| text.parse() == Ok(number) || text.eq_ignore_ascii_case(name))
+    };
+    let mut candidates: Vec<_> = devices
+        .iter()
+        .filter(|info| matches(platform, info.platform_index, &info.platform))
+        .filter(|info| kind.is_none_or(|kind| info.gpu == (kind == "gpu")))
+        .collect();
+    // Where no platform is named, device 0 should be the first GPU and not a CPU before it.
+    candidates.sort_by_key(|info| platform.is_none() && !info.gpu);
+    let found = candidates.iter().enumerate().find(|(n, info)| matches(device, *n, &info.name));
+    found.map(|(_, info)| Choice::Index(info.index)).ok_or_else(|| {
+        let keys = [("platform-id", platform), ("device-type", kind), ("device-id", device)];
+        let keys = keys.into_iter().filter_map(|(key, id)| Some(format!("{key} = {}", id?)));
+        let keys = keys.collect::<Vec<_>>().join(", ");
+        let help = "remove that, or choose one of `solver devices` with --device";
+        BackendError(format!("no OpenCL device fits the case file's {keys}\n  help: {help}"))
+    })
 }
 
 #[cfg(test)]
@@ -60,8 +51,11 @@ mod tests {
                 ..DeviceInfo::default()
             })
             .collect();
-        let choice =
-            |platform, kind, device| PyfrSelector { platform, kind, device }.choice(&devices);
+        let choice = |platform: Option<&str>, kind, device| {
+            let [platform, kind, device] =
+                [platform, kind, device].map(|key| key.map(String::from));
+            find_device(&DeviceSelector { platform, kind, device, ..Default::default() }, &devices)
+        };
         assert_eq!(choice(None, None, None), Ok(Choice::Best));
         assert_eq!(choice(Some("0"), None, None), Ok(Choice::Index(0)));
         assert_eq!(choice(Some("nvidia cuda"), None, Some("1")), Ok(Choice::Index(2)));

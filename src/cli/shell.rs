@@ -34,9 +34,9 @@ impl Completions {
         let mut script = Vec::new();
         // The generators would offer hidden commands too.
         let all = Arguments::command();
-        let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-        let mut command =
-            Command::new("solver").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+        let visible = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+        let mut command = Command::new("solver").subcommands(visible);
+        command = command.version(env!("CARGO_PKG_VERSION"));
         clap_complete::generate(self.shell, &mut command, "solver", &mut script);
         console::result(String::from_utf8_lossy(&script))
     }

@@ -7,16 +7,16 @@ use std::sync::{Arc, LazyLock};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
 use signal_hook::flag;
 
-/// Blocks SIGUSR1 in this thread and in the threads that it starts, so call this before any start.
+/// Blocks SIGUSR1 in this thread and in the threads that it starts, so call it before starting any.
 /// One thread later waits for the signal.
 ///
-/// A handler would not do: LLVM, in an OpenCL driver, installs a handler that drops the signal.
+/// A handler would not work: LLVM, in an OpenCL driver, installs one that drops the signal.
 pub fn block_sigusr1() {
     // SAFETY: the set is initialised, and the old mask may be null.
     unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &sigusr1_set(), std::ptr::null_mut()) };
 }
 
-/// A flag that SIGINT, SIGTERM and SIGUSR1 set, in place of ending the process.
+/// A flag that SIGINT, SIGTERM and SIGUSR1 set, instead of ending the process.
 pub fn stop_flag() -> Arc<AtomicBool> {
     static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(install_handlers);
     STOP.clone()

@@ -1,4 +1,4 @@
-//! `solver study`: one case at rising orders.
+//! `solver study`: one case at increasing orders.
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -12,7 +12,7 @@ use crate::console;
 use crate::failure::{Failure, Result, Status};
 use crate::run::study;
 
-/// Solve a case at rising orders, and print how its force coefficients converge
+/// Solve a case at increasing orders, and print how its force coefficients converge
 #[derive(Args)]
 #[command(after_help = "\
 Each order runs in its own folder, order-N, and starts from the last state of the one before.
@@ -24,7 +24,7 @@ pub struct Study {
     mesh: PathBuf,
     /// The case: .toml, or PyFR's .ini
     config: PathBuf,
-    /// The orders, rising; an estimate of the error is best with three or more
+    /// The orders, ascending; an estimate of the error is best with three or more
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', default_value = "2,3,4")]
     #[arg(value_parser = value_parser!(u8).range(..=MAX_ORDER as i64))]
     orders: Vec<u8>,
@@ -36,7 +36,7 @@ impl Study {
     pub fn execute(self, launched: Instant) -> Result<Status> {
         if self.orders.len() < 2 || !self.orders.is_sorted_by(|a, b| a < b) {
             let remedy = "give them as in --orders 2,3,4";
-            return Err(Failure::usage("a study needs two or more orders that rise", remedy));
+            return Err(Failure::usage("a study needs two or more ascending orders", remedy));
         }
         self.flags.hardware.start_threads()?;
         let case = self.flags.overrides.load(&self.config)?;

@@ -6,10 +6,12 @@ use crate::console;
 use crate::output::{ForceSummary, format_coefficient};
 use crate::run::study::{ErrorEstimate, estimate_error};
 
+/// Changes below this fraction of the largest coefficient are treated as noise.
+const RELATIVE_NOISE: f64 = 1e-7;
+
 /// A table for each set of forces, from the `results` at each of the `orders`.
 pub fn tables(orders: &[u8], results: &[Vec<ForceSummary>]) -> String {
-    let table_of =
-        |set: usize| table(orders, &results.iter().map(|sets| &sets[set]).collect::<Vec<_>>());
+    let table_of = |set: usize| table(orders, &Vec::from_iter(results.iter().map(|r| &r[set])));
     (0..results[0].len()).map(table_of).collect::<Vec<_>>().join("\n")
 }
 
@@ -22,7 +24,7 @@ fn table(orders: &[u8], entries: &[&ForceSummary]) -> String {
         false => &["cd", "cl", "cm"],
     };
     let values = |entry: &ForceSummary| match (entry.periods(), entry.strouhal()) {
-        // The last value of an oscillation depends on its phase, so its mean stands in.
+        // The last value of an oscillation depends on its phase, so its mean is used.
         (Some(periods), _) if is_mixed => periods.coefficients.map(|stats| stats.mean).to_vec(),
         (Some(Periods { coefficients: [cd, cl, _], .. }), Some(strouhal)) => {
             vec![cd.mean, cl.mean, cl.extremes.max.value, cl.rms, strouhal]
@@ -31,7 +33,7 @@ fn table(orders: &[u8], entries: &[&ForceSummary]) -> String {
     };
     let column = |index: usize| entries.iter().map(|entry| values(entry)[index]).collect();
     let columns: Vec<Vec<f64>> = (0..keys.len()).map(column).collect();
-    let noise = 1e-7 * columns.iter().flatten().fold(0.0, |most, x| x.abs().max(most));
+    let noise = RELATIVE_NOISE * columns.iter().flatten().fold(0.0, |max, x| x.abs().max(max));
     let cells = |cell: &dyn Fn(usize) -> String| -> String {
         (0..keys.len()).map(|index| format!("{:>14}", cell(index))).collect()
     };

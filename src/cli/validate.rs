@@ -18,7 +18,7 @@ Each runs in a folder of its name. The status is 1 if a value misses its toleran
 Example:
   solver validate -o gallery dfg-2d1 cavity")]
 pub struct Validate {
-    /// Which ones [default: all, which takes minutes]
+    /// The benchmarks to run [default: all, which takes minutes]
     #[arg(ignore_case = true)]
     #[arg(value_parser = benchmarks().map(|example| example.name).collect::<Vec<_>>())]
     names: Vec<String>,
@@ -40,13 +40,13 @@ impl Validate {
         let mut sequence = Sequence::new(self.flags.options(launched));
         let mut status = Status::Finished;
         for example in chosen {
-            let (folder, began) = (sequence.options.folder.join(example.name), Instant::now());
+            let (folder, start) = (sequence.options.folder.join(example.name), Instant::now());
             let [mesh, config, _] = example.write(&folder)?;
             let case = self.flags.overrides.load(&config)?;
             if sequence.run(example.name, &mesh, &case, Beginning::Case, |_| Ok(()))?.is_none() {
                 return Ok(Status::Stopped);
             }
-            let title = format!("{} ({:.1} s)", example.name, began.elapsed().as_secs_f64());
+            let title = format!("{} ({:.1} s)", example.name, start.elapsed().as_secs_f64());
             let mut table = row(&title, ["computed", "published", "difference", "allowed"], "");
             for target in example.targets {
                 let computed = (target.read)(&Results { folder: &folder });
@@ -63,13 +63,13 @@ impl Validate {
 fn target_row(target: &Target, computed: Option<f64>, is_met: bool) -> String {
     let [published, difference, allowed] = match target.expected {
         Expected::Near { value, tolerance } => [
-            rounded(value),
+            format_value(value),
             computed.map_or(String::new(), |computed| format!("{:.1e}", computed - value)),
             format!("{tolerance:.1e}"),
         ],
-        Expected::AtMost(limit) => [String::new(), String::new(), rounded(limit)],
+        Expected::AtMost(limit) => [String::new(), String::new(), format_value(limit)],
     };
-    let computed = computed.map_or("none".into(), rounded);
+    let computed = computed.map_or("none".into(), format_value);
     let verdict = if is_met { "  ok" } else { "  MISSED" };
     row(&format!("  {}", target.name), [&computed, &published, &difference, &allowed], verdict)
 }
@@ -78,8 +78,8 @@ fn row(label: &str, [computed, published, difference, allowed]: [&str; 4], end: 
     format!("{label:28}{computed:>14}{published:>14}{difference:>12}{allowed:>9}{end}\n")
 }
 
-/// `number` to nine decimals at the most.
-fn rounded(number: f64) -> String {
+/// Formats `number` with at most nine decimals, or with an exponent if it is small.
+fn format_value(number: f64) -> String {
     if number != 0.0 && number.abs() < 1e-3 {
         format!("{number:.1e}")
     } else {

@@ -3,12 +3,8 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use solver_core::problem::Precision;
 
 use crate::failure::{Failure, Result};
-
-pub const PRECISIONS: &[(&str, Precision)] =
-    &[("single", Precision::Single), ("double", Precision::Double)];
 
 /// The parser of a flag that takes one of the names in `table`.
 pub fn one_of<T: Copy + Send + Sync>(
@@ -20,22 +16,22 @@ pub fn one_of<T: Copy + Send + Sync>(
     })
 }
 
-/// A number that is finite and not negative.
-pub fn tolerance(text: &str) -> Result<f64, &'static str> {
+/// Parses a number that is finite and not negative.
+pub fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
     let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
     number.ok_or("give a number that is not negative, such as 1e-8")
 }
 
-pub fn ends_in(path: &Path, extensions: &[&str]) -> bool {
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     let actual = path.extension().unwrap_or_default();
     extensions.iter().any(|extension| actual.eq_ignore_ascii_case(extension))
 }
 
 /// Refuses to overwrite a file of another type, as arguments in the wrong order would.
 pub fn refuse_replacing_other_type(output: &Path, extensions: &[&str]) -> Result<()> {
-    if output.exists() && !ends_in(output, extensions) {
+    if output.exists() && !has_extension(output, extensions) {
         let (output, usual) = (output.display(), extensions[0]);
-        let cause = format!("{output} exists and is no .{usual} file, so it is not replaced");
+        let cause = format!("{output} exists and is not a .{usual} file, so it is not replaced");
         return Err(Failure::usage(cause, "name the file to write last"));
     }
     Ok(())

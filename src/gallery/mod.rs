@@ -35,11 +35,8 @@ macro_rules! embed {
             targets: $targets,
         }
     };
-    ($folder:literal, $stem:literal, $extension:literal) => {
-        (
-            concat!($stem, $extension),
-            include_bytes!(concat!("../../", $folder, "/", $stem, $extension)),
-        )
+    ($folder:literal, $stem:literal, $suffix:literal) => {
+        (concat!($stem, $suffix), include_bytes!(concat!("../../", $folder, "/", $stem, $suffix)))
     };
 }
 
@@ -64,7 +61,7 @@ pub static EXAMPLES: &[Example] = &[
     embed!("dfg-2d2" on "dfg": "vortex shedding in a channel at Re 100", targets::DFG_2D2),
     embed!("dfg-2d3" on "dfg":
         "a flow in that channel that rises to Re 100 and falls again", targets::DFG_2D3),
-    embed!("dfg-2d3-adaptive" on "dfg": "the same in steps that follow the error", targets::DFG_2D3),
+    embed!("dfg-2d3-adaptive" on "dfg": "the same with adaptive steps", targets::DFG_2D3),
 ];
 
 /// The example of this name, in any letter case.
@@ -81,8 +78,7 @@ impl Example {
             match fs::read(path) {
                 Ok(found) if found == *contents => {}
                 Ok(_) => {
-                    let cause =
-                        format!("{} exists, and differs from the example's", path.display());
+                    let cause = format!("{} exists and differs from the example's", path.display());
                     let remedy = "move it away, or write the example to another folder with -o DIR";
                     return Err(Failure::usage(cause, remedy));
                 }

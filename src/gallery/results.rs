@@ -39,8 +39,8 @@ impl Results<'_> {
         let (positions, values) = (self.column(file, "x")?, self.column(file, name)?);
         let intervals = positions.windows(2).zip(values.windows(2));
         let crossings = intervals.filter(|(_, f)| (f[0] < 0.0) != (f[1] < 0.0));
-        let mut zeros: Vec<_> =
-            crossings.map(|(x, f)| x[0] + (x[1] - x[0]) * f[0] / (f[0] - f[1])).collect();
+        let zeros = crossings.map(|(x, f)| x[0] + (x[1] - x[0]) * f[0] / (f[0] - f[1]));
+        let mut zeros: Vec<_> = zeros.collect();
         zeros.sort_by(f64::total_cmp);
         Some(zeros)
     }

@@ -48,7 +48,7 @@ pub const KOVASZNAY: &[Target] = &[
 
 pub const TAYLOR_COUETTE: &[Target] = &[
     at_most("velocity error", 1e-4, velocity_error),
-    // The torque is −4πνB, with B = 4/3 in u_θ = Ar + B/r. Cm is the torque over ½U²L².
+    // The torque is −4πνB, with B = 4/3 in u_θ = Ar + B/r. Cm = torque / (½U²L²).
     near("Cm", -8.0 * PI * 0.1 * 4.0 / 3.0, 1e-5, |run| run.number("/forces/inner/cm")),
 ];
 
@@ -88,7 +88,7 @@ pub const STEP: &[Target] = &[
 pub const CYLINDER_RE40: &[Target] = &[
     within_percent("Cd", 1.4931, 1.0, |run| run.number("/forces/wall/cd")),
     within_percent("wake length", 2.2360, 1.0, |run| {
-        Some(run.zeros("line-wake.csv", "u")?.pop()? - 0.5)
+        Some(run.zeros("line-wake.csv", "u")?.pop()? - 0.5) // The cylinder ends at x = 0.5.
     }),
 ];
 

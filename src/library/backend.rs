@@ -9,7 +9,7 @@ use solver_io::case::DeviceSelector;
 use crate::failure::Result;
 use crate::hardware::{ChooseHardware, Hardware, cores};
 
-/// What a simulation runs on.
+/// The hardware on which a simulation runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {

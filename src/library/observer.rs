@@ -5,7 +5,7 @@ use solver_core::flow::StepReport;
 use super::Simulation;
 use crate::failure::Result;
 
-/// Something that follows a simulation from step to step: an output, a display or a deadline.
+/// A callback for each step of a simulation: an output, a progress display or a deadline.
 pub trait Observer {
     /// The next time on which a step must end, such as the time of a snapshot.
     fn next_time(&self) -> f64 {

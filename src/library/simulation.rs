@@ -1,4 +1,4 @@
-//! A flow that a program steps, steers and reads.
+//! A flow that a program can step, control and read.
 
 use std::fmt::Display;
 
@@ -45,7 +45,7 @@ pub struct Forces {
 pub struct Sample {
     /// The point's x and y.
     pub position: [f64; 2],
-    /// The pressure over the density.
+    /// The kinematic pressure, p/ρ.
     pub p: f64,
     /// The velocity along x.
     pub u: f64,
@@ -59,7 +59,7 @@ impl Simulation {
         let (case, path) = (&case.settings, &case.mesh);
         let set_up = || {
             let (mesh, precision) = (read_mesh_for(path, case)?, case.problem.precision);
-            let start = initial_state(case, &mesh)?.map_or(Start::Initial, Start::Saved);
+            let start = initial_state(case, &mesh)?;
             let backend = backend.choose(&case.device, precision)?.open(precision)?;
             Self::set_up(case, &mesh, backend, start)
         };
@@ -97,7 +97,7 @@ impl Simulation {
         self.flow.time()
     }
 
-    /// The steps so far that ended short of the inner solver's tolerance.
+    /// The steps so far that did not reach the inner solver's tolerance.
     pub fn unconverged_steps(&self) -> u64 {
         self.counters.unconverged.unwrap_or_default().steps
     }
@@ -135,7 +135,7 @@ impl Simulation {
         Ok(samples.collect())
     }
 
-    /// The flow at all solution points, in an order that depends on the mesh and the case alone.
+    /// The flow at all solution points, in an order that depends only on the mesh and the case.
     pub fn field(&mut self) -> Result<Vec<Sample>, Error> {
         let state = self.flow.read(Quantity::State, Elements::All).map_err(Error::new)?;
         let (mesh, bases) = (self.flow.mesh(), self.flow.bases());
@@ -157,9 +157,8 @@ impl Simulation {
         variable: &str,
         value: impl Display,
     ) -> Result<(), Error> {
-        let variables: Vec<_> = NAMES.into_iter().enumerate().collect();
-        let (index, variable) =
-            *self.find_named("variable", variable, &variables, |(_, name)| name)?;
+        let variable = self.find_named("variable", variable, &NAMES, |name| name)?;
+        let index = NAMES.iter().take_while(|&name| name != variable).count();
         let find_in = |boundaries: &[Boundary]| {
             self.find_named("boundary", boundary, boundaries, |boundary| &boundary.name).cloned()
         };
@@ -173,7 +172,7 @@ impl Simulation {
         Ok(())
     }
 
-    /// The item that has `name`, in any letter case. The error calls the items by their `kind`.
+    /// The item that has `name`, in any letter case. `kind` names the items in the error.
     fn find_named<'a, T>(
         &self,
         kind: &str,

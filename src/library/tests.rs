@@ -39,6 +39,7 @@ fn forces_and_fields_are_those_of_poiseuille_flow() -> Result<(), Error> {
     let samples = simulation.sample(&[[0.3, 0.2], [5.0, 0.5], [1.9, 0.7]])?;
     assert_eq!(samples.iter().map(Option::is_some).collect::<Vec<_>>(), [true, false, true]);
     let field = simulation.field()?;
+    // The mesh has 8 triangles and 4 quadrilaterals.
     assert_eq!(field.len(), 8 * 15 + 4 * 25);
     for Sample { position: [x, y], p, u, v } in samples.into_iter().flatten().chain(field) {
         let errors = [p - 0.8 * (2.0 - x), u - 4.0 * y * (1.0 - y), v];
@@ -48,7 +49,7 @@ fn forces_and_fields_are_those_of_poiseuille_flow() -> Result<(), Error> {
 }
 
 #[test]
-fn a_boundary_value_that_is_set_between_steps_takes_hold() -> Result<(), Error> {
+fn a_boundary_value_set_between_steps_takes_effect() -> Result<(), Error> {
     let case = channel().with("time.end", 12)?.with("time.step", 1)?;
     let mut simulation = start(&case.with("time.scheme", "backward-euler")?);
     simulation.step()?;
@@ -65,7 +66,7 @@ fn a_boundary_value_that_is_set_between_steps_takes_hold() -> Result<(), Error> 
 }
 
 #[test]
-fn a_mistake_is_an_error_that_names_it_and_changes_nothing() {
+fn bad_input_gives_a_named_error_and_leaves_the_simulation_unchanged() {
     let (case, mut simulation) = (channel(), start(&channel()));
     let without_mesh = Case::load("absent.msh", "configs/cylinder.toml").unwrap();
     let mistakes = [

@@ -5,14 +5,14 @@ use solver_core::flow::Flow;
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::observe::{Average, Averager, OBSERVED_VARIABLES};
 use solver_core::problem::Space;
-use solver_io::case::{Averages, NamedExpression};
+use solver_io::case::Averages;
 use solver_io::fields::Fields;
 
 use super::OutputState;
 use super::field_files::{FieldFile, FieldWriter};
 use super::series::Series;
 use crate::failure::Result;
-use crate::run::Job;
+use crate::job::Job;
 
 /// One series of averages.
 pub struct AverageRecord<'a> {
@@ -28,16 +28,15 @@ impl<'a> AverageRecord<'a> {
         let series = Series::new("averages", &spec.series, spec.start, job)?;
         let all_elements = || (0..flow.mesh().elements().len() as u32).collect();
         let elements = series.elements.clone().unwrap_or_else(all_elements);
-        let expressions =
-            |list: &[NamedExpression]| list.iter().map(|item| item.expression.clone()).collect();
-        let averager =
-            Averager::new(flow, elements, expressions(&spec.means), expressions(&spec.functions));
+        let [means, functions] = [&spec.means, &spec.functions]
+            .map(|list| list.iter().map(|item| item.expression.clone()).collect());
+        let averager = Averager::new(flow, elements, means, functions);
         Ok(Self { series, spec, averager, key: window_key(spec, &flow.problem().space) })
     }
 
-    /// Continues the files and the averaging window in `stored`, if they are of the same averages.
-    pub fn carry_on(&mut self, stored: &OutputState) {
-        self.series.carry_on(stored);
+    /// Resumes the files and the averaging window in `stored`, if they belong to the same averages.
+    pub fn resume(&mut self, stored: &OutputState) {
+        self.series.resume(stored);
         if let Some(window) = stored.get(&self.key) {
             self.averager.resume(window);
         }
@@ -58,13 +57,13 @@ impl<'a> AverageRecord<'a> {
         Ok(is_due)
     }
 
-    /// Samples the step that began at the time `before`, if a sample is due. Writes a file if one
+    /// Samples the step that began at `start`, if a sample is due. Writes a file if one
     /// is due, or if the run has finished.
-    pub fn record(&mut self, flow: &mut Flow, before: f64, writer: &mut FieldWriter) -> Result<()> {
+    pub fn record(&mut self, flow: &mut Flow, start: f64, writer: &mut FieldWriter) -> Result<()> {
         if !self.averager.has_begun() {
             return Ok(());
         }
-        let is_file_due = self.series.is_due(before, flow.time());
+        let is_file_due = self.series.is_due(start, flow.time());
         let is_sample_due = is_file_due || flow.steps().is_multiple_of(self.spec.every);
         // An extra sample at the end goes into a copy, so that a restart with a later end time
         // continues from the regular samples alone.
@@ -99,8 +98,8 @@ impl<'a> AverageRecord<'a> {
             parts.push(&average.deviations);
         }
         let ([from, to], section) = (average.span, spec.pyfr_section());
-        let mut stats =
-            format!("\n[tavg]\ncfg-section = {section}\nrange = [({from:?}, {to:?})]\n");
+        let mut stats = format!("\n[tavg]\ncfg-section = {section}\n");
+        stats += &format!("range = [({from:?}, {to:?})]\n");
         let (deviations, width) = (average.deviations.values(), average.deviations.width());
         for (index, name) in field_names(spec, "", "fun-").iter().enumerate() {
             let column = deviations.iter().skip(index).step_by(width);
@@ -117,7 +116,7 @@ impl<'a> AverageRecord<'a> {
     }
 }
 
-/// The key tells an averaging window from one of other quantities or on other solution points.
+/// A key that differs between windows with other quantities or other solution points.
 fn window_key(Averages { series, means, start, .. }: &Averages, space: &Space) -> String {
     let texts = means.iter().map(|mean| mean.expression.to_text(&OBSERVED_VARIABLES));
     let points = Shape::ALL.map(|shape| space.solution_points[shape].name()).join(" and ");
@@ -131,7 +130,7 @@ fn field_names(spec: &Averages, mean_prefix: &str, function_prefix: &str) -> Vec
     means.chain(functions).collect()
 }
 
-/// Puts the columns of `parts`, which are equally wide, side by side.
+/// Puts the columns of `parts`, which have the same width, side by side.
 fn join_columns(parts: &[&Nodal]) -> Nodal {
     let (first, width) = (parts[0], parts[0].width());
     let points = (0..first.elements()).map(|element| first.element(element).len() / width);

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::field_files::PYFRS;
-use super::folder::names_in;
 use crate::failure::{Result, cannot_write};
+use crate::folder::names_in;
 
-/// The number of checkpoints that are kept. The older is used if the newer is damaged.
-const KEPT: usize = 2;
+/// The older checkpoint is used if the newer is damaged.
+const KEPT_CHECKPOINTS: usize = 2;
 
 pub fn file_name(steps: u64) -> String {
     format!("checkpoint-step-{steps}.{PYFRS}")
@@ -26,6 +26,6 @@ pub fn checkpoints(folder: &Path) -> Vec<PathBuf> {
 }
 
 pub fn remove_old(folder: &Path) -> Result<()> {
-    let mut old = checkpoints(folder).into_iter().skip(KEPT);
+    let mut old = checkpoints(folder).into_iter().skip(KEPT_CHECKPOINTS);
     old.try_for_each(|file| fs::remove_file(&file).map_err(cannot_write(&file)))
 }

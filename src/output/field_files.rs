@@ -12,7 +12,7 @@ use solver_io::vtu::{VtuOptions, write_vtu};
 
 use super::OutputState;
 use crate::failure::Result;
-use crate::run::Job;
+use crate::job::Job;
 
 pub const PYFRS: &str = "pyfrs";
 pub const VTU: &str = "vtu";
@@ -46,13 +46,13 @@ pub struct FieldWriter<'a> {
 
 impl<'a> FieldWriter<'a> {
     /// Unless the run's mesh is a `.pyfrm` that can be used as it is, a converted mesh will be
-    /// written into the folder of the file `beside`.
-    pub fn new(job: &'a Job<'a>, beside: &Path) -> Self {
+    /// written into the folder of the file `sibling`.
+    pub fn new(job: &'a Job<'a>, sibling: &Path) -> Self {
         let (input, is_usable) = (&job.mesh.mesh.origin().file, job.mesh.is_current_pyfrm);
         let mut name = input.file_stem().unwrap_or_default().to_owned();
         let is_pyfrm = input.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("pyfrm"));
         name.push(if is_pyfrm { "-converted.pyfrm" } else { ".pyfrm" });
-        let mesh_file = if is_usable { input.clone() } else { beside.with_file_name(name) };
+        let mesh_file = if is_usable { input.clone() } else { sibling.with_file_name(name) };
         Self { job, mesh_file, is_mesh_written: is_usable }
     }
 
@@ -80,7 +80,7 @@ impl<'a> FieldWriter<'a> {
 
     /// The `.pyfrs` is written last, so that a restart from it finds the mesh and the VTU file.
     pub fn write(&mut self, path: &Path, file: &FieldFile, flow: &Flow) -> Result<()> {
-        self.provide_mesh()?;
+        self.ensure_mesh_file()?;
         if file.vtu {
             write_vtu(&path.with_extension(VTU), &file.fields, &VtuOptions::default())?;
         }
@@ -100,7 +100,7 @@ impl<'a> FieldWriter<'a> {
 
     /// An existing `.pyfrm` of the same mesh is left alone, unless earlier snapshots have moved to
     /// `previous-N/`: then that file follows them, and a new one is written.
-    fn provide_mesh(&mut self) -> Result<()> {
+    fn ensure_mesh_file(&mut self) -> Result<()> {
         if self.is_mesh_written {
             return Ok(());
         }

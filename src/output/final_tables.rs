@@ -6,13 +6,13 @@ use solver_core::flow::Flow;
 use solver_io::case::ForceFormula;
 use solver_io::table::csv_bytes;
 
-use super::folder::{Folder, write_atomically};
 use super::forces::force_meter;
 use super::samples::{PointFinder, PointSampler};
 use super::strings;
 use super::walls::{self, WallMeter};
 use crate::failure::Result;
-use crate::run::Job;
+use crate::folder::{Folder, write_atomically};
+use crate::job::Job;
 
 pub struct FinalTable {
     pub file: PathBuf,
@@ -24,7 +24,7 @@ enum Source {
     Line { sampler: PointSampler, start: [f64; 2] },
 }
 
-/// Sets up all the final tables of a case, and touches no file.
+/// Sets up all the final tables of a case without touching any file.
 pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<FinalTable>> {
     let walls = job.case.outputs.distributions.iter().map(|spec| {
         let meter = force_meter(flow, &spec.boundaries, &spec.origin, ForceFormula::CommonFlux)?;

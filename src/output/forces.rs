@@ -10,17 +10,12 @@ use super::OutputState;
 use crate::failure::Result;
 
 /// The columns of the table: drag, lift and moment, then their pressure and viscous parts.
-pub const COLUMNS: [&str; 9] = [
-    "cd",
-    "cl",
-    "cm",
-    "cd_pressure",
-    "cl_pressure",
-    "cm_pressure",
-    "cd_viscous",
-    "cl_viscous",
-    "cm_viscous",
-];
+pub const COLUMNS: &[&str] = [
+    ["cd", "cl", "cm"],
+    ["cd_pressure", "cl_pressure", "cm_pressure"],
+    ["cd_viscous", "cl_viscous", "cm_viscous"],
+]
+.as_flattened();
 
 /// The forces on one set of boundaries.
 pub struct ForceRecord {
@@ -105,8 +100,8 @@ impl ForceRecord {
     pub fn measure(&mut self, flow: &mut Flow) -> Result<()> {
         let Load { pressure, viscous } = self.meter.load(flow, self.spec.centre)?;
         let Reference { length, speed } = self.reference();
-        let force = 0.5 * speed * speed * length;
-        let scaled = |[x, y, moment]: [f64; 3]| [x / force, y / force, moment / (force * length)];
+        let scale = 0.5 * speed * speed * length;
+        let scaled = |[x, y, moment]: [f64; 3]| [x / scale, y / scale, moment / (scale * length)];
         let total = std::array::from_fn(|i| pressure[i] + viscous[i]);
         self.latest.copy_from_slice([total, pressure, viscous].map(scaled).as_flattened());
         Ok(())

@@ -1,4 +1,4 @@
-//! Time histories: the tables that gain rows as the run goes on, and what each measures.
+//! Time histories: the tables to which a run appends rows, and the quantities in each.
 
 use solver_core::element::PerShape;
 use solver_core::flow::{Flow, Iteration};
@@ -9,13 +9,13 @@ use solver_core::variables::{NAMES, NVARS};
 use solver_io::case::{self, Table};
 use solver_io::table::{Cell, Hdf5Table, Storage, TableFile};
 
-use super::forces::{self, ForceRecord};
+use super::forces::{COLUMNS, ForceRecord};
 use super::samples::{PointFinder, PointSampler};
 use super::{boundary_names, strings};
 use crate::failure::Result;
-use crate::run::Job;
+use crate::job::Job;
 
-/// What the tables need to know of a step, besides the state at its end.
+/// The data of a step that the tables need, besides the state at its end.
 pub struct StepData<'a> {
     pub start_time: f64,
     pub iterations: &'a [Iteration],
@@ -30,7 +30,7 @@ pub struct StepData<'a> {
 pub enum RowTimes {
     /// The initial state, and the end of each step.
     FromStart,
-    /// Only the end of each step: the quantity means nothing in the unsolved initial state.
+    /// Only the end of each step: the quantity is undefined in the initial state.
     AfterSteps,
     /// Each inner iteration, labelled with the start time of its step.
     DuringSteps,
@@ -66,7 +66,7 @@ struct RowSource {
     measure: Measure,
 }
 
-/// Sets up all the history tables of a case, and touches no file.
+/// Sets up all the history tables of a case without touching any file.
 pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<HistoryTable>> {
     let (outputs, mut tables) = (&job.case.outputs, Vec::new());
     let mut add = |table: &Table, RowSource { columns, points, times, measure }| {
@@ -79,7 +79,7 @@ pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<Histor
     };
     for (index, spec) in outputs.forces.iter().enumerate() {
         let measure = move |_: &mut Flow, step: &StepData| Ok(step.forces[index].latest.to_vec());
-        add(&spec.table, one_row(strings(forces::COLUMNS), RowTimes::AfterSteps, measure));
+        add(&spec.table, one_row(strings(COLUMNS.to_vec()), RowTimes::AfterSteps, measure));
     }
     for spec in &outputs.pyfr_forces {
         add(&spec.table, pyfr_forces(spec, flow)?);
@@ -150,9 +150,8 @@ fn iterations() -> RowSource {
     let measure: Measure = Box::new(|_, step| {
         let row = |(&Iteration { number, residual, .. }, n): (&Iteration, u64)| {
             let residual = residual.map_or([Cell::Missing; NVARS], |norms| norms.map(Cell::Number));
-            let labels =
-                [Cell::Count(n), Cell::Number(step.start_time), Cell::Count(number as u64)];
-            labels.into_iter().chain(residual)
+            let time = Cell::Number(step.start_time);
+            [Cell::Count(n), time, Cell::Count(number as u64)].into_iter().chain(residual)
         };
         Ok(step.iterations.iter().zip(step.iterations_before + 1..).flat_map(row).collect())
     });

@@ -1,13 +1,12 @@
 //! Everything that a run writes: tables, field files, checkpoints, the summary and the report.
 //!
 //! All outputs are first set up without touching a file, so that a mistake in the case leaves an
-//! earlier run's results where they are.
+//! earlier run's results unchanged.
 
 mod averages;
 mod checkpoints;
 mod field_files;
 mod final_tables;
-mod folder;
 mod forces;
 mod histories;
 mod post_action;
@@ -24,7 +23,6 @@ mod walls;
 use std::collections::BTreeMap;
 
 pub use checkpoints::checkpoints;
-pub use folder::Folder;
 pub use forces::{ForceRecord, ForceSummary};
 pub use recorder::Recorder;
 pub use report_data::ReportData;

@@ -7,8 +7,8 @@ use std::process::{self, Child};
 use solver_core::error::Origin;
 use solver_io::case::Command;
 
-use super::Folder;
 use crate::failure::{Failure, Result, Status};
+use crate::folder::Folder;
 use crate::ranks::launcher;
 
 /// At most one instance of the command runs at a time.
@@ -29,8 +29,8 @@ impl<'a> PostAction<'a> {
     /// Runs the command on the `snapshot` of `time`, once the previous instance has ended.
     pub fn run(&mut self, time: f64, mesh: &Path, snapshot: &Path) -> Result<()> {
         self.wait()?;
-        let [mesh, snapshot] = [mesh, snapshot]
-            .map(|file| path::absolute(file).as_deref().unwrap_or(file).display().to_string());
+        let absolute = |file: &Path| path::absolute(file).unwrap_or(file.into());
+        let [mesh, snapshot] = [mesh, snapshot].map(|file| absolute(file).display().to_string());
         let words = self.command.words.iter().map(|word| word.command_word(time, &mesh, &snapshot));
         let words: Vec<String> = words.collect();
         let (program, arguments) = words.split_first().expect("a command has a program");
@@ -52,7 +52,7 @@ impl<'a> PostAction<'a> {
         }
     }
 
-    /// The failure of a blocking command stops the run; that of any other is a warning.
+    /// The failure of a blocking command stops the run; that of a non-blocking one is a warning.
     fn fail(&self, line: &str, cause: impl Display) -> Result<()> {
         let text = format!("{}: the command `{line}` failed: {cause}", self.origin);
         if self.command.blocking {

@@ -14,7 +14,6 @@ use solver_io::table::KeptRows;
 use super::averages::AverageRecord;
 use super::field_files::{FieldWriter, PYFRS, SnapshotOptions, VTU};
 use super::final_tables::{self, FinalTable};
-use super::folder::{create_folder_of, refuse_overwriting};
 use super::forces::ForceRecord;
 use super::histories::{self, HistoryTable, RowTimes, StepData};
 use super::samples::PointFinder;
@@ -22,13 +21,16 @@ use super::series::Series;
 use super::{OutputState, checkpoints};
 use crate::console;
 use crate::failure::{Result, cannot_write};
+use crate::folder::{create_folder_of, refuse_overwriting};
+use crate::job::Job;
 use crate::library::{Ending, Observer, Simulation, Unconverged};
-use crate::run::Job;
 
 /// How long rows are buffered in memory, unless writing them is slow.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 /// The interval between flushes is at least this many times the duration of a flush.
 const FLUSH_COST_FACTOR: u32 = 50;
+/// The relative difference below which two times count as equal.
+const ROUND_OFF: f64 = 1e-13;
 /// The snapshot of the state from before a step that diverged.
 const LAST_GOOD: &str = "last-good.pyfrs";
 /// The key in [`OutputState`] of `schedule_start` and `iterations`.
@@ -68,13 +70,13 @@ impl Observer for Recorder<'_> {
         self.add_rows(simulation, report)?;
         self.iterations += report.iterations.len() as u64;
         let (now, finished) = (simulation.time(), simulation.is_finished());
-        let before = std::mem::replace(&mut self.time, now);
+        let step_start = std::mem::replace(&mut self.time, now);
         for average in &mut self.averages {
             if !average.begin(&mut simulation.flow, self.time_tolerance)? {
-                average.record(&mut simulation.flow, before, &mut self.writer)?;
+                average.record(&mut simulation.flow, step_start, &mut self.writer)?;
             }
         }
-        self.write_snapshots(simulation, |series| finished || series.is_due(before, now))?;
+        self.write_snapshots(simulation, |series| finished || series.is_due(step_start, now))?;
         if self.last_checkpoint.elapsed() >= self.job.options.checkpoint_interval {
             self.write_checkpoint(simulation)?;
         }
@@ -83,7 +85,7 @@ impl Observer for Recorder<'_> {
 }
 
 impl<'a> Recorder<'a> {
-    /// Sets up the outputs, from their `stored` state if the run is continued. This creates their
+    /// Sets up the outputs, from their `stored` state if the run is resumed. This creates their
     /// folders, but touches no file.
     pub fn new(job: &'a Job, simulation: &mut Simulation, stored: &OutputState) -> Result<Self> {
         let (flow, outputs) = (&simulation.flow, &job.case.outputs);
@@ -102,12 +104,12 @@ impl<'a> Recorder<'a> {
             simulation.counters.unconverged = Some(Unconverged { steps: steps as u64, residual });
         }
         let first_series = snapshots.first().or(averages.first().map(|average| &average.series));
-        let beside = first_series.map_or_else(|| job.folder.path(LAST_GOOD), Series::example_file);
+        let sibling = first_series.map_or_else(|| job.folder.path(LAST_GOOD), Series::example_file);
         let finder = PointFinder::new(flow.mesh());
         let recorder = Self {
             job,
             last_checkpoint: Instant::now(),
-            writer: FieldWriter::new(job, &beside),
+            writer: FieldWriter::new(job, &sibling),
             histories: histories::set_up(job, flow, &finder)?,
             final_tables: final_tables::set_up(job, flow, &finder)?,
             averages,
@@ -115,7 +117,7 @@ impl<'a> Recorder<'a> {
             schedule_start,
             iterations,
             time: flow.time(),
-            time_tolerance: 1e-13 * flow.time().abs().max(flow.problem().time.end.abs()),
+            time_tolerance: ROUND_OFF * flow.time().abs().max(flow.problem().time.end.abs()),
             next_flush: Instant::now(),
         };
         recorder.prepare_folders().map(|()| recorder)
@@ -132,8 +134,8 @@ impl<'a> Recorder<'a> {
         }
         self.all_series().try_for_each(Series::clear_earlier_files)?;
         for HistoryTable { file, .. } in &self.histories {
-            folder.reserve(file.path())?;
-            file.start(KeptRows::default()).map_err(cannot_write(file.path()))?;
+            folder.reserve(&file.path)?;
+            file.truncate(KeptRows::default()).map_err(cannot_write(&file.path))?;
         }
         // The initial guess of a steady solve is not recorded.
         if simulation.flow.problem().is_steady() {
@@ -145,8 +147,8 @@ impl<'a> Recorder<'a> {
         self.write_snapshots(simulation, |series| finished || series.spec.interval.is_some())
     }
 
-    /// Continues the files of an earlier run, dropping what they hold beyond the flow's time.
-    pub fn carry_on(&mut self, simulation: &mut Simulation, stored: &OutputState) -> Result<()> {
+    /// Resumes the files of an earlier run, and drops their contents after the flow's time.
+    pub fn resume(&mut self, simulation: &mut Simulation, stored: &OutputState) -> Result<()> {
         let folder = self.job.folder;
         remove_leftovers(folder.root());
         let current = folder.root().join(checkpoints::file_name(simulation.flow.steps()));
@@ -157,11 +159,11 @@ impl<'a> Recorder<'a> {
             // Iteration rows with the current time belong to the next step, which is taken again.
             let sign = if *times == RowTimes::DuringSteps { -1.0 } else { 1.0 };
             let last_time = self.time + sign * self.time_tolerance;
-            let kept = file.rows_up_to(last_time).map_err(cannot_write(file.path()))?;
+            let kept = file.rows_up_to(last_time).map_err(cannot_write(&file.path))?;
             if kept.drops_rows {
-                folder.back_up(file.path())?;
+                folder.back_up(&file.path)?;
             }
-            file.start(kept).map_err(cannot_write(file.path()))?;
+            file.truncate(kept).map_err(cannot_write(&file.path))?;
         }
         // The old summary needs a backup only if a part of its run is being undone.
         let summary = folder.path(SUMMARY_FILE);
@@ -170,8 +172,8 @@ impl<'a> Recorder<'a> {
         } else if summary.exists() {
             std::fs::remove_file(&summary).map_err(cannot_write(&summary))?;
         }
-        self.snapshots.iter_mut().for_each(|series| series.carry_on(stored));
-        self.averages.iter_mut().for_each(|average| average.carry_on(stored));
+        self.snapshots.iter_mut().for_each(|series| series.resume(stored));
+        self.averages.iter_mut().for_each(|average| average.resume(stored));
         self.begin_measuring(simulation)
     }
 
@@ -179,14 +181,14 @@ impl<'a> Recorder<'a> {
     pub fn conclude(&mut self, simulation: &mut Simulation, ending: Ending) -> Result<()> {
         if ending == Ending::Stopped {
             let file = self.write_checkpoint(simulation)?;
-            console::note(format!("--resume carries on from {}", file.display()));
+            console::note(format!("--resume continues from {}", file.display()));
             return Ok(());
         }
         let Job { folder, options, .. } = self.job;
         self.final_tables.iter().try_for_each(|table| table.write(&mut simulation.flow, folder))?;
         // With a last checkpoint, `--resume` finds the run finished and repeats no step.
-        let may_be_resumed =
-            options.resume || options.in_sequence || !checkpoints(folder.root()).is_empty();
+        let has_checkpoints = || !checkpoints(folder.root()).is_empty();
+        let may_be_resumed = options.resume || options.in_sequence || has_checkpoints();
         if simulation.counters.steps > 0 && may_be_resumed {
             self.write_checkpoint(simulation)?;
         }
@@ -216,13 +218,13 @@ impl<'a> Recorder<'a> {
 
     /// Creates the folders of all output files, and refuses an output that would replace an input.
     fn prepare_folders(&self) -> Result<()> {
-        let histories = self.histories.iter().map(|table| table.file.path().to_owned());
+        let histories = self.histories.iter().map(|table| table.file.path.clone());
         let final_tables = self.final_tables.iter().map(|table| table.file.clone());
         let mut inputs = vec![&self.job.case.problem.origin, self.job.mesh.mesh.origin()];
         // A snapshot from which the case was read may be replaced: the new one stores the case too.
         inputs.retain(|input| input.file.extension().is_none_or(|suffix| suffix != PYFRS));
-        for file in histories.chain(final_tables).chain(self.all_series().map(Series::example_file))
-        {
+        let series = self.all_series().map(Series::example_file);
+        for file in histories.chain(final_tables).chain(series) {
             create_folder_of(&file)?;
             inputs.iter().try_for_each(|input| refuse_overwriting(input, &file))?;
         }
@@ -250,11 +252,11 @@ impl<'a> Recorder<'a> {
 
     /// Flushes every table, even after one of them has failed.
     fn flush(&mut self) -> Result<()> {
-        let began = Instant::now();
+        let start = Instant::now();
         let files = self.histories.iter_mut().map(|table| &mut table.file);
-        let results = files.map(|file| file.flush().map_err(cannot_write(file.path())));
+        let results = files.map(|file| file.flush().map_err(cannot_write(&file.path)));
         let flushed = results.fold(Ok(()), Result::and);
-        self.next_flush = Instant::now() + FLUSH_INTERVAL.max(began.elapsed() * FLUSH_COST_FACTOR);
+        self.next_flush = Instant::now() + FLUSH_INTERVAL.max(start.elapsed() * FLUSH_COST_FACTOR);
         flushed
     }
 
@@ -304,7 +306,7 @@ impl<'a> Recorder<'a> {
         self.averages.iter().for_each(|average| average.save(&mut stored));
         self.snapshots.iter().for_each(|series| series.save(&mut stored));
         self.writer.write_state(file, &options, stored, flow)?;
-        // Of two files of one step the first is kept: a snapshot, as checkpoints get removed.
+        // If a step has both, prefer the snapshot, written first, as checkpoints get removed.
         let (steps, mut newest) = (flow.steps(), self.job.folder.newest_state.borrow_mut());
         if options.elements.is_none() && newest.as_ref().is_none_or(|(step, _)| *step < steps) {
             *newest = Some((steps, file.to_owned()));

@@ -34,7 +34,7 @@ pub fn figures(data: &ReportData, folder: &Path) -> Result<Figures, String> {
         let snapshot = Snapshot::read(&folder.join(name))?;
         let mesh = snapshot.read_named_mesh()?;
         let values = &snapshot.state(&mesh)?;
-        let field = MeshField { mesh: &mesh.mesh, bases: snapshot.bases(), values };
+        let field = MeshField { mesh: &mesh.mesh, bases: &snapshot.bases, values };
         Ok(Figures::new(field, snapshot_time(&snapshot)))
     };
     draw().map_err(|error| format!("{}: {}", error.origin, error.cause))

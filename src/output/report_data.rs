@@ -1,5 +1,5 @@
 //! The data that a run saves for its report, so that the report can be made at any time: at the
-//! run's end, while the run goes on, or after it was killed.
+//! run's end, during the run, or after it was killed.
 
 use std::path::Path;
 
@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use solver_core::error::{InputError, Origin};
 use solver_report::report::ReportContents;
 
-use super::folder::write_atomically;
 use crate::failure::Result;
+use crate::folder::write_atomically;
 
 /// The name of the file, in the folder of the results.
 pub const FILE: &str = ".solver-report.json";
@@ -26,7 +26,7 @@ impl ReportData {
     pub fn read(folder: &Path) -> Result<Self, InputError> {
         let file = folder.join(FILE);
         let bytes = std::fs::read(&file).map_err(|error| {
-            let cause = format!("no run has left its {FILE} here: {error}");
+            let cause = format!("there is no {FILE} here: {error}");
             Origin::file(folder).refuse(cause, "name the folder of a run's results")
         })?;
         let damaged = |error| {

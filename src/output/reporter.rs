@@ -14,8 +14,8 @@ use super::report_data::{self, ReportData};
 use super::walls::WallMeter;
 use super::{ForceSummary, report};
 use crate::failure::{Failure, Result, Status};
+use crate::job::Job;
 use crate::library::{Ending, Observer, Simulation};
-use crate::run::Job;
 
 /// The least interval between two writes of the data.
 const SAVE_INTERVAL: Duration = Duration::from_secs(2);
@@ -44,8 +44,7 @@ impl Observer for Reporter<'_> {
         iterations.push([time, step.iterations.len() as f64]);
         residuals.extend(last_step.last().map(|&[_, residual]| [time, residual]));
         // The walls are measured whenever there is a new snapshot to draw the pictures from.
-        let newest_step =
-            self.job.folder.newest_state.borrow().as_ref().map_or(0, |(step, _)| *step);
+        let newest_step = self.job.folder.newest_state.borrow().as_ref().map_or(0, |&(n, _)| n);
         if newest_step > self.walls_step {
             self.data.contents.walls = self.measure_walls(flow)?;
             self.walls_step = newest_step;
@@ -58,9 +57,9 @@ impl Observer for Reporter<'_> {
 }
 
 impl<'a> Reporter<'a> {
-    /// Starts new report data if the run `is_fresh`, and else continues the data in its folder.
+    /// Starts new report data if the run `is_fresh`, and otherwise resumes the data in its folder.
     pub fn open(job: &'a Job, simulation: &Simulation, is_fresh: bool) -> Self {
-        let (folder, flow) = (job.folder, &simulation.flow);
+        let (folder, flow, next_save) = (job.folder, &simulation.flow, Instant::now());
         let earlier = if is_fresh { None } else { ReportData::read(folder.root()).ok() };
         let mut data = earlier.unwrap_or_default();
         let mut convergence = std::mem::take(&mut data.contents.convergence);
@@ -74,8 +73,7 @@ impl<'a> Reporter<'a> {
             }
         }
         let (walls, walls_step) = (WallMeter::for_report(flow, &simulation.forces), flow.steps());
-        let mut reporter =
-            Self { job, data, convergence, walls, walls_step, next_save: Instant::now() };
+        let mut reporter = Self { job, data, convergence, walls, walls_step, next_save };
         reporter.save(simulation, None);
         reporter
     }
@@ -83,7 +81,7 @@ impl<'a> Reporter<'a> {
     /// Saves how the run ended, and writes the report. Fails only if the device does.
     pub fn close(mut self, simulation: &mut Simulation, outcome: &Result<Ending>) -> Result<()> {
         let folder = self.job.folder;
-        // After a failure the device may not answer, so the pictures come from a file.
+        // After a failure the device may not respond, so the pictures come from a file.
         let drawn = outcome.clone().and_then(|_| self.draw(&mut simulation.flow));
         let new_failure = drawn.as_ref().err().filter(|_| outcome.is_ok()).cloned();
         self.save(simulation, Some(&new_failure.clone().map_or_else(|| outcome.clone(), Err)));
@@ -101,14 +99,14 @@ impl<'a> Reporter<'a> {
     }
 
     fn measure_walls(&self, flow: &mut Flow) -> Result<Vec<Wall>> {
-        // The initial state is not a solution, so its wall stresses mean nothing.
+        // The initial state is not a solution, so its wall stresses are meaningless.
         let walls = if flow.steps() == 0 { &[] } else { self.walls.as_slice() };
         walls.iter().map(|(name, meter)| meter.curves(name, flow)).collect()
     }
 
-    /// Updates the data and writes their file. There is no `outcome` while the run goes on.
+    /// Updates the data and writes their file. There is no `outcome` while the run is in progress.
     fn save(&mut self, simulation: &Simulation, outcome: Option<&Result<Ending>>) {
-        let (began, folder, flow) = (Instant::now(), self.job.folder, &simulation.flow);
+        let (start, folder, flow) = (Instant::now(), self.job.folder, &simulation.flow);
         let status = match outcome {
             None => "Not ended (still going on, or killed)",
             Some(Ok(Ending::Finished)) => "Finished",
@@ -117,8 +115,8 @@ impl<'a> Reporter<'a> {
             Some(Err(_)) => "Failed",
         };
         let forces = simulation.forces.iter().map(|record| {
-            let ForceSummary { name, latest, regime, reference: Reference { length, speed } } =
-                record.summary(flow);
+            let ForceSummary { name, latest, regime, reference } = record.summary(flow);
+            let Reference { length, speed } = reference;
             let forces = Forces::new(&name, latest, &record.history, regime, [length, speed]);
             match record.spec.formula {
                 ForceFormula::CommonFlux => forces,
@@ -148,7 +146,7 @@ impl<'a> Reporter<'a> {
         if let (Err(error), Some(_)) = (self.data.write(folder.root()), outcome) {
             folder.warn(error);
         }
-        self.next_save = Instant::now() + SAVE_INTERVAL.max(began.elapsed() * SAVE_COST_FACTOR);
+        self.next_save = Instant::now() + SAVE_INTERVAL.max(start.elapsed() * SAVE_COST_FACTOR);
     }
 }
 

@@ -83,21 +83,21 @@ impl PointSampler {
         Self { positions, sampler: Sampler::new(flow, locations), with_gradients }
     }
 
-    /// The names of the columns. The `first` is the time of a probe, or the distance along a line.
-    pub fn columns(&self, first: &str) -> Vec<String> {
+    /// The column names. `first_column` is the time of a probe, or the distance along a line.
+    pub fn columns(&self, first_column: &str) -> Vec<String> {
         let gradients = GRADIENT_NAMES.into_iter().filter(|_| self.with_gradients);
-        strings([first, "x", "y"].into_iter().chain(NAMES).chain(gradients))
+        strings([first_column, "x", "y"].into_iter().chain(NAMES).chain(gradients))
     }
 
-    /// A row for each point. `first` gives the first column from the point's position.
-    pub fn rows(&self, flow: &mut Flow, first: impl Fn([f64; 2]) -> f64) -> Result<Vec<Cell>> {
+    /// A row for each point. `label` computes the first column from the point's position.
+    pub fn rows(&self, flow: &mut Flow, label: impl Fn([f64; 2]) -> f64) -> Result<Vec<Cell>> {
         let mut parts = vec![self.sampler.sample(flow, Quantity::State)?];
         if self.with_gradients {
             parts.push(self.sampler.sample(flow, Quantity::Gradient)?);
         }
         let row = |(index, &[x, y]): (usize, &[f64; 2])| {
             let values = parts.iter().flat_map(move |part| part.row(index)).copied();
-            [first([x, y]), x, y].into_iter().chain(values)
+            [label([x, y]), x, y].into_iter().chain(values)
         };
         Ok(self.positions.iter().enumerate().flat_map(row).map(Cell::Number).collect())
     }

@@ -23,8 +23,8 @@ impl Schedule {
 
     /// The number of output times after `start`, up to `time`.
     fn times_reached(&self, time: f64) -> f64 {
-        let rounding = 8.0 * f64::EPSILON * time.abs().max(self.start.abs());
-        ((time - self.start + rounding) / self.interval + TOLERANCE).floor().max(0.0)
+        let round_off = 8.0 * f64::EPSILON * time.abs().max(self.start.abs());
+        ((time - self.start + round_off) / self.interval + TOLERANCE).floor().max(0.0)
     }
 }
 
@@ -33,7 +33,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rounding_never_delays_a_file() {
+    fn round_off_never_delays_a_file() {
         for (start, step) in [(0.0, 0.1), (0.7, 0.03), (1e6, 1e-3), (-3.0, 0.7)] {
             let schedule = Schedule { start, interval: 3.0 * step };
             let time = |steps: u32| start + f64::from(steps) * step;

@@ -7,11 +7,11 @@ use solver_io::vtu::write_pvd;
 
 use super::OutputState;
 use super::field_files::{PYFRS, VTU};
-use super::folder::{Folder, create_folder_of, folder_of, names_in};
 use super::post_action::PostAction;
 use super::schedule::Schedule;
 use crate::failure::Result;
-use crate::run::Job;
+use crate::folder::{Folder, create_folder_of, folder_of, names_in};
+use crate::job::Job;
 
 pub struct Series<'a> {
     pub spec: &'a case::Series,
@@ -52,7 +52,7 @@ impl<'a> Series<'a> {
 
     /// For a fresh run: moves all files of an earlier series aside, so that two are never mixed.
     pub fn clear_earlier_files(&self) -> Result<()> {
-        if self.folder.keeps_earlier {
+        if self.folder.keeps_backups {
             for extension in [PYFRS, VTU] {
                 for stem in self.existing_stems(extension) {
                     self.folder.clear(&self.path(format!("{stem}.{extension}")))?;
@@ -62,8 +62,8 @@ impl<'a> Series<'a> {
         if self.spec.vtu { self.folder.clear(&self.index_file()) } else { Ok(()) }
     }
 
-    /// Continues the list of files in `stored` or, without a list, the highest number on the disk.
-    pub fn carry_on(&mut self, stored: &OutputState) {
+    /// Resumes the list of files in `stored`. Without one, numbering follows the highest on disk.
+    pub fn resume(&mut self, stored: &OutputState) {
         if let Some((files, _)) = stored.get(&self.key).map(|list| list.as_chunks()) {
             self.written = files.iter().map(|&[time, number]| (time, number as u64)).collect();
         } else {
@@ -94,11 +94,9 @@ impl<'a> Series<'a> {
         // A name without a placeholder such as `{n}` is meant to be overwritten.
         let collides = !self.folder.reserve(&file)? && self.spec.stem.text().contains('{');
         if collides && !std::mem::replace(&mut self.has_warned, true) {
-            self.folder.warn(format!(
-                "{}: {} is written again at t = {time}; give the name more digits, or {{n}}",
-                self.spec.origin,
-                file.display()
-            ));
+            let (origin, file) = (&self.spec.origin, file.display());
+            let remedy = "give the name more digits, or {n}";
+            self.folder.warn(format!("{origin}: {file} is written again at t = {time}; {remedy}"));
         }
         Ok(file)
     }
@@ -146,8 +144,8 @@ impl<'a> Series<'a> {
         let (example, suffix) = (self.spec.stem.file_stem(0.0, 0), format!(".{extension}"));
         let prefix = &example[..example.rfind('/').map_or(0, |slash| slash + 1)];
         let names = names_in(folder_of(&self.example_file()));
-        let stems =
-            names.iter().filter_map(|name| Some([prefix, name.strip_suffix(&suffix)?].concat()));
+        let stems = names.iter().filter_map(|name| name.strip_suffix(&suffix));
+        let stems = stems.map(|stem| [prefix, stem].concat());
         stems.filter(|stem| self.spec.stem.fits(stem)).collect()
     }
 }

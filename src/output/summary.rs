@@ -9,12 +9,12 @@ use solver_core::variables::NAMES;
 use solver_io::case::{ForceFormula, SUMMARY_FILE};
 
 use super::boundary_names;
-use super::folder::write_atomically;
 use super::forces::{COLUMNS, ForceRecord};
 use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
+use crate::folder::write_atomically;
+use crate::job::Job;
 use crate::library::{Ending, RunCounters, Simulation};
-use crate::run::Job;
 
 /// Raise this when a key is removed or changes its meaning, but not when a key is added.
 const FORMAT_VERSION: u32 = 1;
@@ -58,7 +58,7 @@ impl Summary<'_> {
         for record in &*forces {
             summary["forces"][&record.spec.name] = forces_json(record, flow);
         }
-        // After a failure the device may not answer, and the summary must still be written.
+        // After a failure the device may not respond, and the summary must still be written.
         let measured = if outcome.is_ok() { self.measure(flow, &mut summary) } else { Ok(()) };
         write_atomically(&file, format!("{summary:#}\n").as_bytes())?;
         if outcome.is_ok() {
@@ -101,7 +101,7 @@ impl Summary<'_> {
         let (status, steps) = (self.status(), count(counters.steps as usize, "step"));
         let line = format!("{status} at t = {}: {steps} {times}", flow.time());
         match counters.iterations_per_stage() {
-            Some(mean) => format!("{line}, {mean:.1} inner iterations a stage"),
+            Some(mean) => format!("{line}, {mean:.1} inner iterations per stage"),
             None => line,
         }
     }
@@ -110,7 +110,7 @@ impl Summary<'_> {
 fn forces_json(record: &ForceRecord, flow: &Flow) -> Value {
     let result = record.summary(flow);
     let (reference, periods) = (result.reference, result.periods());
-    let mut entry: Value = COLUMNS.into_iter().zip(record.latest).collect();
+    let mut entry: Value = COLUMNS.iter().copied().zip(record.latest).collect();
     entry["settled"] = json!(!matches!(result.regime, Regime::Unsettled(_)));
     entry["regime"] = json!(result.regime_name());
     entry["periods"] = json!(periods.map_or(0, |periods| periods.count));
@@ -125,7 +125,7 @@ fn forces_json(record: &ForceRecord, flow: &Flow) -> Value {
     }
     entry["whole_run"] = Value::Null;
     let extremes = record.history.extremes().into_iter().flatten();
-    for (name, Extremes { min, max }) in COLUMNS.into_iter().zip(extremes) {
+    for (name, Extremes { min, max }) in COLUMNS.iter().copied().zip(extremes) {
         for (key, extreme) in [("min", min), ("max", max)] {
             entry["whole_run"][format!("{name}_{key}")] = json!(extreme.value);
             entry["whole_run"][format!("{name}_{key}_time")] = json!(extreme.time);
@@ -141,7 +141,7 @@ fn forces_json(record: &ForceRecord, flow: &Flow) -> Value {
     entry
 }
 
-/// `value` with so many `decimals`, or with an exponent if it is too small to show enough digits.
+/// Formats `value` to `decimals` places, or with an exponent if that would show too few digits.
 pub fn format_coefficient(value: f64, decimals: usize) -> String {
     if value == 0.0 || value.abs() >= 1e-2 {
         format!("{value:.decimals$}")
@@ -161,10 +161,8 @@ fn forces_lines(record: &ForceRecord, flow: &Flow) -> String {
         let amplitude = 0.5 * (cl.extremes.max.value - cl.extremes.min.value);
         let values = [cd.mean, cl.mean, amplitude, result.strouhal().unwrap_or_default()];
         let [cd, cl, amplitude, strouhal] = values.map(|value| format_coefficient(value, 5));
-        format!(
-            "t = {from:.4} to {to:.4}: St = {strouhal}\n  \
-             mean Cd = {cd}, mean Cl = {cl}, Cl amplitude = {amplitude}"
-        )
+        let means = format!("mean Cd = {cd}, mean Cl = {cl}, Cl amplitude = {amplitude}");
+        format!("t = {from:.4} to {to:.4}: St = {strouhal}\n  {means}")
     };
     match &result.regime {
         Regime::Steady => format!("{latest}, steady"),

@@ -22,11 +22,11 @@ pub struct WallMeter {
 
 impl WallMeter {
     /// The name and the meter of each boundary that is a part of any of the `forces`. The reference
-    /// pressure is the first that the case gives a boundary as a plain number, or else 0.
+    /// pressure is the first constant boundary pressure in the case, or else 0.
     pub fn for_report(flow: &Flow, forces: &[ForceRecord]) -> Vec<(String, Self)> {
         let boundaries = flow.problem().boundaries.iter();
-        let mut open = boundaries.clone().filter(|boundary| boundary.condition.sets_pressure());
-        let pressure = open.find_map(|boundary| boundary.values[P].as_number()).unwrap_or(0.0);
+        let mut outlets = boundaries.clone().filter(|boundary| boundary.condition.sets_pressure());
+        let pressure = outlets.find_map(|boundary| boundary.values[P].as_number()).unwrap_or(0.0);
         let meters = boundaries.map(|boundary| &boundary.name).filter_map(|name| {
             let record = forces.iter().find(|record| record.spec.boundaries.contains(name))?;
             let meter = ForceMeter::from_common_flux(flow, &[flow.mesh().boundary(name)?]);

@@ -1,6 +1,6 @@
 //! The environment variables that show that an MPI launcher started this process.
 
-// SLURM_NTASKS would not do: a serial job inside an allocation has that variable too.
+// SLURM_NTASKS would not work: a serial job inside an allocation has that variable too.
 const OPEN_MPI_SIZE: &str = "OMPI_COMM_WORLD_SIZE";
 /// Set by MPICH and by Slurm's PMI-2.
 const PMI_SIZE: &str = "PMI_SIZE";

@@ -49,10 +49,10 @@ pub fn check(problem: &Problem, mesh: &Mesh) -> Result<()> {
         require_one("a steady state is solved")?;
     }
     let (elements, ranks) = (mesh.elements().len(), placement().ranks);
-    let most = (elements / MIN_ELEMENTS_PER_RANK).max(1);
-    if ranks > most {
+    let max_ranks = (elements / MIN_ELEMENTS_PER_RANK).max(1);
+    if ranks > max_ranks {
         let cause = format!("{elements} elements are too few for {ranks} MPI ranks");
-        Err(mesh.origin().refuse(cause, format!("launch at most {most}")))?;
+        Err(mesh.origin().refuse(cause, format!("launch at most {max_ranks}")))?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use backend_mpi::{Exit, Session, World};
 use solver_core::backend::{Backend, Subdomain};
 
 use super::{PLACEMENT, Placement, launcher, serial_exit_status};
-use crate::console;
+use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
 
 static WORLD: OnceLock<World> = OnceLock::new();
@@ -46,8 +46,7 @@ pub fn join(
     let Some(world) = WORLD.get() else { return Ok((backend, device)) };
     let mut devices = world.gather_text(&device)?;
     devices.sort();
-    let describe =
-        |alike: &[String]| format!("{} on {}", console::count(alike.len(), "rank"), alike[0]);
+    let describe = |same: &[String]| format!("{} on {}", count(same.len(), "rank"), same[0]);
     let list: Vec<_> = devices.chunk_by(PartialEq::eq).map(describe).collect();
     Ok((world.backend(backend, stop.clone()), list.join("; ")))
 }

@@ -8,9 +8,9 @@ use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 use solver_io::snapshot::{Snapshot, bases_of, initial_state};
 
-use super::Options;
 use crate::console;
 use crate::failure::Result;
+use crate::job::Options;
 use crate::output::{OutputState, checkpoints};
 
 pub enum Beginning {
@@ -28,12 +28,12 @@ impl Beginning {
     /// Under `--resume`, the newest checkpoint that can be read takes the place of `self`.
     pub(super) fn or_resume(self, options: &Options) -> Self {
         let files = if options.resume { checkpoints(&options.folder) } else { Vec::new() };
-        let skip = |error: &_| console::warning(format!("passing over {error}"));
+        let skip = |error: &_| console::warning(format!("skipping {error}"));
         let newest = files.iter().find_map(|file| Snapshot::read(file).inspect_err(skip).ok());
         newest.map_or(self, |checkpoint| Self::Resume(checkpoint.into()))
     }
 
-    /// The flow's start and, if an earlier run is continued, the stored state of its outputs.
+    /// The flow's start and, if an earlier run is resumed, the stored state of its outputs.
     pub(super) fn load(
         self,
         case: &Case,
@@ -41,26 +41,23 @@ impl Beginning {
         options: &Options,
     ) -> Result<(Start, Option<OutputState>)> {
         let snapshot = match self {
-            Self::Case => {
-                return Ok((initial_state(case, mesh)?.map_or(Start::Initial, Start::Saved), None));
-            }
+            Self::Case => return Ok((initial_state(case, mesh)?, None)),
             Self::Solution(values, bases) => {
                 let field = MeshField { mesh: &mesh.mesh, bases: &bases, values: &values };
                 let state = field.resample(&bases_of(&case.problem)?);
                 return Ok((Start::Saved(Checkpoint::fresh(case.problem.time.start, state)), None));
             }
             Self::Restart(snapshot) => snapshot,
-            Self::Resume(checkpoint) => {
-                refuse_other_case(&checkpoint, case, options).map(|()| checkpoint)?
-            }
+            Self::Resume(saved) => refuse_other_case(&saved, case, options).map(|()| saved)?,
         };
         let (time, end) = (snapshot.time, case.problem.time.end);
-        // PyFR adds its steps up, so its last time may pass the end by rounding.
-        if time - end > 1e-9 * end.abs() && !case.problem.is_steady() {
+        // PyFR accumulates its time step by step, so its last time may exceed the end by round-off.
+        const ROUND_OFF: f64 = 1e-9;
+        if time - end > ROUND_OFF * end.abs() && !case.problem.is_steady() {
             let cause = format!("the snapshot is at t = {time}, past the case's end at t = {end}");
             return Err(snapshot.origin.refuse(cause, "give the case a later end").into());
         }
-        console::note(format!("carrying on from {} at t = {time}", snapshot.origin));
+        console::note(format!("resuming from {} at t = {time}", snapshot.origin));
         let mut checkpoint = snapshot.into_checkpoint(mesh, &case.problem)?;
         let outputs = std::mem::take(&mut checkpoint.output_state);
         Ok((Start::Saved(checkpoint), Some(outputs)))
@@ -77,7 +74,7 @@ fn refuse_other_case(checkpoint: &Snapshot, case: &Case, options: &Options) -> R
         stored.start_from.clone_from(&case.start_from);
     }
     let Some(part) = stored.difference(case) else { return Ok(()) };
-    let cause = format!("this checkpoint is of another case, which differs in its {part}");
-    let remedy = "leave out --resume to start afresh, or give it to `solver restart` to go on with the change";
+    let cause = format!("this checkpoint is from another case, which differs in its {part}");
+    let remedy = "omit --resume to start afresh, or use `solver restart` to apply the change";
     Err(checkpoint.origin.refuse(cause, remedy).into())
 }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use solver_core::flow::StepReport;
 
-use super::Options;
 use crate::failure::Result;
+use crate::job::Options;
 use crate::library::{Observer, Simulation};
 
 pub struct Deadline<'a> {

@@ -3,7 +3,6 @@
 mod beginning;
 mod deadline;
 pub mod describe;
-mod job;
 mod profile;
 mod progress;
 mod sequence;
@@ -15,7 +14,6 @@ use std::time::Instant;
 
 pub use beginning::Beginning;
 use deadline::Deadline;
-pub use job::{Job, Options};
 use progress::Progress;
 pub use sequence::Sequence;
 use solver_core::flow::Flow;
@@ -23,12 +21,14 @@ use solver_core::profile::profiled;
 use solver_io::case::Case;
 
 use crate::failure::{Failure, Result, Status};
+use crate::folder::Folder;
+use crate::job::{Job, Options};
 use crate::library::{Ending, Simulation};
-use crate::output::{Folder, OutputState, Recorder, Reporter, Summary};
+use crate::output::{OutputState, Recorder, Reporter, Summary};
 use crate::{console, ranks};
 
-/// Runs `case` on the mesh in the file `mesh`, and returns `extract` of the finished simulation.
-/// A run that was stopped returns `None`, as do all ranks but the root. However the run ends, its
+/// Runs `case` on the mesh in the file `mesh`, and applies `extract` to the finished simulation.
+/// A stopped run returns `None`, as do all ranks except the root. However the run ends, its
 /// files are complete before the device is released. The caller prints any error.
 pub fn run<T>(
     mesh: &Path,
@@ -54,7 +54,7 @@ pub fn run<T>(
         return Ok(Flow::run_worker(mesh.mesh, problem, backend).map(|()| None)?);
     }
     let beginning = beginning.or_resume(options);
-    let keeps_earlier = !options.overwrite && !matches!(beginning, Beginning::Resume(_));
+    let keeps_backups = !options.overwrite && !matches!(beginning, Beginning::Resume(_));
     let (start, stored) = beginning.load(case, &mesh, options)?;
     let (mut backend, backend_name, device_name) = open_backend()?;
     console::say(format!("running on {backend_name}: {device_name}"));
@@ -64,7 +64,7 @@ pub fn run<T>(
     }
     console::say(format!("{}; {}", describe::elements(&mesh.mesh), describe::method(problem)));
 
-    let folder = &Folder::open(&options.folder, keeps_earlier)?;
+    let folder = &Folder::open(&options.folder, keeps_backups)?;
     let mut simulation = Simulation::set_up(case, &mesh, backend, start)?;
     let job = Job { case, mesh, backend_name, device_name, options, folder };
     let outcome = execute(&job, &mut simulation, stored).and_then(|ending| {
@@ -84,14 +84,13 @@ fn execute(job: &Job, simulation: &mut Simulation, stored: Option<OutputState>) 
     let (is_fresh, stored) = (stored.is_none(), stored.unwrap_or_default());
     let mut recorder = Recorder::new(job, simulation, &stored)?;
     let started =
-        if is_fresh { recorder.start(simulation) } else { recorder.carry_on(simulation, &stored) };
+        if is_fresh { recorder.start(simulation) } else { recorder.resume(simulation, &stored) };
     let mut reporter = Reporter::open(job, simulation, is_fresh);
     let began = Instant::now();
     let outcome = started.and_then(|()| {
-        let mut progress = Progress::start(simulation, job.folder);
-        let mut deadline = Deadline { options: job.options, step_began: began, last_step: None };
-        let ending =
-            simulation.run(&mut [&mut recorder, &mut reporter, &mut progress, &mut deadline])?;
+        let progress = &mut Progress::start(simulation, job.folder);
+        let deadline = &mut Deadline { options: job.options, step_began: began, last_step: None };
+        let ending = simulation.run(&mut [&mut recorder, &mut reporter, progress, deadline])?;
         recorder.conclude(simulation, ending).map(|()| ending)
     });
     let (setup, stepping) = (began - job.options.launched, began.elapsed());

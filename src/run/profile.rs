@@ -12,11 +12,8 @@ const HEADINGS: &str = "  seconds  share     calls    µs each    GB/s of copy  
 pub fn table(profile: &Profile, wall_time: Duration) -> String {
     let Profile { kernels, transfers, peak_rates } = profile;
     let (bandwidth, gigaflops) = (peak_rates.bytes / 1e9, peak_rates.flops / 1e9);
-    let mut text = format!(
-        "profile: this device copies {bandwidth:.1} GB/s and peaks at {gigaflops:.1} GFLOP/s\n\
-         {:24}{HEADINGS}\n",
-        ""
-    );
+    let peaks = format!("copies {bandwidth:.1} GB/s and peaks at {gigaflops:.1} GFLOP/s");
+    let mut text = format!("profile: this device {peaks}\n{:24}{HEADINGS}\n", "");
     let mut row = |name: &str, CallTotals { calls, time, cost }: CallTotals| {
         let (seconds, share) = (time.as_secs_f64(), 100.0 * time.div_duration_f64(wall_time));
         let _ = write!(text, "{name:24}{seconds:9.3}{share:6.1}%");
@@ -32,8 +29,7 @@ pub fn table(profile: &Profile, wall_time: Duration) -> String {
     };
     let mut entries: Vec<_> = kernels.iter().map(|(name, &entry)| (name.as_str(), entry)).collect();
     entries.sort_by_key(|(_, entry)| Reverse(entry.time));
-    let all_kernels =
-        entries.iter().map(|&(_, entry)| entry).fold(CallTotals::default(), CallTotals::plus);
+    let all_kernels = entries.iter().fold(CallTotals::default(), |sum, &(_, e)| sum.plus(e));
     entries.push(("all kernels", all_kernels));
     entries.extend(transfers.iter().map(|(&name, &entry)| (name, entry)));
     let measured = transfers.values().copied().fold(all_kernels, CallTotals::plus).time;

@@ -1,4 +1,4 @@
-//! The observer that shows how far a run has come, as a bar on a terminal and as plain lines in a
+//! The observer that shows a run's progress, as a bar on a terminal and as plain lines in a
 //! log, and warns of steps that do not converge.
 
 use std::time::{Duration, Instant};
@@ -9,8 +9,8 @@ use solver_core::problem::InnerMethod;
 
 use crate::console;
 use crate::failure::Result;
+use crate::folder::Folder;
 use crate::library::{Observer, Simulation, Unconverged};
-use crate::output::Folder;
 
 const BAR_LENGTH: u64 = 10_000;
 const BAR_UPDATE_INTERVAL: Duration = Duration::from_millis(100);
@@ -44,14 +44,12 @@ impl<'a> Progress<'a> {
     /// Starts the clock, and on a terminal the bar.
     pub fn start(simulation: &Simulation, folder: &'a Folder) -> Self {
         if let Some(Unconverged { steps, residual }) = simulation.counters.unconverged {
-            folder.warn(format!(
-                "this run has steps that are not converged: {steps} so far, with residuals up to {residual:.2e}"
-            ));
+            let so_far = format!("{steps} so far, with residuals up to {residual:.2e}");
+            folder.warn(format!("this run has steps that are not converged: {so_far}"));
         }
-        let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("it is valid");
-        let bar =
-            ProgressBar::new(BAR_LENGTH).with_style(style).with_finish(ProgressFinish::AndClear);
-        let (bar, start_time) = (console::BARS.add(bar), simulation.time());
+        let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("a valid template");
+        let bar = ProgressBar::new(BAR_LENGTH).with_finish(ProgressFinish::AndClear);
+        let (bar, start_time) = (console::BARS.add(bar.with_style(style)), simulation.time());
         Self { folder, bar, start_time, began: Instant::now(), next_update: Duration::ZERO }
     }
 
@@ -65,6 +63,7 @@ impl<'a> Progress<'a> {
         let left = elapsed.as_secs_f64() * (span.end - time) / (time - self.start_time);
         let left = FormattedDuration(Duration::try_from_secs_f64(left).unwrap_or_default());
         let done = (time - span.start) / (span.end - span.start);
+        // Enough decimals to resolve 1e-4 of the run.
         let digits = (4.0 - (span.end - span.start).log10()).clamp(0.0, 16.0) as usize;
         let mut line = format!("{:3.0}%  t = {time:.digits$}  {left} left", (100.0 * done).floor());
         if let Some([drag, lift, ..]) = forces.first().map(|record| record.latest) {
@@ -72,7 +71,7 @@ impl<'a> Progress<'a> {
         }
         if self.bar.is_hidden() {
             let (step, iterations) = (flow.steps(), counters.iterations_per_stage().unwrap_or(0.0));
-            console::say(format!("{line}  step {step}  {iterations:.1} iterations a stage"));
+            console::say(format!("{line}  step {step}  {iterations:.1} iterations per stage"));
             self.next_update = elapsed + (elapsed / 4).clamp(MIN_LINE_INTERVAL, MAX_LINE_INTERVAL);
         } else {
             self.bar.set_position((done * BAR_LENGTH as f64) as u64);
@@ -88,7 +87,7 @@ fn unconverged_warning(flow: &Flow, residual: f64) -> String {
             ("reached the cap on inner iterations", "raise the cap, or use --inner converged")
         }
         InnerMethod::Converged => {
-            ("stalled", "that is rounding, or the jump in PyFR's far field; raise --inner-tol")
+            ("stalled", "round-off or the jump in PyFR's far field limits it; raise --inner-tol")
         }
     };
     format!(

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use solver_io::case::Case;
 
-use super::{Beginning, Options, run};
+use super::{Beginning, run};
 use crate::console;
 use crate::failure::Result;
+use crate::job::Options;
 use crate::library::Simulation;
 use crate::output::checkpoints;
 
@@ -24,7 +25,7 @@ impl<'a> Sequence<'a> {
         Self { options: Options { in_sequence: true, ..options }, has_begun: false }
     }
 
-    /// Calls [`run`] with the subfolder `name`, unless a signal came or the wall time is used up.
+    /// Calls [`run`] in the subfolder `name`, unless a signal arrived or the wall time is used up.
     pub fn run<T>(
         &mut self,
         name: &str,
@@ -36,7 +37,7 @@ impl<'a> Sequence<'a> {
         let Options { folder, resume, stop, launched, wall_time, .. } = &self.options;
         let wall_time = wall_time.map(|limit| limit.saturating_sub(launched.elapsed()));
         if self.has_begun && wall_time == Some(Duration::ZERO) || stop.load(Ordering::Relaxed) {
-            console::note(format!("stopped before {name}; --resume carries on from there"));
+            console::note(format!("stopped before {name}; --resume continues from there"));
             return Ok(None);
         }
         let (folder, launched) = (folder.join(name), Instant::now());

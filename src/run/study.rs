@@ -1,4 +1,4 @@
-//! An order study: one case at rising orders, and an estimate of the remaining error.
+//! An order study: one case at increasing orders, and an estimate of the remaining error.
 
 use std::path::Path;
 
@@ -6,8 +6,9 @@ use solver_core::flow::Quantity;
 use solver_core::nodal::Elements;
 use solver_io::case::Case;
 
-use super::{Beginning, Options, Sequence};
+use super::{Beginning, Sequence};
 use crate::failure::Result;
+use crate::job::Options;
 use crate::library::Simulation;
 use crate::output::ForceSummary;
 
@@ -25,7 +26,7 @@ pub fn run(
     }
     // All cases are checked before the first one runs.
     let case = case.with_final_fields()?;
-    let cases = orders.iter().map(|&order| case.clone().with_order(order.into()));
+    let cases = orders.iter().map(|order| case.clone().with(format!("space.order={order}")));
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
     let mut sequence = Sequence::new(options);
     let (mut beginning, mut results) = (Beginning::Case, Vec::new());
@@ -49,21 +50,21 @@ pub struct ErrorEstimate {
     pub converges: bool,
 }
 
-/// Estimates the error in the last of two or more `values`, which come from rising orders.
+/// Estimates the error in the last of two or more `values`, which come from increasing orders.
 ///
 /// Errors fall about geometrically with the order, so the remaining error is a geometric series.
 /// They fall unevenly, so the estimate is at least the last change. That change may be small by
-/// luck, so the estimate is also at least a twentieth of the change before. Changes below `noise`
-/// need not shrink.
+/// luck, so the estimate is also at least 0.05 × the change before. Changes converge if their ratio
+/// is below 0.9, or if they are below `noise`.
 pub fn estimate_error(values: &[f64], noise: f64) -> ErrorEstimate {
     let mut changes = values.windows(2).rev().map(|pair| (pair[1] - pair[0]).abs());
     let last = changes.next().unwrap_or(f64::NAN);
     match changes.next() {
-        Some(before) if last < 0.9 * before => {
-            let series_sum = last * last / (before - last);
-            ErrorEstimate { error: series_sum.max(last).max(0.05 * before), converges: true }
+        Some(previous) if last < 0.9 * previous => {
+            let series_sum = last * last / (previous - last);
+            ErrorEstimate { error: series_sum.max(last).max(0.05 * previous), converges: true }
         }
-        Some(before) => ErrorEstimate { error: last.max(before), converges: last <= noise },
+        Some(previous) => ErrorEstimate { error: last.max(previous), converges: last <= noise },
         None => ErrorEstimate { error: last, converges: true },
     }
 }

@@ -1,11 +1,12 @@
-//! Each command's job, and its exit statuses.
+//! The results and exit statuses of each command.
 
 use std::fs::{self, File};
 
 use solver_core::mesh::{Grid, Sides, Tiling};
 use solver_io::mesh::MeshFile;
 
-use crate::short::{self, LAST, run, solver};
+use crate::short_run::{self, LAST_SNAPSHOT, run, solver};
+use crate::support::status::{BAD_INPUT, DIFFERENT, FAILED};
 use crate::support::{Folder, Outcome, repository};
 
 #[test]
@@ -13,8 +14,8 @@ fn help_and_version_succeed_and_a_usage_error_does_not() {
     let folder = Folder::new();
     solver(&folder, "", &[]).succeeds().prints("Exit statuses");
     solver(&folder, "-V", &[]).succeeds().prints(concat!("solver ", env!("CARGO_PKG_VERSION")));
-    solver(&folder, "restrat", &[]).exits(2).says("'restart'");
-    solver(&folder, "run -b metal a b", &[]).exits(2).says("cpu, opencl");
+    solver(&folder, "restrat", &[]).exits(BAD_INPUT).says("'restart'");
+    solver(&folder, "run -b metal a b", &[]).exits(BAD_INPUT).says("cpu, opencl");
 }
 
 #[test]
@@ -38,14 +39,14 @@ fn an_example_never_replaces_a_file_that_differs() {
     assert_eq!(folder.read("cylinder.toml"), case);
     folder.write("cylinder.toml", "mine");
     fs::remove_file(folder.path("cylinder.msh")).unwrap();
-    solver(&folder, "example cylinder", &[]).exits(2).says("cylinder.toml exists");
+    solver(&folder, "example cylinder", &[]).exits(BAD_INPUT).says("cylinder.toml exists");
     assert_eq!(folder.list(".", ""), ["cylinder.geo", "cylinder.toml"]);
     assert_eq!(folder.read("cylinder.toml"), "mine");
 }
 
 #[test]
 fn check_describes_a_case_and_writes_nothing() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     let before = folder.list(".", "");
     let mesh = solver(&folder, "check channel.msh", &[]).succeeds();
     mesh.prints("8 triangles and 4 quadrilaterals; 0 curved")
@@ -60,39 +61,49 @@ fn check_describes_a_case_and_writes_nothing() {
     let cylinder = "check cylinder.msh cylinder.toml";
     solver(&folder, cylinder, &[]).succeeds().prints("Reynolds number  200,");
     let probe_in_body = format!("{cylinder} --set probes.wake.points=[[0.0,0.0]]");
-    solver(&folder, &probe_in_body, &[]).exits(2).says("lies outside");
-    solver(&folder, "check channel.msh cylinder.toml", &[]).exits(2).says("bottom").says("wall");
+    solver(&folder, &probe_in_body, &[]).exits(BAD_INPUT).says("lies outside");
+    solver(&folder, "check channel.msh cylinder.toml", &[])
+        .exits(BAD_INPUT)
+        .says("bottom")
+        .says("wall");
 }
 
 #[test]
 fn a_converted_case_gives_the_same_result() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     folder.write("case.toml", solver(&folder, "convert case.ini", &[]).succeeds().stdout);
     run(&folder, "-b cpu -o ini", &[]).succeeds();
     solver(&folder, "run -b cpu -o toml channel.msh case.toml", &[]).succeeds();
-    solver(&folder, &format!("compare ini/{LAST} toml/{LAST}"), &[]).succeeds();
+    solver(&folder, &format!("compare ini/{LAST_SNAPSHOT} toml/{LAST_SNAPSHOT}"), &[]).succeeds();
 }
 
 #[test]
-fn flags_change_the_case_and_compare_sees_it() {
-    let folder = short::folder();
+fn flags_override_the_case_and_compare_detects_the_change() {
+    let folder = short_run::folder();
     run(&folder, "-b cpu", &[]).succeeds().says("double precision, pseudo-time inner solver");
-    let compare =
-        |tolerance| solver(&folder, &format!("compare {LAST} b/{LAST} --tol {tolerance}"), &[]);
+    let compare = |tolerance| {
+        solver(
+            &folder,
+            &format!("compare {LAST_SNAPSHOT} b/{LAST_SNAPSHOT} --tol {tolerance}"),
+            &[],
+        )
+    };
     run(&folder, "-b cpu -o b --precision single", &[]).succeeds().says("single precision");
-    compare("1e-12").exits(1).prints("u  ").says("more than 1e-12");
+    compare("1e-12").exits(DIFFERENT).prints("u  ").says("more than 1e-12");
     compare("1e-5").succeeds();
-    compare("nan").exits(2);
+    compare("nan").exits(BAD_INPUT);
     run(&folder, "-b cpu -o b --set constants.nu=0.2", &[]).succeeds();
-    compare("1e-5").exits(1);
-    solver(&folder, &format!("compare {LAST} flow-0.1.pyfrs"), &[]).exits(1).says("t = 0.1");
+    compare("1e-5").exits(DIFFERENT);
+    solver(&folder, &format!("compare {LAST_SNAPSHOT} flow-0.1.pyfrs"), &[])
+        .exits(DIFFERENT)
+        .says("t = 0.1");
     let converted = solver(&folder, "convert case.ini --inner converged --inner-tol 1e-7", &[]);
     converted.succeeds().prints("1e-7");
 }
 
 #[test]
 fn a_case_starts_from_the_snapshot_of_another_mesh() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     run(&folder, "-b cpu -o first --set soln-ics.v=0.25", &[]).succeeds();
     let sides = [Sides::Named("inlet", "outlet"), Sides::Named("bottom", "top")];
     let grid = Grid { cells: [6, 3], tiling: Tiling::Mixed, geometry_order: 1, sides };
@@ -108,8 +119,8 @@ fn a_case_starts_from_the_snapshot_of_another_mesh() {
 }
 
 #[test]
-fn bad_input_is_named_and_gives_status_2() {
-    let folder = short::folder();
+fn bad_input_is_named_in_the_error_and_writes_nothing() {
+    let folder = short_run::folder();
     run(&folder, "-b cpu -o first", &[]).succeeds();
     let before = folder.list(".", "");
     for (line, cause) in [
@@ -124,19 +135,19 @@ fn bad_input_is_named_and_gives_status_2() {
         ("import case.ini out.pyfrm", "case.ini"),
         ("compare first/flow-0.2.pyfrs channel.msh", "channel.msh"),
     ] {
-        solver(&folder, line, &[]).exits(2).says("error: ").says(cause);
+        solver(&folder, line, &[]).exits(BAD_INPUT).says("error: ").says(cause);
     }
     assert_eq!(folder.list(".", ""), before);
 }
 
 #[test]
-fn a_result_that_cannot_be_written_gives_status_4_and_a_closed_pipe_does_not() {
-    let folder = short::folder();
-    solver(&folder, "import channel.msh case.ini/out.pyfrm", &[]).exits(4).says("out.pyfrm");
+fn a_write_error_fails_the_command_but_a_closed_pipe_does_not() {
+    let folder = short_run::folder();
+    solver(&folder, "import channel.msh case.ini/out.pyfrm", &[]).exits(FAILED).says("out.pyfrm");
     let mut convert = folder.command();
     convert.args(["convert", "case.ini"]);
     let full = File::options().write(true).open("/dev/full").unwrap();
-    Outcome::of(convert.stdout(full)).exits(4).says("standard output");
+    Outcome::of(convert.stdout(full)).exits(FAILED).says("standard output");
     let (_, closed) = std::io::pipe().unwrap();
     Outcome::of(convert.stdout(closed)).succeeds();
 }

@@ -1,24 +1,27 @@
-//! The flags of `solver export` reach the file.
+//! The flags of `solver export` take effect in the VTU file.
 
 use std::fs;
 
-use crate::short::{self, LAST, run, solver};
+use crate::short_run::{self, LAST_SNAPSHOT, run, solver};
+use crate::support::status::BAD_INPUT;
 use crate::support::{Folder, Outcome};
 
-fn results() -> Folder {
-    let folder = short::folder();
+fn folder_with_results() -> Folder {
+    let folder = short_run::folder();
     run(&folder, "-b cpu", &[]).succeeds();
     folder
 }
 
+/// Exports the last snapshot with arguments `before` and `after` the paths. Returns the VTU text.
 fn export(folder: &Folder, before: &str, after: &str) -> String {
-    solver(folder, &format!("export {before} channel.msh {LAST} out.vtu {after}"), &[]).succeeds();
+    solver(folder, &format!("export {before} channel.msh {LAST_SNAPSHOT} out.vtu {after}"), &[])
+        .succeeds();
     String::from_utf8_lossy(&fs::read(folder.path("out.vtu")).unwrap()).into_owned()
 }
 
 #[test]
 fn old_and_new_spellings_give_the_same_file() {
-    let folder = results();
+    let folder = folder_with_results();
     let spellings =
         [("", "volume"), ("-k 3", "volume --eopt order:3"), ("-d 2", "volume --eopt divisor:2")];
     let [plain, cubic, divided] = spellings.map(|(old, new)| {
@@ -32,45 +35,49 @@ fn old_and_new_spellings_give_the_same_file() {
 }
 
 #[test]
-fn fields_precision_and_boundaries_are_chosen() {
-    let folder = results();
+fn flags_select_fields_precision_and_boundaries() {
+    let folder = folder_with_results();
     let chosen = export(&folder, "volume -f pressure -p double", "");
     assert!(
         chosen.contains("Pressure") && !chosen.contains("Velocity") && !chosen.contains("Float32")
     );
     assert!(export(&folder, "boundary", "top inlet").contains("NumberOfCells=\"6\""));
-    let missing = format!("export boundary channel.msh {LAST} out.vtu lid");
-    solver(&folder, &missing, &[]).exits(2).says("no boundary `lid`");
+    let missing = format!("export boundary channel.msh {LAST_SNAPSHOT} out.vtu lid");
+    solver(&folder, &missing, &[]).exits(BAD_INPUT).says("no boundary `lid`");
 }
 
 #[test]
 fn a_batch_comes_from_a_file_or_from_standard_input() {
-    let folder = results();
+    let folder = folder_with_results();
     let batch =
         "\u{feff}flow-0.0.pyfrs a.vtu\r\n\r\nflow-0.1.pyfrs, b é.vtu \rflow-0.2.pyfrs\tc,d.vtu";
     folder.write("batch", batch);
     solver(&folder, "export volume -b batch channel.msh - -", &[]).succeeds();
     assert_eq!(folder.list(".", ".vtu"), ["a.vtu", "b é.vtu", "c,d.vtu"]);
 
-    solver(&folder, "export volume channel.msh - -", &[]).exits(2).says("the batch is empty");
+    solver(&folder, "export volume channel.msh - -", &[])
+        .exits(BAD_INPUT)
+        .says("the batch is empty");
     folder.write("batch", "flow-0.0.pyfrs e.vtu\nflow-0.1.pyfrs\n");
     let mut piped = folder.command();
     piped.args(["export", "volume", "channel.msh", "-", "-"]);
     piped.stdin(fs::File::open(folder.path("batch")).unwrap());
-    Outcome::of(&mut piped).exits(2).says("standard input:2:");
+    Outcome::of(&mut piped).exits(BAD_INPUT).says("standard input:2:");
     assert!(!folder.path("e.vtu").exists());
 }
 
 #[test]
-fn arguments_in_the_wrong_order_destroy_nothing() {
-    let folder = results();
-    let before = [LAST, "channel.msh"].map(|name| fs::read(folder.path(name)).unwrap());
+fn arguments_in_the_wrong_order_overwrite_no_input() {
+    let folder = folder_with_results();
+    let before = [LAST_SNAPSHOT, "channel.msh"].map(|name| fs::read(folder.path(name)).unwrap());
     for line in [
-        format!("export channel.msh flow-0.1.pyfrs {LAST}"),
-        format!("export -t vtk channel.msh flow-0.1.pyfrs {LAST}"),
+        format!("export channel.msh flow-0.1.pyfrs {LAST_SNAPSHOT}"),
+        format!("export -t vtk channel.msh flow-0.1.pyfrs {LAST_SNAPSHOT}"),
         "import channel.pyfrm channel.msh".to_owned(),
     ] {
-        solver(&folder, &line, &[]).exits(2);
+        solver(&folder, &line, &[]).exits(BAD_INPUT);
     }
-    assert!(before == [LAST, "channel.msh"].map(|name| fs::read(folder.path(name)).unwrap()));
+    assert!(
+        before == [LAST_SNAPSHOT, "channel.msh"].map(|name| fs::read(folder.path(name)).unwrap())
+    );
 }

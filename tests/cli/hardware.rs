@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use crate::short::{self, LAST, run, solver};
+use crate::short_run::{self, LAST_SNAPSHOT, run, solver};
+use crate::support::status::{BAD_INPUT, FAILED};
 use crate::support::{Outcome, SOLVER};
 
 /// Makes PoCL offer two devices.
@@ -10,7 +11,7 @@ const TWO_DEVICES: (&str, &str) = ("POCL_DEVICES", "basic pthread");
 
 #[test]
 fn devices_lists_the_cpu_and_each_opencl_device() {
-    let listing = solver(&short::folder(), "devices", &[TWO_DEVICES]).succeeds().stdout;
+    let listing = solver(&short_run::folder(), "devices", &[TWO_DEVICES]).succeeds().stdout;
     let [cpu, first, second] = listing.lines().collect::<Vec<_>>()[..] else { panic!("{listing}") };
     assert!(cpu.starts_with("-b cpu ") && cpu.ends_with("[default]"), "{cpu}");
     assert!(first.starts_with("-b opencl --device 0 ") && first.contains("not a GPU"), "{first}");
@@ -19,7 +20,7 @@ fn devices_lists_the_cpu_and_each_opencl_device() {
 
 #[test]
 fn without_a_gpu_the_default_is_the_cpu_backend_and_the_run_says_so() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     let outcome = run(&folder, "--threads 1", &[]).succeeds();
     outcome
         .says("using the CPU, as there is no OpenCL GPU")
@@ -30,49 +31,50 @@ fn without_a_gpu_the_default_is_the_cpu_backend_and_the_run_says_so() {
 
 #[test]
 fn a_device_is_chosen_by_number_by_name_or_by_the_case() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     let by_case = "-b opencl --set backend-opencl.device-id=1";
-    let overruled = format!("{by_case} --device 0");
+    let overridden = format!("{by_case} --device 0");
     for (flags, name) in [
         ("--device 1", "pthread"),
         ("--device BASIC", "basic"),
         (by_case, "pthread"),
-        (&overruled, "basic"),
+        (&overridden, "basic"),
     ] {
         let outcome = run(&folder, flags, &[TWO_DEVICES]).succeeds();
         outcome.says(&format!("running on opencl: {name}")).says("not a GPU");
         let summary = folder.json("summary.json");
         assert!(summary["device"].as_str().unwrap().starts_with(name), "{flags}: {summary}");
     }
-    run(&folder, by_case, &[]).exits(4).says("device-id = 1");
-    run(&folder, "--device 7", &[]).exits(4).says("no OpenCL device 7").says("0: ");
-    run(&folder, "-b cpu --device 0", &[]).exits(2).says("--device");
+    run(&folder, by_case, &[]).exits(FAILED).says("device-id = 1");
+    run(&folder, "--device 7", &[]).exits(FAILED).says("no OpenCL device 7").says("0: ");
+    run(&folder, "-b cpu --device 0", &[]).exits(BAD_INPUT).says("--device");
 }
 
 #[test]
 fn a_platform_that_is_stored_in_a_snapshot_is_ignored() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     run(&folder, "-b cpu --set backend-opencl.platform-id=5", &[]).succeeds();
     let restart = "restart -b opencl -o again channel.msh flow-0.1.pyfrs";
     solver(&folder, restart, &[]).succeeds().says("running on opencl");
-    solver(&folder, &format!("compare {LAST} again/{LAST} --tol 1e-12"), &[]).succeeds();
+    solver(&folder, &format!("compare {LAST_SNAPSHOT} again/{LAST_SNAPSHOT} --tol 1e-12"), &[])
+        .succeeds();
 }
 
 #[test]
 fn a_run_that_asks_for_a_gpu_fails_without_one() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     for flags in ["--device gpu", "-b opencl --device gpu", "-b cuda", "-b hip"] {
         let outcome = run(&folder, flags, &[("CUDA_VISIBLE_DEVICES", "3")]);
-        outcome.exits(4).says("there is no OpenCL GPU").says("CUDA_VISIBLE_DEVICES=3");
+        outcome.exits(FAILED).says("there is no OpenCL GPU").says("CUDA_VISIBLE_DEVICES=3");
     }
     run(&folder, "-b cuda", &[]).says("-b cuda means OpenCL on a GPU");
-    run(&folder, "-b cuda --device 0", &[]).exits(2).says("needs a GPU");
+    run(&folder, "-b cuda --device 0", &[]).exits(BAD_INPUT).says("needs a GPU");
     assert!(folder.list(".", ".json").is_empty());
 }
 
 #[test]
-fn without_a_library_or_a_driver_the_cpu_works_and_opencl_explains() {
-    let folder = short::folder();
+fn without_a_library_or_a_driver_the_cpu_works_and_opencl_reports_the_cause() {
+    let folder = short_run::folder();
     std::fs::create_dir(folder.path("bare")).unwrap();
     // The system's loader stops at the first file of this name.
     folder.write("bare/libOpenCL.so.1", "");
@@ -80,11 +82,14 @@ fn without_a_library_or_a_driver_the_cpu_works_and_opencl_explains() {
         ("LD_LIBRARY_PATH", "no usable OpenCL library"),
         ("OCL_ICD_VENDORS", "no OpenCL device was found"),
     ] {
-        let bare = [(variable, "bare")];
-        run(&folder, "-b cpu", &bare).succeeds();
-        run(&folder, "", &bare).succeeds().says(cause).says("running on cpu");
-        run(&folder, "-b opencl", &bare).exits(4).says(cause).says("pocl-opencl-icd");
-        solver(&folder, "devices", &bare).succeeds().prints("-b cpu").says(cause);
+        let without_opencl = [(variable, "bare")];
+        run(&folder, "-b cpu", &without_opencl).succeeds();
+        run(&folder, "", &without_opencl).succeeds().says(cause).says("running on cpu");
+        run(&folder, "-b opencl", &without_opencl)
+            .exits(FAILED)
+            .says(cause)
+            .says("pocl-opencl-icd");
+        solver(&folder, "devices", &without_opencl).succeeds().prints("-b cpu").says(cause);
     }
 }
 
@@ -93,21 +98,21 @@ fn threads_default_to_the_cpus_that_affinity_allows() {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let allowed = status.split_once("Cpus_allowed_list:").unwrap().1.trim_start();
     let first = allowed.split(|letter: char| !letter.is_ascii_digit()).next().unwrap();
-    let folder = short::folder();
+    let folder = short_run::folder();
     let mut pinned = Command::new("taskset");
     pinned.current_dir(folder.path("."));
     pinned.args(["-c", first, SOLVER, "run", "-b", "cpu", "channel.msh", "case.ini"]);
     Outcome::of(&mut pinned).succeeds().says("(1 thread,");
     Outcome::of(pinned.args(["--threads", "2"])).succeeds().says("2 threads share 1 CPU");
-    run(&folder, "--threads 0", &[]).exits(2);
+    run(&folder, "--threads 0", &[]).exits(BAD_INPUT);
 }
 
 /// A build with MPI refuses too, since the MPI library itself sees only one rank.
 #[test]
 fn several_mpi_ranks_are_refused_and_one_is_not() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     for variable in ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"] {
-        run(&folder, "-b cpu", &[(variable, "4")]).exits(2).says("4 MPI ranks");
+        run(&folder, "-b cpu", &[(variable, "4")]).exits(BAD_INPUT).says("4 MPI ranks");
     }
     assert!(folder.list(".", ".json").is_empty());
     run(&folder, "-b cpu", &[("PMI_SIZE", "1"), ("SLURM_NTASKS", "4")]).succeeds();

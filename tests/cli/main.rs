@@ -9,6 +9,6 @@ mod hardware;
 mod plot;
 mod pyfr;
 mod report;
-mod short;
+mod short_run;
 mod study;
 mod teardown;

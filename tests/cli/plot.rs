@@ -1,30 +1,44 @@
 //! `solver plot`. The values in a picture are tested in `solver-report`.
 
 use std::fs;
+use std::ops::Range;
 
-use crate::short::{self, LAST, run, solver};
+use solver_report::picture::WIDTHS;
+
+use crate::short_run::{self, LAST_SNAPSHOT, run, solver};
+use crate::support::status::BAD_INPUT;
+
+/// Where a PNG file has the letters `PNG`, and its width as a big-endian `u32`.
+const PNG_SIGNATURE: Range<usize> = 1..4;
+const PNG_WIDTH: Range<usize> = 16..20;
 
 #[test]
-fn each_field_a_mesh_and_a_series_give_their_files() {
-    let folder = short::folder();
+fn fields_and_flags_give_distinct_pngs_and_a_series_gives_a_gif() {
+    let folder = short_run::folder();
     run(&folder, "-b cpu", &[]).succeeds();
     let plot = |line: &str, file: &str| {
         solver(&folder, &format!("plot --width 400 {line}"), &[]).succeeds().says(file);
         fs::read(folder.path(file)).unwrap()
     };
     let fields = ["vorticity", "speed", "pressure", "streamlines", "mesh", "resolution"];
-    let mut files: Vec<_> = fields
-        .map(|field| plot(&format!("-f {field} {LAST}"), &format!("flow-0.2-{field}.png")))
-        .into();
+    let by_field = fields.map(|field| {
+        plot(&format!("-f {field} {LAST_SNAPSHOT}"), &format!("flow-0.2-{field}.png"))
+    });
+    let mut files = by_field.to_vec();
     for flag in ["--edges", "--range -1,1", "--view 0,1,0,0.5"] {
-        files.push(plot(&format!("{flag} -o a.png {LAST}"), "a.png"));
+        files.push(plot(&format!("{flag} -o a.png {LAST_SNAPSHOT}"), "a.png"));
     }
     for (index, file) in files.iter().enumerate() {
-        assert_eq!((&file[1..4], &file[16..20]), (&b"PNG"[..], &400u32.to_be_bytes()[..]));
+        assert_eq!(file[PNG_SIGNATURE], *b"PNG");
+        assert_eq!(file[PNG_WIDTH], 400u32.to_be_bytes());
         assert!(!files[..index].contains(file), "picture {index} repeats another");
     }
-    assert!(plot(&format!("--mesh channel.msh {LAST}"), "flow-0.2-vorticity.png") == files[0]);
-    assert!(plot("channel.msh", "channel-mesh.png") == files[4]);
+    let [vorticity_png, .., mesh_png, _] = by_field;
+    assert!(
+        plot(&format!("--mesh channel.msh {LAST_SNAPSHOT}"), "flow-0.2-vorticity.png")
+            == vorticity_png
+    );
+    assert!(plot("channel.msh", "channel-mesh.png") == mesh_png);
 
     let series = plot("flow-0.0.pyfrs flow-0.1.pyfrs flow-0.2.pyfrs", "flow-0.2-vorticity.gif");
     assert!(series.starts_with(b"GIF89a"));
@@ -32,11 +46,12 @@ fn each_field_a_mesh_and_a_series_give_their_files() {
 }
 
 #[test]
-fn a_bad_request_is_named_and_writes_nothing() {
-    let folder = short::folder();
+fn bad_arguments_are_named_in_the_error_and_write_no_file() {
+    let folder = short_run::folder();
     run(&folder, "-b cpu", &[]).succeeds();
     solver(&folder, "example cylinder", &[]).succeeds();
     let before = folder.list(".", "");
+    let min_width = WIDTHS.start().to_string();
     for (line, cause) in [
         ("absent.pyfrs", "absent.pyfrs"),
         ("case.ini", "case.ini"),
@@ -44,12 +59,12 @@ fn a_bad_request_is_named_and_writes_nothing() {
         ("--mesh cylinder.msh flow-0.2.pyfrs", "mesh"),
         ("-o flow-0.1.pyfrs flow-0.2.pyfrs", ".png or .gif"),
         ("-o a.png flow-0.1.pyfrs flow-0.2.pyfrs", "one snapshot"),
-        ("--view 5,6,0,1 flow-0.2.pyfrs", "misses the mesh"),
-        ("--view 1,0,0,1 flow-0.2.pyfrs", "rising"),
+        ("--view 5,6,0,1 flow-0.2.pyfrs", "outside the mesh"),
+        ("--view 1,0,0,1 flow-0.2.pyfrs", "ascending"),
         ("--range 0,nan flow-0.2.pyfrs", "higher"),
-        ("--width 1 flow-0.2.pyfrs", "320"),
+        ("--width 1 flow-0.2.pyfrs", &min_width),
     ] {
-        solver(&folder, &format!("plot {line}"), &[]).exits(2).says(cause);
+        solver(&folder, &format!("plot {line}"), &[]).exits(BAD_INPUT).says(cause);
     }
     assert_eq!(folder.list(".", ""), before);
 }

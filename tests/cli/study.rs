@@ -1,6 +1,7 @@
 //! `solver study`.
 
-use crate::short::{self, solver};
+use crate::short_run::{self, solver};
+use crate::support::status::{BAD_INPUT, STOPPED};
 
 /// Steady channel flow, u = sin(πy), sustained by a body force. The shear on a wall is 0.1π.
 const CASE: &str = r#"
@@ -18,7 +19,7 @@ output.fields = false
 
 #[test]
 fn the_estimate_covers_the_true_error_and_each_order_starts_from_the_last() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     folder.write("case.toml", CASE);
     let line = "study -b cpu --threads 1 -o out --resume channel.msh case.toml --orders 2,3,4";
     let table = solver(&folder, line, &[]).succeeds().stdout;
@@ -36,14 +37,14 @@ fn the_estimate_covers_the_true_error_and_each_order_starts_from_the_last() {
         let rows = folder.read(&format!("out/order-{order}/probes-one.csv"));
         rows.lines().skip(1).map(|row| row.rsplit(',').next().unwrap().parse().unwrap()).collect()
     };
-    let (end, start) = (v(2)[6], v(3)[0]);
+    let (end, start) = (*v(2).last().unwrap(), v(3)[0]);
     assert!(end.abs() > 1e-6 && (start - end).abs() < 1e-12, "{end}, {start}");
     assert_eq!(solver(&folder, line, &[]).succeeds().says(": 0 steps").stdout, table);
 }
 
 #[test]
 fn a_study_that_began_without_resume_can_be_resumed() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     folder.write("case.toml", CASE);
     let line = "study -b cpu --threads 1 channel.msh case.toml --orders 2,3";
     let table = solver(&folder, line, &[]).succeeds().stdout;
@@ -55,27 +56,29 @@ fn a_study_that_began_without_resume_can_be_resumed() {
 }
 
 #[test]
-fn a_steady_study_that_is_out_of_time_gets_one_order_further_each_time() {
-    let folder = short::folder();
+fn a_steady_study_without_wall_time_solves_one_order_per_launch() {
+    let folder = short_run::folder();
     let time = r#"{ end = 6, step = 1, scheme = "backward-euler" }"#;
     folder.write("case.toml", CASE.replace(time, "{ steady = true }"));
     let line = "study -b cpu --threads 1 channel.msh case.toml --resume --wall-time 0s";
-    solver(&folder, line, &[]).exits(75).says("before order-3");
-    solver(&folder, line, &[]).exits(75).says("before order-4");
+    solver(&folder, line, &[]).exits(STOPPED).says("before order-3");
+    solver(&folder, line, &[]).exits(STOPPED).says("before order-4");
     assert!(solver(&folder, line, &[]).succeeds().stdout.contains("order 4"));
 }
 
 #[test]
-fn a_study_that_cannot_work_is_refused_before_it_runs() {
-    let folder = short::folder();
+fn an_invalid_study_is_refused_before_it_runs() {
+    let folder = short_run::folder();
     folder.write("case.toml", CASE);
     for (flags, cause) in [
         ("--orders 3", "two or more"),
-        ("--orders 3,2", "rise"),
+        ("--orders 3,2", "ascending"),
         ("--orders 2,9", "9"),
         ("--set boundary.top.type=slip --set boundary.bottom.type=slip", "no forces"),
     ] {
-        solver(&folder, &format!("study channel.msh case.toml {flags}"), &[]).exits(2).says(cause);
+        solver(&folder, &format!("study channel.msh case.toml {flags}"), &[])
+            .exits(BAD_INPUT)
+            .says(cause);
     }
     assert!(folder.list(".", "order-2").is_empty());
 }

@@ -8,72 +8,75 @@ use solver_core::nodal::Elements;
 use solver_io::case::Case;
 use solver_io::mesh::read_mesh_for;
 
-use crate::short::{self, LAST, solver, traced};
+use crate::short_run::{self, LAST_SNAPSHOT, run_traced, solver};
+use crate::support::status::{BAD_INPUT, DIVERGED, FAILED, PANICKED, STOPPED, SUCCESS};
 
 const ALL_OBJECT_KINDS: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
 
 #[test]
-fn on_success_on_a_stop_and_on_each_kind_of_error() {
-    let folder = short::folder();
+fn objects_are_released_on_success_on_a_stop_and_on_each_kind_of_error() {
+    let folder = short_run::folder();
     std::fs::create_dir_all(folder.path("blocked/summary.json")).unwrap();
+    let probe_outside_mesh = "--set soln-plugin-sampler.samp-pts=[(9,9)] \
+        --set soln-plugin-sampler.nsteps=1 --set soln-plugin-sampler.file=p";
     for (flags, status) in [
-        ("", 0),
-        ("--wall-time 0s", 75),
-        ("--set soln-bcs-inlet.v=sqrt(0.15-t)", 3),
-        ("-o blocked", 4),
-        (
-            "--set soln-plugin-sampler.samp-pts=[(9,9)] --set soln-plugin-sampler.nsteps=1 --set soln-plugin-sampler.file=p",
-            2,
-        ),
+        ("", SUCCESS),
+        ("--wall-time 0s", STOPPED),
+        ("--set soln-bcs-inlet.v=sqrt(0.15-t)", DIVERGED),
+        ("-o blocked", FAILED),
+        (probe_outside_mesh, BAD_INPUT),
     ] {
-        let (outcome, trace) = traced(&folder, flags, &[]);
+        let (outcome, trace) = run_traced(&folder, flags, &[]);
         outcome.exits(status);
-        assert_eq!(trace.teardown(), ALL_OBJECT_KINDS, "{flags}");
+        assert_eq!(trace.assert_clean_teardown(), ALL_OBJECT_KINDS, "{flags}");
     }
 }
 
 #[test]
-fn on_a_panic_with_work_in_the_queue() {
-    let folder = short::folder();
-    let calls = short::calls(&folder);
-    let launches = |pair: &[String]| pair.iter().all(|name| name == "clEnqueueNDRangeKernel");
-    let second_launch = calls.windows(2).rposition(launches).unwrap() + 2;
+fn objects_are_released_on_a_panic_with_work_in_the_queue() {
+    let folder = short_run::folder();
+    let calls = short_run::calls(&folder);
+    let are_launches = |pair: &[String]| pair.iter().all(|name| name == "clEnqueueNDRangeKernel");
+    // The second of the last two consecutive launches. Faults count calls from 1.
+    let second_launch = calls.windows(2).rposition(are_launches).unwrap() + 2;
     let fault = format!("panic:{second_launch}");
-    let (outcome, trace) = traced(&folder, "--threads 1", &[("SOLVER_OPENCL_FAULT", &fault)]);
-    outcome.exits(101).says("asked for a panic");
-    assert_eq!(trace.teardown(), ALL_OBJECT_KINDS);
+    let (outcome, trace) = run_traced(&folder, "--threads 1", &[("SOLVER_OPENCL_FAULT", &fault)]);
+    outcome.exits(PANICKED).says("asked for a panic");
+    assert_eq!(trace.assert_clean_teardown(), ALL_OBJECT_KINDS);
 }
 
 /// The `long` suite makes each single call fail.
 #[test]
-fn on_a_failure_of_the_first_or_last_call_of_each_function() {
-    let folder = short::folder();
-    let calls = short::calls(&folder);
+fn objects_are_released_if_the_first_or_last_call_of_any_function_fails() {
+    let folder = short_run::folder();
+    let calls = short_run::calls(&folder);
     for (position, name) in calls.iter().enumerate() {
         if !calls[..position].contains(name) || !calls[position + 1..].contains(name) {
-            short::assert_survives_failure(&folder, &calls, position);
+            short_run::assert_fails_cleanly(&folder, &calls, position);
         }
     }
 }
 
 #[test]
-fn cached_programs_give_the_result_of_cold_ones() {
-    let folder = short::folder();
+fn cached_programs_give_the_same_result_as_newly_built_ones() {
+    let folder = short_run::folder();
     let [cold, cached] = ["cold", "cached"].map(|name| {
-        let (outcome, trace) = traced(&folder, &format!("-o {name}"), &[("SOLVER_CACHE", "cache")]);
+        let (outcome, trace) =
+            run_traced(&folder, &format!("-o {name}"), &[("SOLVER_CACHE", "cache")]);
         outcome.succeeds();
-        assert_eq!(trace.teardown(), ALL_OBJECT_KINDS);
+        assert_eq!(trace.assert_clean_teardown(), ALL_OBJECT_KINDS);
         ["Source", "Binary"].map(|from| trace.calls().filter(|name| name.ends_with(from)).count())
     });
     let [from_source, from_binary] = cold;
     assert!(from_source > 0);
     assert_eq!(cached, [0, from_source + from_binary]);
-    solver(&folder, &format!("compare cold/{LAST} cached/{LAST}"), &[]).succeeds();
+    solver(&folder, &format!("compare cold/{LAST_SNAPSHOT} cached/{LAST_SNAPSHOT}"), &[])
+        .succeeds();
 }
 
 #[test]
 fn two_flows_step_side_by_side_and_close_in_either_order() {
-    let folder = short::folder();
+    let folder = short_run::folder();
     let case = Case::load(&folder.path("case.ini"), &[]).unwrap();
     let mesh = read_mesh_for(&folder.path("channel.msh"), &case).unwrap().mesh;
     let (problem, precision) = (&case.problem, case.problem.precision);
@@ -85,7 +88,7 @@ fn two_flows_step_side_by_side_and_close_in_either_order() {
         flow
     };
     let state = |flow: &mut Flow| flow.read(Quantity::State, Elements::All).unwrap();
-    let ends = [0, 1].map(|first| {
+    let final_states = [0, 1].map(|first| {
         let mut flows = std::thread::scope(|scope| {
             Vec::from([start, start].map(|f| scope.spawn(f)).map(|thread| thread.join().unwrap()))
         });
@@ -99,5 +102,5 @@ fn two_flows_step_side_by_side_and_close_in_either_order() {
         last.close().unwrap();
         end
     });
-    assert_eq!(ends[0], ends[1]);
+    assert_eq!(final_states[0], final_states[1]);
 }

@@ -10,7 +10,7 @@ mod support;
 
 use support::{Folder, Outcome};
 
-/// Runs the example `name` on `mesh` in a new folder, with `changes` as `--set` takes them.
+/// Runs the example `name` on `mesh` in a new folder, with each of `changes` as a `--set`.
 fn run_example(name: &str, mesh: &str, backend: &[&str], changes: &[&str]) -> (Folder, Outcome) {
     let folder = Folder::new();
     folder.solver(["example", name]).succeeds();

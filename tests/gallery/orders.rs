@@ -1,4 +1,4 @@
-//! How fast the steady solutions approach exact ones. `--nocapture` prints the table.
+//! The order of convergence of steady solutions to exact ones. `--nocapture` prints the table.
 
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -11,15 +11,15 @@ use solver_io::case::Case;
 
 use crate::support::repository;
 
-fn rectangle(tiling: Tiling, fineness: usize) -> Mesh {
+fn rectangle(tiling: Tiling, refinement: usize) -> Mesh {
     let sides = [Sides::Named("sides", "sides"); 2];
-    let grid = Grid { cells: [3 * fineness, 4 * fineness], tiling, geometry_order: 1, sides };
+    let grid = Grid { cells: [3 * refinement, 4 * refinement], tiling, geometry_order: 1, sides };
     grid.mesh(|[a, b]| [1.5 * a - 0.5, 2.0 * b - 0.5]).unwrap()
 }
 
-fn ring(tiling: Tiling, fineness: usize) -> Mesh {
+fn ring(tiling: Tiling, refinement: usize) -> Mesh {
     let sides = [Sides::Named("inner", "outer"), Sides::Periodic];
-    let grid = Grid { cells: [2 * fineness, 12 * fineness], tiling, geometry_order: 4, sides };
+    let grid = Grid { cells: [2 * refinement, 12 * refinement], tiling, geometry_order: 4, sides };
     grid.mesh(|[a, b]| [(1.0 + a) * (TAU * b).cos(), (1.0 + a) * (TAU * b).sin()]).unwrap()
 }
 
@@ -39,7 +39,7 @@ fn assert_orders(name: &str, mesh: fn(Tiling, usize) -> Mesh) {
     for tiling in [Tiling::Triangles, Tiling::Quadrilaterals] {
         for degree in 1..=4 {
             let [coarse, fine] =
-                [2, 4].map(|fineness| velocity_error(name, mesh(tiling, fineness), degree));
+                [2, 4].map(|refinement| velocity_error(name, mesh(tiling, refinement), degree));
             let order = (coarse / fine).log2();
             println!(
                 "{name}, {tiling:?}, p = {degree}: {coarse:.1e} to {fine:.1e}, order {order:.2}"

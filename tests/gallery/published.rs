@@ -1,5 +1,6 @@
 //! The steady cases of `solver validate`. The unsteady cases are in the `long` suite.
 
+use crate::support::status::DIFFERENT;
 use crate::support::{CPU, Folder, Outcome, POCL};
 
 fn validate(arguments: &[&str], backend: &[&str]) -> Outcome {
@@ -7,9 +8,9 @@ fn validate(arguments: &[&str], backend: &[&str]) -> Outcome {
 }
 
 macro_rules! on_the_cpu {
-    ($($(#[$mark:meta])? $test:ident: $name:literal,)*) => {$(
+    ($($(#[$attribute:meta])? $test:ident: $name:literal,)*) => {$(
         #[test]
-        $(#[$mark])?
+        $(#[$attribute])?
         fn $test() {
             validate(&[$name], CPU).succeeds().prints("  ok");
         }
@@ -35,7 +36,7 @@ fn dfg_2d1_through_opencl() {
 }
 
 #[test]
-fn a_value_that_misses_is_marked_and_sets_the_status() {
+fn a_value_outside_its_tolerance_is_marked_and_sets_the_status() {
     let coarse = validate(&["kovasznay", "taylor-couette", "--set", "space.order=1"], CPU);
-    coarse.exits(1).prints("MISSED").prints("taylor-couette (");
+    coarse.exits(DIFFERENT).prints("MISSED").prints("taylor-couette (");
 }

@@ -1,10 +1,11 @@
 //! Newton's method: its solutions, its convergence, and its errors when there is no solution.
 
+use crate::support::status::{BAD_INPUT, DIVERGED};
 use crate::support::{CPU, Folder};
 use crate::{number, run_example};
 
 #[test]
-fn a_run_in_time_ends_at_the_same_state() {
+fn an_unsteady_run_reaches_the_same_state() {
     let (steady, outcome) = run_example("taylor-couette", "annulus", CPU, &["space.order=2"]);
     outcome.succeeds().says("steady at Newton update");
     let case = steady.read("taylor-couette.toml").replace("steady = true", "end = 30\nstep = 0.5");
@@ -16,11 +17,11 @@ fn a_run_in_time_ends_at_the_same_state() {
     assert!(difference.abs() < 1e-8 && forces["regime"] == "steady", "{difference:e}: {forces}");
 }
 
-/// Only an exact Jacobian squares the error, so this checks the derivative of each boundary type.
+/// Only an exact Jacobian converges quadratically, so this checks each boundary's derivative.
 #[test]
 fn the_last_updates_converge_quadratically() {
-    let sides = ["type='far-field'", "type='inflow'"];
-    for (inlet, outlet) in sides.into_iter().zip(["type='fixed-pressure'", "type='outflow'"]) {
+    let inlets = ["type='far-field'", "type='inflow'"];
+    for (inlet, outlet) in inlets.into_iter().zip(["type='fixed-pressure'", "type='outflow'"]) {
         let changes = [
             &format!("boundary.inlet.{inlet}"),
             &format!("boundary.outlet.{outlet}"),
@@ -32,9 +33,10 @@ fn the_last_updates_converge_quadratically() {
         let (folder, outcome) = run_example("cylinder-re40", "cylinder-wide", CPU, &changes);
         outcome.succeeds();
         let table = folder.read("iterations-newton.csv");
-        let sizes =
+        let residuals =
             table.lines().map(|row| row.rsplit(',').next().unwrap().parse::<f64>().unwrap());
-        assert!(sizes.filter(|&size| size < 1e-4).count() <= 4, "{inlet}:\n{table}");
+        // Quadratic convergence takes at most four updates from 1e-4 to the tolerance.
+        assert!(residuals.filter(|&residual| residual < 1e-4).count() <= 4, "{inlet}:\n{table}");
     }
 }
 
@@ -62,7 +64,7 @@ fn other_units_give_the_same_coefficients() {
 }
 
 #[test]
-fn a_flow_without_a_steady_state_is_given_up() {
+fn a_flow_without_a_steady_state_is_reported_as_diverged() {
     // Nothing balances these sources.
     let folder = Folder::new();
     folder.solver(["example", "taylor-couette"]).succeeds();
@@ -72,13 +74,13 @@ fn a_flow_without_a_steady_state_is_given_up() {
          v = '1 + v^2'\np = 'exp(p)'\n[boundary.inner]\ntype = 'slip'\n[boundary.outer]\ntype = 'slip'\n",
     );
     let outcome = folder.solver([&["run", "annulus.msh", "spin.toml"], CPU].concat());
-    outcome.exits(3).says("no steady state was found");
+    outcome.exits(DIVERGED).says("no steady state was found");
     assert_eq!(folder.json("summary.json")["status"], "diverged");
 }
 
 #[test]
 fn inflow_that_cannot_leave_is_refused_before_the_run() {
     let (folder, outcome) = run_example("cavity", "cavity", CPU, &["boundary.lid.v=-0.1"]);
-    outcome.exits(2).says("the domain is closed").says("1.000e-1").says("`lid`");
+    outcome.exits(BAD_INPUT).says("the domain is closed").says("1.000e-1").says("`lid`");
     assert!(!folder.path("summary.json").exists());
 }

@@ -58,7 +58,7 @@ fn slow_flow_along_a_far_field_needs_no_retry() {
     assert_eq!(number(&folder, "/retries"), 0.0);
 }
 
-/// A uniform start lies on the kinks of the far-field flux, so rounding must not decide the result.
+/// A uniform start lies on the kinks of the far-field flux, so it is sensitive to round-off.
 #[test]
 fn a_stream_past_a_cylinder_is_the_same_at_another_speed() {
     let [slow, fast] = [1e-3, 1e3].map(|speed: f64| {
@@ -92,7 +92,7 @@ fn creeping_flow_and_very_short_steps_converge() {
 }
 
 #[test]
-fn an_output_just_before_the_end_leaves_no_sliver_of_a_step() {
+fn an_output_just_before_the_end_causes_no_tiny_last_step() {
     let changes = ["space.order=2", "time.end=0.2", "output.fields-every=0.066666"];
     let (folder, outcome) = run_example("dfg-2d3-adaptive", "dfg", CPU, &changes);
     outcome.succeeds();

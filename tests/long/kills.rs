@@ -1,4 +1,4 @@
-//! The long form of the test that kills a run again and again.
+//! The long form of the test that kills a run repeatedly.
 
 use crate::cases::{PULSATING, adaptive};
 
@@ -6,7 +6,8 @@ use crate::cases::{PULSATING, adaptive};
 mod killer;
 
 #[test]
-fn a_hundred_kills_lose_nothing() {
-    killer::survives_kills(PULSATING, 100, 3);
-    killer::survives_kills(&adaptive(), 100, 4);
+fn a_run_killed_a_hundred_times_gives_the_same_results() {
+    let (kills, seed) = (100, 3);
+    killer::assert_survives_kills(PULSATING, kills, seed);
+    killer::assert_survives_kills(&adaptive(), kills, seed + 1);
 }

@@ -8,5 +8,5 @@ mod kills;
 mod support;
 
 mod opencl_faults;
-#[path = "../cli/short.rs"]
-mod short;
+#[path = "../cli/short_run.rs"]
+mod short_run;

@@ -3,7 +3,7 @@
 use solver_core::flow::Quantity;
 use solver_core::nodal::Nodal;
 
-use crate::flows::{CPU, Hardware, POCL, assert_within, difference, read};
+use crate::flows::{CPU, Hardware, POCL, assert_within, read, relative_difference};
 use crate::patchwork::{self, SPONGE};
 
 /// The solver with the fewest kernels to compile, for tests that take no step.
@@ -30,8 +30,8 @@ fn residual(hardware: Hardware, changes: &[&str]) -> Nodal {
 }
 
 fn assert_residuals_agree(hardware: Hardware, changes: &[&str]) {
-    let gap = difference(&residual(hardware, changes), &residual(CPU, changes));
-    assert_within(gap, 1e-12, format_args!("residuals with {changes:?}"));
+    let error = relative_difference(&residual(hardware, changes), &residual(CPU, changes));
+    assert_within(error, 1e-12, format_args!("residuals with {changes:?}"));
 }
 
 #[test]
@@ -49,26 +49,30 @@ fn residuals_agree_with_anti_aliasing_and_a_source_that_depends_on_the_state() {
     );
 }
 
-/// Differentiating amplifies the rounding of 6e-8 by about the square of the order.
-fn single_precision_gives_the_leading_digits(hardware: Hardware) {
-    let gap = difference(&residual(hardware, &["backend.precision=single"]), &residual(CPU, &[]));
-    assert_within(gap, 1e-5, "residuals in single and double precision");
-    assert!(gap > 1e-9, "that is double precision: {gap:e}");
+/// Differentiating amplifies f32 round-off (6e-8) by about order².
+fn single_precision_agrees_with_double_to_round_off(hardware: Hardware) {
+    let error = relative_difference(
+        &residual(hardware, &["backend.precision=single"]),
+        &residual(CPU, &[]),
+    );
+    assert_within(error, 1e-5, "residuals in single and double precision");
+    assert!(error > 1e-9, "the error is too small for single precision: {error:e}");
 }
-on_every_backend!(single_precision_gives_the_leading_digits);
+on_every_backend!(single_precision_agrees_with_double_to_round_off);
 
-fn after_a_short_run(hardware: Hardware, changes: &[&str]) -> [Nodal; 2] {
+fn state_and_gradient_after_a_short_run(hardware: Hardware, changes: &[&str]) -> [Nodal; 2] {
     let mut flow = hardware.finish(&patchwork::mesh(), &patchwork::problem(changes));
-    assert_eq!(flow.steps(), 3);
+    assert_eq!(flow.steps(), 3, "the case runs from t = 0.3 to 0.36 in steps of 0.02");
     [Quantity::State, Quantity::Gradient].map(|quantity| read(&mut flow, quantity))
 }
 
 fn assert_runs_agree(changes: &[&str]) {
-    let [found, expected] = [POCL, CPU].map(|hardware| after_a_short_run(hardware, changes));
+    let [found, expected] =
+        [POCL, CPU].map(|hardware| state_and_gradient_after_a_short_run(hardware, changes));
     for (name, (found, expected)) in ["states", "gradients"].iter().zip(found.iter().zip(&expected))
     {
-        let gap = difference(found, expected);
-        assert_within(gap, 1e-9, format_args!("{name} with {changes:?}"));
+        let error = relative_difference(found, expected);
+        assert_within(error, 1e-9, format_args!("{name} with {changes:?}"));
     }
 }
 
@@ -78,20 +82,25 @@ fn short_runs_agree_in_pseudo_time() {
 }
 
 #[test]
-fn short_runs_agree_when_converged() {
+fn short_runs_agree_with_the_converged_solver() {
     assert_runs_agree(&CONVERGED);
 }
 
 #[test]
-fn no_bit_depends_on_the_number_of_threads() {
-    let mesh = patchwork::of_size([28, 15]);
-    let controlled = [&PSEUDO_TIME[..], &["pseudo-time.control.tolerance=1e-3", SPONGE]].concat();
-    for changes in [&controlled[..], &["space.order=2", "time={ end = 0.32, step = 0.02 }"]] {
+fn results_do_not_depend_on_the_number_of_threads() {
+    let mesh = patchwork::mesh_of_size([28, 15]);
+    let with_local_steps =
+        [&PSEUDO_TIME[..], &["pseudo-time.control.tolerance=1e-3", SPONGE]].concat();
+    for changes in [&with_local_steps[..], &["space.order=2", "time={ end = 0.32, step = 0.02 }"]] {
         let problem = patchwork::problem(changes);
-        let end = |threads| Hardware::Cpu { threads }.finish(&mesh, &problem).checkpoint().unwrap();
-        let alone = end(1);
+        let final_checkpoint =
+            |threads| Hardware::Cpu { threads }.finish(&mesh, &problem).checkpoint().unwrap();
+        let single_threaded = final_checkpoint(1);
         for threads in [2, 5] {
-            assert!(end(threads) == alone, "{threads} threads with {changes:?}");
+            assert!(
+                final_checkpoint(threads) == single_threaded,
+                "{threads} threads with {changes:?}"
+            );
         }
     }
 }

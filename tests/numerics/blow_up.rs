@@ -1,4 +1,4 @@
-//! A flow that blows up says when and where, and keeps its last good state.
+//! A flow that blows up reports the time and the position, and keeps its last good state.
 
 use std::sync::Arc;
 
@@ -16,13 +16,13 @@ pseudo-time.max-iterations = 10
 initial = { u = 1, v = "0.1*sin(2*pi*x)" }
 "#;
 
-/// Each source is zero up to t = 0.2, and then goes wrong within 0.1 of the `PLACE`.
+/// Each source is zero up to t = 0.2, and then becomes NaN or huge within 0.1 of `POSITION`.
 const NAN_SOURCE: &str = "source.u=sqrt(min(0, max(0.200001 - t, hypot(x - 0.7, y - 0.3) - 0.1)))";
 const RUNAWAY_SOURCE: &str =
     "source.u=1e30*max(0, min(t - 0.200001, 0.1 - hypot(x - 0.7, y - 0.3)))*u^2";
-const PLACE: [f64; 2] = [0.7, 0.3];
+const POSITION: [f64; 2] = [0.7, 0.3];
 
-fn a_blow_up_names_its_step_and_place(hardware: Hardware) {
+fn a_blow_up_reports_its_step_and_position(hardware: Hardware) {
     let sides = [Sides::Periodic; 2];
     let grid = Grid { cells: [10, 10], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
     let mesh = Arc::new(grid.mesh(|point| point).unwrap());
@@ -32,15 +32,16 @@ fn a_blow_up_names_its_step_and_place(hardware: Hardware) {
     {
         let mut flow = hardware.start(&mesh, &problem(STREAM, &changes));
         (0..2).for_each(|_| drop(flow.step(1.0).unwrap()));
-        let good = read(&mut flow, Quantity::State);
-        let Err(FlowError::Diverged(found)) = flow.step(1.0) else {
-            panic!("{changes:?} went on");
+        let last_good = read(&mut flow, Quantity::State);
+        let Err(FlowError::Diverged(divergence)) = flow.step(1.0) else {
+            panic!("{changes:?} did not diverge");
         };
-        let distance = (found.position[0] - PLACE[0]).hypot(found.position[1] - PLACE[1]);
-        assert!(distance < 0.2, "{changes:?}: {found}");
-        assert_eq!((found.step, found.time, flow.time()), (3, 0.2, 0.2), "{changes:?}");
-        assert!(read(&mut flow, Quantity::State) == good, "{changes:?}");
+        let distance =
+            (divergence.position[0] - POSITION[0]).hypot(divergence.position[1] - POSITION[1]);
+        assert!(distance < 0.2, "{changes:?}: {divergence}");
+        assert_eq!((divergence.step, divergence.time, flow.time()), (3, 0.2, 0.2), "{changes:?}");
+        assert!(read(&mut flow, Quantity::State) == last_good, "{changes:?}");
         flow.close().unwrap();
     }
 }
-on_every_backend!(a_blow_up_names_its_step_and_place);
+on_every_backend!(a_blow_up_reports_its_step_and_position);

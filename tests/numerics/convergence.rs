@@ -18,7 +18,7 @@ u = "1 - cos(x - t)*sin(y - 0.5*t)*exp(-0.2*t)"
 v = "0.5 + sin(x - t)*cos(y - 0.5*t)*exp(-0.2*t)"
 "#;
 
-/// One period of the flow each way, with lines that wave by `amplitude`.
+/// One period of the flow in x and y, with grid lines that are sine waves of `amplitude`.
 fn torus(cells: usize, tiling: Tiling, amplitude: f64) -> Arc<Mesh> {
     let grid = Grid { cells: [cells; 2], tiling, geometry_order: 4, sides: [Sides::Periodic; 2] };
     let wavy = |along: f64, across: f64| TAU * along + amplitude * (TAU * across).sin();
@@ -36,13 +36,13 @@ fn errors(hardware: Hardware, mesh: &Arc<Mesh>, changes: &[&str]) -> [f64; 2] {
 
 /// Asserts the least orders of pressure and velocity, from errors at spacings a factor 2 apart.
 #[track_caller]
-fn assert_orders([coarse, fine]: [[f64; 2]; 2], least: [f64; 2], what: &str) {
+fn assert_orders([coarse, fine]: [[f64; 2]; 2], min_orders: [f64; 2], label: &str) {
     for (index, name) in ["pressure", "velocity"].into_iter().enumerate() {
         let (coarse, fine) = (coarse[index], fine[index]);
         let order = (coarse / fine).log2();
-        let found = format!("{what}, {name}: order {order:.2} from {coarse:.2e} and {fine:.2e}");
+        let found = format!("{label}, {name}: order {order:.2} from {coarse:.2e} and {fine:.2e}");
         println!("{found}");
-        assert!(order >= least[index], "{found}");
+        assert!(order >= min_orders[index], "{found}");
     }
 }
 

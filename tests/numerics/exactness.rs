@@ -1,11 +1,13 @@
-//! What the method must get right to rounding.
+//! Properties that the method must satisfy to round-off.
 
 use std::sync::Arc;
 
 use solver_core::flow::Quantity;
 use solver_core::mesh::{Grid, Mesh, Sides, Tiling};
 
-use crate::flows::{CPU, Hardware, assert_within, difference, greatest, problem, read, sampled};
+use crate::flows::{
+    CPU, Hardware, assert_within, max_magnitude, problem, read, relative_difference, sample,
+};
 use crate::patchwork;
 
 /// The patchwork's boundaries, with a stream that passes through all of them.
@@ -27,8 +29,11 @@ outflow = { type = "fixed-pressure", p = 0.7 }
 fn uniform_flow_stays_uniform_on_a_curved_mesh(hardware: Hardware) {
     let changes = ["inner.method=pseudo-time", "pseudo-time.min-iterations=10"];
     let mut flow = hardware.finish(&patchwork::mesh(), &problem(UNIFORM, &changes));
-    let gap = difference(&read(&mut flow, Quantity::State), &sampled(&flow, |_| [0.7, 1.0, -0.4]));
-    assert_within(gap, 1e-13, "the change of uniform flow");
+    let error = relative_difference(
+        &read(&mut flow, Quantity::State),
+        &sample(&flow, |_| [0.7, 1.0, -0.4]),
+    );
+    assert_within(error, 1e-13, "the change of uniform flow");
 }
 on_every_backend!(uniform_flow_stays_uniform_on_a_curved_mesh);
 
@@ -39,7 +44,7 @@ fn uniform_flow_has_no_residual_at_any_order() {
     for (order, aliasing) in (0..=8).flat_map(|order| [(order, "none"), (order, "both")]) {
         let space = format!("space={{ order = {order}, anti-alias = '{aliasing}' }}");
         let mut flow = CPU.start(&mesh, &problem(UNIFORM, &[&space, "inner.method=pseudo-time"]));
-        let residual = greatest(read(&mut flow, Quantity::Residual).values().iter().copied());
+        let residual = max_magnitude(read(&mut flow, Quantity::Residual).values().iter().copied());
         assert_within(residual, 1e-9, space);
     }
 }
@@ -63,7 +68,7 @@ boundary.rim = { type = "inflow", u = "x^2 + y", v = "x - 2*y^2" }
 
 fn the_residual_of_a_polynomial_is_that_of_the_equations(hardware: Hardware) {
     let mut flow = hardware.start(&sheared_box(), &problem(QUADRATIC, &[]));
-    let by_hand = sampled(&flow, |[x, y]| {
+    let exact = sample(&flow, |[x, y]| {
         let (p, u, v) = (x * y, x * x + y, x - 2.0 * y * y);
         let divergence = 2.0 * x - 4.0 * y;
         [
@@ -72,8 +77,8 @@ fn the_residual_of_a_polynomial_is_that_of_the_equations(hardware: Hardware) {
             -(u - v * 4.0 * y + v * divergence) - x - 0.1 * 4.0 + x.sin() * u,
         ]
     });
-    let gap = difference(&read(&mut flow, Quantity::Residual), &by_hand);
-    assert_within(gap, 1e-11, "the residual of a polynomial");
+    let error = relative_difference(&read(&mut flow, Quantity::Residual), &exact);
+    assert_within(error, 1e-11, "the residual of a polynomial");
 }
 on_every_backend!(the_residual_of_a_polynomial_is_that_of_the_equations);
 
@@ -89,14 +94,18 @@ initial.u = "y + 1.5*y^2 - 0.5"
 boundary.sides.type = "slip"
 "#;
 
-fn the_filter_damps_high_modes_and_the_flow_goes_on_from_there(hardware: Hardware) {
+fn the_filter_damps_high_modes_and_later_steps_start_from_the_filtered_state(hardware: Hardware) {
     let sides = [Sides::Periodic, Sides::Named("sides", "sides")];
     let grid = Grid { cells: [3, 1], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
     let mesh = Arc::new(grid.mesh(|[x, y]| [x, 2.0 * y - 1.0]).unwrap());
     let mut flow = hardware.finish(&mesh, &problem(SHEAR, &[]));
     // The filter acts twice on the mode of degree 2; the highest degree is 4 and the cutoff 1.
     let factor = (-0.9 * (1.0_f64 / 3.0).powi(2)).exp().powi(2);
-    let expected = sampled(&flow, |[_, y]| [0.0, y + factor * (1.5 * y * y - 0.5), 0.0]);
-    assert_within(difference(&read(&mut flow, Quantity::State), &expected), 1e-13, "the filter");
+    let expected = sample(&flow, |[_, y]| [0.0, y + factor * (1.5 * y * y - 0.5), 0.0]);
+    assert_within(
+        relative_difference(&read(&mut flow, Quantity::State), &expected),
+        1e-13,
+        "the filter",
+    );
 }
-on_every_backend!(the_filter_damps_high_modes_and_the_flow_goes_on_from_there);
+on_every_backend!(the_filter_damps_high_modes_and_later_steps_start_from_the_filtered_state);

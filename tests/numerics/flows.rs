@@ -12,7 +12,7 @@ use solver_core::problem::{Precision, Problem};
 use solver_core::variables::NVARS;
 use solver_io::case::{Case, Format};
 
-/// What a flow runs on.
+/// The hardware on which a flow runs.
 #[derive(Clone, Copy, Debug)]
 pub enum Hardware {
     Cpu { threads: usize },
@@ -41,7 +41,7 @@ macro_rules! on_every_backend {
     )*};
 }
 
-/// The problem of a TOML `case`, with `changes` as `--set` takes them.
+/// The problem of a TOML `case`, with each of `changes` applied as a `--set`.
 pub fn problem(case: &str, changes: &[&str]) -> Problem {
     let changes: Vec<_> = changes.iter().map(|&change| change.to_owned()).collect();
     let case = Case::parse(case, Format::Toml, Path::new("case.toml"), &changes);
@@ -80,7 +80,7 @@ pub fn read(flow: &mut Flow, quantity: Quantity) -> Nodal {
 }
 
 /// `value` at each solution point.
-pub fn sampled(flow: &Flow, value: impl Fn([f64; 2]) -> [f64; NVARS]) -> Nodal {
+pub fn sample(flow: &Flow, value: impl Fn([f64; 2]) -> [f64; NVARS]) -> Nodal {
     let mesh = flow.mesh();
     let points = |element: usize| flow.bases()[mesh.elements()[element].shape].points();
     let mut values =
@@ -95,20 +95,21 @@ pub fn sampled(flow: &Flow, value: impl Fn([f64; 2]) -> [f64; NVARS]) -> Nodal {
 }
 
 /// The greatest magnitude, or a NaN if there is one.
-pub fn greatest(values: impl IntoIterator<Item = f64>) -> f64 {
+pub fn max_magnitude(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap()
 }
 
-/// The greatest difference, relative to the greatest `expected` value.
-pub fn difference(found: &Nodal, expected: &Nodal) -> f64 {
+/// max |found − expected| / max |expected|.
+pub fn relative_difference(found: &Nodal, expected: &Nodal) -> f64 {
     let (found, expected) = (found.values(), expected.values());
     assert_eq!(found.len(), expected.len());
-    greatest(found.iter().zip(expected).map(|(a, b)| a - b)) / greatest(expected.iter().copied())
+    max_magnitude(found.iter().zip(expected).map(|(a, b)| a - b))
+        / max_magnitude(expected.iter().copied())
 }
 
 /// Asserts a bound on an `error`, which `--nocapture` shows.
 #[track_caller]
-pub fn assert_within(error: f64, tolerance: f64, what: impl std::fmt::Display) {
-    println!("{what}: {error:.1e}");
-    assert!(error <= tolerance, "{what}: {error:.2e} exceeds {tolerance:e}");
+pub fn assert_within(error: f64, tolerance: f64, label: impl std::fmt::Display) {
+    println!("{label}: {error:.1e}");
+    assert!(error <= tolerance, "{label}: {error:.2e} exceeds {tolerance:e}");
 }

@@ -1,4 +1,4 @@
-//! The Jacobian of the discrete equations, against differences of the residual that a device takes.
+//! The Jacobian of the discrete equations, against finite differences of the residual.
 
 use std::sync::Arc;
 
@@ -10,23 +10,23 @@ use solver_core::nodal::Nodal;
 use solver_core::problem::{Problem, Scales};
 use solver_core::variables::Variable;
 
-use crate::flows::{self, CPU, Hardware, assert_within, difference, greatest, read};
+use crate::flows::{self, CPU, Hardware, assert_within, max_magnitude, read, relative_difference};
 use crate::patchwork::{self, SPONGE};
 
 const TIME: f64 = 0.33;
 
-/// A step of 1e-6 magnifies the rounding of R, which the far field's ζ makes about 1e-14.
+/// A step of 1e-6 amplifies the round-off in R, which is about 1e-14 because of the far field's ζ.
 const DIFFERENCE_ERROR: f64 = 1e-7;
 
 /// Equations on a device, with a state near which they are linearised.
-struct Bench {
+struct Fixture {
     equations: Equations,
     device: Device,
     field: StateField,
     q: Nodal,
 }
 
-impl Bench {
+impl Fixture {
     fn new(hardware: Hardware, mesh: &Arc<Mesh>, problem: &Problem) -> Self {
         let parameters = Scales::new(mesh, problem).parameters(problem.viscosity);
         let backend = hardware.open(problem.precision);
@@ -34,7 +34,7 @@ impl Bench {
             Equations::new(mesh.clone(), problem, parameters, backend).unwrap();
         // The noise gives the state jumps across its faces.
         let smooth = read(&mut CPU.start(mesh, problem), Quantity::State);
-        let q = plus(&smooth, 0.05, &noise(&smooth, 1));
+        let q = add_scaled(&smooth, 0.05, &noise(&smooth, 1));
         Self { equations, field: device.state().unwrap(), device, q }
     }
 
@@ -48,15 +48,16 @@ impl Bench {
     /// J v, and the same by central differences.
     fn products(&mut self, v: &Nodal) -> [Nodal; 2] {
         let step = 1e-6;
-        let [ahead, behind] = [step, -step].map(|step| self.residual(&plus(&self.q, step, v)));
-        let mut differences = plus(&ahead, -1.0, &behind);
+        let [ahead, behind] =
+            [step, -step].map(|step| self.residual(&add_scaled(&self.q, step, v)));
+        let mut differences = add_scaled(&ahead, -1.0, &behind);
         differences.values_mut().iter_mut().for_each(|x| *x /= 2.0 * step);
         let jacobian = self.equations.linearise(&mut self.device, self.q.clone(), TIME).unwrap();
         [jacobian.apply(v), differences]
     }
 }
 
-/// Seeded numbers between −1 and 1, in the shape of `like`.
+/// Numbers between −1 and 1 in the shape of `like`, from Knuth's linear congruential generator.
 fn noise(like: &Nodal, mut seed: u64) -> Nodal {
     let mut values = like.clone();
     values.values_mut().fill_with(|| {
@@ -66,7 +67,8 @@ fn noise(like: &Nodal, mut seed: u64) -> Nodal {
     values
 }
 
-fn plus(base: &Nodal, factor: f64, term: &Nodal) -> Nodal {
+/// `base` + `factor` × `term`.
+fn add_scaled(base: &Nodal, factor: f64, term: &Nodal) -> Nodal {
     let mut sum = base.clone();
     sum.values_mut().iter_mut().zip(term.values()).for_each(|(sum, x)| *sum += factor * x);
     sum
@@ -78,10 +80,10 @@ fn dot(a: &Nodal, b: &Nodal) -> f64 {
 
 fn assert_products_match_differences(hardware: Hardware, changes: &[&str]) {
     let mesh = patchwork::mesh();
-    let mut bench = Bench::new(hardware, &mesh, &patchwork::problem(changes));
-    let [exact, differences] = bench.products(&noise(&bench.q, 2));
+    let mut fixture = Fixture::new(hardware, &mesh, &patchwork::problem(changes));
+    let [exact, differences] = fixture.products(&noise(&fixture.q, 2));
     assert_within(
-        difference(&exact, &differences),
+        relative_difference(&exact, &differences),
         DIFFERENCE_ERROR,
         format_args!("J v with {changes:?}"),
     );
@@ -90,9 +92,9 @@ fn assert_products_match_differences(hardware: Hardware, changes: &[&str]) {
             |&e: &usize| mesh.elements()[e].across().contains(&Across::Boundary(boundary));
         let elements = || (0..mesh.elements().len()).filter(touches);
         let pairs = elements().flat_map(|e| exact.element(e).iter().zip(differences.element(e)));
-        let size = greatest(elements().flat_map(|e| exact.element(e).to_vec()));
+        let size = max_magnitude(elements().flat_map(|e| exact.element(e).to_vec()));
         assert_within(
-            greatest(pairs.map(|(a, b)| a - b)) / size,
+            max_magnitude(pairs.map(|(a, b)| a - b)) / size,
             DIFFERENCE_ERROR,
             format_args!("J v at `{name}`"),
         );
@@ -117,9 +119,9 @@ fn products_match_differences_with_sources_anti_aliasing_and_other_fluxes() {
 #[test]
 fn products_match_differences_in_inviscid_flow() {
     let problem = Problem { viscosity: 0.0, ..patchwork::problem(&["space.order=1"]) };
-    let mut bench = Bench::new(CPU, &patchwork::mesh(), &problem);
-    let [exact, differences] = bench.products(&noise(&bench.q, 2));
-    assert_within(difference(&exact, &differences), DIFFERENCE_ERROR, "J v");
+    let mut fixture = Fixture::new(CPU, &patchwork::mesh(), &problem);
+    let [exact, differences] = fixture.products(&noise(&fixture.q, 2));
+    assert_within(relative_difference(&exact, &differences), DIFFERENCE_ERROR, "J v");
 }
 
 #[test]
@@ -128,30 +130,36 @@ fn products_match_differences_where_an_element_is_its_own_periodic_neighbour() {
     let sides = [Sides::Periodic; 2];
     let grid = Grid { cells: [1, 3], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
     let mesh = Arc::new(grid.mesh(|point| point).unwrap());
-    let mut bench = Bench::new(CPU, &mesh, &flows::problem(case, &[]));
-    let [exact, differences] = bench.products(&noise(&bench.q, 2));
-    assert_within(difference(&exact, &differences), DIFFERENCE_ERROR, "J v");
+    let mut fixture = Fixture::new(CPU, &mesh, &flows::problem(case, &[]));
+    let [exact, differences] = fixture.products(&noise(&fixture.q, 2));
+    assert_within(relative_difference(&exact, &differences), DIFFERENCE_ERROR, "J v");
 }
 
 #[test]
 fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
     let problem = patchwork::problem(&["space={ order = 2, bias = 0.3 }", SPONGE]);
-    let Bench { mut equations, mut device, q, .. } = Bench::new(CPU, &patchwork::mesh(), &problem);
+    let Fixture { mut equations, mut device, q, .. } =
+        Fixture::new(CPU, &patchwork::mesh(), &problem);
     let (v, w) = (noise(&q, 3), noise(&q, 4));
     let jacobian = equations.linearise(&mut device, q, TIME).unwrap();
     let (j_v, j_transpose_w) = (jacobian.apply(&v), jacobian.apply_transpose(&w));
-    let gap = (dot(&j_v, &w) - dot(&v, &j_transpose_w)) / (dot(&j_v, &j_v) * dot(&w, &w)).sqrt();
-    assert_within(gap.abs(), 1e-14, "⟨J v, w⟩ − ⟨v, Jᵀ w⟩");
+    let error = (dot(&j_v, &w) - dot(&v, &j_transpose_w)) / (dot(&j_v, &j_v) * dot(&w, &w)).sqrt();
+    assert_within(error.abs(), 1e-14, "⟨J v, w⟩ − ⟨v, Jᵀ w⟩");
 
+    // A few elements, spread over the mesh.
     for element in (0..v.elements()).step_by(37) {
-        let mut local = plus(&v, -1.0, &v);
+        let mut local = add_scaled(&v, -1.0, &v);
         local.element_mut(element).copy_from_slice(v.element(element));
         let (expected, found) = (
             jacobian.apply(&local),
             jacobian.block(element).dot(&ndarray::aview1(v.element(element))),
         );
-        let gap = greatest(found.iter().zip(expected.element(element)).map(|(a, b)| a - b));
-        assert_within(gap / greatest(found), 1e-12, format_args!("the block of element {element}"));
+        let error = max_magnitude(found.iter().zip(expected.element(element)).map(|(a, b)| a - b));
+        assert_within(
+            error / max_magnitude(found),
+            1e-12,
+            format_args!("the block of element {element}"),
+        );
     }
 
     // The matrix of a backward-Euler step of 0.1.
@@ -162,31 +170,36 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
         product
     };
     let (factors, rhs) = (jacobian.factorise(&shift), shifted(j_v, &v));
-    assert_within(difference(&factors.solve(&rhs), &v), 1e-10, "a solve");
+    assert_within(relative_difference(&factors.solve(&rhs), &v), 1e-10, "a solve");
     let transposed = factors.solve_transpose(&shifted(j_transpose_w, &w));
-    assert_within(difference(&transposed, &w), 1e-10, "a solve with the transpose");
-    let once = jacobian.solve_once(&shift, &plus(&rhs, -2.0, &rhs));
-    assert_within(difference(&once, &v), 1e-10, "a single solve");
+    assert_within(relative_difference(&transposed, &w), 1e-10, "a solve with the transpose");
+    // `solve_once` takes the negated right-hand side.
+    let once = jacobian.solve_once(&shift, &add_scaled(&rhs, -2.0, &rhs));
+    assert_within(relative_difference(&once, &v), 1e-10, "a single solve");
 }
 
 fn changed_parameters_give_the_residual_of_a_case_that_states_them(hardware: Hardware) {
-    let stated = [
+    let overrides = [
         "space={ order = 2, penalty = 0.7 }",
         "fluid={ viscosity = 0.2, compressibility = 4 }",
         "boundary.far-field.compressibility=50",
     ];
-    let mut expected = Bench::new(CPU, &patchwork::mesh(), &patchwork::problem(&stated));
+    let mut expected = Fixture::new(CPU, &patchwork::mesh(), &patchwork::problem(&overrides));
     let mut changed =
-        Bench::new(hardware, &patchwork::mesh(), &patchwork::problem(&["space.order=2"]));
+        Fixture::new(hardware, &patchwork::mesh(), &patchwork::problem(&["space.order=2"]));
     let (q, v) = (changed.q.clone(), noise(&changed.q, 5));
-    assert!(difference(&changed.residual(&q), &expected.residual(&q)) > 0.1);
+    assert!(relative_difference(&changed.residual(&q), &expected.residual(&q)) > 0.1);
     changed.equations.parameters = Parameters {
         viscosity: 0.2,
         compressibility: 4.0,
         penalty: 0.7,
         far_field_compressibility: 50.0,
     };
-    assert_within(difference(&changed.residual(&q), &expected.residual(&q)), 1e-12, "R");
-    assert_within(difference(&changed.products(&v)[0], &expected.products(&v)[0]), 1e-12, "J v");
+    assert_within(relative_difference(&changed.residual(&q), &expected.residual(&q)), 1e-12, "R");
+    assert_within(
+        relative_difference(&changed.products(&v)[0], &expected.products(&v)[0]),
+        1e-12,
+        "J v",
+    );
 }
 on_every_backend!(changed_parameters_give_the_residual_of_a_case_that_states_them);

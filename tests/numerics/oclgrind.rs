@@ -10,7 +10,7 @@ use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::{Grid, Sides, Tiling};
 use solver_core::variables::P;
 
-use crate::flows::{CPU, Hardware, assert_within, difference, problem, read};
+use crate::flows::{CPU, Hardware, assert_within, problem, read, relative_difference};
 use crate::patchwork::{self, SPONGE};
 use crate::support::{Folder, Outcome};
 
@@ -33,7 +33,7 @@ const PSEUDO_TIME: [&str; 4] = [
     "filter={ strength = 2, power = 4, cutoff = 0 }",
 ];
 
-/// What Oclgrind saw.
+/// Oclgrind's output.
 struct Findings {
     log: String,
     /// The standard output, which `--inst-counts` fills with the kernels that ran.
@@ -61,9 +61,9 @@ fn under_oclgrind(options: &[&str], definition: &str, work: impl FnOnce()) -> Op
     Some(Findings { log: folder.read("log"), counts: outcome.stdout })
 }
 
-/// Takes a step, reads all that a flow can report, and compares with the CPU.
-fn step(shape: Option<GroupShape>, changes: &[&str], tolerance: f64) {
-    let (mesh, problem) = (patchwork::of_size(CELLS), patchwork::problem(changes));
+/// Takes a step, reads every quantity of the flow, and compares with the CPU.
+fn assert_step_agrees(shape: Option<GroupShape>, changes: &[&str], tolerance: f64) {
+    let (mesh, problem) = (patchwork::mesh_of_size(CELLS), patchwork::problem(changes));
     let [found, expected] = [Hardware::OpenCl { platform: PLATFORM, shape }, CPU].map(|hardware| {
         let mut flow = hardware.start(&mesh, &problem);
         flow.step(problem.time.end).unwrap();
@@ -72,14 +72,15 @@ fn step(shape: Option<GroupShape>, changes: &[&str], tolerance: f64) {
             .map(|quantity| read(&mut flow, quantity))
     });
     for (found, expected) in found.iter().zip(&expected) {
-        assert_within(difference(found, expected), tolerance, format_args!("{changes:?}"));
+        assert_within(relative_difference(found, expected), tolerance, format_args!("{changes:?}"));
     }
 }
 
 /// A tolerance that stops the converged solver early, as Oclgrind is slow.
-fn met_by_the_third_iteration(changes: &[&str]) -> f64 {
+fn tolerance_for_three_iterations(changes: &[&str]) -> f64 {
     let problem = patchwork::problem(&[changes, &["inner.tolerance=1e-3"]].concat());
-    let report = CPU.start(&patchwork::of_size(CELLS), &problem).step(problem.time.end).unwrap();
+    let report =
+        CPU.start(&patchwork::mesh_of_size(CELLS), &problem).step(problem.time.end).unwrap();
     1.01 * report.iterations[2].residual.unwrap()[P]
 }
 
@@ -90,11 +91,15 @@ fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_ch
         let space = format!("space.order={order}");
         let cycle =
             format!("pseudo-time.multigrid.cycle=[[{order}, 0], [{}, 1], [{order}, 1]]", order - 1);
-        step(shape, &[&PSEUDO_TIME[..], &[&space, &cycle], more_changes].concat(), 1e-9);
+        assert_step_agrees(
+            shape,
+            &[&PSEUDO_TIME[..], &[&space, &cycle], more_changes].concat(),
+            1e-9,
+        );
         // The step is adaptive, so that the kernel of the error estimate runs too.
         let converged = [&space, "source.u=x*t"];
-        let tolerance = format!("inner.tolerance={}", met_by_the_third_iteration(&converged));
-        step(shape, &[&converged[..], &[&tolerance]].concat(), 1e-4);
+        let tolerance = format!("inner.tolerance={}", tolerance_for_three_iterations(&converged));
+        assert_step_agrees(shape, &[&converged[..], &[&tolerance]].concat(), 1e-4);
     };
     let Some(Findings { log, counts }) = under_oclgrind(&["--inst-counts"], definition, work)
     else {
@@ -127,7 +132,7 @@ fn every_kernel_of_a_cpu_is_clean_at_order_3() {
     assert_every_kernel_is_clean(3, SERIAL, &["space.anti-alias=both", SPONGE]);
 }
 
-/// The smallest case, since Oclgrind takes long over each fault that it finds.
+/// The smallest case, since Oclgrind is slow to report each fault that it finds.
 const SMALLEST_CASE: &str = "
 fluid.viscosity = 0.1
 space.order = 1
@@ -137,8 +142,8 @@ pseudo-time.scheme = 'euler'
 initial.u = 'sin(2*pi*y)'
 ";
 
-/// Evaluates a residual with kernels that the macro `definition` breaks. Expects the `complaint`.
-fn assert_caught(definition: &str, complaint: &str) {
+/// Evaluates a residual with kernels that the macro `definition` breaks. Expects the `message`.
+fn assert_caught(definition: &str, message: &str) {
     let work = || {
         let sides = [Sides::Periodic; 2];
         let grid = Grid { cells: [1, 1], tiling: Tiling::Triangles, geometry_order: 1, sides };
@@ -148,7 +153,7 @@ fn assert_caught(definition: &str, complaint: &str) {
         read(&mut hardware.start(&mesh, &problem(SMALLEST_CASE, &[])), Quantity::Residual);
     };
     if let Some(Findings { log, .. }) = under_oclgrind(&[], definition, work) {
-        assert!(log.contains(complaint), "{log}");
+        assert!(log.contains(message), "{log}");
     }
 }
 
@@ -165,7 +170,7 @@ fn a_planted_race_is_caught() {
 #[test]
 fn a_small_device_gets_kernels_that_fit() {
     let options = ["--local-mem-size", "2048", "--max-wgsize", "8"];
-    let work = || step(None, &[&PSEUDO_TIME[..], &["space.order=2"]].concat(), 1e-9);
+    let work = || assert_step_agrees(None, &[&PSEUDO_TIME[..], &["space.order=2"]].concat(), 1e-9);
     if let Some(Findings { log, .. }) = under_oclgrind(&options, "", work) {
         assert!(log.is_empty(), "{log}");
     }
@@ -177,7 +182,7 @@ fn a_device_that_is_too_small_is_refused_with_both_numbers() {
         let problem = patchwork::problem(&[]);
         let device = Device::open(&PLATFORM.into(), problem.precision).unwrap();
         let backend = backend_opencl::open(device, problem.precision, None);
-        let refusal = Flow::new(patchwork::of_size(CELLS), &problem, backend, Start::Initial);
+        let refusal = Flow::new(patchwork::mesh_of_size(CELLS), &problem, backend, Start::Initial);
         let message = refusal.err().unwrap().to_string();
         let needed = message.split(' ').skip_while(|&word| word != "needs").nth(1).unwrap();
         assert!(needed.parse::<u64>().unwrap() > 256, "{message}");

@@ -47,20 +47,20 @@ pub fn problem(changes: &[&str]) -> Problem {
 
 /// Each type of boundary meets triangles and quadrilaterals, both straight and curved.
 pub fn mesh() -> Arc<Mesh> {
-    let mesh = of_size([14, 7]);
-    let meetings = mesh.elements().iter().flat_map(|element| {
+    let mesh = mesh_of_size([14, 7]);
+    let combinations = mesh.elements().iter().flat_map(|element| {
         element.across().iter().filter_map(|across| match across {
             Across::Boundary(index) => Some((element.shape, element.curved, index)),
             _ => None,
         })
     });
-    assert_eq!(meetings.collect::<HashSet<_>>().len(), 2 * 2 * TYPES.len());
+    assert_eq!(combinations.collect::<HashSet<_>>().len(), 2 * 2 * TYPES.len());
     mesh
 }
 
 /// A mixed mesh, sheared on the left and curved on the right. The boundary edges of each kind of
-/// element take the types in turn.
-pub fn of_size(cells: [usize; 2]) -> Arc<Mesh> {
+/// element cycle through the boundary types.
+pub fn mesh_of_size(cells: [usize; 2]) -> Arc<Mesh> {
     let sides = [Sides::Named("", ""); 2];
     let mut raw = Grid { cells, tiling: Tiling::Mixed, geometry_order: 3, sides }.raw(|[x, y]| {
         let bend = (x - 0.5).max(0.0);
@@ -71,21 +71,22 @@ pub fn of_size(cells: [usize; 2]) -> Arc<Mesh> {
     });
     let mut groups = TYPES.map(|name| EdgeGroup { name: name.into(), edges: vec![] });
     // The index of the next boundary type, for each shape, straight and curved.
-    let mut turns = [0, 2, 4, 6];
+    let mut next_types = [0, 2, 4, 6];
     for &edge in raw.groups.iter().flat_map(|group| &group.edges) {
         let holds_edge = |nodes: &[u32]| edge.iter().all(|end| nodes.contains(end));
         let (cell, nodes) = raw.cells_with_nodes().find(|(_, nodes)| holds_edge(nodes)).unwrap();
+        // The cell is curved if a node lies right of the middle. A row has 3 × cells + 1 nodes.
         let curved =
             nodes.iter().any(|&node| 2 * (node as usize % (3 * cells[0] + 1)) > 3 * cells[0]);
-        let turn = &mut turns[2 * cell.shape as usize + usize::from(curved)];
-        groups[*turn % TYPES.len()].edges.push(edge);
-        *turn += 1;
+        let next_type = &mut next_types[2 * cell.shape as usize + usize::from(curved)];
+        groups[*next_type % TYPES.len()].edges.push(edge);
+        *next_type += 1;
     }
     raw.groups = groups.into();
     let (mesh, _) = raw.build(&BuildOptions::default()).unwrap();
     let is_outer = |across: &Across| matches!(across, Across::Boundary(_));
     let kinds =
         mesh.elements().iter().map(|e| (e.shape, e.curved, e.across().iter().any(is_outer)));
-    assert_eq!(kinds.collect::<HashSet<_>>().len(), 8);
+    assert_eq!(kinds.collect::<HashSet<_>>().len(), 2 * 2 * 2);
     Arc::new(mesh)
 }

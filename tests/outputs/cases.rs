@@ -133,7 +133,7 @@ pub fn grid(cells: [usize; 2], sides: &[&str], map: impl Fn(f64, f64) -> [f64; 2
     };
     for (i, j) in (0..last_i).step_by(2).flat_map(|i| (0..last_j).step_by(2).map(move |j| (i, j))) {
         // The cell's 3 × 3 nodes are numbered row by row.
-        let at = |place: usize| [i + place % 3, j + place / 3];
+        let at = |node: usize| [i + node % 3, j + node / 3];
         if i % 4 == 0 {
             add(QUAD9, FLUID, &[0, 2, 8, 6, 1, 5, 7, 3, 4].map(at));
         } else {
@@ -192,14 +192,14 @@ pub fn hdf5(folder: &Folder, file: &str) -> hdf5::File {
     opened.unwrap_or_else(|error| panic!("{file}: {error}"))
 }
 
-/// Asserts that numbers are as `expected`.
+/// Asserts that each number is within `tolerance` of the `expected` one.
 #[track_caller]
 pub fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
     let is_near = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
     assert!(is_near && found.len() == expected.len(), "{found:?}\nis not\n{expected:?}");
 }
 
-/// Asserts that two runs of [`PULSATING`] left the same results, bit for bit.
+/// Asserts that two runs of [`PULSATING`] wrote the same results, bit for bit.
 #[track_caller]
 pub fn assert_same_results(found: &Folder, expected: &Folder) {
     for suffix in [".csv", ".pvd", ".vtu"] {

@@ -4,8 +4,8 @@ use solver_core::variables::V;
 
 use crate::cases::{PROBE_LABELS, assert_near, channel, ini, run, table};
 
-/// The first and last p, u and v at (0.5, 0.25), in the usual case with `sections` and `changes`.
-fn probed(sections: &str, changes: &[&str]) -> [Vec<f64>; 2] {
+/// The first and last p, u and v at (0.5, 0.25), in the case [`ini`] with `sections` and `changes`.
+fn first_and_last_probe(sections: &str, changes: &[&str]) -> [Vec<f64>; 2] {
     let probe = "[soln-plugin-sampler]\nnsteps = 1\nsamp-pts = [(0.5, 0.25)]\nfile = probe.csv\n";
     let folder = channel("case.ini", &ini(&[probe, sections].concat()));
     let flags: Vec<_> = changes.iter().flat_map(|&change| ["--set", change]).collect();
@@ -26,7 +26,7 @@ const AT_REST: [&str; 6] = [
 
 #[test]
 fn the_older_section_for_sources_is_applied() {
-    let [_, end] = probed("[solver-source-terms]\nu = 3\n", &AT_REST);
+    let [_, end] = first_and_last_probe("[solver-source-terms]\nu = 3\n", &AT_REST);
     assert_near(&end, &[3.0 * (0.5 - 2.0), 0.0, 0.0], 1e-8);
 }
 
@@ -34,7 +34,7 @@ fn the_older_section_for_sources_is_applied() {
 fn each_scheme_reports_the_pressure_at_the_end_of_its_step() {
     for scheme in ["scheme=backward-euler", "scheme=sdirk33", "scheme=sdirk43"] {
         let source = "[solver-plugin-source]\np = 0\nu = t\nv = 0\n";
-        let [_, end] = probed(source, &[&AT_REST[..], &[scheme]].concat());
+        let [_, end] = first_and_last_probe(source, &[&AT_REST[..], &[scheme]].concat());
         assert_near(&end, &[0.1 * (0.5 - 2.0), 0.0, 0.0], 1e-8);
     }
 }
@@ -45,21 +45,23 @@ fn constants_and_expressions_mean_the_same_in_every_section() {
     let value = 4.5;
     let changes = ["soln-ics.v", "soln-bcs-outlet.p"].map(|key| format!("{key}={formula}"));
     let source = format!("[solver-source-terms]\nu = {formula}\n");
-    let [start, _] = probed("", &["constants.A=1+1", "tend=0.1", &changes[0]]);
+    let [start, _] = first_and_last_probe("", &["constants.A=1+1", "tend=0.1", &changes[0]]);
     assert_near(&[start[V]], &[value], 1e-13);
-    let [_, end] = probed(&source, &[&AT_REST[..], &["constants.A=1+1", &changes[1]]].concat());
+    let [_, end] =
+        first_and_last_probe(&source, &[&AT_REST[..], &["constants.A=1+1", &changes[1]]].concat());
     assert_near(&end, &[value + value * (0.5 - 2.0), 0.0, 0.0], 1e-8);
 }
 
 #[test]
 fn a_projected_initial_state_may_hold_plain_numbers() {
-    let [start, _] = probed("", &["soln-ics.quad-deg=6", "soln-ics.v=0.125", "tend=0.1"]);
+    let [start, _] =
+        first_and_last_probe("", &["soln-ics.quad-deg=6", "soln-ics.v=0.125", "tend=0.1"]);
     assert_near(&start, &[1.2, 0.75, 0.125], 1e-13);
 }
 
 /// Later versions of the superblock come with the types that HDF5 1.10 cannot read.
 #[test]
-fn files_are_in_the_oldest_format_of_hdf5() {
+fn files_use_hdf5_superblock_version_0() {
     let plugins = "[soln-plugin-writer]\ndt-out = 1\nbasename = a-{n}\n\
                    [soln-plugin-fluidforce-top]\nnsteps = 1\nfile = top.h5\nfile-format = hdf5\n\
                    file-dataset = forces\n";

@@ -1,6 +1,7 @@
-//! Runs that cannot start or cannot go on.
+//! Runs that cannot start or cannot continue.
 
 use crate::cases::{POISEUILLE, channel, dataset, ini, run, stats, times};
+use crate::support::status::{BAD_INPUT, DIVERGED, FAILED, SUCCESS};
 use crate::support::{BACKENDS, SOLVER};
 
 #[test]
@@ -10,7 +11,7 @@ fn a_run_that_blows_up_stops_and_keeps_its_last_good_state() {
     for backend in BACKENDS {
         let folder = channel("case.ini", &case);
         let outcome = folder.solver([&["run", "channel.msh", "case.ini"], backend].concat());
-        outcome.exits(3).says("step 3").says("(x, y)").says("last-good.pyfrs");
+        outcome.exits(DIVERGED).says("step 3").says("(x, y)").says("last-good.pyfrs");
         let summary = folder.json("summary.json");
         assert_eq!(
             (summary["status"].as_str(), summary["time"].as_f64()),
@@ -27,7 +28,7 @@ fn a_run_that_blows_up_stops_and_keeps_its_last_good_state() {
 }
 
 #[test]
-fn outputs_that_miss_the_mesh_are_refused_and_disturb_nothing() {
+fn outputs_outside_the_mesh_are_refused_and_change_no_file() {
     let folder = channel("case.toml", POISEUILLE);
     run(&folder, "case.toml", &[]).succeeds();
     let summary = folder.read("summary.json");
@@ -42,26 +43,26 @@ fn outputs_that_miss_the_mesh_are_refused_and_disturb_nothing() {
         ),
     ] {
         folder.write("bad.toml", [POISEUILLE, output].concat());
-        run(&folder, "bad.toml", &[]).exits(2).says("bad.toml:").says(message);
+        run(&folder, "bad.toml", &[]).exits(BAD_INPUT).says("bad.toml:").says(message);
         assert!(folder.read("summary.json") == summary && !folder.path("previous-1").exists());
         if !output.contains("integrals") {
-            folder.solver(["check", "channel.msh", "bad.toml"]).exits(2).says(message);
+            folder.solver(["check", "channel.msh", "bad.toml"]).exits(BAD_INPUT).says(message);
         }
     }
 }
 
 #[test]
-fn a_formula_that_gives_no_number_is_bad_input_and_not_a_divergence() {
+fn a_formula_that_is_not_finite_is_bad_input_and_not_a_divergence() {
     let folder = channel("case.toml", POISEUILLE);
     for (change, message) in [
         ("initial.v=log(x - 1)", "the initial v is NaN at (0."),
         ("boundary.inlet.u=log(y - 0.5)", "the boundary's u is NaN at (0.0000, 0."),
         ("source.v=sqrt(1 - x)", "the source of v is NaN at (1."),
     ] {
-        run(&folder, "case.toml", &["--set", change]).exits(2).says(message);
+        run(&folder, "case.toml", &["--set", change]).exits(BAD_INPUT).says(message);
         folder
             .solver(["check", "channel.msh", "case.toml", "--set", change])
-            .exits(2)
+            .exits(BAD_INPUT)
             .says(message);
     }
     run(&folder, "case.toml", &["--set", "boundary.inlet.u=4*y*(1 - y)*sin(t)/t"]).succeeds();
@@ -73,17 +74,17 @@ fn no_output_replaces_an_input() {
     let mesh = folder.read("channel.msh");
     for file in ["../case.toml", "../channel.msh"] {
         let flags = ["-o", "out", "--overwrite", "--set", &format!("flow-rates.file={file}")];
-        run(&folder, "case.toml", &flags).exits(2).says("would replace it");
+        run(&folder, "case.toml", &flags).exits(BAD_INPUT).says("would replace it");
     }
     assert!(folder.read("case.toml") == POISEUILLE && folder.read("channel.msh") == mesh);
 }
 
 #[test]
-fn a_folder_that_takes_no_files_is_found_before_the_first_step() {
+fn an_unwritable_folder_is_reported_before_the_first_step() {
     let folder = channel("case.toml", &[POISEUILLE, "[snapshots.a]\nfolder = 'file/a'\n"].concat());
     folder.write("file", "");
     for flags in [&["-o", "file/out"][..], &[]] {
-        run(&folder, "case.toml", flags).exits(4).says("cannot write file/");
+        run(&folder, "case.toml", flags).exits(FAILED).says("cannot write file/");
         assert!(folder.list(".", ".csv").is_empty());
     }
 }
@@ -93,15 +94,16 @@ fn a_full_disk_fails_the_run_and_the_other_files_are_still_written() {
     let probe = "[probes.a]\npoints = [[1, 0.5]]\nheader = false\n";
     let folder = channel("case.toml", &[POISEUILLE, probe].concat());
     std::os::unix::fs::symlink("/dev/full", folder.path("probes-a.csv")).unwrap();
-    run(&folder, "case.toml", &[]).exits(4).says("cannot write probes-a.csv: No space left");
+    run(&folder, "case.toml", &[]).exits(FAILED).says("cannot write probes-a.csv: No space left");
     let summary = folder.json("summary.json");
     assert_eq!(summary["status"], "failed");
     assert_eq!(summary["steps"], times(&folder, "forces-bottom.csv").len());
 }
 
 #[test]
-fn only_a_command_that_is_waited_for_stops_the_run() {
-    for (program, wait, status) in [("false", true, 4), ("./missing", true, 4), ("false", false, 0)]
+fn only_a_failed_blocking_command_stops_the_run() {
+    for (program, wait, status) in
+        [("false", true, FAILED), ("./missing", true, FAILED), ("false", false, SUCCESS)]
     {
         let series =
             format!("[snapshots.a]\nevery = 0.1\ncommand = ['{program}']\nwait = {wait}\n");
@@ -119,6 +121,9 @@ fn two_live_runs_cannot_share_a_folder() {
     let series = format!("[snapshots.a]\nwait = false\ncommand = {second}\n");
     let folder = channel("case.toml", &[POISEUILLE, &series].concat());
     folder.write("second.toml", POISEUILLE);
-    run(&folder, "case.toml", &[]).succeeds().says("another run is writing").says("exit status: 4");
+    run(&folder, "case.toml", &[])
+        .succeeds()
+        .says("another run is writing")
+        .says(&format!("exit status: {FAILED}"));
     run(&folder, "second.toml", &[]).succeeds();
 }

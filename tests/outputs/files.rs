@@ -1,4 +1,4 @@
-//! Which files a run leaves, and what happens to an earlier run's files.
+//! Which files a run writes, and what happens to an earlier run's files.
 
 use std::process::{Command, Stdio};
 
@@ -42,12 +42,12 @@ fn a_fresh_run_moves_earlier_results_aside() {
     let folder = channel_with("[snapshots.a]\nevery = 0.1\nname = 'a-{t:.1f}'\n");
     folder.write("notes.csv", "mine");
     run(&folder, "case.toml", &[]).succeeds();
-    let (mut first, forces) = (folder.list(".", ""), folder.read("forces-bottom.csv"));
+    let (mut first_run_files, forces) = (folder.list(".", ""), folder.read("forces-bottom.csv"));
     run(&folder, "case.toml", &["--set", "time.end=0.1"]).succeeds().says("previous-1/");
-    first.retain(|name| {
+    first_run_files.retain(|name| {
         !["case.toml", "channel.msh", "notes.csv", ".solver.lock"].contains(&&**name)
     });
-    assert_eq!(folder.list("previous-1", ""), first);
+    assert_eq!(folder.list("previous-1", ""), first_run_files);
     assert_eq!(folder.read("previous-1/forces-bottom.csv"), forces);
     assert_eq!(times(&folder, "forces-bottom.csv"), ["0.1"]);
     assert!(!folder.path("a-0.2.pyfrs").exists() && folder.path("channel.pyfrm").exists());
@@ -73,7 +73,7 @@ fn names_that_collide_are_reported() {
 }
 
 #[test]
-fn a_command_follows_each_file() {
+fn the_command_runs_after_each_file() {
     for wait in [true, false] {
         let folder = channel_with(&format!(
             "[snapshots.a]\nevery = 0.2\nwait = {wait}\ncommand = ['sh', '-c', \
@@ -97,7 +97,7 @@ fn a_log_gets_plain_lines_and_a_terminal_a_bar() {
 }
 
 #[test]
-fn a_closed_pipe_and_a_missing_home_folder_do_no_harm() {
+fn a_run_succeeds_with_a_closed_pipe_and_no_home_folder() {
     let (folder, (reader, writer)) = (channel_with(""), std::io::pipe().unwrap());
     drop(reader);
     let mut command = folder.command();

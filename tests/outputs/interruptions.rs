@@ -1,8 +1,12 @@
 //! A batch job that is stopped, and resumed by the same command line.
 
 use crate::cases::{PULSATING, adaptive, assert_same_results, channel, run};
-use crate::kills::survives_kills;
+use crate::kills::assert_survives_kills;
+use crate::support::status::{BAD_INPUT, STOPPED};
 use crate::support::{BACKENDS, Folder};
+
+/// The number of steps of [`PULSATING`].
+const STEPS: u64 = 24;
 
 fn checkpoints(folder: &Folder) -> Vec<String> {
     folder.list(".", ".pyfrs").into_iter().filter(|name| name.starts_with("checkpoint")).collect()
@@ -11,8 +15,8 @@ fn checkpoints(folder: &Folder) -> Vec<String> {
 #[test]
 fn a_signal_stops_the_run_after_its_step() {
     // PoCL's compiler installs handlers of its own.
-    let each = |backend| ["TERM", "INT", "USR1"].map(|signal| (signal, backend));
-    for (signal, backend) in BACKENDS.into_iter().flat_map(each) {
+    let with_each_signal = |backend| ["TERM", "INT", "USR1"].map(|signal| (signal, backend));
+    for (signal, backend) in BACKENDS.into_iter().flat_map(with_each_signal) {
         // The run sends the signal to itself, after its first average.
         let case = format!(
             "{PULSATING}command = ['sh', '-c', 'test -e sent || (kill -{signal} $PPID; sleep 0.5); : > sent']\n"
@@ -21,7 +25,7 @@ fn a_signal_stops_the_run_after_its_step() {
         uninterrupted.write("sent", "");
         let arguments = [&["run", "--resume", "channel.msh", "case.toml"], backend].concat();
         uninterrupted.solver(&arguments).succeeds();
-        stopped.solver(&arguments).exits(75).says("stopped at t = 0.6");
+        stopped.solver(&arguments).exits(STOPPED).says("stopped at t = 0.6");
         assert_eq!(stopped.json("summary.json")["status"], "stopped");
         assert_eq!(checkpoints(&stopped), ["checkpoint-step-12.pyfrs"]);
         stopped.solver(&arguments).succeeds().says("checkpoint-step-12.pyfrs at t = 0.6");
@@ -30,13 +34,13 @@ fn a_signal_stops_the_run_after_its_step() {
 }
 
 #[test]
-fn a_run_out_of_wall_time_gains_a_step_each_time() {
+fn a_run_without_wall_time_takes_one_step_per_launch() {
     let [uninterrupted, stopped] = [(); 2].map(|()| channel("case.toml", PULSATING));
     run(&uninterrupted, "case.toml", &[]).succeeds();
     assert!(checkpoints(&uninterrupted).is_empty());
     let flags = ["--resume", "--wall-time", "0:00:00"];
-    for _ in 1..24 {
-        run(&stopped, "case.toml", &flags).exits(75);
+    for _ in 1..STEPS {
+        run(&stopped, "case.toml", &flags).exits(STOPPED);
     }
     // The second time, there is nothing left to do.
     for _ in 0..2 {
@@ -48,11 +52,11 @@ fn a_run_out_of_wall_time_gains_a_step_each_time() {
 }
 
 #[test]
-fn a_damaged_checkpoint_gives_way_to_the_one_before() {
+fn a_damaged_checkpoint_is_skipped_for_the_previous_one() {
     let [uninterrupted, stopped] = [(); 2].map(|()| channel("case.toml", PULSATING));
     run(&uninterrupted, "case.toml", &[]).succeeds();
     for _ in 0..2 {
-        run(&stopped, "case.toml", &["--resume", "--wall-time", "0s"]).exits(75);
+        run(&stopped, "case.toml", &["--resume", "--wall-time", "0s"]).exits(STOPPED);
     }
     stopped.write("checkpoint-step-2.pyfrs", "cut short");
     run(&stopped, "case.toml", &["--resume"]).succeeds().says("checkpoint-step-1.pyfrs at t");
@@ -62,7 +66,7 @@ fn a_damaged_checkpoint_gives_way_to_the_one_before() {
 #[test]
 fn a_fresh_run_leaves_no_earlier_checkpoint_to_resume() {
     let folder = channel("case.toml", PULSATING);
-    run(&folder, "case.toml", &["--wall-time", "0s"]).exits(75);
+    run(&folder, "case.toml", &["--wall-time", "0s"]).exits(STOPPED);
     run(&folder, "case.toml", &[]).succeeds();
     assert!(
         checkpoints(&folder).is_empty()
@@ -71,18 +75,19 @@ fn a_fresh_run_leaves_no_earlier_checkpoint_to_resume() {
 }
 
 #[test]
-fn kills_lose_nothing() {
-    survives_kills(PULSATING, 10, 1);
-    survives_kills(&adaptive(), 10, 2);
+fn a_killed_run_resumes_and_gives_the_same_results() {
+    let (kills, seed) = (10, 1);
+    assert_survives_kills(PULSATING, kills, seed);
+    assert_survives_kills(&adaptive(), kills, seed + 1);
 }
 
 #[test]
 fn a_resumed_run_still_counts_its_unconverged_steps() {
     let folder = channel("case.toml", PULSATING);
-    run(&folder, "case.toml", &["--resume", "--wall-time", "0:00:00"]).exits(75);
+    run(&folder, "case.toml", &["--resume", "--wall-time", "0:00:00"]).exits(STOPPED);
     for _ in 0..2 {
         run(&folder, "case.toml", &["--resume"]).succeeds().says("not converged");
-        assert_eq!(folder.json("summary.json")["unconverged_steps"], 24);
+        assert_eq!(folder.json("summary.json")["unconverged_steps"], STEPS);
     }
 }
 
@@ -90,9 +95,11 @@ fn a_resumed_run_still_counts_its_unconverged_steps() {
 fn a_checkpoint_of_another_flow_is_not_resumed() {
     let folder = channel("case.toml", PULSATING);
     run(&folder, "case.toml", &["--resume"]).succeeds();
-    let of_the_flow = ["fluid.viscosity=0.04", "space.order=3", "boundary.top.u=1", "source.u=1"];
-    for change in of_the_flow.into_iter().chain(["mesh.scale=1.01", "initial.snapshot=a.pyfrs"]) {
-        run(&folder, "case.toml", &["--resume", "--set", change]).exits(2).says("another case");
+    let flow_changes = ["fluid.viscosity=0.04", "space.order=3", "boundary.top.u=1", "source.u=1"];
+    for change in flow_changes.into_iter().chain(["mesh.scale=1.01", "initial.snapshot=a.pyfrs"]) {
+        run(&folder, "case.toml", &["--resume", "--set", change])
+            .exits(BAD_INPUT)
+            .says("another case");
     }
     run(&folder, "case.toml", &["--resume", "--set", "time.end=1.3"]).succeeds().says("2 steps");
 }

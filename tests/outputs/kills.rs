@@ -12,9 +12,10 @@ const SIGKILL: i32 = 9;
 
 /// Kills runs of `case` at random moments, `count` times in all. Each resumed run must end like an
 /// uninterrupted run, and after each kill every file with a final name must open.
-pub fn survives_kills(case: &str, count: u64, mut seed: u64) {
+pub fn assert_survives_kills(case: &str, count: u64, mut seed: u64) {
     let [uninterrupted, mut killed] = [(); 2].map(|()| channel("case.toml", case));
     run(&uninterrupted, "case.toml", &[]).succeeds();
+    // Knuth's linear congruential generator.
     let mut random = |limit: u64| {
         seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (seed >> 33) % limit
@@ -38,8 +39,8 @@ pub fn survives_kills(case: &str, count: u64, mut seed: u64) {
     assert_complete(&killed);
 }
 
-/// Resumes the run, and kills it a `delay` after it has gained so many `steps`. Returns false if
-/// the run had finished by then.
+/// Resumes the run, and kills it once it has taken `steps` more steps and `delay` has passed.
+/// Returns false if the run had finished by then.
 fn kill(folder: &Folder, steps: u64, delay: Duration) -> bool {
     let mut command = folder.command();
     command.args(["run", "-b", "cpu", "--threads", "1", "channel.msh", "case.toml"]).args(FLAGS);
@@ -62,7 +63,7 @@ fn assert_all_open(folder: &Folder) {
             "json" => drop(folder.json(&name)),
             "vtu" | "pvd" => {
                 let bytes = std::fs::read(folder.path(&name)).unwrap();
-                assert!(bytes.trim_ascii_end().ends_with(b"</VTKFile>"), "{name} is cut short");
+                assert!(bytes.trim_ascii_end().ends_with(b"</VTKFile>"), "{name} is truncated");
             }
             _ => {}
         }

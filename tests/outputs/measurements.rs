@@ -32,7 +32,7 @@ fn forces_and_flow_rates_of_poiseuille_flow_are_exact() {
         let folder = channel("case.toml", &[POISEUILLE, outputs].concat());
         folder.solver([&["run", "channel.msh", "case.toml"], backend].concat()).succeeds();
 
-        // Over ½U²L = 0.25: a shear of 0.4 on a length of 2, and ∫p = 1.6, whose moment is 16/15.
+        // The scale is ½U²L = 0.25. The shear is 0.4 on a length of 2; ∫p = 1.6, with moment 16/15.
         let (header, rows) = table(&folder, "forces-bottom.csv");
         assert_eq!(
             header,
@@ -85,17 +85,21 @@ fn final_tables_run_along_walls_and_lines() {
 }
 
 #[test]
-fn errors_see_the_level_of_the_pressure_only_where_a_boundary_sets_it() {
+fn a_pressure_offset_is_an_error_only_where_a_boundary_sets_the_pressure() {
     let exact = "[exact]\np = '0.8*(2 - x) + 3'\nu = '4*y*(1 - y) + x'\n";
     let open = [POISEUILLE, exact].concat();
     let closed = open.replace("type = \"outflow\"", "type = 'inflow'\nu = '4*y*(1 - y)'");
-    for (case, level) in [(open, 3.0), (closed, 0.0)] {
+    for (case, offset) in [(open, 3.0), (closed, 0.0)] {
         let folder = channel("case.toml", &case);
         run(&folder, "case.toml", &[]).succeeds();
         let (header, rows) = table(&folder, "errors.csv");
         assert_eq!(header, "t,p_l2,p_max,u_l2,u_max");
         let [time, p_l2, p_max, u_l2, u_max] = rows[3][..] else { panic!("{rows:?}") };
-        assert_near(&[time, p_l2, p_max, u_l2], &[0.3, level, level, (4.0f64 / 3.0).sqrt()], 1e-8);
+        assert_near(
+            &[time, p_l2, p_max, u_l2],
+            &[0.3, offset, offset, (4.0f64 / 3.0).sqrt()],
+            1e-8,
+        );
         assert!((1.95..2.0).contains(&u_max), "{rows:?}");
         assert_eq!(folder.json("summary.json")["errors"]["u"]["l2"], u_l2);
     }
@@ -114,7 +118,7 @@ fn the_torque_on_a_turning_cylinder_is_that_of_couette_flow() {
          [distributions.inner]\nspeed = 1\n",
     );
     folder.solver(["run", "-b", "cpu", "--threads", "1", "ring.msh", "case.toml"]).succeeds();
-    // The torque is 4πν Ω a²b²/(b² − a²). Without the part −ν ∇uᵀn it would be 3/8 less.
+    // The torque is 4πν Ω a²b²/(b² − a²). Without the part −ν ∇uᵀn it would be 5/8 of that.
     let (forces, cm) = (&folder.json("summary.json")["forces"], 2.0 * 16.0 * PI / 3.0);
     let found = ["inner", "outer"].map(|wall| numbers(&forces[wall], ["cm"])[0] / cm);
     assert_near(&found, &[-1.0, 1.0], 1e-3);
@@ -158,7 +162,7 @@ fn a_flow_that_has_come_to_rest_is_settled() {
 }
 
 #[test]
-fn averages_are_trapezoidal_in_windows_or_throughout() {
+fn windowed_and_continuous_averages_follow_the_trapezoidal_rule() {
     let series = |name: &str, continuous: bool| {
         format!(
             "[averages.{name}]\nname = '{name}-{{t:.1f}}'\nstart = 0.8\nevery = 0.2\n\

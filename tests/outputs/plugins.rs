@@ -1,4 +1,4 @@
-//! PyFR's plugins: their columns and rows, and where we do better than PyFR 3.1.
+//! PyFR's plugins: their columns and rows, and where they improve on PyFR 3.1's.
 
 use crate::cases::{
     PROBE_LABELS, assert_near, channel, dataset, hdf5, ini, run, stats, table, times,
@@ -18,7 +18,7 @@ fn rows_of(folder: &Folder, file: &str) -> Vec<Vec<f64>> {
 }
 
 #[test]
-fn times_are_clean_and_the_run_stops_at_its_end() {
+fn times_have_no_round_off_and_the_run_stops_exactly_at_its_end() {
     let writer = "[soln-plugin-writer]\ndt-out = 0.4\nbasedir = new/deep\nbasename = a-{t:.2f}\n";
     let folder = channel("case.ini", &ini(&[PROBE, writer].concat()));
     run(&folder, "case.ini", &[]).succeeds();
@@ -93,19 +93,23 @@ fn iterations_and_residuals_are_listed_and_the_cap_is_reported_once() {
     let text = folder.read("inner.csv");
     let lines: Vec<&str> = text.lines().collect();
     assert_eq!([lines[0], lines[1], lines[10]], ["n,t,i,p,u,v", "1,0.0,1,-,-,-", "10,0.1,1,-,-,-"]);
+    // A header, and 10 steps × 3 stages × 3 iterations.
     assert!(lines.len() == 91 && lines[90].starts_with("90,0.9,3,") && !lines[90].ends_with('-'));
     assert_eq!(header_of(&folder, "residual.csv"), "t,p,u,v");
     assert_eq!(times(&folder, "residual.csv"), ["0.5", "1.0"]);
 }
 
 #[test]
-fn hdf5_tables_hold_what_the_csv_files_do() {
-    let both = |section: &str, name: &str, keys: &str| {
+fn hdf5_tables_hold_the_same_numbers_as_csv_files() {
+    let csv_section_and_hdf5_keys = |section: &str, name: &str, keys: &str| {
         let hdf5 = format!("file = all.h5\nfile-format = hdf5\nfile-dataset = {name}");
         (format!("[soln-plugin-{section}]\nnsteps = 2\n{keys}\nfile = {name}.csv\n"), hdf5)
     };
     let points = "samp-pts = [(0.7, 0.25), (1.2, 0.6)]\nsample-gradients = true";
-    let tables = [both("sampler", "probes", points), both("fluidforce-top", "forces", "")];
+    let tables = [
+        csv_section_and_hdf5_keys("sampler", "probes", points),
+        csv_section_and_hdf5_keys("fluidforce-top", "forces", ""),
+    ];
     let folder =
         channel("text.ini", &ini(&tables.iter().map(|(text, _)| text.clone()).collect::<String>()));
     let binary =
@@ -128,8 +132,9 @@ fn hdf5_tables_hold_what_the_csv_files_do() {
 }
 
 #[test]
-fn regions_pick_elements() {
+fn regions_select_the_expected_elements() {
     // Quadrilaterals and pairs of triangles alternate, in columns 0.5 wide and two cells high.
+    // Each region comes with its expected numbers of quadrilaterals and triangles.
     let regions = [
         ("region = inlet", [2, 0]),
         ("region = inlet\nregion-expand = 2", [2, 4]),
@@ -150,13 +155,13 @@ fn regions_pick_elements() {
         let file = hdf5(&folder, &format!("r{number}-1.pyfrs"));
         let shapes = ["soln/p2-quad", "soln/p2-tri"]
             .map(|name| file.dataset(name).map(|dataset| dataset.shape()));
-        assert_eq!(shapes[0].as_ref().unwrap()[1], 9);
+        assert_eq!(shapes[0].as_ref().unwrap()[1], 9, "p, u, v and their six derivatives");
         assert_eq!(shapes.map(|shape| shape.map_or(0, |shape| shape[0])), expected, "{keys}");
     }
 }
 
 #[test]
-fn a_restart_from_bare_fields_counts_its_outputs_from_its_own_time() {
+fn a_restart_without_stored_history_schedules_outputs_from_its_own_time() {
     let writer = "[soln-plugin-writer]\ndt-out = 0.1\nbasename = a-{n:02d}\n";
     let folder = channel("first.ini", &ini(writer).replace("tend = 1", "tend = 0.1"));
     run(&folder, "first.ini", &[]).succeeds();

@@ -12,7 +12,7 @@ fn restart(folder: &Folder, snapshot: &str, flags: &[&str]) -> Outcome {
 #[test]
 fn a_restart_from_any_snapshot_repeats_the_run_bit_for_bit() {
     let fourth_order = ["--set", "time.scheme=sdirk43", "--set", "pseudo-time.max-iterations=40"];
-    let controlled = [
+    let with_local_steps = [
         "--set",
         "pseudo-time.control.tolerance=1e-3",
         "--set",
@@ -23,28 +23,28 @@ fn a_restart_from_any_snapshot_repeats_the_run_bit_for_bit() {
     for (case, flags) in [
         (PULSATING, &[][..]),
         (PULSATING, &fourth_order),
-        (PULSATING, &controlled),
+        (PULSATING, &with_local_steps),
         (PULSATING, &filtered),
         (PULSATING, &converged),
         (PULSATING, &[&converged[..], &fourth_order[..2]].concat()),
         (&adaptive, &[]),
     ] {
-        let [uninterrupted, again] = [(); 2].map(|()| channel("case.toml", case));
+        let [uninterrupted, restarted] = [(); 2].map(|()| channel("case.toml", case));
         run(&uninterrupted, "case.toml", flags).succeeds();
-        run(&again, "case.toml", flags).succeeds();
+        run(&restarted, "case.toml", flags).succeeds();
         let mut snapshots = uninterrupted.list(".", ".pyfrs");
         snapshots.retain(|name| name.starts_with("fields"));
         assert_eq!(snapshots.len(), 5, "{flags:?}");
         for snapshot in snapshots {
             println!("{flags:?} from {snapshot}");
-            restart(&again, &snapshot, &["--overwrite"]).succeeds();
-            assert_same_results(&again, &uninterrupted);
+            restart(&restarted, &snapshot, &["--overwrite"]).succeeds();
+            assert_same_results(&restarted, &uninterrupted);
         }
     }
 }
 
 #[test]
-fn a_restart_keeps_what_it_cuts_off() {
+fn a_restart_backs_up_the_results_that_it_truncates() {
     let writer = "[soln-plugin-writer]\ndt-out = 0.3\nbasename = a-{n}\n";
     let folder = channel("case.ini", &ini(writer));
     run(&folder, "case.ini", &[]).succeeds();

@@ -1,13 +1,14 @@
-//! The number of ranks changes results by no more than rounding.
+//! The number of ranks changes results only by round-off.
 
 use crate::cases::{POISEUILLE, PULSATING, channel};
 use crate::launch::{assert_agree, ranks, ranks_with_preludes};
 use crate::periodic::{EULER, MORE_KERNELS, MULTIGRID, PERIODIC, periodic};
+use crate::support::status::{BAD_INPUT, STOPPED};
 use crate::support::{CPU, Folder, POCL};
 
-const ROUNDING: f64 = 1e-10;
+const ROUND_OFF: f64 = 1e-10;
 
-/// The converged solver's default tolerance. Anderson acceleration amplifies rounding.
+/// The converged solver's default tolerance. Anderson acceleration amplifies round-off.
 const INNER_TOLERANCE: f64 = 3e-7;
 
 fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f64) {
@@ -25,34 +26,34 @@ fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f6
 }
 
 #[test]
-fn in_pseudo_time_with_every_output() {
+fn ranks_agree_in_pseudo_time_with_every_output() {
     let flags = [CPU, &["--set", "time.end=0.6"]].concat();
-    assert_ranks_agree(&channel("case.toml", PULSATING), "channel.msh", &flags, ROUNDING);
+    assert_ranks_agree(&channel("case.toml", PULSATING), "channel.msh", &flags, ROUND_OFF);
 }
 
 #[test]
-fn with_multigrid_on_a_periodic_mesh() {
+fn ranks_agree_with_multigrid_on_a_periodic_mesh() {
     assert_ranks_agree(
         &periodic([12, 7], &format!("{PERIODIC}{MORE_KERNELS}{MULTIGRID}")),
         "mesh.msh",
         CPU,
-        ROUNDING,
+        ROUND_OFF,
     );
 }
 
 #[test]
-fn in_pseudo_time_on_a_periodic_mesh_through_opencl() {
+fn ranks_agree_in_pseudo_time_on_a_periodic_mesh_through_opencl() {
     assert_ranks_agree(
         &periodic([6, 3], &format!("{PERIODIC}{EULER}")),
         "mesh.msh",
         POCL,
-        ROUNDING,
+        ROUND_OFF,
     );
 }
 
 /// The mesh has enough vertices for two levels of the pressure correction.
 #[test]
-fn with_the_converged_solver_on_a_periodic_mesh() {
+fn ranks_agree_with_the_converged_solver_on_a_periodic_mesh() {
     assert_ranks_agree(
         &periodic([30, 15], &format!("{PERIODIC}{MORE_KERNELS}")),
         "mesh.msh",
@@ -62,13 +63,13 @@ fn with_the_converged_solver_on_a_periodic_mesh() {
 }
 
 #[test]
-fn with_the_converged_solver_on_a_periodic_mesh_through_opencl() {
+fn ranks_agree_with_the_converged_solver_on_a_periodic_mesh_through_opencl() {
     let flags = [POCL, &["--set", "space.order=1", "--set", "time.end=0.02"]].concat();
     assert_ranks_agree(&periodic([30, 15], PERIODIC), "mesh.msh", &flags, INNER_TOLERANCE);
 }
 
 #[test]
-fn with_adaptive_steps_and_an_outlet() {
+fn ranks_agree_with_adaptive_steps_and_an_outlet() {
     let case = POISEUILLE.replace("step = 0.1", "");
     let changes = ["--set=space.order=2", "--set=time.end=0.05", "--set=initial.v=0.1*y*(1-y)"];
     let flags = [CPU, &changes].concat();
@@ -76,34 +77,34 @@ fn with_adaptive_steps_and_an_outlet() {
 }
 
 #[test]
-fn with_several_threads_in_each_rank() {
+fn ranks_agree_with_several_threads_per_rank() {
     let folder = periodic([30, 15], &format!("{PERIODIC}{MULTIGRID}"));
     let arguments = |threads, name| ["run", "-bcpu", threads, "mesh.msh", "case.toml", "-o", name];
     folder.solver(arguments("--threads=1", "1")).succeeds();
     ranks(&folder, 2, &arguments("--threads=2", "2")).succeeds();
-    assert_agree(&folder, ["2", "1"], ROUNDING);
+    assert_agree(&folder, ["2", "1"], ROUND_OFF);
 }
 
 #[test]
 fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
-    for (inner, tolerance) in [("", INNER_TOLERANCE), (MULTIGRID, ROUNDING)] {
+    for (inner, tolerance) in [("", INNER_TOLERANCE), (MULTIGRID, ROUND_OFF)] {
         let folder = periodic([6, 3], &format!("{PERIODIC}{inner}"));
         let run = ["run", "-b", "cpu", "--threads", "1", "--set", "time.end=0.08", "--resume"];
         let line = |more: &[&'static str]| [&run[..], &["mesh.msh", "case.toml"], more].concat();
         folder.solver(line(&["-o", "whole"])).succeeds();
         let one_step = line(&["-o", "pieces", "--wall-time", "0s"]);
-        ranks(&folder, 3, &one_step).exits(75);
-        folder.solver(&one_step).exits(75).says("checkpoint-step-1.pyfrs at t");
-        ranks(&folder, 3, &one_step).exits(75).says("checkpoint-step-2.pyfrs at t");
+        ranks(&folder, 3, &one_step).exits(STOPPED);
+        folder.solver(&one_step).exits(STOPPED).says("checkpoint-step-1.pyfrs at t");
+        ranks(&folder, 3, &one_step).exits(STOPPED).says("checkpoint-step-2.pyfrs at t");
         folder.solver(line(&["-o", "pieces"])).succeeds().says("checkpoint-step-3.pyfrs at t");
         assert_agree(&folder, ["pieces", "whole"], tolerance);
     }
 }
 
-/// Oclgrind gets a GPU's layout, with many elements to a work-group, which PoCL does not.
+/// Oclgrind gets a GPU's layout, with many elements per work-group, which PoCL does not.
 #[test]
 #[ignore = "long"]
-fn under_oclgrind_which_finds_no_fault() {
+fn ranks_agree_under_oclgrind_and_it_finds_no_fault() {
     let folder = periodic([4, 2], PERIODIC);
     let run = "run --set=space.order=1 --set=time.end=0.02 --set=time.scheme=backward-euler \
                --inner-tol=1e-3 mesh.msh case.toml -o";
@@ -130,6 +131,6 @@ fn each_rank_on_a_node_takes_the_next_device() {
     let arguments =
         [&["run", "channel.msh", "case.toml", "--set=initial.u=log(-x)"], POCL].concat();
     let two_devices = "export POCL_DEVICES='basic pthread'";
-    let outcome = ranks_with_preludes(&folder, &[two_devices; 3], &arguments).exits(2);
+    let outcome = ranks_with_preludes(&folder, &[two_devices; 3], &arguments).exits(BAD_INPUT);
     outcome.says("2 ranks on ").says("1 rank on ");
 }

@@ -50,7 +50,7 @@ pub fn assert_agree(folder: &Folder, [found, expected]: [&str; 2], tolerance: f6
     }
 }
 
-/// Asserts that `outcome` has this status and one error, which holds `text`.
+/// Asserts that `outcome` has this status and one error, which contains `text`.
 #[track_caller]
 pub fn assert_fails_once(outcome: Outcome, status: i32, text: &str) {
     let outcome = outcome.exits(status);

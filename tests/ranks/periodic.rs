@@ -28,7 +28,7 @@ u = "1 + t"
 points = [[0.1, 0.3], [1.9, 0.8], [1.1, 0.5]]
 "#;
 
-/// Completes a case with the pseudo-time solver on two orders.
+/// Completes a case with the pseudo-time solver and two multigrid levels.
 pub const MULTIGRID: &str = "
 [inner]
 method = 'pseudo-time'

@@ -9,9 +9,8 @@ use solver_io::case::Case;
 use solver_io::mesh::{MeshOptions, read_mesh};
 use solver_io::snapshot::Snapshot;
 
+use crate::support::status::BAD_INPUT;
 use crate::support::{CPU, Folder, Outcome, reference};
-
-const BAD_INPUT: i32 = 2;
 
 fn variant(name: &str) -> PathBuf {
     reference("cases/mesh-variants").join(name)
@@ -31,15 +30,15 @@ fn numbers(table: &Path) -> Vec<f64> {
 }
 
 #[track_caller]
-fn assert_close(found: &[f64], expected: &[f64], tolerance: f64, what: &Path) {
-    assert_eq!(found.len(), expected.len(), "{what:?}");
+fn assert_close(found: &[f64], expected: &[f64], tolerance: f64, source: &Path) {
+    assert_eq!(found.len(), expected.len(), "{source:?}");
     for (found, expected) in found.iter().zip(expected) {
-        assert!((found - expected).abs() <= tolerance, "{what:?}: {found} for {expected}");
+        assert!((found - expected).abs() <= tolerance, "{source:?}: {found} for {expected}");
     }
 }
 
 /// Asserts that a mesh gives the `expected` tables, both as it is and after `solver import`.
-fn assert_gives(mesh: &Path, case: &str, expected: &str, tolerance: f64) {
+fn assert_gives_tables(mesh: &Path, case: &str, expected: &str, tolerance: f64) {
     let imports = Folder::new();
     Outcome::of(imports.command().arg("import").arg(mesh).arg("mesh.pyfrm")).succeeds();
     for form in [mesh, &imports.path("mesh.pyfrm")] {
@@ -64,24 +63,29 @@ fn each_form_of_the_mesh_gives_pyfrs_result() {
     for mesh in meshes.into_iter().chain([variant("clean.msh")]) {
         let case =
             if mesh.ends_with("names-utf8.msh") { "same/names-utf8.ini" } else { "case.ini" };
-        assert_gives(&mesh, case, "expected", 1e-10);
+        assert_gives_tables(&mesh, case, "expected", 1e-10);
     }
 }
 
 #[test]
 fn both_kinds_of_periodic_mesh_give_pyfrs_result() {
     for mesh in ["near/periodic-named.msh", "near/periodic-gmsh.msh"] {
-        assert_gives(&variant(mesh), "near/periodic.ini", "near/expected-periodic", 1e-10);
+        assert_gives_tables(&variant(mesh), "near/periodic.ini", "near/expected-periodic", 1e-10);
     }
 }
 
 /// The tolerances are the differences between PyFR's results on these meshes.
 #[test]
-fn other_geometry_gives_nearly_the_same() {
+fn other_geometry_orders_give_nearly_the_same_result() {
     for (mesh, tolerance) in
         [("quad8", 1e-10), ("order3", 3.5e-4), ("order4", 3.5e-4), ("order1", 0.32)]
     {
-        assert_gives(&variant(&format!("near/{mesh}.msh")), "case.ini", "expected", tolerance);
+        assert_gives_tables(
+            &variant(&format!("near/{mesh}.msh")),
+            "case.ini",
+            "expected",
+            tolerance,
+        );
     }
     let (_, outcome) = run(&variant("near/order1.msh"), "case.ini");
     outcome.says("`cylinder`").says("Mesh.ElementOrder");
@@ -93,10 +97,10 @@ fn each_mistake_is_refused_with_its_cause() {
         ("no-groups", &["no physical groups", "Physical Curve"]),
         ("saveall-v22", &["empty", "4.1", "SaveAll"]),
         ("boundary-only", &["no 2D elements", "Physical Surface"]),
-        ("unnamed-boundary", &["4 edges", "no physical group", "y = 2,"]),
+        ("unnamed-boundary", &["4 edges", "no physical group", "y = 2 "]),
         ("three-d", &["3D"]),
         ("inverted-curved", &["element 92 near (0.4", "inverted"]),
-        ("duplicate-seam", &["12 edges with coincident nodes", "as at ("]),
+        ("duplicate-seam", &["12 edges with duplicate nodes", "as at ("]),
         ("periodic-count", &["`periodic_0_l` and `periodic_0_r`", "4 and 5 edges"]),
         ("periodic-spacing", &["`periodic_0_l` and `periodic_0_r`", "has no partner"]),
         ("cut-short", &["ends early", "$Elements"]),
@@ -116,7 +120,7 @@ fn each_mistake_is_refused_with_its_cause() {
 
 #[test]
 fn a_flat_mesh_gives_pyfrs_result() {
-    assert_gives(&reference("cases/flat-layout/flat.pyfrm"), "case.ini", "expected", 1e-10);
+    assert_gives_tables(&reference("cases/flat-layout/flat.pyfrm"), "case.ini", "expected", 1e-10);
 }
 
 /// PyFR 2.0.3 reaches another state than 3.1 does, so the samples of 2.0.3 are the reference.
@@ -128,7 +132,7 @@ fn a_flat_snapshot_holds_what_pyfr_sampled_and_restarts() {
     let file = read_mesh(&mesh, &MeshOptions::default()).unwrap();
     let state = Snapshot::read(&snapshot).unwrap().into_checkpoint(&file, &problem).unwrap().state;
     let (locator, rows) = (Locator::new(&file.mesh), numbers(&probes));
-    assert_eq!(rows.len(), 8 * 6);
+    assert_eq!(rows.len(), 8 * 6, "eight probes, each with t, x, y, p, u and v");
     let (rows, _) = rows.as_chunks();
     for &[_, x, y, p, u, v] in rows {
         let Location { element, reference } = locator.locate([x, y]).unwrap();
@@ -144,6 +148,7 @@ fn a_flat_snapshot_holds_what_pyfr_sampled_and_restarts() {
     let mut restart = folder.command();
     Outcome::of(restart.arg("restart").args(CPU).args([&mesh, &snapshot]).arg("later.ini"))
         .succeeds();
-    let times: Vec<f64> = numbers(&folder.path("forces.csv")).into_iter().step_by(5).collect();
+    let forces = numbers(&folder.path("forces.csv"));
+    let times: Vec<f64> = forces.as_chunks().0.iter().map(|&[t, _px, _py, _vx, _vy]| t).collect();
     assert_close(&times, &[0.15, 0.2], 1e-12, &snapshot);
 }

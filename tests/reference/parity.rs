@@ -17,7 +17,7 @@ fn check(case: &str, backend: &[&str], flags: &[&str]) {
 
 /// A module of two tests for each case. The attributes go to the test on OpenCL.
 macro_rules! on_each_backend {
-    ($flags:expr; $($(#[$mark:meta])? $case:ident,)*) => {$(
+    ($flags:expr; $($(#[$attribute:meta])? $case:ident,)*) => {$(
         mod $case {
             use super::*;
 
@@ -27,7 +27,7 @@ macro_rules! on_each_backend {
             }
 
             #[test]
-            $(#[$mark])?
+            $(#[$attribute])?
             fn opencl() {
                 check(stringify!($case), POCL, $flags);
             }

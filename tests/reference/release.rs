@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::{Outcome, SOLVER, reference};
 
 #[test]
-fn the_promises_to_each_release_are_kept() {
+fn flags_and_stored_runs_of_each_release_still_work() {
     let mut command = Command::new("python3");
     command.arg(reference("tools/check_release.py")).arg(SOLVER);
     Outcome::of(&mut command).succeeds().prints(" 0 faults");

@@ -19,6 +19,21 @@ pub const CPU: &[&str] = &["-b", "cpu"];
 /// The arguments that choose OpenCL on PoCL.
 pub const POCL: &[&str] = &["-b", "opencl", "--device", "Portable Computing Language"];
 
+/// The exit statuses of the binary.
+pub mod status {
+    pub const SUCCESS: i32 = 0;
+    /// `compare` or `validate` found a difference.
+    pub const DIFFERENT: i32 = 1;
+    pub const BAD_INPUT: i32 = 2;
+    pub const DIVERGED: i32 = 3;
+    /// A device or a file failed.
+    pub const FAILED: i32 = 4;
+    /// The run stopped early, and can be resumed.
+    pub const STOPPED: i32 = 75;
+    /// Rust's status after a panic.
+    pub const PANICKED: i32 = 101;
+}
+
 /// A file of this repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -51,7 +66,7 @@ impl Folder {
         fs::write(self.path(name), contents).unwrap();
     }
 
-    /// Copies the file `from` in, as `name`.
+    /// Copies the file `from` into this folder, as `name`.
     pub fn copy(&self, from: impl AsRef<Path>, name: &str) {
         self.write(name, fs::read(from).unwrap());
     }
@@ -86,7 +101,7 @@ impl Folder {
     }
 }
 
-/// How a command ended.
+/// The exit status and the output of a command.
 #[derive(Debug)]
 pub struct Outcome {
     /// The exit status, or `None` if a signal ended it.
@@ -111,20 +126,20 @@ impl Outcome {
         self
     }
 
-    /// Asserts the status 0.
+    /// Asserts that the command succeeded.
     #[track_caller]
     pub fn succeeds(self) -> Self {
-        self.exits(0)
+        self.exits(status::SUCCESS)
     }
 
-    /// Asserts that standard error holds `text`.
+    /// Asserts that standard error contains `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "no `{text}` in:\n{}", self.stderr);
         self
     }
 
-    /// Asserts that standard output holds `text`.
+    /// Asserts that standard output contains `text`.
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
         assert!(self.stdout.contains(text), "no `{text}` in:\n{}", self.stdout);

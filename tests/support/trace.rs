@@ -32,17 +32,17 @@ impl Trace {
     /// Asserts that each object was released once, and that the trace ends with a drained queue
     /// and releases in the right order. Returns the kinds that were released at the end.
     #[track_caller]
-    pub fn teardown(&self) -> Vec<&'static str> {
-        let (mut alive, mut gone) = (HashSet::new(), HashSet::new());
+    pub fn assert_clean_teardown(&self) -> Vec<&'static str> {
+        let (mut alive, mut released) = (HashSet::new(), HashSet::new());
         for [kind, name, object] in &self.lines {
             if kind == "new" {
                 alive.insert(object);
-                gone.remove(object);
+                released.remove(object);
             } else if name.starts_with("clRelease") && name != "clReleaseEvent" {
                 assert!(alive.remove(object), "{name} of {object}, which is not alive");
-                gone.insert(object);
+                released.insert(object);
             } else if name.starts_with("clEnqueue") || name == "clSetKernelArg" {
-                assert!(!gone.contains(object), "{name} of {object}, which was released");
+                assert!(!released.contains(object), "{name} of {object}, which was released");
             }
         }
         assert!(alive.is_empty(), "never released: {alive:?}");

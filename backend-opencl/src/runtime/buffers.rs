@@ -22,7 +22,7 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// The sub-range from the byte `start` on. This is no OpenCL sub-buffer: transfers add `start`
+    /// The sub-range from byte `start` on. This is not an OpenCL sub-buffer: transfers add `start`
     /// to their offsets, and a kernel gets the whole buffer and must add `start` itself.
     pub fn starting_at(self, start: usize) -> Self {
         Self { start, ..self }
@@ -45,15 +45,12 @@ impl Device {
     pub fn buffer(&mut self, bytes: usize) -> Result<Buffer> {
         self.check_capacity(bytes as u64)?;
         let size = bytes.max(1).next_multiple_of(ZEROS.len());
-        let (context, queue) = (self.context(), self.queue());
-        let handle =
-            create!(self.library, clCreateBuffer(context.0, CL_MEM_READ_WRITE, size, null_mut()))?;
+        let (library, context, queue) = (&self.library, self.context(), self.queue());
+        let flags = CL_MEM_READ_WRITE;
+        let handle = create!(library, clCreateBuffer(context.0, flags, size, null_mut()))?;
         self.buffers.push(Some(Allocation { handle, bytes }));
-        let (zeros, width) = (ZEROS.as_ptr().cast(), ZEROS.len());
-        call!(
-            self.library,
-            clEnqueueFillBuffer(queue, handle.0, zeros, width, 0, size, 0, null(), null_mut())
-        )?;
+        let (Handle(to), zeros, len) = (handle, ZEROS.as_ptr().cast(), ZEROS.len());
+        call!(library, clEnqueueFillBuffer(queue, to, zeros, len, 0, size, 0, null(), null_mut()))?;
         Ok(Buffer { index: self.buffers.len() - 1, start: 0 })
     }
 
@@ -106,11 +103,8 @@ impl Device {
                 self.library,
                 clEnqueueReadBuffer(queue, from, wait, start, size, to, 0, null(), null_mut())
             );
-            if let Err(failure) = outcome {
-                // The earlier reads must end while their targets are still borrowed.
-                let _ = self.finish();
-                return Err(failure.into());
-            }
+            // After a failure, the earlier reads must end while their targets are still borrowed.
+            outcome.inspect_err(|_| drop(self.finish()))?;
         }
         Ok(())
     }
@@ -120,9 +114,8 @@ impl Device {
         let freed = || BackendError("an OpenCL buffer was used after it was freed".into());
         let Allocation { handle, bytes: size } = self.buffers[buffer.index].ok_or_else(freed)?;
         if (buffer.start + offset).saturating_add(bytes) > size {
-            return Err(BackendError(format!(
-                "{bytes} bytes at offset {offset} lie outside an OpenCL buffer of {size} bytes"
-            )));
+            let range = format!("{bytes} bytes at offset {offset}");
+            return Err(BackendError(format!("{range} exceed an OpenCL buffer of {size} bytes")));
         }
         Ok(handle)
     }
@@ -130,17 +123,15 @@ impl Device {
     /// Checks the limits here, as drivers allocate lazily and would fail only at some later launch.
     fn check_capacity(&self, bytes: u64) -> Result<()> {
         let info = self.info();
-        let held: u64 = self.buffers.iter().flatten().map(|buffer| buffer.bytes as u64).sum();
+        let in_use: u64 = self.buffers.iter().flatten().map(|buffer| buffer.bytes as u64).sum();
         let cause = if bytes > info.max_buffer {
             format!("a buffer of {bytes} bytes, but {} allows {}", info.name, info.max_buffer)
-        } else if held + bytes > info.memory {
-            format!("at least {} bytes, but {} has {}", held + bytes, info.name, info.memory)
+        } else if in_use + bytes > info.memory {
+            format!("at least {} bytes, but {} has {}", in_use + bytes, info.name, info.memory)
         } else {
             return Ok(());
         };
-        Err(BackendError(format!(
-            "the case needs {cause}\n  help: use fewer elements, a lower order, \
-             `--precision single` or a larger device"
-        )))
+        let help = "use fewer elements, a lower order, `--precision single` or a larger device";
+        Err(BackendError(format!("the case needs {cause}\n  help: {help}")))
     }
 }

@@ -30,9 +30,9 @@ impl Cache {
 
     /// The cache in `SOLVER_CACHE` (none if that is empty), or else in the user's cache folder.
     pub fn from_environment(info: &DeviceInfo) -> Option<Self> {
-        let named = |name| std::env::var_os(name).map(PathBuf::from);
-        let absolute = |name| named(name).filter(|path| path.is_absolute());
-        let folder = match named("SOLVER_CACHE") {
+        let variable = |name| std::env::var_os(name).map(PathBuf::from);
+        let absolute = |name| variable(name).filter(|path| path.is_absolute());
+        let folder = match variable("SOLVER_CACHE") {
             Some(folder) => Some(folder).filter(|folder| !folder.as_os_str().is_empty())?,
             // PoCL has its own cache, and compiles each kernel again when asked for a binary.
             None if info.platform == "Portable Computing Language" => return None,
@@ -77,9 +77,9 @@ fn hash(bytes: &[u8]) -> u64 {
 
 /// Removes the oldest programs until the others fit in `capacity` bytes.
 pub(super) fn prune(folder: &Path, capacity: u64) -> io::Result<()> {
+    let is_program = |path: &PathBuf| path.extension() == Some(EXTENSION.as_ref());
     let describe = |entry: io::Result<fs::DirEntry>| {
-        let path =
-            Some(entry.ok()?.path()).filter(|p| p.extension() == Some(EXTENSION.as_ref()))?;
+        let path = Some(entry.ok()?.path()).filter(is_program)?;
         let metadata = path.metadata().ok()?;
         Some((metadata.modified().ok()?, metadata.len(), path))
     };

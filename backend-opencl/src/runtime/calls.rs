@@ -1,4 +1,4 @@
-//! The single path into the OpenCL library, which names the call in each error and tells the probe.
+//! The single path into the OpenCL library. It names the call in each error and informs the probe.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ pub(super) struct Handle(pub *mut c_void);
 
 // SAFETY: OpenCL objects belong to no thread (OpenCL 1.2, appendix A.2).
 unsafe impl Send for Handle {}
-// SAFETY: all calls are thread-safe but `clSetKernelArg`, which is made only through `&mut Device`.
+// SAFETY: all calls are thread-safe except `clSetKernelArg`, which is made only via `&mut Device`.
 unsafe impl Sync for Handle {}
 
 /// A call that did not succeed.
@@ -62,7 +62,7 @@ impl Library {
         object: *mut c_void,
         function: impl FnOnce(&OpenClRuntime) -> Option<cl_int>,
     ) -> Result<(), Failure> {
-        let injected = self.probe.as_ref().and_then(|probe| probe.before(name, object));
+        let injected = self.probe.as_ref().and_then(|probe| probe.before_call(name, object));
         let status = injected.or_else(|| function(self.functions));
         match status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
             CL_SUCCESS => Ok(()),

@@ -34,18 +34,17 @@ impl From<&str> for Choice {
 }
 
 impl Choice {
-    fn fits(&self, device: &DeviceInfo, precision: Precision) -> bool {
+    fn is_usable(&self, device: &DeviceInfo, precision: Precision) -> bool {
         self.matches(device) && (device.double || precision == Precision::Single)
     }
 
     fn matches(&self, device: &DeviceInfo) -> bool {
+        let contains = |name: &str, text: &str| name.to_lowercase().contains(&text.to_lowercase());
         match self {
             Self::Best => true,
             Self::Gpu => device.gpu,
             Self::Index(index) => device.index == *index,
-            Self::Name(text) => [&device.name, &device.platform]
-                .iter()
-                .any(|name| name.to_lowercase().contains(&text.to_lowercase())),
+            Self::Name(text) => contains(&device.name, text) || contains(&device.platform, text),
         }
     }
 }
@@ -62,10 +61,10 @@ impl fmt::Display for Choice {
 }
 
 impl Devices {
-    /// The device that fits `choice` and has `precision`.
+    /// The device that matches `choice` and has `precision`.
     pub fn choose(&self, choice: &Choice, precision: Precision) -> Result<&DeviceInfo> {
-        let fitting = self.found.iter().filter(|device| choice.fits(device, precision));
-        if let Some(best) = fitting.min_by_key(|device| !device.gpu) {
+        let usable = self.found.iter().filter(|device| choice.is_usable(device, precision));
+        if let Some(best) = usable.min_by_key(|device| !device.gpu) {
             return Ok(best);
         }
         if let Some(device) = self.found.iter().find(|device| choice.matches(device)) {
@@ -79,7 +78,7 @@ impl Devices {
     }
 
     /// The device for the `process`-th of several processes on a node. They share, round-robin, the
-    /// fitting devices that have the platform and the type of [`Devices::choose`]'s device.
+    /// matching devices that have the platform and the type of [`Devices::choose`]'s device.
     pub fn choose_round_robin(
         &self,
         choice: &Choice,
@@ -88,7 +87,7 @@ impl Devices {
     ) -> Result<&DeviceInfo> {
         let best = self.choose(choice, precision)?;
         let class = |device: &DeviceInfo| (device.platform_index, device.gpu);
-        let alike = |d: &&DeviceInfo| choice.fits(d, precision) && class(d) == class(best);
-        Ok(self.found.iter().filter(alike).cycle().nth(process).unwrap_or(best))
+        let is_peer = |d: &&DeviceInfo| choice.is_usable(d, precision) && class(d) == class(best);
+        Ok(self.found.iter().filter(is_peer).cycle().nth(process).unwrap_or(best))
     }
 }

@@ -58,7 +58,7 @@ impl Devices {
 }
 
 impl Device {
-    /// Lists the devices and opens the one that fits `choice` and has `precision`.
+    /// Lists the devices and opens the one that matches `choice` and has `precision`.
     pub fn open(choice: &Choice, precision: Precision) -> Result<Self> {
         let devices = Devices::list()?;
         devices.open(devices.choose(choice, precision)?)

@@ -50,8 +50,8 @@ impl Device {
         let (buffers, dangling) = Default::default();
         let object = KernelObject { handle, name: name.into(), group_limit: 0, buffers, dangling };
         self.kernels.push(object);
-        let size = |what| get_number!(library, clGetKernelWorkGroupInfo(handle, id, what) as usize);
-        let ulong = |what| get_number!(library, clGetKernelWorkGroupInfo(handle, id, what) as u64);
+        let size = |key| get_number!(library, clGetKernelWorkGroupInfo(handle, id, key) as usize);
+        let ulong = |key| get_number!(library, clGetKernelWorkGroupInfo(handle, id, key) as u64);
         self.kernels[index].group_limit = size(CL_KERNEL_WORK_GROUP_SIZE)?;
         self.check_group(name, 1, ulong(CL_KERNEL_LOCAL_MEM_SIZE)?)?;
         Ok(Kernel(index))
@@ -68,11 +68,9 @@ impl Device {
         } else {
             return Ok(());
         };
-        Err(BackendError(format!(
-            "the kernel {name} needs {need}, but {} allows {limit}\n  \
-             help: use a lower order, `--precision single` or `-b cpu`",
-            info.name
-        )))
+        let cause = format!("the kernel {name} needs {need}, but {} allows {limit}", info.name);
+        let help = "use a lower order, `--precision single` or `-b cpu`";
+        Err(BackendError(format!("{cause}\n  help: {help}")))
     }
 
     /// Sets consecutive arguments, from the index `first` on, to `buffers`.
@@ -115,7 +113,7 @@ impl Device {
 
     fn duration(&self, event: Handle) -> Result<Duration> {
         self.finish()?;
-        let time = |what| get_number!(self.library, clGetEventProfilingInfo(event, what) as u64);
+        let time = |key| get_number!(self.library, clGetEventProfilingInfo(event, key) as u64);
         let start = time(CL_PROFILING_COMMAND_START)?;
         Ok(Duration::from_nanos(time(CL_PROFILING_COMMAND_END)?.saturating_sub(start)))
     }
@@ -128,14 +126,8 @@ impl Device {
     }
 
     #[inline]
-    fn enqueue(
-        &self,
-        kernel: Kernel,
-        groups: usize,
-        size: usize,
-        event: *mut cl_event,
-    ) -> Result<()> {
-        let KernelObject { handle, name, group_limit, dangling, .. } = &self.kernels[kernel.0];
+    fn enqueue(&self, id: Kernel, groups: usize, size: usize, event: *mut cl_event) -> Result<()> {
+        let KernelObject { handle, name, group_limit, dangling, .. } = &self.kernels[id.0];
         if let Some(index) = dangling.first() {
             return Err(BackendError(format!("argument {index} of {name} is a freed buffer")));
         }
@@ -148,9 +140,8 @@ impl Device {
             clEnqueueNDRangeKernel(queue, handle.0, 1, null(), &items, &size, 0, null(), event)
         )
         .map_err(|failure| {
-            failure.with(format_args!(
-                " for the kernel {name}, in groups of {size} work-items (it allows {group_limit})"
-            ))
+            let groups = format!("groups of {size} work-items (it allows {group_limit})");
+            failure.with(format_args!(" for the kernel {name}, in {groups}"))
         })
     }
 }

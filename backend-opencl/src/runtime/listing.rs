@@ -73,7 +73,8 @@ pub struct Devices {
     pub(super) found: Vec<DeviceInfo>,
     /// The platform and the device, for each of `found`.
     pub(super) handles: Vec<[Handle; 2]>,
-    failures: Vec<BackendError>,
+    /// The errors of the platforms that could not be queried.
+    pub failures: Vec<BackendError>,
 }
 
 impl Devices {
@@ -87,9 +88,8 @@ impl Devices {
         static LISTING: Mutex<()> = Mutex::new(());
         let _guard = LISTING.lock();
         let library = Library::load(probe).map_err(|reason| {
-            BackendError(format!(
-                "there is no usable OpenCL library\n  note: {reason}\n  help: {INSTALL_HELP}"
-            ))
+            let cause = format!("there is no usable OpenCL library\n  note: {reason}");
+            BackendError(format!("{cause}\n  help: {INSTALL_HELP}"))
         })?;
         let platforms = query_handles(CL_PLATFORM_NOT_FOUND_KHR, |max, into, count| {
             library.call("clGetPlatformIDs", null_mut(), |cl| cl.clGetPlatformIDs(max, into, count))
@@ -113,11 +113,6 @@ impl Devices {
         &self.found
     }
 
-    /// The errors of the platforms that could not be queried.
-    pub fn failures(&self) -> &[BackendError] {
-        &self.failures
-    }
-
     /// Lines that may explain why a device is missing.
     pub(super) fn notes(&self) -> String {
         let limits = VISIBILITY_VARIABLES.iter().filter_map(|name| {
@@ -134,17 +129,17 @@ impl Devices {
             call!(library, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, max, into, count))
         })?;
         for device in devices {
-            let text = |what| get_text!(library, clGetDeviceInfo(device, what));
-            let ulong = |what| get_number!(library, clGetDeviceInfo(device, what) as u64);
-            let uint = |what| get_number!(library, clGetDeviceInfo(device, what) as u32);
-            let of_platform = |what| get_text!(library, clGetPlatformInfo(platform, what));
-            let size = |what| get_number!(library, clGetDeviceInfo(device, what) as usize);
+            let text = |key| get_text!(library, clGetDeviceInfo(device, key));
+            let ulong = |key| get_number!(library, clGetDeviceInfo(device, key) as u64);
+            let uint = |key| get_number!(library, clGetDeviceInfo(device, key) as u32);
+            let platform_text = |key| get_text!(library, clGetPlatformInfo(platform, key));
+            let size = |key| get_number!(library, clGetDeviceInfo(device, key) as usize);
             self.found.push(DeviceInfo {
                 index: self.found.len(),
                 name: text(CL_DEVICE_NAME)?,
-                platform: of_platform(CL_PLATFORM_NAME)?,
+                platform: platform_text(CL_PLATFORM_NAME)?,
                 platform_index,
-                platform_version: of_platform(CL_PLATFORM_VERSION)?,
+                platform_version: platform_text(CL_PLATFORM_VERSION)?,
                 driver: text(CL_DRIVER_VERSION)?,
                 // A simulator claims to be of every type.
                 gpu: ulong(CL_DEVICE_TYPE)? & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)

@@ -18,7 +18,7 @@ use crate::Result;
 pub(super) enum Fault {
     /// The call with this number is skipped, and reports a failure.
     Fail(u64),
-    /// The first launch from this call on panics.
+    /// The first launch at or after this call panics.
     Panic(u64),
 }
 
@@ -34,7 +34,7 @@ impl Probe {
         Self { trace, fault, calls: AtomicU64::new(0) }
     }
 
-    /// The probe that `SOLVER_OPENCL_TRACE` and `SOLVER_OPENCL_FAULT` ask for, if they do.
+    /// The probe that `SOLVER_OPENCL_TRACE` and `SOLVER_OPENCL_FAULT` ask for, if either is set.
     pub fn from_environment() -> Result<Option<Self>> {
         let trace = std::env::var_os("SOLVER_OPENCL_TRACE").map(|path| {
             File::options().create(true).append(true).open(&path).map_err(|error| {
@@ -46,15 +46,15 @@ impl Probe {
                 Some(number) => number.parse().map(Fault::Panic),
                 None => text.parse().map(Fault::Fail),
             };
-            fault
-                .map_err(|_| BackendError(format!("SOLVER_OPENCL_FAULT: {text}: use N or panic:N")))
+            let message = format!("SOLVER_OPENCL_FAULT: {text}: use N or panic:N");
+            fault.map_err(|_| BackendError(message))
         });
         let (trace, fault) = (trace.transpose()?, fault.transpose()?);
         Ok((trace.is_some() || fault.is_some()).then(|| Self::new(trace, fault)))
     }
 
     /// Traces a call that is about to be made. If it is to fail, returns the status to report.
-    pub fn before(&self, name: &str, object: *mut c_void) -> Option<cl_int> {
+    pub fn before_call(&self, name: &str, object: *mut c_void) -> Option<cl_int> {
         let number = self.calls.fetch_add(1, Ordering::Relaxed) + 1;
         if matches!(self.fault, Some(Fault::Panic(from)) if number >= from) {
             assert!(name != "clEnqueueNDRangeKernel", "SOLVER_OPENCL_FAULT asked for a panic");

@@ -28,7 +28,7 @@ impl Device {
         if let Some(cache) = &self.cache
             && let Ok(binary) = self.binary(program)
         {
-            // A cache that cannot be written costs the next run a build, and nothing else.
+            // If the cache cannot be written, the next run only has to build the program again.
             let _ = cache.store(source, options, &binary);
         }
         Ok(program)
@@ -72,16 +72,12 @@ impl Device {
 
     fn binary(&self, program: Program) -> Result<Vec<u8>, Failure> {
         // Both queries return a list with an entry per device, and the context has one device.
-        let handle = self.programs[program.0];
-        let size =
-            get_number!(self.library, clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES) as usize)?;
-        let mut binary = vec![0_u8; size];
+        let (library, handle) = (&self.library, self.programs[program.0]);
+        let size = get_number!(library, clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES) as usize);
+        let mut binary = vec![0_u8; size?];
         let mut list = [binary.as_mut_ptr()];
         let (bytes, into) = (size_of_val(&list), list.as_mut_ptr().cast());
-        call!(
-            self.library,
-            clGetProgramInfo(handle, CL_PROGRAM_BINARIES, bytes, into, null_mut())
-        )?;
+        call!(library, clGetProgramInfo(handle, CL_PROGRAM_BINARIES, bytes, into, null_mut()))?;
         Ok(binary)
     }
 }

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use solver_core::error::Origin;
 use solver_core::expression::nearest;
 
-use super::settings::{MAX_LENGTH, Result, Setting, TABLE_GROUPS, TABLES};
-use super::validate::Context;
+use super::settings::{Context, MAX_FILE_BYTES, Override, Result, Setting};
 use super::{ini, toml};
 
 /// Starts the header line of a case stored in a snapshot. The number is the header's version.
@@ -26,7 +25,7 @@ pub enum Format {
     Ini,
 }
 
-/// The fields that are serialised form the header of a stored case.
+/// A case's text and overrides. The serialised fields form the header of a stored case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct CaseInput {
     format: Format,
@@ -49,16 +48,16 @@ impl CaseInput {
 
     pub fn load(path: &Path) -> Result<Self> {
         let origin = Origin::file(path);
-        let format = match path.extension().map(|end| end.to_string_lossy().to_lowercase()) {
-            Some(end) if end == "toml" => Format::Toml,
-            Some(end) if ["msh", "pyfrm", "pyfrs"].contains(&end.as_str()) => {
+        let format = match path.extension().map(|text| text.to_string_lossy().to_lowercase()) {
+            Some(extension) if extension == "toml" => Format::Toml,
+            Some(extension) if ["msh", "pyfrm", "pyfrs"].contains(&extension.as_str()) => {
                 let remedy = "give the mesh first, and then a .toml or .ini file";
-                return Err(origin.refuse(format!("a .{end} file is no case file"), remedy));
+                return Err(origin.refuse(format!("a .{extension} file is not a case"), remedy));
             }
             _ => Format::Ini,
         };
         let mut bytes = Vec::new();
-        let read = |file: File| file.take(MAX_LENGTH as u64 + 1).read_to_end(&mut bytes);
+        let read = |file: File| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
         File::open(path).and_then(read).map_err(|error| {
             origin.refuse(format!("the case file cannot be read: {error}"), "check its path")
         })?;
@@ -93,8 +92,8 @@ impl CaseInput {
 
     /// The settings with all overrides applied.
     pub fn settings(&self, context: &mut Context) -> Result<Setting> {
-        if self.text.len() > MAX_LENGTH {
-            let cause = format!("a case file may have at most {} MiB", MAX_LENGTH >> 20);
+        if self.text.len() > MAX_FILE_BYTES {
+            let cause = format!("a case file may have at most {} MiB", MAX_FILE_BYTES >> 20);
             return Err(Origin::file(&self.file).refuse(cause, "check that this is the case file"));
         }
         let overrides = self.overrides.iter().map(|text| Override::parse(text));
@@ -112,36 +111,12 @@ impl CaseInput {
     }
 }
 
-/// One `key=value` of the command line.
-pub(super) struct Override<'a> {
-    pub key: &'a str,
-    pub value: &'a str,
-    pub origin: Origin,
-}
-
-impl<'a> Override<'a> {
-    fn parse(text: &'a str) -> Result<Self> {
-        let origin = Origin::file(format!("command line, {text}"));
-        match text.split_once('=') {
-            Some((key, value)) => Ok(Self { key: key.trim(), value: value.trim(), origin }),
-            None => Err(origin.refuse("there is no `=`", "write key=value, as in time.end=10")),
-        }
-    }
-
-    /// Whether the key may be an INI key: any key that does not start with a table unique to TOML.
-    fn may_be_ini_key(&self) -> bool {
-        let Some((table, _)) = self.key.split_once('.') else { return true };
-        let table = table.to_lowercase();
-        table == "constants" || !TABLES.iter().chain(TABLE_GROUPS).any(|name| *name == table)
-    }
-}
-
 /// Refuses an override of a constant that is not `settable`, which is probably mistyped. A sweep
 /// over such a constant would repeat one run unnoticed.
-pub(super) fn refuse_idle_constant(text: &str, settable: &BTreeSet<String>) -> Result<()> {
+pub(super) fn refuse_unused_constant(text: &str, settable: &BTreeSet<String>) -> Result<()> {
     let Override { key, origin, .. } = Override::parse(text)?;
-    let idle = key.strip_prefix("constants.").filter(|&name| !settable.contains(name));
-    let Some(name) = idle else { return Ok(()) };
+    let unused = key.strip_prefix("constants.").filter(|&name| !settable.contains(name));
+    let Some(name) = unused else { return Ok(()) };
     let remedy = nearest(name, settable.iter().map(String::as_str))
         .map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
     Err(origin.refuse(format!("nothing in the case uses a constant `{name}`"), remedy))

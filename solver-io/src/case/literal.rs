@@ -5,13 +5,13 @@ use super::settings::Value;
 
 pub(super) const MAX_NESTING: usize = 32;
 
-/// Holds the text that is still to be read. An error is the cause for a message.
+/// Reads tokens from the front of a text. Its errors are the `cause` of an `InputError`.
 pub(super) struct Scanner<'a> {
     pub unread: &'a str,
 }
 
 /// Reads a whole list. The outermost brackets may be left out.
-pub(super) fn list(text: &str) -> Result<Value, String> {
+pub(super) fn parse_list(text: &str) -> Result<Value, String> {
     let mut scanner = Scanner { unread: text };
     let mut items = vec![scanner.value(0)?];
     while scanner.take(",") && !scanner.is_done() {
@@ -20,8 +20,8 @@ pub(super) fn list(text: &str) -> Result<Value, String> {
     if !scanner.is_done() {
         return Err(scanner.expected("`,`"));
     }
-    let bracketed = items.len() == 1 && !text.trim_end().ends_with(',');
-    Ok(if bracketed { items.remove(0) } else { Value::List(items) })
+    let is_bracketed = items.len() == 1 && !text.trim_end().ends_with(',');
+    Ok(if is_bracketed { items.remove(0) } else { Value::List(items) })
 }
 
 impl<'a> Scanner<'a> {

@@ -14,14 +14,14 @@ pub(super) fn suggest(name: &str, allowed: &[&str]) -> String {
     }
 }
 
-/// The start of `text`, fit for one line of a message.
+/// The start of `text`, shortened to fit on one line of a message.
 pub(super) fn excerpt(text: &str) -> String {
     const LENGTH: usize = 60;
     let start = text.chars().take(LENGTH).map(|c| if c.is_control() { ' ' } else { c });
     start.chain(text.chars().nth(LENGTH).map(|_| '…')).collect()
 }
 
-/// Refuses `text` if a comma stands between two digits in it.
+/// Refuses `text` if it has a comma between two digits.
 pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<()> {
     if text.as_bytes().windows(3).any(|bytes| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9'])) {
         let cause = format!("`{}` has a decimal comma", excerpt(text));
@@ -31,7 +31,7 @@ pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<()> {
 }
 
 /// Refuses `text` if it holds a non-ASCII space, which looks like a plain space.
-pub(super) fn refuse_odd_space(text: &str, origin: &Origin) -> Result<()> {
+pub(super) fn refuse_non_ascii_space(text: &str, origin: &Origin) -> Result<()> {
     let Some(space) = text.chars().find(|c| c.is_whitespace() && !c.is_ascii()) else {
         return Ok(());
     };
@@ -40,7 +40,7 @@ pub(super) fn refuse_odd_space(text: &str, origin: &Origin) -> Result<()> {
 }
 
 /// Refuses `text` if it was decoded from bytes that are not UTF-8.
-pub(super) fn refuse_other_encoding(text: &str, origin: &Origin) -> Result<()> {
+pub(super) fn refuse_non_utf8(text: &str, origin: &Origin) -> Result<()> {
     if text.contains([char::REPLACEMENT_CHARACTER, '\0']) {
         return Err(origin.refuse("this is not UTF-8 text", "save the case file as UTF-8"));
     }

@@ -16,13 +16,13 @@ mod tests;
 mod toml;
 mod validate;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use solver_core::error::Origin;
 use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
 
 pub use input::Format;
+pub use names::{INNER_METHODS, PRECISIONS};
 pub use outputs::{
     Averages, Command, Distribution, Errors, ForceFormula, Forces, Integrals, Line,
     NamedExpression, Outputs, Points, Probes, PyfrForces, REPORT_FILE, Reference, Residuals,
@@ -33,23 +33,23 @@ pub use pattern::Pattern;
 use input::CaseInput;
 use settings::{Result, Setting, Value};
 
-/// All that a case file says, checked as far as it can be without the mesh.
+/// The contents of a case file, validated as far as it can be without the mesh.
 ///
 /// The `with` methods, [`Case::to_stored`] and [`Case::to_toml`] start from the file's text and the
 /// overrides, so they ignore changes made directly to the public fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
-    /// What is solved.
+    /// The flow problem and its discretisation.
     pub problem: Problem,
-    /// What is recorded.
+    /// The outputs to write.
     pub outputs: Outputs,
-    /// The factor on the coordinates of the mesh.
+    /// The scale factor for the mesh coordinates.
     pub mesh_scale: f64,
     /// Another case's snapshot, whose fields take the place of the initial values.
     pub start_from: Option<StartFrom>,
     /// The device that an INI file asks for.
     pub device: DeviceSelector,
-    /// What the user should be told before the run.
+    /// Notes and warnings to print before the run.
     pub remarks: Vec<Remark>,
     input: CaseInput,
     settings: Setting,
@@ -82,8 +82,9 @@ pub struct DeviceSelector {
     pub hip_device: Option<String>,
 }
 
-/// Something about a case that does not stop the run.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A note or warning about a case, which does not stop the run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{origin}: {text}")]
 pub struct Remark {
     /// Whether it is a note or a warning.
     pub severity: Severity,
@@ -93,10 +94,10 @@ pub struct Remark {
     pub text: String,
 }
 
-/// How much a remark matters.
+/// The severity of a remark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
-    /// A setting is honoured in another way, or has no bearing here.
+    /// A setting is applied in a different form, or has no effect here.
     Note,
     /// A setting is skipped, or is probably a mistake.
     Warning,
@@ -112,31 +113,25 @@ impl Remark {
     }
 }
 
-impl fmt::Display for Remark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.origin, self.text)
-    }
-}
-
 impl Case {
     /// Reads a file: TOML if its name ends in `.toml`, else INI. Each override is `key=value`.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self> {
-        validate::case(CaseInput::load(path)?, overrides)
+        validate::build_case(CaseInput::load(path)?, overrides)
     }
 
     /// Reads `text`, which errors attribute to `file`.
     pub fn parse(text: &str, format: Format, file: &Path, overrides: &[String]) -> Result<Self> {
-        validate::case(CaseInput::new(text, format, file), overrides)
+        validate::build_case(CaseInput::new(text, format, file), overrides)
     }
 
     /// Reads the case stored in `snapshot`: the text of [`Case::to_stored`], or PyFR's `config`.
     pub fn from_stored(stored: &str, snapshot: &Path, overrides: &[String]) -> Result<Self> {
-        validate::case(CaseInput::from_stored(stored, snapshot)?, overrides)
+        validate::build_case(CaseInput::from_stored(stored, snapshot)?, overrides)
     }
 
-    /// The same case under another inner solver.
+    /// The same case with another inner solver.
     pub fn with_inner_method(self, method: InnerMethod) -> Result<Self> {
-        self.with(format!("inner.method={}", names::of(names::METHODS, method)))
+        self.with(format!("inner.method={}", names::of(names::INNER_METHODS, method)))
     }
 
     /// The same case with another tolerance for its chosen inner solver.
@@ -145,17 +140,12 @@ impl Case {
             InnerMethod::Converged => "inner",
             InnerMethod::PseudoTime => "pseudo-time",
         };
-        self.with(format!("{table}.tolerance={}", toml::inline(&Value::Number(tolerance))))
+        self.with(format!("{table}.tolerance={}", toml::format_value(&Value::Number(tolerance))))
     }
 
     /// The same case in another floating-point precision.
     pub fn with_precision(self, precision: Precision) -> Result<Self> {
         self.with(format!("backend.precision={}", names::of(names::PRECISIONS, precision)))
-    }
-
-    /// The same case at another polynomial order.
-    pub fn with_order(self, order: usize) -> Result<Self> {
-        self.with(format!("space.order={order}"))
     }
 
     /// The same case, writing a snapshot of the whole mesh at its end.
@@ -166,10 +156,10 @@ impl Case {
 
     /// The same case with one more override, `key=value`.
     pub fn with(self, change: String) -> Result<Self> {
-        validate::case(self.input, &[change])
+        validate::build_case(self.input, &[change])
     }
 
-    /// The first part in which `other` describes a different flow. Steps and outputs may differ.
+    /// Names the first part in which `other` describes a different flow. Ignores steps and outputs.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         let (a, b) = (&self.problem, &other.problem);
         let is_in_other = |boundary: &Boundary| {
@@ -189,12 +179,12 @@ impl Case {
         parts.into_iter().find(|(_, same)| !same).map(|(name, _)| name)
     }
 
-    /// The case as given, overrides included, for a snapshot to hold.
+    /// The case as given, overrides included, to store in a snapshot.
     pub fn to_stored(&self) -> String {
         self.input.to_stored()
     }
 
-    /// The nearest INI file that PyFR 3.1 can export and restart with, for a snapshot to hold.
+    /// The closest INI equivalent, with which PyFR 3.1 can export and restart, for snapshots.
     pub fn to_pyfr_config(&self, scales: &Scales) -> String {
         ini::write(&self.problem, &self.outputs, scales)
     }

@@ -5,9 +5,10 @@ use solver_core::problem::{InnerMethod, Precision, PseudoScheme, ResidualNorm, S
 
 use super::ForceFormula;
 
-pub(super) type Names<T> = &'static [(&'static str, T)];
+type Names<T> = &'static [(&'static str, T)];
 
-pub(super) const PRECISIONS: Names<Precision> =
+/// The precisions, by their names in case files and flags.
+pub const PRECISIONS: Names<Precision> =
     &[("single", Precision::Single), ("double", Precision::Double)];
 
 pub(super) const SCHEMES: Names<Scheme> = &[
@@ -16,7 +17,8 @@ pub(super) const SCHEMES: Names<Scheme> = &[
     ("sdirk43", Scheme::Sdirk43),
 ];
 
-pub(super) const METHODS: Names<InnerMethod> =
+/// The inner solvers, by their names in case files and flags.
+pub const INNER_METHODS: Names<InnerMethod> =
     &[("converged", InnerMethod::Converged), ("pseudo-time", InnerMethod::PseudoTime)];
 
 pub(super) const PSEUDO_SCHEMES: Names<PseudoScheme> = &[
@@ -33,19 +35,25 @@ pub(super) const NORMS: Names<ResidualNorm> =
 pub(super) const FORMULAS: Names<ForceFormula> =
     &[("common-flux", ForceFormula::CommonFlux), ("pyfr", ForceFormula::Pyfr)];
 
-/// The flags are whether the volume flux, and whether the face flux, is projected.
-pub(super) const ANTI_ALIAS: Names<[bool; 2]> = &[
-    ("none", [false, false]),
-    ("volume", [true, false]),
-    ("faces", [false, true]),
-    ("both", [true, true]),
+/// Which fluxes are anti-aliased, by projection from the points of a quadrature rule.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct AntiAlias {
+    pub volume: bool,
+    pub faces: bool,
+}
+
+pub(super) const ANTI_ALIAS: Names<AntiAlias> = &[
+    ("none", AntiAlias { volume: false, faces: false }),
+    ("volume", AntiAlias { volume: true, faces: false }),
+    ("faces", AntiAlias { volume: false, faces: true }),
+    ("both", AntiAlias { volume: true, faces: true }),
 ];
 
-/// What PyFR calls the shapes, in its INI and HDF5 files.
+/// PyFR's names of the shapes, in its INI and HDF5 files.
 pub(crate) const PYFR_SHAPES: PerShape<&str> = PerShape { triangle: "tri", quadrilateral: "quad" };
 
 pub(super) fn of<T: PartialEq>(names: Names<T>, choice: T) -> &'static str {
-    let (word, _) = names.iter().find(|(_, named)| *named == choice).expect("each has a word");
+    let (word, _) = names.iter().find(|(_, value)| *value == choice).expect("a named choice");
     word
 }
 

@@ -1,4 +1,4 @@
-//! What a run records. Paths are relative to the run's output folder.
+//! The outputs of a run. Paths are relative to the run's output folder.
 
 use std::path::PathBuf;
 
@@ -16,7 +16,7 @@ pub const SUMMARY_FILE: &str = "summary.json";
 /// The report that every run writes.
 pub const REPORT_FILE: &str = "report.html";
 
-/// All that a case asks to be recorded. Tables share a file only as datasets of an HDF5 file.
+/// All outputs of a case. Tables share a file only as datasets of an HDF5 file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outputs {
     /// Series of snapshots. There may be none.
@@ -29,11 +29,11 @@ pub struct Outputs {
     pub pyfr_forces: Vec<PyfrForces>,
     /// Histories at points.
     pub probes: Vec<Probes>,
-    /// A row for each inner iteration, as PyFR's `pseudostats` writes. `every` is 1.
+    /// Tables with one row per inner iteration, like PyFR's `pseudostats`. Their `every` is 1.
     pub iterations: Vec<Table>,
     /// Norms of the right-hand side.
     pub residuals: Vec<Residuals>,
-    /// Integrals over the area.
+    /// Integrals over the domain.
     pub integrals: Vec<Integrals>,
     /// Pressure and friction coefficients along walls, at the end.
     pub distributions: Vec<Distribution>,
@@ -45,7 +45,7 @@ pub struct Outputs {
     pub errors: Option<Errors>,
 }
 
-/// A file that gains rows as the run goes on.
+/// A file to which the run appends rows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     /// The place in the case that asks for the table.
@@ -84,8 +84,9 @@ pub struct Series {
 impl Series {
     /// Whether there is an interval, and it is a multiple of `step`.
     pub(super) fn fits_steps_of(&self, step: f64) -> bool {
-        let is_whole = |steps: f64| (steps - steps.round()).abs() <= 1e-9 * steps;
-        self.interval.is_some_and(|interval| is_whole(interval / step))
+        const ROUND_OFF: f64 = 1e-9;
+        let is_integer = |steps: f64| (steps - steps.round()).abs() <= ROUND_OFF * steps;
+        self.interval.is_some_and(|interval| is_integer(interval / step))
     }
 }
 
@@ -101,7 +102,7 @@ pub struct Command {
 /// Snapshots of the state, from the start of a run to its end.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Snapshots {
-    /// The files.
+    /// The series of files.
     pub series: Series,
     /// Whether the files hold the gradients of p, u and v too.
     pub gradients: bool,
@@ -119,7 +120,7 @@ pub struct NamedExpression {
 /// Averages over time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Averages {
-    /// The files. Their interval counts from `start`.
+    /// The series of files. Its interval counts from `start`.
     pub series: Series,
     /// The steps from one sample to the next, at least 1.
     pub every: u64,
@@ -127,7 +128,7 @@ pub struct Averages {
     pub start: f64,
     /// Whether each file covers all time since `start`, in place of the last interval.
     pub continuous: bool,
-    /// What is averaged, in [`solver_core::observe::OBSERVED_VARIABLES`]. There is at least one.
+    /// At least one expression to average, in [`solver_core::observe::OBSERVED_VARIABLES`].
     pub means: Vec<NamedExpression>,
     /// Functions whose arguments are the `means`.
     pub functions: Vec<NamedExpression>,
@@ -137,7 +138,7 @@ pub struct Averages {
     pub precision: Precision,
 }
 
-/// The scales of force coefficients.
+/// The reference scales of force coefficients.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reference {
     /// The length.
@@ -161,28 +162,28 @@ pub enum ForceFormula {
 pub struct Forces {
     /// The key of these forces in the summary.
     pub name: String,
-    /// The boundaries, as [`solver_core::problem::Boundary::name`] has them.
+    /// The boundaries, spelt as in [`solver_core::problem::Boundary::name`].
     pub boundaries: Vec<String>,
-    /// The scales. Without them both are 1, and the summary says so.
+    /// The reference scales. Without them both are 1, and the summary says so.
     pub reference: Option<Reference>,
     /// How the stress is computed.
     pub formula: ForceFormula,
     /// The point about which moments are taken.
     pub centre: [f64; 2],
-    /// The history.
+    /// The table of the time history.
     pub table: Table,
 }
 
 /// The force on one boundary, by PyFR's formula and in PyFR's columns.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PyfrForces {
-    /// The boundary, as [`solver_core::problem::Boundary::name`] has it.
+    /// The boundary, spelt as in [`solver_core::problem::Boundary::name`].
     pub boundary: String,
     /// The quadrature rule on each face, known to exist for [`Rule::on_line`].
     pub rule: Rule,
     /// The point about which moments are taken, if they are wanted.
     pub centre: Option<[f64; 2]>,
-    /// The history.
+    /// The table of the time history.
     pub table: Table,
 }
 
@@ -195,40 +196,40 @@ pub struct Probes {
     pub points: Points,
     /// Whether the gradients of p, u and v are sampled too.
     pub gradients: bool,
-    /// The history.
+    /// The table of the time history.
     pub table: Table,
 }
 
-/// Where probes stand.
+/// The positions of probes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Points {
     /// At these positions; at least one.
     Listed(Vec<[f64; 2]>),
-    /// At the set of this name in a `.pyfrm` mesh.
+    /// At the point set of this name in a `.pyfrm` mesh.
     Stored(String),
 }
 
-/// The plain vector norm of the right-hand side over all solution points.
+/// The unweighted norm of the right-hand side over all solution points.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Residuals {
-    /// The norm's exponent: positive, perhaps infinite.
+    /// The p of the p-norm: positive or infinite.
     pub norm: f64,
-    /// The history.
+    /// The table of the time history.
     pub table: Table,
 }
 
-/// Integrals of expressions over the area.
+/// Integrals of expressions over the domain.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Integrals {
     /// The integrands, in [`solver_core::observe::OBSERVED_VARIABLES`]. There is at least one.
     pub integrands: Vec<NamedExpression>,
-    /// If given, the exponent of a norm that is taken instead: positive, perhaps infinite.
+    /// If given, a p-norm replaces the integral, and this is its p: positive or infinite.
     pub norm: Option<f64>,
     /// The quadrature rules, known to exist for [`Rule::on`]. `None` means the solution points.
     pub rules: PerShape<Option<Rule>>,
     /// The part of the plane to integrate over; `None` is the whole mesh.
     pub area: Option<Area>,
-    /// The history.
+    /// The table of the time history.
     pub table: Table,
 }
 
@@ -237,7 +238,7 @@ pub struct Integrals {
 pub struct Distribution {
     /// The place in the case that asks for the distribution.
     pub origin: Origin,
-    /// The boundaries, as [`solver_core::problem::Boundary::name`] has them.
+    /// The boundaries, spelt as in [`solver_core::problem::Boundary::name`].
     pub boundaries: Vec<String>,
     /// The reference speed.
     pub speed: f64,
@@ -267,6 +268,6 @@ pub struct Line {
 pub struct Errors {
     /// The exact p, u and v where known, in x, y and t. At least one is known.
     pub exact: [Option<Expression>; NVARS],
-    /// The history.
+    /// The table of the time history.
     pub table: Table,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// The widest field, and the most digits after the point.
+/// The limit on a field's width, and on its digits after the point.
 const MAX_WIDTH: usize = 64;
 
 /// Text with fields to fill in.
@@ -24,7 +24,7 @@ enum Token {
 /// The part of a field after its colon: `[0][width][.digits][style]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct FormatSpec {
-    zeros: bool,
+    zero_padded: bool,
     width: usize,
     digits: Option<usize>,
     style: Option<char>,
@@ -36,7 +36,7 @@ impl Pattern {
     /// The fields of a command: the time, the mesh's path and the new file's path.
     pub const COMMAND_FIELDS: &[&str] = &["t", "mesh", "soln"];
 
-    /// Reads `text`, which may use `fields`. The error is the cause.
+    /// Reads `text`, which may use `fields`. The error says what is wrong.
     pub(super) fn parse(text: &str, fields: &[&str]) -> Result<Self, String> {
         let mut tokens = Vec::new();
         let mut rest = text;
@@ -45,7 +45,7 @@ impl Pattern {
                 '{' | '}' if rest[1..].starts_with(first) => (Token::Text(first), 2),
                 '{' | '}' => {
                     let end = rest.find('}').filter(|&end| end > 0);
-                    let end = end.ok_or(format!("a `{first}` has no partner"))?;
+                    let end = end.ok_or(format!("a `{first}` is unmatched"))?;
                     (Token::field(&rest[1..end], fields)?, end + 1)
                 }
                 _ => (Token::Text(first), first.len_utf8()),
@@ -56,7 +56,7 @@ impl Pattern {
         Ok(Self { text: text.to_owned(), tokens })
     }
 
-    /// `stem` and then the file's number.
+    /// The pattern `STEM-{n:04d}`.
     pub(super) fn numbered(stem: &str) -> Self {
         let text = format!("{stem}-{{n:04d}}");
         Self::parse(&text, Self::FILE_FIELDS).expect("the stem holds no braces")
@@ -86,21 +86,21 @@ impl Pattern {
 
     /// The number of the file called `stem`, if the name matches and the pattern has an `{n}`.
     pub fn number_in(&self, stem: &str) -> Option<u64> {
-        self.matched(stem)?
+        self.match_stem(stem)?
     }
 
     /// Whether some time and number give a file the name `stem`.
     pub fn fits(&self, stem: &str) -> bool {
-        self.matched(stem).is_some()
+        self.match_stem(stem).is_some()
     }
 
     /// `None` if `stem` does not match, and otherwise the value of `{n}`, if there is that field.
-    fn matched(&self, stem: &str) -> Option<Option<u64>> {
+    fn match_stem(&self, stem: &str) -> Option<Option<u64>> {
         // Maps the length of each prefix that the tokens so far can match to the `{n}` found in it.
-        let mut reached = BTreeMap::from([(0, None)]);
+        let mut prefixes = BTreeMap::from([(0, None)]);
         for token in &self.tokens {
             let mut next = BTreeMap::new();
-            for (&from, &number) in &reached {
+            for (&from, &number) in &prefixes {
                 let rest = &stem[from..];
                 let ends = rest.char_indices().map(|(at, letter)| at + letter.len_utf8());
                 for field in ends.map(|end| &rest[..end]) {
@@ -112,15 +112,15 @@ impl Pattern {
                     next.extend(found.map(|number| (from + field.len(), number)));
                 }
             }
-            reached = next;
+            prefixes = next;
         }
-        reached.get(&stem.len()).copied()
+        prefixes.get(&stem.len()).copied()
     }
 
     fn fill(&self, time: f64, number: u64, mesh: &str, snapshot: &str) -> String {
         let text = |token: &Token| match *token {
             Token::Text(letter) => letter.to_string(),
-            Token::Time(spec) => spec.pad(&spec.real(time)),
+            Token::Time(spec) => spec.pad(&spec.format_real(time)),
             Token::Number(spec) => spec.pad(&number.to_string()),
             Token::Mesh => mesh.to_owned(),
             Token::Snapshot => snapshot.to_owned(),
@@ -156,27 +156,27 @@ impl FormatSpec {
             None => (text_after_fill, None),
         };
         let width = if width.is_empty() { 0 } else { count(width)? };
-        Some(Self { zeros: text.starts_with('0'), width, digits, style })
+        Some(Self { zero_padded: text.starts_with('0'), width, digits, style })
     }
 
-    fn real(self, value: f64) -> String {
-        let digits = self.digits.unwrap_or(6);
+    fn format_real(self, value: f64) -> String {
+        let digits = self.digits.unwrap_or(6); // Python's default.
         match (self.style, self.digits) {
             (Some('f'), _) => format!("{value:.digits$}"),
             (Some('e'), _) => with_long_exponent(&format!("{value:.digits$e}")),
             (None, None) => with_long_exponent(&format!("{value:?}")),
-            _ => self.significant(value, digits.max(1)),
+            _ => self.format_significant(value, digits.max(1)),
         }
     }
 
     /// Python's `g`. Without a style, a whole number keeps its `.0` and takes an exponent sooner.
-    fn significant(self, value: f64, digits: usize) -> String {
+    fn format_significant(self, value: f64, digits: usize) -> String {
         let scientific = format!("{value:.*e}", digits - 1);
         let rounded = scientific.parse().unwrap_or(value);
         let exponent = scientific.split_once('e').and_then(|(_, power)| power.parse().ok());
-        let end = digits as i32 - i32::from(self.style.is_none());
+        let exponent_limit = digits as i32 - i32::from(self.style.is_none());
         match self.style {
-            _ if !(-4..end).contains(&exponent.unwrap_or(0)) => {
+            _ if !(-4..exponent_limit).contains(&exponent.unwrap_or(0)) => {
                 with_long_exponent(&format!("{rounded:e}"))
             }
             None => format!("{rounded:?}"),
@@ -187,7 +187,7 @@ impl FormatSpec {
     fn pad(self, text: &str) -> String {
         let width = self.width;
         match text.strip_prefix('-') {
-            _ if !self.zeros => format!("{text:>width$}"),
+            _ if !self.zero_padded => format!("{text:>width$}"),
             Some(digits) => format!("-{digits:0>0$}", width.saturating_sub(1)),
             None => format!("{text:0>width$}"),
         }
@@ -228,7 +228,7 @@ mod tests {
     }
 
     #[test]
-    fn a_number_is_found_again() {
+    fn the_number_is_parsed_back_from_a_file_name() {
         assert_eq!(pattern("é-{t:.2f}-{n:03d}").number_in("é-1.50-012"), Some(12));
         assert_eq!(pattern("a-{n}").number_in("b-12"), None);
         assert_eq!(pattern("a-{t}").number_in("a-12"), None);

@@ -1,9 +1,14 @@
 //! A case as a tree of settings under their TOML names, before anything is checked.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use solver_core::error::{InputError, Origin};
+use solver_core::expression::Constants;
 
-pub(super) type Result<T, E = InputError> = std::result::Result<T, E>;
+use super::Remark;
+pub(super) use crate::Result;
 
 /// A value, and where the user gave it.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,8 +30,17 @@ pub(super) enum Value {
 
 pub(super) type SettingMap = IndexMap<String, Setting>;
 
+/// The state that is shared while one case is read and validated.
+#[derive(Default)]
+pub(super) struct Context {
+    pub constants: Constants,
+    /// The constants that an override may set: the case file defines them, or a formula uses them.
+    pub settable: RefCell<BTreeSet<String>>,
+    pub remarks: RefCell<Vec<Remark>>,
+}
+
 /// The most bytes in a case file.
-pub(super) const MAX_LENGTH: usize = 16 << 20;
+pub(super) const MAX_FILE_BYTES: usize = 16 << 20;
 
 /// The tables at the top of a case.
 pub(super) const TABLES: &[&str] = &[
@@ -97,6 +111,30 @@ impl Setting {
     /// Refuses the setting. `cause` continues a sentence that starts with its key.
     pub fn refuse(&self, cause: &str, remedy: impl Into<String>) -> InputError {
         self.origin.refuse(format!("`{}` {cause}", self.label), remedy)
+    }
+}
+
+/// One `key=value` of the command line.
+pub(super) struct Override<'a> {
+    pub key: &'a str,
+    pub value: &'a str,
+    pub origin: Origin,
+}
+
+impl<'a> Override<'a> {
+    pub fn parse(text: &'a str) -> Result<Self> {
+        let origin = Origin::file(format!("command line, {text}"));
+        match text.split_once('=') {
+            Some((key, value)) => Ok(Self { key: key.trim(), value: value.trim(), origin }),
+            None => Err(origin.refuse("there is no `=`", "write key=value, as in time.end=10")),
+        }
+    }
+
+    /// Whether the key may be an INI key: any key that does not start with a table unique to TOML.
+    pub fn may_be_ini_key(&self) -> bool {
+        let Some((table, _)) = self.key.split_once('.') else { return true };
+        let table = table.to_lowercase();
+        table == "constants" || !TABLES.iter().chain(TABLE_GROUPS).any(|name| *name == table)
     }
 }
 

@@ -6,16 +6,18 @@ use std::path::Path;
 use solver_core::error::Origin;
 use toml::de::{DeTable, DeValue};
 
-use super::messages::{excerpt, refuse_decimal_comma, refuse_odd_space, refuse_other_encoding};
+use super::messages::{excerpt, refuse_decimal_comma, refuse_non_ascii_space, refuse_non_utf8};
 use super::settings::{Result, Setting, SettingMap, TABLE_GROUPS, Value};
 
 /// The widest list that is printed on one line.
 const LINE_WIDTH: usize = 80;
+/// Integers below this are exact in an `f64`, and are printed without a point or an exponent.
+const MAX_PLAIN_INTEGER: f64 = 1e15;
 
 /// Reads a whole file, and adds the names of its constants to `settable`.
 pub(super) fn read(text: &str, file: &Path, settable: &mut BTreeSet<String>) -> Result<Setting> {
-    let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let line = |at| Some(breaks.partition_point(|&end| end < at) + 1);
+    let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let line = |at| Some(line_ends.partition_point(|&end| end < at) + 1);
     let root = parse(text, &|at| Origin { file: file.to_owned(), line: line(at) })?;
     if let Some(constants) = root.as_table().and_then(|tables| tables.get("constants")) {
         settable.extend(constants.value.as_table().into_iter().flat_map(SettingMap::keys).cloned());
@@ -26,7 +28,7 @@ pub(super) fn read(text: &str, file: &Path, settable: &mut BTreeSet<String>) -> 
 /// Reads one `key = value`. A value that is not TOML is a string whose quotes the shell removed.
 pub(super) fn read_override(key: &str, value: &str, at: &Origin) -> Result<Setting> {
     let parse = |value: &str| parse(&format!("{key} = {value}"), &|_| at.clone());
-    Ok(Setting::new("", at, parse(value).or_else(|_| parse(&quoted(value)))?))
+    Ok(Setting::new("", at, parse(value).or_else(|_| parse(&quote(value)))?))
 }
 
 /// Gives the file and line of a byte offset in the text.
@@ -34,15 +36,15 @@ type Locator<'a> = &'a dyn Fn(usize) -> Origin;
 
 fn parse(text: &str, locate: Locator) -> Result<Value> {
     match DeTable::parse(text) {
-        Ok(root) => table(root.get_ref(), &[], locate),
+        Ok(root) => convert_table(root.get_ref(), &[], locate),
         Err(error) => {
             let at = error.span().map_or(0, |span| span.start);
             let start = text.get(..at).and_then(|before| before.rfind('\n')).map_or(0, |n| n + 1);
             let line = text[start..].lines().next().unwrap_or("");
             let line = line.split('#').next().unwrap_or(line).trim_ascii();
             let origin = locate(at);
-            refuse_other_encoding(line, &origin)?;
-            refuse_odd_space(line, &origin)?;
+            refuse_non_utf8(line, &origin)?;
+            refuse_non_ascii_space(line, &origin)?;
             if !line.contains(['[', '(']) {
                 refuse_decimal_comma(line, &origin)?;
             }
@@ -54,7 +56,7 @@ fn parse(text: &str, locate: Locator) -> Result<Value> {
     }
 }
 
-fn table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value> {
+fn convert_table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value> {
     let named_by_user = match path {
         [top] => *top == "constants" || TABLE_GROUPS.contains(top),
         [_, _, inner] => ["values", "means", "functions"].contains(inner),
@@ -64,9 +66,9 @@ fn table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value> {
     let mut entries = SettingMap::default();
     for (label, item) in table {
         let (origin, label) = (locate(label.span().start), label.get_ref());
-        refuse_other_encoding(label, &origin)?;
+        refuse_non_utf8(label, &origin)?;
         let key = if named_by_user { label.to_string() } else { label.to_lowercase() };
-        let value = value(item.get_ref(), &[path, &[&key]].concat(), &origin, locate)?;
+        let value = convert(item.get_ref(), &[path, &[&key]].concat(), &origin, locate)?;
         let setting = Setting::new(label, &origin, value);
         if let Some(first) = entries.insert(key, setting) {
             return Err(first.refuse(&format!("is given again as `{label}`"), "remove one"));
@@ -75,24 +77,24 @@ fn table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value> {
     Ok(Value::Table(entries))
 }
 
-fn value(item: &DeValue, path: &[&str], at: &Origin, locate: Locator) -> Result<Value> {
+fn convert(item: &DeValue, path: &[&str], at: &Origin, locate: Locator) -> Result<Value> {
     let number = |number: Option<f64>| {
         let remedy = "write it with an exponent, as in 1e20";
         number.map(Value::Number).ok_or_else(|| at.refuse("a number is too long", remedy))
     };
     match item {
-        DeValue::String(text) => refuse_other_encoding(text, at).map(|()| Value::from(&**text)),
-        DeValue::Integer(whole) => {
-            number(i64::from_str_radix(whole.as_str(), whole.radix()).ok().map(|n| n as f64))
+        DeValue::String(text) => refuse_non_utf8(text, at).map(|()| Value::from(&**text)),
+        DeValue::Integer(integer) => {
+            number(i64::from_str_radix(integer.as_str(), integer.radix()).ok().map(|n| n as f64))
         }
-        DeValue::Float(real) => number(real.as_str().parse().ok()),
+        DeValue::Float(float) => number(float.as_str().parse().ok()),
         DeValue::Boolean(flag) => Ok(Value::Flag(*flag)),
         DeValue::Datetime(date) => Ok(Value::Text(date.to_string())),
         DeValue::Array(items) => {
-            let items = items.iter().map(|item| value(item.get_ref(), path, at, locate));
+            let items = items.iter().map(|item| convert(item.get_ref(), path, at, locate));
             items.collect::<Result<_, _>>().map(Value::List)
         }
-        DeValue::Table(inner) => table(inner, path, locate),
+        DeValue::Table(inner) => convert_table(inner, path, locate),
     }
 }
 
@@ -106,11 +108,10 @@ fn write_table(entries: &SettingMap, path: &[&str], paragraphs: &mut Vec<String>
     let mut lines = String::new();
     let mut tables = Vec::new();
     for (key, setting) in entries {
+        let is_inline_rule = key.ends_with("rule") && path.len() > 1;
         match &setting.value {
-            Value::Table(inner) if !(key.ends_with("rule") && path.len() > 1) => {
-                tables.push((key, inner));
-            }
-            value => lines += &format!("{} = {}\n", bare_or_quoted(key), inline(value)),
+            Value::Table(inner) if !is_inline_rule => tables.push((key, inner)),
+            value => lines += &format!("{} = {}\n", bare_or_quoted(key), format_value(value)),
         }
     }
     if !path.is_empty() && (!lines.is_empty() || tables.is_empty()) {
@@ -122,15 +123,15 @@ fn write_table(entries: &SettingMap, path: &[&str], paragraphs: &mut Vec<String>
     }
 }
 
-/// A value as it stands to the right of `=`.
-pub(super) fn inline(value: &Value) -> String {
+/// Formats a value as it is written to the right of `=`.
+pub(super) fn format_value(value: &Value) -> String {
     match value {
-        Value::Number(whole) if whole.fract() == 0.0 && whole.abs() < 1e15 => whole.to_string(),
+        Value::Number(x) if x.fract() == 0.0 && x.abs() < MAX_PLAIN_INTEGER => x.to_string(),
         Value::Number(number) => format!("{number:?}").to_lowercase(),
         Value::Flag(flag) => flag.to_string(),
-        Value::Text(text) => quoted(text),
+        Value::Text(text) => quote(text),
         Value::List(items) => {
-            let items: Vec<_> = items.iter().map(inline).collect();
+            let items: Vec<_> = items.iter().map(format_value).collect();
             match items.join(", ") {
                 line if line.len() <= LINE_WIDTH => format!("[{line}]"),
                 _ => format!("[\n    {},\n]", items.join(",\n    ")),
@@ -138,7 +139,7 @@ pub(super) fn inline(value: &Value) -> String {
         }
         Value::Table(entries) => {
             let entry = |(key, setting): (&String, &Setting)| {
-                format!(" {} = {}", bare_or_quoted(key), inline(&setting.value))
+                format!(" {} = {}", bare_or_quoted(key), format_value(&setting.value))
             };
             format!("{{{} }}", entries.iter().map(entry).collect::<Vec<_>>().join(","))
         }
@@ -146,11 +147,11 @@ pub(super) fn inline(value: &Value) -> String {
 }
 
 fn bare_or_quoted(key: &str) -> String {
-    let bare = key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-    if bare && !key.is_empty() { key.to_owned() } else { quoted(key) }
+    let is_bare = key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    if is_bare && !key.is_empty() { key.to_owned() } else { quote(key) }
 }
 
-/// TOML's basic strings are JSON's, but for one more character that must be escaped.
-fn quoted(text: &str) -> String {
+/// TOML's basic strings are the same as JSON's, except that DEL must be escaped too.
+fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }

@@ -14,8 +14,8 @@ use super::pyfrm::{face_corners, geometry_order};
 use crate::case::names::PYFR_SHAPES;
 use crate::h5;
 
-/// Corners closer than this, relative to their edge, are one node.
-const SAME_PLACE: f64 = 1e-9;
+/// Corners closer than this, relative to the length of their edge, are one node.
+const MERGE_TOLERANCE: f64 = 1e-9;
 
 /// The elements of one shape in one partition.
 struct ElementBlock {
@@ -53,32 +53,32 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
             _ => {}
         }
     }
-    share_corners(&mut raw, pairs);
+    merge_corners(&mut raw, pairs);
     Ok(Pyfrm { raw, uuid: h5::read_text(file, "mesh_uuid")?, scale: 1.0 })
 }
 
 fn read_elements(file: &File, names: &[String], raw: &mut RawMesh) -> Result<Blocks> {
-    let mut found = BTreeMap::new();
+    let mut datasets = BTreeMap::new();
     for name in names {
         let suffix = name.strip_prefix("spt_").and_then(|suffix| suffix.split_once("_p"));
         let Some((shape_name, part)) = suffix else { continue };
         let shape = Shape::ALL.into_iter().find(|&shape| PYFR_SHAPES[shape] == shape_name);
         let shape = shape.ok_or("the mesh is 3D")?;
         let part = part.parse().map_err(|_| format!("`{name}` names no partition"))?;
-        found.insert((shape, part), name);
+        datasets.insert((shape, part), name);
     }
     let mut blocks = Blocks::new();
-    for ((shape, part), name) in found {
+    for ((shape, part), name) in datasets {
         let table = h5::dataset(file, name)?;
         let positions = table.read::<f64, Ix3>()?;
         let (nodes, count, 2) = positions.dim() else { return Err("the mesh is 3D".into()) };
         let order = geometry_order(shape, nodes)?;
-        let straight = table.attr("linear").ok().filter(|flags| flags.size() == count);
-        let straight = straight.map(|flags| flags.read_raw::<u8>()).transpose()?;
+        let is_linear = table.attr("linear").ok().filter(|flags| flags.size() == count);
+        let is_linear = is_linear.map(|flags| flags.read_raw::<u8>()).transpose()?;
         let block = ElementBlock { first_node: raw.nodes.len(), count, order: order.into() };
         blocks.insert((shape, part), block);
         for row in 0..count {
-            let curved = straight.as_ref().map(|straight| straight[row] == 0);
+            let curved = is_linear.as_ref().map(|is_linear| is_linear[row] == 0);
             raw.cells.push(Cell { shape, order, tag: raw.cells.len() as u64, curved });
             raw.nodes.extend((0..nodes).map(|node| [0, 1].map(|d| positions[[node, row, d]])));
         }
@@ -86,7 +86,7 @@ fn read_elements(file: &File, names: &[String], raw: &mut RawMesh) -> Result<Blo
     Ok(blocks)
 }
 
-/// The end nodes of each face in a list of faces.
+/// The end nodes of each face in a list whose members `f0`, `f1`, `f2` are shape, row and face.
 fn read_edges(file: &File, name: &str, part: usize, blocks: &Blocks) -> Result<Vec<[u32; 2]>> {
     const NAME_LENGTH: usize = 4;
     let list = h5::dataset(file, name)?;
@@ -107,7 +107,7 @@ fn read_edges(file: &File, name: &str, part: usize, blocks: &Blocks) -> Result<V
 }
 
 /// Merges the corner nodes of the `pairs` of edges that coincide. The other pairs are periodic.
-fn share_corners(raw: &mut RawMesh, mut pairs: Vec<[[u32; 2]; 2]>) {
+fn merge_corners(raw: &mut RawMesh, mut pairs: Vec<[[u32; 2]; 2]>) {
     // A union-find forest of the nodes that coincide.
     let mut parents: Vec<u32> = (0..raw.nodes.len() as u32).collect();
     let root = |parents: &mut [u32], mut node: u32| {
@@ -117,14 +117,14 @@ fn share_corners(raw: &mut RawMesh, mut pairs: Vec<[[u32; 2]; 2]>) {
         }
         node
     };
-    let gap = |one: u32, other: u32| {
+    let distance = |one: u32, other: u32| {
         let ([x, y], [p, q]) = (raw.nodes[one as usize], raw.nodes[other as usize]);
         (x - p).hypot(y - q)
     };
     pairs.retain(|&[[a, b], [c, d]]| {
-        let same =
-            |ends: &[[u32; 2]; 2]| ends.iter().all(|&[m, n]| gap(m, n) <= SAME_PLACE * gap(a, b));
-        let Some(ends) = [[[a, d], [b, c]], [[a, c], [b, d]]].into_iter().find(same) else {
+        let coincide = |&[m, n]: &[u32; 2]| distance(m, n) <= MERGE_TOLERANCE * distance(a, b);
+        let matchings = [[[a, d], [b, c]], [[a, c], [b, d]]];
+        let Some(ends) = matchings.into_iter().find(|ends| ends.iter().all(coincide)) else {
             return true;
         };
         for pair in ends {

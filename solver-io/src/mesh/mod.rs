@@ -9,7 +9,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use gmsh::lattice_places;
+pub(crate) use gmsh::lattice_permutation;
 use solver_core::error::{InputError, Origin, Warning};
 use solver_core::mesh::{BuildOptions, Mesh, RawMesh};
 use xxhash_rust::xxh3::Xxh3;
@@ -18,19 +18,19 @@ use crate::case::{Case, Severity};
 use crate::files::{WriteError, unreadable};
 use crate::h5;
 
-/// A mesh, with what its file says about it.
+/// A mesh, with the metadata of its file.
 #[derive(Clone, Debug)]
 pub struct MeshFile {
     /// The mesh.
     pub mesh: Arc<Mesh>,
     /// The identifier by which snapshots name the mesh. It depends only on elements and nodes.
     pub uuid: String,
-    /// What the user should be told.
+    /// The warnings from reading and checking the mesh.
     pub warnings: Vec<Warning>,
-    /// Whether the file is a `.pyfrm` of PyFR 3's layout with these very elements and nodes,
+    /// Whether the file is a `.pyfrm` of PyFR 3's layout with exactly these elements and nodes,
     /// so that a run need not write one.
     pub is_current_pyfrm: bool,
-    /// The factor from the coordinates as drawn to those of `mesh`.
+    /// The factor by which `mesh` is scaled relative to the original Gmsh coordinates.
     scale: f64,
 }
 
@@ -39,7 +39,7 @@ pub struct MeshFile {
 pub struct MeshOptions {
     /// The options for a Gmsh file. For a `.pyfrm`, they only decide which `$Periodic` links join.
     pub build: BuildOptions,
-    /// The factor on the coordinates as drawn. A scaled `.pyfrm` is not scaled twice.
+    /// The scale factor for the original Gmsh coordinates. A scaled `.pyfrm` is not scaled twice.
     pub scale: f64,
 }
 
@@ -66,7 +66,7 @@ pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
     Ok(file)
 }
 
-/// Reads a Gmsh or `.pyfrm` file, whatever its name ends in.
+/// Reads a Gmsh or `.pyfrm` file, regardless of its extension.
 pub fn read_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> {
     let file = match read_unless_hdf5(path).map_err(|cause| unreadable(path, &cause))? {
         Some(bytes) => {
@@ -82,10 +82,9 @@ pub fn read_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputEr
 
 fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputError> {
     let (file, origin) = (h5::open(path)?, Origin::file(path));
-    let is_flat = file.link_exists("mesh_uuid");
+    let [is_flat, is_snapshot] = ["mesh_uuid", "stats"].map(|name| file.link_exists(name));
     let read = if is_flat { flat::read } else { pyfrm::read };
-    let stored =
-        if file.link_exists("stats") { Err("it is a snapshot".into()) } else { read(&file) };
+    let stored = if is_snapshot { Err("it is a snapshot".into()) } else { read(&file) };
     let Pyfrm { raw, uuid, scale } = stored.map_err(|error| {
         origin.refuse(
             format!("cannot use this HDF5 file as a mesh: {error}"),
@@ -124,21 +123,21 @@ fn read_unless_hdf5(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
 }
 
 impl MeshFile {
-    /// A mesh that no file holds yet.
+    /// Wraps a mesh that is not yet stored in a `.pyfrm`.
     pub fn new(mesh: Mesh) -> Self {
         let uuid = fingerprint(&mesh);
         let mesh = Arc::new(mesh);
         Self { mesh, uuid, warnings: Vec::new(), is_current_pyfrm: false, scale: 1.0 }
     }
 
-    /// Scales the mesh to `wanted` times its size as drawn. A factor of 1 keeps any stored scale.
-    fn scaled(mut self, wanted: f64) -> Result<Self, InputError> {
-        let scale = if wanted == 1.0 { self.scale } else { wanted };
+    /// Scales the mesh to `requested` × its original size. A factor of 1 keeps any stored scale.
+    fn scaled(mut self, requested: f64) -> Result<Self, InputError> {
+        let scale = if requested == 1.0 { self.scale } else { requested };
         let (mesh, factor) = (Arc::make_mut(&mut self.mesh), scale / self.scale);
         mesh.scale(factor);
         let [width, height] = mesh.extent().size();
         if !(factor > 0.0 && (width * height).is_normal()) {
-            let cause = format!("the scale {scale:e} takes the mesh out of the range of numbers");
+            let cause = format!("the scale {scale:e} makes the mesh overflow or underflow");
             return Err(mesh.origin().refuse(cause, "choose a positive scale that is nearer to 1"));
         }
         if scale != self.scale {
@@ -149,9 +148,9 @@ impl MeshFile {
 
     /// The warnings about `case`, and then those about the mesh.
     pub fn all_warnings(&self, case: &Case) -> Vec<String> {
-        let of_case = case.remarks.iter().filter(|remark| remark.severity == Severity::Warning);
-        let of_mesh = self.warnings.iter().map(ToString::to_string);
-        of_case.map(ToString::to_string).chain(of_mesh).collect()
+        let case_warnings = case.remarks.iter().filter(|r| r.severity == Severity::Warning);
+        let mesh_warnings = self.warnings.iter().map(ToString::to_string);
+        case_warnings.map(ToString::to_string).chain(mesh_warnings).collect()
     }
 
     /// Writes the mesh as a `.pyfrm` in the layout of PyFR 3.

@@ -13,23 +13,24 @@ use super::Pyfrm;
 use crate::case::names::PYFR_SHAPES;
 use crate::h5;
 
-/// The dataset in the solver's group that keeps Gmsh's `$Periodic` links, for a case to decide on.
+/// The dataset in the solver's group that keeps Gmsh's `$Periodic` links until a case joins them.
 pub(super) const PERIODIC_NODES: &str = "periodic-nodes";
 
 /// The type of a link to a face: an index into the codec, and the row of the face's element.
 fn link_type<Index: H5Type>() -> TypeDescriptor {
-    h5::record(&[("cidx", Index::type_descriptor()), ("off", i64::type_descriptor())])
+    h5::record_type(&[("cidx", Index::type_descriptor()), ("off", i64::type_descriptor())])
 }
 
-/// The places of a face's two ends among the nodes of its element.
+/// The indices of a face's two ends among the nodes of its element.
 pub(super) fn face_corners(shape: Shape, order: usize, face: usize) -> [usize; 2] {
     [face, (face + 1) % shape.faces()].map(|corner| shape.lattice_corner(order, corner))
 }
 
-/// The geometry order at which `shape` has this many `nodes`.
-pub(super) fn geometry_order(shape: Shape, nodes: usize) -> Result<u8> {
-    let order = (1..=MAX_GEOMETRY_ORDER).find(|&order| shape.points(order) == nodes);
-    Ok(order.ok_or_else(|| format!("it has a {} of {nodes} nodes", PYFR_SHAPES[shape]))? as u8)
+/// The geometry order at which `shape` has `node_count` nodes.
+pub(super) fn geometry_order(shape: Shape, node_count: usize) -> Result<u8> {
+    let order = (1..=MAX_GEOMETRY_ORDER).find(|&order| shape.points(order) == node_count);
+    let cause = || format!("it has a {} of {node_count} nodes", PYFR_SHAPES[shape]);
+    Ok(order.ok_or_else(cause)? as u8)
 }
 
 /// The elements of one shape.
@@ -51,9 +52,9 @@ impl ElementTable {
         let table = h5::dataset(file, &name)?;
         let count = array_length(&table, "nodes")?;
         let order = geometry_order(shape, count)?;
-        let nodes_type = h5::array(i64::type_descriptor(), count);
+        let nodes_type = h5::array_type(i64::type_descriptor(), count);
         let nodes = h5::read_member_as::<i64>(&table, "nodes", nodes_type)?;
-        let links_type = h5::array(link_type::<i64>(), shape.faces());
+        let links_type = h5::array_type(link_type::<i64>(), shape.faces());
         Ok(Self {
             order,
             nodes: nodes.into_iter().map(|node| node.try_into().unwrap_or(u32::MAX)).collect(),
@@ -96,7 +97,7 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
         raw.periodic_nodes = links.as_chunks().0.to_vec();
     }
 
-    let mut entry = |text: &String| {
+    let mut decode = |text: &String| {
         if let Some(name) = text.strip_prefix("bc/") {
             raw.groups.push(EdgeGroup { name: name.to_owned(), edges: Vec::new() });
             return CodecEntry::Group(raw.groups.len() - 1);
@@ -105,7 +106,7 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
         let face = faces.find(|&(shape, face)| *text == face_entry(shape, face));
         face.map_or(CodecEntry::Other, |(shape, face)| CodecEntry::Face(shape, face))
     };
-    let codec: Vec<CodecEntry> = h5::read_texts(file, "codec")?.iter().map(&mut entry).collect();
+    let codec: Vec<CodecEntry> = h5::read_texts(file, "codec")?.iter().map(&mut decode).collect();
     let tables = PerShape::try_from_fn(|shape| ElementTable::read(file, shape))?;
     let entry_of = |index: i64| *codec.get(index as usize).unwrap_or(&CodecEntry::Other);
     let ends_of = |[index, row]: [i64; 2]| match entry_of(index) {
@@ -116,10 +117,9 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
     let pair_names = periodic_names(file, ends_of)?;
     let mut joins = BTreeMap::<&str, Vec<[[u32; 2]; 2]>>::new();
     for shape in Shape::ALL {
-        let table = &tables[shape];
+        let (table, order) = (&tables[shape], tables[shape].order);
         raw.cell_nodes.extend(&table.nodes);
-        let cell =
-            |(&curved, tag)| Cell { shape, order: table.order, tag, curved: Some(curved != 0) };
+        let cell = |(&curved, tag)| Cell { shape, order, tag, curved: Some(curved != 0) };
         raw.cells.extend(table.curved.iter().zip(0..).map(cell));
         for (index, &[entry, neighbour]) in table.links.as_chunks().0.iter().enumerate() {
             let (row, face) = (index / shape.faces(), index % shape.faces());
@@ -128,8 +128,8 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
                 raw.groups[group].edges.push([from, to]);
                 continue;
             }
-            let nowhere = || format!("a face of {} {row} leads nowhere", PYFR_SHAPES[shape]);
-            let across = ends_of([entry, neighbour]).ok_or_else(nowhere)?;
+            let dangling = || format!("a face of {} {row} has no neighbour", PYFR_SHAPES[shape]);
+            let across = ends_of([entry, neighbour]).ok_or_else(dangling)?;
             // Linked faces with different nodes are periodic. Each pair is taken from one side.
             if [from, to] < across && across != [to, from] {
                 let name = pair_names.get(&[from, to]).map_or("0", String::as_str);
@@ -182,11 +182,12 @@ impl<'a> Codec<'a> {
         }
         let first_boundary = entries.len();
         entries.extend(mesh.boundaries().iter().map(|name| format!("bc/{}", name.to_lowercase())));
-        i16::try_from(entries.len()).map_err(|_| "a .pyfrm cannot hold so many boundaries")?;
+        i16::try_from(entries.len()).map_err(|_| "a .pyfrm cannot hold that many boundaries")?;
         Ok(Self { mesh, entries, first_face, first_boundary })
     }
 
     fn push_link(&self, bytes: &mut Vec<u8>, across: Across) {
+        // A link to a boundary has the row −1.
         let (entry, row) = match across {
             Across::Boundary(boundary) => (self.first_boundary + boundary as usize, -1),
             Across::Face(Face { element, number }) => {
@@ -238,7 +239,7 @@ fn write_nodes(root: &Group, mesh: &Mesh) -> Result<()> {
         bytes.extend(valency.to_ne_bytes());
     }
     let location = <[f64; 2]>::type_descriptor();
-    let node = h5::record(&[("location", location), ("valency", u16::type_descriptor())]);
+    let node = h5::record_type(&[("location", location), ("valency", u16::type_descriptor())]);
     h5::write_as(root, "nodes", mesh.nodes().len(), &node, &bytes).map(drop)
 }
 
@@ -252,10 +253,10 @@ fn write_elements(root: &Group, codec: &Codec, shape: Shape) -> Result<()> {
         bytes.push(element.curved.into());
         element.across().iter().for_each(|&across| codec.push_link(&mut bytes, across));
     }
-    let element = h5::record(&[
-        ("nodes", h5::array(i64::type_descriptor(), shape.points(order))),
+    let element = h5::record_type(&[
+        ("nodes", h5::array_type(i64::type_descriptor(), shape.points(order))),
         ("curved", bool::type_descriptor()),
-        ("faces", h5::array(link_type::<i16>(), shape.faces())),
+        ("faces", h5::array_type(link_type::<i16>(), shape.faces())),
     ]);
     let name = format!("eles/{}", PYFR_SHAPES[shape]);
     let table = h5::write_as(root, &name, elements.len(), &element, &bytes)?;

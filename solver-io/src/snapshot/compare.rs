@@ -33,22 +33,21 @@ impl Comparison {
 impl Snapshot {
     /// Compares the fields element by element, at the solution points of the higher order.
     ///
-    /// Times and mesh UUIDs are left to the caller: PyFR and we give one mesh different UUIDs.
+    /// Times and mesh UUIDs are not compared: PyFR gives the same mesh a different UUID.
     pub fn compare(&self, other: &Snapshot) -> Result<Comparison, InputError> {
         if self.rows != other.rows {
             let cause = format!("it does not hold the same elements as {}", other.origin);
             return Err(self.origin.refuse(cause, "compare snapshots of one mesh and one region"));
         }
-        let in_both = |name: &String| Some([self.column(name)?, other.column(name)?]);
-        let columns: Vec<[usize; 2]> = self.names.iter().filter_map(in_both).collect();
+        let columns_of = |name: &String| Some([self.column(name)?, other.column(name)?]);
+        let columns: Vec<[usize; 2]> = self.names.iter().filter_map(columns_of).collect();
         if columns.is_empty() {
             let cause = format!("it has no field in common with {}", other.origin);
             let remedy = "compare states with states, and averages with averages";
             return Err(self.origin.refuse(cause, remedy));
         }
-        let zero =
-            |&[i, _]: &[usize; 2]| Difference { field: self.names[i].clone(), greatest: 0.0 };
-        let mut differences: Vec<Difference> = columns.iter().map(zero).collect();
+        let zero = |name: &String| Difference { field: name.clone(), greatest: 0.0 };
+        let mut differences: Vec<_> = columns.iter().map(|&[i, _]| zero(&self.names[i])).collect();
 
         let mut elements = 0..;
         for shape in Shape::ALL {
@@ -66,14 +65,14 @@ impl Snapshot {
                 let (values, other_values) = (values(element), other_values(element));
                 for (difference, &[i, j]) in differences.iter_mut().zip(&columns) {
                     for (a, b) in values.column(i).iter().zip(other_values.column(j)) {
-                        let gap = if (a - b).is_nan() { f64::INFINITY } else { (a - b).abs() };
-                        difference.greatest = difference.greatest.max(gap);
+                        let error = if (a - b).is_nan() { f64::INFINITY } else { (a - b).abs() };
+                        difference.greatest = difference.greatest.max(error);
                     }
                 }
             }
         }
         let names = self.names.iter().chain(&other.names);
-        let unmatched = names.filter(|name| in_both(name).is_none()).cloned().collect();
+        let unmatched = names.filter(|name| columns_of(name).is_none()).cloned().collect();
         Ok(Comparison { differences, unmatched })
     }
 }

@@ -15,14 +15,14 @@ const GROUP: &str = "checkpoint";
 #[derive(Clone, Debug, Default)]
 pub(super) struct History {
     pub steps: u64,
-    /// The exact state, if the snapshot's fields hold only a region of it, or round it.
+    /// The exact state, if the snapshot's fields hold only a region, or are in single precision.
     pub state: Option<Nodal>,
     pub scalars: BTreeMap<String, f64>,
     pub fields: BTreeMap<String, Nodal>,
     pub output_state: BTreeMap<String, Vec<f64>>,
 }
 
-/// Datasets are numbered and their names listed apart, as HDF5 does not allow every name.
+/// Datasets are numbered, with their names in a separate list, as HDF5 restricts dataset names.
 pub(super) fn write(solver_group: &Group, checkpoint: &Checkpoint, with_state: bool) -> Result<()> {
     let group = solver_group.create_group(GROUP)?;
     h5::write_scalar(&group, "steps", checkpoint.steps)?;

@@ -9,22 +9,24 @@ use std::path::PathBuf;
 
 pub use compare::{Comparison, Difference};
 use solver_core::element::{Basis, PerShape, Shape};
-use solver_core::error::{InputError, Origin};
-use solver_core::flow::Checkpoint;
+use solver_core::error::Origin;
+use solver_core::flow::{Checkpoint, Start};
 use solver_core::mesh::{Mesh, MeshField};
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Problem;
 use solver_core::variables::{NAMES, NVARS};
 pub use write::{SnapshotMetadata, write_snapshot};
 
+use crate::Result;
 use crate::case::Case;
 use crate::fields::{FieldKind, Fields};
 use crate::mesh::{MeshFile, MeshOptions, read_mesh};
 use history::History;
 
+/// The elements that are read or written at once, which bounds the memory for transposing them.
 const ELEMENTS_PER_SLAB: usize = 4096;
 
-/// What a `.pyfrs` file holds.
+/// The contents of a `.pyfrs` file.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     /// The file.
@@ -37,10 +39,11 @@ pub struct Snapshot {
     pub mesh_uuid: String,
     /// The path of that mesh from the current folder. PyFR's snapshots have none.
     pub mesh_path: Option<PathBuf>,
-    /// The case as given, or else PyFR's `config`: what [`crate::case::Case::from_stored`] reads.
+    /// The case as given, or else PyFR's `config`, for [`crate::case::Case::from_stored`].
     pub case: String,
+    /// The polynomial bases of the stored fields.
+    pub bases: PerShape<Basis>,
     names: Vec<String>,
-    bases: PerShape<Basis>,
     rows: PerShape<Rows>,
     /// The quadrilaterals' values, then the triangles'.
     values: Nodal,
@@ -64,44 +67,35 @@ fn prefix(kind: FieldKind) -> &'static str {
     }
 }
 
-/// The start of a fresh run of `case` on `mesh`, if the case takes it from a snapshot.
-pub fn initial_state(case: &Case, mesh: &MeshFile) -> Result<Option<Checkpoint>, InputError> {
-    let Some(from) = &case.start_from else { return Ok(None) };
+/// The start of a fresh run of `case` on `mesh`: its initial values, or the snapshot that it names.
+pub fn initial_state(case: &Case, mesh: &MeshFile) -> Result<Start> {
+    let Some(from) = &case.start_from else { return Ok(Start::Initial) };
     let snapshot = Snapshot::read(&from.snapshot)?;
-    let named = snapshot.mesh_path.as_ref().filter(|_| snapshot.mesh_uuid != mesh.uuid);
-    let path = from.mesh.as_ref().or(named);
+    let named_mesh = snapshot.mesh_path.as_ref().filter(|_| snapshot.mesh_uuid != mesh.uuid);
+    let path = from.mesh.as_ref().or(named_mesh);
     let source = path.map(|path| read_mesh(path, &MeshOptions::default())).transpose()?;
-    snapshot.initial_state_on(source.as_ref().unwrap_or(mesh), &mesh.mesh, &case.problem).map(Some)
+    let source = source.as_ref().unwrap_or(mesh);
+    snapshot.initial_state_on(source, &mesh.mesh, &case.problem).map(Start::Saved)
 }
 
 impl Snapshot {
     /// Reads the mesh that the snapshot names.
-    pub fn read_named_mesh(&self) -> Result<MeshFile, InputError> {
+    pub fn read_named_mesh(&self) -> Result<MeshFile> {
         let unnamed = || self.origin.refuse("the snapshot names no mesh", "give its mesh too");
         read_mesh(self.mesh_path.as_ref().ok_or_else(unnamed)?, &MeshOptions::default())
     }
 
-    /// The polynomial bases of the stored fields.
-    pub fn bases(&self) -> &PerShape<Basis> {
-        &self.bases
-    }
-
     /// The snapshot's fields. It is refused unless it belongs to the mesh in `file`.
-    pub fn fields<'a>(&'a self, file: &'a MeshFile) -> Result<Fields<'a>, InputError> {
+    pub fn fields<'a>(&'a self, file: &'a MeshFile) -> Result<Fields<'a>> {
         let elements = self.elements(file)?;
-        let (elements, names) = (Elements::Only(&elements), self.names.clone());
-        let fields =
-            Fields::averages(&file.mesh, &self.bases, elements, self.time, names, &self.values);
+        let (elements, bases, names) = (Elements::Only(&elements), &self.bases, self.names.clone());
+        let fields = Fields::averages(&file.mesh, bases, elements, self.time, names, &self.values);
         Ok(Fields { kind: self.kind, ..fields })
     }
 
     /// The checkpoint from which `problem` resumes on the snapshot's mesh. If the solution points
     /// differ, the state is interpolated and the history's fields are dropped.
-    pub fn into_checkpoint(
-        mut self,
-        file: &MeshFile,
-        problem: &Problem,
-    ) -> Result<Checkpoint, InputError> {
+    pub fn into_checkpoint(mut self, file: &MeshFile, problem: &Problem) -> Result<Checkpoint> {
         let (saved, bases) = (self.state(file)?, bases_of(problem)?);
         let field = MeshField { mesh: &file.mesh, bases: &self.bases, values: &saved };
         let state = field.resample(&bases);
@@ -113,24 +107,24 @@ impl Snapshot {
         Ok(Checkpoint { time: self.time, steps, state, scalars, fields, output_state })
     }
 
-    /// The start of `problem` on any `mesh`, from the snapshot's state on its mesh `source`.
+    /// The initial state of `problem` on any `mesh`, from the snapshot on its own mesh `source`.
     pub fn initial_state_on(
         &self,
         source: &MeshFile,
         mesh: &Mesh,
         problem: &Problem,
-    ) -> Result<Checkpoint, InputError> {
+    ) -> Result<Checkpoint> {
         let (saved, bases) = (self.state(source)?, bases_of(problem)?);
         let field = MeshField { mesh: &source.mesh, bases: &self.bases, values: &saved };
         let count = mesh.elements().len();
-        let same = |element| source.mesh.element_nodes(element) == mesh.element_nodes(element);
-        let is_same = source.mesh.elements().len() == count && (0..count).all(same);
-        let state = if is_same { field.resample(&bases) } else { field.transfer(mesh, &bases) };
+        let has_same_nodes = |e| source.mesh.element_nodes(e) == mesh.element_nodes(e);
+        let same_mesh = source.mesh.elements().len() == count && (0..count).all(has_same_nodes);
+        let state = if same_mesh { field.resample(&bases) } else { field.transfer(mesh, &bases) };
         Ok(Checkpoint::fresh(problem.time.start, state))
     }
 
     /// The index in the mesh of each of the snapshot's elements.
-    fn elements(&self, file: &MeshFile) -> Result<Vec<u32>, InputError> {
+    fn elements(&self, file: &MeshFile) -> Result<Vec<u32>> {
         let mut elements = Vec::new();
         for shape in Shape::ALL {
             let (rows, range) = (&self.rows[shape], file.mesh.elements_of(shape));
@@ -139,8 +133,7 @@ impl Snapshot {
                 false => [0, range.len()].contains(&rows.indices.len()),
             };
             if !fits || self.mesh_uuid != file.uuid {
-                let cause =
-                    format!("the snapshot belongs to another mesh than {}", file.mesh.origin());
+                let cause = format!("the snapshot is for another mesh than {}", file.mesh.origin());
                 let remedy = match &self.mesh_path {
                     Some(path) => format!("give its own mesh, {}", path.display()),
                     None => "give the .pyfrm that PyFR ran on, and not the .msh file".into(),
@@ -153,16 +146,16 @@ impl Snapshot {
     }
 
     /// p, u and v on the whole mesh.
-    pub fn state(&self, file: &MeshFile) -> Result<Nodal, InputError> {
+    pub fn state(&self, file: &MeshFile) -> Result<Nodal> {
         let elements = self.elements(file)?;
         let shapes = file.mesh.elements().iter().map(|element| element.shape);
         let points = shapes.map(|shape| self.bases[shape].points().len());
         let refuse = |cause: &str, remedy: &str| Err(self.origin.refuse(cause, remedy));
-        let use_sound = "use a sound snapshot of the whole state";
+        let remedy = "use an intact snapshot of the whole state";
         let state = if let Some(exact) = &self.history.state {
             let sizes = (0..exact.elements()).map(|element| exact.element(element).len());
             if exact.width() != NVARS || !sizes.eq(points.map(|points| points * NVARS)) {
-                return refuse("its stored state does not fit its mesh", use_sound);
+                return refuse("its stored state does not fit its mesh", remedy);
             }
             exact.clone()
         } else {
@@ -186,7 +179,7 @@ impl Snapshot {
             state
         };
         if !state.values().iter().all(|value| value.is_finite()) {
-            return refuse("its state is not finite, so its run had blown up", use_sound);
+            return refuse("its state is not finite, so its run had blown up", remedy);
         }
         Ok(state)
     }
@@ -197,7 +190,7 @@ impl Snapshot {
 }
 
 /// The polynomial bases of the solution of `problem`.
-pub fn bases_of(problem: &Problem) -> Result<PerShape<Basis>, InputError> {
+pub fn bases_of(problem: &Problem) -> Result<PerShape<Basis>> {
     PerShape::try_from_fn(|shape| {
         let (order, family) = (problem.space.order, problem.space.solution_points[shape]);
         Basis::new(shape, order, family).ok_or_else(|| {

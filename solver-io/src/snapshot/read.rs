@@ -27,15 +27,15 @@ impl Snapshot {
         // HDF5's errors do not tell a missing or unreadable file from a damaged one.
         let first_byte = std::fs::File::open(path).and_then(|mut file| file.read(&mut [0]));
         first_byte.map_err(|cause| unreadable(path, &cause))?;
-        read(&h5::open(path)?, path).map_err(|error| {
+        read_file(&h5::open(path)?, path).map_err(|error| {
             let cause = format!("cannot use this HDF5 file as a snapshot: {error}");
             Origin::file(path).refuse(cause, "give a .pyfrs file of a 2D run")
         })
     }
 }
 
-/// The value of a key in a snapshot's INI text, which a program wrote and so needs no full parser.
-fn setting<'a>(text: &'a str, section: &str, key: &str) -> Option<&'a str> {
+/// The value of a key in a snapshot's INI text, which is machine-written and needs no full parser.
+fn ini_value<'a>(text: &'a str, section: &str, key: &str) -> Option<&'a str> {
     let header = format!("[{section}]");
     let lines = text.lines().map(str::trim).skip_while(|&line| line != header).skip(1);
     let body = lines.take_while(|line| !line.starts_with('['));
@@ -43,22 +43,22 @@ fn setting<'a>(text: &'a str, section: &str, key: &str) -> Option<&'a str> {
     entries.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
 }
 
-fn required<T: std::str::FromStr>(text: &str, section: &str, key: &str) -> Result<T> {
-    let value = setting(text, section, key).and_then(|value| value.parse().ok());
+fn parse_ini_value<T: std::str::FromStr>(text: &str, section: &str, key: &str) -> Result<T> {
+    let value = ini_value(text, section, key).and_then(|value| value.parse().ok());
     Ok(value.ok_or_else(|| format!("it gives no `{key}` in [{section}]"))?)
 }
 
-fn read(file: &File, path: &Path) -> Result<Snapshot> {
+fn read_file(file: &File, path: &Path) -> Result<Snapshot> {
     if !file.link_exists("stats") && ["codec", "con_p0"].iter().any(|name| file.link_exists(name)) {
         return Err("it is a mesh".into());
     }
     let solver_group = h5::solver_group(file)?;
     let (stats, config) = (h5::read_text(file, "stats")?, h5::read_text(file, "config")?);
-    let is_averages = setting(&stats, "data", "prefix") == Some(prefix(FieldKind::Averages));
+    let is_averages = ini_value(&stats, "data", "prefix") == Some(prefix(FieldKind::Averages));
     let kind = if is_averages { FieldKind::Averages } else { FieldKind::State };
-    let names: String = required(&stats, "data", "fields")?;
+    let names: String = parse_ini_value(&stats, "data", "fields")?;
     let names: Vec<String> = names.split(',').map(|name| name.trim().to_owned()).collect();
-    let order: usize = required(&config, "solver", "order")?;
+    let order: usize = parse_ini_value(&config, "solver", "order")?;
     if order > MAX_STORED_ORDER {
         return Err(format!("it has order {order}").into());
     }
@@ -84,7 +84,7 @@ fn read(file: &File, path: &Path) -> Result<Snapshot> {
     }
 
     let solver_text = |name| solver_group.as_ref().map(|group| h5::read_text(group, name));
-    let time = required::<f64>(&stats, "solver-time-integrator", "tcurr");
+    let time = parse_ini_value::<f64>(&stats, "solver-time-integrator", "tcurr");
     let folder = path.parent().unwrap_or(path);
     Ok(Snapshot {
         origin: Origin::file(path),
@@ -137,7 +137,7 @@ impl ShapeDatasets {
 
     fn basis(&self, shape: Shape, order: usize, config: &str) -> Result<Basis> {
         let Some(dataset) = self.values.first() else {
-            // Any points will do for a shape without elements.
+            // A shape without elements can take any points.
             let family = Space::new(order).solution_points[shape];
             let basis = Basis::new(shape, order.min(MAX_ORDER), family);
             return Ok(basis.expect("the default points exist"));
@@ -148,7 +148,7 @@ impl ShapeDatasets {
             }
             _ => {
                 let section = format!("solver-elements-{}", PYFR_SHAPES[shape]);
-                let name: String = required(config, &section, "soln-pts")?;
+                let name: String = parse_ini_value(config, &section, "soln-pts")?;
                 let family = Family::ALL.into_iter().find(|family| family.name() == name);
                 family.and_then(|family| Basis::new(shape, order, family))
             }
@@ -157,7 +157,7 @@ impl ShapeDatasets {
         basis.ok_or_else(|| format!("the solution points of `{name}` are not known").into())
     }
 
-    /// The elements, after checking that the datasets hold this many `fields` and `points`.
+    /// The elements, after checking the datasets' numbers of `fields` and `points`.
     fn rows(&self, fields: usize, points: usize) -> Result<Rows> {
         let mut total = 0;
         for dataset in &self.values {

@@ -14,7 +14,7 @@ use crate::fields::{FieldKind, Fields};
 use crate::files::WriteError;
 use crate::h5;
 
-/// What a snapshot holds besides its fields.
+/// The contents of a snapshot besides its fields.
 #[derive(Clone, Copy, Debug)]
 pub struct SnapshotMetadata<'a> {
     /// The [`crate::mesh::MeshFile::uuid`] of the mesh.
@@ -30,7 +30,7 @@ pub struct SnapshotMetadata<'a> {
     pub stats: &'a str,
     /// The precision of the stored fields.
     pub precision: Precision,
-    /// The checkpoint to resume from. It is stored exactly, whatever the precision and the region.
+    /// The checkpoint to resume from. It is stored exactly, regardless of precision and region.
     pub checkpoint: Option<&'a Checkpoint>,
 }
 
@@ -53,12 +53,11 @@ pub fn write_snapshot(
             write_shape(root, fields, shape, metadata.precision)?;
         }
         let Some(checkpoint) = metadata.checkpoint else { return Ok(()) };
-        let is_exact =
-            |&x: &f64| metadata.precision == Precision::Double || f64::from(x as f32) == x;
+        let is_double = metadata.precision == Precision::Double;
         let fields_hold_state = fields.kind == FieldKind::State
             && fields.elements.iter().all(|element| element.in_mesh == element.in_values)
             && *fields.parts[0] == checkpoint.state
-            && checkpoint.state.values().iter().all(is_exact);
+            && checkpoint.state.values().iter().all(|&x| is_double || f64::from(x as f32) == x);
         history::write(solver_group, checkpoint, !fields_hold_state)
     })
 }
@@ -88,10 +87,11 @@ fn write_shape(root: &Group, fields: &Fields, shape: Shape, precision: Precision
         dataset.write_slice(&values, s![first..first + slab.len(), .., ..])?;
     }
     h5::write_attribute(&dataset, "pts", aview2(basis.points()))?;
+    // Each element's partition, which is always 0.
     h5::write_array(root, &format!("{name}-parts"), aview1(&vec![0_i32; count]))?;
-    let all = fields.mesh.elements_of(shape);
-    if count < all.len() {
-        let rows: Vec<_> = elements.iter().map(|e| (e.in_mesh - all.start) as i64).collect();
+    let range = fields.mesh.elements_of(shape);
+    if count < range.len() {
+        let rows: Vec<_> = elements.iter().map(|e| (e.in_mesh - range.start) as i64).collect();
         h5::write_array(root, &format!("{name}-idxs"), aview1(&rows))?;
     }
     Ok(())

@@ -11,8 +11,8 @@ use crate::h5;
 
 /// The number of leading columns, t, x and y, that a table of points stores in separate datasets.
 const COORDINATES: usize = 3;
-/// The numbers in a chunk of a dataset, unless one time alone has more.
-const CHUNK: usize = 1024;
+/// The values per HDF5 chunk, rounded up to a whole number of times.
+const CHUNK_VALUES: usize = 1024;
 
 /// The datasets of one table.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,11 +25,11 @@ pub struct Hdf5Table {
 }
 
 impl Hdf5Table {
-    pub(super) fn rows_up_to(&self, path: &Path, width: usize, last: f64) -> io::Result<KeptRows> {
+    pub(super) fn rows_up_to(&self, path: &Path, width: usize, end: f64) -> io::Result<KeptRows> {
         let file = h5::open(path).map_err(|error| io::Error::other(error.cause))?;
-        Ok(match self.times(&file, width) {
+        Ok(match self.stored_times(&file, width) {
             Ok(Some(times)) => {
-                let length = times.iter().take_while(|&&time| time <= last).count();
+                let length = times.iter().take_while(|&&time| time <= end).count();
                 KeptRows { length: length as u64, drops_rows: length < times.len() }
             }
             _ => KeptRows { length: 0, drops_rows: file.link_exists(&self.name) },
@@ -37,17 +37,17 @@ impl Hdf5Table {
     }
 
     /// Keeps the first `length` times of the datasets, or creates them anew if that is 0.
-    pub(super) fn start(&self, file: &File, width: usize, length: usize) -> hdf5::Result<()> {
-        for (name, shape) in self.growing(width) {
+    pub(super) fn truncate(&self, file: &File, width: usize, length: usize) -> hdf5::Result<()> {
+        for (name, shape) in self.extendible_datasets(width) {
             if length > 0 {
                 file.dataset(&name)?.resize([&[length], &shape[..]].concat())?;
                 continue;
             }
             remove(file, &name)?;
-            let times = CHUNK.div_ceil(shape.iter().product());
+            let chunk_times = CHUNK_VALUES.div_ceil(shape.iter().product());
             let fixed = shape.iter().map(|&size| Extent::fixed(size));
             let extents: Vec<Extent> = [Extent::resizable(0)].into_iter().chain(fixed).collect();
-            let chunk = [&[times], &shape[..]].concat();
+            let chunk = [&[chunk_times], &shape[..]].concat();
             file.new_dataset::<f64>().chunk(chunk).shape(extents).create(name.as_str())?;
         }
         if let (0, Some(points)) = (length, &self.points) {
@@ -71,12 +71,14 @@ impl Hdf5Table {
                 cells.iter().step_by(width * points.len()).map(number).collect(),
             ],
         };
-        let mut parts = self.growing(width).into_iter().zip(parts);
-        parts.try_for_each(|((name, shape), values)| grow(&file.dataset(&name)?, &shape, &values))
+        for ((name, shape), values) in self.extendible_datasets(width).into_iter().zip(parts) {
+            append_values(&file.dataset(&name)?, &shape, &values)?;
+        }
+        Ok(())
     }
 
-    /// The name of each dataset that grows, and its shape at one time.
-    fn growing(&self, width: usize) -> Vec<(String, Vec<usize>)> {
+    /// The name of each dataset that grows, and its shape without the time axis.
+    fn extendible_datasets(&self, width: usize) -> Vec<(String, Vec<usize>)> {
         match &self.points {
             None => vec![(self.name.clone(), vec![width])],
             Some(points) => vec![
@@ -87,8 +89,8 @@ impl Hdf5Table {
     }
 
     /// The times in `file`, if its datasets have this table's shapes and points.
-    fn times(&self, file: &File, width: usize) -> hdf5::Result<Option<Vec<f64>>> {
-        for (name, shape) in self.growing(width) {
+    fn stored_times(&self, file: &File, width: usize) -> hdf5::Result<Option<Vec<f64>>> {
+        for (name, shape) in self.extendible_datasets(width) {
             if file.dataset(&name)?.shape().get(1..) != Some(&shape) {
                 return Ok(None);
             }
@@ -109,7 +111,7 @@ fn remove(file: &File, name: &str) -> hdf5::Result<()> {
     if file.link_exists(name) { file.unlink(name) } else { Ok(()) }
 }
 
-fn grow(dataset: &Dataset, shape: &[usize], values: &[f64]) -> hdf5::Result<()> {
+fn append_values(dataset: &Dataset, shape: &[usize], values: &[f64]) -> hdf5::Result<()> {
     let (before, added) = (dataset.shape()[0], values.len() / shape.iter().product::<usize>());
     dataset.resize([&[before + added], shape].concat())?;
     let mut slab = vec![SliceOrIndex::from(before..before + added)];

@@ -1,10 +1,10 @@
-//! Tables of numbers that gain rows as a run goes on: CSV files and HDF5 datasets.
+//! Tables of numbers to which a run appends rows: CSV files and HDF5 datasets.
 
 mod dataset;
 mod text;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use dataset::Hdf5Table;
 use dataset::edit;
@@ -45,48 +45,43 @@ pub struct KeptRows {
 /// A table that is being written, with a column `t`. Only complete rows reach its file.
 #[derive(Debug)]
 pub struct TableFile {
-    path: PathBuf,
+    /// The table's file.
+    pub path: PathBuf,
     columns: Vec<String>,
     storage: Storage,
     pending: Vec<Cell>,
 }
 
 impl TableFile {
-    /// A table in the file `path`, which is not touched until [`TableFile::start`].
+    /// A table in the file `path`, which is not touched until [`TableFile::truncate`].
     pub fn new(path: PathBuf, columns: Vec<String>, storage: Storage) -> Self {
         Self { path, columns, storage, pending: Vec::new() }
     }
 
-    /// Finds the rows up to the time `last` that the file already holds.
-    pub fn rows_up_to(&self, last: f64) -> io::Result<KeptRows> {
+    /// Finds the rows with t ≤ `last_time` that the file already holds.
+    pub fn rows_up_to(&self, last_time: f64) -> io::Result<KeptRows> {
         match &self.storage {
             _ if !self.path.is_file() => Ok(KeptRows::default()),
-            Storage::Csv { .. } => text::rows_up_to(&self.path, &self.columns, last),
-            Storage::Hdf5(table) => table.rows_up_to(&self.path, self.columns.len(), last),
+            Storage::Csv { .. } => text::rows_up_to(&self.path, &self.columns, last_time),
+            Storage::Hdf5(table) => table.rows_up_to(&self.path, self.columns.len(), last_time),
         }
     }
 
     /// Truncates the file to the `kept` rows, ready for new rows.
-    pub fn start(&self, kept: KeptRows) -> io::Result<()> {
+    pub fn truncate(&self, kept: KeptRows) -> io::Result<()> {
         let (path, width, length) = (&self.path, self.columns.len(), kept.length);
         match &self.storage {
-            Storage::Csv { header } => text::start(path, header.then_some(&self.columns), length),
-            Storage::Hdf5(table) => edit(path, |file| table.start(file, width, length as usize)),
+            Storage::Csv { header } => text::truncate(path, &self.columns, *header, length),
+            Storage::Hdf5(table) => edit(path, |file| table.truncate(file, width, length as usize)),
         }
     }
 
-    /// The table's file.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Adds whole rows, which wait in memory until the next flush.
+    /// Adds complete rows, which are buffered until the next flush.
     pub fn extend(&mut self, cells: impl IntoIterator<Item = Cell>) {
         self.pending.extend(cells);
     }
 
-    /// Puts the waiting rows on the disk. The file is closed between flushes, so
-    /// that other programs can read it.
+    /// Writes the buffered rows. The file is closed between flushes, so other programs can read it.
     pub fn flush(&mut self) -> io::Result<()> {
         let (path, width) = (&self.path, self.columns.len());
         let cells = std::mem::take(&mut self.pending);

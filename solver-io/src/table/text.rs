@@ -9,7 +9,7 @@ use super::{Cell, KeptRows};
 use crate::case::pattern::with_long_exponent;
 
 impl fmt::Display for Cell {
-    /// A real number takes the fewest digits that give it back exactly.
+    /// A real number takes the fewest digits that parse back to the same value.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Cell::Number(value) if value.is_nan() => f.write_str("nan"),
@@ -20,32 +20,33 @@ impl fmt::Display for Cell {
     }
 }
 
-/// A whole CSV file.
+/// Encodes a complete CSV file, with its header.
 pub fn csv_bytes(columns: &[String], cells: &[Cell]) -> Vec<u8> {
-    [lines(columns.len(), columns), lines(columns.len(), cells)].concat()
+    [encode_rows(columns.len(), columns), encode_rows(columns.len(), cells)].concat()
 }
 
-fn lines(width: usize, entries: &[impl ToString]) -> Vec<u8> {
+fn encode_rows(column_count: usize, entries: &[impl ToString]) -> Vec<u8> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    for row in entries.chunks(width) {
-        writer.write_record(row.iter().map(ToString::to_string)).expect("rows are whole");
+    for row in entries.chunks(column_count) {
+        let fields = row.iter().map(ToString::to_string);
+        writer.write_record(fields).expect("every row has all columns");
     }
-    writer.into_inner().expect("memory takes any bytes")
+    writer.into_inner().expect("writing to a Vec cannot fail")
 }
 
-pub(super) fn rows_up_to(path: &Path, columns: &[String], last: f64) -> io::Result<KeptRows> {
-    let header = lines(columns.len(), columns);
-    let is_wanted = |line: &[u8]| {
+pub fn rows_up_to(path: &Path, columns: &[String], last_time: f64) -> io::Result<KeptRows> {
+    let header = encode_rows(columns.len(), columns);
+    let is_kept_row = |line: &[u8]| {
         let text = String::from_utf8_lossy(line);
         let mut entries = text.trim_end().split(',');
-        let whole = entries.clone().count() == columns.len();
+        let has_all_columns = entries.clone().count() == columns.len();
         let time = columns.iter().position(|name| name == "t").and_then(|at| entries.nth(at));
-        whole && time.and_then(|time| time.parse().ok()).is_some_and(|time: f64| time <= last)
+        has_all_columns && time.and_then(|t| t.parse().ok()).is_some_and(|t: f64| t <= last_time)
     };
     let (mut reader, mut line, mut length) = (BufReader::new(File::open(path)?), Vec::new(), 0);
     while reader.read_until(b'\n', &mut line)? > 0 {
         let is_header = length == 0 && line.trim_ascii_end() == header.trim_ascii_end();
-        if !(line.ends_with(b"\n") && (is_header || is_wanted(&line))) {
+        if !(line.ends_with(b"\n") && (is_header || is_kept_row(&line))) {
             return Ok(KeptRows { length, drops_rows: true });
         }
         length += line.len() as u64;
@@ -54,20 +55,21 @@ pub(super) fn rows_up_to(path: &Path, columns: &[String], last: f64) -> io::Resu
     Ok(KeptRows { length, drops_rows: false })
 }
 
-pub(super) fn start(path: &Path, header: Option<&Vec<String>>, length: u64) -> io::Result<()> {
+/// Truncates the file to `length` bytes. An empty file then gets its header, if it takes one.
+pub fn truncate(path: &Path, columns: &[String], header: bool, length: u64) -> io::Result<()> {
     let mut file = File::options().create(true).append(true).open(path)?;
     if file.metadata()?.len() > length {
         file.set_len(length)?;
     }
-    match header {
-        Some(columns) if length == 0 => file.write_all(&lines(columns.len(), columns)),
-        _ => Ok(()),
+    if header && length == 0 {
+        file.write_all(&encode_rows(columns.len(), columns))?;
     }
+    Ok(())
 }
 
-pub(super) fn append(path: &Path, width: usize, cells: &[Cell]) -> io::Result<()> {
+pub fn append(path: &Path, column_count: usize, cells: &[Cell]) -> io::Result<()> {
     let mut file = File::options().create(true).append(true).open(path)?;
-    file.write_all(&lines(width, cells))?;
+    file.write_all(&encode_rows(column_count, cells))?;
     // A pipe or a terminal cannot be synced.
     if file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
 }
@@ -94,19 +96,19 @@ mod tests {
     }
 
     #[test]
-    fn whole_rows_up_to_the_time_are_kept() {
+    fn complete_rows_up_to_the_time_are_kept() {
         let (folder, columns) = (tempfile::tempdir().unwrap(), ["t", "a,b"].map(String::from));
         let path = folder.path().join("table.csv");
-        for (kept, cut) in [
+        for (kept, dropped) in [
             ("t,\"a,b\"\n0.0,1\n0.5,2\n", ""),
             ("t,\"a,b\"\r\n0.0,1\r\n", "0.6,2\r\n"),
             ("0.0,1\n", "0.5,2"),
             ("", "t,other\n0.0,1\n"),
             ("", "0.0,1,2\n"),
         ] {
-            std::fs::write(&path, [kept, cut].concat()).unwrap();
-            let expected = KeptRows { length: kept.len() as u64, drops_rows: !cut.is_empty() };
-            assert_eq!(rows_up_to(&path, &columns, 0.5).unwrap(), expected, "{kept}|{cut}");
+            std::fs::write(&path, [kept, dropped].concat()).unwrap();
+            let expected = KeptRows { length: kept.len() as u64, drops_rows: !dropped.is_empty() };
+            assert_eq!(rows_up_to(&path, &columns, 0.5).unwrap(), expected, "{kept}|{dropped}");
         }
     }
 }

@@ -1,10 +1,11 @@
 //! The point-data arrays of a VTU file, and how each is computed from the fields.
 
 use ndarray::{Array1, Array2};
-use solver_core::error::{InputError, Origin};
+use solver_core::error::Origin;
 use solver_core::variables::{GRADIENT_NAMES, NAMES};
 
 use super::cells::CellBlock;
+use crate::Result;
 use crate::fields::{FieldElement, FieldKind, Fields};
 
 #[derive(Clone)]
@@ -36,13 +37,9 @@ impl PointArray {
     }
 
     /// The array's values on one element of `block`, with a row for each point.
-    pub fn evaluate(
-        &self,
-        fields: &Fields,
-        block: &CellBlock,
-        element: FieldElement,
-    ) -> Array2<f64> {
+    pub fn sample(&self, fields: &Fields, block: &CellBlock, element: FieldElement) -> Array2<f64> {
         let (points, values) = (&block.layout.points, fields.matrix(element));
+        let derivatives = block.derivatives.each_ref();
         let field = |column| block.interpolation.dot(&values.column(column));
         let mut result = Array2::zeros((points.len(), self.components.len()));
         for (mut target, &component) in result.columns_mut().into_iter().zip(&self.components) {
@@ -54,15 +51,14 @@ impl PointArray {
                 Component::Field(column) => field(column),
                 Component::Difference([plus, minus]) => field(plus) - field(minus),
                 Component::Curl(columns) => {
-                    let gradient =
-                        |c| block.derivatives.each_ref().map(|d| d.dot(&values.column(c)));
+                    let gradient = |c| derivatives.map(|d| d.dot(&values.column(c)));
                     let [[u_r, u_s], [v_r, v_s]] = columns.map(gradient);
                     let curl = |(i, &at): (usize, &[f64; 2])| {
                         let [[x_r, y_r], [x_s, y_s]] = fields.mesh.tangents(element.in_mesh, at);
                         let jacobian = x_r * y_s - x_s * y_r;
-                        let scaled = (y_s * v_r[i] - y_r * v_s[i]) - (x_r * u_s[i] - x_s * u_r[i]);
+                        let j_curl = (y_s * v_r[i] - y_r * v_s[i]) - (x_r * u_s[i] - x_s * u_r[i]);
                         // A quadrilateral with a straight angle has no derivative in that corner.
-                        if jacobian == 0.0 { 0.0 } else { scaled / jacobian }
+                        if jacobian == 0.0 { 0.0 } else { j_curl / jacobian }
                     };
                     points.iter().enumerate().map(curl).collect()
                 }
@@ -74,12 +70,8 @@ impl PointArray {
 }
 
 /// The arrays with the `wanted` names, or all arrays if `wanted` is empty.
-pub(super) fn choose(
-    fields: &Fields,
-    wanted: &[String],
-    origin: &Origin,
-) -> Result<Vec<PointArray>, InputError> {
-    let mut arrays = available(fields);
+pub fn select(fields: &Fields, wanted: &[String], origin: &Origin) -> Result<Vec<PointArray>> {
+    let mut arrays = available_arrays(fields);
     let names: Vec<String> = arrays.iter().map(|array| array.name.to_lowercase()).collect();
     if let Some(name) = wanted.iter().find(|name| !names.contains(&name.to_lowercase())) {
         let remedy = format!("use one of: {}", names.join(", "));
@@ -90,7 +82,7 @@ pub(super) fn choose(
     Ok(arrays)
 }
 
-fn available(fields: &Fields) -> Vec<PointArray> {
+fn available_arrays(fields: &Fields) -> Vec<PointArray> {
     use Component::{Curl, Difference, Field, Zero};
     let column = |name: &str| fields.names.iter().position(|field| field == name);
     let (mut arrays, mut used) = (Vec::new(), Vec::new());
@@ -113,7 +105,7 @@ fn available(fields: &Fields) -> Vec<PointArray> {
     arrays
 }
 
-/// `fun-avg-uu` as `Fun-Avg-Uu`, which is what PyFR's users have in their ParaView states.
+/// Turns `fun-avg-uu` into `Fun-Avg-Uu`, as PyFR does, so that saved ParaView states still work.
 fn title_case(name: &str) -> String {
     let words = name.split_inclusive(|letter: char| !letter.is_alphabetic());
     let capitalise = |word: &str| {

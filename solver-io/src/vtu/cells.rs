@@ -5,7 +5,7 @@ use solver_core::element::{Basis, Shape};
 
 use super::Cells;
 use crate::fields::FieldElement;
-use crate::mesh::lattice_places;
+use crate::mesh::lattice_permutation;
 
 // VTK's cell types.
 const LINE: u8 = 3;
@@ -26,9 +26,9 @@ impl CellLayout {
     /// The layout of a whole element, with `n` intervals along each edge.
     pub fn volume(shape: Shape, cells: Cells, n: usize) -> Self {
         let (cell_type, cells) = match (shape, cells) {
-            (Shape::Triangle, Cells::Divisor(_)) => (TRIANGLE, small_triangles(n)),
-            (Shape::Quadrilateral, Cells::Divisor(_)) => (QUAD, small_quadrilaterals(n)),
-            (Shape::Triangle, _) => (LAGRANGE_TRIANGLE, vec![lattice_places(shape, n)]),
+            (Shape::Triangle, Cells::Divisor(_)) => (TRIANGLE, linear_triangles(n)),
+            (Shape::Quadrilateral, Cells::Divisor(_)) => (QUAD, linear_quadrilaterals(n)),
+            (Shape::Triangle, _) => (LAGRANGE_TRIANGLE, vec![lattice_permutation(shape, n)]),
             (Shape::Quadrilateral, _) => (LAGRANGE_QUADRILATERAL, vec![lagrange_quadrilateral(n)]),
         };
         Self { points: shape.lattice(n), cells, cell_type }
@@ -57,12 +57,12 @@ fn lagrange_quadrilateral(n: usize) -> Vec<usize> {
     points.into_iter().map(|[i, j]| j * (n + 1) + i).collect()
 }
 
-fn small_quadrilaterals(n: usize) -> Vec<Vec<usize>> {
+fn linear_quadrilaterals(n: usize) -> Vec<Vec<usize>> {
     let corners = (0..n).flat_map(|j| (0..n).map(move |i| j * (n + 1) + i));
     corners.map(|low| vec![low, low + 1, low + n + 2, low + n + 1]).collect()
 }
 
-fn small_triangles(n: usize) -> Vec<Vec<usize>> {
+fn linear_triangles(n: usize) -> Vec<Vec<usize>> {
     let (mut cells, mut row_start) = (Vec::new(), 0);
     for length in (2..=n + 1).rev() {
         for i in 0..length - 1 {
@@ -81,9 +81,9 @@ fn small_triangles(n: usize) -> Vec<Vec<usize>> {
 pub(super) struct CellBlock {
     pub layout: CellLayout,
     pub elements: Vec<FieldElement>,
-    /// Takes values at the solution points to the layout's points.
+    /// Interpolates from the solution points to the layout's points.
     pub interpolation: Array2<f64>,
-    /// Takes values at the solution points to derivatives by r and by s at the layout's points.
+    /// Maps values at the solution points to ∂/∂r and ∂/∂s at the layout's points.
     pub derivatives: [Array2<f64>; 2],
 }
 

@@ -33,7 +33,7 @@ pub enum Cells {
     Divisor(usize),
 }
 
-/// What a VTU file holds.
+/// The options for writing a VTU file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VtuOptions {
     /// How the elements are drawn.
@@ -67,32 +67,31 @@ pub enum VtuError {
 /// Writes `fields` as a `.vtu` file. A `.pvtu` path gets an index, and one `.vtu` file beside it.
 pub fn write_vtu(path: &Path, fields: &Fields, options: &VtuOptions) -> Result<(), VtuError> {
     let origin = solver_core::error::Origin::file(path);
-    let (intervals, limit, what) = match options.cells {
+    let (intervals, limit, option_name) = match options.cells {
         Cells::Exact => (exact_order(fields), usize::MAX, "order"),
         Cells::Order(order) => (order, MAX_CELL_ORDER, "order"),
         Cells::Divisor(divisor) => (divisor, MAX_DIVISOR, "divisor"),
     };
     if !(1..=limit).contains(&intervals) {
-        let cause = format!("cells cannot have the {what} {intervals}");
+        let cause = format!("cells cannot have the {option_name} {intervals}");
         return Err(origin.refuse(cause, format!("choose one from 1 to {limit}")).into());
     }
-    let arrays = arrays::choose(fields, &options.fields, &origin)?;
-    let volume = |shape| {
+    let arrays = arrays::select(fields, &options.fields, &origin)?;
+    let volume_block = |shape| {
         let layout = CellLayout::volume(shape, options.cells, intervals);
         CellBlock::new(&fields.bases[shape], layout, fields.elements_of(shape).to_vec())
     };
     let blocks = match options.boundaries.as_slice() {
-        [] => Shape::ALL.map(volume).into(),
-        names => boundary(fields, options.cells, intervals, names)?,
+        [] => Shape::ALL.map(volume_block).into(),
+        names => boundary_blocks(fields, options.cells, intervals, names)?,
     };
     let grid = xml::UnstructuredGrid { fields, blocks, arrays, precision: options.precision };
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pvtu")) {
         let piece = format!("{}_p0.vtu", path.file_stem().unwrap_or_default().to_string_lossy());
         replace_with(&path.with_file_name(&piece), |out| grid.write(out))?;
-        Ok(replace_with(path, |out| grid.write_index(out, &piece))?)
-    } else {
-        Ok(replace_with(path, |out| grid.write(out))?)
+        return Ok(replace_with(path, |out| grid.write_index(out, &piece))?);
     }
+    Ok(replace_with(path, |out| grid.write(out))?)
 }
 
 /// Writes a `.pvd` file that lists a `series` of times and files, relative to its own folder.
@@ -100,7 +99,7 @@ pub fn write_pvd(path: &Path, series: &[(f64, PathBuf)]) -> Result<(), WriteErro
     replace_with(path, |out| xml::write_collection(out, series))
 }
 
-fn boundary(
+fn boundary_blocks(
     fields: &Fields,
     cells: Cells,
     intervals: usize,

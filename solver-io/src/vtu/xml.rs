@@ -16,8 +16,8 @@ pub(super) struct UnstructuredGrid<'a> {
     pub precision: Precision,
 }
 
-enum ArrayContent {
-    Points(PointArray),
+enum Content {
+    PerPoint(PointArray),
     Connectivity,
     Offsets,
     Types,
@@ -31,7 +31,7 @@ struct DataArray {
     /// The XML attributes for the name, type and number of components.
     attributes: String,
     bytes: usize,
-    content: ArrayContent,
+    content: Content,
 }
 
 fn escape(text: &str) -> String {
@@ -43,7 +43,7 @@ fn escape(text: &str) -> String {
     text.chars().map(escape_one).collect()
 }
 
-fn open(out: &mut impl Write, kind: &str) -> Result<()> {
+fn write_header(out: &mut impl Write, kind: &str) -> Result<()> {
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     let encoding = r#"byte_order="LittleEndian" header_type="UInt64""#;
     writeln!(out, r#"<VTKFile type="{kind}" version="2.1" {encoding}>"#)?;
@@ -51,7 +51,7 @@ fn open(out: &mut impl Write, kind: &str) -> Result<()> {
 }
 
 pub(super) fn write_collection(out: &mut impl Write, series: &[(f64, PathBuf)]) -> Result<()> {
-    open(out, "Collection")?;
+    write_header(out, "Collection")?;
     for (time, file) in series {
         let file = escape(&file.to_string_lossy());
         writeln!(out, r#"<DataSet timestep="{time}" file="{file}"/>"#)?;
@@ -60,37 +60,37 @@ pub(super) fn write_collection(out: &mut impl Write, series: &[(f64, PathBuf)]) 
 }
 
 impl UnstructuredGrid<'_> {
-    /// Sums a count that is `per_element` of a layout over all elements.
-    fn total(&self, per_element: impl Fn(&CellLayout) -> usize) -> usize {
+    /// Sums `per_element(layout)` over all elements.
+    fn sum_over_elements(&self, per_element: impl Fn(&CellLayout) -> usize) -> usize {
         self.blocks.iter().map(|block| block.elements.len() * per_element(&block.layout)).sum()
     }
 
     fn points_and_cells(&self) -> [usize; 2] {
-        [self.total(|layout| layout.points.len()), self.total(|layout| layout.cells.len())]
+        let points = self.sum_over_elements(|layout| layout.points.len());
+        [points, self.sum_over_elements(|layout| layout.cells.len())]
     }
 
     fn data_arrays(&self) -> Vec<DataArray> {
         let [points, cells] = self.points_and_cells();
-        let corners = self.total(|layout| layout.cells.iter().map(Vec::len).sum());
+        let connectivity_len = self.sum_over_elements(|l| l.cells.iter().map(Vec::len).sum());
         let declare = |section, name: &str, (kind, size): (&str, usize), count: usize, content| {
-            let width =
-                if let ArrayContent::Points(array) = &content { array.components.len() } else { 1 };
+            let width = if let Content::PerPoint(a) = &content { a.components.len() } else { 1 };
             let name = escape(name);
             let attributes = format!(r#"Name="{name}" type="{kind}" NumberOfComponents="{width}""#);
             DataArray { section, attributes, bytes: size * count * width, content }
         };
         let is_single = self.precision == Precision::Single;
-        let real = if is_single { ("Float32", 4) } else { ("Float64", 8) };
+        let float_type = if is_single { ("Float32", 4) } else { ("Float64", 8) };
         let at_points = |section, array: &PointArray| {
-            declare(section, &array.name, real, points, ArrayContent::Points(array.clone()))
+            declare(section, &array.name, float_type, points, Content::PerPoint(array.clone()))
         };
         let mut arrays = vec![
             at_points("Points", &PointArray::positions()),
-            declare("Cells", "connectivity", ("Int64", 8), corners, ArrayContent::Connectivity),
-            declare("Cells", "offsets", ("Int64", 8), cells, ArrayContent::Offsets),
-            declare("Cells", "types", ("UInt8", 1), cells, ArrayContent::Types),
-            declare("CellData", "Curved", ("UInt8", 1), cells, ArrayContent::Curved),
-            declare("CellData", "Partition", ("Int32", 4), cells, ArrayContent::Partition),
+            declare("Cells", "connectivity", ("Int64", 8), connectivity_len, Content::Connectivity),
+            declare("Cells", "offsets", ("Int64", 8), cells, Content::Offsets),
+            declare("Cells", "types", ("UInt8", 1), cells, Content::Types),
+            declare("CellData", "Curved", ("UInt8", 1), cells, Content::Curved),
+            declare("CellData", "Partition", ("Int32", 4), cells, Content::Partition),
         ];
         arrays.extend(self.arrays.iter().map(|array| at_points("PointData", array)));
         arrays
@@ -107,7 +107,7 @@ impl UnstructuredGrid<'_> {
 
     pub fn write(&self, out: &mut impl Write) -> Result<()> {
         let (arrays, [points, cells]) = (self.data_arrays(), self.points_and_cells());
-        open(out, "UnstructuredGrid")?;
+        write_header(out, "UnstructuredGrid")?;
         self.write_time(out)?;
         writeln!(out, r#"<Piece NumberOfPoints="{points}" NumberOfCells="{cells}">"#)?;
         let mut offset = 0;
@@ -129,7 +129,7 @@ impl UnstructuredGrid<'_> {
 
     /// Writes a `.pvtu` file whose one `piece` is the `.vtu` file.
     pub fn write_index(&self, out: &mut impl Write, piece: &str) -> Result<()> {
-        open(out, "PUnstructuredGrid")?;
+        write_header(out, "PUnstructuredGrid")?;
         self.write_time(out)?;
         let mut arrays = self.data_arrays();
         arrays.retain(|array| array.section != "Cells");
@@ -143,30 +143,31 @@ impl UnstructuredGrid<'_> {
         writeln!(out, "<Piece Source=\"{}\"/>\n</PUnstructuredGrid>\n</VTKFile>", escape(piece))
     }
 
-    fn write_content(&self, out: &mut impl Write, content: &ArrayContent) -> Result<()> {
+    fn write_content(&self, out: &mut impl Write, content: &Content) -> Result<()> {
         let (mut first_point, mut offset) = (0, 0);
         let elements = self.blocks.iter().flat_map(|b| b.elements.iter().map(move |&e| (b, e)));
         for (block, element) in elements {
             let CellLayout { points, cells, cell_type } = &block.layout;
             let is_curved = self.fields.mesh.elements()[element.in_mesh].curved;
             match content {
-                ArrayContent::Points(array) => {
-                    let values = array.evaluate(self.fields, block, element);
+                Content::PerPoint(array) => {
+                    let values = array.sample(self.fields, block, element);
                     values.iter().try_for_each(|&x| match self.precision {
                         Precision::Single => out.write_all(&(x as f32).to_le_bytes()),
                         Precision::Double => out.write_all(&x.to_le_bytes()),
                     })
                 }
-                ArrayContent::Connectivity => cells.iter().flatten().try_for_each(|point| {
+                Content::Connectivity => cells.iter().flatten().try_for_each(|point| {
                     out.write_all(&((first_point + point) as i64).to_le_bytes())
                 }),
-                ArrayContent::Offsets => cells.iter().try_for_each(|cell| {
+                Content::Offsets => cells.iter().try_for_each(|cell| {
                     offset += cell.len() as i64;
                     out.write_all(&offset.to_le_bytes())
                 }),
-                ArrayContent::Types => out.write_all(&vec![*cell_type; cells.len()]),
-                ArrayContent::Curved => out.write_all(&vec![is_curved.into(); cells.len()]),
-                ArrayContent::Partition => out.write_all(&0_i32.to_le_bytes().repeat(cells.len())),
+                Content::Types => out.write_all(&vec![*cell_type; cells.len()]),
+                Content::Curved => out.write_all(&vec![is_curved.into(); cells.len()]),
+                // The file is written in one piece, so every cell is in partition 0.
+                Content::Partition => out.write_all(&0_i32.to_le_bytes().repeat(cells.len())),
             }?;
             first_point += points.len();
         }

@@ -8,10 +8,13 @@ use proptest::test_runner::RngSeed;
 use solver_core::mesh::{Across, Mesh};
 use solver_io::mesh::{MeshOptions, read_mesh};
 
-use crate::support::{ALL, PERIODIC, assert_says, data, faces, options, read, read_bytes, text};
+use crate::support::{
+    ALL_BOUNDARIES, WITHOUT_PERIODIC, assert_contains, data, face_signatures, options, read,
+    read_bytes, text,
+};
 
-/// The forms in which Gmsh has saved the same mesh.
-const SAME: [&str; 12] = [
+/// The same mesh in each of Gmsh's formats. The first four are the plain text and binary ones.
+const EQUIVALENT_FILES: [&str; 12] = [
     "v22.msh",
     "v41.msh",
     "v22-binary.msh",
@@ -32,37 +35,43 @@ fn edge_counts(mesh: &Mesh) -> Vec<usize> {
 
 /// `v22.msh` with the lines of one section changed.
 fn with_section(section: &str, change: impl Fn(&str) -> String) -> String {
-    let clean = text("v22.msh");
-    let (before, rest) = clean.split_once(&format!("${section}\n")).unwrap();
+    let original = text("v22.msh");
+    let (before, rest) = original.split_once(&format!("${section}\n")).unwrap();
     let (body, after) = rest.split_once(&format!("$End{section}\n")).unwrap();
     format!("{before}${section}\n{}$End{section}\n{after}", change(body))
 }
 
 #[test]
-fn every_form_that_gmsh_saves_gives_the_same_mesh() {
-    let clean = read("v22.msh", ALL);
-    assert_eq!(clean.mesh.boundaries(), ALL);
-    assert_eq!(edge_counts(&clean.mesh), [2, 2, 3, 3, 8]);
-    assert!(clean.warnings.is_empty());
-    for name in SAME {
-        assert_eq!(faces(&read(name, ALL).mesh), faces(&clean.mesh), "{name}");
+fn all_gmsh_formats_give_the_same_mesh() {
+    let original = read("v22.msh", ALL_BOUNDARIES);
+    assert_eq!(original.mesh.boundaries(), ALL_BOUNDARIES);
+    assert_eq!(edge_counts(&original.mesh), [2, 2, 3, 3, 8]);
+    assert!(original.warnings.is_empty());
+    for name in EQUIVALENT_FILES {
+        assert_eq!(
+            face_signatures(&read(name, ALL_BOUNDARIES).mesh),
+            face_signatures(&original.mesh),
+            "{name}"
+        );
     }
 }
 
 #[test]
-fn every_form_that_an_editor_saves_gives_the_same_mesh() {
-    let clean = text("v22.msh");
-    let padded = clean.replace("2.2 0 8", "2 0 8").replace(' ', "     ").replace('\n', "  \n  ");
-    let forms = [
-        clean.replace('\n', "\r\n"),
-        clean.replace('\n', "\r"),
-        format!("\u{feff}{clean}"),
-        clean.replace(' ', "\t").replace('\n', "\n\n"),
-        clean.trim_end().to_owned(),
+fn line_endings_spaces_and_comments_do_not_change_the_mesh() {
+    let original = text("v22.msh");
+    let padded = original.replace("2.2 0 8", "2 0 8").replace(' ', "     ").replace('\n', "  \n  ");
+    let variants = [
+        original.replace('\n', "\r\n"),
+        original.replace('\n', "\r"),
+        format!("\u{feff}{original}"),
+        original.replace(' ', "\t").replace('\n', "\n\n"),
+        original.trim_end().to_owned(),
         padded,
-        format!("$Comments\n$Nodes are below\n$EndComments\n{clean}$NodeData\n1\n$EndNodeData\n"),
-        clean.replace("inlet", "INLET").replace("fluid", "water"),
-        clean.replace("2 6 \"fluid\"", "2 1 \"fluid\""),
+        format!(
+            "$Comments\n$Nodes are below\n$EndComments\n{original}$NodeData\n1\n$EndNodeData\n"
+        ),
+        original.replace("inlet", "INLET").replace("fluid", "water"),
+        original.replace("2 6 \"fluid\"", "2 1 \"fluid\""),
         with_section("PhysicalNames", |names| names.replace("\n1 ", "\n").replace("\n2 6", "\n6")),
         with_section("Nodes", |nodes| nodes.replace(" 0\n", " 0.25\n")),
         with_section("Nodes", |nodes| {
@@ -71,40 +80,42 @@ fn every_form_that_an_editor_saves_gives_the_same_mesh() {
             lines.join("\n") + "\n"
         }),
     ];
-    let wanted = read("v22.msh", ALL);
-    for (number, form) in forms.iter().enumerate() {
-        let file = read_bytes(form, ALL).unwrap_or_else(|error| panic!("form {number}: {error}"));
+    let expected = read("v22.msh", ALL_BOUNDARIES);
+    for (number, variant) in variants.iter().enumerate() {
+        let file = read_bytes(variant, ALL_BOUNDARIES)
+            .unwrap_or_else(|error| panic!("form {number}: {error}"));
         assert_eq!(
-            (faces(&file.mesh), &file.uuid),
-            (faces(&wanted.mesh), &wanted.uuid),
+            (face_signatures(&file.mesh), &file.uuid),
+            (face_signatures(&expected.mesh), &expected.uuid),
             "{number}"
         );
     }
 }
 
 #[test]
-fn groups_without_names_go_by_their_numbers() {
+fn unnamed_groups_are_named_by_their_tags() {
     let unnamed = with_section("PhysicalNames", |_| "1\n1 1 \"entrée air\"\n".into());
     let file = read_bytes(unnamed.replace(" 8 2 5 ", " 8 2 1000005 "), &["ENTRÉE AIR", "3", "4"]);
     assert_eq!(file.unwrap().mesh.boundaries(), ["entrée air", "2", "3", "4", "1000005"]);
 }
 
 #[test]
-fn higher_geometry_follows_the_wall_more_closely() {
-    let forms = [
+fn higher_geometry_orders_follow_the_wall_more_closely() {
+    let variants = [
         ("order1.msh", 4e-2),
         ("serendipity.msh", 4e-4),
         ("order3.msh", 1e-4),
         ("order4.msh", 1e-6),
     ];
-    let straight = read("order1.msh", ALL).mesh;
-    for (name, tolerance) in forms {
-        let file = read(name, ALL);
+    let straight = read("order1.msh", ALL_BOUNDARIES).mesh;
+    for (name, tolerance) in variants {
+        let file = read(name, ALL_BOUNDARIES);
         let mesh = &file.mesh;
         for face in mesh.boundary_faces(mesh.boundary("post").unwrap()) {
             let shape = mesh.elements()[face.element as usize].shape;
             let [x, y] =
                 mesh.position(face.element as usize, shape.on_face(face.number.into(), 0.4));
+            // The post is a circle of radius 0.4 about (1, 1).
             assert!(((x - 1.0).hypot(y - 1.0) - 0.4).abs() < tolerance, "{name}: ({x}, {y})");
         }
         // Interior nodes in the wrong order would make straight elements curved, and fold the others.
@@ -119,21 +130,28 @@ fn higher_geometry_follows_the_wall_more_closely() {
         }
         assert_eq!(file.warnings.len(), usize::from(name == "order1.msh"), "{name}");
     }
-    assert_says(&read("order1.msh", ALL).warnings[0], &["`post`", "Mesh.ElementOrder"]);
+    assert_contains(
+        &read("order1.msh", ALL_BOUNDARIES).warnings[0],
+        &["`post`", "Mesh.ElementOrder"],
+    );
 }
 
 #[test]
 fn gmshs_periodic_section_joins_the_groups_without_a_condition() {
     let named =
         text("v22.msh").replace("\"bottom", "\"Periodic-y-L").replace("\"top", "\"periodic y r");
-    let named = read_bytes(named, PERIODIC).unwrap().mesh;
-    assert_eq!(named.boundaries(), PERIODIC);
-    for name in SAME {
-        assert_eq!(faces(&read(name, PERIODIC).mesh), faces(&named), "{name}");
+    let named = read_bytes(named, WITHOUT_PERIODIC).unwrap().mesh;
+    assert_eq!(named.boundaries(), WITHOUT_PERIODIC);
+    for name in EQUIVALENT_FILES {
+        assert_eq!(
+            face_signatures(&read(name, WITHOUT_PERIODIC).mesh),
+            face_signatures(&named),
+            "{name}"
+        );
     }
     let without_case = read_mesh(&data("v41.msh"), &MeshOptions::default()).unwrap();
-    assert_eq!(without_case.mesh.boundaries(), ALL);
-    assert_says(&without_case.warnings[0], &["$Periodic", "periodic_0_l"]);
+    assert_eq!(without_case.mesh.boundaries(), ALL_BOUNDARIES);
+    assert_contains(&without_case.warnings[0], &["$Periodic", "periodic_0_l"]);
 }
 
 #[test]
@@ -141,8 +159,11 @@ fn the_case_decides_between_overlapping_groups() {
     for name in ["v22-overlapping.msh", "v41-overlapping.msh"] {
         assert_eq!(edge_counts(&read(name, &["inlet", "outlet", "solid"]).mesh), [2, 2, 14]);
         let both = read_mesh(&data(name), &options(&["post", "solid"])).unwrap_err();
-        assert_says(&both, &["both `post` and `solid`"]);
-        assert_eq!(read_mesh(&data(name), &MeshOptions::default()).unwrap().mesh.boundaries(), ALL);
+        assert_contains(&both, &["both `post` and `solid`"]);
+        assert_eq!(
+            read_mesh(&data(name), &MeshOptions::default()).unwrap().mesh.boundaries(),
+            ALL_BOUNDARIES
+        );
     }
 }
 
@@ -153,12 +174,15 @@ fn an_inner_curve_with_a_condition_is_a_thin_plate() {
     let sides =
         mesh.elements().iter().filter(|e| e.across().contains(&Across::Boundary(fin as u32)));
     assert_eq!(sides.count(), 2);
-    assert_says(&read("v41-overlapping.msh", ALL).warnings[0], &["`fin` is not used"]);
+    assert_contains(
+        &read("v41-overlapping.msh", ALL_BOUNDARIES).warnings[0],
+        &["`fin` is not used"],
+    );
 }
 
 #[test]
 fn mistakes_are_refused_with_cause_and_remedy() {
-    let clean = text("v22.msh");
+    let original = text("v22.msh");
     let mistakes: [(String, &[&str]); 18] = [
         (text("no-groups.msh"), &["no physical groups", "Physical Curve"]),
         (text("no-surface.msh"), &["no 2D elements", "Physical Surface"]),
@@ -167,42 +191,43 @@ fn mistakes_are_refused_with_cause_and_remedy() {
         (text("post.geo"), &["not an MSH file", "Gmsh"]),
         (String::new(), &["empty"]),
         (
-            clean.replace(" 8 2 2 2 ", " 8 2 0 2 "),
+            original.replace(" 8 2 2 2 ", " 8 2 0 2 "),
             &["2 edges", "no physical group", "x = 3, y = 0 to 2"],
         ),
-        (clean.replace("2.2 0 8", "4 0 8"), &[":2:", "version 4 ", "msh41"]),
+        (original.replace("2.2 0 8", "4 0 8"), &[":2:", "version 4 ", "msh41"]),
         (
-            clean.replace("$Elements\n54", "$Elements\n999999999999999"),
+            original.replace("$Elements\n54", "$Elements\n999999999999999"),
             &["$Elements", "999999999999999"],
         ),
-        (clean.replace("$Elements\n54", "$Elements\n53"), &["expected $EndElements", "`54`"]),
-        (clean.replace("$Elements\n54", "$Elements\n55"), &["found `$EndElements`"]),
-        (clean.replace("\n5 1.4 1 0", "\n5 1,4 1 0"), &[":19:", "`1,4`", "decimal comma"]),
-        (clean.replace("\n5 1.4 1 0", "\n5 nan 1 0"), &["finite"]),
-        (clean.replace("\n5 1.4 1 0", "\n5 1.4 1 0.1"), &["x-y plane"]),
-        (clean.replace("\n5 1.4 1 0", "\n5 1.9 1 0"), &["element 47 near (", "inverted"]),
-        (clean.replace("\n5 1.4 1 0", "\n4 1.4 1 0"), &["node 4 is listed twice"]),
-        (clean.replace("\n5 1.4 1 0", "\n500 1.4 1 0"), &["element 11 uses node 5"]),
-        (clean.replace("\n19 9 2", "\n19 25 2"), &["type 25", "Mesh.ElementOrder"]),
+        (original.replace("$Elements\n54", "$Elements\n53"), &["expected $EndElements", "`54`"]),
+        (original.replace("$Elements\n54", "$Elements\n55"), &["found `$EndElements`"]),
+        (original.replace("\n5 1.4 1 0", "\n5 1,4 1 0"), &[":19:", "`1,4`", "decimal comma"]),
+        (original.replace("\n5 1.4 1 0", "\n5 nan 1 0"), &["finite"]),
+        (original.replace("\n5 1.4 1 0", "\n5 1.4 1 0.1"), &["x-y plane"]),
+        (original.replace("\n5 1.4 1 0", "\n5 1.9 1 0"), &["element 47 near (", "inverted"]),
+        (original.replace("\n5 1.4 1 0", "\n4 1.4 1 0"), &["node 4 is listed twice"]),
+        (original.replace("\n5 1.4 1 0", "\n500 1.4 1 0"), &["element 11 uses node 5"]),
+        (original.replace("\n19 9 2", "\n19 25 2"), &["type 25", "Mesh.ElementOrder"]),
     ];
     for (contents, parts) in mistakes {
-        assert_says(&read_bytes(contents, ALL).unwrap_err(), parts);
+        assert_contains(&read_bytes(contents, ALL_BOUNDARIES).unwrap_err(), parts);
     }
-    assert_says(
-        &read_mesh(&data("absent.msh"), &options(ALL)).unwrap_err(),
+    assert_contains(
+        &read_mesh(&data("absent.msh"), &options(ALL_BOUNDARIES)).unwrap_err(),
         &["absent.msh", "cannot read"],
     );
 }
 
 #[test]
-fn a_file_that_is_cut_short_among_its_elements_says_so() {
-    for name in &SAME[..4] {
+fn a_file_truncated_in_its_elements_is_reported_as_such() {
+    for name in &EQUIVALENT_FILES[..4] {
         let bytes = fs::read(data(name)).unwrap();
         let find =
             |word: &str| bytes.windows(word.len()).position(|w| w == word.as_bytes()).unwrap();
-        for length in (find("$Elements") + 9..find("$EndElements") + 12).step_by(3) {
-            assert_says(
-                &read_bytes(&bytes[..length], ALL).unwrap_err(),
+        let [start, end] = ["$Elements", "$EndElements"].map(|word| find(word) + word.len());
+        for length in (start..end).step_by(3) {
+            assert_contains(
+                &read_bytes(&bytes[..length], ALL_BOUNDARIES).unwrap_err(),
                 &["ends early", "$Elements"],
             );
         }
@@ -218,8 +243,8 @@ proptest! {
 
     /// `PROPTEST_CASES` makes this a fuzz run of any length.
     #[test]
-    fn a_damaged_file_is_refused_or_gives_a_sound_mesh(
-        name in select([&SAME[..], &["order4.msh", "serendipity.msh"]].concat()),
+    fn a_damaged_file_is_refused_or_gives_a_valid_mesh(
+        name in select([&EQUIVALENT_FILES[..], &["order4.msh", "serendipity.msh"]].concat()),
         edits in prop::collection::vec(
             (any::<Index>(), 0..4_usize, prop_oneof![
                 prop::collection::vec(any::<u8>(), 0..4),
@@ -228,7 +253,7 @@ proptest! {
             ]),
             1..4,
         ),
-        boundaries in select(&[ALL, PERIODIC][..]),
+        boundaries in select(&[ALL_BOUNDARIES, WITHOUT_PERIODIC][..]),
     ) {
         let mut bytes = fs::read(data(name)).unwrap();
         for (place, removed, inserted) in edits {

@@ -13,7 +13,10 @@ use solver_io::fields::{FieldKind, Fields};
 use solver_io::mesh::MeshFile;
 use solver_io::snapshot::{Snapshot, SnapshotMetadata, write_snapshot};
 
-use crate::support::{PERIODIC, assert_says, bases, data, exact, exact_state, read, sample};
+use crate::support::{
+    ELEMENTS, QUADRILATERALS, WITHOUT_PERIODIC, assert_contains, bases, data, exact, exact_state,
+    read, sample,
+};
 
 fn problem(order: usize) -> Problem {
     let text =
@@ -22,7 +25,7 @@ fn problem(order: usize) -> Problem {
 }
 
 fn checkpoint(file: &MeshFile) -> Checkpoint {
-    let coarse = sample(&file.mesh, &bases(0), 0..36, |_| [0.1, -0.0]);
+    let coarse = sample(&file.mesh, &bases(0), 0..ELEMENTS, |_| [0.1, -0.0]);
     Checkpoint {
         time: 0.5,
         steps: u64::MAX,
@@ -64,9 +67,9 @@ fn state_snapshot(file: &MeshFile, order: usize, state: &Nodal) -> Snapshot {
 #[track_caller]
 fn assert_close(one: &Nodal, other: &Nodal, tolerance: f64) {
     assert_eq!(one.values().len(), other.values().len());
-    let gap =
+    let error =
         one.values().iter().zip(other.values()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-    assert!(gap < tolerance, "{gap:e}");
+    assert!(error < tolerance, "{error:e}");
 }
 
 #[test]
@@ -85,26 +88,26 @@ fn stored_snapshots_restart_at_any_order() {
 #[test]
 fn version_1_keeps_its_history_and_finds_its_mesh() {
     let (mesh, snapshot) =
-        (read("v22.msh", PERIODIC), Snapshot::read(&data("version-1.pyfrs")).unwrap());
+        (read("v22.msh", WITHOUT_PERIODIC), Snapshot::read(&data("version-1.pyfrs")).unwrap());
     assert_eq!(
         (snapshot.mesh_path.clone(), snapshot.case.as_str()),
         (Some(data("version-1.pyfrm")), "# déjà vu")
     );
-    let (restart, wanted) =
+    let (restart, expected) =
         (snapshot.into_checkpoint(&mesh, &problem(2)).unwrap(), checkpoint(&mesh));
-    assert_eq!(Checkpoint { state: wanted.state.clone(), ..restart }, wanted);
+    assert_eq!(Checkpoint { state: expected.state.clone(), ..restart }, expected);
 }
 
 #[test]
-fn a_checkpoint_comes_back_exactly_whatever_the_fields_hold() {
-    let (file, bases) = (read("v22.msh", PERIODIC), bases(2));
+fn a_checkpoint_reads_back_exactly_for_any_precision_and_region() {
+    let (file, bases) = (read("v22.msh", WITHOUT_PERIODIC), bases(2));
     let saved = checkpoint(&file);
-    let gradient = sample(&file.mesh, &bases, 0..36, |_| [1.0, -1.0, -1.0, 2.0, 5.0, 1.0]);
-    let part = sample(&file.mesh, &bases, [30, 2].into_iter(), exact);
+    let gradient = sample(&file.mesh, &bases, 0..ELEMENTS, |_| [1.0, -1.0, -1.0, 2.0, 5.0, 1.0]);
+    let region_state = sample(&file.mesh, &bases, [30, 2].into_iter(), exact);
     let choices = [
         (Elements::All, &saved.state, None),
         (Elements::All, &saved.state, Some(&gradient)),
-        (Elements::Only(&[30, 2]), &part, None),
+        (Elements::Only(&[30, 2]), &region_state, None),
     ];
     for (elements, state, gradient) in choices {
         for precision in [Precision::Single, Precision::Double] {
@@ -141,20 +144,26 @@ fn a_state_starts_a_case_on_another_mesh() {
 }
 
 #[test]
-fn what_cannot_restart_a_run_is_refused() {
-    let (file, bases) = (read("v22.msh", PERIODIC), bases(2));
+fn snapshots_without_a_usable_state_are_refused_for_a_restart() {
+    let (file, bases) = (read("v22.msh", WITHOUT_PERIODIC), bases(2));
     let metadata = metadata(&file, Path::new("a.pyfrm"));
     let refusal = |snapshot: Snapshot| snapshot.into_checkpoint(&file, &problem(2)).unwrap_err();
-    assert_says(
+    assert_contains(
         &refusal(Snapshot::read(&data("pyfr-3.1.pyfrs")).unwrap()),
         &["another mesh", ".pyfrm"],
     );
 
-    let quadrilaterals: Vec<u32> = (0..8).collect();
-    let part = sample(&file.mesh, &bases, 0..8, exact);
-    let region =
-        Fields::state(&file.mesh, &bases, Elements::Only(&quadrilaterals), 0.5, &part, None);
-    assert_says(&refusal(round_trip(&region, &metadata)), &["only a region"]);
+    let quadrilaterals: Vec<u32> = (0..QUADRILATERALS as u32).collect();
+    let region_state = sample(&file.mesh, &bases, 0..QUADRILATERALS, exact);
+    let region = Fields::state(
+        &file.mesh,
+        &bases,
+        Elements::Only(&quadrilaterals),
+        0.5,
+        &region_state,
+        None,
+    );
+    assert_contains(&refusal(round_trip(&region, &metadata)), &["only a region"]);
 
     let mut state = exact_state(&file.mesh, 2);
     let names = ["avg-p", "avg-u", "avg-v"].map(str::to_owned).into();
@@ -163,20 +172,20 @@ fn what_cannot_restart_a_run_is_refused() {
         &metadata,
     );
     assert_eq!(averages.kind, FieldKind::Averages);
-    assert_says(&refusal(averages), &["avg-u", "not p, u and v"]);
+    assert_contains(&refusal(averages), &["avg-u", "not p, u and v"]);
 
     state.values_mut()[7] = f64::NAN;
-    assert_says(&refusal(state_snapshot(&file, 2, &state)), &["not finite"]);
+    assert_contains(&refusal(state_snapshot(&file, 2, &state)), &["not finite"]);
     for (name, cause) in
         [("pyfr-3.1.pyfrm", "is a mesh"), ("v22.msh", "HDF5"), ("absent", "cannot read")]
     {
-        assert_says(&Snapshot::read(&data(name)).unwrap_err(), &[name, cause]);
+        assert_contains(&Snapshot::read(&data(name)).unwrap_err(), &[name, cause]);
     }
 }
 
 #[test]
 fn a_comparison_finds_the_greatest_difference_and_any_nan() {
-    let file = read("v22.msh", PERIODIC);
+    let file = read("v22.msh", WITHOUT_PERIODIC);
     let mut state = exact_state(&file.mesh, 2);
     let original = state_snapshot(&file, 2, &state);
     let greatest = |other: &Snapshot| original.compare(other).unwrap().greatest();
@@ -202,7 +211,7 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
         fs::write(temporary, "half")?;
         Err(std::io::ErrorKind::StorageFull.into())
     });
-    assert_says(&failure.unwrap_err(), &["a.pyfrs", "no storage space"]);
+    assert_contains(&failure.unwrap_err(), &["a.pyfrs", "no storage space"]);
     assert_eq!(fs::read_to_string(&path).unwrap(), "old");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }

@@ -12,9 +12,14 @@ use solver_core::variables::NVARS;
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 
 /// The boundaries of `post.geo`.
-pub const ALL: &[&str] = &["inlet", "outlet", "bottom", "top", "post"];
+pub const ALL_BOUNDARIES: &[&str] = &["inlet", "outlet", "bottom", "top", "post"];
 /// The boundaries that remain when the bottom and the top are periodic.
-pub const PERIODIC: &[&str] = &["inlet", "outlet", "post"];
+pub const WITHOUT_PERIODIC: &[&str] = &["inlet", "outlet", "post"];
+
+/// The numbers of elements in the mesh of `post.geo`.
+pub const QUADRILATERALS: usize = 8;
+pub const TRIANGLES: usize = 28;
+pub const ELEMENTS: usize = QUADRILATERALS + TRIANGLES;
 
 pub fn data(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files/data").join(name)
@@ -39,15 +44,16 @@ pub fn read_bytes(bytes: impl AsRef<[u8]>, boundaries: &[&str]) -> Result<MeshFi
     read_mesh(file.path(), &options(boundaries))
 }
 
-/// Each face's geometry and what lies across it, in a form that no numbering affects.
-pub fn faces(mesh: &Mesh) -> Vec<String> {
+/// Each face's geometry and what lies across it, in a form that is independent of numbering.
+pub fn face_signatures(mesh: &Mesh) -> Vec<String> {
     let geometry = |Face { element, number }| {
         let shape = mesh.elements()[element as usize].shape;
         let at =
             [shape.centre(), shape.on_face(number.into(), -1.0), shape.on_face(number.into(), 0.3)];
+        // Rounds to 1e-6. The offset keeps round coordinates away from a rounding boundary.
         at.map(|at| mesh.position(element as usize, at).map(|x| (x * 1e6 + 0.123).floor()))
     };
-    let mut faces = Vec::new();
+    let mut signatures = Vec::new();
     for (element, index) in mesh.elements().iter().zip(0..) {
         for (across, number) in element.across().iter().zip(0..) {
             let across = match *across {
@@ -55,11 +61,11 @@ pub fn faces(mesh: &Mesh) -> Vec<String> {
                 Across::Boundary(boundary) => mesh.boundaries()[boundary as usize].to_lowercase(),
             };
             let face = geometry(Face { element: index, number });
-            faces.push(format!("{face:?} {} {across}", element.curved));
+            signatures.push(format!("{face:?} {} {across}", element.curved));
         }
     }
-    faces.sort();
-    faces
+    signatures.sort();
+    signatures
 }
 
 /// The state that every stored snapshot holds. Its vorticity is 3.
@@ -92,7 +98,7 @@ pub fn exact_state(mesh: &Mesh, order: usize) -> Nodal {
 }
 
 #[track_caller]
-pub fn assert_says(message: &impl ToString, parts: &[&str]) {
+pub fn assert_contains(message: &impl ToString, parts: &[&str]) {
     let message = message.to_string();
     assert!(parts.iter().all(|part| message.contains(part)), "not all of {parts:?} in: {message}");
 }

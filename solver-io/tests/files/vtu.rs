@@ -7,7 +7,10 @@ use solver_core::problem::Precision;
 use solver_io::fields::Fields;
 use solver_io::vtu::{Cells, VtuOptions, write_pvd, write_vtu};
 
-use crate::support::{ALL, assert_says, bases, exact, exact_state, read, sample};
+use crate::support::{
+    ALL_BOUNDARIES, ELEMENTS, QUADRILATERALS, TRIANGLES, assert_contains, bases, exact,
+    exact_state, read, sample,
+};
 
 /// A VTU file of double precision.
 struct Vtu {
@@ -27,7 +30,7 @@ impl Vtu {
     }
 
     fn of_state(order: usize, options: VtuOptions) -> Self {
-        let mesh = read("v22.msh", ALL).mesh;
+        let mesh = read("v22.msh", ALL_BOUNDARIES).mesh;
         let state = exact_state(&mesh, order);
         Self::of(&Fields::state(&mesh, &bases(order), Elements::All, 0.5, &state, None), options)
     }
@@ -68,9 +71,10 @@ fn with_cells(cells: Cells) -> VtuOptions {
 fn points_carry_the_exact_fields_also_in_curved_cells() {
     let wall =
         VtuOptions { boundaries: vec!["POST".into(), "top".into()], ..VtuOptions::default() };
+    // The expected points: a cubic cell has 16, 10 or 4, and the two boundaries have 11 faces.
     let choices = [
-        (with_cells(Cells::Exact), 8 * 16 + 28 * 10),
-        (with_cells(Cells::Divisor(1)), 8 * 4 + 28 * 3),
+        (with_cells(Cells::Exact), QUADRILATERALS * 16 + TRIANGLES * 10),
+        (with_cells(Cells::Divisor(1)), QUADRILATERALS * 4 + TRIANGLES * 3),
         (wall, 11 * 4),
     ];
     for (options, points) in choices {
@@ -95,9 +99,12 @@ fn points_carry_the_exact_fields_also_in_curved_cells() {
 #[test]
 fn lagrange_cells_are_numbered_as_vtk_numbers_them() {
     let file = Vtu::of_state(3, VtuOptions::default());
-    assert_eq!(file.bytes("types"), [vec![70; 8], vec![69; 28]].concat());
+    let (lagrange_triangle, lagrange_quadrilateral) = (69, 70);
+    let types = [vec![lagrange_quadrilateral; QUADRILATERALS], vec![lagrange_triangle; TRIANGLES]];
+    assert_eq!(file.bytes("types"), types.concat());
     assert_eq!(file.cells()[0], [0, 3, 15, 12, 1, 2, 7, 11, 13, 14, 4, 8, 5, 6, 9, 10]);
-    assert_eq!(file.cells()[8], [0, 3, 9, 1, 2, 6, 8, 7, 4, 5].map(|point| 8 * 16 + point));
+    let first_triangle = [0, 3, 9, 1, 2, 6, 8, 7, 4, 5].map(|point| QUADRILATERALS * 16 + point);
+    assert_eq!(file.cells()[QUADRILATERALS], first_triangle);
 }
 
 #[test]
@@ -108,9 +115,10 @@ fn linear_cells_tile_the_domain() {
         let sides = cell.iter().zip(cell.iter().cycle().skip(1));
         sides.map(|(&a, &b)| 0.5 * (at[a][0] * at[b][1] - at[a][1] * at[b][0])).sum::<f64>()
     };
-    assert_eq!(file.cells().len(), 36 * 49);
+    assert_eq!(file.cells().len(), ELEMENTS * 7 * 7);
     assert!(file.cells().iter().all(|cell| area(cell) > 0.0));
     let total: f64 = file.cells().iter().map(area).sum();
+    // The domain is a 3 × 2 rectangle with a hole of radius 0.4.
     assert!((total - (6.0 - 0.16 * std::f64::consts::PI)).abs() < 2e-3, "{total}");
 }
 
@@ -118,7 +126,7 @@ fn linear_cells_tile_the_domain() {
 fn order_0_gives_constant_cells() {
     let file = Vtu::of_state(0, VtuOptions::default());
     let pressure = file.reals("Pressure");
-    assert_eq!(file.cells().len(), 36);
+    assert_eq!(file.cells().len(), ELEMENTS);
     assert!(
         file.cells()
             .iter()
@@ -128,9 +136,11 @@ fn order_0_gives_constant_cells() {
 
 #[test]
 fn stored_gradients_give_the_vorticity() {
-    let (mesh, bases) = (read("v22.msh", ALL).mesh, bases(1));
-    let (state, gradient) =
-        (exact_state(&mesh, 1), sample(&mesh, &bases, 0..36, |_| [1.0, 2.0, 4.0, 8.0, 16.0, 32.0]));
+    let (mesh, bases) = (read("v22.msh", ALL_BOUNDARIES).mesh, bases(1));
+    let (state, gradient) = (
+        exact_state(&mesh, 1),
+        sample(&mesh, &bases, 0..ELEMENTS, |_| [1.0, 2.0, 4.0, 8.0, 16.0, 32.0]),
+    );
     let file = Vtu::of(
         &Fields::state(&mesh, &bases, Elements::All, 0.0, &state, Some(&gradient)),
         VtuOptions::default(),
@@ -144,32 +154,32 @@ fn stored_gradients_give_the_vorticity() {
 }
 
 #[test]
-fn names_stay_text_and_wrong_options_are_refused() {
-    let (mesh, bases) = (read("v22.msh", ALL).mesh, bases(1));
+fn names_are_escaped_and_wrong_options_are_refused() {
+    let (mesh, bases) = (read("v22.msh", ALL_BOUNDARIES).mesh, bases(1));
     let (values, names) =
         (exact_state(&mesh, 1), ["avg-u", "fun-avg-uu", "<b>&\""].map(str::to_owned));
     let fields = Fields::averages(&mesh, &bases, Elements::All, 1.0, names.to_vec(), &values);
     let xml =
         Vtu::of(&fields, VtuOptions { fields: names[1..].to_vec(), ..VtuOptions::default() }).xml;
-    assert_says(&xml, &["\"Fun-Avg-Uu\"", "\"&#60;B&#62;&#38;&#34;\""]);
+    assert_contains(&xml, &["\"Fun-Avg-Uu\"", "\"&#60;B&#62;&#38;&#34;\""]);
     assert!(!xml.contains("\"Avg-U\"") && !xml.contains("TimeValue"));
 
     let folder = tempfile::tempdir().unwrap();
     let refusal = |options| write_vtu(&folder.path().join("a.vtu"), &fields, &options).unwrap_err();
-    assert_says(
+    assert_contains(
         &refusal(VtuOptions { fields: vec!["p".into()], ..VtuOptions::default() }),
         &["`p`", "avg-u"],
     );
-    assert_says(
+    assert_contains(
         &refusal(VtuOptions { boundaries: vec!["wall".into()], ..VtuOptions::default() }),
         &["`wall`", "post"],
     );
-    assert_says(&refusal(with_cells(Cells::Order(0))), &["order 0"]);
+    assert_contains(&refusal(with_cells(Cells::Order(0))), &["order 0"]);
 
     write_vtu(&folder.path().join("a&b.pvtu"), &fields, &VtuOptions::default()).unwrap();
     write_pvd(&folder.path().join("a.pvd"), &[(0.3, "a&b_p0.vtu".into())]).unwrap();
     let text = |name| fs::read_to_string(folder.path().join(name)).unwrap();
-    assert_says(&text("a&b.pvtu"), &["Source=\"a&#38;b_p0.vtu\""]);
-    assert_says(&text("a.pvd"), &["timestep=\"0.3\" file=\"a&#38;b_p0.vtu\""]);
+    assert_contains(&text("a&b.pvtu"), &["Source=\"a&#38;b_p0.vtu\""]);
+    assert_contains(&text("a.pvd"), &["timestep=\"0.3\" file=\"a&#38;b_p0.vtu\""]);
     assert!(folder.path().join("a&b_p0.vtu").exists());
 }

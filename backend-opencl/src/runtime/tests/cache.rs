@@ -1,4 +1,4 @@
-//! An intact cache saves a build, and a damaged one costs no more than a build.
+//! An intact cache saves a build, and a damaged one only causes a rebuild.
 
 use std::fs;
 use std::path::Path;
@@ -9,14 +9,14 @@ use crate::runtime::DeviceInfo;
 use crate::runtime::cache::{Cache, prune};
 
 /// Runs a kernel with the cache in `folder`, and tells whether it was built from its source.
-fn compiles(folder: &Path) -> bool {
+fn builds_from_source(folder: &Path) -> bool {
     let log = NamedTempFile::new().unwrap();
     let mut device = open(&log, None).unwrap();
     device.cache = Some(Cache::new(folder.into(), device.info()));
     assert_eq!(triple(&mut device).unwrap(), TRIPLED);
     device.close().unwrap();
     let trace = Trace::read(log.path());
-    trace.teardown();
+    trace.assert_clean_teardown();
     trace.calls().any(|name| name == "clCreateProgramWithSource")
 }
 
@@ -24,14 +24,14 @@ fn compiles(folder: &Path) -> bool {
 fn a_damaged_file_is_rebuilt_and_replaced() {
     let folder = tempfile::tempdir().unwrap();
     let cache = folder.path().join("not/there/yet");
-    assert_eq!([compiles(&cache), compiles(&cache)], [true, false]);
+    assert_eq!([builds_from_source(&cache), builds_from_source(&cache)], [true, false]);
     let file = fs::read_dir(&cache).unwrap().next().unwrap().unwrap().path();
-    let whole = fs::read(&file).unwrap();
-    let mut flipped = whole.clone();
-    flipped[whole.len() - 100] ^= 1;
-    for damaged in [&[], &whole[..whole.len() / 2], &flipped[..]] {
+    let intact = fs::read(&file).unwrap();
+    let mut flipped = intact.clone();
+    flipped[intact.len() - 100] ^= 1;
+    for damaged in [&[], &intact[..intact.len() / 2], &flipped[..]] {
         fs::write(&file, damaged).unwrap();
-        assert_eq!([compiles(&cache), compiles(&cache)], [true, false]);
+        assert_eq!([builds_from_source(&cache), builds_from_source(&cache)], [true, false]);
     }
 }
 
@@ -40,13 +40,16 @@ fn a_binary_that_the_driver_refuses_is_rebuilt() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::new(folder.path().into(), pocl().info());
     cache.store(SCALE, "", &[b'x'; 4096]).unwrap();
-    assert_eq!([compiles(folder.path()), compiles(folder.path())], [true, false]);
+    assert_eq!(
+        [builds_from_source(folder.path()), builds_from_source(folder.path())],
+        [true, false]
+    );
 }
 
 #[test]
-fn a_folder_that_cannot_be_written_does_no_harm() {
+fn an_unwritable_cache_folder_is_ignored() {
     let file = NamedTempFile::new().unwrap();
-    assert!(compiles(&file.path().join("cache")));
+    assert!(builds_from_source(&file.path().join("cache")));
 }
 
 #[test]

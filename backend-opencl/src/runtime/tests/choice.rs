@@ -26,19 +26,22 @@ fn a_gpu_with_the_precision_wins_unless_another_is_named() {
     for (text, index) in [("GPU", 2), (" 0", 0), ("h100", 2), ("xe", 0)] {
         assert_eq!(pick(text.into(), Precision::Double), Ok(index), "{text}");
     }
-    assert_says(pick("1".into(), Precision::Double), &["Iris Xe", "--precision single"]);
-    assert_says(pick("3".into(), Precision::Double), &["no OpenCL device 3", "2: H100"]);
+    assert_error_contains(pick("1".into(), Precision::Double), &["Iris Xe", "--precision single"]);
+    assert_error_contains(pick("3".into(), Precision::Double), &["no OpenCL device 3", "2: H100"]);
 }
 
 #[test]
-fn a_cpu_device_does_not_pass_for_a_gpu() {
+fn a_cpu_device_does_not_match_a_request_for_a_gpu() {
     let node = node(&[("Xeon", false, true)]);
-    assert_says(node.choose(&Choice::Gpu, Precision::Double), &["no OpenCL GPU", "0: Xeon"]);
+    assert_error_contains(
+        node.choose(&Choice::Gpu, Precision::Double),
+        &["no OpenCL GPU", "0: Xeon"],
+    );
     assert_eq!(node.choose(&Choice::Best, Precision::Double).unwrap().index, 0);
 }
 
 #[test]
-fn processes_take_the_fitting_gpus_round_robin() {
+fn processes_share_the_matching_gpus_round_robin() {
     let gpus = [("A100", true, true), ("Iris Xe", true, false), ("H100", true, true)];
     let node = node(&[&[("Xeon", false, true)], &gpus[..]].concat());
     for (text, indices) in [("gpu", [1, 3, 1]), ("h100", [3; 3]), ("0", [0; 3])] {

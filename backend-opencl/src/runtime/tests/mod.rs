@@ -44,7 +44,7 @@ fn triple(device: &mut Device) -> Result<[f64; 4]> {
 const TRIPLED: [f64; 4] = [3.0, 6.0, 9.0, 12.0];
 
 #[track_caller]
-fn assert_says<T>(outcome: Result<T>, parts: &[&str]) {
+fn assert_error_contains<T>(outcome: Result<T>, parts: &[&str]) {
     let message = outcome.err().expect("an error").to_string();
     assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} in: {message}");
 }

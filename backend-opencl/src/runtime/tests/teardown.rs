@@ -4,6 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::*;
 
+const RELEASE_ORDER: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
+
 /// Opens a device, makes every kind of OpenCL call on it, and closes it.
 fn exercise(log: &NamedTempFile, fault: Option<Fault>) -> Result<()> {
     let mut device = open(log, fault)?;
@@ -28,32 +30,32 @@ fn closing_drains_the_queue_and_releases_in_order() {
     let mut device = open(&log, None).unwrap();
     triple(&mut device).unwrap();
     device.close().unwrap();
-    let releases = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
-    assert_eq!(Trace::read(log.path()).teardown(), releases);
+    assert_eq!(Trace::read(log.path()).assert_clean_teardown(), RELEASE_ORDER);
 }
 
 #[test]
 fn a_panic_unwinds_through_the_teardown() {
     let log = NamedTempFile::new().unwrap();
     assert!(catch_unwind(AssertUnwindSafe(|| exercise(&log, Some(Fault::Panic(1))))).is_err());
-    assert_eq!(Trace::read(log.path()).teardown().len(), 5);
+    assert_eq!(Trace::read(log.path()).assert_clean_teardown(), RELEASE_ORDER);
 }
 
 #[test]
 fn a_failure_of_any_call_is_named_and_leaks_nothing() {
     let log = NamedTempFile::new().unwrap();
     exercise(&log, None).unwrap();
-    let whole = Trace::read(log.path());
-    let opening = whole.calls().position(|name| name == "clCreateContext").unwrap();
-    for (name, number) in whole.calls().zip(1..) {
+    let full_trace = Trace::read(log.path());
+    let first_after_listing =
+        full_trace.calls().position(|name| name == "clCreateContext").unwrap();
+    for (name, number) in full_trace.calls().zip(1..) {
         let log = NamedTempFile::new().unwrap();
         let outcome = exercise(&log, Some(Fault::Fail(number)));
         let trace = Trace::read(log.path());
         assert_eq!(trace.fault(), Some(name));
         // A machine may have other platforms, which are left out if they cannot be listed.
-        if number as usize > opening || outcome.is_err() {
-            assert_says(outcome, &[name, "CL_OUT_OF_RESOURCES"]);
+        if number as usize > first_after_listing || outcome.is_err() {
+            assert_error_contains(outcome, &[name, "CL_OUT_OF_RESOURCES"]);
         }
-        trace.teardown();
+        trace.assert_clean_teardown();
     }
 }

@@ -12,7 +12,7 @@ fn buffers_start_as_zeros_and_transfers_honour_offsets() {
     let (mut first, mut second) = ([9_u32; 5], [9; 2]);
     device.read_all(&mut [(a, 0, &mut first), (b, 4, &mut second), (empty, 0, &mut [])]).unwrap();
     assert_eq!((first, second), ([0, 0, 7, 8, 0], [8, 0]));
-    assert_says(device.write(b, 10, &[1_u32]), &["4 bytes at offset 10", "13 bytes"]);
+    assert_error_contains(device.write(b, 10, &[1_u32]), &["4 bytes at offset 10", "13 bytes"]);
 }
 
 #[test]
@@ -45,8 +45,8 @@ fn a_freed_buffer_never_reaches_the_driver() {
     device.set_buffers(kernel, 0, &[old]).unwrap();
     device.set_scalar(kernel, 1, &[1.0_f64]).unwrap();
     device.free(old).unwrap();
-    assert_says(device.free(old), &["freed"]);
-    assert_says(device.launch(kernel, 1, 2), &["argument 0 of scale", "freed"]);
+    assert_error_contains(device.free(old), &["freed"]);
+    assert_error_contains(device.launch(kernel, 1, 2), &["argument 0 of scale", "freed"]);
     device.set_buffers(kernel, 0, &[new]).unwrap();
     device.launch(kernel, 1, 2).unwrap();
 }
@@ -57,14 +57,17 @@ fn limits_are_refused_with_both_numbers() {
     let info = &mut devices.found[0];
     (info.max_buffer, info.memory, info.local_memory, info.max_group_size) = (600, 1000, 256, 64);
     let mut device = devices.open(&devices.found[0]).unwrap();
-    assert_says(device.buffer(601), &["601 bytes", "allows 600"]);
+    assert_error_contains(device.buffer(601), &["601 bytes", "allows 600"]);
     let first = device.buffer(600).unwrap();
-    assert_says(device.buffer(401), &["1001 bytes", "has 1000"]);
+    assert_error_contains(device.buffer(401), &["1001 bytes", "has 1000"]);
     device.free(first).unwrap();
     device.buffer(401).unwrap();
     device.check_group("k", 64, 256).unwrap();
-    assert_says(device.check_group("k", 65, 256), &["65 work-items", "allows 64"]);
-    assert_says(device.check_group("k", 64, 257), &["257 bytes of local memory", "allows 256"]);
+    assert_error_contains(device.check_group("k", 65, 256), &["65 work-items", "allows 64"]);
+    assert_error_contains(
+        device.check_group("k", 64, 257),
+        &["257 bytes of local memory", "allows 256"],
+    );
 }
 
 #[test]

@@ -2,62 +2,58 @@
 
 use super::section::{Entry, IniSection};
 use super::syntax::{Sections, key};
-use crate::case::settings::{MAX_LENGTH, Result};
+use crate::case::settings::{MAX_FILE_BYTES, Result};
 
 /// The longest chain of `%(key)s`, as in Python.
 const MAX_DEPTH: usize = 10;
 
 /// The most bytes that may be copied. Values that insert one another grow exponentially.
-const MAX_COPIED: usize = 2 * MAX_LENGTH;
+const MAX_COPIED_BYTES: usize = 2 * MAX_FILE_BYTES;
 
-/// The bytes that are counted for each copy of a value, besides its text.
-const OVERHEAD: usize = 64;
+/// The fixed cost of copying a value, in addition to the length of its text.
+const OVERHEAD_BYTES: usize = 64;
 
 pub(super) fn expand(sections: &mut Sections) -> Result<()> {
     let defaults = sections.get("default").map_or_else(Default::default, |s| s.entries.clone());
-    let mut bytes_left = MAX_COPIED;
+    let mut bytes_left = MAX_COPIED_BYTES;
     for section in sections.values_mut().filter(|section| section.name != "default") {
         for default in defaults.values() {
-            count_copy(default, &mut bytes_left)?;
+            charge_copy(default, &mut bytes_left)?;
             let inherited = Entry { inherited: true, ..default.clone() };
             section.entries.entry(key(&section.name, &default.label)).or_insert(inherited);
         }
         let mut texts = Vec::new();
         for entry in section.entries.values() {
-            texts.push(with_environment(&interpolated(entry, section, 0, &mut bytes_left)?));
+            texts.push(expand_environment(&substitute(entry, section, 0, &mut bytes_left)?));
         }
         section.entries.values_mut().zip(texts).for_each(|(entry, text)| entry.text = text);
     }
     Ok(())
 }
 
-fn count_copy(entry: &Entry, bytes_left: &mut usize) -> Result<()> {
+fn charge_copy(entry: &Entry, bytes_left: &mut usize) -> Result<()> {
     let too_often = || entry.refuse("is copied too often", "write the values out");
-    let bytes = OVERHEAD + entry.label.len() + entry.text.len();
+    let bytes = OVERHEAD_BYTES + entry.label.len() + entry.text.len();
     *bytes_left = bytes_left.checked_sub(bytes).ok_or_else(too_often)?;
     Ok(())
 }
 
-fn interpolated(
-    entry: &Entry,
-    section: &IniSection,
-    depth: usize,
-    bytes_left: &mut usize,
-) -> Result<String> {
+/// The text of `entry` with each `%(key)s` replaced. Copies are charged to `budget`, in bytes.
+fn substitute(entry: &Entry, ini: &IniSection, depth: usize, budget: &mut usize) -> Result<String> {
     if depth > MAX_DEPTH {
         return Err(entry.refuse("is part of an endless chain of %(key)s", "write a value out"));
     }
     let (mut text, mut rest) = (String::new(), entry.text.as_str());
     while let Some((before, after)) = rest.split_once('%') {
         text += before;
-        if let Some((label, after)) = reference(after) {
-            let Some(other) = section.entries.get(&key(&section.name, label)) else {
-                let cause = format!("inserts `{label}`, which [{}] does not have", section.name);
+        if let Some((label, after)) = split_reference(after) {
+            let Some(other) = ini.entries.get(&key(&ini.name, label)) else {
+                let cause = format!("inserts `{label}`, which [{}] does not have", ini.name);
                 return Err(entry.refuse(&cause, "add that key, or write %% for a percent sign"));
             };
             other.used.set(true);
-            count_copy(other, bytes_left)?;
-            text += &interpolated(other, section, depth + 1, bytes_left)?;
+            charge_copy(other, budget)?;
+            text += &substitute(other, ini, depth + 1, budget)?;
             rest = after;
         } else {
             text.push('%');
@@ -68,15 +64,15 @@ fn interpolated(
 }
 
 /// Splits a text that starts with `(key)s` into the key and the text after the `s`.
-fn reference(text: &str) -> Option<(&str, &str)> {
+fn split_reference(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix('(')?;
     let (label, after) = inside.split_at(inside.find(['(', ')'])?);
     Some((label, after.strip_prefix(")s")?))
 }
 
 /// Replaces `$NAME` and `${NAME}` by the environment variable, if it is set.
-fn with_environment(text: &str) -> String {
-    let expanded = |piece: &str| {
+fn expand_environment(text: &str) -> String {
+    let expand_variable = |piece: &str| {
         let (braced, rest) = piece.strip_prefix('{').map_or((false, piece), |rest| (true, rest));
         let after = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
         let value = std::env::var(&rest[..rest.len() - after.len()]).ok()?;
@@ -84,5 +80,5 @@ fn with_environment(text: &str) -> String {
     };
     let mut pieces = text.split('$');
     let first = pieces.next().unwrap_or("").to_owned();
-    pieces.fold(first, |text, piece| text + &expanded(piece).unwrap_or(format!("${piece}")))
+    pieces.fold(first, |text, piece| text + &expand_variable(piece).unwrap_or(format!("${piece}")))
 }

@@ -4,9 +4,9 @@ use solver_core::variables::NAMES;
 
 use super::Translator;
 use super::section::{Entry, TableBuilder};
+use crate::case::Remark;
 use crate::case::messages::refuse_decimal_comma;
-use crate::case::settings::{Result, Value};
-use crate::case::{Remark, validate};
+use crate::case::settings::{Context, Result, Value};
 
 /// PyFR's boundary types, each with its TOML type and the variables that it requires.
 const BOUNDARIES: &[(&str, (&str, &[&str]))] = &[
@@ -17,51 +17,53 @@ const BOUNDARIES: &[(&str, (&str, &[&str]))] = &[
     ("ac-char-riem-inv", ("far-field", &NAMES)),
 ];
 
-/// The most bad constants that are ignored with a warning, since each costs a search of all names.
-const MAX_IGNORED: usize = 100;
+/// The most invalid constants that only get a warning. Each costs a search for a similar name.
+const MAX_IGNORED_CONSTANTS: usize = 100;
 
 const ONLY_2D: &str = "this solver is for 2D flow; PyFR 3.1 runs 3D cases";
 
 impl Translator<'_> {
-    /// Refuses all but the incompressible equations, and tells whether the flow is viscous.
-    pub(super) fn system(&mut self) -> Result<bool> {
+    /// Refuses any system but the incompressible equations. Returns whether the flow is viscous.
+    pub fn check_system(&mut self) -> Result<bool> {
         let solver = self.need("solver")?;
         let system = solver.need("system")?;
         if system.is("euler") || system.is("navier-stokes") {
             let remedy = "this solver runs the incompressible ac-navier-stokes and ac-euler";
-            return Err(system.refuse(&format!("is the compressible `{}`", system.bare()), remedy));
+            let cause = format!("is the compressible `{}`", system.bare_value());
+            return Err(system.refuse(&cause, remedy));
         }
         let viscous = system.choice(&[("ac-navier-stokes", true), ("ac-euler", false)])?;
         solver.choice("shock-capturing", &[("none", ())])?;
         solver.choice("viscosity-correction", &[("none", ())])?;
 
-        let planar = ["tri", "quad"].map(|shape| self.get(&format!("solver-elements-{shape}")));
-        let solids = ["elements-hex", "elements-tet", "elements-pri", "elements-pyr"];
-        for name in solids.into_iter().chain(["interfaces-tri", "interfaces-quad"]) {
+        let shapes_2d = ["tri", "quad"].map(|shape| self.get(&format!("solver-elements-{shape}")));
+        let shapes_3d = ["elements-hex", "elements-tet", "elements-pri", "elements-pyr"];
+        for name in shapes_3d.into_iter().chain(["interfaces-tri", "interfaces-quad"]) {
             for (_, section) in self.prefixed(&format!("solver-{name}")) {
                 let cause = format!("[{}] is for 3D meshes", section.name);
-                if planar.iter().all(Option::is_none) {
+                if shapes_2d.iter().all(Option::is_none) {
                     return Err(section.origin.refuse(cause, ONLY_2D));
                 }
                 section.skip();
-                self.remarks.push(Remark::note(&section.origin, cause + " and has no bearing"));
+                self.remarks.push(Remark::note(&section.origin, cause + " and has no effect"));
             }
         }
         Ok(viscous)
     }
 
     /// A plain `nu` or `ac-zeta` that no formula uses goes straight into `[fluid]`.
-    pub(super) fn constants_and_fluid(&mut self, viscous: bool) -> Result<()> {
+    pub fn translate_constants(&mut self, viscous: bool) -> Result<()> {
         let section = self.need("constants")?;
         let mut fluid = TableBuilder::new(section);
         let mut inlined = Vec::new();
-        let properties = [("nu", "viscosity"), ("ac-zeta", "compressibility")];
+        let mut properties = vec![("nu", "viscosity"), ("ac-zeta", "compressibility")];
         if !viscous {
+            properties.remove(0);
             fluid.set("viscosity", Value::Number(0.0));
         }
-        for &(name, toml_key) in &properties[usize::from(!viscous)..] {
+        for (name, toml_key) in properties {
             match section.need(name)?.formula()? {
-                Value::Number(_) if !self.mentions(name) => {
+                Value::Number(_) if !self.may_use_constant(name) => {
                     fluid.required(name, toml_key, Entry::number)?;
                     inlined.push(name);
                 }
@@ -71,18 +73,18 @@ impl Translator<'_> {
 
         let mut entries = section.prefixed("");
         entries.sort_by_key(|(_, entry)| entry.real().is_err());
-        let (mut context, mut ignored) = (validate::Context::default(), 0);
+        let (mut context, mut ignored_count) = (Context::default(), 0);
         for (name, entry) in entries {
             let setting = entry.setting(entry.formula()?);
             match context.define(name, &setting) {
                 Ok(()) if inlined.contains(&name) => {}
                 Ok(()) => self.root.put(&["constants", name], setting),
                 Err(error) if name == "nu" || name == "ac-zeta" => return Err(error),
-                Err(error) if ignored == MAX_IGNORED => return Err(error),
-                Err(_) if entry.inherited => ignored += 1,
+                Err(error) if ignored_count == MAX_IGNORED_CONSTANTS => return Err(error),
+                Err(_) if entry.inherited => ignored_count += 1,
                 Err(error) => {
-                    ignored += 1;
-                    refuse_decimal_comma(entry.bare(), &entry.origin)?;
+                    ignored_count += 1;
+                    refuse_decimal_comma(entry.bare_value(), &entry.origin)?;
                     let text = format!("{}; this constant is ignored", error.cause);
                     self.remarks.push(Remark::warning(&entry.origin, text));
                 }
@@ -96,20 +98,20 @@ impl Translator<'_> {
     }
 
     /// Whether any value may use the constant `name`.
-    fn mentions(&self, name: &str) -> bool {
+    fn may_use_constant(&self, name: &str) -> bool {
         let last_word = name.rsplit('-').next().unwrap_or(name);
         let entries = self.sections.values().flat_map(|section| section.entries.values());
         let mut words = entries.flat_map(|entry| entry.text.split(|c: char| !c.is_alphanumeric()));
         words.any(|word| word == last_word)
     }
 
-    pub(super) fn initial_and_source(&mut self) -> Result<()> {
+    pub fn translate_initial_and_source(&mut self) -> Result<()> {
         self.translate(self.need("soln-ics")?, &["initial"], |this, initial| {
             if let Some(w) = initial.ini.entries.get("w").filter(|w| w.real() != Ok(0.0)) {
                 return Err(w.refuse("makes this a 3D case", ONLY_2D));
             }
             NAMES.iter().try_for_each(|key| initial.required(key, key, Entry::formula))?;
-            this.element_rules(initial)
+            this.translate_rules(initial)
         })?;
 
         let plugins = self.prefixed("solver-plugin-");
@@ -130,12 +132,12 @@ impl Translator<'_> {
         })
     }
 
-    pub(super) fn boundaries(&mut self) -> Result<()> {
+    pub fn translate_boundaries(&mut self) -> Result<()> {
         for (name, section) in self.prefixed("soln-bcs-") {
             self.translate(section, &["boundary", name], |_, boundary| {
-                let (kind, values) = section.need("type")?.choice(BOUNDARIES)?;
+                let (kind, keys) = section.need("type")?.choice(BOUNDARIES)?;
                 boundary.required("type", "type", |_| Ok(kind.into()))?;
-                values.iter().try_for_each(|key| boundary.required(key, key, Entry::formula))?;
+                keys.iter().try_for_each(|key| boundary.required(key, key, Entry::formula))?;
                 if kind == "wall" {
                     boundary.optional("u", "u", Entry::formula)?;
                     boundary.optional("v", "v", Entry::formula)?;

@@ -19,14 +19,12 @@ use solver_core::expression::nearest;
 pub(super) use write::write;
 
 use super::Remark;
-use super::input::Override;
-use super::settings::{Result, Setting, Value};
-use super::validate::Context;
+use super::settings::{Context, Override, Result, Setting, Value};
 use section::{Entry, IniSection, TableBuilder};
 use syntax::Sections;
 
 /// The sections that are suggested for a misspelt section name.
-const SECTIONS: &[&str] = &[
+const KNOWN_SECTIONS: &[&str] = &[
     "backend",
     "backend-opencl",
     "constants",
@@ -45,7 +43,7 @@ const SECTIONS: &[&str] = &[
 ];
 
 /// The keys that tune PyFR's backends and cannot change a result.
-const TUNING: &[(&str, &[&str])] = &[
+const TUNING_KEYS: &[(&str, &[&str])] = &[
     ("backend", &["memory-model", "autotune-ifac", "rank-allocator"]),
     ("backend", &["collect-wait-times", "collect-wait-times-len"]),
     ("backend-openmp", &["cc", "cflags", "alignb", "n-soa", "schedule"]),
@@ -55,7 +53,8 @@ const TUNING: &[(&str, &[&str])] = &[
     ("backend-hip", &["mpi-type", "rocblas-nkerns"]),
     ("backend-metal", &[]),
 ];
-const GIMMIK: &[&str] = &["gimmik-max-nnz", "gimmik-nkerns", "gimmik-nbench"];
+/// The keys that tune GiMMiK, PyFR's generator of matrix kernels, in any backend's section.
+const GIMMIK_KEYS: &[&str] = &["gimmik-max-nnz", "gimmik-nkerns", "gimmik-nbench"];
 
 /// The values with which PyFR leaves the choice of a device open.
 const ANY_DEVICE: [&str; 3] = ["all", "local-rank", "round-robin"];
@@ -71,22 +70,21 @@ pub(super) fn read(
     settable.extend(["nu", "ac-zeta"].map(String::from));
     let definitions = ["constants", "default"].into_iter().filter_map(|name| sections.get(name));
     settable.extend(definitions.flat_map(|section| section.entries.keys().cloned()));
-    overrides.iter().try_for_each(|change| syntax::apply(&mut sections, change))?;
+    overrides.iter().try_for_each(|change| syntax::apply_override(&mut sections, change))?;
     expand::expand(&mut sections)?;
-    // So far, only `%(NAME)s` has used any constant. The formula parser never sees those uses.
+    // A constant that `%(NAME)s` inserts counts as used, although the formula parser never sees it.
     let constants = sections.get("constants").into_iter().flat_map(|s| s.entries.values());
     settable.extend(constants.filter(|entry| entry.used.get()).map(|entry| entry.label.clone()));
     let root = Setting::empty_table("", &Origin::file(file));
-    let mut translator =
-        Translator { sections: &sections, root, remarks, ignored_keys: Vec::new() };
-    let viscous = translator.system()?;
-    translator.constants_and_fluid(viscous)?;
-    translator.space(viscous)?;
-    translator.time(viscous)?;
-    translator.initial_and_source()?;
-    translator.boundaries()?;
-    translator.plugins()?;
-    translator.backend()?;
+    let mut translator = Translator { sections: &sections, root, remarks, ignored_keys: vec![] };
+    let viscous = translator.check_system()?;
+    translator.translate_constants(viscous)?;
+    translator.translate_space(viscous)?;
+    translator.translate_time(viscous)?;
+    translator.translate_initial_and_source()?;
+    translator.translate_boundaries()?;
+    translator.translate_plugins()?;
+    translator.translate_backend()?;
     translator.report_unread()?;
     Ok(translator.root)
 }
@@ -108,8 +106,9 @@ impl<'a> Translator<'a> {
     fn need(&self, name: &str) -> Result<&'a IniSection> {
         self.get(name).ok_or_else(|| {
             let others = self.sections.keys().map(String::as_str);
-            let remedy = match nearest(name, others.filter(|other| !SECTIONS.contains(other))) {
-                Some(near) => format!("add it, or is it meant by [{near}]?"),
+            let remedy = match nearest(name, others.filter(|other| !KNOWN_SECTIONS.contains(other)))
+            {
+                Some(near) => format!("add it, or is [{near}] a misspelling of it?"),
                 None => "add it; or if this is a TOML case, end its name in .toml".to_owned(),
             };
             self.root.origin.refuse(format!("there is no section [{name}]"), remedy)
@@ -126,7 +125,7 @@ impl<'a> Translator<'a> {
         self.ignored_keys.extend(keys.iter().filter(|key| section.get(key).is_some()));
     }
 
-    fn backend(&mut self) -> Result<()> {
+    fn translate_backend(&mut self) -> Result<()> {
         for (name, key, toml_key) in [
             ("backend", "precision", "precision"),
             ("backend-opencl", "platform-id", "opencl-platform"),
@@ -141,9 +140,9 @@ impl<'a> Translator<'a> {
                 self.root.put(&["backend", toml_key], entry.setting(entry.word()?));
             }
         }
-        for &(name, keys) in TUNING {
+        for &(name, keys) in TUNING_KEYS {
             if let Some(section) = self.get(name) {
-                self.ignore_keys(section, &[keys, GIMMIK].concat());
+                self.ignore_keys(section, &[keys, GIMMIK_KEYS].concat());
             }
         }
         Ok(())
@@ -152,37 +151,37 @@ impl<'a> Translator<'a> {
     /// Warns of the sections and keys that nothing has read. From the command line they are
     /// errors, since a sweep over a mistyped key would repeat one run unnoticed.
     fn report_unread(&mut self) -> Result<()> {
-        let mut report = |origin: &Origin, what: String, near: Option<&str>| {
+        let mut report = |origin: &Origin, cause: String, near: Option<&str>| {
             let hint = near.map(|near| format!("did you mean `{near}`?"));
             if origin.line.is_none() {
-                return Err(origin.refuse(what, hint.unwrap_or("check its spelling".to_owned())));
+                return Err(origin.refuse(cause, hint.unwrap_or("check its spelling".to_owned())));
             }
             let hint = hint.map_or(String::new(), |hint| format!("; {hint}"));
-            self.remarks.push(Remark::warning(origin, format!("{what} and is ignored{hint}")));
+            self.remarks.push(Remark::warning(origin, format!("{cause} and is ignored{hint}")));
             Ok(())
         };
         for section in self.sections.values() {
             let (name, valid_keys) = (&section.name, section.looked_up.borrow());
             if valid_keys.is_empty() && name != "default" {
-                let near = nearest(name, SECTIONS.iter().copied());
-                report(&section.origin, format!("[{name}] is no known section"), near)?;
+                let near = nearest(name, KNOWN_SECTIONS.iter().copied());
+                report(&section.origin, format!("[{name}] is not a known section"), near)?;
                 continue;
             }
             for entry in section.entries.values().filter(|e| !e.used.get() && !e.inherited) {
                 let near = nearest(&entry.label, valid_keys.iter().map(String::as_str));
-                report(&entry.origin, format!("`{}` is no key of [{name}]", entry.label), near)?;
+                report(&entry.origin, format!("`{}` is not a key of [{name}]", entry.label), near)?;
             }
         }
         self.ignored_keys.sort_unstable();
         self.ignored_keys.dedup();
         if !self.ignored_keys.is_empty() {
-            let text = format!("these keys have no bearing here: {}", self.ignored_keys.join(", "));
+            let text = format!("these keys have no effect here: {}", self.ignored_keys.join(", "));
             self.remarks.push(Remark::note(&self.root.origin, text));
         }
         Ok(())
     }
 
-    /// Sets a value for which PyFR has no key, since it always behaves in one way.
+    /// Sets a TOML value to match behaviour that is fixed in PyFR, and so has no INI key.
     fn set_implied(&mut self, path: &[&str], value: Value) {
         let setting = Setting::new(path[path.len() - 1], &self.root.origin, value);
         self.root.put(path, setting);

@@ -6,19 +6,11 @@ use crate::case::Remark;
 use crate::case::messages::suggest;
 use crate::case::settings::{Result, Value};
 
-const PLUGINS: &[&str] = &[
-    "writer",
-    "tavg",
-    "fluidforce",
-    "sampler",
-    "integrate",
-    "pseudostats",
-    "residual",
-    "nancheck",
-];
+const PLUGINS: [&str; 8] =
+    ["writer", "tavg", "fluidforce", "sampler", "integrate", "pseudostats", "residual", "nancheck"];
 
 impl<'a> Translator<'a> {
-    pub(super) fn plugins(&mut self) -> Result<()> {
+    pub fn translate_plugins(&mut self) -> Result<()> {
         self.set_implied(&["output", "fields"], Value::Flag(false));
         self.set_implied(&["output", "force-formula"], "pyfr".into());
         for (name, section) in self.prefixed("soln-plugin-") {
@@ -26,21 +18,19 @@ impl<'a> Translator<'a> {
             match plugin {
                 "writer" => self.translate(section, &["snapshots", name], Self::writer)?,
                 "tavg" => self.translate(section, &["averages", name], Self::tavg)?,
-                "fluidforce" => {
-                    self.translate(section, &["pyfr-forces", suffix], Self::fluidforce)?
-                }
+                "fluidforce" => self.translate(section, &["pyfr-forces", suffix], Self::forces)?,
                 "sampler" => self.translate(section, &["probes", name], Self::sampler)?,
                 "integrate" => self.translate(section, &["integrals", name], Self::integrate)?,
-                "pseudostats" => self.translate(section, &["iterations", name], Self::csv)?,
+                "pseudostats" => self.translate(section, &["iterations", name], Self::csv_keys)?,
                 "residual" => self.translate(section, &["residuals", name], Self::residual)?,
                 // Every step is checked for NaNs anyway, so the key is only marked as read.
                 "nancheck" => drop(section.get("nsteps")),
                 _ => {
-                    let why = match plugin {
+                    let reason = match plugin {
                         "fwh" | "ascent" | "dtstats" => "it is not supported".to_owned(),
-                        _ => suggest(plugin, PLUGINS),
+                        _ => suggest(plugin, &PLUGINS),
                     };
-                    let text = format!("the plugin `{plugin}` is skipped: {why}");
+                    let text = format!("the plugin `{plugin}` is skipped: {reason}");
                     self.remarks.push(Remark::warning(&section.origin, text));
                     section.skip();
                 }
@@ -50,62 +40,62 @@ impl<'a> Translator<'a> {
     }
 
     fn writer(&mut self, snapshots: &mut TableBuilder<'a>) -> Result<()> {
-        self.series(snapshots)?;
+        self.series_keys(snapshots)?;
         snapshots.optional("write-gradients", "gradients", Entry::flag)
     }
 
     fn tavg(&mut self, averages: &mut TableBuilder<'a>) -> Result<()> {
-        self.series(averages)?;
+        self.series_keys(averages)?;
         averages.required("nsteps", "every-steps", Entry::number)?;
         averages.set("start", Value::Number(0.0));
         averages.optional("tstart", "start", Entry::number)?;
-        averages.optional("mode", "continuous", switch("windowed", "continuous"))?;
-        averages.optional("std-mode", "deviations", switch("summary", "all"))?;
+        averages.optional("mode", "continuous", two_way_choice("windowed", "continuous"))?;
+        averages.optional("std-mode", "deviations", two_way_choice("summary", "all"))?;
         averages.set("precision", "single".into());
         averages.optional("precision", "precision", Entry::word)?;
-        if expressions(averages, "avg-", "means")? == 0 {
+        if translate_formulas(averages, "avg-", "means")? == 0 {
             averages.ini.need("avg-NAME")?;
         }
-        expressions(averages, "fun-avg-", "functions").map(drop)
+        translate_formulas(averages, "fun-avg-", "functions").map(drop)
     }
 
-    fn series(&mut self, series: &mut TableBuilder<'a>) -> Result<()> {
+    fn series_keys(&mut self, series: &mut TableBuilder<'a>) -> Result<()> {
         series.required("dt-out", "every", Entry::number)?;
-        series.optional("basedir", "folder", |entry| Ok(Value::Text(with_home(&entry.text))))?;
+        series.optional("basedir", "folder", |entry| Ok(Value::Text(expand_home(&entry.text))))?;
         series.required("basename", "name", Entry::text)?;
         series.set("vtu", Value::Flag(false));
         if series.ini.get("region").is_some_and(|region| !region.is("*")) {
             series.optional("region", "region", Entry::text)?;
-            series.optional("region-type", "region-rim", switch("volume", "surface"))?;
+            series.optional("region-type", "region-rim", two_way_choice("volume", "surface"))?;
             series.optional("region-expand", "region-layers", Entry::number)?;
         } else {
             self.ignore_keys(series.ini, &["region-type", "region-expand"]);
         }
         series.optional("post-action", "command", |entry| {
-            let words = shlex::split(&with_home(&entry.text));
+            let words = shlex::split(&expand_home(&entry.text));
             let words = words.ok_or_else(|| entry.refuse("has an open quote", "close it"))?;
             Ok(Value::List(words.into_iter().map(Value::Text).collect()))
         })?;
         self.ignore_keys(series.ini, &["async-timeout"]);
-        series.optional("post-action-mode", "wait", switch("non-blocking", "blocking"))
+        series.optional("post-action-mode", "wait", two_way_choice("non-blocking", "blocking"))
     }
 
-    fn fluidforce(&mut self, forces: &mut TableBuilder<'a>) -> Result<()> {
-        self.csv_or_hdf5(forces)?;
+    fn forces(&mut self, forces: &mut TableBuilder<'a>) -> Result<()> {
+        self.csv_or_hdf5_keys(forces)?;
         forces.optional("morigin", "centre", Entry::list)?;
-        if let Some(degree) = space::degree(forces.ini, "line")? {
+        if let Some(degree) = space::degree_entry(forces.ini, "line")? {
             forces.table.put(&["rule", "degree"], degree.setting(degree.number()?));
         }
         let flux_points = self.get("solver-interfaces-line").and_then(|line| line.get("flux-pts"));
         let family = forces.ini.get("quad-pts-line").or(flux_points);
         if let Some(family) = family.filter(|family| !family.is("gauss-legendre")) {
-            forces.table.put(&["rule", "family"], family.setting(space::family(family)?));
+            forces.table.put(&["rule", "family"], family.setting(space::family_name(family)?));
         }
         Ok(())
     }
 
     fn sampler(&mut self, probes: &mut TableBuilder<'a>) -> Result<()> {
-        self.csv_or_hdf5(probes)?;
+        self.csv_or_hdf5_keys(probes)?;
         probes.ini.choice("format", &[("primitive", ()), ("conservative", ())])?;
         probes.optional("sample-gradients", "gradients", Entry::flag)?;
         probes.required("samp-pts", "points", |entry| {
@@ -114,7 +104,7 @@ impl<'a> Translator<'a> {
     }
 
     fn integrate(&mut self, integrals: &mut TableBuilder<'a>) -> Result<()> {
-        self.csv(integrals)?;
+        self.csv_keys(integrals)?;
         integrals.required("nsteps", "every-steps", Entry::number)?;
         if integrals.ini.get("norm").is_some_and(|norm| !norm.is("none")) {
             integrals.optional("norm", "norm", Entry::number)?;
@@ -122,31 +112,31 @@ impl<'a> Translator<'a> {
         if integrals.ini.get("region").is_some_and(|region| !region.is("*")) {
             integrals.optional("region", "region", Entry::text)?;
         }
-        self.element_rules(integrals)?;
-        if expressions(integrals, "int-", "values")? == 0 {
+        self.translate_rules(integrals)?;
+        if translate_formulas(integrals, "int-", "values")? == 0 {
             integrals.ini.need("int-NAME")?;
         }
         Ok(())
     }
 
     fn residual(&mut self, residuals: &mut TableBuilder<'a>) -> Result<()> {
-        self.csv(residuals)?;
+        self.csv_keys(residuals)?;
         residuals.required("nsteps", "every-steps", Entry::number)?;
         residuals.optional("norm", "norm", Entry::number)
     }
 
-    fn csv_or_hdf5(&mut self, table: &mut TableBuilder<'a>) -> Result<()> {
+    fn csv_or_hdf5_keys(&mut self, table: &mut TableBuilder<'a>) -> Result<()> {
         table.required("nsteps", "every-steps", Entry::number)?;
         if !table.ini.choice("file-format", &[("csv", false), ("hdf5", true)])? {
             self.ignore_keys(table.ini, &["file-dataset"]);
-            return self.csv(table);
+            return self.csv_keys(table);
         }
         self.ignore_keys(table.ini, &["header", "file-header", "flushsteps"]);
         table.required("file", "file", Entry::text)?;
         table.required("file-dataset", "dataset", Entry::text)
     }
 
-    fn csv(&mut self, table: &mut TableBuilder<'a>) -> Result<()> {
+    fn csv_keys(&mut self, table: &mut TableBuilder<'a>) -> Result<()> {
         table.required("file", "file", |entry| match entry.text.trim() {
             name if name.is_empty() || name.ends_with(".csv") => entry.text(),
             name => Ok(Value::Text(format!("{name}.csv"))),
@@ -159,12 +149,12 @@ impl<'a> Translator<'a> {
 }
 
 /// Reads a choice between two words as a flag.
-fn switch(off: &'static str, on: &'static str) -> impl Fn(&Entry) -> Result<Value> {
+fn two_way_choice(off: &'static str, on: &'static str) -> impl Fn(&Entry) -> Result<Value> {
     move |entry| entry.choice(&[(off, false), (on, true)]).map(Value::Flag)
 }
 
-/// Puts the formulas whose keys start with `prefix` into the sub-table `toml_key`, and counts them.
-fn expressions(builder: &mut TableBuilder, prefix: &str, toml_key: &str) -> Result<usize> {
+/// Puts the formulas with this key `prefix` into the sub-table `toml_key`. Returns their count.
+fn translate_formulas(builder: &mut TableBuilder, prefix: &str, toml_key: &str) -> Result<usize> {
     let entries = builder.ini.prefixed(prefix);
     for (name, entry) in &entries {
         builder.table.put(&[toml_key, name], entry.setting(entry.formula()?));
@@ -172,7 +162,7 @@ fn expressions(builder: &mut TableBuilder, prefix: &str, toml_key: &str) -> Resu
     Ok(entries.len())
 }
 
-fn with_home(path: &str) -> String {
+fn expand_home(path: &str) -> String {
     let path = path.trim();
     match (path.strip_prefix('~'), std::env::home_dir()) {
         (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {

@@ -11,6 +11,9 @@ use crate::case::messages::{excerpt, refuse_decimal_comma};
 use crate::case::settings::{Result, Setting, Value};
 use crate::case::{literal, names};
 
+/// The most wrong letters in a key that is reported as a misspelling of a missing key.
+const MAX_TYPOS: usize = 2;
+
 pub(super) struct IniSection {
     pub name: String,
     pub origin: Origin,
@@ -44,11 +47,9 @@ impl IniSection {
         self.get(key).ok_or_else(|| {
             let unread = self.entries.iter().filter(|(_, entry)| !entry.used.get());
             let near = nearest(key, unread.map(|(other, _)| other.as_str()));
-            let near = near.filter(|near| strsim::damerau_levenshtein(near, key) <= 2);
+            let near = near.filter(|near| strsim::damerau_levenshtein(near, key) <= MAX_TYPOS);
             let remedy = match near.map(|near| &self.entries[near]) {
-                Some(near) => {
-                    format!("add it, or is it meant by `{}`, at {}?", near.label, near.origin)
-                }
+                Some(near) => format!("add it, or correct `{}`, at {}", near.label, near.origin),
                 None => format!("add `{key} = ...` to that section"),
             };
             self.origin.refuse(format!("[{}] has no `{key}`", self.name), remedy)
@@ -64,8 +65,8 @@ impl IniSection {
     /// The entries whose keys start with `prefix`, each with the rest of its key.
     pub fn prefixed(&self, prefix: &str) -> Vec<(&str, &Entry)> {
         let entries = self.entries.iter();
-        let found = entries.filter_map(|(key, entry)| Some((key.strip_prefix(prefix)?, entry)));
-        found.inspect(|(_, entry)| entry.used.set(true)).collect()
+        let matching = entries.filter_map(|(key, entry)| Some((key.strip_prefix(prefix)?, entry)));
+        matching.inspect(|(_, entry)| entry.used.set(true)).collect()
     }
 
     /// Marks the section and all its entries as read.
@@ -90,25 +91,27 @@ impl Entry {
     }
 
     /// The value up to any `;` or `#`. Outside free text, a comment needs no space before it.
-    pub fn bare(&self) -> &str {
+    pub fn bare_value(&self) -> &str {
         self.text.split([';', '#']).next().unwrap_or("").trim()
     }
 
     pub fn is(&self, word: &str) -> bool {
-        self.bare().eq_ignore_ascii_case(word)
+        self.bare_value().eq_ignore_ascii_case(word)
     }
 
     pub fn invalid(&self, remedy: impl Into<String>) -> InputError {
-        self.refuse(&format!("cannot be `{}`", excerpt(self.bare())), remedy)
+        self.refuse(&format!("cannot be `{}`", excerpt(self.bare_value())), remedy)
     }
 
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
-        names::find(choices, self.bare()).map_err(|remedy| self.invalid(remedy))
+        names::find(choices, self.bare_value()).map_err(|remedy| self.invalid(remedy))
     }
 
     pub fn real(&self) -> Result<f64> {
-        refuse_decimal_comma(self.bare(), &self.origin)?;
-        self.bare().parse().map_err(|_| self.invalid("give a plain number, such as 2 or 1.5e-3"))
+        refuse_decimal_comma(self.bare_value(), &self.origin)?;
+        self.bare_value()
+            .parse()
+            .map_err(|_| self.invalid("give a plain number, such as 2 or 1.5e-3"))
     }
 
     pub fn number(&self) -> Result<Value> {
@@ -116,11 +119,11 @@ impl Entry {
     }
 
     pub fn formula(&self) -> Result<Value> {
-        Ok(self.bare().parse().map_or(self.bare().into(), Value::Number))
+        Ok(self.bare_value().parse().map_or(self.bare_value().into(), Value::Number))
     }
 
     pub fn word(&self) -> Result<Value> {
-        Ok(Value::Text(self.bare().to_lowercase()))
+        Ok(Value::Text(self.bare_value().to_lowercase()))
     }
 
     pub fn text(&self) -> Result<Value> {
@@ -134,9 +137,9 @@ impl Entry {
     }
 
     pub fn list(&self) -> Result<Value> {
-        literal::list(self.bare()).map_err(|cause| {
+        literal::parse_list(self.bare_value()).map_err(|cause| {
             let remedy = "write plain numbers between commas, with each pair in brackets";
-            self.refuse(&format!("is no list: {cause}"), remedy)
+            self.refuse(&format!("is not a list: {cause}"), remedy)
         })
     }
 }

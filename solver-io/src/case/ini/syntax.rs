@@ -7,9 +7,8 @@ use solver_core::error::Origin;
 use solver_core::expression::nearest;
 
 use super::section::{Entry, IniSection};
-use crate::case::input::Override;
-use crate::case::messages::{excerpt, refuse_other_encoding};
-use crate::case::settings::Result;
+use crate::case::messages::{excerpt, refuse_non_utf8};
+use crate::case::settings::{Override, Result};
 
 /// The prefixes of keys that end in a name of the user's choice.
 const NAMING_PREFIXES: [&str; 3] = ["int-", "avg-", "fun-avg-"];
@@ -20,45 +19,47 @@ pub(super) type Sections = IndexMap<String, IniSection>;
 pub(super) fn parse(text: &str, file: &Path) -> Result<Sections> {
     let mut sections = Sections::default();
     // The indentation of the last key, and how many brackets its value has left open.
-    let mut open: Option<(usize, isize)> = None;
-    for (whole, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
-        let line = without_comment(whole).trim();
+    let mut open_value: Option<(usize, isize)> = None;
+    for (raw_line, line_number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
+        let line = without_comment(raw_line).trim();
         if line.is_empty() {
             continue;
         }
-        let origin = Origin { file: file.to_owned(), line: Some(number) };
-        refuse_other_encoding(line, &origin)?;
-        let indent = whole.chars().take_while(|c| c.is_whitespace()).count();
-        let brackets =
+        let origin = Origin { file: file.to_owned(), line: Some(line_number) };
+        refuse_non_utf8(line, &origin)?;
+        let indent = raw_line.chars().take_while(|c| c.is_whitespace()).count();
+        let opened_brackets =
             line.matches(['(', '[']).count() as isize - line.matches([')', ']']).count() as isize;
-        let last = sections.last_mut().and_then(|(_, section)| section.entries.last_mut());
-        if let (Some((key_indent, depth)), Some((_, entry))) = (&mut open, last)
+        let last_entry = sections.last_mut().and_then(|(_, section)| section.entries.last_mut());
+        if let (Some((key_indent, depth)), Some((_, entry))) = (&mut open_value, last_entry)
             && indent > *key_indent
-            && (*depth > 0 || !stands_alone(line))
+            && (*depth > 0 || !is_header_or_key(line))
         {
             entry.text += &format!(" {line}");
-            *depth += brackets;
+            *depth += opened_brackets;
         } else if line.starts_with('[') {
             add_section(&mut sections, line, origin)?;
-            open = None;
+            open_value = None;
         } else {
             add_entry(&mut sections, line, origin)?;
-            open = Some((indent, brackets));
+            open_value = Some((indent, opened_brackets));
         }
     }
     Ok(sections)
 }
 
 fn without_comment(line: &str) -> &str {
-    let starts = |&at: &usize| line[..at].chars().next_back().is_none_or(char::is_whitespace);
-    &line[..line.match_indices([';', '#']).map(|(at, _)| at).find(starts).unwrap_or(line.len())]
+    let after_space = |&at: &usize| line[..at].chars().next_back().is_none_or(char::is_whitespace);
+    let comment_start = line.match_indices([';', '#']).map(|(at, _)| at).find(after_space);
+    &line[..comment_start.unwrap_or(line.len())]
 }
 
 /// Whether an indented line is a header or a key. PyFR would append it to the value above.
-fn stands_alone(line: &str) -> bool {
-    let (header, rest) = line.strip_prefix('[').map_or((false, line), |rest| (true, rest.trim()));
+fn is_header_or_key(line: &str) -> bool {
+    let (is_header, rest) = line.strip_prefix('[').map_or((false, line), |r| (true, r.trim()));
     let after_word = rest.trim_start_matches(|c: char| c.is_alphanumeric() || "-_".contains(c));
-    rest.starts_with(char::is_alphabetic) && (header || after_word.trim().starts_with(['=', ':']))
+    rest.starts_with(char::is_alphabetic)
+        && (is_header || after_word.trim().starts_with(['=', ':']))
 }
 
 fn add_section(sections: &mut Sections, line: &str, origin: Origin) -> Result<()> {
@@ -66,7 +67,7 @@ fn add_section(sections: &mut Sections, line: &str, origin: Origin) -> Result<()
         !name.trim().is_empty() && (after.is_empty() || after.starts_with([';', '#']))
     });
     let Some((name, _)) = parts else {
-        let cause = format!("`{}` is no section header", excerpt(line));
+        let cause = format!("`{}` is not a section header", excerpt(line));
         return Err(origin.refuse(cause, "write [name] on a line of its own"));
     };
     let name = name.trim().to_lowercase();
@@ -80,7 +81,7 @@ fn add_section(sections: &mut Sections, line: &str, origin: Origin) -> Result<()
 
 fn add_entry(sections: &mut Sections, line: &str, origin: Origin) -> Result<()> {
     let Some((_, section)) = sections.last_mut() else {
-        let cause = format!("`{}` stands before any [section]", excerpt(line));
+        let cause = format!("`{}` comes before any [section]", excerpt(line));
         return Err(origin.refuse(cause, "check that this is the case file"));
     };
     let Some((label, text)) = line.split_once(['=', ':']).filter(|(label, _)| !label.is_empty())
@@ -99,10 +100,10 @@ fn add_entry(sections: &mut Sections, line: &str, origin: Origin) -> Result<()> 
 
 /// The key under which `label` is stored: lower case, except for names of the user's choice.
 pub(super) fn key(section: &str, label: &str) -> String {
-    let starts = |prefix: &&str| {
+    let is_prefix = |prefix: &&str| {
         label.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
     };
-    match NAMING_PREFIXES.into_iter().find(starts) {
+    match NAMING_PREFIXES.into_iter().find(is_prefix) {
         _ if section == "constants" || section == "default" => label.to_owned(),
         Some(prefix) => format!("{prefix}{}", &label[prefix.len()..]),
         None => label.to_lowercase(),
@@ -110,7 +111,7 @@ pub(super) fn key(section: &str, label: &str) -> String {
 }
 
 /// Applies an override of `section.key`, or of a `key` that only one section has.
-pub(super) fn apply(sections: &mut Sections, change: &Override) -> Result<()> {
+pub(super) fn apply_override(sections: &mut Sections, change: &Override) -> Result<()> {
     let origin = &change.origin;
     let (name, label) = match change.key.rsplit_once('.') {
         Some((name, label)) => (name.to_lowercase(), label),

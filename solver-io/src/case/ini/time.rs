@@ -13,7 +13,7 @@ pub(super) const SECTION: &str = "solver-time-integrator";
 pub(super) const MULTIGRID: &str = "solver-dual-time-integrator-multip";
 
 /// The optional keys of `local-pi`, each with its TOML key.
-const CONTROL: [(&str, &str); 6] = [
+const CONTROL_KEYS: [(&str, &str); 6] = [
     ("pi-alpha", "alpha"),
     ("pi-beta", "beta"),
     ("safety-fact", "safety"),
@@ -22,8 +22,11 @@ const CONTROL: [(&str, &str); 6] = [
     ("pseudo-dt-max-mult", "max-multiple"),
 ];
 
-/// The ratio of our pseudo-residual to PyFR's. We divide the change over a pseudo-step by Δτ, which
-/// is `step`. PyFR's divisor depends on the scheme, on local `control` of Δτ, and on whether there
+/// PyFR adds this to the divisor of its pseudo-residual.
+const PYFR_DIVISOR_OFFSET: f64 = 1e-8;
+
+/// The ratio of our pseudo-residual to PyFR's. Ours is Δu/Δτ over one pseudo-step, with Δτ =
+/// `step`. PyFR's divisor depends on the scheme, on local `control` of Δτ, and on whether there
 /// is a multigrid `cycle`. Under local control both divisors are local, and `step` is the least Δτ.
 pub(super) fn residual_ratio(scheme: PseudoScheme, step: f64, control: bool, cycle: bool) -> f64 {
     let divisor = match (matches!(scheme, PseudoScheme::Rk34 | PseudoScheme::Rk45), cycle) {
@@ -31,11 +34,11 @@ pub(super) fn residual_ratio(scheme: PseudoScheme, step: f64, control: bool, cyc
         (false, true) => 1.0,
         _ => step,
     };
-    (1e-8 + divisor) / step
+    (PYFR_DIVISOR_OFFSET + divisor) / step
 }
 
 impl<'a> Translator<'a> {
-    pub(super) fn time(&mut self, viscous: bool) -> Result<()> {
+    pub fn translate_time(&mut self, viscous: bool) -> Result<()> {
         let section = self.need(SECTION)?;
         section.choice("formulation", &[("dual", ())])?;
         section.choice("controller", &[("none", ())])?;
@@ -46,7 +49,7 @@ impl<'a> Translator<'a> {
             time.required("dt", "step", Entry::number)?;
             let scheme = section.need("scheme")?;
             if scheme.is("bdf2") || scheme.is("bdf3") {
-                let text = format!("`{}` runs as sdirk33, in three stages a step", scheme.bare());
+                let text = format!("`{}` runs as the three-stage sdirk33", scheme.bare_value());
                 this.remarks.push(Remark::note(&scheme.origin, text));
                 return time.required("scheme", "scheme", |_| Ok("sdirk33".into()));
             }
@@ -55,49 +58,49 @@ impl<'a> Translator<'a> {
         self.set_implied(&["inner", "method"], "pseudo-time".into());
 
         let controllers = [("none", false), ("local-pi", true)];
-        let control = section.need("pseudo-controller")?.choice(&controllers)?;
+        let is_controlled = section.need("pseudo-controller")?.choice(&controllers)?;
         self.translate(section, &["pseudo-time"], |this, pseudo| {
             pseudo.required("pseudo-scheme", "scheme", Entry::word)?;
             pseudo.required("pseudo-dt", "step", Entry::number)?;
             pseudo.optional("pseudo-niters-min", "min-iterations", Entry::number)?;
             pseudo.required("pseudo-niters-max", "max-iterations", Entry::number)?;
             pseudo.optional("pseudo-resid-norm", "norm", Entry::word)?;
-            tolerance(pseudo, control, this.get(MULTIGRID).is_some())
+            translate_tolerance(pseudo, is_controlled, this.get(MULTIGRID).is_some())
         })?;
         section.choice("errest-norm", NORMS)?;
         self.ignore_keys(section, &["errest-norm"]);
-        if control {
+        if is_controlled {
             self.translate(section, &["pseudo-time", "control"], |_, control| {
                 control.required("atol", "tolerance", Entry::number)?;
-                CONTROL
-                    .iter()
-                    .try_for_each(|(ini, toml)| control.optional(ini, toml, Entry::number))
+                let mut keys = CONTROL_KEYS.iter();
+                keys.try_for_each(|(ini, toml)| control.optional(ini, toml, Entry::number))
             })?;
         } else {
             self.ignore_keys(section, &["atol"]);
-            self.ignore_keys(section, &CONTROL.map(|(key, _)| key));
+            self.ignore_keys(section, &CONTROL_KEYS.map(|(key, _)| key));
         }
-        self.multigrid(viscous)
+        self.translate_multigrid(viscous)
     }
 
-    fn multigrid(&mut self, viscous: bool) -> Result<()> {
-        let mut lower_orders = 0.0;
+    fn translate_multigrid(&mut self, viscous: bool) -> Result<()> {
+        let mut top_order = 0.0;
         if let Some(section) = self.get(MULTIGRID) {
             self.translate(section, &["pseudo-time", "multigrid"], |_, multigrid| {
                 multigrid.required("cycle", "cycle", Entry::list)?;
                 multigrid.optional("pseudo-dt-fact", "step-factor", Entry::number)
             })?;
-            lower_orders = self.need("solver")?.need("order")?.real()?;
+            top_order = self.need("solver")?.need("order")?.real()?;
         }
         for order in 0..=MAX_ORDER {
             let (name, suffix) = (order.to_string(), format!("-mg-p{order}"));
-            if (order as f64) < lower_orders {
-                self.level(&["pseudo-time", "multigrid", "order", &name], &suffix, viscous)?;
+            if (order as f64) < top_order {
+                let path = ["pseudo-time", "multigrid", "order", &name];
+                self.translate_level(&path, &suffix, viscous)?;
                 continue;
             }
             for section in self.sections.values().filter(|s| s.name.ends_with(&suffix)) {
                 section.skip();
-                let text = format!("[{}] has no bearing: there is no such level", section.name);
+                let text = format!("[{}] has no effect: there is no such level", section.name);
                 self.remarks.push(Remark::note(&section.origin, text));
             }
         }
@@ -105,7 +108,7 @@ impl<'a> Translator<'a> {
     }
 }
 
-fn tolerance(pseudo: &mut TableBuilder, control: bool, cycle: bool) -> Result<()> {
+fn translate_tolerance(pseudo: &mut TableBuilder, control: bool, cycle: bool) -> Result<()> {
     let section = pseudo.ini;
     let scheme = section.need("pseudo-scheme")?.choice(PSEUDO_SCHEMES)?;
     let ratio = residual_ratio(scheme, section.need("pseudo-dt")?.real()?, control, cycle);
@@ -122,7 +125,7 @@ fn tolerance(pseudo: &mut TableBuilder, control: bool, cycle: bool) -> Result<()
         let rounded = format!("{:.11e}", (pyfr_tolerance * ratio).clamp(0.0, 1e300));
         values.push(Value::Number(rounded.parse().unwrap_or(f64::NAN)));
     }
-    let alike = values.iter().all(|value| *value == values[0]);
-    pseudo.set("tolerance", if alike { values.remove(0) } else { Value::List(values) });
+    let all_equal = values.iter().all(|value| *value == values[0]);
+    pseudo.set("tolerance", if all_equal { values.remove(0) } else { Value::List(values) });
     Ok(())
 }

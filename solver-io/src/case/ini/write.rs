@@ -5,6 +5,7 @@ use solver_core::expression::FLOW_VARIABLES;
 use solver_core::problem::{Boundary, Condition, Problem, Scales, Space, Stepping};
 use solver_core::variables::{NAMES, P, U, V};
 
+use super::space::TOP_LEVEL;
 use super::writer::IniWriter;
 use super::{time, write_plugins};
 use crate::case::Outputs;
@@ -14,7 +15,7 @@ use crate::case::names::{self, NORMS, PRECISIONS, PSEUDO_SCHEMES, PYFR_SHAPES, S
 const DEFAULT_STEP: f64 = 0.05;
 
 /// How long PyFR runs a steady case, in convective times L/U.
-const STEADY_SPAN: f64 = 100.0;
+const STEADY_DURATION: f64 = 100.0;
 
 pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, scales: &Scales) -> String {
     let mut ini = IniWriter::default();
@@ -32,15 +33,15 @@ pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, scales: &Scal
         .key("order", space.order)
         .key("anti-alias", anti_alias);
     let penalty = (*viscosity > 0.0).then_some(scales.penalty);
-    level(&mut ini, space, "", penalty);
-    let step = stepping(&mut ini, problem, scales);
+    write_level(&mut ini, space, TOP_LEVEL, penalty);
+    let step = write_integrator(&mut ini, problem, scales);
     if let Some(multigrid) = &problem.inner.pseudo_time.multigrid {
         let entry = |&(order, steps): &(usize, f64)| format!("({order}, {steps})");
         let cycle: Vec<_> = multigrid.cycle.iter().map(entry).collect();
         ini.section(time::MULTIGRID).key("cycle", format!("[{}]", cycle.join(", ")));
         ini.real("pseudo-dt-fact", multigrid.step_factor);
         for (order, space) in &multigrid.spaces {
-            level(&mut ini, space, &format!("-mg-p{order}"), penalty);
+            write_level(&mut ini, space, &format!("-mg-p{order}"), penalty);
         }
     }
     if let Some(filter) = problem.filter {
@@ -51,17 +52,17 @@ pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, scales: &Scal
     for (key, value) in NAMES.iter().zip(&problem.initial.values) {
         ini.key(key, value.to_text(&FLOW_VARIABLES));
     }
-    write_plugins::element_rules(&mut ini, problem.initial.projection);
+    write_plugins::write_rules(&mut ini, problem.initial.projection);
     if let Some(source) = &problem.source {
         ini.section("solver-plugin-source").c_formulas(&[P, U, V], source);
     }
-    problem.boundaries.iter().for_each(|each| boundary(&mut ini, each, scales));
+    problem.boundaries.iter().for_each(|boundary| write_boundary(&mut ini, boundary, scales));
     write_plugins::write(&mut ini, outputs, step);
     ini.text
 }
 
-fn level(ini: &mut IniWriter, space: &Space, suffix: &str, top_penalty: Option<f64>) {
-    let rule = |ini: &mut IniWriter, rule: Option<Rule>| {
+fn write_level(ini: &mut IniWriter, space: &Space, suffix: &str, top_penalty: Option<f64>) {
+    let write_rule = |ini: &mut IniWriter, rule: Option<Rule>| {
         // PyFR uses a rule's default size only if the section has none of the rule's keys.
         if let Some(rule) = rule.filter(|rule| *rule != Rule::default()) {
             ini.rule("", rule.or_for_order(space.order)).optional("quad-npts", rule.points);
@@ -72,22 +73,22 @@ fn level(ini: &mut IniWriter, space: &Space, suffix: &str, top_penalty: Option<f
         ini.real("ldg-beta", space.bias).real("ldg-tau", space.penalty.unwrap_or(penalty));
     }
     ini.section(&format!("solver-interfaces-line{suffix}"));
-    rule(ini.key("flux-pts", space.flux_points.name()), space.face_rule);
+    write_rule(ini.key("flux-pts", space.flux_points.name()), space.face_rule);
     for shape in Shape::ALL {
         ini.section(&format!("solver-elements-{}{suffix}", PYFR_SHAPES[shape]));
         ini.key("soln-pts", space.solution_points[shape].name());
-        rule(ini, space.volume_rule.map(|rules| rules[shape]));
+        write_rule(ini, space.volume_rule.map(|rules| rules[shape]));
     }
 }
 
 /// Writes the time integrator's section, and returns the time step if the case fixes it.
-fn stepping(ini: &mut IniWriter, problem: &Problem, scales: &Scales) -> Option<f64> {
+fn write_integrator(ini: &mut IniWriter, problem: &Problem, scales: &Scales) -> Option<f64> {
     let (time, pseudo) = (problem.time, &problem.inner.pseudo_time);
     let convective_time = scales.length / scales.speed;
-    let (fixed, end) = match time.stepping {
+    let (fixed_step, end) = match time.stepping {
         Stepping::Fixed(step) => (Some(step), time.end),
         Stepping::Adaptive => (None, time.end),
-        Stepping::Steady => (None, time.end + STEADY_SPAN * convective_time),
+        Stepping::Steady => (None, time.end + STEADY_DURATION * convective_time),
     };
     ini.section(time::SECTION)
         .key("formulation", "dual")
@@ -95,7 +96,7 @@ fn stepping(ini: &mut IniWriter, problem: &Problem, scales: &Scales) -> Option<f
         .key("controller", "none")
         .real("tstart", time.start)
         .real("tend", end)
-        .real("dt", fixed.unwrap_or(DEFAULT_STEP * convective_time))
+        .real("dt", fixed_step.unwrap_or(DEFAULT_STEP * convective_time))
         .key("pseudo-scheme", names::of(PSEUDO_SCHEMES, pseudo.scheme))
         .key("pseudo-controller", if pseudo.control.is_some() { "local-pi" } else { "none" })
         .real("pseudo-dt", scales.pseudo_step)
@@ -116,10 +117,10 @@ fn stepping(ini: &mut IniWriter, problem: &Problem, scales: &Scales) -> Option<f
             .real("max-fact", control.max_factor)
             .real("pseudo-dt-max-mult", control.max_multiple);
     }
-    fixed
+    fixed_step
 }
 
-fn boundary(ini: &mut IniWriter, boundary: &Boundary, scales: &Scales) {
+fn write_boundary(ini: &mut IniWriter, boundary: &Boundary, scales: &Scales) {
     let (kind, variables): (_, &[usize]) = match boundary.condition {
         Condition::Wall => ("no-slp-wall", &[U, V]),
         Condition::Slip | Condition::Mirror => ("slp-wall", &[]),

@@ -13,45 +13,46 @@ use crate::case::{Averages, NamedExpression, Outputs, Pattern, Points, Series, T
 pub(super) fn write(ini: &mut IniWriter, outputs: &Outputs, step: Option<f64>) {
     let fits = |series: &Series| step.is_some_and(|step| series.fits_steps_of(step));
     for snapshots in outputs.snapshots.iter().filter(|output| fits(&output.series)) {
-        series(ini, "writer", &snapshots.series).key("write-gradients", snapshots.gradients);
+        write_series(ini, "writer", &snapshots.series).key("write-gradients", snapshots.gradients);
     }
     for averages in outputs.averages.iter().filter(|output| fits(&output.series)) {
-        tavg(ini, averages);
+        write_tavg(ini, averages);
     }
-    let mut boundaries = HashSet::new();
-    for forces in outputs.pyfr_forces.iter().filter(|forces| boundaries.insert(&forces.boundary)) {
+    let mut seen = HashSet::new();
+    for forces in outputs.pyfr_forces.iter().filter(|forces| seen.insert(&forces.boundary)) {
         ini.section(&format!("soln-plugin-fluidforce-{}", forces.boundary.to_lowercase()));
         let degree = forces.rule.degree.or(forces.rule.points.map(|points| 2 * points - 1));
-        table(ini, &forces.table).rule("-line", Rule { degree, ..forces.rule });
-        ini.optional("morigin", forces.centre.map(point));
+        write_table(ini, &forces.table).rule("-line", Rule { degree, ..forces.rule });
+        ini.optional("morigin", forces.centre.map(to_tuple));
     }
     for probes in &outputs.probes {
         let points = match &probes.points {
             Points::Listed(points) => {
-                format!("[{}]", points.iter().copied().map(point).collect::<Vec<_>>().join(", "))
+                let points: Vec<_> = points.iter().copied().map(to_tuple).collect();
+                format!("[{}]", points.join(", "))
             }
             Points::Stored(name) => name.clone(),
         };
-        table(plugin(ini, "sampler", &probes.name), &probes.table).key("samp-pts", points);
-        ini.key("sample-gradients", probes.gradients);
+        write_table(start_plugin(ini, "sampler", &probes.name), &probes.table);
+        ini.key("samp-pts", points).key("sample-gradients", probes.gradients);
     }
     for (number, iterations) in outputs.iterations.iter().enumerate() {
-        file(plugin(ini, "pseudostats", &number.to_string()), iterations);
+        write_file_keys(start_plugin(ini, "pseudostats", &number.to_string()), iterations);
     }
     for (number, residuals) in outputs.residuals.iter().enumerate() {
-        plugin(ini, "residual", &number.to_string());
-        table(ini, &residuals.table).real("norm", residuals.norm);
+        start_plugin(ini, "residual", &number.to_string());
+        write_table(ini, &residuals.table).real("norm", residuals.norm);
     }
     for (number, integrals) in outputs.integrals.iter().enumerate() {
-        table(plugin(ini, "integrate", &number.to_string()), &integrals.table)
+        write_table(start_plugin(ini, "integrate", &number.to_string()), &integrals.table)
             .optional("norm", integrals.norm)
-            .optional("region", integrals.area.as_ref().map(area));
-        element_rules(ini, integrals.rules);
-        expressions(ini, "int-", &integrals.integrands, &OBSERVED_VARIABLES);
+            .optional("region", integrals.area.as_ref().map(format_area));
+        write_rules(ini, integrals.rules);
+        write_expressions(ini, "int-", &integrals.integrands, &OBSERVED_VARIABLES);
     }
 }
 
-pub(super) fn element_rules(ini: &mut IniWriter, rules: PerShape<Option<Rule>>) {
+pub(super) fn write_rules(ini: &mut IniWriter, rules: PerShape<Option<Rule>>) {
     for shape in Shape::ALL {
         if let Some(rule) = rules[shape] {
             ini.rule(&format!("-{}", PYFR_SHAPES[shape]), rule);
@@ -60,7 +61,7 @@ pub(super) fn element_rules(ini: &mut IniWriter, rules: PerShape<Option<Rule>>) 
 }
 
 /// Starts the plugin section of the output `name`, under its original header if it came from INI.
-fn plugin<'a>(ini: &'a mut IniWriter, kind: &str, name: &str) -> &'a mut IniWriter {
+fn start_plugin<'a>(ini: &'a mut IniWriter, kind: &str, name: &str) -> &'a mut IniWriter {
     ini.section(&plugin_section(kind, name))
 }
 
@@ -78,7 +79,7 @@ impl Averages {
     }
 }
 
-fn file<'a>(ini: &'a mut IniWriter, table: &Table) -> &'a mut IniWriter {
+fn write_file_keys<'a>(ini: &'a mut IniWriter, table: &Table) -> &'a mut IniWriter {
     ini.key("file", table.file.display());
     match &table.dataset {
         Some(dataset) => ini.key("file-format", "hdf5").key("file-dataset", dataset),
@@ -86,19 +87,19 @@ fn file<'a>(ini: &'a mut IniWriter, table: &Table) -> &'a mut IniWriter {
     }
 }
 
-fn table<'a>(ini: &'a mut IniWriter, table: &Table) -> &'a mut IniWriter {
-    file(ini, table).key("nsteps", table.every)
+fn write_table<'a>(ini: &'a mut IniWriter, table: &Table) -> &'a mut IniWriter {
+    write_file_keys(ini, table).key("nsteps", table.every)
 }
 
-fn series<'a>(ini: &'a mut IniWriter, kind: &str, series: &Series) -> &'a mut IniWriter {
-    plugin(ini, kind, &series.name)
+fn write_series<'a>(ini: &'a mut IniWriter, kind: &str, series: &Series) -> &'a mut IniWriter {
+    start_plugin(ini, kind, &series.name)
         .optional("dt-out", series.interval)
         .key("basedir", series.folder.display())
         .key("basename", series.stem.text());
     if let Some(region) = &series.region {
         match &region.selection {
             Selection::Boundary(name) => ini.key("region", name.to_lowercase()),
-            Selection::Area(figures) => ini.key("region", area(figures)),
+            Selection::Area(figures) => ini.key("region", format_area(figures)),
         };
         ini.key("region-type", if region.outline_only { "surface" } else { "volume" });
         ini.key("region-expand", region.layers);
@@ -113,42 +114,45 @@ fn series<'a>(ini: &'a mut IniWriter, kind: &str, series: &Series) -> &'a mut In
     ini
 }
 
-fn tavg(ini: &mut IniWriter, averages: &Averages) {
-    series(ini, "tavg", &averages.series)
+fn write_tavg(ini: &mut IniWriter, averages: &Averages) {
+    write_series(ini, "tavg", &averages.series)
         .key("nsteps", averages.every)
         .real("tstart", averages.start)
         .key("mode", if averages.continuous { "continuous" } else { "windowed" })
         .key("std-mode", if averages.deviations { "all" } else { "summary" })
         .key("precision", names::of(PRECISIONS, averages.precision));
-    expressions(ini, "avg-", &averages.means, &OBSERVED_VARIABLES);
+    write_expressions(ini, "avg-", &averages.means, &OBSERVED_VARIABLES);
     let means: Vec<_> = averages.means.iter().map(|mean| mean.name.as_str()).collect();
-    expressions(ini, "fun-avg-", &averages.functions, &means);
+    write_expressions(ini, "fun-avg-", &averages.functions, &means);
 }
 
-fn expressions(ini: &mut IniWriter, prefix: &str, all: &[NamedExpression], variables: &[&str]) {
-    for NamedExpression { name, expression } in all {
-        ini.key(&format!("{prefix}{name}"), expression.to_text(variables));
+fn write_expressions(ini: &mut IniWriter, prefix: &str, list: &[NamedExpression], names: &[&str]) {
+    for NamedExpression { name, expression } in list {
+        ini.key(&format!("{prefix}{name}"), expression.to_text(names));
     }
 }
 
-fn point([x, y]: [f64; 2]) -> String {
+/// A point as a Python tuple.
+fn to_tuple([x, y]: [f64; 2]) -> String {
     format!("({x:?}, {y:?})")
 }
 
-fn area(Area(terms): &Area) -> String {
-    let term = |term: &AreaTerm| {
-        let figure = match term.figure {
-            Figure::Rectangle { low, high } => format!("box({}, {}", point(low), point(high)),
-            Figure::Circle { centre, radius } => format!("sphere({}, {radius:?}", point(centre)),
-            Figure::Trapezium { axis: [a, b], radii: [at_a, at_b] } => {
-                format!("conical_frustum({}, {}, {at_a:?}, {at_b:?}", point(a), point(b))
-            }
-        };
-        let sign = if term.subtracted { '-' } else { '+' };
-        match term.rotation.to_degrees() {
-            0.0 => format!(" {sign} {figure})"),
-            degrees => format!(" {sign} {figure}, rot={degrees:?})"),
+fn format_area(Area(terms): &Area) -> String {
+    let text: String = terms.iter().map(format_term).collect();
+    text.trim_start_matches([' ', '+']).to_owned()
+}
+
+fn format_term(term: &AreaTerm) -> String {
+    let figure = match term.figure {
+        Figure::Rectangle { low, high } => format!("box({}, {}", to_tuple(low), to_tuple(high)),
+        Figure::Circle { centre, radius } => format!("sphere({}, {radius:?}", to_tuple(centre)),
+        Figure::Trapezium { axis: [a, b], radii: [r_a, r_b] } => {
+            format!("conical_frustum({}, {}, {r_a:?}, {r_b:?}", to_tuple(a), to_tuple(b))
         }
     };
-    terms.iter().map(term).collect::<String>().trim_start_matches([' ', '+']).to_owned()
+    let sign = if term.subtracted { '-' } else { '+' };
+    match term.rotation.to_degrees() {
+        0.0 => format!(" {sign} {figure})"),
+        degrees => format!(" {sign} {figure}, rot={degrees:?})"),
+    }
 }

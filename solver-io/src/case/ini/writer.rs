@@ -13,8 +13,8 @@ pub(super) struct IniWriter {
 
 impl IniWriter {
     pub fn section(&mut self, name: &str) -> &mut Self {
-        let gap = if self.text.is_empty() { "" } else { "\n" };
-        self.text += &format!("{gap}[{}]\n", name.replace(char::is_control, " "));
+        let separator = if self.text.is_empty() { "" } else { "\n" };
+        self.text += &format!("{separator}[{}]\n", name.replace(char::is_control, " "));
         self
     }
 
@@ -32,13 +32,13 @@ impl IniWriter {
         self.key(key, format!("{value:?}"))
     }
 
-    /// The family and the degree of `rule`, under keys that end in `suffix`.
+    /// Writes the family and the degree of `rule`, under keys that end in `suffix`.
     pub fn rule(&mut self, suffix: &str, rule: Rule) -> &mut Self {
         self.optional(&format!("quad-pts{suffix}"), rule.family.map(|family| family.name()))
             .optional(&format!("quad-deg{suffix}"), rule.degree)
     }
 
-    /// The formulas of some `variables`. PyFR pastes them into C, whose `abs` is for integers.
+    /// Writes the formulas of `variables`. PyFR pastes them into C, whose `abs` is for integers.
     pub fn c_formulas(&mut self, variables: &[usize], formulas: &[Expression; NVARS]) {
         for &variable in variables {
             let formula = formulas[variable].to_text(&FLOW_VARIABLES);

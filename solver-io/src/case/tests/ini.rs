@@ -9,7 +9,7 @@ use solver_core::variables::{NVARS, U, V};
 
 use super::*;
 
-fn ini(text: &str) -> Case {
+fn read_ini(text: &str) -> Case {
     read(text, Format::Ini)
 }
 
@@ -19,7 +19,7 @@ fn plain_with(overrides: &[&str]) -> Case {
 
 #[test]
 fn the_solver_sections_reach_the_problem() {
-    let case = ini(FULL_INI);
+    let case = read_ini(FULL_INI);
     assert_eq!(case.remarks, []);
     let Problem { space, time, inner, boundaries, .. } = &case.problem;
     assert_eq!((case.problem.viscosity, case.problem.compressibility), (0.02, Some(4.0)));
@@ -81,7 +81,7 @@ fn the_solver_sections_reach_the_problem() {
 
 #[test]
 fn the_plugins_reach_the_outputs() {
-    let outputs = ini(FULL_INI).outputs;
+    let outputs = read_ini(FULL_INI).outputs;
     let [all, near] = &outputs.snapshots[..] else { panic!("{:?}", outputs.snapshots) };
     assert_eq!(all.series.stem.file_stem(1.5, 0), "all-1.50");
     assert_eq!((all.series.interval, all.gradients, all.series.vtu), (Some(0.02), true, false));
@@ -118,11 +118,11 @@ fn the_plugins_reach_the_outputs() {
 }
 
 #[test]
-fn a_tolerance_stops_where_it_did_in_pyfr() {
+fn a_converted_tolerance_gives_pyfrs_stopping_criterion() {
     const CYCLE: &str = "solver-dual-time-integrator-multip.cycle=[(2, 1)]";
     let local = ["pseudo-controller=local-pi", "solver-time-integrator.atol=1"];
-    // PyFR divides the change by 1e-8 + D; with Δτ = 1e-3 it stops at a change of 1e-4 times that.
-    for (overrides, d) in [
+    // PyFR stops at a change of 1e-4 × (1e-8 + divisor). The case has Δτ = 1e-3.
+    for (overrides, divisor) in [
         (&[][..], 1e-6),
         (&[CYCLE], 1e-3),
         (&local, 1e-3),
@@ -130,7 +130,10 @@ fn a_tolerance_stops_where_it_did_in_pyfr() {
         (&["pseudo-scheme=euler", CYCLE], 1.0),
     ] {
         let change = plain_with(overrides).problem.inner.pseudo_time.tolerance.unwrap()[U] * 1e-3;
-        assert!((change / (1e-4 * (1e-8 + d)) - 1.0).abs() < 1e-11, "{overrides:?}: {change}");
+        assert!(
+            (change / (1e-4 * (1e-8 + divisor)) - 1.0).abs() < 1e-11,
+            "{overrides:?}: {change}"
+        );
     }
 }
 
@@ -139,7 +142,7 @@ fn cases_of_older_releases_are_read() {
     let old = "[solver-source-terms]\nu = -2*(u - 1)\n\
         [soln-plugin-fluidforce-Wall]\nnsteps = 1\nfile = f\nfile-header = no\n\
         [backend]\nrank-allocator = linear\n";
-    let case = ini(&(edited(PLAIN_INI, "sdirk33", "bdf2") + old));
+    let case = read_ini(&(edited(PLAIN_INI, "sdirk33", "bdf2") + old));
     assert_eq!(case.problem.time.scheme, Scheme::Sdirk33);
     let source = case.problem.source.as_ref().unwrap();
     assert_eq!(source.each_ref().map(|term| term.evaluate(&[3.0; 6])), [0.0, -4.0, 0.0]);
@@ -147,8 +150,8 @@ fn cases_of_older_releases_are_read() {
     assert_eq!((forces.boundary.as_str(), forces.rule), ("wall", Rule::of_degree(6)));
     assert!(!forces.table.header);
     let notes = [
-        "case:13: `bdf2` runs as sdirk33, in three stages a step",
-        "case: these keys have no bearing here: rank-allocator",
+        "case:13: `bdf2` runs as the three-stage sdirk33",
+        "case: these keys have no effect here: rank-allocator",
     ];
     assert_eq!(remarks(&case, Severity::Note), notes);
     assert_eq!(case.remarks.len(), 2);
@@ -161,7 +164,7 @@ fn inviscid_flow_has_no_viscosity_and_no_penalty() {
 }
 
 #[test]
-fn nothing_is_dropped_in_silence() {
+fn unknown_keys_and_sections_get_warnings() {
     let text = edited(PLAIN_INI, "header", "headr")
         + "[soln-filtre]\nnsteps = 1\n[soln-plugin-fwh]\ndt = 1\n[soln-plugin-writter]\n";
     let warnings = [
@@ -169,21 +172,24 @@ fn nothing_is_dropped_in_silence() {
          this constant is ignored",
         "case:60: the plugin `fwh` is skipped: it is not supported",
         "case:62: the plugin `writter` is skipped: did you mean `writer`?",
-        "case:57: `headr` is no key of [soln-plugin-sampler] and is ignored; \
+        "case:57: `headr` is not a key of [soln-plugin-sampler] and is ignored; \
          did you mean `header`?",
-        "case:58: [soln-filtre] is no known section and is ignored; did you mean `soln-filter`?",
+        "case:58: [soln-filtre] is not a known section and is ignored; \
+         did you mean `soln-filter`?",
     ];
-    let case = ini(&edited(&text, "1.5\n\n", "1.5\ntitle = my case\n"));
+    let case = read_ini(&edited(&text, "1.5\n\n", "1.5\ntitle = my case\n"));
     assert_eq!(remarks(&case, Severity::Warning), warnings);
 }
 
 #[test]
-fn a_file_as_people_save_it_gives_the_same_case() {
+fn line_endings_spaces_and_letter_case_do_not_matter() {
     let each_line = |change: &dyn Fn(usize, &str) -> String| {
         PLAIN_INI.lines().enumerate().map(|(n, line)| change(n, line) + "\n").collect::<String>()
     };
+    // The names of constants are case-sensitive.
+    let constant_lines = 1..4;
     let upper_case = |n, line: &str| match line.split_once('=') {
-        _ if (1..4).contains(&n) => line.to_owned(),
+        _ if constant_lines.contains(&n) => line.to_owned(),
         Some((key, value)) if value.contains(['.', 'U']) => {
             format!("{}={value}", key.to_uppercase())
         }
@@ -203,7 +209,7 @@ fn a_file_as_people_save_it_gives_the_same_case() {
         ("tight comments", edited(PLAIN_INI, "dt = 0.05", "dt = 0.05;short")),
     ] {
         let case = parse(&text, Format::Ini, &[]).unwrap_or_else(|e| panic!("{variant}: {e}"));
-        assert_alike(meaning(&case), meaning(&ini(PLAIN_INI)));
+        assert_equivalent(semantics(&case), semantics(&read_ini(PLAIN_INI)));
         assert_eq!(case.remarks, [], "{variant}");
     }
 }
@@ -217,8 +223,8 @@ fn accents_are_kept_in_paths_and_do_no_harm_in_comments() {
     let case = Case::load(&path, &[]).unwrap();
     assert_eq!(case.outputs.probes[0].table.file, Path::new("données/été#1.csv"));
 
-    let wide: Vec<u8> = PLAIN_INI.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [&wide[..], b"[soln-bcs-entr\xe9e]"] {
+    let utf16: Vec<u8> = PLAIN_INI.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [&utf16[..], b"[soln-bcs-entr\xe9e]"] {
         std::fs::write(&path, bytes).unwrap();
         assert_eq!(Case::load(&path, &[]).unwrap_err().cause, "this is not UTF-8 text");
     }
@@ -246,12 +252,12 @@ fn a_stored_case_is_read_again_without_its_platform() {
     let snapshot = Path::new("a.pyfrs");
     let stored = Case::from_stored(&case.to_stored(), snapshot, &["tend=3".to_owned()]).unwrap();
     case.device.platform = None;
-    assert_alike(meaning(&stored), meaning(&case));
+    assert_equivalent(semantics(&stored), semantics(&case));
     assert_eq!(stored.to_stored().len(), case.to_stored().len());
     assert_eq!(Case::from_stored(FULL_INI, snapshot, &[]).unwrap().device, case.device);
 
-    let first = "# solver case 1 {\"format\":\"toml\",\"overrides\":[\"time.end=9\"]}\n";
-    let stored = Case::from_stored(&(first.to_owned() + CYLINDER), snapshot, &[]).unwrap();
+    let header = "# solver case 1 {\"format\":\"toml\",\"overrides\":[\"time.end=9\"]}\n";
+    let stored = Case::from_stored(&(header.to_owned() + CYLINDER), snapshot, &[]).unwrap();
     assert_eq!(stored.problem.time.end, 9.0);
     let newer = Case::from_stored("# solver case 2 {}\n", snapshot, &[]).unwrap_err();
     assert!(newer.cause.contains("newer solver"));
@@ -264,7 +270,7 @@ fn a_converted_case_is_the_same_case() {
     {
         let case = read(text, format);
         let converted = read(&case.to_toml(), Format::Toml);
-        assert_alike(meaning(&converted), meaning(&case));
+        assert_equivalent(semantics(&converted), semantics(&case));
         assert_eq!(converted.remarks, []);
     }
 }
@@ -284,31 +290,32 @@ fn scales(pseudo_step: f64, pseudo_tolerance: [f64; NVARS]) -> Scales {
 #[test]
 fn the_config_for_pyfr_states_the_same_case() {
     for text in [PLAIN_INI, FULL_INI] {
-        let case = ini(text);
+        let case = read_ini(text);
         let pseudo = &case.problem.inner.pseudo_time;
         let scales = scales(pseudo.step.unwrap(), pseudo.tolerance.unwrap());
-        let again = ini(&case.to_pyfr_config(&scales));
-        assert_alike((&again.problem, &again.outputs), (&case.problem, &case.outputs));
-        assert_eq!(again.remarks, []);
+        let reread = read_ini(&case.to_pyfr_config(&scales));
+        assert_equivalent((&reread.problem, &reread.outputs), (&case.problem, &case.outputs));
+        assert_eq!(reread.remarks, []);
     }
 }
 
 #[test]
 fn the_config_for_pyfr_fills_in_what_a_toml_case_leaves_open() {
     let scales = scales(0.002, [1e-6; NVARS]);
-    let problem = ini(&read(FULL_TOML, Format::Toml).to_pyfr_config(&scales)).problem;
+    let problem = read_ini(&read(FULL_TOML, Format::Toml).to_pyfr_config(&scales)).problem;
     assert_eq!((problem.compressibility, problem.space.penalty), (Some(4.0), Some(0.1)));
     assert_eq!(problem.time.stepping, Stepping::Fixed(0.025));
     let conditions: Vec<_> = problem.boundaries[..3].iter().map(|b| b.condition).collect();
     assert_eq!(conditions, [Condition::FixedVelocity, Condition::FixedPressure, Condition::Mirror]);
 
-    let far_field = ini(&read(CYLINDER, Format::Toml).to_pyfr_config(&scales)).problem.boundaries;
+    let far_field =
+        read_ini(&read(CYLINDER, Format::Toml).to_pyfr_config(&scales)).problem.boundaries;
     let expected = Condition::FarField { compressibility: Some(90.0), iterations: 4, sharp: true };
     assert_eq!(far_field[1].condition, expected);
 }
 
 #[test]
-fn a_cycle_follows_the_order() {
+fn a_multigrid_cycle_is_adapted_to_another_order() {
     let cycle = "cycle=[(2, 1), (1, 2), (0, 3), (1, 2), (2, 4)]";
     let text = format!("{PLAIN_INI}\n[solver-dual-time-integrator-multip]\n{cycle}");
     for (order, expected) in [

@@ -5,6 +5,8 @@ mod properties;
 mod refusals;
 mod toml;
 
+use std::fmt;
+
 use super::*;
 
 const PLAIN_INI: &str = include_str!("plain.ini");
@@ -22,7 +24,7 @@ fn read(text: &str, format: Format) -> Case {
     parse(text, format, &[]).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// `text` with `old`, which must be there, replaced once.
+/// Replaces the first `old` in `text` by `new`. Panics if there is none.
 #[track_caller]
 fn edited(text: &str, old: &str, new: &str) -> String {
     assert!(text.contains(old), "no `{old}` to replace");
@@ -30,7 +32,7 @@ fn edited(text: &str, old: &str, new: &str) -> String {
 }
 
 /// The debug output of `value` without its origins, line by line, to show where two values differ.
-fn lines(value: impl fmt::Debug) -> Vec<String> {
+fn debug_lines(value: impl fmt::Debug) -> Vec<String> {
     let text = format!("{value:#?}");
     let mut origin_end = None;
     let outside_origins = |line: &&str| {
@@ -45,8 +47,8 @@ fn lines(value: impl fmt::Debug) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_alike(a: impl fmt::Debug, b: impl fmt::Debug) {
-    let (a, b) = (lines(a), lines(b));
+fn assert_equivalent(a: impl fmt::Debug, b: impl fmt::Debug) {
+    let (a, b) = (debug_lines(a), debug_lines(b));
     if let Some(at) = (0..a.len().max(b.len())).find(|&at| a.get(at) != b.get(at)) {
         let context = a[at.saturating_sub(8)..at].join("\n");
         panic!("after\n{context}\n{:?} differs from {:?}", a.get(at), b.get(at));
@@ -54,7 +56,7 @@ fn assert_alike(a: impl fmt::Debug, b: impl fmt::Debug) {
 }
 
 /// The parts of a case that do not depend on how it was written.
-fn meaning(case: &Case) -> impl fmt::Debug {
+fn semantics(case: &Case) -> impl fmt::Debug {
     (&case.problem, &case.outputs, case.mesh_scale, &case.start_from, &case.device)
 }
 

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const VALUES: &[&str] = &[
+const ODD_VALUES: &[&str] = &[
     "",
     "0",
     "1",
@@ -32,16 +32,16 @@ const VALUES: &[&str] = &[
     "alpha-opt",
 ];
 
-/// One of the samples with a few lines removed, moved or given another value.
-fn damaged() -> impl Strategy<Value = (String, Format)> {
+/// One of the samples with a few lines swapped (edit 0), cleared (1) or given another value.
+fn damaged_case() -> impl Strategy<Value = (String, Format)> {
     let samples = [(FULL_INI, Format::Ini), (FULL_TOML, Format::Toml), (CYLINDER, Format::Toml)];
-    let edit = (any::<Index>(), any::<Index>(), select(VALUES), 0..4);
+    let edit = (any::<Index>(), any::<Index>(), select(ODD_VALUES), 0..4);
     let edits = prop::collection::vec(edit, 1..4);
     (select(samples.to_vec()), edits).prop_map(|((text, format), edits)| {
         let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
-        for (at, other, value, kind) in edits {
+        for (at, other, value, edit_kind) in edits {
             let (at, other) = (at.index(lines.len()), other.index(lines.len()));
-            match (kind, lines[at].split_once('=')) {
+            match (edit_kind, lines[at].split_once('=')) {
                 (0, _) => lines.swap(at, other),
                 (1, _) | (_, None) => lines[at].clear(),
                 (_, Some((key, _))) => lines[at] = format!("{key}= {value}"),
@@ -60,9 +60,12 @@ proptest! {
     })]
 
     #[test]
-    fn a_damaged_case_is_refused_at_a_line_or_converts_faithfully((text, format) in damaged()) {
+    fn a_damaged_case_is_refused_or_converts_faithfully((text, format) in damaged_case()) {
         match parse(&text, format, &[]) {
-            Ok(case) => assert_alike(meaning(&read(&case.to_toml(), Format::Toml)), meaning(&case)),
+            Ok(case) => {
+                let converted = read(&case.to_toml(), Format::Toml);
+                assert_equivalent(semantics(&converted), semantics(&case));
+            }
             Err(error) => {
                 prop_assert!(error.origin.line.is_none_or(|line| line <= text.lines().count()));
                 prop_assert!(!error.cause.is_empty() && !error.remedy.is_empty());

@@ -5,8 +5,8 @@ use super::*;
 #[track_caller]
 fn assert_refused(case: Result<Case>, place: &str, words: &[&str]) {
     let message = case.map(|_| place).expect_err("accepted").to_string();
-    let complete = message.starts_with(place) && words.iter().all(|word| message.contains(word));
-    assert!(complete, "expected {place} and {words:?} in:\n{message}");
+    let matches = message.starts_with(place) && words.iter().all(|word| message.contains(word));
+    assert!(matches, "expected {place} and {words:?} in:\n{message}");
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_wrong_line_of_an_ini_file_is_named() {
         ("v = 0\n", "v = 0\nw = 1\n", 40, &["3D"]),
         ("ac-in-fv", "sub-in-frv", 42, &["ac-char-riem-inv"]),
         ("[soln-bcs-wall]", "[soln-bcs-Inlet]", 50, &["again"]),
-        ("[soln-bcs-wall]", "[soln-bcs-wall", 50, &["no section header"]),
+        ("[soln-bcs-wall]", "[soln-bcs-wall", 50, &["not a section header"]),
         ("[soln-plugin-sampler]", "[solver-plugin-turbulence]", 53, &["not supported"]),
         ("[soln-plugin-sampler]", "[soln-plugin-fluidforce-wal]", 53, &["`wall`"]),
         ("probes.csv", "%(file)s", 56, &["endless"]),
@@ -68,8 +68,9 @@ fn a_wrong_line_of_an_ini_file_is_named() {
 
 #[test]
 fn points_and_rules_must_exist_on_every_level() {
-    let without = edited(FULL_INI, "[solver-elements-quad-mg-p0]\nsoln-pts = gauss-legendre\n", "");
-    assert_refused(parse(&without, Format::Ini, &[]), "case:", &["lobatto", "order 0"]);
+    let without_level_0 =
+        edited(FULL_INI, "[solver-elements-quad-mg-p0]\nsoln-pts = gauss-legendre\n", "");
+    assert_refused(parse(&without_level_0, Format::Ini, &[]), "case:", &["lobatto", "order 0"]);
     for (change, words) in [
         ("solver-elements-quad.quad-pts=witherden-vincent", &["no `witherden-vincent` rule"][..]),
         ("solver-elements-tri.quad-deg=21", &["degree 21", "triangle"]),
@@ -96,8 +97,8 @@ fn a_wrong_line_of_a_toml_file_is_named() {
         ("0.005", "\u{a0}0.005", 5, &["special space U+00A0"]),
         ("viscosity", "\u{2003}viscosity", 5, &["special space U+2003"]),
         ("0.005", "-1", 5, &["0 or more"]),
-        ("viscosity", "viscocity", 5, &["`viscocity` is no key of `fluid`", "`viscosity`?"]),
-        ("[space]", "[spaces]", 7, &["no table", "`space`?"]),
+        ("viscosity", "viscocity", 5, &["is not a key of `fluid`", "`viscosity`?"]),
+        ("[space]", "[spaces]", 7, &["not a table", "`space`?"]),
         ("order = 3", "order = 2.5", 8, &["whole number"]),
         ("order = 3", "order = 3\nOrder = 4", 8, &["again"]),
         ("end = 75.0", "", 10, &["no end", "steady"]),
@@ -169,8 +170,8 @@ fn input_past_a_limit_is_refused() {
     {
         assert_refused(parse(&text, Format::Toml, &[]), "case:1", &["not TOML"]);
     }
-    let doubling = |n| format!("k{n} = {}\n", format!("%(k{})s", n + 1).repeat(50));
-    let bomb = format!("[a]\n{}k9 =\n", (0..9).map(doubling).collect::<String>());
-    assert_refused(parse(&bomb, Format::Ini, &[]), "case:", &["copied too often"]);
+    let repeat_next_key = |n| format!("k{n} = {}\n", format!("%(k{})s", n + 1).repeat(50));
+    let exponential = format!("[a]\n{}k9 =\n", (0..9).map(repeat_next_key).collect::<String>());
+    assert_refused(parse(&exponential, Format::Ini, &[]), "case:", &["copied too often"]);
     assert_refused(parse(&" ".repeat(17 << 20), Format::Ini, &[]), "case: ", &["16 MiB"]);
 }

@@ -49,7 +49,7 @@ fn the_tables_that_pyfr_lacks_reach_the_case() {
 }
 
 #[test]
-fn a_file_as_people_save_it_gives_the_same_case() {
+fn line_endings_spaces_and_letter_case_do_not_matter() {
     let upper_case = ["[fluid]", "viscosity", "[boundary.", "type", "far-field", "fields-every"];
     for text in [
         CYLINDER.replace('\n', "\r\n"),
@@ -57,7 +57,7 @@ fn a_file_as_people_save_it_gives_the_same_case() {
         CYLINDER.replace('\n', " \t# café 0,5\n  "),
         upper_case.iter().fold(CYLINDER.to_owned(), |text, w| text.replace(w, &w.to_uppercase())),
     ] {
-        assert_alike(meaning(&read(&text, Format::Toml)), meaning(&cylinder_with(&[])));
+        assert_equivalent(semantics(&read(&text, Format::Toml)), semantics(&cylinder_with(&[])));
     }
 }
 
@@ -92,10 +92,10 @@ fn switching_the_solver_checks_the_case_again() {
 }
 
 #[test]
-fn outputs_that_will_surprise_get_a_warning() {
+fn ineffective_output_settings_get_a_warning() {
     assert_eq!(cylinder_with(&["output.fields-every=0.15"]).remarks, []);
     for (change, text) in [
-        ("output.fields-every=0.12", "no multiple of the time step"),
+        ("output.fields-every=0.12", "not a multiple of the time step"),
         ("averages.late={start = 80, means = {u = 'u'}}", "averages nothing"),
         ("space.face.rule=9", "not used"),
     ] {

@@ -1,28 +1,17 @@
 //! Typed views of settings, whose errors name the line and the key as the user wrote it.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use solver_core::error::{InputError, Origin};
-use solver_core::expression::{Constants, Expression};
+use solver_core::expression::Expression;
 
 use crate::case::messages::{excerpt, suggest};
-use crate::case::settings::{Result, Setting, SettingMap, Value};
+use crate::case::settings::{Context, Result, Setting, SettingMap, Value};
 use crate::case::{Remark, names, toml};
 
 /// The greatest count of steps or iterations.
 const MAX_COUNT: usize = 1_000_000_000;
-
-/// What all views of one case share.
-#[derive(Default)]
-pub(in crate::case) struct Context {
-    pub constants: Constants,
-    /// The constants that an override may set: the case file defines them, or a formula uses them.
-    pub settable: RefCell<BTreeSet<String>>,
-    pub remarks: RefCell<Vec<Remark>>,
-}
 
 impl Context {
     /// Evaluates the constant `name`, which may use the constants defined before it.
@@ -87,7 +76,7 @@ impl<'a> Section<'a> {
         mut read: impl FnMut(&'a str, Section<'a>) -> Result<T>,
     ) -> Result<Vec<T>> {
         let read = |(name, item): (&'a str, Item<'a>)| {
-            let unnamed = "stands in a table without a name";
+            let unnamed = "is in a table without a name";
             item.entries().map_err(|_| item.refuse(unnamed, format!("write [{key}.NAME]")))?;
             read(name, item.section(&allowed.concat())?)
         };
@@ -120,13 +109,13 @@ impl<'a> Item<'a> {
         self.setting.refuse(cause, remedy)
     }
 
-    /// Refuses the value, and asks for what is `wanted`.
+    /// Refuses the value. The remedy is "give `wanted`".
     pub fn invalid(self, wanted: &str) -> InputError {
-        self.refuse(&format!("cannot be {}", self.shown()), format!("give {wanted}"))
+        self.refuse_value(format!("give {wanted}"))
     }
 
-    fn shown(self) -> String {
-        excerpt(&toml::inline(self.value))
+    fn refuse_value(self, remedy: String) -> InputError {
+        self.refuse(&format!("cannot be {}", excerpt(&toml::format_value(self.value))), remedy)
     }
 
     fn entries(self) -> Result<&'a SettingMap> {
@@ -137,8 +126,8 @@ impl<'a> Item<'a> {
         let (entries, name) = (self.entries()?, &self.setting.label);
         if let Some((key, unknown)) = entries.iter().find(|(key, _)| !allowed.contains(&&key[..])) {
             let cause = match name.as_str() {
-                "" => "is no table of a case".to_owned(),
-                _ => format!("is no key of `{name}`"),
+                "" => "is not a table of a case".to_owned(),
+                _ => format!("is not a key of `{name}`"),
             };
             return Err(unknown.refuse(&cause, suggest(key, allowed)));
         }
@@ -163,37 +152,36 @@ impl<'a> Item<'a> {
         Ok(self.expression(&[])?.evaluate(&[0.0]))
     }
 
-    pub fn number_that(self, holds: impl Fn(f64) -> bool, wanted: &str) -> Result<f64> {
-        Some(self.number()?).filter(|&number| holds(number)).ok_or_else(|| self.invalid(wanted))
+    pub fn number_where(self, is_valid: impl Fn(f64) -> bool, wanted: &str) -> Result<f64> {
+        let number = self.number()?;
+        if is_valid(number) { Ok(number) } else { Err(self.invalid(wanted)) }
     }
 
     pub fn positive(self) -> Result<f64> {
-        self.number_that(|number| number > 0.0, "a number above 0")
+        self.number_where(|number| number > 0.0, "a number above 0")
     }
 
     pub fn not_negative(self) -> Result<f64> {
-        self.number_that(|number| number >= 0.0, "a number that is 0 or more")
+        self.number_where(|number| number >= 0.0, "a number that is 0 or more")
     }
 
-    pub fn whole(self, range: RangeInclusive<usize>) -> Result<usize> {
-        let holds = |n: f64| n >= 0.0 && n.fract() == 0.0 && range.contains(&(n as usize));
+    pub fn integer(self, range: RangeInclusive<usize>) -> Result<usize> {
+        let is_valid = |n: f64| n >= 0.0 && n.fract() == 0.0 && range.contains(&(n as usize));
         let wanted = format!("a whole number from {} to {}", range.start(), range.end());
-        Ok(self.number_that(holds, &wanted)? as usize)
+        Ok(self.number_where(is_valid, &wanted)? as usize)
     }
 
     pub fn count(self) -> Result<usize> {
-        self.whole(0..=MAX_COUNT)
+        self.integer(0..=MAX_COUNT)
     }
 
     pub fn positive_count(self) -> Result<usize> {
-        self.whole(1..=MAX_COUNT)
+        self.integer(1..=MAX_COUNT)
     }
 
     pub fn flag(self) -> Result<bool> {
-        match self.value {
-            Value::Flag(flag) => Ok(*flag),
-            _ => Err(self.invalid("true or false")),
-        }
+        let Value::Flag(flag) = *self.value else { return Err(self.invalid("true or false")) };
+        Ok(flag)
     }
 
     pub fn text(self) -> Result<&'a str> {
@@ -203,10 +191,10 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// Text, or a number that stands for its digits.
+    /// Text, or a number converted to text.
     pub fn name(self) -> Result<String> {
         match self.value {
-            Value::Number(_) => Ok(toml::inline(self.value)),
+            Value::Number(_) => Ok(toml::format_value(self.value)),
             _ => self.text().map(str::to_owned),
         }
     }
@@ -216,8 +204,7 @@ impl<'a> Item<'a> {
     }
 
     pub fn word<T: Copy>(self, choices: &[(&str, T)]) -> Result<T> {
-        names::find(choices, self.text().unwrap_or(""))
-            .map_err(|remedy| self.refuse(&format!("cannot be {}", self.shown()), remedy))
+        names::find(choices, self.text().unwrap_or("")).map_err(|remedy| self.refuse_value(remedy))
     }
 
     /// The elements of a list that is not empty.

@@ -13,8 +13,10 @@ use crate::case::settings::{Result, Value};
 
 const FAR_FIELD: Condition =
     Condition::FarField { compressibility: None, iterations: 4, sharp: false };
-/// The far field takes every key that any other type takes.
-const FAR_FIELD_KEYS: &[&str] =
+const MAX_ITERATIONS: usize = 100;
+
+/// Every key of a boundary besides `type`. The far field takes them all.
+const ALL_VALUE_KEYS: &[&str] =
     &[NAMES[P], NAMES[U], NAMES[V], "compressibility", "iterations", "sharp"];
 
 /// Each type, with its condition and the keys that it takes.
@@ -23,7 +25,7 @@ const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("slip", (Condition::Slip, &[])),
     ("inflow", (Condition::Inflow, &["u", "v"])),
     ("outflow", (Condition::Outflow, &["p"])),
-    ("far-field", (FAR_FIELD, FAR_FIELD_KEYS)),
+    ("far-field", (FAR_FIELD, ALL_VALUE_KEYS)),
     ("mirror", (Condition::Mirror, &[])),
     ("fixed-velocity", (Condition::FixedVelocity, &["u", "v"])),
     ("fixed-pressure", (Condition::FixedPressure, &["p"])),
@@ -31,7 +33,7 @@ const TYPES: &[(&str, (Condition, &[&str]))] = &[
 
 pub(super) fn read(root: Section, viscosity: f64) -> Result<Vec<Boundary>> {
     let mut seen = HashMap::new();
-    root.each("boundary", &[&["type"], FAR_FIELD_KEYS], |name, section| {
+    root.each("boundary", &[&["type"], ALL_VALUE_KEYS], |name, section| {
         if let Some(first) = seen.insert(name.to_lowercase(), name) {
             let cause = format!("`{name}` and `{first}` are the same boundary");
             return Err(section.origin.refuse(cause, "remove one; letter case does not count"));
@@ -39,34 +41,34 @@ pub(super) fn read(root: Section, viscosity: f64) -> Result<Vec<Boundary>> {
         Ok(Boundary {
             origin: section.origin.clone(),
             name: name.to_owned(),
-            condition: condition(section, viscosity)?,
+            condition: read_condition(section, viscosity)?,
             values: state_or_zero(section, SPACE_AND_TIME)?,
         })
     })
 }
 
-fn condition(section: Section, viscosity: f64) -> Result<Condition> {
-    use Condition::{FarField, FixedPressure, FixedVelocity, Inflow, Mirror, Outflow, Slip, Wall};
+fn read_condition(section: Section, viscosity: f64) -> Result<Condition> {
     let kind = section.need("type")?;
     let (condition, keys) = kind.word(TYPES)?;
-    let unused = FAR_FIELD_KEYS.iter().filter(|key| !keys.contains(key));
-    if let Some(item) = unused.filter_map(|key| section.get(key)).next() {
+    let foreign_keys = ALL_VALUE_KEYS.iter().filter(|key| !keys.contains(key));
+    if let Some(item) = foreign_keys.filter_map(|key| section.get(key)).next() {
         let cause = format!("has no meaning on a boundary of type `{}`", kind.text()?);
         return Err(item.refuse(&cause, "remove it, or choose another type"));
     }
+    let iterations = |item: Item| item.integer(0..=MAX_ITERATIONS);
     match condition {
-        Wall if viscosity == 0.0 => {
+        Condition::Wall if viscosity == 0.0 => {
             Err(kind.refuse("asks for no slip in a flow without viscosity", "use a slip wall"))
         }
-        Inflow if section.get("u").or(section.get("v")).is_none() => {
+        Condition::Inflow if section.get("u").or(section.get("v")).is_none() => {
             Err(kind.refuse("asks for an inflow without a velocity", "add `u`, `v` or both"))
         }
-        FarField { iterations, .. } => Ok(FarField {
+        Condition::FarField { iterations: default, .. } => Ok(Condition::FarField {
             compressibility: section.read("compressibility", Item::positive)?,
-            iterations: section.read("iterations", |n| n.whole(0..=100))?.unwrap_or(iterations),
+            iterations: section.read("iterations", iterations)?.unwrap_or(default),
             sharp: section.read("sharp", Item::flag)?.unwrap_or(false),
         }),
-        Wall | Slip | Mirror | Inflow | Outflow | FixedVelocity | FixedPressure => Ok(condition),
+        _ => Ok(condition),
     }
 }
 

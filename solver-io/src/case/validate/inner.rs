@@ -10,7 +10,7 @@ use solver_core::variables::NVARS;
 use super::access::{Item, Section};
 use super::space;
 use crate::case::Remark;
-use crate::case::names::{METHODS, NORMS, PSEUDO_SCHEMES};
+use crate::case::names::{INNER_METHODS, NORMS, PSEUDO_SCHEMES};
 use crate::case::settings::{Result, Value};
 
 pub(super) const KEYS: &[&str] = &["method", "tolerance"];
@@ -21,19 +21,19 @@ const MAX_SMOOTHING: f64 = 1e6;
 pub(super) fn read(root: Section, space: &Space, viscosity: f64) -> Result<Inner> {
     let section = root.section("inner", KEYS)?;
     Ok(Inner {
-        method: section.read("method", |item| item.word(METHODS))?.unwrap_or_default(),
+        method: section.read("method", |item| item.word(INNER_METHODS))?.unwrap_or_default(),
         tolerance: section.read("tolerance", Item::positive)?,
-        pseudo_time: pseudo_time(root, space, viscosity)?,
+        pseudo_time: read_pseudo_time(root, space, viscosity)?,
     })
 }
 
-fn pseudo_time(root: Section, space: &Space, viscosity: f64) -> Result<PseudoTime> {
+fn read_pseudo_time(root: Section, space: &Space, viscosity: f64) -> Result<PseudoTime> {
     let limits = ["min-iterations", "max-iterations", "tolerance", "norm"];
     let keys = [limits, ["scheme", "step", "control", "multigrid"]];
     let section = root.section("pseudo-time", keys.as_flattened())?;
     let default = PseudoTime::default();
     let scheme = section.read("scheme", |i| i.word(PSEUDO_SCHEMES))?.unwrap_or(default.scheme);
-    let control = section.read("control", control)?;
+    let control = section.read("control", read_control)?;
     if control.is_some() && !matches!(scheme, PseudoScheme::Rk34 | PseudoScheme::Rk45) {
         let cause = "has no error estimate, which local control of the pseudo-step needs";
         return Err(section.refuse("scheme", cause, "use rk34 or rk45"));
@@ -43,21 +43,21 @@ fn pseudo_time(root: Section, space: &Space, viscosity: f64) -> Result<PseudoTim
     let max = max.unwrap_or(default.max_iterations);
     if min > max {
         let cause = format!("is above the greatest number of iterations, {max}");
-        return Err(section.refuse("min-iterations", &cause, "lower it, or raise that"));
+        return Err(section.refuse("min-iterations", &cause, "lower it, or raise the maximum"));
     }
     Ok(PseudoTime {
         scheme,
         step: section.read("step", Item::positive)?,
         min_iterations: min.max(1),
         max_iterations: max,
-        tolerance: section.read("tolerance", tolerance)?,
+        tolerance: section.read("tolerance", read_tolerance)?,
         norm: section.read("norm", |item| item.word(NORMS))?.unwrap_or(default.norm),
         control,
-        multigrid: section.read("multigrid", |item| multigrid(item, space, viscosity))?,
+        multigrid: section.read("multigrid", |item| read_multigrid(item, space, viscosity))?,
     })
 }
 
-fn tolerance(item: Item) -> Result<[f64; NVARS]> {
+fn read_tolerance(item: Item) -> Result<[f64; NVARS]> {
     const WANTED: &str = "one number, or a list of three for p, u and v";
     if !matches!(item.value, Value::List(_)) {
         return Ok([item.not_negative()?; NVARS]);
@@ -68,41 +68,42 @@ fn tolerance(item: Item) -> Result<[f64; NVARS]> {
     }
 }
 
-fn control(item: Item) -> Result<LocalControl> {
+fn read_control(item: Item) -> Result<LocalControl> {
     let keys = ["tolerance", "alpha", "beta", "safety", "min-factor", "max-factor", "max-multiple"];
     let section = item.section(&keys)?;
-    let shrinks = |item: Item| item.number_that(|f| f > 0.0 && f < 1.0, "a number between 0 and 1");
-    let grows = |item: Item| item.number_that(|f| f >= 1.0, "a number that is 1 or more");
-    let exponent = |item: Item| item.number_that(|e| e.abs() <= 10.0, "a number from -10 to 10");
+    let fraction = |i: Item| i.number_where(|f| f > 0.0 && f < 1.0, "a number between 0 and 1");
+    let at_least_one = |item: Item| item.number_where(|f| f >= 1.0, "a number that is 1 or more");
+    let exponent = |item: Item| item.number_where(|e| e.abs() <= 10.0, "a number from -10 to 10");
+    // The defaults are PyFR's.
     Ok(LocalControl {
         tolerance: section.need("tolerance")?.positive()?,
         alpha: section.read("alpha", exponent)?.unwrap_or(0.7),
         beta: section.read("beta", exponent)?.unwrap_or(0.4),
         safety: section.read("safety", Item::positive)?.unwrap_or(0.8),
-        min_factor: section.read("min-factor", shrinks)?.unwrap_or(0.98),
-        max_factor: section.read("max-factor", grows)?.unwrap_or(1.01),
-        max_multiple: section.read("max-multiple", grows)?.unwrap_or(3.0),
+        min_factor: section.read("min-factor", fraction)?.unwrap_or(0.98),
+        max_factor: section.read("max-factor", at_least_one)?.unwrap_or(1.01),
+        max_multiple: section.read("max-multiple", at_least_one)?.unwrap_or(3.0),
     })
 }
 
-fn multigrid(item: Item, top: &Space, viscosity: f64) -> Result<Multigrid> {
+fn read_multigrid(item: Item, top: &Space, viscosity: f64) -> Result<Multigrid> {
     let section = item.section(&["cycle", "step-factor", "order"])?;
     let cycle_item = section.need("cycle")?;
-    let mut cycle = cycle(cycle_item)?;
-    let (written_for, _) = cycle[0];
-    if written_for != top.order {
+    let mut cycle = read_cycle(cycle_item)?;
+    let (written_order, _) = cycle[0];
+    if written_order != top.order {
         cycle = adapt_cycle(&cycle, top.order);
-        let text = format!("the cycle is written for order {written_for}, and runs as {cycle:?}");
+        let text = format!("the cycle is written for order {written_order} and runs as {cycle:?}");
         section.remark(Remark::note(cycle_item.origin(), text));
     }
-    let names = ["0", "1", "2", "3", "4", "5", "6", "7"];
-    let levels = section.section("order", &names[..top.order.max(written_for)])?;
+    let order_keys = ["0", "1", "2", "3", "4", "5", "6", "7"];
+    let levels = section.section("order", &order_keys[..top.order.max(written_order)])?;
     let orders: BTreeSet<_> = cycle.iter().map(|&(order, _)| order).collect();
     let mut spaces = BTreeMap::new();
     for &order in orders.range(..top.order) {
         let inherited = Space { order, ..top.clone() };
-        let changes = levels.section(names[order], space::LEVEL_KEYS)?;
-        let space = space::level(changes, inherited.clone(), viscosity)?;
+        let changes = levels.section(order_keys[order], space::LEVEL_KEYS)?;
+        let space = space::read_level(changes, inherited.clone(), viscosity)?;
         if space != inherited {
             spaces.insert(order, space);
         }
@@ -111,13 +112,13 @@ fn multigrid(item: Item, top: &Space, viscosity: f64) -> Result<Multigrid> {
     Ok(Multigrid { cycle, step_factor, spaces })
 }
 
-fn cycle(item: Item) -> Result<Vec<(usize, f64)>> {
+fn read_cycle(item: Item) -> Result<Vec<(usize, f64)>> {
     const WANTED: &str = "a list of pairs of an order and a number of pseudo-steps";
     let entry = |item: Item| {
         let [order, steps] = item.pair(WANTED)?;
-        let order = order.whole(0..=MAX_ORDER)?;
+        let order = order.integer(0..=MAX_ORDER)?;
         let wanted = format!("from 0 to {MAX_SMOOTHING} pseudo-steps");
-        Ok((order, steps.number_that(|n| (0.0..=MAX_SMOOTHING).contains(&n), &wanted)?))
+        Ok((order, steps.number_where(|n| (0.0..=MAX_SMOOTHING).contains(&n), &wanted)?))
     };
     let cycle = item.list(WANTED)?.into_iter().map(entry).collect::<Result<Vec<_>>>()?;
     let orders: Vec<usize> = cycle.iter().map(|&(order, _)| order).collect();

@@ -1,4 +1,4 @@
-//! Builds a case from its settings. All that the core assumes of a problem is checked here.
+//! Builds a case from its settings. Every assumption of the core is checked here.
 
 mod access;
 mod boundaries;
@@ -13,48 +13,50 @@ use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
 use solver_core::problem::{Filter, Initial, InnerMethod, Problem, Stepping};
 use solver_core::variables::{NAMES, NVARS};
 
-use super::input::{CaseInput, refuse_idle_constant};
+use super::input::{CaseInput, refuse_unused_constant};
 use super::names::PRECISIONS;
-use super::settings::{Result, Setting, TABLE_GROUPS, TABLES, Value};
+use super::settings::{Context, Result, Setting, TABLE_GROUPS, TABLES, Value};
 use super::{Case, DeviceSelector, Remark, StartFrom};
-pub(super) use access::Context;
 use access::{Item, Section};
 
-pub(super) fn case(input: CaseInput, overrides: &[String]) -> Result<Case> {
+const MAX_FILTER_POWER: usize = 1000;
+
+pub(super) fn build_case(input: CaseInput, overrides: &[String]) -> Result<Case> {
     let input = input.with_overrides(overrides);
     let mut context = Context::default();
     let settings = input.settings(&mut context)?;
     define_constants(&settings, &mut context)?;
-    let root = root(&settings, &context)?;
+    let root = root_section(&settings, &context)?;
 
     let mesh_scale = root.section("mesh", &["scale"])?.read("scale", Item::positive)?;
     let initial_keys = [&NAMES, space::RULE_KEYS, &["snapshot", "snapshot-mesh"]].concat();
     let initial = root.section("initial", &initial_keys)?;
     let backend = root.section("backend", BACKEND_KEYS)?;
-    let problem = problem(root, initial, backend)?;
+    let problem = read_problem(root, initial, backend)?;
     note_unused_settings(root, &problem)?;
     let output = root.section("output", &["fields", "fields-every", "vtu", "force-formula"])?;
     let mut outputs = tables::read(root, output, &problem)?;
     (outputs.snapshots, outputs.averages) = series::read(root, output, &problem)?;
-    let mut device = device(backend)?;
+    let mut device = read_device(backend)?;
     if input.stored {
         // The snapshot may come from a machine with other OpenCL platforms.
         device.platform = None;
     }
-    let (mesh_scale, start_from) = (mesh_scale.unwrap_or(1.0), start_from(initial)?);
-    overrides.iter().try_for_each(|text| refuse_idle_constant(text, &context.settable.borrow()))?;
+    let (mesh_scale, start_from) = (mesh_scale.unwrap_or(1.0), read_start_from(initial)?);
+    let settable = context.settable.take();
+    overrides.iter().try_for_each(|text| refuse_unused_constant(text, &settable))?;
     let remarks = context.remarks.take();
     Ok(Case { problem, outputs, mesh_scale, start_from, device, remarks, input, settings })
 }
 
-fn root<'a>(settings: &'a Setting, context: &'a Context) -> Result<Section<'a>> {
+fn root_section<'a>(settings: &'a Setting, context: &'a Context) -> Result<Section<'a>> {
     Item::new(settings, context).section(&[TABLES, TABLE_GROUPS].concat())
 }
 
-/// Plain numbers come first, so a formula may use all of them, and the formulas above it.
+/// Defines plain numbers first, so a formula may use any of them, and the formulas above it.
 fn define_constants(settings: &Setting, context: &mut Context) -> Result<()> {
     let no_constants = Context::default();
-    let mut constants = root(settings, &no_constants)?.named("constants")?;
+    let mut constants = root_section(settings, &no_constants)?.named("constants")?;
     constants.sort_by_key(|(_, item)| !matches!(item.value, Value::Number(_)));
     for (name, item) in constants {
         if FLOW_VARIABLES.contains(&name) {
@@ -65,10 +67,10 @@ fn define_constants(settings: &Setting, context: &mut Context) -> Result<()> {
     Ok(())
 }
 
-fn problem(root: Section, initial: Section, backend: Section) -> Result<Problem> {
+fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Problem> {
     let fluid = root.section("fluid", &["viscosity", "compressibility"])?;
     let viscosity = fluid.need("viscosity")?.not_negative()?;
-    let space = space::top(root, viscosity)?;
+    let space = space::read(root, viscosity)?;
     let inner = inner::read(root, &space, viscosity)?;
     let source = root.section("source", &NAMES)?;
     Ok(Problem {
@@ -83,7 +85,7 @@ fn problem(root: Section, initial: Section, backend: Section) -> Result<Problem>
         },
         source: root.get("source").map(|_| state_or_zero(source, &FLOW_VARIABLES)).transpose()?,
         boundaries: boundaries::read(root, viscosity)?,
-        filter: root.read("filter", |item| filter(item, space.order))?,
+        filter: root.read("filter", |item| read_filter(item, space.order))?,
         precision: backend.read("precision", |item| item.word(PRECISIONS))?.unwrap_or_default(),
         space,
         inner,
@@ -96,13 +98,13 @@ fn note_unused_settings(root: Section, problem: &Problem) -> Result<()> {
     };
     if problem.inner.method == InnerMethod::Converged {
         let settings = root.get("pseudo-time");
-        note(settings, "pseudo-time's settings have no bearing on the converged solver");
+        note(settings, "pseudo-time's settings have no effect on the converged solver");
     } else {
         let tolerance = root.section("inner", inner::KEYS)?.get("tolerance");
-        note(tolerance, "the converged solver's tolerance has no bearing on pseudo-time");
+        note(tolerance, "the converged solver's tolerance has no effect on pseudo-time");
     }
     if problem.time.stepping == Stepping::Steady {
-        note(root.get("filter"), "a filter has no bearing on a steady flow");
+        note(root.get("filter"), "a filter has no effect on a steady flow");
     }
     Ok(())
 }
@@ -117,7 +119,7 @@ fn state_or_zero(section: Section, variables: &[&str]) -> Result<[Expression; NV
     Ok(optional_state(section, variables)?.map(|value| value.unwrap_or(Expression::number(0.0))))
 }
 
-fn filter(item: Item, order: usize) -> Result<Filter> {
+fn read_filter(item: Item, order: usize) -> Result<Filter> {
     let section = item.section(&["every-steps", "strength", "power", "cutoff"])?;
     let cutoff = section.need("cutoff")?.count()?;
     if cutoff >= 2 * order {
@@ -127,12 +129,12 @@ fn filter(item: Item, order: usize) -> Result<Filter> {
     Ok(Filter {
         every: section.read("every-steps", Item::positive_count)?.unwrap_or(1) as u64,
         strength: section.need("strength")?.not_negative()?,
-        power: section.need("power")?.whole(1..=1000)? as i32,
+        power: section.need("power")?.integer(1..=MAX_FILTER_POWER)? as i32,
         cutoff,
     })
 }
 
-fn start_from(initial: Section) -> Result<Option<StartFrom>> {
+fn read_start_from(initial: Section) -> Result<Option<StartFrom>> {
     let mesh = initial.read("snapshot-mesh", Item::path)?;
     if initial.get("snapshot").is_none() && mesh.is_none() {
         return Ok(None);
@@ -144,7 +146,7 @@ fn start_from(initial: Section) -> Result<Option<StartFrom>> {
 const BACKEND_KEYS: &[&str] =
     &["precision", "opencl-platform", "opencl-type", "opencl-device", "cuda-device", "hip-device"];
 
-fn device(backend: Section) -> Result<DeviceSelector> {
+fn read_device(backend: Section) -> Result<DeviceSelector> {
     let kinds = ["cpu", "gpu", "accelerator"].map(|kind| (kind, kind));
     Ok(DeviceSelector {
         platform: backend.read("opencl-platform", Item::name)?,

@@ -6,7 +6,7 @@ use solver_core::problem::{MAX_ORDER, Space};
 
 use super::access::{Item, Section};
 use crate::case::Remark;
-use crate::case::names::ANTI_ALIAS;
+use crate::case::names::{ANTI_ALIAS, AntiAlias};
 use crate::case::settings::{Result, Value};
 
 const DEFAULT_ORDER: usize = 3;
@@ -20,12 +20,13 @@ pub(super) const RULE_KEYS: &[&str] = &["rule", "triangle-rule", "quadrilateral-
 const SHAPES: PerShape<&str> = PerShape { triangle: "triangle", quadrilateral: "quadrilateral" };
 
 /// The discretisation of the solution itself, which is the top level of any multigrid cycle.
-pub(super) fn top(root: Section, viscosity: f64) -> Result<Space> {
+pub(super) fn read(root: Section, viscosity: f64) -> Result<Space> {
     let section = root.section("space", &[&["order", "anti-alias"], LEVEL_KEYS].concat())?;
-    let order = section.read("order", |item| item.whole(0..=MAX_ORDER))?;
-    let [volume, faces] = section.read("anti-alias", |i| i.word(ANTI_ALIAS))?.unwrap_or_default();
+    let order = section.read("order", |item| item.integer(0..=MAX_ORDER))?;
+    let anti_alias = section.read("anti-alias", |item| item.word(ANTI_ALIAS))?;
+    let AntiAlias { volume, faces } = anti_alias.unwrap_or_default();
     for (key, used) in [("triangle", volume), ("quadrilateral", volume), ("face", faces)] {
-        if let Some(rule) = part(section, key)?.get("rule").filter(|_| !used) {
+        if let Some(rule) = sub_table(section, key)?.get("rule").filter(|_| !used) {
             let text = "this rule is not used, as `anti-alias` does not ask for it".to_owned();
             section.remark(Remark::warning(rule.origin(), text));
         }
@@ -35,12 +36,12 @@ pub(super) fn top(root: Section, viscosity: f64) -> Result<Space> {
         face_rule: faces.then(Rule::default),
         ..Space::new(order.unwrap_or(DEFAULT_ORDER))
     };
-    level(section, base, viscosity)
+    read_level(section, base, viscosity)
 }
 
 /// `space` with the changes that `section` makes, after checking that its points and rules exist.
-pub(super) fn level(section: Section, mut space: Space, viscosity: f64) -> Result<Space> {
-    let bias = |item: Item| item.number_that(|bias| bias.abs() <= 0.5, "a number from -0.5 to 0.5");
+pub(super) fn read_level(section: Section, mut space: Space, viscosity: f64) -> Result<Space> {
+    let bias = |item: Item| item.number_where(|b| b.abs() <= 0.5, "a number from -0.5 to 0.5");
     space.bias = section.read("bias", bias)?.unwrap_or(space.bias);
     space.penalty = section.read("penalty", Item::not_negative)?.or(space.penalty);
     if viscosity == 0.0 && space.penalty.is_some() {
@@ -48,21 +49,21 @@ pub(super) fn level(section: Section, mut space: Space, viscosity: f64) -> Resul
     }
     let order = space.order;
     for shape in Shape::ALL {
-        let part = part(section, SHAPES[shape])?;
+        let table = sub_table(section, SHAPES[shape])?;
         let points = &mut space.solution_points[shape];
-        *points = part.read("points", family)?.unwrap_or(*points);
-        let exist = |family: Family| family.solution_points(shape, order).is_some();
-        check_points(part, *points, order, exist)?;
+        *points = table.read("points", read_family)?.unwrap_or(*points);
+        let has_points = |family: Family| family.solution_points(shape, order).is_some();
+        check_points(table, *points, order, has_points)?;
         if let Some(rules) = &mut space.volume_rule {
-            rules[shape] = part.read("rule", rule)?.unwrap_or(rules[shape]);
-            check_rule(rules[shape].or_for_order(order), Some(shape), origin(part, "rule"))?;
+            rules[shape] = table.read("rule", read_rule)?.unwrap_or(rules[shape]);
+            check_rule(rules[shape].or_for_order(order), Some(shape), origin(table, "rule"))?;
         }
     }
-    let face = part(section, "face")?;
-    space.flux_points = face.read("points", family)?.unwrap_or(space.flux_points);
+    let face = sub_table(section, "face")?;
+    space.flux_points = face.read("points", read_family)?.unwrap_or(space.flux_points);
     match &mut space.face_rule {
         Some(face_rule) => {
-            *face_rule = face.read("rule", rule)?.unwrap_or(*face_rule);
+            *face_rule = face.read("rule", read_rule)?.unwrap_or(*face_rule);
             check_rule(face_rule.or_for_order(order), None, origin(face, "rule"))?;
         }
         None => check_points(face, space.flux_points, order, |f| f.on_line(order + 1).is_some())?,
@@ -71,7 +72,7 @@ pub(super) fn level(section: Section, mut space: Space, viscosity: f64) -> Resul
 }
 
 /// The sub-table of a shape, or of the faces.
-fn part<'a>(section: Section<'a>, key: &'a str) -> Result<Section<'a>> {
+fn sub_table<'a>(section: Section<'a>, key: &'a str) -> Result<Section<'a>> {
     section.section(key, &["points", "rule"])
 }
 
@@ -80,33 +81,34 @@ fn origin<'a>(section: Section<'a>, key: &str) -> &'a Origin {
 }
 
 fn check_points(
-    part: Section,
+    table: Section,
     family: Family,
     order: usize,
-    exist: impl Fn(Family) -> bool,
+    has_points: impl Fn(Family) -> bool,
 ) -> Result<()> {
-    if exist(family) {
+    if has_points(family) {
         return Ok(());
     }
-    let others: Vec<_> = Family::ALL.into_iter().filter(|&f| exist(f)).map(Family::name).collect();
-    Err(origin(part, "points").refuse(
+    let others = Family::ALL.into_iter().filter(|&family| has_points(family));
+    let others: Vec<_> = others.map(Family::name).collect();
+    Err(origin(table, "points").refuse(
         format!("`{}` has no such points of order {order}", family.name()),
         format!("for order {order}, choose {}", others.join(" or ")),
     ))
 }
 
-fn family(item: Item) -> Result<Family> {
+fn read_family(item: Item) -> Result<Family> {
     item.word(&Family::ALL.map(|family| (family.name(), family)))
 }
 
 /// A quadrature rule, written as its degree or as a table.
-pub(super) fn rule(item: Item) -> Result<Rule> {
+pub(super) fn read_rule(item: Item) -> Result<Rule> {
     if !matches!(item.value, Value::Table(_)) {
         return item.count().map(Rule::of_degree);
     }
     let section = item.section(&["family", "degree", "size"])?;
     Ok(Rule {
-        family: section.read("family", family)?,
+        family: section.read("family", read_family)?,
         degree: section.read("degree", Item::count)?,
         points: section.read("size", Item::positive_count)?,
     })
@@ -134,7 +136,7 @@ pub(super) fn check_rule(rule: Rule, shape: Option<Shape>, origin: &Origin) -> R
 pub(super) fn rules_by_shape(section: Section, order: usize) -> Result<PerShape<Option<Rule>>> {
     PerShape::try_from_fn(|shape| {
         let item = section.get(&format!("{}-rule", SHAPES[shape])).or(section.get("rule"));
-        item.map(|item| check_rule(rule(item)?.or_for_order(order), Some(shape), item.origin()))
-            .transpose()
+        let Some(item) = item else { return Ok(None) };
+        check_rule(read_rule(item)?.or_for_order(order), Some(shape), item.origin()).map(Some)
     })
 }

@@ -21,13 +21,14 @@ use crate::case::{
 
 const TABLE_KEYS: &[&str] = &["file", "header", "every-steps"];
 
+const DEFAULT_LINE_POINTS: usize = 101;
 const MAX_LINE_POINTS: usize = 1_000_000;
 
 /// The most expressions in one table.
 const MAX_EXPRESSIONS: usize = 1000;
 
-/// All outputs but the series of fields.
-pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs> {
+/// Reads all outputs except the series of field files.
+pub fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs> {
     let formula = output.read("force-formula", |item| item.word(FORMULAS))?;
     let mut reader = OutputReader {
         formula: formula.unwrap_or_default(),
@@ -35,33 +36,31 @@ pub(super) fn read(root: Section, output: Section, problem: &Problem) -> Result<
         order: problem.space.order,
         files: HashMap::new(),
     };
-    let forces = [TABLE_KEYS, &["boundaries", "length", "speed", "centre"]];
-    let pyfr_forces = [TABLE_KEYS, &["dataset", "boundary", "rule", "centre"]];
-    let probes = [TABLE_KEYS, &["dataset", "points", "gradients"]];
-    let integrals = [TABLE_KEYS, space::RULE_KEYS, &["values", "norm", "region"]];
-    let walls = ["file", "boundaries", "speed", "pressure"];
-    let lines = ["file", "from", "to", "points", "gradients"];
-    let exact = [TABLE_KEYS, &NAMES].concat();
+    let force_keys = [TABLE_KEYS, &["boundaries", "length", "speed", "centre"]];
+    let pyfr_keys = [TABLE_KEYS, &["dataset", "boundary", "rule", "centre"]];
+    let probe_keys = [TABLE_KEYS, &["dataset", "points", "gradients"]];
+    let integral_keys = [TABLE_KEYS, space::RULE_KEYS, &["values", "norm", "region"]];
+    let wall_keys = ["file", "boundaries", "speed", "pressure"];
+    let line_keys = ["file", "from", "to", "points", "gradients"];
+    let exact_keys = [TABLE_KEYS, &NAMES].concat();
     let mut outputs = Outputs {
-        forces: root.each("forces", &forces, |name, section| reader.forces(name, section))?,
-        pyfr_forces: root
-            .each("pyfr-forces", &pyfr_forces, |name, section| reader.pyfr_forces(name, section))?,
-        probes: root.each("probes", &probes, |name, section| reader.probes(name, section))?,
+        forces: root.each("forces", &force_keys, |name, s| reader.forces(name, s))?,
+        pyfr_forces: root.each("pyfr-forces", &pyfr_keys, |name, s| reader.pyfr_forces(name, s))?,
+        probes: root.each("probes", &probe_keys, |name, s| reader.probes(name, s))?,
         iterations: root.each("iterations", &[&["file", "header"]], |name, section| {
             reader.table(section, &format!("iterations-{name}"))
         })?,
         residuals: root.each("residuals", &[TABLE_KEYS, &["norm"]], |name, section| {
-            let norm = section.read("norm", exponent)?.unwrap_or(2.0);
+            let norm = section.read("norm", read_norm_exponent)?.unwrap_or(2.0);
             Ok(Residuals { norm, table: reader.table(section, &format!("residuals-{name}"))? })
         })?,
-        integrals: root
-            .each("integrals", &integrals, |name, section| reader.integrals(name, section))?,
+        integrals: root.each("integrals", &integral_keys, |name, s| reader.integrals(name, s))?,
         distributions: root
-            .each("distributions", &[&walls], |name, section| reader.distribution(name, section))?,
-        lines: root.each("lines", &[&lines], |name, section| reader.line(name, section))?,
+            .each("distributions", &[&wall_keys], |name, s| reader.distribution(name, s))?,
+        lines: root.each("lines", &[&line_keys], |name, s| reader.line(name, s))?,
         flow_rates: root
             .read("flow-rates", |item| reader.table(item.section(TABLE_KEYS)?, "flow-rates"))?,
-        errors: root.read("exact", |item| reader.errors(item.section(&exact)?))?,
+        errors: root.read("exact", |item| reader.errors(item.section(&exact_keys)?))?,
         ..Outputs::default()
     };
     reader.add_default_forces(problem, &mut outputs.forces);
@@ -97,11 +96,11 @@ impl OutputReader<'_> {
 
     /// Adds forces, under an unused name and file, for each no-slip wall that the case leaves out.
     fn add_default_forces(&mut self, problem: &Problem, forces: &mut Vec<Forces>) {
-        let covered: HashSet<_> = forces.iter().flat_map(|set| set.boundaries.clone()).collect();
+        let measured: HashSet<_> = forces.iter().flat_map(|set| set.boundaries.clone()).collect();
         let mut names: HashSet<_> = forces.iter().map(|set| set.name.clone()).collect();
         let is_wall = |boundary: &&Boundary| boundary.condition == Condition::Wall;
         let walls = problem.boundaries.iter().filter(is_wall);
-        for (wall, number) in walls.filter(|wall| !covered.contains(&wall.name)).zip(1..) {
+        for (wall, number) in walls.filter(|wall| !measured.contains(&wall.name)).zip(1..) {
             let csv = |name: &str| PathBuf::from(format!("forces-{}.csv", safe_name(name)));
             let (mut name, mut stem) = (wall.name.clone(), wall.name.clone());
             while !names.insert(name.clone()) {
@@ -120,10 +119,10 @@ impl OutputReader<'_> {
 
     fn pyfr_forces(&mut self, name: &str, section: Section) -> Result<PyfrForces> {
         let boundary = section.read("boundary", Item::name)?.unwrap_or_else(|| name.to_owned());
-        let rule = section.read("rule", space::rule)?.unwrap_or_default().or_for_order(self.order);
+        let rule = section.read("rule", space::read_rule)?.unwrap_or_default();
         Ok(PyfrForces {
             boundary: self.boundaries.find(&boundary, section)?,
-            rule: space::check_rule(rule, None, section.origin)?,
+            rule: space::check_rule(rule.or_for_order(self.order), None, section.origin)?,
             centre: section.read("centre", Item::point)?,
             table: self.table(section, &format!("pyfr-forces-{name}"))?,
         })
@@ -149,10 +148,10 @@ impl OutputReader<'_> {
     fn integrals(&mut self, name: &str, section: Section) -> Result<Integrals> {
         section.need("values")?;
         Ok(Integrals {
-            integrands: named_expressions(section, "values", &OBSERVED_VARIABLES)?,
-            norm: section.read("norm", exponent)?,
+            integrands: read_formulas(section, "values", &OBSERVED_VARIABLES)?,
+            norm: section.read("norm", read_norm_exponent)?,
             rules: space::rules_by_shape(section, self.order)?,
-            area: section.read("region", region::area)?,
+            area: section.read("region", region::read_area)?,
             table: self.table(section, &format!("integrals-{name}"))?,
         })
     }
@@ -168,10 +167,11 @@ impl OutputReader<'_> {
     }
 
     fn line(&mut self, name: &str, section: Section) -> Result<Line> {
+        let points = section.read("points", |item| item.integer(2..=MAX_LINE_POINTS));
         Ok(Line {
             origin: section.origin.clone(),
             ends: [section.need("from")?.point()?, section.need("to")?.point()?],
-            points: section.read("points", |item| item.whole(2..=MAX_LINE_POINTS))?.unwrap_or(101),
+            points: points?.unwrap_or(DEFAULT_LINE_POINTS),
             gradients: section.read("gradients", Item::flag)?.unwrap_or(false),
             file: self.table(section, &format!("line-{name}"))?.file,
         })
@@ -217,16 +217,12 @@ impl OutputReader<'_> {
     }
 }
 
-fn exponent(item: Item) -> Result<f64> {
+fn read_norm_exponent(item: Item) -> Result<f64> {
     if *item.value == Value::Number(f64::INFINITY) { Ok(f64::INFINITY) } else { item.positive() }
 }
 
-/// The expressions in the table at `key`, which may be left out but not empty.
-pub(super) fn named_expressions(
-    section: Section,
-    key: &str,
-    variables: &[&str],
-) -> Result<Vec<NamedExpression>> {
+/// The formulas, in the variables `names`, of the table at `key`. It may be absent, but not empty.
+pub fn read_formulas(section: Section, key: &str, names: &[&str]) -> Result<Vec<NamedExpression>> {
     let items = section.named(key)?;
     if section.get(key).is_some() && !(1..=MAX_EXPRESSIONS).contains(&items.len()) {
         let cause = format!("has {} expressions", items.len());
@@ -235,27 +231,27 @@ pub(super) fn named_expressions(
     let named = |(name, item): (&str, Item)| {
         // Snapshots list their fields in INI text, between commas.
         if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.'".contains(c)) {
-            return Err(item.refuse("is no fit name for a result", "use letters, digits, _ and -"));
+            return Err(item.refuse("is not a valid column name", "use letters, digits, _ and -"));
         }
-        Ok(NamedExpression { name: name.to_owned(), expression: item.expression(variables)? })
+        Ok(NamedExpression { name: name.to_owned(), expression: item.expression(names)? })
     };
     items.into_iter().map(named).collect()
 }
 
 /// `name` with `_` for each character that may have a meaning in a path or a pattern.
-pub(super) fn safe_name(name: &str) -> String {
+pub fn safe_name(name: &str) -> String {
     name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
 }
 
 /// `path` without `.` and `..`, so that two spellings of one file compare equal.
-pub(super) fn normalised(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
+pub fn normalised(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
     for part in path.components() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
-            _ => plain.push(part),
+            Component::ParentDir if result.file_name().is_some() => drop(result.pop()),
+            _ => result.push(part),
         }
     }
-    plain
+    result
 }

@@ -1,6 +1,7 @@
 //! Validates `[time]`.
 
-use solver_core::problem::{InnerMethod, Scheme, Stepping, Time};
+use solver_core::problem::Stepping::{Adaptive, Fixed, Steady};
+use solver_core::problem::{InnerMethod, Scheme, Time};
 
 use super::access::{Item, Section};
 use crate::case::Remark;
@@ -20,37 +21,32 @@ pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
             return Err(section.refuse("steady", "needs the converged inner solver", remedy));
         }
         for item in ["end", "step"].iter().filter_map(|key| section.get(key)) {
-            let text = format!("`{}` has no bearing on a steady flow", item.setting.label);
+            let text = format!("`{}` has no effect on a steady flow", item.setting.label);
             section.remark(Remark::note(item.origin(), text));
         }
-        return Ok(Time { start, end: start, stepping: Stepping::Steady, scheme });
+        return Ok(Time { start, end: start, stepping: Steady, scheme });
     }
     let Some(end) = section.get("end") else {
         let remedy = "add `end = ...` or `steady = true` to [time]";
         return Err(section.origin.refuse("the run has no end", remedy));
     };
-    let holds = |end: f64| end >= start && (end - start).is_finite();
-    let end = end.number_that(holds, &format!("a time that is not before the start, {start}"))?;
-    let mut time = Time { start, end, stepping: Stepping::Adaptive, scheme };
-    let needs_step = |cause| Err(section.origin.refuse(cause, "add `step = ...` to [time]"));
-    match section.get("step") {
-        Some(step) => time.stepping = Stepping::Fixed(interval(step, &time)?),
-        None if inner != InnerMethod::Converged => {
-            return needs_step("pseudo-time cannot choose the time step");
-        }
-        None if scheme != Scheme::Sdirk33 => {
-            return needs_step("only the scheme sdirk33 can choose the time step");
-        }
-        None => {}
-    }
-    Ok(time)
+    let is_valid = |end: f64| end >= start && (end - start).is_finite();
+    let end = end.number_where(is_valid, &format!("a time no earlier than the start, {start}"))?;
+    let time = Time { start, end, stepping: Adaptive, scheme };
+    let cause = match section.get("step") {
+        Some(step) => return Ok(Time { stepping: Fixed(interval(step, &time)?), ..time }),
+        None if inner != InnerMethod::Converged => "pseudo-time cannot choose the time step",
+        None if scheme != Scheme::Sdirk33 => "only the scheme sdirk33 can choose the time step",
+        None => return Ok(time),
+    };
+    Err(section.origin.refuse(cause, "add `step = ...` to [time]"))
 }
 
-/// A length of time that is large enough to be added to the run's times without being rounded off.
+/// Reads a time interval, which must be long enough not to be lost to round-off in t + interval.
 pub(super) fn interval(item: Item, time: &Time) -> Result<f64> {
-    let (interval, reach) = (item.positive()?, time.start.abs().max(time.end.abs()));
-    if reach / interval > MAX_STEPS {
-        let cause = format!("fits more than {MAX_STEPS:e} times into t = {reach:?}");
+    let (interval, largest_time) = (item.positive()?, time.start.abs().max(time.end.abs()));
+    if largest_time / interval > MAX_STEPS {
+        let cause = format!("fits more than {MAX_STEPS:e} times into t = {largest_time:?}");
         return Err(item.refuse(&cause, "lengthen it, or shorten the run"));
     }
     Ok(interval)

@@ -7,7 +7,7 @@ use solver_core::error::Origin;
 use solver_core::mesh::{Cell, EdgeGroup, Extent, MAX_ELEMENTS, MAX_NODES, RawMesh};
 
 use super::cursor::{Cursor, DAMAGED, Result};
-use super::element_type::{ElementType, lattice_places};
+use super::element_type::{ElementType, lattice_permutation};
 
 /// How far z may vary, relative to the extent of the mesh.
 const Z_TOLERANCE: f64 = 1e-6;
@@ -19,22 +19,22 @@ const MAX_ELEMENT_NODES: usize = 25;
 pub(super) struct MeshBuilder {
     raw: RawMesh,
     /// The z of each node.
-    heights: Vec<f64>,
+    z_values: Vec<f64>,
     /// Each node's tag in the file and index in `raw.nodes`; sorted once all nodes are read.
     tags: Vec<(u64, u32)>,
     /// The tag and name of each group that may hold lines.
     names: Vec<(i64, String)>,
     /// The edges of each physical group, by its tag.
     edges: BTreeMap<i64, Vec<[u32; 2]>>,
-    /// The result of [`lattice_places`] for each order from 1.
-    places: PerShape<[Vec<usize>; 4]>,
+    /// The result of [`lattice_permutation`] for each order from 1.
+    permutations: PerShape<[Vec<usize>; 4]>,
 }
 
 impl MeshBuilder {
     pub fn new(origin: &Origin) -> Self {
         let raw = RawMesh { origin: origin.clone(), ..RawMesh::default() };
-        let places = PerShape::from_fn(|s| [1, 2, 3, 4].map(|order| lattice_places(s, order)));
-        Self { raw, places, ..Self::default() }
+        let permutations = PerShape::from_fn(|s| [1, 2, 3, 4].map(|k| lattice_permutation(s, k)));
+        Self { raw, permutations, ..Self::default() }
     }
 
     /// Names a physical group. If `is_curve` is false, the file does not give its dimension.
@@ -47,21 +47,21 @@ impl MeshBuilder {
         }
     }
 
-    pub fn expect_nodes(&self, cursor: &Cursor, count: usize) -> Result<()> {
+    pub fn check_node_count(&self, cursor: &Cursor, count: usize) -> Result<()> {
         if !self.tags.is_empty() {
             return Err(cursor.refuse("the file has a second list of nodes", DAMAGED));
         }
-        within_limit(cursor, count, MAX_NODES, "nodes")
+        check_limit(cursor, count, MAX_NODES, "nodes")
     }
 
-    pub fn expect_elements(&self, cursor: &Cursor, count: usize) -> Result<()> {
-        within_limit(cursor, count, MAX_ELEMENTS, "elements")
+    pub fn check_element_count(&self, cursor: &Cursor, count: usize) -> Result<()> {
+        check_limit(cursor, count, MAX_ELEMENTS, "elements")
     }
 
     pub fn read_node(&mut self, cursor: &mut Cursor, tag: u64) -> Result<()> {
         self.tags.push((tag, self.raw.nodes.len() as u32));
         self.raw.nodes.push([cursor.real()?, cursor.real()?]);
-        self.heights.push(cursor.real()?);
+        self.z_values.push(cursor.real()?);
         Ok(())
     }
 
@@ -73,8 +73,8 @@ impl MeshBuilder {
     }
 
     /// The index of the node with this `tag`.
-    fn node(&self, tag: u64) -> Option<u32> {
-        let index_at = |place: usize| self.tags.get(place).filter(|(found, _)| *found == tag);
+    fn node_index(&self, tag: u64) -> Option<u32> {
+        let index_at = |at: usize| self.tags.get(at).filter(|(found, _)| *found == tag);
         let search = || index_at(self.tags.partition_point(|&(found, _)| found < tag));
         // Most files number their nodes without gaps, which saves the search.
         let &(first_tag, _) = self.tags.first()?;
@@ -91,9 +91,9 @@ impl MeshBuilder {
     ) -> Result<()> {
         let mut nodes = [0; MAX_ELEMENT_NODES];
         for node in &mut nodes[..element_type.nodes()] {
-            let wanted = cursor.size()?;
-            let cause = || format!("element {tag} uses node {wanted}, which $Nodes does not list");
-            *node = self.node(wanted).ok_or_else(|| cursor.missing(cause()))?;
+            let node_tag = cursor.size()?;
+            let cause = || format!("element {tag} uses node {node_tag}, which is not in $Nodes");
+            *node = self.node_index(node_tag).ok_or_else(|| cursor.unknown_tag(cause()))?;
         }
         match element_type {
             ElementType::Point => {}
@@ -114,11 +114,11 @@ impl MeshBuilder {
     }
 
     fn push_cell(&mut self, shape: Shape, order: u8, tag: u64, nodes: &[u32]) {
-        let places = &self.places[shape][usize::from(order) - 1];
+        let permutation = &self.permutations[shape][usize::from(order) - 1];
         let first = self.raw.cell_nodes.len();
-        self.raw.cell_nodes.resize(first + places.len(), 0);
-        for (place, &node) in places.iter().zip(nodes) {
-            self.raw.cell_nodes[first + place] = node;
+        self.raw.cell_nodes.resize(first + permutation.len(), 0);
+        for (index, &node) in permutation.iter().zip(nodes) {
+            self.raw.cell_nodes[first + index] = node;
         }
         self.raw.cells.push(Cell { shape, order, tag, curved: None });
     }
@@ -131,7 +131,7 @@ impl MeshBuilder {
         };
         let centre = [0, 1].map(|d| 0.5 * sum(midpoints, d) - 0.25 * sum(corners, d));
         self.raw.nodes.push(centre);
-        self.heights.push(self.heights[nodes[0] as usize]);
+        self.z_values.push(self.z_values[nodes[0] as usize]);
         self.raw.nodes.len() as u32 - 1
     }
 
@@ -140,7 +140,7 @@ impl MeshBuilder {
         for _ in 0..cursor.count()? {
             // Gmsh also lists nodes that it has not saved.
             let (copy, source) = (cursor.size()?, cursor.size()?);
-            if let (Some(copy), Some(source)) = (self.node(copy), self.node(source)) {
+            if let (Some(copy), Some(source)) = (self.node_index(copy), self.node_index(source)) {
                 self.raw.periodic_nodes.push([copy, source]);
             }
         }
@@ -164,10 +164,10 @@ impl MeshBuilder {
     }
 
     fn check_plane(&self) -> Result<()> {
-        let used = || self.raw.cell_nodes.iter().map(|&node| node as usize);
-        let [width, height] = Extent::around(used().map(|node| self.raw.nodes[node])).size();
-        let heights = Extent::around(used().map(|node| [self.heights[node]; 2]));
-        let Extent { min: [low, _], max: [high, _] } = heights;
+        let in_cells = || self.raw.cell_nodes.iter().map(|&node| node as usize);
+        let [width, height] = Extent::around(in_cells().map(|node| self.raw.nodes[node])).size();
+        let z_range = Extent::around(in_cells().map(|node| [self.z_values[node]; 2]));
+        let Extent { min: [low, _], max: [high, _] } = z_range;
         if high - low > (Z_TOLERANCE * width.max(height)).max(0.0) {
             return Err(self.raw.origin.refuse(
                 format!("the mesh is 3D, or not in the x-y plane: z runs from {low} to {high}"),
@@ -178,7 +178,7 @@ impl MeshBuilder {
     }
 }
 
-fn within_limit(cursor: &Cursor, count: usize, limit: usize, what: &str) -> Result<()> {
+fn check_limit(cursor: &Cursor, count: usize, limit: usize, what: &str) -> Result<()> {
     if count > limit {
         let cause = format!("the file announces {count} {what}, and the limit is {limit}");
         return Err(cursor.refuse(cause, "use a coarser mesh and a higher order"));

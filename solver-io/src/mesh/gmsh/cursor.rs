@@ -5,17 +5,17 @@ use std::str::FromStr;
 use solver_core::error::{InputError, Origin};
 
 use super::element_type::ElementType;
-
-pub(super) type Result<T> = std::result::Result<T, InputError>;
+pub(super) use crate::Result;
 
 pub(super) const DAMAGED: &str = "the file is damaged or was edited: save it from Gmsh again";
+const TRUNCATED: &str = "check that the file was copied in full, or save it from Gmsh again";
 
-const CUT_SHORT: &str =
-    "see that the file was written and copied in full, or save it from Gmsh again";
+/// The most bytes of a wrong word that a message shows.
+const MAX_QUOTED_BYTES: usize = 40;
 
 pub(super) struct Cursor<'a> {
     bytes: &'a [u8],
-    at: usize,
+    offset: usize,
     origin: &'a Origin,
     /// The name of the section, without its `$`.
     section: String,
@@ -27,23 +27,23 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8], origin: &'a Origin) -> Self {
-        Self { bytes, at: 0, origin, section: String::new(), binary: false, size_bytes: 4 }
+        Self { bytes, offset: 0, origin, section: String::new(), binary: false, size_bytes: 4 }
     }
 
     /// Refuses the file at the current position, with a line number unless binary data came before.
     pub fn refuse(&self, cause: impl Into<String>, remedy: &str) -> InputError {
-        let read = &self.bytes[..self.at];
+        let read = &self.bytes[..self.offset];
         let lines = read.trim_ascii_end().split(|&byte| byte == b'\n');
         let line = (!read.contains(&0)).then(|| lines.count());
         Origin { line, ..self.origin.clone() }.refuse(cause, remedy)
     }
 
     fn ends_early(&self) -> InputError {
-        self.refuse(format!("the file ends early, in ${}", self.section), CUT_SHORT)
+        self.refuse(format!("the file ends early, in ${}", self.section), TRUNCATED)
     }
 
-    /// The error for an unknown tag, unless the end of the file has cut the tag short.
-    pub fn missing(&self, cause: String) -> InputError {
+    /// The error for an unknown tag, or for a file that is truncated within the tag.
+    pub fn unknown_tag(&self, cause: String) -> InputError {
         if self.rest().is_empty() { self.ends_early() } else { self.refuse(cause, DAMAGED) }
     }
 
@@ -51,7 +51,7 @@ impl<'a> Cursor<'a> {
         if self.rest().trim_ascii().is_empty() && !word.starts_with(b"$") {
             return self.ends_early();
         }
-        let found = String::from_utf8_lossy(&word[..word.len().min(40)]);
+        let found = String::from_utf8_lossy(&word[..word.len().min(MAX_QUOTED_BYTES)]);
         let is_decimal = |word: &str| word.replacen(',', ".", 1).parse::<f64>().is_ok();
         let remedy = if found.contains(',') && is_decimal(&found) {
             "write numbers with a decimal point, not a decimal comma"
@@ -63,14 +63,14 @@ impl<'a> Cursor<'a> {
     }
 
     fn rest(&self) -> &'a [u8] {
-        &self.bytes[self.at..]
+        &self.bytes[self.offset..]
     }
 
     /// The next run of bytes that are not white space, which is empty at the end of the file.
     fn word(&mut self) -> &'a [u8] {
         let rest = self.rest().trim_ascii_start();
         let length = rest.iter().position(u8::is_ascii_whitespace).unwrap_or(rest.len());
-        self.at = self.bytes.len() - rest.len() + length;
+        self.offset = self.bytes.len() - rest.len() + length;
         &rest[..length]
     }
 
@@ -84,8 +84,8 @@ impl<'a> Cursor<'a> {
     pub fn line(&mut self) -> &'a [u8] {
         let mut lines = self.rest().split_inclusive(|byte| b"\r\n".contains(byte));
         let line = lines.next().unwrap_or_default();
-        self.at += line.len();
-        self.at += usize::from(line.ends_with(b"\r") && self.rest().starts_with(b"\n"));
+        self.offset += line.len();
+        self.offset += usize::from(line.ends_with(b"\r") && self.rest().starts_with(b"\n"));
         line.trim_ascii()
     }
 
@@ -129,15 +129,15 @@ impl<'a> Cursor<'a> {
         number.ok_or_else(|| self.unexpected(word, wanted))
     }
 
-    fn take<const N: usize>(&mut self) -> Result<[u8; N]> {
+    fn take_bytes<const N: usize>(&mut self) -> Result<[u8; N]> {
         let bytes = *self.rest().first_chunk().ok_or_else(|| self.ends_early())?;
-        self.at += N;
+        self.offset += N;
         Ok(bytes)
     }
 
     pub fn int(&mut self) -> Result<i64> {
         match self.binary {
-            true => Ok(i32::from_le_bytes(self.take()?).into()),
+            true => Ok(i32::from_le_bytes(self.take_bytes()?).into()),
             false => self.text("a whole number"),
         }
     }
@@ -146,13 +146,13 @@ impl<'a> Cursor<'a> {
     pub fn size(&mut self) -> Result<u64> {
         match (self.binary, self.size_bytes) {
             (false, _) => self.text("a whole number that is not negative"),
-            (true, 4) => Ok(u32::from_le_bytes(self.take()?).into()),
-            (true, _) => Ok(u64::from_le_bytes(self.take()?)),
+            (true, 4) => Ok(u32::from_le_bytes(self.take_bytes()?).into()),
+            (true, _) => Ok(u64::from_le_bytes(self.take_bytes()?)),
         }
     }
 
     pub fn real(&mut self) -> Result<f64> {
-        if self.binary { Ok(f64::from_le_bytes(self.take()?)) } else { self.text("a number") }
+        if self.binary { Ok(f64::from_le_bytes(self.take_bytes()?)) } else { self.text("a number") }
     }
 
     pub fn skip_reals(&mut self, count: usize) -> Result<()> {
@@ -162,27 +162,27 @@ impl<'a> Cursor<'a> {
     /// A count of entries, refused if the rest of the file has no room for that many.
     pub fn count(&mut self) -> Result<usize> {
         let count = self.size()?;
-        self.room_for(count)
+        self.check_count(count)
     }
 
     /// Like [`Self::count`], but on a line of text, which binary data may follow.
     pub fn count_line(&mut self) -> Result<usize> {
         let count = self.text("a count")?;
         self.line();
-        self.room_for(count)
+        self.check_count(count)
     }
 
-    fn room_for(&self, count: u64) -> Result<usize> {
+    fn check_count(&self, count: u64) -> Result<usize> {
         // No entry is shorter than a digit and a space.
-        let (section, left) = (&self.section, self.rest().len());
-        if count <= left as u64 / 2 {
+        let (section, remaining) = (&self.section, self.rest().len());
+        if count <= remaining as u64 / 2 {
             return Ok(count as usize);
         }
         let cause = format!(
             "the file ends early, or ${section} announces a wrong count: {count} entries cannot \
-             fit in the {left} bytes left"
+             fit in the {remaining} bytes left"
         );
-        Err(self.refuse(cause, CUT_SHORT))
+        Err(self.refuse(cause, TRUNCATED))
     }
 
     pub fn element_type(&mut self) -> Result<ElementType> {

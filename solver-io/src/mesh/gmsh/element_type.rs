@@ -22,7 +22,7 @@ impl ElementType {
         let complete = (order([1, 8, 26, 27]).map(Self::Line))
             .or(order([2, 9, 21, 23]).map(|order| Self::Cell(Shape::Triangle, order)))
             .or(order([3, 10, 36, 37]).map(|order| Self::Cell(Shape::Quadrilateral, order)));
-        let (what, remedy) = match (complete, number) {
+        let (fault, remedy) = match (complete, number) {
             (Some(element_type), _) => return Ok(element_type),
             (_, 15) => return Ok(Self::Point),
             (_, 16) => return Ok(Self::Serendipity),
@@ -39,7 +39,7 @@ impl ElementType {
                 "set Mesh.ElementOrder between 1 and 4 in Gmsh",
             ),
         };
-        Err((format!("the mesh {what} (Gmsh type {number})"), remedy))
+        Err((format!("the mesh {fault} (Gmsh type {number})"), remedy))
     }
 
     /// How many nodes the file lists for an element of this type.
@@ -53,15 +53,15 @@ impl ElementType {
     }
 }
 
-/// The place in the lattice of each node, in Gmsh's order: the corners, the inner nodes of each
+/// The lattice index of each node, in Gmsh's order: the corners, the inner nodes of each
 /// edge, then the interior in the same way. VTK numbers its triangles alike.
-pub(crate) fn lattice_places(shape: Shape, order: usize) -> Vec<usize> {
+pub(crate) fn lattice_permutation(shape: Shape, order: usize) -> Vec<usize> {
     let is_triangle = shape == Shape::Triangle;
-    let row_start =
-        |j: usize| if is_triangle { j * (2 * order + 3 - j) / 2 } else { j * (order + 1) };
-    let mut places = Vec::new();
-    let shrink = if is_triangle { 3 } else { 2 };
-    for (low, side) in (0..=order).rev().step_by(shrink).enumerate() {
+    let row_start = |j| if is_triangle { j * (2 * order + 3 - j) / 2 } else { j * (order + 1) };
+    let mut permutation = Vec::new();
+    let step_per_ring = if is_triangle { 3 } else { 2 };
+    // The nodes form concentric rings; a ring has `side` intervals along each of its edges.
+    for (low, side) in (0..=order).rev().step_by(step_per_ring).enumerate() {
         let high = low + side;
         let corners: &[[usize; 2]] = match (side, is_triangle) {
             (0, _) => &[[low, low]],
@@ -71,7 +71,7 @@ pub(crate) fn lattice_places(shape: Shape, order: usize) -> Vec<usize> {
         let edges = corners.iter().zip(corners.iter().cycle().skip(1)).flat_map(|(from, to)| {
             (1..side).map(move |k| [0, 1].map(|d| (from[d] * (side - k) + to[d] * k) / side))
         });
-        places.extend(corners.iter().copied().chain(edges).map(|[i, j]| row_start(j) + i));
+        permutation.extend(corners.iter().copied().chain(edges).map(|[i, j]| row_start(j) + i));
     }
-    places
+    permutation
 }

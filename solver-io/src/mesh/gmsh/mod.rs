@@ -6,14 +6,12 @@ mod element_type;
 mod version2;
 mod version4;
 
-pub(crate) use element_type::lattice_places;
+pub(crate) use element_type::lattice_permutation;
 use solver_core::error::Origin;
 use solver_core::mesh::RawMesh;
 
 use builder::MeshBuilder;
 use cursor::{Cursor, DAMAGED, Result};
-
-const SAVE_AGAIN: &str = "save it as MSH 4.1 or 2.2: `gmsh -0 old.msh -format msh41 -o new.msh`";
 
 #[derive(Clone, Copy)]
 enum Version {
@@ -36,16 +34,16 @@ pub(super) fn parse(bytes: &[u8], origin: &Origin) -> Result<RawMesh> {
         cursor.binary = binary;
         match (section.as_str(), version) {
             ("PhysicalNames", _) => read_names(cursor, builder)?,
-            ("Nodes", Version::Two) => version2::nodes(cursor, builder, false)?,
-            ("ParametricNodes", Version::Two) => version2::nodes(cursor, builder, true)?,
-            ("Elements", Version::Two) => version2::elements(cursor, builder)?,
-            ("Periodic", Version::Two) => version2::periodic(cursor, builder)?,
+            ("Nodes", Version::Two) => version2::read_nodes(cursor, builder, false)?,
+            ("ParametricNodes", Version::Two) => version2::read_nodes(cursor, builder, true)?,
+            ("Elements", Version::Two) => version2::read_elements(cursor, builder)?,
+            ("Periodic", Version::Two) => version2::read_periodic(cursor, builder)?,
             ("Entities" | "PartitionedEntities", Version::Four) => {
-                version4::entities(cursor, &mut curves, section == "PartitionedEntities")?
+                version4::read_entities(cursor, &mut curves, section == "PartitionedEntities")?
             }
-            ("Nodes", Version::Four) => version4::nodes(cursor, builder)?,
-            ("Elements", Version::Four) => version4::elements(cursor, builder, &curves)?,
-            ("Periodic", Version::Four) => version4::periodic(cursor, builder)?,
+            ("Nodes", Version::Four) => version4::read_nodes(cursor, builder)?,
+            ("Elements", Version::Four) => version4::read_elements(cursor, builder, &curves)?,
+            ("Periodic", Version::Four) => version4::read_periodic(cursor, builder)?,
             _ => {
                 cursor.skip_section()?;
                 continue;
@@ -58,11 +56,15 @@ pub(super) fn parse(bytes: &[u8], origin: &Origin) -> Result<RawMesh> {
 
 /// Reads up to the end of `$MeshFormat`, and sets the cursor to text or binary numbers.
 fn read_format(cursor: &mut Cursor, origin: &Origin) -> Result<Version> {
+    let unsupported = |cursor: &Cursor, version: f64| {
+        let remedy = "save it as MSH 4.1 or 2.2: `gmsh -0 old.msh -format msh41 -o new.msh`";
+        cursor.refuse(format!("MSH version {version} is not supported"), remedy)
+    };
     loop {
         match cursor.next_section().as_deref() {
             Some("MeshFormat") => break,
             Some("Comments") => cursor.skip_section()?,
-            Some("NOD") => return Err(cursor.refuse("MSH version 1 is not supported", SAVE_AGAIN)),
+            Some("NOD") => return Err(unsupported(cursor, 1.0)),
             _ => {
                 return Err(origin.refuse(
                     "this is not an MSH file, as it does not start with $MeshFormat",
@@ -76,15 +78,14 @@ fn read_format(cursor: &mut Cursor, origin: &Origin) -> Result<Version> {
     let version = match number {
         2.0..3.0 => Version::Two,
         4.1 => Version::Four,
-        _ => {
-            return Err(cursor.refuse(format!("MSH version {number} is not supported"), SAVE_AGAIN));
-        }
+        _ => return Err(unsupported(cursor, number)),
     };
     cursor.binary = cursor.text::<u8>("0 for text or 1 for binary")? != 0;
     let data_size = cursor.text("the size of a number")?;
     if cursor.binary {
         cursor.line();
         cursor.size_bytes = if let Version::Four = version { data_size } else { 4 };
+        // Gmsh writes a binary 1 here, from which a reader learns the byte order.
         if cursor.int()? != 1 || ![4, 8].contains(&data_size) {
             let cause = "the binary numbers are not little-endian, or not of 4 or 8 bytes";
             return Err(cursor.refuse(cause, "save the mesh as text, with Mesh.Binary = 0"));

@@ -8,7 +8,7 @@ use super::cursor::{Cursor, Result};
 /// The physical groups of each curve.
 pub(super) type Curves = BTreeMap<i64, Vec<i64>>;
 
-pub(super) fn entities(cursor: &mut Cursor, curves: &mut Curves, partitioned: bool) -> Result<()> {
+pub fn read_entities(cursor: &mut Cursor, curves: &mut Curves, partitioned: bool) -> Result<()> {
     if partitioned {
         let _partitions = cursor.size()?;
         for _ in 0..cursor.count()? {
@@ -39,50 +39,46 @@ pub(super) fn entities(cursor: &mut Cursor, curves: &mut Curves, partitioned: bo
 }
 
 /// The counts of blocks and of entries with which `$Nodes` and `$Elements` start.
-fn header(cursor: &mut Cursor) -> Result<[usize; 2]> {
+fn read_counts(cursor: &mut Cursor) -> Result<[usize; 2]> {
     let counts = [cursor.count()?, cursor.count()?];
     let _least_and_greatest_tag = [cursor.size()?, cursor.size()?];
     Ok(counts)
 }
 
-pub(super) fn nodes(cursor: &mut Cursor, builder: &mut MeshBuilder) -> Result<()> {
-    let [blocks, count] = header(cursor)?;
-    builder.expect_nodes(cursor, count)?;
+pub fn read_nodes(cursor: &mut Cursor, mesh: &mut MeshBuilder) -> Result<()> {
+    let [blocks, count] = read_counts(cursor)?;
+    mesh.check_node_count(cursor, count)?;
     for _ in 0..blocks {
         let (dimension, _entity, parametric) = (cursor.int()?, cursor.int()?, cursor.int()?);
         let tags: Vec<u64> = (0..cursor.count()?).map(|_| cursor.size()).collect::<Result<_>>()?;
         for tag in tags {
-            builder.read_node(cursor, tag)?;
+            mesh.read_node(cursor, tag)?;
             cursor.skip_reals(if parametric == 0 { 0 } else { dimension.clamp(0, 3) as usize })?;
         }
     }
-    builder.end_nodes()
+    mesh.end_nodes()
 }
 
-pub(super) fn elements(
-    cursor: &mut Cursor,
-    builder: &mut MeshBuilder,
-    curves: &Curves,
-) -> Result<()> {
-    let [blocks, count] = header(cursor)?;
-    builder.expect_elements(cursor, count)?;
+pub fn read_elements(cursor: &mut Cursor, mesh: &mut MeshBuilder, curves: &Curves) -> Result<()> {
+    let [blocks, count] = read_counts(cursor)?;
+    mesh.check_element_count(cursor, count)?;
     for _ in 0..blocks {
         let (dimension, entity, kind) = (cursor.int()?, cursor.int()?, cursor.element_type()?);
         let groups = curves.get(&entity).filter(|_| dimension == 1).map_or(&[][..], Vec::as_slice);
         for _ in 0..cursor.count()? {
             let tag = cursor.size()?;
-            builder.read_element(cursor, kind, tag, groups)?;
+            mesh.read_element(cursor, kind, tag, groups)?;
         }
     }
     Ok(())
 }
 
-pub(super) fn periodic(cursor: &mut Cursor, builder: &mut MeshBuilder) -> Result<()> {
+pub fn read_periodic(cursor: &mut Cursor, mesh: &mut MeshBuilder) -> Result<()> {
     for _ in 0..cursor.count()? {
         let _dimension_and_entities = [cursor.int()?, cursor.int()?, cursor.int()?];
-        let transform = cursor.count()?;
-        cursor.skip_reals(transform)?;
-        builder.read_periodic_nodes(cursor)?;
+        let matrix_entries = cursor.count()?;
+        cursor.skip_reals(matrix_entries)?;
+        mesh.read_periodic_nodes(cursor)?;
     }
     Ok(())
 }

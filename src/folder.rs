@@ -14,7 +14,7 @@ use solver_io::files::replace_with;
 use crate::console;
 use crate::failure::{Failure, Result, Status, cannot_write};
 
-/// The file on which a live run holds a lock. The lock ends with the process, however that ends.
+/// The file on which a live run holds a lock. The lock is released whenever the process ends.
 const LOCK: &str = ".solver.lock";
 
 /// All the outputs of a run share this, hence the `RefCell`s.
@@ -23,7 +23,7 @@ pub struct Folder {
     /// The step number and the path of the newest snapshot of the whole mesh.
     pub newest_state: RefCell<Option<(u64, PathBuf)>>,
     /// Whether an earlier run's files go to `previous-N/`, rather than being replaced.
-    pub keeps_earlier: bool,
+    pub keeps_backups: bool,
     /// The warnings that the run has given, for its summary and its report.
     warnings: RefCell<Vec<String>>,
     root: PathBuf,
@@ -36,22 +36,22 @@ pub struct Folder {
 
 impl Folder {
     /// Creates and locks `root`.
-    pub fn open(root: &Path, keeps_earlier: bool) -> Result<Self> {
+    pub fn open(root: &Path, keeps_backups: bool) -> Result<Self> {
         fs::create_dir_all(root).map_err(cannot_write(root))?;
         let path = root.join(LOCK);
         let lock = File::create(&path).map_err(cannot_write(&path))?;
-        let folder = Self { root: root.into(), keeps_earlier, ..Self::default() };
+        let folder = Self { root: root.into(), keeps_backups, ..Self::default() };
         match lock.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => {
-                let cause =
-                    format!("{}: another run is writing to this folder", folder.root().display());
+                let root = folder.root().display();
+                let cause = format!("{root}: another run is writing to this folder");
                 let remedy = "wait for it to end, or choose another folder with -o";
                 return Err(Failure::with_help(Status::Failed, cause, remedy));
             }
             // Some cluster file systems have no locks.
             Err(TryLockError::Error(cause)) => folder.warn(format!(
-                "{} cannot be locked ({cause}), so start no second run in this folder",
+                "{} cannot be locked ({cause}), so do not start a second run in this folder",
                 path.display()
             )),
         }
@@ -70,7 +70,7 @@ impl Folder {
     }
 
     pub fn root(&self) -> &Path {
-        or_current(&self.root)
+        or_current_folder(&self.root)
     }
 
     /// Resolves an output path of the case, which is relative to this folder.
@@ -83,7 +83,7 @@ impl Folder {
         self.backup_folder.borrow().is_some()
     }
 
-    /// Reserves the name `file` for this run, and clears away an earlier run's file of that name.
+    /// Reserves the name `file` for this run, and moves or removes an earlier file of that name.
     /// Returns false if this run has reserved the name before.
     pub fn reserve(&self, file: &Path) -> Result<bool> {
         let is_new = self.reserved.borrow_mut().insert(file.to_owned());
@@ -95,7 +95,7 @@ impl Folder {
 
     /// Moves an earlier run's `file` to `previous-N/` or, if such files are not kept, removes it.
     pub fn clear(&self, file: &Path) -> Result<()> {
-        let cleared = match (file.is_file(), self.keeps_earlier) {
+        let cleared = match (file.is_file(), self.keeps_backups) {
             _ if file.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             (false, _) => Ok(()),
             (true, false) => fs::remove_file(file),
@@ -106,7 +106,7 @@ impl Folder {
 
     /// Copies a `file` that is about to be truncated to `previous-N/`, if such files are kept.
     pub fn back_up(&self, file: &Path) -> Result<()> {
-        if self.keeps_earlier && self.reserved.borrow_mut().insert(file.to_owned()) {
+        if self.keeps_backups && self.reserved.borrow_mut().insert(file.to_owned()) {
             let copy = self.backup_path(file)?;
             fs::copy(file, &copy).map_err(cannot_write(&copy))?;
         }
@@ -126,14 +126,11 @@ impl Folder {
 
     /// Creates the first `previous-N` that exists neither in the root nor beside `file`.
     fn new_backup_folder(&self, file: &Path) -> Result<PathBuf> {
-        let is_free =
-            |name: &String| !self.path(name).exists() && !file.with_file_name(name).exists();
+        let is_free = |dir: &String| !self.path(dir).exists() && !file.with_file_name(dir).exists();
         let name = (1..).map(|n| format!("previous-{n}")).find(is_free).expect("some N is free");
         let path = self.path(&name);
         fs::create_dir(&path).map_err(cannot_write(&path))?;
-        console::note(format!(
-            "earlier results that this run would replace go to {name}/; --overwrite replaces them"
-        ));
+        console::note(format!("earlier results are moved to {name}/; --overwrite replaces them"));
         Ok(name.into())
     }
 }
@@ -150,7 +147,7 @@ pub fn write_atomically(file: &Path, bytes: &[u8]) -> Result<()> {
     Ok(replace_with(file, |out| out.write_all(bytes))?)
 }
 
-/// Refuses an `output` that is the same file as `input`, under whatever name.
+/// Refuses an `output` that is the same file as `input`, even under another name.
 pub fn refuse_overwriting(input: &Origin, output: &Path) -> Result<()> {
     if matches!([&input.file, output].map(fs::canonicalize), [Ok(a), Ok(b)] if a == b) {
         let output = output.display();
@@ -162,14 +159,14 @@ pub fn refuse_overwriting(input: &Origin, output: &Path) -> Result<()> {
 
 /// The names of the files in `folder`.
 pub fn names_in(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(or_current(folder)).into_iter().flatten().flatten();
+    let entries = fs::read_dir(or_current_folder(folder)).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
 }
 
 pub fn folder_of(file: &Path) -> &Path {
-    or_current(file.parent().unwrap_or(file))
+    or_current_folder(file.parent().unwrap_or(file))
 }
 
-fn or_current(folder: &Path) -> &Path {
+fn or_current_folder(folder: &Path) -> &Path {
     if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
 }

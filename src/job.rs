@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 
+use crate::folder::Folder;
 use crate::hardware::ChooseHardware;
-use crate::output::Folder;
 
-/// How a run is carried out, apart from what it solves.
+/// The options of a run that are not part of its case.
 #[derive(Clone)]
 pub struct Options<'a> {
     pub hardware: &'a dyn ChooseHardware,
@@ -21,7 +21,7 @@ pub struct Options<'a> {
     pub overwrite: bool,
     /// Whether the run continues from the newest checkpoint in its folder, if there is one.
     pub resume: bool,
-    /// Whether the run is part of a [`super::Sequence`], which may be resumed after the run ends.
+    /// Whether the run is part of a sequence, which may be resumed after the run ends.
     pub in_sequence: bool,
     /// Whether each kernel is timed.
     pub profile: bool,
@@ -35,7 +35,7 @@ pub struct Options<'a> {
     pub checkpoint_interval: Duration,
 }
 
-/// What all the outputs of a run share.
+/// The data that all outputs of a run share.
 pub struct Job<'a> {
     pub case: &'a Case,
     /// The mesh, at the case's scale.
