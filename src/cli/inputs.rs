@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use clap::Args;
+use clap::builder::PossibleValuesParser;
 use solver_core::error::InputError;
-use solver_core::problem::{InnerMethod, Precision};
+use solver_core::problem::Precision;
 use solver_io::case::{Case, DeviceSelector, INNER_METHODS, PRECISIONS, Severity};
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 use solver_io::snapshot::Snapshot;
@@ -19,8 +20,9 @@ pub struct Overrides {
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// How each implicit stage is solved: to a tolerance, or by PyFR's pseudo-time steps
-    #[arg(long, value_name = "SOLVER", ignore_case = true, value_parser = one_of(INNER_METHODS))]
-    inner: Option<InnerMethod>,
+    #[arg(long, value_name = "SOLVER", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(INNER_METHODS.iter().map(|&(name, _)| name)))]
+    inner: Option<String>,
     /// The tolerance of the inner solver
     #[arg(long, value_name = "TOL", allow_hyphen_values = true, value_parser = parse_tolerance)]
     inner_tol: Option<f64>,
@@ -31,22 +33,25 @@ pub struct Overrides {
 
 impl Overrides {
     pub fn load(&self, config: &Path) -> Result<Case, InputError> {
-        self.apply(Case::load(config, &self.set)?)
+        self.apply(Case::load(config, &self.changes())?)
     }
 
     /// The case in a snapshot, without its choice of device, which was for another machine.
     pub fn load_stored(&self, snapshot: &Snapshot) -> Result<Case, InputError> {
-        let stored = Case::from_stored(&snapshot.case, &snapshot.origin.file, &self.set)?;
+        let stored = Case::from_stored(&snapshot.case, &snapshot.origin.file, &self.changes())?;
         let mut case = self.apply(stored)?;
         case.device = DeviceSelector::default();
         Ok(case)
     }
 
-    /// Applies the flags other than `--set`, and prints the remarks about the case.
+    /// `--set` and `--inner` apply together, because a case may be valid only with both.
+    fn changes(&self) -> Vec<String> {
+        let inner = self.inner.as_ref().map(|name| format!("inner.method={}", name.to_lowercase()));
+        self.set.iter().cloned().chain(inner).collect()
+    }
+
+    /// Applies the remaining flags, and prints the remarks about the case.
     fn apply(&self, mut case: Case) -> Result<Case, InputError> {
-        if let Some(method) = self.inner {
-            case = case.with_inner_method(method)?;
-        }
         if let Some(tolerance) = self.inner_tol {
             case = case.with_inner_tolerance(tolerance)?;
         }

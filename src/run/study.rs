@@ -26,7 +26,7 @@ pub fn run(
     }
     // All cases are checked before the first one runs.
     let case = case.with_final_fields()?;
-    let cases = orders.iter().map(|order| case.clone().with(format!("space.order={order}")));
+    let cases = orders.iter().map(|&order| case.clone().with_order(order));
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
     let mut sequence = Sequence::new(options);
     let (mut beginning, mut results) = (Beginning::Case, Vec::new());

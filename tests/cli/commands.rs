@@ -60,6 +60,7 @@ fn check_describes_a_case_and_writes_nothing() {
     solver(&folder, "example cylinder", &[]).succeeds();
     let cylinder = "check cylinder.msh cylinder.toml";
     solver(&folder, cylinder, &[]).succeeds().prints("Reynolds number  200,");
+    solver(&folder, &format!("{cylinder} --set time.scheme=sdirk43"), &[]).succeeds();
     let probe_in_body = format!("{cylinder} --set probes.wake.points=[[0.0,0.0]]");
     solver(&folder, &probe_in_body, &[]).exits(BAD_INPUT).says("lies outside");
     solver(&folder, "check channel.msh cylinder.toml", &[])
@@ -99,6 +100,10 @@ fn flags_override_the_case_and_compare_detects_the_change() {
         .says("t = 0.1");
     let converted = solver(&folder, "convert case.ini --inner converged --inner-tol 1e-7", &[]);
     converted.succeeds().prints("1e-7");
+    // Pseudo-time cannot be steady, so the first flag is valid only with the second.
+    solver(&folder, "convert case.ini --set time.steady=true", &[]).exits(BAD_INPUT);
+    let steady = solver(&folder, "convert case.ini --set time.steady=true --inner Converged", &[]);
+    steady.succeeds().prints("steady = true");
 }
 
 #[test]

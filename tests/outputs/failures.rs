@@ -56,7 +56,7 @@ fn a_formula_that_is_not_finite_is_bad_input_and_not_a_divergence() {
     let folder = channel("case.toml", POISEUILLE);
     for (change, message) in [
         ("initial.v=log(x - 1)", "the initial v is NaN at (0."),
-        ("boundary.inlet.u=log(y - 0.5)", "the boundary's u is NaN at (0.0000, 0."),
+        ("boundary.inlet.u=log(y - 0.5)", "the boundary's u is NaN at (0, 0."),
         ("source.v=sqrt(1 - x)", "the source of v is NaN at (1."),
     ] {
         run(&folder, "case.toml", &["--set", change]).exits(BAD_INPUT).says(message);

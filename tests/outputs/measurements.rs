@@ -182,8 +182,8 @@ fn windowed_and_continuous_averages_follow_the_trapezoidal_rule() {
         ("all-1.3", 0.8, 1.3),
     ] {
         let file = format!("{file}.pyfrs");
-        let (mean, deviation) =
-            (0.5 * (from + to), ((to - from).powi(2) / 12.0 + 0.01 / 6.0).sqrt());
+        let mean = 0.5 * (from + to);
+        let deviation = ((to - from).powi(2) / 12.0 + 0.01 / 6.0).sqrt();
         for point in dataset(&folder, &file, "tavg/p1-tri").lanes(ndarray::Axis(1)) {
             assert_near(&point.to_vec(), &[mean, 2.0 * mean, deviation, 2.0 * deviation], 1e-7);
         }

@@ -56,8 +56,8 @@ impl Engine {
             }
             return field;
         }
-        let (mut sizes, mut points) =
-            (messages::receive::<usize>(ROOT), vec![0; mesh.owners.len()]);
+        let mut sizes = messages::receive::<usize>(ROOT);
+        let mut points = vec![0; mesh.owners.len()];
         let width = sizes.pop().expect("the width comes last");
         mesh.elements.iter().zip(&sizes).for_each(|(&e, &count)| points[e as usize] = count);
         let mut field = Nodal::zeros(width, points);

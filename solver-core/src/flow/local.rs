@@ -37,8 +37,8 @@ impl LocalFlow {
             Equations::new(mesh, problem, scales.parameters(problem.viscosity), backend)?;
         let state = device.state()?;
         // A device that is too small for the residual is refused now, before a run touches a file.
- device.prepare(equations.fluxes(state, device.scratch).into())?;
- let driver = Driver::new(&mut device, &equations, state, problem, &scales)?;
+        device.prepare(equations.fluxes(state, device.scratch).into())?;
+        let driver = Driver::new(&mut device, &equations, state, problem, &scales)?;
         let clock = Clock::new(problem.time, problem.time.start, 0, &BTreeMap::new());
         Ok(Self { device, equations, scales, clock, driver, derived: Derived::default(), state })
     }

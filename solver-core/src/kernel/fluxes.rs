@@ -103,8 +103,8 @@ impl ElementKernel for Fluxes {
             }
         }
 
-        let (fluxes, target) =
-            ([volume.along_r, volume.along_s, face_flux], m.open(self.divergence));
+        let fluxes = [volume.along_r, volume.along_s, face_flux];
+        let target = m.open(self.divergence);
         match &self.source {
             None => m.product(kind.operators.divergence, &fluxes, target),
             Some(source) => {

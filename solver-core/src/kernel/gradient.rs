@@ -26,8 +26,8 @@ impl<M: Machine, const N: usize> Derivatives<M, N> {
         let (d_dr, d_ds) = (m.scratch(kind.points), m.scratch(kind.points));
         m.product(kind.operators.gradient[0], &[values, common], d_dr);
         m.product(kind.operators.gradient[1], &[values, common], d_ds);
-        let (cofactors, inverse_jacobian) =
-            (m.open(level.cofactors), m.open(level.inverse_jacobian));
+        let cofactors = m.open(level.cofactors);
+        let inverse_jacobian = m.open(level.inverse_jacobian);
         Self { d_dr, d_ds, cofactors, inverse_jacobian, points_per_metric: kind.points_per_metric }
     }
 

@@ -45,8 +45,8 @@ impl ElementKernel for Precondition {
 
         let second_pass = SecondPass::new(m, level, self.work);
         let (state, forcing) = (m.open(self.state), m.open(self.forcing));
-        let (cofactors, inverse_jacobian) =
-            (m.open(level.cofactors), m.open(level.inverse_jacobian));
+        let cofactors = m.open(level.cofactors);
+        let inverse_jacobian = m.open(level.inverse_jacobian);
         let defect = m.scratch(kind.points);
         let (continuity, along_r) = (m.scratch(kind.points), m.scratch(kind.points));
         let along_s = m.scratch(kind.points);

@@ -312,8 +312,8 @@ impl ElementKernel for Restrict {
                 m.set(lower_dtau, at, step);
             }
         }
-        let (lower_state, lower_start) =
-            (m.open(self.lower.state.values), m.open(self.lower_start));
+        let lower_state = m.open(self.lower.state.values);
+        let lower_start = m.open(self.lower_start);
         for at in m.points(points) {
             let value = m.get(restricted, at);
             m.set(lower_state, at, value);

@@ -58,8 +58,8 @@ impl ElementKernel for StoreResidual {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let (second_pass, target) =
-            (SecondPass::new(m, &self.level, self.field), m.open(self.field));
+        let second_pass = SecondPass::new(m, &self.level, self.field);
+        let target = m.open(self.field);
         for at in m.points(self.level.kinds[m.kind()].points) {
             let residual = second_pass.at(m, at);
             m.set(target, at, residual);

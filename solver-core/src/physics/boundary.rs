@@ -164,8 +164,8 @@ fn characteristic_state<R: Real>(
         inner.velocity().replaced_if_negative(u_n_inner, given.velocity())
     } else {
         // With a jump where the flow runs along the boundary, a stage may have no solution.
-        let (along, limit) =
-            (Vector([-n[1], n[0]]), u_n_inner.max(n[0].constant(0.0)) * TANGENTIAL_LIMIT);
+        let along = Vector([-n[1], n[0]]);
+        let limit = u_n_inner.max(n[0].constant(0.0)) * TANGENTIAL_LIMIT;
         let departure = (inner.velocity() - given.velocity()).dot(along);
         given.velocity().add_scaled(along, departure.min(limit).max(-limit))
     };

@@ -129,9 +129,9 @@ impl Case {
         validate::build_case(CaseInput::from_stored(stored, snapshot)?, overrides)
     }
 
-    /// The same case with another inner solver.
-    pub fn with_inner_method(self, method: InnerMethod) -> Result<Self> {
-        self.with(format!("inner.method={}", names::of(names::INNER_METHODS, method)))
+    /// The same case at another polynomial order.
+    pub fn with_order(self, order: u8) -> Result<Self> {
+        self.with(format!("space.order={order}"))
     }
 
     /// The same case with another tolerance for its chosen inner solver.

@@ -87,14 +87,14 @@ fn stored_snapshots_restart_at_any_order() {
 
 #[test]
 fn version_1_keeps_its_history_and_finds_its_mesh() {
-    let (mesh, snapshot) =
-        (read("v22.msh", WITHOUT_PERIODIC), Snapshot::read(&data("version-1.pyfrs")).unwrap());
+    let mesh = read("v22.msh", WITHOUT_PERIODIC);
+    let snapshot = Snapshot::read(&data("version-1.pyfrs")).unwrap();
     assert_eq!(
         (snapshot.mesh_path.clone(), snapshot.case.as_str()),
         (Some(data("version-1.pyfrm")), "# déjà vu")
     );
-    let (restart, expected) =
-        (snapshot.into_checkpoint(&mesh, &problem(2)).unwrap(), checkpoint(&mesh));
+    let restart = snapshot.into_checkpoint(&mesh, &problem(2)).unwrap();
+    let expected = checkpoint(&mesh);
     assert_eq!(Checkpoint { state: expected.state.clone(), ..restart }, expected);
 }
 

@@ -156,8 +156,8 @@ fn stored_gradients_give_the_vorticity() {
 #[test]
 fn names_are_escaped_and_wrong_options_are_refused() {
     let (mesh, bases) = (read("v22.msh", ALL_BOUNDARIES).mesh, bases(1));
-    let (values, names) =
-        (exact_state(&mesh, 1), ["avg-u", "fun-avg-uu", "<b>&\""].map(str::to_owned));
+    let values = exact_state(&mesh, 1);
+    let names = ["avg-u", "fun-avg-uu", "<b>&\""].map(str::to_owned);
     let fields = Fields::averages(&mesh, &bases, Elements::All, 1.0, names.to_vec(), &values);
     let xml =
         Vtu::of(&fields, VtuOptions { fields: names[1..].to_vec(), ..VtuOptions::default() }).xml;

@@ -86,8 +86,8 @@ fn the_colours_in_a_png_decode_to_the_field() {
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let width = reader.next_frame(&mut bytes).unwrap().width as usize;
         assert_eq!(width, plot.width);
-        let (FigureLayout { grid, corner, .. }, [low, high]) =
-            (FigureLayout::new(plot.view, plot.width, true), plot.range.unwrap());
+        let FigureLayout { grid, corner, .. } = FigureLayout::new(plot.view, plot.width, true);
+        let [low, high] = plot.range.unwrap();
         let inside = pixels(grid).map(|pixel| (pixel, grid.centre(pixel)));
         let inside: Vec<_> =
             inside.filter(|(_, [x, y])| (x.hypot(*y) - 1.5).abs() < 0.47 && *y > 0.03).collect();
@@ -163,8 +163,8 @@ fn an_animation_keeps_the_colours_of_the_map() {
     let mut plot = rings[0].plot(Subject::Pressure, Some([-1.0, 1.0]));
     let mut animation = Animation::new(plot.subject, Duration::from_millis(250));
     rings.iter().for_each(|ring| animation.push(&plot.draw(ring.field(), None)));
-    let (file, FigureLayout { grid, corner, .. }) =
-        (animation.gif(), FigureLayout::new(plot.view, 500, true));
+    let file = animation.gif();
+    let FigureLayout { grid, corner, .. } = FigureLayout::new(plot.view, 500, true);
     let mut decoder = gif::Decoder::new(&file[..]).unwrap();
     let palette: Vec<Colour> = decoder.global_palette().unwrap().as_chunks().0.to_vec();
     let [column, row] = [0, 1].map(|d| corner[d] + grid.to_pixels([0.0, 1.5])[d] as usize);

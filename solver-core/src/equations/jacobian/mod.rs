@@ -61,8 +61,8 @@ impl<'a> Jacobian<'a> {
     /// The δ for which `residual` + (J − D) δ = 0, in a third of the memory that factors take.
     pub fn solve_once(&self, shift: Shift, residual: &Nodal) -> Nodal {
         let with_constant = |element: usize| {
-            let (matrix, mut constant) =
-                (self.element_matrix(element, shift), residual.element(element).to_vec());
+            let matrix = self.element_matrix(element, shift);
+            let mut constant = residual.element(element).to_vec();
             constant.resize(matrix.nrows(), 0.0);
             concatenate![Axis(1), matrix, aview1(&constant).insert_axis(Axis(1))]
         };

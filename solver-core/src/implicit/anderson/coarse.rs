@@ -132,8 +132,8 @@ impl CoarseCorrection {
         gamma_dt: f64,
     ) -> Result<Vec<SparseMatrix>, Singular> {
         let Parameters { viscosity, far_field_compressibility, .. } = equations.parameters;
-        let (grid, CoarseUnknowns { vertices, edges, on_vertices: first, count, .. }) =
-            (&*equations.grid, *unknowns);
+        let grid = &*equations.grid;
+        let CoarseUnknowns { vertices, edges, on_vertices: first, count, .. } = *unknowns;
         let pressure_weight = |boundary: u32, face: Face| match grid.condition(boundary) {
             // A far field lets the flow through in proportion to the pressure.
             Condition::FarField { compressibility, .. } => {
@@ -177,8 +177,8 @@ impl CoarseCorrection {
 impl CoarseFunctions {
     fn new(basis: &Basis, diffusive: bool) -> Self {
         let (shape, points) = (basis.shape(), basis.points());
-        let (linear, edges) =
-            (corner_functions(shape), EdgeFunctions::new(shape, basis.order()).at(points));
+        let linear = corner_functions(shape);
+        let edges = EdgeFunctions::new(shape, basis.order()).at(points);
         let [d_dr, d_ds] = linear.derivatives(points);
         let corners = [linear.interpolation(points), d_dr, d_ds];
         let [p, d_dr, d_ds] =

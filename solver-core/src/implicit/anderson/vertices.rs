@@ -30,8 +30,8 @@ impl VertexSpace {
         });
         let (mut matrix, mut masses) = (TriMatI::new((count, count)), vec![0.0; count]);
         for (element, cell) in grid.mesh.elements().iter().enumerate() {
-            let (corners, vertex) =
-                (cell.shape.faces(), |k: usize| of_corners[element][k] as usize);
+            let corners = cell.shape.faces();
+            let vertex = |k: usize| of_corners[element][k] as usize;
             let positions =
                 Array2::from_shape_fn((corners, 2), |(k, d)| corner(&grid.mesh, element, k)[d]);
             let (local, area) = stiffness(&positions, &rules[cell.shape]);
@@ -94,8 +94,8 @@ fn number_vertices(grid: &GroupedMesh) -> (Vec<[u32; 4]>, usize) {
     let (mut vertices, mut count) = (vec![[u32::MAX; 4]; domain.kind_of.len()], 0);
     for element in domain.kinds.iter().flatten().map(|&element| element as usize) {
         for corner in 0..corners(element) {
-            let (mut pending, known) =
-                (vec![(element, corner)], vertices[element][corner] != u32::MAX);
+            let mut pending = vec![(element, corner)];
+            let known = vertices[element][corner] != u32::MAX;
             while let Some((element, corner)) = pending.pop() {
                 if vertices[element][corner] != u32::MAX {
                     continue;

@@ -96,13 +96,13 @@ impl PseudoTimeSolver {
         measured: bool,
     ) -> Result<Option<PseudoChange>> {
         let step_factor = self.settings.method.multigrid.as_ref().map_or(1.0, |m| m.step_factor);
-        let (dtau_scale, (down_to_here, below)) =
-            (self.dtau_scale(stage), self.coarse.split_at_mut(depth));
+        let dtau_scale = self.dtau_scale(stage);
+        let (down_to_here, below) = self.coarse.split_at_mut(depth);
         let (equations, registers, start) = match down_to_here.last_mut() {
             Some(level) => (&mut level.equations, level.registers, level.start),
             None => {
-                let (SmootherFields { frozen, local_dtau, start }, Stage { state, forcing, .. }) =
-                    (self.top, stage);
+                let SmootherFields { frozen, local_dtau, start } = self.top;
+                let Stage { state, forcing, .. } = stage;
                 (top, Registers { state, work: device.scratch, forcing, frozen, local_dtau }, start)
             }
         };

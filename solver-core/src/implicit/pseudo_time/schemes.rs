@@ -125,8 +125,8 @@ mod tests {
                 let step = |start: f64| {
                     let registers =
                         stages(scheme).into_iter().fold((start, start), |(x, y), weights| {
-                            let (StageWeights { a, b, c, .. }, k) =
-                                (weights, -y * y / f64::from(steps));
+                            let StageWeights { a, b, c, .. } = weights;
+                            let k = -y * y / f64::from(steps);
                             (x + b * k, x + c * (start - x) + a * k)
                         });
                     registers.0

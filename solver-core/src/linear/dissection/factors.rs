@@ -89,8 +89,8 @@ impl Factors<'_> {
     }
 
     fn solve_lower(&self, x: &mut [f64]) {
-        let ((lu, c), unknowns) =
-            (self.lower.as_ref().expect("`factorise` keeps it"), &self.tree.unknowns);
+        let (lu, c) = self.lower.as_ref().expect("`factorise` keeps it");
+        let unknowns = &self.tree.unknowns;
         self.halves.iter().for_each(|half| half.solve_lower(x));
         replace(x, &unknowns.inner, |inner| lu.solve(inner));
         subtract_product(x, &unknowns.sent, c.as_ref(), &unknowns.inner);
@@ -109,8 +109,8 @@ impl Factors<'_> {
     }
 
     fn solve_lower_transpose(&self, x: &mut [f64]) {
-        let ((lu, c), unknowns) =
-            (self.lower.as_ref().expect("`factorise` keeps it"), &self.tree.unknowns);
+        let (lu, c) = self.lower.as_ref().expect("`factorise` keeps it");
+        let unknowns = &self.tree.unknowns;
         subtract_product(x, &unknowns.inner, c.transpose(), &unknowns.sent);
         replace(x, &unknowns.inner, |inner| lu.solve_transpose(inner));
         self.halves.iter().for_each(|half| half.solve_lower_transpose(x));

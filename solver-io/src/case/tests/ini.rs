@@ -248,7 +248,7 @@ fn overrides_take_keys_of_both_formats() {
 #[test]
 fn a_stored_case_is_read_again_without_its_platform() {
     let case = parse(FULL_INI, Format::Ini, &["tend=3"]).unwrap();
-    let mut case = case.with_inner_method(InnerMethod::Converged).unwrap();
+    let mut case = case.with("inner.method=converged".into()).unwrap();
     let snapshot = Path::new("a.pyfrs");
     let stored = Case::from_stored(&case.to_stored(), snapshot, &["tend=3".to_owned()]).unwrap();
     case.device.platform = None;

@@ -77,7 +77,7 @@ fn overrides_change_and_add_keys() {
 #[test]
 fn switching_the_solver_checks_the_case_again() {
     let case = cylinder_with(&[]).with_inner_tolerance(1e-11).unwrap();
-    let case = case.with_inner_method(InnerMethod::PseudoTime).unwrap();
+    let case = case.with("inner.method=pseudo-time".into()).unwrap();
     let case = case.with_inner_tolerance(1e-3).unwrap().with_precision(Precision::Single).unwrap();
     let Inner { method, tolerance, pseudo_time } = &case.problem.inner;
     assert_eq!((*method, *tolerance), (InnerMethod::PseudoTime, Some(1e-11)));
@@ -87,7 +87,7 @@ fn switching_the_solver_checks_the_case_again() {
     );
 
     assert!(case.with_inner_tolerance(f64::NAN).unwrap_err().cause.contains("cannot be nan"));
-    let adaptive = read(FULL_TOML, Format::Toml).with_inner_method(InnerMethod::PseudoTime);
+    let adaptive = read(FULL_TOML, Format::Toml).with("inner.method=pseudo-time".into());
     assert_eq!(adaptive.unwrap_err().cause, "pseudo-time cannot choose the time step");
 }
 

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use solver_core::error::Origin;
 use solver_core::expression::SPACE_AND_TIME;
 use solver_core::observe::OBSERVED_VARIABLES;
-use solver_core::problem::{Boundary, Condition, Problem};
+use solver_core::problem::Problem;
 use solver_core::variables::NAMES;
 
 use super::access::{Item, Section};
@@ -98,8 +98,7 @@ impl OutputReader<'_> {
     fn add_default_forces(&mut self, problem: &Problem, forces: &mut Vec<Forces>) {
         let measured: HashSet<_> = forces.iter().flat_map(|set| set.boundaries.clone()).collect();
         let mut names: HashSet<_> = forces.iter().map(|set| set.name.clone()).collect();
-        let is_wall = |boundary: &&Boundary| boundary.condition == Condition::Wall;
-        let walls = problem.boundaries.iter().filter(is_wall);
+        let walls = problem.boundaries.iter().filter(|boundary| boundary.condition.is_wall());
         for (wall, number) in walls.filter(|wall| !measured.contains(&wall.name)).zip(1..) {
             let csv = |name: &str| PathBuf::from(format!("forces-{}.csv", safe_name(name)));
             let (mut name, mut stem) = (wall.name.clone(), wall.name.clone());
