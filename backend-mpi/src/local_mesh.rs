@@ -71,8 +71,8 @@ impl LocalMesh {
         lists
     }
 
-    /// Whether each element of the global mesh lies within the two faces that a residual on this
-    /// subdomain reaches.
+    /// Whether each element of the global mesh is in the residual's stencil: in this subdomain, or
+    /// in its two layers of face neighbours.
     pub fn within_stencil(&self) -> Vec<bool> {
         let (mut reached, mut front) = (vec![false; self.owners.len()], self.elements.clone());
         front.iter().for_each(|&element| reached[element as usize] = true);

@@ -4,7 +4,7 @@ use mpi::request;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Root, Source};
 
-/// The rank that reads the start and writes the outputs.
+/// The rank that reads the initial state or the checkpoint, and writes the outputs.
 pub const ROOT: usize = 0;
 
 /// What a message can hold.
@@ -31,13 +31,13 @@ pub fn receive<T: Item>(from: usize) -> Vec<T> {
     world().process_at_rank(from as i32).receive_vec().0
 }
 
-/// The `items` of the rank `from`, for all.
+/// Sends the `items` of rank `from` to every rank, and returns them.
 pub fn broadcast<T: Item>(from: usize, mut items: Vec<T>) -> Vec<T> {
     let (world, mut count) = (world(), items.len());
     let root = world.process_at_rank(from as i32);
     root.broadcast_into(&mut count);
     items.resize(count, T::default());
-    // An empty list of bytes has the address 1, which Open MPI takes for MPI_IN_PLACE.
+    // An empty `Vec<u8>` has the dangling pointer 0x1, which Open MPI takes for MPI_IN_PLACE.
     if count > 0 {
         root.broadcast_into(&mut items[..]);
     }

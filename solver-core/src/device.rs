@@ -14,7 +14,7 @@ pub struct Device {
     pub(crate) backend: Box<dyn Backend>,
     /// A field that any operation may overwrite.
     pub scratch: Field<NVARS>,
-    /// The residuals evaluated on it, of all orders.
+    /// The number of residual evaluations on this device, over all p-multigrid levels.
     pub(crate) residual_evaluations: u64,
     pub(crate) level: Arc<Level>,
     prepared: Vec<(Kernel, KernelId)>,

@@ -33,7 +33,7 @@ impl Beginning {
         newest.map_or(self, |checkpoint| Self::Resume(checkpoint.into()))
     }
 
-    /// The flow's start and, if an earlier run is resumed, the stored state of its outputs.
+    /// The initial state and, for `Restart` or `Resume`, the saved state of the outputs.
     pub(super) fn load(
         self,
         case: &Case,
@@ -69,7 +69,7 @@ fn refuse_other_case(checkpoint: &Snapshot, case: &Case, options: &Options) -> R
     let Ok(mut stored) = Case::from_stored(&checkpoint.case, &checkpoint.origin.file, &[]) else {
         return Ok(());
     };
-    // A run of a sequence starts from the run before, so `initial.snapshot` is not compared.
+    // In a study each order starts from the one before, so `initial.snapshot` is not compared.
     if options.in_sequence {
         stored.start_from.clone_from(&case.start_from);
     }

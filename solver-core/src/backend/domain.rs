@@ -50,7 +50,7 @@ impl FieldSize {
         self.matrix_word.map_or(word_bytes, |word| word as usize)
     }
 
-    /// The number of values in an element of `kind`: the rows of one of its blocks.
+    /// The number of values in an element of `kind`. A storage block has one row for each value.
     pub fn rows(&self, kind: usize) -> usize {
         self.width * self.points[kind]
     }

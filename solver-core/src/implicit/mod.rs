@@ -59,7 +59,7 @@ pub(crate) type CarriedFields = Vec<(String, Field<NVARS>)>;
 
 /// A way to solve implicit stages. It may overwrite the device's scratch field.
 pub(crate) trait StageSolver: Send {
-    /// If so, an extrapolated first guess is safe, and a shorter step may cure a failure.
+    /// Such a solver can start from an extrapolated guess, and may succeed at a shorter step.
     fn iterates_to_tolerance(&self) -> bool;
 
     /// Gets ready for a step, given its first stage with the state at the step's start.

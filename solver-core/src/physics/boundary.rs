@@ -88,8 +88,8 @@ impl Condition {
         }
     }
 
-    /// Whether the velocity is imposed as on a wall, so that the viscous flux is kept.
-    pub fn keeps_viscous_flux(self) -> bool {
+    /// Whether both components of the velocity are imposed in the viscous terms, as on a wall.
+    pub fn is_no_slip(self) -> bool {
         match self {
             Wall | Inflow => true,
             FixedVelocity | Slip | Mirror | Outflow | FixedPressure | FarField { .. } => false,

@@ -21,7 +21,7 @@ impl Problem {
         if !self.is_closed(mesh) || has_mass_source {
             return Ok(None);
         }
-        // The types that take no velocity hold zeros, and so add nothing.
+        // Boundary types with no given velocity, such as slip, store u = v = 0 and add no flux.
         let with_points = |(boundary, faces): (_, Vec<_>)| (boundary, points(mesh, &faces));
         let surfaces: Vec<(&super::Boundary, _)> =
             self.boundaries_in(mesh).map(with_points).collect();
@@ -63,8 +63,8 @@ impl Problem {
     }
 }
 
-/// Quadrature points on `faces`: the position, and the vector (dx, dy) of boundary that
-/// the point stands for, which runs with the fluid on its left.
+/// Quadrature points on `faces`: the position, and the tangent times the quadrature weight,
+/// oriented with the fluid on its left.
 fn points(mesh: &Mesh, faces: &[Face]) -> Vec<[[f64; 2]; 2]> {
     let rule = Family::GaussLegendre.on_line(POINTS_PER_FACE).expect("Gauss has this rule");
     let mut points = Vec::new();

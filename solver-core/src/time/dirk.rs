@@ -97,7 +97,8 @@ impl Dirk {
 
     /// Sets `error` to the estimated error of the velocity in the last step.
     pub fn estimate_error(&self, device: &mut Device, dt: f64, error: Field<NVARS>) -> Result<()> {
-        let terms = self.slopes.iter().zip(self.tableau.error_weights());
+        let weights = self.tableau.error_weights.as_ref().expect("an adaptive scheme has them");
+        let terms = self.slopes.iter().zip(weights);
         device.assign(error, &Vec::from_iter(terms.map(|(slope, e)| slope.velocity() * (e * dt))))
     }
 

@@ -11,30 +11,28 @@ pub(super) struct Tableau {
     pub rows: Vec<Vec<f64>>,
     /// The weights b, or `None` if the scheme is stiffly accurate and so ends on its last stage.
     pub weights: Option<Vec<f64>>,
+    /// b − b̂, if the scheme has an embedded one, of order 2, with the weights b̂.
+    pub error_weights: Option<Vec<f64>>,
 }
 
 impl Tableau {
     pub fn of(scheme: Scheme) -> Self {
-        match scheme {
-            Scheme::BackwardEuler => Self { diagonal: 1.0, rows: vec![vec![]], weights: None },
+        let (diagonal, rows, weights, error_weights) = match scheme {
+            Scheme::BackwardEuler => (1.0, vec![vec![]], None, None),
             Scheme::Sdirk33 => {
                 let g = 0.435866521508459;
                 let last = vec![-1.5 * g * g + 4.0 * g - 0.25, 1.5 * g * g - 5.0 * g + 1.25];
-                Self { diagonal: g, rows: vec![vec![], vec![0.5 * (1.0 - g)], last], weights: None }
+                let error = vec![last[0] - g / (1.0 - g), last[1] - (1.0 - 2.0 * g) / (1.0 - g), g];
+                (g, vec![vec![], vec![0.5 * (1.0 - g)], last], None, Some(error))
             }
             Scheme::Sdirk43 => {
                 let g = 0.5 + (PI / 18.0).cos() / 3f64.sqrt();
                 let d = 1.0 / (6.0 * (1.0 - 2.0 * g).powi(2));
                 let rows = vec![vec![], vec![0.5 - g], vec![2.0 * g, 1.0 - 4.0 * g]];
-                Self { diagonal: g, rows, weights: Some(vec![d, 1.0 - 2.0 * d, d]) }
+                (g, rows, Some(vec![d, 1.0 - 2.0 * d, d]), None)
             }
-        }
-    }
-
-    /// b − b̂ for `sdirk33`, the only scheme here with an embedded one, of order 2.
-    pub fn error_weights(&self) -> [f64; 3] {
-        let (g, last) = (self.diagonal, &self.rows[2]);
-        [last[0] - g / (1.0 - g), last[1] - (1.0 - 2.0 * g) / (1.0 - g), g]
+        };
+        Self { diagonal, rows, weights, error_weights }
     }
 
     /// The time of a stage, as a fraction of the step.

@@ -26,8 +26,8 @@ pub(crate) struct Sparsity {
 }
 
 impl Equations {
-    /// The face unknowns that an element sends, and those that it receives. An element that is its
-    /// own periodic neighbour needs none for that.
+    /// The face unknowns that an element sends, and those that it receives. A periodic face that
+    /// joins an element to itself has no face unknowns.
     pub(super) fn face_unknowns(&self, element: usize) -> (Vec<FaceUnknowns>, Vec<FaceUnknowns>) {
         let data = |face, partner| {
             let side = if self.grid.is_left(face, partner) { 1.0 } else { -1.0 };

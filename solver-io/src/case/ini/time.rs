@@ -58,7 +58,8 @@ impl<'a> Translator<'a> {
         self.set_implied(&["inner", "method"], "pseudo-time".into());
 
         let controllers = [("none", false), ("local-pi", true)];
-        let is_controlled = section.need("pseudo-controller")?.choice(&controllers)?;
+        let controller = section.get("pseudo-controller");
+        let is_controlled = controller.map_or(Ok(false), |entry| entry.choice(&controllers))?;
         self.translate(section, &["pseudo-time"], |this, pseudo| {
             pseudo.required("pseudo-scheme", "scheme", Entry::word)?;
             pseudo.required("pseudo-dt", "step", Entry::number)?;

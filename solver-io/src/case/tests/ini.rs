@@ -239,6 +239,13 @@ fn environment_variables_are_expanded_everywhere() {
 }
 
 #[test]
+fn an_older_file_without_a_pseudo_controller_has_none() {
+    let older = PLAIN_INI.replace("pseudo-controller = none", "");
+    assert_ne!(older, PLAIN_INI);
+    assert_equivalent(semantics(&read_ini(&older)), semantics(&read_ini(PLAIN_INI)));
+}
+
+#[test]
 fn overrides_take_keys_of_both_formats() {
     let case = plain_with(&["TEND=2", "constants.Umax=3", "mesh.scale=0.1", "time.step=0.25"]);
     assert_eq!((case.problem.time.end, case.problem.time.stepping), (2.0, Stepping::Fixed(0.25)));

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use solver_core::expression::SPACE_AND_TIME;
 use solver_core::problem::{Boundary, Condition};
-use solver_core::variables::{NAMES, P, U, V};
 
 use super::access::{Item, Section};
 use super::state_or_zero;
@@ -15,9 +14,8 @@ const FAR_FIELD: Condition =
     Condition::FarField { compressibility: None, iterations: 4, sharp: false };
 const MAX_ITERATIONS: usize = 100;
 
-/// Every key of a boundary besides `type`. The far field takes them all.
-const ALL_VALUE_KEYS: &[&str] =
-    &[NAMES[P], NAMES[U], NAMES[V], "compressibility", "iterations", "sharp"];
+/// Every key in `TYPES`.
+const ALL_VALUE_KEYS: &[&str] = &["p", "u", "v", "compressibility", "iterations", "sharp"];
 
 /// Each type, with its condition and the keys that it takes.
 const TYPES: &[(&str, (Condition, &[&str]))] = &[
@@ -25,7 +23,7 @@ const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("slip", (Condition::Slip, &[])),
     ("inflow", (Condition::Inflow, &["u", "v"])),
     ("outflow", (Condition::Outflow, &["p"])),
-    ("far-field", (FAR_FIELD, ALL_VALUE_KEYS)),
+    ("far-field", (FAR_FIELD, &["p", "u", "v", "compressibility", "iterations", "sharp"])),
     ("mirror", (Condition::Mirror, &[])),
     ("fixed-velocity", (Condition::FixedVelocity, &["u", "v"])),
     ("fixed-pressure", (Condition::FixedPressure, &["p"])),
