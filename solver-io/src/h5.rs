@@ -1,4 +1,4 @@
-//! HDF5 as PyFR uses it: strings and records whose sizes are known only at run time.
+//! HDF5 as PyFR uses it: strings and compound types (records) with sizes known only at run time.
 
 use std::io;
 use std::path::Path;
@@ -21,13 +21,13 @@ pub const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
 /// The group that holds what this solver adds to PyFR's layouts.
 const SOLVER_GROUP: &str = "solver";
 
-/// The format version of that group's contents.
+/// The format version of the contents of `SOLVER_GROUP`.
 const FORMAT_VERSION: u32 = 1;
 
 /// The greatest compression ratio of deflate.
 const MAX_COMPRESSION: u64 = 1032;
 
-/// The step by which a file grows in memory.
+/// The number of bytes by which HDF5's in-memory (core) driver grows a file.
 const IMAGE_INCREMENT: usize = 1 << 20;
 
 /// Opens a file to read, without the locks that cluster file systems often lack.
@@ -154,7 +154,7 @@ pub fn read_texts(group: &Group, name: &str) -> Result<Vec<String>> {
     Ok(texts)
 }
 
-/// The text before any padding.
+/// The text before the first NUL byte, with which fixed-length strings are padded.
 fn decode(bytes: impl AsRef<[u8]>) -> String {
     let text = bytes.as_ref().split(|&byte| byte == 0).next().unwrap_or_default();
     String::from_utf8_lossy(text).into_owned()
@@ -182,7 +182,7 @@ pub fn write_text(group: &Group, name: &str, text: &str) -> Result<()> {
     write_texts(group, name, (), &[text])
 }
 
-/// A record of these members, without padding.
+/// A packed compound type with these members.
 pub fn record_type(members: &[(&str, TypeDescriptor)]) -> TypeDescriptor {
     let mut record = CompoundType { fields: Vec::new(), size: 0 };
     for (index, (name, kind)) in members.iter().enumerate() {

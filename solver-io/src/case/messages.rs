@@ -21,7 +21,6 @@ pub(super) fn excerpt(text: &str) -> String {
     start.chain(text.chars().nth(LENGTH).map(|_| '…')).collect()
 }
 
-/// Refuses `text` if it has a comma between two digits.
 pub(super) fn refuse_decimal_comma(text: &str, origin: &Origin) -> Result<()> {
     if text.as_bytes().windows(3).any(|bytes| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9'])) {
         let cause = format!("`{}` has a decimal comma", excerpt(text));
@@ -39,7 +38,6 @@ pub(super) fn refuse_non_ascii_space(text: &str, origin: &Origin) -> Result<()> 
     Err(origin.refuse(cause, "type plain spaces; this kind comes with text from a web page"))
 }
 
-/// Refuses `text` if it was decoded from bytes that are not UTF-8.
 pub(super) fn refuse_non_utf8(text: &str, origin: &Origin) -> Result<()> {
     if text.contains([char::REPLACEMENT_CHARACTER, '\0']) {
         return Err(origin.refuse("this is not UTF-8 text", "save the case file as UTF-8"));

@@ -1,6 +1,6 @@
 //! Case files: our TOML and PyFR's INI, both read into one validated [`Case`].
 //!
-//! Either format is parsed into a tree of `settings` that have TOML's keys and know their lines.
+//! Either format is parsed into a tree of `settings`, with TOML's keys and source line numbers.
 //! Overrides are merged into the tree, and then `validate` checks it and builds the typed case.
 
 mod ini;
@@ -88,7 +88,7 @@ pub struct DeviceSelector {
 pub struct Remark {
     /// Whether it is a note or a warning.
     pub severity: Severity,
-    /// The place in the case that it is about.
+    /// The place in the case that the remark is about.
     pub origin: Origin,
     /// The message.
     pub text: String,
@@ -159,7 +159,7 @@ impl Case {
         validate::build_case(self.input, &[change])
     }
 
-    /// Names the first part in which `other` describes a different flow. Ignores steps and outputs.
+    /// Names the first part in which `other` is a different flow. Ignores time stepping and output.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         let (a, b) = (&self.problem, &other.problem);
         let is_in_other = |boundary: &Boundary| {

@@ -57,7 +57,7 @@ pub(super) fn of<T: PartialEq>(names: Names<T>, choice: T) -> &'static str {
     word
 }
 
-/// The choice that `word` names, in any letter case. The error is the remedy.
+/// The choice that `word` names, in any letter case. The error text lists the valid names.
 pub(super) fn find<T: Copy>(names: &[(&str, T)], word: &str) -> Result<T, String> {
     let found = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim()));
     found.map(|&(_, choice)| choice).ok_or_else(|| {

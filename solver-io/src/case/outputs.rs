@@ -23,11 +23,11 @@ pub struct Outputs {
     pub snapshots: Vec<Snapshots>,
     /// Series of time averages.
     pub averages: Vec<Averages>,
-    /// Force coefficients. Every no-slip wall is in at least one.
+    /// Force coefficients of sets of boundaries. Every no-slip wall is in at least one set.
     pub forces: Vec<Forces>,
     /// Forces as PyFR's `fluidforce` plugin computes them.
     pub pyfr_forces: Vec<PyfrForces>,
-    /// Histories at points.
+    /// Time histories at probe points.
     pub probes: Vec<Probes>,
     /// Tables with one row per inner iteration, like PyFR's `pseudostats`. Their `every` is 1.
     pub iterations: Vec<Table>,
@@ -35,9 +35,9 @@ pub struct Outputs {
     pub residuals: Vec<Residuals>,
     /// Integrals over the domain.
     pub integrals: Vec<Integrals>,
-    /// Pressure and friction coefficients along walls, at the end.
+    /// Pressure and friction coefficients along walls, at the end of the run.
     pub distributions: Vec<Distribution>,
-    /// Samples along lines, at the end.
+    /// Samples along lines, at the end of the run.
     pub lines: Vec<Line>,
     /// The history of the flow rate through each boundary.
     pub flow_rates: Option<Table>,
@@ -52,7 +52,7 @@ pub struct Table {
     pub origin: Origin,
     /// The file, with its extension.
     pub file: PathBuf,
-    /// The steps from one row to the next, at least 1.
+    /// The number of time steps from one row to the next, at least 1.
     pub every: u64,
     /// Whether a CSV file starts with the names of its columns.
     pub header: bool,
@@ -60,7 +60,7 @@ pub struct Table {
     pub dataset: Option<String>,
 }
 
-/// Numbered or timed files of fields.
+/// A series of field files, named by their number or their time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     /// The place in the case that asks for the series.
@@ -122,7 +122,7 @@ pub struct NamedExpression {
 pub struct Averages {
     /// The series of files. Its interval counts from `start`.
     pub series: Series,
-    /// The steps from one sample to the next, at least 1.
+    /// The number of time steps from one sample to the next, at least 1.
     pub every: u64,
     /// When averaging begins; not before the start of the run.
     pub start: f64,
@@ -134,7 +134,7 @@ pub struct Averages {
     pub functions: Vec<NamedExpression>,
     /// Whether the files hold standard deviations too.
     pub deviations: bool,
-    /// The type of the stored numbers.
+    /// The floating-point precision of the files.
     pub precision: Precision,
 }
 
@@ -164,7 +164,7 @@ pub struct Forces {
     pub name: String,
     /// The boundaries, spelt as in [`solver_core::problem::Boundary::name`].
     pub boundaries: Vec<String>,
-    /// The reference scales. Without them both are 1, and the summary says so.
+    /// The reference length and speed. If `None`, both are 1, which the summary notes.
     pub reference: Option<Reference>,
     /// How the stress is computed.
     pub formula: ForceFormula,
@@ -179,7 +179,7 @@ pub struct Forces {
 pub struct PyfrForces {
     /// The boundary, spelt as in [`solver_core::problem::Boundary::name`].
     pub boundary: String,
-    /// The quadrature rule on each face, known to exist for [`Rule::on_line`].
+    /// The quadrature rule on each face. Validation ensures that [`Rule::on_line`] succeeds.
     pub rule: Rule,
     /// The point about which moments are taken, if they are wanted.
     pub centre: Option<[f64; 2]>,
@@ -225,7 +225,7 @@ pub struct Integrals {
     pub integrands: Vec<NamedExpression>,
     /// If given, a p-norm replaces the integral, and this is its p: positive or infinite.
     pub norm: Option<f64>,
-    /// The quadrature rules, known to exist for [`Rule::on`]. `None` means the solution points.
+    /// The quadrature rules, for which [`Rule::on`] succeeds. `None` means the solution points.
     pub rules: PerShape<Option<Rule>>,
     /// The part of the plane to integrate over; `None` is the whole mesh.
     pub area: Option<Area>,

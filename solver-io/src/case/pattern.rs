@@ -1,4 +1,4 @@
-//! Names with fields in braces, as Python's `str.format` reads them: `cylinder-{t:.2f}`.
+//! Name templates with replacement fields, as in Python's `str.format`: `cylinder-{t:.2f}`.
 
 use std::collections::BTreeMap;
 
@@ -56,7 +56,6 @@ impl Pattern {
         Ok(Self { text: text.to_owned(), tokens })
     }
 
-    /// The pattern `STEM-{n:04d}`.
     pub(super) fn numbered(stem: &str) -> Self {
         let text = format!("{stem}-{{n:04d}}");
         Self::parse(&text, Self::FILE_FIELDS).expect("the stem holds no braces")
@@ -67,7 +66,7 @@ impl Pattern {
         &self.text
     }
 
-    /// The fixed text of the file names, without folders, or dashes and dots at either end.
+    /// The literal text of the pattern after its last `/`, trimmed of `-`, `_`, `.` and spaces.
     pub fn title(&self) -> String {
         let literal = |token: &Token| if let Token::Text(c) = *token { Some(c) } else { None };
         let text: String = self.tokens.iter().filter_map(literal).collect();
@@ -89,7 +88,7 @@ impl Pattern {
         self.match_stem(stem)?
     }
 
-    /// Whether some time and number give a file the name `stem`.
+    /// Whether the file name `stem` matches the pattern, for some values of `{t}` and `{n}`.
     pub fn fits(&self, stem: &str) -> bool {
         self.match_stem(stem).is_some()
     }
@@ -169,7 +168,7 @@ impl FormatSpec {
         }
     }
 
-    /// Python's `g`. Without a style, a whole number keeps its `.0` and takes an exponent sooner.
+    /// Python's `g`. With no style letter, integers keep `.0`, and the exponent limit is one lower.
     fn format_significant(self, value: f64, digits: usize) -> String {
         let scientific = format!("{value:.*e}", digits - 1);
         let rounded = scientific.parse().unwrap_or(value);

@@ -39,7 +39,6 @@ pub(super) struct Context {
     pub remarks: RefCell<Vec<Remark>>,
 }
 
-/// The most bytes in a case file.
 pub(super) const MAX_FILE_BYTES: usize = 16 << 20;
 
 /// The tables at the top of a case.

@@ -25,7 +25,7 @@ pub(super) fn read(text: &str, file: &Path, settable: &mut BTreeSet<String>) -> 
     Ok(Setting::new("", &Origin::file(file), root))
 }
 
-/// Reads one `key = value`. A value that is not TOML is a string whose quotes the shell removed.
+/// Reads one `key = value`. A value that is not TOML is taken as a string, as shells strip quotes.
 pub(super) fn read_override(key: &str, value: &str, at: &Origin) -> Result<Setting> {
     let parse = |value: &str| parse(&format!("{key} = {value}"), &|_| at.clone());
     Ok(Setting::new("", at, parse(value).or_else(|_| parse(&quote(value)))?))

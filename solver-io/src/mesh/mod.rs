@@ -37,7 +37,7 @@ pub struct MeshFile {
 /// How a mesh is read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MeshOptions {
-    /// The options for a Gmsh file. For a `.pyfrm`, they only decide which `$Periodic` links join.
+    /// The options for a Gmsh file. For a `.pyfrm`, they only select the `$Periodic` links to use.
     pub build: BuildOptions,
     /// The scale factor for the original Gmsh coordinates. A scaled `.pyfrm` is not scaled twice.
     pub scale: f64,
@@ -55,7 +55,7 @@ struct Pyfrm {
     scale: f64,
 }
 
-/// Reads the mesh of a `case`, and checks that the boundaries match and can conserve mass.
+/// Reads the mesh of a `case`, and checks the case's boundary names and mass balance against it.
 pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
     let names = || case.problem.boundaries.iter().map(|boundary| boundary.name.as_str());
     let boundaries = Some(names().map(str::to_owned).collect());
@@ -115,7 +115,7 @@ fn read_unless_hdf5(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     if bytes == h5::SIGNATURE {
         return Ok(None);
     }
-    // Neither MSH format has a zero byte this early, so such a file need not be read to its end.
+    // A zero byte this early rules out MSH, text or binary, so the rest need not be read.
     if !bytes.contains(&0) {
         file.read_to_end(&mut bytes)?;
     }

@@ -13,7 +13,7 @@ use super::Pyfrm;
 use crate::case::names::PYFR_SHAPES;
 use crate::h5;
 
-/// The dataset in the solver's group that keeps Gmsh's `$Periodic` links until a case joins them.
+/// The dataset, in the solver's group, of Gmsh's `$Periodic` node pairs. A case picks which to use.
 pub(super) const PERIODIC_NODES: &str = "periodic-nodes";
 
 /// The type of a link to a face: an index into the codec, and the row of the face's element.

@@ -1,4 +1,4 @@
-//! The history that a snapshot keeps in the solver's group, so that its run can resume bit for bit.
+//! The restart data in a snapshot's HDF5 group `solver`, from which a run resumes bit for bit.
 
 use std::collections::BTreeMap;
 

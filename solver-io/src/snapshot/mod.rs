@@ -23,7 +23,7 @@ use crate::fields::{FieldKind, Fields};
 use crate::mesh::{MeshFile, MeshOptions, read_mesh};
 use history::History;
 
-/// The elements that are read or written at once, which bounds the memory for transposing them.
+/// The number of elements read or written at once, which bounds the memory for transposing them.
 const ELEMENTS_PER_SLAB: usize = 4096;
 
 /// The contents of a `.pyfrs` file.
@@ -67,7 +67,7 @@ fn prefix(kind: FieldKind) -> &'static str {
     }
 }
 
-/// The start of a fresh run of `case` on `mesh`: its initial values, or the snapshot that it names.
+/// The initial state of a fresh run on `mesh`: the `case`'s formulas, or its `start_from` snapshot.
 pub fn initial_state(case: &Case, mesh: &MeshFile) -> Result<Start> {
     let Some(from) = &case.start_from else { return Ok(Start::Initial) };
     let snapshot = Snapshot::read(&from.snapshot)?;
@@ -85,7 +85,7 @@ impl Snapshot {
         read_mesh(self.mesh_path.as_ref().ok_or_else(unnamed)?, &MeshOptions::default())
     }
 
-    /// The snapshot's fields. It is refused unless it belongs to the mesh in `file`.
+    /// The snapshot's fields. Fails unless the snapshot belongs to the mesh in `file`.
     pub fn fields<'a>(&'a self, file: &'a MeshFile) -> Result<Fields<'a>> {
         let elements = self.elements(file)?;
         let (elements, bases, names) = (Elements::Only(&elements), &self.bases, self.names.clone());
@@ -107,7 +107,7 @@ impl Snapshot {
         Ok(Checkpoint { time: self.time, steps, state, scalars, fields, output_state })
     }
 
-    /// The initial state of `problem` on any `mesh`, from the snapshot on its own mesh `source`.
+    /// Interpolates the snapshot from its mesh, `source`, to `mesh`, as `problem`'s initial state.
     pub fn initial_state_on(
         &self,
         source: &MeshFile,

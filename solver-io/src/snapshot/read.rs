@@ -157,7 +157,7 @@ impl ShapeDatasets {
         basis.ok_or_else(|| format!("the solution points of `{name}` are not known").into())
     }
 
-    /// The elements, after checking the datasets' numbers of `fields` and `points`.
+    /// The indices of the stored elements. Checks the datasets' numbers of `fields` and `points`.
     fn rows(&self, fields: usize, points: usize) -> Result<Rows> {
         let mut total = 0;
         for dataset in &self.values {
@@ -179,7 +179,7 @@ impl ShapeDatasets {
         Ok(Rows { indices, is_listed: self.region.is_some() })
     }
 
-    /// Reads the values, ordered by element, point and field, and splits them off `unfilled`.
+    /// Reads the values into `unfilled`, by element, point and field, and advances it past them.
     fn read_into(&self, unfilled: &mut &mut [f64]) -> Result<()> {
         let mut push = |values: Array3<f64>| {
             let target = unfilled.split_off_mut(..values.len()).expect("the sizes are checked");

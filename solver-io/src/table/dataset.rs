@@ -11,7 +11,7 @@ use crate::h5;
 
 /// The number of leading columns, t, x and y, that a table of points stores in separate datasets.
 const COORDINATES: usize = 3;
-/// The values per HDF5 chunk, rounded up to a whole number of times.
+/// The least number of values in an HDF5 chunk. A chunk holds whole entries of the time axis.
 const CHUNK_VALUES: usize = 1024;
 
 /// The datasets of one table.
@@ -36,7 +36,7 @@ impl Hdf5Table {
         })
     }
 
-    /// Keeps the first `length` times of the datasets, or creates them anew if that is 0.
+    /// Truncates the datasets' time axis to `length`, or creates them anew if `length` is 0.
     pub(super) fn truncate(&self, file: &File, width: usize, length: usize) -> hdf5::Result<()> {
         for (name, shape) in self.extendible_datasets(width) {
             if length > 0 {

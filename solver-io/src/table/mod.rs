@@ -36,9 +36,9 @@ pub enum Storage {
 /// The rows of an existing table that a resumed run keeps. The default keeps none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KeptRows {
-    /// In bytes for a CSV file, and in times for a dataset.
+    /// The length to keep: bytes of a CSV file, or entries along a dataset's time axis.
     length: u64,
-    /// Whether anything else in the file is lost: later rows, or a table with other columns.
+    /// Whether truncating discards data: later rows, or an old table with different columns.
     pub drops_rows: bool,
 }
 

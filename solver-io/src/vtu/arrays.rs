@@ -57,7 +57,7 @@ impl PointArray {
                         let [[x_r, y_r], [x_s, y_s]] = fields.mesh.tangents(element.in_mesh, at);
                         let jacobian = x_r * y_s - x_s * y_r;
                         let j_curl = (y_s * v_r[i] - y_r * v_s[i]) - (x_r * u_s[i] - x_s * u_r[i]);
-                        // A quadrilateral with a straight angle has no derivative in that corner.
+                        // At a quadrilateral's 180° corner, the mapping's Jacobian is singular.
                         if jacobian == 0.0 { 0.0 } else { j_curl / jacobian }
                     };
                     points.iter().enumerate().map(curl).collect()

@@ -18,7 +18,7 @@ use cells::{CellBlock, CellLayout};
 /// The highest order of a Lagrange cell.
 pub const MAX_CELL_ORDER: usize = 10;
 
-/// The most parts into which an edge is divided.
+/// The greatest number of linear cells along an element's edge.
 pub const MAX_DIVISOR: usize = 100;
 
 /// How an element is drawn.
@@ -38,11 +38,11 @@ pub enum Cells {
 pub struct VtuOptions {
     /// How the elements are drawn.
     pub cells: Cells,
-    /// The names of the arrays to write, in any letter case; none means all.
+    /// The names of the arrays to write, in any letter case. An empty list means all arrays.
     pub fields: Vec<String>,
     /// The precision of the numbers.
     pub precision: Precision,
-    /// If there are any, only these boundaries are drawn, as lines.
+    /// The boundaries to draw, as lines, instead of the elements. An empty list draws the elements.
     pub boundaries: Vec<String>,
 }
 

@@ -60,7 +60,6 @@ pub(super) fn write_collection(out: &mut impl Write, series: &[(f64, PathBuf)]) 
 }
 
 impl UnstructuredGrid<'_> {
-    /// Sums `per_element(layout)` over all elements.
     fn sum_over_elements(&self, per_element: impl Fn(&CellLayout) -> usize) -> usize {
         self.blocks.iter().map(|block| block.elements.len() * per_element(&block.layout)).sum()
     }

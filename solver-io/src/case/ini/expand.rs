@@ -7,7 +7,7 @@ use crate::case::settings::{MAX_FILE_BYTES, Result};
 /// The longest chain of `%(key)s`, as in Python.
 const MAX_DEPTH: usize = 10;
 
-/// The most bytes that may be copied. Values that insert one another grow exponentially.
+/// The limit on the bytes that expansion copies, as nested `%(key)s` can grow exponentially.
 const MAX_COPIED_BYTES: usize = 2 * MAX_FILE_BYTES;
 
 /// The fixed cost of copying a value, in addition to the length of its text.

@@ -17,7 +17,7 @@ const BOUNDARIES: &[(&str, (&str, &[&str]))] = &[
     ("ac-char-riem-inv", ("far-field", &NAMES)),
 ];
 
-/// The most invalid constants that only get a warning. Each costs a search for a similar name.
+/// How many invalid constants are skipped before one is an error. Each costs a spelling search.
 const MAX_IGNORED_CONSTANTS: usize = 100;
 
 const ONLY_2D: &str = "this solver is for 2D flow; PyFR 3.1 runs 3D cases";
@@ -51,7 +51,7 @@ impl Translator<'_> {
         Ok(viscous)
     }
 
-    /// A plain `nu` or `ac-zeta` that no formula uses goes straight into `[fluid]`.
+    /// A numeric `nu` or `ac-zeta` that no formula uses goes into `[fluid]`, not `[constants]`.
     pub fn translate_constants(&mut self, viscous: bool) -> Result<()> {
         let section = self.need("constants")?;
         let mut fluid = TableBuilder::new(section);

@@ -11,7 +11,7 @@ use crate::case::messages::{excerpt, refuse_decimal_comma};
 use crate::case::settings::{Result, Setting, Value};
 use crate::case::{literal, names};
 
-/// The most wrong letters in a key that is reported as a misspelling of a missing key.
+/// The greatest edit distance at which a key is reported as a misspelling of a missing key.
 const MAX_TYPOS: usize = 2;
 
 pub(super) struct IniSection {
@@ -90,7 +90,7 @@ impl Entry {
         Setting::new(&self.label, &self.origin, value)
     }
 
-    /// The value up to any `;` or `#`. Outside free text, a comment needs no space before it.
+    /// The value up to any `;` or `#`, even with no space before it. Paths and names use `text`.
     pub fn bare_value(&self) -> &str {
         self.text.split([';', '#']).next().unwrap_or("").trim()
     }

@@ -7,10 +7,9 @@ use super::section::{Entry, IniSection, TableBuilder};
 use crate::case::names::{self, ANTI_ALIAS, AntiAlias, PYFR_SHAPES};
 use crate::case::settings::{Result, Value};
 
-/// PyFR's keys of a quadrature rule.
 const RULE_KEYS: [&str; 3] = ["quad-pts", "quad-deg", "quad-npts"];
 
-/// The suffix of the section names of the top multigrid level, which is the solution's own.
+/// The suffix of the section names of the finest p-multigrid level, at the solution's order.
 pub(super) const TOP_LEVEL: &str = "";
 
 impl<'a> Translator<'a> {

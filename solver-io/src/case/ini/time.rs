@@ -27,7 +27,7 @@ const PYFR_DIVISOR_OFFSET: f64 = 1e-8;
 
 /// The ratio of our pseudo-residual to PyFR's. Ours is Δu/Δτ over one pseudo-step, with Δτ =
 /// `step`. PyFR's divisor depends on the scheme, on local `control` of Δτ, and on whether there
-/// is a multigrid `cycle`. Under local control both divisors are local, and `step` is the least Δτ.
+/// is a multigrid `cycle`. With `control`, both divide by the local Δτ, whose minimum is `step`.
 pub(super) fn residual_ratio(scheme: PseudoScheme, step: f64, control: bool, cycle: bool) -> f64 {
     let divisor = match (matches!(scheme, PseudoScheme::Rk34 | PseudoScheme::Rk45), cycle) {
         (true, false) if !control => step * step,

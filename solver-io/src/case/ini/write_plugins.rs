@@ -132,7 +132,6 @@ fn write_expressions(ini: &mut IniWriter, prefix: &str, list: &[NamedExpression]
     }
 }
 
-/// A point as a Python tuple.
 fn to_tuple([x, y]: [f64; 2]) -> String {
     format!("({x:?}, {y:?})")
 }

@@ -141,8 +141,8 @@ fn read_cycle(item: Item) -> Result<Vec<(usize, f64)>> {
     Err(item.refuse(&format!("{cause} its top order, {top}"), remedy))
 }
 
-/// Adapts `cycle` to another `top` order, which gets the pseudo-steps of the old top order. Levels
-/// above it are dropped, and missing levels get one pseudo-step.
+/// Adapts `cycle` to another `top` order, which gets the pseudo-steps of the old top order. Other
+/// levels of order `top` or more are dropped, and missing levels get one pseudo-step.
 fn adapt_cycle(cycle: &[(usize, f64)], top: usize) -> Vec<(usize, f64)> {
     let (old_top, _) = cycle[0];
     let mut adapted = Vec::new();

@@ -53,7 +53,7 @@ fn root_section<'a>(settings: &'a Setting, context: &'a Context) -> Result<Secti
     Item::new(settings, context).section(&[TABLES, TABLE_GROUPS].concat())
 }
 
-/// Defines plain numbers first, so a formula may use any of them, and the formulas above it.
+/// Defines numeric constants first, so a formula may use any of them, but only earlier formulas.
 fn define_constants(settings: &Setting, context: &mut Context) -> Result<()> {
     let no_constants = Context::default();
     let mut constants = root_section(settings, &no_constants)?.named("constants")?;

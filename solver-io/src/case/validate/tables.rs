@@ -24,7 +24,6 @@ const TABLE_KEYS: &[&str] = &["file", "header", "every-steps"];
 const DEFAULT_LINE_POINTS: usize = 101;
 const MAX_LINE_POINTS: usize = 1_000_000;
 
-/// The most expressions in one table.
 const MAX_EXPRESSIONS: usize = 1000;
 
 /// Reads all outputs except the series of field files.
@@ -71,7 +70,7 @@ struct OutputReader<'a> {
     boundaries: BoundaryNames<'a>,
     order: usize,
     formula: ForceFormula,
-    /// The outputs that write each file, by their dataset. `None` is the whole file.
+    /// By file and dataset, the place in the case that writes it. Dataset `None` is the whole file.
     files: HashMap<PathBuf, HashMap<Option<String>, Origin>>,
 }
 
@@ -220,7 +219,7 @@ fn read_norm_exponent(item: Item) -> Result<f64> {
     if *item.value == Value::Number(f64::INFINITY) { Ok(f64::INFINITY) } else { item.positive() }
 }
 
-/// The formulas, in the variables `names`, of the table at `key`. It may be absent, but not empty.
+/// The formulas, in variables `names`, of the optional table at `key`. Refuses an empty table.
 pub fn read_formulas(section: Section, key: &str, names: &[&str]) -> Result<Vec<NamedExpression>> {
     let items = section.named(key)?;
     if section.get(key).is_some() && !(1..=MAX_EXPRESSIONS).contains(&items.len()) {

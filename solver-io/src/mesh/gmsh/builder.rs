@@ -18,7 +18,6 @@ const MAX_ELEMENT_NODES: usize = 25;
 #[derive(Default)]
 pub(super) struct MeshBuilder {
     raw: RawMesh,
-    /// The z of each node.
     z_values: Vec<f64>,
     /// Each node's tag in the file and index in `raw.nodes`; sorted once all nodes are read.
     tags: Vec<(u64, u32)>,
@@ -72,7 +71,6 @@ impl MeshBuilder {
         Err(self.raw.origin.refuse(format!("node {tag} is listed twice"), DAMAGED))
     }
 
-    /// The index of the node with this `tag`.
     fn node_index(&self, tag: u64) -> Option<u32> {
         let index_at = |at: usize| self.tags.get(at).filter(|(found, _)| *found == tag);
         let search = || index_at(self.tags.partition_point(|&(found, _)| found < tag));
@@ -123,7 +121,7 @@ impl MeshBuilder {
         self.raw.cells.push(Cell { shape, order, tag, curved: None });
     }
 
-    /// Adds the node at which the 8-node map puts the centre of a quadrilateral.
+    /// Adds the centre node that an 8-node quadrilateral lacks, from its serendipity mapping.
     fn push_centre(&mut self, nodes: &[u32]) -> u32 {
         let (corners, midpoints) = nodes.split_at(4);
         let sum = |nodes: &[u32], d: usize| -> f64 {

@@ -39,7 +39,7 @@ pub fn read_elements(cursor: &mut Cursor, mesh: &mut MeshBuilder) -> Result<()> 
     Ok(())
 }
 
-/// Reads an element's labels and returns the first. The others are its entity and its partitions.
+/// Reads `labels` element tags. Returns the first, the physical group; skips entity and partitions.
 fn read_group(cursor: &mut Cursor, labels: usize) -> Result<i64> {
     let group = if labels > 0 { cursor.int()? } else { 0 };
     (1..labels).try_for_each(|_| cursor.int().map(drop))?;
