@@ -33,7 +33,7 @@ const MAX_QUEUE: usize = 1024;
 /// With fewer blocks per thread, the threads would only wait for each other.
 const MIN_BLOCKS_PER_THREAD: usize = 8;
 
-/// The size of a patch in tiling: a core's private cache plus its share of the common cache.
+/// The size of a patch in tiling: a core's private cache plus its share of the last-level cache.
 const PATCH_BYTES: usize = 2 << 20;
 
 /// With fewer patches per thread, tiling gains nothing: the shared cache suffices, and untiled
@@ -89,7 +89,7 @@ impl<L: Lanes> Engine<L> {
         self.resources.as_mut().expect("`set_domain` was called")
     }
 
-    /// Runs the queued launches, and then returns the layout and a field's size and words.
+    /// Runs the queued launches, and then returns the layout, a field's size and its stored values.
     fn field_words(&mut self, field: FieldId) -> (&Layout, &FieldSize, &mut [L::Word]) {
         self.flush();
         let Resources { layout, fields, .. } = self.resources();
@@ -116,7 +116,7 @@ impl<L: Lanes> Backend for Engine<L> {
             self.pool = Some(pool.map_err(|e| BackendError(format!("cannot start threads: {e}")))?);
         }
         self.blocks = (0..layout.blocks() as u32).collect();
-        // An iteration's fields hold about twice as many values as its widest product reads.
+        // The working set of a solver iteration is about twice `product_inputs` per element.
         let block_bytes = 2 * layout.domain().product_inputs * size_of::<L::Row>();
         let patches = layout.blocks() * block_bytes / (self.threads * PATCH_BYTES);
         self.tiling = (patches >= MIN_PATCHES)

@@ -5,7 +5,7 @@ use pulp::{Simd, WithSimd};
 use crate::lanes::{Lanes, words_mut};
 use crate::storage::{StoredField, View};
 
-/// The lanes of the widest vector: single precision in AVX-512.
+/// The number of lanes in the widest vector: single precision in AVX-512.
 const MAX_LANES: usize = 16;
 
 /// Fills `target` from the faces of `field` that the layout's `links` name. Each face's points are

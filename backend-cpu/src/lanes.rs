@@ -24,7 +24,6 @@ pub trait Lanes: Real + Send + Sync + 'static {
     fn new(simd: Self::Simd, row: Self::Row) -> Self;
     fn splat(simd: Self::Simd, word: Self::Word) -> Self;
     fn row(self) -> Self::Row;
-    /// The minimum over the lanes.
     fn min_lane(self) -> f64;
 }
 
@@ -92,7 +91,7 @@ macro_rules! lanes {
     ($name:ident, $word:ty, $row:ident, $splat:ident, $add:ident, $sub:ident, $mul:ident,
      $div:ident, $neg:ident, $mul_add:ident, $abs:ident, $sqrt:ident, $min:ident, $max:ident,
      $less:ident, $select:ident, $min_lane:ident) => {
-        /// Aligned, so that a copy on the stack does not straddle cache lines.
+        /// A SIMD number, aligned so that a copy on the stack does not straddle cache lines.
         #[derive(Clone, Copy)]
         #[repr(align(64))]
         pub struct $name<S: Simd> {

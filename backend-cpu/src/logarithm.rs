@@ -1,4 +1,4 @@
-//! The natural logarithm in vector instructions, since far-field boundaries take several per point.
+//! A vectorised natural logarithm, as far-field boundaries evaluate several logarithms per point.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
@@ -21,7 +21,7 @@ impl<L: Lanes> WithSimd for Logarithm<L> {
         let (mut mantissas, mut exponents) = (x.row(), x.row());
         for lane in 0..L::COUNT {
             // x = 2^e m with m in [√½, √2). An f64 has 52 mantissa bits and an exponent bias of
-            // 1023. The integer e becomes a float in the low bits of 2⁵², whose exponent is 0x433.
+            // 1023. To convert e to a float, OR it into the bits of 2⁵² (0x433 << 52) and subtract.
             let bits = Into::<f64>::into(words::<L>(&mantissas)[lane]).to_bits();
             let biased = bits.wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
             let mantissa = f64::from_bits(bits.wrapping_sub(biased.wrapping_sub(1023) << 52));
@@ -29,7 +29,7 @@ impl<L: Lanes> WithSimd for Logarithm<L> {
             words_mut::<L>(&mut mantissas)[lane] = Word::nearest(mantissa);
             words_mut::<L>(&mut exponents)[lane] = Word::nearest(exponent);
         }
-        // ln m = 2 artanh z, whose series is exact to rounding by the term in z²¹.
+        // ln m = 2 artanh z. The series, truncated after z²¹, is accurate to rounding.
         let m = L::new(simd, mantissas);
         let z = (m + -1.0) / (m + 1.0);
         let mut series = x.constant(2.0 / 21.0);

@@ -17,7 +17,7 @@ use crate::prefetch::{PrefetchPlan, Prefetcher};
 use crate::product::{self, Operator};
 use crate::storage::{Memory, StoredField, View};
 
-/// How far ahead to prefetch. A block's gather already reads from the next block.
+/// The prefetch distance. 1 would be too late, as a block's gather already reads the next block.
 const BLOCKS_AHEAD: usize = 2;
 
 /// The data that all kernels share.
@@ -129,7 +129,7 @@ struct BlockMachine<'a, L: Lanes> {
     resources: &'a Resources<L>,
     parameters: &'a [f64],
     scratch: &'a Memory<L::Row>,
-    /// The rows of `scratch` that are in use.
+    /// The number of rows of `scratch` in use.
     used_rows: usize,
     totals: View<'a, L::Row, 1>,
     prefetcher: Prefetcher<'a>,
@@ -283,7 +283,6 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 }
 
-/// The points of a loop, in order.
 pub struct PointLoop(Range<usize>);
 
 impl Iterator for PointLoop {

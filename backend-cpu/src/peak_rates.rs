@@ -16,7 +16,7 @@ const COPIED_BYTES: usize = 1 << 29;
 const ACCUMULATORS: usize = 12;
 const ROUNDS: usize = 1 << 22;
 
-/// Runs on rayon's global pool, which has the run's number of `threads`.
+/// Measures on rayon's global pool, whose size must be `threads`.
 pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> PeakRates {
     let (from, mut to) = (vec![1u8; COPIED_BYTES], vec![2u8; COPIED_BYTES]);
     let copy_seconds = shortest_seconds(|| {

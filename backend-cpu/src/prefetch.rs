@@ -14,7 +14,7 @@ const CACHE_LINE: usize = 64;
 
 /// The memory that a kernel touches in the blocks of one kind.
 pub struct PrefetchPlan {
-    /// For each field: the address of the kind's first block, and the bytes of a block.
+    /// For each field: the address of the kind's first block, and a block's size in bytes.
     fields: Vec<(usize, usize)>,
     /// How much to prefetch at each of the kernel's loops and products, in whole cache lines.
     bytes_per_stage: usize,
@@ -35,7 +35,7 @@ impl PrefetchPlan {
         Self { fields, bytes_per_stage: lines.div_ceil(stages) * CACHE_LINE }
     }
 
-    /// A prefetcher for the kind's `block`, counted from the kind's first.
+    /// A prefetcher for `block`, an index among the blocks of this plan's kind.
     #[inline(always)]
     pub fn start(&self, block: usize) -> Prefetcher<'_> {
         let Self { ref fields, bytes_per_stage } = *self;

@@ -13,7 +13,7 @@ use solver_core::backend::Word;
 use crate::lanes::Lanes;
 use crate::storage::View;
 
-/// The most rows of a panel.
+/// The maximum number of rows in a panel.
 const MAX_HEIGHT: usize = 6;
 
 struct Panel<W> {

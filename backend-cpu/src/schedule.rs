@@ -2,13 +2,13 @@
 //!
 //! A launch on a small mesh lasts microseconds, less than it takes to wake a thread. So the threads
 //! are woken once for a whole queue, and spin between launches. Each thread first runs its own
-//! blocks, which stay in its cache, and then steals from other threads. No thread waits for another
-//! that holds no work, so a busy machine slows a run down but does not stall it.
+//! blocks, which stay in its cache, and then steals from other threads. A launch waits for its
+//! chunks, not for every thread, so a descheduled thread delays it only if it has taken a chunk.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-/// The chunks per thread in each launch. A chunk is the unit of work stealing.
+/// The number of chunks per thread in each launch. A chunk is the unit of work stealing.
 const CHUNKS: usize = 8;
 
 /// How many times a waiting thread spins before it yields its core.
@@ -101,7 +101,7 @@ impl Schedule {
     }
 }
 
-/// Releases the other threads, which would wait for ever for a chunk that panicked.
+/// Sets the flag on a panic, or the other threads would wait for ever for the unfinished chunk.
 struct AbandonOnPanic<'a>(&'a AtomicBool);
 
 impl Drop for AbandonOnPanic<'_> {

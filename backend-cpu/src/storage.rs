@@ -37,7 +37,7 @@ impl<T: Pod> Memory<T> {
         let bytes = offset + count.max(1) * size_of::<T>();
         let refused = |_| BackendError(format!("out of memory: {bytes} more bytes were refused"));
         let mut pages = MmapMut::map_anon(bytes).map_err(refused)?;
-        // A system without huge pages is only slower.
+        // A failure is ignored: huge pages affect only the speed.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
         Ok(Self { first: NonNull::from(&mut pages[offset..]).cast(), count, _pages: pages })
@@ -120,7 +120,7 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
     }
 }
 
-/// A field, in rows of one word per lane. A field of matrices packs narrower words into the rows.
+/// A field, stored as SIMD vectors (rows). A field of matrices packs f32 or bf16 values into them.
 pub struct StoredField<Row> {
     pub size: FieldSize,
     pub memory: Memory<Row>,

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use solver_core::backend::Layout;
 
-/// The most launches in a tile.
+/// The maximum number of launches in a tile.
 const MAX_DEPTH: usize = 20;
 
 /// The blocks to run in each of several consecutive launches.
@@ -17,7 +17,7 @@ type Tile = Vec<Vec<u32>>;
 pub struct Tiling {
     /// For each thread, its tiles in order.
     pub tiles: Vec<Vec<Tile>>,
-    /// The blocks that are in no tile. The first launch has none.
+    /// For each launch, the blocks that are in no tile. The first launch's list is empty.
     pub leftover: Tile,
 }
 
@@ -77,7 +77,7 @@ fn bisect(neighbours: &[Vec<u32>], blocks: &mut [u32], parts: usize, labels: &mu
     if parts < 2 || blocks.is_empty() {
         return;
     }
-    // The first search ends at the periphery, and the second starts there.
+    // The first breadth-first search finds a pseudo-peripheral block, from which the second starts.
     sort_by_distance(neighbours, blocks, labels);
     blocks.reverse();
     sort_by_distance(neighbours, blocks, labels);

@@ -1,9 +1,8 @@
-//! Error consensus: how the ranks come to stop or fail together.
+//! Error consensus: makes all ranks stop or fail together.
 //!
-//! A rank whose device fails cannot just leave, since its neighbours would wait for it for ever. It
-//! records its error and sends zeros as halos until the next all-gather, which comes when a total
-//! or a field is next needed. There all ranks learn of the error, and later collectives fail at
-//! once.
+//! A rank whose device fails cannot just exit, as its neighbours would deadlock. It records its
+//! error and sends zeros as halos until the next all-gather, when a total or a field is needed.
+//! There all ranks learn of the error, and later collectives fail at once.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -18,10 +17,10 @@ pub struct Abort {
     pub message: String,
 }
 
-/// What this rank knows of errors and requests to stop, in itself and in the others.
+/// The errors and stop requests, local or from other ranks, that this rank knows of.
 #[derive(Default)]
 pub struct Consensus {
-    /// Set in all ranks once it is set in one.
+    /// The stop flag. Once it is true on one rank, the next all-gather makes it true on all.
     pub stop: OnceLock<Arc<AtomicBool>>,
     pub abort: OnceLock<Abort>,
     local_error: OnceLock<String>,
@@ -42,8 +41,7 @@ impl Consensus {
         self.abort.get().map_or(Ok(()), |abort| Err(BackendError(abort.message.clone())))
     }
 
-    /// All-gathers `numbers`, of equal length on every rank. The error and stop flags travel with
-    /// them.
+    /// All-gathers `numbers`, of equal length on every rank, along with the error and stop flags.
     pub fn all_gather(&self, numbers: &[f64]) -> Result<Vec<Vec<f64>>> {
         const FAILED: usize = 0;
         const STOPS: usize = 1;
@@ -64,14 +62,14 @@ impl Consensus {
         self.check().map(|()| by_rank().map(|message| message[flags.len()..].to_vec()).collect())
     }
 
-    /// Two numbers of the root's, for all. A rank that exits early makes this call too, so call it
-    /// before any other collective that such a rank would miss.
+    /// Returns the root's `numbers` on every rank. A rank that exits early makes this call too, so
+    /// call it before any other collective that such a rank would miss.
     pub fn broadcast(&self, numbers: [f64; 2]) -> Result<[f64; 2]> {
         let of_root = &self.all_gather(&numbers)?[messages::ROOT];
         Ok([of_root[0], of_root[1]])
     }
 
-    /// Waits for all ranks, and fails if one has failed or left.
+    /// Waits for all ranks, and fails if one has failed or exited early.
     pub fn barrier(&self) -> Result<()> {
         self.broadcast([0.0; 2]).map(drop)
     }

@@ -9,7 +9,7 @@ pub struct LocalMesh {
     pub global: Arc<Domain>,
     /// The rank of each element of the global mesh.
     pub owners: Vec<u32>,
-    /// This rank's elements, ascending. The local backend numbers them by their indices here.
+    /// The global indices of this rank's elements, ascending: the local-to-global map.
     pub elements: Vec<u32>,
     /// The neighbouring ranks, each with the number of shared faces, in the order of the interface.
     pub neighbours: Vec<(usize, usize)>,

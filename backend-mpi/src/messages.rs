@@ -1,4 +1,4 @@
-//! Lists of numbers, from rank to rank. MPI itself ends the job if one cannot be delivered.
+//! Wrappers of MPI's point-to-point and collective calls. MPI itself aborts the job on an error.
 
 use mpi::request;
 use mpi::topology::SimpleCommunicator;
@@ -7,7 +7,7 @@ use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalenc
 /// The rank that reads the initial state or the checkpoint, and writes the outputs.
 pub const ROOT: usize = 0;
 
-/// What a message can hold.
+/// A type of which a message can hold an array.
 pub trait Item: Equivalence + Copy + Default {}
 impl<T: Equivalence + Copy + Default> Item for T {}
 
@@ -48,7 +48,7 @@ pub fn broadcast_text(from: usize, text: &str) -> String {
     String::from_utf8_lossy(&broadcast(from, text.into())).into_owned()
 }
 
-/// Gives every rank the equally long lists of all ranks, one after the other.
+/// The `items` of all ranks, concatenated in rank order. Every rank must pass the same length.
 pub fn all_gather<T: Item>(items: &[T]) -> Vec<T> {
     let mut all = vec![T::default(); items.len() * ranks()];
     world().all_gather_into(items, &mut all[..]);

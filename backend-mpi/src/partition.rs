@@ -4,11 +4,11 @@ use metis::{Graph, Idx};
 use solver_core::backend::Domain;
 use solver_core::error::{BackendError, Result};
 
-/// The rank of each element. The subdomains are about equal in work, with a short cut between them.
+/// The rank of each element, chosen to balance the load and minimise the edge cut.
 pub fn owners(domain: &Domain, ranks: usize) -> Result<Vec<u32>> {
     let (mut starts, mut neighbours) = (vec![0], Vec::new());
     for (element, partners) in (0..).zip(&domain.partners) {
-        // Across periodic sides an element may meet itself, or another one twice.
+        // Periodic boundaries can give self-loops and duplicate edges, which METIS does not allow.
         let first = neighbours.len();
         for other in partners.iter().flatten().map(|face| face.element as Idx) {
             if other != element && !neighbours[first..].contains(&other) {

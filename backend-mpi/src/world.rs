@@ -1,4 +1,4 @@
-//! The ranks of one launch, from their start to their common exit.
+//! The ranks of one MPI job, from initialisation to an agreed exit status.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -14,38 +14,38 @@ use crate::consensus::{Consensus, with_origin};
 use crate::engine::Engine;
 use crate::messages::{self, ROOT};
 
-/// Where a rank is among the others.
+/// A process's rank in the job and on its node.
 #[derive(Clone, Copy, Debug)]
 pub struct Placement {
-    /// Its number. Rank 0 is the root.
+    /// The rank in `MPI_COMM_WORLD`. Rank 0 is the root.
     pub rank: usize,
     /// The number of ranks.
     pub ranks: usize,
-    /// Its number among the ranks on its node.
+    /// The node-local rank.
     pub on_node: usize,
-    /// How many ranks of that node, itself included, have the same CPU affinity.
+    /// The number of ranks on this node with this rank's CPU affinity, this rank included.
     pub sharing_cpus: usize,
 }
 
 /// How a process ends.
 #[derive(Clone, Debug)]
 pub struct Exit {
-    /// Its status.
+    /// The exit status.
     pub status: u8,
     /// What went wrong, if anything.
     pub error: Option<String>,
 }
 
-/// All ranks, as one of them sees them. Only one thread at a time may use it and its backend.
+/// This rank's handle on the MPI job. Only one thread at a time may use it or its backend.
 #[derive(Clone)]
 pub struct World {
-    /// This rank.
+    /// This process's rank in the job and on its node.
     pub placement: Placement,
     consensus: Arc<Consensus>,
 }
 
 impl World {
-    /// Each rank's `text`, for the root; the others get none.
+    /// Gathers each rank's `text`, unless empty, on the root. Other ranks get an empty list.
     pub fn gather_text(&self, text: &str) -> Result<Vec<String>> {
         self.consensus.barrier()?;
         let mut lists = vec![&[][..]; self.placement.ranks];
@@ -55,16 +55,16 @@ impl World {
     }
 
     /// The backend of all ranks, in which `local` works on this rank's subdomain. Once `stop` is
-    /// set in any rank, it is soon set in all.
+    /// set on any rank, the next all-gather sets it on all.
     pub fn backend(&self, local: Box<dyn Subdomain>, stop: Arc<AtomicBool>) -> Box<dyn Backend> {
         self.consensus.stop.get_or_init(|| stop);
         Box::new(Engine::new(local, self.consensus.clone()))
     }
 }
 
-/// MPI, for as long as it runs. Dropping it waits for all ranks, or on a panic ends them.
+/// Keeps MPI initialised. Dropping it finalises MPI, or on a panic aborts all ranks.
 pub struct Session {
-    /// The ranks.
+    /// This rank's handle on the job.
     pub world: World,
     universe: Universe,
 }
@@ -73,7 +73,7 @@ impl Session {
     /// Starts MPI.
     ///
     /// # Panics
-    /// If it has been started before.
+    /// If MPI has been started before.
     pub fn start() -> Self {
         let (universe, _) =
             mpi::initialize_with_threading(Threading::Serialized).expect("MPI starts once");
@@ -117,7 +117,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // With the status of any Rust program that panics.
+        // 101 is the exit status of a Rust program that panics.
         if std::thread::panicking() {
             self.universe.world().abort(101);
         }

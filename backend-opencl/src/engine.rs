@@ -25,7 +25,7 @@ use crate::pool::Pool;
 use crate::runtime::{Buffer, Device, Program};
 use crate::{GroupShape, Result, group_shape, peak_rates};
 
-/// Reads with a gap below this many words are merged: a read costs as much as copying that gap.
+/// Reads at most this many words apart are merged: a read's latency equals copying that many.
 const MAX_READ_GAP: usize = 16_384;
 
 const BUILD_OPTIONS: &str = "-cl-std=CL1.2";

@@ -36,7 +36,6 @@ void sparse_product(__global const uint *starts, __global const uint *columns,
 }
 ";
 
-/// The current pipeline on the device.
 #[derive(Default)]
 pub struct Pipeline {
     /// A kernel object for each step. They are reused when the pipeline is replaced.

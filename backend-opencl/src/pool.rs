@@ -9,7 +9,7 @@ use crate::runtime::{Buffer, Device};
 
 const SHARED_BYTES: usize = 64 << 20;
 
-/// Larger arrays are not pooled: a kernel on them runs long enough to hide its launch.
+/// Larger arrays are not pooled: a kernel on them runs long enough to hide the launch overhead.
 const MAX_POOLED_BYTES: usize = SHARED_BYTES / 8;
 
 /// Sub-ranges are aligned as separate buffers would be.

@@ -39,7 +39,7 @@ pub fn decades([low, high]: [f64; 2], max_intervals: f64) -> Vec<Tick> {
     ticks.into_iter().map(|(power, _)| (power, label(power))).collect()
 }
 
-/// `value` to six digits, without trailing zeros.
+/// `value` to six significant digits, without trailing zeros.
 pub fn format_short(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
     let is_plain = rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs());

@@ -1,4 +1,4 @@
-//! The root's messages to the other ranks: the start, and then each request.
+//! The root's messages to the other ranks: the initial state or checkpoint, then each request.
 
 use solver_core::backend::{Communicator, Request};
 use solver_core::error::Result;
@@ -8,7 +8,7 @@ use solver_core::nodal::Nodal;
 use super::Engine;
 use crate::messages::{self, ROOT};
 
-/// A request travels as its index here, and a step's time as a second number.
+/// All requests. One is sent as its index in this list, plus the next output time for a step.
 fn requests(next_output: f64) -> impl Iterator<Item = Request> {
     let others = [Request::Step(next_output), Request::Checkpoint, Request::Close];
     others.into_iter().chain(Quantity::ALL.map(Request::Read))

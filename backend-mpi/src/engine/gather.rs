@@ -1,4 +1,4 @@
-//! Brings elements of a field from the ranks that own them to the ranks that ask.
+//! Sends elements of a field from the ranks that own them to the ranks that request them.
 
 use solver_core::backend::FieldId;
 use solver_core::error::Result;
@@ -8,8 +8,7 @@ use super::Engine;
 use crate::messages;
 
 impl Engine {
-    /// The `wanted` elements in order, with an empty one for each `None`. All ranks call it
-    /// together, and each may want other elements.
+    /// The `wanted` elements in order, empty for `None`. Collective; `wanted` may differ by rank.
     pub(super) fn gather(&mut self, field: FieldId, wanted: &[Option<usize>]) -> Result<Nodal> {
         self.consensus.check()?;
         let (mesh, size) = (self.mesh(), &self.sizes[field.0]);

@@ -6,12 +6,12 @@ use super::Engine;
 use crate::messages;
 
 impl Engine {
-    /// Works on the interior while the halos are on their way, and then on the interface.
+    /// Overlaps the halo exchange with the interior blocks, and then runs the interface blocks.
     pub(super) fn launch_with_halo_exchange(&mut self, kernel: KernelId, parameters: &[f64]) {
         let (mesh, fields) = (self.mesh(), &self.kernels[kernel.0].halo_fields);
         let (mut routes, mut sent, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
         for &field in fields {
-            // All kinds have equally many numbers per face.
+            // The number of values per face is the same for all element kinds.
             let per_face = self.sizes[field.0].rows(0) / mesh.global.faces[0];
             routes.extend(mesh.neighbours.iter().map(|&(rank, faces)| (rank, faces * per_face)));
             let length = mesh.neighbours.iter().map(|&(_, faces)| faces * per_face).sum();
@@ -44,7 +44,7 @@ impl Engine {
     }
 }
 
-/// Sends consecutive slices of `sent`, and returns those received. A route is a rank and a length.
+/// Sends consecutive slices of `sent`, and returns those received. Each pair is (rank, length).
 fn exchange(
     outgoing: &[(usize, usize)],
     mut sent: &[f64],

@@ -21,7 +21,7 @@ use crate::messages::{self, ROOT};
 use crate::partition;
 use crate::pipeline::{self, LocalRows, Schedule};
 
-/// This rank's backend. Its errors go to the consensus, and after one it is no longer called.
+/// This rank's backend. Its errors go to the consensus; after the first, `call` does nothing.
 struct LocalBackend {
     backend: Box<dyn Subdomain>,
     consensus: Arc<Consensus>,
@@ -133,7 +133,7 @@ impl Backend for Engine {
         Ok(())
     }
 
-    /// An all-reduce, in which every rank sums in the same order, so that all decide alike.
+    /// An all-reduce in rank order, so all ranks get identical totals and take the same branches.
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
         let reductions = &self.kernels[kernel.0].reductions;
         let totals = self.local.call(|backend| backend.totals(kernel));

@@ -8,7 +8,7 @@ use super::sparse;
 use crate::local_mesh::LocalMesh;
 use crate::messages::{self, ROOT, receive, send};
 
-/// Some rows of one product. Entries are numbered as in the whole pipeline.
+/// Some rows of one product, in CSR form. Entries are global indices into the work vector.
 pub struct Rows {
     /// The entries that the rows set.
     pub entries: Vec<u32>,
@@ -21,8 +21,8 @@ pub struct Rows {
 pub struct LocalRows {
     /// The rank that computes each entry.
     pub owners: Vec<u32>,
-    /// The entries that take this rank's input. They are numbered after the whole pipeline's
-    /// entries, and a first product adds them up across the ranks.
+    /// The entries that hold this rank's partial sums of the input. They are numbered after the
+    /// global pipeline's entries, and an extra first product adds them up across the ranks.
     pub inputs: Range<u32>,
     /// [`SparsePipeline::entries`] for this rank's elements.
     pub slots: Vec<[u32; 2]>,
@@ -30,8 +30,7 @@ pub struct LocalRows {
     pub rows: Vec<Rows>,
 }
 
-/// Sends the other ranks their rows of `pipeline`, whose fields have `size`, and returns the
-/// root's.
+/// Sends the other ranks their rows of `pipeline`, whose fields have `size`; returns the root's.
 pub fn distribute(pipeline: SparsePipeline, size: &FieldSize, mesh: &LocalMesh) -> LocalRows {
     let length = pipeline.inputs + pipeline.products.iter().map(SparseMatrix::rows).sum::<usize>();
     let (mut owners, mut addends) = (vec![0; length], vec![Vec::new(); pipeline.inputs]);
@@ -77,11 +76,10 @@ pub fn distribute(pipeline: SparsePipeline, size: &FieldSize, mesh: &LocalMesh) 
     LocalRows { owners, inputs, slots, stride: pipeline.stride, rows }
 }
 
-/// For each rank and product: the product's first entry, and those that the rank computes.
+/// For each rank and product: the product's first entry, and the entries that the rank computes.
 ///
-/// A row goes to the owner of its column with the largest coefficient, and so stays near its
-/// inputs. But a row of the last product goes to every rank that outputs it, which saves an
-/// exchange.
+/// For locality, a row goes to the rank that owns the column of its largest coefficient. But a row
+/// of the last product goes to every rank that outputs it, which saves an exchange.
 fn choose_rows<'a>(
     products: &[&SparseMatrix],
     owners: &mut [u32],

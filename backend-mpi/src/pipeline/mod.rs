@@ -17,11 +17,11 @@ const ABSENT: u32 = u32::MAX;
 
 /// A point in a pipeline at which ranks exchange entries.
 pub struct ExchangePoint {
-    /// How many of [`SparsePipeline::steps`] come before it: the gather, and some products.
+    /// The number of [`SparsePipeline::steps`] before the exchange: the gather, and some products.
     pub steps: usize,
     /// The entries that are sent. The received entries follow them.
     pub sent: Range<usize>,
-    /// Each rank that entries go to, or come from, and how many.
+    /// (rank, number of entries) for each destination, and in `incoming` for each source.
     pub outgoing: Vec<(usize, usize)>,
     pub incoming: Vec<(usize, usize)>,
 }
@@ -30,11 +30,10 @@ pub struct ExchangePoint {
 #[derive(Default)]
 pub struct Schedule {
     pub exchanges: Vec<ExchangePoint>,
-    /// The number of its steps: the gather, the products and the scatter.
+    /// The number of the pipeline's steps: the gather, the products and the scatter.
     pub steps: usize,
 }
 
-/// A local pipeline, as it grows.
 struct Builder<'a> {
     owners: &'a [u32],
     /// Where each entry of the whole pipeline lies in the local one.
@@ -44,7 +43,7 @@ struct Builder<'a> {
     exchanges: Vec<ExchangePoint>,
 }
 
-/// The pipeline of this rank's rows, from `input` to `output`. All ranks call it together.
+/// Builds the pipeline of this rank's rows, from `input` to `output`. This is a collective call.
 pub fn assemble(local: LocalRows, [input, output]: [Field<1>; 2]) -> (SparsePipeline, Schedule) {
     let LocalRows { owners, inputs, slots, stride, rows } = local;
     let local_index = vec![ABSENT; owners.len()];

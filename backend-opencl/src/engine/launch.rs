@@ -24,12 +24,12 @@ pub(super) struct BoundKernel {
     object: runtime::Kernel,
     /// For each launch parameter: (argument index, parameter index, value last sent to the device).
     parameters: Vec<(usize, usize, Option<f64>)>,
-    /// In an MPI subdomain: the argument that says where in the block order a launch starts.
+    /// In an MPI subdomain: the index of the argument for a launch's offset into `block_order`.
     first_block: Option<usize>,
 }
 
 impl<W: Word + Pod> Engine<W> {
-    /// Launches a kernel on `blocks`, which index the block order if there is one.
+    /// Launches a kernel on `blocks`: a range of `block_order`, if there is one, or of all blocks.
     pub fn enqueue(&mut self, id: KernelId, values: &[f64], blocks: Range<usize>) -> Result<()> {
         let bound = self.kernels[id.0].bound.take().map_or_else(|| self.bind(id), Ok)?;
         let PreparedKernel { code, bound: slot, .. } = &mut self.kernels[id.0];
@@ -46,7 +46,7 @@ impl<W: Word + Pod> Engine<W> {
         self.device.launch(*object, blocks.len(), code.group_size)
     }
 
-    /// Each kernel is a separate program, so that other cases find it in the cache.
+    /// Builds and binds a kernel. Each is a separate program, so other cases find it in the cache.
     fn bind(&mut self, id: KernelId) -> Result<BoundKernel> {
         let PreparedKernel { name, code, .. } = &self.kernels[id.0];
         let pointers: Vec<_> = code.arguments.iter().map(|&a| self.memory_of(id, a)).collect();

@@ -23,7 +23,7 @@ use tape::Tape;
 
 use crate::GroupShape;
 
-/// The most kinds of element: the `uint8` arguments have an entry for each.
+/// The maximum number of element kinds: a `uint8` vector argument has one component for each.
 pub const MAX_KINDS: usize = 8;
 
 /// Generates the code of the kernel that it visits, for this device and these fields and operators.
@@ -40,7 +40,7 @@ pub struct Generator<'a> {
 /// An argument of a generated function.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Argument {
-    /// For each kind, the end of its blocks.
+    /// For each kind, the index one past its last block.
     BlockEnds,
     /// For each kind, its number of elements.
     ElementCounts,
@@ -75,7 +75,7 @@ impl Argument {
 
 /// A kernel's C function, which depends on neither the mesh's size nor the values of its uniforms.
 pub struct KernelCode {
-    /// The parameter list, which ends with the local memory and the block's index, and the body.
+    /// The parameter list and the body. The last parameters are local memory and the block's index.
     pub text: String,
     pub arguments: Vec<Argument>,
     pub group_size: usize,
@@ -111,7 +111,7 @@ impl KernelVisitor for Generator<'_> {
             let branches: Vec<Branch> = (0..self.faces.len()).map(branch).collect();
             (branches, tape.into_inner())
         };
-        // A first recording finds the longest loop, which decides the work-items per element.
+        // A dry run finds the longest loop, which sets the number of work-items per element.
         let (_, Tape { longest_loop, .. }) = record(1);
         let loop_length = longest_loop.max(1);
         let max_items = (self.max_group_size / self.shape.lanes).max(1);

@@ -8,7 +8,7 @@ use solver_core::backend::OperatorId;
 use super::value::literal;
 use super::{Argument, Tape};
 
-/// With this many lanes a whole warp computes the same rows, so a `switch` on them cannot diverge.
+/// With this many lanes a whole warp has the same `item`, so `switch (item)` cannot diverge.
 const WARP_SIZE: usize = 32;
 
 /// With more nonzeros, weights written as literals would overflow the instruction cache.
@@ -138,7 +138,7 @@ impl Product<'_> {
         for (s, row) in item_rows.iter().enumerate() {
             tape.line(format!("const uint row{s} = {row};"));
         }
-        // The terms of a row so far, and how many of them had their column looked up.
+        // The number of terms in a row so far, and how many of them had their column looked up.
         let (mut terms, mut lookups) = (0, 0);
         for ((pattern, matrix), start) in patterns.iter().zip(matrices).zip(&self.starts) {
             let columns: Vec<Option<usize>> = match pattern {

@@ -15,8 +15,7 @@ use super::{Argument, Branch, Generator, Tape};
 /// The most local memory that the reductions may take, in words.
 const MAX_REDUCTION_WORDS: usize = 3072;
 
-/// Where a tile is: in a numbered private array, in the registers of the work-items that own the
-/// points; in a field; or in the neighbours' part of a field on faces.
+/// Where a tile is: in a numbered private array (registers), a field, or the neighbours' faces.
 #[derive(Clone, Copy, PartialEq)]
 enum Storage {
     Private(usize),
@@ -71,7 +70,7 @@ impl<'t> Recorder<'t> {
         self.tape.borrow_mut()
     }
 
-    /// The index of the argument for a field whose part in this block is accessed.
+    /// Adds `field` to [`Branch::block_fields`], and returns its argument's index.
     fn block_field(&mut self, field: Argument) -> usize {
         let argument = self.tape().argument(field);
         if !self.block_fields.contains(&argument) {
@@ -119,7 +118,7 @@ impl<'t> Recorder<'t> {
         }
     }
 
-    /// Writes a barrier if one is needed before local memory is overwritten.
+    /// Emits a barrier if one is needed before local memory is overwritten.
     fn claim_local_memory(&mut self) {
         if mem::replace(&mut self.local_in_use, true) {
             self.tape().barrier();
@@ -145,7 +144,7 @@ impl<'t> Recorder<'t> {
         starts
     }
 
-    /// Writes the pending products: all sources go to local memory, then work-items sum their rows.
+    /// Emits the pending products: all sources go to local memory, then work-items sum their rows.
     fn flush_products(&mut self) {
         let pending = mem::take(&mut self.pending);
         if pending.is_empty() {

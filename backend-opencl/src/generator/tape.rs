@@ -8,9 +8,9 @@ use super::Argument;
 #[derive(Default)]
 pub struct Tape {
     pub precision: Precision,
-    /// The elements in a work-group.
+    /// The number of elements in a work-group.
     pub lanes: usize,
-    /// The work-items that share an element.
+    /// The number of work-items that share an element.
     pub items: usize,
     /// The statements of the current branch, and the number of variables that they declare.
     body: String,
@@ -18,7 +18,7 @@ pub struct Tape {
     pub arguments: Vec<Argument>,
     /// The indices of the arguments that are written to.
     pub written: Vec<usize>,
-    /// The most points in any loop.
+    /// The number of points in the longest loop.
     pub longest_loop: usize,
     pub local_words: usize,
 }
@@ -45,7 +45,6 @@ impl Tape {
         self.lanes * self.items == 1
     }
 
-    /// Writes a barrier on local memory.
     pub fn barrier(&mut self) {
         if !self.is_serial() {
             self.line("barrier(CLK_LOCAL_MEM_FENCE);");
@@ -93,7 +92,7 @@ impl Tape {
         }
     }
 
-    /// The iterations that each work-item makes in a loop over `count` points.
+    /// The number of iterations that each work-item makes in a loop over `count` points.
     pub fn iterations(&self, count: usize) -> usize {
         count.div_ceil(self.items)
     }

@@ -91,7 +91,7 @@ impl Neg for Value<'_> {
 
 impl Real for Value<'_> {
     in_c! {
-        // The compiler fuses this where that is fast; `fma` would be emulated elsewhere.
+        // The compiler contracts this to an FMA. `fma()` would be emulated on devices without one.
         mul_add(factor, term) = "{} * {} + {}";
         abs() = "fabs({})";
         sqrt() = "sqrt({})";

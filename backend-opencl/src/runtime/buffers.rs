@@ -11,7 +11,7 @@ use super::calls::{Handle, call, create};
 use super::device::Device;
 use crate::Result;
 
-/// The pattern that fills a new buffer, whose size is rounded up to a nonzero multiple of it.
+/// The fill pattern of a new buffer. Sizes are rounded up to a nonzero multiple of its length.
 const ZEROS: [u8; 16] = [0; 16];
 
 /// A buffer on the [`Device`] that made it, or a sub-range of one that runs to the buffer's end.
@@ -120,7 +120,7 @@ impl Device {
         Ok(handle)
     }
 
-    /// Checks the limits here, as drivers allocate lazily and would fail only at some later launch.
+    /// Checks the memory limits up front: drivers allocate lazily, and fail only at a later launch.
     fn check_capacity(&self, bytes: u64) -> Result<()> {
         let info = self.info();
         let in_use: u64 = self.buffers.iter().flatten().map(|buffer| buffer.bytes as u64).sum();

@@ -40,7 +40,6 @@ impl From<Failure> for BackendError {
     }
 }
 
-/// The OpenCL library.
 #[derive(Clone)]
 pub(super) struct Library {
     functions: &'static OpenClRuntime,
@@ -97,14 +96,14 @@ macro_rules! call {
     }};
 }
 
-/// Calls a function that returns a new object, adding its last argument, the status.
+/// Calls a function that returns a new object, and supplies its last argument, `errcode_ret`.
 macro_rules! create {
     ($library:expr, $name:ident($($argument:expr),* $(,)?)) => {
         $library.create(stringify!($name), |cl, status| cl.$name($($argument,)* status))
     };
 }
 
-/// Asks a `clGet…Info` function for a number of the type that the specification gives it.
+/// Asks a `clGet…Info` function for a number. `$type` must match the OpenCL specification.
 macro_rules! get_number {
     ($library:expr, $name:ident($($argument:expr),*) as $type:ty) => {{
         let mut value: $type = 0;

@@ -8,7 +8,7 @@ use solver_core::problem::Precision;
 use super::{DeviceInfo, Devices};
 use crate::Result;
 
-/// Which device is wanted. Among the devices that match, the first GPU wins, or else the first.
+/// Which device is wanted. The first matching GPU is chosen, or else the first matching device.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Choice {
     /// Any device.

@@ -28,7 +28,7 @@ pub struct Device {
     info: DeviceInfo,
     queue: Option<Handle>,
     context: Option<Handle>,
-    /// Once launches are timed, how long they have run since the last [`Device::synchronise`].
+    /// The kernels' run time since the last [`Device::synchronise`]; `None` before its first call.
     pub(super) busy: Option<Duration>,
 }
 

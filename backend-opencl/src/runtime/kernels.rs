@@ -22,7 +22,7 @@ pub struct Kernel(usize);
 pub(super) struct KernelObject {
     pub handle: Handle,
     name: String,
-    /// The most work-items that the driver promises to run in one work-group of this kernel.
+    /// The driver's maximum work-group size for this kernel.
     group_limit: usize,
     /// The buffer that each buffer argument is set to, by the argument's index.
     buffers: BTreeMap<usize, Buffer>,
@@ -45,7 +45,7 @@ impl Device {
         let c_name = CString::new(name).expect("a kernel's name is an identifier");
         let handle = create!(self.library, clCreateKernel(program, c_name.as_ptr()))
             .map_err(|failure| failure.with(format_args!(" for the kernel {name}")))?;
-        // Listed before it is queried, so that the teardown releases it even if a query fails.
+        // Register the kernel first, so that the teardown releases it even if a query fails.
         let (index, library) = (self.kernels.len(), &self.library);
         let (buffers, dangling) = Default::default();
         let object = KernelObject { handle, name: name.into(), group_limit: 0, buffers, dangling };

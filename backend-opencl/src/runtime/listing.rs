@@ -20,7 +20,7 @@ use super::calls::{Failure, Handle, Library, call, get_number, get_text};
 use super::probe::Probe;
 use crate::Result;
 
-/// The variables by which schedulers tell NVIDIA's and AMD's drivers which GPUs to show.
+/// The environment variables by which job schedulers hide GPUs from NVIDIA's and AMD's drivers.
 const VISIBILITY_VARIABLES: [&str; 3] =
     ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
 
@@ -53,7 +53,7 @@ pub struct DeviceInfo {
     pub max_buffer: u64,
     /// The local memory of a work-group, in bytes.
     pub local_memory: u64,
-    /// The most work-items in a work-group.
+    /// The maximum number of work-items in a work-group.
     pub max_group_size: usize,
     /// The number of multiprocessors or cores.
     pub compute_units: usize,
@@ -141,7 +141,7 @@ impl Devices {
                 platform_index,
                 platform_version: platform_text(CL_PLATFORM_VERSION)?,
                 driver: text(CL_DRIVER_VERSION)?,
-                // A simulator claims to be of every type.
+                // The simulator Oclgrind reports every device type, but is not a GPU.
                 gpu: ulong(CL_DEVICE_TYPE)? & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)
                     == CL_DEVICE_TYPE_GPU,
                 double: text(CL_DEVICE_EXTENSIONS)?.split(' ').any(|name| name == "cl_khr_fp64"),

@@ -34,7 +34,7 @@ impl Device {
         Ok(program)
     }
 
-    /// Lists `handle` for the teardown to release, and then builds the program.
+    /// Registers `handle` first, so that the teardown releases it even if the build fails.
     fn register_and_build(&mut self, handle: Handle, options: &CStr) -> Result<Program, Failure> {
         self.programs.push(handle);
         let (Handle(device), options) = (self.id, options.as_ptr());

@@ -51,8 +51,8 @@ pub fn range_from_zero(values: Vec<f64>) -> [f64; 2] {
 }
 
 /// A round range for signed `values`, centred on 0 and wider than `noise`. The largest 1 % of the
-/// values fall outside, or thin boundary layers would wash out the rest. Pressure has no such
-/// layers, so only 0.2 % fall outside; if all of it has one sign, the centre is near the median.
+/// magnitudes are clipped, or thin boundary layers would wash out the rest. Pressure has no such
+/// layers, so only 0.2 % are clipped; a pressure well away from 0 is centred near its median.
 pub fn signed_range(values: Vec<f64>, is_pressure: bool, noise: f64) -> [f64; 2] {
     let [low, median, high] = [0.01, 0.5, 0.99].map(|fraction| quantile(values.clone(), fraction));
     let step = round_up((0.25 * (high - low)).max(1e-6 * median.abs()), &[1.0, 2.0, 5.0]);

@@ -11,7 +11,7 @@ pub struct Legend<'a> {
     pub symbol: &'a str,
     pub map: &'a ColourMap,
     pub range: [f64; 2],
-    /// Whether the values are exponents of ten.
+    /// Whether the values are base-10 logarithms.
     pub is_logarithmic: bool,
     /// Whether any value lies below the range, or above it.
     pub any_below: bool,

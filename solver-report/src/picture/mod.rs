@@ -26,7 +26,7 @@ use raster::{PixelGrid, Raster, Sample};
 pub use resolution::missing_modes;
 pub use view::{close_view, wide_view};
 
-/// The widths of a figure, in pixels.
+/// The allowed widths of a figure, in pixels.
 pub const WIDTHS: RangeInclusive<usize> = 320..=8000;
 
 /// The colour outside the fluid.
@@ -94,7 +94,7 @@ impl Plot {
         self.render(field, time, &errors.unwrap_or_default())
     }
 
-    /// Draws with the field's [`missing_modes`] as `errors`, which only the resolution needs.
+    /// Like `draw`, given the field's [`missing_modes`]. Only `Subject::Resolution` reads `errors`.
     pub(crate) fn render(&mut self, field: MeshField, time: Option<f64>, errors: &[f64]) -> Canvas {
         let (subject, (name, symbol)) = (self.subject, self.subject.title_and_symbol());
         let layout = FigureLayout::new(self.view, self.width, subject != Subject::Mesh);

@@ -8,7 +8,7 @@ use solver_core::variables::NVARS;
 
 /// How far outside its element a point may lie, so that rounding leaves no gap along a face.
 const TOLERANCE: f64 = 1e-7;
-/// Newton's method converges quadratically, so this step leaves an error well below `TOLERANCE`.
+/// Newton's method stops at a step below this, which leaves an error well below `TOLERANCE`.
 const STEP_TOLERANCE: f64 = 1e-5;
 const MAX_ITERATIONS: usize = 20;
 

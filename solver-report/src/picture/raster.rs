@@ -7,7 +7,7 @@ use solver_core::mesh::{Extent, Mesh, MeshField};
 
 use super::polynomial::PolynomialField;
 
-/// The rows of pixels that one thread takes at a time.
+/// The number of pixel rows that one thread takes at a time.
 const BAND_ROWS: usize = 64;
 
 #[derive(Clone, Copy, Debug)]

@@ -5,9 +5,9 @@ use solver_core::element::{PerShape, Shape, mode_indices};
 use solver_core::mesh::MeshField;
 use solver_core::variables::{NVARS, U, V};
 
-/// For each element, an estimate of the r.m.s. velocity in the first degree that its polynomials
-/// lack, relative to the greatest speed. The decay from degree 1 to the highest degree is
-/// extrapolated by one more degree. At order 0 there is no decay, and every estimate is 1.
+/// For each element of order p, an estimate of the r.m.s. velocity in the modes of degree p + 1,
+/// relative to the greatest speed. It extrapolates the modal decay from degree 1 to degree p.
+/// At order 0 there is no decay, and every estimate is 1.
 pub fn missing_modes(field: MeshField) -> Vec<f64> {
     let states = field.values.values().chunks(NVARS);
     let squared_speeds = states.map(|state| state[U] * state[U] + state[V] * state[V]);
@@ -29,7 +29,7 @@ pub fn missing_modes(field: MeshField) -> Vec<f64> {
         };
         match basis.order() {
             0 => 1.0,
-            // The mean does not measure variation, so the decay starts from the greatest speed.
+            // The mean says nothing of smoothness, so the greatest speed stands in for degree 0.
             1 => amplitude(1).powi(2),
             order => {
                 let (first, last) = (amplitude(1), amplitude(order));

@@ -9,7 +9,7 @@ use super::raster::Raster;
 const STEP: f64 = 2.0;
 /// A line ends at this distance from another line, as a fraction of the spacing.
 const MIN_GAP: f64 = 0.4;
-/// The least distance of a seed from other lines: just under the spacing, at which seeds are set.
+/// A seed's least distance from any line, in spacings. Below 1, as seeds lie 1 from their parent.
 const MIN_SEED_GAP: f64 = 0.95;
 /// The cosine of the sharpest turn in half a step. A sharper turn marks a stagnation point.
 const MIN_TURN_COSINE: f64 = 0.7;
@@ -123,7 +123,7 @@ impl Tracer<'_> {
         points.any(|p| (p.at[0] - at[0]).powi(2) + (p.at[1] - at[1]).powi(2) < limit && filter(p))
     }
 
-    /// The cell that holds `at`. A ring of spare cells gives every such cell eight neighbours.
+    /// The cell that holds `at`. A layer of ghost cells gives every such cell eight neighbours.
     fn cell(&self, at: [f64; 2]) -> usize {
         let inside = [0, 1].map(|d| at[d].min(self.raster.grid.size[d] as f64));
         let [column, row] = inside.map(|x| (x / self.spacing) as usize + 1);

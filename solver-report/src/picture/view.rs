@@ -42,7 +42,7 @@ fn mean_direction(field: MeshField) -> [f64; 2] {
     sum.map(|component| (2.0 * component / speed).round() / 2.0)
 }
 
-/// The bounding box of the bodies: the connected boundaries that do not touch the mesh's extent.
+/// The bounding box of the bodies: the connected boundaries strictly inside the mesh's own box.
 fn bodies(mesh: &Mesh) -> Option<Extent> {
     let mut links = BTreeMap::<u32, Vec<u32>>::new();
     for face in (0..mesh.boundaries().len()).flat_map(|boundary| mesh.boundary_faces(boundary)) {

@@ -9,7 +9,7 @@ use crate::ticks;
 const SIZE: [f64; 2] = [520.0, 290.0];
 const AXES: [f64; 4] = [78.0, 12.0, 504.0, 244.0];
 
-/// How values map to heights.
+/// The scale of the y axis.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scale {
     /// Linear, over all values.
@@ -48,7 +48,7 @@ impl<'a> Chart<'a> {
     fn ranges(&self) -> Option<[[f64; 2]; 2]> {
         let points = || self.curves.iter().flat_map(|(_, curve)| curve.iter());
         let [from, to] = bounds(points().map(|&[x, _]| x)).filter(|[from, to]| from < to)?;
-        // If the first point lies just after 0, the axis starts at 0, to keep that label.
+        // If the first point lies just after 0, the axis starts at 0, so that 0 gets a tick label.
         let from = if (0.0..0.03 * to).contains(&from) { 0.0 } else { from };
         let start = if self.scale == Scale::AfterStart { from + 0.05 * (to - from) } else { from };
         let heights = points().filter(|&&[x, _]| x >= start).map(|&[_, y]| self.height(y));

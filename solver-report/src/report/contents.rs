@@ -7,7 +7,7 @@ use super::spectrum::spectrum;
 use super::{Curve, thinned};
 use crate::ticks::format_short;
 
-/// The most periods in a spectrum, so that each period keeps enough samples.
+/// The maximum number of periods analysed, so that each keeps enough samples after resampling.
 const SPECTRUM_PERIODS: f64 = 64.0;
 /// The fewest samples from which a spectrum is computed.
 const SPECTRUM_SAMPLES: usize = 32;
@@ -60,11 +60,11 @@ pub struct Wall {
 /// The iterations and residuals of the inner solver.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Convergence {
-    /// The iterations of each step, against time.
+    /// The number of iterations in each step, against time.
     pub iterations: Curve,
     /// The residual with which each step ended, against time.
     pub residuals: Curve,
-    /// The residual of the last step, against its iterations.
+    /// The residual during the last step, against the iteration number.
     pub last_step: Curve,
 }
 

@@ -37,7 +37,7 @@ impl Figures {
             (Subject::Streamlines, close),
             (Subject::Resolution, Extent::around(corners)),
         ];
-        // One at a time, as a picture's samples take as much memory as a small run.
+        // Drawn one at a time, as a picture's samples take as much memory as a small run.
         let drawn = plots.map(|(subject, view)| {
             let mut plot = Plot { subject, view, range: None, width, edges: false };
             let (title, _) = subject.title_and_symbol();
@@ -52,7 +52,7 @@ impl Figures {
 
 fn verdict(field: MeshField, errors: &[f64], worst: usize) -> String {
     let bad_count = errors.iter().filter(|&&error| error > UNDER_RESOLVED).count();
-    // The position is given, as a mesh file and the run's copy number the elements differently.
+    // A position, not an index: the mesh file and the run's copy order their elements differently.
     let [x, y] = field.mesh.centre(worst).map(format_short);
     let (count, greatest) = (errors.len(), errors[worst]);
     format!(

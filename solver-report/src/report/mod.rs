@@ -83,8 +83,8 @@ fn write_resolution(f: &mut Formatter, figures: &Figures) -> fmt::Result {
 
 /// Whether the HTML `page` has pictures, and shows the same status as `contents`.
 ///
-/// Only the page can tell, as it may have been deleted or replaced since the run. The user's text
-/// cannot imitate these tags, since its `<` is escaped.
+/// This searches the HTML, as the file may have been replaced since the run. The user's text
+/// cannot imitate the tags searched for, since its `<` is escaped.
 pub fn is_illustrated(page: &str, contents: &ReportContents) -> bool {
     page.contains(&status_line(contents)) && page.contains(IMAGE_TAG)
 }

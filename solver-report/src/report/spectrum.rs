@@ -4,9 +4,9 @@ use std::f64::consts::TAU;
 
 use super::Curve;
 
-/// The most samples that are taken of a signal.
+/// The maximum number of evenly spaced points at which a signal is resampled.
 const SAMPLES: usize = 4096;
-/// The samples are padded with zeros to this many, which resolves the peaks smoothly.
+/// The length of the FFT. Zero-padding to this length interpolates the peaks smoothly.
 const PADDED: usize = 16384;
 
 /// Frequencies and amplitudes of a `signal` of at least two samples, at ascending times. The window
