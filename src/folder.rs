@@ -157,7 +157,6 @@ pub fn refuse_overwriting(input: &Origin, output: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The names of the files in `folder`.
 pub fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(or_current_folder(folder)).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()

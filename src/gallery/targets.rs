@@ -98,7 +98,7 @@ pub const CYLINDER_RE100: &[Target] = &[
     within_percent("r.m.s. Cl", 0.2253, 3.0, |run| run.settled("wall", "cl_rms")),
 ];
 
-/// The mesh is not quite symmetric. Shedding would give a lift of up to 0.3.
+/// The tolerance allows for a slightly asymmetric mesh. Shedding would give a Cl of up to 0.3.
 pub const UNSTABLE: &[Target] = &[near("Cl", 0.0, 1e-4, |run| run.number("/forces/wall/cl"))];
 
 pub const SHORT_OUTLET: &[Target] = &[

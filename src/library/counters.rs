@@ -12,7 +12,7 @@ pub struct RunCounters {
     pub unconverged: Option<Unconverged>,
 }
 
-/// The steps that did not reach the inner tolerance, and their greatest residual.
+/// The number of steps that did not reach the inner tolerance, and their greatest residual.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Unconverged {
     pub steps: u64,
@@ -32,7 +32,6 @@ impl RunCounters {
         }
     }
 
-    /// The mean count of inner iterations per stage.
     pub fn iterations_per_stage(&self) -> Option<f64> {
         (self.stages > 0).then(|| self.iterations as f64 / self.stages as f64)
     }

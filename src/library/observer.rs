@@ -7,7 +7,7 @@ use crate::failure::Result;
 
 /// A callback for each step of a simulation: an output, a progress display or a deadline.
 pub trait Observer {
-    /// The next time on which a step must end, such as the time of a snapshot.
+    /// The next time at which an adaptive step should end, such as the time of a snapshot.
     fn next_time(&self) -> f64 {
         f64::INFINITY
     }

@@ -97,7 +97,7 @@ impl Simulation {
         self.flow.time()
     }
 
-    /// The steps so far that did not reach the inner solver's tolerance.
+    /// The number of steps so far that did not reach the inner solver's tolerance.
     pub fn unconverged_steps(&self) -> u64 {
         self.counters.unconverged.unwrap_or_default().steps
     }

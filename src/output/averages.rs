@@ -42,7 +42,7 @@ impl<'a> AverageRecord<'a> {
         }
     }
 
-    /// The first time after `now` on which a step must end.
+    /// The start time of the averaging or, once that has begun, the next output time after `now`.
     pub fn next_time(&self, now: f64) -> f64 {
         if self.averager.has_begun() { self.series.next_time(now) } else { self.spec.start }
     }
@@ -57,8 +57,7 @@ impl<'a> AverageRecord<'a> {
         Ok(is_due)
     }
 
-    /// Samples the step that began at `start`, if a sample is due. Writes a file if one
-    /// is due, or if the run has finished.
+    /// After the step from `start`, takes a sample and writes a file, each if due or at the end.
     pub fn record(&mut self, flow: &mut Flow, start: f64, writer: &mut FieldWriter) -> Result<()> {
         if !self.averager.has_begun() {
             return Ok(());
@@ -116,7 +115,7 @@ impl<'a> AverageRecord<'a> {
     }
 }
 
-/// A key that differs between windows with other quantities or other solution points.
+/// The key of a saved window. It lists the settings that must be unchanged for a restart to use it.
 fn window_key(Averages { series, means, start, .. }: &Averages, space: &Space) -> String {
     let texts = means.iter().map(|mean| mean.expression.to_text(&OBSERVED_VARIABLES));
     let points = Shape::ALL.map(|shape| space.solution_points[shape].name()).join(" and ");

@@ -99,7 +99,7 @@ impl<'a> FieldWriter<'a> {
     }
 
     /// An existing `.pyfrm` of the same mesh is left alone, unless earlier snapshots have moved to
-    /// `previous-N/`: then that file follows them, and a new one is written.
+    /// `previous-N/`: then the `.pyfrm` moves there too, and a new one is written.
     fn ensure_mesh_file(&mut self) -> Result<()> {
         if self.is_mesh_written {
             return Ok(());

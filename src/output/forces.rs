@@ -49,7 +49,6 @@ impl ForceSummary {
         Some(self.periods()?.frequency() * self.reference.length / self.reference.speed)
     }
 
-    /// The regime, as the summary names it.
     pub fn regime_name(&self) -> &'static str {
         match self.regime {
             Regime::Steady => "steady",
@@ -122,7 +121,6 @@ impl ForceRecord {
         ForceSummary { name, latest: [cd, cl, cm], regime, reference: self.reference() }
     }
 
-    /// Adds the history to `stored`.
     pub fn save(&self, stored: &mut OutputState) {
         let samples = self.history.samples().flat_map(|(time, [cd, cl, cm])| [time, cd, cl, cm]);
         stored.insert(self.key(), self.header().into_iter().chain(samples).collect());

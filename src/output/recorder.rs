@@ -31,7 +31,7 @@ const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 const FLUSH_COST_FACTOR: u32 = 50;
 /// The relative difference below which two times count as equal.
 const ROUND_OFF: f64 = 1e-13;
-/// The snapshot of the state from before a step that diverged.
+/// The file name of the snapshot of the last state before a divergence.
 const LAST_GOOD: &str = "last-good.pyfrs";
 /// The key in [`OutputState`] of `schedule_start` and `iterations`.
 const COUNTERS_KEY: &str = "counters";
@@ -165,7 +165,7 @@ impl<'a> Recorder<'a> {
             }
             file.truncate(kept).map_err(cannot_write(&file.path))?;
         }
-        // The old summary needs a backup only if a part of its run is being undone.
+        // Back up the old summary only if this restart discards some of the earlier run's results.
         let summary = folder.path(SUMMARY_FILE);
         if folder.has_backups() {
             folder.clear(&summary)?;
@@ -306,7 +306,7 @@ impl<'a> Recorder<'a> {
         self.averages.iter().for_each(|average| average.save(&mut stored));
         self.snapshots.iter().for_each(|series| series.save(&mut stored));
         self.writer.write_state(file, &options, stored, flow)?;
-        // If a step has both, prefer the snapshot, written first, as checkpoints get removed.
+        // A snapshot takes precedence over a checkpoint of the same step, which is deleted later.
         let (steps, mut newest) = (flow.steps(), self.job.folder.newest_state.borrow_mut());
         if options.elements.is_none() && newest.as_ref().is_none_or(|(step, _)| *step < steps) {
             *newest = Some((steps, file.to_owned()));

@@ -21,7 +21,7 @@ pub struct Series<'a> {
     key: String,
     folder: &'a Folder,
     schedule: Option<Schedule>,
-    /// The time and the number of each file so far.
+    /// The time and the sequence number of each file so far.
     written: Vec<(f64, u64)>,
     first_number: u64,
     action: Option<PostAction<'a>>,
@@ -62,7 +62,7 @@ impl<'a> Series<'a> {
         if self.spec.vtu { self.folder.clear(&self.index_file()) } else { Ok(()) }
     }
 
-    /// Resumes the list of files in `stored`. Without one, numbering follows the highest on disk.
+    /// Restores the file list from `stored`, or else numbers new files after the highest on disk.
     pub fn resume(&mut self, stored: &OutputState) {
         if let Some((files, _)) = stored.get(&self.key).map(|list| list.as_chunks()) {
             self.written = files.iter().map(|&[time, number]| (time, number as u64)).collect();
@@ -118,7 +118,7 @@ impl<'a> Series<'a> {
         self.action.as_mut().map_or(Ok(()), PostAction::wait)
     }
 
-    /// Adds the list of files to `stored`, unless an empty list would lose `first_number`.
+    /// Adds the file list to `stored`, unless it is empty and would reset the numbering to 0.
     pub fn save(&self, stored: &mut OutputState) {
         let list = self.written.iter().flat_map(|&(time, number)| [time, number as f64]);
         if self.first_number == 0 || !self.written.is_empty() {

@@ -19,7 +19,7 @@ use crate::library::{Ending, RunCounters, Simulation};
 /// Raise this when a key is removed or changes its meaning, but not when a key is added.
 const FORMAT_VERSION: u32 = 1;
 
-/// A run that has ended.
+/// The outcome and the timings of a run that has ended.
 pub struct Summary<'a> {
     pub job: &'a Job<'a>,
     pub outcome: &'a Result<Ending>,

@@ -4,7 +4,7 @@
 const OPEN_MPI_SIZE: &str = "OMPI_COMM_WORLD_SIZE";
 /// Set by MPICH and by Slurm's PMI-2.
 const PMI_SIZE: &str = "PMI_SIZE";
-/// Set by `srun --mpi=pmix`, under which only a variable of Slurm's gives the number of ranks.
+/// Set by `srun --mpi=pmix`, under which only `SLURM_STEP_NUM_TASKS` gives the number of ranks.
 const PMIX_RANK: &str = "PMIX_RANK";
 
 /// Removed from the environment of a command that a run starts, as that command is not a rank.

@@ -1,4 +1,4 @@
-//! A launch as several MPI ranks: a build with MPI joins them, and one without refuses to run.
+//! Handles a launch as several MPI ranks. A build without MPI refuses such a launch.
 
 pub mod launcher;
 #[cfg_attr(feature = "mpi", path = "mpi.rs")]
@@ -43,7 +43,7 @@ pub fn require_one(work: &str) -> Result<()> {
     if ranks == 1 { Ok(()) } else { Err(Failure::usage(cause, "launch one process")) }
 }
 
-/// Refuses a run that the ranks cannot share.
+/// Refuses a steady problem on several ranks, and a mesh with too few elements per rank.
 pub fn check(problem: &Problem, mesh: &Mesh) -> Result<()> {
     if problem.is_steady() {
         require_one("a steady state is solved")?;

@@ -19,7 +19,7 @@ pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
     })
 }
 
-/// With a single process there is nothing to join.
+/// Returns `backend` and `device` unchanged, as there is only one rank.
 pub fn join(
     backend: Box<dyn Subdomain>,
     device: String,

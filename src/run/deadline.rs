@@ -12,7 +12,7 @@ use crate::library::{Observer, Simulation};
 pub struct Deadline<'a> {
     pub options: &'a Options<'a>,
     pub step_began: Instant,
-    /// The duration of the last step, with its outputs. A run always takes a first step.
+    /// The duration of the last step, with its outputs. While `None`, the wall time is not checked.
     pub last_step: Option<Duration>,
 }
 

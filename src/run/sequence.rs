@@ -15,8 +15,8 @@ use crate::output::checkpoints;
 
 pub struct Sequence<'a> {
     pub options: Options<'a>,
-    /// Whether this process has started a new run. It starts one even when out of wall time, or
-    /// resuming would never make progress.
+    /// Whether this process has started a run that had no checkpoint to resume. Until then, runs
+    /// start even with no wall time left, so that each `--resume` makes progress.
     has_begun: bool,
 }
 

@@ -35,7 +35,7 @@ const MAX_DEPTH: usize = MAX_LENGTH.ilog2() as usize;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
     program: Vec<Instruction>,
-    /// The most values that the program holds at once.
+    /// The stack depth that the program needs.
     depth: usize,
 }
 
@@ -77,7 +77,7 @@ impl Expression {
         (TIME + 1..FLOW_VARIABLES.len()).any(|index| self.uses(index))
     }
 
-    /// The value at `arguments`, of which there is at least one.
+    /// The value at `arguments`, which must not be empty.
     #[inline(always)]
     pub fn evaluate<R: Real>(&self, arguments: &[R]) -> R {
         let mut top = arguments[0];

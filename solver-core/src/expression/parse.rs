@@ -6,7 +6,7 @@ use std::f64::consts::PI;
 use super::operator::{Binary, Unary};
 use super::{Expression, MAX_LENGTH};
 
-/// The most brackets, calls, signs and powers inside one another.
+/// The maximum nesting depth of brackets, calls, signs and powers.
 const MAX_NESTING: usize = 200;
 
 /// The most hyphens in a constant's name.

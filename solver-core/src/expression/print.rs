@@ -1,4 +1,4 @@
-//! From a formula back to text, in the part of the language that PyFR shares.
+//! From a formula back to text, using only syntax that PyFR also accepts.
 
 use super::operator::{Binary, Unary};
 use super::{Expression, Instruction};

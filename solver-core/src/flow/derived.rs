@@ -14,7 +14,7 @@ use crate::variables::NVARS;
 pub(super) struct Derived {
     gradient: Option<Field<{ 2 * NVARS }>>,
     boundary_flux: Option<Field<NVARS>>,
-    /// The quantities whose fields belong to the present state.
+    /// The quantities that have been computed since the state or the boundary values last changed.
     pub up_to_date: Vec<Quantity>,
 }
 

@@ -1,4 +1,4 @@
-//! Chooses the solver that a problem asks for, and gives it the settings that concern it.
+//! Chooses the solver that a problem asks for, and builds that solver's settings.
 
 use crate::device::Device;
 use crate::equations::{Equations, RmsNorm, StateField};

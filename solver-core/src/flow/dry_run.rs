@@ -1,4 +1,4 @@
-//! A backend that runs nothing, and only adds up the bytes that it is asked to hold.
+//! A backend that runs nothing, and only counts the bytes that a device would allocate.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};

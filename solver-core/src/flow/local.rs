@@ -36,7 +36,7 @@ impl LocalFlow {
         let (equations, mut device) =
             Equations::new(mesh, problem, scales.parameters(problem.viscosity), backend)?;
         let state = device.state()?;
-        // A device that is too small for the residual is refused now, before a run touches a file.
+        // Fail now, before a run touches a file, if the flux kernel exceeds the device's limits.
         device.prepare(equations.fluxes(state, device.scratch).into())?;
         let driver = Driver::new(&mut device, &equations, state, problem, &scales)?;
         let clock = Clock::new(problem.time, problem.time.start, 0, &BTreeMap::new());
@@ -49,8 +49,8 @@ impl LocalFlow {
         if is_steady { self.equations.bytes_for_one_solve() } else { 0 }
     }
 
-    /// Loads `start`, whose fields fit the mesh. If it lacks one of the time stepper's carried
-    /// fields, the stepper starts without history.
+    /// Loads `start`, whose fields must match the mesh. The time stepper's history is restored only
+    /// if `start` has all of the stepper's `carried_fields`.
     pub fn load(&mut self, start: &Checkpoint) -> Result<()> {
         self.device.write_state(self.state, &start.state)?;
         self.clock = Clock::new(self.clock.run, start.time, start.steps, &start.scalars);

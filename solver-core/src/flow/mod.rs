@@ -1,7 +1,6 @@
 //! A flow on a backend: set up, advanced step by step, and read.
 //!
-//! On several ranks, the root has the [`Flow`], and the others do their share in
-//! [`Flow::run_worker`].
+//! Under MPI, the root rank owns the [`Flow`], and the other ranks call [`Flow::run_worker`].
 
 mod derived;
 mod driver;
@@ -32,7 +31,7 @@ use crate::variables::NVARS;
 pub struct Flow {
     problem: Problem,
     bases: PerShape<Basis>,
-    /// Reach its backend only through [`Flow::on_all_ranks`].
+    /// Call the backend only through [`Flow::on_all_ranks`], so that all ranks make the same calls.
     local: LocalFlow,
 }
 
@@ -63,8 +62,8 @@ impl Flow {
         Ok(Self { problem: problem.clone(), bases, local })
     }
 
-    /// Sets `problem` up without a device, to refuse what [`Flow::new`] would. It returns the bytes
-    /// that the flow would hold on its device and, if steady, on the host.
+    /// Checks `problem` and `start` as [`Flow::new`] does, but without a device. Returns the memory
+    /// needed, in bytes: the device's, plus the host's for a steady solve.
     pub fn dry_run(mesh: Arc<Mesh>, problem: &Problem, start: Start) -> Result<u64, FlowError> {
         let backend = DryRun { word_bytes: problem.precision.bytes(), ..DryRun::default() };
         let bytes = backend.bytes.clone();
@@ -101,7 +100,7 @@ impl Flow {
         }
     }
 
-    /// This rank's part of the flow, once any other ranks have been asked to join in `request`.
+    /// Broadcasts `request` to any other ranks, and returns this rank's part of the flow.
     fn on_all_ranks(&mut self, request: Request) -> Result<&mut LocalFlow> {
         if let Some(ranks) = self.local.device.backend.communicator() {
             ranks.broadcast_request(Some(request))?;
@@ -109,8 +108,8 @@ impl Flow {
         Ok(&mut self.local)
     }
 
-    /// Takes one step, or solves a steady problem. Fixed steps keep to their grid, except the last;
-    /// adaptive ones land on `next_output`. After an error the flow holds its last good state.
+    /// Takes one step, or solves a steady problem. Adaptive steps are fitted to end at the time
+    /// `next_output`; fixed steps ignore it. After an error the flow holds its last good state.
     pub fn step(&mut self, next_output: f64) -> Result<StepReport, FlowError> {
         self.on_all_ranks(Request::Step(next_output))?.step(next_output)
     }
@@ -157,12 +156,12 @@ impl Flow {
         self.local.clock.time
     }
 
-    /// The steps taken, those before a checkpoint included. A steady solve counts as one.
+    /// The number of steps taken, including those before a restart. A steady solve counts as one.
     pub fn steps(&self) -> u64 {
         self.local.clock.steps
     }
 
-    /// The residuals evaluated since set-up, of all orders.
+    /// The number of residual evaluations since set-up, over all p-multigrid levels.
     pub fn residual_evaluations(&self) -> u64 {
         self.local.device.residual_evaluations
     }
@@ -182,7 +181,7 @@ impl Flow {
         &self.local.scales
     }
 
-    /// The polynomials in which the solution is stored.
+    /// The solution's nodal basis on each shape.
     pub fn bases(&self) -> &PerShape<Basis> {
         &self.bases
     }

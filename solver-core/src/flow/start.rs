@@ -67,8 +67,8 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
     refusal.map_or(Ok(state), Err)
 }
 
-/// Refuses boundary values and sources that are not finite in the step from `now`, which would
-/// otherwise look like a blow-up. A source that depends on the state is left to the run.
+/// Refuses boundary values and sources that are not finite just after `now`, which would
+/// otherwise look like a blow-up. A source that depends on the state is not checked.
 fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<(), InputError> {
     let Equations { grid, level, .. } = equations;
     // Check just after `now`: no stage evaluates a ramp such as sin(t)/t at t = 0.
@@ -99,7 +99,7 @@ fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<
     elements.find_map_first(|element| check(element).err()).map_or(Ok(()), Err)
 }
 
-/// p, u and v of `formulas` at x, y and t. A refusal calls them by their `role`.
+/// p, u and v of `formulas` at x, y and t. `role`, such as "initial", labels them in the error.
 fn evaluate_finite(
     formulas: &[Expression; NVARS],
     at @ [x, y, _]: [f64; 3],

@@ -57,7 +57,7 @@ pub(super) fn assign_faces(
         }
     }
 
-    // The periodic nodes.
+    // The faces that `periodic_nodes` pairs up.
     let in_other_groups: BTreeSet<_> = others.iter().flat_map(|&group| faces_of(group)).collect();
     let has_no_group = |pair: &[Face; 2]| !pair.iter().any(|face| in_other_groups.contains(face));
     let pairs = periodic::pair_by_nodes(mesh, &mesh.unassigned_faces(), periodic_nodes);
@@ -108,7 +108,6 @@ fn number_boundaries(mesh: &mut Mesh, groups: &[EdgeGroup]) {
 }
 
 impl Mesh {
-    /// Each face on a boundary, with that boundary.
     pub(super) fn faces_with_boundary(&self) -> impl Iterator<Item = (Face, u32)> {
         self.faces().filter_map(|face| match self.across(face) {
             Across::Boundary(boundary) => Some((face, boundary)),

@@ -52,7 +52,7 @@ pub(super) fn straighten(mesh: &mut Mesh, tolerance: f64) {
     }
 }
 
-/// For each node of a lattice: each corner's index in the lattice and weight in the linear map.
+/// For each lattice node, the (lattice index, weight) of each corner in the (bi)linear map.
 fn corner_weights(shape: Shape, order: usize) -> Vec<Vec<(usize, f64)>> {
     let corners: &[usize] = if shape == Shape::Triangle { &[0, 1, 2] } else { &[0, 1, 3, 2] };
     let at_node = |at| {
@@ -72,7 +72,7 @@ pub(super) fn orient_anticlockwise(mesh: &mut Mesh) -> Result<Option<Warning>, I
     for element in 0..mesh.elements.len() {
         let size = mesh.element_extent(element).size();
         let threshold = FLAT_TOLERANCE * dot(size, size);
-        // `None` unless the Jacobian has one sign throughout its range.
+        // Whether the Jacobian is positive; `None` if it changes sign or nearly vanishes.
         let is_positive = |[least, greatest]: [f64; 2]| {
             (least <= greatest && (least > threshold || greatest < -threshold))
                 .then_some(least > 0.0)

@@ -12,7 +12,7 @@ pub(super) struct MappedPoint {
 }
 
 /// Silvester's polynomials of a barycentric coordinate, each as [value, slope]. Polynomial n is 1
-/// at n/order and 0 on the lattice lines below. Each Lagrange polynomial is a product of these.
+/// at n/order and 0 at k/order for k < n. Each Lagrange polynomial is a product of these.
 fn silvester(order: usize, coordinate: f64) -> [[f64; 2]; MAX_GEOMETRY_ORDER + 1] {
     let mut table = [[1.0, 0.0]; MAX_GEOMETRY_ORDER + 1];
     for n in 0..order {
@@ -121,7 +121,7 @@ impl Mesh {
         self.face_nodes(face).map(|node| self.nodes[node as usize])
     }
 
-    /// The point of a face at `along`, from −1 to 1.
+    /// The physical position on a face at the reference coordinate `along`, from −1 to 1.
     pub(super) fn on_face(&self, face: Face, along: f64) -> [f64; 2] {
         let element = face.element as usize;
         self.position(element, self.elements[element].shape.on_face(face.number.into(), along))

@@ -20,7 +20,7 @@ pub enum Tiling {
 pub enum Sides<'a> {
     /// The boundaries at the low and at the high end. Sides may share a name.
     Named(&'a str, &'a str),
-    /// Joined to each other: they are a translation apart, or coincide as a ring's seam does.
+    /// A periodic pair: the sides differ by a translation, or coincide as at an O-grid's cut.
     Periodic,
 }
 

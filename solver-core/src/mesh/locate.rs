@@ -8,7 +8,6 @@ use crate::element::Shape;
 /// gap between a curved wall and its polynomial approximation.
 const OUTSIDE_TOLERANCE: f64 = 1e-3;
 
-/// The most steps of the Newton iterations in this file.
 const MAX_ITERATIONS: usize = 30;
 
 /// How far a curved side may bulge beyond its element's nodes, relative to their extent.
@@ -50,7 +49,7 @@ impl<'a> Locator<'a> {
     pub fn nearest(&self, point: [f64; 2]) -> (Location, f64) {
         let mut best = (Location { element: 0, reference: [-1.0; 2] }, f64::INFINITY);
         if point.iter().all(|x| x.is_finite()) {
-            // Most points lie in an element, which is found among the few boxes that contain them.
+            // Most points lie inside an element, so first search only the boxes containing `point`.
             let inside = |element| Some((inverse_map(self.mesh, element, point)?, 0.0));
             self.search(&self.tree, point, 0.0, &inside, &mut best);
             let on_faces = |element| nearest_on_faces(self.mesh, element, point);

@@ -125,7 +125,7 @@ impl Mesh {
         self.elements[self.elements_of(shape)].first().map_or(1, |e| e.geometry_order.into())
     }
 
-    /// The numbers of an element's nodes, in the order of [`Shape::lattice`].
+    /// The indices of an element's nodes, in the order of [`Shape::lattice`].
     pub fn node_numbers(&self, element: usize) -> &[u32] {
         let Element { shape, geometry_order, first_node, .. } = self.elements[element];
         &self.element_nodes[first_node..][..shape.points(geometry_order.into())]
@@ -136,7 +136,7 @@ impl Mesh {
         self.node_numbers(element).iter().map(|&node| self.nodes[node as usize]).collect()
     }
 
-    /// The numbers of the nodes at which a face starts and ends.
+    /// The indices of the nodes at which a face starts and ends.
     pub fn face_nodes(&self, face: Face) -> [u32; 2] {
         [0, 1].map(|end| self.corner_node(face.element as usize, usize::from(face.number) + end))
     }
@@ -168,7 +168,7 @@ impl Mesh {
         self.faces().filter(move |&face| self.across(face) == Across::Boundary(boundary as u32))
     }
 
-    /// The number of the node at an element's `corner`, which is counted cyclically.
+    /// The index of the node at an element's `corner`, taken modulo the number of corners.
     fn corner_node(&self, element: usize, corner: usize) -> u32 {
         let Element { shape, geometry_order, first_node, .. } = self.elements[element];
         let in_lattice = shape.lattice_corner(geometry_order.into(), corner % shape.faces());

@@ -106,8 +106,7 @@ pub fn join_listed(mesh: &mut Mesh, lookup: &FacesByNodes, join: &Join) -> Resul
     Ok(())
 }
 
-/// Finds the pairs among `faces` that are translated copies of each other, where an end node of one
-/// and an end node of the other are a pair of the periodic `nodes`.
+/// Pairs up the `faces` that are translated copies, with an end of each linked by periodic `nodes`.
 pub fn pair_by_nodes(mesh: &Mesh, faces: &[Face], nodes: &[[u32; 2]]) -> Vec<[Face; 2]> {
     // The faces that start, and that end, at each node.
     let by_end: [BTreeMap<u32, Face>; 2] =

@@ -62,8 +62,8 @@ pub struct Join {
 #[derive(Clone, Debug, PartialEq)]
 pub struct BuildOptions {
     /// The groups to which a case gives a boundary condition, if there is a case. These take
-    /// precedence where groups overlap, are never joined by [`RawMesh::periodic_nodes`], and become
-    /// thin plates inside the domain.
+    /// precedence where groups overlap, and are never joined by [`RawMesh::periodic_nodes`]. Their
+    /// interior edges become two-sided boundaries of zero thickness.
     pub boundaries: Option<Vec<String>>,
     /// A cell is straight if every node is within this distance, relative to the cell's extent, of
     /// the (bi)linear map through its corners.

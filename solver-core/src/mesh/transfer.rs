@@ -18,7 +18,7 @@ pub struct MeshField<'a> {
 }
 
 impl MeshField<'_> {
-    /// The field at the points of `bases` on the same mesh. Unchanged points keep exact values.
+    /// The field at the points of `bases` on the same mesh, copied if a shape's points are equal.
     pub fn resample(&self, bases: &PerShape<Basis>) -> Nodal {
         let matrices = PerShape::from_fn(|shape| {
             let (from, to) = (&self.bases[shape], bases[shape].points());

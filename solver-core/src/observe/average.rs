@@ -25,7 +25,7 @@ type RunningSums = [f64; 3];
 struct AveragingWindow {
     /// The times of the first and the last sample.
     span: [f64; 2],
-    /// For each point and expression.
+    /// One entry for each expression at each point, with the expression varying fastest.
     sums: Vec<RunningSums>,
 }
 

@@ -44,8 +44,8 @@ enum StressSource {
 }
 
 impl ForceMeter {
-    /// Takes stresses from the common flux. The scheme conserves this flux, so its integrals
-    /// converge far faster than those of the solution's gradient.
+    /// Takes stresses from the common flux. The scheme is conservative in this flux, so the forces
+    /// converge far faster than those from the solution's gradient.
     pub fn from_common_flux(flow: &Flow, boundaries: &[usize]) -> Self {
         let rule = flow.problem().space.face_points().expect("a flow has its flux points");
         let mut velocities = vec![None; flow.mesh().boundaries().len()];
@@ -133,7 +133,7 @@ impl FlowMeter {
         Self(ForceMeter::from_common_flux(flow, &boundaries))
     }
 
-    /// The rate of each mesh boundary. The rates sum to zero within the inner solver's tolerance.
+    /// The flow rate out of each mesh boundary. Without a mass source, the rates sum to about zero.
     pub fn rates(&self, flow: &mut Flow) -> Result<Vec<f64>> {
         let Self(meter) = self;
         let mut rates = vec![0.0; flow.mesh().boundaries().len()];

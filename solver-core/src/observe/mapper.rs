@@ -13,7 +13,7 @@ pub(super) struct PointMapper<'a> {
 }
 
 impl<'a> PointMapper<'a> {
-    /// `order` is the solution's, to which the geometry is reduced for the metric.
+    /// `order` is the solution's order. The metric uses the geometry interpolated to that order.
     pub fn new(mesh: &'a Mesh, order: usize, points: &PerShape<Vec<[f64; 2]>>) -> Self {
         let maps = PerShape::from_fn(|shape| {
             let (degree, points) = (mesh.geometry_order_of(shape), &points[shape]);
@@ -23,7 +23,7 @@ impl<'a> PointMapper<'a> {
         Self { mesh, maps }
     }
 
-    /// The position of each point in `element`, from the unreduced geometry, and the metric there.
+    /// The position of each point in `element`, from the full-order geometry, and the metric there.
     pub fn map(&self, element: usize) -> Vec<([f64; 2], Metric)> {
         let (interpolation, metrics) = &self.maps[self.mesh.elements()[element].shape];
         let nodes = self.mesh.element_nodes(element);

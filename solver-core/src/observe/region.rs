@@ -9,7 +9,7 @@ use crate::mesh::{Across, Mesh};
 pub enum Selection {
     /// The elements with a face on the boundary of this name.
     Boundary(String),
-    /// The elements with a node, or the mean of their nodes, in this area.
+    /// The elements that have a node, or the centroid of their nodes, in this area.
     Area(Area),
 }
 

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 /// How many samples the interpolating polynomial of an interval passes through.
 const STENCIL: usize = 6;
-/// At a smooth peak, unlike a kink, a neighbouring sample has at least this ratio of its curvature.
+/// A peak is smooth, not a kink, if curvature nearby is at least this fraction of the peak's.
 const MIN_CURVATURE_RATIO: f64 = 0.25;
-/// The largest error estimate of an interpolated peak, relative to its rise plus its fall.
+/// The error allowed in an interpolated peak, relative to `rise + fall` in `peak_near`.
 const MAX_PEAK_ERROR: f64 = 0.1;
 /// Enough to locate a time to 1e-12 of the interval that brackets it.
 const BISECTIONS: usize = 40;
@@ -67,7 +67,7 @@ impl Signal<'_> {
         crossings
     }
 
-    /// The slope between the samples on either side of `time`. The signal must have two samples.
+    /// The slope between the samples on either side of `time`. Needs at least two samples.
     pub fn slope(&self, time: f64) -> f64 {
         let after = self.times.partition_point(|&t| t < time).clamp(1, self.times.len() - 1);
         (self.values[after] - self.values[after - 1]) / (self.times[after] - self.times[after - 1])

@@ -9,14 +9,14 @@ use super::signal::{Extreme, Signal};
 /// than this fraction of the largest coefficient.
 const STEADY_TOLERANCE: f64 = 1e-4;
 const STEADY_TAIL: f64 = 0.2;
-/// A coefficient can mark the periods if its range is at least this fraction of the widest.
+/// A coefficient is used to detect periods only if its range is at least this share of the widest.
 const MIN_TIMING_RANGE: f64 = 0.1;
 /// A crossing counts only after a dip by this fraction of the range, so that noise adds none.
 const HYSTERESIS: f64 = 0.1;
 /// Two periods match when their lengths differ by less than this fraction, and their means and
 /// extremes by less than this fraction of the amplitude.
 const PERIODIC_TOLERANCE: f64 = 1e-3;
-/// Cycles within one period that match to this tolerance count as periods with some noise.
+/// A period is split into shorter ones if those match to this looser tolerance.
 const NOISE_TOLERANCE: f64 = 2e-2;
 /// A flow is periodic when this many periods in a row match.
 const SETTLED_PERIODS: usize = 3;
@@ -171,7 +171,7 @@ impl ForceHistory {
         (crossings, amplitude)
     }
 
-    /// The crossings per period and the number of matching periods, if enough of them match.
+    /// The number of crossings per period and of matching periods, if `SETTLED_PERIODS` match.
     fn settled_periods(&self, crossings: &[f64], amplitude: f64) -> Option<(usize, usize)> {
         let matching = |stride, tolerance| self.matching(crossings, stride, amplitude, tolerance);
         let (stride, count) = (1..=MAX_CROSSINGS)

@@ -40,7 +40,7 @@ pub(super) struct VolumePoint {
 #[derive(Clone, Debug)]
 pub(super) struct VolumePoints {
     elements: Vec<u32>,
-    /// From the solution points to the quadrature points, where the two differ.
+    /// The matrix from solution points to quadrature points, for each shape that has a rule.
     interpolation: PerShape<Option<Array2<f64>>>,
     points: Vec<Vec<VolumePoint>>,
 }
@@ -74,7 +74,6 @@ impl VolumePoints {
         self.points.iter().flatten()
     }
 
-    /// `width` zeros at each point.
     pub fn zeros(&self, width: usize) -> Nodal {
         Nodal::zeros(width, self.points.iter().map(Vec::len))
     }

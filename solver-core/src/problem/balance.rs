@@ -7,8 +7,8 @@ use crate::error::{InputError, Warning};
 use crate::mesh::{Face, Mesh};
 use crate::variables::{P, U, V};
 
-/// A net flux above these fractions of ∮|u| ds is warned of, or refused. A coarse mesh can cause
-/// the smaller imbalance.
+/// The net flux, as a fraction of ∮|u| ds, above which a case gets a warning or an error. The
+/// geometric error of a coarse mesh alone can exceed `WARNED`.
 const WARNED: f64 = 1e-5;
 const REFUSED: f64 = 1e-2;
 
@@ -55,7 +55,7 @@ impl Problem {
             boundary.name
         );
         let remedy = "make a boundary an `outflow`, or balance the given velocities";
-        // Pseudo-time stores the excess in a drifting pressure, as PyFR does.
+        // Pseudo-time only gets a warning: as in PyFR, the imbalance makes the pressure drift.
         if net.abs() > REFUSED * scale && self.inner.method == InnerMethod::Converged {
             return Err(boundary.origin.refuse(cause, remedy));
         }

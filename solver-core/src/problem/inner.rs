@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::Space;
 use crate::variables::NVARS;
 
-/// The choice of inner solver, with the settings of both so that a flag can switch.
+/// The choice of inner solver. The settings of both are kept, so that `--inner` can select either.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inner {
     /// The solver that runs.
     pub method: InnerMethod,
-    /// Where the converged solver stops, relative to the flow's speed.
+    /// The converged or steady solver's tolerance on an update, relative to the reference speed.
     pub tolerance: Option<f64>,
     /// The settings of pseudo-time.
     pub pseudo_time: PseudoTime,
@@ -31,19 +31,19 @@ pub enum InnerMethod {
 pub struct PseudoTime {
     /// The explicit scheme.
     pub scheme: PseudoScheme,
-    /// The pseudo-step Δτ; under local control its start and lower bound.
+    /// The pseudo-step Δτ. With `control`, this is the initial and the minimum local Δτ.
     pub step: Option<f64>,
     /// The iteration of a stage at which convergence is first measured.
     pub min_iterations: usize,
-    /// The last iteration of a stage, at least 1.
+    /// The maximum number of iterations per stage, at least 1.
     pub max_iterations: usize,
     /// For p, u and v: the norm of (change over a pseudo-step)/Δτ at which a stage stops.
     pub tolerance: Option<[f64; NVARS]>,
-    /// The kind of that norm.
+    /// The norm in which `tolerance` is measured.
     pub norm: ResidualNorm,
-    /// A Δτ for each variable at each point. It needs a scheme with an error estimate.
+    /// Adapts Δτ for each variable at each point. Needs a `scheme` with an error estimate.
     pub control: Option<LocalControl>,
-    /// Cycles through lower orders.
+    /// The p-multigrid cycle, if any.
     pub multigrid: Option<Multigrid>,
 }
 
@@ -95,11 +95,11 @@ pub struct LocalControl {
     pub alpha: f64,
     /// The exponent on the previous error, times the scheme's order.
     pub beta: f64,
-    /// The factor on each proposed step.
+    /// The safety factor, which multiplies each proposed Δτ.
     pub safety: f64,
-    /// The least factor from one step to the next.
+    /// The minimum ratio of a new Δτ to the previous one.
     pub min_factor: f64,
-    /// The greatest factor from one step to the next.
+    /// The maximum ratio of a new Δτ to the previous one.
     pub max_factor: f64,
     /// The greatest Δτ, as a multiple of [`PseudoTime::step`].
     pub max_multiple: f64,
@@ -108,11 +108,11 @@ pub struct LocalControl {
 /// p-multigrid, by the full approximation scheme.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Multigrid {
-    /// (order, pseudo-steps). It starts and ends at the top order and moves by at most one.
-    /// A fractional count of pseudo-steps is met on average over the cycles.
+    /// The (order, number of pseudo-steps) of each visit, from the top order and back to it. Orders
+    /// change by at most one per visit. A fractional number is met on average over the cycles.
     pub cycle: Vec<(usize, f64)>,
-    /// The factor on Δτ for each order down.
+    /// The ratio of Δτ on a level to Δτ on the next finer level.
     pub step_factor: f64,
-    /// The discretisation of each lower order that differs from the top one in more than its order.
+    /// The discretisations of coarse levels, by order. A level not listed uses the top's settings.
     pub spaces: BTreeMap<usize, Space>,
 }

@@ -1,7 +1,7 @@
 //! What is to be solved, and how: the part of a case that decides the answer.
 //!
-//! TOML and INI cases both parse into a [`Problem`]. A setting that is `None` follows from the
-//! flow's own speed and length, so that the same flow in other units gives the same coefficients.
+//! TOML and INI cases both parse into a [`Problem`]. Dimensional defaults scale with the reference
+//! speed and length, so that the same flow in other units gives the same coefficients.
 
 mod balance;
 mod inner;
@@ -19,7 +19,7 @@ use crate::mesh::{Face, Mesh};
 pub use crate::physics::Condition;
 use crate::variables::NVARS;
 
-/// The highest polynomial order: the triangle's point sets end there.
+/// The highest polynomial order for which solution points on triangles are tabulated.
 pub const MAX_ORDER: usize = 8;
 
 /// A flow problem, apart from its mesh.
@@ -55,7 +55,7 @@ impl Problem {
         self.boundaries_in(mesh).all(|(boundary, _)| !boundary.condition.sets_pressure())
     }
 
-    /// Whether the steady state is sought, in place of a flow in time.
+    /// Whether the problem is steady rather than time-dependent.
     pub fn is_steady(&self) -> bool {
         self.time.stepping == Stepping::Steady
     }
@@ -80,7 +80,7 @@ pub enum Precision {
 }
 
 impl Precision {
-    /// The size of one number.
+    /// The size of one floating-point number, in bytes.
     pub fn bytes(self) -> usize {
         if self == Self::Single { 4 } else { 8 }
     }
@@ -97,12 +97,12 @@ pub struct Space {
     pub flux_points: Family,
     /// The bias β of the viscous fluxes towards the left side of a face.
     pub bias: f64,
-    /// The penalty τ on jumps across a face, a speed. Inviscid flow has none.
+    /// The LDG penalty τ on jumps across a face, in units of speed. Inviscid flow has none.
     pub penalty: Option<f64>,
-    /// The rules from which the volume flux is projected, against aliasing. Like
-    /// `face_rule`, they pass through [`Rule::or_for_order`] on each multigrid level.
+    /// The quadrature rules for anti-aliasing of the volume flux. Here and in `face_rule`, a rule
+    /// with no size gets one from [`Rule::or_for_order`] on each multigrid level.
     pub volume_rule: Option<PerShape<Rule>>,
-    /// The rule that replaces the flux points, against aliasing.
+    /// The quadrature rule that replaces the flux points, for surface-flux anti-aliasing.
     pub face_rule: Option<Rule>,
 }
 
@@ -137,7 +137,7 @@ impl Space {
 pub struct Time {
     /// The time of the initial state.
     pub start: f64,
-    /// Where the run stops; the last step is shortened to land on it.
+    /// The end time. The length of the last step is adjusted to reach it exactly.
     pub end: f64,
     /// How the steps are chosen.
     pub stepping: Stepping,
@@ -150,7 +150,7 @@ pub struct Time {
 pub enum Stepping {
     /// Steps of this length.
     Fixed(f64),
-    /// Steps that follow an error estimate.
+    /// Steps whose length is controlled by an embedded error estimate.
     Adaptive,
     /// One solve for the steady state, which counts as the only step.
     Steady,
@@ -175,7 +175,7 @@ pub struct Initial {
     pub origin: Origin,
     /// p, u and v, in x, y and t.
     pub values: [Expression; NVARS],
-    /// For each shape, a rule from which to project in place of sampling.
+    /// For each shape, a quadrature rule for an L2 projection; `None` samples the solution points.
     pub projection: PerShape<Option<Rule>>,
 }
 
@@ -195,12 +195,12 @@ pub struct Boundary {
 /// An exponential filter on the modes of the solution.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Filter {
-    /// The filter acts after every so many steps.
+    /// The number of steps between applications of the filter.
     pub every: u64,
     /// The highest mode is scaled by exp(−strength).
     pub strength: f64,
-    /// The power of the degree in the exponent.
+    /// Modes are scaled by exp(−strength·η^power), with η from 0 at `cutoff` to 1 at the top mode.
     pub power: i32,
-    /// Modes of lower total degree are kept whole.
+    /// Modes of total degree up to this are not damped.
     pub cutoff: usize,
 }

@@ -5,7 +5,7 @@ use crate::mesh::{Extent, Mesh};
 use crate::physics::Parameters;
 use crate::variables::{NVARS, VARIABLES};
 
-/// A problem's scales, and each setting as given or else as it follows from them.
+/// A problem's reference scales, and the settings that default from them unless the case sets them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scales {
     /// The reference speed U.
@@ -20,7 +20,7 @@ pub struct Scales {
     pub far_field_compressibility: f64,
     /// The pseudo-step Δτ.
     pub pseudo_step: f64,
-    /// Where pseudo-time stops, for p, u and v.
+    /// The residual tolerance of the pseudo-time iteration, for p, u and v.
     pub pseudo_tolerance: [f64; NVARS],
 }
 
@@ -74,7 +74,7 @@ fn length(mesh: &Mesh, problem: &Problem) -> f64 {
     sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min)
 }
 
-/// Times all over the run, from its start.
+/// Sample times spread over the whole run. The first is the start time.
 pub(super) fn sampled_times(problem: &Problem) -> Vec<f64> {
     let (start, end) = (problem.time.start, problem.time.end);
     // Multiples of the golden ratio avoid aliasing with periodic forcing.
@@ -82,7 +82,7 @@ pub(super) fn sampled_times(problem: &Problem) -> Vec<f64> {
     (0..if end > start { SAMPLED_TIMES } else { 1 }).map(time).collect()
 }
 
-/// The greatest speed that is given, or that the given forces and pressures can drive.
+/// The greatest speed that is prescribed, or driven by body forces or pressures; else ν/L, or 1.
 fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
     let (start, times) = (problem.time.start, sampled_times(problem));
     let (mut speed, mut force, mut pressures) = (0.0f64, 0.0f64, Vec::new());
