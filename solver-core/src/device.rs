@@ -54,7 +54,7 @@ impl Device {
         self.backend.totals(id)
     }
 
-    /// The backend prepares each distinct kernel once, at its first launch at the latest.
+    /// Returns the kernel's id. The backend prepares each distinct kernel only once.
     pub(crate) fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
         if let Some(&(_, id)) = self.prepared.iter().find(|(known, _)| *known == kernel) {
             return Ok(id);
@@ -77,7 +77,7 @@ impl Device {
         self.backend.read(field.0, Elements::All)
     }
 
-    /// Sets a field to `values` of its size.
+    /// Sets a field to `values`, which must have the field's size.
     pub(crate) fn write(&mut self, field: Field<NVARS>, values: &Nodal) -> Result<()> {
         self.backend.write(field.0, &|element, to| to.copy_from_slice(values.element(element)))
     }
@@ -93,7 +93,7 @@ impl Device {
         self.write(to, &values)
     }
 
-    /// Sets a state, with its trace, to `values` of its size.
+    /// Sets a state to `values`, which must have the state's size, and updates the trace.
     pub fn write_state(&mut self, state: StateField, values: &Nodal) -> Result<()> {
         self.write(state.values, values)?;
         self.assign_state(state, &[state.values.whole()])

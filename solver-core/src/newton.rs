@@ -18,13 +18,13 @@ use crate::variables::{NVARS, P, Variable};
 const SHORTEST_STEP: f64 = 1e-4;
 const LONGEST_STEP: f64 = 1e8;
 
-/// The target and the greatest accepted value of ‖R(q + δ) − M δ/Δt‖ / ‖R(q)‖. A rejected update is
-/// tried again with a shorter Δt.
+/// The target and the greatest accepted value of the linearisation error
+/// ‖R(q + δ) − M δ/Δt‖ / ‖R(q)‖. A rejected update is tried again with a shorter Δt.
 const TARGET_DEFECT: f64 = 0.8;
 const GREATEST_DEFECT: f64 = 1.5;
 const RETRY_FACTOR: f64 = 0.25;
 
-/// The most updates, rejected ones included.
+/// The maximum number of Newton iterations, rejected ones included.
 const MOST_UPDATES: usize = 150;
 
 pub(crate) struct Newton {
@@ -38,7 +38,7 @@ pub(crate) struct Newton {
 }
 
 impl Newton {
-    /// Takes `state` to the steady flow at the `clock`'s time. After a failure it is as before.
+    /// Solves for the steady flow at the `clock`'s time. If none is found, `state` is restored.
     pub fn solve(
         &self,
         device: &mut Device,
@@ -108,14 +108,14 @@ struct HostNorm<'a> {
 
 impl HostNorm<'_> {
     /// The row of the first element, and the diagonal entry, that pin a closed domain's pressure.
-    /// That is exact, as R_p has zero mean. Pinning more points would resist a pressure gradient.
+    /// One pin adds no error, as R_p has zero mean. More pins would resist a pressure gradient.
     fn pressure_pin(&self, compressibility: f64) -> (usize, f64) {
         let areas = self.areas.element(0).iter().enumerate();
         let (point, area) = areas.max_by(|a, b| a.1.total_cmp(b.1)).expect("an element has points");
         (NVARS * point + P, if self.closed { (compressibility / area).sqrt() } else { 0.0 })
     }
 
-    /// In a closed domain, takes the mean off the pressure's part.
+    /// In a closed domain, subtracts the mean from the pressure component.
     fn without_mean_pressure(&self, mut values: Nodal) -> Nodal {
         if self.closed {
             let mean = self.integral(&values, |point| point[P]) / self.newton.norm.area;
@@ -124,7 +124,7 @@ impl HostNorm<'_> {
         values
     }
 
-    /// The r.m.s., in the units of the velocity's part.
+    /// The r.m.s. of (p/U, u, v), where U is the reference speed.
     fn rms(&self, values: &Nodal) -> f64 {
         let square = |[p, u, v]: [f64; NVARS]| (p / self.newton.speed).powi(2) + u * u + v * v;
         self.newton.norm.rms_from_integral(self.integral(values, square))

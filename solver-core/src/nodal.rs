@@ -37,7 +37,7 @@ impl Nodal {
         &self.values[self.starts[index]..self.starts[index + 1]]
     }
 
-    /// One element's numbers, to change.
+    /// One element's numbers, mutably.
     pub fn element_mut(&mut self, index: usize) -> &mut [f64] {
         &mut self.values[self.starts[index]..self.starts[index + 1]]
     }
@@ -61,7 +61,7 @@ impl Nodal {
         &self.values
     }
 
-    /// All numbers, to change.
+    /// All numbers, mutably.
     pub fn values_mut(&mut self) -> &mut [f64] {
         &mut self.values
     }

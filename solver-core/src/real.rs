@@ -56,9 +56,9 @@ pub trait Real:
     fn sqrt(self) -> Self;
     /// The natural logarithm.
     fn ln(self) -> Self;
-    /// The minimum. A NaN may be lost, so test finiteness on sums.
+    /// The minimum. It may drop a NaN, so detect NaNs with a sum instead.
     fn min(self, other: Self) -> Self;
-    /// The maximum. A NaN may be lost, so test finiteness on sums.
+    /// The maximum. It may drop a NaN, so detect NaNs with a sum instead.
     fn max(self, other: Self) -> Self;
     /// `then` where `self < 0`, else `otherwise`.
     fn if_negative(self, then: Self, otherwise: Self) -> Self;

@@ -1,4 +1,4 @@
-//! Start states, checkpoints, the quantities that can be read, and step reports.
+//! Initial states, checkpoints, the quantities that can be read, and step reports.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ pub enum Start {
 pub struct Checkpoint {
     /// The time of the state.
     pub time: f64,
-    /// The steps taken so far.
+    /// The number of steps taken so far.
     pub steps: u64,
     /// p, u and v at the problem's solution points.
     pub state: Nodal,
@@ -32,7 +32,7 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// The start of a run that has no history.
+    /// A checkpoint at step 0, with no history.
     pub fn fresh(time: f64, state: Nodal) -> Self {
         let (scalars, fields, output_state) = Default::default();
         Self { time, steps: 0, state, scalars, fields, output_state }
@@ -74,9 +74,9 @@ pub struct Iteration {
 pub struct StepReport {
     /// The inner iterations of all the step's stages.
     pub iterations: Vec<Iteration>,
-    /// The greatest such measure among the stages that ended short of their tolerance, if any did.
+    /// The greatest final [`Iteration::residual`] of the stages that missed their tolerance.
     pub unconverged: Option<f64>,
-    /// How often the step was tried again with a shorter length.
+    /// The number of retries with a shorter Δt.
     pub retries: usize,
 }
 

@@ -36,7 +36,7 @@ pub const GRADIENT_NAMES: [&str; 2 * NVARS] =
     ["grad_p_x", "grad_p_y", "grad_u_x", "grad_u_y", "grad_v_x", "grad_v_y"];
 
 impl Variable {
-    /// The variable of the number at `index` of an element's state.
+    /// The variable stored at `index` in an element's state, where p, u and v are interleaved.
     pub fn at(index: usize) -> Self {
         VARIABLES[index % NVARS]
     }

@@ -14,7 +14,7 @@ pub enum Request {
     Step(f64),
     /// A read of this quantity.
     Read(Quantity),
-    /// The reads of a checkpoint.
+    /// A read of all the fields that a checkpoint holds.
     Checkpoint,
     /// The end of the run.
     Close,

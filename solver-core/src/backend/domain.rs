@@ -18,8 +18,8 @@ pub struct Domain {
     /// In an MPI subdomain, the faces shared with other ranks, which have no entry in `partners`.
     /// Their elements come first in their kinds.
     pub interface: Vec<Face>,
-    /// The most values per element that a kernel's matrix products read between two of its point
-    /// loops. Backends size local memory and cache patches by this.
+    /// The maximum number of values per element that a kernel's matrix products read between two
+    /// point loops. Backends size local memory and cache patches by this.
     pub product_inputs: usize,
 }
 

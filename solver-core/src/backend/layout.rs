@@ -64,7 +64,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The most faces of an element, and so the rows of [`Layout::links`] in a block.
+    /// The number of rows of [`Layout::links`] per block: one for each face of a quadrilateral.
     pub const LINK_ROWS: usize = 4;
 
     /// Puts `lanes` elements in each block.
@@ -134,7 +134,7 @@ impl Layout {
         (0..self.kinds()).map(within_kind).filter(|blocks| !blocks.is_empty()).collect()
     }
 
-    /// The first word of a kind's blocks in a field. For [`Layout::kinds`], the end of all blocks.
+    /// The word offset of a kind's blocks in a field; the end of all blocks if `kind == kinds()`.
     pub fn start(&self, size: &FieldSize, kind: usize) -> usize {
         (0..kind).map(|k| self.blocks_of(k).len() * size.rows(k) * self.lanes).sum()
     }

@@ -57,7 +57,7 @@ pub struct PeakRates {
 /// Fills in the numbers of one element, point after point. It is called from many threads.
 pub type Fill<'a> = &'a (dyn Fn(usize, &mut [f64]) + Sync);
 
-/// A device that runs the core's kernels. Calls take effect in order, but may return early.
+/// A device that runs the core's kernels. Calls take effect in order, but may be asynchronous.
 pub trait Backend: Send {
     /// Sets the elements on which all fields are defined. Call it once, before any other method.
     fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()>;
@@ -87,7 +87,7 @@ pub trait Backend: Send {
     /// Runs a kernel on every element, with the values of [`Machine::parameter`].
     fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<()>;
 
-    /// The [`Machine::total`]s of a kernel's last launch, summed in a fixed order.
+    /// The [`Machine::total`]s of a kernel's last launch, reduced in a fixed order.
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>>;
 
     /// Replaces the backend's one sparse pipeline. On several ranks, only the root calls `build`.
@@ -104,7 +104,7 @@ pub trait Backend: Send {
     /// Waits for the launches since the last call, and returns the time that they ran.
     fn synchronise(&mut self) -> Result<Duration>;
 
-    /// Measures the device, which takes a fraction of a second.
+    /// Benchmarks the device's bandwidth and flop rate, which takes a fraction of a second.
     fn peak_rates(&mut self) -> Result<PeakRates>;
 
     /// Waits for the device and releases its resources. Dropping does the same, but ignores errors.

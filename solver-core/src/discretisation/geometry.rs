@@ -43,7 +43,7 @@ impl<'a> Metrics<'a> {
         }
     }
 
-    /// Fills in the unit normal, the length and the outer weight, for each face of an affine
+    /// Fills in the unit normal, face Jacobian and outer weight, for each face of an affine
     /// element or else for each face point. `self` must be sampled at the face points.
     pub(super) fn fill_faces(
         &self,
@@ -57,7 +57,7 @@ impl<'a> Metrics<'a> {
         let faces = values.chunks_exact_mut(values.len() / sides.len());
         for ((number, across), values) in (0..).zip(sides).zip(faces) {
             let face = Face { element: element as u32, number };
-            // Both sides use the left side's normal, so that what leaves one enters the other.
+            // Both sides use the left side's normal, so that the flux is exactly conservative.
             let (left, weight) = match *across {
                 Across::Face(partner) if grid.is_left(face, partner) => (face, 0.5 + bias),
                 Across::Face(partner) => (partner, 0.5 - bias),

@@ -23,10 +23,10 @@ pub(crate) struct Kind {
     pub conditions: Vec<Condition>,
 }
 
-/// All polynomial orders share one of these.
+/// The part of the discretisation that all p-multigrid levels share.
 pub(crate) struct GroupedMesh {
     pub mesh: Arc<Mesh>,
-    /// The case file, for refusals.
+    /// The case file, for error messages.
     pub origin: Origin,
     /// The case's entry for each of the mesh's boundaries.
     pub boundaries: Arc<[Boundary]>,
@@ -50,7 +50,7 @@ impl GroupedMesh {
         let mut kinds = Vec::new();
         let mut kind_of = vec![0; mesh.elements().len()];
         for (&(shape, affine, _), elements) in &mut groups {
-            // Sorted by boundary face, a SIMD block skips the boundary code on its other faces.
+            // Sorting by boundary face lets a SIMD block skip the boundary code on its other faces.
             elements.sort_by_cached_key(|&element| first_boundary_face(&mesh, element as usize));
             let mut conditions = Vec::new();
             for &element in &*elements {
@@ -187,8 +187,7 @@ fn is_affine(mesh: &Mesh, element: usize) -> bool {
     twist <= 1e-13 * side(b).min(side(d))
 }
 
-/// The elements, halved again and again across their longer extent, so that consecutive
-/// elements form compact patches.
+/// Orders elements by recursive coordinate bisection, so consecutive ones form compact patches.
 fn spatial_order(mesh: &Mesh) -> impl Iterator<Item = u32> {
     fn bisect(points: &mut [([f64; 2], u32)]) {
         const LEAF_SIZE: usize = 8;

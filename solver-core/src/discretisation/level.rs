@@ -53,10 +53,10 @@ pub(crate) struct Level {
     /// The same at the points of the volume flux.
     pub volume_cofactors: Field<4>,
     pub inverse_jacobian: Field<1>,
-    /// The unit normal, the length, and the outer side's weight in the common value.
+    /// The unit normal, the face Jacobian, and the outer side's weight in the common value.
     pub face_geometry: Field<4>,
     /// At the face points of boundary elements: the given state, and the index of the point's
-    /// condition among its kind's, or −1 between elements.
+    /// condition in [`KindData::conditions`], or −1 on an interior face.
     pub boundary_values: Field<{ NVARS + 1 }>,
     /// Each element's part of the common viscous flux, from the first pass to the second.
     pub viscous_trace: Field<2>,
@@ -134,7 +134,7 @@ impl Level {
         }))
     }
 
-    /// A field of zeros with `points` in each element.
+    /// A field of zeros, where `points` gives the number of points per element of each kind.
     pub fn field_on<const N: usize>(
         &self,
         backend: &mut dyn Backend,
@@ -187,7 +187,7 @@ impl KindData {
         }
     }
 
-    /// The face points, if the kind meets a boundary.
+    /// The number of face points if the kind touches a boundary, else 0.
     pub fn boundary_points(&self) -> usize {
         if self.conditions.is_empty() { 0 } else { self.face_points }
     }

@@ -15,12 +15,11 @@ pub(crate) struct ReferenceElement {
     pub basis: Basis,
     /// Face after face, each anticlockwise.
     pub face_points: Vec<[f64; 2]>,
-    /// The rule from which the volume flux is projected, if it is not taken at the solution points.
+    /// The quadrature rule for anti-aliasing the volume flux; `None` to use the solution points.
     pub volume_rule: Option<Quadrature>,
     face_mass: Array2<f64>,
 }
 
-/// The matrices of each operator.
 pub(crate) type Matrices = HashMap<OperatorId, Vec<Array2<f64>>>;
 
 /// A shape's operators on a backend.
@@ -30,7 +29,7 @@ pub(crate) struct Operators {
     pub trace: OperatorId,
     /// L: from fluxes at the face points to their divergence at the solution points.
     pub lift: OperatorId,
-    /// From values and common values to the corrected derivative by r, and by s.
+    /// From the solution and the common face values to the corrected ∂/∂r and ∂/∂s.
     pub gradient: [OperatorId; 2],
     /// From the fluxes along r and s and the common flux to the corrected divergence.
     pub divergence: OperatorId,

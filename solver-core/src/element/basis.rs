@@ -26,12 +26,12 @@ impl Basis {
         Some(Self { shape, order, points, to_modes })
     }
 
-    /// The basis through the solution points of `family`, if it has them.
+    /// The basis through the solution points of `family`, if they exist for this shape and order.
     pub fn new(shape: Shape, order: usize, family: Family) -> Option<Self> {
         Self::through(shape, order, family.solution_points(shape, order)?)
     }
 
-    /// The basis through the equispaced points of `order` ≥ 1, as a mesh's nodes are.
+    /// The basis through the equispaced points of `order` ≥ 1, where a mesh's nodes lie.
     pub fn lattice(shape: Shape, order: usize) -> Self {
         Self::through(shape, order, shape.lattice(order)).expect("a lattice is unisolvent")
     }
@@ -61,7 +61,7 @@ impl Basis {
         [D_DR, D_DS].map(|part| vandermonde(self.shape, self.order, at, part).dot(&self.to_modes))
     }
 
-    /// The matrix that gives the coefficients of the orthonormal modes, ordered as in [`mode_indices`].
+    /// The matrix from nodal values to orthonormal modes, ordered as in [`mode_indices`].
     pub fn to_modes(&self) -> &Array2<f64> {
         &self.to_modes
     }

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use super::Shape;
 use super::modes::jacobi_with_slope;
 
-/// The most points of a rule on a line.
 const MAX_LINE_POINTS: usize = 20;
 /// Enough Newton steps to converge each point of a line rule to round-off.
 const NEWTON_STEPS: usize = 10;
@@ -20,7 +19,7 @@ pub enum Family {
     GaussLobatto,
     /// On triangles.
     WilliamsShunn,
-    /// Rules on triangles.
+    /// Quadrature rules on triangles, not usable as solution points.
     WitherdenVincent,
     /// Solution points on triangles, from order 1, without weights.
     AlphaOptimised,

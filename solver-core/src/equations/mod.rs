@@ -85,7 +85,7 @@ impl Equations {
         Ok(Self { parameters, grid, level, boundary_values, source, source_time, sparsity })
     }
 
-    /// The variables at each solution point, which also give M.
+    /// The variables at each solution point. [`Variable::mass`] gives the diagonal of M.
     pub fn variables(&self) -> &'static [Variable] {
         &VARIABLES
     }
@@ -122,8 +122,7 @@ impl Equations {
         Fluxes { level, state, divergence, source, boundary_flux: None }
     }
 
-    /// Brings the boundary values and a stored source to `time`, and returns the arguments for a
-    /// kernel that reads them.
+    /// Updates the boundary values and any cached source to `time`, and returns t and θ.
     pub(crate) fn set_time(&mut self, device: &mut Device, time: f64) -> Result<Arguments<f64>> {
         let arguments = Arguments { time, theta: self.parameters };
         if let Some(Source { ref formulas, stored: Some(target) }) = self.source {

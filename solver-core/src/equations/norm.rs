@@ -9,13 +9,12 @@ use crate::error::Result;
 use crate::kernel::VelocityNorm;
 use crate::variables::NVARS;
 
-/// The mean is taken over at most this area, in units of L². A larger divisor would hide errors
-/// near the body.
+/// The cap on the r.m.s. norm's divisor, in L². A larger area would hide errors near the body.
 const LARGEST_AREA: f64 = 1000.0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct RmsNorm {
-    /// The area that each solution point stands for.
+    /// The quadrature weight times the Jacobian at each solution point.
     pub areas: Field<1>,
     /// The area of the domain.
     pub area: f64,
@@ -28,7 +27,7 @@ impl RmsNorm {
         let (areas, grid, references) =
             (device.field()?, &equations.grid, &equations.level.references);
         let metrics = Metrics::new(grid, references, |reference| reference.basis.points());
-        // Some point sets have weights ≤ 0, so each weight is at least 1 % of the mean.
+        // Some point sets have weights ≤ 0, so each weight is raised to at least 1 % of the mean.
         let weights = PerShape::from_fn(|shape| {
             let exact = references[shape].basis.weights();
             exact.mapv(|weight| weight.max(0.01 * exact.sum() / exact.len() as f64))

@@ -30,7 +30,7 @@ pub(crate) struct Stage {
     pub step: f64,
 }
 
-/// Why a stage has no solution.
+/// Why a stage's solve failed.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StageError {
     #[error("the iteration blew up or stalled")]
@@ -59,7 +59,7 @@ pub(crate) type CarriedFields = Vec<(String, Field<NVARS>)>;
 
 /// A way to solve implicit stages. It may overwrite the device's scratch field.
 pub(crate) trait StageSolver: Send {
-    /// Such a solver can start from an extrapolated guess, and may succeed at a shorter step.
+    /// Whether it converges each stage. If so, guesses are extrapolated and failed steps retried.
     fn iterates_to_tolerance(&self) -> bool;
 
     /// Gets ready for a step, given its first stage with the state at the step's start.

@@ -57,8 +57,7 @@ impl Mul<f64> for Term {
 pub(crate) struct Combine {
     pub level: Arc<Level>,
     pub terms: Vec<Field<NVARS>>,
-    /// If given, the terms live on the level given here, and their sum passes through this operator
-    /// and is added to the target.
+    /// The terms' level and an operator. If set, the kernel does target += operator × sum.
     pub correction: Option<(Arc<Level>, PerShape<OperatorId>)>,
     pub target: Field<NVARS>,
     /// Where the target's trace goes, if it has one.
@@ -114,7 +113,7 @@ impl ElementKernel for Combine {
     }
 }
 
-/// Totals ∫ (u² + v²) of a field, from the `areas` that the points stand for.
+/// Computes ∫ (u² + v²) of a field. `areas` holds the quadrature weights times the Jacobian.
 #[derive(Clone, PartialEq)]
 pub(crate) struct VelocityNorm {
     pub level: Arc<Level>,

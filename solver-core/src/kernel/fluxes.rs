@@ -215,7 +215,7 @@ impl<M: Machine> VolumeFlux<M> {
         flux.with_velocity(flux.velocity() + self.theta.viscous_flux(gradient, direction))
     }
 
-    /// Sets every point in a loop of its own, as anti-aliasing and inviscid flow need.
+    /// Sets the flux at all volume points. Only anti-aliasing and inviscid flow need this loop.
     #[inline(always)]
     fn set_all(
         &self,

@@ -40,10 +40,10 @@ macro_rules! kernels {
         })*
 
         impl Kernel {
-            /// The names of all kinds of kernel.
+            /// The names of all kernel types.
             pub const NAMES: &[&str] = &[$($name::NAME),*];
 
-            /// Hands the kernel to `visitor` as its concrete type, so that each is compiled apart.
+            /// Hands the kernel to `visitor` as its concrete type, so that each is monomorphised.
             pub fn visit<V: KernelVisitor>(&self, visitor: V) -> V::Output {
                 match &self.0 {
                     $(Any::$name(kernel) => visitor.visit(kernel)),*
@@ -57,7 +57,7 @@ macro_rules! kernels {
                 }
             }
 
-            /// The order of the elements that the kernel works on.
+            /// The polynomial order at which the kernel works.
             pub fn order(&self) -> usize {
                 match &self.0 {
                     $(Any::$name(kernel) => kernel.level.space.order),*

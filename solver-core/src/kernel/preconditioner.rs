@@ -25,7 +25,7 @@ pub(crate) struct Precondition {
     pub blocks: FieldId,
     pub speed: f64,
     pub time_scale: f64,
-    /// Integrates against each coarse function, and against its derivatives by r and s.
+    /// The restriction: integrates against each coarse basis function and its r- and s-derivatives.
     pub to_coarse: PerShape<OperatorId>,
     /// Whether `to_coarse` also takes the momentum, for a correction of the velocity.
     pub diffusive: bool,
@@ -98,9 +98,9 @@ pub(crate) struct CompleteUpdate {
     /// The prolongation to the correction of p, and in diffusive flow to those of u and v.
     pub from_coarse: Vec<PerShape<OperatorId>>,
     pub coarse: Field<1>,
-    /// The unit of the pressure in `work`.
+    /// The reference speed U. `work` holds the pressure update divided by U.
     pub speed: f64,
-    /// The area that each point stands for.
+    /// The quadrature weight times the Jacobian at each point.
     pub areas: Field<1>,
     pub update: Field<NVARS>,
     pub candidate: Field<NVARS>,

@@ -26,8 +26,8 @@ pub(crate) struct PseudoParameters<R> {
     pub inverse_step: R,
     /// Δτ, where it is not local.
     pub pseudo_step: R,
-    /// X accumulates the result, and Y is the next stage's input. With k = Δτ G(Y), a stage sets Y
-    /// = X + c (q⁰ − X) + a k, X += b k and error += e k.
+    /// X accumulates the result, and Y is the next stage's input. With k = Δτ G(Y), a stage sets
+    /// Y = X + c (q⁰ − X) + a k, X += b k and error += e k.
     pub a: R,
     pub b: R,
     pub c: R,
@@ -45,7 +45,7 @@ impl<R: Real> PseudoParameters<R> {
         Self { diagonal, inverse_step, pseudo_step, a, b, c, e }
     }
 
-    /// R's part in G.
+    /// The terms of G in R: (I − M) R + γ M R.
     #[inline(always)]
     fn weighted(self, residual: State<R>) -> State<R> {
         residual.with_velocity(residual.velocity() * self.diagonal)
@@ -62,7 +62,6 @@ pub(crate) struct Registers {
     pub forcing: Field<NVARS>,
     /// The terms of G other than R, which are frozen through a pseudo-step.
     pub frozen: Field<NVARS>,
-    /// The local Δτ.
     pub local_dtau: Option<Field<NVARS>>,
 }
 
@@ -71,7 +70,7 @@ pub(crate) struct Registers {
 pub(crate) struct Defect {
     pub registers: Registers,
     /// Whether `forcing` still holds the restricted defect. The kernel then forms the forcing from
-    /// this pass's R, which saves a residual.
+    /// this pass's R, which saves a residual evaluation.
     pub just_restricted: bool,
 }
 
@@ -98,7 +97,7 @@ impl Defect {
     }
 }
 
-/// The degree of the polynomials that PyFR fits to the controller's powers.
+/// The degree of the polynomials with which PyFR approximates the PI controller's error^exponent.
 pub(crate) const FIT_DEGREE: usize = 8;
 pub(crate) type Polynomial = [f64; FIT_DEGREE + 1];
 
@@ -107,11 +106,11 @@ pub(crate) type Polynomial = [f64; FIT_DEGREE + 1];
 pub(crate) struct StepController {
     pub settings: LocalControl,
     pub least_step: f64,
-    /// The error of this pseudo-step, as it is summed.
+    /// The error estimate of this pseudo-step, accumulated over its stages.
     pub error: Field<NVARS>,
     /// The error of the last pseudo-step, divided by the tolerance.
     pub last_error: Field<NVARS>,
-    /// The factors for those two errors, as polynomials in [`StepController::abscissa`].
+    /// The factors on Δτ for `error` and `last_error`, as polynomials in [`Self::abscissa`].
     pub factors: [Polynomial; 2],
 }
 
@@ -202,7 +201,7 @@ impl ElementKernel for PseudoStage {
         let second_pass = SecondPass::new(m, &self.level, registers.work);
         let (state, work) = (m.open(registers.state.values), m.open(registers.work));
         let (forcing, frozen) = (m.open(registers.forcing), m.open(registers.frozen));
-        // A tile that is not wanted is never touched, so any other may stand in for it.
+        // The tile of an absent field is never accessed, so `work` serves as a placeholder.
         let local_dtau = m.open(registers.local_dtau.unwrap_or(registers.work));
         let start = m.open(self.start.unwrap_or(registers.work));
         let errors =
@@ -266,7 +265,7 @@ impl ElementKernel for PseudoStage {
     }
 }
 
-/// Takes the state, G and the local Δτ one order down.
+/// Restricts the state, G and the local Δτ to the next lower order.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Restrict {
     pub level: Arc<Level>,
@@ -276,7 +275,7 @@ pub(crate) struct Restrict {
     pub lower: Registers,
     /// A copy of the restricted state, from which the coarse correction is measured.
     pub lower_start: Field<NVARS>,
-    /// The factor on Δτ.
+    /// The ratio of the lower level's Δτ to this level's.
     pub step_factor: f64,
 }
 

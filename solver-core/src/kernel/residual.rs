@@ -39,7 +39,7 @@ impl<M: Machine> SecondPass<M> {
     pub fn at(&self, m: &mut M, at: Point) -> State<M::Real> {
         let mut divergence = m.get(self.divergence, at);
         if let Some(tile) = self.from_neighbours {
-            // What leaves a neighbour enters here.
+            // Subtracted, as the neighbour's outward normal is the opposite of this element's.
             divergence = divergence.with_velocity(divergence.velocity() - m.get(tile, at));
         }
         divergence * -m.get_broadcast(self.inverse_jacobian, at, self.points_per_metric)[0]

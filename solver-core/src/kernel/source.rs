@@ -41,7 +41,7 @@ impl SourceFormulas {
 #[derive(Clone, PartialEq)]
 pub(crate) struct Source {
     pub formulas: SourceFormulas,
-    /// Its values, if they do not depend on the state and so are evaluated once for each time.
+    /// The cached values of a source that does not depend on the state.
     pub stored: Option<Field<NVARS>>,
 }
 

@@ -31,7 +31,7 @@ impl Anderson {
         self.iterations % DEPTH
     }
 
-    /// The slots of the updates that stay when the next one comes.
+    /// The filled slots, except the one that the next update overwrites.
     pub fn other_slots(&self) -> impl Iterator<Item = usize> + use<> {
         let next = self.next_slot();
         (0..self.iterations.min(DEPTH)).filter(move |&slot| slot != next)
@@ -51,7 +51,7 @@ impl Anderson {
         self.gram[new][new].abs()
     }
 
-    /// The combination with the least update, or none if an update is zero or not finite.
+    /// The combination of least update norm, or `None` if an update is zero or not finite.
     /// `regularisation` is added to the diagonal of the scaled Gram matrix.
     pub fn combination(&self, regularisation: f64) -> Option<Combination> {
         let filled = self.iterations.min(DEPTH);

@@ -9,14 +9,14 @@ use sprs::TriMatI;
 
 use super::{Singular, SparseMatrix, diagonal_matrix, invert};
 
-/// Up to this size a matrix is inverted outright.
+/// A matrix with at most this many rows is the coarsest level, and is inverted directly.
 const COARSEST: usize = 400;
 
 /// A connection is strong if its entry exceeds this share of the two diagonals' geometric mean.
 const STRONG: f64 = 0.08;
 
-/// A Jacobi sweep removes the eigenvalue at its root, a fraction of the spectral radius. The
-/// smoother is two sweeps, and one with the usual damping of 4/3 smooths the prolongation.
+/// Each root r gives a Jacobi sweep damped by 1/(r ρ), where ρ bounds the spectral radius of D⁻¹A.
+/// The smoother is two such sweeps. One more, with the usual 4/(3ρ), smooths the prolongation.
 const CHEBYSHEV_ROOTS: [f64; 2] = [0.3, 0.88];
 const PROLONGATION_ROOT: f64 = 0.75;
 
@@ -99,8 +99,8 @@ fn aggregates(matrix: &SparseMatrix, diagonal: &[f64]) -> SparseMatrix {
             count += 1;
         }
     }
-    // The rest join their strongest connection, or are left to the smoother if that is below a
-    // quarter of `STRONG`.
+    // Each remaining unknown joins the aggregate to which it is most strongly connected, or is
+    // left to the smoother if that connection is below a quarter of `STRONG`.
     let mut tentative = TriMatI::new((size, count));
     for row in 0..size {
         let nearby = connections(row).filter_map(|(column, x)| Some((seeded[column]?, x)));

@@ -8,8 +8,8 @@ use crate::real::Real;
 use crate::vector::Vector;
 use Condition::*;
 
-/// Fluid that leaves through a far field departs from the given tangential velocity by at most
-/// this multiple of its normal speed.
+/// Where fluid leaves through a far field that is not `sharp`, the ghost state's tangential
+/// velocity differs from the given one by at most this multiple of the inner normal velocity.
 const TANGENTIAL_LIMIT: f64 = 4.0;
 
 /// A type of boundary. `docs/method.md` has the formulas.
@@ -17,7 +17,7 @@ const TANGENTIAL_LIMIT: f64 = 4.0;
 pub enum Condition {
     /// No slip on a wall that moves with the given velocity; PyFR's `no-slp-wall`.
     Wall,
-    /// No flow through it and no shear on it.
+    /// Zero normal velocity and zero shear stress.
     Slip,
     /// PyFR's `slp-wall`, which has no viscous flux at all.
     Mirror,
@@ -29,13 +29,13 @@ pub enum Condition {
     Outflow,
     /// PyFR's `ac-out-fp`: the given pressure.
     FixedPressure,
-    /// PyFR's `ac-char-riem-inv`: the given state, by its incoming characteristic.
+    /// PyFR's `ac-char-riem-inv`: imposes the incoming Riemann invariant of the given state.
     FarField {
         /// A ζ for this boundary alone.
         compressibility: Option<f64>,
-        /// Newton steps for the outer state.
+        /// The number of Newton iterations for the ghost state.
         iterations: usize,
-        /// Whether the tangential velocity jumps where the flow turns from in to out, as PyFR's.
+        /// Whether the tangential velocity jumps between inflow and outflow, as in PyFR.
         sharp: bool,
     },
 }
@@ -62,7 +62,7 @@ impl Condition {
         }
     }
 
-    /// Whether it is a solid wall, which gets default forces and counts for the length L.
+    /// Whether it is a solid wall. By default, walls get force output and set the reference length.
     pub fn is_wall(self) -> bool {
         match self {
             Wall => true,
@@ -163,7 +163,7 @@ fn characteristic_state<R: Real>(
     let upwind = if sharp {
         inner.velocity().replaced_if_negative(u_n_inner, given.velocity())
     } else {
-        // With a jump where the flow runs along the boundary, a stage may have no solution.
+        // Continuous in uₙ, as a jump at uₙ = 0 can leave an implicit stage with no solution.
         let along = Vector([-n[1], n[0]]);
         let limit = u_n_inner.max(n[0].constant(0.0)) * TANGENTIAL_LIMIT;
         let departure = (inner.velocity() - given.velocity()).dot(along);

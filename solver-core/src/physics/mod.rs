@@ -10,7 +10,7 @@ use crate::real::Real;
 use crate::variables::{NVARS, P, U, V};
 use crate::vector::Vector;
 
-/// p, u and v at unit density, or anything that has a part for each of their equations.
+/// p, u and v at unit density, or a flux or residual with one component per equation.
 pub type State<R> = Vector<R, NVARS>;
 
 /// A vector in the plane.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::problem::{Stepping, Time};
 
-/// A fixed step that ends within this fraction of its length from a target lands on the target.
+/// Two times count as equal if they differ by less than this fraction of the fixed step.
 const SLACK: f64 = 1e-6;
 
 /// A last fixed step shorter than this fraction of a whole one is merged into the previous step, as
@@ -20,7 +20,7 @@ pub(crate) struct Clock {
     pub steps: u64,
     /// The run's start, end and kind of steps.
     pub run: Time,
-    /// The time and the count from which fixed steps are counted, so that no rounding adds up.
+    /// The time and step number from which fixed steps count, so that round-off cannot accumulate.
     origin_time: f64,
     origin_steps: u64,
 }
@@ -33,7 +33,7 @@ pub(super) struct Interval {
 }
 
 impl Clock {
-    /// A clock at `time`. It keeps to the grid of fixed steps in `scalars`, if the time is on it.
+    /// A clock at `time`. Reuses the origin saved in `scalars` if its fixed steps lead to `time`.
     pub fn new(run: Time, time: f64, steps: u64, scalars: &BTreeMap<String, f64>) -> Self {
         let clock = Self { time, steps, run, origin_time: time, origin_steps: steps };
         if let (Stepping::Fixed(step), Some(&origin_time), Some(&origin_steps)) =

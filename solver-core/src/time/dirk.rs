@@ -83,7 +83,7 @@ impl Dirk {
         device.assign(self.forcing, &terms)
     }
 
-    /// Forms the result of a scheme that does not end on its last stage: qⁿ + Δt Σ bⱼ Kⱼ for the
+    /// Forms the result of a scheme that is not stiffly accurate: qⁿ + Δt Σ bⱼ Kⱼ for the
     /// velocity, and the stages' pressures interpolated to the end of the step.
     fn combine_stages(&self, device: &mut Device, dt: f64) -> Result<()> {
         let Some(weights) = &self.tableau.weights else { return Ok(()) };
@@ -114,8 +114,7 @@ impl Dirk {
         self.last_stage().map_or(Ok(()), |field| device.copy_via_host(field, self.state.values))
     }
 
-    /// For a scheme that does not end on its last stage: that stage, whose pressure is the next
-    /// step's first guess.
+    /// The last stage, whose pressure is the next step's first guess; `None` if stiffly accurate.
     pub fn last_stage(&self) -> Option<Field<NVARS>> {
         self.tableau.weights.as_ref().and(self.slopes.last().copied())
     }

@@ -35,7 +35,7 @@ impl ModalFilter {
         Ok(Self { every: filter.every, change })
     }
 
-    /// Filters `state`, if that is due at this count of `steps`.
+    /// Filters `state` if the step count `steps` is a multiple of `every`.
     pub fn apply(&self, device: &mut Device, state: StateField, steps: u64) -> Result<()> {
         if !steps.is_multiple_of(self.every) {
             return Ok(());

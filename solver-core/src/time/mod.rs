@@ -25,12 +25,12 @@ use crate::state::StepReport;
 /// The first adaptive step, in units of L/U.
 const FIRST_STEP: f64 = 0.01;
 
-/// A step is tried again at most this often, and not once it is shorter than this fraction of its
-/// interval or of L/U.
+/// The maximum number of retries of a step. Retries also end once Δt is below `SHORTEST_RETRY`
+/// times the smaller of the interval and L/U.
 const MOST_RETRIES: usize = 5;
 const SHORTEST_RETRY: f64 = 1e-7;
 
-/// The factors on Δt after a failed step, and after each step from then on.
+/// The factor on Δt after a failed step, and the growth per step back towards a fixed Δt.
 const RETRY_FACTOR: f64 = 0.25;
 const REGROWTH: f64 = 1.1;
 
@@ -71,7 +71,7 @@ impl TimeStepper {
         Ok(Self { state, scheme, solver, control, filter, time_scale: length / speed, max_dt })
     }
 
-    /// Takes one of the `clock`'s steps. An adaptive one goes no further than `next_output`.
+    /// Advances the `clock` by one step. An adaptive step goes no further than `next_output`.
     pub fn step(
         &mut self,
         device: &mut Device,

@@ -16,7 +16,7 @@ pub(super) struct Predictor {
     known_steps: usize,
 }
 
-/// How far one stage moved the state, per unit time.
+/// The change in the state over one stage, divided by Δt.
 struct Increments {
     last_step: Field<NVARS>,
     earlier_step: Field<NVARS>,
@@ -33,7 +33,7 @@ impl Predictor {
         Ok(Self { stages: (0..stages).map(new).collect::<Result<_>>()?, known_steps: 0 })
     }
 
-    /// Moves the state on by the increment that the stage at `index` is expected to have.
+    /// Adds the extrapolated increment of the stage at `index` to the state.
     pub fn guess(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
         let Some(increments) = self.stages.get(index) else { return Ok(()) };
         let (q, dt) = (stage.state.values, stage.step);
@@ -59,7 +59,7 @@ impl Predictor {
         )
     }
 
-    /// Counts a `typical` step. A failed or first step clears the history.
+    /// Counts a step. `typical` is false for a failed or first step, which clears the history.
     pub fn end_step(&mut self, typical: bool) {
         self.known_steps = if typical { 2.min(self.known_steps + 1) } else { 0 };
     }

@@ -11,7 +11,7 @@ pub(super) struct Tableau {
     pub rows: Vec<Vec<f64>>,
     /// The weights b, or `None` if the scheme is stiffly accurate and so ends on its last stage.
     pub weights: Option<Vec<f64>>,
-    /// b − b̂, if the scheme has an embedded one, of order 2, with the weights b̂.
+    /// b − b̂, where b̂ are the weights of the embedded second-order scheme, if there is one.
     pub error_weights: Option<Vec<f64>>,
 }
 

@@ -62,7 +62,7 @@ impl Equations {
 impl Jacobian<'_> {
     /// The derivatives of an element's R and of the face unknowns `sent`, with respect to its state
     /// and the face unknowns `received`. The first pass also runs on the `neighbours`, so that
-    /// their viscous fluxes follow the element's state.
+    /// the derivatives include how their viscous fluxes depend on this element's state.
     pub(super) fn derivatives(
         &self,
         element: usize,

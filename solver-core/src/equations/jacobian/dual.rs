@@ -33,8 +33,7 @@ impl Dual {
         self
     }
 
-    /// A function of this number, with its `value` and `slope` there. Where the slope is
-    /// infinite, as that of √x at 0, the function counts as flat.
+    /// f(self), from f's `value` and `slope`. A non-finite slope, as of √x at 0, is taken as 0.
     #[inline]
     fn chain_rule(self, value: f64, slope: f64) -> Self {
         (self * if slope.is_finite() { slope } else { 0.0 }).with_value(value)

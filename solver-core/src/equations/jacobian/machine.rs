@@ -55,11 +55,11 @@ pub(super) struct DualMachine<'a> {
     inputs: &'a Inputs,
     element: usize,
     numbers: Vec<Components>,
-    /// How many of the numbers are in use.
+    /// The number of entries of `numbers` that are in use.
     used: usize,
     /// Where each field's part of each element starts in `numbers`.
     copies: Vec<((FieldId, usize), usize)>,
-    /// Where a product is formed.
+    /// Scratch space for the result of a matrix product.
     sums: Vec<Components>,
 }
 
@@ -75,7 +75,7 @@ impl<'a> DualMachine<'a> {
         self.copies.clear();
     }
 
-    /// Moves to `element`.
+    /// Selects the element on which kernels run.
     pub fn on(&mut self, element: usize) -> &mut Self {
         self.element = element;
         self

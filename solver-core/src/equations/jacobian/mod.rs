@@ -13,13 +13,13 @@ use super::Equations;
 use crate::linear::dissection::{Factors, indices};
 use crate::nodal::Nodal;
 
-/// A product takes one sweep each for the traces, the viscous fluxes and R.
+/// J v takes three sweeps over the elements: for the traces, the viscous fluxes and R.
 const SWEEPS: usize = 3;
 
 /// The diagonal matrix D of a system (J − D), by element and by row within the element.
 type Shift<'a> = &'a (dyn Fn(usize, usize) -> f64 + Sync);
 
-/// The exact derivative of R near one state, from [`Equations::linearise`].
+/// The exact derivative of R at one state, from [`Equations::linearise`].
 pub struct Jacobian<'a> {
     equations: &'a Equations,
     inputs: machine::Inputs,
@@ -58,7 +58,7 @@ impl<'a> Jacobian<'a> {
         JacobianFactors { factors, sparsity }
     }
 
-    /// The δ for which `residual` + (J − D) δ = 0, in a third of the memory that factors take.
+    /// Solves `residual` + (J − D) δ = 0 for δ, in a third of the memory of [`Self::factorise`].
     pub fn solve_once(&self, shift: Shift, residual: &Nodal) -> Nodal {
         let with_constant = |element: usize| {
             let matrix = self.element_matrix(element, shift);

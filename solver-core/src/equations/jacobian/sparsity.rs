@@ -9,8 +9,7 @@ use crate::mesh::Face;
 use crate::nodal::Nodal;
 use crate::variables::{NVARS, U, V};
 
-/// The unknowns that a face sends to the element across it: its trace, and perhaps its viscous
-/// flux.
+/// The unknowns that an element sends across a face: the trace, and optionally the viscous flux.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct FaceUnknowns {
     pub face: Face,
@@ -19,7 +18,6 @@ pub(super) struct FaceUnknowns {
 
 /// The numbering of the unknowns, and the order in which they are eliminated.
 pub(crate) struct Sparsity {
-    /// The unknowns of each element.
     pub(super) elements: Vec<Unknowns>,
     unknowns: usize,
     pub(super) tree: Dissection,
@@ -43,7 +41,7 @@ impl Equations {
         pairs.map(|(face, partner)| (data(face, partner), data(partner, face))).unzip()
     }
 
-    /// The most bytes that [`super::Jacobian::solve_once`] holds on the host.
+    /// The peak host memory of [`super::Jacobian::solve_once`], in bytes.
     pub(crate) fn bytes_for_one_solve(&self) -> u64 {
         let Sparsity { unknowns, tree, .. } = self.sparsity();
         (tree.numbers_for_one_solve() + *unknowns as u64) * size_of::<f64>() as u64

@@ -29,7 +29,7 @@ use crate::variables::NVARS;
 /// The penalty that holds a correction at zero where its variable is given.
 const DIRICHLET_PENALTY: f64 = 1e4;
 
-/// Edge corrections overlap each other and block Jacobi. From 0.2 to 0.5 do about equally well.
+/// Edge corrections overlap each other and block Jacobi. Values from 0.2 to 0.5 perform alike.
 const EDGE_DAMPING: f64 = 0.4;
 
 pub(super) struct CoarseCorrection {
@@ -43,7 +43,7 @@ pub(super) struct CoarseCorrection {
     /// To p, and in diffusive flow to u and v.
     pub prolongations: Vec<PerShape<OperatorId>>,
     speed: f64,
-    /// Made at the first build, and so only on the rank that builds.
+    /// Created by the first call of `pipeline`, and so only on the root rank.
     spaces: OnceLock<(VertexSpace, EdgeSpace)>,
 }
 
@@ -51,7 +51,7 @@ pub(super) struct CoarseCorrection {
 struct CoarseFunctions {
     /// The functions that correct p, u and v.
     variables: [Array2<f64>; NVARS],
-    /// The derivatives of the pressure's functions by r and s.
+    /// The r- and s-derivatives of the pressure's functions.
     d_dr: Array2<f64>,
     d_ds: Array2<f64>,
     divergence: Array2<f64>,
@@ -97,7 +97,7 @@ impl CoarseCorrection {
         })
     }
 
-    /// The solve from the right-hand side to the solution, for stages with this γΔt.
+    /// The coarse solve from `rhs` to `solution`, for stages with this γΔt.
     pub fn pipeline(&self, equations: &Equations, gamma_dt: f64) -> Result<SparsePipeline> {
         let (grid, order) = (&*equations.grid, equations.level.space.order);
         let (vertices, edges) =
@@ -135,7 +135,7 @@ impl CoarseCorrection {
         let grid = &*equations.grid;
         let CoarseUnknowns { vertices, edges, on_vertices: first, count, .. } = *unknowns;
         let pressure_weight = |boundary: u32, face: Face| match grid.condition(boundary) {
-            // A far field lets the flow through in proportion to the pressure.
+            // A Robin condition, as a far field's normal velocity varies with the pressure.
             Condition::FarField { compressibility, .. } => {
                 let zeta = compressibility.unwrap_or(far_field_compressibility);
                 0.5 * chord(grid, face) / (gamma_dt * zeta.sqrt())
@@ -183,7 +183,7 @@ impl CoarseFunctions {
         let corners = [linear.interpolation(points), d_dr, d_ds];
         let [p, d_dr, d_ds] =
             [0, 1, 2].map(|part| concatenate![Axis(1), corners[part], edges[part]]);
-        // Functions in the columns from `first` on. Only diffusive flow has more than p's.
+        // Puts `functions` in the columns from `first` on. Only p has columns unless `diffusive`.
         let placed = |functions: &Array2<f64>, first: usize| {
             let mut all =
                 Array2::zeros((points.len(), unknown_count(shape, basis.order(), diffusive)));
@@ -198,7 +198,6 @@ impl CoarseFunctions {
     }
 }
 
-/// The number of an element's coarse unknowns.
 fn unknown_count(shape: Shape, order: usize, diffusive: bool) -> usize {
     let pressures = shape.faces() * order.max(1);
     if diffusive { 2 * (pressures + shape.faces()) } else { pressures }

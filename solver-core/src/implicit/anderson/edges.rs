@@ -63,7 +63,7 @@ impl EdgeFunctions {
         }
     }
 
-    /// The functions at `points`, and their derivatives by r and s.
+    /// The functions at `points`, and their r- and s-derivatives.
     pub fn at(&self, points: &[[f64; 2]]) -> [Array2<f64>; 3] {
         let [d_dr, d_ds] = self.lattice.derivatives(points);
         [self.lattice.interpolation(points), d_dr, d_ds].map(|part| part.dot(&self.values))
@@ -165,7 +165,7 @@ fn unknown((edge, against): (u32, bool), per_edge: usize, node: usize) -> usize 
     edge as usize * per_edge + if against { per_edge - 1 - node } else { node }
 }
 
-/// J ∇r·∇r, J ∇r·∇s and J ∇s·∇s, and J itself, of the sides that meet at the first corner.
+/// J ∇r·∇r, J ∇r·∇s, J ∇s·∇s and J of the affine map spanned by the two sides at corner 0.
 fn metric(grid: &GroupedMesh, element: usize) -> ([f64; 3], f64) {
     let last = grid.mesh.elements()[element].shape.faces() - 1;
     let [origin, r, s] = [0, 1, last].map(|k| corner(&grid.mesh, element, k));

@@ -17,13 +17,13 @@ use crate::variables::{NVARS, Variable};
 /// The damping of the block-Jacobi update.
 const DAMPING: f64 = 0.7;
 
-/// A build is kept while γΔt stays within this factor of the value that it was made for.
+/// The preconditioner is rebuilt once γΔt has changed by this factor.
 const STEP_RANGE: f64 = 1.3;
 
-/// A build costs about as much as this many iterations.
+/// Building the preconditioner costs about as much as this many iterations.
 const ITERATIONS_FOR_A_BUILD: f64 = 400.0;
 
-/// The fluxes are not differentiable at uniform flow, so the blocks are taken at q + U × this.
+/// The fluxes are not differentiable at uniform flow, so R is linearised at q + U × this.
 const OFFSET_FROM_KINKS: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 
 /// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
@@ -31,14 +31,14 @@ const OFFSET_FROM_KINKS: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 /// in diffusive flow.
 const SHORT_STEP: f64 = 1e-3;
 
-/// The time and the γΔt for which the preconditioner was built, and its iterations since.
+/// The time and the γΔt for which the preconditioner was built, and iteration counts since then.
 #[derive(Clone, Copy)]
 pub(super) struct Build {
     time: f64,
     gamma_dt: f64,
     /// The fewest iterations that a step has taken.
     fewest: f64,
-    /// The iterations beyond the fewest, summed over the steps.
+    /// The number of iterations beyond 1.2 × `fewest`, summed over the steps.
     excess: f64,
 }
 
@@ -60,10 +60,10 @@ impl Build {
 
 pub(super) struct Preconditioner {
     pub coarse: CoarseCorrection,
-    /// The state at which the blocks were taken, so that a resumed run takes the same ones.
+    /// The state at which R was linearised, kept so that a restart rebuilds the same blocks.
     pub linearised_state: Field<NVARS>,
     pub build: Option<Build>,
-    /// Whether the device holds that build. Just after a resumption it does not.
+    /// Whether the device holds the blocks and pipeline of `build`; false just after a restart.
     is_on_device: bool,
     /// The inverse blocks, and their field in each word size that a build has needed.
     blocks: FieldId,
@@ -120,7 +120,7 @@ impl Preconditioner {
         device.launch(second_pass, &parameters)
     }
 
-    /// Builds the preconditioner at the stage's state, unless the last build still serves.
+    /// Builds the preconditioner at the stage's state, unless the last build can be reused.
     pub fn refresh(
         &mut self,
         device: &mut Device,
@@ -175,7 +175,7 @@ impl Preconditioner {
         })
     }
 
-    /// Counts the `iterations` of a whole step against the build.
+    /// Records a step's number of `iterations`, from which `refresh` decides when to rebuild.
     pub fn count_step(&mut self, iterations: usize) {
         if let Some(build) = &mut self.build {
             build.fewest = build.fewest.min(iterations as f64);

@@ -1,4 +1,4 @@
-//! When a stage's iteration ends: converged, stalled where that does no harm, or given up.
+//! The stopping criteria of a stage: converged, stalled at the noise floor, or stalled above it.
 
 use super::AndersonSettings;
 use crate::problem::{Boundary, Condition, Precision};
@@ -7,18 +7,17 @@ use crate::problem::{Boundary, Condition, Precision};
 const PROGRESS: f64 = 0.8;
 const PATIENCE: usize = 60;
 
-/// A diffusive flow converges slowly at high orders, and hardly faster in a shorter step.
+/// Longer, as diffusive flow converges slowly at high orders, and a shorter Δt hardly helps.
 const DIFFUSIVE_PATIENCE: usize = 240;
 
-/// A stall with a smaller update is accepted, with a warning, where no shorter step would help: in
-/// the rounding of single precision, and at the jump in PyFR's far field, which may admit no
-/// solution.
+/// The noise floor in single precision, or with PyFR's discontinuous far field, which may admit no
+/// solution. A stall below the floor is accepted with a warning, as no shorter step would help.
 const HARMLESS_STALL: f64 = 3e-5;
 
-/// The same in the rounding of double precision.
+/// The noise floor in all other runs, from double-precision round-off.
 const ROUNDING_STALL: f64 = 1e-11;
 
-/// Such a stall is accepted min(n + this, `PATIENCE`) iterations after the last progress, at n.
+/// After progress at iteration n, a harmless stall takes min(n + this, `PATIENCE`) more iterations.
 const LEAST_PATIENCE: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ pub(super) struct CoarseUnknowns<'a> {
     pub edges: &'a EdgeSpace,
     pub divergence_on_edges: usize,
     pub divergence_on_vertices: usize,
-    /// The unknowns that multigrid solves for: p on the vertices, and perhaps u and v.
+    /// The start of multigrid's unknowns on the vertices: p, then u and v in diffusive flow.
     pub on_vertices: usize,
     /// The number of all unknowns.
     pub count: usize,

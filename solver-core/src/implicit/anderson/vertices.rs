@@ -8,7 +8,7 @@ use crate::element::{Basis, PerShape, Rule, Shape};
 use crate::linear::{SparseMatrix, diagonal_matrix};
 use crate::mesh::{Across, Face};
 
-/// The linear functions of the corners, in the corners' order.
+/// The linear (on a quadrilateral, bilinear) shape functions, in the order of the corners.
 pub(super) fn corner_functions(shape: Shape) -> Basis {
     Basis::through(shape, 1, shape.corners().to_vec()).expect("corners are unisolvent")
 }
@@ -16,7 +16,7 @@ pub(super) fn corner_functions(shape: Shape) -> Basis {
 pub(super) struct VertexSpace {
     /// The vertex at each corner of each element.
     pub of_corners: Vec<[u32; 4]>,
-    /// The lumped mass matrix: the area that each vertex stands for.
+    /// The diagonal of the lumped mass matrix.
     pub masses: Vec<f64>,
     stiffness: SparseMatrix,
 }
@@ -86,8 +86,8 @@ fn stiffness(
     (sum, area)
 }
 
-/// The vertex at each corner of each element, and their number. Corners are joined through the
-/// faces, so periodic ones are too.
+/// The vertex at each corner of each element, and the number of vertices. Corners are matched
+/// across faces, so periodic images share one vertex.
 fn number_vertices(grid: &GroupedMesh) -> (Vec<[u32; 4]>, usize) {
     let domain = &grid.domain;
     let corners = |element: usize| domain.faces[usize::from(domain.kind_of[element])];

@@ -19,7 +19,7 @@ pub(super) enum OperationKind {
     Prolong,
 }
 
-/// The operations of the `cycle` with this number, from 0. Each visit is a depth and its mean
+/// The operations of cycle number `cycle`, counted from 0. Each visit is a depth and its mean
 /// number of pseudo-steps. The cycle always ends on a pseudo-step at the top order.
 pub(super) fn operations(visits: &[(usize, f64)], cycle: u64) -> Vec<Operation> {
     let mut operations = Vec::<Operation>::new();

@@ -13,7 +13,6 @@ use crate::variables::NVARS;
 /// The fields that the smoother needs on every level, besides those of the stage.
 #[derive(Clone, Copy)]
 pub(super) struct SmootherFields {
-    /// The frozen terms of the defect, and the local Δτ.
     pub frozen: Field<NVARS>,
     pub local_dtau: Option<Field<NVARS>>,
     /// The state before a pseudo-step, on a level that needs it.

@@ -25,7 +25,7 @@ use crate::variables::{NVARS, U, V};
 /// A pseudo-step that changes the velocity by this many times the flow's speed has blown up.
 const BLOWN_UP: f64 = 1e4;
 
-/// The most operations that are replayed to find where a run blows up.
+/// The maximum number of multigrid operations that are replayed to find where a run blows up.
 const REPLAYED_OPERATIONS: usize = 2000;
 
 pub(crate) struct PseudoTimeSettings {
@@ -42,12 +42,12 @@ pub(crate) struct PseudoTimeSettings {
 pub(crate) struct PseudoTimeSolver {
     settings: PseudoTimeSettings,
     weights: Vec<StageWeights>,
-    /// The depth and the pseudo-steps of each visit to a level.
+    /// The depth and the mean number of pseudo-steps of each visit to a level.
     visits: Vec<(usize, f64)>,
     top: SmootherFields,
     coarse: Vec<CoarseLevel>,
     controller: Option<StepController>,
-    /// The cycles so far, which decide how fractional counts are rounded.
+    /// The number of cycles so far, which decides how fractional pseudo-step counts are rounded.
     cycles: u64,
     solution_points: usize,
 }
@@ -71,7 +71,7 @@ impl PseudoTimeSolver {
             }),
             None => None,
         };
-        // The top level keeps its start to measure a pseudo-step's change.
+        // The top level always keeps the state from before a pseudo-step, to measure the change.
         let solver = Self {
             visits: cycle.into_iter().map(|(visited, steps)| (order - visited, steps)).collect(),
             top: SmootherFields::new(device, &equations.level, controller.is_some(), true)?,
@@ -164,7 +164,7 @@ impl PseudoTimeSolver {
         Ok(None)
     }
 
-    /// The factor on Δτ in this stage's step.
+    /// The factor on Δτ: below 1 if the stage's Δt is shorter than `physical_step`.
     fn dtau_scale(&self, stage: Stage) -> f64 {
         self.settings.physical_step.map_or(1.0, |usual| (stage.step / usual).min(1.0))
     }

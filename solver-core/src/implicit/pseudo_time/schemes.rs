@@ -8,7 +8,6 @@ use ndarray::Array1;
 use crate::kernel::{FIT_DEGREE, Polynomial, StepController};
 use crate::problem::{LocalControl, PseudoScheme};
 
-/// The weights of one stage.
 #[derive(Clone, Copy)]
 pub(super) struct StageWeights {
     pub a: f64,
@@ -36,7 +35,7 @@ pub(super) fn stages(scheme: PseudoScheme) -> Vec<StageWeights> {
     }
 }
 
-/// Whether a scheme's later stages read the state from before its first.
+/// Whether a scheme's later stages read q⁰, the state before the pseudo-step.
 pub(super) fn needs_start(stages: &[StageWeights]) -> bool {
     stages.iter().any(|stage| stage.c != 0.0)
 }
@@ -86,13 +85,13 @@ const RK45: [[f64; 3]; 5] = [
 ];
 
 /// The controller's factors error^(−α/order) and error^(β/order). As in PyFR they are
-/// polynomial fits, used beyond their range too; the true powers give visibly other results.
+/// polynomial fits, used beyond their range too; exact powers give visibly different results.
 pub(super) fn control_factors(scheme: PseudoScheme, control: &LocalControl) -> [Polynomial; 2] {
     let order = if scheme == PseudoScheme::Rk34 { 3.0 } else { 4.0 };
     [fit_power(-control.alpha / order), fit_power(control.beta / order)]
 }
 
-/// The least-squares polynomial through equispaced samples of a power.
+/// The least-squares polynomial fit to equispaced samples of error^`exponent`.
 fn fit_power(exponent: f64) -> Polynomial {
     const SAMPLES: usize = 500;
     let errors = Array1::linspace(StepController::FITTED[0], StepController::FITTED[1], SAMPLES);

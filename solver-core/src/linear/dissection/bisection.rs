@@ -12,8 +12,8 @@ pub struct Node {
 }
 
 /// Splits two or more `elements` into parts of n₁ and n₂, each at least a third, by the cut with
-/// the least faces/(n₁ n₂). `sides` is scratch space, zero before and after: while a cut sweeps the
-/// elements, it is 1 for those ahead of the cut and −1 for those behind.
+/// the least (number of cut faces)/(n₁ n₂). `sides` is scratch space, zero before and after. During
+/// a sweep it holds 1 for the elements ahead of the cut and −1 for those behind.
 pub(super) fn bisect<'a>(
     elements: &'a mut [usize],
     graph: &[Node],

@@ -29,18 +29,17 @@ impl Dissection {
         self.eliminate(matrices, false).0
     }
 
-    /// Solves the equations whose constant term is one more column of each element's matrix, into
-    /// a vector of zeros. It needs about a third of the memory of [`Dissection::factorise`].
+    /// Solves one system, whose constant term is an extra last column of each element's matrix.
+    /// `solution` must be zero on entry. Needs about a third of the memory of [`Self::factorise`].
     pub fn solve_once(&self, matrices: ElementMatrix, solution: &mut [f64]) {
         self.eliminate(matrices, true).0.solve_upper(solution);
     }
 
-    /// Also returns the Schur complement D − C A⁻¹B.
+    /// Returns this subtree's factors and its Schur complement D − C A⁻¹B.
     fn eliminate(&self, matrices: ElementMatrix, has_constant: bool) -> (Factors<'_>, Mat<f64>) {
         let [inner, sent, received] = self.counts();
         let (rows, columns) = (inner + sent, inner + received + usize::from(has_constant));
-        // Threads share out the subtrees and not the dense work, so results do not depend on their
-        // number.
+        // Only subtrees run in parallel, so results do not depend on the number of threads.
         let (halves, complements): (Vec<_>, Vec<_>) =
             self.halves.par_iter().map(|half| half.eliminate(matrices, has_constant)).unzip();
         let front = if halves.is_empty() {
@@ -82,7 +81,7 @@ impl Factors<'_> {
         self.solve_upper(x);
     }
 
-    /// The same for the transposed matrix.
+    /// Like [`Factors::solve`], for the transposed matrix.
     pub fn solve_transpose(&self, x: &mut [f64]) {
         self.solve_upper_transpose(x);
         self.solve_lower_transpose(x);
@@ -135,7 +134,7 @@ fn subtract_product(
     replace(x, rows, |target| target - matrix * source);
 }
 
-/// Where each unknown of `ranges` stands in two `lists` laid end to end.
+/// The index of each unknown of `ranges` in the concatenation of the two `lists`.
 fn positions(ranges: &[Range<usize>], lists: [&[Range<usize>]; 2]) -> Vec<usize> {
     let of_range = |range: &Range<usize>| {
         let before = lists.into_iter().flatten().take_while(|other| *other != range);

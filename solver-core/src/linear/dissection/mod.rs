@@ -1,8 +1,8 @@
 //! A direct solver for elements that are coupled only by unknowns on their faces: nested
 //! dissection of the mesh, with a dense LU for each separator.
 //!
-//! Each subtree is reduced to its Schur complement: what it sends, as a function of what it
-//! receives. Two halves are joined by eliminating the face unknowns between them. A separator is
+//! Each subtree is reduced to its Schur complement, which maps its incoming face unknowns to its
+//! outgoing ones. Two halves are joined by eliminating the unknowns between them. A separator is
 //! then one layer of faces, where a general sparse LU would need two layers of elements.
 
 mod bisection;
@@ -64,7 +64,7 @@ impl Dissection {
         Self { unknowns, halves: halves.into(), element }
     }
 
-    /// The most numbers that [`Dissection::solve_once`] holds at a time.
+    /// The peak memory of [`Dissection::solve_once`], as a count of `f64` values.
     pub fn numbers_for_one_solve(&self) -> u64 {
         self.kept_and_largest_front().iter().sum()
     }

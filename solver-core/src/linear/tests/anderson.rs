@@ -38,7 +38,7 @@ fn like_gmres_it_solves_n_equations_in_n_plus_one_steps_where_plain_iteration_di
 
 #[test]
 fn slots_are_reused_and_a_part_along_the_null_vector_does_not_stall_it() {
-    // A periodic Laplacian, whose right-hand side has a mean that no solution can meet.
+    // A periodic Laplacian, with a right-hand side made inconsistent by a nonzero mean.
     let (size, mut random) = (24, noise(3));
     let exact = Array1::from_shape_simple_fn(size, &mut random);
     let exact = &exact - exact.mean().unwrap();

@@ -7,7 +7,7 @@ use super::noise;
 use crate::linear::multigrid::*;
 use crate::linear::{Singular, SparseMatrix, diagonal_matrix};
 
-/// The five-point Laplacian on `n` by `n` points, with zeros or with no flux beyond them.
+/// The five-point Laplacian on `n` by `n` points: Neumann if `no_flux`, else Dirichlet.
 fn laplacian(n: usize, no_flux: bool) -> SparseMatrix {
     let mut matrix = TriMatI::new((n * n, n * n));
     for (i, j) in (0..n).flat_map(|i| (0..n).map(move |j| (i, j))) {
