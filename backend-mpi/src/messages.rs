@@ -55,12 +55,12 @@ pub fn all_gather<T: Item>(items: &[T]) -> Vec<T> {
     all
 }
 
-/// Sends and receives lists whose lengths both sides know, and runs `meanwhile` before it waits.
+/// Sends and receives lists of known lengths, and runs `overlapped_work` before waiting.
 /// Lists between two ranks arrive in order.
 pub fn exchange<'a, T: Item + 'a>(
     outgoing: impl Iterator<Item = (usize, &'a [T])>,
     incoming: impl Iterator<Item = (usize, &'a mut [T])>,
-    meanwhile: impl FnOnce(),
+    overlapped_work: impl FnOnce(),
 ) {
     let world = world();
     request::scope(|scope| {
@@ -72,7 +72,7 @@ pub fn exchange<'a, T: Item + 'a>(
             .map(|(rank, items)| peer(rank).immediate_send(scope, items))
             .collect();
         // Finish the requests before unwinding, or MPI aborts without releasing the device.
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(meanwhile));
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(overlapped_work));
         receives.into_iter().chain(sends).for_each(request::Request::wait_without_status);
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     });

@@ -22,9 +22,9 @@ pub struct Placement {
     /// The number of ranks.
     pub ranks: usize,
     /// The node-local rank.
-    pub on_node: usize,
+    pub local_rank: usize,
     /// The number of ranks on this node with this rank's CPU affinity, this rank included.
-    pub sharing_cpus: usize,
+    pub ranks_sharing_cpus: usize,
 }
 
 /// How a process ends.
@@ -83,15 +83,15 @@ impl Session {
         let placement = Placement {
             rank: messages::rank(),
             ranks: messages::ranks(),
-            on_node: node.rank() as usize,
-            sharing_cpus: all.into_iter().filter(|&other| other == cpus).count(),
+            local_rank: node.rank() as usize,
+            ranks_sharing_cpus: all.into_iter().filter(|&other| other == cpus).count(),
         };
         Self { world: World { placement, consensus: Arc::default() }, universe }
     }
 
     /// Takes each rank's `local` exit, however far the rank got, and returns one exit for all: that
     /// of the rank that failed first, or else the root's.
-    pub fn conclude(&self, local: Exit) -> Exit {
+    pub fn agree_on_exit(&self, local: Exit) -> Exit {
         let World { placement, consensus } = &self.world;
         let agreed = consensus.abort.get().map(|abort| &abort.message);
         let with_rank = |error: String| match placement.rank == ROOT || agreed == Some(&error) {

@@ -89,13 +89,13 @@ impl Device {
 
     /// Copies a field by way of the host, for rare copies that merit no kernel.
     pub(crate) fn copy_via_host(&mut self, to: Field<NVARS>, from: Field<NVARS>) -> Result<()> {
-        let values = self.backend.read_nearby(from.0)?;
+        let values = self.backend.read_with_halo(from.0)?;
         self.write(to, &values)
     }
 
     /// Sets a state to `values`, which must have the state's size, and updates the trace.
     pub fn write_state(&mut self, state: StateField, values: &Nodal) -> Result<()> {
         self.write(state.values, values)?;
-        self.assign_state(state, &[state.values.whole()])
+        self.assign_state(state, &[state.values.term()])
     }
 }

@@ -20,12 +20,12 @@ const LONGEST_STEP: f64 = 1e8;
 
 /// The target and the greatest accepted value of the linearisation error
 /// ‖R(q + δ) − M δ/Δt‖ / ‖R(q)‖. A rejected update is tried again with a shorter Δt.
-const TARGET_DEFECT: f64 = 0.8;
-const GREATEST_DEFECT: f64 = 1.5;
+const TARGET_MISMATCH: f64 = 0.8;
+const MAX_MISMATCH: f64 = 1.5;
 const RETRY_FACTOR: f64 = 0.25;
 
 /// The maximum number of Newton iterations, rejected ones included.
-const MOST_UPDATES: usize = 150;
+const MAX_ITERATIONS: usize = 150;
 
 pub(crate) struct Newton {
     /// The r.m.s. update at which the flow is steady, relative to `speed`.
@@ -61,7 +61,7 @@ impl Newton {
         let (start, mut report, mut position) =
             (device.read(state.values)?, StepReport::default(), [0.0; 2]);
         let (mut q, mut residual) = (start.clone(), residual_at(device, equations, &start)?);
-        for number in 1..=MOST_UPDATES {
+        for number in 1..=MAX_ITERATIONS {
             let pin_at = |entry| if entry == (0, pinned_row) { pin } else { 0.0 };
             let shift = |element, row| Variable::at(row).mass() / dt + pin_at((element, row));
             let update =
@@ -77,12 +77,13 @@ impl Newton {
                 return Ok(report);
             }
             let inertia = |variable: Variable| -variable.mass() / dt;
-            let defect = norm.rms(&plus(&next_residual, &update, inertia)) / norm.rms(&residual);
+            let mismatch = norm.rms(&plus(&next_residual, &update, inertia)) / norm.rms(&residual);
             if size <= tolerance {
                 // A small update proves convergence only at the longest Δt.
                 (q, residual, dt) = (next, next_residual, longest);
-            } else if defect <= GREATEST_DEFECT {
-                (q, residual, dt) = (next, next_residual, longest.min(dt * TARGET_DEFECT / defect));
+            } else if mismatch <= MAX_MISMATCH {
+                (q, residual, dt) =
+                    (next, next_residual, longest.min(dt * TARGET_MISMATCH / mismatch));
             } else {
                 report.retries += 1;
                 dt *= RETRY_FACTOR;

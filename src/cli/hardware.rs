@@ -54,7 +54,7 @@ impl HardwareFlags {
     }
 
     fn threads(&self) -> usize {
-        let cores_per_rank = || (cores() / placement().sharing_cpus).max(1);
+        let cores_per_rank = || (cores() / placement().ranks_sharing_cpus).max(1);
         self.threads.map_or_else(cores_per_rank, |threads| threads as usize)
     }
 
@@ -76,7 +76,8 @@ impl HardwareFlags {
         devices.failures.iter().for_each(console::warning);
         let choice =
             self.device.clone().map_or_else(|| find_device(wanted, devices.found()), Ok)?;
-        let chosen = devices.choose_round_robin(&choice, precision, placement().on_node)?.clone();
+        let chosen =
+            devices.choose_round_robin(&choice, precision, placement().local_rank)?.clone();
         if let Some((name, _)) = pyfr_gpu_backend.filter(|_| !chosen.gpu) {
             let cause = format!("-b {name} needs a GPU, but --device chooses {chosen}");
             return Err(Failure::usage(cause, "use -b opencl"));
@@ -108,7 +109,8 @@ impl ChooseHardware for HardwareFlags {
 fn gpu_if_any(precision: Precision) -> Option<Hardware> {
     let found = Devices::list().and_then(|devices| {
         devices.failures.iter().for_each(console::warning);
-        let gpu = devices.choose_round_robin(&Choice::Gpu, precision, placement().on_node)?.clone();
+        let gpu =
+            devices.choose_round_robin(&Choice::Gpu, precision, placement().local_rank)?.clone();
         Ok(Hardware::OpenCl { devices, chosen: gpu.into() })
     });
     if let Err(BackendError(reason)) = &found {

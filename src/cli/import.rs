@@ -21,7 +21,7 @@ pub struct Import {
     outmesh: PathBuf,
     /// An element is made straight if its nodes deviate less than this, relative to its size
     #[arg(short, long, value_name = "TOL", value_parser = values::parse_tolerance)]
-    #[arg(default_value_t = BuildOptions::default().straightness)]
+    #[arg(default_value_t = BuildOptions::default().linear_tolerance)]
     lintol: f64,
     #[arg(short = 't', long = "type", value_parser = ["gmsh"], hide = true)]
     _type: Option<String>,
@@ -30,7 +30,7 @@ pub struct Import {
 impl Import {
     pub fn execute(self) -> Result<()> {
         values::refuse_replacing_other_type(&self.outmesh, &["pyfrm"])?;
-        let build = BuildOptions { straightness: self.lintol, ..BuildOptions::default() };
+        let build = BuildOptions { linear_tolerance: self.lintol, ..BuildOptions::default() };
         let file = inputs::load_mesh(&self.inmesh, &MeshOptions { build, ..Default::default() })?;
         file.write_pyfrm(&self.outmesh)?;
         let elements = describe::elements(&file.mesh);

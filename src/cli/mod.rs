@@ -94,7 +94,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status> {
     if !matches!(command, Some(Command::Run(_) | Command::Restart(_))) {
-        ranks::require_one("commands other than `run` and `restart` work")?;
+        ranks::require_single_rank("commands other than `run` and `restart` work")?;
     }
     match command {
         Some(Command::Run(run)) => return run.execute(launched),

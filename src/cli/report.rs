@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use solver_io::case::REPORT_FILE;
-use solver_report::report::is_illustrated;
+use solver_report::report::has_pictures;
 
 use crate::console;
 use crate::failure::Result;
@@ -24,7 +24,7 @@ impl Report {
         let (data, file) = (ReportData::read(&self.folder)?, self.folder.join(REPORT_FILE));
         let figures = report::figures(&data, &self.folder);
         if let Err(reason) = &figures {
-            let has_pictures = |page: String| is_illustrated(&page, &data.contents);
+            let has_pictures = |page: String| has_pictures(&page, &data.contents);
             if std::fs::read_to_string(&file).is_ok_and(has_pictures) {
                 let file = file.display();
                 console::note(format!("{file} is kept, as its pictures would be lost: {reason}"));

@@ -53,7 +53,7 @@ pub static EXAMPLES: &[Example] = &[
     embed!("cylinder-re40" on "cylinder-wide":
         "steady flow past a cylinder in a wide stream at Re 40", targets::CYLINDER_RE40),
     embed!("cylinder-unstable" on "cylinder-wide":
-        "the steady flow past that cylinder at Re 100, which is unstable", targets::UNSTABLE),
+        "the steady flow past that cylinder at Re 100, which is unstable", targets::UNSTABLE_CYLINDER),
     embed!("cylinder-re100" on "cylinder-wide":
         "vortex shedding behind that cylinder at Re 100", targets::CYLINDER_RE100),
     embed!("cylinder-short" on "cylinder-short":

@@ -99,7 +99,8 @@ pub const CYLINDER_RE100: &[Target] = &[
 ];
 
 /// The tolerance allows for a slightly asymmetric mesh. Shedding would give a Cl of up to 0.3.
-pub const UNSTABLE: &[Target] = &[near("Cl", 0.0, 1e-4, |run| run.number("/forces/wall/cl"))];
+pub const UNSTABLE_CYLINDER: &[Target] =
+    &[near("Cl", 0.0, 1e-4, |run| run.number("/forces/wall/cl"))];
 
 pub const SHORT_OUTLET: &[Target] = &[
     near("end time", 100.0, 0.0, |run| run.number("/time")),

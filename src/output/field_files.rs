@@ -48,7 +48,7 @@ impl<'a> FieldWriter<'a> {
     /// Unless the run's mesh is a `.pyfrm` that can be used as it is, a converted mesh will be
     /// written into the folder of the file `sibling`.
     pub fn new(job: &'a Job<'a>, sibling: &Path) -> Self {
-        let (input, is_usable) = (&job.mesh.mesh.origin().file, job.mesh.is_current_pyfrm);
+        let (input, is_usable) = (&job.mesh.mesh.origin().file, job.mesh.is_reusable_pyfrm);
         let mut name = input.file_stem().unwrap_or_default().to_owned();
         let is_pyfrm = input.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("pyfrm"));
         name.push(if is_pyfrm { "-converted.pyfrm" } else { ".pyfrm" });

@@ -8,7 +8,7 @@ use solver_core::flow::{Flow, Iteration, Quantity, StepReport};
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Elements;
 use solver_io::case::{ForceFormula, REPORT_FILE, Reference};
-use solver_report::report::{Convergence, Figures, Forces, ReportContents, Wall, thinned};
+use solver_report::report::{Convergence, Figures, Forces, ReportContents, Wall, decimated};
 
 use super::report_data::{self, ReportData};
 use super::walls::WallMeter;
@@ -125,7 +125,7 @@ impl<'a> Reporter<'a> {
         });
         let Convergence { iterations, residuals, last_step } = &self.convergence;
         let [iterations, residuals, last_step] =
-            [iterations, residuals, last_step].map(|curve| thinned(curve.iter().copied()));
+            [iterations, residuals, last_step].map(|curve| decimated(curve.iter().copied()));
         let case_name = self.job.case.problem.origin.file.file_name().unwrap_or_default();
         let when = |time: f64| format!(" at t = {}, after step {}", time as f32, flow.steps());
         self.data.contents = ReportContents {

@@ -4,7 +4,7 @@ use solver_core::flow::Flow;
 use solver_core::observe::ForceMeter;
 use solver_core::variables::P;
 use solver_io::table::Cell;
-use solver_report::report::{Wall, thinned};
+use solver_report::report::{Wall, decimated};
 
 use super::forces::ForceRecord;
 use super::report::time_of;
@@ -58,8 +58,8 @@ impl WallMeter {
             reference_speed: self.speed,
             time: time_of(flow),
             reference_pressure: self.pressure,
-            pressure: thinned(samples.clone().map(|(distance, &[cp, _])| [distance, cp])),
-            friction: thinned(samples.map(|(distance, &[_, cf])| [distance, cf])),
+            pressure: decimated(samples.clone().map(|(distance, &[cp, _])| [distance, cp])),
+            friction: decimated(samples.map(|(distance, &[_, cf])| [distance, cf])),
         })
     }
 

@@ -24,20 +24,25 @@ pub struct Placement {
     pub is_root: bool,
     pub ranks: usize,
     /// The index of this rank among the ranks on its node.
-    pub on_node: usize,
+    pub local_rank: usize,
     /// The number of ranks that share this rank's CPUs, itself included.
-    pub sharing_cpus: usize,
+    pub ranks_sharing_cpus: usize,
 }
 
 /// Set once, if there are several ranks.
 static PLACEMENT: OnceLock<Placement> = OnceLock::new();
 
 pub fn placement() -> Placement {
-    *PLACEMENT.get().unwrap_or(&Placement { is_root: true, ranks: 1, on_node: 0, sharing_cpus: 1 })
+    *PLACEMENT.get().unwrap_or(&Placement {
+        is_root: true,
+        ranks: 1,
+        local_rank: 0,
+        ranks_sharing_cpus: 1,
+    })
 }
 
 /// Refuses several ranks for `work` that is not parallel: each rank would write the same files.
-pub fn require_one(work: &str) -> Result<()> {
+pub fn require_single_rank(work: &str) -> Result<()> {
     let ranks = placement().ranks;
     let cause = format!("launched as {ranks} MPI ranks, but {work} on one");
     if ranks == 1 { Ok(()) } else { Err(Failure::usage(cause, "launch one process")) }
@@ -46,7 +51,7 @@ pub fn require_one(work: &str) -> Result<()> {
 /// Refuses a steady problem on several ranks, and a mesh with too few elements per rank.
 pub fn check(problem: &Problem, mesh: &Mesh) -> Result<()> {
     if problem.is_steady() {
-        require_one("a steady state is solved")?;
+        require_single_rank("a steady state is solved")?;
     }
     let (elements, ranks) = (mesh.elements().len(), placement().ranks);
     let max_ranks = (elements / MIN_ELEMENTS_PER_RANK).max(1);

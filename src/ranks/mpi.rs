@@ -18,9 +18,15 @@ pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
         return serial_exit_status(command());
     };
     let session = Session::start();
-    let backend_mpi::Placement { rank, ranks, on_node, sharing_cpus } = session.world.placement;
+    let backend_mpi::Placement { rank, ranks, local_rank, ranks_sharing_cpus } =
+        session.world.placement;
     WORLD.get_or_init(|| session.world.clone());
-    PLACEMENT.get_or_init(|| Placement { is_root: rank == 0, ranks, on_node, sharing_cpus });
+    PLACEMENT.get_or_init(|| Placement {
+        is_root: rank == 0,
+        ranks,
+        local_rank,
+        ranks_sharing_cpus,
+    });
     let outcome = match ranks == launched {
         true => command(),
         false => Err(Failure::usage(
@@ -28,7 +34,7 @@ pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
             "launch with the `mpirun` of the MPI that it was built with",
         )),
     };
-    let exit = session.conclude(match outcome {
+    let exit = session.agree_on_exit(match outcome {
         Ok(status) => Exit { status: status as u8, error: None },
         Err(Failure { status, message }) => Exit { status: status as u8, error: Some(message) },
     });

@@ -40,7 +40,7 @@ pub fn run<T>(
     let (mesh, problem) = (describe::read_mesh_of(case, mesh)?, &case.problem);
     ranks::check(problem, &mesh.mesh)?;
     if options.profile {
-        ranks::require_one("--profile measures")?;
+        ranks::require_single_rank("--profile measures")?;
     }
     let open_backend = || -> Result<_> {
         let hardware = options.hardware.choose(&case.device, problem.precision)?;

@@ -22,7 +22,7 @@ impl Communicator for Engine {
         Ok(requests(time).nth(index as usize).expect("the root sent an index"))
     }
 
-    fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint> {
+    fn scatter_initial_state(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint> {
         let mut start = start.unwrap_or_else(|| Checkpoint::fresh(0.0, Nodal::zeros(1, [])));
         let [time, steps] = self.consensus.broadcast([start.time, start.steps as f64])?;
         let values = messages::broadcast(ROOT, start.scalars.values().copied().collect());

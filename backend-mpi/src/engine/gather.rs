@@ -25,7 +25,7 @@ impl Engine {
         let mut rest = found.values();
         let answer = |elements: &Vec<u32>| {
             let length = elements.iter().map(|&e| size.rows(mesh.kind(e as usize))).sum();
-            rest.split_off(..length).expect("all that was incoming for was read")
+            rest.split_off(..length).expect("every requested element was read")
         };
         let answers = messages::all_to_all(&incoming.iter().map(answer).collect::<Vec<_>>());
         drop(found);

@@ -49,7 +49,7 @@ fn exchange(
     outgoing: &[(usize, usize)],
     mut sent: &[f64],
     incoming: &[(usize, usize)],
-    meanwhile: impl FnOnce(),
+    overlapped_work: impl FnOnce(),
 ) -> Vec<f64> {
     let mut received = vec![0.0; incoming.iter().map(|&(_, length)| length).sum()];
     const ADDS_UP: &str = "the routes add up";
@@ -57,7 +57,7 @@ fn exchange(
     messages::exchange(
         outgoing.iter().map(|&(rank, length)| (rank, sent.split_off(..length).expect(ADDS_UP))),
         incoming.iter().map(|&(rank, length)| (rank, rest.split_off_mut(..length).expect(ADDS_UP))),
-        meanwhile,
+        overlapped_work,
     );
     received
 }

@@ -105,7 +105,7 @@ impl Backend for Engine {
         self.gather(field, &wanted)
     }
 
-    fn read_nearby(&mut self, field: FieldId) -> Result<Nodal> {
+    fn read_with_halo(&mut self, field: FieldId) -> Result<Nodal> {
         let nearby = self.mesh().within_stencil().into_iter().enumerate();
         let wanted: Vec<_> = nearby.map(|(element, near)| near.then_some(element)).collect();
         self.gather(field, &wanted)

@@ -29,7 +29,7 @@ pub struct Device {
     queue: Option<Handle>,
     context: Option<Handle>,
     /// The kernels' run time since the last [`Device::synchronise`]; `None` before its first call.
-    pub(super) busy: Option<Duration>,
+    pub(super) kernel_time: Option<Duration>,
 }
 
 impl Devices {
@@ -50,7 +50,7 @@ impl Devices {
             info: device.clone(),
             queue: None,
             context: Some(context),
-            busy: None,
+            kernel_time: None,
         };
         device.queue = Some(create!(device.library, clCreateCommandQueue(context.0, id.0, 0))?);
         Ok(device)
@@ -97,14 +97,14 @@ impl Device {
     /// The time that launches ran since the last call, by the device's clock. The first call
     /// switches to a profiling queue, and from then on each launch is waited for.
     pub fn synchronise(&mut self) -> Result<Duration> {
-        if self.busy.is_none() {
+        if self.kernel_time.is_none() {
             let (library, old, context) = (&self.library, self.queue(), self.context());
             call!(library, clFinish(old))?;
             let timed = CL_QUEUE_PROFILING_ENABLE;
             self.queue = Some(create!(library, clCreateCommandQueue(context.0, self.id.0, timed))?);
             call!(library, clReleaseCommandQueue(old))?;
         }
-        Ok(self.busy.replace(Duration::ZERO).unwrap_or_default())
+        Ok(self.kernel_time.replace(Duration::ZERO).unwrap_or_default())
     }
 
     /// Forgets each object as it is released, so a second call does nothing. This cannot panic.

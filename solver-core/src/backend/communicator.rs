@@ -27,5 +27,5 @@ pub trait Communicator {
     fn broadcast_request(&mut self, request: Option<Request>) -> Result<Request>;
 
     /// Gives every rank the root's initial state. Elements of other ranks may be left empty.
-    fn scatter_start(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint>;
+    fn scatter_initial_state(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint>;
 }

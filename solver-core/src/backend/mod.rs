@@ -73,7 +73,7 @@ pub trait Backend: Send {
 
     /// Copies a field to the host, for the elements that [`Backend::write`] fills and two layers
     /// of neighbours, which is the residual's stencil. Other elements may be returned empty.
-    fn read_nearby(&mut self, field: FieldId) -> Result<Nodal> {
+    fn read_with_halo(&mut self, field: FieldId) -> Result<Nodal> {
         self.read(field, Elements::All)
     }
 

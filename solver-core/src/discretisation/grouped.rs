@@ -135,7 +135,7 @@ impl<T> PerGeometry<T> {
 impl PerGeometry<Array2<f64>> {
     /// The position of each point of an element.
     pub fn points(&self, element: usize) -> impl Iterator<Item = [f64; 2]> {
-        let numbers = self.mesh.node_numbers(element);
+        let numbers = self.mesh.node_indices(element);
         self.of(element).outer_iter().map(move |weights| {
             weights.iter().zip(numbers).fold([0.0; 2], |sum, (weight, &node)| {
                 [0, 1].map(|d| sum[d] + weight * self.mesh.nodes()[node as usize][d])
@@ -172,7 +172,7 @@ fn first_boundary_face(mesh: &Mesh, element: usize) -> Option<usize> {
 pub(crate) fn corner(mesh: &Mesh, element: usize, corner: usize) -> [f64; 2] {
     let Element { shape, geometry_order, .. } = mesh.elements()[element];
     let node = shape.lattice_corner(geometry_order.into(), corner);
-    mesh.nodes()[mesh.node_numbers(element)[node] as usize]
+    mesh.nodes()[mesh.node_indices(element)[node] as usize]
 }
 
 /// Whether an element is a straight triangle, or a parallelogram to rounding.

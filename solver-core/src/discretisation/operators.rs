@@ -93,7 +93,7 @@ impl ReferenceElement {
         };
         let [along_r, along_s] = [&d_dr, &d_ds].map(|[on_values, _]| projected(on_values));
         let mut upload = |parts: &[Array2<f64>]| {
-            let parts = without_noise(parts.to_vec());
+            let parts = drop_round_off(parts.to_vec());
             backend.operator(&parts).inspect(|&id| _ = matrices.insert(id, parts))
         };
         Ok(Operators {
@@ -121,7 +121,7 @@ fn exact_mass(line: &LineQuadrature) -> Option<Array2<f64>> {
 }
 
 /// Clears the rounding noise that hides the tensor-product structure of a quadrilateral's matrices.
-fn without_noise(mut parts: Vec<Array2<f64>>) -> Vec<Array2<f64>> {
+fn drop_round_off(mut parts: Vec<Array2<f64>>) -> Vec<Array2<f64>> {
     let largest = parts.iter().flatten().fold(0.0, |largest: f64, x| largest.max(x.abs()));
     parts.iter_mut().flatten().filter(|x| x.abs() < 1e-13 * largest).for_each(|x| *x = 0.0);
     parts
@@ -132,5 +132,5 @@ pub(crate) fn per_shape_operator(
     backend: &mut dyn Backend,
     matrix: impl Fn(Shape) -> Array2<f64>,
 ) -> Result<PerShape<OperatorId>> {
-    PerShape::try_from_fn(|shape| backend.operator(&without_noise(vec![matrix(shape)])))
+    PerShape::try_from_fn(|shape| backend.operator(&drop_round_off(vec![matrix(shape)])))
 }

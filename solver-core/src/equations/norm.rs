@@ -50,7 +50,7 @@ impl RmsNorm {
     }
 
     /// ∫ (u² + v²) of `field`.
-    pub fn velocity_square(&self, device: &mut Device, field: Field<NVARS>) -> Result<f64> {
+    pub fn velocity_norm_squared(&self, device: &mut Device, field: Field<NVARS>) -> Result<f64> {
         let kernel = VelocityNorm { level: device.level.clone(), areas: self.areas, field };
         Ok(device.reduce(kernel, &[])?[0])
     }

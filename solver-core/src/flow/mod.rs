@@ -54,7 +54,7 @@ impl Flow {
         })?;
         let mut start = checked_start(&local.equations, problem, start)?;
         if let Some(ranks) = local.device.backend.communicator() {
-            start = ranks.scatter_start(Some(start))?;
+            start = ranks.scatter_initial_state(Some(start))?;
         }
         local.load(&start)?;
         let references = &local.equations.level.references;
@@ -83,7 +83,8 @@ impl Flow {
     ) -> Result<(), FlowError> {
         const NEEDS_MPI: &str = "a worker has a communicator";
         let mut local = LocalFlow::new(mesh, problem, backend)?;
-        let start = local.device.backend.communicator().expect(NEEDS_MPI).scatter_start(None)?;
+        let start =
+            local.device.backend.communicator().expect(NEEDS_MPI).scatter_initial_state(None)?;
         local.load(&start)?;
         drop(start);
         loop {

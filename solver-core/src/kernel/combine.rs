@@ -21,18 +21,18 @@ pub(crate) struct Term {
 
 impl Field<NVARS> {
     /// The term q.
-    pub(crate) fn whole(self) -> Term {
+    pub(crate) fn term(self) -> Term {
         Term { field: self, pressure: 1.0, velocity: 1.0 }
     }
 
     /// The term M q: the variables that have a time derivative.
     pub(crate) fn velocity(self) -> Term {
-        Term { pressure: 0.0, ..self.whole() }
+        Term { pressure: 0.0, ..self.term() }
     }
 
     /// The term (I − M) q.
     pub(crate) fn pressure(self) -> Term {
-        Term { velocity: 0.0, ..self.whole() }
+        Term { velocity: 0.0, ..self.term() }
     }
 }
 

@@ -105,7 +105,7 @@ pub(crate) type Polynomial = [f64; FIT_DEGREE + 1];
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct StepController {
     pub settings: LocalControl,
-    pub least_step: f64,
+    pub min_dtau: f64,
     /// The error estimate of this pseudo-step, accumulated over its stages.
     pub error: Field<NVARS>,
     /// The error of the last pseudo-step, divided by the tolerance.
@@ -143,8 +143,8 @@ impl StepController {
                 * polynomial(&self.factors[1], Self::abscissa(last_error[i]))
                 * m.uniform(safety);
             let factor = factor.max(m.uniform(min_factor)).min(m.uniform(max_factor));
-            let step = (dtau[i] * factor).max(m.uniform(self.least_step));
-            dtau.0[i] = step.min(m.uniform(self.least_step * max_multiple));
+            let step = (dtau[i] * factor).max(m.uniform(self.min_dtau));
+            dtau.0[i] = step.min(m.uniform(self.min_dtau * max_multiple));
         }
         m.set(last_errors, at, error);
         dtau
@@ -163,12 +163,12 @@ fn polynomial<R: Real>(coefficients: &Polynomial, x: R) -> R {
 /// Norms of the change over a pseudo-step divided by Δτ, for each variable.
 pub(crate) struct PseudoChange {
     pub sums_of_squares: [f64; NVARS],
-    pub greatest: [f64; NVARS],
+    pub max_abs: [f64; NVARS],
 }
 
 impl PseudoChange {
     pub fn from_totals(totals: &[f64]) -> Self {
-        Self { sums_of_squares: from_fn(|i| totals[i]), greatest: from_fn(|i| totals[NVARS + i]) }
+        Self { sums_of_squares: from_fn(|i| totals[i]), max_abs: from_fn(|i| totals[NVARS + i]) }
     }
 }
 

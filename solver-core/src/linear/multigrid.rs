@@ -30,7 +30,7 @@ pub fn v_cycle(
 ) -> Result<Vec<SparseMatrix>, Singular> {
     let size = matrix.rows();
     if size <= COARSEST {
-        return Ok(vec![side_by_side(&[(first, &dense_inverse(&matrix, semidefinite)?)])]);
+        return Ok(vec![stack_columns(&[(first, &dense_inverse(&matrix, semidefinite)?)])]);
     }
 
     let diagonal: Vec<f64> = (0..size).map(|i| matrix[[i, i]]).collect();
@@ -45,16 +45,16 @@ pub fn v_cycle(
     let prolongation = &error_after(&jacobi(PROLONGATION_ROOT)) * &aggregates(&matrix, &diagonal);
     let coarse = &prolongation.transpose_view().to_csr() * &(&matrix * &prolongation);
     let smoothed = &error_after(&smoother) * &prolongation;
-    let mut products = vec![side_by_side(&[(first, &smoothed.transpose_view().to_csr())])];
+    let mut products = vec![stack_columns(&[(first, &smoothed.transpose_view().to_csr())])];
     products.extend(v_cycle(coarse, semidefinite, first + size)?);
     let end = first + size + products.iter().map(SparseMatrix::rows).sum::<usize>();
     let pre_and_post = &smoother + &(&error_after(&smoother) * &smoother);
-    products.push(side_by_side(&[(first, &pre_and_post), (end - smoothed.cols(), &smoothed)]));
+    products.push(stack_columns(&[(first, &pre_and_post), (end - smoothed.cols(), &smoothed)]));
     Ok(products)
 }
 
 /// One matrix from several, each of which starts at the column given with it.
-fn side_by_side(parts: &[(usize, &SparseMatrix)]) -> SparseMatrix {
+fn stack_columns(parts: &[(usize, &SparseMatrix)]) -> SparseMatrix {
     let columns = parts.iter().map(|(first, part)| first + part.cols()).max().unwrap_or(0);
     let mut joined = TriMatI::new((parts[0].1.rows(), columns));
     for (first, part) in parts {

@@ -61,9 +61,9 @@ pub(super) fn assign_faces(
     let in_other_groups: BTreeSet<_> = others.iter().flat_map(|&group| faces_of(group)).collect();
     let has_no_group = |pair: &[Face; 2]| !pair.iter().any(|face| in_other_groups.contains(face));
     let pairs = periodic::pair_by_nodes(mesh, &mesh.unassigned_faces(), periodic_nodes);
-    let (joined, left_unjoined): (Vec<_>, Vec<_>) =
+    let (joined, unjoined_faces): (Vec<_>, Vec<_>) =
         pairs.into_iter().partition(|pair| case_boundaries.is_some() || has_no_group(pair));
-    if let Some(&[face, _]) = left_unjoined.first() {
+    if let Some(&[face, _]) = unjoined_faces.first() {
         let edge = mesh.describe_face(face);
         warnings.push(mesh.origin.warn(
             format!("named curves that $Periodic links are kept as boundaries, as at {edge}"),
@@ -71,7 +71,7 @@ pub(super) fn assign_faces(
              with names such as `periodic_0_l` and `periodic_0_r`",
         ));
     }
-    mesh.left_unjoined = left_unjoined;
+    mesh.unjoined_faces = unjoined_faces;
     joined.iter().for_each(|&pair| mesh.join(pair));
     let joined_faces: BTreeSet<Face> = joined.as_flattened().iter().copied().collect();
     if !joined.is_empty() {

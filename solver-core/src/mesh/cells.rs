@@ -27,14 +27,14 @@ pub(super) fn straighten(mesh: &mut Mesh, tolerance: f64) {
         }
         let weights = corner_weights(shape, order);
         let on_linear_map = |mesh: &Mesh, element: usize, node: usize| {
-            let numbers = mesh.node_numbers(element);
+            let numbers = mesh.node_indices(element);
             weights[node].iter().fold([0.0; 2], |sum, &(corner, weight)| {
                 [0, 1].map(|d| sum[d] + weight * mesh.nodes[numbers[corner] as usize][d])
             })
         };
         for element in elements.clone() {
             let size = mesh.element_extent(element).size();
-            let curved = mesh.node_numbers(element).iter().enumerate().any(|(node, &number)| {
+            let curved = mesh.node_indices(element).iter().enumerate().any(|(node, &number)| {
                 let offset = minus(mesh.nodes[number as usize], on_linear_map(mesh, element, node));
                 (0..2).any(|d| offset[d].abs() >= tolerance * size[d])
             });
@@ -45,7 +45,7 @@ pub(super) fn straighten(mesh: &mut Mesh, tolerance: f64) {
                 continue;
             }
             for node in 0..weights.len() {
-                let number = mesh.node_numbers(element)[node];
+                let number = mesh.node_indices(element)[node];
                 mesh.nodes[number as usize] = on_linear_map(mesh, element, node);
             }
         }

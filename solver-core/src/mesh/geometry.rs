@@ -128,7 +128,7 @@ impl Mesh {
     }
 
     pub(super) fn element_extent(&self, element: usize) -> Extent {
-        Extent::around(self.node_numbers(element).iter().map(|&node| self.nodes[node as usize]))
+        Extent::around(self.node_indices(element).iter().map(|&node| self.nodes[node as usize]))
     }
 
     pub(super) fn map(&self, element: usize, reference: [f64; 2]) -> MappedPoint {
@@ -137,7 +137,7 @@ impl Mesh {
             let corners = [0, 1, 2, 3].map(|k| self.nodes[self.corner_node(element, k) as usize]);
             return straight_map(shape, corners, reference);
         }
-        let numbers = self.node_numbers(element);
+        let numbers = self.node_indices(element);
         // Measured from the first node, so that a mesh far from the origin loses no digits.
         let first = self.nodes[numbers[0] as usize];
         let (mut sums, mut next) = ([[0.0; 2]; 3], 0);

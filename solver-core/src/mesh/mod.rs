@@ -21,7 +21,7 @@ use std::ops::Range;
 pub use grid::{Grid, Sides, Tiling};
 pub use locate::{Location, Locator};
 pub use plane::Extent;
-pub use raw::{BuildOptions, Cell, EdgeGroup, Join, RawMesh};
+pub use raw::{BuildOptions, Cell, EdgeGroup, PeriodicEdges, RawMesh};
 pub use transfer::MeshField;
 
 use crate::element::Shape;
@@ -95,7 +95,7 @@ pub struct Mesh {
     boundaries: Vec<String>,
     periodic: Vec<PeriodicPair>,
     /// Pairs of boundary faces that the file marks as periodic, left unjoined for lack of a case.
-    left_unjoined: Vec<[Face; 2]>,
+    unjoined_faces: Vec<[Face; 2]>,
 }
 
 impl Mesh {
@@ -126,14 +126,14 @@ impl Mesh {
     }
 
     /// The indices of an element's nodes, in the order of [`Shape::lattice`].
-    pub fn node_numbers(&self, element: usize) -> &[u32] {
+    pub fn node_indices(&self, element: usize) -> &[u32] {
         let Element { shape, geometry_order, first_node, .. } = self.elements[element];
         &self.element_nodes[first_node..][..shape.points(geometry_order.into())]
     }
 
     /// The positions of an element's nodes, in the order of [`Shape::lattice`].
     pub fn element_nodes(&self, element: usize) -> Vec<[f64; 2]> {
-        self.node_numbers(element).iter().map(|&node| self.nodes[node as usize]).collect()
+        self.node_indices(element).iter().map(|&node| self.nodes[node as usize]).collect()
     }
 
     /// The indices of the nodes at which a face starts and ends.
@@ -149,7 +149,7 @@ impl Mesh {
     /// The [`RawMesh::periodic_nodes`] that a case may still use to join boundaries.
     pub fn periodic_nodes(&self) -> Vec<[u32; 2]> {
         let ends = |&[face, copy]: &[Face; 2]| [self.face_nodes(copy)[1], self.face_nodes(face)[0]];
-        self.left_unjoined.iter().map(ends).collect()
+        self.unjoined_faces.iter().map(ends).collect()
     }
 
     /// The names of the boundaries.

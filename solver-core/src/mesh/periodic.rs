@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::edges::{FacesByNodes, FacesByPosition, UNASSIGNED};
 use super::plane::{Extent, minus};
-use super::{EdgeGroup, Face, Join, Mesh, PeriodicPair};
+use super::{EdgeGroup, Face, Mesh, PeriodicEdges, PeriodicPair};
 use crate::error::InputError;
 
 const MISMATCH_REMEDY: &str = "make one side a copy of the other in Gmsh, with `Periodic Curve \
@@ -85,7 +85,11 @@ fn pair_sides(
 }
 
 /// Joins edges that a file has paired, if each is a translated copy of its partner.
-pub fn join_listed(mesh: &mut Mesh, lookup: &FacesByNodes, join: &Join) -> Result<(), InputError> {
+pub fn join_listed(
+    mesh: &mut Mesh,
+    lookup: &FacesByNodes,
+    join: &PeriodicEdges,
+) -> Result<(), InputError> {
     let (name, mut faces) = (join.name.clone(), Vec::with_capacity(join.edges.len()));
     for pair in &join.edges {
         let find_unassigned = |ends| lookup.faces(ends).find(|&f| mesh.across(f) == UNASSIGNED);

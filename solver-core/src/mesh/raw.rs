@@ -20,7 +20,7 @@ pub struct RawMesh {
     /// The named edges. Groups called `periodic_ID_l` and `periodic_ID_r` are joined.
     pub groups: Vec<EdgeGroup>,
     /// Edges that the file has already paired periodically.
-    pub joins: Vec<Join>,
+    pub joins: Vec<PeriodicEdges>,
     /// Pairs of nodes that are translated copies of each other. Edges between such nodes are joined
     /// periodically unless a case gives them a boundary condition.
     pub periodic_nodes: Vec<[u32; 2]>,
@@ -51,7 +51,7 @@ pub struct EdgeGroup {
 
 /// Pairs of edges that are translated copies of each other.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Join {
+pub struct PeriodicEdges {
     /// The identifier of this periodic pair.
     pub name: String,
     /// The end nodes of each edge and of its partner.
@@ -67,12 +67,12 @@ pub struct BuildOptions {
     pub boundaries: Option<Vec<String>>,
     /// A cell is straight if every node is within this distance, relative to the cell's extent, of
     /// the (bi)linear map through its corners.
-    pub straightness: f64,
+    pub linear_tolerance: f64,
 }
 
 impl Default for BuildOptions {
     fn default() -> Self {
-        Self { boundaries: None, straightness: 1e-5 }
+        Self { boundaries: None, linear_tolerance: 1e-5 }
     }
 }
 
@@ -83,7 +83,7 @@ impl RawMesh {
         let needs_straightening = self.cells.iter().any(|cell| cell.curved.is_none());
         let mut mesh = self.take_cells();
         if needs_straightening {
-            cells::straighten(&mut mesh, options.straightness);
+            cells::straighten(&mut mesh, options.linear_tolerance);
         }
         let mut warnings = Vec::from_iter(cells::orient_anticlockwise(&mut mesh)?);
 
@@ -169,7 +169,7 @@ impl RawMesh {
             elements,
             boundaries: Vec::new(),
             periodic: Vec::new(),
-            left_unjoined: Vec::new(),
+            unjoined_faces: Vec::new(),
         }
     }
 }

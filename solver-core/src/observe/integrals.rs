@@ -99,8 +99,8 @@ impl ErrorMeter {
         let terms = |index| weights().map(move |w| w / area).zip(column(&errors, index));
         Ok(array::from_fn(|index| {
             self.exact[index].as_ref()?;
-            let is_level_free = index == P && flow.problem().is_closed(flow.mesh());
-            let mean = if is_level_free { terms(index).map(|(w, e)| w * e).sum() } else { 0.0 };
+            let is_pressure_free = index == P && flow.problem().is_closed(flow.mesh());
+            let mean = if is_pressure_free { terms(index).map(|(w, e)| w * e).sum() } else { 0.0 };
             let norm = |exponent| norm(terms(index).map(|(w, error)| (w, error - mean)), exponent);
             Some(ErrorNorms { l2: norm(2.0), max: norm(f64::INFINITY) })
         }))

@@ -106,7 +106,7 @@ impl ForceHistory {
         if self.times.len() < 3 {
             return Regime::Unsettled(None);
         }
-        let (signal, tail) = (self.timing_signal(), self.tail(STEADY_TAIL));
+        let (signal, tail) = (self.period_signal(), self.tail(STEADY_TAIL));
         let bounds = self.signals().map(|signal| signal.bounds(tail));
         let largest = bounds.as_flattened().iter().fold(0.0, |most, v| v.abs().max(most));
         let negligible = STEADY_TOLERANCE * largest;
@@ -139,7 +139,7 @@ impl ForceHistory {
 
     /// The coefficient whose crossings mark the periods. It is the lift unless that hardly varies,
     /// because the drag of a symmetric body has twice the frequency.
-    fn timing_signal(&self) -> Signal<'_> {
+    fn period_signal(&self) -> Signal<'_> {
         let [drag, lift, moment] = self.signals();
         let range = |signal: &Signal| {
             let [low, high] = signal.bounds(self.tail(0.5));

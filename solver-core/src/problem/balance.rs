@@ -8,9 +8,9 @@ use crate::mesh::{Face, Mesh};
 use crate::variables::{P, U, V};
 
 /// The net flux, as a fraction of ∮|u| ds, above which a case gets a warning or an error. The
-/// geometric error of a coarse mesh alone can exceed `WARNED`.
-const WARNED: f64 = 1e-5;
-const REFUSED: f64 = 1e-2;
+/// geometric error of a coarse mesh alone can exceed `WARNING_IMBALANCE`.
+const WARNING_IMBALANCE: f64 = 1e-5;
+const MAX_IMBALANCE: f64 = 1e-2;
 
 const POINTS_PER_FACE: usize = 10;
 
@@ -56,10 +56,10 @@ impl Problem {
         );
         let remedy = "make a boundary an `outflow`, or balance the given velocities";
         // Pseudo-time only gets a warning: as in PyFR, the imbalance makes the pressure drift.
-        if net.abs() > REFUSED * scale && self.inner.method == InnerMethod::Converged {
+        if net.abs() > MAX_IMBALANCE * scale && self.inner.method == InnerMethod::Converged {
             return Err(boundary.origin.refuse(cause, remedy));
         }
-        Ok((net.abs() > WARNED * scale).then(|| boundary.origin.warn(cause, remedy)))
+        Ok((net.abs() > WARNING_IMBALANCE * scale).then(|| boundary.origin.warn(cause, remedy)))
     }
 }
 

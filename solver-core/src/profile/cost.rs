@@ -13,14 +13,14 @@ pub struct Cost {
 
 /// The sizes of a backend's elements, fields and operators.
 #[derive(Default)]
-pub(super) struct Inventory {
+pub(super) struct BackendSizes {
     pub word_bytes: usize,
     pub elements_per_kind: Vec<usize>,
     pub fields: Vec<FieldSize>,
     pub operator_nonzeros: Vec<usize>,
 }
 
-impl Inventory {
+impl BackendSizes {
     pub fn cost(&self, kernel: &Kernel) -> Cost {
         let mut cost = Cost::default();
         for (kind, &elements) in self.elements_per_kind.iter().enumerate() {

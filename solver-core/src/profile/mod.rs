@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
+use cost::BackendSizes;
 pub use cost::Cost;
-use cost::Inventory;
 use ndarray::Array2;
 
 use crate::backend::{
@@ -64,7 +64,7 @@ pub fn profiled(
     inner.synchronise()?;
     Ok(Box::new(Profiled {
         inner,
-        inventory: Inventory { word_bytes: precision.bytes(), ..Inventory::default() },
+        inventory: BackendSizes { word_bytes: precision.bytes(), ..BackendSizes::default() },
         prepared: Vec::new(),
         pipeline_cost: Cost::default(),
         profile: Profile { kernels: BTreeMap::new(), transfers: BTreeMap::new(), peak_rates },
@@ -74,7 +74,7 @@ pub fn profiled(
 
 struct Profiled {
     inner: Box<dyn Backend>,
-    inventory: Inventory,
+    inventory: BackendSizes,
     /// The name and the cost per launch of each prepared kernel.
     prepared: Vec<(String, Cost)>,
     pipeline_cost: Cost,

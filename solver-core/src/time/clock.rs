@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::problem::{Stepping, Time};
 
 /// Two times count as equal if they differ by less than this fraction of the fixed step.
-const SLACK: f64 = 1e-6;
+const TIME_TOLERANCE: f64 = 1e-6;
 
 /// A last fixed step shorter than this fraction of a whole one is merged into the previous step, as
 /// a tiny Δt amplifies the iteration error in p.
@@ -40,7 +40,7 @@ impl Clock {
             (run.stepping, scalars.get("origin-time"), scalars.get("origin-steps"))
         {
             let saved = Self { origin_time, origin_steps: steps.min(origin_steps as u64), ..clock };
-            if (saved.on_grid(steps, step) - time).abs() < SLACK * step {
+            if (saved.on_grid(steps, step) - time).abs() < TIME_TOLERANCE * step {
                 return saved;
             }
         }
@@ -58,7 +58,8 @@ impl Clock {
         if next < end - SHORTEST_LAST_STEP * step {
             return Interval { length: step, end: next };
         }
-        let length = if (next - end).abs() > SLACK * step { end - self.time } else { step };
+        let length =
+            if (next - end).abs() > TIME_TOLERANCE * step { end - self.time } else { step };
         Interval { length, end }
     }
 
@@ -74,6 +75,6 @@ impl Clock {
     fn on_grid(&self, steps: u64, step: f64) -> f64 {
         let time = self.origin_time + (steps - self.origin_steps) as f64 * step;
         let rounded = format!("{time:.14e}").parse().unwrap_or(time);
-        if (rounded - time).abs() < SLACK * step { rounded } else { time }
+        if (rounded - time).abs() < TIME_TOLERANCE * step { rounded } else { time }
     }
 }

@@ -30,14 +30,14 @@ impl ErrorControl {
         state: Field<NVARS>,
         viscosity: f64,
     ) -> Result<f64> {
-        let rms_speed = (self.norm.velocity_square(device, state)? / self.norm.area).sqrt();
+        let rms_speed = (self.norm.velocity_norm_squared(device, state)? / self.norm.area).sqrt();
         let excess = rms_speed - STABLE_REYNOLDS_NUMBER * viscosity / self.length;
         Ok(if excess > 0.0 { self.length / (STEPS_PER_LENGTH * excess) } else { f64::MAX })
     }
 
     /// The r.m.s. of a step's `error`, as a multiple of the target.
     pub fn relative_error(&self, device: &mut Device, error: Field<NVARS>) -> Result<f64> {
-        Ok(self.norm.rms_from_integral(self.norm.velocity_square(device, error)?)
+        Ok(self.norm.rms_from_integral(self.norm.velocity_norm_squared(device, error)?)
             / self.speed
             / TARGET_ERROR)
     }

@@ -54,7 +54,7 @@ impl Dirk {
         report: &mut StepReport,
     ) -> Result<(), StageError> {
         let Self { ref tableau, state, forcing, .. } = *self;
-        device.assign(self.start, &[state.values.whole()])?;
+        device.assign(self.start, &[state.values.term()])?;
         if let Some(last_stage) = self.last_stage() {
             device.assign_state(state, &[state.values.velocity(), last_stage.pressure()])?;
         }
@@ -104,7 +104,7 @@ impl Dirk {
 
     /// Puts the state back to the start of the last step, with the forcing of its first stage.
     pub fn rewind(&self, device: &mut Device, dt: f64) -> Result<()> {
-        device.assign_state(self.state, &[self.start.whole()])?;
+        device.assign_state(self.state, &[self.start.term()])?;
         self.set_forcing(device, &[], dt)?;
         self.reset_pressure_guess(device)
     }

@@ -40,7 +40,7 @@ impl ModalFilter {
         if !steps.is_multiple_of(self.every) {
             return Ok(());
         }
-        let (level, terms) = (&device.level, [state.values.whole()]);
+        let (level, terms) = (&device.level, [state.values.term()]);
         let correction = Some((level.clone(), self.change));
         let kernel = Combine { correction, ..Combine::for_state(level, state, &terms) };
         device.launch(kernel, &Term::weights(&terms))

@@ -27,7 +27,7 @@ const FIRST_STEP: f64 = 0.01;
 
 /// The maximum number of retries of a step. Retries also end once Δt is below `SHORTEST_RETRY`
 /// times the smaller of the interval and L/U.
-const MOST_RETRIES: usize = 5;
+const MAX_RETRIES: usize = 5;
 const SHORTEST_RETRY: f64 = 1e-7;
 
 /// The factor on Δt after a failed step, and the growth per step back towards a fixed Δt.
@@ -114,7 +114,7 @@ impl TimeStepper {
             // The 1e-9 keeps round-off from adding a step.
             let steps = (interval.length / self.max_dt.min(cap) - 1e-9).ceil().max(1.0);
             let dt = interval.length / steps;
-            let is_last_try = attempt >= MOST_RETRIES
+            let is_last_try = attempt >= MAX_RETRIES
                 || dt < SHORTEST_RETRY * interval.length.min(self.time_scale);
             let outcome =
                 self.scheme.step(device, equations, &mut *self.solver, (time, dt), report);

@@ -39,11 +39,11 @@ impl Predictor {
         let (q, dt) = (stage.state.values, stage.step);
         // No extrapolation, a constant increment, or a linear trend in the increments.
         let (last, earlier) = [(0.0, 0.0), (dt, 0.0), (2.0 * dt, -dt)][self.known_steps];
-        device.assign(increments.before, &[q.whole()])?;
+        device.assign(increments.before, &[q.term()])?;
         let terms = [
-            q.whole(),
-            increments.last_step.whole() * last,
-            increments.earlier_step.whole() * earlier,
+            q.term(),
+            increments.last_step.term() * last,
+            increments.earlier_step.term() * earlier,
         ];
         device.assign_state(stage.state, &terms)
     }
@@ -52,16 +52,14 @@ impl Predictor {
     pub fn record_increment(&self, device: &mut Device, index: usize, stage: Stage) -> Result<()> {
         let Some(increments) = self.stages.get(index) else { return Ok(()) };
         let (q, inv_dt) = (stage.state.values, stage.step.recip());
-        device.assign(increments.earlier_step, &[increments.last_step.whole()])?;
-        device.assign(
-            increments.last_step,
-            &[q.whole() * inv_dt, increments.before.whole() * -inv_dt],
-        )
+        device.assign(increments.earlier_step, &[increments.last_step.term()])?;
+        device
+            .assign(increments.last_step, &[q.term() * inv_dt, increments.before.term() * -inv_dt])
     }
 
-    /// Counts a step. `typical` is false for a failed or first step, which clears the history.
-    pub fn end_step(&mut self, typical: bool) {
-        self.known_steps = if typical { 2.min(self.known_steps + 1) } else { 0 };
+    /// Counts a step. `keep_history` is false for a failed or first step, which clears the history.
+    pub fn end_step(&mut self, keep_history: bool) {
+        self.known_steps = if keep_history { 2.min(self.known_steps + 1) } else { 0 };
     }
 
     pub fn carried_fields(&self) -> CarriedFields {

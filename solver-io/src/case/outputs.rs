@@ -83,7 +83,7 @@ pub struct Series {
 
 impl Series {
     /// Whether there is an interval, and it is a multiple of `step`.
-    pub(super) fn fits_steps_of(&self, step: f64) -> bool {
+    pub(super) fn is_multiple_of_step(&self, step: f64) -> bool {
         const ROUND_OFF: f64 = 1e-9;
         let is_integer = |steps: f64| (steps - steps.round()).abs() <= ROUND_OFF * steps;
         self.interval.is_some_and(|interval| is_integer(interval / step))

@@ -162,8 +162,8 @@ impl FormatSpec {
         let digits = self.digits.unwrap_or(6); // Python's default.
         match (self.style, self.digits) {
             (Some('f'), _) => format!("{value:.digits$}"),
-            (Some('e'), _) => with_long_exponent(&format!("{value:.digits$e}")),
-            (None, None) => with_long_exponent(&format!("{value:?}")),
+            (Some('e'), _) => with_c_exponent(&format!("{value:.digits$e}")),
+            (None, None) => with_c_exponent(&format!("{value:?}")),
             _ => self.format_significant(value, digits.max(1)),
         }
     }
@@ -176,7 +176,7 @@ impl FormatSpec {
         let exponent_limit = digits as i32 - i32::from(self.style.is_none());
         match self.style {
             _ if !(-4..exponent_limit).contains(&exponent.unwrap_or(0)) => {
-                with_long_exponent(&format!("{rounded:e}"))
+                with_c_exponent(&format!("{rounded:e}"))
             }
             None => format!("{rounded:?}"),
             Some(_) => format!("{rounded}"),
@@ -194,7 +194,7 @@ impl FormatSpec {
 }
 
 /// Gives an exponent its sign and two digits, as C and Python do.
-pub(crate) fn with_long_exponent(number: &str) -> String {
+pub(crate) fn with_c_exponent(number: &str) -> String {
     match number.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
         Some((digits, Ok(power))) => format!("{digits}e{power:+03}"),
         _ => number.to_owned(),

@@ -7,7 +7,7 @@ use hdf5::types::TypeDescriptor;
 use hdf5::{File, Result};
 use ndarray::Ix3;
 use solver_core::element::Shape;
-use solver_core::mesh::{Cell, EdgeGroup, Join, RawMesh};
+use solver_core::mesh::{Cell, EdgeGroup, PeriodicEdges, RawMesh};
 
 use super::Pyfrm;
 use super::pyfrm::{face_corners, geometry_order};
@@ -138,6 +138,6 @@ fn merge_corners(raw: &mut RawMesh, mut pairs: Vec<[[u32; 2]; 2]>) {
     let edge_nodes = boundary_edges.chain(pairs.as_flattened_mut()).flatten();
     edge_nodes.chain(&mut raw.cell_nodes).for_each(|node| *node = root(&mut parents, *node));
     if !pairs.is_empty() {
-        raw.joins.push(Join { name: "0".into(), edges: pairs });
+        raw.joins.push(PeriodicEdges { name: "0".into(), edges: pairs });
     }
 }

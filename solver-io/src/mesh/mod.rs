@@ -29,7 +29,7 @@ pub struct MeshFile {
     pub warnings: Vec<Warning>,
     /// Whether the file is a `.pyfrm` of PyFR 3's layout with exactly these elements and nodes,
     /// so that a run need not write one.
-    pub is_current_pyfrm: bool,
+    pub is_reusable_pyfrm: bool,
     /// The factor by which `mesh` is scaled relative to the original Gmsh coordinates.
     scale: f64,
 }
@@ -97,7 +97,7 @@ fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputErro
     };
     let options = BuildOptions { boundaries, ..BuildOptions::default() };
     let (mesh, warnings) = RawMesh { origin, ..raw }.build(&options)?;
-    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_current_pyfrm: !is_flat, scale })
+    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_reusable_pyfrm: !is_flat, scale })
 }
 
 /// The points that `pyfr sampler add` has stored in a `.pyfrm` under `name`.
@@ -127,7 +127,7 @@ impl MeshFile {
     pub fn new(mesh: Mesh) -> Self {
         let uuid = fingerprint(&mesh);
         let mesh = Arc::new(mesh);
-        Self { mesh, uuid, warnings: Vec::new(), is_current_pyfrm: false, scale: 1.0 }
+        Self { mesh, uuid, warnings: Vec::new(), is_reusable_pyfrm: false, scale: 1.0 }
     }
 
     /// Scales the mesh to `requested` × its original size. A factor of 1 keeps any stored scale.
@@ -141,7 +141,7 @@ impl MeshFile {
             return Err(mesh.origin().refuse(cause, "choose a positive scale that is nearer to 1"));
         }
         if scale != self.scale {
-            (self.uuid, self.is_current_pyfrm, self.scale) = (fingerprint(mesh), false, scale);
+            (self.uuid, self.is_reusable_pyfrm, self.scale) = (fingerprint(mesh), false, scale);
         }
         Ok(self)
     }
@@ -172,7 +172,7 @@ fn fingerprint(mesh: &Mesh) -> String {
     let mut hash = Xxh3::new();
     for (index, element) in mesh.elements().iter().enumerate() {
         hash.update(&[element.shape.faces() as u8, element.geometry_order]);
-        for &node in mesh.node_numbers(index) {
+        for &node in mesh.node_indices(index) {
             hash.update(mesh.nodes()[node as usize].map(f64::to_le_bytes).as_flattened());
         }
     }

@@ -7,7 +7,9 @@ use hdf5::types::TypeDescriptor;
 use hdf5::{Dataset, File, Group, H5Type, Result};
 use ndarray::{Axis, aview1, aview2};
 use solver_core::element::{PerShape, Shape};
-use solver_core::mesh::{Across, Cell, EdgeGroup, Face, Join, MAX_GEOMETRY_ORDER, Mesh, RawMesh};
+use solver_core::mesh::{
+    Across, Cell, EdgeGroup, Face, MAX_GEOMETRY_ORDER, Mesh, PeriodicEdges, RawMesh,
+};
 
 use super::Pyfrm;
 use crate::case::names::PYFR_SHAPES;
@@ -137,7 +139,8 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
             }
         }
     }
-    raw.joins = joins.into_iter().map(|(name, edges)| Join { name: name.into(), edges }).collect();
+    raw.joins =
+        joins.into_iter().map(|(name, edges)| PeriodicEdges { name: name.into(), edges }).collect();
     Ok(Pyfrm { raw, uuid: h5::read_text(file, "mesh-uuid")?, scale })
 }
 
@@ -230,7 +233,7 @@ pub(super) fn write(root: &Group, mesh: &Mesh) -> Result<()> {
 
 fn write_nodes(root: &Group, mesh: &Mesh) -> Result<()> {
     let mut valencies = vec![0_u16; mesh.nodes().len()];
-    for &node in (0..mesh.elements().len()).flat_map(|element| mesh.node_numbers(element)) {
+    for &node in (0..mesh.elements().len()).flat_map(|element| mesh.node_indices(element)) {
         valencies[node as usize] = valencies[node as usize].saturating_add(1);
     }
     let mut bytes = Vec::new();
@@ -248,7 +251,7 @@ fn write_elements(root: &Group, codec: &Codec, shape: Shape) -> Result<()> {
     let order = mesh.elements()[elements.start].geometry_order.into();
     let mut bytes = Vec::new();
     for index in elements.clone() {
-        let (element, nodes) = (&mesh.elements()[index], mesh.node_numbers(index));
+        let (element, nodes) = (&mesh.elements()[index], mesh.node_indices(index));
         bytes.extend(nodes.iter().flat_map(|&node| i64::from(node).to_ne_bytes()));
         bytes.push(element.curved.into());
         element.across().iter().for_each(|&across| codec.push_link(&mut bytes, across));

@@ -56,7 +56,7 @@ struct Rows {
     /// Their indices among the mesh's elements of that shape.
     indices: Vec<u32>,
     /// Whether the file lists the indices. If not, it holds all elements of the shape, or none.
-    is_listed: bool,
+    is_region: bool,
 }
 
 /// PyFR's name of the HDF5 group that holds fields of this `kind`.
@@ -128,7 +128,7 @@ impl Snapshot {
         let mut elements = Vec::new();
         for shape in Shape::ALL {
             let (rows, range) = (&self.rows[shape], file.mesh.elements_of(shape));
-            let fits = match rows.is_listed {
+            let fits = match rows.is_region {
                 true => rows.indices.iter().all(|&row| (row as usize) < range.len()),
                 false => [0, range.len()].contains(&rows.indices.len()),
             };

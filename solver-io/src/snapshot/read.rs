@@ -176,7 +176,7 @@ impl ShapeDatasets {
             Some(list) if list.size() == total => list.read_raw()?,
             Some(list) => Err(format!("`{}` does not list {total} elements", list.name()))?,
         };
-        Ok(Rows { indices, is_listed: self.region.is_some() })
+        Ok(Rows { indices, is_region: self.region.is_some() })
     }
 
     /// Reads the values into `unfilled`, by element, point and field, and advances it past them.

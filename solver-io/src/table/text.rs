@@ -6,14 +6,14 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use super::{Cell, KeptRows};
-use crate::case::pattern::with_long_exponent;
+use crate::case::pattern::with_c_exponent;
 
 impl fmt::Display for Cell {
     /// A real number takes the fewest digits that parse back to the same value.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Cell::Number(value) if value.is_nan() => f.write_str("nan"),
-            Cell::Number(value) => f.write_str(&with_long_exponent(&format!("{value:?}"))),
+            Cell::Number(value) => f.write_str(&with_c_exponent(&format!("{value:?}"))),
             Cell::Count(count) => write!(f, "{count}"),
             Cell::Missing => f.write_str("-"),
         }

@@ -118,7 +118,7 @@ fn higher_geometry_orders_follow_the_wall_more_closely() {
             // The post is a circle of radius 0.4 about (1, 1).
             assert!(((x - 1.0).hypot(y - 1.0) - 0.4).abs() < tolerance, "{name}: ({x}, {y})");
         }
-        // Interior nodes in the wrong order would make straight elements curved, and fold the others.
+        // Interior nodes in the wrong order would make straight elements curved, and fold others.
         assert_eq!(
             mesh.elements().iter().filter(|e| e.curved).count(),
             if name == "order1.msh" { 0 } else { 16 }

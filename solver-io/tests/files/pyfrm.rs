@@ -12,13 +12,13 @@ use crate::support::{
 #[test]
 fn stored_meshes_equal_the_gmsh_file_that_they_were_made_of() {
     let source = read("v22.msh", WITHOUT_PERIODIC);
-    for (name, is_current_pyfrm) in
+    for (name, is_reusable_pyfrm) in
         [("pyfr-3.1.pyfrm", true), ("pyfr-2.0.3.pyfrm", false), ("version-1.pyfrm", true)]
     {
         let file = read(name, &[]);
         assert_eq!(
-            (face_signatures(&file.mesh), file.is_current_pyfrm),
-            (face_signatures(&source.mesh), is_current_pyfrm),
+            (face_signatures(&file.mesh), file.is_reusable_pyfrm),
+            (face_signatures(&source.mesh), is_reusable_pyfrm),
             "{name}"
         );
     }
@@ -44,7 +44,7 @@ fn a_written_mesh_reads_back_bit_for_bit() {
             let mesh = &file.mesh;
             let elements = mesh.elements().iter().enumerate();
             let elements = elements
-                .map(|(i, e)| (mesh.node_numbers(i).to_vec(), e.curved, e.across().to_vec()));
+                .map(|(i, e)| (mesh.node_indices(i).to_vec(), e.curved, e.across().to_vec()));
             (
                 file.uuid.clone(),
                 mesh.nodes().to_vec(),
@@ -95,7 +95,7 @@ fn a_mesh_is_scaled_once() {
     for name in ["v41.msh", "pyfr-3.1.pyfrm"] {
         let scaled = read_mesh(&data(name), &millimetres).unwrap();
         assert_eq!(scaled.mesh.extent().max, [3e-3, 2e-3]);
-        assert!(!scaled.is_current_pyfrm && scaled.uuid != read(name, ALL_BOUNDARIES).uuid);
+        assert!(!scaled.is_reusable_pyfrm && scaled.uuid != read(name, ALL_BOUNDARIES).uuid);
         scaled.write_pyfrm(&path).unwrap();
         for options in [&millimetres, &MeshOptions::default()] {
             let reread = read_mesh(&path, options).unwrap();

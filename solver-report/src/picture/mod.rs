@@ -23,7 +23,7 @@ use colours::{Colour, ColourMap, WHITE};
 pub use encode::Animation;
 use layout::{FigureLayout, Legend};
 use raster::{PixelGrid, Raster, Sample};
-pub use resolution::missing_modes;
+pub use resolution::truncation_errors;
 pub use view::{close_view, wide_view};
 
 /// The allowed widths of a figure, in pixels.
@@ -45,7 +45,7 @@ pub enum Subject {
     Streamlines,
     /// The edges of the elements.
     Mesh,
-    /// The decimal logarithm of [`missing_modes`], with the edges drawn on top.
+    /// The decimal logarithm of [`truncation_errors`], with the edges drawn on top.
     Resolution,
 }
 
@@ -90,11 +90,11 @@ pub struct Plot {
 impl Plot {
     /// Draws a `field` of p, u and v, with its `time` in the title.
     pub fn draw(&mut self, field: MeshField, time: Option<f64>) -> Canvas {
-        let errors = (self.subject == Subject::Resolution).then(|| missing_modes(field));
+        let errors = (self.subject == Subject::Resolution).then(|| truncation_errors(field));
         self.render(field, time, &errors.unwrap_or_default())
     }
 
-    /// Like `draw`, given the field's [`missing_modes`]. Only `Subject::Resolution` reads `errors`.
+    /// Like `draw`, given the field's [`truncation_errors`]. Only `Resolution` reads `errors`.
     pub(crate) fn render(&mut self, field: MeshField, time: Option<f64>, errors: &[f64]) -> Canvas {
         let (subject, (name, symbol)) = (self.subject, self.subject.title_and_symbol());
         let layout = FigureLayout::new(self.view, self.width, subject != Subject::Mesh);

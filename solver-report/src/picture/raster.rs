@@ -49,7 +49,7 @@ impl PixelGrid {
     /// The elements that may be in view, each with the columns and rows of its bounding box.
     pub fn elements(&self, mesh: &Mesh) -> Vec<(usize, [Range<usize>; 2])> {
         let pixel_bounds = |element: usize| {
-            let nodes = mesh.node_numbers(element).iter().map(|&node| mesh.nodes()[node as usize]);
+            let nodes = mesh.node_indices(element).iter().map(|&node| mesh.nodes()[node as usize]);
             let bounds = Extent::around(nodes.map(|node| self.to_pixels(node)));
             // A curved side may bulge beyond its nodes.
             let bulge = if mesh.elements()[element].curved { 0.125 } else { 1e-6 };

@@ -8,7 +8,7 @@ use solver_core::variables::{NVARS, U, V};
 /// For each element of order p, an estimate of the r.m.s. velocity in the modes of degree p + 1,
 /// relative to the greatest speed. It extrapolates the modal decay from degree 1 to degree p.
 /// At order 0 there is no decay, and every estimate is 1.
-pub fn missing_modes(field: MeshField) -> Vec<f64> {
+pub fn truncation_errors(field: MeshField) -> Vec<f64> {
     let states = field.values.values().chunks(NVARS);
     let squared_speeds = states.map(|state| state[U] * state[U] + state[V] * state[V]);
     let max_speed = squared_speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();

@@ -136,7 +136,7 @@ fn the_missing_modes_follow_the_true_error() {
         }
         let errors: Vec<f64> =
             sums.iter().map(|[squares, count]| (squares / count).sqrt()).collect();
-        let estimates = missing_modes(ring.field());
+        let estimates = truncation_errors(ring.field());
         let [error, estimate] =
             [&errors, &estimates].map(|all| all.iter().fold(0.0, |a, &b| b.max(a)));
         assert!((0.33..3.0).contains(&(estimate / error)), "{order}: {estimate:e} for {error:e}");

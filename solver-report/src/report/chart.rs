@@ -15,7 +15,7 @@ pub enum Scale {
     /// Linear, over all values.
     Linear,
     /// Linear, ignoring the first 5 % of x, where an impulsive start would dwarf the rest.
-    AfterStart,
+    SkippingStart,
     /// Linear, from 0.
     Count,
     /// Logarithmic, over at most this many decades.
@@ -50,12 +50,13 @@ impl<'a> Chart<'a> {
         let [from, to] = bounds(points().map(|&[x, _]| x)).filter(|[from, to]| from < to)?;
         // If the first point lies just after 0, the axis starts at 0, so that 0 gets a tick label.
         let from = if (0.0..0.03 * to).contains(&from) { 0.0 } else { from };
-        let start = if self.scale == Scale::AfterStart { from + 0.05 * (to - from) } else { from };
+        let start =
+            if self.scale == Scale::SkippingStart { from + 0.05 * (to - from) } else { from };
         let heights = points().filter(|&&[x, _]| x >= start).map(|&[_, y]| self.height(y));
         let [low, high] = bounds(heights)?;
         let margin = (0.06 * (high - low)).max(1e-5 * high.abs()).max(1e-12);
         let range = match self.scale {
-            Scale::Linear | Scale::AfterStart => [low - margin, high + margin],
+            Scale::Linear | Scale::SkippingStart => [low - margin, high + margin],
             Scale::Count => [0.0, 1.1 * high.max(5.0)],
             Scale::Decades(count) => [low.floor().max((high - count).ceil()), high.floor() + 1.0],
         };

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use solver_core::observe::{ForceHistory, Regime};
 
 use super::spectrum::spectrum;
-use super::{Curve, thinned};
+use super::{Curve, decimated};
 use crate::ticks::format_short;
 
 /// The maximum number of periods analysed, so that each keeps enough samples after resampling.
@@ -133,7 +133,7 @@ impl Forces {
                 .map(|(label, x)| (label.into(), format_short(x)))
                 .collect(),
             window,
-            histories: [DRAG_INDEX, LIFT_INDEX].map(|k| thinned(signal(k))),
+            histories: [DRAG_INDEX, LIFT_INDEX].map(|k| decimated(signal(k))),
             spectra: spectra([DRAG_INDEX, LIFT_INDEX].map(tail), length / speed),
         }
     }
@@ -154,6 +154,6 @@ fn spectra(signals: [Curve; 2], time_scale: f64) -> [Curve; 2] {
     let limit = 8.0 * strongest.map_or(0.0, |&[frequency, _]| frequency);
     spectra.map(|spectrum| {
         let shown = spectrum.into_iter().take_while(|&[frequency, _]| frequency <= limit);
-        thinned(shown.map(|[frequency, amplitude]| [frequency * time_scale, amplitude]))
+        decimated(shown.map(|[frequency, amplitude]| [frequency * time_scale, amplitude]))
     })
 }

@@ -4,17 +4,17 @@
 pub type Curve = Vec<[f64; 2]>;
 
 /// The number of intervals into which a long curve is cut: more than a chart has pixels across.
-const SLOTS: usize = 1200;
+const BINS: usize = 1200;
 
 /// The finite `points` or, if they are many, the lowest and the highest in each short interval, so
 /// that no peak is lost. The first and the last point are always kept.
-pub fn thinned(points: impl IntoIterator<Item = [f64; 2]>) -> Curve {
+pub fn decimated(points: impl IntoIterator<Item = [f64; 2]>) -> Curve {
     let points: Curve = points.into_iter().filter(|p| p.iter().all(|x| x.is_finite())).collect();
-    if points.len() <= 2 * SLOTS + 2 {
+    if points.len() <= 2 * BINS + 2 {
         return points;
     }
     let (first, last) = (points[0], points[points.len() - 1]);
-    let slot = |[x, _]: [f64; 2]| ((x - first[0]) / (last[0] - first[0]) * SLOTS as f64) as usize;
+    let slot = |[x, _]: [f64; 2]| ((x - first[0]) / (last[0] - first[0]) * BINS as f64) as usize;
     let peaks = points.chunk_by(|&a, &b| slot(a) == slot(b)).flat_map(|interval| {
         let [low, high] = [1.0, -1.0].map(|sign| {
             let pick = |a: [f64; 2], &b: &[f64; 2]| if sign * b[1] < sign * a[1] { b } else { a };
@@ -38,8 +38,8 @@ mod tests {
             31_416 => -7.0,
             _ => f64::from(i).sin(),
         };
-        let curve = thinned((0..100_000).map(|i| [i.into(), value(i)]));
-        assert!(curve.len() <= 2 * SLOTS + 3 && curve.is_sorted_by(|a, b| a[0] < b[0]));
+        let curve = decimated((0..100_000).map(|i| [i.into(), value(i)]));
+        assert!(curve.len() <= 2 * BINS + 3 && curve.is_sorted_by(|a, b| a[0] < b[0]));
         assert!(curve.contains(&[31_415.0, 9.0]) && curve.contains(&[31_416.0, -7.0]));
         assert_eq!([curve[0][0], curve[curve.len() - 1][0]], [0.0, 99_999.0]);
     }

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 use solver_core::mesh::{Extent, MeshField};
 
-use crate::picture::{Plot, Subject, WIDTHS, close_view, missing_modes, wide_view};
+use crate::picture::{Plot, Subject, WIDTHS, close_view, truncation_errors, wide_view};
 use crate::ticks::format_short;
 
-/// The estimate from [`missing_modes`] above which an element counts as under-resolved.
+/// The estimate from [`truncation_errors`] above which an element counts as under-resolved.
 const UNDER_RESOLVED: f64 = 1e-2;
 /// A picture's width grows with the number of solution points, so a tiny mesh gets small pictures.
 const PIXELS_PER_POINT: usize = 3;
@@ -28,7 +28,7 @@ impl Figures {
         let points = field.values.values().len() / field.values.width();
         let width = (PIXELS_PER_POINT * points).clamp(*WIDTHS.start(), MAX_WIDTH);
         let (wide, close) = (wide_view(field), close_view(field));
-        let errors = missing_modes(field);
+        let errors = truncation_errors(field);
         let worst = (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
         let corners = field.mesh.element_nodes(worst).into_iter().chain([wide.min, wide.max]);
         let plots = [

@@ -15,7 +15,7 @@ use html_escape::encode_text as text;
 use crate::ticks::format_short;
 use chart::{Chart, Scale};
 pub use contents::{Convergence, Forces, ReportContents, Wall};
-pub use curve::{Curve, thinned};
+pub use curve::{Curve, decimated};
 pub use figures::Figures;
 
 /// The content security policy stops the browser from loading any external resource.
@@ -27,7 +27,7 @@ const HEAD: &str = r#"<!DOCTYPE html>
  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <link rel="icon" href="data:,">"#;
 
-/// Starts each picture. [`is_illustrated`] looks for it in the pages of earlier releases too.
+/// Starts each picture. [`has_pictures`] looks for it in the pages of earlier releases too.
 const IMAGE_TAG: &str = "<img ";
 
 const CD: &str = r#"C<tspan class="sub" dy="3">d</tspan>"#;
@@ -85,7 +85,7 @@ fn write_resolution(f: &mut Formatter, figures: &Figures) -> fmt::Result {
 ///
 /// This searches the HTML, as the file may have been replaced since the run. The user's text
 /// cannot imitate the tags searched for, since its `<` is escaped.
-pub fn is_illustrated(page: &str, contents: &ReportContents) -> bool {
+pub fn has_pictures(page: &str, contents: &ReportContents) -> bool {
     page.contains(&status_line(contents)) && page.contains(IMAGE_TAG)
 }
 
@@ -113,7 +113,7 @@ fn write_forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
     }
     let shading = if window.is_some() { " The averaging window is shaded." } else { "" };
     writeln!(f, "</dl>\n<p>{}{shading}</p>", text(verdict))?;
-    let base_chart = |label, curve| Chart::new(["t", label], curve, Scale::AfterStart);
+    let base_chart = |label, curve| Chart::new(["t", label], curve, Scale::SkippingStart);
     let history = |label, curve| Chart { window: *window, ..base_chart(label, curve) };
     let labels = ["Strouhal number, fL/U", "amplitude"];
     let mut spectrum = Chart::new(labels, lift_spectrum, Scale::Decades(5.0));

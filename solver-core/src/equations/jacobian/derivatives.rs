@@ -35,7 +35,7 @@ impl Equations {
         for &field in surveys.iter().flat_map(|survey| &survey.read) {
             let is_computed = surveys.iter().any(|survey| survey.written.contains(&field));
             if !is_computed && !fields.contains_key(&field) {
-                fields.insert(field, device.backend.read_nearby(field)?);
+                fields.insert(field, device.backend.read_with_halo(field)?);
             }
         }
         let transposed = |m: &Array2<f64>| Mat::from_fn(m.ncols(), m.nrows(), |i, j| m[[j, i]]);

@@ -44,7 +44,7 @@ impl Equations {
     /// The peak host memory of [`super::Jacobian::solve_once`], in bytes.
     pub(crate) fn bytes_for_one_solve(&self) -> u64 {
         let Sparsity { unknowns, tree, .. } = self.sparsity();
-        (tree.numbers_for_one_solve() + *unknowns as u64) * size_of::<f64>() as u64
+        (tree.peak_entries() + *unknowns as u64) * size_of::<f64>() as u64
     }
 
     pub(super) fn sparsity(&self) -> &Sparsity {

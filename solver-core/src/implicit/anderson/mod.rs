@@ -141,7 +141,7 @@ impl StageSolver for AndersonSolver {
             let verdict = rule.judge(number - 1, size);
             match anderson.combination(regularisation) {
                 Some(Combination { weights, null_part }) if verdict != Verdict::Stalled => {
-                    let mixed = self.candidates.iter().zip(weights).map(|(q, w)| q.whole() * w);
+                    let mixed = self.candidates.iter().zip(weights).map(|(q, w)| q.term() * w);
                     let shift = self.ones.map(|ones| ones.pressure() * -null_part);
                     device.assign_state(stage.state, &Vec::from_iter(mixed.chain(shift)))?;
                 }

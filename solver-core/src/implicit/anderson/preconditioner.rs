@@ -24,7 +24,7 @@ const STEP_RANGE: f64 = 1.3;
 const ITERATIONS_FOR_A_BUILD: f64 = 400.0;
 
 /// The fluxes are not differentiable at uniform flow, so R is linearised at q + U × this.
-const OFFSET_FROM_KINKS: [f64; NVARS] = [0.0, 3e-5, 7e-5];
+const LINEARISATION_OFFSET: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 
 /// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
 /// jumps then outweighs the rest of a block by more than bfloat16 resolves, so blocks need f32, as
@@ -128,11 +128,11 @@ impl Preconditioner {
         stage: Stage,
     ) -> Result<()> {
         let gamma_dt = stage.diagonal * stage.step;
-        let serves = |build: &Build| {
+        let is_reusable = |build: &Build| {
             build.excess < ITERATIONS_FOR_A_BUILD
                 && (gamma_dt / build.gamma_dt).ln().abs() < STEP_RANGE.ln()
         };
-        let build = match self.build.filter(serves) {
+        let build = match self.build.filter(is_reusable) {
             Some(_) if self.is_on_device => return Ok(()),
             Some(build) => build,
             None => {
@@ -161,8 +161,8 @@ impl Preconditioner {
             entry.insert(allocate_blocks(device, word)?);
         }
         self.blocks = self.blocks_by_word[&word];
-        let mut q = device.backend.read_nearby(self.linearised_state.0)?;
-        let offsets = OFFSET_FROM_KINKS.iter().cycle();
+        let mut q = device.backend.read_with_halo(self.linearised_state.0)?;
+        let offsets = LINEARISATION_OFFSET.iter().cycle();
         q.values_mut().iter_mut().zip(offsets).for_each(|(x, offset)| *x += offset * self.speed);
         let jacobian = equations.linearise(device, q, build.time)?;
         device.backend.write(self.blocks, &|element, inverse| {

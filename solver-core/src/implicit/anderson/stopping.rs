@@ -5,20 +5,20 @@ use crate::problem::{Boundary, Condition, Precision};
 
 /// A stage has stalled when its update has not shrunk by this factor in this many iterations.
 const PROGRESS: f64 = 0.8;
-const PATIENCE: usize = 60;
+const STALL_ITERATIONS: usize = 60;
 
 /// Longer, as diffusive flow converges slowly at high orders, and a shorter Δt hardly helps.
-const DIFFUSIVE_PATIENCE: usize = 240;
+const DIFFUSIVE_STALL_ITERATIONS: usize = 240;
 
 /// The noise floor in single precision, or with PyFR's discontinuous far field, which may admit no
 /// solution. A stall below the floor is accepted with a warning, as no shorter step would help.
-const HARMLESS_STALL: f64 = 3e-5;
+const NOISE_FLOOR: f64 = 3e-5;
 
 /// The noise floor in all other runs, from double-precision round-off.
-const ROUNDING_STALL: f64 = 1e-11;
+const F64_NOISE_FLOOR: f64 = 1e-11;
 
-/// After progress at iteration n, a harmless stall takes min(n + this, `PATIENCE`) more iterations.
-const LEAST_PATIENCE: usize = 10;
+/// Below the noise floor, a stall is this many iterations more than all progress so far took.
+const MIN_STALL_ITERATIONS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
@@ -32,8 +32,8 @@ pub(super) enum Verdict {
 /// Follows the size of a stage's updates, relative to the flow's speed.
 pub(super) struct StoppingRule {
     tolerance: f64,
-    harmless_stall: f64,
-    patience: usize,
+    noise_floor: f64,
+    stall_iterations: usize,
     /// The last iteration that counted as progress, and the size of its update.
     best_iteration: usize,
     best_size: f64,
@@ -47,8 +47,8 @@ impl StoppingRule {
         let has_noise_floor = single || boundaries.iter().any(jumps);
         Self {
             tolerance: settings.tolerance.unwrap_or(default_tolerance),
-            harmless_stall: if has_noise_floor { HARMLESS_STALL } else { ROUNDING_STALL },
-            patience: if diffusive { DIFFUSIVE_PATIENCE } else { PATIENCE },
+            noise_floor: if has_noise_floor { NOISE_FLOOR } else { F64_NOISE_FLOOR },
+            stall_iterations: if diffusive { DIFFUSIVE_STALL_ITERATIONS } else { STALL_ITERATIONS },
             best_iteration: 0,
             best_size: f64::INFINITY,
         }
@@ -60,12 +60,12 @@ impl StoppingRule {
             (self.best_iteration, self.best_size) = (iteration, size);
         }
         let waited = iteration - self.best_iteration;
-        let short_patience = PATIENCE.min(self.best_iteration + LEAST_PATIENCE);
+        let floor_iterations = STALL_ITERATIONS.min(self.best_iteration + MIN_STALL_ITERATIONS);
         if size <= self.tolerance {
             Verdict::Converged
-        } else if size <= self.harmless_stall && waited >= short_patience {
+        } else if size <= self.noise_floor && waited >= floor_iterations {
             Verdict::HarmlessStall
-        } else if waited < self.patience {
+        } else if waited < self.stall_iterations {
             Verdict::Continue
         } else {
             Verdict::Stalled

@@ -64,7 +64,7 @@ impl PseudoTimeSolver {
         let controller = match method.control {
             Some(control) => Some(StepController {
                 settings: control,
-                least_step: settings.pseudo_step,
+                min_dtau: settings.pseudo_step,
                 error: device.field()?,
                 last_error: device.field()?,
                 factors: schemes::control_factors(method.scheme, &control),
@@ -155,7 +155,7 @@ impl PseudoTimeSolver {
             }
             OperationKind::Prolong => {
                 let CoarseLevel { registers, restricted, prolongation, .. } = below[0];
-                let change = [registers.state.values.whole(), restricted.whole() * -1.0];
+                let change = [registers.state.values.term(), restricted.term() * -1.0];
                 let correction = Some((below[0].equations.level.clone(), prolongation));
                 let kernel = Combine { correction, ..Combine::for_state(&level, state, &change) };
                 device.launch(kernel, &Term::weights(&change))?;
@@ -202,17 +202,17 @@ impl StageSolver for PseudoTimeSolver {
                 change = self.apply(device, equations, stage, operation, measured)?;
             }
             self.cycles += 1;
-            let Some(PseudoChange { sums_of_squares, greatest }) = change else {
+            let Some(PseudoChange { sums_of_squares, max_abs }) = change else {
                 report.iterations.push(Iteration { number, residual: None });
                 continue;
             };
             let rms =
                 sums_of_squares.map(|sum| (sum / (NVARS * self.solution_points) as f64).sqrt());
-            let residual = if norm == ResidualNorm::L2 { rms } else { greatest }
+            let residual = if norm == ResidualNorm::L2 { rms } else { max_abs }
                 .map(|x| x / self.dtau_scale(stage));
             report.iterations.push(Iteration { number, residual: Some(residual) });
 
-            let velocity_change = greatest[U].max(greatest[V]) * self.settings.pseudo_step;
+            let velocity_change = max_abs[U].max(max_abs[V]) * self.settings.pseudo_step;
             if !rms.iter().all(|x| x.is_finite())
                 || velocity_change > BLOWN_UP * self.settings.speed
             {
@@ -237,8 +237,8 @@ impl StageSolver for PseudoTimeSolver {
         stage: Stage,
     ) -> Result<Diagnosis> {
         self.reset_controller(device)?;
-        let (_, greatest) = equations.peak(&device.read(stage.state.values)?);
-        let limit = 10.0 * greatest.max(self.settings.speed);
+        let (_, max_abs) = equations.peak(&device.read(stage.state.values)?);
+        let limit = 10.0 * max_abs.max(self.settings.speed);
         // Bad boundary values and sources show in the first residual, before they have spread.
         equations.residual(device, stage.state, stage.time, device.scratch)?;
         let (mut position, _) = equations.peak(&device.read(device.scratch)?);

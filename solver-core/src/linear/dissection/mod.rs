@@ -65,7 +65,7 @@ impl Dissection {
     }
 
     /// The peak memory of [`Dissection::solve_once`], as a count of `f64` values.
-    pub fn numbers_for_one_solve(&self) -> u64 {
+    pub fn peak_entries(&self) -> u64 {
         self.kept_and_largest_front().iter().sum()
     }
 

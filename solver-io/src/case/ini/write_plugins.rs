@@ -11,7 +11,7 @@ use crate::case::{Averages, NamedExpression, Outputs, Pattern, Points, Series, T
 
 /// Leaves out each series whose interval is not a multiple of `step`, which PyFR would refuse.
 pub(super) fn write(ini: &mut IniWriter, outputs: &Outputs, step: Option<f64>) {
-    let fits = |series: &Series| step.is_some_and(|step| series.fits_steps_of(step));
+    let fits = |series: &Series| step.is_some_and(|step| series.is_multiple_of_step(step));
     for snapshots in outputs.snapshots.iter().filter(|output| fits(&output.series)) {
         write_series(ini, "writer", &snapshots.series).key("write-gradients", snapshots.gradients);
     }

@@ -48,8 +48,8 @@ pub(super) fn read(root: Section, viscosity: f64) -> Result<Vec<Boundary>> {
 fn read_condition(section: Section, viscosity: f64) -> Result<Condition> {
     let kind = section.need("type")?;
     let (condition, keys) = kind.word(TYPES)?;
-    let foreign_keys = ALL_VALUE_KEYS.iter().filter(|key| !keys.contains(key));
-    if let Some(item) = foreign_keys.filter_map(|key| section.get(key)).next() {
+    let other_keys = ALL_VALUE_KEYS.iter().filter(|key| !keys.contains(key));
+    if let Some(item) = other_keys.filter_map(|key| section.get(key)).next() {
         let cause = format!("has no meaning on a boundary of type `{}`", kind.text()?);
         return Err(item.refuse(&cause, "remove it, or choose another type"));
     }

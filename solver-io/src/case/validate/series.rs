@@ -49,7 +49,7 @@ pub(super) fn read(
             return Err(series.origin.refuse(cause, "give one of them another name or folder"));
         }
         if let (Stepping::Fixed(step), Some(interval)) = (time.stepping, series.interval)
-            && !series.fits_steps_of(step)
+            && !series.is_multiple_of_step(step)
         {
             let text = format!(
                 "the interval {interval} is not a multiple of the time step {step}, \
