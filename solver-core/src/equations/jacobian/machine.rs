@@ -96,11 +96,10 @@ impl<'a> DualMachine<'a> {
             let largest = width * kind.points.max(kind.face_points);
             let first = self.reserve(values.map_or(largest, <[f64]>::len));
             let numbers = &mut self.numbers[first..self.used];
-            numbers.fill(Components::default());
-            numbers
-                .iter_mut()
-                .zip(values.unwrap_or_default())
-                .for_each(|(to, &x)| *to = Dual::from(x).0);
+            match values {
+                Some(all) => numbers.iter_mut().zip(all).for_each(|(to, &x)| *to = Dual::from(x).0),
+                None => numbers.fill(Components::default()),
+            }
             self.copies.push((key, first));
             first
         })

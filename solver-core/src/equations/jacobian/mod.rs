@@ -5,7 +5,7 @@ mod dual;
 mod machine;
 mod sparsity;
 
-use ndarray::{Array1, Array2, Axis, aview1, concatenate};
+use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 pub(super) use sparsity::Sparsity;
 
@@ -60,17 +60,9 @@ impl<'a> Jacobian<'a> {
 
     /// Solves `residual` + (J − D) δ = 0 for δ, in a third of the memory of [`Self::factorise`].
     pub fn solve_once(&self, shift: Shift, residual: &Nodal) -> Nodal {
-        let with_constant = |element: usize| {
-            let matrix = self.element_matrix(element, shift);
-            let mut constant = residual.element(element).to_vec();
-            constant.resize(matrix.nrows(), 0.0);
-            concatenate![Axis(1), matrix, aview1(&constant).insert_axis(Axis(1))]
-        };
         let sparsity = self.equations.sparsity();
-        sparsity.on_vector(residual, |x| {
-            x.fill(0.0);
-            sparsity.tree.solve_once(&with_constant, x);
-        })
+        let matrices = |element| self.element_matrix(element, shift);
+        sparsity.on_vector(residual, |x| sparsity.tree.solve_once(&matrices, x))
     }
 
     /// An element's part of J − D, as a [`crate::linear::dissection::ElementMatrix`].

@@ -26,25 +26,30 @@ pub struct Factors<'a> {
 impl Dissection {
     /// Factorises the matrix, for any number of solves.
     pub fn factorise(&self, matrices: ElementMatrix) -> Factors<'_> {
-        self.eliminate(matrices, false).0
+        self.eliminate(matrices, None).0
     }
 
-    /// Solves one system, whose constant term is an extra last column of each element's matrix.
-    /// `solution` must be zero on entry. Needs about a third of the memory of [`Self::factorise`].
-    pub fn solve_once(&self, matrices: ElementMatrix, solution: &mut [f64]) {
-        self.eliminate(matrices, true).0.solve_upper(solution);
+    /// Replaces the constant term k of one system K x + k = 0 by the solution x. Needs about a
+    /// third of the memory of [`Self::factorise`].
+    pub fn solve_once(&self, matrices: ElementMatrix, x: &mut [f64]) {
+        let (factors, _) = self.eliminate(matrices, Some(x));
+        x.fill(0.0);
+        factors.solve_upper(x);
     }
 
-    /// Returns this subtree's factors and its Schur complement D − C A⁻¹B.
-    fn eliminate(&self, matrices: ElementMatrix, has_constant: bool) -> (Factors<'_>, Mat<f64>) {
+    /// Returns this subtree's factors and its Schur complement D − C A⁻¹B. A constant term `k` is
+    /// carried as a last column of B and D.
+    fn eliminate(&self, matrices: ElementMatrix, k: Option<&[f64]>) -> (Factors<'_>, Mat<f64>) {
         let [inner, sent, received] = self.counts();
-        let (rows, columns) = (inner + sent, inner + received + usize::from(has_constant));
+        let (rows, columns) = (inner + sent, inner + received + usize::from(k.is_some()));
         // Only subtrees run in parallel, so results do not depend on the number of threads.
         let (halves, complements): (Vec<_>, Vec<_>) =
-            self.halves.par_iter().map(|half| half.eliminate(matrices, has_constant)).unzip();
+            self.halves.par_iter().map(|half| half.eliminate(matrices, k)).unzip();
         let front = if halves.is_empty() {
             let matrix = matrices(self.element);
-            Mat::from_fn(rows, columns, |i, j| matrix[[i, j]])
+            let equations = indices(&self.unknowns.inner).chain(indices(&self.unknowns.sent));
+            let constant = k.map_or(Vec::new(), |k| equations.map(|row| k[row]).collect());
+            Mat::from_fn(rows, columns, |i, j| *matrix.get((i, j)).unwrap_or_else(|| &constant[i]))
         } else {
             self.assemble(complements, Mat::zeros(rows, columns))
         };
@@ -52,7 +57,7 @@ impl Dissection {
         let (lu, mut complement) = (a.partial_piv_lu(), d.to_owned());
         let upper = lu.solve(b);
         matmul(complement.as_mut(), Accum::Add, c, upper.as_ref(), -1.0, Par::Seq);
-        let lower = (!has_constant).then(|| (lu, c.to_owned()));
+        let lower = k.is_none().then(|| (lu, c.to_owned()));
         (Factors { tree: self, upper, lower, halves }, complement)
     }
 

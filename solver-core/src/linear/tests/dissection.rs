@@ -1,6 +1,6 @@
 //! The dissection against the same equations, assembled into one dense matrix.
 
-use ndarray::{Array1, Array2, Axis, aview1, concatenate};
+use ndarray::{Array1, Array2, aview1};
 
 use super::{greatest, noise};
 use crate::linear::dissection::*;
@@ -8,7 +8,6 @@ use crate::linear::dissection::*;
 /// Random element matrices on a grid that is periodic in x.
 struct System {
     tree: Dissection,
-    unknowns: Vec<Unknowns>,
     matrices: Vec<Array2<f64>>,
     dense: Array2<f64>,
 }
@@ -47,7 +46,7 @@ fn system(width: usize, height: usize) -> System {
         indices(sent).for_each(|i| dense[[i, i]] -= 1.0);
         matrices.push(matrix);
     }
-    System { tree: Dissection::new(&graph, &unknowns), unknowns, matrices, dense }
+    System { tree: Dissection::new(&graph, &unknowns), matrices, dense }
 }
 
 const GRIDS: [(usize, usize); 4] = [(1, 1), (2, 1), (3, 4), (9, 7)];
@@ -55,7 +54,7 @@ const GRIDS: [(usize, usize); 4] = [(1, 1), (2, 1), (3, 4), (9, 7)];
 #[test]
 fn kept_factors_solve_with_the_matrix_and_its_transpose_again_and_again() {
     for (width, height) in GRIDS {
-        let System { tree, matrices, dense, .. } = system(width, height);
+        let System { tree, matrices, dense } = system(width, height);
         let factors = tree.factorise(&|element| matrices[element].clone());
         for seed in [7, 8] {
             let exact = Array1::from_shape_simple_fn(dense.nrows(), noise(seed));
@@ -71,24 +70,19 @@ fn kept_factors_solve_with_the_matrix_and_its_transpose_again_and_again() {
 }
 
 #[test]
-fn a_single_solve_takes_its_constant_term_from_the_last_column() {
+fn a_single_solve_replaces_the_constant_term_by_the_solution() {
     for (width, height) in GRIDS {
-        let System { tree, unknowns, matrices, dense } = system(width, height);
+        let System { tree, matrices, dense } = system(width, height);
         let exact = Array1::from_shape_simple_fn(dense.nrows(), noise(9));
-        let (constant, mut found) = (-dense.dot(&exact), vec![0.0; exact.len()]);
-        let with_constant = |element: usize| {
-            let rows = indices(&unknowns[element].inner).chain(indices(&unknowns[element].sent));
-            let column = Array1::from_iter(rows.map(|row| constant[row])).insert_axis(Axis(1));
-            concatenate![Axis(1), matrices[element], column]
-        };
-        tree.solve_once(&with_constant, &mut found);
+        let mut found = (-dense.dot(&exact)).to_vec();
+        tree.solve_once(&|element| matrices[element].clone(), &mut found);
         assert!(greatest(&(&exact - &aview1(&found))) < 1e-11, "{width} by {height}");
     }
 }
 
 #[test]
 fn singular_equations_give_no_finite_solution() {
-    let System { tree, matrices, dense, .. } = system(3, 4);
+    let System { tree, matrices, dense } = system(3, 4);
     let mut x = vec![1.0; dense.nrows()];
     tree.factorise(&|element| &matrices[element] * f64::from(element != 5)).solve(&mut x);
     assert!(!greatest(&x).is_finite());
