@@ -6,9 +6,11 @@
 
 use std::ops::Range;
 
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::lu::partial_pivoting::factor;
 use faer::linalg::matmul::matmul;
-use faer::linalg::solvers::{PartialPivLu, Solve};
-use faer::{Accum, Col, Mat, MatRef, Par};
+use faer::perm::Perm;
+use faer::{Accum, Col, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use super::{Dissection, ElementMatrix, indices};
@@ -18,8 +20,8 @@ pub struct Factors<'a> {
     tree: &'a Dissection,
     /// A⁻¹B.
     upper: Mat<f64>,
-    /// The LU of A, and C. A single solve needs neither.
-    lower: Option<(PartialPivLu<f64>, Mat<f64>)>,
+    /// The LU of A, its row exchanges, and C. A single solve needs none of them.
+    lower: Option<(Mat<f64>, Perm<usize>, Mat<f64>)>,
     halves: Vec<Factors<'a>>,
 }
 
@@ -45,7 +47,7 @@ impl Dissection {
         // Only subtrees run in parallel, so results do not depend on the number of threads.
         let (halves, complements): (Vec<_>, Vec<_>) =
             self.halves.par_iter().map(|half| half.eliminate(matrices, k)).unzip();
-        let front = if halves.is_empty() {
+        let mut front = if halves.is_empty() {
             let matrix = matrices(self.element);
             let equations = indices(&self.unknowns.inner).chain(indices(&self.unknowns.sent));
             let constant = k.map_or(Vec::new(), |k| equations.map(|row| k[row]).collect());
@@ -53,11 +55,13 @@ impl Dissection {
         } else {
             self.assemble(complements, Mat::zeros(rows, columns))
         };
-        let (a, b, c, d) = front.split_at(inner, inner);
-        let (lu, mut complement) = (a.partial_piv_lu(), d.to_owned());
-        let upper = lu.solve(b);
-        matmul(complement.as_mut(), Accum::Add, c, upper.as_ref(), -1.0, Par::Seq);
-        let lower = k.is_none().then(|| (lu, c.to_owned()));
+        let (mut a, b, c, d) = front.split_at_mut(inner, inner);
+        let pivots = lu_in_place(a.as_mut());
+        let (mut upper, mut complement) = (&pivots * b, d.to_owned());
+        a.solve_unit_lower_triangular_in_place(&mut upper);
+        a.solve_upper_triangular_in_place(&mut upper);
+        matmul(&mut complement, Accum::Add, &c, &upper, -1.0, Par::Seq);
+        let lower = k.is_none().then(|| (a.to_owned(), pivots, c.to_owned()));
         (Factors { tree: self, upper, lower, halves }, complement)
     }
 
@@ -93,10 +97,15 @@ impl Factors<'_> {
     }
 
     fn solve_lower(&self, x: &mut [f64]) {
-        let (lu, c) = self.lower.as_ref().expect("`factorise` keeps it");
+        let (lu, pivots, c) = self.lower.as_ref().expect("`factorise` keeps it");
         let unknowns = &self.tree.unknowns;
         self.halves.iter().for_each(|half| half.solve_lower(x));
-        replace(x, &unknowns.inner, |inner| lu.solve(inner));
+        replace(x, &unknowns.inner, |b| {
+            let mut b = pivots * b;
+            lu.solve_unit_lower_triangular_in_place(b.as_mat_mut());
+            lu.solve_upper_triangular_in_place(b.as_mat_mut());
+            b
+        });
         subtract_product(x, &unknowns.sent, c.as_ref(), &unknowns.inner);
     }
 
@@ -113,12 +122,25 @@ impl Factors<'_> {
     }
 
     fn solve_lower_transpose(&self, x: &mut [f64]) {
-        let (lu, c) = self.lower.as_ref().expect("`factorise` keeps it");
+        let (lu, pivots, c) = self.lower.as_ref().expect("`factorise` keeps it");
         let unknowns = &self.tree.unknowns;
         subtract_product(x, &unknowns.inner, c.transpose(), &unknowns.sent);
-        replace(x, &unknowns.inner, |inner| lu.solve_transpose(inner));
+        replace(x, &unknowns.inner, |mut b| {
+            lu.transpose().solve_lower_triangular_in_place(b.as_mat_mut());
+            lu.transpose().solve_unit_upper_triangular_in_place(b.as_mat_mut());
+            pivots.as_ref().inverse() * b
+        });
         self.halves.iter().for_each(|half| half.solve_lower_transpose(x));
     }
+}
+
+/// Returns the row exchanges. faer's `PartialPivLu` copies A twice, which slows Newton by 5 %.
+fn lu_in_place(a: MatMut<f64>) -> Perm<usize> {
+    let (n, tuning) = (a.nrows(), Default::default());
+    let scratch = factor::lu_in_place_scratch::<usize, f64>(n, n, Par::Seq, tuning);
+    let (mut order, mut inverse, mut buffer) = (vec![0; n], vec![0; n], MemBuffer::new(scratch));
+    factor::lu_in_place(a, &mut order, &mut inverse, Par::Seq, MemStack::new(&mut buffer), tuning);
+    Perm::new_checked(order.into(), inverse.into(), n)
 }
 
 /// Replaces the entries of `x` in `ranges` by their image under `map`.
