@@ -24,7 +24,7 @@ pub struct Placement {
     /// The node-local rank.
     pub local_rank: usize,
     /// The number of ranks on this node with this rank's CPU affinity, this rank included.
-    pub ranks_sharing_cpus: usize,
+    pub sharing_cpus: usize,
 }
 
 /// How a process ends.
@@ -84,7 +84,7 @@ impl Session {
             rank: messages::rank(),
             ranks: messages::ranks(),
             local_rank: node.rank() as usize,
-            ranks_sharing_cpus: all.into_iter().filter(|&other| other == cpus).count(),
+            sharing_cpus: all.into_iter().filter(|&other| other == cpus).count(),
         };
         Self { world: World { placement, consensus: Arc::default() }, universe }
     }

@@ -54,7 +54,7 @@ impl HardwareFlags {
     }
 
     fn threads(&self) -> usize {
-        let cores_per_rank = || (cores() / placement().ranks_sharing_cpus).max(1);
+        let cores_per_rank = || (cores() / placement().sharing_cpus).max(1);
         self.threads.map_or_else(cores_per_rank, |threads| threads as usize)
     }
 

@@ -26,7 +26,7 @@ pub struct Placement {
     /// The index of this rank among the ranks on its node.
     pub local_rank: usize,
     /// The number of ranks that share this rank's CPUs, itself included.
-    pub ranks_sharing_cpus: usize,
+    pub sharing_cpus: usize,
 }
 
 /// Set once, if there are several ranks.
@@ -37,7 +37,7 @@ pub fn placement() -> Placement {
         is_root: true,
         ranks: 1,
         local_rank: 0,
-        ranks_sharing_cpus: 1,
+        sharing_cpus: 1,
     })
 }
 

@@ -18,15 +18,9 @@ pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
         return serial_exit_status(command());
     };
     let session = Session::start();
-    let backend_mpi::Placement { rank, ranks, local_rank, ranks_sharing_cpus } =
-        session.world.placement;
+    let backend_mpi::Placement { rank, ranks, local_rank, sharing_cpus } = session.world.placement;
     WORLD.get_or_init(|| session.world.clone());
-    PLACEMENT.get_or_init(|| Placement {
-        is_root: rank == 0,
-        ranks,
-        local_rank,
-        ranks_sharing_cpus,
-    });
+    PLACEMENT.get_or_init(|| Placement { is_root: rank == 0, ranks, local_rank, sharing_cpus });
     let outcome = match ranks == launched {
         true => command(),
         false => Err(Failure::usage(

@@ -90,7 +90,7 @@ impl ForceMeter {
             StressSource::CommonFlux(velocities) => {
                 let flux = self.common_flux(flow)?;
                 let stress = |(i, point): (usize, &SurfacePoint)| {
-                    let motion_at = |velocity| moving_wall_terms(velocity, point, time, viscosity);
+                    let motion_at = |velocity| wall_motion(velocity, point, time, viscosity);
                     let motion = velocities[point.boundary].as_ref().map_or([0.0; 2], motion_at);
                     [0, 1].map(|d| flux[[i, U + d]] - state[[i, P]] * point.normal[d] + motion[d])
                 };
@@ -148,12 +148,7 @@ impl FlowMeter {
 /// The terms that turn the momentum flux through a boundary with velocity w into the stress on it.
 /// They remove the convected momentum w (w·n), and add −ν ∇uᵀn, which the flux lacks. As the flow
 /// is divergence-free, ∇uᵀn = (−∂w_y/∂s, ∂w_x/∂s), with s along the boundary.
-fn moving_wall_terms(
-    velocity: &[Expression; 2],
-    point: &SurfacePoint,
-    time: f64,
-    nu: f64,
-) -> [f64; 2] {
+fn wall_motion(velocity: &[Expression; 2], point: &SurfacePoint, time: f64, nu: f64) -> [f64; 2] {
     let at = |s: f64| {
         let [x, y] = [0, 1].map(|d| point.position[d] + s * point.tangent()[d]);
         velocity.each_ref().map(|component| component.evaluate(&[x, y, time]))
