@@ -182,7 +182,7 @@ impl<L: Lanes> Backend for Engine<L> {
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
         self.flush();
         let PreparedKernel { reductions, totals, .. } = &mut self.kernels[kernel.0];
-        Ok(Layout::reduce_totals(reductions, totals.as_mut_slice().iter().copied()))
+        Ok(Layout::reduce_totals(reductions, totals.as_mut_slice()))
     }
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {

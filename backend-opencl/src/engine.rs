@@ -218,7 +218,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
             (Some(buffer), Precision::Single) => self.read_as::<f32>(buffer, words)?,
             (None, _) => return Ok(Vec::new()),
         };
-        Ok(Layout::reduce_totals(reductions, per_block.into_iter()))
+        Ok(Layout::reduce_totals(reductions, &per_block))
     }
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {

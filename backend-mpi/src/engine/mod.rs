@@ -138,7 +138,7 @@ impl Backend for Engine {
         let reductions = &self.kernels[kernel.0].reductions;
         let totals = self.local.call(|backend| backend.totals(kernel));
         let all = self.consensus.all_gather(&totals.unwrap_or(vec![0.0; reductions.len()]))?;
-        Ok(Layout::reduce_totals(reductions, all.into_iter().flatten()))
+        Ok(Layout::reduce_totals(reductions, &all.concat()))
     }
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {

@@ -276,10 +276,14 @@ impl Layout {
     }
 
     /// Reduces the per-block `values`, in block order so that the result is reproducible.
-    pub fn reduce_totals(reductions: &[Reduction], values: impl Iterator<Item = f64>) -> Vec<f64> {
+    pub fn reduce_totals(reductions: &[Reduction], values: &[f64]) -> Vec<f64> {
         let mut totals = vec![0.0; reductions.len()];
-        for (value, index) in values.zip((0..reductions.len()).cycle()) {
-            totals[index] = reductions[index].join(totals[index], value);
+        // Plain sums vectorise, and a GPU idles during this loop in every Anderson iteration.
+        let all_sums = reductions.iter().all(|&reduction| reduction == Reduction::Sum);
+        for block in values.chunks_exact(reductions.len().max(1)) {
+            for ((total, &value), reduction) in totals.iter_mut().zip(block).zip(reductions) {
+                *total = if all_sums { *total + value } else { reduction.join(*total, value) };
+            }
         }
         totals
     }
