@@ -33,12 +33,8 @@ pub struct Placement {
 static PLACEMENT: OnceLock<Placement> = OnceLock::new();
 
 pub fn placement() -> Placement {
-    *PLACEMENT.get().unwrap_or(&Placement {
-        is_root: true,
-        ranks: 1,
-        local_rank: 0,
-        sharing_cpus: 1,
-    })
+    let single = Placement { is_root: true, ranks: 1, local_rank: 0, sharing_cpus: 1 };
+    *PLACEMENT.get().unwrap_or(&single)
 }
 
 /// Refuses several ranks for `work` that is not parallel: each rank would write the same files.

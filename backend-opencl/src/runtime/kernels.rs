@@ -98,7 +98,7 @@ impl Device {
     /// Queues `groups` work-groups of `size` work-items. Only a timed launch creates an event.
     #[inline]
     pub fn launch(&mut self, kernel: Kernel, groups: usize, size: usize) -> Result<()> {
-        let Some(kernel_time) = self.kernel_time else {
+        let Some(before) = self.kernel_time else {
             return self.enqueue(kernel, groups, size, null_mut());
         };
         let mut event = null_mut();
@@ -109,7 +109,7 @@ impl Device {
         // The event is released within this call, and so before all other objects.
         let elapsed = self.duration(Handle(event));
         let released = call!(self.library, clReleaseEvent(Handle(event)));
-        self.kernel_time = Some(kernel_time + elapsed?);
+        self.kernel_time = Some(before + elapsed?);
         Ok(released?)
     }
 

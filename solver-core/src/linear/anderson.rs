@@ -2,8 +2,9 @@
 //!
 //! The vectors stay with the caller, who passes in the scalar products of their updates.
 
-use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
+
+use super::factorise_and_solve;
 
 /// How many iterates are kept.
 pub const DEPTH: usize = 10;
@@ -56,13 +57,13 @@ impl Anderson {
     pub fn combination(&self, regularisation: f64) -> Option<Combination> {
         let filled = self.iterations.min(DEPTH);
         let scales = Col::from_fn(filled, |i| self.gram[i][i].abs().sqrt().recip());
-        let cosines = Mat::from_fn(filled, filled, |i, j| match i == j {
+        let mut cosines = Mat::from_fn(filled, filled, |i, j| match i == j {
             true => 1.0 + regularisation,
             false => self.gram[i][j] * scales[i] * scales[j],
         });
-        let solution = cosines.partial_piv_lu().solve(&scales);
-        let sum = solution.transpose() * &scales;
-        let weights: Vec<_> = (0..filled).map(|i| solution[i] * scales[i] / sum).collect();
+        let (_, solution) = factorise_and_solve(cosines.as_mut(), scales.as_mat());
+        let sum = solution.col(0).transpose() * &scales;
+        let weights: Vec<_> = (0..filled).map(|i| solution[(i, 0)] * scales[i] / sum).collect();
         let null_part: f64 = weights.iter().zip(self.null_parts).map(|(w, part)| w * part).sum();
         null_part.is_finite().then_some(Combination { weights, null_part })
     }

@@ -7,8 +7,11 @@ pub mod multigrid;
 #[cfg(test)]
 mod tests;
 
-use faer::Mat;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::lu::partial_pivoting::factor;
 use faer::linalg::solvers::DenseSolveCore;
+use faer::perm::Perm;
+use faer::{Mat, MatMut, MatRef, Par};
 use ndarray::Array2;
 
 /// A sparse matrix in compressed rows.
@@ -30,4 +33,18 @@ pub fn invert(matrix: Array2<f64>) -> Option<Array2<f64>> {
     let size = matrix.nrows();
     let inverse = Mat::from_fn(size, size, |i, j| matrix[[i, j]]).partial_piv_lu().inverse();
     inverse.is_all_finite().then(|| Array2::from_shape_fn((size, size), |(i, j)| inverse[(i, j)]))
+}
+
+/// Overwrites A by its LU, and returns the row exchanges and A⁻¹B. `PartialPivLu` copies A twice.
+fn factorise_and_solve(mut a: MatMut<f64>, b: MatRef<f64>) -> (Perm<usize>, Mat<f64>) {
+    let (n, tuning) = (a.nrows(), Default::default());
+    let scratch = factor::lu_in_place_scratch::<usize, f64>(n, n, Par::Seq, tuning);
+    let (mut order, mut inverse, mut buffer) = (vec![0; n], vec![0; n], MemBuffer::new(scratch));
+    let stack = MemStack::new(&mut buffer);
+    factor::lu_in_place(a.as_mut(), &mut order, &mut inverse, Par::Seq, stack, tuning);
+    let pivots = Perm::new_checked(order.into(), inverse.into(), n);
+    let mut x = &pivots * b;
+    a.solve_unit_lower_triangular_in_place(&mut x);
+    a.solve_upper_triangular_in_place(&mut x);
+    (pivots, x)
 }

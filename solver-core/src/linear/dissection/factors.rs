@@ -6,14 +6,13 @@
 
 use std::ops::Range;
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::lu::partial_pivoting::factor;
 use faer::linalg::matmul::matmul;
 use faer::perm::Perm;
-use faer::{Accum, Col, Mat, MatMut, MatRef, Par};
+use faer::{Accum, Col, Mat, MatRef, Par};
 use rayon::prelude::*;
 
 use super::{Dissection, ElementMatrix, indices};
+use crate::linear::factorise_and_solve;
 
 /// The block LU factors of a dissection's matrix.
 pub struct Factors<'a> {
@@ -56,10 +55,8 @@ impl Dissection {
             self.assemble(complements, Mat::zeros(rows, columns))
         };
         let (mut a, b, c, d) = front.split_at_mut(inner, inner);
-        let pivots = lu_in_place(a.as_mut());
-        let (mut upper, mut complement) = (&pivots * b, d.to_owned());
-        a.solve_unit_lower_triangular_in_place(&mut upper);
-        a.solve_upper_triangular_in_place(&mut upper);
+        let (pivots, upper) = factorise_and_solve(a.as_mut(), b.as_ref());
+        let mut complement = d.to_owned();
         matmul(&mut complement, Accum::Add, &c, &upper, -1.0, Par::Seq);
         let lower = k.is_none().then(|| (a.to_owned(), pivots, c.to_owned()));
         (Factors { tree: self, upper, lower, halves }, complement)
@@ -132,15 +129,6 @@ impl Factors<'_> {
         });
         self.halves.iter().for_each(|half| half.solve_lower_transpose(x));
     }
-}
-
-/// Returns the row exchanges. faer's `PartialPivLu` copies A twice, which slows Newton by 5 %.
-fn lu_in_place(a: MatMut<f64>) -> Perm<usize> {
-    let (n, tuning) = (a.nrows(), Default::default());
-    let scratch = factor::lu_in_place_scratch::<usize, f64>(n, n, Par::Seq, tuning);
-    let (mut order, mut inverse, mut buffer) = (vec![0; n], vec![0; n], MemBuffer::new(scratch));
-    factor::lu_in_place(a, &mut order, &mut inverse, Par::Seq, MemStack::new(&mut buffer), tuning);
-    Perm::new_checked(order.into(), inverse.into(), n)
 }
 
 /// Replaces the entries of `x` in `ranges` by their image under `map`.
