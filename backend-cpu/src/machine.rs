@@ -160,7 +160,7 @@ impl<'a, L: Lanes> BlockMachine<'a, L> {
 
 impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     type Real = L;
-    type Tile<const N: usize> = View<'a, L::Row, N>;
+    type ElementView<const N: usize> = View<'a, L::Row, N>;
     type Points = PointLoop;
 
     #[inline(always)]
@@ -179,21 +179,24 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::Tile<N> {
+    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::ElementView<N> {
         let stored = self.resources.field(field.0);
         let (start, points) = stored.kinds[self.block.kind];
         stored.memory.view(start + self.block.in_kind * points * N, points)
     }
 
     #[inline(always)]
-    fn scratch<const N: usize>(&mut self, points: usize) -> Self::Tile<N> {
+    fn scratch<const N: usize>(&mut self, points: usize) -> Self::ElementView<N> {
         self.used_rows += points * N;
         self.scratch.view(self.used_rows - points * N, points)
     }
 
     #[inline(always)]
-    fn tail<const N: usize, const K: usize>(&mut self, tile: Self::Tile<N>) -> Self::Tile<K> {
-        tile.tail()
+    fn tail<const N: usize, const K: usize>(
+        &mut self,
+        view: Self::ElementView<N>,
+    ) -> Self::ElementView<K> {
+        view.tail()
     }
 
     #[inline(always)]
@@ -203,34 +206,34 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn get<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point) -> Vector<L, N> {
-        self.to_vector(tile.get(at.0))
+    fn get<const N: usize>(&mut self, view: Self::ElementView<N>, at: Point) -> Vector<L, N> {
+        self.to_vector(view.get(at.0))
     }
 
     #[inline(always)]
     fn get_broadcast<const N: usize>(
         &mut self,
-        tile: Self::Tile<N>,
+        view: Self::ElementView<N>,
         at: Point,
         points_per_entry: usize,
     ) -> Vector<L, N> {
         // Divides by multiplying with a fixed-point reciprocal, which the compiler hoists out of
         // the loop. The result is exact while point × points_per_entry < 2²⁴.
         let reciprocal = ((1 << 24) / (points_per_entry as u32).max(1) + 1) as usize;
-        self.to_vector(tile.get((at.0 * reciprocal) >> 24))
+        self.to_vector(view.get((at.0 * reciprocal) >> 24))
     }
 
     #[inline(always)]
-    fn set<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point, to: Vector<L, N>) {
+    fn set<const N: usize>(&mut self, view: Self::ElementView<N>, at: Point, to: Vector<L, N>) {
         let mut rows = [to[0].row(); N];
         for i in 1..N {
             rows[i] = to[i].row();
         }
-        tile.set(at.0, rows);
+        view.set(at.0, rows);
     }
 
     #[inline(always)]
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::Tile<N> {
+    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::ElementView<N> {
         let (resources, block) = (self.resources, self.block);
         let faces = resources.layout.domain().faces[block.kind];
         let (field, target) = (resources.field(field.0), self.scratch(faces * per_face));
@@ -244,8 +247,8 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     fn product<const N: usize>(
         &mut self,
         operator: OperatorId,
-        sources: &[Self::Tile<N>],
-        target: Self::Tile<N>,
+        sources: &[Self::ElementView<N>],
+        target: Self::ElementView<N>,
     ) {
         self.prefetcher.advance();
         product::apply::<L, N>(self.simd, &self.resources.operators[operator.0], sources, target);
@@ -255,8 +258,8 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
-        source: Self::Tile<N>,
-        target: Self::Tile<N>,
+        source: Self::ElementView<N>,
+        target: Self::ElementView<N>,
     ) {
         let (simd, stored) = (self.simd, self.resources.field(matrices));
         let (start, rows) = stored.kinds[self.block.kind];

@@ -48,7 +48,7 @@ impl Newton {
     ) -> Result<StepReport, FlowError> {
         let default_tolerance = if self.precision == Precision::Single { 1e-4 } else { 3e-7 };
         let tolerance = self.tolerance.unwrap_or(default_tolerance);
-        let (areas, closed) = (device.read(self.norm.areas)?, equations.grid.closed);
+        let (areas, closed) = (device.read(self.norm.areas)?, equations.grouped.closed);
         let norm = HostNorm { newton: self, areas, closed };
         let (pinned_row, pin) = norm.pressure_pin(equations.parameters.compressibility);
         let residual_at = |device: &mut Device, equations: &mut Equations, q: &Nodal| {

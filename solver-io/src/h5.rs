@@ -39,7 +39,7 @@ pub fn open(path: &Path) -> Result<File, InputError> {
 }
 
 /// Writes a file that HDF5 1.10 can open, with the datasets common to meshes and snapshots. `fill`
-/// gets the root group and the solver's group.
+/// gets the groups `/` and `/solver`.
 pub fn create(
     path: &Path,
     mesh_uuid: &str,
@@ -91,7 +91,7 @@ fn file_image(file: &File) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The solver's group, which PyFR's files lack.
+/// The group `/solver`, which PyFR's files lack.
 pub fn solver_group(file: &File) -> Result<Option<Group>> {
     if !file.link_exists(SOLVER_GROUP) {
         return Ok(None);

@@ -10,6 +10,7 @@ use solver_core::error::InputError;
 use solver_core::mesh::{Extent, MeshField};
 use solver_core::nodal::Nodal;
 use solver_core::variables::NVARS;
+use solver_io::case::name_of;
 use solver_io::files::replace_with;
 use solver_io::mesh::{MeshFile, MeshOptions};
 use solver_io::snapshot::Snapshot;
@@ -137,8 +138,7 @@ impl Plot {
             }
             None => {
                 let last = self.files.last().expect("clap requires a file");
-                let entry = FIELDS.iter().find(|(_, subject)| *subject == self.subject());
-                let (field, _) = entry.expect("each subject has a name");
+                let field = name_of(FIELDS, self.subject());
                 let extension = if self.files.len() > 1 { "gif" } else { "png" };
                 let mut name = last.file_stem().unwrap_or_default().to_owned();
                 name.push(format!("-{field}.{extension}"));

@@ -34,6 +34,7 @@ fn forces_and_fields_are_those_of_poiseuille_flow() -> Result<(), Error> {
     simulation.step()?;
     assert_eq!((simulation.time(), simulation.unconverged_steps()), (0.2, 0));
     let Forces { cd, cl, .. } = simulation.forces("Top")?;
+    // The shear stress is 0.4 and the mean pressure 0.8, on a wall of length 2, and ½U²L = 0.5.
     assert!((cd - 1.6).abs() < 1e-8 && (cl - 3.2).abs() < 1e-8, "{cd}, {cl}");
 
     let samples = simulation.sample(&[[0.3, 0.2], [5.0, 0.5], [1.9, 0.7]])?;
@@ -54,7 +55,7 @@ fn a_boundary_value_set_between_steps_takes_effect() -> Result<(), Error> {
     let mut simulation = start(&case.with("time.scheme", "backward-euler")?);
     simulation.step()?;
     assert!((simulation.forces("top")?.cd - 1.6).abs() < 1e-8);
-    // A sliding lid adds Couette flow.
+    // A sliding lid adds Couette flow, which lowers the shear stress on the lid from 0.4 to 0.35.
     simulation.set_boundary("top", "u", 0.5)?;
     simulation.set_boundary("inlet", "u", "4*peak*y*(1 - y) + 0.5*y")?;
     simulation.set_boundary("outlet", "p", 0.25)?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use solver_core::flow::{Flow, Iteration, Quantity, StepReport};
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Elements;
-use solver_io::case::{ForceFormula, REPORT_FILE, Reference};
+use solver_io::case::{ForceFormula, PRECISIONS, REPORT_FILE, Reference, name_of};
 use solver_report::report::{Convergence, Figures, Forces, ReportContents, Wall, decimated};
 
 use super::report_data::{self, ReportData};
@@ -157,7 +157,7 @@ fn facts(job: &Job, flow: &Flow) -> Vec<(String, String)> {
         ("Case", problem.origin.to_string()),
         ("Mesh", format!("{}, {} elements", mesh.origin(), mesh.elements().len())),
         ("Order", problem.space.order.to_string()),
-        ("Precision", format!("{:?}", problem.precision).to_lowercase()),
+        ("Precision", name_of(PRECISIONS, problem.precision).into()),
         ("Hardware", format!("{}: {}", job.backend_name, job.device_name)),
         ("Time since launch", format!("{:.1} s", job.options.launched.elapsed().as_secs_f64())),
         ("Residual evaluations", flow.residual_evaluations().to_string()),

@@ -9,7 +9,7 @@ use solver_core::variables::NAMES;
 use solver_io::case::{ForceFormula, SUMMARY_FILE};
 
 use super::boundary_names;
-use super::forces::{COLUMNS, ForceRecord};
+use super::forces::{COLUMNS, ForceRecord, ForceSummary};
 use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
 use crate::folder::write_atomically;
@@ -33,6 +33,7 @@ impl Summary<'_> {
         let (job, outcome, file) = (self.job, self.outcome, self.job.folder.path(SUMMARY_FILE));
         let warnings = job.folder.all_warnings(simulation.warnings());
         let Simulation { flow, forces, counters, .. } = simulation;
+        let results: Vec<_> = forces.iter().map(|record| (record, record.summary(flow))).collect();
 
         let mut summary = json!({
             "format_version": FORMAT_VERSION,
@@ -55,16 +56,17 @@ impl Summary<'_> {
             "warnings": warnings,
             "forces": {},
         });
-        for record in &*forces {
-            summary["forces"][&record.spec.name] = forces_json(record, flow);
+        for (record, result) in &results {
+            summary["forces"][&record.spec.name] = forces_json(record, result);
         }
         // After a failure the device may not respond, and the summary must still be written.
         let measured = if outcome.is_ok() { self.measure(flow, &mut summary) } else { Ok(()) };
         write_atomically(&file, format!("{summary:#}\n").as_bytes())?;
         if outcome.is_ok() {
             console::say(self.closing_line(flow, counters));
-            let has_values = |ForceRecord { latest: [cd, ..], .. }: &&ForceRecord| !cd.is_nan();
-            forces.iter().filter(has_values).for_each(|set| console::say(forces_lines(set, flow)));
+            let known =
+                results.iter().filter(|(_, ForceSummary { latest: [cd, ..], .. })| !cd.is_nan());
+            known.for_each(|(record, result)| console::say(forces_lines(record, result)));
             console::say(format!("summary: {}", file.display()));
         }
         measured
@@ -107,8 +109,7 @@ impl Summary<'_> {
     }
 }
 
-fn forces_json(record: &ForceRecord, flow: &Flow) -> Value {
-    let result = record.summary(flow);
+fn forces_json(record: &ForceRecord, result: &ForceSummary) -> Value {
     let (reference, periods) = (result.reference, result.periods());
     let mut entry: Value = COLUMNS.iter().copied().zip(record.latest).collect();
     entry["settled"] = json!(!matches!(result.regime, Regime::Unsettled(_)));
@@ -150,8 +151,7 @@ pub fn format_coefficient(value: f64, decimals: usize) -> String {
     }
 }
 
-fn forces_lines(record: &ForceRecord, flow: &Flow) -> String {
-    let (spec, result) = (&record.spec, record.summary(flow));
+fn forces_lines(ForceRecord { spec, .. }: &ForceRecord, result: &ForceSummary) -> String {
     let [cd, cl, _] = result.latest.map(|value| format_coefficient(value, 6));
     let scales = if spec.reference.is_some() { "" } else { " (for a length and speed of 1)" };
     let formula = if spec.formula == ForceFormula::Pyfr { ", by PyFR's formula" } else { "" };

@@ -6,7 +6,7 @@ use solver_core::element::Shape;
 use solver_core::error::InputError;
 use solver_core::mesh::Mesh;
 use solver_core::problem::{InnerMethod, Problem};
-use solver_io::case::Case;
+use solver_io::case::{Case, PRECISIONS, name_of};
 use solver_io::mesh::{MeshFile, read_mesh_for};
 
 use crate::console::{self, count};
@@ -26,7 +26,7 @@ pub fn elements(mesh: &Mesh) -> String {
 
 /// The order, the precision and the inner solver.
 pub fn method(problem: &Problem) -> String {
-    let precision = format!("{:?}", problem.precision).to_lowercase();
+    let precision = name_of(PRECISIONS, problem.precision);
     let inner = match problem.inner.method {
         _ if problem.is_steady() => "steady by Newton's method",
         InnerMethod::Converged => "converged inner solver",

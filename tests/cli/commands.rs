@@ -100,7 +100,7 @@ fn flags_override_the_case_and_compare_detects_the_change() {
         .says("t = 0.1");
     let converted = solver(&folder, "convert case.ini --inner converged --inner-tol 1e-7", &[]);
     converted.succeeds().prints("1e-7");
-    // Pseudo-time cannot be steady, so the first flag is valid only with the second.
+    // The pseudo-time solver has no steady mode, so `time.steady` needs `--inner converged`.
     solver(&folder, "convert case.ini --set time.steady=true", &[]).exits(BAD_INPUT);
     let steady = solver(&folder, "convert case.ini --set time.steady=true --inner Converged", &[]);
     steady.succeeds().prints("steady = true");

@@ -29,6 +29,7 @@ fn old_and_new_spellings_give_the_same_file() {
         assert!(file == export(&folder, new, ""), "{old} differs from {new}");
         file
     });
+    // 8 triangles and 4 quadrilaterals, with 3 and 4 points each if linear, 10 and 16 if cubic.
     assert!(plain.contains("NumberOfCells=\"12\"") && plain.contains("NumberOfPoints=\"40\""));
     assert!(cubic.contains("NumberOfCells=\"12\"") && cubic.contains("NumberOfPoints=\"144\""));
     assert!(divided.contains("NumberOfCells=\"48\""));

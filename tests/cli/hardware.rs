@@ -76,7 +76,7 @@ fn a_run_that_asks_for_a_gpu_fails_without_one() {
 fn without_a_library_or_a_driver_the_cpu_works_and_opencl_reports_the_cause() {
     let folder = short_run::folder();
     std::fs::create_dir(folder.path("bare")).unwrap();
-    // The system's loader stops at the first file of this name.
+    // The dynamic loader stops at this empty file, and so never finds the real library.
     folder.write("bare/libOpenCL.so.1", "");
     for (variable, cause) in [
         ("LD_LIBRARY_PATH", "no usable OpenCL library"),
@@ -107,7 +107,7 @@ fn threads_default_to_the_cpus_that_affinity_allows() {
     run(&folder, "--threads 0", &[]).exits(BAD_INPUT);
 }
 
-/// A build with MPI refuses too, since the MPI library itself sees only one rank.
+/// The variables imitate `mpirun`. A build with MPI refuses too, as MPI itself sees only one rank.
 #[test]
 fn several_mpi_ranks_are_refused_and_one_is_not() {
     let folder = short_run::folder();

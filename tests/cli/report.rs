@@ -49,15 +49,15 @@ fn a_browser_renders_the_report_without_errors_or_requests_and_with_names_escape
     assert_eq!(query_all("h2", "e.textContent")[0], format!("Forces on {WALL_NAME}"));
     assert_eq!(query_all("i, script, b:not(pre > :first-child)", "e.outerHTML"), json!([]));
     let drag = query_all("dd", "+e.textContent")[0].as_f64().unwrap();
-    let exact = folder.json("summary.json")["forces"][WALL_NAME]["cd"].as_f64().unwrap();
-    assert!((drag / exact - 1.0).abs() < 1e-5, "{drag} for {exact}");
+    let summary_drag = folder.json("summary.json")["forces"][WALL_NAME]["cd"].as_f64().unwrap();
+    assert!((drag / summary_drag - 1.0).abs() < 1e-5, "{drag} for {summary_drag}");
     let text = query_all("body", "e.innerText")[0].to_string();
     for part in ["reached the cap", "cpu: ", env!("CARGO_PKG_VERSION"), "viscosity = 0.005"] {
         assert!(text.contains(part), "no `{part}` in {text}");
     }
     assert_eq!((browser.requests(), browser.console()), (vec![], vec![]));
 
-    // A faulty page shows that both checks can fail.
+    // A faulty page shows that requests and console messages would be noticed.
     folder.write("faulty.html", "<!DOCTYPE html><img src=absent.png>");
     browser.open(&folder.path("faulty.html"));
     assert_eq!((browser.requests().len(), browser.console().len()), (1, 1));

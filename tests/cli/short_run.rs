@@ -10,8 +10,8 @@ use crate::support::{Folder, Outcome};
 /// The last snapshot that the case in [`folder`] writes.
 pub const LAST_SNAPSHOT: &str = "flow-0.2.pyfrs";
 
-/// A folder with `case.ini` and `channel.msh`. The mesh is [0, 2] × [0, 1] in 4 × 2 cells, half
-/// split into triangles.
+/// A folder with `case.ini` and `channel.msh`. The mesh is [0, 2] × [0, 1] in 4 × 2 cells, of
+/// which half are split into triangles.
 pub fn folder() -> Folder {
     let folder = Folder::new();
     folder.write("channel.msh", include_str!("channel.msh"));

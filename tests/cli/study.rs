@@ -27,12 +27,13 @@ fn the_estimate_covers_the_true_error_and_each_order_starts_from_the_last() {
         let row = table.lines().find_map(|row| row.strip_prefix(label)).expect(&table);
         row.split_whitespace().next().unwrap().parse().expect(&table)
     };
+    // The exact Cd is a shear stress of 0.1π on a length of 2, over ½U²L = 0.5.
     let errors =
         [2, 3, 4].map(|order| drag(&format!("order {order}")) - 0.4 * std::f64::consts::PI);
     let [coarse, _, fine] = errors.map(f64::abs);
     assert!(fine < 0.1 * coarse && fine < drag("error") && drag("error") < coarse, "{table}");
 
-    // v starts at 0 in the case, and is not 0 at the end of order 2.
+    // Order 3 must start from the final v of order 2, and not from the case's initial v = 0.
     let v = |order: u8| -> Vec<f64> {
         let rows = folder.read(&format!("out/order-{order}/probes-one.csv"));
         rows.lines().skip(1).map(|row| row.rsplit(',').next().unwrap().parse().unwrap()).collect()
@@ -56,7 +57,7 @@ fn a_study_that_began_without_resume_can_be_resumed() {
 }
 
 #[test]
-fn a_steady_study_without_wall_time_solves_one_order_per_launch() {
+fn a_wall_time_of_zero_allows_one_order_each_time_a_steady_study_starts() {
     let folder = short_run::folder();
     let time = r#"{ end = 6, step = 1, scheme = "backward-euler" }"#;
     folder.write("case.toml", CASE.replace(time, "{ steady = true }"));

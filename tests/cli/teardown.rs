@@ -10,8 +10,7 @@ use solver_io::mesh::read_mesh_for;
 
 use crate::short_run::{self, LAST_SNAPSHOT, run_traced, solver};
 use crate::support::status::{BAD_INPUT, DIVERGED, FAILED, PANICKED, STOPPED, SUCCESS};
-
-const ALL_OBJECT_KINDS: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
+use crate::support::trace::ALL_OBJECT_KINDS;
 
 #[test]
 fn objects_are_released_on_success_on_a_stop_and_on_each_kind_of_error() {
@@ -37,7 +36,7 @@ fn objects_are_released_on_a_panic_with_work_in_the_queue() {
     let folder = short_run::folder();
     let calls = short_run::calls(&folder);
     let are_launches = |pair: &[String]| pair.iter().all(|name| name == "clEnqueueNDRangeKernel");
-    // The second of the last two consecutive launches. Faults count calls from 1.
+    // The last launch that directly follows another. `SOLVER_OPENCL_FAULT` counts calls from 1.
     let second_launch = calls.windows(2).rposition(are_launches).unwrap() + 2;
     let fault = format!("panic:{second_launch}");
     let (outcome, trace) = run_traced(&folder, "--threads 1", &[("SOLVER_OPENCL_FAULT", &fault)]);
@@ -45,7 +44,7 @@ fn objects_are_released_on_a_panic_with_work_in_the_queue() {
     assert_eq!(trace.assert_clean_teardown(), ALL_OBJECT_KINDS);
 }
 
-/// The `long` suite makes each single call fail.
+/// The `long` suite does the same for every call.
 #[test]
 fn objects_are_released_if_the_first_or_last_call_of_any_function_fails() {
     let folder = short_run::folder();

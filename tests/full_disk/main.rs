@@ -15,7 +15,7 @@ const RUN: [&str; 7] = ["run", "-b", "cpu", "--threads", "1", "channel.msh", "ca
 
 /// The command that runs the binary in `folder`, with files limited to `blocks` × 512 bytes.
 fn solver_with_size_limit(folder: &Folder, blocks: u32) -> Command {
-    // With the signal ignored, a limit on the size of files fails a write as a full disk does.
+    // With SIGXFSZ ignored, a write past the size limit fails as it would on a full disk.
     let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\"");
     let mut command = Command::new("sh");
     command.current_dir(folder.path(".")).args(["-c", &script, "sh", SOLVER]);
@@ -52,7 +52,7 @@ fn a_run_that_filled_the_disk_resumes_and_gives_the_same_results() {
     run(&uninterrupted, "case.toml", &[]).succeeds();
     for blocks in [0, 4, 16, 48] {
         let folder = channel("case.toml", PULSATING);
-        // Without wall time, each launch takes one step of 0.05 and writes a checkpoint.
+        // With a wall time of 0, each launch takes one step of 0.05 and writes a checkpoint.
         for _ in 0..3 {
             run(&folder, "case.toml", &["--resume", "--wall-time", "0s"]).exits(STOPPED);
         }

@@ -48,6 +48,7 @@ fn assert_orders(name: &str, mesh: fn(Tiling, usize) -> Mesh) {
             least_margin = least_margin.min(order - f64::from(degree));
         }
     }
+    // The design order is p + 1; half an order is allowed for meshes this coarse.
     assert!(least_margin >= 0.5, "an order is only p + {least_margin:.2}");
 }
 

@@ -33,10 +33,11 @@ fn the_last_updates_converge_quadratically() {
         let (folder, outcome) = run_example("cylinder-re40", "cylinder-wide", CPU, &changes);
         outcome.succeeds();
         let table = folder.read("iterations-newton.csv");
-        let residuals =
+        // For Newton's method, the table's residual columns hold the norm of each update.
+        let update_norms =
             table.lines().map(|row| row.rsplit(',').next().unwrap().parse::<f64>().unwrap());
         // Quadratic convergence takes at most four updates from 1e-4 to the tolerance.
-        assert!(residuals.filter(|&residual| residual < 1e-4).count() <= 4, "{inlet}:\n{table}");
+        assert!(update_norms.filter(|&norm| norm < 1e-4).count() <= 4, "{inlet}:\n{table}");
     }
 }
 
@@ -65,9 +66,9 @@ fn other_units_give_the_same_coefficients() {
 
 #[test]
 fn a_flow_without_a_steady_state_is_reported_as_diverged() {
-    // Nothing balances these sources.
     let folder = Folder::new();
     folder.solver(["example", "taylor-couette"]).succeeds();
+    // No steady state exists: the mass source exp(p) is positive, and the domain is closed.
     folder.write(
         "spin.toml",
         "[fluid]\nviscosity = 0\n[space]\norder = 1\n[time]\nsteady = true\n[source]\nu = '1 + u^2'\n\

@@ -49,7 +49,8 @@ fn a_flow_that_a_force_drives_from_rest_is_the_same_in_other_units() {
     assert!(agree && torques[0] > 1.0, "{torques:?}");
 }
 
-/// The normal velocity on the sides passes through zero, while the tangential one is far from 1.
+/// On the sides the normal velocity changes sign while the tangential velocity is far from the
+/// free stream's, so the far field's upwinding switches between very different values.
 #[test]
 fn slow_flow_along_a_far_field_needs_no_retry() {
     let changes = ["space.order=1", "fluid.viscosity=1", "time.step=0.5", "time.end=5"];
@@ -58,7 +59,8 @@ fn slow_flow_along_a_far_field_needs_no_retry() {
     assert_eq!(number(&folder, "/retries"), 0.0);
 }
 
-/// A uniform start lies on the kinks of the far-field flux, so it is sensitive to round-off.
+/// The far-field flux is not differentiable at this uniform initial state, so the run is
+/// sensitive to round-off.
 #[test]
 fn a_stream_past_a_cylinder_is_the_same_at_another_speed() {
     let [slow, fast] = [1e-3, 1e3].map(|speed: f64| {

@@ -3,11 +3,11 @@
 use crate::cases::{PULSATING, adaptive};
 
 #[path = "../outputs/kills.rs"]
-mod killer;
+mod random_kills;
 
 #[test]
 fn a_run_killed_a_hundred_times_gives_the_same_results() {
     let (kills, seed) = (100, 3);
-    killer::assert_survives_kills(PULSATING, kills, seed);
-    killer::assert_survives_kills(&adaptive(), kills, seed + 1);
+    random_kills::assert_survives_kills(PULSATING, kills, seed);
+    random_kills::assert_survives_kills(&adaptive(), kills, seed + 1);
 }

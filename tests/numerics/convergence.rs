@@ -1,4 +1,4 @@
-//! Errors fall at the design order, on Taylor and Green's vortices in a stream.
+//! Errors fall at the design order, on the advected Taylor–Green vortex.
 
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -8,7 +8,8 @@ use solver_core::observe::ErrorMeter;
 
 use crate::flows::{CPU, Hardware, POCL, problem};
 
-const VORTICES: &str = r#"
+/// The formulas in `[initial]` are the exact solution at any t.
+const TAYLOR_GREEN: &str = r#"
 fluid.viscosity = 0.1
 inner.tolerance = 1e-10
 time.end = 1
@@ -19,7 +20,7 @@ v = "0.5 + sin(x - t)*cos(y - 0.5*t)*exp(-0.2*t)"
 "#;
 
 /// One period of the flow in x and y, with grid lines that are sine waves of `amplitude`.
-fn torus(cells: usize, tiling: Tiling, amplitude: f64) -> Arc<Mesh> {
+fn periodic_square(cells: usize, tiling: Tiling, amplitude: f64) -> Arc<Mesh> {
     let grid = Grid { cells: [cells; 2], tiling, geometry_order: 4, sides: [Sides::Periodic; 2] };
     let wavy = |along: f64, across: f64| TAU * along + amplitude * (TAU * across).sin();
     Arc::new(grid.mesh(|[x, y]| [wavy(x, y), wavy(y, x)]).unwrap())
@@ -27,14 +28,15 @@ fn torus(cells: usize, tiling: Tiling, amplitude: f64) -> Arc<Mesh> {
 
 /// The L2 errors of the pressure and of the velocity at the end.
 fn errors(hardware: Hardware, mesh: &Arc<Mesh>, changes: &[&str]) -> [f64; 2] {
-    let problem = problem(VORTICES, changes);
+    let problem = problem(TAYLOR_GREEN, changes);
     let mut flow = hardware.finish(mesh, &problem);
     let meter = ErrorMeter::new(&flow, problem.initial.values.map(Some));
     let [p, u, v] = meter.measure(&mut flow).unwrap().map(|norms| norms.unwrap().l2);
     [p, u.hypot(v)]
 }
 
-/// Asserts the least orders of pressure and velocity, from errors at spacings a factor 2 apart.
+/// Asserts minimum orders for [pressure, velocity], from the errors before and after halving h
+/// or Δt.
 #[track_caller]
 fn assert_orders([coarse, fine]: [[f64; 2]; 2], min_orders: [f64; 2], label: &str) {
     for (index, name) in ["pressure", "velocity"].into_iter().enumerate() {
@@ -50,11 +52,12 @@ fn assert_orders([coarse, fine]: [[f64; 2]; 2], min_orders: [f64; 2], label: &st
 /// allowed for meshes this coarse.
 fn assert_order_in_space(hardware: Hardware, tiling: Tiling, degree: u8) {
     let space = format!("space.order={degree}");
-    // The errors of the steps and of their iterations must stay below the spatial error.
+    // The temporal and iteration errors must stay below the spatial error.
     let (step, tolerance) = if degree < 6 { (0.0125, 1e-10) } else { (0.00625, 3e-12) };
     let [step, tolerance] = [format!("time.step={step}"), format!("inner.tolerance={tolerance}")];
     let changes = [&space, "time.end=0.1", &step, &tolerance];
-    let errors = [6, 12].map(|cells| errors(hardware, &torus(cells, tiling, 0.2), &changes));
+    let errors =
+        [6, 12].map(|cells| errors(hardware, &periodic_square(cells, tiling, 0.2), &changes));
     let design = [degree, degree + 1].map(f64::from);
     assert_orders(errors, design.map(|order| order - 0.5), &format!("{tiling:?}, degree {degree}"));
 }
@@ -81,12 +84,13 @@ fn each_shape_and_other_degrees_give_the_design_order() {
     }
 }
 
-/// `sdirk43` takes its pressure from the stages, which are of low order.
 fn each_scheme_gives_its_design_order_in_time(hardware: Hardware) {
-    let mesh = torus(4, Tiling::Quadrilaterals, 0.0);
+    let mesh = periodic_square(4, Tiling::Quadrilaterals, 0.0);
+    // The design orders are those of [pressure, velocity].
     for (scheme, step, design) in [
         ("backward-euler", 0.05, [1.0, 1.0]),
         ("sdirk33", 0.2, [3.0, 3.0]),
+        // The pressure has only order 2, as it is interpolated from stages of stage order 1.
         ("sdirk43", 0.1, [2.0, 4.0]),
     ] {
         let errors = [step, 0.5 * step].map(|step| {

@@ -10,7 +10,7 @@ use crate::flows::{
 };
 use crate::patchwork;
 
-/// The patchwork's boundaries, with a stream that passes through all of them.
+/// Uniform flow on the patchwork mesh. A boundary whose own type would disturb it gets another.
 const UNIFORM: &str = r#"
 fluid.viscosity = 0.03
 time = { end = 0.06, step = 0.02 }
@@ -37,7 +37,7 @@ fn uniform_flow_stays_uniform_on_a_curved_mesh(hardware: Hardware) {
 }
 on_every_backend!(uniform_flow_stays_uniform_on_a_curved_mesh);
 
-/// The terms that cancel are of the size (order + 1)²/h, here up to a thousand.
+/// Round-off grows with the terms that cancel, which are of size (order + 1)²/h, here up to 1000.
 #[test]
 fn uniform_flow_has_no_residual_at_any_order() {
     let mesh = patchwork::mesh();
@@ -68,6 +68,7 @@ boundary.rim = { type = "inflow", u = "x^2 + y", v = "x - 2*y^2" }
 
 fn the_residual_of_a_polynomial_is_that_of_the_equations(hardware: Hardware) {
     let mut flow = hardware.start(&sheared_box(), &problem(QUADRATIC, &[]));
+    // R = (−ζ ∇·u, −∇·(u ⊗ u) − ∇p + ν ∇²u) + source, with ζ = 3, ν = 0.1 and t = 2.
     let exact = sample(&flow, |[x, y]| {
         let (p, u, v) = (x * y, x * x + y, x - 2.0 * y * y);
         let divergence = 2.0 * x - 4.0 * y;
@@ -99,7 +100,8 @@ fn the_filter_damps_high_modes_and_later_steps_start_from_the_filtered_state(har
     let grid = Grid { cells: [3, 1], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
     let mesh = Arc::new(grid.mesh(|[x, y]| [x, 2.0 * y - 1.0]).unwrap());
     let mut flow = hardware.finish(&mesh, &problem(SHEAR, &[]));
-    // The filter acts twice on the mode of degree 2; the highest degree is 4 and the cutoff 1.
+    // In four steps the filter acts twice. Each time it scales the mode of degree 2 by
+    // exp(−0.9 ((2 − 1)/(4 − 1))²), as the cutoff is 1 and the highest total degree is 4.
     let factor = (-0.9 * (1.0_f64 / 3.0).powi(2)).exp().powi(2);
     let expected = sample(&flow, |[_, y]| [0.0, y + factor * (1.5 * y * y - 0.5), 0.0]);
     assert_within(

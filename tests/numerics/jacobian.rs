@@ -14,7 +14,8 @@ use crate::patchwork::{self, SPONGE};
 
 const TIME: f64 = 0.33;
 
-/// A step of 1e-6 amplifies the round-off in R, which is about 1e-14 because of the far field's ζ.
+/// A bound on the error of the central differences. Their step of 1e-6 amplifies the round-off in
+/// R, which is about 1e-14 because of the far field's ζ.
 const DIFFERENCE_ERROR: f64 = 1e-7;
 
 /// Equations on a device, with a state near which they are linearised.
@@ -31,7 +32,7 @@ impl Fixture {
         let backend = hardware.open(problem.precision);
         let (equations, mut device) =
             Equations::new(mesh.clone(), problem, parameters, backend).unwrap();
-        // The noise gives the state jumps across its faces.
+        // The noise makes the state discontinuous between elements.
         let smooth = read(&mut CPU.start(mesh, problem), Quantity::State);
         let q = add_scaled(&smooth, 0.05, &noise(&smooth, 1));
         Self { equations, field: device.state().unwrap(), device, q }
@@ -145,12 +146,13 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
     let error = (dot(&j_v, &w) - dot(&v, &j_transpose_w)) / (dot(&j_v, &j_v) * dot(&w, &w)).sqrt();
     assert_within(error.abs(), 1e-14, "⟨J v, w⟩ − ⟨v, Jᵀ w⟩");
 
-    // A few elements, spread over the mesh.
+    // The diagonal blocks of a few elements, spread over the mesh.
     for element in (0..v.elements()).step_by(37) {
-        let mut local = add_scaled(&v, -1.0, &v);
-        local.element_mut(element).copy_from_slice(v.element(element));
+        // Equal to v in this element, and zero elsewhere.
+        let mut v_in_element = add_scaled(&v, -1.0, &v);
+        v_in_element.element_mut(element).copy_from_slice(v.element(element));
         let (expected, found) = (
-            jacobian.apply(&local),
+            jacobian.apply(&v_in_element),
             jacobian.block(element).dot(&ndarray::aview1(v.element(element))),
         );
         let error = max_magnitude(found.iter().zip(expected.element(element)).map(|(a, b)| a - b));
@@ -161,7 +163,7 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
         );
     }
 
-    // The matrix of a backward-Euler step of 0.1.
+    // The shifted matrix J − M/Δt is that of a backward-Euler step with Δt = 0.1.
     let shift = |_, row: usize| variables[row % variables.len()].mass() / 0.1;
     let shifted = |mut product: Nodal, x: &Nodal| {
         let pairs = product.values_mut().iter_mut().zip(x.values()).enumerate();

@@ -17,13 +17,13 @@ use crate::support::{Folder, Outcome};
 const PLATFORM: &str = "Oclgrind";
 
 /// The work-group shapes of a GPU on a small mesh and on a large mesh, and of a CPU driver.
-/// None is pooled: in a pool, an access past the end of one field would land unseen in the next.
+/// Each field gets its own buffer, or an access past its end would land unseen in the next field.
 const NARROW: Option<GroupShape> =
     Some(GroupShape { lanes: 16, points_per_item: 1, pooled: false });
 const WIDE: Option<GroupShape> = Some(GroupShape { lanes: 32, points_per_item: 3, pooled: false });
 const SERIAL: Option<GroupShape> = Some(GroupShape { pooled: false, ..GroupShape::SERIAL });
 
-/// This mesh has all eight kinds of element, with fewer of each than fill a work-group.
+/// This mesh has all eight kinds of element, and too few of each to fill a GPU's work-group.
 const CELLS: [usize; 2] = [4, 4];
 
 const PSEUDO_TIME: [&str; 4] = [
@@ -51,7 +51,7 @@ fn under_oclgrind(options: &[&str], definition: &str, work: impl FnOnce()) -> Op
     let mut command = Command::new("oclgrind");
     command.env("OPENCL_DYLIB_PATH", "/usr/lib/oclgrind/liboclgrind-rt.so").env("SOLVER_CACHE", "");
     command.args(["--check-api", "--data-races", "--max-errors", "10", "--num-threads", "1"]);
-    // Oclgrind cannot run what an inlined `restrict` compiles to.
+    // Oclgrind cannot run inlined functions with `restrict` pointers, so the keyword is removed.
     command.args(["--build-options", &format!("-Drestrict= {definition}")]);
     command.arg("--log").arg(folder.path("log")).args(options);
     command.arg(std::env::current_exe().unwrap());
@@ -85,7 +85,7 @@ fn tolerance_for_three_iterations(changes: &[&str]) -> f64 {
 }
 
 fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_changes: &[&str]) {
-    // A kernel with `printf` crashes some drivers when it is loaded from a binary.
+    // Any `printf` must fail to build: it crashes some drivers in a kernel loaded from a binary.
     let definition = "-Dprintf=forbidden";
     let work = || {
         let space = format!("space.order={order}");
@@ -106,6 +106,7 @@ fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_ch
         return;
     };
     assert!(log.is_empty(), "{log}");
+    // A clean log says nothing of a kernel that did not run.
     for name in Kernel::NAMES.iter().chain(&["sparse_product"]) {
         assert!(counts.contains(&format!("kernel '{name}")), "`{name}` did not run");
     }

@@ -1,4 +1,4 @@
-//! One mesh with every kind of element and of boundary, so that a single program tests them all.
+//! The patchwork: one mesh with every kind of element and of boundary, so one run tests them all.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ const TYPES: [&str; 8] = [
     "mirror",
 ];
 
-/// No value is constant, and each boundary has flow in and out.
+/// No initial or boundary value is constant, and each boundary has both inflow and outflow.
 const CASE: &str = r#"
 fluid.viscosity = 0.03
 time = { start = 0.3, end = 0.36 }
@@ -75,7 +75,8 @@ pub fn mesh_of_size(cells: [usize; 2]) -> Arc<Mesh> {
     for &edge in raw.groups.iter().flat_map(|group| &group.edges) {
         let holds_edge = |nodes: &[u32]| edge.iter().all(|end| nodes.contains(end));
         let (cell, nodes) = raw.cells_with_nodes().find(|(_, nodes)| holds_edge(nodes)).unwrap();
-        // The cell is curved if a node lies right of the middle. A row has 3 × cells + 1 nodes.
+        // The cell is curved if a node lies right of the middle. At geometry order 3, a row of
+        // the grid has 3 × cells + 1 nodes.
         let curved =
             nodes.iter().any(|&node| 2 * (node as usize % (3 * cells[0] + 1)) > 3 * cells[0]);
         let next_type = &mut next_types[2 * cell.shape as usize + usize::from(curved)];
@@ -84,9 +85,10 @@ pub fn mesh_of_size(cells: [usize; 2]) -> Arc<Mesh> {
     }
     raw.groups = groups.into();
     let (mesh, _) = raw.build(&BuildOptions::default()).unwrap();
-    let is_outer = |across: &Across| matches!(across, Across::Boundary(_));
+    let is_boundary = |across: &Across| matches!(across, Across::Boundary(_));
     let kinds =
-        mesh.elements().iter().map(|e| (e.shape, e.curved, e.across().iter().any(is_outer)));
+        mesh.elements().iter().map(|e| (e.shape, e.curved, e.across().iter().any(is_boundary)));
+    // Two shapes, straight or curved, at a boundary or not.
     assert_eq!(kinds.collect::<HashSet<_>>().len(), 2 * 2 * 2);
     Arc::new(mesh)
 }

@@ -116,19 +116,23 @@ pub fn run(folder: &Folder, case: &str, flags: &[&str]) -> Outcome {
     folder.solver([&["run", "-b", "cpu", "--threads", "1", "channel.msh", case], flags].concat())
 }
 
-/// A mesh of the unit square under `map`, with quadratic elements. Every other column is of
-/// triangles. The `sides` are b = 0, b = 1, a = 0 and a = 1; with only two, a is periodic.
+/// A Gmsh file of quadratic elements, which `map` takes from (a, b) in the unit square to (x, y).
+/// Every other column is of triangles. The `sides` name b = 0, b = 1, a = 0 and a = 1; with only
+/// two names, the mesh closes into a ring along a.
 pub fn grid(cells: [usize; 2], sides: &[&str], map: impl Fn(f64, f64) -> [f64; 2]) -> String {
     let [last_i, last_j] = cells.map(|count| 2 * count);
-    let row = last_i + usize::from(sides.len() == 4);
+    let row_length = last_i + usize::from(sides.len() == 4);
     let mut elements = Vec::new();
+    // Gmsh's element types, and the tag of the fluid's physical group.
     const LINE3: u8 = 8;
     const TRIANGLE6: u8 = 9;
     const QUAD9: u8 = 10;
     const FLUID: usize = 9;
     let mut add = |kind: u8, group: usize, nodes: &[[usize; 2]]| {
-        let nodes: String =
-            nodes.iter().map(|[i, j]| format!(" {}", 1 + j * row + i % row)).collect();
+        let nodes: String = nodes
+            .iter()
+            .map(|[i, j]| format!(" {}", 1 + j * row_length + i % row_length))
+            .collect();
         elements.push(format!("{} {kind} 2 {group} {group}{nodes}\n", elements.len() + 1));
     };
     for (i, j) in (0..last_i).step_by(2).flat_map(|i| (0..last_j).step_by(2).map(move |j| (i, j))) {
@@ -149,10 +153,13 @@ pub fn grid(cells: [usize; 2], sides: &[&str], map: impl Fn(f64, f64) -> [f64; 2
     let mut text =
         format!("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$PhysicalNames\n{}\n", sides.len() + 1);
     (1..).zip(sides).for_each(|(tag, name)| writeln!(text, "1 {tag} \"{name}\"").unwrap());
-    writeln!(text, "2 {FLUID} \"fluid\"\n$EndPhysicalNames\n$Nodes\n{}", row * (last_j + 1))
+    writeln!(text, "2 {FLUID} \"fluid\"\n$EndPhysicalNames\n$Nodes\n{}", row_length * (last_j + 1))
         .unwrap();
-    for node in 0..row * (last_j + 1) {
-        let [x, y] = map((node % row) as f64 / last_i as f64, (node / row) as f64 / last_j as f64);
+    for node in 0..row_length * (last_j + 1) {
+        let [x, y] = map(
+            (node % row_length) as f64 / last_i as f64,
+            (node / row_length) as f64 / last_j as f64,
+        );
         writeln!(text, "{} {x} {y} 0", node + 1).unwrap();
     }
     format!("{text}$EndNodes\n$Elements\n{}\n{}$EndElements\n", elements.len(), elements.concat())

@@ -14,7 +14,7 @@ fn first_and_last_probe(sections: &str, changes: &[&str]) -> [Vec<f64>; 2] {
     [&rows[0], &rows[rows.len() - 1]].map(|row| row[PROBE_LABELS..].to_vec())
 }
 
-/// Fluid at rest, in which the pressure balances any force along x.
+/// Fluid at rest, in which the pressure balances a force f along x: p = p_outlet + f (x − 2).
 const AT_REST: [&str; 6] = [
     "soln-ics.p=0",
     "soln-ics.u=0",
@@ -59,7 +59,7 @@ fn a_projected_initial_state_may_hold_plain_numbers() {
     assert_near(&start, &[1.2, 0.75, 0.125], 1e-13);
 }
 
-/// Later versions of the superblock come with the types that HDF5 1.10 cannot read.
+/// Files with a later superblock may also use data types that HDF5 1.10 cannot read.
 #[test]
 fn files_use_hdf5_superblock_version_0() {
     let plugins = "[soln-plugin-writer]\ndt-out = 1\nbasename = a-{n}\n\
@@ -69,6 +69,7 @@ fn files_use_hdf5_superblock_version_0() {
     run(&folder, "case.ini", &[]).succeeds();
     for name in ["channel.pyfrm", "a-1.pyfrs", "top.h5"] {
         let bytes = std::fs::read(folder.path(name)).unwrap();
+        // HDF5's signature of eight bytes, then the superblock's version.
         assert_eq!(bytes[..9], *b"\x89HDF\r\n\x1a\n\0", "{name}");
     }
 }

@@ -14,10 +14,10 @@ fn checkpoints(folder: &Folder) -> Vec<String> {
 
 #[test]
 fn a_signal_stops_the_run_after_its_step() {
-    // PoCL's compiler installs handlers of its own.
+    // Both backends are tested, as PoCL's compiler installs signal handlers of its own.
     let with_each_signal = |backend| ["TERM", "INT", "USR1"].map(|signal| (signal, backend));
     for (signal, backend) in BACKENDS.into_iter().flat_map(with_each_signal) {
-        // The run sends the signal to itself, after its first average.
+        // `command` is appended to `[averages.mean]`, so it signals the run after the first average.
         let case = format!(
             "{PULSATING}command = ['sh', '-c', 'test -e sent || (kill -{signal} $PPID; sleep 0.5); : > sent']\n"
         );
@@ -34,7 +34,7 @@ fn a_signal_stops_the_run_after_its_step() {
 }
 
 #[test]
-fn a_run_without_wall_time_takes_one_step_per_launch() {
+fn a_wall_time_of_zero_allows_one_step_each_time_the_run_starts() {
     let [uninterrupted, stopped] = [(); 2].map(|()| channel("case.toml", PULSATING));
     run(&uninterrupted, "case.toml", &[]).succeeds();
     assert!(checkpoints(&uninterrupted).is_empty());

@@ -11,7 +11,7 @@ const FLAGS: [&str; 3] = ["--resume", "--checkpoint-every", "0s"];
 const SIGKILL: i32 = 9;
 
 /// Kills runs of `case` at random moments, `count` times in all. Each resumed run must end like an
-/// uninterrupted run, and after each kill every file with a final name must open.
+/// uninterrupted run, and after each kill every file except the `.tmp` ones must be readable.
 pub fn assert_survives_kills(case: &str, count: u64, mut seed: u64) {
     let [uninterrupted, mut killed] = [(); 2].map(|()| channel("case.toml", case));
     run(&uninterrupted, "case.toml", &[]).succeeds();
@@ -27,9 +27,9 @@ pub fn assert_survives_kills(case: &str, count: u64, mut seed: u64) {
     let mut kills = 0;
     while kills < count {
         // Some runs are killed during start-up, and the others some way into a step.
-        if kill(&killed, random(4), Duration::from_micros(random(10_000))) {
+        if resume_and_kill(&killed, random(4), Duration::from_micros(random(10_000))) {
             kills += 1;
-            assert_all_open(&killed);
+            assert_files_are_readable(&killed);
         } else {
             assert_complete(&killed);
             killed = channel("case.toml", case);
@@ -41,12 +41,12 @@ pub fn assert_survives_kills(case: &str, count: u64, mut seed: u64) {
 
 /// Resumes the run, and kills it once it has taken `steps` more steps and `delay` has passed.
 /// Returns false if the run had finished by then.
-fn kill(folder: &Folder, steps: u64, delay: Duration) -> bool {
+fn resume_and_kill(folder: &Folder, steps: u64, delay: Duration) -> bool {
     let mut command = folder.command();
     command.args(["run", "-b", "cpu", "--threads", "1", "channel.msh", "case.toml"]).args(FLAGS);
-    let target = newest_checkpoint(folder) + steps;
+    let target = last_checkpoint_step(folder) + steps;
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
-    while newest_checkpoint(folder) < target && child.try_wait().unwrap().is_none() {
+    while last_checkpoint_step(folder) < target && child.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_micros(200));
     }
     std::thread::sleep(delay);
@@ -56,7 +56,7 @@ fn kill(folder: &Folder, steps: u64, delay: Duration) -> bool {
     !status.success()
 }
 
-fn assert_all_open(folder: &Folder) {
+fn assert_files_are_readable(folder: &Folder) {
     for name in folder.list(".", "") {
         match name.rsplit('.').next().unwrap() {
             "pyfrs" | "pyfrm" | "h5" => drop(hdf5(folder, &name)),
@@ -70,7 +70,7 @@ fn assert_all_open(folder: &Folder) {
     }
 }
 
-fn newest_checkpoint(folder: &Folder) -> u64 {
+fn last_checkpoint_step(folder: &Folder) -> u64 {
     let steps =
         |name: &String| name.strip_prefix("checkpoint-step-")?.strip_suffix(".pyfrs")?.parse().ok();
     folder.list(".", ".pyfrs").iter().filter_map(steps).max().unwrap_or(0)

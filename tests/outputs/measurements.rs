@@ -32,13 +32,14 @@ fn forces_and_flow_rates_of_poiseuille_flow_are_exact() {
         let folder = channel("case.toml", &[POISEUILLE, outputs].concat());
         folder.solver([&["run", "channel.msh", "case.toml"], backend].concat()).succeeds();
 
-        // The scale is ½U²L = 0.25. The shear is 0.4 on a length of 2; ∫p = 1.6, with moment 16/15.
+        // Forces are divided by ½U²L = 0.25, and moments by ½U²L² = 0.5. The shear stress is 0.4
+        // on a length of 2, ∫p dx = 1.6, and ∫p x dx = 16/15.
         let (header, rows) = table(&folder, "forces-bottom.csv");
         assert_eq!(
             header,
             "t,cd,cl,cm,cd_pressure,cl_pressure,cm_pressure,cd_viscous,cl_viscous,cm_viscous"
         );
-        let (pressure, viscous) = (-32.0 / 15.0, 0.8);
+        let (pressure, viscous) = (-32.0 / 15.0, 0.8); // The two parts of Cm.
         let expected = [0.3, 3.2, -6.4, pressure + viscous, 0.0, -6.4, pressure, 3.2, 0.0, viscous];
         assert_near(&rows[2], &expected, 1e-9);
 
@@ -68,7 +69,7 @@ fn final_tables_run_along_walls_and_lines() {
     for (wall, rows) in rows.chunks(20).enumerate() {
         assert!(rows.is_sorted_by(|a, b| a[S] < b[S]));
         for row in rows {
-            // The distance s keeps the fluid on its left, so on the top it runs against the flow.
+            // The arc length s runs with the fluid on its left, so against the flow on the top.
             let (number, x, y, cf) =
                 [(1.0, 2.0 - row[S], 1.0, -0.2), (2.0, row[S], 0.0, 0.2)][wall];
             assert_near(row, &[number, row[S], x, y, (0.8 * (2.0 - x) - 1.0) / 2.0, cf], 1e-9);
@@ -94,6 +95,7 @@ fn a_pressure_offset_is_an_error_only_where_a_boundary_sets_the_pressure() {
         run(&folder, "case.toml", &[]).succeeds();
         let (header, rows) = table(&folder, "errors.csv");
         assert_eq!(header, "t,p_l2,p_max,u_l2,u_max");
+        // The error in u is x, whose r.m.s. on [0, 2] is √(4/3).
         let [time, p_l2, p_max, u_l2, u_max] = rows[3][..] else { panic!("{rows:?}") };
         assert_near(
             &[time, p_l2, p_max, u_l2],
@@ -118,12 +120,14 @@ fn the_torque_on_a_turning_cylinder_is_that_of_couette_flow() {
          [distributions.inner]\nspeed = 1\n",
     );
     folder.solver(["run", "-b", "cpu", "--threads", "1", "ring.msh", "case.toml"]).succeeds();
-    // The torque is 4πν Ω a²b²/(b² − a²). Without the part −ν ∇uᵀn it would be 5/8 of that.
+    // With radii a = 1 and b = 2, the torque is 4πν Ω a²b²/(b² − a²) = 16π/3, and Cm is twice
+    // that. Without the stress −ν ∇uᵀn, the inner torque would be 5/8 as large.
     let (forces, cm) = (&folder.json("summary.json")["forces"], 2.0 * 16.0 * PI / 3.0);
     let found = ["inner", "outer"].map(|wall| numbers(&forces[wall], ["cm"])[0] / cm);
     assert_near(&found, &[-1.0, 1.0], 1e-3);
     let (_, rows) = table(&folder, "distribution-inner.csv");
     assert!(rows.is_sorted_by(|a, b| a[S] < b[S]) && (rows[rows.len() - 1][S] - TAU).abs() < 0.03);
+    // The shear stress on the inner wall is 2ν Ω b²/(b² − a²) = 8/3, and Cf is twice that.
     rows.iter().for_each(|row| assert_near(&[row[CF] / (16.0 / 3.0)], &[1.0], 0.02));
 }
 
@@ -135,8 +139,9 @@ fn statistics_cover_the_settled_periods() {
     run(&folder, "case.toml", &[]).succeeds().says("settled; ").says("St = 5.19");
     let top = &folder.json("summary.json")["forces"]["top"];
     assert_eq!((&top["settled"], &top["regime"]), (&json!(true), &json!("periodic")));
+    // The transient ends at t = 2.2, so the window opens with the next period, at 3 × 0.77.
     assert_near(&[top["window"][0].as_f64().unwrap()], &[2.31], 1e-3);
-    // The lift coefficient is 8p. The samples alone miss its extremes by up to 0.1.
+    // Cl = 8p. Without interpolation between the steps, its extremes would be missed by up to 0.1.
     let found = numbers(top, ["strouhal", "cl_mean", "cl_rms", "cl_min", "cl_max", "cd_max"]);
     assert_near(&found, &[4.0 / 0.77, 2.0, 8.0 / 2f64.sqrt(), -6.0, 10.0, 0.0], 2e-4);
     let lift = |t: f64| 2.0 + 8.0 * (1.0 + 3.0 * (1.0 - t / 2.2).powi(2)) * (TAU * t / 0.77).sin();

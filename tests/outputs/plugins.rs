@@ -28,7 +28,7 @@ fn times_have_no_round_off_and_the_run_stops_exactly_at_its_end() {
     run(&folder, "case.ini", &["--set", "solver-time-integrator.tend=0.85", "-o", "short"])
         .succeeds();
     assert_eq!(times(&folder, "short/probe.csv")[8..], ["0.8", "0.85"]);
-    // A last step of 0.001 would magnify the error in the pressure, so it joins the step before.
+    // A last step of 0.001 would magnify the error in the pressure, so the step before absorbs it.
     run(&folder, "case.ini", &["--set", "tend=0.801", "-o", "sliver"]).succeeds();
     assert_eq!(times(&folder, "sliver/probe.csv")[7..], ["0.7", "0.801"]);
     let expected = ["a-0.00.pyfrs", "a-0.40.pyfrs", "a-0.80.pyfrs", "a-0.85.pyfrs"];
@@ -187,12 +187,13 @@ fn a_restart_without_stored_history_schedules_outputs_from_its_own_time() {
 fn the_coefficients_of_an_ini_case_are_its_plugins_forces() {
     let plugin = "[soln-plugin-fluidforce-top]\nnsteps = 10\nfile = top.csv\n";
     let folder = channel("case.ini", &ini(plugin));
-    // Until the flow has adapted to this start, PyFR's formula and the common flux differ.
+    // This initial state violates no-slip, so PyFR's force formula and the common flux differ.
     run(&folder, "case.ini", &["--set", "soln-ics.u=1"]).succeeds();
     let [forces, coefficients] =
         ["top.csv", "forces-top.csv"].map(|file| rows_of(&folder, file).pop().unwrap());
     let ([_, px, py, vx, vy], [_, cd, cl, ..]) = (&forces[..], &coefficients[..]) else {
         panic!("{forces:?}")
     };
+    // The coefficients of an INI case use ½U²L = 0.5.
     assert_near(&[*cd, *cl], &[2.0 * (px + vx), 2.0 * (py + vy)], 1e-12);
 }

@@ -18,7 +18,7 @@ fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f6
     for (count, name) in [(2, "2"), (3, "3")] {
         ranks(folder, count, &arguments(name)).succeeds().says(&format!("{count} ranks on"));
         assert_agree(folder, [name, "1"], tolerance);
-        // A pressure correction that was shared wrongly would still converge, but more slowly.
+        // With a wrongly distributed pressure correction, the solver would just take longer.
         let evaluations =
             |run| folder.json(&format!("{run}/summary.json"))["residual_evaluations"].clone();
         assert_eq!(evaluations(name), evaluations("1"));
@@ -101,7 +101,7 @@ fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
     }
 }
 
-/// Oclgrind gets a GPU's layout, with many elements per work-group, which PoCL does not.
+/// Unlike PoCL, Oclgrind gets a GPU's work-groups, with many elements in each.
 #[test]
 #[ignore = "long"]
 fn ranks_agree_under_oclgrind_and_it_finds_no_fault() {

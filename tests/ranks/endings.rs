@@ -4,10 +4,8 @@ use crate::cases::{PULSATING, channel};
 use crate::launch::{assert_fails_once, ranks, ranks_with_preludes};
 use crate::periodic::{EULER, PERIODIC, periodic};
 use crate::support::status::{BAD_INPUT, DIVERGED, FAILED, PANICKED, STOPPED};
-use crate::support::trace::Trace;
+use crate::support::trace::{ALL_OBJECT_KINDS, Trace};
 use crate::support::{CPU, Folder, Outcome, POCL, SOLVER};
-
-const ALL_OBJECT_KINDS: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
 
 fn run_arguments(flags: &str) -> Vec<&str> {
     let words = ["run", "--threads", "1", "channel.msh", "case.toml"].into_iter();

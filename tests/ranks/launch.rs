@@ -14,7 +14,7 @@ pub fn ranks(folder: &Folder, count: usize, arguments: &[&str]) -> Outcome {
 pub fn ranks_with_preludes(folder: &Folder, preludes: &[&str], arguments: &[&str]) -> Outcome {
     let mut command = Command::new("mpirun");
     command.current_dir(folder.path("."));
-    // Launchers that start together race for the shared folder of their sessions.
+    // Concurrent `mpirun` processes would race for Open MPI's shared temporary folder.
     command.env("OMPI_MCA_orte_tmpdir_base", folder.path("."));
     // Shared memory only, so that nothing looks for a network. The time limit ends a hang.
     command.args("--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader".split(' '));

@@ -28,7 +28,7 @@ u = "1 + t"
 points = [[0.1, 0.3], [1.9, 0.8], [1.1, 0.5]]
 "#;
 
-/// Completes a case with the pseudo-time solver and two multigrid levels.
+/// Appended to a case, selects the pseudo-time solver with two multigrid levels.
 pub const MULTIGRID: &str = "
 [inner]
 method = 'pseudo-time'
@@ -38,10 +38,11 @@ control.tolerance = 1e-3
 multigrid.cycle = [[2, 1], [1, 1], [2, 1]]
 ";
 
-/// Completes [`PERIODIC`] so that the remaining kernels run too. OpenCL is slow to build them.
+/// Appended to [`PERIODIC`], adds probe gradients, residuals and a source, so that their kernels
+/// run too. The OpenCL tests leave them out, as they are slow to build.
 pub const MORE_KERNELS: &str = "gradients = true\n[residuals.all]\n[source]\nu = '0.3*cos(t)'\n";
 
-/// Completes a case with the pseudo-time solver at its simplest.
+/// Appended to a case, selects the pseudo-time solver with forward Euler pseudo-steps.
 pub const EULER: &str = "
 [inner]
 method = 'pseudo-time'
@@ -50,7 +51,7 @@ scheme = 'euler'
 max-iterations = 5
 ";
 
-/// A folder with `case.toml` and a wavy `mesh.msh` of both shapes, whose ends are joined.
+/// A folder with `case.toml` and `mesh.msh`: wavy triangles and quadrilaterals, periodic in x.
 pub fn periodic(cells: [usize; 2], case: &str) -> Folder {
     let folder = Folder::new();
     let sides = ["bottom", "top", "periodic_0_l", "periodic_0_r"];

@@ -1,4 +1,5 @@
-//! One mesh in each form that Gmsh saves, the usual mistakes in meshes, and PyFR's flat layout.
+//! One mesh in each form that Gmsh saves, the usual mistakes in meshes, and the flat file layout
+//! of PyFR 1.12 to 2.1.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -123,7 +124,7 @@ fn a_flat_mesh_gives_pyfrs_result() {
     assert_gives_tables(&reference("cases/flat-layout/flat.pyfrm"), "case.ini", "expected", 1e-10);
 }
 
-/// PyFR 2.0.3 reaches another state than 3.1 does, so the samples of 2.0.3 are the reference.
+/// PyFR 2.0.3 wrote the snapshot. Its results differ from 3.1's, so its own probes are compared.
 #[test]
 fn a_flat_snapshot_holds_what_pyfr_sampled_and_restarts() {
     let [mesh, snapshot, probes] = ["flat.pyfrm", "flat-0.10.pyfrs", "probes.csv"]

@@ -1,10 +1,10 @@
-//! Each parity case gives PyFR 3.1's forces and probes, on each backend.
+//! Each case in `cases/parity` gives PyFR 3.1's forces and probes, on each backend.
 
 use std::process::Command;
 
 use crate::support::{CPU, Outcome, POCL, SOLVER, reference};
 
-/// The same discrete equations, solved by other means than PyFR's.
+/// Solves PyFR's discrete equations with the converged solver, and not in pseudo-time.
 const CONVERGED: [&str; 4] = ["--inner", "converged", "--inner-tol", "1e-11"];
 
 fn check(case: &str, backend: &[&str], flags: &[&str]) {

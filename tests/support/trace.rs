@@ -7,6 +7,10 @@ use std::path::Path;
 const RELEASE_ORDER: [&str; 6] =
     ["Event", "Kernel", "Program", "MemObject", "CommandQueue", "Context"];
 
+/// The kinds that a whole run releases at its end, in order.
+pub const ALL_OBJECT_KINDS: [&str; 5] =
+    ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
+
 pub struct Trace {
     /// Each line has its kind (`call`, `fault` or `new`), a function and an object.
     lines: Vec<[String; 3]>,

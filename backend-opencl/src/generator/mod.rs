@@ -1,7 +1,7 @@
 //! Turns a kernel of the core into OpenCL C 1.2.
 //!
 //! A work-group takes one block of elements. Its work-items form a grid: `lane` picks the element,
-//! and `item` picks a share of that element's points. Scratch tiles stay in the registers of the
+//! and `item` picks a share of that element's points. Scratch arrays stay in the registers of the
 //! work-item that owns the point, and pass through local memory only as the sources of a product.
 //! One launch covers all kinds of element, with a branch for each.
 
@@ -159,7 +159,7 @@ impl Generator<'_> {
                 let skip = |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(f, k));
                 let earlier_kinds: String = (0..kind).map(skip).collect();
                 let row = format!("{earlier_kinds}(size_t)block_in_kind * {}", rows(f, kind));
-                let pointer = format!("__global {} *f{f}", tape.pointee(f));
+                let pointer = format!("{}f{f}", tape.c_type(f));
                 text += &format!("{pointer} = a{f} + ({row}) * {lanes} + lane;\n");
             }
             text += &branches[kind].body;

@@ -15,7 +15,7 @@ use super::{Argument, Branch, Generator, Tape};
 /// The most local memory that the reductions may take, in words.
 const MAX_REDUCTION_WORDS: usize = 3072;
 
-/// Where a tile is: in a numbered private array (registers), a field, or the neighbours' faces.
+/// Where a view's data are: a numbered private array (registers), a field, or neighbours' faces.
 #[derive(Clone, Copy, PartialEq)]
 enum Storage {
     Private(usize),
@@ -25,7 +25,7 @@ enum Storage {
 
 /// The last `width` of the `stride` components at each point of a field or of scratch space.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Tile {
+pub struct ElementView {
     storage: Storage,
     points: usize,
     stride: usize,
@@ -35,8 +35,8 @@ pub struct Tile {
 /// A product that is deferred, so that consecutive products can share their sources and barriers.
 struct PendingProduct {
     operator: OperatorId,
-    sources: Vec<Tile>,
-    target: Tile,
+    sources: Vec<ElementView>,
+    target: ElementView,
 }
 
 pub struct Recorder<'t> {
@@ -45,7 +45,7 @@ pub struct Recorder<'t> {
     kind: usize,
     /// See [`Branch::block_fields`].
     block_fields: Vec<usize>,
-    private_tiles: usize,
+    private_arrays: usize,
     pending: Vec<PendingProduct>,
     /// Whether some work-item may still be reading local memory.
     local_in_use: bool,
@@ -54,7 +54,15 @@ pub struct Recorder<'t> {
 impl<'t> Recorder<'t> {
     pub fn new(generator: &'t Generator<'t>, tape: &'t RefCell<Tape>, kind: usize) -> Self {
         let (block_fields, pending) = (Vec::new(), Vec::new());
-        Self { generator, tape, kind, block_fields, private_tiles: 0, pending, local_in_use: false }
+        Self {
+            generator,
+            tape,
+            kind,
+            block_fields,
+            private_arrays: 0,
+            pending,
+            local_in_use: false,
+        }
     }
 
     pub(super) fn record(mut self, kernel: &impl ElementKernel) -> Branch {
@@ -79,11 +87,11 @@ impl<'t> Recorder<'t> {
         argument
     }
 
-    /// The C expression for a tile's `component` at `point`, inside a loop over points.
-    fn access(&mut self, tile: Tile, point: &str, component: usize) -> String {
-        let (lanes, component) = (self.generator.shape.lanes, tile.stride - tile.width + component);
-        let (pitch, offset) = (tile.stride * lanes, component * lanes);
-        match tile.storage {
+    /// The C expression for a view's `component` at `point`, inside a loop over points.
+    fn access(&mut self, view: ElementView, point: &str, component: usize) -> String {
+        let (lanes, component) = (self.generator.shape.lanes, view.stride - view.width + component);
+        let (pitch, offset) = (view.stride * lanes, component * lanes);
+        match view.storage {
             Storage::Private(number) => format!("t{number}[s][{component}]"),
             Storage::Field(field) => {
                 let argument = self.block_field(Argument::Field(field));
@@ -102,18 +110,18 @@ impl<'t> Recorder<'t> {
         }
     }
 
-    fn load<const N: usize>(&mut self, tile: Tile, point: &str) -> Values<'t, N> {
-        Vector(array::from_fn(|n| Value::declare(self.tape, self.access(tile, point, n))))
+    fn load<const N: usize>(&mut self, view: ElementView, point: &str) -> Values<'t, N> {
+        Vector(array::from_fn(|n| Value::declare(self.tape, self.access(view, point, n))))
     }
 
-    /// Assigns the C expression `value(n)` to each component n of a tile, at the loop's point.
-    fn store(&mut self, tile: Tile, value: impl Fn(usize) -> String) {
-        if let Storage::Field(field) = tile.storage {
+    /// Assigns the C expression `value(n)` to each component n of a view, at the loop's point.
+    fn store(&mut self, view: ElementView, value: impl Fn(usize) -> String) {
+        if let Storage::Field(field) = view.storage {
             let argument = self.tape().argument(Argument::Field(field));
             self.tape().written.push(argument);
         }
-        for n in 0..tile.width {
-            let target = self.access(tile, "i", n);
+        for n in 0..view.width {
+            let target = self.access(view, "i", n);
             self.tape().line(format!("  {target} = {};", value(n)));
         }
     }
@@ -125,17 +133,17 @@ impl<'t> Recorder<'t> {
         }
     }
 
-    /// Copies `tiles` to local memory, one after another, and returns the word where each starts.
-    fn copy_to_local(&mut self, tiles: &[Tile]) -> Vec<usize> {
+    /// Copies `views` to local memory, one after another, and returns the word where each starts.
+    fn copy_to_local(&mut self, views: &[ElementView]) -> Vec<usize> {
         self.claim_local_memory();
         let (lanes, mut starts, mut next) = (self.generator.shape.lanes, Vec::new(), 0);
-        for &tile in tiles {
+        for &view in views {
             starts.push(next);
-            self.tape().open_loop(tile.points);
-            for n in 0..tile.width {
-                let value = self.access(tile, "i", n);
+            self.tape().open_loop(view.points);
+            for n in 0..view.width {
+                let value = self.access(view, "i", n);
                 self.tape().line(format!("  staged[{next} + i * {lanes} + lane] = {value};"));
-                next += tile.points * lanes;
+                next += view.points * lanes;
             }
             self.tape().line("}}");
         }
@@ -150,12 +158,12 @@ impl<'t> Recorder<'t> {
         if pending.is_empty() {
             return;
         }
-        let mut tiles = Vec::new();
+        let mut views = Vec::new();
         for &source in pending.iter().flat_map(|product| &product.sources) {
-            tiles.extend((!tiles.contains(&source)).then_some(source));
+            views.extend((!views.contains(&source)).then_some(source));
         }
-        let tile_starts = self.copy_to_local(&tiles);
-        let start_of = |source| Some(tile_starts[tiles.iter().position(|tile| tile == source)?]);
+        let view_starts = self.copy_to_local(&views);
+        let start_of = |source| Some(view_starts[views.iter().position(|view| view == source)?]);
         for PendingProduct { operator, sources, target } in &pending {
             let (operator, width) = (*operator, target.width);
             let starts = sources.iter().filter_map(start_of).collect();
@@ -204,7 +212,7 @@ type Values<'t, const N: usize> = Vector<Value<'t>, N>;
 
 impl<'t> Machine for Recorder<'t> {
     type Real = Value<'t>;
-    type Tile<const N: usize> = Tile;
+    type ElementView<const N: usize> = ElementView;
     type Points = Box<dyn Iterator<Item = Point> + 't>;
 
     fn kind(&self) -> usize {
@@ -219,20 +227,20 @@ impl<'t> Machine for Recorder<'t> {
         Value::argument(self.tape, Argument::Parameter(index))
     }
 
-    fn open<const N: usize>(&mut self, Field(field): Field<N>) -> Tile {
+    fn open<const N: usize>(&mut self, Field(field): Field<N>) -> ElementView {
         let points = self.generator.fields[field.0].points[self.kind];
-        Tile { storage: Storage::Field(field), points, stride: N, width: N }
+        ElementView { storage: Storage::Field(field), points, stride: N, width: N }
     }
 
-    fn scratch<const N: usize>(&mut self, points: usize) -> Tile {
-        self.private_tiles += 1;
+    fn scratch<const N: usize>(&mut self, points: usize) -> ElementView {
+        self.private_arrays += 1;
         let iterations = self.tape().iterations(points);
-        self.tape().line(format!("real t{}[{iterations}][{N}];", self.private_tiles));
-        Tile { storage: Storage::Private(self.private_tiles), points, stride: N, width: N }
+        self.tape().line(format!("real t{}[{iterations}][{N}];", self.private_arrays));
+        ElementView { storage: Storage::Private(self.private_arrays), points, stride: N, width: N }
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, tile: Tile) -> Tile {
-        Tile { width: K, ..tile }
+    fn tail<const N: usize, const K: usize>(&mut self, view: ElementView) -> ElementView {
+        ElementView { width: K, ..view }
     }
 
     /// Yields one symbolic point, so that the loop's body is recorded once, and then ends the loop.
@@ -246,33 +254,49 @@ impl<'t> Machine for Recorder<'t> {
         })))
     }
 
-    fn get<const N: usize>(&mut self, tile: Tile, _: Point) -> Values<'t, N> {
-        self.load(tile, "i")
+    fn get<const N: usize>(&mut self, view: ElementView, _: Point) -> Values<'t, N> {
+        self.load(view, "i")
     }
 
-    /// Each entry of the tile is shared by `n` consecutive points.
-    fn get_broadcast<const N: usize>(&mut self, tile: Tile, _: Point, n: usize) -> Values<'t, N> {
-        self.load(tile, &if tile.points == 1 { "0".into() } else { format!("i / {n}") })
+    /// Each entry of the view is shared by `n` consecutive points.
+    fn get_broadcast<const N: usize>(
+        &mut self,
+        view: ElementView,
+        _: Point,
+        n: usize,
+    ) -> Values<'t, N> {
+        self.load(view, &if view.points == 1 { "0".into() } else { format!("i / {n}") })
     }
 
-    fn set<const N: usize>(&mut self, tile: Tile, _: Point, to: Values<'t, N>) {
-        self.store(tile, |n| to[n].to_string());
+    fn set<const N: usize>(&mut self, view: ElementView, _: Point, to: Values<'t, N>) {
+        self.store(view, |n| to[n].to_string());
     }
 
-    fn across<const N: usize>(&mut self, Field(field): Field<N>, per_face: usize) -> Tile {
+    fn across<const N: usize>(&mut self, Field(field): Field<N>, per_face: usize) -> ElementView {
         let points = self.generator.faces[self.kind] * per_face;
-        Tile { storage: Storage::Across { field, per_face }, points, stride: N, width: N }
+        ElementView { storage: Storage::Across { field, per_face }, points, stride: N, width: N }
     }
 
-    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[Tile], target: Tile) {
-        let is_read = |tile: Tile| sources.iter().any(|source| source.storage == tile.storage);
+    fn product<const N: usize>(
+        &mut self,
+        operator: OperatorId,
+        sources: &[ElementView],
+        target: ElementView,
+    ) {
+        let is_read =
+            |view: ElementView| sources.iter().any(|source| source.storage == view.storage);
         if self.pending.iter().any(|earlier| is_read(earlier.target)) {
             self.flush_products();
         }
         self.pending.push(PendingProduct { operator, sources: sources.to_vec(), target });
     }
 
-    fn element_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
+    fn element_product<const N: usize>(
+        &mut self,
+        matrices: FieldId,
+        source: ElementView,
+        target: ElementView,
+    ) {
         self.flush_products();
         self.copy_to_local(&[source]);
         let word = self.generator.fields[matrices.0].matrix_word.expect("the field holds matrices");

@@ -1,6 +1,5 @@
 //! The text, arguments and local memory of a C function while it is being recorded.
 
-use solver_core::backend::MatrixWord;
 use solver_core::problem::Precision;
 
 use super::Argument;
@@ -65,28 +64,24 @@ impl Tape {
         })
     }
 
-    /// The C type to which a field's argument points.
-    pub fn pointee(&self, argument: usize) -> &'static str {
-        match self.arguments[argument] {
-            Argument::Matrices(_, MatrixWord::Bf16) => "const ushort",
-            Argument::Matrices(_, MatrixWord::F32) => "const float",
-            _ if self.written.contains(&argument) => "real",
-            _ => "const real",
+    /// An argument's C type. A field that is only read is `const`.
+    pub fn c_type(&self, index: usize) -> &'static str {
+        match self.arguments[index] {
+            Argument::Field(_) if !self.written.contains(&index) => "__global const real *",
+            argument => argument.c_type(),
         }
     }
 
     /// An argument's declaration. Each array is passed once, so all pointers are `restrict`.
     pub fn declaration(&self, index: usize) -> String {
-        let argument = self.arguments[index];
-        let name = match argument {
+        let name = match self.arguments[index] {
             Argument::BlockEnds => "ends",
             Argument::ElementCounts => "counts",
             Argument::Links => "links",
             Argument::Totals => "totals",
             _ => &format!("a{index}"),
         };
-        match argument.c_type() {
-            "__global real *" => format!("__global {} *restrict {name}", self.pointee(index)),
+        match self.c_type(index) {
             pointer if pointer.ends_with('*') => format!("{pointer}restrict {name}"),
             number => format!("{number} {name}"),
         }

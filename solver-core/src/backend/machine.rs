@@ -5,8 +5,8 @@
 //! execute the stages for several elements in SIMD lanes, or record them as device code. So a
 //! kernel keeps to three rules:
 //!
-//! - Values pass from one stage to the next only through tiles ([`Machine::Tile`]), and the loop
-//!   iteration for a point touches only that point of a tile.
+//! - Values pass from one stage to the next only through a [`Machine::ElementView`], and the loop
+//!   iteration for a point touches only that point of a view.
 //! - The kernel never writes a field that it reads [`Machine::across`] a face.
 //! - Every function that it calls is `#[inline(always)]` and free of closures, or SIMD is lost.
 
@@ -43,7 +43,7 @@ pub trait Machine {
     /// The number type in which kernels compute.
     type Real: Real;
     /// `N` values at each of an element's points, in a field or in scratch space.
-    type Tile<const N: usize>: Copy;
+    type ElementView<const N: usize>: Copy;
     /// The iterator that drives a loop over points.
     type Points: Iterator<Item = Point>;
 
@@ -57,42 +57,54 @@ pub trait Machine {
     fn parameter(&mut self, index: usize) -> Self::Real;
 
     /// The element's part of a field.
-    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::Tile<N>;
+    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::ElementView<N>;
 
     /// Scratch space, to be written before it is read.
-    fn scratch<const N: usize>(&mut self, points: usize) -> Self::Tile<N>;
+    fn scratch<const N: usize>(&mut self, points: usize) -> Self::ElementView<N>;
 
-    /// A view of a tile's last `K` components, such as the velocity within a state.
-    fn tail<const N: usize, const K: usize>(&mut self, tile: Self::Tile<N>) -> Self::Tile<K>;
+    /// Narrows a view to its last `K` components, such as the velocity within a state.
+    fn tail<const N: usize, const K: usize>(
+        &mut self,
+        view: Self::ElementView<N>,
+    ) -> Self::ElementView<K>;
 
     /// Starts a loop over `count` points.
     fn points(&mut self, count: usize) -> Self::Points;
 
-    /// Reads a tile's values at a point.
-    fn get<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point) -> Vector<Self::Real, N>;
+    /// Reads a view's values at a point.
+    fn get<const N: usize>(
+        &mut self,
+        view: Self::ElementView<N>,
+        at: Point,
+    ) -> Vector<Self::Real, N>;
 
-    /// Like [`Machine::get`], but `points_per_entry` consecutive points share each tile entry.
+    /// Like [`Machine::get`], but `points_per_entry` consecutive points share each entry.
     fn get_broadcast<const N: usize>(
         &mut self,
-        tile: Self::Tile<N>,
+        view: Self::ElementView<N>,
         at: Point,
         points_per_entry: usize,
     ) -> Vector<Self::Real, N>;
 
-    /// Writes a tile's values at a point.
-    fn set<const N: usize>(&mut self, tile: Self::Tile<N>, at: Point, to: Vector<Self::Real, N>);
+    /// Writes a view's values at a point.
+    fn set<const N: usize>(
+        &mut self,
+        view: Self::ElementView<N>,
+        at: Point,
+        to: Vector<Self::Real, N>,
+    );
 
     /// Gathers the neighbours' values at the element's face points, from a field with `per_face`
     /// points on each face. The values beyond a boundary are zero.
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::Tile<N>;
+    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::ElementView<N>;
 
     /// Sets `target` to the sum of the operator's matrices, each applied to one of `sources`. The
     /// target must not be one of the sources.
     fn product<const N: usize>(
         &mut self,
         operator: OperatorId,
-        sources: &[Self::Tile<N>],
-        target: Self::Tile<N>,
+        sources: &[Self::ElementView<N>],
+        target: Self::ElementView<N>,
     );
 
     /// Multiplies all values of `source`, as one vector, by a square matrix that differs from
@@ -100,8 +112,8 @@ pub trait Machine {
     fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
-        source: Self::Tile<N>,
-        target: Self::Tile<N>,
+        source: Self::ElementView<N>,
+        target: Self::ElementView<N>,
     );
 
     /// Returns false only if `test` ≥ 0 or NaN in every lane, so that a kernel may skip work.

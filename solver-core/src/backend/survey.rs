@@ -65,14 +65,14 @@ impl KernelVisitor for Surveyor<'_> {
     }
 }
 
-/// The field behind a tile, or `None` for scratch space.
-type Tile = Option<FieldId>;
+/// The field behind a view, or `None` for scratch space.
+type ElementView = Option<FieldId>;
 
 type Counters<'a, const N: usize> = Vector<FlopCounter<'a>, N>;
 
 impl<'a> Machine for Surveyor<'a> {
     type Real = FlopCounter<'a>;
-    type Tile<const N: usize> = Tile;
+    type ElementView<const N: usize> = ElementView;
     type Points = std::iter::RepeatN<Point>;
 
     fn kind(&self) -> usize {
@@ -87,16 +87,16 @@ impl<'a> Machine for Surveyor<'a> {
         self.counter
     }
 
-    fn open<const N: usize>(&mut self, field: Field<N>) -> Tile {
+    fn open<const N: usize>(&mut self, field: Field<N>) -> ElementView {
         Some(field.0)
     }
 
-    fn scratch<const N: usize>(&mut self, _: usize) -> Tile {
+    fn scratch<const N: usize>(&mut self, _: usize) -> ElementView {
         None
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, tile: Tile) -> Tile {
-        tile
+    fn tail<const N: usize, const K: usize>(&mut self, view: ElementView) -> ElementView {
+        view
     }
 
     fn points(&mut self, count: usize) -> Self::Points {
@@ -104,31 +104,46 @@ impl<'a> Machine for Surveyor<'a> {
         std::iter::repeat_n(Point(0), count)
     }
 
-    fn get<const N: usize>(&mut self, tile: Tile, _: Point) -> Counters<'a, N> {
-        self.survey.read.extend(tile);
+    fn get<const N: usize>(&mut self, view: ElementView, _: Point) -> Counters<'a, N> {
+        self.survey.read.extend(view);
         Vector([self.counter; N])
     }
 
-    fn get_broadcast<const N: usize>(&mut self, tile: Tile, _: Point, _: usize) -> Counters<'a, N> {
-        self.get(tile, Point(0))
+    fn get_broadcast<const N: usize>(
+        &mut self,
+        view: ElementView,
+        _: Point,
+        _: usize,
+    ) -> Counters<'a, N> {
+        self.get(view, Point(0))
     }
 
-    fn set<const N: usize>(&mut self, tile: Tile, _: Point, _: Counters<'a, N>) {
-        self.survey.written.extend(tile);
+    fn set<const N: usize>(&mut self, view: ElementView, _: Point, _: Counters<'a, N>) {
+        self.survey.written.extend(view);
     }
 
-    fn across<const N: usize>(&mut self, field: Field<N>, _: usize) -> Tile {
+    fn across<const N: usize>(&mut self, field: Field<N>, _: usize) -> ElementView {
         self.survey.across.insert(field.0);
         Some(field.0)
     }
 
-    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[Tile], target: Tile) {
+    fn product<const N: usize>(
+        &mut self,
+        operator: OperatorId,
+        sources: &[ElementView],
+        target: ElementView,
+    ) {
         self.survey.read.extend(sources.iter().flatten());
         self.survey.written.extend(target);
         self.survey.products.push((operator, N));
     }
 
-    fn element_product<const N: usize>(&mut self, matrices: FieldId, source: Tile, target: Tile) {
+    fn element_product<const N: usize>(
+        &mut self,
+        matrices: FieldId,
+        source: ElementView,
+        target: ElementView,
+    ) {
         self.survey.read.extend(source.into_iter().chain([matrices]));
         self.survey.written.extend(target);
     }

@@ -1,37 +1,37 @@
 //! The metric terms of each element and face, as the kernels read them.
 
-use super::grouped::{PerGeometry, corner};
+use super::grouped::PerGeometry;
 use super::{GroupedMesh, ReferenceElement};
 use crate::element::{Metric, MetricSampler, PerShape};
 use crate::mesh::{Across, Face};
 
 /// The metric at fixed reference points; an affine element has just one.
 pub(crate) struct Metrics<'a> {
-    grid: &'a GroupedMesh,
+    grouped: &'a GroupedMesh,
     samplers: PerGeometry<MetricSampler>,
 }
 
 impl<'a> Metrics<'a> {
     pub fn new(
-        grid: &'a GroupedMesh,
+        grouped: &'a GroupedMesh,
         references: &PerShape<ReferenceElement>,
         points: impl Fn(&ReferenceElement) -> &[[f64; 2]],
     ) -> Self {
-        let samplers = grid.per_geometry(|shape, geometry_order| {
+        let samplers = grouped.per_geometry(|shape, geometry_order| {
             let reference = &references[shape];
             MetricSampler::new(shape, geometry_order, reference.basis.order(), points(reference))
         });
-        Self { grid, samplers }
+        Self { grouped, samplers }
     }
 
     pub fn of(&self, element: usize) -> Vec<Metric> {
-        let (mesh, kind) = (&self.grid.mesh, self.grid.kind(element));
+        let (mesh, kind) = (&self.grouped.mesh, self.grouped.kind(element));
         if !kind.affine {
             return self.samplers.of(element).sample(&mesh.element_nodes(element));
         }
-        let origin = corner(mesh, element, 0);
+        let origin = mesh.corner(element, 0);
         let [[x_r, y_r], [x_s, y_s]] = [1, kind.shape.faces() - 1].map(|end| {
-            let end = corner(mesh, element, end);
+            let end = mesh.corner(element, end);
             [0, 1].map(|d| 0.5 * (end[d] - origin[d]))
         });
         vec![Metric { cofactors: [[y_s, -x_s], [-y_r, x_r]], jacobian: x_r * y_s - x_s * y_r }]
@@ -52,21 +52,21 @@ impl<'a> Metrics<'a> {
         bias: f64,
         values: &mut [f64],
     ) {
-        let (grid, inner) = (self.grid, self.of(element));
-        let sides = grid.mesh.elements()[element].across();
+        let (grouped, inner) = (self.grouped, self.of(element));
+        let sides = grouped.mesh.elements()[element].across();
         let faces = values.chunks_exact_mut(values.len() / sides.len());
         for ((number, across), values) in (0..).zip(sides).zip(faces) {
             let face = Face { element: element as u32, number };
             // Both sides use the left side's normal, so that the flux is exactly conservative.
             let (left, weight) = match *across {
-                Across::Face(partner) if grid.is_left(face, partner) => (face, 0.5 + bias),
+                Across::Face(partner) if grouped.is_left(face, partner) => (face, 0.5 + bias),
                 Across::Face(partner) => (partner, 0.5 - bias),
-                Across::Boundary(index) => (face, grid.condition(index).outer_weight()),
+                Across::Boundary(index) => (face, grouped.condition(index).outer_weight()),
             };
             let left_metrics = (left != face).then(|| self.of(left.element as usize));
             let (metrics, sign) =
                 left_metrics.as_ref().map_or((&inner, 1.0), |left_metrics| (left_metrics, -1.0));
-            let reference = grid.kind(left.element as usize).shape.normal(left.number.into());
+            let reference = grouped.kind(left.element as usize).shape.normal(left.number.into());
             for (point, values) in values.chunks_exact_mut(4).enumerate() {
                 let point = if left == face { point } else { per_face - 1 - point };
                 // An affine element has only one metric.

@@ -7,7 +7,7 @@ use ndarray::Array2;
 
 use super::ReferenceElement;
 use crate::backend::Domain;
-use crate::element::{Basis, Shape};
+use crate::element::{Basis, PerShape, Shape};
 use crate::error::{InputError, Origin};
 use crate::mesh::{Across, Element, Face, Mesh};
 use crate::problem::{Boundary, Condition, Problem, Space};
@@ -105,11 +105,7 @@ impl GroupedMesh {
 
     /// Caches `make(shape, geometry order)` for lookup by element.
     pub fn per_geometry<T>(&self, make: impl Fn(Shape, usize) -> T) -> PerGeometry<T> {
-        let mut made = BTreeMap::new();
-        for element in self.mesh.elements() {
-            let (shape, order) = (element.shape, element.geometry_order);
-            made.entry((shape, order)).or_insert_with(|| make(shape, order.into()));
-        }
+        let made = PerShape::from_fn(|shape| make(shape, self.mesh.geometry_order_of(shape)));
         PerGeometry { mesh: self.mesh.clone(), made }
     }
 
@@ -119,16 +115,15 @@ impl GroupedMesh {
     }
 }
 
-/// One value for each shape and geometry order.
+/// One value for each shape, at the mesh's geometry order for that shape.
 pub(crate) struct PerGeometry<T> {
     mesh: Arc<Mesh>,
-    made: BTreeMap<(Shape, u8), T>,
+    made: PerShape<T>,
 }
 
 impl<T> PerGeometry<T> {
     pub fn of(&self, element: usize) -> &T {
-        let element = &self.mesh.elements()[element];
-        &self.made[&(element.shape, element.geometry_order)]
+        &self.made[self.mesh.elements()[element].shape]
     }
 }
 
@@ -168,20 +163,13 @@ fn first_boundary_face(mesh: &Mesh, element: usize) -> Option<usize> {
     mesh.elements()[element].across().iter().position(|side| matches!(side, Across::Boundary(_)))
 }
 
-/// The position of a corner of an element.
-pub(crate) fn corner(mesh: &Mesh, element: usize, corner: usize) -> [f64; 2] {
-    let Element { shape, geometry_order, .. } = mesh.elements()[element];
-    let node = shape.lattice_corner(geometry_order.into(), corner);
-    mesh.nodes()[mesh.node_indices(element)[node] as usize]
-}
-
 /// Whether an element is a straight triangle, or a parallelogram to rounding.
 fn is_affine(mesh: &Mesh, element: usize) -> bool {
     let Element { shape, curved, .. } = mesh.elements()[element];
     if curved || shape == Shape::Triangle {
         return !curved;
     }
-    let [a, b, c, d] = [0, 1, 2, 3].map(|index| corner(mesh, element, index));
+    let [a, b, c, d] = [0, 1, 2, 3].map(|index| mesh.corner(element, index));
     let side = |to: [f64; 2]| (to[0] - a[0]).hypot(to[1] - a[1]);
     let twist = ((a[0] - b[0]) + (c[0] - d[0])).hypot((a[1] - b[1]) + (c[1] - d[1]));
     twist <= 1e-13 * side(b).min(side(d))
@@ -206,7 +194,7 @@ fn spatial_order(mesh: &Mesh) -> impl Iterator<Item = u32> {
     }
     let centre = |element: usize| {
         let corners = mesh.elements()[element].shape.faces();
-        [0, 1].map(|d| (0..corners).map(|c| corner(mesh, element, c)[d] / corners as f64).sum())
+        [0, 1].map(|d| (0..corners).map(|c| mesh.corner(element, c)[d] / corners as f64).sum())
     };
     let mut points: Vec<_> = (0..mesh.elements().len()).map(centre).zip(0..).collect();
     bisect(&mut points);

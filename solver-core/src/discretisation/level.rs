@@ -72,30 +72,30 @@ impl PartialEq for Level {
 impl Level {
     pub fn new(
         backend: &mut dyn Backend,
-        grid: &GroupedMesh,
+        grouped: &GroupedMesh,
         space: &Space,
         viscous: bool,
     ) -> Result<Arc<Self>, FlowError> {
         let references = PerShape::try_from_fn(|shape| {
             // A shape that the mesh lacks may have been given no usable points.
-            let in_use = grid.kinds.iter().any(|kind| kind.shape == shape);
+            let in_use = grouped.kinds.iter().any(|kind| kind.shape == shape);
             let fallback = Space::new(space.order);
             ReferenceElement::new(shape, if in_use { space } else { &fallback }).ok_or_else(|| {
                 let cause = format!("order {} lacks the chosen points or rule", space.order);
-                grid.origin.refuse(cause, "leave the point sets and rules at their defaults")
+                grouped.origin.refuse(cause, "leave the point sets and rules at their defaults")
             })
         })?;
-        let per_face = references[grid.kinds[0].shape].points_per_face();
+        let per_face = references[grouped.kinds[0].shape].points_per_face();
         let mut matrices = Matrices::new();
         let operators = PerShape::try_from_fn(|shape| {
             references[shape].upload_operators(backend, &mut matrices)
         })?;
         let data =
             |kind: &Kind| KindData::new(kind, &references[kind.shape], operators[kind.shape]);
-        let kinds: Vec<_> = grid.kinds.iter().map(data).collect();
+        let kinds: Vec<_> = grouped.kinds.iter().map(data).collect();
         let sizes = |points: fn(&KindData) -> usize| kinds.iter().map(points).collect::<Vec<_>>();
 
-        let at_points = Metrics::new(grid, &references, |reference| reference.basis.points());
+        let at_points = Metrics::new(grouped, &references, |reference| reference.basis.points());
         let metric_counts = sizes(|kind| kind.points / kind.points_per_metric);
         let cofactors =
             filled(backend, metric_counts.clone(), &|e, v| at_points.fill_cofactors(e, v))?;
@@ -105,11 +105,11 @@ impl Level {
         })?;
         let mut volume_cofactors = cofactors;
         if space.volume_rule.is_some() {
-            let metrics = Metrics::new(grid, &references, ReferenceElement::volume_points);
+            let metrics = Metrics::new(grouped, &references, ReferenceElement::volume_points);
             let points = sizes(|kind| kind.volume_points / kind.volume_points_per_metric);
             volume_cofactors = filled(backend, points, &|e, v| metrics.fill_cofactors(e, v))?;
         }
-        let on_faces = Metrics::new(grid, &references, |reference| &reference.face_points);
+        let on_faces = Metrics::new(grouped, &references, |reference| &reference.face_points);
         let face_geometry = filled(
             backend,
             sizes(|kind| kind.face_points / kind.face_points_per_metric),
@@ -155,8 +155,8 @@ impl Level {
     }
 
     /// A field of the positions of the solution points.
-    pub fn positions(&self, backend: &mut dyn Backend, grid: &GroupedMesh) -> Result<Field<2>> {
-        let positions = grid.positions(|shape| self.references[shape].basis.points().to_vec());
+    pub fn positions(&self, backend: &mut dyn Backend, grouped: &GroupedMesh) -> Result<Field<2>> {
+        let positions = grouped.positions(|shape| self.references[shape].basis.points().to_vec());
         filled(backend, self.kinds.iter().map(|kind| kind.points).collect(), &|element, values| {
             let pairs = values.chunks_exact_mut(2).zip(positions.points(element));
             pairs.for_each(|(values, position)| values.copy_from_slice(&position));
@@ -165,7 +165,12 @@ impl Level {
 
     /// The last stage of a kernel that makes a new state: sets the `trace` of its `values`.
     #[inline(always)]
-    pub fn set_trace<M: Machine>(&self, m: &mut M, values: M::Tile<NVARS>, trace: Field<NVARS>) {
+    pub fn set_trace<M: Machine>(
+        &self,
+        m: &mut M,
+        values: M::ElementView<NVARS>,
+        trace: Field<NVARS>,
+    ) {
         let trace = m.open(trace);
         m.product(self.kinds[m.kind()].operators.trace, &[values], trace);
     }

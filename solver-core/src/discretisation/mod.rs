@@ -6,7 +6,7 @@ mod level;
 mod operators;
 
 pub(crate) use geometry::Metrics;
-pub(crate) use grouped::{GroupedMesh, PerGeometry, corner};
+pub(crate) use grouped::{GroupedMesh, PerGeometry};
 pub use level::StateField;
 pub(crate) use level::{KindData, Level};
 pub(crate) use operators::{ReferenceElement, per_shape_operator};

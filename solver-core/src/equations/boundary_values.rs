@@ -18,7 +18,7 @@ const NO_CONDITION: f64 = -1.0;
 pub(crate) struct BoundaryValues {
     /// The formulas on each of the mesh's boundaries, which may change between residuals.
     pub boundaries: Arc<[Boundary]>,
-    grid: Arc<GroupedMesh>,
+    grouped: Arc<GroupedMesh>,
     level: Arc<Level>,
     positions: PerGeometry<Array2<f64>>,
     /// The formulas and the time of the values on the device.
@@ -26,15 +26,15 @@ pub(crate) struct BoundaryValues {
 }
 
 impl BoundaryValues {
-    pub fn new(grid: &Arc<GroupedMesh>, level: &Arc<Level>) -> Self {
-        let positions = grid.positions(|shape| level.references[shape].face_points.clone());
-        let (boundaries, level) = (grid.boundaries.clone(), level.clone());
-        Self { boundaries, grid: grid.clone(), level, positions, current: None }
+    pub fn new(grouped: &Arc<GroupedMesh>, level: &Arc<Level>) -> Self {
+        let positions = grouped.positions(|shape| level.references[shape].face_points.clone());
+        let (boundaries, level) = (grouped.boundaries.clone(), level.clone());
+        Self { boundaries, grouped: grouped.clone(), level, positions, current: None }
     }
 
     /// Evaluates the formulas at `time`, unless that would change nothing.
     pub fn update(&mut self, device: &mut Device, time: f64) -> Result<()> {
-        let Self { boundaries, grid, level, positions, current } = self;
+        let Self { boundaries, grouped, level, positions, current } = self;
         let unsteady =
             || boundaries.iter().flat_map(|b| &b.values).any(Expression::depends_on_time);
         if let Some((formulas, last)) = current.replace((boundaries.clone(), time))
@@ -45,7 +45,7 @@ impl BoundaryValues {
         }
 
         device.backend.write(level.boundary_values.0, &|element, values| {
-            let (sides, kind) = (grid.mesh.elements()[element].across(), grid.kind(element));
+            let (sides, kind) = (grouped.mesh.elements()[element].across(), grouped.kind(element));
             let points = values.as_chunks_mut().0.iter_mut().zip(positions.points(element));
             for (point, (values, [x, y])) in points.enumerate() {
                 *values = [0.0, 0.0, 0.0, NO_CONDITION];

@@ -33,7 +33,7 @@ pub struct Equations {
     /// θ. A change applies from the next residual on.
     pub parameters: Parameters<f64>,
 
-    pub(crate) grid: Arc<GroupedMesh>,
+    pub(crate) grouped: Arc<GroupedMesh>,
     pub(crate) level: Arc<Level>,
     pub(crate) boundary_values: BoundaryValues,
     source: Option<Source>,
@@ -50,12 +50,13 @@ impl Equations {
         parameters: Parameters<f64>,
         mut backend: Box<dyn Backend>,
     ) -> Result<(Self, Device), FlowError> {
-        let grid = Arc::new(GroupedMesh::new(mesh, problem)?);
-        backend.set_domain(grid.domain.clone())?;
-        let mut equations = Self::without_source(&mut *backend, grid, &problem.space, parameters)?;
+        let grouped = Arc::new(GroupedMesh::new(mesh, problem)?);
+        backend.set_domain(grouped.domain.clone())?;
+        let mut equations =
+            Self::without_source(&mut *backend, grouped, &problem.space, parameters)?;
         let mut device = Device::new(backend, equations.level.clone())?;
         if let Some(formulas) = problem.source.clone().map(Arc::new) {
-            let positions = equations.level.positions(&mut *device.backend, &equations.grid)?;
+            let positions = equations.level.positions(&mut *device.backend, &equations.grouped)?;
             let is_stored = !formulas.iter().any(Expression::depends_on_state);
             let stored = is_stored.then(|| device.field()).transpose()?;
             equations.source =
@@ -70,19 +71,19 @@ impl Equations {
         let penalty =
             space.penalty.filter(|_| self.level.viscous).unwrap_or(self.parameters.penalty);
         let parameters = Parameters { penalty, ..self.parameters };
-        Self::without_source(&mut *device.backend, self.grid.clone(), space, parameters)
+        Self::without_source(&mut *device.backend, self.grouped.clone(), space, parameters)
     }
 
     fn without_source(
         backend: &mut dyn Backend,
-        grid: Arc<GroupedMesh>,
+        grouped: Arc<GroupedMesh>,
         space: &Space,
         parameters: Parameters<f64>,
     ) -> Result<Self, FlowError> {
-        let level = Level::new(backend, &grid, space, parameters.viscosity > 0.0)?;
-        let boundary_values = BoundaryValues::new(&grid, &level);
+        let level = Level::new(backend, &grouped, space, parameters.viscosity > 0.0)?;
+        let boundary_values = BoundaryValues::new(&grouped, &level);
         let (source, source_time, sparsity) = Default::default();
-        Ok(Self { parameters, grid, level, boundary_values, source, source_time, sparsity })
+        Ok(Self { parameters, grouped, level, boundary_values, source, source_time, sparsity })
     }
 
     /// The variables at each solution point. [`Variable::mass`] gives the diagonal of M.
@@ -137,7 +138,7 @@ impl Equations {
 
     /// The number of solution points of each element.
     pub(crate) fn points(&self) -> impl Iterator<Item = usize> {
-        self.grid.domain.kind_of.iter().map(|&kind| self.level.kinds[usize::from(kind)].points)
+        self.grouped.domain.kind_of.iter().map(|&kind| self.level.kinds[usize::from(kind)].points)
     }
 
     /// The position and the value of the greatest |u| + |v| in `values`. A NaN counts as infinite.
@@ -152,7 +153,7 @@ impl Equations {
                 }
             }
         }
-        let basis = &self.level.references[self.grid.kind(peak_element).shape].basis;
-        (self.grid.mesh.position(peak_element, basis.points()[peak_point]), peak)
+        let basis = &self.level.references[self.grouped.kind(peak_element).shape].basis;
+        (self.grouped.mesh.position(peak_element, basis.points()[peak_point]), peak)
     }
 }

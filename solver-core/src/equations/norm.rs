@@ -24,23 +24,23 @@ pub(crate) struct RmsNorm {
 impl RmsNorm {
     /// The norm for a flow with the reference `length` L.
     pub fn new(device: &mut Device, equations: &Equations, length: f64) -> Result<Self> {
-        let (areas, grid, references) =
-            (device.field()?, &equations.grid, &equations.level.references);
-        let metrics = Metrics::new(grid, references, |reference| reference.basis.points());
+        let (areas, grouped, references) =
+            (device.field()?, &equations.grouped, &equations.level.references);
+        let metrics = Metrics::new(grouped, references, |reference| reference.basis.points());
         // Some point sets have weights ≤ 0, so each weight is raised to at least 1 % of the mean.
         let weights = PerShape::from_fn(|shape| {
             let exact = references[shape].basis.weights();
             exact.mapv(|weight| weight.max(0.01 * exact.sum() / exact.len() as f64))
         });
         let of_element = |element: usize| {
-            let pairs = weights[grid.kind(element).shape]
+            let pairs = weights[grouped.kind(element).shape]
                 .iter()
                 .zip(metrics.of(element).into_iter().cycle());
             pairs.map(|(weight, metric)| weight * metric.jacobian).collect::<Vec<_>>()
         };
         device.backend.write(areas.0, &|element, to| to.copy_from_slice(&of_element(element)))?;
         let area: f64 =
-            (0..grid.mesh.elements().len()).map(|e| of_element(e).iter().sum::<f64>()).sum();
+            (0..grouped.mesh.elements().len()).map(|e| of_element(e).iter().sum::<f64>()).sum();
         Ok(Self { areas, area, capped_area: area.min(LARGEST_AREA * length.powi(2)) })
     }
 

@@ -169,7 +169,7 @@ impl Flow {
 
     /// The mesh.
     pub fn mesh(&self) -> &Arc<Mesh> {
-        &self.local.equations.grid.mesh
+        &self.local.equations.grouped.mesh
     }
 
     /// The problem.

@@ -40,13 +40,13 @@ pub(super) fn checked_start(
 
 /// Samples or projects the initial values, and refuses any that are not finite.
 fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, InputError> {
-    let (grid, initial, time) = (&equations.grid, &problem.initial, problem.time.start);
+    let (grouped, initial, time) = (&equations.grouped, &problem.initial, problem.time.start);
     let rules =
         PerShape::from_fn(|shape| initial.projection[shape].and_then(|rule| rule.on(shape)));
     let basis = |shape| &equations.level.references[shape].basis;
     let projections =
         PerShape::from_fn(|shape| Some(basis(shape).projection(rules[shape].as_ref()?)));
-    let positions = grid.positions(|shape| {
+    let positions = grouped.positions(|shape| {
         rules[shape].as_ref().map_or(basis(shape).points(), |rule| &rule.points).to_vec()
     });
     let fill = |element: usize, target: &mut [f64]| {
@@ -55,7 +55,7 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
         };
         let samples = positions.points(element).map(at).collect::<Result<Vec<_>, _>>()?;
         let mut values = Array2::from(samples);
-        if let Some(projection) = &projections[grid.kind(element).shape] {
+        if let Some(projection) = &projections[grouped.kind(element).shape] {
             values = projection.dot(&values);
         }
         target.iter_mut().zip(values).for_each(|(to, from)| *to = from);
@@ -70,21 +70,21 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
 /// Refuses boundary values and sources that are not finite just after `now`, which would
 /// otherwise look like a blow-up. A source that depends on the state is not checked.
 fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<(), InputError> {
-    let Equations { grid, level, .. } = equations;
+    let Equations { grouped, level, .. } = equations;
     // Check just after `now`: no stage evaluates a ramp such as sin(t)/t at t = 0.
     let time = match problem.time.stepping {
         Stepping::Fixed(step) => (now + step).min(problem.time.end),
         Stepping::Adaptive => now + 1e-6 * (problem.time.end - now),
         Stepping::Steady => now,
     };
-    let on_faces = grid.positions(|shape| level.references[shape].face_points.clone());
+    let on_faces = grouped.positions(|shape| level.references[shape].face_points.clone());
     let source = problem.source.as_ref().filter(|f| !f.iter().any(Expression::depends_on_state));
     let solution_points = |shape| level.references[shape].basis.points().to_vec();
-    let source = source.map(|formulas| (formulas, grid.positions(solution_points)));
+    let source = source.map(|formulas| (formulas, grouped.positions(solution_points)));
     let check = |element: usize| {
-        for (face, across) in grid.mesh.elements()[element].across().iter().enumerate() {
+        for (face, across) in grouped.mesh.elements()[element].across().iter().enumerate() {
             let &Across::Boundary(index) = across else { continue };
-            let (boundary, count) = (&grid.boundaries[index as usize], level.points_per_face);
+            let (boundary, count) = (&grouped.boundaries[index as usize], level.points_per_face);
             for [x, y] in on_faces.points(element).skip(face * count).take(count) {
                 evaluate_finite(&boundary.values, [x, y, time], "boundary's", &boundary.origin)?;
             }
@@ -95,7 +95,7 @@ fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<
         };
         inside.points(element).try_for_each(|point| at(point).map(drop))
     };
-    let elements = (0..grid.mesh.elements().len()).into_par_iter();
+    let elements = (0..grouped.mesh.elements().len()).into_par_iter();
     elements.find_map_first(|element| check(element).err()).map_or(Ok(()), Err)
 }
 

@@ -37,7 +37,7 @@ impl Field<NVARS> {
 }
 
 impl Term {
-    /// The parameters of the [`Combine`] that sums `terms`.
+    /// The launch parameters of the [`Combine`] that sums `terms`.
     pub fn weights(terms: &[Self]) -> Vec<f64> {
         terms.iter().flat_map(|term| [term.pressure, term.velocity]).collect()
     }
@@ -51,8 +51,8 @@ impl Mul<f64> for Term {
     }
 }
 
-/// Sets `target` to a weighted sum of `terms`, which may include the target. The parameters are
-/// [`Term::weights`].
+/// Sets `target` to a weighted sum of `terms`, which may include the target. The launch
+/// parameters are [`Term::weights`].
 #[derive(Clone, PartialEq)]
 pub(crate) struct Combine {
     pub level: Arc<Level>,

@@ -13,7 +13,7 @@ pub(super) struct FacePoint<R> {
     /// The unit normal, outwards.
     pub normal: Pair<R>,
     /// The face's Jacobian: its length per unit of its parameter.
-    pub length: R,
+    pub jacobian: R,
     /// The outer side's weight in the common value. Between elements it is also the inner side's
     /// weight in the common viscous flux.
     pub outer_weight: R,
@@ -27,14 +27,15 @@ impl<R: Real> FacePoint<R> {
     }
 }
 
-/// An element's faces, opened on a machine.
+/// Views of the geometry, the boundary values and both sides' traces on an element's faces.
 pub(super) struct Faces<'a, M: Machine> {
     conditions: &'a [Condition],
+    /// How many consecutive points share their metric terms: 1, unless the element is affine.
     points_per_metric: usize,
-    geometry: M::Tile<4>,
-    boundary_values: M::Tile<{ NVARS + 1 }>,
-    inner: M::Tile<NVARS>,
-    outer: M::Tile<NVARS>,
+    geometry: M::ElementView<4>,
+    boundary_values: M::ElementView<{ NVARS + 1 }>,
+    inner: M::ElementView<NVARS>,
+    outer: M::ElementView<NVARS>,
     theta: Parameters<M::Real>,
 }
 
@@ -66,9 +67,9 @@ impl<'a, M: Machine> Faces<'a, M> {
 
     #[inline(always)]
     pub fn point(&self, m: &mut M, at: Point) -> FacePoint<M::Real> {
-        let Vector([x, y, length, outer_weight]) =
+        let Vector([x, y, jacobian, outer_weight]) =
             m.get_broadcast(self.geometry, at, self.points_per_metric);
-        FacePoint { normal: Vector([x, y]), length, outer_weight }
+        FacePoint { normal: Vector([x, y]), jacobian, outer_weight }
     }
 
     /// The inner and the outer state; on a boundary, the condition gives the outer one.

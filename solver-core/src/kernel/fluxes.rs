@@ -37,12 +37,12 @@ impl<R: Real> Arguments<R> {
 
 /// Writes −|J| R to `divergence`, where |J| is the metric's determinant, without the neighbours'
 /// viscous fluxes. Writes this element's viscous fluxes to the level's `viscous_trace`. The
-/// parameters are the [`Arguments`].
+/// launch parameters are t and θ.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Fluxes {
     pub level: Arc<Level>,
     pub state: StateField,
-    /// It may alias `state.values`, which the second pass does not need.
+    /// This field may alias `state.values`, which the second pass does not need.
     pub divergence: Field<NVARS>,
     pub source: Option<Source>,
     /// Where boundary elements keep their common flux, per unit length.
@@ -72,21 +72,21 @@ impl ElementKernel for Fluxes {
         if level.viscous {
             let velocity = m.tail::<NVARS, { NVARS - U }>(state);
             let derivatives = Derivatives::new(m, level, velocity, common);
-            let tiles = [m.scratch(kind.points), m.scratch(kind.points)];
+            let views = [m.scratch(kind.points), m.scratch(kind.points)];
             for at in m.points(kind.points) {
                 let [d_dx, d_dy] = derivatives.physical(m, at);
-                m.set(tiles[0], at, d_dx);
-                m.set(tiles[1], at, d_dy);
+                m.set(views[0], at, d_dx);
+                m.set(views[1], at, d_dy);
                 if kind.operators.to_volume_points.is_none() {
                     let state = m.get(state, at);
                     volume.set(m, at, state, Some([d_dx, d_dy]));
                 }
             }
             match faces.interior() {
-                Some(faces) => self.add_viscous_face_flux(m, &faces, theta, tiles, face_flux),
-                None => self.add_viscous_face_flux(m, &faces, theta, tiles, face_flux),
+                Some(faces) => self.add_viscous_face_flux(m, &faces, theta, views, face_flux),
+                None => self.add_viscous_face_flux(m, &faces, theta, views, face_flux),
             }
-            gradient = Some(tiles);
+            gradient = Some(views);
         }
         if gradient.is_none() || kind.operators.to_volume_points.is_some() {
             volume.set_all(m, level, state, gradient);
@@ -97,9 +97,9 @@ impl ElementKernel for Fluxes {
         {
             let target = m.open(field);
             for at in m.points(kind.face_points) {
-                let (flux, length) = (m.get(face_flux, at), faces.point(m, at).length);
+                let (flux, jacobian) = (m.get(face_flux, at), faces.point(m, at).jacobian);
                 let flux = State::new(flux.pressure() / theta.compressibility, flux.velocity());
-                m.set(target, at, flux * (length.constant(1.0) / length));
+                m.set(target, at, flux * (jacobian.constant(1.0) / jacobian));
             }
         }
 
@@ -129,15 +129,15 @@ impl Fluxes {
         &self,
         m: &mut M,
         faces: &Faces<M>,
-        common: M::Tile<2>,
-        face_flux: M::Tile<NVARS>,
+        common: M::ElementView<2>,
+        face_flux: M::ElementView<NVARS>,
     ) {
         for at in m.points(self.level.kinds[m.kind()].face_points) {
             let face = faces.point(m, at);
             let states = faces.states(m, at, face.normal);
             let flux = faces.inviscid_flux(m, at, states, face.normal);
             m.set(common, at, face.common(states[0].velocity(), states[1].velocity()));
-            m.set(face_flux, at, flux * face.length);
+            m.set(face_flux, at, flux * face.jacobian);
         }
     }
 
@@ -148,8 +148,8 @@ impl Fluxes {
         m: &mut M,
         faces: &Faces<M>,
         theta: Parameters<M::Real>,
-        gradient: [M::Tile<2>; 2],
-        face_flux: M::Tile<NVARS>,
+        gradient: [M::ElementView<2>; 2],
+        face_flux: M::ElementView<NVARS>,
     ) {
         let kind = &self.level.kinds[m.kind()];
         let (d_dx, d_dy) = (m.scratch(kind.face_points), m.scratch(kind.face_points));
@@ -159,7 +159,7 @@ impl Fluxes {
         for at in m.points(kind.face_points) {
             let face = faces.point(m, at);
             let inner = theta.viscous_flux([m.get(d_dx, at), m.get(d_dy, at)], face.normal);
-            let viscous = faces.viscous_flux(m, at, inner, face) * face.length;
+            let viscous = faces.viscous_flux(m, at, inner, face) * face.jacobian;
             let flux = m.get(face_flux, at);
             m.set(face_flux, at, flux.with_velocity(flux.velocity() + viscous));
             m.set(for_neighbours, at, viscous);
@@ -170,10 +170,11 @@ impl Fluxes {
 /// The flux inside an element, transformed to its reference coordinates.
 struct VolumeFlux<M: Machine> {
     theta: Parameters<M::Real>,
-    cofactors: M::Tile<4>,
+    cofactors: M::ElementView<4>,
+    /// How many consecutive points share their metric terms: 1, unless the element is affine.
     points_per_metric: usize,
-    along_r: M::Tile<NVARS>,
-    along_s: M::Tile<NVARS>,
+    along_r: M::ElementView<NVARS>,
+    along_s: M::ElementView<NVARS>,
 }
 
 impl<M: Machine> VolumeFlux<M> {
@@ -221,8 +222,8 @@ impl<M: Machine> VolumeFlux<M> {
         &self,
         m: &mut M,
         level: &Level,
-        state: M::Tile<NVARS>,
-        gradient: Option<[M::Tile<2>; 2]>,
+        state: M::ElementView<NVARS>,
+        gradient: Option<[M::ElementView<2>; 2]>,
     ) {
         let state = at_volume_points(m, level, state);
         let gradient = match gradient {
@@ -245,8 +246,8 @@ impl<M: Machine> VolumeFlux<M> {
 fn at_volume_points<M: Machine, const N: usize>(
     m: &mut M,
     level: &Level,
-    values: M::Tile<N>,
-) -> M::Tile<N> {
+    values: M::ElementView<N>,
+) -> M::ElementView<N> {
     let kind = &level.kinds[m.kind()];
     let Some(interpolation) = kind.operators.to_volume_points else { return values };
     let target = m.scratch(kind.volume_points);

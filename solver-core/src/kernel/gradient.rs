@@ -11,17 +11,23 @@ use crate::vector::Vector;
 
 /// The corrected r- and s-derivatives of `N` variables, from which the x- and y-derivatives follow.
 pub(super) struct Derivatives<M: Machine, const N: usize> {
-    d_dr: M::Tile<N>,
-    d_ds: M::Tile<N>,
-    cofactors: M::Tile<4>,
-    inverse_jacobian: M::Tile<1>,
+    d_dr: M::ElementView<N>,
+    d_ds: M::ElementView<N>,
+    cofactors: M::ElementView<4>,
+    inverse_jacobian: M::ElementView<1>,
+    /// How many consecutive points share their metric terms: 1, unless the element is affine.
     points_per_metric: usize,
 }
 
 impl<M: Machine, const N: usize> Derivatives<M, N> {
-    /// From the `values` at the solution points and the `common` ones on the faces.
+    /// Differentiates the `values` at the solution points, corrected by the faces' `common` values.
     #[inline(always)]
-    pub fn new(m: &mut M, level: &Level, values: M::Tile<N>, common: M::Tile<N>) -> Self {
+    pub fn new(
+        m: &mut M,
+        level: &Level,
+        values: M::ElementView<N>,
+        common: M::ElementView<N>,
+    ) -> Self {
         let kind = &level.kinds[m.kind()];
         let (d_dr, d_ds) = (m.scratch(kind.points), m.scratch(kind.points));
         m.product(kind.operators.gradient[0], &[values, common], d_dr);
@@ -42,7 +48,7 @@ impl<M: Machine, const N: usize> Derivatives<M, N> {
     }
 }
 
-/// Stores the gradient of p, u and v, for output. The parameters are the [`Arguments`].
+/// Stores the gradient of p, u and v, for output. The launch parameters are t and θ.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Gradient {
     pub level: Arc<Level>,

@@ -13,8 +13,8 @@ use crate::variables::NVARS;
 use crate::vector::Vector;
 
 /// A second pass. It replaces the divergence in `work` by the block-Jacobi update, and forms the
-/// element's part of the coarse correction's right-hand side. The parameters are γ, Δt, 1/ζ and
-/// 1/ν.
+/// element's part of the coarse correction's right-hand side. The launch parameters are γ, Δt,
+/// 1/ζ and 1/ν.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Precondition {
     pub level: Arc<Level>,
@@ -89,7 +89,7 @@ impl ElementKernel for Precondition {
 /// the `candidate` state that it leads to.
 ///
 /// The totals are the integral of the update's pressure, then the update's scalar products with
-/// itself and with the `earlier` updates. The parameter is the pressure's weight in the products.
+/// itself and with the `earlier` updates. The launch parameter is the products' pressure weight.
 #[derive(Clone, PartialEq)]
 pub(crate) struct CompleteUpdate {
     pub level: Arc<Level>,
@@ -135,8 +135,8 @@ impl ElementKernel for CompleteUpdate {
             let (local, area) = (m.get(work, at), m.get(areas, at)[0]);
             let mut update = State::new(local.pressure() * m.uniform(self.speed), local.velocity());
             for (variable, &correction) in corrections.iter().enumerate() {
-                if let Some(tile) = correction {
-                    update.0[variable] = update[variable] + m.get::<1>(tile, at)[0];
+                if let Some(view) = correction {
+                    update.0[variable] = update[variable] + m.get::<1>(view, at)[0];
                 }
             }
             let (next, area_weighted) = (m.get(state, at) + update, update * area);

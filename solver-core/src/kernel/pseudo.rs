@@ -17,7 +17,7 @@ use crate::real::Real;
 use crate::variables::NVARS;
 use crate::vector::Vector;
 
-/// The parameters of the kernels in this file.
+/// The launch parameters of the kernels in this file.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct PseudoParameters<R> {
     /// The physical scheme's diagonal γ.
@@ -81,7 +81,7 @@ impl Defect {
         self,
         m: &mut M,
         at: Point,
-        forcing: M::Tile<NVARS>,
+        forcing: M::ElementView<NVARS>,
         [state, weighted_residual]: [State<M::Real>; 2],
         inverse_step: M::Real,
     ) -> State<M::Real> {
@@ -201,7 +201,7 @@ impl ElementKernel for PseudoStage {
         let second_pass = SecondPass::new(m, &self.level, registers.work);
         let (state, work) = (m.open(registers.state.values), m.open(registers.work));
         let (forcing, frozen) = (m.open(registers.forcing), m.open(registers.frozen));
-        // The tile of an absent field is never accessed, so `work` serves as a placeholder.
+        // The view of an absent field is never accessed, so `work` serves as a placeholder.
         let local_dtau = m.open(registers.local_dtau.unwrap_or(registers.work));
         let start = m.open(self.start.unwrap_or(registers.work));
         let errors =

@@ -9,9 +9,10 @@ use crate::variables::NVARS;
 
 /// Gives R at an element's solution points, to a kernel that uses it at once.
 pub(crate) struct SecondPass<M: Machine> {
-    divergence: M::Tile<NVARS>,
-    from_neighbours: Option<M::Tile<2>>,
-    inverse_jacobian: M::Tile<1>,
+    divergence: M::ElementView<NVARS>,
+    from_neighbours: Option<M::ElementView<2>>,
+    inverse_jacobian: M::ElementView<1>,
+    /// How many consecutive points share their metric terms: 1, unless the element is affine.
     points_per_metric: usize,
 }
 
@@ -38,9 +39,9 @@ impl<M: Machine> SecondPass<M> {
     #[inline(always)]
     pub fn at(&self, m: &mut M, at: Point) -> State<M::Real> {
         let mut divergence = m.get(self.divergence, at);
-        if let Some(tile) = self.from_neighbours {
+        if let Some(view) = self.from_neighbours {
             // Subtracted, as the neighbour's outward normal is the opposite of this element's.
-            divergence = divergence.with_velocity(divergence.velocity() - m.get(tile, at));
+            divergence = divergence.with_velocity(divergence.velocity() - m.get(view, at));
         }
         divergence * -m.get_broadcast(self.inverse_jacobian, at, self.points_per_metric)[0]
     }

@@ -49,12 +49,12 @@ impl Source {
     #[inline(always)]
     pub(super) fn at<M: Machine>(&self, m: &mut M, at: Point, q: State<M::Real>) -> State<M::Real> {
         let Some(field) = self.stored else { return self.formulas.at(m, at, q) };
-        let tile = m.open(field);
-        m.get(tile, at)
+        let view = m.open(field);
+        m.get(view, at)
     }
 }
 
-/// Stores a source that does not depend on the state. The parameters are the [`Arguments`].
+/// Stores a source that does not depend on the state. The launch parameters are t and θ.
 #[derive(Clone, PartialEq)]
 pub(crate) struct EvaluateSource {
     pub level: Arc<Level>,

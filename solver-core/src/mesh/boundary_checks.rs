@@ -46,7 +46,7 @@ pub fn check_all_assigned(mesh: &Mesh, groups: Option<&[EdgeGroup]>) -> Result<(
 
 /// Warns of each curved boundary that is meshed with straight edges. Such a boundary is recognised
 /// by three gentle bends in a row, all in the same direction.
-pub fn warn_of_facets(mesh: &Mesh) -> Vec<Warning> {
+pub fn warn_of_straight_edged_curves(mesh: &Mesh) -> Vec<Warning> {
     /// The angles between edges, in radians, that are neither rounding error nor a corner.
     const GENTLE_BEND: std::ops::Range<f64> = 1e-3..0.8;
     let is_straight = |(face, _): &(Face, u32)| !mesh.elements[face.element as usize].curved;
@@ -60,11 +60,11 @@ pub fn warn_of_facets(mesh: &Mesh) -> Vec<Warning> {
         let [a, b] = [face, next].map(|f| mesh.face_ends(f)).map(|[from, to]| minus(to, from));
         GENTLE_BEND.contains(&(sign * cross(a, b).atan2(dot(a, b)))).then_some(next)
     };
-    let mut first_facets = BTreeMap::new();
+    let mut first_straight_faces = BTreeMap::new();
     for (&(boundary, _), &face) in &by_start_node {
         let is_arc = |sign| (0..3).try_fold(face, |f, _| next_face(boundary, f, sign)).is_some();
         if is_arc(1.0) || is_arc(-1.0) {
-            first_facets.entry(boundary as usize).or_insert(face);
+            first_straight_faces.entry(boundary as usize).or_insert(face);
         }
     }
     let warn = |(boundary, face): (usize, Face)| {
@@ -73,7 +73,7 @@ pub fn warn_of_facets(mesh: &Mesh) -> Vec<Warning> {
         let remedy = "set Mesh.ElementOrder = 2 or higher in Gmsh, or wall forces will be poor";
         mesh.origin.warn(cause, remedy)
     };
-    first_facets.into_iter().map(warn).collect()
+    first_straight_faces.into_iter().map(warn).collect()
 }
 
 impl Mesh {

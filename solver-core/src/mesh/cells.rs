@@ -6,8 +6,8 @@ use super::{Element, Mesh};
 use crate::element::{PerShape, Shape};
 use crate::error::{InputError, Warning};
 
-/// The Jacobian must keep its sign within an element shrunk by this factor, which is roughly where
-/// the solution points lie.
+/// The Jacobian must keep its sign in the element scaled by this factor about its centre. That
+/// region roughly covers the solution points.
 const INTERIOR_SCALE: f64 = 0.9;
 
 /// A Jacobian below this, relative to the square of its element's extent, is rounding error.

@@ -117,7 +117,7 @@ impl Mesh {
         format!("the edge from {from} to {to}")
     }
 
-    pub(super) fn face_ends(&self, face: Face) -> [[f64; 2]; 2] {
+    pub(crate) fn face_ends(&self, face: Face) -> [[f64; 2]; 2] {
         self.face_nodes(face).map(|node| self.nodes[node as usize])
     }
 
@@ -134,7 +134,7 @@ impl Mesh {
     pub(super) fn map(&self, element: usize, reference: [f64; 2]) -> MappedPoint {
         let Element { shape, geometry_order, curved, .. } = self.elements[element];
         if !curved {
-            let corners = [0, 1, 2, 3].map(|k| self.nodes[self.corner_node(element, k) as usize]);
+            let corners = [0, 1, 2, 3].map(|k| self.corner(element, k));
             return straight_map(shape, corners, reference);
         }
         let numbers = self.node_indices(element);

@@ -175,7 +175,12 @@ impl Mesh {
         self.element_nodes[first_node + in_lattice]
     }
 
-    fn faces(&self) -> impl Iterator<Item = Face> {
+    /// The position of an element's `corner`, taken modulo the number of corners.
+    pub(crate) fn corner(&self, element: usize, corner: usize) -> [f64; 2] {
+        self.nodes[self.corner_node(element, corner) as usize]
+    }
+
+    pub(crate) fn faces(&self) -> impl Iterator<Item = Face> {
         self.elements.iter().zip(0..).flat_map(|(Element { shape, .. }, element)| {
             (0..shape.faces() as u8).map(move |number| Face { element, number })
         })

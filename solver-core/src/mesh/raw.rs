@@ -95,7 +95,7 @@ impl RawMesh {
         let groups = periodic::join_named(&mut mesh, &lookup, groups)?;
         let (names, node_pairs) = (options.boundaries.as_deref(), &self.periodic_nodes);
         warnings.extend(boundaries::assign_faces(&mut mesh, &lookup, &groups, names, node_pairs)?);
-        warnings.extend(boundary_checks::warn_of_facets(&mesh));
+        warnings.extend(boundary_checks::warn_of_straight_edged_curves(&mesh));
         mesh.drop_unused_nodes();
         Ok((mesh, warnings))
     }

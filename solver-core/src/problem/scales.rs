@@ -1,6 +1,7 @@
 //! The flow's reference speed U and length L, and the settings that default from them.
 
 use super::{Problem, Stepping};
+use crate::mesh::plane::cross;
 use crate::mesh::{Extent, Mesh};
 use crate::physics::Parameters;
 use crate::variables::{NVARS, VARIABLES};
@@ -126,7 +127,7 @@ fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
 fn stable_pseudo_step(mesh: &Mesh, problem: &Problem, speed: f64, compressibility: f64) -> f64 {
     let thickness = |element: usize| {
         let [r, s] = mesh.tangents(element, mesh.elements()[element].shape.centre());
-        2.0 * (r[0] * s[1] - r[1] * s[0]) / (r[0].hypot(r[1]) + s[0].hypot(s[1]))
+        2.0 * cross(r, s) / (r[0].hypot(r[1]) + s[0].hypot(s[1]))
     };
     let thinnest = (0..mesh.elements().len()).map(thickness).fold(f64::INFINITY, f64::min);
     let order = problem.space.order as f64;

@@ -22,7 +22,7 @@ use solver_core::error::Origin;
 use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
 
 pub use input::Format;
-pub use names::{INNER_METHODS, PRECISIONS};
+pub use names::{INNER_METHODS, PRECISIONS, of as name_of};
 pub use outputs::{
     Averages, Command, Distribution, Errors, ForceFormula, Forces, Integrals, Line,
     NamedExpression, Outputs, Points, Probes, PyfrForces, REPORT_FILE, Reference, Residuals,

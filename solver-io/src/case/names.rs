@@ -52,7 +52,8 @@ pub(super) const ANTI_ALIAS: Names<AntiAlias> = &[
 /// PyFR's names of the shapes, in its INI and HDF5 files.
 pub(crate) const PYFR_SHAPES: PerShape<&str> = PerShape { triangle: "tri", quadrilateral: "quad" };
 
-pub(super) fn of<T: PartialEq>(names: Names<T>, choice: T) -> &'static str {
+/// The word for `choice`, which must be among `names`.
+pub fn of<T: PartialEq>(names: Names<T>, choice: T) -> &'static str {
     let (word, _) = names.iter().find(|(_, value)| *value == choice).expect("a named choice");
     word
 }

@@ -86,7 +86,8 @@ fn read_elements(file: &File, names: &[String], raw: &mut RawMesh) -> Result<Blo
     Ok(blocks)
 }
 
-/// The end nodes of each face in a list whose members `f0`, `f1`, `f2` are shape, row and face.
+/// The two end nodes of each face in the dataset `name`. Each record holds an element's shape
+/// (`f0`), its index (`f1`) and the face's number (`f2`).
 fn read_edges(file: &File, name: &str, part: usize, blocks: &Blocks) -> Result<Vec<[u32; 2]>> {
     const NAME_LENGTH: usize = 4;
     let list = h5::dataset(file, name)?;

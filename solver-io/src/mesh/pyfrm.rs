@@ -15,7 +15,7 @@ use super::Pyfrm;
 use crate::case::names::PYFR_SHAPES;
 use crate::h5;
 
-/// The dataset, in the solver's group, of Gmsh's `$Periodic` node pairs. A case picks which to use.
+/// The dataset in `/solver` of Gmsh's `$Periodic` node pairs, used on edges with no condition.
 pub(super) const PERIODIC_NODES: &str = "periodic-nodes";
 
 /// The type of a link to a face: an index into the codec, and the row of the face's element.
@@ -248,7 +248,7 @@ fn write_nodes(root: &Group, mesh: &Mesh) -> Result<()> {
 
 fn write_elements(root: &Group, codec: &Codec, shape: Shape) -> Result<()> {
     let (mesh, elements) = (codec.mesh, codec.mesh.elements_of(shape));
-    let order = mesh.elements()[elements.start].geometry_order.into();
+    let order = mesh.geometry_order_of(shape);
     let mut bytes = Vec::new();
     for index in elements.clone() {
         let (element, nodes) = (&mesh.elements()[index], mesh.node_indices(index));

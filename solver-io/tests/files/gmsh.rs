@@ -13,7 +13,7 @@ use crate::support::{
     read_bytes, text,
 };
 
-/// The same mesh in each of Gmsh's formats. The first four are the plain text and binary ones.
+/// The same mesh in each of Gmsh's formats. The first four use the default options.
 const EQUIVALENT_FILES: [&str; 12] = [
     "v22.msh",
     "v41.msh",
@@ -95,6 +95,7 @@ fn line_endings_spaces_and_comments_do_not_change_the_mesh() {
 #[test]
 fn unnamed_groups_are_named_by_their_tags() {
     let unnamed = with_section("PhysicalNames", |_| "1\n1 1 \"entrée air\"\n".into());
+    // ` 8 2 5 ` is a quadratic edge (type 8) with 2 tags, in the physical group 5.
     let file = read_bytes(unnamed.replace(" 8 2 5 ", " 8 2 1000005 "), &["ENTRÉE AIR", "3", "4"]);
     assert_eq!(file.unwrap().mesh.boundaries(), ["entrée air", "2", "3", "4", "1000005"]);
 }
@@ -125,8 +126,9 @@ fn higher_geometry_orders_follow_the_wall_more_closely() {
         );
         for (index, element) in mesh.elements().iter().enumerate() {
             let at = element.shape.centre().map(|x| x + 0.2);
-            let ([x, y], [p, q]) = (mesh.position(index, at), straight.position(index, at));
-            assert!((x - p).hypot(y - q) < 0.05, "{name}: element {index}");
+            let [x, y] = mesh.position(index, at);
+            let [x_straight, y_straight] = straight.position(index, at);
+            assert!((x - x_straight).hypot(y - y_straight) < 0.05, "{name}: element {index}");
         }
         assert_eq!(file.warnings.len(), usize::from(name == "order1.msh"), "{name}");
     }
@@ -183,6 +185,7 @@ fn an_inner_curve_with_a_condition_is_a_thin_plate() {
 #[test]
 fn mistakes_are_refused_with_cause_and_remedy() {
     let original = text("v22.msh");
+    // A node's line is `number x y z`, and an element's starts with `number type tag-count group`.
     let mistakes: [(String, &[&str]); 18] = [
         (text("no-groups.msh"), &["no physical groups", "Physical Curve"]),
         (text("no-surface.msh"), &["no 2D elements", "Physical Surface"]),

@@ -81,9 +81,9 @@ fn written_records_have_the_same_types_as_pyfrs() {
             .unwrap()
     });
     for name in ["nodes", "eles/tri", "eles/quad", "partitionings/1/eles", "version"] {
-        let [ours, pyfrs] =
+        let [our_type, pyfr_type] =
             files.each_ref().map(|file| file.dataset(name).unwrap().dtype().unwrap());
-        assert_eq!(ours.to_descriptor().unwrap(), pyfrs.to_descriptor().unwrap(), "{name}");
+        assert_eq!(our_type.to_descriptor().unwrap(), pyfr_type.to_descriptor().unwrap(), "{name}");
     }
 }
 

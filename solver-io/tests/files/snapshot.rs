@@ -74,6 +74,7 @@ fn assert_close(one: &Nodal, other: &Nodal, tolerance: f64) {
 
 #[test]
 fn stored_snapshots_restart_at_any_order() {
+    // The snapshot of PyFR 3.1 is in single precision.
     for (stem, tolerance) in [("pyfr-3.1", 1e-5), ("pyfr-2.0.3", 1e-12), ("version-1", 1e-12)] {
         let mesh = read(&format!("{stem}.pyfrm"), &[]);
         let snapshot = Snapshot::read(&data(&format!("{stem}.pyfrs"))).unwrap();

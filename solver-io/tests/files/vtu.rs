@@ -71,7 +71,8 @@ fn with_cells(cells: Cells) -> VtuOptions {
 fn points_carry_the_exact_fields_also_in_curved_cells() {
     let wall =
         VtuOptions { boundaries: vec!["POST".into(), "top".into()], ..VtuOptions::default() };
-    // The expected points: a cubic cell has 16, 10 or 4, and the two boundaries have 11 faces.
+    // Each choice comes with its number of points. A cubic quadrilateral has 16, a cubic triangle
+    // 10, and each of the 11 edges on the two boundaries has 4.
     let choices = [
         (with_cells(Cells::Exact), QUADRILATERALS * 16 + TRIANGLES * 10),
         (with_cells(Cells::Divisor(1)), QUADRILATERALS * 4 + TRIANGLES * 3),

@@ -62,8 +62,8 @@ fn each_pixel_has_the_value_of_the_field_and_the_boundary_is_round() {
         Raster::new(ring.field(), PixelGrid { view: ring.mesh.extent(), size: [400, 200] });
     for (pixel, sample) in pixels(raster.grid).zip(&raster.samples) {
         let at = raster.grid.centre(pixel);
-        let depth = 0.5 - (at[0].hypot(at[1]) - 1.5).abs();
-        assert!(sample.is_some() == (depth > 0.0) || depth.abs() < 1e-5, "{at:?}");
+        let wall_distance = 0.5 - (at[0].hypot(at[1]) - 1.5).abs();
+        assert!(sample.is_some() == (wall_distance > 0.0) || wall_distance.abs() < 1e-5, "{at:?}");
         let Some(Sample { pressure, velocity: [u, v], vorticity, .. }) = *sample else { continue };
         let errors = [pressure, u, v].into_iter().zip(waves(at)).map(|(a, b)| (a - b).abs());
         assert!(errors.fold(0.0, f64::max) < 1e-6, "{at:?}");
@@ -111,6 +111,7 @@ fn the_streamlines_of_a_vortex_are_arcs_in_its_direction() {
     let ring = Ring::new(5, |[x, y]| [0.0, -y, x].map(|value| value / (x * x + y * y)));
     let raster =
         Raster::new(ring.field(), PixelGrid { view: ring.mesh.extent(), size: [400, 200] });
+    // In pixels, the centre is at (200, 200) and the radii are 100 and 200, so ten lines fit.
     let lines = streamlines::streamlines(&raster, 10.0);
     assert!((9..=10).contains(&lines.len()), "{}", lines.len());
     for line in lines {
@@ -122,16 +123,16 @@ fn the_streamlines_of_a_vortex_are_arcs_in_its_direction() {
 
 #[test]
 fn the_missing_modes_follow_the_true_error() {
-    let layer = |[x, y]: [f64; 2]| [0.0, (3.0 * (x - 0.5 * y)).tanh(), 0.0];
+    let shear_layer = |[x, y]: [f64; 2]| [0.0, (3.0 * (x - 0.5 * y)).tanh(), 0.0];
     for order in 2..=6 {
-        let ring = Ring::new(order, layer);
+        let ring = Ring::new(order, shear_layer);
         let raster =
             Raster::new(ring.field(), PixelGrid { view: ring.mesh.extent(), size: [200, 100] });
         let mut sums = vec![[0.0; 2]; ring.mesh.elements().len()];
         for (pixel, sample) in pixels(raster.grid).zip(&raster.samples) {
             let Some(sample) = sample else { continue };
             let [squares, count] = &mut sums[sample.element as usize];
-            *squares += (sample.velocity[0] - layer(raster.grid.centre(pixel))[U]).powi(2);
+            *squares += (sample.velocity[0] - shear_layer(raster.grid.centre(pixel))[U]).powi(2);
             *count += 1.0;
         }
         let errors: Vec<f64> =
@@ -172,6 +173,7 @@ fn an_animation_keeps_the_colours_of_the_map() {
         let frame = decoder.read_next_frame().unwrap().unwrap();
         let found = palette[usize::from(frame.buffer[row * usize::from(frame.width) + column])];
         assert_eq!(
+            // A GIF counts its delays in hundredths of a second.
             (found, frame.delay),
             (colours::colour(&plot.subject.map([-1.0, 1.0]), [-1.0, 1.0], p), 25)
         );

@@ -1,4 +1,4 @@
-//! The data of a report, apart from its pictures. A run stores them periodically.
+//! The data of a report, apart from its pictures. A run stores these data periodically.
 
 use serde::{Deserialize, Serialize};
 use solver_core::observe::{ForceHistory, Regime};
@@ -57,7 +57,8 @@ pub struct Wall {
     pub friction: Curve,
 }
 
-/// The iterations and residuals of the inner solver.
+/// The inner solver's history. "Residual" is its convergence measure: the norm of an update, or in
+/// pseudo-time the pseudo-residual.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Convergence {
     /// The number of iterations in each step, against time.

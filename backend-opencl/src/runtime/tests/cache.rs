@@ -93,6 +93,7 @@ fn pruning_removes_the_oldest_programs_and_no_other_file() {
         file.set_len(10).unwrap();
         file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(second)).unwrap();
     }
+    // Two of the three 10-byte programs fit.
     prune(folder.path(), 25).unwrap();
     assert_eq!(files.map(|path| path.exists()), [true, false, true, true]);
 }

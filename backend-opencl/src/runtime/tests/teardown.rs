@@ -2,9 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::trace::ALL_OBJECT_KINDS;
 use super::*;
-
-const RELEASE_ORDER: [&str; 5] = ["Kernel", "Program", "MemObject", "CommandQueue", "Context"];
 
 /// Opens a device, makes every kind of OpenCL call on it, and closes it.
 fn exercise(log: &NamedTempFile, fault: Option<Fault>) -> Result<()> {
@@ -30,14 +29,14 @@ fn closing_drains_the_queue_and_releases_in_order() {
     let mut device = open(&log, None).unwrap();
     triple(&mut device).unwrap();
     device.close().unwrap();
-    assert_eq!(Trace::read(log.path()).assert_clean_teardown(), RELEASE_ORDER);
+    assert_eq!(Trace::read(log.path()).assert_clean_teardown(), ALL_OBJECT_KINDS);
 }
 
 #[test]
 fn a_panic_unwinds_through_the_teardown() {
     let log = NamedTempFile::new().unwrap();
     assert!(catch_unwind(AssertUnwindSafe(|| exercise(&log, Some(Fault::Panic(1))))).is_err());
-    assert_eq!(Trace::read(log.path()).assert_clean_teardown(), RELEASE_ORDER);
+    assert_eq!(Trace::read(log.path()).assert_clean_teardown(), ALL_OBJECT_KINDS);
 }
 
 #[test]
@@ -52,7 +51,7 @@ fn a_failure_of_any_call_is_named_and_leaks_nothing() {
         let outcome = exercise(&log, Some(Fault::Fail(number)));
         let trace = Trace::read(log.path());
         assert_eq!(trace.fault(), Some(name));
-        // A machine may have other platforms, which are left out if they cannot be listed.
+        // A platform that cannot be listed is skipped, which is no error unless it is PoCL.
         if number as usize > first_after_listing || outcome.is_err() {
             assert_error_contains(outcome, &[name, "CL_OUT_OF_RESOURCES"]);
         }

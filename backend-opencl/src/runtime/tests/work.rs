@@ -28,6 +28,7 @@ fn each_kernel_object_keeps_its_own_arguments() {
     });
     device.launch(double, 2, 2).unwrap();
     device.launch(double, 0, 2).unwrap();
+    // The first call only starts the timing of launches.
     assert!(device.synchronise().unwrap().is_zero());
     device.launch(triple, 1, 2).unwrap();
     assert!(!device.synchronise().unwrap().is_zero());

@@ -27,7 +27,7 @@ impl Equations {
     /// The Jacobian of R at `q` and `time`. On several ranks, `q` may lack distant elements.
     pub fn linearise(&mut self, device: &mut Device, q: Nodal, time: f64) -> Result<Jacobian<'_>> {
         let parameters = self.set_time(device, time)?.values().into();
-        let (first_pass, domain) = (self.fluxes(STATE, RESIDUAL), self.grid.domain.clone());
+        let (first_pass, domain) = (self.fluxes(STATE, RESIDUAL), self.grouped.domain.clone());
         let mut fields = HashMap::from([(STATE.trace.0, self.trace_of(&q)), (STATE.values.0, q)]);
         let second_pass = StoreResidual { level: self.level.clone(), field: RESIDUAL };
         let passes: [Kernel; 2] = [first_pass.clone().into(), second_pass.clone().into()];
@@ -47,7 +47,7 @@ impl Equations {
     }
 
     fn trace_of(&self, q: &Nodal) -> Nodal {
-        let kind = |e: usize| &self.level.kinds[usize::from(self.grid.domain.kind_of[e])];
+        let kind = |e: usize| &self.level.kinds[usize::from(self.grouped.domain.kind_of[e])];
         let points = |e: usize| if q.element(e).is_empty() { 0 } else { kind(e).face_points };
         let mut trace = Nodal::zeros(NVARS, (0..q.elements()).map(points));
         for element in (0..q.elements()).filter(|&element| points(element) > 0) {

@@ -45,7 +45,7 @@ impl Address {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Tile {
+pub(super) struct ElementView {
     first: usize,
     stride: usize,
 }
@@ -118,7 +118,7 @@ impl<'a> DualMachine<'a> {
 
 impl Machine for DualMachine<'_> {
     type Real = Dual;
-    type Tile<const N: usize> = Tile;
+    type ElementView<const N: usize> = ElementView;
     type Points = Map<Range<usize>, fn(usize) -> Point>;
 
     fn kind(&self) -> usize {
@@ -133,16 +133,16 @@ impl Machine for DualMachine<'_> {
         self.inputs.parameters[index].into()
     }
 
-    fn open<const N: usize>(&mut self, field: Field<N>) -> Tile {
-        Tile { first: self.find_or_copy(field.0, N), stride: N }
+    fn open<const N: usize>(&mut self, field: Field<N>) -> ElementView {
+        ElementView { first: self.find_or_copy(field.0, N), stride: N }
     }
 
-    fn scratch<const N: usize>(&mut self, points: usize) -> Tile {
-        Tile { first: self.reserve(points * N), stride: N }
+    fn scratch<const N: usize>(&mut self, points: usize) -> ElementView {
+        ElementView { first: self.reserve(points * N), stride: N }
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, tile: Tile) -> Tile {
-        Tile { first: tile.first + N - K, ..tile }
+    fn tail<const N: usize, const K: usize>(&mut self, view: ElementView) -> ElementView {
+        ElementView { first: view.first + N - K, ..view }
     }
 
     fn points(&mut self, count: usize) -> Self::Points {
@@ -150,31 +150,31 @@ impl Machine for DualMachine<'_> {
     }
 
     #[inline(always)]
-    fn get<const N: usize>(&mut self, tile: Tile, at: Point) -> Vector<Dual, N> {
-        let numbers = &self.numbers[tile.first + at.0 * tile.stride..][..N];
+    fn get<const N: usize>(&mut self, view: ElementView, at: Point) -> Vector<Dual, N> {
+        let numbers = &self.numbers[view.first + at.0 * view.stride..][..N];
         Vector(from_fn(|i| Dual(numbers[i])))
     }
 
     #[inline(always)]
     fn get_broadcast<const N: usize>(
         &mut self,
-        tile: Tile,
+        view: ElementView,
         at: Point,
         run: usize,
     ) -> Vector<Dual, N> {
-        self.get(tile, Point(at.0 / run))
+        self.get(view, Point(at.0 / run))
     }
 
     #[inline(always)]
-    fn set<const N: usize>(&mut self, tile: Tile, at: Point, to: Vector<Dual, N>) {
-        let numbers = &mut self.numbers[tile.first + at.0 * tile.stride..][..N];
+    fn set<const N: usize>(&mut self, view: ElementView, at: Point, to: Vector<Dual, N>) {
+        let numbers = &mut self.numbers[view.first + at.0 * view.stride..][..N];
         numbers.iter_mut().zip(to.0).for_each(|(number, to)| *number = to.0);
     }
 
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Tile {
+    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> ElementView {
         let inputs = self.inputs;
-        let tile = self.scratch::<N>(inputs.domain.faces[self.kind()] * per_face);
-        self.numbers[tile.first..self.used].fill(Components::default());
+        let view = self.scratch::<N>(inputs.domain.faces[self.kind()] * per_face);
+        self.numbers[view.first..self.used].fill(Components::default());
         for (face, partner) in inputs.domain.partners[self.element].iter().enumerate() {
             let Some(partner) = partner else { continue };
             let other = partner.element as usize;
@@ -187,13 +187,18 @@ impl Machine for DualMachine<'_> {
                     (None, Some(all)) => all.element(other)[opposite + i].into(),
                     (None, None) => Dual::default(),
                 });
-                self.set(tile, Point(face * per_face + point), Vector(values));
+                self.set(view, Point(face * per_face + point), Vector(values));
             }
         }
-        tile
+        view
     }
 
-    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[Tile], target: Tile) {
+    fn product<const N: usize>(
+        &mut self,
+        operator: OperatorId,
+        sources: &[ElementView],
+        target: ElementView,
+    ) {
         let (parts, width) = (&self.inputs.transposes[&operator], 1 + DIRECTIONS);
         let points = parts[0].ncols();
         self.sums.resize(N * points, Components::default());
@@ -215,7 +220,7 @@ impl Machine for DualMachine<'_> {
         }
     }
 
-    fn element_product<const N: usize>(&mut self, _: FieldId, _: Tile, _: Tile) {
+    fn element_product<const N: usize>(&mut self, _: FieldId, _: ElementView, _: ElementView) {
         unreachable!("a residual has only shared operators");
     }
 

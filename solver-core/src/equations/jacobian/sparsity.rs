@@ -28,13 +28,13 @@ impl Equations {
     /// joins an element to itself has no face unknowns.
     pub(super) fn face_unknowns(&self, element: usize) -> (Vec<FaceUnknowns>, Vec<FaceUnknowns>) {
         let data = |face, partner| {
-            let side = if self.grid.is_left(face, partner) { 1.0 } else { -1.0 };
+            let side = if self.grouped.is_left(face, partner) { 1.0 } else { -1.0 };
             // With a bias of ±½, only one side has a part in the common viscous flux.
             let has_viscous_flux = self.level.viscous && side * self.level.space.bias != -0.5;
             FaceUnknowns { face, has_viscous_flux }
         };
         let pairs =
-            (0..).zip(self.grid.domain.partners[element]).filter_map(|(number, partner)| {
+            (0..).zip(self.grouped.domain.partners[element]).filter_map(|(number, partner)| {
                 let face = Face { element: element as u32, number };
                 partner.filter(|other| other.element != face.element).map(|other| (face, other))
             });
@@ -79,7 +79,7 @@ impl Sparsity {
         let (mut elements, mut graph) = (Vec::new(), Vec::new());
         for (element, ((sent, received), state)) in faces.iter().zip(states).enumerate() {
             let neighbours = received.iter().map(|from| from.face.element as usize).collect();
-            graph.push(Node { centre: equations.grid.mesh.centre(element), neighbours });
+            graph.push(Node { centre: equations.grouped.mesh.centre(element), neighbours });
             let range = |&FaceUnknowns { face, .. }| {
                 of_faces[face.element as usize][usize::from(face.number)].clone()
             };

@@ -16,7 +16,7 @@ use super::unknowns::CoarseUnknowns;
 use super::vertices::{VertexSpace, corner_functions};
 use crate::backend::{Field, OperatorId, SparsePipeline};
 use crate::device::Device;
-use crate::discretisation::{GroupedMesh, corner, per_shape_operator};
+use crate::discretisation::{GroupedMesh, per_shape_operator};
 use crate::element::{Basis, PerShape, Shape};
 use crate::equations::{Equations, Parameters};
 use crate::error::{BackendError, Result};
@@ -59,11 +59,9 @@ struct CoarseFunctions {
 
 impl CoarseCorrection {
     pub fn new(device: &mut Device, equations: &Equations, speed: f64) -> Result<Self> {
-        let (grid, level, backend) = (&equations.grid, &equations.level, &mut *device.backend);
-        let faces = (0..).zip(grid.mesh.elements()).flat_map(|(element, cell)| {
-            (0..cell.shape.faces() as u8).map(move |number| Face { element, number })
-        });
-        let sides = faces.map(|face| chord(grid, face));
+        let (grouped, level, backend) =
+            (&equations.grouped, &equations.level, &mut *device.backend);
+        let sides = grouped.mesh.faces().map(|face| chord(grouped, face));
         let [shortest, longest_side] =
             sides.fold([f64::MAX, 0.0], |[a, b], side| [a.min(side), b.max(side)]);
         let diffusive = equations.parameters.viscosity > 0.5 * speed * shortest;
@@ -99,9 +97,9 @@ impl CoarseCorrection {
 
     /// The coarse solve from `rhs` to `solution`, for stages with this γΔt.
     pub fn pipeline(&self, equations: &Equations, gamma_dt: f64) -> Result<SparsePipeline> {
-        let (grid, order) = (&*equations.grid, equations.level.space.order);
+        let (grouped, order) = (&*equations.grouped, equations.level.space.order);
         let (vertices, edges) =
-            self.spaces.get_or_init(|| (VertexSpace::new(grid), EdgeSpace::new(grid, order)));
+            self.spaces.get_or_init(|| (VertexSpace::new(grouped), EdgeSpace::new(grouped, order)));
         let unknowns = CoarseUnknowns::new(vertices, edges, self.diffusive);
         let products = self.products(equations, &unknowns, gamma_dt).map_err(|Singular| {
             BackendError(
@@ -113,9 +111,9 @@ impl CoarseCorrection {
         // In the pipeline's vector, a solution is `offset` entries after its right-hand side.
         let offset: usize = products.iter().map(SparseMatrix::rows).sum();
         let size = |shape| unknown_count(shape, order, self.diffusive);
-        let stride = grid.kinds.iter().map(|kind| size(kind.shape)).fold(0, usize::max);
+        let stride = grouped.kinds.iter().map(|kind| size(kind.shape)).fold(0, usize::max);
         let mut entries = Vec::new();
-        for (element, cell) in grid.mesh.elements().iter().enumerate() {
+        for (element, cell) in grouped.mesh.elements().iter().enumerate() {
             let used = unknowns.of(element, cell.shape.faces()).take(size(cell.shape));
             entries.extend(used.map(|unknown| [unknown as u32, (offset + unknown) as u32]));
             entries.resize((element + 1) * stride, [0; 2]);
@@ -132,26 +130,26 @@ impl CoarseCorrection {
         gamma_dt: f64,
     ) -> Result<Vec<SparseMatrix>, Singular> {
         let Parameters { viscosity, far_field_compressibility, .. } = equations.parameters;
-        let grid = &*equations.grid;
+        let grouped = &*equations.grouped;
         let CoarseUnknowns { vertices, edges, on_vertices: first, count, .. } = *unknowns;
-        let pressure_weight = |boundary: u32, face: Face| match grid.condition(boundary) {
+        let pressure_weight = |boundary: u32, face: Face| match grouped.condition(boundary) {
             // A Robin condition, as a far field's normal velocity varies with the pressure.
             Condition::FarField { compressibility, .. } => {
                 let zeta = compressibility.unwrap_or(far_field_compressibility);
-                0.5 * chord(grid, face) / (gamma_dt * zeta.sqrt())
+                0.5 * chord(grouped, face) / (gamma_dt * zeta.sqrt())
             }
             condition => f64::from(condition.sets_pressure()) * DIRICHLET_PENALTY,
         };
-        let mut matrix = vertices.helmholtz(grid, 0.0, pressure_weight);
+        let mut matrix = vertices.helmholtz(grouped, 0.0, pressure_weight);
         let mut local: Vec<_> =
             edges.inverse(&edges.laplacian(pressure_weight), EDGE_DAMPING).collect();
         if self.diffusive {
             // (U/2ν)² stands in for the omitted convection.
             let shift = (gamma_dt * viscosity).recip() + (0.5 * self.speed / viscosity).powi(2);
             let penalty = |boundary, _| {
-                f64::from(grid.condition(boundary).constrains_velocity()) * DIRICHLET_PENALTY
+                f64::from(grouped.condition(boundary).constrains_velocity()) * DIRICHLET_PENALTY
             };
-            let velocity = vertices.helmholtz(grid, shift, penalty);
+            let velocity = vertices.helmholtz(grouped, shift, penalty);
             let [p, u] = [&matrix, &velocity].map(|block| Some(block.view()));
             matrix = sprs::bmat(&[[p, None, None], [None, u, None], [None, None, u]]);
             let diffusion = viscosity * gamma_dt;
@@ -163,7 +161,7 @@ impl CoarseCorrection {
                 |(k, mass)| (first + k, unknowns.divergence_on_vertices + k, diffusion / mass);
             local.extend(vertices.masses.iter().enumerate().map(on_vertex));
         }
-        let mut products = v_cycle(matrix, grid.closed, first)?;
+        let mut products = v_cycle(matrix, grouped.closed, first)?;
         let last = products.pop().expect("a cycle has a product");
         let mut joined = TriMatI::new((count, last.cols().max(count)));
         let moved =
@@ -204,9 +202,7 @@ fn unknown_count(shape: Shape, order: usize, diffusive: bool) -> usize {
 }
 
 /// The distance between a face's ends.
-fn chord(grid: &GroupedMesh, face: Face) -> f64 {
-    let (element, number) = (face.element as usize, usize::from(face.number));
-    let next = (number + 1) % grid.mesh.elements()[element].shape.faces();
-    let [from, to] = [number, next].map(|end| corner(&grid.mesh, element, end));
+fn chord(grouped: &GroupedMesh, face: Face) -> f64 {
+    let [from, to] = grouped.mesh.face_ends(face);
     (to[0] - from[0]).hypot(to[1] - from[1])
 }

@@ -6,9 +6,10 @@
 
 use ndarray::{Array2, Axis};
 
-use crate::discretisation::{GroupedMesh, corner};
+use crate::discretisation::GroupedMesh;
 use crate::element::{Basis, PerShape, Shape};
 use crate::linear::invert;
+use crate::mesh::plane::{cross, dot, minus};
 use crate::mesh::{Across, Face};
 
 /// For each face of a reference element, the functions that are 1 at one of its inner nodes and 0
@@ -17,7 +18,7 @@ pub(super) struct EdgeFunctions {
     lattice: Basis,
     /// The values at the lattice's nodes, with a column for each function.
     values: Array2<f64>,
-    /// Their stiffness matrices for the metric terms rr, rs and ss.
+    /// The functions' stiffness matrices for the metric terms rr, rs and ss.
     stiffness: [Array2<f64>; 3],
     mass: Array2<f64>,
 }
@@ -53,7 +54,7 @@ impl EdgeFunctions {
             system.row_mut(node).fill(0.0);
             system[[node, node]] = 1.0;
         }
-        let values = invert(system).expect("Dirichlet data fix it").select(Axis(1), &inner_nodes);
+        let values = invert(system).expect("the system is regular").select(Axis(1), &inner_nodes);
 
         Self {
             mass: inner_product(&values, &values),
@@ -74,9 +75,9 @@ impl EdgeFunctions {
 pub(super) struct EdgeSpace {
     per_edge: usize,
     /// For each element and face: its edge, and whether the face runs against the edge.
-    of_faces: Vec<[(u32, bool); 4]>,
+    face_edges: Vec<[(u32, bool); 4]>,
     /// Each face on a boundary, with the index of that boundary.
-    on_boundaries: Vec<(u32, Face)>,
+    boundary_faces: Vec<(u32, Face)>,
     pub count: usize,
     /// Each edge's diagonal block of the stiffness matrix, and of the mass matrix.
     stiffness: Vec<f64>,
@@ -84,31 +85,32 @@ pub(super) struct EdgeSpace {
 }
 
 impl EdgeSpace {
-    pub fn new(grid: &GroupedMesh, order: usize) -> Self {
-        let (elements, per_edge) = (grid.mesh.elements(), order.saturating_sub(1));
+    pub fn new(grouped: &GroupedMesh, order: usize) -> Self {
+        let (elements, per_edge) = (grouped.mesh.elements(), order.saturating_sub(1));
         let functions = PerShape::from_fn(|shape| EdgeFunctions::new(shape, order));
-        let mut of_faces = vec![[(u32::MAX, false); 4]; elements.len()];
-        let (mut stiffness, mut masses, mut on_boundaries, mut edges) = (vec![], vec![], vec![], 0);
-        for &element in grid.domain.kinds.iter().flatten() {
-            let (index, (metric, jacobian)) = (element as usize, metric(grid, element as usize));
+        let mut face_edges = vec![[(u32::MAX, false); 4]; elements.len()];
+        let (mut stiffness, mut masses, mut boundary_faces, mut edges) =
+            (vec![], vec![], vec![], 0);
+        for &element in grouped.domain.kinds.iter().flatten() {
+            let (index, (metric, jacobian)) = (element as usize, metric(grouped, element as usize));
             let reference = &functions[elements[index].shape];
             for (number, across) in elements[index].across().iter().enumerate() {
-                if of_faces[index][number] == (u32::MAX, false) {
-                    of_faces[index][number] = (edges, false);
+                if face_edges[index][number] == (u32::MAX, false) {
+                    face_edges[index][number] = (edges, false);
                     match *across {
                         Across::Face(other) => {
-                            of_faces[other.element as usize][usize::from(other.number)] =
+                            face_edges[other.element as usize][usize::from(other.number)] =
                                 (edges, true)
                         }
                         Across::Boundary(boundary) => {
-                            on_boundaries.push((boundary, Face { element, number: number as u8 }))
+                            boundary_faces.push((boundary, Face { element, number: number as u8 }))
                         }
                     }
                     edges += 1;
                     stiffness.resize(edges as usize * per_edge * per_edge, 0.0);
                     masses.resize(stiffness.len(), 0.0);
                 }
-                let unknown = |node| unknown(of_faces[index][number], per_edge, node);
+                let unknown = |node| unknown(face_edges[index][number], per_edge, node);
                 for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
                     let pair = [a, b].map(|node| number * per_edge + node);
                     let terms =
@@ -121,20 +123,20 @@ impl EdgeSpace {
         }
         Self {
             per_edge,
-            of_faces,
-            on_boundaries,
+            face_edges,
+            boundary_faces,
             count: edges as usize * per_edge,
             stiffness,
             masses,
         }
     }
 
-    /// The edges' blocks of −∇², with a lumped mass term of weight `on_boundary` on boundary faces.
-    pub fn laplacian(&self, on_boundary: impl Fn(u32, Face) -> f64) -> Vec<f64> {
+    /// The edges' blocks of −∇², with a lumped Robin term of `boundary_weight` on the boundary.
+    pub fn laplacian(&self, boundary_weight: impl Fn(u32, Face) -> f64) -> Vec<f64> {
         let (mut blocks, size) = (self.stiffness.clone(), self.per_edge);
-        for &(boundary, face) in &self.on_boundaries {
-            let (edge, _) = self.of_faces[face.element as usize][usize::from(face.number)];
-            let mass = 2.0 * on_boundary(boundary, face) / (size + 1) as f64;
+        for &(boundary, face) in &self.boundary_faces {
+            let (edge, _) = self.face_edges[face.element as usize][usize::from(face.number)];
+            let mass = 2.0 * boundary_weight(boundary, face) / (size + 1) as f64;
             (0..size).for_each(|node| blocks[(edge as usize * size + node) * size + node] += mass);
         }
         blocks
@@ -156,7 +158,7 @@ impl EdgeSpace {
 
     /// The unknown of each of the [`EdgeFunctions`] of an element with this number of `faces`.
     pub fn unknowns(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
-        let (edges, per_edge) = (self.of_faces[element], self.per_edge);
+        let (edges, per_edge) = (self.face_edges[element], self.per_edge);
         (0..faces * per_edge).map(move |k| unknown(edges[k / per_edge], per_edge, k % per_edge))
     }
 }
@@ -166,11 +168,10 @@ fn unknown((edge, against): (u32, bool), per_edge: usize, node: usize) -> usize 
 }
 
 /// J ∇r·∇r, J ∇r·∇s, J ∇s·∇s and J of the affine map spanned by the two sides at corner 0.
-fn metric(grid: &GroupedMesh, element: usize) -> ([f64; 3], f64) {
-    let last = grid.mesh.elements()[element].shape.faces() - 1;
-    let [origin, r, s] = [0, 1, last].map(|k| corner(&grid.mesh, element, k));
-    let [r, s] = [r, s].map(|end| [end[0] - origin[0], end[1] - origin[1]]);
-    let area = (r[0] * s[1] - r[1] * s[0]).abs();
-    let dot = |a: [f64; 2], b: [f64; 2]| (a[0] * b[0] + a[1] * b[1]) / area;
-    ([dot(s, s), -dot(r, s), dot(r, r)], 0.25 * area)
+fn metric(grouped: &GroupedMesh, element: usize) -> ([f64; 3], f64) {
+    let last = grouped.mesh.elements()[element].shape.faces() - 1;
+    let [origin, r, s] = [0, 1, last].map(|k| grouped.mesh.corner(element, k));
+    let [r, s] = [r, s].map(|end| minus(end, origin));
+    let area = cross(r, s).abs();
+    ([dot(s, s), -dot(r, s), dot(r, r)].map(|x| x / area), 0.25 * area)
 }

@@ -58,7 +58,7 @@ impl AndersonSolver {
     ) -> Result<Self> {
         let preconditioner = Preconditioner::new(device, equations, settings)?;
         let (updates, candidates) = (device.fields(DEPTH)?, device.fields(DEPTH)?);
-        let ones = equations.grid.closed.then(|| device.field()).transpose()?;
+        let ones = equations.grouped.closed.then(|| device.field()).transpose()?;
         ones.iter().try_for_each(|&field| device.fill(field, 1.0))?;
         Ok(Self {
             settings,
@@ -131,7 +131,7 @@ impl StageSolver for AndersonSolver {
             if self.settings.precision == Precision::Single { 1e-6 } else { 1e-13 };
         let mut rule = StoppingRule::new(
             self.settings,
-            &equations.grid.boundaries,
+            &equations.grouped.boundaries,
             self.preconditioner.coarse.diffusive,
         );
         let mut anderson = Anderson::default();

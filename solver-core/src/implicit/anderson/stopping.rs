@@ -7,7 +7,7 @@ use crate::problem::{Boundary, Condition, Precision};
 const PROGRESS: f64 = 0.8;
 const STALL_ITERATIONS: usize = 60;
 
-/// Longer, as diffusive flow converges slowly at high orders, and a shorter Δt hardly helps.
+/// Diffusive flow gets more iterations: it is slow at high orders, and a shorter Δt hardly helps.
 const DIFFUSIVE_STALL_ITERATIONS: usize = 240;
 
 /// The noise floor in single precision, or with PyFR's discontinuous far field, which may admit no
@@ -17,7 +17,8 @@ const NOISE_FLOOR: f64 = 3e-5;
 /// The noise floor in all other runs, from double-precision round-off.
 const F64_NOISE_FLOOR: f64 = 1e-11;
 
-/// Below the noise floor, a stall is this many iterations more than all progress so far took.
+/// Below the noise floor, a stage has stalled once it has gone without progress for as many
+/// iterations as its progress took, plus this many.
 const MIN_STALL_ITERATIONS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

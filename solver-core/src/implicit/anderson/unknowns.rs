@@ -31,7 +31,7 @@ impl<'a> CoarseUnknowns<'a> {
     /// diffusive flow uses more than the pressure's, which come first.
     pub fn of(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
         let corners = move |first: usize| {
-            self.vertices.of_corners[element][..faces].iter().map(move |&k| first + k as usize)
+            self.vertices.corner_vertices[element][..faces].iter().map(move |&k| first + k as usize)
         };
         let sides = move |first| self.edges.unknowns(element, faces).map(move |k| first + k);
         let [p, u, v] = [0, 1, 2].map(|k| self.on_vertices + k * self.vertices.masses.len());

@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 use sprs::TriMatI;
 
-use crate::discretisation::{GroupedMesh, corner};
+use crate::discretisation::GroupedMesh;
 use crate::element::{Basis, PerShape, Rule, Shape};
 use crate::linear::{SparseMatrix, diagonal_matrix};
 use crate::mesh::{Across, Face};
@@ -15,49 +15,50 @@ pub(super) fn corner_functions(shape: Shape) -> Basis {
 
 pub(super) struct VertexSpace {
     /// The vertex at each corner of each element.
-    pub of_corners: Vec<[u32; 4]>,
+    pub corner_vertices: Vec<[u32; 4]>,
     /// The diagonal of the lumped mass matrix.
     pub masses: Vec<f64>,
     stiffness: SparseMatrix,
 }
 
 impl VertexSpace {
-    pub fn new(grid: &GroupedMesh) -> Self {
-        let (of_corners, count) = number_vertices(grid);
+    pub fn new(grouped: &GroupedMesh) -> Self {
+        let (corner_vertices, count) = number_vertices(grouped);
         let rules = PerShape::from_fn(|shape| {
             let rule = Rule::of_degree(2).on(shape).expect("each shape has a rule of degree 2");
             (corner_functions(shape).derivatives(&rule.points), rule.weights)
         });
         let (mut matrix, mut masses) = (TriMatI::new((count, count)), vec![0.0; count]);
-        for (element, cell) in grid.mesh.elements().iter().enumerate() {
+        for (element, cell) in grouped.mesh.elements().iter().enumerate() {
             let corners = cell.shape.faces();
-            let vertex = |k: usize| of_corners[element][k] as usize;
+            let vertex = |k: usize| corner_vertices[element][k] as usize;
             let positions =
-                Array2::from_shape_fn((corners, 2), |(k, d)| corner(&grid.mesh, element, k)[d]);
+                Array2::from_shape_fn((corners, 2), |(k, d)| grouped.mesh.corner(element, k)[d]);
             let (local, area) = stiffness(&positions, &rules[cell.shape]);
             local
                 .indexed_iter()
                 .for_each(|((a, b), &x)| matrix.add_triplet(vertex(a), vertex(b), x));
             (0..corners).for_each(|k| masses[vertex(k)] += area / corners as f64);
         }
-        Self { of_corners, masses, stiffness: matrix.to_csr() }
+        Self { corner_vertices, masses, stiffness: matrix.to_csr() }
     }
 
-    /// The matrix of −∇² + `shift`, with a diagonal weight at both ends of each boundary face.
+    /// The matrix of −∇² + `shift`, with a lumped Robin term or a Dirichlet penalty: each boundary
+    /// face adds its `boundary_weight` to the diagonal at both of its vertices.
     pub fn helmholtz(
         &self,
-        grid: &GroupedMesh,
+        grouped: &GroupedMesh,
         shift: f64,
-        on_boundary: impl Fn(u32, Face) -> f64,
+        boundary_weight: impl Fn(u32, Face) -> f64,
     ) -> SparseMatrix {
         let mut diagonal: Vec<f64> = self.masses.iter().map(|mass| mass * shift).collect();
-        for (element, cell) in grid.mesh.elements().iter().enumerate() {
+        for (element, cell) in grouped.mesh.elements().iter().enumerate() {
             for (number, across) in cell.across().iter().enumerate() {
                 let &Across::Boundary(index) = across else { continue };
                 let weight =
-                    on_boundary(index, Face { element: element as u32, number: number as u8 });
+                    boundary_weight(index, Face { element: element as u32, number: number as u8 });
                 for end in [number, (number + 1) % cell.shape.faces()] {
-                    diagonal[self.of_corners[element][end] as usize] += weight;
+                    diagonal[self.corner_vertices[element][end] as usize] += weight;
                 }
             }
         }
@@ -88,8 +89,8 @@ fn stiffness(
 
 /// The vertex at each corner of each element, and the number of vertices. Corners are matched
 /// across faces, so periodic images share one vertex.
-fn number_vertices(grid: &GroupedMesh) -> (Vec<[u32; 4]>, usize) {
-    let domain = &grid.domain;
+fn number_vertices(grouped: &GroupedMesh) -> (Vec<[u32; 4]>, usize) {
+    let domain = &grouped.domain;
     let corners = |element: usize| domain.faces[usize::from(domain.kind_of[element])];
     let (mut vertices, mut count) = (vec![[u32::MAX; 4]; domain.kind_of.len()], 0);
     for element in domain.kinds.iter().flatten().map(|&element| element as usize) {
@@ -101,12 +102,12 @@ fn number_vertices(grid: &GroupedMesh) -> (Vec<[u32; 4]>, usize) {
                     continue;
                 }
                 vertices[element][corner] = count;
-                // Neighbours traverse a shared face in opposite directions.
-                let ending = (corner + corners(element) - 1) % corners(element);
-                for (face, shift) in [(corner, 1), (ending, 0)] {
+                // Face k runs from corner k to k + 1, and a neighbour traverses it in reverse.
+                let previous_face = (corner + corners(element) - 1) % corners(element);
+                for (face, offset) in [(corner, 1), (previous_face, 0)] {
                     pending.extend(domain.partners[element][face].map(|partner| {
                         let other = partner.element as usize;
-                        (other, (usize::from(partner.number) + shift) % corners(other))
+                        (other, (usize::from(partner.number) + offset) % corners(other))
                     }));
                 }
             }

@@ -45,6 +45,7 @@ fn the_solver_sections_reach_the_problem() {
         step: Some(0.0005),
         min_iterations: 2,
         max_iterations: 3,
+        // The conversion scales PyFR's tolerances by (1e-8 + Δτ)/Δτ.
         tolerance: Some([1.00002e-2, 1.00002e-4, 1.00002e-4]),
         norm: ResidualNorm::Uniform,
         control: Some(LocalControl {
@@ -121,7 +122,8 @@ fn the_plugins_reach_the_outputs() {
 fn a_converted_tolerance_gives_pyfrs_stopping_criterion() {
     const CYCLE: &str = "solver-dual-time-integrator-multip.cycle=[(2, 1)]";
     let local = ["pseudo-controller=local-pi", "solver-time-integrator.atol=1"];
-    // PyFR stops at a change of 1e-4 × (1e-8 + divisor). The case has Δτ = 1e-3.
+    // PyFR stops once Δu/(1e-8 + divisor) is below the case's `pseudo-resid-tol` of 1e-4.
+    // The converted tolerance bounds Δu/Δτ, and the case has Δτ = 1e-3.
     for (overrides, divisor) in [
         (&[][..], 1e-6),
         (&[CYCLE], 1e-3),

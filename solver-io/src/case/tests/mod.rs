@@ -31,7 +31,7 @@ fn edited(text: &str, old: &str, new: &str) -> String {
     text.replacen(old, new, 1)
 }
 
-/// The debug output of `value` without its origins, line by line, to show where two values differ.
+/// The lines of the debug output of `value`, without each `Origin` (the file and line of a key).
 fn debug_lines(value: impl fmt::Debug) -> Vec<String> {
     let text = format!("{value:#?}");
     let mut origin_end = None;

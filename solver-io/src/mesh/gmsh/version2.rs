@@ -23,15 +23,15 @@ pub fn read_elements(cursor: &mut Cursor, mesh: &mut MeshBuilder) -> Result<()> 
     while remaining > 0 {
         if cursor.binary {
             // A run of elements shares one header.
-            let (kind, count, tags) = (cursor.element_type()?, cursor.count()?, cursor.count()?);
+            let (kind, count, ntags) = (cursor.element_type()?, cursor.count()?, cursor.count()?);
             for _ in 0..count {
-                let (tag, group) = (cursor.size()?, read_group(cursor, tags)?);
+                let (tag, group) = (cursor.size()?, read_group(cursor, ntags)?);
                 mesh.read_element(cursor, kind, tag, &[group])?;
             }
             remaining = remaining.saturating_sub(count);
         } else {
-            let (tag, kind, tags) = (cursor.size()?, cursor.element_type()?, cursor.count()?);
-            let group = read_group(cursor, tags)?;
+            let (tag, kind, ntags) = (cursor.size()?, cursor.element_type()?, cursor.count()?);
+            let group = read_group(cursor, ntags)?;
             mesh.read_element(cursor, kind, tag, &[group])?;
             remaining -= 1;
         }
@@ -39,10 +39,10 @@ pub fn read_elements(cursor: &mut Cursor, mesh: &mut MeshBuilder) -> Result<()> 
     Ok(())
 }
 
-/// Reads `tags` element tags. Returns the first, the physical group; skips entity and partitions.
-fn read_group(cursor: &mut Cursor, tags: usize) -> Result<i64> {
-    let group = if tags > 0 { cursor.int()? } else { 0 };
-    (1..tags).try_for_each(|_| cursor.int().map(drop))?;
+/// Reads `ntags` tags. Returns the first, the physical group; skips entity and partitions.
+fn read_group(cursor: &mut Cursor, ntags: usize) -> Result<i64> {
+    let group = if ntags > 0 { cursor.int()? } else { 0 };
+    (1..ntags).try_for_each(|_| cursor.int().map(drop))?;
     Ok(group)
 }
 
