@@ -13,7 +13,7 @@ use pulp::Simd;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use solver_core::backend::{
     Backend, Bf16, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
-    MatrixWord, OperatorId, PeakRates, Subdomain,
+    MatrixType, OperatorId, PeakRates, Subdomain,
 };
 use solver_core::error::BackendError;
 use solver_core::nodal::{Elements, Nodal};
@@ -61,8 +61,8 @@ pub struct Engine<L: Lanes> {
     tiling: Option<Tiling>,
     kernels: Vec<PreparedKernel>,
     /// The scratch space of each thread.
-    scratch: Vec<Memory<L::Row>>,
-    pipeline: Option<Pipeline<L::Word>>,
+    scratch: Vec<Memory<L::Packed>>,
+    pipeline: Option<Pipeline<L::Scalar>>,
     queue: Vec<Launch>,
     /// The parameters of all queued launches.
     parameters: Vec<f64>,
@@ -90,7 +90,7 @@ impl<L: Lanes> Engine<L> {
     }
 
     /// Runs the queued launches, and then returns the layout, a field's size and its stored values.
-    fn field_words(&mut self, field: FieldId) -> (&Layout, &FieldSize, &mut [L::Word]) {
+    fn field_scalars(&mut self, field: FieldId) -> (&Layout, &FieldSize, &mut [L::Scalar]) {
         self.flush();
         let Resources { layout, fields, .. } = self.resources();
         let StoredField { size, memory, .. } = &mut fields[field.0];
@@ -117,7 +117,7 @@ impl<L: Lanes> Backend for Engine<L> {
         }
         self.blocks = (0..layout.blocks() as u32).collect();
         // The working set of a solver iteration is about twice `product_inputs` per element.
-        let block_bytes = 2 * layout.domain().product_inputs * size_of::<L::Row>();
+        let block_bytes = 2 * layout.domain().product_inputs * size_of::<L::Packed>();
         let patches = layout.blocks() * block_bytes / (self.threads * PATCH_BYTES);
         self.tiling = (patches >= MIN_PATCHES)
             .then(|| Tiling::new(&tiling::neighbours(&layout), self.threads, patches));
@@ -137,17 +137,17 @@ impl<L: Lanes> Backend for Engine<L> {
         let Resources { layout, fields, .. } = self.resources();
         let StoredField { size, memory, .. } = &mut fields[field.0];
         let rows = memory.as_mut_slice();
-        match size.matrix_word {
-            Some(MatrixWord::Bf16) => layout.pack::<Bf16>(size, fill, cast_slice_mut(rows)),
-            Some(MatrixWord::F32) => layout.pack::<f32>(size, fill, cast_slice_mut(rows)),
-            None => layout.pack::<L::Word>(size, fill, cast_slice_mut(rows)),
+        match size.matrix_type {
+            Some(MatrixType::Bf16) => layout.pack::<Bf16>(size, fill, cast_slice_mut(rows)),
+            Some(MatrixType::F32) => layout.pack::<f32>(size, fill, cast_slice_mut(rows)),
+            None => layout.pack::<L::Scalar>(size, fill, cast_slice_mut(rows)),
         }
         Ok(())
     }
 
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal> {
-        let (layout, size, words) = self.field_words(field);
-        Ok(layout.unpack(size, elements, |first| &words[first..]))
+        let (layout, size, scalars) = self.field_scalars(field);
+        Ok(layout.unpack(size, elements, |first| &scalars[first..]))
     }
 
     fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId> {

@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::lanes::{Lanes, words_mut};
+use crate::lanes::{Lanes, scalars_mut};
 use crate::storage::{StoredField, View};
 
 /// The number of lanes in the widest vector: single precision in AVX-512.
@@ -11,9 +11,9 @@ const MAX_LANES: usize = 16;
 /// Fills `target` from the faces of `field` that the layout's `links` name. Each face's points are
 /// reversed, as a neighbour runs along the shared face the other way.
 pub struct Gather<'a, L: Lanes, const N: usize> {
-    pub field: &'a StoredField<L::Row>,
+    pub field: &'a StoredField<L::Packed>,
     pub links: &'a [u32],
-    pub target: View<'a, L::Row, N>,
+    pub target: View<'a, L::Packed, N>,
 }
 
 impl<L: Lanes, const N: usize> WithSimd for Gather<'_, L, N> {
@@ -24,19 +24,19 @@ impl<L: Lanes, const N: usize> WithSimd for Gather<'_, L, N> {
         let per_face = self.field.points_per_face.expect("a field on faces");
         assert_eq!(self.field.size.width, N);
         for (face, links) in self.links.chunks_exact(L::COUNT).enumerate() {
-            let mut sources = [self.field.memory.as_ptr().cast::<L::Word>(); MAX_LANES];
+            let mut sources = [self.field.memory.as_ptr().cast::<L::Scalar>(); MAX_LANES];
             for (source, &link) in sources.iter_mut().zip(links) {
                 let (slot, lane) = (link as usize / L::COUNT, link as usize % L::COUNT);
                 *source = source.wrapping_add(slot * per_face * N * L::COUNT + lane);
             }
             for point in 0..per_face {
-                let mut rows: [L::Row; N] = [bytemuck::Zeroable::zeroed(); N];
+                let mut rows: [L::Packed; N] = [bytemuck::Zeroable::zeroed(); N];
                 for (i, row) in rows.iter_mut().enumerate() {
-                    for (word, source) in words_mut::<L>(row).iter_mut().zip(sources) {
+                    for (scalar, source) in scalars_mut::<L>(row).iter_mut().zip(sources) {
                         // SAFETY: the layout's links are valid in any field with the same number of
                         // points on each face, like this one. The read is volatile so that it does
                         // not become a gather instruction, which is slower.
-                        *word = unsafe { source.add((point * N + i) * L::COUNT).read_volatile() };
+                        *scalar = unsafe { source.add((point * N + i) * L::COUNT).read_volatile() };
                     }
                 }
                 self.target.set((face + 1) * per_face - 1 - point, rows);

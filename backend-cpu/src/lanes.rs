@@ -4,7 +4,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
-use solver_core::backend::Word;
+use solver_core::backend::Scalar;
 use solver_core::real::{Function, Function2, Real};
 
 use crate::logarithm::Logarithm;
@@ -14,38 +14,42 @@ pub trait Lanes: Real + Send + Sync + 'static {
     /// pulp's token, which proves that the processor has the instruction set.
     type Simd: Simd;
     /// The number in one lane.
-    type Word: Word + Pod;
-    /// All lanes, as they are stored.
-    type Row: Pod + Send + Sync;
+    type Scalar: Scalar + Pod;
+    /// All lanes, as a SIMD register. A field is stored as rows of this type.
+    type Packed: Pod + Send + Sync;
 
     /// The number of lanes.
-    const COUNT: usize = size_of::<Self::Row>() / size_of::<Self::Word>();
+    const COUNT: usize = size_of::<Self::Packed>() / size_of::<Self::Scalar>();
 
-    fn new(simd: Self::Simd, row: Self::Row) -> Self;
-    fn splat(simd: Self::Simd, word: Self::Word) -> Self;
-    fn row(self) -> Self::Row;
+    fn new(simd: Self::Simd, packed: Self::Packed) -> Self;
+    fn splat(simd: Self::Simd, scalar: Self::Scalar) -> Self;
+    fn packed(self) -> Self::Packed;
     fn min_lane(self) -> f64;
 }
 
-/// A row's lanes.
+/// The lanes of a SIMD register.
 #[inline(always)]
-pub fn words<L: Lanes>(row: &L::Row) -> &[L::Word] {
-    cast_slice(std::slice::from_ref(row))
+pub fn scalars<L: Lanes>(packed: &L::Packed) -> &[L::Scalar] {
+    cast_slice(std::slice::from_ref(packed))
 }
 
-/// A row's lanes, mutably.
+/// The lanes of a SIMD register, mutably.
 #[inline(always)]
-pub fn words_mut<L: Lanes>(row: &mut L::Row) -> &mut [L::Word] {
-    cast_slice_mut(std::slice::from_mut(row))
+pub fn scalars_mut<L: Lanes>(packed: &mut L::Packed) -> &mut [L::Scalar] {
+    cast_slice_mut(std::slice::from_mut(packed))
 }
 
 /// Applies a scalar function lane by lane. Only users' formulas need it.
 #[inline(never)]
-fn map_lanes<L: Lanes>(mut row: L::Row, other: L::Row, f: &dyn Fn(f64, f64) -> f64) -> L::Row {
-    for (word, &other) in words_mut::<L>(&mut row).iter_mut().zip(words::<L>(&other)) {
-        *word = Word::nearest(f((*word).into(), other.into()));
+fn map_lanes<L: Lanes>(
+    mut packed: L::Packed,
+    other: L::Packed,
+    f: &dyn Fn(f64, f64) -> f64,
+) -> L::Packed {
+    for (scalar, &other) in scalars_mut::<L>(&mut packed).iter_mut().zip(scalars::<L>(&other)) {
+        *scalar = Scalar::nearest(f((*scalar).into(), other.into()));
     }
-    row
+    packed
 }
 
 /// Runs `work` in a function that is never inlined. All kernels then share one copy of its code,
@@ -60,12 +64,12 @@ macro_rules! instruction {
     ($method:ident($($operand:ident),*) = $instruction:ident) => {
         #[inline(always)]
         fn $method(self $(, $operand: Self)*) -> Self {
-            Self::new(self.simd, self.simd.$instruction(self.row $(, $operand.row)*))
+            Self::new(self.simd, self.simd.$instruction(self.packed $(, $operand.packed)*))
         }
     };
 }
 
-/// Implements an arithmetic operator as an instruction or, with `f64`, for a constant on the right.
+/// Implements `a op b` for two SIMD values. The `<f64>` form broadcasts a constant `b`.
 macro_rules! operator {
     ($name:ident: $trait:ident<f64>, $method:ident) => {
         impl<S: Simd> $trait<f64> for $name<S> {
@@ -88,7 +92,7 @@ macro_rules! operator {
 
 /// Defines the SIMD number type `name` from the names of pulp's instructions for one precision.
 macro_rules! lanes {
-    ($name:ident, $word:ty, $row:ident, $splat:ident, $add:ident, $sub:ident, $mul:ident,
+    ($name:ident, $scalar:ty, $packed:ident, $splat:ident, $add:ident, $sub:ident, $mul:ident,
      $div:ident, $neg:ident, $mul_add:ident, $abs:ident, $sqrt:ident, $min:ident, $max:ident,
      $less:ident, $select:ident, $min_lane:ident) => {
         /// A SIMD number, aligned so that a copy on the stack does not straddle cache lines.
@@ -96,7 +100,7 @@ macro_rules! lanes {
         #[repr(align(64))]
         pub struct $name<S: Simd> {
             simd: S,
-            row: S::$row,
+            packed: S::$packed,
         }
 
         operator!($name: Add, add(other) = $add);
@@ -109,27 +113,27 @@ macro_rules! lanes {
 
         impl<S: Simd> Lanes for $name<S> {
             type Simd = S;
-            type Word = $word;
-            type Row = S::$row;
+            type Scalar = $scalar;
+            type Packed = S::$packed;
 
             #[inline(always)]
-            fn new(simd: S, row: S::$row) -> Self {
-                Self { simd, row }
+            fn new(simd: S, packed: S::$packed) -> Self {
+                Self { simd, packed }
             }
 
             #[inline(always)]
-            fn splat(simd: S, word: $word) -> Self {
-                Self::new(simd, simd.$splat(word))
+            fn splat(simd: S, scalar: $scalar) -> Self {
+                Self::new(simd, simd.$splat(scalar))
             }
 
             #[inline(always)]
-            fn row(self) -> S::$row {
-                self.row
+            fn packed(self) -> S::$packed {
+                self.packed
             }
 
             #[inline(always)]
             fn min_lane(self) -> f64 {
-                self.simd.$min_lane(self.row).into()
+                self.simd.$min_lane(self.packed).into()
             }
         }
 
@@ -142,7 +146,7 @@ macro_rules! lanes {
 
             #[inline(always)]
             fn constant(self, value: f64) -> Self {
-                Self::splat(self.simd, Word::nearest(value))
+                Self::splat(self.simd, Scalar::nearest(value))
             }
 
             #[inline(always)]
@@ -152,20 +156,21 @@ macro_rules! lanes {
 
             #[inline(always)]
             fn if_negative(self, then: Self, otherwise: Self) -> Self {
-                let negative = self.simd.$less(self.row, self.simd.$splat(0.0));
-                Self::new(self.simd, self.simd.$select(negative, then.row, otherwise.row))
+                let negative = self.simd.$less(self.packed, self.simd.$splat(0.0));
+                Self::new(self.simd, self.simd.$select(negative, then.packed, otherwise.packed))
             }
 
             #[inline(always)]
             fn call(self, function: Function) -> Self {
-                let row = map_lanes::<Self>(self.row, self.row, &|x, _| x.call(function));
-                Self::new(self.simd, row)
+                let packed = map_lanes::<Self>(self.packed, self.packed, &|x, _| x.call(function));
+                Self::new(self.simd, packed)
             }
 
             #[inline(always)]
             fn call2(self, function: Function2, other: Self) -> Self {
-                let row = map_lanes::<Self>(self.row, other.row, &|x, y| x.call2(function, y));
-                Self::new(self.simd, row)
+                let call = |x: f64, y| x.call2(function, y);
+                let packed = map_lanes::<Self>(self.packed, other.packed, &call);
+                Self::new(self.simd, packed)
             }
         }
     };

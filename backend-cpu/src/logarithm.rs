@@ -3,9 +3,9 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use pulp::{Simd, WithSimd};
-use solver_core::backend::Word;
+use solver_core::backend::Scalar;
 
-use crate::lanes::{Lanes, words, words_mut};
+use crate::lanes::{Lanes, scalars, scalars_mut};
 
 pub struct Logarithm<L: Lanes> {
     pub simd: L::Simd,
@@ -18,16 +18,16 @@ impl<L: Lanes> WithSimd for Logarithm<L> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) -> L {
         let Self { simd, x } = self;
-        let (mut mantissas, mut exponents) = (x.row(), x.row());
+        let (mut mantissas, mut exponents) = (x.packed(), x.packed());
         for lane in 0..L::COUNT {
             // x = 2^e m with m in [√½, √2). An f64 has 52 mantissa bits and an exponent bias of
             // 1023. To convert e to a float, OR it into the bits of 2⁵² (0x433 << 52) and subtract.
-            let bits = Into::<f64>::into(words::<L>(&mantissas)[lane]).to_bits();
+            let bits = Into::<f64>::into(scalars::<L>(&mantissas)[lane]).to_bits();
             let biased = bits.wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
             let mantissa = f64::from_bits(bits.wrapping_sub(biased.wrapping_sub(1023) << 52));
             let exponent = f64::from_bits(0x433 << 52 | biased) - ((1u64 << 52) + 1023) as f64;
-            words_mut::<L>(&mut mantissas)[lane] = Word::nearest(mantissa);
-            words_mut::<L>(&mut exponents)[lane] = Word::nearest(exponent);
+            scalars_mut::<L>(&mut mantissas)[lane] = Scalar::nearest(mantissa);
+            scalars_mut::<L>(&mut exponents)[lane] = Scalar::nearest(exponent);
         }
         // ln m = 2 artanh z. The series, truncated after z²¹, is accurate to rounding.
         let m = L::new(simd, mantissas);

@@ -5,14 +5,14 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 use pulp::{Simd, WithSimd};
 use solver_core::backend::{
-    Bf16, ElementKernel, Field, FieldId, Kernel, KernelVisitor, Layout, Machine, MatrixWord,
-    OperatorId, Point, Reduction, Word,
+    Bf16, ElementKernel, Field, FieldId, Kernel, KernelVisitor, Layout, Machine, MatrixType,
+    OperatorId, Point, Reduction, Scalar,
 };
 use solver_core::vector::Vector;
 
 use crate::element_product::ElementProduct;
 use crate::gather::Gather;
-use crate::lanes::{Lanes, vectorise_outlined, words};
+use crate::lanes::{Lanes, scalars, vectorise_outlined};
 use crate::prefetch::{PrefetchPlan, Prefetcher};
 use crate::product::{self, Operator};
 use crate::storage::{Memory, StoredField, View};
@@ -26,13 +26,13 @@ pub struct Resources<L: Lanes> {
     pub layout: Layout,
     /// The address of the neighbour across each face; see [`Layout::links`].
     pub links: Vec<u32>,
-    pub fields: Vec<StoredField<L::Row>>,
-    pub operators: Vec<Operator<L::Word>>,
+    pub fields: Vec<StoredField<L::Packed>>,
+    pub operators: Vec<Operator<L::Scalar>>,
 }
 
 impl<L: Lanes> Resources<L> {
     #[inline(always)]
-    pub fn field(&self, FieldId(index): FieldId) -> &StoredField<L::Row> {
+    pub fn field(&self, FieldId(index): FieldId) -> &StoredField<L::Packed> {
         &self.fields[index]
     }
 }
@@ -53,7 +53,7 @@ pub struct Sweep<'a, L: Lanes> {
     pub blocks: &'a [u32],
     pub parameters: &'a [f64],
     /// Private to the thread. The first rows accumulate a block's reductions, lane by lane.
-    pub scratch: &'a Memory<L::Row>,
+    pub scratch: &'a Memory<L::Packed>,
 }
 
 impl<L: Lanes> KernelVisitor for Sweep<'_, L> {
@@ -118,7 +118,7 @@ impl<L: Lanes> Sweep<'_, L> {
         let (rows, totals) = (self.scratch.view(0, count), totals.view(global * count, count));
         for (index, reduction) in reductions.iter().enumerate() {
             let [row] = rows.get(index);
-            let lanes = words::<L>(&row).iter().take(elements_left);
+            let lanes = scalars::<L>(&row).iter().take(elements_left);
             totals.set(index, [lanes.fold(0.0, |total, &lane| reduction.join(total, lane.into()))]);
         }
     }
@@ -128,10 +128,10 @@ struct BlockMachine<'a, L: Lanes> {
     simd: L::Simd,
     resources: &'a Resources<L>,
     parameters: &'a [f64],
-    scratch: &'a Memory<L::Row>,
+    scratch: &'a Memory<L::Packed>,
     /// The number of rows of `scratch` in use.
     used_rows: usize,
-    totals: View<'a, L::Row, 1>,
+    totals: View<'a, L::Packed, 1>,
     prefetcher: Prefetcher<'a>,
     block: BlockIndex,
 }
@@ -149,7 +149,7 @@ impl<'a, L: Lanes> BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn to_vector<const N: usize>(&self, rows: [L::Row; N]) -> Vector<L, N> {
+    fn to_vector<const N: usize>(&self, rows: [L::Packed; N]) -> Vector<L, N> {
         let mut numbers = [L::new(self.simd, rows[0]); N];
         for i in 1..N {
             numbers[i] = L::new(self.simd, rows[i]);
@@ -160,7 +160,7 @@ impl<'a, L: Lanes> BlockMachine<'a, L> {
 
 impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     type Real = L;
-    type ElementView<const N: usize> = View<'a, L::Row, N>;
+    type View<const N: usize> = View<'a, L::Packed, N>;
     type Points = PointLoop;
 
     #[inline(always)]
@@ -170,7 +170,7 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
 
     #[inline(always)]
     fn uniform(&mut self, value: f64) -> L {
-        L::splat(self.simd, Word::nearest(value))
+        L::splat(self.simd, Scalar::nearest(value))
     }
 
     #[inline(always)]
@@ -179,23 +179,20 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::ElementView<N> {
+    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::View<N> {
         let stored = self.resources.field(field.0);
         let (start, points) = stored.kinds[self.block.kind];
         stored.memory.view(start + self.block.in_kind * points * N, points)
     }
 
     #[inline(always)]
-    fn scratch<const N: usize>(&mut self, points: usize) -> Self::ElementView<N> {
+    fn scratch<const N: usize>(&mut self, points: usize) -> Self::View<N> {
         self.used_rows += points * N;
         self.scratch.view(self.used_rows - points * N, points)
     }
 
     #[inline(always)]
-    fn tail<const N: usize, const K: usize>(
-        &mut self,
-        view: Self::ElementView<N>,
-    ) -> Self::ElementView<K> {
+    fn tail<const N: usize, const K: usize>(&mut self, view: Self::View<N>) -> Self::View<K> {
         view.tail()
     }
 
@@ -206,14 +203,14 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn get<const N: usize>(&mut self, view: Self::ElementView<N>, at: Point) -> Vector<L, N> {
+    fn get<const N: usize>(&mut self, view: Self::View<N>, at: Point) -> Vector<L, N> {
         self.to_vector(view.get(at.0))
     }
 
     #[inline(always)]
     fn get_broadcast<const N: usize>(
         &mut self,
-        view: Self::ElementView<N>,
+        view: Self::View<N>,
         at: Point,
         points_per_entry: usize,
     ) -> Vector<L, N> {
@@ -224,16 +221,16 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn set<const N: usize>(&mut self, view: Self::ElementView<N>, at: Point, to: Vector<L, N>) {
-        let mut rows = [to[0].row(); N];
+    fn set<const N: usize>(&mut self, view: Self::View<N>, at: Point, to: Vector<L, N>) {
+        let mut rows = [to[0].packed(); N];
         for i in 1..N {
-            rows[i] = to[i].row();
+            rows[i] = to[i].packed();
         }
         view.set(at.0, rows);
     }
 
     #[inline(always)]
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::ElementView<N> {
+    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::View<N> {
         let (resources, block) = (self.resources, self.block);
         let faces = resources.layout.domain().faces[block.kind];
         let (field, target) = (resources.field(field.0), self.scratch(faces * per_face));
@@ -247,8 +244,8 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     fn product<const N: usize>(
         &mut self,
         operator: OperatorId,
-        sources: &[Self::ElementView<N>],
-        target: Self::ElementView<N>,
+        sources: &[Self::View<N>],
+        target: Self::View<N>,
     ) {
         self.prefetcher.advance();
         product::apply::<L, N>(self.simd, &self.resources.operators[operator.0], sources, target);
@@ -258,14 +255,14 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
-        source: Self::ElementView<N>,
-        target: Self::ElementView<N>,
+        source: Self::View<N>,
+        target: Self::View<N>,
     ) {
         let (simd, stored) = (self.simd, self.resources.field(matrices));
         let (start, rows) = stored.kinds[self.block.kind];
         let first = (start + self.block.in_kind * rows) * L::COUNT;
         let (memory, range) = (stored.memory.as_slice(), first..first + rows * L::COUNT);
-        if stored.size.matrix_word == Some(MatrixWord::Bf16) {
+        if stored.size.matrix_type == Some(MatrixType::Bf16) {
             let matrices: &[Bf16] = &cast_slice(memory)[range];
             vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, source, target });
         } else {
@@ -282,7 +279,7 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     #[inline(always)]
     fn total(&mut self, index: usize, reduction: Reduction, value: L) {
         let partial = L::new(self.simd, self.totals.get(index)[0]);
-        self.totals.set(index, [reduction.join(partial, value).row()]);
+        self.totals.set(index, [reduction.join(partial, value).packed()]);
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
-use solver_core::backend::{PeakRates, Word};
+use solver_core::backend::{PeakRates, Scalar};
 
 use crate::lanes::Lanes;
 
@@ -25,7 +25,7 @@ pub fn measure<L: Lanes>(simd: L::Simd, threads: usize) -> PeakRates {
         pairs.for_each(|(to, from)| to.copy_from_slice(from));
     });
     let fma_seconds = shortest_seconds(|| {
-        let start = L::splat(simd, black_box(Word::nearest(0.5)));
+        let start = L::splat(simd, black_box(Scalar::nearest(0.5)));
         (0..threads).into_par_iter().for_each(|_| simd.vectorize(MultiplyAdds(start)));
     });
     let flops = (2 * threads * ROUNDS * ACCUMULATORS * L::COUNT) as f64 / fma_seconds;

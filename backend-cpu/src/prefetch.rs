@@ -21,15 +21,15 @@ pub struct PrefetchPlan {
 }
 
 impl PrefetchPlan {
-    pub fn new<Row: Pod>(survey: &Survey, fields: &[StoredField<Row>], kind: usize) -> Self {
+    pub fn new<Packed: Pod>(survey: &Survey, fields: &[StoredField<Packed>], kind: usize) -> Self {
         let touched = survey.read.union(&survey.written).map(|field| &fields[field.0]);
-        let extent = |field: &StoredField<Row>| {
+        let extent = |field: &StoredField<Packed>| {
             let (first_row, _) = field.kinds[kind];
             let first = field.memory.as_ptr().wrapping_add(first_row);
-            (first.addr(), field.size.rows(kind) * size_of::<Row>())
+            (first.addr(), field.size.rows(kind) * size_of::<Packed>())
         };
         // Per-element matrices are one long stream, which the hardware does prefetch.
-        let fields = Vec::from_iter(touched.filter(|f| f.size.matrix_word.is_none()).map(extent));
+        let fields = Vec::from_iter(touched.filter(|f| f.size.matrix_type.is_none()).map(extent));
         let lines: usize = fields.iter().map(|(_, bytes)| bytes.div_ceil(CACHE_LINE)).sum();
         let stages = (survey.loops + survey.products.len()).max(1);
         Self { fields, bytes_per_stage: lines.div_ceil(stages) * CACHE_LINE }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use ndarray::Array2;
 use pulp::{Simd, WithSimd};
-use solver_core::backend::Word;
+use solver_core::backend::Scalar;
 
 use crate::lanes::Lanes;
 use crate::storage::View;
@@ -16,25 +16,25 @@ use crate::storage::View;
 /// The maximum number of rows in a panel.
 const MAX_HEIGHT: usize = 6;
 
-struct Panel<W> {
+struct Panel<F> {
     rows: Vec<usize>,
     /// For each source, the columns in which the rows have nonzeros.
     columns: Vec<Vec<u16>>,
     /// The nonzeros, column after column.
-    weights: Vec<W>,
+    weights: Vec<F>,
 }
 
 /// One matrix for each source, side by side, with the rows split into panels.
-pub struct Operator<W> {
+pub struct Operator<F> {
     /// The number of columns of each matrix.
     widths: Vec<usize>,
     /// Panels that fit the registers with up to two components at a point.
-    tall_panels: Vec<Panel<W>>,
+    tall_panels: Vec<Panel<F>>,
     /// Panels that fit the registers with three components.
-    short_panels: Vec<Panel<W>>,
+    short_panels: Vec<Panel<F>>,
 }
 
-impl<W: Word> Operator<W> {
+impl<F: Scalar> Operator<F> {
     pub fn new(parts: &[Array2<f64>], registers: usize) -> Self {
         let mut groups = BTreeMap::<Vec<Vec<u16>>, Vec<usize>>::new();
         for row in 0..parts[0].nrows() {
@@ -62,12 +62,12 @@ impl<W: Word> Operator<W> {
     }
 }
 
-impl<W: Word> Panel<W> {
+impl<F: Scalar> Panel<F> {
     fn new(parts: &[Array2<f64>], rows: &[usize], columns: &[Vec<u16>]) -> Self {
         let mut weights = Vec::new();
         for (part, columns) in parts.iter().zip(columns) {
             for &column in columns {
-                weights.extend(rows.iter().map(|&row| W::nearest(part[[row, column.into()]])));
+                weights.extend(rows.iter().map(|&row| F::nearest(part[[row, column.into()]])));
             }
         }
         Self { rows: rows.to_vec(), columns: columns.to_vec(), weights }
@@ -78,9 +78,9 @@ impl<W: Word> Panel<W> {
 #[inline(never)]
 pub fn apply<L: Lanes, const N: usize>(
     simd: L::Simd,
-    operator: &Operator<L::Word>,
-    sources: &[View<L::Row, N>],
-    target: View<L::Row, N>,
+    operator: &Operator<L::Scalar>,
+    sources: &[View<L::Packed, N>],
+    target: View<L::Packed, N>,
 ) {
     assert!(sources.iter().map(|source| source.points()).eq(operator.widths.iter().copied()));
     let panels = if N > 2 { &operator.short_panels } else { &operator.tall_panels };
@@ -89,9 +89,9 @@ pub fn apply<L: Lanes, const N: usize>(
 
 struct Product<'a, L: Lanes, const N: usize> {
     simd: L::Simd,
-    panels: &'a [Panel<L::Word>],
-    sources: &'a [View<'a, L::Row, N>],
-    target: View<'a, L::Row, N>,
+    panels: &'a [Panel<L::Scalar>],
+    sources: &'a [View<'a, L::Packed, N>],
+    target: View<'a, L::Packed, N>,
 }
 
 impl<L: Lanes, const N: usize> WithSimd for Product<'_, L, N> {
@@ -116,12 +116,12 @@ impl<L: Lanes, const N: usize> WithSimd for Product<'_, L, N> {
 #[inline(always)]
 fn multiply<L: Lanes, const N: usize, const HEIGHT: usize>(
     simd: L::Simd,
-    panel: &Panel<L::Word>,
-    sources: &[View<L::Row, N>],
-    target: View<L::Row, N>,
+    panel: &Panel<L::Scalar>,
+    sources: &[View<L::Packed, N>],
+    target: View<L::Packed, N>,
 ) {
-    let zero = L::splat(simd, L::Word::default());
-    let mut sums = [[zero.row(); N]; HEIGHT];
+    let zero = L::splat(simd, L::Scalar::default());
+    let mut sums = [[zero.packed(); N]; HEIGHT];
     let mut weights = panel.weights.as_chunks::<HEIGHT>().0;
     for (source, columns) in sources.iter().zip(&panel.columns) {
         let (source_weights, later_weights) = weights.split_at(columns.len());
@@ -133,7 +133,7 @@ fn multiply<L: Lanes, const N: usize, const HEIGHT: usize>(
                 let weight = L::splat(simd, weights[row]);
                 for i in 0..N {
                     let sum = L::new(simd, sums[row][i]);
-                    sums[row][i] = L::new(simd, values[i]).mul_add(weight, sum).row();
+                    sums[row][i] = L::new(simd, values[i]).mul_add(weight, sum).packed();
                 }
             }
         }

@@ -63,8 +63,8 @@ impl<T: Pod> Memory<T> {
     }
 
     /// A view of the memory as `count` values of a smaller type, such as the lanes of its rows.
-    pub fn words<W: Pod>(&self, count: usize) -> View<'_, W, 1> {
-        assert!(count * size_of::<W>() <= self.count * size_of::<T>());
+    pub fn scalars<F: Pod>(&self, count: usize) -> View<'_, F, 1> {
+        assert!(count * size_of::<F>() <= self.count * size_of::<T>());
         View { first: self.first.as_ptr().cast(), stride: 1, points: count, memory: PhantomData }
     }
 
@@ -121,25 +121,25 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
 }
 
 /// A field, stored as SIMD vectors (rows). A field of matrices packs f32 or bf16 values into them.
-pub struct StoredField<Row> {
+pub struct StoredField<Packed> {
     pub size: FieldSize,
-    pub memory: Memory<Row>,
+    pub memory: Memory<Packed>,
     /// For each kind: the row at which its blocks start, and the number of points in an element.
     pub kinds: Vec<(usize, usize)>,
     /// If every face of every element has the same number of points, that number.
     pub points_per_face: Option<usize>,
 }
 
-impl<Row: Pod> StoredField<Row> {
+impl<Packed: Pod> StoredField<Packed> {
     pub fn zeros(layout: &Layout, size: FieldSize) -> Result<Self> {
         let of_kind = |kind| (layout.start(&size, kind) / layout.lanes(), size.points[kind]);
-        let bytes = layout.words(&size) * size.word_bytes(size_of::<Row>() / layout.lanes());
+        let bytes = layout.scalars(&size) * size.scalar_bytes(size_of::<Packed>() / layout.lanes());
         let faces = &layout.domain().faces;
         let per_face = size.points[0] / faces[0];
         let is_uniform = size.points.iter().zip(faces).all(|(&n, faces)| n == per_face * faces);
         Ok(Self {
             points_per_face: is_uniform.then_some(per_face),
-            memory: Memory::zeros(bytes.div_ceil(size_of::<Row>()))?,
+            memory: Memory::zeros(bytes.div_ceil(size_of::<Packed>()))?,
             kinds: (0..layout.kinds()).map(of_kind).collect(),
             size,
         })

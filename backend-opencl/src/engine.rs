@@ -13,7 +13,7 @@ use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
     Backend, Bf16, BuildPipeline, Domain, Field, FieldId, FieldSize, Fill, Kernel, KernelId,
-    Layout, MatrixWord, OperatorId, PeakRates, Word, Zone,
+    Layout, MatrixType, OperatorId, PeakRates, Scalar, Zone,
 };
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
@@ -25,13 +25,13 @@ use crate::pool::Pool;
 use crate::runtime::{Buffer, Device, Program};
 use crate::{GroupShape, Result, group_shape, peak_rates};
 
-/// Reads at most this many words apart are merged: a read's latency equals copying that many.
+/// Reads at most this many scalars apart are merged: a read's latency equals copying that many.
 const MAX_READ_GAP: usize = 16_384;
 
 const BUILD_OPTIONS: &str = "-cl-std=CL1.2";
 
-/// The OpenCL backend. `W` is the type in which fields are stored.
-pub struct Engine<W> {
+/// The OpenCL backend. `F` is the type in which fields are stored.
+pub struct Engine<F> {
     device: Device,
     pool: Pool,
     precision: Precision,
@@ -47,7 +47,7 @@ pub struct Engine<W> {
     programs: HashMap<String, Program>,
     pipeline: Pipeline,
     packer: Option<subdomain::InterfacePacker>,
-    word: PhantomData<W>,
+    scalar: PhantomData<F>,
 }
 
 /// The elements as they are laid out on the device.
@@ -60,7 +60,7 @@ struct DeviceMesh {
     block_order: Option<Buffer>,
 }
 
-impl<W: Word + Pod> Engine<W> {
+impl<F: Scalar + Pod> Engine<F> {
     pub fn new(device: Device, precision: Precision, requested_shape: Option<GroupShape>) -> Self {
         Self {
             device,
@@ -77,7 +77,7 @@ impl<W: Word + Pod> Engine<W> {
             programs: HashMap::new(),
             pipeline: Pipeline::default(),
             packer: None,
-            word: PhantomData,
+            scalar: PhantomData,
         }
     }
 
@@ -104,27 +104,28 @@ impl<W: Word + Pod> Engine<W> {
         Ok(*self.programs.entry(source).or_insert(program))
     }
 
-    fn write_as<T: Word + Pod>(&self, field: FieldId, fill: Fill) -> Result<()> {
-        let mut words = vec![T::default(); self.layout().words(&self.sizes[field.0])];
-        self.layout().pack(&self.sizes[field.0], fill, &mut words);
-        self.device.write(self.fields[field.0], 0, &words)
+    fn write_as<T: Scalar + Pod>(&self, field: FieldId, fill: Fill) -> Result<()> {
+        let mut scalars = vec![T::default(); self.layout().scalars(&self.sizes[field.0])];
+        self.layout().pack(&self.sizes[field.0], fill, &mut scalars);
+        self.device.write(self.fields[field.0], 0, &scalars)
     }
 
-    /// Reads a range of a buffer whose words are of type `T`.
-    fn read_as<T: Word + Pod>(&self, buffer: Buffer, words: Range<usize>) -> Result<Vec<f64>> {
-        let mut copy = vec![T::default(); words.len()];
-        self.device.read(buffer, words.start * size_of::<T>(), &mut copy)?;
+    /// Reads a range of a buffer whose scalars are of type `T`.
+    fn read_as<T: Scalar + Pod>(&self, buffer: Buffer, scalars: Range<usize>) -> Result<Vec<f64>> {
+        let mut copy = vec![T::default(); scalars.len()];
+        self.device.read(buffer, scalars.start * size_of::<T>(), &mut copy)?;
         Ok(copy.into_iter().map(Into::into).collect())
     }
 
-    /// Disjoint, ascending ranges of a field's words that cover `elements`.
+    /// Disjoint, ascending ranges of a field's scalars that cover `elements`.
     fn ranges_to_read(&self, size: &FieldSize, elements: Elements) -> Vec<Range<usize>> {
         let Elements::Only(listed) = elements else {
-            return std::iter::once(0..self.layout().words(size)).collect();
+            return std::iter::once(0..self.layout().scalars(size)).collect();
         };
-        let block_words = |&element: &u32| self.layout().block_words(size, element as usize);
-        let mut ranges: Vec<_> = listed.iter().map(block_words).filter(|r| !r.is_empty()).collect();
-        ranges.sort_by_key(|words| words.start);
+        let block_scalars = |&element: &u32| self.layout().block_scalars(size, element as usize);
+        let mut ranges: Vec<_> =
+            listed.iter().map(block_scalars).filter(|r| !r.is_empty()).collect();
+        ranges.sort_by_key(|scalars| scalars.start);
         ranges.dedup_by(|next, last| {
             let is_close = next.start <= last.end + MAX_READ_GAP;
             last.end = if is_close { next.end } else { last.end };
@@ -134,9 +135,9 @@ impl<W: Word + Pod> Engine<W> {
     }
 }
 
-impl<W: Word + Pod> Backend for Engine<W> {
+impl<F: Scalar + Pod> Backend for Engine<F> {
     fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()> {
-        let choose = || group_shape::choose(self.device.info(), &domain, size_of::<W>());
+        let choose = || group_shape::choose(self.device.info(), &domain, size_of::<F>());
         let shape = self.requested_shape.unwrap_or_else(choose);
         let layout = Layout::new(domain, shape.lanes);
         self.pool.enabled = shape.pooled;
@@ -152,25 +153,25 @@ impl<W: Word + Pod> Backend for Engine<W> {
     }
 
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
-        let bytes = self.layout().words(&size) * size.word_bytes(size_of::<W>());
+        let bytes = self.layout().scalars(&size) * size.scalar_bytes(size_of::<F>());
         self.fields.push(self.pool.buffer(&mut self.device, bytes)?);
         self.sizes.push(size);
         Ok(FieldId(self.fields.len() - 1))
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
-        match self.sizes[field.0].matrix_word {
-            Some(MatrixWord::Bf16) => self.write_as::<Bf16>(field, fill),
-            Some(MatrixWord::F32) => self.write_as::<f32>(field, fill),
-            None => self.write_as::<W>(field, fill),
+        match self.sizes[field.0].matrix_type {
+            Some(MatrixType::Bf16) => self.write_as::<Bf16>(field, fill),
+            Some(MatrixType::F32) => self.write_as::<f32>(field, fill),
+            None => self.write_as::<F>(field, fill),
         }
     }
 
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal> {
         let (size, buffer) = (&self.sizes[field.0], self.fields[field.0]);
         let ranges = self.ranges_to_read(size, elements);
-        let mut copies: Vec<_> = ranges.iter().map(|r| vec![W::default(); r.len()]).collect();
-        let offsets = ranges.iter().map(|range| range.start * size_of::<W>());
+        let mut copies: Vec<_> = ranges.iter().map(|r| vec![F::default(); r.len()]).collect();
+        let offsets = ranges.iter().map(|range| range.start * size_of::<F>());
         let reads = offsets.zip(&mut copies).map(|(offset, copy)| (buffer, offset, &mut copy[..]));
         self.device.read_all(&mut reads.collect::<Vec<_>>())?;
         Ok(self.layout().unpack(size, elements, |first| {
@@ -181,7 +182,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
 
     fn operator(&mut self, parts: &[Array2<f64>]) -> Result<OperatorId> {
         let tables = OperatorTables::new(parts);
-        let weights: Vec<W> = tables.weights.iter().map(|&weight| W::nearest(weight)).collect();
+        let weights: Vec<F> = tables.weights.iter().map(|&weight| F::nearest(weight)).collect();
         self.operator_weights.push(self.pool.upload(&mut self.device, &weights)?);
         self.operator_columns.push(self.pool.upload(&mut self.device, &tables.columns)?);
         self.operators.push(tables);
@@ -198,11 +199,12 @@ impl<W: Word + Pod> Backend for Engine<W> {
             operators: &self.operators,
         });
         let (name, reductions) = (kernel.name(), kernel.totals());
-        let local_bytes = code.local_words * size_of::<W>();
+        let local_bytes = code.local_scalars * size_of::<F>();
         self.device.check_group(name, code.group_size, local_bytes as u64)?;
         let bytes = self.layout().blocks() * reductions.len() * self.totals_precision().bytes();
-        let totals = (bytes > 0).then(|| self.pool.buffer(&mut self.device, bytes)).transpose()?;
-        self.kernels.push(PreparedKernel { name, code, reductions, totals, bound: None });
+        let partial_totals =
+            (bytes > 0).then(|| self.pool.buffer(&mut self.device, bytes)).transpose()?;
+        self.kernels.push(PreparedKernel { name, code, reductions, partial_totals, bound: None });
         Ok(KernelId(self.kernels.len() - 1))
     }
 
@@ -211,11 +213,11 @@ impl<W: Word + Pod> Backend for Engine<W> {
     }
 
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
-        let PreparedKernel { reductions, totals, .. } = &self.kernels[kernel.0];
-        let words = 0..self.layout().blocks() * reductions.len();
-        let per_block = match (*totals, self.totals_precision()) {
-            (Some(buffer), Precision::Double) => self.read_as::<f64>(buffer, words)?,
-            (Some(buffer), Precision::Single) => self.read_as::<f32>(buffer, words)?,
+        let PreparedKernel { reductions, partial_totals, .. } = &self.kernels[kernel.0];
+        let scalars = 0..self.layout().blocks() * reductions.len();
+        let per_block = match (*partial_totals, self.totals_precision()) {
+            (Some(buffer), Precision::Double) => self.read_as::<f64>(buffer, scalars)?,
+            (Some(buffer), Precision::Single) => self.read_as::<f32>(buffer, scalars)?,
             (None, _) => return Ok(Vec::new()),
         };
         Ok(Layout::reduce_totals(reductions, &per_block))
@@ -226,7 +228,7 @@ impl<W: Word + Pod> Backend for Engine<W> {
         let [input, output] = [pipeline.input, pipeline.output].map(|Field(FieldId(index))| index);
         let matrices = pipeline.steps(self.layout(), &self.sizes[input]);
         let buffers = [self.fields[input], self.fields[output]];
-        self.pipeline.replace::<W>(&mut self.device, program, &matrices, buffers)
+        self.pipeline.replace::<F>(&mut self.device, program, &matrices, buffers)
     }
 
     fn launch_pipeline(&mut self) -> Result<()> {

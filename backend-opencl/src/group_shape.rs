@@ -29,7 +29,7 @@ impl GroupShape {
 /// A small mesh gets a work-item for each point, to fill the device. On a large mesh, the dense
 /// operators of triangles are bound by loads from local memory, so each work-item takes several
 /// points, which share those loads.
-pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> GroupShape {
+pub fn choose(device: &DeviceInfo, domain: &Domain, scalar_bytes: usize) -> GroupShape {
     // CPU drivers turn barriers into slow loops, and PoCL 3.1 miscompiles barriers in a branch.
     if !device.gpu {
         return GroupShape::SERIAL;
@@ -40,7 +40,7 @@ pub fn choose(device: &DeviceInfo, domain: &Domain, word_bytes: usize) -> GroupS
     let mostly_triangles = 2 * triangles.count() > elements;
     let (mut lanes, points_per_item) = if is_large && mostly_triangles { (32, 3) } else { (16, 1) };
     let fits = |lanes: usize| {
-        (lanes * domain.product_inputs * word_bytes) as u64 <= device.local_memory
+        (lanes * domain.product_inputs * scalar_bytes) as u64 <= device.local_memory
             && lanes <= device.max_group_size
     };
     while lanes > 1 && !fits(lanes) {

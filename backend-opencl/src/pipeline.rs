@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use solver_core::backend::{SparseMatrix, Word};
+use solver_core::backend::{Scalar, SparseMatrix};
 
 use crate::Result;
 use crate::runtime::{Buffer, Device, Kernel, Program};
@@ -49,7 +49,7 @@ pub struct Pipeline {
 impl Pipeline {
     /// Replaces the steps by `matrices`. The first reads `input` and the last writes `output`; the
     /// steps between read the work vector and append to it.
-    pub fn replace<W: Word + Pod>(
+    pub fn replace<F: Scalar + Pod>(
         &mut self,
         device: &mut Device,
         program: Program,
@@ -58,16 +58,16 @@ impl Pipeline {
     ) -> Result<()> {
         self.groups.clear();
         self.buffers.drain(..).try_for_each(|buffer| device.free(buffer))?;
-        let vector = device.buffer(matrices[matrices.len() - 1].cols() * size_of::<W>())?;
+        let vector = device.buffer(matrices[matrices.len() - 1].cols() * size_of::<F>())?;
         self.buffers.push(vector);
-        let offset = |buffer: Buffer| buffer.start() / size_of::<W>();
+        let offset = |buffer: Buffer| buffer.start() / size_of::<F>();
         let mut filled = 0;
         for (index, matrix) in matrices.iter().enumerate() {
             if index == self.kernels.len() {
                 self.kernels.push(device.kernel(program, "sparse_product")?);
             }
             let (kernel, rows) = (self.kernels[index], matrix.rows());
-            let values: Vec<W> = matrix.data().iter().map(|&value| W::nearest(value)).collect();
+            let values: Vec<F> = matrix.data().iter().map(|&value| F::nearest(value)).collect();
             let starts = device.upload(&matrix.proper_indptr())?;
             let (columns, values) = (device.upload(matrix.indices())?, device.upload(&values)?);
             self.buffers.extend([starts, columns, values]);

@@ -47,7 +47,7 @@ impl Variable {
     }
 
     /// The variable's unit divided by the velocity's: `speed` for p, and 1 for u and v.
-    pub fn scale(self, speed: f64) -> f64 {
+    pub fn relative_scale(self, speed: f64) -> f64 {
         speed.powi(self.speed_power - 1)
     }
 }

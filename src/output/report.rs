@@ -29,7 +29,8 @@ pub fn snapshot_time(snapshot: &Snapshot) -> Option<f64> {
 
 /// The pictures of the newest snapshot of the run in `folder`, or why there are none.
 pub fn figures(data: &ReportData, folder: &Path) -> Result<Figures, String> {
-    let name = data.state.as_ref().ok_or("the run has saved no snapshot of the whole mesh")?;
+    let name =
+        data.snapshot_path.as_ref().ok_or("the run has saved no snapshot of the whole mesh")?;
     let draw = || -> Result<_, InputError> {
         let snapshot = Snapshot::read(&folder.join(name))?;
         let mesh = snapshot.read_named_mesh()?;

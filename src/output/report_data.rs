@@ -19,7 +19,8 @@ const FORMAT_VERSION: u32 = 1;
 pub struct ReportData {
     pub contents: ReportContents,
     /// The path of the newest snapshot of the whole mesh, relative to the folder of the results.
-    pub(super) state: Option<String>,
+    #[serde(rename = "state")]
+    pub(super) snapshot_path: Option<String>,
 }
 
 impl ReportData {

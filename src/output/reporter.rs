@@ -141,7 +141,7 @@ impl<'a> Reporter<'a> {
         };
         if let Some((_, file)) = &*folder.newest_state.borrow() {
             let name = file.strip_prefix(folder.path("")).unwrap_or(file);
-            self.data.state = Some(name.display().to_string());
+            self.data.snapshot_path = Some(name.display().to_string());
         }
         if let (Err(error), Some(_)) = (self.data.write(folder.root()), outcome) {
             folder.warn(error);

@@ -30,10 +30,11 @@ fn a_blow_up_reports_its_step_and_position(hardware: Hardware) {
     for changes in
         [[pseudo_time, NAN_SOURCE], [pseudo_time, RUNAWAY_SOURCE], [converged, NAN_SOURCE]]
     {
-        let mut flow = hardware.start(&mesh, &problem(STREAM, &changes));
-        (0..2).for_each(|_| drop(flow.step(1.0).unwrap()));
+        let problem = problem(STREAM, &changes);
+        let mut flow = hardware.start(&mesh, &problem);
+        (0..2).for_each(|_| drop(flow.step(problem.time.end).unwrap()));
         let last_good = read(&mut flow, Quantity::State);
-        let Err(FlowError::Diverged(divergence)) = flow.step(1.0) else {
+        let Err(FlowError::Diverged(divergence)) = flow.step(problem.time.end) else {
             panic!("{changes:?} did not diverge");
         };
         let distance =

@@ -40,7 +40,7 @@ mirror = { type = "mirror" }
 pub const SPONGE: &str =
     "source={ p = '-0.1*x*p', u = 'max(x - 1, 0)*(1 - u)', v = 't*y - tanh(u*v)' }";
 
-/// The case for these meshes.
+/// [`CASE`] with `changes` applied, each as `--set` takes it.
 pub fn problem(changes: &[&str]) -> Problem {
     flows::problem(CASE, changes)
 }

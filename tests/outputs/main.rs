@@ -1,13 +1,13 @@
-//! What a run records, through the binary, against flows that are known exactly.
+//! Runs the `solver` binary, and checks its output files against exact solutions.
 
 mod cases;
-mod defects;
 mod failures;
 mod files;
 mod interruptions;
 mod kills;
 mod measurements;
 mod plugins;
+mod pyfr_defects;
 mod restarts;
 #[path = "../support/mod.rs"]
 mod support;

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use solver_core::backend::{FieldId, KernelId, Subdomain, Word, Zone};
+use solver_core::backend::{FieldId, KernelId, Scalar, Subdomain, Zone};
 
 use super::{Engine, Launch};
 use crate::Result;
 use crate::lanes::Lanes;
 
 impl<L: Lanes> Engine<L> {
-    fn work_vector(&mut self) -> &mut [L::Word] {
+    fn work_vector(&mut self) -> &mut [L::Scalar] {
         self.flush();
         self.pipeline.as_mut().expect("`set_pipeline` was called").vector.as_mut_slice()
     }
@@ -17,13 +17,13 @@ impl<L: Lanes> Engine<L> {
 
 impl<L: Lanes> Subdomain for Engine<L> {
     fn read_interface(&mut self, field: FieldId) -> Result<Vec<f64>> {
-        let (layout, size, words) = self.field_words(field);
-        Ok(layout.unpack_interface(size, words))
+        let (layout, size, scalars) = self.field_scalars(field);
+        Ok(layout.unpack_interface(size, scalars))
     }
 
     fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<()> {
-        let (layout, size, words) = self.field_words(field);
-        layout.pack_halo(size, faces, &mut words[layout.halo(size)]);
+        let (layout, size, scalars) = self.field_scalars(field);
+        layout.pack_halo(size, faces, &mut scalars[layout.halo(size)]);
         Ok(())
     }
 
@@ -43,12 +43,12 @@ impl<L: Lanes> Subdomain for Engine<L> {
     }
 
     fn read_entries(&mut self, entries: Range<usize>) -> Result<Vec<f64>> {
-        Ok(self.work_vector()[entries].iter().map(|&word| word.into()).collect())
+        Ok(self.work_vector()[entries].iter().map(|&scalar| scalar.into()).collect())
     }
 
     fn write_entries(&mut self, first: usize, values: &[f64]) -> Result<()> {
         let pairs = self.work_vector()[first..].iter_mut().zip(values);
-        pairs.for_each(|(word, &value)| *word = Word::nearest(value));
+        pairs.for_each(|(scalar, &value)| *scalar = Scalar::nearest(value));
         Ok(())
     }
 }

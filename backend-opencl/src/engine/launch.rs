@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use solver_core::backend::{KernelId, Reduction, Word};
+use solver_core::backend::{KernelId, Reduction, Scalar};
 
 use super::Engine;
 use crate::Result;
@@ -15,35 +15,35 @@ pub(super) struct PreparedKernel {
     pub code: KernelCode,
     pub reductions: Vec<Reduction>,
     /// Each block's partial result of each reduction, if there are any.
-    pub totals: Option<Buffer>,
+    pub partial_totals: Option<Buffer>,
     pub bound: Option<BoundKernel>,
 }
 
 /// A built kernel, with all arguments set except those that change from launch to launch.
 pub(super) struct BoundKernel {
-    object: runtime::Kernel,
+    handle: runtime::Kernel,
     /// For each launch parameter: (argument index, parameter index, value last sent to the device).
     parameters: Vec<(usize, usize, Option<f64>)>,
     /// In an MPI subdomain: the index of the argument for a launch's offset into `block_order`.
-    first_block: Option<usize>,
+    offset_argument: Option<usize>,
 }
 
-impl<W: Word + Pod> Engine<W> {
-    /// Launches a kernel on `blocks`: a range of `block_order`, if there is one, or of all blocks.
+impl<F: Scalar + Pod> Engine<F> {
+    /// Launches a kernel on `blocks`. Under MPI, these are positions in the mesh's `block_order`.
     pub fn enqueue(&mut self, id: KernelId, values: &[f64], blocks: Range<usize>) -> Result<()> {
         let bound = self.kernels[id.0].bound.take().map_or_else(|| self.bind(id), Ok)?;
         let PreparedKernel { code, bound: slot, .. } = &mut self.kernels[id.0];
-        let BoundKernel { object, parameters, first_block } = slot.insert(bound);
+        let BoundKernel { handle, parameters, offset_argument } = slot.insert(bound);
         for (argument, index, last) in parameters {
             if *last != Some(values[*index]) {
-                self.device.set_scalar(*object, *argument, &[W::nearest(values[*index])])?;
+                self.device.set_scalar(*handle, *argument, &[F::nearest(values[*index])])?;
             }
             *last = Some(values[*index]);
         }
-        if let Some(argument) = *first_block {
-            self.device.set_uints(*object, argument, &[blocks.start])?;
+        if let Some(argument) = *offset_argument {
+            self.device.set_uints(*handle, argument, &[blocks.start])?;
         }
-        self.device.launch(*object, blocks.len(), code.group_size)
+        self.device.launch(*handle, blocks.len(), code.group_size)
     }
 
     /// Builds and binds a kernel. Each is a separate program, so other cases find it in the cache.
@@ -69,29 +69,29 @@ impl<W: Word + Pod> Engine<W> {
         let counts = kinds.map(|kind| layout.domain().kinds[kind].len() as u32);
         let offsets: Vec<_> = pointers.iter().map(|p| p.map_or(0, Buffer::start) as u32).collect();
         let device = &mut self.device;
-        let object = device.kernel(program, &name)?;
-        device.set_buffers(object, 0, &buffers)?;
-        device.set_scalar(object, buffers.len(), &offsets)?;
+        let handle = device.kernel(program, &name)?;
+        device.set_buffers(handle, 0, &buffers)?;
+        device.set_scalar(handle, buffers.len(), &offsets)?;
         let (mut next, mut parameters) = (buffers.len() + 1, Vec::new());
         for &argument in &self.kernels[id.0].code.arguments {
             match argument {
-                Argument::BlockEnds => device.set_scalar(object, next, &ends)?,
-                Argument::ElementCounts => device.set_scalar(object, next, &counts)?,
-                Argument::Uniform(x) => device.set_scalar(object, next, &[W::nearest(x)])?,
+                Argument::BlockEnds => device.set_scalar(handle, next, &ends)?,
+                Argument::ElementCounts => device.set_scalar(handle, next, &counts)?,
+                Argument::Uniform(x) => device.set_scalar(handle, next, &[F::nearest(x)])?,
                 Argument::Parameter(index) => parameters.push((next, index, None)),
                 _ => continue,
             }
             next += 1;
         }
-        device.set_buffers(object, next, block_order.as_slice())?;
-        Ok(BoundKernel { object, parameters, first_block: block_order.map(|_| next + 1) })
+        device.set_buffers(handle, next, block_order.as_slice())?;
+        Ok(BoundKernel { handle, parameters, offset_argument: block_order.map(|_| next + 1) })
     }
 
     /// The memory to which an argument of `kernel` points, if that argument is a pointer.
     fn memory_of(&self, kernel: KernelId, argument: Argument) -> Option<Buffer> {
         match argument {
             Argument::Links => Some(self.mesh().links),
-            Argument::Totals => self.kernels[kernel.0].totals,
+            Argument::Totals => self.kernels[kernel.0].partial_totals,
             Argument::Field(field) | Argument::Matrices(field, _) => Some(self.fields[field.0]),
             Argument::Weights(operator) => Some(self.operator_weights[operator.0]),
             Argument::Columns(operator) => Some(self.operator_columns[operator.0]),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use solver_core::backend::{FieldId, KernelId, Subdomain, Word, Zone};
+use solver_core::backend::{FieldId, KernelId, Scalar, Subdomain, Zone};
 
 use super::Engine;
 use crate::Result;
@@ -32,12 +32,12 @@ pub(super) struct InterfacePacker {
     kernel: Kernel,
     links: Buffer,
     packed: Buffer,
-    /// The size of `packed`, in words.
+    /// The size of `packed`, in scalars.
     capacity: usize,
 }
 
-impl<W: Word + Pod> Engine<W> {
-    /// The packer, which is built on first use and grown to hold `capacity` words.
+impl<F: Scalar + Pod> Engine<F> {
+    /// The packer, which is built on first use and grown to hold `capacity` scalars.
     fn packer(&mut self, capacity: usize) -> Result<InterfacePacker> {
         let (kernel, links) = match self.packer {
             Some(packer) if packer.capacity >= capacity => return Ok(packer),
@@ -48,29 +48,29 @@ impl<W: Word + Pod> Engine<W> {
                 (self.device.kernel(program, "pack_interface")?, self.device.upload(&links)?)
             }
         };
-        let packed = self.device.buffer(capacity * size_of::<W>())?;
+        let packed = self.device.buffer(capacity * size_of::<F>())?;
         self.device.set_buffers(kernel, 0, &[links, packed])?;
         Ok(*self.packer.insert(InterfacePacker { kernel, links, packed, capacity }))
     }
 }
 
-impl<W: Word + Pod> Subdomain for Engine<W> {
+impl<F: Scalar + Pod> Subdomain for Engine<F> {
     fn read_interface(&mut self, FieldId(field): FieldId) -> Result<Vec<f64>> {
         let (layout, buffer) = (self.layout(), self.fields[field]);
         let (faces, rows) = (layout.interface_links().len(), layout.face_rows(&self.sizes[field]));
-        let numbers = [faces, rows, layout.lanes(), buffer.start() / size_of::<W>()];
+        let numbers = [faces, rows, layout.lanes(), buffer.start() / size_of::<F>()];
         let InterfacePacker { kernel, packed, .. } = self.packer(faces * rows)?;
         self.device.set_buffers(kernel, FIELD_ARGUMENT, &[buffer])?;
         self.device.set_uints(kernel, FIELD_ARGUMENT + 1, &numbers)?;
         self.device.launch(kernel, (faces * rows).div_ceil(GROUP_SIZE), GROUP_SIZE)?;
-        self.read_as::<W>(packed, 0..faces * rows)
+        self.read_as::<F>(packed, 0..faces * rows)
     }
 
     fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<()> {
         let halo = self.layout().halo(&self.sizes[field.0]);
-        let mut words = vec![W::default(); halo.len()];
-        self.layout().pack_halo(&self.sizes[field.0], faces, &mut words);
-        self.device.write(self.fields[field.0], halo.start * size_of::<W>(), &words)
+        let mut scalars = vec![F::default(); halo.len()];
+        self.layout().pack_halo(&self.sizes[field.0], faces, &mut scalars);
+        self.device.write(self.fields[field.0], halo.start * size_of::<F>(), &scalars)
     }
 
     fn launch_on(&mut self, zone: Zone, kernel: KernelId, parameters: &[f64]) -> Result<()> {
@@ -87,11 +87,11 @@ impl<W: Word + Pod> Subdomain for Engine<W> {
     }
 
     fn read_entries(&mut self, entries: Range<usize>) -> Result<Vec<f64>> {
-        self.read_as::<W>(self.pipeline.work_vector(), entries)
+        self.read_as::<F>(self.pipeline.work_vector(), entries)
     }
 
     fn write_entries(&mut self, first: usize, values: &[f64]) -> Result<()> {
-        let words: Vec<W> = values.iter().map(|&value| W::nearest(value)).collect();
-        self.device.write(self.pipeline.work_vector(), first * size_of::<W>(), &words)
+        let scalars: Vec<F> = values.iter().map(|&value| F::nearest(value)).collect();
+        self.device.write(self.pipeline.work_vector(), first * size_of::<F>(), &scalars)
     }
 }

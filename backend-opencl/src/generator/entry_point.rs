@@ -9,7 +9,7 @@ use super::KernelCode;
 /// gives the index of its buffer. If `ordered`, the kernel takes two more arguments: a list of
 /// blocks, and the index in that list at which the launch starts.
 pub fn source(name: &str, code: &KernelCode, buffer_of: &[Option<usize>], ordered: bool) -> String {
-    let KernelCode { text, arguments, group_size, local_words } = code;
+    let KernelCode { text, arguments, group_size, local_scalars } = code;
     let buffers = buffer_of.iter().flatten().max().map_or(0, |last| last + 1);
     let mut parameters = Vec::from_iter((0..buffers).map(|n| format!("__global char *buffer{n}")));
     parameters.push("Offsets offsets".into());
@@ -27,12 +27,12 @@ pub fn source(name: &str, code: &KernelCode, buffer_of: &[Option<usize>], ordere
     parameters.extend(ordered.then(|| "__global const uint *order, uint first".into()));
     let block = if ordered { "order[first + get_group_id(0)]" } else { "get_group_id(0)" };
     let (parameters, values) = (parameters.join(", "), values.join(",\n        "));
-    let (offsets, local_words) = (arguments.len(), local_words.max(&1));
+    let (offsets, local_scalars) = (arguments.len(), local_scalars.max(&1));
     format!(
         "typedef struct {{ uint of[{offsets}]; }} Offsets;\n\n\
          static inline __attribute__((always_inline)) void work{text}\n\
          __kernel __attribute__((reqd_work_group_size({group_size}, 1, 1)))\n\
-         void {name}({parameters})\n{{\n    __local real staged[{local_words}];\n    \
+         void {name}({parameters})\n{{\n    __local real staged[{local_scalars}];\n    \
          work({values}, staged, {block});\n}}\n"
     )
 }

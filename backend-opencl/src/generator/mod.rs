@@ -16,7 +16,7 @@ use std::cell::RefCell;
 pub use products::OperatorTables;
 use recorder::Recorder;
 use solver_core::backend::{
-    ElementKernel, FieldId, FieldSize, KernelVisitor, MatrixWord, OperatorId,
+    ElementKernel, FieldId, FieldSize, KernelVisitor, MatrixType, OperatorId,
 };
 use solver_core::problem::Precision;
 use tape::Tape;
@@ -50,7 +50,7 @@ pub enum Argument {
     Totals,
     Field(FieldId),
     /// A field of per-element matrices.
-    Matrices(FieldId, MatrixWord),
+    Matrices(FieldId, MatrixType),
     Weights(OperatorId),
     Columns(OperatorId),
     Uniform(f64),
@@ -64,8 +64,8 @@ impl Argument {
             Self::Links => "__global const uint *",
             Self::Totals => "__global wide *",
             Self::Field(_) => "__global real *",
-            Self::Matrices(_, MatrixWord::Bf16) => "__global const ushort *",
-            Self::Matrices(_, MatrixWord::F32) => "__global const float *",
+            Self::Matrices(_, MatrixType::Bf16) => "__global const ushort *",
+            Self::Matrices(_, MatrixType::F32) => "__global const float *",
             Self::Weights(_) => "__global const real2 *",
             Self::Columns(_) => "__global const uchar4 *",
             Self::Uniform(_) | Self::Parameter(_) => "real",
@@ -79,7 +79,7 @@ pub struct KernelCode {
     pub text: String,
     pub arguments: Vec<Argument>,
     pub group_size: usize,
-    pub local_words: usize,
+    pub local_scalars: usize,
 }
 
 /// The type definitions at the top of every program. `wide` is the precision of totals.
@@ -121,7 +121,7 @@ impl KernelVisitor for Generator<'_> {
         KernelCode {
             text: self.assemble(&branches, &tape),
             group_size: self.shape.lanes * items,
-            local_words: tape.local_words,
+            local_scalars: tape.local_scalars,
             arguments: tape.arguments,
         }
     }

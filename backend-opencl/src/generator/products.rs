@@ -77,7 +77,7 @@ impl OperatorTables {
 pub(super) struct Product<'a> {
     pub operator: OperatorId,
     pub tables: &'a OperatorTables,
-    /// The word of local memory at which each source starts.
+    /// The offset in local memory at which each source starts.
     pub starts: Vec<usize>,
     pub width: usize,
 }
@@ -116,11 +116,11 @@ impl Product<'_> {
             for (matrix, start) in self.tables.matrices.iter().zip(&self.starts) {
                 let points = matrix.ncols();
                 for (column, n) in (0..points).flat_map(|c| (0..width).map(move |n| (c, n))) {
-                    let word = start + (n * points + column) * lanes;
+                    let offset = start + (n * points + column) * lanes;
                     let weights = matrix.column(column).into_iter().skip(item).step_by(items);
                     for (s, &weight) in weights.enumerate().filter(|(_, weight)| **weight != 0.0) {
                         let weight = literal(weight, tape.precision);
-                        tape.line(format!("sum[{s}][{n}] += {weight} * staged[{word} + lane];"));
+                        tape.line(format!("sum[{s}][{n}] += {weight} * staged[{offset} + lane];"));
                     }
                 }
             }

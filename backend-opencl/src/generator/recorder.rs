@@ -4,7 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::{array, iter, mem};
 
 use solver_core::backend::{
-    ElementKernel, Field, FieldId, Layout, Machine, MatrixWord, OperatorId, Point, Reduction,
+    ElementKernel, Field, FieldId, Layout, Machine, MatrixType, OperatorId, Point, Reduction,
 };
 use solver_core::vector::Vector;
 
@@ -12,8 +12,8 @@ use super::products::Product;
 use super::value::Value;
 use super::{Argument, Branch, Generator, Tape};
 
-/// The most local memory that the reductions may take, in words.
-const MAX_REDUCTION_WORDS: usize = 3072;
+/// The most local memory that the reductions may take, in scalars.
+const MAX_REDUCTION_SCALARS: usize = 3072;
 
 /// Where a view's data are: a numbered private array (registers), a field, or neighbours' faces.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ enum Storage {
 
 /// The last `width` of the `stride` components at each point of a field or of scratch space.
 #[derive(Clone, Copy, PartialEq)]
-pub struct ElementView {
+pub struct View {
     storage: Storage,
     points: usize,
     stride: usize,
@@ -35,8 +35,8 @@ pub struct ElementView {
 /// A product that is deferred, so that consecutive products can share their sources and barriers.
 struct PendingProduct {
     operator: OperatorId,
-    sources: Vec<ElementView>,
-    target: ElementView,
+    sources: Vec<View>,
+    target: View,
 }
 
 pub struct Recorder<'t> {
@@ -88,7 +88,7 @@ impl<'t> Recorder<'t> {
     }
 
     /// The C expression for a view's `component` at `point`, inside a loop over points.
-    fn access(&mut self, view: ElementView, point: &str, component: usize) -> String {
+    fn access(&mut self, view: View, point: &str, component: usize) -> String {
         let (lanes, component) = (self.generator.shape.lanes, view.stride - view.width + component);
         let (pitch, offset) = (view.stride * lanes, component * lanes);
         match view.storage {
@@ -110,12 +110,12 @@ impl<'t> Recorder<'t> {
         }
     }
 
-    fn load<const N: usize>(&mut self, view: ElementView, point: &str) -> Values<'t, N> {
+    fn load<const N: usize>(&mut self, view: View, point: &str) -> Values<'t, N> {
         Vector(array::from_fn(|n| Value::declare(self.tape, self.access(view, point, n))))
     }
 
     /// Assigns the C expression `value(n)` to each component n of a view, at the loop's point.
-    fn store(&mut self, view: ElementView, value: impl Fn(usize) -> String) {
+    fn store(&mut self, view: View, value: impl Fn(usize) -> String) {
         if let Storage::Field(field) = view.storage {
             let argument = self.tape().argument(Argument::Field(field));
             self.tape().written.push(argument);
@@ -133,8 +133,8 @@ impl<'t> Recorder<'t> {
         }
     }
 
-    /// Copies `views` to local memory, one after another, and returns the word where each starts.
-    fn copy_to_local(&mut self, views: &[ElementView]) -> Vec<usize> {
+    /// Copies `views` to local memory, one after another, and returns the offset of each.
+    fn copy_to_local(&mut self, views: &[View]) -> Vec<usize> {
         self.claim_local_memory();
         let (lanes, mut starts, mut next) = (self.generator.shape.lanes, Vec::new(), 0);
         for &view in views {
@@ -181,7 +181,7 @@ impl<'t> Recorder<'t> {
         let group = lanes * self.tape().items;
         // The odd pitch avoids bank conflicts between the work-items that do the reducing.
         let pitch = group + 1;
-        let per_round = (MAX_REDUCTION_WORDS / pitch).clamp(1, group);
+        let per_round = (MAX_REDUCTION_SCALARS / pitch).clamp(1, group);
         for (first, round) in (0..).step_by(per_round).zip(reductions.chunks(per_round)) {
             self.claim_local_memory();
             let mut tape = self.tape();
@@ -212,7 +212,7 @@ type Values<'t, const N: usize> = Vector<Value<'t>, N>;
 
 impl<'t> Machine for Recorder<'t> {
     type Real = Value<'t>;
-    type ElementView<const N: usize> = ElementView;
+    type View<const N: usize> = View;
     type Points = Box<dyn Iterator<Item = Point> + 't>;
 
     fn kind(&self) -> usize {
@@ -227,20 +227,20 @@ impl<'t> Machine for Recorder<'t> {
         Value::argument(self.tape, Argument::Parameter(index))
     }
 
-    fn open<const N: usize>(&mut self, Field(field): Field<N>) -> ElementView {
+    fn open<const N: usize>(&mut self, Field(field): Field<N>) -> View {
         let points = self.generator.fields[field.0].points[self.kind];
-        ElementView { storage: Storage::Field(field), points, stride: N, width: N }
+        View { storage: Storage::Field(field), points, stride: N, width: N }
     }
 
-    fn scratch<const N: usize>(&mut self, points: usize) -> ElementView {
+    fn scratch<const N: usize>(&mut self, points: usize) -> View {
         self.private_arrays += 1;
         let iterations = self.tape().iterations(points);
         self.tape().line(format!("real t{}[{iterations}][{N}];", self.private_arrays));
-        ElementView { storage: Storage::Private(self.private_arrays), points, stride: N, width: N }
+        View { storage: Storage::Private(self.private_arrays), points, stride: N, width: N }
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, view: ElementView) -> ElementView {
-        ElementView { width: K, ..view }
+    fn tail<const N: usize, const K: usize>(&mut self, view: View) -> View {
+        View { width: K, ..view }
     }
 
     /// Yields one symbolic point, so that the loop's body is recorded once, and then ends the loop.
@@ -254,53 +254,38 @@ impl<'t> Machine for Recorder<'t> {
         })))
     }
 
-    fn get<const N: usize>(&mut self, view: ElementView, _: Point) -> Values<'t, N> {
+    fn get<const N: usize>(&mut self, view: View, _: Point) -> Values<'t, N> {
         self.load(view, "i")
     }
 
     /// Each entry of the view is shared by `n` consecutive points.
-    fn get_broadcast<const N: usize>(
-        &mut self,
-        view: ElementView,
-        _: Point,
-        n: usize,
-    ) -> Values<'t, N> {
+    fn get_broadcast<const N: usize>(&mut self, view: View, _: Point, n: usize) -> Values<'t, N> {
         self.load(view, &if view.points == 1 { "0".into() } else { format!("i / {n}") })
     }
 
-    fn set<const N: usize>(&mut self, view: ElementView, _: Point, to: Values<'t, N>) {
+    fn set<const N: usize>(&mut self, view: View, _: Point, to: Values<'t, N>) {
         self.store(view, |n| to[n].to_string());
     }
 
-    fn across<const N: usize>(&mut self, Field(field): Field<N>, per_face: usize) -> ElementView {
+    fn across<const N: usize>(&mut self, Field(field): Field<N>, per_face: usize) -> View {
         let points = self.generator.faces[self.kind] * per_face;
-        ElementView { storage: Storage::Across { field, per_face }, points, stride: N, width: N }
+        View { storage: Storage::Across { field, per_face }, points, stride: N, width: N }
     }
 
-    fn product<const N: usize>(
-        &mut self,
-        operator: OperatorId,
-        sources: &[ElementView],
-        target: ElementView,
-    ) {
-        let is_read =
-            |view: ElementView| sources.iter().any(|source| source.storage == view.storage);
+    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[View], target: View) {
+        let is_read = |view: View| sources.iter().any(|source| source.storage == view.storage);
         if self.pending.iter().any(|earlier| is_read(earlier.target)) {
             self.flush_products();
         }
         self.pending.push(PendingProduct { operator, sources: sources.to_vec(), target });
     }
 
-    fn element_product<const N: usize>(
-        &mut self,
-        matrices: FieldId,
-        source: ElementView,
-        target: ElementView,
-    ) {
+    fn element_product<const N: usize>(&mut self, matrices: FieldId, source: View, target: View) {
         self.flush_products();
         self.copy_to_local(&[source]);
-        let word = self.generator.fields[matrices.0].matrix_word.expect("the field holds matrices");
-        let argument = self.block_field(Argument::Matrices(matrices, word));
+        let matrix_type =
+            self.generator.fields[matrices.0].matrix_type.expect("the field holds matrices");
+        let argument = self.block_field(Argument::Matrices(matrices, matrix_type));
         let (lanes, points) = (self.generator.shape.lanes, source.points);
         self.tape().open_loop(target.points);
         self.tape().line(format!("real sum[{N}] = {{0}};"));
@@ -308,7 +293,7 @@ impl<'t> Machine for Recorder<'t> {
         for (row, n) in (0..N).flat_map(|row| (0..N).map(move |n| (row, n))) {
             let entry = format!("(i * {N} + {row}) * {} + k * {N} + {n}", points * N);
             let mut weight = format!("f{argument}[({entry}) * {lanes}]");
-            if word == MatrixWord::Bf16 {
+            if matrix_type == MatrixType::Bf16 {
                 weight = format!("as_float((uint){weight} << 16)");
             }
             let value = format!("staged[({} + k) * {lanes} + lane]", n * points);

@@ -19,7 +19,7 @@ pub struct Tape {
     pub written: Vec<usize>,
     /// The number of points in the longest loop.
     pub longest_loop: usize,
-    pub local_words: usize,
+    pub local_scalars: usize,
 }
 
 impl Tape {
@@ -104,8 +104,8 @@ impl Tape {
         self.line(format!("{head} {{ const uint i = item + s * {items}; {guard}{{"));
     }
 
-    /// Grows the local memory to a length of at least `words`.
-    pub fn reserve(&mut self, words: usize) {
-        self.local_words = self.local_words.max(words);
+    /// Grows the local memory to a length of at least `scalars`.
+    pub fn reserve(&mut self, scalars: usize) {
+        self.local_scalars = self.local_scalars.max(scalars);
     }
 }

@@ -32,12 +32,12 @@ pub struct FieldSize {
     pub points: Vec<usize>,
     /// For a field of matrices for [`super::Machine::element_product`], the type of their entries.
     /// The host never reads such a field back. Other fields are in the run's precision.
-    pub matrix_word: Option<MatrixWord>,
+    pub matrix_type: Option<MatrixType>,
 }
 
 /// How the entries of per-element matrices are stored. Each discriminant is a size in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum MatrixWord {
+pub enum MatrixType {
     /// As [`super::Bf16`].
     Bf16 = 2,
     /// In single precision.
@@ -45,9 +45,9 @@ pub enum MatrixWord {
 }
 
 impl FieldSize {
-    /// The bytes per value, where a value in the run's precision takes `word_bytes`.
-    pub fn word_bytes(&self, word_bytes: usize) -> usize {
-        self.matrix_word.map_or(word_bytes, |word| word as usize)
+    /// The bytes per value, where a value in the run's precision takes `scalar_bytes`.
+    pub fn scalar_bytes(&self, scalar_bytes: usize) -> usize {
+        self.matrix_type.map_or(scalar_bytes, |scalar| scalar as usize)
     }
 
     /// The number of values in an element of `kind`. A storage block has one row for each value.

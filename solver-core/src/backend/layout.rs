@@ -17,22 +17,22 @@ use crate::mesh::Face;
 use crate::nodal::{Elements, Nodal};
 
 /// The least work per thread in [`Layout::pack`], to keep the overhead of scheduling small.
-const MIN_WORDS_PER_TASK: usize = 4096;
+const MIN_SCALARS_PER_TASK: usize = 4096;
 
 /// A floating-point type in which fields are stored.
-pub trait Word: Copy + Default + Send + Sync + Into<f64> + 'static {
+pub trait Scalar: Copy + Default + Send + Sync + Into<f64> + 'static {
     /// Rounds `value` to this type.
     fn nearest(value: f64) -> Self;
 }
 
-impl Word for f64 {
+impl Scalar for f64 {
     #[inline(always)]
     fn nearest(value: f64) -> f64 {
         value
     }
 }
 
-impl Word for f32 {
+impl Scalar for f32 {
     #[inline(always)]
     fn nearest(value: f64) -> f32 {
         value as f32
@@ -43,7 +43,7 @@ impl Word for f32 {
 /// are most of an iteration's memory traffic, and a preconditioner seldom needs more digits.
 pub type Bf16 = half::bf16;
 
-impl Word for Bf16 {
+impl Scalar for Bf16 {
     fn nearest(value: f64) -> Self {
         Self::from_f32(value as f32)
     }
@@ -134,13 +134,13 @@ impl Layout {
         (0..self.kinds()).map(within_kind).filter(|blocks| !blocks.is_empty()).collect()
     }
 
-    /// The word offset of a kind's blocks in a field; the end of all blocks if `kind == kinds()`.
+    /// The offset of a kind's blocks in a field; the end of all blocks if `kind == kinds()`.
     pub fn start(&self, size: &FieldSize, kind: usize) -> usize {
         (0..kind).map(|k| self.blocks_of(k).len() * size.rows(k) * self.lanes).sum()
     }
 
-    /// The length of a field in words, halo included.
-    pub fn words(&self, size: &FieldSize) -> usize {
+    /// The length of a field in scalars, halo included.
+    pub fn scalars(&self, size: &FieldSize) -> usize {
         self.halo(size).end
     }
 
@@ -149,24 +149,24 @@ impl Layout {
         size.rows(0).div_ceil(self.domain.faces[0]).max(1)
     }
 
-    /// The words of a field's halo.
+    /// The scalars of a field's halo.
     pub fn halo(&self, size: &FieldSize) -> Range<usize> {
         let slot = self.face_rows(size) * self.lanes;
         let start = self.start(size, self.kinds()) + slot;
         start..start + self.domain.interface.len().div_ceil(self.lanes) * slot
     }
 
-    /// The word that holds an element's first value. The others follow with a stride of `lanes`.
-    pub fn word(&self, size: &FieldSize, element: usize) -> usize {
+    /// The offset of an element's first value. The others follow with a stride of `lanes`.
+    pub fn offset(&self, size: &FieldSize, element: usize) -> usize {
         let kind = usize::from(self.domain.kind_of[element]);
         let index = self.index_in_kind[element] as usize;
         let (block, lane) = (index / self.lanes, index % self.lanes);
         self.start(size, kind) + block * size.rows(kind) * self.lanes + lane
     }
 
-    /// The words of the block that holds an element.
-    pub fn block_words(&self, size: &FieldSize, element: usize) -> Range<usize> {
-        let first = self.word(size, element) / self.lanes * self.lanes;
+    /// The scalars of the block that holds an element.
+    pub fn block_scalars(&self, size: &FieldSize, element: usize) -> Range<usize> {
+        let first = self.offset(size, element) / self.lanes * self.lanes;
         first..first + size.rows(self.domain.kind_of[element].into()) * self.lanes
     }
 
@@ -205,62 +205,68 @@ impl Layout {
         &self.interface_links
     }
 
-    /// The size of a field with one row per face, whose word indices are therefore the links.
+    /// The size of a field with one row per face, whose offsets are therefore the links.
     fn face_slots(&self) -> FieldSize {
-        FieldSize { width: 1, points: self.domain.faces.clone(), matrix_word: None }
+        FieldSize { width: 1, points: self.domain.faces.clone(), matrix_type: None }
     }
 
     fn link(&self, slots: &FieldSize, face: Face) -> u32 {
-        (self.word(slots, face.element as usize) + usize::from(face.number) * self.lanes) as u32
+        (self.offset(slots, face.element as usize) + usize::from(face.number) * self.lanes) as u32
     }
 
-    /// Gathers the values on the MPI interface from the `words` of a field on faces.
-    pub fn unpack_interface<W: Word>(&self, size: &FieldSize, words: &[W]) -> Vec<f64> {
+    /// Gathers the values on the MPI interface from the `scalars` of a field on faces.
+    pub fn unpack_interface<F: Scalar>(&self, size: &FieldSize, scalars: &[F]) -> Vec<f64> {
         let (rows, lanes) = (self.face_rows(size), self.lanes);
         let mut faces = Vec::with_capacity(self.interface_links.len() * rows);
         for link in self.interface_links.iter().map(|&link| link as usize) {
-            let column = words[link / lanes * rows * lanes + link % lanes..].iter().step_by(lanes);
-            faces.extend(column.take(rows).map(|&word| word.into()));
+            let column =
+                scalars[link / lanes * rows * lanes + link % lanes..].iter().step_by(lanes);
+            faces.extend(column.take(rows).map(|&scalar| scalar.into()));
         }
         faces
     }
 
     /// Scatters the values received for the interface's `faces` into a field's [`Layout::halo`].
-    pub fn pack_halo<W: Word>(&self, size: &FieldSize, faces: &[f64], halo: &mut [W]) {
+    pub fn pack_halo<F: Scalar>(&self, size: &FieldSize, faces: &[f64], halo: &mut [F]) {
         let (rows, lanes) = (self.face_rows(size), self.lanes);
         for (face, values) in faces.chunks_exact(rows).enumerate() {
             let column = halo[face / lanes * rows * lanes + face % lanes..].iter_mut();
-            column.step_by(lanes).zip(values).for_each(|(word, &value)| *word = W::nearest(value));
+            column
+                .step_by(lanes)
+                .zip(values)
+                .for_each(|(scalar, &value)| *scalar = F::nearest(value));
         }
     }
 
     /// Fills a field's blocks with the values that `fill` gives for each element.
-    pub fn pack<W: Word>(&self, size: &FieldSize, fill: Fill, words: &mut [W]) {
+    pub fn pack<F: Scalar>(&self, size: &FieldSize, fill: Fill, scalars: &mut [F]) {
         for kind in (0..self.kinds()).filter(|&kind| size.rows(kind) > 0) {
             let rows = size.rows(kind);
-            let blocks = &mut words[self.start(size, kind)..self.start(size, kind + 1)];
-            let min_blocks_per_task = (MIN_WORDS_PER_TASK / (rows * self.lanes)).max(1);
+            let blocks = &mut scalars[self.start(size, kind)..self.start(size, kind + 1)];
+            let min_blocks_per_task = (MIN_SCALARS_PER_TASK / (rows * self.lanes)).max(1);
             let blocks = blocks.par_chunks_mut(rows * self.lanes).with_min_len(min_blocks_per_task);
             blocks.enumerate().for_each_init(
                 || vec![0.0; rows],
-                |values, (block, words)| {
+                |values, (block, scalars)| {
                     for (lane, element) in self.lane_elements(kind, block).enumerate() {
                         fill(element, values);
-                        let column = words[lane..].iter_mut().step_by(self.lanes);
-                        column.zip(&*values).for_each(|(word, &value)| *word = W::nearest(value));
+                        let column = scalars[lane..].iter_mut().step_by(self.lanes);
+                        column
+                            .zip(&*values)
+                            .for_each(|(scalar, &value)| *scalar = F::nearest(value));
                     }
                 },
             );
         }
     }
 
-    /// Copies `elements` out of a field. `words_from(i)` returns the field's words from index `i`
-    /// to at least the end of that word's block.
-    pub fn unpack<'a, W: Word>(
+    /// Copies `elements` out of a field. `scalars_from(i)` returns the field from offset `i`
+    /// to at least the end of that scalar's block.
+    pub fn unpack<'a, F: Scalar>(
         &self,
         size: &FieldSize,
         elements: Elements,
-        words_from: impl Fn(usize) -> &'a [W],
+        scalars_from: impl Fn(usize) -> &'a [F],
     ) -> Nodal {
         let selected = || elements.iter(self.index_in_kind.len());
         let points = selected().map(|element| size.points[self.domain.kind_of[element] as usize]);
@@ -268,8 +274,8 @@ impl Layout {
         for (index, element) in selected().enumerate() {
             let values = nodal.element_mut(index);
             if !values.is_empty() {
-                let column = words_from(self.word(size, element)).iter().step_by(self.lanes);
-                values.iter_mut().zip(column).for_each(|(value, &word)| *value = word.into());
+                let column = scalars_from(self.offset(size, element)).iter().step_by(self.lanes);
+                values.iter_mut().zip(column).for_each(|(value, &scalar)| *value = scalar.into());
             }
         }
         nodal

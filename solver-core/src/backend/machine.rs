@@ -5,7 +5,7 @@
 //! execute the stages for several elements in SIMD lanes, or record them as device code. So a
 //! kernel keeps to three rules:
 //!
-//! - Values pass from one stage to the next only through a [`Machine::ElementView`], and the loop
+//! - Values pass from one stage to the next only through a [`Machine::View`], and the loop
 //!   iteration for a point touches only that point of a view.
 //! - The kernel never writes a field that it reads [`Machine::across`] a face.
 //! - Every function that it calls is `#[inline(always)]` and free of closures, or SIMD is lost.
@@ -43,7 +43,7 @@ pub trait Machine {
     /// The number type in which kernels compute.
     type Real: Real;
     /// `N` values at each of an element's points, in a field or in scratch space.
-    type ElementView<const N: usize>: Copy;
+    type View<const N: usize>: Copy;
     /// The iterator that drives a loop over points.
     type Points: Iterator<Item = Point>;
 
@@ -57,54 +57,42 @@ pub trait Machine {
     fn parameter(&mut self, index: usize) -> Self::Real;
 
     /// The element's part of a field.
-    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::ElementView<N>;
+    fn open<const N: usize>(&mut self, field: Field<N>) -> Self::View<N>;
 
     /// Scratch space, to be written before it is read.
-    fn scratch<const N: usize>(&mut self, points: usize) -> Self::ElementView<N>;
+    fn scratch<const N: usize>(&mut self, points: usize) -> Self::View<N>;
 
     /// Narrows a view to its last `K` components, such as the velocity within a state.
-    fn tail<const N: usize, const K: usize>(
-        &mut self,
-        view: Self::ElementView<N>,
-    ) -> Self::ElementView<K>;
+    fn tail<const N: usize, const K: usize>(&mut self, view: Self::View<N>) -> Self::View<K>;
 
     /// Starts a loop over `count` points.
     fn points(&mut self, count: usize) -> Self::Points;
 
     /// Reads a view's values at a point.
-    fn get<const N: usize>(
-        &mut self,
-        view: Self::ElementView<N>,
-        at: Point,
-    ) -> Vector<Self::Real, N>;
+    fn get<const N: usize>(&mut self, view: Self::View<N>, at: Point) -> Vector<Self::Real, N>;
 
     /// Like [`Machine::get`], but `points_per_entry` consecutive points share each entry.
     fn get_broadcast<const N: usize>(
         &mut self,
-        view: Self::ElementView<N>,
+        view: Self::View<N>,
         at: Point,
         points_per_entry: usize,
     ) -> Vector<Self::Real, N>;
 
     /// Writes a view's values at a point.
-    fn set<const N: usize>(
-        &mut self,
-        view: Self::ElementView<N>,
-        at: Point,
-        to: Vector<Self::Real, N>,
-    );
+    fn set<const N: usize>(&mut self, view: Self::View<N>, at: Point, to: Vector<Self::Real, N>);
 
     /// Gathers the neighbours' values at the element's face points, from a field with `per_face`
     /// points on each face. The values beyond a boundary are zero.
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::ElementView<N>;
+    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::View<N>;
 
     /// Sets `target` to the sum of the operator's matrices, each applied to one of `sources`. The
     /// target must not be one of the sources.
     fn product<const N: usize>(
         &mut self,
         operator: OperatorId,
-        sources: &[Self::ElementView<N>],
-        target: Self::ElementView<N>,
+        sources: &[Self::View<N>],
+        target: Self::View<N>,
     );
 
     /// Multiplies all values of `source`, as one vector, by a square matrix that differs from
@@ -112,8 +100,8 @@ pub trait Machine {
     fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
-        source: Self::ElementView<N>,
-        target: Self::ElementView<N>,
+        source: Self::View<N>,
+        target: Self::View<N>,
     );
 
     /// Returns false only if `test` ≥ 0 or NaN in every lane, so that a kernel may skip work.

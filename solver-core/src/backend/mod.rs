@@ -17,8 +17,8 @@ use std::time::Duration;
 use ndarray::Array2;
 
 pub use communicator::{Communicator, Request};
-pub use domain::{Domain, FieldSize, MatrixWord};
-pub use layout::{Bf16, Layout, Word};
+pub use domain::{Domain, FieldSize, MatrixType};
+pub use layout::{Bf16, Layout, Scalar};
 pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
 pub use pipeline::{BuildPipeline, SparsePipeline};
 pub use subdomain::{Subdomain, Zone};

@@ -28,16 +28,16 @@ pub struct SparsePipeline {
 impl SparsePipeline {
     /// The gather, the products and the scatter as matrices, for fields of `size` in `layout`.
     pub fn steps(self, layout: &Layout, size: &FieldSize) -> Vec<SparseMatrix> {
-        let words = layout.start(size, layout.kinds());
+        let scalars = layout.start(size, layout.kinds());
         let length = self.inputs + self.products.iter().map(SparseMatrix::rows).sum::<usize>();
-        let mut gather = sprs::TriMatI::<f64, u32>::new((self.inputs, words));
-        let mut scatter = sprs::TriMatI::<f64, u32>::new((words, length));
+        let mut gather = sprs::TriMatI::<f64, u32>::new((self.inputs, scalars));
+        let mut scatter = sprs::TriMatI::<f64, u32>::new((scalars, length));
         for (element, entries) in self.entries.chunks_exact(self.stride).enumerate() {
             let points = size.points[usize::from(layout.domain().kind_of[element])];
             for (point, [to, from]) in entries.iter().take(points).enumerate() {
-                let word = layout.word(size, element) + point * layout.lanes();
-                gather.add_triplet(*to as usize, word, 1.0);
-                scatter.add_triplet(word, *from as usize, 1.0);
+                let offset = layout.offset(size, element) + point * layout.lanes();
+                gather.add_triplet(*to as usize, offset, 1.0);
+                scatter.add_triplet(offset, *from as usize, 1.0);
             }
         }
         [gather.to_csr()].into_iter().chain(self.products).chain([scatter.to_csr()]).collect()

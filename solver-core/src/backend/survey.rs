@@ -66,13 +66,13 @@ impl KernelVisitor for Surveyor<'_> {
 }
 
 /// The field behind a view, or `None` for scratch space.
-type ElementView = Option<FieldId>;
+type View = Option<FieldId>;
 
 type Counters<'a, const N: usize> = Vector<FlopCounter<'a>, N>;
 
 impl<'a> Machine for Surveyor<'a> {
     type Real = FlopCounter<'a>;
-    type ElementView<const N: usize> = ElementView;
+    type View<const N: usize> = View;
     type Points = std::iter::RepeatN<Point>;
 
     fn kind(&self) -> usize {
@@ -87,15 +87,15 @@ impl<'a> Machine for Surveyor<'a> {
         self.counter
     }
 
-    fn open<const N: usize>(&mut self, field: Field<N>) -> ElementView {
+    fn open<const N: usize>(&mut self, field: Field<N>) -> View {
         Some(field.0)
     }
 
-    fn scratch<const N: usize>(&mut self, _: usize) -> ElementView {
+    fn scratch<const N: usize>(&mut self, _: usize) -> View {
         None
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, view: ElementView) -> ElementView {
+    fn tail<const N: usize, const K: usize>(&mut self, view: View) -> View {
         view
     }
 
@@ -104,46 +104,31 @@ impl<'a> Machine for Surveyor<'a> {
         std::iter::repeat_n(Point(0), count)
     }
 
-    fn get<const N: usize>(&mut self, view: ElementView, _: Point) -> Counters<'a, N> {
+    fn get<const N: usize>(&mut self, view: View, _: Point) -> Counters<'a, N> {
         self.survey.read.extend(view);
         Vector([self.counter; N])
     }
 
-    fn get_broadcast<const N: usize>(
-        &mut self,
-        view: ElementView,
-        _: Point,
-        _: usize,
-    ) -> Counters<'a, N> {
+    fn get_broadcast<const N: usize>(&mut self, view: View, _: Point, _: usize) -> Counters<'a, N> {
         self.get(view, Point(0))
     }
 
-    fn set<const N: usize>(&mut self, view: ElementView, _: Point, _: Counters<'a, N>) {
+    fn set<const N: usize>(&mut self, view: View, _: Point, _: Counters<'a, N>) {
         self.survey.written.extend(view);
     }
 
-    fn across<const N: usize>(&mut self, field: Field<N>, _: usize) -> ElementView {
+    fn across<const N: usize>(&mut self, field: Field<N>, _: usize) -> View {
         self.survey.across.insert(field.0);
         Some(field.0)
     }
 
-    fn product<const N: usize>(
-        &mut self,
-        operator: OperatorId,
-        sources: &[ElementView],
-        target: ElementView,
-    ) {
+    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[View], target: View) {
         self.survey.read.extend(sources.iter().flatten());
         self.survey.written.extend(target);
         self.survey.products.push((operator, N));
     }
 
-    fn element_product<const N: usize>(
-        &mut self,
-        matrices: FieldId,
-        source: ElementView,
-        target: ElementView,
-    ) {
+    fn element_product<const N: usize>(&mut self, matrices: FieldId, source: View, target: View) {
         self.survey.read.extend(source.into_iter().chain([matrices]));
         self.survey.written.extend(target);
     }

@@ -165,12 +165,7 @@ impl Level {
 
     /// The last stage of a kernel that makes a new state: sets the `trace` of its `values`.
     #[inline(always)]
-    pub fn set_trace<M: Machine>(
-        &self,
-        m: &mut M,
-        values: M::ElementView<NVARS>,
-        trace: Field<NVARS>,
-    ) {
+    pub fn set_trace<M: Machine>(&self, m: &mut M, values: M::View<NVARS>, trace: Field<NVARS>) {
         let trace = m.open(trace);
         m.product(self.kinds[m.kind()].operators.trace, &[values], trace);
     }
@@ -199,7 +194,7 @@ impl KindData {
 }
 
 fn zeros<const N: usize>(backend: &mut dyn Backend, points: Vec<usize>) -> Result<Field<N>> {
-    backend.allocate(FieldSize { width: N, points, matrix_word: None }).map(Field)
+    backend.allocate(FieldSize { width: N, points, matrix_type: None }).map(Field)
 }
 
 fn filled<const N: usize>(

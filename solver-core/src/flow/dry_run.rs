@@ -16,7 +16,7 @@ use crate::nodal::{Elements, Nodal};
 #[derive(Default)]
 pub(super) struct DryRun {
     pub bytes: Arc<AtomicU64>,
-    pub word_bytes: usize,
+    pub scalar_bytes: usize,
     pub elements_of_kinds: Vec<usize>,
 }
 
@@ -33,9 +33,9 @@ impl Backend for DryRun {
 
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
         let kinds = self.elements_of_kinds.iter().enumerate();
-        let words: usize = kinds.map(|(kind, elements)| elements * size.rows(kind)).sum();
-        let word_bytes = size.word_bytes(self.word_bytes);
-        let before = self.bytes.fetch_add((words * word_bytes) as u64, Ordering::Relaxed);
+        let scalars: usize = kinds.map(|(kind, elements)| elements * size.rows(kind)).sum();
+        let scalar_bytes = size.scalar_bytes(self.scalar_bytes);
+        let before = self.bytes.fetch_add((scalars * scalar_bytes) as u64, Ordering::Relaxed);
         Ok(FieldId(before as usize))
     }
 

@@ -65,7 +65,7 @@ impl Flow {
     /// Checks `problem` and `start` as [`Flow::new`] does, but without a device. Returns the memory
     /// needed, in bytes: the device's, plus the host's for a steady solve.
     pub fn dry_run(mesh: Arc<Mesh>, problem: &Problem, start: Start) -> Result<u64, FlowError> {
-        let backend = DryRun { word_bytes: problem.precision.bytes(), ..DryRun::default() };
+        let backend = DryRun { scalar_bytes: problem.precision.bytes(), ..DryRun::default() };
         let bytes = backend.bytes.clone();
         let local = LocalFlow::new(mesh, problem, Box::new(backend))?;
         checked_start(&local.equations, problem, start)?;

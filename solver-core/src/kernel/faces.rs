@@ -32,10 +32,10 @@ pub(super) struct Faces<'a, M: Machine> {
     conditions: &'a [Condition],
     /// How many consecutive points share their metric terms: 1, unless the element is affine.
     points_per_metric: usize,
-    geometry: M::ElementView<4>,
-    boundary_values: M::ElementView<{ NVARS + 1 }>,
-    inner: M::ElementView<NVARS>,
-    outer: M::ElementView<NVARS>,
+    geometry: M::View<4>,
+    boundary_values: M::View<{ NVARS + 1 }>,
+    inner: M::View<NVARS>,
+    outer: M::View<NVARS>,
     theta: Parameters<M::Real>,
 }
 

@@ -129,8 +129,8 @@ impl Fluxes {
         &self,
         m: &mut M,
         faces: &Faces<M>,
-        common: M::ElementView<2>,
-        face_flux: M::ElementView<NVARS>,
+        common: M::View<2>,
+        face_flux: M::View<NVARS>,
     ) {
         for at in m.points(self.level.kinds[m.kind()].face_points) {
             let face = faces.point(m, at);
@@ -148,8 +148,8 @@ impl Fluxes {
         m: &mut M,
         faces: &Faces<M>,
         theta: Parameters<M::Real>,
-        gradient: [M::ElementView<2>; 2],
-        face_flux: M::ElementView<NVARS>,
+        gradient: [M::View<2>; 2],
+        face_flux: M::View<NVARS>,
     ) {
         let kind = &self.level.kinds[m.kind()];
         let (d_dx, d_dy) = (m.scratch(kind.face_points), m.scratch(kind.face_points));
@@ -170,11 +170,11 @@ impl Fluxes {
 /// The flux inside an element, transformed to its reference coordinates.
 struct VolumeFlux<M: Machine> {
     theta: Parameters<M::Real>,
-    cofactors: M::ElementView<4>,
+    cofactors: M::View<4>,
     /// How many consecutive points share their metric terms: 1, unless the element is affine.
     points_per_metric: usize,
-    along_r: M::ElementView<NVARS>,
-    along_s: M::ElementView<NVARS>,
+    along_r: M::View<NVARS>,
+    along_s: M::View<NVARS>,
 }
 
 impl<M: Machine> VolumeFlux<M> {
@@ -222,8 +222,8 @@ impl<M: Machine> VolumeFlux<M> {
         &self,
         m: &mut M,
         level: &Level,
-        state: M::ElementView<NVARS>,
-        gradient: Option<[M::ElementView<2>; 2]>,
+        state: M::View<NVARS>,
+        gradient: Option<[M::View<2>; 2]>,
     ) {
         let state = at_volume_points(m, level, state);
         let gradient = match gradient {
@@ -246,8 +246,8 @@ impl<M: Machine> VolumeFlux<M> {
 fn at_volume_points<M: Machine, const N: usize>(
     m: &mut M,
     level: &Level,
-    values: M::ElementView<N>,
-) -> M::ElementView<N> {
+    values: M::View<N>,
+) -> M::View<N> {
     let kind = &level.kinds[m.kind()];
     let Some(interpolation) = kind.operators.to_volume_points else { return values };
     let target = m.scratch(kind.volume_points);

@@ -11,10 +11,10 @@ use crate::vector::Vector;
 
 /// The corrected r- and s-derivatives of `N` variables, from which the x- and y-derivatives follow.
 pub(super) struct Derivatives<M: Machine, const N: usize> {
-    d_dr: M::ElementView<N>,
-    d_ds: M::ElementView<N>,
-    cofactors: M::ElementView<4>,
-    inverse_jacobian: M::ElementView<1>,
+    d_dr: M::View<N>,
+    d_ds: M::View<N>,
+    cofactors: M::View<4>,
+    inverse_jacobian: M::View<1>,
     /// How many consecutive points share their metric terms: 1, unless the element is affine.
     points_per_metric: usize,
 }
@@ -22,12 +22,7 @@ pub(super) struct Derivatives<M: Machine, const N: usize> {
 impl<M: Machine, const N: usize> Derivatives<M, N> {
     /// Differentiates the `values` at the solution points, corrected by the faces' `common` values.
     #[inline(always)]
-    pub fn new(
-        m: &mut M,
-        level: &Level,
-        values: M::ElementView<N>,
-        common: M::ElementView<N>,
-    ) -> Self {
+    pub fn new(m: &mut M, level: &Level, values: M::View<N>, common: M::View<N>) -> Self {
         let kind = &level.kinds[m.kind()];
         let (d_dr, d_ds) = (m.scratch(kind.points), m.scratch(kind.points));
         m.product(kind.operators.gradient[0], &[values, common], d_dr);

@@ -81,7 +81,7 @@ impl Defect {
         self,
         m: &mut M,
         at: Point,
-        forcing: M::ElementView<NVARS>,
+        forcing: M::View<NVARS>,
         [state, weighted_residual]: [State<M::Real>; 2],
         inverse_step: M::Real,
     ) -> State<M::Real> {

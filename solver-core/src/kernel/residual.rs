@@ -9,9 +9,9 @@ use crate::variables::NVARS;
 
 /// Gives R at an element's solution points, to a kernel that uses it at once.
 pub(crate) struct SecondPass<M: Machine> {
-    divergence: M::ElementView<NVARS>,
-    from_neighbours: Option<M::ElementView<2>>,
-    inverse_jacobian: M::ElementView<1>,
+    divergence: M::View<NVARS>,
+    from_neighbours: Option<M::View<2>>,
+    inverse_jacobian: M::View<1>,
     /// How many consecutive points share their metric terms: 1, unless the element is affine.
     points_per_metric: usize,
 }

@@ -3,7 +3,7 @@
 use std::array;
 
 use super::Area;
-use super::volume::{STATE, VolumePoints};
+use super::volume::{STATE_OFFSET, VolumePoints};
 use crate::element::{PerShape, Quadrature, Rule};
 use crate::error::Result;
 use crate::expression::Expression;
@@ -91,7 +91,7 @@ impl ErrorMeter {
         let errors = self.volume.evaluate(flow, false, NVARS, |arguments, errors| {
             for (index, exact) in self.exact.iter().enumerate() {
                 let exact = exact.as_ref().map(|exact| exact.evaluate(arguments));
-                errors[index] = exact.map_or(0.0, |exact| arguments[STATE + index] - exact);
+                errors[index] = exact.map_or(0.0, |exact| arguments[STATE_OFFSET + index] - exact);
             }
         })?;
         let weights = || self.volume.points().map(|point| point.weight);

@@ -51,8 +51,9 @@ impl Scales {
             far_field_compressibility: FAR_FIELD_COMPRESSIBILITY * speed * speed,
             pseudo_step: (settings.step)
                 .unwrap_or_else(|| stable_pseudo_step(mesh, problem, speed, compressibility)),
-            pseudo_tolerance: (settings.tolerance)
-                .unwrap_or(VARIABLES.map(|v| PSEUDO_TOLERANCE * v.scale(speed) * acceleration)),
+            pseudo_tolerance: (settings.tolerance).unwrap_or(
+                VARIABLES.map(|v| PSEUDO_TOLERANCE * v.relative_scale(speed) * acceleration),
+            ),
         }
     }
 

@@ -14,7 +14,7 @@ pub struct Cost {
 /// The sizes of a backend's elements, fields and operators.
 #[derive(Default)]
 pub(super) struct BackendSizes {
-    pub word_bytes: usize,
+    pub scalar_bytes: usize,
     pub elements_per_kind: Vec<usize>,
     pub fields: Vec<FieldSize>,
     pub operator_nonzeros: Vec<usize>,
@@ -28,8 +28,8 @@ impl BackendSizes {
             let (mut bytes, mut flops) = (0, survey.pointwise_flops);
             for &FieldId(field) in survey.read.iter().chain(&survey.written) {
                 let size = &self.fields[field];
-                bytes += size.rows(kind) * size.word_bytes(self.word_bytes);
-                flops += if size.matrix_word.is_some() { 2 * size.rows(kind) } else { 0 };
+                bytes += size.rows(kind) * size.scalar_bytes(self.scalar_bytes);
+                flops += if size.matrix_type.is_some() { 2 * size.rows(kind) } else { 0 };
             }
             for (OperatorId(operator), width) in survey.products {
                 flops += 2 * width * self.operator_nonzeros[operator];

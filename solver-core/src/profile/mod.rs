@@ -64,7 +64,7 @@ pub fn profiled(
     inner.synchronise()?;
     Ok(Box::new(Profiled {
         inner,
-        inventory: BackendSizes { word_bytes: precision.bytes(), ..BackendSizes::default() },
+        inventory: BackendSizes { scalar_bytes: precision.bytes(), ..BackendSizes::default() },
         prepared: Vec::new(),
         pipeline_cost: Cost::default(),
         profile: Profile { kernels: BTreeMap::new(), transfers: BTreeMap::new(), peak_rates },
@@ -108,7 +108,7 @@ impl Backend for Profiled {
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
-        let is_matrices = self.inventory.fields[field.0].matrix_word.is_some();
+        let is_matrices = self.inventory.fields[field.0].matrix_type.is_some();
         let name = if is_matrices { "building element blocks" } else { "filling fields" };
         self.timed(name, |inner| inner.write(field, fill))
     }
@@ -141,7 +141,7 @@ impl Backend for Profiled {
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
         let pipeline = build()?;
         let entries = pipeline.products.iter().map(|matrix| matrix.nnz()).sum::<usize>() as f64;
-        let entry_bytes = self.inventory.word_bytes + size_of::<u32>();
+        let entry_bytes = self.inventory.scalar_bytes + size_of::<u32>();
         self.pipeline_cost = Cost { bytes: entries * entry_bytes as f64, flops: 2.0 * entries };
         let return_pipeline = &mut || Ok(pipeline.clone());
         self.timed("placing sparse products", |inner| inner.set_pipeline(return_pipeline))

@@ -14,7 +14,7 @@ pub(super) use crate::Result;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Setting {
     /// The key as the user wrote it, for messages. In an INI file it differs from the TOML key.
-    pub label: String,
+    pub raw_key: String,
     pub origin: Origin,
     pub value: Value,
 }
@@ -75,12 +75,12 @@ pub(super) const TABLE_GROUPS: &[&str] = &[
 ];
 
 impl Setting {
-    pub fn new(label: &str, origin: &Origin, value: Value) -> Self {
-        Self { label: label.to_owned(), origin: origin.clone(), value }
+    pub fn new(raw_key: &str, origin: &Origin, value: Value) -> Self {
+        Self { raw_key: raw_key.to_owned(), origin: origin.clone(), value }
     }
 
-    pub fn empty_table(label: &str, origin: &Origin) -> Self {
-        Self::new(label, origin, Value::Table(SettingMap::default()))
+    pub fn empty_table(raw_key: &str, origin: &Origin) -> Self {
+        Self::new(raw_key, origin, Value::Table(SettingMap::default()))
     }
 
     /// Merges `other` into this setting: two tables key by key, and otherwise `other` wins.
@@ -101,15 +101,15 @@ impl Setting {
     /// Merges `setting` in under the nested keys of `path`.
     pub fn put(&mut self, path: &[&str], setting: Setting) {
         self.merge(path.iter().rfold(setting, |inner, &key| {
-            let (label, origin) = (inner.label.clone(), inner.origin.clone());
+            let (raw_key, origin) = (inner.raw_key.clone(), inner.origin.clone());
             let value = Value::Table(SettingMap::from_iter([(key.to_owned(), inner)]));
-            Setting { label, origin, value }
+            Setting { raw_key, origin, value }
         }));
     }
 
     /// Refuses the setting. `cause` continues a sentence that starts with its key.
     pub fn refuse(&self, cause: &str, remedy: impl Into<String>) -> InputError {
-        self.origin.refuse(format!("`{}` {cause}", self.label), remedy)
+        self.origin.refuse(format!("`{}` {cause}", self.raw_key), remedy)
     }
 }
 

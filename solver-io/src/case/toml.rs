@@ -64,14 +64,14 @@ fn convert_table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Valu
     };
     // Keys are case-insensitive, except the names that the user chooses.
     let mut entries = SettingMap::default();
-    for (label, item) in table {
-        let (origin, label) = (locate(label.span().start), label.get_ref());
-        refuse_non_utf8(label, &origin)?;
-        let key = if named_by_user { label.to_string() } else { label.to_lowercase() };
+    for (raw_key, item) in table {
+        let (origin, raw_key) = (locate(raw_key.span().start), raw_key.get_ref());
+        refuse_non_utf8(raw_key, &origin)?;
+        let key = if named_by_user { raw_key.to_string() } else { raw_key.to_lowercase() };
         let value = convert(item.get_ref(), &[path, &[&key]].concat(), &origin, locate)?;
-        let setting = Setting::new(label, &origin, value);
+        let setting = Setting::new(raw_key, &origin, value);
         if let Some(first) = entries.insert(key, setting) {
-            return Err(first.refuse(&format!("is given again as `{label}`"), "remove one"));
+            return Err(first.refuse(&format!("is given again as `{raw_key}`"), "remove one"));
         }
     }
     Ok(Value::Table(entries))

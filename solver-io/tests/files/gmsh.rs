@@ -139,7 +139,7 @@ fn higher_geometry_orders_follow_the_wall_more_closely() {
 }
 
 #[test]
-fn gmshs_periodic_section_joins_the_groups_without_a_condition() {
+fn the_periodic_section_pairs_groups_that_have_no_boundary_condition() {
     let named =
         text("v22.msh").replace("\"bottom", "\"Periodic-y-L").replace("\"top", "\"periodic y r");
     let named = read_bytes(named, WITHOUT_PERIODIC).unwrap().mesh;

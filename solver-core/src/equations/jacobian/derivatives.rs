@@ -24,7 +24,7 @@ const STATE: StateField =
 const RESIDUAL: Field<NVARS> = Field(FieldId(usize::MAX - 2));
 
 impl Equations {
-    /// The Jacobian of R at `q` and `time`. On several ranks, `q` may lack distant elements.
+    /// The Jacobian of R at `q` and `time`. Under MPI, `q` need only cover the partition and halo.
     pub fn linearise(&mut self, device: &mut Device, q: Nodal, time: f64) -> Result<Jacobian<'_>> {
         let parameters = self.set_time(device, time)?.values().into();
         let (first_pass, domain) = (self.fluxes(STATE, RESIDUAL), self.grouped.domain.clone());
@@ -71,13 +71,13 @@ impl Jacobian<'_> {
         received: &[FaceUnknowns],
     ) -> Array2<f64> {
         let Inputs { first_pass, second_pass, .. } = &self.inputs;
-        let outputs = self.addresses(RESIDUAL, element, sent);
-        let inputs = self.addresses(STATE.values, element, received);
-        let mut matrix = Array2::zeros((outputs.len(), inputs.len()));
+        let rows = self.addresses(RESIDUAL, element, sent);
+        let columns = self.addresses(STATE.values, element, received);
+        let mut matrix = Array2::zeros((rows.len(), columns.len()));
         let mut machine = DualMachine::new(&self.inputs);
-        for (batch, inputs) in inputs.chunks(DIRECTIONS).enumerate() {
+        for (batch, seeds) in columns.chunks(DIRECTIONS).enumerate() {
             machine.clear();
-            for (direction, &input) in inputs.iter().enumerate() {
+            for (direction, &input) in seeds.iter().enumerate() {
                 machine.derivatives(input)[direction] = 1.0;
             }
             let values = machine.on(element).open(STATE.values);
@@ -87,9 +87,8 @@ impl Jacobian<'_> {
                 .chain([&element])
                 .for_each(|&other| first_pass.run(machine.on(other)));
             second_pass.run(&mut machine);
-            for (row, &output) in outputs.iter().enumerate() {
-                for (direction, &x) in
-                    machine.derivatives(output)[..inputs.len()].iter().enumerate()
+            for (row, &output) in rows.iter().enumerate() {
+                for (direction, &x) in machine.derivatives(output)[..seeds.len()].iter().enumerate()
                 {
                     matrix[[row, batch * DIRECTIONS + direction]] = x;
                 }
@@ -98,7 +97,7 @@ impl Jacobian<'_> {
         matrix
     }
 
-    /// The addresses of an element's numbers in `field`, and then of those in the `faces`.
+    /// The addresses of an element's entries in `field`, and then of the unknowns on `faces`.
     fn addresses(
         &self,
         field: Field<NVARS>,

@@ -45,7 +45,7 @@ impl Address {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct ElementView {
+pub(super) struct View {
     first: usize,
     stride: usize,
 }
@@ -118,7 +118,7 @@ impl<'a> DualMachine<'a> {
 
 impl Machine for DualMachine<'_> {
     type Real = Dual;
-    type ElementView<const N: usize> = ElementView;
+    type View<const N: usize> = View;
     type Points = Map<Range<usize>, fn(usize) -> Point>;
 
     fn kind(&self) -> usize {
@@ -133,16 +133,16 @@ impl Machine for DualMachine<'_> {
         self.inputs.parameters[index].into()
     }
 
-    fn open<const N: usize>(&mut self, field: Field<N>) -> ElementView {
-        ElementView { first: self.find_or_copy(field.0, N), stride: N }
+    fn open<const N: usize>(&mut self, field: Field<N>) -> View {
+        View { first: self.find_or_copy(field.0, N), stride: N }
     }
 
-    fn scratch<const N: usize>(&mut self, points: usize) -> ElementView {
-        ElementView { first: self.reserve(points * N), stride: N }
+    fn scratch<const N: usize>(&mut self, points: usize) -> View {
+        View { first: self.reserve(points * N), stride: N }
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, view: ElementView) -> ElementView {
-        ElementView { first: view.first + N - K, ..view }
+    fn tail<const N: usize, const K: usize>(&mut self, view: View) -> View {
+        View { first: view.first + N - K, ..view }
     }
 
     fn points(&mut self, count: usize) -> Self::Points {
@@ -150,7 +150,7 @@ impl Machine for DualMachine<'_> {
     }
 
     #[inline(always)]
-    fn get<const N: usize>(&mut self, view: ElementView, at: Point) -> Vector<Dual, N> {
+    fn get<const N: usize>(&mut self, view: View, at: Point) -> Vector<Dual, N> {
         let numbers = &self.numbers[view.first + at.0 * view.stride..][..N];
         Vector(from_fn(|i| Dual(numbers[i])))
     }
@@ -158,7 +158,7 @@ impl Machine for DualMachine<'_> {
     #[inline(always)]
     fn get_broadcast<const N: usize>(
         &mut self,
-        view: ElementView,
+        view: View,
         at: Point,
         run: usize,
     ) -> Vector<Dual, N> {
@@ -166,12 +166,12 @@ impl Machine for DualMachine<'_> {
     }
 
     #[inline(always)]
-    fn set<const N: usize>(&mut self, view: ElementView, at: Point, to: Vector<Dual, N>) {
+    fn set<const N: usize>(&mut self, view: View, at: Point, to: Vector<Dual, N>) {
         let numbers = &mut self.numbers[view.first + at.0 * view.stride..][..N];
         numbers.iter_mut().zip(to.0).for_each(|(number, to)| *number = to.0);
     }
 
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> ElementView {
+    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> View {
         let inputs = self.inputs;
         let view = self.scratch::<N>(inputs.domain.faces[self.kind()] * per_face);
         self.numbers[view.first..self.used].fill(Components::default());
@@ -193,12 +193,7 @@ impl Machine for DualMachine<'_> {
         view
     }
 
-    fn product<const N: usize>(
-        &mut self,
-        operator: OperatorId,
-        sources: &[ElementView],
-        target: ElementView,
-    ) {
+    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[View], target: View) {
         let (parts, width) = (&self.inputs.transposes[&operator], 1 + DIRECTIONS);
         let points = parts[0].ncols();
         self.sums.resize(N * points, Components::default());
@@ -220,7 +215,7 @@ impl Machine for DualMachine<'_> {
         }
     }
 
-    fn element_product<const N: usize>(&mut self, _: FieldId, _: ElementView, _: ElementView) {
+    fn element_product<const N: usize>(&mut self, _: FieldId, _: View, _: View) {
         unreachable!("a residual has only shared operators");
     }
 

@@ -1,8 +1,7 @@
-//! The coarse correction's continuous functions of higher order, which live on the edges.
+//! High-order continuous edge basis functions for the coarse pressure correction.
 //!
-//! Where a step is short against the time in which a pressure wave crosses an element, the penalty
-//! on jumps outweighs all else in an element's block. Block Jacobi then barely corrects continuous
-//! pressure modes, of which the vertices' linear functions cover only a few.
+//! When Δt is much less than h/√ζ, the interface jump terms dominate each element's Jacobian block.
+//! Block Jacobi then barely corrects continuous pressure modes, and linear ones are too few.
 
 use ndarray::{Array2, Axis};
 
@@ -12,8 +11,8 @@ use crate::linear::invert;
 use crate::mesh::plane::{cross, dot, minus};
 use crate::mesh::{Across, Face};
 
-/// For each face of a reference element, the functions that are 1 at one of its inner nodes and 0
-/// at all other nodes of the boundary. Inside they are discrete harmonic.
+/// One function for each non-corner node on a reference element's faces. It is 1 at that node, 0
+/// at the other nodes of the perimeter, and extended harmonically into the element.
 pub(super) struct EdgeFunctions {
     lattice: Basis,
     /// The values at the lattice's nodes, with a column for each function.
@@ -36,29 +35,30 @@ impl EdgeFunctions {
             (0..shape.faces())
                 .flat_map(move |face| (first..order).map(move |step| node(face, step)))
         };
-        let (inner_nodes, boundary): (Vec<_>, Vec<_>) =
+        let (inner_nodes, perimeter): (Vec<_>, Vec<_>) =
             (on_faces(1).collect(), on_faces(0).collect());
 
-        let mass = invert(lattice.inverse_mass()).expect("a mass matrix is regular");
+        let mass = invert(lattice.inverse_mass()).expect("a mass matrix is nonsingular");
         let [d_dr, d_ds] = lattice.derivatives(lattice.points());
         let inner_product = |a: &Array2<f64>, b: &Array2<f64>| a.t().dot(&mass).dot(b);
-        let full = [
+        let stiffness = [
             inner_product(&d_dr, &d_dr),
             inner_product(&d_dr, &d_ds) + inner_product(&d_ds, &d_dr),
             inner_product(&d_ds, &d_ds),
         ];
-        // The energy is that of an equilateral triangle or a square.
-        let skew = if shape == Shape::Triangle { -0.5 } else { 0.0 };
-        let mut system = &full[0] + skew * &full[1] + &full[2];
-        for node in boundary {
+        // The harmonic extension uses the Laplacian of an equilateral triangle or a square.
+        let rs_coefficient = if shape == Shape::Triangle { -0.5 } else { 0.0 };
+        let mut system = &stiffness[0] + rs_coefficient * &stiffness[1] + &stiffness[2];
+        for node in perimeter {
             system.row_mut(node).fill(0.0);
             system[[node, node]] = 1.0;
         }
-        let values = invert(system).expect("the system is regular").select(Axis(1), &inner_nodes);
+        let values =
+            invert(system).expect("the system is nonsingular").select(Axis(1), &inner_nodes);
 
         Self {
             mass: inner_product(&values, &values),
-            stiffness: full.map(|part| values.t().dot(&part).dot(&values)),
+            stiffness: stiffness.map(|part| values.t().dot(&part).dot(&values)),
             lattice,
             values,
         }
@@ -78,7 +78,7 @@ pub(super) struct EdgeSpace {
     face_edges: Vec<[(u32, bool); 4]>,
     /// Each face on a boundary, with the index of that boundary.
     boundary_faces: Vec<(u32, Face)>,
-    pub count: usize,
+    pub unknown_count: usize,
     /// Each edge's diagonal block of the stiffness matrix, and of the mass matrix.
     stiffness: Vec<f64>,
     pub masses: Vec<f64>,
@@ -110,7 +110,7 @@ impl EdgeSpace {
                     stiffness.resize(edges as usize * per_edge * per_edge, 0.0);
                     masses.resize(stiffness.len(), 0.0);
                 }
-                let unknown = |node| unknown(face_edges[index][number], per_edge, node);
+                let unknown = |node| dof_index(face_edges[index][number], per_edge, node);
                 for (a, b) in (0..per_edge).flat_map(|a| (0..per_edge).map(move |b| (a, b))) {
                     let pair = [a, b].map(|node| number * per_edge + node);
                     let terms =
@@ -125,7 +125,7 @@ impl EdgeSpace {
             per_edge,
             face_edges,
             boundary_faces,
-            count: edges as usize * per_edge,
+            unknown_count: edges as usize * per_edge,
             stiffness,
             masses,
         }
@@ -136,8 +136,8 @@ impl EdgeSpace {
         let (mut blocks, size) = (self.stiffness.clone(), self.per_edge);
         for &(boundary, face) in &self.boundary_faces {
             let (edge, _) = self.face_edges[face.element as usize][usize::from(face.number)];
-            let mass = 2.0 * boundary_weight(boundary, face) / (size + 1) as f64;
-            (0..size).for_each(|node| blocks[(edge as usize * size + node) * size + node] += mass);
+            let robin = 2.0 * boundary_weight(boundary, face) / (size + 1) as f64;
+            (0..size).for_each(|node| blocks[(edge as usize * size + node) * size + node] += robin);
         }
         blocks
     }
@@ -156,15 +156,15 @@ impl EdgeSpace {
         })
     }
 
-    /// The unknown of each of the [`EdgeFunctions`] of an element with this number of `faces`.
+    /// The global index of each of the [`EdgeFunctions`] of an element with this number of `faces`.
     pub fn unknowns(&self, element: usize, faces: usize) -> impl Iterator<Item = usize> {
         let (edges, per_edge) = (self.face_edges[element], self.per_edge);
-        (0..faces * per_edge).map(move |k| unknown(edges[k / per_edge], per_edge, k % per_edge))
+        (0..faces * per_edge).map(move |k| dof_index(edges[k / per_edge], per_edge, k % per_edge))
     }
 }
 
-fn unknown((edge, against): (u32, bool), per_edge: usize, node: usize) -> usize {
-    edge as usize * per_edge + if against { per_edge - 1 - node } else { node }
+fn dof_index((edge, reversed): (u32, bool), per_edge: usize, node: usize) -> usize {
+    edge as usize * per_edge + if reversed { per_edge - 1 - node } else { node }
 }
 
 /// J ∇r·∇r, J ∇r·∇s, J ∇s·∇s and J of the affine map spanned by the two sides at corner 0.

@@ -5,7 +5,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 
 use super::AndersonSettings;
 use super::coarse::CoarseCorrection;
-use crate::backend::{Field, FieldId, FieldSize, MatrixWord};
+use crate::backend::{Field, FieldId, FieldSize, MatrixType};
 use crate::device::Device;
 use crate::equations::{Equations, Parameters};
 use crate::error::Result;
@@ -65,9 +65,9 @@ pub(super) struct Preconditioner {
     pub build: Option<Build>,
     /// Whether the device holds the blocks and pipeline of `build`; false just after a restart.
     is_on_device: bool,
-    /// The inverse blocks, and their field in each word size that a build has needed.
+    /// The inverse blocks, and their field in each scalar type that a build has needed.
     blocks: FieldId,
-    blocks_by_word: BTreeMap<MatrixWord, FieldId>,
+    blocks_by_type: BTreeMap<MatrixType, FieldId>,
     /// The units in which the blocks are dimensionless.
     speed: f64,
     time_scale: f64,
@@ -80,14 +80,14 @@ impl Preconditioner {
         settings: AndersonSettings,
     ) -> Result<Self> {
         let coarse = CoarseCorrection::new(device, equations, settings.speed)?;
-        let word = if coarse.diffusive { MatrixWord::F32 } else { MatrixWord::Bf16 };
-        let blocks = allocate_blocks(device, word)?;
+        let entry_type = if coarse.diffusive { MatrixType::F32 } else { MatrixType::Bf16 };
+        let blocks = allocate_blocks(device, entry_type)?;
         Ok(Self {
             linearised_state: device.field()?,
             build: None,
             is_on_device: false,
             blocks,
-            blocks_by_word: [(word, blocks)].into(),
+            blocks_by_type: [(entry_type, blocks)].into(),
             speed: settings.speed,
             time_scale: settings.length / settings.speed,
             coarse,
@@ -155,12 +155,12 @@ impl Preconditioner {
     ) -> Result<()> {
         let wave_travel = build.gamma_dt * equations.parameters.compressibility.sqrt();
         let is_short = wave_travel < SHORT_STEP * self.coarse.longest_side;
-        let word =
-            if self.coarse.diffusive || is_short { MatrixWord::F32 } else { MatrixWord::Bf16 };
-        if let Entry::Vacant(entry) = self.blocks_by_word.entry(word) {
-            entry.insert(allocate_blocks(device, word)?);
+        let entry_type =
+            if self.coarse.diffusive || is_short { MatrixType::F32 } else { MatrixType::Bf16 };
+        if let Entry::Vacant(entry) = self.blocks_by_type.entry(entry_type) {
+            entry.insert(allocate_blocks(device, entry_type)?);
         }
-        self.blocks = self.blocks_by_word[&word];
+        self.blocks = self.blocks_by_type[&entry_type];
         let mut q = device.backend.read_with_halo(self.linearised_state.0)?;
         let offsets = LINEARISATION_OFFSET.iter().cycle();
         q.values_mut().iter_mut().zip(offsets).for_each(|(x, offset)| *x += offset * self.speed);
@@ -170,7 +170,7 @@ impl Preconditioner {
             for (row, entry) in block.diag_mut().iter_mut().enumerate() {
                 *entry += Variable::at(row).mass() / build.gamma_dt;
             }
-            let unit = |row| Variable::at(row).scale(self.speed);
+            let unit = |row| Variable::at(row).relative_scale(self.speed);
             scaled_inverse(block, unit, self.time_scale, DAMPING, inverse);
         })
     }
@@ -185,7 +185,7 @@ impl Preconditioner {
     }
 }
 
-fn allocate_blocks(device: &mut Device, word: MatrixWord) -> Result<FieldId> {
+fn allocate_blocks(device: &mut Device, entry_type: MatrixType) -> Result<FieldId> {
     let points = device.level.kinds.iter().map(|kind| (NVARS * kind.points).pow(2)).collect();
-    device.backend.allocate(FieldSize { width: 1, points, matrix_word: Some(word) })
+    device.backend.allocate(FieldSize { width: 1, points, matrix_type: Some(entry_type) })
 }

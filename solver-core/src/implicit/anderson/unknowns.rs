@@ -20,8 +20,8 @@ pub(super) struct CoarseUnknowns<'a> {
 impl<'a> CoarseUnknowns<'a> {
     pub fn new(vertices: &'a VertexSpace, edges: &'a EdgeSpace, diffusive: bool) -> Self {
         let if_diffusive = |count: usize| if diffusive { count } else { 0 };
-        let divergence_on_edges = edges.count;
-        let divergence_on_vertices = divergence_on_edges + if_diffusive(edges.count);
+        let divergence_on_edges = edges.unknown_count;
+        let divergence_on_vertices = divergence_on_edges + if_diffusive(edges.unknown_count);
         let on_vertices = divergence_on_vertices + if_diffusive(vertices.masses.len());
         let count = on_vertices + vertices.masses.len() * (1 + if_diffusive(2));
         Self { vertices, edges, divergence_on_edges, divergence_on_vertices, on_vertices, count }

@@ -1,7 +1,7 @@
 //! Expands INI values: the keys inherited from `[DEFAULT]`, `%(key)s`, and `$NAME`.
 
 use super::section::{Entry, IniSection};
-use super::syntax::{Sections, key};
+use super::syntax::{Sections, normalise_key};
 use crate::case::settings::{MAX_FILE_BYTES, Result};
 
 /// The longest chain of `%(key)s`, as in Python.
@@ -15,30 +15,33 @@ const OVERHEAD_BYTES: usize = 64;
 
 pub(super) fn expand(sections: &mut Sections) -> Result<()> {
     let defaults = sections.get("default").map_or_else(Default::default, |s| s.entries.clone());
-    let mut bytes_left = MAX_COPIED_BYTES;
+    let mut budget = MAX_COPIED_BYTES;
     for section in sections.values_mut().filter(|section| section.name != "default") {
         for default in defaults.values() {
-            charge_copy(default, &mut bytes_left)?;
+            count_copied_bytes(default, &mut budget)?;
             let inherited = Entry { inherited: true, ..default.clone() };
-            section.entries.entry(key(&section.name, &default.label)).or_insert(inherited);
+            section
+                .entries
+                .entry(normalise_key(&section.name, &default.raw_key))
+                .or_insert(inherited);
         }
         let mut texts = Vec::new();
         for entry in section.entries.values() {
-            texts.push(expand_environment(&substitute(entry, section, 0, &mut bytes_left)?));
+            texts.push(expand_environment(&substitute(entry, section, 0, &mut budget)?));
         }
         section.entries.values_mut().zip(texts).for_each(|(entry, text)| entry.text = text);
     }
     Ok(())
 }
 
-fn charge_copy(entry: &Entry, bytes_left: &mut usize) -> Result<()> {
+fn count_copied_bytes(entry: &Entry, budget: &mut usize) -> Result<()> {
     let too_often = || entry.refuse("is copied too often", "write the values out");
-    let bytes = OVERHEAD_BYTES + entry.label.len() + entry.text.len();
-    *bytes_left = bytes_left.checked_sub(bytes).ok_or_else(too_often)?;
+    let bytes = OVERHEAD_BYTES + entry.raw_key.len() + entry.text.len();
+    *budget = budget.checked_sub(bytes).ok_or_else(too_often)?;
     Ok(())
 }
 
-/// The text of `entry` with each `%(key)s` replaced. Copies are charged to `budget`, in bytes.
+/// The text of `entry` with each `%(key)s` replaced. `budget` is the bytes left to copy.
 fn substitute(entry: &Entry, ini: &IniSection, depth: usize, budget: &mut usize) -> Result<String> {
     if depth > MAX_DEPTH {
         return Err(entry.refuse("is part of an endless chain of %(key)s", "write a value out"));
@@ -46,13 +49,13 @@ fn substitute(entry: &Entry, ini: &IniSection, depth: usize, budget: &mut usize)
     let (mut text, mut rest) = (String::new(), entry.text.as_str());
     while let Some((before, after)) = rest.split_once('%') {
         text += before;
-        if let Some((label, after)) = split_reference(after) {
-            let Some(other) = ini.entries.get(&key(&ini.name, label)) else {
-                let cause = format!("inserts `{label}`, which [{}] does not have", ini.name);
+        if let Some((raw_key, after)) = split_reference(after) {
+            let Some(other) = ini.entries.get(&normalise_key(&ini.name, raw_key)) else {
+                let cause = format!("inserts `{raw_key}`, which [{}] does not have", ini.name);
                 return Err(entry.refuse(&cause, "add that key, or write %% for a percent sign"));
             };
             other.used.set(true);
-            charge_copy(other, budget)?;
+            count_copied_bytes(other, budget)?;
             text += &substitute(other, ini, depth + 1, budget)?;
             rest = after;
         } else {
@@ -66,8 +69,8 @@ fn substitute(entry: &Entry, ini: &IniSection, depth: usize, budget: &mut usize)
 /// Splits a text that starts with `(key)s` into the key and the text after the `s`.
 fn split_reference(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix('(')?;
-    let (label, after) = inside.split_at(inside.find(['(', ')'])?);
-    Some((label, after.strip_prefix(")s")?))
+    let (raw_key, after) = inside.split_at(inside.find(['(', ')'])?);
+    Some((raw_key, after.strip_prefix(")s")?))
 }
 
 /// Replaces `$NAME` and `${NAME}` by the environment variable, if it is set.

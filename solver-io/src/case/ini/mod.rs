@@ -74,7 +74,7 @@ pub(super) fn read(
     expand::expand(&mut sections)?;
     // A constant that `%(NAME)s` inserts counts as used, although the formula parser never sees it.
     let constants = sections.get("constants").into_iter().flat_map(|s| s.entries.values());
-    settable.extend(constants.filter(|entry| entry.used.get()).map(|entry| entry.label.clone()));
+    settable.extend(constants.filter(|entry| entry.used.get()).map(|entry| entry.raw_key.clone()));
     let root = Setting::empty_table("", &Origin::file(file));
     let mut translator = Translator { sections: &sections, root, remarks, ignored_keys: vec![] };
     let viscous = translator.check_system()?;
@@ -168,8 +168,12 @@ impl<'a> Translator<'a> {
                 continue;
             }
             for entry in section.entries.values().filter(|e| !e.used.get() && !e.inherited) {
-                let near = nearest(&entry.label, valid_keys.iter().map(String::as_str));
-                report(&entry.origin, format!("`{}` is not a key of [{name}]", entry.label), near)?;
+                let near = nearest(&entry.raw_key, valid_keys.iter().map(String::as_str));
+                report(
+                    &entry.origin,
+                    format!("`{}` is not a key of [{name}]", entry.raw_key),
+                    near,
+                )?;
             }
         }
         self.ignored_keys.sort_unstable();

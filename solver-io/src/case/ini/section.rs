@@ -25,7 +25,7 @@ pub(super) struct IniSection {
 #[derive(Clone)]
 pub(super) struct Entry {
     /// The key as it was written.
-    pub label: String,
+    pub raw_key: String,
     pub text: String,
     pub origin: Origin,
     /// Whether the entry is a copy from `[DEFAULT]`. A copy shares `used` with its original.
@@ -49,7 +49,7 @@ impl IniSection {
             let near = nearest(key, unread.map(|(other, _)| other.as_str()));
             let near = near.filter(|near| strsim::damerau_levenshtein(near, key) <= MAX_TYPOS);
             let remedy = match near.map(|near| &self.entries[near]) {
-                Some(near) => format!("add it, or correct `{}`, at {}", near.label, near.origin),
+                Some(near) => format!("add it, or correct `{}`, at {}", near.raw_key, near.origin),
                 None => format!("add `{key} = ...` to that section"),
             };
             self.origin.refuse(format!("[{}] has no `{key}`", self.name), remedy)
@@ -77,17 +77,17 @@ impl IniSection {
 }
 
 impl Entry {
-    pub fn new(label: &str, text: &str, origin: Origin) -> Self {
-        let (label, text) = (label.to_owned(), text.to_owned());
-        Self { label, text, origin, inherited: false, used: Rc::default() }
+    pub fn new(raw_key: &str, text: &str, origin: Origin) -> Self {
+        let (raw_key, text) = (raw_key.to_owned(), text.to_owned());
+        Self { raw_key, text, origin, inherited: false, used: Rc::default() }
     }
 
     pub fn refuse(&self, cause: &str, remedy: impl Into<String>) -> InputError {
-        self.origin.refuse(format!("`{}` {cause}", self.label), remedy)
+        self.origin.refuse(format!("`{}` {cause}", self.raw_key), remedy)
     }
 
     pub fn setting(&self, value: Value) -> Setting {
-        Setting::new(&self.label, &self.origin, value)
+        Setting::new(&self.raw_key, &self.origin, value)
     }
 
     /// The value up to any `;` or `#`, even with no space before it. Paths and names use `text`.

@@ -84,60 +84,63 @@ fn add_entry(sections: &mut Sections, line: &str, origin: Origin) -> Result<()> 
         let cause = format!("`{}` comes before any [section]", excerpt(line));
         return Err(origin.refuse(cause, "check that this is the case file"));
     };
-    let Some((label, text)) = line.split_once(['=', ':']).filter(|(label, _)| !label.is_empty())
+    let Some((raw_key, text)) =
+        line.split_once(['=', ':']).filter(|(raw_key, _)| !raw_key.is_empty())
     else {
         let cause = format!("`{}` is neither a key nor a section", excerpt(line));
         let remedy = "write `key = value`, indent the rest of a value, or start a comment with ;";
         return Err(origin.refuse(cause, remedy));
     };
-    let entry = Entry::new(label.trim(), text.trim(), origin.clone());
-    let Some(first) = section.entries.insert(key(&section.name, label.trim()), entry) else {
+    let entry = Entry::new(raw_key.trim(), text.trim(), origin.clone());
+    let Some(first) = section.entries.insert(normalise_key(&section.name, raw_key.trim()), entry)
+    else {
         return Ok(());
     };
-    let cause = format!("`{}` is given again, after {}", first.label, first.origin);
+    let cause = format!("`{}` is given again, after {}", first.raw_key, first.origin);
     Err(origin.refuse(cause, "remove one"))
 }
 
-/// The key under which `label` is stored: lower case, except for names of the user's choice.
-pub(super) fn key(section: &str, label: &str) -> String {
+/// The key under which `raw_key` is stored: lower case, except for names of the user's choice.
+pub(super) fn normalise_key(section: &str, raw_key: &str) -> String {
     let is_prefix = |prefix: &&str| {
-        label.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+        raw_key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
     };
     match NAMING_PREFIXES.into_iter().find(is_prefix) {
-        _ if section == "constants" || section == "default" => label.to_owned(),
-        Some(prefix) => format!("{prefix}{}", &label[prefix.len()..]),
-        None => label.to_lowercase(),
+        _ if section == "constants" || section == "default" => raw_key.to_owned(),
+        Some(prefix) => format!("{prefix}{}", &raw_key[prefix.len()..]),
+        None => raw_key.to_lowercase(),
     }
 }
 
 /// Applies an override of `section.key`, or of a `key` that only one section has.
 pub(super) fn apply_override(sections: &mut Sections, change: &Override) -> Result<()> {
     let origin = &change.origin;
-    let (name, label) = match change.key.rsplit_once('.') {
-        Some((name, label)) => (name.to_lowercase(), label),
+    let (name, raw_key) = match change.key.rsplit_once('.') {
+        Some((name, raw_key)) => (name.to_lowercase(), raw_key),
         None => (only_section_with(sections, change.key, origin)?, change.key),
     };
-    let key = key(&name, label);
+    let key = normalise_key(&name, raw_key);
     let section = sections.entry(name.clone()).or_insert(IniSection::new(name, origin.clone()));
-    section.entries.insert(key, Entry::new(label, change.value, origin.clone()));
+    section.entries.insert(key, Entry::new(raw_key, change.value, origin.clone()));
     Ok(())
 }
 
-fn only_section_with(sections: &Sections, label: &str, origin: &Origin) -> Result<String> {
-    let has_key = |name: &&String| sections[*name].entries.contains_key(&key(name, label));
+fn only_section_with(sections: &Sections, raw_key: &str, origin: &Origin) -> Result<String> {
+    let has_key =
+        |name: &&String| sections[*name].entries.contains_key(&normalise_key(name, raw_key));
     match sections.keys().filter(has_key).collect::<Vec<_>>()[..] {
         [only] => Ok(only.clone()),
         [] => {
             let entries = sections.values().flat_map(|section| section.entries.values());
-            let remedy = match nearest(label, entries.map(|entry| entry.label.as_str())) {
+            let remedy = match nearest(raw_key, entries.map(|entry| entry.raw_key.as_str())) {
                 Some(near) => format!("did you mean `{near}`?"),
-                None => format!("name its section, as in SECTION.{label}"),
+                None => format!("name its section, as in SECTION.{raw_key}"),
             };
-            Err(origin.refuse(format!("no section has a key `{label}`"), remedy))
+            Err(origin.refuse(format!("no section has a key `{raw_key}`"), remedy))
         }
         ref names => {
-            let cause = format!("{} sections have a key `{label}`", names.len());
-            Err(origin.refuse(cause, format!("name the section, as in {}.{label}", names[0])))
+            let cause = format!("{} sections have a key `{raw_key}`", names.len());
+            Err(origin.refuse(cause, format!("name the section, as in {}.{raw_key}", names[0])))
         }
     }
 }

@@ -123,7 +123,7 @@ impl<'a> Item<'a> {
     }
 
     pub fn section(self, allowed: &[&str]) -> Result<Section<'a>> {
-        let (entries, name) = (self.entries()?, &self.setting.label);
+        let (entries, name) = (self.entries()?, &self.setting.raw_key);
         if let Some((key, unknown)) = entries.iter().find(|(key, _)| !allowed.contains(&&key[..])) {
             let cause = match name.as_str() {
                 "" => "is not a table of a case".to_owned(),

@@ -21,7 +21,7 @@ pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
             return Err(section.refuse("steady", "needs the converged inner solver", remedy));
         }
         for item in ["end", "step"].iter().filter_map(|key| section.get(key)) {
-            let text = format!("`{}` has no effect on a steady flow", item.setting.label);
+            let text = format!("`{}` has no effect on a steady flow", item.setting.raw_key);
             section.remark(Remark::note(item.origin(), text));
         }
         return Ok(Time { start, end: start, stepping: Steady, scheme });
