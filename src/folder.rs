@@ -21,7 +21,7 @@ const LOCK: &str = ".solver.lock";
 #[derive(Default)]
 pub struct Folder {
     /// The step number and the path of the newest snapshot of the whole mesh.
-    pub newest_state: RefCell<Option<(u64, PathBuf)>>,
+    pub newest_snapshot: RefCell<Option<(u64, PathBuf)>>,
     /// Whether an earlier run's files go to `previous-N/`, rather than being replaced.
     pub keeps_backups: bool,
     /// The warnings that the run has given, for its summary and its report.
@@ -88,13 +88,13 @@ impl Folder {
     pub fn reserve(&self, file: &Path) -> Result<bool> {
         let is_new = self.reserved.borrow_mut().insert(file.to_owned());
         if is_new {
-            self.clear(file)?;
+            self.move_or_remove(file)?;
         }
         Ok(is_new)
     }
 
     /// Moves an earlier run's `file` to `previous-N/` or, if such files are not kept, removes it.
-    pub fn clear(&self, file: &Path) -> Result<()> {
+    pub fn move_or_remove(&self, file: &Path) -> Result<()> {
         let cleared = match (file.is_file(), self.keeps_backups) {
             _ if file.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             (false, _) => Ok(()),

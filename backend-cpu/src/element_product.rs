@@ -26,11 +26,11 @@ impl Entry for Bf16 {
     }
 }
 
-/// Computes `target` = `matrices` × `source` for one block.
+/// Computes `target` = `matrices` × `input` for one block.
 pub struct ElementProduct<'a, L: Lanes, E, const N: usize> {
     pub simd: L::Simd,
     pub matrices: &'a [E],
-    pub source: View<'a, L::Packed, N>,
+    pub input: View<'a, L::Packed, N>,
     pub target: View<'a, L::Packed, N>,
 }
 
@@ -39,15 +39,15 @@ impl<L: Lanes, E: Entry, const N: usize> WithSimd for ElementProduct<'_, L, E, N
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        let Self { simd, matrices, source, target } = self;
+        let Self { simd, matrices, input, target } = self;
         let zero = L::splat(simd, L::Scalar::default());
-        let mut rows = matrices.chunks_exact(source.points() * N * L::COUNT);
+        let mut rows = matrices.chunks_exact(input.points() * N * L::COUNT);
         for point in 0..target.points() {
             let mut results = [zero.packed(); N];
             for (result, row) in results.iter_mut().zip(&mut rows) {
                 let mut sums = [zero; N];
                 for (column, entries) in row.chunks_exact(N * L::COUNT).enumerate() {
-                    let values = source.get(column);
+                    let values = input.get(column);
                     for (i, entries) in entries.chunks_exact(L::COUNT).enumerate() {
                         let mut widened = zero.packed();
                         for (scalar, &entry) in

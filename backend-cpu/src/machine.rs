@@ -244,18 +244,18 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     fn product<const N: usize>(
         &mut self,
         operator: OperatorId,
-        sources: &[Self::View<N>],
+        inputs: &[Self::View<N>],
         target: Self::View<N>,
     ) {
         self.prefetcher.advance();
-        product::apply::<L, N>(self.simd, &self.resources.operators[operator.0], sources, target);
+        product::apply::<L, N>(self.simd, &self.resources.operators[operator.0], inputs, target);
     }
 
     #[inline(always)]
     fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
-        source: Self::View<N>,
+        input: Self::View<N>,
         target: Self::View<N>,
     ) {
         let (simd, stored) = (self.simd, self.resources.field(matrices));
@@ -264,10 +264,10 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
         let (memory, range) = (stored.memory.as_slice(), first..first + rows * L::COUNT);
         if stored.size.matrix_type == Some(MatrixType::Bf16) {
             let matrices: &[Bf16] = &cast_slice(memory)[range];
-            vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, source, target });
+            vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, input, target });
         } else {
             let matrices: &[f32] = &cast_slice(memory)[range];
-            vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, source, target });
+            vectorise_outlined(simd, ElementProduct::<L, _, N> { simd, matrices, input, target });
         }
     }
 

@@ -1,7 +1,7 @@
 //! Products of an operator, a small matrix that all elements share, with a block of elements.
 //!
 //! Rows with their nonzeros in the same columns form a panel, whose sums stay in registers while
-//! each source value is loaded once. This one rule handles both a triangle's dense matrices and the
+//! each input value is loaded once. This one rule handles both a triangle's dense matrices and the
 //! sparse tensor-product matrices of a quadrilateral.
 
 use std::collections::BTreeMap;
@@ -18,13 +18,13 @@ const MAX_HEIGHT: usize = 6;
 
 struct Panel<F> {
     rows: Vec<usize>,
-    /// For each source, the columns in which the rows have nonzeros.
+    /// For each input, the columns in which the rows have nonzeros.
     columns: Vec<Vec<u16>>,
     /// The nonzeros, column after column.
     weights: Vec<F>,
 }
 
-/// One matrix for each source, side by side, with the rows split into panels.
+/// One matrix for each input, side by side, with the rows split into panels.
 pub struct Operator<F> {
     /// The number of columns of each matrix.
     widths: Vec<usize>,
@@ -50,7 +50,7 @@ impl<F: Scalar> Operator<F> {
             groups.entry(parts.iter().map(pattern).collect()).or_default().push(row);
         }
         let [tall_panels, short_panels] = [2, 3].map(|components| {
-            // Each row takes a register per component, besides the source values and one weight.
+            // Each row takes a register per component, besides the input values and one weight.
             let max_height = ((registers - components - 1) / components).min(MAX_HEIGHT);
             let panels = groups.iter().flat_map(|(columns, rows)| {
                 let height = rows.len().div_ceil(rows.len().div_ceil(max_height));
@@ -79,18 +79,18 @@ impl<F: Scalar> Panel<F> {
 pub fn apply<L: Lanes, const N: usize>(
     simd: L::Simd,
     operator: &Operator<L::Scalar>,
-    sources: &[View<L::Packed, N>],
+    inputs: &[View<L::Packed, N>],
     target: View<L::Packed, N>,
 ) {
-    assert!(sources.iter().map(|source| source.points()).eq(operator.widths.iter().copied()));
+    assert!(inputs.iter().map(|input| input.points()).eq(operator.widths.iter().copied()));
     let panels = if N > 2 { &operator.short_panels } else { &operator.tall_panels };
-    simd.vectorize(Product::<L, N> { simd, panels, sources, target });
+    simd.vectorize(Product::<L, N> { simd, panels, inputs, target });
 }
 
 struct Product<'a, L: Lanes, const N: usize> {
     simd: L::Simd,
     panels: &'a [Panel<L::Scalar>],
-    sources: &'a [View<'a, L::Packed, N>],
+    inputs: &'a [View<'a, L::Packed, N>],
     target: View<'a, L::Packed, N>,
 }
 
@@ -99,15 +99,15 @@ impl<L: Lanes, const N: usize> WithSimd for Product<'_, L, N> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        let Self { simd, panels, sources, target } = self;
+        let Self { simd, panels, inputs, target } = self;
         for panel in panels {
             match panel.rows.len() {
-                1 => multiply::<L, N, 1>(simd, panel, sources, target),
-                2 => multiply::<L, N, 2>(simd, panel, sources, target),
-                3 => multiply::<L, N, 3>(simd, panel, sources, target),
-                4 => multiply::<L, N, 4>(simd, panel, sources, target),
-                5 => multiply::<L, N, 5>(simd, panel, sources, target),
-                _ => multiply::<L, N, MAX_HEIGHT>(simd, panel, sources, target),
+                1 => multiply::<L, N, 1>(simd, panel, inputs, target),
+                2 => multiply::<L, N, 2>(simd, panel, inputs, target),
+                3 => multiply::<L, N, 3>(simd, panel, inputs, target),
+                4 => multiply::<L, N, 4>(simd, panel, inputs, target),
+                5 => multiply::<L, N, 5>(simd, panel, inputs, target),
+                _ => multiply::<L, N, MAX_HEIGHT>(simd, panel, inputs, target),
             }
         }
     }
@@ -117,18 +117,18 @@ impl<L: Lanes, const N: usize> WithSimd for Product<'_, L, N> {
 fn multiply<L: Lanes, const N: usize, const HEIGHT: usize>(
     simd: L::Simd,
     panel: &Panel<L::Scalar>,
-    sources: &[View<L::Packed, N>],
+    inputs: &[View<L::Packed, N>],
     target: View<L::Packed, N>,
 ) {
     let zero = L::splat(simd, L::Scalar::default());
     let mut sums = [[zero.packed(); N]; HEIGHT];
     let mut weights = panel.weights.as_chunks::<HEIGHT>().0;
-    for (source, columns) in sources.iter().zip(&panel.columns) {
-        let (source_weights, later_weights) = weights.split_at(columns.len());
+    for (input, columns) in inputs.iter().zip(&panel.columns) {
+        let (input_weights, later_weights) = weights.split_at(columns.len());
         weights = later_weights;
-        for (&column, weights) in columns.iter().zip(source_weights) {
-            // SAFETY: `apply` checked that the source has a point for each column.
-            let values = unsafe { source.get_unchecked(column.into()) };
+        for (&column, weights) in columns.iter().zip(input_weights) {
+            // SAFETY: `apply` checked that the input has a point for each column.
+            let values = unsafe { input.get_unchecked(column.into()) };
             for row in 0..HEIGHT {
                 let weight = L::splat(simd, weights[row]);
                 for i in 0..N {

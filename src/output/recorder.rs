@@ -130,7 +130,7 @@ impl<'a> Recorder<'a> {
         // Checkpoints are cleared first, so that `--resume` cannot mix the earlier run with this.
         let earlier = checkpoints(folder.root()).into_iter().chain(others);
         for file in earlier.chain(self.final_tables.iter().map(|table| table.file.clone())) {
-            folder.clear(&file)?;
+            folder.move_or_remove(&file)?;
         }
         self.all_series().try_for_each(Series::clear_earlier_files)?;
         for HistoryTable { file, .. } in &self.histories {
@@ -153,7 +153,7 @@ impl<'a> Recorder<'a> {
         remove_leftovers(folder.root());
         let current = folder.root().join(checkpoints::file_name(simulation.flow.steps()));
         for newer in checkpoints(folder.root()).iter().take_while(|&file| *file != current) {
-            folder.clear(newer)?;
+            folder.move_or_remove(newer)?;
         }
         for HistoryTable { file, times, .. } in &self.histories {
             // Iteration rows with the current time belong to the next step, which is taken again.
@@ -168,7 +168,7 @@ impl<'a> Recorder<'a> {
         // Back up the old summary only if this restart discards some of the earlier run's results.
         let summary = folder.path(SUMMARY_FILE);
         if folder.has_backups() {
-            folder.clear(&summary)?;
+            folder.move_or_remove(&summary)?;
         } else if summary.exists() {
             std::fs::remove_file(&summary).map_err(cannot_write(&summary))?;
         }
@@ -307,7 +307,7 @@ impl<'a> Recorder<'a> {
         self.snapshots.iter().for_each(|series| series.save(&mut stored));
         self.writer.write_state(file, &options, stored, flow)?;
         // A snapshot takes precedence over a checkpoint of the same step, which is deleted later.
-        let (steps, mut newest) = (flow.steps(), self.job.folder.newest_state.borrow_mut());
+        let (steps, mut newest) = (flow.steps(), self.job.folder.newest_snapshot.borrow_mut());
         if options.elements.is_none() && newest.as_ref().is_none_or(|(step, _)| *step < steps) {
             *newest = Some((steps, file.to_owned()));
         }

@@ -44,7 +44,7 @@ impl Observer for Reporter<'_> {
         iterations.push([time, step.iterations.len() as f64]);
         residuals.extend(last_step.last().map(|&[_, residual]| [time, residual]));
         // The walls are measured whenever there is a new snapshot to draw the pictures from.
-        let newest_step = self.job.folder.newest_state.borrow().as_ref().map_or(0, |&(n, _)| n);
+        let newest_step = self.job.folder.newest_snapshot.borrow().as_ref().map_or(0, |&(n, _)| n);
         if newest_step > self.walls_step {
             self.data.contents.walls = self.measure_walls(flow)?;
             self.walls_step = newest_step;
@@ -69,7 +69,9 @@ impl<'a> Reporter<'a> {
         if is_fresh || folder.has_backups() {
             data = ReportData::default();
             for name in [REPORT_FILE, report_data::FILE] {
-                folder.clear(&folder.path(name)).unwrap_or_else(|error| folder.warn(error));
+                folder
+                    .move_or_remove(&folder.path(name))
+                    .unwrap_or_else(|error| folder.warn(error));
             }
         }
         let (walls, walls_step) = (WallMeter::for_report(flow, &simulation.forces), flow.steps());
@@ -139,7 +141,7 @@ impl<'a> Reporter<'a> {
             convergence: Convergence { iterations, residuals, last_step },
             case: self.job.case.to_toml(),
         };
-        if let Some((_, file)) = &*folder.newest_state.borrow() {
+        if let Some((_, file)) = &*folder.newest_snapshot.borrow() {
             let name = file.strip_prefix(folder.path("")).unwrap_or(file);
             self.data.snapshot_path = Some(name.display().to_string());
         }

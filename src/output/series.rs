@@ -55,11 +55,11 @@ impl<'a> Series<'a> {
         if self.folder.keeps_backups {
             for extension in [PYFRS, VTU] {
                 for stem in self.existing_stems(extension) {
-                    self.folder.clear(&self.path(format!("{stem}.{extension}")))?;
+                    self.folder.move_or_remove(&self.path(format!("{stem}.{extension}")))?;
                 }
             }
         }
-        if self.spec.vtu { self.folder.clear(&self.index_file()) } else { Ok(()) }
+        if self.spec.vtu { self.folder.move_or_remove(&self.index_file()) } else { Ok(()) }
     }
 
     /// Restores the file list from `stored`, or else numbers new files after the highest on disk.

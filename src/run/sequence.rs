@@ -15,14 +15,14 @@ use crate::output::checkpoints;
 
 pub struct Sequence<'a> {
     pub options: Options<'a>,
-    /// Whether this process has started a run that had no checkpoint to resume. Until then, runs
-    /// start even with no wall time left, so that each `--resume` makes progress.
-    has_fresh_run: bool,
+    /// Whether this process has started a run that had no checkpoint. While this is false, the
+    /// next run starts even with no wall time left, so that each `--resume` makes progress.
+    started_new_run: bool,
 }
 
 impl<'a> Sequence<'a> {
     pub fn new(options: Options<'a>) -> Self {
-        Self { options: Options { in_sequence: true, ..options }, has_fresh_run: false }
+        Self { options: Options { in_sequence: true, ..options }, started_new_run: false }
     }
 
     /// Calls [`run`] in the subfolder `name`, unless a signal arrived or the wall time is used up.
@@ -36,12 +36,13 @@ impl<'a> Sequence<'a> {
     ) -> Result<Option<T>> {
         let Options { folder, resume, stop, launched, wall_time, .. } = &self.options;
         let wall_time = wall_time.map(|limit| limit.saturating_sub(launched.elapsed()));
-        if self.has_fresh_run && wall_time == Some(Duration::ZERO) || stop.load(Ordering::Relaxed) {
+        if self.started_new_run && wall_time == Some(Duration::ZERO) || stop.load(Ordering::Relaxed)
+        {
             console::note(format!("stopped before {name}; --resume continues from there"));
             return Ok(None);
         }
         let (folder, launched) = (folder.join(name), Instant::now());
-        self.has_fresh_run |= !resume || checkpoints(&folder).is_empty();
+        self.started_new_run |= !resume || checkpoints(&folder).is_empty();
         let options = Options { folder, wall_time, launched, ..self.options.clone() };
         run(mesh, case, beginning, &options, extract)
     }

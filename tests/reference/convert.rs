@@ -17,7 +17,7 @@ fn ini_files(path: PathBuf) -> Vec<PathBuf> {
 }
 
 /// The case's settings as text, without the file and line that each came from.
-fn semantics(case: &Case) -> String {
+fn settings_of(case: &Case) -> String {
     let text = format!("{:?}", (&case.problem, &case.outputs, &case.device));
     let mut parts = text.split("Origin {");
     let first = parts.next().unwrap().to_owned();
@@ -36,6 +36,6 @@ fn every_ini_file_converts_to_the_same_case() {
             case.remarks
         );
         let converted = Case::parse(&case.to_toml(), Format::Toml, Path::new("case.toml"), &[]);
-        assert_eq!(semantics(&converted.unwrap()), semantics(&case), "{}", file.display());
+        assert_eq!(settings_of(&converted.unwrap()), settings_of(&case), "{}", file.display());
     }
 }

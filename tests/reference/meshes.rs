@@ -1,4 +1,4 @@
-//! One mesh in each form that Gmsh saves, the usual mistakes in meshes, and the flat file layout
+//! One mesh in each form that Gmsh saves, the usual mistakes in meshes, and the legacy layout
 //! of PyFR 1.12 to 2.1.
 
 use std::fs;

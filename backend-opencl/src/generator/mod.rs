@@ -8,8 +8,8 @@
 pub mod entry_point;
 mod products;
 mod recorder;
-mod tape;
 mod value;
+mod writer;
 
 use std::cell::RefCell;
 
@@ -19,7 +19,7 @@ use solver_core::backend::{
     ElementKernel, FieldId, FieldSize, KernelVisitor, MatrixType, OperatorId,
 };
 use solver_core::problem::Precision;
-use tape::Tape;
+use writer::Writer;
 
 use crate::GroupShape;
 
@@ -106,38 +106,38 @@ impl KernelVisitor for Generator<'_> {
 
     fn visit<K: ElementKernel>(self, kernel: &K) -> KernelCode {
         let record = |items: usize| {
-            let tape = RefCell::new(Tape::new(self.precision, self.shape.lanes, items));
-            let branch = |kind| Recorder::new(&self, &tape, kind).record(kernel);
+            let writer = RefCell::new(Writer::new(self.precision, self.shape.lanes, items));
+            let branch = |kind| Recorder::new(&self, &writer, kind).record(kernel);
             let branches: Vec<Branch> = (0..self.faces.len()).map(branch).collect();
-            (branches, tape.into_inner())
+            (branches, writer.into_inner())
         };
         // A dry run finds the longest loop, which sets the number of work-items per element.
-        let (_, Tape { longest_loop, .. }) = record(1);
+        let (_, Writer { longest_loop, .. }) = record(1);
         let loop_length = longest_loop.max(1);
         let max_items = (self.max_group_size / self.shape.lanes).max(1);
         let points_per_item = loop_length.div_ceil(max_items).max(self.shape.points_per_item);
         let items = loop_length.div_ceil(points_per_item);
-        let (branches, tape) = record(items);
+        let (branches, writer) = record(items);
         KernelCode {
-            text: self.assemble(&branches, &tape),
+            text: self.assemble(&branches, &writer),
             group_size: self.shape.lanes * items,
-            local_scalars: tape.local_scalars,
-            arguments: tape.arguments,
+            local_scalars: writer.local_scalars,
+            arguments: writer.arguments,
         }
     }
 }
 
 impl Generator<'_> {
     /// Joins the branches into one function, each behind a test of the block's kind.
-    fn assemble(&self, branches: &[Branch], tape: &Tape) -> String {
+    fn assemble(&self, branches: &[Branch], writer: &Writer) -> String {
         let lanes = self.shape.lanes;
-        let declare = |index| tape.declaration(index) + ",\n    ";
-        let parameters: String = (0..tape.arguments.len()).map(declare).collect();
+        let declare = |index| writer.declaration(index) + ",\n    ";
+        let parameters: String = (0..writer.arguments.len()).map(declare).collect();
         let mut text = format!("(\n    {parameters}__local real *staged, uint block)\n{{\n");
         text += "const uint id = get_local_id(0);\n";
         text += &format!("const uint lane = id % {lanes}, item = id / {lanes};\n");
 
-        let rows = |argument: usize, kind: usize| match tape.arguments[argument] {
+        let rows = |argument: usize, kind: usize| match writer.arguments[argument] {
             Argument::Field(id) | Argument::Matrices(id, _) => self.fields[id.0].rows(kind),
             _ => 0,
         };
@@ -159,7 +159,7 @@ impl Generator<'_> {
                 let skip = |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(f, k));
                 let earlier_kinds: String = (0..kind).map(skip).collect();
                 let row = format!("{earlier_kinds}(size_t)block_in_kind * {}", rows(f, kind));
-                let pointer = format!("{}f{f}", tape.c_type(f));
+                let pointer = format!("{}f{f}", writer.c_type(f));
                 text += &format!("{pointer} = a{f} + ({row}) * {lanes} + lane;\n");
             }
             text += &branches[kind].body;

@@ -1,4 +1,4 @@
-//! Code and tables for the product of an operator with sources in local memory.
+//! Generates the code and tables that multiply an operator's matrices by inputs in local memory.
 
 use std::iter::repeat;
 
@@ -6,9 +6,10 @@ use ndarray::Array2;
 use solver_core::backend::OperatorId;
 
 use super::value::literal;
-use super::{Argument, Tape};
+use super::{Argument, Writer};
 
-/// With this many lanes a whole warp has the same `item`, so `switch (item)` cannot diverge.
+/// With this many elements in a work-group, all threads of a warp have the same `item` (their index
+/// within an element), so `switch (item)` cannot diverge.
 const WARP_SIZE: usize = 32;
 
 /// With more nonzeros, weights written as literals would overflow the instruction cache.
@@ -27,9 +28,9 @@ pub struct OperatorTables {
     rows: usize,
     matrices: Vec<Array2<f64>>,
     patterns: Vec<Pattern>,
-    /// The weights, indexed as `[pair][row][2]`, so that one `real2` load fetches two terms.
+    /// The weights, indexed as `[term / 2][row][term % 2]`, for `real2` loads.
     pub weights: Vec<f64>,
-    /// The columns of the sparse matrices, indexed as `[quad][row][4]` for `uchar4` loads.
+    /// The sparse matrices' columns, indexed as `[term / 4][row][term % 4]`, for `uchar4` loads.
     pub columns: Vec<u8>,
 }
 
@@ -73,70 +74,72 @@ impl OperatorTables {
     }
 }
 
-/// One product of an operator with sources of `width` components in local memory.
+/// One product of an operator with inputs of `width` components in local memory.
 pub(super) struct Product<'a> {
     pub operator: OperatorId,
     pub tables: &'a OperatorTables,
-    /// The offset in local memory at which each source starts.
+    /// The offset in local memory at which each input starts.
     pub starts: Vec<usize>,
     pub width: usize,
 }
 
 impl Product<'_> {
-    /// Writes the sums, and leaves a loop over the result's points open. Returns the C expression
-    /// for the array that holds the result at the loop's point.
-    pub fn open_loop(&self, tape: &mut Tape) -> &'static str {
+    /// Emits the matrix product, then opens a loop over the output points for the caller to close.
+    /// Returns the C expression for the result's components at the current point.
+    pub fn emit(&self, writer: &mut Writer) -> &'static str {
         let OperatorTables { rows, ref matrices, ref patterns, .. } = *self.tables;
         let nonzeros = matrices.iter().flatten().filter(|&&weight| weight != 0.0).count();
         let dense = patterns.iter().any(|pattern| matches!(pattern, Pattern::Dense(_)));
-        if dense && tape.lanes >= WARP_SIZE && nonzeros <= MAX_LITERALS {
-            self.sum_with_literals(tape);
-        } else if tape.is_serial() || tape.iterations(rows) == 1 {
-            tape.open_loop(rows);
-            self.sum_with_tables(tape, &["i".into()]);
+        if dense && writer.lanes >= WARP_SIZE && nonzeros <= MAX_LITERALS {
+            self.sum_with_literals(writer);
+        } else if writer.is_serial() || writer.iterations(rows) == 1 {
+            writer.open_loop(rows);
+            self.sum_with_tables(writer, &["i".into()]);
             return "sum[0]";
         } else {
             // A work-item beyond the last row repeats that row, and its sum is dropped.
-            let row = |s: usize| format!("min(item + {}, {}u)", s * tape.items, rows - 1);
-            let item_rows: Vec<_> = (0..tape.iterations(rows)).map(row).collect();
-            self.sum_with_tables(tape, &item_rows);
+            let row = |s: usize| format!("min(item + {}, {}u)", s * writer.items, rows - 1);
+            let item_rows: Vec<_> = (0..writer.iterations(rows)).map(row).collect();
+            self.sum_with_tables(writer, &item_rows);
         }
-        tape.open_loop(rows);
+        writer.open_loop(rows);
         "sum[s]"
     }
 
     /// Writes separate code for each `item`, with the weights as literals. On a GPU, loading the
-    /// weights would cost as much as loading the sources.
-    fn sum_with_literals(&self, tape: &mut Tape) {
-        let (lanes, items, rows, width) = (tape.lanes, tape.items, self.tables.rows, self.width);
-        tape.line(format!("real sum[{}][{width}] = {{{{0}}}};", tape.iterations(rows)));
-        tape.line("switch (item) {");
+    /// weights would cost as much as loading the inputs.
+    fn sum_with_literals(&self, writer: &mut Writer) {
+        let (lanes, items, rows, width) =
+            (writer.lanes, writer.items, self.tables.rows, self.width);
+        writer.line(format!("real sum[{}][{width}] = {{{{0}}}};", writer.iterations(rows)));
+        writer.line("switch (item) {");
         for item in 0..items.min(rows) {
-            tape.line(format!("case {item}:"));
+            writer.line(format!("case {item}:"));
             for (matrix, start) in self.tables.matrices.iter().zip(&self.starts) {
                 let points = matrix.ncols();
                 for (column, n) in (0..points).flat_map(|c| (0..width).map(move |n| (c, n))) {
                     let offset = start + (n * points + column) * lanes;
                     let weights = matrix.column(column).into_iter().skip(item).step_by(items);
                     for (s, &weight) in weights.enumerate().filter(|(_, weight)| **weight != 0.0) {
-                        let weight = literal(weight, tape.precision);
-                        tape.line(format!("sum[{s}][{n}] += {weight} * staged[{offset} + lane];"));
+                        let weight = literal(weight, writer.precision);
+                        writer
+                            .line(format!("sum[{s}][{n}] += {weight} * staged[{offset} + lane];"));
                     }
                 }
             }
-            tape.line("break;");
+            writer.line("break;");
         }
-        tape.line("}");
+        writer.line("}");
     }
 
-    /// Sums all of a work-item's rows together, so that each source value is loaded once for them.
+    /// Sums all of a work-item's rows together, so that each input value is loaded once for them.
     /// `item_rows` are the C expressions for the rows' indices.
-    fn sum_with_tables(&self, tape: &mut Tape, item_rows: &[String]) {
+    fn sum_with_tables(&self, writer: &mut Writer, item_rows: &[String]) {
         let OperatorTables { rows, matrices, patterns, .. } = self.tables;
-        let (lanes, width) = (tape.lanes, self.width);
-        tape.line(format!("real sum[{}][{width}] = {{{{0}}}};", item_rows.len()));
+        let (lanes, width) = (writer.lanes, self.width);
+        writer.line(format!("real sum[{}][{width}] = {{{{0}}}};", item_rows.len()));
         for (s, row) in item_rows.iter().enumerate() {
-            tape.line(format!("const uint row{s} = {row};"));
+            writer.line(format!("const uint row{s} = {row};"));
         }
         // The number of terms in a row so far, and how many of them had their column looked up.
         let (mut terms, mut lookups) = (0, 0);
@@ -147,24 +150,24 @@ impl Product<'_> {
             };
             for known_column in columns {
                 let (pair, in_pair) = (terms / 2, terms % 2);
-                let (quad, in_quad) = (lookups / 4, lookups % 4);
+                let (group, in_group) = (lookups / 4, lookups % 4);
                 for s in 0..item_rows.len() {
                     if in_pair == 0 {
-                        let table = tape.argument(Argument::Weights(self.operator));
+                        let table = writer.argument(Argument::Weights(self.operator));
                         let load = format!("a{table}[{} + row{s}]", pair * rows);
-                        tape.line(format!("const real2 w{pair}_{s} = {load};"));
+                        writer.line(format!("const real2 w{pair}_{s} = {load};"));
                     }
-                    if known_column.is_none() && in_quad == 0 {
-                        let table = tape.argument(Argument::Columns(self.operator));
-                        let load = format!("a{table}[{} + row{s}]", quad * rows);
-                        tape.line(format!("const uchar4 c{quad}_{s} = {load};"));
+                    if known_column.is_none() && in_group == 0 {
+                        let table = writer.argument(Argument::Columns(self.operator));
+                        let load = format!("a{table}[{} + row{s}]", group * rows);
+                        writer.line(format!("const uchar4 c{group}_{s} = {load};"));
                     }
-                    let looked_up = || format!("c{quad}_{s}.s{in_quad}");
+                    let looked_up = || format!("c{group}_{s}.s{in_group}");
                     let column = known_column.map_or_else(looked_up, |column| column.to_string());
                     for n in 0..width {
                         let first = start + n * matrix.ncols() * lanes;
                         let value = format!("staged[{column} * {lanes} + lane + {first}]");
-                        tape.line(format!("sum[{s}][{n}] += w{pair}_{s}.s{in_pair} * {value};"));
+                        writer.line(format!("sum[{s}][{n}] += w{pair}_{s}.s{in_pair} * {value};"));
                     }
                 }
                 terms += 1;

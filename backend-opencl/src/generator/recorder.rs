@@ -10,7 +10,7 @@ use solver_core::vector::Vector;
 
 use super::products::Product;
 use super::value::Value;
-use super::{Argument, Branch, Generator, Tape};
+use super::{Argument, Branch, Generator, Writer};
 
 /// The most local memory that the reductions may take, in scalars.
 const MAX_REDUCTION_SCALARS: usize = 3072;
@@ -32,16 +32,16 @@ pub struct View {
     width: usize,
 }
 
-/// A product that is deferred, so that consecutive products can share their sources and barriers.
+/// A product that is deferred, so that consecutive products can share their inputs and barriers.
 struct PendingProduct {
     operator: OperatorId,
-    sources: Vec<View>,
+    inputs: Vec<View>,
     target: View,
 }
 
 pub struct Recorder<'t> {
     generator: &'t Generator<'t>,
-    tape: &'t RefCell<Tape>,
+    writer: &'t RefCell<Writer>,
     kind: usize,
     /// See [`Branch::block_fields`].
     block_fields: Vec<usize>,
@@ -52,11 +52,11 @@ pub struct Recorder<'t> {
 }
 
 impl<'t> Recorder<'t> {
-    pub fn new(generator: &'t Generator<'t>, tape: &'t RefCell<Tape>, kind: usize) -> Self {
+    pub fn new(generator: &'t Generator<'t>, writer: &'t RefCell<Writer>, kind: usize) -> Self {
         let (block_fields, pending) = (Vec::new(), Vec::new());
         Self {
             generator,
-            tape,
+            writer,
             kind,
             block_fields,
             private_arrays: 0,
@@ -67,20 +67,20 @@ impl<'t> Recorder<'t> {
 
     pub(super) fn record(mut self, kernel: &impl ElementKernel) -> Branch {
         let reductions = kernel.totals();
-        (0..reductions.len()).for_each(|j| self.tape().line(format!("real total{j} = 0;")));
+        (0..reductions.len()).for_each(|j| self.writer().line(format!("real total{j} = 0;")));
         kernel.run(&mut self);
         self.flush_products();
         self.reduce_totals(&reductions);
-        Branch { body: self.tape().take_body(), block_fields: self.block_fields }
+        Branch { body: self.writer().take_body(), block_fields: self.block_fields }
     }
 
-    fn tape(&self) -> RefMut<'t, Tape> {
-        self.tape.borrow_mut()
+    fn writer(&self) -> RefMut<'t, Writer> {
+        self.writer.borrow_mut()
     }
 
     /// Adds `field` to [`Branch::block_fields`], and returns its argument's index.
     fn block_field(&mut self, field: Argument) -> usize {
-        let argument = self.tape().argument(field);
+        let argument = self.writer().argument(field);
         if !self.block_fields.contains(&argument) {
             self.block_fields.push(argument);
         }
@@ -98,8 +98,8 @@ impl<'t> Recorder<'t> {
                 format!("f{argument}[({point}) * {pitch} + {offset}]")
             }
             Storage::Across { field, per_face } => {
-                let argument = self.tape().argument(Argument::Field(field));
-                self.tape().argument(Argument::Links);
+                let argument = self.writer().argument(Argument::Field(field));
+                self.writer().argument(Argument::Links);
                 let face = format!("block * {} + {point} / {per_face}", Layout::LINK_ROWS);
                 let link = format!("links[({face}) * {lanes} + lane]");
                 let slot = format!("(size_t)({link} / {lanes}) * {}", per_face * pitch);
@@ -111,25 +111,25 @@ impl<'t> Recorder<'t> {
     }
 
     fn load<const N: usize>(&mut self, view: View, point: &str) -> Values<'t, N> {
-        Vector(array::from_fn(|n| Value::declare(self.tape, self.access(view, point, n))))
+        Vector(array::from_fn(|n| Value::declare(self.writer, self.access(view, point, n))))
     }
 
     /// Assigns the C expression `value(n)` to each component n of a view, at the loop's point.
     fn store(&mut self, view: View, value: impl Fn(usize) -> String) {
         if let Storage::Field(field) = view.storage {
-            let argument = self.tape().argument(Argument::Field(field));
-            self.tape().written.push(argument);
+            let argument = self.writer().argument(Argument::Field(field));
+            self.writer().written.push(argument);
         }
         for n in 0..view.width {
             let target = self.access(view, "i", n);
-            self.tape().line(format!("  {target} = {};", value(n)));
+            self.writer().line(format!("  {target} = {};", value(n)));
         }
     }
 
     /// Emits a barrier if one is needed before local memory is overwritten.
     fn claim_local_memory(&mut self) {
         if mem::replace(&mut self.local_in_use, true) {
-            self.tape().barrier();
+            self.writer().barrier();
         }
     }
 
@@ -139,64 +139,64 @@ impl<'t> Recorder<'t> {
         let (lanes, mut starts, mut next) = (self.generator.shape.lanes, Vec::new(), 0);
         for &view in views {
             starts.push(next);
-            self.tape().open_loop(view.points);
+            self.writer().open_loop(view.points);
             for n in 0..view.width {
                 let value = self.access(view, "i", n);
-                self.tape().line(format!("  staged[{next} + i * {lanes} + lane] = {value};"));
+                self.writer().line(format!("  staged[{next} + i * {lanes} + lane] = {value};"));
                 next += view.points * lanes;
             }
-            self.tape().line("}}");
+            self.writer().line("}}");
         }
-        self.tape().reserve(next);
-        self.tape().barrier();
+        self.writer().reserve(next);
+        self.writer().barrier();
         starts
     }
 
-    /// Emits the pending products: all sources go to local memory, then work-items sum their rows.
+    /// Emits the pending products: all inputs go to local memory, then work-items sum their rows.
     fn flush_products(&mut self) {
         let pending = mem::take(&mut self.pending);
         if pending.is_empty() {
             return;
         }
         let mut views = Vec::new();
-        for &source in pending.iter().flat_map(|product| &product.sources) {
-            views.extend((!views.contains(&source)).then_some(source));
+        for &input in pending.iter().flat_map(|product| &product.inputs) {
+            views.extend((!views.contains(&input)).then_some(input));
         }
         let view_starts = self.copy_to_local(&views);
-        let start_of = |source| Some(view_starts[views.iter().position(|view| view == source)?]);
-        for PendingProduct { operator, sources, target } in &pending {
+        let start_of = |input| Some(view_starts[views.iter().position(|view| view == input)?]);
+        for PendingProduct { operator, inputs, target } in &pending {
             let (operator, width) = (*operator, target.width);
-            let starts = sources.iter().filter_map(start_of).collect();
+            let starts = inputs.iter().filter_map(start_of).collect();
             let tables = &self.generator.operators[operator.0];
-            self.tape().line("{");
-            let sum = Product { operator, tables, starts, width }.open_loop(&mut self.tape());
+            self.writer().line("{");
+            let sum = Product { operator, tables, starts, width }.emit(&mut self.writer());
             self.store(*target, |n| format!("{sum}[{n}]"));
-            self.tape().line("}}}");
+            self.writer().line("}}}");
         }
     }
 
     /// Reduces the totals over the work-group, in a fixed order and without the padding lanes.
     fn reduce_totals(&mut self, reductions: &[Reduction]) {
         let (lanes, kind, count) = (self.generator.shape.lanes, self.kind, reductions.len());
-        let group = lanes * self.tape().items;
+        let group = lanes * self.writer().items;
         // The odd pitch avoids bank conflicts between the work-items that do the reducing.
         let pitch = group + 1;
         let per_round = (MAX_REDUCTION_SCALARS / pitch).clamp(1, group);
         for (first, round) in (0..).step_by(per_round).zip(reductions.chunks(per_round)) {
             self.claim_local_memory();
-            let mut tape = self.tape();
-            tape.argument(Argument::ElementCounts);
-            tape.argument(Argument::Totals);
-            tape.reserve(round.len() * pitch);
+            let mut writer = self.writer();
+            writer.argument(Argument::ElementCounts);
+            writer.argument(Argument::Totals);
+            writer.reserve(round.len() * pitch);
             let is_element = format!("block_in_kind * {lanes} + lane < counts.s{kind}");
             for j in 0..round.len() {
                 let (row, total) = (j * pitch, first + j);
-                tape.line(format!("staged[{row} + id] = {is_element} ? total{total} : 0;"));
+                writer.line(format!("staged[{row} + id] = {is_element} ? total{total} : 0;"));
             }
             let maxima = (0..round.len()).filter(|&j| round[j] == Reduction::Max);
             let is_max: String = maxima.map(|j| format!(" || id == {j}")).collect();
-            tape.barrier();
-            tape.line(format!(
+            writer.barrier();
+            writer.line(format!(
                 "if (id < {}) {{\n  wide sum = 0, greatest = 0;\n  \
                  for (uint k = 0; k < {group}; k++) {{\n    \
                  const wide term = staged[id * {pitch} + k];\n    \
@@ -220,11 +220,11 @@ impl<'t> Machine for Recorder<'t> {
     }
 
     fn uniform(&mut self, value: f64) -> Value<'t> {
-        Value::argument(self.tape, Argument::Uniform(value))
+        Value::argument(self.writer, Argument::Uniform(value))
     }
 
     fn parameter(&mut self, index: usize) -> Value<'t> {
-        Value::argument(self.tape, Argument::Parameter(index))
+        Value::argument(self.writer, Argument::Parameter(index))
     }
 
     fn open<const N: usize>(&mut self, Field(field): Field<N>) -> View {
@@ -234,8 +234,8 @@ impl<'t> Machine for Recorder<'t> {
 
     fn scratch<const N: usize>(&mut self, points: usize) -> View {
         self.private_arrays += 1;
-        let iterations = self.tape().iterations(points);
-        self.tape().line(format!("real t{}[{iterations}][{N}];", self.private_arrays));
+        let iterations = self.writer().iterations(points);
+        self.writer().line(format!("real t{}[{iterations}][{N}];", self.private_arrays));
         View { storage: Storage::Private(self.private_arrays), points, stride: N, width: N }
     }
 
@@ -246,10 +246,10 @@ impl<'t> Machine for Recorder<'t> {
     /// Yields one symbolic point, so that the loop's body is recorded once, and then ends the loop.
     fn points(&mut self, count: usize) -> Self::Points {
         self.flush_products();
-        self.tape().open_loop(count);
-        let tape = self.tape;
+        self.writer().open_loop(count);
+        let writer = self.writer;
         Box::new(iter::once(Point(0)).chain(iter::from_fn(move || {
-            tape.borrow_mut().line("}}");
+            writer.borrow_mut().line("}}");
             None
         })))
     }
@@ -272,24 +272,24 @@ impl<'t> Machine for Recorder<'t> {
         View { storage: Storage::Across { field, per_face }, points, stride: N, width: N }
     }
 
-    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[View], target: View) {
-        let is_read = |view: View| sources.iter().any(|source| source.storage == view.storage);
+    fn product<const N: usize>(&mut self, operator: OperatorId, inputs: &[View], target: View) {
+        let is_read = |view: View| inputs.iter().any(|input| input.storage == view.storage);
         if self.pending.iter().any(|earlier| is_read(earlier.target)) {
             self.flush_products();
         }
-        self.pending.push(PendingProduct { operator, sources: sources.to_vec(), target });
+        self.pending.push(PendingProduct { operator, inputs: inputs.to_vec(), target });
     }
 
-    fn element_product<const N: usize>(&mut self, matrices: FieldId, source: View, target: View) {
+    fn element_product<const N: usize>(&mut self, matrices: FieldId, input: View, target: View) {
         self.flush_products();
-        self.copy_to_local(&[source]);
+        self.copy_to_local(&[input]);
         let matrix_type =
             self.generator.fields[matrices.0].matrix_type.expect("the field holds matrices");
         let argument = self.block_field(Argument::Matrices(matrices, matrix_type));
-        let (lanes, points) = (self.generator.shape.lanes, source.points);
-        self.tape().open_loop(target.points);
-        self.tape().line(format!("real sum[{N}] = {{0}};"));
-        self.tape().line(format!("#pragma unroll 4\nfor (uint k = 0; k < {points}; k++) {{"));
+        let (lanes, points) = (self.generator.shape.lanes, input.points);
+        self.writer().open_loop(target.points);
+        self.writer().line(format!("real sum[{N}] = {{0}};"));
+        self.writer().line(format!("#pragma unroll 4\nfor (uint k = 0; k < {points}; k++) {{"));
         for (row, n) in (0..N).flat_map(|row| (0..N).map(move |n| (row, n))) {
             let entry = format!("(i * {N} + {row}) * {} + k * {N} + {n}", points * N);
             let mut weight = format!("f{argument}[({entry}) * {lanes}]");
@@ -297,11 +297,11 @@ impl<'t> Machine for Recorder<'t> {
                 weight = format!("as_float((uint){weight} << 16)");
             }
             let value = format!("staged[({} + k) * {lanes} + lane]", n * points);
-            self.tape().line(format!("  sum[{row}] += {weight} * {value};"));
+            self.writer().line(format!("  sum[{row}] += {weight} * {value};"));
         }
-        self.tape().line("}");
+        self.writer().line("}");
         self.store(target, |n| format!("sum[{n}]"));
-        self.tape().line("}}");
+        self.writer().line("}}");
     }
 
     fn may_be_negative(&mut self, _: Value<'t>) -> bool {
@@ -309,7 +309,7 @@ impl<'t> Machine for Recorder<'t> {
     }
 
     fn total(&mut self, index: usize, reduction: Reduction, value: Value<'t>) {
-        let joined = reduction.join(Value::declare(self.tape, format!("total{index}")), value);
-        self.tape().line(format!("  total{index} = {joined};"));
+        let joined = reduction.join(Value::declare(self.writer, format!("total{index}")), value);
+        self.writer().line(format!("  total{index} = {joined};"));
     }
 }

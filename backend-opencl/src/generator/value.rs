@@ -1,4 +1,4 @@
-//! The number type whose arithmetic writes C statements to a [`Tape`].
+//! The number type whose arithmetic writes C statements to a [`Writer`].
 
 use std::cell::RefCell;
 use std::fmt;
@@ -7,7 +7,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 use solver_core::problem::Precision;
 use solver_core::real::{Function, Function2, Real};
 
-use super::{Argument, Tape};
+use super::{Argument, Writer};
 
 /// A number as a C expression.
 pub fn literal(x: f64, precision: Precision) -> String {
@@ -29,18 +29,18 @@ enum Operand {
 /// A number in the generated code.
 #[derive(Clone, Copy)]
 pub struct Value<'t> {
-    tape: &'t RefCell<Tape>,
+    writer: &'t RefCell<Writer>,
     operand: Operand,
 }
 
 impl<'t> Value<'t> {
     /// Declares a new variable that holds `expression`.
-    pub fn declare(tape: &'t RefCell<Tape>, expression: String) -> Self {
-        Self { tape, operand: Operand::Variable(tape.borrow_mut().declare(&expression)) }
+    pub fn declare(writer: &'t RefCell<Writer>, expression: String) -> Self {
+        Self { writer, operand: Operand::Variable(writer.borrow_mut().declare(&expression)) }
     }
 
-    pub fn argument(tape: &'t RefCell<Tape>, argument: Argument) -> Self {
-        Self { tape, operand: Operand::Argument(tape.borrow_mut().argument(argument)) }
+    pub fn argument(writer: &'t RefCell<Writer>, argument: Argument) -> Self {
+        Self { writer, operand: Operand::Argument(writer.borrow_mut().argument(argument)) }
     }
 }
 
@@ -58,7 +58,7 @@ impl fmt::Display for Value<'_> {
 macro_rules! in_c {
     ($($method:ident($($operand:ident),*) = $expression:literal;)*) => {$(
         fn $method(self $(, $operand: Self)*) -> Self {
-            Self::declare(self.tape, format!($expression, self $(, $operand)*))
+            Self::declare(self.writer, format!($expression, self $(, $operand)*))
         }
     )*};
 }
@@ -102,15 +102,15 @@ impl Real for Value<'_> {
     }
 
     fn constant(self, value: f64) -> Self {
-        Self { operand: Operand::Literal(value, self.tape.borrow().precision), ..self }
+        Self { operand: Operand::Literal(value, self.writer.borrow().precision), ..self }
     }
 
     fn call(self, function: Function) -> Self {
-        Self::declare(self.tape, format!("{}({self})", c_name(function)))
+        Self::declare(self.writer, format!("{}({self})", c_name(function)))
     }
 
     fn call2(self, function: Function2, other: Self) -> Self {
-        Self::declare(self.tape, format!("{}({self}, {other})", c_name(function)))
+        Self::declare(self.writer, format!("{}({self}, {other})", c_name(function)))
     }
 }
 

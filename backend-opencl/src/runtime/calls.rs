@@ -1,4 +1,4 @@
-//! The single path into the OpenCL library. It names the call in each error and informs the probe.
+//! The single path into the OpenCL library. It names the call in each error and informs the tracer.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use opencl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE, error_text
 use opencl3::types::cl_int;
 use solver_core::error::BackendError;
 
-use super::probe::Probe;
+use super::tracer::Tracer;
 use crate::Result;
 
 /// An OpenCL object: a platform, device, context, queue, program, kernel, buffer or event.
@@ -43,14 +43,14 @@ impl From<Failure> for BackendError {
 #[derive(Clone)]
 pub(super) struct Library {
     functions: &'static OpenClRuntime,
-    probe: Option<Arc<Probe>>,
+    tracer: Option<Arc<Tracer>>,
 }
 
 impl Library {
     /// Loads the library, or returns the system's reason why that failed.
-    pub fn load(probe: Option<Probe>) -> Result<Self, String> {
+    pub fn load(tracer: Option<Tracer>) -> Result<Self, String> {
         let functions = cl3::load_library().as_ref().map_err(ToString::to_string)?;
-        Ok(Self { functions, probe: probe.map(Arc::new) })
+        Ok(Self { functions, tracer: tracer.map(Arc::new) })
     }
 
     /// Makes the call `name`, which acts on `object`. Use this through the macro [`call`].
@@ -61,7 +61,7 @@ impl Library {
         object: *mut c_void,
         function: impl FnOnce(&OpenClRuntime) -> Option<cl_int>,
     ) -> Result<(), Failure> {
-        let injected = self.probe.as_ref().and_then(|probe| probe.before_call(name, object));
+        let injected = self.tracer.as_ref().and_then(|tracer| tracer.before_call(name, object));
         let status = injected.or_else(|| function(self.functions));
         match status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
             CL_SUCCESS => Ok(()),
@@ -81,8 +81,8 @@ impl Library {
             object = function(functions, &mut status)?;
             Some(status)
         })?;
-        if let Some(probe) = &self.probe {
-            probe.trace("new", name, object);
+        if let Some(tracer) = &self.tracer {
+            tracer.trace("new", name, object);
         }
         Ok(Handle(object))
     }

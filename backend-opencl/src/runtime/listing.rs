@@ -17,7 +17,7 @@ use opencl3::platform::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 use solver_core::error::BackendError;
 
 use super::calls::{Failure, Handle, Library, call, get_number, get_text};
-use super::probe::Probe;
+use super::tracer::Tracer;
 use crate::Result;
 
 /// The environment variables by which job schedulers hide GPUs from NVIDIA's and AMD's drivers.
@@ -80,14 +80,14 @@ pub struct Devices {
 impl Devices {
     /// Queries each platform for its devices. If there are none, the error says what to install.
     pub fn list() -> Result<Self> {
-        Self::list_with(Probe::from_environment()?)
+        Self::list_with(Tracer::from_environment()?)
     }
 
-    pub(super) fn list_with(probe: Option<Probe>) -> Result<Self> {
+    pub(super) fn list_with(tracer: Option<Tracer>) -> Result<Self> {
         // While one thread initialises PoCL, PoCL tells all other threads that it has no devices.
         static LISTING: Mutex<()> = Mutex::new(());
         let _guard = LISTING.lock();
-        let library = Library::load(probe).map_err(|reason| {
+        let library = Library::load(tracer).map_err(|reason| {
             let cause = format!("there is no usable OpenCL library\n  note: {reason}");
             BackendError(format!("{cause}\n  help: {INSTALL_HELP}"))
         })?;

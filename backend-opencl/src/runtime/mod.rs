@@ -11,10 +11,10 @@ mod choice;
 mod device;
 mod kernels;
 mod listing;
-mod probe;
 mod programs;
 #[cfg(test)]
 mod tests;
+mod tracer;
 
 pub use buffers::Buffer;
 pub use choice::Choice;

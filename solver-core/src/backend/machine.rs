@@ -86,21 +86,21 @@ pub trait Machine {
     /// points on each face. The values beyond a boundary are zero.
     fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::View<N>;
 
-    /// Sets `target` to the sum of the operator's matrices, each applied to one of `sources`. The
-    /// target must not be one of the sources.
+    /// Sets `target` to the sum of the operator's matrices, each applied to one of `inputs`. The
+    /// target must not be one of the inputs.
     fn product<const N: usize>(
         &mut self,
         operator: OperatorId,
-        sources: &[Self::View<N>],
+        inputs: &[Self::View<N>],
         target: Self::View<N>,
     );
 
-    /// Multiplies all values of `source`, as one vector, by a square matrix that differs from
+    /// Multiplies all values of `input`, as one vector, by a square matrix that differs from
     /// element to element, into `target`. The field `matrices` holds each matrix by rows.
     fn element_product<const N: usize>(
         &mut self,
         matrices: FieldId,
-        source: Self::View<N>,
+        input: Self::View<N>,
         target: Self::View<N>,
     );
 

@@ -122,14 +122,14 @@ impl<'a> Machine for Surveyor<'a> {
         Some(field.0)
     }
 
-    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[View], target: View) {
-        self.survey.read.extend(sources.iter().flatten());
+    fn product<const N: usize>(&mut self, operator: OperatorId, inputs: &[View], target: View) {
+        self.survey.read.extend(inputs.iter().flatten());
         self.survey.written.extend(target);
         self.survey.products.push((operator, N));
     }
 
-    fn element_product<const N: usize>(&mut self, matrices: FieldId, source: View, target: View) {
-        self.survey.read.extend(source.into_iter().chain([matrices]));
+    fn element_product<const N: usize>(&mut self, matrices: FieldId, input: View, target: View) {
+        self.survey.read.extend(input.into_iter().chain([matrices]));
         self.survey.written.extend(target);
     }
 
@@ -201,9 +201,9 @@ impl Real for FlopCounter<'_> {
 mod tests {
     use super::*;
 
-    /// Copies the neighbours' values of `source` to `target`.
+    /// Copies the neighbours' values of `input` to `target`.
     struct CopyAcross {
-        source: Field<1>,
+        input: Field<1>,
         target: Field<1>,
     }
 
@@ -211,9 +211,9 @@ mod tests {
         const NAME: &'static str = "copy_across";
 
         fn run<M: Machine>(&self, machine: &mut M) {
-            let (source, target) = (machine.across(self.source, 1), machine.open(self.target));
+            let (input, target) = (machine.across(self.input, 1), machine.open(self.target));
             for point in machine.points(3) {
-                let value = machine.get(source, point);
+                let value = machine.get(input, point);
                 machine.set(target, point, value);
             }
         }
@@ -221,11 +221,11 @@ mod tests {
 
     #[test]
     fn writing_a_field_that_is_read_across_faces_is_a_data_race() {
-        let survey = |source, target| {
+        let survey = |input, target| {
             let counter = FlopCounter { flops: &Cell::new(0) };
-            let [source, target] = [source, target].map(|id| Field(FieldId(id)));
+            let [input, target] = [input, target].map(|id| Field(FieldId(id)));
             let surveyor = Surveyor { kind: 0, counter, survey: Survey::default() };
-            surveyor.visit(&CopyAcross { source, target })
+            surveyor.visit(&CopyAcross { input, target })
         };
         assert!(survey(0, 0).has_data_race());
         assert!(!survey(0, 1).has_data_race());

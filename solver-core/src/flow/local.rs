@@ -53,7 +53,7 @@ impl LocalFlow {
     /// if `start` has all of the stepper's `carried_fields`.
     pub fn load(&mut self, start: &Checkpoint) -> Result<()> {
         self.device.write_state(self.state, &start.state)?;
-        self.clock = Clock::new(self.clock.run, start.time, start.steps, &start.scalars);
+        self.clock = Clock::new(self.clock.settings, start.time, start.steps, &start.scalars);
         let Driver::Unsteady(stepper) = &mut self.driver else { return Ok(()) };
         stepper.reset_pressure_guess(&mut self.device)?;
         let carried = stepper.carried_fields();

@@ -102,9 +102,10 @@ impl<'a, M: Machine> Faces<'a, M> {
         let mut flux = self.theta.common_flux(inner, outer, n);
         for index in 0..self.conditions.len() {
             if let Some((condition, mask)) = self.condition(m, at, index)
-                && let Some(special) = condition.special_flux(self.theta, inner, outer, n)
+                && let Some(inviscid) =
+                    condition.inviscid_flux_override(self.theta, inner, outer, n)
             {
-                flux = flux.replaced_if_negative(mask, special);
+                flux = flux.replaced_if_negative(mask, inviscid);
             }
         }
         flux

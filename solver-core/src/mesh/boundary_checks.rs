@@ -7,8 +7,8 @@ use super::plane::{Extent, cross, dot, format_point, minus};
 use super::{EdgeGroup, Face, Mesh};
 use crate::error::{InputError, Origin, Warning};
 
-/// Rejects a mesh that still has unassigned faces, with the likeliest reason. `groups` holds all
-/// the file's groups, or is `None` if the file also has periodic pairs.
+/// Rejects a mesh with faces that have neither a neighbour nor a boundary, and names the likeliest
+/// cause. `groups` is the mesh file's physical groups, or `None` if some became periodic pairs.
 pub fn check_all_assigned(mesh: &Mesh, groups: Option<&[EdgeGroup]>) -> Result<(), InputError> {
     let unassigned = mesh.unassigned_faces();
     let Some(&first) = unassigned.first() else { return Ok(()) };

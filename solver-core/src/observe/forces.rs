@@ -51,7 +51,7 @@ impl ForceMeter {
         let mut velocities = vec![None; flow.mesh().boundaries().len()];
         for boundary in &flow.problem().boundaries {
             if let Some(index) = flow.mesh().boundary(&boundary.name)
-                && boundary.condition.is_no_slip()
+                && boundary.condition.imposes_full_velocity()
             {
                 velocities[index] = Some([U, V].map(|variable| boundary.values[variable].clone()));
             }

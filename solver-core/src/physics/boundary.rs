@@ -31,7 +31,7 @@ pub enum Condition {
     FixedPressure,
     /// PyFR's `ac-char-riem-inv`: imposes the incoming Riemann invariant of the given state.
     FarField {
-        /// A ζ for this boundary alone.
+        /// The artificial compressibility ζ at this boundary, if it overrides the global one.
         compressibility: Option<f64>,
         /// The number of Newton iterations for the ghost state.
         iterations: usize,
@@ -89,7 +89,7 @@ impl Condition {
     }
 
     /// Whether both components of the velocity are imposed in the viscous terms, as on a wall.
-    pub fn is_no_slip(self) -> bool {
+    pub fn imposes_full_velocity(self) -> bool {
         match self {
             Wall | Inflow => true,
             FixedVelocity | Slip | Mirror | Outflow | FixedPressure | FarField { .. } => false,
@@ -106,7 +106,7 @@ impl Condition {
 
     /// The inviscid flux, for the types that do not use [`Parameters::common_flux`].
     #[inline(always)]
-    pub(crate) fn special_flux<R: Real>(
+    pub(crate) fn inviscid_flux_override<R: Real>(
         self,
         theta: Parameters<R>,
         inner: State<R>,

@@ -19,7 +19,7 @@ pub(crate) struct Clock {
     pub time: f64,
     pub steps: u64,
     /// The run's start, end and kind of steps.
-    pub run: Time,
+    pub settings: Time,
     /// The time and step number from which fixed steps count, so that round-off cannot accumulate.
     origin_time: f64,
     origin_steps: u64,
@@ -34,10 +34,10 @@ pub(super) struct Interval {
 
 impl Clock {
     /// A clock at `time`. Reuses the origin saved in `scalars` if its fixed steps lead to `time`.
-    pub fn new(run: Time, time: f64, steps: u64, scalars: &BTreeMap<String, f64>) -> Self {
-        let clock = Self { time, steps, run, origin_time: time, origin_steps: steps };
+    pub fn new(settings: Time, time: f64, steps: u64, scalars: &BTreeMap<String, f64>) -> Self {
+        let clock = Self { time, steps, settings, origin_time: time, origin_steps: steps };
         if let (Stepping::Fixed(step), Some(&origin_time), Some(&origin_steps)) =
-            (run.stepping, scalars.get("origin-time"), scalars.get("origin-steps"))
+            (settings.stepping, scalars.get("origin-time"), scalars.get("origin-steps"))
         {
             let saved = Self { origin_time, origin_steps: steps.min(origin_steps as u64), ..clock };
             if (saved.on_grid(steps, step) - time).abs() < TIME_TOLERANCE * step {
@@ -54,7 +54,7 @@ impl Clock {
 
     /// The next step of the fixed length `step`, fitted to the end of the run.
     pub(super) fn next_fixed_interval(&self, step: f64) -> Interval {
-        let (next, end) = (self.on_grid(self.steps + 1, step), self.run.end);
+        let (next, end) = (self.on_grid(self.steps + 1, step), self.settings.end);
         if next < end - SHORTEST_LAST_STEP * step {
             return Interval { length: step, end: next };
         }
@@ -65,7 +65,7 @@ impl Clock {
 
     /// The interval up to `next_output` or the run's end, for adaptive steps of the `usual` length.
     pub(super) fn interval_to_output(&self, next_output: f64, usual: f64) -> Interval {
-        let (now, last, shortest) = (self.time, self.run.end, SHORTEST_ADAPTIVE_STEP * usual);
+        let (now, last, shortest) = (self.time, self.settings.end, SHORTEST_ADAPTIVE_STEP * usual);
         let wanted = if next_output > now { next_output.max(now + shortest) } else { last };
         let end = if wanted < last - shortest { wanted } else { last };
         Interval { length: end - now, end }

@@ -80,7 +80,7 @@ impl TimeStepper {
         next_output: f64,
     ) -> Result<StepReport, FlowError> {
         let mut report = StepReport::default();
-        if let Stepping::Fixed(step) = clock.run.stepping {
+        if let Stepping::Fixed(step) = clock.settings.stepping {
             let mut interval = clock.next_fixed_interval(step);
             while clock.time < interval.end {
                 self.advance(device, equations, clock, interval, &mut report)?;
@@ -107,7 +107,7 @@ impl TimeStepper {
         report: &mut StepReport,
     ) -> Result<(), FlowError> {
         // The first step projects the initial velocity, so its error and increments are ignored.
-        let (time, is_first) = (clock.time, clock.time == clock.run.start);
+        let (time, is_first) = (clock.time, clock.time == clock.settings.start);
         let (q, viscosity) = (self.state.values, equations.parameters.viscosity);
         let cap = self.control.map_or(Ok(f64::MAX), |c| c.instability_cap(device, q, viscosity))?;
         for attempt in 0.. {

@@ -20,8 +20,8 @@ pub(super) fn parse_list(text: &str) -> Result<Value, String> {
     if !scanner.is_done() {
         return Err(scanner.expected("`,`"));
     }
-    let is_bracketed = items.len() == 1 && !text.trim_end().ends_with(',');
-    Ok(if is_bracketed { items.remove(0) } else { Value::List(items) })
+    let is_single_value = items.len() == 1 && !text.trim_end().ends_with(',');
+    Ok(if is_single_value { items.remove(0) } else { Value::List(items) })
 }
 
 impl<'a> Scanner<'a> {

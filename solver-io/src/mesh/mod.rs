@@ -1,7 +1,7 @@
 //! Mesh files: Gmsh's, and PyFR's in both of its layouts.
 
-mod flat;
 mod gmsh;
+mod legacy;
 mod pyfrm;
 
 use std::fs::File;
@@ -37,7 +37,8 @@ pub struct MeshFile {
 /// How a mesh is read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MeshOptions {
-    /// The options for a Gmsh file. For a `.pyfrm`, they only select the `$Periodic` links to use.
+    /// The options for a Gmsh file. A `.pyfrm` uses only `boundaries`: the groups that it names
+    /// are not joined by the periodic node pairs that were kept from Gmsh.
     pub build: BuildOptions,
     /// The scale factor for the original Gmsh coordinates. A scaled `.pyfrm` is not scaled twice.
     pub scale: f64,
@@ -82,8 +83,8 @@ pub fn read_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputEr
 
 fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputError> {
     let (file, origin) = (h5::open(path)?, Origin::file(path));
-    let [is_flat, is_snapshot] = ["mesh_uuid", "stats"].map(|name| file.link_exists(name));
-    let read = if is_flat { flat::read } else { pyfrm::read };
+    let [is_legacy, is_snapshot] = ["mesh_uuid", "stats"].map(|name| file.link_exists(name));
+    let read = if is_legacy { legacy::read } else { pyfrm::read };
     let stored = if is_snapshot { Err("it is a snapshot".into()) } else { read(&file) };
     let Pyfrm { raw, uuid, scale } = stored.map_err(|error| {
         origin.refuse(
@@ -97,7 +98,7 @@ fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputErro
     };
     let options = BuildOptions { boundaries, ..BuildOptions::default() };
     let (mesh, warnings) = RawMesh { origin, ..raw }.build(&options)?;
-    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_reusable_pyfrm: !is_flat, scale })
+    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_reusable_pyfrm: !is_legacy, scale })
 }
 
 /// The points that `pyfr sampler add` has stored in a `.pyfrm` under `name`.

@@ -1,4 +1,4 @@
-//! Reads a snapshot in the layout of PyFR 3, or in the flat layout of PyFR 1.12 to 2.1.
+//! Reads a snapshot in the layout of PyFR 3, or in the legacy layout of PyFR 1.12 to 2.1.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -63,10 +63,10 @@ fn read_file(file: &File, path: &Path) -> Result<Snapshot> {
         return Err(format!("it has order {order}").into());
     }
 
-    let is_flat = file.link_exists("mesh_uuid");
+    let is_legacy = file.link_exists("mesh_uuid");
     let nested_name = |shape| format!("{}/p{order}-{}", prefix(kind), PYFR_SHAPES[shape]);
-    let datasets = PerShape::try_from_fn(|shape| match is_flat {
-        true => ShapeDatasets::flat(file, prefix(kind), shape),
+    let datasets = PerShape::try_from_fn(|shape| match is_legacy {
+        true => ShapeDatasets::legacy(file, prefix(kind), shape),
         false => ShapeDatasets::nested(file, &nested_name(shape)),
     })?;
     let bases = PerShape::try_from_fn(|shape| datasets[shape].basis(shape, order, &config))?;
@@ -91,7 +91,7 @@ fn read_file(file: &File, path: &Path) -> Result<Snapshot> {
         kind,
         // PyFR's merged averages have no time.
         time: if is_averages { time.unwrap_or(0.0) } else { time? },
-        mesh_uuid: h5::read_text(file, if is_flat { "mesh_uuid" } else { "mesh-uuid" })?,
+        mesh_uuid: h5::read_text(file, if is_legacy { "mesh_uuid" } else { "mesh-uuid" })?,
         mesh_path: solver_text("mesh").transpose()?.map(|mesh| folder.join(mesh)),
         case: solver_text("case").unwrap_or(Ok(config))?,
         names,
@@ -103,22 +103,22 @@ fn read_file(file: &File, path: &Path) -> Result<Snapshot> {
 }
 
 struct ShapeDatasets {
-    /// The values. The flat layout has a dataset for each partition.
+    /// The values. The legacy layout has a dataset for each partition.
     values: Vec<Dataset>,
     /// The indices of the elements, if the snapshot holds only a region.
     region: Option<Dataset>,
     /// Whether the axes are (points, fields, elements), and not (elements, fields, points).
-    is_flat: bool,
+    is_legacy: bool,
 }
 
 impl ShapeDatasets {
     fn nested(file: &File, name: &str) -> Result<Self> {
         let open = |name: &str| file.link_exists(name).then(|| h5::dataset(file, name)).transpose();
         let values = open(name)?.into_iter().collect();
-        Ok(Self { values, region: open(&format!("{name}-idxs"))?, is_flat: false })
+        Ok(Self { values, region: open(&format!("{name}-idxs"))?, is_legacy: false })
     }
 
-    fn flat(file: &File, prefix: &str, shape: Shape) -> Result<Self> {
+    fn legacy(file: &File, prefix: &str, shape: Shape) -> Result<Self> {
         let names = file.member_names()?;
         let by_partition = |stem: String| -> Result<BTreeMap<usize, Dataset>> {
             let partition = |name: &str| name.strip_prefix(&stem)?.parse().ok();
@@ -132,7 +132,7 @@ impl ShapeDatasets {
             return Err(cause.into());
         }
         let (values, region) = (values.into_values().collect(), region.get(&0).cloned());
-        Ok(Self { values, region, is_flat: true })
+        Ok(Self { values, region, is_legacy: true })
     }
 
     fn basis(&self, shape: Shape, order: usize, config: &str) -> Result<Basis> {
@@ -162,7 +162,7 @@ impl ShapeDatasets {
         let mut total = 0;
         for dataset in &self.values {
             let (name, mut lengths) = (dataset.name(), dataset.shape());
-            if self.is_flat {
+            if self.is_legacy {
                 lengths.reverse();
             }
             if lengths.get(1..) != Some(&[fields, points]) {
@@ -186,7 +186,7 @@ impl ShapeDatasets {
             target.iter_mut().zip(&values).for_each(|(to, from)| *to = *from);
         };
         for dataset in &self.values {
-            if self.is_flat {
+            if self.is_legacy {
                 push(dataset.read::<f64, Ix3>()?.permuted_axes([2, 0, 1]));
                 continue;
             }

@@ -2,15 +2,15 @@
 
 mod cache;
 mod choice;
+mod launches;
 mod teardown;
 #[path = "../../../../tests/support/trace.rs"]
 mod trace;
-mod work;
 
 use solver_core::problem::Precision;
 use tempfile::NamedTempFile;
 
-use super::probe::{Fault, Probe};
+use super::tracer::{Fault, Tracer};
 use super::{Choice, Device, Devices};
 use crate::Result;
 use trace::Trace;
@@ -20,7 +20,7 @@ const SCALE: &str = "kernel void scale(global double *x, double a) { x[get_globa
 /// Opens PoCL's device, with its calls traced to `log`.
 fn open(log: &NamedTempFile, fault: Option<Fault>) -> Result<Device> {
     let file = std::fs::File::options().append(true).open(log.path()).unwrap();
-    let devices = Devices::list_with(Some(Probe::new(Some(file), fault)))?;
+    let devices = Devices::list_with(Some(Tracer::new(Some(file), fault)))?;
     devices.open(devices.choose(&Choice::from("portable computing"), Precision::Double)?)
 }
 

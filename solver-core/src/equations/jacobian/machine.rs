@@ -160,9 +160,9 @@ impl Machine for DualMachine<'_> {
         &mut self,
         view: View,
         at: Point,
-        run: usize,
+        points_per_entry: usize,
     ) -> Vector<Dual, N> {
-        self.get(view, Point(at.0 / run))
+        self.get(view, Point(at.0 / points_per_entry))
     }
 
     #[inline(always)]
@@ -193,11 +193,11 @@ impl Machine for DualMachine<'_> {
         view
     }
 
-    fn product<const N: usize>(&mut self, operator: OperatorId, sources: &[View], target: View) {
+    fn product<const N: usize>(&mut self, operator: OperatorId, vectors: &[View], target: View) {
         let (parts, width) = (&self.inputs.transposes[&operator], 1 + DIRECTIONS);
         let points = parts[0].ncols();
         self.sums.resize(N * points, Components::default());
-        for (index, (part, source)) in parts.iter().zip(sources).enumerate() {
+        for (index, (part, source)) in parts.iter().zip(vectors).enumerate() {
             // A column holds all the numbers of a point.
             let numbers = self.numbers[source.first..].as_flattened();
             let (rows, columns, stride) = (N * width, part.nrows(), source.stride * width);

@@ -40,12 +40,12 @@ impl<'a> Translator<'a> {
     }
 
     fn writer(&mut self, snapshots: &mut TableBuilder<'a>) -> Result<()> {
-        self.series_keys(snapshots)?;
+        self.solution_file_keys(snapshots)?;
         snapshots.optional("write-gradients", "gradients", Entry::flag)
     }
 
     fn tavg(&mut self, averages: &mut TableBuilder<'a>) -> Result<()> {
-        self.series_keys(averages)?;
+        self.solution_file_keys(averages)?;
         averages.required("nsteps", "every-steps", Entry::number)?;
         averages.set("start", Value::Number(0.0));
         averages.optional("tstart", "start", Entry::number)?;
@@ -59,7 +59,7 @@ impl<'a> Translator<'a> {
         translate_formulas(averages, "fun-avg-", "functions").map(drop)
     }
 
-    fn series_keys(&mut self, series: &mut TableBuilder<'a>) -> Result<()> {
+    fn solution_file_keys(&mut self, series: &mut TableBuilder<'a>) -> Result<()> {
         series.required("dt-out", "every", Entry::number)?;
         series.optional("basedir", "folder", |entry| Ok(Value::Text(expand_home(&entry.text))))?;
         series.required("basename", "name", Entry::text)?;

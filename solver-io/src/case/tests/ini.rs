@@ -211,7 +211,7 @@ fn line_endings_spaces_and_letter_case_do_not_matter() {
         ("tight comments", edited(PLAIN_INI, "dt = 0.05", "dt = 0.05;short")),
     ] {
         let case = parse(&text, Format::Ini, &[]).unwrap_or_else(|e| panic!("{variant}: {e}"));
-        assert_equivalent(semantics(&case), semantics(&read_ini(PLAIN_INI)));
+        assert_equivalent(settings_of(&case), settings_of(&read_ini(PLAIN_INI)));
         assert_eq!(case.remarks, [], "{variant}");
     }
 }
@@ -244,7 +244,7 @@ fn environment_variables_are_expanded_everywhere() {
 fn an_older_file_without_a_pseudo_controller_has_none() {
     let older = PLAIN_INI.replace("pseudo-controller = none", "");
     assert_ne!(older, PLAIN_INI);
-    assert_equivalent(semantics(&read_ini(&older)), semantics(&read_ini(PLAIN_INI)));
+    assert_equivalent(settings_of(&read_ini(&older)), settings_of(&read_ini(PLAIN_INI)));
 }
 
 #[test]
@@ -261,7 +261,7 @@ fn a_stored_case_is_read_again_without_its_platform() {
     let snapshot = Path::new("a.pyfrs");
     let stored = Case::from_stored(&case.to_stored(), snapshot, &["tend=3".to_owned()]).unwrap();
     case.device.platform = None;
-    assert_equivalent(semantics(&stored), semantics(&case));
+    assert_equivalent(settings_of(&stored), settings_of(&case));
     assert_eq!(stored.to_stored().len(), case.to_stored().len());
     assert_eq!(Case::from_stored(FULL_INI, snapshot, &[]).unwrap().device, case.device);
 
@@ -279,7 +279,7 @@ fn a_converted_case_is_the_same_case() {
     {
         let case = read(text, format);
         let converted = read(&case.to_toml(), Format::Toml);
-        assert_equivalent(semantics(&converted), semantics(&case));
+        assert_equivalent(settings_of(&converted), settings_of(&case));
         assert_eq!(converted.remarks, []);
     }
 }

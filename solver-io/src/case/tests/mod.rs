@@ -56,7 +56,7 @@ fn assert_equivalent(a: impl fmt::Debug, b: impl fmt::Debug) {
 }
 
 /// The parts of a case that do not depend on how it was written.
-fn semantics(case: &Case) -> impl fmt::Debug {
+fn settings_of(case: &Case) -> impl fmt::Debug {
     (&case.problem, &case.outputs, case.mesh_scale, &case.start_from, &case.device)
 }
 

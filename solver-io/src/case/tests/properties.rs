@@ -64,7 +64,7 @@ proptest! {
         match parse(&text, format, &[]) {
             Ok(case) => {
                 let converted = read(&case.to_toml(), Format::Toml);
-                assert_equivalent(semantics(&converted), semantics(&case));
+                assert_equivalent(settings_of(&converted), settings_of(&case));
             }
             Err(error) => {
                 prop_assert!(error.origin.line.is_none_or(|line| line <= text.lines().count()));

@@ -57,7 +57,10 @@ fn line_endings_spaces_and_letter_case_do_not_matter() {
         CYLINDER.replace('\n', " \t# café 0,5\n  "),
         upper_case.iter().fold(CYLINDER.to_owned(), |text, w| text.replace(w, &w.to_uppercase())),
     ] {
-        assert_equivalent(semantics(&read(&text, Format::Toml)), semantics(&cylinder_with(&[])));
+        assert_equivalent(
+            settings_of(&read(&text, Format::Toml)),
+            settings_of(&cylinder_with(&[])),
+        );
     }
 }
 

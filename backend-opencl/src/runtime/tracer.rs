@@ -23,18 +23,18 @@ pub(super) enum Fault {
 }
 
 /// Observes all calls made through one listing of the devices, and the devices opened from it.
-pub(super) struct Probe {
+pub(super) struct Tracer {
     trace: Option<File>,
     fault: Option<Fault>,
     calls: AtomicU64,
 }
 
-impl Probe {
+impl Tracer {
     pub fn new(trace: Option<File>, fault: Option<Fault>) -> Self {
         Self { trace, fault, calls: AtomicU64::new(0) }
     }
 
-    /// The probe that `SOLVER_OPENCL_TRACE` and `SOLVER_OPENCL_FAULT` ask for, if either is set.
+    /// The tracer that `SOLVER_OPENCL_TRACE` and `SOLVER_OPENCL_FAULT` ask for, if either is set.
     pub fn from_environment() -> Result<Option<Self>> {
         let trace = std::env::var_os("SOLVER_OPENCL_TRACE").map(|path| {
             File::options().create(true).append(true).open(&path).map_err(|error| {

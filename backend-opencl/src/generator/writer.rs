@@ -5,7 +5,7 @@ use solver_core::problem::Precision;
 use super::Argument;
 
 #[derive(Default)]
-pub struct Tape {
+pub struct Writer {
     pub precision: Precision,
     /// The number of elements in a work-group.
     pub lanes: usize,
@@ -22,7 +22,7 @@ pub struct Tape {
     pub local_scalars: usize,
 }
 
-impl Tape {
+impl Writer {
     pub fn new(precision: Precision, lanes: usize, items: usize) -> Self {
         Self { precision, lanes, items, arguments: vec![Argument::BlockEnds], ..Self::default() }
     }

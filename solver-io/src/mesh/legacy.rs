@@ -1,4 +1,4 @@
-//! Reads the flat `.pyfrm` layout of PyFR 1.12 to 2.1, in which each element has a private copy of
+//! Reads the legacy `.pyfrm` layout of PyFR 1.12 to 2.1, in which each element has a private copy of
 //! its nodes, and each partition numbers its elements from 0. Partitions are read in rank order.
 
 use std::collections::BTreeMap;
