@@ -17,7 +17,7 @@ fn a_signal_stops_the_run_after_its_step() {
     // Both backends are tested, as PoCL's compiler installs signal handlers of its own.
     let with_each_signal = |backend| ["TERM", "INT", "USR1"].map(|signal| (signal, backend));
     for (signal, backend) in BACKENDS.into_iter().flat_map(with_each_signal) {
-        // `command` is appended to `[averages.mean]`, so it signals the run after the first average.
+        // `command` goes into `[averages.mean]`, so it signals the run after the first average.
         let case = format!(
             "{PULSATING}command = ['sh', '-c', 'test -e sent || (kill -{signal} $PPID; sleep 0.5); : > sent']\n"
         );

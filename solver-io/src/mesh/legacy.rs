@@ -1,5 +1,5 @@
-//! Reads the legacy `.pyfrm` layout of PyFR 1.12 to 2.1, in which each element has a private copy of
-//! its nodes, and each partition numbers its elements from 0. Partitions are read in rank order.
+//! Reads the legacy `.pyfrm` layout of PyFR 1.12 to 2.1, in which each element has a private copy
+//! of its nodes, and each partition numbers its elements from 0. Partitions are read in rank order.
 
 use std::collections::BTreeMap;
 
