@@ -22,8 +22,8 @@ pub(super) struct PreparedKernel {
 /// A built kernel, with all arguments set except those that change from launch to launch.
 pub(super) struct BoundKernel {
     handle: runtime::Kernel,
-    /// For each launch parameter: (argument index, parameter index, value last sent to the device).
-    parameters: Vec<(usize, usize, Option<f64>)>,
+    /// The index of the argument for the launch parameters, and the values that it holds.
+    parameters: (usize, Vec<f64>),
     /// In an MPI subdomain: the index of the argument for a launch's offset into `block_order`.
     offset_argument: Option<usize>,
 }
@@ -33,12 +33,13 @@ impl<F: Scalar + Pod> Engine<F> {
     pub fn enqueue(&mut self, id: KernelId, values: &[f64], blocks: Range<usize>) -> Result<()> {
         let bound = self.kernels[id.0].bound.take().map_or_else(|| self.bind(id), Ok)?;
         let PreparedKernel { code, bound: slot, .. } = &mut self.kernels[id.0];
-        let BoundKernel { handle, parameters, offset_argument } = slot.insert(bound);
-        for (argument, index, last) in parameters {
-            if *last != Some(values[*index]) {
-                self.device.set_scalar(*handle, *argument, &[F::nearest(values[*index])])?;
-            }
-            *last = Some(values[*index]);
+        let BoundKernel { handle, parameters: (argument, last), offset_argument } =
+            slot.insert(bound);
+        let values = &values[..last.len()];
+        if last != values {
+            let rounded: Vec<_> = values.iter().map(|&value| F::nearest(value)).collect();
+            self.device.set_scalar(*handle, *argument, &rounded)?;
+            last.copy_from_slice(values);
         }
         if let Some(argument) = *offset_argument {
             self.device.set_uints(*handle, argument, &[blocks.start])?;
@@ -72,13 +73,14 @@ impl<F: Scalar + Pod> Engine<F> {
         let handle = device.kernel(program, &name)?;
         device.set_buffers(handle, 0, &buffers)?;
         device.set_scalar(handle, buffers.len(), &offsets)?;
-        let (mut next, mut parameters) = (buffers.len() + 1, Vec::new());
-        for &argument in &self.kernels[id.0].code.arguments {
+        let (code, mut next) = (&self.kernels[id.0].code, buffers.len() + 2);
+        let parameters = (buffers.len() + 1, vec![0.0; code.parameter_count()]);
+        device.set_scalar(handle, parameters.0, &vec![F::default(); parameters.1.len().max(1)])?;
+        for &argument in &code.arguments {
             match argument {
                 Argument::BlockEnds => device.set_scalar(handle, next, &ends)?,
                 Argument::ElementCounts => device.set_scalar(handle, next, &counts)?,
                 Argument::Uniform(x) => device.set_scalar(handle, next, &[F::nearest(x)])?,
-                Argument::Parameter(index) => parameters.push((next, index, None)),
                 _ => continue,
             }
             next += 1;

@@ -82,6 +82,14 @@ pub struct KernelCode {
     pub local_scalars: usize,
 }
 
+impl KernelCode {
+    /// The number of launch parameters, up to the last that the kernel reads.
+    pub fn parameter_count(&self) -> usize {
+        let end = |a: &Argument| if let Argument::Parameter(index) = a { index + 1 } else { 0 };
+        self.arguments.iter().map(end).max().unwrap_or(0)
+    }
+}
+
 /// The type definitions at the top of every program. `wide` is the precision of totals.
 pub fn preamble(precision: Precision, wide: Precision) -> String {
     let extension = match wide {
