@@ -185,7 +185,7 @@ fn a_device_that_is_too_small_is_refused_with_both_numbers() {
         let backend = backend_opencl::open(device, problem.precision, None);
         let refusal = Flow::new(patchwork::mesh_of_size(CELLS), &problem, backend, Start::Initial);
         let message = refusal.err().unwrap().to_string();
-        let needed = message.split(' ').skip_while(|&scalar| scalar != "needs").nth(1).unwrap();
+        let needed = message.split(' ').skip_while(|&word| word != "needs").nth(1).unwrap();
         assert!(needed.parse::<u64>().unwrap() > 256, "{message}");
         assert!(message.contains("fluxes"), "{message}");
         assert!(message.contains("local memory") && message.contains("allows 256"), "{message}");

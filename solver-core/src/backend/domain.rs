@@ -47,7 +47,7 @@ pub enum MatrixType {
 impl FieldSize {
     /// The bytes per value, where a value in the run's precision takes `scalar_bytes`.
     pub fn scalar_bytes(&self, scalar_bytes: usize) -> usize {
-        self.matrix_type.map_or(scalar_bytes, |scalar| scalar as usize)
+        self.matrix_type.map_or(scalar_bytes, |matrix_type| matrix_type as usize)
     }
 
     /// The number of values in an element of `kind`. A storage block has one row for each value.

@@ -69,8 +69,8 @@ impl Scales {
 fn length(mesh: &Mesh, problem: &Problem) -> f64 {
     let walls = problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.condition.is_wall());
     let sizes = walls.map(|(_, faces)| {
-        let ends = faces.iter().flat_map(|&face| mesh.face_nodes(face));
-        let [width, height] = Extent::around(ends.map(|node| mesh.nodes()[node as usize])).size();
+        let ends = faces.iter().flat_map(|&face| mesh.face_ends(face));
+        let [width, height] = Extent::around(ends).size();
         width.max(height)
     });
     sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min)

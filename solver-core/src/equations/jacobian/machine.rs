@@ -197,10 +197,10 @@ impl Machine for DualMachine<'_> {
         let (parts, width) = (&self.inputs.transposes[&operator], 1 + DIRECTIONS);
         let points = parts[0].ncols();
         self.sums.resize(N * points, Components::default());
-        for (index, (part, source)) in parts.iter().zip(vectors).enumerate() {
+        for (index, (part, vector)) in parts.iter().zip(vectors).enumerate() {
             // A column holds all the numbers of a point.
-            let numbers = self.numbers[source.first..].as_flattened();
-            let (rows, columns, stride) = (N * width, part.nrows(), source.stride * width);
+            let numbers = self.numbers[vector.first..].as_flattened();
+            let (rows, columns, stride) = (N * width, part.nrows(), vector.stride * width);
             matmul(
                 MatMut::from_column_major_slice_mut(self.sums.as_flattened_mut(), rows, points),
                 if index == 0 { Accum::Replace } else { Accum::Add },
