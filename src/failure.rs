@@ -68,6 +68,7 @@ impl From<FlowError> for Failure {
             FlowError::Input(error) => error.into(),
             FlowError::Diverged(error) => Self::new(Status::Diverged, error),
             FlowError::Backend(error) => error.into(),
+            FlowError::Interrupted => Self::new(Status::Stopped, error),
         }
     }
 }

@@ -25,7 +25,7 @@ pub struct Options<'a> {
     pub in_sequence: bool,
     /// Whether each kernel is timed.
     pub profile: bool,
-    /// Once this flag is set, the run completes its step, writes a checkpoint and stops.
+    /// Once this flag is set, the run completes or gives up its step, writes a checkpoint and stops.
     pub stop: Arc<AtomicBool>,
     /// When the run began: its set-up time and its wall time count from here.
     pub launched: Instant,

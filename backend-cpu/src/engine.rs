@@ -12,13 +12,14 @@ use ndarray::Array2;
 use pulp::Simd;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use solver_core::backend::{
-    Backend, Bf16, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, Layout,
-    MatrixType, OperatorId, PeakRates, Subdomain,
+    Backend, Bf16, BuildPipeline, DensePipeline, Domain, FieldId, FieldSize, Fill, Kernel,
+    KernelId, Layout, MatrixType, OperatorId, PeakRates, Subdomain,
 };
 use solver_core::error::BackendError;
 use solver_core::nodal::{Elements, Nodal};
 
 use crate::Result;
+use crate::dense::Dense;
 use crate::lanes::Lanes;
 use crate::machine::{PreparedKernel, Resources};
 use crate::pipeline::Pipeline;
@@ -47,6 +48,7 @@ const SCRATCH_PER_COLUMN: usize = 32;
 enum Launch {
     Kernel { id: KernelId, parameters: Range<usize>, blocks: Range<usize> },
     PipelineStep(usize),
+    DensePhase(usize),
 }
 
 pub struct Engine<L: Lanes> {
@@ -63,6 +65,7 @@ pub struct Engine<L: Lanes> {
     /// The scratch space of each thread.
     scratch: Vec<Memory<L::Packed>>,
     pipeline: Option<Pipeline<L::Scalar>>,
+    dense: Option<Dense>,
     queue: Vec<Launch>,
     /// The parameters of all queued launches.
     parameters: Vec<f64>,
@@ -80,6 +83,7 @@ impl<L: Lanes> Engine<L> {
             kernels: Vec::new(),
             scratch: Vec::new(),
             pipeline: None,
+            dense: None,
             queue: Vec::new(),
             parameters: Vec::new(),
         }
@@ -195,6 +199,21 @@ impl<L: Lanes> Backend for Engine<L> {
 
     fn launch_pipeline(&mut self) -> Result<()> {
         self.launch_steps(0..self.pipeline.as_ref().map_or(0, Pipeline::len))
+    }
+
+    fn set_dense_pipeline(&mut self, pipeline: DensePipeline) -> Result<()> {
+        self.flush();
+        self.dense = None;
+        if !pipeline.elements.is_empty() {
+            self.dense = Some(Dense::new(&pipeline, self.resources())?);
+        }
+        Ok(())
+    }
+
+    fn launch_dense_pipeline(&mut self) -> Result<()> {
+        self.queue
+            .extend((0..self.dense.as_ref().map_or(0, Dense::phases)).map(Launch::DensePhase));
+        Ok(())
     }
 
     fn synchronise(&mut self) -> Result<Duration> {

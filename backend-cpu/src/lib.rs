@@ -3,6 +3,7 @@
 //! Each SIMD lane holds one element, so every formula vectorises without shuffles. The kernels are
 //! compiled ahead of time for each instruction set, with their sizes given at run time.
 
+mod dense;
 mod element_product;
 mod engine;
 mod gather;

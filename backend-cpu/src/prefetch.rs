@@ -73,7 +73,7 @@ impl Prefetcher<'_> {
 }
 
 #[inline(always)]
-fn prefetch(address: usize) {
+pub fn prefetch(address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, which is a hint that cannot fault.
     unsafe {

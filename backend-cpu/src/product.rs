@@ -50,8 +50,8 @@ impl<F: Scalar> Operator<F> {
             groups.entry(parts.iter().map(pattern).collect()).or_default().push(row);
         }
         let [tall_panels, short_panels] = [2, 3].map(|components| {
-            // Each row takes a register per component, besides the input values and one weight.
-            let max_height = ((registers - components - 1) / components).min(MAX_HEIGHT);
+            // Each row takes a register per component, besides the input values and two weights.
+            let max_height = ((registers - components - 2) / components).min(MAX_HEIGHT);
             let panels = groups.iter().flat_map(|(columns, rows)| {
                 let height = rows.len().div_ceil(rows.len().div_ceil(max_height));
                 rows.chunks(height).map(|rows| Panel::new(parts, rows, columns))

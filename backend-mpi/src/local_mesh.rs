@@ -49,6 +49,7 @@ impl LocalMesh {
             faces: global.faces.clone(),
             kind_of: elements.iter().map(|&element| global.kind_of[element as usize]).collect(),
             partners: elements.iter().map(partners).collect(),
+            aspect_ratios: elements.iter().map(|&e| global.aspect_ratios[e as usize]).collect(),
             interface: shared.into_iter().map(|(.., face)| face).collect(),
             ..*global
         };

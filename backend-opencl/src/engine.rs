@@ -12,13 +12,14 @@ use std::time::Duration;
 use bytemuck::Pod;
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, Bf16, BuildPipeline, Domain, Field, FieldId, FieldSize, Fill, Kernel, KernelId,
-    Layout, MatrixType, OperatorId, PeakRates, Scalar, Zone,
+    Backend, Bf16, BuildPipeline, DensePipeline, Domain, Field, FieldId, FieldSize, Fill, Kernel,
+    KernelId, Layout, MatrixType, OperatorId, PeakRates, Scalar, Zone,
 };
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
 
 use self::launch::PreparedKernel;
+use crate::dense::{self, Dense};
 use crate::generator::{self, Generator, OperatorTables};
 use crate::pipeline::{self, Pipeline};
 use crate::pool::Pool;
@@ -46,6 +47,7 @@ pub struct Engine<F> {
     /// The programs built so far, by their source.
     programs: HashMap<String, Program>,
     pipeline: Pipeline,
+    dense: Dense,
     packer: Option<subdomain::InterfacePacker>,
     scalar: PhantomData<F>,
 }
@@ -76,6 +78,7 @@ impl<F: Scalar + Pod> Engine<F> {
             kernels: Vec::new(),
             programs: HashMap::new(),
             pipeline: Pipeline::default(),
+            dense: Dense::default(),
             packer: None,
             scalar: PhantomData,
         }
@@ -233,6 +236,31 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
 
     fn launch_pipeline(&mut self) -> Result<()> {
         self.pipeline.launch(&mut self.device, 0..self.pipeline.groups.len())
+    }
+
+    fn set_dense_pipeline(&mut self, pipeline: DensePipeline) -> Result<()> {
+        self.dense.clear(&mut self.device)?;
+        if pipeline.elements.is_empty() {
+            return Ok(());
+        }
+        let (info, Field(FieldId(field))) = (self.device.info(), pipeline.field);
+        let group_size = if self.mesh().shape == GroupShape::SERIAL {
+            1
+        } else {
+            dense::GPU_GROUP_SIZE.min(1 << info.max_group_size.ilog2())
+        };
+        let program = self.program(&dense::source(pipeline.compact, info, group_size))?;
+        let tables = pipeline.tables(self.layout(), &self.sizes[field]);
+        self.dense.place::<F>(
+            &mut self.device,
+            (program, group_size),
+            (&pipeline, &tables),
+            self.fields[field],
+        )
+    }
+
+    fn launch_dense_pipeline(&mut self) -> Result<()> {
+        self.dense.launch(&mut self.device)
     }
 
     fn synchronise(&mut self) -> Result<Duration> {

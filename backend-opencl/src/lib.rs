@@ -1,5 +1,6 @@
 //! Internal to `solver`: runs the kernels of `solver-core` as generated OpenCL C.
 
+mod dense;
 mod engine;
 mod generator;
 mod group_shape;

@@ -1,6 +1,7 @@
 //! A backend as the solvers use it: kernel launches, and linear combinations of fields.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::backend::{Backend, Field, Kernel, KernelId};
 use crate::discretisation::{Level, StateField};
@@ -17,13 +18,23 @@ pub struct Device {
     /// The number of residual evaluations on this device, over all p-multigrid levels.
     pub(crate) residual_evaluations: u64,
     pub(crate) level: Arc<Level>,
+    /// Once this is set, solvers give up the work in hand.
+    pub(crate) interrupt: Arc<AtomicBool>,
     prepared: Vec<(Kernel, KernelId)>,
 }
 
 impl Device {
     pub(crate) fn new(mut backend: Box<dyn Backend>, level: Arc<Level>) -> Result<Self> {
         let scratch = level.field(&mut *backend)?;
-        Ok(Self { backend, scratch, residual_evaluations: 0, level, prepared: Vec::new() })
+        let (interrupt, prepared) = Default::default();
+        Ok(Self { backend, scratch, residual_evaluations: 0, level, interrupt, prepared })
+    }
+
+    /// Whether the root's `interrupt` is set. All ranks must make this call.
+    pub(crate) fn is_interrupted(&mut self) -> Result<bool> {
+        let flag = self.interrupt.load(Ordering::Relaxed);
+        let Some(ranks) = self.backend.communicator() else { return Ok(flag) };
+        Ok(ranks.broadcast_number(flag.into())? != 0.0)
     }
 
     /// A new field of zeros.
@@ -85,12 +96,6 @@ impl Device {
     /// Sets every number of a field to `value`.
     pub(crate) fn fill(&mut self, field: Field<NVARS>, value: f64) -> Result<()> {
         self.backend.write(field.0, &|_, values| values.fill(value))
-    }
-
-    /// Copies a field by way of the host, for rare copies that merit no kernel.
-    pub(crate) fn copy_via_host(&mut self, to: Field<NVARS>, from: Field<NVARS>) -> Result<()> {
-        let values = self.backend.read_with_halo(from.0)?;
-        self.write(to, &values)
     }
 
     /// Sets a state to `values`, which must have the state's size, and updates the trace.

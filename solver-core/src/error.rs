@@ -64,20 +64,27 @@ pub struct BackendError(pub String);
 /// A step that blew up or could not be converged. The flow keeps its last good state.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error(
-    "{cause} in step {step}, from t = {time}, near (x, y) = ({:.4}, {:.4})\n  help: {remedy}",
-    position[0], position[1]
+    "{cause} in step {step}, from t = {time}, near (x, y) = ({}, {})\n  help: {remedy}",
+    four_digits(position[0]), four_digits(position[1])
 )]
 pub struct Divergence {
     /// The step that failed, counted from 1.
     pub step: u64,
     /// The time at the start of that step.
     pub time: f64,
+    /// The time that the last attempt was to reach.
+    pub until: f64,
     /// The position (x, y) at which the divergence began.
     pub position: [f64; 2],
     /// What happened.
     pub cause: String,
     /// What the user can do about it.
     pub remedy: String,
+}
+
+/// Four decimals, or four digits for a coordinate that is small in its units.
+fn four_digits(x: f64) -> String {
+    if (1e-13..1e-2).contains(&x.abs()) { format!("{x:.3e}") } else { format!("{x:.4}") }
 }
 
 /// Why a flow could not be set up or advanced.
@@ -92,4 +99,7 @@ pub enum FlowError {
     /// The device failed.
     #[error(transparent)]
     Backend(#[from] BackendError),
+    /// The step was given up on request. The flow keeps its last good state.
+    #[error("the step was interrupted")]
+    Interrupted,
 }

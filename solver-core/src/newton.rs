@@ -5,7 +5,7 @@
 //! linearisation holds, until the updates are those of Newton's method itself.
 
 use crate::device::Device;
-use crate::equations::{Equations, RmsNorm, StateField};
+use crate::equations::{Equations, PointWeights, StateField};
 use crate::error::{FlowError, Result};
 use crate::implicit::Diagnosis;
 use crate::nodal::Nodal;
@@ -14,7 +14,7 @@ use crate::state::{Iteration, StepReport};
 use crate::time::Clock;
 use crate::variables::{NVARS, P, Variable};
 
-/// Bounds on Δt, in units of L/U. The first Δt is 1.
+/// Bounds on Δt, in units of the shorter of L/U and L²/ν. The first Δt is 1.
 const SHORTEST_STEP: f64 = 1e-4;
 const LONGEST_STEP: f64 = 1e8;
 
@@ -24,6 +24,9 @@ const TARGET_MISMATCH: f64 = 0.8;
 const MAX_MISMATCH: f64 = 1.5;
 const RETRY_FACTOR: f64 = 0.25;
 
+/// The cap on the r.m.s. norm's divisor, in L². A larger area would hide errors near the body.
+const LARGEST_AREA: f64 = 1000.0;
+
 /// The maximum number of Newton iterations, rejected ones included.
 const MAX_ITERATIONS: usize = 150;
 
@@ -31,7 +34,7 @@ pub(crate) struct Newton {
     /// The r.m.s. update at which the flow is steady, relative to `speed`.
     pub tolerance: Option<f64>,
     pub precision: Precision,
-    pub norm: RmsNorm,
+    pub weights: PointWeights,
     /// The flow's reference speed and length.
     pub speed: f64,
     pub length: f64,
@@ -39,34 +42,50 @@ pub(crate) struct Newton {
 
 impl Newton {
     /// Solves for the steady flow at the `clock`'s time. If none is found, `state` is restored.
+    /// An interrupt leaves the last iterate, from which a later solve can go on.
     pub fn solve(
         &self,
         device: &mut Device,
         equations: &mut Equations,
         state: StateField,
         clock: &Clock,
-    ) -> Result<StepReport, FlowError> {
+        report: &mut StepReport,
+    ) -> Result<(), FlowError> {
         let default_tolerance = if self.precision == Precision::Single { 1e-4 } else { 3e-7 };
         let tolerance = self.tolerance.unwrap_or(default_tolerance);
-        let (areas, closed) = (device.read(self.norm.areas)?, equations.grouped.closed);
-        let norm = HostNorm { newton: self, areas, closed };
-        let (pinned_row, pin) = norm.pressure_pin(equations.parameters.compressibility);
+        let (grouped, wave_speed) =
+            (equations.grouped.clone(), equations.parameters.compressibility.sqrt());
+        let stress_speed = self.speed.max(equations.parameters.viscosity / self.length);
+        let norm = HostNorm { newton: self, closed: &grouped.closed_regions, stress_speed };
+        // One pin in each closed region adds no error, as R_p has zero mean there. More pins would
+        // resist a pressure gradient.
+        let pins: Vec<_> =
+            norm.closed.iter().map(|region| self.weights.largest_area(region)).collect();
         let residual_at = |device: &mut Device, equations: &mut Equations, q: &Nodal| {
             device.write_state(state, q)?;
             equations.residual(device, state, clock.time, device.scratch)?;
             Result::<_>::Ok(norm.without_mean_pressure(device.read(device.scratch)?))
         };
         let [shortest, mut dt, longest] =
-            [SHORTEST_STEP, 1.0, LONGEST_STEP].map(|dt| dt * self.length / self.speed);
-        let (start, mut report, mut position) =
-            (device.read(state.values)?, StepReport::default(), [0.0; 2]);
+            [SHORTEST_STEP, 1.0, LONGEST_STEP].map(|dt| dt * self.length / stress_speed);
+        let (start, mut position) = (device.read(state.values)?, [0.0; 2]);
         let (mut q, mut residual) = (start.clone(), residual_at(device, equations, &start)?);
         for number in 1..=MAX_ITERATIONS {
-            let pin_at = |entry| if entry == (0, pinned_row) { pin } else { 0.0 };
-            let shift = |element, row| Variable::at(row).mass() / dt + pin_at((element, row));
-            let update =
-                equations.linearise(device, q.clone(), clock.time)?.solve_once(&shift, &residual);
-            let update = norm.without_mean_pressure(update);
+            let shift = |element, row| {
+                let pin = pins.iter().find(|pin| (pin.0, NVARS * pin.1 + P) == (element, row));
+                Variable::at(row).mass() / dt
+                    + pin.map_or(0.0, |(.., area)| wave_speed / area.sqrt())
+            };
+            let jacobian = equations.linearise(device, q.clone(), clock.time)?;
+            let update = norm.without_mean_pressure(jacobian.solve_once(
+                &shift,
+                &residual,
+                &device.interrupt,
+            ));
+            if device.is_interrupted()? {
+                device.write_state(state, &q)?;
+                return Err(FlowError::Interrupted);
+            }
             let size = norm.rms(&update) / self.speed;
             report.iterations.push(Iteration { number, residual: Some([size; NVARS]) });
             (position, _) = equations.peak(&update);
@@ -74,7 +93,7 @@ impl Newton {
             let next = plus(&q, &update, |_| 1.0);
             let next_residual = residual_at(device, equations, &next)?;
             if size <= tolerance && dt == longest {
-                return Ok(report);
+                return Ok(());
             }
             let inertia = |variable: Variable| -variable.mass() / dt;
             let mismatch = norm.rms(&plus(&next_residual, &update, inertia)) / norm.rms(&residual);
@@ -93,46 +112,57 @@ impl Newton {
             }
         }
         device.write_state(state, &start)?;
-        let remedy = "refine the mesh there, or start from the steady flow at a higher viscosity \
-                      with `initial.snapshot`; if there is none, give `end` in place of `steady`";
+        let remedy = "start from the steady flow at a higher viscosity with \
+ `initial.snapshot`; if there is none, give `end` in place of `steady`";
         let diagnosis = Diagnosis { position, cause: "no steady state was found", remedy };
-        Err(diagnosis.into_error(clock.steps, clock.time))
+        Err(diagnosis.into_error(clock.steps, [clock.time; 2]))
     }
 }
 
 /// Means and norms of fields on the host.
 struct HostNorm<'a> {
     newton: &'a Newton,
-    areas: Nodal,
-    closed: bool,
+    /// The elements of each closed region.
+    closed: &'a [Vec<usize>],
+    /// The greater of U and ν/L: the size of the pressure over that of the velocity.
+    stress_speed: f64,
 }
 
 impl HostNorm<'_> {
-    /// The row of the first element, and the diagonal entry, that pin a closed domain's pressure.
-    /// One pin adds no error, as R_p has zero mean. More pins would resist a pressure gradient.
-    fn pressure_pin(&self, compressibility: f64) -> (usize, f64) {
-        let areas = self.areas.element(0).iter().enumerate();
-        let (point, area) = areas.max_by(|a, b| a.1.total_cmp(b.1)).expect("an element has points");
-        (NVARS * point + P, if self.closed { (compressibility / area).sqrt() } else { 0.0 })
-    }
-
-    /// In a closed domain, subtracts the mean from the pressure component.
+    /// In each closed region, subtracts the mean from the pressure component.
     fn without_mean_pressure(&self, mut values: Nodal) -> Nodal {
-        if self.closed {
-            let mean = self.integral(&values, |point| point[P]) / self.newton.norm.area;
-            values.values_mut().iter_mut().skip(P).step_by(NVARS).for_each(|p| *p -= mean);
+        for region in self.closed {
+            let integral = |integrand| self.integral(&values, region.iter().copied(), integrand);
+            let mean = integral(&|point| point[P]) / integral(&|_| 1.0);
+            for &element in region {
+                values
+                    .element_mut(element)
+                    .iter_mut()
+                    .skip(P)
+                    .step_by(NVARS)
+                    .for_each(|p| *p -= mean);
+            }
         }
         values
     }
 
-    /// The r.m.s. of (p/U, u, v), where U is the reference speed.
+    /// The r.m.s. over the fluid, with the pressure in units of speed.
     fn rms(&self, values: &Nodal) -> f64 {
-        let square = |[p, u, v]: [f64; NVARS]| (p / self.newton.speed).powi(2) + u * u + v * v;
-        self.newton.norm.rms_from_integral(self.integral(values, square))
+        let integral = |integrand| self.integral(values, 0..values.elements(), integrand);
+        let square = |[p, u, v]: [f64; NVARS]| (p / self.stress_speed).powi(2) + u * u + v * v;
+        let area = integral(&|_| 1.0).min(LARGEST_AREA * self.newton.length.powi(2));
+        (integral(&square) / area).sqrt()
     }
 
-    fn integral(&self, values: &Nodal, integrand: impl Fn([f64; NVARS]) -> f64) -> f64 {
-        let points = values.values().as_chunks().0.iter().zip(self.areas.values());
+    fn integral(
+        &self,
+        values: &Nodal,
+        elements: impl Iterator<Item = usize>,
+        integrand: &dyn Fn([f64; NVARS]) -> f64,
+    ) -> f64 {
+        let areas = &self.newton.weights.areas;
+        let points =
+            elements.flat_map(|e| values.element(e).as_chunks().0.iter().zip(areas.element(e)));
         points.map(|(&point, area)| area * integrand(point)).sum()
     }
 }

@@ -44,19 +44,22 @@ impl Checkpoint {
 pub enum Quantity {
     /// p, u and v at the solution points.
     State,
+    /// The same without the pressure's level and hydrostatic part, as the equations are solved.
+    ReducedState,
     /// The corrected gradient at the solution points: p_x, p_y, u_x, u_y, v_x, v_y.
     Gradient,
     /// The right-hand side R for p, u and v at the solution points, sources included.
     Residual,
     /// The common flux of mass, u and v out of an element, per unit length, on boundary faces.
     /// Points run face after face, each anticlockwise at [`crate::problem::Space::face_points`];
-    /// values on other faces mean nothing.
+    /// values on other faces mean nothing. Its pressure is that of [`Quantity::ReducedState`].
     BoundaryFlux,
 }
 
 impl Quantity {
     /// Every quantity.
-    pub const ALL: [Self; 4] = [Self::State, Self::Gradient, Self::Residual, Self::BoundaryFlux];
+    pub const ALL: [Self; 5] =
+        [Self::State, Self::ReducedState, Self::Gradient, Self::Residual, Self::BoundaryFlux];
 }
 
 /// One iteration of an inner solver.
@@ -78,6 +81,12 @@ pub struct StepReport {
     pub unconverged: Option<f64>,
     /// The number of retries with a shorter Δt.
     pub retries: usize,
+    /// Whether a part of the step stands although it failed its error test at the shortest Δt.
+    pub is_inaccurate: bool,
+    /// Whether a fixed step was too long to follow the flow.
+    pub is_too_coarse: bool,
+    /// Whether rounding in single precision was large enough to show in the forces.
+    pub is_noisy: bool,
 }
 
 impl StepReport {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::HumanBytes;
 use solver_core::element::Shape;
-use solver_core::flow::Flow;
+use solver_core::flow::{Flow, Plan};
 use solver_core::mesh::Mesh;
-use solver_core::problem::{Scales, Stepping};
+use solver_core::problem::Stepping;
 use solver_io::case::{Case, Reference};
 use solver_io::mesh::MeshOptions;
 use solver_io::snapshot::initial_state;
@@ -40,9 +40,9 @@ impl Check {
                 let case = self.overrides.load(config)?;
                 let file = describe::read_mesh_of(&case, &self.mesh)?;
                 let start = initial_state(&case, &file)?;
-                let bytes = Flow::dry_run(file.mesh.clone(), &case.problem, start)?;
+                let plan = Flow::dry_run(file.mesh.clone(), &case.problem, start)?;
                 crate::output::check(&case.outputs, &file.mesh)?;
-                [mesh_rows(&file.mesh), case_rows(&file.mesh, &case, bytes)].concat()
+                [mesh_rows(&file.mesh), case_rows(&file.mesh, &case, plan)].concat()
             }
         };
         console::result(console::table(&rows))
@@ -64,18 +64,15 @@ fn mesh_rows(mesh: &Mesh) -> Vec<Row> {
     rows
 }
 
-fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
+fn case_rows(mesh: &Mesh, case: &Case, Plan { bytes, scales, linear_solver }: Plan) -> Vec<Row> {
     let problem = &case.problem;
     // Prefer the reference values of the force coefficients, which the user chose.
     let force_reference = case.outputs.forces.iter().find_map(|forces| forces.reference);
-    let Reference { speed, length } = force_reference.unwrap_or_else(|| {
-        let Scales { speed, length, .. } = Scales::new(mesh, problem);
-        Reference { speed, length }
-    });
+    let Reference { speed, length } =
+        force_reference.unwrap_or(Reference { speed: scales.speed, length: scales.length });
     let reynolds = if problem.viscosity > 0.0 {
         let numbers = [speed * length / problem.viscosity, speed, length];
-        let four_digits = |number: f64| format!("{number:.3e}").parse().unwrap_or(number);
-        let [number, speed, length] = numbers.map(four_digits);
+        let [number, speed, length] = numbers.map(describe::four_digits);
         format!("{number}, from the speed {speed} and the length {length}")
     } else {
         "none: the flow is inviscid".to_owned()
@@ -89,10 +86,11 @@ fn case_rows(mesh: &Mesh, case: &Case, bytes: u64) -> Vec<Row> {
     let memory_place = if problem.is_steady() { "on the host" } else { "on the device" };
     let points = |shape: Shape| mesh.elements_of(shape).len() * shape.points(problem.space.order);
     vec![
-        ("method", describe::method(problem)),
+        ("method", describe::method(problem, linear_solver)),
         ("solution points", Shape::ALL.map(points).iter().sum::<usize>().to_string()),
         ("time", time),
         ("Reynolds number", reynolds),
+        ("scales", describe::scales(&scales, problem)),
         ("memory", format!("about {} {memory_place}", HumanBytes(bytes))),
     ]
 }

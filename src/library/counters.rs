@@ -2,7 +2,8 @@
 
 use solver_core::flow::StepReport;
 
-/// The work done by this process. Only `unconverged` includes the steps from before a restart.
+/// The work done by this process. Only `unconverged` and `doubtful` include the steps from before a
+/// restart.
 #[derive(Clone, Debug, Default)]
 pub struct RunCounters {
     pub steps: u64,
@@ -10,6 +11,15 @@ pub struct RunCounters {
     pub iterations: u64,
     pub retries: u64,
     pub unconverged: Option<Unconverged>,
+    pub doubtful: DoubtfulSteps,
+}
+
+/// The numbers of steps with each flag of a [`StepReport`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DoubtfulSteps {
+    pub inaccurate: u64,
+    pub too_coarse: u64,
+    pub noisy: u64,
 }
 
 /// The number of steps that did not reach the inner tolerance, and their greatest residual.
@@ -26,6 +36,9 @@ impl RunCounters {
         self.stages += stage_starts.count() as u64;
         self.iterations += report.iterations.len() as u64;
         self.retries += report.retries as u64;
+        self.doubtful.inaccurate += u64::from(report.is_inaccurate);
+        self.doubtful.too_coarse += u64::from(report.is_too_coarse);
+        self.doubtful.noisy += u64::from(report.is_noisy);
         if let Some(latest) = report.unconverged {
             let Unconverged { steps, residual } = self.unconverged.get_or_insert_default();
             (*steps, *residual) = (*steps + 1, residual.max(latest));

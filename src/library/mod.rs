@@ -6,13 +6,14 @@ mod case;
 mod counters;
 mod error;
 mod observer;
+mod settling;
 mod simulation;
 #[cfg(test)]
 mod tests;
 
 pub use backend::Backend;
 pub use case::Case;
-pub(crate) use counters::{RunCounters, Unconverged};
+pub(crate) use counters::{DoubtfulSteps, RunCounters, Unconverged};
 pub use error::{Error, ErrorKind};
 pub(crate) use observer::{Ending, Observer};
 pub use simulation::{Forces, Sample, Simulation};

@@ -3,11 +3,11 @@
 use solver_core::flow::StepReport;
 
 use super::Simulation;
-use crate::failure::Result;
+use crate::failure::{Failure, Result, Status};
 
 /// A callback for each step of a simulation: an output, a progress display or a deadline.
 pub trait Observer {
-    /// The next time at which an adaptive step should end, such as the time of a snapshot.
+    /// The next time at which it needs the state, such as the time of a snapshot.
     fn next_time(&self) -> f64 {
         f64::INFINITY
     }
@@ -15,6 +15,11 @@ pub trait Observer {
     /// Whether the run should stop before its next step.
     fn wants_stop(&self) -> bool {
         false
+    }
+
+    /// Called at such a time if it lies within a fixed step, while the flow shows its state then.
+    fn between_steps(&mut self, _: &mut Simulation) -> Result<()> {
+        Ok(())
     }
 
     /// Called after each successful step.
@@ -37,15 +42,29 @@ impl Simulation {
             if observers.iter().any(|observer| observer.wants_stop()) {
                 return Ok(Ending::Stopped);
             }
-            self.step_observed(observers)?;
+            match self.step_observed(observers) {
+                Err(Failure { status: Status::Stopped, .. }) => return Ok(Ending::Stopped),
+                outcome => outcome?,
+            }
         }
         Ok(Ending::Finished)
     }
 
     pub(super) fn step_observed(&mut self, observers: &mut [&mut dyn Observer]) -> Result<()> {
-        let output_times = observers.iter().map(|observer| observer.next_time());
-        let report = self.flow.step(output_times.fold(self.flow.problem().time.end, f64::min))?;
+        let report = loop {
+            let output_times = observers.iter().map(|observer| observer.next_time());
+            match self.flow.step(output_times.fold(self.flow.problem().time.end, f64::min))? {
+                Some(report) => break report,
+                None => {
+                    observers.iter_mut().try_for_each(|observer| observer.between_steps(self))?
+                }
+            }
+        };
         self.counters.add_step(&report);
+        if !observers.is_empty() || self.flow.problem().time.stops_when_settled {
+            self.record_forces()?;
+            self.finish_if_settled();
+        }
         observers.iter_mut().try_for_each(|observer| observer.after_step(self, &report))
     }
 }

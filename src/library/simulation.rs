@@ -77,6 +77,16 @@ impl Simulation {
         Ok(Self { case: case.clone(), flow, forces, counters, warnings: mesh.all_warnings(case) })
     }
 
+    /// Adds the forces at the end of a step to their histories, for all the forces of the case.
+    pub(super) fn record_forces(&mut self) -> Result<(), Failure> {
+        for spec in &self.case.outputs.forces {
+            if !self.forces.iter().any(|record| record.spec.name == spec.name) {
+                self.forces.push(ForceRecord::new(spec, &self.flow, &OutputState::new())?);
+            }
+        }
+        self.forces.iter_mut().try_for_each(|record| record.record(&mut self.flow))
+    }
+
     /// Takes one time step, unless the simulation is finished. A steady solve is a single step.
     pub fn step(&mut self) -> Result<(), Error> {
         if self.is_finished() { Ok(()) } else { self.step_observed(&mut []).map_err(Error::new) }
@@ -150,7 +160,7 @@ impl Simulation {
     /// Gives `variable` (`p`, `u` or `v`) a new value on `boundary`, from the next step on. As in
     /// the case file, the value is a number or an expression in `x`, `y`, `t` and the constants.
     ///
-    /// The solver's settings are still based on the reference speed that the case had at the start.
+    /// The flow may have to jump to the new value, so the next step starts the time scheme again.
     pub fn set_boundary(
         &mut self,
         boundary: &str,

@@ -97,11 +97,13 @@ impl ForceRecord {
 
     /// Sets `latest` from the flow's current state.
     pub fn measure(&mut self, flow: &mut Flow) -> Result<()> {
-        let Load { pressure, viscous } = self.meter.load(flow, self.spec.centre)?;
+        let Load { pressure, viscous, hydrostatic } = self.meter.load(flow, self.spec.centre)?;
         let Reference { length, speed } = self.reference();
         let scale = 0.5 * speed * speed * length;
         let scaled = |[x, y, moment]: [f64; 3]| [x / scale, y / scale, moment / (scale * length)];
+
         let total = std::array::from_fn(|i| pressure[i] + viscous[i]);
+        self.history.hydrostatic = scaled(hydrostatic);
         self.latest.copy_from_slice([total, pressure, viscous].map(scaled).as_flattened());
         Ok(())
     }

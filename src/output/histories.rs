@@ -51,9 +51,15 @@ impl HistoryTable {
         let steps = flow.steps();
         let has_rows = steps > 0 || self.times == RowTimes::FromStart;
         if has_rows && steps.is_multiple_of(self.every_steps) {
-            self.file.extend((self.measure)(flow, step)?);
+            self.add_rows(flow, step)
+        } else {
+            Ok(())
         }
-        Ok(())
+    }
+
+    /// Adds them, due or not.
+    pub fn add_rows(&mut self, flow: &mut Flow, step: &StepData) -> Result<()> {
+        (self.measure)(flow, step).map(|cells| self.file.extend(cells))
     }
 }
 

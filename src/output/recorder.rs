@@ -23,7 +23,7 @@ use crate::console;
 use crate::failure::{Result, cannot_write};
 use crate::folder::{create_folder_of, refuse_overwriting};
 use crate::job::Job;
-use crate::library::{Ending, Observer, Simulation, Unconverged};
+use crate::library::{DoubtfulSteps, Ending, Observer, Simulation, Unconverged};
 
 /// How long rows are buffered in memory, unless writing them is slow.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
@@ -37,6 +37,8 @@ const LAST_GOOD: &str = "last-good.pyfrs";
 const COUNTERS_KEY: &str = "counters";
 /// The key in [`OutputState`] of the number of unconverged steps and their greatest residual.
 const UNCONVERGED_KEY: &str = "unconverged";
+/// The key in [`OutputState`] of the [`DoubtfulSteps`].
+const DOUBTFUL_KEY: &str = "doubtful";
 
 pub struct Recorder<'a> {
     job: &'a Job<'a>,
@@ -50,8 +52,9 @@ pub struct Recorder<'a> {
     schedule_start: f64,
     /// The number of inner iterations so far, including those before a restart.
     iterations: u64,
-    /// The time of the last state that was recorded.
+    /// The time of the last state that was recorded, and that of the last step's end.
     time: f64,
+    step_time: f64,
     /// Times that differ by less than this count as equal.
     time_tolerance: f64,
     next_flush: Instant,
@@ -65,18 +68,15 @@ impl Observer for Recorder<'_> {
         snapshots.chain(averages).fold(f64::INFINITY, f64::min)
     }
 
+    fn between_steps(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.write_field_files(simulation, false)
+    }
+
     fn after_step(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()> {
-        simulation.forces.iter_mut().try_for_each(|forces| forces.record(&mut simulation.flow))?;
         self.add_rows(simulation, report)?;
         self.iterations += report.iterations.len() as u64;
-        let (now, finished) = (simulation.time(), simulation.is_finished());
-        let step_start = std::mem::replace(&mut self.time, now);
-        for average in &mut self.averages {
-            if !average.begin(&mut simulation.flow, self.time_tolerance)? {
-                average.record(&mut simulation.flow, step_start, &mut self.writer)?;
-            }
-        }
-        self.write_snapshots(simulation, |series| finished || series.is_due(step_start, now))?;
+        self.step_time = simulation.time();
+        self.write_field_files(simulation, true)?;
         if self.last_checkpoint.elapsed() >= self.job.options.checkpoint_interval {
             self.write_checkpoint(simulation)?;
         }
@@ -103,6 +103,12 @@ impl<'a> Recorder<'a> {
         if let Some(&[steps, residual]) = stored.get(UNCONVERGED_KEY).map(Vec::as_slice) {
             simulation.counters.unconverged = Some(Unconverged { steps: steps as u64, residual });
         }
+        if let Some(&[inaccurate, too_coarse, noisy]) = stored.get(DOUBTFUL_KEY).map(Vec::as_slice)
+        {
+            let [inaccurate, too_coarse, noisy] =
+                [inaccurate, too_coarse, noisy].map(|steps| steps as u64);
+            simulation.counters.doubtful = DoubtfulSteps { inaccurate, too_coarse, noisy };
+        }
         let first_series = snapshots.first().or(averages.first().map(|average| &average.series));
         let sibling = first_series.map_or_else(|| job.folder.path(LAST_GOOD), Series::example_file);
         let finder = PointFinder::new(flow.mesh());
@@ -117,6 +123,7 @@ impl<'a> Recorder<'a> {
             schedule_start,
             iterations,
             time: flow.time(),
+            step_time: flow.time(),
             time_tolerance: ROUND_OFF * flow.time().abs().max(flow.problem().time.end.abs()),
             next_flush: Instant::now(),
         };
@@ -174,7 +181,7 @@ impl<'a> Recorder<'a> {
         }
         self.snapshots.iter_mut().for_each(|series| series.resume(stored));
         self.averages.iter_mut().for_each(|average| average.resume(stored));
-        self.begin_measuring(simulation)
+        self.begin_measuring(simulation).map(|()| simulation.finish_if_settled())
     }
 
     /// Writes a checkpoint if the run was stopped, and the final tables if it finished.
@@ -195,8 +202,19 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    /// Saves the state of a flow whose next step diverged.
+    /// Saves the state of a flow whose next step diverged, and that step's iterations.
     pub fn save_last_good(&mut self, simulation: &mut Simulation) -> Result<PathBuf> {
+        let failed = simulation.flow.unfinished_step().clone();
+        let step = StepData {
+            start_time: self.step_time,
+            iterations: &failed.iterations,
+            iterations_before: self.iterations,
+            forces: &[],
+        };
+        for table in self.histories.iter_mut().filter(|table| table.times == RowTimes::DuringSteps)
+        {
+            table.add_rows(&mut simulation.flow, &step)?;
+        }
         let file = self.job.folder.path(LAST_GOOD);
         self.job.folder.reserve(&file)?;
         self.job.folder.reserve(&file.with_extension(VTU))?;
@@ -242,12 +260,29 @@ impl<'a> Recorder<'a> {
 
     fn add_rows(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()> {
         let step = StepData {
-            start_time: self.time,
+            start_time: self.step_time,
             iterations: &report.iterations,
             iterations_before: self.iterations,
             forces: &simulation.forces,
         };
         self.histories.iter_mut().try_for_each(|table| table.record(&mut simulation.flow, &step))
+    }
+
+    /// Writes the averages and the snapshots that are due at the flow's time.
+    fn write_field_files(
+        &mut self,
+        simulation: &mut Simulation,
+        is_after_step: bool,
+    ) -> Result<()> {
+        let (now, finished) = (simulation.time(), simulation.is_finished());
+        let before = std::mem::replace(&mut self.time, now);
+        for average in &mut self.averages {
+            let has_just_begun = average.begin(&mut simulation.flow, self.time_tolerance)?;
+            if !has_just_begun && (is_after_step || average.series.is_due(before, now)) {
+                average.record(&mut simulation.flow, before, &mut self.writer)?;
+            }
+        }
+        self.write_snapshots(simulation, |series| finished || series.is_due(before, now))
     }
 
     /// Flushes every table, even after one of them has failed.
@@ -302,6 +337,11 @@ impl<'a> Recorder<'a> {
         if let Some(Unconverged { steps, residual }) = counters.unconverged {
             stored.insert(UNCONVERGED_KEY.into(), vec![steps as f64, residual]);
         }
+        let DoubtfulSteps { inaccurate, too_coarse, noisy } = counters.doubtful;
+        stored.insert(
+            DOUBTFUL_KEY.into(),
+            [inaccurate, too_coarse, noisy].map(|steps| steps as f64).into(),
+        );
         forces.iter().for_each(|record| record.save(&mut stored));
         self.averages.iter().for_each(|average| average.save(&mut stored));
         self.snapshots.iter().for_each(|series| series.save(&mut stored));

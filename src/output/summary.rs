@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use solver_core::flow::Flow;
 use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
 use solver_core::variables::NAMES;
-use solver_io::case::{ForceFormula, SUMMARY_FILE};
+use solver_io::case::{ForceFormula, LINEAR_SOLVERS, SUMMARY_FILE, name_of};
 
 use super::boundary_names;
 use super::forces::{COLUMNS, ForceRecord, ForceSummary};
@@ -51,6 +51,9 @@ impl Summary<'_> {
             "retries": counters.retries,
             "unconverged_steps": counters.unconverged.unwrap_or_default().steps,
             "unconverged_residual": counters.unconverged.map(|unconverged| unconverged.residual),
+            "inaccurate_steps": counters.doubtful.inaccurate,
+            "coarse_steps": counters.doubtful.too_coarse,
+            "linear_solver": flow.linear_solver().map(|solver| name_of(LINEAR_SOLVERS, solver)),
             "setup_seconds": self.setup.as_secs_f64(),
             "stepping_seconds": self.stepping.as_secs_f64(),
             "warnings": warnings,
@@ -81,8 +84,11 @@ impl Summary<'_> {
         }
     }
 
-    /// Adds the flow rates, and the errors against an exact solution, to `summary`.
+    /// Adds the scales, the flow rates, and the errors against an exact solution, to `summary`.
     fn measure(&self, flow: &mut Flow, summary: &mut Value) -> Result<()> {
+        let (speed, length) = (flow.typical_speed()?, flow.scales().length);
+        let reynolds = speed * length / flow.problem().viscosity;
+        summary["scales"] = json!({"speed": speed, "length": length, "reynolds": reynolds});
         let rates = FlowMeter::new(flow).rates(flow)?;
         summary["flow_rates"] = boundary_names(flow).into_iter().zip(rates).collect();
         if let Some(spec) = &self.job.case.outputs.errors {

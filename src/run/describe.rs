@@ -5,8 +5,8 @@ use std::path::Path;
 use solver_core::element::Shape;
 use solver_core::error::InputError;
 use solver_core::mesh::Mesh;
-use solver_core::problem::{InnerMethod, Problem};
-use solver_io::case::{Case, PRECISIONS, name_of};
+use solver_core::problem::{InnerMethod, LinearSolver, Problem, Scales};
+use solver_io::case::{Case, LINEAR_SOLVERS, PRECISIONS, name_of};
 use solver_io::mesh::{MeshFile, read_mesh_for};
 
 use crate::console::{self, count};
@@ -25,12 +25,29 @@ pub fn elements(mesh: &Mesh) -> String {
 }
 
 /// The order, the precision and the inner solver.
-pub fn method(problem: &Problem) -> String {
+pub fn method(problem: &Problem, linear_solver: Option<LinearSolver>) -> String {
     let precision = name_of(PRECISIONS, problem.precision);
     let inner = match problem.inner.method {
         _ if problem.is_steady() => "steady by Newton's method",
         InnerMethod::Converged => "converged inner solver",
         InnerMethod::PseudoTime => "pseudo-time inner solver",
     };
-    format!("order {}, {precision} precision, {inner}", problem.space.order)
+    let linear = linear_solver
+        .map_or(String::new(), |solver| format!(" ({})", name_of(LINEAR_SOLVERS, solver)));
+    format!("order {}, {precision} precision, {inner}{linear}", problem.space.order)
+}
+
+/// `number` to four digits, with an exponent if it is very large or small.
+pub fn four_digits(number: f64) -> String {
+    let rounded: f64 = format!("{number:.3e}").parse().unwrap_or(number);
+    if (1e-5..1e9).contains(&rounded) { rounded.to_string() } else { format!("{rounded:e}") }
+}
+
+/// The reference speed and length, and their Reynolds number.
+pub fn scales(&Scales { speed, length, .. }: &Scales, problem: &Problem) -> String {
+    let reynolds = match problem.viscosity > 0.0 {
+        true => format!("Re {}", four_digits(speed * length / problem.viscosity)),
+        false => "inviscid".into(),
+    };
+    format!("speed {}, length {}, {reynolds}", four_digits(speed), four_digits(length))
 }

@@ -7,6 +7,7 @@ mod profile;
 mod progress;
 mod sequence;
 pub mod study;
+mod watchdog;
 
 use std::path::Path;
 use std::sync::mpsc;
@@ -19,6 +20,7 @@ pub use sequence::Sequence;
 use solver_core::flow::Flow;
 use solver_core::profile::profiled;
 use solver_io::case::Case;
+use watchdog::Watchdog;
 
 use crate::failure::{Failure, Result, Status};
 use crate::folder::Folder;
@@ -62,10 +64,11 @@ pub fn run<T>(
     if options.profile {
         backend = profiled(backend, problem.precision, profile_sender)?;
     }
-    console::say(format!("{}; {}", describe::elements(&mesh.mesh), describe::method(problem)));
-
     let folder = &Folder::open(&options.folder, keeps_backups)?;
     let mut simulation = Simulation::set_up(case, &mesh, backend, start)?;
+    let method = describe::method(problem, simulation.flow.linear_solver());
+    console::say(format!("{}; {method}", describe::elements(&mesh.mesh)));
+    console::say(format!("scales: {}", describe::scales(simulation.flow.scales(), problem)));
     let job = Job { case, mesh, backend_name, device_name, options, folder };
     let outcome = execute(&job, &mut simulation, stored).and_then(|ending| {
         (ending == Ending::Finished).then(|| extract(&mut simulation)).transpose()
@@ -88,6 +91,7 @@ fn execute(job: &Job, simulation: &mut Simulation, stored: Option<OutputState>) 
     let mut reporter = Reporter::open(job, simulation, is_fresh);
     let began = Instant::now();
     let outcome = started.and_then(|()| {
+        let _watchdog = Watchdog::start(job.options, simulation.flow.interrupt());
         let progress = &mut Progress::start(simulation, job.folder);
         let deadline = &mut Deadline { options: job.options, step_began: began, last_step: None };
         let ending = simulation.run(&mut [&mut recorder, &mut reporter, progress, deadline])?;

@@ -1,5 +1,5 @@
 //! The observer that shows a run's progress, as a bar on a terminal and as plain lines in a
-//! log, and warns of steps that do not converge.
+//! log, and warns of steps that do not converge or are otherwise in doubt.
 
 use std::time::{Duration, Instant};
 
@@ -7,10 +7,10 @@ use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use solver_core::flow::{Flow, StepReport};
 use solver_core::problem::InnerMethod;
 
-use crate::console;
+use crate::console::{self, count};
 use crate::failure::Result;
 use crate::folder::Folder;
-use crate::library::{Observer, Simulation, Unconverged};
+use crate::library::{DoubtfulSteps, Observer, Simulation, Unconverged};
 
 const BAR_LENGTH: u64 = 10_000;
 const BAR_UPDATE_INTERVAL: Duration = Duration::from_millis(100);
@@ -35,6 +35,18 @@ impl Observer for Progress<'_> {
         if report.unconverged.is_some() && steps == 1 {
             self.folder.warn(unconverged_warning(&simulation.flow, residual));
         }
+        let flags = [report.is_inaccurate, report.is_too_coarse, report.is_noisy];
+        for (is_flagged, (steps, warning)) in
+            flags.into_iter().zip(doubts(simulation.counters.doubtful))
+        {
+            if is_flagged && steps == 1 {
+                self.folder.warn(format!(
+                    "step {}, to t = {}, {warning}",
+                    simulation.flow.steps(),
+                    simulation.time()
+                ));
+            }
+        }
         self.show(simulation);
         Ok(())
     }
@@ -46,6 +58,14 @@ impl<'a> Progress<'a> {
         if let Some(Unconverged { steps, residual }) = simulation.counters.unconverged {
             let so_far = format!("{steps} so far, with residuals up to {residual:.2e}");
             folder.warn(format!("this run has steps that are not converged: {so_far}"));
+        }
+        for (steps, warning) in
+            doubts(simulation.counters.doubtful).into_iter().filter(|&(steps, _)| steps > 0)
+        {
+            folder.warn(format!(
+                "this run has {} so far, each of which {warning}",
+                count(steps as usize, "step")
+            ));
         }
         let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("a valid template");
         let bar = ProgressBar::new(BAR_LENGTH).with_finish(ProgressFinish::AndClear);
@@ -95,4 +115,26 @@ fn unconverged_warning(flow: &Flow, residual: f64) -> String {
          counts such steps\n  help: {remedy}",
         flow.steps()
     )
+}
+
+/// Each count of steps, with what is to be said of such a step.
+fn doubts(
+    DoubtfulSteps { inaccurate, too_coarse, noisy }: DoubtfulSteps,
+) -> [(u64, &'static str); 3] {
+    [
+        (
+            inaccurate,
+            "failed its error test even when much shorter; the summary counts such steps\n  help: look \
+             for boundary values or a source that are singular at that time",
+        ),
+        (
+            too_coarse,
+            "is too long to follow the flow, so rows and extremes may miss some of it; the summary \
+             counts such steps\n  help: shorten `time.step`, or leave it out",
+        ),
+        (
+            noisy,
+            "has rounding errors that may show in the forces\n  help: use `--precision double`",
+        ),
+    ]
 }

@@ -30,6 +30,9 @@ impl<L: Lanes> Engine<L> {
                 Phase::Single(&Launch::PipelineStep(index), _) => {
                     self.pipeline.iter().for_each(|pipeline| pipeline.run(resources, index, chunk));
                 }
+                Phase::Single(&Launch::DensePhase(index), _) => {
+                    self.dense.iter().for_each(|dense| dense.run(resources, index, chunk));
+                }
                 Phase::Single(launch, list) => sweep(launch, &list[chunk.of(list.len())], thread),
                 Phase::Tiled(tiling, launches) => {
                     let Some(owner) = chunk.owner_if_first() else { return };
@@ -56,7 +59,7 @@ impl<L: Lanes> Engine<L> {
     fn phases(&self) -> Vec<Phase<'_>> {
         let blocks = |launch: &Launch| match launch {
             Launch::Kernel { blocks, .. } => &self.blocks[blocks.clone()],
-            Launch::PipelineStep(_) => &[],
+            Launch::PipelineStep(_) | Launch::DensePhase(_) => &[],
         };
         let covers_mesh = |launch: &Launch| blocks(launch).len() == self.blocks.len();
         let depth = self.tiling.as_ref().map_or(1, |tiling| tiling.depth().max(1));

@@ -22,6 +22,14 @@ impl Communicator for Engine {
         Ok(requests(time).nth(index as usize).expect("the root sent an index"))
     }
 
+    fn broadcast_number(&mut self, number: f64) -> Result<f64> {
+        Ok(self.consensus.broadcast([number, 0.0])?[0])
+    }
+
+    fn owned_elements(&self) -> &[u32] {
+        &self.mesh.as_ref().expect("`set_domain` comes first").elements
+    }
+
     fn scatter_initial_state(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint> {
         let mut start = start.unwrap_or_else(|| Checkpoint::fresh(0.0, Nodal::zeros(1, [])));
         let [time, steps] = self.consensus.broadcast([start.time, start.steps as f64])?;

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use ndarray::Array2;
 use solver_core::backend::{
-    Backend, BuildPipeline, Communicator, Domain, Field, FieldId, FieldSize, Fill, Kernel,
-    KernelId, Layout, OperatorId, PeakRates, Reduction, Subdomain,
+    Backend, BuildPipeline, Communicator, DensePipeline, Domain, Field, FieldId, FieldSize, Fill,
+    Kernel, KernelId, Layout, OperatorId, PeakRates, Reduction, Subdomain,
 };
 use solver_core::error::Result;
 use solver_core::nodal::{Elements, Nodal};
@@ -157,6 +157,18 @@ impl Backend for Engine {
 
     fn launch_pipeline(&mut self) -> Result<()> {
         self.consensus.check().map(|()| self.launch_pipeline_with_exchanges())
+    }
+
+    fn set_dense_pipeline(&mut self, mut pipeline: DensePipeline) -> Result<()> {
+        let mesh = self.mesh();
+        pipeline.elements.iter_mut().for_each(|e| *e = mesh.local_index(*e as u32) as usize);
+        self.local.call(|backend| backend.set_dense_pipeline(pipeline));
+        Ok(())
+    }
+
+    fn launch_dense_pipeline(&mut self) -> Result<()> {
+        self.local.call(|backend| backend.launch_dense_pipeline());
+        Ok(())
     }
 
     fn communicator(&mut self) -> Option<&mut dyn Communicator> {

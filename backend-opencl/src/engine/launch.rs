@@ -1,5 +1,6 @@
 //! Launches generated kernels. A kernel is built, and its arguments bound, at its first launch.
 
+use std::iter::repeat;
 use std::ops::Range;
 
 use bytemuck::Pod;
@@ -35,11 +36,11 @@ impl<F: Scalar + Pod> Engine<F> {
         let PreparedKernel { code, bound: slot, .. } = &mut self.kernels[id.0];
         let BoundKernel { handle, parameters: (argument, last), offset_argument } =
             slot.insert(bound);
-        let values = &values[..last.len()];
-        if last != values {
+        let values = Vec::from_iter(values.iter().copied().chain(repeat(0.0)).take(last.len()));
+        if *last != values {
             let rounded: Vec<_> = values.iter().map(|&value| F::nearest(value)).collect();
             self.device.set_scalar(*handle, *argument, &rounded)?;
-            last.copy_from_slice(values);
+            *last = values;
         }
         if let Some(argument) = *offset_argument {
             self.device.set_uints(*handle, argument, &[blocks.start])?;
@@ -51,14 +52,13 @@ impl<F: Scalar + Pod> Engine<F> {
     fn bind(&mut self, id: KernelId) -> Result<BoundKernel> {
         let PreparedKernel { name, code, .. } = &self.kernels[id.0];
         let pointers: Vec<_> = code.arguments.iter().map(|&a| self.memory_of(id, a)).collect();
-        // Pooled arrays share buffers, and each buffer is passed once.
-        let mut buffers = Vec::new();
-        let buffer_index = |pointer: &Option<Buffer>| {
-            let base = pointer.as_ref()?.starting_at(0);
-            buffers.extend((!buffers.contains(&base)).then_some(base));
-            buffers.iter().position(|&other| other == base)
-        };
-        let buffer_of: Vec<_> = pointers.iter().map(buffer_index).collect();
+        // Arrays that are all in one pool share its argument. Any other sharing would vary with the
+        // fields, and so make new programs.
+        let mut buffers: Vec<_> = pointers.iter().flatten().map(|p| p.starting_at(0)).collect();
+        let is_shared = buffers.iter().all(|&buffer| buffer == buffers[0]);
+        buffers.truncate(if is_shared { 1 } else { usize::MAX });
+        let mut indices = (0..buffers.len()).cycle();
+        let buffer_of: Vec<_> = pointers.iter().map(|p| p.and_then(|_| indices.next())).collect();
         // The suffix keeps the name from being a keyword of C.
         let (name, block_order) = (format!("{name}_kernel"), self.mesh().block_order);
         let source = entry_point::source(&name, code, &buffer_of, block_order.is_some());
@@ -80,6 +80,7 @@ impl<F: Scalar + Pod> Engine<F> {
             match argument {
                 Argument::BlockEnds => device.set_scalar(handle, next, &ends)?,
                 Argument::ElementCounts => device.set_scalar(handle, next, &counts)?,
+                Argument::ListLength(length) => device.set_uints(handle, next, &[length])?,
                 Argument::Uniform(x) => device.set_scalar(handle, next, &[F::nearest(x)])?,
                 _ => continue,
             }
@@ -94,7 +95,9 @@ impl<F: Scalar + Pod> Engine<F> {
         match argument {
             Argument::Links => Some(self.mesh().links),
             Argument::Totals => self.kernels[kernel.0].partial_totals,
-            Argument::Field(field) | Argument::Matrices(field, _) => Some(self.fields[field.0]),
+            Argument::Field(field) | Argument::Listed(_, field) | Argument::Matrices(field, _) => {
+                Some(self.fields[field.0])
+            }
             Argument::Weights(operator) => Some(self.operator_weights[operator.0]),
             Argument::Columns(operator) => Some(self.operator_columns[operator.0]),
             _ => None,

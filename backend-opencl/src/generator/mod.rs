@@ -49,6 +49,10 @@ pub enum Argument {
     /// Each block's partial result of each reduction.
     Totals,
     Field(FieldId),
+    /// An entry of the kernel's list of fields, by its index. Past the end it is the first field.
+    Listed(usize, FieldId),
+    /// The length of that list.
+    ListLength(usize),
     /// A field of per-element matrices.
     Matrices(FieldId, MatrixType),
     Weights(OperatorId),
@@ -64,6 +68,8 @@ impl Argument {
             Self::Links => "__global const uint *",
             Self::Totals => "__global wide *",
             Self::Field(_) => "__global real *",
+            Self::Listed(..) => "__global const real *",
+            Self::ListLength(_) => "uint",
             Self::Matrices(_, MatrixType::Bf16) => "__global const ushort *",
             Self::Matrices(_, MatrixType::F32) => "__global const float *",
             Self::Weights(_) => "__global const real2 *",
@@ -90,13 +96,18 @@ impl KernelCode {
     }
 }
 
+/// The C type of numbers in this `precision`.
+pub fn c_type(precision: Precision) -> &'static str {
+    if precision == Precision::Single { "float" } else { "double" }
+}
+
 /// The type definitions at the top of every program. `wide` is the precision of totals.
 pub fn preamble(precision: Precision, wide: Precision) -> String {
     let extension = match wide {
         Precision::Double => "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
         Precision::Single => "",
     };
-    let c_type = |precision| if precision == Precision::Single { "float" } else { "double" };
+
     let (real, wide) = (c_type(precision), c_type(wide));
     format!("{extension}typedef {real} real;\ntypedef {real}2 real2;\ntypedef {wide} wide;\n")
 }
@@ -146,7 +157,9 @@ impl Generator<'_> {
         text += &format!("const uint lane = id % {lanes}, item = id / {lanes};\n");
 
         let rows = |argument: usize, kind: usize| match writer.arguments[argument] {
-            Argument::Field(id) | Argument::Matrices(id, _) => self.fields[id.0].rows(kind),
+            Argument::Field(id) | Argument::Listed(_, id) | Argument::Matrices(id, _) => {
+                self.fields[id.0].rows(kind)
+            }
             _ => 0,
         };
         let start = |k: usize| if k == 0 { "0".into() } else { format!("ends.s{}", k - 1) };

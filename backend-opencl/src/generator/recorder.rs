@@ -4,7 +4,8 @@ use std::cell::{RefCell, RefMut};
 use std::{array, iter, mem};
 
 use solver_core::backend::{
-    ElementKernel, Field, FieldId, Layout, Machine, MatrixType, OperatorId, Point, Reduction,
+    ElementKernel, Field, FieldId, LIST_GRANULE, Layout, Machine, MatrixType, OperatorId, Point,
+    Reduction,
 };
 use solver_core::vector::Vector;
 
@@ -20,6 +21,7 @@ const MAX_REDUCTION_SCALARS: usize = 3072;
 enum Storage {
     Private(usize),
     Field(FieldId),
+    Listed { index: usize, field: FieldId, length: usize },
     Across { field: FieldId, per_face: usize },
 }
 
@@ -96,6 +98,11 @@ impl<'t> Recorder<'t> {
             Storage::Field(field) => {
                 let argument = self.block_field(Argument::Field(field));
                 format!("f{argument}[({point}) * {pitch} + {offset}]")
+            }
+            Storage::Listed { index, field, length } => {
+                self.writer().argument(Argument::ListLength(length));
+                let argument = self.block_field(Argument::Listed(index, field));
+                format!("({index} < listed ? f{argument}[({point}) * {pitch} + {offset}] : 0)")
             }
             Storage::Across { field, per_face } => {
                 let argument = self.writer().argument(Argument::Field(field));
@@ -230,6 +237,18 @@ impl<'t> Machine for Recorder<'t> {
     fn open<const N: usize>(&mut self, Field(field): Field<N>) -> View {
         let points = self.generator.fields[field.0].points[self.kind];
         View { storage: Storage::Field(field), points, stride: N, width: N }
+    }
+
+    fn list_length<const N: usize>(&self, list: &[Field<N>]) -> usize {
+        list.len().next_multiple_of(LIST_GRANULE)
+    }
+
+    fn open_listed<const N: usize>(&mut self, list: &[Field<N>], index: usize) -> View {
+        let field = *list.get(index).unwrap_or(&list[0]);
+        View {
+            storage: Storage::Listed { index, field: field.0, length: list.len() },
+            ..self.open(field)
+        }
     }
 
     fn scratch<const N: usize>(&mut self, points: usize) -> View {

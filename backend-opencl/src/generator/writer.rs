@@ -72,16 +72,23 @@ impl Writer {
         }
     }
 
-    /// An argument's declaration. Each array is passed once, so all pointers are `restrict`.
+    /// An argument's declaration. Pointers are `restrict`, as each array is passed once. The
+    /// exception is a list of fields, which may hold one that is written.
     pub fn declaration(&self, index: usize) -> String {
         let name = match self.arguments[index] {
             Argument::BlockEnds => "ends",
             Argument::ElementCounts => "counts",
             Argument::Links => "links",
             Argument::Totals => "totals",
+            Argument::ListLength(_) => "listed",
             _ => &format!("a{index}"),
         };
+        let has_list =
+            self.arguments.iter().any(|argument| matches!(argument, Argument::Listed(..)));
+        let may_alias = matches!(self.arguments[index], Argument::Listed(..))
+            || (has_list && self.written.contains(&index));
         match self.c_type(index) {
+            pointer if may_alias => format!("{pointer}{name}"),
             pointer if pointer.ends_with('*') => format!("{pointer}restrict {name}"),
             number => format!("{number} {name}"),
         }

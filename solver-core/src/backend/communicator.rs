@@ -26,6 +26,12 @@ pub trait Communicator {
     /// Gives every rank the root's request.
     fn broadcast_request(&mut self, request: Option<Request>) -> Result<Request>;
 
+    /// Gives every rank the root's `number`.
+    fn broadcast_number(&mut self, number: f64) -> Result<f64>;
+
+    /// The elements of this rank, in ascending order. This call is not collective.
+    fn owned_elements(&self) -> &[u32];
+
     /// Gives every rank the root's initial state. Elements of other ranks may be left empty.
     fn scatter_initial_state(&mut self, start: Option<Checkpoint>) -> Result<Checkpoint>;
 }

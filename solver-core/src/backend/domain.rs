@@ -15,6 +15,9 @@ pub struct Domain {
     pub kind_of: Vec<u8>,
     /// For each face of each element, the neighbour's matching face; `None` on a boundary.
     pub partners: Vec<[Option<Face>; 4]>,
+    /// For each face of each element, its length over the element's thickness across it. Elements
+    /// are coupled the more strongly the larger this is, so a partition avoids cutting such faces.
+    pub aspect_ratios: Vec<[f32; 4]>,
     /// In an MPI subdomain, the faces shared with other ranks, which have no entry in `partners`.
     /// Their elements come first in their kinds.
     pub interface: Vec<Face>,

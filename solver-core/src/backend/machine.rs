@@ -14,6 +14,9 @@ use super::{Field, FieldId, OperatorId};
 use crate::real::Real;
 use crate::vector::Vector;
 
+/// A machine may pad a list of fields to a multiple of this length; see [`Machine::list_length`].
+pub const LIST_GRANULE: usize = 12;
+
 /// The loop index of [`Machine::points`]. Kernels pass it on; only machines read its value.
 #[derive(Clone, Copy, Debug)]
 pub struct Point(pub usize);
@@ -58,6 +61,20 @@ pub trait Machine {
 
     /// The element's part of a field.
     fn open<const N: usize>(&mut self, field: Field<N>) -> Self::View<N>;
+
+    /// How many entries of the kernel's one `list` of fields to visit. A machine that compiles
+    /// kernels pads the list, so that one program serves all lengths.
+    #[inline(always)]
+    fn list_length<const N: usize>(&self, list: &[Field<N>]) -> usize {
+        list.len()
+    }
+
+    /// Opens an entry of `list` for reading. Past the list's end, its values are zero, and so are
+    /// the parameters past those of the launch.
+    #[inline(always)]
+    fn open_listed<const N: usize>(&mut self, list: &[Field<N>], index: usize) -> Self::View<N> {
+        self.open(list[index])
+    }
 
     /// Scratch space, to be written before it is read.
     fn scratch<const N: usize>(&mut self, points: usize) -> Self::View<N>;

@@ -4,6 +4,7 @@
 //! says what is computed; the backend picks layout, padding and launch.
 
 mod communicator;
+mod dense;
 mod domain;
 mod layout;
 mod machine;
@@ -17,9 +18,10 @@ use std::time::Duration;
 use ndarray::Array2;
 
 pub use communicator::{Communicator, Request};
+pub use dense::{DensePipeline, PanelTables};
 pub use domain::{Domain, FieldSize, MatrixType};
 pub use layout::{Bf16, Layout, Scalar};
-pub use machine::{ElementKernel, KernelVisitor, Machine, Point, Reduction};
+pub use machine::{ElementKernel, KernelVisitor, LIST_GRANULE, Machine, Point, Reduction};
 pub use pipeline::{BuildPipeline, SparsePipeline};
 pub use subdomain::{Subdomain, Zone};
 pub use survey::Survey;
@@ -27,6 +29,7 @@ pub use survey::Survey;
 use crate::error::Result;
 pub use crate::kernel::Kernel;
 pub use crate::linear::SparseMatrix;
+pub use crate::linear::dense::PANEL_ROWS;
 use crate::nodal::{Elements, Nodal};
 
 /// A backend's handle for one of its fields.
@@ -95,6 +98,12 @@ pub trait Backend: Send {
 
     /// Runs the sparse pipeline.
     fn launch_pipeline(&mut self) -> Result<()>;
+
+    /// Replaces the backend's one dense pipeline. On several ranks, each has one for its elements.
+    fn set_dense_pipeline(&mut self, pipeline: DensePipeline) -> Result<()>;
+
+    /// Runs the dense pipeline.
+    fn launch_dense_pipeline(&mut self) -> Result<()>;
 
     /// The link to the other ranks, if the backend spans several.
     fn communicator(&mut self) -> Option<&mut dyn Communicator> {

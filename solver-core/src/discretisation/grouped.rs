@@ -30,8 +30,8 @@ pub(crate) struct GroupedMesh {
     pub origin: Origin,
     /// The case's entry for each of the mesh's boundaries.
     pub boundaries: Arc<[Boundary]>,
-    /// Whether no boundary sets the level of the pressure.
-    pub closed: bool,
+    /// The elements of each connected region in which no boundary sets the level of the pressure.
+    pub closed_regions: Vec<Vec<usize>>,
     pub kinds: Vec<Kind>,
     pub domain: Arc<Domain>,
 }
@@ -77,11 +77,14 @@ impl GroupedMesh {
             faces: kinds.iter().map(|kind| kind.shape.faces()).collect(),
             kind_of,
             partners: partners.collect(),
+            aspect_ratios: (0..mesh.elements().len())
+                .map(|e| mesh.aspect_ratios(e).map(|x| x as f32))
+                .collect(),
             interface: Vec::new(),
             product_inputs: inputs.max().unwrap_or(0),
         };
-        let (origin, closed) = (problem.origin.clone(), problem.is_closed(&mesh));
-        Ok(Self { mesh, origin, boundaries, closed, kinds, domain: Arc::new(domain) })
+        let (origin, closed_regions) = (problem.origin.clone(), problem.closed_regions(&mesh));
+        Ok(Self { mesh, origin, boundaries, closed_regions, kinds, domain: Arc::new(domain) })
     }
 
     /// The condition of the mesh's boundary at `index`.

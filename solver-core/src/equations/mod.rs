@@ -11,9 +11,9 @@ mod norm;
 use std::sync::{Arc, OnceLock};
 
 use boundary_values::BoundaryValues;
-use jacobian::Sparsity;
+pub(crate) use jacobian::Sparsity;
 pub use jacobian::{Jacobian, JacobianFactors};
-pub(crate) use norm::RmsNorm;
+pub(crate) use norm::{PointWeights, RmsNorm, Sizes};
 
 use crate::backend::{Backend, Field};
 use crate::device::Device;

@@ -1,4 +1,8 @@
-//! The root mean square over the fluid, in which updates and errors are measured.
+//! The root mean square in which updates and errors are measured.
+//!
+//! Each element has the same weight, whatever its size. So a far boundary does not hide what happens
+//! near a body, and a mesh's refinement says where accuracy matters. The elements on walls, where
+//! the forces are taken, share an extra weight.
 
 use super::Equations;
 use crate::backend::Field;
@@ -6,52 +10,155 @@ use crate::device::Device;
 use crate::discretisation::Metrics;
 use crate::element::PerShape;
 use crate::error::Result;
-use crate::kernel::VelocityNorm;
+use crate::kernel::Norms;
+use crate::mesh::plane::distance;
+use crate::mesh::{Across, Element, Face};
+use crate::nodal::Nodal;
 use crate::variables::NVARS;
 
-/// The cap on the r.m.s. norm's divisor, in L². A larger area would hide errors near the body.
-const LARGEST_AREA: f64 = 1000.0;
+/// The walls' extra weight, as a share of that of all elements.
+const WALL_SHARE: f64 = 0.25;
+
+/// An iteration may leave this many times more error in the shear on a wall, relative to ν U/L,
+/// than in the velocity.
+const SHEAR_ALLOWANCE: f64 = 100.0;
+
+/// Weights at the solution points, on the host.
+pub(crate) struct PointWeights {
+    /// The quadrature weight times the Jacobian.
+    pub areas: Nodal,
+    /// The weights of the norm, which sum to 1.
+    pub in_norm: Nodal,
+    /// For each element, a factor on the weights of the velocity in an iteration's update. It is
+    /// large in a thin cell on a wall, where a small error in the velocity is a large one in the shear.
+    pub shear_factors: Vec<f64>,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct RmsNorm {
-    /// The quadrature weight times the Jacobian at each solution point.
-    pub areas: Field<1>,
-    /// The area of the domain.
-    pub area: f64,
-    capped_area: f64,
+    pub weights: Field<1>,
 }
 
-impl RmsNorm {
-    /// The norm for a flow with the reference `length` L.
-    pub fn new(device: &mut Device, equations: &Equations, length: f64) -> Result<Self> {
-        let (areas, grouped, references) =
-            (device.field()?, &equations.grouped, &equations.level.references);
+/// The sizes of a state, and of combinations of it with other fields.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sizes {
+    pub greatest_speed: f64,
+    pub rms_speed: f64,
+    /// The r.m.s. of the pressure about its mean, and about zero.
+    pub pressure_spread: f64,
+    pub rms_pressure: f64,
+    /// The r.m.s. velocity of each combination.
+    pub combinations: [f64; Norms::COMBINATIONS],
+}
+
+impl PointWeights {
+    /// The weights for a flow with the reference `length` L.
+    pub fn new(equations: &Equations, length: f64) -> Self {
+        let (grouped, references) = (&equations.grouped, &equations.level.references);
         let metrics = Metrics::new(grouped, references, |reference| reference.basis.points());
         // Some point sets have weights ≤ 0, so each weight is raised to at least 1 % of the mean.
         let weights = PerShape::from_fn(|shape| {
             let exact = references[shape].basis.weights();
             exact.mapv(|weight| weight.max(0.01 * exact.sum() / exact.len() as f64))
         });
-        let of_element = |element: usize| {
-            let pairs = weights[grouped.kind(element).shape]
-                .iter()
-                .zip(metrics.of(element).into_iter().cycle());
-            pairs.map(|(weight, metric)| weight * metric.jacobian).collect::<Vec<_>>()
+        let is_wall = |side: &Across| matches!(*side, Across::Boundary(index) if grouped.condition(index).is_wall());
+        let on_wall = grouped.mesh.elements().iter().map(|cell| cell.across().iter().any(is_wall));
+        let on_wall: Vec<bool> = on_wall.collect();
+        let walls = on_wall.iter().filter(|&&is_on_wall| is_on_wall).count();
+        let (plain, extra) = ((on_wall.len() as f64).recip(), WALL_SHARE / walls.max(1) as f64);
+        let total = 1.0 + extra * walls as f64;
+
+        let mut areas = Nodal::zeros(1, equations.points());
+        let mut in_norm = areas.clone();
+        for (element, is_on_wall) in on_wall.into_iter().enumerate() {
+            let weights = &weights[grouped.kind(element).shape];
+            let share = (plain + f64::from(is_on_wall) * extra) / (total * weights.sum());
+            let pairs = weights.iter().zip(metrics.of(element).into_iter().cycle());
+            for (point, (weight, metric)) in pairs.enumerate() {
+                areas.element_mut(element)[point] = weight * metric.jacobian;
+                in_norm.element_mut(element)[point] = weight * share;
+            }
+        }
+        let shear_factor = |(element, cell): (usize, &Element)| {
+            let faces = cell.across().iter().zip(grouped.mesh.aspect_ratios(element)).zip(0..);
+            let inverse_thickness = |((_, aspect), number): ((_, f64), u8)| {
+                let [from, to] = grouped.mesh.face_ends(Face { element: element as u32, number });
+                aspect / distance(from, to)
+            };
+            let thinnest = faces
+                .filter(|((side, _), _)| is_wall(side))
+                .map(inverse_thickness)
+                .fold(0.0, f64::max);
+            let gradient = (equations.level.space.order + 1) as f64 * thinnest * length;
+            1.0 + (gradient / crate::knob("SA", SHEAR_ALLOWANCE)).powi(2)
         };
-        device.backend.write(areas.0, &|element, to| to.copy_from_slice(&of_element(element)))?;
-        let area: f64 =
-            (0..grouped.mesh.elements().len()).map(|e| of_element(e).iter().sum::<f64>()).sum();
-        Ok(Self { areas, area, capped_area: area.min(LARGEST_AREA * length.powi(2)) })
+        let shear_factors = grouped.mesh.elements().iter().enumerate().map(shear_factor).collect();
+        Self { areas, in_norm, shear_factors }
     }
 
-    /// The r.m.s. of a quantity whose square has this `integral`.
-    pub fn rms_from_integral(&self, integral: f64) -> f64 {
-        (integral / self.capped_area).sqrt()
+    /// The most by which an update's norm magnifies a velocity on a wall that moves.
+    pub fn moving_wall_factor(&self, equations: &Equations) -> f64 {
+        let moves = |side: &Across| match *side {
+            Across::Boundary(index) => equations.grouped.boundaries[index as usize].is_moving_wall(),
+            Across::Face(_) => false,
+        };
+        let cells = equations.grouped.mesh.elements().iter().zip(&self.shear_factors);
+        cells.filter(|(cell, _)| cell.across().iter().any(moves)).map(|(_, factor)| factor.sqrt()).fold(0.0, f64::max)
     }
 
-    /// ∫ (u² + v²) of `field`.
-    pub fn velocity_norm_squared(&self, device: &mut Device, field: Field<NVARS>) -> Result<f64> {
-        let kernel = VelocityNorm { level: device.level.clone(), areas: self.areas, field };
-        Ok(device.reduce(kernel, &[])?[0])
+    /// The weights of the pressure and of the velocity in an iteration's update.
+    pub fn for_updates(&self, device: &mut Device) -> Result<Field<2>> {
+        let field = device.field()?;
+        let fill = |element: usize, to: &mut [f64]| {
+            for (to, &weight) in to.chunks_exact_mut(2).zip(self.in_norm.element(element)) {
+                to.copy_from_slice(&[weight, weight * self.shear_factors[element]]);
+            }
+        };
+        device.backend.write(field.0, &fill).map(|()| field)
+    }
+
+    /// The element and the point of a `region` that stand for the largest area, with that area.
+    pub fn largest_area(&self, region: &[usize]) -> (usize, usize, f64) {
+        let of_element = |&element: &usize| {
+            let areas = self.areas.element(element).iter().enumerate();
+            areas.map(move |(point, &area)| (element, point, area))
+        };
+        // Rounded to f32, so that round-off does not break the ties of a regular mesh.
+        let area = |&(.., area): &(usize, usize, f64)| (area / self.areas.values()[0]) as f32;
+        let points = region.iter().flat_map(of_element);
+        points.max_by(|a, b| area(a).total_cmp(&area(b))).expect("a region has points")
+    }
+}
+
+impl RmsNorm {
+    pub fn new(device: &mut Device, on_host: &PointWeights) -> Result<Self> {
+        let weights = device.field()?;
+        let fill = |element, to: &mut [f64]| to.copy_from_slice(on_host.in_norm.element(element));
+        device.backend.write(weights.0, &fill).map(|()| Self { weights })
+    }
+
+    /// Measures the first of `fields`, and the combinations that have these `weights` on the first
+    /// few of them. A rough `speed` and `pressure` keep the squares in the range of single precision.
+    pub fn measure(
+        &self,
+        device: &mut Device,
+        fields: Vec<Field<NVARS>>,
+        weights: [&[f64]; Norms::COMBINATIONS],
+        [speed, pressure]: [f64; 2],
+    ) -> Result<Sizes> {
+        let of_field = |index| weights.map(|list| list.get(index).unwrap_or(&0.0) / speed);
+        let mut parameters = vec![pressure.recip(), speed.recip()];
+        parameters.extend((0..fields.len()).flat_map(of_field));
+        let kernel = Norms { level: device.level.clone(), weights: self.weights, fields };
+        let totals = device.reduce(kernel, &parameters)?;
+        let [greatest, mean, mean_p, square_p, combinations @ ..]: [f64; 7] =
+            totals.try_into().expect("the kernel has these totals");
+        Ok(Sizes {
+            greatest_speed: speed * greatest.sqrt(),
+            rms_speed: speed * mean.sqrt(),
+            pressure_spread: pressure * (square_p - mean_p * mean_p).abs().sqrt(),
+            rms_pressure: pressure * square_p.sqrt(),
+            combinations: combinations.map(|square| speed * square.sqrt()),
+        })
     }
 }

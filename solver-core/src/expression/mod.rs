@@ -3,12 +3,16 @@
 //! A formula is kept as a program for a stack machine, so that evaluating it needs neither
 //! recursion nor the heap and can be inlined into a SIMD kernel.
 
+mod interval;
 mod operator;
 mod parse;
 mod print;
 #[cfg(test)]
 mod tests;
 
+use std::ops::{Add, Mul, Sub};
+
+pub use interval::Interval;
 pub use parse::{Constants, SyntaxError, nearest};
 
 use crate::real::Real;
@@ -29,7 +33,8 @@ const MAX_LENGTH: usize = 1 << 16;
 
 /// The stack depth that suffices for any formula. The deeper operand is evaluated first, so depth n
 /// needs 2ⁿ⁻¹ operands (Sethi and Ullman, 1970), which with their operators take ≥ 2ⁿ − 1 bytes.
-const MAX_DEPTH: usize = MAX_LENGTH.ilog2() as usize;
+/// Each of the few operations that join users' formulas to others adds at most one.
+const MAX_DEPTH: usize = MAX_LENGTH.ilog2() as usize + 4;
 
 /// A formula in numbered variables.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +77,11 @@ impl Expression {
         self.uses(TIME)
     }
 
+    /// Whether a formula in [`FLOW_VARIABLES`] depends on x or y.
+    pub fn depends_on_position(&self) -> bool {
+        (0..TIME).any(|index| self.uses(index))
+    }
+
     /// Whether a formula in [`FLOW_VARIABLES`] depends on p, u or v.
     pub fn depends_on_state(&self) -> bool {
         (TIME + 1..FLOW_VARIABLES.len()).any(|index| self.uses(index))
@@ -105,7 +115,18 @@ impl Expression {
         top
     }
 
-    fn variable(index: usize) -> Self {
+    /// The formula with the argument at `index` fixed to `value`.
+    pub(crate) fn fixing(&self, index: usize, value: f64) -> Self {
+        let fixed = |&instruction: &Instruction| match instruction == Instruction::Variable(index) {
+            true => Instruction::Number(value),
+            false => instruction,
+        };
+        let formula = Self { program: self.program.iter().map(fixed).collect(), ..*self };
+        let is_constant = !(0..FLOW_VARIABLES.len()).any(|other| formula.uses(other));
+        if is_constant { Self::number(formula.evaluate(&[0.0])) } else { formula }
+    }
+
+    pub(crate) fn variable(index: usize) -> Self {
         Self { program: vec![Instruction::Variable(index)], depth: 1 }
     }
 
@@ -131,5 +152,37 @@ impl Expression {
         first.program.extend(second.program);
         first.program.push(Instruction::Binary { operator, swapped });
         first
+    }
+}
+
+impl Add for Expression {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        if other.as_number() == Some(0.0) { self } else { self.binary(Binary::Add, other) }
+    }
+}
+
+impl Sub for Expression {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        match other.as_number() {
+            Some(0.0) => self,
+            _ if self == other => Self::number(0.0),
+            _ => self.binary(Binary::Subtract, other),
+        }
+    }
+}
+
+impl Mul for Expression {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        match [self.as_number(), other.as_number()] {
+            [Some(0.0), _] | [_, Some(1.0)] => self,
+            [Some(1.0), _] | [_, Some(0.0)] => other,
+            _ => self.binary(Binary::Multiply, other),
+        }
     }
 }

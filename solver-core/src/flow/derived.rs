@@ -19,7 +19,7 @@ pub(super) struct Derived {
 }
 
 impl Derived {
-    /// The field that holds `quantity` for `state` at `time`.
+    /// The field that holds `quantity` for `state` at `time`, without the hydrostatic pressure.
     pub fn field(
         &mut self,
         device: &mut Device,
@@ -30,7 +30,7 @@ impl Derived {
     ) -> Result<FieldId> {
         let (level, scratch) = (equations.level.clone(), device.scratch);
         let (kernel, field): (Kernel, _) = match quantity {
-            Quantity::State => return Ok(state.values.0),
+            Quantity::State | Quantity::ReducedState => return Ok(state.values.0),
             Quantity::Residual => {
                 return equations.residual(device, state, time, scratch).map(|()| scratch.0);
             }

@@ -1,59 +1,103 @@
 //! Chooses the solver that a problem asks for, and builds that solver's settings.
 
 use crate::device::Device;
-use crate::equations::{Equations, RmsNorm, StateField};
+use crate::equations::{Equations, PointWeights, RmsNorm, StateField};
 use crate::error::FlowError;
 use crate::implicit::{
-    AndersonSettings, AndersonSolver, PseudoTimeSettings, PseudoTimeSolver, StageSolver,
+    AndersonSettings, AndersonSolver, Patches, PseudoTimeSettings, PseudoTimeSolver, StageSolver,
 };
 use crate::newton::Newton;
-use crate::problem::{InnerMethod, Problem, Scales, Stepping};
-use crate::time::{ErrorControl, TimeSettings, TimeStepper};
+use crate::problem::drive::Drive;
+use crate::problem::{InnerMethod, LinearSolver, Problem, Scales, Scheme, Stepping};
+use crate::time::{ControlSettings, ErrorControl, TimeStepper};
+
+/// The default error of a step. That of `sdirk33` is estimated for a scheme of lower order.
+const BDF_TOLERANCE: f64 = 2e-5;
+const DIRK_TOLERANCE: f64 = 1e-4;
+
+/// The given values count towards the scales this many fixed steps ahead, or this share of the run.
+const HORIZON_STEPS: f64 = 8.0;
+const HORIZON_SHARE: f64 = 0.1;
 
 /// The time stepper, or the steady solver.
 pub(super) enum Driver {
-    Unsteady(Box<TimeStepper>),
-    /// A saved state does not count as `solved`, since the case may have changed.
-    Steady {
-        newton: Newton,
-        solved: bool,
+    Unsteady {
+        stepper: Box<TimeStepper>,
+        /// The converged solver's preconditioner, and the bytes of its factors.
+        factors: Option<(LinearSolver, u64)>,
     },
+    /// A saved state does not count as `solved`, since the case may have changed.
+    Steady { newton: Newton, solved: bool },
 }
 
 impl Driver {
+    /// `reduced` is the `stated` problem without its hydrostatic pressure.
     pub fn new(
         device: &mut Device,
         equations: &Equations,
         state: StateField,
-        problem: &Problem,
+        [stated, reduced]: [&Problem; 2],
         scales: &Scales,
     ) -> Result<Self, FlowError> {
         let Scales { speed, length, pseudo_step, pseudo_tolerance, .. } = *scales;
-        let Problem { ref inner, time, precision, filter, .. } = *problem;
-        if problem.is_steady() {
-            let norm = RmsNorm::new(device, equations, length)?;
-            let newton = Newton { tolerance: inner.tolerance, precision, norm, speed, length };
+        let Problem { ref inner, time, precision, filter, .. } = *stated;
+        if stated.is_steady() {
+            let weights = PointWeights::new(equations, length);
+            let newton = Newton { tolerance: inner.tolerance, precision, weights, speed, length };
             return Ok(Self::Steady { newton, solved: false });
         }
         let physical_step =
             if let Stepping::Fixed(step) = time.stepping { Some(step) } else { None };
-        let (solver, control): (Box<dyn StageSolver>, _) = match inner.method {
+        let (solver, control, factors): (Box<dyn StageSolver>, _, _) = match inner.method {
             InnerMethod::Converged => {
-                let norm = RmsNorm::new(device, equations, length)?;
+                let (weights, patches) = (
+                    PointWeights::new(equations, length),
+                    Patches::new(device, equations, inner.solver)?,
+                );
+                let norm = RmsNorm::new(device, &weights)?;
+                let factors = (patches.solver, patches.entries() * size_of::<i16>() as u64);
                 let settings =
                     AndersonSettings { tolerance: inner.tolerance, precision, speed, length };
-                let control =
-                    physical_step.is_none().then_some(ErrorControl { norm, speed, length });
-                (Box::new(AndersonSolver::new(device, equations, norm, settings)?), control)
+                let solver = AndersonSolver::new(device, equations, &weights, patches, settings)?;
+
+                let default =
+                    if time.scheme == Scheme::Bdf { BDF_TOLERANCE } else { DIRK_TOLERANCE };
+                let tolerance = time.tolerance.unwrap_or(default);
+                let [stated, reduced] =
+                    [stated, reduced].map(|p| Drive::new(&equations.grouped.mesh, p, length));
+                let horizon = physical_step
+                    .map_or(HORIZON_SHARE * (time.end - time.start), |dt| HORIZON_STEPS * dt);
+                let settings = ControlSettings {
+                    norm,
+                    tolerance,
+                    precision,
+                    speed,
+                    length,
+                    reduced,
+                    stated,
+                    horizon,
+                    span: [time.start, time.end],
+                    cell_size: equations.grouped.mesh.median_element_size(),
+                };
+                (Box::new(solver), Some(ErrorControl::new(settings)), Some(factors))
             }
             InnerMethod::PseudoTime => {
                 let (method, tolerance) = (inner.pseudo_time.clone(), pseudo_tolerance);
                 let settings =
                     PseudoTimeSettings { method, pseudo_step, tolerance, physical_step, speed };
-                (Box::new(PseudoTimeSolver::new(device, equations, settings)?), None)
+                (Box::new(PseudoTimeSolver::new(device, equations, settings)?), None, None)
             }
         };
-        let settings = TimeSettings { scheme: time.scheme, speed, length, control, filter };
-        Ok(Self::Unsteady(Box::new(TimeStepper::new(device, state, solver, settings)?)))
+        let stepper =
+            TimeStepper::new(device, state, (solver, control), (time, precision, filter))?;
+        Ok(Self::Unsteady { stepper: stepper.into(), factors })
+    }
+
+    pub fn control(&self) -> Option<&ErrorControl> {
+        if let Self::Unsteady { stepper, .. } = self { stepper.control.as_ref() } else { None }
+    }
+
+    pub fn factors(&self) -> Option<(LinearSolver, u64)> {
+        if let Self::Unsteady { factors, .. } = self { *factors } else { None }
     }
 }

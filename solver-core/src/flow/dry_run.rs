@@ -7,8 +7,8 @@ use std::time::Duration;
 use ndarray::Array2;
 
 use crate::backend::{
-    Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
-    PeakRates,
+    Backend, BuildPipeline, DensePipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId,
+    OperatorId, PeakRates,
 };
 use crate::error::{BackendError, Result};
 use crate::nodal::{Elements, Nodal};
@@ -68,6 +68,14 @@ impl Backend for DryRun {
     }
 
     fn launch_pipeline(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn set_dense_pipeline(&mut self, _: DensePipeline) -> Result<()> {
+        Ok(())
+    }
+
+    fn launch_dense_pipeline(&mut self) -> Result<()> {
         Ok(())
     }
 

@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use super::derived::Derived;
 use super::driver::Driver;
+use super::hydrostatic::HydrostaticField;
+use super::speed::ReferenceSpeed;
+use super::start::{REDUCED_STATE, checked_start};
 use crate::backend::Backend;
 use crate::device::Device;
 use crate::equations::{Equations, StateField};
-use crate::error::{FlowError, Result};
+use crate::error::{FlowError, InputError, Result};
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
-use crate::problem::{Problem, Scales};
-use crate::state::{Checkpoint, Quantity, StepReport};
-use crate::time::Clock;
+use crate::problem::drive::Drive;
+use crate::problem::{Hydrostatic, Problem, Scales};
+use crate::state::{Checkpoint, Quantity, Start, StepReport};
+use crate::time::{Clock, Progress};
 
 pub(super) struct LocalFlow {
     pub device: Device,
@@ -21,26 +25,53 @@ pub(super) struct LocalFlow {
     pub scales: Scales,
     pub clock: Clock,
     pub driver: Driver,
-    pub derived: Derived,
+    pub hydrostatic: HydrostaticField,
+    /// The work on the step that is not yet complete.
+    pub report: StepReport,
+    /// The problem without its hydrostatic pressure, which is the one that the device solves.
+    pub reduced: Problem,
+    speed: ReferenceSpeed,
+    derived: Derived,
     state: StateField,
+    /// The time of an output between fixed steps, while the flow shows it, and the state then.
+    output_time: Option<f64>,
+    interpolated: Option<StateField>,
 }
 
 impl LocalFlow {
-    /// Sets `problem` up on `backend`, with a state of zeros.
+    /// Sets `problem` up on `backend`, with a state of zeros. Only the root's `start` counts.
     pub fn new(
         mesh: Arc<Mesh>,
         problem: &Problem,
-        backend: Box<dyn Backend>,
+        mut backend: Box<dyn Backend>,
+        start: &Start,
     ) -> Result<Self, FlowError> {
-        let scales = Scales::new(&mesh, problem);
+        let (hydrostatic, reduced) = Hydrostatic::split(&mesh, problem);
+        let mut speed = ReferenceSpeed::new(&mesh, &reduced, start);
+        if let Some(ranks) = backend.communicator() {
+            speed.current = ranks.broadcast_number(speed.current)?;
+        }
+        let scales = Scales::with_speed(&mesh, &reduced, speed.current);
         let (equations, mut device) =
-            Equations::new(mesh, problem, scales.parameters(problem.viscosity), backend)?;
+            Equations::new(mesh, &reduced, scales.parameters(problem.viscosity), backend)?;
         let state = device.state()?;
         // Fail now, before a run touches a file, if the flux kernel exceeds the device's limits.
         device.prepare(equations.fluxes(state, device.scratch).into())?;
-        let driver = Driver::new(&mut device, &equations, state, problem, &scales)?;
-        let clock = Clock::new(problem.time, problem.time.start, 0, &BTreeMap::new());
-        Ok(Self { device, equations, scales, clock, driver, derived: Derived::default(), state })
+        Ok(Self {
+            driver: Driver::new(&mut device, &equations, state, [problem, &reduced], &scales)?,
+            clock: Clock::new(problem.time, problem.time.start, 0, &BTreeMap::new()),
+            hydrostatic: HydrostaticField::new(hydrostatic, &equations),
+            report: StepReport::default(),
+            derived: Derived::default(),
+            output_time: None,
+            interpolated: None,
+            device,
+            equations,
+            scales,
+            reduced,
+            speed,
+            state,
+        })
     }
 
     /// The bytes that the steady solver holds on the host.
@@ -49,12 +80,17 @@ impl LocalFlow {
         if is_steady { self.equations.bytes_for_one_solve() } else { 0 }
     }
 
+    /// The checkpoint to [`Self::load`] for the `start` of the stated `problem`.
+    pub fn checked_start(&self, problem: &Problem, start: Start) -> Result<Checkpoint, InputError> {
+        checked_start(&self.equations, [problem, &self.reduced], &self.hydrostatic, start)
+    }
+
     /// Loads `start`, whose fields must match the mesh. The time stepper's history is restored only
     /// if `start` has all of the stepper's `carried_fields`.
     pub fn load(&mut self, start: &Checkpoint) -> Result<()> {
         self.device.write_state(self.state, &start.state)?;
         self.clock = Clock::new(self.clock.settings, start.time, start.steps, &start.scalars);
-        let Driver::Unsteady(stepper) = &mut self.driver else { return Ok(()) };
+        let Driver::Unsteady { stepper, .. } = &mut self.driver else { return Ok(()) };
         stepper.reset_pressure_guess(&mut self.device)?;
         let carried = stepper.carried_fields();
         if carried.iter().all(|(name, _)| start.fields.contains_key(name)) {
@@ -66,30 +102,110 @@ impl LocalFlow {
         Ok(())
     }
 
-    pub fn step(&mut self, next_output: f64) -> Result<StepReport, FlowError> {
-        let Self { device, equations, clock, .. } = self;
+    /// The time of the state that the flow shows.
+    pub fn time(&self) -> f64 {
+        self.output_time.unwrap_or(self.clock.time)
+    }
+
+    /// Takes over the boundary values of `problem`, which is otherwise the one that was set up.
+    pub fn set_given_values(&mut self, problem: &Problem) {
+        self.reduced.boundaries = self.hydrostatic.pressure.reduce_boundaries(problem);
+        for boundary in Arc::make_mut(&mut self.equations.boundary_values.boundaries) {
+            let same = self.reduced.boundaries.iter().find(|other| other.name == boundary.name);
+            boundary.values.clone_from(&same.expect("the problem has each boundary").values);
+        }
+        if let Driver::Unsteady { stepper, .. } = &mut self.driver {
+            let sample =
+                |problem| Drive::new(&self.equations.grouped.mesh, problem, self.scales.length);
+            stepper.set_given_values([problem, &self.reduced].map(sample));
+        }
         self.derived.up_to_date.clear();
-        match &mut self.driver {
-            Driver::Unsteady(stepper) => stepper.step(device, equations, clock, next_output),
-            Driver::Steady { newton, solved } => {
-                let report = newton.solve(device, equations, self.state, clock)?;
-                (*solved, clock.steps) = (true, clock.steps + 1);
-                Ok(report)
+    }
+
+    /// See [`super::Flow::step`].
+    pub fn step(&mut self, next_output: f64) -> Result<Option<StepReport>, FlowError> {
+        let output = self.clock.output_between_steps(self.time(), next_output);
+        self.derived.up_to_date.clear();
+        self.output_time = None;
+        let mut progress =
+            if self.clock.is_at_end_of_step() { Progress::Complete } else { Progress::Partial };
+        loop {
+            let is_output_passed = output.is_some_and(|time| time <= self.clock.time);
+            if !is_output_passed && progress == Progress::Partial {
+                self.follow_speed();
             }
+            let Self { device, equations, clock, report, .. } = self;
+            match &mut self.driver {
+                Driver::Steady { newton, solved } => {
+                    newton.solve(device, equations, self.state, clock, report)?;
+                    (*solved, clock.steps) = (true, clock.steps + 1);
+                    break;
+                }
+                Driver::Unsteady { stepper, .. } if is_output_passed => {
+                    let target = *self
+                        .interpolated
+                        .insert(self.interpolated.map_or_else(|| device.state(), Ok)?);
+                    self.output_time = output;
+                    device.assign_state(target, &stepper.interpolate(clock.time - next_output))?;
+                    return Ok(None);
+                }
+                Driver::Unsteady { stepper, .. } if progress == Progress::Complete => {
+                    stepper.complete_step(device, clock)?;
+                    break;
+                }
+                Driver::Unsteady { stepper, .. } => {
+                    progress = stepper.advance(device, equations, clock, next_output, report)?
+                }
+            }
+        }
+        Ok(Some(std::mem::take(&mut self.report)))
+    }
+
+    /// Raises the reference speed if the flow has outgrown it, or the given values are about to.
+    fn follow_speed(&mut self) {
+        let Driver::Unsteady { stepper, .. } = &mut self.driver else { return };
+        let Some(control) =
+            stepper.control.as_ref().filter(|_| self.reduced.scales.speed.is_none())
+        else {
+            return;
+        };
+        let mut given = control.drive.speed_at(stepper.reach(&self.clock));
+        if self.scales.raised_speed(0.0, given).is_some() {
+            given = control.drive.speed_from(self.clock.time);
+        }
+        if let Some(speed) = self.scales.raised_speed(control.past.peak_speed, given) {
+            self.speed.current = speed;
+            self.scales = Scales::with_speed(&self.equations.grouped.mesh, &self.reduced, speed);
+            self.equations.parameters = self.scales.parameters(self.reduced.viscosity);
+            stepper.set_speed(speed);
         }
     }
 
     pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal> {
-        let Self { device, equations, state, clock, .. } = self;
-        let field = self.derived.field(device, equations, *state, clock.time, quantity)?;
-        device.backend.read(field, elements)
+        let (time, state) =
+            (self.time(), self.output_time.and(self.interpolated).unwrap_or(self.state));
+        let field =
+            self.derived.field(&mut self.device, &mut self.equations, state, time, quantity)?;
+        let values = self.device.backend.read(field, elements)?;
+        Ok(match quantity {
+            Quantity::State => self.hydrostatic.added_to(values, elements, time, 1.0),
+            Quantity::Gradient => self.hydrostatic.added_to_gradient(values, time),
+            _ => values,
+        })
     }
 
+    /// An interpolated state has no history, so a run that goes on from it starts its scheme again.
     pub fn checkpoint(&mut self, elements: Elements) -> Result<Checkpoint> {
-        let mut saved = Checkpoint::fresh(self.clock.time, self.read(Quantity::State, elements)?);
+        let (time, reduced) = (self.time(), self.read(Quantity::ReducedState, elements)?);
+        let mut saved = Checkpoint::fresh(
+            time,
+            self.hydrostatic.added_to(reduced.clone(), elements, time, 1.0),
+        );
         saved.steps = self.clock.steps;
+        saved.fields.extend((reduced != saved.state).then(|| (REDUCED_STATE.into(), reduced)));
         self.clock.save(&mut saved.scalars);
-        if let Driver::Unsteady(stepper) = &self.driver {
+        self.speed.save(&mut saved.scalars);
+        if let (Driver::Unsteady { stepper, .. }, None) = (&self.driver, self.output_time) {
             stepper.save(&mut saved.scalars);
             for (name, field) in stepper.carried_fields() {
                 saved.fields.insert(name, self.device.backend.read(field.0, elements)?);

@@ -3,19 +3,21 @@
 //! Under MPI, the root rank owns the [`Flow`], and the other ranks call [`Flow::run_worker`].
 
 mod derived;
+mod diagnosis;
 mod driver;
 mod dry_run;
 
+mod hydrostatic;
 mod local;
+mod speed;
 mod start;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use driver::Driver;
 use dry_run::DryRun;
 use local::LocalFlow;
-use start::checked_start;
 
 use crate::backend::{Backend, Request};
 use crate::element::{Basis, PerShape};
@@ -23,7 +25,8 @@ use crate::error::{FlowError, Result};
 use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
-use crate::problem::{Problem, Scales};
+use crate::problem::drive::Drive;
+use crate::problem::{LinearPressure, LinearSolver, Problem, Scales};
 pub use crate::state::{Checkpoint, Iteration, Quantity, Start, StepReport};
 use crate::variables::NVARS;
 
@@ -33,6 +36,18 @@ pub struct Flow {
     bases: PerShape<Basis>,
     /// Call the backend only through [`Flow::on_all_ranks`], so that all ranks make the same calls.
     local: LocalFlow,
+    is_finished_early: bool,
+}
+
+/// What a run would use, as [`Flow::dry_run`] finds it.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    /// The memory in bytes: the device's, plus the host's for a steady solve.
+    pub bytes: u64,
+    /// The scales at the start.
+    pub scales: Scales,
+    /// The preconditioner of the converged solver, on one rank.
+    pub linear_solver: Option<LinearSolver>,
 }
 
 impl Flow {
@@ -43,7 +58,7 @@ impl Flow {
         backend: Box<dyn Backend>,
         start: Start,
     ) -> Result<Self, FlowError> {
-        let mut local = LocalFlow::new(mesh, problem, backend)?;
+        let mut local = LocalFlow::new(mesh, problem, backend, &start)?;
         // Fail early if the steady solver's memory cannot be allocated.
         let (bytes, mut trial) = (local.host_bytes(), Vec::<u8>::new());
         std::hint::black_box(&mut trial).try_reserve_exact(bytes as usize).map_err(|_| {
@@ -52,24 +67,26 @@ impl Flow {
                 "use a coarser mesh or a lower order, or give `end` in place of `steady` and run until the flow has settled",
             )
         })?;
-        let mut start = checked_start(&local.equations, problem, start)?;
+        let mut start = local.checked_start(problem, start)?;
         if let Some(ranks) = local.device.backend.communicator() {
             start = ranks.scatter_initial_state(Some(start))?;
         }
         local.load(&start)?;
         let references = &local.equations.level.references;
         let bases = PerShape::from_fn(|shape| references[shape].basis.clone());
-        Ok(Self { problem: problem.clone(), bases, local })
+        Ok(Self { problem: problem.clone(), bases, local, is_finished_early: false })
     }
 
-    /// Checks `problem` and `start` as [`Flow::new`] does, but without a device. Returns the memory
-    /// needed, in bytes: the device's, plus the host's for a steady solve.
-    pub fn dry_run(mesh: Arc<Mesh>, problem: &Problem, start: Start) -> Result<u64, FlowError> {
+    /// Checks `problem` and `start` as [`Flow::new`] does, but without a device.
+    pub fn dry_run(mesh: Arc<Mesh>, problem: &Problem, start: Start) -> Result<Plan, FlowError> {
         let backend = DryRun { scalar_bytes: problem.precision.bytes(), ..DryRun::default() };
-        let bytes = backend.bytes.clone();
-        let local = LocalFlow::new(mesh, problem, Box::new(backend))?;
-        checked_start(&local.equations, problem, start)?;
-        Ok(bytes.load(Ordering::Relaxed) + local.host_bytes())
+        let allocated = backend.bytes.clone();
+        let local = LocalFlow::new(mesh, problem, Box::new(backend), &start)?;
+        local.checked_start(problem, start)?;
+        let (linear_solver, factor_bytes) = local.driver.factors().unzip();
+        let bytes =
+            allocated.load(Ordering::Relaxed) + local.host_bytes() + factor_bytes.unwrap_or(0);
+        Ok(Plan { bytes, scales: local.scales, linear_solver })
     }
 
     /// Carries out the root's requests on this rank's subdomain, until the root's flow is closed.
@@ -82,7 +99,7 @@ impl Flow {
         backend: Box<dyn Backend>,
     ) -> Result<(), FlowError> {
         const NEEDS_MPI: &str = "a worker has a communicator";
-        let mut local = LocalFlow::new(mesh, problem, backend)?;
+        let mut local = LocalFlow::new(mesh, problem, backend, &Start::Initial)?;
         let start =
             local.device.backend.communicator().expect(NEEDS_MPI).scatter_initial_state(None)?;
         local.load(&start)?;
@@ -91,7 +108,7 @@ impl Flow {
             match local.device.backend.communicator().expect(NEEDS_MPI).broadcast_request(None)? {
                 // After a divergence the root still reads the last good state.
                 Request::Step(next_output) => match local.step(next_output) {
-                    Ok(_) | Err(FlowError::Diverged(_)) => {}
+                    Ok(_) | Err(FlowError::Diverged(_) | FlowError::Interrupted) => {}
                     Err(error) => return Err(error),
                 },
                 Request::Read(quantity) => _ = local.read(quantity, Elements::Only(&[]))?,
@@ -109,10 +126,26 @@ impl Flow {
         Ok(&mut self.local)
     }
 
-    /// Takes one step, or solves a steady problem. Adaptive steps are fitted to end at the time
-    /// `next_output`; fixed steps ignore it. After an error the flow holds its last good state.
-    pub fn step(&mut self, next_output: f64) -> Result<StepReport, FlowError> {
-        self.on_all_ranks(Request::Step(next_output))?.step(next_output)
+    /// Takes one step, or solves a steady problem. After an error the flow holds its last good state.
+    ///
+    /// Adaptive steps are fitted to end at the time `next_output`. If that time lies within a fixed
+    /// step, the result is `None` and the flow shows its state at that time, until the next call goes
+    /// on with the step. A scheme that runs as in PyFR ignores `next_output`.
+    pub fn step(&mut self, next_output: f64) -> Result<Option<StepReport>, FlowError> {
+        match self.on_all_ranks(Request::Step(next_output))?.step(next_output) {
+            Err(FlowError::Diverged(failure)) => Err(diagnosis::explain(self, failure)?.into()),
+            outcome => outcome,
+        }
+    }
+
+    /// The work so far on a step that has failed or is not yet complete.
+    pub fn unfinished_step(&self) -> &StepReport {
+        &self.local.report
+    }
+
+    /// The flag that, once set, makes a step give up soon with [`FlowError::Interrupted`].
+    pub fn interrupt(&self) -> Arc<AtomicBool> {
+        self.local.device.interrupt.clone()
     }
 
     /// Brings `quantity` to the host.
@@ -131,30 +164,42 @@ impl Flow {
         requested.and(self.local.device.backend.close())
     }
 
-    /// Replaces the given p, u and v of the problem's boundary `name`. The scales stay as they are.
+    /// Replaces the given p, u and v of the problem's boundary `name`.
     ///
     /// # Panics
     /// On several ranks, as the others would not learn of the change.
     pub fn set_boundary_values(&mut self, name: &str, values: [Expression; NVARS]) {
         assert!(self.local.device.backend.communicator().is_none(), "formulas are not broadcast");
-        let all = Arc::make_mut(&mut self.local.equations.boundary_values.boundaries).iter_mut();
-        let named =
-            all.chain(&mut self.problem.boundaries).filter(|boundary| boundary.name == name);
+        let named = self.problem.boundaries.iter_mut().filter(|boundary| boundary.name == name);
         named.for_each(|boundary| boundary.values.clone_from(&values));
-        self.local.derived.up_to_date.clear();
+        self.local.set_given_values(&self.problem);
+    }
+
+    /// Makes the present time the end.
+    pub fn finish_early(&mut self) {
+        self.is_finished_early = true;
+    }
+
+    /// Whether a boundary value or the source may yet change by a noticeable part of its size.
+    pub fn has_changes_ahead(&self) -> bool {
+        let (time, drive) =
+            (self.problem.time, Drive::new(self.mesh(), &self.local.reduced, self.scales().length));
+        drive.may_change(time.start, [self.time(), time.end], 1e-4)
     }
 
     /// Whether the end time, or the steady state, is reached.
     pub fn finished(&self) -> bool {
         match self.local.driver {
-            Driver::Unsteady(_) => self.time() >= self.problem.time.end,
+            Driver::Unsteady { .. } => {
+                self.is_finished_early || self.time() >= self.problem.time.end
+            }
             Driver::Steady { solved, .. } => solved,
         }
     }
 
     /// The time of the state.
     pub fn time(&self) -> f64 {
-        self.local.clock.time
+        self.local.time()
     }
 
     /// The number of steps taken, including those before a restart. A steady solve counts as one.
@@ -180,6 +225,26 @@ impl Flow {
     /// The problem's scales, and the settings that follow from them.
     pub fn scales(&self) -> &Scales {
         &self.local.scales
+    }
+
+    /// The speed by which to describe the flow: U, unless the greatest speed that the flow has had
+    /// is far from it. It is, where U is only a guess from a force or from the viscosity.
+    pub fn typical_speed(&mut self) -> Result<f64> {
+        let greatest = match self.local.driver.control() {
+            Some(control) => control.past.peak_speed,
+            None => speed::greatest_speed(&self.read(Quantity::ReducedState, Elements::All)?),
+        };
+        Ok(self.problem.scales.speed.unwrap_or(self.scales().typical_speed(greatest)))
+    }
+
+    /// The part of the pressure that [`Quantity::ReducedState`] lacks.
+    pub fn hydrostatic_pressure(&self) -> LinearPressure {
+        self.local.hydrostatic.pressure.at(self.time())
+    }
+
+    /// The preconditioner of the converged solver.
+    pub fn linear_solver(&self) -> Option<LinearSolver> {
+        self.local.driver.factors().map(|(solver, _)| solver)
     }
 
     /// The solution's nodal basis on each shape.

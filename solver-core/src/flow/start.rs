@@ -3,27 +3,40 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
+use super::hydrostatic::HydrostaticField;
 use crate::element::PerShape;
 use crate::equations::Equations;
 use crate::error::{InputError, Origin};
 use crate::expression::Expression;
 use crate::mesh::Across;
 use crate::mesh::plane::format_point;
-use crate::nodal::Nodal;
+use crate::nodal::{Elements, Nodal};
 use crate::problem::{Problem, Stepping};
 use crate::state::{Checkpoint, Start};
 use crate::variables::{NAMES, NVARS};
 
-/// `start` as a checkpoint whose fields all fit the mesh, or an error if it is unusable.
+/// The name in a checkpoint of the state without its hydrostatic pressure.
+pub(super) const REDUCED_STATE: &str = "reduced-state";
+
+/// `start` as a checkpoint of the `reduced` problem whose fields all fit the mesh, or an error if it
+/// is unusable.
 pub(super) fn checked_start(
     equations: &Equations,
-    problem: &Problem,
+    [problem, reduced]: [&Problem; 2],
+    hydrostatic: &HydrostaticField,
     start: Start,
 ) -> Result<Checkpoint, InputError> {
     let now = if let Start::Saved(saved) = &start { saved.time } else { problem.time.start };
-    check_formulas(equations, problem, now)?;
+    // Check just after `now`: no stage evaluates a ramp such as sin(t)/t at t = 0.
+    let soon = match problem.time.stepping {
+        Stepping::Fixed(step) => (now + step).min(problem.time.end),
+        Stepping::Adaptive => now + 1e-6 * (problem.time.end - now),
+        Stepping::Steady => now,
+    };
+    check_formulas(equations, problem, soon)?;
+    let is_saved = matches!(start, Start::Saved(_));
     let mut start = match start {
-        Start::Initial => Checkpoint::fresh(now, initial_state(equations, problem)?),
+        Start::Initial => Checkpoint::fresh(now, initial_state(equations, reduced)?),
         Start::Saved(saved) => saved,
     };
     let fits = |values: &Nodal| {
@@ -35,6 +48,14 @@ pub(super) fn checked_start(
         return Err(problem.origin.refuse(cause, "start from another snapshot of this mesh"));
     }
     start.fields.retain(|_, values| fits(values));
+    if is_saved {
+        // Subtracting would lose digits, so a checkpoint keeps the reduced state too.
+        let with =
+            |state: &Nodal, sign| hydrostatic.added_to(state.clone(), Elements::All, now, sign);
+        let exact =
+            start.fields.remove(REDUCED_STATE).filter(|exact| with(exact, 1.0) == start.state);
+        start.state = exact.unwrap_or_else(|| with(&start.state, -1.0));
+    }
     Ok(start)
 }
 
@@ -67,16 +88,14 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
     refusal.map_or(Ok(state), Err)
 }
 
-/// Refuses boundary values and sources that are not finite just after `now`, which would
-/// otherwise look like a blow-up. A source that depends on the state is not checked.
-fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<(), InputError> {
+/// Refuses boundary values and sources that are not finite at `time`, which would otherwise look
+/// like a blow-up. A source that depends on the state is not checked.
+pub(super) fn check_formulas(
+    equations: &Equations,
+    problem: &Problem,
+    time: f64,
+) -> Result<(), InputError> {
     let Equations { grouped, level, .. } = equations;
-    // Check just after `now`: no stage evaluates a ramp such as sin(t)/t at t = 0.
-    let time = match problem.time.stepping {
-        Stepping::Fixed(step) => (now + step).min(problem.time.end),
-        Stepping::Adaptive => now + 1e-6 * (problem.time.end - now),
-        Stepping::Steady => now,
-    };
     let on_faces = grouped.positions(|shape| level.references[shape].face_points.clone());
     let source = problem.source.as_ref().filter(|f| !f.iter().any(Expression::depends_on_state));
     let solution_points = |shape| level.references[shape].basis.points().to_vec();
@@ -86,7 +105,12 @@ fn check_formulas(equations: &Equations, problem: &Problem, now: f64) -> Result<
             let &Across::Boundary(index) = across else { continue };
             let (boundary, count) = (&grouped.boundaries[index as usize], level.points_per_face);
             for [x, y] in on_faces.points(element).skip(face * count).take(count) {
-                evaluate_finite(&boundary.values, [x, y, time], "boundary's", &boundary.origin)?;
+                let stated = problem
+                    .boundaries
+                    .iter()
+                    .find(|other| other.name == boundary.name)
+                    .unwrap_or(boundary);
+                evaluate_finite(&stated.values, [x, y, time], "boundary's", &boundary.origin)?;
             }
         }
         let Some((formulas, inside)) = &source else { return Ok(()) };

@@ -5,7 +5,7 @@ mod pseudo_time;
 
 use std::collections::BTreeMap;
 
-pub(crate) use anderson::{AndersonSettings, AndersonSolver};
+pub(crate) use anderson::{AndersonSettings, AndersonSolver, Patches};
 pub(crate) use pseudo_time::{PseudoTimeSettings, PseudoTimeSolver};
 
 use crate::backend::Field;
@@ -28,13 +28,31 @@ pub(crate) struct Stage {
     pub diagonal: f64,
     /// Δt.
     pub step: f64,
+    /// While steps grow after a start: the γΔt to which they are expected to grow.
+    pub planned_gamma_dt: Option<f64>,
+    pub accuracy: Accuracy,
+}
+
+/// How closely a stage is to be solved.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Accuracy {
+    /// The r.m.s. speed and pressure of the flow, to which tolerances are relative. Both can be 0.
+    pub speed: f64,
+    pub pressure: f64,
+    /// The r.m.s. change of the velocity that rounding alone can cause.
+    pub rounding: f64,
+    /// For a scheme that controls its error: the iteration error to aim for, and a greater one that
+    /// does no harm.
+    pub errors: Option<[f64; 2]>,
 }
 
 /// Why a stage's solve failed.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StageError {
     #[error("the iteration blew up or stalled")]
-    Diverged(Stage),
+    Diverged(Box<Stage>),
+    #[error("the solve was interrupted")]
+    Interrupted,
     #[error(transparent)]
     Backend(#[from] BackendError),
 }
@@ -47,10 +65,11 @@ pub(crate) struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// The divergence error for the step that starts at `time`.
-    pub fn into_error(self, steps_done: u64, time: f64) -> FlowError {
+    /// The divergence error for the step from `time`, which was to last `until` a later one.
+    pub fn into_error(self, steps_done: u64, [time, until]: [f64; 2]) -> FlowError {
         let (cause, remedy) = (self.cause.into(), self.remedy.into());
-        Divergence { step: steps_done + 1, time, position: self.position, cause, remedy }.into()
+        Divergence { step: steps_done + 1, time, until, position: self.position, cause, remedy }
+            .into()
     }
 }
 
@@ -62,10 +81,8 @@ pub(crate) trait StageSolver: Send {
     /// Whether it converges each stage. If so, guesses are extrapolated and failed steps retried.
     fn iterates_to_tolerance(&self) -> bool;
 
-    /// Gets ready for a step, given its first stage with the state at the step's start.
-    fn begin_step(&mut self, _: &mut Device, _: &mut Equations, _: Stage) -> Result<()> {
-        Ok(())
-    }
+    /// Takes a new reference speed, after which nothing that was built for the old one is kept.
+    fn set_speed(&mut self, _: f64) {}
 
     /// Solves `stage` for its state, and adds the iterations to `report`.
     fn solve(

@@ -1,9 +1,9 @@
-//! Linear combinations and norms of states.
+//! Linear combinations of states.
 
 use std::ops::Mul;
 use std::sync::Arc;
 
-use crate::backend::{ElementKernel, Field, Machine, OperatorId, Reduction};
+use crate::backend::{ElementKernel, Field, Machine, OperatorId};
 use crate::discretisation::{Level, StateField};
 use crate::element::PerShape;
 use crate::real::Real;
@@ -88,9 +88,9 @@ impl ElementKernel for Combine {
         let (mut result, target) = (m.scratch(points), m.open(self.target));
         for at in m.points(points) {
             let mut sum = Vector([m.parameter(0).constant(0.0); NVARS]);
-            for (index, &term) in self.terms.iter().enumerate() {
+            for index in 0..m.list_length(&self.terms) {
                 let (pressure, velocity) = (m.parameter(2 * index), m.parameter(2 * index + 1));
-                let term = m.open(term);
+                let term = m.open_listed(&self.terms, index);
                 sum = sum.add_product(m.get(term, at), Vector([pressure, velocity, velocity]));
             }
             m.set(result, at, sum);
@@ -109,32 +109,6 @@ impl ElementKernel for Combine {
         }
         if let Some(trace) = self.trace {
             self.level.set_trace(m, result, trace);
-        }
-    }
-}
-
-/// Computes ∫ (u² + v²) of a field. `areas` holds the quadrature weights times the Jacobian.
-#[derive(Clone, PartialEq)]
-pub(crate) struct VelocityNorm {
-    pub level: Arc<Level>,
-    pub areas: Field<1>,
-    pub field: Field<NVARS>,
-}
-
-impl ElementKernel for VelocityNorm {
-    const NAME: &'static str = "velocity_norm";
-
-    fn totals(&self) -> Vec<Reduction> {
-        vec![Reduction::Sum]
-    }
-
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) {
-        let (field, areas) = (m.open(self.field), m.open(self.areas));
-        for at in m.points(self.level.kinds[m.kind()].points) {
-            let velocity = m.get(field, at).velocity();
-            let square = velocity.dot(velocity) * m.get(areas, at)[0];
-            m.total(0, Reduction::Sum, square);
         }
     }
 }

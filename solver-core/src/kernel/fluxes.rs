@@ -45,7 +45,7 @@ pub(crate) struct Fluxes {
     /// This field may alias `state.values`, which the second pass does not need.
     pub divergence: Field<NVARS>,
     pub source: Option<Source>,
-    /// Where boundary elements keep their common flux, per unit length.
+    /// If set, the kernel only writes the common flux of boundary elements there, per unit length.
     pub boundary_flux: Option<Field<NVARS>>,
 }
 
@@ -56,6 +56,9 @@ impl ElementKernel for Fluxes {
     fn run<M: Machine>(&self, m: &mut M) {
         let level = &*self.level;
         let kind = &level.kinds[m.kind()];
+        if self.boundary_flux.is_some() && kind.conditions.is_empty() {
+            return;
+        }
         let theta = Arguments::read(m).theta;
         let state = m.open(self.state.values);
 
@@ -92,15 +95,14 @@ impl ElementKernel for Fluxes {
             volume.set_all(m, level, state, gradient);
         }
 
-        if let Some(field) = self.boundary_flux
-            && !kind.conditions.is_empty()
-        {
+        if let Some(field) = self.boundary_flux {
             let target = m.open(field);
             for at in m.points(kind.face_points) {
                 let (flux, jacobian) = (m.get(face_flux, at), faces.point(m, at).jacobian);
                 let flux = State::new(flux.pressure() / theta.compressibility, flux.velocity());
                 m.set(target, at, flux * (jacobian.constant(1.0) / jacobian));
             }
+            return;
         }
 
         let fluxes = [volume.along_r, volume.along_s, face_flux];

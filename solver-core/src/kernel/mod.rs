@@ -8,15 +8,17 @@ mod combine;
 mod faces;
 mod fluxes;
 mod gradient;
+mod norms;
 mod preconditioner;
 mod pseudo;
 mod residual;
 mod source;
 
-pub(crate) use combine::{Combine, Term, VelocityNorm};
+pub(crate) use combine::{Combine, Term};
 pub(crate) use fluxes::{Arguments, Fluxes};
 pub(crate) use gradient::Gradient;
-pub(crate) use preconditioner::{CompleteUpdate, Precondition};
+pub(crate) use norms::Norms;
+pub(crate) use preconditioner::{BlockJacobi, CompleteUpdate, Precondition};
 pub(crate) use pseudo::{
     Defect, FIT_DEGREE, Polynomial, PseudoChange, PseudoParameters, PseudoStage, Registers,
     Restrict, StepController,
@@ -88,7 +90,7 @@ kernels!(
     EvaluateSource,
     Precondition,
     CompleteUpdate,
-    VelocityNorm
+    Norms
 );
 
 /// The first `N` parameters of the launch.

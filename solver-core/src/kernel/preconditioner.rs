@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{SecondPass, parameters};
-use crate::backend::{ElementKernel, Field, FieldId, Machine, OperatorId, Reduction};
+use crate::backend::{ElementKernel, Field, FieldId, LIST_GRANULE, Machine, OperatorId, Reduction};
 use crate::discretisation::Level;
 use crate::element::PerShape;
 use crate::physics::State;
@@ -12,24 +12,45 @@ use crate::real::Real;
 use crate::variables::NVARS;
 use crate::vector::Vector;
 
-/// A second pass. It replaces the divergence in `work` by the block-Jacobi update, and forms the
-/// element's part of the coarse correction's right-hand side. The launch parameters are γ, Δt,
-/// 1/ζ and 1/ν.
+/// A second pass. It replaces the divergence in `work` by the scaled defect or, with `blocks`, by the
+/// block-Jacobi update. The launch parameters are 1/γ, 1/Δt, the scales of the pressure's and of the
+/// momentum's defect, 1/ζ and 1/ν.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Precondition {
     pub level: Arc<Level>,
     pub state: Field<NVARS>,
     pub forcing: Field<NVARS>,
     pub work: Field<NVARS>,
-    /// The damped inverse of each element's block, made dimensionless by `speed` and `time_scale`.
-    pub blocks: FieldId,
-    pub speed: f64,
-    pub time_scale: f64,
+    pub blocks: Option<BlockJacobi>,
+}
+
+/// The element blocks, and the element's part of the coarse correction's right-hand side.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct BlockJacobi {
+    /// The damped inverse of each element's block, for the scaled defect.
+    pub inverses: FieldId,
     /// The restriction: integrates against each coarse basis function and its r- and s-derivatives.
     pub to_coarse: PerShape<OperatorId>,
     /// Whether `to_coarse` also takes the momentum, for a correction of the velocity.
     pub diffusive: bool,
     pub coarse: Field<1>,
+}
+
+impl Precondition {
+    /// H from the `residual` R, as it is and scaled.
+    #[inline(always)]
+    fn defect<M: Machine>(
+        m: &mut M,
+        residual: State<M::Real>,
+        state: State<M::Real>,
+        forcing: State<M::Real>,
+    ) -> [State<M::Real>; 2] {
+        let [inv_diagonal, inv_step, pressure_scale, momentum_scale] = parameters(m);
+        let inertia = forcing.velocity().add_scaled(state.velocity(), -inv_step);
+        let momentum = residual.velocity().add_scaled(inertia, inv_diagonal);
+        let scaled = State::new(residual.pressure() * pressure_scale, momentum * momentum_scale);
+        [residual.with_velocity(momentum), scaled]
+    }
 }
 
 impl ElementKernel for Precondition {
@@ -38,35 +59,39 @@ impl ElementKernel for Precondition {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (level, kind) = (&*self.level, &self.level.kinds[m.kind()]);
-        let [diagonal, step, inv_compressibility, inv_viscosity] = parameters(m);
-        let one = step.constant(1.0);
-        let (inv_diagonal, inv_step) = (one / diagonal, one / step);
-        let continuity_scale = inv_diagonal * inv_step * inv_compressibility;
-
         let second_pass = SecondPass::new(m, level, self.work);
-        let (state, forcing) = (m.open(self.state), m.open(self.forcing));
+        let (state, forcing, work) = (m.open(self.state), m.open(self.forcing), m.open(self.work));
+        let Some(blocks) = &self.blocks else {
+            for at in m.points(kind.points) {
+                let (residual, state) = (second_pass.at(m, at), m.get(state, at));
+                let forcing = m.get(forcing, at);
+                let [_, scaled] = Self::defect(m, residual, state, forcing);
+                m.set(work, at, scaled);
+            }
+            return;
+        };
+        let [inv_diagonal, inv_step, _, _, inv_compressibility, inv_viscosity] = parameters(m);
+        let continuity_scale = inv_diagonal * inv_step * inv_compressibility;
         let cofactors = m.open(level.cofactors);
         let inverse_jacobian = m.open(level.inverse_jacobian);
-        let defect = m.scratch(kind.points);
+        let scaled_defect = m.scratch(kind.points);
         let (continuity, along_r) = (m.scratch(kind.points), m.scratch(kind.points));
         let along_s = m.scratch(kind.points);
-        let forces = match self.diffusive {
+        let forces = match blocks.diffusive {
             true => Some([m.scratch(kind.points), m.scratch(kind.points)]),
             false => None,
         };
         for at in m.points(kind.points) {
-            let residual = second_pass.at(m, at);
-            let inertia =
-                m.get(forcing, at).velocity().add_scaled(m.get(state, at).velocity(), -inv_step);
-            let momentum = residual.velocity().add_scaled(inertia, inv_diagonal);
-            let scaled_p = residual.pressure() * m.uniform(self.time_scale / self.speed);
-            let scaled = State::new(scaled_p, momentum * m.uniform(self.time_scale));
-            m.set(defect, at, scaled);
+            let (residual, state) = (second_pass.at(m, at), m.get(state, at));
+            let forcing = m.get(forcing, at);
+            let [defect, scaled] = Self::defect(m, residual, state, forcing);
+            m.set(scaled_defect, at, scaled);
 
             let Vector([r_x, r_y, s_x, s_y]) =
                 m.get_broadcast(cofactors, at, kind.points_per_metric);
-            let jacobian = one / m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
-            m.set(continuity, at, Vector([residual.pressure() * continuity_scale * jacobian]));
+            let inv_j = m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
+            let (jacobian, momentum) = (inv_j.constant(1.0) / inv_j, defect.velocity());
+            m.set(continuity, at, Vector([defect.pressure() * continuity_scale * jacobian]));
             m.set(along_r, at, Vector([momentum.dot(Vector([r_x, r_y]))]));
             m.set(along_s, at, Vector([momentum.dot(Vector([s_x, s_y]))]));
             if let Some([force_x, force_y]) = forces {
@@ -75,84 +100,81 @@ impl ElementKernel for Precondition {
                 m.set(force_y, at, Vector([force[1]]));
             }
         }
-        let (coarse, update) = (m.open(self.coarse), m.open(self.work));
-        let operator = self.to_coarse[kind.shape];
+        let (coarse, operator) = (m.open(blocks.coarse), blocks.to_coarse[kind.shape]);
         match forces {
             Some([x, y]) => m.product(operator, &[continuity, along_r, along_s, x, y], coarse),
             None => m.product(operator, &[continuity, along_r, along_s], coarse),
         }
-        m.element_product(self.blocks, defect, update);
+        m.element_product(blocks.inverses, scaled_defect, work);
     }
 }
 
-/// Adds the coarse correction to the block-Jacobi update in `work`, and stores that `update` and
-/// the `candidate` state that it leads to.
+/// Adds any coarse correction to the scaled update in `work`, and stores that `update` and the
+/// `candidate` state that it leads to.
 ///
-/// The totals are the integral of the update's pressure, then the update's scalar products with
-/// itself and with the `earlier` updates. The launch parameter is the products' pressure weight.
+/// The totals are the mean squares of the update's p, u and v, and then its scalar products with the
+/// `others`. The launch parameters are the factors on the pressure and on the velocity in `work`, and
+/// then those in the scalar product.
 #[derive(Clone, PartialEq)]
 pub(crate) struct CompleteUpdate {
     pub level: Arc<Level>,
     pub state: Field<NVARS>,
     pub work: Field<NVARS>,
-    /// The prolongation to the correction of p, and in diffusive flow to those of u and v.
-    pub from_coarse: Vec<PerShape<OperatorId>>,
-    pub coarse: Field<1>,
-    /// The reference speed U. `work` holds the pressure update divided by U.
-    pub speed: f64,
-    /// The quadrature weight times the Jacobian at each point.
-    pub areas: Field<1>,
+    /// The coarse solution, and its prolongation to p, and in diffusive flow to u and v.
+    pub coarse: Option<(Field<1>, Vec<PerShape<OperatorId>>)>,
+    /// Each point's weights in the scalar product, on the pressure and on the velocity.
+    pub weights: Field<2>,
     pub update: Field<NVARS>,
     pub candidate: Field<NVARS>,
-    pub earlier: Vec<Field<NVARS>>,
-}
-
-impl CompleteUpdate {
-    /// Indices among the totals.
-    pub const PRESSURE_INTEGRAL: usize = 0;
-    pub const PRODUCTS: usize = 1;
+    pub others: Vec<Field<NVARS>>,
 }
 
 impl ElementKernel for CompleteUpdate {
     const NAME: &'static str = "complete_update";
 
     fn totals(&self) -> Vec<Reduction> {
-        vec![Reduction::Sum; Self::PRODUCTS + 1 + self.earlier.len()]
+        vec![Reduction::Sum; NVARS + self.others.len().max(1).next_multiple_of(LIST_GRANULE)]
     }
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let kind = &self.level.kinds[m.kind()];
-        let (coarse, mut corrections) = (m.open(self.coarse), [None; NVARS]);
-        for (correction, operator) in corrections.iter_mut().zip(&self.from_coarse) {
-            let target = *correction.insert(m.scratch(kind.points));
-            m.product(operator[kind.shape], &[coarse], target);
+        let (kind, mut corrections) = (&self.level.kinds[m.kind()], [None; NVARS]);
+        if let Some((solution, prolongations)) = &self.coarse {
+            let solution = m.open(*solution);
+            for (correction, operator) in corrections.iter_mut().zip(prolongations) {
+                let target = *correction.insert(m.scratch(kind.points));
+                m.product(operator[kind.shape], &[solution], target);
+            }
         }
-        let (state, work, areas) = (m.open(self.state), m.open(self.work), m.open(self.areas));
+        let [pressure, velocity, pressure_in_norm, velocity_in_norm] = parameters(m);
+        let factors = Vector([pressure, velocity, velocity]);
+        let in_norm = Vector([pressure_in_norm, velocity_in_norm, velocity_in_norm]);
+        let (state, work) = (m.open(self.state), m.open(self.work));
         let (updates, candidate) = (m.open(self.update), m.open(self.candidate));
-        let weighted = m.scratch(kind.points);
+        let (weights, weighted) = (m.open(self.weights), m.scratch(kind.points));
         for at in m.points(kind.points) {
-            let (local, area) = (m.get(work, at), m.get(areas, at)[0]);
-            let mut update = State::new(local.pressure() * m.uniform(self.speed), local.velocity());
+            let mut update = m.get(work, at).times(factors);
             for (variable, &correction) in corrections.iter().enumerate() {
                 if let Some(view) = correction {
                     update.0[variable] = update[variable] + m.get::<1>(view, at)[0];
                 }
             }
-            let (next, area_weighted) = (m.get(state, at) + update, update * area);
-            m.total(Self::PRESSURE_INTEGRAL, Reduction::Sum, area_weighted.pressure());
-            let norm_weighted =
-                State::new(area_weighted.pressure() * m.parameter(0), area_weighted.velocity());
-            m.total(Self::PRODUCTS, Reduction::Sum, norm_weighted.dot(update));
-            m.set(weighted, at, norm_weighted);
+            // Scaled before it is squared, which could underflow in single precision.
+            let (next, scaled) = (m.get(state, at) + update, update.times(in_norm));
+            let Vector([on_pressure, on_velocity]) = m.get(weights, at);
+            let with_weight = scaled.times(Vector([on_pressure, on_velocity, on_velocity]));
+            for variable in 0..NVARS {
+                m.total(variable, Reduction::Sum, with_weight[variable] * scaled[variable]);
+            }
+            m.set(weighted, at, with_weight.times(in_norm));
             m.set(updates, at, update);
             m.set(candidate, at, next);
         }
-        for (index, &earlier) in self.earlier.iter().enumerate() {
-            let earlier = m.open(earlier);
+        for index in 0..m.list_length(&self.others) {
+            let other = m.open_listed(&self.others, index);
             for at in m.points(kind.points) {
-                let product = m.get(weighted, at).dot(m.get(earlier, at));
-                m.total(Self::PRODUCTS + 1 + index, Reduction::Sum, product);
+                let product = m.get(weighted, at).dot(m.get(other, at));
+                m.total(NVARS + index, Reduction::Sum, product);
             }
         }
     }

@@ -13,17 +13,9 @@ pub const DEPTH: usize = 10;
 #[derive(Default)]
 pub struct Anderson {
     gram: [[f64; DEPTH]; DEPTH],
-    /// Each update's coefficient along the operator's null vector, if it has one.
-    null_parts: [f64; DEPTH],
+    /// Each update's components along the operator's null vectors.
+    null_parts: [Vec<f64>; DEPTH],
     iterations: usize,
-}
-
-/// The next iterate, as a combination of the candidates: each slot's iterate plus its update.
-pub struct Combination {
-    /// The weight of each filled slot. They sum to 1.
-    pub weights: Vec<f64>,
-    /// The multiple of the null vector that the combined updates add.
-    pub null_part: f64,
 }
 
 impl Anderson {
@@ -39,22 +31,23 @@ impl Anderson {
     }
 
     /// Takes an update's scalar `products` with itself and then with [`Self::other_slots`], and
-    /// returns its squared norm. `null_part` times the null vector, whose squared norm is
-    /// `null_square`, is projected out of the update.
-    pub fn push(&mut self, products: &[f64], null_part: f64, null_square: f64) -> f64 {
+    /// returns its squared norm. Its `null_parts`, along orthonormal null vectors, are projected out.
+    pub fn push(&mut self, products: &[f64], null_parts: Vec<f64>) -> f64 {
         let new = self.next_slot();
-        self.null_parts[new] = null_part;
+        self.null_parts[new] = null_parts;
         for (slot, product) in [new].into_iter().chain(self.other_slots()).zip(products) {
-            let projected = product - null_square * null_part * self.null_parts[slot];
+            let pairs = self.null_parts[new].iter().zip(&self.null_parts[slot]);
+            let projected = product - pairs.map(|(a, b)| a * b).sum::<f64>();
             (self.gram[new][slot], self.gram[slot][new]) = (projected, projected);
         }
         self.iterations += 1;
         self.gram[new][new].abs()
     }
 
-    /// The combination of least update norm, or `None` if an update is zero or not finite.
-    /// `regularisation` is added to the diagonal of the scaled Gram matrix.
-    pub fn combination(&self, regularisation: f64) -> Option<Combination> {
+    /// The weight of each filled slot in the combination of least update norm, or `None` if an
+    /// update is zero or not finite. The weights sum to 1. `regularisation` is added to the diagonal
+    /// of the scaled Gram matrix.
+    pub fn weights(&self, regularisation: f64) -> Option<Vec<f64>> {
         let filled = self.iterations.min(DEPTH);
         let scales = Col::from_fn(filled, |i| self.gram[i][i].abs().sqrt().recip());
         let mut cosines = Mat::from_fn(filled, filled, |i, j| match i == j {
@@ -64,7 +57,6 @@ impl Anderson {
         let (_, solution) = factorise_and_solve(cosines.as_mut(), scales.as_mat());
         let sum = solution.col(0).transpose() * &scales;
         let weights: Vec<_> = (0..filled).map(|i| solution[(i, 0)] * scales[i] / sum).collect();
-        let null_part: f64 = weights.iter().zip(self.null_parts).map(|(w, part)| w * part).sum();
-        null_part.is_finite().then_some(Combination { weights, null_part })
+        weights.iter().all(|weight| weight.is_finite()).then_some(weights)
     }
 }

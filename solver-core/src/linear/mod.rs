@@ -2,6 +2,8 @@
 
 pub mod anderson;
 pub mod blocks;
+pub mod components;
+pub mod dense;
 pub mod dissection;
 pub mod multigrid;
 #[cfg(test)]

@@ -21,16 +21,11 @@ const CHEBYSHEV_ROOTS: [f64; 2] = [0.3, 0.88];
 const PROLONGATION_ROOT: f64 = 0.75;
 
 /// The products that take a right-hand side to an approximate solution, which is the last one's
-/// result. The right-hand side occupies `vector[first..]`. If `semidefinite`, the constants are the
-/// null space of the matrix.
-pub fn v_cycle(
-    matrix: SparseMatrix,
-    semidefinite: bool,
-    first: usize,
-) -> Result<Vec<SparseMatrix>, Singular> {
+/// result. The right-hand side occupies `vector[first..]`.
+pub fn v_cycle(matrix: SparseMatrix, first: usize) -> Result<Vec<SparseMatrix>, Singular> {
     let size = matrix.rows();
     if size <= COARSEST {
-        return Ok(vec![stack_columns(&[(first, &dense_inverse(&matrix, semidefinite)?)])]);
+        return Ok(vec![stack_columns(&[(first, &dense_inverse(&matrix)?)])]);
     }
 
     let diagonal: Vec<f64> = (0..size).map(|i| matrix[[i, i]]).collect();
@@ -46,7 +41,7 @@ pub fn v_cycle(
     let coarse = &prolongation.transpose_view().to_csr() * &(&matrix * &prolongation);
     let smoothed = &error_after(&smoother) * &prolongation;
     let mut products = vec![stack_columns(&[(first, &smoothed.transpose_view().to_csr())])];
-    products.extend(v_cycle(coarse, semidefinite, first + size)?);
+    products.extend(v_cycle(coarse, first + size)?);
     let end = first + size + products.iter().map(SparseMatrix::rows).sum::<usize>();
     let pre_and_post = &smoother + &(&error_after(&smoother) * &smoother);
     products.push(stack_columns(&[(first, &pre_and_post), (end - smoothed.cols(), &smoothed)]));
@@ -65,12 +60,9 @@ fn stack_columns(parts: &[(usize, &SparseMatrix)]) -> SparseMatrix {
     joined.to_csr()
 }
 
-fn dense_inverse(matrix: &SparseMatrix, semidefinite: bool) -> Result<SparseMatrix, Singular> {
+fn dense_inverse(matrix: &SparseMatrix) -> Result<SparseMatrix, Singular> {
     let size = matrix.rows();
-    let trace: f64 = (0..size).map(|i| matrix.get(i, i).unwrap_or(&0.0)).sum();
-    // A multiple of the all-ones matrix shifts the constants' eigenvalue and moves no other.
-    let shift = if semidefinite { trace.max(1.0) / (size * size) as f64 } else { 0.0 };
-    let mut dense = Array2::from_elem((size, size), shift);
+    let mut dense = Array2::zeros((size, size));
     matrix.iter().for_each(|(x, (row, column))| dense[[row as usize, column as usize]] += x);
     let mut inverse = TriMatI::new((size, size));
     for ((row, column), &value) in invert(dense).ok_or(Singular)?.indexed_iter() {

@@ -1,8 +1,10 @@
 //! The map from the reference shape to each element, and the sizes and quality that follow from it.
 
+use super::Across;
 use super::plane::{Extent, cross, distance, format_point, minus};
 use super::{Element, Face, MAX_GEOMETRY_ORDER, Mesh};
 use crate::element::Shape;
+use crate::linear::components::Components;
 
 /// An element's map at one reference point.
 pub(super) struct MappedPoint {
@@ -81,6 +83,63 @@ impl Mesh {
         Extent::around(self.nodes.iter().copied())
     }
 
+    /// The centroid of the elements, taken with straight sides.
+    pub fn centroid(&self) -> [f64; 2] {
+        let (origin, mut moments) = (self.corner(0, 0), [0.0; 3]);
+        for element in 0..self.elements.len() {
+            let first = self.corner(element, 0);
+            for corner in 2..self.elements[element].shape.faces() {
+                let [a, b] = [corner - 1, corner].map(|k| minus(self.corner(element, k), first));
+                let [x, y] = [0, 1].map(|d| first[d] - origin[d] + (a[d] + b[d]) / 3.0);
+                moments
+                    .iter_mut()
+                    .zip([x, y, 1.0])
+                    .for_each(|(sum, arm)| *sum += cross(a, b) * arm);
+            }
+        }
+        [0, 1].map(|d| origin[d] + moments[d] / moments[2])
+    }
+
+    /// For each face of an element: its length over the element's thickness across it.
+    pub fn aspect_ratios(&self, element: usize) -> [f64; 4] {
+        let shape = self.elements[element].shape;
+        let corners: [_; 4] = std::array::from_fn(|k| self.corner(element, k % shape.faces()));
+        // From the diagonals. Side times height is a quadrilateral's area, and twice a triangle's.
+        let area = 0.5 * cross(minus(corners[2], corners[0]), minus(corners[3], corners[1])).abs();
+        let side_times_height = if shape == Shape::Triangle { 2.0 * area } else { area };
+        std::array::from_fn(|k| {
+            let side = minus(corners[(k + 1) % 4], corners[k]);
+            if k < shape.faces() {
+                (side[0] * side[0] + side[1] * side[1]) / side_times_height
+            } else {
+                0.0
+            }
+        })
+    }
+
+    /// The median over the elements of their longest side.
+    pub fn median_element_size(&self) -> f64 {
+        let longest_side = |element: usize| {
+            let side = |k: usize| distance(self.corner(element, k), self.corner(element, k + 1));
+            (0..self.elements[element].shape.faces()).map(side).fold(0.0, f64::max)
+        };
+        let mut sizes: Vec<f64> = (0..self.elements.len()).map(longest_side).collect();
+        *sizes.select_nth_unstable_by(self.elements.len() / 2, f64::total_cmp).1
+    }
+
+    /// The elements of each part of the mesh that is cut off from the others.
+    pub fn regions(&self) -> Vec<Vec<usize>> {
+        let mut regions = Components::new(self.elements.len());
+        for (element, cell) in self.elements.iter().enumerate() {
+            for across in cell.across() {
+                if let Across::Face(partner) = across {
+                    regions.join([element, partner.element as usize]);
+                }
+            }
+        }
+        regions.into_sets()
+    }
+
     /// The worst element and its quality, from 0 (flat) to 1 (best). Quality is
     /// (J_min / J_max) × (sin θ / sin θ₀), where θ is the sharpest corner and θ₀ is that of the
     /// regular shape. A rectangle of any aspect ratio has quality 1.
@@ -122,7 +181,7 @@ impl Mesh {
     }
 
     /// The physical position on a face at the reference coordinate `along`, from −1 to 1.
-    pub(super) fn on_face(&self, face: Face, along: f64) -> [f64; 2] {
+    pub(crate) fn on_face(&self, face: Face, along: f64) -> [f64; 2] {
         let element = face.element as usize;
         self.position(element, self.elements[element].shape.on_face(face.number.into(), along))
     }

@@ -176,7 +176,7 @@ impl Mesh {
     }
 
     /// The position of an element's `corner`, taken modulo the number of corners.
-    pub(crate) fn corner(&self, element: usize, corner: usize) -> [f64; 2] {
+    pub fn corner(&self, element: usize, corner: usize) -> [f64; 2] {
         self.nodes[self.corner_node(element, corner) as usize]
     }
 

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::expression::Expression;
 use crate::flow::{Flow, Quantity};
 use crate::mesh::plane::{cross, dot, minus};
+use crate::problem::face_quadrature;
 use crate::variables::{P, U, V};
 
 /// The force of the fluid on a boundary, per unit length, at one point.
@@ -25,6 +26,8 @@ pub struct Load {
     pub pressure: [f64; 3],
     /// The part due to viscosity.
     pub viscous: [f64; 3],
+    /// The share of `pressure` that is due to its level and to a uniform body force.
+    pub hydrostatic: [f64; 3],
 }
 
 /// Measures stresses and forces on a set of boundaries.
@@ -33,6 +36,9 @@ pub struct ForceMeter {
     points: Vec<SurfacePoint>,
     sampler: Sampler,
     source: StressSource,
+    /// Points and tangents on the true boundary, for the hydrostatic load. That load may be so large
+    /// that the error of the flux points would hide the rest.
+    outline: Vec<[[f64; 2]; 2]>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,13 +63,18 @@ impl ForceMeter {
             }
         }
         let (points, sampler) = surface_points(flow, boundaries, &rule);
-        Self { points, sampler, source: StressSource::CommonFlux(velocities) }
+        Self {
+            points,
+            sampler,
+            source: StressSource::CommonFlux(velocities),
+            outline: outline(flow, boundaries),
+        }
     }
 
     /// Takes stresses from the solution inside the elements, at the points of `rule`, as PyFR does.
     pub fn from_interior(flow: &Flow, boundaries: &[usize], rule: &LineQuadrature) -> Self {
         let (points, sampler) = surface_points(flow, boundaries, rule);
-        Self { points, sampler, source: StressSource::Interior }
+        Self { points, sampler, source: StressSource::Interior, outline: outline(flow, boundaries) }
     }
 
     /// Where the stresses are taken, boundary after boundary.
@@ -73,8 +84,17 @@ impl ForceMeter {
 
     /// The stress at each point.
     pub fn tractions(&self, flow: &mut Flow) -> Result<Vec<Traction>> {
+        let (mut tractions, hydrostatic) =
+            (self.reduced_tractions(flow)?, flow.hydrostatic_pressure());
+        let pairs = tractions.iter_mut().zip(&self.points);
+        pairs.for_each(|(traction, point)| traction.pressure += hydrostatic.at(point.position));
+        Ok(tractions)
+    }
+
+    /// The same without the hydrostatic pressure.
+    fn reduced_tractions(&self, flow: &mut Flow) -> Result<Vec<Traction>> {
         let (viscosity, time) = (flow.problem().viscosity, flow.time());
-        let state = self.sampler.sample(flow, Quantity::State)?;
+        let state = self.sampler.sample(flow, Quantity::ReducedState)?;
         let viscous: Vec<[f64; 2]> = match &self.source {
             StressSource::Interior if viscosity == 0.0 => vec![[0.0; 2]; self.points.len()],
             StressSource::Interior => {
@@ -103,23 +123,45 @@ impl ForceMeter {
 
     /// The total force on the boundaries, and its moment about `centre`.
     pub fn load(&self, flow: &mut Flow, centre: [f64; 2]) -> Result<Load> {
-        let mut load = Load::default();
-        for (point, traction) in self.points.iter().zip(self.tractions(flow)?) {
+        let mut load = Load { hydrostatic: self.hydrostatic_load(flow, centre), ..Load::default() };
+        for (point, traction) in self.points.iter().zip(self.reduced_tractions(flow)?) {
             let arm = minus(point.position, centre);
-            let add = |sum: &mut [f64; 3], [x, y]: [f64; 2]| {
-                let terms = [x, y, cross(arm, [x, y])];
-                sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += point.weight * term);
-            };
-            add(&mut load.pressure, point.normal.map(|n| traction.pressure * n));
-            add(&mut load.viscous, traction.viscous);
+            add(&mut load.pressure, point.weight, arm, point.normal.map(|n| traction.pressure * n));
+            add(&mut load.viscous, point.weight, arm, traction.viscous);
         }
+        load.pressure.iter_mut().zip(load.hydrostatic).for_each(|(sum, part)| *sum += part);
         Ok(load)
+    }
+
+    fn hydrostatic_load(&self, flow: &Flow, centre: [f64; 2]) -> [f64; 3] {
+        let (pressure, mut load, mut size) = (flow.hydrostatic_pressure(), [0.0; 3], [0.0; 3]);
+        for &[position, [dx, dy]] in self.outline.iter().filter(|_| !pressure.is_zero()) {
+            let (arm, p) = (minus(position, centre), pressure.at(position));
+            add(&mut load, p, arm, [dy, -dx]);
+            let lever = (arm[0] * dx).abs() + (arm[1] * dy).abs();
+            size.iter_mut()
+                .zip([dx.abs() + dy.abs(), dx.abs() + dy.abs(), lever])
+                .for_each(|(sum, x)| *sum += (p * x).abs());
+        }
+        // What is left of opposite loads is rounding, which could be as large as the flow's own load.
+        const ROUND_OFF: f64 = 1e-12;
+        std::array::from_fn(|i| if load[i].abs() < ROUND_OFF * size[i] { 0.0 } else { load[i] })
     }
 
     fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>> {
         let rows = self.points.iter().map(|point| point.face_point);
         self.sampler.select(flow, Quantity::BoundaryFlux, rows)
     }
+}
+
+/// Adds `weight` times a `force` at the end of `arm`, and its moment, to a load.
+fn add(load: &mut [f64; 3], weight: f64, arm: [f64; 2], force @ [x, y]: [f64; 2]) {
+    load.iter_mut().zip([x, y, cross(arm, force)]).for_each(|(sum, term)| *sum += weight * term);
+}
+
+fn outline(flow: &Flow, boundaries: &[usize]) -> Vec<[[f64; 2]; 2]> {
+    let faces = boundaries.iter().flat_map(|&boundary| flow.mesh().boundary_faces(boundary));
+    face_quadrature(flow.mesh(), &Vec::from_iter(faces))
 }
 
 /// Measures the volume flow rate out of each boundary.

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::flow::{Flow, Quantity};
 use crate::mesh::Location;
 use crate::nodal::Elements;
+use crate::variables::P;
 
 /// Points at which a flow is sampled. Only the elements that hold them are read from the device.
 #[derive(Clone, Debug)]
@@ -22,6 +23,7 @@ struct SamplePoint {
     slot: usize,
     /// The interpolation weight of each of that element's solution points.
     weights: Vec<f64>,
+    position: [f64; 2],
 }
 
 impl Sampler {
@@ -34,7 +36,8 @@ impl Sampler {
                 elements.len() - 1
             });
             let basis = &flow.bases()[flow.mesh().elements()[element].shape];
-            SamplePoint { slot, weights: basis.interpolation(&[reference]).into_iter().collect() }
+            let weights = basis.interpolation(&[reference]).into_iter().collect();
+            SamplePoint { slot, weights, position: flow.mesh().position(element, reference) }
         };
         let points = locations.into_iter().map(sample_point).collect();
         Self { elements, points }
@@ -42,6 +45,14 @@ impl Sampler {
 
     /// Interpolates a quantity that is stored at solution points. The result has a row per sample.
     pub fn sample(&self, flow: &mut Flow, quantity: Quantity) -> Result<Array2<f64>> {
+        // A curved element's polynomials do not hold the hydrostatic pressure exactly.
+        if quantity == Quantity::State {
+            let (mut samples, hydrostatic) =
+                (self.sample(flow, Quantity::ReducedState)?, flow.hydrostatic_pressure());
+            let pressures = samples.column_mut(P).into_iter().zip(&self.points);
+            pressures.for_each(|(pressure, point)| *pressure += hydrostatic.at(point.position));
+            return Ok(samples);
+        }
         let nodal = flow.read(quantity, Elements::Only(&self.elements))?;
         let mut samples = Array2::zeros((self.points.len(), nodal.width()));
         for (point, mut sample) in self.points.iter().zip(samples.rows_mut()) {

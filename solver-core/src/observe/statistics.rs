@@ -6,7 +6,7 @@
 use super::signal::{Extreme, Signal};
 
 /// A flow is steady when, over the last `STEADY_TAIL` of its history, no coefficient varies by more
-/// than this fraction of the largest coefficient.
+/// than this fraction of the largest coefficient. A hydrostatic load does not count towards that.
 const STEADY_TOLERANCE: f64 = 1e-4;
 const STEADY_TAIL: f64 = 0.2;
 /// A coefficient is used to detect periods only if its range is at least this share of the widest.
@@ -32,6 +32,8 @@ const MAX_SLOPE_RATIO: f64 = 5.0;
 pub struct ForceHistory {
     times: Vec<f64>,
     coefficients: [Vec<f64>; 3],
+    /// The hydrostatic part of each coefficient.
+    pub hydrostatic: [f64; 3],
 }
 
 /// The least and the greatest value of a coefficient, interpolated between the samples.
@@ -106,12 +108,16 @@ impl ForceHistory {
         if self.times.len() < 3 {
             return Regime::Unsettled(None);
         }
-        let (signal, tail) = (self.period_signal(), self.tail(STEADY_TAIL));
+        let (signal, [from, to]) = (self.period_signal(), self.tail(STEADY_TAIL));
+        // Long steps may leave too few samples in the tail.
+        let tail = [from.min(self.times[self.times.len() - 3]), to];
         let bounds = self.signals().map(|signal| signal.bounds(tail));
-        let largest = bounds.as_flattened().iter().fold(0.0, |most, v| v.abs().max(most));
-        let negligible = STEADY_TOLERANCE * largest;
-        let is_flat = bounds.iter().all(|[low, high]| high - low <= negligible);
-        if is_flat && signal.within(tail).len() >= 3 {
+        let of_flow =
+            bounds.iter().zip(self.hydrostatic).flat_map(|(ends, load)| ends.map(|end| end - load));
+        let largest = of_flow.fold(0.0, |most, value| value.abs().max(most));
+        let round_off = self.hydrostatic.iter().map(|load| 1e-14 * load.abs()).fold(0.0, f64::max);
+        let negligible = STEADY_TOLERANCE * largest + round_off;
+        if bounds.iter().all(|[low, high]| high - low <= negligible) {
             return Regime::Steady;
         }
         let (crossings, amplitude) = self.crossings(signal);
@@ -125,6 +131,19 @@ impl ForceHistory {
         }
         let oscillates = 2.0 * amplitude > negligible;
         Regime::Unsettled(last_period(1).filter(|_| oscillates).map(|span| self.periods(span, 1)))
+    }
+
+    /// Whether a coefficient varies more and more, however little so far, as at an instability's onset.
+    pub fn is_growing(&self) -> bool {
+        let ([from, to], [middle, _]) = (self.tail(STEADY_TAIL), self.tail(0.5 * STEADY_TAIL));
+        let last = self.coefficients.iter().filter_map(|values| values.last());
+        let noise = 1e-9 * last.fold(0.0, |most, value| value.abs().max(most));
+        self.signals().into_iter().any(|signal| {
+            let [early, late] = [[from, middle], [middle, to]]
+                .map(|span| signal.bounds(span))
+                .map(|[low, high]| high - low);
+            late > early.max(noise)
+        })
     }
 
     fn signals(&self) -> [Signal<'_>; 3] {

@@ -17,6 +17,16 @@ pub struct Parameters<R> {
 }
 
 impl<R: Real> Parameters<R> {
+    /// The same parameters in another type of number.
+    pub(crate) fn map<T>(self, convert: impl Fn(R) -> T) -> Parameters<T> {
+        Parameters {
+            viscosity: convert(self.viscosity),
+            compressibility: convert(self.compressibility),
+            penalty: convert(self.penalty),
+            far_field_compressibility: convert(self.far_field_compressibility),
+        }
+    }
+
     /// The inviscid flux along `n`, of any length: (ζ uₙ, **u** uₙ + p **n**).
     #[inline(always)]
     pub fn inviscid_flux(self, state: State<R>, n: Pair<R>) -> State<R> {

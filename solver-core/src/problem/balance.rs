@@ -1,6 +1,5 @@
 //! The mass balance of a closed domain: the given inflow must equal the given outflow.
 
-use super::scales::sampled_times;
 use super::{InnerMethod, Problem};
 use crate::element::Family;
 use crate::error::{InputError, Warning};
@@ -13,16 +12,38 @@ const WARNING_IMBALANCE: f64 = 1e-5;
 const MAX_IMBALANCE: f64 = 1e-2;
 
 const POINTS_PER_FACE: usize = 10;
+const SAMPLED_TIMES: usize = 32;
+
+/// Each closed region costs the solver two more fields.
+const MAX_CLOSED_REGIONS: usize = 32;
 
 impl Problem {
     /// Refuses, or warns of, boundary values that an incompressible flow on `mesh` cannot meet.
     pub fn check_balance(&self, mesh: &Mesh) -> Result<Option<Warning>, InputError> {
         let has_mass_source = self.source.as_ref().is_some_and(|s| s[P].as_number() != Some(0.0));
-        if !self.is_closed(mesh) || has_mass_source {
-            return Ok(None);
+        let regions = self.closed_regions(mesh);
+        if regions.len() > MAX_CLOSED_REGIONS && self.inner.method == InnerMethod::Converged {
+            let cause = format!(
+                "the mesh has {} sealed regions, and the limit is {MAX_CLOSED_REGIONS}",
+                regions.len()
+            );
+            return Err(self
+                .origin
+                .refuse(cause, "mesh only the regions that matter, or run them apart"));
         }
+        let mut warning = None;
+        for region in regions.iter().filter(|_| !has_mass_source) {
+            warning = warning.or(self.check_region(mesh, region)?);
+        }
+        Ok(warning)
+    }
+
+    fn check_region(&self, mesh: &Mesh, region: &[usize]) -> Result<Option<Warning>, InputError> {
         // Boundary types with no given velocity, such as slip, store u = v = 0 and add no flux.
-        let with_points = |(boundary, faces): (_, Vec<_>)| (boundary, points(mesh, &faces));
+        let with_points = |(boundary, mut faces): (_, Vec<Face>)| {
+            faces.retain(|face| region.binary_search(&(face.element as usize)).is_ok());
+            (boundary, face_quadrature(mesh, &faces))
+        };
         let surfaces: Vec<(&super::Boundary, _)> =
             self.boundaries_in(mesh).map(with_points).collect();
 
@@ -48,8 +69,12 @@ impl Problem {
             }
         }
         let (net, Some((time, boundary))) = (worst_net, worst) else { return Ok(None) };
+        let domain = match region.len() == mesh.elements().len() {
+            true => "the domain".into(),
+            false => format!("the region of {}", mesh.describe(region[0])),
+        };
         let cause = format!(
-            "the domain is closed, but at t = {time:.4} a net volume of {:.3e} in unit time flows {} it, most of it through `{}`",
+            "{domain} is closed, but at t = {time:.4} a net volume of {:.3e} in unit time flows {} it, most of it through `{}`",
             net.abs(),
             if net > 0.0 { "into" } else { "out of" },
             boundary.name
@@ -63,9 +88,17 @@ impl Problem {
     }
 }
 
+/// Sample times spread over the whole run. The first is the start time.
+fn sampled_times(problem: &Problem) -> Vec<f64> {
+    let (start, end) = (problem.time.start, problem.time.end);
+    // Multiples of the golden ratio avoid aliasing with periodic forcing.
+    let time = |i: usize| start + (i as f64 * 0.618033988749895).fract() * (end - start);
+    (0..if end > start { SAMPLED_TIMES } else { 1 }).map(time).collect()
+}
+
 /// Quadrature points on `faces`: the position, and the tangent times the quadrature weight,
 /// oriented with the fluid on its left.
-fn points(mesh: &Mesh, faces: &[Face]) -> Vec<[[f64; 2]; 2]> {
+pub(crate) fn face_quadrature(mesh: &Mesh, faces: &[Face]) -> Vec<[[f64; 2]; 2]> {
     let rule = Family::GaussLegendre.on_line(POINTS_PER_FACE).expect("Gauss has this rule");
     let mut points = Vec::new();
     for face in faces {

@@ -12,8 +12,19 @@ pub struct Inner {
     pub method: InnerMethod,
     /// The converged or steady solver's tolerance on an update, relative to the reference speed.
     pub tolerance: Option<f64>,
+    /// The converged solver's preconditioner, if the case chooses it.
+    pub solver: Option<LinearSolver>,
     /// The settings of pseudo-time.
     pub pseudo_time: PseudoTime,
+}
+
+/// The preconditioner of the converged solver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinearSolver {
+    /// The factors of the whole Jacobian.
+    Direct,
+    /// Element blocks, factorised patches of thin cells, and a coarse correction.
+    Iterative,
 }
 
 /// A way to solve an implicit stage.

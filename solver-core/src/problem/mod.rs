@@ -4,18 +4,23 @@
 //! speed and length, so that the same flow in other units gives the same coefficients.
 
 mod balance;
+pub(crate) mod drive;
+mod hydrostatic;
 mod inner;
 mod scales;
 
+pub(crate) use balance::face_quadrature;
+pub use hydrostatic::{Hydrostatic, LinearPressure};
 pub use inner::{
-    Inner, InnerMethod, LocalControl, Multigrid, PseudoScheme, PseudoTime, ResidualNorm,
+    Inner, InnerMethod, LinearSolver, LocalControl, Multigrid, PseudoScheme, PseudoTime,
+    ResidualNorm,
 };
-pub use scales::Scales;
+pub use scales::{Scales, StatedScales};
 
 use crate::element::{Family, LineQuadrature, PerShape, Rule};
 use crate::error::Origin;
 use crate::expression::Expression;
-use crate::mesh::{Face, Mesh};
+use crate::mesh::{Across, Face, Mesh};
 pub use crate::physics::Condition;
 use crate::variables::NVARS;
 
@@ -31,6 +36,8 @@ pub struct Problem {
     pub viscosity: f64,
     /// The artificial compressibility ζ.
     pub compressibility: Option<f64>,
+    /// The reference speed and length, where the case states them.
+    pub scales: StatedScales,
     /// The discretisation in space.
     pub space: Space,
     /// The discretisation in time.
@@ -53,6 +60,16 @@ impl Problem {
     /// Whether no boundary of `mesh` sets the level of the pressure.
     pub fn is_closed(&self, mesh: &Mesh) -> bool {
         self.boundaries_in(mesh).all(|(boundary, _)| !boundary.condition.sets_pressure())
+    }
+
+    /// The elements of each connected region of `mesh` in which no boundary sets that level.
+    pub fn closed_regions(&self, mesh: &Mesh) -> Vec<Vec<usize>> {
+        let open = self.boundaries.iter().filter(|boundary| boundary.condition.sets_pressure());
+        let open = open.filter_map(|boundary| mesh.boundary(&boundary.name));
+        let open: Vec<_> = open.map(|index| Across::Boundary(index as u32)).collect();
+        let is_open =
+            |&e: &usize| mesh.elements()[e].across().iter().any(|side| open.contains(side));
+        mesh.regions().into_iter().filter(|region| !region.iter().any(is_open)).collect()
     }
 
     /// Whether the problem is steady rather than time-dependent.
@@ -80,6 +97,11 @@ pub enum Precision {
 }
 
 impl Precision {
+    /// The distance from 1 to the next number.
+    pub fn epsilon(self) -> f64 {
+        if self == Self::Single { f32::EPSILON.into() } else { f64::EPSILON }
+    }
+
     /// The size of one floating-point number, in bytes.
     pub fn bytes(self) -> usize {
         if self == Self::Single { 4 } else { 8 }
@@ -143,26 +165,34 @@ pub struct Time {
     pub stepping: Stepping,
     /// The implicit scheme.
     pub scheme: Scheme,
+    /// Whether a Runge-Kutta scheme is run as in PyFR: stages take the boundary values of their own
+    /// times, the start is not projected, and outputs are not interpolated.
+    pub follows_pyfr: bool,
+    /// The error allowed in a step, relative to the flow's r.m.s. speed.
+    pub tolerance: Option<f64>,
+    /// Whether the run ends as soon as its forces are steady or periodic.
+    pub stops_when_settled: bool,
 }
 
 /// How the length of a step is chosen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stepping {
-    /// Steps of this length.
+    /// Steps of this length. BDF divides a step where its error demands.
     Fixed(f64),
-    /// Steps whose length is controlled by an embedded error estimate.
+    /// Steps whose length is controlled by an error estimate.
     Adaptive,
     /// One solve for the steady state, which counts as the only step.
     Steady,
 }
 
-/// A diagonally implicit Runge-Kutta scheme.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// A time scheme. All but BDF are diagonally implicit Runge-Kutta schemes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
+    /// Backward differentiation formulas of variable order and step.
+    Bdf,
     /// One stage, order 1.
     BackwardEuler,
     /// Three stages, order 3.
-    #[default]
     Sdirk33,
     /// Three stages, order 4.
     Sdirk43,
@@ -190,6 +220,13 @@ pub struct Boundary {
     pub condition: Condition,
     /// The given p, u and v, in x, y and t. Values that the condition does not use are 0.
     pub values: [Expression; NVARS],
+}
+
+impl Boundary {
+    /// Whether it is a wall with a velocity.
+    pub fn is_moving_wall(&self) -> bool {
+        self.condition.is_wall() && self.values.iter().any(|value| value.as_number() != Some(0.0))
+    }
 }
 
 /// An exponential filter on the modes of the solution.

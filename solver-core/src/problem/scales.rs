@@ -1,10 +1,23 @@
 //! The flow's reference speed U and length L, and the settings that default from them.
 
-use super::{Problem, Stepping};
+use std::collections::BTreeMap;
+
+use super::drive::{Drive, initial_place, sampled_centres};
+use super::{InnerMethod, Problem, Stepping};
+use crate::linear::components::Components;
 use crate::mesh::plane::cross;
 use crate::mesh::{Extent, Mesh};
 use crate::physics::Parameters;
 use crate::variables::{NVARS, VARIABLES};
+
+/// The scales that a case states, in place of those that would follow from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct StatedScales {
+    /// U.
+    pub speed: Option<f64>,
+    /// L.
+    pub length: Option<f64>,
+}
 
 /// A problem's reference scales, and the settings that default from them unless the case sets them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,29 +38,74 @@ pub struct Scales {
     pub pseudo_tolerance: [f64; NVARS],
 }
 
-/// The numbers of times and of places at which a case's formulas are sampled.
-const SAMPLED_TIMES: usize = 32;
-const SAMPLED_PLACES: usize = 2000;
+/// A speed whose Reynolds number is below this counts as rest.
+const LEAST_REYNOLDS: f64 = 1e-15;
 
-/// The defaults of ζ/U², τ/U, a far field's ζ/U², and pseudo-time's tolerance over U²/L.
+/// U is raised once the flow is this many times as fast somewhere. Flow round a body reaches 2 U.
+const OUTGROWN: f64 = 4.0;
+
+/// The defaults of ζ/c², τ/c, a far field's ζ/U², and pseudo-time's tolerance over U²/L. c is the
+/// greater of U and 10 ν/L, so that a pressure c U is of the size of the stresses at any Reynolds number.
 const COMPRESSIBILITY: f64 = 2.5;
+const VISCOUS_WAVE_SPEED: f64 = 10.0;
 const PENALTY: f64 = 0.1;
 const FAR_FIELD_COMPRESSIBILITY: f64 = 180.0;
 const PSEUDO_TOLERANCE: f64 = 1e-4;
 
 impl Scales {
-    /// The scales of `problem` on `mesh`.
+    /// The scales of `problem` on `mesh`, for a flow that starts from the problem's initial values.
     pub fn new(mesh: &Mesh, problem: &Problem) -> Self {
+        Self::with_speed(mesh, problem, Self::starting_speed(mesh, problem, None))
+    }
+
+    /// U for a flow that starts from the initial values, or else from a state with this greatest
+    /// speed: the greatest speed that is prescribed or driven; else ν/L, or 1.
+    pub fn starting_speed(mesh: &Mesh, problem: &Problem, of_state: Option<f64>) -> f64 {
         let length = length(mesh, problem);
-        let speed = speed(mesh, problem, length);
-        let compressibility = problem.compressibility.unwrap_or(COMPRESSIBILITY * speed * speed);
+        let given = Drive::new(mesh, problem, length).speed_from(problem.time.start);
+        let speed = match of_state {
+            Some(speed) if speed > OUTGROWN * given => speed,
+            Some(_) => given,
+            None => {
+                let initial = sampled_centres(mesh).map(|centre| initial_place(problem, centre));
+                initial.map(|[.., u, v]| u.hypot(v)).fold(given, f64::max)
+            }
+        };
+        // The far tail of a later pulse is no speed.
+        let speed = if speed > LEAST_REYNOLDS * problem.viscosity / length { speed } else { 0.0 };
+        let candidates =
+            problem.scales.speed.into_iter().chain([speed, problem.viscosity / length]);
+        candidates.into_iter().find(|speed| speed.is_normal()).unwrap_or(1.0)
+    }
+
+    /// U times the power of two that suits a flow whose greatest speed is `reached`, or whose given
+    /// values ask for the speed `given`, if the flow has outgrown U.
+    pub fn raised_speed(&self, reached: f64, given: f64) -> Option<f64> {
+        let ratio = given.max(2.0 * reached / OUTGROWN) / self.speed;
+        (ratio > 2.0 && ratio.is_finite()).then(|| self.speed * ratio.log2().floor().exp2())
+    }
+
+    /// U if it is near the `greatest` speed of a flow that moves, and otherwise that speed.
+    pub fn typical_speed(&self, greatest: f64) -> f64 {
+        let is_near = (0.5..=OUTGROWN).contains(&(greatest / self.speed));
+        if is_near || greatest == 0.0 { self.speed } else { greatest }
+    }
+
+    /// The scales of `problem` on `mesh`, for the reference `speed` U.
+    pub fn with_speed(mesh: &Mesh, problem: &Problem, speed: f64) -> Self {
+        let length = length(mesh, problem);
+        // Explicit pseudo-steps would pay for faster waves.
+        let is_implicit = problem.inner.method == InnerMethod::Converged;
+        let wave_speed = if is_implicit { speed.max(crate::knob("KA", VISCOUS_WAVE_SPEED) * problem.viscosity / length) } else { speed };
+        let compressibility =
+            problem.compressibility.unwrap_or(COMPRESSIBILITY * wave_speed * wave_speed);
         let settings = &problem.inner.pseudo_time;
         let acceleration = speed * speed / length;
         Self {
             speed,
             length,
             compressibility,
-            penalty: problem.space.penalty.unwrap_or(PENALTY * speed),
+            penalty: problem.space.penalty.unwrap_or(PENALTY * wave_speed),
             far_field_compressibility: FAR_FIELD_COMPRESSIBILITY * speed * speed,
             pseudo_step: (settings.step)
                 .unwrap_or_else(|| stable_pseudo_step(mesh, problem, speed, compressibility)),
@@ -65,63 +123,23 @@ impl Scales {
     }
 }
 
-/// The size of the smallest wall, or the domain's narrower side if that is less.
+/// The size of the smallest connected wall, or the domain's narrower side if that is less.
 fn length(mesh: &Mesh, problem: &Problem) -> f64 {
     let walls = problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.condition.is_wall());
-    let sizes = walls.map(|(_, faces)| {
-        let ends = faces.iter().flat_map(|&face| mesh.face_ends(face));
+    let faces: Vec<_> = walls.flat_map(|(_, faces)| faces).collect();
+    let (mut connected, mut face_at_node) = (Components::new(faces.len()), BTreeMap::new());
+    for (index, &face) in faces.iter().enumerate() {
+        for node in mesh.face_nodes(face) {
+            connected.join([index, *face_at_node.entry(node).or_insert(index)]);
+        }
+    }
+    let sizes = connected.into_sets().into_iter().map(|wall| {
+        let ends = wall.into_iter().flat_map(|index| mesh.face_ends(faces[index]));
         let [width, height] = Extent::around(ends).size();
         width.max(height)
     });
-    sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min)
-}
-
-/// Sample times spread over the whole run. The first is the start time.
-pub(super) fn sampled_times(problem: &Problem) -> Vec<f64> {
-    let (start, end) = (problem.time.start, problem.time.end);
-    // Multiples of the golden ratio avoid aliasing with periodic forcing.
-    let time = |i: usize| start + (i as f64 * 0.618033988749895).fract() * (end - start);
-    (0..if end > start { SAMPLED_TIMES } else { 1 }).map(time).collect()
-}
-
-/// The greatest speed that is prescribed, or driven by body forces or pressures; else ν/L, or 1.
-fn speed(mesh: &Mesh, problem: &Problem, length: f64) -> f64 {
-    let (start, times) = (problem.time.start, sampled_times(problem));
-    let (mut speed, mut force, mut pressures) = (0.0f64, 0.0f64, Vec::new());
-
-    for (boundary, faces) in problem.boundaries_in(mesh) {
-        for face in faces.iter().step_by(faces.len() / SAMPLED_PLACES + 1) {
-            let element = face.element as usize;
-            let middle = mesh.elements()[element].shape.on_face(face.number.into(), 0.0);
-            let [x, y] = mesh.position(element, middle);
-            for &t in &times {
-                let [p, u, v] = boundary.values.each_ref().map(|value| value.evaluate(&[x, y, t]));
-                speed = speed.max(u.hypot(v));
-                pressures.extend(boundary.condition.sets_pressure().then_some(p));
-            }
-        }
-    }
-    // An odd stride, so that it does not pick the same triangle of each split cell.
-    let elements = mesh.elements().len();
-    for [x, y] in (0..elements).step_by((elements / SAMPLED_PLACES) | 1).map(|e| mesh.centre(e)) {
-        let [p, u, v] =
-            problem.initial.values.each_ref().map(|value| value.evaluate(&[x, y, start]));
-        speed = speed.max(u.hypot(v));
-        for (formulas, &t) in
-            problem.source.iter().flat_map(|source| times.iter().map(move |t| (source, t)))
-        {
-            let [_, f_x, f_y] = formulas.each_ref().map(|f| f.evaluate(&[x, y, t, p, u, v]));
-            force = force.max(f_x.hypot(f_y));
-        }
-    }
-
-    let bounds =
-        [f64::max, f64::min].map(|pick| pressures.iter().copied().reduce(pick).unwrap_or(0.0));
-    let head = (bounds[0] - bounds[1]).max(force * length);
-    // The speed that this pressure head drives is limited by inertia, or by Poiseuille's law.
-    let driven = head.sqrt().min(head * length / (8.0 * problem.viscosity));
-    let candidates = [speed.max(driven), problem.viscosity / length];
-    candidates.into_iter().find(|speed| speed.is_normal()).unwrap_or(1.0)
+    let measured = || sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min);
+    problem.scales.length.unwrap_or_else(measured)
 }
 
 /// A pseudo-step within the explicit schemes' limits for waves, viscosity and the physical step.

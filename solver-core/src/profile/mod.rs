@@ -12,8 +12,8 @@ pub use cost::Cost;
 use ndarray::Array2;
 
 use crate::backend::{
-    Backend, BuildPipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId, OperatorId,
-    PeakRates,
+    Backend, BuildPipeline, DensePipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId,
+    OperatorId, PANEL_ROWS, PeakRates,
 };
 use crate::error::Result;
 use crate::nodal::{Elements, Nodal};
@@ -67,6 +67,7 @@ pub fn profiled(
         inventory: BackendSizes { scalar_bytes: precision.bytes(), ..BackendSizes::default() },
         prepared: Vec::new(),
         pipeline_cost: Cost::default(),
+        dense_cost: None,
         profile: Profile { kernels: BTreeMap::new(), transfers: BTreeMap::new(), peak_rates },
         results,
     }))
@@ -78,6 +79,8 @@ struct Profiled {
     /// The name and the cost per launch of each prepared kernel.
     prepared: Vec<(String, Cost)>,
     pipeline_cost: Cost,
+    /// `None` if the dense pipeline is empty.
+    dense_cost: Option<Cost>,
     profile: Profile,
     results: Sender<Profile>,
 }
@@ -150,6 +153,20 @@ impl Backend for Profiled {
     fn launch_pipeline(&mut self) -> Result<()> {
         self.inner.launch_pipeline()?;
         self.record_launch(("sparse products".into(), self.pipeline_cost))
+    }
+
+    fn set_dense_pipeline(&mut self, pipeline: DensePipeline) -> Result<()> {
+        let entries = (pipeline.stored_columns() * PANEL_ROWS) as f64;
+        let entry_bytes = if pipeline.compact { size_of::<i16>() } else { size_of::<f64>() };
+        self.dense_cost = (entries > 0.0)
+            .then_some(Cost { bytes: entries * entry_bytes as f64, flops: 2.0 * entries });
+        self.timed("placing factors", |inner| inner.set_dense_pipeline(pipeline))
+    }
+
+    fn launch_dense_pipeline(&mut self) -> Result<()> {
+        self.inner.launch_dense_pipeline()?;
+        self.dense_cost
+            .map_or(Ok(()), |cost| self.record_launch(("solves with factors".into(), cost)))
     }
 
     fn synchronise(&mut self) -> Result<Duration> {

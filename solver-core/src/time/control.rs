@@ -1,58 +1,373 @@
-//! Adaptive steps: the longest step that the error estimate and the flow's instabilities allow.
+//! Error control: the scales to which errors are relative, and the steps that a flow allows.
+//!
+//! `docs/method.md` explains the choices.
 
+use std::collections::BTreeMap;
+
+use super::scheme::{ErrorEstimates, TimeScheme};
+use super::signals::{MARGIN, Signals, Trial};
 use crate::backend::Field;
 use crate::device::Device;
-use crate::equations::RmsNorm;
+use crate::equations::{Parameters, RmsNorm, Sizes};
 use crate::error::Result;
+use crate::implicit::Accuracy;
+use crate::problem::Precision;
+use crate::problem::drive::Drive;
 use crate::variables::NVARS;
 
-/// The target r.m.s. error per step, relative to the flow's speed.
-const TARGET_ERROR: f64 = 3e-5;
-
 /// The error estimate misses a small instability, which long steps would damp. So Δt is capped at
-/// L/(40 (u_rms − 20 ν/L)), with no cap below a Reynolds number of 20, where flows are stable.
-const STEPS_PER_LENGTH: f64 = 40.0;
+/// L/(5 (u_rms − 20 ν/L)), with no cap below a Reynolds number of 20, where flows are stable.
+const STEPS_PER_LENGTH: f64 = 14.0;
 const STABLE_REYNOLDS_NUMBER: f64 = 20.0;
 
-#[derive(Clone, Copy)]
-pub(crate) struct ErrorControl {
+/// The cap is never below this share of the time since the start: by then a flow has shown its mind.
+const CAP_OF_ELAPSED: f64 = 2e-3;
+
+/// A start plans for steps of at most these many L/U and L²/ν, and of half a typical element.
+const CONVECTIVE_START: f64 = 0.2;
+const VISCOUS_START: f64 = 0.01;
+
+/// No step is shortened below this share of those that the run's first start planned for.
+const SHORTEST: f64 = 1e-6;
+
+/// The iteration's error is held below the first share of the tolerance and the second of the last
+/// step's error, so that it disturbs neither the estimates nor a flow that is nearly steady.
+const INNER_OF_TOLERANCE: f64 = 0.2;
+const INNER_OF_ERROR: f64 = 0.3;
+const LEAST_INNER_ERROR: f64 = 1e-10;
+
+/// Errors are judged against at least these shares of the speed that the given values ask for within
+/// the horizon, and anywhere in the run. A flow that is slower still is as good as at rest.
+const NEGLIGIBLE_OF_HORIZON: f64 = 1e-5;
+const NEGLIGIBLE_OF_RUN: f64 = 1e-8;
+
+/// Rounding changes a solve's result by about this many units in the last place.
+const ROUNDING: f64 = 4.0;
+
+/// The share of the pressure above which rounding is reported.
+const NOISY: f64 = 1e-3;
+
+/// The greatest errors of a step, and of its iteration, just after a start.
+const LOOSEST: f64 = 0.3;
+const LOOSEST_INNER: f64 = 1e-2;
+
+/// An error δu in one step is an error δu L/Δt in the next pressure. That is held below this many
+/// times the tolerance.
+const PRESSURE_OF_TOLERANCE: f64 = 10.0;
+
+pub(crate) struct ControlSettings {
     pub norm: RmsNorm,
+    /// The r.m.s. error allowed in a step, relative to the flow's r.m.s. speed.
+    pub tolerance: f64,
+    pub precision: Precision,
     /// The flow's reference speed and length.
     pub speed: f64,
     pub length: f64,
+    /// The given values, without the hydrostatic pressure and as the case states them.
+    pub reduced: Drive,
+    pub stated: Drive,
+    /// How far ahead the given values count towards the scales.
+    pub horizon: f64,
+    /// The start and the end of the run.
+    pub span: [f64; 2],
+    /// The size of a typical element.
+    pub cell_size: f64,
+}
+
+pub(crate) struct ErrorControl {
+    pub norm: RmsNorm,
+    tolerance: f64,
+    precision: Precision,
+    pub speed: f64,
+    length: f64,
+    pub drive: Drive,
+    pub(super) signals: Signals,
+    horizon: f64,
+    /// The size of the pressure in the case's formulas, whose rounding the reduced ones inherit.
+    stated_pressure: f64,
+    /// No error is judged against a speed below this.
+    least_speed: f64,
+    cell_size: f64,
+    pub past: Past,
+}
+
+/// Defines [`Past`], each of whose numbers a checkpoint holds under its field's name.
+macro_rules! past {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// What the control knows of the steps so far.
+        #[derive(Clone, Copy, Default)]
+        pub(crate) struct Past {
+            $($(#[$doc])* pub $name: f64,)*
+        }
+
+        impl Past {
+            fn named(&mut self) -> Vec<(String, &mut f64)> {
+                vec![$((stringify!($name).replace('_', "-"), &mut self.$name)),*]
+            }
+        }
+    };
+}
+
+past! {
+    /// The sizes of the last state.
+    rms_speed,
+    pressure_spread,
+    rms_pressure,
+    /// The greatest r.m.s. speed, speed at a point, and speed that the given values asked for.
+    peak_rms_speed,
+    peak_speed,
+    peak_given_speed,
+    /// The error of the last step, as a multiple of the tolerance.
+    last_error,
+    /// The length of recent steps, apart from short ones that land on a given time.
+    recent_step,
+    /// The time of the last start, and the step that it planned for; 0 if a start is due.
+    start_time,
+    planned_step,
+    shortest_step,
+}
+
+/// An attempt, as measured.
+pub(super) struct Measurement {
+    sizes: Sizes,
+    /// As multiples of the tolerance.
+    pub errors: [f64; 3],
 }
 
 impl ErrorControl {
-    /// The longest step that resolves the growth of an instability of `state`.
-    pub fn instability_cap(
-        &self,
+    pub fn new(settings: ControlSettings) -> Self {
+        let ControlSettings {
+            norm,
+            tolerance,
+            precision,
+            speed,
+            length,
+            reduced,
+            stated,
+            horizon,
+            span,
+            cell_size,
+        } = settings;
+        let stated_pressure = stated.pressure_at(span[0]);
+        let least_speed = NEGLIGIBLE_OF_RUN * reduced.greatest_speed(span);
+        let (signals, past) = (Signals::new(stated, length), Past::default());
+        Self {
+            norm,
+            tolerance,
+            precision,
+            speed,
+            length,
+            drive: reduced,
+            signals,
+            horizon,
+            stated_pressure,
+            least_speed,
+            cell_size,
+            past,
+        }
+    }
+
+    pub(super) fn set_given_values(&mut self, [stated, reduced]: [Drive; 2]) {
+        (self.signals, self.drive) = (Signals::new(stated, self.length), reduced);
+    }
+
+    /// Plans a start from `state` at `time`, with steps that grow to at most `longest`.
+    pub(super) fn plan_start(
+        &mut self,
         device: &mut Device,
         state: Field<NVARS>,
-        viscosity: f64,
-    ) -> Result<f64> {
-        let rms_speed = (self.norm.velocity_norm_squared(device, state)? / self.norm.area).sqrt();
-        let excess = rms_speed - STABLE_REYNOLDS_NUMBER * viscosity / self.length;
-        Ok(if excess > 0.0 { self.length / (STEPS_PER_LENGTH * excess) } else { f64::MAX })
+        theta: Parameters<f64>,
+        [time, longest]: [f64; 2],
+    ) -> Result<()> {
+        let units = [self.speed, self.speed * theta.compressibility.sqrt()];
+        self.note_sizes(self.norm.measure(device, vec![state], [&[]; 3], units)?);
+        let convective = (CONVECTIVE_START * self.length).min(0.5 * self.cell_size) / self.speed;
+        let viscous = VISCOUS_START * self.length.powi(2) / theta.viscosity;
+        let recent = if self.past.recent_step > 0.0 { self.past.recent_step } else { f64::MAX };
+        let mut step = longest.min(convective).min(viscous).min(recent);
+        // The error of BDF4, over the first five steps.
+        let weights = [-0.2, 1.0, -2.0, 2.0, -1.0, 0.2];
+        let stencil: Vec<_> = (0..).map(|node| MARGIN + f64::from(node)).zip(weights).collect();
+        for _ in 0..12 {
+            let (scales, horizon) =
+                (self.accuracy(theta, time, step), self.horizon.max(5.0 * step));
+            let trial = Trial {
+                time,
+                dt: step,
+                stencil: &stencil,
+                tolerance: 2.0 * self.tolerance,
+                horizon,
+                scales,
+            };
+            if self.signals.error(&trial) <= 1.0 {
+                break;
+            }
+            step *= 0.5;
+        }
+        if self.past.shortest_step == 0.0 {
+            self.past.shortest_step = SHORTEST * step;
+        }
+        (self.past.start_time, self.past.planned_step, self.past.last_error) = (time, step, 1.0);
+        Ok(())
     }
 
-    /// The r.m.s. of a step's `error`, as a multiple of the target.
-    pub fn relative_error(&self, device: &mut Device, error: Field<NVARS>) -> Result<f64> {
-        Ok(self.norm.rms_from_integral(self.norm.velocity_norm_squared(device, error)?)
-            / self.speed
-            / TARGET_ERROR)
+    /// How many planned steps after the last start `time` lies.
+    pub(super) fn age(&self, time: f64) -> f64 {
+        (time - self.past.start_time) / self.past.planned_step
     }
-}
 
-/// Updates `max_dt` after a step of `dt` with this relative `error`, and returns whether that step
-/// is accepted. `max_dt` changes rarely, as each change rebuilds the preconditioner.
-pub(super) fn adapt(max_dt: &mut f64, dt: f64, error: f64) -> bool {
-    let (safety, shrink_above, reject_above) = (0.7, 1.5, 5.0);
-    let (min_factor, min_growth, max_growth) = (0.2, 1.4, 2.0);
-    let ideal = dt * (safety / error).cbrt();
-    if error > shrink_above {
-        *max_dt = ideal.max(min_factor * dt);
-    } else if ideal > min_growth * *max_dt {
-        *max_dt = ideal.min(max_growth * *max_dt);
+    /// The tolerance of a step that ends at `time`. A sudden start has thin layers that no step
+    /// resolves at first. Their errors fade, so until the first output they may be larger.
+    fn tolerance_at(&self, time: f64) -> f64 {
+        self.tolerance.max(LOOSEST.min(self.tolerance / self.age(time).powi(3)))
     }
-    error < reject_above
+
+    /// The shortest step from `time` that is worth a try.
+    pub(super) fn shortest_step(&self, time: f64) -> f64 {
+        self.past.shortest_step.max(1e3 * f64::EPSILON * time.abs())
+    }
+
+    /// The longest step from `time` that resolves the growth of an instability.
+    pub(super) fn instability_cap(&self, viscosity: f64, time: f64) -> f64 {
+        let excess = self.past.rms_speed - STABLE_REYNOLDS_NUMBER * viscosity / self.length;
+        let cap = if excess > 0.0 {
+            self.length / (crate::knob("CAP", STEPS_PER_LENGTH) * excess)
+        } else {
+            f64::MAX
+        };
+        cap.max(CAP_OF_ELAPSED * (time - self.past.start_time))
+    }
+
+    /// The error that a step of `dt` would make in the given values, as a multiple of that allowed.
+    pub(super) fn error_in_given(
+        &mut self,
+        scheme: &dyn TimeScheme,
+        scales: Accuracy,
+        time: f64,
+        dt: f64,
+    ) -> f64 {
+        let (stencil, tolerance) = (&scheme.error_stencil(dt), 2.0 * self.tolerance_at(time + dt));
+        self.signals.error(&Trial { time, dt, stencil, tolerance, horizon: self.horizon, scales })
+    }
+
+    /// The factor by which the given values are about to raise the flow's speed, and the least speed
+    /// against which errors are judged. Without them, a flow that starts from rest would be followed
+    /// to five digits while it is still next to nothing.
+    fn coming_growth(&self, time: f64, dt: f64) -> [f64; 2] {
+        if self.drive.unsteady.is_empty() {
+            return [1.0, 0.0];
+        }
+        let delays = std::iter::successors(Some(self.horizon), |delay| Some(0.5 * delay));
+        let delays = delays.take(12).take_while(|&delay| delay > dt);
+        let ahead = delays.map(|delay| self.drive.speed_at(time + delay)).fold(0.0, f64::max);
+        let Past { peak_given_speed, peak_rms_speed, .. } = self.past;
+        let so_far = self.drive.speed_at(time + dt).max(peak_given_speed).max(peak_rms_speed);
+        let growth = if so_far > 0.0 { (0.5 * ahead / so_far).clamp(1.0, 1e200) } else { 1.0 };
+        [growth, self.least_speed.max(NEGLIGIBLE_OF_HORIZON * ahead.min(self.speed))]
+    }
+
+    /// The scales of a step of `dt` from `time`, and how closely its stages are to be solved.
+    pub(super) fn accuracy(&self, theta: Parameters<f64>, time: f64, dt: f64) -> Accuracy {
+        let ([growth, least], past) = (self.coming_growth(time, dt), &self.past);
+        let speed = least.max(growth * past.peak_rms_speed);
+        let stress = speed * (theta.viscosity / self.length + 1e-3 * speed);
+        // From rest, the solver takes its scales from the first update, which is yet to grow.
+        let from_rest = if past.peak_rms_speed == 0.0 { growth } else { 1.0 };
+        let tolerance =
+            (from_rest * self.tolerance_at(time + dt)).min(LOOSEST_INNER.max(self.tolerance));
+        let pressure = stress.max(growth * past.pressure_spread);
+        let for_pressure = match self.age(time + dt) > 0.5 {
+            true => {
+                crate::knob("PT", PRESSURE_OF_TOLERANCE) * pressure * dt / (self.length * speed)
+            }
+            false => 1.0,
+        };
+        let wanted = (crate::knob("IE", INNER_OF_ERROR) * past.last_error)
+            .min(crate::knob("IT", INNER_OF_TOLERANCE))
+            .min(for_pressure.max(0.01))
+            * tolerance;
+        Accuracy {
+            speed,
+            pressure,
+            rounding: self.rounding(theta, dt, past.rms_speed, past.rms_pressure),
+            errors: Some([wanted.max(LEAST_INNER_ERROR), 0.3 * tolerance]),
+        }
+    }
+
+    /// The velocity that rounding causes, in itself and through the pressure.
+    fn rounding(&self, theta: Parameters<f64>, dt: f64, speed: f64, pressure: f64) -> f64 {
+        let speed_per_pressure = theta.compressibility.sqrt().recip().min(5.0 * dt / self.length);
+        let (on_device, in_formulas) =
+            (self.precision.epsilon(), f64::EPSILON * self.stated_pressure);
+        ROUNDING * (on_device * speed + (on_device * pressure + in_formulas) * speed_per_pressure)
+    }
+
+    /// Whether rounding, which a step of `dt` magnifies in the pressure, shows in the forces.
+    pub(super) fn is_noisy(
+        &self,
+        Accuracy { speed, pressure, rounding, .. }: Accuracy,
+        dt: f64,
+    ) -> bool {
+        let _ = (pressure, dt);
+        self.precision == Precision::Single && rounding > crate::knob("NZ", 1e9) * NOISY * speed
+    }
+
+    pub(super) fn measure(
+        &self,
+        device: &mut Device,
+        estimates: ErrorEstimates,
+        theta: Parameters<f64>,
+        [time, dt]: [f64; 2],
+    ) -> Result<Measurement> {
+        let [growth, least] = self.coming_growth(time, dt);
+        let known = (growth * self.past.peak_rms_speed)
+            .max(least)
+            .max(1e-3 * self.drive.speed_at(time + dt));
+        let rough = if known > 0.0 { known } else { self.speed };
+        let weights = estimates.weights.each_ref().map(Vec::as_slice);
+        let units = [rough, rough * theta.compressibility.sqrt()];
+        let sizes = self.norm.measure(device, estimates.fields, weights, units)?;
+        let speed = least.max(growth * self.past.peak_rms_speed.max(sizes.rms_speed));
+        let rounding = self.rounding(theta, dt, sizes.rms_speed, sizes.rms_pressure);
+        let allowed = self.tolerance_at(time + dt) * speed + 4.0 * rounding;
+        Ok(Measurement {
+            sizes,
+            errors: sizes.combinations.map(|error| error / allowed.max(f64::MIN_POSITIVE)),
+        })
+    }
+
+    /// Takes note of an accepted step of `dt` that ended at `time`.
+    pub(super) fn note_step(&mut self, measurement: &Measurement, time: f64, dt: f64) {
+        self.note_sizes(measurement.sizes);
+        // The short steps of a start say nothing of those that the flow allows.
+        let memory = if self.age(time) < 10.0 { 1.0 } else { 0.9 };
+        let past = &mut self.past;
+        past.peak_given_speed = past.peak_given_speed.max(self.drive.speed_at(time));
+        (past.last_error, past.recent_step) =
+            (measurement.errors[1], dt.max(memory * past.recent_step));
+    }
+
+    fn note_sizes(&mut self, sizes: Sizes) {
+        let past = &mut self.past;
+        Sizes {
+            rms_speed: past.rms_speed,
+            pressure_spread: past.pressure_spread,
+            rms_pressure: past.rms_pressure,
+            ..
+        } = sizes;
+        past.peak_rms_speed = past.peak_rms_speed.max(sizes.rms_speed);
+        past.peak_speed = past.peak_speed.max(sizes.greatest_speed);
+    }
+
+    pub(super) fn save(&self, scalars: &mut BTreeMap<String, f64>) {
+        scalars.extend({ self.past }.named().into_iter().map(|(name, value)| (name, *value)));
+        self.signals.save(scalars);
+    }
+
+    pub(super) fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
+        for (name, value) in self.past.named() {
+            *value = scalars.get(&name).copied().unwrap_or(0.0);
+        }
+        self.signals.restore(scalars);
+    }
 }

@@ -1,153 +1,350 @@
 //! Time stepping: picks the length of each step, and tries again shorter where a step fails.
 
+mod bdf;
 mod clock;
 mod control;
 mod dirk;
 mod filter;
+mod lagrange;
 mod predictor;
+mod scheme;
+mod signals;
 mod tableau;
 
 use std::collections::BTreeMap;
 
+use bdf::Bdf;
 pub(crate) use clock::Clock;
 use clock::Interval;
-pub(crate) use control::ErrorControl;
+pub(crate) use control::{ControlSettings, ErrorControl};
 use dirk::Dirk;
 use filter::ModalFilter;
+use scheme::{Attempt, Stages, TimeScheme, step_factor};
+use signals::MARGIN;
 
 use crate::device::Device;
 use crate::equations::{Equations, StateField};
 use crate::error::{FlowError, Result};
-use crate::implicit::{CarriedFields, StageError, StageSolver};
-use crate::problem::{Filter, Scheme, Stepping};
+use crate::implicit::{Accuracy, CarriedFields, Diagnosis, StageError, StageSolver};
+use crate::kernel::Term;
+use crate::problem::drive::Drive;
+use crate::problem::{Filter, Precision, Scheme, Stepping, Time};
 use crate::state::StepReport;
 
-/// The first adaptive step, in units of L/U.
-const FIRST_STEP: f64 = 0.01;
+/// An adaptive run takes at least the first number of steps, and its start plans for the second.
+const LEAST_STEPS: f64 = 20.0;
+const PLANNED_STEPS: f64 = 100.0;
 
-/// The maximum number of retries of a step. Retries also end once Δt is below `SHORTEST_RETRY`
-/// times the smaller of the interval and L/U.
+/// The most retries of a step whose solve fails.
 const MAX_RETRIES: usize = 5;
-const SHORTEST_RETRY: f64 = 1e-7;
 
-/// The factor on Δt after a failed step, and the growth per step back towards a fixed Δt.
+/// The factor on Δt after a failed solve, and the growth per step back towards a fixed Δt.
 const RETRY_FACTOR: f64 = 0.25;
 const REGROWTH: f64 = 1.1;
 
-pub(crate) struct TimeSettings {
-    pub scheme: Scheme,
-    /// The flow's reference speed and length.
-    pub speed: f64,
-    pub length: f64,
-    /// For adaptive steps.
-    pub control: Option<ErrorControl>,
-    pub filter: Option<Filter>,
-}
+/// A run ends after this many starts in a row that failed the error test even at the shortest Δt.
+const MAX_FAILED_STARTS: usize = 8;
+
+/// A fixed step is too coarse if BDF needs more than this many parts of it, or if a scheme that does
+/// not divide it has this many times the error allowed to automatic steps.
+const COARSE_PARTS: f64 = 4.5;
+const COARSE_ERROR: f64 = 100.0;
+
+/// The preconditioner is built for the planned step, and no step counts as too coarse, until these
+/// many planned steps after a start.
+const GROWING_AGE: f64 = 2.0;
+const SETTLED_AGE: f64 = 20.0;
+
+/// A step that fails its error test, by an estimate above this multiple of the tolerance, is retried.
+const REJECT_ABOVE: f64 = 1.5;
 
 /// Advances one state in time, with a scheme and a solver for its stages.
 pub(crate) struct TimeStepper {
     state: StateField,
-    scheme: Dirk,
+    scheme: Box<dyn TimeScheme>,
     solver: Box<dyn StageSolver>,
-    control: Option<ErrorControl>,
+    /// Present unless stages are solved in pseudo-time.
+    pub control: Option<ErrorControl>,
+    /// Whether errors decide the length of steps.
+    is_controlled: bool,
     filter: Option<ModalFilter>,
-    /// L/U.
-    time_scale: f64,
     /// The longest step that is tried. A longer interval is divided into equal steps.
     max_dt: f64,
+    failed_starts: usize,
+}
+
+/// What a call to [`TimeStepper::advance`] came to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Progress {
+    /// A part of a step is taken.
+    Partial,
+    /// The step is complete.
+    Complete,
 }
 
 impl TimeStepper {
     pub fn new(
         device: &mut Device,
         state: StateField,
-        solver: Box<dyn StageSolver>,
-        TimeSettings { scheme, speed, length, control, filter }: TimeSettings,
+        (solver, control): (Box<dyn StageSolver>, Option<ErrorControl>),
+        (time, precision, filter): (Time, Precision, Option<Filter>),
     ) -> Result<Self> {
-        let scheme =
-            Dirk::new(device, state, scheme, control.is_some(), solver.iterates_to_tolerance())?;
+        let scheme: Box<dyn TimeScheme> = match time.scheme {
+            Scheme::Bdf => Box::new(Bdf::new(device, state, precision)?),
+            _ => Box::new(Dirk::new(device, state, time, solver.iterates_to_tolerance())?),
+        };
+        let is_controlled = time.scheme == Scheme::Bdf || time.stepping == Stepping::Adaptive;
         let filter = filter.map(|filter| ModalFilter::new(device, filter)).transpose()?;
-        let max_dt = control.map_or(f64::MAX, |_| FIRST_STEP * length / speed);
-        Ok(Self { state, scheme, solver, control, filter, time_scale: length / speed, max_dt })
+        Ok(Self {
+            state,
+            scheme,
+            solver,
+            control,
+            is_controlled,
+            filter,
+            max_dt: f64::MAX,
+            failed_starts: 0,
+        })
     }
 
-    /// Advances the `clock` by one step. An adaptive step goes no further than `next_output`.
-    pub fn step(
+    /// The time up to which the next call to [`Self::advance`] may go.
+    pub fn reach(&self, clock: &Clock) -> f64 {
+        clock.time + self.max_dt.min(Self::longest_step(clock))
+    }
+
+    fn longest_step(clock: &Clock) -> f64 {
+        match clock.settings.stepping {
+            Stepping::Fixed(step) => step,
+            _ => (clock.settings.end - clock.settings.start) / LEAST_STEPS,
+        }
+    }
+
+    /// Takes a new reference speed, for which the equations have changed.
+    pub fn set_speed(&mut self, speed: f64) {
+        self.solver.set_speed(speed);
+        self.control.iter_mut().for_each(|control| control.speed = speed);
+        self.restart();
+    }
+
+    /// Takes new given values, as stated and reduced, to which the flow may have to jump.
+    pub fn set_given_values(&mut self, given: [Drive; 2]) {
+        if let Some(control) = &mut self.control {
+            control.set_given_values(given);
+            self.restart();
+        }
+    }
+
+    fn restart(&mut self) {
+        self.scheme.restart();
+        self.control.iter_mut().for_each(|control| control.past.planned_step = 0.0);
+    }
+
+    /// Advances the `clock` by one step of the scheme. An adaptive step goes no further than
+    /// `next_output`. Once the result is [`Progress::Complete`], call [`Self::complete_step`].
+    pub fn advance(
         &mut self,
         device: &mut Device,
         equations: &mut Equations,
         clock: &mut Clock,
         next_output: f64,
-    ) -> Result<StepReport, FlowError> {
-        let mut report = StepReport::default();
-        if let Stepping::Fixed(step) = clock.settings.stepping {
-            let mut interval = clock.next_fixed_interval(step);
-            while clock.time < interval.end {
-                self.advance(device, equations, clock, interval, &mut report)?;
-                interval.length = interval.end - clock.time;
+        report: &mut StepReport,
+    ) -> Result<Progress, FlowError> {
+        let interval = match clock.settings.stepping {
+            Stepping::Fixed(step) => clock.next_fixed_interval(step),
+            _ => clock.interval_to_output(next_output, self.max_dt.min(Self::longest_step(clock))),
+        };
+        self.take_part_of(interval, device, equations, clock, report)?;
+        // Adaptive steps just after a start are too rough to be output.
+        let is_adaptive = clock.settings.stepping == Stepping::Adaptive;
+        let is_mature = |control: &ErrorControl| {
+            control.past.planned_step > 0.0 && control.age(clock.time) >= 1.0
+        };
+        let is_complete = clock.time >= interval.end
+            || (is_adaptive && self.control.as_ref().is_some_and(is_mature));
+        Ok(if is_complete { Progress::Complete } else { Progress::Partial })
+    }
 
-                self.max_dt = (REGROWTH * self.max_dt).min(f64::MAX);
-            }
-        } else {
-            let interval = clock.interval_to_output(next_output, self.max_dt.min(self.time_scale));
-            self.advance(device, equations, clock, interval, &mut report)?;
-        }
+    /// Counts a step, and applies any filter.
+    pub fn complete_step(&mut self, device: &mut Device, clock: &mut Clock) -> Result<()> {
         clock.steps += 1;
-        self.filter.iter().try_for_each(|filter| filter.apply(device, self.state, clock.steps))?;
-        Ok(report)
+        self.filter.iter().try_for_each(|filter| filter.apply(device, self.state, clock.steps))
+    }
+
+    /// The state at a time within the scheme's last step, `before` the clock's.
+    pub fn interpolate(&self, before: f64) -> Vec<Term> {
+        self.scheme.interpolate(before)
     }
 
     /// Takes the first of the equal steps, none longer than `max_dt`, that fill `interval`.
-    fn advance(
+    fn take_part_of(
         &mut self,
+        interval: Interval,
         device: &mut Device,
         equations: &mut Equations,
         clock: &mut Clock,
-        interval: Interval,
         report: &mut StepReport,
     ) -> Result<(), FlowError> {
-        // The first step projects the initial velocity, so its error and increments are ignored.
-        let (time, is_first) = (clock.time, clock.time == clock.settings.start);
-        let (q, viscosity) = (self.state.values, equations.parameters.viscosity);
-        let cap = self.control.map_or(Ok(f64::MAX), |c| c.instability_cap(device, q, viscosity))?;
-        for attempt in 0.. {
-            // The 1e-9 keeps round-off from adding a step.
-            let steps = (interval.length / self.max_dt.min(cap) - 1e-9).ceil().max(1.0);
-            let dt = interval.length / steps;
-            let is_last_try = attempt >= MAX_RETRIES
-                || dt < SHORTEST_RETRY * interval.length.min(self.time_scale);
-            let outcome =
-                self.scheme.step(device, equations, &mut *self.solver, (time, dt), report);
-            self.scheme.predictor.end_step(outcome.is_ok() && !is_first);
+        let mut failures = 0;
+        loop {
+            let (attempt, end) = self.plan(interval, device, equations, clock)?;
+            let (Attempt { time, dt, .. }, norm) = (attempt, self.control.as_ref().map(|c| c.norm));
+            let is_shortest = self.control.as_ref().is_none_or(|c| dt <= c.shortest_step(time));
+            let stages = &mut Stages { device, equations, solver: &mut *self.solver, report, norm };
+            let outcome = self.scheme.attempt(stages, attempt);
+            self.solver.end_step();
             match outcome {
-                Ok(()) if self.accepts(device, dt, is_first)? || is_last_try => {
-                    clock.time = if steps == 1.0 { interval.end } else { time + dt };
-                    break;
+                Ok(())
+                    if self.judge(device, equations, (attempt, is_shortest), clock, report)? =>
+                {
+                    clock.time = end;
+                    return self.check_starts(device, equations, clock);
                 }
                 Ok(()) => {}
-                Err(StageError::Diverged(stage))
-                    if is_last_try || !self.solver.iterates_to_tolerance() =>
-                {
+                Err(StageError::Diverged(stage)) if is_shortest || failures == MAX_RETRIES => {
                     self.scheme.rewind(device, dt)?;
-                    let diagnosis = self.solver.diagnose(device, equations, stage)?;
+                    let diagnosis = self.solver.diagnose(device, equations, *stage)?;
                     self.scheme.rewind(device, dt)?;
-                    return Err(diagnosis.into_error(clock.steps, time));
+                    return Err(diagnosis.into_error(clock.steps, [time, end]));
                 }
-                Err(StageError::Diverged(_)) => self.max_dt = RETRY_FACTOR * dt,
+                Err(StageError::Diverged(_)) => {
+                    (self.max_dt, failures) = (RETRY_FACTOR * dt, failures + 1)
+                }
+                Err(StageError::Interrupted) => {
+                    self.scheme.rewind(device, dt)?;
+                    return Err(FlowError::Interrupted);
+                }
                 Err(StageError::Backend(error)) => return Err(error.into()),
             }
             self.scheme.rewind(device, dt)?;
             report.retries += 1;
         }
-        Ok(())
     }
 
-    /// Whether the step just taken passes the error test, which also updates `max_dt`.
-    fn accepts(&mut self, device: &mut Device, dt: f64, is_first: bool) -> Result<bool> {
-        let Some(control) = self.control else { return Ok(true) };
-        self.scheme.estimate_error(device, dt, device.scratch)?;
-        let error = control.relative_error(device, device.scratch)?;
-        Ok(is_first || control::adapt(&mut self.max_dt, dt, error))
+    /// The next attempt, and the time at which it ends. It resolves the given values, and ends on any
+    /// jump or kink of theirs that matters, after which the scheme starts again.
+    fn plan(
+        &mut self,
+        mut interval: Interval,
+        device: &mut Device,
+        equations: &Equations,
+        clock: &Clock,
+    ) -> Result<(Attempt, f64)> {
+        let (time, theta, longest) = (clock.time, equations.parameters, Self::longest_step(clock));
+        let is_adaptive = clock.settings.stepping == Stepping::Adaptive;
+        loop {
+            let Some(control) = &mut self.control else {
+                let accuracy = Accuracy { speed: 0.0, pressure: 0.0, rounding: 0.0, errors: None };
+                return Ok((
+                    Attempt { time, dt: interval.length, planned_dt: None, accuracy },
+                    interval.end,
+                ));
+            };
+            if control.past.planned_step == 0.0 {
+                let planned =
+                    if is_adaptive { longest * LEAST_STEPS / PLANNED_STEPS } else { longest };
+                control.plan_start(device, self.state.values, theta, [time, planned])?;
+                if self.is_controlled && self.scheme.is_starting() {
+                    self.max_dt = self.scheme.first_step() * control.past.planned_step;
+                }
+            }
+            let cap = if is_adaptive {
+                control.instability_cap(theta.viscosity, time).min(longest)
+            } else {
+                f64::MAX
+            };
+            let (dt, end) = interval.first_part(time, self.max_dt.min(cap));
+            let is_growing = self.is_controlled && control.age(time) < GROWING_AGE;
+            let planned_dt = is_growing.then_some(control.past.planned_step);
+            let mut accuracy = control.accuracy(theta, time, dt);
+            accuracy.errors.take_if(|_| clock.settings.scheme != Scheme::Bdf);
+            let is_tested = self.is_controlled && dt > control.shortest_step(time);
+            let error = if is_tested {
+                control.error_in_given(&*self.scheme, accuracy, time, dt)
+            } else {
+                0.0
+            };
+            if error <= 1.0 {
+                return Ok((Attempt { time, dt, planned_dt, accuracy }, end));
+            }
+            let skipped = if self.scheme.is_starting() { 2.0 * MARGIN } else { -MARGIN };
+            match control.signals.first_break([time + skipped * dt, time + dt]) {
+                Some(at) if at < time + MARGIN * dt && !self.scheme.is_starting() => self.restart(),
+                Some(at) if at > time => interval = interval.cut(time, at, MARGIN * dt),
+                _ => self.max_dt = dt * step_factor(error, self.scheme.order()),
+            }
+        }
+    }
+
+    /// Accepts an attempt that was solved, unless it fails the error test and can be shortened.
+    fn judge(
+        &mut self,
+        device: &mut Device,
+        equations: &Equations,
+        (Attempt { time, dt, accuracy, .. }, is_shortest): (Attempt, bool),
+        clock: &Clock,
+        report: &mut StepReport,
+    ) -> Result<bool> {
+        let Some(control) = &mut self.control else {
+            return self.scheme.accept(device, dt, [0.0; 3], dt).map(|_| true);
+        };
+        let estimates = self.scheme.error_estimates(dt);
+        let measurement = control.measure(device, estimates, equations.parameters, [time, dt])?;
+        let [_, error, _] = measurement.errors;
+        if crate::knob("TR", 0.0) > 0.0 {
+            eprintln!(
+                "t {time:.4e} dt {dt:.3e} k {} err {:.3?} S {:.2e} P {:.2e}",
+                self.scheme.order(),
+                measurement.errors,
+                accuracy.speed,
+                accuracy.pressure
+            );
+        } // KNOB
+        let fails = self.is_controlled && (error > REJECT_ABOVE || error.is_nan());
+        if fails && !is_shortest {
+            self.max_dt = dt * step_factor(error, self.scheme.order());
+            return Ok(false);
+        }
+        let age = control.age(time);
+        if let (Stepping::Fixed(step), false) =
+            (clock.settings.stepping, clock.settings.follows_pyfr)
+        {
+            report.is_too_coarse |= match self.is_controlled {
+                true => age > SETTLED_AGE && step > COARSE_PARTS * self.max_dt && error > 0.1,
+                false => {
+                    let in_given = control.error_in_given(&*self.scheme, accuracy, time, dt);
+                    in_given > COARSE_ERROR || (age > SETTLED_AGE && error > COARSE_ERROR)
+                }
+            };
+        }
+        report.is_noisy |=
+            age > SETTLED_AGE && control.is_noisy(accuracy, dt.max(control.past.recent_step));
+        control.note_step(&measurement, time + dt, dt);
+        let limit = self.scheme.accept(device, dt, measurement.errors, self.max_dt)?;
+        self.max_dt =
+            if self.is_controlled { limit } else { (REGROWTH * self.max_dt).min(f64::MAX) };
+        if fails {
+            (report.is_inaccurate, self.failed_starts) = (true, self.failed_starts + 1);
+            self.restart();
+        } else if age > SETTLED_AGE {
+            self.failed_starts = 0;
+        }
+        Ok(true)
+    }
+
+    /// Fails if no step, however short, passes the error test.
+    fn check_starts(
+        &self,
+        device: &mut Device,
+        equations: &Equations,
+        clock: &Clock,
+    ) -> Result<(), FlowError> {
+        if self.failed_starts < MAX_FAILED_STARTS {
+            return Ok(());
+        }
+        let (position, _) = equations.peak(&device.read(self.state.values)?);
+        let cause = "the flow changes faster than any step can follow";
+        let remedy = "look for boundary values or a source that grow without bound";
+        Err(Diagnosis { position, cause, remedy }.into_error(clock.steps, [clock.time; 2]))
     }
 
     /// Call this after replacing the state.
@@ -157,27 +354,26 @@ impl TimeStepper {
 
     /// The fields that a checkpoint must hold.
     pub fn carried_fields(&self) -> CarriedFields {
-        let mut fields = self.solver.carried_fields();
-        fields.extend(self.scheme.predictor.carried_fields());
-        fields.extend(self.scheme.last_stage().map(|field| ("last-stage".into(), field)));
-        fields
+        [self.solver.carried_fields(), self.scheme.carried_fields()].concat()
     }
 
     /// Adds the scalars that a checkpoint must hold.
     pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
         scalars.insert("step-limit".into(), self.max_dt);
-        self.scheme.predictor.save(scalars);
+        self.scheme.save(scalars);
         self.solver.save(scalars);
+        self.control.iter().for_each(|control| control.save(scalars));
     }
 
     /// Restores the saved `scalars`. Call it after restoring the carried fields.
     pub fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
         self.solver.restore(scalars);
-        self.scheme.predictor.restore(scalars);
-        // Pseudo-time never divides its steps, and a saved `f64::MAX` means no limit.
-        let applies = |max_dt: &f64| {
-            self.solver.iterates_to_tolerance() && *max_dt > 0.0 && *max_dt < f64::MAX
-        };
-        self.max_dt = scalars.get("step-limit").copied().filter(applies).unwrap_or(self.max_dt);
+        self.scheme.restore(scalars);
+        // Pseudo-time never divides its steps.
+        if let Some(control) = &mut self.control {
+            control.restore(scalars);
+            self.max_dt =
+                scalars.get("step-limit").copied().filter(|&dt| dt > 0.0).unwrap_or(f64::MAX);
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use super::lagrange;
 use crate::problem::Scheme;
 
 /// A diagonally implicit Runge-Kutta scheme with one value on its diagonal.
@@ -18,6 +19,7 @@ pub(super) struct Tableau {
 impl Tableau {
     pub fn of(scheme: Scheme) -> Self {
         let (diagonal, rows, weights, error_weights) = match scheme {
+            Scheme::Bdf => unreachable!("BDF has no tableau"),
             Scheme::BackwardEuler => (1.0, vec![vec![]], None, None),
             Scheme::Sdirk33 => {
                 let g = 0.435866521508459;
@@ -38,6 +40,25 @@ impl Tableau {
     /// The time of a stage, as a fraction of the step.
     pub fn node(&self, stage: usize) -> f64 {
         self.rows[stage].iter().sum::<f64>() + self.diagonal
+    }
+
+    /// The time of each stage.
+    pub fn nodes(&self) -> Vec<f64> {
+        (0..self.rows.len()).map(|stage| self.node(stage)).collect()
+    }
+
+    /// Times within the step, and the weights on a boundary velocity g at those times that give a
+    /// stage the value g(tⁿ) + Δt Σ aᵢⱼ g′(tⱼ). The stage's own g(tᵢ) is not what the stage's slopes
+    /// lead to, and the pressure would make up the difference, at first order in Δt.
+    pub fn boundary_weights(&self, stage: usize) -> Vec<(f64, f64)> {
+        // A formula may have no value, or that before a jump, at the very start of the step.
+        let nodes = [1e-9, 1.0 / 3.0, 2.0 / 3.0, 1.0];
+        let mut weights = lagrange::value(&nodes, 0.0);
+        for (earlier, a) in self.rows[stage].iter().chain([&self.diagonal]).enumerate() {
+            let slopes = lagrange::slope(&nodes, self.node(earlier));
+            weights.iter_mut().zip(slopes).for_each(|(weight, slope)| *weight += a * slope);
+        }
+        nodes.into_iter().zip(weights).collect()
     }
 
     /// A stage's weight in the Lagrange polynomial through all stages, at the end of the step.

@@ -22,7 +22,7 @@ use solver_core::error::Origin;
 use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
 
 pub use input::Format;
-pub use names::{INNER_METHODS, PRECISIONS, of as name_of};
+pub use names::{INNER_METHODS, LINEAR_SOLVERS, PRECISIONS, of as name_of};
 pub use outputs::{
     Averages, Command, Distribution, Errors, ForceFormula, Forces, Integrals, Line,
     NamedExpression, Outputs, Points, Probes, PyfrForces, REPORT_FILE, Reference, Residuals,
@@ -170,6 +170,7 @@ impl Case {
         let parts = [
             ("mesh.scale", self.mesh_scale == other.mesh_scale),
             ("fluid", a.viscosity == b.viscosity && a.compressibility == b.compressibility),
+            ("scales", a.scales == b.scales),
             ("discretisation in space", a.space == b.space && a.filter == b.filter),
             ("boundary conditions", a.boundaries.iter().all(is_in_other)),
             ("source", a.source == b.source),

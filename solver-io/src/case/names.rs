@@ -1,7 +1,9 @@
 //! The words that name choices in case files.
 
 use solver_core::element::PerShape;
-use solver_core::problem::{InnerMethod, Precision, PseudoScheme, ResidualNorm, Scheme};
+use solver_core::problem::{
+    InnerMethod, LinearSolver, Precision, PseudoScheme, ResidualNorm, Scheme,
+};
 
 use super::ForceFormula;
 
@@ -12,6 +14,7 @@ pub const PRECISIONS: Names<Precision> =
     &[("single", Precision::Single), ("double", Precision::Double)];
 
 pub(super) const SCHEMES: Names<Scheme> = &[
+    ("bdf", Scheme::Bdf),
     ("backward-euler", Scheme::BackwardEuler),
     ("sdirk33", Scheme::Sdirk33),
     ("sdirk43", Scheme::Sdirk43),
@@ -20,6 +23,10 @@ pub(super) const SCHEMES: Names<Scheme> = &[
 /// The inner solvers, by their names in case files and flags.
 pub const INNER_METHODS: Names<InnerMethod> =
     &[("converged", InnerMethod::Converged), ("pseudo-time", InnerMethod::PseudoTime)];
+
+/// The converged solver's preconditioners, by their names in case files.
+pub const LINEAR_SOLVERS: Names<LinearSolver> =
+    &[("direct", LinearSolver::Direct), ("iterative", LinearSolver::Iterative)];
 
 pub(super) const PSEUDO_SCHEMES: Names<PseudoScheme> = &[
     ("euler", PseudoScheme::Euler),

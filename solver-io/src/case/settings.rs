@@ -46,6 +46,7 @@ pub(super) const TABLES: &[&str] = &[
     "constants",
     "mesh",
     "fluid",
+    "scales",
     "space",
     "time",
     "inner",

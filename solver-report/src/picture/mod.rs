@@ -91,21 +91,29 @@ impl Plot {
     /// Draws a `field` of p, u and v, with its `time` in the title.
     pub fn draw(&mut self, field: MeshField, time: Option<f64>) -> Canvas {
         let errors = (self.subject == Subject::Resolution).then(|| truncation_errors(field));
-        self.render(field, time, &errors.unwrap_or_default())
+        self.render(field, time, &errors.unwrap_or_default(), &mut None)
     }
 
     /// Like `draw`, given the field's [`truncation_errors`]. Only `Resolution` reads `errors`.
-    pub(crate) fn render(&mut self, field: MeshField, time: Option<f64>, errors: &[f64]) -> Canvas {
+    /// `raster` keeps the field's samples for the next plot, which may have the same pixels.
+    pub(crate) fn render(
+        &mut self,
+        field: MeshField,
+        time: Option<f64>,
+        errors: &[f64],
+        raster: &mut Option<Raster>,
+    ) -> Canvas {
         let (subject, (name, symbol)) = (self.subject, self.subject.title_and_symbol());
         let layout = FigureLayout::new(self.view, self.width, subject != Subject::Mesh);
-        let raster = Raster::new(field, layout.grid);
+        raster.take_if(|raster| raster.grid != layout.grid);
+        let raster = &*raster.get_or_insert_with(|| Raster::new(field, layout.grid));
         let value = |sample: &Sample| match subject {
             Subject::Vorticity => sample.vorticity,
             Subject::Pressure => sample.pressure,
             Subject::Speed | Subject::Streamlines | Subject::Mesh => sample.speed(),
             Subject::Resolution => errors[sample.element as usize].log10(),
         };
-        let range = *self.range.get_or_insert_with(|| fit_range(subject, &raster, value));
+        let range = *self.range.get_or_insert_with(|| fit_range(subject, raster, value));
 
         let (size, map) = (layout.grid.size, &subject.map(range));
         let mut picture = Canvas::white(size);
@@ -114,7 +122,7 @@ impl Plot {
             Some(_) if subject == Subject::Mesh => WHITE,
             Some(sample) => colours::colour(map, range, value(sample)),
         });
-        self.draw_lines(&mut picture, field.mesh, &raster, layout.em);
+        self.draw_lines(&mut picture, field.mesh, raster, layout.em);
 
         let (values, [low, high]) = (|| raster.samples.iter().flatten().map(value), range);
         let any_below = values().any(|value| value < low);

@@ -66,6 +66,8 @@ impl<const N: usize> Polynomial<N> {
 pub struct PolynomialField<'a> {
     field: MeshField<'a>,
     maps: PerShape<Monomials>,
+    /// The cheaper maps of straight elements, through their corners.
+    straight_maps: PerShape<Monomials>,
     states: PerShape<Monomials>,
 }
 
@@ -73,15 +75,29 @@ impl<'a> PolynomialField<'a> {
     pub fn new(field: MeshField<'a>) -> Self {
         let lattice = |shape| Basis::lattice(shape, field.mesh.geometry_order_of(shape));
         let maps = PerShape::from_fn(|shape| Monomials::new(&lattice(shape)));
-        Self { field, maps, states: PerShape::from_fn(|shape| Monomials::new(&field.bases[shape])) }
+        let corners = |shape: Shape| {
+            Basis::through(shape, 1, shape.corners().to_vec()).expect("corners are unisolvent")
+        };
+        let straight_maps = PerShape::from_fn(|shape| Monomials::new(&corners(shape)));
+        Self {
+            field,
+            maps,
+            straight_maps,
+            states: PerShape::from_fn(|shape| Monomials::new(&field.bases[shape])),
+        }
     }
 
     pub fn element(&self, element: usize) -> PolynomialElement {
-        let shape = self.field.mesh.elements()[element].shape;
-        let mut nodes = self.field.mesh.element_nodes(element);
+        let (mesh, shape) = (self.field.mesh, self.field.mesh.elements()[element].shape);
+        let (mut nodes, maps) = match mesh.elements()[element].curved {
+            true => (mesh.element_nodes(element), &self.maps),
+            false => {
+                ((0..shape.faces()).map(|k| mesh.corner(element, k)).collect(), &self.straight_maps)
+            }
+        };
         let origin = nodes[0];
         nodes.iter_mut().for_each(|node| *node = [node[0] - origin[0], node[1] - origin[1]]);
-        let map = self.maps[shape].fit(aview2(&nodes));
+        let map = maps[shape].fit(aview2(&nodes));
         let state = self.states[shape].fit(self.field.values.matrix(element));
         PolynomialElement { shape, origin, map, state }
     }

@@ -26,7 +26,7 @@ impl Sample {
 }
 
 /// A part of the plane, cut into pixels, which are counted from its top left corner.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PixelGrid {
     pub view: Extent,
     /// The number of columns and of rows.

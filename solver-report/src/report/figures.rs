@@ -38,10 +38,11 @@ impl Figures {
             (Subject::Resolution, Extent::around(corners)),
         ];
         // Drawn one at a time, as a picture's samples take as much memory as a small run.
+        let mut raster = None;
         let drawn = plots.map(|(subject, view)| {
             let mut plot = Plot { subject, view, range: None, width, edges: false };
             let (title, _) = subject.title_and_symbol();
-            (title, plot.render(field, time, &errors))
+            (title, plot.render(field, time, &errors, &mut raster))
         });
         let encoded = drawn.into_par_iter().map(|(title, canvas)| (title, canvas.png()));
         let mut flow: Vec<_> = encoded.collect();

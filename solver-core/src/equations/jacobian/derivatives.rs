@@ -19,7 +19,7 @@ use crate::nodal::Nodal;
 use crate::variables::NVARS;
 
 /// Dummy fields, with ids that no backend uses, for the passes that run on the host.
-const STATE: StateField =
+pub(super) const STATE: StateField =
     StateField { values: Field(FieldId(usize::MAX)), trace: Field(FieldId(usize::MAX - 1)) };
 const RESIDUAL: Field<NVARS> = Field(FieldId(usize::MAX - 2));
 

@@ -1,6 +1,5 @@
 //! Dual numbers, for forward-mode automatic differentiation.
 
-use std::array::from_fn;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::real::{Function, Function2, Real};
@@ -15,26 +14,34 @@ pub(super) type Components = [f64; 1 + DIRECTIONS];
 pub(super) struct Dual(pub Components);
 
 impl From<f64> for Dual {
-    #[inline]
+    #[inline(always)]
     fn from(value: f64) -> Self {
         Self::default().with_value(value)
     }
 }
 
 impl Dual {
-    #[inline]
+    #[inline(always)]
     pub fn value(self) -> f64 {
         self.0[0]
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_value(mut self, value: f64) -> Self {
         self.0[0] = value;
         self
     }
 
+    #[inline(always)]
+    fn with_each(mut self, other: Self, operation: impl Fn(f64, f64) -> f64) -> Self {
+        for i in 0..=DIRECTIONS {
+            self.0[i] = operation(self.0[i], other.0[i]);
+        }
+        self
+    }
+
     /// f(self), from f's `value` and `slope`. A non-finite slope, as of √x at 0, is taken as 0.
-    #[inline]
+    #[inline(always)]
     fn chain_rule(self, value: f64, slope: f64) -> Self {
         (self * if slope.is_finite() { slope } else { 0.0 }).with_value(value)
     }
@@ -43,27 +50,28 @@ impl Dual {
 impl Add for Dual {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
-        Self(from_fn(|i| self.0[i] + other.0[i]))
+        self.with_each(other, |a, b| a + b)
     }
 }
 
 impl Sub for Dual {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        Self(from_fn(|i| self.0[i] - other.0[i]))
+        self.with_each(other, |a, b| a - b)
     }
 }
 
 impl Mul for Dual {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        self * other.value() + other.with_value(0.0) * self.value()
+        let (a, b) = (self.value(), other.value());
+        self.with_each(other, |da, db| da * b + db * a).with_value(a * b)
     }
 }
 
@@ -79,7 +87,7 @@ impl Div for Dual {
 impl Neg for Dual {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn neg(self) -> Self {
         self * -1.0
     }
@@ -88,7 +96,7 @@ impl Neg for Dual {
 impl Add<f64> for Dual {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn add(self, other: f64) -> Self {
         self.with_value(self.value() + other)
     }
@@ -97,9 +105,9 @@ impl Add<f64> for Dual {
 impl Mul<f64> for Dual {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn mul(self, other: f64) -> Self {
-        Self(from_fn(|i| self.0[i] * other))
+        self.with_each(self, |a, _| a * other)
     }
 }
 
@@ -108,7 +116,7 @@ impl Real for Dual {
         value.into()
     }
 
-    #[inline]
+    #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
         self * factor + term
     }

@@ -151,8 +151,10 @@ impl Machine for DualMachine<'_> {
 
     #[inline(always)]
     fn get<const N: usize>(&mut self, view: View, at: Point) -> Vector<Dual, N> {
+        let mut values = [Dual::default(); N];
         let numbers = &self.numbers[view.first + at.0 * view.stride..][..N];
-        Vector(from_fn(|i| Dual(numbers[i])))
+        values.iter_mut().zip(numbers).for_each(|(value, number)| value.0 = *number);
+        Vector(values)
     }
 
     #[inline(always)]
@@ -168,7 +170,7 @@ impl Machine for DualMachine<'_> {
     #[inline(always)]
     fn set<const N: usize>(&mut self, view: View, at: Point, to: Vector<Dual, N>) {
         let numbers = &mut self.numbers[view.first + at.0 * view.stride..][..N];
-        numbers.iter_mut().zip(to.0).for_each(|(number, to)| *number = to.0);
+        numbers.iter_mut().zip(&to.0).for_each(|(number, to)| *number = to.0);
     }
 
     fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> View {

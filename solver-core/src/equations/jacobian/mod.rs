@@ -2,16 +2,21 @@
 
 mod derivatives;
 mod dual;
+mod fold;
 mod machine;
 mod sparsity;
 
+use std::sync::atomic::AtomicBool;
+
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
-pub(super) use sparsity::Sparsity;
+use sparsity::FaceUnknowns;
+pub(crate) use sparsity::Sparsity;
 
 use super::Equations;
 use crate::linear::dissection::{Factors, indices};
 use crate::nodal::Nodal;
+use crate::variables::{NVARS, U, V};
 
 /// J v takes three sweeps over the elements: for the traces, the viscous fluxes and R.
 const SWEEPS: usize = 3;
@@ -35,10 +40,13 @@ impl<'a> Jacobian<'a> {
     /// The diagonal block of an element, including its coupling through its neighbours' viscous
     /// fluxes.
     pub fn block(&self, element: usize) -> Array2<f64> {
-        let (_, received) = self.equations.face_unknowns(element);
-        let viscous = received.iter().filter(|data| data.has_viscous_flux);
-        let neighbours: Vec<_> = viscous.map(|data| data.face.element as usize).collect();
-        self.derivatives(element, &neighbours, &[], &[])
+        self.derivatives(element, &self.viscous_neighbours(element).collect::<Vec<_>>(), &[], &[])
+    }
+
+    /// The elements whose viscous fluxes `element` receives.
+    fn viscous_neighbours(&self, element: usize) -> impl Iterator<Item = usize> {
+        let received = self.equations.face_unknowns(element).map(|[_, received]| received);
+        received.filter(|data| data.has_viscous_flux).map(|data| data.face.element as usize)
     }
 
     /// J v.
@@ -54,22 +62,56 @@ impl<'a> Jacobian<'a> {
     /// Factorises J − D, for any number of solves.
     pub fn factorise(&self, shift: Shift) -> JacobianFactors<'a> {
         let sparsity = self.equations.sparsity();
-        let factors = sparsity.tree.factorise(&|element| self.element_matrix(element, shift));
+        let factors = sparsity.trees[0].factorise(&|e| self.element_matrix(sparsity, e, shift));
         JacobianFactors { factors, sparsity }
     }
 
     /// Solves `residual` + (J − D) δ = 0 for δ, in a third of the memory of [`Self::factorise`].
-    pub fn solve_once(&self, shift: Shift, residual: &Nodal) -> Nodal {
+    /// Once `interrupt` is set, it gives up with zeros.
+    pub fn solve_once(&self, shift: Shift, residual: &Nodal, interrupt: &AtomicBool) -> Nodal {
         let sparsity = self.equations.sparsity();
-        let matrices = |element| self.element_matrix(element, shift);
-        sparsity.on_vector(residual, |x| sparsity.tree.solve_once(&matrices, x))
+        let matrices = |element| self.element_matrix(sparsity, element, shift);
+        sparsity.on_vector(residual, |x| sparsity.trees[0].solve_once(&matrices, x, interrupt))
     }
 
-    /// An element's part of J − D, as a [`crate::linear::dissection::ElementMatrix`].
-    fn element_matrix(&self, element: usize, shift: Shift) -> Array2<f64> {
-        let (sent, received) = self.equations.face_unknowns(element);
-        let mut matrix = self.derivatives(element, &[], &sent, &received);
-        let states = indices(&self.equations.sparsity().elements[element].inner).count();
+    /// For an [`Self::element_matrix`]: its number of states, and the variable of each row and column.
+    pub(crate) fn variables(
+        &self,
+        sparsity: &Sparsity,
+        element: usize,
+    ) -> (usize, [Vec<usize>; 2]) {
+        let states = indices(&sparsity.elements[element].inner).count();
+        let points = self.equations.level.points_per_face;
+        let of_side = |side: usize| {
+            let mut variables = Vec::from_iter((0..NVARS).cycle().take(states));
+            for unknowns in sparsity.couplings(self.equations, element).map(|pair| pair[side]) {
+                variables.extend((0..NVARS).cycle().take(NVARS * points));
+                if unknowns.has_viscous_flux && !sparsity.folds {
+                    variables.extend([U, V].repeat(points));
+                }
+            }
+            variables
+        };
+        (states, [0, 1].map(of_side))
+    }
+
+    /// An element's part of J − D within its patch, as a [`crate::linear::dissection::ElementMatrix`].
+    pub(crate) fn element_matrix(
+        &self,
+        sparsity: &Sparsity,
+        element: usize,
+        shift: Shift,
+    ) -> Array2<f64> {
+        let (sent, mut received): (Vec<FaceUnknowns>, Vec<FaceUnknowns>) =
+            sparsity.couplings(self.equations, element).map(Into::into).unzip();
+        received.iter_mut().for_each(|unknowns| unknowns.has_viscous_flux &= !sparsity.folds);
+        let is_outside = |&other: &usize| !sparsity.joins(&[element, other]);
+        let outside: Vec<_> = self.viscous_neighbours(element).filter(is_outside).collect();
+        let mut matrix = self.derivatives(element, &outside, &sent, &received);
+        let states = indices(&sparsity.elements[element].inner).count();
+        if sparsity.folds {
+            matrix = self.fold(&matrix, states, &sent);
+        }
         (0..states).for_each(|row| matrix[[row, row]] -= shift(element, row));
         matrix
     }
@@ -77,7 +119,8 @@ impl<'a> Jacobian<'a> {
     fn product(&self, vector: &Nodal, transpose: bool) -> Nodal {
         let (sparsity, states) = (self.equations.sparsity(), vector.values().len());
         let elements = (0..vector.elements()).into_par_iter();
-        let matrices: Vec<_> = elements.map(|e| self.element_matrix(e, &|_, _| 0.0)).collect();
+        let matrices: Vec<_> =
+            elements.map(|e| self.element_matrix(sparsity, e, &|_, _| 0.0)).collect();
         sparsity.on_vector(vector, |result| {
             let mut x = result.to_vec();
             for _ in 0..SWEEPS {

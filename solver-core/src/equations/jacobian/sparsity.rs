@@ -9,6 +9,9 @@ use crate::mesh::Face;
 use crate::nodal::Nodal;
 use crate::variables::{NVARS, U, V};
 
+/// With less penalty than this share of √ζ, the common flux does not determine the trace well.
+const LEAST_PENALTY: f64 = 0.01;
+
 /// The unknowns that an element sends across a face: the trace, and optionally the viscous flux.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct FaceUnknowns {
@@ -16,43 +19,116 @@ pub(super) struct FaceUnknowns {
     pub has_viscous_flux: bool,
 }
 
-/// The numbering of the unknowns, and the order in which they are eliminated.
+/// The numbering of the unknowns of some patches of elements, and their order of elimination.
+/// Patches are not coupled to each other.
 pub(crate) struct Sparsity {
+    /// The patches' elements, in the order in which their states are numbered.
+    pub members: Vec<usize>,
+    /// By the element's index in the mesh.
     pub(super) elements: Vec<Unknowns>,
-    unknowns: usize,
-    pub(super) tree: Dissection,
+    pub(super) patch_of: Vec<Option<u32>>,
+    pub unknowns: usize,
+    pub trees: Vec<Dissection>,
+    /// Whether a viscous flux is folded into the trace beside it; see [`super::Jacobian::fold`].
+    pub(super) folds: bool,
 }
 
 impl Equations {
-    /// The face unknowns that an element sends, and those that it receives. A periodic face that
-    /// joins an element to itself has no face unknowns.
-    pub(super) fn face_unknowns(&self, element: usize) -> (Vec<FaceUnknowns>, Vec<FaceUnknowns>) {
+    /// The face unknowns that an element sends, and those that it receives, across each of its faces.
+    /// A periodic face that joins an element to itself has no face unknowns.
+    pub(super) fn face_unknowns(&self, element: usize) -> impl Iterator<Item = [FaceUnknowns; 2]> {
         let data = |face, partner| {
             let side = if self.grouped.is_left(face, partner) { 1.0 } else { -1.0 };
             // With a bias of ±½, only one side has a part in the common viscous flux.
             let has_viscous_flux = self.level.viscous && side * self.level.space.bias != -0.5;
             FaceUnknowns { face, has_viscous_flux }
         };
-        let pairs =
-            (0..).zip(self.grouped.domain.partners[element]).filter_map(|(number, partner)| {
-                let face = Face { element: element as u32, number };
-                partner.filter(|other| other.element != face.element).map(|other| (face, other))
-            });
-        pairs.map(|(face, partner)| (data(face, partner), data(partner, face))).unzip()
+        (0..).zip(self.grouped.domain.partners[element]).filter_map(move |(number, partner)| {
+            let face = Face { element: element as u32, number };
+            let partner = partner.filter(|other| other.element != face.element)?;
+            Some([data(face, partner), data(partner, face)])
+        })
     }
 
     /// The peak host memory of [`super::Jacobian::solve_once`], in bytes.
     pub(crate) fn bytes_for_one_solve(&self) -> u64 {
-        let Sparsity { unknowns, tree, .. } = self.sparsity();
-        (tree.peak_entries() + *unknowns as u64) * size_of::<f64>() as u64
+        let Sparsity { unknowns, trees, .. } = self.sparsity();
+        (trees[0].peak_entries() + *unknowns as u64) * size_of::<f64>() as u64
     }
 
+    /// The sparsity of the whole mesh as one patch.
     pub(super) fn sparsity(&self) -> &Sparsity {
-        self.sparsity.get_or_init(|| Sparsity::new(self))
+        self.sparsity
+            .get_or_init(|| Sparsity::new(self, vec![(0..self.points().count()).collect()]))
     }
 }
 
 impl Sparsity {
+    pub fn new(equations: &Equations, mut patches: Vec<Vec<usize>>) -> Self {
+        let (members, points) = (patches.concat(), Vec::from_iter(equations.points()));
+        let mut patch_of = vec![None; points.len()];
+        for (index, patch) in (0..).zip(&patches) {
+            patch.iter().for_each(|&element| patch_of[element] = Some(index));
+        }
+        let theta = equations.parameters;
+        let folds = equations.level.space.bias.abs() == 0.5
+            && theta.penalty >= LEAST_PENALTY * theta.compressibility.sqrt();
+        let (elements, trees) = (Vec::new(), Vec::new());
+        let sparsity = Self { members, elements, patch_of, unknowns: 0, trees, folds };
+
+        let mut unknowns = 0;
+        let mut take = |count: usize| {
+            unknowns += count;
+            unknowns - count..unknowns
+        };
+        let mut elements = vec![Unknowns::default(); points.len()];
+        for &element in &sparsity.members {
+            elements[element].inner.push(take(NVARS * points[element]));
+        }
+        let mut of_faces = vec![<[Range<usize>; 4]>::default(); points.len()];
+        for &element in &sparsity.members {
+            for [sent, _] in sparsity.couplings(equations, element) {
+                let viscous = if sent.has_viscous_flux && !folds { [U, V].len() } else { 0 };
+                of_faces[element][usize::from(sent.face.number)] =
+                    take((NVARS + viscous) * equations.level.points_per_face);
+            }
+        }
+        let mut graph = vec![Node::default(); points.len()];
+        for &element in &sparsity.members {
+            let range =
+                |face: Face| of_faces[face.element as usize][usize::from(face.number)].clone();
+            graph[element].centre = equations.grouped.mesh.centre(element);
+            for [sent, received] in sparsity.couplings(equations, element) {
+                graph[element].neighbours.push(received.face.element as usize);
+                elements[element].sent.push(range(sent.face));
+                elements[element].received.push(range(received.face));
+            }
+        }
+        let trees = Dissection::of_parts(&mut patches, &graph, &elements);
+        Self { elements, unknowns, trees, ..sparsity }
+    }
+
+    /// Whether `element` is in a patch.
+    pub fn contains(&self, element: usize) -> bool {
+        self.patch_of[element].is_some()
+    }
+
+    /// Whether all `elements` are in one and the same patch.
+    pub fn joins(&self, elements: &[usize]) -> bool {
+        let first = self.patch_of[elements[0]];
+        first.is_some() && elements.iter().all(|&element| self.patch_of[element] == first)
+    }
+
+    /// The face unknowns that an element sends to, and receives from, others of its patch.
+    pub(super) fn couplings(
+        &self,
+        equations: &Equations,
+        element: usize,
+    ) -> impl Iterator<Item = [FaceUnknowns; 2]> {
+        let all = equations.face_unknowns(element);
+        all.filter(move |[_, received]| self.joins(&[element, received.face.element as usize]))
+    }
+
     /// Runs `work` on `states` padded with zeros for the face unknowns, and returns the new states.
     pub(super) fn on_vector(&self, states: &Nodal, work: impl FnOnce(&mut [f64])) -> Nodal {
         let (mut vector, mut result) = (states.values().to_vec(), states.clone());
@@ -60,32 +136,5 @@ impl Sparsity {
         work(&mut vector);
         result.values_mut().copy_from_slice(&vector[..states.values().len()]);
         result
-    }
-
-    fn new(equations: &Equations) -> Self {
-        let mut unknowns = 0;
-        let mut take = |count: usize| {
-            unknowns += count;
-            unknowns - count..unknowns
-        };
-        let states: Vec<_> = equations.points().map(|points| take(NVARS * points)).collect();
-        let faces: Vec<_> = (0..states.len()).map(|e| equations.face_unknowns(e)).collect();
-        let mut of_faces = vec![<[Range<usize>; 4]>::default(); states.len()];
-        for &FaceUnknowns { face, has_viscous_flux } in faces.iter().flat_map(|(sent, _)| sent) {
-            let per_point = NVARS + if has_viscous_flux { [U, V].len() } else { 0 };
-            of_faces[face.element as usize][usize::from(face.number)] =
-                take(per_point * equations.level.points_per_face);
-        }
-        let (mut elements, mut graph) = (Vec::new(), Vec::new());
-        for (element, ((sent, received), state)) in faces.iter().zip(states).enumerate() {
-            let neighbours = received.iter().map(|from| from.face.element as usize).collect();
-            graph.push(Node { centre: equations.grouped.mesh.centre(element), neighbours });
-            let range = |&FaceUnknowns { face, .. }| {
-                of_faces[face.element as usize][usize::from(face.number)].clone()
-            };
-            let [sent, received] = [sent, received].map(|list| list.iter().map(range).collect());
-            elements.push(Unknowns { inner: vec![state], sent, received });
-        }
-        Self { tree: Dissection::new(&graph, &elements), elements, unknowns }
     }
 }

@@ -33,16 +33,14 @@ const DIRICHLET_PENALTY: f64 = 1e4;
 const EDGE_DAMPING: f64 = 0.4;
 
 pub(super) struct CoarseCorrection {
-    /// Whether U h/ν < 2 for the shortest side h, which turns the viscous corrections on.
+    /// Whether the viscous corrections are on.
     pub diffusive: bool,
-    pub longest_side: f64,
     /// Each element's part of the right-hand side and of the solution, and their transfers.
     pub rhs: Field<1>,
     pub solution: Field<1>,
     pub restriction: PerShape<OperatorId>,
     /// To p, and in diffusive flow to u and v.
     pub prolongations: Vec<PerShape<OperatorId>>,
-    speed: f64,
     /// Created by the first call of `pipeline`, and so only on the root rank.
     spaces: OnceLock<(VertexSpace, EdgeSpace)>,
 }
@@ -58,13 +56,8 @@ struct CoarseFunctions {
 }
 
 impl CoarseCorrection {
-    pub fn new(device: &mut Device, equations: &Equations, speed: f64) -> Result<Self> {
-        let (grouped, level, backend) =
-            (&equations.grouped, &equations.level, &mut *device.backend);
-        let sides = grouped.mesh.faces().map(|face| chord(grouped, face));
-        let [shortest, longest_side] =
-            sides.fold([f64::MAX, 0.0], |[a, b], side| [a.min(side), b.max(side)]);
-        let diffusive = equations.parameters.viscosity > 0.5 * speed * shortest;
+    pub fn new(device: &mut Device, equations: &Equations, diffusive: bool) -> Result<Self> {
+        let (level, backend) = (&equations.level, &mut *device.backend);
         let corrected = if diffusive { NVARS } else { 1 };
 
         let functions = PerShape::from_fn(|shape| {
@@ -83,31 +76,28 @@ impl CoarseCorrection {
         let prolongations = (0..corrected).map(prolongation).collect::<Result<_, _>>()?;
         let mut field = || level.field_on(backend, |kind| functions[kind.shape].divergence.ncols());
         let (rhs, solution, spaces) = (field()?, field()?, OnceLock::new());
-        Ok(Self {
-            diffusive,
-            longest_side,
-            rhs,
-            solution,
-            restriction,
-            prolongations,
-            speed,
-            spaces,
-        })
+        Ok(Self { diffusive, rhs, solution, restriction, prolongations, spaces })
     }
 
-    /// The coarse solve from `rhs` to `solution`, for stages with this γΔt.
-    pub fn pipeline(&self, equations: &Equations, gamma_dt: f64) -> Result<SparsePipeline> {
+    /// The coarse solve from `rhs` to `solution`, for stages with this γΔt in a flow of this `speed`.
+    pub fn pipeline(
+        &self,
+        equations: &Equations,
+        gamma_dt: f64,
+        speed: f64,
+    ) -> Result<SparsePipeline> {
         let (grouped, order) = (&*equations.grouped, equations.level.space.order);
         let (vertices, edges) =
             self.spaces.get_or_init(|| (VertexSpace::new(grouped), EdgeSpace::new(grouped, order)));
         let unknowns = CoarseUnknowns::new(vertices, edges, self.diffusive);
-        let products = self.products(equations, &unknowns, gamma_dt).map_err(|Singular| {
-            BackendError(
-                "the coarsest matrix of the preconditioner's multigrid has no inverse\n  help: look \
-                 for a part of the mesh that is cut off from the rest, or use `--inner pseudo-time`"
+        let products =
+            self.products(equations, &unknowns, gamma_dt, speed).map_err(|Singular| {
+                BackendError(
+                "the coarsest matrix of the preconditioner's multigrid has no inverse\n  help: use \
+                 `--set inner.solver=direct` or `--inner pseudo-time`"
                     .into(),
             )
-        })?;
+            })?;
         // In the pipeline's vector, a solution is `offset` entries after its right-hand side.
         let offset: usize = products.iter().map(SparseMatrix::rows).sum();
         let size = |shape| unknown_count(shape, order, self.diffusive);
@@ -128,6 +118,7 @@ impl CoarseCorrection {
         equations: &Equations,
         unknowns: &CoarseUnknowns,
         gamma_dt: f64,
+        speed: f64,
     ) -> Result<Vec<SparseMatrix>, Singular> {
         let Parameters { viscosity, far_field_compressibility, .. } = equations.parameters;
         let grouped = &*equations.grouped;
@@ -141,11 +132,16 @@ impl CoarseCorrection {
             condition => f64::from(condition.sets_pressure()) * DIRICHLET_PENALTY,
         };
         let mut matrix = vertices.helmholtz(grouped, 0.0, pressure_weight);
+        // A pin, as strong as a coupling between vertices, fixes the level of each closed region.
+        for region in &grouped.closed_regions {
+            let vertex = vertices.corner_vertices[region[0]][0] as usize;
+            matrix[[vertex, vertex]] *= 2.0;
+        }
         let mut local: Vec<_> =
             edges.inverse(&edges.laplacian(pressure_weight), EDGE_DAMPING).collect();
         if self.diffusive {
             // (U/2ν)² stands in for the omitted convection.
-            let shift = (gamma_dt * viscosity).recip() + (0.5 * self.speed / viscosity).powi(2);
+            let shift = (gamma_dt * viscosity).recip() + (0.5 * speed / viscosity).powi(2);
             let penalty = |boundary, _| {
                 f64::from(grouped.condition(boundary).constrains_velocity()) * DIRICHLET_PENALTY
             };
@@ -161,7 +157,7 @@ impl CoarseCorrection {
                 |(k, mass)| (first + k, unknowns.divergence_on_vertices + k, diffusion / mass);
             local.extend(vertices.masses.iter().enumerate().map(on_vertex));
         }
-        let mut products = v_cycle(matrix, grouped.closed, first)?;
+        let mut products = v_cycle(matrix, first)?;
         let last = products.pop().expect("a cycle has a product");
         let mut joined = TriMatI::new((count, last.cols().max(count)));
         let moved =
@@ -202,7 +198,7 @@ fn unknown_count(shape: Shape, order: usize, diffusive: bool) -> usize {
 }
 
 /// The distance between a face's ends.
-fn chord(grouped: &GroupedMesh, face: Face) -> f64 {
+pub(super) fn chord(grouped: &GroupedMesh, face: Face) -> f64 {
     let [from, to] = grouped.mesh.face_ends(face);
     (to[0] - from[0]).hypot(to[1] - from[1])
 }

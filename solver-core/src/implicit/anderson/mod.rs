@@ -1,8 +1,12 @@
-//! The `converged` stage solver: element-block Jacobi and a coarse correction, under Anderson
-//! acceleration. `docs/converged.md` explains it.
+//! The `converged` stage solver: a kept preconditioner under Anderson acceleration.
+//! `docs/converged.md` explains it.
 
+mod blocks;
+mod build;
 mod coarse;
 mod edges;
+mod levels;
+mod patches;
 mod preconditioner;
 mod stopping;
 mod unknowns;
@@ -10,26 +14,42 @@ mod vertices;
 
 use std::collections::BTreeMap;
 
+use build::Build;
+use levels::ClosedRegion;
+pub(crate) use patches::Patches;
 use preconditioner::Preconditioner;
-use stopping::{StoppingRule, Verdict};
+use stopping::{PRESSURE_WEIGHT, StoppingRule, Target, Verdict, WORST_RATE};
 
-use super::{CarriedFields, Diagnosis, Stage, StageError, StageSolver};
+use super::{Accuracy, CarriedFields, Diagnosis, Stage, StageError, StageSolver};
 use crate::backend::Field;
 use crate::device::Device;
-use crate::equations::{Equations, RmsNorm};
+use crate::equations::{Equations, PointWeights};
 use crate::error::Result;
 use crate::kernel::CompleteUpdate;
-use crate::linear::anderson::{Anderson, Combination, DEPTH};
-use crate::problem::Precision;
+use crate::linear::anderson::{Anderson, DEPTH};
+use crate::problem::{Boundary, Condition, LinearSolver, Precision};
 use crate::state::{Iteration, StepReport};
-use crate::variables::NVARS;
+use crate::variables::{NVARS, P};
 
-/// The weight of the pressure's square in the norm of an update, for U = 1.
-const PRESSURE_WEIGHT: f64 = 0.1;
+/// The noise floor in single precision, or with PyFR's discontinuous far field, which may admit no
+/// solution. A stall below the floor is accepted with a warning, as no shorter step would help.
+const NOISE_FLOOR: f64 = 1e-4;
+
+/// The noise floor in all other runs, from double-precision round-off.
+const F64_NOISE_FLOOR: f64 = 1e-10;
+
+/// The iterative solver's updates understate the slowest errors by about this factor.
+const HIDDEN_ERROR: f64 = 3.0;
+
+/// Where it matters, γΔt stays within this factor of the one that the preconditioner was built for.
+const STRICT_RANGE: f64 = 3.0;
+
+/// A rate of convergence grows by this factor with each solve that is too short to measure it.
+const RATE_AGEING: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 pub(crate) struct AndersonSettings {
-    /// The r.m.s. update at which a stage is converged, relative to `speed`.
+    /// The r.m.s. update at which a stage is converged, relative to the flow's speed.
     pub tolerance: Option<f64>,
     pub precision: Precision,
     /// The flow's reference speed and length.
@@ -39,68 +59,232 @@ pub(crate) struct AndersonSettings {
 
 pub(crate) struct AndersonSolver {
     settings: AndersonSettings,
-    norm: RmsNorm,
+    weights: Field<2>,
+    /// The relative rounding of a moving wall's velocity, as those weights magnify it.
+wall_rounding: f64,
     preconditioner: Preconditioner,
     /// For each of Anderson's slots: an update, and the state that it leads to.
     updates: Vec<Field<NVARS>>,
     candidates: Vec<Field<NVARS>>,
-    /// In a closed domain, a field of ones: its pressure is the null vector of the equations.
-    ones: Option<Field<NVARS>>,
-    iterations_of_step: usize,
+    /// The state from which the last iteration started.
+    guess: Field<NVARS>,
+    closed: Vec<ClosedRegion>,
+    /// The rate of convergence of the last solve.
+    rate: f64,
+    /// The γΔt, the iterations and the number of the solves in this step that count for the build.
+    work_of_step: Option<(f64, usize, usize)>,
+}
+
+/// One solve's iterates.
+#[derive(Default)]
+struct Iterates {
+    anderson: Anderson,
+    /// For each slot: the update's mean pressure in each closed region.
+    mean_pressures: [Vec<f64>; DEPTH],
 }
 
 impl AndersonSolver {
     pub fn new(
         device: &mut Device,
         equations: &Equations,
-        norm: RmsNorm,
+        weights: &PointWeights,
+        patches: Patches,
         settings: AndersonSettings,
     ) -> Result<Self> {
-        let preconditioner = Preconditioner::new(device, equations, settings)?;
-        let (updates, candidates) = (device.fields(DEPTH)?, device.fields(DEPTH)?);
-        let ones = equations.grouped.closed.then(|| device.field()).transpose()?;
-        ones.iter().try_for_each(|&field| device.fill(field, 1.0))?;
+        let mut preconditioner =
+            Preconditioner::new(device, equations, patches, [settings.speed, settings.length])?;
+        let is_thin = |aspect: &f32| *aspect > crate::knob("TH", 20.0) as f32;
+        preconditioner.needs_all_digits = settings.precision == Precision::Single
+            && equations.grouped.domain.aspect_ratios.as_flattened().iter().any(is_thin);
         Ok(Self {
             settings,
-            norm,
+            weights: weights.for_updates(device)?,
+            wall_rounding: settings.precision.epsilon() * weights.moving_wall_factor(equations),
             preconditioner,
-            updates,
-            candidates,
-            ones,
-            iterations_of_step: 0,
+            updates: device.fields(DEPTH)?,
+            candidates: device.fields(DEPTH)?,
+            guess: device.field()?,
+            closed: ClosedRegion::all(device, equations, weights)?,
+            rate: WORST_RATE,
+            work_of_step: None,
         })
     }
 
-    /// Adds the preconditioned update of the stage's state to `anderson`, and returns its r.m.s.
-    /// relative to the flow's speed.
+    fn is_direct(&self) -> bool {
+        self.preconditioner.patches.solver == LinearSolver::Direct
+    }
+
+    /// The pressure that changes the velocity by 1 within the stage.
+    fn pressure_per_speed(&self, equations: &Equations, stage: Stage) -> f64 {
+        self.settings.length / (stage.diagonal * stage.step)
+            + equations.parameters.compressibility.sqrt()
+    }
+
+    fn stopping_rule(&self, equations: &Equations, stage: Stage) -> StoppingRule {
+        let jumps = |b: &Boundary| matches!(b.condition, Condition::FarField { sharp: true, .. });
+        let is_noisy = self.settings.precision == Precision::Single
+            || equations.grouped.boundaries.iter().any(jumps);
+        let target = match (self.settings.tolerance, stage.accuracy.errors) {
+            (None, Some(errors)) => Target::Error(errors),
+            (tolerance, _) => Target::Update(tolerance.unwrap_or(1e-6)),
+        };
+        // A tolerance that the user gives is either met or reported.
+        let rounding = self.settings.tolerance.map_or(stage.accuracy.rounding, |_| 0.0);
+        // With factors for another γΔt, the rate is at best that of the scaling which corrects them.
+        let built_for = self.preconditioner.build.map_or(1.0, |build| build.gamma_dt);
+        let mismatch = (built_for / (stage.diagonal * stage.step)).ln().abs();
+        StoppingRule {
+            target,
+            accuracy: Accuracy { rounding, ..stage.accuracy },
+            pressure_per_speed: self.pressure_per_speed(equations, stage),
+            accepts_noise: self.settings.precision == Precision::Single
+                && self.settings.tolerance.is_none(),
+            noise_floor: if is_noisy { NOISE_FLOOR } else { F64_NOISE_FLOOR },
+            wall_rounding: self.wall_rounding,
+is_exact: self.is_direct() || self.preconditioner.is_strong,
+            least_remainder: if self.is_direct() { 0.0 } else { crate::knob("LR", HIDDEN_ERROR) },
+            stall_iterations: if self.is_direct() { 20 } else { 60 },
+            rate: (RATE_AGEING * self.rate).max(0.5 * mismatch).clamp(1e-3, WORST_RATE),
+            sizes: Vec::new(),
+        }
+    }
+
+    /// Adds the preconditioned update of the stage's state to `iterates`, and returns the r.m.s. of
+    /// its p, u and v.
     fn add_update(
         &self,
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
-        anderson: &mut Anderson,
-    ) -> Result<f64> {
-        let (speed, area, slot) = (self.settings.speed, self.norm.area, anderson.next_slot());
-        self.preconditioner.apply_blocks(device, equations, stage)?;
-        device.backend.launch_pipeline()?;
+        iterates: &mut Iterates,
+    ) -> Result<[f64; NVARS]> {
+        let speed = if stage.accuracy.speed > 0.0 {
+            stage.accuracy.speed
+        } else {
+            self.preconditioner.speed
+        };
+        let pressure = (stage.accuracy.pressure / crate::knob("PW", PRESSURE_WEIGHT))
+            .max(crate::knob("GP", 0.1) * speed * self.pressure_per_speed(equations, stage));
+        let factors = self.preconditioner.evaluate_defect(device, equations, stage, speed)?;
+        let (slot, regions) = (iterates.anderson.next_slot(), self.closed.iter());
+        let earlier = iterates.anderson.other_slots().map(|slot| self.updates[slot]);
         let complete = CompleteUpdate {
             level: equations.level.clone(),
             state: stage.state.values,
             work: device.scratch,
-            from_coarse: self.preconditioner.coarse.prolongations.clone(),
-            coarse: self.preconditioner.coarse.solution,
-            speed,
-            areas: self.norm.areas,
+            coarse: self.preconditioner.solve(device)?,
+            weights: self.weights,
             update: self.updates[slot],
             candidate: self.candidates[slot],
-            earlier: anderson.other_slots().map(|slot| self.updates[slot]).collect(),
+            others: regions
+                .flat_map(|region| [region.ones, region.averaging])
+                .chain(earlier)
+                .collect(),
         };
-        let pressure_weight = PRESSURE_WEIGHT / (speed * speed);
-        let totals = device.reduce(complete, &[pressure_weight])?;
-        let mean = self.ones.map_or(0.0, |_| totals[CompleteUpdate::PRESSURE_INTEGRAL] / area);
-        let square =
-            anderson.push(&totals[CompleteUpdate::PRODUCTS..], mean, pressure_weight * area);
-        Ok(self.norm.rms_from_integral(square) / speed)
+        let totals =
+            device.reduce(complete, [factors, [pressure.recip(), speed.recip()]].as_flattened())?;
+        let (squares, products) = totals.split_first_chunk::<NVARS>().expect("the kernel has them");
+        let (of_regions, with_earlier) = products.split_at(2 * self.closed.len());
+
+        let of_regions = of_regions.chunks_exact(2).zip(&self.closed);
+        let parts = of_regions.map(|(pair, region)| {
+            (pair[0] * pressure / region.weight.sqrt(), pair[1] * pressure * pressure)
+        });
+        let (null_parts, means): (Vec<f64>, _) = parts.unzip();
+        let null_square: f64 = null_parts.iter().map(|part| part * part).sum();
+        iterates.anderson.push(&[&[squares.iter().sum()], with_earlier].concat(), null_parts);
+        iterates.mean_pressures[slot] = means;
+        let mut update = squares.map(|square| speed * square.sqrt());
+        update[P] = pressure * (squares[P] - null_square).abs().sqrt();
+        Ok(update)
+    }
+
+    /// Moves the state to Anderson's combination, with the mean pressure of closed regions unchanged.
+    /// Returns false if there is no combination.
+    fn combine(&self, device: &mut Device, stage: Stage, iterates: &Iterates) -> Result<bool> {
+        // About the round-off in the scalar products.
+        let regularisation =
+            if self.settings.precision == Precision::Single { 1e-6 } else { 1e-13 };
+        let Some(weights) = iterates.anderson.weights(regularisation) else { return Ok(false) };
+        let mut terms: Vec<_> =
+            self.candidates.iter().zip(&weights).map(|(q, &w)| q.term() * w).collect();
+        for (index, region) in self.closed.iter().enumerate() {
+            let means =
+                weights.iter().zip(&iterates.mean_pressures).map(|(w, means)| w * means[index]);
+            terms.push(region.ones.pressure() * -means.sum::<f64>());
+        }
+        device.assign_state(stage.state, &terms).map(|()| true)
+    }
+
+    /// Iterates at most `limit` times, and returns whether the stage is solved. If not, its state
+    /// is the better of the last iterate and the first.
+    fn iterate(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        stage: Stage,
+        limit: usize,
+        report: &mut StepReport,
+    ) -> Result<bool, StageError> {
+        self.preconditioner.place(device, equations, &self.closed)?;
+        if !self.preconditioner.is_on_device {
+            return Err(StageError::Interrupted);
+        }
+        device.assign(self.guess, &[stage.state.values.term()])?;
+        let (mut rule, mut iterates) = (self.stopping_rule(equations, stage), Iterates::default());
+        for number in 1..=limit {
+            if number % 4 == 1 && device.is_interrupted()? {
+                return Err(StageError::Interrupted);
+            }
+            let update = self.add_update(device, equations, stage, &mut iterates)?;
+            let verdict = rule.judge(update);
+            report.iterations.push(Iteration { number, residual: Some(rule.relative(update)) });
+            // A zero update gives no combination, but the stage has converged.
+            if verdict == Verdict::Stalled
+                || !(self.combine(device, stage, &iterates)? || verdict == Verdict::Converged)
+            {
+                break;
+            }
+            if verdict == Verdict::HarmlessStall {
+                report.note_unconverged(rule.size());
+            }
+            if verdict != Verdict::Continue {
+                self.rate = rule.rate;
+                if crate::knob("TR", 0.0) > 0.0 {
+                    eprintln!(
+                        "   its {number} rate {:.3} rho {:.2} want {:?} sizes {:.1?} last {:.1?}",
+                        rule.rate,
+                        self.preconditioner.build.unwrap().gamma_dt / (stage.diagonal * stage.step),
+                        stage.accuracy.errors.map(|e| (e[0].log10() * 10.0).round() / 10.0),
+                        rule.sizes.iter().map(|s| s.log10()).collect::<Vec<_>>(),
+                        rule.relative(update).map(f64::log10)
+                    );
+                } // KNOB
+                self.count(stage, number);
+                return Ok(true);
+            }
+        }
+        let has_improved = rule.size() < 0.1 * rule.sizes[0];
+        if !has_improved {
+            device.assign_state(stage.state, &[self.guess.term()])?;
+        }
+        Ok(false)
+    }
+
+    /// Notes a solve's `iterations`, unless they were planned for as the price of a start.
+    fn count(&mut self, stage: Stage, iterations: usize) {
+        if stage.planned_gamma_dt.is_none() {
+            let (_, total, solves) = self.work_of_step.unwrap_or_default();
+            self.work_of_step = Some((stage.diagonal * stage.step, total + iterations, solves + 1));
+        }
+    }
+
+    /// The number of iterations beyond which a solve is better off with a new preconditioner.
+    fn iteration_limit(&self, build: Build, stage: Stage) -> usize {
+        let usual = if self.is_direct() { 25.0 } else { 60.0 + 3.0 * build.fewest.min(60.0) };
+        let planned =
+            stage.planned_gamma_dt.map_or(1.0, |plan| plan / (stage.diagonal * stage.step));
+        (usual * planned.sqrt().clamp(1.0, 4.0)) as usize
     }
 }
 
@@ -109,16 +293,11 @@ impl StageSolver for AndersonSolver {
         true
     }
 
-    fn begin_step(
-        &mut self,
-        device: &mut Device,
-        equations: &mut Equations,
-        stage: Stage,
-    ) -> Result<()> {
-        self.iterations_of_step = 0;
-        self.preconditioner.refresh(device, equations, stage)
+    fn set_speed(&mut self, speed: f64) {
+        (self.preconditioner.speed, self.preconditioner.build) = (speed, None);
     }
 
+    /// Tries the kept preconditioner, then a new one, and then the strong sort.
     fn solve(
         &mut self,
         device: &mut Device,
@@ -126,43 +305,40 @@ impl StageSolver for AndersonSolver {
         stage: Stage,
         report: &mut StepReport,
     ) -> Result<(), StageError> {
-        // About the round-off in the scalar products.
-        let regularisation =
-            if self.settings.precision == Precision::Single { 1e-6 } else { 1e-13 };
-        let mut rule = StoppingRule::new(
-            self.settings,
-            &equations.grouped.boundaries,
-            self.preconditioner.coarse.diffusive,
-        );
-        let mut anderson = Anderson::default();
-        for number in 1.. {
-            let size = self.add_update(device, equations, stage, &mut anderson)?;
-            report.iterations.push(Iteration { number, residual: Some([size; NVARS]) });
-            let verdict = rule.judge(number - 1, size);
-            match anderson.combination(regularisation) {
-                Some(Combination { weights, null_part }) if verdict != Verdict::Stalled => {
-                    let mixed = self.candidates.iter().zip(weights).map(|(q, w)| q.term() * w);
-                    let shift = self.ones.map(|ones| ones.pressure() * -null_part);
-                    device.assign_state(stage.state, &Vec::from_iter(mixed.chain(shift)))?;
-                }
-                // A zero update gives no combination, but the stage has converged.
-                None if verdict == Verdict::Converged => {}
-                _ => break,
-            }
-            if verdict == Verdict::HarmlessStall {
-                report.note_unconverged(size);
-            }
-            if verdict != Verdict::Continue {
-                self.iterations_of_step += number;
+        let (gamma_dt, was_strong) = (stage.diagonal * stage.step, self.preconditioner.is_strong);
+        self.preconditioner.follow(device, stage)?;
+        // Another γΔt magnifies the noise of single precision, and upsets the viscous corrections.
+let is_strict = self.settings.precision == Precision::Single || self.preconditioner.is_diffusive();
+let range = if is_strict { STRICT_RANGE } else { f64::INFINITY };
+let is_off = |build: Build| (gamma_dt / build.gamma_dt).ln().abs() > range.ln();
+if self.preconditioner.build.is_none_or(|build| build.is_spent() || is_off(build)) {
+    let mean = self.preconditioner.mean_state;
+    let planned = stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.9 * range * gamma_dt);
+            self.preconditioner.renew(device, mean, [stage.time, planned])?;
+        }
+        for attempt in 0..3 {
+            let build = self.preconditioner.build.expect("it was just renewed");
+            let limit = if attempt < 2 { self.iteration_limit(build, stage) } else { usize::MAX };
+            if self.iterate(device, equations, stage, limit, report)? {
                 return Ok(());
             }
+            if attempt < 2 {
+                self.preconditioner.is_strong |= attempt == 1;
+                self.preconditioner.build = None;
+                self.preconditioner.renew(device, stage.state.values, [stage.time, gamma_dt])?;
+            }
         }
-        self.preconditioner.build = None;
-        Err(StageError::Diverged(stage))
+        (self.preconditioner.is_strong, self.preconditioner.build) = (was_strong, None);
+        Err(StageError::Diverged(stage.into()))
     }
 
     fn end_step(&mut self) {
-        self.preconditioner.count_step(self.iterations_of_step);
+        let is_direct = self.is_direct();
+        if let (Some(build), Some(work)) =
+            (&mut self.preconditioner.build, self.work_of_step.take())
+        {
+            build.count(work, is_direct);
+        }
     }
 
     fn diagnose(
@@ -171,25 +347,29 @@ impl StageSolver for AndersonSolver {
         equations: &mut Equations,
         stage: Stage,
     ) -> Result<Diagnosis> {
-        self.preconditioner.apply_blocks(device, equations, stage)?;
+        self.preconditioner.evaluate_defect(device, equations, stage, self.preconditioner.speed)?;
         let (position, _) = equations.peak(&device.read(device.scratch)?);
         Ok(Diagnosis {
             position,
             cause: "even much shorter steps did not converge",
-            remedy: "the flow is under-resolved there: refine the mesh, or check the boundary \
-                     values and that `--inner-tol` lies above rounding",
+            remedy: "check the boundary values there, and that `--inner-tol` lies above rounding",
         })
     }
 
     fn carried_fields(&self) -> CarriedFields {
-        vec![("linearised-state".into(), self.preconditioner.linearised_state)]
+        let Preconditioner { linearised_state, mean_state, .. } = self.preconditioner;
+        vec![("linearised-state".into(), linearised_state), ("mean-state".into(), mean_state)]
     }
 
     fn save(&self, scalars: &mut BTreeMap<String, f64>) {
-        scalars.extend(self.preconditioner.build.iter().flat_map(preconditioner::Build::saved));
+        scalars.extend(self.preconditioner.build.iter().flat_map(Build::saved));
+        scalars.insert("convergence-rate".into(), self.rate);
+        scalars.insert("strong-preconditioner".into(), self.preconditioner.is_strong.into());
     }
 
     fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
-        self.preconditioner.build = preconditioner::Build::restored(scalars);
+        self.preconditioner.build = Build::restored(scalars);
+        self.rate = scalars.get("convergence-rate").copied().unwrap_or(WORST_RATE);
+        self.preconditioner.is_strong = scalars.get("strong-preconditioner") == Some(&1.0);
     }
 }

@@ -1,191 +1,260 @@
-//! The parts of an iteration that are kept over many steps: the inverted element blocks, and the
-//! coarse correction.
+//! The parts of an iteration that are kept over many steps: the factors of patches, and for the
+//! iterative solver the element blocks and the coarse correction.
 
-use std::collections::btree_map::{BTreeMap, Entry};
-
-use super::AndersonSettings;
-use super::coarse::CoarseCorrection;
-use crate::backend::{Field, FieldId, FieldSize, MatrixType};
+use super::blocks::Blocks;
+use super::build::Build;
+use super::coarse::chord;
+use super::levels::ClosedRegion;
+use super::patches::Patches;
+use crate::backend::{DensePipeline, Field, OperatorId};
 use crate::device::Device;
-use crate::equations::{Equations, Parameters};
+use crate::element::PerShape;
+use crate::equations::{Equations, Jacobian, Parameters};
 use crate::error::Result;
 use crate::implicit::Stage;
 use crate::kernel::Precondition;
-use crate::linear::blocks::scaled_inverse;
-use crate::variables::{NVARS, Variable};
-
-/// The damping of the block-Jacobi update.
-const DAMPING: f64 = 0.7;
-
-/// The preconditioner is rebuilt once γΔt has changed by this factor.
-const STEP_RANGE: f64 = 1.3;
-
-/// Building the preconditioner costs about as much as this many iterations.
-const ITERATIONS_FOR_A_BUILD: f64 = 400.0;
+use crate::linear::dissection::Factorisation;
+use crate::problem::LinearSolver;
+use crate::variables::{NVARS, P, U, VARIABLES, Variable};
 
 /// The fluxes are not differentiable at uniform flow, so R is linearised at q + U × this.
 const LINEARISATION_OFFSET: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 
+/// The running mean looks back over solves whose γΔt add up to this many L/U.
+const MEAN_TIME: f64 = 2.0;
+
+/// A pin this many times as strong as the penalty on jumps leaves its pressure all but unchanged.
+const PIN: f64 = 1e6;
+
 /// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
-/// jumps then outweighs the rest of a block by more than bfloat16 resolves, so blocks need f32, as
-/// in diffusive flow.
+/// jumps then outweighs the other terms by more than 16 bits resolve.
 const SHORT_STEP: f64 = 1e-3;
 
-/// The time and the γΔt for which the preconditioner was built, and iteration counts since then.
+/// The γΔt of a build, and the units in which its matrices are dimensionless.
 #[derive(Clone, Copy)]
-pub(super) struct Build {
-    time: f64,
-    gamma_dt: f64,
-    /// The fewest iterations that a step has taken.
-    fewest: f64,
-    /// The number of iterations beyond 1.2 × `fewest`, summed over the steps.
-    excess: f64,
+pub(super) struct Units {
+    pub gamma_dt: f64,
+    /// The unit of the pressure over that of the velocity.
+    pub speed: f64,
+    pub time: f64,
 }
 
-impl Build {
-    /// The names of the four numbers in a checkpoint, where "span" means γΔt.
-    const NAMES: [&str; 4] =
-        ["linearised-time", "linearised-span", "fewest-iterations", "excess-iterations"];
-
-    pub fn saved(&self) -> impl Iterator<Item = (String, f64)> {
-        let values = [self.time, self.gamma_dt, self.fewest, self.excess];
-        Self::NAMES.map(String::from).into_iter().zip(values)
-    }
-
-    pub fn restored(scalars: &BTreeMap<String, f64>) -> Option<Self> {
-        let [time, gamma_dt, fewest, excess] = Self::NAMES.map(|name| scalars.get(name).copied());
-        Some(Self { time: time?, gamma_dt: gamma_dt?, fewest: fewest?, excess: excess? })
+impl Units {
+    pub fn of(self, variable: usize) -> f64 {
+        VARIABLES[variable].relative_scale(self.speed)
     }
 }
+
+/// The coarse solution, with its prolongation to each variable that it corrects.
+pub(super) type CoarseSolution = (Field<1>, Vec<PerShape<OperatorId>>);
 
 pub(super) struct Preconditioner {
-    pub coarse: CoarseCorrection,
-    /// The state at which R was linearised, kept so that a restart rebuilds the same blocks.
+    pub patches: Patches,
+    blocks: Option<Blocks>,
+    /// The state at which R was linearised, kept so that a restart builds the same again.
     pub linearised_state: Field<NVARS>,
+    /// A running mean of the state. Factors of the mean flow serve all phases of an oscillation.
+    pub mean_state: Field<NVARS>,
     pub build: Option<Build>,
-    /// Whether the device holds the blocks and pipeline of `build`; false just after a restart.
-    is_on_device: bool,
-    /// The inverse blocks, and their field in each scalar type that a build has needed.
-    blocks: FieldId,
-    blocks_by_type: BTreeMap<MatrixType, FieldId>,
-    /// The units in which the blocks are dimensionless.
-    speed: f64,
-    time_scale: f64,
+    /// Whether the device holds what `build` describes; false just after a restart.
+    pub is_on_device: bool,
+    /// Whether the factors have all digits, and the iterative solver has patches everywhere.
+    pub is_strong: bool,
+    has_strong_patches: bool,
+    /// Whether rounded factors would magnify the noise of single precision, as they do in thin cells.
+    pub needs_all_digits: bool,
+    /// The flow's reference speed and length.
+    pub speed: f64,
+    length: f64,
+    /// The shortest and the longest side of an element.
+    sides: [f64; 2],
+}
+
+/// Whether the cell Reynolds number of the `shortest` side is below 2.
+fn is_diffusive(equations: &Equations, speed: f64, shortest: f64) -> bool {
+    equations.parameters.viscosity > 0.5 * speed * shortest
 }
 
 impl Preconditioner {
     pub fn new(
         device: &mut Device,
         equations: &Equations,
-        settings: AndersonSettings,
+        patches: Patches,
+        [speed, length]: [f64; 2],
     ) -> Result<Self> {
-        let coarse = CoarseCorrection::new(device, equations, settings.speed)?;
-        let entry_type = if coarse.diffusive { MatrixType::F32 } else { MatrixType::Bf16 };
-        let blocks = allocate_blocks(device, entry_type)?;
+        let sides = equations.grouped.mesh.faces().map(|face| chord(&equations.grouped, face));
+        let sides = sides.fold([f64::MAX, 0.0], |[a, b], side| [a.min(side), b.max(side)]);
+        let diffusive = is_diffusive(equations, speed, sides[0]);
+        let is_iterative = patches.solver == LinearSolver::Iterative;
         Ok(Self {
+            blocks: is_iterative.then(|| Blocks::new(device, equations, diffusive)).transpose()?,
             linearised_state: device.field()?,
+            mean_state: device.field()?,
             build: None,
             is_on_device: false,
-            blocks,
-            blocks_by_type: [(entry_type, blocks)].into(),
-            speed: settings.speed,
-            time_scale: settings.length / settings.speed,
-            coarse,
+            is_strong: false,
+            has_strong_patches: false,
+            needs_all_digits: false,
+            patches,
+            speed,
+            length,
+            sides,
         })
     }
 
-    /// Evaluates the stage's defect. Writes the block-Jacobi update to the scratch field, and the
-    /// coarse correction's right-hand side to `coarse.rhs`.
-    pub fn apply_blocks(
+    /// Whether it has the iterative solver's viscous corrections.
+pub fn is_diffusive(&self) -> bool {
+self.blocks.as_ref().is_some_and(|blocks| blocks.coarse().diffusive)
+}
+
+fn units(&self, equations: &Equations, gamma_dt: f64) -> Units {
+        let speed = equations.parameters.compressibility.sqrt();
+        Units { gamma_dt, speed, time: gamma_dt.min(self.length / speed) }
+    }
+
+    /// Evaluates the stage's defect, and leaves it in the scratch field after any element blocks.
+    /// Returns the factors that turn the result into a pressure and a velocity. `speed` is a rough
+    /// size of the velocity, which keeps the numbers in the range of single precision.
+    pub fn evaluate_defect(
         &self,
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
-    ) -> Result<()> {
+        speed: f64,
+    ) -> Result<[f64; 2]> {
+        let gamma_dt = stage.diagonal * stage.step;
+        let units = self.units(equations, self.build.map_or(gamma_dt, |build| build.gamma_dt));
+        // Inertia has changed by the ratio of the steps, and the other terms of the momentum equation
+        // not at all. Scaling its rows by the geometric mean halves the worst error of the two.
+        let mismatch = (units.gamma_dt / gamma_dt).powf(crate::knob("MM", 0.5));
         equations.first_pass(device, stage.state, stage.time, device.scratch)?;
         let second_pass = Precondition {
             level: equations.level.clone(),
             state: stage.state.values,
             forcing: stage.forcing,
             work: device.scratch,
-            blocks: self.blocks,
-            speed: self.speed,
-            time_scale: self.time_scale,
-            to_coarse: self.coarse.restriction,
-            diffusive: self.coarse.diffusive,
-            coarse: self.coarse.rhs,
+            blocks: self.blocks.as_ref().map(Blocks::for_kernel),
         };
         let Parameters { compressibility, viscosity, .. } = equations.parameters;
-        let parameters = [stage.diagonal, stage.step, compressibility.recip(), viscosity.recip()];
-        device.launch(second_pass, &parameters)
+        let [pressure, velocity] = [P, U].map(|variable| units.of(variable) * speed);
+        let scales = [units.time / pressure, units.time / (velocity * mismatch)];
+        let inverses = [stage.diagonal, stage.step, compressibility, viscosity].map(f64::recip);
+        device.launch(second_pass, &[&inverses[..2], &scales, &inverses[2..]].concat())?;
+        Ok([pressure * mismatch, velocity])
     }
 
-    /// Builds the preconditioner at the stage's state, unless the last build can be reused.
-    pub fn refresh(
-        &mut self,
-        device: &mut Device,
-        equations: &mut Equations,
-        stage: Stage,
-    ) -> Result<()> {
-        let gamma_dt = stage.diagonal * stage.step;
-        let is_reusable = |build: &Build| {
-            build.excess < ITERATIONS_FOR_A_BUILD
-                && (gamma_dt / build.gamma_dt).ln().abs() < STEP_RANGE.ln()
-        };
-        let build = match self.build.filter(is_reusable) {
-            Some(_) if self.is_on_device => return Ok(()),
-            Some(build) => build,
-            None => {
-                device.copy_via_host(self.linearised_state, stage.state.values)?;
-                Build { time: stage.time, gamma_dt, fewest: f64::MAX, excess: 0.0 }
-            }
-        };
-        self.write_blocks(device, equations, build)?;
-        device.backend.set_pipeline(&mut || self.coarse.pipeline(equations, build.gamma_dt))?;
-        (self.build, self.is_on_device) = (Some(build), true);
-        Ok(())
+    /// Applies the factors to the scratch field, and solves for any coarse correction.
+    pub fn solve(&self, device: &mut Device) -> Result<Option<CoarseSolution>> {
+        device.backend.launch_dense_pipeline()?;
+        let Some(coarse) = self.blocks.as_ref().map(Blocks::coarse) else { return Ok(None) };
+        device.backend.launch_pipeline()?;
+        Ok(Some((coarse.solution, coarse.prolongations.clone())))
     }
 
-    /// Inverts the diagonal blocks of M/(γΔt) − J.
-    fn write_blocks(
-        &mut self,
-        device: &mut Device,
-        equations: &mut Equations,
-        build: Build,
-    ) -> Result<()> {
-        let wave_travel = build.gamma_dt * equations.parameters.compressibility.sqrt();
-        let is_short = wave_travel < SHORT_STEP * self.coarse.longest_side;
-        let entry_type =
-            if self.coarse.diffusive || is_short { MatrixType::F32 } else { MatrixType::Bf16 };
-        if let Entry::Vacant(entry) = self.blocks_by_type.entry(entry_type) {
-            entry.insert(allocate_blocks(device, entry_type)?);
+    /// Adds the stage's state to the running mean, or starts that anew if there is no build.
+    pub fn follow(&self, device: &mut Device, stage: Stage) -> Result<()> {
+        let (q, mean) = (stage.state.values, self.mean_state);
+        let weight =
+            stage.diagonal * stage.step * self.speed / (crate::knob("MT", MEAN_TIME) * self.length);
+        match self.build.is_some() && weight < 1.0 {
+            true => device.assign(mean, &[q.term() * weight, mean.term() * (1.0 - weight)]),
+            false => device.assign(mean, &[q.term()]),
         }
-        self.blocks = self.blocks_by_type[&entry_type];
+    }
+
+    /// Linearises at `state` and `time`, for stages with this γΔt. [`Self::place`] does the work.
+    pub fn renew(
+        &mut self,
+        device: &mut Device,
+        state: Field<NVARS>,
+        [time, gamma_dt]: [f64; 2],
+    ) -> Result<()> {
+        (self.build, self.is_on_device) = (Some(Build::new(time, gamma_dt, self.build)), false);
+        device.assign(self.linearised_state, &[state.term()])
+    }
+
+    /// Puts what `build` describes on the device, unless it is there.
+    pub fn place(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        closed: &[ClosedRegion],
+    ) -> Result<()> {
+        let Some(Build { time, gamma_dt, .. }) = self.build.filter(|_| !self.is_on_device) else {
+            return Ok(());
+        };
+        if crate::knob("TR", 0.0) > 0.0 {
+            eprintln!(
+                "BUILD t {time} gdt {gamma_dt} strong {} entries {}",
+                self.is_strong,
+                self.patches.entries()
+            );
+        } // KNOB
+        let (units, speed) = (self.units(equations, gamma_dt), self.speed);
+        let is_short = gamma_dt * units.speed < crate::knob("SS", SHORT_STEP) * self.sides[1];
+        let compact = !(self.is_strong || is_short || self.needs_all_digits);
+        if let Some(blocks) = &mut self.blocks {
+            if std::mem::replace(&mut self.has_strong_patches, self.is_strong) != self.is_strong {
+                self.patches = Patches::iterative(device, equations, self.is_strong);
+            }
+            blocks.choose(
+                device,
+                equations,
+                is_diffusive(equations, speed, self.sides[0]),
+                is_short,
+            )?;
+            device
+                .backend
+                .set_pipeline(&mut || blocks.coarse().pipeline(equations, gamma_dt, speed))?;
+        }
+        let regions = equations.grouped.closed_regions.iter().zip(closed);
+        let pins = regions.filter(|(elements, _)| self.patches.sparsity.joins(elements));
+        let pins: Vec<_> = pins.map(|(_, region)| region.pin).collect();
+
         let mut q = device.backend.read_with_halo(self.linearised_state.0)?;
         let offsets = LINEARISATION_OFFSET.iter().cycle();
-        q.values_mut().iter_mut().zip(offsets).for_each(|(x, offset)| *x += offset * self.speed);
-        let jacobian = equations.linearise(device, q, build.time)?;
-        device.backend.write(self.blocks, &|element, inverse| {
-            let mut block = -jacobian.block(element);
-            for (row, entry) in block.diag_mut().iter_mut().enumerate() {
-                *entry += Variable::at(row).mass() / build.gamma_dt;
-            }
-            let unit = |row| Variable::at(row).relative_scale(self.speed);
-            scaled_inverse(block, unit, self.time_scale, DAMPING, inverse);
-        })
-    }
-
-    /// Records a step's number of `iterations`, from which `refresh` decides when to rebuild.
-    pub fn count_step(&mut self, iterations: usize) {
-        if let Some(build) = &mut self.build {
-            build.fewest = build.fewest.min(iterations as f64);
-            // Up to 20 % above the fewest is normal scatter.
-            build.excess += (iterations as f64 - 1.2 * build.fewest).max(0.0);
+        q.values_mut().iter_mut().zip(offsets).for_each(|(x, offset)| *x += offset * speed);
+        // A restart builds the same again, so the boundary values are those of the build's time.
+        let stage_times = std::mem::take(&mut equations.boundary_values.velocity_times);
+        let jacobian = equations.linearise(device, q, time)?;
+        if let Some(blocks) = &self.blocks {
+            blocks.write(device, &jacobian, &self.patches.sparsity, units)?;
         }
+        let pipeline = self.factorise(device, &jacobian, units, &pins, compact);
+        equations.boundary_values.velocity_times = stage_times;
+        self.is_on_device = !device.is_interrupted()?;
+        if self.is_on_device { device.backend.set_dense_pipeline(pipeline) } else { Ok(()) }
     }
-}
 
-fn allocate_blocks(device: &mut Device, entry_type: MatrixType) -> Result<FieldId> {
-    let points = device.level.kinds.iter().map(|kind| (NVARS * kind.points).pow(2)).collect();
-    device.backend.allocate(FieldSize { width: 1, points, matrix_type: Some(entry_type) })
+    /// The factors of M/(γΔt) − J on each patch.
+    fn factorise(
+        &self,
+        device: &Device,
+        jacobian: &Jacobian,
+        units: Units,
+        pins: &[(usize, usize, f64)],
+        compact: bool,
+    ) -> DensePipeline {
+        let sparsity = &self.patches.sparsity;
+        let shift = |element: usize, row: usize| {
+            let pin = pins.iter().find(|pin| (pin.0, pin.1) == (element, row));
+            let pin = pin.map_or(0.0, |(.., area)| PIN * units.speed / area.sqrt());
+            Variable::at(row).mass() / units.gamma_dt + pin
+        };
+        let matrices = |element: usize| {
+            let mut matrix = jacobian.element_matrix(sparsity, element, &shift);
+            let (states, [rows, columns]) = jacobian.variables(sparsity, element);
+            let columns: Vec<_> = columns.into_iter().map(|variable| units.of(variable)).collect();
+            for (index, (mut row, variable)) in matrix.outer_iter_mut().zip(rows).enumerate() {
+                let factor = if index < states { -units.time } else { 1.0 } / units.of(variable);
+                row.iter_mut().zip(&columns).for_each(|(entry, unit)| *entry *= factor * unit);
+            }
+            matrix
+        };
+        let solution = sparsity.unknowns;
+        let factorisation =
+            Factorisation { matrices: &matrices, solution, compact, interrupt: &device.interrupt };
+        let (elements, steps) = (sparsity.members.clone(), factorisation.steps(&sparsity.trees));
+        DensePipeline { field: device.scratch, elements, solution, compact, steps }
+    }
 }

@@ -1,25 +1,18 @@
 //! The stopping criteria of a stage: converged, stalled at the noise floor, or stalled above it.
 
-use super::AndersonSettings;
-use crate::problem::{Boundary, Condition, Precision};
+use crate::implicit::Accuracy;
+use crate::variables::{NVARS, P, U, V};
 
-/// A stage has stalled when its update has not shrunk by this factor in this many iterations.
+/// The pressure's error counts for this much beside the velocity's. It does not build up from step
+/// to step, and a short step magnifies it.
+pub(super) const PRESSURE_WEIGHT: f64 = 0.05;
+
+/// A stage has stalled when its update has not shrunk by this factor for some iterations.
 const PROGRESS: f64 = 0.8;
-const STALL_ITERATIONS: usize = 60;
 
-/// Diffusive flow gets more iterations: it is slow at high orders, and a shorter Δt hardly helps.
-const DIFFUSIVE_STALL_ITERATIONS: usize = 240;
-
-/// The noise floor in single precision, or with PyFR's discontinuous far field, which may admit no
-/// solution. A stall below the floor is accepted with a warning, as no shorter step would help.
-const NOISE_FLOOR: f64 = 3e-5;
-
-/// The noise floor in all other runs, from double-precision round-off.
-const F64_NOISE_FLOOR: f64 = 1e-11;
-
-/// Below the noise floor, a stage has stalled once it has gone without progress for as many
-/// iterations as its progress took, plus this many.
-const MIN_STALL_ITERATIONS: usize = 10;
+/// The rate of convergence is a mean over at most this many iterations, and is taken as at most this.
+const RATE_ITERATIONS: usize = 4;
+pub(super) const WORST_RATE: f64 = 0.9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
@@ -30,41 +23,94 @@ pub(super) enum Verdict {
     Stalled,
 }
 
-/// Follows the size of a stage's updates, relative to the flow's speed.
+/// What a stage is to reach, relative to the flow's scales.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    /// An update of this size.
+    Update(f64),
+    /// The first of these errors, or the second if the iteration stalls.
+    Error([f64; 2]),
+}
+
+/// Follows the size of a stage's updates.
 pub(super) struct StoppingRule {
-    tolerance: f64,
-    noise_floor: f64,
-    stall_iterations: usize,
-    /// The last iteration that counted as progress, and the size of its update.
-    best_iteration: usize,
-    best_size: f64,
+    pub target: Target,
+    pub accuracy: Accuracy,
+    /// The pressure that changes the velocity by 1 within the step.
+    pub pressure_per_speed: f64,
+    /// More rounding, relative to the speed, that can show in an update which no longer shrinks.
+pub wall_rounding: f64,
+/// Whether the preconditioner is so near the inverse that such an update is the whole error.
+pub is_exact: bool,
+    /// The error that remains is at least this many times the last update.
+    pub least_remainder: f64,
+    /// Whether noise in the pressure is to be expected, as in single precision. The forces show it.
+    pub accepts_noise: bool,
+    /// The velocity's update below which a stall is accepted, with a warning.
+    pub noise_floor: f64,
+    /// How many iterations without progress make a stall.
+    pub stall_iterations: usize,
+    /// The factor by which an iteration lowers the error, at first as an earlier solve found it.
+    pub rate: f64,
+    /// The size of each update so far.
+    pub sizes: Vec<f64>,
 }
 
 impl StoppingRule {
-    pub fn new(settings: AndersonSettings, boundaries: &[Boundary], diffusive: bool) -> Self {
-        let single = settings.precision == Precision::Single;
-        let jumps = |b: &Boundary| matches!(b.condition, Condition::FarField { sharp: true, .. });
-        let default_tolerance = if single { 1e-5 } else { 3e-7 };
-        let has_noise_floor = single || boundaries.iter().any(jumps);
-        Self {
-            tolerance: settings.tolerance.unwrap_or(default_tolerance),
-            noise_floor: if has_noise_floor { NOISE_FLOOR } else { F64_NOISE_FLOOR },
-            stall_iterations: if diffusive { DIFFUSIVE_STALL_ITERATIONS } else { STALL_ITERATIONS },
-            best_iteration: 0,
-            best_size: f64::INFINITY,
-        }
+    /// The r.m.s. of an update's p, u and v, relative to the flow's scales.
+    pub fn relative(&self, update: [f64; NVARS]) -> [f64; NVARS] {
+        let Accuracy { speed, pressure, .. } = self.accuracy;
+        let [pressure, speed] = [pressure, speed].map(|scale| scale.max(f64::MIN_POSITIVE));
+        [update[P] / pressure, update[U] / speed, update[V] / speed]
     }
 
-    /// Takes the `size` of the update of `iteration`, which counts from 0.
-    pub fn judge(&mut self, iteration: usize, size: f64) -> Verdict {
-        if size < PROGRESS * self.best_size {
-            (self.best_iteration, self.best_size) = (iteration, size);
+    /// The size of the last update.
+    pub fn size(&self) -> f64 {
+        self.sizes[self.sizes.len() - 1]
+    }
+
+    /// Takes the r.m.s. of the next update's p, u and v.
+    pub fn judge(&mut self, update: [f64; NVARS]) -> Verdict {
+        let velocity = update[U].hypot(update[V]);
+        if self.sizes.is_empty() {
+            // A flow that starts from rest has no scales but those of this update.
+            self.accuracy.speed = self.accuracy.speed.max(velocity);
+            self.accuracy.pressure = self.accuracy.pressure.max(update[P]);
         }
-        let waited = iteration - self.best_iteration;
-        let floor_iterations = STALL_ITERATIONS.min(self.best_iteration + MIN_STALL_ITERATIONS);
-        if size <= self.tolerance {
+        let [p, u, v] = self.relative(update);
+        self.sizes.push(u.hypot(v).hypot(crate::knob("PW", PRESSURE_WEIGHT) * p));
+        let (size, span) = (self.size(), RATE_ITERATIONS.min(self.sizes.len() - 1));
+        if span > 0 {
+            let earlier = &self.sizes[self.sizes.len() - 1 - span..];
+            let mean = (size / earlier[0]).powf((span as f64).recip());
+            self.rate = mean.max(size / earlier[span - 1]).min(WORST_RATE);
+        }
+        let (remaining, [wanted, harmless]) = match self.target {
+            Target::Update(tolerance) => (1.0, [tolerance; 2]),
+            Target::Error(errors) => {
+                (self.least_remainder.max(self.rate / (1.0 - self.rate)), errors)
+            }
+        };
+        let Accuracy { speed, pressure, rounding, .. } = self.accuracy;
+        let are_within = |tolerance: f64, factor: f64, rounding: f64| {
+            let for_pressure = tolerance / crate::knob("PW", PRESSURE_WEIGHT) * pressure
+                + rounding * self.pressure_per_speed;
+            [factor * velocity <= tolerance * speed + rounding, factor * update[P] <= for_pressure]
+        };
+        let [is_velocity_harmless, is_pressure_harmless] =
+            are_within(harmless, 1.0, rounding + self.wall_rounding * speed);
+        let (progress, waited) = self.last_progress();
+        // A tolerance that the user gives may lie below rounding, which no stronger solver would mend.
+let may_stall = self.is_exact || matches!(self.target, Target::Update(_));
+let has_slowed = waited >= 2 + progress / 2;
+        let has_stopped = waited >= self.stall_iterations.min(progress + 10);
+        if !size.is_finite() {
+            Verdict::Stalled
+        } else if are_within(wanted, remaining, rounding) == [true; 2]
+            || (has_slowed && is_velocity_harmless && (is_pressure_harmless || (self.accepts_noise && self.is_exact)))
+        {
             Verdict::Converged
-        } else if size <= self.noise_floor && waited >= floor_iterations {
+        } else if has_stopped && may_stall && (is_velocity_harmless || u.hypot(v) <= self.noise_floor) {
             Verdict::HarmlessStall
         } else if waited < self.stall_iterations {
             Verdict::Continue
@@ -72,31 +118,55 @@ impl StoppingRule {
             Verdict::Stalled
         }
     }
+
+    /// The last iteration that counted as progress, from 0, and how many have followed it.
+    fn last_progress(&self) -> (usize, usize) {
+        let mut best = 0;
+        for (iteration, &size) in self.sizes.iter().enumerate() {
+            best = if size < PROGRESS * self.sizes[best] { iteration } else { best };
+        }
+        (best, self.sizes.len() - 1 - best)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn end_of(size: impl Fn(usize) -> f64) -> (usize, Verdict) {
-        let settings = AndersonSettings {
-            tolerance: Some(1e-7),
-            precision: Precision::Single,
-            speed: 1.0,
-            length: 1.0,
+    fn end_of(target: Target, size: impl Fn(i32) -> f64) -> (i32, Verdict) {
+        let mut rule = StoppingRule {
+            target,
+            accuracy: Accuracy { speed: 1.0, pressure: 1.0, rounding: 0.0, errors: None },
+            pressure_per_speed: 1.0,
+            wall_rounding: 0.0,
+is_exact: false,
+            least_remainder: 0.0,
+            accepts_noise: false,
+            noise_floor: 3e-5,
+            stall_iterations: 60,
+            rate: WORST_RATE,
+            sizes: Vec::new(),
         };
-        let mut rule = StoppingRule::new(settings, &[], false);
-        let mut verdicts =
-            (0..).map(|iteration| (iteration, rule.judge(iteration, size(iteration))));
+        let mut verdicts = (0..).map(|n| (n, rule.judge([0.0, size(n), 0.0])));
         verdicts.find(|(_, verdict)| *verdict != Verdict::Continue).unwrap()
     }
 
     #[test]
     fn a_stall_is_accepted_only_if_it_is_small() {
-        let halving = |down_to: f64| move |iteration| 0.5f64.powi(iteration as i32).max(down_to);
-        assert_eq!(end_of(halving(0.0)), (24, Verdict::Converged));
-        assert_eq!(end_of(halving(0.5f64.powi(20))), (50, Verdict::HarmlessStall));
-        assert_eq!(end_of(halving(0.5f64.powi(10))), (70, Verdict::Stalled));
-        assert_eq!(end_of(|_| f64::NAN), (60, Verdict::Stalled));
+        let halving = |down_to: f64| move |iteration| 0.5f64.powi(iteration).max(down_to);
+        let target = Target::Update(1e-7);
+        assert_eq!(end_of(target, halving(0.0)), (24, Verdict::Converged));
+        assert_eq!(end_of(target, halving(0.5f64.powi(20))), (50, Verdict::HarmlessStall));
+        assert_eq!(end_of(target, halving(0.5f64.powi(10))), (70, Verdict::Stalled));
+        assert_eq!(end_of(target, |_| f64::NAN), (0, Verdict::Stalled));
+    }
+
+    #[test]
+    fn the_error_that_remains_follows_from_the_rate() {
+        for rate in [0.02f64, 0.3, 0.7] {
+            let (last, _) = end_of(Target::Error([1e-6; 2]), |n| rate.powi(n));
+            let remaining = |last: i32| rate.powi(last + 1) / (1.0 - rate);
+            assert!(remaining(last) <= 1e-6 && remaining(last - 1) > 1e-6, "{rate}: {last}");
+        }
     }
 }

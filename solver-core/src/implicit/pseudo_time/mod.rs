@@ -196,6 +196,9 @@ impl StageSolver for PseudoTimeSolver {
         }
         let PseudoTime { min_iterations, max_iterations, norm, .. } = self.settings.method;
         for number in 1..=max_iterations {
+            if number % 4 == 0 && device.is_interrupted()? {
+                return Err(StageError::Interrupted);
+            }
             let (cycle, mut change) = (operations(&self.visits, self.cycles), None);
             for (count, &operation) in (1..).zip(&cycle) {
                 let measured = count == cycle.len() && number >= min_iterations.min(max_iterations);
@@ -216,7 +219,7 @@ impl StageSolver for PseudoTimeSolver {
             if !rms.iter().all(|x| x.is_finite())
                 || velocity_change > BLOWN_UP * self.settings.speed
             {
-                return Err(StageError::Diverged(stage));
+                return Err(StageError::Diverged(stage.into()));
             }
             if residual.iter().zip(self.settings.tolerance).all(|(&x, limit)| x <= limit) {
                 break;
@@ -266,7 +269,7 @@ impl StageSolver for PseudoTimeSolver {
         Ok(Diagnosis {
             position,
             cause: "the solution blew up",
-            remedy: "shorten the pseudo-time step, refine the mesh there, or use `--inner converged`",
+            remedy: "shorten the pseudo-time step, or use `--inner converged`",
         })
     }
 

@@ -5,6 +5,7 @@
 //! face unknowns that it receives. Singular equations give a solution that is not finite.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use faer::linalg::matmul::matmul;
 use faer::perm::Perm;
@@ -27,25 +28,33 @@ pub struct Factors<'a> {
 impl Dissection {
     /// Factorises the matrix, for any number of solves.
     pub fn factorise(&self, matrices: ElementMatrix) -> Factors<'_> {
-        self.eliminate(matrices, None).0
+        self.eliminate(matrices, None, &AtomicBool::new(false)).expect("nothing interrupts it").0
     }
 
     /// Replaces the constant term k of one system K x + k = 0 by the solution x. Needs about a
-    /// third of the memory of [`Self::factorise`].
-    pub fn solve_once(&self, matrices: ElementMatrix, x: &mut [f64]) {
-        let (factors, _) = self.eliminate(matrices, Some(x));
+    /// third of the memory of [`Self::factorise`]. Once `interrupt` is set, it gives up with zeros.
+    pub fn solve_once(&self, matrices: ElementMatrix, x: &mut [f64], interrupt: &AtomicBool) {
+        let eliminated = self.eliminate(matrices, Some(x), interrupt);
         x.fill(0.0);
-        factors.solve_upper(x);
+        eliminated.inspect(|(factors, _)| factors.solve_upper(x));
     }
 
     /// Returns this subtree's factors and its Schur complement D − C A⁻¹B. A constant term `k` is
     /// carried as a last column of B and D.
-    fn eliminate(&self, matrices: ElementMatrix, k: Option<&[f64]>) -> (Factors<'_>, Mat<f64>) {
+    fn eliminate(
+        &self,
+        matrices: ElementMatrix,
+        k: Option<&[f64]>,
+        interrupt: &AtomicBool,
+    ) -> Option<(Factors<'_>, Mat<f64>)> {
         let [inner, sent, received] = self.counts();
         let (rows, columns) = (inner + sent, inner + received + usize::from(k.is_some()));
         // Only subtrees run in parallel, so results do not depend on the number of threads.
-        let (halves, complements): (Vec<_>, Vec<_>) =
-            self.halves.par_iter().map(|half| half.eliminate(matrices, k)).unzip();
+        let halves = self.halves.par_iter().map(|half| half.eliminate(matrices, k, interrupt));
+        let (halves, complements): (Vec<_>, Vec<_>) = halves.collect::<Option<_>>()?;
+        if interrupt.load(Ordering::Relaxed) {
+            return None;
+        }
         let mut front = if halves.is_empty() {
             let matrix = matrices(self.element);
             let equations = indices(&self.unknowns.inner).chain(indices(&self.unknowns.sent));
@@ -59,12 +68,12 @@ impl Dissection {
         let mut complement = d.to_owned();
         matmul(&mut complement, Accum::Add, &c, &upper, -1.0, Par::Seq);
         let lower = k.is_none().then(|| (a.to_owned(), pivots, c.to_owned()));
-        (Factors { tree: self, upper, lower, halves }, complement)
+        Some((Factors { tree: self, upper, lower, halves }, complement))
     }
 
     /// Adds the halves' complements into a `front` of zeros. A face unknown across the separator
     /// gets the equation sent − received = 0.
-    fn assemble(&self, complements: Vec<Mat<f64>>, mut front: Mat<f64>) -> Mat<f64> {
+    pub(super) fn assemble(&self, complements: Vec<Mat<f64>>, mut front: Mat<f64>) -> Mat<f64> {
         let (joined, [inner, _, received]) = (&self.unknowns, self.counts());
         (0..inner).for_each(|i| front[(i, i)] = -1.0);
         for (half, complement) in self.halves.iter().zip(complements) {

@@ -7,6 +7,7 @@
 
 mod bisection;
 mod factors;
+mod products;
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ pub use bisection::Node;
 use bisection::bisect;
 pub use factors::Factors;
 use ndarray::Array2;
+pub use products::Factorisation;
 
 /// The unknowns of an element or a subtree, as ranges of the solution vector.
 #[derive(Clone, Default)]
@@ -37,22 +39,27 @@ pub struct Dissection {
     halves: Vec<Dissection>,
     /// The element of a leaf.
     element: usize,
+    /// How many of the inner, sent and received unknowns come from the first half, and so come first.
+    first_half: [usize; 3],
 }
 
 impl Dissection {
-    /// The tree of all elements, each of which is a node of the mesh's graph with its unknowns.
-    pub fn new(graph: &[Node], unknowns: &[Unknowns]) -> Self {
+    /// The tree of each of `parts`, which list elements. An element is a node of the mesh's graph
+    /// with its unknowns, and has neighbours only in its own part.
+    pub fn of_parts(parts: &mut [Vec<usize>], graph: &[Node], unknowns: &[Unknowns]) -> Vec<Self> {
         let mut sides = vec![0; graph.len()];
-        Self::of(&mut Vec::from_iter(0..graph.len()), graph, unknowns, &mut sides)
+        parts.iter_mut().map(|part| Self::of(part, graph, unknowns, &mut sides)).collect()
     }
 
     fn of(elements: &mut [usize], graph: &[Node], all: &[Unknowns], sides: &mut [i8]) -> Self {
         let element = elements[0];
         if elements.len() == 1 {
-            return Self { unknowns: all[element].clone(), halves: Vec::new(), element };
+            let unknowns = all[element].clone();
+            return Self { unknowns, halves: Vec::new(), element, first_half: [0; 3] };
         }
         let halves = bisect(elements, graph, sides).map(|half| Self::of(half, graph, all, sides));
         let (mut unknowns, [a, b]) = (Unknowns::default(), halves.each_ref().map(|h| &h.unknowns));
+        let mut first_half = None;
         for (half, other) in [(a, b), (b, a)] {
             let (inner, outer): (Vec<_>, Vec<_>) =
                 half.sent.iter().cloned().partition(|range| other.received.contains(range));
@@ -60,8 +67,21 @@ impl Dissection {
             unknowns.sent.extend(outer);
             let from_outside = half.received.iter().filter(|range| !other.sent.contains(range));
             unknowns.received.extend(from_outside.cloned());
+            first_half.get_or_insert_with(|| unknowns.counts());
         }
-        Self { unknowns, halves: halves.into(), element }
+        Self {
+            unknowns,
+            halves: halves.into(),
+            element,
+            first_half: first_half.unwrap_or_default(),
+        }
+    }
+
+    /// The number of entries in the products of a [`Factorisation`].
+    pub fn product_entries(&self) -> u64 {
+        let [inner, sent, received] = self.counts().map(|count| count as u64);
+        inner * (inner + sent + received)
+            + self.halves.iter().map(Self::product_entries).sum::<u64>()
     }
 
     /// The peak memory of [`Dissection::solve_once`], as a count of `f64` values.
@@ -79,8 +99,13 @@ impl Dissection {
     }
 
     fn counts(&self) -> [usize; 3] {
-        let Unknowns { inner, sent, received } = &self.unknowns;
-        [inner, sent, received].map(|ranges| indices(ranges).count())
+        self.unknowns.counts()
+    }
+}
+
+impl Unknowns {
+    fn counts(&self) -> [usize; 3] {
+        [&self.inner, &self.sent, &self.received].map(|ranges| ranges.iter().map(Range::len).sum())
     }
 }
 

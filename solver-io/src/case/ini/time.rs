@@ -53,6 +53,9 @@ impl<'a> Translator<'a> {
                 this.remarks.push(Remark::note(&scheme.origin, text));
                 return time.required("scheme", "scheme", |_| Ok("sdirk33".into()));
             }
+            if scheme.is("bdf") {
+                return Err(scheme.invalid("use one of: backward-euler, sdirk33, sdirk43"));
+            }
             time.required("scheme", "scheme", Entry::word)
         })?;
         self.set_implied(&["inner", "method"], "pseudo-time".into());

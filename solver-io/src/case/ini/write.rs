@@ -2,7 +2,7 @@
 
 use solver_core::element::{Rule, Shape};
 use solver_core::expression::FLOW_VARIABLES;
-use solver_core::problem::{Boundary, Condition, Problem, Scales, Space, Stepping};
+use solver_core::problem::{Boundary, Condition, Problem, Scales, Scheme, Space, Stepping};
 use solver_core::variables::{NAMES, P, U, V};
 
 use super::space::TOP_LEVEL;
@@ -92,7 +92,13 @@ fn write_integrator(ini: &mut IniWriter, problem: &Problem, scales: &Scales) -> 
     };
     ini.section(time::SECTION)
         .key("formulation", "dual")
-        .key("scheme", names::of(SCHEMES, time.scheme))
+        .key(
+            "scheme",
+            names::of(
+                SCHEMES,
+                if time.scheme == Scheme::Bdf { Scheme::Sdirk33 } else { time.scheme },
+            ),
+        )
         .key("controller", "none")
         .real("tstart", time.start)
         .real("tend", end)

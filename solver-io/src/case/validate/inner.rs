@@ -10,10 +10,10 @@ use solver_core::variables::NVARS;
 use super::access::{Item, Section};
 use super::space;
 use crate::case::Remark;
-use crate::case::names::{INNER_METHODS, NORMS, PSEUDO_SCHEMES};
+use crate::case::names::{INNER_METHODS, LINEAR_SOLVERS, NORMS, PSEUDO_SCHEMES};
 use crate::case::settings::{Result, Value};
 
-pub(super) const KEYS: &[&str] = &["method", "tolerance"];
+pub(super) const KEYS: &[&str] = &["method", "tolerance", "solver"];
 
 /// The most pseudo-steps in one entry of a multigrid cycle.
 const MAX_SMOOTHING: f64 = 1e6;
@@ -23,6 +23,7 @@ pub(super) fn read(root: Section, space: &Space, viscosity: f64) -> Result<Inner
     Ok(Inner {
         method: section.read("method", |item| item.word(INNER_METHODS))?.unwrap_or_default(),
         tolerance: section.read("tolerance", Item::positive)?,
+        solver: section.read("solver", |item| item.word(LINEAR_SOLVERS))?,
         pseudo_time: read_pseudo_time(root, space, viscosity)?,
     })
 }

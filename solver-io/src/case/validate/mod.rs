@@ -10,7 +10,7 @@ mod tables;
 mod time;
 
 use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
-use solver_core::problem::{Filter, Initial, InnerMethod, Problem, Stepping};
+use solver_core::problem::{Filter, Initial, InnerMethod, Problem, StatedScales, Stepping};
 use solver_core::variables::{NAMES, NVARS};
 
 use super::input::{CaseInput, refuse_unused_constant};
@@ -37,6 +37,12 @@ pub(super) fn build_case(input: CaseInput, overrides: &[String]) -> Result<Case>
     let output = root.section("output", &["fields", "fields-every", "vtu", "force-formula"])?;
     let mut outputs = tables::read(root, output, &problem)?;
     (outputs.snapshots, outputs.averages) = series::read(root, output, &problem)?;
+    if problem.time.stops_when_settled && outputs.forces.is_empty() {
+        let remedy = "add a table `[forces.NAME]`, or leave `time.stop` out";
+        return Err(problem
+            .origin
+            .refuse("`time.stop` needs forces to judge by, and the case has none", remedy));
+    }
     let mut device = read_device(backend)?;
     if input.stored {
         // The snapshot may come from a machine with other OpenCL platforms.
@@ -73,10 +79,15 @@ fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Pro
     let space = space::read(root, viscosity)?;
     let inner = inner::read(root, &space, viscosity)?;
     let source = root.section("source", &NAMES)?;
+    let scales = root.section("scales", &["speed", "length"])?;
     Ok(Problem {
         origin: root.origin.clone(),
         viscosity,
         compressibility: fluid.read("compressibility", Item::positive)?,
+        scales: StatedScales {
+            speed: scales.read("speed", Item::positive)?,
+            length: scales.read("length", Item::positive)?,
+        },
         time: time::read(root, inner.method)?,
         initial: Initial {
             origin: initial.origin.clone(),
@@ -100,11 +111,22 @@ fn note_unused_settings(root: Section, problem: &Problem) -> Result<()> {
         let settings = root.get("pseudo-time");
         note(settings, "pseudo-time's settings have no effect on the converged solver");
     } else {
-        let tolerance = root.section("inner", inner::KEYS)?.get("tolerance");
-        note(tolerance, "the converged solver's tolerance has no effect on pseudo-time");
+        let inner = root.section("inner", inner::KEYS)?;
+        note(
+            inner.get("tolerance"),
+            "the converged solver's tolerance has no effect on pseudo-time",
+        );
+        note(
+            inner.get("solver"),
+            "the converged solver's preconditioner has no effect on pseudo-time",
+        );
     }
     if problem.time.stepping == Stepping::Steady {
         note(root.get("filter"), "a filter has no effect on a steady flow");
+        note(
+            root.section("inner", inner::KEYS)?.get("solver"),
+            "a steady flow is always solved directly",
+        );
     }
     Ok(())
 }

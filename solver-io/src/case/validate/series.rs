@@ -49,6 +49,7 @@ pub(super) fn read(
             return Err(series.origin.refuse(cause, "give one of them another name or folder"));
         }
         if let (Stepping::Fixed(step), Some(interval)) = (time.stepping, series.interval)
+            && time.follows_pyfr
             && !series.is_multiple_of_step(step)
         {
             let text = format!(

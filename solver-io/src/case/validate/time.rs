@@ -12,19 +12,36 @@ use crate::case::settings::Result;
 const MAX_STEPS: f64 = 1e12;
 
 pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
-    let section = root.section("time", &["start", "end", "step", "steady", "scheme"])?;
+    let keys = ["start", "end", "step", "steady", "scheme", "tolerance", "stop"];
+    let section = root.section("time", &keys)?;
     let start = section.read("start", Item::number)?.unwrap_or(0.0);
-    let scheme = section.read("scheme", |item| item.word(SCHEMES))?.unwrap_or_default();
+    let scheme = read_scheme(root, section, inner)?;
+    // Each INI case has pseudo-time's table, and so has each case converted from one.
+    let is_from_pyfr = inner == InnerMethod::PseudoTime || root.get("pseudo-time").is_some();
+    let is_tolerance = |tolerance: f64| (1e-12..=0.1).contains(&tolerance);
+    let time = Time {
+        start,
+        end: start,
+        stepping: Steady,
+        scheme,
+        follows_pyfr: is_from_pyfr && scheme != Scheme::Bdf,
+        tolerance: section.read("tolerance", |item| {
+            item.number_where(is_tolerance, "a number from 1e-12 to 0.1")
+        })?,
+        stops_when_settled: section
+            .read("stop", |item| item.word(&[("end", false), ("settled", true)]))?
+            .unwrap_or(false),
+    };
     if section.read("steady", Item::flag)? == Some(true) {
         if inner != InnerMethod::Converged {
             let remedy = "choose it with `--inner converged`";
             return Err(section.refuse("steady", "needs the converged inner solver", remedy));
         }
-        for item in ["end", "step"].iter().filter_map(|key| section.get(key)) {
+        for item in ["end", "step", "tolerance", "stop"].iter().filter_map(|key| section.get(key)) {
             let text = format!("`{}` has no effect on a steady flow", item.setting.raw_key);
             section.remark(Remark::note(item.origin(), text));
         }
-        return Ok(Time { start, end: start, stepping: Steady, scheme });
+        return Ok(Time { stops_when_settled: false, ..time });
     }
     let Some(end) = section.get("end") else {
         let remedy = "add `end = ...` or `steady = true` to [time]";
@@ -32,14 +49,37 @@ pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
     };
     let is_valid = |end: f64| end >= start && (end - start).is_finite();
     let end = end.number_where(is_valid, &format!("a time no earlier than the start, {start}"))?;
-    let time = Time { start, end, stepping: Adaptive, scheme };
+    let time = Time { end, stepping: Adaptive, ..time };
+    if let (Some(item), Some(_), false) =
+        (section.get("tolerance"), section.get("step"), scheme == Scheme::Bdf)
+    {
+        let text = "`tolerance` does not change fixed steps, which only the scheme bdf divides";
+        section.remark(Remark::note(item.origin(), text.into()));
+    }
     let cause = match section.get("step") {
         Some(step) => return Ok(Time { stepping: Fixed(interval(step, &time)?), ..time }),
         None if inner != InnerMethod::Converged => "pseudo-time cannot choose the time step",
-        None if scheme != Scheme::Sdirk33 => "only the scheme sdirk33 can choose the time step",
+        None if !matches!(scheme, Scheme::Bdf | Scheme::Sdirk33) => {
+            "only the schemes bdf and sdirk33 can choose the time step"
+        }
         None => return Ok(time),
     };
     Err(section.origin.refuse(cause, "add `step = ...` to [time]"))
+}
+
+/// The default is BDF wherever it can run.
+fn read_scheme(root: Section, section: Section, inner: InnerMethod) -> Result<Scheme> {
+    let obstacle = match (inner, root.get("filter")) {
+        (InnerMethod::PseudoTime, _) => Some("is bdf, which pseudo-time cannot solve"),
+        (_, Some(_)) => Some("is bdf, whose earlier states a filter would miss"),
+        _ => None,
+    };
+    match (section.read("scheme", |item| item.word(SCHEMES))?, obstacle) {
+        (Some(Scheme::Bdf), Some(cause)) => Err(section.refuse("scheme", cause, "use sdirk33")),
+        (Some(scheme), _) => Ok(scheme),
+        (None, Some(_)) => Ok(Scheme::Sdirk33),
+        (None, None) => Ok(Scheme::Bdf),
+    }
 }
 
 /// Reads a time interval, which must be long enough not to be lost to round-off in t + interval.

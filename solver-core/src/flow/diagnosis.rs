@@ -1,0 +1,96 @@
+//! The likely cause of a failed step or steady solve, from the case and the last good state.
+
+use super::Flow;
+use super::start::check_formulas;
+use crate::error::{Divergence, Result};
+use crate::mesh::plane::distance;
+use crate::mesh::{Face, Mesh};
+use crate::nodal::Elements;
+use crate::problem::{Condition, InnerMethod, LinearSolver, Precision};
+use crate::state::Quantity;
+use crate::variables::{NVARS, P, U, V};
+
+/// A failure lies at a boundary if it is within this many of the boundary's faces of it.
+const NEAR_FACES: f64 = 3.0;
+
+/// Above this cell Reynolds number, between neighbouring points, a finer mesh may help.
+const UNDER_RESOLVED: f64 = 10.0;
+
+/// Above this aspect ratio, a cell is thin enough to be blamed.
+const THIN: f64 = 20.0;
+
+/// `failure`, with the first cause that fits it.
+pub(super) fn explain(flow: &mut Flow, mut failure: Divergence) -> Result<Divergence> {
+    let (problem, mesh) = (flow.problem.clone(), flow.mesh().clone());
+    let times =
+        (1..=4).map(|k| failure.time + 0.25 * f64::from(k) * (failure.until - failure.time));
+    for time in times {
+        if let Err(error) = check_formulas(&flow.local.equations, &problem, time) {
+            failure.cause =
+                format!("{}: at t = {time} {}, so the run ends", error.origin, error.cause);
+            return Ok(Divergence { remedy: error.remedy, ..failure });
+        }
+    }
+    let distances = (0..mesh.elements().len()).map(|e| distance(mesh.centre(e), failure.position));
+    let (element, _) =
+        distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).expect("it has elements");
+    let aspect = mesh.aspect_ratios(element).into_iter().fold(0.0, f64::max);
+    let is_pseudo_time = problem.inner.method == InnerMethod::PseudoTime;
+    if let Some(name) = backflow(flow, &mesh, failure.position)? {
+        failure.cause = format!(
+            "fluid enters through `{name}`, which holds the pressure fixed, and {}",
+            failure.cause
+        );
+        failure.remedy = "move that boundary downstream, or give it the TOML type `outflow`, which survives backflow".into();
+    } else if problem.precision == Precision::Single && !is_pseudo_time {
+        failure.remedy =
+            format!("rounding may be the cause: use `--precision double`; or {}", failure.remedy);
+    } else if aspect > THIN && flow.linear_solver() == Some(LinearSolver::Iterative) {
+        failure.remedy = format!(
+            "the cells there are {aspect:.0} times as long as thick: use fewer ranks, or on one rank `--set inner.solver=direct`"
+        );
+    } else if cell_reynolds_number(flow, &mesh, element)? > UNDER_RESOLVED {
+        failure.remedy =
+            format!("the flow may be under-resolved there: refine the mesh; or {}", failure.remedy);
+    }
+    Ok(failure)
+}
+
+/// The boundary near `position` at a fixed pressure through which fluid enters, if there is one.
+fn backflow(flow: &mut Flow, mesh: &Mesh, position: [f64; 2]) -> Result<Option<String>> {
+    let (boundaries, per_face) =
+        (flow.problem.boundaries.clone(), flow.local.equations.level.points_per_face);
+    for boundary in boundaries.iter().filter(|b| b.condition == Condition::FixedPressure) {
+        let is_near = |&face: &Face| {
+            let [from, to] = mesh.face_ends(face);
+            distance(from, position) < NEAR_FACES * distance(from, to)
+        };
+        let faces: Vec<_> = mesh
+            .boundary(&boundary.name)
+            .into_iter()
+            .flat_map(|b| mesh.boundary_faces(b))
+            .filter(is_near)
+            .collect();
+        let elements: Vec<_> = faces.iter().map(|face| face.element).collect();
+        let fluxes = flow.read(Quantity::BoundaryFlux, Elements::Only(&elements))?;
+        let enters = |(index, face): (usize, &Face)| {
+            let points = fluxes.element(index).chunks_exact(NVARS);
+            points
+                .skip(usize::from(face.number) * per_face)
+                .take(per_face)
+                .any(|flux| flux[P] < 0.0)
+        };
+        if faces.iter().enumerate().any(enters) {
+            return Ok(Some(boundary.name.clone()));
+        }
+    }
+    Ok(None)
+}
+
+fn cell_reynolds_number(flow: &mut Flow, mesh: &Mesh, element: usize) -> Result<f64> {
+    let state = flow.read(Quantity::ReducedState, Elements::Only(&[element as u32]))?;
+    let speeds = state.values().chunks_exact(NVARS).map(|values| values[U].hypot(values[V]));
+    let size = 2.0 * distance(mesh.corner(element, 0), mesh.centre(element));
+    let spacing = size / (flow.problem.space.order + 1) as f64;
+    Ok(speeds.fold(flow.scales().speed, f64::max) * spacing / flow.problem.viscosity)
+}

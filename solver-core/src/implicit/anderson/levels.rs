@@ -1,0 +1,56 @@
+//! The level of the pressure in closed regions, which the equations leave free.
+
+use crate::backend::Field;
+use crate::device::Device;
+use crate::equations::{Equations, PointWeights};
+use crate::error::Result;
+use crate::nodal::Nodal;
+use crate::variables::{NVARS, P};
+
+/// A region in which no boundary sets the pressure.
+pub(super) struct ClosedRegion {
+    /// A pressure of 1 in the region: a null vector of the equations.
+    pub ones: Field<NVARS>,
+    /// Its squared norm.
+    pub weight: f64,
+    /// The field whose scalar product with a state is the mean pressure over the region's area.
+    pub averaging: Field<NVARS>,
+    /// The element and the row at which a factorisation holds the pressure, and the point's area.
+    pub pin: (usize, usize, f64),
+}
+
+impl ClosedRegion {
+    pub fn all(
+        device: &mut Device,
+        equations: &Equations,
+        weights: &PointWeights,
+    ) -> Result<Vec<Self>> {
+        let new = |region: &Vec<usize>| {
+            let sum = |values: &Nodal| region.iter().flat_map(|&e| values.element(e)).sum::<f64>();
+            let mut field = |pressure: &(dyn Fn(f64, f64) -> f64 + Sync)| {
+                let field = device.field::<NVARS>()?;
+                let fill = |element: usize, values: &mut [f64]| {
+                    values.fill(0.0);
+                    let pairs =
+                        weights.areas.element(element).iter().zip(weights.in_norm.element(element));
+                    if region.binary_search(&element).is_ok() {
+                        let points = values.chunks_exact_mut(NVARS).zip(pairs);
+                        points.for_each(|(state, (&area, &weight))| {
+                            state[P] = pressure(area, weight)
+                        });
+                    }
+                };
+                device.backend.write(field.0, &fill).map(|()| field)
+            };
+            let (total_area, (element, point, area)) =
+                (sum(&weights.areas), weights.largest_area(region));
+            Ok(Self {
+                ones: field(&|_, _| 1.0)?,
+                weight: sum(&weights.in_norm),
+                averaging: field(&|area, weight| area / (weight * total_area))?,
+                pin: (element, NVARS * point + P, area),
+            })
+        };
+        equations.grouped.closed_regions.iter().map(new).collect()
+    }
+}

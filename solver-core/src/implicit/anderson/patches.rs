@@ -1,0 +1,120 @@
+//! The patches of elements whose equations the preconditioner factorises together.
+//!
+//! The direct solver has one patch, the whole mesh. The iterative solver needs patches where cells are
+//! thin, as viscosity couples such a cell so strongly to those above and below it that element blocks
+//! fail. Should it still stall, it covers the whole mesh with patches.
+
+use std::collections::BTreeMap;
+
+use crate::backend::Domain;
+use crate::device::Device;
+use crate::equations::{Equations, Sparsity};
+use crate::error::FlowError;
+use crate::linear::components::Components;
+use crate::problem::LinearSolver;
+
+/// By default, a mesh is factorised whole if the factors have at most this many entries. Larger
+/// factors take 600 MB, and longer to build than the iterative solver takes for hundreds of steps.
+const MAX_DIRECT_ENTRIES: u64 = 300_000_000;
+
+/// The factors have more entries than this for each solution point, at any order above 0.
+const LEAST_ENTRIES_PER_POINT: u64 = 200;
+
+/// A group of elements with aspect ratios above the first number becomes a patch if one of them
+/// exceeds the second.
+const THIN: f32 = 2.0;
+const VERY_THIN: f32 = 5.0;
+
+/// The most elements in a patch of the iterative solver, so that its cost is linear in the mesh.
+const MAX_ELEMENTS: usize = 512;
+
+pub(crate) struct Patches {
+    pub solver: LinearSolver,
+    pub sparsity: Sparsity,
+}
+
+impl Patches {
+    /// The patches of the `requested` solver, or else of the one that suits the mesh.
+    pub fn new(
+        device: &mut Device,
+        equations: &Equations,
+        requested: Option<LinearSolver>,
+    ) -> Result<Self, FlowError> {
+        let has_ranks = device.backend.communicator().is_some();
+        let whole = || {
+            let sparsity =
+                Sparsity::new(equations, vec![(0..equations.points().count()).collect()]);
+            Self { solver: LinearSolver::Direct, sparsity }
+        };
+        let least_entries = LEAST_ENTRIES_PER_POINT * equations.points().sum::<usize>() as u64;
+        let direct = match requested {
+            Some(LinearSolver::Direct) if has_ranks => {
+                let cause = "the direct solver runs on one rank only";
+                let remedy = "run on one rank, or leave `inner.solver` out";
+                return Err(equations.grouped.origin.refuse(cause, remedy).into());
+            }
+            Some(LinearSolver::Direct) => Some(whole()),
+            None if !has_ranks && least_entries <= MAX_DIRECT_ENTRIES => {
+                Some(whole()).filter(|patches| patches.entries() <= MAX_DIRECT_ENTRIES)
+            }
+            _ => None,
+        };
+        Ok(direct.unwrap_or_else(|| Self::iterative(device, equations, false)))
+    }
+
+    /// Patches of this rank's thin elements, or of all its elements if `everywhere`.
+    pub fn iterative(device: &mut Device, equations: &Equations, everywhere: bool) -> Self {
+        let domain = &*equations.grouped.domain;
+        let mut is_owned = vec![true; domain.kind_of.len()];
+        if let Some(ranks) = device.backend.communicator() {
+            is_owned.fill(false);
+            ranks.owned_elements().iter().for_each(|&element| is_owned[element as usize] = true);
+        }
+        let aspect = |element: usize| domain.aspect_ratios[element].into_iter().fold(0.0, f32::max);
+        let is_candidate =
+            |element: usize| is_owned[element] && (everywhere || aspect(element) > THIN);
+        let mut patches = agglomerate(domain, is_candidate);
+        patches.retain(|patch| {
+            patch.len() > 1
+                && (everywhere || patch.iter().any(|&element| aspect(element) > VERY_THIN))
+        });
+        Self { solver: LinearSolver::Iterative, sparsity: Sparsity::new(equations, patches) }
+    }
+
+    /// The number of entries of the factors.
+    pub fn entries(&self) -> u64 {
+        self.sparsity.trees.iter().map(|tree| tree.product_entries()).sum()
+    }
+}
+
+/// Joins the candidates into compact groups that cut the weakest couplings. Lines across thin cells
+/// form first. Groups then double in size, round by round.
+fn agglomerate(domain: &Domain, is_candidate: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+    let mut links = Vec::new();
+    for (element, partners) in domain.partners.iter().enumerate().filter(|&(e, _)| is_candidate(e))
+    {
+        for (partner, aspect) in partners.iter().zip(domain.aspect_ratios[element]) {
+            let other = partner.map(|face| face.element as usize);
+            links.extend(
+                other.filter(|&other| is_candidate(other)).map(|other| ([element, other], aspect)),
+            );
+        }
+    }
+    let mut groups = Components::new(domain.partners.len());
+    links.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    let strong = links.iter().take_while(|&&(_, aspect)| aspect > THIN);
+    strong.for_each(|&(pair, _)| groups.join_up_to(MAX_ELEMENTS, pair));
+    for round in 1..=MAX_ELEMENTS.ilog2() {
+        let mut between = BTreeMap::new();
+        for (pair, aspect) in links {
+            let [a, b] = pair.map(|element| groups.find(element));
+            if a != b {
+                *between.entry([a.min(b), a.max(b)]).or_insert(0.0) += aspect;
+            }
+        }
+        links = between.into_iter().collect();
+        links.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        links.iter().for_each(|&(pair, _)| groups.join_up_to(1 << round, pair));
+    }
+    groups.into_sets()
+}

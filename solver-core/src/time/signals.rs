@@ -1,0 +1,184 @@
+//! The boundary values and sources that change in time, and whether a step resolves them.
+//!
+//! An error estimate sees the flow only at the ends of steps. It can miss a pulse between two of
+//! them, and a small oscillation on a large stream, whose acceleration may be all the force there is.
+
+use std::collections::BTreeMap;
+
+use super::lagrange;
+use crate::expression::Expression;
+use crate::implicit::Accuracy;
+use crate::problem::drive::{Drive, Place, bound_over, evaluate_at};
+use crate::variables::P;
+
+/// A change below these shares of the flow's scale, or of the value itself, is taken for rounding.
+const NEGLIGIBLE_OF_FLOW: f64 = 1e-7;
+const NEGLIGIBLE_OF_VALUE: f64 = 1e-9;
+
+/// Within a step, a formula may depart from a cubic by this many times the tolerance.
+const DEPARTURE: f64 = 30.0;
+
+/// The most samples in a search for a pulse, and the most bounds in a search for a break.
+const PULSE_SAMPLES: usize = 32;
+const BREAK_BOUNDS: usize = 500;
+
+/// A break is located to this fraction of the span that is searched.
+const BREAK_RESOLUTION: f64 = 1e-11;
+
+/// The part of a step that is not searched, as its start may lie on a break.
+pub(super) const MARGIN: f64 = 1e-4;
+
+pub(super) struct Signals {
+    signals: Vec<Signal>,
+    length: f64,
+}
+
+/// One formula that depends on the time.
+struct Signal {
+    formula: Expression,
+    places: Vec<Place>,
+    variable: usize,
+    is_source: bool,
+    /// The greatest change that it is known to make at any one place, up to a little ahead.
+    variation: f64,
+}
+
+/// A step to be judged.
+pub(super) struct Trial<'a> {
+    pub time: f64,
+    pub dt: f64,
+    /// See [`super::scheme::TimeScheme::error_stencil`].
+    pub stencil: &'a [(f64, f64)],
+    /// The error allowed, relative to a formula's variation.
+    pub tolerance: f64,
+    /// How far ahead that variation is taken.
+    pub horizon: f64,
+    pub scales: Accuracy,
+}
+
+impl Signals {
+    pub fn new(drive: Drive, length: f64) -> Self {
+        let mut signals = Vec::new();
+        for given in drive.unsteady {
+            let formulas = given.formulas.into_iter().enumerate();
+            for (variable, formula) in formulas.filter(|(_, formula)| formula.depends_on_time()) {
+                let (places, is_source) = (given.places.clone(), given.is_source);
+                signals.push(Signal { formula, places, variable, is_source, variation: 0.0 });
+            }
+        }
+        Self { signals, length }
+    }
+
+    /// The greatest error of a step in any formula, as a multiple of that allowed.
+    pub fn error(&mut self, trial: &Trial) -> f64 {
+        let Accuracy { speed, pressure, .. } = trial.scales;
+        let error = |signal: &mut Signal| {
+            let scale = match (signal.is_source, signal.variable) {
+                (true, P) => pressure * speed / self.length,
+                (true, _) => pressure / self.length,
+                (false, P) => pressure,
+                (false, _) => speed,
+            };
+            let negligible = NEGLIGIBLE_OF_FLOW * scale;
+            // Looking ahead takes many samples, so it waits until the variation so far is too small.
+            if signal.error(trial, negligible) > 0.2 {
+                signal.look_ahead([
+                    trial.time + MARGIN * trial.dt,
+                    trial.time + trial.horizon.max(trial.dt),
+                ]);
+            }
+            signal.error(trial, negligible)
+        };
+        self.signals.iter_mut().map(error).fold(0.0, f64::max)
+    }
+
+    /// A time just before the first jump, kink or pole of any formula within `span`.
+    pub fn first_break(&self, span: [f64; 2]) -> Option<f64> {
+        let breaks = self.signals.iter().flat_map(|signal| {
+            signal.places.iter().filter_map(move |place| signal.first_break(place, span))
+        });
+        breaks.reduce(f64::min)
+    }
+
+    pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
+        let named =
+            |(index, signal): (usize, &Signal)| (format!("variation-{index}"), signal.variation);
+        scalars.extend(self.signals.iter().enumerate().map(named));
+    }
+
+    pub fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
+        for (index, signal) in self.signals.iter_mut().enumerate() {
+            signal.variation = scalars.get(&format!("variation-{index}")).copied().unwrap_or(0.0);
+        }
+    }
+}
+
+impl Signal {
+    /// A value that is not finite gives an infinite error.
+    fn error(&self, &Trial { time, dt, stencil, tolerance, .. }: &Trial, negligible: f64) -> f64 {
+        let nodes = [MARGIN, 0.25, 0.75, 1.0];
+        let at_place = |place: &Place| {
+            let at = |fraction: f64| evaluate_at(&self.formula, place, time + fraction * dt);
+            let values = nodes.map(at);
+            let scale = self.variation + negligible + NEGLIGIBLE_OF_VALUE * values[3].abs();
+            let allowed = (tolerance * scale).max(f64::MIN_POSITIVE);
+            let departure = |(t, value): (f64, f64)| {
+                let weights = lagrange::value(&nodes, (t - time) / dt);
+                (weights.iter().zip(values).map(|(w, y)| w * y).sum::<f64>() - value).abs()
+            };
+            let inside = self.search(place, [time + MARGIN * dt, time + dt], DEPARTURE * allowed);
+            let departures = inside.into_iter().map(|sample| departure(sample) / DEPARTURE);
+            let estimate =
+                stencil.iter().map(|&(node, weight)| weight * at(node)).sum::<f64>().abs();
+            departures.chain([estimate]).map(|x| x / allowed).max_by(f64::total_cmp)
+        };
+        let errors = self.places.iter().filter_map(at_place);
+        errors.map(|error| if error.is_nan() { f64::INFINITY } else { error }).fold(0.0, f64::max)
+    }
+
+    /// Raises the variation to the formula's over `span`.
+    fn look_ahead(&mut self, span: [f64; 2]) {
+        for place in &self.places {
+            let samples = self.search(place, span, 0.1 * self.variation).into_iter();
+            let values = samples.map(|(_, value)| value).filter(|value| value.is_finite());
+            let [low, high] = values.fold([f64::MAX, f64::MIN], |[a, b], x| [a.min(x), b.max(x)]);
+            self.variation = self.variation.max(high - low);
+        }
+    }
+
+    /// Samples the ends of `span`, and then bisects where the bounds on the formula lie farthest
+    /// outside the values at a piece's ends, until that is at most `slack`.
+    fn search(&self, place: &Place, span: [f64; 2], slack: f64) -> Vec<(f64, f64)> {
+        let sample = |time: f64| (time, evaluate_at(&self.formula, place, time));
+        let piece = |ends @ [(from, a), (to, b)]: [(f64, f64); 2]| {
+            let bounds = bound_over(&self.formula, place, [from, to]);
+            ((bounds.high - a.max(b)).max(a.min(b) - bounds.low), ends)
+        };
+        let mut samples = Vec::from(span.map(sample));
+        let mut pieces = vec![piece([samples[0], samples[1]])];
+        while samples.len() < PULSE_SAMPLES {
+            pieces.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+            let Some((_, [from, to])) = pieces.pop_if(|(excess, _)| *excess > slack) else { break };
+            let middle = sample(0.5 * (from.0 + to.0));
+            samples.push(middle);
+            pieces.extend([[from, middle], [middle, to]].map(piece));
+        }
+        samples
+    }
+
+    fn first_break(&self, place: &Place, span @ [start, end]: [f64; 2]) -> Option<f64> {
+        let resolution =
+            (BREAK_RESOLUTION * (end - start)).max(8.0 * f64::EPSILON * start.abs().max(end.abs()));
+        let mut pending = vec![span];
+        for _ in 0..BREAK_BOUNDS {
+            let [from, to] = pending.pop()?;
+            if !bound_over(&self.formula, place, [from, to]).is_smooth {
+                if to - from <= resolution {
+                    return Some(from - resolution);
+                }
+                pending.extend([[0.5 * (from + to), to], [from, 0.5 * (from + to)]]);
+            }
+        }
+        None
+    }
+}
