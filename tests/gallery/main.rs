@@ -1,6 +1,7 @@
 //! Default settings give the right answers: on published benchmarks, on exact solutions, and on
 //! cases that are hard to converge.
 
+mod invariance;
 mod orders;
 mod published;
 mod steady;

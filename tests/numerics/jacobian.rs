@@ -175,7 +175,7 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
     let transposed = factors.solve_transpose(&shifted(j_transpose_w, &w));
     assert_within(relative_difference(&transposed, &w), 1e-10, "a solve with the transpose");
     // `solve_once` takes the negated right-hand side.
-    let once = jacobian.solve_once(&shift, &add_scaled(&rhs, -2.0, &rhs));
+    let once = jacobian.solve_once(&shift, &add_scaled(&rhs, -2.0, &rhs), &false.into());
     assert_within(relative_difference(&once, &v), 1e-10, "a single solve");
 }
 

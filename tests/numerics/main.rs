@@ -11,3 +11,4 @@ mod oclgrind;
 mod patchwork;
 #[path = "../support/mod.rs"]
 mod support;
+mod unsteady;

@@ -81,7 +81,7 @@ fn tolerance_for_three_iterations(changes: &[&str]) -> f64 {
     let problem = patchwork::problem(&[changes, &["inner.tolerance=1e-3"]].concat());
     let report =
         CPU.start(&patchwork::mesh_of_size(CELLS), &problem).step(problem.time.end).unwrap();
-    1.01 * report.iterations[2].residual.unwrap()[P]
+    1.01 * report.unwrap().iterations[2].residual.unwrap()[P]
 }
 
 fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_changes: &[&str]) {

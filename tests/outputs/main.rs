@@ -9,5 +9,6 @@ mod measurements;
 mod plugins;
 mod pyfr_defects;
 mod restarts;
+mod stepping;
 #[path = "../support/mod.rs"]
 mod support;

@@ -4,6 +4,7 @@
 mod support;
 
 mod convert;
+mod faults;
 mod meshes;
 mod parity;
 mod release;

@@ -44,6 +44,7 @@ pub(crate) struct RmsNorm {
 pub(crate) struct Sizes {
     pub greatest_speed: f64,
     pub rms_speed: f64,
+    pub mean_pressure: f64,
     /// The r.m.s. of the pressure about its mean, and about zero.
     pub pressure_spread: f64,
     pub rms_pressure: f64,
@@ -99,11 +100,16 @@ impl PointWeights {
     /// The most by which an update's norm magnifies a velocity on a wall that moves.
     pub fn moving_wall_factor(&self, equations: &Equations) -> f64 {
         let moves = |side: &Across| match *side {
-            Across::Boundary(index) => equations.grouped.boundaries[index as usize].is_moving_wall(),
+            Across::Boundary(index) => {
+                equations.grouped.boundaries[index as usize].is_moving_wall()
+            }
             Across::Face(_) => false,
         };
         let cells = equations.grouped.mesh.elements().iter().zip(&self.shear_factors);
-        cells.filter(|(cell, _)| cell.across().iter().any(moves)).map(|(_, factor)| factor.sqrt()).fold(0.0, f64::max)
+        cells
+            .filter(|(cell, _)| cell.across().iter().any(moves))
+            .map(|(_, factor)| factor.sqrt())
+            .fold(0.0, f64::max)
     }
 
     /// The weights of the pressure and of the velocity in an iteration's update.
@@ -156,6 +162,7 @@ impl RmsNorm {
         Ok(Sizes {
             greatest_speed: speed * greatest.sqrt(),
             rms_speed: speed * mean.sqrt(),
+            mean_pressure: pressure * mean_p,
             pressure_spread: pressure * (square_p - mean_p * mean_p).abs().sqrt(),
             rms_pressure: pressure * square_p.sqrt(),
             combinations: combinations.map(|square| speed * square.sqrt()),

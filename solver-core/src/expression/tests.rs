@@ -128,6 +128,25 @@ proptest! {
     }
 
     #[test]
+    fn bounds_hold_every_value_in_a_range(
+        (text, _) in formula(),
+        function in proptest::sample::select(vec![
+            "cos(@)", "tan(@)", "exp(@)", "abs(@)", "tanh(@)", "cosh(@)", "floor(@)", "@ % 2", "@^3",
+            "sqrt(abs(@))", "log(1 + @^2)", "hypot(@, x)", "min(@, x)", "copysign(x, @)", "2^@",
+        ]),
+        (low, width) in (-3.0..3.0, 0.0..2.0),
+    ) {
+        let expression = parse(&function.replace('@', &text)).unwrap_or(Expression::number(0.0));
+        let bounds = expression.evaluate(&[Interval::between(low, low + width), Y.into(), 2.0.into()]);
+        for k in 0..=20 {
+            let value = expression.evaluate(&[low + width * f64::from(k) / 20.0, Y, 2.0]);
+            let rounding = 1e-9 * (1.0 + value.abs());
+            let is_outside = value < bounds.low - rounding || value > bounds.high + rounding;
+            prop_assert!(!is_outside, "{value} is not in {bounds:?}");
+        }
+    }
+
+    #[test]
     fn error_columns_lie_within_random_text(text in "[-+*/%^(),. 0-9exyν<]{0,24}") {
         if let Err(error) = parse(&text) {
             prop_assert!((1..=text.chars().count() + 1).contains(&error.column));

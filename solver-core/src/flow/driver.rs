@@ -11,9 +11,10 @@ use crate::problem::drive::Drive;
 use crate::problem::{InnerMethod, LinearSolver, Problem, Scales, Scheme, Stepping};
 use crate::time::{ControlSettings, ErrorControl, TimeStepper};
 
-/// The default error of a step. That of `sdirk33` is estimated for a scheme of lower order.
-const BDF_TOLERANCE: f64 = 2e-5;
-const DIRK_TOLERANCE: f64 = 1e-4;
+/// The default error of an automatic step of BDF, and of any other. A fixed step is divided only if it
+/// is well above the first, and the error of `sdirk33` is estimated for a scheme of lower order.
+const AUTOMATIC_BDF_TOLERANCE: f64 = 2e-5;
+const TOLERANCE: f64 = 1e-4;
 
 /// The given values count towards the scales this many fixed steps ahead, or this share of the run.
 const HORIZON_STEPS: f64 = 8.0;
@@ -60,8 +61,10 @@ impl Driver {
                     AndersonSettings { tolerance: inner.tolerance, precision, speed, length };
                 let solver = AndersonSolver::new(device, equations, &weights, patches, settings)?;
 
-                let default =
-                    if time.scheme == Scheme::Bdf { BDF_TOLERANCE } else { DIRK_TOLERANCE };
+                let default = match (time.scheme, physical_step) {
+                    (Scheme::Bdf, None) => AUTOMATIC_BDF_TOLERANCE,
+                    _ => TOLERANCE,
+                };
                 let tolerance = time.tolerance.unwrap_or(default);
                 let [stated, reduced] =
                     [stated, reduced].map(|p| Drive::new(&equations.grouped.mesh, p, length));

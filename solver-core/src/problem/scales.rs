@@ -96,7 +96,11 @@ impl Scales {
         let length = length(mesh, problem);
         // Explicit pseudo-steps would pay for faster waves.
         let is_implicit = problem.inner.method == InnerMethod::Converged;
-        let wave_speed = if is_implicit { speed.max(crate::knob("KA", VISCOUS_WAVE_SPEED) * problem.viscosity / length) } else { speed };
+        let wave_speed = if is_implicit {
+            speed.max(crate::knob("KA", VISCOUS_WAVE_SPEED) * problem.viscosity / length)
+        } else {
+            speed
+        };
         let compressibility =
             problem.compressibility.unwrap_or(COMPRESSIBILITY * wave_speed * wave_speed);
         let settings = &problem.inner.pseudo_time;

@@ -2,6 +2,7 @@
 //!
 //! A step of order k makes the polynomial through the new state and the k states before it satisfy
 //! the equations at the new time: M (q − Σ aⱼ qⱼ) = γΔt R(q). That is one stage.
+//! The formula of order k + 1 needs no more states than the error estimate does, and is blended in.
 
 use std::collections::BTreeMap;
 
@@ -16,12 +17,16 @@ use crate::kernel::Term;
 use crate::problem::Precision;
 use crate::variables::NVARS;
 
-/// Order 2 is the highest that is stable at any step, and order 6 is too nearly unstable.
+/// Order 2 is the highest that is stable at any step, and order 5 lets fast convection grow.
 const LEAST_ORDER: usize = 2;
-const MAX_ORDER: usize = 5;
+const MAX_ORDER: usize = 4;
 
 /// The error estimate of order k needs k + 1 earlier states.
-const HISTORY: usize = MAX_ORDER + 3;
+const HISTORY: usize = MAX_ORDER + 1;
+
+/// The weight of the next higher order in each order's formula. It cancels as much of the error, and
+/// still damps the modes that a step cannot resolve.
+const BLEND: [f64; MAX_ORDER - LEAST_ORDER + 1] = [0.5, 0.5, 0.6];
 
 /// A start takes this many backward-Euler steps at once, as only then can their error be estimated.
 const START_STEPS: usize = 3;
@@ -132,9 +137,7 @@ impl Bdf {
 
     /// The order of the next step, with the error that it would have made in this one.
     fn next_order(&self, [lower, same, higher]: [f64; 3]) -> (usize, f64) {
-        let can_rise = self.order < crate::knob("MO", 4.0) as usize
-            && self.order + 1 < self.known
-            && self.steps_held > 0;
+        let can_rise = self.order < MAX_ORDER && self.order + 1 < self.known && self.steps_held > 0;
         if self.order > LEAST_ORDER && same > crate::knob("LA", LOWER_ABOVE) * lower {
             (self.order - 1, lower)
         } else if can_rise && higher < crate::knob("RB", RAISE_BELOW) * same {
@@ -176,7 +179,7 @@ impl TimeScheme for Bdf {
             return self.start(stages, attempt);
         }
         let nodes = self.nodes(attempt.dt, self.order + 1);
-        let blend = if self.order == 4 { crate::knob("BL", 0.5) } else { crate::knob("BM", 0.5) };
+        let blend = BLEND[self.order - LEAST_ORDER];
         let mut slopes: Vec<f64> =
             lagrange::slope(&nodes, 0.0).iter().map(|slope| blend * slope).collect();
         let of_order = lagrange::slope(&nodes[..=self.order], 0.0);
@@ -184,8 +187,7 @@ impl TimeScheme for Bdf {
         let weights = self.summing_to(1.0, slopes[1..].iter().map(|slope| -slope / slopes[0]));
         let past = self.history.iter().zip(weights).map(|(q, weight)| q.velocity() * weight);
         stages.device.assign(self.forcing, &Vec::from_iter(past))?;
-        let nodes = self
-            .nodes(attempt.dt, (self.order + 1 + crate::knob("PD", 0.0) as usize).min(self.known));
+
         let weights = self.summing_to(1.0, lagrange::value(&nodes[1..], 0.0).into_iter());
         let guess = self.history.iter().zip(weights).map(|(q, weight)| q.term() * weight);
         stages.device.assign_state(self.state, &Vec::from_iter(guess))?;

@@ -37,7 +37,7 @@ mod tests {
 
     #[test]
     fn the_weights_are_exact_for_a_cubic() {
-        let (nodes, x) = ([0.0, -0.7, -1.1, -3.0], 0.4f64);
+        let (nodes, x) = ([0.0f64, -0.7, -1.1, -3.0], 0.4f64);
         let apply = |weights: Vec<f64>| {
             weights.iter().zip(nodes).map(|(w, t)| w * (2.0 * t.powi(3) + t + 1.0)).sum::<f64>()
         };

@@ -2,7 +2,7 @@
 
 use crate::backend::Field;
 use crate::device::Device;
-use crate::equations::{Equations, PointWeights};
+use crate::equations::{Equations, PointWeights, RmsNorm};
 use crate::error::Result;
 use crate::nodal::Nodal;
 use crate::variables::{NVARS, P};
@@ -17,6 +17,10 @@ pub(super) struct ClosedRegion {
     pub averaging: Field<NVARS>,
     /// The element and the row at which a factorisation holds the pressure, and the point's area.
     pub pin: (usize, usize, f64),
+    /// Weights by area, which are zero outside the region.
+    by_area: RmsNorm,
+    /// The mean pressure of the first state, which every later one keeps.
+    pub level: Option<f64>,
 }
 
 impl ClosedRegion {
@@ -44,13 +48,36 @@ impl ClosedRegion {
             };
             let (total_area, (element, point, area)) =
                 (sum(&weights.areas), weights.largest_area(region));
+            let (ones, averaging) =
+                (field(&|_, _| 1.0)?, field(&|area, weight| area / (weight * total_area))?);
+            let by_area = RmsNorm { weights: device.field()? };
+            device.backend.write(by_area.weights.0, &|element, values| {
+                let share = f64::from(region.binary_search(&element).is_ok()) / total_area;
+                let areas = weights.areas.element(element);
+                values.iter_mut().zip(areas).for_each(|(value, area)| *value = share * area);
+            })?;
             Ok(Self {
-                ones: field(&|_, _| 1.0)?,
+                ones,
                 weight: sum(&weights.in_norm),
-                averaging: field(&|area, weight| area / (weight * total_area))?,
+                averaging,
                 pin: (element, NVARS * point + P, area),
+                by_area,
+                level: None,
             })
         };
         equations.grouped.closed_regions.iter().map(new).collect()
+    }
+
+    /// How far the mean pressure of `state` lies above the level. A guess extrapolates the rounding
+    /// errors in the mean, which would grow with a high power of the number of steps. The `units` are a
+    /// rough speed and pressure.
+    pub fn drift(
+        &mut self,
+        device: &mut Device,
+        state: Field<NVARS>,
+        units: [f64; 2],
+    ) -> Result<f64> {
+        let mean = self.by_area.measure(device, vec![state], [&[]; 3], units)?.mean_pressure;
+        Ok(mean - *self.level.get_or_insert(mean))
     }
 }

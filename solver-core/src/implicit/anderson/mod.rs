@@ -61,7 +61,7 @@ pub(crate) struct AndersonSolver {
     settings: AndersonSettings,
     weights: Field<2>,
     /// The relative rounding of a moving wall's velocity, as those weights magnify it.
-wall_rounding: f64,
+    wall_rounding: f64,
     preconditioner: Preconditioner,
     /// For each of Anderson's slots: an update, and the state that it leads to.
     updates: Vec<Field<NVARS>>,
@@ -79,7 +79,7 @@ wall_rounding: f64,
 #[derive(Default)]
 struct Iterates {
     anderson: Anderson,
-    /// For each slot: the update's mean pressure in each closed region.
+    /// For each slot: the candidate's mean pressure in each closed region, less the level.
     mean_pressures: [Vec<f64>; DEPTH],
 }
 
@@ -141,7 +141,7 @@ impl AndersonSolver {
                 && self.settings.tolerance.is_none(),
             noise_floor: if is_noisy { NOISE_FLOOR } else { F64_NOISE_FLOOR },
             wall_rounding: self.wall_rounding,
-is_exact: self.is_direct() || self.preconditioner.is_strong,
+            is_exact: self.is_direct() || self.preconditioner.is_strong,
             least_remainder: if self.is_direct() { 0.0 } else { crate::knob("LR", HIDDEN_ERROR) },
             stall_iterations: if self.is_direct() { 20 } else { 60 },
             rate: (RATE_AGEING * self.rate).max(0.5 * mismatch).clamp(1e-3, WORST_RATE),
@@ -199,7 +199,7 @@ is_exact: self.is_direct() || self.preconditioner.is_strong,
         Ok(update)
     }
 
-    /// Moves the state to Anderson's combination, with the mean pressure of closed regions unchanged.
+    /// Moves the state to Anderson's combination, with the pressure of closed regions at their level.
     /// Returns false if there is no combination.
     fn combine(&self, device: &mut Device, stage: Stage, iterates: &Iterates) -> Result<bool> {
         // About the round-off in the scalar products.
@@ -232,11 +232,17 @@ is_exact: self.is_direct() || self.preconditioner.is_strong,
         }
         device.assign(self.guess, &[stage.state.values.term()])?;
         let (mut rule, mut iterates) = (self.stopping_rule(equations, stage), Iterates::default());
+        let speed = self.preconditioner.speed;
+        let units = [speed, speed * equations.parameters.compressibility.sqrt()];
+        let drifts = self.closed.iter_mut().map(|region| region.drift(device, self.guess, units));
+        let mut drifts = drifts.collect::<Result<Vec<f64>>>()?;
         for number in 1..=limit {
             if number % 4 == 1 && device.is_interrupted()? {
                 return Err(StageError::Interrupted);
             }
             let update = self.add_update(device, equations, stage, &mut iterates)?;
+            // Later candidates come from a combination, which is back at the level.
+            iterates.mean_pressures[0].iter_mut().zip(drifts.drain(..)).for_each(|(m, d)| *m += d);
             let verdict = rule.judge(update);
             report.iterations.push(Iteration { number, residual: Some(rule.relative(update)) });
             // A zero update gives no combination, but the stage has converged.
@@ -308,12 +314,14 @@ impl StageSolver for AndersonSolver {
         let (gamma_dt, was_strong) = (stage.diagonal * stage.step, self.preconditioner.is_strong);
         self.preconditioner.follow(device, stage)?;
         // Another γΔt magnifies the noise of single precision, and upsets the viscous corrections.
-let is_strict = self.settings.precision == Precision::Single || self.preconditioner.is_diffusive();
-let range = if is_strict { STRICT_RANGE } else { f64::INFINITY };
-let is_off = |build: Build| (gamma_dt / build.gamma_dt).ln().abs() > range.ln();
-if self.preconditioner.build.is_none_or(|build| build.is_spent() || is_off(build)) {
-    let mean = self.preconditioner.mean_state;
-    let planned = stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.9 * range * gamma_dt);
+        let is_strict =
+            self.settings.precision == Precision::Single || self.preconditioner.is_diffusive();
+        let range = if is_strict { STRICT_RANGE } else { f64::INFINITY };
+        let is_off = |build: Build| (gamma_dt / build.gamma_dt).ln().abs() > range.ln();
+        if self.preconditioner.build.is_none_or(|build| build.is_spent() || is_off(build)) {
+            let mean = self.preconditioner.mean_state;
+            let planned =
+                stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.9 * range * gamma_dt);
             self.preconditioner.renew(device, mean, [stage.time, planned])?;
         }
         for attempt in 0..3 {
@@ -365,11 +373,17 @@ if self.preconditioner.build.is_none_or(|build| build.is_spent() || is_off(build
         scalars.extend(self.preconditioner.build.iter().flat_map(Build::saved));
         scalars.insert("convergence-rate".into(), self.rate);
         scalars.insert("strong-preconditioner".into(), self.preconditioner.is_strong.into());
+        let levels = self.closed.iter().enumerate();
+        scalars
+            .extend(levels.filter_map(|(i, region)| Some((format!("level-{i}"), region.level?))));
     }
 
     fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
         self.preconditioner.build = Build::restored(scalars);
         self.rate = scalars.get("convergence-rate").copied().unwrap_or(WORST_RATE);
         self.preconditioner.is_strong = scalars.get("strong-preconditioner") == Some(&1.0);
+        for (index, region) in self.closed.iter_mut().enumerate() {
+            region.level = scalars.get(&format!("level-{index}")).copied();
+        }
     }
 }

@@ -103,11 +103,11 @@ impl Preconditioner {
     }
 
     /// Whether it has the iterative solver's viscous corrections.
-pub fn is_diffusive(&self) -> bool {
-self.blocks.as_ref().is_some_and(|blocks| blocks.coarse().diffusive)
-}
+    pub fn is_diffusive(&self) -> bool {
+        self.blocks.as_ref().is_some_and(|blocks| blocks.coarse().diffusive)
+    }
 
-fn units(&self, equations: &Equations, gamma_dt: f64) -> Units {
+    fn units(&self, equations: &Equations, gamma_dt: f64) -> Units {
         let speed = equations.parameters.compressibility.sqrt();
         Units { gamma_dt, speed, time: gamma_dt.min(self.length / speed) }
     }

@@ -39,9 +39,9 @@ pub(super) struct StoppingRule {
     /// The pressure that changes the velocity by 1 within the step.
     pub pressure_per_speed: f64,
     /// More rounding, relative to the speed, that can show in an update which no longer shrinks.
-pub wall_rounding: f64,
-/// Whether the preconditioner is so near the inverse that such an update is the whole error.
-pub is_exact: bool,
+    pub wall_rounding: f64,
+    /// Whether the preconditioner is so near the inverse that such an update is the whole error.
+    pub is_exact: bool,
     /// The error that remains is at least this many times the last update.
     pub least_remainder: f64,
     /// Whether noise in the pressure is to be expected, as in single precision. The forces show it.
@@ -101,16 +101,21 @@ impl StoppingRule {
             are_within(harmless, 1.0, rounding + self.wall_rounding * speed);
         let (progress, waited) = self.last_progress();
         // A tolerance that the user gives may lie below rounding, which no stronger solver would mend.
-let may_stall = self.is_exact || matches!(self.target, Target::Update(_));
-let has_slowed = waited >= 2 + progress / 2;
+        let may_stall = self.is_exact || matches!(self.target, Target::Update(_));
+        let has_slowed = waited >= 2 + progress / 2;
         let has_stopped = waited >= self.stall_iterations.min(progress + 10);
         if !size.is_finite() {
             Verdict::Stalled
         } else if are_within(wanted, remaining, rounding) == [true; 2]
-            || (has_slowed && is_velocity_harmless && (is_pressure_harmless || (self.accepts_noise && self.is_exact)))
+            || (has_slowed
+                && is_velocity_harmless
+                && (is_pressure_harmless || (self.accepts_noise && self.is_exact)))
         {
             Verdict::Converged
-        } else if has_stopped && may_stall && (is_velocity_harmless || u.hypot(v) <= self.noise_floor) {
+        } else if has_stopped
+            && may_stall
+            && (is_velocity_harmless || u.hypot(v) <= self.noise_floor)
+        {
             Verdict::HarmlessStall
         } else if waited < self.stall_iterations {
             Verdict::Continue
@@ -139,7 +144,7 @@ mod tests {
             accuracy: Accuracy { speed: 1.0, pressure: 1.0, rounding: 0.0, errors: None },
             pressure_per_speed: 1.0,
             wall_rounding: 0.0,
-is_exact: false,
+            is_exact: false,
             least_remainder: 0.0,
             accepts_noise: false,
             noise_floor: 3e-5,

@@ -14,13 +14,17 @@ fn iterate(
 ) -> Array1<f64> {
     let (mut anderson, mut x) = (Anderson::default(), Array1::zeros(size));
     let (mut updates, mut candidates) = (vec![x.clone(); DEPTH], vec![x.clone(); DEPTH]);
+    let mut means = [0.0; DEPTH];
     for _ in 0..iterations {
         let (slot, new) = (anderson.next_slot(), update(&x));
         (candidates[slot], updates[slot]) = (&x + &new, new.clone());
         let slots = [slot].into_iter().chain(anderson.other_slots());
         let products: Vec<_> = slots.map(|slot| new.dot(&updates[slot])).collect();
-        anderson.push(&products, if singular { new.mean().unwrap() } else { 0.0 }, size as f64);
-        let Combination { weights, null_part } = anderson.combination(1e-15).unwrap();
+        let (mean, null) = (new.mean().unwrap() * f64::from(singular), (size as f64).sqrt());
+        anderson.push(&products, vec![mean * null]);
+        means[slot] = mean;
+        let weights = anderson.weights(1e-15).unwrap();
+        let null_part: f64 = weights.iter().zip(means).map(|(weight, mean)| weight * mean).sum();
         let start = Array1::from_elem(size, -null_part);
         x = weights.iter().zip(&candidates).fold(start, |sum, (&w, next)| sum + next * w);
     }

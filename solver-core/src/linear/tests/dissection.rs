@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, aview1};
 
 use super::{greatest, noise};
+use crate::linear::dense::{DenseProduct, Entries, PANEL_ROWS};
 use crate::linear::dissection::*;
 
 /// Random element matrices on a grid that is periodic in x.
@@ -10,6 +11,8 @@ struct System {
     tree: Dissection,
     matrices: Vec<Array2<f64>>,
     dense: Array2<f64>,
+    /// Whether each unknown is part of a state, and not a message.
+    is_state: Vec<bool>,
 }
 
 fn system(width: usize, height: usize) -> System {
@@ -46,7 +49,9 @@ fn system(width: usize, height: usize) -> System {
         indices(sent).for_each(|i| dense[[i, i]] -= 1.0);
         matrices.push(matrix);
     }
-    System { tree: Dissection::new(&graph, &unknowns), matrices, dense }
+    let is_state = (0..size).map(|i| unknowns.iter().any(|u| u.inner[0].contains(&i))).collect();
+    let tree = Dissection::of_parts(&mut [(0..graph.len()).collect()], &graph, &unknowns).remove(0);
+    System { tree, matrices, dense, is_state }
 }
 
 const GRIDS: [(usize, usize); 4] = [(1, 1), (2, 1), (3, 4), (9, 7)];
@@ -54,7 +59,7 @@ const GRIDS: [(usize, usize); 4] = [(1, 1), (2, 1), (3, 4), (9, 7)];
 #[test]
 fn kept_factors_solve_with_the_matrix_and_its_transpose_again_and_again() {
     for (width, height) in GRIDS {
-        let System { tree, matrices, dense } = system(width, height);
+        let System { tree, matrices, dense, .. } = system(width, height);
         let factors = tree.factorise(&|element| matrices[element].clone());
         for seed in [7, 8] {
             let exact = Array1::from_shape_simple_fn(dense.nrows(), noise(seed));
@@ -72,18 +77,49 @@ fn kept_factors_solve_with_the_matrix_and_its_transpose_again_and_again() {
 #[test]
 fn a_single_solve_replaces_the_constant_term_by_the_solution() {
     for (width, height) in GRIDS {
-        let System { tree, matrices, dense } = system(width, height);
+        let System { tree, matrices, dense, .. } = system(width, height);
         let exact = Array1::from_shape_simple_fn(dense.nrows(), noise(9));
         let mut found = (-dense.dot(&exact)).to_vec();
-        tree.solve_once(&|element| matrices[element].clone(), &mut found);
+        tree.solve_once(&|element| matrices[element].clone(), &mut found, &false.into());
         assert!(greatest(&(&exact - &aview1(&found))) < 1e-11, "{width} by {height}");
     }
 }
 
 #[test]
 fn singular_equations_give_no_finite_solution() {
-    let System { tree, matrices, dense } = system(3, 4);
+    let System { tree, matrices, dense, .. } = system(3, 4);
     let mut x = vec![1.0; dense.nrows()];
     tree.factorise(&|element| &matrices[element] * f64::from(element != 5)).solve(&mut x);
     assert!(!greatest(&x).is_finite());
+}
+
+fn apply(product: &DenseProduct, vector: &mut [f64]) {
+    for (i, (&row, &scale)) in product.rows.iter().zip(&product.scales).enumerate() {
+        let first = i / PANEL_ROWS * product.columns.len();
+        let entry = |j: usize| match &product.entries {
+            Entries::Compact(columns) => columns[first + j][i % PANEL_ROWS].into(),
+            Entries::Full(columns) => columns[first + j][i % PANEL_ROWS],
+        };
+        let terms =
+            product.columns.iter().enumerate().map(|(j, &at)| entry(j) * vector[at as usize]);
+        let (sum, row) = (terms.sum::<f64>(), row as usize);
+        vector[row] = f64::from(scale) * sum + if product.adds { vector[row] } else { 0.0 };
+    }
+}
+
+#[test]
+fn dense_products_solve_to_the_digits_of_their_entries() {
+    for ((width, height), (compact, tolerance)) in
+        GRIDS.into_iter().flat_map(|grid| [(grid, (false, 1e-11)), (grid, (true, 1e-3))])
+    {
+        let System { tree, matrices, dense, is_state } = system(width, height);
+        let mut random = noise(10);
+        let given = Array1::from_iter(is_state.iter().map(|&is| f64::from(is) * random()));
+        let (solution, matrices) = (given.len(), &|element: usize| matrices[element].clone());
+        let factorisation = Factorisation { matrices, solution, compact, interrupt: &false.into() };
+        let mut vector = [given.to_vec(), vec![f64::NAN; solution]].concat();
+        factorisation.steps(&[tree]).iter().flatten().for_each(|p| apply(p, &mut vector));
+        let residual = greatest(&(dense.dot(&aview1(&vector[solution..])) - given));
+        assert!(residual < tolerance, "{width} by {height}, compact {compact}: {residual}");
+    }
 }

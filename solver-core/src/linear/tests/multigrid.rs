@@ -25,7 +25,9 @@ fn laplacian(n: usize, no_flux: bool) -> SparseMatrix {
 /// The factor by which the tenth cycle cuts the residual.
 fn convergence_factor(n: usize, no_flux: bool) -> f64 {
     let (matrix, first) = (laplacian(n, no_flux), 5);
-    let products = v_cycle(matrix.clone(), no_flux, first).unwrap();
+    // As the solver does, this pins one unknown to make the matrix regular.
+    let pin = diagonal_matrix((0..n * n).map(|i| f64::from(no_flux && i == 0)));
+    let products = v_cycle(&matrix + &pin, first).unwrap();
     let mut residual = &matrix * &Array1::from_shape_simple_fn(n * n, noise(5));
     let cycle = |_| {
         let mut vector = [vec![f64::NAN; first], residual.to_vec()].concat();
@@ -49,6 +51,6 @@ fn a_cycle_converges_at_a_rate_that_the_mesh_does_not_spoil() {
 
 #[test]
 fn a_singular_coarsest_matrix_is_an_error() {
-    assert_eq!(v_cycle(diagonal_matrix([1.0, 0.0]), false, 0), Err(Singular));
-    assert_eq!(v_cycle(diagonal_matrix([1.0, f64::NAN]), true, 0), Err(Singular));
+    assert_eq!(v_cycle(diagonal_matrix([1.0, 0.0]), 0), Err(Singular));
+    assert_eq!(v_cycle(diagonal_matrix([1.0, f64::NAN]), 0), Err(Singular));
 }

@@ -26,7 +26,11 @@ fn the_solver_sections_reach_the_problem() {
     assert_eq!(case.problem.precision, Precision::Single);
     assert_eq!(case.problem.filter, Some(Filter { every: 2, strength: 2.0, power: 8, cutoff: 1 }));
     let stepping = Stepping::Fixed(0.01);
-    assert_eq!(*time, Time { start: 1.0, end: 1.04, stepping, scheme: Scheme::Sdirk43 });
+    assert_eq!(
+        (time.start, time.end, time.stepping, time.scheme),
+        (1.0, 1.04, stepping, Scheme::Sdirk43)
+    );
+    assert!(time.follows_pyfr);
 
     let triangle = Rule { family: Some(Family::WitherdenVincent), ..Rule::of_degree(6) };
     let quadrilateral =

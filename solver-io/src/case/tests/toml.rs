@@ -13,8 +13,8 @@ fn a_case_needs_only_its_physics() {
     let case = read("fluid.viscosity = 0.1\ntime.end = 3", Format::Toml);
     let Problem { space, time, inner, compressibility, .. } = &case.problem;
     assert_eq!((space, inner, compressibility), (&Space::new(3), &Inner::default(), &None));
-    let (stepping, scheme) = (Stepping::Adaptive, Scheme::Sdirk33);
-    assert_eq!(*time, Time { start: 0.0, end: 3.0, stepping, scheme });
+    let (stepping, scheme) = (Stepping::Adaptive, Scheme::Bdf);
+    assert_eq!((time.start, time.end, time.stepping, time.scheme), (0.0, 3.0, stepping, scheme));
     let series = &case.outputs.snapshots[0].series;
     assert_eq!((series.interval, series.vtu), (None, true));
     assert_eq!(series.stem.file_stem(3.0, 12), "fields-0012");
@@ -82,7 +82,7 @@ fn switching_the_solver_checks_the_case_again() {
     let case = cylinder_with(&[]).with_inner_tolerance(1e-11).unwrap();
     let case = case.with("inner.method=pseudo-time".into()).unwrap();
     let case = case.with_inner_tolerance(1e-3).unwrap().with_precision(Precision::Single).unwrap();
-    let Inner { method, tolerance, pseudo_time } = &case.problem.inner;
+    let Inner { method, tolerance, pseudo_time, .. } = &case.problem.inner;
     assert_eq!((*method, *tolerance), (InnerMethod::PseudoTime, Some(1e-11)));
     assert_eq!(
         (pseudo_time.tolerance, case.problem.precision),

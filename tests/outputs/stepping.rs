@@ -1,0 +1,103 @@
+//! What a run in time outputs between its steps, when it ends, and what it says of a failure.
+
+use crate::cases::{POISEUILLE, channel, run, times};
+use crate::support::Folder;
+use crate::support::status::{DIVERGED, STOPPED};
+
+/// Poiseuille flow from rest with automatic steps, and these further settings.
+fn from_rest(changes: &[&str]) -> (Folder, crate::support::Outcome) {
+    let folder = channel("case.toml", &POISEUILLE.replace("step = 0.1\n", ""));
+    let at_rest = ["initial.u=0", "initial.p=0", "flow-rates.every-steps=1"];
+    let flags: Vec<_> =
+        at_rest.iter().chain(changes).flat_map(|change| ["--set", change]).collect();
+    let outcome = run(&folder, "case.toml", &flags);
+    (folder, outcome)
+}
+
+fn column(folder: &Folder, file: &str, name: &str) -> Vec<f64> {
+    let table = folder.read(file);
+    let mut rows = table.lines().map(|line| line.split(',').collect::<Vec<_>>());
+    let index = rows.next().unwrap().iter().position(|&other| other == name).unwrap();
+    rows.map(|row| row[index].parse().unwrap()).collect()
+}
+
+#[test]
+fn a_short_pulse_after_a_long_rest_is_not_missed() {
+    let pulse = "boundary.inlet.u=6*y*(1 - y)*max(0, 1 - abs(t - 613)/0.01)";
+    let (folder, outcome) = from_rest(&["time.end=1000", pulse]);
+    outcome.succeeds();
+    let peak = column(&folder, "flow-rates.csv", "rate_outlet").into_iter().fold(0.0, f64::max);
+    assert!((peak - 1.0).abs() < 2e-3, "{peak}");
+}
+
+#[test]
+fn the_first_row_after_a_sudden_start_has_no_impulse() {
+    let (folder, outcome) = from_rest(&["time.step=0.001", "time.end=0.003"]);
+    outcome.succeeds();
+    // The impulse, spread over the step, would be a lift of about 2700.
+    let lift = column(&folder, "forces-bottom.csv", "cl");
+    assert!(lift.len() == 3 && lift.iter().all(|lift| lift.abs() < 60.0), "{lift:?}");
+}
+
+#[test]
+fn outputs_between_fixed_steps_hold_the_state_at_their_own_times() {
+    let (folder, outcome) = from_rest(&[
+        "boundary.inlet.u=6*y*(1 - y)*t^2",
+        "time.step=0.03",
+        "output.fields-every=0.1",
+    ]);
+    outcome.succeeds();
+    assert_eq!(times(&folder, "forces-bottom.csv").len(), 10);
+    let list = folder.read("fields.pvd");
+    assert!(["\"0.1\"", "\"0.2\""].iter().all(|time| list.contains(time)), "{list}");
+    let (exact, outcome) = from_rest(&["boundary.inlet.u=6*y*(1 - y)*t^2", "time.end=0.2"]);
+    outcome.succeeds();
+    let last = exact.list(".", ".pyfrs").pop().unwrap();
+    folder.copy(exact.path(&last), "exact.pyfrs");
+    folder.solver(["compare", "--tol", "1e-3", "fields-0002.pyfrs", "exact.pyfrs"]).succeeds();
+}
+
+#[test]
+fn a_fixed_step_that_is_too_coarse_is_counted_and_warned_of() {
+    let fast = "boundary.inlet.u=4*y*(1 - y)*sin(20*t)";
+    for scheme in ["time.scheme=bdf", "time.scheme=sdirk33"] {
+        let (folder, outcome) = from_rest(&[fast, scheme, "time.step=0.25", "time.end=3"]);
+        outcome.succeeds().says("too long to follow the flow");
+        assert!(folder.json("summary.json")["coarse_steps"].as_u64().unwrap() > 0);
+        let (folder, outcome) = from_rest(&[fast, scheme, "time.step=0.005"]);
+        outcome.succeeds();
+        assert_eq!(folder.json("summary.json")["coarse_steps"], 0);
+    }
+}
+
+#[test]
+fn a_run_ends_once_it_has_settled_but_not_before_a_later_change() {
+    let later = "boundary.inlet.u=4*y*(1 - y)*(1 + max(0, min(1, t - 200)))";
+    for (inflow, span, drag) in
+        [("boundary.inlet.v=0", 1.0..200.0, 1.6), (later, 201.0..900.0, 3.2)]
+    {
+        let (folder, outcome) = from_rest(&["time.end=1000", "time.stop=settled", inflow]);
+        outcome.succeeds().says("steady");
+        let summary = folder.json("summary.json");
+        assert!(span.contains(&summary["time"].as_f64().unwrap()), "{summary:#}");
+        assert!((summary["forces"]["bottom"]["cd"].as_f64().unwrap() - drag).abs() < 1e-3);
+    }
+}
+
+#[test]
+fn a_failure_names_the_formula_and_keeps_its_iterations() {
+    let (folder, outcome) =
+        from_rest(&["boundary.inlet.u=4*y*(1 - y)*sqrt(0.2 - t)", "iterations.all.every-steps=1"]);
+    let outcome = outcome.exits(DIVERGED).says("the boundary's u is NaN");
+    assert!(!outcome.stderr.contains("refine"), "{}", outcome.stderr);
+    assert!(folder.read("iterations-all.csv").contains("nan"));
+}
+
+#[test]
+fn the_wall_time_ends_a_step_that_would_take_hours() {
+    let folder = channel("case.toml", POISEUILLE);
+    let changes = ["time.end=1e5", "time.step=1e5", "boundary.inlet.u=4*y*(1 - y)*sin(100*t)"];
+    let flags: Vec<_> = changes.iter().flat_map(|change| ["--set", change]).collect();
+    run(&folder, "case.toml", &[&flags[..], &["--wall-time", "0s"]].concat()).exits(STOPPED);
+    assert_eq!(folder.json("summary.json")["status"], "stopped");
+}
