@@ -18,7 +18,7 @@ use solver_core::backend::{
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
 
-use self::launch::PreparedKernel;
+use self::launch::{Launch, PreparedKernel};
 use crate::dense::{self, Dense};
 use crate::generator::{self, Generator, OperatorTables};
 use crate::pipeline::{self, Pipeline};
@@ -44,7 +44,9 @@ pub struct Engine<F> {
     operator_weights: Vec<Buffer>,
     operator_columns: Vec<Buffer>,
     kernels: Vec<PreparedKernel>,
-    /// The programs built so far, by their source.
+    /// The launches that wait for a build.
+    held: Vec<Launch>,
+    /// The programs so far, by their source.
     programs: HashMap<String, Program>,
     pipeline: Pipeline,
     dense: Dense,
@@ -76,6 +78,7 @@ impl<F: Scalar + Pod> Engine<F> {
             operator_weights: Vec::new(),
             operator_columns: Vec::new(),
             kernels: Vec::new(),
+            held: Vec::new(),
             programs: HashMap::new(),
             pipeline: Pipeline::default(),
             dense: Dense::default(),
@@ -97,7 +100,7 @@ impl<F: Scalar + Pod> Engine<F> {
         if self.device.info().double { Precision::Double } else { Precision::Single }
     }
 
-    /// The program of `source`, which is built on first use.
+    /// The program of `source`, whose build starts on first use.
     fn program(&mut self, source: &str) -> Result<Program> {
         let source = generator::preamble(self.precision, self.totals_precision()) + source;
         if let Some(&program) = self.programs.get(&source) {
@@ -105,6 +108,18 @@ impl<F: Scalar + Pod> Engine<F> {
         }
         let program = self.device.build(&source, BUILD_OPTIONS)?;
         Ok(*self.programs.entry(source).or_insert(program))
+    }
+
+    /// The work-items in a group of the dense pipeline.
+    fn dense_group_size(&self) -> usize {
+        match self.mesh().shape {
+            GroupShape::SERIAL => 1,
+            _ => dense::GPU_GROUP_SIZE.min(1 << self.device.info().max_group_size.ilog2()),
+        }
+    }
+
+    fn dense_program(&mut self, compact: bool) -> Result<Program> {
+        self.program(&dense::source(compact, self.device.info(), self.dense_group_size()))
     }
 
     fn write_as<T: Scalar + Pod>(&self, field: FieldId, fill: Fill) -> Result<()> {
@@ -152,7 +167,8 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
             block_order = Some(self.device.upload(&blocks)?);
         }
         self.mesh = Some(DeviceMesh { layout, shape, links, block_order });
-        Ok(())
+        // Most runs need this program once they have factorised, and would then wait for it.
+        if self.device.info().gpu { self.dense_program(true).map(drop) } else { Ok(()) }
     }
 
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
@@ -163,6 +179,7 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
+        self.release_held()?;
         match self.sizes[field.0].matrix_type {
             Some(MatrixType::Bf16) => self.write_as::<Bf16>(field, fill),
             Some(MatrixType::F32) => self.write_as::<f32>(field, fill),
@@ -171,6 +188,7 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
     }
 
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal> {
+        self.release_held()?;
         let (size, buffer) = (&self.sizes[field.0], self.fields[field.0]);
         let ranges = self.ranges_to_read(size, elements);
         let mut copies: Vec<_> = ranges.iter().map(|r| vec![F::default(); r.len()]).collect();
@@ -207,15 +225,15 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
         let bytes = self.layout().blocks() * reductions.len() * self.totals_precision().bytes();
         let partial_totals =
             (bytes > 0).then(|| self.pool.buffer(&mut self.device, bytes)).transpose()?;
-        self.kernels.push(PreparedKernel { name, code, reductions, partial_totals, bound: None });
-        Ok(KernelId(self.kernels.len() - 1))
+        self.add_kernel(name, code, reductions, partial_totals)
     }
 
     fn launch(&mut self, kernel: KernelId, parameters: &[f64]) -> Result<()> {
-        self.enqueue(kernel, parameters, 0..self.layout().blocks())
+        self.launch_or_hold(kernel, parameters)
     }
 
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
+        self.release_held()?;
         let PreparedKernel { reductions, partial_totals, .. } = &self.kernels[kernel.0];
         let scalars = 0..self.layout().blocks() * reductions.len();
         let per_block = match (*partial_totals, self.totals_precision()) {
@@ -227,7 +245,7 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
     }
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
-        let (pipeline, program) = (build()?, self.program(pipeline::SOURCE)?);
+        let (program, pipeline) = (self.program(pipeline::SOURCE)?, build()?);
         let [input, output] = [pipeline.input, pipeline.output].map(|Field(FieldId(index))| index);
         let matrices = pipeline.steps(self.layout(), &self.sizes[input]);
         let buffers = [self.fields[input], self.fields[output]];
@@ -235,6 +253,7 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
     }
 
     fn launch_pipeline(&mut self) -> Result<()> {
+        self.release_held()?;
         self.pipeline.launch(&mut self.device, 0..self.pipeline.groups.len())
     }
 
@@ -243,13 +262,8 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
         if pipeline.elements.is_empty() {
             return Ok(());
         }
-        let (info, Field(FieldId(field))) = (self.device.info(), pipeline.field);
-        let group_size = if self.mesh().shape == GroupShape::SERIAL {
-            1
-        } else {
-            dense::GPU_GROUP_SIZE.min(1 << info.max_group_size.ilog2())
-        };
-        let program = self.program(&dense::source(pipeline.compact, info, group_size))?;
+        let (Field(FieldId(field)), group_size) = (pipeline.field, self.dense_group_size());
+        let program = self.dense_program(pipeline.compact)?;
         let tables = pipeline.tables(self.layout(), &self.sizes[field]);
         self.dense.place::<F>(
             &mut self.device,
@@ -260,10 +274,12 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
     }
 
     fn launch_dense_pipeline(&mut self) -> Result<()> {
+        self.release_held()?;
         self.dense.launch(&mut self.device)
     }
 
     fn synchronise(&mut self) -> Result<Duration> {
+        self.release_held()?;
         self.device.synchronise()
     }
 

@@ -56,6 +56,7 @@ impl<F: Scalar + Pod> Engine<F> {
 
 impl<F: Scalar + Pod> Subdomain for Engine<F> {
     fn read_interface(&mut self, FieldId(field): FieldId) -> Result<Vec<f64>> {
+        self.release_held()?;
         let (layout, buffer) = (self.layout(), self.fields[field]);
         let (faces, rows) = (layout.interface_links().len(), layout.face_rows(&self.sizes[field]));
         let numbers = [faces, rows, layout.lanes(), buffer.start() / size_of::<F>()];
@@ -67,6 +68,7 @@ impl<F: Scalar + Pod> Subdomain for Engine<F> {
     }
 
     fn write_halo(&mut self, field: FieldId, faces: &[f64]) -> Result<()> {
+        self.release_held()?;
         let halo = self.layout().halo(&self.sizes[field.0]);
         let mut scalars = vec![F::default(); halo.len()];
         self.layout().pack_halo(&self.sizes[field.0], faces, &mut scalars);
@@ -74,6 +76,7 @@ impl<F: Scalar + Pod> Subdomain for Engine<F> {
     }
 
     fn launch_on(&mut self, zone: Zone, kernel: KernelId, parameters: &[f64]) -> Result<()> {
+        self.release_held()?;
         let interior_count = self.layout().zone(Zone::Interior).iter().map(Range::len).sum();
         if zone == Zone::Interface {
             return self.enqueue(kernel, parameters, interior_count..self.layout().blocks());
@@ -83,6 +86,7 @@ impl<F: Scalar + Pod> Subdomain for Engine<F> {
     }
 
     fn launch_steps(&mut self, steps: Range<usize>) -> Result<()> {
+        self.release_held()?;
         self.pipeline.launch(&mut self.device, steps)
     }
 

@@ -17,6 +17,7 @@ const EXTENSION: &str = "clbin";
 const CAPACITY: u64 = 256 << 20;
 
 /// The cached programs of one device.
+#[derive(Clone)]
 pub(super) struct Cache {
     folder: PathBuf,
     device: String,

@@ -53,6 +53,10 @@ impl Library {
         Ok(Self { functions, tracer: tracer.map(Arc::new) })
     }
 
+    pub fn is_traced(&self) -> bool {
+        self.tracer.is_some()
+    }
+
     /// Makes the call `name`, which acts on `object`. Use this through the macro [`call`].
     #[inline]
     pub fn call(

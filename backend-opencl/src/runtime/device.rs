@@ -11,6 +11,7 @@ use super::buffers::Allocation;
 use super::cache::Cache;
 use super::calls::{Failure, Handle, Library, call, create};
 use super::kernels::KernelObject;
+use super::programs::Build;
 use super::{Choice, DeviceInfo, Devices};
 use crate::Result;
 
@@ -23,7 +24,8 @@ pub struct Device {
     pub(super) id: Handle,
     pub(super) cache: Option<Cache>,
     pub(super) kernels: Vec<KernelObject>,
-    pub(super) programs: Vec<Handle>,
+    pub(super) programs: Vec<Build>,
+    pub(super) builds_on_threads: bool,
     pub(super) buffers: Vec<Option<Allocation>>,
     info: DeviceInfo,
     queue: Option<Handle>,
@@ -40,7 +42,10 @@ impl Devices {
         let properties = [CL_CONTEXT_PLATFORM, platform.0 as isize, 0];
         let context =
             create!(library, clCreateContext(properties.as_ptr(), 1, &id.0, None, null_mut()))?;
+        // A trace needs its calls in one order, and Oclgrind's compiler is not thread-safe.
+        let builds_on_threads = !library.is_traced() && device.platform != "Oclgrind";
         let mut device = Device {
+            builds_on_threads,
             library,
             id,
             cache: Cache::from_environment(device),
@@ -79,7 +84,7 @@ impl Device {
         Ok(call!(self.library, clFinish(self.queue()))?)
     }
 
-    /// Drains the queue, then releases kernels, programs, buffers, queue and context, in that
+    /// Waits for builds and the queue, then releases kernels, programs, buffers, queue and context, in that
     /// order. A failure does not stop the later releases; the first failure is returned.
     pub fn close(mut self) -> Result<()> {
         Ok(self.tear_down()?)
@@ -109,12 +114,13 @@ impl Device {
 
     /// Forgets each object as it is released, so a second call does nothing. This cannot panic.
     fn tear_down(&mut self) -> Result<(), Failure> {
+        let programs: Vec<_> = self.programs.drain(..).flat_map(Build::into_objects).collect();
         let library = &self.library;
         let mut outcome = self.queue.map_or(Ok(()), |queue| call!(library, clFinish(queue)));
         for kernel in self.kernels.drain(..) {
             outcome = outcome.and(call!(library, clReleaseKernel(kernel.handle)));
         }
-        for program in self.programs.drain(..) {
+        for program in programs {
             outcome = outcome.and(call!(library, clReleaseProgram(program)));
         }
         for buffer in self.buffers.drain(..).flatten() {

@@ -41,7 +41,7 @@ impl KernelObject {
 impl Device {
     /// A new object for the kernel `name` of `program`. Arguments stay set between launches.
     pub fn kernel(&mut self, program: Program, name: &str) -> Result<Kernel> {
-        let (Handle(program), Handle(id)) = (self.programs[program.0], self.id);
+        let (Handle(program), Handle(id)) = (self.programs[program.0].wait()?, self.id);
         let c_name = CString::new(name).expect("a kernel's name is an identifier");
         let handle = create!(self.library, clCreateKernel(program, c_name.as_ptr()))
             .map_err(|failure| failure.with(format_args!(" for the kernel {name}")))?;

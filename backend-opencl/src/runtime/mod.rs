@@ -8,6 +8,7 @@ mod buffers;
 mod cache;
 mod calls;
 mod choice;
+mod compiler;
 mod device;
 mod kernels;
 mod listing;

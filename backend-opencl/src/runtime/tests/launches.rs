@@ -74,7 +74,10 @@ fn limits_are_refused_with_both_numbers() {
 #[test]
 fn a_failed_build_shows_its_log_and_saves_the_source() {
     let source = "kernel void broken(global int *x) { x[0] = no_such_name; }";
-    let message = pocl().build(source, "").unwrap_err().to_string();
+    let mut device = pocl();
+    device.builds_on_threads = true;
+    let program = device.build(source, "").unwrap();
+    let message = device.kernel(program, "broken").unwrap_err().to_string();
     assert!(message.contains("clBuildProgram") && message.contains("no_such_name"), "{message}");
     let path = message.split("saved as ").nth(1).unwrap().lines().next().unwrap();
     assert_eq!(std::fs::read_to_string(path).unwrap(), source);
@@ -82,8 +85,9 @@ fn a_failed_build_shows_its_log_and_saves_the_source() {
 }
 
 #[test]
-fn programs_keep_their_own_source_and_options() {
+fn programs_that_are_built_side_by_side_keep_their_own_source_and_options() {
     let mut device = pocl();
+    device.builds_on_threads = true;
     let source = |n| format!("kernel void put(global int *x) {{ x[0] = {n} + OFFSET; }}");
     let programs = [0, 1, 2].map(|n| device.build(&source(n), "-DOFFSET=10").unwrap());
     let buffer = device.buffer(4).unwrap();

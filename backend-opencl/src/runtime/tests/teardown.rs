@@ -33,6 +33,17 @@ fn closing_drains_the_queue_and_releases_in_order() {
 }
 
 #[test]
+fn closing_waits_for_builds_that_nothing_used() {
+    let log = NamedTempFile::new().unwrap();
+    let mut device = open(&log, None).unwrap();
+    triple(&mut device).unwrap();
+    device.builds_on_threads = true;
+    device.build(SCALE, "-DUNUSED").unwrap();
+    device.close().unwrap();
+    assert_eq!(Trace::read(log.path()).assert_clean_teardown(), ALL_OBJECT_KINDS);
+}
+
+#[test]
 fn a_panic_unwinds_through_the_teardown() {
     let log = NamedTempFile::new().unwrap();
     assert!(catch_unwind(AssertUnwindSafe(|| exercise(&log, Some(Fault::Panic(1))))).is_err());
