@@ -1,6 +1,6 @@
 //! Named fields on a mesh: the input of the snapshot and VTU writers.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView1, Axis};
 use solver_core::element::{Basis, PerShape, Shape};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
@@ -73,6 +73,17 @@ impl<'a> Fields<'a> {
         let range = self.mesh.elements_of(shape);
         let before = |limit| self.elements.partition_point(|element| element.in_mesh < limit);
         &self.elements[before(range.start)..before(range.end)]
+    }
+
+    /// One field's values on one element.
+    pub(crate) fn column(&self, element: FieldElement, mut index: usize) -> ArrayView1<'a, f64> {
+        for part in &self.parts {
+            if index < part.width() {
+                return part.matrix(element.in_values).index_axis_move(Axis(1), index);
+            }
+            index -= part.width();
+        }
+        unreachable!("each name has a column")
     }
 
     /// The values on one element: a row for each point, a column for each field.

@@ -16,8 +16,10 @@ use super::{Domain, FieldSize, Fill, Reduction, Zone};
 use crate::mesh::Face;
 use crate::nodal::{Elements, Nodal};
 
-/// The least work per thread in [`Layout::pack`], to keep the overhead of scheduling small.
+/// The least work per thread in [`Layout::pack`] and in [`Layout::unpack`], to keep the overhead of
+/// scheduling small.
 const MIN_SCALARS_PER_TASK: usize = 4096;
+const MIN_ELEMENTS_PER_TASK: usize = 2048;
 
 /// A floating-point type in which fields are stored.
 pub trait Scalar: Copy + Default + Send + Sync + Into<f64> + 'static {
@@ -266,17 +268,22 @@ impl Layout {
         &self,
         size: &FieldSize,
         elements: Elements,
-        scalars_from: impl Fn(usize) -> &'a [F],
+        scalars_from: impl Fn(usize) -> &'a [F] + Sync,
     ) -> Nodal {
         let selected = || elements.iter(self.index_in_kind.len());
         let points = selected().map(|element| size.points[self.domain.kind_of[element] as usize]);
         let mut nodal = Nodal::zeros(size.width, points);
-        for (index, element) in selected().enumerate() {
-            let values = nodal.element_mut(index);
+        let copy = |element: usize, values: &mut [f64]| {
             if !values.is_empty() {
                 let column = scalars_from(self.offset(size, element)).iter().step_by(self.lanes);
                 values.iter_mut().zip(column).for_each(|(value, &scalar)| *value = scalar.into());
             }
+        };
+        if let Elements::All = elements {
+            let all = nodal.elements_mut().into_par_iter().with_min_len(MIN_ELEMENTS_PER_TASK);
+            all.enumerate().for_each(|(element, values)| copy(element, values));
+        } else {
+            selected().enumerate().for_each(|(index, e)| copy(e, nodal.element_mut(index)));
         }
         nodal
     }

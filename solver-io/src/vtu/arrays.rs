@@ -1,6 +1,6 @@
 //! The point-data arrays of a VTU file, and how each is computed from the fields.
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 use solver_core::error::Origin;
 use solver_core::variables::{GRADIENT_NAMES, NAMES};
 
@@ -36,36 +36,37 @@ impl PointArray {
         Self::new("Points", [Component::Position(0), Component::Position(1), Component::Zero])
     }
 
-    /// The array's values on one element of `block`, with a row for each point.
-    pub fn sample(&self, fields: &Fields, block: &CellBlock, element: FieldElement) -> Array2<f64> {
-        let (points, values) = (&block.layout.points, fields.matrix(element));
-        let derivatives = block.derivatives.each_ref();
-        let field = |column| block.interpolation.dot(&values.column(column));
-        let mut result = Array2::zeros((points.len(), self.components.len()));
-        for (mut target, &component) in result.columns_mut().into_iter().zip(&self.components) {
-            let column: Array1<f64> = match component {
-                Component::Zero => continue,
-                Component::Position(d) => {
-                    points.iter().map(|&at| fields.mesh.position(element.in_mesh, at)[d]).collect()
-                }
-                Component::Field(column) => field(column),
-                Component::Difference([plus, minus]) => field(plus) - field(minus),
-                Component::Curl(columns) => {
-                    let gradient = |c| derivatives.map(|d| d.dot(&values.column(c)));
-                    let [[u_r, u_s], [v_r, v_s]] = columns.map(gradient);
-                    let curl = |(i, &at): (usize, &[f64; 2])| {
+    /// Hands the array's values on one element of `block` to `take`, point after point.
+    pub fn sample(
+        &self,
+        fields: &Fields,
+        block: &CellBlock,
+        element: FieldElement,
+        mut take: impl FnMut(f64),
+    ) {
+        for (point, &at) in block.layout.points.iter().enumerate() {
+            let apply = |matrix: &Array2<f64>, column| {
+                matrix.row(point).dot(&fields.column(element, column))
+            };
+            let field = |column| apply(&block.interpolation, column);
+            for &component in &self.components {
+                take(match component {
+                    Component::Zero => 0.0,
+                    Component::Position(d) => fields.mesh.position(element.in_mesh, at)[d],
+                    Component::Field(column) => field(column),
+                    Component::Difference([plus, minus]) => field(plus) - field(minus),
+                    Component::Curl(columns) => {
+                        let gradient = |c| block.derivatives.each_ref().map(|d| apply(d, c));
+                        let [[u_r, u_s], [v_r, v_s]] = columns.map(gradient);
                         let [[x_r, y_r], [x_s, y_s]] = fields.mesh.tangents(element.in_mesh, at);
                         let jacobian = x_r * y_s - x_s * y_r;
-                        let j_curl = (y_s * v_r[i] - y_r * v_s[i]) - (x_r * u_s[i] - x_s * u_r[i]);
+                        let j_curl = (y_s * v_r - y_r * v_s) - (x_r * u_s - x_s * u_r);
                         // At a quadrilateral's 180° corner, the mapping's Jacobian is singular.
                         if jacobian == 0.0 { 0.0 } else { j_curl / jacobian }
-                    };
-                    points.iter().enumerate().map(curl).collect()
-                }
-            };
-            target.assign(&column);
+                    }
+                });
+            }
         }
-        result
     }
 }
 

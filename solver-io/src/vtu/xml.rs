@@ -3,11 +3,16 @@
 use std::io::{Result, Write};
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use solver_core::problem::Precision;
 
 use super::arrays::PointArray;
 use super::cells::{CellBlock, CellLayout};
-use crate::fields::{FieldKind, Fields};
+use crate::fields::{FieldElement, FieldKind, Fields};
+
+/// The elements that a thread samples at a time, and those whose bytes are held in memory at once.
+const ELEMENTS_PER_TASK: usize = 128;
+const ELEMENTS_PER_WRITE: usize = 64 * ELEMENTS_PER_TASK;
 
 pub(super) struct UnstructuredGrid<'a> {
     pub fields: &'a Fields<'a>,
@@ -142,6 +147,26 @@ impl UnstructuredGrid<'_> {
         writeln!(out, "<Piece Source=\"{}\"/>\n</PUnstructuredGrid>\n</VTKFile>", escape(piece))
     }
 
+    fn write_point_array(&self, out: &mut impl Write, array: &PointArray) -> Result<()> {
+        for block in &self.blocks {
+            let encode = |elements: &[FieldElement]| {
+                let mut bytes = Vec::new();
+                for &element in elements {
+                    array.sample(self.fields, block, element, |x| match self.precision {
+                        Precision::Single => bytes.extend((x as f32).to_le_bytes()),
+                        Precision::Double => bytes.extend(x.to_le_bytes()),
+                    });
+                }
+                bytes
+            };
+            for elements in block.elements.chunks(ELEMENTS_PER_WRITE) {
+                let parts: Vec<_> = elements.par_chunks(ELEMENTS_PER_TASK).map(encode).collect();
+                parts.iter().try_for_each(|bytes| out.write_all(bytes))?;
+            }
+        }
+        Ok(())
+    }
+
     fn write_content(&self, out: &mut impl Write, content: &Content) -> Result<()> {
         let (mut first_point, mut offset) = (0, 0);
         let elements = self.blocks.iter().flat_map(|b| b.elements.iter().map(move |&e| (b, e)));
@@ -149,13 +174,7 @@ impl UnstructuredGrid<'_> {
             let CellLayout { points, cells, cell_type } = &block.layout;
             let is_curved = self.fields.mesh.elements()[element.in_mesh].curved;
             match content {
-                Content::PerPoint(array) => {
-                    let values = array.sample(self.fields, block, element);
-                    values.iter().try_for_each(|&x| match self.precision {
-                        Precision::Single => out.write_all(&(x as f32).to_le_bytes()),
-                        Precision::Double => out.write_all(&x.to_le_bytes()),
-                    })
-                }
+                Content::PerPoint(array) => return self.write_point_array(out, array),
                 Content::Connectivity => cells.iter().flatten().try_for_each(|point| {
                     out.write_all(&((first_point + point) as i64).to_le_bytes())
                 }),
