@@ -2,14 +2,13 @@
 
 use solver_core::element::Shape;
 use solver_core::flow::Flow;
-use solver_core::nodal::{Elements, Nodal};
+use solver_core::nodal::Nodal;
 use solver_core::observe::{Average, Averager, OBSERVED_VARIABLES};
 use solver_core::problem::Space;
 use solver_io::case::Averages;
-use solver_io::fields::Fields;
 
 use super::OutputState;
-use super::field_files::{FieldFile, FieldWriter};
+use super::field_files::{FieldFile, FieldWriter, Values};
 use super::series::Series;
 use crate::failure::Result;
 use crate::job::Job;
@@ -106,12 +105,18 @@ impl<'a> AverageRecord<'a> {
             let mean = column.clone().sum::<f64>() / column.len() as f64;
             stats += &format!("max-std-{name} = {max:?}\navg-std-{name} = {mean:?}\n");
         }
-        let elements = self.series.elements.as_deref().map_or(Elements::All, Elements::Only);
-        let (values, precision, vtu) = (join_columns(&parts), spec.precision, spec.series.vtu);
-        let fields = Fields::averages(flow.mesh(), flow.bases(), elements, to, names, &values);
-        let file = FieldFile { fields, stats, precision, checkpoint: None, vtu };
-        writer.write(&path, &file, flow)?;
-        self.series.publish(flow.time(), &path, &writer.mesh_file)
+        let file = FieldFile {
+            values: Values::Averages { names, values: join_columns(&parts) },
+            elements: self.series.elements.clone(),
+            time: to,
+            stats,
+            precision: spec.precision,
+            checkpoint: None,
+            vtu: spec.series.vtu,
+            index: self.series.index(),
+        };
+        writer.write(&path, file, flow)?;
+        self.series.run_command(flow.time(), &path, writer)
     }
 }
 

@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use solver_core::element::{Basis, PerShape};
 use solver_core::flow::{Checkpoint, Flow, Quantity};
-use solver_core::nodal::Elements;
+use solver_core::mesh::Mesh;
+use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
 use solver_io::fields::Fields;
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 use solver_io::snapshot::{SnapshotMetadata, write_snapshot};
-use solver_io::vtu::{VtuOptions, write_vtu};
+use solver_io::vtu::{VtuOptions, write_pvd, write_vtu};
 
 use super::OutputState;
+use super::background::Background;
 use crate::failure::Result;
 use crate::job::Job;
 
@@ -24,17 +27,34 @@ pub struct SnapshotOptions {
     pub elements: Option<Vec<u32>>,
     pub gradients: bool,
     pub vtu: bool,
+    pub index: Option<Index>,
+}
+
+/// A series' `.pvd` file, with the time and the name of each VTU file.
+pub struct Index {
+    pub path: PathBuf,
+    pub entries: Vec<(f64, PathBuf)>,
+}
+
+pub enum Values {
+    State { state: Nodal, gradient: Option<Nodal> },
+    Averages { names: Vec<String>, values: Nodal },
 }
 
 /// A snapshot or an average that is ready to be written.
-pub struct FieldFile<'a> {
-    pub fields: Fields<'a>,
+pub struct FieldFile {
+    pub values: Values,
+    /// The elements that `values` cover, if not all.
+    pub elements: Option<Vec<u32>>,
+    pub time: f64,
     /// Further sections for the file's `stats` dataset.
     pub stats: String,
     pub precision: Precision,
     pub checkpoint: Option<Checkpoint>,
     /// Whether a VTU file is written too.
     pub vtu: bool,
+    /// The index that lists the file, and is written after it.
+    pub index: Option<Index>,
 }
 
 pub struct FieldWriter<'a> {
@@ -42,6 +62,7 @@ pub struct FieldWriter<'a> {
     /// The `.pyfrm` to which the field files refer.
     pub mesh_file: PathBuf,
     is_mesh_written: bool,
+    pub background: Background,
 }
 
 impl<'a> FieldWriter<'a> {
@@ -53,66 +74,101 @@ impl<'a> FieldWriter<'a> {
         let is_pyfrm = input.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("pyfrm"));
         name.push(if is_pyfrm { "-converted.pyfrm" } else { ".pyfrm" });
         let mesh_file = if is_usable { input.clone() } else { sibling.with_file_name(name) };
-        Self { job, mesh_file, is_mesh_written: is_usable }
+        // The CPU backend's threads spin while they wait for each other, so one more stalls them all.
+        let background = Background::new(job.backend_name != "cpu");
+        Self { job, mesh_file, is_mesh_written: is_usable, background }
     }
 
     /// Writes a snapshot. A snapshot of the whole mesh includes a checkpoint, with `stored` in it.
     pub fn write_state(
         &mut self,
         path: &Path,
-        options: &SnapshotOptions,
+        options: SnapshotOptions,
         stored: OutputState,
         flow: &mut Flow,
     ) -> Result<()> {
-        let SnapshotOptions { ref elements, gradients, vtu } = *options;
-        let elements = elements.as_deref().map_or(Elements::All, Elements::Only);
-        let state = flow.read(Quantity::State, elements)?;
-        let gradient = gradients.then(|| flow.read(Quantity::Gradient, elements)).transpose()?;
-        let checkpoint = match elements {
+        let SnapshotOptions { elements, gradients, vtu, index } = options;
+        let chosen = elements.as_deref().map_or(Elements::All, Elements::Only);
+        let state = flow.read(Quantity::State, chosen)?;
+        let gradient = gradients.then(|| flow.read(Quantity::Gradient, chosen)).transpose()?;
+        let checkpoint = match chosen {
             Elements::All => Some(Checkpoint { output_state: stored, ..flow.checkpoint()? }),
             Elements::Only(_) => None,
         };
-        let (mesh, bases, precision) = (flow.mesh(), flow.bases(), flow.problem().precision);
-        let fields = Fields::state(mesh, bases, elements, flow.time(), &state, gradient.as_ref());
-        let file = FieldFile { fields, stats: String::new(), precision, checkpoint, vtu };
-        self.write(path, &file, flow)
-    }
-
-    /// The `.pyfrs` is written last, so that a restart from it finds the mesh and the VTU file.
-    pub fn write(&mut self, path: &Path, file: &FieldFile, flow: &Flow) -> Result<()> {
-        self.ensure_mesh_file()?;
-        if file.vtu {
-            write_vtu(&path.with_extension(VTU), &file.fields, &VtuOptions::default())?;
-        }
-        let (steps, seconds) = (flow.steps(), self.job.options.launched.elapsed().as_secs_f64());
-        let counts = format!("wall-time = {seconds:?}\nnsteps = {steps}\nnacptsteps = {steps}\n");
-        let metadata = SnapshotMetadata {
-            mesh_uuid: &self.job.mesh.uuid,
-            mesh_path: &self.mesh_file,
-            config: &self.job.case.to_pyfr_config(flow.scales()),
-            case: &self.job.case.to_stored(),
-            stats: &(counts + &file.stats),
-            precision: file.precision,
-            checkpoint: file.checkpoint.as_ref(),
+        let file = FieldFile {
+            values: Values::State { state, gradient },
+            time: flow.time(),
+            stats: String::new(),
+            precision: flow.problem().precision,
+            elements,
+            checkpoint,
+            vtu,
+            index,
         };
-        Ok(write_snapshot(path, &file.fields, &metadata)?)
+        self.write(path, file, flow)
     }
 
-    /// An existing `.pyfrm` of the same mesh is left alone, unless earlier snapshots have moved to
-    /// `previous-N/`: then the `.pyfrm` moves there too, and a new one is written.
-    fn ensure_mesh_file(&mut self) -> Result<()> {
+    /// The file may be complete only after a wait for [`Self::background`]. The `.pyfrs` is written
+    /// after the mesh and the VTU file, so that a restart from it finds them.
+    pub fn write(&mut self, path: &Path, file: FieldFile, flow: &Flow) -> Result<()> {
+        let (needs_mesh_file, Job { case, mesh, options, .. }) =
+            (self.claim_mesh_file()?, self.job);
+        let (steps, seconds) = (flow.steps(), options.launched.elapsed().as_secs_f64());
+        let counts = format!("wall-time = {seconds:?}\nnsteps = {steps}\nnacptsteps = {steps}\n");
+        let (config, case) = (case.to_pyfr_config(flow.scales()), case.to_stored());
+        let (path, mesh_path) = (path.to_owned(), self.mesh_file.clone());
+        let (mesh, bases) = (mesh.clone(), flow.bases().clone());
+        self.background.start(move || {
+            if needs_mesh_file {
+                mesh.write_pyfrm(&mesh_path)?;
+            }
+            let fields = file.fields(&mesh.mesh, &bases);
+            if file.vtu {
+                write_vtu(&path.with_extension(VTU), &fields, &VtuOptions::default())?;
+            }
+            let metadata = SnapshotMetadata {
+                mesh_uuid: &mesh.uuid,
+                mesh_path: &mesh_path,
+                config: &config,
+                case: &case,
+                stats: &(counts + &file.stats),
+                precision: file.precision,
+                checkpoint: file.checkpoint.as_ref(),
+            };
+            write_snapshot(&path, &fields, &metadata)?;
+            Ok(file.index.iter().try_for_each(|index| write_pvd(&index.path, &index.entries))?)
+        })
+    }
+
+    /// Returns whether the `.pyfrm` is yet to be written. An existing one of the same mesh is left
+    /// alone, unless earlier snapshots have moved to `previous-N/`: then the `.pyfrm` moves there too.
+    fn claim_mesh_file(&mut self) -> Result<bool> {
         if self.is_mesh_written {
-            return Ok(());
+            return Ok(false);
         }
         let Job { mesh, folder, .. } = self.job;
         let names = |file: &MeshFile| file.mesh.boundaries().join("\n").to_lowercase();
         let is_same = read_mesh(&self.mesh_file, &MeshOptions::default())
             .is_ok_and(|existing| existing.uuid == mesh.uuid && names(&existing) == names(mesh));
-        if !is_same || folder.has_backups() {
+        let is_needed = !is_same || folder.has_backups();
+        if is_needed {
             folder.reserve(&self.mesh_file)?;
-            mesh.write_pyfrm(&self.mesh_file)?;
         }
         self.is_mesh_written = true;
-        Ok(())
+        Ok(is_needed)
+    }
+}
+
+impl FieldFile {
+    fn fields<'a>(&'a self, mesh: &'a Mesh, bases: &'a PerShape<Basis>) -> Fields<'a> {
+        let elements = self.elements.as_deref().map_or(Elements::All, Elements::Only);
+        match &self.values {
+            Values::State { state, gradient } => {
+                Fields::state(mesh, bases, elements, self.time, state, gradient.as_ref())
+            }
+            Values::Averages { names, values } => {
+                Fields::averages(mesh, bases, elements, self.time, names.clone(), values)
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! earlier run's results unchanged.
 
 mod averages;
+mod background;
 mod checkpoints;
 mod field_files;
 mod final_tables;

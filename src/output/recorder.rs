@@ -73,6 +73,7 @@ impl Observer for Recorder<'_> {
     }
 
     fn after_step(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()> {
+        self.writer.background.check()?;
         self.add_rows(simulation, report)?;
         self.iterations += report.iterations.len() as u64;
         self.step_time = simulation.time();
@@ -219,12 +220,13 @@ impl<'a> Recorder<'a> {
         self.job.folder.reserve(&file)?;
         self.job.folder.reserve(&file.with_extension(VTU))?;
         let options = SnapshotOptions { vtu: true, ..SnapshotOptions::default() };
-        self.write_state(simulation, &file, options).map(|()| file)
+        self.write_state(simulation, &file, options)?;
+        self.writer.background.wait().map(|()| file)
     }
 
-    /// Writes the buffered rows, and waits for the commands that are still running.
+    /// Writes the buffered rows, and waits for the files and the commands that are not yet done.
     pub fn finish(&mut self) -> Result<()> {
-        let flushed = self.flush();
+        let flushed = self.flush().and(self.writer.background.wait());
         let averages = self.averages.iter_mut().map(|average| &mut average.series);
         let waited = self.snapshots.iter_mut().chain(averages).map(Series::wait_for_command);
         waited.fold(flushed, Result::and)
@@ -298,6 +300,7 @@ impl<'a> Recorder<'a> {
     fn write_checkpoint(&mut self, simulation: &mut Simulation) -> Result<PathBuf> {
         let file = self.job.folder.path(checkpoints::file_name(simulation.flow.steps()));
         self.write_state(simulation, &file, SnapshotOptions::default())?;
+        self.writer.background.wait()?;
         checkpoints::remove_old(self.job.folder.root())?;
         self.last_checkpoint = Instant::now();
         Ok(file)
@@ -317,10 +320,11 @@ impl<'a> Recorder<'a> {
         }
         for (index, file) in due {
             let Snapshots { ref series, gradients } = self.job.case.outputs.snapshots[index];
-            let elements = self.snapshots[index].elements.clone();
-            let options = SnapshotOptions { elements, gradients, vtu: series.vtu };
+            let (elements, listing) =
+                (self.snapshots[index].elements.clone(), self.snapshots[index].index());
+            let options = SnapshotOptions { elements, gradients, vtu: series.vtu, index: listing };
             self.write_state(simulation, &file, options)?;
-            self.snapshots[index].publish(self.time, &file, &self.writer.mesh_file)?;
+            self.snapshots[index].run_command(self.time, &file, &mut self.writer)?;
         }
         Ok(())
     }
@@ -345,10 +349,11 @@ impl<'a> Recorder<'a> {
         forces.iter().for_each(|record| record.save(&mut stored));
         self.averages.iter().for_each(|average| average.save(&mut stored));
         self.snapshots.iter().for_each(|series| series.save(&mut stored));
-        self.writer.write_state(file, &options, stored, flow)?;
+        let is_whole = options.elements.is_none();
+        self.writer.write_state(file, options, stored, flow)?;
         // A snapshot takes precedence over a checkpoint of the same step, which is deleted later.
         let (steps, mut newest) = (flow.steps(), self.job.folder.newest_snapshot.borrow_mut());
-        if options.elements.is_none() && newest.as_ref().is_none_or(|(step, _)| *step < steps) {
+        if is_whole && newest.as_ref().is_none_or(|(step, _)| *step < steps) {
             *newest = Some((steps, file.to_owned()));
         }
         Ok(())

@@ -80,11 +80,15 @@ impl<'a> Reporter<'a> {
         reporter
     }
 
-    /// Saves how the run ended, and writes the report. Fails only if the device does.
-    pub fn close(mut self, simulation: &mut Simulation, outcome: &Result<Ending>) -> Result<()> {
+    /// Saves how the run ended, and writes the report with any pictures that were `drawn`. Fails only
+    /// if the device did.
+    pub fn close(
+        mut self,
+        simulation: &Simulation,
+        outcome: &Result<Ending>,
+        drawn: Result<Figures>,
+    ) -> Result<()> {
         let folder = self.job.folder;
-        // After a failure the device may not respond, so the pictures come from a file.
-        let drawn = outcome.clone().and_then(|_| self.draw(&mut simulation.flow));
         let new_failure = drawn.as_ref().err().filter(|_| outcome.is_ok()).cloned();
         self.save(simulation, Some(&new_failure.clone().map_or_else(|| outcome.clone(), Err)));
         let figures = drawn.or_else(|_| report::figures(&self.data, folder.root()));
@@ -93,7 +97,8 @@ impl<'a> Reporter<'a> {
         new_failure.map_or(Ok(()), Err)
     }
 
-    fn draw(&mut self, flow: &mut Flow) -> Result<Figures> {
+    /// Draws the pictures of the present state, and measures its walls.
+    pub fn draw(&mut self, flow: &mut Flow) -> Result<Figures> {
         self.data.contents.walls = self.measure_walls(flow)?;
         let values = &flow.read(Quantity::State, Elements::All)?;
         let field = MeshField { mesh: flow.mesh(), bases: flow.bases(), values };
@@ -141,7 +146,10 @@ impl<'a> Reporter<'a> {
             convergence: Convergence { iterations, residuals, last_step },
             case: self.job.case.to_toml(),
         };
-        if let Some((_, file)) = &*folder.newest_snapshot.borrow() {
+        // The newest snapshot may still be being written.
+        if let Some((_, file)) = &*folder.newest_snapshot.borrow()
+            && file.exists()
+        {
             let name = file.strip_prefix(folder.path("")).unwrap_or(file);
             self.data.snapshot_path = Some(name.display().to_string());
         }

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use solver_io::case;
-use solver_io::vtu::write_pvd;
 
 use super::OutputState;
-use super::field_files::{PYFRS, VTU};
+use super::field_files::{FieldWriter, Index, PYFRS, VTU};
 use super::post_action::PostAction;
 use super::schedule::Schedule;
 use crate::failure::Result;
@@ -101,17 +100,23 @@ impl<'a> Series<'a> {
         Ok(file)
     }
 
-    /// Once `file` is written: updates the index, and runs the user's command on the file.
-    pub fn publish(&mut self, time: f64, file: &Path, mesh_file: &Path) -> Result<()> {
-        if self.spec.vtu {
-            let entry = |&(time, number): &_| (time, self.file_name(time, number, VTU).into());
+    /// The index of the VTU files so far, if the series has such files.
+    pub fn index(&self) -> Option<Index> {
+        let entry = |&(time, number): &_| (time, self.file_name(time, number, VTU).into());
+        self.spec.vtu.then(|| {
             // A file that was overwritten is listed once, with its latest time.
             let mut entries: Vec<(f64, PathBuf)> = self.written.iter().rev().map(entry).collect();
             entries.dedup_by(|(_, name), (_, later_name)| name == later_name);
             entries.reverse();
-            write_pvd(&self.index_file(), &entries)?;
-        }
-        self.action.as_mut().map_or(Ok(()), |action| action.run(time, mesh_file, file))
+            Index { path: self.index_file(), entries }
+        })
+    }
+
+    /// Runs any command of the user's on `file`, once the `writer` has completed it.
+    pub fn run_command(&mut self, time: f64, file: &Path, writer: &mut FieldWriter) -> Result<()> {
+        let Some(action) = &mut self.action else { return Ok(()) };
+        writer.background.wait()?;
+        action.run(time, &writer.mesh_file, file)
     }
 
     pub fn wait_for_command(&mut self) -> Result<()> {

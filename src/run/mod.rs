@@ -112,9 +112,12 @@ fn execute(job: &Job, simulation: &mut Simulation, stored: Option<OutputState>) 
             Err(first)
         }
     };
+    // The last snapshot is written meanwhile. After a failure the device may not respond, so the
+    // pictures then come from a file.
+    let drawn = outcome.clone().and_then(|_| reporter.draw(&mut simulation.flow));
     let outcome = combine(outcome, recorder.finish());
     let summarised = Summary { job, outcome: &outcome, setup, stepping }.write(simulation);
     let outcome = combine(outcome, summarised);
-    let reported = reporter.close(simulation, &outcome);
+    let reported = reporter.close(simulation, &outcome, drawn);
     combine(outcome, reported)
 }
