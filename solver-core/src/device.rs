@@ -73,6 +73,14 @@ impl Device {
         self.backend.prepare(kernel.clone()).inspect(|&id| self.prepared.push((kernel, id)))
     }
 
+    /// Lets the backend compile the kernels of [`Self::assign`] and [`Self::assign_state`] ahead of
+    /// their use.
+    pub(crate) fn prepare_sums(&mut self, state: StateField) -> Result<()> {
+        let terms = [state.values.term()];
+        self.prepare(Combine::for_state(&self.level, state, &terms).into())?;
+        self.prepare(Combine::sum(&self.level, self.scratch, &terms).into()).map(drop)
+    }
+
     /// Sets `target` to the sum of `terms`.
     pub(crate) fn assign(&mut self, target: Field<NVARS>, terms: &[Term]) -> Result<()> {
         self.launch(Combine::sum(&self.level, target, terms), &Term::weights(terms))

@@ -143,6 +143,10 @@ impl RmsNorm {
         device.backend.write(weights.0, &fill).map(|()| Self { weights })
     }
 
+    pub fn kernel(&self, device: &Device, fields: Vec<Field<NVARS>>) -> Norms {
+        Norms { level: device.level.clone(), weights: self.weights, fields }
+    }
+
     /// Measures the first of `fields`, and the combinations that have these `weights` on the first
     /// few of them. A rough `speed` and `pressure` keep the squares in the range of single precision.
     pub fn measure(
@@ -155,8 +159,7 @@ impl RmsNorm {
         let of_field = |index| weights.map(|list| list.get(index).unwrap_or(&0.0) / speed);
         let mut parameters = vec![pressure.recip(), speed.recip()];
         parameters.extend((0..fields.len()).flat_map(of_field));
-        let kernel = Norms { level: device.level.clone(), weights: self.weights, fields };
-        let totals = device.reduce(kernel, &parameters)?;
+        let totals = device.reduce(self.kernel(device, fields), &parameters)?;
         let [greatest, mean, mean_p, square_p, combinations @ ..]: [f64; 7] =
             totals.try_into().expect("the kernel has these totals");
         Ok(Sizes {

@@ -39,12 +39,7 @@ impl Derived {
                     *self.gradient.insert(self.gradient.map_or_else(|| device.field(), Ok)?);
                 (Gradient { level, state, target }.into(), target.0)
             }
-            Quantity::BoundaryFlux => {
-                let new = || level.field_on(&mut *device.backend, KindData::boundary_points);
-                let target = *self.boundary_flux.insert(self.boundary_flux.map_or_else(new, Ok)?);
-                let fluxes = equations.fluxes(state, scratch);
-                (Fluxes { boundary_flux: Some(target), source: None, ..fluxes }.into(), target.0)
-            }
+            Quantity::BoundaryFlux => self.boundary_flux(device, equations, state)?,
         };
         if !self.up_to_date.contains(&quantity) {
             let arguments = equations.set_time(device, time)?;
@@ -52,5 +47,18 @@ impl Derived {
             self.up_to_date.push(quantity);
         }
         Ok(field)
+    }
+
+    /// The kernel that stores the boundary flux of `state`, and the field that it writes.
+    pub fn boundary_flux(
+        &mut self,
+        device: &mut Device,
+        equations: &Equations,
+        state: StateField,
+    ) -> Result<(Kernel, FieldId)> {
+        let new = || equations.level.field_on(&mut *device.backend, KindData::boundary_points);
+        let target = *self.boundary_flux.insert(self.boundary_flux.map_or_else(new, Ok)?);
+        let fluxes = equations.fluxes(state, device.scratch);
+        Ok((Fluxes { boundary_flux: Some(target), source: None, ..fluxes }.into(), target.0))
     }
 }

@@ -60,6 +60,8 @@ impl Driver {
                 let settings =
                     AndersonSettings { tolerance: inner.tolerance, precision, speed, length };
                 let solver = AndersonSolver::new(device, equations, &weights, patches, settings)?;
+                solver.prepare_kernels(device, state.values)?;
+                device.prepare(norm.kernel(device, vec![state.values]).into())?;
 
                 let default = match (time.scheme, physical_step) {
                     (Scheme::Bdf, None) => AUTOMATIC_BDF_TOLERANCE,

@@ -57,12 +57,19 @@ impl LocalFlow {
         let state = device.state()?;
         // Fail now, before a run touches a file, if the flux kernel exceeds the device's limits.
         device.prepare(equations.fluxes(state, device.scratch).into())?;
+        // A backend that compiles kernels can do so side by side, while the set-up goes on.
+        device.prepare_sums(state)?;
+        let mut derived = Derived::default();
+        if problem.boundaries.iter().any(|boundary| boundary.condition.is_wall()) {
+            let (for_forces, _) = derived.boundary_flux(&mut device, &equations, state)?;
+            device.prepare(for_forces)?;
+        }
         Ok(Self {
             driver: Driver::new(&mut device, &equations, state, [problem, &reduced], &scales)?,
             clock: Clock::new(problem.time, problem.time.start, 0, &BTreeMap::new()),
             hydrostatic: HydrostaticField::new(hydrostatic, &equations),
             report: StepReport::default(),
-            derived: Derived::default(),
+            derived,
             output_time: None,
             interpolated: None,
             device,

@@ -110,6 +110,36 @@ impl AndersonSolver {
         })
     }
 
+    /// Lets the backend compile the kernels of an iteration ahead of their use.
+    pub fn prepare_kernels(&self, device: &mut Device, state: Field<NVARS>) -> Result<()> {
+        device.prepare(self.preconditioner.second_pass(device, state, self.guess).into())?;
+        for slot in [0, 1] {
+            device.prepare(self.complete_update(device, state, slot, 0..slot).into())?;
+        }
+        Ok(())
+    }
+
+    /// The kernel that stores an update in `slot`, and compares it with those in the `earlier` slots.
+    fn complete_update(
+        &self,
+        device: &Device,
+        state: Field<NVARS>,
+        slot: usize,
+        earlier: impl Iterator<Item = usize>,
+    ) -> CompleteUpdate {
+        let of_regions = self.closed.iter().flat_map(|region| [region.ones, region.averaging]);
+        CompleteUpdate {
+            level: device.level.clone(),
+            state,
+            work: device.scratch,
+            coarse: self.preconditioner.coarse_solution(),
+            weights: self.weights,
+            update: self.updates[slot],
+            candidate: self.candidates[slot],
+            others: of_regions.chain(earlier.map(|slot| self.updates[slot])).collect(),
+        }
+    }
+
     fn is_direct(&self) -> bool {
         self.preconditioner.patches.solver == LinearSolver::Direct
     }
@@ -166,21 +196,9 @@ impl AndersonSolver {
         let pressure = (stage.accuracy.pressure / crate::knob("PW", PRESSURE_WEIGHT))
             .max(crate::knob("GP", 0.1) * speed * self.pressure_per_speed(equations, stage));
         let factors = self.preconditioner.evaluate_defect(device, equations, stage, speed)?;
-        let (slot, regions) = (iterates.anderson.next_slot(), self.closed.iter());
-        let earlier = iterates.anderson.other_slots().map(|slot| self.updates[slot]);
-        let complete = CompleteUpdate {
-            level: equations.level.clone(),
-            state: stage.state.values,
-            work: device.scratch,
-            coarse: self.preconditioner.solve(device)?,
-            weights: self.weights,
-            update: self.updates[slot],
-            candidate: self.candidates[slot],
-            others: regions
-                .flat_map(|region| [region.ones, region.averaging])
-                .chain(earlier)
-                .collect(),
-        };
+        self.preconditioner.solve(device)?;
+        let (slot, earlier) = (iterates.anderson.next_slot(), iterates.anderson.other_slots());
+        let complete = self.complete_update(device, stage.state.values, slot, earlier);
         let totals =
             device.reduce(complete, [factors, [pressure.recip(), speed.recip()]].as_flattened())?;
         let (squares, products) = totals.split_first_chunk::<NVARS>().expect("the kernel has them");

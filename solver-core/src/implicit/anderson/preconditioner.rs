@@ -128,13 +128,7 @@ impl Preconditioner {
         // not at all. Scaling its rows by the geometric mean halves the worst error of the two.
         let mismatch = (units.gamma_dt / gamma_dt).powf(crate::knob("MM", 0.5));
         equations.first_pass(device, stage.state, stage.time, device.scratch)?;
-        let second_pass = Precondition {
-            level: equations.level.clone(),
-            state: stage.state.values,
-            forcing: stage.forcing,
-            work: device.scratch,
-            blocks: self.blocks.as_ref().map(Blocks::for_kernel),
-        };
+        let second_pass = self.second_pass(device, stage.state.values, stage.forcing);
         let Parameters { compressibility, viscosity, .. } = equations.parameters;
         let [pressure, velocity] = [P, U].map(|variable| units.of(variable) * speed);
         let scales = [units.time / pressure, units.time / (velocity * mismatch)];
@@ -143,12 +137,25 @@ impl Preconditioner {
         Ok([pressure * mismatch, velocity])
     }
 
+    pub fn second_pass(
+        &self,
+        device: &Device,
+        state: Field<NVARS>,
+        forcing: Field<NVARS>,
+    ) -> Precondition {
+        let blocks = self.blocks.as_ref().map(Blocks::for_kernel);
+        Precondition { level: device.level.clone(), state, forcing, work: device.scratch, blocks }
+    }
+
     /// Applies the factors to the scratch field, and solves for any coarse correction.
-    pub fn solve(&self, device: &mut Device) -> Result<Option<CoarseSolution>> {
+    pub fn solve(&self, device: &mut Device) -> Result<()> {
         device.backend.launch_dense_pipeline()?;
-        let Some(coarse) = self.blocks.as_ref().map(Blocks::coarse) else { return Ok(None) };
-        device.backend.launch_pipeline()?;
-        Ok(Some((coarse.solution, coarse.prolongations.clone())))
+        if self.blocks.is_some() { device.backend.launch_pipeline() } else { Ok(()) }
+    }
+
+    pub fn coarse_solution(&self) -> Option<CoarseSolution> {
+        let coarse = self.blocks.as_ref()?.coarse();
+        Some((coarse.solution, coarse.prolongations.clone()))
     }
 
     /// Adds the stage's state to the running mean, or starts that anew if there is no build.
