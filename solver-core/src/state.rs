@@ -85,8 +85,6 @@ pub struct StepReport {
     pub is_inaccurate: bool,
     /// Whether a fixed step was too long to follow the flow.
     pub is_too_coarse: bool,
-    /// Whether rounding in single precision was large enough to show in the forces.
-    pub is_noisy: bool,
 }
 
 impl StepReport {

@@ -19,7 +19,6 @@ pub struct RunCounters {
 pub struct DoubtfulSteps {
     pub inaccurate: u64,
     pub too_coarse: u64,
-    pub noisy: u64,
 }
 
 /// The number of steps that did not reach the inner tolerance, and their greatest residual.
@@ -38,7 +37,7 @@ impl RunCounters {
         self.retries += report.retries as u64;
         self.doubtful.inaccurate += u64::from(report.is_inaccurate);
         self.doubtful.too_coarse += u64::from(report.is_too_coarse);
-        self.doubtful.noisy += u64::from(report.is_noisy);
+
         if let Some(latest) = report.unconverged {
             let Unconverged { steps, residual } = self.unconverged.get_or_insert_default();
             (*steps, *residual) = (*steps + 1, residual.max(latest));

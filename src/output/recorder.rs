@@ -104,11 +104,9 @@ impl<'a> Recorder<'a> {
         if let Some(&[steps, residual]) = stored.get(UNCONVERGED_KEY).map(Vec::as_slice) {
             simulation.counters.unconverged = Some(Unconverged { steps: steps as u64, residual });
         }
-        if let Some(&[inaccurate, too_coarse, noisy]) = stored.get(DOUBTFUL_KEY).map(Vec::as_slice)
-        {
-            let [inaccurate, too_coarse, noisy] =
-                [inaccurate, too_coarse, noisy].map(|steps| steps as u64);
-            simulation.counters.doubtful = DoubtfulSteps { inaccurate, too_coarse, noisy };
+        if let Some(&[inaccurate, too_coarse]) = stored.get(DOUBTFUL_KEY).map(Vec::as_slice) {
+            let [inaccurate, too_coarse] = [inaccurate, too_coarse].map(|steps| steps as u64);
+            simulation.counters.doubtful = DoubtfulSteps { inaccurate, too_coarse };
         }
         let first_series = snapshots.first().or(averages.first().map(|average| &average.series));
         let sibling = first_series.map_or_else(|| job.folder.path(LAST_GOOD), Series::example_file);
@@ -341,11 +339,9 @@ impl<'a> Recorder<'a> {
         if let Some(Unconverged { steps, residual }) = counters.unconverged {
             stored.insert(UNCONVERGED_KEY.into(), vec![steps as f64, residual]);
         }
-        let DoubtfulSteps { inaccurate, too_coarse, noisy } = counters.doubtful;
-        stored.insert(
-            DOUBTFUL_KEY.into(),
-            [inaccurate, too_coarse, noisy].map(|steps| steps as f64).into(),
-        );
+        let DoubtfulSteps { inaccurate, too_coarse } = counters.doubtful;
+        stored
+            .insert(DOUBTFUL_KEY.into(), [inaccurate, too_coarse].map(|steps| steps as f64).into());
         forces.iter().for_each(|record| record.save(&mut stored));
         self.averages.iter().for_each(|average| average.save(&mut stored));
         self.snapshots.iter().for_each(|series| series.save(&mut stored));

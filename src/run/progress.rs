@@ -35,7 +35,7 @@ impl Observer for Progress<'_> {
         if report.unconverged.is_some() && steps == 1 {
             self.folder.warn(unconverged_warning(&simulation.flow, residual));
         }
-        let flags = [report.is_inaccurate, report.is_too_coarse, report.is_noisy];
+        let flags = [report.is_inaccurate, report.is_too_coarse];
         for (is_flagged, (steps, warning)) in
             flags.into_iter().zip(doubts(simulation.counters.doubtful))
         {
@@ -118,9 +118,7 @@ fn unconverged_warning(flow: &Flow, residual: f64) -> String {
 }
 
 /// Each count of steps, with what is to be said of such a step.
-fn doubts(
-    DoubtfulSteps { inaccurate, too_coarse, noisy }: DoubtfulSteps,
-) -> [(u64, &'static str); 3] {
+fn doubts(DoubtfulSteps { inaccurate, too_coarse }: DoubtfulSteps) -> [(u64, &'static str); 2] {
     [
         (
             inaccurate,
@@ -131,10 +129,6 @@ fn doubts(
             too_coarse,
             "is too long to follow the flow, so rows and extremes may miss some of it; the summary \
              counts such steps\n  help: shorten `time.step`, or leave it out",
-        ),
-        (
-            noisy,
-            "has rounding errors that may show in the forces\n  help: use `--precision double`",
         ),
     ]
 }

@@ -97,19 +97,9 @@ impl PointWeights {
         Self { areas, in_norm, shear_factors }
     }
 
-    /// The most by which an update's norm magnifies a velocity on a wall that moves.
-    pub fn moving_wall_factor(&self, equations: &Equations) -> f64 {
-        let moves = |side: &Across| match *side {
-            Across::Boundary(index) => {
-                equations.grouped.boundaries[index as usize].is_moving_wall()
-            }
-            Across::Face(_) => false,
-        };
-        let cells = equations.grouped.mesh.elements().iter().zip(&self.shear_factors);
-        cells
-            .filter(|(cell, _)| cell.across().iter().any(moves))
-            .map(|(_, factor)| factor.sqrt())
-            .fold(0.0, f64::max)
+    /// The most by which an update's norm magnifies a velocity.
+    pub fn magnification(&self) -> f64 {
+        self.shear_factors.iter().copied().fold(1.0, f64::max).sqrt()
     }
 
     /// The weights of the pressure and of the velocity in an iteration's update.

@@ -16,7 +16,7 @@ use crate::problem::drive::Drive;
 use crate::variables::NVARS;
 
 /// The error estimate misses a small instability, which long steps would damp. So Δt is capped at
-/// L/(5 (u_rms − 20 ν/L)), with no cap below a Reynolds number of 20, where flows are stable.
+/// L/(14 (u_rms − 20 ν/L)), with no cap below a Reynolds number of 20, where flows are stable.
 const STEPS_PER_LENGTH: f64 = 14.0;
 const STABLE_REYNOLDS_NUMBER: f64 = 20.0;
 
@@ -35,6 +35,7 @@ const SHORTEST: f64 = 1e-6;
 const INNER_OF_TOLERANCE: f64 = 0.2;
 const INNER_OF_ERROR: f64 = 0.3;
 const LEAST_INNER_ERROR: f64 = 1e-10;
+const MAX_EXTRA_DIGITS: f64 = 2.0;
 
 /// Errors are judged against at least these shares of the speed that the given values ask for within
 /// the horizon, and anywhere in the run. A flow that is slower still is as good as at rest.
@@ -43,9 +44,6 @@ const NEGLIGIBLE_OF_RUN: f64 = 1e-8;
 
 /// Rounding changes a solve's result by about this many units in the last place.
 const ROUNDING: f64 = 4.0;
-
-/// The share of the pressure above which rounding is reported.
-const NOISY: f64 = 1e-3;
 
 /// The greatest errors of a step, and of its iteration, just after a start.
 const LOOSEST: f64 = 0.3;
@@ -119,6 +117,8 @@ past! {
     peak_given_speed,
     /// The error of the last step, as a multiple of the tolerance.
     last_error,
+    /// How many digits closer than usual stages are solved, after a step was rejected.
+    extra_digits,
     /// The length of recent steps, apart from short ones that land on a given time.
     recent_step,
     /// The time of the last start, and the step that it planned for; 0 if a start is due.
@@ -285,7 +285,8 @@ impl ErrorControl {
         let wanted = (crate::knob("IE", INNER_OF_ERROR) * past.last_error)
             .min(crate::knob("IT", INNER_OF_TOLERANCE))
             .min(for_pressure.max(0.01))
-            * tolerance;
+            * tolerance
+            / 10f64.powf(past.extra_digits);
         Accuracy {
             speed,
             pressure,
@@ -300,16 +301,6 @@ impl ErrorControl {
         let (on_device, in_formulas) =
             (self.precision.epsilon(), f64::EPSILON * self.stated_pressure);
         ROUNDING * (on_device * speed + (on_device * pressure + in_formulas) * speed_per_pressure)
-    }
-
-    /// Whether rounding, which a step of `dt` magnifies in the pressure, shows in the forces.
-    pub(super) fn is_noisy(
-        &self,
-        Accuracy { speed, pressure, rounding, .. }: Accuracy,
-        dt: f64,
-    ) -> bool {
-        let _ = (pressure, dt);
-        self.precision == Precision::Single && rounding > crate::knob("NZ", 1e9) * NOISY * speed
     }
 
     pub(super) fn measure(
@@ -336,12 +327,20 @@ impl ErrorControl {
         })
     }
 
+    /// Takes note that a step from `time` failed its test. Errors that the iteration left may be to blame.
+    pub(super) fn note_rejection(&mut self, time: f64) {
+        if self.age(time) > 2.0 {
+            self.past.extra_digits = MAX_EXTRA_DIGITS.min(self.past.extra_digits + 0.5);
+        }
+    }
+
     /// Takes note of an accepted step of `dt` that ended at `time`.
     pub(super) fn note_step(&mut self, measurement: &Measurement, time: f64, dt: f64) {
         self.note_sizes(measurement.sizes);
         // The short steps of a start say nothing of those that the flow allows.
         let memory = if self.age(time) < 10.0 { 1.0 } else { 0.9 };
         let past = &mut self.past;
+        past.extra_digits *= 0.95;
         past.peak_given_speed = past.peak_given_speed.max(self.drive.speed_at(time));
         (past.last_error, past.recent_step) =
             (measurement.errors[1], dt.max(memory * past.recent_step));

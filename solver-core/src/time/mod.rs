@@ -38,6 +38,10 @@ const PLANNED_STEPS: f64 = 100.0;
 /// The most retries of a step whose solve fails.
 const MAX_RETRIES: usize = 5;
 
+/// A step that fails its error test this often has inherited the error, which no shorter step would
+/// lower. The scheme then starts again.
+const MAX_REJECTIONS: usize = 3;
+
 /// The factor on Δt after a failed solve, and the growth per step back towards a fixed Δt.
 const RETRY_FACTOR: f64 = 0.25;
 const REGROWTH: f64 = 1.1;
@@ -184,7 +188,7 @@ impl TimeStepper {
         clock: &mut Clock,
         report: &mut StepReport,
     ) -> Result<(), FlowError> {
-        let mut failures = 0;
+        let (mut failures, mut rejections) = (0, 0);
         loop {
             let (attempt, end) = self.plan(interval, device, equations, clock)?;
             let (Attempt { time, dt, .. }, norm) = (attempt, self.control.as_ref().map(|c| c.norm));
@@ -199,7 +203,7 @@ impl TimeStepper {
                     clock.time = end;
                     return self.check_starts(device, equations, clock);
                 }
-                Ok(()) => {}
+                Ok(()) => rejections += 1,
                 Err(StageError::Diverged(stage)) if is_shortest || failures == MAX_RETRIES => {
                     self.scheme.rewind(device, dt)?;
                     let diagnosis = self.solver.diagnose(device, equations, *stage)?;
@@ -217,6 +221,9 @@ impl TimeStepper {
             }
             self.scheme.rewind(device, dt)?;
             report.retries += 1;
+            if rejections == MAX_REJECTIONS && !self.scheme.is_starting() {
+                self.restart();
+            }
         }
     }
 
@@ -301,6 +308,7 @@ impl TimeStepper {
         } // KNOB
         let fails = self.is_controlled && (error > REJECT_ABOVE || error.is_nan());
         if fails && !is_shortest {
+            control.note_rejection(time);
             self.max_dt = dt * step_factor(error, self.scheme.order());
             return Ok(false);
         }
@@ -316,8 +324,7 @@ impl TimeStepper {
                 }
             };
         }
-        report.is_noisy |=
-            age > SETTLED_AGE && control.is_noisy(accuracy, dt.max(control.past.recent_step));
+
         control.note_step(&measurement, time + dt, dt);
         let limit = self.scheme.accept(device, dt, measurement.errors, self.max_dt)?;
         self.max_dt =

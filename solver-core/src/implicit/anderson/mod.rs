@@ -60,8 +60,8 @@ pub(crate) struct AndersonSettings {
 pub(crate) struct AndersonSolver {
     settings: AndersonSettings,
     weights: Field<2>,
-    /// The relative rounding of a moving wall's velocity, as those weights magnify it.
-    wall_rounding: f64,
+    /// The relative rounding of the state, as those weights magnify it.
+    rounding: f64,
     preconditioner: Preconditioner,
     /// For each of Anderson's slots: an update, and the state that it leads to.
     updates: Vec<Field<NVARS>>,
@@ -99,7 +99,7 @@ impl AndersonSolver {
         Ok(Self {
             settings,
             weights: weights.for_updates(device)?,
-            wall_rounding: settings.precision.epsilon() * weights.moving_wall_factor(equations),
+            rounding: settings.precision.epsilon() * weights.magnification(),
             preconditioner,
             updates: device.fields(DEPTH)?,
             candidates: device.fields(DEPTH)?,
@@ -170,7 +170,8 @@ impl AndersonSolver {
             accepts_noise: self.settings.precision == Precision::Single
                 && self.settings.tolerance.is_none(),
             noise_floor: if is_noisy { NOISE_FLOOR } else { F64_NOISE_FLOOR },
-            wall_rounding: self.wall_rounding,
+            noise: [equations.parameters.compressibility.sqrt().recip(), 1.0]
+                .map(|x| x * self.rounding),
             is_exact: self.is_direct() || self.preconditioner.is_strong,
             least_remainder: if self.is_direct() { 0.0 } else { crate::knob("LR", HIDDEN_ERROR) },
             stall_iterations: if self.is_direct() { 20 } else { 60 },

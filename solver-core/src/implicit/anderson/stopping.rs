@@ -38,8 +38,9 @@ pub(super) struct StoppingRule {
     pub accuracy: Accuracy,
     /// The pressure that changes the velocity by 1 within the step.
     pub pressure_per_speed: f64,
-    /// More rounding, relative to the speed, that can show in an update which no longer shrinks.
-    pub wall_rounding: f64,
+    /// The velocity that rounding can cause in an update which no longer shrinks, as multiples of the
+    /// flow's pressure and of its speed.
+    pub noise: [f64; 2],
     /// Whether the preconditioner is so near the inverse that such an update is the whole error.
     pub is_exact: bool,
     /// The error that remains is at least this many times the last update.
@@ -97,8 +98,10 @@ impl StoppingRule {
                 + rounding * self.pressure_per_speed;
             [factor * velocity <= tolerance * speed + rounding, factor * update[P] <= for_pressure]
         };
+        let noise = self.noise[0] * pressure + self.noise[1] * speed;
+        let harmless = if self.is_exact { harmless } else { harmless / remaining };
         let [is_velocity_harmless, is_pressure_harmless] =
-            are_within(harmless, 1.0, rounding + self.wall_rounding * speed);
+            are_within(harmless, 1.0, rounding + noise);
         let (progress, waited) = self.last_progress();
         // A tolerance that the user gives may lie below rounding, which no stronger solver would mend.
         let may_stall = self.is_exact || matches!(self.target, Target::Update(_));
@@ -143,7 +146,7 @@ mod tests {
             target,
             accuracy: Accuracy { speed: 1.0, pressure: 1.0, rounding: 0.0, errors: None },
             pressure_per_speed: 1.0,
-            wall_rounding: 0.0,
+            noise: [0.0; 2],
             is_exact: false,
             least_remainder: 0.0,
             accepts_noise: false,
