@@ -5,6 +5,7 @@ mod deadline;
 pub mod describe;
 mod profile;
 mod progress;
+mod rounding;
 mod sequence;
 pub mod study;
 mod watchdog;
@@ -16,6 +17,7 @@ use std::time::Instant;
 pub use beginning::Beginning;
 use deadline::Deadline;
 use progress::Progress;
+use rounding::RoundingWatch;
 pub use sequence::Sequence;
 use solver_core::flow::Flow;
 use solver_core::profile::profiled;
@@ -94,7 +96,9 @@ fn execute(job: &Job, simulation: &mut Simulation, stored: Option<OutputState>) 
         let _watchdog = Watchdog::start(job.options, simulation.flow.interrupt());
         let progress = &mut Progress::start(simulation, job.folder);
         let deadline = &mut Deadline { options: job.options, step_began: began, last_step: None };
-        let ending = simulation.run(&mut [&mut recorder, &mut reporter, progress, deadline])?;
+        let rounding = &mut RoundingWatch::new(job, simulation);
+        let ending =
+            simulation.run(&mut [&mut recorder, &mut reporter, rounding, progress, deadline])?;
         recorder.conclude(simulation, ending).map(|()| ending)
     });
     let (setup, stepping) = (began - job.options.launched, began.elapsed());

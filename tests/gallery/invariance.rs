@@ -35,6 +35,7 @@ fn assert_same(found: &[[f64; 2]], expected: &[[f64; 2]], extra_lift: f64, label
     assert!(expected.len() == 30 && found.len() >= 30, "{label}");
     let misses =
         found.iter().zip(expected).map(|(a, b)| (a[0] - b[0]).hypot(a[1] - extra_lift - b[1]));
+
     let miss = misses.max_by(f64::total_cmp).unwrap();
     println!("{label}: {miss:.1e}");
     assert!(miss <= 1e-5, "{label}: {miss:.1e}");

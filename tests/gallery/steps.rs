@@ -5,7 +5,7 @@ use crate::{number, run_example};
 
 #[test]
 fn a_step_far_too_long_is_retried_and_the_run_recovers() {
-    let changes = ["space.order=2", "time.step=50", "time.end=50"];
+    let changes = ["space.order=2", "time.step=50", "time.end=50", "time.scheme=sdirk33"];
     let (folder, outcome) = run_example("cylinder-short", "cylinder-short", CPU, &changes);
     outcome.succeeds();
     assert!(number(&folder, "/retries") > 0.0);

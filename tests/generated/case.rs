@@ -66,7 +66,11 @@ impl Case {
             suction = (random.decades(0.5, 5.0) / layer).min(3.0 * reynolds);
             layer = layer.min(3.0 / suction);
         }
-        let mesh = draw_mesh(&mut random, family, layer);
+        // The first rows show how far the interpolated start slips, times the speed, beside a shear
+        // stress that is small at high Reynolds numbers.
+        let is_held = family == Family::Suction && kind == Kind::Held;
+        let first = if is_held { (suction / reynolds).powf(0.25).min(1.0) } else { 1.0 };
+        let mesh = draw_mesh(&mut random, family, layer, 0.25 * first * layer);
         let order = random.pick(family.orders());
 
         // Gravity and the level take their usual values, within bounds on their ratio to the shear
@@ -145,11 +149,11 @@ impl Case {
     }
 }
 
-fn draw_mesh(random: &mut Random, family: Family, layer: f64) -> Mesh {
+fn draw_mesh(random: &mut Random, family: Family, layer: f64, thickest: f64) -> Mesh {
     let radius = (family == Family::Annulus).then(|| random.uniform(1.0, 2.0));
     let (length, columns) =
         radius.map_or((random.uniform(1.0, 3.0), 3), |radius| (TAU * radius, 8));
-    let first = (length / columns as f64 / random.decades(1.0, 1e4)).min(0.25 * layer);
+    let first = (length / columns as f64 / random.decades(1.0, 1e4)).min(thickest);
     let mut lines = graded(first, layer, 1.0);
     if matches!(family, Family::Force | Family::Pressure | Family::Inflow) {
         lines = graded(first, layer, 0.5);

@@ -55,7 +55,7 @@ fn assert_order_in_space(hardware: Hardware, tiling: Tiling, degree: u8) {
     // The temporal and iteration errors must stay below the spatial error.
     let (step, tolerance) = if degree < 6 { (0.0125, 1e-10) } else { (0.00625, 3e-12) };
     let [step, tolerance] = [format!("time.step={step}"), format!("inner.tolerance={tolerance}")];
-    let changes = [&space, "time.end=0.1", &step, &tolerance];
+    let changes = [&space, "time.end=0.1", "time.tolerance=1e-9", &step, &tolerance];
     let errors =
         [6, 12].map(|cells| errors(hardware, &periodic_square(cells, tiling, 0.2), &changes));
     let design = [degree, degree + 1].map(f64::from);

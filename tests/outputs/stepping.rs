@@ -87,7 +87,7 @@ fn a_run_ends_once_it_has_settled_but_not_before_a_later_change() {
 #[test]
 fn a_failure_names_the_formula_and_keeps_its_iterations() {
     let (folder, outcome) =
-        from_rest(&["boundary.inlet.u=4*y*(1 - y)*sqrt(0.2 - t)", "iterations.all.every-steps=1"]);
+        from_rest(&["boundary.inlet.u=4*y*(1 - y)*sqrt(0.2 - t)", "iterations.all.header=true"]);
     let outcome = outcome.exits(DIVERGED).says("the boundary's u is NaN");
     assert!(!outcome.stderr.contains("refine"), "{}", outcome.stderr);
     assert!(folder.read("iterations-all.csv").contains("nan"));

@@ -8,8 +8,11 @@ use crate::support::{CPU, Folder, POCL};
 
 const ROUND_OFF: f64 = 1e-10;
 
-/// The converged solver's default tolerance. Anderson acceleration amplifies round-off.
+/// Anderson acceleration amplifies round-off.
 const INNER_TOLERANCE: f64 = 3e-7;
+
+/// One rank would otherwise take the direct solver.
+const ITERATIVE: &[&str] = &["--set=inner.solver=iterative"];
 
 fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f64) {
     let arguments =
@@ -57,14 +60,14 @@ fn ranks_agree_with_the_converged_solver_on_a_periodic_mesh() {
     assert_ranks_agree(
         &periodic([30, 15], &format!("{PERIODIC}{MORE_KERNELS}")),
         "mesh.msh",
-        CPU,
+        &[CPU, ITERATIVE].concat(),
         INNER_TOLERANCE,
     );
 }
 
 #[test]
 fn ranks_agree_with_the_converged_solver_on_a_periodic_mesh_through_opencl() {
-    let flags = [POCL, &["--set", "space.order=1", "--set", "time.end=0.02"]].concat();
+    let flags = [POCL, ITERATIVE, &["--set", "space.order=1", "--set", "time.end=0.02"]].concat();
     assert_ranks_agree(&periodic([30, 15], PERIODIC), "mesh.msh", &flags, INNER_TOLERANCE);
 }
 
@@ -72,7 +75,7 @@ fn ranks_agree_with_the_converged_solver_on_a_periodic_mesh_through_opencl() {
 fn ranks_agree_with_adaptive_steps_and_an_outlet() {
     let case = POISEUILLE.replace("step = 0.1", "");
     let changes = ["--set=space.order=2", "--set=time.end=0.05", "--set=initial.v=0.1*y*(1-y)"];
-    let flags = [CPU, &changes].concat();
+    let flags = [CPU, ITERATIVE, &changes].concat();
     assert_ranks_agree(&channel("case.toml", &case), "channel.msh", &flags, INNER_TOLERANCE);
 }
 
@@ -87,8 +90,11 @@ fn ranks_agree_with_several_threads_per_rank() {
 
 #[test]
 fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
-    for (inner, tolerance) in [("", INNER_TOLERANCE), (MULTIGRID, ROUND_OFF)] {
-        let folder = periodic([6, 3], &format!("{PERIODIC}{inner}"));
+    for (inner, tolerance) in
+        [("inner.solver = 'iterative'\n", INNER_TOLERANCE), (MULTIGRID, ROUND_OFF)]
+    {
+        let case = if inner == MULTIGRID { [PERIODIC, inner] } else { [inner, PERIODIC] };
+        let folder = periodic([6, 3], &case.concat());
         let run = ["run", "-b", "cpu", "--threads", "1", "--set", "time.end=0.08", "--resume"];
         let line = |more: &[&'static str]| [&run[..], &["mesh.msh", "case.toml"], more].concat();
         folder.solver(line(&["-o", "whole"])).succeeds();

@@ -58,7 +58,7 @@ fn an_input_that_one_rank_lacks_names_the_rank() {
 fn a_divergence_saves_the_last_good_state() {
     let folder = channel("case.toml", PULSATING);
     let flags = "--set boundary.inlet.v=0*sqrt(0.11-t)";
-    assert_fails_once(ranks(&folder, 3, &run_arguments(flags)), DIVERGED, "blew up in step 3");
+    assert_fails_once(ranks(&folder, 3, &run_arguments(flags)), DIVERGED, "v is NaN");
     folder.solver(run_arguments(&format!("{flags} -o serial"))).exits(DIVERGED);
     folder
         .solver(["compare", "last-good.pyfrs", "serial/last-good.pyfrs", "--tol=1e-10"])

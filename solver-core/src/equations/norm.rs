@@ -29,14 +29,16 @@ pub(crate) struct PointWeights {
     pub areas: Nodal,
     /// The weights of the norm, which sum to 1.
     pub in_norm: Nodal,
-    /// For each element, a factor on the weights of the velocity in an iteration's update. It is
-    /// large in a thin cell on a wall, where a small error in the velocity is a large one in the shear.
-    pub shear_factors: Vec<f64>,
+    /// For each element, L over its thickness across a wall, or 0 away from walls.
+    wall_thinness: Vec<f64>,
+    /// The number of solution points across an element.
+    points_across: f64,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct RmsNorm {
-    pub weights: Field<1>,
+    /// For the mean, and for the shear rate on walls.
+    pub weights: Field<2>,
 }
 
 /// The sizes of a state, and of combinations of it with other fields.
@@ -44,6 +46,8 @@ pub(crate) struct RmsNorm {
 pub(crate) struct Sizes {
     pub greatest_speed: f64,
     pub rms_speed: f64,
+    /// L times the r.m.s. shear rate on walls, from the speed beside them. A moving wall inflates it.
+    pub wall_shear: f64,
     pub mean_pressure: f64,
     /// The r.m.s. of the pressure about its mean, and about zero.
     pub pressure_spread: f64,
@@ -80,26 +84,37 @@ impl PointWeights {
                 in_norm.element_mut(element)[point] = weight * share;
             }
         }
-        let shear_factor = |(element, cell): (usize, &Element)| {
+        let thinness = |(element, cell): (usize, &Element)| {
             let faces = cell.across().iter().zip(grouped.mesh.aspect_ratios(element)).zip(0..);
             let inverse_thickness = |((_, aspect), number): ((_, f64), u8)| {
                 let [from, to] = grouped.mesh.face_ends(Face { element: element as u32, number });
                 aspect / distance(from, to)
             };
-            let thinnest = faces
-                .filter(|((side, _), _)| is_wall(side))
-                .map(inverse_thickness)
-                .fold(0.0, f64::max);
-            let gradient = (equations.level.space.order + 1) as f64 * thinnest * length;
-            1.0 + (gradient / crate::knob("SA", SHEAR_ALLOWANCE)).powi(2)
+            let on_walls = faces.filter(|((side, _), _)| is_wall(side));
+            length * on_walls.map(inverse_thickness).fold(0.0, f64::max)
         };
-        let shear_factors = grouped.mesh.elements().iter().enumerate().map(shear_factor).collect();
-        Self { areas, in_norm, shear_factors }
+        let wall_thinness = grouped.mesh.elements().iter().enumerate().map(thinness).collect();
+        Self {
+            areas,
+            in_norm,
+            wall_thinness,
+            points_across: (equations.level.space.order + 1) as f64,
+        }
+    }
+
+    /// The factor on an element's weights for the velocity in an iteration's update. It is large in a
+    /// thin cell on a wall, where a small error in the velocity is a large one in the shear.
+    fn shear_factor(&self, element: usize) -> f64 {
+        let gradient = self.points_across * self.wall_thinness[element];
+        1.0 + (gradient / crate::knob("SA", SHEAR_ALLOWANCE)).powi(2)
     }
 
     /// The most by which an update's norm magnifies a velocity.
     pub fn magnification(&self) -> f64 {
-        self.shear_factors.iter().copied().fold(1.0, f64::max).sqrt()
+        (0..self.wall_thinness.len())
+            .map(|element| self.shear_factor(element))
+            .fold(1.0, f64::max)
+            .sqrt()
     }
 
     /// The weights of the pressure and of the velocity in an iteration's update.
@@ -107,7 +122,7 @@ impl PointWeights {
         let field = device.field()?;
         let fill = |element: usize, to: &mut [f64]| {
             for (to, &weight) in to.chunks_exact_mut(2).zip(self.in_norm.element(element)) {
-                to.copy_from_slice(&[weight, weight * self.shear_factors[element]]);
+                to.copy_from_slice(&[weight, weight * self.shear_factor(element)]);
             }
         };
         device.backend.write(field.0, &fill).map(|()| field)
@@ -129,7 +144,16 @@ impl PointWeights {
 impl RmsNorm {
     pub fn new(device: &mut Device, on_host: &PointWeights) -> Result<Self> {
         let weights = device.field()?;
-        let fill = |element, to: &mut [f64]| to.copy_from_slice(on_host.in_norm.element(element));
+        let walls = on_host.wall_thinness.iter().filter(|&&thinness| thinness > 0.0).count();
+        let fill = |element, to: &mut [f64]| {
+            // The mean square of a linear profile is a third of that of its end.
+            let in_norm = on_host.in_norm.element(element);
+            let for_shear = 3.0 * on_host.wall_thinness[element].powi(2) / walls.max(1) as f64;
+            let total: f64 = in_norm.iter().sum();
+            for (to, &weight) in to.chunks_exact_mut(2).zip(in_norm) {
+                to.copy_from_slice(&[weight, for_shear * weight / total]);
+            }
+        };
         device.backend.write(weights.0, &fill).map(|()| Self { weights })
     }
 
@@ -150,11 +174,12 @@ impl RmsNorm {
         let mut parameters = vec![pressure.recip(), speed.recip()];
         parameters.extend((0..fields.len()).flat_map(of_field));
         let totals = device.reduce(self.kernel(device, fields), &parameters)?;
-        let [greatest, mean, mean_p, square_p, combinations @ ..]: [f64; 7] =
+        let [greatest, mean, mean_p, square_p, shear, combinations @ ..]: [f64; 8] =
             totals.try_into().expect("the kernel has these totals");
         Ok(Sizes {
             greatest_speed: speed * greatest.sqrt(),
             rms_speed: speed * mean.sqrt(),
+            wall_shear: speed * shear.sqrt(),
             mean_pressure: pressure * mean_p,
             pressure_spread: pressure * (square_p - mean_p * mean_p).abs().sqrt(),
             rms_pressure: pressure * square_p.sqrt(),

@@ -36,15 +36,19 @@ pub(super) fn explain(flow: &mut Flow, mut failure: Divergence) -> Result<Diverg
         distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).expect("it has elements");
     let aspect = mesh.aspect_ratios(element).into_iter().fold(0.0, f64::max);
     let is_pseudo_time = problem.inner.method == InnerMethod::PseudoTime;
-    if let Some(name) = backflow(flow, &mesh, failure.position)? {
+    let entered = backflow(flow, &mesh, failure.position)?;
+    if let Some(name) = &entered {
         failure.cause = format!(
             "fluid enters through `{name}`, which holds the pressure fixed, and {}",
             failure.cause
         );
         failure.remedy = "move that boundary downstream, or give it the TOML type `outflow`, which survives backflow".into();
-    } else if problem.precision == Precision::Single && !is_pseudo_time {
+    }
+    if problem.precision == Precision::Single && !is_pseudo_time {
         failure.remedy =
             format!("rounding may be the cause: use `--precision double`; or {}", failure.remedy);
+    } else if entered.is_some() {
+        return Ok(failure);
     } else if aspect > THIN && flow.linear_solver() == Some(LinearSolver::Iterative) {
         failure.remedy = format!(
             "the cells there are {aspect:.0} times as long as thick: use fewer ranks, or on one rank `--set inner.solver=direct`"

@@ -13,19 +13,19 @@ use crate::vector::Vector;
 ///
 /// The launch parameters are factors on the first field's pressure and velocity, and then each
 /// field's weight in each combination. The totals are, of the first field: the greatest square of the
-/// speed, the mean square of the speed, and the mean and mean square of the pressure. Then come the
-/// mean squares of the combinations.
+/// speed, the mean square of the speed, the mean and mean square of the pressure, and the second
+/// mean. Then come the mean squares of the combinations.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Norms {
     pub level: Arc<Level>,
-    /// Each point's weight in a mean.
-    pub weights: Field<1>,
+    /// Each point's weight in a mean, and in a second mean of the square of the speed.
+    pub weights: Field<2>,
     pub fields: Vec<Field<NVARS>>,
 }
 
 impl Norms {
     pub const COMBINATIONS: usize = 3;
-    const OF_STATE: usize = 4;
+    const OF_STATE: usize = 5;
 }
 
 impl ElementKernel for Norms {
@@ -42,7 +42,7 @@ impl ElementKernel for Norms {
         let (weights, state) = (m.open(self.weights), m.open_listed(&self.fields, 0));
         let factors: [M::Real; 2] = parameters(m);
         for at in m.points(self.level.kinds[m.kind()].points) {
-            let (state, weight) = (m.get(state, at), m.get(weights, at)[0]);
+            let (state, Vector([weight, second_weight])) = (m.get(state, at), m.get(weights, at));
             let (pressure, velocity) =
                 (state.pressure() * factors[0], state.velocity() * factors[1]);
             let square = velocity.dot(velocity);
@@ -50,6 +50,7 @@ impl ElementKernel for Norms {
             m.total(1, Reduction::Sum, square * weight);
             m.total(2, Reduction::Sum, pressure * weight);
             m.total(3, Reduction::Sum, pressure * pressure * weight);
+            m.total(4, Reduction::Sum, square * second_weight);
 
             let mut sums = [Vector([weight.constant(0.0); 2]); Self::COMBINATIONS];
             for index in 0..m.list_length(&self.fields) {

@@ -222,13 +222,6 @@ pub struct Boundary {
     pub values: [Expression; NVARS],
 }
 
-impl Boundary {
-    /// Whether it is a wall with a velocity.
-    pub fn is_moving_wall(&self) -> bool {
-        self.condition.is_wall() && self.values.iter().any(|value| value.as_number() != Some(0.0))
-    }
-}
-
 /// An exponential filter on the modes of the solution.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Filter {

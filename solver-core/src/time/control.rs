@@ -53,6 +53,11 @@ const LOOSEST_INNER: f64 = 1e-2;
 /// times the tolerance.
 const PRESSURE_OF_TOLERANCE: f64 = 10.0;
 
+/// An error δu in one step is an error δu/√(ν Δt) in the shear rate on a wall. That is held below this
+/// many times the tolerance, which may lower the errors allowed by up to the second factor.
+const SHEAR_OF_TOLERANCE: f64 = 25.0;
+const LEAST_FOR_SHEAR: f64 = 0.01;
+
 pub(crate) struct ControlSettings {
     pub norm: RmsNorm,
     /// The r.m.s. error allowed in a step, relative to the flow's r.m.s. speed.
@@ -115,6 +120,8 @@ past! {
     peak_rms_speed,
     peak_speed,
     peak_given_speed,
+    /// L times the greatest r.m.s. shear rate on walls, or 0 if there are none.
+    peak_wall_shear,
     /// The error of the last step, as a multiple of the tolerance.
     last_error,
     /// How many digits closer than usual stages are solved, after a step was rejected.
@@ -222,6 +229,15 @@ impl ErrorControl {
         self.tolerance.max(LOOSEST.min(self.tolerance / self.age(time).powi(3)))
     }
 
+    /// The factor on the tolerance that keeps the shear on walls accurate.
+    fn for_shear(&self, viscosity: f64, dt: f64) -> f64 {
+        let Past { peak_wall_shear, peak_rms_speed, recent_step, planned_step, .. } = self.past;
+        let layer = (viscosity * dt.max(recent_step).max(0.1 * planned_step)).sqrt() / self.length;
+        let factor =
+            crate::knob("SH", SHEAR_OF_TOLERANCE) * layer * peak_wall_shear / peak_rms_speed;
+        if factor > 0.0 { factor.clamp(LEAST_FOR_SHEAR, 1.0) } else { 1.0 }
+    }
+
     /// The shortest step from `time` that is worth a try.
     pub(super) fn shortest_step(&self, time: f64) -> f64 {
         self.past.shortest_step.max(1e3 * f64::EPSILON * time.abs())
@@ -274,7 +290,8 @@ impl ErrorControl {
         // From rest, the solver takes its scales from the first update, which is yet to grow.
         let from_rest = if past.peak_rms_speed == 0.0 { growth } else { 1.0 };
         let tolerance =
-            (from_rest * self.tolerance_at(time + dt)).min(LOOSEST_INNER.max(self.tolerance));
+            (from_rest * self.tolerance_at(time + dt) * self.for_shear(theta.viscosity, dt))
+                .min(LOOSEST_INNER.max(self.tolerance));
         let pressure = stress.max(growth * past.pressure_spread);
         let for_pressure = match self.age(time + dt) > 0.5 {
             true => {
@@ -320,7 +337,8 @@ impl ErrorControl {
         let sizes = self.norm.measure(device, estimates.fields, weights, units)?;
         let speed = least.max(growth * self.past.peak_rms_speed.max(sizes.rms_speed));
         let rounding = self.rounding(theta, dt, sizes.rms_speed, sizes.rms_pressure);
-        let allowed = self.tolerance_at(time + dt) * speed + 4.0 * rounding;
+        let tolerance = self.tolerance_at(time + dt) * self.for_shear(theta.viscosity, dt);
+        let allowed = tolerance * speed + 4.0 * rounding;
         Ok(Measurement {
             sizes,
             errors: sizes.combinations.map(|error| error / allowed.max(f64::MIN_POSITIVE)),
@@ -355,6 +373,7 @@ impl ErrorControl {
             ..
         } = sizes;
         past.peak_rms_speed = past.peak_rms_speed.max(sizes.rms_speed);
+        past.peak_wall_shear = past.peak_wall_shear.max(sizes.wall_shear);
         past.peak_speed = past.peak_speed.max(sizes.greatest_speed);
     }
 

@@ -7,7 +7,7 @@ fn product(nodes: &[f64], x: f64, skipped: [usize; 2]) -> f64 {
 }
 
 /// For the polynomial's leading coefficient, which is the highest divided difference.
-pub(super) fn divided_difference(nodes: &[f64]) -> Vec<f64> {
+pub(crate) fn divided_difference(nodes: &[f64]) -> Vec<f64> {
     (0..nodes.len()).map(|j| product(nodes, nodes[j], [j, j]).recip()).collect()
 }
 

@@ -19,6 +19,7 @@ use clock::Interval;
 pub(crate) use control::{ControlSettings, ErrorControl};
 use dirk::Dirk;
 use filter::ModalFilter;
+pub(crate) use lagrange::divided_difference;
 use scheme::{Attempt, Stages, TimeScheme, step_factor};
 use signals::MARGIN;
 

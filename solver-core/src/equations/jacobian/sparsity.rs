@@ -93,11 +93,15 @@ impl Sparsity {
                     take((NVARS + viscous) * equations.level.points_per_face);
             }
         }
+        // Centres are rounded, so that the mesh's units do not break ties between them.
+        let extent = equations.grouped.mesh.extent();
+        let grain = 1e-8 * extent.size()[0].hypot(extent.size()[1]);
         let mut graph = vec![Node::default(); points.len()];
         for &element in &sparsity.members {
             let range =
                 |face: Face| of_faces[face.element as usize][usize::from(face.number)].clone();
-            graph[element].centre = equations.grouped.mesh.centre(element);
+            let centre = equations.grouped.mesh.centre(element);
+            graph[element].centre = [0, 1].map(|d| ((centre[d] - extent.min[d]) / grain).round());
             for [sent, received] in sparsity.couplings(equations, element) {
                 graph[element].neighbours.push(received.face.element as usize);
                 elements[element].sent.push(range(sent.face));

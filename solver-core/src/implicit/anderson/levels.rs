@@ -54,7 +54,8 @@ impl ClosedRegion {
             device.backend.write(by_area.weights.0, &|element, values| {
                 let share = f64::from(region.binary_search(&element).is_ok()) / total_area;
                 let areas = weights.areas.element(element);
-                values.iter_mut().zip(areas).for_each(|(value, area)| *value = share * area);
+                let pairs = values.chunks_exact_mut(2).zip(areas);
+                pairs.for_each(|(to, area)| to.copy_from_slice(&[share * area, 0.0]));
             })?;
             Ok(Self {
                 ones,

@@ -38,9 +38,6 @@ const NOISE_FLOOR: f64 = 1e-4;
 /// The noise floor in all other runs, from double-precision round-off.
 const F64_NOISE_FLOOR: f64 = 1e-10;
 
-/// The iterative solver's updates understate the slowest errors by about this factor.
-const HIDDEN_ERROR: f64 = 3.0;
-
 /// Where it matters, γΔt stays within this factor of the one that the preconditioner was built for.
 const STRICT_RANGE: f64 = 3.0;
 
@@ -172,8 +169,9 @@ impl AndersonSolver {
             noise_floor: if is_noisy { NOISE_FLOOR } else { F64_NOISE_FLOOR },
             noise: [equations.parameters.compressibility.sqrt().recip(), 1.0]
                 .map(|x| x * self.rounding),
-            is_exact: self.is_direct() || self.preconditioner.is_strong,
-            least_remainder: if self.is_direct() { 0.0 } else { crate::knob("LR", HIDDEN_ERROR) },
+            is_exact: self.is_direct(),
+            is_strong: self.is_direct() || self.preconditioner.is_strong,
+
             stall_iterations: if self.is_direct() { 20 } else { 60 },
             rate: (RATE_AGEING * self.rate).max(0.5 * mismatch).clamp(1e-3, WORST_RATE),
             sizes: Vec::new(),

@@ -7,6 +7,9 @@ use crate::variables::{NVARS, P, U, V};
 /// to step, and a short step magnifies it.
 pub(super) const PRESSURE_WEIGHT: f64 = 0.05;
 
+/// An inexact preconditioner's updates understate the slowest errors by at least this factor.
+const HIDDEN_ERROR: f64 = 3.0;
+
 /// A stage has stalled when its update has not shrunk by this factor for some iterations.
 const PROGRESS: f64 = 0.8;
 
@@ -43,8 +46,9 @@ pub(super) struct StoppingRule {
     pub noise: [f64; 2],
     /// Whether the preconditioner is so near the inverse that such an update is the whole error.
     pub is_exact: bool,
-    /// The error that remains is at least this many times the last update.
-    pub least_remainder: f64,
+    /// Whether there is no better preconditioner to try.
+    pub is_strong: bool,
+
     /// Whether noise in the pressure is to be expected, as in single precision. The forces show it.
     pub accepts_noise: bool,
     /// The velocity's update below which a stall is accepted, with a warning.
@@ -88,9 +92,7 @@ impl StoppingRule {
         }
         let (remaining, [wanted, harmless]) = match self.target {
             Target::Update(tolerance) => (1.0, [tolerance; 2]),
-            Target::Error(errors) => {
-                (self.least_remainder.max(self.rate / (1.0 - self.rate)), errors)
-            }
+            Target::Error(errors) => (self.remainder(), errors),
         };
         let Accuracy { speed, pressure, rounding, .. } = self.accuracy;
         let are_within = |tolerance: f64, factor: f64, rounding: f64| {
@@ -98,13 +100,16 @@ impl StoppingRule {
                 + rounding * self.pressure_per_speed;
             [factor * velocity <= tolerance * speed + rounding, factor * update[P] <= for_pressure]
         };
-        let noise = self.noise[0] * pressure + self.noise[1] * speed;
-        let harmless = if self.is_exact { harmless } else { harmless / remaining };
+        // An inexact preconditioner also stalls on errors that its updates hardly show.
+        let (harmless, noise) = match self.is_strong {
+            true => (harmless, self.noise[0] * pressure + self.noise[1] * speed),
+            false => (harmless / remaining, 0.0),
+        };
         let [is_velocity_harmless, is_pressure_harmless] =
             are_within(harmless, 1.0, rounding + noise);
         let (progress, waited) = self.last_progress();
         // A tolerance that the user gives may lie below rounding, which no stronger solver would mend.
-        let may_stall = self.is_exact || matches!(self.target, Target::Update(_));
+        let may_stall = self.is_strong || matches!(self.target, Target::Update(_));
         let has_slowed = waited >= 2 + progress / 2;
         let has_stopped = waited >= self.stall_iterations.min(progress + 10);
         if !size.is_finite() {
@@ -112,7 +117,7 @@ impl StoppingRule {
         } else if are_within(wanted, remaining, rounding) == [true; 2]
             || (has_slowed
                 && is_velocity_harmless
-                && (is_pressure_harmless || (self.accepts_noise && self.is_exact)))
+                && (is_pressure_harmless || (self.accepts_noise && self.is_strong)))
         {
             Verdict::Converged
         } else if has_stopped
@@ -125,6 +130,20 @@ impl StoppingRule {
         } else {
             Verdict::Stalled
         }
+    }
+
+    /// The error that remains, as a multiple of the last update.
+    fn remainder(&self) -> f64 {
+        if self.is_exact {
+            return self.rate / (1.0 - self.rate);
+        }
+        // Anderson acceleration, like a Krylov method, converges at a rate r where the least eigenvalue
+        // is about (1 − r)². It does so in fits and starts, so the later half of the solve counts too.
+        let later = &self.sizes[self.sizes.len() / 2..];
+        let mean = (self.size() / later[0]).powf((later.len() as f64 - 1.0).max(1.0).recip());
+        let rate = if later.len() > RATE_ITERATIONS { self.rate.max(mean) } else { self.rate };
+        let rate = rate.min(WORST_RATE);
+        crate::knob("LR", HIDDEN_ERROR).max(rate / (1.0 - rate).powi(2))
     }
 
     /// The last iteration that counted as progress, from 0, and how many have followed it.
@@ -147,8 +166,9 @@ mod tests {
             accuracy: Accuracy { speed: 1.0, pressure: 1.0, rounding: 0.0, errors: None },
             pressure_per_speed: 1.0,
             noise: [0.0; 2],
-            is_exact: false,
-            least_remainder: 0.0,
+            is_exact: true,
+            is_strong: true,
+
             accepts_noise: false,
             noise_floor: 3e-5,
             stall_iterations: 60,

@@ -102,7 +102,7 @@ fn a_wrong_line_of_a_toml_file_is_named() {
         ("order = 3", "order = 2.5", 8, &["whole number"]),
         ("order = 3", "order = 3\nOrder = 4", 8, &["again"]),
         ("end = 75.0", "", 10, &["no end", "steady"]),
-        ("step = 0.05", "scheme = 'sdirk43'", 10, &["only the scheme sdirk33"]),
+        ("step = 0.05", "scheme = 'sdirk43'", 10, &["only the schemes bdf and sdirk33"]),
         ("\"wall\"", "wall", 19, &["not TOML", "quotes"]),
         ("\"wall\"", "\"noslip\"", 19, &["wall, slip, inflow"]),
         ("\"wall\"", "\"wall\"\np = 1", 20, &["`p` has no meaning"]),
