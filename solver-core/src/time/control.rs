@@ -47,15 +47,16 @@ const ROUNDING: f64 = 4.0;
 
 /// The greatest errors of a step, and of its iteration, just after a start.
 const LOOSEST: f64 = 0.3;
-const LOOSEST_INNER: f64 = 1e-2;
+const LOOSEST_INNER: f64 = 1e-3;
 
-/// An error δu in one step is an error δu L/Δt in the next pressure. That is held below this many
-/// times the tolerance.
+/// An error δu in one step is an error δu L/Δt in the next pressure, and one of `VISCOUS_GRADIENT` ν δu/h
+/// in the stress. That is held below this many times the tolerance.
 const PRESSURE_OF_TOLERANCE: f64 = 10.0;
+const VISCOUS_GRADIENT: f64 = 30.0;
 
 /// An error δu in one step is an error δu/√(ν Δt) in the shear rate on a wall. That is held below this
 /// many times the tolerance, which may lower the errors allowed by up to the second factor.
-const SHEAR_OF_TOLERANCE: f64 = 25.0;
+const SHEAR_OF_TOLERANCE: f64 = 12.0;
 const LEAST_FOR_SHEAR: f64 = 0.01;
 
 pub(crate) struct ControlSettings {
@@ -286,16 +287,19 @@ impl ErrorControl {
     pub(super) fn accuracy(&self, theta: Parameters<f64>, time: f64, dt: f64) -> Accuracy {
         let ([growth, least], past) = (self.coming_growth(time, dt), &self.past);
         let speed = least.max(growth * past.peak_rms_speed);
-        let stress = speed * (theta.viscosity / self.length + 1e-3 * speed);
+        let shear = (growth * past.peak_wall_shear).clamp(0.03 * speed, speed);
+        let stress = shear * theta.viscosity / self.length + 1e-3 * speed * speed;
         // From rest, the solver takes its scales from the first update, which is yet to grow.
         let from_rest = if past.peak_rms_speed == 0.0 { growth } else { 1.0 };
         let tolerance =
             (from_rest * self.tolerance_at(time + dt) * self.for_shear(theta.viscosity, dt))
-                .min(LOOSEST_INNER.max(self.tolerance));
+                .min(crate::knob("LI", LOOSEST_INNER).max(self.tolerance));
         let pressure = stress.max(growth * past.pressure_spread);
         let for_pressure = match self.age(time + dt) > 0.5 {
             true => {
-                crate::knob("PT", PRESSURE_OF_TOLERANCE) * pressure * dt / (self.length * speed)
+                let per_speed =
+                    self.length / dt + VISCOUS_GRADIENT * theta.viscosity / self.cell_size;
+                crate::knob("PT", PRESSURE_OF_TOLERANCE) * pressure / (per_speed * speed)
             }
             false => 1.0,
         };

@@ -249,7 +249,7 @@ impl TimeStepper {
             };
             if control.past.planned_step == 0.0 {
                 let planned =
-                    if is_adaptive { longest * LEAST_STEPS / PLANNED_STEPS } else { longest };
+                    if is_adaptive { (clock.settings.end - time) / PLANNED_STEPS } else { longest };
                 control.plan_start(device, self.state.values, theta, [time, planned])?;
                 if self.is_controlled && self.scheme.is_starting() {
                     self.max_dt = self.scheme.first_step() * control.past.planned_step;

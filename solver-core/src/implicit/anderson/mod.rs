@@ -38,7 +38,9 @@ const NOISE_FLOOR: f64 = 1e-4;
 /// The noise floor in all other runs, from double-precision round-off.
 const F64_NOISE_FLOOR: f64 = 1e-10;
 
-/// Where it matters, γΔt stays within this factor of the one that the preconditioner was built for.
+/// γΔt stays within the first factor of the one that the preconditioner was built for, or where that
+/// matters more within the second. Long solves are slow, and amplify round-off.
+const RANGE: f64 = 6.0;
 const STRICT_RANGE: f64 = 3.0;
 
 /// A rate of convergence grows by this factor with each solve that is too short to measure it.
@@ -160,6 +162,7 @@ impl AndersonSolver {
         // With factors for another γΔt, the rate is at best that of the scaling which corrects them.
         let built_for = self.preconditioner.build.map_or(1.0, |build| build.gamma_dt);
         let mismatch = (built_for / (stage.diagonal * stage.step)).ln().abs();
+        let least_rate = (0.25 * mismatch).tanh();
         StoppingRule {
             target,
             accuracy: Accuracy { rounding, ..stage.accuracy },
@@ -170,9 +173,11 @@ impl AndersonSolver {
             noise: [equations.parameters.compressibility.sqrt().recip(), 1.0]
                 .map(|x| x * self.rounding),
             is_exact: self.is_direct(),
-            is_strong: self.is_direct() || self.preconditioner.is_strong,
+            is_strong: self.preconditioner.is_strong
+                || (self.is_direct() && !self.preconditioner.is_compact),
 
             stall_iterations: if self.is_direct() { 20 } else { 60 },
+            least_rate,
             rate: (RATE_AGEING * self.rate).max(0.5 * mismatch).clamp(1e-3, WORST_RATE),
             sizes: Vec::new(),
         }
@@ -303,11 +308,8 @@ impl AndersonSolver {
     }
 
     /// The number of iterations beyond which a solve is better off with a new preconditioner.
-    fn iteration_limit(&self, build: Build, stage: Stage) -> usize {
-        let usual = if self.is_direct() { 25.0 } else { 60.0 + 3.0 * build.fewest.min(60.0) };
-        let planned =
-            stage.planned_gamma_dt.map_or(1.0, |plan| plan / (stage.diagonal * stage.step));
-        (usual * planned.sqrt().clamp(1.0, 4.0)) as usize
+    fn iteration_limit(&self, build: Build) -> usize {
+        if self.is_direct() { 30 } else { (60.0 + 3.0 * build.fewest.min(60.0)) as usize }
     }
 }
 
@@ -333,17 +335,17 @@ impl StageSolver for AndersonSolver {
         // Another γΔt magnifies the noise of single precision, and upsets the viscous corrections.
         let is_strict =
             self.settings.precision == Precision::Single || self.preconditioner.is_diffusive();
-        let range = if is_strict { STRICT_RANGE } else { f64::INFINITY };
+        let range = if is_strict { STRICT_RANGE } else { crate::knob("RG", RANGE) };
         let is_off = |build: Build| (gamma_dt / build.gamma_dt).ln().abs() > range.ln();
         if self.preconditioner.build.is_none_or(|build| build.is_spent() || is_off(build)) {
             let mean = self.preconditioner.mean_state;
             let planned =
-                stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.9 * range * gamma_dt);
+                stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.6 * range * gamma_dt);
             self.preconditioner.renew(device, mean, [stage.time, planned])?;
         }
         for attempt in 0..3 {
             let build = self.preconditioner.build.expect("it was just renewed");
-            let limit = if attempt < 2 { self.iteration_limit(build, stage) } else { usize::MAX };
+            let limit = if attempt < 2 { self.iteration_limit(build) } else { usize::MAX };
             if self.iterate(device, equations, stage, limit, report)? {
                 return Ok(());
             }

@@ -61,6 +61,8 @@ pub(super) struct Preconditioner {
     /// Whether the factors have all digits, and the iterative solver has patches everywhere.
     pub is_strong: bool,
     has_strong_patches: bool,
+    /// Whether the factors on the device are rounded to 16 bits.
+    pub is_compact: bool,
     /// Whether rounded factors would magnify the noise of single precision, as they do in thin cells.
     pub needs_all_digits: bool,
     /// The flow's reference speed and length.
@@ -94,6 +96,7 @@ impl Preconditioner {
             is_on_device: false,
             is_strong: false,
             has_strong_patches: false,
+            is_compact: true,
             needs_all_digits: false,
             patches,
             speed,
@@ -199,7 +202,7 @@ impl Preconditioner {
         } // KNOB
         let (units, speed) = (self.units(equations, gamma_dt), self.speed);
         let is_short = gamma_dt * units.speed < crate::knob("SS", SHORT_STEP) * self.sides[1];
-        let compact = !(self.is_strong || is_short || self.needs_all_digits);
+        self.is_compact = !(self.is_strong || is_short || self.needs_all_digits);
         if let Some(blocks) = &mut self.blocks {
             if std::mem::replace(&mut self.has_strong_patches, self.is_strong) != self.is_strong {
                 self.patches = Patches::iterative(device, equations, self.is_strong);
@@ -227,7 +230,7 @@ impl Preconditioner {
         if let Some(blocks) = &self.blocks {
             blocks.write(device, &jacobian, &self.patches.sparsity, units)?;
         }
-        let pipeline = self.factorise(device, &jacobian, units, &pins, compact);
+        let pipeline = self.factorise(device, &jacobian, units, &pins, self.is_compact);
         equations.boundary_values.velocity_times = stage_times;
         self.is_on_device = !device.is_interrupted()?;
         if self.is_on_device { device.backend.set_dense_pipeline(pipeline) } else { Ok(()) }

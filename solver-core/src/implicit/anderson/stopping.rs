@@ -57,6 +57,8 @@ pub(super) struct StoppingRule {
     pub stall_iterations: usize,
     /// The factor by which an iteration lowers the error, at first as an earlier solve found it.
     pub rate: f64,
+    /// No rate is believed below this, which is that of the slowest errors.
+    pub least_rate: f64,
     /// The size of each update so far.
     pub sizes: Vec<f64>,
 }
@@ -88,7 +90,7 @@ impl StoppingRule {
         if span > 0 {
             let earlier = &self.sizes[self.sizes.len() - 1 - span..];
             let mean = (size / earlier[0]).powf((span as f64).recip());
-            self.rate = mean.max(size / earlier[span - 1]).min(WORST_RATE);
+            self.rate = mean.max(size / earlier[span - 1]).max(self.least_rate).min(WORST_RATE);
         }
         let (remaining, [wanted, harmless]) = match self.target {
             Target::Update(tolerance) => (1.0, [tolerance; 2]),
@@ -173,6 +175,7 @@ mod tests {
             noise_floor: 3e-5,
             stall_iterations: 60,
             rate: WORST_RATE,
+            least_rate: 0.0,
             sizes: Vec::new(),
         };
         let mut verdicts = (0..).map(|n| (n, rule.judge([0.0, size(n), 0.0])));
