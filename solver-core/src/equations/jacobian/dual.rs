@@ -34,7 +34,8 @@ impl Dual {
 
     #[inline(always)]
     fn with_each(mut self, other: Self, operation: impl Fn(f64, f64) -> f64) -> Self {
-        for i in 0..=DIRECTIONS {
+        // An inclusive range would keep this loop from becoming vector instructions.
+        for i in 0..self.0.len() {
             self.0[i] = operation(self.0[i], other.0[i]);
         }
         self
