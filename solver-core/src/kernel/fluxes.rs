@@ -60,7 +60,8 @@ impl ElementKernel for Fluxes {
             return;
         }
         let theta = Arguments::read(m).theta;
-        let state = m.open(self.state.values);
+        // As an entry of a list, so that one program serves whether or not it is also the divergence.
+        let state = m.open_listed(std::slice::from_ref(&self.state.values), 0);
 
         let faces = Faces::open(m, level, self.state.trace, theta);
         let (common, face_flux) = (m.scratch(kind.face_points), m.scratch(kind.face_points));
@@ -86,8 +87,8 @@ impl ElementKernel for Fluxes {
                 }
             }
             match faces.interior() {
-                Some(faces) => self.add_viscous_face_flux(m, &faces, theta, views, face_flux),
-                None => self.add_viscous_face_flux(m, &faces, theta, views, face_flux),
+                Some(faces) => self.add_viscous_face_flux(m, &faces, theta, views, Some(face_flux)),
+                None => self.add_viscous_face_flux(m, &faces, theta, views, Some(face_flux)),
             }
             gradient = Some(views);
         }
@@ -125,6 +126,28 @@ impl ElementKernel for Fluxes {
 }
 
 impl Fluxes {
+    /// Writes only the level's `viscous_trace`, which is all that the neighbours take from this pass.
+    pub fn run_viscous_part<M: Machine>(&self, m: &mut M) {
+        let (level, theta) = (&*self.level, Arguments::read(m).theta);
+        let (kind, state) = (&level.kinds[m.kind()], m.open(self.state.values));
+        let faces = Faces::open(m, level, self.state.trace, theta);
+        let common = m.scratch(kind.face_points);
+        for at in m.points(kind.face_points) {
+            let face = faces.point(m, at);
+            let [inner, outer] = faces.states(m, at, face.normal);
+            m.set(common, at, face.common(inner.velocity(), outer.velocity()));
+        }
+        let velocity = m.tail::<NVARS, { NVARS - U }>(state);
+        let derivatives = Derivatives::new(m, level, velocity, common);
+        let gradient = [m.scratch(kind.points), m.scratch(kind.points)];
+        for at in m.points(kind.points) {
+            let [d_dx, d_dy] = derivatives.physical(m, at);
+            m.set(gradient[0], at, d_dx);
+            m.set(gradient[1], at, d_dy);
+        }
+        self.add_viscous_face_flux(m, &faces, theta, gradient, None);
+    }
+
     /// Sets the common velocity, and the common flux without its viscous part.
     #[inline(always)]
     fn inviscid_face_flux<M: Machine>(
@@ -143,7 +166,8 @@ impl Fluxes {
         }
     }
 
-    /// Adds this element's part of the common viscous flux, and stores it for the neighbours.
+    /// Adds this element's part of the common viscous flux to any `face_flux`, and stores it for the
+    /// neighbours.
     #[inline(always)]
     fn add_viscous_face_flux<M: Machine>(
         &self,
@@ -151,7 +175,7 @@ impl Fluxes {
         faces: &Faces<M>,
         theta: Parameters<M::Real>,
         gradient: [M::View<2>; 2],
-        face_flux: M::View<NVARS>,
+        face_flux: Option<M::View<NVARS>>,
     ) {
         let kind = &self.level.kinds[m.kind()];
         let (d_dx, d_dy) = (m.scratch(kind.face_points), m.scratch(kind.face_points));
@@ -162,8 +186,10 @@ impl Fluxes {
             let face = faces.point(m, at);
             let inner = theta.viscous_flux([m.get(d_dx, at), m.get(d_dy, at)], face.normal);
             let viscous = faces.viscous_flux(m, at, inner, face) * face.jacobian;
-            let flux = m.get(face_flux, at);
-            m.set(face_flux, at, flux.with_velocity(flux.velocity() + viscous));
+            if let Some(face_flux) = face_flux {
+                let flux = m.get(face_flux, at);
+                m.set(face_flux, at, flux.with_velocity(flux.velocity() + viscous));
+            }
             m.set(for_neighbours, at, viscous);
         }
     }

@@ -61,8 +61,8 @@ impl Equations {
 
 impl Jacobian<'_> {
     /// The derivatives of an element's R and of the face unknowns `sent`, with respect to its state
-    /// and the face unknowns `received`. The first pass also runs on the `neighbours`, so that
-    /// the derivatives include how their viscous fluxes depend on this element's state.
+    /// and the face unknowns `received`. The viscous fluxes of the `neighbours` are found too, so that
+    /// the derivatives include how those depend on this element's state.
     pub(super) fn derivatives(
         &self,
         element: usize,
@@ -82,10 +82,8 @@ impl Jacobian<'_> {
             }
             let values = machine.on(element).open(STATE.values);
             first_pass.level.set_trace(&mut machine, values, STATE.trace);
-            neighbours
-                .iter()
-                .chain([&element])
-                .for_each(|&other| first_pass.run(machine.on(other)));
+            neighbours.iter().for_each(|&other| first_pass.run_viscous_part(machine.on(other)));
+            first_pass.run(machine.on(element));
             second_pass.run(&mut machine);
             for (row, &output) in rows.iter().enumerate() {
                 for (direction, &x) in machine.derivatives(output)[..seeds.len()].iter().enumerate()

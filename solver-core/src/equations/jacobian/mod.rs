@@ -26,7 +26,7 @@ type Shift<'a> = &'a (dyn Fn(usize, usize) -> f64 + Sync);
 
 /// The exact derivative of R at one state, from [`Equations::linearise`].
 pub struct Jacobian<'a> {
-    equations: &'a Equations,
+    pub(crate) equations: &'a Equations,
     inputs: machine::Inputs,
 }
 
