@@ -8,7 +8,7 @@ use solver_core::mesh::{Extent, Mesh, MeshField};
 use super::polynomial::PolynomialField;
 
 /// The number of pixel rows that one thread takes at a time.
-const BAND_ROWS: usize = 64;
+const BAND_ROWS: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {

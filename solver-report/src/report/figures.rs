@@ -31,21 +31,22 @@ impl Figures {
         let errors = truncation_errors(field);
         let worst = (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
         let corners = field.mesh.element_nodes(worst).into_iter().chain([wide.min, wide.max]);
-        let plots = [
-            (Subject::Vorticity, wide),
-            (Subject::Pressure, wide),
-            (Subject::Streamlines, close),
-            (Subject::Resolution, Extent::around(corners)),
+        let views: [(_, &[_]); 3] = [
+            (wide, &[Subject::Vorticity, Subject::Pressure]),
+            (close, &[Subject::Streamlines]),
+            (Extent::around(corners), &[Subject::Resolution]),
         ];
-        // Drawn one at a time, as a picture's samples take as much memory as a small run.
-        let mut raster = None;
-        let drawn = plots.map(|(subject, view)| {
-            let mut plot = Plot { subject, view, range: None, width, edges: false };
-            let (title, _) = subject.title_and_symbol();
-            (title, plot.render(field, time, &errors, &mut raster))
-        });
-        let encoded = drawn.into_par_iter().map(|(title, canvas)| (title, canvas.png()));
-        let mut flow: Vec<_> = encoded.collect();
+        // The pictures of one view share their samples, which take as much memory as a small run.
+        let draw = |(view, subjects): (Extent, &[Subject])| {
+            let mut raster = None;
+            let render = |&subject: &Subject| {
+                let mut plot = Plot { subject, view, range: None, width, edges: false };
+                (subject.title_and_symbol().0, plot.render(field, time, &errors, &mut raster))
+            };
+            Vec::from_iter(subjects.iter().map(render))
+        };
+        let drawn = views.into_par_iter().flat_map(draw);
+        let mut flow: Vec<_> = drawn.map(|(title, canvas)| (title, canvas.png())).collect();
         let (_, resolution) = flow.pop().expect("the resolution is the last plot");
         Self { flow, resolution, verdict: verdict(field, &errors, worst) }
     }
