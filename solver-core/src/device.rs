@@ -37,6 +37,12 @@ impl Device {
         Ok(ranks.broadcast_number(flag.into())? != 0.0)
     }
 
+    /// The root's [`Backend::speed_over_host`]. All ranks must make this call.
+    pub(crate) fn speed_over_host(&mut self) -> Result<f64> {
+        let speed = self.backend.speed_over_host();
+        self.backend.communicator().map_or(Ok(speed), |ranks| ranks.broadcast_number(speed))
+    }
+
     /// A new field of zeros.
     pub fn field<const N: usize>(&mut self) -> Result<Field<N>> {
         self.level.field(&mut *self.backend)

@@ -48,13 +48,15 @@ pub struct Engine {
     sizes: Vec<FieldSize>,
     kernels: Vec<Prepared>,
     schedule: Schedule,
+    speed_over_host: f64,
 }
 
 impl Engine {
     pub fn new(backend: Box<dyn Subdomain>, consensus: Arc<Consensus>) -> Self {
+        let speed_over_host = backend.speed_over_host();
         let local = LocalBackend { backend, consensus: consensus.clone() };
         let (sizes, kernels, schedule) = Default::default();
-        Self { local, consensus, mesh: None, sizes, kernels, schedule }
+        Self { local, consensus, mesh: None, sizes, kernels, schedule, speed_over_host }
     }
 
     fn mesh(&self) -> Arc<LocalMesh> {
@@ -173,6 +175,10 @@ impl Backend for Engine {
 
     fn communicator(&mut self) -> Option<&mut dyn Communicator> {
         Some(self)
+    }
+
+    fn speed_over_host(&self) -> f64 {
+        self.speed_over_host
     }
 
     fn synchronise(&mut self) -> Result<Duration> {

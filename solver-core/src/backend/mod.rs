@@ -110,6 +110,12 @@ pub trait Backend: Send {
         None
     }
 
+    /// About how many times as fast kernels run on this device as they would on the host. Solvers
+    /// weigh their work on the host by it. It is not timed, so that runs can be repeated.
+    fn speed_over_host(&self) -> f64 {
+        1.0
+    }
+
     /// Waits for the launches since the last call, and returns the time that they ran.
     fn synchronise(&mut self) -> Result<Duration>;
 

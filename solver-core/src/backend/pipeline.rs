@@ -2,7 +2,7 @@
 
 use super::{Field, FieldSize, Layout};
 use crate::error::Result;
-use crate::linear::SparseMatrix;
+use crate::linear::{SparseMatrix, compressed};
 
 /// Builds a pipeline on the host.
 pub type BuildPipeline<'a> = &'a mut dyn FnMut() -> Result<SparsePipeline>;
@@ -40,6 +40,10 @@ impl SparsePipeline {
                 scatter.add_triplet(offset, *from as usize, 1.0);
             }
         }
-        [gather.to_csr()].into_iter().chain(self.products).chain([scatter.to_csr()]).collect()
+        [compressed(&gather)]
+            .into_iter()
+            .chain(self.products)
+            .chain([compressed(&scatter)])
+            .collect()
     }
 }

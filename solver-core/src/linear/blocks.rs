@@ -16,7 +16,12 @@ pub fn scaled_inverse(
     damping: f64,
     inverse: &mut [f64],
 ) {
-    block.indexed_iter_mut().for_each(|((row, column), x)| *x *= time * unit(column) / unit(row));
+    let units = Vec::from_iter((0..block.nrows()).map(unit));
+    for (mut row, row_unit) in block.outer_iter_mut().zip(&units) {
+        row.iter_mut().zip(&units).for_each(|(x, unit)| *x *= time * unit / row_unit);
+    }
     inverse.fill(f64::NAN);
-    inverse.iter_mut().zip(invert(block).iter().flatten()).for_each(|(to, x)| *to = damping * x);
+    if let Some(found) = invert(block) {
+        inverse.iter_mut().zip(&found).for_each(|(to, x)| *to = damping * x);
+    }
 }

@@ -23,6 +23,30 @@ pub type SparseMatrix = sprs::CsMatI<f64, u32>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Singular;
 
+/// The matrix of these `triplets`, whose duplicates are summed. It sorts only within rows, and so is
+/// several times as fast as `to_csr`.
+pub fn compressed(triplets: &sprs::TriMatI<f64, u32>) -> SparseMatrix {
+    let mut ends = vec![0; triplets.rows() + 1];
+    triplets.row_inds().iter().for_each(|&row| ends[row as usize + 1] += 1);
+    (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
+    let mut by_row = vec![(0, 0.0); triplets.nnz()];
+    for (&value, (row, column)) in triplets.triplet_iter() {
+        by_row[ends[row as usize]] = (column, value);
+        ends[row as usize] += 1;
+    }
+    let (mut starts, mut columns, mut values, mut first) = (vec![0], Vec::new(), Vec::new(), 0);
+    for &end in &ends[..triplets.rows()] {
+        let row = &mut by_row[std::mem::replace(&mut first, end)..end];
+        row.sort_by_key(|&(column, _)| column);
+        for same in row.chunk_by(|a, b| a.0 == b.0) {
+            columns.push(same[0].0);
+            values.push(same.iter().map(|(_, value)| value).sum());
+        }
+        starts.push(columns.len() as u32);
+    }
+    SparseMatrix::new(triplets.shape(), starts, columns, values)
+}
+
 /// The sparse matrix with these `values` on its diagonal.
 pub fn diagonal_matrix(values: impl IntoIterator<Item = f64>) -> SparseMatrix {
     let values: Vec<f64> = values.into_iter().collect();

@@ -7,7 +7,7 @@
 use ndarray::Array2;
 use sprs::TriMatI;
 
-use super::{Singular, SparseMatrix, diagonal_matrix, invert};
+use super::{Singular, SparseMatrix, compressed, diagonal_matrix, invert};
 
 /// A matrix with at most this many rows is the coarsest level, and is inverted directly.
 const COARSEST: usize = 400;
@@ -57,7 +57,7 @@ fn stack_columns(parts: &[(usize, &SparseMatrix)]) -> SparseMatrix {
             joined.add_triplet(row as usize, first + column as usize, value);
         }
     }
-    joined.to_csr()
+    compressed(&joined)
 }
 
 fn dense_inverse(matrix: &SparseMatrix) -> Result<SparseMatrix, Singular> {
@@ -68,7 +68,7 @@ fn dense_inverse(matrix: &SparseMatrix) -> Result<SparseMatrix, Singular> {
     for ((row, column), &value) in invert(dense).ok_or(Singular)?.indexed_iter() {
         inverse.add_triplet(row, column, value);
     }
-    Ok(inverse.to_csr())
+    Ok(compressed(&inverse))
 }
 
 /// The tentative prolongation: each row has a 1 in the column of its unknown's aggregate.
@@ -101,5 +101,5 @@ fn aggregates(matrix: &SparseMatrix, diagonal: &[f64]) -> SparseMatrix {
             tentative.add_triplet(row, aggregate, 1.0);
         }
     }
-    tentative.to_csr()
+    compressed(&tentative)
 }

@@ -169,6 +169,10 @@ impl Backend for Profiled {
             .map_or(Ok(()), |cost| self.record_launch(("solves with factors".into(), cost)))
     }
 
+    fn speed_over_host(&self) -> f64 {
+        self.inner.speed_over_host()
+    }
+
     fn synchronise(&mut self) -> Result<Duration> {
         self.inner.synchronise()
     }

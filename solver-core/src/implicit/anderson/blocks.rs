@@ -66,9 +66,32 @@ impl Blocks {
         BlockJacobi { inverses: self.inverses[&self.entry_type], to_coarse, diffusive, coarse }
     }
 
+    /// Builds the blocks and the coarse correction for a flow of this `speed`, and sends them to the
+    /// device.
+    pub fn place(
+        &self,
+        device: &mut Device,
+        jacobian: &Jacobian,
+        patches: &Sparsity,
+        units: Units,
+        speed: f64,
+    ) -> Result<()> {
+        let build = || self.coarse().pipeline(jacobian.equations, units.gamma_dt, speed);
+        let mut built = None;
+        // The correction is the work of one thread, so the others build the blocks meanwhile. Of
+        // several ranks, the backend picks the one that builds it.
+        rayon::in_place_scope(|scope| {
+            if device.backend.communicator().is_none() {
+                scope.spawn(|_| built = Some(build()));
+            }
+            self.write(device, jacobian, patches, units)
+        })?;
+        device.backend.set_pipeline(&mut || built.take().unwrap_or_else(build))
+    }
+
     /// Inverts the diagonal blocks of M/(γΔt) − J. An element in one of the `patches` gets the
     /// damping alone, which passes its defect on to the patch's factors.
-    pub fn write(
+    fn write(
         &self,
         device: &mut Device,
         jacobian: &Jacobian,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// Building the preconditioner costs about as much as this many iterations.
+/// Building the preconditioner costs about as much as this many iterations on the host.
 const ITERATIONS_FOR_A_BUILD: f64 = 150.0;
 
 /// The iterations that a solve takes with a new preconditioner: the direct one, and the iterative one
@@ -37,13 +37,13 @@ impl Build {
         "patience",
     ];
 
-    /// A build that replaces the `last` one.
-    pub fn new(time: f64, gamma_dt: f64, last: Option<Self>) -> Self {
+    /// A build that replaces the `last` one, for a device with this `speed_over_host`.
+    pub fn new(time: f64, gamma_dt: f64, last: Option<Self>, speed_over_host: f64) -> Self {
         // In a flow that keeps changing, each build is soon as stale as the last. So builds for one
         // γΔt come ever more rarely.
         let same = last.filter(|last| last.suits(gamma_dt));
-        let patience =
-            same.map_or(crate::knob("BC", ITERATIONS_FOR_A_BUILD), |last| 2.0 * last.patience);
+        let cost = crate::knob("BC", ITERATIONS_FOR_A_BUILD) * speed_over_host;
+        let patience = same.map_or(cost, |last| 2.0 * last.patience);
         Self { time, gamma_dt, fewest: f64::MAX, excess: 0.0, patience }
     }
 

@@ -21,7 +21,7 @@ use crate::element::{Basis, PerShape, Shape};
 use crate::equations::{Equations, Parameters};
 use crate::error::{BackendError, Result};
 use crate::linear::multigrid::v_cycle;
-use crate::linear::{Singular, SparseMatrix};
+use crate::linear::{Singular, SparseMatrix, compressed};
 use crate::mesh::Face;
 use crate::physics::Condition;
 use crate::variables::NVARS;
@@ -163,7 +163,7 @@ impl CoarseCorrection {
         let moved =
             last.iter().map(|(&x, (row, column))| (first + row as usize, column as usize, x));
         moved.chain(local).for_each(|(row, column, x)| joined.add_triplet(row, column, x));
-        products.push(joined.to_csr());
+        products.push(compressed(&joined));
         Ok(products)
     }
 }

@@ -150,8 +150,7 @@ impl EdgeSpace {
     ) -> impl Iterator<Item = (usize, usize, f64)> {
         let size = self.per_edge;
         blocks.chunks_exact(size.pow(2).max(1)).enumerate().flat_map(move |(edge, block)| {
-            let inverse = invert(Array2::from_shape_fn((size, size), |(a, b)| block[a * size + b]));
-            let entries = inverse.into_iter().flatten().enumerate();
+            let entries = invert_definite(block.into(), size).into_iter().enumerate();
             entries.map(move |(k, x)| (edge * size + k / size, edge * size + k % size, factor * x))
         })
     }
@@ -161,6 +160,20 @@ impl EdgeSpace {
         let (edges, per_edge) = (self.face_edges[element], self.per_edge);
         (0..faces * per_edge).map(move |k| dof_index(edges[k / per_edge], per_edge, k % per_edge))
     }
+}
+
+/// Gauss-Jordan elimination of a positive definite matrix, which needs no pivoting. A library's LU takes
+/// far longer to set up than to run at the size of an edge's block.
+fn invert_definite(mut matrix: Vec<f64>, size: usize) -> Vec<f64> {
+    for k in 0..size {
+        let pivot = std::mem::replace(&mut matrix[k * size + k], 1.0);
+        matrix[k * size..][..size].iter_mut().for_each(|x| *x /= pivot);
+        for row in (0..size).filter(|&row| row != k) {
+            let factor = std::mem::take(&mut matrix[row * size + k]);
+            (0..size).for_each(|j| matrix[row * size + j] -= factor * matrix[k * size + j]);
+        }
+    }
+    matrix
 }
 
 fn dof_index((edge, reversed): (u32, bool), per_edge: usize, node: usize) -> usize {
@@ -174,4 +187,19 @@ fn metric(grouped: &GroupedMesh, element: usize) -> ([f64; 3], f64) {
     let [r, s] = [r, s].map(|end| minus(end, origin));
     let area = cross(r, s).abs();
     ([dot(s, s), -dot(r, s), dot(r, r)].map(|x| x / area), 0.25 * area)
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::aview2;
+
+    use super::*;
+
+    #[test]
+    fn a_definite_matrix_times_its_inverse_is_the_identity() {
+        let matrix = [[4.0, 1.0, -2.0], [1.0, 3.0, 0.5], [-2.0, 0.5, 5.0]];
+        let inverse = invert_definite(matrix.as_flattened().into(), 3);
+        let product = aview2(&matrix).dot(&Array2::from_shape_vec((3, 3), inverse).unwrap());
+        assert!((product - Array2::<f64>::eye(3)).iter().all(|x| x.abs() < 1e-15));
+    }
 }

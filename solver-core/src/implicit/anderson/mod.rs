@@ -111,7 +111,6 @@ impl AndersonSolver {
 
     /// Lets the backend compile the kernels of an iteration ahead of their use.
     pub fn prepare_kernels(&self, device: &mut Device, state: Field<NVARS>) -> Result<()> {
-        device.prepare(self.preconditioner.second_pass(device, state, self.guess).into())?;
         for slot in [0, 1] {
             device.prepare(self.complete_update(device, state, slot, 0..slot).into())?;
         }

@@ -17,8 +17,8 @@ use crate::problem::LinearSolver;
 /// factors take 600 MB, and longer to build than the iterative solver takes for hundreds of steps.
 const MAX_DIRECT_ENTRIES: u64 = 300_000_000;
 
-/// The factors have more entries than this for each solution point, at any order above 0.
-const LEAST_ENTRIES_PER_POINT: u64 = 200;
+/// The elements whose factors stand for those of a large mesh, which is slow to dissect.
+const SAMPLE_ELEMENTS: usize = 512;
 
 /// A group of elements with aspect ratios above the first number becomes a patch if one of them
 /// exceeds the second.
@@ -46,7 +46,6 @@ impl Patches {
                 Sparsity::new(equations, vec![(0..equations.points().count()).collect()]);
             Self { solver: LinearSolver::Direct, sparsity }
         };
-        let least_entries = LEAST_ENTRIES_PER_POINT * equations.points().sum::<usize>() as u64;
         let direct = match requested {
             Some(LinearSolver::Direct) if has_ranks => {
                 let cause = "the direct solver runs on one rank only";
@@ -54,7 +53,7 @@ impl Patches {
                 return Err(equations.grouped.origin.refuse(cause, remedy).into());
             }
             Some(LinearSolver::Direct) => Some(whole()),
-            None if !has_ranks && least_entries <= MAX_DIRECT_ENTRIES => {
+            None if !has_ranks && least_entries(equations) <= MAX_DIRECT_ENTRIES => {
                 Some(whole()).filter(|patches| patches.entries() <= MAX_DIRECT_ENTRIES)
             }
             _ => None,
@@ -85,6 +84,19 @@ impl Patches {
     pub fn entries(&self) -> u64 {
         self.sparsity.trees.iter().map(|tree| tree.product_entries()).sum()
     }
+}
+
+/// About the least number of entries in the factors of the whole mesh. Those of a compact part have
+/// fewer for each element, as its separators are shorter.
+fn least_entries(equations: &Equations) -> u64 {
+    let Domain { kinds, kind_of, .. } = &*equations.grouped.domain;
+    let largest_kind = kinds.iter().max_by_key(|elements| elements.len()).expect("there are kinds");
+    if largest_kind.len() < 16 * SAMPLE_ELEMENTS {
+        return 0;
+    }
+    let sample = largest_kind[..SAMPLE_ELEMENTS].iter().map(|&element| element as usize).collect();
+    let entries = Sparsity::new(equations, vec![sample]).trees[0].product_entries();
+    entries * kind_of.len() as u64 / SAMPLE_ELEMENTS as u64
 }
 
 /// Joins the candidates into compact groups that cut the weakest couplings. Lines across thin cells

@@ -140,7 +140,7 @@ impl Preconditioner {
         Ok([pressure * mismatch, velocity])
     }
 
-    pub fn second_pass(
+    fn second_pass(
         &self,
         device: &Device,
         state: Field<NVARS>,
@@ -179,7 +179,8 @@ impl Preconditioner {
         state: Field<NVARS>,
         [time, gamma_dt]: [f64; 2],
     ) -> Result<()> {
-        (self.build, self.is_on_device) = (Some(Build::new(time, gamma_dt, self.build)), false);
+        let build = Build::new(time, gamma_dt, self.build, device.speed_over_host()?);
+        (self.build, self.is_on_device) = (Some(build), false);
         device.assign(self.linearised_state, &[state.term()])
     }
 
@@ -213,10 +214,9 @@ impl Preconditioner {
                 is_diffusive(equations, speed, self.sides[0]),
                 is_short,
             )?;
-            device
-                .backend
-                .set_pipeline(&mut || blocks.coarse().pipeline(equations, gamma_dt, speed))?;
         }
+        // Now that the type of any blocks is known, a backend can compile their kernel meanwhile.
+        device.prepare(self.second_pass(device, self.linearised_state, self.mean_state).into())?;
         let regions = equations.grouped.closed_regions.iter().zip(closed);
         let pins = regions.filter(|(elements, _)| self.patches.sparsity.joins(elements));
         let pins: Vec<_> = pins.map(|(_, region)| region.pin).collect();
@@ -228,7 +228,7 @@ impl Preconditioner {
         let stage_times = std::mem::take(&mut equations.boundary_values.velocity_times);
         let jacobian = equations.linearise(device, q, time)?;
         if let Some(blocks) = &self.blocks {
-            blocks.write(device, &jacobian, &self.patches.sparsity, units)?;
+            blocks.place(device, &jacobian, &self.patches.sparsity, units, speed)?;
         }
         let pipeline = self.factorise(device, &jacobian, units, &pins, self.is_compact);
         equations.boundary_values.velocity_times = stage_times;

@@ -5,7 +5,7 @@ use sprs::TriMatI;
 
 use crate::discretisation::GroupedMesh;
 use crate::element::{Basis, PerShape, Rule, Shape};
-use crate::linear::{SparseMatrix, diagonal_matrix};
+use crate::linear::{SparseMatrix, compressed, diagonal_matrix};
 use crate::mesh::{Across, Face};
 
 /// The linear (on a quadrilateral, bilinear) shape functions, in the order of the corners.
@@ -40,7 +40,7 @@ impl VertexSpace {
                 .for_each(|((a, b), &x)| matrix.add_triplet(vertex(a), vertex(b), x));
             (0..corners).for_each(|k| masses[vertex(k)] += area / corners as f64);
         }
-        Self { corner_vertices, masses, stiffness: matrix.to_csr() }
+        Self { corner_vertices, masses, stiffness: compressed(&matrix) }
     }
 
     /// The matrix of −∇² + `shift`, with a lumped Robin term or a Dirichlet penalty: each boundary

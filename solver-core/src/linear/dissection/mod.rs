@@ -17,6 +17,9 @@ pub use factors::Factors;
 use ndarray::Array2;
 pub use products::Factorisation;
 
+/// A smaller part of the mesh is dissected by one thread.
+const MIN_ELEMENTS_PER_TASK: usize = 128;
+
 /// The unknowns of an element or a subtree, as ranges of the solution vector.
 #[derive(Clone, Default)]
 pub struct Unknowns {
@@ -57,7 +60,13 @@ impl Dissection {
             let unknowns = all[element].clone();
             return Self { unknowns, halves: Vec::new(), element, first_half: [0; 3] };
         }
-        let halves = bisect(elements, graph, sides).map(|half| Self::of(half, graph, all, sides));
+        let [first, second] = bisect(elements, graph, sides);
+        let halves: [Self; 2] = if second.len() < MIN_ELEMENTS_PER_TASK {
+            [first, second].map(|half| Self::of(half, graph, all, sides))
+        } else {
+            let with_own_scratch = || Self::of(second, graph, all, &mut vec![0; graph.len()]);
+            rayon::join(|| Self::of(first, graph, all, sides), with_own_scratch).into()
+        };
         let (mut unknowns, [a, b]) = (Unknowns::default(), halves.each_ref().map(|h| &h.unknowns));
         let mut first_half = None;
         for (half, other) in [(a, b), (b, a)] {

@@ -7,7 +7,7 @@ mod multigrid;
 
 use ndarray::Array2;
 
-use super::invert;
+use super::{compressed, invert};
 
 /// Seeded numbers between −1 and 1.
 fn noise(mut seed: u64) -> impl FnMut() -> f64 {
@@ -33,4 +33,13 @@ fn an_inverse_needs_row_exchanges_and_a_singular_matrix_has_none() {
     }
     assert_eq!(invert(Array2::ones((3, 3))), None);
     assert_eq!(invert(Array2::from_elem((1, 1), f64::NAN)), None);
+}
+
+#[test]
+fn triplets_are_sorted_and_their_duplicates_summed() {
+    let mut triplets = sprs::TriMatI::new((4, 3));
+    for (row, column, value) in [(2, 1, 1.0), (0, 2, 2.0), (2, 0, 3.0), (2, 1, 4.0)] {
+        triplets.add_triplet(row, column, value);
+    }
+    assert_eq!(compressed(&triplets), triplets.to_csr());
 }
