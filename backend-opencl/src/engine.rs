@@ -21,6 +21,7 @@ use solver_core::problem::Precision;
 use self::launch::{Launch, PreparedKernel};
 use crate::dense::{self, Dense};
 use crate::generator::{self, Generator, OperatorTables};
+use crate::partial_totals::{self, Reducer};
 use crate::pipeline::{self, Pipeline};
 use crate::pool::Pool;
 use crate::runtime::{Buffer, Device, Program};
@@ -28,6 +29,9 @@ use crate::{GroupShape, Result, group_shape, peak_rates};
 
 /// Reads at most this many scalars apart are merged: a read's latency equals copying that many.
 const MAX_READ_GAP: usize = 16_384;
+
+/// See [`Backend::speed_over_host`]. This holds for an H200 beside 16 cores.
+const GPU_SPEED_OVER_HOST: f64 = 8.0;
 
 const BUILD_OPTIONS: &str = "-cl-std=CL1.2";
 
@@ -50,6 +54,7 @@ pub struct Engine<F> {
     programs: HashMap<String, Program>,
     pipeline: Pipeline,
     dense: Dense,
+    reducer: Option<Reducer>,
     packer: Option<subdomain::InterfacePacker>,
     scalar: PhantomData<F>,
 }
@@ -82,6 +87,7 @@ impl<F: Scalar + Pod> Engine<F> {
             programs: HashMap::new(),
             pipeline: Pipeline::default(),
             dense: Dense::default(),
+            reducer: None,
             packer: None,
             scalar: PhantomData,
         }
@@ -110,11 +116,24 @@ impl<F: Scalar + Pod> Engine<F> {
         Ok(*self.programs.entry(source).or_insert(program))
     }
 
+    /// Whether the device reduces the blocks' totals of a kernel that has `count` of them.
+    fn reduces_on_device(&self, count: usize) -> bool {
+        self.device.info().gpu && self.layout().blocks() * count >= partial_totals::MIN_NUMBERS
+    }
+
+    fn reducer(&mut self) -> Result<Reducer> {
+        if let Some(reducer) = self.reducer {
+            return Ok(reducer);
+        }
+        let program = self.program(partial_totals::SOURCE)?;
+        Ok(*self.reducer.insert(Reducer::new(&mut self.device, program)?))
+    }
+
     /// The work-items in a group of the dense pipeline.
     fn dense_group_size(&self) -> usize {
         match self.mesh().shape {
             GroupShape::SERIAL => 1,
-            _ => dense::GPU_GROUP_SIZE.min(1 << self.device.info().max_group_size.ilog2()),
+            _ => dense::group_size(self.device.info()),
         }
     }
 
@@ -211,7 +230,9 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
     }
 
     fn prepare(&mut self, kernel: Kernel) -> Result<KernelId> {
+        let kinds = &self.layout().domain().kinds;
         let code = kernel.visit(Generator {
+            largest_kind: (0..kinds.len()).max_by_key(|&kind| kinds[kind].len()).unwrap_or(0),
             precision: self.precision,
             shape: self.mesh().shape,
             max_group_size: self.device.info().max_group_size.min(group_shape::MAX_GROUP_SIZE),
@@ -222,7 +243,12 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
         let (name, reductions) = (kernel.name(), kernel.totals());
         let local_bytes = code.local_scalars * size_of::<F>();
         self.device.check_group(name, code.group_size, local_bytes as u64)?;
-        let bytes = self.layout().blocks() * reductions.len() * self.totals_precision().bytes();
+        if self.reduces_on_device(reductions.len()) {
+            self.program(partial_totals::SOURCE)?;
+        }
+        // The totals of the whole mesh may follow those of the blocks.
+        let numbers = (self.layout().blocks() + 1) * reductions.len();
+        let bytes = numbers * self.totals_precision().bytes();
         let partial_totals =
             (bytes > 0).then(|| self.pool.buffer(&mut self.device, bytes)).transpose()?;
         self.add_kernel(name, code, reductions, partial_totals)
@@ -235,13 +261,20 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
     fn totals(&mut self, kernel: KernelId) -> Result<Vec<f64>> {
         self.release_held()?;
         let PreparedKernel { reductions, partial_totals, .. } = &self.kernels[kernel.0];
-        let scalars = 0..self.layout().blocks() * reductions.len();
-        let per_block = match (*partial_totals, self.totals_precision()) {
-            (Some(buffer), Precision::Double) => self.read_as::<f64>(buffer, scalars)?,
-            (Some(buffer), Precision::Single) => self.read_as::<f32>(buffer, scalars)?,
-            (None, _) => return Ok(Vec::new()),
+        let Some(buffer) = *partial_totals else { return Ok(Vec::new()) };
+        let (reductions, precision) = (reductions.clone(), self.totals_precision());
+        let (blocks, count) = (self.layout().blocks(), reductions.len());
+        let mut scalars = 0..blocks * count;
+        if self.reduces_on_device(count) {
+            let totals = (buffer, precision.bytes());
+            self.reducer()?.launch(&mut self.device, totals, blocks, &reductions)?;
+            scalars = scalars.end..scalars.end + count;
+        }
+        let parts = match precision {
+            Precision::Double => self.read_as::<f64>(buffer, scalars)?,
+            Precision::Single => self.read_as::<f32>(buffer, scalars)?,
         };
-        Ok(Layout::reduce_totals(reductions, &per_block))
+        Ok(Layout::reduce_totals(&reductions, &parts))
     }
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
@@ -270,12 +303,19 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
             (program, group_size),
             (&pipeline, &tables),
             self.fields[field],
-        )
+        )?;
+        // Freeing the factors takes as long as a hundred iterations.
+        rayon::spawn(move || drop((pipeline, tables)));
+        Ok(())
     }
 
     fn launch_dense_pipeline(&mut self) -> Result<()> {
         self.release_held()?;
         self.dense.launch(&mut self.device)
+    }
+
+    fn speed_over_host(&self) -> f64 {
+        if self.device.info().gpu { GPU_SPEED_OVER_HOST } else { 1.0 }
     }
 
     fn synchronise(&mut self) -> Result<Duration> {

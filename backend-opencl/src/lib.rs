@@ -4,6 +4,7 @@ mod dense;
 mod engine;
 mod generator;
 mod group_shape;
+mod partial_totals;
 mod peak_rates;
 mod pipeline;
 mod pool;

@@ -8,9 +8,10 @@ use backend_opencl::{Device, GroupShape};
 use solver_core::backend::Kernel;
 use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::{Grid, Sides, Tiling};
-use solver_core::variables::P;
 
-use crate::flows::{CPU, Hardware, assert_within, problem, read, relative_difference};
+use crate::flows::{
+    CPU, Hardware, assert_within, max_magnitude, problem, read, relative_difference,
+};
 use crate::patchwork::{self, SPONGE};
 use crate::support::{Folder, Outcome};
 
@@ -26,10 +27,12 @@ const SERIAL: Option<GroupShape> = Some(GroupShape { pooled: false, ..GroupShape
 /// This mesh has all eight kinds of element, and too few of each to fill a GPU's work-group.
 const CELLS: [usize; 2] = [4, 4];
 
+const ONE_STAGE: &str = "time={ end = 0.32, step = 0.02, scheme = 'backward-euler' }";
+
 const PSEUDO_TIME: [&str; 4] = [
     "inner.method=pseudo-time",
     "pseudo-time={ scheme = 'rk34', max-iterations = 1, control.tolerance = 1e-3 }",
-    "time={ end = 0.32, step = 0.02, scheme = 'backward-euler' }",
+    ONE_STAGE,
     "filter={ strength = 2, power = 4, cutoff = 0 }",
 ];
 
@@ -76,12 +79,17 @@ fn assert_step_agrees(shape: Option<GroupShape>, changes: &[&str], tolerance: f6
     }
 }
 
-/// A tolerance that stops the converged solver early, as Oclgrind is slow.
-fn tolerance_for_three_iterations(changes: &[&str]) -> f64 {
-    let problem = patchwork::problem(&[changes, &["inner.tolerance=1e-3"]].concat());
+/// The same for one stage of the converged `solver`, with a tolerance that stops it after about three
+/// iterations, as Oclgrind is slow.
+fn assert_converged_step_agrees(shape: Option<GroupShape>, space: &str, solver: &str) {
+    let solver = format!("inner.solver={solver}");
+    let changes = [space, &solver, ONE_STAGE, "source.u=x*t"];
+    let problem = patchwork::problem(&[&changes[..], &["inner.tolerance=1e-9"]].concat());
     let report =
         CPU.start(&patchwork::mesh_of_size(CELLS), &problem).step(problem.time.end).unwrap();
-    1.01 * report.unwrap().iterations[2].residual.unwrap()[P]
+    let third = max_magnitude(report.unwrap().iterations[2].residual.unwrap());
+    let tolerance = format!("inner.tolerance={}", 2.0 * third);
+    assert_step_agrees(shape, &[&changes[..], &[&tolerance]].concat(), 1e-4);
 }
 
 fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_changes: &[&str]) {
@@ -96,10 +104,9 @@ fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_ch
             &[&PSEUDO_TIME[..], &[&space, &cycle], more_changes].concat(),
             1e-9,
         );
-        // The step is adaptive, so that the kernel of the error estimate runs too.
-        let converged = [&space, "source.u=x*t"];
-        let tolerance = format!("inner.tolerance={}", tolerance_for_three_iterations(&converged));
-        assert_step_agrees(shape, &[&converged[..], &[&tolerance]].concat(), 1e-4);
+        for solver in ["direct", "iterative"] {
+            assert_converged_step_agrees(shape, &space, solver);
+        }
     };
     let Some(Findings { log, counts }) = under_oclgrind(&["--inst-counts"], definition, work)
     else {
@@ -107,7 +114,7 @@ fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_ch
     };
     assert!(log.is_empty(), "{log}");
     // A clean log says nothing of a kernel that did not run.
-    for name in Kernel::NAMES.iter().chain(&["sparse_product"]) {
+    for name in Kernel::NAMES.iter().chain(&["sparse_product", "dense_copy"]) {
         assert!(counts.contains(&format!("kernel '{name}")), "`{name}` did not run");
     }
 }
@@ -174,6 +181,17 @@ fn a_small_device_gets_kernels_that_fit() {
     let work = || assert_step_agrees(None, &[&PSEUDO_TIME[..], &["space.order=2"]].concat(), 1e-9);
     if let Some(Findings { log, .. }) = under_oclgrind(&options, "", work) {
         assert!(log.is_empty(), "{log}");
+    }
+}
+
+/// Groups this small cannot take the whole tree, so the upper steps get launches of their own.
+#[test]
+fn both_kernels_of_the_factors_are_clean() {
+    let options = ["--max-wgsize", "16", "--inst-counts"];
+    let work = || assert_converged_step_agrees(NARROW, "space.order=1", "direct");
+    if let Some(Findings { log, counts }) = under_oclgrind(&options, "", work) {
+        assert!(log.is_empty(), "{log}");
+        assert!(counts.contains("kernel 'dense_parts") && counts.contains("kernel 'dense_step"));
     }
 }
 

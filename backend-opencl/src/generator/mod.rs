@@ -3,16 +3,19 @@
 //! A work-group takes one block of elements. Its work-items form a grid: `lane` picks the element,
 //! and `item` picks a share of that element's points. Scratch arrays stay in the registers of the
 //! work-item that owns the point, and pass through local memory only as the sources of a product.
-//! One launch covers all kinds of element, with a branch for each.
+//! One launch covers all kinds of element, with branches where their code differs.
 
+mod branches;
 pub mod entry_point;
 mod products;
 mod recorder;
+mod totals;
 mod value;
 mod writer;
 
 use std::cell::RefCell;
 
+use branches::Branch;
 pub use products::OperatorTables;
 use recorder::Recorder;
 use solver_core::backend::{
@@ -33,6 +36,8 @@ pub struct Generator<'a> {
     pub max_group_size: usize,
     /// The number of faces of an element of each kind.
     pub faces: &'a [usize],
+    /// The kind with the most elements.
+    pub largest_kind: usize,
     pub fields: &'a [FieldSize],
     pub operators: &'a [OperatorTables],
 }
@@ -112,33 +117,29 @@ pub fn preamble(precision: Precision, wide: Precision) -> String {
     format!("{extension}typedef {real} real;\ntypedef {real}2 real2;\ntypedef {wide} wide;\n")
 }
 
-/// The code for one kind of element.
-#[derive(PartialEq)]
-struct Branch {
-    body: String,
-    /// The field arguments that the body indexes by block, each through a pointer `f<argument>`.
-    block_fields: Vec<usize>,
-}
-
 impl KernelVisitor for Generator<'_> {
     type Output = KernelCode;
 
     fn visit<K: ElementKernel>(self, kernel: &K) -> KernelCode {
-        let record = |items: usize| {
-            let writer = RefCell::new(Writer::new(self.precision, self.shape.lanes, items));
+        let record = |items: usize, has_literals: bool| {
+            let writer = Writer::new(self.precision, self.shape.lanes, items, has_literals);
+            let writer = RefCell::new(writer);
             let branch = |kind| Recorder::new(&self, &writer, kind).record(kernel);
             let branches: Vec<Branch> = (0..self.faces.len()).map(branch).collect();
             (branches, writer.into_inner())
         };
         // A dry run finds the longest loop, which sets the number of work-items per element.
-        let (_, Writer { longest_loop, .. }) = record(1);
+        let (dry, Writer { longest_loop, .. }) = record(1, false);
         let loop_length = longest_loop.max(1);
         let max_items = (self.max_group_size / self.shape.lanes).max(1);
         let points_per_item = loop_length.div_ceil(max_items).max(self.shape.points_per_item);
         let items = loop_length.div_ceil(points_per_item);
-        let (branches, writer) = record(items);
+        // Literals are slow to compile, which does not pay for a kernel that skips most elements.
+        let has_literals = !dry[self.largest_kind].statements.is_empty();
+        let ((branches, mut writer), reductions) = (record(items, has_literals), kernel.totals());
+        let ending = totals::reduction(&mut writer, &reductions, branches.len());
         KernelCode {
-            text: self.assemble(&branches, &writer),
+            text: self.assemble(&branches, &writer, [totals::declarations(&reductions), ending]),
             group_size: self.shape.lanes * items,
             local_scalars: writer.local_scalars,
             arguments: writer.arguments,
@@ -147,45 +148,47 @@ impl KernelVisitor for Generator<'_> {
 }
 
 impl Generator<'_> {
-    /// Joins the branches into one function, each behind a test of the block's kind.
-    fn assemble(&self, branches: &[Branch], writer: &Writer) -> String {
-        let lanes = self.shape.lanes;
+    /// Joins the branches into one function. The code that all kinds share comes `before` and
+    /// `after` them.
+    fn assemble(
+        &self,
+        branches: &[Branch],
+        writer: &Writer,
+        [before, after]: [String; 2],
+    ) -> String {
+        let (lanes, kinds) = (self.shape.lanes, branches.len());
         let declare = |index| writer.declaration(index) + ",\n    ";
         let parameters: String = (0..writer.arguments.len()).map(declare).collect();
         let mut text = format!("(\n    {parameters}__local real *staged, uint block)\n{{\n");
         text += "const uint id = get_local_id(0);\n";
         text += &format!("const uint lane = id % {lanes}, item = id / {lanes};\n");
-
-        let rows = |argument: usize, kind: usize| match writer.arguments[argument] {
-            Argument::Field(id) | Argument::Listed(_, id) | Argument::Matrices(id, _) => {
-                self.fields[id.0].rows(kind)
-            }
-            _ => 0,
-        };
-        let start = |k: usize| if k == 0 { "0".into() } else { format!("ends.s{}", k - 1) };
-        // Consecutive kinds with the same code share a branch, which saves compile time.
-        let kinds: Vec<usize> = (0..branches.len()).collect();
-        let has_same_code = |&a: &usize, &b: &usize| {
-            branches[a] == branches[b]
-                && branches[a].block_fields.iter().all(|&f| rows(f, a) == rows(f, b))
-        };
-        for run in kinds.chunk_by(has_same_code) {
-            let (kind, last) = (run[0], run[run.len() - 1]);
-            text += if kind == 0 { "" } else { "else " };
-            if last + 1 < branches.len() {
-                text += &format!("if (block < ends.s{last}) ");
-            }
-            text += &format!("{{\nconst uint block_in_kind = block - {};\n", start(kind));
-            for &f in &branches[kind].block_fields {
-                let skip = |k| format!("(size_t)(ends.s{k} - {}) * {} + ", start(k), rows(f, k));
-                let earlier_kinds: String = (0..kind).map(skip).collect();
-                let row = format!("{earlier_kinds}(size_t)block_in_kind * {}", rows(f, kind));
-                let pointer = format!("{}f{f}", writer.c_type(f));
-                text += &format!("{pointer} = a{f} + ({row}) * {lanes} + lane;\n");
-            }
-            text += &branches[kind].body;
-            text += "}\n";
+        let passed: String = (1..kinds).map(|k| format!(" + (block >= ends.s{})", k - 1)).collect();
+        text += &format!("const uint kind = 0{passed};\n");
+        for &f in &writer.block_fields {
+            let (Argument::Field(id) | Argument::Listed(_, id) | Argument::Matrices(id, _)) =
+                writer.arguments[f]
+            else {
+                unreachable!("only fields have blocks");
+            };
+            let (pointer, row) = (writer.c_type(f), self.first_row(&self.fields[id.0]));
+            text += &format!("{pointer}f{f} = a{f} + ({row}) * {lanes} + lane;\n");
         }
-        text + "}\n"
+        text + &before + &branches::join(branches) + &after + "}\n"
+    }
+
+    /// The C expression for the number of rows before the work-group's block, in a field of `size`.
+    fn first_row(&self, size: &FieldSize) -> String {
+        let kinds: Vec<usize> = (0..self.faces.len()).collect();
+        let blocks_before = |kind: usize| match kind {
+            0 => "0".into(),
+            _ if kind == kinds.len() => "block".into(),
+            _ => format!("min(block, ends.s{})", kind - 1),
+        };
+        let of_run = |run: &[usize]| {
+            let [from, to] = [run[0], run[0] + run.len()].map(blocks_before);
+            format!("(size_t)({to} - {from}) * {}", size.rows(run[0]))
+        };
+        let runs = kinds.chunk_by(|&a, &b| size.rows(a) == size.rows(b));
+        Vec::from_iter(runs.map(of_run)).join(" + ")
     }
 }

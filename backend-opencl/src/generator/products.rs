@@ -90,7 +90,7 @@ impl Product<'_> {
         let OperatorTables { rows, ref matrices, ref patterns, .. } = *self.tables;
         let nonzeros = matrices.iter().flatten().filter(|&&weight| weight != 0.0).count();
         let dense = patterns.iter().any(|pattern| matches!(pattern, Pattern::Dense(_)));
-        if dense && writer.lanes >= WARP_SIZE && nonzeros <= MAX_LITERALS {
+        if writer.has_literals && dense && writer.lanes >= WARP_SIZE && nonzeros <= MAX_LITERALS {
             self.sum_with_literals(writer);
         } else if writer.is_serial() || writer.iterations(rows) == 1 {
             writer.open_loop(rows);

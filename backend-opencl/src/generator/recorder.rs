@@ -13,9 +13,6 @@ use super::products::Product;
 use super::value::Value;
 use super::{Argument, Branch, Generator, Writer};
 
-/// The most local memory that the reductions may take, in scalars.
-const MAX_REDUCTION_SCALARS: usize = 3072;
-
 /// Where a view's data are: a numbered private array (registers), a field, or neighbours' faces.
 #[derive(Clone, Copy, PartialEq)]
 enum Storage {
@@ -45,8 +42,6 @@ pub struct Recorder<'t> {
     generator: &'t Generator<'t>,
     writer: &'t RefCell<Writer>,
     kind: usize,
-    /// See [`Branch::block_fields`].
-    block_fields: Vec<usize>,
     private_arrays: usize,
     pending: Vec<PendingProduct>,
     /// Whether some work-item may still be reading local memory.
@@ -55,36 +50,33 @@ pub struct Recorder<'t> {
 
 impl<'t> Recorder<'t> {
     pub fn new(generator: &'t Generator<'t>, writer: &'t RefCell<Writer>, kind: usize) -> Self {
-        let (block_fields, pending) = (Vec::new(), Vec::new());
         Self {
             generator,
             writer,
             kind,
-            block_fields,
             private_arrays: 0,
-            pending,
+            pending: Vec::new(),
             local_in_use: false,
         }
     }
 
     pub(super) fn record(mut self, kernel: &impl ElementKernel) -> Branch {
-        let reductions = kernel.totals();
-        (0..reductions.len()).for_each(|j| self.writer().line(format!("real total{j} = 0;")));
         kernel.run(&mut self);
         self.flush_products();
-        self.reduce_totals(&reductions);
-        Branch { body: self.writer().take_body(), block_fields: self.block_fields }
+        let (kind, statements) = (self.kind, self.writer().take_statements());
+        Branch { kind, faces: self.generator.faces[kind], statements }
     }
 
     fn writer(&self) -> RefMut<'t, Writer> {
         self.writer.borrow_mut()
     }
 
-    /// Adds `field` to [`Branch::block_fields`], and returns its argument's index.
+    /// Adds `field` to [`Writer::block_fields`], and returns its argument's index.
     fn block_field(&mut self, field: Argument) -> usize {
-        let argument = self.writer().argument(field);
-        if !self.block_fields.contains(&argument) {
-            self.block_fields.push(argument);
+        let mut writer = self.writer();
+        let argument = writer.argument(field);
+        if !writer.block_fields.contains(&argument) {
+            writer.block_fields.push(argument);
         }
         argument
     }
@@ -100,9 +92,13 @@ impl<'t> Recorder<'t> {
                 format!("f{argument}[({point}) * {pitch} + {offset}]")
             }
             Storage::Listed { index, field, length } => {
-                self.writer().argument(Argument::ListLength(length));
                 let argument = self.block_field(Argument::Listed(index, field));
-                format!("({index} < listed ? f{argument}[({point}) * {pitch} + {offset}] : 0)")
+                let value = format!("f{argument}[({point}) * {pitch} + {offset}]");
+                if index == 0 {
+                    return value;
+                }
+                self.writer().argument(Argument::ListLength(length));
+                format!("({index} < listed ? {value} : 0)")
             }
             Storage::Across { field, per_face } => {
                 let argument = self.writer().argument(Argument::Field(field));
@@ -179,38 +175,6 @@ impl<'t> Recorder<'t> {
             let sum = Product { operator, tables, starts, width }.emit(&mut self.writer());
             self.store(*target, |n| format!("{sum}[{n}]"));
             self.writer().line("}}}");
-        }
-    }
-
-    /// Reduces the totals over the work-group, in a fixed order and without the padding lanes.
-    fn reduce_totals(&mut self, reductions: &[Reduction]) {
-        let (lanes, kind, count) = (self.generator.shape.lanes, self.kind, reductions.len());
-        let group = lanes * self.writer().items;
-        // The odd pitch avoids bank conflicts between the work-items that do the reducing.
-        let pitch = group + 1;
-        let per_round = (MAX_REDUCTION_SCALARS / pitch).clamp(1, group);
-        for (first, round) in (0..).step_by(per_round).zip(reductions.chunks(per_round)) {
-            self.claim_local_memory();
-            let mut writer = self.writer();
-            writer.argument(Argument::ElementCounts);
-            writer.argument(Argument::Totals);
-            writer.reserve(round.len() * pitch);
-            let is_element = format!("block_in_kind * {lanes} + lane < counts.s{kind}");
-            for j in 0..round.len() {
-                let (row, total) = (j * pitch, first + j);
-                writer.line(format!("staged[{row} + id] = {is_element} ? total{total} : 0;"));
-            }
-            let maxima = (0..round.len()).filter(|&j| round[j] == Reduction::Max);
-            let is_max: String = maxima.map(|j| format!(" || id == {j}")).collect();
-            writer.barrier();
-            writer.line(format!(
-                "if (id < {}) {{\n  wide sum = 0, greatest = 0;\n  \
-                 for (uint k = 0; k < {group}; k++) {{\n    \
-                 const wide term = staged[id * {pitch} + k];\n    \
-                 sum += term;\n    greatest = fmax(greatest, term);\n  }}\n  \
-                 totals[block * {count} + {first} + id] = false{is_max} ? greatest : sum;\n}}",
-                round.len(),
-            ));
         }
     }
 }

@@ -3,6 +3,7 @@
 use solver_core::problem::Precision;
 
 use super::Argument;
+use super::branches::Statement;
 
 #[derive(Default)]
 pub struct Writer {
@@ -11,9 +12,18 @@ pub struct Writer {
     pub lanes: usize,
     /// The number of work-items that share an element.
     pub items: usize,
-    /// The statements of the current branch, and the number of variables that they declare.
-    body: String,
+    /// Whether a product may have its weights written into the code.
+    pub has_literals: bool,
+    /// The complete statements of the current branch, and the text of the next.
+    statements: Vec<Statement>,
+    text: String,
+    /// The number of braces that are open.
+    depth: usize,
+    /// The number of variables that are in scope, and of those at the top level.
     variables: usize,
+    outer_variables: usize,
+    /// The field arguments that are indexed by block, each through a pointer `f<argument>`.
+    pub block_fields: Vec<usize>,
     pub arguments: Vec<Argument>,
     /// The indices of the arguments that are written to.
     pub written: Vec<usize>,
@@ -23,13 +33,22 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(precision: Precision, lanes: usize, items: usize) -> Self {
-        Self { precision, lanes, items, arguments: vec![Argument::BlockEnds], ..Self::default() }
+    pub fn new(precision: Precision, lanes: usize, items: usize, has_literals: bool) -> Self {
+        let arguments = vec![Argument::BlockEnds];
+        Self { precision, lanes, items, has_literals, arguments, ..Self::default() }
     }
 
-    pub fn line(&mut self, statement: impl AsRef<str>) {
-        self.body += statement.as_ref();
-        self.body.push('\n');
+    pub fn line(&mut self, line: impl AsRef<str>) {
+        let line = line.as_ref();
+        self.text.extend([line, "\n"]);
+        self.depth = self.depth + line.matches('{').count() - line.matches('}').count();
+        if self.depth == 0 && line.ends_with([';', '}']) {
+            let is_scoped = line.ends_with('}');
+            // Each loop numbers its variables afresh, so that the same work has the same text.
+            self.outer_variables = if is_scoped { self.outer_variables } else { self.variables };
+            self.variables = self.outer_variables;
+            self.statements.push(Statement { text: std::mem::take(&mut self.text), is_scoped });
+        }
     }
 
     /// Declares a variable that holds `expression`, and returns the variable's number.
@@ -51,9 +70,9 @@ impl Writer {
     }
 
     /// Ends the current branch and returns its statements.
-    pub fn take_body(&mut self) -> String {
-        self.variables = 0;
-        std::mem::take(&mut self.body)
+    pub(super) fn take_statements(&mut self) -> Vec<Statement> {
+        (self.variables, self.outer_variables) = (0, 0);
+        std::mem::take(&mut self.statements)
     }
 
     /// The index of an argument, which is added if it is new.
