@@ -29,6 +29,10 @@ use crate::variables::NVARS;
 /// The penalty that holds a correction at zero where its variable is given.
 const DIRICHLET_PENALTY: f64 = 1e4;
 
+/// A far field's Robin term is made this many times too strong. Too weak a term overcorrects the
+/// pressure there, and stalls a stage that is shorter than the build's; a strong one costs nothing.
+const ROBIN_MARGIN: f64 = 30.0;
+
 /// Edge corrections overlap each other and block Jacobi. Values from 0.2 to 0.5 perform alike.
 const EDGE_DAMPING: f64 = 0.4;
 
@@ -127,7 +131,8 @@ impl CoarseCorrection {
             // A Robin condition, as a far field's normal velocity varies with the pressure.
             Condition::FarField { compressibility, .. } => {
                 let zeta = compressibility.unwrap_or(far_field_compressibility);
-                0.5 * chord(grouped, face) / (gamma_dt * zeta.sqrt())
+                let margin = if self.diffusive { 1.0 } else { ROBIN_MARGIN };
+                margin * 0.5 * chord(grouped, face) / (gamma_dt * zeta.sqrt())
             }
             condition => f64::from(condition.sets_pressure()) * DIRICHLET_PENALTY,
         };
