@@ -106,7 +106,7 @@ impl PointWeights {
     /// thin cell on a wall, where a small error in the velocity is a large one in the shear.
     fn shear_factor(&self, element: usize) -> f64 {
         let gradient = self.points_across * self.wall_thinness[element];
-        1.0 + (gradient / crate::knob("SA", SHEAR_ALLOWANCE)).powi(2)
+        1.0 + (gradient / SHEAR_ALLOWANCE).powi(2)
     }
 
     /// The most by which an update's norm magnifies a velocity.

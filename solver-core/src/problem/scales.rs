@@ -97,7 +97,7 @@ impl Scales {
         // Explicit pseudo-steps would pay for faster waves.
         let is_implicit = problem.inner.method == InnerMethod::Converged;
         let wave_speed = if is_implicit {
-            speed.max(crate::knob("KA", VISCOUS_WAVE_SPEED) * problem.viscosity / length)
+            speed.max(VISCOUS_WAVE_SPEED * problem.viscosity / length)
         } else {
             speed
         };

@@ -26,7 +26,7 @@ const HISTORY: usize = MAX_ORDER + 1;
 
 /// The weight of the next higher order in each order's formula. It cancels as much of the error, and
 /// still damps the modes that a step cannot resolve.
-const BLEND: [f64; MAX_ORDER - LEAST_ORDER + 1] = [0.5, 0.5, 0.6];
+const BLEND: [f64; MAX_ORDER - LEAST_ORDER + 1] = [0.5, 0.9, 0.6];
 
 /// A start takes this many backward-Euler steps at once, as only then can their error be estimated.
 const START_STEPS: usize = 3;
@@ -138,9 +138,9 @@ impl Bdf {
     /// The order of the next step, with the error that it would have made in this one.
     fn next_order(&self, [lower, same, higher]: [f64; 3]) -> (usize, f64) {
         let can_rise = self.order < MAX_ORDER && self.order + 1 < self.known && self.steps_held > 0;
-        if self.order > LEAST_ORDER && same > crate::knob("LA", LOWER_ABOVE) * lower {
+        if self.order > LEAST_ORDER && same > LOWER_ABOVE * lower {
             (self.order - 1, lower)
-        } else if can_rise && higher < crate::knob("RB", RAISE_BELOW) * same {
+        } else if can_rise && higher < RAISE_BELOW * same {
             (self.order + 1, higher)
         } else {
             (self.order, same)

@@ -16,8 +16,8 @@ use crate::problem::drive::Drive;
 use crate::variables::NVARS;
 
 /// The error estimate misses a small instability, which long steps would damp. So Δt is capped at
-/// L/(14 (u_rms − 20 ν/L)), with no cap below a Reynolds number of 20, where flows are stable.
-const STEPS_PER_LENGTH: f64 = 14.0;
+/// L/(11 (u_rms − 20 ν/L)), with no cap below a Reynolds number of 20, where flows are stable.
+const STEPS_PER_LENGTH: f64 = 11.0;
 const STABLE_REYNOLDS_NUMBER: f64 = 20.0;
 
 /// The cap is never below this share of the time since the start: by then a flow has shown its mind.
@@ -56,7 +56,7 @@ const VISCOUS_GRADIENT: f64 = 30.0;
 
 /// An error δu in one step is an error δu/√(ν Δt) in the shear rate on a wall. That is held below this
 /// many times the tolerance, which may lower the errors allowed by up to the second factor.
-const SHEAR_OF_TOLERANCE: f64 = 12.0;
+const SHEAR_OF_TOLERANCE: f64 = 5.0;
 const LEAST_FOR_SHEAR: f64 = 0.01;
 
 pub(crate) struct ControlSettings {
@@ -234,8 +234,7 @@ impl ErrorControl {
     fn for_shear(&self, viscosity: f64, dt: f64) -> f64 {
         let Past { peak_wall_shear, peak_rms_speed, recent_step, planned_step, .. } = self.past;
         let layer = (viscosity * dt.max(recent_step).max(0.1 * planned_step)).sqrt() / self.length;
-        let factor =
-            crate::knob("SH", SHEAR_OF_TOLERANCE) * layer * peak_wall_shear / peak_rms_speed;
+        let factor = SHEAR_OF_TOLERANCE * layer * peak_wall_shear / peak_rms_speed;
         if factor > 0.0 { factor.clamp(LEAST_FOR_SHEAR, 1.0) } else { 1.0 }
     }
 
@@ -247,11 +246,7 @@ impl ErrorControl {
     /// The longest step from `time` that resolves the growth of an instability.
     pub(super) fn instability_cap(&self, viscosity: f64, time: f64) -> f64 {
         let excess = self.past.rms_speed - STABLE_REYNOLDS_NUMBER * viscosity / self.length;
-        let cap = if excess > 0.0 {
-            self.length / (crate::knob("CAP", STEPS_PER_LENGTH) * excess)
-        } else {
-            f64::MAX
-        };
+        let cap = if excess > 0.0 { self.length / (STEPS_PER_LENGTH * excess) } else { f64::MAX };
         cap.max(CAP_OF_ELAPSED * (time - self.past.start_time))
     }
 
@@ -293,21 +288,20 @@ impl ErrorControl {
         let from_rest = if past.peak_rms_speed == 0.0 { growth } else { 1.0 };
         let tolerance =
             (from_rest * self.tolerance_at(time + dt) * self.for_shear(theta.viscosity, dt))
-                .min(crate::knob("LI", LOOSEST_INNER).max(self.tolerance));
+                .min(LOOSEST_INNER.max(self.tolerance));
         let pressure = stress.max(growth * past.pressure_spread);
         let for_pressure = match self.age(time + dt) > 0.5 {
             true => {
                 let per_speed =
                     self.length / dt + VISCOUS_GRADIENT * theta.viscosity / self.cell_size;
-                crate::knob("PT", PRESSURE_OF_TOLERANCE) * pressure / (per_speed * speed)
+                PRESSURE_OF_TOLERANCE * pressure / (per_speed * speed)
             }
             false => 1.0,
         };
-        let wanted = (crate::knob("IE", INNER_OF_ERROR) * past.last_error)
-            .min(crate::knob("IT", INNER_OF_TOLERANCE))
-            .min(for_pressure.max(0.01))
-            * tolerance
-            / 10f64.powf(past.extra_digits);
+        let wanted =
+            (INNER_OF_ERROR * past.last_error).min(INNER_OF_TOLERANCE).min(for_pressure.max(0.01))
+                * tolerance
+                / 10f64.powf(past.extra_digits);
         Accuracy {
             speed,
             pressure,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 /// Building the preconditioner costs about as much as this many iterations on the host.
-const ITERATIONS_FOR_A_BUILD: f64 = 150.0;
+const ITERATIONS_FOR_A_BUILD: f64 = 100.0;
 
 /// The iterations that a solve takes with a new preconditioner: the direct one, and the iterative one
 /// until it has shown its fewest. Up to `SCATTER` times that many are normal.
@@ -42,7 +42,7 @@ impl Build {
         // In a flow that keeps changing, each build is soon as stale as the last. So builds for one
         // γΔt come ever more rarely.
         let same = last.filter(|last| last.suits(gamma_dt));
-        let cost = crate::knob("BC", ITERATIONS_FOR_A_BUILD) * speed_over_host;
+        let cost = ITERATIONS_FOR_A_BUILD * speed_over_host;
         let patience = same.map_or(cost, |last| 2.0 * last.patience);
         Self { time, gamma_dt, fewest: f64::MAX, excess: 0.0, patience }
     }
@@ -64,7 +64,7 @@ impl Build {
         }
         let fewest = if self.fewest < f64::MAX { self.fewest } else { ITERATIVE_ITERATIONS };
         let normal = if is_direct {
-            crate::knob("DI", DIRECT_ITERATIONS)
+            DIRECT_ITERATIONS
         } else {
             (SCATTER * fewest).max(ITERATIVE_ITERATIONS)
         };

@@ -43,6 +43,9 @@ const F64_NOISE_FLOOR: f64 = 1e-10;
 const RANGE: f64 = 6.0;
 const STRICT_RANGE: f64 = 3.0;
 
+/// Above this aspect ratio, rounded factors magnify the noise of single precision.
+const THIN: f32 = 20.0;
+
 /// A rate of convergence grows by this factor with each solve that is too short to measure it.
 const RATE_AGEING: f64 = 1.5;
 
@@ -92,7 +95,7 @@ impl AndersonSolver {
     ) -> Result<Self> {
         let mut preconditioner =
             Preconditioner::new(device, equations, patches, [settings.speed, settings.length])?;
-        let is_thin = |aspect: &f32| *aspect > crate::knob("TH", 20.0) as f32;
+        let is_thin = |aspect: &f32| *aspect > THIN;
         preconditioner.needs_all_digits = settings.precision == Precision::Single
             && equations.grouped.domain.aspect_ratios.as_flattened().iter().any(is_thin);
         Ok(Self {
@@ -196,8 +199,8 @@ impl AndersonSolver {
         } else {
             self.preconditioner.speed
         };
-        let pressure = (stage.accuracy.pressure / crate::knob("PW", PRESSURE_WEIGHT))
-            .max(crate::knob("GP", 0.1) * speed * self.pressure_per_speed(equations, stage));
+        let pressure = (stage.accuracy.pressure / PRESSURE_WEIGHT)
+            .max(0.1 * speed * self.pressure_per_speed(equations, stage));
         let factors = self.preconditioner.evaluate_defect(device, equations, stage, speed)?;
         self.preconditioner.solve(device)?;
         let (slot, earlier) = (iterates.anderson.next_slot(), iterates.anderson.other_slots());
@@ -334,7 +337,7 @@ impl StageSolver for AndersonSolver {
         // Another γΔt magnifies the noise of single precision, and upsets the viscous corrections.
         let is_strict =
             self.settings.precision == Precision::Single || self.preconditioner.is_diffusive();
-        let range = if is_strict { STRICT_RANGE } else { crate::knob("RG", RANGE) };
+        let range = if is_strict { STRICT_RANGE } else { RANGE };
         let is_off = |build: Build| (gamma_dt / build.gamma_dt).ln().abs() > range.ln();
         if self.preconditioner.build.is_none_or(|build| build.is_spent() || is_off(build)) {
             let mean = self.preconditioner.mean_state;

@@ -21,7 +21,7 @@ use crate::variables::{NVARS, P, U, VARIABLES, Variable};
 const LINEARISATION_OFFSET: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 
 /// The running mean looks back over solves whose γΔt add up to this many L/U.
-const MEAN_TIME: f64 = 2.0;
+const MEAN_TIME: f64 = 1.0;
 
 /// A pin this many times as strong as the penalty on jumps leaves its pressure all but unchanged.
 const PIN: f64 = 1e6;
@@ -129,7 +129,7 @@ impl Preconditioner {
         let units = self.units(equations, self.build.map_or(gamma_dt, |build| build.gamma_dt));
         // Inertia has changed by the ratio of the steps, and the other terms of the momentum equation
         // not at all. Scaling its rows by the geometric mean halves the worst error of the two.
-        let mismatch = (units.gamma_dt / gamma_dt).powf(crate::knob("MM", 0.5));
+        let mismatch = (units.gamma_dt / gamma_dt).sqrt();
         equations.first_pass(device, stage.state, stage.time, device.scratch)?;
         let second_pass = self.second_pass(device, stage.state.values, stage.forcing);
         let Parameters { compressibility, viscosity, .. } = equations.parameters;
@@ -164,8 +164,7 @@ impl Preconditioner {
     /// Adds the stage's state to the running mean, or starts that anew if there is no build.
     pub fn follow(&self, device: &mut Device, stage: Stage) -> Result<()> {
         let (q, mean) = (stage.state.values, self.mean_state);
-        let weight =
-            stage.diagonal * stage.step * self.speed / (crate::knob("MT", MEAN_TIME) * self.length);
+        let weight = stage.diagonal * stage.step * self.speed / (MEAN_TIME * self.length);
         match self.build.is_some() && weight < 1.0 {
             true => device.assign(mean, &[q.term() * weight, mean.term() * (1.0 - weight)]),
             false => device.assign(mean, &[q.term()]),
@@ -202,7 +201,7 @@ impl Preconditioner {
             );
         } // KNOB
         let (units, speed) = (self.units(equations, gamma_dt), self.speed);
-        let is_short = gamma_dt * units.speed < crate::knob("SS", SHORT_STEP) * self.sides[1];
+        let is_short = gamma_dt * units.speed < SHORT_STEP * self.sides[1];
         self.is_compact = !(self.is_strong || is_short || self.needs_all_digits);
         if let Some(blocks) = &mut self.blocks {
             if std::mem::replace(&mut self.has_strong_patches, self.is_strong) != self.is_strong {

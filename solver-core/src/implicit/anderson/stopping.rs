@@ -85,7 +85,7 @@ impl StoppingRule {
             self.accuracy.pressure = self.accuracy.pressure.max(update[P]);
         }
         let [p, u, v] = self.relative(update);
-        self.sizes.push(u.hypot(v).hypot(crate::knob("PW", PRESSURE_WEIGHT) * p));
+        self.sizes.push(u.hypot(v).hypot(PRESSURE_WEIGHT * p));
         let (size, span) = (self.size(), RATE_ITERATIONS.min(self.sizes.len() - 1));
         if span > 0 {
             let earlier = &self.sizes[self.sizes.len() - 1 - span..];
@@ -98,8 +98,8 @@ impl StoppingRule {
         };
         let Accuracy { speed, pressure, rounding, .. } = self.accuracy;
         let are_within = |tolerance: f64, factor: f64, rounding: f64| {
-            let for_pressure = tolerance / crate::knob("PW", PRESSURE_WEIGHT) * pressure
-                + rounding * self.pressure_per_speed;
+            let for_pressure =
+                tolerance / PRESSURE_WEIGHT * pressure + rounding * self.pressure_per_speed;
             [factor * velocity <= tolerance * speed + rounding, factor * update[P] <= for_pressure]
         };
         // An inexact preconditioner also stalls on errors that its updates hardly show.
@@ -145,7 +145,7 @@ impl StoppingRule {
         let mean = (self.size() / later[0]).powf((later.len() as f64 - 1.0).max(1.0).recip());
         let rate = if later.len() > RATE_ITERATIONS { self.rate.max(mean) } else { self.rate };
         let rate = rate.min(WORST_RATE);
-        crate::knob("LR", HIDDEN_ERROR).max(rate / (1.0 - rate).powi(2))
+        HIDDEN_ERROR.max(rate / (1.0 - rate).powi(2))
     }
 
     /// The last iteration that counted as progress, from 0, and how many have followed it.
