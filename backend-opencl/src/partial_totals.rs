@@ -8,30 +8,32 @@ use crate::runtime::{Buffer, Device, Kernel, Program};
 /// Fewer numbers than this reach the host sooner than a launch can reduce them.
 pub const MIN_NUMBERS: usize = 8192;
 
-const GROUP_SIZE: usize = 64;
+const GROUP_SIZE: usize = 128;
 
 /// A work-group reduces one total, in a fixed order, and stores it after those of the blocks.
 pub const SOURCE: &str = "
 wide join(wide a, wide b, bool is_max) { return is_max ? fmax(a, b) : a + b; }
 
-__kernel __attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel __attribute__((reqd_work_group_size(128, 1, 1)))
 void reduce_totals(__global wide *totals, uint start, uint blocks, uint maxima)
 {
-    __local wide parts[64];
+    __local wide parts[128];
     const uint id = get_local_id(0), total = get_group_id(0), count = get_num_groups(0);
     const bool is_max = total < 32 && (maxima >> total) & 1;
     totals += start + total;
     wide part = 0;
     #pragma unroll 8
-    for (uint block = id; block < blocks; block += 64)
+    for (uint block = id; block < blocks; block += 128)
         part = join(part, totals[block * count], is_max);
     parts[id] = part;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (id == 0) {
-        for (uint k = 1; k < 64; k++)
-            part = join(part, parts[k], is_max);
-        totals[blocks * count] = part;
+    for (uint half_size = 64; half_size > 0; half_size /= 2) {
+        if (id < half_size)
+            parts[id] = join(parts[id], parts[id + half_size], is_max);
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
+    if (id == 0)
+        totals[blocks * count] = parts[0];
 }
 ";
 

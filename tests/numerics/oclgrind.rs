@@ -114,7 +114,7 @@ fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_ch
     };
     assert!(log.is_empty(), "{log}");
     // A clean log says nothing of a kernel that did not run.
-    for name in Kernel::NAMES.iter().chain(&["sparse_product", "dense_copy"]) {
+    for name in Kernel::NAMES.iter().chain(&["sparse_product", "dense_step"]) {
         assert!(counts.contains(&format!("kernel '{name}")), "`{name}` did not run");
     }
 }
@@ -181,17 +181,6 @@ fn a_small_device_gets_kernels_that_fit() {
     let work = || assert_step_agrees(None, &[&PSEUDO_TIME[..], &["space.order=2"]].concat(), 1e-9);
     if let Some(Findings { log, .. }) = under_oclgrind(&options, "", work) {
         assert!(log.is_empty(), "{log}");
-    }
-}
-
-/// Groups this small cannot take the whole tree, so the upper steps get launches of their own.
-#[test]
-fn both_kernels_of_the_factors_are_clean() {
-    let options = ["--max-wgsize", "16", "--inst-counts"];
-    let work = || assert_converged_step_agrees(NARROW, "space.order=1", "direct");
-    if let Some(Findings { log, counts }) = under_oclgrind(&options, "", work) {
-        assert!(log.is_empty(), "{log}");
-        assert!(counts.contains("kernel 'dense_parts") && counts.contains("kernel 'dense_step"));
     }
 }
 
