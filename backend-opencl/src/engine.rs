@@ -18,7 +18,7 @@ use solver_core::backend::{
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
 
-use self::launch::{Launch, PreparedKernel};
+use self::launch::{Held, PreparedKernel};
 use crate::dense::{self, Dense};
 use crate::generator::{self, Generator, OperatorTables};
 use crate::partial_totals::{self, Reducer};
@@ -48,8 +48,8 @@ pub struct Engine<F> {
     operator_weights: Vec<Buffer>,
     operator_columns: Vec<Buffer>,
     kernels: Vec<PreparedKernel>,
-    /// The launches that wait for a build.
-    held: Vec<Launch>,
+    /// The commands that wait for a build.
+    held: Vec<Held>,
     /// The programs so far, by their source.
     programs: HashMap<String, Program>,
     pipeline: Pipeline,
@@ -141,14 +141,18 @@ impl<F: Scalar + Pod> Engine<F> {
         self.program(&dense::source(compact, self.device.info(), self.dense_group_size()))
     }
 
-    fn write_as<T: Scalar + Pod>(&self, field: FieldId, fill: Fill) -> Result<()> {
+    fn write_as<T: Scalar + Pod>(&mut self, field: FieldId, fill: Fill) -> Result<()> {
         let mut scalars = vec![T::default(); self.layout().scalars(&self.sizes[field.0])];
         self.layout().pack(&self.sizes[field.0], fill, &mut scalars);
-        self.device.write(self.fields[field.0], 0, &scalars)
+        self.write_or_hold(self.fields[field.0], bytemuck::cast_slice(&scalars))
     }
 
     /// Reads a range of a buffer whose scalars are of type `T`.
-    fn read_as<T: Scalar + Pod>(&self, buffer: Buffer, scalars: Range<usize>) -> Result<Vec<f64>> {
+    fn read_as<T: Scalar + Pod>(
+        &mut self,
+        buffer: Buffer,
+        scalars: Range<usize>,
+    ) -> Result<Vec<f64>> {
         let mut copy = vec![T::default(); scalars.len()];
         self.device.read(buffer, scalars.start * size_of::<T>(), &mut copy)?;
         Ok(copy.into_iter().map(Into::into).collect())
@@ -198,7 +202,6 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
     }
 
     fn write(&mut self, field: FieldId, fill: Fill) -> Result<()> {
-        self.release_held()?;
         match self.sizes[field.0].matrix_type {
             Some(MatrixType::Bf16) => self.write_as::<Bf16>(field, fill),
             Some(MatrixType::F32) => self.write_as::<f32>(field, fill),

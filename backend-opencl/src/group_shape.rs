@@ -28,7 +28,8 @@ impl GroupShape {
 
 /// A small mesh gets a work-item for each point, to fill the device. On a large mesh, the dense
 /// operators of triangles are bound by loads from local memory, so each work-item takes several
-/// points, which share those loads.
+/// points, which share those loads. That code takes three times as long to compile, which pays only
+/// if those operators are most of the work.
 pub fn choose(device: &DeviceInfo, domain: &Domain, scalar_bytes: usize) -> GroupShape {
     // CPU drivers turn barriers into slow loops, and PoCL 3.1 miscompiles barriers in a branch.
     if !device.gpu {
@@ -38,7 +39,12 @@ pub fn choose(device: &DeviceInfo, domain: &Domain, scalar_bytes: usize) -> Grou
     let is_large = elements >= ELEMENTS_PER_COMPUTE_UNIT * device.compute_units;
     let triangles = domain.kind_of.iter().filter(|&&kind| domain.faces[usize::from(kind)] == 3);
     let mostly_triangles = 2 * triangles.count() > elements;
-    let (mut lanes, points_per_item) = if is_large && mostly_triangles { (32, 3) } else { (16, 1) };
+    let (mut lanes, points_per_item) =
+        if is_large && mostly_triangles && domain.is_bound_by_residuals {
+            (32, 3)
+        } else {
+            (16, 1)
+        };
     let fits = |lanes: usize| {
         (lanes * domain.product_inputs * scalar_bytes) as u64 <= device.local_memory
             && lanes <= device.max_group_size

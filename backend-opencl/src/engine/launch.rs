@@ -12,11 +12,17 @@ use crate::Result;
 use crate::generator::{Argument, KernelCode, MAX_KINDS, entry_point};
 use crate::runtime::{self, Buffer, Program};
 
-/// No more launches than this are held. It is several cycles of p-multigrid.
+/// No more commands than this are held. It is several cycles of p-multigrid.
 const MAX_HELD: usize = 500;
 
-/// A kernel with its launch parameters.
-pub(super) type Launch = (KernelId, Vec<f64>);
+/// A larger write is not held, as that takes a copy. Boundary values are smaller.
+const MAX_HELD_BYTES: usize = 4 << 20;
+
+/// A command that waits for a build.
+pub(super) enum Held {
+    Launch(KernelId, Vec<f64>),
+    Write(Buffer, Vec<u8>),
+}
 
 pub(super) struct PreparedKernel {
     name: String,
@@ -80,14 +86,29 @@ impl<F: Scalar + Pod> Engine<F> {
         if self.held.is_empty() && !self.device.is_building(self.kernels[id.0].program) {
             return self.enqueue(id, values, 0..self.layout().blocks());
         }
-        self.held.push((id, values.into()));
+        self.hold(Held::Launch(id, values.into()))
+    }
+
+    /// Writes all of `buffer`, after any held launches.
+    pub fn write_or_hold(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<()> {
+        if self.held.is_empty() || bytes.len() > MAX_HELD_BYTES {
+            return self.release_held().and_then(|()| self.device.write(buffer, 0, bytes));
+        }
+        self.hold(Held::Write(buffer, bytes.into()))
+    }
+
+    fn hold(&mut self, command: Held) -> Result<()> {
+        self.held.push(command);
         if self.held.len() < MAX_HELD { Ok(()) } else { self.release_held() }
     }
 
-    /// Makes the held launches. Call it before any other use of a field.
+    /// Carries out the held commands. Call it before any other use of a field.
     pub fn release_held(&mut self) -> Result<()> {
-        for (id, values) in std::mem::take(&mut self.held) {
-            self.enqueue(id, &values, 0..self.layout().blocks())?;
+        for command in std::mem::take(&mut self.held) {
+            match command {
+                Held::Launch(id, values) => self.enqueue(id, &values, 0..self.layout().blocks())?,
+                Held::Write(buffer, bytes) => self.device.write(buffer, 0, &bytes)?,
+            }
         }
         Ok(())
     }

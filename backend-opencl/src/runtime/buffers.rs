@@ -2,12 +2,12 @@
 
 use std::ptr::{null, null_mut};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice_mut};
 use opencl3::memory::CL_MEM_READ_WRITE;
 use opencl3::types::CL_BLOCKING;
 use solver_core::error::BackendError;
 
-use super::calls::{Handle, call, create};
+use super::calls::{Failure, Handle, Library, call, create};
 use super::device::Device;
 use crate::Result;
 
@@ -83,29 +83,32 @@ impl Device {
     }
 
     /// Reads `data` from `offset`, after all queued work, and waits.
-    pub fn read<T: Pod>(&self, buffer: Buffer, offset: usize, data: &mut [T]) -> Result<()> {
+    pub fn read<T: Pod>(&mut self, buffer: Buffer, offset: usize, data: &mut [T]) -> Result<()> {
         self.read_all(&mut [(buffer, offset, data)])
     }
 
     /// Does several reads, each as [`Device::read`], with one wait.
-    pub fn read_all<T: Pod>(&self, reads: &mut [(Buffer, usize, &mut [T])]) -> Result<()> {
+    pub fn read_all<T: Pod>(&mut self, reads: &mut [(Buffer, usize, &mut [T])]) -> Result<()> {
+        let mut sources = Vec::new();
         for (buffer, offset, data) in reads.iter() {
-            self.handle(*buffer, *offset, size_of_val(*data))?;
+            sources
+                .push((self.handle(*buffer, *offset, size_of_val(*data))?, buffer.start + offset));
         }
-        let mut reads = reads.iter_mut().filter(|(.., data)| !data.is_empty()).peekable();
-        while let Some((buffer, offset, data)) = reads.next() {
-            let (queue, size, to) = (self.queue(), size_of_val(*data), data.as_mut_ptr().cast());
-            let Handle(from) = self.handle(*buffer, *offset, size)?;
-            let start = buffer.start + *offset;
-            // The queue is in-order, so waiting for the last read waits for all.
-            let wait = reads.peek().is_none().into();
-            let outcome = call!(
-                self.library,
-                clEnqueueReadBuffer(queue, from, wait, start, size, to, 0, null(), null_mut())
-            );
-            // After a failure, the earlier reads must end while their targets are still borrowed.
-            outcome.inspect_err(|_| drop(self.finish()))?;
-        }
+        let (library, queue) = (&self.library, self.queue());
+        let targets: Vec<&mut [u8]> =
+            reads.iter_mut().map(|(.., data)| cast_slice_mut(data)).collect();
+        let Some(mut staged) = self.staging.get(targets.iter().map(|target| target.len()).sum())
+        else {
+            return Ok(read_into(library, queue, sources.into_iter().zip(targets))?);
+        };
+        let mut parts: Vec<_> =
+            targets.iter().filter_map(|target| staged.split_off_mut(..target.len())).collect();
+        read_into(
+            library,
+            queue,
+            sources.into_iter().zip(parts.iter_mut().map(|part| &mut **part)),
+        )?;
+        targets.into_iter().zip(parts).for_each(|(target, part)| target.copy_from_slice(part));
         Ok(())
     }
 
@@ -134,4 +137,25 @@ impl Device {
         let help = "use fewer elements, a lower order, `--precision single` or a larger device";
         Err(BackendError(format!("the case needs {cause}\n  help: {help}")))
     }
+}
+
+/// Fills each target from a buffer and an offset, and waits.
+fn read_into<'a>(
+    library: &Library,
+    queue: Handle,
+    reads: impl Iterator<Item = ((Handle, usize), &'a mut [u8])>,
+) -> Result<(), Failure> {
+    let mut reads = reads.filter(|(_, target)| !target.is_empty()).peekable();
+    while let Some(((Handle(from), start), target)) = reads.next() {
+        let (size, to) = (target.len(), target.as_mut_ptr().cast());
+        // The queue is in-order, so waiting for the last read waits for all.
+        let wait = reads.peek().is_none().into();
+        let outcome = call!(
+            library,
+            clEnqueueReadBuffer(queue, from, wait, start, size, to, 0, null(), null_mut())
+        );
+        // After a failure, the earlier reads must end while their targets are still borrowed.
+        outcome.inspect_err(|_| _ = call!(library, clFinish(queue)))?;
+    }
+    Ok(())
 }

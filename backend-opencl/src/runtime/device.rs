@@ -12,6 +12,7 @@ use super::cache::Cache;
 use super::calls::{Failure, Handle, Library, call, create};
 use super::kernels::KernelObject;
 use super::programs::Build;
+use super::staging::Staging;
 use super::{Choice, DeviceInfo, Devices};
 use crate::Result;
 
@@ -27,6 +28,7 @@ pub struct Device {
     pub(super) programs: Vec<Build>,
     pub(super) builds_on_threads: bool,
     pub(super) buffers: Vec<Option<Allocation>>,
+    pub(super) staging: Staging,
     info: DeviceInfo,
     queue: Option<Handle>,
     context: Option<Handle>,
@@ -52,12 +54,15 @@ impl Devices {
             kernels: vec![],
             programs: vec![],
             buffers: vec![],
+            staging: Staging::default(),
             info: device.clone(),
             queue: None,
             context: Some(context),
             kernel_time: None,
         };
         device.queue = Some(create!(device.library, clCreateCommandQueue(context.0, id.0, 0))?);
+        let queue = device.queue();
+        device.staging.map(&device.library, context, queue)?;
         Ok(device)
     }
 }
@@ -116,15 +121,19 @@ impl Device {
     fn tear_down(&mut self) -> Result<(), Failure> {
         let programs: Vec<_> = self.programs.drain(..).flat_map(Build::into_objects).collect();
         let library = &self.library;
-        let mut outcome = self.queue.map_or(Ok(()), |queue| call!(library, clFinish(queue)));
+        let mut outcome = self.queue.map_or(Ok(()), |queue| {
+            let unmapped = self.staging.unmap(library, queue);
+            unmapped.and(call!(library, clFinish(queue)))
+        });
         for kernel in self.kernels.drain(..) {
             outcome = outcome.and(call!(library, clReleaseKernel(kernel.handle)));
         }
         for program in programs {
             outcome = outcome.and(call!(library, clReleaseProgram(program)));
         }
-        for buffer in self.buffers.drain(..).flatten() {
-            outcome = outcome.and(call!(library, clReleaseMemObject(buffer.handle)));
+        let buffers = self.buffers.drain(..).flatten().map(|buffer| buffer.handle);
+        for buffer in buffers.chain(self.staging.buffer.take()) {
+            outcome = outcome.and(call!(library, clReleaseMemObject(buffer)));
         }
         if let Some(queue) = self.queue.take() {
             outcome = outcome.and(call!(library, clReleaseCommandQueue(queue)));

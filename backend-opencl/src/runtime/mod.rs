@@ -13,6 +13,7 @@ mod device;
 mod kernels;
 mod listing;
 mod programs;
+mod staging;
 #[cfg(test)]
 mod tests;
 mod tracer;

@@ -24,6 +24,8 @@ pub struct Domain {
     /// The maximum number of values per element that a kernel's matrix products read between two
     /// point loops. Backends size local memory and cache patches by this.
     pub product_inputs: usize,
+    /// Whether a run spends most of its time on residuals, and so on those products.
+    pub is_bound_by_residuals: bool,
 }
 
 /// The size of a field.

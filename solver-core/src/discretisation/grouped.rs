@@ -10,7 +10,7 @@ use crate::backend::Domain;
 use crate::element::{Basis, PerShape, Shape};
 use crate::error::{InputError, Origin};
 use crate::mesh::{Across, Element, Face, Mesh};
-use crate::problem::{Boundary, Condition, Problem, Space};
+use crate::problem::{Boundary, Condition, InnerMethod, Problem, Space};
 use crate::variables::NVARS;
 
 /// Elements that share one code path in a kernel.
@@ -82,6 +82,7 @@ impl GroupedMesh {
                 .collect(),
             interface: Vec::new(),
             product_inputs: inputs.max().unwrap_or(0),
+            is_bound_by_residuals: problem.inner.method == InnerMethod::PseudoTime,
         };
         let (origin, closed_regions) = (problem.origin.clone(), problem.closed_regions(&mesh));
         Ok(Self { mesh, origin, boundaries, closed_regions, kinds, domain: Arc::new(domain) })

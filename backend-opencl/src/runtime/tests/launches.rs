@@ -16,6 +16,14 @@ fn buffers_start_as_zeros_and_transfers_honour_offsets() {
 }
 
 #[test]
+fn a_read_may_be_larger_than_the_pinned_memory() {
+    let (mut device, values) = (pocl(), Vec::from_iter(0..300_000_u32));
+    let (buffer, mut found) = (device.upload(&values).unwrap(), vec![0; values.len()]);
+    device.read(buffer, 0, &mut found).unwrap();
+    assert!(found == values);
+}
+
+#[test]
 fn each_kernel_object_keeps_its_own_arguments() {
     let mut device = pocl();
     let (program, buffer) = (device.build(SCALE, "").unwrap(), device.buffer(32).unwrap());
