@@ -65,11 +65,11 @@ mod tests {
     fn the_caller_goes_on_and_tasks_keep_their_order() {
         let (mut background, (release, gate), (log, logged)) =
             (Background::new(true), channel(), channel());
-        let first = log.clone();
-        background.start(move || Ok(first.send(gate.recv().unwrap()).unwrap())).unwrap();
+        let (first, failed) = (log.clone(), |error| Failure::new(Status::Failed, error));
+        background.start(move || first.send(gate.recv().unwrap()).map_err(failed)).unwrap();
         background.check().unwrap();
         release.send(1).unwrap();
-        background.start(move || Ok(log.send(2).unwrap())).unwrap();
+        background.start(move || log.send(2).map_err(failed)).unwrap();
         drop(background);
         assert_eq!(Vec::from_iter(logged.try_iter()), [1, 2]);
     }

@@ -60,7 +60,8 @@ impl LocalFlow {
         // A backend that compiles kernels can do so side by side, while the set-up goes on.
         device.prepare_sums(state)?;
         let mut derived = Derived::default();
-        if problem.boundaries.iter().any(|boundary| boundary.condition.is_wall()) {
+        let has_wall = problem.boundaries.iter().any(|boundary| boundary.condition.is_wall());
+        if has_wall && !problem.time.follows_pyfr {
             let (for_forces, _) = derived.boundary_flux(&mut device, &equations, state)?;
             device.prepare(for_forces)?;
         }
@@ -201,7 +202,7 @@ impl LocalFlow {
         })
     }
 
-    /// An interpolated state has no history, so a run that goes on from it starts its scheme again.
+    /// An initial or interpolated state has no history, so a run that goes on from it starts its scheme again.
     pub fn checkpoint(&mut self, elements: Elements) -> Result<Checkpoint> {
         let (time, reduced) = (self.time(), self.read(Quantity::ReducedState, elements)?);
         let mut saved = Checkpoint::fresh(
@@ -212,7 +213,10 @@ impl LocalFlow {
         saved.fields.extend((reduced != saved.state).then(|| (REDUCED_STATE.into(), reduced)));
         self.clock.save(&mut saved.scalars);
         self.speed.save(&mut saved.scalars);
-        if let (Driver::Unsteady { stepper, .. }, None) = (&self.driver, self.output_time) {
+        let has_history = self.clock.steps > 0 || time > self.clock.settings.start;
+        if let (Driver::Unsteady { stepper, .. }, None) = (&self.driver, self.output_time)
+            && has_history
+        {
             stepper.save(&mut saved.scalars);
             for (name, field) in stepper.carried_fields() {
                 saved.fields.insert(name, self.device.backend.read(field.0, elements)?);

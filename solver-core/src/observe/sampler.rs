@@ -54,13 +54,12 @@ impl Sampler {
             return Ok(samples);
         }
         let nodal = flow.read(quantity, Elements::Only(&self.elements))?;
-        let mut samples = Array2::zeros((self.points.len(), nodal.width()));
-        for (point, mut sample) in self.points.iter().zip(samples.rows_mut()) {
-            for (&weight, values) in point.weights.iter().zip(nodal.matrix(point.slot).rows()) {
-                sample.scaled_add(weight, &values);
-            }
-        }
-        Ok(samples)
+        let sample = |(index, column): (usize, usize)| {
+            let SamplePoint { slot, ref weights, .. } = self.points[index];
+            let values = nodal.element(slot).iter().skip(column).step_by(nodal.width());
+            weights.iter().zip(values).fold(0.0, |sum, (weight, value)| sum + weight * value)
+        };
+        Ok(Array2::from_shape_fn((self.points.len(), nodal.width()), sample))
     }
 
     /// Reads a quantity without interpolation. `rows` gives each sample's point in its element.

@@ -70,6 +70,7 @@ impl Mul for Dual {
     type Output = Self;
 
     #[inline(always)]
+    #[allow(clippy::suspicious_arithmetic_impl, reason = "this is the product rule")]
     fn mul(self, other: Self) -> Self {
         let (a, b) = (self.value(), other.value());
         self.with_each(other, |da, db| da * b + db * a).with_value(a * b)

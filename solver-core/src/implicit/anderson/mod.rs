@@ -338,11 +338,14 @@ impl StageSolver for AndersonSolver {
         let is_strict =
             self.settings.precision == Precision::Single || self.preconditioner.is_diffusive();
         let range = if is_strict { STRICT_RANGE } else { RANGE };
-        let is_off = |build: Build| (gamma_dt / build.gamma_dt).ln().abs() > range.ln();
+        // On a fast device, the slow solves of a start cost less than a second build of the blocks.
+        let is_one_build = !is_strict && !self.is_direct() && stage.planned_gamma_dt.is_some();
+        let ahead = range * if is_one_build { device.speed_over_host()? } else { 1.0 };
+        let is_off = |build: Build| !(range.recip()..=ahead).contains(&(build.gamma_dt / gamma_dt));
         if self.preconditioner.build.is_none_or(|build| build.is_spent() || is_off(build)) {
             let mean = self.preconditioner.mean_state;
             let planned =
-                stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.6 * range * gamma_dt);
+                stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.6 * ahead * gamma_dt);
             self.preconditioner.renew(device, mean, [stage.time, planned])?;
         }
         for attempt in 0..3 {
