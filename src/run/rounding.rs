@@ -9,22 +9,27 @@ use crate::job::Job;
 use crate::library::{Observer, Simulation};
 
 /// The greatest error is about this many times the usual scatter.
-const PEAK_OF_SCATTER: f64 = 6.0;
+const PEAK_OF_SCATTER: f64 = 3.0;
+
+/// Changes of step and order also scatter the pressure, so beside a drag the other loads count less.
+const PRESSURE_SHARE: f64 = 0.1;
 
 /// The relative error above which a run is warned of.
-const NOTICEABLE: f64 = 1.2e-3;
+const NOTICEABLE: f64 = 1.5e-3;
 
 pub struct RoundingWatch<'a> {
     job: &'a Job<'a>,
-    forces: Vec<Scatter>,
+    /// In the case's units: the drags, and all the forces with the moments over L.
+    drags: Scatter,
+    forces: Scatter,
     flow_rates: Option<(FlowMeter, Scatter)>,
 }
 
 impl<'a> RoundingWatch<'a> {
-    pub fn new(job: &'a Job<'a>, Simulation { flow, forces, .. }: &Simulation) -> Self {
+    pub fn new(job: &'a Job<'a>, Simulation { flow, .. }: &Simulation) -> Self {
         let flow_rates = job.case.outputs.flow_rates.as_ref();
         let flow_rates = flow_rates.map(|_| (FlowMeter::new(flow), Scatter::default()));
-        Self { job, forces: vec![Scatter::default(); forces.len()], flow_rates }
+        Self { job, drags: Scatter::default(), forces: Scatter::default(), flow_rates }
     }
 
     /// The name and the relative rounding error of each result.
@@ -32,19 +37,22 @@ impl<'a> RoundingWatch<'a> {
         &self,
         Simulation { flow, forces, .. }: &mut Simulation,
     ) -> Result<Vec<(String, f64)>> {
-        let mut errors = Vec::new();
-        for (record, scatter) in forces.iter().zip(&self.forces) {
-            let mut error = PEAK_OF_SCATTER * scatter.greatest();
+        let all = self.forces.relative().unwrap_or(0.0);
+        let scatter = self.drags.relative().map_or(all, |drags| drags.max(PRESSURE_SHARE * all));
+        let mut errors = vec![("the forces".into(), PEAK_OF_SCATTER * scatter)];
+        for record in forces {
             // A state that no longer changes has no scatter.
             if record.summary(flow).regime == Regime::Steady {
                 for name in &record.spec.boundaries {
-                    error = error.max(rounding_of_shear(flow, name)?);
+                    errors
+                        .push((format!("the forces on `{name}`"), rounding_of_shear(flow, name)?));
                 }
             }
-            errors.push((format!("the forces `{}`", record.spec.name), error));
         }
-        let of_rates =
-            self.flow_rates.iter().map(|(_, scatter)| PEAK_OF_SCATTER * scatter.greatest());
+        let of_rates = self
+            .flow_rates
+            .iter()
+            .map(|(_, scatter)| PEAK_OF_SCATTER * scatter.relative().unwrap_or(0.0));
         errors.extend(of_rates.map(|error| ("the flow rates".into(), error)));
         Ok(errors)
     }
@@ -58,10 +66,16 @@ impl Observer for RoundingWatch<'_> {
         {
             return Ok(());
         }
-        for (record, scatter) in simulation.forces.iter().zip(&mut self.forces) {
-            let pairs = record.latest.iter().zip(record.history.hydrostatic);
-            scatter.push(time, pairs.map(|(total, hydrostatic)| total - hydrostatic).collect());
-        }
+        let length = simulation.flow.scales().length;
+        let loads = simulation.forces.iter().flat_map(|record| {
+            let (reference, hydrostatic) = (record.reference(), record.history.hydrostatic);
+            let unit = reference.speed.powi(2) * reference.length;
+            let units = [unit, unit, unit * reference.length / length];
+            (0..3).map(move |k| units[k] * (record.latest[k] - hydrostatic[k]))
+        });
+        let loads: Vec<f64> = loads.collect();
+        self.drags.push(time, loads.iter().step_by(3).copied().collect());
+        self.forces.push(time, loads);
         if let Some((meter, scatter)) = &mut self.flow_rates {
             scatter.push(time, meter.rates(&mut simulation.flow)?);
         }

@@ -70,7 +70,10 @@ impl Case {
         // stress that is small at high Reynolds numbers.
         let is_held = family == Family::Suction && kind == Kind::Held;
         let first = if is_held { (suction / reynolds).powf(0.25).min(1.0) } else { 1.0 };
-        let mesh = draw_mesh(&mut random, family, layer, 0.25 * first * layer);
+        let mut mesh = draw_mesh(&mut random, family, layer, 0.25 * first * layer);
+        if family == Family::Annulus && kind == Kind::Held && reynolds > 1e4 {
+            mesh.columns *= 2;
+        }
         let order = random.pick(family.orders());
 
         // Gravity and the level take their usual values, within bounds on their ratio to the shear

@@ -21,7 +21,7 @@ const WALL_SHARE: f64 = 0.25;
 
 /// An iteration may leave this many times more error in the shear on a wall, relative to ν U/L,
 /// than in the velocity.
-const SHEAR_ALLOWANCE: f64 = 100.0;
+const SHEAR_ALLOWANCE: f64 = 60.0;
 
 /// Weights at the solution points, on the host.
 pub(crate) struct PointWeights {

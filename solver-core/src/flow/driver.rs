@@ -13,7 +13,7 @@ use crate::time::{ControlSettings, ErrorControl, TimeStepper};
 
 /// The default error of an automatic step of BDF, and of any other. A fixed step is divided only if it
 /// is well above the first, and the error of `sdirk33` is estimated for a scheme of lower order.
-const AUTOMATIC_BDF_TOLERANCE: f64 = 5e-5;
+const AUTOMATIC_BDF_TOLERANCE: f64 = 4e-5;
 const TOLERANCE: f64 = 1e-4;
 
 /// The given values count towards the scales this many fixed steps ahead, or this share of the run.

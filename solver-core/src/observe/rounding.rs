@@ -10,9 +10,6 @@ use crate::variables::{U, V};
 /// Differences of this many samples leave next to nothing of a signal that the steps resolve.
 const STENCIL: usize = 7;
 
-/// A quantity counts only if it reaches this share of the largest of its kind.
-const SIGNIFICANT: f64 = 1e-2;
-
 /// A quantity whose scatter is above this share of its size is rounding and nothing else.
 const ALL_NOISE: f64 = 0.05;
 
@@ -21,7 +18,7 @@ const ALL_NOISE: f64 = 0.05;
 pub struct Scatter {
     recent: Vec<(f64, Vec<f64>)>,
     /// For each quantity and step: its magnitude, and its departure from a smooth curve.
-    samples: Vec<[Vec<f32>; 2]>,
+    samples: Vec<[Vec<f64>; 2]>,
 }
 
 impl Scatter {
@@ -40,24 +37,23 @@ impl Scatter {
         for (index, [sizes, departures]) in self.samples.iter_mut().enumerate() {
             let value = |sample: usize| self.recent[sample].1[index];
             let difference: f64 = (0..STENCIL).map(|k| weights[k] * (value(k) - value(0))).sum();
-            sizes.push(value(STENCIL - 1).abs() as f32);
-            departures.push((difference / gain).abs() as f32);
+            sizes.push(value(STENCIL - 1).abs());
+            departures.push((difference / gain).abs());
         }
     }
 
-    /// The greatest scatter of a quantity that is not zero, relative to its size. Both are taken
-    /// without their largest tenth, which leaves out kinks and sudden starts.
-    pub fn greatest(&self) -> f64 {
-        let most = |values: &Vec<f32>| {
-            let mut sorted: Vec<f32> = values.iter().copied().filter(|&x| x > 0.0).collect();
-            sorted.sort_by(f32::total_cmp);
-            sorted.get(sorted.len() * 9 / 10).copied().map_or(0.0, f64::from)
+    /// The greatest scatter, relative to the size of the largest quantity, unless all are zero but for
+    /// rounding. Both are taken without their top tenth, which leaves out kinks and sudden starts.
+    pub fn relative(&self) -> Option<f64> {
+        let most = |values: &Vec<f64>| {
+            let mut sorted: Vec<f64> = values.iter().copied().filter(|&x| x > 0.0).collect();
+            sorted.sort_by(f64::total_cmp);
+            sorted.get(sorted.len() * 9 / 10).copied().unwrap_or(0.0)
         };
         let levels: Vec<_> = self.samples.iter().map(|pair| pair.each_ref().map(most)).collect();
         let signals = || levels.iter().filter(|[size, scatter]| *scatter < ALL_NOISE * size);
-        let largest = signals().map(|[size, _]| *size).fold(0.0, f64::max);
-        let significant = signals().filter(|[size, _]| *size >= SIGNIFICANT * largest);
-        significant.map(|[size, scatter]| scatter / size).fold(0.0, f64::max)
+        let largest = signals().map(|[size, _]| *size).reduce(f64::max)?;
+        signals().map(|[_, scatter]| scatter / largest).reduce(f64::max)
     }
 }
 
@@ -93,7 +89,7 @@ mod tests {
             let time = 0.1 * f64::from(step) + 0.02 * f64::from(step % 3);
             scatter.push(time, values(time, (1e3 * f64::from(step * step)).sin()));
         }
-        scatter.greatest()
+        scatter.relative().unwrap()
     }
 
     #[test]

@@ -158,7 +158,9 @@ impl TimeScheme for Bdf {
     }
 
     fn first_step(&self) -> f64 {
-        START_STEPS as f64 * START_FRACTION
+        // Short steps magnify the rounding of single precision.
+        let factor = if self.precision == Precision::Single { 4.0 } else { 1.0 };
+        factor * START_STEPS as f64 * START_FRACTION
     }
 
     fn order(&self) -> usize {

@@ -56,8 +56,8 @@ const VISCOUS_GRADIENT: f64 = 30.0;
 
 /// An error δu in one step is an error δu/√(ν Δt) in the shear rate on a wall. That is held below this
 /// many times the tolerance, which may lower the errors allowed by up to the second factor.
-const SHEAR_OF_TOLERANCE: f64 = 5.0;
-const LEAST_FOR_SHEAR: f64 = 0.01;
+const SHEAR_OF_TOLERANCE: f64 = 6.0;
+const LEAST_FOR_SHEAR: f64 = 0.004;
 
 pub(crate) struct ControlSettings {
     pub norm: RmsNorm,

@@ -34,7 +34,7 @@ use crate::state::StepReport;
 
 /// An adaptive run takes at least the first number of steps, and its start plans for the second.
 const LEAST_STEPS: f64 = 20.0;
-const PLANNED_STEPS: f64 = 100.0;
+const PLANNED_STEPS: f64 = 40.0;
 
 /// The most retries of a step whose solve fails.
 const MAX_RETRIES: usize = 5;

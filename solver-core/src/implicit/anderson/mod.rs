@@ -46,6 +46,9 @@ const STRICT_RANGE: f64 = 3.0;
 /// Above this aspect ratio, rounded factors magnify the noise of single precision.
 const THIN: f32 = 20.0;
 
+/// After a start, the pressure is solved for as if it were at most this many times √ζ U.
+const WAVE_SPEEDS: f64 = 3.0;
+
 /// A rate of convergence grows by this factor with each solve that is too short to measure it.
 const RATE_AGEING: f64 = 1.5;
 
@@ -169,6 +172,10 @@ impl AndersonSolver {
             target,
             accuracy: Accuracy { rounding, ..stage.accuracy },
             pressure_per_speed: self.pressure_per_speed(equations, stage),
+            most_pressure_per_speed: match stage.planned_gamma_dt {
+                None => WAVE_SPEEDS * equations.parameters.compressibility.sqrt(),
+                Some(_) => f64::INFINITY,
+            },
             accepts_noise: self.settings.precision == Precision::Single
                 && self.settings.tolerance.is_none(),
             noise_floor: if is_noisy { NOISE_FLOOR } else { F64_NOISE_FLOOR },

@@ -77,7 +77,9 @@ impl Patches {
             patch.len() > 1
                 && (everywhere || patch.iter().any(|&element| aspect(element) > VERY_THIN))
         });
-        Self { solver: LinearSolver::Iterative, sparsity: Sparsity::new(equations, patches) }
+        let is_whole = everywhere && patches.iter().any(|patch| patch.len() == is_owned.len());
+        let solver = if is_whole { LinearSolver::Direct } else { LinearSolver::Iterative };
+        Self { solver, sparsity: Sparsity::new(equations, patches) }
     }
 
     /// The number of entries of the factors.

@@ -203,10 +203,14 @@ impl Preconditioner {
         let (units, speed) = (self.units(equations, gamma_dt), self.speed);
         let is_short = gamma_dt * units.speed < SHORT_STEP * self.sides[1];
         self.is_compact = !(self.is_strong || is_short || self.needs_all_digits);
+        if self.blocks.is_some()
+            && std::mem::replace(&mut self.has_strong_patches, self.is_strong) != self.is_strong
+        {
+            self.patches = Patches::iterative(device, equations, self.is_strong);
+        }
+        // Beside one patch that is the whole mesh, the coarse correction would only magnify rounding.
+        self.blocks.take_if(|_| self.patches.solver == LinearSolver::Direct);
         if let Some(blocks) = &mut self.blocks {
-            if std::mem::replace(&mut self.has_strong_patches, self.is_strong) != self.is_strong {
-                self.patches = Patches::iterative(device, equations, self.is_strong);
-            }
             blocks.choose(
                 device,
                 equations,

@@ -10,6 +10,9 @@ pub(super) const PRESSURE_WEIGHT: f64 = 0.05;
 /// An inexact preconditioner's updates understate the slowest errors by at least this factor.
 const HIDDEN_ERROR: f64 = 3.0;
 
+/// With an inexact preconditioner, no update above this share of the speed is put down to rounding.
+const MOST_NOISE: f64 = 0.03;
+
 /// A stage has stalled when its update has not shrunk by this factor for some iterations.
 const PROGRESS: f64 = 0.8;
 
@@ -41,6 +44,9 @@ pub(super) struct StoppingRule {
     pub accuracy: Accuracy,
     /// The pressure that changes the velocity by 1 within the step.
     pub pressure_per_speed: f64,
+    /// The pressure's error is judged against at most this pressure per speed. Upwinding turns a jump δp
+    /// into a flow δp/√ζ through a face, which a flow rate shows.
+    pub most_pressure_per_speed: f64,
     /// The velocity that rounding can cause in an update which no longer shrinks, as multiples of the
     /// flow's pressure and of its speed.
     pub noise: [f64; 2],
@@ -98,14 +104,17 @@ impl StoppingRule {
         };
         let Accuracy { speed, pressure, rounding, .. } = self.accuracy;
         let are_within = |tolerance: f64, factor: f64, rounding: f64| {
-            let for_pressure =
-                tolerance / PRESSURE_WEIGHT * pressure + rounding * self.pressure_per_speed;
+            let for_pressure = tolerance / PRESSURE_WEIGHT
+                * pressure.min(self.most_pressure_per_speed * speed)
+                + rounding * self.pressure_per_speed;
             [factor * velocity <= tolerance * speed + rounding, factor * update[P] <= for_pressure]
         };
         // An inexact preconditioner also stalls on errors that its updates hardly show.
-        let (harmless, noise) = match self.is_strong {
-            true => (harmless, self.noise[0] * pressure + self.noise[1] * speed),
-            false => (harmless / remaining, 0.0),
+        let noise = self.noise[0] * pressure + self.noise[1] * speed;
+        let (harmless, noise) = match (self.is_strong, self.is_exact) {
+            (true, true) => (harmless, noise),
+            (true, false) => (harmless, noise.min(MOST_NOISE * speed)),
+            (false, _) => (harmless / remaining, 0.0),
         };
         let [is_velocity_harmless, is_pressure_harmless] =
             are_within(harmless, 1.0, rounding + noise);
@@ -167,6 +176,7 @@ mod tests {
             target,
             accuracy: Accuracy { speed: 1.0, pressure: 1.0, rounding: 0.0, errors: None },
             pressure_per_speed: 1.0,
+            most_pressure_per_speed: 1.0,
             noise: [0.0; 2],
             is_exact: true,
             is_strong: true,
