@@ -27,8 +27,3 @@ mod tests;
 mod time;
 pub mod variables;
 pub mod vector;
-
-/// KNOB
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |s| s.parse().unwrap())
-}

@@ -99,9 +99,7 @@ fn compare(case: &Case, flow: &Flow, folder: &Folder) -> Result<(f64, f64), Stri
         let t = row[0].parse::<f64>().unwrap() * case.speed / case.length;
         let value = row[column].parse::<f64>().unwrap() / unit - flow.load;
         let miss = if history.is_starting(t) { 0.0 } else { (value - (flow.exact)(t)).abs() };
-        if std::env::var("ROWS").is_ok() {
-            print!("{:.0e} ", miss);
-        } // KNOB
+
         if !(value + miss).is_finite() {
             return Err(format!("{value} at t = {}", row[0]));
         }

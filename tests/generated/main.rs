@@ -34,8 +34,7 @@ fn cases_match(count: usize) {
     for index in indices {
         let case = Case::draw(seed, index);
         singles += usize::from(case.single);
-        match check(&case, case.single && env::var("DBL").is_err()) {
-            // KNOB
+        match check(&case, case.single) {
             Verdict::Passed => {}
             Verdict::NeedsDouble => need_double.push(index),
             Verdict::Failed(_) => failed.push(index),

@@ -298,15 +298,7 @@ impl TimeStepper {
         let estimates = self.scheme.error_estimates(dt);
         let measurement = control.measure(device, estimates, equations.parameters, [time, dt])?;
         let [_, error, _] = measurement.errors;
-        if crate::knob("TR", 0.0) > 0.0 {
-            eprintln!(
-                "t {time:.4e} dt {dt:.3e} k {} err {:.3?} S {:.2e} P {:.2e}",
-                self.scheme.order(),
-                measurement.errors,
-                accuracy.speed,
-                accuracy.pressure
-            );
-        } // KNOB
+
         let fails = self.is_controlled && (error > REJECT_ABOVE || error.is_nan());
         if fails && !is_shortest {
             control.note_rejection(time);

@@ -287,16 +287,7 @@ impl AndersonSolver {
             }
             if verdict != Verdict::Continue {
                 self.rate = rule.rate;
-                if crate::knob("TR", 0.0) > 0.0 {
-                    eprintln!(
-                        "   its {number} rate {:.3} rho {:.2} want {:?} sizes {:.1?} last {:.1?}",
-                        rule.rate,
-                        self.preconditioner.build.unwrap().gamma_dt / (stage.diagonal * stage.step),
-                        stage.accuracy.errors.map(|e| (e[0].log10() * 10.0).round() / 10.0),
-                        rule.sizes.iter().map(|s| s.log10()).collect::<Vec<_>>(),
-                        rule.relative(update).map(f64::log10)
-                    );
-                } // KNOB
+
                 self.count(stage, number);
                 return Ok(true);
             }

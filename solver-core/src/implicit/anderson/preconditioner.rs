@@ -193,13 +193,7 @@ impl Preconditioner {
         let Some(Build { time, gamma_dt, .. }) = self.build.filter(|_| !self.is_on_device) else {
             return Ok(());
         };
-        if crate::knob("TR", 0.0) > 0.0 {
-            eprintln!(
-                "BUILD t {time} gdt {gamma_dt} strong {} entries {}",
-                self.is_strong,
-                self.patches.entries()
-            );
-        } // KNOB
+
         let (units, speed) = (self.units(equations, gamma_dt), self.speed);
         let is_short = gamma_dt * units.speed < SHORT_STEP * self.sides[1];
         self.is_compact = !(self.is_strong || is_short || self.needs_all_digits);
