@@ -9,13 +9,13 @@ use crate::job::Job;
 use crate::library::{Observer, Simulation};
 
 /// The greatest error is about this many times the usual scatter.
-const PEAK_OF_SCATTER: f64 = 3.0;
+const PEAK_OF_SCATTER: f64 = 4.0;
 
 /// Changes of step and order also scatter the pressure, so beside a drag the other loads count less.
 const PRESSURE_SHARE: f64 = 0.1;
 
 /// The relative error above which a run is warned of.
-const NOTICEABLE: f64 = 1.5e-3;
+const NOTICEABLE: f64 = 2e-3;
 
 pub struct RoundingWatch<'a> {
     job: &'a Job<'a>,

@@ -74,7 +74,12 @@ fn ranks_agree_with_the_converged_solver_on_a_periodic_mesh_through_opencl() {
 #[test]
 fn ranks_agree_with_adaptive_steps_and_an_outlet() {
     let case = POISEUILLE.replace("step = 0.1", "");
-    let changes = ["--set=space.order=2", "--set=time.end=0.05", "--set=initial.v=0.1*y*(1-y)"];
+    let changes = [
+        "--set=space.order=2",
+        "--set=time.end=0.05",
+        "--set=initial.v=0.1*y*(1-y)",
+        "--inner-tol=3e-8",
+    ];
     let flags = [CPU, ITERATIVE, &changes].concat();
     assert_ranks_agree(&channel("case.toml", &case), "channel.msh", &flags, INNER_TOLERANCE);
 }

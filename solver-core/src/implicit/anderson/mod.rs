@@ -78,6 +78,8 @@ pub(crate) struct AndersonSolver {
     rate: f64,
     /// The γΔt, the iterations and the number of the solves in this step that count for the build.
     work_of_step: Option<(f64, usize, usize)>,
+    /// The speed and the pressure that this step's solves have shown. From rest, there are no others.
+    scales_of_step: [f64; 2],
 }
 
 /// One solve's iterates.
@@ -112,6 +114,7 @@ impl AndersonSolver {
             closed: ClosedRegion::all(device, equations, weights)?,
             rate: WORST_RATE,
             work_of_step: None,
+            scales_of_step: [0.0; 2],
         })
     }
 
@@ -170,7 +173,12 @@ impl AndersonSolver {
         let least_rate = (0.25 * mismatch).tanh();
         StoppingRule {
             target,
-            accuracy: Accuracy { rounding, ..stage.accuracy },
+            accuracy: Accuracy {
+                speed: stage.accuracy.speed.max(self.scales_of_step[0]),
+                pressure: stage.accuracy.pressure.max(self.scales_of_step[1]),
+                rounding,
+                ..stage.accuracy
+            },
             pressure_per_speed: self.pressure_per_speed(equations, stage),
             most_pressure_per_speed: match stage.planned_gamma_dt {
                 None => WAVE_SPEEDS * equations.parameters.compressibility.sqrt(),
@@ -178,6 +186,7 @@ impl AndersonSolver {
             },
             accepts_noise: self.settings.precision == Precision::Single
                 && self.settings.tolerance.is_none(),
+            prefers_strong: Patches::are_whole_when_strong(equations),
             noise_floor: if is_noisy { NOISE_FLOOR } else { F64_NOISE_FLOOR },
             noise: [equations.parameters.compressibility.sqrt().recip(), 1.0]
                 .map(|x| x * self.rounding),
@@ -286,7 +295,8 @@ impl AndersonSolver {
                 report.note_unconverged(rule.size());
             }
             if verdict != Verdict::Continue {
-                self.rate = rule.rate;
+                (self.rate, self.scales_of_step) =
+                    (rule.rate, [rule.accuracy.speed, rule.accuracy.pressure]);
 
                 self.count(stage, number);
                 return Ok(true);
@@ -363,6 +373,7 @@ impl StageSolver for AndersonSolver {
     }
 
     fn end_step(&mut self) {
+        self.scales_of_step = [0.0; 2];
         let is_direct = self.is_direct();
         if let (Some(build), Some(work)) =
             (&mut self.preconditioner.build, self.work_of_step.take())

@@ -82,6 +82,11 @@ impl Patches {
         Self { solver, sparsity: Sparsity::new(equations, patches) }
     }
 
+    /// Whether one patch can hold the whole mesh.
+    pub fn are_whole_when_strong(equations: &Equations) -> bool {
+        equations.grouped.mesh.elements().len() <= MAX_ELEMENTS
+    }
+
     /// The number of entries of the factors.
     pub fn entries(&self) -> u64 {
         self.sparsity.trees.iter().map(|tree| tree.product_entries()).sum()

@@ -54,6 +54,8 @@ pub(super) struct StoppingRule {
     pub is_exact: bool,
     /// Whether there is no better preconditioner to try.
     pub is_strong: bool,
+    /// Whether the better one is so cheap that a stall at the level of rounding should try it.
+    pub prefers_strong: bool,
 
     /// Whether noise in the pressure is to be expected, as in single precision. The forces show it.
     pub accepts_noise: bool,
@@ -112,12 +114,11 @@ impl StoppingRule {
         // An inexact preconditioner also stalls on errors that its updates hardly show.
         let noise = self.noise[0] * pressure + self.noise[1] * speed;
         let (harmless, noise) = match (self.is_strong, self.is_exact) {
-            (true, true) => (harmless, noise),
-            (true, false) => (harmless, noise.min(MOST_NOISE * speed)),
-            (false, _) => (harmless / remaining, 0.0),
+            (true, true) => (harmless, rounding + noise),
+            (true, false) => (harmless, rounding + noise.min(MOST_NOISE * speed)),
+            (false, _) => (harmless / remaining, if self.prefers_strong { 0.0 } else { rounding }),
         };
-        let [is_velocity_harmless, is_pressure_harmless] =
-            are_within(harmless, 1.0, rounding + noise);
+        let [is_velocity_harmless, is_pressure_harmless] = are_within(harmless, 1.0, noise);
         let (progress, waited) = self.last_progress();
         // A tolerance that the user gives may lie below rounding, which no stronger solver would mend.
         let may_stall = self.is_strong || matches!(self.target, Target::Update(_));
@@ -180,6 +181,7 @@ mod tests {
             noise: [0.0; 2],
             is_exact: true,
             is_strong: true,
+            prefers_strong: false,
 
             accepts_noise: false,
             noise_floor: 3e-5,
