@@ -25,11 +25,11 @@ impl Simulation {
         let earliest = (CONVECTIVE_TIMES * length / speed)
             .min(VISCOUS_TIMES * length * length / problem.viscosity);
         let is_settled = |record: &ForceRecord| match record.summary(flow).regime {
-            Regime::Periodic(_) => true,
+            Regime::Periodic(periods) => !flow.has_changes_ahead(Some(periods.frequency().recip())),
             Regime::Steady => {
                 flow.time() - problem.time.start >= earliest
                     && !record.history.is_growing()
-                    && !flow.has_changes_ahead()
+                    && !flow.has_changes_ahead(None)
             }
             Regime::Unsettled(_) => false,
         };

@@ -174,7 +174,7 @@ impl RmsNorm {
         let mut parameters = vec![pressure.recip(), speed.recip()];
         parameters.extend((0..fields.len()).flat_map(of_field));
         let totals = device.reduce(self.kernel(device, fields), &parameters)?;
-        let [greatest, mean, mean_p, square_p, shear, combinations @ ..]: [f64; 8] =
+        let [greatest, mean, mean_p, square_p, shear, combinations @ ..]: [f64; 9] =
             totals.try_into().expect("the kernel has these totals");
         Ok(Sizes {
             greatest_speed: speed * greatest.sqrt(),

@@ -73,6 +73,7 @@ impl Driver {
                 let horizon = physical_step
                     .map_or(HORIZON_SHARE * (time.end - time.start), |dt| HORIZON_STEPS * dt);
                 let settings = ControlSettings {
+                    has_fixed_steps: physical_step.is_some(),
                     norm,
                     tolerance,
                     precision,

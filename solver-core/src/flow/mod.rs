@@ -181,10 +181,13 @@ impl Flow {
     }
 
     /// Whether a boundary value or the source may yet change by a noticeable part of its size.
-    pub fn has_changes_ahead(&self) -> bool {
+    /// Given the `period` of the flow, it may go on oscillating as it does.
+    pub fn has_changes_ahead(&self, period: Option<f64>) -> bool {
         let (time, drive) =
             (self.problem.time, Drive::new(self.mesh(), &self.local.reduced, self.scales().length));
-        drive.may_change(time.start, [self.time(), time.end], 1e-4)
+        let (ahead, speed) = ([self.time(), time.end], self.scales().speed);
+        drive.may_change(time.start, ahead, 1e-4, speed)
+            && period.is_none_or(|period| !drive.keeps_its_range(ahead, 2.0 * period, speed))
     }
 
     /// Whether the end time, or the steady state, is reached.

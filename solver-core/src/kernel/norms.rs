@@ -9,7 +9,7 @@ use crate::real::Real;
 use crate::variables::NVARS;
 use crate::vector::Vector;
 
-/// Measures the first of `fields`, and the velocity of three linear combinations of all of them.
+/// Measures the first of `fields`, and the velocity of four linear combinations of all of them.
 ///
 /// The launch parameters are factors on the first field's pressure and velocity, and then each
 /// field's weight in each combination. The totals are, of the first field: the greatest square of the
@@ -24,7 +24,7 @@ pub(crate) struct Norms {
 }
 
 impl Norms {
-    pub const COMBINATIONS: usize = 3;
+    pub const COMBINATIONS: usize = 4;
     const OF_STATE: usize = 5;
 }
 

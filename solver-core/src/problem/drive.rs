@@ -17,6 +17,10 @@ const TRAVEL: f64 = 30.0;
 /// The later times that are sampled: from 2⁻⁴⁰ to 2⁴ times L²/ν ahead, four to an octave.
 const QUARTER_OCTAVES: std::ops::RangeInclusive<i32> = -160..=16;
 
+/// Two ranges count as the same within this share of their width, and at most this many are compared.
+const SAME_RANGE: f64 = 0.02;
+const MAX_WINDOWS: f64 = 2000.0;
+
 /// The arguments of a formula at one place, with the initial state. The caller sets the time.
 pub type Place = [f64; FLOW_VARIABLES.len()];
 
@@ -102,7 +106,7 @@ impl Drive {
 
     /// Whether any formula may change within `span` by more than `tolerance` times the greatest
     /// size that it is seen to have since `start`.
-    pub fn may_change(&self, start: f64, span: [f64; 2], tolerance: f64) -> bool {
+    pub fn may_change(&self, start: f64, span: [f64; 2], tolerance: f64, speed: f64) -> bool {
         const SAMPLES: u32 = 64;
         let changes = |formula: &Expression, places: &[Place]| {
             let times = (1..=SAMPLES)
@@ -116,9 +120,9 @@ impl Drive {
                 .map(|place| bound_over(formula, place, span))
                 .any(|b| b.high - b.low > tolerance * size)
         };
-        self.unsteady
-            .iter()
-            .any(|given| given.formulas.iter().any(|formula| changes(formula, &given.places)))
+        self.unsteady.iter().any(|given| {
+            given.formulas.iter().any(|formula| changes(formula, &given.places_in_flow(speed)))
+        })
     }
 
     /// The size of the given pressures at `time`, and of the pressure that could balance the forces.
@@ -129,6 +133,38 @@ impl Drive {
 
     fn extremes_at(&self, time: f64) -> Extremes {
         self.unsteady.iter().fold(self.steady, |so_far, given| given.widen(so_far, time))
+    }
+
+    /// Whether each formula keeps, until the end of `span`, the range that it had in the `window` before.
+    pub fn keeps_its_range(&self, [from, to]: [f64; 2], window: f64, speed: f64) -> bool {
+        let count = ((to - from) / window).ceil().min(MAX_WINDOWS);
+        let keeps = |formula: &Expression, place: &Place| {
+            let range = |start: f64| {
+                let piece = |k: f64| {
+                    bound_over(formula, place, [k, k + 1.0].map(|k| start + window * k / 32.0))
+                };
+                (0..32)
+                    .map(|k| piece(k.into()))
+                    .fold([f64::MAX, f64::MIN], |[low, high], bounds| {
+                        [low.min(bounds.low), high.max(bounds.high)]
+                    })
+            };
+            let [low, high] = range(from - window);
+            let slack = SAME_RANGE * (high - low) + 1e-4 * low.abs().max(high.abs());
+            let mut later =
+                (0..count as u32).map(|k| range(from + (to - from) * f64::from(k) / count));
+            later.all(|[a, b]| (a - low).abs() <= slack && (b - high).abs() <= slack)
+        };
+        self.unsteady.iter().all(|given| {
+            let (places, mut formulas) = (given.places_in_flow(speed), given.formulas.iter());
+            formulas.all(|formula| {
+                !formula.depends_on_time()
+                    || places
+                        .iter()
+                        .step_by(places.len() / 8 + 1)
+                        .all(|place| keeps(formula, place))
+            })
+        })
     }
 
     /// The greatest speed from `time` on, over a span that depends on neither the run's end nor the
@@ -146,6 +182,15 @@ impl Drive {
 }
 
 impl Given {
+    /// The places, and if a formula depends on the state, each again in a flow of this `speed`.
+    pub fn places_in_flow(&self, speed: f64) -> Vec<Place> {
+        let uses_state = self.formulas.iter().any(Expression::depends_on_state);
+        let moving =
+            |&[x, y, t, ..]: &Place| [x, y, t, 0.3 * speed * speed, 0.8 * speed, 0.6 * speed];
+        let more = self.places.iter().filter(|_| uses_state).map(moving);
+        self.places.iter().copied().chain(more).collect()
+    }
+
     /// `so_far`, with the finite values at `time`.
     fn widen(&self, mut so_far: Extremes, time: f64) -> Extremes {
         for place in &self.places {

@@ -24,9 +24,9 @@ const MAX_ORDER: usize = 4;
 /// The error estimate of order k needs k + 1 earlier states.
 const HISTORY: usize = MAX_ORDER + 1;
 
-/// The weight of the next higher order in each order's formula. It cancels as much of the error, and
-/// still damps the modes that a step cannot resolve.
-const BLEND: [f64; MAX_ORDER - LEAST_ORDER + 1] = [0.5, 0.9, 0.6];
+/// The weight of the next higher order in each order's formula. It cancels as much of the error. Order
+/// 2 then amplifies no wave, and order 4 none that has over 12 steps in its period.
+const BLEND: [f64; MAX_ORDER - LEAST_ORDER + 1] = [0.5, 0.9, 0.8];
 
 /// A start takes this many backward-Euler steps at once, as only then can their error be estimated.
 const START_STEPS: usize = 3;
@@ -38,6 +38,10 @@ const USUAL_GAMMA: f64 = 0.46;
 /// of the lower order times the second, as it does once an instability grows.
 const RAISE_BELOW: f64 = 0.5;
 const LOWER_ABOVE: f64 = 0.7;
+
+/// Automatic steps use order 2 wherever its error is below the first share of that allowed, and leave
+/// it only above the second. The other orders would amplify the noise in a flow that hardly changes.
+const LEAST_ORDER_ERRORS: [f64; 2] = [0.02, 0.06];
 
 /// The greatest ratio of one step to the last. Above order 2, growth in every step is unstable.
 const MAX_GROWTH: f64 = 2.0;
@@ -54,10 +58,16 @@ pub(super) struct Bdf {
     /// The steps since the order or the limit on Δt last rose.
     steps_held: usize,
     precision: Precision,
+    is_adaptive: bool,
 }
 
 impl Bdf {
-    pub fn new(device: &mut Device, state: StateField, precision: Precision) -> Result<Self> {
+    pub fn new(
+        device: &mut Device,
+        state: StateField,
+        precision: Precision,
+        is_adaptive: bool,
+    ) -> Result<Self> {
         let (forcing, history, gaps) = (device.field()?, device.fields(HISTORY)?, [0.0; HISTORY]);
         Ok(Self {
             state,
@@ -68,6 +78,7 @@ impl Bdf {
             order: LEAST_ORDER,
             steps_held: 0,
             precision,
+            is_adaptive,
         })
     }
 
@@ -137,8 +148,15 @@ impl Bdf {
 
     /// The order of the next step, with the error that it would have made in this one.
     fn next_order(&self, [lower, same, higher]: [f64; 3]) -> (usize, f64) {
-        let can_rise = self.order < MAX_ORDER && self.order + 1 < self.known && self.steps_held > 0;
-        if self.order > LEAST_ORDER && same > LOWER_ABOVE * lower {
+        let [least_below, rise_above] =
+            if self.is_adaptive { LEAST_ORDER_ERRORS } else { [0.0; 2] };
+        let can_rise = self.order < MAX_ORDER
+            && self.order + 1 < self.known
+            && self.steps_held > 0
+            && (self.order > LEAST_ORDER || same > rise_above);
+        // An error falls by about the same factor from each order to the next.
+        let at_least = lower * (lower / same).powi(self.order as i32 - LEAST_ORDER as i32 - 1);
+        if self.order > LEAST_ORDER && (same > LOWER_ABOVE * lower || at_least < least_below) {
             (self.order - 1, lower)
         } else if can_rise && higher < RAISE_BELOW * same {
             (self.order + 1, higher)
@@ -207,6 +225,7 @@ impl TimeScheme for Bdf {
         ErrorEstimates {
             fields: [&[self.state.values], &self.history[..earlier]].concat(),
             weights,
+            change: if self.is_starting() { &[] } else { &[1.0, -1.0] },
         }
     }
 

@@ -59,7 +59,14 @@ const VISCOUS_GRADIENT: f64 = 30.0;
 const SHEAR_OF_TOLERANCE: f64 = 6.0;
 const LEAST_FOR_SHEAR: f64 = 0.004;
 
+/// A weak wave on a strong stream has errors far below the tolerance, even as BDF amplifies it. So an
+/// error must also be below a share of the step's change, which gives a period at least 18 automatic steps or 12
+/// fixed ones, unless it is below the last share of the tolerance.
+const ERROR_PER_CHANGE: [f64; 2] = [3e-3, 1.5e-2];
+const LEAST_FOR_WAVES: f64 = 3e-3;
+
 pub(crate) struct ControlSettings {
+    pub has_fixed_steps: bool,
     pub norm: RmsNorm,
     /// The r.m.s. error allowed in a step, relative to the flow's r.m.s. speed.
     pub tolerance: f64,
@@ -80,6 +87,7 @@ pub(crate) struct ControlSettings {
 
 pub(crate) struct ErrorControl {
     pub norm: RmsNorm,
+    error_per_change: f64,
     tolerance: f64,
     precision: Precision,
     pub speed: f64,
@@ -138,13 +146,16 @@ past! {
 /// An attempt, as measured.
 pub(super) struct Measurement {
     sizes: Sizes,
-    /// As multiples of the tolerance.
+    /// As multiples of the error allowed.
     pub errors: [f64; 3],
+    /// The second of these, as a multiple of the tolerance alone.
+    of_tolerance: f64,
 }
 
 impl ErrorControl {
     pub fn new(settings: ControlSettings) -> Self {
         let ControlSettings {
+            has_fixed_steps,
             norm,
             tolerance,
             precision,
@@ -158,9 +169,10 @@ impl ErrorControl {
         } = settings;
         let stated_pressure = stated.pressure_at(span[0]);
         let least_speed = NEGLIGIBLE_OF_RUN * reduced.greatest_speed(span);
-        let (signals, past) = (Signals::new(stated, length), Past::default());
+        let (signals, past) = (Signals::new(stated, [speed, length]), Past::default());
         Self {
             norm,
+            error_per_change: ERROR_PER_CHANGE[usize::from(has_fixed_steps)],
             tolerance,
             precision,
             speed,
@@ -176,7 +188,7 @@ impl ErrorControl {
     }
 
     pub(super) fn set_given_values(&mut self, [stated, reduced]: [Drive; 2]) {
-        (self.signals, self.drive) = (Signals::new(stated, self.length), reduced);
+        (self.signals, self.drive) = (Signals::new(stated, [self.speed, self.length]), reduced);
     }
 
     /// Plans a start from `state` at `time`, with steps that grow to at most `longest`.
@@ -188,7 +200,7 @@ impl ErrorControl {
         [time, longest]: [f64; 2],
     ) -> Result<()> {
         let units = [self.speed, self.speed * theta.compressibility.sqrt()];
-        self.note_sizes(self.norm.measure(device, vec![state], [&[]; 3], units)?);
+        self.note_sizes(self.norm.measure(device, vec![state], [&[]; 4], units)?);
         let convective = (CONVECTIVE_START * self.length).min(0.5 * self.cell_size) / self.speed;
         let viscous = VISCOUS_START * self.length.powi(2) / theta.viscosity;
         let recent = if self.past.recent_step > 0.0 { self.past.recent_step } else { f64::MAX };
@@ -202,6 +214,7 @@ impl ErrorControl {
             let trial = Trial {
                 time,
                 dt: step,
+                is_start: true,
                 stencil: &stencil,
                 tolerance: 2.0 * self.tolerance,
                 horizon,
@@ -259,7 +272,8 @@ impl ErrorControl {
         dt: f64,
     ) -> f64 {
         let (stencil, tolerance) = (&scheme.error_stencil(dt), 2.0 * self.tolerance_at(time + dt));
-        self.signals.error(&Trial { time, dt, stencil, tolerance, horizon: self.horizon, scales })
+        let (is_start, horizon) = (scheme.is_starting(), self.horizon);
+        self.signals.error(&Trial { time, dt, is_start, stencil, tolerance, horizon, scales })
     }
 
     /// The factor by which the given values are about to raise the flow's speed, and the least speed
@@ -330,16 +344,27 @@ impl ErrorControl {
             .max(least)
             .max(1e-3 * self.drive.speed_at(time + dt));
         let rough = if known > 0.0 { known } else { self.speed };
-        let weights = estimates.weights.each_ref().map(Vec::as_slice);
+        let [lower, same, higher] = estimates.weights.each_ref().map(Vec::as_slice);
+        let weights = [lower, same, higher, estimates.change];
         let units = [rough, rough * theta.compressibility.sqrt()];
         let sizes = self.norm.measure(device, estimates.fields, weights, units)?;
         let speed = least.max(growth * self.past.peak_rms_speed.max(sizes.rms_speed));
         let rounding = self.rounding(theta, dt, sizes.rms_speed, sizes.rms_pressure);
         let tolerance = self.tolerance_at(time + dt) * self.for_shear(theta.viscosity, dt);
         let allowed = tolerance * speed + 4.0 * rounding;
+        let [lower, same, higher, change] = sizes.combinations;
+        let for_waves = match estimates.change.is_empty() || self.age(time) < 1.0 {
+            true => allowed,
+            false => {
+                (self.error_per_change * change).max(LEAST_FOR_WAVES * tolerance * speed)
+                    + 4.0 * rounding
+            }
+        };
+        let [allowed, least] = [allowed, allowed.min(for_waves)].map(|x| x.max(f64::MIN_POSITIVE));
         Ok(Measurement {
             sizes,
-            errors: sizes.combinations.map(|error| error / allowed.max(f64::MIN_POSITIVE)),
+            errors: [lower, same, higher].map(|error| error / least),
+            of_tolerance: same / allowed,
         })
     }
 
@@ -359,7 +384,7 @@ impl ErrorControl {
         past.extra_digits *= 0.95;
         past.peak_given_speed = past.peak_given_speed.max(self.drive.speed_at(time));
         (past.last_error, past.recent_step) =
-            (measurement.errors[1], dt.max(memory * past.recent_step));
+            (measurement.of_tolerance, dt.max(memory * past.recent_step));
     }
 
     fn note_sizes(&mut self, sizes: Sizes) {

@@ -89,10 +89,10 @@ impl Dirk {
             stages.norm.expect("the solver converges"),
             stages.equations.parameters.compressibility.sqrt(),
         );
-        let changes: [&[f64]; 3] = [&[0.0, 1.0, -1.0], &[1.0, -1.0], &[]];
+        let changes: [&[f64]; 4] = [&[0.0, 1.0, -1.0], &[1.0, -1.0], &[], &[]];
         let sizes =
             norm.measure(stages.device, vec![q, *start, before], changes, [speed, speed * speed])?;
-        let [first, second, _] = sizes.combinations;
+        let [first, second, ..] = sizes.combinations;
         let projected = [start.velocity() * 2.0, q.velocity() * -1.0, q.pressure()];
         let is_sudden = first > SUDDEN * second + 1e-6 * sizes.rms_speed;
         let terms: &[Term] = if is_sudden { &projected } else { &[before.term()] };
@@ -199,7 +199,7 @@ impl TimeScheme for Dirk {
             self.unprojected.map_or(Vec::new(), |_| [0.0].into_iter().chain(weights).collect());
         let fields =
             [&[self.state.values], &self.slopes[..weights.len().saturating_sub(1)]].concat();
-        ErrorEstimates { fields, weights: [Vec::new(), weights, Vec::new()] }
+        ErrorEstimates { fields, weights: [Vec::new(), weights, Vec::new()], change: &[] }
     }
 
     fn accept(

@@ -95,7 +95,9 @@ impl TimeStepper {
         (time, precision, filter): (Time, Precision, Option<Filter>),
     ) -> Result<Self> {
         let scheme: Box<dyn TimeScheme> = match time.scheme {
-            Scheme::Bdf => Box::new(Bdf::new(device, state, precision)?),
+            Scheme::Bdf => {
+                Box::new(Bdf::new(device, state, precision, time.stepping == Stepping::Adaptive)?)
+            }
             _ => Box::new(Dirk::new(device, state, time, solver.iterates_to_tolerance())?),
         };
         let is_controlled = time.scheme == Scheme::Bdf || time.stepping == Stepping::Adaptive;

@@ -45,6 +45,8 @@ pub(super) struct Attempt {
 pub(super) struct ErrorEstimates {
     pub fields: Vec<Field<NVARS>>,
     pub weights: [Vec<f64>; 3],
+    /// The weights of the step's change, if the scheme can amplify a wave that it does not resolve.
+    pub change: &'static [f64],
 }
 
 /// A way to advance a state by one step. Each attempt is either accepted or rewound.

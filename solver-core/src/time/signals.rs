@@ -47,6 +47,8 @@ struct Signal {
 pub(super) struct Trial<'a> {
     pub time: f64,
     pub dt: f64,
+    /// Whether the scheme starts with this step, so that a break at its very start does no harm.
+    pub is_start: bool,
     /// See [`super::scheme::TimeScheme::error_stencil`].
     pub stencil: &'a [(f64, f64)],
     /// The error allowed, relative to a formula's variation.
@@ -57,12 +59,13 @@ pub(super) struct Trial<'a> {
 }
 
 impl Signals {
-    pub fn new(drive: Drive, length: f64) -> Self {
+    pub fn new(drive: Drive, [speed, length]: [f64; 2]) -> Self {
         let mut signals = Vec::new();
         for given in drive.unsteady {
+            let places = given.places_in_flow(speed);
             let formulas = given.formulas.into_iter().enumerate();
             for (variable, formula) in formulas.filter(|(_, formula)| formula.depends_on_time()) {
-                let (places, is_source) = (given.places.clone(), given.is_source);
+                let (places, is_source) = (places.clone(), given.is_source);
                 signals.push(Signal { formula, places, variable, is_source, variation: 0.0 });
             }
         }
@@ -115,7 +118,11 @@ impl Signals {
 
 impl Signal {
     /// A value that is not finite gives an infinite error.
-    fn error(&self, &Trial { time, dt, stencil, tolerance, .. }: &Trial, negligible: f64) -> f64 {
+    fn error(
+        &self,
+        &Trial { time, dt, stencil, tolerance, is_start, .. }: &Trial,
+        negligible: f64,
+    ) -> f64 {
         let nodes = [MARGIN, 0.25, 0.75, 1.0];
         let at_place = |place: &Place| {
             let at = |fraction: f64| evaluate_at(&self.formula, place, time + fraction * dt);
@@ -126,7 +133,10 @@ impl Signal {
                 let weights = lagrange::value(&nodes, (t - time) / dt);
                 (weights.iter().zip(values).map(|(w, y)| w * y).sum::<f64>() - value).abs()
             };
-            let inside = self.search(place, [time + MARGIN * dt, time + dt], DEPARTURE * allowed);
+            let from = if is_start { time + MARGIN * dt } else { time };
+            let mut inside = self.search(place, [from, time + dt], DEPARTURE * allowed);
+            // A jump stays within the values at the ends, where the search does not look.
+            inside.push((time + 0.5 * dt, at(0.5)));
             let departures = inside.into_iter().map(|sample| departure(sample) / DEPARTURE);
             let estimate =
                 stencil.iter().map(|&(node, weight)| weight * at(node)).sum::<f64>().abs();

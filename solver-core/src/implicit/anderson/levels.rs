@@ -78,7 +78,7 @@ impl ClosedRegion {
         state: Field<NVARS>,
         units: [f64; 2],
     ) -> Result<f64> {
-        let mean = self.by_area.measure(device, vec![state], [&[]; 3], units)?.mean_pressure;
+        let mean = self.by_area.measure(device, vec![state], [&[]; 4], units)?.mean_pressure;
         Ok(mean - *self.level.get_or_insert(mean))
     }
 }
