@@ -6,7 +6,7 @@ use std::sync::Arc;
 use solver_core::flow::{Flow, Quantity};
 use solver_core::mesh::{Grid, Mesh, Sides, Tiling};
 use solver_core::observe::ForceMeter;
-use solver_core::variables::{NVARS, P};
+use solver_core::variables::{NVARS, P, V};
 
 use crate::flows::{CPU, Hardware, assert_within, max_magnitude, problem, read, sample};
 
@@ -70,13 +70,13 @@ fn pressure_and_forces_keep_the_order_under_an_oscillating_inflow(hardware: Hard
 
 /// An O-grid round a cylinder of diameter 1, whose layers grow from the `first` by a constant ratio.
 fn wall_layers(first: f64) -> Arc<Mesh> {
-    const LAYERS: usize = 16;
+    const LAYERS: usize = 20;
     let depth =
         |ratio: f64, layers: usize| first * (ratio.powi(layers as i32) - 1.0) / (ratio - 1.0);
     let ratio = (1..).map(|n| 1.0 + 1e-3 * f64::from(n)).find(|&r| depth(r, LAYERS) > 9.5).unwrap();
     let sides = [Sides::Named("body", "far"), Sides::Periodic];
     let grid =
-        Grid { cells: [LAYERS, 16], tiling: Tiling::Quadrilaterals, geometry_order: 3, sides };
+        Grid { cells: [LAYERS, 24], tiling: Tiling::Quadrilaterals, geometry_order: 3, sides };
     let map = |[a, b]: [f64; 2]| {
         let (layer, part) = ((a * LAYERS as f64) as usize, (a * LAYERS as f64).fract());
         let radius = 0.5 + (1.0 - part) * depth(ratio, layer) + part * depth(ratio, layer + 1);
@@ -111,4 +111,17 @@ fn a_closed_domain_keeps_its_mean_pressure_over_many_steps() {
     let pressures: Vec<f64> = state.values().iter().skip(P).step_by(NVARS).copied().collect();
     // The exact pressure is (cos 2x + cos 2y)/4, times the decay.
     assert_within(max_magnitude(pressures), 0.5 * (-0.8f64).exp() + 0.02, "greatest pressure");
+}
+
+/// The wave's errors are far below the tolerance, and BDF would amplify it at the steps that those allow.
+#[test]
+fn a_weak_wave_on_a_stream_keeps_its_amplitude() {
+    let sides = [Sides::Periodic; 2];
+    let grid = Grid { cells: [6, 2], tiling: Tiling::Quadrilaterals, geometry_order: 1, sides };
+    let mesh = Arc::new(grid.mesh(|position| position).unwrap());
+    let case = "fluid.viscosity = 1e-4\ntime.end = 20\ninitial = { u = 1, v = '1e-4*sin(2*pi*x)' }";
+    let state = read(&mut CPU.finish(&mesh, &problem(case, &[])), Quantity::State);
+    let amplitude = max_magnitude(state.values().iter().skip(V).step_by(NVARS).copied());
+    let exact = 1e-4 * (-TAU * TAU * 1e-4 * 20.0).exp();
+    assert_within((amplitude / exact - 1.0).abs(), 0.03, "amplitude");
 }

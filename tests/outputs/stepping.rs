@@ -23,11 +23,39 @@ fn column(folder: &Folder, file: &str, name: &str) -> Vec<f64> {
 
 #[test]
 fn a_short_pulse_after_a_long_rest_is_not_missed() {
-    let pulse = "boundary.inlet.u=6*y*(1 - y)*max(0, 1 - abs(t - 613)/0.01)";
-    let (folder, outcome) = from_rest(&["time.end=1000", pulse]);
+    for pulse in [
+        "max(0, 1 - abs(t - 613)/0.01)",
+        "0.5*(copysign(1, t - 613) - copysign(1, t - 615))",
+        "0.5*(copysign(1, t - 613) - copysign(1, t - 613.002))",
+    ] {
+        let (folder, outcome) =
+            from_rest(&["time.end=1000", &format!("boundary.inlet.u=6*y*(1 - y)*{pulse}")]);
+        outcome.succeeds();
+        let peak = column(&folder, "flow-rates.csv", "rate_outlet").into_iter().fold(0.0, f64::max);
+        assert!((peak - 1.0).abs() < 2e-3, "{pulse}: {peak}");
+    }
+}
+
+#[test]
+fn a_pulse_in_a_source_that_multiplies_the_velocity_is_not_missed() {
+    let (folder, outcome) =
+        from_rest(&["time.end=505", "source.u=-u*100*exp(-((t - 500)/0.02)^2)"]);
     outcome.succeeds();
-    let peak = column(&folder, "flow-rates.csv", "rate_outlet").into_iter().fold(0.0, f64::max);
-    assert!((peak - 1.0).abs() < 2e-3, "{peak}");
+    // The pressure has to push the same flow through the drag: Cl gains 100 × 2/3 × 4.
+    let lift = column(&folder, "forces-bottom.csv", "cl").into_iter().fold(0.0, f64::min);
+    assert!(lift < -250.0, "{lift}");
+}
+
+#[test]
+fn periodic_forces_end_a_run_only_if_the_forcing_stays_as_it_is() {
+    for (factor, span) in [("1", 0.0..50.0), ("(1.5 + 0.5*tanh(t - 60))", 60.0..110.0)] {
+        let inflow = format!("boundary.inlet.u=4*y*(1 - y)*(1 + 0.2*sin(3*t))*{factor}");
+        let (folder, outcome) =
+            from_rest(&["time.end=120", "time.stop=settled", "space.order=2", &inflow]);
+        outcome.succeeds();
+        let time = folder.json("summary.json")["time"].as_f64().unwrap();
+        assert!(span.contains(&time), "{factor}: {time}");
+    }
 }
 
 #[test]

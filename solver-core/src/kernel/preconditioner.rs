@@ -12,9 +12,15 @@ use crate::real::Real;
 use crate::variables::NVARS;
 use crate::vector::Vector;
 
+/// Above this aspect ratio, a cell passes less of its momentum's defect to the coarse correction.
+const THIN: f64 = 6.0;
+
+/// The slowest decay across a cell, in units of ν |∇r|².
+const DIFFUSION_RATE: f64 = 2.5;
+
 /// A second pass. It replaces the divergence in `work` by the scaled defect or, with `blocks`, by the
 /// block-Jacobi update. The launch parameters are 1/γ, 1/Δt, the scales of the pressure's and of the
-/// momentum's defect, 1/ζ and 1/ν.
+/// momentum's defect, 1/ζ, 1/ν and ν γΔt.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Precondition {
     pub level: Arc<Level>,
@@ -70,7 +76,8 @@ impl ElementKernel for Precondition {
             }
             return;
         };
-        let [inv_diagonal, inv_step, _, _, inv_compressibility, inv_viscosity] = parameters(m);
+        let [inv_diagonal, inv_step, _, _, inv_compressibility, inv_viscosity, diffusion] =
+            parameters(m);
         let continuity_scale = inv_diagonal * inv_step * inv_compressibility;
         let cofactors = m.open(level.cofactors);
         let inverse_jacobian = m.open(level.inverse_jacobian);
@@ -90,7 +97,11 @@ impl ElementKernel for Precondition {
             let Vector([r_x, r_y, s_x, s_y]) =
                 m.get_broadcast(cofactors, at, kind.points_per_metric);
             let inv_j = m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
-            let (jacobian, momentum) = (inv_j.constant(1.0) / inv_j, defect.velocity());
+            // Across a thin cell, viscosity takes up a force before the pressure can.
+            let (one, cofactors) = (inv_j.constant(1.0), Vector([r_x, r_y, s_x, s_y]));
+            let excess = (cofactors.dot(cofactors) * inv_j + -THIN).max(one.constant(0.0));
+            let share = one / (excess * inv_j * diffusion * DIFFUSION_RATE + 1.0);
+            let (jacobian, momentum) = (one / inv_j, defect.velocity() * share);
             m.set(continuity, at, Vector([defect.pressure() * continuity_scale * jacobian]));
             m.set(along_r, at, Vector([momentum.dot(Vector([r_x, r_y]))]));
             m.set(along_s, at, Vector([momentum.dot(Vector([s_x, s_y]))]));

@@ -136,7 +136,10 @@ impl Preconditioner {
         let [pressure, velocity] = [P, U].map(|variable| units.of(variable) * speed);
         let scales = [units.time / pressure, units.time / (velocity * mismatch)];
         let inverses = [stage.diagonal, stage.step, compressibility, viscosity].map(f64::recip);
-        device.launch(second_pass, &[&inverses[..2], &scales, &inverses[2..]].concat())?;
+        device.launch(
+            second_pass,
+            &[&inverses[..2], &scales, &inverses[2..], &[gamma_dt * viscosity]].concat(),
+        )?;
         Ok([pressure * mismatch, velocity])
     }
 
