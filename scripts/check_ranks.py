@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Measure what several MPI ranks gain in time and memory, or check that they agree on a GPU.
 
+`size` compares the iterative solver's time for a step on two meshes, on one core.
+
 It needs a binary built with `--features mpi`, that MPI's launcher, and Python. `scaling` needs a
 quiet node with a core for each rank. The exit status is 1 if a figure misses its target.
 """
@@ -19,8 +21,12 @@ from pathlib import Path
 MIN_EFFICIENCY = 0.7
 # The peak memory of any rank but the root, as a fraction of a serial run's.
 MAX_MEMORY_FRACTION = 0.25
-# Pseudo-time runs agree to rounding, and converged runs to that solver's default tolerance.
+# Pseudo-time runs agree to rounding, and converged runs to about their own tolerance.
 TOLERANCES = {"pseudo-time": "1e-10", "converged": "3e-7"}
+# The greatest growth in the time of a step, on ten times the elements.
+MAX_GROWTH = 13
+
+ITERATIVE = ["--set=inner.solver=iterative"]
 
 CASE = """
 fluid.viscosity = 0.01
@@ -43,7 +49,7 @@ sys.exit(status)
 
 def settings(inner: str, iterations: int) -> list[str]:
     counts = [f"--set=pseudo-time.{end}-iterations={iterations}" for end in ("min", "max")]
-    return [f"--set=inner.method={inner}", *(counts if inner == "pseudo-time" else [])]
+    return [f"--set=inner.method={inner}", *(counts if inner == "pseudo-time" else ITERATIVE)]
 
 
 def square_mesh(cells: int) -> str:
@@ -114,10 +120,29 @@ def scaling(runner: Runner, inner: str, ranks: int, cells: int) -> bool:
     return efficiency >= MIN_EFFICIENCY and max(others) < MAX_MEMORY_FRACTION * serial
 
 
+def size(runner: Runner, cells: int) -> bool:
+    """Time steps 11 to 30 at one Courant number, on a mesh and on one with a tenth of its elements."""
+    (runner.folder / "square.toml").write_text(CASE)
+    seconds = []
+    for side in (round(cells / math.sqrt(10)), cells):
+        (runner.folder / "square.msh").write_text(square_mesh(side))
+        arguments = ["-b", "cpu", "--threads", "1", *ITERATIVE, "square.msh", "square.toml"]
+        arguments.append(f"--set=time.step=0.5/{side}")
+        short, long = (
+            runner.run(1, [*arguments, f"--set=time.end={n}*0.5/{side}"]) for n in (10, 30)
+        )
+        seconds.append((long.seconds - short.seconds) / 20)
+        iterations = (long.evaluations - short.evaluations) / 20
+        print(f"{side * side} quadrilaterals: {seconds[-1]:.3f} s, {iterations} iterations a step")
+    print(f"ratio {seconds[1] / seconds[0]:.1f}")
+    return seconds[1] <= MAX_GROWTH * seconds[0]
+
+
 def agreement(runner: Runner, inner: str, device: str) -> bool:
     """Take two steps of the cylinder on one rank and on two, and compare the results."""
     arguments = ["-b", "opencl", "--device", device, *settings(inner, 10)]
     arguments += ["--set=time.step=0.05", "--set=time.end=0.1", "cylinder.msh", "cylinder.toml"]
+    arguments += ["--inner-tol=1e-10"] if inner == "converged" else []
     runs = [runner.run(ranks, arguments) for ranks in (1, 2)]
     ends = [str(max(run.folder.glob("*.pyfrs"))) for run in runs]
     print(f"{inner}, the cylinder's {Path(ends[0]).name}; {runs[1].device} against 1", flush=True)
@@ -126,7 +151,7 @@ def agreement(runner: Runner, inner: str, device: str) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["scaling", "agreement"])
+    parser.add_argument("check", choices=["scaling", "size", "agreement"])
     parser.add_argument("solver", help="the binary")
     parser.add_argument("--launcher", default="mpirun", help="with its flags (default: mpirun)")
     parser.add_argument("--inner", choices=TOLERANCES, help="(default: both)")
@@ -142,6 +167,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         runner = Runner(str(Path(solver).resolve()), shlex.split(args.launcher), Path(folder))
         runner.call([runner.solver, "example", "cylinder"])
+        if args.check == "size":
+            return 0 if size(runner, args.cells) else 1
         for inner in [args.inner] if args.inner else list(TOLERANCES):
             if args.check == "scaling":
                 passed &= scaling(runner, inner, args.ranks, args.cells)

@@ -78,7 +78,7 @@ fn ranks_agree_with_adaptive_steps_and_an_outlet() {
         "--set=space.order=2",
         "--set=time.end=0.05",
         "--set=initial.v=0.1*y*(1-y)",
-        "--inner-tol=3e-8",
+        "--inner-tol=1e-11",
     ];
     let flags = [CPU, ITERATIVE, &changes].concat();
     assert_ranks_agree(&channel("case.toml", &case), "channel.msh", &flags, INNER_TOLERANCE);

@@ -1,9 +1,10 @@
 //! Error control: the scales to which errors are relative, and the steps that a flow allows.
 //!
-//! `docs/method.md` explains the choices.
+//! `docs/converged.md` explains the choices.
 
 use std::collections::BTreeMap;
 
+use super::past::Past;
 use super::scheme::{ErrorEstimates, TimeScheme};
 use super::signals::{MARGIN, Signals, Trial};
 use crate::backend::Field;
@@ -90,9 +91,11 @@ pub(crate) struct ErrorControl {
     error_per_change: f64,
     tolerance: f64,
     precision: Precision,
-    pub speed: f64,
+    speed: f64,
     length: f64,
+    /// The given values without the hydrostatic pressure, and as the case states them.
     pub drive: Drive,
+    stated: Drive,
     pub(super) signals: Signals,
     horizon: f64,
     /// The size of the pressure in the case's formulas, whose rounding the reduced ones inherit.
@@ -101,46 +104,6 @@ pub(crate) struct ErrorControl {
     least_speed: f64,
     cell_size: f64,
     pub past: Past,
-}
-
-/// Defines [`Past`], each of whose numbers a checkpoint holds under its field's name.
-macro_rules! past {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
-        /// What the control knows of the steps so far.
-        #[derive(Clone, Copy, Default)]
-        pub(crate) struct Past {
-            $($(#[$doc])* pub $name: f64,)*
-        }
-
-        impl Past {
-            fn named(&mut self) -> Vec<(String, &mut f64)> {
-                vec![$((stringify!($name).replace('_', "-"), &mut self.$name)),*]
-            }
-        }
-    };
-}
-
-past! {
-    /// The sizes of the last state.
-    rms_speed,
-    pressure_spread,
-    rms_pressure,
-    /// The greatest r.m.s. speed, speed at a point, and speed that the given values asked for.
-    peak_rms_speed,
-    peak_speed,
-    peak_given_speed,
-    /// L times the greatest r.m.s. shear rate on walls, or 0 if there are none.
-    peak_wall_shear,
-    /// The error of the last step, as a multiple of the tolerance.
-    last_error,
-    /// How many digits closer than usual stages are solved, after a step was rejected.
-    extra_digits,
-    /// The length of recent steps, apart from short ones that land on a given time.
-    recent_step,
-    /// The time of the last start, and the step that it planned for; 0 if a start is due.
-    start_time,
-    planned_step,
-    shortest_step,
 }
 
 /// An attempt, as measured.
@@ -169,7 +132,7 @@ impl ErrorControl {
         } = settings;
         let stated_pressure = stated.pressure_at(span[0]);
         let least_speed = NEGLIGIBLE_OF_RUN * reduced.greatest_speed(span);
-        let (signals, past) = (Signals::new(stated, [speed, length]), Past::default());
+        let (signals, past) = (Signals::new(stated.clone(), [speed, length]), Past::default());
         Self {
             norm,
             error_per_change: ERROR_PER_CHANGE[usize::from(has_fixed_steps)],
@@ -178,6 +141,7 @@ impl ErrorControl {
             speed,
             length,
             drive: reduced,
+            stated,
             signals,
             horizon,
             stated_pressure,
@@ -188,7 +152,13 @@ impl ErrorControl {
     }
 
     pub(super) fn set_given_values(&mut self, [stated, reduced]: [Drive; 2]) {
-        (self.signals, self.drive) = (Signals::new(stated, [self.speed, self.length]), reduced);
+        (self.stated, self.drive) = (stated, reduced);
+        self.set_speed(self.speed);
+    }
+
+    pub(super) fn set_speed(&mut self, speed: f64) {
+        (self.speed, self.signals) =
+            (speed, Signals::new(self.stated.clone(), [speed, self.length]));
     }
 
     /// Plans a start from `state` at `time`, with steps that grow to at most `longest`.
@@ -200,7 +170,7 @@ impl ErrorControl {
         [time, longest]: [f64; 2],
     ) -> Result<()> {
         let units = [self.speed, self.speed * theta.compressibility.sqrt()];
-        self.note_sizes(self.norm.measure(device, vec![state], [&[]; 4], units)?);
+        self.past.note_sizes(self.norm.measure(device, vec![state], [&[]; 4], units)?);
         let convective = (CONVECTIVE_START * self.length).min(0.5 * self.cell_size) / self.speed;
         let viscous = VISCOUS_START * self.length.powi(2) / theta.viscosity;
         let recent = if self.past.recent_step > 0.0 { self.past.recent_step } else { f64::MAX };
@@ -377,7 +347,7 @@ impl ErrorControl {
 
     /// Takes note of an accepted step of `dt` that ended at `time`.
     pub(super) fn note_step(&mut self, measurement: &Measurement, time: f64, dt: f64) {
-        self.note_sizes(measurement.sizes);
+        self.past.note_sizes(measurement.sizes);
         // The short steps of a start say nothing of those that the flow allows.
         let memory = if self.age(time) < 10.0 { 1.0 } else { 0.9 };
         let past = &mut self.past;
@@ -387,28 +357,13 @@ impl ErrorControl {
             (measurement.of_tolerance, dt.max(memory * past.recent_step));
     }
 
-    fn note_sizes(&mut self, sizes: Sizes) {
-        let past = &mut self.past;
-        Sizes {
-            rms_speed: past.rms_speed,
-            pressure_spread: past.pressure_spread,
-            rms_pressure: past.rms_pressure,
-            ..
-        } = sizes;
-        past.peak_rms_speed = past.peak_rms_speed.max(sizes.rms_speed);
-        past.peak_wall_shear = past.peak_wall_shear.max(sizes.wall_shear);
-        past.peak_speed = past.peak_speed.max(sizes.greatest_speed);
-    }
-
     pub(super) fn save(&self, scalars: &mut BTreeMap<String, f64>) {
-        scalars.extend({ self.past }.named().into_iter().map(|(name, value)| (name, *value)));
+        self.past.save(scalars);
         self.signals.save(scalars);
     }
 
     pub(super) fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
-        for (name, value) in self.past.named() {
-            *value = scalars.get(&name).copied().unwrap_or(0.0);
-        }
+        self.past.restore(scalars);
         self.signals.restore(scalars);
     }
 }

@@ -6,6 +6,7 @@ mod control;
 mod dirk;
 mod filter;
 mod lagrange;
+mod past;
 mod predictor;
 mod scheme;
 mod signals;
@@ -129,7 +130,7 @@ impl TimeStepper {
     /// Takes a new reference speed, for which the equations have changed.
     pub fn set_speed(&mut self, speed: f64) {
         self.solver.set_speed(speed);
-        self.control.iter_mut().for_each(|control| control.speed = speed);
+        self.control.iter_mut().for_each(|control| control.set_speed(speed));
         self.restart();
     }
 

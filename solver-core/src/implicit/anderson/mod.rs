@@ -5,6 +5,7 @@ mod blocks;
 mod build;
 mod coarse;
 mod edges;
+mod iterates;
 mod levels;
 mod patches;
 mod preconditioner;
@@ -15,21 +16,22 @@ mod vertices;
 use std::collections::BTreeMap;
 
 use build::Build;
+use iterates::Iterates;
 use levels::ClosedRegion;
 pub(crate) use patches::Patches;
 use preconditioner::Preconditioner;
-use stopping::{PRESSURE_WEIGHT, StoppingRule, Target, Verdict, WORST_RATE};
+use stopping::{StoppingRule, Target, Verdict, WORST_RATE};
 
 use super::{Accuracy, CarriedFields, Diagnosis, Stage, StageError, StageSolver};
 use crate::backend::Field;
 use crate::device::Device;
 use crate::equations::{Equations, PointWeights};
 use crate::error::Result;
-use crate::kernel::CompleteUpdate;
-use crate::linear::anderson::{Anderson, DEPTH};
+
+use crate::linear::anderson::DEPTH;
 use crate::problem::{Boundary, Condition, LinearSolver, Precision};
 use crate::state::{Iteration, StepReport};
-use crate::variables::{NVARS, P};
+use crate::variables::NVARS;
 
 /// The noise floor in single precision, or with PyFR's discontinuous far field, which may admit no
 /// solution. A stall below the floor is accepted with a warning, as no shorter step would help.
@@ -82,14 +84,6 @@ pub(crate) struct AndersonSolver {
     scales_of_step: [f64; 2],
 }
 
-/// One solve's iterates.
-#[derive(Default)]
-struct Iterates {
-    anderson: Anderson,
-    /// For each slot: the candidate's mean pressure in each closed region, less the level.
-    mean_pressures: [Vec<f64>; DEPTH],
-}
-
 impl AndersonSolver {
     pub fn new(
         device: &mut Device,
@@ -116,35 +110,6 @@ impl AndersonSolver {
             work_of_step: None,
             scales_of_step: [0.0; 2],
         })
-    }
-
-    /// Lets the backend compile the kernels of an iteration ahead of their use.
-    pub fn prepare_kernels(&self, device: &mut Device, state: Field<NVARS>) -> Result<()> {
-        for slot in [0, 1] {
-            device.prepare(self.complete_update(device, state, slot, 0..slot).into())?;
-        }
-        Ok(())
-    }
-
-    /// The kernel that stores an update in `slot`, and compares it with those in the `earlier` slots.
-    fn complete_update(
-        &self,
-        device: &Device,
-        state: Field<NVARS>,
-        slot: usize,
-        earlier: impl Iterator<Item = usize>,
-    ) -> CompleteUpdate {
-        let of_regions = self.closed.iter().flat_map(|region| [region.ones, region.averaging]);
-        CompleteUpdate {
-            level: device.level.clone(),
-            state,
-            work: device.scratch,
-            coarse: self.preconditioner.coarse_solution(),
-            weights: self.weights,
-            update: self.updates[slot],
-            candidate: self.candidates[slot],
-            others: of_regions.chain(earlier.map(|slot| self.updates[slot])).collect(),
-        }
     }
 
     fn is_direct(&self) -> bool {
@@ -199,61 +164,6 @@ impl AndersonSolver {
             rate: (RATE_AGEING * self.rate).max(0.5 * mismatch).clamp(1e-3, WORST_RATE),
             sizes: Vec::new(),
         }
-    }
-
-    /// Adds the preconditioned update of the stage's state to `iterates`, and returns the r.m.s. of
-    /// its p, u and v.
-    fn add_update(
-        &self,
-        device: &mut Device,
-        equations: &mut Equations,
-        stage: Stage,
-        iterates: &mut Iterates,
-    ) -> Result<[f64; NVARS]> {
-        let speed = if stage.accuracy.speed > 0.0 {
-            stage.accuracy.speed
-        } else {
-            self.preconditioner.speed
-        };
-        let pressure = (stage.accuracy.pressure / PRESSURE_WEIGHT)
-            .max(0.1 * speed * self.pressure_per_speed(equations, stage));
-        let factors = self.preconditioner.evaluate_defect(device, equations, stage, speed)?;
-        self.preconditioner.solve(device)?;
-        let (slot, earlier) = (iterates.anderson.next_slot(), iterates.anderson.other_slots());
-        let complete = self.complete_update(device, stage.state.values, slot, earlier);
-        let totals =
-            device.reduce(complete, [factors, [pressure.recip(), speed.recip()]].as_flattened())?;
-        let (squares, products) = totals.split_first_chunk::<NVARS>().expect("the kernel has them");
-        let (of_regions, with_earlier) = products.split_at(2 * self.closed.len());
-
-        let of_regions = of_regions.chunks_exact(2).zip(&self.closed);
-        let parts = of_regions.map(|(pair, region)| {
-            (pair[0] * pressure / region.weight.sqrt(), pair[1] * pressure * pressure)
-        });
-        let (null_parts, means): (Vec<f64>, _) = parts.unzip();
-        let null_square: f64 = null_parts.iter().map(|part| part * part).sum();
-        iterates.anderson.push(&[&[squares.iter().sum()], with_earlier].concat(), null_parts);
-        iterates.mean_pressures[slot] = means;
-        let mut update = squares.map(|square| speed * square.sqrt());
-        update[P] = pressure * (squares[P] - null_square).abs().sqrt();
-        Ok(update)
-    }
-
-    /// Moves the state to Anderson's combination, with the pressure of closed regions at their level.
-    /// Returns false if there is no combination.
-    fn combine(&self, device: &mut Device, stage: Stage, iterates: &Iterates) -> Result<bool> {
-        // About the round-off in the scalar products.
-        let regularisation =
-            if self.settings.precision == Precision::Single { 1e-6 } else { 1e-13 };
-        let Some(weights) = iterates.anderson.weights(regularisation) else { return Ok(false) };
-        let mut terms: Vec<_> =
-            self.candidates.iter().zip(&weights).map(|(q, &w)| q.term() * w).collect();
-        for (index, region) in self.closed.iter().enumerate() {
-            let means =
-                weights.iter().zip(&iterates.mean_pressures).map(|(w, means)| w * means[index]);
-            terms.push(region.ones.pressure() * -means.sum::<f64>());
-        }
-        device.assign_state(stage.state, &terms).map(|()| true)
     }
 
     /// Iterates at most `limit` times, and returns whether the stage is solved. If not, its state
@@ -340,7 +250,9 @@ impl StageSolver for AndersonSolver {
         stage: Stage,
         report: &mut StepReport,
     ) -> Result<(), StageError> {
+        let was_iterative = !self.is_direct();
         let (gamma_dt, was_strong) = (stage.diagonal * stage.step, self.preconditioner.is_strong);
+        self.preconditioner.update_patches(device, equations);
         self.preconditioner.follow(device, stage)?;
         // Another γΔt magnifies the noise of single precision, and upsets the viscous corrections.
         let is_strict =
@@ -364,11 +276,14 @@ impl StageSolver for AndersonSolver {
             }
             if attempt < 2 {
                 self.preconditioner.is_strong |= attempt == 1;
+                self.preconditioner.update_patches(device, equations);
                 self.preconditioner.build = None;
                 self.preconditioner.renew(device, stage.state.values, [stage.time, gamma_dt])?;
             }
         }
-        (self.preconditioner.is_strong, self.preconditioner.build) = (was_strong, None);
+        // A solver that has become direct stays so, also after a restart.
+        let is_strong = was_strong || (was_iterative && self.is_direct());
+        (self.preconditioner.is_strong, self.preconditioner.build) = (is_strong, None);
         Err(StageError::Diverged(stage.into()))
     }
 

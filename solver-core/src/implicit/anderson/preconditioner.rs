@@ -186,6 +186,17 @@ impl Preconditioner {
         device.assign(self.linearised_state, &[state.term()])
     }
 
+    /// Makes the iterative solver's patches those that `is_strong` asks for.
+    pub fn update_patches(&mut self, device: &mut Device, equations: &Equations) {
+        if self.blocks.is_some()
+            && std::mem::replace(&mut self.has_strong_patches, self.is_strong) != self.is_strong
+        {
+            self.patches = Patches::iterative(device, equations, self.is_strong);
+        }
+        // Beside one patch that is the whole mesh, the coarse correction would only magnify rounding.
+        self.blocks.take_if(|_| self.patches.solver == LinearSolver::Direct);
+    }
+
     /// Puts what `build` describes on the device, unless it is there.
     pub fn place(
         &mut self,
@@ -200,13 +211,6 @@ impl Preconditioner {
         let (units, speed) = (self.units(equations, gamma_dt), self.speed);
         let is_short = gamma_dt * units.speed < SHORT_STEP * self.sides[1];
         self.is_compact = !(self.is_strong || is_short || self.needs_all_digits);
-        if self.blocks.is_some()
-            && std::mem::replace(&mut self.has_strong_patches, self.is_strong) != self.is_strong
-        {
-            self.patches = Patches::iterative(device, equations, self.is_strong);
-        }
-        // Beside one patch that is the whole mesh, the coarse correction would only magnify rounding.
-        self.blocks.take_if(|_| self.patches.solver == LinearSolver::Direct);
         if let Some(blocks) = &mut self.blocks {
             blocks.choose(
                 device,
