@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -121,18 +122,18 @@ def scaling(runner: Runner, inner: str, ranks: int, cells: int) -> bool:
 
 
 def size(runner: Runner, cells: int) -> bool:
-    """Time steps 11 to 30 at one Courant number, on a mesh and on one with a tenth of its elements."""
+    """Time steps 7 to 16 at one Courant number, on a mesh and on one with a tenth of its elements."""
     (runner.folder / "square.toml").write_text(CASE)
     seconds = []
     for side in (round(cells / math.sqrt(10)), cells):
         (runner.folder / "square.msh").write_text(square_mesh(side))
         arguments = ["-b", "cpu", "--threads", "1", *ITERATIVE, "square.msh", "square.toml"]
         arguments.append(f"--set=time.step=0.5/{side}")
-        short, long = (
-            runner.run(1, [*arguments, f"--set=time.end={n}*0.5/{side}"]) for n in (10, 30)
-        )
-        seconds.append((long.seconds - short.seconds) / 20)
-        iterations = (long.evaluations - short.evaluations) / 20
+        ends = [[*arguments, f"--set=time.end={steps}*0.5/{side}"] for steps in (6, 16)]
+        with ThreadPoolExecutor() as pool:
+            short, long = pool.map(lambda line: runner.run(1, line), ends)
+        seconds.append((long.seconds - short.seconds) / 10)
+        iterations = (long.evaluations - short.evaluations) / 10
         print(f"{side * side} quadrilaterals: {seconds[-1]:.3f} s, {iterations} iterations a step")
     print(f"ratio {seconds[1] / seconds[0]:.1f}")
     return seconds[1] <= MAX_GROWTH * seconds[0]

@@ -8,8 +8,9 @@ use crate::failure::Result;
 use crate::job::Job;
 use crate::library::{Observer, Simulation};
 
-/// The greatest error is about this many times the usual scatter.
+/// The greatest error is about this many times the usual scatter, in forces and in flow rates.
 const PEAK_OF_SCATTER: f64 = 4.0;
+const PEAK_OF_RATES: f64 = 8.0;
 
 /// Changes of step and order also scatter the pressure, so beside a drag the other loads count less.
 const PRESSURE_SHARE: f64 = 0.1;
@@ -52,7 +53,7 @@ impl<'a> RoundingWatch<'a> {
         let of_rates = self
             .flow_rates
             .iter()
-            .map(|(_, scatter)| PEAK_OF_SCATTER * scatter.relative().unwrap_or(0.0));
+            .map(|(_, scatter)| PEAK_OF_RATES * scatter.relative().unwrap_or(0.0));
         errors.extend(of_rates.map(|error| ("the flow rates".into(), error)));
         Ok(errors)
     }

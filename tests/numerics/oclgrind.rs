@@ -83,7 +83,8 @@ fn assert_step_agrees(shape: Option<GroupShape>, changes: &[&str], tolerance: f6
 /// iterations, as Oclgrind is slow.
 fn assert_converged_step_agrees(shape: Option<GroupShape>, space: &str, solver: &str) {
     let solver = format!("inner.solver={solver}");
-    let changes = [space, &solver, ONE_STAGE, "source.u=x*t"];
+    // With a table for pseudo-time, no projection comes before the stage.
+    let changes = [space, &solver, ONE_STAGE, "source.u=x*t", "pseudo-time.max-iterations=1"];
     let problem = patchwork::problem(&[&changes[..], &["inner.tolerance=1e-9"]].concat());
     let report =
         CPU.start(&patchwork::mesh_of_size(CELLS), &problem).step(problem.time.end).unwrap();

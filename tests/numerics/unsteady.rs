@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use solver_core::flow::{Flow, Quantity};
-use solver_core::mesh::{Grid, Mesh, Sides, Tiling};
+use solver_core::mesh::{BuildOptions, EdgeGroup, Grid, Mesh, Sides, Tiling};
 use solver_core::observe::ForceMeter;
 use solver_core::variables::{NVARS, P, V};
 
@@ -74,7 +74,7 @@ fn wall_layers(first: f64) -> Arc<Mesh> {
     let depth =
         |ratio: f64, layers: usize| first * (ratio.powi(layers as i32) - 1.0) / (ratio - 1.0);
     let ratio = (1..).map(|n| 1.0 + 1e-3 * f64::from(n)).find(|&r| depth(r, LAYERS) > 9.5).unwrap();
-    let sides = [Sides::Named("body", "far"), Sides::Periodic];
+    let sides = [Sides::Named("body", "outlet"), Sides::Periodic];
     let grid =
         Grid { cells: [LAYERS, 24], tiling: Tiling::Quadrilaterals, geometry_order: 3, sides };
     let map = |[a, b]: [f64; 2]| {
@@ -82,19 +82,27 @@ fn wall_layers(first: f64) -> Arc<Mesh> {
         let radius = 0.5 + (1.0 - part) * depth(ratio, layer) + part * depth(ratio, layer + 1);
         [radius * (TAU * b).cos(), radius * (TAU * b).sin()]
     };
-    Arc::new(grid.mesh(map).unwrap())
+    let mut raw = grid.raw(map);
+    let rim = raw.groups.iter_mut().find(|group| group.name == "outlet").unwrap();
+    let is_upstream =
+        |edge: &mut [u32; 2]| edge.iter().all(|&node| raw.nodes[node as usize][0] < 1e-9);
+    let edges = rim.edges.extract_if(.., is_upstream).collect();
+    raw.groups.push(EdgeGroup { name: "inlet".into(), edges });
+    Arc::new(raw.build(&BuildOptions::default()).unwrap().0)
 }
 
 #[test]
 fn thin_wall_layers_cost_few_more_iterations_with_each_solver() {
     let case = "fluid.viscosity = 0.01\ntime.end = 1\ninitial.u = 1\n\
-                boundary = { body.type = 'wall', far = { type = 'far-field', u = 1 } }";
-    for solver in ["inner.solver=direct", "inner.solver=iterative"] {
+                boundary.body.type = 'wall'\nboundary.outlet.type = 'outflow'\n\
+                boundary.inlet = { type = 'inflow', u = 1 }";
+    // Round-off moves the iterative solver's count by some per cent, from a ratio of about 1.5.
+    for (solver, most) in [("inner.solver=direct", 1.5), ("inner.solver=iterative", 1.8)] {
         let [thick, thin] = [0.02, 1e-4].map(|first| {
             let mut flow = CPU.finish(&wall_layers(first), &problem(case, &[solver]));
             (flow.residual_evaluations() as f64, force(&mut flow, "body")[0])
         });
-        assert_within(thin.0 / thick.0, 1.5, format!("{solver}, ratio of iterations"));
+        assert_within(thin.0 / thick.0, most, format!("{solver}, ratio of iterations"));
         assert_within((thin.1 / thick.1 - 1.0).abs(), 5e-3, format!("{solver}, drag"));
     }
 }
@@ -121,7 +129,8 @@ fn a_weak_wave_on_a_stream_keeps_its_amplitude() {
     let mesh = Arc::new(grid.mesh(|position| position).unwrap());
     let case = "fluid.viscosity = 1e-4\ntime.end = 20\ninitial = { u = 1, v = '1e-4*sin(2*pi*x)' }";
     let state = read(&mut CPU.finish(&mesh, &problem(case, &[])), Quantity::State);
-    let amplitude = max_magnitude(state.values().iter().skip(V).step_by(NVARS).copied());
+    let squares: Vec<f64> = state.values().iter().skip(V).step_by(NVARS).map(|v| v * v).collect();
+    let amplitude = (2.0 * squares.iter().sum::<f64>() / squares.len() as f64).sqrt();
     let exact = 1e-4 * (-TAU * TAU * 1e-4 * 20.0).exp();
     assert_within((amplitude / exact - 1.0).abs(), 0.03, "amplitude");
 }

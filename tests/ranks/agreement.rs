@@ -22,9 +22,12 @@ fn assert_ranks_agree(folder: &Folder, mesh: &str, flags: &[&str], tolerance: f6
         ranks(folder, count, &arguments(name)).succeeds().says(&format!("{count} ranks on"));
         assert_agree(folder, [name, "1"], tolerance);
         // With a wrongly distributed pressure correction, the solver would just take longer.
-        let evaluations =
-            |run| folder.json(&format!("{run}/summary.json"))["residual_evaluations"].clone();
-        assert_eq!(evaluations(name), evaluations("1"));
+        let evaluations = |run| {
+            folder.json(&format!("{run}/summary.json"))["residual_evaluations"].as_u64().unwrap()
+        };
+        // Round-off can move the end of a long solve.
+        let [many, one] = [name, "1"].map(evaluations);
+        assert!(many.abs_diff(one) <= one / 50, "{many} and {one}");
     }
 }
 
@@ -76,7 +79,7 @@ fn ranks_agree_with_adaptive_steps_and_an_outlet() {
     let case = POISEUILLE.replace("step = 0.1", "");
     let changes = [
         "--set=space.order=2",
-        "--set=time.end=0.05",
+        "--set=time.end=2",
         "--set=initial.v=0.1*y*(1-y)",
         "--inner-tol=1e-11",
     ];

@@ -26,7 +26,7 @@ const HISTORY: usize = MAX_ORDER + 1;
 
 /// The weight of the next higher order in each order's formula. It cancels as much of the error. Order
 /// 2 then amplifies no wave, and order 4 none that has over 12 steps in its period.
-const BLEND: [f64; MAX_ORDER - LEAST_ORDER + 1] = [0.5, 0.9, 0.8];
+const BLEND: [f64; MAX_ORDER - LEAST_ORDER + 1] = [0.5, 1.0, 0.8];
 
 /// A start takes this many backward-Euler steps at once, as only then can their error be estimated.
 const START_STEPS: usize = 3;

@@ -202,6 +202,11 @@ impl ErrorControl {
         Ok(())
     }
 
+    /// The factor on the first step of a start. Its error has order 1, so a tight tolerance shortens it.
+    pub(super) fn start_factor(&self) -> f64 {
+        (self.tolerance / 1e-5).sqrt().clamp(0.01, 1.0)
+    }
+
     /// How many planned steps after the last start `time` lies.
     pub(super) fn age(&self, time: f64) -> f64 {
         (time - self.past.start_time) / self.past.planned_step

@@ -255,7 +255,9 @@ impl TimeStepper {
                     if is_adaptive { (clock.settings.end - time) / PLANNED_STEPS } else { longest };
                 control.plan_start(device, self.state.values, theta, [time, planned])?;
                 if self.is_controlled && self.scheme.is_starting() {
-                    self.max_dt = self.scheme.first_step() * control.past.planned_step;
+                    self.max_dt = self.scheme.first_step()
+                        * control.start_factor()
+                        * control.past.planned_step;
                 }
             }
             let cap = if is_adaptive {

@@ -96,13 +96,14 @@ fn switching_the_solver_checks_the_case_again() {
 
 #[test]
 fn ineffective_output_settings_get_a_warning() {
-    assert_eq!(cylinder_with(&["output.fields-every=0.15"]).remarks, []);
+    assert_eq!(cylinder_with(&["output.fields-every=0.12"]).remarks, []);
     for (change, text) in [
         ("output.fields-every=0.12", "not a multiple of the time step"),
         ("averages.late={start = 80, means = {u = 'u'}}", "averages nothing"),
         ("space.face.rule=9", "not used"),
     ] {
-        let warnings = remarks(&cylinder_with(&[change]), Severity::Warning);
+        let warnings =
+            remarks(&cylinder_with(&[change, "inner.method=pseudo-time"]), Severity::Warning);
         assert!(warnings.len() == 1 && warnings[0].contains(text), "{warnings:?}");
     }
 }
