@@ -8,7 +8,9 @@ use solver_core::mesh::{BuildOptions, EdgeGroup, Grid, Mesh, Sides, Tiling};
 use solver_core::observe::ForceMeter;
 use solver_core::variables::{NVARS, P, V};
 
-use crate::flows::{CPU, Hardware, assert_within, max_magnitude, problem, read, sample};
+use crate::flows::{
+    CPU, Hardware, assert_within, max_magnitude, problem, read, relative_difference, sample,
+};
 
 on_every_backend!(pressure_and_forces_keep_the_order_under_an_oscillating_inflow);
 
@@ -133,4 +135,19 @@ fn a_weak_wave_on_a_stream_keeps_its_amplitude() {
     let amplitude = (2.0 * squares.iter().sum::<f64>() / squares.len() as f64).sqrt();
     let exact = 1e-4 * (-TAU * TAU * 1e-4 * 20.0).exp();
     assert_within((amplitude / exact - 1.0).abs(), 0.03, "amplitude");
+}
+
+/// No pressure can balance a force along either period, even if the mesh lists both as one pair.
+#[test]
+fn a_uniform_force_accelerates_a_periodic_box() {
+    let sides = [Sides::Periodic; 2];
+    let grid = Grid { cells: [3, 3], tiling: Tiling::Triangles, geometry_order: 1, sides };
+    let mut raw = grid.raw(|position| position);
+    let second = raw.joins.pop().unwrap();
+    raw.joins[0].edges.extend(second.edges);
+    let mesh = Arc::new(raw.build(&BuildOptions::default()).unwrap().0);
+    let case = "fluid.viscosity = 0.1\ntime.end = 1\nsource = { u = 2, v = 3 }";
+    let mut flow = CPU.finish(&mesh, &problem(case, &[]));
+    let (found, exact) = (read(&mut flow, Quantity::State), sample(&flow, |_| [0.0, 2.0, 3.0]));
+    assert_within(relative_difference(&found, &exact), 1e-4, "state");
 }

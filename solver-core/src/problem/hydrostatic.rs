@@ -157,7 +157,9 @@ fn across_periods(mesh: &Mesh, force: [Expression; 2]) -> [Expression; 2] {
         let [x, y] = minus(mesh.on_face(faces[1], 0.0), mesh.on_face(faces[0], 0.0));
         [x, y].map(|part| if part.abs() < ROUND_OFF * x.hypot(y) { 0.0 } else { part / x.hypot(y) })
     };
-    let periods: Vec<_> = mesh.periodic().iter().map(|pair| direction(pair.faces[0])).collect();
+    // One pair of sides may hold several translations, as those from Gmsh's `$Periodic` do.
+    let pairs = mesh.periodic().iter().flat_map(|pair| &pair.faces);
+    let periods: Vec<_> = pairs.copied().map(direction).collect();
     let Some(&[x, y]) = periods.first() else { return force };
     let is_parallel = periods.iter().all(|&other| cross([x, y], other).abs() < ROUND_OFF);
     let normal = if is_parallel { [-y, x] } else { [0.0; 2] }.map(Expression::number);
