@@ -140,12 +140,13 @@ fn a_weak_wave_on_a_stream_keeps_its_amplitude() {
 /// No pressure can balance a force along either period, even if the mesh lists both as one pair.
 #[test]
 fn a_uniform_force_accelerates_a_periodic_box() {
-    let sides = [Sides::Periodic; 2];
+    let sides = [Sides::Named("left", "right"), Sides::Named("bottom", "top")];
     let grid = Grid { cells: [3, 3], tiling: Tiling::Triangles, geometry_order: 1, sides };
     let mut raw = grid.raw(|position| position);
-    let second = raw.joins.pop().unwrap();
-    raw.joins[0].edges.extend(second.edges);
-    let mesh = Arc::new(raw.build(&BuildOptions::default()).unwrap().0);
+    // The nodes lie in four rows of four.
+    raw.periodic_nodes = (0..4).flat_map(|k| [[4 * k, 4 * k + 3], [k, 12 + k]]).collect();
+    let options = BuildOptions { boundaries: Some(Vec::new()), ..BuildOptions::default() };
+    let mesh = Arc::new(raw.build(&options).unwrap().0);
     let case = "fluid.viscosity = 0.1\ntime.end = 1\nsource = { u = 2, v = 3 }";
     let mut flow = CPU.finish(&mesh, &problem(case, &[]));
     let (found, exact) = (read(&mut flow, Quantity::State), sample(&flow, |_| [0.0, 2.0, 3.0]));

@@ -129,3 +129,12 @@ fn the_wall_time_ends_a_step_that_would_take_hours() {
     run(&folder, "case.toml", &[&flags[..], &["--wall-time", "0s"]].concat()).exits(STOPPED);
     assert_eq!(folder.json("summary.json")["status"], "stopped");
 }
+
+#[test]
+fn what_a_formula_does_before_the_start_does_not_count() {
+    let (folder, outcome) =
+        from_rest(&["time.end=100", "boundary.inlet.u=4*y*(1 - y)*(1 + exp(-3000*t))"]);
+    outcome.succeeds();
+    let drag = folder.json("summary.json")["forces"]["bottom"]["cd"].as_f64().unwrap();
+    assert!((drag - 1.6).abs() < 1e-4, "{drag}");
+}

@@ -99,7 +99,9 @@ impl Drive {
             let speeds = times.map(|time| (self.speed_at(time), time));
             let (speed, time) =
                 speeds.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are samples");
-            (greatest, span) = (speed.max(greatest), [time - spacing, time + spacing]);
+            // Outside the run a formula may be anything, as a fast decay is before its start.
+            span = [span[0].max(time - spacing), span[1].min(time + spacing)];
+            greatest = speed.max(greatest);
         }
         greatest
     }

@@ -149,6 +149,7 @@ impl AndersonSolver {
                 None => WAVE_SPEEDS * equations.parameters.compressibility.sqrt(),
                 Some(_) => f64::INFINITY,
             },
+            most_speed: 2.0 * self.preconditioner.speed,
             accepts_noise: self.settings.precision == Precision::Single
                 && self.settings.tolerance.is_none(),
             prefers_strong: Patches::are_whole_when_strong(equations),

@@ -42,6 +42,8 @@ pub(super) enum Target {
 pub(super) struct StoppingRule {
     pub target: Target,
     pub accuracy: Accuracy,
+    /// The most to which the first update can raise the speed in `accuracy`.
+    pub most_speed: f64,
     /// The pressure that changes the velocity by 1 within the step.
     pub pressure_per_speed: f64,
     /// The pressure's error is judged against at most this pressure per speed. Upwinding turns a jump δp
@@ -88,9 +90,10 @@ impl StoppingRule {
     pub fn judge(&mut self, update: [f64; NVARS]) -> Verdict {
         let velocity = update[U].hypot(update[V]);
         if self.sizes.is_empty() {
-            // A flow that starts from rest has no scales but those of this update.
-            self.accuracy.speed = self.accuracy.speed.max(velocity);
-            self.accuracy.pressure = self.accuracy.pressure.max(update[P]);
+            // A flow that starts from rest has no scales but those of this update, which may overshoot.
+            let most_pressure = self.most_speed * self.pressure_per_speed;
+            self.accuracy.speed = self.accuracy.speed.max(velocity.min(self.most_speed));
+            self.accuracy.pressure = self.accuracy.pressure.max(update[P].min(most_pressure));
         }
         let [p, u, v] = self.relative(update);
         self.sizes.push(u.hypot(v).hypot(PRESSURE_WEIGHT * p));
@@ -176,6 +179,7 @@ mod tests {
         let mut rule = StoppingRule {
             target,
             accuracy: Accuracy { speed: 1.0, pressure: 1.0, rounding: 0.0, errors: None },
+            most_speed: 1.0,
             pressure_per_speed: 1.0,
             most_pressure_per_speed: 1.0,
             noise: [0.0; 2],
@@ -202,6 +206,12 @@ mod tests {
         assert_eq!(end_of(target, halving(0.5f64.powi(20))), (50, Verdict::HarmlessStall));
         assert_eq!(end_of(target, halving(0.5f64.powi(10))), (70, Verdict::Stalled));
         assert_eq!(end_of(target, |_| f64::NAN), (0, Verdict::Stalled));
+    }
+
+    #[test]
+    fn a_first_update_that_overshoots_does_not_loosen_the_tolerance() {
+        let (last, _) = end_of(Target::Update(2e-6), |n| 1e10 * 0.1f64.powi(n));
+        assert_eq!(last, 16);
     }
 
     #[test]
