@@ -138,3 +138,20 @@ fn what_a_formula_does_before_the_start_does_not_count() {
     let drag = folder.json("summary.json")["forces"]["bottom"]["cd"].as_f64().unwrap();
     assert!((drag - 1.6).abs() < 1e-4, "{drag}");
 }
+
+#[test]
+fn a_step_that_ends_on_a_jump_in_a_source_does_not_see_it_in_single_precision() {
+    let jump = "source.u=(1 + copysign(1, t - 7.5))*(1 + 1e-9*y)";
+    let (folder, outcome) =
+        from_rest(&["time.end=7.6", "boundary.inlet.u=0", jump, "backend.precision=single"]);
+    outcome.succeeds();
+    let rows = column(&folder, "forces-bottom.csv", "t").into_iter().zip(column(
+        &folder,
+        "forces-bottom.csv",
+        "cl",
+    ));
+    let (before, after): (Vec<_>, Vec<_>) = rows.partition(|&(time, _)| time <= 7.5);
+    assert!(before.iter().all(|(_, lift)| lift.abs() < 1e-3), "{before:?}");
+    // The pressure 2 (x − 2) balances the force.
+    assert!((after[after.len() - 1].1 - 8.0).abs() < 1e-2, "{after:?}");
+}

@@ -25,7 +25,7 @@ use crate::kernel::{Arguments, EvaluateSource, Fluxes, Source, SourceFormulas, S
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
 pub use crate::physics::Parameters;
-use crate::problem::{Problem, Space};
+use crate::problem::{InnerMethod, Precision, Problem, Space};
 use crate::variables::{NVARS, VARIABLES, Variable};
 
 /// M dq/dt = R(q, θ, t) on one mesh, at one polynomial order.
@@ -39,6 +39,9 @@ pub struct Equations {
     source: Option<Source>,
     /// The time for which a stored source was last evaluated.
     source_time: Option<f64>,
+    /// The share by which a source's time lags. A step that ends just before a jump must not see the
+    /// jump, even once the device has rounded the time.
+    source_lag: f64,
     sparsity: OnceLock<Sparsity>,
 }
 
@@ -57,6 +60,11 @@ impl Equations {
         let mut device = Device::new(backend, equations.level.clone())?;
         if let Some(formulas) = problem.source.clone().map(Arc::new) {
             let positions = equations.level.positions(&mut *device.backend, &equations.grouped)?;
+            if problem.inner.method == InnerMethod::Converged
+                && problem.precision == Precision::Single
+            {
+                equations.source_lag = 4.0 * problem.precision.epsilon();
+            }
             let is_stored = !formulas.iter().any(Expression::depends_on_state);
             let stored = is_stored.then(|| device.field()).transpose()?;
             equations.source =
@@ -83,7 +91,16 @@ impl Equations {
         let level = Level::new(backend, &grouped, space, parameters.viscosity > 0.0)?;
         let boundary_values = BoundaryValues::new(&grouped, &level);
         let (source, source_time, sparsity) = Default::default();
-        Ok(Self { parameters, grouped, level, boundary_values, source, source_time, sparsity })
+        Ok(Self {
+            parameters,
+            grouped,
+            level,
+            boundary_values,
+            source,
+            source_time,
+            source_lag: 0.0,
+            sparsity,
+        })
     }
 
     /// The variables at each solution point. [`Variable::mass`] gives the diagonal of M.
@@ -125,7 +142,8 @@ impl Equations {
 
     /// Updates the boundary values and any cached source to `time`, and returns t and θ.
     pub(crate) fn set_time(&mut self, device: &mut Device, time: f64) -> Result<Arguments<f64>> {
-        let arguments = Arguments { time, theta: self.parameters };
+        let arguments =
+            Arguments { time: time - self.source_lag * time.abs(), theta: self.parameters };
         if let Some(Source { ref formulas, stored: Some(target) }) = self.source {
             let unsteady = || formulas.formulas.iter().any(Expression::depends_on_time);
             if self.source_time.replace(time).is_none_or(|last| last != time && unsteady()) {

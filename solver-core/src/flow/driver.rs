@@ -74,6 +74,7 @@ impl Driver {
                     .map_or(HORIZON_SHARE * (time.end - time.start), |dt| HORIZON_STEPS * dt);
                 let settings = ControlSettings {
                     has_fixed_steps: physical_step.is_some(),
+                    is_iterative: factors.0 == LinearSolver::Iterative,
                     norm,
                     tolerance,
                     precision,

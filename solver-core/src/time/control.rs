@@ -38,6 +38,10 @@ const INNER_OF_ERROR: f64 = 0.3;
 const LEAST_INNER_ERROR: f64 = 1e-10;
 const MAX_EXTRA_DIGITS: f64 = 2.0;
 
+/// Digits are dear with the iterative solver, so for it a step's error counts as at least this share of
+/// the step's change.
+const INNER_OF_CHANGE: f64 = 1e-4;
+
 /// Errors are judged against at least these shares of the speed that the given values ask for within
 /// the horizon, and anywhere in the run. A flow that is slower still is as good as at rest.
 const NEGLIGIBLE_OF_HORIZON: f64 = 1e-5;
@@ -68,6 +72,7 @@ const LEAST_FOR_WAVES: f64 = 3e-3;
 
 pub(crate) struct ControlSettings {
     pub has_fixed_steps: bool,
+    pub is_iterative: bool,
     pub norm: RmsNorm,
     /// The r.m.s. error allowed in a step, relative to the flow's r.m.s. speed.
     pub tolerance: f64,
@@ -89,6 +94,7 @@ pub(crate) struct ControlSettings {
 pub(crate) struct ErrorControl {
     pub norm: RmsNorm,
     error_per_change: f64,
+    inner_per_change: f64,
     tolerance: f64,
     precision: Precision,
     speed: f64,
@@ -119,6 +125,7 @@ impl ErrorControl {
     pub fn new(settings: ControlSettings) -> Self {
         let ControlSettings {
             has_fixed_steps,
+            is_iterative,
             norm,
             tolerance,
             precision,
@@ -135,6 +142,7 @@ impl ErrorControl {
         let (signals, past) = (Signals::new(stated.clone(), [speed, length]), Past::default());
         Self {
             norm,
+            inner_per_change: f64::from(is_iterative) * INNER_OF_CHANGE,
             error_per_change: ERROR_PER_CHANGE[usize::from(has_fixed_steps)],
             tolerance,
             precision,
@@ -287,10 +295,12 @@ impl ErrorControl {
             }
             false => 1.0,
         };
-        let wanted =
-            (INNER_OF_ERROR * past.last_error).min(INNER_OF_TOLERANCE).min(for_pressure.max(0.01))
-                * tolerance
-                / 10f64.powf(past.extra_digits);
+        let of_change = self.inner_per_change * past.last_change / (tolerance * speed);
+        let wanted = (INNER_OF_ERROR * past.last_error.max(of_change))
+            .min(INNER_OF_TOLERANCE)
+            .min(for_pressure.max(0.01))
+            * tolerance
+            / 10f64.powf(past.extra_digits);
         Accuracy {
             speed,
             pressure,
@@ -357,6 +367,7 @@ impl ErrorControl {
         let memory = if self.age(time) < 10.0 { 1.0 } else { 0.9 };
         let past = &mut self.past;
         past.extra_digits *= 0.95;
+        [.., past.last_change] = measurement.sizes.combinations;
         past.peak_given_speed = past.peak_given_speed.max(self.drive.speed_at(time));
         (past.last_error, past.recent_step) =
             (measurement.of_tolerance, dt.max(memory * past.recent_step));

@@ -34,6 +34,8 @@ past! {
     peak_wall_shear,
     /// The error of the last step, as a multiple of the tolerance.
     last_error,
+    /// The r.m.s. change of the velocity in that step.
+    last_change,
     /// How many digits closer than usual stages are solved, after a step was rejected.
     extra_digits,
     /// The length of recent steps, apart from short ones that land on a given time.
