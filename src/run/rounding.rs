@@ -38,8 +38,12 @@ impl<'a> RoundingWatch<'a> {
         &self,
         Simulation { flow, forces, .. }: &mut Simulation,
     ) -> Result<Vec<(String, f64)>> {
-        let all = self.forces.relative().unwrap_or(0.0);
-        let scatter = self.drags.relative().map_or(all, |drags| drags.max(PRESSURE_SHARE * all));
+        let all = self.forces.relative(0.0).unwrap_or(0.0);
+        // The flux of momentum is rounded too, and that error is smooth in time.
+        let momentum = flow.typical_speed()?.powi(2) * flow.scales().length;
+        let least = 2.0 * Precision::Single.epsilon() * momentum / PEAK_OF_SCATTER;
+        let scatter =
+            self.drags.relative(least).map_or(all, |drags| drags.max(PRESSURE_SHARE * all));
         let mut errors = vec![("the forces".into(), PEAK_OF_SCATTER * scatter)];
         for record in forces {
             // A state that no longer changes has no scatter.
@@ -53,7 +57,7 @@ impl<'a> RoundingWatch<'a> {
         let of_rates = self
             .flow_rates
             .iter()
-            .map(|(_, scatter)| PEAK_OF_RATES * scatter.relative().unwrap_or(0.0));
+            .map(|(_, scatter)| PEAK_OF_RATES * scatter.relative(0.0).unwrap_or(0.0));
         errors.extend(of_rates.map(|error| ("the flow rates".into(), error)));
         Ok(errors)
     }

@@ -42,9 +42,10 @@ impl Scatter {
         }
     }
 
-    /// The greatest scatter, relative to the size of the largest quantity, unless all are zero but for
-    /// rounding. Both are taken without their top tenth, which leaves out kinks and sudden starts.
-    pub fn relative(&self) -> Option<f64> {
+    /// The greatest scatter, but at least `least`, relative to the size of the largest quantity, unless
+    /// all are zero but for rounding. Both are taken without their top tenth, which leaves out kinks and
+    /// sudden starts.
+    pub fn relative(&self, least: f64) -> Option<f64> {
         let most = |values: &Vec<f64>| {
             let mut sorted: Vec<f64> = values.iter().copied().filter(|&x| x > 0.0).collect();
             sorted.sort_by(f64::total_cmp);
@@ -53,7 +54,7 @@ impl Scatter {
         let levels: Vec<_> = self.samples.iter().map(|pair| pair.each_ref().map(most)).collect();
         let signals = || levels.iter().filter(|[size, scatter]| *scatter < ALL_NOISE * size);
         let largest = signals().map(|[size, _]| *size).reduce(f64::max)?;
-        signals().map(|[_, scatter]| scatter / largest).reduce(f64::max)
+        signals().map(|[_, scatter]| scatter.max(least) / largest).reduce(f64::max)
     }
 }
 
@@ -89,7 +90,7 @@ mod tests {
             let time = 0.1 * f64::from(step) + 0.02 * f64::from(step % 3);
             scatter.push(time, values(time, (1e3 * f64::from(step * step)).sin()));
         }
-        scatter.relative().unwrap()
+        scatter.relative(0.0).unwrap()
     }
 
     #[test]
