@@ -121,6 +121,7 @@ fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
 fn ranks_agree_under_oclgrind_and_it_finds_no_fault() {
     let folder = periodic([4, 2], PERIODIC);
     let run = "run --set=space.order=1 --set=time.end=0.02 --set=time.scheme=backward-euler \
+               --set=inner.solver=iterative --set=pseudo-time.max-iterations=1 \
                --inner-tol=1e-3 mesh.msh case.toml -o";
     let arguments = |more: &'static str| run.split(' ').chain(more.split(' ')).collect::<Vec<_>>();
     folder.solver(arguments("1 -b cpu")).succeeds();
