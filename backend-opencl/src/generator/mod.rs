@@ -102,7 +102,7 @@ impl KernelCode {
 }
 
 /// The C type of numbers in this `precision`.
-pub fn c_type(precision: Precision) -> &'static str {
+fn c_type(precision: Precision) -> &'static str {
     if precision == Precision::Single { "float" } else { "double" }
 }
 

@@ -67,23 +67,6 @@ impl PointWeights {
             exact.mapv(|weight| weight.max(0.01 * exact.sum() / exact.len() as f64))
         });
         let is_wall = |side: &Across| matches!(*side, Across::Boundary(index) if grouped.condition(index).is_wall());
-        let on_wall = grouped.mesh.elements().iter().map(|cell| cell.across().iter().any(is_wall));
-        let on_wall: Vec<bool> = on_wall.collect();
-        let walls = on_wall.iter().filter(|&&is_on_wall| is_on_wall).count();
-        let (plain, extra) = ((on_wall.len() as f64).recip(), WALL_SHARE / walls.max(1) as f64);
-        let total = 1.0 + extra * walls as f64;
-
-        let mut areas = Nodal::zeros(1, equations.points());
-        let mut in_norm = areas.clone();
-        for (element, is_on_wall) in on_wall.into_iter().enumerate() {
-            let weights = &weights[grouped.kind(element).shape];
-            let share = (plain + f64::from(is_on_wall) * extra) / (total * weights.sum());
-            let pairs = weights.iter().zip(metrics.of(element).into_iter().cycle());
-            for (point, (weight, metric)) in pairs.enumerate() {
-                areas.element_mut(element)[point] = weight * metric.jacobian;
-                in_norm.element_mut(element)[point] = weight * share;
-            }
-        }
         let thinness = |(element, cell): (usize, &Element)| {
             let faces = cell.across().iter().zip(grouped.mesh.aspect_ratios(element)).zip(0..);
             let inverse_thickness = |((_, aspect), number): ((_, f64), u8)| {
@@ -93,7 +76,24 @@ impl PointWeights {
             let on_walls = faces.filter(|((side, _), _)| is_wall(side));
             length * on_walls.map(inverse_thickness).fold(0.0, f64::max)
         };
-        let wall_thinness = grouped.mesh.elements().iter().enumerate().map(thinness).collect();
+        let wall_thinness: Vec<f64> =
+            grouped.mesh.elements().iter().enumerate().map(thinness).collect();
+        let walls = wall_thinness.iter().filter(|&&thinness| thinness > 0.0).count();
+        let (plain, extra) =
+            ((wall_thinness.len() as f64).recip(), WALL_SHARE / walls.max(1) as f64);
+        let total = 1.0 + extra * walls as f64;
+
+        let mut areas = Nodal::zeros(1, equations.points());
+        let mut in_norm = areas.clone();
+        for (element, &thinness) in wall_thinness.iter().enumerate() {
+            let weights = &weights[grouped.kind(element).shape];
+            let share = (plain + f64::from(thinness > 0.0) * extra) / (total * weights.sum());
+            let pairs = weights.iter().zip(metrics.of(element).into_iter().cycle());
+            for (point, (weight, metric)) in pairs.enumerate() {
+                areas.element_mut(element)[point] = weight * metric.jacobian;
+                in_norm.element_mut(element)[point] = weight * share;
+            }
+        }
         Self {
             areas,
             in_norm,

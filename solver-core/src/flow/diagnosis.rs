@@ -1,6 +1,7 @@
 //! The likely cause of a failed step or steady solve, from the case and the last good state.
 
 use super::Flow;
+use super::speed::greatest_speed;
 use super::start::check_formulas;
 use crate::error::{Divergence, Result};
 use crate::mesh::plane::distance;
@@ -8,7 +9,7 @@ use crate::mesh::{Face, Mesh};
 use crate::nodal::Elements;
 use crate::problem::{Condition, InnerMethod, LinearSolver, Precision};
 use crate::state::Quantity;
-use crate::variables::{NVARS, P, U, V};
+use crate::variables::{NVARS, P};
 
 /// A failure lies at a boundary if it is within this many of the boundary's faces of it.
 const NEAR_FACES: f64 = 3.0;
@@ -93,8 +94,8 @@ fn backflow(flow: &mut Flow, mesh: &Mesh, position: [f64; 2]) -> Result<Option<S
 
 fn cell_reynolds_number(flow: &mut Flow, mesh: &Mesh, element: usize) -> Result<f64> {
     let state = flow.read(Quantity::ReducedState, Elements::Only(&[element as u32]))?;
-    let speeds = state.values().chunks_exact(NVARS).map(|values| values[U].hypot(values[V]));
+
     let size = 2.0 * distance(mesh.corner(element, 0), mesh.centre(element));
     let spacing = size / (flow.problem.space.order + 1) as f64;
-    Ok(speeds.fold(flow.scales().speed, f64::max) * spacing / flow.problem.viscosity)
+    Ok(greatest_speed(&state).max(flow.scales().speed) * spacing / flow.problem.viscosity)
 }

@@ -177,9 +177,9 @@ impl LocalFlow {
         else {
             return;
         };
-        let mut given = control.drive.speed_at(stepper.reach(&self.clock));
+        let mut given = control.settings.reduced.speed_at(stepper.reach(&self.clock));
         if self.scales.raised_speed(0.0, given).is_some() {
-            given = control.drive.speed_from(self.clock.time);
+            given = control.settings.reduced.speed_from(self.clock.time);
         }
         if let Some(speed) = self.scales.raised_speed(control.past.peak_speed, given) {
             self.speed.current = speed;

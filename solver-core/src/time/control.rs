@@ -92,23 +92,12 @@ pub(crate) struct ControlSettings {
 }
 
 pub(crate) struct ErrorControl {
-    pub norm: RmsNorm,
-    error_per_change: f64,
-    inner_per_change: f64,
-    tolerance: f64,
-    precision: Precision,
-    speed: f64,
-    length: f64,
-    /// The given values without the hydrostatic pressure, and as the case states them.
-    pub drive: Drive,
-    stated: Drive,
+    pub settings: ControlSettings,
     pub(super) signals: Signals,
-    horizon: f64,
     /// The size of the pressure in the case's formulas, whose rounding the reduced ones inherit.
     stated_pressure: f64,
     /// No error is judged against a speed below this.
     least_speed: f64,
-    cell_size: f64,
     pub past: Past,
 }
 
@@ -123,50 +112,24 @@ pub(super) struct Measurement {
 
 impl ErrorControl {
     pub fn new(settings: ControlSettings) -> Self {
-        let ControlSettings {
-            has_fixed_steps,
-            is_iterative,
-            norm,
-            tolerance,
-            precision,
-            speed,
-            length,
-            reduced,
-            stated,
-            horizon,
-            span,
-            cell_size,
-        } = settings;
-        let stated_pressure = stated.pressure_at(span[0]);
-        let least_speed = NEGLIGIBLE_OF_RUN * reduced.greatest_speed(span);
-        let (signals, past) = (Signals::new(stated.clone(), [speed, length]), Past::default());
+        let ControlSettings { ref stated, ref reduced, speed, length, span, .. } = settings;
         Self {
-            norm,
-            inner_per_change: f64::from(is_iterative) * INNER_OF_CHANGE,
-            error_per_change: ERROR_PER_CHANGE[usize::from(has_fixed_steps)],
-            tolerance,
-            precision,
-            speed,
-            length,
-            drive: reduced,
-            stated,
-            signals,
-            horizon,
-            stated_pressure,
-            least_speed,
-            cell_size,
-            past,
+            signals: Signals::new(stated.clone(), [speed, length]),
+            stated_pressure: stated.pressure_at(span[0]),
+            least_speed: NEGLIGIBLE_OF_RUN * reduced.greatest_speed(span),
+            past: Past::default(),
+            settings,
         }
     }
 
     pub(super) fn set_given_values(&mut self, [stated, reduced]: [Drive; 2]) {
-        (self.stated, self.drive) = (stated, reduced);
-        self.set_speed(self.speed);
+        (self.settings.stated, self.settings.reduced) = (stated, reduced);
+        self.set_speed(self.settings.speed);
     }
 
     pub(super) fn set_speed(&mut self, speed: f64) {
-        (self.speed, self.signals) =
-            (speed, Signals::new(self.stated.clone(), [speed, self.length]));
+        (self.settings.speed, self.signals) =
+            (speed, Signals::new(self.settings.stated.clone(), [speed, self.settings.length]));
     }
 
     /// Plans a start from `state` at `time`, with steps that grow to at most `longest`.
@@ -177,10 +140,12 @@ impl ErrorControl {
         theta: Parameters<f64>,
         [time, longest]: [f64; 2],
     ) -> Result<()> {
-        let units = [self.speed, self.speed * theta.compressibility.sqrt()];
-        self.past.note_sizes(self.norm.measure(device, vec![state], [&[]; 4], units)?);
-        let convective = (CONVECTIVE_START * self.length).min(0.5 * self.cell_size) / self.speed;
-        let viscous = VISCOUS_START * self.length.powi(2) / theta.viscosity;
+        let units = [self.settings.speed, self.settings.speed * theta.compressibility.sqrt()];
+        self.past.note_sizes(self.settings.norm.measure(device, vec![state], [&[]; 4], units)?);
+        let convective = (CONVECTIVE_START * self.settings.length)
+            .min(0.5 * self.settings.cell_size)
+            / self.settings.speed;
+        let viscous = VISCOUS_START * self.settings.length.powi(2) / theta.viscosity;
         let recent = if self.past.recent_step > 0.0 { self.past.recent_step } else { f64::MAX };
         let mut step = longest.min(convective).min(viscous).min(recent);
         // The error of BDF4, over the first five steps.
@@ -188,13 +153,13 @@ impl ErrorControl {
         let stencil: Vec<_> = (0..).map(|node| MARGIN + f64::from(node)).zip(weights).collect();
         for _ in 0..12 {
             let (scales, horizon) =
-                (self.accuracy(theta, time, step), self.horizon.max(5.0 * step));
+                (self.accuracy(theta, time, step), self.settings.horizon.max(5.0 * step));
             let trial = Trial {
                 time,
                 dt: step,
                 is_start: true,
                 stencil: &stencil,
-                tolerance: 2.0 * self.tolerance,
+                tolerance: 2.0 * self.settings.tolerance,
                 horizon,
                 scales,
             };
@@ -212,7 +177,7 @@ impl ErrorControl {
 
     /// The factor on the first step of a start. Its error has order 1, so a tight tolerance shortens it.
     pub(super) fn start_factor(&self) -> f64 {
-        (self.tolerance / 1e-5).sqrt().clamp(0.01, 1.0)
+        (self.settings.tolerance / 1e-5).sqrt().clamp(0.01, 1.0)
     }
 
     /// How many planned steps after the last start `time` lies.
@@ -223,13 +188,14 @@ impl ErrorControl {
     /// The tolerance of a step that ends at `time`. A sudden start has thin layers that no step
     /// resolves at first. Their errors fade, so until the first output they may be larger.
     fn tolerance_at(&self, time: f64) -> f64 {
-        self.tolerance.max(LOOSEST.min(self.tolerance / self.age(time).powi(3)))
+        self.settings.tolerance.max(LOOSEST.min(self.settings.tolerance / self.age(time).powi(3)))
     }
 
     /// The factor on the tolerance that keeps the shear on walls accurate.
     fn for_shear(&self, viscosity: f64, dt: f64) -> f64 {
         let Past { peak_wall_shear, peak_rms_speed, recent_step, planned_step, .. } = self.past;
-        let layer = (viscosity * dt.max(recent_step).max(0.1 * planned_step)).sqrt() / self.length;
+        let layer =
+            (viscosity * dt.max(recent_step).max(0.1 * planned_step)).sqrt() / self.settings.length;
         let factor = SHEAR_OF_TOLERANCE * layer * peak_wall_shear / peak_rms_speed;
         if factor > 0.0 { factor.clamp(LEAST_FOR_SHEAR, 1.0) } else { 1.0 }
     }
@@ -241,8 +207,13 @@ impl ErrorControl {
 
     /// The longest step from `time` that resolves the growth of an instability.
     pub(super) fn instability_cap(&self, viscosity: f64, time: f64) -> f64 {
-        let excess = self.past.rms_speed - STABLE_REYNOLDS_NUMBER * viscosity / self.length;
-        let cap = if excess > 0.0 { self.length / (STEPS_PER_LENGTH * excess) } else { f64::MAX };
+        let excess =
+            self.past.rms_speed - STABLE_REYNOLDS_NUMBER * viscosity / self.settings.length;
+        let cap = if excess > 0.0 {
+            self.settings.length / (STEPS_PER_LENGTH * excess)
+        } else {
+            f64::MAX
+        };
         cap.max(CAP_OF_ELAPSED * (time - self.past.start_time))
     }
 
@@ -255,7 +226,7 @@ impl ErrorControl {
         dt: f64,
     ) -> f64 {
         let (stencil, tolerance) = (&scheme.error_stencil(dt), 2.0 * self.tolerance_at(time + dt));
-        let (is_start, horizon) = (scheme.is_starting(), self.horizon);
+        let (is_start, horizon) = (scheme.is_starting(), self.settings.horizon);
         self.signals.error(&Trial { time, dt, is_start, stencil, tolerance, horizon, scales })
     }
 
@@ -263,16 +234,18 @@ impl ErrorControl {
     /// against which errors are judged. Without them, a flow that starts from rest would be followed
     /// to five digits while it is still next to nothing.
     fn coming_growth(&self, time: f64, dt: f64) -> [f64; 2] {
-        if self.drive.unsteady.is_empty() {
+        if self.settings.reduced.unsteady.is_empty() {
             return [1.0, 0.0];
         }
-        let delays = std::iter::successors(Some(self.horizon), |delay| Some(0.5 * delay));
+        let delays = std::iter::successors(Some(self.settings.horizon), |delay| Some(0.5 * delay));
         let delays = delays.take(12).take_while(|&delay| delay > dt);
-        let ahead = delays.map(|delay| self.drive.speed_at(time + delay)).fold(0.0, f64::max);
+        let ahead =
+            delays.map(|delay| self.settings.reduced.speed_at(time + delay)).fold(0.0, f64::max);
         let Past { peak_given_speed, peak_rms_speed, .. } = self.past;
-        let so_far = self.drive.speed_at(time + dt).max(peak_given_speed).max(peak_rms_speed);
+        let so_far =
+            self.settings.reduced.speed_at(time + dt).max(peak_given_speed).max(peak_rms_speed);
         let growth = if so_far > 0.0 { (0.5 * ahead / so_far).clamp(1.0, 1e200) } else { 1.0 };
-        [growth, self.least_speed.max(NEGLIGIBLE_OF_HORIZON * ahead.min(self.speed))]
+        [growth, self.least_speed.max(NEGLIGIBLE_OF_HORIZON * ahead.min(self.settings.speed))]
     }
 
     /// The scales of a step of `dt` from `time`, and how closely its stages are to be solved.
@@ -280,22 +253,23 @@ impl ErrorControl {
         let ([growth, least], past) = (self.coming_growth(time, dt), &self.past);
         let speed = least.max(growth * past.peak_rms_speed);
         let shear = (growth * past.peak_wall_shear).clamp(0.03 * speed, speed);
-        let stress = shear * theta.viscosity / self.length + 1e-3 * speed * speed;
+        let stress = shear * theta.viscosity / self.settings.length + 1e-3 * speed * speed;
         // From rest, the solver takes its scales from the first update, which is yet to grow.
         let from_rest = if past.peak_rms_speed == 0.0 { growth } else { 1.0 };
         let tolerance =
             (from_rest * self.tolerance_at(time + dt) * self.for_shear(theta.viscosity, dt))
-                .min(LOOSEST_INNER.max(self.tolerance));
+                .min(LOOSEST_INNER.max(self.settings.tolerance));
         let pressure = stress.max(growth * past.pressure_spread);
         let for_pressure = match self.age(time + dt) > 0.5 {
             true => {
-                let per_speed =
-                    self.length / dt + VISCOUS_GRADIENT * theta.viscosity / self.cell_size;
+                let per_speed = self.settings.length / dt
+                    + VISCOUS_GRADIENT * theta.viscosity / self.settings.cell_size;
                 PRESSURE_OF_TOLERANCE * pressure / (per_speed * speed)
             }
             false => 1.0,
         };
-        let of_change = self.inner_per_change * past.last_change / (tolerance * speed);
+        let per_change = f64::from(self.settings.is_iterative) * INNER_OF_CHANGE;
+        let of_change = per_change * past.last_change / (tolerance * speed);
         let wanted = (INNER_OF_ERROR * past.last_error.max(of_change))
             .min(INNER_OF_TOLERANCE)
             .min(for_pressure.max(0.01))
@@ -311,9 +285,10 @@ impl ErrorControl {
 
     /// The velocity that rounding causes, in itself and through the pressure.
     fn rounding(&self, theta: Parameters<f64>, dt: f64, speed: f64, pressure: f64) -> f64 {
-        let speed_per_pressure = theta.compressibility.sqrt().recip().min(5.0 * dt / self.length);
+        let speed_per_pressure =
+            theta.compressibility.sqrt().recip().min(5.0 * dt / self.settings.length);
         let (on_device, in_formulas) =
-            (self.precision.epsilon(), f64::EPSILON * self.stated_pressure);
+            (self.settings.precision.epsilon(), f64::EPSILON * self.stated_pressure);
         ROUNDING * (on_device * speed + (on_device * pressure + in_formulas) * speed_per_pressure)
     }
 
@@ -327,12 +302,12 @@ impl ErrorControl {
         let [growth, least] = self.coming_growth(time, dt);
         let known = (growth * self.past.peak_rms_speed)
             .max(least)
-            .max(1e-3 * self.drive.speed_at(time + dt));
-        let rough = if known > 0.0 { known } else { self.speed };
+            .max(1e-3 * self.settings.reduced.speed_at(time + dt));
+        let rough = if known > 0.0 { known } else { self.settings.speed };
         let [lower, same, higher] = estimates.weights.each_ref().map(Vec::as_slice);
         let weights = [lower, same, higher, estimates.change];
         let units = [rough, rough * theta.compressibility.sqrt()];
-        let sizes = self.norm.measure(device, estimates.fields, weights, units)?;
+        let sizes = self.settings.norm.measure(device, estimates.fields, weights, units)?;
         let speed = least.max(growth * self.past.peak_rms_speed.max(sizes.rms_speed));
         let rounding = self.rounding(theta, dt, sizes.rms_speed, sizes.rms_pressure);
         let tolerance = self.tolerance_at(time + dt) * self.for_shear(theta.viscosity, dt);
@@ -341,7 +316,8 @@ impl ErrorControl {
         let for_waves = match estimates.change.is_empty() || self.age(time) < 1.0 {
             true => allowed,
             false => {
-                (self.error_per_change * change).max(LEAST_FOR_WAVES * tolerance * speed)
+                (ERROR_PER_CHANGE[usize::from(self.settings.has_fixed_steps)] * change)
+                    .max(LEAST_FOR_WAVES * tolerance * speed)
                     + 4.0 * rounding
             }
         };
@@ -368,7 +344,7 @@ impl ErrorControl {
         let past = &mut self.past;
         past.extra_digits *= 0.95;
         [.., past.last_change] = measurement.sizes.combinations;
-        past.peak_given_speed = past.peak_given_speed.max(self.drive.speed_at(time));
+        past.peak_given_speed = past.peak_given_speed.max(self.settings.reduced.speed_at(time));
         (past.last_error, past.recent_step) =
             (measurement.of_tolerance, dt.max(memory * past.recent_step));
     }

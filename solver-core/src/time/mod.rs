@@ -195,7 +195,8 @@ impl TimeStepper {
         let (mut failures, mut rejections) = (0, 0);
         loop {
             let (attempt, end) = self.plan(interval, device, equations, clock)?;
-            let (Attempt { time, dt, .. }, norm) = (attempt, self.control.as_ref().map(|c| c.norm));
+            let (Attempt { time, dt, .. }, norm) =
+                (attempt, self.control.as_ref().map(|c| c.settings.norm));
             let is_shortest = self.control.as_ref().is_none_or(|c| dt <= c.shortest_step(time));
             let stages = &mut Stages { device, equations, solver: &mut *self.solver, report, norm };
             let outcome = self.scheme.attempt(stages, attempt);
