@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
@@ -12,10 +12,8 @@ use solver_core::error::Origin;
 use solver_io::files::replace_with;
 
 use crate::console;
-use crate::failure::{Failure, Result, Status, cannot_write};
-
-/// The file on which a live run holds a lock. The lock is released whenever the process ends.
-const LOCK: &str = ".solver.lock";
+use crate::failure::{Result, cannot_write};
+use crate::lock::Lock;
 
 /// All the outputs of a run share this, hence the `RefCell`s.
 #[derive(Default)]
@@ -31,30 +29,16 @@ pub struct Folder {
     backup_folder: RefCell<Option<PathBuf>>,
     /// The files that belong to this run, and so need no backup.
     reserved: RefCell<BTreeSet<PathBuf>>,
-    _lock: Option<File>,
+    _lock: Option<Lock>,
 }
 
 impl Folder {
     /// Creates and locks `root`.
     pub fn open(root: &Path, keeps_backups: bool) -> Result<Self> {
         fs::create_dir_all(root).map_err(cannot_write(root))?;
-        let path = root.join(LOCK);
-        let lock = File::create(&path).map_err(cannot_write(&path))?;
+        let (lock, warning) = Lock::take(or_current_folder(root))?;
         let folder = Self { root: root.into(), keeps_backups, ..Self::default() };
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                let root = folder.root().display();
-                let cause = format!("{root}: another run is writing to this folder");
-                let remedy = "wait for it to end, or choose another folder with -o";
-                return Err(Failure::with_help(Status::Failed, cause, remedy));
-            }
-            // Some cluster file systems have no locks.
-            Err(TryLockError::Error(cause)) => folder.warn(format!(
-                "{} cannot be locked ({cause}), so do not start a second run in this folder",
-                path.display()
-            )),
-        }
+        warning.into_iter().for_each(|text| folder.warn(text));
         Ok(Self { _lock: Some(lock), ..folder })
     }
 

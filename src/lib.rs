@@ -23,6 +23,7 @@ mod gallery;
 mod hardware;
 mod job;
 mod library;
+mod lock;
 mod output;
 mod ranks;
 mod run;
