@@ -51,7 +51,8 @@ fn escape(text: &str) -> String {
 fn write_header(out: &mut impl Write, kind: &str) -> Result<()> {
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     let encoding = r#"byte_order="LittleEndian" header_type="UInt64""#;
-    writeln!(out, r#"<VTKFile type="{kind}" version="2.1" {encoding}>"#)?;
+    // meshio refuses later versions, which number only VTK's Lagrange hexahedra differently.
+    writeln!(out, r#"<VTKFile type="{kind}" version="1.0" {encoding}>"#)?;
     writeln!(out, "<{kind}>")
 }
 
@@ -80,7 +81,11 @@ impl UnstructuredGrid<'_> {
         let declare = |section, name: &str, (kind, size): (&str, usize), count: usize, content| {
             let width = if let Content::PerPoint(a) = &content { a.components.len() } else { 1 };
             let name = escape(name);
-            let attributes = format!(r#"Name="{name}" type="{kind}" NumberOfComponents="{width}""#);
+            let mut attributes = format!(r#"Name="{name}" type="{kind}""#);
+            // Given a width of 1, meshio makes a matrix of the array, and then cannot build cells.
+            if width > 1 {
+                attributes += &format!(r#" NumberOfComponents="{width}""#);
+            }
             DataArray { section, attributes, bytes: size * count * width, content }
         };
         let is_single = self.precision == Precision::Single;
@@ -114,17 +119,19 @@ impl UnstructuredGrid<'_> {
         write_header(out, "UnstructuredGrid")?;
         self.write_time(out)?;
         writeln!(out, r#"<Piece NumberOfPoints="{points}" NumberOfCells="{cells}">"#)?;
-        let mut offset = 0;
+        // The data lie in reverse order. meshio finds each array by its offset while it rewrites the
+        // offsets of those before, and in forward order it can take one array for another.
+        let mut offset: usize = arrays.iter().map(|array| size_of::<u64>() + array.bytes).sum();
         for section in arrays.chunk_by(|a, b| a.section == b.section) {
             writeln!(out, "<{}>", section[0].section)?;
             for DataArray { attributes, bytes, .. } in section {
+                offset -= size_of::<u64>() + bytes;
                 writeln!(out, r#"<DataArray {attributes} format="appended" offset="{offset}"/>"#)?;
-                offset += size_of::<u64>() + bytes;
             }
             writeln!(out, "</{}>", section[0].section)?;
         }
         write!(out, "</Piece>\n</UnstructuredGrid>\n<AppendedData encoding=\"raw\">\n_")?;
-        for array in &arrays {
+        for array in arrays.iter().rev() {
             out.write_all(&(array.bytes as u64).to_le_bytes())?;
             self.write_content(out, &array.content)?;
         }
