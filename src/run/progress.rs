@@ -86,8 +86,10 @@ impl<'a> Progress<'a> {
         // Enough decimals to resolve 1e-4 of the run.
         let digits = (4.0 - (span.end - span.start).log10()).clamp(0.0, 16.0) as usize;
         let mut line = format!("{:3.0}%  t = {time:.digits$}  {left} left", (100.0 * done).floor());
-        if let Some([drag, lift, ..]) = forces.first().map(|record| record.latest) {
-            line += &format!("  Cd {drag:.4}  Cl {lift:.4}");
+        if let Some(record) = forces.first() {
+            let [drag, lift, ..] = record.latest;
+            let body = if forces.len() > 1 { format!("{}: ", record.spec.name) } else { "".into() };
+            line += &format!("  {body}Cd {drag:.4}  Cl {lift:.4}");
         }
         if self.bar.is_hidden() {
             let (step, iterations) = (flow.steps(), counters.iterations_per_stage().unwrap_or(0.0));

@@ -63,7 +63,9 @@ pub fn arrows(lines: &[Polyline], length: f64) -> Vec<Polyline> {
         let first = (0.618 * f64::from(number)).fract() * line.len().min(stride) as f64;
         line.windows(2).skip(first as usize).step_by(stride).map(|pair| {
             let [x, y] = pair[1];
-            let [dx, dy] = [0, 1].map(|d| (pair[1][d] - pair[0][d]) * length / STEP);
+            // The segment that closes a loop is longer than a step.
+            let [dx, dy] = [0, 1].map(|d| pair[1][d] - pair[0][d]);
+            let [dx, dy] = [dx, dy].map(|along| along * length / dx.hypot(dy));
             let barb = |side: f64| [x - dx - side * dy, y - dy + side * dx];
             vec![barb(0.4), [x, y], barb(-0.4)]
         })
@@ -128,5 +130,16 @@ impl Tracer<'_> {
         let inside = [0, 1].map(|d| at[d].min(self.raster.grid.size[d] as f64));
         let [column, row] = inside.map(|x| (x / self.spacing) as usize + 1);
         row * self.columns + column
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_arrowhead_has_its_length_on_a_segment_of_any_length() {
+        let heads = arrows(&[vec![[0.0, 0.0], [20.0, 0.0]]], 5.0);
+        assert_eq!(heads, [[[15.0, 2.0], [20.0, 0.0], [15.0, -2.0]]]);
     }
 }
