@@ -20,6 +20,7 @@ class Form:
     version: float
     options: dict[str, float] = field(default_factory=dict)
     change: Callable[[], object] = lambda: None
+    has_view: bool = False
 
 
 def add_groups() -> None:
@@ -44,9 +45,20 @@ def extrude() -> None:
     gmsh.model.mesh.generate(3)
 
 
+def append_view(path: str) -> None:
+    """Append values at the nodes to a saved mesh, in binary. Gmsh writes the mesh again with them."""
+    nodes, view = gmsh.model.mesh.getNodes()[0], gmsh.view.add("one")
+    gmsh.view.addModelData(view, 0, gmsh.model.getCurrent(), "NodeData", nodes, [[1]] * len(nodes))
+    gmsh.option.setNumber("Mesh.Binary", 1)
+    gmsh.view.write(view, path, append=True)
+
+
 FORMS = {
     "v22": Form(2.2),
     "v41": Form(4.1),
+    "v40": Form(4.0, {"SaveParametric": 1}),
+    "v22-view": Form(2.2, has_view=True),
+    "v41-view": Form(4.1, has_view=True),
     "v22-binary": Form(2.2, {"Binary": 1}),
     "v41-binary": Form(4.1, {"Binary": 1}),
     "v22-parametric": Form(2.2, {"SaveParametric": 1, "Binary": 1}),
@@ -63,6 +75,8 @@ FORMS = {
     "order1": Form(2.2, {"ElementOrder": 1}),
     "order3": Form(4.1, {"ElementOrder": 3}),
     "order4": Form(4.1, {"ElementOrder": 4, "Binary": 1}),
+    "order5": Form(2.2, {"ElementOrder": 5, "Binary": 1}),
+    "order10": Form(4.1, {"ElementOrder": 10, "Binary": 1}),
     "serendipity": Form(4.1, {"SecondOrderIncomplete": 1}),
     "no-groups": Form(4.1, {"ElementOrder": 1}, remove_groups),
     "no-surface": Form(4.1, change=lambda: gmsh.model.removePhysicalGroups([(2, 6)])),
@@ -81,6 +95,8 @@ def main() -> None:
         gmsh.model.mesh.generate(2)
         form.change()
         gmsh.write(str(DATA / f"{name}.msh"))
+        if form.has_view:
+            append_view(str(DATA / f"{name}.msh"))
         gmsh.finalize()
 
 

@@ -64,8 +64,8 @@ pub struct BackendError(pub String);
 /// A step that blew up or could not be converged. The flow keeps its last good state.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error(
-    "{cause} in step {step}, from t = {time}, near (x, y) = ({}, {})\n  help: {remedy}",
-    four_digits(position[0]), four_digits(position[1])
+    "{cause} in step {step}, from t = {time}, near (x, y) = {}\n  help: {remedy}",
+    format_point(*position, *mesh_size)
 )]
 pub struct Divergence {
     /// The step that failed, counted from 1.
@@ -76,15 +76,30 @@ pub struct Divergence {
     pub until: f64,
     /// The position (x, y) at which the divergence began.
     pub position: [f64; 2],
+    /// The size of the mesh, which sets the digits in which `position` is printed.
+    pub mesh_size: f64,
     /// What happened.
     pub cause: String,
     /// What the user can do about it.
     pub remedy: String,
 }
 
-/// Four decimals, or four digits for a coordinate that is small in its units.
-fn four_digits(x: f64) -> String {
-    if (1e-13..1e-2).contains(&x.abs()) { format!("{x:.3e}") } else { format!("{x:.4}") }
+/// A coordinate of a mesh of this `size`, for a message. It has six digits, and one more for each
+/// power of ten by which it exceeds `size`. Round-off about 0 is dropped.
+pub(crate) fn format_coordinate(x: f64, size: f64) -> String {
+    if x.abs() <= 1e-10 * size {
+        return "0".into();
+    }
+    let excess = x.abs().log10().floor() - size.log10().floor();
+    let decimals = 5 + excess.clamp(0.0, 11.0) as usize;
+    let rounded: f64 = format!("{x:.decimals$e}").parse().unwrap_or(x);
+    if (1e-4..1e12).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
+}
+
+/// A point of a mesh of this `size`, for a message.
+pub(crate) fn format_point(point: [f64; 2], size: f64) -> String {
+    let [x, y] = point.map(|x| format_coordinate(x, size));
+    format!("({x}, {y})")
 }
 
 /// Why a flow could not be set up or advanced.

@@ -98,6 +98,19 @@ fn parse_view(text: &str) -> Result<View, &'static str> {
     }
 }
 
+/// Reads a snapshot of any name. A file of another kind is told what `plot` takes.
+fn read_snapshot(file: &Path) -> Result<Snapshot, InputError> {
+    Snapshot::read(file).map_err(|error| {
+        if !file.is_file() || values::has_extension(file, &["pyfrs"]) {
+            return error;
+        }
+        error.origin.refuse(
+            "`plot` draws snapshots (.pyfrs) or one mesh (.msh or .pyfrm), and this is neither",
+            "give one of those; a run's forces are charted in its report.html",
+        )
+    })
+}
+
 impl Plot {
     pub fn execute(self) -> Result<()> {
         if self.has_mesh_file() && (self.files.len() > 1 || self.subject() != Subject::Mesh) {
@@ -109,7 +122,7 @@ impl Plot {
         let bytes = match (&self.files[..], values::has_extension(&output, &["gif"])) {
             ([file], false) if self.has_mesh_file() => self.draw_mesh(file)?.png(),
             ([file], false) => {
-                let snapshot = Snapshot::read(file)?;
+                let snapshot = read_snapshot(file)?;
                 self.draw(&snapshot, &self.mesh_of(&snapshot)?, &mut None)?.png()
             }
             (_, false) => return Err(Failure::usage("a PNG holds one snapshot", remedy)),
@@ -122,7 +135,7 @@ impl Plot {
     }
 
     fn has_mesh_file(&self) -> bool {
-        self.files.iter().any(|file| values::has_extension(file, &["msh", "pyfrm"]))
+        self.files.iter().any(|file| values::has_extension(file, &["msh", "gz", "pyfrm"]))
     }
 
     fn subject(&self) -> Subject {
@@ -149,17 +162,17 @@ impl Plot {
 
     /// The last frame fixes the view and the colours. Only one snapshot is in memory at a time.
     fn animate(&self) -> Result<Vec<u8>> {
-        let frames = self.files.iter().map(|file| Ok((Snapshot::read(file)?.time, file)));
+        let frames = self.files.iter().map(|file| Ok((read_snapshot(file)?.time, file)));
         let mut frames = frames.collect::<Result<Vec<_>>>()?;
         frames.sort_by(|(time, _), (other, _)| time.total_cmp(other));
         let (_, last) = frames.last().expect("clap requires a file");
-        let (last, mut settings) = (Snapshot::read(last)?, None);
+        let (last, mut settings) = (read_snapshot(last)?, None);
         let mesh = self.mesh_of(&last)?;
         self.draw(&last, &mesh, &mut settings)?;
         let frame_time = Duration::from_secs(1) / self.fps.into();
         let mut animation = Animation::new(self.subject(), frame_time);
         for (_, file) in frames {
-            animation.push(&self.draw(&Snapshot::read(file)?, &mesh, &mut settings)?);
+            animation.push(&self.draw(&read_snapshot(file)?, &mesh, &mut settings)?);
         }
         Ok(animation.gif())
     }

@@ -12,7 +12,11 @@ use solver_io::mesh::read_point_set;
 use solver_io::table::Cell;
 
 use super::strings;
+use crate::console::count;
 use crate::failure::Result;
+
+/// The most probes that an error lists.
+const MAX_LISTED: usize = 50;
 
 /// Positions, each with its element and its reference coordinates there.
 type LocatedPoints = Vec<([f64; 2], Location)>;
@@ -30,23 +34,50 @@ impl<'a> PointFinder<'a> {
 
     /// All the points of `probes`. A point outside the mesh is refused.
     pub fn probes(&self, probes: &Probes) -> Result<LocatedPoints, InputError> {
-        let (origin, mesh_origin) = (&probes.table.origin, self.mesh.origin());
-        let points = match &probes.points {
-            Points::Listed(points) => points.clone(),
-            Points::Stored(name) => read_point_set(&mesh_origin.file, name).unwrap_or_default(),
-        };
-        if let (Points::Stored(name), []) = (&probes.points, points.as_slice()) {
-            let cause = format!("{mesh_origin} stores no set of points called `{name}`");
-            return Err(origin.refuse(cause, "list the points in the case"));
+        self.all_probes(std::slice::from_ref(probes))
+    }
+
+    /// The points of all `sets`. One error lists those that lie outside the mesh.
+    pub fn all_probes(&self, sets: &[Probes]) -> Result<LocatedPoints, InputError> {
+        let (mut found, mut outside) = (Vec::new(), Vec::new());
+        for probes in sets {
+            for (point, number) in self.points_of(probes)?.into_iter().zip(1..) {
+                match self.find(point) {
+                    Some(located) => found.push(located),
+                    None => outside.push((probes, number, point)),
+                }
+            }
         }
-        let outside = |[x, y]: [f64; 2]| {
-            let cause = format!("the point ({x}, {y}) lies outside {mesh_origin}");
-            let (nearest, _) = self.locator().nearest([x, y]);
-            let [x, y] = self.mesh.position(nearest.element, nearest.reference);
-            let remedy = format!("move it into the fluid, whose nearest point is ({x:.6}, {y:.6})");
-            origin.refuse(cause, remedy)
-        };
-        points.into_iter().map(|point| self.find(point).ok_or_else(|| outside(point))).collect()
+        let Some((first, ..)) = outside.first() else { return Ok(found) };
+        let verb = if outside.len() == 1 { "lies" } else { "lie" };
+        let mut cause =
+            format!("{} {verb} outside {}:", count(outside.len(), "probe"), self.mesh.origin());
+        for &(Probes { name, .. }, number, point) in outside.iter().take(MAX_LISTED) {
+            let (nearest, _) = self.locator().nearest(point);
+            let nearest = self.mesh.position(nearest.element, nearest.reference);
+            let [point, nearest] = [point, nearest].map(|at| self.mesh.format_point(at));
+            cause += &format!(
+                "\n    point {number} of `{name}`, {point}; the fluid is nearest at {nearest}"
+            );
+        }
+        if outside.len() > MAX_LISTED {
+            cause += &format!("\n    and {} more", outside.len() - MAX_LISTED);
+        }
+        Err(first.table.origin.refuse(cause, "move each into the fluid, or remove it"))
+    }
+
+    fn points_of(&self, probes: &Probes) -> Result<Vec<[f64; 2]>, InputError> {
+        let mesh_origin = self.mesh.origin();
+        match &probes.points {
+            Points::Listed(points) => Ok(points.clone()),
+            Points::Stored(name) => {
+                let points = read_point_set(&mesh_origin.file, name).ok();
+                points.filter(|points| !points.is_empty()).ok_or_else(|| {
+                    let cause = format!("{mesh_origin} stores no set of points called `{name}`");
+                    probes.table.origin.refuse(cause, "list the points in the case")
+                })
+            }
+        }
     }
 
     /// The points of `line` that lie in the mesh. The others are skipped: a line may cross a body.

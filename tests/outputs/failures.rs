@@ -33,7 +33,7 @@ fn outputs_outside_the_mesh_are_refused_and_change_no_file() {
     run(&folder, "case.toml", &[]).succeeds();
     let summary = folder.read("summary.json");
     for (output, message) in [
-        ("[probes.a]\npoints = [[1, 0.5], [2.5, 0.5]]", "(2.5, 0.5) lies outside channel.msh"),
+        ("[probes.a]\npoints = [[1, 0.5], [2.5, 0.5]]", "point 2 of `a`, (2.5, 0.5)"),
         ("[probes.a]\npoints = 'rake'", "no set of points called `rake`"),
         ("[lines.a]\nfrom = [0, 2]\nto = [2, 2]", "no point of the line"),
         ("[snapshots.a]\nregion = 'circle((9, 9), 1)'", "holds no element"),

@@ -5,6 +5,7 @@ mod support;
 
 mod convert;
 mod faults;
+mod mesh_faults;
 mod meshes;
 mod parity;
 mod release;

@@ -23,6 +23,7 @@ const THIN: f64 = 20.0;
 /// `failure`, with the first cause that fits it.
 pub(super) fn explain(flow: &mut Flow, mut failure: Divergence) -> Result<Divergence> {
     let (problem, mesh) = (flow.problem.clone(), flow.mesh().clone());
+    failure.mesh_size = mesh.size();
     let times =
         (1..=4).map(|k| failure.time + 0.25 * f64::from(k) * (failure.until - failure.time));
     for time in times {

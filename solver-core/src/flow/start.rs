@@ -8,8 +8,7 @@ use crate::element::PerShape;
 use crate::equations::Equations;
 use crate::error::{InputError, Origin};
 use crate::expression::Expression;
-use crate::mesh::Across;
-use crate::mesh::plane::format_point;
+use crate::mesh::{Across, Mesh};
 use crate::nodal::{Elements, Nodal};
 use crate::problem::{Problem, Stepping};
 use crate::state::{Checkpoint, Start};
@@ -72,7 +71,13 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
     });
     let fill = |element: usize, target: &mut [f64]| {
         let at = |[x, y]: [f64; 2]| {
-            evaluate_finite(&initial.values, [x, y, time], "initial", &initial.origin)
+            evaluate_finite(
+                &grouped.mesh,
+                &initial.values,
+                [x, y, time],
+                "initial",
+                &initial.origin,
+            )
         };
         let samples = positions.points(element).map(at).collect::<Result<Vec<_>, _>>()?;
         let mut values = Array2::from(samples);
@@ -110,12 +115,13 @@ pub(super) fn check_formulas(
                     .iter()
                     .find(|other| other.name == boundary.name)
                     .unwrap_or(boundary);
-                evaluate_finite(&stated.values, [x, y, time], "boundary's", &boundary.origin)?;
+                let (at, origin) = ([x, y, time], &boundary.origin);
+                evaluate_finite(&grouped.mesh, &stated.values, at, "boundary's", origin)?;
             }
         }
         let Some((formulas, inside)) = &source else { return Ok(()) };
         let at = |[x, y]: [f64; 2]| {
-            evaluate_finite(formulas, [x, y, time], "source of", &problem.origin)
+            evaluate_finite(&grouped.mesh, formulas, [x, y, time], "source of", &problem.origin)
         };
         inside.points(element).try_for_each(|point| at(point).map(drop))
     };
@@ -125,6 +131,7 @@ pub(super) fn check_formulas(
 
 /// p, u and v of `formulas` at x, y and t. `role`, such as "initial", labels them in the error.
 fn evaluate_finite(
+    mesh: &Mesh,
     formulas: &[Expression; NVARS],
     at @ [x, y, _]: [f64; 3],
     role: &str,
@@ -134,7 +141,7 @@ fn evaluate_finite(
     match NAMES.into_iter().zip(values).find(|(_, value)| !value.is_finite()) {
         None => Ok(values),
         Some((name, value)) => Err(origin.refuse(
-            format!("the {role} {name} is {value} at {}", format_point([x, y])),
+            format!("the {role} {name} is {value} at {}", mesh.format_point([x, y])),
             "look for a division by 0, or the root or logarithm of a negative, at that place",
         )),
     }

@@ -68,8 +68,9 @@ impl Diagnosis {
     /// The divergence error for the step from `time`, which was to last `until` a later one.
     pub fn into_error(self, steps_done: u64, [time, until]: [f64; 2]) -> FlowError {
         let (cause, remedy) = (self.cause.into(), self.remedy.into());
-        Divergence { step: steps_done + 1, time, until, position: self.position, cause, remedy }
-            .into()
+        // The flow, which has the mesh, sets the size when it explains the failure.
+        let (position, mesh_size) = (self.position, 1.0);
+        Divergence { step: steps_done + 1, time, until, position, mesh_size, cause, remedy }.into()
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::boundary_checks::check_all_assigned;
 use super::edges::{FacesByNodes, UNASSIGNED};
 use super::{Across, EdgeGroup, Face, Mesh, PeriodicPair, periodic};
 use crate::error::{InputError, Warning};
+
+/// The name of the periodic pair that linked nodes give.
+pub(super) const LINKED: &str = "$Periodic";
 
 /// Merges groups whose names differ only in letter case.
 pub(super) fn merge_groups(groups: Vec<EdgeGroup>) -> Vec<EdgeGroup> {
@@ -20,7 +22,7 @@ pub(super) fn merge_groups(groups: Vec<EdgeGroup>) -> Vec<EdgeGroup> {
     merged
 }
 
-/// Assigns every remaining face: to a group in `case_boundaries`, else to a partner by
+/// Assigns the remaining faces: to a group in `case_boundaries`, else to a partner by
 /// `periodic_nodes`, else to the smallest group that holds it. Without a case, all groups take
 /// precedence over `periodic_nodes`.
 pub(super) fn assign_faces(
@@ -36,6 +38,7 @@ pub(super) fn assign_faces(
     let (in_case, mut others): (Vec<_>, Vec<_>) = (0..groups.len()).partition(is_in_case);
     let faces_of = |group: usize| groups[group].edges.iter().flat_map(|&ends| lookup.faces(ends));
     let mut warnings = Vec::new();
+    mesh.boundaries = groups.iter().map(|group| group.name.clone()).collect();
 
     // The groups that the case names.
     let already_periodic: BTreeSet<Face> =
@@ -60,9 +63,21 @@ pub(super) fn assign_faces(
     // The faces that `periodic_nodes` pairs up.
     let in_other_groups: BTreeSet<_> = others.iter().flat_map(|&group| faces_of(group)).collect();
     let has_no_group = |pair: &[Face; 2]| !pair.iter().any(|face| in_other_groups.contains(face));
-    let pairs = periodic::pair_by_nodes(mesh, &mesh.unassigned_faces(), periodic_nodes);
-    let (joined, unjoined_faces): (Vec<_>, Vec<_>) =
-        pairs.into_iter().partition(|pair| case_boundaries.is_some() || has_no_group(pair));
+    let is_to_join = |pair: &[Face; 2]| case_boundaries.is_some() || has_no_group(pair);
+    let mut candidates = BTreeSet::from_iter(mesh.unassigned_faces());
+    for pair in periodic::untranslated_copies(mesh, &candidates, periodic_nodes) {
+        if is_to_join(&pair) {
+            let sides = pair.map(|face| {
+                let group = others.iter().find(|&&group| faces_of(group).any(|f| f == face));
+                let name = group.map(|&group| format!(" of `{}`", groups[group].name));
+                mesh.describe_face(face) + &name.unwrap_or_default()
+            });
+            return Err(periodic::refuse_untranslated(mesh, sides));
+        }
+        pair.iter().for_each(|face| _ = candidates.remove(face));
+    }
+    let pairs = periodic::pair_by_nodes(mesh, &candidates, periodic_nodes);
+    let (joined, unjoined_faces): (Vec<_>, Vec<_>) = pairs.into_iter().partition(is_to_join);
     if let Some(&[face, _]) = unjoined_faces.first() {
         let edge = mesh.describe_face(face);
         warnings.push(mesh.origin.warn(
@@ -75,7 +90,7 @@ pub(super) fn assign_faces(
     joined.iter().for_each(|&pair| mesh.join(pair));
     let joined_faces: BTreeSet<Face> = joined.as_flattened().iter().copied().collect();
     if !joined.is_empty() {
-        mesh.periodic.push(PeriodicPair { name: "$Periodic".into(), faces: joined });
+        mesh.periodic.push(PeriodicPair { name: LINKED.into(), faces: joined });
     }
 
     // The other groups, smallest first.
@@ -91,20 +106,17 @@ pub(super) fn assign_faces(
         }
         unassigned.into_iter().for_each(|f| mesh.set_across(f, Across::Boundary(group as u32)));
     }
-
-    check_all_assigned(mesh, already_periodic.is_empty().then_some(groups))?;
-    number_boundaries(mesh, groups);
     Ok(warnings)
 }
 
-/// Turns the groups that received a face into the mesh's boundaries, numbered without gaps.
-fn number_boundaries(mesh: &mut Mesh, groups: &[EdgeGroup]) {
+/// Drops the boundaries that received no face, and numbers the others without gaps.
+pub(super) fn drop_unused(mesh: &mut Mesh) {
     let faces: Vec<(Face, u32)> = mesh.faces_with_boundary().collect();
     let used = Vec::from_iter(BTreeSet::from_iter(faces.iter().map(|&(_, group)| group)));
     for (face, group) in faces {
         mesh.set_across(face, Across::Boundary(used.partition_point(|&g| g < group) as u32));
     }
-    mesh.boundaries = used.iter().map(|&group| groups[group as usize].name.clone()).collect();
+    mesh.boundaries = used.iter().map(|&group| mesh.boundaries[group as usize].clone()).collect();
 }
 
 impl Mesh {

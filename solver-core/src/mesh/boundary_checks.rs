@@ -2,47 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::edges::FacesByPosition;
-use super::plane::{Extent, cross, dot, format_point, minus};
-use super::{EdgeGroup, Face, Mesh};
+use super::plane::{cross, dot, minus};
+use super::ungrouped::DEFAULT;
+use super::{Face, Mesh};
 use crate::error::{InputError, Origin, Warning};
-
-/// Rejects a mesh with faces that have neither a neighbour nor a boundary, and names the likeliest
-/// cause. `groups` is the mesh file's physical groups, or `None` if some became periodic pairs.
-pub fn check_all_assigned(mesh: &Mesh, groups: Option<&[EdgeGroup]>) -> Result<(), InputError> {
-    let unassigned = mesh.unassigned_faces();
-    let Some(&first) = unassigned.first() else { return Ok(()) };
-    let lookup = FacesByPosition::new(mesh, &unassigned);
-    let coincides = |face: &Face| lookup.partner(mesh, *face, [0.0; 2]).is_some();
-    let seam: Vec<Face> = unassigned.iter().copied().filter(coincides).collect();
-    let extent = Extent::around(unassigned.iter().flat_map(|&face| mesh.face_ends(face)));
-    let refuse = |cause: &str, remedy| Err(mesh.origin.refuse(cause, remedy));
-    if let Some(&face) = seam.first() {
-        let (count, point) = (seam.len() / 2, format_point(mesh.face_ends(face)[0]));
-        refuse(
-            &format!("elements meet along {count} edges with duplicate nodes, as at {point}"),
-            "let the surfaces share one curve there, or merge the nodes with `Coherence;` \
-             before meshing or `Coherence Mesh;` after it",
-        )
-    } else if groups.is_some_and(<[_]>::is_empty) {
-        refuse(
-            "the mesh has no physical groups on its boundary",
-            "name each boundary in Gmsh, as in `Physical Curve(\"wall\") = {1, 2};`, and the \
-             fluid with a Physical Surface",
-        )
-    } else if groups.is_some_and(|groups| groups.iter().all(|group| group.edges.is_empty())) {
-        let cause = "the physical groups are named but empty, as Mesh.SaveAll leaves them in MSH 2";
-        let remedy = "save as MSH 4.1 (`-format msh41`), or without Mesh.SaveAll";
-        refuse(cause, remedy)
-    } else {
-        let (count, first) = (unassigned.len(), mesh.describe_face(first));
-        refuse(
-            &format!("{count} edges at {extent} are in no physical group, such as {first}"),
-            "add their curves to a Physical Curve in Gmsh; if they lie inside the fluid, let the \
-             surfaces on both sides share one curve",
-        )
-    }
-}
 
 /// Warns of each curved boundary that is meshed with straight edges. Such a boundary is recognised
 /// by three gentle bends in a row, all in the same direction.
@@ -68,7 +31,7 @@ pub fn warn_of_straight_edged_curves(mesh: &Mesh) -> Vec<Warning> {
         }
     }
     let warn = |(boundary, face): (usize, Face)| {
-        let (name, near) = (&mesh.boundaries[boundary], format_point(mesh.face_ends(face)[1]));
+        let (name, near) = (&mesh.boundaries[boundary], mesh.format_point(mesh.face_ends(face)[1]));
         let cause = format!("the boundary `{name}` is curved near {near} but has straight edges");
         let remedy = "set Mesh.ElementOrder = 2 or higher in Gmsh, or wall forces will be poor";
         mesh.origin.warn(cause, remedy)
@@ -99,12 +62,17 @@ impl Mesh {
         let line = |[mesh, case]: [Option<&str>; 2]| {
             format!("\n    {:width$}  {}", mesh.unwrap_or("(missing)"), case.unwrap_or("(missing)"))
         };
+        let mut remedy = "give each boundary of the mesh one condition, under its name in the \
+                          mesh; sides that are joined by a periodic translation take none"
+            .to_owned();
+        if rows.get(DEFAULT).is_some_and(|row| row.contains(&None)) {
+            remedy += &format!("; `{DEFAULT}` stands only for the edges that are in no group");
+        }
         let heading = [Some("in the mesh"), Some("in the case")];
         let table: String = [heading].into_iter().chain(rows.into_values()).map(line).collect();
         Err(case.refuse(
             format!("the case's boundaries do not match those of {}:{table}", self.origin),
-            "give each boundary of the mesh one condition, under its name in the mesh; periodic \
-             sides take none",
+            remedy,
         ))
     }
 }

@@ -67,7 +67,7 @@ impl Mesh {
         })
     }
 
-    fn match_tolerance(&self, face: Face) -> f64 {
+    pub(super) fn match_tolerance(&self, face: Face) -> f64 {
         let [from, to] = self.face_ends(face);
         MATCH_TOLERANCE * distance(from, to)
     }

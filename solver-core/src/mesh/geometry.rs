@@ -1,9 +1,10 @@
 //! The map from the reference shape to each element, and the sizes and quality that follow from it.
 
 use super::Across;
-use super::plane::{Extent, cross, distance, format_point, minus};
+use super::plane::{Extent, cross, distance, minus};
 use super::{Element, Face, MAX_GEOMETRY_ORDER, Mesh};
 use crate::element::Shape;
+use crate::error::format_point;
 use crate::linear::components::Components;
 
 /// An element's map at one reference point.
@@ -160,9 +161,21 @@ impl Mesh {
         qualities.min_by(|(_, a), (_, b)| a.total_cmp(b)).expect("a mesh has elements")
     }
 
+    /// The longer side of the elements' bounding box.
+    pub(crate) fn size(&self) -> f64 {
+        let nodes = self.element_nodes.iter().map(|&node| self.nodes[node as usize]);
+        let [width, height] = Extent::around(nodes).size();
+        width.max(height)
+    }
+
+    /// A point for a message, in enough digits to find it in this mesh.
+    pub fn format_point(&self, point: [f64; 2]) -> String {
+        format_point(point, self.size())
+    }
+
     /// An element's tag and position, for a message.
     pub fn describe(&self, element: usize) -> String {
-        let centre = format_point(self.centre(element));
+        let centre = self.format_point(self.centre(element));
         format!("element {} near {centre}", self.elements[element].tag)
     }
 
@@ -172,7 +185,7 @@ impl Mesh {
     }
 
     pub(super) fn describe_face(&self, face: Face) -> String {
-        let [from, to] = self.face_ends(face).map(format_point);
+        let [from, to] = self.face_ends(face).map(|end| self.format_point(end));
         format!("the edge from {from} to {to}")
     }
 

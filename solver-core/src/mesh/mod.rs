@@ -15,6 +15,7 @@ mod raw;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod ungrouped;
 
 use std::ops::Range;
 
@@ -34,7 +35,7 @@ pub const MAX_ELEMENTS: usize = 100_000_000;
 pub const MAX_NODES: usize = 2_000_000_000;
 
 /// The highest degree of an element's map.
-pub const MAX_GEOMETRY_ORDER: usize = 8;
+pub const MAX_GEOMETRY_ORDER: usize = 10;
 
 /// One face of one element. The neighbour's matching face runs along their edge the other way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::edges::{FacesByNodes, FacesByPosition, UNASSIGNED};
-use super::plane::{Extent, minus};
+use super::plane::{Extent, distance, minus};
 use super::{EdgeGroup, Face, Mesh, PeriodicEdges, PeriodicPair};
 use crate::error::InputError;
 
@@ -110,8 +110,46 @@ pub fn join_listed(
     Ok(())
 }
 
+/// The `faces` that periodic `nodes` link to another of them, but not by a translation.
+pub fn untranslated_copies(
+    mesh: &Mesh,
+    faces: &BTreeSet<Face>,
+    nodes: &[[u32; 2]],
+) -> Vec<[Face; 2]> {
+    let links: BTreeSet<[u32; 2]> = nodes.iter().map(|&[copy, source]| [source, copy]).collect();
+    let copies = |node: u32| links.range([node, 0]..=[node, u32::MAX]).map(|&[_, copy]| copy);
+    let by_ends: BTreeMap<_, _> = faces.iter().map(|&face| (mesh.face_nodes(face), face)).collect();
+    let shift = |to: u32, from: u32| minus(mesh.nodes[to as usize], mesh.nodes[from as usize]);
+    let untranslated = |&face: &Face| {
+        let ([from, to], mut found) = (mesh.face_nodes(face), None);
+        // A corner has a copy in each periodic direction.
+        for (a, b) in copies(from).flat_map(|a| copies(to).map(move |b| (a, b))) {
+            let Some(&copy) = by_ends.get(&[b, a]).or(by_ends.get(&[a, b])) else { continue };
+            let is_rigid = distance(shift(a, from), shift(b, to)) <= mesh.match_tolerance(face);
+            if is_rigid && mesh.coincides(face, shift(a, from), copy) {
+                return None;
+            }
+            found = Some([face, copy]);
+        }
+        found
+    };
+    faces.iter().filter_map(untranslated).collect()
+}
+
+/// The error for a pair from [`untranslated_copies`], whose edges are described by `sides`.
+pub fn refuse_untranslated(mesh: &Mesh, [one, other]: [String; 2]) -> InputError {
+    mesh.origin.refuse(
+        format!(
+            "Gmsh links {one} to {other} by a rotation or a reflection, and only translations \
+             are joined"
+        ),
+        "mesh the whole domain, or put both sides in groups and give each a condition; if one \
+         is a shifted copy of the other, write `Periodic Curve {a} = {b} Translate {dx, dy, 0};`",
+    )
+}
+
 /// Pairs up the `faces` that are translated copies, with an end of each linked by periodic `nodes`.
-pub fn pair_by_nodes(mesh: &Mesh, faces: &[Face], nodes: &[[u32; 2]]) -> Vec<[Face; 2]> {
+pub fn pair_by_nodes(mesh: &Mesh, faces: &BTreeSet<Face>, nodes: &[[u32; 2]]) -> Vec<[Face; 2]> {
     // The faces that start, and that end, at each node.
     let by_end: [BTreeMap<u32, Face>; 2] =
         [0, 1].map(|end| faces.iter().map(|&face| (mesh.face_nodes(face)[end], face)).collect());

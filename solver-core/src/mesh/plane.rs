@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::error::format_coordinate;
+
 /// An axis-aligned bounding box.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Extent {
@@ -29,21 +31,14 @@ impl Extent {
 
 impl fmt::Display for Extent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [x, y] = [0, 1].map(|d| match [self.min[d], self.max[d]].map(rounded) {
-            [from, to] if from == to => from.to_string(),
+        let [width, height] = self.size();
+        let text = |x| format_coordinate(x, width.max(height));
+        let [x, y] = [0, 1].map(|d| match [self.min[d], self.max[d]].map(text) {
+            [from, to] if from == to => from,
             [from, to] => format!("{from} to {to}"),
         });
         write!(f, "x = {x}, y = {y}")
     }
-}
-
-/// Rounds a coordinate to six digits, and round-off noise to 0, for a message.
-fn rounded(x: f64) -> f64 {
-    if x.abs() < 1e-13 { 0.0 } else { format!("{x:.5e}").parse().unwrap_or(x) }
-}
-
-pub fn format_point([x, y]: [f64; 2]) -> String {
-    format!("({}, {})", rounded(x), rounded(y))
 }
 
 pub fn minus(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {

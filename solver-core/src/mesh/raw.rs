@@ -2,7 +2,7 @@
 
 use super::edges::{FacesByNodes, UNASSIGNED};
 use super::{Element, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, Mesh};
-use super::{boundaries, boundary_checks, cells, periodic};
+use super::{boundaries, boundary_checks, cells, periodic, ungrouped};
 use crate::element::Shape;
 use crate::error::{InputError, Origin, Warning};
 
@@ -24,6 +24,8 @@ pub struct RawMesh {
     /// Pairs of nodes that are translated copies of each other. Edges between such nodes are joined
     /// periodically unless a case gives them a boundary condition.
     pub periodic_nodes: Vec<[u32; 2]>,
+    /// Whether the file's format leaves out the `periodic_nodes` of edges that are in no group.
+    pub links_need_groups: bool,
 }
 
 /// A triangle or quadrilateral of a [`RawMesh`].
@@ -63,7 +65,8 @@ pub struct PeriodicEdges {
 pub struct BuildOptions {
     /// The groups to which a case gives a boundary condition, if there is a case. These take
     /// precedence where groups overlap, and are never joined by [`RawMesh::periodic_nodes`]. Their
-    /// interior edges become two-sided boundaries of zero thickness.
+    /// interior edges become two-sided boundaries of zero thickness. Edges in no group form the
+    /// boundary `default` if that name is listed here, or if there is no case.
     pub boundaries: Option<Vec<String>>,
     /// A cell is straight if every node is within this distance, relative to the cell's extent, of
     /// the (bi)linear map through its corners.
@@ -95,6 +98,8 @@ impl RawMesh {
         let groups = periodic::join_named(&mut mesh, &lookup, groups)?;
         let (names, node_pairs) = (options.boundaries.as_deref(), &self.periodic_nodes);
         warnings.extend(boundaries::assign_faces(&mut mesh, &lookup, &groups, names, node_pairs)?);
+        warnings.extend(ungrouped::assign(&mut mesh, &groups, names, self.links_need_groups)?);
+        boundaries::drop_unused(&mut mesh);
         warnings.extend(boundary_checks::warn_of_straight_edged_curves(&mesh));
         mesh.drop_unused_nodes();
         Ok((mesh, warnings))
@@ -126,7 +131,9 @@ impl RawMesh {
         for (&Cell { shape, order, tag, .. }, nodes) in self.cells_with_nodes() {
             if !(1..=MAX_GEOMETRY_ORDER).contains(&order.into()) {
                 let cause = format!("element {tag} has geometry of order {order}");
-                return refuse(cause, "set Mesh.ElementOrder between 1 and 4 in Gmsh");
+                let remedy =
+                    format!("set Mesh.ElementOrder from 1 to {MAX_GEOMETRY_ORDER} in Gmsh");
+                return refuse(cause, &remedy);
             }
             let differs = |cell: &&&Cell| cell.shape == shape && cell.order != order;
             if let Some(Cell { tag: other, order: k, .. }) = first.iter().flatten().find(differs) {

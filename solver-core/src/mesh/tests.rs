@@ -8,6 +8,7 @@ use proptest::test_runner::RngSeed;
 use super::plane::{cross, distance};
 use super::*;
 use crate::element::{Basis, PerShape, Rule};
+use crate::error::{InputError, Warning};
 use crate::nodal::Nodal;
 
 const WALLS: [Sides; 2] = [Sides::Named("left", "right"), Sides::Named("bottom", "top")];
@@ -35,6 +36,11 @@ fn build(raw: RawMesh) -> (Mesh, String) {
 
 fn refusal(raw: RawMesh) -> String {
     raw.build(&BuildOptions::default()).unwrap_err().to_string()
+}
+
+fn build_for(raw: RawMesh, boundaries: &[&str]) -> Result<(Mesh, Vec<Warning>), InputError> {
+    let boundaries = Some(boundaries.iter().map(|&name| name.to_owned()).collect());
+    raw.build(&BuildOptions { boundaries, ..BuildOptions::default() })
 }
 
 fn area(mesh: &Mesh) -> f64 {
@@ -124,8 +130,77 @@ fn a_seam_of_coincident_nodes_is_distinguished_from_a_missing_group() {
 
     let mut open = grid([3, 2], Tiling::Mixed, 1).raw(|at| at);
     open.groups.pop();
-    let message = refusal(open);
+    let message = build_for(open, &["left", "right", "bottom"]).unwrap_err().to_string();
     assert!(message.contains("3 edges") && message.contains("x = 0 to 1, y = 1 "), "{message}");
+    assert!(message.contains("`[boundary.default]`"), "{message}");
+}
+
+#[test]
+fn edges_in_no_group_are_the_default_boundary_unless_a_group_has_that_name() {
+    let mut open = grid([3, 2], Tiling::Mixed, 2).raw(|at| wavy(at).map(|x| x + 1e6));
+    open.groups.truncate(2);
+    let (mesh, warnings) = build_for(open.clone(), &["left", "right", "Default"]).unwrap();
+    assert_eq!(mesh.boundaries(), ["left", "right", "default"]);
+    assert_eq!(mesh.boundary_faces(2).count(), 6);
+    assert!(warnings[0].to_string().contains("6 edges at x = 1000000 to 1000001"));
+    assert_eq!(build(open.clone()).0, mesh);
+
+    open.groups[0].name = "DEFAULT".into();
+    let refusal = build_for(open, &["default", "right"]).unwrap_err();
+    assert!(refusal.remedy.contains("a group has that name"), "{refusal}");
+}
+
+#[test]
+fn a_seam_with_hanging_nodes_is_not_taken_as_the_default_boundary() {
+    let beside = |gap: f64| {
+        let mut raw = grid([1, 2], Tiling::Quadrilaterals, 1).raw(|at| at);
+        let right = grid([1, 3], Tiling::Quadrilaterals, 1).raw(|[x, y]| [x + 1.0 + gap, y]);
+        let first = raw.nodes.len() as u32;
+        raw.cell_nodes.extend(right.cell_nodes.iter().map(|node| node + first));
+        raw.nodes.extend(right.nodes);
+        raw.cells.extend(right.cells);
+        raw.groups.clear();
+        build_for(raw, &["default"])
+    };
+    for gap in [0.0, 1e-7, -0.2] {
+        assert!(beside(gap).unwrap_err().cause.contains("lies inside the fluid"), "{gap}");
+    }
+    assert_eq!(beside(1e-3).unwrap().0.boundaries(), ["default"]);
+}
+
+#[test]
+fn linked_sides_are_joined_only_by_a_translation() {
+    // The nodes of this grid are numbered by rows of three.
+    let linked = |copy_row: fn(u32) -> u32| {
+        let mut raw = grid([2, 3], Tiling::Quadrilaterals, 1).raw(|at| at);
+        raw.periodic_nodes = (0..4).map(|row| [3 * copy_row(row) + 2, 3 * row]).collect();
+        raw
+    };
+    let ungrouped = |raw| RawMesh { groups: Vec::new(), ..raw };
+    let (mesh, _) = build_for(ungrouped(linked(|row| row)), &["default"]).unwrap();
+    assert_eq!((mesh.periodic()[0].faces.len(), mesh.boundary_faces(0).count()), (3, 4));
+
+    let upside_down = linked(|row| 3 - row);
+    let cause = build_for(upside_down.clone(), &["bottom", "top"]).unwrap_err().cause;
+    assert!(cause.contains("of `left` to") && cause.contains("by a rotation"), "{cause}");
+    assert!(refusal(ungrouped(upside_down.clone())).contains("by a rotation"));
+    assert!(build(upside_down.clone()).0.periodic_nodes().is_empty());
+    assert!(build_for(upside_down, &["left", "right", "bottom", "top"]).is_ok());
+}
+
+#[test]
+fn a_place_has_enough_digits_in_any_units_and_at_any_offset() {
+    for (size, offset, expected) in [
+        (1.0, 0.0, "(0.333333, 0)"),
+        (1e-6, 0.0, "(3.33333e-7, 0)"),
+        (1e-15, 0.0, "(3.33333e-16, 0)"),
+        (2.0, 1e6, "(1000000.66667, 1000000)"),
+        (2e-3, -50.0, "(-49.99933333, -50)"),
+    ] {
+        let map = |at: [f64; 2]| at.map(|x| offset + size * x);
+        let mesh = grid([1, 1], Tiling::Triangles, 1).mesh(map).unwrap();
+        assert_eq!(mesh.format_point(map([1.0 / 3.0, 1e-12])), expected);
+    }
 }
 
 #[test]

@@ -48,12 +48,30 @@ fn parse(text: &str, locate: Locator) -> Result<Value> {
             if !line.contains(['[', '(']) {
                 refuse_decimal_comma(line, &origin)?;
             }
+            refuse_bare_point(line, &origin)?;
             Err(origin.refuse(
                 format!("`{}` is not TOML: {}", excerpt(line), error.message()),
                 "write `[table]` or `key = value`, once each, with words and expressions in quotes",
             ))
         }
     }
+}
+
+/// Refuses a number such as `.01` or `100.`, which most languages take and TOML does not.
+fn refuse_bare_point(line: &str, origin: &Origin) -> Result<()> {
+    let unquoted = line.split(['"', '\'']).step_by(2);
+    for word in unquoted.flat_map(|text| text.split([' ', '\t', ',', '=', '[', ']', '{', '}'])) {
+        let Some((whole, fraction)) = word.split_once('.') else { continue };
+        let zero_unless = |has_digit: bool| if has_digit { "" } else { "0" };
+        let before = zero_unless(whole.ends_with(|c: char| c.is_ascii_digit()));
+        let after = zero_unless(fraction.starts_with(|c: char| c.is_ascii_digit()));
+        if [before, after] != ["", ""] && word.parse::<f64>().is_ok() {
+            let cause =
+                format!("TOML needs a digit on each side of the point in `{}`", excerpt(word));
+            return Err(origin.refuse(cause, format!("write `{whole}{before}.{after}{fraction}`")));
+        }
+    }
+    Ok(())
 }
 
 fn convert_table(table: &DeTable, path: &[&str], locate: Locator) -> Result<Value> {

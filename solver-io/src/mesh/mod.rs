@@ -9,6 +9,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use flate2::read::MultiGzDecoder;
 pub(crate) use gmsh::lattice_permutation;
 use solver_core::error::{InputError, Origin, Warning};
 use solver_core::mesh::{BuildOptions, Mesh, RawMesh};
@@ -17,6 +18,11 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::case::{Case, Severity};
 use crate::files::{WriteError, unreadable};
 use crate::h5;
+
+const GZIP_SIGNATURE: &[u8] = b"\x1f\x8b";
+
+/// The most that a gzip file may unpack to, in multiples of its size. Meshes shrink far less.
+const MAX_GZIP_RATIO: usize = 100;
 
 /// A mesh, with the metadata of its file.
 #[derive(Clone, Debug)]
@@ -62,17 +68,18 @@ pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
     let boundaries = Some(names().map(str::to_owned).collect());
     let build = BuildOptions { boundaries, ..BuildOptions::default() };
     let mut file = read_mesh(path, &MeshOptions { build, scale: case.mesh_scale })?;
-    file.mesh.check_boundaries(&case.problem.origin, names())?;
+    let unknown = case.problem.boundaries.iter().find(|b| file.mesh.boundary(&b.name).is_none());
+    file.mesh.check_boundaries(unknown.map_or(&case.problem.origin, |b| &b.origin), names())?;
     file.warnings.extend(case.problem.check_balance(&file.mesh)?);
     Ok(file)
 }
 
-/// Reads a Gmsh or `.pyfrm` file, regardless of its extension.
+/// Reads a Gmsh file, plain or packed by gzip, or a `.pyfrm`, regardless of its extension.
 pub fn read_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> {
     let file = match read_unless_hdf5(path).map_err(|cause| unreadable(path, &cause))? {
         Some(bytes) => {
-            let raw = gmsh::parse(&bytes, &Origin::file(path))?;
-            drop(bytes);
+            let origin = Origin::file(path);
+            let raw = gmsh::parse(&unpack(bytes, &origin)?, &origin)?;
             let (mesh, warnings) = raw.build(&options.build)?;
             MeshFile { warnings, ..MeshFile::new(mesh) }
         }
@@ -89,7 +96,8 @@ fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputErro
     let Pyfrm { raw, uuid, scale } = stored.map_err(|error| {
         origin.refuse(
             format!("cannot use this HDF5 file as a mesh: {error}"),
-            "give a 2D mesh as a .msh file, or as the .pyfrm that `solver import` makes of it",
+            "give a 2D mesh as a .msh file, or as the .pyfrm that `solver import` makes of it; for \
+             XDMF and the like, see \"Other formats\" in docs/meshes.md",
         )
     })?;
     let boundaries = match raw.periodic_nodes.is_empty() {
@@ -116,11 +124,32 @@ fn read_unless_hdf5(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     if bytes == h5::SIGNATURE {
         return Ok(None);
     }
-    // A zero byte this early rules out MSH, text or binary, so the rest need not be read.
-    if !bytes.contains(&0) {
-        file.read_to_end(&mut bytes)?;
-    }
+    // A zero byte this early rules out MSH, text or binary, and the start then names the format.
+    let is_ruled_out = bytes.contains(&0) && !bytes.starts_with(GZIP_SIGNATURE);
+    file.take(if is_ruled_out { gmsh::HEAD_BYTES as u64 } else { u64::MAX })
+        .read_to_end(&mut bytes)?;
     Ok(Some(bytes))
+}
+
+/// The contents of a gzip file, or else `bytes` as they are.
+fn unpack(bytes: Vec<u8>, origin: &Origin) -> Result<Vec<u8>, InputError> {
+    if !bytes.starts_with(GZIP_SIGNATURE) {
+        return Ok(bytes);
+    }
+    let (limit, mut contents) = (MAX_GZIP_RATIO * bytes.len(), Vec::new());
+    match MultiGzDecoder::new(&bytes[..]).take(limit as u64 + 1).read_to_end(&mut contents) {
+        Ok(size) if size <= limit => Ok(contents),
+        Ok(_) => Err(origin.refuse(
+            format!(
+                "the gzip file unpacks to more than the limit of {MAX_GZIP_RATIO} times its size"
+            ),
+            "if it is a mesh, unpack it with `gunzip` first",
+        )),
+        Err(error) => Err(origin.refuse(
+            format!("cannot unpack the gzip file: {error}"),
+            "check that the file was copied in full",
+        )),
+    }
 }
 
 impl MeshFile {

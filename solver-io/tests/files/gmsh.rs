@@ -1,7 +1,9 @@
 //! Reading Gmsh files.
 
 use std::fs;
+use std::io::Write;
 
+use flate2::write::GzEncoder;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -14,7 +16,7 @@ use crate::support::{
 };
 
 /// The same mesh in each of Gmsh's formats. The first four use the default options.
-const EQUIVALENT_FILES: [&str; 12] = [
+const EQUIVALENT_FILES: [&str; 15] = [
     "v22.msh",
     "v41.msh",
     "v22-binary.msh",
@@ -27,6 +29,9 @@ const EQUIVALENT_FILES: [&str; 12] = [
     "v41-overlapping.msh",
     "v41-save-all.msh",
     "clockwise.msh",
+    "v40.msh",
+    "v22-view.msh",
+    "v41-view.msh",
 ];
 
 fn edge_counts(mesh: &Mesh) -> Vec<usize> {
@@ -101,12 +106,85 @@ fn unnamed_groups_are_named_by_their_tags() {
 }
 
 #[test]
+fn zero_is_the_number_of_a_group() {
+    let in_version_2 = text("v22.msh").replace(" 8 2 5 ", " 8 2 0 ");
+    let (before, after) = ("0 1 5 2 1", "0 1 0 2 1");
+    for contents in [in_version_2, text("v41.msh").replace(before, after)] {
+        let mesh = read_bytes(&contents, &["inlet", "outlet", "0"]).unwrap().mesh;
+        assert_eq!(mesh.boundary_faces(mesh.boundary("0").unwrap()).count(), 8);
+        let named = contents.replace("1 5 \"post\"", "1 0 \"post\"");
+        assert_eq!(read_bytes(named, ALL_BOUNDARIES).unwrap().mesh.boundaries(), ALL_BOUNDARIES);
+    }
+}
+
+#[test]
+fn a_mesh_without_groups_has_one_boundary_beside_its_periodic_sides() {
+    let file = read("no-groups.msh", &["default"]);
+    assert_eq!((edge_counts(&file.mesh), file.mesh.periodic().len()), (vec![12], 1));
+    assert_contains(&file.warnings[0], &["12 edges", "`default`"]);
+    assert_eq!(file.uuid, read("order1.msh", ALL_BOUNDARIES).uuid);
+    let empty_groups = read_mesh(&data("v22-save-all.msh"), &options(&["default"]));
+    assert_contains(&empty_groups.unwrap_err(), &["SaveAll"]);
+}
+
+#[test]
+fn a_gzip_file_is_unpacked_up_to_a_limit() {
+    let gzip = |bytes: &[u8]| {
+        let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::best());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    };
+    for name in ["v22.msh", "v41-binary.msh"] {
+        let packed = gzip(&fs::read(data(name)).unwrap());
+        assert_eq!(
+            read_bytes(&packed, ALL_BOUNDARIES).unwrap().uuid,
+            read(name, ALL_BOUNDARIES).uuid
+        );
+        let cut = read_bytes(&packed[..packed.len() - 9], ALL_BOUNDARIES);
+        assert_contains(&cut.unwrap_err(), &["cannot unpack", "in full"]);
+    }
+    let refusal = |bytes: &[u8]| read_bytes(gzip(bytes), ALL_BOUNDARIES).unwrap_err();
+    assert_contains(&refusal(&vec![b' '; 1 << 20]), &["limit of 100 times"]);
+    assert_contains(&refusal(&fs::read(data("version-1.pyfrm")).unwrap()), &["HDF5", "unpack it"]);
+}
+
+#[test]
+fn other_formats_are_named_with_a_remedy() {
+    let utf16 = |text: String| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    let files: [(&[u8], &[&str]); 15] = [
+        (
+            b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\n",
+            &["LFS", "git lfs pull"],
+        ),
+        (&utf16(text("v22.msh")), &["UTF-16", "UTF-8"]),
+        (&utf16(format!("\u{feff}{}", text("v22.msh"))), &["UTF-16", "UTF-8"]),
+        (b"PK\x03\x04\x14\0\0\0", &["zip", "unpack"]),
+        (b"\n<!DOCTYPE html>\n", &["web page", "raw file"]),
+        (b"% a channel\nNDIME= 2\nNELEM= 60\n", &["SU2", "meshio"]),
+        (b"4 2 4\n0 0 4\n1 0 2\n", &["FreeFEM", "meshio"]),
+        (b"MeshVersionFormatted 2\n", &["Medit", "meshio"]),
+        (b"<?xml version=\"1.0\"?>\n<dolfin>", &["DOLFIN", "meshio"]),
+        (b"<Xdmf Version=\"3.0\">", &["XDMF", "meshio"]),
+        (b"# vtk DataFile Version 2.0\n", &["VTK", "meshio"]),
+        (b"*Heading\n", &["Abaqus", "meshio"]),
+        (b"MFEM mesh v1.0\n", &["MFEM", "mesh the geometry"]),
+        (b"<?xml version=\"1.0\"?>\n<NEKTAR>", &["Nektar++", "mesh the geometry"]),
+        (b"(0 \"Grid\")\n(2 2)\n", &["Fluent", "mesh the geometry"]),
+    ];
+    for (bytes, parts) in files {
+        assert_contains(&read_bytes(bytes, ALL_BOUNDARIES).unwrap_err(), parts);
+    }
+}
+
+#[test]
 fn higher_geometry_orders_follow_the_wall_more_closely() {
     let variants = [
         ("order1.msh", 4e-2),
         ("serendipity.msh", 4e-4),
         ("order3.msh", 1e-4),
         ("order4.msh", 1e-6),
+        ("order5.msh", 1e-7),
+        ("order10.msh", 1e-9),
     ];
     let straight = read("order1.msh", ALL_BOUNDARIES).mesh;
     for (name, tolerance) in variants {
@@ -186,7 +264,7 @@ fn an_inner_curve_with_a_condition_is_a_thin_plate() {
 fn mistakes_are_refused_with_cause_and_remedy() {
     let original = text("v22.msh");
     // A node's line is `number x y z`, and an element's starts with `number type tag-count group`.
-    let mistakes: [(String, &[&str]); 18] = [
+    let mistakes: [(String, &[&str]); 20] = [
         (text("no-groups.msh"), &["no physical groups", "Physical Curve"]),
         (text("no-surface.msh"), &["no 2D elements", "Physical Surface"]),
         (text("v22-save-all.msh"), &["empty", "SaveAll", "4.1"]),
@@ -194,10 +272,15 @@ fn mistakes_are_refused_with_cause_and_remedy() {
         (text("post.geo"), &["not an MSH file", "Gmsh"]),
         (String::new(), &["empty"]),
         (
-            original.replace(" 8 2 2 2 ", " 8 2 0 2 "),
-            &["2 edges", "no physical group", "x = 3, y = 0 to 2"],
+            original.replace(" 8 2 2 2 ", " 8 0 "),
+            &["2 edges", "no physical group", "x = 3, y = 0 to 2", "MSH 2 keeps a Periodic"],
         ),
-        (original.replace("2.2 0 8", "4 0 8"), &[":2:", "version 4 ", "msh41"]),
+        (original.replace("2.2 0 8", "3 0 8"), &[":2:", "version 3 ", "msh41"]),
+        (original.replace("2.2 0 8", "4 1 8"), &["4.0 is read only as text"]),
+        (
+            original.clone() + &text("order1.msh").replace("\n5 1.4 1 0", "\n5 1.5 1 0"),
+            &["two meshes", "node 5"],
+        ),
         (
             original.replace("$Elements\n54", "$Elements\n999999999999999"),
             &["$Elements", "999999999999999"],
@@ -210,7 +293,7 @@ fn mistakes_are_refused_with_cause_and_remedy() {
         (original.replace("\n5 1.4 1 0", "\n5 1.9 1 0"), &["element 47 near (", "inverted"]),
         (original.replace("\n5 1.4 1 0", "\n4 1.4 1 0"), &["node 4 is listed twice"]),
         (original.replace("\n5 1.4 1 0", "\n500 1.4 1 0"), &["element 11 uses node 5"]),
-        (original.replace("\n19 9 2", "\n19 25 2"), &["type 25", "Mesh.ElementOrder"]),
+        (original.replace("\n19 9 2", "\n19 34 2"), &["type 34", "Mesh.ElementOrder"]),
     ];
     for (contents, parts) in mistakes {
         assert_contains(&read_bytes(contents, ALL_BOUNDARIES).unwrap_err(), parts);

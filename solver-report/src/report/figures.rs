@@ -4,7 +4,6 @@ use rayon::prelude::*;
 use solver_core::mesh::{Extent, MeshField};
 
 use crate::picture::{Plot, Subject, WIDTHS, close_view, truncation_errors, wide_view};
-use crate::ticks::format_short;
 
 /// The estimate from [`truncation_errors`] above which an element counts as under-resolved.
 const UNDER_RESOLVED: f64 = 1e-2;
@@ -55,10 +54,10 @@ impl Figures {
 fn verdict(field: MeshField, errors: &[f64], worst: usize) -> String {
     let bad_count = errors.iter().filter(|&&error| error > UNDER_RESOLVED).count();
     // A position, not an index: the mesh file and the run's copy order their elements differently.
-    let [x, y] = field.mesh.centre(worst).map(format_short);
+    let place = field.mesh.format_point(field.mesh.centre(worst)).replace('-', "−");
     let (count, greatest) = (errors.len(), errors[worst]);
     format!(
         "{bad_count} of {count} elements are under-resolved, with ε above {UNDER_RESOLVED}. The \
-         greatest ε is {greatest:.1e}, in the element at ({x}, {y})."
+         greatest ε is {greatest:.1e}, in the element at {place}."
     )
 }

@@ -33,6 +33,10 @@ pub(super) fn read(section: Section, boundaries: &BoundaryNames) -> Result<Optio
 
 pub(super) fn read_area(item: Item) -> Result<Area> {
     let text = item.text()?.to_lowercase();
+    if !text.contains('(') {
+        let cause = "is not made of shapes, and an integral cannot take a boundary as its region";
+        return Err(item.refuse(cause, SYNTAX));
+    }
     let mut scanner = Scanner { unread: &text };
     let terms = parse_terms(&mut scanner, 0).and_then(|terms| {
         if scanner.is_done() { Ok(terms) } else { Err(scanner.expected("`+` or `-`")) }

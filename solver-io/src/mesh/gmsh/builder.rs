@@ -4,35 +4,46 @@ use std::collections::{BTreeMap, HashSet};
 
 use solver_core::element::{PerShape, Shape};
 use solver_core::error::Origin;
-use solver_core::mesh::{Cell, EdgeGroup, Extent, MAX_ELEMENTS, MAX_NODES, RawMesh};
+use solver_core::mesh::{
+    Cell, EdgeGroup, Extent, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, MAX_NODES, RawMesh,
+};
 
+use super::Version;
 use super::cursor::{Cursor, DAMAGED, Result};
 use super::element_type::{ElementType, lattice_permutation};
 
 /// How far z may vary, relative to the extent of the mesh.
 const Z_TOLERANCE: f64 = 1e-6;
 
-/// The most nodes of an element: those of a quadrilateral of order 4.
-const MAX_ELEMENT_NODES: usize = 25;
+/// The most nodes of an element: those of a quadrilateral of the highest order.
+const MAX_ELEMENT_NODES: usize = (MAX_GEOMETRY_ORDER + 1).pow(2);
+
+/// How far a repeated node may move, relative to its coordinates, between text and binary.
+const REPEAT_TOLERANCE: f64 = 1e-14;
 
 #[derive(Default)]
 pub(super) struct MeshBuilder {
     raw: RawMesh,
     z_values: Vec<f64>,
-    /// Each node's tag in the file and index in `raw.nodes`; sorted once all nodes are read.
+    /// Each node's tag in the file and index in `raw.nodes`; sorted at the end of `$Nodes`.
     tags: Vec<(u64, u32)>,
+    /// The index of the first node of the current `$Nodes`.
+    section_start: u32,
+    /// Whether any element has a physical tag other than 0.
+    has_nonzero_group: bool,
     /// The tag and name of each group that may hold lines.
     names: Vec<(i64, String)>,
     /// The edges of each physical group, by its tag.
     edges: BTreeMap<i64, Vec<[u32; 2]>>,
     /// The result of [`lattice_permutation`] for each order from 1.
-    permutations: PerShape<[Vec<usize>; 4]>,
+    permutations: PerShape<[Vec<usize>; MAX_GEOMETRY_ORDER]>,
 }
 
 impl MeshBuilder {
     pub fn new(origin: &Origin) -> Self {
         let raw = RawMesh { origin: origin.clone(), ..RawMesh::default() };
-        let permutations = PerShape::from_fn(|s| [1, 2, 3, 4].map(|k| lattice_permutation(s, k)));
+        let permutations =
+            PerShape::from_fn(|s| std::array::from_fn(|k| lattice_permutation(s, k + 1)));
         Self { raw, permutations, ..Self::default() }
     }
 
@@ -46,11 +57,9 @@ impl MeshBuilder {
         }
     }
 
-    pub fn check_node_count(&self, cursor: &Cursor, count: usize) -> Result<()> {
-        if !self.tags.is_empty() {
-            return Err(cursor.refuse("the file has a second list of nodes", DAMAGED));
-        }
-        check_limit(cursor, count, MAX_NODES, "nodes")
+    pub fn begin_nodes(&mut self, cursor: &Cursor, count: usize) -> Result<()> {
+        self.section_start = self.raw.nodes.len() as u32;
+        check_limit(cursor, self.raw.nodes.len() + count, MAX_NODES, "nodes")
     }
 
     pub fn check_element_count(&self, cursor: &Cursor, count: usize) -> Result<()> {
@@ -64,11 +73,24 @@ impl MeshBuilder {
         Ok(())
     }
 
+    /// Drops the nodes that repeat an earlier section, as those of an appended view do.
     pub fn end_nodes(&mut self) -> Result<()> {
         self.tags.sort_unstable();
-        let mut runs = self.tags.chunk_by(|(a, _), (b, _)| a == b);
-        let Some([(tag, _), ..]) = runs.find(|run| run.len() > 1) else { return Ok(()) };
-        Err(self.raw.origin.refuse(format!("node {tag} is listed twice"), DAMAGED))
+        for pair in self.tags.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            let ((tag, first), (_, second)) = (pair[0], pair[1]);
+            if first >= self.section_start {
+                return Err(self.raw.origin.refuse(format!("node {tag} is listed twice"), DAMAGED));
+            }
+            let [old, new] = [first, second].map(|index| self.raw.nodes[index as usize]);
+            if !(0..2).all(|d| (old[d] - new[d]).abs() <= REPEAT_TOLERANCE * old[d].abs()) {
+                return Err(self.raw.origin.refuse(
+                    format!("the file holds two meshes: a later $Nodes moves node {tag}"),
+                    "save one mesh in a file of its own",
+                ));
+            }
+        }
+        self.tags.dedup_by_key(|&mut (tag, _)| tag);
+        Ok(())
     }
 
     fn node_index(&self, tag: u64) -> Option<u32> {
@@ -93,11 +115,12 @@ impl MeshBuilder {
             let cause = || format!("element {tag} uses node {node_tag}, which is not in $Nodes");
             *node = self.node_index(node_tag).ok_or_else(|| cursor.unknown_tag(cause()))?;
         }
+        self.has_nonzero_group |= groups.iter().any(|&group| group != 0);
         match element_type {
             ElementType::Point => {}
             ElementType::Line(_) => {
-                // A negative tag only reverses the line, and 0 is no group.
-                for group in groups.iter().filter(|&&group| group != 0) {
+                // A negative tag only reverses the line.
+                for group in groups {
                     let edges = self.edges.entry(group.saturating_abs()).or_default();
                     edges.push([nodes[0], nodes[1]]);
                 }
@@ -145,13 +168,22 @@ impl MeshBuilder {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<RawMesh> {
+    pub fn finish(mut self, version: Version) -> Result<RawMesh> {
         if self.raw.nodes.is_empty() {
             let remedy = "mesh the geometry before saving it: `gmsh -2 case.geo`";
             return Err(self.raw.origin.refuse("the file holds no nodes", remedy));
         }
         self.check_plane()?;
         drop_repeated_cells(&mut self.raw);
+        self.raw.links_need_groups = version == Version::Two;
+        // If Gmsh saves all elements in MSH 2, it gives each the tag 0, which then means no group.
+        if version == Version::Two && !self.has_nonzero_group {
+            self.edges.remove(&0);
+        }
+        for edges in self.edges.values_mut() {
+            edges.sort_unstable();
+            edges.dedup();
+        }
         for (tag, name) in self.names {
             self.raw.groups.extend(self.edges.remove(&tag).map(|edges| EdgeGroup { name, edges }));
         }
@@ -184,7 +216,8 @@ fn check_limit(cursor: &Cursor, count: usize, limit: usize, what: &str) -> Resul
     Ok(())
 }
 
-/// Keeps the first of the cells with the same corners: MSH 2 lists a cell once for each group.
+/// Keeps the first of the cells with the same corners: MSH 2 lists a cell once for each group,
+/// and an appended view lists all cells again.
 fn drop_repeated_cells(raw: &mut RawMesh) {
     let mut seen = HashSet::with_capacity(raw.cells.len());
     let (mut cells, mut cell_nodes) = (Vec::new(), Vec::new());

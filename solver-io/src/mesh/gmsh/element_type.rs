@@ -1,6 +1,12 @@
 //! Gmsh's element types, and the order of their nodes.
 
 use solver_core::element::Shape;
+use solver_core::mesh::MAX_GEOMETRY_ORDER;
+
+// Gmsh's numbers for the complete elements of each order from 1.
+const LINES: [i64; MAX_GEOMETRY_ORDER] = [1, 8, 26, 27, 28, 62, 63, 64, 65, 66];
+const TRIANGLES: [i64; MAX_GEOMETRY_ORDER] = [2, 9, 21, 23, 25, 42, 43, 44, 45, 46];
+const QUADRILATERALS: [i64; MAX_GEOMETRY_ORDER] = [3, 10, 36, 37, 38, 47, 48, 49, 50, 51];
 
 /// An element type that a 2D mesh may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,26 +23,27 @@ pub(super) enum ElementType {
 impl ElementType {
     /// The type with Gmsh's `number`. The error is a cause and a remedy.
     pub fn new(number: i64) -> Result<Self, (String, &'static str)> {
-        // The numbers of one shape, for the orders 1 to 4.
-        let order = |numbers: [i64; 4]| Some(numbers.iter().position(|&n| n == number)? as u8 + 1);
-        let complete = (order([1, 8, 26, 27]).map(Self::Line))
-            .or(order([2, 9, 21, 23]).map(|order| Self::Cell(Shape::Triangle, order)))
-            .or(order([3, 10, 36, 37]).map(|order| Self::Cell(Shape::Quadrilateral, order)));
+        let order = |numbers: [i64; MAX_GEOMETRY_ORDER]| {
+            Some(numbers.iter().position(|&n| n == number)? as u8 + 1)
+        };
+        let complete = (order(LINES).map(Self::Line))
+            .or(order(TRIANGLES).map(|order| Self::Cell(Shape::Triangle, order)))
+            .or(order(QUADRILATERALS).map(|order| Self::Cell(Shape::Quadrilateral, order)));
         let (fault, remedy) = match (complete, number) {
             (Some(element_type), _) => return Ok(element_type),
             (_, 15) => return Ok(Self::Point),
             (_, 16) => return Ok(Self::Serendipity),
-            (_, 4..=7 | 11..=14 | 17..=19 | 29..=33 | 71..=75 | 79..=83 | 90..=132) => (
+            (_, 4..=7 | 11..=14 | 17..=19 | 29..=33 | 71..=75 | 79..=83 | 90..=132 | 137) => (
                 "is 3D: it has volume elements",
                 "the solver is 2D: mesh one plane surface with `gmsh -2`, without Extrude",
             ),
-            (_, 20 | 22 | 39 | 40) => (
+            (_, 20 | 22 | 24 | 39..=41 | 52..=61) => (
                 "has incomplete elements above order 2",
                 "set Mesh.SecondOrderIncomplete = 0 in Gmsh",
             ),
             _ => (
-                "has elements that are not triangles or quadrilaterals up to order 4",
-                "set Mesh.ElementOrder between 1 and 4 in Gmsh",
+                "has elements that are not triangles or quadrilaterals up to order 10",
+                "set Mesh.ElementOrder between 1 and 10 in Gmsh",
             ),
         };
         Err((format!("the mesh {fault} (Gmsh type {number})"), remedy))

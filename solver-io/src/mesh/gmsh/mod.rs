@@ -1,22 +1,27 @@
-//! Gmsh's MSH format, versions 2 and 4.1, as text or binary.
+//! Gmsh's MSH format, versions 2 and 4, as text or binary.
 
 mod builder;
 mod cursor;
 mod element_type;
+mod other_formats;
 mod version2;
 mod version4;
 
 pub(crate) use element_type::lattice_permutation;
-use solver_core::error::Origin;
+use solver_core::error::{InputError, Origin};
 use solver_core::mesh::RawMesh;
 
 use builder::MeshBuilder;
 use cursor::{Cursor, DAMAGED, Result};
 
-#[derive(Clone, Copy)]
+/// How many bytes at the start of a file are searched for the keywords of other formats.
+pub(super) const HEAD_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Version {
     Two,
-    Four,
+    FourZero,
+    FourOne,
 }
 
 pub(super) fn parse(bytes: &[u8], origin: &Origin) -> Result<RawMesh> {
@@ -26,24 +31,41 @@ pub(super) fn parse(bytes: &[u8], origin: &Origin) -> Result<RawMesh> {
         return Err(origin.refuse("the file is empty", remedy));
     }
     let mut cursor = Cursor::new(bytes, origin);
-    let version = read_format(&mut cursor, origin)?;
-    let (binary, mut builder) = (cursor.binary, MeshBuilder::new(origin));
+    loop {
+        match cursor.next_section().as_deref() {
+            Some("MeshFormat") => break,
+            Some("Comments") => cursor.skip_section()?,
+            Some("NOD") => return Err(unsupported(&cursor, 1.0)),
+            _ => return Err(other_formats::refuse(bytes, origin)),
+        }
+    }
+    let first_version = read_format(&mut cursor)?;
+    let (mut version, mut binary) = (first_version, cursor.binary);
+    let mut builder = MeshBuilder::new(origin);
     let mut curves = version4::Curves::new();
     while let Some(section) = cursor.next_section() {
         let (cursor, builder) = (&mut cursor, &mut builder);
         cursor.binary = binary;
         match (section.as_str(), version) {
+            // A view that is appended to a file has a header of its own.
+            ("MeshFormat", _) => {
+                (version, binary) = (read_format(cursor)?, cursor.binary);
+                continue;
+            }
             ("PhysicalNames", _) => read_names(cursor, builder)?,
             ("Nodes", Version::Two) => version2::read_nodes(cursor, builder, false)?,
             ("ParametricNodes", Version::Two) => version2::read_nodes(cursor, builder, true)?,
             ("Elements", Version::Two) => version2::read_elements(cursor, builder)?,
-            ("Periodic", Version::Two) => version2::read_periodic(cursor, builder)?,
-            ("Entities" | "PartitionedEntities", Version::Four) => {
-                version4::read_entities(cursor, &mut curves, section == "PartitionedEntities")?
+            ("Periodic", Version::Two | Version::FourZero) => {
+                version2::read_periodic(cursor, builder)?
             }
-            ("Nodes", Version::Four) => version4::read_nodes(cursor, builder)?,
-            ("Elements", Version::Four) => version4::read_elements(cursor, builder, &curves)?,
-            ("Periodic", Version::Four) => version4::read_periodic(cursor, builder)?,
+            ("Entities" | "PartitionedEntities", Version::FourZero | Version::FourOne) => {
+                let partitioned = section == "PartitionedEntities";
+                version4::read_entities(cursor, &mut curves, version, partitioned)?
+            }
+            ("Nodes", _) => version4::read_nodes(cursor, builder, version)?,
+            ("Elements", _) => version4::read_elements(cursor, builder, &curves, version)?,
+            ("Periodic", Version::FourOne) => version4::read_periodic(cursor, builder)?,
             _ => {
                 cursor.skip_section()?;
                 continue;
@@ -51,40 +73,34 @@ pub(super) fn parse(bytes: &[u8], origin: &Origin) -> Result<RawMesh> {
         }
         cursor.end_section()?;
     }
-    builder.finish()
+    builder.finish(first_version)
 }
 
-/// Reads up to the end of `$MeshFormat`, and sets the cursor to text or binary numbers.
-fn read_format(cursor: &mut Cursor, origin: &Origin) -> Result<Version> {
-    let unsupported = |cursor: &Cursor, version: f64| {
-        let remedy = "save it as MSH 4.1 or 2.2: `gmsh -0 old.msh -format msh41 -o new.msh`";
-        cursor.refuse(format!("MSH version {version} is not supported"), remedy)
-    };
-    loop {
-        match cursor.next_section().as_deref() {
-            Some("MeshFormat") => break,
-            Some("Comments") => cursor.skip_section()?,
-            Some("NOD") => return Err(unsupported(cursor, 1.0)),
-            _ => {
-                return Err(origin.refuse(
-                    "this is not an MSH file, as it does not start with $MeshFormat",
-                    "if it is a .geo script, mesh it with Gmsh first: `gmsh -2 case.geo -o case.msh`; \
-                     Gmsh also converts meshes of other formats",
-                ));
-            }
-        }
-    }
+fn unsupported(cursor: &Cursor, version: f64) -> InputError {
+    let remedy = "save it as MSH 4.1 or 2.2: `gmsh -0 old.msh -format msh41 -o new.msh`";
+    cursor.refuse(format!("MSH version {version} is not supported"), remedy)
+}
+
+/// Reads the rest of `$MeshFormat`, and sets the cursor to text or binary numbers.
+fn read_format(cursor: &mut Cursor) -> Result<Version> {
     let number: f64 = cursor.text("a version")?;
     let version = match number {
         2.0..3.0 => Version::Two,
-        4.1 => Version::Four,
+        4.0 => Version::FourZero,
+        4.1 => Version::FourOne,
         _ => return Err(unsupported(cursor, number)),
     };
     cursor.binary = cursor.text::<u8>("0 for text or 1 for binary")? != 0;
     let data_size = cursor.text("the size of a number")?;
+    if cursor.binary && version == Version::FourZero {
+        let remedy = "today's Gmsh does not open it either: mesh the geometry again";
+        return Err(
+            cursor.refuse("MSH version 4.0 is read only as text, and this is binary", remedy)
+        );
+    }
     if cursor.binary {
         cursor.line();
-        cursor.size_bytes = if let Version::Four = version { data_size } else { 4 };
+        cursor.size_bytes = if version == Version::Two { 4 } else { data_size };
         // Gmsh writes a binary 1 here, from which a reader learns the byte order.
         if cursor.int()? != 1 || ![4, 8].contains(&data_size) {
             let cause = "the binary numbers are not little-endian, or not of 4 or 8 bytes";

@@ -5,7 +5,7 @@ use super::cursor::{Cursor, Result};
 
 pub fn read_nodes(cursor: &mut Cursor, mesh: &mut MeshBuilder, parametric: bool) -> Result<()> {
     let count = cursor.count_line()?;
-    mesh.check_node_count(cursor, count)?;
+    mesh.begin_nodes(cursor, count)?;
     for _ in 0..count {
         let tag = cursor.size()?;
         mesh.read_node(cursor, tag)?;
@@ -26,13 +26,13 @@ pub fn read_elements(cursor: &mut Cursor, mesh: &mut MeshBuilder) -> Result<()> 
             let (kind, count, ntags) = (cursor.element_type()?, cursor.count()?, cursor.count()?);
             for _ in 0..count {
                 let (tag, group) = (cursor.size()?, read_group(cursor, ntags)?);
-                mesh.read_element(cursor, kind, tag, &[group])?;
+                mesh.read_element(cursor, kind, tag, group.as_slice())?;
             }
             remaining = remaining.saturating_sub(count);
         } else {
             let (tag, kind, ntags) = (cursor.size()?, cursor.element_type()?, cursor.count()?);
             let group = read_group(cursor, ntags)?;
-            mesh.read_element(cursor, kind, tag, &[group])?;
+            mesh.read_element(cursor, kind, tag, group.as_slice())?;
             remaining -= 1;
         }
     }
@@ -40,8 +40,8 @@ pub fn read_elements(cursor: &mut Cursor, mesh: &mut MeshBuilder) -> Result<()> 
 }
 
 /// Reads `ntags` tags. Returns the first, the physical group; skips entity and partitions.
-fn read_group(cursor: &mut Cursor, ntags: usize) -> Result<i64> {
-    let group = if ntags > 0 { cursor.int()? } else { 0 };
+fn read_group(cursor: &mut Cursor, ntags: usize) -> Result<Option<i64>> {
+    let group = (ntags > 0).then(|| cursor.int()).transpose()?;
     (1..ntags).try_for_each(|_| cursor.int().map(drop))?;
     Ok(group)
 }

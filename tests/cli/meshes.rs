@@ -1,0 +1,118 @@
+//! Meshes and files that are exchanged with other programs.
+
+use std::process::Command;
+
+use crate::short_run::{self, solver};
+use crate::support::status::BAD_INPUT;
+use crate::support::{Folder, Outcome, SOLVER, repository};
+
+/// Poiseuille flow in the channel, whose walls are in no group.
+const CASE: &str = r#"
+fluid.viscosity = 0.125
+space.order = 4
+time = { end = 0.02, step = 0.01 }
+initial = { p = "2 - x", u = "4*y*(1 - y)" }
+boundary.inlet = { type = "inflow", u = "4*y*(1 - y)" }
+boundary.outlet = { type = "outflow" }
+boundary.default = { type = "wall" }
+forces.default = { length = 1, speed = 1 }
+[flow-rates]
+"#;
+
+/// The Python into which `scripts/test` installs meshio.
+fn python(folder: &Folder) -> Command {
+    let mut command = Command::new(repository(".tools/venv/bin/python"));
+    command.current_dir(folder.path("."));
+    command
+}
+
+/// A folder with [`CASE`], and the channel without the groups of its walls as `rim.msh`.
+fn folder() -> Folder {
+    let folder = short_run::folder();
+    let mut mesh = folder.read("channel.msh").replace("5\n1 1 \"bottom\"\n1 2 \"Top\"\n", "3\n");
+    // A quadratic line (type 8) with its two tags becomes one without tags.
+    for tags in [" 8 2 1 1 ", " 8 2 2 2 "] {
+        mesh = mesh.replace(tags, " 8 0 ");
+    }
+    folder.write("rim.msh", mesh);
+    folder.write("case.toml", CASE);
+    folder
+}
+
+/// The walls bear the pressure drop of 2.
+#[track_caller]
+fn assert_poiseuille_drag(folder: &Folder, summary: &str) {
+    let drag = folder.json(summary)["forces"]["default"]["cd"].as_f64().unwrap();
+    assert!((drag - 4.0).abs() < 1e-6, "{drag}");
+}
+
+#[test]
+fn edges_in_no_group_serve_as_any_boundary_does() {
+    let folder = folder();
+    solver(&folder, "run -b cpu -o a rim.msh case.toml", &[]).succeeds().says("8 edges");
+    assert_poiseuille_drag(&folder, "a/summary.json");
+    assert!(folder.read("a/flow-rates.csv").contains("rate_default"));
+
+    solver(&folder, "import rim.msh rim.pyfrm", &[]).succeeds().says("`default`");
+    for mesh in ["rim.msh", "rim.pyfrm"] {
+        let restart = format!("restart -b cpu -o {mesh}.out --set time.end=0.04 {mesh}");
+        solver(&folder, &format!("{restart} a/fields-0000.pyfrs"), &[]).succeeds();
+        assert_poiseuille_drag(&folder, &format!("{mesh}.out/summary.json"));
+        let export = format!("export boundary {mesh} a/fields-0000.pyfrs wall.vtu default");
+        solver(&folder, &export, &[]).succeeds();
+    }
+    solver(&folder, "check rim.msh case.ini", &[]).exits(BAD_INPUT).says("[boundary.default]");
+    solver(&folder, "check channel.msh case.toml", &[]).exits(BAD_INPUT).says("only for the edges");
+}
+
+#[test]
+fn the_manuals_script_converts_other_formats_with_their_boundaries() {
+    let manual = std::fs::read_to_string(repository("docs/meshes.md")).unwrap();
+    let (script, _) = manual.split_once("```python\n").unwrap().1.split_once("```").unwrap();
+    let folder = folder();
+    folder.write("convert.py", script);
+    let su2 = "NDIME= 2\nNELEM= 2\n5 0 1 2 0\n5 0 2 3 1\nNPOIN= 4\n0 0 0\n2 0 1\n2 1 2\n0 1 3\n\
+               NMARK= 2\nMARKER_TAG= inlet\nMARKER_ELEMS= 1\n3 0 3\n\
+               MARKER_TAG= outlet\nMARKER_ELEMS= 1\n3 1 2\n";
+    folder.write("mesh.su2", su2);
+    solver(&folder, "check mesh.su2", &[]).exits(BAD_INPUT).says("SU2").says("docs/meshes.md");
+    Outcome::of(python(&folder).args(["convert.py", "mesh.su2", "su2.msh"])).succeeds();
+    solver(&folder, "run -b cpu su2.msh case.toml", &[]).succeeds();
+    assert_poiseuille_drag(&folder, "summary.json");
+
+    let freefem =
+        "4 2 4\n0 0 4\n2 0 2\n2 1 3\n0 1 4\n1 2 3 0\n1 3 4 0\n1 2 7\n2 3 2\n3 4 7\n4 1 4\n";
+    folder.write("freefem.msh", freefem);
+    Outcome::of(python(&folder).args(["convert.py", "freefem.msh", "mesh.msh"])).succeeds();
+    solver(&folder, "check mesh.msh", &[]).succeeds().prints("7: 2 edges").prints("4: 1 edge");
+}
+
+#[test]
+fn meshio_reads_each_kind_of_vtu_file() {
+    let script = repository("scripts/check_vtu.py");
+    Outcome::of(python(&Folder::new()).arg(script).arg(SOLVER)).succeeds().prints("43 files");
+}
+
+#[test]
+fn small_mistakes_are_named_with_their_remedy() {
+    let folder = folder();
+    let many = format!("probes.a.points = [{}]", "[3, 0], ".repeat(52));
+    let mistakes: [(&str, &[&str]); 6] = [
+        (
+            "probes.a.points = [[3, 0.5], [1, 0.5], [1, -1e-2]]",
+            &["2 probes lie outside", "point 1 of `a`, (3, 0.5)", "point 3 of `a`", "at (1, 0)"],
+        ),
+        (&many, &["point 50 of", "and 2 more"]),
+        ("constants.a = .01", &["case.toml:1:", "write `0.01`"]),
+        ("constants = { a = 1.5, b = \"1. + .5\", c = 100. }", &["write `100.0`"]),
+        ("probes.a.points = [\n[1, -.5e-1]]", &["case.toml:2:", "write `-0.5e-1`"]),
+        ("integrals.a = { values.p = \"p\", region = \"inlet\" }", &["cannot take a boundary"]),
+    ];
+    for (lines, parts) in mistakes {
+        folder.write("case.toml", format!("{lines}{CASE}"));
+        let outcome = solver(&folder, "check rim.msh case.toml", &[]).exits(BAD_INPUT);
+        parts.iter().fold(outcome, |outcome, part| outcome.says(part));
+    }
+    folder.write("forces.csv", "t,cd\n0,1\n");
+    solver(&folder, "plot forces.csv", &[]).exits(BAD_INPUT).says("draws snapshots (.pyfrs)");
+}
