@@ -15,6 +15,9 @@ use solver_core::error::Origin;
 use solver_core::expression::{Constants, Expression, FLOW_VARIABLES};
 use solver_core::mesh::BuildOptions;
 
+/// The alias that the modules expect at the root of their crate.
+type Result<T, E = solver_core::error::InputError> = std::result::Result<T, E>;
+
 /// Parses a Gmsh file and builds its mesh.
 pub fn msh(bytes: &[u8]) {
     let raw = gmsh::parse(bytes, &Origin::file("fuzz.msh"));
