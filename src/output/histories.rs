@@ -81,7 +81,9 @@ pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<Histor
             None => Storage::Csv { header: table.header },
         };
         let file = TableFile::new(job.folder.path(&table.file), columns, storage);
-        tables.push(HistoryTable { file, times, every_steps: table.every, measure });
+        // A steady solve is one step, which must have its row.
+        let every_steps = if flow.problem().is_steady() { 1 } else { table.every };
+        tables.push(HistoryTable { file, times, every_steps, measure });
     };
     for (index, spec) in outputs.forces.iter().enumerate() {
         let measure = move |_: &mut Flow, step: &StepData| Ok(step.forces[index].latest.to_vec());

@@ -73,8 +73,12 @@ fn refuse_other_case(checkpoint: &Snapshot, case: &Case, options: &Options) -> R
     if options.in_sequence {
         stored.start_from.clone_from(&case.start_from);
     }
-    let Some(part) = stored.difference(case) else { return Ok(()) };
-    let cause = format!("this checkpoint is from another case, which differs in its {part}");
+    let keys = stored.differences(case);
+    if keys.is_empty() {
+        return Ok(());
+    }
+    let cause =
+        format!("this checkpoint is from another case, which differs in `{}`", keys.join("`, `"));
     let remedy = "omit --resume to start afresh, or use `solver restart` to apply the change";
     Err(checkpoint.origin.refuse(cause, remedy).into())
 }

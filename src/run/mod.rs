@@ -1,5 +1,6 @@
 //! A run: a simulation taken to its end, with all the outputs of its case as observers.
 
+mod backflow;
 mod beginning;
 mod deadline;
 pub mod describe;
@@ -14,6 +15,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Instant;
 
+use backflow::BackflowWatch;
 pub use beginning::Beginning;
 use deadline::Deadline;
 use progress::Progress;
@@ -97,8 +99,15 @@ fn execute(job: &Job, simulation: &mut Simulation, stored: Option<OutputState>) 
         let progress = &mut Progress::start(simulation, job.folder);
         let deadline = &mut Deadline { options: job.options, step_began: began, last_step: None };
         let rounding = &mut RoundingWatch::new(job, simulation);
-        let ending =
-            simulation.run(&mut [&mut recorder, &mut reporter, rounding, progress, deadline])?;
+        let backflow = &mut BackflowWatch::new(job, simulation);
+        let ending = simulation.run(&mut [
+            &mut recorder,
+            &mut reporter,
+            rounding,
+            backflow,
+            progress,
+            deadline,
+        ])?;
         recorder.conclude(simulation, ending).map(|()| ending)
     });
     let (setup, stepping) = (began - job.options.launched, began.elapsed());

@@ -24,6 +24,7 @@ fixed-velocity = { type = "fixed-velocity", u = 1, v = -0.4 }
 slip = { type = "inflow", u = 1, v = -0.4 }
 mirror = { type = "inflow", u = 1, v = -0.4 }
 outflow = { type = "fixed-pressure", p = 0.7 }
+pressure = { type = "fixed-pressure", p = 0.7 }
 "#;
 
 fn uniform_flow_stays_uniform_on_a_curved_mesh(hardware: Hardware) {

@@ -9,7 +9,7 @@ use solver_core::problem::Problem;
 use crate::flows;
 
 /// The boundary types. Each is also the name of the boundary of that type.
-const TYPES: [&str; 8] = [
+const TYPES: [&str; 9] = [
     "wall",
     "inflow",
     "fixed-pressure",
@@ -18,6 +18,7 @@ const TYPES: [&str; 8] = [
     "fixed-velocity",
     "outflow",
     "mirror",
+    "pressure",
 ];
 
 /// No initial or boundary value is constant, and each boundary has both inflow and outflow.
@@ -34,6 +35,7 @@ far-field = { type = "far-field", p = "y - t", u = "cos(y)", v = "0.2*x" }
 fixed-velocity = { type = "fixed-velocity", u = "0.5*x", v = "t - y" }
 outflow = { type = "outflow", p = "0.2*y + t" }
 mirror = { type = "mirror" }
+pressure = { type = "pressure", p = "0.3*x - t" }
 "#;
 
 /// A source that depends on the state, through a branch and a function.
@@ -47,7 +49,7 @@ pub fn problem(changes: &[&str]) -> Problem {
 
 /// Each type of boundary meets triangles and quadrilaterals, both straight and curved.
 pub fn mesh() -> Arc<Mesh> {
-    let mesh = mesh_of_size([14, 7]);
+    let mesh = mesh_of_size([16, 9]);
     let combinations = mesh.elements().iter().flat_map(|element| {
         element.across().iter().filter_map(|across| match across {
             Across::Boundary(index) => Some((element.shape, element.curved, index)),

@@ -12,3 +12,4 @@ mod restarts;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
+mod warnings;

@@ -202,17 +202,22 @@ impl LocalFlow {
         })
     }
 
-    /// An initial or interpolated state has no history, so a run that goes on from it starts its scheme again.
-    pub fn checkpoint(&mut self, elements: Elements) -> Result<Checkpoint> {
-        let (time, reduced) = (self.time(), self.read(Quantity::ReducedState, elements)?);
-        let mut saved = Checkpoint::fresh(
-            time,
-            self.hydrostatic.added_to(reduced.clone(), elements, time, 1.0),
-        );
-        saved.steps = self.clock.steps;
-        saved.fields.extend((reduced != saved.state).then(|| (REDUCED_STATE.into(), reduced)));
+    /// A checkpoint of the present `state` with no history, so a run that goes on from it starts its
+    /// scheme again.
+    pub fn checkpoint_of(&self, state: Nodal) -> Checkpoint {
+        let mut saved =
+            Checkpoint { steps: self.clock.steps, ..Checkpoint::fresh(self.time(), state) };
         self.clock.save(&mut saved.scalars);
         self.speed.save(&mut saved.scalars);
+        saved
+    }
+
+    /// The same with the history, which an initial or interpolated state lacks.
+    pub fn checkpoint(&mut self, elements: Elements) -> Result<Checkpoint> {
+        let (time, reduced) = (self.time(), self.read(Quantity::ReducedState, elements)?);
+        let mut saved =
+            self.checkpoint_of(self.hydrostatic.added_to(reduced.clone(), elements, time, 1.0));
+        saved.fields.extend((reduced != saved.state).then(|| (REDUCED_STATE.into(), reduced)));
         let has_history = self.clock.steps > 0 || time > self.clock.settings.start;
         if let (Driver::Unsteady { stepper, .. }, None) = (&self.driver, self.output_time)
             && has_history

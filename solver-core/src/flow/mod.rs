@@ -158,6 +158,12 @@ impl Flow {
         self.on_all_ranks(Request::Checkpoint)?.checkpoint(Elements::All)
     }
 
+    /// The state alone. A flow that starts from it starts its time scheme again.
+    pub fn checkpoint_without_history(&mut self) -> Result<Checkpoint> {
+        let state = self.read(Quantity::State, Elements::All)?;
+        Ok(self.local.checkpoint_of(state))
+    }
+
     /// Releases the device.
     pub fn close(mut self) -> Result<()> {
         let requested = self.on_all_ranks(Request::Close).map(drop);

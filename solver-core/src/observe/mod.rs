@@ -2,6 +2,7 @@
 
 mod area;
 mod average;
+mod corners;
 mod forces;
 mod integrals;
 mod mapper;
@@ -15,6 +16,7 @@ mod volume;
 
 pub use area::{Area, AreaTerm, Figure};
 pub use average::{Average, Averager};
+pub use corners::re_entrant_corners;
 pub use forces::{FlowMeter, ForceMeter, Load, Traction};
 pub use integrals::{ErrorMeter, ErrorNorms, IntegralMeter, residual_norms};
 pub use region::{Region, Selection, find_boundary};

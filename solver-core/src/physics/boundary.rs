@@ -27,6 +27,8 @@ pub enum Condition {
     FixedVelocity,
     /// The directional do-nothing condition at the given pressure.
     Outflow,
+    /// The do-nothing condition at the given static pressure, where fluid enters along the normal.
+    Pressure,
     /// PyFR's `ac-out-fp`: the given pressure.
     FixedPressure,
     /// PyFR's `ac-char-riem-inv`: imposes the incoming Riemann invariant of the given state.
@@ -55,7 +57,7 @@ impl Condition {
             Wall | Inflow => inner.with_velocity(given.velocity() + given.velocity() - velocity),
             Slip | Mirror => inner.with_velocity(velocity.add_scaled(n, velocity.dot(n) * -2.0)),
             FixedVelocity => inner.with_velocity(given.velocity()),
-            Outflow | FixedPressure => given.with_velocity(velocity),
+            Outflow | Pressure | FixedPressure => given.with_velocity(velocity),
             FarField { iterations, sharp, .. } => {
                 characteristic_state(inner, given, n, far_field_compressibility, iterations, sharp)
             }
@@ -66,16 +68,21 @@ impl Condition {
     pub fn is_wall(self) -> bool {
         match self {
             Wall => true,
-            Inflow | FixedVelocity | Slip | Mirror | Outflow | FixedPressure | FarField { .. } => {
-                false
-            }
+            Inflow
+            | FixedVelocity
+            | Slip
+            | Mirror
+            | Outflow
+            | Pressure
+            | FixedPressure
+            | FarField { .. } => false,
         }
     }
 
     /// Whether it fixes the level of the pressure.
     pub fn sets_pressure(self) -> bool {
         match self {
-            Outflow | FixedPressure | FarField { .. } => true,
+            Outflow | Pressure | FixedPressure | FarField { .. } => true,
             Wall | Inflow | FixedVelocity | Slip | Mirror => false,
         }
     }
@@ -84,7 +91,7 @@ impl Condition {
     pub(crate) fn constrains_velocity(self) -> bool {
         match self {
             Wall | Inflow | FixedVelocity | Slip | Mirror | FarField { .. } => true,
-            Outflow | FixedPressure => false,
+            Outflow | Pressure | FixedPressure => false,
         }
     }
 
@@ -92,7 +99,13 @@ impl Condition {
     pub fn imposes_full_velocity(self) -> bool {
         match self {
             Wall | Inflow => true,
-            FixedVelocity | Slip | Mirror | Outflow | FixedPressure | FarField { .. } => false,
+            FixedVelocity
+            | Slip
+            | Mirror
+            | Outflow
+            | Pressure
+            | FixedPressure
+            | FarField { .. } => false,
         }
     }
 
@@ -100,7 +113,7 @@ impl Condition {
     pub(crate) fn outer_weight(self) -> f64 {
         match self {
             Wall | Inflow | Slip => 0.5,
-            FixedVelocity | Mirror | Outflow | FixedPressure | FarField { .. } => 1.0,
+            FixedVelocity | Mirror | Outflow | Pressure | FixedPressure | FarField { .. } => 1.0,
         }
     }
 
@@ -122,6 +135,13 @@ impl Condition {
                 let flux = theta.inviscid_flux(outer, n);
                 Some(flux.with_velocity(flux.velocity().add_scaled(inner.velocity(), backflow)))
             }
+            Pressure => {
+                // Fluid that enters needs one more condition: it brings no tangential momentum.
+                let (u_n, along) = (inner.velocity().dot(n), Vector([-n[1], n[0]]));
+                let brought = u_n.min(zero) * inner.velocity().dot(along);
+                let flux = theta.inviscid_flux(outer, n);
+                Some(flux.with_velocity(flux.velocity().add_scaled(along, -brought)))
+            }
             Wall | Inflow | FixedVelocity | Slip | FixedPressure | FarField { .. } => None,
         }
     }
@@ -132,7 +152,7 @@ impl Condition {
         match self {
             Wall | Inflow => inner,
             Slip => n * inner.dot(n),
-            FixedVelocity | Mirror | Outflow | FixedPressure | FarField { .. } => {
+            FixedVelocity | Mirror | Outflow | Pressure | FixedPressure | FarField { .. } => {
                 Vector([n[0].constant(0.0); 2])
             }
         }

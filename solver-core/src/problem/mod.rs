@@ -4,6 +4,7 @@
 //! speed and length, so that the same flow in other units gives the same coefficients.
 
 mod balance;
+mod blowing;
 pub(crate) mod drive;
 mod hydrostatic;
 mod inner;
@@ -205,6 +206,8 @@ pub struct Initial {
     pub origin: Origin,
     /// p, u and v, in x, y and t.
     pub values: [Expression; NVARS],
+    /// The part of those values that is also added to a snapshot that takes their place.
+    pub kick: [Expression; NVARS],
     /// For each shape, a quadrature rule for an L2 projection; `None` samples the solution points.
     pub projection: PerShape<Option<Rule>>,
 }

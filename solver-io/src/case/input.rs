@@ -28,7 +28,7 @@ pub enum Format {
 /// A case's text and overrides. The serialised fields form the header of a stored case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct CaseInput {
-    format: Format,
+    pub format: Format,
     /// Each is `key=value`; later ones win.
     overrides: Vec<String>,
     #[serde(skip)]

@@ -3,6 +3,7 @@
 //! Either format is parsed into a tree of `settings`, with TOML's keys and source line numbers.
 //! Overrides are merged into the tree, and then `validate` checks it and builds the typed case.
 
+mod difference;
 mod ini;
 mod input;
 mod literal;
@@ -19,7 +20,8 @@ mod validate;
 use std::path::{Path, PathBuf};
 
 use solver_core::error::Origin;
-use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
+use solver_core::expression::Constants;
+use solver_core::problem::{InnerMethod, Precision, Problem, Scales};
 
 pub use input::Format;
 pub use names::{INNER_METHODS, LINEAR_SOLVERS, PRECISIONS, of as name_of};
@@ -51,6 +53,7 @@ pub struct Case {
     pub device: DeviceSelector,
     /// Notes and warnings to print before the run.
     pub remarks: Vec<Remark>,
+    constants: Constants,
     input: CaseInput,
     settings: Setting,
 }
@@ -97,9 +100,9 @@ pub struct Remark {
 /// The severity of a remark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
-    /// A setting is applied in a different form, or has no effect here.
+    /// A setting is applied in a different form, or is one that only PyFR needs.
     Note,
-    /// A setting is skipped, or is probably a mistake.
+    /// A setting is skipped, has no effect, or is probably a mistake.
     Warning,
 }
 
@@ -157,27 +160,6 @@ impl Case {
     /// The same case with one more override, `key=value`.
     pub fn with(self, change: String) -> Result<Self> {
         validate::build_case(self.input, &[change])
-    }
-
-    /// Names the first part in which `other` is a different flow. Ignores time stepping and output.
-    pub fn difference(&self, other: &Self) -> Option<&'static str> {
-        let (a, b) = (&self.problem, &other.problem);
-        let is_in_other = |boundary: &Boundary| {
-            let wanted = (&boundary.name, boundary.condition, &boundary.values);
-            b.boundaries.iter().any(|found| (&found.name, found.condition, &found.values) == wanted)
-        };
-        let snapshot = |case: &Self| case.start_from.as_ref().map(|from| from.snapshot.clone());
-        let parts = [
-            ("mesh.scale", self.mesh_scale == other.mesh_scale),
-            ("fluid", a.viscosity == b.viscosity && a.compressibility == b.compressibility),
-            ("scales", a.scales == b.scales),
-            ("discretisation in space", a.space == b.space && a.filter == b.filter),
-            ("boundary conditions", a.boundaries.iter().all(is_in_other)),
-            ("source", a.source == b.source),
-            ("initial state", a.initial.values == b.initial.values),
-            ("initial snapshot", snapshot(self) == snapshot(other)),
-        ];
-        parts.into_iter().find(|(_, same)| !same).map(|(name, _)| name)
     }
 
     /// The case as given, overrides included, to store in a snapshot.

@@ -34,8 +34,10 @@ pub(super) type SettingMap = IndexMap<String, Setting>;
 #[derive(Default)]
 pub(super) struct Context {
     pub constants: Constants,
-    /// The constants that an override may set: the case file defines them, or a formula uses them.
+    /// The constants that the case file defines. An override may set these, and those in `used`.
     pub settable: RefCell<BTreeSet<String>>,
+    /// The constants that a formula uses.
+    pub used: RefCell<BTreeSet<String>>,
     pub remarks: RefCell<Vec<Remark>>,
 }
 

@@ -71,6 +71,7 @@ pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
     let unknown = case.problem.boundaries.iter().find(|b| file.mesh.boundary(&b.name).is_none());
     file.mesh.check_boundaries(unknown.map_or(&case.problem.origin, |b| &b.origin), names())?;
     file.warnings.extend(case.problem.check_balance(&file.mesh)?);
+    file.warnings.extend(case.problem.warn_of_blowing(&file.mesh));
     Ok(file)
 }
 

@@ -13,7 +13,7 @@ use solver_core::error::Origin;
 use solver_core::flow::{Checkpoint, Start};
 use solver_core::mesh::{Mesh, MeshField};
 use solver_core::nodal::{Elements, Nodal};
-use solver_core::problem::Problem;
+use solver_core::problem::{Initial, Problem};
 use solver_core::variables::{NAMES, NVARS};
 pub use write::{SnapshotMetadata, write_snapshot};
 
@@ -119,7 +119,9 @@ impl Snapshot {
         let count = mesh.elements().len();
         let has_same_nodes = |e| source.mesh.element_nodes(e) == mesh.element_nodes(e);
         let same_mesh = source.mesh.elements().len() == count && (0..count).all(has_same_nodes);
-        let state = if same_mesh { field.resample(&bases) } else { field.transfer(mesh, &bases) };
+        let mut state =
+            if same_mesh { field.resample(&bases) } else { field.transfer(mesh, &bases) };
+        add_kick(&mut state, mesh, &bases, problem)?;
         Ok(Checkpoint::fresh(problem.time.start, state))
     }
 
@@ -187,6 +189,32 @@ impl Snapshot {
     fn column(&self, name: &str) -> Option<usize> {
         self.names.iter().position(|field| field == name)
     }
+}
+
+fn add_kick(
+    state: &mut Nodal,
+    mesh: &Mesh,
+    bases: &PerShape<Basis>,
+    problem: &Problem,
+) -> Result<()> {
+    let Initial { kick, origin, .. } = &problem.initial;
+    let kicks = kick.iter().enumerate().filter(|(_, formula)| formula.as_number() != Some(0.0));
+    for (variable, formula) in kicks {
+        for (index, element) in mesh.elements().iter().enumerate() {
+            let points = bases[element.shape].points().iter().map(|&at| mesh.position(index, at));
+            for (values, [x, y]) in state.element_mut(index).chunks_mut(NVARS).zip(points) {
+                values[variable] += formula.evaluate(&[x, y, problem.time.start]);
+                if !values[variable].is_finite() {
+                    let (name, place) = (NAMES[variable], mesh.describe(index));
+                    let cause = format!("`initial.kick.{name}` is not finite in {place}");
+                    return Err(
+                        origin.refuse(cause, "look for a division by 0, or the root of a negative")
+                    );
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The polynomial bases of the solution of `problem`.

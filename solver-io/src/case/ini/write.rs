@@ -131,7 +131,7 @@ fn write_boundary(ini: &mut IniWriter, boundary: &Boundary, scales: &Scales) {
         Condition::Wall => ("no-slp-wall", &[U, V]),
         Condition::Slip | Condition::Mirror => ("slp-wall", &[]),
         Condition::Inflow | Condition::FixedVelocity => ("ac-in-fv", &[U, V]),
-        Condition::Outflow | Condition::FixedPressure => ("ac-out-fp", &[P]),
+        Condition::Outflow | Condition::Pressure | Condition::FixedPressure => ("ac-out-fp", &[P]),
         Condition::FarField { .. } => ("ac-char-riem-inv", &[P, U, V]),
     };
     ini.section(&format!("soln-bcs-{}", boundary.name.to_lowercase())).key("type", kind);

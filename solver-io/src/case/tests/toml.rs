@@ -74,7 +74,7 @@ fn overrides_change_and_add_keys() {
 
     let steady = cylinder_with(&["time.steady=true"]);
     assert_eq!(steady.problem.time.stepping, Stepping::Steady);
-    assert_eq!(remarks(&steady, Severity::Note).len(), 2);
+    assert_eq!(remarks(&steady, Severity::Warning).len(), 3);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn ineffective_output_settings_get_a_warning() {
     for (change, text) in [
         ("output.fields-every=0.12", "not a multiple of the time step"),
         ("averages.late={start = 80, means = {u = 'u'}}", "averages nothing"),
-        ("space.face.rule=9", "not used"),
+        ("space.face.rule=9", "has no effect"),
     ] {
         let warnings =
             remarks(&cylinder_with(&[change, "inner.method=pseudo-time"]), Severity::Warning);
@@ -119,15 +119,29 @@ fn brackets_group_the_figures_of_a_region() {
 }
 
 #[test]
-fn settings_that_the_solver_does_not_read_are_noted() {
-    let filter = ["filter.strength=1", "filter.power=2", "filter.cutoff=1", "time.steady=true"];
-    let tolerance = ["inner.method=pseudo-time", "inner.tolerance=1e-8"];
-    for (changes, words) in [
+fn a_key_that_has_no_effect_gets_a_warning() {
+    let (steady, pseudo_time) = ("time.steady=true", "inner.method=pseudo-time");
+    let snapshot = "initial.snapshot=a.pyfrs";
+    for (changes, key) in [
         (&["pseudo-time.step=1"][..], "pseudo-time's settings"),
-        (&tolerance, "converged solver's tolerance"),
-        (&filter, "a filter"),
+        (&[pseudo_time, "inner.tolerance=1e-8"], "`tolerance`"),
+        (&[pseudo_time, "time.tolerance=1e-8"], "`tolerance`"),
+        (&[steady, "filter={strength = 1, power = 2, cutoff = 1}"], "`filter`"),
+        (&[steady, "time.scheme=sdirk33"], "`scheme`"),
+        (&[steady, "output.fields-every=1"], "`fields-every`"),
+        (&[steady, "flow-rates.every-steps=5"], "`every-steps`"),
+        (&[snapshot, "initial.v=1"], "`v`"),
+        (&[snapshot, "initial.rule=6"], "`rule`"),
+        (&["snapshots.a.wait=false"], "`wait`"),
+        (&["averages.a={means.u = 'u', continuous = true}"], "`continuous`"),
+        (&["probes.a={points = [[2, 0]], dataset = 'a', header = false}"], "`header`"),
     ] {
-        let notes = remarks(&cylinder_with(changes), Severity::Note);
-        assert!(notes.iter().any(|note| note.contains(words)), "{notes:?}");
+        let warnings = remarks(&cylinder_with(changes), Severity::Warning);
+        assert!(warnings.iter().any(|text| text.contains(key)), "{changes:?}: {warnings:?}");
     }
+    let text = "constants = {Re = 9, A = 2}\nfluid.viscosity = '1/A'\ntime.end = 1\n\
+                output = {fields = false, vtu = true}";
+    let warnings = remarks(&read(text, Format::Toml), Severity::Warning);
+    assert!(warnings.len() == 2 && warnings[0].contains("`vtu`"), "{warnings:?}");
+    assert!(warnings[1].contains("`Re` has no effect"), "{warnings:?}");
 }

@@ -140,7 +140,7 @@ impl<'a> Item<'a> {
             Value::Text(text) => text,
             _ => return Err(self.invalid("a finite number")),
         };
-        let used = &mut self.context.settable.borrow_mut();
+        let used = &mut self.context.used.borrow_mut();
         Expression::parse_recording(text, variables, &self.context.constants, used).map_err(|e| {
             let place = format!("at column {} of `{}`", e.column, excerpt(text));
             self.refuse(&format!("is wrong {place}: {}", e.cause), e.remedy)

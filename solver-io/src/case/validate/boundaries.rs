@@ -23,6 +23,7 @@ const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("slip", (Condition::Slip, &[])),
     ("inflow", (Condition::Inflow, &["u", "v"])),
     ("outflow", (Condition::Outflow, &["p"])),
+    ("pressure", (Condition::Pressure, &["p"])),
     ("far-field", (FAR_FIELD, &["p", "u", "v", "compressibility", "iterations", "sharp"])),
     ("mirror", (Condition::Mirror, &[])),
     ("fixed-velocity", (Condition::FixedVelocity, &["u", "v"])),

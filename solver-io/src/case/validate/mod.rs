@@ -8,15 +8,16 @@ mod series;
 mod space;
 mod tables;
 mod time;
+mod unused;
 
 use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
-use solver_core::problem::{Filter, Initial, InnerMethod, Problem, StatedScales, Stepping};
+use solver_core::problem::{Filter, Initial, Problem, StatedScales};
 use solver_core::variables::{NAMES, NVARS};
 
 use super::input::{CaseInput, refuse_unused_constant};
 use super::names::PRECISIONS;
 use super::settings::{Context, Result, Setting, TABLE_GROUPS, TABLES, Value};
-use super::{Case, DeviceSelector, Remark, StartFrom};
+use super::{Case, DeviceSelector, StartFrom};
 use access::{Item, Section};
 
 const MAX_FILTER_POWER: usize = 1000;
@@ -29,11 +30,11 @@ pub(super) fn build_case(input: CaseInput, overrides: &[String]) -> Result<Case>
     let root = root_section(&settings, &context)?;
 
     let mesh_scale = root.section("mesh", &["scale"])?.read("scale", Item::positive)?;
-    let initial_keys = [&NAMES, space::RULE_KEYS, &["snapshot", "snapshot-mesh"]].concat();
+    let initial_keys = [&NAMES, space::RULE_KEYS, &["snapshot", "snapshot-mesh", "kick"]].concat();
     let initial = root.section("initial", &initial_keys)?;
     let backend = root.section("backend", BACKEND_KEYS)?;
     let problem = read_problem(root, initial, backend)?;
-    note_unused_settings(root, &problem)?;
+
     let output = root.section("output", &["fields", "fields-every", "vtu", "force-formula"])?;
     let mut outputs = tables::read(root, output, &problem)?;
     (outputs.snapshots, outputs.averages) = series::read(root, output, &problem)?;
@@ -49,10 +50,23 @@ pub(super) fn build_case(input: CaseInput, overrides: &[String]) -> Result<Case>
         device.platform = None;
     }
     let (mesh_scale, start_from) = (mesh_scale.unwrap_or(1.0), read_start_from(initial)?);
-    let settable = context.settable.take();
+    let mut settable = context.settable.take();
+    settable.extend(context.used.borrow().iter().cloned());
     overrides.iter().try_for_each(|text| refuse_unused_constant(text, &settable))?;
-    let remarks = context.remarks.take();
-    Ok(Case { problem, outputs, mesh_scale, start_from, device, remarks, input, settings })
+    let (remarks, constants) = (context.remarks.take(), context.constants.clone());
+    let mut case = Case {
+        problem,
+        outputs,
+        mesh_scale,
+        start_from,
+        device,
+        remarks,
+        constants,
+        input,
+        settings,
+    };
+    case.remarks.extend(unused::remarks(&case, &context));
+    Ok(case)
 }
 
 fn root_section<'a>(settings: &'a Setting, context: &'a Context) -> Result<Section<'a>> {
@@ -89,11 +103,7 @@ fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Pro
             length: scales.read("length", Item::positive)?,
         },
         time: time::read(root, inner.method)?,
-        initial: Initial {
-            origin: initial.origin.clone(),
-            values: state_or_zero(initial, SPACE_AND_TIME)?,
-            projection: space::rules_by_shape(initial, space.order)?,
-        },
+        initial: read_initial(initial, space.order)?,
         source: root.get("source").map(|_| state_or_zero(source, &FLOW_VARIABLES)).transpose()?,
         boundaries: boundaries::read(root, viscosity)?,
         filter: root.read("filter", |item| read_filter(item, space.order))?,
@@ -103,32 +113,15 @@ fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Pro
     })
 }
 
-fn note_unused_settings(root: Section, problem: &Problem) -> Result<()> {
-    let note = |item: Option<Item>, text: &str| {
-        item.inspect(|item| root.remark(Remark::note(item.origin(), text.to_owned())));
-    };
-    if problem.inner.method == InnerMethod::Converged {
-        let settings = root.get("pseudo-time");
-        note(settings, "pseudo-time's settings have no effect on the converged solver");
-    } else {
-        let inner = root.section("inner", inner::KEYS)?;
-        note(
-            inner.get("tolerance"),
-            "the converged solver's tolerance has no effect on pseudo-time",
-        );
-        note(
-            inner.get("solver"),
-            "the converged solver's preconditioner has no effect on pseudo-time",
-        );
-    }
-    if problem.time.stepping == Stepping::Steady {
-        note(root.get("filter"), "a filter has no effect on a steady flow");
-        note(
-            root.section("inner", inner::KEYS)?.get("solver"),
-            "a steady flow is always solved directly",
-        );
-    }
-    Ok(())
+fn read_initial(section: Section, order: usize) -> Result<Initial> {
+    let values = state_or_zero(section, SPACE_AND_TIME)?;
+    let kick = state_or_zero(section.section("kick", &NAMES)?, SPACE_AND_TIME)?;
+    Ok(Initial {
+        origin: section.origin.clone(),
+        values: std::array::from_fn(|index| values[index].clone() + kick[index].clone()),
+        kick,
+        projection: space::rules_by_shape(section, order)?,
+    })
 }
 
 /// The formulas for p, u and v, where `section` gives them.

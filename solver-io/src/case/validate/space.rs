@@ -5,7 +5,7 @@ use solver_core::error::Origin;
 use solver_core::problem::{MAX_ORDER, Space};
 
 use super::access::{Item, Section};
-use crate::case::Remark;
+
 use crate::case::names::{ANTI_ALIAS, AntiAlias};
 use crate::case::settings::{Result, Value};
 
@@ -25,12 +25,6 @@ pub(super) fn read(root: Section, viscosity: f64) -> Result<Space> {
     let order = section.read("order", |item| item.integer(0..=MAX_ORDER))?;
     let anti_alias = section.read("anti-alias", |item| item.word(ANTI_ALIAS))?;
     let AntiAlias { volume, faces } = anti_alias.unwrap_or_default();
-    for (key, used) in [("triangle", volume), ("quadrilateral", volume), ("face", faces)] {
-        if let Some(rule) = sub_table(section, key)?.get("rule").filter(|_| !used) {
-            let text = "this rule is not used, as `anti-alias` does not ask for it".to_owned();
-            section.remark(Remark::warning(rule.origin(), text));
-        }
-    }
     let base = Space {
         volume_rule: volume.then(PerShape::default),
         face_rule: faces.then(Rule::default),

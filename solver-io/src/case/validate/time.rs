@@ -4,7 +4,7 @@ use solver_core::problem::Stepping::{Adaptive, Fixed, Steady};
 use solver_core::problem::{InnerMethod, Scheme, Time};
 
 use super::access::{Item, Section};
-use crate::case::Remark;
+
 use crate::case::names::SCHEMES;
 use crate::case::settings::Result;
 
@@ -37,10 +37,6 @@ pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
             let remedy = "choose it with `--inner converged`";
             return Err(section.refuse("steady", "needs the converged inner solver", remedy));
         }
-        for item in ["end", "step", "tolerance", "stop"].iter().filter_map(|key| section.get(key)) {
-            let text = format!("`{}` has no effect on a steady flow", item.setting.raw_key);
-            section.remark(Remark::note(item.origin(), text));
-        }
         return Ok(Time { stops_when_settled: false, ..time });
     }
     let Some(end) = section.get("end") else {
@@ -50,12 +46,6 @@ pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
     let is_valid = |end: f64| end >= start && (end - start).is_finite();
     let end = end.number_where(is_valid, &format!("a time no earlier than the start, {start}"))?;
     let time = Time { end, stepping: Adaptive, ..time };
-    if let (Some(item), Some(_), false) =
-        (section.get("tolerance"), section.get("step"), scheme == Scheme::Bdf)
-    {
-        let text = "`tolerance` does not change fixed steps, which only the scheme bdf divides";
-        section.remark(Remark::note(item.origin(), text.into()));
-    }
     let cause = match section.get("step") {
         Some(step) => return Ok(Time { stepping: Fixed(interval(step, &time)?), ..time }),
         None if inner != InnerMethod::Converged => "pseudo-time cannot choose the time step",

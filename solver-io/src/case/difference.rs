@@ -1,0 +1,129 @@
+//! The keys in which two cases describe different flows.
+
+use solver_core::element::Shape;
+use solver_core::expression::Expression;
+use solver_core::problem::Boundary;
+use solver_core::problem::Condition::FarField;
+use solver_core::variables::{NAMES, NVARS};
+
+use super::Case;
+
+impl Case {
+    /// The keys that make `other` a different flow. Time stepping and outputs do not count.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        let (a, b) = (&self.problem, &other.problem);
+        let points = |shape| a.space.solution_points[shape] == b.space.solution_points[shape];
+        let rule = |shape| match (&a.space.volume_rule, &b.space.volume_rule) {
+            (Some(a), Some(b)) => a[shape] == b[shape],
+            _ => true,
+        };
+        let anti_alias = [&a.space, &b.space]
+            .map(|space| (space.volume_rule.is_some(), space.face_rule.is_some()));
+        let face_rules = a.space.face_rule.zip(b.space.face_rule);
+        let keys = [
+            ("mesh.scale", self.mesh_scale == other.mesh_scale),
+            ("fluid.viscosity", a.viscosity == b.viscosity),
+            ("fluid.compressibility", a.compressibility == b.compressibility),
+            ("scales.speed", a.scales.speed == b.scales.speed),
+            ("scales.length", a.scales.length == b.scales.length),
+            ("space.order", a.space.order == b.space.order),
+            ("space.bias", a.space.bias == b.space.bias),
+            ("space.penalty", a.space.penalty == b.space.penalty),
+            ("space.anti-alias", anti_alias[0] == anti_alias[1]),
+            ("space.triangle.points", points(Shape::Triangle)),
+            ("space.triangle.rule", rule(Shape::Triangle)),
+            ("space.quadrilateral.points", points(Shape::Quadrilateral)),
+            ("space.quadrilateral.rule", rule(Shape::Quadrilateral)),
+            ("space.face.points", a.space.flux_points == b.space.flux_points),
+            ("space.face.rule", face_rules.is_none_or(|(a, b)| a == b)),
+        ];
+        let mut changed = names_of_unequal("", keys);
+        match (a.filter, b.filter) {
+            (Some(a), Some(b)) => changed.extend(names_of_unequal(
+                "filter.",
+                [
+                    ("every-steps", a.every == b.every),
+                    ("strength", a.strength == b.strength),
+                    ("power", a.power == b.power),
+                    ("cutoff", a.cutoff == b.cutoff),
+                ],
+            )),
+            (a, b) => changed.extend((a != b).then(|| "filter".into())),
+        }
+        changed.extend(boundary_differences(&a.boundaries, &b.boundaries));
+        let sources = [&a.source, &b.source].map(|source| source.clone().unwrap_or_else(zeros));
+        changed.extend(formula_differences("source.", &sources[0], &sources[1]));
+        changed.extend(self.initial_differences(other));
+        // A constant acts through the keys that use it, but it is what the user has changed.
+        if !changed.is_empty() {
+            let is_changed = |(name, value): &(&String, &f64)| {
+                other.constants.get(*name).is_some_and(|other| other != *value)
+            };
+            let constants = self.constants.iter().filter(is_changed);
+            changed.extend(constants.map(|(name, _)| format!("constants.{name}")));
+        }
+        changed
+    }
+
+    /// The keys that give `other` a different initial state.
+    pub fn initial_differences(&self, other: &Self) -> Vec<String> {
+        let [a, b] = [self, other].map(|case| case.start_from.as_ref());
+        let [snapshot_a, snapshot_b] = [a, b].map(|from| from.map(|from| &from.snapshot));
+        let mut changed = names_of_unequal("initial.", [("snapshot", snapshot_a == snapshot_b)]);
+        let [a, b] = [self, other].map(|case| &case.problem.initial);
+        changed.extend(formula_differences("initial.", &a.values, &b.values));
+        changed.extend(formula_differences("initial.kick.", &a.kick, &b.kick));
+        changed
+    }
+}
+
+fn zeros() -> [Expression; NVARS] {
+    NAMES.map(|_| Expression::number(0.0))
+}
+
+fn boundary_differences(a: &[Boundary], b: &[Boundary]) -> Vec<String> {
+    let find = |list: &[Boundary], name: &str| list.iter().position(|found| found.name == name);
+    let only_in_b = b.iter().filter(|boundary| find(a, &boundary.name).is_none());
+    let mut changed: Vec<_> = only_in_b.map(|new| format!("boundary.{}", new.name)).collect();
+    for Boundary { name, condition, values, .. } in a {
+        let Some(other) = find(b, name).map(|index| &b[index]) else {
+            changed.push(format!("boundary.{name}"));
+            continue;
+        };
+        let prefix = format!("boundary.{name}.");
+
+        changed.extend(match (*condition, other.condition) {
+            (
+                FarField { compressibility, iterations, sharp },
+                FarField { compressibility: zeta, iterations: count, sharp: is_sharp },
+            ) => names_of_unequal(
+                &prefix,
+                [
+                    ("compressibility", compressibility == zeta),
+                    ("iterations", iterations == count),
+                    ("sharp", sharp == is_sharp),
+                ],
+            ),
+            (a, b) => names_of_unequal(&prefix, [("type", a == b)]),
+        });
+        changed.extend(formula_differences(&prefix, values, &other.values));
+    }
+    changed
+}
+
+fn formula_differences(
+    prefix: &str,
+    a: &[Expression; NVARS],
+    b: &[Expression; NVARS],
+) -> Vec<String> {
+    names_of_unequal(prefix, (0..NVARS).map(|index| (NAMES[index], a[index] == b[index])))
+}
+
+/// Each key comes with whether its values are equal.
+fn names_of_unequal<'a>(
+    prefix: &str,
+    keys: impl IntoIterator<Item = (&'a str, bool)>,
+) -> Vec<String> {
+    let unequal = keys.into_iter().filter(|(_, is_equal)| !is_equal);
+    unequal.map(|(key, _)| format!("{prefix}{key}")).collect()
+}

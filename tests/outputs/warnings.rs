@@ -1,0 +1,134 @@
+//! Cases that are easily misread: each gives what the user meant, or a warning.
+
+use std::f64::consts::TAU;
+
+use crate::cases::{POISEUILLE, assert_near, channel, grid, run, table};
+use crate::support::status::BAD_INPUT;
+use crate::support::{BACKENDS, Folder};
+
+/// The drop that drives Poiseuille's flow rate of 2/3 through the channel, at Re 100.
+const PRESSURE_DROP: &str = r#"
+fluid.viscosity = 0.01
+time.steady = true
+boundary.inlet = { type = "pressure", p = 0.16 }
+boundary.outlet.type = "pressure"
+boundary.bottom.type = "wall"
+boundary.top.type = "wall"
+[flow-rates]
+"#;
+
+fn set<'a>(changes: &[&'a str]) -> Vec<&'a str> {
+    changes.iter().flat_map(|change| ["--set", change]).collect()
+}
+
+fn warnings(folder: &Folder) -> String {
+    folder.json("summary.json")["warnings"].to_string()
+}
+
+fn rate(folder: &Folder) -> f64 {
+    folder.json("summary.json")["flow_rates"]["outlet"].as_f64().unwrap()
+}
+
+#[test]
+fn a_drop_in_static_pressure_drives_poiseuille_flow_either_way() {
+    for backend in BACKENDS {
+        let folder = channel("case.toml", PRESSURE_DROP);
+        // The channel is turned, so that the ends' normals lie along no axis.
+        let turned = |a: f64, b: f64| [1.6 * a - 0.6 * b, 1.2 * a + 0.8 * b];
+        folder.write("channel.msh", grid([4, 2], &["bottom", "top", "inlet", "outlet"], turned));
+        for (outlet, expected) in [("0", 2.0 / 3.0), ("0.32", -2.0 / 3.0)] {
+            let change = format!("boundary.outlet.p={outlet}");
+            let line = ["run", "channel.msh", "case.toml", "--set=space.order=4", "--set", &change];
+            folder.solver([&line, backend].concat()).succeeds();
+            assert_near(&[rate(&folder)], &[expected], 1e-9);
+            assert_eq!(warnings(&folder), "[]");
+        }
+    }
+}
+
+#[test]
+fn a_disturbed_flow_between_two_pressures_settles() {
+    let folder = channel("case.toml", PRESSURE_DROP);
+    let kick = "initial={u = '0.1*sin(9*y)*y*(1 - y)', v = '0.05*sin(3*x)*y*(1 - y)'}";
+    let changes = ["time.steady=false", "time.end=150", "space.order=4", kick];
+    run(&folder, "case.toml", &set(&changes)).succeeds();
+    assert_near(&[rate(&folder)], &[2.0 / 3.0], 1e-5);
+}
+
+#[test]
+fn an_oscillating_drop_drives_womersley_flow() {
+    let folder = channel("case.toml", PRESSURE_DROP);
+    let changes = [
+        "time={steady = false, end = 12, step = 0.05}",
+        "fluid.viscosity=0.1",
+        "space.order=5",
+        "boundary.inlet.p=2*cos(t)",
+    ];
+    run(&folder, "case.toml", &set(&changes)).succeeds();
+    // Each mode sin(nπy) of the profile is driven from rest, and decays at the rate ν(nπ)².
+    let exact = |t: f64| -> f64 {
+        let mode = |n: i32| {
+            let k = 0.5 * TAU * f64::from(n);
+            let decay = 0.1 * k * k;
+            8.0 / (k * k) * (decay * (t.cos() - (-decay * t).exp()) + t.sin())
+                / (1.0 + decay * decay)
+        };
+        (1..400).step_by(2).map(mode).sum()
+    };
+    let (header, rows) = table(&folder, "flow-rates.csv");
+    let outlet = header.split(',').position(|name| name == "rate_outlet").unwrap();
+    rows.iter().for_each(|row| assert_near(&[row[outlet]], &[exact(row[0])], 3e-4));
+}
+
+#[test]
+fn an_outflow_that_serves_as_an_inlet_is_warned_of() {
+    let folder = channel("case.toml", PRESSURE_DROP);
+    run(&folder, "case.toml", &set(&["boundary.outlet.type=outflow"])).succeeds();
+    assert_eq!(warnings(&folder), "[]");
+    run(&folder, "case.toml", &set(&["boundary.inlet.type=outflow"])).succeeds();
+    assert!(warnings(&folder).contains("outflow `inlet`") && rate(&folder) < 0.5);
+    // The flow runs backwards only in the middle of the run.
+    let reversing = ["time.end=3", "boundary.inlet.u=4*y*(1 - y)*cos(2*t)", "space.order=2"];
+    folder.write("case.toml", POISEUILLE);
+    run(&folder, "case.toml", &set(&reversing)).succeeds().says("outflow `outlet`");
+    // Fluid at rest enters nowhere.
+    let resting = ["boundary.inlet.u=0", "initial={p = 0, u = 0}", "boundary.outlet.p=3"];
+    run(&folder, "case.toml", &set(&resting)).succeeds();
+    assert_eq!(warnings(&folder), "[]");
+}
+
+#[test]
+fn a_wall_that_blows_is_warned_of_and_one_that_turns_is_not() {
+    let folder = Folder::new();
+    let ring = |a: f64, b: f64| [(TAU * a).cos(), -(TAU * a).sin()].map(|x| (1.0 + b) * x);
+    folder.write("ring.msh", grid([6, 1], &["inner", "outer"], ring));
+    let case = "fluid.viscosity = 1\ntime.end = 9\nboundary.outer.type = 'outflow'\n";
+    for (velocity, blows) in [
+        ("u = '-y', v = 'x'", false),
+        ("u = '-y*(1 + x)*t', v = 'x*(1 + x)*t'", false),
+        ("v = 'sin(t)'", true),
+        ("u = '0.02*x - y', v = 'x + 0.02*y'", true),
+    ] {
+        folder.write("case.toml", format!("{case}boundary.inner = {{type = 'wall', {velocity}}}"));
+        let said = folder.solver(["check", "ring.msh", "case.toml"]).succeeds().stderr;
+        assert_eq!(said.contains("`inner` has a normal part"), blows, "{velocity}: {said}");
+    }
+}
+
+#[test]
+fn a_kick_is_added_to_a_snapshot_and_initial_values_are_not() {
+    let folder = channel("case.toml", &format!("{POISEUILLE}[probes.a]\npoints = [[1.2, 0.25]]\n"));
+    run(&folder, "case.toml", &["-o", "base"]).succeeds();
+    let start = "initial.snapshot=base/fields-0000.pyfrs";
+    let first_velocity = || table(&folder, "probes-a.csv").1[0][4..].to_vec();
+    run(&folder, "case.toml", &set(&[start, "initial.v=x*y"])).succeeds();
+    assert!(warnings(&folder).contains("`v` has no effect beside `initial.snapshot`"));
+    assert_near(&first_velocity(), &[0.75, 0.0], 1e-9);
+    for changes in [&[start, "initial.kick.v=x*y"][..], &["initial.kick.v=x*y"]] {
+        run(&folder, "case.toml", &set(changes)).succeeds();
+        assert_near(&first_velocity(), &[0.75, 0.3], 1e-9);
+    }
+    run(&folder, "case.toml", &set(&[start, "initial.kick.u=sqrt(x - 1)"]))
+        .exits(BAD_INPUT)
+        .says("`initial.kick.u` is not finite");
+}
