@@ -37,7 +37,7 @@ impl Check {
         let rows = match &self.config {
             None => mesh_rows(&inputs::load_mesh(&self.mesh, &MeshOptions::default())?.mesh),
             Some(config) => {
-                let case = self.overrides.load(config)?;
+                let case = self.overrides.load_for_mesh(config, &self.mesh)?;
                 let file = describe::read_mesh_of(&case, &self.mesh)?;
                 let start = initial_state(&case, &file)?;
                 let plan = Flow::dry_run(file.mesh.clone(), &case.problem, start)?;

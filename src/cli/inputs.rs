@@ -36,6 +36,16 @@ impl Overrides {
         self.apply(Case::load(config, &self.changes())?)
     }
 
+    /// [`Self::load`], with the `mesh` at hand to tell which spelling of a boundary is wrong.
+    pub fn load_for_mesh(&self, config: &Path, mesh: &Path) -> Result<Case, InputError> {
+        let mesh = mesh.to_owned();
+        let boundaries = move || {
+            let file = read_mesh(&mesh, &MeshOptions::default());
+            file.map(|file| file.mesh.boundaries().to_vec()).unwrap_or_default()
+        };
+        self.apply(Case::load_for_mesh(config, &self.changes(), Box::new(boundaries))?)
+    }
+
     /// The case in a snapshot, without its choice of device, which was for another machine.
     pub fn load_stored(&self, snapshot: &Snapshot) -> Result<Case, InputError> {
         let stored = Case::from_stored(&snapshot.case, &snapshot.origin.file, &self.changes())?;

@@ -73,7 +73,7 @@ pub struct RunFlags {
 impl Run {
     pub fn execute(self, launched: Instant) -> Result<Status> {
         self.flags.hardware.start_threads()?;
-        let case = self.flags.overrides.load(&self.config)?;
+        let case = self.flags.overrides.load_for_mesh(&self.config, &self.mesh)?;
         run_to_status(&self.mesh, &case, Beginning::Case, self.flags.options(launched))
     }
 }
@@ -83,7 +83,7 @@ impl Restart {
         self.flags.hardware.start_threads()?;
         let snapshot = Snapshot::read(&self.snapshot)?;
         let case = match &self.config {
-            Some(config) => self.flags.overrides.load(config)?,
+            Some(config) => self.flags.overrides.load_for_mesh(config, &self.mesh)?,
             None => self.flags.overrides.load_stored(&snapshot)?,
         };
         let beginning = Beginning::Restart(snapshot.into());

@@ -39,7 +39,7 @@ impl Study {
             return Err(Failure::usage("a study needs two or more ascending orders", remedy));
         }
         self.flags.hardware.start_threads()?;
-        let case = self.flags.overrides.load(&self.config)?;
+        let case = self.flags.overrides.load_for_mesh(&self.config, &self.mesh)?;
         let results = study::run(&self.mesh, case, &self.orders, self.flags.options(launched))?;
         let Some(results) = results else { return Ok(Status::Stopped) };
         console::result(tables(&self.orders, &results)).map(|()| Status::Finished)

@@ -92,6 +92,8 @@ pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<Histor
     for spec in &outputs.pyfr_forces {
         add(&spec.table, pyfr_forces(spec, flow)?);
     }
+    // One error lists the stray points of all sets.
+    finder.all_probes(&outputs.probes)?;
     for spec in &outputs.probes {
         add(&spec.table, probes(PointSampler::new(flow, finder.probes(spec)?, spec.gradients)));
     }

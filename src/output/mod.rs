@@ -40,7 +40,7 @@ pub type OutputState = BTreeMap<String, Vec<f64>>;
 /// Checks, without a flow, that the points and regions of `outputs` lie in `mesh`.
 pub fn check(outputs: &Outputs, mesh: &Mesh) -> Result<(), InputError> {
     let finder = samples::PointFinder::new(mesh);
-    outputs.probes.iter().try_for_each(|probes| finder.probes(probes).map(drop))?;
+    finder.all_probes(&outputs.probes)?;
     outputs.lines.iter().try_for_each(|line| finder.line(line).map(drop))?;
     let snapshots = outputs.snapshots.iter().map(|spec| &spec.series);
     let series = snapshots.chain(outputs.averages.iter().map(|spec| &spec.series));

@@ -99,8 +99,8 @@ fn small_mistakes_are_named_with_their_remedy() {
     let many = format!("probes.a.points = [{}]", "[3, 0], ".repeat(52));
     let mistakes: [(&str, &[&str]); 6] = [
         (
-            "probes.a.points = [[3, 0.5], [1, 0.5], [1, -1e-2]]",
-            &["2 probes lie outside", "point 1 of `a`, (3, 0.5)", "point 3 of `a`", "at (1, 0)"],
+            "probes.a.points = [[3, 0.5]]\nprobes.b.points = [[1, 0.5], [1, -1e-2]]",
+            &["2 probes lie outside", "point 1 of `a`, (3, 0.5)", "point 2 of `b`", "at (1, 0)"],
         ),
         (&many, &["point 50 of", "and 2 more"]),
         ("constants.a = .01", &["case.toml:1:", "write `0.01`"]),
@@ -115,4 +115,16 @@ fn small_mistakes_are_named_with_their_remedy() {
     }
     folder.write("forces.csv", "t,cd\n0,1\n");
     solver(&folder, "plot forces.csv", &[]).exits(BAD_INPUT).says("draws snapshots (.pyfrs)");
+}
+
+#[test]
+fn the_mesh_settles_which_spelling_of_a_boundary_is_blamed() {
+    let folder = folder();
+    for (right, wrong, line) in
+        [("boundary.default", "boundary.defalt", 8), ("forces.default", "forces.defalt", 9)]
+    {
+        folder.write("case.toml", CASE.replace(right, wrong));
+        let outcome = solver(&folder, "run -b cpu rim.msh case.toml", &[]).exits(BAD_INPUT);
+        outcome.says(&format!("case.toml:{line}:")).says("did you mean `default`?");
+    }
 }

@@ -122,6 +122,18 @@ impl Case {
         validate::build_case(CaseInput::load(path)?, overrides)
     }
 
+    /// [`Case::load`], for a known mesh. `mesh_boundaries` is called only if the case spells a
+    /// boundary in two ways, so that the error names the wrong one.
+    pub fn load_for_mesh(
+        path: &Path,
+        overrides: &[String],
+        mesh_boundaries: Box<dyn Fn() -> Vec<String>>,
+    ) -> Result<Self> {
+        let context =
+            settings::Context { mesh_boundaries: Some(mesh_boundaries), ..Default::default() };
+        validate::build_case_in(context, CaseInput::load(path)?, overrides)
+    }
+
     /// Reads `text`, which errors attribute to `file`.
     pub fn parse(text: &str, format: Format, file: &Path, overrides: &[String]) -> Result<Self> {
         validate::build_case(CaseInput::new(text, format, file), overrides)

@@ -39,6 +39,8 @@ pub(super) struct Context {
     /// The constants that a formula uses.
     pub used: RefCell<BTreeSet<String>>,
     pub remarks: RefCell<Vec<Remark>>,
+    /// Reads the names of the mesh's boundaries, to settle which of two spellings is wrong.
+    pub mesh_boundaries: Option<Box<dyn Fn() -> Vec<String>>>,
 }
 
 pub(super) const MAX_FILE_BYTES: usize = 16 << 20;

@@ -28,7 +28,7 @@ pub(super) struct Section<'a> {
     name: &'a str,
     pub origin: &'a Origin,
     entries: Option<&'a SettingMap>,
-    context: &'a Context,
+    pub context: &'a Context,
 }
 
 /// A setting's value, or one element of a list value.

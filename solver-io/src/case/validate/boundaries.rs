@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use solver_core::expression::SPACE_AND_TIME;
+use solver_core::expression::{SPACE_AND_TIME, nearest};
 use solver_core::problem::{Boundary, Condition};
 
 use super::access::{Item, Section};
@@ -73,6 +73,7 @@ fn read_condition(section: Section, viscosity: f64) -> Result<Condition> {
 
 /// Finds the boundaries of a case by name, in any letter case, and gives the case's spelling.
 pub(super) struct BoundaryNames<'a> {
+    boundaries: &'a [Boundary],
     names: Vec<&'a str>,
     by_lowercase: HashMap<String, &'a str>,
 }
@@ -81,7 +82,7 @@ impl<'a> BoundaryNames<'a> {
     pub fn new(boundaries: &'a [Boundary]) -> Self {
         let names: Vec<_> = boundaries.iter().map(|boundary| boundary.name.as_str()).collect();
         let by_lowercase = names.iter().map(|&name| (name.to_lowercase(), name)).collect();
-        Self { names, by_lowercase }
+        Self { boundaries, names, by_lowercase }
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
@@ -90,9 +91,22 @@ impl<'a> BoundaryNames<'a> {
 
     pub fn find(&self, name: &str, section: Section) -> Result<String> {
         self.get(name).ok_or_else(|| {
+            if let Some(Boundary { origin, name: wrong, .. }) = self.misspelling_of(name, section) {
+                let cause = format!("the mesh has no boundary `{wrong}`");
+                return origin.refuse(cause, format!("did you mean `{name}`?"));
+            }
             let cause = format!("the case has no boundary `{name}`");
             section.origin.refuse(cause, suggest(name, &self.names))
         })
+    }
+
+    /// The boundary of the case that the mesh lacks and that is nearest to `name`, if the mesh has `name`.
+    fn misspelling_of(&self, name: &str, section: Section) -> Option<&'a Boundary> {
+        let in_mesh = section.context.mesh_boundaries.as_ref()?();
+        let has =
+            |name: &str| in_mesh.iter().any(|other| other.to_lowercase() == name.to_lowercase());
+        let wrong = nearest(name, self.names.iter().copied().filter(|name| !has(name)))?;
+        self.boundaries.iter().find(|boundary| boundary.name == wrong && has(name))
     }
 
     /// The `boundaries` that `section` lists, or else the boundary that has the section's `name`.

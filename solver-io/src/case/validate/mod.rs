@@ -23,8 +23,15 @@ use access::{Item, Section};
 const MAX_FILTER_POWER: usize = 1000;
 
 pub(super) fn build_case(input: CaseInput, overrides: &[String]) -> Result<Case> {
+    build_case_in(Context::default(), input, overrides)
+}
+
+pub(super) fn build_case_in(
+    mut context: Context,
+    input: CaseInput,
+    overrides: &[String],
+) -> Result<Case> {
     let input = input.with_overrides(overrides);
-    let mut context = Context::default();
     let settings = input.settings(&mut context)?;
     define_constants(&settings, &mut context)?;
     let root = root_section(&settings, &context)?;
