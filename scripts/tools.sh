@@ -53,6 +53,11 @@ need_driver() {
         apt_install pocl-opencl-icd ocl-icd-libopencl1
 }
 
+# Installs Mesa's OpenCL drivers. They show no device of the CPU unless a variable asks for it.
+need_mesa() {
+    compgen -G '/usr/lib/*/libRusticlOpenCL.so.1' >/dev/null || apt_install mesa-opencl-icd
+}
+
 # Installs Open MPI, and the libclang with which the `mpi` crate reads its header.
 need_mpi() {
     { has mpicc && has mpirun; } || apt_install libopenmpi-dev openmpi-bin

@@ -1,5 +1,6 @@
 // The kernels of the dense pipeline. One buffer holds all arrays, as each buffer argument slows a
-// launch. `starts` gives where each begins, in units of ALIGNMENT bytes.
+// launch. `starts` gives where each begins, in units of ALIGNMENT bytes. If that buffer would be too
+// large, the pipeline IS_CUT: the vector and `offsets` then have one, and each range of panels another.
 typedef struct { uint vector, offsets, panels, rows, scales, columns, entries; } Starts;
 #define ARRAY(type, name) ((__global type *)(memory + (size_t)starts.name * ALIGNMENT))
 
@@ -26,7 +27,11 @@ void dense_copy(__global char *memory, Starts starts, __global real *field, uint
 // Multiplies the panels from `step.s0` up to `step.s1`. Each has `step.s2` work-items, which share its
 // columns and add their sums in a fixed order.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void dense_step(__global char *memory, Starts starts, uint4 step)
+void dense_step(__global char *memory, Starts starts,
+#if IS_CUT
+    __global number *vector,
+#endif
+    uint4 step)
 {
     __local number sums[8][GROUP + 1];
     const uint id = get_local_id(0), items = step.s2, in_panel = id & (items - 1);
@@ -34,7 +39,9 @@ void dense_step(__global char *memory, Starts starts, uint4 step)
     const uint4 panel = ARRAY(uint4, panels)[index];
     __global const entry8 *entries = ARRAY(entry8, entries) + panel.s0;
     __global const uint *columns = ARRAY(uint, columns) + panel.s1;
+#if !IS_CUT
     __global number *vector = ARRAY(number, vector);
+#endif
     const uint count = wanted == index ? panel.s2 : 0;
 
     // A launch is bound by the latency of its loads, so those for the ending start now.

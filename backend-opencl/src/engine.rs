@@ -22,6 +22,7 @@ use self::launch::{Held, PreparedKernel};
 use crate::dense::{self, Dense};
 use crate::generator::{self, Generator, OperatorTables};
 use crate::partial_totals::{self, Reducer};
+use crate::parts::Parts;
 use crate::pipeline::{self, Pipeline};
 use crate::pool::Pool;
 use crate::runtime::{Buffer, Device, Program};
@@ -43,7 +44,7 @@ pub struct Engine<F> {
     requested_shape: Option<GroupShape>,
     mesh: Option<DeviceMesh>,
     sizes: Vec<FieldSize>,
-    fields: Vec<Buffer>,
+    fields: Vec<Parts>,
     operators: Vec<OperatorTables>,
     operator_weights: Vec<Buffer>,
     operator_columns: Vec<Buffer>,
@@ -137,14 +138,17 @@ impl<F: Scalar + Pod> Engine<F> {
         }
     }
 
-    fn dense_program(&mut self, compact: bool) -> Result<Program> {
-        self.program(&dense::source(compact, self.device.info(), self.dense_group_size()))
+    fn dense_program(&mut self, compact: bool, is_cut: bool) -> Result<Program> {
+        self.program(&dense::source(compact, is_cut, self.device.info(), self.dense_group_size()))
     }
 
     fn write_as<T: Scalar + Pod>(&mut self, field: FieldId, fill: Fill) -> Result<()> {
         let mut scalars = vec![T::default(); self.layout().scalars(&self.sizes[field.0])];
         self.layout().pack(&self.sizes[field.0], fill, &mut scalars);
-        self.write_or_hold(self.fields[field.0], bytemuck::cast_slice(&scalars))
+        for (part, buffer) in Vec::from_iter(self.fields[field.0].iter()) {
+            self.write_or_hold(buffer, bytemuck::cast_slice(&scalars[part]))?;
+        }
+        Ok(())
     }
 
     /// Reads a range of a buffer whose scalars are of type `T`.
@@ -191,12 +195,13 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
         }
         self.mesh = Some(DeviceMesh { layout, shape, links, block_order });
         // Most runs need this program once they have factorised, and would then wait for it.
-        if self.device.info().gpu { self.dense_program(true).map(drop) } else { Ok(()) }
+        if self.device.info().gpu { self.dense_program(true, false).map(drop) } else { Ok(()) }
     }
 
     fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
-        let bytes = self.layout().scalars(&size) * size.scalar_bytes(size_of::<F>());
-        self.fields.push(self.pool.buffer(&mut self.device, bytes)?);
+        let layout = &self.mesh.as_ref().expect("`set_domain` was called").layout;
+        let sized = (&size, size.scalar_bytes(size_of::<F>()));
+        self.fields.push(Parts::allocate(&mut self.device, &mut self.pool, layout, sized)?);
         self.sizes.push(size);
         Ok(FieldId(self.fields.len() - 1))
     }
@@ -211,11 +216,11 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
 
     fn read(&mut self, field: FieldId, elements: Elements) -> Result<Nodal> {
         self.release_held()?;
-        let (size, buffer) = (&self.sizes[field.0], self.fields[field.0]);
+        let (size, parts) = (&self.sizes[field.0], &self.fields[field.0]);
         let ranges = self.ranges_to_read(size, elements);
         let mut copies: Vec<_> = ranges.iter().map(|r| vec![F::default(); r.len()]).collect();
-        let offsets = ranges.iter().map(|range| range.start * size_of::<F>());
-        let reads = offsets.zip(&mut copies).map(|(offset, copy)| (buffer, offset, &mut copy[..]));
+        let reads =
+            ranges.iter().zip(&mut copies).flat_map(|(r, copy)| parts.divide(r.start, copy));
         self.device.read_all(&mut reads.collect::<Vec<_>>())?;
         Ok(self.layout().unpack(size, elements, |first| {
             let index = ranges.partition_point(|range| range.end <= first);
@@ -241,6 +246,7 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
             max_group_size: self.device.info().max_group_size.min(group_shape::MAX_GROUP_SIZE),
             faces: &self.layout().domain().faces,
             fields: &self.sizes,
+            parts: &self.fields,
             operators: &self.operators,
         });
         let (name, reductions) = (kernel.name(), kernel.totals());
@@ -284,13 +290,13 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
         let (program, pipeline) = (self.program(pipeline::SOURCE)?, build()?);
         let [input, output] = [pipeline.input, pipeline.output].map(|Field(FieldId(index))| index);
         let matrices = pipeline.steps(self.layout(), &self.sizes[input]);
-        let buffers = [self.fields[input], self.fields[output]];
+        let buffers = [self.fields[input].whole()?, self.fields[output].whole()?];
         self.pipeline.replace::<F>(&mut self.device, program, &matrices, buffers)
     }
 
     fn launch_pipeline(&mut self) -> Result<()> {
         self.release_held()?;
-        self.pipeline.launch(&mut self.device, 0..self.pipeline.groups.len())
+        self.pipeline.launch(&mut self.device, 0..self.pipeline.steps())
     }
 
     fn set_dense_pipeline(&mut self, pipeline: DensePipeline) -> Result<()> {
@@ -299,13 +305,14 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
             return Ok(());
         }
         let (Field(FieldId(field)), group_size) = (pipeline.field, self.dense_group_size());
-        let program = self.dense_program(pipeline.compact)?;
         let tables = pipeline.tables(self.layout(), &self.sizes[field]);
+        let cuts = dense::cuts(&self.device, &pipeline, &tables);
+        let program = self.dense_program(pipeline.compact, cuts.is_some())?;
         self.dense.place::<F>(
             &mut self.device,
             (program, group_size),
-            (&pipeline, &tables),
-            self.fields[field],
+            (&pipeline, &tables, cuts),
+            self.fields[field].whole()?,
         )?;
         // Freeing the factors takes as long as a hundred iterations.
         rayon::spawn(move || drop((pipeline, tables)));

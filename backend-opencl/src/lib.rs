@@ -5,6 +5,7 @@ mod engine;
 mod generator;
 mod group_shape;
 mod partial_totals;
+mod parts;
 mod peak_rates;
 mod pipeline;
 mod pool;

@@ -9,8 +9,9 @@ use crate::runtime::{Buffer, Device};
 
 const SHARED_BYTES: usize = 64 << 20;
 
-/// Larger arrays are not pooled: a kernel on them runs long enough to hide the launch overhead.
-const MAX_POOLED_BYTES: usize = SHARED_BYTES / 8;
+/// An array above this part of a shared buffer is not pooled: a kernel on it runs long enough to
+/// hide the launch overhead.
+const MIN_ARRAYS_PER_BUFFER: usize = 8;
 
 /// Sub-ranges are aligned as separate buffers would be.
 const ALIGNMENT: usize = 256;
@@ -26,12 +27,13 @@ pub struct Pool {
 impl Pool {
     /// An array of `bytes` zeros, which lasts as long as the device.
     pub fn buffer(&mut self, device: &mut Device, bytes: usize) -> Result<Buffer> {
-        if !self.enabled || bytes > MAX_POOLED_BYTES {
+        let capacity = SHARED_BYTES.min(device.max_buffer());
+        if !self.enabled || bytes > capacity / MIN_ARRAYS_PER_BUFFER {
             return device.buffer(bytes);
         }
-        let (shared, used) = match self.current.filter(|(_, used)| used + bytes <= SHARED_BYTES) {
+        let (shared, used) = match self.current.filter(|(_, used)| used + bytes <= capacity) {
             Some(current) => current,
-            None => (device.buffer(SHARED_BYTES)?, 0),
+            None => (device.buffer(capacity)?, 0),
         };
         self.current = Some((shared, (used + bytes).next_multiple_of(ALIGNMENT)));
         Ok(shared.starting_at(used))

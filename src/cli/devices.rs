@@ -21,6 +21,7 @@ impl ListDevices {
         match Devices::list() {
             Ok(devices) => {
                 devices.failures.iter().for_each(console::warning);
+                devices.hints().iter().for_each(console::note);
                 rows.extend(devices.found().iter().map(device_row));
                 if let Ok(gpu) = devices.choose(&Choice::Gpu, Precision::Double) {
                     default_row = gpu.index + 1;
@@ -35,6 +36,9 @@ impl ListDevices {
 }
 
 fn device_row(device: &DeviceInfo) -> (String, String) {
+    if let Some(reason) = &device.unusable {
+        return (format!("unusable device {}", device.index), format!("{device}: {reason}"));
+    }
     let units = console::count(device.compute_units, "compute unit");
     let precision = if device.double { "double precision" } else { "single precision only" };
     let description = format!("{device}, {units}, {}, {precision}", HumanBytes(device.memory));

@@ -114,7 +114,7 @@ fn gpu_if_any(precision: Precision) -> Option<Hardware> {
         Ok(Hardware::OpenCl { devices, chosen: gpu.into() })
     });
     if let Err(BackendError(reason)) = &found {
-        let reason = reason.lines().next().unwrap_or_default();
+        let reason = reason.split("\n  help:").next().unwrap_or_default();
         console::note(format!("using the CPU, as {reason}"));
     }
     found.ok()

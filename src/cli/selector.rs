@@ -22,8 +22,9 @@ pub fn find_device(selector: &DeviceSelector, devices: &[DeviceInfo]) -> Result<
         .filter(|info| matches(platform, info.platform_index, &info.platform))
         .filter(|info| kind.is_none_or(|kind| info.gpu == (kind == "gpu")))
         .collect();
-    // Where no platform is named, device 0 should be the first GPU and not a CPU before it.
-    candidates.sort_by_key(|info| platform.is_none() && !info.gpu);
+    // Where no platform is named, device 0 should be the first GPU that works, and not a CPU before it.
+    candidates
+        .sort_by_key(|info| platform.is_none().then_some((info.unusable.is_some(), !info.gpu)));
     let found = candidates.iter().enumerate().find(|(n, info)| matches(device, *n, &info.name));
     found.map(|(_, info)| Choice::Index(info.index)).ok_or_else(|| {
         let keys = [("platform-id", platform), ("device-type", kind), ("device-id", device)];

@@ -4,6 +4,7 @@
 mod cases;
 mod gallery;
 mod kills;
+mod mesa;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use backend_opencl::{Device, GroupShape};
+use backend_opencl::{DeviceInfo, Devices, GroupShape};
 use solver_core::backend::Backend;
 use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::Mesh;
@@ -15,14 +15,32 @@ use solver_io::case::{Case, Format};
 /// The hardware on which a flow runs.
 #[derive(Clone, Copy, Debug)]
 pub enum Hardware {
-    Cpu { threads: usize },
-    OpenCl { platform: &'static str, shape: Option<GroupShape> },
+    Cpu {
+        threads: usize,
+    },
+    /// `max_buffer` lowers the device's largest allocation.
+    OpenCl {
+        platform: &'static str,
+        shape: Option<GroupShape>,
+        max_buffer: u64,
+    },
 }
 
-const POCL_PLATFORM: &str = "Portable Computing Language";
+pub const POCL_PLATFORM: &str = "Portable Computing Language";
 
 pub const CPU: Hardware = Hardware::Cpu { threads: 1 };
-pub const POCL: Hardware = Hardware::OpenCl { platform: POCL_PLATFORM, shape: None };
+pub const POCL: Hardware =
+    Hardware::OpenCl { platform: POCL_PLATFORM, shape: None, max_buffer: u64::MAX };
+
+/// The work-group shapes of a GPU on a small mesh, on a large mesh, and there with AMD's wavefronts.
+/// Each field gets its own buffer, or an access past its end would land unseen in the next field.
+pub const NARROW: Option<GroupShape> = shape(16, 1, 32);
+pub const WIDE: Option<GroupShape> = shape(32, 3, 32);
+pub const WAVEFRONT: Option<GroupShape> = shape(64, 3, 64);
+
+pub const fn shape(lanes: usize, points_per_item: usize, warp: usize) -> Option<GroupShape> {
+    Some(GroupShape { lanes, points_per_item, warp, pooled: false })
+}
 
 /// For each function that takes a [`Hardware`], makes one test on each backend.
 macro_rules! on_every_backend {
@@ -52,9 +70,11 @@ impl Hardware {
     pub fn open(self, precision: Precision) -> Box<dyn Backend> {
         match self {
             Self::Cpu { threads } => backend_cpu::open(threads, precision),
-            Self::OpenCl { platform, shape } => {
-                let device = Device::open(&platform.into(), precision).unwrap();
-                backend_opencl::open(device, precision, shape)
+            Self::OpenCl { platform, shape, max_buffer } => {
+                let devices = Devices::list().unwrap();
+                let info = devices.choose(&platform.into(), precision).unwrap().clone();
+                let info = DeviceInfo { max_buffer: max_buffer.min(info.max_buffer), ..info };
+                backend_opencl::open(devices.open(&info).unwrap(), precision, shape)
             }
         }
     }

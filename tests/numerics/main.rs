@@ -9,6 +9,8 @@ mod exactness;
 mod jacobian;
 mod oclgrind;
 mod patchwork;
+mod rusticl;
+mod small_buffers;
 #[path = "../support/mod.rs"]
 mod support;
 mod unsteady;

@@ -10,18 +10,15 @@ use solver_core::flow::{Flow, Quantity, Start};
 use solver_core::mesh::{Grid, Sides, Tiling};
 
 use crate::flows::{
-    CPU, Hardware, assert_within, max_magnitude, problem, read, relative_difference,
+    CPU, Hardware, NARROW, WAVEFRONT, WIDE, assert_within, max_magnitude, problem, read,
+    relative_difference, shape,
 };
 use crate::patchwork::{self, SPONGE};
 use crate::support::{Folder, Outcome};
 
 const PLATFORM: &str = "Oclgrind";
 
-/// The work-group shapes of a GPU on a small mesh and on a large mesh, and of a CPU driver.
-/// Each field gets its own buffer, or an access past its end would land unseen in the next field.
-const NARROW: Option<GroupShape> =
-    Some(GroupShape { lanes: 16, points_per_item: 1, pooled: false });
-const WIDE: Option<GroupShape> = Some(GroupShape { lanes: 32, points_per_item: 3, pooled: false });
+/// The work-group shape of a CPU driver, with a buffer for each field.
 const SERIAL: Option<GroupShape> = Some(GroupShape { pooled: false, ..GroupShape::SERIAL });
 
 /// This mesh has all eight kinds of element, and too few of each to fill a GPU's work-group.
@@ -35,6 +32,10 @@ const PSEUDO_TIME: [&str; 4] = [
     ONE_STAGE,
     "filter={ strength = 2, power = 4, cutoff = 0 }",
 ];
+
+fn oclgrind(shape: Option<GroupShape>) -> Hardware {
+    Hardware::OpenCl { platform: PLATFORM, shape, max_buffer: u64::MAX }
+}
 
 /// Oclgrind's output.
 struct Findings {
@@ -65,9 +66,9 @@ fn under_oclgrind(options: &[&str], definition: &str, work: impl FnOnce()) -> Op
 }
 
 /// Takes a step, reads every quantity of the flow, and compares with the CPU.
-fn assert_step_agrees(shape: Option<GroupShape>, changes: &[&str], tolerance: f64) {
+fn assert_step_agrees(device: Hardware, changes: &[&str], tolerance: f64) {
     let (mesh, problem) = (patchwork::mesh_of_size(CELLS), patchwork::problem(changes));
-    let [found, expected] = [Hardware::OpenCl { platform: PLATFORM, shape }, CPU].map(|hardware| {
+    let [found, expected] = [device, CPU].map(|hardware| {
         let mut flow = hardware.start(&mesh, &problem);
         flow.step(problem.time.end).unwrap();
         read(&mut flow, Quantity::BoundaryFlux);
@@ -81,7 +82,7 @@ fn assert_step_agrees(shape: Option<GroupShape>, changes: &[&str], tolerance: f6
 
 /// The same for one stage of the converged `solver`, with a tolerance that stops it after about three
 /// iterations, as Oclgrind is slow.
-fn assert_converged_step_agrees(shape: Option<GroupShape>, space: &str, solver: &str) {
+fn assert_converged_step_agrees(device: Hardware, space: &str, solver: &str) {
     let solver = format!("inner.solver={solver}");
     // With a table for pseudo-time, no projection comes before the stage.
     let changes = [space, &solver, ONE_STAGE, "source.u=x*t", "pseudo-time.max-iterations=1"];
@@ -90,7 +91,7 @@ fn assert_converged_step_agrees(shape: Option<GroupShape>, space: &str, solver: 
         CPU.start(&patchwork::mesh_of_size(CELLS), &problem).step(problem.time.end).unwrap();
     let third = max_magnitude(report.unwrap().iterations[2].residual.unwrap());
     let tolerance = format!("inner.tolerance={}", 2.0 * third);
-    assert_step_agrees(shape, &[&changes[..], &[&tolerance]].concat(), 1e-4);
+    assert_step_agrees(device, &[&changes[..], &[&tolerance]].concat(), 1e-4);
 }
 
 fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_changes: &[&str]) {
@@ -101,12 +102,12 @@ fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_ch
         let cycle =
             format!("pseudo-time.multigrid.cycle=[[{order}, 0], [{}, 1], [{order}, 1]]", order - 1);
         assert_step_agrees(
-            shape,
+            oclgrind(shape),
             &[&PSEUDO_TIME[..], &[&space, &cycle], more_changes].concat(),
             1e-9,
         );
         for solver in ["direct", "iterative"] {
-            assert_converged_step_agrees(shape, &space, solver);
+            assert_converged_step_agrees(oclgrind(shape), &space, solver);
         }
     };
     let Some(Findings { log, counts }) = under_oclgrind(&["--inst-counts"], definition, work)
@@ -141,6 +142,33 @@ fn every_kernel_of_a_cpu_is_clean_at_order_3() {
     assert_every_kernel_is_clean(3, SERIAL, &["space.anti-alias=both", SPONGE]);
 }
 
+#[test]
+#[ignore = "long"]
+fn every_kernel_for_wide_wavefronts_is_clean() {
+    assert_every_kernel_is_clean(1, WAVEFRONT, &[]);
+}
+
+#[test]
+#[ignore = "long"]
+fn every_kernel_that_fills_wide_wavefronts_is_clean() {
+    assert_every_kernel_is_clean(2, shape(16, 1, 64), &[]);
+}
+
+/// The limits cut every field, then the element blocks and a sparse matrix, and then the factors.
+#[test]
+fn arrays_in_several_buffers_are_clean() {
+    let within =
+        |max_buffer| Hardware::OpenCl { platform: PLATFORM, shape: shape(2, 1, 32), max_buffer };
+    let work = || {
+        assert_step_agrees(within(1600), &[&PSEUDO_TIME[..], &["space.order=1"]].concat(), 1e-9);
+        assert_converged_step_agrees(within(4000), "space.order=1", "iterative");
+        assert_converged_step_agrees(within(20_000), "space.order=1", "direct");
+    };
+    if let Some(Findings { log, .. }) = under_oclgrind(&[], "", work) {
+        assert!(log.is_empty(), "{log}");
+    }
+}
+
 /// The smallest case, since Oclgrind is slow to report each fault that it finds.
 const SMALLEST_CASE: &str = "
 fluid.viscosity = 0.1
@@ -157,8 +185,7 @@ fn assert_caught(definition: &str, message: &str) {
         let sides = [Sides::Periodic; 2];
         let grid = Grid { cells: [1, 1], tiling: Tiling::Triangles, geometry_order: 1, sides };
         let mesh = Arc::new(grid.mesh(|point| point).unwrap());
-        let shape = Some(GroupShape { lanes: 1, points_per_item: 1, pooled: false });
-        let hardware = Hardware::OpenCl { platform: PLATFORM, shape };
+        let hardware = oclgrind(shape(1, 1, 32));
         read(&mut hardware.start(&mesh, &problem(SMALLEST_CASE, &[])), Quantity::Residual);
     };
     if let Some(Findings { log, .. }) = under_oclgrind(&[], definition, work) {
@@ -179,7 +206,9 @@ fn a_planted_race_is_caught() {
 #[test]
 fn a_small_device_gets_kernels_that_fit() {
     let options = ["--local-mem-size", "2048", "--max-wgsize", "8"];
-    let work = || assert_step_agrees(None, &[&PSEUDO_TIME[..], &["space.order=2"]].concat(), 1e-9);
+    let work = || {
+        assert_step_agrees(oclgrind(None), &[&PSEUDO_TIME[..], &["space.order=2"]].concat(), 1e-9)
+    };
     if let Some(Findings { log, .. }) = under_oclgrind(&options, "", work) {
         assert!(log.is_empty(), "{log}");
     }

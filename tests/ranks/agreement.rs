@@ -57,6 +57,16 @@ fn ranks_agree_in_pseudo_time_on_a_periodic_mesh_through_opencl() {
     );
 }
 
+#[test]
+fn ranks_agree_with_traces_in_several_buffers() {
+    let folder = periodic([6, 3], &format!("{PERIODIC}{EULER}"));
+    for (name, prelude) in [("whole", ""), ("cut", "export SOLVER_OPENCL_MAX_BUFFER=2048")] {
+        let arguments = [&["run", "--threads", "1", "mesh.msh", "case.toml", "-o", name], POCL];
+        ranks_with_preludes(&folder, &[prelude; 2], &arguments.concat()).succeeds();
+    }
+    assert_agree(&folder, ["cut", "whole"], 0.0);
+}
+
 /// The mesh has enough vertices for two levels of the pressure correction.
 #[test]
 fn ranks_agree_with_the_converged_solver_on_a_periodic_mesh() {

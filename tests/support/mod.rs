@@ -19,6 +19,10 @@ pub const CPU: &[&str] = &["-b", "cpu"];
 /// The arguments that choose OpenCL on PoCL.
 pub const POCL: &[&str] = &["-b", "opencl", "--device", "Portable Computing Language"];
 
+/// The environment in which Mesa's Rusticl is the only driver, and shows llvmpipe.
+pub const RUSTICL: [(&str, &str); 2] =
+    [("OCL_ICD_VENDORS", "libRusticlOpenCL.so.1"), ("RUSTICL_ENABLE", "llvmpipe")];
+
 /// The exit statuses of the binary.
 pub mod status {
     pub const SUCCESS: i32 = 0;

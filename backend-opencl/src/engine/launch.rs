@@ -166,8 +166,9 @@ impl<F: Scalar + Pod> Engine<F> {
             Argument::Links => Some(self.mesh().links),
             Argument::Totals => partial_totals,
             Argument::Field(field) | Argument::Listed(_, field) | Argument::Matrices(field, _) => {
-                Some(self.fields[field.0])
+                Some(self.fields[field.0].buffer(0))
             }
+            Argument::Part { field, part, .. } => Some(self.fields[field.0].buffer(part)),
             Argument::Weights(operator) => Some(self.operator_weights[operator.0]),
             Argument::Columns(operator) => Some(self.operator_columns[operator.0]),
             _ => None,

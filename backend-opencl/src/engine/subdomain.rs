@@ -17,12 +17,14 @@ const FIELD_ARGUMENT: usize = 2;
 const SOURCE: &str = "
 __kernel __attribute__((reqd_work_group_size(64, 1, 1)))
 void pack_interface(__global const uint *links, __global real *packed, __global const real *field,
-    uint faces, uint rows, uint lanes, uint start)
+    uint faces, uint rows, uint lanes, uint start, ulong2 part)
 {
-    field += start;
     const uint id = get_global_id(0), face = id / rows, row = id % rows;
-    if (face < faces)
-        packed[id] = field[((size_t)(links[face] / lanes) * rows + row) * lanes + links[face] % lanes];
+    if (face >= faces)
+        return;
+    const ulong at = ((ulong)(links[face] / lanes) * rows + row) * lanes + links[face] % lanes;
+    if (at >= part.s0 && at < part.s1)
+        packed[id] = field[start + (at - part.s0)];
 }
 ";
 
@@ -57,13 +59,17 @@ impl<F: Scalar + Pod> Engine<F> {
 impl<F: Scalar + Pod> Subdomain for Engine<F> {
     fn read_interface(&mut self, FieldId(field): FieldId) -> Result<Vec<f64>> {
         self.release_held()?;
-        let (layout, buffer) = (self.layout(), self.fields[field]);
+        let (layout, lanes) = (self.layout(), self.layout().lanes());
         let (faces, rows) = (layout.interface_links().len(), layout.face_rows(&self.sizes[field]));
-        let numbers = [faces, rows, layout.lanes(), buffer.start() / size_of::<F>()];
         let InterfacePacker { kernel, packed, .. } = self.packer(faces * rows)?;
-        self.device.set_buffers(kernel, FIELD_ARGUMENT, &[buffer])?;
-        self.device.set_uints(kernel, FIELD_ARGUMENT + 1, &numbers)?;
-        self.device.launch(kernel, (faces * rows).div_ceil(GROUP_SIZE), GROUP_SIZE)?;
+        for (scalars, buffer) in self.fields[field].iter() {
+            let numbers = [faces, rows, lanes, buffer.start() / size_of::<F>()];
+            let part = [scalars.start as u64, scalars.end as u64];
+            self.device.set_buffers(kernel, FIELD_ARGUMENT, &[buffer])?;
+            self.device.set_uints(kernel, FIELD_ARGUMENT + 1, &numbers)?;
+            self.device.set_scalar(kernel, FIELD_ARGUMENT + 1 + numbers.len(), &part)?;
+            self.device.launch(kernel, (faces * rows).div_ceil(GROUP_SIZE), GROUP_SIZE)?;
+        }
         self.read_as::<F>(packed, 0..faces * rows)
     }
 
@@ -72,7 +78,8 @@ impl<F: Scalar + Pod> Subdomain for Engine<F> {
         let halo = self.layout().halo(&self.sizes[field.0]);
         let mut scalars = vec![F::default(); halo.len()];
         self.layout().pack_halo(&self.sizes[field.0], faces, &mut scalars);
-        self.device.write(self.fields[field.0], halo.start * size_of::<F>(), &scalars)
+        let mut shares = self.fields[field.0].divide(halo.start, &mut scalars);
+        shares.try_for_each(|(buffer, offset, share)| self.device.write(buffer, offset, share))
     }
 
     fn launch_on(&mut self, zone: Zone, kernel: KernelId, parameters: &[f64]) -> Result<()> {

@@ -25,6 +25,7 @@ use solver_core::problem::Precision;
 use writer::Writer;
 
 use crate::GroupShape;
+use crate::parts::Parts;
 
 /// The maximum number of element kinds: a `uint8` vector argument has one component for each.
 pub const MAX_KINDS: usize = 8;
@@ -39,6 +40,8 @@ pub struct Generator<'a> {
     /// The kind with the most elements.
     pub largest_kind: usize,
     pub fields: &'a [FieldSize],
+    /// The buffers of each field.
+    pub parts: &'a [Parts],
     pub operators: &'a [OperatorTables],
 }
 
@@ -60,6 +63,12 @@ pub enum Argument {
     ListLength(usize),
     /// A field of per-element matrices.
     Matrices(FieldId, MatrixType),
+    /// A further buffer of the `field` to which the argument at the index `of` points.
+    Part {
+        of: usize,
+        field: FieldId,
+        part: usize,
+    },
     Weights(OperatorId),
     Columns(OperatorId),
     Uniform(f64),
@@ -77,6 +86,7 @@ impl Argument {
             Self::ListLength(_) => "uint",
             Self::Matrices(_, MatrixType::Bf16) => "__global const ushort *",
             Self::Matrices(_, MatrixType::F32) => "__global const float *",
+            Self::Part { .. } => "__global void *",
             Self::Weights(_) => "__global const real2 *",
             Self::Columns(_) => "__global const uchar4 *",
             Self::Uniform(_) | Self::Parameter(_) => "real",
@@ -85,6 +95,7 @@ impl Argument {
 }
 
 /// A kernel's C function, which depends on neither the mesh's size nor the values of its uniforms.
+/// Only the cuts of a field in several parts are written into it.
 pub struct KernelCode {
     /// The parameter list and the body. The last parameters are local memory and the block's index.
     pub text: String,
@@ -133,13 +144,19 @@ impl KernelVisitor for Generator<'_> {
         let loop_length = longest_loop.max(1);
         let max_items = (self.max_group_size / self.shape.lanes).max(1);
         let points_per_item = loop_length.div_ceil(max_items).max(self.shape.points_per_item);
-        let items = loop_length.div_ceil(points_per_item);
+        let items = self.shape.filling_warps(loop_length.div_ceil(points_per_item)).min(max_items);
         // Literals are slow to compile, which does not pay for a kernel that skips most elements.
-        let has_literals = !dry[self.largest_kind].statements.is_empty();
+        let is_worthwhile = !dry[self.largest_kind].statements.is_empty();
+        // They come in a `switch (item)`, which diverges unless a whole warp has the same item.
+        let has_literals = is_worthwhile && self.shape.lanes >= self.shape.warp;
         let ((branches, mut writer), reductions) = (record(items, has_literals), kernel.totals());
         let ending = totals::reduction(&mut writer, &reductions, branches.len());
         KernelCode {
-            text: self.assemble(&branches, &writer, [totals::declarations(&reductions), ending]),
+            text: self.assemble(
+                &branches,
+                &mut writer,
+                [totals::declarations(&reductions), ending],
+            ),
             group_size: self.shape.lanes * items,
             local_scalars: writer.local_scalars,
             arguments: writer.arguments,
@@ -153,27 +170,47 @@ impl Generator<'_> {
     fn assemble(
         &self,
         branches: &[Branch],
-        writer: &Writer,
+        writer: &mut Writer,
         [before, after]: [String; 2],
     ) -> String {
         let (lanes, kinds) = (self.shape.lanes, branches.len());
-        let declare = |index| writer.declaration(index) + ",\n    ";
-        let parameters: String = (0..writer.arguments.len()).map(declare).collect();
-        let mut text = format!("(\n    {parameters}__local real *staged, uint block)\n{{\n");
-        text += "const uint id = get_local_id(0);\n";
+        let mut text = String::from("const uint id = get_local_id(0);\n");
         text += &format!("const uint lane = id % {lanes}, item = id / {lanes};\n");
         let passed: String = (1..kinds).map(|k| format!(" + (block >= ends.s{})", k - 1)).collect();
         text += &format!("const uint kind = 0{passed};\n");
-        for &f in &writer.block_fields {
+        for f in writer.block_fields.clone() {
             let (Argument::Field(id) | Argument::Listed(_, id) | Argument::Matrices(id, _)) =
                 writer.arguments[f]
             else {
                 unreachable!("only fields have blocks");
             };
-            let (pointer, row) = (writer.c_type(f), self.first_row(&self.fields[id.0]));
-            text += &format!("{pointer}f{f} = a{f} + ({row}) * {lanes} + lane;\n");
+            let scalar = format!("({}) * {lanes}", self.first_row(&self.fields[id.0]));
+            let block = self.address_in_parts(writer, f, id, &scalar);
+            let block = block.unwrap_or_else(|| format!("a{f} + {scalar}"));
+            text += &format!("{}f{f} = {block} + lane;\n", writer.c_type(f));
         }
-        text + &before + &branches::join(branches) + &after + "}\n"
+        let declare = |index| writer.declaration(index) + ",\n    ";
+        let parameters: String = (0..writer.arguments.len()).map(declare).collect();
+        let head = format!("(\n    {parameters}__local real *staged, uint block)\n{{\n");
+        head + &text + &before + &branches::join(branches) + &after + "}\n"
+    }
+
+    /// If the `field` of the argument `of` has several parts: the C expression for the address of
+    /// a `scalar` of it.
+    fn address_in_parts(
+        &self,
+        writer: &mut Writer,
+        of: usize,
+        field: FieldId,
+        scalar: &str,
+    ) -> Option<String> {
+        let cuts = self.parts[field.0].cuts();
+        let mut address = format!("a{of} + {scalar}");
+        for (part, cut) in (1..).zip(&cuts) {
+            let index = writer.argument(Argument::Part { of, field, part });
+            address = format!("{scalar} >= {cut}ul ? a{index} + ({scalar} - {cut}ul) : {address}");
+        }
+        (!cuts.is_empty()).then(|| format!("({address})"))
     }
 
     /// The C expression for the number of rows before the work-group's block, in a field of `size`.

@@ -8,10 +8,6 @@ use solver_core::backend::OperatorId;
 use super::value::literal;
 use super::{Argument, Writer};
 
-/// With this many elements in a work-group, all threads of a warp have the same `item` (their index
-/// within an element), so `switch (item)` cannot diverge.
-const WARP_SIZE: usize = 32;
-
 /// With more nonzeros, weights written as literals would overflow the instruction cache.
 const MAX_LITERALS: usize = 1000;
 
@@ -90,7 +86,7 @@ impl Product<'_> {
         let OperatorTables { rows, ref matrices, ref patterns, .. } = *self.tables;
         let nonzeros = matrices.iter().flatten().filter(|&&weight| weight != 0.0).count();
         let dense = patterns.iter().any(|pattern| matches!(pattern, Pattern::Dense(_)));
-        if writer.has_literals && dense && writer.lanes >= WARP_SIZE && nonzeros <= MAX_LITERALS {
+        if writer.has_literals && dense && nonzeros <= MAX_LITERALS {
             self.sum_with_literals(writer);
         } else if writer.is_serial() || writer.iterations(rows) == 1 {
             writer.open_loop(rows);

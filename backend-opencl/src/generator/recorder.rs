@@ -108,7 +108,11 @@ impl<'t> Recorder<'t> {
                 let slot = format!("(size_t)({link} / {lanes}) * {}", per_face * pitch);
                 // The neighbour runs along the face the other way.
                 let reversed = format!("({} - {point} % {per_face}) * {pitch}", per_face - 1);
-                format!("a{argument}[{slot} + ({link} % {lanes} + {reversed}) + {offset}]")
+                let in_slot = format!("({link} % {lanes} + {reversed}) + {offset}");
+                match self.generator.address_in_parts(&mut self.writer(), argument, field, &slot) {
+                    Some(address) => format!("{address}[{in_slot}]"),
+                    None => format!("a{argument}[{slot} + {in_slot}]"),
+                }
             }
         }
     }

@@ -86,6 +86,7 @@ impl Writer {
     /// An argument's C type. A field that is only read is `const`.
     pub fn c_type(&self, index: usize) -> &'static str {
         match self.arguments[index] {
+            Argument::Part { of, .. } => self.c_type(of),
             Argument::Field(_) if !self.written.contains(&index) => "__global const real *",
             argument => argument.c_type(),
         }
@@ -104,8 +105,9 @@ impl Writer {
         };
         let has_list =
             self.arguments.iter().any(|argument| matches!(argument, Argument::Listed(..)));
-        let may_alias = matches!(self.arguments[index], Argument::Listed(..))
-            || (has_list && self.written.contains(&index));
+        let whole = if let Argument::Part { of, .. } = self.arguments[index] { of } else { index };
+        let may_alias = matches!(self.arguments[whole], Argument::Listed(..))
+            || (has_list && self.written.contains(&whole));
         match self.c_type(index) {
             pointer if may_alias => format!("{pointer}{name}"),
             pointer if pointer.ends_with('*') => format!("{pointer}restrict {name}"),

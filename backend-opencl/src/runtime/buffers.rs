@@ -14,6 +14,10 @@ use crate::Result;
 /// The fill pattern of a new buffer. Sizes are rounded up to a nonzero multiple of its length.
 const ZEROS: [u8; 16] = [0; 16];
 
+/// What shrinks every buffer. Single precision does not: the preconditioner's stay as they are.
+pub const TOO_LARGE_HELP: &str =
+    "use fewer elements, a lower order, more GPUs through MPI, or `-b cpu`";
+
 /// A buffer on the [`Device`] that made it, or a sub-range of one that runs to the buffer's end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Buffer {
@@ -41,6 +45,11 @@ pub(super) struct Allocation {
 }
 
 impl Device {
+    /// The most bytes that [`Device::buffer`] takes.
+    pub fn max_buffer(&self) -> usize {
+        self.info().max_buffer as usize / ZEROS.len() * ZEROS.len()
+    }
+
     /// A buffer of `bytes` zeros.
     pub fn buffer(&mut self, bytes: usize) -> Result<Buffer> {
         self.check_capacity(bytes as u64)?;
@@ -134,8 +143,7 @@ impl Device {
         } else {
             return Ok(());
         };
-        let help = "use fewer elements, a lower order, `--precision single` or a larger device";
-        Err(BackendError(format!("the case needs {cause}\n  help: {help}")))
+        Err(BackendError(format!("the case needs {cause}\n  help: {TOO_LARGE_HELP}")))
     }
 }
 

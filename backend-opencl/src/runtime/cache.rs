@@ -3,9 +3,10 @@
 //! A file holds a checksum, the whole key and the binary, so that a driver never gets a damaged
 //! binary or that of another program. Files appear by an atomic rename, so jobs can share a folder.
 
-use std::fs;
+use std::fs::{self, Permissions};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::listing::DeviceInfo;
@@ -56,7 +57,9 @@ impl Cache {
     pub fn store(&self, source: &str, options: &str, binary: &[u8]) -> io::Result<()> {
         let (key, path) = self.key_and_path(source, options);
         fs::create_dir_all(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        // The umask then decides who may read the file, as for any other.
+        let usual = Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new().permissions(usual).tempfile_in(&self.folder)?;
         file.write_all(&[&hash(binary).to_le_bytes(), key.as_bytes(), binary].concat())?;
         file.persist(path)?;
         prune(&self.folder, CAPACITY)

@@ -18,7 +18,7 @@ pub enum Choice {
     Gpu,
     /// The device with this [`DeviceInfo::index`].
     Index(usize),
-    /// A device whose name or platform contains this text, ignoring letter case.
+    /// A device whose name, board or platform contains this text, ignoring letter case.
     Name(String),
 }
 
@@ -35,7 +35,8 @@ impl From<&str> for Choice {
 
 impl Choice {
     fn is_usable(&self, device: &DeviceInfo, precision: Precision) -> bool {
-        self.matches(device) && (device.double || precision == Precision::Single)
+        let has_precision = device.double || precision == Precision::Single;
+        self.matches(device) && device.unusable.is_none() && has_precision
     }
 
     fn matches(&self, device: &DeviceInfo) -> bool {
@@ -44,7 +45,10 @@ impl Choice {
             Self::Best => true,
             Self::Gpu => device.gpu,
             Self::Index(index) => device.index == *index,
-            Self::Name(text) => contains(&device.name, text) || contains(&device.platform, text),
+            Self::Name(text) => {
+                let mut names = [&device.name, &device.platform].into_iter().chain(&device.board);
+                names.any(|name| contains(name, text))
+            }
         }
     }
 }
@@ -67,13 +71,20 @@ impl Devices {
         if let Some(best) = usable.min_by_key(|device| !device.gpu) {
             return Ok(best);
         }
-        if let Some(device) = self.found.iter().find(|device| choice.matches(device)) {
-            let help = "add `--precision single`, or choose another device or `-b cpu`";
-            return Err(BackendError(format!("{device} has no double precision\n  help: {help}")));
+        let (notes, matching) = (self.notes(), self.found.iter().filter(|d| choice.matches(d)));
+        if let Some(device) = matching.min_by_key(|device| device.unusable.is_some()) {
+            let (cause, first_remedy) = match &device.unusable {
+                Some(reason) => (format!("is unusable: {reason}"), "install a newer driver"),
+                None => ("has no double precision".into(), "add `--precision single`"),
+            };
+            let help = format!("{first_remedy}, or choose another device or `-b cpu`");
+            return Err(BackendError(format!("{device} {cause}{notes}\n  help: {help}")));
         }
         let line = |device: &DeviceInfo| format!("\n    {}: {device}", device.index);
-        let (notes, list) = (self.notes(), self.found.iter().map(line).collect::<String>());
-        let help = format!("use `-b cpu`, or `-b opencl --device N` with one of{list}");
+        let usable = self.found.iter().filter(|device| device.unusable.is_none());
+        let list: String = usable.map(line).collect();
+        let others = if list.is_empty() { "" } else { ", or `-b opencl --device N` with one of" };
+        let help = format!("use `-b cpu`{others}{list}");
         Err(BackendError(format!("there is no {choice}{notes}\n  help: {help}")))
     }
 

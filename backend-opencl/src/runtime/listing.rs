@@ -7,9 +7,11 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 
 use opencl3::device::{
-    CL_DEVICE_EXTENSIONS, CL_DEVICE_GLOBAL_MEM_SIZE, CL_DEVICE_LOCAL_MEM_SIZE,
-    CL_DEVICE_MAX_COMPUTE_UNITS, CL_DEVICE_MAX_MEM_ALLOC_SIZE, CL_DEVICE_MAX_WORK_GROUP_SIZE,
-    CL_DEVICE_NAME, CL_DEVICE_TYPE, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU,
+    CL_DEVICE_BOARD_NAME_AMD, CL_DEVICE_EXTENSIONS, CL_DEVICE_GLOBAL_MEM_SIZE,
+    CL_DEVICE_LOCAL_MEM_SIZE, CL_DEVICE_MAX_COMPUTE_UNITS, CL_DEVICE_MAX_MEM_ALLOC_SIZE,
+    CL_DEVICE_MAX_WORK_GROUP_SIZE, CL_DEVICE_NAME, CL_DEVICE_OPENCL_C_VERSION,
+    CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, CL_DEVICE_TYPE, CL_DEVICE_TYPE_ALL,
+    CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_DEVICE_VERSION, CL_DEVICE_WAVEFRONT_WIDTH_AMD,
     CL_DRIVER_VERSION,
 };
 use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
@@ -17,12 +19,15 @@ use opencl3::platform::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 use solver_core::error::BackendError;
 
 use super::calls::{Failure, Handle, Library, call, get_number, get_text};
+use super::hints;
 use super::tracer::Tracer;
 use crate::Result;
 
-/// The environment variables by which job schedulers hide GPUs from NVIDIA's and AMD's drivers.
-const VISIBILITY_VARIABLES: [&str; 3] =
-    ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
+/// The oldest OpenCL C in which the kernels build.
+const LEAST_LANGUAGE: [u32; 2] = [1, 2];
+
+/// Lowers the largest allocation of all devices to this many bytes.
+const MAX_BUFFER_VARIABLE: &str = "SOLVER_OPENCL_MAX_BUFFER";
 
 const INSTALL_HELP: &str = "install the GPU maker's OpenCL driver (on a cluster, load its CUDA or \
                             ROCm module), or `pocl-opencl-icd` for OpenCL on the CPU; `-b cpu` \
@@ -35,6 +40,10 @@ pub struct DeviceInfo {
     pub index: usize,
     /// The device's name.
     pub name: String,
+    /// The card's name on AMD's driver, whose `name` is only the architecture, such as `gfx90a`.
+    pub board: Option<String>,
+    /// Why no run can use the device, if that is so.
+    pub unusable: Option<String>,
     /// The platform's name.
     pub platform: String,
     /// The platform's index in the OpenCL library's list.
@@ -55,6 +64,8 @@ pub struct DeviceInfo {
     pub local_memory: u64,
     /// The maximum number of work-items in a work-group.
     pub max_group_size: usize,
+    /// The number of which a work-group's size should be a multiple, or 0 if the device gives none.
+    pub group_multiple: usize,
     /// The number of multiprocessors or cores.
     pub compute_units: usize,
 }
@@ -63,6 +74,7 @@ impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, platform, driver, .. } = self;
         let kind = if self.gpu { "GPU" } else { "not a GPU" };
+        self.board.iter().try_for_each(|board| write!(f, "{board}, "))?;
         write!(f, "{name} ({kind}; {platform}, driver {driver})")
     }
 }
@@ -73,6 +85,8 @@ pub struct Devices {
     pub(super) found: Vec<DeviceInfo>,
     /// The platform and the device, for each of `found`.
     pub(super) handles: Vec<[Handle; 2]>,
+    /// The names of the platforms that show no device.
+    pub(super) empty_platforms: Vec<String>,
     /// The errors of the platforms that could not be queried.
     pub failures: Vec<BackendError>,
 }
@@ -88,18 +102,33 @@ impl Devices {
         static LISTING: Mutex<()> = Mutex::new(());
         let _guard = LISTING.lock();
         let library = Library::load(tracer).map_err(|reason| {
-            let cause = format!("there is no usable OpenCL library\n  note: {reason}");
-            BackendError(format!("{cause}\n  help: {INSTALL_HELP}"))
+            let cause = "there is no usable OpenCL library";
+            BackendError(format!("{cause}\n  help: {INSTALL_HELP}\n  note: {reason}"))
         })?;
         let platforms = query_handles(CL_PLATFORM_NOT_FOUND_KHR, |max, into, count| {
             library.call("clGetPlatformIDs", null_mut(), |cl| cl.clGetPlatformIDs(max, into, count))
         })?;
-        let mut devices = Self { library, found: vec![], handles: vec![], failures: vec![] };
+        let (found, handles, empty_platforms, failures) = Default::default();
+        let mut devices = Self { library, found, handles, empty_platforms, failures };
         for (number, platform) in platforms.into_iter().enumerate() {
             // One broken driver should not hide the devices of the others.
             if let Err(failure) = devices.add_platform(number, platform) {
                 devices.failures.push(failure.with(format_args!(" on platform {number}")));
             }
+        }
+        if let Ok(text) = std::env::var(MAX_BUFFER_VARIABLE) {
+            let refusal = |_| {
+                BackendError(format!(
+                    "{MAX_BUFFER_VARIABLE}: {text}: use a number of bytes, from 1024"
+                ))
+            };
+            let limit = text
+                .parse()
+                .ok()
+                .filter(|&bytes: &u64| bytes >= 1024)
+                .ok_or(())
+                .map_err(refusal)?;
+            devices.found.iter_mut().for_each(|info| info.max_buffer = info.max_buffer.min(limit));
         }
         if devices.found.is_empty() {
             let cause = format!("no OpenCL device was found{}", devices.notes());
@@ -113,13 +142,14 @@ impl Devices {
         &self.found
     }
 
-    /// Lines that may explain why a device is missing.
+    /// What may explain why a device, or its double precision, is missing.
+    pub fn hints(&self) -> Vec<String> {
+        hints::all(&self.found, &self.empty_platforms, |name| std::env::var(name).ok())
+    }
+
+    /// The failures and the hints, as lines of an error.
     pub(super) fn notes(&self) -> String {
-        let limits = VISIBILITY_VARIABLES.iter().filter_map(|name| {
-            let value = std::env::var_os(name)?;
-            Some(format!("{name}={} limits the GPUs that the driver shows", value.display()))
-        });
-        let notes = self.failures.iter().map(ToString::to_string).chain(limits);
+        let notes = self.failures.iter().map(ToString::to_string).chain(self.hints());
         notes.map(|note| format!("\n  note: {note}")).collect()
     }
 
@@ -128,33 +158,62 @@ impl Devices {
         let devices = query_handles(CL_DEVICE_NOT_FOUND, |max, into, count| {
             call!(library, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, max, into, count))
         })?;
+        let platform_text = |key| get_text!(library, clGetPlatformInfo(platform, key));
+        if devices.is_empty() {
+            self.empty_platforms.push(platform_text(CL_PLATFORM_NAME)?);
+        }
         for device in devices {
             let text = |key| get_text!(library, clGetDeviceInfo(device, key));
             let ulong = |key| get_number!(library, clGetDeviceInfo(device, key) as u64);
             let uint = |key| get_number!(library, clGetDeviceInfo(device, key) as u32);
-            let platform_text = |key| get_text!(library, clGetPlatformInfo(platform, key));
             let size = |key| get_number!(library, clGetDeviceInfo(device, key) as usize);
+            let extensions = text(CL_DEVICE_EXTENSIONS)?;
+            let has = |extension| extensions.split(' ').any(|name| name == extension);
+            // The simulator Oclgrind reports every device type, but is not a GPU.
+            let gpu = ulong(CL_DEVICE_TYPE)? & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)
+                == CL_DEVICE_TYPE_GPU;
+            let is_amd = gpu && has("cl_amd_device_attribute_query");
+            let board = is_amd.then(|| text(CL_DEVICE_BOARD_NAME_AMD)).transpose()?;
+            // Before OpenCL 3.0, the standard lets only a built kernel tell its multiple.
+            let group_multiple = match version_in(&text(CL_DEVICE_VERSION)?) {
+                _ if is_amd => uint(CL_DEVICE_WAVEFRONT_WIDTH_AMD)? as usize,
+                Some([major, _]) if gpu && major >= 3 => {
+                    size(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?
+                }
+                _ => 0,
+            };
+            let language = version_in(&text(CL_DEVICE_OPENCL_C_VERSION)?);
+            let too_old = |[major, minor]: [u32; 2]| {
+                format!("its driver has only OpenCL C {major}.{minor}, and 1.2 is needed")
+            };
             self.found.push(DeviceInfo {
                 index: self.found.len(),
                 name: text(CL_DEVICE_NAME)?,
+                board: board.filter(|board| !board.is_empty()),
+                unusable: language.filter(|&version| version < LEAST_LANGUAGE).map(too_old),
                 platform: platform_text(CL_PLATFORM_NAME)?,
                 platform_index,
                 platform_version: platform_text(CL_PLATFORM_VERSION)?,
                 driver: text(CL_DRIVER_VERSION)?,
-                // The simulator Oclgrind reports every device type, but is not a GPU.
-                gpu: ulong(CL_DEVICE_TYPE)? & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)
-                    == CL_DEVICE_TYPE_GPU,
-                double: text(CL_DEVICE_EXTENSIONS)?.split(' ').any(|name| name == "cl_khr_fp64"),
+                gpu,
+                double: has("cl_khr_fp64"),
                 memory: ulong(CL_DEVICE_GLOBAL_MEM_SIZE)?,
                 max_buffer: ulong(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
                 local_memory: ulong(CL_DEVICE_LOCAL_MEM_SIZE)?,
                 max_group_size: size(CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
+                group_multiple,
                 compute_units: uint(CL_DEVICE_MAX_COMPUTE_UNITS)? as usize,
             });
             self.handles.push([platform, device]);
         }
         Ok(())
     }
+}
+
+/// The major and minor number in a text such as `OpenCL C 1.2 PoCL`.
+pub(super) fn version_in(text: &str) -> Option<[u32; 2]> {
+    let (major, minor) = text.split(' ').find_map(|word| word.split_once('.'))?;
+    Some([major.parse().ok()?, minor.parse().ok()?])
 }
 
 /// Queries a list's length and then the list. The status `empty` stands for a length of 0.

@@ -10,6 +10,7 @@ mod calls;
 mod choice;
 mod compiler;
 mod device;
+mod hints;
 mod kernels;
 mod listing;
 mod programs;
@@ -18,7 +19,7 @@ mod staging;
 mod tests;
 mod tracer;
 
-pub use buffers::Buffer;
+pub use buffers::{Buffer, TOO_LARGE_HELP};
 pub use choice::Choice;
 pub use device::Device;
 pub use kernels::Kernel;

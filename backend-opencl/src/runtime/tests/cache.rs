@@ -36,6 +36,16 @@ fn a_damaged_file_is_rebuilt_and_replaced() {
 }
 
 #[test]
+fn a_file_has_the_permissions_of_any_other() {
+    let folder = tempfile::tempdir().unwrap();
+    Cache::new(folder.path().into(), &DeviceInfo::default()).store(SCALE, "", &[0]).unwrap();
+    fs::write(folder.path().join("plain"), "").unwrap();
+    let files = fs::read_dir(folder.path()).unwrap();
+    let found = Vec::from_iter(files.map(|file| file.unwrap().metadata().unwrap().permissions()));
+    assert!(matches!(&found[..], [a, b] if a == b), "{found:?}");
+}
+
+#[test]
 fn a_binary_that_the_driver_refuses_is_rebuilt() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::new(folder.path().into(), pocl().info());

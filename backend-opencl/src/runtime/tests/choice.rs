@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::runtime::DeviceInfo;
+use crate::runtime::listing::version_in;
 
 /// Devices from (name, is a GPU, has double precision).
 fn node(devices: &[(&str, bool, bool)]) -> Devices {
@@ -48,4 +49,24 @@ fn processes_share_the_matching_gpus_round_robin() {
         let pick = |n| node.choose_round_robin(&text.into(), Precision::Double, n).unwrap().index;
         assert_eq!([0, 1, 2].map(pick), indices, "{text}");
     }
+}
+
+#[test]
+fn an_unusable_gpu_is_passed_over_with_its_reason() {
+    let mut node = node(&[("Old", true, true), ("Xeon", false, true)]);
+    node.found[0].unusable = Some("it is too old".into());
+    assert_eq!(node.choose(&Choice::Best, Precision::Double).unwrap().index, 1);
+    for choice in [Choice::Gpu, Choice::Index(0)] {
+        assert_error_contains(node.choose(&choice, Precision::Single), &["Old", "it is too old"]);
+    }
+    let texts = ["OpenCL C 1.1 ", "OpenCL 3.0 CUDA 12.4.1", "OpenCL C 2.0", ""];
+    assert_eq!(texts.map(version_in), [Some([1, 1]), Some([3, 0]), Some([2, 0]), None]);
+}
+
+#[test]
+fn a_card_of_amds_is_found_and_shown_by_its_board() {
+    let mut node = node(&[("H100", true, true), ("gfx90a:sramecc+:xnack-", true, true)]);
+    node.found[1].board = Some("AMD Instinct MI250X".into());
+    let chosen = node.choose(&"mi250".into(), Precision::Double).unwrap();
+    assert!(chosen.to_string().starts_with("AMD Instinct MI250X, gfx90a"), "{chosen}");
 }
