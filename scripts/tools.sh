@@ -58,6 +58,11 @@ need_mesa() {
     compgen -G '/usr/lib/*/libRusticlOpenCL.so.1' >/dev/null || apt_install mesa-opencl-icd
 }
 
+need_slurm() {
+    { has sbatch && [[ -x /usr/sbin/slurmctld && -x /usr/sbin/slurmd && -x /usr/sbin/munged ]]; } ||
+        apt_install slurmctld slurmd slurm-client munge
+}
+
 # Installs Open MPI, and the libclang with which the `mpi` crate reads its header.
 need_mpi() {
     { has mpicc && has mpirun; } || apt_install libopenmpi-dev openmpi-bin

@@ -23,6 +23,8 @@ pub struct Placement {
     pub ranks: usize,
     /// The node-local rank.
     pub local_rank: usize,
+    /// The number of ranks on this node.
+    pub on_node: usize,
     /// The number of ranks on this node with this rank's CPU affinity, this rank included.
     pub sharing_cpus: usize,
 }
@@ -84,6 +86,7 @@ impl Session {
             rank: messages::rank(),
             ranks: messages::ranks(),
             local_rank: node.rank() as usize,
+            on_node: all.len(),
             sharing_cpus: all.into_iter().filter(|&other| other == cpus).count(),
         };
         Self { world: World { placement, consensus: Arc::default() }, universe }

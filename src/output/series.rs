@@ -39,7 +39,7 @@ impl<'a> Series<'a> {
             schedule: spec.interval.map(|interval| Schedule { start, interval }),
             written: Vec::new(),
             first_number: 0,
-            action: spec.command.as_ref().map(|line| PostAction::new(line, &spec.origin, folder)),
+            action: spec.command.as_ref().map(|line| PostAction::new(line, &spec.origin, job)),
             has_warned: false,
         })
     }

@@ -25,6 +25,8 @@ pub struct Placement {
     pub ranks: usize,
     /// The index of this rank among the ranks on its node.
     pub local_rank: usize,
+    /// The number of ranks on its node, itself included.
+    pub on_node: usize,
     /// The number of ranks that share this rank's CPUs, itself included.
     pub sharing_cpus: usize,
 }
@@ -33,7 +35,7 @@ pub struct Placement {
 static PLACEMENT: OnceLock<Placement> = OnceLock::new();
 
 pub fn placement() -> Placement {
-    let single = Placement { is_root: true, ranks: 1, local_rank: 0, sharing_cpus: 1 };
+    let single = Placement { is_root: true, ranks: 1, local_rank: 0, on_node: 1, sharing_cpus: 1 };
     *PLACEMENT.get().unwrap_or(&single)
 }
 

@@ -1,4 +1,4 @@
-//! A build with MPI, which starts MPI only when launched as several ranks.
+//! A build with MPI, which starts MPI only if it may have been launched as several ranks.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 use backend_mpi::{Exit, Session, World};
 use solver_core::backend::{Backend, Subdomain};
 
-use super::{PLACEMENT, Placement, launcher, serial_exit_status};
+use super::launcher::Launch;
+use super::{PLACEMENT, Placement, serial_exit_status};
 use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
 
@@ -14,20 +15,23 @@ static WORLD: OnceLock<World> = OnceLock::new();
 
 /// Runs `command` on each rank. The root prints any error, and all return the same exit status.
 pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
-    let Some((launched, name)) = launcher::several_ranks() else {
-        return serial_exit_status(command());
+    let launch = match Launch::of_this_process() {
+        Ok(Launch::Single) => return serial_exit_status(command()),
+        Ok(launch) => launch,
+        Err(refusal) => return serial_exit_status(Err(refusal)),
     };
     let session = Session::start();
-    let backend_mpi::Placement { rank, ranks, local_rank, sharing_cpus } = session.world.placement;
-    WORLD.get_or_init(|| session.world.clone());
-    PLACEMENT.get_or_init(|| Placement { is_root: rank == 0, ranks, local_rank, sharing_cpus });
-    let outcome = match ranks == launched {
-        true => command(),
-        false => Err(Failure::usage(
-            format!("launched as {launched} MPI ranks ({name}), but this build's MPI sees {ranks}"),
-            "launch with the `mpirun` of the MPI that it was built with",
-        )),
-    };
+    let backend_mpi::Placement { rank, ranks, local_rank, on_node, sharing_cpus } =
+        session.world.placement;
+    if ranks > 1 {
+        WORLD.get_or_init(|| session.world.clone());
+        let is_root = rank == 0;
+        PLACEMENT.get_or_init(|| Placement { is_root, ranks, local_rank, on_node, sharing_cpus });
+    }
+    let cause = format!("this build's MPI sees {}", count(ranks, "rank"));
+    let remedy =
+        "launch with the `mpirun` of the MPI that it was built with, or give srun another `--mpi=`";
+    let outcome = launch.check([rank, ranks], &cause, remedy).and_then(|()| command());
     let exit = session.agree_on_exit(match outcome {
         Ok(status) => Exit { status: status as u8, error: None },
         Err(Failure { status, message }) => Exit { status: status as u8, error: Some(message) },

@@ -5,18 +5,15 @@ use std::sync::atomic::AtomicBool;
 
 use solver_core::backend::{Backend, Subdomain};
 
-use super::{launcher, serial_exit_status};
-use crate::failure::{Failure, Result, Status};
+use super::launcher::Launch;
+use super::serial_exit_status;
+use crate::failure::{Result, Status};
 
 /// Runs `command`, unless there are several ranks: all would write the same files.
 pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
-    serial_exit_status(match launcher::several_ranks() {
-        None => command(),
-        Some((ranks, name)) => Err(Failure::usage(
-            format!("launched as {ranks} MPI ranks ({name}), but this build has no MPI"),
-            "launch one process, or build with `--features mpi`",
-        )),
-    })
+    let remedy = "launch one process, or build with `--features mpi`";
+    let as_one_rank = |launch: Launch| launch.check([0, 1], "this build has no MPI", remedy);
+    serial_exit_status(Launch::of_this_process().and_then(as_one_rank).and_then(|()| command()))
 }
 
 /// Returns `backend` and `device` unchanged, as there is only one rank.

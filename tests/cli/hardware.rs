@@ -117,3 +117,13 @@ fn several_mpi_ranks_are_refused_and_one_is_not() {
     assert!(folder.list(".", ".json").is_empty());
     run(&folder, "-b cpu", &[("PMI_SIZE", "1"), ("SLURM_NTASKS", "4")]).succeeds();
 }
+
+#[test]
+fn several_tasks_of_slurm_are_never_separate_runs() {
+    let folder = short_run::folder();
+    run(&folder, "-b cpu", &[("SLURM_STEP_NUM_TASKS", "2")]).exits(BAD_INPUT).says("--mpi=pmix");
+    run(&folder, "-b cpu", &[("PALS_RANKID", "1")]).exits(BAD_INPUT).says("MPI rank 1");
+    assert!(folder.list(".", ".json").is_empty());
+    run(&folder, "-b cpu", &[("SLURM_STEP_NUM_TASKS", "1"), ("SLURM_NTASKS", "4")]).succeeds();
+    run(&folder, "-b cpu --profile", &[("PALS_RANKID", "0")]).succeeds();
+}
