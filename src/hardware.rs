@@ -3,13 +3,13 @@
 use std::num::NonZeroUsize;
 
 use backend_opencl::{DeviceInfo, Devices};
-use solver_core::backend::Subdomain;
-use solver_core::error::BackendError;
+use solver_core::backend::{Memory, Metered, Subdomain};
 use solver_core::problem::Precision;
 use solver_io::case::DeviceSelector;
 
 use crate::console::count;
 use crate::failure::Result;
+use crate::memory;
 
 pub enum Hardware {
     Cpu { threads: usize },
@@ -23,13 +23,15 @@ pub trait ChooseHardware {
 }
 
 impl Hardware {
-    pub fn open(&self, precision: Precision) -> Result<Box<dyn Subdomain>, BackendError> {
-        Ok(match self {
-            Self::Cpu { threads } => backend_cpu::open(*threads, precision),
+    pub fn open(&self, precision: Precision) -> Result<Box<dyn Subdomain>> {
+        let (backend, device) = match self {
+            Self::Cpu { threads } => (backend_cpu::open(*threads, precision), None),
             Self::OpenCl { devices, chosen } => {
-                backend_opencl::open(devices.open(chosen)?, precision, None)
+                let backend = backend_opencl::open(devices.open(chosen)?, precision, None);
+                (backend, chosen.gpu.then_some(chosen.memory))
             }
-        })
+        };
+        Ok(Metered::new(backend, precision, Memory { host: memory::free()?, device, fields: 0 }))
     }
 
     /// The backend, as `-b` names it.

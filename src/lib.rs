@@ -24,6 +24,7 @@ mod hardware;
 mod job;
 mod library;
 mod lock;
+mod memory;
 mod output;
 mod ranks;
 mod run;

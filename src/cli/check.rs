@@ -15,6 +15,7 @@ use solver_io::snapshot::initial_state;
 use super::inputs::{self, Overrides};
 use crate::console::{self, count};
 use crate::failure::Result;
+use crate::memory;
 use crate::run::describe;
 
 /// Validate a mesh and a case without running them, before a job waits in a queue
@@ -40,8 +41,12 @@ impl Check {
                 let case = self.overrides.load_for_mesh(config, &self.mesh)?;
                 let file = describe::read_mesh_of(&case, &self.mesh)?;
                 let start = initial_state(&case, &file)?;
-                let plan = Flow::dry_run(file.mesh.clone(), &case.problem, start)?;
+                let plan = Flow::dry_run(file.mesh.clone(), &case.problem, start, memory::free()?)?;
                 crate::output::check(&case.outputs, &file.mesh)?;
+                // Only a warning, as the job may get another node, several ranks or a GPU.
+                if let Some(refusal) = &plan.shortage {
+                    console::warning(format!("a run on this CPU would be refused: {refusal}"));
+                }
                 [mesh_rows(&file.mesh), case_rows(&file.mesh, &case, plan)].concat()
             }
         };
@@ -64,7 +69,11 @@ fn mesh_rows(mesh: &Mesh) -> Vec<Row> {
     rows
 }
 
-fn case_rows(mesh: &Mesh, case: &Case, Plan { bytes, scales, linear_solver }: Plan) -> Vec<Row> {
+fn case_rows(
+    mesh: &Mesh,
+    case: &Case,
+    Plan { bytes, scales, linear_solver, .. }: Plan,
+) -> Vec<Row> {
     let problem = &case.problem;
     // Prefer the reference values of the force coefficients, which the user chose.
     let force_reference = case.outputs.forces.iter().find_map(|forces| forces.reference);

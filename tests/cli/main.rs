@@ -6,6 +6,7 @@ mod support;
 mod commands;
 mod export;
 mod hardware;
+mod memory;
 mod meshes;
 mod plot;
 mod pyfr;

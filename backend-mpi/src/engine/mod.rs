@@ -10,7 +10,7 @@ use std::time::Duration;
 use ndarray::Array2;
 use solver_core::backend::{
     Backend, BuildPipeline, Communicator, DensePipeline, Domain, Field, FieldId, FieldSize, Fill,
-    Kernel, KernelId, Layout, OperatorId, PeakRates, Reduction, Subdomain,
+    Kernel, KernelId, Layout, Memory, OperatorId, PeakRates, Reduction, Subdomain,
 };
 use solver_core::error::Result;
 use solver_core::nodal::{Elements, Nodal};
@@ -175,6 +175,10 @@ impl Backend for Engine {
 
     fn communicator(&mut self) -> Option<&mut dyn Communicator> {
         Some(self)
+    }
+
+    fn memory(&self) -> Memory {
+        self.local.backend.memory()
     }
 
     fn speed_over_host(&self) -> f64 {

@@ -8,6 +8,7 @@ mod dense;
 mod domain;
 mod layout;
 mod machine;
+mod memory;
 mod pipeline;
 mod subdomain;
 mod survey;
@@ -22,6 +23,7 @@ pub use dense::{DensePipeline, PanelTables};
 pub use domain::{Domain, FieldSize, MatrixType};
 pub use layout::{Bf16, Layout, Scalar};
 pub use machine::{ElementKernel, KernelVisitor, LIST_GRANULE, Machine, Point, Reduction};
+pub use memory::{Memory, Metered};
 pub use pipeline::{BuildPipeline, SparsePipeline};
 pub use subdomain::{Subdomain, Zone};
 pub use survey::Survey;
@@ -114,6 +116,11 @@ pub trait Backend: Send {
     /// weigh their work on the host by it. It is not timed, so that runs can be repeated.
     fn speed_over_host(&self) -> f64 {
         1.0
+    }
+
+    /// This process's memory. Only a [`Metered`] backend has limits.
+    fn memory(&self) -> Memory {
+        Memory::default()
     }
 
     /// Waits for the launches since the last call, and returns the time that they ran.

@@ -1,7 +1,6 @@
-//! A backend that runs nothing, and only counts the bytes that a device would allocate.
+//! A backend that runs nothing, on which a problem is set up only to be checked.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use ndarray::Array2;
@@ -15,9 +14,7 @@ use crate::nodal::{Elements, Nodal};
 
 #[derive(Default)]
 pub(super) struct DryRun {
-    pub bytes: Arc<AtomicU64>,
-    pub scalar_bytes: usize,
-    pub elements_of_kinds: Vec<usize>,
+    fields: usize,
 }
 
 fn no_values<T>() -> Result<T> {
@@ -25,18 +22,13 @@ fn no_values<T>() -> Result<T> {
 }
 
 impl Backend for DryRun {
-    fn set_domain(&mut self, domain: Arc<Domain>) -> Result<()> {
-        self.elements_of_kinds = domain.kinds.iter().map(Vec::len).collect();
-        self.bytes.fetch_add(size_of_val(&domain.partners[..]) as u64, Ordering::Relaxed);
+    fn set_domain(&mut self, _: Arc<Domain>) -> Result<()> {
         Ok(())
     }
 
-    fn allocate(&mut self, size: FieldSize) -> Result<FieldId> {
-        let kinds = self.elements_of_kinds.iter().enumerate();
-        let scalars: usize = kinds.map(|(kind, elements)| elements * size.rows(kind)).sum();
-        let scalar_bytes = size.scalar_bytes(self.scalar_bytes);
-        let before = self.bytes.fetch_add((scalars * scalar_bytes) as u64, Ordering::Relaxed);
-        Ok(FieldId(before as usize))
+    fn allocate(&mut self, _: FieldSize) -> Result<FieldId> {
+        self.fields += 1;
+        Ok(FieldId(self.fields - 1))
     }
 
     fn write(&mut self, _: FieldId, _: Fill) -> Result<()> {

@@ -9,19 +9,20 @@ mod dry_run;
 
 mod hydrostatic;
 mod local;
+mod memory;
 mod speed;
 mod start;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use driver::Driver;
 use dry_run::DryRun;
 use local::LocalFlow;
 
-use crate::backend::{Backend, Request};
+use crate::backend::{Backend, Memory, Metered, Request};
 use crate::element::{Basis, PerShape};
-use crate::error::{FlowError, Result};
+use crate::error::{FlowError, InputError, Result};
 use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
@@ -40,10 +41,12 @@ pub struct Flow {
 }
 
 /// What a run would use, as [`Flow::dry_run`] finds it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Plan {
     /// The memory in bytes: the device's, plus the host's for a steady solve.
     pub bytes: u64,
+    /// Why one process on the CPU would be refused for lack of memory.
+    pub shortage: Option<InputError>,
     /// The scales at the start.
     pub scales: Scales,
     /// The preconditioner of the converged solver, on one rank.
@@ -59,14 +62,7 @@ impl Flow {
         start: Start,
     ) -> Result<Self, FlowError> {
         let mut local = LocalFlow::new(mesh, problem, backend, &start)?;
-        // Fail early if the steady solver's memory cannot be allocated.
-        let (bytes, mut trial) = (local.host_bytes(), Vec::<u8>::new());
-        std::hint::black_box(&mut trial).try_reserve_exact(bytes as usize).map_err(|_| {
-            problem.origin.refuse(
-                format!("the steady solver needs {:.1} GB, more than this machine has", bytes as f64 / 1e9),
-                "use a coarser mesh or a lower order, or give `end` in place of `steady` and run until the flow has settled",
-            )
-        })?;
+        local.check_memory(problem)?;
         let mut start = local.checked_start(problem, start)?;
         if let Some(ranks) = local.device.backend.communicator() {
             start = ranks.scatter_initial_state(Some(start))?;
@@ -77,16 +73,21 @@ impl Flow {
         Ok(Self { problem: problem.clone(), bases, local, is_finished_early: false })
     }
 
-    /// Checks `problem` and `start` as [`Flow::new`] does, but without a device.
-    pub fn dry_run(mesh: Arc<Mesh>, problem: &Problem, start: Start) -> Result<Plan, FlowError> {
-        let backend = DryRun { scalar_bytes: problem.precision.bytes(), ..DryRun::default() };
-        let allocated = backend.bytes.clone();
-        let local = LocalFlow::new(mesh, problem, Box::new(backend), &start)?;
+    /// Checks `problem` and `start` as [`Flow::new`] does, but without a device. The host has
+    /// `free_memory` bytes.
+    pub fn dry_run(
+        mesh: Arc<Mesh>,
+        problem: &Problem,
+        start: Start,
+        free_memory: Option<u64>,
+    ) -> Result<Plan, FlowError> {
+        let memory = Memory { host: free_memory, ..Memory::default() };
+        let backend = Metered::new(Box::<DryRun>::default(), problem.precision, memory);
+        let local = LocalFlow::new(mesh, problem, backend, &start)?;
         local.checked_start(problem, start)?;
-        let (linear_solver, factor_bytes) = local.driver.factors().unzip();
-        let bytes =
-            allocated.load(Ordering::Relaxed) + local.host_bytes() + factor_bytes.unwrap_or(0);
-        Ok(Plan { bytes, scales: local.scales, linear_solver })
+        let linear_solver = local.driver.factors().map(|(solver, _)| solver);
+        let (bytes, shortage) = (local.bytes(), local.check_memory(problem).err());
+        Ok(Plan { bytes, shortage, scales: local.scales, linear_solver })
     }
 
     /// Carries out the root's requests on this rank's subdomain, until the root's flow is closed.
@@ -100,6 +101,7 @@ impl Flow {
     ) -> Result<(), FlowError> {
         const NEEDS_MPI: &str = "a worker has a communicator";
         let mut local = LocalFlow::new(mesh, problem, backend, &Start::Initial)?;
+        local.check_memory(problem)?;
         let start =
             local.device.backend.communicator().expect(NEEDS_MPI).scatter_initial_state(None)?;
         local.load(&start)?;

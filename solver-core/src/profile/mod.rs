@@ -13,7 +13,7 @@ use ndarray::Array2;
 
 use crate::backend::{
     Backend, BuildPipeline, DensePipeline, Domain, FieldId, FieldSize, Fill, Kernel, KernelId,
-    OperatorId, PANEL_ROWS, PeakRates,
+    Memory, OperatorId, PANEL_ROWS, PeakRates,
 };
 use crate::error::Result;
 use crate::nodal::{Elements, Nodal};
@@ -167,6 +167,10 @@ impl Backend for Profiled {
         self.inner.launch_dense_pipeline()?;
         self.dense_cost
             .map_or(Ok(()), |cost| self.record_launch(("solves with factors".into(), cost)))
+    }
+
+    fn memory(&self) -> Memory {
+        self.inner.memory()
     }
 
     fn speed_over_host(&self) -> f64 {

@@ -17,6 +17,11 @@ use crate::problem::LinearSolver;
 /// factors take 600 MB, and longer to build than the iterative solver takes for hundreds of steps.
 const MAX_DIRECT_ENTRIES: u64 = 300_000_000;
 
+/// The most bytes that an entry of the factors takes, with all digits: on the device, and on the host
+/// while they are built. By default a mesh is factorised whole only if there is room for both.
+const DEVICE_BYTES_PER_ENTRY: u64 = 8;
+const HOST_BYTES_PER_ENTRY: u64 = 10;
+
 /// The elements whose factors stand for those of a large mesh, which is slow to dissect.
 const SAMPLE_ELEMENTS: usize = 512;
 
@@ -34,13 +39,18 @@ pub(crate) struct Patches {
 }
 
 impl Patches {
-    /// The patches of the `requested` solver, or else of the one that suits the mesh.
+    /// The patches of the `requested` solver, or else of the one that suits the mesh and the memory.
     pub fn new(
         device: &mut Device,
         equations: &Equations,
         requested: Option<LinearSolver>,
     ) -> Result<Self, FlowError> {
         let has_ranks = device.backend.communicator().is_some();
+        let memory = device.backend.memory();
+        let suits = |entries: u64| {
+            entries <= MAX_DIRECT_ENTRIES
+                && memory.has_room(entries * DEVICE_BYTES_PER_ENTRY, entries * HOST_BYTES_PER_ENTRY)
+        };
         let whole = || {
             let sparsity =
                 Sparsity::new(equations, vec![(0..equations.points().count()).collect()]);
@@ -53,8 +63,8 @@ impl Patches {
                 return Err(equations.grouped.origin.refuse(cause, remedy).into());
             }
             Some(LinearSolver::Direct) => Some(whole()),
-            None if !has_ranks && least_entries(equations) <= MAX_DIRECT_ENTRIES => {
-                Some(whole()).filter(|patches| patches.entries() <= MAX_DIRECT_ENTRIES)
+            None if !has_ranks && suits(least_entries(equations)) => {
+                Some(whole()).filter(|patches| suits(patches.entries()))
             }
             _ => None,
         };
