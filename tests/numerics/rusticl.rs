@@ -51,7 +51,7 @@ fn the_groups_of_a_small_mesh_agree_with_the_cpu() {
 #[test]
 #[ignore = "long"]
 fn the_groups_of_a_large_mesh_agree_with_the_cpu_in_small_buffers() {
-    assert_runs_agree(2, WIDE, [24_000, 400_000, 100_000]);
+    assert_runs_agree(2, WIDE, [24_000, 400_000, 200_000]);
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn bad_input_is_reported_once() {
     for (count, flags, text) in [
         (3, "--set fluid.viscosty=1", "viscosty"),
         (2, "--set initial.u=sqrt(x-1)", "the initial u is NaN"),
-        (2, "--set probes.text.points=[[9,9]]", "(9, 9)"),
+        (2, "--set probes.text.points=[[9,9]]", "1 probe lies outside"),
         (2, "--no-such-flag", "unexpected argument"),
         (2, "--profile", "--profile measures on one"),
         (7, "", "12 elements are too few for 7 MPI ranks"),
