@@ -9,19 +9,31 @@ use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
 use solver_core::error::Origin;
-use solver_io::files::replace_with;
+use solver_io::files::{replace, replace_with};
+use solver_io::table::has_all_rows_of;
 
 use crate::console;
 use crate::failure::{Result, cannot_write};
 use crate::lock::Lock;
+
+/// What a run keeps in `previous-N/` of the earlier results that it replaces.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Backups {
+    #[default]
+    All,
+    /// Tables that lose rows, until those rows are written again. The run repeats all the rest.
+    Rows,
+    None,
+}
 
 /// All the outputs of a run share this, hence the `RefCell`s.
 #[derive(Default)]
 pub struct Folder {
     /// The step number and the path of the newest snapshot of the whole mesh.
     pub newest_snapshot: RefCell<Option<(u64, PathBuf)>>,
-    /// Whether an earlier run's files go to `previous-N/`, rather than being replaced.
-    pub keeps_backups: bool,
+    pub backups: Backups,
+    /// The tables that were copied under [`Backups::Rows`], with their copies.
+    copies: RefCell<Vec<(PathBuf, PathBuf)>>,
     /// The warnings that the run has given, for its summary and its report.
     warnings: RefCell<Vec<String>>,
     root: PathBuf,
@@ -34,10 +46,10 @@ pub struct Folder {
 
 impl Folder {
     /// Creates and locks `root`.
-    pub fn open(root: &Path, keeps_backups: bool) -> Result<Self> {
+    pub fn open(root: &Path, backups: Backups) -> Result<Self> {
         fs::create_dir_all(root).map_err(cannot_write(root))?;
         let (lock, warning) = Lock::take(or_current_folder(root))?;
-        let folder = Self { root: root.into(), keeps_backups, ..Self::default() };
+        let folder = Self { root: root.into(), backups, ..Self::default() };
         warning.into_iter().for_each(|text| folder.warn(text));
         Ok(Self { _lock: Some(lock), ..folder })
     }
@@ -62,9 +74,9 @@ impl Folder {
         self.root.join(name).components().filter(|part| *part != Component::CurDir).collect()
     }
 
-    /// Whether any file has gone to `previous-N/`.
+    /// Whether any result has gone to `previous-N/` for good.
     pub fn has_backups(&self) -> bool {
-        self.backup_folder.borrow().is_some()
+        self.backups == Backups::All && self.backup_folder.borrow().is_some()
     }
 
     /// Reserves the name `file` for this run, and moves or removes an earlier file of that name.
@@ -79,7 +91,7 @@ impl Folder {
 
     /// Moves an earlier run's `file` to `previous-N/` or, if such files are not kept, removes it.
     pub fn move_or_remove(&self, file: &Path) -> Result<()> {
-        let cleared = match (file.is_file(), self.keeps_backups) {
+        let cleared = match (file.is_file(), self.backups == Backups::All) {
             _ if file.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             (false, _) => Ok(()),
             (true, false) => fs::remove_file(file),
@@ -88,13 +100,28 @@ impl Folder {
         cleared.map_err(cannot_write(file))
     }
 
-    /// Copies a `file` that is about to be truncated to `previous-N/`, if such files are kept.
+    /// Copies a table that is about to lose rows to `previous-N/`, unless nothing is kept.
     pub fn back_up(&self, file: &Path) -> Result<()> {
-        if self.keeps_backups && self.reserved.borrow_mut().insert(file.to_owned()) {
+        if self.backups != Backups::None && self.reserved.borrow_mut().insert(file.to_owned()) {
             let copy = self.backup_path(file)?;
-            fs::copy(file, &copy).map_err(cannot_write(&copy))?;
+            replace(&copy, |temporary| fs::copy(file, temporary).map(drop))?;
+            if self.backups == Backups::Rows {
+                self.copies.borrow_mut().push((file.to_owned(), copy));
+            }
         }
         Ok(())
+    }
+
+    /// Removes the copies of the tables that have got all their rows back.
+    pub fn remove_needless_copies(&self) {
+        self.copies.borrow_mut().retain(|(file, copy)| {
+            let is_removed = has_all_rows_of(file, copy) && fs::remove_file(copy).is_ok();
+            if let Some(backups) = folder_of(copy).file_name().filter(|_| is_removed) {
+                // This fails, as it should, for a folder that holds other files.
+                _ = [folder_of(copy), &self.path(backups)].map(fs::remove_dir);
+            }
+            !is_removed
+        });
     }
 
     /// The path of `file` in a `previous-N/` beside it, so that a move never crosses file systems.
@@ -114,7 +141,10 @@ impl Folder {
         let name = (1..).map(|n| format!("previous-{n}")).find(is_free).expect("some N is free");
         let path = self.path(&name);
         fs::create_dir(&path).map_err(cannot_write(&path))?;
-        console::note(format!("earlier results are moved to {name}/; --overwrite replaces them"));
+        console::note(match self.backups {
+            Backups::Rows => format!("{name}/ keeps the later rows until they are written again"),
+            _ => format!("earlier results are moved to {name}/"),
+        });
         Ok(name.into())
     }
 }

@@ -94,7 +94,8 @@ fn file_image(file: &File) -> Result<Vec<u8>> {
 /// The group `/solver`, which PyFR's files lack.
 pub fn solver_group(file: &File) -> Result<Option<Group>> {
     if !file.link_exists(SOLVER_GROUP) {
-        return Ok(None);
+        let is_ours = read_text(file, "creator").is_ok_and(|name| name.starts_with("solver "));
+        return if is_ours { Err("its group `solver` is lost".into()) } else { Ok(None) };
     }
     let group = file.group(SOLVER_GROUP)?;
     let version: u32 = read_scalar(&group, "version")?;
@@ -116,6 +117,20 @@ pub fn dataset(group: &Group, name: &str) -> Result<Dataset> {
         return Err(cause.into());
     }
     Ok(dataset)
+}
+
+/// The paths of all datasets under `group`.
+pub fn dataset_names(group: &Group) -> Result<Vec<String>> {
+    let mut names: Vec<_> = group.datasets()?.iter().map(|dataset| dataset.name()).collect();
+    for inner in group.groups()? {
+        names.extend(dataset_names(&inner)?);
+    }
+    Ok(names)
+}
+
+/// The native-endian bytes of a dataset's entries.
+pub fn read_bytes(dataset: &Dataset) -> Result<Vec<u8>> {
+    read_as(dataset, &dataset.dtype()?.to_descriptor()?)
 }
 
 pub fn read_scalar<T: H5Type>(group: &Group, name: &str) -> Result<T> {

@@ -4,19 +4,28 @@ use solver_core::observe::{Periods, Regime};
 
 use crate::console;
 use crate::output::{ForceSummary, format_coefficient};
-use crate::run::study::{ErrorEstimate, estimate_error};
+use crate::run::study::{ErrorEstimate, Results, error_at_corners, estimate_error};
 
 /// Changes below this fraction of the largest coefficient are treated as noise.
 const RELATIVE_NOISE: f64 = 1e-7;
 
 /// A table for each set of forces, from the `results` at each of the `orders`.
-pub fn tables(orders: &[u8], results: &[Vec<ForceSummary>]) -> String {
-    let table_of = |set: usize| table(orders, &Vec::from_iter(results.iter().map(|r| &r[set])));
-    (0..results[0].len()).map(table_of).collect::<Vec<_>>().join("\n")
+pub fn tables(orders: &[u8], Results { forces, corners }: &Results) -> String {
+    let entries = |set: usize| Vec::from_iter(forces.iter().map(|sets| &sets[set]));
+    let table_of = |set| table(orders, &entries(set), !corners.is_empty());
+    let mut text = (0..forces[0].len()).map(table_of).collect::<Vec<_>>().join("\n");
+    if let Some(first) = corners.first() {
+        text += &format!(
+            "the walls have {}, as at {first}: the error there falls slowly with the order,\n\
+             so the estimates are raised, and may still be too low; refine the mesh at the corners\n",
+            console::count(corners.len(), "re-entrant corner")
+        );
+    }
+    text
 }
 
 /// The table of one set of forces, from its `entries` at each of the `orders`.
-fn table(orders: &[u8], entries: &[&ForceSummary]) -> String {
+fn table(orders: &[u8], entries: &[&ForceSummary], has_corners: bool) -> String {
     let oscillating = entries.iter().filter(|entry| entry.periods().is_some()).count();
     let is_mixed = (1..entries.len()).contains(&oscillating);
     let keys: &[_] = match oscillating == entries.len() {
@@ -45,6 +54,8 @@ fn table(orders: &[u8], entries: &[&ForceSummary]) -> String {
     let errors: Vec<_> = columns.iter().map(|column| estimate_error(column, noise)).collect();
     let error_cell = |index: usize| {
         let ErrorEstimate { error, converges } = errors[index];
+        let at_corners = if has_corners { error_at_corners(&columns[index], orders) } else { 0.0 };
+        let error = error.max(at_corners);
         format!("{}{error:.1e}", if converges { "" } else { "?" })
     };
     rows.push(("error".into(), cells(&error_cell)));
@@ -78,8 +89,8 @@ mod tests {
             let reference = Reference { length: 1.0, speed: 1.0 };
             vec![ForceSummary { name: "body".into(), latest: [cd, 0.0, 0.0], regime, reference }]
         };
-        let text =
-            tables(&[2, 3], &[summary(2.5e-9, Regime::Steady), summary(7.0, history.regime())]);
+        let forces = vec![summary(2.5e-9, Regime::Steady), summary(7.0, history.regime())];
+        let text = tables(&[2, 3], &Results { forces, corners: Vec::new() });
         for part in ["2.50000e-9", "1.50000e-9", "1.0e-9", "only some orders oscillate"] {
             assert!(text.contains(part), "no `{part}` in {text}");
         }

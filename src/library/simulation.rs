@@ -14,7 +14,7 @@ use solver_io::snapshot::initial_state;
 use super::{Backend, Case, Error, RunCounters};
 use crate::failure::Failure;
 use crate::hardware::ChooseHardware;
-use crate::output::{ForceRecord, OutputState};
+use crate::output::ForceRecord;
 
 /// A case that is being solved. Dropping the simulation releases the device.
 pub struct Simulation {
@@ -81,7 +81,7 @@ impl Simulation {
     pub(super) fn record_forces(&mut self) -> Result<(), Failure> {
         for spec in &self.case.outputs.forces {
             if !self.forces.iter().any(|record| record.spec.name == spec.name) {
-                self.forces.push(ForceRecord::new(spec, &self.flow, &OutputState::new())?);
+                self.forces.push(ForceRecord::new(spec, &self.flow)?);
             }
         }
         self.forces.iter_mut().try_for_each(|record| record.record(&mut self.flow))
@@ -122,7 +122,7 @@ impl Simulation {
         let spec = self.find_named("forces", name, &self.case.outputs.forces, |spec| &spec.name)?;
         let index = self.forces.iter().take_while(|record| record.spec.name != spec.name).count();
         if index == self.forces.len() {
-            let record = ForceRecord::new(spec, &self.flow, &OutputState::new());
+            let record = ForceRecord::new(spec, &self.flow);
             self.forces.push(record.map_err(Error::new)?);
         }
         self.forces[index].measure(&mut self.flow).map_err(Error::new)?;

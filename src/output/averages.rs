@@ -7,9 +7,10 @@ use solver_core::observe::{Average, Averager, OBSERVED_VARIABLES};
 use solver_core::problem::Space;
 use solver_io::case::Averages;
 
-use super::OutputState;
 use super::field_files::{FieldFile, FieldWriter, Values};
 use super::series::Series;
+use super::{EarlierRun, OutputState};
+use crate::console;
 use crate::failure::Result;
 use crate::job::Job;
 
@@ -33,11 +34,19 @@ impl<'a> AverageRecord<'a> {
         Ok(Self { series, spec, averager, key: window_key(spec, &flow.problem().space) })
     }
 
-    /// Resumes the files and the averaging window in `stored`, if they belong to the same averages.
-    pub fn resume(&mut self, stored: &OutputState) {
-        self.series.resume(stored);
-        if let Some(window) = stored.get(&self.key) {
-            self.averager.resume(window);
+    /// Resumes the files and the averaging window of the `earlier` run, if it took the same averages.
+    pub fn resume(&mut self, earlier: &EarlierRun, flow: &Flow) {
+        self.series.resume(&earlier.state);
+        let window = earlier.state.get(&self.key);
+        match window.filter(|_| earlier.continues_averages(self.spec, flow.mesh())) {
+            Some(window) => self.averager.resume(window),
+            None if self.spec.start < flow.time() => {
+                let (name, time) = (&self.spec.series.name, flow.time());
+                console::note(format!(
+                    "the averages `{name}` are new or changed, and begin at t = {time}"
+                ));
+            }
+            None => {}
         }
     }
 

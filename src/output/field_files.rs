@@ -8,19 +8,20 @@ use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::Precision;
 use solver_io::fields::Fields;
-use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
+use solver_io::mesh::{MeshOptions, read_mesh};
 use solver_io::snapshot::{SnapshotMetadata, write_snapshot};
 use solver_io::vtu::{VtuOptions, write_pvd, write_vtu};
 
 use super::OutputState;
 use super::background::Background;
+use super::earlier_run::edges_of_boundaries;
 use crate::failure::Result;
 use crate::job::Job;
 
 pub const PYFRS: &str = "pyfrs";
 pub const VTU: &str = "vtu";
 
-/// The default is the state of the whole mesh, and nothing more.
+/// The default is a checkpoint: the state of the whole mesh, with its history.
 #[derive(Default)]
 pub struct SnapshotOptions {
     /// The elements to write, if not all.
@@ -28,6 +29,8 @@ pub struct SnapshotOptions {
     pub gradients: bool,
     pub vtu: bool,
     pub index: Option<Index>,
+    /// Whether to leave out the time scheme's history, which is several times as large as the state.
+    pub omits_history: bool,
 }
 
 /// A series' `.pvd` file, with the time and the name of each VTU file.
@@ -87,14 +90,16 @@ impl<'a> FieldWriter<'a> {
         stored: OutputState,
         flow: &mut Flow,
     ) -> Result<()> {
-        let SnapshotOptions { elements, gradients, vtu, index } = options;
+        let SnapshotOptions { elements, gradients, vtu, index, omits_history } = options;
         let chosen = elements.as_deref().map_or(Elements::All, Elements::Only);
         let state = flow.read(Quantity::State, chosen)?;
         let gradient = gradients.then(|| flow.read(Quantity::Gradient, chosen)).transpose()?;
         let checkpoint = match chosen {
-            Elements::All => Some(Checkpoint { output_state: stored, ..flow.checkpoint()? }),
+            Elements::All if omits_history => Some(flow.checkpoint_without_history()?),
+            Elements::All => Some(flow.checkpoint()?),
             Elements::Only(_) => None,
         };
+        let checkpoint = checkpoint.map(|saved| Checkpoint { output_state: stored, ..saved });
         let file = FieldFile {
             values: Values::State { state, gradient },
             time: flow.time(),
@@ -147,9 +152,10 @@ impl<'a> FieldWriter<'a> {
             return Ok(false);
         }
         let Job { mesh, folder, .. } = self.job;
-        let names = |file: &MeshFile| file.mesh.boundaries().join("\n").to_lowercase();
-        let is_same = read_mesh(&self.mesh_file, &MeshOptions::default())
-            .is_ok_and(|existing| existing.uuid == mesh.uuid && names(&existing) == names(mesh));
+        let is_same = read_mesh(&self.mesh_file, &MeshOptions::default()).is_ok_and(|existing| {
+            existing.uuid == mesh.uuid
+                && edges_of_boundaries(&existing) == edges_of_boundaries(mesh)
+        });
         let is_needed = !is_same || folder.has_backups();
         if is_needed {
             folder.reserve(&self.mesh_file)?;

@@ -1,13 +1,17 @@
 //! Force coefficients after every step, and their history.
 
+use std::path::Path;
+
 use solver_core::element::Rule;
 use solver_core::error::Origin;
 use solver_core::flow::Flow;
 use solver_core::observe::{ForceHistory, ForceMeter, Load, Periods, Regime, find_boundary};
 use solver_io::case::{ForceFormula, Forces, Reference};
 
-use super::OutputState;
+use super::force_archive::{self, ForceArchive, Sample};
+use super::{EarlierRun, OutputState};
 use crate::failure::Result;
+use crate::folder::Folder;
 
 /// The columns of the table: drag, lift and moment, then their pressure and viscous parts.
 pub const COLUMNS: &[&str] = [
@@ -78,17 +82,35 @@ pub fn force_meter(
 }
 
 impl ForceRecord {
-    /// Continues the history in `stored`, if its boundaries and reference values are the same.
-    pub fn new(spec: &Forces, flow: &Flow, stored: &OutputState) -> Result<Self> {
+    pub fn new(spec: &Forces, flow: &Flow) -> Result<Self> {
         let meter = force_meter(flow, &spec.boundaries, &spec.table.origin, spec.formula)?;
         let (latest, history) = ([f64::NAN; COLUMNS.len()], ForceHistory::default());
-        let mut record = Self { spec: spec.clone(), latest, history, meter };
-        let saved = stored.get(&record.key()).and_then(|list| list.strip_prefix(&record.header()));
-        let (samples, _) = saved.unwrap_or_default().as_chunks();
-        for &[time, cd, cl, cm] in samples {
-            record.history.push(time, [cd, cl, cm]);
+        Ok(Self { spec: spec.clone(), latest, history, meter })
+    }
+
+    /// Continues the history of the `earlier` run. Warns in `folder` if a part of it is missing.
+    pub fn resume(&mut self, earlier: &EarlierRun, folder: &Folder) {
+        let saved =
+            earlier.state.get(&self.key()).and_then(|list| list.strip_prefix(&self.header()));
+        let latest: &[Sample] = saved.unwrap_or_default().as_chunks().0;
+        let omitted = earlier.state.get(&self.omitted_key()).and_then(|list| list.first());
+        let archived = omitted.zip(latest.first()).map(|(&count, &next @ [time, ..])| {
+            force_archive::read(&earlier.file, &self.key(), count as usize, next).unwrap_or_else(
+                || {
+                    let (name, archive) = (&self.spec.name, force_archive::beside(&earlier.file));
+                    folder.warn(format!(
+                    "the statistics of `{name}` leave out the forces before t = {time}, which are \
+                     not in {}\n  help: copy that file along with the snapshot, or restart from a \
+                     checkpoint or a run's last snapshot",
+                    archive.display()
+                ));
+                    Vec::new()
+                },
+            )
+        });
+        for &[time, cd, cl, cm] in archived.iter().flatten().chain(latest) {
+            self.history.push(time, [cd, cl, cm]);
         }
-        Ok(record)
     }
 
     pub fn reference(&self) -> Reference {
@@ -123,9 +145,28 @@ impl ForceRecord {
         ForceSummary { name, latest: [cd, cl, cm], regime, reference: self.reference() }
     }
 
-    pub fn save(&self, stored: &mut OutputState) {
-        let samples = self.history.samples().flat_map(|(time, [cd, cl, cm])| [time, cd, cl, cm]);
-        stored.insert(self.key(), self.header().into_iter().chain(samples).collect());
+    /// Adds at most `limit` of the latest samples to `stored`. The rest go to the `archive` beside `file`.
+    pub fn save(
+        &self,
+        stored: &mut OutputState,
+        limit: usize,
+        archive: &mut ForceArchive,
+        file: &Path,
+    ) -> Result<()> {
+        let samples = || self.history.samples().map(|(time, [cd, cl, cm])| [time, cd, cl, cm]);
+        let omitted = samples().count().saturating_sub(limit);
+        if omitted > 0 {
+            // The archive overlaps the snapshot by one sample, by which they are matched.
+            archive.extend(file, self.key(), samples().take(omitted + 1))?;
+            stored.insert(self.omitted_key(), vec![omitted as f64]);
+        }
+        let latest = samples().skip(omitted).flatten();
+        stored.insert(self.key(), self.header().into_iter().chain(latest).collect());
+        Ok(())
+    }
+
+    fn omitted_key(&self) -> String {
+        format!("omitted {}", self.key())
     }
 
     fn key(&self) -> String {

@@ -7,12 +7,13 @@ use solver_core::observe::{
 };
 use solver_core::variables::{NAMES, NVARS};
 use solver_io::case::{self, Table};
-use solver_io::table::{Cell, Hdf5Table, Storage, TableFile};
+use solver_io::table::{Cell, Hdf5Table, KeptRows, Storage, TableFile};
 
 use super::forces::{COLUMNS, ForceRecord};
 use super::samples::{PointFinder, PointSampler};
-use super::{boundary_names, strings};
-use crate::failure::Result;
+use super::{EarlierRun, OutputState, boundary_names, strings};
+use crate::console;
+use crate::failure::{Result, cannot_write};
 use crate::job::Job;
 
 /// The data of a step that the tables need, besides the state at its end.
@@ -41,7 +42,9 @@ type Measure = Box<dyn Fn(&mut Flow, &StepData) -> Result<Vec<Cell>>>;
 pub struct HistoryTable {
     pub file: TableFile,
     pub times: RowTimes,
-    every_steps: u64,
+    spec: Table,
+    /// The number of rows that the file should have, with those from before a restart.
+    rows: u64,
     measure: Measure,
 }
 
@@ -50,16 +53,64 @@ impl HistoryTable {
     pub fn record(&mut self, flow: &mut Flow, step: &StepData) -> Result<()> {
         let steps = flow.steps();
         let has_rows = steps > 0 || self.times == RowTimes::FromStart;
-        if has_rows && steps.is_multiple_of(self.every_steps) {
-            self.add_rows(flow, step)
-        } else {
-            Ok(())
+        // A steady solve is one step, which must have its row.
+        if has_rows && (steps.is_multiple_of(self.spec.every) || flow.problem().is_steady()) {
+            self.rows += self.add_rows(flow, step)?;
         }
+        Ok(())
     }
 
-    /// Adds them, due or not.
-    pub fn add_rows(&mut self, flow: &mut Flow, step: &StepData) -> Result<()> {
+    /// Adds them, due or not, and returns their number.
+    pub fn add_rows(&mut self, flow: &mut Flow, step: &StepData) -> Result<u64> {
         (self.measure)(flow, step).map(|cells| self.file.extend(cells))
+    }
+
+    /// Finds the rows of the `earlier` run that stay, up to the `flow`'s time within `tolerance`. Says
+    /// if the table starts again, or has a gap.
+    pub fn resume(
+        &mut self,
+        earlier: &EarlierRun,
+        job: &Job,
+        flow: &Flow,
+        tolerance: f64,
+    ) -> Result<KeptRows> {
+        let (path, time) = (&self.file.path, flow.time());
+        let name = path.display();
+        if !earlier.continues(job.case, &self.spec) {
+            console::note(format!(
+                "{name} is new or holds other quantities, so it starts at t = {time}"
+            ));
+            return self.file.no_rows().map_err(cannot_write(path));
+        }
+        // Iteration rows with the current time belong to the next step, which is taken again.
+        let is_next = self.times == RowTimes::DuringSteps && !flow.problem().is_steady();
+        let last_time = if is_next { time - tolerance } else { time + tolerance };
+        let kept = self.file.rows_up_to(last_time).map_err(cannot_write(path))?;
+        let stored = earlier.state.get(&self.key()).and_then(|list| list.first());
+        // Older files do not count the rows, but an empty table is plainly too short.
+        let least = u64::from(earlier.is_resumed && flow.steps() >= self.spec.every);
+        self.rows = stored.map_or(least, |&rows| rows as u64).max(kept.rows);
+        if self.rows > kept.rows && !earlier.is_resumed && !path.exists() {
+            console::note(format!("{name} is not here, so it starts at t = {time}"));
+            self.rows = 0;
+        } else if self.rows > kept.rows {
+            let of_all = stored.map_or(String::new(), |rows| format!(" of its {rows}"));
+            job.folder.warn(format!(
+                "{name} has a gap: only {}{of_all} rows up to t = {time} are in it\n  help: the \
+                 file was cut, deleted or edited; restart from an earlier snapshot to fill the gap",
+                kept.rows
+            ));
+        }
+        Ok(kept)
+    }
+
+    pub fn save(&self, stored: &mut OutputState) {
+        stored.insert(self.key(), vec![self.rows as f64]);
+    }
+
+    fn key(&self) -> String {
+        let dataset = self.spec.dataset.as_deref().unwrap_or_default();
+        format!("rows of {}:{dataset}", case::normalised(&self.spec.file).display())
     }
 }
 
@@ -81,9 +132,7 @@ pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<Histor
             None => Storage::Csv { header: table.header },
         };
         let file = TableFile::new(job.folder.path(&table.file), columns, storage);
-        // A steady solve is one step, which must have its row.
-        let every_steps = if flow.problem().is_steady() { 1 } else { table.every };
-        tables.push(HistoryTable { file, times, every_steps, measure });
+        tables.push(HistoryTable { file, times, spec: table.clone(), rows: 0, measure });
     };
     for (index, spec) in outputs.forces.iter().enumerate() {
         let measure = move |_: &mut Flow, step: &StepData| Ok(step.forces[index].latest.to_vec());

@@ -6,8 +6,10 @@
 mod averages;
 mod background;
 mod checkpoints;
+mod earlier_run;
 mod field_files;
 mod final_tables;
+mod force_archive;
 mod forces;
 mod histories;
 mod post_action;
@@ -24,6 +26,7 @@ mod walls;
 use std::collections::BTreeMap;
 
 pub use checkpoints::checkpoints;
+pub use earlier_run::{EarlierRun, changed_boundaries};
 pub use forces::{ForceRecord, ForceSummary};
 pub use recorder::Recorder;
 pub use report_data::ReportData;

@@ -6,19 +6,22 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use solver_core::flow::StepReport;
+use solver_core::element::Shape;
+use solver_core::flow::{Flow, StepReport};
 use solver_io::case::{SUMMARY_FILE, Snapshots};
 use solver_io::files::remove_leftovers;
 use solver_io::table::KeptRows;
 
 use super::averages::AverageRecord;
+use super::earlier_run::edges_of_boundaries;
 use super::field_files::{FieldWriter, PYFRS, SnapshotOptions, VTU};
 use super::final_tables::{self, FinalTable};
+use super::force_archive::ForceArchive;
 use super::forces::ForceRecord;
 use super::histories::{self, HistoryTable, RowTimes, StepData};
 use super::samples::PointFinder;
 use super::series::Series;
-use super::{OutputState, checkpoints};
+use super::{EarlierRun, checkpoints};
 use crate::console;
 use crate::failure::{Result, cannot_write};
 use crate::folder::{create_folder_of, refuse_overwriting};
@@ -33,11 +36,11 @@ const FLUSH_COST_FACTOR: u32 = 50;
 const ROUND_OFF: f64 = 1e-13;
 /// The file name of the snapshot of the last state before a divergence.
 const LAST_GOOD: &str = "last-good.pyfrs";
-/// The key in [`OutputState`] of `schedule_start` and `iterations`.
+/// The key in [`super::OutputState`] of `schedule_start` and `iterations`.
 const COUNTERS_KEY: &str = "counters";
-/// The key in [`OutputState`] of the number of unconverged steps and their greatest residual.
+/// The key in [`super::OutputState`] of the number of unconverged steps and their greatest residual.
 const UNCONVERGED_KEY: &str = "unconverged";
-/// The key in [`OutputState`] of the [`DoubtfulSteps`].
+/// The key in [`super::OutputState`] of the [`DoubtfulSteps`].
 const DOUBTFUL_KEY: &str = "doubtful";
 
 pub struct Recorder<'a> {
@@ -45,6 +48,7 @@ pub struct Recorder<'a> {
     writer: FieldWriter<'a>,
     histories: Vec<HistoryTable>,
     final_tables: Vec<FinalTable>,
+    force_archive: ForceArchive,
     averages: Vec<AverageRecord<'a>>,
     /// In the order of the case's `outputs.snapshots`.
     snapshots: Vec<Series<'a>>,
@@ -86,11 +90,16 @@ impl Observer for Recorder<'_> {
 }
 
 impl<'a> Recorder<'a> {
-    /// Sets up the outputs, from their `stored` state if the run is resumed. This creates their
+    /// Sets up the outputs, from the state of any `earlier` run. This creates their
     /// folders, but touches no file.
-    pub fn new(job: &'a Job, simulation: &mut Simulation, stored: &OutputState) -> Result<Self> {
+    pub fn new(
+        job: &'a Job,
+        simulation: &mut Simulation,
+        earlier: Option<&EarlierRun>,
+    ) -> Result<Self> {
+        let stored = |key| Some(earlier?.state.get(key)?.as_slice());
         let (flow, outputs) = (&simulation.flow, &job.case.outputs);
-        let (schedule_start, iterations) = match stored.get(COUNTERS_KEY).map(Vec::as_slice) {
+        let (schedule_start, iterations) = match stored(COUNTERS_KEY) {
             Some(&[schedule_start, iterations]) => (schedule_start, iterations as u64),
             _ => (flow.time(), 0),
         };
@@ -99,12 +108,12 @@ impl<'a> Recorder<'a> {
         let snapshots: Vec<_> = snapshots.collect::<Result<_>>()?;
         let averages = outputs.averages.iter().map(|spec| AverageRecord::new(spec, job, flow));
         let averages: Vec<_> = averages.collect::<Result<_>>()?;
-        let forces = outputs.forces.iter().map(|spec| ForceRecord::new(spec, flow, stored));
+        let forces = outputs.forces.iter().map(|spec| ForceRecord::new(spec, flow));
         simulation.forces = forces.collect::<Result<_>>()?;
-        if let Some(&[steps, residual]) = stored.get(UNCONVERGED_KEY).map(Vec::as_slice) {
+        if let Some(&[steps, residual]) = stored(UNCONVERGED_KEY) {
             simulation.counters.unconverged = Some(Unconverged { steps: steps as u64, residual });
         }
-        if let Some(&[inaccurate, too_coarse]) = stored.get(DOUBTFUL_KEY).map(Vec::as_slice) {
+        if let Some(&[inaccurate, too_coarse]) = stored(DOUBTFUL_KEY) {
             let [inaccurate, too_coarse] = [inaccurate, too_coarse].map(|steps| steps as u64);
             simulation.counters.doubtful = DoubtfulSteps { inaccurate, too_coarse };
         }
@@ -117,6 +126,7 @@ impl<'a> Recorder<'a> {
             writer: FieldWriter::new(job, &sibling),
             histories: histories::set_up(job, flow, &finder)?,
             final_tables: final_tables::set_up(job, flow, &finder)?,
+            force_archive: ForceArchive::default(),
             averages,
             snapshots,
             schedule_start,
@@ -154,18 +164,16 @@ impl<'a> Recorder<'a> {
     }
 
     /// Resumes the files of an earlier run, and drops their contents after the flow's time.
-    pub fn resume(&mut self, simulation: &mut Simulation, stored: &OutputState) -> Result<()> {
+    pub fn resume(&mut self, simulation: &mut Simulation, earlier: &EarlierRun) -> Result<()> {
         let folder = self.job.folder;
         remove_leftovers(folder.root());
         let current = folder.root().join(checkpoints::file_name(simulation.flow.steps()));
         for newer in checkpoints(folder.root()).iter().take_while(|&file| *file != current) {
             folder.move_or_remove(newer)?;
         }
-        for HistoryTable { file, times, .. } in &self.histories {
-            // Iteration rows with the current time belong to the next step, which is taken again.
-            let sign = if *times == RowTimes::DuringSteps { -1.0 } else { 1.0 };
-            let last_time = self.time + sign * self.time_tolerance;
-            let kept = file.rows_up_to(last_time).map_err(cannot_write(&file.path))?;
+        for table in &mut self.histories {
+            let kept = table.resume(earlier, self.job, &simulation.flow, self.time_tolerance)?;
+            let file = &table.file;
             if kept.drops_rows {
                 folder.back_up(&file.path)?;
             }
@@ -178,8 +186,13 @@ impl<'a> Recorder<'a> {
         } else if summary.exists() {
             std::fs::remove_file(&summary).map_err(cannot_write(&summary))?;
         }
-        self.snapshots.iter_mut().for_each(|series| series.resume(stored));
-        self.averages.iter_mut().for_each(|average| average.resume(stored));
+        self.snapshots.iter_mut().for_each(|series| series.resume(&earlier.state));
+        self.averages.iter_mut().for_each(|average| average.resume(earlier, &simulation.flow));
+        for record in &mut simulation.forces {
+            if earlier.continues(self.job.case, &record.spec.table) {
+                record.resume(earlier, folder);
+            }
+        }
         self.begin_measuring(simulation).map(|()| simulation.finish_if_settled())
     }
 
@@ -225,6 +238,7 @@ impl<'a> Recorder<'a> {
     /// Writes the buffered rows, and waits for the files and the commands that are not yet done.
     pub fn finish(&mut self) -> Result<()> {
         let flushed = self.flush().and(self.writer.background.wait());
+        self.job.folder.remove_needless_copies();
         let averages = self.averages.iter_mut().map(|average| &mut average.series);
         let waited = self.snapshots.iter_mut().chain(averages).map(Series::wait_for_command);
         waited.fold(flushed, Result::and)
@@ -300,6 +314,7 @@ impl<'a> Recorder<'a> {
         self.write_state(simulation, &file, SnapshotOptions::default())?;
         self.writer.background.wait()?;
         checkpoints::remove_old(self.job.folder.root())?;
+        self.job.folder.remove_needless_copies();
         self.last_checkpoint = Instant::now();
         Ok(file)
     }
@@ -320,7 +335,9 @@ impl<'a> Recorder<'a> {
             let Snapshots { ref series, gradients } = self.job.case.outputs.snapshots[index];
             let (elements, listing) =
                 (self.snapshots[index].elements.clone(), self.snapshots[index].index());
-            let options = SnapshotOptions { elements, gradients, vtu: series.vtu, index: listing };
+            let (vtu, omits_history) = (series.vtu, !simulation.is_finished());
+            let options =
+                SnapshotOptions { elements, gradients, vtu, index: listing, omits_history };
             self.write_state(simulation, &file, options)?;
             self.snapshots[index].run_command(self.time, &file, &mut self.writer)?;
         }
@@ -334,7 +351,8 @@ impl<'a> Recorder<'a> {
         options: SnapshotOptions,
     ) -> Result<()> {
         self.flush()?;
-        let mut stored = OutputState::new();
+        let is_whole = options.elements.is_none();
+        let mut stored = edges_of_boundaries(&self.job.mesh);
         stored.insert(COUNTERS_KEY.into(), vec![self.schedule_start, self.iterations as f64]);
         if let Some(Unconverged { steps, residual }) = counters.unconverged {
             stored.insert(UNCONVERGED_KEY.into(), vec![steps as f64, residual]);
@@ -342,10 +360,16 @@ impl<'a> Recorder<'a> {
         let DoubtfulSteps { inaccurate, too_coarse } = counters.doubtful;
         stored
             .insert(DOUBTFUL_KEY.into(), [inaccurate, too_coarse].map(|steps| steps as f64).into());
-        forces.iter().for_each(|record| record.save(&mut stored));
+        let limit = match options.omits_history {
+            true => samples_in_snapshot(flow, forces.len()),
+            false => usize::MAX,
+        };
+        for record in forces.iter().filter(|_| is_whole) {
+            record.save(&mut stored, limit, &mut self.force_archive, file)?;
+        }
+        self.histories.iter().for_each(|table| table.save(&mut stored));
         self.averages.iter().for_each(|average| average.save(&mut stored));
         self.snapshots.iter().for_each(|series| series.save(&mut stored));
-        let is_whole = options.elements.is_none();
         self.writer.write_state(file, options, stored, flow)?;
         // A snapshot takes precedence over a checkpoint of the same step, which is deleted later.
         let (steps, mut newest) = (flow.steps(), self.job.folder.newest_snapshot.borrow_mut());
@@ -354,4 +378,11 @@ impl<'a> Recorder<'a> {
         }
         Ok(())
     }
+}
+
+/// How many samples of each of its force `histories` a snapshot in mid-run holds: a sixth as many
+/// numbers as the state has, but 8 kB at least.
+fn samples_in_snapshot(flow: &Flow, histories: usize) -> usize {
+    let points = |shape| flow.mesh().elements_of(shape).len() * flow.bases()[shape].points().len();
+    (Shape::ALL.map(points).iter().sum::<usize>() / 8).max(256).div_ceil(histories.max(1))
 }

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use solver_io::case;
 
-use super::OutputState;
 use super::field_files::{FieldWriter, Index, PYFRS, VTU};
 use super::post_action::PostAction;
 use super::schedule::Schedule;
+use super::{OutputState, force_archive};
 use crate::failure::Result;
-use crate::folder::{Folder, create_folder_of, folder_of, names_in};
+use crate::folder::{Backups, Folder, create_folder_of, folder_of, names_in};
 use crate::job::Job;
 
 pub struct Series<'a> {
@@ -22,6 +22,8 @@ pub struct Series<'a> {
     schedule: Option<Schedule>,
     /// The time and the sequence number of each file so far.
     written: Vec<(f64, u64)>,
+    /// How many of the first files the index leaves out, as their VTU files are not here.
+    unlisted: usize,
     first_number: u64,
     action: Option<PostAction<'a>>,
     has_warned: bool,
@@ -38,6 +40,7 @@ impl<'a> Series<'a> {
             folder,
             schedule: spec.interval.map(|interval| Schedule { start, interval }),
             written: Vec::new(),
+            unlisted: 0,
             first_number: 0,
             action: spec.command.as_ref().map(|line| PostAction::new(line, &spec.origin, job)),
             has_warned: false,
@@ -51,13 +54,14 @@ impl<'a> Series<'a> {
 
     /// For a fresh run: moves all files of an earlier series aside, so that two are never mixed.
     pub fn clear_earlier_files(&self) -> Result<()> {
-        if self.folder.keeps_backups {
+        if self.folder.backups == Backups::All {
             for extension in [PYFRS, VTU] {
                 for stem in self.existing_stems(extension) {
                     self.folder.move_or_remove(&self.path(format!("{stem}.{extension}")))?;
                 }
             }
         }
+        self.folder.move_or_remove(&force_archive::beside(&self.example_file()))?;
         if self.spec.vtu { self.folder.move_or_remove(&self.index_file()) } else { Ok(()) }
     }
 
@@ -65,6 +69,8 @@ impl<'a> Series<'a> {
     pub fn resume(&mut self, stored: &OutputState) {
         if let Some((files, _)) = stored.get(&self.key).map(|list| list.as_chunks()) {
             self.written = files.iter().map(|&[time, number]| (time, number as u64)).collect();
+            let has_vtu = |&(time, n): &_| self.path(self.file_name(time, n, VTU)).exists();
+            self.unlisted = self.written.iter().take_while(|&file| !has_vtu(file)).count();
         } else {
             let stems = self.existing_stems(PYFRS);
             let highest = stems.iter().filter_map(|stem| self.spec.stem.number_in(stem)).max();
@@ -105,7 +111,8 @@ impl<'a> Series<'a> {
         let entry = |&(time, number): &_| (time, self.file_name(time, number, VTU).into());
         self.spec.vtu.then(|| {
             // A file that was overwritten is listed once, with its latest time.
-            let mut entries: Vec<(f64, PathBuf)> = self.written.iter().rev().map(entry).collect();
+            let mut entries: Vec<(f64, PathBuf)> =
+                self.written[self.unlisted..].iter().rev().map(entry).collect();
             entries.dedup_by(|(_, name), (_, later_name)| name == later_name);
             entries.reverse();
             Index { path: self.index_file(), entries }

@@ -1,6 +1,7 @@
 //! Where a run begins: at the case's start, another run's solution, a snapshot or a checkpoint.
 
 use solver_core::element::{Basis, PerShape};
+use solver_core::error::InputError;
 use solver_core::flow::{Checkpoint, Start};
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Nodal;
@@ -10,8 +11,9 @@ use solver_io::snapshot::{Snapshot, bases_of, initial_state};
 
 use crate::console;
 use crate::failure::Result;
+use crate::folder::Backups;
 use crate::job::Options;
-use crate::output::{OutputState, checkpoints};
+use crate::output::{EarlierRun, changed_boundaries, checkpoints};
 
 pub enum Beginning {
     /// A fresh run, from the case's initial values or its `initial.snapshot`.
@@ -20,65 +22,108 @@ pub enum Beginning {
     Solution(Nodal, Box<PerShape<Basis>>),
     /// `solver restart`: continues the run that wrote this snapshot, and appends to its files.
     Restart(Box<Snapshot>),
-    /// `--resume`: continues from a checkpoint. Output from after the checkpoint is written again.
-    Resume(Box<Snapshot>),
+}
+
+/// A beginning that has been checked against the case and the mesh.
+pub(super) struct Loaded {
+    pub start: Start,
+    /// The run that this one continues, if any.
+    pub earlier: Option<EarlierRun>,
+    pub backups: Backups,
+    pub warnings: Vec<String>,
 }
 
 impl Beginning {
-    /// Under `--resume`, the newest checkpoint that can be read takes the place of `self`.
-    pub(super) fn or_resume(self, options: &Options) -> Self {
+    /// Under `--resume`, the newest intact checkpoint takes the place of `self`.
+    pub(super) fn load(self, case: &Case, mesh: &MeshFile, options: &Options) -> Result<Loaded> {
+        let mut warnings = Vec::new();
         let files = if options.resume { checkpoints(&options.folder) } else { Vec::new() };
-        let skip = |error: &_| console::warning(format!("skipping {error}"));
-        let newest = files.iter().find_map(|file| Snapshot::read(file).inspect_err(skip).ok());
-        newest.map_or(self, |checkpoint| Self::Resume(checkpoint.into()))
-    }
-
-    /// The initial state and, for `Restart` or `Resume`, the saved state of the outputs.
-    pub(super) fn load(
-        self,
-        case: &Case,
-        mesh: &MeshFile,
-        options: &Options,
-    ) -> Result<(Start, Option<OutputState>)> {
-        let snapshot = match self {
-            Self::Case => return Ok((initial_state(case, mesh)?, None)),
-            Self::Solution(values, bases) => {
+        let checkpoint = files.iter().find_map(|file| {
+            let skip = |error: InputError| warnings.push(format!("skipping {error}"));
+            Snapshot::read_checkpoint(file).map_err(skip).ok()
+        });
+        // After damage nothing is deleted, as the run may not get as far again.
+        let backups = match &checkpoint {
+            _ if !warnings.is_empty() => Backups::All,
+            Some(checkpoint) if checkpoint.case == case.to_stored() => Backups::Rows,
+            None if options.overwrite => Backups::None,
+            _ => Backups::All,
+        };
+        let fresh = |start| (start, None);
+        let (start, earlier) = match (checkpoint, self) {
+            (Some(checkpoint), _) => go_on(checkpoint, true, case, mesh, options, &mut warnings)?,
+            (None, Self::Restart(saved)) => {
+                go_on(*saved, false, case, mesh, options, &mut warnings)?
+            }
+            (None, Self::Case) => fresh(initial_state(case, mesh)?),
+            (None, Self::Solution(values, bases)) => {
                 let field = MeshField { mesh: &mesh.mesh, bases: &bases, values: &values };
                 let state = field.resample(&bases_of(&case.problem)?);
-                return Ok((Start::Saved(Checkpoint::fresh(case.problem.time.start, state)), None));
+                fresh(Start::Saved(Checkpoint::fresh(case.problem.time.start, state)))
             }
-            Self::Restart(snapshot) => snapshot,
-            Self::Resume(saved) => refuse_other_case(&saved, case, options).map(|()| saved)?,
         };
-        let (time, end) = (snapshot.time, case.problem.time.end);
-        // PyFR accumulates its time step by step, so its last time may exceed the end by round-off.
-        const ROUND_OFF: f64 = 1e-9;
-        if time - end > ROUND_OFF * end.abs() && !case.problem.is_steady() {
-            let cause = format!("the snapshot is at t = {time}, past the case's end at t = {end}");
-            return Err(snapshot.origin.refuse(cause, "give the case a later end").into());
-        }
-        console::note(format!("resuming from {} at t = {time}", snapshot.origin));
-        let mut checkpoint = snapshot.into_checkpoint(mesh, &case.problem)?;
-        let outputs = std::mem::take(&mut checkpoint.output_state);
-        Ok((Start::Saved(checkpoint), Some(outputs)))
+        Ok(Loaded { start, earlier, backups, warnings })
     }
 }
 
-/// Refuses to resume if the case file has changed the flow since the checkpoint was written.
-fn refuse_other_case(checkpoint: &Snapshot, case: &Case, options: &Options) -> Result<()> {
-    let Ok(mut stored) = Case::from_stored(&checkpoint.case, &checkpoint.origin.file, &[]) else {
-        return Ok(());
-    };
-    // In a study each order starts from the one before, so `initial.snapshot` is not compared.
-    if options.in_sequence {
-        stored.start_from.clone_from(&case.start_from);
+/// Continues from `snapshot`. If it `is_resumed`, the flow must be the one that wrote it.
+fn go_on(
+    snapshot: Snapshot,
+    is_resumed: bool,
+    case: &Case,
+    mesh: &MeshFile,
+    options: &Options,
+    warnings: &mut Vec<String>,
+) -> Result<(Start, Option<EarlierRun>)> {
+    const REMEDY: &str =
+        "omit --resume to start afresh, or use `solver restart` to apply the change";
+    let origin = snapshot.origin.clone();
+    let mut stored = Case::from_stored(&snapshot.case, &origin.file, &[]).ok();
+    if let Some(stored) = &mut stored {
+        // In a study each order starts from the one before, so `initial.snapshot` is not compared.
+        if options.in_sequence {
+            stored.start_from.clone_from(&case.start_from);
+        }
+        let (keys, initial) = (stored.differences(case), stored.initial_differences(case));
+        if is_resumed && !keys.is_empty() {
+            let keys = keys.join("`, `");
+            let cause = format!("this checkpoint is from another case, which differs in `{keys}`");
+            return Err(origin.refuse(cause, REMEDY).into());
+        } else if !initial.is_empty() && states_initial_state(case) {
+            let cause =
+                format!("a change of `{}` has no effect on a restart", initial.join("`, `"));
+            let remedy = "to disturb a snapshot, use `solver run` with `initial.snapshot` and `initial.kick`";
+            warnings.push(case.problem.initial.origin.warn(cause, remedy).to_string());
+        }
     }
-    let keys = stored.differences(case);
-    if keys.is_empty() {
-        return Ok(());
+    let (time, end) = (snapshot.time, case.problem.time.end);
+    // PyFR accumulates its time step by step, so its last time may exceed the end by round-off.
+    const ROUND_OFF: f64 = 1e-9;
+    if time - end > ROUND_OFF * end.abs() && !case.problem.is_steady() {
+        let cause = format!("the snapshot is at t = {time}, past the case's end at t = {end}");
+        return Err(origin.refuse(cause, "give the case a later `time.end`").into());
     }
-    let cause =
-        format!("this checkpoint is from another case, which differs in `{}`", keys.join("`, `"));
-    let remedy = "omit --resume to start afresh, or use `solver restart` to apply the change";
-    Err(checkpoint.origin.refuse(cause, remedy).into())
+    let mut checkpoint = snapshot.into_checkpoint(mesh, &case.problem)?;
+    let state = std::mem::take(&mut checkpoint.output_state);
+    let changed_boundaries = changed_boundaries(mesh, &state);
+    if !changed_boundaries.is_empty() {
+        let (names, mesh) = (changed_boundaries.join("`, `"), mesh.mesh.origin());
+        let cause = format!("in {mesh}, the boundary groups `{names}` now hold other edges");
+        if is_resumed {
+            return Err(origin.refuse(cause, REMEDY).into());
+        }
+        warnings.push(origin.warn(cause, "check that this is the mesh that you mean").to_string());
+    }
+    console::note(format!("resuming from {origin} at t = {time}"));
+    // Default quadrature rules follow the order, and do not change what a table means.
+    let order = case.problem.space.order as u8;
+    let stored = stored.map(|stored| stored.clone().with_order(order).unwrap_or(stored));
+    let earlier =
+        EarlierRun { file: origin.file, is_resumed, case: stored, state, changed_boundaries };
+    Ok((Start::Saved(checkpoint), Some(earlier)))
+}
+
+fn states_initial_state(case: &Case) -> bool {
+    let mut values = case.problem.initial.values.iter();
+    case.start_from.is_some() || values.any(|value| value.as_number() != Some(0.0))
 }

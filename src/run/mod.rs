@@ -17,6 +17,7 @@ use std::time::Instant;
 
 use backflow::BackflowWatch;
 pub use beginning::Beginning;
+use beginning::Loaded;
 use deadline::Deadline;
 use progress::Progress;
 use rounding::RoundingWatch;
@@ -30,7 +31,7 @@ use crate::failure::{Failure, Result, Status};
 use crate::folder::Folder;
 use crate::job::{Job, Options};
 use crate::library::{Ending, Simulation};
-use crate::output::{OutputState, Recorder, Reporter, Summary};
+use crate::output::{EarlierRun, Recorder, Reporter, Summary};
 use crate::{console, ranks};
 
 /// Runs `case` on the mesh in the file `mesh`, and applies `extract` to the finished simulation.
@@ -59,22 +60,21 @@ pub fn run<T>(
         let (backend, ..) = open_backend()?;
         return Ok(Flow::run_worker(mesh.mesh, problem, backend).map(|()| None)?);
     }
-    let beginning = beginning.or_resume(options);
-    let keeps_backups = !options.overwrite && !matches!(beginning, Beginning::Resume(_));
-    let (start, stored) = beginning.load(case, &mesh, options)?;
+    let Loaded { start, earlier, backups, warnings } = beginning.load(case, &mesh, options)?;
     let (mut backend, backend_name, device_name) = open_backend()?;
     console::say(format!("running on {backend_name}: {device_name}"));
     let (profile_sender, profile_receiver) = mpsc::channel();
     if options.profile {
         backend = profiled(backend, problem.precision, profile_sender)?;
     }
-    let folder = &Folder::open(&options.folder, keeps_backups)?;
+    let folder = &Folder::open(&options.folder, backups)?;
+    warnings.iter().for_each(|text| folder.warn(text));
     let mut simulation = Simulation::set_up(case, &mesh, backend, start)?;
     let method = describe::method(problem, simulation.flow.linear_solver());
     console::say(format!("{}; {method}", describe::elements(&mesh.mesh)));
     console::say(format!("scales: {}", describe::scales(simulation.flow.scales(), problem)));
     let job = Job { case, mesh, backend_name, device_name, options, folder };
-    let outcome = execute(&job, &mut simulation, stored).and_then(|ending| {
+    let outcome = execute(&job, &mut simulation, earlier).and_then(|ending| {
         (ending == Ending::Finished).then(|| extract(&mut simulation)).transpose()
     });
     let closed = simulation.flow.close();
@@ -87,11 +87,13 @@ pub fn run<T>(
 }
 
 /// Runs the time loop with all observers, and leaves complete files even after a failure.
-fn execute(job: &Job, simulation: &mut Simulation, stored: Option<OutputState>) -> Result<Ending> {
-    let (is_fresh, stored) = (stored.is_none(), stored.unwrap_or_default());
-    let mut recorder = Recorder::new(job, simulation, &stored)?;
-    let started =
-        if is_fresh { recorder.start(simulation) } else { recorder.resume(simulation, &stored) };
+fn execute(job: &Job, simulation: &mut Simulation, earlier: Option<EarlierRun>) -> Result<Ending> {
+    let mut recorder = Recorder::new(job, simulation, earlier.as_ref())?;
+    let is_fresh = earlier.is_none();
+    let started = match earlier {
+        None => recorder.start(simulation),
+        Some(earlier) => recorder.resume(simulation, &earlier),
+    };
     let mut reporter = Reporter::open(job, simulation, is_fresh);
     let began = Instant::now();
     let outcome = started.and_then(|()| {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use solver_core::flow::Quantity;
 use solver_core::nodal::Elements;
+use solver_core::observe::re_entrant_corners;
 use solver_io::case::Case;
 
 use super::{Beginning, Sequence};
@@ -12,14 +13,16 @@ use crate::job::Options;
 use crate::library::Simulation;
 use crate::output::ForceSummary;
 
+pub struct Results {
+    /// The forces at each order.
+    pub forces: Vec<Vec<ForceSummary>>,
+    /// The places of the walls' re-entrant corners.
+    pub corners: Vec<String>,
+}
+
 /// Runs `case` at each of the `orders`, starting from the solution at the order before. Returns
-/// the forces at each order, or `None` if the study was stopped.
-pub fn run(
-    mesh: &Path,
-    case: Case,
-    orders: &[u8],
-    options: Options,
-) -> Result<Option<Vec<Vec<ForceSummary>>>> {
+/// `None` if the study was stopped.
+pub fn run(mesh: &Path, case: Case, orders: &[u8], options: Options) -> Result<Option<Results>> {
     if case.outputs.forces.is_empty() {
         let remedy = "give it a wall, or a table [forces.NAME]";
         Err(case.problem.origin.refuse("the case has no forces to compare", remedy))?;
@@ -29,10 +32,13 @@ pub fn run(
     let cases = orders.iter().map(|&order| case.clone().with_order(order));
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
     let mut sequence = Sequence::new(options);
-    let (mut beginning, mut results) = (Beginning::Case, Vec::new());
+    let (mut beginning, mut results) =
+        (Beginning::Case, Results { forces: Vec::new(), corners: Vec::new() });
     for (order, case) in orders.iter().zip(&cases) {
         let extract = |Simulation { flow, forces, .. }: &mut Simulation| {
-            results.push(forces.iter().map(|record| record.summary(flow)).collect());
+            results.forces.push(forces.iter().map(|record| record.summary(flow)).collect());
+            let corners = re_entrant_corners(flow.mesh(), flow.problem()).into_iter();
+            results.corners = corners.map(|corner| flow.mesh().format_point(corner)).collect();
             let state = flow.read(Quantity::State, Elements::All)?;
             Ok(Beginning::Solution(state, flow.bases().clone().into()))
         };
@@ -67,6 +73,18 @@ pub fn estimate_error(values: &[f64], noise: f64) -> ErrorEstimate {
         Some(previous) => ErrorEstimate { error: last.max(previous), converges: last <= noise },
         None => ErrorEstimate { error: last, converges: true },
     }
+}
+
+/// Estimates the error that re-entrant corners leave in the last of the `values` at these `orders`.
+///
+/// That error falls only as (order + 1)⁻², and more slowly at first, hence the margin. Its change
+/// may cancel that of the smooth error, so the change before counts too.
+pub fn error_at_corners(values: &[f64], orders: &[u8]) -> f64 {
+    const MARGIN: f64 = 3.0;
+    let mut changes = values.windows(2).rev().map(|pair| (pair[1] - pair[0]).abs());
+    let (Some(last), &[.., lower, higher]) = (changes.next(), orders) else { return f64::NAN };
+    let ratio = f64::from(higher + 1) / f64::from(lower + 1);
+    (MARGIN * last / (ratio * ratio - 1.0)).max(0.5 * changes.next().unwrap_or(0.0))
 }
 
 #[cfg(test)]

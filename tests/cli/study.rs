@@ -23,6 +23,7 @@ fn the_estimate_covers_the_true_error_and_each_order_starts_from_the_last() {
     folder.write("case.toml", CASE);
     let line = "study -b cpu --threads 1 -o out --resume channel.msh case.toml --orders 2,3,4";
     let table = solver(&folder, line, &[]).succeeds().stdout;
+    assert!(!table.contains("corner"), "{table}");
     let drag = |label: &str| -> f64 {
         let row = table.lines().find_map(|row| row.strip_prefix(label)).expect(&table);
         row.split_whitespace().next().unwrap().parse().expect(&table)

@@ -1,6 +1,7 @@
 //! Runs the `solver` binary, and checks its output files against exact solutions.
 
 mod cases;
+mod changes;
 mod commands;
 mod failures;
 mod files;

@@ -1,6 +1,9 @@
-//! A restart gives the same results as an uninterrupted run.
+//! A restart carries on the results of the run before it.
 
-use crate::cases::{PULSATING, adaptive, assert_same_results, channel, ini, run, times};
+use crate::cases::{
+    PULSATING, adaptive, assert_near, assert_same_results, channel, dataset, hdf5, ini, run, times,
+};
+use crate::support::status::STOPPED;
 use crate::support::{Folder, Outcome};
 
 fn restart(folder: &Folder, snapshot: &str, flags: &[&str]) -> Outcome {
@@ -10,7 +13,7 @@ fn restart(folder: &Folder, snapshot: &str, flags: &[&str]) -> Outcome {
 }
 
 #[test]
-fn a_restart_from_any_snapshot_repeats_the_run_bit_for_bit() {
+fn a_restart_from_a_checkpoint_repeats_the_run_bit_for_bit() {
     let fourth_order = ["--set", "time.scheme=sdirk43", "--set", "pseudo-time.max-iterations=40"];
     let with_local_steps = [
         "--set",
@@ -31,16 +34,76 @@ fn a_restart_from_any_snapshot_repeats_the_run_bit_for_bit() {
     ] {
         let [uninterrupted, restarted] = [(); 2].map(|()| channel("case.toml", case));
         run(&uninterrupted, "case.toml", flags).succeeds();
-        run(&restarted, "case.toml", flags).succeeds();
-        let mut snapshots = uninterrupted.list(".", ".pyfrs");
-        snapshots.retain(|name| name.starts_with("fields"));
-        assert_eq!(snapshots.len(), 5, "{flags:?}");
-        for snapshot in snapshots {
-            println!("{flags:?} from {snapshot}");
-            restart(&restarted, &snapshot, &["--overwrite"]).succeeds();
-            assert_same_results(&restarted, &uninterrupted);
+        let one_step = [flags, &["--resume", "--wall-time", "0s"]].concat();
+        for _ in 0..8 {
+            run(&restarted, "case.toml", &one_step).exits(STOPPED);
         }
+        println!("{flags:?}");
+        restart(&restarted, "checkpoint-step-8.pyfrs", &[]).succeeds();
+        assert_same_results(&restarted, &uninterrupted);
     }
+}
+
+/// A run of 600 steps, whose forces soon outgrow the part that a snapshot holds.
+fn long_run() -> Folder {
+    let case = adaptive().replace("end = 1.2", "end = 6\nstep = 0.01").replace("0.35", "1.5");
+    let folder = channel("case.toml", &case.replace("every = 0.5\n", ""));
+    run(&folder, "case.toml", &[]).succeeds();
+    folder
+}
+
+#[test]
+fn only_the_last_snapshot_holds_the_history() {
+    let folder = long_run();
+    let values = |number: u8| {
+        let group = hdf5(&folder, &format!("fields-000{number}.pyfrs")).group("solver/checkpoint");
+        let sizes =
+            |group: &hdf5::Group| group.datasets().unwrap().iter().map(|set| set.size()).sum();
+        let (own, fields): (usize, _) =
+            (sizes(group.as_ref().unwrap()), group.unwrap().groups().unwrap());
+        (own, fields.len())
+    };
+    let [(early, 0), (late, 0), (last, 1..)] = [1, 3, 4].map(values) else {
+        panic!("stray fields")
+    };
+    assert!(late < early + 10 && last > late + 3000, "{early}, {late}, {last}");
+}
+
+#[test]
+fn a_restart_from_any_snapshot_carries_tables_statistics_and_averages_on() {
+    let (whole, folder) = (long_run(), long_run());
+    let expected = &whole.json("summary.json")["forces"]["top"];
+    let assert_statistics = |summary: &str| {
+        let summary = folder.json(summary);
+        let found = &summary["forces"]["top"];
+        assert_eq!(found["whole_run"]["cd_max"], expected["whole_run"]["cd_max"]);
+        assert_eq!((&found["regime"], &summary["steps"]), (&"periodic".into(), &600.into()));
+        for key in ["cd_mean", "cl_max", "strouhal"] {
+            let [found, expected] = [found, expected].map(|forces| forces[key].as_f64().unwrap());
+            assert_near(&[found / expected], &[1.0], 1e-3);
+        }
+        assert_eq!(summary["warnings"], serde_json::json!([]));
+    };
+    // Each restart replaces the later snapshots, and leaves another branch in the shared history.
+    for snapshot in ["fields-0002.pyfrs", "fields-0003.pyfrs", "fields-0001.pyfrs"] {
+        restart(&folder, snapshot, &["--overwrite"]).succeeds();
+        assert_statistics("summary.json");
+        assert_eq!(times(&folder, "forces-top.csv"), times(&whole, "forces-top.csv"));
+        let [found, expected] =
+            [&folder, &whole].map(|run| dataset(run, "mean-0000.pyfrs", "tavg/p2-tri"));
+        assert_near(found.as_slice().unwrap(), expected.as_slice().unwrap(), 2e-3);
+        assert_eq!(folder.read("fields.pvd"), whole.read("fields.pvd"));
+    }
+    restart(&folder, "fields-0002.pyfrs", &["-o", "again"]).succeeds();
+    restart(&folder, "again/fields-0003.pyfrs", &["-o", "third"]).succeeds();
+    assert_statistics("third/summary.json");
+    std::fs::remove_file(folder.path(".solver-forces.jsonl")).unwrap();
+    restart(&folder, "fields-0003.pyfrs", &[])
+        .succeeds()
+        .says("leave out the forces before t = 3.2");
+    restart(&folder, "fields-0004.pyfrs", &["--set", "initial.v=y"])
+        .succeeds()
+        .says("no effect on a restart");
 }
 
 #[test]

@@ -132,3 +132,42 @@ fn a_kick_is_added_to_a_snapshot_and_initial_values_are_not() {
         .exits(BAD_INPUT)
         .says("`initial.kick.u` is not finite");
 }
+
+#[test]
+fn a_study_allows_for_the_slow_convergence_at_a_re_entrant_corner() {
+    let folder = Folder::new();
+    // A channel over a ridge, whose top is a right angle.
+    let ridge =
+        |a: f64, b: f64| [4.0 * a, b * 2.0 + (1.0 - b) * (1.0 - (4.0 * a - 2.0).abs()).max(0.0)];
+    let sides = ["bottom", "top", "inlet", "outlet"];
+    let case = "fluid.viscosity = 1\ntime.steady = true\nboundary.outlet.type = 'outflow'\n\
+                boundary.inlet = { type = 'inflow', u = 'y*(2 - y)' }\n\
+                boundary.bottom.type = 'wall'\nboundary.top.type = 'wall'";
+    folder.write("case.toml", case);
+    folder.write("coarse.msh", grid([8, 2], &sides, ridge));
+    let graded = |a: f64, b: f64| {
+        let from_top = 4.0 * a - 2.0;
+        ridge(0.5 + 0.25 * from_top * from_top.abs().min(1.0).powi(3), b.powi(4))
+    };
+    // Each cell's middle nodes stay halfway between its corners.
+    let straight = |a: f64, b: f64| {
+        let (xs, ys) = (
+            [(24.0 * a + 0.1).floor(), (24.0 * a - 0.1).ceil()],
+            [(8.0 * b + 0.1).floor(), (8.0 * b - 0.1).ceil()],
+        );
+        let ends = [0, 1].map(|end| graded(xs[end] / 24.0, ys[end] / 8.0));
+        [0, 1].map(|d| 0.5 * (ends[0][d] + ends[1][d]))
+    };
+    folder.write("graded.msh", grid([24, 8], &sides, straight));
+    folder.solver("run -b cpu graded.msh case.toml --set space.order=4".split(' ')).succeeds();
+    let exact = folder.json("summary.json")["forces"]["bottom"]["cd"].as_f64().unwrap();
+    let line = "study -b cpu coarse.msh case.toml --orders 2,3,4";
+    let table =
+        folder.solver(line.split(' ')).succeeds().prints("1 re-entrant corner, as at (2").stdout;
+    let drag = |label: &str| -> f64 {
+        let row = table.lines().find_map(|row| row.strip_prefix(label)).unwrap();
+        row.split_whitespace().next().unwrap().trim_start_matches('?').parse().unwrap()
+    };
+    let (error, estimate) = ((drag("order 4") - exact).abs(), drag("error"));
+    assert!(error < estimate && estimate < 10.0 * error, "{exact}\n{table}");
+}

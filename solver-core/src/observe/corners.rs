@@ -28,7 +28,7 @@ pub fn re_entrant_corners(mesh: &Mesh, problem: &Problem) -> Vec<[f64; 2]> {
         let (before, after) = (tangent(mesh, face, 1.0), tangent(mesh, next, -1.0));
         let turn = cross(before, after).atan2(dot(before, after));
         // The fluid is on the left. At the tip of a plate, rounding gives the turn either sign.
-        let is_corner = turn < -LEAST_TURN || turn > std::f64::consts::PI - 1e-3;
+        let is_corner = !(-LEAST_TURN..std::f64::consts::PI - 1e-3).contains(&turn);
         (is_corner && (is_wall || is_next_wall)).then(|| mesh.nodes()[end as usize])
     };
     faces.iter().filter_map(corner_after).collect()

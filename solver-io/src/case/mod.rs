@@ -31,6 +31,7 @@ pub use outputs::{
     SUMMARY_FILE, Series, Snapshots, Table,
 };
 pub use pattern::Pattern;
+pub use validate::normalised;
 
 use input::CaseInput;
 use settings::{Result, Setting, Value};

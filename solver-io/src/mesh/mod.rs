@@ -12,7 +12,7 @@ use std::sync::Arc;
 use flate2::read::MultiGzDecoder;
 pub(crate) use gmsh::lattice_permutation;
 use solver_core::error::{InputError, Origin, Warning};
-use solver_core::mesh::{BuildOptions, Mesh, RawMesh};
+use solver_core::mesh::{Across, BuildOptions, Mesh, RawMesh};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::case::{Case, Severity};
@@ -195,6 +195,21 @@ impl MeshFile {
             pyfrm::write(root, &self.mesh)
         })
     }
+}
+
+/// For each boundary, a hash of the faces that it holds. Checkpoints store these, so the
+/// definition must never change.
+pub fn boundary_fingerprints(mesh: &Mesh) -> Vec<u32> {
+    let mut hashes = vec![Xxh3::new(); mesh.boundaries().len()];
+    for (element, index) in mesh.elements().iter().zip(0_u32..) {
+        for (across, face) in element.across().iter().zip(0_u32..) {
+            if let &Across::Boundary(boundary) = across {
+                hashes[boundary as usize]
+                    .update([index, face].map(u32::to_le_bytes).as_flattened());
+            }
+        }
+    }
+    hashes.iter().map(|hash| hash.digest() as u32).collect()
 }
 
 /// A hash of each element's shape and node positions, formatted as a UUID. Stored snapshots name

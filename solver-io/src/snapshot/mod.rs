@@ -1,5 +1,6 @@
 //! Snapshots and averages, as `.pyfrs` files.
 
+mod checksums;
 mod compare;
 mod history;
 mod read;

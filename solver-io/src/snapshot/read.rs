@@ -5,14 +5,14 @@ use std::io::Read;
 use std::iter::repeat_n;
 use std::path::Path;
 
-use hdf5::{Dataset, File, Result};
+use hdf5::{Dataset, File, Group, Result};
 use ndarray::{Array3, Ix3, s};
 use solver_core::element::{Basis, Family, PerShape, Shape};
 use solver_core::error::{InputError, Origin};
 use solver_core::nodal::Nodal;
 use solver_core::problem::{MAX_ORDER, Space};
 
-use super::{ELEMENTS_PER_SLAB, History, Rows, Snapshot, history, prefix};
+use super::{ELEMENTS_PER_SLAB, History, Rows, Snapshot, checksums, history, prefix};
 use crate::case::names::PYFR_SHAPES;
 use crate::fields::FieldKind;
 use crate::files::unreadable;
@@ -27,10 +27,37 @@ impl Snapshot {
         // HDF5's errors do not tell a missing or unreadable file from a damaged one.
         let first_byte = std::fs::File::open(path).and_then(|mut file| file.read(&mut [0]));
         first_byte.map_err(|cause| unreadable(path, &cause))?;
-        read_file(&h5::open(path)?, path).map_err(|error| {
+        let (file, origin) = (h5::open(path)?, Origin::file(path));
+        let unusable = |error| {
             let cause = format!("cannot use this HDF5 file as a snapshot: {error}");
-            Origin::file(path).refuse(cause, "give a .pyfrs file of a 2D run")
-        })
+            origin.refuse(cause, "give a .pyfrs file of a 2D run")
+        };
+        if !file.link_exists("stats")
+            && ["codec", "con_p0"].iter().any(|name| file.link_exists(name))
+        {
+            return Err(unusable("it is a mesh".into()));
+        }
+        let solver_group = h5::solver_group(&file).map_err(unusable)?;
+        let verified = solver_group.iter().try_for_each(|group| checksums::verify(&file, group));
+        verified.map_err(|error| {
+            let remedy = format!(
+                "use another copy or an earlier file; if you have edited this one, delete its \
+                 dataset `solver/{}`",
+                checksums::NAME
+            );
+            origin.refuse(format!("the file is damaged: {error}"), remedy)
+        })?;
+        read_file(&file, solver_group, path).map_err(unusable)
+    }
+
+    /// Reads a file that must hold the data with which `solver` continues a run.
+    pub fn read_checkpoint(path: &Path) -> Result<Self, InputError> {
+        let snapshot = Self::read(path)?;
+        if snapshot.history.output_state.is_empty() {
+            let remedy = "if it is intact, continue from it with `solver restart`";
+            return Err(snapshot.origin.refuse("the file lacks a checkpoint's data", remedy));
+        }
+        Ok(snapshot)
     }
 }
 
@@ -48,11 +75,7 @@ fn parse_ini_value<T: std::str::FromStr>(text: &str, section: &str, key: &str) -
     Ok(value.ok_or_else(|| format!("it gives no `{key}` in [{section}]"))?)
 }
 
-fn read_file(file: &File, path: &Path) -> Result<Snapshot> {
-    if !file.link_exists("stats") && ["codec", "con_p0"].iter().any(|name| file.link_exists(name)) {
-        return Err("it is a mesh".into());
-    }
-    let solver_group = h5::solver_group(file)?;
+fn read_file(file: &File, solver_group: Option<Group>, path: &Path) -> Result<Snapshot> {
     let (stats, config) = (h5::read_text(file, "stats")?, h5::read_text(file, "config")?);
     let is_averages = ini_value(&stats, "data", "prefix") == Some(prefix(FieldKind::Averages));
     let kind = if is_averages { FieldKind::Averages } else { FieldKind::State };

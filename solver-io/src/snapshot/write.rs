@@ -8,7 +8,7 @@ use solver_core::element::Shape;
 use solver_core::flow::Checkpoint;
 use solver_core::problem::Precision;
 
-use super::{ELEMENTS_PER_SLAB, history, prefix};
+use super::{ELEMENTS_PER_SLAB, checksums, history, prefix};
 use crate::case::names::PYFR_SHAPES;
 use crate::fields::{FieldKind, Fields};
 use crate::files::WriteError;
@@ -52,13 +52,15 @@ pub fn write_snapshot(
         for shape in Shape::ALL.into_iter().filter(|&shape| !fields.elements_of(shape).is_empty()) {
             write_shape(root, fields, shape, metadata.precision)?;
         }
-        let Some(checkpoint) = metadata.checkpoint else { return Ok(()) };
-        let is_double = metadata.precision == Precision::Double;
-        let fields_hold_state = fields.kind == FieldKind::State
-            && fields.elements.iter().all(|element| element.in_mesh == element.in_values)
-            && *fields.parts[0] == checkpoint.state
-            && checkpoint.state.values().iter().all(|&x| is_double || f64::from(x as f32) == x);
-        history::write(solver_group, checkpoint, !fields_hold_state)
+        if let Some(checkpoint) = metadata.checkpoint {
+            let is_double = metadata.precision == Precision::Double;
+            let fields_hold_state = fields.kind == FieldKind::State
+                && fields.elements.iter().all(|element| element.in_mesh == element.in_values)
+                && *fields.parts[0] == checkpoint.state
+                && checkpoint.state.values().iter().all(|&x| is_double || f64::from(x as f32) == x);
+            history::write(solver_group, checkpoint, !fields_hold_state)?;
+        }
+        checksums::write(root, solver_group)
     })
 }
 

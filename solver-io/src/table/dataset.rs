@@ -26,13 +26,19 @@ pub struct Hdf5Table {
 
 impl Hdf5Table {
     pub(super) fn rows_up_to(&self, path: &Path, width: usize, end: f64) -> io::Result<KeptRows> {
-        let file = h5::open(path).map_err(|error| io::Error::other(error.cause))?;
+        let none = KeptRows::default();
+        let Ok(file) = h5::open(path) else { return Ok(KeptRows { drops_rows: true, ..none }) };
         Ok(match self.stored_times(&file, width) {
             Ok(Some(times)) => {
                 let length = times.iter().take_while(|&&time| time <= end).count();
-                KeptRows { length: length as u64, drops_rows: length < times.len() }
+                let rows = length * self.points.as_ref().map_or(1, Vec::len);
+                KeptRows {
+                    length: length as u64,
+                    rows: rows as u64,
+                    drops_rows: length < times.len(),
+                }
             }
-            _ => KeptRows { length: 0, drops_rows: file.link_exists(&self.name) },
+            _ => KeptRows { drops_rows: file.link_exists(&self.name), ..none },
         })
     }
 
@@ -103,8 +109,21 @@ impl Hdf5Table {
     }
 }
 
-pub(super) fn edit(path: &Path, change: impl FnOnce(&File) -> hdf5::Result<()>) -> io::Result<()> {
-    h5::rewrite(path, path.exists().then_some(path), change).map_err(|error| error.cause)
+pub(super) fn edit(
+    path: &Path,
+    original: Option<&Path>,
+    change: impl FnOnce(&File) -> hdf5::Result<()>,
+) -> io::Result<()> {
+    h5::rewrite(path, original, change).map_err(|error| error.cause)
+}
+
+pub(super) fn has_all_rows_of(file: &File, copy: &File) -> hdf5::Result<bool> {
+    let begins_alike = |name: String| {
+        let [now, before] = [file, copy].map(|file| h5::read_bytes(&h5::dataset(file, &name)?));
+        Ok(now?.starts_with(&before?))
+    };
+    let alike = h5::dataset_names(copy)?.into_iter().map(begins_alike);
+    Ok(!alike.collect::<hdf5::Result<Vec<_>>>()?.contains(&false))
 }
 
 fn remove(file: &File, name: &str) -> hdf5::Result<()> {

@@ -4,11 +4,13 @@ mod dataset;
 mod text;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use dataset::Hdf5Table;
 use dataset::edit;
 pub use text::csv_bytes;
+
+use crate::h5;
 
 /// One entry of a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +40,8 @@ pub enum Storage {
 pub struct KeptRows {
     /// The length to keep: bytes of a CSV file, or entries along a dataset's time axis.
     length: u64,
+    /// The number of those rows.
+    pub rows: u64,
     /// Whether truncating discards data: later rows, or an old table with different columns.
     pub drops_rows: bool,
 }
@@ -67,18 +71,30 @@ impl TableFile {
         }
     }
 
+    /// Keeps none of the rows that the file already holds.
+    pub fn no_rows(&self) -> io::Result<KeptRows> {
+        let all = self.rows_up_to(f64::INFINITY)?;
+        Ok(KeptRows { drops_rows: all.drops_rows || all.rows > 0, ..KeptRows::default() })
+    }
+
     /// Truncates the file to the `kept` rows, ready for new rows.
     pub fn truncate(&self, kept: KeptRows) -> io::Result<()> {
         let (path, width, length) = (&self.path, self.columns.len(), kept.length);
         match &self.storage {
             Storage::Csv { header } => text::truncate(path, &self.columns, *header, length),
-            Storage::Hdf5(table) => edit(path, |file| table.truncate(file, width, length as usize)),
+            Storage::Hdf5(table) => {
+                // A damaged file keeps no rows, and gives way to a new one.
+                let original = h5::open(path).is_ok().then_some(path.as_path());
+                edit(path, original, |file| table.truncate(file, width, length as usize))
+            }
         }
     }
 
-    /// Adds complete rows, which are buffered until the next flush.
-    pub fn extend(&mut self, cells: impl IntoIterator<Item = Cell>) {
+    /// Adds complete rows, which are buffered until the next flush. Returns their number.
+    pub fn extend(&mut self, cells: Vec<Cell>) -> u64 {
+        let rows = cells.len() / self.columns.len();
         self.pending.extend(cells);
+        rows as u64
     }
 
     /// Writes the buffered rows. The file is closed between flushes, so other programs can read it.
@@ -88,7 +104,17 @@ impl TableFile {
         match &self.storage {
             _ if cells.is_empty() => Ok(()),
             Storage::Csv { .. } => text::append(path, width, &cells),
-            Storage::Hdf5(table) => edit(path, |file| table.append(file, width, &cells)),
+            Storage::Hdf5(table) => {
+                edit(path, Some(path), |file| table.append(file, width, &cells))
+            }
         }
+    }
+}
+
+/// Whether the tables in `file` begin with all the rows of an earlier `copy` of that file.
+pub fn has_all_rows_of(file: &Path, copy: &Path) -> bool {
+    match (h5::open(file), h5::open(copy)) {
+        (Ok(file), Ok(copy)) => dataset::has_all_rows_of(&file, &copy).unwrap_or(false),
+        _ => text::has_all_rows_of(file, copy).unwrap_or(false),
     }
 }

@@ -35,24 +35,33 @@ fn encode_rows(column_count: usize, entries: &[impl ToString]) -> Vec<u8> {
 }
 
 pub fn rows_up_to(path: &Path, columns: &[String], last_time: f64) -> io::Result<KeptRows> {
-    let header = encode_rows(columns.len(), columns);
-    let is_kept_row = |line: &[u8]| {
-        let text = String::from_utf8_lossy(line);
-        let mut entries = text.trim_end().split(',');
+    let time_column = columns.iter().position(|name| name == "t");
+    let is_kept_row = |line: &str| {
+        let mut entries = line.split(',');
         let has_all_columns = entries.clone().count() == columns.len();
-        let time = columns.iter().position(|name| name == "t").and_then(|at| entries.nth(at));
-        has_all_columns && time.and_then(|t| t.parse().ok()).is_some_and(|t: f64| t <= last_time)
+        let time = time_column.and_then(|at| entries.nth(at)?.trim_matches('"').parse().ok());
+        has_all_columns && time.is_some_and(|t: f64| t <= last_time)
     };
-    let (mut reader, mut line, mut length) = (BufReader::new(File::open(path)?), Vec::new(), 0);
+    let is_header = |line: &[u8]| {
+        csv::Reader::from_reader(line).headers().is_ok_and(|names| names.iter().eq(columns))
+    };
+    let (mut reader, mut line) = (BufReader::new(File::open(path)?), Vec::new());
+    let mut kept = KeptRows::default();
     while reader.read_until(b'\n', &mut line)? > 0 {
-        let is_header = length == 0 && line.trim_ascii_end() == header.trim_ascii_end();
-        if !(line.ends_with(b"\n") && (is_header || is_kept_row(&line))) {
-            return Ok(KeptRows { length, drops_rows: true });
+        let text = String::from_utf8_lossy(line.trim_ascii());
+        let is_row = is_kept_row(&text);
+        let is_known = is_row || text.is_empty() || (kept.length == 0 && is_header(&line));
+        if !(line.ends_with(b"\n") && is_known) {
+            return Ok(KeptRows { drops_rows: true, ..kept });
         }
-        length += line.len() as u64;
+        (kept.length, kept.rows) = (kept.length + line.len() as u64, kept.rows + u64::from(is_row));
         line.clear();
     }
-    Ok(KeptRows { length, drops_rows: false })
+    Ok(kept)
+}
+
+pub fn has_all_rows_of(path: &Path, copy: &Path) -> io::Result<bool> {
+    Ok(std::fs::read(path)?.starts_with(&std::fs::read(copy)?))
 }
 
 /// Truncates the file to `length` bytes. An empty file then gets its header, if it takes one.
@@ -99,15 +108,17 @@ mod tests {
     fn complete_rows_up_to_the_time_are_kept() {
         let (folder, columns) = (tempfile::tempdir().unwrap(), ["t", "a,b"].map(String::from));
         let path = folder.path().join("table.csv");
-        for (kept, dropped) in [
-            ("t,\"a,b\"\n0.0,1\n0.5,2\n", ""),
-            ("t,\"a,b\"\r\n0.0,1\r\n", "0.6,2\r\n"),
-            ("0.0,1\n", "0.5,2"),
-            ("", "t,other\n0.0,1\n"),
-            ("", "0.0,1,2\n"),
+        for (kept, rows, dropped) in [
+            ("t,\"a,b\"\n0.0,1\n0.5,2\n", 2, ""),
+            ("t,\"a,b\"\r\n0.0,1\r\n", 1, "0.6,2\r\n"),
+            ("\u{feff}\"t\",\"a,b\"\n\"0.0\",\"1\"\n\n0.5,2\n\n", 2, ""),
+            ("0.0,1\n", 1, "0.5,2"),
+            ("", 0, "t,other\n0.0,1\n"),
+            ("", 0, "0.0,1,2\n"),
         ] {
             std::fs::write(&path, [kept, dropped].concat()).unwrap();
-            let expected = KeptRows { length: kept.len() as u64, drops_rows: !dropped.is_empty() };
+            let expected =
+                KeptRows { length: kept.len() as u64, rows, drops_rows: !dropped.is_empty() };
             assert_eq!(rows_up_to(&path, &columns, 0.5).unwrap(), expected, "{kept}|{dropped}");
         }
     }

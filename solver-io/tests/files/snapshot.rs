@@ -216,3 +216,26 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     assert_eq!(fs::read_to_string(&path).unwrap(), "old");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
+
+#[test]
+fn a_block_of_zeros_anywhere_is_noticed_or_harmless() {
+    let (file, folder) = (read("v41.msh", WITHOUT_PERIODIC), tempfile::tempdir().unwrap());
+    let (path, saved, bases) = (folder.path().join("a.pyfrs"), checkpoint(&file), bases(2));
+    let metadata = SnapshotMetadata { checkpoint: Some(&saved), ..metadata(&file, Path::new("a")) };
+    let fields = Fields::state(&file.mesh, &bases, Elements::All, 0.5, &saved.state, None);
+    write_snapshot(&path, &fields, &metadata).unwrap();
+    let contents = || Snapshot::read(&path).map(|snapshot| format!("{snapshot:?}"));
+    let (intact, expected, mut noticed) = (fs::read(&path).unwrap(), contents().unwrap(), 0);
+    for (length, stride) in [(4096, 88), (8, 56)] {
+        for start in (0..intact.len()).step_by(stride) {
+            let mut bytes = intact.clone();
+            bytes[start..intact.len().min(start + length)].fill(0);
+            fs::write(&path, bytes).unwrap();
+            match contents() {
+                Ok(found) => assert!(found == expected, "{length} bytes at {start}"),
+                Err(_) => noticed += 1,
+            }
+        }
+    }
+    assert!(noticed > intact.len() / 88, "{noticed}");
+}

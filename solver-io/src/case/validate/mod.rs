@@ -20,6 +20,8 @@ use super::settings::{Context, Result, Setting, TABLE_GROUPS, TABLES, Value};
 use super::{Case, DeviceSelector, StartFrom};
 use access::{Item, Section};
 
+pub use tables::normalised;
+
 const MAX_FILTER_POWER: usize = 1000;
 
 pub(super) fn build_case(input: CaseInput, overrides: &[String]) -> Result<Case> {

@@ -1,0 +1,115 @@
+//! What a restart knows of the run that it continues, and which outputs still mean what they meant.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use solver_core::element::{PerShape, Rule};
+use solver_core::expression::Expression;
+use solver_core::mesh::Mesh;
+use solver_core::observe::Area;
+use solver_core::problem::InnerMethod;
+use solver_io::case::{
+    Averages, Case, ForceFormula, NamedExpression, Points, Reference, Table, normalised,
+};
+use solver_io::mesh::{MeshFile, boundary_fingerprints};
+
+use super::OutputState;
+
+/// Starts the key in [`OutputState`] of the fingerprint of a boundary's edges.
+const EDGES_KEY: &str = "edges of ";
+
+pub struct EarlierRun {
+    /// The snapshot or the checkpoint from which the run goes on.
+    pub file: PathBuf,
+    /// Whether `--resume` found it, so that the run's other files should be there too.
+    pub is_resumed: bool,
+    /// Its case, unless that cannot be read.
+    pub case: Option<Case>,
+    pub state: OutputState,
+    /// The boundaries that had other edges, in lower case.
+    pub changed_boundaries: Vec<String>,
+}
+
+/// All that decides what the columns of a table mean.
+#[derive(PartialEq)]
+enum Contents<'a> {
+    Forces(BTreeSet<String>, Reference, [f64; 2], ForceFormula),
+    PyfrForces(String, Rule, Option<[f64; 2]>),
+    Probes(&'a Points, bool),
+    Iterations(InnerMethod, bool),
+    Residuals(f64),
+    Integrals(&'a [NamedExpression], Option<f64>, PerShape<Option<Rule>>, &'a Option<Area>),
+    FlowRates,
+    Errors(&'a [Option<Expression>]),
+}
+
+impl EarlierRun {
+    /// Whether the `table` of `case` holds the quantities that its file has held so far.
+    pub fn continues(&self, case: &Case, table: &Table) -> bool {
+        let Some(earlier) = &self.case else { return true };
+        let now = contents(case, table);
+        let is_changed = |name| self.changed_boundaries.contains(name);
+        let has_other_edges = match &now {
+            Some(Contents::Forces(boundaries, ..)) => boundaries.iter().any(is_changed),
+            Some(Contents::PyfrForces(boundary, ..)) => is_changed(boundary),
+            Some(Contents::FlowRates) => !self.changed_boundaries.is_empty(),
+            _ => false,
+        };
+        // A steady solution does not follow from the rows before it.
+        let ends_history = case.problem.is_steady() && !earlier.problem.is_steady();
+        now == contents(earlier, table) && !has_other_edges && !ends_history
+    }
+
+    /// Whether the sums that were stored under the name of `spec` are those that it needs.
+    pub fn continues_averages(&self, spec: &Averages, mesh: &Mesh) -> bool {
+        let elements = |spec: &Averages| Some(spec.series.region.as_ref()?.elements(mesh).ok());
+        let mut earlier = self.case.iter().flat_map(|case| &case.outputs.averages);
+        let earlier = earlier.find(|other| other.series.name == spec.series.name);
+        earlier.is_none_or(|other| {
+            other.continuous == spec.continuous && elements(other) == elements(spec)
+        })
+    }
+}
+
+/// What `case` writes to the file and the dataset of `wanted`.
+fn contents<'a>(case: &'a Case, wanted: &Table) -> Option<Contents<'a>> {
+    let (outputs, problem) = (&case.outputs, &case.problem);
+    let forces = outputs.forces.iter().map(|spec| {
+        let boundaries = spec.boundaries.iter().map(|name| name.to_lowercase()).collect();
+        let reference = spec.reference.unwrap_or(Reference { length: 1.0, speed: 1.0 });
+        (&spec.table, Contents::Forces(boundaries, reference, spec.centre, spec.formula))
+    });
+    let pyfr_forces = outputs.pyfr_forces.iter().map(|spec| {
+        (&spec.table, Contents::PyfrForces(spec.boundary.to_lowercase(), spec.rule, spec.centre))
+    });
+    let probes =
+        outputs.probes.iter().map(|s| (&s.table, Contents::Probes(&s.points, s.gradients)));
+    let iterations = (outputs.iterations.iter())
+        .map(|table| (table, Contents::Iterations(problem.inner.method, problem.is_steady())));
+    let residuals = outputs.residuals.iter().map(|s| (&s.table, Contents::Residuals(s.norm)));
+    let integrals = (outputs.integrals.iter())
+        .map(|s| (&s.table, Contents::Integrals(&s.integrands, s.norm, s.rules, &s.area)));
+    let flow_rates = outputs.flow_rates.iter().map(|table| (table, Contents::FlowRates));
+    let errors = outputs.errors.iter().map(|spec| (&spec.table, Contents::Errors(&spec.exact)));
+    let tables = forces.chain(pyfr_forces).chain(probes).chain(iterations).chain(residuals);
+    let mut tables = tables.chain(integrals).chain(flow_rates).chain(errors);
+    let is_wanted = |table: &Table| {
+        normalised(&table.file) == normalised(&wanted.file) && table.dataset == wanted.dataset
+    };
+    tables.find(|(table, _)| is_wanted(table)).map(|(_, contents)| contents)
+}
+
+/// The entries of an [`OutputState`] that tell which edges each boundary of `mesh` has.
+pub fn edges_of_boundaries(mesh: &MeshFile) -> OutputState {
+    let entry = |(name, hash): (&String, u32)| {
+        (format!("{EDGES_KEY}{}", name.to_lowercase()), vec![f64::from(hash)])
+    };
+    mesh.mesh.boundaries().iter().zip(boundary_fingerprints(&mesh.mesh)).map(entry).collect()
+}
+
+/// The boundaries of `mesh` that have other edges than in the `stored` state.
+pub fn changed_boundaries(mesh: &MeshFile, stored: &OutputState) -> Vec<String> {
+    let edges = edges_of_boundaries(mesh).into_iter();
+    let changed = edges.filter(|(key, now)| stored.get(key).is_some_and(|before| before != now));
+    changed.map(|(key, _)| key[EDGES_KEY.len()..].to_owned()).collect()
+}
