@@ -86,3 +86,23 @@ fn backflow_through_a_fixed_pressure_is_survived_or_named() {
         outcome.says("fluid enters through `outlet`").says("`outflow`");
     }
 }
+
+#[test]
+fn a_pressure_drop_warns_between_outflows_and_is_right_between_pressures() {
+    let folder = Folder::new();
+    let rate = || folder.json("summary.json")["flow_rates"]["outlet"].as_f64().unwrap();
+    run(&folder, "pressure-drop", USUAL, &[]).succeeds().says("the type `pressure`");
+    assert!((rate() - 0.3958).abs() < 1e-4, "{}", rate());
+    run(&folder, "pressure-drop", USUAL, &["boundary.inlet.type=pressure"]).succeeds();
+    assert!((rate() - 2.0 / 3.0).abs() < 1e-9, "{}", rate());
+}
+
+#[test]
+fn a_short_pulse_is_not_missed() {
+    let folder = Folder::new();
+    run(&folder, "missed-pulse", USUAL, &[]).succeeds();
+    let table = folder.read("flow-rates.csv");
+    let rates = table.lines().skip(1).flat_map(|row| row.split(',').skip(1));
+    let peak = rates.map(|rate| rate.parse().unwrap()).fold(0.0, f64::max);
+    assert!((peak - 2.0 / 3.0).abs() < 0.01, "{peak}");
+}
