@@ -46,8 +46,16 @@ fn map_lanes<L: Lanes>(
     other: L::Packed,
     f: &dyn Fn(f64, f64) -> f64,
 ) -> L::Packed {
+    // A function of t alone has the same arguments in all lanes, and is called once.
+    let mut last = None;
     for (scalar, &other) in scalars_mut::<L>(&mut packed).iter_mut().zip(scalars::<L>(&other)) {
-        *scalar = Scalar::nearest(f((*scalar).into(), other.into()));
+        let [a, b]: [f64; 2] = [(*scalar).into(), other.into()];
+        let bits = [a.to_bits(), b.to_bits()];
+        *scalar = match last {
+            Some((known, value)) if known == bits => value,
+            _ => Scalar::nearest(f(a, b)),
+        };
+        last = Some((bits, *scalar));
     }
     packed
 }
@@ -94,7 +102,7 @@ macro_rules! operator {
 macro_rules! lanes {
     ($name:ident, $scalar:ty, $packed:ident, $splat:ident, $add:ident, $sub:ident, $mul:ident,
      $div:ident, $neg:ident, $mul_add:ident, $abs:ident, $sqrt:ident, $min:ident, $max:ident,
-     $less:ident, $select:ident, $min_lane:ident) => {
+     $less:ident, $equal:ident, $select:ident, $min_lane:ident) => {
         /// A SIMD number, aligned so that a copy on the stack does not straddle cache lines.
         #[derive(Clone, Copy)]
         #[repr(align(64))]
@@ -168,6 +176,14 @@ macro_rules! lanes {
 
             #[inline(always)]
             fn call2(self, function: Function2, other: Self) -> Self {
+                if matches!(function, Function2::Fmin | Function2::Fmax) {
+                    // Instruction sets differ in their minimum of a NaN, so it is replaced first.
+                    let (simd, a, b) = (self.simd, self.packed, other.packed);
+                    let a = simd.$select(simd.$equal(a, a), a, b);
+                    let b = simd.$select(simd.$equal(b, b), b, a);
+                    let is_min = function == Function2::Fmin;
+                    return Self::new(simd, if is_min { simd.$min(a, b) } else { simd.$max(a, b) });
+                }
                 let call = |x: f64, y| x.call2(function, y);
                 let packed = map_lanes::<Self>(self.packed, other.packed, &call);
                 Self::new(self.simd, packed)
@@ -178,12 +194,56 @@ macro_rules! lanes {
 
 lanes! {
     Double, f64, f64s, splat_f64s, add_f64s, sub_f64s, mul_f64s, div_f64s, neg_f64s,
-    mul_add_e_f64s, abs_f64s, sqrt_f64s, min_f64s, max_f64s, less_than_f64s, select_f64s,
+    mul_add_e_f64s, abs_f64s, sqrt_f64s, min_f64s, max_f64s, less_than_f64s, equal_f64s, select_f64s,
     reduce_min_f64s
 }
 
 lanes! {
     Single, f32, f32s, splat_f32s, add_f32s, sub_f32s, mul_f32s, div_f32s, neg_f32s,
-    mul_add_e_f32s, abs_f32s, sqrt_f32s, min_f32s, max_f32s, less_than_f32s, select_f32s,
+    mul_add_e_f32s, abs_f32s, sqrt_f32s, min_f32s, max_f32s, less_than_f32s, equal_f32s, select_f32s,
     reduce_min_f32s
+}
+
+#[cfg(test)]
+mod tests {
+    use solver_core::expression::Expression;
+
+    use super::*;
+
+    fn assert_formulas_match_the_host<L: Lanes>(simd: L::Simd, tolerance: f64) {
+        let zero = L::splat(simd, Scalar::nearest(0.0));
+        for (text, formula) in Expression::each_operation() {
+            for pairs in Expression::awkward_arguments().chunks(L::COUNT) {
+                let arguments = [0, 1].map(|index| {
+                    let mut packed = zero.packed();
+                    for (lane, pair) in scalars_mut::<L>(&mut packed).iter_mut().zip(pairs) {
+                        *lane = Scalar::nearest(pair[index]);
+                    }
+                    L::new(simd, packed)
+                });
+                let values = formula.evaluate(&arguments).packed();
+                for (&found, pair) in scalars::<L>(&values).iter().zip(pairs) {
+                    let (found, expected): (f64, _) = (found.into(), formula.evaluate(pair));
+                    let is_close = (found / expected - 1.0).abs() < tolerance;
+                    let is_same = is_close || format!("{found:?}") == format!("{expected:?}");
+                    assert!(is_same, "{simd:?}: {text} at {pair:?} is {found}, not {expected}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn formulas_have_the_values_of_the_host_in_each_instruction_set() {
+        fn check<S: Simd>(simd: S) {
+            assert_formulas_match_the_host::<Double<S>>(simd, 1e-15);
+            assert_formulas_match_the_host::<Single<S>>(simd, 1e-6);
+        }
+        check(pulp::Scalar::new());
+        #[cfg(target_arch = "x86_64")]
+        pulp::x86::V3::try_new().into_iter().for_each(check);
+        #[cfg(target_arch = "x86_64")]
+        pulp::x86::V4::try_new().into_iter().for_each(check);
+        #[cfg(target_arch = "aarch64")]
+        pulp::aarch64::Neon::try_new().into_iter().for_each(check);
+    }
 }

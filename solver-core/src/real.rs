@@ -12,7 +12,13 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 #[expect(missing_docs, reason = "each is the C library's function of that name")]
 pub enum Function {
     Exp,
+    Exp2,
+    Expm1,
+    Log,
+    Log2,
     Log10,
+    Log1p,
+    Cbrt,
     Sin,
     Cos,
     Tan,
@@ -22,8 +28,18 @@ pub enum Function {
     Sinh,
     Cosh,
     Tanh,
+    Asinh,
+    Acosh,
+    Atanh,
+    Erf,
+    Erfc,
+    Tgamma,
+    Lgamma,
     Floor,
     Ceil,
+    Trunc,
+    Round,
+    Rint,
 }
 
 /// A function of two numbers that users' expressions may call.
@@ -33,6 +49,14 @@ pub enum Function2 {
     Pow,
     /// `atan2(y, x)`, the angle of the point (x, y).
     Atan2,
+    /// The lesser number, or the other one if either is NaN.
+    Fmin,
+    /// The greater number, or the other one if either is NaN.
+    Fmax,
+    /// The exact remainder of a division that is rounded towards 0.
+    Fmod,
+    /// The exact remainder of a division that is rounded to the nearest integer.
+    Remainder,
 }
 
 /// Arithmetic on one number, or on one number for each of several elements.
@@ -54,11 +78,11 @@ pub trait Real:
     fn abs(self) -> Self;
     /// The square root.
     fn sqrt(self) -> Self;
-    /// The natural logarithm.
+    /// The natural logarithm of a normal number, for the physics. Users get [`Function::Log`].
     fn ln(self) -> Self;
-    /// The minimum. It may drop a NaN, so detect NaNs with a sum instead.
+    /// The minimum. It may keep or drop a NaN, unlike [`Function2::Fmin`].
     fn min(self, other: Self) -> Self;
-    /// The maximum. It may drop a NaN, so detect NaNs with a sum instead.
+    /// The maximum. It may keep or drop a NaN, so detect NaNs with a sum instead.
     fn max(self, other: Self) -> Self;
     /// `then` where `self < 0`, else `otherwise`.
     fn if_negative(self, then: Self, otherwise: Self) -> Self;
@@ -105,7 +129,13 @@ impl Real for f64 {
     fn call(self, function: Function) -> f64 {
         match function {
             Function::Exp => self.exp(),
+            Function::Exp2 => self.exp2(),
+            Function::Expm1 => self.exp_m1(),
+            Function::Log => self.ln(),
+            Function::Log2 => self.log2(),
             Function::Log10 => self.log10(),
+            Function::Log1p => self.ln_1p(),
+            Function::Cbrt => self.cbrt(),
             Function::Sin => self.sin(),
             Function::Cos => self.cos(),
             Function::Tan => self.tan(),
@@ -115,15 +145,30 @@ impl Real for f64 {
             Function::Sinh => self.sinh(),
             Function::Cosh => self.cosh(),
             Function::Tanh => self.tanh(),
+            Function::Asinh => libm::asinh(self),
+            Function::Acosh => libm::acosh(self),
+            Function::Atanh => libm::atanh(self),
+            Function::Erf => libm::erf(self),
+            Function::Erfc => libm::erfc(self),
+            Function::Tgamma => libm::tgamma(self),
+            Function::Lgamma => libm::lgamma(self),
             Function::Floor => self.floor(),
             Function::Ceil => self.ceil(),
+            Function::Trunc => self.trunc(),
+            Function::Round => self.round(),
+            Function::Rint => self.round_ties_even(),
         }
     }
 
+    #[inline(always)]
     fn call2(self, function: Function2, other: f64) -> f64 {
         match function {
             Function2::Pow => self.powf(other),
             Function2::Atan2 => self.atan2(other),
+            Function2::Fmin => self.min(other),
+            Function2::Fmax => self.max(other),
+            Function2::Fmod => self % other,
+            Function2::Remainder => libm::remainder(self, other),
         }
     }
 }

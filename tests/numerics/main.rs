@@ -6,6 +6,7 @@ mod agreement;
 mod blow_up;
 mod convergence;
 mod exactness;
+mod formulas;
 mod jacobian;
 mod oclgrind;
 mod patchwork;

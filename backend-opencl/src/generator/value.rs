@@ -14,6 +14,10 @@ pub fn literal(x: f64, precision: Precision) -> String {
     match precision {
         _ if x.is_nan() => "((real)NAN)".into(),
         _ if x.is_infinite() => format!("((real)INFINITY * {})", x.signum()),
+        // A compiler may refuse a literal that is out of range.
+        Precision::Single if !(x as f32).is_normal() && f64::from(x as f32) != x => {
+            literal(f64::from(x as f32), precision)
+        }
         Precision::Single => format!("({x:e}f)"),
         Precision::Double => format!("({x:e})"),
     }

@@ -7,6 +7,7 @@
 mod boundary_values;
 mod jacobian;
 mod norm;
+mod source;
 
 use std::sync::{Arc, OnceLock};
 
@@ -14,14 +15,14 @@ use boundary_values::BoundaryValues;
 pub(crate) use jacobian::Sparsity;
 pub use jacobian::{Jacobian, JacobianFactors};
 pub(crate) use norm::{PointWeights, RmsNorm, Sizes};
+use source::StoredSource;
 
 use crate::backend::{Backend, Field};
 use crate::device::Device;
 pub use crate::discretisation::StateField;
 use crate::discretisation::{GroupedMesh, Level};
 use crate::error::{FlowError, Result};
-use crate::expression::Expression;
-use crate::kernel::{Arguments, EvaluateSource, Fluxes, Source, SourceFormulas, StoreResidual};
+use crate::kernel::{Arguments, Fluxes, StoreResidual};
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
 pub use crate::physics::Parameters;
@@ -36,9 +37,7 @@ pub struct Equations {
     pub(crate) grouped: Arc<GroupedMesh>,
     pub(crate) level: Arc<Level>,
     pub(crate) boundary_values: BoundaryValues,
-    source: Option<Source>,
-    /// The time for which a stored source was last evaluated.
-    source_time: Option<f64>,
+    source: Option<StoredSource>,
     /// The share by which a source's time lags. A step that ends just before a jump must not see the
     /// jump, even once the device has rounded the time.
     source_lag: f64,
@@ -58,17 +57,13 @@ impl Equations {
         let mut equations =
             Self::without_source(&mut *backend, grouped, &problem.space, parameters)?;
         let mut device = Device::new(backend, equations.level.clone())?;
-        if let Some(formulas) = problem.source.clone().map(Arc::new) {
-            let positions = equations.level.positions(&mut *device.backend, &equations.grouped)?;
+        if let Some(formulas) = &problem.source {
             if problem.inner.method == InnerMethod::Converged
                 && problem.precision == Precision::Single
             {
                 equations.source_lag = 4.0 * problem.precision.epsilon();
             }
-            let is_stored = !formulas.iter().any(Expression::depends_on_state);
-            let stored = is_stored.then(|| device.field()).transpose()?;
-            equations.source =
-                Some(Source { formulas: SourceFormulas { formulas, positions }, stored });
+            equations.source = Some(StoredSource::new(&mut device, &equations.grouped, formulas)?);
         }
         Ok((equations, device))
     }
@@ -76,8 +71,7 @@ impl Equations {
     /// The same equations in a lower-order `space`, as a level of p-multigrid. The source is
     /// omitted, as the restricted defect contains it.
     pub(crate) fn coarsened(&self, device: &mut Device, space: &Space) -> Result<Self, FlowError> {
-        let penalty =
-            space.penalty.filter(|_| self.level.viscous).unwrap_or(self.parameters.penalty);
+        let penalty = space.penalty.unwrap_or(self.parameters.penalty);
         let parameters = Parameters { penalty, ..self.parameters };
         Self::without_source(&mut *device.backend, self.grouped.clone(), space, parameters)
     }
@@ -90,17 +84,8 @@ impl Equations {
     ) -> Result<Self, FlowError> {
         let level = Level::new(backend, &grouped, space, parameters.viscosity > 0.0)?;
         let boundary_values = BoundaryValues::new(&grouped, &level);
-        let (source, source_time, sparsity) = Default::default();
-        Ok(Self {
-            parameters,
-            grouped,
-            level,
-            boundary_values,
-            source,
-            source_time,
-            source_lag: 0.0,
-            sparsity,
-        })
+        let (source, sparsity) = Default::default();
+        Ok(Self { parameters, grouped, level, boundary_values, source, source_lag: 0.0, sparsity })
     }
 
     /// The variables at each solution point. [`Variable::mass`] gives the diagonal of M.
@@ -136,20 +121,16 @@ impl Equations {
 
     /// The kernel of the first pass.
     pub(crate) fn fluxes(&self, state: StateField, divergence: Field<NVARS>) -> Fluxes {
-        let (level, source) = (self.level.clone(), self.source.clone());
+        let (level, source) = (self.level.clone(), self.source.as_ref().map(|s| s.source.clone()));
         Fluxes { level, state, divergence, source, boundary_flux: None }
     }
 
-    /// Updates the boundary values and any cached source to `time`, and returns t and θ.
+    /// Updates the boundary values and the stored parts of any source to `time`, and returns t and θ.
     pub(crate) fn set_time(&mut self, device: &mut Device, time: f64) -> Result<Arguments<f64>> {
         let arguments =
             Arguments { time: time - self.source_lag * time.abs(), theta: self.parameters };
-        if let Some(Source { ref formulas, stored: Some(target) }) = self.source {
-            let unsteady = || formulas.formulas.iter().any(Expression::depends_on_time);
-            if self.source_time.replace(time).is_none_or(|last| last != time && unsteady()) {
-                let (level, formulas) = (self.level.clone(), formulas.clone());
-                device.launch(EvaluateSource { level, formulas, target }, &arguments.values())?;
-            }
+        if let Some(source) = &mut self.source {
+            source.update(device, arguments)?;
         }
         self.boundary_values.update(device, time).map(|()| arguments)
     }

@@ -7,6 +7,8 @@ mod interval;
 mod operator;
 mod parse;
 mod print;
+mod samples;
+mod split;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +16,7 @@ use std::ops::{Add, Mul, Sub};
 
 pub use interval::Interval;
 pub use parse::{Constants, SyntaxError, nearest};
+pub(crate) use split::{FIRST_PART, MAX_PARTS, Parts};
 
 use crate::real::Real;
 use crate::variables::{NAMES, P, U, V};
@@ -51,6 +54,14 @@ enum Instruction {
     Variable(usize),
     Unary(Unary),
     Binary { operator: Binary, swapped: bool },
+}
+
+/// One operation of a formula, with what [`Expression::fold`] has made of its operands.
+enum Node<T> {
+    Number(f64),
+    Variable(usize),
+    Unary(Unary, T),
+    Binary(Binary, T, T),
 }
 
 impl Expression {
@@ -113,6 +124,26 @@ impl Expression {
             }
         }
         top
+    }
+
+    /// Visits each operation after its operands, and returns what `visit` makes of the last.
+    fn fold<T>(&self, mut visit: impl FnMut(Node<T>) -> T) -> T {
+        let pop = |stack: &mut Vec<T>| stack.pop().expect("operands precede their operator");
+        let mut stack = Vec::new();
+        for &instruction in &self.program {
+            let node = match instruction {
+                Instruction::Number(value) => Node::Number(value),
+                Instruction::Variable(index) => Node::Variable(index),
+                Instruction::Unary(operator) => Node::Unary(operator, pop(&mut stack)),
+                Instruction::Binary { operator, swapped } => {
+                    let (last, first) = (pop(&mut stack), pop(&mut stack));
+                    let (left, right) = if swapped { (last, first) } else { (first, last) };
+                    Node::Binary(operator, left, right)
+                }
+            };
+            stack.push(visit(node));
+        }
+        pop(&mut stack)
     }
 
     /// The formula with the argument at `index` fixed to `value`.

@@ -1,6 +1,7 @@
 //! The operators and functions of the language: their names and their values.
-
-use std::f64::consts::LOG2_E;
+//!
+//! A value must be the same on each machine, also for NaN and infinite arguments. So these use only
+//! IEEE arithmetic and the C library's functions, and not the quicker `ln`, `min` and `max` of `Real`.
 
 use crate::real::{Function, Function2, Real};
 
@@ -12,10 +13,6 @@ pub(super) enum Unary {
     Negate,
     Abs,
     Sqrt,
-    Log,
-    Log2,
-    Trunc,
-    Round,
     /// An integer power other than 0.
     Power(i8),
     Call(Function),
@@ -27,12 +24,12 @@ pub(super) enum Binary {
     Subtract,
     Multiply,
     Divide,
+    /// The quotient that goes with `Modulo`: Python's `//`.
+    FloorDivide,
     /// The remainder with the sign of the divisor, as in Python.
     Modulo,
-    /// The remainder with the sign of the dividend, as in C.
-    Fmod,
-    Min,
-    Max,
+    /// The difference if it is positive, and otherwise 0.
+    Fdim,
     Hypot,
     CopySign,
     Call(Function2),
@@ -45,9 +42,13 @@ impl Unary {
         ("fabs", Unary::Abs),
         ("sqrt", Unary::Sqrt),
         ("exp", Unary::Call(Function::Exp)),
-        ("log", Unary::Log),
-        ("log2", Unary::Log2),
+        ("exp2", Unary::Call(Function::Exp2)),
+        ("expm1", Unary::Call(Function::Expm1)),
+        ("log", Unary::Call(Function::Log)),
+        ("log2", Unary::Call(Function::Log2)),
         ("log10", Unary::Call(Function::Log10)),
+        ("log1p", Unary::Call(Function::Log1p)),
+        ("cbrt", Unary::Call(Function::Cbrt)),
         ("sin", Unary::Call(Function::Sin)),
         ("cos", Unary::Call(Function::Cos)),
         ("tan", Unary::Call(Function::Tan)),
@@ -57,10 +58,19 @@ impl Unary {
         ("sinh", Unary::Call(Function::Sinh)),
         ("cosh", Unary::Call(Function::Cosh)),
         ("tanh", Unary::Call(Function::Tanh)),
+        ("asinh", Unary::Call(Function::Asinh)),
+        ("acosh", Unary::Call(Function::Acosh)),
+        ("atanh", Unary::Call(Function::Atanh)),
+        ("erf", Unary::Call(Function::Erf)),
+        ("erfc", Unary::Call(Function::Erfc)),
+        ("tgamma", Unary::Call(Function::Tgamma)),
+        ("lgamma", Unary::Call(Function::Lgamma)),
         ("floor", Unary::Call(Function::Floor)),
         ("ceil", Unary::Call(Function::Ceil)),
-        ("trunc", Unary::Trunc),
-        ("round", Unary::Round),
+        ("trunc", Unary::Call(Function::Trunc)),
+        ("round", Unary::Call(Function::Round)),
+        ("rint", Unary::Call(Function::Rint)),
+        ("nearbyint", Unary::Call(Function::Rint)),
     ];
 
     #[inline(always)]
@@ -69,10 +79,6 @@ impl Unary {
             Unary::Negate => -a,
             Unary::Abs => a.abs(),
             Unary::Sqrt => a.sqrt(),
-            Unary::Log => a.ln(),
-            Unary::Log2 => a.ln() * LOG2_E,
-            Unary::Trunc => trunc(a),
-            Unary::Round => trunc(a + copy_sign(a.constant(0.5f64.next_down()), a)),
             Unary::Power(exponent) => {
                 let mut product = a;
                 for _ in 1..exponent.abs() {
@@ -92,11 +98,13 @@ impl Binary {
     pub(super) const NAMED: &[(&str, Binary)] = &[
         ("pow", Binary::POWER),
         ("atan2", Binary::Call(Function2::Atan2)),
-        ("min", Binary::Min),
-        ("fmin", Binary::Min),
-        ("max", Binary::Max),
-        ("fmax", Binary::Max),
-        ("fmod", Binary::Fmod),
+        ("min", Binary::Call(Function2::Fmin)),
+        ("fmin", Binary::Call(Function2::Fmin)),
+        ("max", Binary::Call(Function2::Fmax)),
+        ("fmax", Binary::Call(Function2::Fmax)),
+        ("fmod", Binary::Call(Function2::Fmod)),
+        ("remainder", Binary::Call(Function2::Remainder)),
+        ("fdim", Binary::Fdim),
         ("hypot", Binary::Hypot),
         ("copysign", Binary::CopySign),
     ];
@@ -108,12 +116,16 @@ impl Binary {
             Binary::Subtract => a - b,
             Binary::Multiply => a * b,
             Binary::Divide => a / b,
-            Binary::Modulo => a - b * (a / b).call(Function::Floor),
-            Binary::Fmod => a - b * trunc(a / b),
-            Binary::Min => a.min(b),
-            Binary::Max => a.max(b),
+            Binary::FloorDivide => ((a - modulo(a, b)) / b).call(Function::Round),
+            Binary::Modulo => modulo(a, b),
+            Binary::Fdim => (a - b).if_negative(a.constant(0.0), a - b),
             Binary::Hypot => (a * a + b * b).sqrt(),
-            Binary::CopySign => copy_sign(a, b),
+            // The sign of a NaN differs between machines, so only a number below 0 counts as negative.
+            Binary::CopySign => b.if_negative(-a.abs(), a.abs()),
+            // C leaves open which of 0 and −0 is the greater. Adding 0 turns both into 0.
+            Binary::Call(function @ (Function2::Fmin | Function2::Fmax)) => {
+                a.call2(function, b) + 0.0
+            }
             Binary::Call(function) => a.call2(function, b),
         }
     }
@@ -126,11 +138,7 @@ impl Binary {
 }
 
 #[inline(always)]
-fn copy_sign<R: Real>(magnitude: R, sign: R) -> R {
-    sign.if_negative(-magnitude.abs(), magnitude.abs())
-}
-
-#[inline(always)]
-fn trunc<R: Real>(a: R) -> R {
-    copy_sign(a.abs().call(Function::Floor), a)
+fn modulo<R: Real>(a: R, b: R) -> R {
+    let rest = a.call2(Function2::Fmod, b);
+    b.if_negative(-rest, rest).if_negative(rest + b, rest)
 }

@@ -1,7 +1,7 @@
 //! From text to a formula, by recursive descent, with Python's precedence.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::f64::consts::PI;
+use std::f64::consts;
 
 use super::operator::{Binary, Unary};
 use super::{Expression, MAX_LENGTH};
@@ -11,6 +11,24 @@ const MAX_NESTING: usize = 200;
 
 /// The most hyphens in a constant's name.
 const MAX_HYPHENS: usize = 8;
+
+/// The constants that need no definition: `pi`, and those of C's `math.h`.
+const PREDEFINED: &[(&str, f64)] = &[
+    ("pi", consts::PI),
+    ("M_PI", consts::PI),
+    ("M_PI_2", consts::FRAC_PI_2),
+    ("M_PI_4", consts::FRAC_PI_4),
+    ("M_1_PI", consts::FRAC_1_PI),
+    ("M_2_PI", consts::FRAC_2_PI),
+    ("M_2_SQRTPI", consts::FRAC_2_SQRT_PI),
+    ("M_E", consts::E),
+    ("M_LN2", consts::LN_2),
+    ("M_LN10", consts::LN_10),
+    ("M_LOG2E", consts::LOG2_E),
+    ("M_LOG10E", consts::LOG10_E),
+    ("M_SQRT2", consts::SQRT_2),
+    ("M_SQRT1_2", consts::FRAC_1_SQRT_2),
+];
 
 /// Named numbers. A name may hold hyphens, as PyFR's `ac-zeta` does.
 pub type Constants = BTreeMap<String, f64>;
@@ -61,6 +79,10 @@ impl Expression {
     }
 }
 
+fn find<'a, T>(table: &'a [(&str, T)], name: &str) -> Option<&'a T> {
+    table.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
+}
+
 type Parsed = Result<Expression, SyntaxError>;
 
 struct Parser<'a> {
@@ -80,7 +102,12 @@ impl<'a> Parser<'a> {
     }
 
     fn product(&mut self) -> Parsed {
-        let operators = [("*", Binary::Multiply), ("/", Binary::Divide), ("%", Binary::Modulo)];
+        let operators = [
+            ("*", Binary::Multiply),
+            ("//", Binary::FloorDivide),
+            ("/", Binary::Divide),
+            ("%", Binary::Modulo),
+        ];
         self.chain(&operators, Self::signed)
     }
 
@@ -160,7 +187,7 @@ impl<'a> Parser<'a> {
             self.call(name, start)
         } else if let Some(index) = self.variables.iter().position(|&variable| variable == name) {
             Ok(Expression::variable(index))
-        } else if let Some(&value) = self.constants.get(name).or((name == "pi").then_some(&PI)) {
+        } else if let Some(&value) = self.constants.get(name).or(find(PREDEFINED, name)) {
             self.used.insert(name.to_owned());
             Ok(Expression::number(value))
         } else {
@@ -193,20 +220,30 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, name: &str, start: usize) -> Parsed {
-        let unary = Unary::NAMED.iter().find(|(function, _)| *function == name);
-        let binary = Binary::NAMED.iter().find(|(function, _)| *function == name);
+        // C's `sinf` and `sinl` are `sin` in other precisions.
+        let plain = name.strip_suffix(['f', 'l']).unwrap_or(name);
+        let unary = find(Unary::NAMED, name).or(find(Unary::NAMED, plain));
+        let binary = find(Binary::NAMED, name).or(find(Binary::NAMED, plain));
         let (value, after) = match (unary, binary) {
-            (Some(&(_, function)), _) => (self.sum()?.unary(function), "its only argument"),
-            (_, Some(&(_, function))) => {
-                let first = self.sum()?;
-                if !self.take(",") {
-                    return Err(self.expected(&format!("`,` and the second argument of `{name}`")));
-                }
-                (first.binary(function, self.sum()?), "its two arguments")
+            (Some(&function), _) => (self.sum()?.unary(function), "its only argument"),
+            (_, Some(&function)) => {
+                (self.sum()?.binary(function, self.argument("second", name)?), "its two arguments")
+            }
+            _ if plain == "fma" => {
+                let product = self.sum()?.binary(Binary::Multiply, self.argument("second", name)?);
+                (product.binary(Binary::Add, self.argument("third", name)?), "its three arguments")
             }
             _ => return Err(self.unknown_function(name, start)),
         };
         if self.take(")") { Ok(value) } else { Err(self.expected(&format!("`)` after {after}"))) }
+    }
+
+    /// A comma, and the argument of the function `name` that has this `ordinal`.
+    fn argument(&mut self, ordinal: &str, name: &str) -> Parsed {
+        if !self.take(",") {
+            return Err(self.expected(&format!("`,` and the {ordinal} argument of `{name}`")));
+        }
+        self.sum()
     }
 
     fn unknown_function(&self, name: &str, start: usize) -> SyntaxError {

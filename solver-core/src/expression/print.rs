@@ -1,7 +1,7 @@
 //! From a formula back to text, using only syntax that PyFR also accepts.
 
 use super::operator::{Binary, Unary};
-use super::{Expression, Instruction};
+use super::{Expression, Node};
 use Precedence::{Atom, Product, Signed, Sum};
 
 /// The precedence of an operator, from the loosest to the tightest.
@@ -35,6 +35,7 @@ fn print_binary(operator: Binary, left: Printed, right: Printed) -> Printed {
         Binary::Subtract => (" - ", Sum),
         Binary::Multiply => ("*", Product),
         Binary::Divide => ("/", Product),
+        Binary::FloorDivide => ("//", Product),
         Binary::Modulo => (" % ", Product),
         _ => return (format!("{}({left}, {right})", name(Binary::NAMED, operator)), Atom),
     };
@@ -50,24 +51,14 @@ fn name<T: PartialEq>(functions: &[(&'static str, T)], operator: T) -> &'static 
 impl Expression {
     /// Text that reads back as the same formula, with `variables` as the names of its arguments.
     pub fn to_text(&self, variables: &[&str]) -> String {
-        let pop = |stack: &mut Vec<Printed>| stack.pop().expect("operands precede their operator");
-        let mut stack = Vec::new();
-        for &instruction in &self.program {
-            let printed = match instruction {
-                Instruction::Number(value) => {
-                    (format!("{value:?}"), if value.is_sign_negative() { Signed } else { Atom })
-                }
-                Instruction::Variable(index) => (variables[index].to_owned(), Atom),
-                Instruction::Unary(operator) => print_unary(operator, pop(&mut stack)),
-                Instruction::Binary { operator, swapped } => {
-                    let (last, first) = (pop(&mut stack), pop(&mut stack));
-                    let (left, right) = if swapped { (last, first) } else { (first, last) };
-                    print_binary(operator, left, right)
-                }
-            };
-            stack.push(printed);
-        }
-        let (text, _) = pop(&mut stack);
+        let (text, _) = self.fold(|node| match node {
+            Node::Number(value) => {
+                (format!("{value:?}"), if value.is_sign_negative() { Signed } else { Atom })
+            }
+            Node::Variable(index) => (variables[index].to_owned(), Atom),
+            Node::Unary(operator, operand) => print_unary(operator, operand),
+            Node::Binary(operator, left, right) => print_binary(operator, left, right),
+        });
         text
     }
 }

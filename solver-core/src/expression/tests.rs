@@ -44,6 +44,93 @@ fn formulas_have_their_usual_meaning() {
 }
 
 #[test]
+fn the_functions_and_constants_of_c_are_known() {
+    for (text, expected) in [
+        ("erf(0.5) + 10*erfc(0.5)", 0.5204998778130465 + 4.795001221869535),
+        ("cbrt(-8) + exp2(3) + expm1(0) + log1p(0) + tgamma(5) + lgamma(2)", 30.0),
+        ("asinh(sinh(x)) + acosh(cosh(x)) + atanh(tanh(x))", 3.0 * X),
+        ("rint(2.5) + 10*nearbyint(3.5) + 100*remainder(5, 3)", -58.0),
+        ("fdim(x, y) + fdim(y, x) + fma(2, 3, t)", 10.0),
+        ("cosf(M_PI) + M_SQRT2*M_SQRT1_2 + logl(M_E) + y//1", -1.0),
+        ("max(sqrt(y), x) + min(t, log(y))", X + 2.0),
+    ] {
+        assert!((value(text) - expected).abs() < 1e-13, "{text} = {}", value(text));
+    }
+}
+
+#[test]
+fn folding_gives_the_values_of_evaluation() {
+    for (text, formula) in Expression::each_operation() {
+        for [x, y] in Expression::awkward_arguments() {
+            let folded = formula.fold(|node: Node<Expression>| match node {
+                Node::Number(value) => Expression::number(value),
+                Node::Variable(index) => Expression::number([x, y][index]),
+                Node::Unary(operator, operand) => operand.unary(operator),
+                Node::Binary(operator, left, right) => left.binary(operator, right),
+            });
+            let [found, expected] = [folded.as_number().unwrap(), formula.evaluate(&[x, y])];
+            assert_eq!(format!("{found:?}"), format!("{expected:?}"), "{text} at {x}, {y}");
+        }
+    }
+}
+
+/// `min` and `max` turn a NaN into a number, so bounds must know where a NaN may be.
+#[test]
+fn bounds_hold_the_values_of_each_operation_under_min_and_max() {
+    for (text, _) in Expression::each_operation() {
+        for text in [format!("max({text}, -20)"), format!("min(20, {text})")] {
+            let formula = parse(&text).unwrap();
+            for [x, y] in Expression::awkward_arguments() {
+                let value = formula.evaluate(&[x, y]);
+                let around = |x: f64| match x.is_finite() {
+                    true => Interval::between(x - 0.25, x + 0.75),
+                    false => x.into(),
+                };
+                for ranges in [[x.into(), y.into()], [around(x), y.into()], [x, y].map(around)] {
+                    let bounds = formula.evaluate(&ranges);
+                    let holds = bounds.low - 1e-9 <= value && value <= bounds.high + 1e-9;
+                    assert!(holds, "{text} = {value} at {x}, {y}, but {ranges:?} give {bounds:?}");
+                }
+            }
+        }
+    }
+    let ranges = [0.0.into(), 0.0.into(), Interval::between(1.0, 2.0)];
+    assert_eq!(parse("min(1, sqrt(t - 5))").unwrap().evaluate(&ranges), 1.0.into());
+}
+
+fn source(text: &str) -> Expression {
+    Expression::parse(text, &FLOW_VARIABLES, &Constants::new()).unwrap()
+}
+
+#[test]
+fn a_sponge_is_affine_in_the_state() {
+    let at = [X, Y, 2.0, 0.3, 1.9, -0.6];
+    for text in ["-t*((u - 1)*tanh(x) + (2 - u)/y) - v", "-(p - 0)*x", "sin(x)", "(u - u)*x + 0"] {
+        let terms = source(text).affine_coefficients().unwrap().into_iter();
+        let terms = terms.zip([1.0, at[3], at[4], at[5]]);
+        let sum: f64 = terms.filter_map(|(term, q)| Some(term?.evaluate(&at[..3]) * q)).sum();
+        assert!((sum - source(text).evaluate(&at)).abs() < 1e-14, "{text}: {sum}");
+    }
+    for text in ["u*v", "x/u", "abs(u)", "u^2", "max(u, x)"] {
+        assert_eq!(source(text).affine_coefficients(), None, "{text}");
+    }
+}
+
+#[test]
+fn parts_are_stored_once_and_only_while_there_is_room() {
+    let mut parts = Parts::default();
+    parts.extract_state_free(&source("tanh(x*t)*u*u + tanh(x*t)*v + y*p"));
+    assert_eq!(parts.0, [source("tanh(x*t)")]);
+
+    let terms: Vec<_> = (0..2 * MAX_PARTS).map(|k| format!("sin({k}*x)*u*u")).collect();
+    let whole = source(&terms.join("+"));
+    let (rest, mut at) = (parts.extract_state_free(&whole), vec![X, Y, 2.0, 0.3, 1.9, -0.6]);
+    assert_eq!(parts.0.len(), MAX_PARTS);
+    parts.0.iter().for_each(|part| at.push(part.evaluate(&at)));
+    assert_eq!(rest.evaluate(&at), whole.evaluate(&at));
+}
+
+#[test]
 fn constant_parts_are_folded_and_small_powers_multiplied() {
     assert_eq!(parse("3*(1 + 1) + sqrt(Uin^2)").unwrap(), Expression::number(8.0));
     let square = parse("pow(y, 1 + 1)").unwrap();

@@ -24,7 +24,7 @@ pub(crate) use pseudo::{
     Restrict, StepController,
 };
 pub(crate) use residual::{SecondPass, StoreResidual};
-pub(crate) use source::{EvaluateSource, Source, SourceFormulas};
+pub(crate) use source::{EvaluateSource, Formula, Source, SourceTerm};
 
 use crate::backend::{ElementKernel, KernelVisitor, Machine, Reduction};
 

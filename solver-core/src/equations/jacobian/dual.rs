@@ -1,5 +1,6 @@
 //! Dual numbers, for forward-mode automatic differentiation.
 
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::real::{Function, Function2, Real};
@@ -44,7 +45,11 @@ impl Dual {
     /// f(self), from f's `value` and `slope`. A non-finite slope, as of √x at 0, is taken as 0.
     #[inline(always)]
     fn chain_rule(self, value: f64, slope: f64) -> Self {
-        (self * if slope.is_finite() { slope } else { 0.0 }).with_value(value)
+        if slope.is_finite() && slope != 0.0 {
+            (self * slope).with_value(value)
+        } else {
+            value.into()
+        }
     }
 }
 
@@ -124,7 +129,7 @@ impl Real for Dual {
     }
 
     fn abs(self) -> Self {
-        self.if_negative(-self, self)
+        self.if_negative(-self, self).with_value(self.value().abs())
     }
 
     fn sqrt(self) -> Self {
@@ -151,7 +156,13 @@ impl Real for Dual {
         let (x, value) = (self.value(), self.value().call(function));
         let slope = match function {
             Function::Exp => value,
-            Function::Log10 => std::f64::consts::LOG10_E / x,
+            Function::Exp2 => value * LN_2,
+            Function::Expm1 => value + 1.0,
+            Function::Log => x.recip(),
+            Function::Log2 => LOG2_E / x,
+            Function::Log1p => (1.0 + x).recip(),
+            Function::Cbrt => value / (3.0 * x),
+            Function::Log10 => LOG10_E / x,
             Function::Sin => x.cos(),
             Function::Cos => -x.sin(),
             Function::Tan => 1.0 + value * value,
@@ -161,7 +172,21 @@ impl Real for Dual {
             Function::Sinh => x.cosh(),
             Function::Cosh => x.sinh(),
             Function::Tanh => 1.0 - value * value,
-            Function::Floor | Function::Ceil => 0.0,
+            Function::Asinh => x.hypot(1.0).recip(),
+            Function::Acosh => (x * x - 1.0).powf(-0.5),
+            Function::Atanh => (1.0 - x * x).recip(),
+            Function::Erf => FRAC_2_SQRT_PI * (-x * x).exp(),
+            Function::Erfc => -FRAC_2_SQRT_PI * (-x * x).exp(),
+            // The C library has no digamma function, so this one slope is a central difference.
+            Function::Tgamma | Function::Lgamma => {
+                let step = x * f64::EPSILON.cbrt();
+                ((x + step).call(function) - (x - step).call(function)) / (2.0 * step)
+            }
+            Function::Floor
+            | Function::Ceil
+            | Function::Trunc
+            | Function::Round
+            | Function::Rint => 0.0,
         };
         self.chain_rule(value, slope)
     }
@@ -172,27 +197,43 @@ impl Real for Dual {
         let [by_first, by_second] = match function {
             Function2::Pow => [b * a.powf(b - 1.0), value * a.ln()],
             Function2::Atan2 => [b, -a].map(|part| part / (a * a + b * b)),
+            Function2::Fmin | Function2::Fmax => return if value == b { other } else { self },
+            Function2::Fmod | Function2::Remainder => [1.0, ((value - a) / b).round()],
         };
-        self.chain_rule(value, by_first) + other.chain_rule(0.0, by_second)
+        (self.chain_rule(0.0, by_first) + other.chain_rule(0.0, by_second)).with_value(value)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::expression::Expression;
+
+    fn variable(value: f64) -> Dual {
+        Dual([1.0; 1 + DIRECTIONS]).with_value(value)
+    }
 
     #[test]
     fn slopes_match_differences() {
-        fn formula<R: Real>(x: R, function: Function) -> R {
-            let powers = x.call2(Function2::Pow, x + 1.0) + x.call2(Function2::Atan2, x * x + 2.0);
-            (x.call(function) * x.sqrt() - x.ln().abs()) / powers
+        for (text, formula) in Expression::each_operation() {
+            for [x, y] in [[0.4, 0.7], [1.7, 0.3]] {
+                let along = |step: f64| formula.evaluate(&[x + step, y + 2.0 * step]);
+                let difference = (along(1e-6) - along(-1e-6)) / 2e-6;
+                let slope = formula.evaluate(&[variable(x), variable(0.5 * y) * 2.0]).0[1];
+                let is_close = (slope - difference).abs() < 1e-7 * (1.0 + slope.abs());
+                assert!(is_close || along(0.0).is_nan(), "{text}: {slope} {difference}");
+            }
         }
-        use Function::*;
-        for function in [Exp, Log10, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Floor, Ceil]
-        {
-            let slope = formula(Dual([1.0; 1 + DIRECTIONS]).with_value(0.4), function).0[1];
-            let difference = (formula(0.4 + 1e-6, function) - formula(0.4 - 1e-6, function)) / 2e-6;
-            assert!((slope - difference).abs() < 1e-7, "{function:?}: {slope} {difference}");
+    }
+
+    #[test]
+    fn values_are_those_of_plain_numbers() {
+        for (text, formula) in Expression::each_operation() {
+            for [x, y] in Expression::awkward_arguments() {
+                let found = formula.evaluate(&[x, y].map(variable)).value();
+                let expected = formula.evaluate(&[x, y]);
+                assert_eq!(format!("{found:?}"), format!("{expected:?}"), "{text} at {x}, {y}");
+            }
         }
     }
 }
