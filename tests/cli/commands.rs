@@ -132,7 +132,7 @@ fn bad_input_is_named_in_the_error_and_writes_nothing() {
         ("run absent.msh case.ini", "absent.msh"),
         ("run channel.msh absent.toml", "absent.toml"),
         ("run case.ini channel.msh", "channel.msh"),
-        ("run channel.msh case.ini --set solver.order=9", "order"),
+        ("run channel.msh case.ini --set solver.order=14", "order"),
         ("run channel.msh case.ini --inner-tol -1", "--inner-tol"),
         ("run channel.msh case.ini --wall-time 90", "90m"),
         ("restart channel.msh case.ini", "case.ini"),

@@ -75,7 +75,7 @@ fn an_invalid_study_is_refused_before_it_runs() {
     for (flags, cause) in [
         ("--orders 3", "two or more"),
         ("--orders 3,2", "ascending"),
-        ("--orders 2,9", "9"),
+        ("--orders 2,14", "14"),
         ("--set boundary.top.type=slip --set boundary.bottom.type=slip", "no forces"),
     ] {
         solver(&folder, &format!("study channel.msh case.toml {flags}"), &[])

@@ -10,6 +10,7 @@ mod kills;
 mod measurements;
 mod plugins;
 mod pyfr_defects;
+mod pyfr_oddities;
 mod restarts;
 mod stepping;
 #[path = "../support/mod.rs"]

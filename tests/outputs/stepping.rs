@@ -122,6 +122,23 @@ fn a_failure_names_the_formula_and_keeps_its_iterations() {
 }
 
 #[test]
+fn a_source_that_turns_nan_is_named_however_it_uses_the_state() {
+    for source in ["source.v=sqrt(0.2 - t)*(1 - v)", "source.v=sqrt(0.2 - t)*u*v"] {
+        let outcome = from_rest(&[source]).1.exits(DIVERGED).says("the source of v is NaN at (");
+        assert!(outcome.stderr.contains("at t = 0.2"), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_failure_at_order_0_is_blamed_on_the_order() {
+    let folder = Folder::new();
+    folder.solver(["example", "cylinder"]).succeeds();
+    let changes = ["--set", "space.order=0", "--set", "inner.solver=iterative"];
+    let command = [&["run", "-b", "cpu", "cylinder.msh", "cylinder.toml"][..], &changes].concat();
+    folder.solver(command).exits(DIVERGED).says("at order 0 this solver can fail");
+}
+
+#[test]
 fn the_wall_time_ends_a_step_that_would_take_hours() {
     let folder = channel("case.toml", POISEUILLE);
     let changes = ["time.end=1e5", "time.step=1e5", "boundary.inlet.u=4*y*(1 - y)*sin(100*t)"];

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ndarray::{Array1, Array2, s};
 
 use crate::backend::{Backend, OperatorId};
-use crate::element::{Basis, Family, LineQuadrature, PerShape, Quadrature, Shape};
+use crate::element::{Basis, Family, LineQuadrature, PerShape, Quadrature, Shape, lagrange};
 use crate::error::Result;
 use crate::problem::Space;
 
@@ -113,10 +113,7 @@ impl ReferenceElement {
 fn exact_mass(line: &LineQuadrature) -> Option<Array2<f64>> {
     let nodes = &line.points;
     let gauss = Family::GaussLegendre.on_line(nodes.len())?;
-    let lagrange = Array2::from_shape_fn((nodes.len(), nodes.len()), |(at, node)| {
-        let others = (0..nodes.len()).filter(|&other| other != node);
-        others.map(|k| (gauss.points[at] - nodes[k]) / (nodes[node] - nodes[k])).product::<f64>()
-    });
+    let lagrange = lagrange(nodes, &gauss.points);
     Some((&lagrange.t() * &Array1::from(gauss.weights)).dot(&lagrange))
 }
 

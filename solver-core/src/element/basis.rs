@@ -6,6 +6,8 @@ use super::modes::{D_DR, D_DS, VALUE, mode, mode_indices};
 use super::{Family, Quadrature, Shape};
 use crate::linear::invert;
 
+const MAX_INVERSE_ENTRY: f64 = 1e8;
+
 /// The Lagrange polynomials of a set of points. Each matrix below acts on the values at these
 /// points, unless stated otherwise.
 #[derive(Clone, Debug)]
@@ -23,7 +25,9 @@ impl Basis {
             return None;
         }
         let to_modes = invert(vandermonde(shape, order, &points, VALUE))?;
-        Some(Self { shape, order, points, to_modes })
+        // Rounding turns a singular matrix into one with a huge inverse.
+        let is_sound = to_modes.iter().all(|entry| entry.abs() < MAX_INVERSE_ENTRY);
+        is_sound.then_some(Self { shape, order, points, to_modes })
     }
 
     /// The basis through the solution points of `family`, if they exist for this shape and order.
@@ -109,10 +113,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn six_points_on_a_circle_determine_no_quadratic() {
+        let on_circle = |k: i32| [f64::cos, f64::sin].map(|f| 0.3 * f(k.into()) - 0.4);
+        assert!(Basis::through(Shape::Triangle, 2, (0..6).map(on_circle).collect()).is_none());
+    }
+
+    #[test]
     fn polynomials_are_reproduced_with_their_derivatives() {
         let at = [[-0.3, 0.1], [-1.0, 1.0], [1.0, -1.0]];
         for family in Family::ALL {
-            for (shape, k) in Shape::ALL.into_iter().flat_map(|s| (1..=8).map(move |k| (s, k))) {
+            for (shape, k) in Shape::ALL.into_iter().flat_map(|s| (1..=13).map(move |k| (s, k))) {
                 let Some(basis) = Basis::new(shape, k as usize, family) else { continue };
                 let line = |[r, s]: [f64; 2]| 0.2 + 0.5 * r - 0.3 * s;
                 let values: Array1<f64> = basis.points().iter().map(|&x| line(x).powi(k)).collect();

@@ -1,10 +1,16 @@
 //! Solution points and quadrature rules.
 
+use std::cmp::Reverse;
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
-use super::Shape;
+use ndarray::{Array1, Array2};
+
 use super::modes::jacobi_with_slope;
+use super::{PerShape, PointList, Shape};
+
+/// The highest order at which solution points on triangles are tabulated.
+const MAX_TABULATED_ORDER: usize = 8;
 
 const MAX_LINE_POINTS: usize = 20;
 /// Enough Newton steps to converge each point of a line rule to round-off.
@@ -15,18 +21,20 @@ const NEWTON_STEPS: usize = 10;
 pub enum Family {
     /// On lines and quadrilaterals.
     GaussLegendre,
-    /// On lines and quadrilaterals, with at least two points per side.
+    /// On lines and quadrilaterals, with at least two points per side; on triangles beyond the tables.
     GaussLobatto,
     /// On triangles.
     WilliamsShunn,
-    /// Quadrature rules on triangles, not usable as solution points.
+    /// Quadrature rules on both shapes. Few have the number of points that a solution needs.
     WitherdenVincent,
     /// Solution points on triangles, from order 1, without weights.
     AlphaOptimised,
+    /// The points that a case lists.
+    Listed(&'static PointList),
 }
 
 impl Family {
-    /// All families.
+    /// All families that have a name.
     pub const ALL: [Family; 5] = [
         Family::GaussLegendre,
         Family::GaussLobatto,
@@ -43,17 +51,33 @@ impl Family {
             Family::WilliamsShunn => "williams-shunn",
             Family::WitherdenVincent => "witherden-vincent",
             Family::AlphaOptimised => "alpha-opt",
+            Family::Listed(list) => &list.text,
+        }
+    }
+
+    /// The usual solution points of `order` on `shape`.
+    pub fn usual(shape: Shape, order: usize) -> Self {
+        match shape {
+            Shape::Triangle if order > MAX_TABULATED_ORDER => Family::GaussLobatto,
+            Shape::Triangle => Family::WilliamsShunn,
+            Shape::Quadrilateral => Family::GaussLegendre,
         }
     }
 
     /// The family's solution points of `order`, if it has them on `shape`.
     pub fn solution_points(self, shape: Shape, order: usize) -> Option<Vec<[f64; 2]>> {
+        let has_size = |points: &Vec<_>| points.len() == shape.points(order);
         match (shape, self) {
-            (Shape::Quadrilateral, _) => Some(self.on_line(order + 1)?.tensor_product().points),
-            (Shape::Triangle, Family::WitherdenVincent) => None,
-            (Shape::Triangle, _) => TRIANGLE_SETS
+            (_, Family::Listed(list)) => Some(list.in_element()?.points).filter(has_size),
+            (Shape::Quadrilateral, Family::GaussLegendre | Family::GaussLobatto) => {
+                Some(self.on_line(order + 1)?.tensor_product().points)
+            }
+            (Shape::Triangle, Family::GaussLobatto) if order > MAX_TABULATED_ORDER => {
+                lobatto_grid(order)
+            }
+            _ => TABLES[shape]
                 .iter()
-                .find(|set| set.family == self && set.rule.points.len() == shape.points(order))
+                .find(|set| set.family == self && has_size(&set.rule.points))
                 .map(|set| set.rule.points.clone()),
         }
     }
@@ -75,10 +99,34 @@ impl Family {
                 };
                 [-1.0].into_iter().chain(inner).chain([1.0]).map(|x| (x, weight(x))).unzip()
             }
+            (Family::Listed(list), _) => {
+                let points = list.on_line().filter(|line| line.points.len() == count)?.points;
+                let gauss = Family::GaussLegendre.on_line(count)?;
+                let weights = Array1::from(gauss.weights).dot(&lagrange(&points, &gauss.points));
+                (points, weights.to_vec())
+            }
             _ => return None,
         };
         Some(LineQuadrature { points, weights })
     }
+}
+
+/// The Lagrange polynomials through `nodes`, with a row for each of the points `at`.
+pub(crate) fn lagrange(nodes: &[f64], at: &[f64]) -> Array2<f64> {
+    Array2::from_shape_fn((at.len(), nodes.len()), |(row, node)| {
+        let others = (0..nodes.len()).filter(|&other| other != node);
+        others.map(|k| (at[row] - nodes[k]) / (nodes[node] - nodes[k])).product()
+    })
+}
+
+/// The Lobatto grid on the triangle (Blyth and Pozrikidis, 2006).
+fn lobatto_grid(order: usize) -> Option<Vec<[f64; 2]>> {
+    let line = Family::GaussLobatto.on_line(order + 1)?.points;
+    let point = |(i, j): (usize, usize)| {
+        let [a, b, c] = [i, j, order - i - j].map(|index| line[index]);
+        [(2.0 * a - b - c - 1.0) / 3.0, (2.0 * b - a - c - 1.0) / 3.0]
+    };
+    Some(Shape::Triangle.lattice_indices(order).map(point).collect())
 }
 
 /// The roots of P_n^(α, α), ascending and exactly symmetric, by Newton's method.
@@ -146,20 +194,48 @@ impl Rule {
 
     /// The matching rule on a line, if there is one.
     pub fn on_line(self) -> Option<LineQuadrature> {
-        self.tensor_factor(1)
+        match self.family {
+            Some(Family::Listed(list)) => {
+                list.on_line().filter(|l| self.takes_list(l.weights.len()))
+            }
+            _ => self.tensor_factor(1),
+        }
     }
 
     /// The matching rule on `shape`, if there is one.
     pub fn on(self, shape: Shape) -> Option<Quadrature> {
-        match shape {
-            Shape::Quadrilateral => Some(self.tensor_factor(2)?.tensor_product()),
-            Shape::Triangle => TRIANGLE_SETS
+        match (shape, self.family) {
+            (_, Some(Family::Listed(list))) => {
+                list.in_element().filter(|rule| self.takes_list(rule.weights.len()))
+            }
+            (Shape::Quadrilateral, None | Some(Family::GaussLegendre | Family::GaussLobatto)) => {
+                Some(self.tensor_factor(2)?.tensor_product())
+            }
+            _ => TABLES[shape]
                 .iter()
                 .filter(|set| self.family.is_none_or(|family| family == set.family))
                 .filter(|set| set.degree.is_some_and(|d| self.is_met_by(d, set.rule.points.len())))
-                .min_by_key(|set| set.rule.points.len())
-                .map(|set| set.rule.clone()),
+                .min_by_key(|set| (set.rule.points.len(), Reverse(set.degree)))
+                .map(|set| set.rule.clone())
+                .or_else(|| self.collapsed()),
         }
+    }
+
+    /// Gauss's rule on a square that is collapsed onto the triangle, for degrees beyond the tables.
+    fn collapsed(self) -> Option<Quadrature> {
+        let degree = self.degree.filter(|_| self.family.is_none() && self.points.is_none())?;
+        // The collapse has a Jacobian of degree 1.
+        let mut rule = Self::of_degree(degree + 1).on_line()?.tensor_product();
+        for ([r, s], weight) in rule.points.iter_mut().zip(&mut rule.weights) {
+            let width = 0.5 * (1.0 - *s);
+            (*r, *weight) = ((1.0 + *r) * width - 1.0, *weight * width);
+        }
+        Some(rule)
+    }
+
+    /// Whether a list with this number of weights will do. Its degree is the user's concern.
+    fn takes_list(self, weights: usize) -> bool {
+        weights > 0 && self.points.is_none_or(|count| count == weights)
     }
 
     /// The line rule whose tensor product in `dimensions` meets the requirements.
@@ -177,14 +253,18 @@ impl Rule {
     }
 }
 
-struct TriangleSet {
+struct TabulatedSet {
     family: Family,
     degree: Option<usize>,
     rule: Quadrature,
 }
 
-static TRIANGLE_SETS: LazyLock<Vec<TriangleSet>> = LazyLock::new(|| {
-    let table = include_str!("../../data/triangle-points.csv");
+static TABLES: LazyLock<PerShape<Vec<TabulatedSet>>> = LazyLock::new(|| PerShape {
+    triangle: read_table(include_str!("../../data/triangle-points.csv")),
+    quadrilateral: read_table(include_str!("../../data/quadrilateral-points.csv")),
+});
+
+fn read_table(table: &str) -> Vec<TabulatedSet> {
     let number = |text: &str| text.parse::<f64>().expect("the table holds numbers");
     let (mut sets, mut last_key) = (Vec::new(), None);
     for row in table.lines().skip(1) {
@@ -193,14 +273,14 @@ static TRIANGLE_SETS: LazyLock<Vec<TriangleSet>> = LazyLock::new(|| {
         if last_key.replace((name, count)) != Some((name, count)) {
             let family = *Family::ALL.iter().find(|f| f.name() == name).expect("a known family");
             let degree = degree.parse().ok();
-            sets.push(TriangleSet { family, degree, rule: Quadrature::default() });
+            sets.push(TabulatedSet { family, degree, rule: Quadrature::default() });
         }
         let rule = &mut sets.last_mut().expect("a set was just begun").rule;
         rule.points.push([number(r), number(s)]);
         rule.weights.extend(weight.parse::<f64>().ok());
     }
     sets
-});
+}
 
 #[cfg(test)]
 mod tests {
@@ -216,6 +296,20 @@ mod tests {
                 let terms = line.points.iter().zip(&line.weights);
                 let sum: f64 = terms.map(|(x, w)| w * x.powi(degree as i32)).sum();
                 assert!((sum - 2.0 / (degree + 1) as f64).abs() < 1e-13, "{rule:?}: {sum}");
+            }
+        }
+    }
+
+    #[test]
+    fn tabulated_and_collapsed_rules_integrate_each_mode_of_their_degree() {
+        let tabulated = (1..=21).map(|d| (Shape::Quadrilateral, Some(Family::WitherdenVincent), d));
+        for (shape, family, degree) in tabulated.chain([21, 30].map(|d| (Shape::Triangle, None, d)))
+        {
+            let rule = Rule { family, ..Rule::of_degree(degree) }.on(shape).unwrap();
+            for index in mode_indices(Shape::Triangle, degree).into_iter().skip(1) {
+                let terms = rule.points.iter().zip(&rule.weights);
+                let sum: f64 = terms.map(|(&x, w)| w * mode(shape, index, x)[VALUE]).sum();
+                assert!(sum.abs() < 1e-11, "{shape:?} {degree} {index:?}: {sum}");
             }
         }
     }

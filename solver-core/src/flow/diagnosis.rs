@@ -2,12 +2,12 @@
 
 use super::Flow;
 use super::speed::greatest_speed;
-use super::start::check_formulas;
+use super::start::{NotFinite, check_formulas};
 use crate::error::{Divergence, Result};
 use crate::mesh::plane::distance;
 use crate::mesh::{Face, Mesh};
 use crate::nodal::Elements;
-use crate::problem::{Condition, InnerMethod, LinearSolver, Precision};
+use crate::problem::{Condition, InnerMethod, LinearSolver, Precision, Scheme};
 use crate::state::Quantity;
 use crate::variables::{NVARS, P};
 
@@ -24,13 +24,17 @@ const THIN: f64 = 20.0;
 pub(super) fn explain(flow: &mut Flow, mut failure: Divergence) -> Result<Divergence> {
     let (problem, mesh) = (flow.problem.clone(), flow.mesh().clone());
     failure.mesh_size = mesh.size();
-    let times =
-        (1..=4).map(|k| failure.time + 0.25 * f64::from(k) * (failure.until - failure.time));
-    for time in times {
-        if let Err(error) = check_formulas(&flow.local.equations, &problem, time) {
+    let state = flow.read(Quantity::State, Elements::All)?;
+    // Two stages of `sdirk43` lie outside their step.
+    let outside: &[f64] =
+        if problem.time.scheme == Scheme::Sdirk43 { &[1.069, -0.069] } else { &[] };
+    for share in [0.25, 0.5, 0.75, 1.0].iter().chain(outside) {
+        let time = failure.time + share * (failure.until - failure.time);
+        let checked = check_formulas(&flow.local.equations, &problem, time, Some(&state));
+        if let Err(NotFinite { error, position }) = checked {
             failure.cause =
                 format!("{}: at t = {time} {}, so the run ends", error.origin, error.cause);
-            return Ok(Divergence { remedy: error.remedy, ..failure });
+            return Ok(Divergence { remedy: error.remedy, position, ..failure });
         }
     }
     let distances = (0..mesh.elements().len()).map(|e| distance(mesh.centre(e), failure.position));
@@ -51,6 +55,8 @@ pub(super) fn explain(flow: &mut Flow, mut failure: Divergence) -> Result<Diverg
             format!("rounding may be the cause: use `--precision double`; or {}", failure.remedy);
     } else if entered.is_some() {
         return Ok(failure);
+    } else if problem.space.order == 0 && !is_pseudo_time {
+        failure.remedy = "at order 0 this solver can fail on any mesh: raise `space.order`, or use `--inner pseudo-time`".into();
     } else if aspect > THIN && flow.linear_solver() == Some(LinearSolver::Iterative) {
         failure.remedy = format!(
             "the cells there are {aspect:.0} times as long as thick: use fewer ranks, or on one rank `--set inner.solver=direct`"

@@ -32,7 +32,7 @@ pub(super) fn checked_start(
         Stepping::Adaptive => now + 1e-6 * (problem.time.end - now),
         Stepping::Steady => now,
     };
-    check_formulas(equations, problem, soon)?;
+    check_formulas(equations, problem, soon, None).map_err(|fault| fault.error)?;
     let is_saved = matches!(start, Start::Saved(_));
     let mut start = match start {
         Start::Initial => Checkpoint::fresh(now, initial_state(equations, reduced)?),
@@ -74,10 +74,11 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
             evaluate_finite(
                 &grouped.mesh,
                 &initial.values,
-                [x, y, time],
+                &[x, y, time],
                 "initial",
                 &initial.origin,
             )
+            .map_err(|fault| fault.error)
         };
         let samples = positions.points(element).map(at).collect::<Result<Vec<_>, _>>()?;
         let mut values = Array2::from(samples);
@@ -93,16 +94,27 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
     refusal.map_or(Ok(state), Err)
 }
 
+/// A formula that is not finite, and the place where it is not.
+pub(super) struct NotFinite {
+    pub error: InputError,
+    pub position: [f64; 2],
+}
+
 /// Refuses boundary values and sources that are not finite at `time`, which would otherwise look
-/// like a blow-up. A source that depends on the state is not checked.
+/// like a blow-up. Without a `state`, a source is checked only if it is affine in the state.
 pub(super) fn check_formulas(
     equations: &Equations,
     problem: &Problem,
     time: f64,
-) -> Result<(), InputError> {
+    state: Option<&Nodal>,
+) -> Result<(), NotFinite> {
     let Equations { grouped, level, .. } = equations;
     let on_faces = grouped.positions(|shape| level.references[shape].face_points.clone());
-    let source = problem.source.as_ref().filter(|f| !f.iter().any(Expression::depends_on_state));
+    let checked = |formula: Expression| {
+        let is_checked = state.is_some() || formula.affine_coefficients().is_some();
+        if is_checked { formula } else { Expression::number(0.0) }
+    };
+    let source = problem.source.clone().map(|formulas| formulas.map(checked));
     let solution_points = |shape| level.references[shape].basis.points().to_vec();
     let source = source.map(|formulas| (formulas, grouped.positions(solution_points)));
     let check = |element: usize| {
@@ -116,33 +128,43 @@ pub(super) fn check_formulas(
                     .find(|other| other.name == boundary.name)
                     .unwrap_or(boundary);
                 let (at, origin) = ([x, y, time], &boundary.origin);
-                evaluate_finite(&grouped.mesh, &stated.values, at, "boundary's", origin)?;
+                evaluate_finite(&grouped.mesh, &stated.values, &at, "boundary's", origin).map_err(
+                    |mut fault| {
+                        fault.error.cause += &format!(" on `{}`", boundary.name);
+                        fault
+                    },
+                )?;
             }
         }
         let Some((formulas, inside)) = &source else { return Ok(()) };
-        let at = |[x, y]: [f64; 2]| {
-            evaluate_finite(&grouped.mesh, formulas, [x, y, time], "source of", &problem.origin)
-        };
-        inside.points(element).try_for_each(|point| at(point).map(drop))
+        inside.points(element).enumerate().try_for_each(|(point, [x, y])| {
+            let [p, u, v] = state.map_or([0.0; NVARS], |q| q.element(element).as_chunks().0[point]);
+            let at = [x, y, time, p, u, v];
+            evaluate_finite(&grouped.mesh, formulas, &at, "source of", &problem.origin).map(drop)
+        })
     };
     let elements = (0..grouped.mesh.elements().len()).into_par_iter();
     elements.find_map_first(|element| check(element).err()).map_or(Ok(()), Err)
 }
 
-/// p, u and v of `formulas` at x, y and t. `role`, such as "initial", labels them in the error.
+/// p, u and v of `formulas` `at` x, y, t and any state. `role`, such as "initial", labels them in the error.
 fn evaluate_finite(
     mesh: &Mesh,
     formulas: &[Expression; NVARS],
-    at @ [x, y, _]: [f64; 3],
+    at: &[f64],
     role: &str,
     origin: &Origin,
-) -> Result<[f64; NVARS], InputError> {
-    let values = formulas.each_ref().map(|formula| formula.evaluate(&at));
+) -> Result<[f64; NVARS], NotFinite> {
+    let (values, position) =
+        (formulas.each_ref().map(|formula| formula.evaluate(at)), [at[0], at[1]]);
     match NAMES.into_iter().zip(values).find(|(_, value)| !value.is_finite()) {
         None => Ok(values),
-        Some((name, value)) => Err(origin.refuse(
-            format!("the {role} {name} is {value} at {}", mesh.format_point([x, y])),
-            "look for a division by 0, or the root or logarithm of a negative, at that place",
-        )),
+        Some((name, value)) => Err(NotFinite {
+            position,
+            error: origin.refuse(
+                format!("the {role} {name} is {value} at {}", mesh.format_point(position)),
+                "look for a division by 0, or the root or logarithm of a negative, at that place",
+            ),
+        }),
     }
 }

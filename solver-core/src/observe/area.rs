@@ -2,8 +2,8 @@
 
 use crate::mesh::plane::{cross, dot, minus};
 
-/// A simple figure in the plane, its outline included.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A figure in the plane, its outline included.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Figure {
     /// An axis-aligned rectangle.
     Rectangle {
@@ -26,6 +26,8 @@ pub enum Figure {
         /// The half-width at each end.
         radii: [f64; 2],
     },
+    /// Figures in brackets.
+    Group(Area),
 }
 
 impl Figure {
@@ -40,12 +42,13 @@ impl Figure {
                 let across = cross(offset, axis).abs() / length;
                 (0.0..=1.0).contains(&along) && across <= radii[0] + along * (radii[1] - radii[0])
             }
+            Figure::Group(ref area) => area.contains(at),
         }
     }
 }
 
 /// A figure that is added to an [`Area`], or subtracted from it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct AreaTerm {
     /// The figure.
     pub figure: Figure,

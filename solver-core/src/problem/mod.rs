@@ -25,8 +25,8 @@ use crate::mesh::{Across, Face, Mesh};
 pub use crate::physics::Condition;
 use crate::variables::NVARS;
 
-/// The highest polynomial order for which solution points on triangles are tabulated.
-pub const MAX_ORDER: usize = 8;
+/// The highest polynomial order, which is PyFR's on quadrilaterals.
+pub const MAX_ORDER: usize = 13;
 
 /// A flow problem, apart from its mesh.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +71,11 @@ impl Problem {
         let is_open =
             |&e: &usize| mesh.elements()[e].across().iter().any(|side| open.contains(side));
         mesh.regions().into_iter().filter(|region| !region.iter().any(is_open)).collect()
+    }
+
+    /// Whether there is a viscosity or a penalty, as in PyFR's `ac-navier-stokes`.
+    pub fn has_viscous_terms(&self) -> bool {
+        self.viscosity > 0.0 || self.space.penalty.is_some()
     }
 
     /// Whether the problem is steady rather than time-dependent.
@@ -120,7 +125,7 @@ pub struct Space {
     pub flux_points: Family,
     /// The bias β of the viscous fluxes towards the left side of a face.
     pub bias: f64,
-    /// The LDG penalty τ on jumps across a face, in units of speed. Inviscid flow has none.
+    /// The LDG penalty τ on jumps across a face, in units of speed. By default, inviscid flow has none.
     pub penalty: Option<f64>,
     /// The quadrature rules for anti-aliasing of the volume flux. Here and in `face_rule`, a rule
     /// with no size gets one from [`Rule::or_for_order`] on each multigrid level.
@@ -134,16 +139,22 @@ impl Space {
     pub fn new(order: usize) -> Self {
         Self {
             order,
-            solution_points: PerShape {
-                triangle: Family::WilliamsShunn,
-                quadrilateral: Family::GaussLegendre,
-            },
+            solution_points: PerShape::from_fn(|shape| Family::usual(shape, order)),
             flux_points: Family::GaussLegendre,
             bias: 0.5,
             penalty: None,
             volume_rule: None,
             face_rule: None,
         }
+    }
+
+    /// The same choices at another `order`. Usual solution points become that order's usual ones.
+    pub fn at_order(&self, order: usize) -> Self {
+        let solution_points = PerShape::from_fn(|shape| match self.solution_points[shape] {
+            family if family == Family::usual(shape, self.order) => Family::usual(shape, order),
+            family => family,
+        });
+        Self { order, solution_points, ..self.clone() }
     }
 
     /// The points of a face at which fluxes are taken, if the settings name a set that exists.
@@ -234,6 +245,6 @@ pub struct Filter {
     pub strength: f64,
     /// Modes are scaled by exp(−strength·η^power), with η from 0 at `cutoff` to 1 at the top mode.
     pub power: i32,
-    /// Modes of total degree up to this are not damped.
-    pub cutoff: usize,
+    /// Modes of a lower total degree are not damped.
+    pub cutoff: i32,
 }

@@ -103,13 +103,14 @@ impl Scales {
         };
         let compressibility =
             problem.compressibility.unwrap_or(COMPRESSIBILITY * wave_speed * wave_speed);
+        let default_penalty = if problem.viscosity > 0.0 { PENALTY * wave_speed } else { 0.0 };
         let settings = &problem.inner.pseudo_time;
         let acceleration = speed * speed / length;
         Self {
             speed,
             length,
             compressibility,
-            penalty: problem.space.penalty.unwrap_or(PENALTY * wave_speed),
+            penalty: problem.space.penalty.unwrap_or(default_penalty),
             far_field_compressibility: FAR_FIELD_COMPRESSIBILITY * speed * speed,
             pseudo_step: (settings.step)
                 .unwrap_or_else(|| stable_pseudo_step(mesh, problem, speed, compressibility)),
@@ -121,8 +122,7 @@ impl Scales {
 
     /// The parameters θ of the equations of a fluid with this `viscosity`.
     pub fn parameters(&self, viscosity: f64) -> Parameters<f64> {
-        let Self { compressibility, far_field_compressibility, .. } = *self;
-        let penalty = if viscosity > 0.0 { self.penalty } else { 0.0 };
+        let Self { compressibility, penalty, far_field_compressibility, .. } = *self;
         Parameters { viscosity, compressibility, penalty, far_field_compressibility }
     }
 }

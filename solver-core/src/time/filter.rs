@@ -20,15 +20,13 @@ impl ModalFilter {
     pub fn new(device: &mut Device, filter: Filter) -> Result<Self> {
         let change = per_shape_operator(&mut *device.backend, |shape| {
             let basis = &device.level.references[shape].basis;
-            let modes: Array1<usize> =
-                mode_indices(shape, basis.order()).iter().map(|(i, j)| i + j).collect();
+            let modes: Array1<i32> =
+                mode_indices(shape, basis.order()).iter().map(|(i, j)| (i + j) as i32).collect();
             let top = modes.iter().copied().max().unwrap_or(0);
-            let changes = modes.mapv(|degree| match degree.saturating_sub(filter.cutoff) {
-                0 => 0.0,
-                above => {
-                    let eta = above as f64 / (top - filter.cutoff) as f64;
-                    (-filter.strength * eta.powi(filter.power)).exp_m1()
-                }
+            let changes = modes.mapv(|degree| {
+                let eta = f64::from(degree - filter.cutoff) / f64::from(top - filter.cutoff);
+                let is_damped = degree >= filter.cutoff && filter.cutoff < top;
+                if is_damped { (-filter.strength * eta.powi(filter.power)).exp_m1() } else { 0.0 }
             });
             basis.from_modes().dot(&Array2::from_diag(&changes)).dot(basis.to_modes())
         })?;

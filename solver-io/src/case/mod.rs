@@ -4,6 +4,7 @@
 //! Overrides are merged into the tree, and then `validate` checks it and builds the typed case.
 
 mod difference;
+mod fit;
 mod ini;
 mod input;
 mod literal;

@@ -21,9 +21,10 @@ enum Token {
     Snapshot,
 }
 
-/// The part of a field after its colon: `[0][width][.digits][style]`.
+/// The part of a field after its colon: `[>][+][0][width][.digits][style]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct FormatSpec {
+    signed: bool,
     zero_padded: bool,
     width: usize,
     digits: Option<usize>,
@@ -135,7 +136,7 @@ impl Token {
             return Err(format!("there is no field `{{{name}}}`"));
         }
         let token = match name {
-            "t" => FormatSpec::parse(spec, "feg").map(Token::Time),
+            "t" => FormatSpec::parse(spec, "fegFEG").map(Token::Time),
             "n" => FormatSpec::parse(spec, "d").filter(|n| n.digits.is_none()).map(Token::Number),
             "mesh" => spec.is_empty().then_some(Token::Mesh),
             _ => spec.is_empty().then_some(Token::Snapshot),
@@ -148,19 +149,26 @@ impl FormatSpec {
     fn parse(text: &str, styles: &str) -> Option<Self> {
         let style = text.chars().last().filter(|&last| styles.contains(last));
         let text = &text[..text.len() - usize::from(style.is_some())];
-        let text_after_fill = text.strip_prefix("0>").unwrap_or(text);
+        let aligned = text.strip_prefix("0>").or(text.strip_prefix('>')).unwrap_or(text);
+        let text_after_fill = aligned.strip_prefix('+').unwrap_or(aligned);
+        let signed = aligned.starts_with('+');
+        let zero_padded = text.starts_with('0') || text_after_fill.starts_with('0');
         let count = |digits: &str| digits.parse().ok().filter(|&count| count <= MAX_WIDTH);
         let (width, digits) = match text_after_fill.split_once('.') {
             Some((width, digits)) => (width, Some(count(digits)?)),
             None => (text_after_fill, None),
         };
         let width = if width.is_empty() { 0 } else { count(width)? };
-        Some(Self { zero_padded: text.starts_with('0'), width, digits, style })
+        Some(Self { signed, zero_padded, width, digits, style })
     }
 
     fn format_real(self, value: f64) -> String {
         let digits = self.digits.unwrap_or(6); // Python's default.
         match (self.style, self.digits) {
+            (Some(style @ ('F' | 'E' | 'G')), _) => {
+                let lower_case = Self { style: Some(style.to_ascii_lowercase()), ..self };
+                lower_case.format_real(value).to_uppercase()
+            }
             (Some('f'), _) => format!("{value:.digits$}"),
             (Some('e'), _) => with_c_exponent(&format!("{value:.digits$e}")),
             (None, None) => with_c_exponent(&format!("{value:?}")),
@@ -184,11 +192,13 @@ impl FormatSpec {
     }
 
     fn pad(self, text: &str) -> String {
-        let width = self.width;
-        match text.strip_prefix('-') {
-            _ if !self.zero_padded => format!("{text:>width$}"),
-            Some(digits) => format!("-{digits:0>0$}", width.saturating_sub(1)),
-            None => format!("{text:0>width$}"),
+        let (sign, digits) = match text.strip_prefix('-') {
+            Some(digits) => ("-", digits),
+            None => (if self.signed { "+" } else { "" }, text),
+        };
+        match self.zero_padded {
+            true => format!("{sign}{digits:0>0$}", self.width.saturating_sub(sign.len())),
+            false => format!("{:>1$}", format!("{sign}{digits}"), self.width),
         }
     }
 }
@@ -217,6 +227,7 @@ mod tests {
             ("{t}-{n}", 5.0, "5.0-7"),
             ("{t}", 1.5e-5, "1.5e-05"),
             ("{t:.1e}", 1250.5, "1.3e+03"),
+            ("{t:+06.1f}{n:>3}_{t:.1E}", 1.5, "+001.5  7_1.5E+00"),
             ("{t:g}", 5.0, "5"),
             ("{t:.3g}", 12345.0, "1.23e+04"),
             ("{t:.3}", 12.0, "12.0"),

@@ -68,8 +68,18 @@ pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
     let boundaries = Some(names().map(str::to_owned).collect());
     let build = BuildOptions { boundaries, ..BuildOptions::default() };
     let mut file = read_mesh(path, &MeshOptions { build, scale: case.mesh_scale })?;
-    let unknown = case.problem.boundaries.iter().find(|b| file.mesh.boundary(&b.name).is_none());
-    file.mesh.check_boundaries(unknown.map_or(&case.problem.origin, |b| &b.origin), names())?;
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        case.problem.boundaries.iter().partition(|b| file.mesh.boundary(&b.name).is_some());
+    // PyFR reads only the sections of the boundaries that the mesh has.
+    if case.problem.time.follows_pyfr && known.len() == file.mesh.boundaries().len() {
+        for boundary in unknown {
+            let cause = format!("the mesh has no boundary `{}`, so it is ignored", boundary.name);
+            file.warnings.push(boundary.origin.warn(cause, "remove it, or check the mesh"));
+        }
+    } else {
+        let origin = unknown.first().map_or(&case.problem.origin, |b| &b.origin);
+        file.mesh.check_boundaries(origin, names())?;
+    }
     file.warnings.extend(case.problem.check_balance(&file.mesh)?);
     file.warnings.extend(case.problem.warn_of_blowing(&file.mesh));
     Ok(file)

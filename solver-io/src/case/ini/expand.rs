@@ -1,7 +1,10 @@
-//! Expands INI values: the keys inherited from `[DEFAULT]`, `%(key)s`, and `$NAME`.
+//! Expands INI values: the keys inherited from `[DEFAULT]`, `%(key)s`, `$NAME`, and a constant `t`.
+
+use solver_core::variables::NAMES;
 
 use super::section::{Entry, IniSection};
-use super::syntax::{Sections, normalise_key};
+use super::syntax::{NAMING_PREFIXES, Sections, normalise_key};
+use crate::case::Remark;
 use crate::case::settings::{MAX_FILE_BYTES, Result};
 
 /// The longest chain of `%(key)s`, as in Python.
@@ -32,6 +35,28 @@ pub(super) fn expand(sections: &mut Sections) -> Result<()> {
         section.entries.values_mut().zip(texts).for_each(|(entry, text)| entry.text = text);
     }
     Ok(())
+}
+
+/// In PyFR, a constant `t` takes the place of the time in every formula.
+pub(super) fn inline_constant_t(sections: &mut Sections, remarks: &mut Vec<Remark>) {
+    let constants = sections.get_mut("constants");
+    let Some(constant) = constants.and_then(|section| section.entries.shift_remove("t")) else {
+        return;
+    };
+    let text = "the constant `t` hides the time from all expressions, as in PyFR".to_owned();
+    remarks.push(Remark::warning(&constant.origin, text));
+    let Ok(value) = constant.real() else { return };
+    let is_separator = |c: char| !c.is_alphanumeric() && c != '_';
+    let inline = |piece: &str| match piece.trim_end_matches(is_separator) {
+        "t" => format!("({value:?}){}", &piece[1..]),
+        _ => piece.to_owned(),
+    };
+    for (key, entry) in sections.values_mut().flat_map(|section| &mut section.entries) {
+        let is_named = NAMING_PREFIXES.iter().any(|prefix| key.starts_with(prefix));
+        if is_named || NAMES.contains(&key.as_str()) {
+            entry.text = entry.text.split_inclusive(is_separator).map(inline).collect();
+        }
+    }
 }
 
 fn count_copied_bytes(entry: &Entry, budget: &mut usize) -> Result<()> {

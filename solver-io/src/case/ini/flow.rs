@@ -20,6 +20,9 @@ const BOUNDARIES: &[(&str, (&str, &[&str]))] = &[
 /// How many invalid constants are skipped before one is an error. Each costs a spelling search.
 const MAX_IGNORED_CONSTANTS: usize = 100;
 
+/// The Newton iteration of a far field has long converged after this many steps.
+const MAX_NEWTON_STEPS: f64 = 100.0;
+
 const ONLY_2D: &str = "this solver is for 2D flow; PyFR 3.1 runs 3D cases";
 
 impl Translator<'_> {
@@ -33,8 +36,11 @@ impl Translator<'_> {
             return Err(system.refuse(&cause, remedy));
         }
         let viscous = system.choice(&[("ac-navier-stokes", true), ("ac-euler", false)])?;
-        solver.choice("shock-capturing", &[("none", ())])?;
-        solver.choice("viscosity-correction", &[("none", ())])?;
+        for key in ["shock-capturing", "viscosity-correction"] {
+            if let Some(entry) = solver.get(key).filter(|entry| !entry.is("none")) {
+                self.warn(&entry.origin, format!("`{key}` has no effect on incompressible flow"));
+            }
+        }
 
         let shapes_2d = ["tri", "quad"].map(|shape| self.get(&format!("solver-elements-{shape}")));
         let shapes_3d = ["elements-hex", "elements-tet", "elements-pri", "elements-pyr"];
@@ -90,8 +96,9 @@ impl Translator<'_> {
                 }
             }
         }
-        if viscous && context.constants.get("nu").is_some_and(|&nu| nu <= 0.0) {
-            return Err(section.need("nu")?.invalid("give a number above 0, or use ac-euler"));
+        if viscous && context.constants.get("nu") == Some(&0.0) {
+            let text = "`nu` is 0, so the flow is inviscid; unlike ac-euler, it keeps `ldg-tau`";
+            self.warn(&section.need("nu")?.origin, text);
         }
         self.root.put(&["fluid"], fluid.table);
         Ok(())
@@ -107,9 +114,6 @@ impl Translator<'_> {
 
     pub fn translate_initial_and_source(&mut self) -> Result<()> {
         self.translate(self.need("soln-ics")?, &["initial"], |this, initial| {
-            if let Some(w) = initial.ini.entries.get("w").filter(|w| w.real() != Ok(0.0)) {
-                return Err(w.refuse("makes this a 3D case", ONLY_2D));
-            }
             NAMES.iter().try_for_each(|key| initial.required(key, key, Entry::formula))?;
             this.translate_rules(initial)
         })?;
@@ -120,9 +124,10 @@ impl Translator<'_> {
             return Err(other.origin.refuse(cause, "the only one is [solver-plugin-source]"));
         }
         let section = match (self.get("solver-plugin-source"), self.get("solver-source-terms")) {
-            (Some(_), Some(old)) => {
-                let cause = "sources are given here and in [solver-plugin-source]";
-                return Err(old.origin.refuse(cause, "remove one of the two sections"));
+            (Some(section), Some(old)) => {
+                self.warn(&old.origin, "these sources are ignored beside [solver-plugin-source]");
+                old.skip();
+                section
             }
             (Some(section), None) | (None, Some(section)) => section,
             (None, None) => return Ok(()),
@@ -143,7 +148,8 @@ impl Translator<'_> {
                     boundary.optional("v", "v", Entry::formula)?;
                 } else if kind == "far-field" {
                     boundary.required("ac-zeta", "compressibility", Entry::number)?;
-                    boundary.optional("niters", "iterations", Entry::number)?;
+                    boundary
+                        .optional("niters", "iterations", |e| e.count_up_to(MAX_NEWTON_STEPS))?;
                     boundary.set("sharp", Value::Flag(true));
                 }
                 Ok(())

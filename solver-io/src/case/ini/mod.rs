@@ -11,7 +11,8 @@ mod write;
 mod write_plugins;
 mod writer;
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use solver_core::error::Origin;
 use solver_core::expression::nearest;
@@ -67,7 +68,7 @@ pub(super) fn read(
 ) -> Result<Setting> {
     let mut sections = syntax::parse(text, file)?;
     let (settable, remarks) = (context.settable.get_mut(), context.remarks.get_mut());
-    settable.extend(["nu", "ac-zeta"].map(String::from));
+    settable.extend(["nu", "ac-zeta", "t"].map(String::from));
     let definitions = ["constants", "default"].into_iter().filter_map(|name| sections.get(name));
     settable.extend(definitions.flat_map(|section| section.entries.keys().cloned()));
     overrides.iter().try_for_each(|change| syntax::apply_override(&mut sections, change))?;
@@ -75,8 +76,15 @@ pub(super) fn read(
     // A constant that `%(NAME)s` inserts counts as used, although the formula parser never sees it.
     let constants = sections.get("constants").into_iter().flat_map(|s| s.entries.values());
     settable.extend(constants.filter(|entry| entry.used.get()).map(|entry| entry.raw_key.clone()));
+    expand::inline_constant_t(&mut sections, remarks);
     let root = Setting::empty_table("", &Origin::file(file));
-    let mut translator = Translator { sections: &sections, root, remarks, ignored_keys: vec![] };
+    let mut translator = Translator {
+        sections: &sections,
+        root,
+        remarks,
+        ignored_keys: vec![],
+        files: HashSet::new(),
+    };
     let viscous = translator.check_system()?;
     translator.translate_constants(viscous)?;
     translator.translate_space(viscous)?;
@@ -96,6 +104,8 @@ struct Translator<'a> {
     remarks: &'a mut Vec<Remark>,
     /// The keys in the file that are valid for PyFR, and have no effect here.
     ignored_keys: Vec<&'a str>,
+    /// The files, or patterns of files, that the plugins so far write.
+    files: HashSet<PathBuf>,
 }
 
 impl<'a> Translator<'a> {
@@ -119,6 +129,10 @@ impl<'a> Translator<'a> {
     fn prefixed(&self, prefix: &str) -> Vec<(&'a str, &'a IniSection)> {
         let sections = self.sections.values();
         sections.filter_map(|s| Some((s.name.strip_prefix(prefix)?.trim(), s))).collect()
+    }
+
+    fn warn(&mut self, origin: &Origin, text: impl Into<String>) {
+        self.remarks.push(Remark::warning(origin, text.into()));
     }
 
     fn ignore_keys(&mut self, section: &'a IniSection, keys: &[&'a str]) {

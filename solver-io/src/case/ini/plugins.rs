@@ -1,10 +1,12 @@
 //! Translates the `[soln-plugin-*]` sections.
 
-use super::section::{Entry, TableBuilder};
+use std::path::Path;
+
+use super::section::{Entry, IniSection, TableBuilder};
 use super::{Translator, space};
-use crate::case::Remark;
 use crate::case::messages::suggest;
 use crate::case::settings::{Result, Value};
+use crate::case::toml::format_value;
 
 const PLUGINS: [&str; 8] =
     ["writer", "tavg", "fluidforce", "sampler", "integrate", "pseudostats", "residual", "nancheck"];
@@ -15,6 +17,11 @@ impl<'a> Translator<'a> {
         self.set_implied(&["output", "force-formula"], "pyfr".into());
         for (name, section) in self.prefixed("soln-plugin-") {
             let (plugin, suffix) = name.split_once('-').unwrap_or((name, ""));
+            if let Some(reason) = reason_to_skip(plugin, section) {
+                self.warn(&section.origin, format!("the plugin `{plugin}` is skipped: {reason}"));
+                section.skip();
+                continue;
+            }
             match plugin {
                 "writer" => self.translate(section, &["snapshots", name], Self::writer)?,
                 "tavg" => self.translate(section, &["averages", name], Self::tavg)?,
@@ -24,16 +31,7 @@ impl<'a> Translator<'a> {
                 "pseudostats" => self.translate(section, &["iterations", name], Self::csv_keys)?,
                 "residual" => self.translate(section, &["residuals", name], Self::residual)?,
                 // Every step is checked for NaNs anyway, so the key is only marked as read.
-                "nancheck" => drop(section.get("nsteps")),
-                _ => {
-                    let reason = match plugin {
-                        "fwh" | "ascent" | "dtstats" => "it is not supported".to_owned(),
-                        _ => suggest(plugin, &PLUGINS),
-                    };
-                    let text = format!("the plugin `{plugin}` is skipped: {reason}");
-                    self.remarks.push(Remark::warning(&section.origin, text));
-                    section.skip();
-                }
+                _ => drop(section.get("nsteps")),
             }
         }
         Ok(())
@@ -46,7 +44,7 @@ impl<'a> Translator<'a> {
 
     fn tavg(&mut self, averages: &mut TableBuilder<'a>) -> Result<()> {
         self.solution_file_keys(averages)?;
-        averages.required("nsteps", "every-steps", Entry::number)?;
+        averages.required("nsteps", "every-steps", Entry::period)?;
         averages.set("start", Value::Number(0.0));
         averages.optional("tstart", "start", Entry::number)?;
         averages.optional("mode", "continuous", two_way_choice("windowed", "continuous"))?;
@@ -62,21 +60,27 @@ impl<'a> Translator<'a> {
     fn solution_file_keys(&mut self, series: &mut TableBuilder<'a>) -> Result<()> {
         series.required("dt-out", "every", Entry::number)?;
         series.optional("basedir", "folder", |entry| Ok(Value::Text(expand_home(&entry.text))))?;
-        series.required("basename", "name", Entry::text)?;
+        let folder = series.ini.get("basedir").map_or(".", |entry| entry.text.trim());
+        let name = self.unshared(series.ini, "basename", folder, ".pyfrs")?;
+        series.required("basename", "name", |_| Ok(name.as_str().into()))?;
         series.set("vtu", Value::Flag(false));
         if series.ini.get("region").is_some_and(|region| !region.is("*")) {
-            series.optional("region", "region", Entry::text)?;
+            series.optional("region", "region", region)?;
             series.optional("region-type", "region-rim", two_way_choice("volume", "surface"))?;
-            series.optional("region-expand", "region-layers", Entry::number)?;
+            series.optional("region-expand", "region-layers", |e| e.count_up_to(f64::INFINITY))?;
         } else {
             self.ignore_keys(series.ini, &["region-type", "region-expand"]);
+        }
+        self.ignore_keys(series.ini, &["async-timeout"]);
+        if series.ini.get("post-action").is_none_or(|action| action.text.trim().is_empty()) {
+            self.ignore_keys(series.ini, &["post-action-mode"]);
+            return Ok(());
         }
         series.optional("post-action", "command", |entry| {
             let words = shlex::split(&expand_home(&entry.text));
             let words = words.ok_or_else(|| entry.refuse("has an open quote", "close it"))?;
             Ok(Value::List(words.into_iter().map(Value::Text).collect()))
         })?;
-        self.ignore_keys(series.ini, &["async-timeout"]);
         series.optional("post-action-mode", "wait", two_way_choice("non-blocking", "blocking"))
     }
 
@@ -96,7 +100,7 @@ impl<'a> Translator<'a> {
 
     fn sampler(&mut self, probes: &mut TableBuilder<'a>) -> Result<()> {
         self.csv_or_hdf5_keys(probes)?;
-        probes.ini.choice("format", &[("primitive", ()), ("conservative", ())])?;
+        probes.ini.get("format"); // The primitive and the conservative variables are the same.
         probes.optional("sample-gradients", "gradients", Entry::flag)?;
         probes.required("samp-pts", "points", |entry| {
             if entry.text.contains([',', '(', '[']) { entry.list() } else { entry.text() }
@@ -105,28 +109,48 @@ impl<'a> Translator<'a> {
 
     fn integrate(&mut self, integrals: &mut TableBuilder<'a>) -> Result<()> {
         self.csv_keys(integrals)?;
-        integrals.required("nsteps", "every-steps", Entry::number)?;
+        integrals.required("nsteps", "every-steps", Entry::period)?;
         if integrals.ini.get("norm").is_some_and(|norm| !norm.is("none")) {
             integrals.optional("norm", "norm", Entry::number)?;
         }
         if integrals.ini.get("region").is_some_and(|region| !region.is("*")) {
-            integrals.optional("region", "region", Entry::text)?;
+            integrals.optional("region", "region", region)?;
         }
         self.translate_rules(integrals)?;
-        if translate_formulas(integrals, "int-", "values")? == 0 {
-            integrals.ini.need("int-NAME")?;
-        }
-        Ok(())
+        translate_formulas(integrals, "int-", "values").map(drop)
     }
 
     fn residual(&mut self, residuals: &mut TableBuilder<'a>) -> Result<()> {
         self.csv_keys(residuals)?;
-        residuals.required("nsteps", "every-steps", Entry::number)?;
+        residuals.required("nsteps", "every-steps", Entry::period)?;
         residuals.optional("norm", "norm", Entry::number)
     }
 
+    /// The file name at `key`, without its `extension`. PyFR lets plugins write over each other's
+    /// files; here the later plugin gets another name.
+    fn unshared(
+        &mut self,
+        ini: &IniSection,
+        key: &str,
+        folder: &str,
+        extension: &str,
+    ) -> Result<String> {
+        let entry = ini.need(key)?;
+        let text = entry.text.trim();
+        let stem = text.strip_suffix(extension).unwrap_or(text);
+        let path = Path::new(".").join(folder).join(format!("{stem}{extension}"));
+        if stem.is_empty() || self.files.insert(path) {
+            return Ok(stem.to_owned());
+        }
+        let stem = format!("{stem}-{}", ini.name.trim_start_matches("soln-plugin-"));
+        let text =
+            format!("another plugin writes `{text}`, so this one writes `{stem}{extension}`");
+        self.warn(&entry.origin, text);
+        Ok(stem)
+    }
+
     fn csv_or_hdf5_keys(&mut self, table: &mut TableBuilder<'a>) -> Result<()> {
-        table.required("nsteps", "every-steps", Entry::number)?;
+        table.required("nsteps", "every-steps", Entry::period)?;
         if !table.ini.choice("file-format", &[("csv", false), ("hdf5", true)])? {
             self.ignore_keys(table.ini, &["file-dataset"]);
             return self.csv_keys(table);
@@ -137,15 +161,31 @@ impl<'a> Translator<'a> {
     }
 
     fn csv_keys(&mut self, table: &mut TableBuilder<'a>) -> Result<()> {
-        table.required("file", "file", |entry| match entry.text.trim() {
-            name if name.is_empty() || name.ends_with(".csv") => entry.text(),
-            name => Ok(Value::Text(format!("{name}.csv"))),
-        })?;
+        let stem = self.unshared(table.ini, "file", ".", ".csv")?;
+        let file = if stem.is_empty() { stem } else { stem + ".csv" };
+        table.required("file", "file", |_| Ok(file.as_str().into()))?;
         // `flushsteps` is checked but not needed: a table is flushed about every second.
         table.ini.get("flushsteps").map(Entry::real).transpose()?;
         table.optional("file-header", "header", Entry::flag)?;
         table.optional("header", "header", Entry::flag)
     }
+}
+
+fn reason_to_skip(plugin: &str, section: &IniSection) -> Option<String> {
+    let has_norm = || section.get("norm").and_then(|e| e.real().ok()).is_none_or(|p| p > 0.0);
+    match plugin {
+        "fwh" | "ascent" | "dtstats" => Some("it is not supported".into()),
+        "integrate" if section.prefixed("int-").is_empty() => Some("it has no `int-NAME`".into()),
+        "integrate" | "residual" if !has_norm() => Some("its `norm` is not above 0".into()),
+        _ => (!PLUGINS.contains(&plugin)).then(|| suggest(plugin, &PLUGINS)),
+    }
+}
+
+/// Up to PyFR 1.12, a region could be a list of the two corners of a box.
+fn region(entry: &Entry) -> Result<Value> {
+    let Ok(Value::List(corners)) = entry.list() else { return entry.text() };
+    let corners: Vec<_> = corners.iter().map(format_value).collect();
+    Ok(Value::Text(format!("box({})", corners.join(", "))))
 }
 
 /// Reads a choice between two words as a flag.

@@ -109,9 +109,19 @@ impl Entry {
 
     pub fn real(&self) -> Result<f64> {
         refuse_decimal_comma(self.bare_value(), &self.origin)?;
-        self.bare_value()
-            .parse()
-            .map_err(|_| self.invalid("give a plain number, such as 2 or 1.5e-3"))
+        // Python allows `_` between digits.
+        let number = self.bare_value().replace('_', "").parse();
+        number.map_err(|_| self.invalid("give a plain number, such as 2 or 1.5e-3"))
+    }
+
+    /// A count, which in PyFR is 0 if it is negative. A greater one than `limit` acts like `limit`.
+    pub fn count_up_to(&self, limit: f64) -> Result<Value> {
+        Ok(Value::Number(self.real()?.clamp(0.0, limit)))
+    }
+
+    /// PyFR acts when the count of steps is a multiple of this, whatever its sign.
+    pub fn period(&self) -> Result<Value> {
+        Ok(Value::Number(self.real()?.abs()))
     }
 
     pub fn number(&self) -> Result<Value> {
@@ -119,7 +129,8 @@ impl Entry {
     }
 
     pub fn formula(&self) -> Result<Value> {
-        Ok(self.bare_value().parse().map_or(self.bare_value().into(), Value::Number))
+        let is_name = self.bare_value().starts_with('_');
+        Ok(self.number().ok().filter(|_| !is_name).unwrap_or_else(|| self.bare_value().into()))
     }
 
     pub fn word(&self) -> Result<Value> {

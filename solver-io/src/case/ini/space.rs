@@ -4,6 +4,7 @@ use solver_core::element::{Family, Rule, Shape};
 
 use super::Translator;
 use super::section::{Entry, IniSection, TableBuilder};
+use crate::case::Remark;
 use crate::case::names::{self, ANTI_ALIAS, AntiAlias, PYFR_SHAPES};
 use crate::case::settings::{Result, Value};
 
@@ -22,6 +23,10 @@ impl<'a> Translator<'a> {
             }
             Ok(())
         })?;
+        let entry = self.need("solver")?.get("anti-alias");
+        if let Some(entry) = entry.filter(|entry| entry.text.to_lowercase().contains("div-flux")) {
+            self.remarks.push(Remark::note(&entry.origin, "`div-flux` runs as `flux`".into()));
+        }
         if viscous {
             self.need("solver-interfaces")?;
         }
@@ -32,8 +37,14 @@ impl<'a> Translator<'a> {
             self.ignore_keys(section, &["alpha", "order", "cutoff"]);
             return Ok(());
         }
+        let cutoff = section.need("cutoff")?;
+        if cutoff.real()? >= 2.0 * self.need("solver")?.need("order")?.real()? {
+            self.warn(&cutoff.origin, "the filter has no effect: no mode lies above `cutoff`");
+            section.skip();
+            return Ok(());
+        }
         self.translate(section, &["filter"], |_, filter| {
-            filter.required("nsteps", "every-steps", Entry::number)?;
+            filter.required("nsteps", "every-steps", Entry::period)?;
             filter.required("alpha", "strength", Entry::number)?;
             filter.required("order", "power", Entry::number)?;
             filter.required("cutoff", "cutoff", Entry::number)
@@ -45,10 +56,11 @@ impl<'a> Translator<'a> {
         let Some(entry) = solver.get("anti-alias") else { return Ok(AntiAlias::default()) };
         let text = entry.bare_value().to_lowercase();
         let words: Vec<_> = text.split(',').map(str::trim).collect();
-        if words.iter().any(|word| !["none", "flux", "surf-flux"].contains(word)) {
+        if words.iter().any(|word| !["none", "flux", "div-flux", "surf-flux"].contains(word)) {
             return Err(entry.invalid("use none, flux, surf-flux, or `flux, surf-flux`"));
         }
-        Ok(AntiAlias { volume: words.contains(&"flux"), faces: words.contains(&"surf-flux") })
+        let volume = words.contains(&"flux") || words.contains(&"div-flux");
+        Ok(AntiAlias { volume, faces: words.contains(&"surf-flux") })
     }
 
     /// Translates the sections of one multigrid level, whose names end in `suffix`, to `path`.
@@ -81,6 +93,9 @@ impl<'a> Translator<'a> {
                 self.ignore_keys(section, &RULE_KEYS);
             } else if !is_top || RULE_KEYS.iter().any(|key| section.get(key).is_some()) {
                 self.translate(section, &[path, &[toml_key, "rule"]].concat(), |_, rule| {
+                    if name == "elements-quad" && prefers_witherden_vincent(section)? {
+                        rule.set("family", Family::WitherdenVincent.name().into());
+                    }
                     rule.optional("quad-pts", "family", family_name)?;
                     rule.optional("quad-deg", "degree", Entry::number)?;
                     rule.optional("quad-npts", "size", Entry::number)
@@ -120,6 +135,17 @@ impl<'a> Translator<'a> {
     }
 }
 
+/// Without a family, PyFR takes the rule with the fewest points, and `solver` that of Gauss.
+fn prefers_witherden_vincent(section: &IniSection) -> Result<bool> {
+    let count = |key| Ok(section.get(key).map(Entry::real).transpose()?.map(|n| n as usize));
+    let rule = Rule { family: None, degree: count("quad-deg")?, points: count("quad-npts")? };
+    let size = |family| {
+        let found = Rule { family: Some(family), ..rule }.on(Shape::Quadrilateral);
+        found.map_or(usize::MAX, |found| found.points.len())
+    };
+    Ok(size(Family::WitherdenVincent) < size(Family::GaussLegendre))
+}
+
 /// The entry that gives the degree of a rule on `shape`. A degree of 0 means no rule.
 pub(super) fn degree_entry<'a>(ini: &'a IniSection, shape: &str) -> Result<Option<&'a Entry>> {
     let entries = [ini.get(&format!("quad-deg-{shape}")), ini.get("quad-deg")];
@@ -131,10 +157,20 @@ pub(super) fn degree_entry<'a>(ini: &'a IniSection, shape: &str) -> Result<Optio
     Ok(None)
 }
 
+/// The name of a family of points, or a list of points as in `[(r, s), (r, s)]`.
 pub(super) fn family_name(entry: &Entry) -> Result<Value> {
-    if entry.bare_value().starts_with(['[', '(']) {
-        let remedy = "name a family of points, such as gauss-legendre or williams-shunn";
-        return Err(entry.refuse("is a literal list of points, which is not supported", remedy));
+    let text = entry.bare_value();
+    if !text.starts_with(['[', '(']) {
+        return entry.word();
     }
-    entry.word()
+    // As in PyFR, a closing bracket ends a point, and commas are optional.
+    let row = |text: &str| {
+        let words = text.split(|c: char| "[](),".contains(c) || c.is_whitespace());
+        let numbers = words.filter(|word| !word.is_empty()).map(|w| w.parse().map(Value::Number));
+        numbers.collect::<Result<Vec<_>, _>>()
+    };
+    let rows = text.split(')').map(row).collect::<Result<Vec<_>, _>>();
+    let rows =
+        rows.map_err(|_| entry.invalid("list plain numbers, as in [(-0.5, 0), (0.5, 0)]"))?;
+    Ok(Value::List(rows.into_iter().filter(|row| !row.is_empty()).map(Value::List).collect()))
 }

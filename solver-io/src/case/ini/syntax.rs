@@ -11,7 +11,7 @@ use crate::case::messages::{excerpt, refuse_non_utf8};
 use crate::case::settings::{Override, Result};
 
 /// The prefixes of keys that end in a name of the user's choice.
-const NAMING_PREFIXES: [&str; 3] = ["int-", "avg-", "fun-avg-"];
+pub(super) const NAMING_PREFIXES: [&str; 3] = ["int-", "avg-", "fun-avg-"];
 
 /// Sections by their names in lower case.
 pub(super) type Sections = IndexMap<String, IniSection>;

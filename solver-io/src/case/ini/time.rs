@@ -1,12 +1,12 @@
 //! Translates the sections on the stepping in time and in pseudo-time.
 
-use solver_core::problem::{MAX_ORDER, PseudoScheme};
+use solver_core::problem::{MAX_ORDER, PseudoScheme, PseudoTime};
 use solver_core::variables::NAMES;
 
 use super::Translator;
 use super::section::{Entry, TableBuilder};
 use crate::case::Remark;
-use crate::case::names::{NORMS, PSEUDO_SCHEMES};
+use crate::case::names::PSEUDO_SCHEMES;
 use crate::case::settings::{Result, Value};
 
 pub(super) const SECTION: &str = "solver-time-integrator";
@@ -21,6 +21,15 @@ const CONTROL_KEYS: [(&str, &str); 6] = [
     ("max-fact", "max-factor"),
     ("pseudo-dt-max-mult", "max-multiple"),
 ];
+
+/// A run with no end in reach, as with `tend = inf`, gets this many steps.
+const MAX_STEPS: f64 = 1e11;
+
+/// PyFR's default for the shortest step.
+const DT_MIN: f64 = 1e-12;
+
+/// No stage gets through more iterations.
+const MAX_ITERATIONS: f64 = 1e9;
 
 /// PyFR adds this to the divisor of its pseudo-residual.
 const PYFR_DIVISOR_OFFSET: f64 = 1e-8;
@@ -47,6 +56,11 @@ impl<'a> Translator<'a> {
             time.optional("tstart", "start", Entry::number)?;
             time.required("tend", "end", Entry::number)?;
             time.required("dt", "step", Entry::number)?;
+            let (end, last) = (section.need("tend")?, MAX_STEPS * section.need("dt")?.real()?);
+            if last > MAX_STEPS * DT_MIN && end.real()? > 10.0 * last {
+                this.warn(&end.origin, format!("the run ends at t = {last:e} at the latest"));
+                time.set("end", Value::Number(last));
+            }
             let scheme = section.need("scheme")?;
             if scheme.is("bdf2") || scheme.is("bdf3") {
                 let text = format!("`{}` runs as the three-stage sdirk33", scheme.bare_value());
@@ -63,15 +77,29 @@ impl<'a> Translator<'a> {
         let controllers = [("none", false), ("local-pi", true)];
         let controller = section.get("pseudo-controller");
         let is_controlled = controller.map_or(Ok(false), |entry| entry.choice(&controllers))?;
+        if controller.is_none() {
+            let text = "there is no `pseudo-controller`, as before PyFR 1.8, so it is `none`";
+            self.remarks.push(Remark::note(&section.origin, text.into()));
+        }
         self.translate(section, &["pseudo-time"], |this, pseudo| {
+            let iterations = |entry: &Entry| entry.count_up_to(MAX_ITERATIONS);
             pseudo.required("pseudo-scheme", "scheme", Entry::word)?;
             pseudo.required("pseudo-dt", "step", Entry::number)?;
-            pseudo.optional("pseudo-niters-min", "min-iterations", Entry::number)?;
-            pseudo.required("pseudo-niters-max", "max-iterations", Entry::number)?;
+            pseudo.optional("pseudo-niters-min", "min-iterations", iterations)?;
+            let max = section.get("pseudo-niters-max");
+            if max.map_or(Ok(0.0), Entry::real)? == 0.0 {
+                let default = PseudoTime::default().max_iterations;
+                let text = format!(
+                    "without a `pseudo-niters-max` above 0, PyFR leaves the flow as it is; \
+                     here a stage takes up to {default} iterations"
+                );
+                this.warn(max.map_or(&section.origin, |entry| &entry.origin), text);
+            } else {
+                pseudo.required("pseudo-niters-max", "max-iterations", iterations)?;
+            }
             pseudo.optional("pseudo-resid-norm", "norm", Entry::word)?;
             translate_tolerance(pseudo, is_controlled, this.get(MULTIGRID).is_some())
         })?;
-        section.choice("errest-norm", NORMS)?;
         self.ignore_keys(section, &["errest-norm"]);
         if is_controlled {
             self.translate(section, &["pseudo-time", "control"], |_, control| {
@@ -122,8 +150,8 @@ fn translate_tolerance(pseudo: &mut TableBuilder, control: bool, cycle: bool) ->
         let specific = section.get(&format!("pseudo-resid-tol-{variable}"));
         let entry = specific.map_or_else(|| section.need("pseudo-resid-tol"), Ok)?;
         let pyfr_tolerance = entry.real()?;
-        if pyfr_tolerance.is_nan() || pyfr_tolerance < 0.0 {
-            return Err(entry.invalid("give a number that is 0 or more"));
+        if pyfr_tolerance.is_nan() {
+            return Err(entry.invalid("give a number"));
         }
         // Twelve digits keep the converted file readable. Validation refuses a bad Δτ later.
         let rounded = format!("{:.11e}", (pyfr_tolerance * ratio).clamp(0.0, 1e300));

@@ -29,10 +29,10 @@ pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, scales: &Scal
     ini.section("backend").key("precision", names::of(PRECISIONS, problem.precision));
     ini.section("constants").real("nu", *viscosity).real("ac-zeta", scales.compressibility);
     ini.section("solver")
-        .key("system", if *viscosity > 0.0 { "ac-navier-stokes" } else { "ac-euler" })
+        .key("system", if problem.has_viscous_terms() { "ac-navier-stokes" } else { "ac-euler" })
         .key("order", space.order)
         .key("anti-alias", anti_alias);
-    let penalty = (*viscosity > 0.0).then_some(scales.penalty);
+    let penalty = problem.has_viscous_terms().then_some(scales.penalty);
     write_level(&mut ini, space, TOP_LEVEL, penalty);
     let step = write_integrator(&mut ini, problem, scales);
     if let Some(multigrid) = &problem.inner.pseudo_time.multigrid {

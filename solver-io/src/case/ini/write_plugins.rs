@@ -144,6 +144,7 @@ fn format_area(Area(terms): &Area) -> String {
 fn format_term(term: &AreaTerm) -> String {
     let figure = match term.figure {
         Figure::Rectangle { low, high } => format!("box({}, {}", to_tuple(low), to_tuple(high)),
+        Figure::Group(ref area) => format!("({}", format_area(area)),
         Figure::Circle { centre, radius } => format!("sphere({}, {radius:?}", to_tuple(centre)),
         Figure::Trapezium { axis: [a, b], radii: [r_a, r_b] } => {
             format!("conical_frustum({}, {}, {r_a:?}, {r_b:?}", to_tuple(a), to_tuple(b))

@@ -247,7 +247,7 @@ fn environment_variables_are_expanded_everywhere() {
 #[test]
 fn an_older_file_without_a_pseudo_controller_has_none() {
     let older = PLAIN_INI.replace("pseudo-controller = none", "");
-    assert_ne!(older, PLAIN_INI);
+    assert!(remarks(&read_ini(&older), Severity::Note).concat().contains("so it is `none`"));
     assert_equivalent(settings_of(&read_ini(&older)), settings_of(&read_ini(PLAIN_INI)));
 }
 

@@ -1,5 +1,6 @@
 //! The sample cases and helpers that the tests of case files share.
 
+mod accepted;
 mod ini;
 mod properties;
 mod refusals;

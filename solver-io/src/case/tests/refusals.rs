@@ -19,28 +19,24 @@ fn a_wrong_line_of_an_ini_file_is_named() {
         ("1.5, 0.25", "1,5, 0,25", 55, &["`samp-pts`", "decimal comma"]),
         ("1.5, 0.25", "1.5, 0.25, 0", 55, &["2D"]),
         ("-0.25)]", "-0.25)", 55, &["`]` is missing"]),
-        ("nu = 0.01", "nu = 0", 2, &["ac-euler"]),
+        ("nu = 0.01", "nu = -1", 2, &["0 or more"]),
         ("nu = 0.01", "NU = 0.01", 1, &["no `nu`"]),
         ("Umax = 1.5", "u = 1.5", 4, &["`u` is a variable"]),
         ("u = Umax\n", "u = umax\n", 38, &["`Umax`"]),
         ("ac-navier-stokes", "navier-stokes", 7, &["compressible"]),
         ("ac-navier-stokes", "ac-euler", 51, &["without viscosity", "slip"]),
-        ("order = 2", "order = 9", 8, &["`order`", "0 to 8"]),
-        ("order = 2", "order = 2\nshock-capturing = artificial-viscosity", 9, &["none"]),
-        ("order = 2", "order = 2\nanti-alias = div-flux", 9, &["surf-flux"]),
+        ("order = 2", "order = 14", 8, &["`order`", "0 to 13"]),
+        ("order = 2", "order = 2\nanti-alias = volume", 9, &["surf-flux"]),
         ("order = 2", "order = 2\nORDER = 3", 9, &["again", "case:8"]),
         ("order = 2", "order 2", 8, &["neither a key nor a section"]),
         ("= dual", "= std", 11, &["`formulation`", "dual"]),
         ("controller = none", "controller = pi", 12, &["none"]),
         ("tend", "tedn", 10, &["no `tend`", "`tedn`, at case:14"]),
         ("tend = 0.5", "tend = -1", 14, &["`tend`", "start"]),
-        ("tend = 0.5", "tend = inf", 14, &["finite"]),
         ("dt = 0.05", "dt = 0", 15, &["`dt`", "above 0"]),
         ("dt = 0.05", "dt = nan", 15, &["finite"]),
         ("dt = 0.05", "dt = 1e-300", 15, &["more than 1e12"]),
         ("pseudo-dt = 0.001", "pseudo-dt = 0", 18, &["`pseudo-dt`"]),
-        ("pseudo-niters-max = 4", "", 10, &["no `pseudo-niters-max`"]),
-        ("max = 4", "max = 0", 19, &["`pseudo-niters-max`", "from 1"]),
         ("max = 4", "max = 4\npseudo-niters-min = 5", 20, &["above the greatest"]),
         (
             "rk45\npseudo-controller = none",
@@ -49,9 +45,13 @@ fn a_wrong_line_of_an_ini_file_is_named() {
             &["rk34"],
         ),
         ("rusanov", "hllc", 23, &["rusanov"]),
-        ("williams-shunn", "[(-0.5, -0.5), (0, -0.5)]", 31, &["literal list"]),
-        ("williams-shunn", "gauss-legendre", 31, &["williams-shunn or alpha-opt"]),
-        ("v = 0\n", "v = 0\nw = 1\n", 40, &["3D"]),
+        ("williams-shunn", "[(-0.5, -0.5), (0, -0.5)]", 31, &["listed points", "order 2"]),
+        (
+            "williams-shunn",
+            "gauss-legendre",
+            31,
+            &["williams-shunn or witherden-vincent or alpha-opt"],
+        ),
         ("ac-in-fv", "sub-in-frv", 42, &["ac-char-riem-inv"]),
         ("[soln-bcs-wall]", "[soln-bcs-Inlet]", 50, &["again"]),
         ("[soln-bcs-wall]", "[soln-bcs-wall", 50, &["not a section header"]),
@@ -67,23 +67,17 @@ fn a_wrong_line_of_an_ini_file_is_named() {
 }
 
 #[test]
-fn points_and_rules_must_exist_on_every_level() {
-    let without_level_0 =
-        edited(FULL_INI, "[solver-elements-quad-mg-p0]\nsoln-pts = gauss-legendre\n", "");
-    assert_refused(parse(&without_level_0, Format::Ini, &[]), "case:", &["lobatto", "order 0"]);
+fn rules_and_cycles_must_exist() {
     for (change, words) in [
-        ("solver-elements-quad.quad-pts=witherden-vincent", &["no `witherden-vincent` rule"][..]),
-        ("solver-elements-tri.quad-deg=21", &["degree 21", "triangle"]),
+        ("solver-elements-tri.quad-deg=40", &["degree 40", "triangle"][..]),
         ("solver-interfaces-line.quad-deg=40", &["degree 40", "face"]),
-        ("soln-ics.quad-deg=30", &["degree 30"]),
+        ("soln-ics.quad-deg=40", &["degree 40"]),
         ("soln-plugin-fluidforce-wall.quad-deg=99", &["degree 99"]),
         ("cycle=[(1, 1), (2, 1)]", &["start and end"]),
         ("cycle=[(2, 1), (3, 1), (2, 1)]", &["goes above"]),
         ("cycle=[(2, 1), (0, 1), (2, 1)]", &["skips an order"]),
-        ("cycle=[(2, 0), (1, 1), (2, 0)]", &["no whole pseudo-step"]),
         ("cycle=[(2, -1)]", &["from 0"]),
-        ("min-fact=1", &["between 0 and 1"]),
-        ("cutoff=4", &["no mode"]),
+        ("min-fact=1", &["below 1"]),
     ] {
         assert_refused(parse(FULL_INI, Format::Ini, &[change]), "", words);
     }
@@ -127,8 +121,7 @@ fn a_wrong_override_is_named() {
         (CYLINDER, Format::Toml, "time.end=0,5", &["decimal comma"]),
         (CYLINDER, Format::Toml, "snapshots.a.name={x}", &["no field `{x}`"]),
         (CYLINDER, Format::Toml, "snapshots.a.name=fields-{n:04d}", &["the same files"]),
-        (CYLINDER, Format::Toml, "snapshots.a.region=box((0, 0, 0), (1, 1, 1))", &["2D"]),
-        (CYLINDER, Format::Toml, "snapshots.a.region=box((1, 1), (0, 0))", &["lower left"]),
+        (CYLINDER, Format::Toml, "snapshots.a.region=circle((0, 0, 0), 1)", &["2D"]),
         (CYLINDER, Format::Toml, "constants.Rey=1", &["nothing in the case uses"]),
         (CYLINDER, Format::Toml, "constants.viscosity=1", &["nothing in the case uses"]),
         (CYLINDER, Format::Toml, "flow-rates.file=a/../summary.json", &["writes itself"]),
@@ -166,6 +159,8 @@ fn input_past_a_limit_is_refused() {
     }
     let region = format!("snapshots.a.region={deep}");
     assert_refused(parse(CYLINDER, Format::Toml, &[&region]), "", &["nested more than"]);
+    let region = format!("snapshots.a.region=box({}0, 0{}, (1, 1))", &deep[..33], ")".repeat(33));
+    assert_refused(parse(CYLINDER, Format::Toml, &[&region]), "", &["nested more than 32"]);
     for text in [format!("a = {}", deep.replace('(', "[")), format!("{}a = 1", "a.".repeat(99_999))]
     {
         assert_refused(parse(&text, Format::Toml, &[]), "case:1", &["not TOML"]);

@@ -30,7 +30,7 @@ const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("fixed-pressure", (Condition::FixedPressure, &["p"])),
 ];
 
-pub(super) fn read(root: Section, viscosity: f64) -> Result<Vec<Boundary>> {
+pub(super) fn read(root: Section, has_viscous_terms: bool) -> Result<Vec<Boundary>> {
     let mut seen = HashMap::new();
     root.each("boundary", &[&["type"], ALL_VALUE_KEYS], |name, section| {
         if let Some(first) = seen.insert(name.to_lowercase(), name) {
@@ -40,13 +40,13 @@ pub(super) fn read(root: Section, viscosity: f64) -> Result<Vec<Boundary>> {
         Ok(Boundary {
             origin: section.origin.clone(),
             name: name.to_owned(),
-            condition: read_condition(section, viscosity)?,
+            condition: read_condition(section, has_viscous_terms)?,
             values: state_or_zero(section, SPACE_AND_TIME)?,
         })
     })
 }
 
-fn read_condition(section: Section, viscosity: f64) -> Result<Condition> {
+fn read_condition(section: Section, has_viscous_terms: bool) -> Result<Condition> {
     let kind = section.need("type")?;
     let (condition, keys) = kind.word(TYPES)?;
     let other_keys = ALL_VALUE_KEYS.iter().filter(|key| !keys.contains(key));
@@ -56,7 +56,7 @@ fn read_condition(section: Section, viscosity: f64) -> Result<Condition> {
     }
     let iterations = |item: Item| item.integer(0..=MAX_ITERATIONS);
     match condition {
-        Condition::Wall if viscosity == 0.0 => {
+        Condition::Wall if !has_viscous_terms => {
             Err(kind.refuse("asks for no slip in a flow without viscosity", "use a slip wall"))
         }
         Condition::Inflow if section.get("u").or(section.get("v")).is_none() => {

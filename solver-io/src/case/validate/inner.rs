@@ -18,17 +18,17 @@ pub(super) const KEYS: &[&str] = &["method", "tolerance", "solver"];
 /// The most pseudo-steps in one entry of a multigrid cycle.
 const MAX_SMOOTHING: f64 = 1e6;
 
-pub(super) fn read(root: Section, space: &Space, viscosity: f64) -> Result<Inner> {
+pub(super) fn read(root: Section, space: &Space) -> Result<Inner> {
     let section = root.section("inner", KEYS)?;
     Ok(Inner {
         method: section.read("method", |item| item.word(INNER_METHODS))?.unwrap_or_default(),
         tolerance: section.read("tolerance", Item::positive)?,
         solver: section.read("solver", |item| item.word(LINEAR_SOLVERS))?,
-        pseudo_time: read_pseudo_time(root, space, viscosity)?,
+        pseudo_time: read_pseudo_time(root, space)?,
     })
 }
 
-fn read_pseudo_time(root: Section, space: &Space, viscosity: f64) -> Result<PseudoTime> {
+fn read_pseudo_time(root: Section, space: &Space) -> Result<PseudoTime> {
     let limits = ["min-iterations", "max-iterations", "tolerance", "norm"];
     let keys = [limits, ["scheme", "step", "control", "multigrid"]];
     let section = root.section("pseudo-time", keys.as_flattened())?;
@@ -54,7 +54,7 @@ fn read_pseudo_time(root: Section, space: &Space, viscosity: f64) -> Result<Pseu
         tolerance: section.read("tolerance", read_tolerance)?,
         norm: section.read("norm", |item| item.word(NORMS))?.unwrap_or(default.norm),
         control,
-        multigrid: section.read("multigrid", |item| read_multigrid(item, space, viscosity))?,
+        multigrid: section.read("multigrid", |item| read_multigrid(item, space))?,
     })
 }
 
@@ -72,22 +72,22 @@ fn read_tolerance(item: Item) -> Result<[f64; NVARS]> {
 fn read_control(item: Item) -> Result<LocalControl> {
     let keys = ["tolerance", "alpha", "beta", "safety", "min-factor", "max-factor", "max-multiple"];
     let section = item.section(&keys)?;
-    let fraction = |i: Item| i.number_where(|f| f > 0.0 && f < 1.0, "a number between 0 and 1");
+    let fraction = |i: Item| i.number_where(|f| f < 1.0, "a number below 1");
     let at_least_one = |item: Item| item.number_where(|f| f >= 1.0, "a number that is 1 or more");
-    let exponent = |item: Item| item.number_where(|e| e.abs() <= 10.0, "a number from -10 to 10");
+    let exponent = |item: Item| item.number_where(|e| e.abs() <= 20.0, "a number from -20 to 20");
     // The defaults are PyFR's.
     Ok(LocalControl {
         tolerance: section.need("tolerance")?.positive()?,
         alpha: section.read("alpha", exponent)?.unwrap_or(0.7),
         beta: section.read("beta", exponent)?.unwrap_or(0.4),
-        safety: section.read("safety", Item::positive)?.unwrap_or(0.8),
+        safety: section.read("safety", Item::not_negative)?.unwrap_or(0.8),
         min_factor: section.read("min-factor", fraction)?.unwrap_or(0.98),
         max_factor: section.read("max-factor", at_least_one)?.unwrap_or(1.01),
         max_multiple: section.read("max-multiple", at_least_one)?.unwrap_or(3.0),
     })
 }
 
-fn read_multigrid(item: Item, top: &Space, viscosity: f64) -> Result<Multigrid> {
+fn read_multigrid(item: Item, top: &Space) -> Result<Multigrid> {
     let section = item.section(&["cycle", "step-factor", "order"])?;
     let cycle_item = section.need("cycle")?;
     let mut cycle = read_cycle(cycle_item)?;
@@ -97,19 +97,24 @@ fn read_multigrid(item: Item, top: &Space, viscosity: f64) -> Result<Multigrid> 
         let text = format!("the cycle is written for order {written_order} and runs as {cycle:?}");
         section.remark(Remark::note(cycle_item.origin(), text));
     }
-    let order_keys = ["0", "1", "2", "3", "4", "5", "6", "7"];
+    if cycle.last().is_some_and(|&(_, steps)| steps < 1.0) {
+        let text = "each cycle ends with a whole pseudo-step, which measures the residual";
+        section.remark(Remark::warning(cycle_item.origin(), text.into()));
+    }
+    let order_keys: [_; MAX_ORDER] =
+        ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12"];
     let levels = section.section("order", &order_keys[..top.order.max(written_order)])?;
     let orders: BTreeSet<_> = cycle.iter().map(|&(order, _)| order).collect();
     let mut spaces = BTreeMap::new();
     for &order in orders.range(..top.order) {
         let inherited = Space { order, ..top.clone() };
         let changes = levels.section(order_keys[order], space::LEVEL_KEYS)?;
-        let space = space::read_level(changes, inherited.clone(), viscosity)?;
+        let space = space::read_level(changes, top.at_order(order))?;
         if space != inherited {
             spaces.insert(order, space);
         }
     }
-    let step_factor = section.read("step-factor", Item::positive)?.unwrap_or(1.0);
+    let step_factor = section.read("step-factor", Item::not_negative)?.unwrap_or(1.0);
     Ok(Multigrid { cycle, step_factor, spaces })
 }
 
@@ -129,8 +134,6 @@ fn read_cycle(item: Item) -> Result<Vec<(usize, f64)>> {
         "does not start and end at"
     } else if orders.iter().any(|&order| order > top) {
         "goes above"
-    } else if !cycle.iter().any(|&(order, steps)| order == top && steps >= 1.0) {
-        "takes no whole pseudo-step at"
     } else if orders.windows(2).any(|pair| pair[0].abs_diff(pair[1]) > 1) {
         "skips an order on its way from or to"
     } else {

@@ -17,7 +17,7 @@ use solver_core::variables::{NAMES, NVARS};
 use super::input::{CaseInput, refuse_unused_constant};
 use super::names::PRECISIONS;
 use super::settings::{Context, Result, Setting, TABLE_GROUPS, TABLES, Value};
-use super::{Case, DeviceSelector, StartFrom};
+use super::{Case, DeviceSelector, Remark, StartFrom};
 use access::{Item, Section};
 
 pub use tables::normalised;
@@ -99,8 +99,8 @@ fn define_constants(settings: &Setting, context: &mut Context) -> Result<()> {
 fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Problem> {
     let fluid = root.section("fluid", &["viscosity", "compressibility"])?;
     let viscosity = fluid.need("viscosity")?.not_negative()?;
-    let space = space::read(root, viscosity)?;
-    let inner = inner::read(root, &space, viscosity)?;
+    let space = space::read(root)?;
+    let inner = inner::read(root, &space)?;
     let source = root.section("source", &NAMES)?;
     let scales = root.section("scales", &["speed", "length"])?;
     Ok(Problem {
@@ -114,7 +114,7 @@ fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Pro
         time: time::read(root, inner.method)?,
         initial: read_initial(initial, space.order)?,
         source: root.get("source").map(|_| state_or_zero(source, &FLOW_VARIABLES)).transpose()?,
-        boundaries: boundaries::read(root, viscosity)?,
+        boundaries: boundaries::read(root, viscosity > 0.0 || space.penalty.is_some())?,
         filter: root.read("filter", |item| read_filter(item, space.order))?,
         precision: backend.read("precision", |item| item.word(PRECISIONS))?.unwrap_or_default(),
         space,
@@ -145,17 +145,23 @@ fn state_or_zero(section: Section, variables: &[&str]) -> Result<[Expression; NV
 
 fn read_filter(item: Item, order: usize) -> Result<Filter> {
     let section = item.section(&["every-steps", "strength", "power", "cutoff"])?;
-    let cutoff = section.need("cutoff")?.count()?;
-    if cutoff >= 2 * order {
+    let is_degree = |n: f64| n.fract() == 0.0 && n.abs() < 1e9;
+    let cutoff = section.need("cutoff")?.number_where(is_degree, "a whole number")? as i32;
+    if cutoff >= 2 * order as i32 {
         let cause = format!("leaves no mode of order {order} to filter");
         return Err(section.refuse("cutoff", &cause, "lower it, or remove the filter"));
     }
-    Ok(Filter {
+    let filter = Filter {
         every: section.read("every-steps", Item::positive_count)?.unwrap_or(1) as u64,
-        strength: section.need("strength")?.not_negative()?,
-        power: section.need("power")?.integer(1..=MAX_FILTER_POWER)? as i32,
+        strength: section.need("strength")?.number()?,
+        power: section.need("power")?.integer(0..=MAX_FILTER_POWER)? as i32,
         cutoff,
-    })
+    };
+    if filter.strength < 0.0 || cutoff < 0 || (cutoff, filter.power) == (0, 0) {
+        let text = "this filter amplifies modes, or changes the mean of each element".into();
+        section.remark(Remark::warning(section.origin, text));
+    }
+    Ok(filter)
 }
 
 fn read_start_from(initial: Section) -> Result<Option<StartFrom>> {

@@ -4,6 +4,7 @@ use solver_core::observe::{Area, AreaTerm, Figure, Region, Selection};
 
 use super::access::{Item, Section};
 use super::boundaries::BoundaryNames;
+use crate::case::Remark;
 use crate::case::literal::{MAX_NESTING, Scanner};
 use crate::case::settings::Result;
 use crate::case::settings::Value::{List, Number};
@@ -20,7 +21,7 @@ pub(super) fn read(section: Section, boundaries: &BoundaryNames) -> Result<Optio
     let item = section.need("region")?;
     let text = item.name()?;
     let selection = match boundaries.get(&text) {
-        None if text.contains('(') => Selection::Area(read_area(item)?),
+        None if text.contains('(') => Selection::Area(read_area(section, item)?),
         _ => Selection::Boundary(boundaries.find(&text, section)?),
     };
     Ok(Some(Region {
@@ -31,7 +32,7 @@ pub(super) fn read(section: Section, boundaries: &BoundaryNames) -> Result<Optio
     }))
 }
 
-pub(super) fn read_area(item: Item) -> Result<Area> {
+pub(super) fn read_area(section: Section, item: Item) -> Result<Area> {
     let text = item.text()?.to_lowercase();
     if !text.contains('(') {
         let cause = "is not made of shapes, and an integral cannot take a boundary as its region";
@@ -41,7 +42,22 @@ pub(super) fn read_area(item: Item) -> Result<Area> {
     let terms = parse_terms(&mut scanner, 0).and_then(|terms| {
         if scanner.is_done() { Ok(terms) } else { Err(scanner.expected("`+` or `-`")) }
     });
-    terms.map(Area).map_err(|cause| item.refuse(&format!("is not a region: {cause}"), SYNTAX))
+    let terms = terms.map_err(|cause| item.refuse(&format!("is not a region: {cause}"), SYNTAX))?;
+    if terms.iter().any(is_inside_out) {
+        let text = "a box does not start at its lower left corner, or a radius is negative, \
+                    so that figure is empty";
+        section.remark(Remark::warning(item.origin(), text.into()));
+    }
+    Ok(Area(terms))
+}
+
+fn is_inside_out(term: &AreaTerm) -> bool {
+    match &term.figure {
+        Figure::Rectangle { low, high } => low[0] > high[0] || low[1] > high[1],
+        Figure::Circle { radius, .. } => *radius < 0.0,
+        Figure::Trapezium { radii, .. } => radii.iter().any(|&radius| radius < 0.0),
+        Figure::Group(Area(terms)) => terms.iter().any(is_inside_out),
+    }
 }
 
 fn parse_terms(scanner: &mut Scanner, nesting: usize) -> Result<Vec<AreaTerm>, String> {
@@ -50,17 +66,14 @@ fn parse_terms(scanner: &mut Scanner, nesting: usize) -> Result<Vec<AreaTerm>, S
     }
     let (mut terms, mut subtracted) = (Vec::new(), false);
     loop {
-        let group = if scanner.take("(") {
-            parse_terms(scanner, nesting + 1)
-                .and_then(|group| scanner.expect(")").map(|()| group))?
+        let term = if scanner.take("(") {
+            let group = Area(parse_terms(scanner, nesting + 1)?);
+            scanner.expect(")")?;
+            AreaTerm { figure: Figure::Group(group), rotation: 0.0, subtracted }
         } else {
-            vec![parse_term(scanner)?]
+            AreaTerm { subtracted, ..parse_term(scanner, nesting)? }
         };
-        if !terms.is_empty() && group.iter().any(|term| term.subtracted) {
-            return Err("a bracket with a `-` in it can only come first".to_owned());
-        }
-        let signed = |t: AreaTerm| AreaTerm { subtracted: subtracted || t.subtracted, ..t };
-        terms.extend(group.into_iter().map(signed));
+        terms.push(term);
         subtracted = scanner.take("-");
         if !subtracted && !scanner.take("+") {
             return Ok(terms);
@@ -68,7 +81,7 @@ fn parse_terms(scanner: &mut Scanner, nesting: usize) -> Result<Vec<AreaTerm>, S
     }
 }
 
-fn parse_term(scanner: &mut Scanner) -> Result<AreaTerm, String> {
+fn parse_term(scanner: &mut Scanner, nesting: usize) -> Result<AreaTerm, String> {
     let name = scanner.take_while(|c| c.is_ascii_alphabetic() || c == '_');
     scanner.expect("(")?;
     let (mut points, mut radii, mut degrees) = (Vec::new(), Vec::new(), 0.0);
@@ -77,11 +90,16 @@ fn parse_term(scanner: &mut Scanner) -> Result<AreaTerm, String> {
         if is_angle {
             scanner.expect("=")?;
         }
-        match scanner.value(0)? {
+        match scanner.value(nesting + 1)? {
             Number(angle) if is_angle && angle.is_finite() => degrees = angle,
-            Number(radius) if radius >= 0.0 && radius.is_finite() => radii.push(radius),
+            Number(radius) if !is_angle && radius.is_finite() => radii.push(radius),
             List(point) if !is_angle => match point[..] {
                 [Number(x), Number(y)] if !(x.is_nan() || y.is_nan()) => points.push([x, y]),
+                // PyFR ignores the z of a box in 2D.
+                [Number(x), Number(y), Number(_)] if name == "box" && !(x + y).is_nan() => {
+                    points.push([x, y]);
+                }
+                [List(_), ..] => return Err("a point has brackets within it".to_owned()),
                 _ => return Err("a point is not 2D, or has a decimal comma".to_owned()),
             },
             _ => return Err("a radius or an angle is out of range".to_owned()),
@@ -101,10 +119,7 @@ fn build_figure(name: &str, points: &[[f64; 2]], radii: &[f64]) -> Result<Figure
         figure.ok_or(format!("both ends of a {name} are the same point"))
     };
     match (name, points, radii) {
-        ("box", &[low, high], []) if low[0] <= high[0] && low[1] <= high[1] => {
-            Ok(Figure::Rectangle { low, high })
-        }
-        ("box", [_, _], []) => Err("a box does not start at its lower left corner".to_owned()),
+        ("box", &[low, high], []) => Ok(Figure::Rectangle { low, high }),
         ("circle" | "sphere", &[centre], &[radius]) => Ok(Figure::Circle { centre, radius }),
         ("cylinder", &[a, b], &[radius]) => trapezium([a, b], [radius; 2]),
         ("cone", &[a, b], &[radius]) => trapezium([a, b], [radius, 0.0]),

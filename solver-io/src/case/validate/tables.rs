@@ -149,7 +149,7 @@ impl OutputReader<'_> {
             integrands: read_formulas(section, "values", &OBSERVED_VARIABLES)?,
             norm: section.read("norm", read_norm_exponent)?,
             rules: space::rules_by_shape(section, self.order)?,
-            area: section.read("region", region::read_area)?,
+            area: section.read("region", |item| region::read_area(section, item))?,
             table: self.table(section, &format!("integrals-{name}"))?,
         })
     }
@@ -228,7 +228,8 @@ pub fn read_formulas(section: Section, key: &str, names: &[&str]) -> Result<Vec<
     }
     let named = |(name, item): (&str, Item)| {
         // Snapshots list their fields in INI text, between commas.
-        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.'".contains(c)) {
+        let is_plain = |c: char| c.is_alphanumeric() || "_-.'*/^+()[]| ".contains(c);
+        if name.is_empty() || name.trim() != name || !name.chars().all(is_plain) {
             return Err(item.refuse("is not a valid column name", "use letters, digits, _ and -"));
         }
         Ok(NamedExpression { name: name.to_owned(), expression: item.expression(names)? })
