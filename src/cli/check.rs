@@ -39,7 +39,7 @@ impl Check {
             None => mesh_rows(&inputs::load_mesh(&self.mesh, &MeshOptions::default())?.mesh),
             Some(config) => {
                 let case = self.overrides.load_for_mesh(config, &self.mesh)?;
-                let file = describe::read_mesh_of(&case, &self.mesh)?;
+                let (file, case) = describe::read_mesh_of(&case, &self.mesh)?;
                 let start = initial_state(&case, &file)?;
                 let plan = Flow::dry_run(file.mesh.clone(), &case.problem, start, memory::free()?)?;
                 crate::output::check(&case.outputs, &file.mesh)?;

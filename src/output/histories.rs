@@ -184,7 +184,7 @@ fn pyfr_forces(spec: &case::PyfrForces, flow: &Flow) -> Result<RowSource> {
     let boundary = find_boundary(flow.mesh(), &spec.boundary, &spec.table.origin)?;
     let rule = spec.rule.on_line().expect("the case has checked its rules");
     let (meter, centre) = (ForceMeter::from_interior(flow, &[boundary], &rule), spec.centre);
-    let parts = if flow.problem().viscosity > 0.0 { 2 } else { 1 };
+    let parts = if flow.problem().has_viscous_terms() { 2 } else { 1 };
     let components = if centre.is_some() { 3 } else { 2 };
     let columns = [["px", "py", "mpz"], ["vx", "vy", "mvz"]];
     let columns = strings(columns[..parts].iter().flat_map(|part| &part[..components]).copied());
@@ -226,7 +226,10 @@ fn integrals(spec: &case::Integrals, flow: &Flow) -> Result<RowSource> {
     if meter.is_empty() {
         let cause = "the region holds no quadrature point";
         let remedy = "move or widen the region, so that it covers a part of the mesh";
-        return Err(spec.table.origin.refuse(cause, remedy).into());
+        if !flow.problem().time.follows_pyfr {
+            return Err(spec.table.origin.refuse(cause, remedy).into());
+        }
+        crate::console::warning(spec.table.origin.warn(cause, remedy));
     }
     let norm = spec.norm;
     Ok(one_row(columns, RowTimes::FromStart, move |flow, _| Ok(meter.measure(flow, norm)?)))

@@ -11,9 +11,12 @@ use solver_io::mesh::{MeshFile, read_mesh_for};
 
 use crate::console::{self, count};
 
-/// Reads the mesh of `case`, and prints the warnings about the mesh.
-pub fn read_mesh_of(case: &Case, path: &Path) -> Result<MeshFile, InputError> {
-    read_mesh_for(path, case).inspect(|file| file.warnings.iter().for_each(console::warning))
+/// Reads the mesh of `case`, fits the case to it, and prints the warnings about both.
+pub fn read_mesh_of(case: &Case, path: &Path) -> Result<(MeshFile, Case), InputError> {
+    let file = read_mesh_for(path, case)?;
+    let (case, warnings) = case.fitted_to(&file.mesh);
+    file.warnings.iter().chain(&warnings).for_each(console::warning);
+    Ok((file, case))
 }
 
 /// The number of elements of each shape.

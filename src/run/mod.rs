@@ -44,7 +44,8 @@ pub fn run<T>(
     options: &Options,
     extract: impl FnOnce(&mut Simulation) -> Result<T>,
 ) -> Result<Option<T>> {
-    let (mesh, problem) = (describe::read_mesh_of(case, mesh)?, &case.problem);
+    let (mesh, case) = describe::read_mesh_of(case, mesh)?;
+    let (case, problem) = (&case, &case.problem);
     ranks::check(problem, &mesh.mesh)?;
     if options.profile {
         ranks::require_single_rank("--profile measures")?;

@@ -87,6 +87,16 @@ const CASES: &[(&str, &[&str], [f64; 3])] = &[
         ],
         [-0.111807424149, 0.918080073683, 0.150586590514],
     ),
+    ("quad", &["soln-bcs-top.type=no-slp-wall"], [0.016939885315, 0.928841861955, 0.173901359554]),
+    (
+        "quad",
+        &[
+            "soln-plugin-writer.dt-out=0.0625",
+            "soln-plugin-writer.basename=s-{t:.3f}",
+            "soln-plugin-writer.region=box((5,5),(6,6))",
+        ],
+        [0.016939885315, 0.928841861955, 0.173901359554],
+    ),
     (
         "quad",
         &[
