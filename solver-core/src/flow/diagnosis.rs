@@ -7,7 +7,7 @@ use crate::error::{Divergence, Result};
 use crate::mesh::plane::distance;
 use crate::mesh::{Face, Mesh};
 use crate::nodal::Elements;
-use crate::problem::{Condition, InnerMethod, LinearSolver, Precision, Scheme};
+use crate::problem::{Boundary, Condition, InnerMethod, LinearSolver, Precision, Scheme};
 use crate::state::Quantity;
 use crate::variables::{NVARS, P};
 
@@ -43,12 +43,15 @@ pub(super) fn explain(flow: &mut Flow, mut failure: Divergence) -> Result<Diverg
     let aspect = mesh.aspect_ratios(element).into_iter().fold(0.0, f64::max);
     let is_pseudo_time = problem.inner.method == InnerMethod::PseudoTime;
     let entered = backflow(flow, &mesh, failure.position)?;
-    if let Some(name) = &entered {
+    if let Some(Boundary { name, condition, .. }) = &entered {
         failure.cause = format!(
             "fluid enters through `{name}`, which holds the pressure fixed, and {}",
             failure.cause
         );
-        failure.remedy = "move that boundary downstream, or give it the TOML type `outflow`, which survives backflow".into();
+        failure.remedy = match condition {
+            Condition::Pressure => "at this Reynolds number a pressure does not hold the profile that enters: refine the mesh there, or give an inlet its velocity with `inflow` and an outlet the type `outflow`",
+            _ => "move that boundary downstream, or give it the TOML type `outflow`, which survives backflow; for an inlet, use `pressure`",
+        }.into();
     }
     if problem.precision == Precision::Single && !is_pseudo_time {
         failure.remedy =
@@ -69,10 +72,11 @@ pub(super) fn explain(flow: &mut Flow, mut failure: Divergence) -> Result<Diverg
 }
 
 /// The boundary near `position` at a fixed pressure through which fluid enters, if there is one.
-fn backflow(flow: &mut Flow, mesh: &Mesh, position: [f64; 2]) -> Result<Option<String>> {
+fn backflow(flow: &mut Flow, mesh: &Mesh, position: [f64; 2]) -> Result<Option<Boundary>> {
     let (boundaries, per_face) =
         (flow.problem.boundaries.clone(), flow.local.equations.level.points_per_face);
-    for boundary in boundaries.iter().filter(|b| b.condition == Condition::FixedPressure) {
+    let types = [Condition::FixedPressure, Condition::Pressure];
+    for boundary in boundaries.iter().filter(|b| types.contains(&b.condition)) {
         let is_near = |&face: &Face| {
             let [from, to] = mesh.face_ends(face);
             distance(from, position) < NEAR_FACES * distance(from, to)
@@ -93,7 +97,7 @@ fn backflow(flow: &mut Flow, mesh: &Mesh, position: [f64; 2]) -> Result<Option<S
                 .any(|flux| flux[P] < 0.0)
         };
         if faces.iter().enumerate().any(enters) {
-            return Ok(Some(boundary.name.clone()));
+            return Ok(Some(boundary.clone()));
         }
     }
     Ok(None)

@@ -18,9 +18,6 @@ use crate::fields::FieldKind;
 use crate::files::unreadable;
 use crate::h5;
 
-/// The highest order of PyFR's quadrilaterals.
-const MAX_STORED_ORDER: usize = 13;
-
 impl Snapshot {
     /// Reads a `.pyfrs` file, ours or PyFR's.
     pub fn read(path: &Path) -> Result<Self, InputError> {
@@ -82,7 +79,7 @@ fn read_file(file: &File, solver_group: Option<Group>, path: &Path) -> Result<Sn
     let names: String = parse_ini_value(&stats, "data", "fields")?;
     let names: Vec<String> = names.split(',').map(|name| name.trim().to_owned()).collect();
     let order: usize = parse_ini_value(&config, "solver", "order")?;
-    if order > MAX_STORED_ORDER {
+    if order > MAX_ORDER {
         return Err(format!("it has order {order}").into());
     }
 
