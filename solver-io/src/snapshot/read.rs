@@ -159,7 +159,7 @@ impl ShapeDatasets {
         let Some(dataset) = self.values.first() else {
             // A shape without elements can take any points.
             let family = Space::new(order).solution_points[shape];
-            let basis = Basis::new(shape, order.min(MAX_ORDER), family);
+            let basis = Basis::new(shape, order, family);
             return Ok(basis.expect("the default points exist"));
         };
         let basis = match dataset.attr("pts") {
