@@ -1,9 +1,9 @@
 //! A run: a simulation taken to its end, with all the outputs of its case as observers.
 
-mod backflow;
 mod beginning;
 mod deadline;
 pub mod describe;
+mod inlets;
 mod profile;
 mod progress;
 mod rounding;
@@ -15,10 +15,10 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Instant;
 
-use backflow::BackflowWatch;
 pub use beginning::Beginning;
 use beginning::Loaded;
 use deadline::Deadline;
+use inlets::InletWatch;
 use progress::Progress;
 use rounding::RoundingWatch;
 pub use sequence::Sequence;
@@ -102,12 +102,12 @@ fn execute(job: &Job, simulation: &mut Simulation, earlier: Option<EarlierRun>) 
         let progress = &mut Progress::start(simulation, job.folder);
         let deadline = &mut Deadline { options: job.options, step_began: began, last_step: None };
         let rounding = &mut RoundingWatch::new(job, simulation);
-        let backflow = &mut BackflowWatch::new(job, simulation);
+        let inlets = &mut InletWatch::new(job, simulation);
         let ending = simulation.run(&mut [
             &mut recorder,
             &mut reporter,
             rounding,
-            backflow,
+            inlets,
             progress,
             deadline,
         ])?;

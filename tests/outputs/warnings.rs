@@ -47,6 +47,24 @@ fn a_drop_in_static_pressure_drives_poiseuille_flow_either_way() {
 }
 
 #[test]
+fn a_pressure_inlet_gives_the_right_rate_or_a_warning() {
+    let folder = channel("case.toml", PRESSURE_DROP);
+    let mut warned = Vec::new();
+    for (tilt, reynolds) in [(0.0, 100.0), (0.02, 1.0), (0.02, 300.0), (0.1, 60.0)] {
+        let tilted = |a: f64, b: f64| [2.0 * a + (1.0 - a) * tilt * (b - 0.5), b];
+        folder.write("channel.msh", grid([4, 2], &["bottom", "top", "inlet", "outlet"], tilted));
+        let viscosity = format!("fluid.viscosity={}", 1.0 / reynolds);
+        let drop = format!("boundary.inlet.p={}", 16.0 / reynolds);
+        run(&folder, "case.toml", &set(&[&viscosity, &drop])).succeeds();
+        let is_warned_of = warnings(&folder).contains("`inlet` is not developed");
+        let error = (1.5 * rate(&folder) - 1.0).abs();
+        assert_eq!(is_warned_of, error > 1e-3, "tilt {tilt}, Re {reynolds}: error {error}");
+        warned.push(is_warned_of);
+    }
+    assert_eq!(warned, [false, false, true, true]);
+}
+
+#[test]
 fn a_disturbed_flow_between_two_pressures_settles() {
     let folder = channel("case.toml", PRESSURE_DROP);
     let kick = "initial={u = '0.1*sin(9*y)*y*(1 - y)', v = '0.05*sin(3*x)*y*(1 - y)'}";
@@ -78,6 +96,7 @@ fn an_oscillating_drop_drives_womersley_flow() {
     let (header, rows) = table(&folder, "flow-rates.csv");
     let outlet = header.split(',').position(|name| name == "rate_outlet").unwrap();
     rows.iter().for_each(|row| assert_near(&[row[outlet]], &[exact(row[0])], 3e-4));
+    assert_eq!(warnings(&folder), "[]");
 }
 
 #[test]
@@ -87,6 +106,12 @@ fn an_outflow_that_serves_as_an_inlet_is_warned_of() {
     assert_eq!(warnings(&folder), "[]");
     run(&folder, "case.toml", &set(&["boundary.inlet.type=outflow"])).succeeds();
     assert!(warnings(&folder).contains("outflow `inlet`") && rate(&folder) < 0.5);
+    // With both ends in one group, as much leaves through it as enters.
+    folder.write("ends.msh", grid([4, 2], &["wall", "wall", "ends", "ends"], |a, b| [2.0 * a, b]));
+    let ends = "fluid.viscosity = 0.01\ntime.steady = true\nboundary.wall.type = 'wall'\n\
+                boundary.ends = { type = 'outflow', p = '0.08*(2 - x)' }";
+    folder.write("ends.toml", ends);
+    folder.solver("run -b cpu ends.msh ends.toml".split(' ')).succeeds().says("outflow `ends`");
     // The flow runs backwards only in the middle of the run.
     let reversing = ["time.end=3", "boundary.inlet.u=4*y*(1 - y)*cos(2*t)", "space.order=2"];
     folder.write("case.toml", POISEUILLE);
@@ -170,4 +195,14 @@ fn a_study_allows_for_the_slow_convergence_at_a_re_entrant_corner() {
     };
     let (error, estimate) = ((drag("order 4") - exact).abs(), drag("error"));
     assert!(error < estimate && estimate < 10.0 * error, "{exact}\n{table}");
+}
+
+#[test]
+fn settings_for_a_shape_that_the_mesh_lacks_are_warned_of() {
+    let folder =
+        channel("case.toml", &format!("{POISEUILLE}[space.triangle]\npoints = 'alpha-opt'\n"));
+    let check = || folder.solver(["check", "channel.msh", "case.toml"]).succeeds().stderr;
+    assert!(!check().contains("no effect"));
+    folder.write("channel.msh", grid([1, 2], &["bottom", "top", "inlet", "outlet"], |a, b| [a, b]));
+    assert!(check().contains("`triangle` has no effect"));
 }

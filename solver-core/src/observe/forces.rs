@@ -34,7 +34,7 @@ pub struct Load {
 #[derive(Clone, Debug)]
 pub struct ForceMeter {
     points: Vec<SurfacePoint>,
-    sampler: Sampler,
+    pub(super) sampler: Sampler,
     source: StressSource,
     /// Points and tangents on the true boundary, for the hydrostatic load. That load may be so large
     /// that the error of the flux points would hide the rest.
@@ -69,6 +69,10 @@ impl ForceMeter {
             source: StressSource::CommonFlux(velocities),
             outline: outline(flow, boundaries),
         }
+    }
+
+    pub(super) fn on_all_boundaries(flow: &Flow) -> Self {
+        Self::from_common_flux(flow, &Vec::from_iter(0..flow.mesh().boundaries().len()))
     }
 
     /// Takes stresses from the solution inside the elements, at the points of `rule`, as PyFR does.
@@ -148,6 +152,11 @@ impl ForceMeter {
         std::array::from_fn(|i| if load[i].abs() < ROUND_OFF * size[i] { 0.0 } else { load[i] })
     }
 
+    /// The flux out of the fluid at each point, which is the one in the pressure's equation.
+    pub(super) fn mass_flux(&self, flow: &mut Flow) -> Result<Vec<f64>> {
+        Ok(self.common_flux(flow)?.column(P).to_vec())
+    }
+
     fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>> {
         let rows = self.points.iter().map(|point| point.face_point);
         self.sampler.select(flow, Quantity::BoundaryFlux, rows)
@@ -171,16 +180,14 @@ pub struct FlowMeter(ForceMeter);
 impl FlowMeter {
     /// A meter for all the boundaries of a flow.
     pub fn new(flow: &Flow) -> Self {
-        let boundaries: Vec<usize> = (0..flow.mesh().boundaries().len()).collect();
-        Self(ForceMeter::from_common_flux(flow, &boundaries))
+        Self(ForceMeter::on_all_boundaries(flow))
     }
 
     /// The flow rate out of each mesh boundary. Without a mass source, the rates sum to about zero.
     pub fn rates(&self, flow: &mut Flow) -> Result<Vec<f64>> {
         let Self(meter) = self;
         let mut rates = vec![0.0; flow.mesh().boundaries().len()];
-        // The flux in the pressure's equation is the mass flux.
-        for (point, flux) in meter.points.iter().zip(meter.common_flux(flow)?.column(P)) {
+        for (point, flux) in meter.points.iter().zip(meter.mass_flux(flow)?) {
             rates[point.boundary] += point.weight * flux;
         }
         Ok(rates)
