@@ -100,7 +100,7 @@ impl Folder {
         cleared.map_err(cannot_write(file))
     }
 
-    /// Copies a table that is about to lose rows to `previous-N/`, unless nothing is kept.
+    /// Copies a `file` that is about to change to `previous-N/`, unless nothing is kept.
     pub fn back_up(&self, file: &Path) -> Result<()> {
         if self.backups != Backups::None && self.reserved.borrow_mut().insert(file.to_owned()) {
             let copy = self.backup_path(file)?;
@@ -142,7 +142,9 @@ impl Folder {
         let path = self.path(&name);
         fs::create_dir(&path).map_err(cannot_write(&path))?;
         console::note(match self.backups {
-            Backups::Rows => format!("{name}/ keeps the later rows until they are written again"),
+            Backups::Rows => format!(
+                "{name}/ keeps a copy of each table that loses rows, unless they all come back"
+            ),
             _ => format!("earlier results are moved to {name}/"),
         });
         Ok(name.into())

@@ -9,14 +9,10 @@ use solver_core::mesh::Mesh;
 use solver_core::observe::Area;
 use solver_core::problem::InnerMethod;
 use solver_io::case::{
-    Averages, Case, ForceFormula, NamedExpression, Points, Reference, Table, normalised,
+    Averages, Case, ForceFormula, Forces, NamedExpression, Points, Reference, Table, normalised,
 };
-use solver_io::mesh::{MeshFile, boundary_fingerprints};
 
 use super::OutputState;
-
-/// Starts the key in [`OutputState`] of the fingerprint of a boundary's edges.
-const EDGES_KEY: &str = "edges of ";
 
 pub struct EarlierRun {
     /// The snapshot or the checkpoint from which the run goes on.
@@ -46,8 +42,23 @@ enum Contents<'a> {
 impl EarlierRun {
     /// Whether the `table` of `case` holds the quantities that its file has held so far.
     pub fn continues(&self, case: &Case, table: &Table) -> bool {
+        self.is_same(case, contents(case, table), |earlier| contents(earlier, table))
+    }
+
+    /// Whether the forces `spec` of `case` are the earlier ones of that name, whatever their file.
+    pub fn continues_forces(&self, case: &Case, spec: &Forces) -> bool {
+        self.is_same(case, Some(forces_contents(spec)), |earlier| {
+            earlier.outputs.forces.iter().find(|other| other.name == spec.name).map(forces_contents)
+        })
+    }
+
+    fn is_same<'a>(
+        &'a self,
+        case: &Case,
+        now: Option<Contents<'a>>,
+        before: impl Fn(&'a Case) -> Option<Contents<'a>>,
+    ) -> bool {
         let Some(earlier) = &self.case else { return true };
-        let now = contents(case, table);
         let is_changed = |name| self.changed_boundaries.contains(name);
         let has_other_edges = match &now {
             Some(Contents::Forces(boundaries, ..)) => boundaries.iter().any(is_changed),
@@ -57,7 +68,7 @@ impl EarlierRun {
         };
         // A steady solution does not follow from the rows before it.
         let ends_history = case.problem.is_steady() && !earlier.problem.is_steady();
-        now == contents(earlier, table) && !has_other_edges && !ends_history
+        now == before(earlier) && !has_other_edges && !ends_history
     }
 
     /// Whether the sums that were stored under the name of `spec` are those that it needs.
@@ -74,11 +85,7 @@ impl EarlierRun {
 /// What `case` writes to the file and the dataset of `wanted`.
 fn contents<'a>(case: &'a Case, wanted: &Table) -> Option<Contents<'a>> {
     let (outputs, problem) = (&case.outputs, &case.problem);
-    let forces = outputs.forces.iter().map(|spec| {
-        let boundaries = spec.boundaries.iter().map(|name| name.to_lowercase()).collect();
-        let reference = spec.reference.unwrap_or(Reference { length: 1.0, speed: 1.0 });
-        (&spec.table, Contents::Forces(boundaries, reference, spec.centre, spec.formula))
-    });
+    let forces = outputs.forces.iter().map(|spec| (&spec.table, forces_contents(spec)));
     let pyfr_forces = outputs.pyfr_forces.iter().map(|spec| {
         (&spec.table, Contents::PyfrForces(spec.boundary.to_lowercase(), spec.rule, spec.centre))
     });
@@ -99,17 +106,7 @@ fn contents<'a>(case: &'a Case, wanted: &Table) -> Option<Contents<'a>> {
     tables.find(|(table, _)| is_wanted(table)).map(|(_, contents)| contents)
 }
 
-/// The entries of an [`OutputState`] that tell which edges each boundary of `mesh` has.
-pub fn edges_of_boundaries(mesh: &MeshFile) -> OutputState {
-    let entry = |(name, hash): (&String, u32)| {
-        (format!("{EDGES_KEY}{}", name.to_lowercase()), vec![f64::from(hash)])
-    };
-    mesh.mesh.boundaries().iter().zip(boundary_fingerprints(&mesh.mesh)).map(entry).collect()
-}
-
-/// The boundaries of `mesh` that have other edges than in the `stored` state.
-pub fn changed_boundaries(mesh: &MeshFile, stored: &OutputState) -> Vec<String> {
-    let edges = edges_of_boundaries(mesh).into_iter();
-    let changed = edges.filter(|(key, now)| stored.get(key).is_some_and(|before| before != now));
-    changed.map(|(key, _)| key[EDGES_KEY.len()..].to_owned()).collect()
+fn forces_contents(spec: &Forces) -> Contents<'_> {
+    let boundaries = spec.boundaries.iter().map(|name| name.to_lowercase()).collect();
+    Contents::Forces(boundaries, spec.reference.unwrap_or_default(), spec.centre, spec.formula)
 }

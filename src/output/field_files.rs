@@ -14,7 +14,7 @@ use solver_io::vtu::{VtuOptions, write_pvd, write_vtu};
 
 use super::OutputState;
 use super::background::Background;
-use super::earlier_run::edges_of_boundaries;
+use super::boundary_edges::edges_of_boundaries;
 use crate::failure::Result;
 use crate::job::Job;
 
@@ -154,7 +154,7 @@ impl<'a> FieldWriter<'a> {
         let Job { mesh, folder, .. } = self.job;
         let is_same = read_mesh(&self.mesh_file, &MeshOptions::default()).is_ok_and(|existing| {
             existing.uuid == mesh.uuid
-                && edges_of_boundaries(&existing) == edges_of_boundaries(mesh)
+                && edges_of_boundaries(&existing.mesh) == edges_of_boundaries(&mesh.mesh)
         });
         let is_needed = !is_same || folder.has_backups();
         if is_needed {

@@ -114,7 +114,7 @@ impl ForceRecord {
     }
 
     pub fn reference(&self) -> Reference {
-        self.spec.reference.unwrap_or(Reference { length: 1.0, speed: 1.0 })
+        self.spec.reference.unwrap_or_default()
     }
 
     /// Sets `latest` from the flow's current state.

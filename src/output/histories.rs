@@ -7,13 +7,14 @@ use solver_core::observe::{
 };
 use solver_core::variables::{NAMES, NVARS};
 use solver_io::case::{self, Table};
-use solver_io::table::{Cell, Hdf5Table, KeptRows, Storage, TableFile};
+use solver_io::table::{Cell, Hdf5Table, KeptRows, Rows, Storage, TableFile};
 
 use super::forces::{COLUMNS, ForceRecord};
 use super::samples::{PointFinder, PointSampler};
 use super::{EarlierRun, OutputState, boundary_names, strings};
 use crate::console;
 use crate::failure::{Result, cannot_write};
+use crate::folder::Folder;
 use crate::job::Job;
 
 /// The data of a step that the tables need, besides the state at its end.
@@ -43,8 +44,7 @@ pub struct HistoryTable {
     pub file: TableFile,
     pub times: RowTimes,
     spec: Table,
-    /// The number of rows that the file should have, with those from before a restart.
-    rows: u64,
+
     measure: Measure,
 }
 
@@ -55,14 +55,19 @@ impl HistoryTable {
         let has_rows = steps > 0 || self.times == RowTimes::FromStart;
         // A steady solve is one step, which must have its row.
         if has_rows && (steps.is_multiple_of(self.spec.every) || flow.problem().is_steady()) {
-            self.rows += self.add_rows(flow, step)?;
+            self.add_rows(flow, step)?;
         }
         Ok(())
     }
 
-    /// Adds them, due or not, and returns their number.
-    pub fn add_rows(&mut self, flow: &mut Flow, step: &StepData) -> Result<u64> {
+    fn add_rows(&mut self, flow: &mut Flow, step: &StepData) -> Result<()> {
         (self.measure)(flow, step).map(|cells| self.file.extend(cells))
+    }
+
+    /// Adds the rows of a failed `step`, which a restart takes again and so does not look for.
+    pub fn add_failed_step(&mut self, flow: &mut Flow, step: &StepData) -> Result<()> {
+        let before = self.file.rows.clone();
+        self.add_rows(flow, step).map(|()| self.file.rows = before)
     }
 
     /// Finds the rows of the `earlier` run that stay, up to the `flow`'s time within `tolerance`. Says
@@ -85,27 +90,41 @@ impl HistoryTable {
         // Iteration rows with the current time belong to the next step, which is taken again.
         let is_next = self.times == RowTimes::DuringSteps && !flow.problem().is_steady();
         let last_time = if is_next { time - tolerance } else { time + tolerance };
-        let kept = self.file.rows_up_to(last_time).map_err(cannot_write(path))?;
-        let stored = earlier.state.get(&self.key()).and_then(|list| list.first());
-        // Older files do not count the rows, but an empty table is plainly too short.
-        let least = u64::from(earlier.is_resumed && flow.steps() >= self.spec.every);
-        self.rows = stored.map_or(least, |&rows| rows as u64).max(kept.rows);
-        if self.rows > kept.rows && !earlier.is_resumed && !path.exists() {
+        let written = earlier.state.get(&self.key()).and_then(|list| Rows::from_list(list));
+        let kept = self.file.rows_up_to(last_time, &written.clone().unwrap_or_default());
+        let kept = kept.map_err(cannot_write(path))?;
+        if written.as_ref().is_some_and(|written| !kept.rows.come_from(written)) {
+            job.folder.warn(format!(
+                "{name} does not hold the rows that led to {}, so it starts again at t = {time}\n  \
+                 help: another run has written the file since, or it was edited",
+                earlier.file.display()
+            ));
+            return self.file.no_rows().map_err(cannot_write(path));
+        }
+        let has_gap = match &written {
+            Some(written) => written.count > kept.rows.count,
+            // Older files do not count the rows, but an empty table is plainly too short.
+            None => earlier.is_resumed && flow.steps() >= self.spec.every && kept.rows.count == 0,
+        };
+        self.file.rows = kept.rows.clone();
+        if has_gap && !earlier.is_resumed && !path.exists() {
             console::note(format!("{name} is not here, so it starts at t = {time}"));
-            self.rows = 0;
-        } else if self.rows > kept.rows {
-            let of_all = stored.map_or(String::new(), |rows| format!(" of its {rows}"));
+        } else if has_gap {
+            let of_all =
+                written.as_ref().map_or(String::new(), |all| format!(" of its {}", all.count));
             job.folder.warn(format!(
                 "{name} has a gap: only {}{of_all} rows up to t = {time} are in it\n  help: the \
                  file was cut, deleted or edited; restart from an earlier snapshot to fill the gap",
-                kept.rows
+                kept.rows.count
             ));
+            // The count stays too high, so that each later part of the job repeats the warning.
+            self.file.rows.count = written.map_or(0, |written| written.count);
         }
         Ok(kept)
     }
 
     pub fn save(&self, stored: &mut OutputState) {
-        stored.insert(self.key(), vec![self.rows as f64]);
+        stored.insert(self.key(), self.file.rows.to_list());
     }
 
     fn key(&self) -> String {
@@ -132,7 +151,7 @@ pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<Histor
             None => Storage::Csv { header: table.header },
         };
         let file = TableFile::new(job.folder.path(&table.file), columns, storage);
-        tables.push(HistoryTable { file, times, spec: table.clone(), rows: 0, measure });
+        tables.push(HistoryTable { file, times, spec: table.clone(), measure });
     };
     for (index, spec) in outputs.forces.iter().enumerate() {
         let measure = move |_: &mut Flow, step: &StepData| Ok(step.forces[index].latest.to_vec());
@@ -154,7 +173,7 @@ pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<Histor
         add(table, one_row(strings(NAMES), RowTimes::AfterSteps, measure));
     }
     for spec in &outputs.integrals {
-        add(&spec.table, integrals(spec, flow)?);
+        add(&spec.table, integrals(spec, flow, job.folder)?);
     }
     if let Some(table) = &outputs.flow_rates {
         let columns = boundary_names(flow).iter().map(|name| format!("rate_{name}")).collect();
@@ -218,7 +237,7 @@ fn iterations() -> RowSource {
     RowSource { columns, points: None, times: RowTimes::DuringSteps, measure }
 }
 
-fn integrals(spec: &case::Integrals, flow: &Flow) -> Result<RowSource> {
+fn integrals(spec: &case::Integrals, flow: &Flow, folder: &Folder) -> Result<RowSource> {
     let columns = spec.integrands.iter().map(|item| format!("int-{}", item.name)).collect();
     let integrands = spec.integrands.iter().map(|item| item.expression.clone()).collect();
     let rules = PerShape::from_fn(|shape| spec.rules[shape].and_then(|rule| rule.on(shape)));
@@ -229,7 +248,7 @@ fn integrals(spec: &case::Integrals, flow: &Flow) -> Result<RowSource> {
         if !flow.problem().time.follows_pyfr {
             return Err(spec.table.origin.refuse(cause, remedy).into());
         }
-        crate::console::warning(spec.table.origin.warn(cause, remedy));
+        folder.warn(spec.table.origin.warn(cause, remedy));
     }
     let norm = spec.norm;
     Ok(one_row(columns, RowTimes::FromStart, move |flow, _| Ok(meter.measure(flow, norm)?)))

@@ -5,6 +5,7 @@
 
 mod averages;
 mod background;
+mod boundary_edges;
 mod checkpoints;
 mod earlier_run;
 mod field_files;
@@ -25,8 +26,9 @@ mod walls;
 
 use std::collections::BTreeMap;
 
+pub use boundary_edges::changed_boundaries;
 pub use checkpoints::checkpoints;
-pub use earlier_run::{EarlierRun, changed_boundaries};
+pub use earlier_run::EarlierRun;
 pub use forces::{ForceRecord, ForceSummary};
 pub use recorder::Recorder;
 pub use report_data::ReportData;

@@ -14,7 +14,7 @@ use crate::failure::{Failure, Result, Status};
 use crate::job::Job;
 use crate::ranks::launcher;
 
-/// Once the run is to stop, a command gets SIGTERM after the first time, and SIGKILL after the second.
+/// After a signal to stop, a command gets SIGTERM after the first time, and SIGKILL after the second.
 const BEFORE_SIGTERM: Duration = Duration::from_secs(5);
 const BEFORE_SIGKILL: Duration = Duration::from_secs(6);
 
@@ -84,8 +84,7 @@ impl<'a> PostAction<'a> {
             if let Some(status) = child.try_wait()? {
                 return Ok((status, was_ended));
             }
-            let is_late = options.wall_time.is_some_and(|limit| options.launched.elapsed() > limit);
-            if is_late || options.stop.load(Ordering::Relaxed) {
+            if options.stop.load(Ordering::Relaxed) {
                 let waited = stopping_since.get_or_insert_with(Instant::now).elapsed();
                 if waited > BEFORE_SIGKILL && was_ended {
                     child.kill()?;

@@ -13,7 +13,7 @@ use solver_io::files::remove_leftovers;
 use solver_io::table::KeptRows;
 
 use super::averages::AverageRecord;
-use super::earlier_run::edges_of_boundaries;
+use super::boundary_edges::edges_of_boundaries;
 use super::field_files::{FieldWriter, PYFRS, SnapshotOptions, VTU};
 use super::final_tables::{self, FinalTable};
 use super::force_archive::ForceArchive;
@@ -171,9 +171,12 @@ impl<'a> Recorder<'a> {
         for newer in checkpoints(folder.root()).iter().take_while(|&file| *file != current) {
             folder.move_or_remove(newer)?;
         }
-        for table in &mut self.histories {
-            let kept = table.resume(earlier, self.job, &simulation.flow, self.time_tolerance)?;
-            let file = &table.file;
+        // Tables may share a file, so all are read before any is changed.
+        let resume = |table: &mut HistoryTable| {
+            table.resume(earlier, self.job, &simulation.flow, self.time_tolerance)
+        };
+        let kept: Vec<_> = self.histories.iter_mut().map(resume).collect::<Result<_>>()?;
+        for (HistoryTable { file, .. }, kept) in self.histories.iter().zip(kept) {
             if kept.drops_rows {
                 folder.back_up(&file.path)?;
             }
@@ -189,7 +192,7 @@ impl<'a> Recorder<'a> {
         self.snapshots.iter_mut().for_each(|series| series.resume(&earlier.state));
         self.averages.iter_mut().for_each(|average| average.resume(earlier, &simulation.flow));
         for record in &mut simulation.forces {
-            if earlier.continues(self.job.case, &record.spec.table) {
+            if earlier.continues_forces(self.job.case, &record.spec) {
                 record.resume(earlier, folder);
             }
         }
@@ -204,6 +207,7 @@ impl<'a> Recorder<'a> {
             return Ok(());
         }
         let Job { folder, options, .. } = self.job;
+        self.all_series().for_each(Series::note_later_files);
         self.final_tables.iter().try_for_each(|table| table.write(&mut simulation.flow, folder))?;
         // With a last checkpoint, `--resume` finds the run finished and repeats no step.
         let has_checkpoints = || !checkpoints(folder.root()).is_empty();
@@ -225,7 +229,7 @@ impl<'a> Recorder<'a> {
         };
         for table in self.histories.iter_mut().filter(|table| table.times == RowTimes::DuringSteps)
         {
-            table.add_rows(&mut simulation.flow, &step)?;
+            table.add_failed_step(&mut simulation.flow, &step)?;
         }
         let file = self.job.folder.path(LAST_GOOD);
         self.job.folder.reserve(&file)?;
@@ -352,7 +356,7 @@ impl<'a> Recorder<'a> {
     ) -> Result<()> {
         self.flush()?;
         let is_whole = options.elements.is_none();
-        let mut stored = edges_of_boundaries(&self.job.mesh);
+        let mut stored = edges_of_boundaries(flow.mesh());
         stored.insert(COUNTERS_KEY.into(), vec![self.schedule_start, self.iterations as f64]);
         if let Some(Unconverged { steps, residual }) = counters.unconverged {
             stored.insert(UNCONVERGED_KEY.into(), vec![steps as f64, residual]);

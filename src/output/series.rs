@@ -8,6 +8,7 @@ use super::field_files::{FieldWriter, Index, PYFRS, VTU};
 use super::post_action::PostAction;
 use super::schedule::Schedule;
 use super::{OutputState, force_archive};
+use crate::console;
 use crate::failure::Result;
 use crate::folder::{Backups, Folder, create_folder_of, folder_of, names_in};
 use crate::job::Job;
@@ -78,6 +79,19 @@ impl<'a> Series<'a> {
         }
     }
 
+    /// Points out the files of an earlier run that went on further than this one.
+    pub fn note_later_files(&self) {
+        let Some(&(_, last)) = self.written.last() else { return };
+        let is_later = |stem: &String| self.spec.stem.number_in(stem).is_some_and(|n| n > last);
+        if let Some(stem) = self.existing_stems(PYFRS).into_iter().filter(is_later).min() {
+            let file = self.path(format!("{stem}.{PYFRS}"));
+            console::note(format!(
+                "{} and any later files are from an earlier run",
+                file.display()
+            ));
+        }
+    }
+
     /// Whether the step from `before` to `now` reaches an output time.
     pub fn is_due(&self, before: f64, now: f64) -> bool {
         self.schedule.is_some_and(|schedule| schedule.is_due(before, now))
@@ -96,8 +110,14 @@ impl<'a> Series<'a> {
         if self.spec.vtu {
             self.folder.reserve(&self.path(self.file_name(time, number, VTU)))?;
         }
+        let (existed, archive) = (file.is_file(), force_archive::beside(&file));
+        let is_new = self.folder.reserve(&file)?;
+        // An earlier snapshot that has gone to `previous-N/` needs its forces there.
+        if is_new && existed && self.folder.has_backups() && archive.is_file() {
+            self.folder.back_up(&archive)?;
+        }
         // A name without a placeholder such as `{n}` is meant to be overwritten.
-        let collides = !self.folder.reserve(&file)? && self.spec.stem.text().contains('{');
+        let collides = !is_new && self.spec.stem.text().contains('{');
         if collides && !std::mem::replace(&mut self.has_warned, true) {
             let (origin, file) = (&self.spec.origin, file.display());
             let remedy = "give the name more digits, or {n}";

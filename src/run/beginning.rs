@@ -78,7 +78,11 @@ fn go_on(
     const REMEDY: &str =
         "omit --resume to start afresh, or use `solver restart` to apply the change";
     let origin = snapshot.origin.clone();
-    let mut stored = Case::from_stored(&snapshot.case, &origin.file, &[]).ok();
+    let stored = Case::as_it_ran(&snapshot.case, &origin.file);
+    if let (Err(error), true) = (&stored, is_resumed) {
+        warnings.push(format!("the checkpoint's case cannot be compared with this one: {error}"));
+    }
+    let mut stored = stored.ok();
     if let Some(stored) = &mut stored {
         // In a study each order starts from the one before, so `initial.snapshot` is not compared.
         if options.in_sequence {
@@ -105,7 +109,7 @@ fn go_on(
     }
     let mut checkpoint = snapshot.into_checkpoint(mesh, &case.problem)?;
     let state = std::mem::take(&mut checkpoint.output_state);
-    let changed_boundaries = changed_boundaries(mesh, &state);
+    let changed_boundaries = changed_boundaries(&mesh.mesh, &state);
     if !changed_boundaries.is_empty() {
         let (names, mesh) = (changed_boundaries.join("`, `"), mesh.mesh.origin());
         let cause = format!("in {mesh}, the boundary groups `{names}` now hold other edges");

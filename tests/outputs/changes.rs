@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::cases::{PULSATING, assert_same_results, channel, grid, run, times};
-use crate::support::Folder;
+use crate::cases::{PULSATING, assert_same_results, channel, grid, ini, run, times};
 use crate::support::status::{BAD_INPUT, STOPPED};
+use crate::support::{Folder, Outcome};
 
 /// A case with a value for nearly every key.
 const FULL: &str = r#"
@@ -145,8 +145,7 @@ fn a_change_of_an_output_leaves_no_column_of_mixed_meaning() {
             assert_eq!(rows.last(), expected.last(), "{change}: {name}");
         }
         let [found, expected] = [&folder, &whole].map(|run| run.json("summary.json"));
-        let starts_again = folder.path("previous-1/forces-a.csv").exists();
-        if !starts_again && !change.starts_with("forces.a.file") {
+        if !folder.path("previous-1/forces-a.csv").exists() {
             assert_eq!(found["forces"]["a"], expected["forces"]["a"], "{change}");
         }
     }
@@ -224,4 +223,29 @@ fn a_checkpoint_with_a_block_of_zeros_is_passed_over() {
         run(&folder, "case.toml", &short).succeeds();
         assert_same_results(&folder, &whole);
     }
+}
+
+#[test]
+fn a_change_of_an_environment_variable_counts_as_one_of_the_case() {
+    let case = ini("[soln-plugin-integrate]\nnsteps = 1\nfile = e.csv\nint-e = $SCALE*u*u\n");
+    let folder = channel("case.ini", &case.replace("nu = 0.1", "nu = $NU"));
+    let resume = |nu: &str, scale: &str| {
+        let line = "run -b cpu --resume --wall-time 0s channel.msh case.ini".split(' ');
+        Outcome::of(folder.command().args(line).env("NU", nu).env("SCALE", scale))
+    };
+    resume("0.1", "1").exits(STOPPED);
+    resume("0.2", "1").exits(BAD_INPUT).says("`fluid.viscosity`");
+    resume("0.1", "9").exits(STOPPED);
+    assert_eq!([times(&folder, "e.csv").len(), times(&folder, "previous-1/e.csv").len()], [1, 2]);
+}
+
+#[test]
+fn a_restart_does_not_append_to_the_table_of_another_run() {
+    let folder = first_half();
+    run(&folder, "case.toml", &["--set", "forces.a.speed=10"]).succeeds();
+    let line = "restart -b cpu channel.msh previous-1/fields-0002.pyfrs --set time.end=0.3";
+    folder.solver(line.split(' ')).succeeds().says("forces-a.csv does not hold the rows");
+    assert_eq!(times(&folder, "forces-a.csv"), ["0.25", "0.3"]);
+    assert_eq!(times(&folder, "previous-2/forces-a.csv").len(), 4);
+    assert_eq!(times(&folder, "flow-rates.csv").len(), 6);
 }

@@ -165,11 +165,12 @@ fn a_restart_without_stored_history_schedules_outputs_from_its_own_time() {
     let writer = "[soln-plugin-writer]\ndt-out = 0.1\nbasename = a-{n:02d}\n";
     let folder = channel("first.ini", &ini(writer).replace("tend = 1", "tend = 0.1"));
     run(&folder, "first.ini", &[]).succeeds();
-    // Without the HDF5 group `solver`, the snapshot is like one of PyFR's.
+    // Without the HDF5 group `solver` and our name as its creator, the snapshot is like one of PyFR's.
     let mut options = hdf5::File::with_options();
     let file =
         options.with_fapl(|a| a.file_locking(false)).open_rw(folder.path("a-01.pyfrs")).unwrap();
     file.unlink("solver").unwrap();
+    file.unlink("creator").unwrap();
     file.close().unwrap();
 
     let average = "[soln-plugin-tavg]\nnsteps = 1\ndt-out = 0.04\ntstart = 0.1\nbasename = m-{n}\navg-u = u\n";

@@ -97,6 +97,9 @@ fn a_restart_from_any_snapshot_carries_tables_statistics_and_averages_on() {
     restart(&folder, "fields-0002.pyfrs", &["-o", "again"]).succeeds();
     restart(&folder, "again/fields-0003.pyfrs", &["-o", "third"]).succeeds();
     assert_statistics("third/summary.json");
+    restart(&folder, "fields-0002.pyfrs", &[]).succeeds();
+    restart(&folder, "previous-1/fields-0003.pyfrs", &["-o", "fourth"]).succeeds();
+    assert_statistics("fourth/summary.json");
     std::fs::remove_file(folder.path(".solver-forces.jsonl")).unwrap();
     restart(&folder, "fields-0003.pyfrs", &[])
         .succeeds()
@@ -139,4 +142,21 @@ fn a_longer_run_continues_only_tables_with_the_same_columns() {
     restart(&folder, "a-2.pyfrs", &changes).succeeds();
     assert_eq!(times(&folder, "probe.csv"), ["2.5", "3.0"]);
     assert_eq!(times(&folder, "previous-1/probe.csv").len(), 5);
+}
+
+#[test]
+fn a_restart_tells_the_files_that_are_its_own_from_the_rest() {
+    let second =
+        "[probes.other]\npoints = [[1, 0.5]]\ndataset = 'other'\nfile = 'probes-binary.h5'\n";
+    let folder = channel("case.toml", &format!("{PULSATING}{second}"));
+    run(&folder, "case.toml", &[]).succeeds();
+    restart(&folder, "fields-0001.pyfrs", &["-o", "elsewhere"]).succeeds();
+    assert_eq!(folder.json("elsewhere/summary.json")["warnings"].to_string().find("gap"), None);
+    // An editor may drop the end of the last line.
+    folder.write("flow-rates.csv", folder.read("flow-rates.csv").trim_ascii_end());
+    restart(&folder, "fields-0004.pyfrs", &["--set", "time.end=1.3"]).succeeds();
+    assert_eq!(times(&folder, "flow-rates.csv").len(), 26);
+    restart(&folder, "fields-0001.pyfrs", &["--set", "time.end=0.7"])
+        .succeeds()
+        .says("fields-0003.pyfrs and any later files are from an earlier run");
 }

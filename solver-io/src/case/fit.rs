@@ -4,15 +4,17 @@ use solver_core::error::Warning;
 use solver_core::mesh::Mesh;
 use solver_core::observe::Selection;
 
+use super::validate::unused;
 use super::{Case, Series};
 
 impl Case {
     /// The case without the series whose regions are empty, with a warning for each, and without the
-    /// forces on walls that `mesh` lacks. A case that does not follow PyFR stays as it is.
+    /// forces on walls that `mesh` lacks. A case that does not follow PyFR stays as it is, with
+    /// a warning for settings that the mesh has no use for.
     pub fn fitted_to(&self, mesh: &Mesh) -> (Self, Vec<Warning>) {
         let (mut case, mut warnings) = (self.clone(), Vec::new());
         if !case.problem.time.follows_pyfr {
-            return (case, warnings);
+            return (case, unused::on_mesh(self, mesh));
         }
         let mut is_kept = |series: &Series| {
             let area = series.region.as_ref().filter(|r| matches!(r.selection, Selection::Area(_)));

@@ -1,6 +1,6 @@
 //! The input of a case, unchecked: the text of its file, and the overrides of the command line.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -31,6 +31,12 @@ pub(super) struct CaseInput {
     pub format: Format,
     /// Each is `key=value`; later ones win.
     overrides: Vec<String>,
+    /// The environment variables that an INI case has inserted.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub environment: BTreeMap<String, String>,
+    /// Whether those values take the place of the present ones.
+    #[serde(skip)]
+    pub keeps_environment: bool,
     #[serde(skip)]
     text: String,
     #[serde(skip)]
@@ -43,7 +49,16 @@ pub(super) struct CaseInput {
 impl CaseInput {
     pub fn new(text: &str, format: Format, file: &Path) -> Self {
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        Self { format, overrides: Vec::new(), text, file: file.to_owned(), stored: false }
+        let (overrides, environment, keeps_environment, stored) = Default::default();
+        Self {
+            format,
+            overrides,
+            environment,
+            keeps_environment,
+            text,
+            file: file.to_owned(),
+            stored,
+        }
     }
 
     pub fn load(path: &Path) -> Result<Self> {
@@ -100,6 +115,9 @@ impl CaseInput {
         let overrides: Vec<_> = overrides.collect::<Result<_, _>>()?;
         let is_ini = |change: &Override| self.format == Format::Ini && change.may_be_ini_key();
         let (ini_overrides, toml_overrides): (Vec<_>, _) = overrides.into_iter().partition(is_ini);
+        if self.keeps_environment {
+            context.environment.clone_from(&self.environment);
+        }
         let mut root = match self.format {
             Format::Toml => toml::read(&self.text, &self.file, context.settable.get_mut())?,
             Format::Ini => ini::read(&self.text, &self.file, &ini_overrides, context)?,

@@ -146,6 +146,13 @@ impl Case {
         validate::build_case(CaseInput::from_stored(stored, snapshot)?, overrides)
     }
 
+    /// The stored case with the environment variables that it had when it wrote `snapshot`.
+    pub fn as_it_ran(stored: &str, snapshot: &Path) -> Result<Self> {
+        let mut input = CaseInput::from_stored(stored, snapshot)?;
+        input.keeps_environment = true;
+        validate::build_case(input, &[])
+    }
+
     /// The same case at another polynomial order.
     pub fn with_order(self, order: u8) -> Result<Self> {
         self.with(format!("space.order={order}"))

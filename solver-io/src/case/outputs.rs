@@ -147,6 +147,12 @@ pub struct Reference {
     pub speed: f64,
 }
 
+impl Default for Reference {
+    fn default() -> Self {
+        Self { length: 1.0, speed: 1.0 }
+    }
+}
+
 /// Where the stress on a wall is taken from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum ForceFormula {

@@ -1,7 +1,7 @@
 //! A case as a tree of settings under their TOML names, before anything is checked.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use solver_core::error::{InputError, Origin};
@@ -38,6 +38,10 @@ pub(super) struct Context {
     pub settable: RefCell<BTreeSet<String>>,
     /// The constants that a formula uses.
     pub used: RefCell<BTreeSet<String>>,
+    /// The environment variables that have been looked up.
+    pub environment: BTreeMap<String, String>,
+    /// Whether the case is PyFR's, or converted from one.
+    pub is_from_pyfr: bool,
     pub remarks: RefCell<Vec<Remark>>,
     /// Reads the names of the mesh's boundaries, to settle which of two spellings is wrong.
     pub mesh_boundaries: Option<Box<dyn Fn() -> Vec<String>>>,

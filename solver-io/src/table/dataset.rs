@@ -6,7 +6,7 @@ use std::path::Path;
 use hdf5::{Dataset, Extent, File, Hyperslab, SliceOrIndex};
 use ndarray::{ArrayView, aview2, s};
 
-use super::{Cell, KeptRows};
+use super::{Cell, KeptRows, Rows};
 use crate::h5;
 
 /// The number of leading columns, t, x and y, that a table of points stores in separate datasets.
@@ -31,14 +31,29 @@ impl Hdf5Table {
         Ok(match self.stored_times(&file, width) {
             Ok(Some(times)) => {
                 let length = times.iter().take_while(|&&time| time <= end).count();
-                let rows = length * self.points.as_ref().map_or(1, Vec::len);
-                KeptRows {
-                    length: length as u64,
-                    rows: rows as u64,
-                    drops_rows: length < times.len(),
-                }
+                let rows = self.rows(&file, &times[..length])?;
+                KeptRows { length: length as u64, rows, drops_rows: length < times.len(), ..none }
             }
             _ => KeptRows { drops_rows: file.link_exists(&self.name), ..none },
+        })
+    }
+
+    /// The rows in `file` at its first `times`.
+    fn rows(&self, file: &File, times: &[f64]) -> hdf5::Result<Rows> {
+        let Some(last) = times.len().checked_sub(1) else { return Ok(Rows::default()) };
+        let (values, points) =
+            (file.dataset(&self.name)?, self.points.as_ref().map_or(1, Vec::len));
+        let row = |time: usize, point: usize| -> hdf5::Result<Vec<f64>> {
+            let Some(points) = &self.points else {
+                return Ok(values.read_slice_1d(s![time, ..])?.to_vec());
+            };
+            let values = values.read_slice_1d(s![time, point, ..])?.to_vec();
+            Ok([&[times[time]], &points[point][..], &values].concat())
+        };
+        Ok(Rows {
+            count: (times.len() * points) as u64,
+            first: row(0, 0)?,
+            last: row(last, points - 1)?,
         })
     }
 
@@ -65,11 +80,7 @@ impl Hdf5Table {
     }
 
     pub(super) fn append(&self, file: &File, width: usize, cells: &[Cell]) -> hdf5::Result<()> {
-        let number = |cell: &Cell| match *cell {
-            Cell::Number(value) => value,
-            Cell::Count(count) => count as f64,
-            Cell::Missing => f64::NAN,
-        };
+        let number = |cell: &Cell| cell.to_number();
         let parts: Vec<Vec<f64>> = match &self.points {
             None => vec![cells.iter().map(number).collect()],
             Some(points) => vec![

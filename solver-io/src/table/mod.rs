@@ -1,6 +1,7 @@
 //! Tables of numbers to which a run appends rows: CSV files and HDF5 datasets.
 
 mod dataset;
+mod rows;
 mod text;
 
 use std::io;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use dataset::Hdf5Table;
 use dataset::edit;
+pub use rows::Rows;
 pub use text::csv_bytes;
 
 use crate::h5;
@@ -23,6 +25,16 @@ pub enum Cell {
     Missing,
 }
 
+impl Cell {
+    fn to_number(self) -> f64 {
+        match self {
+            Self::Number(value) => value,
+            Self::Count(count) => count as f64,
+            Self::Missing => f64::NAN,
+        }
+    }
+}
+
 /// A kind of file for a table.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Storage {
@@ -36,12 +48,14 @@ pub enum Storage {
 }
 
 /// The rows of an existing table that a resumed run keeps. The default keeps none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub struct KeptRows {
     /// The length to keep: bytes of a CSV file, or entries along a dataset's time axis.
     length: u64,
-    /// The number of those rows.
-    pub rows: u64,
+    /// Whether the last of those lines has lost its end, as in some editors.
+    lacks_line_end: bool,
+    /// Those rows.
+    pub rows: Rows,
     /// Whether truncating discards data: later rows, or an old table with different columns.
     pub drops_rows: bool,
 }
@@ -51,6 +65,8 @@ pub struct KeptRows {
 pub struct TableFile {
     /// The table's file.
     pub path: PathBuf,
+    /// The rows that the file should have, with those from before a restart.
+    pub rows: Rows,
     columns: Vec<String>,
     storage: Storage,
     pending: Vec<Cell>,
@@ -59,29 +75,29 @@ pub struct TableFile {
 impl TableFile {
     /// A table in the file `path`, which is not touched until [`TableFile::truncate`].
     pub fn new(path: PathBuf, columns: Vec<String>, storage: Storage) -> Self {
-        Self { path, columns, storage, pending: Vec::new() }
+        Self { path, rows: Rows::default(), columns, storage, pending: Vec::new() }
     }
 
-    /// Finds the rows with t ≤ `last_time` that the file already holds.
-    pub fn rows_up_to(&self, last_time: f64) -> io::Result<KeptRows> {
+    /// Finds the rows with t ≤ `last_time` that the file already holds, of those `written` to it.
+    pub fn rows_up_to(&self, last_time: f64, written: &Rows) -> io::Result<KeptRows> {
         match &self.storage {
             _ if !self.path.is_file() => Ok(KeptRows::default()),
-            Storage::Csv { .. } => text::rows_up_to(&self.path, &self.columns, last_time),
+            Storage::Csv { .. } => text::rows_up_to(&self.path, &self.columns, last_time, written),
             Storage::Hdf5(table) => table.rows_up_to(&self.path, self.columns.len(), last_time),
         }
     }
 
     /// Keeps none of the rows that the file already holds.
     pub fn no_rows(&self) -> io::Result<KeptRows> {
-        let all = self.rows_up_to(f64::INFINITY)?;
-        Ok(KeptRows { drops_rows: all.drops_rows || all.rows > 0, ..KeptRows::default() })
+        let all = self.rows_up_to(f64::INFINITY, &Rows::default())?;
+        Ok(KeptRows { drops_rows: all.drops_rows || all.rows.count > 0, ..KeptRows::default() })
     }
 
     /// Truncates the file to the `kept` rows, ready for new rows.
     pub fn truncate(&self, kept: KeptRows) -> io::Result<()> {
         let (path, width, length) = (&self.path, self.columns.len(), kept.length);
         match &self.storage {
-            Storage::Csv { header } => text::truncate(path, &self.columns, *header, length),
+            Storage::Csv { header } => text::truncate(path, &self.columns, *header, &kept),
             Storage::Hdf5(table) => {
                 // A damaged file keeps no rows, and gives way to a new one.
                 let original = h5::open(path).is_ok().then_some(path.as_path());
@@ -90,11 +106,12 @@ impl TableFile {
         }
     }
 
-    /// Adds complete rows, which are buffered until the next flush. Returns their number.
-    pub fn extend(&mut self, cells: Vec<Cell>) -> u64 {
-        let rows = cells.len() / self.columns.len();
+    /// Adds complete rows, which are buffered until the next flush.
+    pub fn extend(&mut self, cells: Vec<Cell>) {
+        for row in cells.chunks(self.columns.len()) {
+            self.rows.push(row.iter().map(|cell| cell.to_number()).collect());
+        }
         self.pending.extend(cells);
-        rows as u64
     }
 
     /// Writes the buffered rows. The file is closed between flushes, so other programs can read it.

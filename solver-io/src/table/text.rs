@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
-use super::{Cell, KeptRows};
+use super::{Cell, KeptRows, Rows};
 use crate::case::pattern::with_c_exponent;
 
 impl fmt::Display for Cell {
@@ -34,13 +34,17 @@ fn encode_rows(column_count: usize, entries: &[impl ToString]) -> Vec<u8> {
     writer.into_inner().expect("writing to a Vec cannot fail")
 }
 
-pub fn rows_up_to(path: &Path, columns: &[String], last_time: f64) -> io::Result<KeptRows> {
+pub fn rows_up_to(
+    path: &Path,
+    columns: &[String],
+    last_time: f64,
+    written: &Rows,
+) -> io::Result<KeptRows> {
     let time_column = columns.iter().position(|name| name == "t");
-    let is_kept_row = |line: &str| {
-        let mut entries = line.split(',');
-        let has_all_columns = entries.clone().count() == columns.len();
-        let time = time_column.and_then(|at| entries.nth(at)?.trim_matches('"').parse().ok());
-        has_all_columns && time.is_some_and(|t: f64| t <= last_time)
+    let kept_row = |line: &str| {
+        let number = |entry: &str| entry.trim_matches('"').parse().unwrap_or(f64::NAN);
+        let row: Vec<f64> = line.split(',').map(number).collect();
+        (row.len() == columns.len() && row[time_column?] <= last_time).then_some(row)
     };
     let is_header = |line: &[u8]| {
         csv::Reader::from_reader(line).headers().is_ok_and(|names| names.iter().eq(columns))
@@ -49,12 +53,16 @@ pub fn rows_up_to(path: &Path, columns: &[String], last_time: f64) -> io::Result
     let mut kept = KeptRows::default();
     while reader.read_until(b'\n', &mut line)? > 0 {
         let text = String::from_utf8_lossy(line.trim_ascii());
-        let is_row = is_kept_row(&text);
-        let is_known = is_row || text.is_empty() || (kept.length == 0 && is_header(&line));
-        if !(line.ends_with(b"\n") && is_known) {
+        let row = kept_row(&text);
+        let is_known = row.is_some() || text.is_empty() || (kept.length == 0 && is_header(&line));
+        // A last line without its end may have been cut within a number.
+        let is_whole = line.ends_with(b"\n") || row.as_ref() == Some(&written.last);
+        if !(is_whole && is_known) {
             return Ok(KeptRows { drops_rows: true, ..kept });
         }
-        (kept.length, kept.rows) = (kept.length + line.len() as u64, kept.rows + u64::from(is_row));
+        kept.length += line.len() as u64;
+        row.into_iter().for_each(|row| kept.rows.push(row));
+        kept.lacks_line_end = !line.ends_with(b"\n");
         line.clear();
     }
     Ok(kept)
@@ -64,11 +72,15 @@ pub fn has_all_rows_of(path: &Path, copy: &Path) -> io::Result<bool> {
     Ok(std::fs::read(path)?.starts_with(&std::fs::read(copy)?))
 }
 
-/// Truncates the file to `length` bytes. An empty file then gets its header, if it takes one.
-pub fn truncate(path: &Path, columns: &[String], header: bool, length: u64) -> io::Result<()> {
+/// Truncates the file to the `kept` rows. An empty file then gets its header, if it takes one.
+pub fn truncate(path: &Path, columns: &[String], header: bool, kept: &KeptRows) -> io::Result<()> {
+    let length = kept.length;
     let mut file = File::options().create(true).append(true).open(path)?;
     if file.metadata()?.len() > length {
         file.set_len(length)?;
+    }
+    if kept.lacks_line_end {
+        file.write_all(b"\n")?;
     }
     if header && length == 0 {
         file.write_all(&encode_rows(columns.len(), columns))?;
@@ -108,18 +120,24 @@ mod tests {
     fn complete_rows_up_to_the_time_are_kept() {
         let (folder, columns) = (tempfile::tempdir().unwrap(), ["t", "a,b"].map(String::from));
         let path = folder.path().join("table.csv");
+        let written = Rows { last: vec![0.5, 25.0], ..Rows::default() };
         for (kept, rows, dropped) in [
             ("t,\"a,b\"\n0.0,1\n0.5,2\n", 2, ""),
             ("t,\"a,b\"\r\n0.0,1\r\n", 1, "0.6,2\r\n"),
             ("\u{feff}\"t\",\"a,b\"\n\"0.0\",\"1\"\n\n0.5,2\n\n", 2, ""),
             ("0.0,1\n", 1, "0.5,2"),
+            ("0.0,1\n0.5,25", 2, ""),
             ("", 0, "t,other\n0.0,1\n"),
             ("", 0, "0.0,1,2\n"),
         ] {
             std::fs::write(&path, [kept, dropped].concat()).unwrap();
-            let expected =
-                KeptRows { length: kept.len() as u64, rows, drops_rows: !dropped.is_empty() };
-            assert_eq!(rows_up_to(&path, &columns, 0.5).unwrap(), expected, "{kept}|{dropped}");
+            let found = rows_up_to(&path, &columns, 0.5, &written).unwrap();
+            let expected = (kept.len() as u64, rows, !dropped.is_empty());
+            assert_eq!(
+                (found.length, found.rows.count, found.drops_rows),
+                expected,
+                "{kept}|{dropped}"
+            );
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Expands INI values: the keys inherited from `[DEFAULT]`, `%(key)s`, `$NAME`, and a constant `t`.
 
+use std::collections::BTreeMap;
+
 use solver_core::variables::NAMES;
 
 use super::section::{Entry, IniSection};
@@ -16,7 +18,11 @@ const MAX_COPIED_BYTES: usize = 2 * MAX_FILE_BYTES;
 /// The fixed cost of copying a value, in addition to the length of its text.
 const OVERHEAD_BYTES: usize = 64;
 
-pub(super) fn expand(sections: &mut Sections) -> Result<()> {
+/// `environment` holds the variables that are known, and gains those that are looked up.
+pub(super) fn expand(
+    sections: &mut Sections,
+    environment: &mut BTreeMap<String, String>,
+) -> Result<()> {
     let defaults = sections.get("default").map_or_else(Default::default, |s| s.entries.clone());
     let mut budget = MAX_COPIED_BYTES;
     for section in sections.values_mut().filter(|section| section.name != "default") {
@@ -30,7 +36,10 @@ pub(super) fn expand(sections: &mut Sections) -> Result<()> {
         }
         let mut texts = Vec::new();
         for entry in section.entries.values() {
-            texts.push(expand_environment(&substitute(entry, section, 0, &mut budget)?));
+            texts.push(expand_environment(
+                &substitute(entry, section, 0, &mut budget)?,
+                environment,
+            ));
         }
         section.entries.values_mut().zip(texts).for_each(|(entry, text)| entry.text = text);
     }
@@ -99,11 +108,13 @@ fn split_reference(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Replaces `$NAME` and `${NAME}` by the environment variable, if it is set.
-fn expand_environment(text: &str) -> String {
-    let expand_variable = |piece: &str| {
+fn expand_environment(text: &str, known: &mut BTreeMap<String, String>) -> String {
+    let mut expand_variable = |piece: &str| {
         let (braced, rest) = piece.strip_prefix('{').map_or((false, piece), |rest| (true, rest));
         let after = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-        let value = std::env::var(&rest[..rest.len() - after.len()]).ok()?;
+        let name = &rest[..rest.len() - after.len()];
+        let value = known.get(name).cloned().or_else(|| std::env::var(name).ok())?;
+        known.insert(name.to_owned(), value.clone());
         Some(value + if braced { after.strip_prefix('}')? } else { after })
     };
     let mut pieces = text.split('$');

@@ -72,7 +72,7 @@ pub(super) fn read(
     let definitions = ["constants", "default"].into_iter().filter_map(|name| sections.get(name));
     settable.extend(definitions.flat_map(|section| section.entries.keys().cloned()));
     overrides.iter().try_for_each(|change| syntax::apply_override(&mut sections, change))?;
-    expand::expand(&mut sections)?;
+    expand::expand(&mut sections, &mut context.environment)?;
     // A constant that `%(NAME)s` inserts counts as used, although the formula parser never sees it.
     let constants = sections.get("constants").into_iter().flat_map(|s| s.entries.values());
     settable.extend(constants.filter(|entry| entry.used.get()).map(|entry| entry.raw_key.clone()));

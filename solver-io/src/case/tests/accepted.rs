@@ -68,3 +68,18 @@ fn regions_may_be_nested_or_in_an_older_form() {
         assert_eq!([0.5, 1.5, 2.5].map(|x| area.contains([x, x])), expected);
     }
 }
+
+#[test]
+fn a_native_case_is_still_refused_for_such_mistakes() {
+    for change in [
+        "space.bias=0.8",
+        "space.penalty=-1",
+        "space={order = 0, triangle.points = 'alpha-opt'}",
+        "filter={strength = -1, power = 2, cutoff = 1}",
+        "snapshots.a.region=box((1, 1), (0, 0))",
+    ] {
+        let text = "fluid.viscosity = 1\ntime.end = 1";
+        assert!(parse(text, Format::Toml, &[change]).is_err(), "{change}");
+        assert!(parse(text, Format::Toml, &[change, "pseudo-time.step=1"]).is_ok(), "{change}");
+    }
+}

@@ -127,6 +127,7 @@ fn a_key_that_has_no_effect_gets_a_warning() {
         (&[pseudo_time, "inner.tolerance=1e-8"], "`tolerance`"),
         (&[pseudo_time, "time.tolerance=1e-8"], "`tolerance`"),
         (&[steady, "filter={strength = 1, power = 2, cutoff = 1}"], "`filter`"),
+        (&["filter={strength = 0, power = 2, cutoff = 1}"], "`filter`"),
         (&[steady, "time.scheme=sdirk33"], "`scheme`"),
         (&[steady, "output.fields-every=1"], "`fields-every`"),
         (&[steady, "flow-rates.every-steps=5"], "`every-steps`"),

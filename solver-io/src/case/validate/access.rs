@@ -87,6 +87,15 @@ impl<'a> Section<'a> {
         self.context.remarks.borrow_mut().push(remark);
     }
 
+    /// A `mistake` that PyFR lets pass: a warning in its cases, and an error in others.
+    pub fn tolerate(self, mistake: InputError) -> Result<()> {
+        if !self.context.is_from_pyfr {
+            return Err(mistake);
+        }
+        self.remark(Remark::warning(&mistake.origin, mistake.cause));
+        Ok(())
+    }
+
     /// Refuses the setting at `key`, or its default if the table leaves the key out.
     pub fn refuse(self, key: &str, cause: &str, remedy: impl Into<String>) -> InputError {
         match self.get(key) {

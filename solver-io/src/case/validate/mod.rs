@@ -8,7 +8,7 @@ mod series;
 mod space;
 mod tables;
 mod time;
-mod unused;
+pub(super) mod unused;
 
 use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
 use solver_core::problem::{Filter, Initial, Problem, StatedScales};
@@ -17,7 +17,7 @@ use solver_core::variables::{NAMES, NVARS};
 use super::input::{CaseInput, refuse_unused_constant};
 use super::names::PRECISIONS;
 use super::settings::{Context, Result, Setting, TABLE_GROUPS, TABLES, Value};
-use super::{Case, DeviceSelector, Remark, StartFrom};
+use super::{Case, DeviceSelector, StartFrom};
 use access::{Item, Section};
 
 pub use tables::normalised;
@@ -33,8 +33,12 @@ pub(super) fn build_case_in(
     input: CaseInput,
     overrides: &[String],
 ) -> Result<Case> {
-    let input = input.with_overrides(overrides);
+    let mut input = input.with_overrides(overrides);
     let settings = input.settings(&mut context)?;
+    input.environment = std::mem::take(&mut context.environment);
+    // Each INI case has pseudo-time's table, and so has each case converted from one.
+    context.is_from_pyfr =
+        settings.value.as_table().is_some_and(|root| root.contains_key("pseudo-time"));
     define_constants(&settings, &mut context)?;
     let root = root_section(&settings, &context)?;
 
@@ -158,8 +162,8 @@ fn read_filter(item: Item, order: usize) -> Result<Filter> {
         cutoff,
     };
     if filter.strength < 0.0 || cutoff < 0 || (cutoff, filter.power) == (0, 0) {
-        let text = "this filter amplifies modes, or changes the mean of each element".into();
-        section.remark(Remark::warning(section.origin, text));
+        let cause = "this filter amplifies modes, or changes the mean of each element";
+        section.tolerate(section.origin.refuse(cause, "give numbers above 0"))?;
     }
     Ok(filter)
 }

@@ -4,7 +4,7 @@ use solver_core::observe::{Area, AreaTerm, Figure, Region, Selection};
 
 use super::access::{Item, Section};
 use super::boundaries::BoundaryNames;
-use crate::case::Remark;
+
 use crate::case::literal::{MAX_NESTING, Scanner};
 use crate::case::settings::Result;
 use crate::case::settings::Value::{List, Number};
@@ -46,7 +46,7 @@ pub(super) fn read_area(section: Section, item: Item) -> Result<Area> {
     if terms.iter().any(is_inside_out) {
         let text = "a box does not start at its lower left corner, or a radius is negative, \
                     so that figure is empty";
-        section.remark(Remark::warning(item.origin(), text.into()));
+        section.tolerate(item.origin().refuse(text, "swap the corners, or change the sign"))?;
     }
     Ok(Area(terms))
 }

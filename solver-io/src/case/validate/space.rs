@@ -6,7 +6,6 @@ use solver_core::problem::{MAX_ORDER, Space};
 
 use super::access::{Item, Section};
 
-use crate::case::Remark;
 use crate::case::names::{ANTI_ALIAS, AntiAlias};
 use crate::case::settings::{Result, Value};
 
@@ -43,7 +42,8 @@ pub(super) fn read_level(section: Section, mut space: Space) -> Result<Space> {
         let number = section.read(key, Item::number)?;
         if let Some(item) = section.get(key).filter(|_| !number.is_some_and(is_stable)) {
             let text = format!("`{}` is not {usual}, so the run may blow up", item.setting.raw_key);
-            section.remark(Remark::warning(item.origin(), text));
+            section
+                .tolerate(item.origin().refuse(text, format!("give a number that is {usual}")))?;
         }
         Result::Ok(number)
     };
@@ -65,7 +65,7 @@ pub(super) fn read_level(section: Section, mut space: Space) -> Result<Space> {
                 SHAPES[shape],
                 usual.name()
             );
-            section.remark(Remark::warning(origin(table, "points"), text));
+            section.tolerate(origin(table, "points").refuse(text, "leave `points` out"))?;
             *points = usual;
         }
         let is_unisolvent = |family| Basis::new(shape, order, family).is_some();

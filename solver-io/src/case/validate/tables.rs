@@ -216,7 +216,11 @@ impl OutputReader<'_> {
 }
 
 fn read_norm_exponent(item: Item) -> Result<f64> {
-    if *item.value == Value::Number(f64::INFINITY) { Ok(f64::INFINITY) } else { item.positive() }
+    match item.value {
+        Value::Number(f64::INFINITY) => Ok(f64::INFINITY),
+        Value::Text(text) if text == "inf" => Ok(f64::INFINITY),
+        _ => item.positive(),
+    }
 }
 
 /// The formulas, in variables `names`, of the optional table at `key`. Refuses an empty table.

@@ -16,8 +16,8 @@ pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
     let section = root.section("time", &keys)?;
     let start = section.read("start", Item::number)?.unwrap_or(0.0);
     let scheme = read_scheme(root, section, inner)?;
-    // Each INI case has pseudo-time's table, and so has each case converted from one.
-    let is_from_pyfr = inner == InnerMethod::PseudoTime || root.get("pseudo-time").is_some();
+
+    let is_from_pyfr = inner == InnerMethod::PseudoTime || root.context.is_from_pyfr;
     let is_tolerance = |tolerance: f64| (1e-12..=0.1).contains(&tolerance);
     let time = Time {
         start,

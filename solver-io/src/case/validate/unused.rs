@@ -1,5 +1,8 @@
 //! Warns of the keys of a valid case that have no effect.
 
+use solver_core::element::Shape;
+use solver_core::error::Warning;
+use solver_core::mesh::Mesh;
 use solver_core::problem::{InnerMethod, Scheme, Stepping};
 
 use crate::case::settings::{Context, Setting};
@@ -35,6 +38,11 @@ pub(super) fn remarks(case: &Case, context: &Context) -> Vec<Remark> {
             "unless `anti-alias` asks for it",
         ),
         (space.face_rule.is_none(), "space.face.rule", "unless `anti-alias` asks for it"),
+        (
+            problem.filter.as_ref().is_some_and(|f| f.strength == 0.0),
+            "filter",
+            "at a strength of 0",
+        ),
         (!writes_fields, "output.vtu", "as `fields` is false"),
     ];
     let mut unused = Vec::new();
@@ -64,6 +72,20 @@ pub(super) fn remarks(case: &Case, context: &Context) -> Vec<Remark> {
     let idle = find(root, "pseudo-time").into_iter().filter(|_| !is_pseudo_time);
     remarks.extend(idle.map(|table| remark(&table.origin, text.into())));
     remarks
+}
+
+/// A warning for each table of settings for a shape of element that `mesh` lacks.
+pub(in crate::case) fn on_mesh(case: &Case, mesh: &Mesh) -> Vec<Warning> {
+    let shapes = [(Shape::Triangle, "triangle"), (Shape::Quadrilateral, "quadrilateral")];
+    let absent = shapes.into_iter().filter(|&(shape, _)| mesh.elements_of(shape).is_empty());
+    let tables = absent.flat_map(|(_, name)| find(&case.settings, &format!("space.{name}")));
+    let warn = |Setting { origin, raw_key, .. }: &Setting| {
+        origin.warn(
+            format!("`{raw_key}` has no effect, as the mesh has no such element"),
+            "remove it",
+        )
+    };
+    tables.map(warn).collect()
 }
 
 /// The settings at `path`, in which `*` stands for any key.

@@ -21,6 +21,9 @@ const MAX_ELEMENT_NODES: usize = (MAX_GEOMETRY_ORDER + 1).pow(2);
 /// How far a repeated node may move, relative to its coordinates, between text and binary.
 const REPEAT_TOLERANCE: f64 = 1e-14;
 
+/// Each `$Nodes` costs a pass over all nodes so far.
+const MAX_NODE_SECTIONS: usize = 1000;
+
 #[derive(Default)]
 pub(super) struct MeshBuilder {
     raw: RawMesh,
@@ -29,6 +32,7 @@ pub(super) struct MeshBuilder {
     tags: Vec<(u64, u32)>,
     /// The index of the first node of the current `$Nodes`.
     section_start: u32,
+    node_sections: usize,
     /// Whether any element has a physical tag other than 0.
     has_nonzero_group: bool,
     /// The tag and name of each group that may hold lines.
@@ -59,6 +63,11 @@ impl MeshBuilder {
 
     pub fn begin_nodes(&mut self, cursor: &Cursor, count: usize) -> Result<()> {
         self.section_start = self.raw.nodes.len() as u32;
+        self.node_sections += 1;
+        if self.node_sections > MAX_NODE_SECTIONS {
+            let cause = format!("the file has more than {MAX_NODE_SECTIONS} sections $Nodes");
+            return Err(cursor.refuse(cause, "save the mesh without its views"));
+        }
         check_limit(cursor, self.raw.nodes.len() + count, MAX_NODES, "nodes")
     }
 
