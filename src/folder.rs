@@ -36,6 +36,8 @@ pub struct Folder {
     copies: RefCell<Vec<(PathBuf, PathBuf)>>,
     /// The warnings that the run has given, for its summary and its report.
     warnings: RefCell<Vec<String>>,
+    /// Those that concern its results, and so still hold when the run goes on from a checkpoint.
+    pub lasting_warnings: RefCell<BTreeSet<String>>,
     root: PathBuf,
     /// This run's `previous-N`, once a file has gone there.
     backup_folder: RefCell<Option<PathBuf>>,
@@ -58,6 +60,13 @@ impl Folder {
     pub fn warn(&self, text: impl Display) {
         console::warning(&text);
         self.warnings.borrow_mut().push(text.to_string());
+    }
+
+    /// Gives a warning that the later parts of the job repeat, unless it has been given.
+    pub fn warn_of_results(&self, text: impl Display) {
+        if self.lasting_warnings.borrow_mut().insert(text.to_string()) {
+            self.warn(text);
+        }
     }
 
     /// The `input_warnings`, followed by the warnings that the run has given.

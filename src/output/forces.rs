@@ -98,12 +98,12 @@ impl ForceRecord {
             force_archive::read(&earlier.file, &self.key(), count as usize, next).unwrap_or_else(
                 || {
                     let (name, archive) = (&self.spec.name, force_archive::beside(&earlier.file));
-                    folder.warn(format!(
-                    "the statistics of `{name}` leave out the forces before t = {time}, which are \
-                     not in {}\n  help: copy that file along with the snapshot, or restart from a \
-                     checkpoint or a run's last snapshot",
-                    archive.display()
-                ));
+                    folder.warn_of_results(format!(
+                        "the statistics of `{name}` leave out the forces before t = {time}, which \
+                         are not in {}\n  help: copy that file along with the snapshot, or restart \
+                         from a checkpoint or a run's last snapshot",
+                        archive.display()
+                    ));
                     Vec::new()
                 },
             )

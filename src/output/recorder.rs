@@ -43,6 +43,9 @@ const UNCONVERGED_KEY: &str = "unconverged";
 /// The key in [`super::OutputState`] of the [`DoubtfulSteps`].
 const DOUBTFUL_KEY: &str = "doubtful";
 
+/// Starts the key in [`OutputState`] that holds a lasting warning.
+const WARNING_KEY: &str = "warning: ";
+
 pub struct Recorder<'a> {
     job: &'a Job<'a>,
     writer: FieldWriter<'a>,
@@ -166,6 +169,10 @@ impl<'a> Recorder<'a> {
     /// Resumes the files of an earlier run, and drops their contents after the flow's time.
     pub fn resume(&mut self, simulation: &mut Simulation, earlier: &EarlierRun) -> Result<()> {
         let folder = self.job.folder;
+        if earlier.case.as_ref().is_none_or(|case| case.differences(self.job.case).is_empty()) {
+            let warnings = earlier.state.keys().filter_map(|key| key.strip_prefix(WARNING_KEY));
+            warnings.for_each(|text| folder.warn_of_results(text));
+        }
         remove_leftovers(folder.root());
         let current = folder.root().join(checkpoints::file_name(simulation.flow.steps()));
         for newer in checkpoints(folder.root()).iter().take_while(|&file| *file != current) {
@@ -364,6 +371,9 @@ impl<'a> Recorder<'a> {
         let DoubtfulSteps { inaccurate, too_coarse } = counters.doubtful;
         stored
             .insert(DOUBTFUL_KEY.into(), [inaccurate, too_coarse].map(|steps| steps as f64).into());
+        for text in self.job.folder.lasting_warnings.borrow().iter() {
+            stored.insert(format!("{WARNING_KEY}{text}"), Vec::new());
+        }
         let limit = match options.omits_history {
             true => samples_in_snapshot(flow, forces.len()),
             false => usize::MAX,

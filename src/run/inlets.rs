@@ -1,6 +1,7 @@
 //! The observer that warns of an opening at a given pressure that serves badly as an inlet.
 
-use solver_core::flow::StepReport;
+use solver_core::error::Warning;
+use solver_core::flow::{Flow, StepReport};
 use solver_core::observe::{Intake, IntakeMeter};
 use solver_core::problem::{Boundary, Condition};
 
@@ -15,31 +16,74 @@ const INTERVAL: u64 = 8;
 const NET_SHARE: f64 = 0.05;
 const GROSS_SHARE: f64 = 0.5;
 
-/// Fluid that enters at less than this multiple of U may be only the error of a fluid at rest.
+/// Below this multiple of U, or this Reynolds number, an intake may be the error of a fluid at rest.
 const LEAST_SPEED: f64 = 1e-3;
+const LEAST_REYNOLDS: f64 = 1e-9;
 
-/// The greatest entrance loss at a `pressure` inlet, as a share of the drop in pressure.
-const GREATEST_LOSS: f64 = 0.01;
-
-/// Poiseuille's drop in pressure over one width, in units of ν Q / width².
-const POISEUILLE_DROP: f64 = 12.0;
+/// The greatest entrance loss at a `pressure` inlet, as a share of the drop that drives its flow.
+const GREATEST_LOSS: f64 = 0.005;
 
 pub struct InletWatch<'a> {
     job: &'a Job<'a>,
-    /// The openings that have not been warned of, with their indices in the mesh.
-    openings: Vec<(&'a Boundary, usize)>,
+    /// Those that have not been warned of.
+    openings: Vec<Opening<'a>>,
     meter: IntakeMeter,
-    /// The greatest drop in pressure so far, as an oscillating drop passes through zero.
-    drop: f64,
+    /// The greatest rate of all that enters so far, as a flow may pause or die away.
+    peak_rate: f64,
+}
+
+struct Opening<'a> {
+    boundary: &'a Boundary,
+    /// Its index in the mesh.
+    index: usize,
+    /// The greatest drop that has driven its intake so far.
+    peak_drop: f64,
 }
 
 impl<'a> InletWatch<'a> {
     pub fn new(job: &'a Job<'a>, Simulation { flow, .. }: &Simulation) -> Self {
-        let is_opening =
-            |b: &&Boundary| matches!(b.condition, Condition::Outflow | Condition::Pressure);
-        let openings = job.case.problem.boundaries.iter().filter(is_opening);
-        let openings = openings.filter_map(|b| Some((b, flow.mesh().boundary(&b.name)?)));
-        Self { job, openings: openings.collect(), meter: IntakeMeter::new(flow), drop: 0.0 }
+        let openings = job.case.problem.boundaries.iter().filter_map(|boundary| {
+            let is_open = matches!(boundary.condition, Condition::Outflow | Condition::Pressure);
+            let index = flow.mesh().boundary(&boundary.name).filter(|_| is_open)?;
+            Some(Opening { boundary, index, peak_drop: 0.0 })
+        });
+        Self { job, openings: openings.collect(), meter: IntakeMeter::new(flow), peak_rate: 0.0 }
+    }
+
+    fn is_inlet(&self, intake: Intake, flow: &Flow) -> bool {
+        intake.gross > LEAST_SPEED * flow.scales().speed * intake.width
+            && intake.gross > LEAST_REYNOLDS * flow.problem().viscosity
+            && (intake.net > NET_SHARE * self.peak_rate
+                || intake.gross > GROSS_SHARE * self.peak_rate)
+    }
+
+    fn inspect(
+        &self,
+        Opening { boundary, index, peak_drop }: &mut Opening,
+        intakes: &[Intake],
+        flow: &mut Flow,
+    ) -> Result<Option<Warning>> {
+        let (Boundary { origin, name, condition, .. }, intake) = (boundary, intakes[*index]);
+        if !self.is_inlet(intake, flow) {
+            return Ok(None);
+        }
+        if *condition == Condition::Outflow {
+            let cause = format!(
+                "much of the fluid enters through the outflow `{name}`, where `p` then acts as a \
+                 total pressure and holds the flow back"
+            );
+            let remedy = "for an opening at a static pressure, give it the type `pressure`";
+            return Ok(Some(origin.warn(cause, remedy)));
+        }
+        *peak_drop = peak_drop.max(intake.driving_drop(intakes, flow));
+        let loss = self.meter.entrance_loss(flow, *index, intake)?;
+        let cause = format!(
+            "the flow that enters through `{name}` is not developed, so the flow rate that belongs \
+             to its pressure may be wrong"
+        );
+        let remedy = "let the inlet cut a straight channel at a right angle, further upstream and \
+                      with a fine mesh; or give it a velocity, with the type `inflow`";
+        Ok((loss > GREATEST_LOSS * *peak_drop).then(|| origin.warn(cause, remedy)))
     }
 }
 
@@ -50,40 +94,12 @@ impl Observer for InletWatch<'_> {
             return Ok(());
         }
         let intakes = self.meter.measure(flow)?;
-        let total = |part: fn(&Intake) -> f64| intakes.iter().map(part).sum::<f64>();
-        let entering = total(|intake| intake.gross);
-        for (boundary, index) in std::mem::take(&mut self.openings) {
-            let (Boundary { origin, name, condition, .. }, intake) = (boundary, intakes[index]);
-            let is_inlet = intake.gross > LEAST_SPEED * flow.scales().speed * intake.width
-                && (intake.net > NET_SHARE * entering || intake.gross > GROSS_SHARE * entering);
-            if is_inlet && *condition == Condition::Outflow {
-                self.job.folder.warn(origin.warn(
-                    format!(
-                        "much of the fluid enters through the outflow `{name}`, where `p` then \
-                         acts as a total pressure and holds the flow back"
-                    ),
-                    "for an opening at a static pressure, give it the type `pressure`",
-                ));
-                continue;
+        self.peak_rate = self.peak_rate.max(intakes.iter().map(|intake| intake.gross).sum());
+        for mut opening in std::mem::take(&mut self.openings) {
+            match self.inspect(&mut opening, &intakes, flow)? {
+                Some(warning) => self.job.folder.warn_of_results(warning),
+                None => self.openings.push(opening),
             }
-            if is_inlet {
-                let viscous = flow.problem().viscosity * intake.gross / intake.width.powi(2);
-                let drop = (total(|intake| intake.power) / entering).abs();
-                self.drop = self.drop.max(drop).max(POISEUILLE_DROP * viscous);
-                let share = self.meter.entrance_loss(flow, index, intake)? / self.drop;
-                if share > GREATEST_LOSS {
-                    self.job.folder.warn(origin.warn(
-                        format!(
-                            "the flow that enters through `{name}` is not developed, so a pressure \
-                             there does not fix the flow rate, which may be wrong"
-                        ),
-                        "let the inlet cut a straight channel at a right angle, further upstream and \
-                         with a fine mesh; or give it a velocity, with the type `inflow`",
-                    ));
-                    continue;
-                }
-            }
-            self.openings.push((boundary, index));
         }
         Ok(())
     }

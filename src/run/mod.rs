@@ -103,11 +103,12 @@ fn execute(job: &Job, simulation: &mut Simulation, earlier: Option<EarlierRun>) 
         let deadline = &mut Deadline { options: job.options, step_began: began, last_step: None };
         let rounding = &mut RoundingWatch::new(job, simulation);
         let inlets = &mut InletWatch::new(job, simulation);
+        // The warnings come first, so that the step's snapshots store them.
         let ending = simulation.run(&mut [
-            &mut recorder,
-            &mut reporter,
             rounding,
             inlets,
+            &mut recorder,
+            &mut reporter,
             progress,
             deadline,
         ])?;

@@ -88,7 +88,7 @@ impl Observer for RoundingWatch<'_> {
             let errors = self.errors(simulation)?.into_iter();
             let worst = errors.max_by(|a, b| a.1.total_cmp(&b.1));
             if let Some((name, error)) = worst.filter(|(_, error)| *error > NOTICEABLE) {
-                self.job.folder.warn(format!(
+                self.job.folder.warn_of_results(format!(
                     "rounding may have changed {name} by about {error:.0e} of their size\n  help: \
                      use `--precision double`"
                 ));

@@ -180,9 +180,10 @@ fn a_gap_in_a_table_is_warned_of() {
     run(&folder, "case.toml", &["--resume", "--wall-time", "0s"]).exits(STOPPED);
     let said = run(&folder, "case.toml", &["--resume"]).succeeds().stderr;
     let gaps: Vec<_> = said.lines().filter(|line| line.contains("has a gap")).collect();
-    for name in ["flow-rates.csv", "forces-top.csv", "probes-binary.h5"] {
-        assert!(gaps.len() == 3 && gaps.concat().contains(name), "{said}");
+    for name in ["flow-rates.csv", "forces-top.csv"] {
+        assert!(gaps.len() == 2 && gaps.concat().contains(name), "{said}");
     }
+    assert!(said.contains("probes-binary.h5 does not hold the rows"), "{said}");
     assert_eq!(folder.read("previous-1/probes-binary.h5"), "damaged");
 }
 
@@ -248,4 +249,19 @@ fn a_restart_does_not_append_to_the_table_of_another_run() {
     assert_eq!(times(&folder, "forces-a.csv"), ["0.25", "0.3"]);
     assert_eq!(times(&folder, "previous-2/forces-a.csv").len(), 4);
     assert_eq!(times(&folder, "flow-rates.csv").len(), 6);
+}
+
+#[test]
+fn a_table_with_a_foreign_start_or_edited_columns_starts_again() {
+    let edits: [fn(&str) -> String; 2] =
+        [|text| text.replacen("\n0.05,", "\n0.04,", 1), |text| text.replace(',', ";")];
+    for edit in edits {
+        let folder = first_half();
+        let edited = edit(&folder.read("forces-a.csv"));
+        folder.write("forces-a.csv", &edited);
+        run(&folder, "case.toml", &["--resume"])
+            .succeeds()
+            .says("forces-a.csv does not hold the rows");
+        assert_eq!(folder.read("previous-1/forces-a.csv"), edited);
+    }
 }

@@ -120,6 +120,46 @@ fn an_outflow_that_serves_as_an_inlet_is_warned_of() {
     let resting = ["boundary.inlet.u=0", "initial={p = 0, u = 0}", "boundary.outlet.p=3"];
     run(&folder, "case.toml", &set(&resting)).succeeds();
     assert_eq!(warnings(&folder), "[]");
+    // Nor does the eddy count that is left when a flow dies away.
+    let dying = ["fluid.viscosity=0.01", "time.end=9", "boundary.inlet.u=4*y*(1 - y)*exp(-t)"];
+    run(&folder, "case.toml", &set(&dying)).succeeds();
+    assert!(!warnings(&folder).contains("outflow"));
+    folder.write("case.toml", PRESSURE_DROP);
+    let [inlet, outlet] = ["inlet", "outlet"]
+        .map(|end| format!("boundary.{end}={{type = 'outflow', p = '-9.81*y'}}"));
+    run(&folder, "case.toml", &set(&["source.v=-9.81", &inlet, &outlet])).succeeds();
+    assert_eq!(warnings(&folder), "[]");
+}
+
+#[test]
+fn a_warning_about_the_results_lasts_as_long_as_the_flow_is_the_same() {
+    let folder = channel("case.toml", &PRESSURE_DROP.replacen("pressure", "outflow", 1));
+    let flags = [&["--resume"], &set(&["time={steady = false, end = 3}"])[..]].concat();
+    for _ in 0..2 {
+        run(&folder, "case.toml", &flags).succeeds();
+        assert_eq!(warnings(&folder).matches("outflow `inlet`").count(), 1);
+    }
+    let last = folder.json("summary.json")["steps"].clone();
+    let line = format!(
+        "restart -b cpu channel.msh checkpoint-step-{last}.pyfrs --set time.end=4 --set boundary.inlet.type=pressure"
+    );
+    folder.solver(line.split(' ')).succeeds();
+    assert!(!warnings(&folder).contains("outflow"));
+}
+
+#[test]
+fn one_of_two_inlets_is_warned_of_though_a_filter_takes_most_of_the_drop() {
+    let folder = channel("case.toml", PRESSURE_DROP);
+    let tilted = |a: f64, b: f64| [4.0 * a + (1.0 - a) * 0.1 * (b - 0.5), b];
+    folder.write("channel.msh", grid([8, 2], &["bottom", "top", "inlet", "outlet"], tilted));
+    // A second stream is blown in through the top, and the filter fills the last quarter.
+    let changes = [
+        "fluid.viscosity=0.02",
+        "boundary.inlet.p=200",
+        "boundary.top={type = 'inflow', v = '-0.3*exp(-9*(x - 2)**2)'}",
+        "source.u=-400*max(x - 3, 0)*u",
+    ];
+    run(&folder, "case.toml", &set(&changes)).succeeds().says("`inlet` is not developed");
 }
 
 #[test]

@@ -37,8 +37,9 @@ impl Rows {
 
     /// Whether these rows are the `written` ones, or what is left after some were removed.
     pub fn come_from(&self, written: &Self) -> bool {
-        let is_cut = self.count < written.count && is_near(&self.first, &written.first);
-        self.count == 0 || is_cut || is_near(&self.last, &written.last)
+        let (first, last) =
+            (is_near(&self.first, &written.first), is_near(&self.last, &written.last));
+        self.count == 0 || if self.count < written.count { first || last } else { first && last }
     }
 }
 
