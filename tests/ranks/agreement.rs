@@ -3,7 +3,7 @@
 use crate::cases::{POISEUILLE, PULSATING, channel};
 use crate::launch::{assert_agree, ranks, ranks_with_preludes};
 use crate::periodic::{EULER, MORE_KERNELS, MULTIGRID, PERIODIC, periodic};
-use crate::support::status::{BAD_INPUT, STOPPED};
+use crate::support::status::BAD_INPUT;
 use crate::support::{CPU, Folder, POCL};
 
 const ROUND_OFF: f64 = 1e-10;
@@ -114,12 +114,14 @@ fn a_checkpoint_of_three_ranks_resumes_on_one_and_the_other_way_round() {
         let case = if inner == MULTIGRID { [PERIODIC, inner] } else { [inner, PERIODIC] };
         let folder = periodic([6, 3], &case.concat());
         let run = ["run", "-b", "cpu", "--threads", "1", "--set", "time.end=0.08", "--resume"];
-        let line = |more: &[&'static str]| [&run[..], &["mesh.msh", "case.toml"], more].concat();
+        let files = ["--set", "output.fields-every=0.02", "mesh.msh", "case.toml"];
+        let line = |more: &[&'static str]| [&run[..], &files, more].concat();
         folder.solver(line(&["-o", "whole"])).succeeds();
-        let one_step = line(&["-o", "pieces", "--wall-time", "0s"]);
-        ranks(&folder, 3, &one_step).exits(STOPPED);
-        folder.solver(&one_step).exits(STOPPED).says("checkpoint-step-1.pyfrs at t");
-        ranks(&folder, 3, &one_step).exits(STOPPED).says("checkpoint-step-2.pyfrs at t");
+        // A wall time would not do: on a busy machine it drops a step of three ranks.
+        let until = |end| line(&["-o", "pieces", "--set", end]);
+        ranks(&folder, 3, &until("time.end=0.02")).succeeds();
+        folder.solver(until("time.end=0.04")).succeeds().says("checkpoint-step-1.pyfrs at t");
+        ranks(&folder, 3, &until("time.end=0.06")).succeeds().says("checkpoint-step-2.pyfrs at t");
         folder.solver(line(&["-o", "pieces"])).succeeds().says("checkpoint-step-3.pyfrs at t");
         assert_agree(&folder, ["pieces", "whole"], tolerance);
     }
