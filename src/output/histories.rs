@@ -44,7 +44,6 @@ pub struct HistoryTable {
     pub file: TableFile,
     pub times: RowTimes,
     spec: Table,
-
     measure: Measure,
 }
 
@@ -93,10 +92,7 @@ impl HistoryTable {
         let written = earlier.state.get(&self.key()).and_then(|list| Rows::from_list(list));
         let kept = self.file.rows_up_to(last_time, &written.clone().unwrap_or_default());
         let kept = kept.map_err(cannot_write(path))?;
-        let is_unreadable = kept.rows.count == 0 && kept.drops_rows;
-        let is_foreign =
-            |written: &Rows| (is_unreadable && written.count > 0) || !kept.rows.come_from(written);
-        if written.as_ref().is_some_and(is_foreign) {
+        if written.as_ref().is_some_and(|written| !kept.come_from(written)) {
             job.folder.warn_of_results(format!(
                 "{name} does not hold the rows that led to {}, so it starts again at t = {time}\n  \
                  help: another run has written the file since, or it was edited or damaged",

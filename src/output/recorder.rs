@@ -43,7 +43,7 @@ const UNCONVERGED_KEY: &str = "unconverged";
 /// The key in [`super::OutputState`] of the [`DoubtfulSteps`].
 const DOUBTFUL_KEY: &str = "doubtful";
 
-/// Starts the key in [`OutputState`] that holds a lasting warning.
+/// Starts the key in [`super::OutputState`] that holds a lasting warning.
 const WARNING_KEY: &str = "warning: ";
 
 pub struct Recorder<'a> {

@@ -2,7 +2,7 @@
 
 use solver_core::error::Warning;
 use solver_core::flow::{Flow, StepReport};
-use solver_core::observe::{Intake, IntakeMeter};
+use solver_core::observe::{Entrance, FlowMeter, Intake, Intakes};
 use solver_core::problem::{Boundary, Condition};
 
 use crate::failure::Result;
@@ -27,7 +27,7 @@ pub struct InletWatch<'a> {
     job: &'a Job<'a>,
     /// Those that have not been warned of.
     openings: Vec<Opening<'a>>,
-    meter: IntakeMeter,
+    meter: FlowMeter,
     /// The greatest rate of all that enters so far, as a flow may pause or die away.
     peak_rate: f64,
 }
@@ -47,7 +47,7 @@ impl<'a> InletWatch<'a> {
             let index = flow.mesh().boundary(&boundary.name).filter(|_| is_open)?;
             Some(Opening { boundary, index, peak_drop: 0.0 })
         });
-        Self { job, openings: openings.collect(), meter: IntakeMeter::new(flow), peak_rate: 0.0 }
+        Self { job, openings: openings.collect(), meter: FlowMeter::new(flow), peak_rate: 0.0 }
     }
 
     fn is_inlet(&self, intake: Intake, flow: &Flow) -> bool {
@@ -60,10 +60,11 @@ impl<'a> InletWatch<'a> {
     fn inspect(
         &self,
         Opening { boundary, index, peak_drop }: &mut Opening,
-        intakes: &[Intake],
+        intakes: &Intakes,
         flow: &mut Flow,
     ) -> Result<Option<Warning>> {
-        let (Boundary { origin, name, condition, .. }, intake) = (boundary, intakes[*index]);
+        let (Boundary { origin, name, condition, .. }, intake) =
+            (boundary, intakes.of_boundaries[*index]);
         if !self.is_inlet(intake, flow) {
             return Ok(None);
         }
@@ -75,8 +76,8 @@ impl<'a> InletWatch<'a> {
             let remedy = "for an opening at a static pressure, give it the type `pressure`";
             return Ok(Some(origin.warn(cause, remedy)));
         }
-        *peak_drop = peak_drop.max(intake.driving_drop(intakes, flow));
-        let loss = self.meter.entrance_loss(flow, *index, intake)?;
+        let Entrance { loss, drop } = intakes.entrance(flow, *index)?;
+        *peak_drop = peak_drop.max(drop);
         let cause = format!(
             "the flow that enters through `{name}` is not developed, so the flow rate that belongs \
              to its pressure may be wrong"
@@ -93,8 +94,8 @@ impl Observer for InletWatch<'_> {
         if self.openings.is_empty() || !(flow.finished() || flow.steps().is_multiple_of(INTERVAL)) {
             return Ok(());
         }
-        let intakes = self.meter.measure(flow)?;
-        self.peak_rate = self.peak_rate.max(intakes.iter().map(|intake| intake.gross).sum());
+        let intakes = self.meter.intakes(flow)?;
+        self.peak_rate = self.peak_rate.max(intakes.total());
         for mut opening in std::mem::take(&mut self.openings) {
             match self.inspect(&mut opening, &intakes, flow)? {
                 Some(warning) => self.job.folder.warn_of_results(warning),

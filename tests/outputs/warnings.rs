@@ -120,7 +120,7 @@ fn an_outflow_that_serves_as_an_inlet_is_warned_of() {
     let resting = ["boundary.inlet.u=0", "initial={p = 0, u = 0}", "boundary.outlet.p=3"];
     run(&folder, "case.toml", &set(&resting)).succeeds();
     assert_eq!(warnings(&folder), "[]");
-    // Nor does the eddy count that is left when a flow dies away.
+    // The eddy that is left when a flow dies away makes no inlet.
     let dying = ["fluid.viscosity=0.01", "time.end=9", "boundary.inlet.u=4*y*(1 - y)*exp(-t)"];
     run(&folder, "case.toml", &set(&dying)).succeeds();
     assert!(!warnings(&folder).contains("outflow"));

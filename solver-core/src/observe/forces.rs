@@ -71,10 +71,6 @@ impl ForceMeter {
         }
     }
 
-    pub(super) fn on_all_boundaries(flow: &Flow) -> Self {
-        Self::from_common_flux(flow, &Vec::from_iter(0..flow.mesh().boundaries().len()))
-    }
-
     /// Takes stresses from the solution inside the elements, at the points of `rule`, as PyFR does.
     pub fn from_interior(flow: &Flow, boundaries: &[usize], rule: &LineQuadrature) -> Self {
         let (points, sampler) = surface_points(flow, boundaries, rule);
@@ -152,11 +148,6 @@ impl ForceMeter {
         std::array::from_fn(|i| if load[i].abs() < ROUND_OFF * size[i] { 0.0 } else { load[i] })
     }
 
-    /// The flux out of the fluid at each point, which is the one in the pressure's equation.
-    pub(super) fn mass_flux(&self, flow: &mut Flow) -> Result<Vec<f64>> {
-        Ok(self.common_flux(flow)?.column(P).to_vec())
-    }
-
     fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>> {
         let rows = self.points.iter().map(|point| point.face_point);
         self.sampler.select(flow, Quantity::BoundaryFlux, rows)
@@ -175,22 +166,36 @@ fn outline(flow: &Flow, boundaries: &[usize]) -> Vec<[[f64; 2]; 2]> {
 
 /// Measures the volume flow rate out of each boundary.
 #[derive(Clone, Debug)]
-pub struct FlowMeter(ForceMeter);
+pub struct FlowMeter(pub(super) ForceMeter);
 
 impl FlowMeter {
     /// A meter for all the boundaries of a flow.
     pub fn new(flow: &Flow) -> Self {
-        Self(ForceMeter::on_all_boundaries(flow))
+        let boundaries: Vec<usize> = (0..flow.mesh().boundaries().len()).collect();
+        Self(ForceMeter::from_common_flux(flow, &boundaries))
     }
 
     /// The flow rate out of each mesh boundary. Without a mass source, the rates sum to about zero.
     pub fn rates(&self, flow: &mut Flow) -> Result<Vec<f64>> {
         let Self(meter) = self;
         let mut rates = vec![0.0; flow.mesh().boundaries().len()];
-        for (point, flux) in meter.points.iter().zip(meter.mass_flux(flow)?) {
-            rates[point.boundary] += point.weight * flux;
+        for (point, rate) in meter.points.iter().zip(self.point_rates(flow)?) {
+            rates[point.boundary] += rate;
         }
         Ok(rates)
+    }
+
+    /// The flow rate out of the fluid at each point.
+    pub(super) fn point_rates(&self, flow: &mut Flow) -> Result<Vec<f64>> {
+        let Self(meter) = self;
+        let fluxes = meter.common_flux(flow)?;
+        // The flux in the pressure's equation is the mass flux.
+        Ok(meter
+            .points
+            .iter()
+            .zip(fluxes.column(P))
+            .map(|(point, flux)| point.weight * flux)
+            .collect())
     }
 }
 

@@ -19,7 +19,7 @@ pub use area::{Area, AreaTerm, Figure};
 pub use average::{Average, Averager};
 pub use corners::re_entrant_corners;
 pub use forces::{FlowMeter, ForceMeter, Load, Traction};
-pub use intake::{Intake, IntakeMeter};
+pub use intake::{Entrance, Intake, Intakes};
 pub use integrals::{ErrorMeter, ErrorNorms, IntegralMeter, residual_norms};
 pub use region::{Region, Selection, find_boundary};
 pub use rounding::{Scatter, rounding_of_shear};

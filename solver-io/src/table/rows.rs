@@ -1,5 +1,7 @@
 //! A summary of a table's rows, by which a restart tells its own table from a cut or a foreign one.
 
+use super::KeptRows;
+
 /// Rows match within this relative difference, as a spreadsheet may have rounded them.
 const TOLERANCE: f64 = 1e-3;
 
@@ -34,12 +36,19 @@ impl Rows {
         let (first, last) = rows.split_at(rows.len() / 2);
         Some(Self { count: count as u64, first: first.into(), last: last.into() })
     }
+}
 
+impl KeptRows {
     /// Whether these rows are the `written` ones, or what is left after some were removed.
-    pub fn come_from(&self, written: &Self) -> bool {
+    pub fn come_from(&self, written: &Rows) -> bool {
+        let Self { rows, drops_rows, .. } = self;
+        // A file that holds only other lines has not merely lost its rows.
+        if rows.count == 0 {
+            return !drops_rows || written.count == 0;
+        }
         let (first, last) =
-            (is_near(&self.first, &written.first), is_near(&self.last, &written.last));
-        self.count == 0 || if self.count < written.count { first || last } else { first && last }
+            (is_near(&rows.first, &written.first), is_near(&rows.last, &written.last));
+        if rows.count < written.count { first || last } else { first && last }
     }
 }
 

@@ -4,7 +4,6 @@ use solver_core::observe::{Area, AreaTerm, Figure, Region, Selection};
 
 use super::access::{Item, Section};
 use super::boundaries::BoundaryNames;
-
 use crate::case::literal::{MAX_NESTING, Scanner};
 use crate::case::settings::Result;
 use crate::case::settings::Value::{List, Number};

@@ -20,7 +20,8 @@ pub(super) const LEVEL_KEYS: &[&str] = &["bias", "penalty", "triangle", "quadril
 /// The keys that [`rules_by_shape`] reads.
 pub(super) const RULE_KEYS: &[&str] = &["rule", "triangle-rule", "quadrilateral-rule"];
 
-const SHAPES: PerShape<&str> = PerShape { triangle: "triangle", quadrilateral: "quadrilateral" };
+pub(super) const SHAPES: PerShape<&str> =
+    PerShape { triangle: "triangle", quadrilateral: "quadrilateral" };
 
 /// The discretisation of the solution itself, which is the top level of any multigrid cycle.
 pub(super) fn read(root: Section) -> Result<Space> {

@@ -5,6 +5,7 @@ use solver_core::error::Warning;
 use solver_core::mesh::Mesh;
 use solver_core::problem::{InnerMethod, Scheme, Stepping};
 
+use super::space::SHAPES;
 use crate::case::settings::{Context, Setting};
 use crate::case::{Case, Format, Remark};
 
@@ -76,9 +77,8 @@ pub(super) fn remarks(case: &Case, context: &Context) -> Vec<Remark> {
 
 /// A warning for each table of settings for a shape of element that `mesh` lacks.
 pub(in crate::case) fn on_mesh(case: &Case, mesh: &Mesh) -> Vec<Warning> {
-    let shapes = [(Shape::Triangle, "triangle"), (Shape::Quadrilateral, "quadrilateral")];
-    let absent = shapes.into_iter().filter(|&(shape, _)| mesh.elements_of(shape).is_empty());
-    let tables = absent.flat_map(|(_, name)| find(&case.settings, &format!("space.{name}")));
+    let absent = Shape::ALL.into_iter().filter(|&shape| mesh.elements_of(shape).is_empty());
+    let tables = absent.flat_map(|shape| find(&case.settings, &format!("space.{}", SHAPES[shape])));
     let warn = |Setting { origin, raw_key, .. }: &Setting| {
         origin.warn(
             format!("`{raw_key}` has no effect, as the mesh has no such element"),
