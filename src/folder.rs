@@ -1,7 +1,7 @@
 //! The folder of a run's results. It is locked against other runs, and earlier results that would
 //! be overwritten are moved to `previous-N/`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs;
@@ -38,6 +38,8 @@ pub struct Folder {
     warnings: RefCell<Vec<String>>,
     /// Those that concern its results, and so still hold when the run goes on from a checkpoint.
     pub lasting_warnings: RefCell<BTreeSet<String>>,
+    /// Whether the warnings wait for [`Self::print_warnings`], as the results may yet be replaced.
+    pub holds_warnings: Cell<bool>,
     root: PathBuf,
     /// This run's `previous-N`, once a file has gone there.
     backup_folder: RefCell<Option<PathBuf>>,
@@ -58,8 +60,17 @@ impl Folder {
 
     /// Prints a warning, and keeps it for the summary and the report.
     pub fn warn(&self, text: impl Display) {
-        console::warning(&text);
+        if !self.holds_warnings.get() {
+            console::warning(&text);
+        }
         self.warnings.borrow_mut().push(text.to_string());
+    }
+
+    /// Prints any warnings that were held back.
+    pub fn print_warnings(&self) {
+        if self.holds_warnings.take() {
+            self.warnings.borrow().iter().for_each(console::warning);
+        }
     }
 
     /// Gives a warning that the later parts of the job repeat, unless it has been given.

@@ -97,7 +97,7 @@ pub(crate) fn format_coordinate(x: f64, size: f64) -> String {
 }
 
 /// A point of a mesh of this `size`, for a message.
-pub(crate) fn format_point(point: [f64; 2], size: f64) -> String {
+pub fn format_point(point: [f64; 2], size: f64) -> String {
     let [x, y] = point.map(|x| format_coordinate(x, size));
     format!("({x}, {y})")
 }

@@ -27,6 +27,13 @@ const RETRY_FACTOR: f64 = 0.25;
 /// The cap on the r.m.s. norm's divisor, in L². A larger area would hide errors near the body.
 const LARGEST_AREA: f64 = 1000.0;
 
+/// In a domain of more than this many L, the longest Δt grows with the time that diffusion takes across it.
+const HUGE_DOMAIN: f64 = 1000.0;
+
+/// There and near a solution, the cap on one point's area, in L². A coarse far wake changes with each mesh, and
+/// would ask for updates that change nothing at the body.
+const LARGEST_POINT: f64 = 0.1;
+
 /// The maximum number of Newton iterations, rejected ones included.
 const MAX_ITERATIONS: usize = 150;
 
@@ -38,6 +45,8 @@ pub(crate) struct Newton {
     /// The flow's reference speed and length.
     pub speed: f64,
     pub length: f64,
+    /// Whether the first update already tries the longest Δt.
+    pub starts_near: bool,
 }
 
 impl Newton {
@@ -56,7 +65,12 @@ impl Newton {
         let (grouped, wave_speed) =
             (equations.grouped.clone(), equations.parameters.compressibility.sqrt());
         let stress_speed = self.speed.max(equations.parameters.viscosity / self.length);
-        let norm = HostNorm { newton: self, closed: &grouped.closed_regions, stress_speed };
+        let extent = grouped.mesh.size() / self.length;
+        let is_capped = self.starts_near || extent > HUGE_DOMAIN;
+        let largest_point =
+            if is_capped { LARGEST_POINT * self.length.powi(2) } else { f64::INFINITY };
+        let norm =
+            HostNorm { newton: self, closed: &grouped.closed_regions, stress_speed, largest_point };
         // One pin in each closed region adds no error, as R_p has zero mean there. More pins would
         // resist a pressure gradient.
         let pins: Vec<_> =
@@ -66,8 +80,10 @@ impl Newton {
             equations.residual(device, state, clock.time, device.scratch)?;
             Result::<_>::Ok(norm.without_mean_pressure(device.read(device.scratch)?))
         };
-        let [shortest, mut dt, longest] =
-            [SHORTEST_STEP, 1.0, LONGEST_STEP].map(|dt| dt * self.length / stress_speed);
+        let [shortest, first, longest] =
+            [SHORTEST_STEP, 1.0, LONGEST_STEP * (extent / HUGE_DOMAIN).max(1.0).powi(2)]
+                .map(|dt| dt * self.length / stress_speed);
+        let mut dt = if self.starts_near { longest } else { first };
         let (start, mut position) = (device.read(state.values)?, [0.0; 2]);
         let (mut q, mut residual) = (start.clone(), residual_at(device, equations, &start)?);
         for number in 1..=MAX_ITERATIONS {
@@ -105,7 +121,8 @@ impl Newton {
                     (next, next_residual, longest.min(dt * TARGET_MISMATCH / mismatch));
             } else {
                 report.retries += 1;
-                dt *= RETRY_FACTOR;
+                let was_far = self.starts_near && dt == longest && report.retries == 1;
+                dt = if was_far { first } else { dt * RETRY_FACTOR };
                 if dt < shortest {
                     break;
                 }
@@ -126,13 +143,17 @@ struct HostNorm<'a> {
     closed: &'a [Vec<usize>],
     /// The greater of U and ν/L: the size of the pressure over that of the velocity.
     stress_speed: f64,
+    /// The most area for which a point counts in the r.m.s.
+    largest_point: f64,
 }
 
 impl HostNorm<'_> {
     /// In each closed region, subtracts the mean from the pressure component.
     fn without_mean_pressure(&self, mut values: Nodal) -> Nodal {
         for region in self.closed {
-            let integral = |integrand| self.integral(&values, region.iter().copied(), integrand);
+            let integral = |integrand| {
+                self.integral(&values, region.iter().copied(), f64::INFINITY, integrand)
+            };
             let mean = integral(&|point| point[P]) / integral(&|_| 1.0);
             for &element in region {
                 values
@@ -148,22 +169,25 @@ impl HostNorm<'_> {
 
     /// The r.m.s. over the fluid, with the pressure in units of speed.
     fn rms(&self, values: &Nodal) -> f64 {
-        let integral = |integrand| self.integral(values, 0..values.elements(), integrand);
+        let integral =
+            |integrand| self.integral(values, 0..values.elements(), self.largest_point, integrand);
         let square = |[p, u, v]: [f64; NVARS]| (p / self.stress_speed).powi(2) + u * u + v * v;
         let area = integral(&|_| 1.0).min(LARGEST_AREA * self.newton.length.powi(2));
         (integral(&square) / area).sqrt()
     }
 
+    /// No point counts for more than the `largest` area.
     fn integral(
         &self,
         values: &Nodal,
         elements: impl Iterator<Item = usize>,
+        largest: f64,
         integrand: &dyn Fn([f64; NVARS]) -> f64,
     ) -> f64 {
         let areas = &self.newton.weights.areas;
         let points =
             elements.flat_map(|e| values.element(e).as_chunks().0.iter().zip(areas.element(e)));
-        points.map(|(&point, area)| area * integrand(point)).sum()
+        points.map(|(&point, area)| area.min(largest) * integrand(point)).sum()
     }
 }
 

@@ -5,6 +5,7 @@ pub mod fields;
 pub mod files;
 mod h5;
 pub mod mesh;
+pub mod outline;
 pub mod snapshot;
 pub mod table;
 pub mod vtu;

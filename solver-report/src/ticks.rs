@@ -39,6 +39,14 @@ pub fn decades([low, high]: [f64; 2], max_intervals: f64) -> Vec<Tick> {
     ticks.into_iter().map(|(power, _)| (power, label(power))).collect()
 }
 
+/// Round whole numbers within a range of their logarithms, each at its logarithm.
+pub fn sizes([low, high]: [f64; 2]) -> Vec<Tick> {
+    let mantissas: &[f64] = if high - low > 3.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+    let sizes = (0..20).flat_map(|power| mantissas.iter().map(move |m| m * 10f64.powi(power)));
+    let inside = sizes.filter(|size| (low..=high).contains(&size.log10()));
+    inside.map(|size| (size.log10(), format_short(size))).collect()
+}
+
 /// `value` to six significant digits, without trailing zeros.
 pub fn format_short(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
@@ -62,5 +70,6 @@ mod tests {
         assert_eq!(labels(linear([0.0, 1.5e-7], 3.0)), "0 5e−8 1.0e−7 1.5e−7");
         assert_eq!(labels(decades([-12.0, 1.0], 3.0)), "10⁻¹⁰ 10⁻⁵ 10⁰");
         assert_eq!(labels(decades([-2.0, -1.0], 6.0)), "10⁻² 10⁻¹");
+        assert_eq!(labels(sizes([2.1, 3.4])), "200 500 1000 2000");
     }
 }

@@ -13,17 +13,20 @@ use solver_io::mesh::MeshOptions;
 use solver_io::snapshot::initial_state;
 
 use super::inputs::{self, Overrides};
+use super::values;
 use crate::console::{self, count};
 use crate::failure::Result;
 use crate::memory;
+use crate::run::adapt::Mesher;
 use crate::run::describe;
 
 /// Validate a mesh and a case without running them, before a job waits in a queue
 #[derive(Args)]
-#[command(after_help = "Example:\n  solver check cylinder.msh cylinder.toml")]
-#[command(mut_group("Overrides", |group| group.requires("config")))]
+#[command(
+    after_help = "Examples:\n  solver check aerofoil.toml\n  solver check cylinder.msh cylinder.toml"
+)]
 pub struct Check {
-    /// The mesh: Gmsh's .msh or PyFR's .pyfrm
+    /// The mesh: Gmsh's .msh or PyFR's .pyfrm; or a .toml case with its own geometry
     mesh: PathBuf,
     /// The case: .toml, or PyFR's .ini
     config: Option<PathBuf>,
@@ -35,21 +38,30 @@ type Row = (&'static str, String);
 
 impl Check {
     pub fn execute(self) -> Result<()> {
-        let rows = match &self.config {
-            None => mesh_rows(&inputs::load_mesh(&self.mesh, &MeshOptions::default())?.mesh),
-            Some(config) => {
-                let case = self.overrides.load_for_mesh(config, &self.mesh)?;
-                let (file, case) = describe::read_mesh_of(&case, &self.mesh)?;
-                let start = initial_state(&case, &file)?;
-                let plan = Flow::dry_run(file.mesh.clone(), &case.problem, start, memory::free()?)?;
-                crate::output::check(&case.outputs, &file.mesh)?;
-                // Only a warning, as the job may get another node, several ranks or a GPU.
-                if let Some(refusal) = &plan.shortage {
-                    console::warning(format!("a run on this CPU would be refused: {refusal}"));
-                }
-                [mesh_rows(&file.mesh), case_rows(&file.mesh, &case, plan)].concat()
+        let (file, case) = match &self.config {
+            Some(config) => describe::read_mesh_of(
+                &self.overrides.load_for_mesh(config, &self.mesh)?,
+                &self.mesh,
+            )?,
+            None if values::has_extension(&self.mesh, &["toml"]) || !self.overrides.is_empty() => {
+                let case = self.overrides.load_without_mesh(&self.mesh)?;
+                let file = Mesher::new(&case)?.first_file()?;
+                file.warnings.iter().for_each(console::warning);
+                (file, case)
+            }
+            None => {
+                let file = inputs::load_mesh(&self.mesh, &MeshOptions::default())?;
+                return console::result(console::table(&mesh_rows(&file.mesh)));
             }
         };
+        let start = initial_state(&case, &file)?;
+        let plan = Flow::dry_run(file.mesh.clone(), &case.problem, start, memory::free()?)?;
+        crate::output::check(&case.outputs, &file.mesh)?;
+        // Only a warning, as the job may get another node, several ranks or a GPU.
+        if let Some(refusal) = &plan.shortage {
+            console::warning(format!("a run on this CPU would be refused: {refusal}"));
+        }
+        let rows = [mesh_rows(&file.mesh), case_rows(&file.mesh, &case, plan)].concat();
         console::result(console::table(&rows))
     }
 }

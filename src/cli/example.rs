@@ -8,7 +8,7 @@ use crate::console;
 use crate::failure::Result;
 use crate::gallery::{self, EXAMPLES};
 
-/// Write a mesh and a case that are ready to run, or list them
+/// Write a case that is ready to run, with any mesh that it needs, or list them
 #[derive(Args)]
 #[command(after_help = "Example:\n  solver example cylinder")]
 pub struct WriteExample {
@@ -28,9 +28,16 @@ impl WriteExample {
             return console::result(console::table(&rows));
         };
         let paths = example.write(&self.output.unwrap_or_default())?;
-        let [mesh, case, source] = paths.each_ref().map(|path| path.display());
-        console::say(format!("wrote {case} and {mesh}, with its Gmsh source {source}; next:"));
-        console::say(format!("  solver run {mesh} {case}"));
+        let case = paths[0].display();
+        console::say(match &paths[1..] {
+            [mesh, source] => {
+                let (mesh, source) = (mesh.display(), source.display());
+                format!(
+                    "wrote {case} and {mesh}, with its Gmsh source {source}; next:\n  solver run {mesh} {case}"
+                )
+            }
+            _ => format!("wrote {case}; next:\n  solver run {case}"),
+        });
         Ok(())
     }
 }

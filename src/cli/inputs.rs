@@ -4,13 +4,13 @@ use std::path::Path;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use solver_core::error::InputError;
+use solver_core::error::{InputError, Origin};
 use solver_core::problem::Precision;
 use solver_io::case::{Case, DeviceSelector, INNER_METHODS, PRECISIONS, Severity};
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 use solver_io::snapshot::Snapshot;
 
-use super::values::{one_of, parse_tolerance};
+use super::values::{has_extension, one_of, parse_tolerance};
 use crate::console;
 
 #[derive(Args)]
@@ -43,7 +43,23 @@ impl Overrides {
             let file = read_mesh(&mesh, &MeshOptions::default());
             file.map(|file| file.mesh.boundaries().to_vec()).unwrap_or_default()
         };
-        self.apply(Case::load_for_mesh(config, &self.changes(), Box::new(boundaries))?)
+        let case =
+            self.apply(Case::load_for_mesh(config, &self.changes(), Box::new(boundaries))?)?;
+        if case.geometry.is_some() {
+            console::note(
+                "the given mesh takes the place of `geometry`, so there are no error bars",
+            );
+        }
+        Ok(case)
+    }
+
+    /// [`Self::load`], for the only file that a command was given.
+    pub fn load_without_mesh(&self, file: &Path) -> Result<Case, InputError> {
+        if !has_extension(file, &["toml"]) {
+            let remedy = "give a mesh and then a case, or a .toml case that has its own `geometry`";
+            return Err(Origin::file(file).refuse("this file is not enough on its own", remedy));
+        }
+        self.load(file)
     }
 
     /// The case in a snapshot, without its choice of device, which was for another machine.
@@ -52,6 +68,10 @@ impl Overrides {
         let mut case = self.apply(stored)?;
         case.device = DeviceSelector::default();
         Ok(case)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changes().is_empty() && self.inner_tol.is_none() && self.precision.is_none()
     }
 
     /// `--set` and `--inner` apply together, because a case may be valid only with both.

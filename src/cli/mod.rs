@@ -13,6 +13,7 @@ mod export;
 mod hardware;
 mod import;
 mod inputs;
+mod mesh;
 mod plot;
 mod pyfr;
 mod report;
@@ -35,8 +36,8 @@ use crate::{console, ranks};
 
 const AFTER_HELP: &str = "\
 Example:
-  solver example cylinder
-  solver run cylinder.msh cylinder.toml
+  solver example aerofoil
+  solver run aerofoil.toml
 
 Exit statuses:
    0  finished
@@ -62,6 +63,7 @@ enum Command {
     Restart(run::Restart),
     Study(study::Study),
     Check(check::Check),
+    Mesh(mesh::WriteMesh),
     Plot(plot::Plot),
     Report(report::Report),
     Import(import::Import),
@@ -103,6 +105,7 @@ fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status> {
         Some(Command::Compare(compare)) => return compare.execute(),
         Some(Command::Validate(validate)) => return validate.execute(launched),
         Some(Command::Check(check)) => check.execute(),
+        Some(Command::Mesh(mesh)) => mesh.execute(),
         Some(Command::Plot(plot)) => plot.execute(),
         Some(Command::Report(report)) => report.execute(),
         Some(Command::Completions(completions)) => completions.execute(),

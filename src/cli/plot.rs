@@ -5,16 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use solver_core::element::{Basis, PerShape};
 use solver_core::error::InputError;
-use solver_core::mesh::{Extent, MeshField};
-use solver_core::nodal::Nodal;
-use solver_core::variables::NVARS;
+use solver_core::mesh::{Extent, Mesh, MeshField};
 use solver_io::case::name_of;
 use solver_io::files::replace_with;
 use solver_io::mesh::{MeshFile, MeshOptions};
 use solver_io::snapshot::Snapshot;
-use solver_report::picture::{Animation, Canvas, Plot as Settings, Subject, WIDTHS, wide_view};
+use solver_report::picture::{
+    Animation, Canvas, Plot as Settings, Subject, WIDTHS, mesh_view, wide_view,
+};
 
 use super::{inputs, values};
 use crate::console;
@@ -196,7 +195,7 @@ impl Plot {
         let field = MeshField { mesh: &mesh.mesh, bases: &snapshot.bases, values };
         let settings = match settings {
             Some(settings) => settings,
-            None => settings.insert(self.settings(field)?),
+            None => settings.insert(self.settings(field.mesh, || wide_view(field))?),
         };
         let time = snapshot_time(snapshot).filter(|_| self.subject() != Subject::Mesh);
         Ok(settings.draw(field, time))
@@ -204,17 +203,13 @@ impl Plot {
 
     fn draw_mesh(&self, file: &Path) -> Result<Canvas> {
         let mesh = inputs::load_mesh(file, &MeshOptions::default())?.mesh;
-        let bases = PerShape::from_fn(|shape| Basis::lattice(shape, 1));
-        let points = mesh.elements().iter().map(|element| element.shape.points(1));
-        let field = MeshField { mesh: &mesh, bases: &bases, values: &Nodal::zeros(NVARS, points) };
-        Ok(self.settings(field)?.draw(field, None))
+        Ok(self.settings(&mesh, || mesh_view(&mesh))?.draw_mesh(&mesh, "Mesh"))
     }
 
-    fn settings(&self, field: MeshField) -> Result<Settings> {
-        let extent = field.mesh.extent();
+    fn settings(&self, mesh: &Mesh, default_view: impl Fn() -> Extent) -> Result<Settings> {
+        let extent = mesh.extent();
         let view = match self.view {
-            None if self.has_mesh_file() => extent,
-            None => wide_view(field),
+            None => default_view(),
             Some(View::All) => extent,
             Some(View::Part(part)) => part,
         };

@@ -13,19 +13,22 @@ use super::inputs::Overrides;
 use super::{pyfr, signals};
 use crate::failure::{Result, Status};
 use crate::job::Options;
-use crate::run::{Beginning, run};
+use crate::run::{Beginning, adapt, run};
 
 /// Solve a case from its start
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
+  solver run aerofoil.toml
   solver run cylinder.msh cylinder.toml
   solver run -b opencl -o re100 --set fluid.viscosity=0.01 cylinder.msh cylinder.toml")]
+#[command(override_usage = "solver run [OPTIONS] [MESH] <CONFIG>")]
 pub struct Run {
-    /// The mesh: Gmsh's .msh or PyFR's .pyfrm
-    mesh: PathBuf,
+    /// The mesh: Gmsh's .msh or PyFR's .pyfrm; leave it out for a case with its own geometry
+    #[arg(value_name = "MESH")]
+    first: PathBuf,
     /// The case: .toml, or PyFR's .ini
-    config: PathBuf,
+    config: Option<PathBuf>,
     #[command(flatten)]
     flags: RunFlags,
 }
@@ -73,8 +76,12 @@ pub struct RunFlags {
 impl Run {
     pub fn execute(self, launched: Instant) -> Result<Status> {
         self.flags.hardware.start_threads()?;
-        let case = self.flags.overrides.load_for_mesh(&self.config, &self.mesh)?;
-        run_to_status(&self.mesh, &case, Beginning::Case, self.flags.options(launched))
+        let Some(config) = &self.config else {
+            let case = self.flags.overrides.load_without_mesh(&self.first)?;
+            return adapt::run(&case, self.flags.options(launched));
+        };
+        let case = self.flags.overrides.load_for_mesh(config, &self.first)?;
+        run_to_status(&self.first, &case, Beginning::Case, self.flags.options(launched))
     }
 }
 

@@ -7,7 +7,7 @@ use clap::Args;
 use super::run::RunFlags;
 use crate::console;
 use crate::failure::{Result, Status};
-use crate::gallery::{self, EXAMPLES, Example, Expected, Results, Target};
+use crate::gallery::{self, EXAMPLES, Example, Expected, Results};
 use crate::run::{Beginning, Sequence};
 
 /// Run the benchmarks among the examples, and print computed beside published values
@@ -41,17 +41,24 @@ impl Validate {
         let mut status = Status::Finished;
         for example in chosen {
             let (folder, start) = (sequence.options.folder.join(example.name), Instant::now());
-            let [mesh, config, _] = example.write(&folder)?;
-            let case = self.flags.overrides.load(&config)?;
-            if sequence.run(example.name, &mesh, &case, Beginning::Case, |_| Ok(()))?.is_none() {
+            let files = example.write(&folder)?;
+            let case = self.flags.overrides.load(&files[0])?;
+            let finished = match files.get(1) {
+                Some(mesh) => {
+                    sequence.run(example.name, mesh, &case, Beginning::Case, |_| Ok(()))?
+                }
+                None => sequence.run_outline(example.name, &case)?,
+            };
+            if finished.is_none() {
                 return Ok(Status::Stopped);
             }
             let title = format!("{} ({:.1} s)", example.name, start.elapsed().as_secs_f64());
             let mut table = row(&title, ["computed", "published", "difference", "allowed"], "");
             for target in example.targets {
-                let computed = (target.read)(&Results { folder: &folder });
-                let is_met = computed.is_some_and(|computed| target.expected.is_met_by(computed));
-                table += &target_row(target, computed, is_met);
+                let results = Results { folder: &folder };
+                let (computed, expected) = ((target.read)(&results), target.expected(&results));
+                let is_met = computed.is_some_and(|computed| expected.is_met_by(computed));
+                table += &target_row(target.name, expected, computed, is_met);
                 status = if is_met { status } else { Status::Different };
             }
             console::result(table)?;
@@ -60,8 +67,8 @@ impl Validate {
     }
 }
 
-fn target_row(target: &Target, computed: Option<f64>, is_met: bool) -> String {
-    let [published, difference, allowed] = match target.expected {
+fn target_row(name: &str, expected: Expected, computed: Option<f64>, is_met: bool) -> String {
+    let [published, difference, allowed] = match expected {
         Expected::Near { value, tolerance } => [
             format_value(value),
             computed.map_or(String::new(), |computed| format!("{:.1e}", computed - value)),
@@ -71,7 +78,7 @@ fn target_row(target: &Target, computed: Option<f64>, is_met: bool) -> String {
     };
     let computed = computed.map_or("none".into(), format_value);
     let verdict = if is_met { "  ok" } else { "  MISSED" };
-    row(&format!("  {}", target.name), [&computed, &published, &difference, &allowed], verdict)
+    row(&format!("  {name}"), [&computed, &published, &difference, &allowed], verdict)
 }
 
 fn row(label: &str, [computed, published, difference, allowed]: [&str; 4], end: &str) -> String {
@@ -81,7 +88,8 @@ fn row(label: &str, [computed, published, difference, allowed]: [&str; 4], end: 
 /// Formats `number` with at most nine decimals, or with an exponent if it is small.
 fn format_value(number: f64) -> String {
     if number != 0.0 && number.abs() < 1e-3 {
-        format!("{number:.1e}")
+        let rounded: f64 = format!("{number:.6e}").parse().unwrap_or(number);
+        if number.abs() < 1e-4 { format!("{number:.1e}") } else { format!("{rounded:e}") }
     } else {
         ((number * 1e9).round() / 1e9).to_string()
     }

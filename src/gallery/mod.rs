@@ -13,24 +13,23 @@ pub use targets::{Expected, Target};
 
 use crate::failure::{Failure, Result, cannot_write};
 
-/// A mesh of `meshes/` with its Gmsh source, and a case of `configs/`.
+/// A case of `configs/`, and any mesh of `meshes/` that it needs.
 pub struct Example {
     pub name: &'static str,
     pub about: &'static str,
-    /// The name and the contents of the mesh, the case and the Gmsh source.
-    pub files: [(&'static str, &'static [u8]); 3],
+    /// The name and the contents of the case, and of any mesh and its Gmsh source.
+    files: &'static [(&'static str, &'static [u8])],
     pub targets: &'static [Target],
 }
 
 macro_rules! embed {
-    ($name:literal on $mesh:literal: $about:literal, $targets:expr) => {
+    ($name:literal $(on $mesh:literal)?: $about:literal, $targets:expr) => {
         Example {
             name: $name,
             about: $about,
-            files: [
-                embed!("meshes", $mesh, ".msh"),
+            files: &[
                 embed!("configs", $name, ".toml"),
-                embed!("meshes", $mesh, ".geo"),
+                $(embed!("meshes", $mesh, ".msh"), embed!("meshes", $mesh, ".geo"),)?
             ],
             targets: $targets,
         }
@@ -43,6 +42,14 @@ macro_rules! embed {
 /// First the introductory case, then the steady cases, which are quick, then the rest.
 pub static EXAMPLES: &[Example] = &[
     embed!("cylinder" on "cylinder": "vortex shedding behind a cylinder at Re 200", &[]),
+    embed!("aerofoil": "steady flow past a NACA 0012 at Re 1000, from its outline", targets::AEROFOIL),
+    embed!("square": "steady flow past a square at Re 40, from its outline", targets::SQUARE),
+    embed!("cylinder-array":
+        "creeping flow through a periodic cell, from its outline", targets::CYLINDER_ARRAY),
+    embed!("taylor-couette-outline":
+        "the torque on a turning cylinder, from its outline", targets::TAYLOR_COUETTE_OUTLINE),
+    embed!("dfg-2d1-outline":
+        "a cylinder in a channel at Re 20, from its outline", targets::DFG_2D1_OUTLINE),
     embed!("kovasznay" on "kovasznay": "the exact steady flow behind a grid", targets::KOVASZNAY),
     embed!("taylor-couette" on "annulus":
         "the exact steady flow around a turning cylinder", targets::TAYLOR_COUETTE),
@@ -59,6 +66,7 @@ pub static EXAMPLES: &[Example] = &[
     embed!("cylinder-short" on "cylinder-short":
         "vortices that cross an outlet 4 diameters behind a cylinder", targets::SHORT_OUTLET),
     embed!("dfg-2d2" on "dfg": "vortex shedding in a channel at Re 100", targets::DFG_2D2),
+    embed!("dfg-2d2-outline": "the same, from its outline", targets::DFG_2D2_OUTLINE),
     embed!("dfg-2d3" on "dfg":
         "a flow in that channel that rises to Re 100 and falls again", targets::DFG_2D3),
     embed!("dfg-2d3-adaptive" on "dfg": "the same with adaptive steps", targets::DFG_2D3),
@@ -70,9 +78,11 @@ pub fn find(name: &str) -> Option<&'static Example> {
 }
 
 impl Example {
-    /// Writes the files that `folder` lacks. Returns their paths, in the order of `files`.
-    pub fn write(&self, folder: &Path) -> Result<[PathBuf; 3]> {
-        let files = self.files.map(|(name, contents)| (folder.join(name), contents));
+    /// Writes the files that `folder` lacks. Returns the paths of the case, any mesh and its source.
+    pub fn write(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let files = Vec::from_iter(
+            self.files.iter().map(|&(name, contents)| (folder.join(name), contents)),
+        );
         let mut missing = Vec::new();
         for (path, contents) in &files {
             match fs::read(path) {
@@ -89,6 +99,6 @@ impl Example {
         for (path, contents) in missing {
             replace_with(path, |file| file.write_all(contents))?;
         }
-        Ok(files.map(|(path, _)| path))
+        Ok(files.into_iter().map(|(path, _)| path).collect())
     }
 }

@@ -10,8 +10,18 @@ type Read = fn(&Results) -> Option<f64>;
 /// One quantity that `solver validate` checks.
 pub struct Target {
     pub name: &'static str,
-    pub expected: Expected,
+    expected: Expected,
     pub read: Read,
+    /// Reads the run's own error bar, which adds to the tolerance.
+    bar: Read,
+}
+
+impl Target {
+    /// What is expected of these `results`. If they lack the error bar, nothing is near enough.
+    pub fn expected(&self, results: &Results) -> Expected {
+        let Expected::Near { value, tolerance } = self.expected else { return self.expected };
+        Expected::Near { value, tolerance: tolerance + (self.bar)(results).unwrap_or(f64::NAN) }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +40,7 @@ impl Expected {
 }
 
 const fn near(name: &'static str, value: f64, tolerance: f64, read: Read) -> Target {
-    Target { name, expected: Expected::Near { value, tolerance }, read }
+    Target { name, expected: Expected::Near { value, tolerance }, read, bar: |_| Some(0.0) }
 }
 
 const fn within_percent(name: &'static str, value: f64, percent: f64, read: Read) -> Target {
@@ -38,8 +48,54 @@ const fn within_percent(name: &'static str, value: f64, percent: f64, read: Read
 }
 
 const fn at_most(name: &'static str, limit: f64, read: Read) -> Target {
-    Target { name, expected: Expected::AtMost(limit), read }
+    Target { name, expected: Expected::AtMost(limit), read, bar: |_| None }
 }
+
+/// For each number at a pointer of the summary: that its error bar and the value's own uncertainty
+/// cover their difference, and that the bar is within the tolerance.
+macro_rules! with_bars {
+    ($($name:literal at $pointer:literal: $value:expr, $uncertainty:expr, $tolerance:expr;)*) => {&[$(
+        Target {
+            bar: |run| run.number(concat!($pointer, "_error")),
+            ..near($name, $value, $uncertainty, |run| run.number($pointer))
+        },
+        at_most("  its error bar", $tolerance, |run| run.number(concat!($pointer, "_error"))),
+    )*]};
+}
+
+/// The torque is −4πνB, with B = 4/3 in u_θ = Ar + B/r. Cm = torque / (½U²L²).
+const COUETTE_MOMENT: f64 = -8.0 * PI * 0.1 * 4.0 / 3.0;
+
+pub const AEROFOIL: &[Target] = with_bars! {
+    "Cd" at "/forces/wing/cd": 0.12476925, 5e-8, 1e-5;
+    "Cl" at "/forces/wing/cl": 0.2054720, 3e-7, 1e-5;
+};
+
+pub const SQUARE: &[Target] = with_bars! {
+    "Cd" at "/forces/square/cd": 1.7923911, 3e-7, 1e-5;
+    "Cl" at "/forces/square/cl": 0.0, 0.0, 1e-5;
+};
+
+/// The force over the viscosity and the flow rate is 1763.573, to its last digit.
+pub const CYLINDER_ARRAY: &[Target] = with_bars! {
+    "flow rate" at "/boundaries/periodic_x_r/flow_rate": 1.0 / 1763.573, 1.6e-10, 1e-5 / 1763.573;
+};
+
+pub const TAYLOR_COUETTE_OUTLINE: &[Target] = with_bars! {
+    "Cm" at "/forces/inner/cm": COUETTE_MOMENT, 0.0, 1e-6;
+};
+
+pub const DFG_2D1_OUTLINE: &[Target] = with_bars! {
+    "Cd" at "/forces/cylinder/cd": 5.57953523384, 1e-9, 1e-6;
+    "Cl" at "/forces/cylinder/cl": 0.010618948146, 2e-8, 1e-6;
+};
+
+/// The published greatest Cl still moves by 4e-4 between the last two meshes.
+pub const DFG_2D2_OUTLINE: &[Target] = with_bars! {
+    "greatest Cd" at "/forces/cylinder/cd_max": 3.22739, 4e-4, 1e-3;
+    "greatest Cl" at "/forces/cylinder/cl_max": 0.98658, 4e-4, 1e-3;
+    "Strouhal number" at "/forces/cylinder/strouhal": 0.30184, 4e-5, 1e-3;
+};
 
 pub const KOVASZNAY: &[Target] = &[
     at_most("velocity error", 1e-4, velocity_error),
@@ -48,8 +104,7 @@ pub const KOVASZNAY: &[Target] = &[
 
 pub const TAYLOR_COUETTE: &[Target] = &[
     at_most("velocity error", 1e-4, velocity_error),
-    // The torque is −4πνB, with B = 4/3 in u_θ = Ar + B/r. Cm = torque / (½U²L²).
-    near("Cm", -8.0 * PI * 0.1 * 4.0 / 3.0, 1e-5, |run| run.number("/forces/inner/cm")),
+    near("Cm", COUETTE_MOMENT, 1e-5, |run| run.number("/forces/inner/cm")),
 ];
 
 pub const DFG_2D1: &[Target] = &[

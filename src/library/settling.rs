@@ -1,9 +1,12 @@
 //! `time.stop = "settled"`: ends a simulation once all its forces are steady or periodic.
 
+use std::cell::LazyCell;
+
 use solver_core::observe::Regime;
+use solver_io::case::Number;
 
 use super::Simulation;
-use crate::output::ForceRecord;
+use crate::output::{ForceRecord, Readings};
 
 /// Each test looks at the whole history, so there are only this many for each doubling of the steps.
 const TESTS_PER_DOUBLING: u64 = 32;
@@ -12,6 +15,20 @@ const TESTS_PER_DOUBLING: u64 = 32;
 /// even a flow that has far to go has changed little.
 const CONVECTIVE_TIMES: f64 = 10.0;
 const VISCOUS_TIMES: f64 = 0.5;
+
+/// A run waits for its drift to fall for at most this many times as long as it took to settle.
+const PATIENCE: f64 = 4.0;
+
+/// What a run to a tolerance asks beyond steady or periodic forces.
+#[derive(Default)]
+pub struct Settling {
+    /// The drift below which each number has settled.
+    pub drift_limits: Vec<(Number, f64)>,
+    /// The most periods in the statistics.
+    pub max_periods: Option<usize>,
+    /// How long the forces took to become steady or periodic.
+    first_settled: Option<f64>,
+}
 
 impl Simulation {
     /// Finishes the flow if the case asks for that and the forces have settled.
@@ -33,7 +50,17 @@ impl Simulation {
             }
             Regime::Unsettled(_) => false,
         };
-        if self.forces.iter().all(is_settled) {
+        if !self.forces.iter().all(is_settled) {
+            return;
+        }
+        let (Settling { drift_limits, first_settled, .. }, elapsed) =
+            (&mut self.settling, flow.time() - problem.time.start);
+        let readings = LazyCell::new(|| Readings::of_forces(flow, &self.forces));
+        let is_within =
+            |(number, limit): &(_, f64)| readings.get(number).is_none_or(|now| now.drift <= *limit);
+        if drift_limits.iter().all(is_within)
+            || elapsed > PATIENCE * *first_settled.get_or_insert(elapsed)
+        {
             self.flow.finish_early();
         }
     }

@@ -11,6 +11,7 @@ use solver_core::variables::{NAMES, P, U, V};
 use solver_io::mesh::{MeshFile, read_mesh_for};
 use solver_io::snapshot::initial_state;
 
+use super::settling::Settling;
 use super::{Backend, Case, Error, RunCounters};
 use crate::failure::Failure;
 use crate::hardware::ChooseHardware;
@@ -24,6 +25,7 @@ pub struct Simulation {
     /// since the last [`Self::set_boundary`].
     pub(crate) forces: Vec<ForceRecord>,
     pub(crate) counters: RunCounters,
+    pub(crate) settling: Settling,
     warnings: Vec<String>,
 }
 
@@ -73,8 +75,15 @@ impl Simulation {
         start: Start,
     ) -> Result<Self, Failure> {
         let flow = Flow::new(mesh.mesh.clone(), &case.problem, backend, start)?;
-        let (forces, counters) = Default::default();
-        Ok(Self { case: case.clone(), flow, forces, counters, warnings: mesh.all_warnings(case) })
+        let (forces, counters, settling) = Default::default();
+        Ok(Self {
+            case: case.clone(),
+            flow,
+            forces,
+            counters,
+            settling,
+            warnings: mesh.all_warnings(case),
+        })
     }
 
     /// Adds the forces at the end of a step to their histories, for all the forces of the case.

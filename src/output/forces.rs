@@ -117,6 +117,12 @@ impl ForceRecord {
         self.spec.reference.unwrap_or_default()
     }
 
+    /// The greatest distance of the boundaries from the centre of the moment.
+    pub fn longest_arm(&self) -> f64 {
+        let ([x, y], points) = (self.spec.centre, self.meter.points().iter());
+        points.map(|point| (point.position[0] - x).hypot(point.position[1] - y)).fold(0.0, f64::max)
+    }
+
     /// Sets `latest` from the flow's current state.
     pub fn measure(&mut self, flow: &mut Flow) -> Result<()> {
         let Load { pressure, viscous, hydrostatic } = self.meter.load(flow, self.spec.centre)?;

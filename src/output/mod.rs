@@ -3,17 +3,21 @@
 //! All outputs are first set up without touching a file, so that a mistake in the case leaves an
 //! earlier run's results unchanged.
 
+mod accuracy;
 mod averages;
 mod background;
 mod boundary_edges;
+mod boundary_values;
 mod checkpoints;
 mod earlier_run;
 mod field_files;
 mod final_tables;
 mod force_archive;
+mod force_results;
 mod forces;
 mod histories;
 mod post_action;
+mod readings;
 mod recorder;
 pub mod report;
 mod report_data;
@@ -26,10 +30,14 @@ mod walls;
 
 use std::collections::BTreeMap;
 
+pub use accuracy::{Accuracy, Estimate, label, symbol};
 pub use boundary_edges::changed_boundaries;
+pub use boundary_values::{BoundaryValues, boundary_values};
 pub use checkpoints::checkpoints;
 pub use earlier_run::EarlierRun;
+pub use force_results::{forces_json, format_coefficient};
 pub use forces::{ForceRecord, ForceSummary};
+pub use readings::{Reading, Readings};
 pub use recorder::Recorder;
 pub use report_data::ReportData;
 pub use reporter::Reporter;
@@ -37,7 +45,7 @@ use solver_core::error::InputError;
 use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
 use solver_io::case::Outputs;
-pub use summary::{Summary, format_coefficient};
+pub use summary::Summary;
 
 /// The numbers that the outputs store in a snapshot, by key, so that a restart can continue them.
 pub type OutputState = BTreeMap<String, Vec<f64>>;

@@ -113,6 +113,9 @@ impl<'a> Recorder<'a> {
         let averages: Vec<_> = averages.collect::<Result<_>>()?;
         let forces = outputs.forces.iter().map(|spec| ForceRecord::new(spec, flow));
         simulation.forces = forces.collect::<Result<_>>()?;
+        for record in &mut simulation.forces {
+            record.history.max_periods = simulation.settling.max_periods;
+        }
         if let Some(&[steps, residual]) = stored(UNCONVERGED_KEY) {
             simulation.counters.unconverged = Some(Unconverged { steps: steps as u64, residual });
         }
@@ -253,6 +256,11 @@ impl<'a> Recorder<'a> {
         let averages = self.averages.iter_mut().map(|average| &mut average.series);
         let waited = self.snapshots.iter_mut().chain(averages).map(Series::wait_for_command);
         waited.fold(flushed, Result::and)
+    }
+
+    /// [`Self::finish`], for a run that another will replace. That run may write fewer field files.
+    pub fn discard(&mut self) -> Result<()> {
+        self.finish().map(|()| self.all_series().for_each(Series::discard))
     }
 
     fn all_series(&self) -> impl Iterator<Item = &Series<'a>> {

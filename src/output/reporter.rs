@@ -5,14 +5,16 @@
 use std::time::{Duration, Instant};
 
 use solver_core::flow::{Flow, Iteration, Quantity, StepReport};
-use solver_core::mesh::MeshField;
+use solver_core::mesh::{Mesh, MeshField};
 use solver_core::nodal::Elements;
 use solver_io::case::{ForceFormula, PRECISIONS, REPORT_FILE, Reference, name_of};
-use solver_report::report::{Convergence, Figures, Forces, ReportContents, Wall, decimated};
+use solver_report::report::{
+    Convergence, Figures, Forces, ReportContents, Wall, decimated, reynolds_sentence,
+};
 
 use super::report_data::{self, ReportData};
 use super::walls::WallMeter;
-use super::{ForceSummary, report};
+use super::{Accuracy, ForceSummary, report};
 use crate::failure::{Failure, Result, Status};
 use crate::job::Job;
 use crate::library::{Ending, Observer, Simulation};
@@ -24,12 +26,16 @@ const SAVE_COST_FACTOR: u32 = 200;
 
 pub struct Reporter<'a> {
     job: &'a Job<'a>,
+    /// The error bars of a run from an outline, once it has ended.
+    pub accuracy: Option<&'a Accuracy>,
     data: ReportData,
     /// The convergence of every step, whereas the curves in `data` are thinned.
     convergence: Convergence,
     walls: Vec<(String, WallMeter)>,
     /// The step at which the walls were last measured.
     walls_step: u64,
+    /// The reference speed, and at the end the typical speed of the flow.
+    speed: f64,
     next_save: Instant,
 }
 
@@ -75,7 +81,9 @@ impl<'a> Reporter<'a> {
             }
         }
         let (walls, walls_step) = (WallMeter::for_report(flow, &simulation.forces), flow.steps());
-        let mut reporter = Self { job, data, convergence, walls, walls_step, next_save };
+        let speed = flow.scales().speed;
+        let mut reporter =
+            Self { job, accuracy: None, data, convergence, walls, walls_step, speed, next_save };
         reporter.save(simulation, None);
         reporter
     }
@@ -100,15 +108,32 @@ impl<'a> Reporter<'a> {
     /// Draws the pictures of the present state, and measures its walls.
     pub fn draw(&mut self, flow: &mut Flow) -> Result<Figures> {
         self.data.contents.walls = self.measure_walls(flow)?;
+        self.speed = flow.typical_speed()?;
         let values = &flow.read(Quantity::State, Elements::All)?;
         let field = MeshField { mesh: flow.mesh(), bases: flow.bases(), values };
-        Ok(Figures::new(field, report::time_of(flow)))
+        let meshes = self
+            .accuracy
+            .iter()
+            .flat_map(|all| [("First", &*all.first_mesh), ("Last", field.mesh)]);
+        let titled = |(which, mesh): (&str, &'_ Mesh)| {
+            format!("{which} mesh: {} triangles", mesh.elements().len())
+        };
+        let meshes: Vec<_> = meshes.map(|entry| (titled(entry), entry.1)).collect();
+        Ok(Figures::new(field, report::time_of(flow)).with_meshes(&meshes))
     }
 
     fn measure_walls(&self, flow: &mut Flow) -> Result<Vec<Wall>> {
         // The initial state is not a solution, so its wall stresses are meaningless.
         let walls = if flow.steps() == 0 { &[] } else { self.walls.as_slice() };
         walls.iter().map(|(name, meter)| meter.curves(name, flow)).collect()
+    }
+
+    /// Prefers the reference values of the force coefficients, which the user chose.
+    fn reynolds(&self, flow: &Flow) -> String {
+        let given = self.job.case.outputs.forces.iter().find_map(|forces| forces.reference);
+        let Reference { speed, length } =
+            given.unwrap_or(Reference { speed: self.speed, length: flow.scales().length });
+        reynolds_sentence(speed, length, flow.problem().viscosity)
     }
 
     /// Updates the data and writes their file. There is no `outcome` while the run is in progress.
@@ -138,9 +163,11 @@ impl<'a> Reporter<'a> {
         self.data.contents = ReportContents {
             title: case_name.display().to_string(),
             status: format!("{status}{}.", report::time_of(flow).map(when).unwrap_or_default()),
+            reynolds: self.reynolds(flow),
             error: outcome.and_then(|outcome| outcome.as_ref().err()).map(ToString::to_string),
             warnings: folder.all_warnings(simulation.warnings()),
-            facts: facts(self.job, flow),
+            refinement: self.accuracy.map(Accuracy::for_report),
+            facts: facts(self.job, flow, self.accuracy),
             forces: forces.collect(),
             walls: std::mem::take(&mut self.data.contents.walls),
             convergence: Convergence { iterations, residuals, last_step },
@@ -161,11 +188,12 @@ impl<'a> Reporter<'a> {
 }
 
 /// The rows of the report's table about the run: a label and a text.
-fn facts(job: &Job, flow: &Flow) -> Vec<(String, String)> {
+fn facts(job: &Job, flow: &Flow, accuracy: Option<&Accuracy>) -> Vec<(String, String)> {
     let (mesh, problem) = (flow.mesh(), flow.problem());
+    let mesh_file = accuracy.map_or(&mesh.origin().file, |accuracy| &accuracy.mesh_file);
     let facts = [
         ("Case", problem.origin.to_string()),
-        ("Mesh", format!("{}, {} elements", mesh.origin(), mesh.elements().len())),
+        ("Mesh", format!("{}, {} elements", mesh_file.display(), mesh.elements().len())),
         ("Order", problem.space.order.to_string()),
         ("Precision", name_of(PRECISIONS, problem.precision).into()),
         ("Hardware", format!("{}: {}", job.backend_name, job.device_name)),

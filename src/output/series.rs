@@ -79,6 +79,16 @@ impl<'a> Series<'a> {
         }
     }
 
+    /// Removes the files that this run has written.
+    pub fn discard(&self) {
+        for (&(time, number), extension) in
+            self.written.iter().flat_map(|file| [(file, PYFRS), (file, VTU)])
+        {
+            // A user's command may have moved it.
+            _ = std::fs::remove_file(self.path(self.file_name(time, number, extension)));
+        }
+    }
+
     /// Points out the files of an earlier run that went on further than this one.
     pub fn note_later_files(&self) {
         let Some(&(_, last)) = self.written.last() else { return };

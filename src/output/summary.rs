@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use solver_core::flow::Flow;
-use solver_core::observe::{ErrorMeter, Extremes, FlowMeter, Periods, Regime};
+use solver_core::observe::ErrorMeter;
 use solver_core::variables::NAMES;
-use solver_io::case::{ForceFormula, LINEAR_SOLVERS, SUMMARY_FILE, name_of};
+use solver_io::case::{LINEAR_SOLVERS, SUMMARY_FILE, name_of};
 
-use super::boundary_names;
-use super::forces::{COLUMNS, ForceRecord, ForceSummary};
+use super::force_results::forces_lines;
+use super::{Accuracy, BoundaryValues, ForceRecord, ForceSummary, boundary_values, forces_json};
 use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
 use crate::folder::write_atomically;
@@ -25,6 +25,8 @@ pub struct Summary<'a> {
     pub outcome: &'a Result<Ending>,
     pub setup: Duration,
     pub stepping: Duration,
+    /// The error bars of a run from an outline.
+    pub accuracy: Option<&'a Accuracy>,
 }
 
 impl Summary<'_> {
@@ -64,12 +66,19 @@ impl Summary<'_> {
         }
         // After a failure the device may not respond, and the summary must still be written.
         let measured = if outcome.is_ok() { self.measure(flow, &mut summary) } else { Ok(()) };
+        self.accuracy.iter().for_each(|accuracy| accuracy.add_to(&mut summary));
         write_atomically(&file, format!("{summary:#}\n").as_bytes())?;
         if outcome.is_ok() {
             console::say(self.closing_line(flow, counters));
-            let known =
-                results.iter().filter(|(_, ForceSummary { latest: [cd, ..], .. })| !cd.is_nan());
-            known.for_each(|(record, result)| console::say(forces_lines(record, result)));
+            match self.accuracy {
+                Some(accuracy) => print_error_bars(accuracy, &results)?,
+                None => {
+                    let known = results
+                        .iter()
+                        .filter(|(_, ForceSummary { latest: [cd, ..], .. })| !cd.is_nan());
+                    known.for_each(|(record, result)| console::say(forces_lines(record, result)));
+                }
+            }
             console::say(format!("summary: {}", file.display()));
         }
         measured
@@ -84,13 +93,18 @@ impl Summary<'_> {
         }
     }
 
-    /// Adds the scales, the flow rates, and the errors against an exact solution, to `summary`.
+    /// Adds the scales, the boundaries' values, and the errors against an exact solution.
     fn measure(&self, flow: &mut Flow, summary: &mut Value) -> Result<()> {
         let (speed, length) = (flow.typical_speed()?, flow.scales().length);
         let reynolds = speed * length / flow.problem().viscosity;
         summary["scales"] = json!({"speed": speed, "length": length, "reynolds": reynolds});
-        let rates = FlowMeter::new(flow).rates(flow)?;
-        summary["flow_rates"] = boundary_names(flow).into_iter().zip(rates).collect();
+        (summary["flow_rates"], summary["boundaries"]) = (json!({}), json!({}));
+        for BoundaryValues { name, flow_rate, pressure } in boundary_values(flow)? {
+            summary["flow_rates"][&name] = json!(flow_rate);
+            if let Some(pressure) = pressure {
+                summary["boundaries"][&name] = json!({"pressure": pressure});
+            }
+        }
         if let Some(spec) = &self.job.case.outputs.errors {
             let errors = ErrorMeter::new(flow, spec.exact.clone()).measure(flow)?;
             let entries = NAMES.into_iter().zip(errors).filter_map(|(name, error)| {
@@ -102,6 +116,13 @@ impl Summary<'_> {
     }
 
     fn closing_line(&self, flow: &Flow, counters: &RunCounters) -> String {
+        if let Some(Accuracy { rows, .. }) = self.accuracy {
+            return format!(
+                "finished: {} meshes in {:.2?}",
+                rows.len(),
+                self.job.options.launched.elapsed()
+            );
+        }
         let times = format!("in {:.2?} after {:.2?} of set-up", self.stepping, self.setup);
         if flow.problem().is_steady() && flow.finished() {
             return format!("finished: steady at Newton update {}, {times}", counters.iterations);
@@ -115,69 +136,18 @@ impl Summary<'_> {
     }
 }
 
-fn forces_json(record: &ForceRecord, result: &ForceSummary) -> Value {
-    let (reference, periods) = (result.reference, result.periods());
-    let mut entry: Value = COLUMNS.iter().copied().zip(record.latest).collect();
-    entry["settled"] = json!(!matches!(result.regime, Regime::Unsettled(_)));
-    entry["regime"] = json!(result.regime_name());
-    entry["periods"] = json!(periods.map_or(0, |periods| periods.count));
-    entry["window"] = json!(periods.map(|periods| periods.span));
-    entry["strouhal"] = json!(result.strouhal());
-    for (index, name) in ["cd", "cl", "cm"].into_iter().enumerate() {
-        let stats = periods.map(|periods| periods.coefficients[index]);
-        entry[format!("{name}_mean")] = json!(stats.map(|stats| stats.mean));
-        entry[format!("{name}_rms")] = json!(stats.map(|stats| stats.rms));
-        entry[format!("{name}_min")] = json!(stats.map(|stats| stats.extremes.min.value));
-        entry[format!("{name}_max")] = json!(stats.map(|stats| stats.extremes.max.value));
-    }
-    entry["whole_run"] = Value::Null;
-    let extremes = record.history.extremes().into_iter().flatten();
-    for (name, Extremes { min, max }) in COLUMNS.iter().copied().zip(extremes) {
-        for (key, extreme) in [("min", min), ("max", max)] {
-            entry["whole_run"][format!("{name}_{key}")] = json!(extreme.value);
-            entry["whole_run"][format!("{name}_{key}_time")] = json!(extreme.time);
+/// The numbers go to standard output. Other forces are left to the summary, as they have no bars.
+fn print_error_bars(accuracy: &Accuracy, forces: &[(&ForceRecord, ForceSummary)]) -> Result<()> {
+    console::result(accuracy.lines().iter().map(|line| format!("{line}\n")).collect::<String>())?;
+    for (ForceRecord { spec, .. }, _) in forces {
+        if spec.reference.is_none() && accuracy.covers_forces(&spec.name) {
+            let name = &spec.name;
+            console::note(format!(
+                "the coefficients of `{name}` are for a length and speed of 1; [forces.{name}] sets others"
+            ));
         }
     }
-    entry["boundaries"] = json!(record.spec.boundaries);
-    entry["reference"] = json!({
-        "given": record.spec.reference.is_some(),
-        "length": reference.length,
-        "speed": reference.speed,
-        "centre": record.spec.centre,
-    });
-    entry
-}
-
-/// Formats `value` to `decimals` places, or with an exponent if that would show too few digits.
-pub fn format_coefficient(value: f64, decimals: usize) -> String {
-    if value == 0.0 || value.abs() >= 1e-2 {
-        format!("{value:.decimals$}")
-    } else {
-        format!("{value:.*e}", decimals - 2)
-    }
-}
-
-fn forces_lines(ForceRecord { spec, .. }: &ForceRecord, result: &ForceSummary) -> String {
-    let [cd, cl, _] = result.latest.map(|value| format_coefficient(value, 6));
-    let scales = if spec.reference.is_some() { "" } else { " (for a length and speed of 1)" };
-    let formula = if spec.formula == ForceFormula::Pyfr { ", by PyFR's formula" } else { "" };
-    let latest = format!("{}: Cd = {cd}, Cl = {cl}{scales}{formula}", spec.name);
-    let statistics = |periods: &Periods| {
-        let ([cd, cl, _], [from, to]) = (periods.coefficients, periods.span);
-        let amplitude = 0.5 * (cl.extremes.max.value - cl.extremes.min.value);
-        let values = [cd.mean, cl.mean, amplitude, result.strouhal().unwrap_or_default()];
-        let [cd, cl, amplitude, strouhal] = values.map(|value| format_coefficient(value, 5));
-        let means = format!("mean Cd = {cd}, mean Cl = {cl}, Cl amplitude = {amplitude}");
-        format!("t = {from:.4} to {to:.4}: St = {strouhal}\n  {means}")
-    };
-    match &result.regime {
-        Regime::Steady => format!("{latest}, steady"),
-        Regime::Periodic(periods) => {
-            format!("{latest}\n  settled; {} periods, {}", periods.count, statistics(periods))
-        }
-        Regime::Unsettled(Some(period)) => {
-            format!("{latest}\n  not settled; last period, {}", statistics(period))
-        }
-        Regime::Unsettled(None) => format!("{latest}, not settled"),
-    }
+    console::say(format!("the error bars leave out {}", accuracy.caveat));
+    console::say(format!("mesh: {}", accuracy.mesh_file.display()));
+    Ok(())
 }

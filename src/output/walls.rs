@@ -1,16 +1,22 @@
 //! Pressure and friction coefficients along walls, for the final tables and for the report.
 
+use std::collections::BTreeSet;
+
 use solver_core::flow::Flow;
-use solver_core::observe::ForceMeter;
+use solver_core::mesh::Mesh;
+use solver_core::observe::{ForceMeter, SurfacePoint, re_entrant_corners};
 use solver_core::variables::P;
 use solver_io::table::Cell;
-use solver_report::report::{Wall, decimated};
+use solver_report::report::{Aerofoil, Wall, WallPoint, axis_limits, decimated};
 
 use super::forces::ForceRecord;
 use super::report::time_of;
 use crate::failure::Result;
 
 pub const COLUMNS: [&str; 6] = ["boundary", "s", "x", "y", "cp", "cf"];
+
+/// A corner's peak is taken to reach over this part of the length of its curve.
+const CORNER_REACH: f64 = 5e-3;
 
 pub struct WallMeter {
     pub meter: ForceMeter,
@@ -52,9 +58,17 @@ impl WallMeter {
         let (points, coefficients) = (self.meter.points(), self.cp_and_cf(flow)?);
         let samples = points.iter().map(|point| point.distance).zip(&coefficients);
         let gaps = points.windows(2).filter(|pair| pair[0].curve != pair[1].curve);
+        let breaks: Vec<f64> = gaps.map(|pair| pair[1].distance).collect();
+        let (vertices, ends) = vertices_and_ends(flow.mesh(), name);
+        let is_one_loop = breaks.is_empty() && ends.is_empty();
+        // An end may be singular too, as where a lid meets a wall.
+        let corners = [ends, re_entrant_corners(flow.mesh(), flow.problem())].concat();
+        let stresses = wall_points(points, &coefficients, &corners);
         Ok(Wall {
             name: name.to_owned(),
-            breaks: gaps.map(|pair| pair[1].distance).collect(),
+            breaks,
+            limits: axis_limits(&stresses),
+            aerofoil: is_one_loop.then(|| Aerofoil::recognise(&stresses, &vertices)).flatten(),
             reference_speed: self.speed,
             time: time_of(flow),
             reference_pressure: self.pressure,
@@ -73,4 +87,32 @@ impl WallMeter {
         });
         Ok(coefficients.collect())
     }
+}
+
+/// The mesh's vertices on the boundary `name`, and those of them at which it starts or ends.
+fn vertices_and_ends(mesh: &Mesh, name: &str) -> (Vec<[f64; 2]>, Vec<[f64; 2]>) {
+    let faces =
+        Vec::from_iter(mesh.boundary(name).into_iter().flat_map(|b| mesh.boundary_faces(b)));
+    let [starts, ends] =
+        [0, 1].map(|end| BTreeSet::from_iter(faces.iter().map(|&face| mesh.face_nodes(face)[end])));
+    let position = |&node: &u32| mesh.nodes()[node as usize];
+    let loose = starts.symmetric_difference(&ends).map(position).collect();
+    (starts.union(&ends).map(position).collect(), loose)
+}
+
+fn wall_points(
+    points: &[SurfacePoint],
+    coefficients: &[[f64; 2]],
+    corners: &[[f64; 2]],
+) -> Vec<WallPoint> {
+    let reaches = points.chunk_by(|a, b| a.curve == b.curve).flat_map(|curve| {
+        let length: f64 = curve.iter().map(|point| point.weight).sum();
+        std::iter::repeat_n(CORNER_REACH * length, curve.len())
+    });
+    let wall_point = |((point, &coefficients), reach): ((&SurfacePoint, &[f64; 2]), f64)| {
+        let position @ [x, y] = point.position;
+        let is_near = |[a, b]: &[f64; 2]| (x - a).powi(2) + (y - b).powi(2) < reach * reach;
+        WallPoint { position, coefficients, is_at_corner: corners.iter().any(is_near) }
+    };
+    points.iter().zip(coefficients).zip(reaches).map(wall_point).collect()
 }

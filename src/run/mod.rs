@@ -1,5 +1,6 @@
 //! A run: a simulation taken to its end, with all the outputs of its case as observers.
 
+pub mod adapt;
 mod beginning;
 mod deadline;
 pub mod describe;
@@ -15,6 +16,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Instant;
 
+use adapt::Supervisor;
 pub use beginning::Beginning;
 use beginning::Loaded;
 use deadline::Deadline;
@@ -25,6 +27,7 @@ pub use sequence::Sequence;
 use solver_core::flow::Flow;
 use solver_core::profile::profiled;
 use solver_io::case::Case;
+use solver_io::mesh::read_mesh_for;
 use watchdog::Watchdog;
 
 use crate::failure::{Failure, Result, Status};
@@ -44,14 +47,33 @@ pub fn run<T>(
     options: &Options,
     extract: impl FnOnce(&mut Simulation) -> Result<T>,
 ) -> Result<Option<T>> {
-    let (mesh, case) = describe::read_mesh_of(case, mesh)?;
+    run_supervised(mesh, case, beginning, options, None, extract)
+}
+
+/// [`run`]. With a `supervisor` it is one trial of a run from an outline, and says little.
+fn run_supervised<T>(
+    mesh: &Path,
+    case: &Case,
+    beginning: Beginning,
+    options: &Options,
+    supervisor: Option<&mut Supervisor>,
+    extract: impl FnOnce(&mut Simulation) -> Result<T>,
+) -> Result<Option<T>> {
+    let is_alone = supervisor.is_none();
+    let (mesh, case) = match supervisor.as_ref().is_none_or(|supervisor| supervisor.is_first()) {
+        true => describe::read_mesh_of(case, mesh)?,
+        false => (read_mesh_for(mesh, case)?, case.clone()),
+    };
     let (case, problem) = (&case, &case.problem);
     ranks::check(problem, &mesh.mesh)?;
     if options.profile {
         ranks::require_single_rank("--profile measures")?;
     }
     let open_backend = || -> Result<_> {
-        let hardware = options.hardware.choose(&case.device, problem.precision)?;
+        let hardware = match &supervisor {
+            Some(supervisor) => supervisor.hardware,
+            None => &options.hardware.choose(&case.device, problem.precision)?,
+        };
         let local = hardware.open(problem.precision)?;
         let (backend, device_name) = ranks::join(local, hardware.device_name(), &options.stop)?;
         Ok((backend, hardware.backend_name(), device_name))
@@ -61,21 +83,32 @@ pub fn run<T>(
         let (backend, ..) = open_backend()?;
         return Ok(Flow::run_worker(mesh.mesh, problem, backend).map(|()| None)?);
     }
+    let is_near_solution = !is_alone && matches!(beginning, Beginning::Solution(..));
     let Loaded { start, earlier, backups, warnings } = beginning.load(case, &mesh, options)?;
     let (mut backend, backend_name, device_name) = open_backend()?;
-    console::say(format!("running on {backend_name}: {device_name}"));
+    if is_alone {
+        console::say(format!("running on {backend_name}: {device_name}"));
+    }
     let (profile_sender, profile_receiver) = mpsc::channel();
     if options.profile {
         backend = profiled(backend, problem.precision, profile_sender)?;
     }
     let folder = &Folder::open(&options.folder, backups)?;
+    folder.holds_warnings.set(!is_alone);
     warnings.iter().for_each(|text| folder.warn(text));
     let mut simulation = Simulation::set_up(case, &mesh, backend, start)?;
-    let method = describe::method(problem, simulation.flow.linear_solver());
-    console::say(format!("{}; {method}", describe::elements(&mesh.mesh)));
-    console::say(format!("scales: {}", describe::scales(simulation.flow.scales(), problem)));
+    if is_near_solution {
+        simulation.flow.start_near_solution();
+    }
+    if is_alone {
+        let method = describe::method(problem, simulation.flow.linear_solver());
+        console::say(format!("{}; {method}", describe::elements(&mesh.mesh)));
+    }
+    if supervisor.as_ref().is_none_or(|supervisor| supervisor.is_first()) {
+        console::say(format!("scales: {}", describe::scales(simulation.flow.scales(), problem)));
+    }
     let job = Job { case, mesh, backend_name, device_name, options, folder };
-    let outcome = execute(&job, &mut simulation, earlier).and_then(|ending| {
+    let outcome = execute(&job, &mut simulation, earlier, supervisor).and_then(|ending| {
         (ending == Ending::Finished).then(|| extract(&mut simulation)).transpose()
     });
     let closed = simulation.flow.close();
@@ -88,7 +121,13 @@ pub fn run<T>(
 }
 
 /// Runs the time loop with all observers, and leaves complete files even after a failure.
-fn execute(job: &Job, simulation: &mut Simulation, earlier: Option<EarlierRun>) -> Result<Ending> {
+fn execute(
+    job: &Job,
+    simulation: &mut Simulation,
+    earlier: Option<EarlierRun>,
+    mut supervisor: Option<&mut Supervisor>,
+) -> Result<Ending> {
+    supervisor.iter().for_each(|supervisor| supervisor.prepare(simulation));
     let mut recorder = Recorder::new(job, simulation, earlier.as_ref())?;
     let is_fresh = earlier.is_none();
     let started = match earlier {
@@ -98,8 +137,10 @@ fn execute(job: &Job, simulation: &mut Simulation, earlier: Option<EarlierRun>) 
     let mut reporter = Reporter::open(job, simulation, is_fresh);
     let began = Instant::now();
     let outcome = started.and_then(|()| {
+        supervisor.iter_mut().try_for_each(|supervisor| supervisor.started(job.folder))?;
         let _watchdog = Watchdog::start(job.options, simulation.flow.interrupt());
-        let progress = &mut Progress::start(simulation, job.folder);
+        let progress = Progress::start(simulation, job.folder);
+        let progress = &mut if supervisor.is_some() { progress.quiet() } else { progress };
         let deadline = &mut Deadline { options: job.options, step_began: began, last_step: None };
         let rounding = &mut RoundingWatch::new(job, simulation);
         let inlets = &mut InletWatch::new(job, simulation);
@@ -109,12 +150,29 @@ fn execute(job: &Job, simulation: &mut Simulation, earlier: Option<EarlierRun>) 
             inlets,
             &mut recorder,
             &mut reporter,
+            &mut supervisor.as_deref_mut(),
             progress,
             deadline,
         ])?;
         recorder.conclude(simulation, ending).map(|()| ending)
     });
     let (setup, stepping) = (began - job.options.launched, began.elapsed());
+    let (mut outcome, mut accuracy) = (outcome, None);
+    if let Some(supervisor) = supervisor {
+        if let Ok(Ending::Finished) = outcome {
+            match supervisor.assess(job, simulation) {
+                Ok(None) => {
+                    return recorder.discard().and_then(|()| supervisor.finished()).and(outcome);
+                }
+                assessed => outcome = assessed.map(|found| accuracy = found).and(outcome),
+            }
+        } else if !supervisor.is_main {
+            return recorder.finish().and(outcome);
+        }
+        job.folder.print_warnings();
+    }
+    let accuracy = accuracy.as_ref();
+    reporter.accuracy = accuracy;
     if let Err(Failure { status: Status::Diverged, .. }) = outcome {
         match recorder.save_last_good(simulation) {
             Ok(file) => console::note(format!("the last good state is {}", file.display())),
@@ -133,7 +191,8 @@ fn execute(job: &Job, simulation: &mut Simulation, earlier: Option<EarlierRun>) 
     // pictures then come from a file.
     let drawn = outcome.clone().and_then(|_| reporter.draw(&mut simulation.flow));
     let outcome = combine(outcome, recorder.finish());
-    let summarised = Summary { job, outcome: &outcome, setup, stepping }.write(simulation);
+    let summarised =
+        Summary { job, outcome: &outcome, setup, stepping, accuracy }.write(simulation);
     let outcome = combine(outcome, summarised);
     let reported = reporter.close(simulation, &outcome, drawn);
     combine(outcome, reported)

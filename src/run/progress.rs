@@ -73,6 +73,12 @@ impl<'a> Progress<'a> {
         Self { folder, bar, start_time, began: Instant::now(), next_update: Duration::ZERO }
     }
 
+    /// Leaves a log without lines, unless the run is long.
+    pub fn quiet(self) -> Self {
+        let next_update = if self.bar.is_hidden() { MIN_LINE_INTERVAL } else { Duration::ZERO };
+        Self { next_update, ..self }
+    }
+
     /// Updates the bar or prints a line, if an update is due.
     fn show(&mut self, Simulation { flow, forces, counters, .. }: &Simulation) {
         let elapsed = self.began.elapsed();

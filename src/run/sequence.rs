@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use solver_io::case::Case;
 
-use super::{Beginning, run};
+use super::{Beginning, adapt, run};
 use crate::console;
-use crate::failure::Result;
+use crate::failure::{Result, Status};
 use crate::job::Options;
 use crate::library::Simulation;
 use crate::output::checkpoints;
@@ -34,16 +34,26 @@ impl<'a> Sequence<'a> {
         beginning: Beginning,
         extract: impl FnOnce(&mut Simulation) -> Result<T>,
     ) -> Result<Option<T>> {
+        let Some(options) = self.options_for(name) else { return Ok(None) };
+        run(mesh, case, beginning, &options, extract)
+    }
+
+    /// The same for a case that has its own geometry.
+    pub fn run_outline(&mut self, name: &str, case: &Case) -> Result<Option<()>> {
+        let Some(options) = self.options_for(name) else { return Ok(None) };
+        Ok((adapt::run(case, options)? == Status::Finished).then_some(()))
+    }
+
+    fn options_for(&mut self, name: &str) -> Option<Options<'a>> {
         let Options { folder, resume, stop, launched, wall_time, .. } = &self.options;
         let wall_time = wall_time.map(|limit| limit.saturating_sub(launched.elapsed()));
         if self.started_new_run && wall_time == Some(Duration::ZERO) || stop.load(Ordering::Relaxed)
         {
             console::note(format!("stopped before {name}; --resume continues from there"));
-            return Ok(None);
+            return None;
         }
         let (folder, launched) = (folder.join(name), Instant::now());
         self.started_new_run |= !resume || checkpoints(&folder).is_empty();
-        let options = Options { folder, wall_time, launched, ..self.options.clone() };
-        run(mesh, case, beginning, &options, extract)
+        Some(Options { folder, wall_time, launched, ..self.options.clone() })
     }
 }

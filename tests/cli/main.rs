@@ -11,6 +11,7 @@ mod meshes;
 mod plot;
 mod pyfr;
 mod report;
+mod report_sections;
 mod short_run;
 mod study;
 mod teardown;

@@ -22,6 +22,13 @@ on_the_cpu! {
     taylor_couette: "taylor-couette",
     dfg_2d1: "dfg-2d1",
     cavity: "cavity",
+    dfg_2d1_from_its_outline: "dfg-2d1-outline",
+    taylor_couette_from_its_outline: "taylor-couette-outline",
+    cylinder_array: "cylinder-array",
+    #[ignore = "long"]
+    aerofoil: "aerofoil",
+    #[ignore = "long"]
+    square: "square",
     #[ignore = "long"]
     backward_facing_step: "step",
     #[ignore = "long"]

@@ -12,6 +12,11 @@ fn dfg_2d2() {
 }
 
 #[test]
+fn dfg_2d2_from_its_outline() {
+    validate("dfg-2d2-outline");
+}
+
+#[test]
 fn dfg_2d3() {
     validate("dfg-2d3");
 }

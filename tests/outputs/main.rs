@@ -1,5 +1,6 @@
 //! Runs the `solver` binary, and checks its output files against exact solutions.
 
+mod boundaries;
 mod cases;
 mod changes;
 mod commands;

@@ -10,6 +10,7 @@ mod shape;
 pub use basis::Basis;
 pub use listed::PointList;
 pub use metric::{Metric, MetricSampler};
+pub(crate) use modes::Modes;
 pub use modes::mode_indices;
 pub(crate) use points::lagrange;
 pub use points::{Family, LineQuadrature, Quadrature, Rule};

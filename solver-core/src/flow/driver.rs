@@ -8,7 +8,7 @@ use crate::implicit::{
 };
 use crate::newton::Newton;
 use crate::problem::drive::Drive;
-use crate::problem::{InnerMethod, LinearSolver, Problem, Scales, Scheme, Stepping};
+use crate::problem::{InnerMethod, LinearSolver, Problem, Scales, Scheme, Stepping, Time};
 use crate::time::{ControlSettings, ErrorControl, TimeStepper};
 
 /// The default error of an automatic step of BDF, and of any other. A fixed step is divided only if it
@@ -19,6 +19,14 @@ const TOLERANCE: f64 = 1e-4;
 /// The given values count towards the scales this many fixed steps ahead, or this share of the run.
 const HORIZON_STEPS: f64 = 8.0;
 const HORIZON_SHARE: f64 = 0.1;
+
+/// The error that a step may have where the case states none.
+pub fn default_time_tolerance(time: &Time) -> f64 {
+    match (time.scheme, time.stepping) {
+        (Scheme::Bdf, Stepping::Adaptive) => AUTOMATIC_BDF_TOLERANCE,
+        _ => TOLERANCE,
+    }
+}
 
 /// The time stepper, or the steady solver.
 pub(super) enum Driver {
@@ -44,7 +52,8 @@ impl Driver {
         let Problem { ref inner, time, precision, filter, .. } = *stated;
         if stated.is_steady() {
             let weights = PointWeights::new(equations, length);
-            let newton = Newton { tolerance: inner.tolerance, precision, weights, speed, length };
+            let (tolerance, starts_near) = (inner.tolerance, false);
+            let newton = Newton { tolerance, precision, weights, speed, length, starts_near };
             return Ok(Self::Steady { newton, solved: false });
         }
         let physical_step =
@@ -63,11 +72,7 @@ impl Driver {
                 solver.prepare_kernels(device, state.values)?;
                 device.prepare(norm.kernel(device, vec![state.values]).into())?;
 
-                let default = match (time.scheme, physical_step) {
-                    (Scheme::Bdf, None) => AUTOMATIC_BDF_TOLERANCE,
-                    _ => TOLERANCE,
-                };
-                let tolerance = time.tolerance.unwrap_or(default);
+                let tolerance = time.tolerance.unwrap_or(default_time_tolerance(&time));
                 let [stated, reduced] =
                     [stated, reduced].map(|p| Drive::new(&equations.grouped.mesh, p, length));
                 let horizon = physical_step

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use driver::Driver;
+pub use driver::default_time_tolerance;
 use dry_run::DryRun;
 use local::LocalFlow;
 
@@ -26,6 +27,7 @@ use crate::error::{FlowError, InputError, Result};
 use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
+use crate::physics::Parameters;
 use crate::problem::drive::Drive;
 use crate::problem::{LinearPressure, LinearSolver, Problem, Scales};
 pub use crate::state::{Checkpoint, Iteration, Quantity, Start, StepReport};
@@ -183,6 +185,13 @@ impl Flow {
         self.local.set_given_values(&self.problem);
     }
 
+    /// Tells a steady solve that the state is that of the same flow on another mesh or at another order.
+    pub fn start_near_solution(&mut self) {
+        if let Driver::Steady { newton, .. } = &mut self.local.driver {
+            newton.starts_near = true;
+        }
+    }
+
     /// Makes the present time the end.
     pub fn finish_early(&mut self) {
         self.is_finished_early = true;
@@ -236,6 +245,11 @@ impl Flow {
     /// The problem's scales, and the settings that follow from them.
     pub fn scales(&self) -> &Scales {
         &self.local.scales
+    }
+
+    /// The parameters θ that the equations have now.
+    pub(crate) fn parameters(&self) -> Parameters<f64> {
+        self.local.equations.parameters
     }
 
     /// The speed by which to describe the flow: U, unless the greatest speed that the flow has had

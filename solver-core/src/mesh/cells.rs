@@ -1,5 +1,7 @@
 //! Checks and repairs of single elements: straight or curved, anticlockwise, and not inverted.
 
+use rayon::prelude::*;
+
 use super::geometry::lagrange;
 use super::plane::{dot, minus};
 use super::{Element, Mesh};
@@ -69,7 +71,8 @@ fn corner_weights(shape: Shape, order: usize) -> Vec<Vec<(usize, f64)>> {
 pub(super) fn orient_anticlockwise(mesh: &mut Mesh) -> Result<Option<Warning>, InputError> {
     let mirrors = PerShape::from_fn(|shape| mirror_swaps(shape, mesh.geometry_order_of(shape)));
     let mut inverted_at_edge = Vec::new();
-    for element in 0..mesh.elements.len() {
+    let ranges = (0..mesh.elements.len()).into_par_iter().map(|e| mesh.jacobian_range(e, 1.0));
+    for (element, [least, greatest]) in ranges.collect::<Vec<_>>().into_iter().enumerate() {
         let size = mesh.element_extent(element).size();
         let threshold = FLAT_TOLERANCE * dot(size, size);
         // Whether the Jacobian is positive; `None` if it changes sign or nearly vanishes.
@@ -77,7 +80,6 @@ pub(super) fn orient_anticlockwise(mesh: &mut Mesh) -> Result<Option<Warning>, I
             (least <= greatest && (least > threshold || greatest < -threshold))
                 .then_some(least > 0.0)
         };
-        let [least, greatest] = mesh.jacobian_range(element, 1.0);
         let changes_sign = least < -threshold && greatest > threshold;
         let interior = || is_positive(mesh.jacobian_range(element, INTERIOR_SCALE));
         let Some(anticlockwise) = is_positive([least, greatest]).or_else(interior) else {

@@ -203,10 +203,21 @@ impl Mesh {
         Extent::around(self.node_indices(element).iter().map(|&node| self.nodes[node as usize]))
     }
 
-    pub(super) fn map(&self, element: usize, reference: [f64; 2]) -> MappedPoint {
+    fn map(&self, element: usize, reference: [f64; 2]) -> MappedPoint {
+        self.map_from([0.0; 2], element, reference)
+    }
+
+    /// The map with its position measured from `origin`. If that is near, the position is exact
+    /// to the rounding of the element's size, however small the element is.
+    pub(super) fn map_from(
+        &self,
+        origin: [f64; 2],
+        element: usize,
+        reference: [f64; 2],
+    ) -> MappedPoint {
         let Element { shape, geometry_order, curved, .. } = self.elements[element];
         if !curved {
-            let corners = [0, 1, 2, 3].map(|k| self.corner(element, k));
+            let corners = [0, 1, 2, 3].map(|k| minus(self.corner(element, k), origin));
             return straight_map(shape, corners, reference);
         }
         let numbers = self.node_indices(element);
@@ -221,7 +232,8 @@ impl Mesh {
             next += 1;
         });
         let [offset, d_dr, d_ds] = sums;
-        MappedPoint { position: [0, 1].map(|d| first[d] + offset[d]), tangents: [d_dr, d_ds] }
+        let position = [0, 1].map(|d| (first[d] - origin[d]) + offset[d]);
+        MappedPoint { position, tangents: [d_dr, d_ds] }
     }
 
     /// The least and greatest Jacobian on an element that is scaled about its centre by `scale`.

@@ -1,7 +1,7 @@
 //! Finding the element that contains a point, through a tree of bounding boxes.
 
-use super::Mesh;
 use super::plane::{Extent, cross, distance, dot, minus};
+use super::{Element, Mesh};
 use crate::element::Shape;
 
 /// How far outside an element a point may lie, relative to the element's extent. This covers the
@@ -28,14 +28,17 @@ pub struct Locator<'a> {
     /// A balanced binary tree, stored flat: the middle entry of a range holds an element and the
     /// bounding box of the whole range, and the entries on either side are its two subtrees.
     tree: Vec<(Extent, usize)>,
+    /// The bounding box of each element.
+    boxes: Vec<Extent>,
 }
 
 impl<'a> Locator<'a> {
     /// Builds the index.
     pub fn new(mesh: &'a Mesh) -> Self {
-        let mut tree = Vec::from_iter((0..mesh.elements.len()).map(|e| (bounding_box(mesh, e), e)));
+        let boxes = Vec::from_iter((0..mesh.elements.len()).map(|e| bounding_box(mesh, e)));
+        let mut tree = Vec::from_iter(boxes.iter().copied().zip(0..));
         build_tree(&mut tree);
-        Self { mesh, tree }
+        Self { mesh, tree, boxes }
     }
 
     /// Where `point` lies, unless it is outside the mesh.
@@ -45,49 +48,70 @@ impl<'a> Locator<'a> {
         (separation <= OUTSIDE_TOLERANCE * width.max(height)).then_some(location)
     }
 
+    /// Where `point` lies, if a quick search finds it in `element`.
+    pub(super) fn locate_in(&self, element: usize, point: [f64; 2]) -> Option<Location> {
+        let centre = self.mesh.elements[element].shape.centre();
+        is_in_box(&self.boxes[element], point)
+            .then(|| inverse_map(self.mesh, element, point, centre))?
+    }
+
+    /// The same from the corners, as the search from the centre may fail if the curvature is strong.
+    fn locate_in_curved(&self, element: usize, point: [f64; 2]) -> Option<Location> {
+        let Element { shape, curved, .. } = self.mesh.elements[element];
+        let from_corner = |&corner| inverse_map(self.mesh, element, point, corner);
+        let may_hold = curved && is_in_box(&self.boxes[element], point);
+        may_hold.then(|| shape.corners().iter().find_map(from_corner))?
+    }
+
     /// The point of the mesh that is nearest to `point`, and the distance between the two.
     pub fn nearest(&self, point: [f64; 2]) -> (Location, f64) {
+        let inside = find(&self.tree, point, &|element| self.locate_in(element, point))
+            .or_else(|| find(&self.tree, point, &|element| self.locate_in_curved(element, point)));
+        if let Some(location) = inside {
+            return (location, 0.0);
+        }
         let mut best = (Location { element: 0, reference: [-1.0; 2] }, f64::INFINITY);
         if point.iter().all(|x| x.is_finite()) {
-            // Most points lie inside an element, so first search only the boxes containing `point`.
-            let inside = |element| Some((inverse_map(self.mesh, element, point)?, 0.0));
-            self.search(&self.tree, point, 0.0, &inside, &mut best);
-            let on_faces = |element| nearest_on_faces(self.mesh, element, point);
-            self.search(&self.tree, point, f64::INFINITY, &on_faces, &mut best);
+            self.search_faces(&self.tree, point, &mut best);
         }
         best
     }
 
-    /// Updates `best` from the elements whose boxes lie within `radius` of `point`. For an element,
-    /// `probe` gives a candidate's reference coordinates and its distance from `point`.
-    fn search(
-        &self,
-        tree: &[(Extent, usize)],
-        point: [f64; 2],
-        radius: f64,
-        probe: &impl Fn(usize) -> Option<([f64; 2], f64)>,
-        best: &mut (Location, f64),
-    ) {
+    /// Updates `best` with any nearer point on the faces of the elements in `tree`.
+    fn search_faces(&self, tree: &[(Extent, usize)], point: [f64; 2], best: &mut (Location, f64)) {
         let box_distance = |tree: &[(Extent, usize)]| {
             tree.get(tree.len() / 2).map_or(f64::INFINITY, |(root, _)| distance_to_box(root, point))
         };
-        let may_beat = |d: f64, &(_, shortest): &(Location, f64)| d <= radius && d < shortest;
+        let may_beat = |d: f64, &(_, shortest): &(Location, f64)| d < shortest;
         if !may_beat(box_distance(tree), best) {
             return;
         }
         let (low, high) = (&tree[..tree.len() / 2], &tree[tree.len() / 2 + 1..]);
         let low_is_nearer = box_distance(low) <= box_distance(high);
         for subtree in if low_is_nearer { [low, high] } else { [high, low] } {
-            self.search(subtree, point, radius, probe, best);
+            self.search_faces(subtree, point, best);
         }
         let (_, element) = tree[tree.len() / 2];
-        if may_beat(distance_to_box(&bounding_box(self.mesh, element), point), best)
-            && let Some((reference, separation)) = probe(element)
+        if may_beat(distance_to_box(&self.boxes[element], point), best)
+            && let Some((reference, separation)) = nearest_on_faces(self.mesh, element, point)
             && may_beat(separation, best)
         {
             *best = (Location { element, reference }, separation);
         }
     }
+}
+
+/// The first location that `probe` gives for an element of a subtree whose box holds `point`.
+fn find(
+    tree: &[(Extent, usize)],
+    point: [f64; 2],
+    probe: &impl Fn(usize) -> Option<Location>,
+) -> Option<Location> {
+    let middle = tree.len() / 2;
+    let &(_, element) = tree.get(middle).filter(|(bounds, _)| is_in_box(bounds, point))?;
+    find(&tree[..middle], point, probe)
+        .or_else(|| find(&tree[middle + 1..], point, probe))
+        .or_else(|| probe(element))
 }
 
 /// A box that contains an element, whose curved sides may bulge beyond its nodes.
@@ -96,6 +120,10 @@ fn bounding_box(mesh: &Mesh, element: usize) -> Extent {
     let [width, height] = extent.size();
     let margin = if mesh.elements[element].curved { MAX_BULGE * width.max(height) } else { 0.0 };
     Extent { min: extent.min.map(|x| x - margin), max: extent.max.map(|x| x + margin) }
+}
+
+fn is_in_box(extent: &Extent, point: [f64; 2]) -> bool {
+    (0..2).all(|d| extent.min[d] <= point[d] && point[d] <= extent.max[d])
 }
 
 fn distance_to_box(extent: &Extent, point: [f64; 2]) -> f64 {
@@ -116,33 +144,30 @@ fn build_tree(tree: &mut [(Extent, usize)]) {
     }
 }
 
-/// The reference point that an element maps to `point`, by Newton's method, if it lies inside.
-fn inverse_map(mesh: &Mesh, element: usize, point: [f64; 2]) -> Option<[f64; 2]> {
-    let shape = mesh.elements[element].shape;
-    let newton_from = |mut at: [f64; 2]| {
-        for _ in 0..MAX_ITERATIONS {
-            let mapped = mesh.map(element, at);
-            let ([d_dr, d_ds], residual) = (mapped.tangents, minus(point, mapped.position));
-            let jacobian = cross(d_dr, d_ds);
-            let step = [cross(residual, d_ds), cross(d_dr, residual)].map(|x| x / jacobian);
-            // Far from the element its map folds over, so the iterates are clamped.
-            at = [0, 1].map(|d| (at[d] + step[d]).clamp(-1.5, 1.5));
-            // Convergence is quadratic, so a step below 1e-7 leaves only round-off error.
-            if dot(step, step) < 1e-14 {
-                return contains(shape, at).then_some(at);
-            }
+/// Where an element holds `point`, if Newton's method finds it from the reference point `at`.
+fn inverse_map(mesh: &Mesh, element: usize, point: [f64; 2], mut at: [f64; 2]) -> Option<Location> {
+    let Element { shape, curved, .. } = mesh.elements[element];
+    let is_affine = shape == Shape::Triangle && !curved;
+    for _ in 0..MAX_ITERATIONS {
+        let mapped = mesh.map_from(point, element, at);
+        let ([d_dr, d_ds], excess) = (mapped.tangents, mapped.position);
+        let jacobian = cross(d_dr, d_ds);
+        let step = [cross(d_ds, excess), cross(excess, d_dr)].map(|x| x / jacobian);
+        // Far from the element its map folds over, so the iterates are clamped.
+        let next = [0, 1].map(|d| (at[d] + step[d]).clamp(-1.5, 1.5));
+        // Convergence is quadratic, so a step below 1e-7 leaves only round-off error.
+        if is_affine || distance(next, at) < 1e-7 {
+            return contains(shape, next).then_some(Location { element, reference: next });
         }
-        None
-    };
-    // In a strongly curved element, the iteration from the centre may fail, so try the corners.
-    let corners = if mesh.elements[element].curved { shape.corners() } else { &[] };
-    newton_from(shape.centre()).or_else(|| corners.iter().copied().find_map(newton_from))
+        at = next;
+    }
+    None
 }
 
 fn contains(shape: Shape, [r, s]: [f64; 2]) -> bool {
     const ROUND_OFF: f64 = 1e-12;
     let beyond = if shape == Shape::Triangle { r + s } else { r.max(s) - 1.0 };
-    beyond.max(-1.0 - r.min(s)) <= ROUND_OFF
+    (r + s).is_finite() && beyond.max(-1.0 - r.min(s)) <= ROUND_OFF
 }
 
 /// The reference point on an element's faces that is nearest to `point`, and its distance.
@@ -153,17 +178,17 @@ fn nearest_on_faces(mesh: &Mesh, element: usize, point: [f64; 2]) -> Option<([f6
         let direction = minus(shape.on_face(number, 1.0), shape.on_face(number, 0.0));
         let mut along = 0.0;
         for _ in 0..MAX_ITERATIONS {
-            let mapped = mesh.map(element, shape.on_face(number, along));
+            let mapped = mesh.map_from(point, element, shape.on_face(number, along));
             let [d_dr, d_ds] = mapped.tangents;
             let tangent = [0, 1].map(|d| d_dr[d] * direction[0] + d_ds[d] * direction[1]);
-            let step = dot(minus(point, mapped.position), tangent) / dot(tangent, tangent);
+            let step = -dot(mapped.position, tangent) / dot(tangent, tangent);
             let next = (along + step).clamp(-1.0, 1.0);
             if (next - std::mem::replace(&mut along, next)).abs() < ROUND_OFF {
                 break;
             }
         }
         let nearest = shape.on_face(number, along);
-        (nearest, distance(mesh.position(element, nearest), point))
+        (nearest, distance(mesh.map_from(point, element, nearest).position, [0.0; 2]))
     };
     let candidates = (0..shape.faces()).map(on_face).filter(|(_, separation)| !separation.is_nan());
     candidates.min_by(|(_, a), (_, b)| a.total_cmp(b))

@@ -12,6 +12,7 @@ mod locate;
 mod periodic;
 pub(crate) mod plane;
 mod raw;
+mod sides;
 #[cfg(test)]
 mod tests;
 mod transfer;

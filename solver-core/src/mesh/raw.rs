@@ -71,11 +71,13 @@ pub struct BuildOptions {
     /// A cell is straight if every node is within this distance, relative to the cell's extent, of
     /// the (bi)linear map through its corners.
     pub linear_tolerance: f64,
+    /// Whether the edges are known to follow the true outline, so that a polygon is no rough curve.
+    pub has_exact_edges: bool,
 }
 
 impl Default for BuildOptions {
     fn default() -> Self {
-        Self { boundaries: None, linear_tolerance: 1e-5 }
+        Self { boundaries: None, linear_tolerance: 1e-5, has_exact_edges: false }
     }
 }
 
@@ -100,7 +102,9 @@ impl RawMesh {
         warnings.extend(boundaries::assign_faces(&mut mesh, &lookup, &groups, names, node_pairs)?);
         warnings.extend(ungrouped::assign(&mut mesh, &groups, names, self.links_need_groups)?);
         boundaries::drop_unused(&mut mesh);
-        warnings.extend(boundary_checks::warn_of_straight_edged_curves(&mesh));
+        if !options.has_exact_edges {
+            warnings.extend(boundary_checks::warn_of_straight_edged_curves(&mesh));
+        }
         mesh.drop_unused_nodes();
         Ok((mesh, warnings))
     }

@@ -265,6 +265,69 @@ fn a_polynomial_is_transferred_exactly_to_another_order_and_mesh() {
     }
 }
 
+/// A quarter ring about `centre`, of curved triangles that grow from 1e-8 to 1e3.
+fn graded(cells: [usize; 2], centre: [f64; 2]) -> Mesh {
+    let map = |[a, b]: [f64; 2]| {
+        let (radius, angle) = (1e-8 * 1e11_f64.powf(a), 0.25 * TAU * b);
+        [centre[0] + radius * angle.cos(), centre[1] + radius * angle.sin()]
+    };
+    grid(cells, Tiling::Triangles, 5).mesh(map).unwrap()
+}
+
+#[test]
+fn a_field_is_transferred_between_meshes_graded_over_eleven_decades() {
+    let bases = PerShape::from_fn(|shape| Basis::lattice(shape, 5));
+    let points = bases.triangle.points();
+    for centre in [[0.0; 2], [1.0, -30.0]] {
+        // The offset from the centre is linear, so each element holds it exactly.
+        let offsets = |mesh: &Mesh| {
+            let mut values = Nodal::zeros(2, mesh.elements().iter().map(|_| points.len()));
+            for element in 0..mesh.elements().len() {
+                let offset = |&at| plane::minus(mesh.position(element, at), centre);
+                let offsets = Vec::from_iter(points.iter().flat_map(offset));
+                values.element_mut(element).copy_from_slice(&offsets);
+            }
+            values
+        };
+        for cells in [[[50, 3], [110, 10]], [[330, 30], [50, 3]]] {
+            let [source, target] = cells.map(|cells| graded(cells, centre));
+            let field = MeshField { mesh: &source, bases: &bases, values: &offsets(&source) };
+            let (moved, expected) = (field.transfer(&target, &bases), offsets(&target));
+            let [moved, expected] = [&moved, &expected].map(|f| f.values().as_chunks::<2>().0);
+            for (&moved, &expected) in moved.iter().zip(expected) {
+                let radius = expected[0].hypot(expected[1]);
+                // On the outline, the two meshes differ by the error of their geometry.
+                let is_inside = expected[0].min(expected[1]) > 1e-4 * radius
+                    && (1.001e-8..999.0).contains(&radius);
+                let tolerance = if is_inside { 1e-12 } else { 1e-5 } * radius;
+                let rounding = 1e-14 * centre[0].hypot(centre[1]);
+                assert!(distance(moved, expected) < tolerance + rounding, "{moved:?} {expected:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn linked_sides_are_named_by_their_translation() {
+    let sides = [Sides::Periodic; 2];
+    let grid = Grid { cells: [3, 2], tiling: Tiling::Mixed, geometry_order: 1, sides };
+    for (shear, names) in [(0.0, ["x", "y"]), (0.5, ["x", "0"])] {
+        let mut mesh = grid.mesh(|[x, y]| [-x + shear * y, y]).unwrap();
+        assert_eq!(mesh.periodic_sides(), mesh.periodic());
+        let mut faces = Vec::from_iter(mesh.periodic.drain(..).flat_map(|pair| pair.faces));
+        faces.iter_mut().step_by(2).for_each(|pair| pair.reverse());
+        mesh.periodic.push(PeriodicPair { name: boundaries::LINKED.into(), faces });
+        let sides = mesh.periodic_sides();
+        assert_eq!(Vec::from_iter(sides.iter().map(|side| &side.name)), names);
+        for (axis, side) in sides.iter().enumerate() {
+            assert_eq!(side.faces.len(), 2 + axis);
+            let shift =
+                |&[l, r]: &[Face; 2]| mesh.on_face(r, 0.0)[axis] - mesh.on_face(l, 0.0)[axis];
+            assert!(side.faces.iter().all(|pair| (shift(pair) - 1.0).abs() < 1e-12));
+        }
+    }
+}
+
 /// A curved mesh of the unit square under an invertible affine map, and its area.
 fn any_mesh() -> impl Strategy<Value = (Mesh, f64)> {
     let tiling =

@@ -1,9 +1,10 @@
 //! Interpolates a field to other solution points, on the same mesh or on another.
 
 use ndarray::Array2;
+use rayon::prelude::*;
 
 use super::{Locator, Mesh};
-use crate::element::{Basis, PerShape};
+use crate::element::{Basis, Modes, PerShape};
 use crate::nodal::Nodal;
 
 /// A piecewise polynomial field on a whole mesh.
@@ -24,40 +25,57 @@ impl MeshField<'_> {
             let (from, to) = (&self.bases[shape], bases[shape].points());
             (from.points() != to).then(|| from.interpolation(to))
         });
-        self.collect_elements(self.mesh, bases, |element| {
+        self.collect_elements(self.mesh, bases, |element, resampled| {
             let values = self.values.matrix(element);
             let matrix = &matrices[self.mesh.elements[element].shape];
-            matrix.as_ref().map_or_else(|| values.to_owned(), |matrix| matrix.dot(&values))
+            copy(matrix.as_ref().map_or_else(|| values.to_owned(), |m| m.dot(&values)), resampled);
         })
     }
 
     /// The field at the points of `bases` on another `mesh`. Outside points get the nearest value.
     pub fn transfer(&self, mesh: &Mesh, bases: &PerShape<Basis>) -> Nodal {
-        let locator = Locator::new(self.mesh);
-        self.collect_elements(mesh, bases, |element| {
-            let points = bases[mesh.elements[element].shape].points();
-            let mut values = Array2::zeros((points.len(), self.values.width()));
-            for (mut row, &point) in values.rows_mut().into_iter().zip(points) {
-                let (found, _) = locator.nearest(mesh.position(element, point));
-                let basis = &self.bases[self.mesh.elements[found.element].shape];
-                let source = self.values.matrix(found.element);
-                row.assign(&basis.interpolation(&[found.reference]).row(0).dot(&source));
+        let (locator, amplitudes) = (Locator::new(self.mesh), self.modal_amplitudes());
+        let modes = PerShape::from_fn(|shape| Modes::new(shape, self.bases[shape].order()));
+        let width = self.values.width();
+        self.collect_elements(mesh, bases, |element, values| {
+            let (points, mut last) = (bases[mesh.elements[element].shape].points(), None);
+            for (sums, &point) in values.chunks_exact_mut(width).zip(points) {
+                let position = mesh.position(element, point);
+                let in_last = last.and_then(|last| locator.locate_in(last, position));
+                let found = in_last.unwrap_or_else(|| locator.nearest(position).0);
+                last = Some(found.element);
+                let (shape, amplitudes) =
+                    (self.mesh.elements[found.element].shape, amplitudes.element(found.element));
+                modes[shape].for_each(found.reference, |mode, value| {
+                    let terms = sums.iter_mut().zip(&amplitudes[mode * width..]);
+                    terms.for_each(|(sum, amplitude)| *sum += value * amplitude);
+                });
             }
-            values
         })
     }
 
+    fn modal_amplitudes(&self) -> Nodal {
+        self.collect_elements(self.mesh, self.bases, |element, amplitudes| {
+            let to_modes = self.bases[self.mesh.elements[element].shape].to_modes();
+            copy(to_modes.dot(&self.values.matrix(element)), amplitudes);
+        })
+    }
+
+    /// A field of zeros, with each element's values then set by `fill`.
     fn collect_elements(
         &self,
         mesh: &Mesh,
         bases: &PerShape<Basis>,
-        values: impl Fn(usize) -> Array2<f64>,
+        fill: impl Fn(usize, &mut [f64]) + Sync,
     ) -> Nodal {
         let points = mesh.elements.iter().map(|element| bases[element.shape].points().len());
         let mut result = Nodal::zeros(self.values.width(), points);
-        for element in 0..mesh.elements.len() {
-            result.element_mut(element).iter_mut().zip(values(element)).for_each(|(to, x)| *to = x);
-        }
+        let elements = result.elements_mut().into_par_iter().enumerate();
+        elements.for_each(|(element, values)| fill(element, values));
         result
     }
+}
+
+fn copy(from: Array2<f64>, to: &mut [f64]) {
+    to.iter_mut().zip(&from).for_each(|(to, x)| *to = *x);
 }

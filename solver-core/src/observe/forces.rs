@@ -121,6 +121,19 @@ impl ForceMeter {
         Ok(state.column(P).into_iter().zip(viscous).map(traction).collect())
     }
 
+    /// The pressure at each point. Where the velocity is given, so is the normal viscous stress, and
+    /// the pressure is the rest of the common flux's normal stress.
+    fn pressures(&self, flow: &mut Flow) -> Result<Vec<f64>> {
+        let (viscosity, time) = (flow.problem().viscosity, flow.time());
+        let pressure = |(point, Traction { pressure, viscous }): (&SurfacePoint, _)| {
+            let StressSource::CommonFlux(velocities) = &self.source else { return pressure };
+            let Some(velocity) = &velocities[point.boundary] else { return pressure };
+            let stretching = dot(transposed_gradient(velocity, point, time), point.normal);
+            pressure + dot(viscous, point.normal) + 2.0 * viscosity * stretching
+        };
+        Ok(self.points.iter().zip(self.tractions(flow)?).map(pressure).collect())
+    }
+
     /// The total force on the boundaries, and its moment about `centre`.
     pub fn load(&self, flow: &mut Flow, centre: [f64; 2]) -> Result<Load> {
         let mut load = Load { hydrostatic: self.hydrostatic_load(flow, centre), ..Load::default() };
@@ -164,7 +177,7 @@ fn outline(flow: &Flow, boundaries: &[usize]) -> Vec<[[f64; 2]; 2]> {
     face_quadrature(flow.mesh(), &Vec::from_iter(faces))
 }
 
-/// Measures the volume flow rate out of each boundary.
+/// Measures the volume flow rate out of each boundary, and the pressure on it.
 #[derive(Clone, Debug)]
 pub struct FlowMeter(pub(super) ForceMeter);
 
@@ -185,6 +198,18 @@ impl FlowMeter {
         Ok(rates)
     }
 
+    /// The mean pressure over the length of each mesh boundary.
+    pub fn mean_pressures(&self, flow: &mut Flow) -> Result<Vec<f64>> {
+        let Self(meter) = self;
+        let mut sums = vec![[0.0; 2]; flow.mesh().boundaries().len()];
+        for (point, pressure) in meter.points.iter().zip(meter.pressures(flow)?) {
+            let [integral, length] = &mut sums[point.boundary];
+            *integral += point.weight * pressure;
+            *length += point.weight;
+        }
+        Ok(sums.into_iter().map(|[integral, length]| integral / length).collect())
+    }
+
     /// The flow rate out of the fluid at each point.
     pub(super) fn point_rates(&self, flow: &mut Flow) -> Result<Vec<f64>> {
         let Self(meter) = self;
@@ -200,17 +225,25 @@ impl FlowMeter {
 }
 
 /// The terms that turn the momentum flux through a boundary with velocity w into the stress on it.
-/// They remove the convected momentum w (w·n), and add −ν ∇uᵀn, which the flux lacks. As the flow
-/// is divergence-free, ∇uᵀn = (−∂w_y/∂s, ∂w_x/∂s), with s along the boundary.
+/// They remove the convected momentum w (w·n), and add −ν ∇uᵀn, which the flux lacks.
 fn wall_motion(velocity: &[Expression; 2], point: &SurfacePoint, time: f64, nu: f64) -> [f64; 2] {
-    let at = |s: f64| {
-        let [x, y] = [0, 1].map(|d| point.position[d] + s * point.tangent()[d]);
-        velocity.each_ref().map(|component| component.evaluate(&[x, y, time]))
-    };
+    let (w, gradient) =
+        (given_velocity(velocity, point, time, 0.0), transposed_gradient(velocity, point, time));
+    [0, 1].map(|d| -nu * gradient[d] - w[d] * dot(w, point.normal))
+}
+
+/// ∇uᵀn on a boundary with velocity w. As the flow is divergence-free, it is
+/// (−∂w_y/∂s, ∂w_x/∂s), with s along the boundary.
+fn transposed_gradient(velocity: &[Expression; 2], point: &SurfacePoint, time: f64) -> [f64; 2] {
     const RELATIVE_STEP: f64 = 1e-4; // Of the central difference along the boundary.
     let offset = RELATIVE_STEP * point.face_length;
-    let (behind, w, ahead) = (at(-offset), at(0.0), at(offset));
+    let [behind, ahead] = [-offset, offset].map(|s| given_velocity(velocity, point, time, s));
     let slope = [0, 1].map(|d| (ahead[d] - behind[d]) / (2.0 * offset));
-    let grad_transposed_n = [-slope[1], slope[0]];
-    [0, 1].map(|d| -nu * grad_transposed_n[d] - w[d] * dot(w, point.normal))
+    [-slope[1], slope[0]]
+}
+
+/// The `velocity` at a distance `s` from `point` along its tangent.
+fn given_velocity(velocity: &[Expression; 2], point: &SurfacePoint, time: f64, s: f64) -> [f64; 2] {
+    let [x, y] = [0, 1].map(|d| point.position[d] + s * point.tangent()[d]);
+    velocity.each_ref().map(|component| component.evaluate(&[x, y, time]))
 }

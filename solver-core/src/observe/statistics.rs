@@ -3,6 +3,7 @@
 //! Periods are marked by crossings: the times at which one coefficient rises through the middle of
 //! its range. A period may hold several crossings, as after a period doubling.
 
+use super::drift::geometric_tail;
 use super::signal::{Extreme, Signal};
 
 /// A flow is steady when, over the last `STEADY_TAIL` of its history, no coefficient varies by more
@@ -34,6 +35,8 @@ pub struct ForceHistory {
     coefficients: [Vec<f64>; 3],
     /// The hydrostatic part of each coefficient.
     pub hydrostatic: [f64; 3],
+    /// The most periods over which statistics are taken, if not all that match.
+    pub max_periods: Option<usize>,
 }
 
 /// The least and the greatest value of a coefficient, interpolated between the samples.
@@ -125,12 +128,36 @@ impl ForceHistory {
         let span = |back: usize| Some([*crossings.iter().nth_back(back)?, *crossings.last()?]);
         let last_period = |stride| span(stride).filter(|&span| is_cycle(signal, span));
         if let Some((stride, count)) = self.settled_periods(&crossings, amplitude)
+            && let count = count.min(self.max_periods.unwrap_or(count))
             && let (Some(_), Some(span)) = (last_period(stride), span(stride * count))
         {
             return Regime::Periodic(self.periods(span, count));
         }
         let oscillates = 2.0 * amplitude > negligible;
         Regime::Unsettled(last_period(1).filter(|_| oscillates).map(|span| self.periods(span, 1)))
+    }
+
+    /// The last few single periods of an oscillation that ends in `periods`, the newest first.
+    pub fn last_periods(&self, periods: &Periods) -> Vec<Periods> {
+        const COUNT: usize = 5;
+        let (crossings, _) = self.crossings(self.period_signal());
+        let stride =
+            crossings.iter().filter(|&&time| time > periods.span[0]).count() / periods.count;
+        let ends: Vec<_> =
+            crossings.into_iter().rev().step_by(stride.max(1)).take(COUNT + 1).collect();
+        ends.windows(2).map(|pair| self.periods([pair[1], pair[0]], 1)).collect()
+    }
+
+    /// How far each coefficient may yet move, if it is coming to rest as it has been.
+    pub fn tail_drifts(&self) -> [f64; 3] {
+        let [.., before, middle, last] = self.times[..] else { return [0.0; 3] };
+        // Long steps may leave too few samples in the tail.
+        let half = (last - self.tail(0.5 * STEADY_TAIL)[0]).max(last - middle).max(middle - before);
+        self.signals().map(|signal| {
+            let spans = [2.0, 1.0].map(|back| [last - back * half, last - (back - 1.0) * half]);
+            let [early, late] = spans.map(|span| signal.bounds(span)).map(|[low, high]| high - low);
+            geometric_tail(early, late)
+        })
     }
 
     /// Whether a coefficient varies more and more, however little so far, as at an instability's onset.

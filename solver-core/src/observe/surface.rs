@@ -36,6 +36,14 @@ impl SurfacePoint {
     }
 }
 
+/// The points of `rule` on one face after another of each reference shape.
+pub(super) fn on_faces(rule: &LineQuadrature) -> PerShape<Vec<[f64; 2]>> {
+    PerShape::from_fn(|shape| {
+        let on_face = |face| rule.points.iter().map(move |&along| shape.on_face(face, along));
+        (0..shape.faces()).flat_map(on_face).collect()
+    })
+}
+
 /// The points of `rule` on each face of `boundaries`, and a sampler for them.
 pub(super) fn surface_points(
     flow: &Flow,
@@ -43,10 +51,7 @@ pub(super) fn surface_points(
     rule: &LineQuadrature,
 ) -> (Vec<SurfacePoint>, Sampler) {
     let (mesh, count) = (flow.mesh(), rule.points.len());
-    let on_faces = PerShape::from_fn(|shape| {
-        let on_face = |face| rule.points.iter().map(move |&along| shape.on_face(face, along));
-        (0..shape.faces()).flat_map(on_face).collect::<Vec<_>>()
-    });
+    let on_faces = on_faces(rule);
     let mapper = PointMapper::new(mesh, flow.problem().space.order, &on_faces);
     let (mut points, mut locations) = (Vec::new(), Vec::new());
     for &boundary in boundaries {

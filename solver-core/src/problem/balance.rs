@@ -89,7 +89,7 @@ impl Problem {
 }
 
 /// Sample times spread over the whole run. The first is the start time.
-pub(super) fn sampled_times(problem: &Problem) -> Vec<f64> {
+pub fn sampled_times(problem: &Problem) -> Vec<f64> {
     let (start, end) = (problem.time.start, problem.time.end);
     // Multiples of the golden ratio avoid aliasing with periodic forcing.
     let time = |i: usize| start + (i as f64 * 0.618033988749895).fract() * (end - start);

@@ -9,8 +9,10 @@ pub(crate) mod drive;
 mod hydrostatic;
 mod inner;
 mod scales;
+mod slip;
 
 pub(crate) use balance::face_quadrature;
+pub use balance::sampled_times;
 pub use hydrostatic::{Hydrostatic, LinearPressure};
 pub use inner::{
     Inner, InnerMethod, LinearSolver, LocalControl, Multigrid, PseudoScheme, PseudoTime,
@@ -27,6 +29,9 @@ use crate::variables::NVARS;
 
 /// The highest polynomial order, which is PyFR's on quadrilaterals.
 pub const MAX_ORDER: usize = 13;
+
+/// The default tolerance of the converged solver, for a scheme that has no rule of its own.
+pub const STAGE_TOLERANCE: f64 = 1e-6;
 
 /// A flow problem, apart from its mesh.
 #[derive(Clone, Debug, PartialEq)]
@@ -184,6 +189,8 @@ pub struct Time {
     pub tolerance: Option<f64>,
     /// Whether the run ends as soon as its forces are steady or periodic.
     pub stops_when_settled: bool,
+    /// The factor on the caps of automatic steps. A run to a tolerance lowers it from 1.
+    pub cap_factor: f64,
 }
 
 /// How the length of a step is chosen.

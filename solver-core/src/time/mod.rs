@@ -123,7 +123,10 @@ impl TimeStepper {
     fn longest_step(clock: &Clock) -> f64 {
         match clock.settings.stepping {
             Stepping::Fixed(step) => step,
-            _ => (clock.settings.end - clock.settings.start) / LEAST_STEPS,
+            _ => {
+                clock.settings.cap_factor * (clock.settings.end - clock.settings.start)
+                    / LEAST_STEPS
+            }
         }
     }
 
@@ -262,7 +265,8 @@ impl TimeStepper {
                 }
             }
             let cap = if is_adaptive {
-                control.instability_cap(theta.viscosity, time).min(longest)
+                (clock.settings.cap_factor * control.instability_cap(theta.viscosity, time))
+                    .min(longest)
             } else {
                 f64::MAX
             };

@@ -115,6 +115,7 @@ impl CaseInput {
         let overrides: Vec<_> = overrides.collect::<Result<_, _>>()?;
         let is_ini = |change: &Override| self.format == Format::Ini && change.may_be_ini_key();
         let (ini_overrides, toml_overrides): (Vec<_>, _) = overrides.into_iter().partition(is_ini);
+        context.folder = self.file.parent().map(Path::to_owned).unwrap_or_default();
         if self.keeps_environment {
             context.environment.clone_from(&self.environment);
         }

@@ -3,8 +3,10 @@
 //! Either format is parsed into a tree of `settings`, with TOML's keys and source line numbers.
 //! Overrides are merged into the tree, and then `validate` checks it and builds the typed case.
 
+mod accuracy;
 mod difference;
 mod fit;
+mod geometry;
 mod ini;
 mod input;
 mod literal;
@@ -24,6 +26,8 @@ use solver_core::error::Origin;
 use solver_core::expression::Constants;
 use solver_core::problem::{InnerMethod, Precision, Problem, Scales};
 
+pub use accuracy::{COEFFICIENTS, Measure, Number, Statistic};
+pub use geometry::{Domain, Figure, Geometry, Part};
 pub use input::Format;
 pub use names::{INNER_METHODS, LINEAR_SOLVERS, PRECISIONS, of as name_of};
 pub use outputs::{
@@ -47,6 +51,10 @@ pub struct Case {
     pub problem: Problem,
     /// The outputs to write.
     pub outputs: Outputs,
+    /// The outlines, from which a run makes its own meshes.
+    pub geometry: Option<Geometry>,
+    /// The numbers under `accuracy`, each with its absolute tolerance.
+    pub accuracy: Vec<(Number, f64)>,
     /// The scale factor for the mesh coordinates.
     pub mesh_scale: f64,
     /// Another case's snapshot, whose fields take the place of the initial values.

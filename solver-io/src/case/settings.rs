@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use solver_core::error::{InputError, Origin};
@@ -40,6 +41,8 @@ pub(super) struct Context {
     pub used: RefCell<BTreeSet<String>>,
     /// The environment variables that have been looked up.
     pub environment: BTreeMap<String, String>,
+    /// The folder of the case file, from which the files of its geometry are found.
+    pub folder: PathBuf,
     /// Whether the case is PyFR's, or converted from one.
     pub is_from_pyfr: bool,
     pub remarks: RefCell<Vec<Remark>>,
@@ -70,6 +73,8 @@ pub(super) const TABLES: &[&str] = &[
 
 /// The top-level tables whose sub-tables the user names, as in `[boundary.NAME]`.
 pub(super) const TABLE_GROUPS: &[&str] = &[
+    "geometry",
+    "accuracy",
     "boundary",
     "forces",
     "pyfr-forces",

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
 pub(crate) use gmsh::lattice_permutation;
+pub use gmsh::{check_group_name, write_msh};
 use solver_core::error::{InputError, Origin, Warning};
 use solver_core::mesh::{Across, BuildOptions, Mesh, RawMesh};
 use xxhash_rust::xxh3::Xxh3;
@@ -64,10 +65,27 @@ struct Pyfrm {
 
 /// Reads the mesh of a `case`, and checks the case's boundary names and mass balance against it.
 pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
+    checked_against(
+        read_mesh(path, &MeshOptions { build: build_options(case), scale: case.mesh_scale })?,
+        case,
+    )
+}
+
+/// [`read_mesh_for`], for a mesh that is not in a file.
+pub fn build_mesh_for(raw: RawMesh, case: &Case) -> Result<MeshFile, InputError> {
+    let (mesh, warnings) = raw.build(&build_options(case))?;
+    checked_against(MeshFile { warnings, ..MeshFile::new(mesh) }.scaled(case.mesh_scale)?, case)
+}
+
+fn build_options(case: &Case) -> BuildOptions {
+    let names = case.problem.boundaries.iter().map(|boundary| boundary.name.clone());
+    // The straight edges of an outline are meant to be straight.
+    let has_exact_edges = case.geometry.is_some();
+    BuildOptions { boundaries: Some(names.collect()), has_exact_edges, ..BuildOptions::default() }
+}
+
+fn checked_against(mut file: MeshFile, case: &Case) -> Result<MeshFile, InputError> {
     let names = || case.problem.boundaries.iter().map(|boundary| boundary.name.as_str());
-    let boundaries = Some(names().map(str::to_owned).collect());
-    let build = BuildOptions { boundaries, ..BuildOptions::default() };
-    let mut file = read_mesh(path, &MeshOptions { build, scale: case.mesh_scale })?;
     let (known, unknown): (Vec<_>, Vec<_>) =
         case.problem.boundaries.iter().partition(|b| file.mesh.boundary(&b.name).is_some());
     // PyFR reads only the sections of the boundaries that the mesh has.
@@ -82,6 +100,7 @@ pub fn read_mesh_for(path: &Path, case: &Case) -> Result<MeshFile, InputError> {
     }
     file.warnings.extend(case.problem.check_balance(&file.mesh)?);
     file.warnings.extend(case.problem.warn_of_blowing(&file.mesh));
+    file.warnings.extend(case.problem.warn_of_curved_slip(&file.mesh));
     Ok(file)
 }
 
@@ -115,7 +134,11 @@ fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputErro
         true => Some(raw.groups.iter().map(|group| group.name.clone()).collect()),
         false => options.boundaries.clone(),
     };
-    let options = BuildOptions { boundaries, ..BuildOptions::default() };
+    let options = BuildOptions {
+        boundaries,
+        has_exact_edges: options.has_exact_edges,
+        ..BuildOptions::default()
+    };
     let (mesh, warnings) = RawMesh { origin, ..raw }.build(&options)?;
     Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_reusable_pyfrm: !is_legacy, scale })
 }

@@ -134,8 +134,11 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
             let across = ends_of([entry, neighbour]).ok_or_else(dangling)?;
             // Linked faces with different nodes are periodic. Each pair is taken from one side.
             if [from, to] < across && across != [to, from] {
-                let name = pair_names.get(&[from, to]).map_or("0", String::as_str);
-                joins.entry(name).or_default().push([[from, to], across]);
+                let listed = pair_names.get(&[from, to]);
+                let (name, side) = listed.map_or(("0", 0), |(name, side)| (name, *side));
+                let mut pair = [[from, to], across];
+                pair.rotate_left(side);
+                joins.entry(name).or_default().push(pair);
             }
         }
     }
@@ -144,18 +147,20 @@ pub(super) fn read(file: &File) -> Result<Pyfrm> {
     Ok(Pyfrm { raw, uuid: h5::read_text(file, "mesh-uuid")?, scale })
 }
 
-/// Maps each edge that the optional group `periodic` lists to the name of its periodic pair.
+/// Maps each edge that the optional group `periodic` lists to its pair's name and its side, 0 or 1.
 fn periodic_names(
     file: &File,
     ends_of: impl Fn([i64; 2]) -> Option<[u32; 2]>,
-) -> Result<BTreeMap<[u32; 2], String>> {
+) -> Result<BTreeMap<[u32; 2], (String, usize)>> {
     let mut names = BTreeMap::new();
     let Ok(group) = file.group("periodic") else { return Ok(names) };
     for name in group.member_names()? {
         let list = h5::dataset(&group, &name)?;
         let column = |member| h5::read_member::<i64>(&list, member);
         let links = column("cidx")?.into_iter().zip(column("off")?);
-        names.extend(links.filter_map(|link| Some((ends_of(link.into())?, name.clone()))));
+        for (index, link) in links.enumerate() {
+            names.extend(ends_of(link.into()).map(|ends| (ends, (name.clone(), index % 2))));
+        }
     }
     Ok(names)
 }

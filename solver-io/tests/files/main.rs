@@ -5,3 +5,4 @@ mod pyfrm;
 mod snapshot;
 mod support;
 mod vtu;
+mod write_msh;

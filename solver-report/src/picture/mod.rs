@@ -2,6 +2,7 @@
 
 mod canvas;
 mod colours;
+mod edges;
 mod encode;
 mod layout;
 mod polynomial;
@@ -18,13 +19,14 @@ use solver_core::mesh::{Across, Extent, Mesh, MeshField};
 
 use crate::ticks::format_short;
 pub use canvas::Canvas;
-use canvas::{INK, Pen, Polyline};
+use canvas::{INK, Pen};
 use colours::{Colour, ColourMap, WHITE};
+use edges::{edges, fill_outside};
 pub use encode::Animation;
 use layout::{FigureLayout, Legend};
 use raster::{PixelGrid, Raster, Sample};
 pub use resolution::truncation_errors;
-pub use view::{close_view, wide_view};
+pub use view::{close_view, mesh_view, wide_view};
 
 /// The allowed widths of a figure, in pixels.
 pub const WIDTHS: RangeInclusive<usize> = 320..=8000;
@@ -94,6 +96,16 @@ impl Plot {
         self.render(field, time, &errors.unwrap_or_default(), &mut None)
     }
 
+    /// Draws only the edges of a `mesh`, whatever the subject.
+    pub fn draw_mesh(&self, mesh: &Mesh, title: &str) -> Canvas {
+        let layout = FigureLayout::new(self.view, self.width, false);
+        let mut picture = Canvas::white(layout.grid.size);
+        fill_outside(&mut picture, mesh, layout.grid, SOLID);
+        picture.stroke(&edges(mesh, layout.grid, |_| true), pen(INK, 0.035 * layout.em, 0.9));
+        draw_boundaries(&mut picture, mesh, layout.grid, layout.em);
+        layout.draw_frame(&picture, title, None)
+    }
+
     /// Like `draw`, given the field's [`truncation_errors`]. Only `Resolution` reads `errors`.
     /// `raster` keeps the field's samples for the next plot, which may have the same pixels.
     pub(crate) fn render(
@@ -104,14 +116,22 @@ impl Plot {
         raster: &mut Option<Raster>,
     ) -> Canvas {
         let (subject, (name, symbol)) = (self.subject, self.subject.title_and_symbol());
-        let layout = FigureLayout::new(self.view, self.width, subject != Subject::Mesh);
+        let title = time.map_or(name.into(), |t| format!("{name} at t = {}", format_short(t)));
+        if subject == Subject::Mesh {
+            return self.draw_mesh(field.mesh, &title);
+        }
+        let layout = FigureLayout::new(self.view, self.width, true);
         raster.take_if(|raster| raster.grid != layout.grid);
-        let raster = &*raster.get_or_insert_with(|| Raster::new(field, layout.grid));
+        let raster = match subject {
+            Subject::Resolution => &Raster::of_elements(field, layout.grid),
+            _ => &*raster.get_or_insert_with(|| Raster::new(field, layout.grid)),
+        };
+        let exponents = Vec::from_iter(errors.iter().map(|error| error.log10()));
         let value = |sample: &Sample| match subject {
             Subject::Vorticity => sample.vorticity,
             Subject::Pressure => sample.pressure,
             Subject::Speed | Subject::Streamlines | Subject::Mesh => sample.speed(),
-            Subject::Resolution => errors[sample.element as usize].log10(),
+            Subject::Resolution => exponents[sample.element as usize],
         };
         let range = *self.range.get_or_insert_with(|| fit_range(subject, raster, value));
 
@@ -119,7 +139,6 @@ impl Plot {
         let mut picture = Canvas::white(size);
         picture.fill([0, 0], size, |column, row| match &raster.samples[row * size[0] + column] {
             None => SOLID,
-            Some(_) if subject == Subject::Mesh => WHITE,
             Some(sample) => colours::colour(map, range, value(sample)),
         });
         self.draw_lines(&mut picture, field.mesh, raster, layout.em);
@@ -129,25 +148,30 @@ impl Plot {
         let any_above = values().any(|value| value > high);
         let is_logarithmic = subject == Subject::Resolution;
         let legend = Legend { symbol, map, range, is_logarithmic, any_below, any_above };
-        let title = time.map_or(name.into(), |t| format!("{name} at t = {}", format_short(t)));
-        layout.draw_frame(&picture, &title, (subject != Subject::Mesh).then_some(legend))
+        layout.draw_frame(&picture, &title, Some(legend))
     }
 
     fn draw_lines(&self, picture: &mut Canvas, mesh: &Mesh, raster: &Raster, em: f64) {
-        // Widths, in ems, and opacities are chosen by eye.
-        let pen = |colour, width: f64, opacity| Pen { colour, width: width * em, opacity };
-        if self.edges || matches!(self.subject, Subject::Mesh | Subject::Resolution) {
-            let opacity = if self.subject == Subject::Mesh { 0.9 } else { 0.35 };
-            picture.stroke(&edges(mesh, raster.grid, |_| true), pen(INK, 0.035, opacity));
+        if self.edges || self.subject == Subject::Resolution {
+            picture.stroke(&edges(mesh, raster.grid, |_| true), pen(INK, 0.035 * em, 0.35));
         }
         if self.subject == Subject::Streamlines {
             let mut lines = streamlines::streamlines(raster, 0.62 * em);
             lines.extend(streamlines::arrows(&lines, 0.28 * em));
-            picture.stroke(&lines, pen(WHITE, 0.045, 0.9));
+            picture.stroke(&lines, pen(WHITE, 0.045 * em, 0.9));
         }
-        let boundary = edges(mesh, raster.grid, |across| matches!(across, Across::Boundary(_)));
-        picture.stroke(&boundary, pen(INK, 0.06, 1.0));
+        draw_boundaries(picture, mesh, raster.grid, em);
     }
+}
+
+/// Widths and opacities are chosen by eye.
+fn pen(colour: Colour, width: f64, opacity: f64) -> Pen {
+    Pen { colour, width, opacity }
+}
+
+fn draw_boundaries(picture: &mut Canvas, mesh: &Mesh, grid: PixelGrid, em: f64) {
+    let lines = edges(mesh, grid, |across| matches!(across, Across::Boundary(_)));
+    picture.stroke(&lines, pen(INK, 0.06 * em, 1.0));
 }
 
 fn fit_range(subject: Subject, raster: &Raster, value: impl Fn(&Sample) -> f64) -> [f64; 2] {
@@ -164,20 +188,4 @@ fn fit_range(subject: Subject, raster: &Raster, value: impl Fn(&Sample) -> f64) 
         Subject::Speed | Subject::Streamlines | Subject::Mesh => colours::range_from_zero(values),
         Subject::Resolution => [-5.0, -1.0],
     }
-}
-
-/// The faces in view, as lines. `wanted` selects a face by what lies across it.
-fn edges(mesh: &Mesh, grid: PixelGrid, wanted: impl Fn(Across) -> bool) -> Vec<Polyline> {
-    let mut lines = Vec::new();
-    for (index, [columns, rows]) in grid.elements(mesh) {
-        let element = &mesh.elements()[index];
-        // A curved face gets about one straight piece per 12 pixels.
-        let pieces = if element.curved { 2 + (columns.len() + rows.len()) / 12 } else { 1 };
-        for face in (0..element.shape.faces()).filter(|&face| wanted(element.across()[face])) {
-            let along = (0..=pieces).map(|piece| 2.0 * piece as f64 / pieces as f64 - 1.0);
-            let points = along.map(|at| mesh.position(index, element.shape.on_face(face, at)));
-            lines.push(points.map(|point| grid.to_pixels(point)).collect());
-        }
-    }
-    lines
 }

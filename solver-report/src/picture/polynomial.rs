@@ -99,7 +99,9 @@ impl<'a> PolynomialField<'a> {
         nodes.iter_mut().for_each(|node| *node = [node[0] - origin[0], node[1] - origin[1]]);
         let map = maps[shape].fit(aview2(&nodes));
         let state = self.states[shape].fit(self.field.values.matrix(element));
-        PolynomialElement { shape, origin, map, state }
+        let is_affine = shape == Shape::Triangle && !mesh.elements()[element].curved;
+        let affine = is_affine.then(|| Tangent::new(&map, [0.0; 2]));
+        PolynomialElement { shape, origin, map, affine, state }
     }
 }
 
@@ -109,36 +111,65 @@ pub struct PolynomialElement {
     /// The map gives positions relative to this node, so a mesh far from (0, 0) loses no digits.
     origin: [f64; 2],
     map: Polynomial<2>,
+    /// The whole map of a straight triangle, which needs no iteration.
+    affine: Option<Tangent>,
     state: Polynomial<NVARS>,
 }
 
+/// The linear approximation to a map at one reference point.
+#[derive(Clone, Copy)]
+struct Tangent {
+    position: [f64; 2],
+    /// ∇r and ∇s.
+    inverse: [[f64; 2]; 2],
+}
+
+impl Tangent {
+    fn new(map: &Polynomial<2>, at: [f64; 2]) -> Self {
+        let [position, [x_r, y_r], [x_s, y_s]] = map.at(at);
+        let scale = (x_r * y_s - x_s * y_r).recip();
+        Self { position, inverse: [[y_s * scale, -x_s * scale], [-y_r * scale, x_r * scale]] }
+    }
+
+    /// The step in r and s that leads to `point`.
+    fn step_to(&self, point: [f64; 2]) -> [f64; 2] {
+        let [dx, dy] = [point[0] - self.position[0], point[1] - self.position[1]];
+        let [[r_x, r_y], [s_x, s_y]] = self.inverse;
+        [r_x * dx + r_y * dy, s_x * dx + s_y * dy]
+    }
+}
+
 impl PolynomialElement {
-    /// The reference point that maps to `point`, if the element holds it, by Newton's method.
+    /// The reference point that maps to `point`, if the element holds it.
+    #[inline]
     pub fn invert(&self, point: [f64; 2], guess: Option<[f64; 2]>) -> Option<[f64; 2]> {
-        let mut at = guess.unwrap_or(self.shape.centre());
+        let point = [point[0] - self.origin[0], point[1] - self.origin[1]];
+        let [r, s] = match &self.affine {
+            Some(map) => map.step_to(point),
+            None => self.newton(point, guess.unwrap_or(self.shape.centre()))?,
+        };
+        let beyond = if self.shape == Shape::Triangle { r + s } else { r.max(s) - 1.0 };
+        (beyond <= TOLERANCE && r >= -1.0 - TOLERANCE && s >= -1.0 - TOLERANCE).then_some([r, s])
+    }
+
+    fn newton(&self, point: [f64; 2], mut at: [f64; 2]) -> Option<[f64; 2]> {
         for _ in 0..MAX_ITERATIONS {
-            let [[x, y], [x_r, y_r], [x_s, y_s]] = self.map.at(at);
-            let [dx, dy] = [point[0] - self.origin[0] - x, point[1] - self.origin[1] - y];
-            let scale = (x_r * y_s - x_s * y_r).recip();
-            let step = [(dx * y_s - dy * x_s) * scale, (dy * x_r - dx * y_r) * scale];
+            let step = Tangent::new(&self.map, at).step_to(point);
             // Far from the element its map folds over, so the iterates are clamped.
             let next = [0, 1].map(|d| (at[d] + step[d]).clamp(-1.25, 1.25));
-            let moved = (next[0] - at[0]).abs() + (next[1] - at[1]).abs();
-            at = next;
-            if moved < STEP_TOLERANCE {
-                let [r, s] = at;
-                let beyond = if self.shape == Shape::Triangle { r + s } else { r.max(s) - 1.0 };
-                return (beyond.max(-1.0 - r.min(s)) <= TOLERANCE).then_some(at);
+            if (next[0] - at[0]).abs() + (next[1] - at[1]).abs() < STEP_TOLERANCE {
+                return Some(next);
             }
+            at = next;
         }
         None
     }
 
     /// p, u, v and the vorticity at a reference point.
     pub fn sample(&self, at: [f64; 2]) -> [f64; 4] {
-        let [_, [x_r, y_r], [x_s, y_s]] = self.map.at(at);
+        let map = self.affine.unwrap_or_else(|| Tangent::new(&self.map, at));
+        let [[r_x, r_y], [s_x, s_y]] = map.inverse;
         let [[p, u, v], [_, u_r, v_r], [_, u_s, v_s]] = self.state.at(at);
-        let curl = (v_r * y_s - v_s * y_r) - (u_s * x_r - u_r * x_s);
-        [p, u, v, curl / (x_r * y_s - x_s * y_r)]
+        [p, u, v, (v_r * r_x + v_s * s_x) - (u_r * r_y + u_s * s_y)]
     }
 }

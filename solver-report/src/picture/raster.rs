@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use solver_core::mesh::{Extent, Mesh, MeshField};
 
-use super::polynomial::PolynomialField;
+use super::polynomial::{PolynomialElement, PolynomialField};
 
 /// The number of pixel rows that one thread takes at a time.
 const BAND_ROWS: usize = 16;
@@ -71,8 +71,22 @@ pub struct Raster {
 
 impl Raster {
     pub fn new(field: MeshField, grid: PixelGrid) -> Self {
+        Self::sampling(field, grid, PolynomialElement::sample)
+    }
+
+    /// A raster that tells only the element of each pixel. Its values are 0.
+    pub fn of_elements(field: MeshField, grid: PixelGrid) -> Self {
+        Self::sampling(field, grid, |_, _| [0.0; 4])
+    }
+
+    fn sampling(
+        field: MeshField,
+        grid: PixelGrid,
+        sample: impl Fn(&PolynomialElement, [f64; 2]) -> [f64; 4] + Sync,
+    ) -> Self {
         let (polynomials, elements) = (PolynomialField::new(field), grid.elements(field.mesh));
         let [width, height] = grid.size;
+        let xs = Vec::from_iter((0..width).map(|column| grid.centre([column, 0])[0]));
         let mut samples = vec![None; width * height];
         samples.par_chunks_mut(BAND_ROWS * width).enumerate().for_each(|(band, samples)| {
             let top = band * BAND_ROWS;
@@ -83,13 +97,13 @@ impl Raster {
                 }
                 let (polynomial, element) = (polynomials.element(*element), *element as u32);
                 for row in rows {
-                    let mut found = None;
+                    let ([_, y], mut found) = (grid.centre([0, row]), None);
                     for column in columns.clone() {
                         let slot = &mut samples[(row - top) * width + column];
                         if slot.is_none() {
-                            found = polynomial.invert(grid.centre([column, row]), found);
+                            found = polynomial.invert([xs[column], y], found);
                             *slot = found.map(|at| {
-                                let [pressure, u, v, vorticity] = polynomial.sample(at);
+                                let [pressure, u, v, vorticity] = sample(&polynomial, at);
                                 Sample { element, pressure, velocity: [u, v], vorticity }
                             });
                         }

@@ -208,3 +208,33 @@ fn zero_is_white_in_any_range_that_holds_it() {
         assert_eq!(colours::colour(&colours::diverging(range), range, 0.0), white, "{range:?}");
     }
 }
+
+/// A ring of triangles between the radii 1 and `radius`.
+fn round_body(radius: f64) -> Mesh {
+    let sides = [Sides::Named("body", "far"), Sides::Periodic];
+    let grid = mesh::Grid { cells: [25, 40], tiling: Tiling::Triangles, geometry_order: 5, sides };
+    let map = |[a, b]: [f64; 2]| [f64::cos, f64::sin].map(|f| radius.powf(a) * f(2.0 * PI * b));
+    grid.mesh(map).unwrap()
+}
+
+#[test]
+fn the_outline_encloses_exactly_the_fluid() {
+    let mesh = round_body(3.0);
+    for view in [mesh.extent(), Extent { min: [0.5, -0.5], max: [1.5, 2.5] }] {
+        let grid = PixelGrid { view, size: [301, 301] };
+        let mut picture = Canvas::white(grid.size);
+        fill_outside(&mut picture, &mesh, grid, SOLID);
+        for (pixel, &colour) in pixels(grid).zip(&picture.pixels) {
+            let [x, y] = grid.centre(pixel);
+            let depth = 1.0 - (x.hypot(y) - 2.0).abs();
+            assert!((colour == WHITE) == (depth > 0.0) || depth.abs() < 2e-3, "{x}, {y}");
+        }
+    }
+}
+
+#[test]
+fn a_mesh_is_shown_whole_unless_its_bodies_would_be_lost() {
+    let (small, large) = (round_body(40.0), round_body(60.0));
+    assert_eq!(mesh_view(&small), small.extent());
+    assert_eq!(mesh_view(&large), Extent { min: [-4.0; 2], max: [4.0; 2] });
+}

@@ -17,11 +17,33 @@ pub fn close_view(field: MeshField) -> Extent {
     around_bodies(field, margin, wake)
 }
 
-/// The bodies with a `margin` all round and a `wake` downstream, both in units of the bodies' size.
+/// The whole mesh, or the bodies' surroundings if the bodies would be lost in it.
+pub fn mesh_view(mesh: &Mesh) -> Extent {
+    const MAX_RATIO: f64 = 50.0;
+    let is_lost = |bodies: &Extent| longer_side(mesh.extent()) > MAX_RATIO * longer_side(*bodies);
+    let (margin, wake) = (1.5, 0.0);
+    let around = |bodies| surroundings(mesh, bodies, [0.0; 2], margin, wake);
+    bodies(mesh).filter(is_lost).map_or_else(|| mesh.extent(), around)
+}
+
+fn longer_side(extent: Extent) -> f64 {
+    extent.size()[0].max(extent.size()[1])
+}
+
 fn around_bodies(field: MeshField, margin: f64, wake: f64) -> Extent {
-    let domain = field.mesh.extent();
-    let Some(bodies) = bodies(field.mesh) else { return domain };
-    let (size, direction) = (bodies.size()[0].max(bodies.size()[1]), mean_direction(field));
+    let around = |bodies| surroundings(field.mesh, bodies, mean_direction(field), margin, wake);
+    bodies(field.mesh).map_or_else(|| field.mesh.extent(), around)
+}
+
+/// The bodies with a `margin` all round and a `wake` downstream, both in units of the bodies' size.
+fn surroundings(
+    mesh: &Mesh,
+    bodies: Extent,
+    direction: [f64; 2],
+    margin: f64,
+    wake: f64,
+) -> Extent {
+    let (domain, size) = (mesh.extent(), longer_side(bodies));
     let reach = |downstream: f64| {
         size * (margin + if downstream > 0.0 { wake } else { 0.4 * margin } * downstream)
     };

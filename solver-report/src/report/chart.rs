@@ -3,11 +3,13 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::Curve;
-use crate::ticks;
+use crate::ticks::{self, Tick};
 
 /// The size of a chart, and the left, top, right and bottom of its axes.
 const SIZE: [f64; 2] = [520.0, 290.0];
 const AXES: [f64; 4] = [78.0, 12.0, 504.0, 244.0];
+
+const LEGEND_WIDTH: f64 = 84.0;
 
 /// The scale of the y axis.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,11 +35,30 @@ pub struct Chart<'a> {
     pub window: Option<[f64; 2]>,
     /// The x at which the curves are interrupted, in ascending order.
     pub breaks: &'a [f64],
+    /// The range of values to show, in place of the range of the curves.
+    pub limits: Option<[f64; 2]>,
+    /// For each curve, the value at which a dashed line of its colour crosses the chart.
+    pub levels: Vec<f64>,
+    /// Whether x holds a few sizes, whose axis is logarithmic and whose points are marked.
+    pub is_against_sizes: bool,
 }
 
 impl<'a> Chart<'a> {
     pub fn new(labels: [&'static str; 2], curve: &'a Curve, scale: Scale) -> Self {
-        Self { labels, curves: vec![("", curve)], scale, window: None, breaks: &[] }
+        Self {
+            labels,
+            curves: vec![("", curve)],
+            scale,
+            window: None,
+            breaks: &[],
+            limits: None,
+            levels: Vec::new(),
+            is_against_sizes: false,
+        }
+    }
+
+    fn abscissa(&self, x: f64) -> f64 {
+        if self.is_against_sizes { x.log10() } else { x }
     }
 
     fn height(&self, value: f64) -> f64 {
@@ -47,13 +68,18 @@ impl<'a> Chart<'a> {
     /// The ranges of both axes, unless there is no line to draw.
     fn ranges(&self) -> Option<[[f64; 2]; 2]> {
         let points = || self.curves.iter().flat_map(|(_, curve)| curve.iter());
-        let [from, to] = bounds(points().map(|&[x, _]| x)).filter(|[from, to]| from < to)?;
-        // If the first point lies just after 0, the axis starts at 0, so that 0 gets a tick label.
-        let from = if (0.0..0.03 * to).contains(&from) { 0.0 } else { from };
+        let [from, to] = match bounds(points().map(|&[x, _]| self.abscissa(x)))? {
+            // This margin leaves room for the marks, and for at least one tick.
+            [from, to] if self.is_against_sizes => [from - 0.2, to + 0.2],
+            [from, to] if from == to => return None,
+            // If the first point lies just after 0, the axis starts there, so that 0 gets a label.
+            [from, to] => [if (0.0..0.03 * to).contains(&from) { 0.0 } else { from }, to],
+        };
         let start =
             if self.scale == Scale::SkippingStart { from + 0.05 * (to - from) } else { from };
-        let heights = points().filter(|&&[x, _]| x >= start).map(|&[_, y]| self.height(y));
-        let [low, high] = bounds(heights)?;
+        let values = points().filter(|&&[x, _]| self.abscissa(x) >= start).map(|&[_, y]| y);
+        let heights = values.chain(self.levels.iter().copied()).map(|y| self.height(y));
+        let [low, high] = self.limits.or_else(|| bounds(heights))?;
         let margin = (0.06 * (high - low)).max(1e-5 * high.abs()).max(1e-12);
         let range = match self.scale {
             Scale::Linear | Scale::SkippingStart => [low - margin, high + margin],
@@ -62,9 +88,18 @@ impl<'a> Chart<'a> {
         };
         Some([[from, to], range])
     }
+
+    fn x_ticks(&self, [from, to]: [f64; 2]) -> Vec<Tick> {
+        if self.is_against_sizes {
+            return ticks::sizes([from, to]);
+        }
+        let is_integer = self.curves[0].1.iter().all(|[x, _]| x.fract() == 0.0);
+        ticks::linear([from, to], if is_integer { (to - from).min(8.0) } else { 8.0 })
+    }
 }
 
-fn bounds(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
+/// The least and the greatest of the finite `values`.
+pub fn bounds(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
     let finite = values.filter(|value| value.is_finite());
     finite.map(|value| [value; 2]).reduce(|[low, high], [next, _]| [low.min(next), high.max(next)])
 }
@@ -81,10 +116,7 @@ impl Display for Chart<'_> {
             let outline = format!("M{from:.1} {top}H{to:.1}V{bottom}H{from:.1}z");
             write!(f, r#"<path class="window" d="{outline}"/>"#)?;
         }
-        let (_, first_curve) = self.curves[0];
-        let is_x_integer = first_curve.iter().all(|[x, _]| x.fract() == 0.0);
-        let intervals = if is_x_integer { (x_max - x_min).min(8.0) } else { 8.0 };
-        for (value, label) in ticks::linear([x_min, x_max], intervals) {
+        for (value, label) in self.x_ticks([x_min, x_max]) {
             let (x, below) = (x(value), bottom + 18.0);
             write!(f, r#"<path class="grid" d="M{x:.1} {top}V{bottom}"/>"#)?;
             write!(f, r#"<text x="{x:.1}" y="{below}" text-anchor="middle">{label}</text>"#)?;
@@ -100,16 +132,24 @@ impl Display for Chart<'_> {
         let area = format!(r#"x="{left}" y="{top}" width="{w}" height="{h}""#);
         write!(f, r#"<svg {area} viewBox="{left} {top} {w} {h}">"#)?;
         for (index, (name, curve)) in self.curves.iter().enumerate() {
+            let place = |&[at, value]: &[f64; 2]| [x(self.abscissa(at)), y(self.height(value))];
             let piece = |&[x, _]: &[f64; 2]| self.breaks.partition_point(|&at| at <= x);
             for part in curve.chunk_by(|a, b| piece(a) == piece(b)) {
                 write!(f, r#"<polyline class="line{index}" points=""#)?;
-                for &[at, value] in part {
-                    write!(f, "{:.1},{:.1} ", x(at), y(self.height(value)))?;
-                }
+                part.iter().map(place).try_for_each(|[x, y]| write!(f, "{x:.1},{y:.1} "))?;
                 f.write_str(r#""/>"#)?;
             }
+            for [x, y] in curve.iter().filter(|_| self.is_against_sizes).map(place) {
+                write!(f, r#"<circle class="line{index}" cx="{x:.1}" cy="{y:.1}" r="3"/>"#)?;
+            }
+            if let Some(&level) = self.levels.get(index).filter(|&&level| level > 0.0) {
+                // The offset lets the dashes of equal levels alternate in colour.
+                let (y, offset) = (y(self.height(level)), 5 * index);
+                let line = format!(r#"d="M{left} {y:.1}H{right}" stroke-dashoffset="{offset}""#);
+                write!(f, r#"<path class="level line{index}" {line}/>"#)?;
+            }
             if !name.is_empty() {
-                let [x, y] = [right - 62.0, top + 18.0 * (index + 1) as f64];
+                let [x, y] = [right - LEGEND_WIDTH, top + 18.0 * (index + 1) as f64];
                 write!(f, r#"<path class="line{index}" d="M{x} {y}h22"/>"#)?;
                 write!(f, r#"<text x="{x}" y="{y}" dx="28" dy="4">{name}</text>"#)?;
             }

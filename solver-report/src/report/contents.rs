@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use solver_core::observe::{ForceHistory, Regime};
 
 use super::spectrum::spectrum;
-use super::{Curve, decimated};
+use super::{Curve, Refinement, Wall, decimated};
 use crate::ticks::format_short;
 
 /// The maximum number of periods analysed, so that each keeps enough samples after resampling.
@@ -22,10 +22,16 @@ pub struct ReportContents {
     pub title: String,
     /// Whether the run has ended, how, and at what time.
     pub status: String,
+    /// The [`reynolds_sentence`]. Older data have none.
+    #[serde(default)]
+    pub reynolds: String,
     /// Why the run failed.
     pub error: Option<String>,
     /// The run's warnings.
     pub warnings: Vec<String>,
+    /// The meshes and the error bars of an adaptive run.
+    #[serde(default)]
+    pub refinement: Option<Refinement>,
     /// Labels and texts: the mesh, the method, the hardware and so on.
     pub facts: Vec<(String, String)>,
     /// The forces on each set of boundaries.
@@ -38,23 +44,13 @@ pub struct ReportContents {
     pub case: String,
 }
 
-/// Pressure and friction coefficients against the arc length along one boundary.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Wall {
-    /// The boundary.
-    pub name: String,
-    /// The time of the coefficients, unless the flow is steady.
-    pub time: Option<f64>,
-    /// The pressure at which Cp is 0.
-    pub reference_pressure: f64,
-    /// The speed that scales Cp and Cf.
-    pub reference_speed: f64,
-    /// The arc lengths at which a separate curve of the boundary begins, in ascending order.
-    pub breaks: Vec<f64>,
-    /// Cp.
-    pub pressure: Curve,
-    /// Cf.
-    pub friction: Curve,
+/// States the Reynolds number, and the scales that it is formed from.
+pub fn reynolds_sentence(speed: f64, length: f64, viscosity: f64) -> String {
+    if viscosity == 0.0 {
+        return "The flow is inviscid.".into();
+    }
+    let [number, speed, length] = [speed * length / viscosity, speed, length].map(format_short);
+    format!("Re = {number}, from the speed {speed} and the length {length}.")
 }
 
 /// The inner solver's history. "Residual" is its convergence measure: the norm of an update, or in

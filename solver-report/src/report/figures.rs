@@ -1,7 +1,7 @@
 //! Draws the pictures of a report.
 
 use rayon::prelude::*;
-use solver_core::mesh::{Extent, MeshField};
+use solver_core::mesh::{Extent, Mesh, MeshField};
 
 use crate::picture::{Plot, Subject, WIDTHS, close_view, truncation_errors, wide_view};
 
@@ -10,6 +10,9 @@ const UNDER_RESOLVED: f64 = 1e-2;
 /// A picture's width grows with the number of solution points, so a tiny mesh gets small pictures.
 const PIXELS_PER_POINT: usize = 3;
 const MAX_WIDTH: usize = 1100;
+const MAX_WIDENING: f64 = 10.0;
+/// Two meshes stand side by side.
+const MESH_WIDTH: usize = 780;
 
 /// A report's pictures of one state.
 pub struct Figures {
@@ -19,6 +22,9 @@ pub struct Figures {
     pub(super) resolution: Vec<u8>,
     /// The resolution picture, summarised in sentences.
     pub(super) verdict: String,
+    /// The title and the PNG file of each picture of a mesh.
+    pub(super) meshes: Vec<(String, Vec<u8>)>,
+    close_view: Extent,
 }
 
 impl Figures {
@@ -30,10 +36,14 @@ impl Figures {
         let errors = truncation_errors(field);
         let worst = (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
         let corners = field.mesh.element_nodes(worst).into_iter().chain([wide.min, wide.max]);
+        // A view out to a distant element would hide the bodies.
+        let is_near =
+            |view: &Extent| (0..2).all(|d| view.size()[d] <= MAX_WIDENING * wide.size()[d]);
+        let with_worst = Some(Extent::around(corners)).filter(is_near).unwrap_or(wide);
         let views: [(_, &[_]); 3] = [
             (wide, &[Subject::Vorticity, Subject::Pressure]),
             (close, &[Subject::Streamlines]),
-            (Extent::around(corners), &[Subject::Resolution]),
+            (with_worst, &[Subject::Resolution]),
         ];
         // The pictures of one view share their samples, which take as much memory as a small run.
         let draw = |(view, subjects): (Extent, &[Subject])| {
@@ -47,7 +57,23 @@ impl Figures {
         let drawn = views.into_par_iter().flat_map(draw);
         let mut flow: Vec<_> = drawn.map(|(title, canvas)| (title, canvas.png())).collect();
         let (_, resolution) = flow.pop().expect("the resolution is the last plot");
-        Self { flow, resolution, verdict: verdict(field, &errors, worst) }
+        Self {
+            flow,
+            resolution,
+            verdict: verdict(field, &errors, worst),
+            meshes: Vec::new(),
+            close_view: close,
+        }
+    }
+
+    /// Adds a picture of each of the `meshes`, under its title, to the section on refinement. All
+    /// have the flow's close view of the bodies.
+    pub fn with_meshes(self, meshes: &[(String, &Mesh)]) -> Self {
+        let (subject, view) = (Subject::Mesh, self.close_view);
+        let plot = Plot { subject, view, range: None, width: MESH_WIDTH, edges: true };
+        let draw =
+            |(title, mesh): &(String, &Mesh)| (title.clone(), plot.draw_mesh(mesh, "").png());
+        Self { meshes: meshes.par_iter().map(draw).collect(), ..self }
     }
 }
 

@@ -1,10 +1,13 @@
 //! The report of a run: one self-contained HTML file that runs no script.
 
+mod aerofoil;
 mod chart;
 mod contents;
 mod curve;
 mod figures;
+mod refinement;
 mod spectrum;
+mod wall;
 
 use std::fmt::{self, Display, Formatter};
 
@@ -12,11 +15,13 @@ use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 use html_escape::encode_text as text;
 
-use crate::ticks::format_short;
+pub use aerofoil::Aerofoil;
 use chart::{Chart, Scale};
-pub use contents::{Convergence, Forces, ReportContents, Wall};
+pub use contents::{Convergence, Forces, ReportContents, reynolds_sentence};
 pub use curve::{Curve, decimated};
 pub use figures::Figures;
+pub use refinement::{RefinedMesh, RefinedNumber, Refinement};
+pub use wall::{Wall, WallPoint, axis_limits};
 
 /// The content security policy stops the browser from loading any external resource.
 const HEAD: &str = r#"<!DOCTYPE html>
@@ -32,8 +37,6 @@ const IMAGE_TAG: &str = "<img ";
 
 const CD: &str = r#"C<tspan class="sub" dy="3">d</tspan>"#;
 const CL: &str = r#"C<tspan class="sub" dy="3">l</tspan>"#;
-const CP: &str = r#"C<tspan class="sub" dy="3">p</tspan>"#;
-const CF: &str = r#"C<tspan class="sub" dy="3">f</tspan>"#;
 
 /// The page, which `Display` writes.
 pub struct Page<'a> {
@@ -45,13 +48,20 @@ pub struct Page<'a> {
 
 impl Display for Page<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let ReportContents { title, error, warnings, .. } = self.contents;
+        let ReportContents { title, reynolds, error, warnings, refinement, .. } = self.contents;
         let (title, style) = (text(title), include_str!("style.css"));
         writeln!(f, "{HEAD}\n<title>{title}</title>\n<style>\n{style}</style>")?;
         writeln!(f, "<h1>{title}</h1>\n{}", status_line(self.contents))?;
+        if !reynolds.is_empty() {
+            writeln!(f, "<p class=reynolds>{}</p>", text(reynolds))?;
+        }
         let errors = error.iter().map(|error| ("error", error));
         for (class, message) in errors.chain(warnings.iter().map(|warning| ("warning", warning))) {
             writeln!(f, "<pre class={class}><b>{class}:</b> {}</pre>", text(message))?;
+        }
+        if let Some(refinement) = refinement {
+            let pictures = self.figures.as_ref().map_or(&[][..], |figures| &figures.meshes);
+            refinement::write(f, refinement, pictures)?;
         }
         self.contents.forces.iter().try_for_each(|forces| write_forces(f, forces))?;
         writeln!(f, "<h2>Flow</h2>")?;
@@ -59,7 +69,7 @@ impl Display for Page<'_> {
             Ok(figures) => figures.flow.iter().try_for_each(|(title, png)| embed(f, title, png))?,
             Err(reason) => writeln!(f, "<p>There are no pictures: {}</p>", text(reason))?,
         }
-        self.contents.walls.iter().try_for_each(|wall| write_wall(f, wall))?;
+        self.contents.walls.iter().try_for_each(|wall| wall::write(f, wall))?;
         self.figures.iter().try_for_each(|figures| write_resolution(f, figures))?;
         write_convergence(f, &self.contents.convergence)?;
         writeln!(f, "<h2>Run</h2>\n<table>")?;
@@ -119,22 +129,6 @@ fn write_forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {
     let mut spectrum = Chart::new(labels, lift_spectrum, Scale::Decades(5.0));
     spectrum.curves = vec![(CL, lift_spectrum), (CD, drag_spectrum)];
     write_charts(f, &[history(CD, drag), history(CL, lift), spectrum])
-}
-
-fn write_wall(f: &mut Formatter, wall: &Wall) -> fmt::Result {
-    writeln!(
-        f,
-        "<h2>Pressure and friction along {}</h2>\n<p>{}The length s runs with the fluid on its left; \
-         a closed wall starts at its least x. C<sub>p</sub> is relative to p = {}, and \
-         the reference speed is {}.</p>",
-        text(&wall.name),
-        wall.time.map(|time| format!("At t = {}. ", format_short(time))).unwrap_or_default(),
-        format_short(wall.reference_pressure),
-        format_short(wall.reference_speed)
-    )?;
-    let base_chart = |label, curve| Chart::new(["s", label], curve, Scale::Linear);
-    let along = |label, curve| Chart { breaks: &wall.breaks, ..base_chart(label, curve) };
-    write_charts(f, &[along(CP, &wall.pressure), along(CF, &wall.friction)])
 }
 
 fn write_convergence(f: &mut Formatter, convergence: &Convergence) -> fmt::Result {

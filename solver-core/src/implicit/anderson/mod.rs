@@ -128,7 +128,7 @@ impl AndersonSolver {
             || equations.grouped.boundaries.iter().any(jumps);
         let target = match (self.settings.tolerance, stage.accuracy.errors) {
             (None, Some(errors)) => Target::Error(errors),
-            (tolerance, _) => Target::Update(tolerance.unwrap_or(1e-6)),
+            (tolerance, _) => Target::Update(tolerance.unwrap_or(crate::problem::STAGE_TOLERANCE)),
         };
         // A tolerance that the user gives is either met or reported.
         let rounding = self.settings.tolerance.map_or(stage.accuracy.rounding, |_| 0.0);

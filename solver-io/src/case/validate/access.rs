@@ -127,7 +127,7 @@ impl<'a> Item<'a> {
         self.refuse(&format!("cannot be {}", excerpt(&toml::format_value(self.value))), remedy)
     }
 
-    fn entries(self) -> Result<&'a SettingMap> {
+    pub fn entries(self) -> Result<&'a SettingMap> {
         self.value.as_table().ok_or_else(|| self.invalid("a table of keys and values"))
     }
 

@@ -1,7 +1,10 @@
 //! Builds a case from its settings. Every assumption of the core is checked here.
 
 mod access;
+mod accuracy;
 mod boundaries;
+mod figure;
+mod geometry;
 mod inner;
 mod region;
 mod series;
@@ -42,11 +45,13 @@ pub(super) fn build_case_in(
     define_constants(&settings, &mut context)?;
     let root = root_section(&settings, &context)?;
 
-    let mesh_scale = root.section("mesh", &["scale"])?.read("scale", Item::positive)?;
+    let mesh = root.section("mesh", &["scale", "max-triangles"])?;
+    let mesh_scale = mesh.read("scale", Item::positive)?;
     let initial_keys = [&NAMES, space::RULE_KEYS, &["snapshot", "snapshot-mesh", "kick"]].concat();
     let initial = root.section("initial", &initial_keys)?;
     let backend = root.section("backend", BACKEND_KEYS)?;
-    let problem = read_problem(root, initial, backend)?;
+    let mut problem = read_problem(root, initial, backend)?;
+    let geometry = geometry::read(root, mesh, &mut problem)?;
 
     let output = root.section("output", &["fields", "fields-every", "vtu", "force-formula"])?;
     let mut outputs = tables::read(root, output, &problem)?;
@@ -57,6 +62,7 @@ pub(super) fn build_case_in(
             .origin
             .refuse("`time.stop` needs forces to judge by, and the case has none", remedy));
     }
+    let accuracy = accuracy::read(root, &problem, &outputs.forces, geometry.as_ref())?;
     let mut device = read_device(backend)?;
     if input.stored {
         // The snapshot may come from a machine with other OpenCL platforms.
@@ -70,6 +76,8 @@ pub(super) fn build_case_in(
     let mut case = Case {
         problem,
         outputs,
+        geometry,
+        accuracy,
         mesh_scale,
         start_from,
         device,

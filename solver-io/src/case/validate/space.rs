@@ -10,6 +10,8 @@ use crate::case::names::{ANTI_ALIAS, AntiAlias};
 use crate::case::settings::{Result, Value};
 
 const DEFAULT_ORDER: usize = 3;
+/// On meshes that are fitted to the flow, a higher order reaches a tolerance sooner.
+const DEFAULT_ORDER_ON_OUTLINE: usize = 5;
 
 /// As many as the greatest of Gauss's rules on a quadrilateral has.
 const MAX_LISTED_POINTS: usize = 400;
@@ -29,10 +31,11 @@ pub(super) fn read(root: Section) -> Result<Space> {
     let order = section.read("order", |item| item.integer(0..=MAX_ORDER))?;
     let anti_alias = section.read("anti-alias", |item| item.word(ANTI_ALIAS))?;
     let AntiAlias { volume, faces } = anti_alias.unwrap_or_default();
+    let default_order = root.get("geometry").map_or(DEFAULT_ORDER, |_| DEFAULT_ORDER_ON_OUTLINE);
     let base = Space {
         volume_rule: volume.then(PerShape::default),
         face_rule: faces.then(Rule::default),
-        ..Space::new(order.unwrap_or(DEFAULT_ORDER))
+        ..Space::new(order.unwrap_or(default_order))
     };
     read_level(section, base)
 }

@@ -28,6 +28,7 @@ pub(super) fn read(root: Section, inner: InnerMethod) -> Result<Time> {
         tolerance: section.read("tolerance", |item| {
             item.number_where(is_tolerance, "a number from 1e-12 to 0.1")
         })?,
+        cap_factor: 1.0,
         stops_when_settled: section
             .read("stop", |item| item.word(&[("end", false), ("settled", true)]))?
             .unwrap_or(false),

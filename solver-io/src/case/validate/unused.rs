@@ -32,6 +32,7 @@ pub(super) fn remarks(case: &Case, context: &Context) -> Vec<Remark> {
              initial.quadrilateral-rule",
             "beside `initial.snapshot`; `initial.kick` adds to the snapshot's fields",
         ),
+        (case.geometry.is_none(), "accuracy mesh.max-triangles", "without `geometry`"),
         (problem.viscosity == 0.0, "space.bias", "without viscosity"),
         (
             space.volume_rule.is_none(),

@@ -1,6 +1,6 @@
 //! Gmsh's element types, and the order of their nodes.
 
-use solver_core::element::Shape;
+use solver_core::element::{PerShape, Shape};
 use solver_core::mesh::MAX_GEOMETRY_ORDER;
 
 // Gmsh's numbers for the complete elements of each order from 1.
@@ -58,6 +58,16 @@ impl ElementType {
             ElementType::Serendipity => 8,
         }
     }
+}
+
+/// Gmsh's number for a line of an `order` from 1.
+pub(super) fn line_number(order: usize) -> i64 {
+    LINES[order - 1]
+}
+
+/// Gmsh's number for a complete cell of an `order` from 1.
+pub(super) fn cell_number(shape: Shape, order: usize) -> i64 {
+    PerShape { triangle: TRIANGLES, quadrilateral: QUADRILATERALS }[shape][order - 1]
 }
 
 /// The lattice index of each node, in Gmsh's order: the corners, the inner nodes of each

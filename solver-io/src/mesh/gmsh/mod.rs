@@ -6,10 +6,12 @@ mod element_type;
 mod other_formats;
 mod version2;
 mod version4;
+mod write;
 
 pub(crate) use element_type::lattice_permutation;
 use solver_core::error::{InputError, Origin};
 use solver_core::mesh::RawMesh;
+pub use write::{check_group_name, write_msh};
 
 use builder::MeshBuilder;
 use cursor::{Cursor, DAMAGED, Result};

@@ -1,0 +1,100 @@
+//! Validates the tables `[accuracy.NAME]`.
+
+use solver_core::problem::Problem;
+use solver_mesher::periodic_names;
+
+use super::access::{Item, Section};
+use crate::case::messages::suggest;
+use crate::case::settings::Result;
+use crate::case::{Domain, Forces, Geometry, Measure, Number, Statistic};
+
+const WHOLE_RUN: [&str; 2] = ["whole-run", "whole_run"];
+
+/// Each number with its tolerance.
+pub(super) fn read(
+    root: Section,
+    problem: &Problem,
+    forces: &[Forces],
+    geometry: Option<&Geometry>,
+) -> Result<Vec<(Number, f64)>> {
+    let sides = match geometry.map(|geometry| &geometry.domain) {
+        Some(Domain::Given(part)) => {
+            Vec::from_iter(part.sides.iter().flatten().map(String::as_str))
+        }
+        _ => Vec::new(),
+    };
+    let periodic = [0, 1].map(periodic_names);
+    let periodic =
+        periodic.as_flattened().iter().map(String::as_str).filter(|name| sides.contains(name));
+    let boundaries: Vec<_> =
+        problem.boundaries.iter().map(|boundary| boundary.name.as_str()).collect();
+    let openings: Vec<_> = boundaries.iter().copied().chain(periodic).collect();
+    let forces: Vec<_> = forces.iter().map(|forces| forces.name.as_str()).collect();
+
+    let mut tolerances = Vec::<(Number, f64)>::new();
+    for (name, table) in root.named("accuracy")? {
+        table.entries().map_err(|_| {
+            table.refuse(
+                "does not say what it is the tolerance of",
+                "write it as in `accuracy.wing = { cd = 1e-4 }`",
+            )
+        })?;
+        for (measure, item) in read_table(table)? {
+            let (kind, known) = match measure {
+                Measure::Pressure => ("boundary", &boundaries),
+                Measure::FlowRate => ("boundary", &openings),
+                _ => ("forces", &forces),
+            };
+            let Some(&name) =
+                known.iter().find(|known| known.to_lowercase() == name.to_lowercase())
+            else {
+                return Err(table
+                    .origin()
+                    .refuse(format!("the case has no {kind} `{name}`"), suggest(name, known)));
+            };
+            let is_of_history = !matches!(
+                measure,
+                Measure::Force(_, Statistic::Last) | Measure::Pressure | Measure::FlowRate
+            );
+            let number = Number { name: name.to_owned(), measure };
+            if problem.is_steady() && is_of_history {
+                return Err(item.refuse(
+                    "needs a flow in time",
+                    "give `time.end` in place of `steady`, or ask for `cd` or `cl`",
+                ));
+            } else if tolerances.iter().any(|(other, _)| *other == number) {
+                return Err(item.refuse("is given twice", "remove one"));
+            }
+            tolerances.push((number, item.positive()?));
+        }
+    }
+    Ok(tolerances)
+}
+
+/// A key has the spelling of the summary, or dashes as the case's other keys do.
+fn read_table(table: Item) -> Result<Vec<(Measure, Item)>> {
+    let keys = |of_whole_run: bool| {
+        let all = Measure::of_forces().chain([Measure::Pressure, Measure::FlowRate]);
+        let chosen = all.filter(|measure| measure.is_of_whole_run() == of_whole_run);
+        let mut keys =
+            Vec::from_iter(chosen.flat_map(|m| [(m, m.key().replace('_', "-")), (m, m.key())]));
+        keys.dedup();
+        keys
+    };
+    let [outer, inner] = [false, true].map(keys);
+    let [outer_names, inner_names] =
+        [&outer, &inner].map(|keys| Vec::from_iter(keys.iter().map(|(_, key)| key.as_str())));
+    // A message offers only the spelling with dashes.
+    let given = table.entries()?;
+    let is_offered = |key: &&str| !key.contains('_') || given.contains_key(*key);
+    let section = table
+        .section(&Vec::from_iter(outer_names.into_iter().chain(WHOLE_RUN).filter(is_offered)))?;
+    let mut sections = vec![(section, &outer)];
+    for key in WHOLE_RUN {
+        sections.push((section.section(key, &inner_names)?, &inner));
+    }
+    let entries = sections.into_iter().flat_map(|(section, keys)| {
+        keys.iter().filter_map(move |(measure, key)| Some((*measure, section.get(key)?)))
+    });
+    Ok(entries.collect())
+}

@@ -1,0 +1,127 @@
+//! The numbers that the loop aims at: those under `accuracy`, or else the case's main ones.
+
+use solver_core::problem::Condition;
+use solver_io::case::{Measure, Number, Statistic};
+use solver_mesher::periodic_names;
+
+use super::Mesher;
+use crate::output::{Reading, Readings};
+
+/// Three digits: the default tolerance, relative to a number.
+pub const THREE_DIGITS: f64 = 5e-4;
+/// A number below this share of its scale gets the default tolerance of one of that size.
+const LEAST_SHARE: f64 = 0.3;
+
+/// Each number with its tolerance. One without is only reported, as the lift is beside the drag.
+pub type Goals = Vec<(Number, Option<f64>)>;
+
+/// The goals, given the `readings` of the newest run. Those tell whether forces oscillate, and how large they are.
+pub fn goals(mesher: &Mesher, readings: &Readings) -> Goals {
+    let case = mesher.case;
+    if case.accuracy.is_empty() {
+        let tolerance = |number: &Number| {
+            let Reading { value, scale, .. } = readings.get(number)?;
+            // The level of the pressure is arbitrary.
+            let size = if number.measure == Measure::Pressure { scale } else { value.abs() };
+            Some(THREE_DIGITS * size.max(LEAST_SHARE * scale))
+        };
+        let numbers = defaults(mesher, readings).into_iter();
+        return numbers
+            .filter_map(|number| Some((number.clone(), Some(tolerance(&number)?))))
+            .collect();
+    }
+    let mut goals = Goals::new();
+    let mut add = |number: Number, tolerance: Option<f64>| match goals
+        .iter_mut()
+        .find(|(other, _)| *other == number)
+    {
+        Some((_, old)) => *old = old.iter().chain(&tolerance).copied().reduce(f64::min),
+        None => goals.push((number, tolerance)),
+    };
+    for (Number { name, measure }, tolerance) in &case.accuracy {
+        if matches!(measure, Measure::Force(..) | Measure::Strouhal) && !measure.is_of_whole_run() {
+            of_forces(name, readings).into_iter().for_each(|number| add(number, None));
+        }
+        // A run that stops once it has settled ends at no particular phase.
+        let measure = match *measure {
+            Measure::Force(k, Statistic::Last)
+                if case.problem.time.stops_when_settled && oscillates(name, readings) =>
+            {
+                Measure::Force(k, Statistic::Mean)
+            }
+            other => other,
+        };
+        add(Number { name: name.clone(), measure }, Some(*tolerance));
+    }
+    goals
+}
+
+fn oscillates(name: &str, readings: &Readings) -> bool {
+    readings.get(&Number { name: name.into(), measure: Measure::Strouhal }).is_some()
+}
+
+/// The main numbers of the forces `name`. The moment is one of them where it outweighs the force.
+fn of_forces(name: &str, readings: &Readings) -> Vec<Number> {
+    let number = |measure| Number { name: name.into(), measure };
+    let statistic = if oscillates(name, readings) { Statistic::Mean } else { Statistic::Last };
+    let moment = Measure::Force(2, statistic);
+    let mut measures = vec![Measure::Force(0, statistic), Measure::Force(1, statistic)];
+    measures.extend(
+        readings.get(&number(moment)).filter(|cm| cm.value.abs() > 0.99 * cm.scale).map(|_| moment),
+    );
+    if statistic == Statistic::Mean {
+        measures.extend([Measure::Force(1, Statistic::Amplitude), Measure::Strouhal]);
+    }
+    measures.into_iter().map(number).collect()
+}
+
+/// The forces on solids and those with reference values, and the flow through periodic sides. A case
+/// with no such forces gets the pressures at its inflows and the flow through its openings.
+fn defaults(mesher: &Mesher, readings: &Readings) -> Vec<Number> {
+    let is_on_solids = |name: &String| {
+        mesher.is_on_solids(&Number { name: name.clone(), measure: Measure::Strouhal })
+    };
+    let forces = mesher
+        .case
+        .outputs
+        .forces
+        .iter()
+        .filter(|set| set.reference.is_some() || is_on_solids(&set.name));
+    let mut numbers: Vec<_> = forces.flat_map(|set| of_forces(&set.name, readings)).collect();
+    let has_forces = !numbers.is_empty();
+    // These are read at the end, which is no particular phase of an oscillation.
+    let is_comparable =
+        !mesher.case.outputs.forces.iter().any(|set| oscillates(&set.name, readings));
+    if is_comparable {
+        let of_boundaries =
+            mesher.case.problem.boundaries.iter().filter(|_| !has_forces).filter_map(|boundary| {
+                let measure = match boundary.condition {
+                    Condition::Inflow => Measure::Pressure,
+                    condition if condition.sets_pressure() => Measure::FlowRate,
+                    _ => return None,
+                };
+                Some(Number { name: boundary.name.clone(), measure })
+            });
+        let periodic =
+            [0, 1].map(periodic_names).map(|[_, name]| Number { name, measure: Measure::FlowRate });
+        let others = of_boundaries.chain(periodic).filter(|number| readings.get(number).is_some());
+        numbers.extend(others.filter(|number| mesher.jump_beside(number).is_none()));
+    }
+    let is_informative = |number: &Number| {
+        mesher.jump_beside(number).is_none()
+            && (has_forces || number.measure != Measure::FlowRate || is_driven(mesher))
+    };
+    if !numbers.iter().any(is_informative) {
+        let walls = mesher.case.outputs.forces.iter().filter(|_| !is_comparable && !has_forces);
+        numbers.extend(walls.flat_map(|set| of_forces(&set.name, readings)));
+        numbers
+            .extend(is_comparable.then(|| Number { name: String::new(), measure: Measure::Speed }));
+    }
+    numbers
+}
+
+/// Whether the flow rates depend on the solution, which they do not between inflows and one outlet.
+fn is_driven(mesher: &Mesher) -> bool {
+    let boundaries = &mesher.case.problem.boundaries;
+    boundaries.iter().filter(|boundary| boundary.condition.sets_pressure()).count() != 1
+}

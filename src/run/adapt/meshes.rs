@@ -1,0 +1,247 @@
+//! The meshes of a case: the first from its outline alone, and each later one from a solution's errors.
+
+use std::collections::HashSet;
+
+use kurbo::Point;
+use solver_core::error::{InputError, format_point};
+use solver_core::flow::Flow;
+use solver_core::mesh::{MAX_GEOMETRY_ORDER, RawMesh};
+use solver_io::case::{Case, Geometry, Measure, Number, Part};
+use solver_io::mesh::{MeshFile, build_mesh_for, check_group_name};
+use solver_mesher::{Outline, Settings, Sizes, coordinates};
+
+use super::corners::{Junction, junctions};
+use super::features::features;
+use super::goals::THREE_DIGITS;
+use super::record::Row;
+use super::sizing;
+use super::trial::carries_solution;
+use super::verdict::{GROWTHS, Obstacle, Plan};
+use crate::failure::{Failure, Result};
+
+/// On the first mesh: the longest edge over its loop's size, and the slope of the sizes.
+const FIRST_EDGE: f64 = 0.4;
+const FIRST_SLOPE: f64 = 0.7;
+/// The greatest slope of the sizes on later meshes.
+const SLOPE: f64 = 0.9;
+/// Solids whose sizes differ by more than this factor need a reference length of their own.
+const SIZE_RATIO: f64 = 10.0;
+const MAX_AIMS: usize = 5;
+/// On the first mesh, [`Row::detail`] is this many times the tolerance.
+const FIRST_DETAIL: f64 = 30.0;
+/// The share of the detail by which an edge may stray from the outline.
+const DEVIATION_SHARE: f64 = 0.03;
+/// Each mesh divides [`Row::detail`] by this, so that the change of a number shows those errors too.
+const DETAIL_FACTOR: f64 = 4.0;
+/// The relative tolerances for which meshes are made.
+const TOLERANCES: [f64; 2] = [1e-9, 1e-2];
+
+pub struct Mesher<'a> {
+    pub case: &'a Case,
+    pub geometry: &'a Geometry,
+    outline: Outline,
+    /// The two boundaries and the place of each jump in the given velocity.
+    jumps: Vec<([String; 2], String)>,
+    /// The sizes that the case's formulas need.
+    features: Vec<(Point, f64)>,
+    /// The boundaries of the solids, in lower case.
+    on_solids: HashSet<String>,
+}
+
+impl<'a> Mesher<'a> {
+    /// Reads and checks the outline.
+    pub fn new(case: &'a Case) -> Result<Self> {
+        let Some(geometry) = &case.geometry else {
+            let remedy =
+                "name a mesh before the case, or describe the shapes in tables [geometry.NAME]";
+            return Err(case.problem.origin.refuse("the case has no `geometry`", remedy).into());
+        };
+        if case.problem.space.order < 2 || case.problem.viscosity == 0.0 {
+            let (cause, remedy) = (
+                "an outline is meshed only for a viscous flow at an order of 2 or more",
+                "give the case those, or name a mesh",
+            );
+            return Err(case.problem.origin.refuse(cause, remedy).into());
+        }
+        let outline = solver_io::outline::build(case, geometry)?;
+        for boundary in &case.problem.boundaries {
+            check_group_name(&boundary.name)
+                .map_err(|cause| boundary.origin.refuse(cause, "choose a plainer name"))?;
+        }
+        let jump = |Junction { corner, boundaries, has_jump }| {
+            let names =
+                boundaries.map(|boundary| boundary.map_or(String::new(), |b| b.name.clone()));
+            has_jump.then(|| (names, format_point(coordinates(corner.position), corner.length)))
+        };
+        let jumps =
+            junctions(outline.corners(), &case.problem).into_iter().filter_map(jump).collect();
+        let features = features(&outline, &case.problem, !carries_solution(case));
+        let on_solids =
+            geometry.solids.iter().flat_map(Part::boundaries).map(|name| name.to_lowercase());
+        Ok(Self { case, geometry, outline, jumps, features, on_solids: on_solids.collect() })
+    }
+
+    /// The reference length L, if the usual one will not do. That is the smallest solid's size, which
+    /// would make the scheme too dissipative for a far larger solid.
+    pub fn length(&self) -> Option<f64> {
+        let sizes = || self.outline.solid_bounds().map(|bounds| bounds.size().max_side());
+        let (least, greatest) = (sizes().reduce(f64::min)?, sizes().reduce(f64::max)?);
+        let is_needed = greatest > SIZE_RATIO * least && self.case.problem.scales.length.is_none();
+        is_needed.then(|| greatest.min(self.outline.bounds().size().min_side()))
+    }
+
+    /// A text that changes with the outline.
+    pub fn fingerprint(&self) -> String {
+        solver_io::outline::fingerprint(&self.outline)
+    }
+
+    /// The boundaries on whose stresses `number` depends.
+    fn boundaries_of<'b>(&'b self, number: &'b Number) -> &'b [String] {
+        let forces = self.case.outputs.forces.iter().find(|set| set.name == number.name);
+        match number.measure {
+            Measure::Force(..) | Measure::Strouhal => forces.map_or(&[], |set| &set.boundaries),
+            Measure::Pressure => std::slice::from_ref(&number.name),
+            Measure::FlowRate | Measure::Speed => &[],
+        }
+    }
+
+    /// The place of a jump in the given velocity that makes `number` infinite.
+    pub fn jump_beside(&self, number: &Number) -> Option<&str> {
+        let boundaries = self.boundaries_of(number);
+        let jump =
+            self.jumps.iter().find(|(names, _)| names.iter().any(|name| boundaries.contains(name)));
+        jump.filter(|_| number.measure != Measure::Strouhal).map(|(_, place)| place.as_str())
+    }
+
+    /// Whether `number` is taken on the boundaries of solids alone.
+    pub fn is_on_solids(&self, number: &Number) -> bool {
+        let boundaries = self.boundaries_of(number);
+        !boundaries.is_empty()
+            && boundaries.iter().all(|name| self.on_solids.contains(&name.to_lowercase()))
+    }
+
+    /// The first mesh, checked against the case.
+    pub fn first_file(&self) -> Result<MeshFile> {
+        self.check(self.first(0)?.1)
+    }
+
+    /// The first mesh, with its triangles doubled this many times.
+    pub(crate) fn first(&self, doublings: u32) -> Result<(Row, RawMesh)> {
+        // Until a solution tells their scales, only coefficients have a known size.
+        let is_coefficient = |number: &Number| {
+            self.case
+                .outputs
+                .forces
+                .iter()
+                .any(|set| set.name == number.name && set.reference.is_some())
+        };
+        let stated = self.case.accuracy.iter().filter(|(number, _)| is_coefficient(number));
+        let tolerance =
+            stated.map(|&(_, tolerance)| tolerance).reduce(f64::min).unwrap_or(THREE_DIGITS);
+        let tolerance = self.reachable(tolerance);
+        let row = Row { tolerance, detail: FIRST_DETAIL * tolerance, ..Row::default() };
+        let fineness = 0.5f64.powf(0.5 * f64::from(doublings));
+        self.mesh(row, Sizes::new(fineness * FIRST_SLOPE, []), fineness * FIRST_EDGE)
+            .map_err(Failure::from)
+    }
+
+    fn reachable(&self, tolerance: f64) -> f64 {
+        tolerance
+            .clamp(TOLERANCES[0].max(1e3 * self.case.problem.precision.epsilon()), TOLERANCES[1])
+    }
+
+    /// The mesh after the `last`, which has these `errors`, or why there is none.
+    pub(super) fn next(
+        &self,
+        last: &Row,
+        flow: &Flow,
+        errors: &[f64],
+        plan: &Plan,
+    ) -> Result<(Row, RawMesh), Obstacle> {
+        let tolerance = self.reachable(plan.tolerance);
+        let detail = last.detail.min(FIRST_DETAIL * tolerance) / DETAIL_FACTOR;
+        let row = Row {
+            tolerance,
+            detail,
+            halvings: plan.halvings,
+            trusts_steps: plan.trusts_steps,
+            ..Row::default()
+        };
+        let (old, limit) = (last.triangles as f64, self.geometry.max_triangles);
+        let (least, wanted) =
+            (0.9 * GROWTHS[0] * old, (0.95 * limit as f64).min(plan.growth * old));
+        let solids = self.outline.solid_bounds().reduce(|a, b| a.union(b));
+        let errors = match solids.filter(|_| plan.is_for_solids) {
+            Some(solids) => sizing::weighted(flow, errors, solids),
+            None => errors.to_vec(),
+        };
+        let cause = format!("a finer mesh would pass the limit of {limit} triangles");
+        let mut best = Err(Obstacle(
+            cause,
+            "raise `mesh.max-triangles` or `space.order`, or ask for fewer digits",
+        ));
+        // The slope, the outline and the mesher all move the count, so the aim is corrected.
+        let mut aim = wanted;
+        for _ in (0..MAX_AIMS).filter(|_| wanted >= least) {
+            let made = self.mesh(
+                row.clone(),
+                Sizes::new(SLOPE, sizing::vertex_sizes(flow, &errors, aim)),
+                FIRST_EDGE,
+            );
+            let count = made.as_ref().map_or(1.3 * wanted, |(row, _)| row.triangles as f64);
+            match made {
+                Ok(made) if count >= least => best = Ok(made),
+                Err(error) if best.is_err() => {
+                    best = Err(Obstacle(
+                        error.cause,
+                        "simplify the outline, raise `mesh.max-triangles`, or ask for fewer digits",
+                    ))
+                }
+                _ => {}
+            }
+            if (least.max(0.85 * wanted)..1.15 * wanted).contains(&count) {
+                break;
+            }
+            aim *= (wanted / count).powf(1.2);
+        }
+        best
+    }
+
+    /// A mesh in the units of a mesh file, to which `mesh.scale` is yet to be applied.
+    fn mesh(
+        &self,
+        mut row: Row,
+        mut sizes: Sizes,
+        longest_edge: f64,
+    ) -> Result<(Row, RawMesh), InputError> {
+        self.features.iter().for_each(|&(place, size)| sizes.limit(place, size));
+        let junctions = junctions(self.outline.corners(), &self.case.problem);
+        let singular = || {
+            junctions
+                .iter()
+                .filter_map(|junction| Some((junction.corner.position, junction.singularity()?)))
+        };
+        singular()
+            .for_each(|(place, singularity)| sizes.limit(place, singularity.size(row.detail)));
+        row.corner_error = singular()
+            .map(|(place, singularity)| singularity.error(sizes.at(place)))
+            .fold(0.0, f64::max);
+        let order = self.case.problem.space.order.min(MAX_GEOMETRY_ORDER);
+        let deviation = (DEVIATION_SHARE * row.detail).max(1e-11);
+        let mut mesh = self.outline.mesh(
+            sizes,
+            &Settings {
+                order,
+                longest_edge,
+                deviation,
+                max_triangles: self.geometry.max_triangles,
+            },
+        )?;
+        mesh.nodes.as_flattened_mut().iter_mut().for_each(|x| *x /= self.case.mesh_scale);
+        Ok((Row { triangles: mesh.cells.len(), ..row }, mesh))
+    }
+
+    pub fn check(&self, mesh: RawMesh) -> Result<MeshFile> {
+        Ok(build_mesh_for(mesh, self.case)?)
+    }
+}

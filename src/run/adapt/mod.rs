@@ -1,0 +1,133 @@
+//! A run from an outline: solve, estimate the errors, and mesh again, until the tolerances are met.
+//! `docs/accuracy.md` explains the method.
+//!
+//! Each mesh gets a few [`Trial`]s. Only the last, at the case's own order, writes the case's outputs,
+//! in place of those of the mesh before.
+
+mod corners;
+mod estimate;
+mod features;
+mod goals;
+mod indicator;
+mod meshes;
+mod record;
+mod sizing;
+mod supervisor;
+mod trial;
+mod verdict;
+
+use std::fs;
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+pub use meshes::Mesher;
+use record::{Record, Store};
+use solver_io::case::Case;
+use supervisor::Outcome;
+pub(super) use supervisor::Supervisor;
+use trial::{Trial, carries_solution};
+
+use super::{describe, run_supervised};
+use crate::failure::{Failure, Result, Status};
+use crate::folder::folder_of;
+use crate::job::Options;
+use crate::{console, output, ranks};
+
+/// How often a first mesh on which the solver fails is replaced by a finer one.
+const MAX_RESTARTS: u32 = 2;
+
+/// Runs a `case` that has a geometry.
+pub fn run(case: &Case, options: Options) -> Result<Status> {
+    ranks::require_single_rank("a case is meshed to a tolerance")?;
+    let mesher = Mesher::new(case)?;
+    refuse_replacing_start(case, &options.folder)?;
+    let store = Store::open(&options.folder, case)?;
+    let mut record = match store.resume(&mesher, options.resume)? {
+        Some(record) => record,
+        None => store.start(&mesher, Record::new(&mesher))?,
+    };
+    // The outputs are first set up for the main trial, which may be minutes away.
+    output::check(&case.outputs, &store.read_mesh(record.rows.len())?.mesh)?;
+    let case = &match mesher.length() {
+        Some(length) => case.clone().with(format!("scales.length={length:e}"))?,
+        None => case.clone(),
+    };
+    let hardware = options.hardware.choose(&case.device, case.problem.precision)?;
+    console::say(format!("running on {}: {}", hardware.backend_name(), hardware.device_name()));
+    console::say(describe::method(&case.problem, None));
+    supervisor::print_rows(&mesher, &record.rows)?;
+    let mut has_progressed = false;
+    loop {
+        let left = options.wall_time.map(|limit| limit.saturating_sub(options.launched.elapsed()));
+        if options.stop.load(Ordering::Relaxed) || has_progressed && left == Some(Duration::ZERO) {
+            console::note(format!(
+                "stopped at mesh {}; --resume continues from there",
+                record.rows.len()
+            ));
+            return Ok(Status::Stopped);
+        }
+        let trial = record.trial;
+        let (trial_case, trial_options) = trial.settings(case, &options, &record, &store)?;
+        let (mesh, beginning) = (store.mesh_file(record.rows.len()), store.beginning(&record)?);
+        let mut supervisor = Supervisor::new(&mesher, &store, &mut record, &hardware);
+        let ran = run_supervised(
+            &mesh,
+            &trial_case,
+            beginning,
+            &trial_options,
+            Some(&mut supervisor),
+            |_| Ok(()),
+        );
+        has_progressed = true;
+        match ran.map(|_| supervisor.outcome) {
+            Ok(Outcome::Unfinished) => return Ok(Status::Stopped),
+            Ok(Outcome::GoesOn) => {}
+            Ok(Outcome::Ended) => {
+                return store
+                    .close(options.resume || options.in_sequence)
+                    .map(|()| Status::Finished);
+            }
+            // The case's own order may still succeed, and otherwise its failure is the one to keep.
+            Err(Failure { status: Status::Diverged, .. }) if trial != Trial::Main => {
+                record.go_on_to(Trial::Main);
+                store.save(&record)?;
+            }
+            Err(Failure { status: Status::Diverged, .. })
+                if record.rows.len() == 1 && record.restarts < MAX_RESTARTS =>
+            {
+                console::note(
+                    "the solver failed on the first mesh, so a finer one takes its place",
+                );
+                let finer = Record {
+                    restarts: record.restarts + 1,
+                    has_outputs: true,
+                    ..Record::new(&mesher)
+                };
+                record = store.start(&mesher, finer)?;
+            }
+            Err(failure) => return Err(failure),
+        }
+    }
+}
+
+/// A transient reads its `initial.snapshot` again on each mesh, so no trial may write over that.
+fn refuse_replacing_start(case: &Case, results: &Path) -> Result<()> {
+    let Some(start) = case.start_from.as_ref().filter(|_| !carries_solution(case)) else {
+        return Ok(());
+    };
+    let series = case.outputs.snapshots.iter().map(|spec| spec.series.folder.as_path());
+    let mut folders = series
+        .chain([Path::new(".")])
+        .filter_map(|folder| fs::canonicalize(results.join(".").join(folder)).ok());
+    if fs::canonicalize(folder_of(&start.snapshot))
+        .is_ok_and(|own| folders.any(|folder| folder == own))
+    {
+        let cause = "`initial.snapshot` lies among the results, which each mesh replaces";
+        return Err(start
+            .origin
+            .refuse(cause, "write the results to another folder with -o")
+            .into());
+    }
+    Ok(())
+}
