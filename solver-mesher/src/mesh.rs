@@ -25,7 +25,7 @@ pub struct Settings {
     pub order: usize,
     /// The longest edge on a loop, as a share of its size.
     pub longest_edge: f64,
-    /// How far an edge may stray from the outline, as a share of [`crate::Corner::length`].
+    /// How far an edge may stray from the outline, as a share of that size.
     pub deviation: f64,
     /// A mesh that needs more triangles is refused.
     pub max_triangles: usize,

@@ -69,7 +69,8 @@ pub struct Corner<'a> {
     pub middles: [Point; 2],
     /// The boundaries that meet.
     pub names: [&'a str; 2],
-    /// The size of its loop: a solid's longer side, or the domain's shorter one.
+    /// The size of what it is a corner of: a solid's longer side, or the domain's shorter one. At a
+    /// re-entrant corner of the domain, as on a rib, it is at most the distance to the next feature.
     pub length: f64,
 }
 
@@ -90,7 +91,7 @@ pub(crate) struct CheckedLoop {
     pub origin: Origin,
     pub name: String,
     pub bounds: Rect,
-    /// See [`Corner::length`].
+    /// A solid's longer side, or the domain's shorter one.
     pub length: f64,
     pub sides: Range<usize>,
 }
@@ -133,7 +134,14 @@ impl Outline {
 
     /// The place where each edge ends.
     pub fn corners(&self) -> impl Iterator<Item = Corner<'_>> {
-        (0..self.sides.len()).map(|side| self.corner_after(side))
+        self.sides.iter().enumerate().map(|(index, side)| {
+            let corner = self.corner_after(index);
+            if side.owner > 0 || corner.angle <= PI {
+                return corner;
+            }
+            let nearest = self.tree.distance_beyond(corner.position, [index, side.next]);
+            Corner { length: corner.length.min(nearest), ..corner }
+        })
     }
 
     /// Each edge without a corner, after the name of its boundary.
