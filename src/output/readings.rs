@@ -14,6 +14,8 @@ use crate::failure::Result;
 
 /// Below this share of what U and L give, a number counts as 0.
 const NEGLIGIBLE: f64 = 1e-6;
+/// The scale of flow rates is at least this share of the r.m.s. speed times L, as all may be 0.
+const LEAST_RATE: f64 = 0.01;
 /// Forces that have not settled count as an oscillation once they have had this many periods.
 const LEAST_PERIODS: usize = 5;
 
@@ -48,7 +50,7 @@ impl Readings {
                 &boundary.name,
                 Measure::FlowRate,
                 boundary.flow_rate,
-                greatest_rate.max(NEGLIGIBLE * rms_speed * length),
+                greatest_rate.max(LEAST_RATE * rms_speed * length),
             );
             if let Some(pressure) = boundary.pressure {
                 add(&boundary.name, Measure::Pressure, pressure, drop.max(NEGLIGIBLE * stress));

@@ -78,3 +78,18 @@ fn a_transient_starts_from_a_snapshot_on_each_mesh_unless_it_would_replace_that(
     let moment = folder.json("later/summary.json")["forces"]["inner"]["cm"].as_f64().unwrap();
     assert!((moment - crate::COUETTE_MOMENT).abs() < 2e-3, "{moment}");
 }
+
+#[test]
+fn a_periodic_vortex_with_no_net_flow_aims_at_its_speed_and_halves_fixed_steps_without_a_warning() {
+    let folder = folder_with(
+        r#"
+        geometry.domain = { box = [[0, 0], [2, 2]], periodic = ["x", "y"] }
+        fluid.viscosity = 0.1
+        time = { end = 1, step = 0.25, scheme = "sdirk33" }
+        initial = { u = "sin(pi*x)*cos(pi*y)", v = "-cos(pi*x)*sin(pi*y)" }
+        "#,
+    );
+    run(&folder, &[]).succeeds();
+    assert_covers(&folder, "/rms_speed", 0.5f64.sqrt() * (-0.2 * PI * PI).exp(), 5e-5);
+    assert!(!folder.json("summary.json")["warnings"].to_string().contains("no effect"));
+}

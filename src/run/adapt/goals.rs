@@ -12,6 +12,9 @@ pub const THREE_DIGITS: f64 = 5e-4;
 /// A number below this share of its scale gets the default tolerance of one of that size.
 const LEAST_SHARE: f64 = 0.3;
 
+/// A periodic side with less than this share of its scale has no flow worth knowing.
+const LEAST_FLOW: f64 = 0.02;
+
 /// Each number with its tolerance. One without is only reported, as the lift is beside the drag.
 pub type Goals = Vec<(Number, Option<f64>)>;
 
@@ -104,7 +107,12 @@ fn defaults(mesher: &Mesher, readings: &Readings) -> Vec<Number> {
             });
         let periodic =
             [0, 1].map(periodic_names).map(|[_, name]| Number { name, measure: Measure::FlowRate });
-        let others = of_boundaries.chain(periodic).filter(|number| readings.get(number).is_some());
+        let has_flow = |number: &Number| {
+            readings.get(number).is_some_and(|rate| rate.value.abs() > LEAST_FLOW * rate.scale)
+        };
+        let others = of_boundaries
+            .chain(periodic.into_iter().filter(has_flow))
+            .filter(|number| readings.get(number).is_some());
         numbers.extend(others.filter(|number| mesher.jump_beside(number).is_none()));
     }
     let is_informative = |number: &Number| {

@@ -17,11 +17,13 @@ use super::record::Row;
 use super::sizing;
 use super::trial::carries_solution;
 use super::verdict::{GROWTHS, Obstacle, Plan};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 
 /// On the first mesh: the longest edge over its loop's size, and the slope of the sizes.
 const FIRST_EDGE: f64 = 0.4;
 const FIRST_SLOPE: f64 = 0.7;
+/// A first mesh has about this many triangles at least. With fewer, two meshes agree by luck too often.
+const LEAST_TRIANGLES: f64 = 50.0;
 /// The greatest slope of the sizes on later meshes.
 const SLOPE: f64 = 0.9;
 /// Solids whose sizes differ by more than this factor need a reference length of their own.
@@ -140,9 +142,19 @@ impl<'a> Mesher<'a> {
             stated.map(|&(_, tolerance)| tolerance).reduce(f64::min).unwrap_or(THREE_DIGITS);
         let tolerance = self.reachable(tolerance);
         let row = Row { tolerance, detail: FIRST_DETAIL * tolerance, ..Row::default() };
-        let fineness = 0.5f64.powf(0.5 * f64::from(doublings));
-        self.mesh(row, Sizes::new(fineness * FIRST_SLOPE, []), fineness * FIRST_EDGE)
-            .map_err(Failure::from)
+        let with = |fineness: f64| {
+            self.mesh(row.clone(), Sizes::new(fineness * FIRST_SLOPE, []), fineness * FIRST_EDGE)
+        };
+        let (mut fineness, mut made) = (1.0, with(1.0)?);
+        let wanted = LEAST_TRIANGLES.max(made.0.triangles as f64) * 2f64.powi(doublings as i32);
+        for _ in 0..MAX_AIMS {
+            let shortfall = wanted / made.0.triangles as f64;
+            if shortfall > 1.2 {
+                fineness /= shortfall.sqrt();
+                made = with(fineness)?;
+            }
+        }
+        Ok(made)
     }
 
     fn reachable(&self, tolerance: f64) -> f64 {

@@ -78,7 +78,9 @@ fn with_steps(mut case: Case, halvings: i32) -> Result<Case> {
     }
     let (share, divisor) = (0.5f64.powi(halvings), TOLERANCE_PER_HALVING.powi(halvings));
     let tolerance = time.tolerance.unwrap_or(default_time_tolerance(&time));
-    case = case.with(format!("time.tolerance={:e}", (tolerance / divisor).max(1e-12)))?;
+    if time.scheme == Scheme::Bdf || time.stepping == Stepping::Adaptive {
+        case = case.with(format!("time.tolerance={:e}", (tolerance / divisor).max(1e-12)))?;
+    }
     if let Stepping::Fixed(step) = time.stepping {
         case = case.with(format!("time.step={:e}", share * step))?;
     }
