@@ -35,6 +35,13 @@ pub struct Options<'a> {
     pub checkpoint_interval: Duration,
 }
 
+impl Options<'_> {
+    /// What remains of the wall time, if that has a limit.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.wall_time.map(|limit| limit.saturating_sub(self.launched.elapsed()))
+    }
+}
+
 /// The data that all outputs of a run share.
 pub struct Job<'a> {
     pub case: &'a Case,

@@ -1,7 +1,7 @@
 //! Atomic writing: a file gets its final name only once it is complete.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use solver_core::error::{InputError, Origin};
@@ -57,6 +57,12 @@ pub fn remove_leftovers(folder: &Path) {
             let _ = fs::remove_file(entry.path());
         }
     }
+}
+
+/// Reads at most one byte more than `limit`, by which a reader can tell that the file is too long.
+pub(crate) fn read_limited(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> InputError {

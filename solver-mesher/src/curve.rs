@@ -56,7 +56,7 @@ impl Curve {
         if area.abs() <= 1e-7 * a.hypot2().max(b.hypot2()) {
             return None;
         }
-        let centre = from + (b * a.hypot2() - a * b.hypot2()).turn_90() / (-2.0 * area);
+        let centre = circumcentre([from, through, to]);
         let [start, end] = [from, to].map(|point| (point - centre).atan2());
         let sweep = ((end - start) * area.signum()).rem_euclid(TAU) * area.signum();
         let placement = Affine::scale(centre.distance(from)).then_translate(centre.to_vec2());
@@ -140,6 +140,12 @@ impl Curve {
             Kind::Formula(_) => FORMULA_SAMPLES,
         }
     }
+}
+
+/// The centre of the circle through three points.
+pub fn circumcentre([a, b, c]: [Point; 3]) -> Point {
+    let (u, v) = (b - a, c - a);
+    a + (u * v.hypot2() - v * u.hypot2()).turn_90() / (2.0 * u.cross(v))
 }
 
 /// Jacobs, Ward and Pinkerton (1933), with the last coefficient that closes the trailing edge.

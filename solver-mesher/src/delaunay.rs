@@ -7,6 +7,7 @@ use spade::handles::{FixedFaceHandle, FixedVertexHandle, InnerTag};
 use spade::{ConstrainedDelaunayTriangulation, Point2, Triangulation, mitigate_underflow};
 
 use crate::Sizes;
+use crate::curve::circumcentre;
 
 /// The greatest circumradius, in sizes. The mean edge then has about the given size.
 const MAX_RADIUS: f64 = 0.75;
@@ -163,11 +164,6 @@ impl<'a> Cdt<'a> {
         }
         true
     }
-}
-
-fn circumcentre([a, b, c]: [Point; 3]) -> Point {
-    let (u, v) = (b - a, c - a);
-    a + (u * v.hypot2() - v * u.hypot2()).turn_90() / (2.0 * u.cross(v))
 }
 
 /// 1 for an equilateral triangle, 0 for a flat one, and negative for a clockwise one.

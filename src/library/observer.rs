@@ -26,12 +26,6 @@ pub trait Observer {
     fn after_step(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()>;
 }
 
-impl<O: Observer> Observer for Option<&mut O> {
-    fn after_step(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()> {
-        self.iter_mut().try_for_each(|observer| observer.after_step(simulation, report))
-    }
-}
-
 /// How a run ended, if it did not fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use solver_core::observe::{Extremes, Periods, Regime};
-use solver_io::case::ForceFormula;
+use solver_io::case::{COEFFICIENTS, ForceFormula};
 
 use super::forces::{COLUMNS, ForceRecord, ForceSummary};
 
@@ -15,7 +15,7 @@ pub fn forces_json(record: &ForceRecord, result: &ForceSummary) -> Value {
     entry["periods"] = json!(periods.map_or(0, |periods| periods.count));
     entry["window"] = json!(periods.map(|periods| periods.span));
     entry["strouhal"] = json!(result.strouhal());
-    for (index, name) in ["cd", "cl", "cm"].into_iter().enumerate() {
+    for (index, name) in COEFFICIENTS.into_iter().enumerate() {
         let stats = periods.map(|periods| periods.coefficients[index]);
         entry[format!("{name}_mean")] = json!(stats.map(|stats| stats.mean));
         entry[format!("{name}_rms")] = json!(stats.map(|stats| stats.rms));
@@ -41,7 +41,7 @@ pub fn forces_json(record: &ForceRecord, result: &ForceSummary) -> Value {
     entry
 }
 
-fn amplitude(Extremes { min, max }: Extremes) -> f64 {
+pub fn amplitude(Extremes { min, max }: Extremes) -> f64 {
     0.5 * (max.value - min.value)
 }
 

@@ -9,6 +9,7 @@ use solver_core::flow::Flow;
 use solver_core::observe::{IntegralMeter, OBSERVED_VARIABLES, Periods, Regime, remaining_drift};
 use solver_io::case::{Measure, Number, Reference, Statistic};
 
+use super::force_results::amplitude;
 use super::{ForceRecord, boundary_values};
 use crate::failure::Result;
 
@@ -102,6 +103,7 @@ impl Readings {
                 / (speed * speed * length);
         let force = greatest(0).hypot(greatest(1)).max(greatest(2) / arm).max(NEGLIGIBLE * usual);
         let of_periods = |periods: &Periods, measure| statistic(periods, measure, length / speed);
+        let whole_run = history.extremes();
         for measure in Measure::of_forces() {
             let found = match (measure, periods) {
                 (Measure::Force(k, Statistic::Last), _) => Some((
@@ -109,10 +111,10 @@ impl Readings {
                     if time.stops_when_settled { tail_drifts[k] } else { 0.0 },
                 )),
                 (Measure::Force(k, Statistic::RunMin), _) => {
-                    history.extremes().map(|all| (all[k].min.value, 0.0))
+                    whole_run.map(|all| (all[k].min.value, 0.0))
                 }
                 (Measure::Force(k, Statistic::RunMax), _) => {
-                    history.extremes().map(|all| (all[k].max.value, 0.0))
+                    whole_run.map(|all| (all[k].max.value, 0.0))
                 }
                 (_, Some(periods)) => {
                     let (value, each) = (
@@ -155,7 +157,7 @@ fn statistic(periods: &Periods, measure: Measure, time_scale: f64) -> f64 {
         Statistic::Rms => all.rms,
         Statistic::Min | Statistic::RunMin => all.extremes.min.value,
         Statistic::Max | Statistic::RunMax => all.extremes.max.value,
-        Statistic::Amplitude => 0.5 * (all.extremes.max.value - all.extremes.min.value),
+        Statistic::Amplitude => amplitude(all.extremes),
     }
 }
 

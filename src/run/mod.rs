@@ -27,7 +27,7 @@ pub use sequence::Sequence;
 use solver_core::flow::Flow;
 use solver_core::profile::profiled;
 use solver_io::case::Case;
-use solver_io::mesh::read_mesh_for;
+use solver_io::mesh::MeshFile;
 use watchdog::Watchdog;
 
 use crate::failure::{Failure, Result, Status};
@@ -47,12 +47,13 @@ pub fn run<T>(
     options: &Options,
     extract: impl FnOnce(&mut Simulation) -> Result<T>,
 ) -> Result<Option<T>> {
-    run_supervised(mesh, case, beginning, options, None, extract)
+    let (mesh, case) = describe::read_mesh_of(case, mesh)?;
+    run_supervised(mesh, &case, beginning, options, None, extract)
 }
 
-/// [`run`]. With a `supervisor` it is one trial of a run from an outline, and says little.
+/// [`run`], on a mesh that has been read. With a `supervisor` it is one trial of a run from an outline, and says little.
 fn run_supervised<T>(
-    mesh: &Path,
+    mesh: MeshFile,
     case: &Case,
     beginning: Beginning,
     options: &Options,
@@ -60,11 +61,7 @@ fn run_supervised<T>(
     extract: impl FnOnce(&mut Simulation) -> Result<T>,
 ) -> Result<Option<T>> {
     let is_alone = supervisor.is_none();
-    let (mesh, case) = match supervisor.as_ref().is_none_or(|supervisor| supervisor.is_first()) {
-        true => describe::read_mesh_of(case, mesh)?,
-        false => (read_mesh_for(mesh, case)?, case.clone()),
-    };
-    let (case, problem) = (&case, &case.problem);
+    let problem = &case.problem;
     ranks::check(problem, &mesh.mesh)?;
     if options.profile {
         ranks::require_single_rank("--profile measures")?;
@@ -104,7 +101,7 @@ fn run_supervised<T>(
         let method = describe::method(problem, simulation.flow.linear_solver());
         console::say(format!("{}; {method}", describe::elements(&mesh.mesh)));
     }
-    if supervisor.as_ref().is_none_or(|supervisor| supervisor.is_first()) {
+    if supervisor.as_ref().is_none_or(|supervisor| supervisor.is_first) {
         console::say(format!("scales: {}", describe::scales(simulation.flow.scales(), problem)));
     }
     let job = Job { case, mesh, backend_name, device_name, options, folder };

@@ -45,8 +45,8 @@ impl<'a> Sequence<'a> {
     }
 
     fn options_for(&mut self, name: &str) -> Option<Options<'a>> {
-        let Options { folder, resume, stop, launched, wall_time, .. } = &self.options;
-        let wall_time = wall_time.map(|limit| limit.saturating_sub(launched.elapsed()));
+        let Options { folder, resume, stop, .. } = &self.options;
+        let wall_time = self.options.time_left();
         if self.started_new_run && wall_time == Some(Duration::ZERO) || stop.load(Ordering::Relaxed)
         {
             console::note(format!("stopped before {name}; --resume continues from there"));

@@ -22,7 +22,7 @@ impl Watchdog {
     /// Starts the thread, which sets the flow's `interrupt`.
     pub fn start(options: &Options, interrupt: Arc<AtomicBool>) -> Self {
         let (stop, (sender, receiver)) = (options.stop.clone(), channel());
-        let left = options.wall_time.map(|limit| limit.saturating_sub(options.launched.elapsed()));
+        let left = options.time_left();
         let mut deadline =
             left.and_then(|left| Instant::now().checked_add(left.saturating_add(AFTER_WALL_TIME)));
         std::thread::spawn(move || {

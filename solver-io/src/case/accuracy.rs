@@ -64,17 +64,12 @@ impl Measure {
 
     /// Its key in the summary.
     pub fn key(self) -> String {
-        let Self::Force(index, statistic) = self else {
-            let keys = [
-                (Self::Strouhal, "strouhal"),
-                (Self::Pressure, "pressure"),
-                (Self::FlowRate, "flow_rate"),
-            ];
-            return keys
-                .iter()
-                .find(|(measure, _)| *measure == self)
-                .map_or("rms_speed", |(_, key)| key)
-                .into();
+        let (index, statistic) = match self {
+            Self::Force(index, statistic) => (index, statistic),
+            Self::Strouhal => return "strouhal".into(),
+            Self::Pressure => return "pressure".into(),
+            Self::FlowRate => return "flow_rate".into(),
+            Self::Speed => return "rms_speed".into(),
         };
         let suffix = match statistic {
             Statistic::Last => "",

@@ -1,8 +1,6 @@
 //! The input of a case, unchecked: the text of its file, and the overrides of the command line.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +9,7 @@ use solver_core::expression::nearest;
 
 use super::settings::{Context, MAX_FILE_BYTES, Override, Result, Setting};
 use super::{ini, toml};
+use crate::files::read_limited;
 
 /// Starts the header line of a case stored in a snapshot. The number is the header's version.
 const STORED_HEADER: &str = "# solver case 1 ";
@@ -71,9 +70,7 @@ impl CaseInput {
             }
             _ => Format::Ini,
         };
-        let mut bytes = Vec::new();
-        let read = |file: File| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
-        File::open(path).and_then(read).map_err(|error| {
+        let bytes = read_limited(path, MAX_FILE_BYTES).map_err(|error| {
             origin.refuse(format!("the case file cannot be read: {error}"), "check its path")
         })?;
         // Comments may be in any encoding. Elsewhere, the parsers refuse bytes that are not UTF-8.

@@ -1,7 +1,5 @@
 //! Builds the checked outline of a case's geometry.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use kurbo::{Affine, Point, Vec2};
@@ -12,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::{aerofoil, svg};
 use crate::Result;
 use crate::case::{Case, Domain, Figure, Geometry, Part};
-use crate::files::unreadable;
+use crate::files::{read_limited, unreadable};
 
 /// An open domain reaches this many times the size of its solids, or ν/U if that is more, to each side.
 const FAR: f64 = 2000.0;
@@ -80,12 +78,8 @@ fn loops(part: &Part, scale: f64) -> Result<Vec<Loop>> {
     Ok(loops.iter().map(build).collect())
 }
 
-/// One byte more than the `limit` lets the parser refuse a longer file.
 fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read =
-        File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
-    read.map(|_| bytes).map_err(|cause| unreadable(path, &cause))
+    read_limited(path, limit).map_err(|cause| unreadable(path, &cause))
 }
 
 /// A hash of an `outline`'s shape and names, to seven digits. Stopped runs store it, so its definition

@@ -10,7 +10,7 @@ use solver_io::case::{Case, Geometry, Measure, Number, Part};
 use solver_io::mesh::{MeshFile, build_mesh_for, check_group_name};
 use solver_mesher::{Outline, Settings, Sizes, coordinates};
 
-use super::corners::{Junction, junctions};
+use super::corners::{Junction, Singularity, junctions};
 use super::features::features;
 use super::goals::THREE_DIGITS;
 use super::record::Row;
@@ -44,6 +44,7 @@ pub struct Mesher<'a> {
     outline: Outline,
     /// The two boundaries and the place of each jump in the given velocity.
     jumps: Vec<([String; 2], String)>,
+    singularities: Vec<(Point, Singularity)>,
     /// The sizes that the case's formulas need.
     features: Vec<(Point, f64)>,
     /// The boundaries of the solids, in lower case.
@@ -75,12 +76,23 @@ impl<'a> Mesher<'a> {
                 boundaries.map(|boundary| boundary.map_or(String::new(), |b| b.name.clone()));
             has_jump.then(|| (names, format_point(coordinates(corner.position), corner.length)))
         };
-        let jumps =
-            junctions(outline.corners(), &case.problem).into_iter().filter_map(jump).collect();
+        let junctions = junctions(outline.corners(), &case.problem);
+        let singular =
+            |junction: &Junction| Some((junction.corner.position, junction.singularity()?));
+        let singularities = junctions.iter().filter_map(singular).collect();
+        let jumps = junctions.into_iter().filter_map(jump).collect();
         let features = features(&outline, &case.problem, !carries_solution(case));
         let on_solids =
             geometry.solids.iter().flat_map(Part::boundaries).map(|name| name.to_lowercase());
-        Ok(Self { case, geometry, outline, jumps, features, on_solids: on_solids.collect() })
+        Ok(Self {
+            case,
+            geometry,
+            outline,
+            jumps,
+            singularities,
+            features,
+            on_solids: on_solids.collect(),
+        })
     }
 
     /// The reference length L, if the usual one will not do. That is the smallest solid's size, which
@@ -227,17 +239,14 @@ impl<'a> Mesher<'a> {
         longest_edge: f64,
     ) -> Result<(Row, RawMesh), InputError> {
         self.features.iter().for_each(|&(place, size)| sizes.limit(place, size));
-        let junctions = junctions(self.outline.corners(), &self.case.problem);
-        let singular = || {
-            junctions
-                .iter()
-                .filter_map(|junction| Some((junction.corner.position, junction.singularity()?)))
-        };
-        singular()
-            .for_each(|(place, singularity)| sizes.limit(place, singularity.size(row.detail)));
-        row.corner_error = singular()
-            .map(|(place, singularity)| singularity.error(sizes.at(place)))
-            .fold(0.0, f64::max);
+        for (place, singularity) in &self.singularities {
+            sizes.limit(*place, singularity.size(row.detail));
+        }
+        let errors = self
+            .singularities
+            .iter()
+            .map(|(place, singularity)| singularity.error(sizes.at(*place)));
+        row.corner_error = errors.fold(0.0, f64::max);
         let order = self.case.problem.space.order.min(MAX_GEOMETRY_ORDER);
         let deviation = (DEVIATION_SHARE * row.detail).max(1e-11);
         let mut mesh = self.outline.mesh(

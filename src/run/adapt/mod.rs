@@ -59,7 +59,7 @@ pub fn run(case: &Case, options: Options) -> Result<Status> {
     supervisor::print_rows(&mesher, &record.rows)?;
     let mut has_progressed = false;
     loop {
-        let left = options.wall_time.map(|limit| limit.saturating_sub(options.launched.elapsed()));
+        let left = options.time_left();
         if options.stop.load(Ordering::Relaxed) || has_progressed && left == Some(Duration::ZERO) {
             console::note(format!(
                 "stopped at mesh {}; --resume continues from there",
@@ -69,10 +69,15 @@ pub fn run(case: &Case, options: Options) -> Result<Status> {
         }
         let trial = record.trial;
         let (trial_case, trial_options) = trial.settings(case, &options, &record, &store)?;
-        let (mesh, beginning) = (store.mesh_file(record.rows.len()), store.beginning(&record)?);
+        // Only the first trial prints the warnings about the mesh.
+        let (mesh, trial_case) = match record.is_at_first_trial() {
+            true => describe::read_mesh_of(&trial_case, &store.mesh_file(1))?,
+            false => (store.read_mesh(record.rows.len())?, trial_case),
+        };
+        let beginning = store.beginning(&record, &mesh)?;
         let mut supervisor = Supervisor::new(&mesher, &store, &mut record, &hardware);
         let ran = run_supervised(
-            &mesh,
+            mesh,
             &trial_case,
             beginning,
             &trial_options,

@@ -87,6 +87,10 @@ impl Record {
         self.rows.last().expect("a record has a mesh")
     }
 
+    pub fn is_at_first_trial(&self) -> bool {
+        self.rows.len() == 1 && self.trial == Trial::LowerOrder && self.restarts == 0
+    }
+
     pub fn go_on_to(&mut self, trial: Trial) {
         (self.trial, self.is_under_way) = (trial, false);
     }
@@ -226,14 +230,11 @@ impl<'a> Store<'a> {
         Ok(write_snapshot(&self.start_file(record).expect("it has a start"), &fields, &metadata)?)
     }
 
-    /// Where the `record`'s next trial starts.
-    pub fn beginning(&self, record: &Record) -> Result<Beginning> {
+    /// Where the `record`'s next trial starts, on its newest `mesh`.
+    pub fn beginning(&self, record: &Record, mesh: &MeshFile) -> Result<Beginning> {
         let Some(file) = self.start_file(record) else { return Ok(Beginning::Case) };
         let snapshot = Snapshot::read(&file)?;
-        Ok(Beginning::Solution(
-            snapshot.state(&self.read_mesh(record.rows.len())?)?,
-            snapshot.bases.into(),
-        ))
+        Ok(Beginning::Solution(snapshot.state(mesh)?, snapshot.bases.into()))
     }
 
     /// Removes the folder, unless the finished job `may_be_resumed`, and must then find itself finished.

@@ -45,15 +45,20 @@ pub struct Supervisor<'a> {
     pub outcome: Outcome,
     /// Whether the trial writes the case's outputs.
     pub is_main: bool,
+    /// Whether it is the loop's first, which tells of the scales.
+    pub is_first: bool,
     mesher: &'a Mesher<'a>,
     store: &'a Store<'a>,
     record: &'a mut Record,
     indicator: Indicator,
 }
 
-impl Observer for Supervisor<'_> {
+impl Observer for Option<&mut Supervisor<'_>> {
     fn after_step(&mut self, simulation: &mut Simulation, _: &StepReport) -> Result<()> {
-        if self.is_main { self.indicator.after_step(&mut simulation.flow) } else { Ok(()) }
+        match self {
+            Some(main) if main.is_main => main.indicator.after_step(&mut simulation.flow),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -65,14 +70,17 @@ impl<'a> Supervisor<'a> {
         hardware: &'a Hardware,
     ) -> Self {
         let (outcome, is_main) = (Outcome::Unfinished, record.trial == Trial::Main);
-        Self { hardware, outcome, is_main, mesher, store, record, indicator: Indicator::default() }
-    }
-
-    /// Whether this is the loop's first trial, which tells of the scales and of the mesh's warnings.
-    pub fn is_first(&self) -> bool {
-        self.record.rows.len() == 1
-            && self.record.trial == Trial::LowerOrder
-            && self.record.restarts == 0
+        let is_first = record.is_at_first_trial();
+        Self {
+            hardware,
+            outcome,
+            is_main,
+            is_first,
+            mesher,
+            store,
+            record,
+            indicator: Indicator::default(),
+        }
     }
 
     /// Makes a run that stops once it has settled wait until its drift is well within the tolerances.
