@@ -1,5 +1,6 @@
 //! `solver study`: one case at increasing orders.
 
+use std::fs;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -7,15 +8,20 @@ use clap::{Args, value_parser};
 use solver_core::problem::MAX_ORDER;
 
 use super::run::RunFlags;
-use super::study_table::tables;
+use super::study_table::{csv, tables};
 use crate::console;
 use crate::failure::{Failure, Result, Status};
+use crate::folder::{Backups, Folder, write_atomically};
+use crate::job::Options;
 use crate::run::study;
+
+const TABLE_FILE: &str = "study.csv";
 
 /// Solve a case at increasing orders, and print how its force coefficients converge
 #[derive(Args)]
 #[command(after_help = "\
 Each order runs in its own folder, order-N, and starts from the last state of the one before.
+The table also goes to study.csv.
 
 Example:
   solver study --orders 2,3,4 cylinder.msh cylinder.toml")]
@@ -40,8 +46,23 @@ impl Study {
         }
         self.flags.hardware.start_threads()?;
         let case = self.flags.overrides.load_for_mesh(&self.config, &self.mesh)?;
-        let results = study::run(&self.mesh, case, &self.orders, self.flags.options(launched))?;
+        let options = self.flags.options(launched);
+        let results = study::run(&self.mesh, case, &self.orders, options.clone())?;
         let Some(results) = results else { return Ok(Status::Stopped) };
-        console::result(tables(&self.orders, &results)).map(|()| Status::Finished)
+        // Either copy of the table is worth having if the other fails.
+        let saved = save(&csv(&self.orders, &results), &options);
+        console::result(tables(&self.orders, &results)).and(saved).map(|()| Status::Finished)
     }
+}
+
+/// Writes the `table`. A different earlier one goes to `previous-N/`, as a run's results do.
+fn save(table: &[u8], options: &Options) -> Result<()> {
+    let backups = if options.overwrite { Backups::None } else { Backups::All };
+    let folder = Folder::open(&options.folder, backups)?;
+    let file = folder.path(TABLE_FILE);
+    if fs::read(&file).is_ok_and(|earlier| earlier == table) {
+        return Ok(());
+    }
+    folder.move_or_remove(&file)?;
+    write_atomically(&file, table)
 }

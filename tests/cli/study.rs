@@ -45,6 +45,36 @@ fn the_estimate_covers_the_true_error_and_each_order_starts_from_the_last() {
 }
 
 #[test]
+fn the_table_is_written_to_a_file_and_a_different_earlier_one_is_kept() {
+    let folder = short_run::folder();
+    folder.write("case.toml", format!("{CASE}forces.'=a,b'.boundaries = ['top']\n"));
+    let line = "study -b cpu --threads 1 -o out --resume channel.msh case.toml --orders 2,3";
+    solver(&folder, line, &[]).succeeds();
+    let text = folder.read("out/study.csv");
+    let (header, rows) = text.split_once('\n').unwrap();
+    assert!(header.starts_with(r#"order,"forces.=a,b.cd","#), "{header}");
+    assert!(
+        header.ends_with(".cd,forces.bottom.cl,forces.bottom.cm,forces.bottom.status"),
+        "{header}"
+    );
+    let rows = Vec::from_iter(rows.lines().map(|row| Vec::from_iter(row.split(','))));
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row[0])), ["2", "3", "error"]);
+    let [coarse, fine] = [2, 3].map(|order| {
+        let summary = folder.json(&format!("out/order-{order}/summary.json"));
+        summary["forces"]["bottom"]["cd"].as_f64().unwrap()
+    });
+    for (row, expected) in rows.iter().zip([coarse, fine, (fine - coarse).abs()]) {
+        assert!((row[5].parse::<f64>().unwrap() - expected).abs() < 1e-14, "{text}");
+    }
+
+    solver(&folder, line, &[]).succeeds();
+    assert!(!folder.path("out/previous-1").exists());
+    solver(&folder, &format!("{line},4"), &[]).succeeds();
+    assert_eq!(folder.read("out/previous-1/study.csv"), text);
+    assert_eq!(folder.read("out/study.csv").lines().count(), 5);
+}
+
+#[test]
 fn a_study_that_began_without_resume_can_be_resumed() {
     let folder = short_run::folder();
     folder.write("case.toml", CASE);

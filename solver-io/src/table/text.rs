@@ -21,7 +21,7 @@ impl fmt::Display for Cell {
 }
 
 /// Encodes a complete CSV file, with its header.
-pub fn csv_bytes(columns: &[String], cells: &[Cell]) -> Vec<u8> {
+pub fn csv_bytes(columns: &[String], cells: &[impl ToString]) -> Vec<u8> {
     [encode_rows(columns.len(), columns), encode_rows(columns.len(), cells)].concat()
 }
 
