@@ -33,9 +33,9 @@ pub struct Simulation {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Forces {
-    /// The drag, along x.
+    /// The drag: along x, unless the case gives `forces.NAME.angle`.
     pub cd: f64,
-    /// The lift, along y.
+    /// The lift, 90° anticlockwise from the drag.
     pub cl: f64,
     /// The anticlockwise moment.
     pub cm: f64,

@@ -29,7 +29,7 @@ pub struct EarlierRun {
 /// All that decides what the columns of a table mean.
 #[derive(PartialEq)]
 enum Contents<'a> {
-    Forces(BTreeSet<String>, Reference, [f64; 2], ForceFormula),
+    Forces(BTreeSet<String>, Reference, [f64; 2], f64, ForceFormula),
     PyfrForces(String, Rule, Option<[f64; 2]>),
     Probes(&'a Points, bool),
     Iterations(InnerMethod, bool),
@@ -108,5 +108,6 @@ fn contents<'a>(case: &'a Case, wanted: &Table) -> Option<Contents<'a>> {
 
 fn forces_contents(spec: &Forces) -> Contents<'_> {
     let boundaries = spec.boundaries.iter().map(|name| name.to_lowercase()).collect();
-    Contents::Forces(boundaries, spec.reference.unwrap_or_default(), spec.centre, spec.formula)
+    let reference = spec.reference.unwrap_or_default();
+    Contents::Forces(boundaries, reference, spec.centre, spec.drag_angle(), spec.formula)
 }

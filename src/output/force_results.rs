@@ -37,6 +37,7 @@ pub fn forces_json(record: &ForceRecord, result: &ForceSummary) -> Value {
         "length": reference.length,
         "speed": reference.speed,
         "centre": record.spec.centre,
+        "angle": record.spec.drag_angle(),
     });
     entry
 }

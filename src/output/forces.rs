@@ -128,7 +128,10 @@ impl ForceRecord {
         let Load { pressure, viscous, hydrostatic } = self.meter.load(flow, self.spec.centre)?;
         let Reference { length, speed } = self.reference();
         let scale = 0.5 * speed * speed * length;
-        let scaled = |[x, y, moment]: [f64; 3]| [x / scale, y / scale, moment / (scale * length)];
+        let (sin, cos) = self.spec.drag_angle().to_radians().sin_cos();
+        let scaled = |[x, y, moment]: [f64; 3]| {
+            [(x * cos + y * sin) / scale, (y * cos - x * sin) / scale, moment / (scale * length)]
+        };
 
         let total = std::array::from_fn(|i| pressure[i] + viscous[i]);
         self.history.hydrostatic = scaled(hydrostatic);
@@ -175,8 +178,11 @@ impl ForceRecord {
         format!("omitted {}", self.key())
     }
 
+    /// The name of the stored history. An angle of 0 is left out, as in files that predate angles.
     fn key(&self) -> String {
-        format!("forces {} on {}", self.spec.name, self.spec.boundaries.join(", "))
+        let angle = self.spec.drag_angle();
+        let direction = if angle == 0.0 { String::new() } else { format!(" at {angle} degrees") };
+        format!("forces {} on {}{direction}", self.spec.name, self.spec.boundaries.join(", "))
     }
 
     /// The numbers with which a stored history starts: the reference values and the moment centre.

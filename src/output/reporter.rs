@@ -149,7 +149,10 @@ impl<'a> Reporter<'a> {
         let forces = simulation.forces.iter().map(|record| {
             let ForceSummary { name, latest, regime, reference } = record.summary(flow);
             let Reference { length, speed } = reference;
-            let forces = Forces::new(&name, latest, &record.history, regime, [length, speed]);
+            let mut forces = Forces::new(&name, latest, &record.history, regime, [length, speed]);
+            if let Some(angle) = record.spec.angle {
+                forces = forces.with_note(&format!("The drag is at {}° to x.", angle as f32));
+            }
             match record.spec.formula {
                 ForceFormula::CommonFlux => forces,
                 ForceFormula::Pyfr => forces.with_note("The forces are by PyFR's formula."),

@@ -35,6 +35,7 @@ fn a_finished_loop_goes_on_to_a_tighter_tolerance_but_not_to_another_case() {
         ("geometry.inner.circle.radius=1.1", "geometry"),
         ("fluid.viscosity=1", "fluid.viscosity"),
         ("forces.inner.length=2", "forces"),
+        ("forces.inner.angle=30", "forces"),
     ] {
         run(&folder, &["--resume", change]).exits(BAD_INPUT).says(&format!("differs in `{key}`"));
     }

@@ -54,7 +54,7 @@ const NUMERICS: &str = "time.step=0.025 time.scheme=sdirk43 time.start=0.05 time
 /// Changes of outputs alone.
 const OUTPUTS: &str = "constants.B=3 output.fields-every=0.15 output.vtu=false \
     output.force-formula=pyfr forces.a.boundaries=['top'] forces.a.boundaries=['top','bottom'] \
-    forces.a.length=2 forces.a.speed=10 forces.a.centre=[1,0] forces.a.file=b.csv \
+    forces.a.length=2 forces.a.speed=10 forces.a.centre=[1,0] forces.a.angle=30 forces.a.file=b.csv \
     forces.a.file=forces-top.csv forces.a.header=false forces.a.every-steps=2 \
     pyfr-forces.a.boundary=bottom pyfr-forces.a.centre=[1,1] pyfr-forces.a.rule=1 \
     pyfr-forces.a.dataset=a pyfr-forces.a.header=true probes.a.points=[[0.5,0.3]] \

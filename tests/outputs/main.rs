@@ -16,4 +16,5 @@ mod restarts;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tilted_stream;
 mod warnings;

@@ -15,6 +15,7 @@ pub(crate) mod names;
 mod outputs;
 pub(crate) mod pattern;
 mod settings;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod toml;
@@ -63,6 +64,8 @@ pub struct Case {
     pub device: DeviceSelector,
     /// Notes and warnings to print before the run.
     pub remarks: Vec<Remark>,
+    /// Whether it is an INI case, or was converted from one.
+    is_from_pyfr: bool,
     constants: Constants,
     input: CaseInput,
     settings: Setting,

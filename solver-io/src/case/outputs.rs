@@ -176,8 +176,17 @@ pub struct Forces {
     pub formula: ForceFormula,
     /// The point about which moments are taken.
     pub centre: [f64; 2],
+    /// The direction of the drag, if the case gives it: see [`Forces::drag_angle`].
+    pub angle: Option<f64>,
     /// The table of the time history.
     pub table: Table,
+}
+
+impl Forces {
+    /// The direction of the drag, in degrees anticlockwise from x. The lift is 90° further on.
+    pub fn drag_angle(&self) -> f64 {
+        self.angle.unwrap_or(0.0)
+    }
 }
 
 /// The force on one boundary, by PyFR's formula and in PyFR's columns.

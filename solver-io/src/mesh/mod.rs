@@ -101,6 +101,7 @@ fn checked_against(mut file: MeshFile, case: &Case) -> Result<MeshFile, InputErr
     file.warnings.extend(case.problem.check_balance(&file.mesh)?);
     file.warnings.extend(case.problem.warn_of_blowing(&file.mesh));
     file.warnings.extend(case.problem.warn_of_curved_slip(&file.mesh));
+    file.warnings.extend(case.warn_of_tilted_stream(&file.mesh));
     Ok(file)
 }
 

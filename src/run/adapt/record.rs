@@ -140,12 +140,12 @@ impl<'a> Store<'a> {
             && carries_solution(&stored) == carries_solution(self.case)
             && (old.end == new.end || carries_solution(self.case));
         keys.extend((!is_same_time).then(|| "time".into()));
-        let forces =
-            |case: &Case| {
-                Vec::from_iter(case.outputs.forces.iter().map(|f| {
-                    (f.name.clone(), f.boundaries.clone(), f.reference, f.centre, f.formula)
-                }))
-            };
+        let forces = |case: &Case| {
+            Vec::from_iter(case.outputs.forces.iter().map(|f| {
+                let axes = (f.centre, f.drag_angle());
+                (f.name.clone(), f.boundaries.clone(), f.reference, axes, f.formula)
+            }))
+        };
         keys.extend((forces(&stored) != forces(self.case)).then(|| "forces".into()));
         if !keys.is_empty() {
             return Err(unusable(format!(

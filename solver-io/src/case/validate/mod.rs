@@ -82,6 +82,7 @@ pub(super) fn build_case_in(
         start_from,
         device,
         remarks,
+        is_from_pyfr: context.is_from_pyfr,
         constants,
         input,
         settings,

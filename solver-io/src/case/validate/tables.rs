@@ -35,7 +35,7 @@ pub fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs
         order: problem.space.order,
         files: HashMap::new(),
     };
-    let force_keys = [TABLE_KEYS, &["boundaries", "length", "speed", "centre"]];
+    let force_keys = [TABLE_KEYS, &["boundaries", "length", "speed", "centre", "angle"]];
     let pyfr_keys = [TABLE_KEYS, &["dataset", "boundary", "rule", "centre"]];
     let probe_keys = [TABLE_KEYS, &["dataset", "points", "gradients"]];
     let integral_keys = [TABLE_KEYS, space::RULE_KEYS, &["values", "norm", "region"]];
@@ -89,6 +89,7 @@ impl OutputReader<'_> {
             reference,
             formula: self.formula,
             centre: section.read("centre", Item::point)?.unwrap_or_default(),
+            angle: section.read("angle", Item::number)?,
             table: self.table(section, &format!("forces-{name}"))?,
         })
     }
@@ -111,7 +112,8 @@ impl OutputReader<'_> {
             let (origin, file) = (wall.origin.clone(), csv(&stem));
             let table = Table { origin, file, every: 1, header: true, dataset: None };
             let (boundaries, formula, centre) = (vec![wall.name.clone()], self.formula, [0.0; 2]);
-            forces.push(Forces { name, boundaries, reference: None, formula, centre, table });
+            let (reference, angle) = (None, None);
+            forces.push(Forces { name, boundaries, reference, formula, centre, angle, table });
         }
     }
 
