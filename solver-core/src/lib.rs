@@ -21,6 +21,7 @@ mod physics;
 pub mod problem;
 pub mod profile;
 pub mod real;
+pub mod stability;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@
 //! linearisation holds, until the updates are those of Newton's method itself.
 
 use crate::device::Device;
-use crate::equations::{Equations, PointWeights, StateField};
+use crate::equations::{Equations, Pins, PointWeights, StateField};
 use crate::error::{FlowError, Result};
 use crate::implicit::Diagnosis;
 use crate::nodal::Nodal;
@@ -62,8 +62,7 @@ impl Newton {
     ) -> Result<(), FlowError> {
         let default_tolerance = if self.precision == Precision::Single { 1e-4 } else { 3e-7 };
         let tolerance = self.tolerance.unwrap_or(default_tolerance);
-        let (grouped, wave_speed) =
-            (equations.grouped.clone(), equations.parameters.compressibility.sqrt());
+        let grouped = equations.grouped.clone();
         let stress_speed = self.speed.max(equations.parameters.viscosity / self.length);
         let extent = grouped.mesh.size() / self.length;
         let is_capped = self.starts_near || extent > HUGE_DOMAIN;
@@ -71,10 +70,7 @@ impl Newton {
             if is_capped { LARGEST_POINT * self.length.powi(2) } else { f64::INFINITY };
         let norm =
             HostNorm { newton: self, closed: &grouped.closed_regions, stress_speed, largest_point };
-        // One pin in each closed region adds no error, as R_p has zero mean there. More pins would
-        // resist a pressure gradient.
-        let pins: Vec<_> =
-            norm.closed.iter().map(|region| self.weights.largest_area(region)).collect();
+        let pins = Pins::new(equations, &self.weights);
         let residual_at = |device: &mut Device, equations: &mut Equations, q: &Nodal| {
             device.write_state(state, q)?;
             equations.residual(device, state, clock.time, device.scratch)?;
@@ -87,11 +83,7 @@ impl Newton {
         let (start, mut position) = (device.read(state.values)?, [0.0; 2]);
         let (mut q, mut residual) = (start.clone(), residual_at(device, equations, &start)?);
         for number in 1..=MAX_ITERATIONS {
-            let shift = |element, row| {
-                let pin = pins.iter().find(|pin| (pin.0, NVARS * pin.1 + P) == (element, row));
-                Variable::at(row).mass() / dt
-                    + pin.map_or(0.0, |(.., area)| wave_speed / area.sqrt())
-            };
+            let shift = |element, row| Variable::at(row).mass() / dt + pins.at(element, row);
             let jacobian = equations.linearise(device, q.clone(), clock.time)?;
             let update = norm.without_mean_pressure(jacobian.solve_once(
                 &shift,

@@ -5,8 +5,8 @@ use std::path::Path;
 
 /// Each module imports only those before it.
 const LAYERS: &str = "error real vector variables nodal state linear expression element mesh \
-    physics problem backend discretisation kernel device equations implicit time newton flow \
-    observe profile";
+    physics problem backend discretisation kernel device equations implicit time newton stability \
+    flow observe profile";
 
 /// The closed list of kernels is the one exception, as backends compile each kernel ahead of time.
 const EXCEPTION: (&str, &str) = ("backend", "kernel");

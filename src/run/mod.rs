@@ -168,6 +168,25 @@ fn execute(
         }
         job.folder.print_warnings();
     }
+    if simulation.flow.problem().is_steady() && outcome.is_ok() {
+        eprintln!("newton {stepping:?} {} its", simulation.counters.iterations);
+        let t = Instant::now();
+        let d = simulation.flow.disturbances()?;
+        eprintln!("assembled {:?}", t.elapsed());
+        let s = d.search(1)?;
+        for m in &s.modes {
+            let t = Instant::now();
+            let f = d.follow(m, true)?.unwrap();
+            let s = f.sensitivity.unwrap();
+            eprintln!(
+                "{} cond {} peak {} in {:?}",
+                f.mode.eigenvalue,
+                s.condition_number,
+                s.wavemaker.values().iter().copied().fold(0.0, f64::max),
+                t.elapsed()
+            );
+        }
+    }
     let accuracy = accuracy.as_ref();
     reporter.accuracy = accuracy;
     if let Err(Failure { status: Status::Diverged, .. }) = outcome {

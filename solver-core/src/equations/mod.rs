@@ -13,8 +13,8 @@ use std::sync::{Arc, OnceLock};
 
 use boundary_values::BoundaryValues;
 pub(crate) use jacobian::Sparsity;
-pub use jacobian::{Jacobian, JacobianFactors};
-pub(crate) use norm::{PointWeights, RmsNorm, Sizes};
+pub use jacobian::{AssembledJacobian, Jacobian};
+pub(crate) use norm::{Pins, PointWeights, RmsNorm, Sizes};
 use source::StoredSource;
 
 use crate::backend::{Backend, Field};

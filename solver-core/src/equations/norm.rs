@@ -4,6 +4,8 @@
 //! near a body, and a mesh's refinement says where accuracy matters. The elements on walls, where
 //! the forces are taken, share an extra weight.
 
+use std::collections::BTreeMap;
+
 use super::Equations;
 use crate::backend::Field;
 use crate::device::Device;
@@ -14,7 +16,7 @@ use crate::kernel::Norms;
 use crate::mesh::plane::distance;
 use crate::mesh::{Across, Element, Face};
 use crate::nodal::Nodal;
-use crate::variables::NVARS;
+use crate::variables::{NVARS, P};
 
 /// The walls' extra weight, as a share of that of all elements.
 const WALL_SHARE: f64 = 0.25;
@@ -34,6 +36,10 @@ pub(crate) struct PointWeights {
     /// The number of solution points across an element.
     points_across: f64,
 }
+
+/// The entries of a diagonal D that make J − D regular where no boundary sets the pressure. One in each
+/// closed region adds no error, as R_p has zero mean there. More would resist a pressure gradient.
+pub(crate) struct Pins(BTreeMap<(usize, usize), f64>);
 
 #[derive(Clone, Copy)]
 pub(crate) struct RmsNorm {
@@ -138,6 +144,24 @@ impl PointWeights {
         let area = |&(.., area): &(usize, usize, f64)| (area / self.areas.values()[0]) as f32;
         let points = region.iter().flat_map(of_element);
         points.max_by(|a, b| area(a).total_cmp(&area(b))).expect("a region has points")
+    }
+}
+
+impl Pins {
+    pub fn new(equations: &Equations, weights: &PointWeights) -> Self {
+        let pin = |region: &Vec<usize>| {
+            let (element, point, area) = weights.largest_area(region);
+            (
+                (element, NVARS * point + P),
+                equations.parameters.compressibility.sqrt() / area.sqrt(),
+            )
+        };
+        Self(equations.grouped.closed_regions.iter().map(pin).collect())
+    }
+
+    /// The entry of D in a `row` of an `element`.
+    pub fn at(&self, element: usize, row: usize) -> f64 {
+        self.0.get(&(element, row)).copied().unwrap_or(0.0)
     }
 }
 

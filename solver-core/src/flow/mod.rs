@@ -4,9 +4,9 @@
 
 mod derived;
 mod diagnosis;
+mod disturbances;
 mod driver;
 mod dry_run;
-
 mod hydrostatic;
 mod local;
 mod memory;

@@ -54,7 +54,7 @@ impl Anderson {
             true => 1.0 + regularisation,
             false => self.gram[i][j] * scales[i] * scales[j],
         });
-        let (_, solution) = factorise_and_solve(cosines.as_mut(), scales.as_mat());
+        let solution = factorise_and_solve(cosines.as_mut(), scales.as_mat());
         let sum = solution.col(0).transpose() * &scales;
         let weights: Vec<_> = (0..filled).map(|i| solution[(i, 0)] * scales[i] / sum).collect();
         weights.iter().all(|weight| weight.is_finite()).then_some(weights)

@@ -5,19 +5,55 @@ pub mod blocks;
 pub mod components;
 pub mod dense;
 pub mod dissection;
+pub mod krylov;
 pub mod multigrid;
 #[cfg(test)]
 mod tests;
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::lu::partial_pivoting::factor;
+use faer::linalg::matmul::matmul;
 use faer::linalg::solvers::DenseSolveCore;
 use faer::perm::Perm;
-use faer::{Mat, MatMut, MatRef, Par};
+use faer::traits::{ComplexField, Conjugate};
+use faer::{Accum, ColMut, ColRef, Mat, MatMut, MatRef, Par};
 use ndarray::Array2;
 
 /// A sparse matrix in compressed rows.
 pub type SparseMatrix = sprs::CsMatI<f64, u32>;
+
+/// A complex number.
+pub type Complex = faer::c64;
+
+/// `f64` or [`Complex`].
+pub trait Scalar:
+    ComplexField<Real = f64> + Copy + From<f64> + Into<Complex> + std::ops::AddAssign
+{
+    /// The number itself, or its real part.
+    fn nearest(number: Complex) -> Self;
+}
+
+impl Scalar for f64 {
+    fn nearest(number: Complex) -> Self {
+        number.re
+    }
+}
+
+impl Scalar for Complex {
+    fn nearest(number: Complex) -> Self {
+        number
+    }
+}
+
+/// `target` += `matrix` × `x`.
+fn add_product<T: Scalar>(
+    target: &mut [T],
+    matrix: MatRef<impl Conjugate<Canonical = T>>,
+    x: &[T],
+) {
+    let (target, x) = (ColMut::from_slice_mut(target), ColRef::from_slice(x));
+    matmul(target.as_mat_mut(), Accum::Add, matrix, x.as_mat(), T::from(1.0), Par::Seq);
+}
 
 /// A matrix that has no finite inverse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,16 +97,17 @@ pub fn invert(matrix: Array2<f64>) -> Option<Array2<f64>> {
     inverse.is_all_finite().then(|| Array2::from_shape_fn((size, size), |(i, j)| inverse[(i, j)]))
 }
 
-/// Overwrites A by its LU, and returns the row exchanges and A⁻¹B. `PartialPivLu` copies A twice.
-fn factorise_and_solve(mut a: MatMut<f64>, b: MatRef<f64>) -> (Perm<usize>, Mat<f64>) {
+/// Overwrites A by its LU, and returns A⁻¹B. `PartialPivLu` copies A twice.
+fn factorise_and_solve(mut a: MatMut<f64>, b: MatRef<f64>) -> Mat<f64> {
     let (n, tuning) = (a.nrows(), Default::default());
     let scratch = factor::lu_in_place_scratch::<usize, f64>(n, n, Par::Seq, tuning);
-    let (mut order, mut inverse, mut buffer) = (vec![0; n], vec![0; n], MemBuffer::new(scratch));
+    let (mut order, mut inverse, mut buffer) =
+        (vec![0usize; n], vec![0; n], MemBuffer::new(scratch));
     let stack = MemStack::new(&mut buffer);
     factor::lu_in_place(a.as_mut(), &mut order, &mut inverse, Par::Seq, stack, tuning);
     let pivots = Perm::new_checked(order.into(), inverse.into(), n);
     let mut x = &pivots * b;
     a.solve_unit_lower_triangular_in_place(&mut x);
     a.solve_upper_triangular_in_place(&mut x);
-    (pivots, x)
+    x
 }

@@ -27,6 +27,12 @@ impl Extent {
     pub fn size(&self) -> [f64; 2] {
         minus(self.max, self.min)
     }
+
+    /// The greater of the width and the height.
+    pub fn longer_side(&self) -> f64 {
+        let [width, height] = self.size();
+        width.max(height)
+    }
 }
 
 impl fmt::Display for Extent {

@@ -18,6 +18,7 @@ pub use inner::{
     Inner, InnerMethod, LinearSolver, LocalControl, Multigrid, PseudoScheme, PseudoTime,
     ResidualNorm,
 };
+pub(crate) use scales::extent_of_walls;
 pub use scales::{Scales, StatedScales};
 
 use crate::element::{Family, LineQuadrature, PerShape, Rule};

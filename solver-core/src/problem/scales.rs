@@ -6,7 +6,7 @@ use super::drive::{Drive, initial_place, sampled_centres};
 use super::{InnerMethod, Problem, Stepping};
 use crate::linear::components::Components;
 use crate::mesh::plane::cross;
-use crate::mesh::{Extent, Mesh};
+use crate::mesh::{Extent, Face, Mesh};
 use crate::physics::Parameters;
 use crate::variables::{NVARS, VARIABLES};
 
@@ -129,21 +129,34 @@ impl Scales {
 
 /// The size of the smallest connected wall, or the domain's narrower side if that is less.
 fn length(mesh: &Mesh, problem: &Problem) -> f64 {
-    let walls = problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.condition.is_wall());
-    let faces: Vec<_> = walls.flat_map(|(_, faces)| faces).collect();
+    let faces = wall_faces(mesh, problem);
     let (mut connected, mut face_at_node) = (Components::new(faces.len()), BTreeMap::new());
     for (index, &face) in faces.iter().enumerate() {
         for node in mesh.face_nodes(face) {
             connected.join([index, *face_at_node.entry(node).or_insert(index)]);
         }
     }
-    let sizes = connected.into_sets().into_iter().map(|wall| {
-        let ends = wall.into_iter().flat_map(|index| mesh.face_ends(faces[index]));
-        let [width, height] = Extent::around(ends).size();
-        width.max(height)
-    });
+    let sizes = connected
+        .into_sets()
+        .into_iter()
+        .map(|wall| extent_of(mesh, wall.into_iter().map(|index| faces[index])).longer_side());
     let measured = || sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min);
     problem.scales.length.unwrap_or_else(measured)
+}
+
+/// The bounding box of all walls, or of the domain if there are none.
+pub(crate) fn extent_of_walls(mesh: &Mesh, problem: &Problem) -> Extent {
+    let faces = wall_faces(mesh, problem);
+    if faces.is_empty() { mesh.extent() } else { extent_of(mesh, faces.into_iter()) }
+}
+
+fn wall_faces(mesh: &Mesh, problem: &Problem) -> Vec<Face> {
+    let walls = problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.condition.is_wall());
+    walls.flat_map(|(_, faces)| faces).collect()
+}
+
+fn extent_of(mesh: &Mesh, faces: impl Iterator<Item = Face>) -> Extent {
+    Extent::around(faces.flat_map(|face| mesh.face_ends(face)))
 }
 
 /// A pseudo-step within the explicit schemes' limits for waves, viscosity and the physical step.

@@ -14,6 +14,7 @@ use sparsity::FaceUnknowns;
 pub(crate) use sparsity::Sparsity;
 
 use super::Equations;
+use crate::linear::Scalar;
 use crate::linear::dissection::{Factors, indices};
 use crate::nodal::Nodal;
 use crate::variables::{NVARS, U, V};
@@ -22,7 +23,7 @@ use crate::variables::{NVARS, U, V};
 const SWEEPS: usize = 3;
 
 /// The diagonal matrix D of a system (J − D), by element and by row within the element.
-type Shift<'a> = &'a (dyn Fn(usize, usize) -> f64 + Sync);
+type Shift<'a, T = f64> = &'a (dyn Fn(usize, usize) -> T + Sync);
 
 /// The exact derivative of R at one state, from [`Equations::linearise`].
 pub struct Jacobian<'a> {
@@ -30,9 +31,9 @@ pub struct Jacobian<'a> {
     inputs: machine::Inputs,
 }
 
-/// The LU factors of J − D.
-pub struct JacobianFactors<'a> {
-    factors: Factors<'a>,
+/// The elements' parts of J, from which J − D is factorised for any number of D.
+pub struct AssembledJacobian<'a> {
+    matrices: Vec<Array2<f64>>,
     sparsity: &'a Sparsity,
 }
 
@@ -59,14 +60,15 @@ impl<'a> Jacobian<'a> {
         self.product(w, true)
     }
 
-    /// Factorises J − D, for any number of solves.
-    pub fn factorise(&self, shift: Shift) -> JacobianFactors<'a> {
+    /// Takes all the elements' derivatives, and keeps them.
+    pub fn assemble(&self) -> AssembledJacobian<'a> {
         let sparsity = self.equations.sparsity();
-        let factors = sparsity.trees[0].factorise(&|e| self.element_matrix(sparsity, e, shift));
-        JacobianFactors { factors, sparsity }
+        let elements = (0..sparsity.elements.len()).into_par_iter();
+        let matrices = elements.map(|e| self.element_matrix(sparsity, e, &|_, _| 0.0)).collect();
+        AssembledJacobian { matrices, sparsity }
     }
 
-    /// Solves `residual` + (J − D) δ = 0 for δ, in a third of the memory of [`Self::factorise`].
+    /// Solves `residual` + (J − D) δ = 0 for δ, in a third of the memory of kept [`Factors`].
     /// Once `interrupt` is set, it gives up with zeros.
     pub fn solve_once(&self, shift: Shift, residual: &Nodal, interrupt: &AtomicBool) -> Nodal {
         let sparsity = self.equations.sparsity();
@@ -117,10 +119,8 @@ impl<'a> Jacobian<'a> {
     }
 
     fn product(&self, vector: &Nodal, transpose: bool) -> Nodal {
-        let (sparsity, states) = (self.equations.sparsity(), vector.values().len());
-        let elements = (0..vector.elements()).into_par_iter();
-        let matrices: Vec<_> =
-            elements.map(|e| self.element_matrix(sparsity, e, &|_, _| 0.0)).collect();
+        let (AssembledJacobian { matrices, sparsity }, states) =
+            (self.assemble(), vector.values().len());
         sparsity.on_vector(vector, |result| {
             let mut x = result.to_vec();
             for _ in 0..SWEEPS {
@@ -140,14 +140,19 @@ impl<'a> Jacobian<'a> {
     }
 }
 
-impl JacobianFactors<'_> {
-    /// The x for which (J − D) x = `rhs`.
-    pub fn solve(&self, rhs: &Nodal) -> Nodal {
-        self.sparsity.on_vector(rhs, |x| self.factors.solve(x))
-    }
-
-    /// The x for which (J − D)ᵀ x = `rhs`.
-    pub fn solve_transpose(&self, rhs: &Nodal) -> Nodal {
-        self.sparsity.on_vector(rhs, |x| self.factors.solve_transpose(x))
+impl AssembledJacobian<'_> {
+    /// The factors of J − D, whose vectors are laid out as a state's values. Gives up once `interrupt` is set.
+    pub fn factorise<T: Scalar>(
+        &self,
+        shift: Shift<T>,
+        interrupt: &AtomicBool,
+    ) -> Option<Factors<T>> {
+        let shifted = |element: usize| {
+            let mut matrix = self.matrices[element].mapv(T::from);
+            let states = indices(&self.sparsity.elements[element].inner).count();
+            (0..states).for_each(|row| matrix[[row, row]] += -shift(element, row));
+            matrix
+        };
+        self.sparsity.trees[0].factorise(&shifted, interrupt)
     }
 }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::equations::Equations;
-use crate::linear::dissection::{Dissection, Node, Unknowns};
+use crate::linear::dissection::{Dissection, Node, Unknowns, indices};
 use crate::mesh::Face;
 use crate::nodal::Nodal;
 use crate::variables::{NVARS, U, V};
@@ -54,6 +54,18 @@ impl Equations {
     pub(crate) fn bytes_for_one_solve(&self) -> u64 {
         let Sparsity { unknowns, trees, .. } = self.sparsity();
         (trees[0].peak_entries() + *unknowns as u64) * size_of::<f64>() as u64
+    }
+
+    /// The bytes of an [`super::AssembledJacobian`], and those of its real factors.
+    pub(crate) fn bytes_for_kept_factors(&self) -> [u64; 2] {
+        let Sparsity { elements, trees, .. } = self.sparsity();
+        let entries = |Unknowns { inner, sent, received }: &Unknowns| {
+            let [inner, sent, received] =
+                [inner, sent, received].map(|ranges| indices(ranges).count() as u64);
+            (inner + sent) * (inner + received)
+        };
+        [elements.iter().map(entries).sum(), trees[0].product_entries()]
+            .map(|count: u64| count * size_of::<f64>() as u64)
     }
 
     /// The sparsity of the whole mesh as one patch.

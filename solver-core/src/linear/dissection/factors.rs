@@ -1,169 +1,144 @@
-//! The elimination up a dissection's tree, and the solves with its factors.
+//! Factors that are kept on the host, real or complex, for solves with a matrix and its transpose.
 //!
-//! Each node has a dense front [A B; C D]. A and B are the equations of its inner unknowns, and C
-//! and D give the face unknowns that it sends; A and C act on the inner unknowns, B and D on the
-//! face unknowns that it receives. Singular equations give a solution that is not finite.
+//! A solve passes short vectors up the tree and down again, so subtrees run in parallel with no
+//! shared writes.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use faer::linalg::matmul::matmul;
-use faer::perm::Perm;
-use faer::{Accum, Col, Mat, MatRef, Par};
+use faer::Mat;
 use rayon::prelude::*;
 
-use super::{Dissection, ElementMatrix, indices};
-use crate::linear::factorise_and_solve;
+use super::fronts::Eliminated;
+use super::{Dissection, ElementMatrix};
+use crate::linear::{Scalar, add_product};
 
-/// The block LU factors of a dissection's matrix.
-pub struct Factors<'a> {
-    tree: &'a Dissection,
-    /// A⁻¹B.
-    upper: Mat<f64>,
-    /// The LU of A, its row exchanges, and C. A single solve needs none of them.
-    lower: Option<(Mat<f64>, Perm<usize>, Mat<f64>)>,
-    halves: Vec<Factors<'a>>,
+/// A subtree with fewer states is solved by one thread.
+const MIN_STATES_PER_TASK: usize = 2000;
+
+/// The factors of a subtree.
+pub struct Factors<T> {
+    /// As in [`Eliminated`].
+    lower: Mat<T>,
+    upper: Mat<T>,
+    /// Each half, with [`Dissection::places_of`] it.
+    halves: Vec<(Factors<T>, [Vec<usize>; 2])>,
+    /// The states of each of the subtree's elements, as indices of the vector. Only a leaf and the root keep them.
+    states: Vec<Range<usize>>,
+    count: usize,
 }
 
+/// What each node of a subtree keeps from the way up for the way down.
+struct Kept<T>(Vec<T>, Vec<Kept<T>>);
+
 impl Dissection {
-    /// Factorises the matrix, for any number of solves.
-    pub fn factorise(&self, matrices: ElementMatrix) -> Factors<'_> {
-        self.eliminate(matrices, None, &AtomicBool::new(false)).expect("nothing interrupts it").0
-    }
-
-    /// Replaces the constant term k of one system K x + k = 0 by the solution x. Needs about a
-    /// third of the memory of [`Self::factorise`]. Once `interrupt` is set, it gives up with zeros.
-    pub fn solve_once(&self, matrices: ElementMatrix, x: &mut [f64], interrupt: &AtomicBool) {
-        let eliminated = self.eliminate(matrices, Some(x), interrupt);
-        x.fill(0.0);
-        eliminated.inspect(|(factors, _)| factors.solve_upper(x));
-    }
-
-    /// Returns this subtree's factors and its Schur complement D − C A⁻¹B. A constant term `k` is
-    /// carried as a last column of B and D.
-    fn eliminate(
+    /// Factorises the matrix, for any number of solves. Gives up once `interrupt` is set.
+    pub fn factorise<T: Scalar>(
         &self,
-        matrices: ElementMatrix,
-        k: Option<&[f64]>,
+        matrices: ElementMatrix<T>,
         interrupt: &AtomicBool,
-    ) -> Option<(Factors<'_>, Mat<f64>)> {
-        let [inner, sent, received] = self.counts();
-        let (rows, columns) = (inner + sent, inner + received + usize::from(k.is_some()));
-        // Only subtrees run in parallel, so results do not depend on the number of threads.
-        let halves = self.halves.par_iter().map(|half| half.eliminate(matrices, k, interrupt));
-        let (halves, complements): (Vec<_>, Vec<_>) = halves.collect::<Option<_>>()?;
+    ) -> Option<Factors<T>> {
+        let (factors, _) = self.factors_and_complement(matrices, interrupt)?;
+        Some(Factors { states: self.states(), ..factors })
+    }
+
+    fn states(&self) -> Vec<Range<usize>> {
+        match &self.halves[..] {
+            [] => self.unknowns.inner.clone(),
+            halves => halves.iter().flat_map(Self::states).collect(),
+        }
+    }
+
+    fn factors_and_complement<T: Scalar>(
+        &self,
+        matrices: ElementMatrix<T>,
+        interrupt: &AtomicBool,
+    ) -> Option<(Factors<T>, Mat<T>)> {
+        let of_half = |half: &Self| {
+            let (factors, complement) = half.factors_and_complement(matrices, interrupt)?;
+            Some(((factors, self.places_of(half)), complement))
+        };
+        let (halves, complements): (Vec<_>, Vec<_>) =
+            self.halves.par_iter().map(of_half).collect::<Option<_>>()?;
         if interrupt.load(Ordering::Relaxed) {
             return None;
         }
-        let mut front = if halves.is_empty() {
-            let matrix = matrices(self.element);
-            let equations = indices(&self.unknowns.inner).chain(indices(&self.unknowns.sent));
-            let constant = k.map_or(Vec::new(), |k| equations.map(|row| k[row]).collect());
-            Mat::from_fn(rows, columns, |i, j| *matrix.get((i, j)).unwrap_or_else(|| &constant[i]))
-        } else {
-            self.assemble(complements, Mat::zeros(rows, columns))
+        let Eliminated { lower, upper, complement } = self.eliminate_front(matrices, complements);
+        let (states, count) = match halves.is_empty() {
+            true => (self.states(), upper.nrows()),
+            false => (Vec::new(), halves.iter().map(|(half, _)| half.count).sum()),
         };
-        let (mut a, b, c, d) = front.split_at_mut(inner, inner);
-        let (pivots, upper) = factorise_and_solve(a.as_mut(), b.as_ref());
-        let mut complement = d.to_owned();
-        matmul(&mut complement, Accum::Add, &c, &upper, -1.0, Par::Seq);
-        let lower = k.is_none().then(|| (a.to_owned(), pivots, c.to_owned()));
-        Some((Factors { tree: self, upper, lower, halves }, complement))
+        Some((Factors { lower, upper, halves, states, count }, complement))
+    }
+}
+
+impl<T: Scalar> Factors<T> {
+    /// Replaces the right-hand side of the elements' states by their solution. That of the face unknowns is 0.
+    pub fn solve(&self, x: &mut [T], transpose: bool) {
+        let (kept, _) = self.up(x, transpose);
+        let mut by_leaf = vec![T::from(0.0); self.count];
+        self.down(kept, Vec::new(), &mut by_leaf, transpose);
+        super::indices(&self.states).zip(by_leaf).for_each(|(index, value)| x[index] = value);
     }
 
-    /// Adds the halves' complements into a `front` of zeros. A face unknown across the separator
-    /// gets the equation sent − received = 0.
-    pub(super) fn assemble(&self, complements: Vec<Mat<f64>>, mut front: Mat<f64>) -> Mat<f64> {
-        let (joined, [inner, _, received]) = (&self.unknowns, self.counts());
-        (0..inner).for_each(|i| front[(i, i)] = -1.0);
-        for (half, complement) in self.halves.iter().zip(complements) {
-            let rows = positions(&half.unknowns.sent, [&joined.inner, &joined.sent]);
-            let columns = positions(&half.unknowns.received, [&joined.inner, &joined.received]);
-            let constant = inner + received..front.ncols();
-            for (from, to) in columns.into_iter().chain(constant).enumerate() {
-                let (target, source) = (front.col_as_slice_mut(to), complement.col_as_slice(from));
-                rows.iter().zip(source).for_each(|(&row, x)| target[row] += x);
+    /// Also returns what the subtree adds to the right-hand side of its parent's front.
+    fn up(&self, x: &[T], transpose: bool) -> (Kept<T>, Vec<T>) {
+        let (inner, zero) = (self.upper.nrows(), T::from(0.0));
+        let size = if transpose { self.upper.ncols() } else { inner + self.lower.nrows() };
+        let (mut front, mut of_halves) = (vec![zero; size], Vec::new());
+        if let [(first, _), (second, _)] = &self.halves[..] {
+            let both = self.join(|| first.up(x, transpose), || second.up(x, transpose));
+            for ((kept, terms), (_, places)) in both.into_iter().zip(&self.halves) {
+                places[usize::from(transpose)]
+                    .iter()
+                    .zip(terms)
+                    .for_each(|(&to, term)| front[to] += term);
+                of_halves.push(kept);
             }
+        } else {
+            super::indices(&self.states).zip(&mut front).for_each(|(index, to)| *to = x[index]);
         }
-        front
-    }
-}
-
-impl Factors<'_> {
-    /// Replaces a right-hand side by the solution.
-    pub fn solve(&self, x: &mut [f64]) {
-        self.solve_lower(x);
-        self.solve_upper(x);
-    }
-
-    /// Like [`Factors::solve`], for the transposed matrix.
-    pub fn solve_transpose(&self, x: &mut [f64]) {
-        self.solve_upper_transpose(x);
-        self.solve_lower_transpose(x);
+        if transpose {
+            let own = front[..inner].to_vec();
+            front[..inner].fill(zero);
+            add_product(&mut front, self.upper.transpose(), &own);
+        } else {
+            let (own, outer) = front.split_at_mut(inner);
+            add_product(outer, self.lower.as_ref(), own);
+        }
+        let outer = front.split_off(inner);
+        (Kept(front, of_halves), outer)
     }
 
-    fn solve_lower(&self, x: &mut [f64]) {
-        let (lu, pivots, c) = self.lower.as_ref().expect("`factorise` keeps it");
-        let unknowns = &self.tree.unknowns;
-        self.halves.iter().for_each(|half| half.solve_lower(x));
-        replace(x, &unknowns.inner, |b| {
-            let mut b = pivots * b;
-            lu.solve_unit_lower_triangular_in_place(b.as_mat_mut());
-            lu.solve_upper_triangular_in_place(b.as_mat_mut());
-            b
-        });
-        subtract_product(x, &unknowns.sent, c.as_ref(), &unknowns.inner);
+    /// Solves for the subtree's states, given the solution for its `outer` face unknowns.
+    fn down(
+        &self,
+        Kept(mut own, of_halves): Kept<T>,
+        outer: Vec<T>,
+        states: &mut [T],
+        transpose: bool,
+    ) {
+        if transpose {
+            add_product(&mut own, self.lower.transpose(), &outer);
+        } else {
+            let mut known = std::mem::replace(&mut own, vec![T::from(0.0); self.upper.nrows()]);
+            known.extend(&outer);
+            add_product(&mut own, self.upper.as_ref(), &known);
+        }
+        let Ok([first, second]) = <[_; 2]>::try_from(of_halves) else {
+            return states.copy_from_slice(&own);
+        };
+        own.extend(outer);
+        let of_half = |index: usize, kept, states: &mut [T]| {
+            let (half, places) = &self.halves[index];
+            let outer = places[usize::from(!transpose)].iter().map(|&from| own[from]).collect();
+            half.down(kept, outer, states, transpose);
+        };
+        let (a, b) = states.split_at_mut(self.halves[0].0.count);
+        self.join(|| of_half(0, first, a), || of_half(1, second, b));
     }
 
-    fn solve_upper(&self, x: &mut [f64]) {
-        let unknowns = &self.tree.unknowns;
-        subtract_product(x, &unknowns.inner, self.upper.as_ref(), &unknowns.received);
-        self.halves.iter().for_each(|half| half.solve_upper(x));
+    fn join<R: Send>(&self, a: impl FnOnce() -> R + Send, b: impl FnOnce() -> R + Send) -> [R; 2] {
+        if self.count < MIN_STATES_PER_TASK { [a(), b()] } else { rayon::join(a, b).into() }
     }
-
-    fn solve_upper_transpose(&self, x: &mut [f64]) {
-        let unknowns = &self.tree.unknowns;
-        self.halves.iter().for_each(|half| half.solve_upper_transpose(x));
-        subtract_product(x, &unknowns.received, self.upper.transpose(), &unknowns.inner);
-    }
-
-    fn solve_lower_transpose(&self, x: &mut [f64]) {
-        let (lu, pivots, c) = self.lower.as_ref().expect("`factorise` keeps it");
-        let unknowns = &self.tree.unknowns;
-        subtract_product(x, &unknowns.inner, c.transpose(), &unknowns.sent);
-        replace(x, &unknowns.inner, |mut b| {
-            lu.transpose().solve_lower_triangular_in_place(b.as_mat_mut());
-            lu.transpose().solve_unit_upper_triangular_in_place(b.as_mat_mut());
-            pivots.as_ref().inverse() * b
-        });
-        self.halves.iter().for_each(|half| half.solve_lower_transpose(x));
-    }
-}
-
-/// Replaces the entries of `x` in `ranges` by their image under `map`.
-fn replace(x: &mut [f64], ranges: &[Range<usize>], map: impl FnOnce(Col<f64>) -> Col<f64>) {
-    let mapped = map(indices(ranges).map(|index| x[index]).collect());
-    indices(ranges).zip(mapped.iter()).for_each(|(index, &value)| x[index] = value);
-}
-
-/// x[`rows`] −= `matrix` x[`columns`]. A further column of the matrix is a constant term.
-fn subtract_product(
-    x: &mut [f64],
-    rows: &[Range<usize>],
-    matrix: MatRef<f64>,
-    columns: &[Range<usize>],
-) {
-    let source: Col<f64> =
-        indices(columns).map(|i| x[i]).chain([1.0]).take(matrix.ncols()).collect();
-    replace(x, rows, |target| target - matrix * source);
-}
-
-/// The index of each unknown of `ranges` in the concatenation of the two `lists`.
-fn positions(ranges: &[Range<usize>], lists: [&[Range<usize>]; 2]) -> Vec<usize> {
-    let of_range = |range: &Range<usize>| {
-        let before = lists.into_iter().flatten().take_while(|other| *other != range);
-        let first: usize = before.map(Range::len).sum();
-        first..first + range.len()
-    };
-    ranges.iter().flat_map(of_range).collect()
 }

@@ -7,6 +7,8 @@
 
 mod bisection;
 mod factors;
+mod fronts;
+mod once;
 mod products;
 
 use std::ops::Range;
@@ -33,7 +35,7 @@ pub struct Unknowns {
 
 /// Gives an element's matrix. The rows are its equations and then the face unknowns that it sends;
 /// the columns are its state and then the face unknowns that it receives.
-pub type ElementMatrix<'a> = &'a (dyn Fn(usize) -> Array2<f64> + Sync);
+pub type ElementMatrix<'a, T = f64> = &'a (dyn Fn(usize) -> Array2<T> + Sync);
 
 /// The elimination tree, which depends on the mesh and not on the matrices' values.
 pub struct Dissection {
@@ -86,7 +88,7 @@ impl Dissection {
         }
     }
 
-    /// The number of entries in the products of a [`Factorisation`].
+    /// The number of entries in [`Factors`], or in the products of a [`Factorisation`].
     pub fn product_entries(&self) -> u64 {
         let [inner, sent, received] = self.counts().map(|count| count as u64);
         inner * (inner + sent + received)

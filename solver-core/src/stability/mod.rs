@@ -1,0 +1,147 @@
+//! Linear stability of a steady flow: the eigenvalues of J q = λ M q. It runs on the host, and
+//! `docs/stability.md` explains it.
+//!
+//! A Krylov vector holds only velocities, as M has no pressure. It is scaled by the weights of the
+//! solver's norm, so that a far boundary does not hide what happens near a body.
+
+mod follow;
+mod mode;
+mod search;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use follow::Followed;
+pub use mode::{Mode, Sensitivity};
+pub use search::{Rates, Spectrum};
+
+use crate::equations::{AssembledJacobian, Equations, Pins, PointWeights};
+use crate::error::FlowError;
+use crate::linear::dissection::Factors;
+use crate::linear::{Complex, Scalar};
+use crate::mesh::Extent;
+use crate::nodal::Nodal;
+use crate::variables::Variable;
+
+/// An eigenvalue is converged once its residual is below this share of the flow's rate U/L.
+const CONVERGED: f64 = 1e-6;
+
+/// The equations of small disturbances to a steady flow.
+pub struct Disturbances<'a> {
+    /// The rates among which the flow's modes lie.
+    pub rates: Rates,
+    equations: &'a Equations,
+    jacobian: AssembledJacobian<'a>,
+    weights: &'a PointWeights,
+    pins: Pins,
+    interrupt: Arc<AtomicBool>,
+    zeros: Nodal,
+    /// For each entry of a Krylov vector: its index in a state, and its scale.
+    entries: Vec<(usize, f64)>,
+}
+
+/// (J − s M)⁻¹ M, for one shift s.
+struct Inverse<'a, T> {
+    of: &'a Disturbances<'a>,
+    factors: Factors<T>,
+}
+
+impl<'a> Disturbances<'a> {
+    pub(crate) fn new(
+        equations: &'a Equations,
+        jacobian: AssembledJacobian<'a>,
+        weights: &'a PointWeights,
+        rates: Rates,
+        walls: Extent,
+        interrupt: Arc<AtomicBool>,
+    ) -> Self {
+        let width = equations.variables().len();
+        let zeros = Nodal::zeros(width, equations.points());
+        let moving =
+            (0..zeros.values().len()).filter(|&index| Variable::at(index).has_time_derivative);
+        let size = walls.longer_side() * search::env("REACH", 3.0);
+        let scales_of = |element: usize| {
+            let centre = equations.grouped.mesh.centre(element);
+            let [x, y] = [0, 1].map(|d| centre[d] - centre[d].clamp(walls.min[d], walls.max[d]));
+            let decay = (1.0 + x.hypot(y) / size)
+                .powf(-search::env("POW", 2.0))
+                .max(search::env("FLOOR", 1e-6));
+            weights.in_norm.element(element).iter().map(move |weight| decay * weight.sqrt())
+        };
+        let scales = Vec::from_iter((0..zeros.elements()).flat_map(scales_of));
+        let entries = moving.map(|index| (index, scales[index / width])).collect();
+        Self {
+            rates,
+            equations,
+            jacobian,
+            weights,
+            pins: Pins::new(equations, weights),
+            interrupt,
+            zeros,
+            entries,
+        }
+    }
+
+    fn inverse<T: Scalar>(&self, shift: T) -> Result<Inverse<'_, T>, FlowError> {
+        let diagonal = |element, row| {
+            shift * T::from(Variable::at(row).mass()) + T::from(self.pins.at(element, row))
+        };
+        let factors =
+            self.jacobian.factorise(&diagonal, &self.interrupt).ok_or(FlowError::Interrupted)?;
+        Ok(Inverse { of: self, factors })
+    }
+
+    fn check_interrupt(&self) -> Result<(), FlowError> {
+        if self.interrupt.load(Ordering::Relaxed) { Err(FlowError::Interrupted) } else { Ok(()) }
+    }
+
+    /// The values of a state with the velocities of a Krylov `vector`, and no pressure.
+    fn state_of<T: Scalar>(&self, vector: &[T]) -> Vec<T> {
+        let mut state = vec![T::from(0.0); self.zeros.values().len()];
+        self.entries
+            .iter()
+            .zip(vector)
+            .for_each(|(&(index, scale), &x)| state[index] = x * T::from(scale.recip()));
+        state
+    }
+
+    fn vector_of<T: Scalar>(&self, state: &[T]) -> Vec<T> {
+        self.entries.iter().map(|&(index, scale)| state[index] * T::from(scale)).collect()
+    }
+
+    /// A Krylov vector of noise, which is the same on each call.
+    fn noise<T: Scalar>(&self) -> Vec<T> {
+        // Knuth's linear congruential generator.
+        let mut seed = 1u64;
+        let next = |&(_, scale): &(usize, f64)| {
+            seed = seed
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1_442_695_040_888_963_407);
+            T::from(scale * (seed as i64 as f64 / i64::MAX as f64))
+        };
+        self.entries.iter().map(next).collect()
+    }
+
+    fn mode(&self, eigenvalue: Complex, state: &[Complex]) -> Mode {
+        Mode::new(eigenvalue, state, &self.zeros)
+    }
+}
+
+impl<T: Scalar> Inverse<'_, T> {
+    /// The whole state, with its pressure, that a Krylov `vector` is mapped to.
+    fn state(&self, vector: &[T], transpose: bool) -> Vec<T> {
+        let mut state = self.of.state_of(vector);
+        self.factors.solve(&mut state, transpose);
+        state
+    }
+
+    fn apply(&self, vector: &[T], transpose: bool) -> Vec<T> {
+        self.of.vector_of(&self.state(vector, transpose))
+    }
+
+    /// Noise that is free of divergence, and so has no part of the infinite eigenvalues.
+    fn noise(&self) -> Vec<T> {
+        let once = self.apply(&self.of.noise(), false);
+        self.apply(&once, false)
+    }
+}
