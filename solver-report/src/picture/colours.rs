@@ -64,6 +64,19 @@ pub fn signed_range(values: Vec<f64>, is_pressure: bool, noise: f64) -> [f64; 2]
     [centre - half, centre + half]
 }
 
+/// A round magnitude, beyond which lies at most the `share` of the sum of the magnitudes of
+/// `values`. Unlike a quantile, it does not depend on how much of the view is empty.
+pub fn concentrated_end(mut values: Vec<f64>, share: f64) -> f64 {
+    values.iter_mut().for_each(|value| *value = value.abs());
+    values.sort_unstable_by(|a, b| b.total_cmp(a));
+    let mut allowance = share * values.iter().sum::<f64>();
+    let end = values.into_iter().find(|value| {
+        allowance -= value;
+        allowance < 0.0
+    });
+    round_end(end.unwrap_or(0.0))
+}
+
 fn round_end(value: f64) -> f64 {
     Some(round_up(value, &END_MANTISSAS)).filter(|end| end.is_normal()).unwrap_or(1.0)
 }

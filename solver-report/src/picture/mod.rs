@@ -49,6 +49,12 @@ pub enum Subject {
     Mesh,
     /// The decimal logarithm of [`truncation_errors`], with the edges drawn on top.
     Resolution,
+    /// The vorticity of a direct mode.
+    DirectMode,
+    /// The vorticity of an adjoint mode.
+    AdjointMode,
+    /// The overlap of a direct and an adjoint mode. Its field has one number at each point.
+    Wavemaker,
 }
 
 impl Subject {
@@ -61,15 +67,20 @@ impl Subject {
             Self::Streamlines => ("Streamlines", "|u|"),
             Self::Mesh => ("Mesh", ""),
             Self::Resolution => ("Unresolved velocity", "ε"),
+            Self::DirectMode => ("Direct mode", "ω"),
+            Self::AdjointMode => ("Adjoint mode", "ω"),
+            Self::Wavemaker => ("Wavemaker", ""),
         }
     }
 
     /// The colour map for `range`. A range centred on 0 uses all of the subject's colours.
     fn map(self, range: [f64; 2]) -> ColourMap {
         match self {
-            Self::Vorticity | Self::Pressure => colours::diverging(range),
+            Self::Vorticity | Self::Pressure | Self::DirectMode | Self::AdjointMode => {
+                colours::diverging(range)
+            }
             Self::Speed | Self::Streamlines | Self::Mesh => *colours::SEQUENTIAL,
-            Self::Resolution => *colours::DARKENING,
+            Self::Resolution | Self::Wavemaker => *colours::DARKENING,
         }
     }
 }
@@ -90,7 +101,7 @@ pub struct Plot {
 }
 
 impl Plot {
-    /// Draws a `field` of p, u and v, with its `time` in the title.
+    /// Draws a `field` of p, u and v, or of a wavemaker, with its `time` in the title.
     pub fn draw(&mut self, field: MeshField, time: Option<f64>) -> Canvas {
         let errors = (self.subject == Subject::Resolution).then(|| truncation_errors(field));
         self.render(field, time, &errors.unwrap_or_default(), &mut None)
@@ -128,8 +139,10 @@ impl Plot {
         };
         let exponents = Vec::from_iter(errors.iter().map(|error| error.log10()));
         let value = |sample: &Sample| match subject {
-            Subject::Vorticity => sample.vorticity,
+            Subject::Vorticity | Subject::DirectMode | Subject::AdjointMode => sample.vorticity,
             Subject::Pressure => sample.pressure,
+            // Between its points, the polynomial of a magnitude may dip below 0.
+            Subject::Wavemaker => sample.pressure.max(0.0),
             Subject::Speed | Subject::Streamlines | Subject::Mesh => sample.speed(),
             Subject::Resolution => exponents[sample.element as usize],
         };
@@ -187,5 +200,10 @@ fn fit_range(subject: Subject, raster: &Raster, value: impl Fn(&Sample) -> f64) 
         Subject::Pressure => colours::signed_range(values, true, noise(speed * speed)),
         Subject::Speed | Subject::Streamlines | Subject::Mesh => colours::range_from_zero(values),
         Subject::Resolution => [-5.0, -1.0],
+        Subject::DirectMode | Subject::AdjointMode => {
+            let end = colours::concentrated_end(values, 0.1);
+            [-end, end]
+        }
+        Subject::Wavemaker => [0.0, colours::concentrated_end(values, 0.01)],
     }
 }

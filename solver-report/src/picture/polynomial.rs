@@ -28,9 +28,12 @@ impl Monomials {
         Self { exponents, matrix: invert(powers).expect("a basis determines its polynomials") }
     }
 
+    /// Any of the `N` columns that `values` lacks is 0.
     fn fit<const N: usize>(&self, values: ArrayView2<f64>) -> Polynomial<N> {
         let term = |(weights, &(i, _)): (ndarray::ArrayView1<f64>, &(usize, usize))| {
-            (std::array::from_fn(|k| weights.dot(&values.column(k))), i == 0)
+            let coefficient =
+                |k| if k < values.ncols() { weights.dot(&values.column(k)) } else { 0.0 };
+            (std::array::from_fn(coefficient), i == 0)
         };
         Polynomial { terms: self.matrix.outer_iter().zip(&self.exponents).map(term).collect() }
     }
@@ -62,7 +65,8 @@ impl<const N: usize> Polynomial<N> {
     }
 }
 
-/// A field of p, u and v, which gives the polynomials of any element.
+/// A field of p, u and v, which gives the polynomials of any element. A field of one number is
+/// taken as a pressure, with no velocity.
 pub struct PolynomialField<'a> {
     field: MeshField<'a>,
     maps: PerShape<Monomials>,

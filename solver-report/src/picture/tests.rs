@@ -159,6 +159,15 @@ fn ranges_are_round_and_ignore_spikes_noise_and_a_pressure_offset() {
 }
 
 #[test]
+fn the_range_of_a_mode_ignores_the_empty_part_of_the_view_and_a_spike() {
+    for empty in [0, 1_000_000] {
+        let values = [vec![0.0; empty], vec![-0.7; 500], vec![9.0]].concat();
+        assert_eq!(colours::concentrated_end(values, 0.1), 0.8);
+    }
+    assert_eq!(colours::concentrated_end(vec![0.0], 0.1), 1.0);
+}
+
+#[test]
 fn an_animation_keeps_the_colours_of_the_map() {
     let rings = [1.0, -0.5].map(|p| Ring::new(1, |_| [p, 0.0, 0.0]));
     let mut plot = rings[0].plot(Subject::Pressure, Some([-1.0, 1.0]));

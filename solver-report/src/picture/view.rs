@@ -31,7 +31,12 @@ fn longer_side(extent: Extent) -> f64 {
 }
 
 fn around_bodies(field: MeshField, margin: f64, wake: f64) -> Extent {
-    let around = |bodies| surroundings(field.mesh, bodies, mean_direction(field), margin, wake);
+    let around = |bodies| {
+        let stream = (field.values.width() == NVARS).then(|| mean_direction(field));
+        let stream = stream.filter(|&direction| direction != [0.0; 2]);
+        let direction = stream.unwrap_or_else(|| bearing(field, bodies));
+        surroundings(field.mesh, bodies, direction, margin, wake)
+    };
     bodies(field.mesh).map_or_else(|| field.mesh.extent(), around)
 }
 
@@ -62,6 +67,26 @@ fn mean_direction(field: MeshField) -> [f64; 2] {
         speed += (u * u + v * v).sqrt();
     }
     sum.map(|component| (2.0 * component / speed).round() / 2.0)
+}
+
+/// The side of the `bodies` on which a field without a stream, such as a mode, is strong. It is a
+/// weighted mean of unit vectors, rounded as [`mean_direction`] is.
+fn bearing(field: MeshField, bodies: Extent) -> [f64; 2] {
+    let (mut sum, mut total) = ([0.0; 2], f64::MIN_POSITIVE);
+    for element in 0..field.mesh.elements().len() {
+        let strength = |point: &[f64]| match point.len() {
+            NVARS => point[U] * point[U] + point[V] * point[V],
+            _ => point[0] * point[0],
+        };
+        let points = field.values.element(element).chunks(field.values.width());
+        let (weight, centre) =
+            (points.map(strength).fold(0.0, f64::max), field.mesh.centre(element));
+        let offset = [0, 1].map(|d| centre[d] - 0.5 * (bodies.min[d] + bodies.max[d]));
+        let distance = offset[0].hypot(offset[1]).max(f64::MIN_POSITIVE);
+        sum = [0, 1].map(|d| sum[d] + weight * (offset[d] / distance));
+        total += weight;
+    }
+    sum.map(|component| (2.0 * component / total).round() / 2.0)
 }
 
 /// The bounding box of the bodies: the connected boundaries strictly inside the mesh's own box.
