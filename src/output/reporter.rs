@@ -167,6 +167,7 @@ impl<'a> Reporter<'a> {
             error: outcome.and_then(|outcome| outcome.as_ref().err()).map(ToString::to_string),
             warnings: folder.all_warnings(simulation.warnings()),
             refinement: self.accuracy.map(Accuracy::for_report),
+            stability: None,
             facts: facts(self.job, flow, self.accuracy),
             forces: forces.collect(),
             walls: std::mem::take(&mut self.data.contents.walls),

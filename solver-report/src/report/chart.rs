@@ -1,8 +1,9 @@
-//! Line charts, as SVG.
+//! Charts of lines and of marked points, as SVG.
 
 use std::fmt::{self, Display, Formatter};
 
 use super::Curve;
+use super::marks::{self, Series};
 use crate::ticks::{self, Tick};
 
 /// The size of a chart, and the left, top, right and bottom of its axes.
@@ -24,10 +25,10 @@ pub enum Scale {
     Decades(f64),
 }
 
-/// Curves on one pair of axes. Labels and names are SVG markup, and never come from the user.
+/// Curves on one pair of axes. Labels and names are SVG markup, so the user's text must be escaped.
 pub struct Chart<'a> {
     /// The labels of the x and the y axis.
-    pub labels: [&'static str; 2],
+    pub labels: [&'a str; 2],
     /// Each curve with its name in the legend, which is empty for a single curve.
     pub curves: Vec<(&'static str, &'a Curve)>,
     pub scale: Scale,
@@ -41,19 +42,38 @@ pub struct Chart<'a> {
     pub levels: Vec<f64>,
     /// Whether x holds a few sizes, whose axis is logarithmic and whose points are marked.
     pub is_against_sizes: bool,
+    /// Sets of separate results, each point with a mark.
+    pub series: Vec<Series>,
+    /// The x at which a run failed, which are marked on the axis.
+    pub failures: Vec<f64>,
+    /// A range of x that is shown even if no point lies in it.
+    pub x_span: Option<[f64; 2]>,
+    /// The ticks of the x axis, in place of round numbers.
+    pub given_ticks: Option<&'a [Tick]>,
+    /// Whether y is a growth rate: 0 is then in view, and the part above it is shaded.
+    pub is_growth: bool,
 }
 
 impl<'a> Chart<'a> {
-    pub fn new(labels: [&'static str; 2], curve: &'a Curve, scale: Scale) -> Self {
+    pub fn new(labels: [&'a str; 2], curve: &'a Curve, scale: Scale) -> Self {
+        Self { curves: vec![("", curve)], scale, ..Self::of_series(labels, Vec::new()) }
+    }
+
+    pub fn of_series(labels: [&'a str; 2], series: Vec<Series>) -> Self {
         Self {
             labels,
-            curves: vec![("", curve)],
-            scale,
+            curves: Vec::new(),
+            scale: Scale::Linear,
             window: None,
             breaks: &[],
             limits: None,
             levels: Vec::new(),
             is_against_sizes: false,
+            series,
+            failures: Vec::new(),
+            x_span: None,
+            given_ticks: None,
+            is_growth: false,
         }
     }
 
@@ -65,8 +85,32 @@ impl<'a> Chart<'a> {
         if matches!(self.scale, Scale::Decades(_)) { value.log10() } else { value }
     }
 
-    /// The ranges of both axes, unless there is no line to draw.
+    fn marks(&self) -> impl Iterator<Item = &marks::Mark> {
+        self.series.iter().flat_map(|series| &series.marks)
+    }
+
+    /// The ranges that hold all marks and their error bars, clear of the frame.
+    fn ranges_of_marks(&self) -> Option<[[f64; 2]; 2]> {
+        let xs = self.marks().map(|mark| mark.at[0]).chain(self.x_span.into_iter().flatten());
+        let [low, high] = bounds(self.marks().flat_map(marks::Mark::bar))?;
+        let heights = if self.is_growth {
+            // The shaded part stays visible, however damped the flow.
+            [low.min(-0.1 * high), high.max(-0.1 * low)]
+        } else {
+            [low, high]
+        };
+        Some([bounds(xs)?, heights].map(|[low, high]| {
+            let margin = (0.06 * (high - low)).max(1e-5 * high.abs());
+            let margin = if margin.is_normal() { margin } else { 1.0 };
+            [low - margin, high + margin]
+        }))
+    }
+
+    /// The ranges of both axes, unless there is nothing to draw.
     fn ranges(&self) -> Option<[[f64; 2]; 2]> {
+        if self.curves.is_empty() {
+            return self.ranges_of_marks();
+        }
         let points = || self.curves.iter().flat_map(|(_, curve)| curve.iter());
         let [from, to] = match bounds(points().map(|&[x, _]| self.abscissa(x)))? {
             // This margin leaves room for the marks, and for at least one tick.
@@ -90,10 +134,14 @@ impl<'a> Chart<'a> {
     }
 
     fn x_ticks(&self, [from, to]: [f64; 2]) -> Vec<Tick> {
+        if let Some(ticks) = self.given_ticks {
+            return ticks.to_vec();
+        }
         if self.is_against_sizes {
             return ticks::sizes([from, to]);
         }
-        let is_integer = self.curves[0].1.iter().all(|[x, _]| x.fract() == 0.0);
+        let Some((_, curve)) = self.curves.first() else { return ticks::linear([from, to], 7.0) };
+        let is_integer = curve.iter().all(|[x, _]| x.fract() == 0.0);
         ticks::linear([from, to], if is_integer { (to - from).min(8.0) } else { 8.0 })
     }
 }
@@ -115,6 +163,11 @@ impl Display for Chart<'_> {
         if let Some([from, to]) = self.window.map(|span| span.map(x)) {
             let outline = format!("M{from:.1} {top}H{to:.1}V{bottom}H{from:.1}z");
             write!(f, r#"<path class="window" d="{outline}"/>"#)?;
+        }
+        if self.is_growth {
+            let zero = y(0.0);
+            write!(f, r#"<path class="growing" d="M{left} {top}H{right}V{zero:.1}H{left}z"/>"#)?;
+            write!(f, r#"<path class="axes" d="M{left} {zero:.1}H{right}"/>"#)?;
         }
         for (value, label) in self.x_ticks([x_min, x_max]) {
             let (x, below) = (x(value), bottom + 18.0);
@@ -153,6 +206,10 @@ impl Display for Chart<'_> {
                 write!(f, r#"<path class="line{index}" d="M{x} {y}h22"/>"#)?;
                 write!(f, r#"<text x="{x}" y="{y}" dx="28" dy="4">{name}</text>"#)?;
             }
+        }
+        marks::write(f, &self.series, |[at, value]| [x(at), y(value)])?;
+        for &at in &self.failures {
+            f.write_str(&marks::failure([x(at), bottom - 6.0]))?;
         }
         let ([x_label, y_label], baseline) = (self.labels, height - 7.0);
         let [centre, middle] = [left + 0.5 * w, top + 0.5 * h];

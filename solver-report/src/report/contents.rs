@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use solver_core::observe::{ForceHistory, Regime};
 
 use super::spectrum::spectrum;
-use super::{Curve, Refinement, Wall, decimated};
+use super::{Curve, Refinement, Stability, Wall, decimated};
 use crate::ticks::format_short;
 
 /// The maximum number of periods analysed, so that each keeps enough samples after resampling.
@@ -32,6 +32,9 @@ pub struct ReportContents {
     /// The meshes and the error bars of an adaptive run.
     #[serde(default)]
     pub refinement: Option<Refinement>,
+    /// The stability of a steady flow.
+    #[serde(default)]
+    pub stability: Option<Stability>,
     /// Labels and texts: the mesh, the method, the hardware and so on.
     pub facts: Vec<(String, String)>,
     /// The forces on each set of boundaries.

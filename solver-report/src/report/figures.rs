@@ -13,6 +13,25 @@ const MAX_WIDTH: usize = 1100;
 const MAX_WIDENING: f64 = 10.0;
 /// Two meshes stand side by side.
 const MESH_WIDTH: usize = 780;
+/// The pictures of a mode fill one row of the page, and the direct mode's has the widest view.
+const MODE_WIDTHS: [usize; 3] = [400, 320, 320];
+/// A view that is longer than this for its height takes a row of its own.
+const MAX_MODE_ASPECT: f64 = 3.5;
+const LONG_MODE_WIDTH: usize = 800;
+
+/// The fields of one eigenvalue.
+#[derive(Clone, Copy)]
+pub struct ModeFields<'a> {
+    /// The real part of the direct mode's p, u and v.
+    pub direct: MeshField<'a>,
+    /// The same of the adjoint mode.
+    pub adjoint: MeshField<'a>,
+    /// The wavemaker: one number at each point, which is not negative.
+    pub wavemaker: MeshField<'a>,
+}
+
+/// The title and the PNG file of each picture of one mode.
+pub(super) type ModePictures = Vec<(&'static str, Vec<u8>)>;
 
 /// A report's pictures of one state.
 pub struct Figures {
@@ -24,6 +43,7 @@ pub struct Figures {
     pub(super) verdict: String,
     /// The title and the PNG file of each picture of a mesh.
     pub(super) meshes: Vec<(String, Vec<u8>)>,
+    pub(super) modes: Vec<ModePictures>,
     close_view: Extent,
 }
 
@@ -62,6 +82,7 @@ impl Figures {
             resolution,
             verdict: verdict(field, &errors, worst),
             meshes: Vec::new(),
+            modes: Vec::new(),
             close_view: close,
         }
     }
@@ -74,6 +95,28 @@ impl Figures {
         let draw =
             |(title, mesh): &(String, &Mesh)| (title.clone(), plot.draw_mesh(mesh, "").png());
         Self { meshes: meshes.par_iter().map(draw).collect(), ..self }
+    }
+
+    /// Adds pictures of the `modes` of the steady `flow`, in the order of their eigenvalues, to
+    /// the section on stability. The views are the flow's, as a mode has no mean direction.
+    pub fn with_modes(self, flow: MeshField, modes: &[ModeFields]) -> Self {
+        let (wide, close) = (wide_view(flow), close_view(flow));
+        let draw = |(subject, field, view, width): (Subject, MeshField, Extent, usize)| {
+            let [length, height] = view.size();
+            let width = if length > MAX_MODE_ASPECT * height { LONG_MODE_WIDTH } else { width };
+            let mut plot = Plot { subject, view, range: None, width, edges: false };
+            (subject.title_and_symbol().0, plot.draw(field, None).png())
+        };
+        let pictures = |mode: &ModeFields| {
+            // A mode grows along the wake, whereas its causes lie near the bodies.
+            let plots = [
+                (Subject::DirectMode, mode.direct, wide, MODE_WIDTHS[0]),
+                (Subject::AdjointMode, mode.adjoint, close, MODE_WIDTHS[1]),
+                (Subject::Wavemaker, mode.wavemaker, close, MODE_WIDTHS[2]),
+            ];
+            plots.into_par_iter().map(draw).collect()
+        };
+        Self { modes: modes.par_iter().map(pictures).collect(), ..self }
     }
 }
 

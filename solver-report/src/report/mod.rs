@@ -1,12 +1,18 @@
-//! The report of a run: one self-contained HTML file that runs no script.
+//! The report of a run or of a sweep: one self-contained HTML file that runs no script.
 
 mod aerofoil;
 mod chart;
 mod contents;
 mod curve;
 mod figures;
+mod marks;
 mod refinement;
 mod spectrum;
+mod stability;
+mod sweep;
+mod sweep_axis;
+#[cfg(test)]
+mod tests;
 mod wall;
 
 use std::fmt::{self, Display, Formatter};
@@ -19,8 +25,10 @@ pub use aerofoil::Aerofoil;
 use chart::{Chart, Scale};
 pub use contents::{Convergence, Forces, ReportContents, reynolds_sentence};
 pub use curve::{Curve, decimated};
-pub use figures::Figures;
+pub use figures::{Figures, ModeFields};
 pub use refinement::{RefinedMesh, RefinedNumber, Refinement};
+pub use stability::{Eigenvalue, Stability};
+pub use sweep::{SweepColumn, SweepNumber, SweepOutcome, SweepPage, SweepQuantity, SweepRun};
 pub use wall::{Wall, WallPoint, axis_limits};
 
 /// The content security policy stops the browser from loading any external resource.
@@ -49,9 +57,7 @@ pub struct Page<'a> {
 impl Display for Page<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let ReportContents { title, reynolds, error, warnings, refinement, .. } = self.contents;
-        let (title, style) = (text(title), include_str!("style.css"));
-        writeln!(f, "{HEAD}\n<title>{title}</title>\n<style>\n{style}</style>")?;
-        writeln!(f, "<h1>{title}</h1>\n{}", status_line(self.contents))?;
+        write_head(f, title, &self.contents.status)?;
         if !reynolds.is_empty() {
             writeln!(f, "<p class=reynolds>{}</p>", text(reynolds))?;
         }
@@ -62,6 +68,10 @@ impl Display for Page<'_> {
         if let Some(refinement) = refinement {
             let pictures = self.figures.as_ref().map_or(&[][..], |figures| &figures.meshes);
             refinement::write(f, refinement, pictures)?;
+        }
+        if let Some(stability) = &self.contents.stability {
+            let modes = self.figures.as_ref().map_or(&[][..], |figures| &figures.modes);
+            stability::write(f, stability, modes)?;
         }
         self.contents.forces.iter().try_for_each(|forces| write_forces(f, forces))?;
         writeln!(f, "<h2>Flow</h2>")?;
@@ -76,8 +86,20 @@ impl Display for Page<'_> {
         for (label, fact) in &self.contents.facts {
             writeln!(f, "<tr><th>{}<td>{}", text(label), text(fact))?;
         }
-        writeln!(f, "</table>\n<h2>Case</h2>\n<pre>{}</pre>\n</html>", text(&self.contents.case))
+        writeln!(f, "</table>")?;
+        write_case(f, &self.contents.case)
     }
+}
+
+fn write_head(f: &mut Formatter, title: &str, status: &str) -> fmt::Result {
+    let (title, style) = (text(title), include_str!("style.css"));
+    writeln!(f, "{HEAD}\n<title>{title}</title>\n<style>\n{style}</style>")?;
+    writeln!(f, "<h1>{title}</h1>\n{}", status_line(status))
+}
+
+/// The case ends each page.
+fn write_case(f: &mut Formatter, case: &str) -> fmt::Result {
+    writeln!(f, "<h2>Case</h2>\n<pre>{}</pre>\n</html>", text(case))
 }
 
 fn write_resolution(f: &mut Formatter, figures: &Figures) -> fmt::Result {
@@ -96,11 +118,11 @@ fn write_resolution(f: &mut Formatter, figures: &Figures) -> fmt::Result {
 /// This searches the HTML, as the file may have been replaced since the run. The user's text
 /// cannot imitate the tags searched for, since its `<` is escaped.
 pub fn has_pictures(page: &str, contents: &ReportContents) -> bool {
-    page.contains(&status_line(contents)) && page.contains(IMAGE_TAG)
+    page.contains(&status_line(&contents.status)) && page.contains(IMAGE_TAG)
 }
 
-fn status_line(contents: &ReportContents) -> String {
-    format!("<p class=status>{}</p>", text(&contents.status))
+fn status_line(status: &str) -> String {
+    format!("<p class=status>{}</p>", text(status))
 }
 
 fn embed(f: &mut Formatter, title: &'static str, png: &[u8]) -> fmt::Result {
@@ -112,6 +134,15 @@ fn write_charts(f: &mut Formatter, charts: &[Chart]) -> fmt::Result {
     f.write_str("<div class=charts>")?;
     charts.iter().try_for_each(|chart| chart.fmt(f))?;
     f.write_str("</div>\n")
+}
+
+/// A legend of SVG symbols and their labels. Labels may be long, so it is text that can wrap.
+fn write_key(f: &mut Formatter, entries: &[(String, String)]) -> fmt::Result {
+    f.write_str("<p class=key>")?;
+    for (symbol, label) in entries {
+        write!(f, r#"<span><svg viewBox="0 0 24 10">{symbol}</svg>{}</span>"#, text(label))?;
+    }
+    writeln!(f, "</p>")
 }
 
 fn write_forces(f: &mut Formatter, forces: &Forces) -> fmt::Result {

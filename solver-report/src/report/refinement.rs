@@ -6,11 +6,9 @@ use html_escape::encode_text as text;
 use serde::{Deserialize, Serialize};
 
 use super::chart::{Chart, Scale};
-use super::{Curve, embed, write_charts};
+use super::marks::COLOURS;
+use super::{Curve, embed, write_charts, write_key};
 use crate::ticks::format_short;
-
-/// The style sheet has this many colours for curves.
-const MAX_CURVES: usize = 6;
 
 /// The results of an adaptive run, and the meshes that led to them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -102,7 +100,7 @@ fn format_value(value: f64, error: Option<f64>) -> String {
 }
 
 fn write_errors(f: &mut Formatter, Refinement { numbers, meshes, .. }: &Refinement) -> fmt::Result {
-    let numbers = &numbers[..numbers.len().min(MAX_CURVES)];
+    let numbers = &numbers[..numbers.len().min(COLOURS)];
     let curve = |number: usize| -> Curve {
         let point = |mesh: &RefinedMesh| {
             let [_, error] = mesh.value_and_error(number);
@@ -119,17 +117,10 @@ fn write_errors(f: &mut Formatter, Refinement { numbers, meshes, .. }: &Refineme
         ..Chart::new(["triangles", "estimated error"], first, Scale::Decades(20.0))
     };
     write_charts(f, &[chart])?;
-    // Labels may be long, so the legend is text that can wrap.
-    f.write_str("<p class=key>")?;
-    let mut entry = |classes: String, label: &str| {
-        let line = format!(r#"<path class="{classes}" d="M0 5h24"/>"#);
-        write!(f, r#"<span><svg viewBox="0 0 24 10">{line}</svg>{}</span>"#, text(label))
-    };
-    for (index, number) in numbers.iter().enumerate() {
-        entry(format!("line{index}"), &number.label)?;
-    }
-    entry("level".into(), "tolerance")?;
-    writeln!(f, "</p>")
+    let line = |classes: &str| format!(r#"<path class="{classes}" d="M0 5h24"/>"#);
+    let entry = |index: usize| (line(&format!("line{index}")), numbers[index].label.clone());
+    let tolerance = (line("level"), "tolerance".into());
+    write_key(f, &Vec::from_iter((0..numbers.len()).map(entry).chain([tolerance])))
 }
 
 #[cfg(test)]
