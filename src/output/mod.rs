@@ -26,6 +26,8 @@ mod samples;
 mod schedule;
 mod series;
 mod summary;
+#[allow(dead_code)]
+pub mod sweep;
 mod walls;
 
 use std::collections::BTreeMap;
