@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 use solver_core::error::InputError;
 use solver_core::mesh::{Extent, Mesh, MeshField};
+use solver_core::nodal::Nodal;
 use solver_io::case::name_of;
 use solver_io::files::replace_with;
 use solver_io::mesh::{MeshFile, MeshOptions};
@@ -20,6 +21,9 @@ use crate::console;
 use crate::failure::{Failure, Result};
 use crate::output::report::snapshot_time;
 
+/// The only field of a wavemaker's file.
+const WAVEMAKER: &str = "wavemaker";
+
 const FIELDS: &[(&str, Subject)] = &[
     ("vorticity", Subject::Vorticity),
     ("speed", Subject::Speed),
@@ -27,6 +31,7 @@ const FIELDS: &[(&str, Subject)] = &[
     ("streamlines", Subject::Streamlines),
     ("mesh", Subject::Mesh),
     ("resolution", Subject::Resolution),
+    (WAVEMAKER, Subject::Wavemaker),
 ];
 
 /// Draw a snapshot or a mesh as a PNG, or a series of snapshots as a GIF
@@ -41,7 +46,7 @@ pub struct Plot {
     /// Snapshots (.pyfrs) of one mesh, in any order; or one mesh (.msh or .pyfrm)
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// What to draw [default: vorticity]
+    /// What to draw [default: vorticity, or a wavemaker file's wavemaker]
     #[arg(short, long, ignore_case = true, value_parser = values::one_of(FIELDS))]
     field: Option<Subject>,
     /// The .png or .gif file to write [default: named after the last FILE and the field]
@@ -111,22 +116,29 @@ fn read_snapshot(file: &Path) -> Result<Snapshot, InputError> {
 }
 
 impl Plot {
-    pub fn execute(self) -> Result<()> {
+    pub fn execute(mut self) -> Result<()> {
         if self.has_mesh_file() && (self.files.len() > 1 || self.subject() != Subject::Mesh) {
             let remedy = "give snapshots alone, with --mesh FILE if they are PyFR's";
             return Err(Failure::usage("a mesh is drawn on its own, and has no field", remedy));
         }
+        let last = self.files.last().filter(|_| !self.has_mesh_file());
+        let last = last.map(|file| read_snapshot(file)).transpose()?;
+        if last.as_ref().is_some_and(|snapshot| snapshot.holds_only(WAVEMAKER)) {
+            self.field.get_or_insert(Subject::Wavemaker);
+        }
         let output = self.output_file()?;
         let remedy = "write a .png of one file, or a .gif of snapshots";
-        let bytes = match (&self.files[..], values::has_extension(&output, &["gif"])) {
-            ([file], false) if self.has_mesh_file() => self.draw_mesh(file)?.png(),
-            ([file], false) => {
-                let snapshot = read_snapshot(file)?;
+        let bytes = match (&self.files[..], last, values::has_extension(&output, &["gif"])) {
+            ([file], None, false) => self.draw_mesh(file)?.png(),
+            ([_], Some(snapshot), false) => {
                 self.draw(&snapshot, &self.mesh_of(&snapshot)?, &mut None)?.png()
             }
-            (_, false) => return Err(Failure::usage("a PNG holds one snapshot", remedy)),
-            (_, true) if !self.has_mesh_file() => self.animate()?,
-            (_, true) => return Err(Failure::usage("a GIF needs snapshots", remedy)),
+            (_, _, false) => return Err(Failure::usage("a PNG holds one snapshot", remedy)),
+            (_, Some(snapshot), true) => {
+                drop(snapshot);
+                self.animate()?
+            }
+            (_, None, true) => return Err(Failure::usage("a GIF needs snapshots", remedy)),
         };
         replace_with(&output, |file| file.write_all(&bytes))?;
         console::say(format!("wrote {}", output.display()));
@@ -153,7 +165,10 @@ impl Plot {
                 let field = name_of(FIELDS, self.subject());
                 let extension = if self.files.len() > 1 { "gif" } else { "png" };
                 let mut name = last.file_stem().unwrap_or_default().to_owned();
-                name.push(format!("-{field}.{extension}"));
+                if !(field == WAVEMAKER && name.to_string_lossy().contains(field)) {
+                    name.push(format!("-{field}"));
+                }
+                name.push(format!(".{extension}"));
                 Ok(last.with_file_name(name))
             }
         }
@@ -191,7 +206,7 @@ impl Plot {
         mesh: &MeshFile,
         settings: &mut Option<Settings>,
     ) -> Result<Canvas> {
-        let values = &snapshot.state(mesh)?;
+        let values = &self.values(snapshot, mesh)?;
         let field = MeshField { mesh: &mesh.mesh, bases: &snapshot.bases, values };
         let settings = match settings {
             Some(settings) => settings,
@@ -199,6 +214,25 @@ impl Plot {
         };
         let time = snapshot_time(snapshot).filter(|_| self.subject() != Subject::Mesh);
         Ok(settings.draw(field, time))
+    }
+
+    /// The state or the wavemaker, if the subject can be drawn from it.
+    fn values(&self, snapshot: &Snapshot, mesh: &MeshFile) -> Result<Nodal, InputError> {
+        match (snapshot.holds_only(WAVEMAKER), self.subject()) {
+            (true, Subject::Wavemaker | Subject::Mesh) => snapshot.values(mesh).cloned(),
+            (true, subject) => Err(snapshot.origin.refuse(
+                format!(
+                    "it holds only a wavemaker, and `{}` needs a flow",
+                    name_of(FIELDS, subject)
+                ),
+                "draw it alone and without --field, or give a snapshot of a flow or of a mode",
+            )),
+            (false, Subject::Wavemaker) => Err(snapshot.origin.refuse(
+                "it holds no wavemaker",
+                "give a file such as wavemaker-1.pyfrs, which `solver stability` writes",
+            )),
+            (false, _) => snapshot.state(mesh),
+        }
     }
 
     fn draw_mesh(&self, file: &Path) -> Result<Canvas> {

@@ -3,6 +3,10 @@
 use std::fs;
 use std::ops::Range;
 
+use solver_core::nodal::{Elements, Nodal};
+use solver_core::problem::Precision;
+use solver_io::fields::Fields;
+use solver_io::snapshot::{Snapshot, SnapshotMetadata, write_snapshot};
 use solver_report::picture::WIDTHS;
 
 use crate::short_run::{self, LAST_SNAPSHOT, run, solver};
@@ -43,6 +47,37 @@ fn fields_and_flags_give_distinct_pngs_and_a_series_gives_a_gif() {
     let series = plot("flow-0.0.pyfrs flow-0.1.pyfrs flow-0.2.pyfrs", "flow-0.2-vorticity.gif");
     assert!(series.starts_with(b"GIF89a"));
     assert!(plot("-o b.gif flow-0.2.pyfrs flow-0.0.pyfrs flow-0.1.pyfrs", "b.gif") == series);
+}
+
+#[test]
+fn a_wavemaker_is_drawn_and_exported_without_a_flag() {
+    let folder = short_run::folder();
+    run(&folder, "-b cpu", &[]).succeeds();
+    let flow = Snapshot::read(&folder.path(LAST_SNAPSHOT)).unwrap();
+    let (mesh, bases) = (flow.read_named_mesh().unwrap().mesh, &flow.bases);
+    let mut values = Nodal::zeros(1, mesh.elements().iter().map(|e| bases[e.shape].points().len()));
+    values.element_mut(1).fill(1.0);
+    let fields =
+        Fields::averages(&mesh, bases, Elements::All, 0.0, vec!["wavemaker".into()], &values);
+    let metadata = SnapshotMetadata {
+        mesh_uuid: &flow.mesh_uuid,
+        mesh_path: flow.mesh_path.as_ref().unwrap(),
+        config: &format!("[solver]\norder = {}\n", bases[mesh.elements()[0].shape].order()),
+        case: &flow.case,
+        stats: "",
+        precision: Precision::Single,
+        checkpoint: None,
+    };
+    write_snapshot(&folder.path("wavemaker-1.pyfrs"), &fields, &metadata).unwrap();
+
+    let solver = |line: &str| solver(&folder, line, &[]);
+    solver("plot --width 400 wavemaker-1.pyfrs").succeeds().says("wavemaker-1.png");
+    solver("plot --width 400 -f mesh wavemaker-1.pyfrs").succeeds().says("wavemaker-1-mesh.png");
+    solver("plot -f speed wavemaker-1.pyfrs").exits(BAD_INPUT).says("`speed` needs a flow");
+    solver("plot -f wavemaker flow-0.2.pyfrs").exits(BAD_INPUT).says("holds no wavemaker");
+    solver("export channel.msh wavemaker-1.pyfrs w.vtu").succeeds();
+    let vtu = fs::read(folder.path("w.vtu")).unwrap();
+    assert!(String::from_utf8_lossy(&vtu).to_lowercase().contains(r#"name="wavemaker""#));
 }
 
 #[test]

@@ -187,6 +187,21 @@ impl Snapshot {
         Ok(state)
     }
 
+    /// Whether `name` is the snapshot's only field.
+    pub fn holds_only(&self, name: &str) -> bool {
+        self.names == [name]
+    }
+
+    /// All fields as they are stored. They must be finite, and cover the mesh.
+    pub fn values(&self, file: &MeshFile) -> Result<&Nodal> {
+        let is_whole = self.elements(file)?.into_iter().eq(0..file.mesh.elements().len() as u32);
+        if !is_whole || !self.values.values().iter().all(|value| value.is_finite()) {
+            let cause = "it lacks finite values in a part of the mesh";
+            return Err(self.origin.refuse(cause, "`solver export` opens it in ParaView"));
+        }
+        Ok(&self.values)
+    }
+
     fn column(&self, name: &str) -> Option<usize> {
         self.names.iter().position(|field| field == name)
     }
