@@ -104,6 +104,7 @@ def run(solver: Path, folder: Path, seed: int, tolerance: float) -> Run:
     file, start = results.with_name(f"{results.name}.toml"), time.monotonic()
     file.write_text(case(seed, tolerance))
     command = [solver, "run", "-b", "cpu", "--threads", "1", "--overwrite", "-o", results, file]
+    command += ["--set", "stability.verdict=false"]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{file.read_text()}{done.stdout}{done.stderr}")

@@ -1,6 +1,8 @@
 //! Messages go to standard error, and results to standard output. A closed pipe is ignored.
 
+use std::cell::RefCell;
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -13,9 +15,34 @@ use crate::ranks::placement;
 /// Holds a run's progress bar, so that messages are printed above the bar and not through it.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+thread_local! {
+    static LOG: RefCell<Option<File>> = const { RefCell::new(None) };
+}
+
+/// While this lives, all that its thread prints goes to a file.
+pub struct Redirection(());
+
+pub fn redirect(log: File) -> Redirection {
+    LOG.set(Some(log));
+    Redirection(())
+}
+
+impl Drop for Redirection {
+    fn drop(&mut self) {
+        LOG.set(None);
+    }
+}
+
+/// Writes `text` to this thread's log, if it has one. A log only informs, so a failure stops nothing.
+fn is_logged(text: impl Display) -> bool {
+    LOG.with_borrow_mut(|log| {
+        log.as_mut().map(|file| file.write_all(text.to_string().as_bytes())).is_some()
+    })
+}
+
 /// Prints a line, on the root rank only.
 pub fn say(message: impl Display) {
-    if placement().is_root {
+    if placement().is_root && !is_logged(format_args!("{message}\n")) {
         // One write, so that the lines of jobs that share a log do not interleave.
         let _ = BARS.suspend(|| io::stderr().write_all(format!("{message}\n").as_bytes()));
     }
@@ -35,6 +62,9 @@ pub fn error(message: impl Display) {
 
 /// Prints to standard output, for scripts to read. No line end is added.
 pub fn result(text: impl Display) -> Result<()> {
+    if is_logged(&text) {
+        return Ok(());
+    }
     let mut out = io::stdout().lock();
     match write!(out, "{text}").and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use solver_core::error::{BackendError, FlowError, InputError};
 use solver_io::files::WriteError;
 use solver_io::vtu::VtuError;
@@ -11,7 +12,7 @@ use solver_io::vtu::VtuError;
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// How the process ends. Job scripts rely on these numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Finished = 0,
     Different = 1,

@@ -63,6 +63,11 @@ impl Folder {
         if !self.holds_warnings.get() {
             console::warning(&text);
         }
+        self.keep_warning(text);
+    }
+
+    /// Keeps a warning that the caller prints.
+    pub fn keep_warning(&self, text: impl Display) {
         self.warnings.borrow_mut().push(text.to_string());
     }
 
@@ -191,6 +196,11 @@ pub fn refuse_overwriting(input: &Origin, output: &Path) -> Result<()> {
         return Err(input.refuse(cause, "give that output another `file`").into());
     }
     Ok(())
+}
+
+/// Null if the file is missing or damaged.
+pub fn read_json(file: &Path) -> serde_json::Value {
+    serde_json::from_slice(&fs::read(file).unwrap_or_default()).unwrap_or_default()
 }
 
 pub fn names_in(folder: &Path) -> Vec<String> {

@@ -17,7 +17,7 @@ pub enum Hardware {
 }
 
 /// A request for hardware: the command's flags, or the library's `Backend`.
-pub trait ChooseHardware {
+pub trait ChooseHardware: Sync {
     /// The hardware for a case with this device `selector` and `precision`.
     fn choose(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware>;
 }

@@ -10,6 +10,7 @@ use solver_io::mesh::MeshFile;
 
 use crate::folder::Folder;
 use crate::hardware::ChooseHardware;
+use crate::run::stability::Request;
 
 /// The options of a run that are not part of its case.
 #[derive(Clone)]
@@ -23,6 +24,10 @@ pub struct Options<'a> {
     pub resume: bool,
     /// Whether the run is part of a sequence, which may be resumed after the run ends.
     pub in_sequence: bool,
+    /// Whether the run draws its report. `solver report` can always do that later.
+    pub writes_report: bool,
+    /// What a steady run finds out beyond its verdict on stability.
+    pub stability: Request,
     /// Whether each kernel is timed.
     pub profile: bool,
     /// Once this flag is set, the run completes or gives up its step, writes a checkpoint and stops.

@@ -5,14 +5,17 @@
 //! linearisation holds, until the updates are those of Newton's method itself.
 
 use crate::device::Device;
+use crate::discretisation::GroupedMesh;
 use crate::equations::{Equations, Pins, PointWeights, StateField};
 use crate::error::{FlowError, Result};
 use crate::implicit::Diagnosis;
+use crate::mesh::{Across, Face};
 use crate::nodal::Nodal;
+use crate::physics::Condition;
 use crate::problem::Precision;
 use crate::state::{Iteration, StepReport};
 use crate::time::Clock;
-use crate::variables::{NVARS, P, Variable};
+use crate::variables::{NVARS, P, U, V, Variable};
 
 /// Bounds on Δt, in units of the shorter of L/U and L²/ν. The first Δt is 1.
 const SHORTEST_STEP: f64 = 1e-4;
@@ -34,6 +37,10 @@ const HUGE_DOMAIN: f64 = 1000.0;
 /// would ask for updates that change nothing at the body.
 const LARGEST_POINT: f64 = 0.1;
 
+/// Where nothing fixes a mean velocity, a net force of up to this many U²/L is taken as an error of quadrature.
+/// It would otherwise leave no steady state.
+const FORCE_NOISE: f64 = 1e-4;
+
 /// The maximum number of Newton iterations, rejected ones included.
 const MAX_ITERATIONS: usize = 150;
 
@@ -47,6 +54,8 @@ pub(crate) struct Newton {
     pub length: f64,
     /// Whether the first update already tries the longest Δt.
     pub starts_near: bool,
+    /// Whether a source depends on the state, and so may fix a mean velocity.
+    pub has_feedback: bool,
 }
 
 impl Newton {
@@ -71,10 +80,16 @@ impl Newton {
         let norm =
             HostNorm { newton: self, closed: &grouped.closed_regions, stress_speed, largest_point };
         let pins = Pins::new(equations, &self.weights);
+        let drifts = if self.has_feedback { Vec::new() } else { drifts(&grouped) };
         let residual_at = |device: &mut Device, equations: &mut Equations, q: &Nodal| {
             device.write_state(state, q)?;
             equations.residual(device, state, clock.time, device.scratch)?;
-            Result::<_>::Ok(norm.without_mean_pressure(device.read(device.scratch)?))
+            let mut residual = norm.without_mean_pressure(device.read(device.scratch)?);
+            let noise = FORCE_NOISE * self.speed * stress_speed / self.length;
+            drifts
+                .iter()
+                .for_each(|&(region, part)| norm.subtract_mean(&mut residual, region, part, noise));
+            Result::<_>::Ok(residual)
         };
         let [shortest, first, longest] =
             [SHORTEST_STEP, 1.0, LONGEST_STEP * (extent / HUGE_DOMAIN).max(1.0).powi(2)]
@@ -128,6 +143,22 @@ impl Newton {
     }
 }
 
+/// Each region and part of the velocity whose mean nothing fixes, as all boundaries slip along it or are periodic.
+fn drifts(grouped: &GroupedMesh) -> Vec<(&[usize], usize)> {
+    let mesh = &grouped.mesh;
+    let is_free = |element: usize, direction: usize| {
+        (0..).zip(mesh.elements()[element].across()).all(|(number, across)| {
+            let &Across::Boundary(boundary) = across else { return true };
+            let [from, to] = mesh.face_ends(Face { element: element as u32, number });
+            let [along, aside] = [direction, 1 - direction].map(|d| (to[d] - from[d]).abs());
+            matches!(grouped.condition(boundary), Condition::Slip | Condition::Mirror)
+                && aside < 1e-9 * along
+        })
+    };
+    let all = grouped.closed_regions.iter().flat_map(|region| [(&region[..], U), (&region[..], V)]);
+    all.filter(|(region, part)| region.iter().all(|&element| is_free(element, part - U))).collect()
+}
+
 /// Means and norms of fields on the host.
 struct HostNorm<'a> {
     newton: &'a Newton,
@@ -142,21 +173,25 @@ struct HostNorm<'a> {
 impl HostNorm<'_> {
     /// In each closed region, subtracts the mean from the pressure component.
     fn without_mean_pressure(&self, mut values: Nodal) -> Nodal {
-        for region in self.closed {
-            let integral = |integrand| {
-                self.integral(&values, region.iter().copied(), f64::INFINITY, integrand)
-            };
-            let mean = integral(&|point| point[P]) / integral(&|_| 1.0);
-            for &element in region {
-                values
-                    .element_mut(element)
-                    .iter_mut()
-                    .skip(P)
-                    .step_by(NVARS)
-                    .for_each(|p| *p -= mean);
-            }
-        }
+        self.closed
+            .iter()
+            .for_each(|region| self.subtract_mean(&mut values, region, P, f64::INFINITY));
         values
+    }
+
+    /// Subtracts the mean of a `variable` in a `region`, unless it is above a `limit`.
+    fn subtract_mean(&self, values: &mut Nodal, region: &[usize], variable: usize, limit: f64) {
+        let integral =
+            |integrand| self.integral(values, region.iter().copied(), f64::INFINITY, integrand);
+        let mean = integral(&|point| point[variable]) / integral(&|_| 1.0);
+        for &element in region.iter().filter(|_| mean.abs() <= limit) {
+            values
+                .element_mut(element)
+                .iter_mut()
+                .skip(variable)
+                .step_by(NVARS)
+                .for_each(|x| *x -= mean);
+        }
     }
 
     /// The r.m.s. over the fluid, with the pressure in units of speed.

@@ -87,10 +87,7 @@ fn case_rows(
     Plan { bytes, scales, linear_solver, .. }: Plan,
 ) -> Vec<Row> {
     let problem = &case.problem;
-    // Prefer the reference values of the force coefficients, which the user chose.
-    let force_reference = case.outputs.forces.iter().find_map(|forces| forces.reference);
-    let Reference { speed, length } =
-        force_reference.unwrap_or(Reference { speed: scales.speed, length: scales.length });
+    let Reference { speed, length } = case.outputs.reference_or(scales.speed, scales.length);
     let reynolds = if problem.viscosity > 0.0 {
         let numbers = [speed * length / problem.viscosity, speed, length];
         let [number, speed, length] = numbers.map(describe::four_digits);

@@ -28,15 +28,15 @@ impl WriteExample {
             return console::result(console::table(&rows));
         };
         let paths = example.write(&self.output.unwrap_or_default())?;
-        let case = paths[0].display();
+        let (case, command) = (paths[0].display(), example.command.words());
         console::say(match &paths[1..] {
             [mesh, source] => {
                 let (mesh, source) = (mesh.display(), source.display());
                 format!(
-                    "wrote {case} and {mesh}, with its Gmsh source {source}; next:\n  solver run {mesh} {case}"
+                    "wrote {case} and {mesh}, with its Gmsh source {source}; next:\n  solver {command} {mesh} {case}"
                 )
             }
-            _ => format!("wrote {case}; next:\n  solver run {case}"),
+            _ => format!("wrote {case}; next:\n  solver {command} {case}"),
         });
         Ok(())
     }

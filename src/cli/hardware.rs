@@ -53,6 +53,13 @@ impl HardwareFlags {
         pool.map_err(|error| BackendError(format!("{threads} threads could not start: {error}")))
     }
 
+    /// Chooses the CPU, unless a flag names a backend or a device.
+    pub fn prefer_cpu(&mut self) {
+        if self.device.is_none() {
+            self.backend.get_or_insert(BackendName::Cpu);
+        }
+    }
+
     fn threads(&self) -> usize {
         let cores_per_rank = || (cores() / placement().sharing_cpus).max(1);
         self.threads.map_or_else(cores_per_rank, |threads| threads as usize)

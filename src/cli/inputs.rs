@@ -1,6 +1,6 @@
 //! Reads cases and meshes for the commands, and prints the readers' notes and warnings.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
@@ -13,7 +13,30 @@ use solver_io::snapshot::Snapshot;
 use super::values::{has_extension, one_of, parse_tolerance};
 use crate::console;
 
+/// A mesh and a case, or a case alone.
 #[derive(Args)]
+pub struct CaseFiles {
+    /// The mesh: Gmsh's .msh or PyFR's .pyfrm; leave it out for a case with its own geometry
+    #[arg(value_name = "MESH")]
+    first: PathBuf,
+    /// The case: .toml, or PyFR's .ini
+    config: Option<PathBuf>,
+}
+
+impl CaseFiles {
+    pub fn mesh(&self) -> Option<&Path> {
+        self.config.as_ref().map(|_| self.first.as_path())
+    }
+
+    pub fn load(&self, overrides: &Overrides) -> Result<Case, InputError> {
+        match &self.config {
+            Some(config) => overrides.load_for_mesh(config, &self.first),
+            None => overrides.load_without_mesh(&self.first),
+        }
+    }
+}
+
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Changes to the case")]
 pub struct Overrides {
     /// Set a key of the case file, as section.key=value; may be repeated
@@ -32,6 +55,11 @@ pub struct Overrides {
 }
 
 impl Overrides {
+    /// Adds `changes`, as `--set` would.
+    pub fn extend(&mut self, changes: impl IntoIterator<Item = String>) {
+        self.set.extend(changes);
+    }
+
     pub fn load(&self, config: &Path) -> Result<Case, InputError> {
         self.apply(Case::load(config, &self.changes())?)
     }

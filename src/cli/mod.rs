@@ -21,8 +21,10 @@ mod run;
 mod selector;
 mod shell;
 mod signals;
+mod stability;
 mod study;
 mod study_table;
+mod sweep;
 mod validate;
 mod values;
 
@@ -61,6 +63,8 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Restart(run::Restart),
+    Stability(stability::Stability),
+    Sweep(sweep::Sweep),
     Study(study::Study),
     Check(check::Check),
     Mesh(mesh::WriteMesh),
@@ -95,12 +99,14 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status> {
-    if !matches!(command, Some(Command::Run(_) | Command::Restart(_))) {
-        ranks::require_single_rank("commands other than `run` and `restart` work")?;
+    if !matches!(command, Some(Command::Run(_) | Command::Restart(_) | Command::Sweep(_))) {
+        ranks::require_single_rank("commands other than `run`, `restart` and `sweep` work")?;
     }
     match command {
         Some(Command::Run(run)) => return run.execute(launched),
         Some(Command::Restart(restart)) => return restart.execute(launched),
+        Some(Command::Stability(stability)) => return stability.execute(launched),
+        Some(Command::Sweep(sweep)) => return sweep.execute(launched),
         Some(Command::Study(study)) => return study.execute(launched),
         Some(Command::Compare(compare)) => return compare.execute(),
         Some(Command::Validate(validate)) => return validate.execute(launched),

@@ -19,10 +19,8 @@ use solver_report::picture::{
 use super::{inputs, values};
 use crate::console;
 use crate::failure::{Failure, Result};
+use crate::output::WAVEMAKER;
 use crate::output::report::snapshot_time;
-
-/// The only field of a wavemaker's file.
-const WAVEMAKER: &str = "wavemaker";
 
 const FIELDS: &[(&str, Subject)] = &[
     ("vorticity", Subject::Vorticity),

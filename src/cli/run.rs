@@ -1,19 +1,18 @@
 //! `solver run` and `solver restart`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use solver_io::case::Case;
 use solver_io::snapshot::Snapshot;
 
 use super::batch::BatchFlags;
 use super::hardware::HardwareFlags;
-use super::inputs::Overrides;
+use super::inputs::{CaseFiles, Overrides};
 use super::{pyfr, signals};
 use crate::failure::{Result, Status};
 use crate::job::Options;
-use crate::run::{Beginning, adapt, run};
+use crate::run::{Beginning, run, run_case};
 
 /// Solve a case from its start
 #[derive(Args)]
@@ -24,11 +23,8 @@ Examples:
   solver run -b opencl -o re100 --set fluid.viscosity=0.01 cylinder.msh cylinder.toml")]
 #[command(override_usage = "solver run [OPTIONS] [MESH] <CONFIG>")]
 pub struct Run {
-    /// The mesh: Gmsh's .msh or PyFR's .pyfrm; leave it out for a case with its own geometry
-    #[arg(value_name = "MESH")]
-    first: PathBuf,
-    /// The case: .toml, or PyFR's .ini
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    files: CaseFiles,
     #[command(flatten)]
     flags: RunFlags,
 }
@@ -76,12 +72,8 @@ pub struct RunFlags {
 impl Run {
     pub fn execute(self, launched: Instant) -> Result<Status> {
         self.flags.hardware.start_threads()?;
-        let Some(config) = &self.config else {
-            let case = self.flags.overrides.load_without_mesh(&self.first)?;
-            return adapt::run(&case, self.flags.options(launched));
-        };
-        let case = self.flags.overrides.load_for_mesh(config, &self.first)?;
-        run_to_status(&self.first, &case, Beginning::Case, self.flags.options(launched))
+        let case = self.files.load(&self.flags.overrides)?;
+        run_case(self.files.mesh(), &case, None, self.flags.options(launched))
     }
 }
 
@@ -94,7 +86,9 @@ impl Restart {
             None => self.flags.overrides.load_stored(&snapshot)?,
         };
         let beginning = Beginning::Restart(snapshot.into());
-        run_to_status(&self.mesh, &case, beginning, self.flags.options(launched))
+        let finished =
+            run(&self.mesh, &case, beginning, &self.flags.options(launched), |_| Ok(()))?;
+        Ok(finished.map_or(Status::Stopped, |()| Status::Finished))
     }
 }
 
@@ -107,6 +101,8 @@ impl RunFlags {
             overwrite: self.overwrite,
             resume: self.batch.resume,
             in_sequence: false,
+            writes_report: true,
+            stability: Default::default(),
             profile: self.profile,
             stop: signals::stop_flag(),
             launched,
@@ -114,9 +110,4 @@ impl RunFlags {
             checkpoint_interval: self.batch.checkpoint_every,
         }
     }
-}
-
-fn run_to_status(mesh: &Path, case: &Case, from: Beginning, options: Options) -> Result<Status> {
-    let finished = run(mesh, case, from, &options, |_| Ok(Status::Finished))?;
-    Ok(finished.unwrap_or(Status::Stopped))
 }

@@ -1,5 +1,6 @@
 //! `solver validate`: runs examples, and prints their results beside the published values.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
@@ -8,7 +9,7 @@ use super::run::RunFlags;
 use crate::console;
 use crate::failure::{Result, Status};
 use crate::gallery::{self, EXAMPLES, Example, Expected, Results};
-use crate::run::{Beginning, Sequence};
+use crate::run::Sequence;
 
 /// Run the benchmarks among the examples, and print computed beside published values
 #[derive(Args)]
@@ -43,13 +44,10 @@ impl Validate {
             let (folder, start) = (sequence.options.folder.join(example.name), Instant::now());
             let files = example.write(&folder)?;
             let case = self.flags.overrides.load(&files[0])?;
-            let finished = match files.get(1) {
-                Some(mesh) => {
-                    sequence.run(example.name, mesh, &case, Beginning::Case, |_| Ok(()))?
-                }
-                None => sequence.run_outline(example.name, &case)?,
-            };
-            if finished.is_none() {
+            sequence.options.stability = example.command.request();
+            if sequence.run_case(example.name, files.get(1).map(PathBuf::as_path), &case, None)?
+                == Status::Stopped
+            {
                 return Ok(Status::Stopped);
             }
             let title = format!("{} ({:.1} s)", example.name, start.elapsed().as_secs_f64());

@@ -12,6 +12,7 @@ use solver_io::files::replace_with;
 pub use targets::{Expected, Target};
 
 use crate::failure::{Failure, Result, cannot_write};
+use crate::run::stability::{DEFAULT_MODES, Request};
 
 /// A case of `configs/`, and any mesh of `meshes/` that it needs.
 pub struct Example {
@@ -20,6 +21,42 @@ pub struct Example {
     /// The name and the contents of the case, and of any mesh and its Gmsh source.
     files: &'static [(&'static str, &'static [u8])],
     pub targets: &'static [Target],
+    pub command: Command,
+}
+
+/// How an example is meant to be run.
+#[derive(Clone, Copy)]
+pub enum Command {
+    Run,
+    Stability,
+    /// For the critical value of [`REYNOLDS`].
+    Critical,
+    /// With this `--vary`.
+    Sweep(&'static str),
+}
+
+const REYNOLDS: &str = "constants.Re";
+
+impl Command {
+    /// Its name and its flags.
+    pub fn words(self) -> String {
+        match self {
+            Self::Run => "run".into(),
+            Self::Stability => "stability".into(),
+            Self::Critical => format!("stability --critical {REYNOLDS}"),
+            Self::Sweep(values) => format!("sweep --vary {values}"),
+        }
+    }
+
+    pub fn request(self) -> Request {
+        let modes =
+            if matches!(self, Self::Stability | Self::Critical) { DEFAULT_MODES } else { 0 };
+        Request {
+            modes,
+            critical: matches!(self, Self::Critical).then(|| REYNOLDS.into()),
+            onset: None,
+        }
+    }
 }
 
 macro_rules! embed {
@@ -32,6 +69,7 @@ macro_rules! embed {
                 $(embed!("meshes", $mesh, ".msh"), embed!("meshes", $mesh, ".geo"),)?
             ],
             targets: $targets,
+            command: Command::Run,
         }
     };
     ($folder:literal, $stem:literal, $suffix:literal) => {
@@ -61,6 +99,16 @@ pub static EXAMPLES: &[Example] = &[
         "steady flow past a cylinder in a wide stream at Re 40", targets::CYLINDER_RE40),
     embed!("cylinder-unstable" on "cylinder-wide":
         "the steady flow past that cylinder at Re 100, which is unstable", targets::UNSTABLE_CYLINDER),
+    embed!("polar": "the polar of a NACA 0012 at Re 1000, from its outline", &[])
+        .by(Command::Sweep("constants.alpha=0:10:1")),
+    embed!("poiseuille" on "poiseuille": "the growing wave in a channel at Re 10000", targets::POISEUILLE)
+        .by(Command::Stability),
+    embed!("expansion" on "expansion":
+        "where the flow in a sudden expansion loses its symmetry", targets::EXPANSION).by(Command::Critical),
+    embed!("cylinder-onset":
+        "where a cylinder starts to shed vortices, from its outline", targets::CYLINDER_ONSET).by(Command::Critical),
+    embed!("open-cavity" on "open-cavity":
+        "where the flow over a cavity starts to oscillate", targets::OPEN_CAVITY).by(Command::Critical),
     embed!("cylinder-re100" on "cylinder-wide":
         "vortex shedding behind that cylinder at Re 100", targets::CYLINDER_RE100),
     embed!("cylinder-short" on "cylinder-short":
@@ -78,6 +126,10 @@ pub fn find(name: &str) -> Option<&'static Example> {
 }
 
 impl Example {
+    const fn by(self, command: Command) -> Self {
+        Self { command, ..self }
+    }
+
     /// Writes the files that `folder` lacks. Returns the paths of the case, any mesh and its source.
     pub fn write(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let files = Vec::from_iter(

@@ -157,10 +157,44 @@ pub const CYLINDER_RE100: &[Target] = &[
 pub const UNSTABLE_CYLINDER: &[Target] =
     &[near("Cl", 0.0, 1e-4, |run| run.number("/forces/wall/cl"))];
 
+pub const POISEUILLE: &[Target] = &[
+    near("growth rate", 0.0037396706, 7e-6, |run| run.number("/stability/growth")),
+    near("angular frequency", 0.2375264888, 7e-6, angular_frequency),
+    within_percent("condition number", 5.34331, 0.1, |run| {
+        run.number("/stability/eigenvalues/0/condition_number")
+    }),
+];
+
+pub const CYLINDER_ONSET: &[Target] = &[
+    near("critical Re", 46.62, 0.1, critical_value),
+    near("angular frequency", 0.7371, 1e-3, angular_frequency),
+    within_percent("greatest wavemaker", 0.207, 3.0, |run| {
+        run.number("/stability/eigenvalues/0/wavemaker_max")
+    }),
+];
+
+pub const OPEN_CAVITY: &[Target] = &[
+    within_percent("critical Re", 4140.0, 1.0, critical_value),
+    within_percent("angular frequency", 7.5, 1.0, angular_frequency),
+];
+
+pub const EXPANSION: &[Target] = &[
+    within_percent("critical Re", 40.45, 0.5, critical_value),
+    near("angular frequency", 0.0, 0.0, angular_frequency),
+];
+
 pub const SHORT_OUTLET: &[Target] = &[
     near("end time", 100.0, 0.0, |run| run.number("/time")),
     at_most("retries", 0.0, |run| run.number("/retries")),
 ];
+
+fn critical_value(run: &Results) -> Option<f64> {
+    run.number("/stability/critical")
+}
+
+fn angular_frequency(run: &Results) -> Option<f64> {
+    run.number("/stability/angular_frequency")
+}
 
 fn velocity_error(run: &Results) -> Option<f64> {
     Some(run.number("/errors/u/l2")?.hypot(run.number("/errors/v/l2")?))

@@ -9,13 +9,13 @@ use solver_core::observe::Sampler;
 use solver_core::problem::Boundary;
 use solver_core::variables::{NAMES, P, U, V};
 use solver_io::mesh::{MeshFile, read_mesh_for};
-use solver_io::snapshot::initial_state;
 
 use super::settling::Settling;
 use super::{Backend, Case, Error, RunCounters};
 use crate::failure::Failure;
 use crate::hardware::ChooseHardware;
 use crate::output::ForceRecord;
+use crate::run::stability::initial_state;
 
 /// A case that is being solved. Dropping the simulation releases the device.
 pub struct Simulation {
@@ -61,7 +61,7 @@ impl Simulation {
         let (case, path) = (&case.settings, &case.mesh);
         let set_up = || {
             let (mesh, precision) = (read_mesh_for(path, case)?, case.problem.precision);
-            let start = initial_state(case, &mesh)?;
+            let start = initial_state(case, &mesh, None)?;
             let backend = backend.choose(&case.device, precision)?.open(precision)?;
             Self::set_up(case, &mesh, backend, start)
         };

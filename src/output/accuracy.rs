@@ -63,6 +63,9 @@ impl Accuracy {
                 Measure::Force(..) | Measure::Strouhal => vec!["forces", name],
                 Measure::Pressure | Measure::FlowRate => vec!["boundaries", name],
                 Measure::Speed => Vec::new(),
+                Measure::Growth | Measure::AngularFrequency | Measure::Critical => {
+                    vec!["stability"]
+                }
             };
             let entry = path.iter().fold(&mut *summary, |entry, key| &mut entry[key]);
             entry[&key] = json!(estimate.map(|estimate| estimate.value));
@@ -127,6 +130,9 @@ pub fn symbol(measure: Measure) -> String {
         Measure::Pressure => return "mean pressure".into(),
         Measure::FlowRate => return "flow rate".into(),
         Measure::Speed => return "r.m.s. speed".into(),
+        Measure::Growth => return "growth rate".into(),
+        Measure::AngularFrequency => return "angular frequency".into(),
+        Measure::Critical => return "critical value".into(),
     };
     let coefficient = ["Cd", "Cl", "Cm"][index];
     match statistic {

@@ -16,6 +16,7 @@ mod force_archive;
 mod force_results;
 mod forces;
 mod histories;
+mod modes;
 mod post_action;
 mod readings;
 mod recorder;
@@ -25,9 +26,9 @@ mod reporter;
 mod samples;
 mod schedule;
 mod series;
+mod stability;
 mod summary;
-#[allow(dead_code)]
-pub mod sweep;
+mod sweep;
 mod walls;
 
 use std::collections::BTreeMap;
@@ -39,6 +40,7 @@ pub use checkpoints::checkpoints;
 pub use earlier_run::EarlierRun;
 pub use force_results::{forces_json, format_coefficient};
 pub use forces::{ForceRecord, ForceSummary};
+pub use modes::WAVEMAKER;
 pub use readings::{Reading, Readings};
 pub use recorder::Recorder;
 pub use report_data::ReportData;
@@ -47,7 +49,9 @@ use solver_core::error::InputError;
 use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
 use solver_io::case::Outputs;
+pub use stability::{Critical, Eigenvalue, Stability, Verdict};
 pub use summary::Summary;
+pub use sweep::{SweepRow, SweepTable};
 
 /// The numbers that the outputs store in a snapshot, by key, so that a restart can continue them.
 pub type OutputState = BTreeMap<String, Vec<f64>>;

@@ -72,7 +72,7 @@ impl Readings {
         self.0.get(&key(name, *measure)).copied()
     }
 
-    fn add(&mut self, name: &str, measure: Measure, reading: Reading) {
+    pub fn add(&mut self, name: &str, measure: Measure, reading: Reading) {
         if [reading.value, reading.drift, reading.scale].iter().all(|x| x.is_finite()) {
             self.0.insert(key(name, measure), reading);
         }

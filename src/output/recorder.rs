@@ -21,7 +21,7 @@ use super::forces::ForceRecord;
 use super::histories::{self, HistoryTable, RowTimes, StepData};
 use super::samples::PointFinder;
 use super::series::Series;
-use super::{EarlierRun, checkpoints};
+use super::{EarlierRun, Stability, checkpoints, modes};
 use crate::console;
 use crate::failure::{Result, cannot_write};
 use crate::folder::{create_folder_of, refuse_overwriting};
@@ -150,7 +150,10 @@ impl<'a> Recorder<'a> {
         let (folder, last_good) = (self.job.folder, self.job.folder.path(LAST_GOOD));
         let others = [folder.path(SUMMARY_FILE), last_good.with_extension(VTU), last_good];
         // Checkpoints are cleared first, so that `--resume` cannot mix the earlier run with this.
-        let earlier = checkpoints(folder.root()).into_iter().chain(others);
+        let earlier = checkpoints(folder.root())
+            .into_iter()
+            .chain(others)
+            .chain(modes::files_in(folder.root()));
         for file in earlier.chain(self.final_tables.iter().map(|table| table.file.clone())) {
             folder.move_or_remove(&file)?;
         }
@@ -226,6 +229,15 @@ impl<'a> Recorder<'a> {
             self.write_checkpoint(simulation)?;
         }
         Ok(())
+    }
+
+    /// Writes the modes of a steady flow, if any were asked for.
+    pub fn write_modes(&mut self, stability: &Stability, flow: &Flow) -> Result<()> {
+        if stability.is_asked_for {
+            modes::write(stability, &mut self.writer, self.job.folder, flow)
+        } else {
+            Ok(())
+        }
     }
 
     /// Saves the state of a flow whose next step diverged, and that step's iterations.

@@ -11,7 +11,7 @@ use solver_io::files::replace_with;
 use solver_io::snapshot::Snapshot;
 use solver_report::report::{Figures, Page};
 
-use super::ReportData;
+use super::{ReportData, modes};
 use crate::console;
 use crate::failure::Result;
 
@@ -36,7 +36,7 @@ pub fn figures(data: &ReportData, folder: &Path) -> Result<Figures, String> {
         let mesh = snapshot.read_named_mesh()?;
         let values = &snapshot.state(&mesh)?;
         let field = MeshField { mesh: &mesh.mesh, bases: &snapshot.bases, values };
-        Ok(Figures::new(field, snapshot_time(&snapshot)))
+        Ok(modes::with_pictures(Figures::new(field, snapshot_time(&snapshot)), field, folder))
     };
     draw().map_err(|error| format!("{}: {}", error.origin, error.cause))
 }

@@ -14,7 +14,7 @@ use solver_report::report::{
 
 use super::report_data::{self, ReportData};
 use super::walls::WallMeter;
-use super::{Accuracy, ForceSummary, report};
+use super::{Accuracy, ForceSummary, Stability, modes, report};
 use crate::failure::{Failure, Result, Status};
 use crate::job::Job;
 use crate::library::{Ending, Observer, Simulation};
@@ -28,6 +28,8 @@ pub struct Reporter<'a> {
     job: &'a Job<'a>,
     /// The error bars of a run from an outline, once it has ended.
     pub accuracy: Option<&'a Accuracy>,
+    /// The stability of a steady flow, once it has been tested.
+    pub stability: Option<&'a Stability>,
     data: ReportData,
     /// The convergence of every step, whereas the curves in `data` are thinned.
     convergence: Convergence,
@@ -82,8 +84,17 @@ impl<'a> Reporter<'a> {
         }
         let (walls, walls_step) = (WallMeter::for_report(flow, &simulation.forces), flow.steps());
         let speed = flow.scales().speed;
-        let mut reporter =
-            Self { job, accuracy: None, data, convergence, walls, walls_step, speed, next_save };
+        let mut reporter = Self {
+            job,
+            accuracy: None,
+            stability: None,
+            data,
+            convergence,
+            walls,
+            walls_step,
+            speed,
+            next_save,
+        };
         reporter.save(simulation, None);
         reporter
     }
@@ -94,21 +105,26 @@ impl<'a> Reporter<'a> {
         mut self,
         simulation: &Simulation,
         outcome: &Result<Ending>,
-        drawn: Result<Figures>,
+        drawn: Result<Option<Figures>>,
     ) -> Result<()> {
         let folder = self.job.folder;
         let new_failure = drawn.as_ref().err().filter(|_| outcome.is_ok()).cloned();
         self.save(simulation, Some(&new_failure.clone().map_or_else(|| outcome.clone(), Err)));
-        let figures = drawn.or_else(|_| report::figures(&self.data, folder.root()));
-        let written = report::write(&folder.path(REPORT_FILE), &self.data, figures);
-        written.unwrap_or_else(|error| folder.warn(error));
+        if let Some(drawn) = drawn.transpose() {
+            let figures = drawn.or_else(|_| report::figures(&self.data, folder.root()));
+            let written = report::write(&folder.path(REPORT_FILE), &self.data, figures);
+            written.unwrap_or_else(|error| folder.warn(error));
+        }
         new_failure.map_or(Ok(()), Err)
     }
 
-    /// Draws the pictures of the present state, and measures its walls.
-    pub fn draw(&mut self, flow: &mut Flow) -> Result<Figures> {
+    /// Measures the walls of the present state, and draws its pictures unless the run writes no report.
+    pub fn draw(&mut self, flow: &mut Flow) -> Result<Option<Figures>> {
         self.data.contents.walls = self.measure_walls(flow)?;
         self.speed = flow.typical_speed()?;
+        if !self.job.options.writes_report {
+            return Ok(None);
+        }
         let values = &flow.read(Quantity::State, Elements::All)?;
         let field = MeshField { mesh: flow.mesh(), bases: flow.bases(), values };
         let meshes = self
@@ -119,7 +135,8 @@ impl<'a> Reporter<'a> {
             format!("{which} mesh: {} triangles", mesh.elements().len())
         };
         let meshes: Vec<_> = meshes.map(|entry| (titled(entry), entry.1)).collect();
-        Ok(Figures::new(field, report::time_of(flow)).with_meshes(&meshes))
+        let figures = Figures::new(field, report::time_of(flow)).with_meshes(&meshes);
+        Ok(Some(modes::with_pictures(figures, field, self.job.folder.root())))
     }
 
     fn measure_walls(&self, flow: &mut Flow) -> Result<Vec<Wall>> {
@@ -128,11 +145,9 @@ impl<'a> Reporter<'a> {
         walls.iter().map(|(name, meter)| meter.curves(name, flow)).collect()
     }
 
-    /// Prefers the reference values of the force coefficients, which the user chose.
     fn reynolds(&self, flow: &Flow) -> String {
-        let given = self.job.case.outputs.forces.iter().find_map(|forces| forces.reference);
         let Reference { speed, length } =
-            given.unwrap_or(Reference { speed: self.speed, length: flow.scales().length });
+            self.job.case.outputs.reference_or(self.speed, flow.scales().length);
         reynolds_sentence(speed, length, flow.problem().viscosity)
     }
 
@@ -170,7 +185,9 @@ impl<'a> Reporter<'a> {
             error: outcome.and_then(|outcome| outcome.as_ref().err()).map(ToString::to_string),
             warnings: folder.all_warnings(simulation.warnings()),
             refinement: self.accuracy.map(Accuracy::for_report),
-            stability: None,
+            stability: self
+                .stability
+                .map(|stability| stability.for_report(self.accuracy.is_some())),
             facts: facts(self.job, flow, self.accuracy),
             forces: forces.collect(),
             walls: std::mem::take(&mut self.data.contents.walls),

@@ -9,7 +9,9 @@ use solver_core::variables::NAMES;
 use solver_io::case::{LINEAR_SOLVERS, SUMMARY_FILE, name_of};
 
 use super::force_results::forces_lines;
-use super::{Accuracy, BoundaryValues, ForceRecord, ForceSummary, boundary_values, forces_json};
+use super::{
+    Accuracy, BoundaryValues, ForceRecord, ForceSummary, Stability, boundary_values, forces_json,
+};
 use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
 use crate::folder::write_atomically;
@@ -27,6 +29,9 @@ pub struct Summary<'a> {
     pub stepping: Duration,
     /// The error bars of a run from an outline.
     pub accuracy: Option<&'a Accuracy>,
+    pub stability: Option<&'a Stability>,
+    /// The time that the test of stability took.
+    pub testing: Duration,
 }
 
 impl Summary<'_> {
@@ -66,10 +71,17 @@ impl Summary<'_> {
         }
         // After a failure the device may not respond, and the summary must still be written.
         let measured = if outcome.is_ok() { self.measure(flow, &mut summary) } else { Ok(()) };
+        if let Some(stability) = self.stability {
+            (summary["stability"], summary["stability_seconds"]) =
+                (stability.json(), json!(self.testing.as_secs_f64()));
+        }
         self.accuracy.iter().for_each(|accuracy| accuracy.add_to(&mut summary));
         write_atomically(&file, format!("{summary:#}\n").as_bytes())?;
         if outcome.is_ok() {
             console::say(self.closing_line(flow, counters));
+            if let Some(stability) = self.stability.filter(|stability| stability.is_asked_for) {
+                console::result(stability.table(self.accuracy.is_some()))?;
+            }
             match self.accuracy {
                 Some(accuracy) => print_error_bars(accuracy, &results)?,
                 None => {
@@ -78,6 +90,12 @@ impl Summary<'_> {
                         .filter(|(_, ForceSummary { latest: [cd, ..], .. })| !cd.is_nan());
                     known.for_each(|(record, result)| console::say(forces_lines(record, result)));
                 }
+            }
+            if let Some(stability) = self.stability {
+                if !stability.warns() {
+                    console::say(stability.sentence());
+                }
+                stability.warnings().iter().for_each(console::warning);
             }
             console::say(format!("summary: {}", file.display()));
         }

@@ -5,9 +5,10 @@ pub mod launcher;
 #[cfg_attr(not(feature = "mpi"), path = "serial.rs")]
 mod session;
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
-pub use session::{in_session, join};
+pub use session::{gather, in_session, join};
 use solver_core::mesh::Mesh;
 use solver_core::problem::Problem;
 
@@ -22,6 +23,7 @@ const MIN_ELEMENTS_PER_RANK: usize = 2;
 pub struct Placement {
     /// Whether this is rank 0, which prints and writes the files.
     pub is_root: bool,
+    pub rank: usize,
     pub ranks: usize,
     /// The index of this rank among the ranks on its node.
     pub local_rank: usize,
@@ -34,9 +36,24 @@ pub struct Placement {
 /// Set once, if there are several ranks.
 static PLACEMENT: OnceLock<Placement> = OnceLock::new();
 
+thread_local! {
+    static WORKS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
 pub fn placement() -> Placement {
-    let single = Placement { is_root: true, ranks: 1, local_rank: 0, on_node: 1, sharing_cpus: 1 };
-    *PLACEMENT.get().unwrap_or(&single)
+    let single =
+        Placement { is_root: true, rank: 0, ranks: 1, local_rank: 0, on_node: 1, sharing_cpus: 1 };
+    let actual = *PLACEMENT.get().unwrap_or(&single);
+    if WORKS_ALONE.get() {
+        Placement { is_root: true, rank: 0, ranks: 1, ..actual }
+    } else {
+        actual
+    }
+}
+
+/// Makes this thread's runs those of a single process, though with this rank's share of the node.
+pub fn work_alone() {
+    WORKS_ALONE.set(true);
 }
 
 /// Refuses several ranks for `work` that is not parallel: each rank would write the same files.

@@ -7,7 +7,7 @@ use backend_mpi::{Exit, Session, World};
 use solver_core::backend::{Backend, Subdomain};
 
 use super::launcher::Launch;
-use super::{PLACEMENT, Placement, serial_exit_status};
+use super::{PLACEMENT, Placement, placement, serial_exit_status};
 use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
 
@@ -26,7 +26,14 @@ pub fn in_session(command: impl FnOnce() -> Result<Status>) -> u8 {
     if ranks > 1 {
         WORLD.get_or_init(|| session.world.clone());
         let is_root = rank == 0;
-        PLACEMENT.get_or_init(|| Placement { is_root, ranks, local_rank, on_node, sharing_cpus });
+        PLACEMENT.get_or_init(|| Placement {
+            is_root,
+            rank,
+            ranks,
+            local_rank,
+            on_node,
+            sharing_cpus,
+        });
     }
     let cause = format!("this build's MPI sees {}", count(ranks, "rank"));
     let remedy =
@@ -47,10 +54,17 @@ pub fn join(
     device: String,
     stop: &Arc<AtomicBool>,
 ) -> Result<(Box<dyn Backend>, String)> {
-    let Some(world) = WORLD.get() else { return Ok((backend, device)) };
+    let Some(world) = WORLD.get().filter(|_| placement().ranks > 1) else {
+        return Ok((backend, device));
+    };
     let mut devices = world.gather_text(&device)?;
     devices.sort();
     let describe = |same: &[String]| format!("{} on {}", count(same.len(), "rank"), same[0]);
     let list: Vec<_> = devices.chunk_by(PartialEq::eq).map(describe).collect();
     Ok((world.backend(backend, stop.clone()), list.join("; ")))
+}
+
+/// Waits for all ranks, and gives the root each one's `text`. A single process gets nothing.
+pub fn gather(text: String) -> Result<Vec<String>> {
+    WORLD.get().map_or(Ok(Vec::new()), |world| Ok(world.gather_text(&text)?))
 }

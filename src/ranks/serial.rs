@@ -24,3 +24,8 @@ pub fn join(
 ) -> Result<(Box<dyn Backend>, String)> {
     Ok((backend, device))
 }
+
+/// Gives nothing, as there is no other rank to hear from.
+pub fn gather(_text: String) -> Result<Vec<String>> {
+    Ok(Vec::new())
+}

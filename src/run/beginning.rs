@@ -1,17 +1,21 @@
 //! Where a run begins: at the case's start, another run's solution, a snapshot or a checkpoint.
 
+use std::path::Path;
+
+use serde_json::Value;
 use solver_core::element::{Basis, PerShape};
 use solver_core::error::InputError;
 use solver_core::flow::{Checkpoint, Start};
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Nodal;
-use solver_io::case::Case;
+use solver_io::case::{Case, SUMMARY_FILE};
 use solver_io::mesh::MeshFile;
-use solver_io::snapshot::{Snapshot, bases_of, initial_state};
+use solver_io::snapshot::{Snapshot, bases_of};
 
+use super::stability::initial_state;
 use crate::console;
 use crate::failure::Result;
-use crate::folder::Backups;
+use crate::folder::{Backups, read_json};
 use crate::job::Options;
 use crate::output::{EarlierRun, changed_boundaries, checkpoints};
 
@@ -22,6 +26,38 @@ pub enum Beginning {
     Solution(Nodal, Box<PerShape<Basis>>),
     /// `solver restart`: continues the run that wrote this snapshot, and appends to its files.
     Restart(Box<Snapshot>),
+}
+
+/// A finished run of nearly the same case, which has left a checkpoint.
+#[derive(Clone, Copy)]
+pub struct Neighbour<'a> {
+    pub case: &'a Case,
+    pub folder: &'a Path,
+}
+
+impl Neighbour<'_> {
+    /// Its last mesh and state, and the bases of that state.
+    pub(super) fn solution(&self) -> Result<(MeshFile, Nodal, PerShape<Basis>)> {
+        let snapshot =
+            Snapshot::read(&checkpoints(self.folder).into_iter().next().unwrap_or_default())?;
+        let mesh = snapshot.read_named_mesh()?;
+        let state = snapshot.state(&mesh)?;
+        Ok((mesh, state, snapshot.bases))
+    }
+
+    /// The greatest of its error bars, as a share of that number's tolerance.
+    pub(super) fn share_of_tolerance(&self) -> Option<f64> {
+        let summary = read_json(&self.folder.join(SUMMARY_FILE));
+        let share = |number: &Value| {
+            Some(number["errors"].as_array()?.last()?.as_f64()? / number["tolerance"].as_f64()?)
+        };
+        summary["accuracy"]["numbers"].as_array()?.iter().filter_map(share).reduce(f64::max)
+    }
+
+    /// The beginning of a run on the same mesh.
+    pub(super) fn beginning(&self) -> Result<Beginning> {
+        self.solution().map(|(_, state, bases)| Beginning::Solution(state, bases.into()))
+    }
 }
 
 /// A beginning that has been checked against the case and the mesh.
@@ -49,20 +85,24 @@ impl Beginning {
             None if options.overwrite => Backups::None,
             _ => Backups::All,
         };
-        let fresh = |start| (start, None);
         let (start, earlier) = match (checkpoint, self) {
             (Some(checkpoint), _) => go_on(checkpoint, true, case, mesh, options, &mut warnings)?,
             (None, Self::Restart(saved)) => {
                 go_on(*saved, false, case, mesh, options, &mut warnings)?
             }
-            (None, Self::Case) => fresh(initial_state(case, mesh)?),
-            (None, Self::Solution(values, bases)) => {
-                let field = MeshField { mesh: &mesh.mesh, bases: &bases, values: &values };
-                let state = field.resample(&bases_of(&case.problem)?);
-                fresh(Start::Saved(Checkpoint::fresh(case.problem.time.start, state)))
-            }
+            (None, fresh) => (fresh.start(case, mesh, options)?, None),
         };
         Ok(Loaded { start, earlier, backups, warnings })
+    }
+
+    /// The state of a fresh run. A snapshot that is not continued gives nothing to it.
+    pub(super) fn start(self, case: &Case, mesh: &MeshFile, options: &Options) -> Result<Start> {
+        let Self::Solution(values, bases) = self else {
+            return initial_state(case, mesh, Some(options));
+        };
+        let field = MeshField { mesh: &mesh.mesh, bases: &bases, values: &values };
+        let state = field.resample(&bases_of(&case.problem)?);
+        Ok(Start::Saved(Checkpoint::fresh(case.problem.time.start, state)))
     }
 }
 
@@ -129,5 +169,7 @@ fn go_on(
 
 fn states_initial_state(case: &Case) -> bool {
     let mut values = case.problem.initial.values.iter();
-    case.start_from.is_some() || values.any(|value| value.as_number() != Some(0.0))
+    case.start_from.is_some()
+        || case.steady_start.is_some()
+        || values.any(|value| value.as_number() != Some(0.0))
 }

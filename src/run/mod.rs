@@ -9,7 +9,9 @@ mod profile;
 mod progress;
 mod rounding;
 mod sequence;
+pub mod stability;
 pub mod study;
+pub mod sweep;
 mod watchdog;
 
 use std::path::Path;
@@ -17,8 +19,8 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use adapt::Supervisor;
-pub use beginning::Beginning;
 use beginning::Loaded;
+pub use beginning::{Beginning, Neighbour};
 use deadline::Deadline;
 use inlets::InletWatch;
 use progress::Progress;
@@ -28,13 +30,14 @@ use solver_core::flow::Flow;
 use solver_core::profile::profiled;
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
+use stability::Known;
 use watchdog::Watchdog;
 
 use crate::failure::{Failure, Result, Status};
 use crate::folder::Folder;
 use crate::job::{Job, Options};
 use crate::library::{Ending, Simulation};
-use crate::output::{EarlierRun, Recorder, Reporter, Summary};
+use crate::output::{EarlierRun, Recorder, Reporter, Stability, Summary};
 use crate::{console, ranks};
 
 /// Runs `case` on the mesh in the file `mesh`, and applies `extract` to the finished simulation.
@@ -49,6 +52,27 @@ pub fn run<T>(
 ) -> Result<Option<T>> {
     let (mesh, case) = describe::read_mesh_of(case, mesh)?;
     run_supervised(mesh, &case, beginning, options, None, extract)
+}
+
+/// Runs `case` on the mesh in a file, or else from its outline. The folder of a finished run of a `neighbour`
+/// gives it a start.
+pub fn run_case(
+    mesh: Option<&Path>,
+    case: &Case,
+    neighbour: Option<Neighbour>,
+    options: Options,
+) -> Result<Status> {
+    let outcome = match mesh {
+        Some(mesh) => stability::run(mesh, case, neighbour, &options),
+        None => adapt::run(case, neighbour, options),
+    };
+    match outcome {
+        Err(Failure { status: Status::Stopped, .. }) => {
+            console::note("stopped in a solve that has no checkpoint; --resume starts that again");
+            Ok(Status::Stopped)
+        }
+        other => other,
+    }
 }
 
 /// [`run`], on a mesh that has been read. With a `supervisor` it is one trial of a run from an outline, and says little.
@@ -80,7 +104,7 @@ fn run_supervised<T>(
         let (backend, ..) = open_backend()?;
         return Ok(Flow::run_worker(mesh.mesh, problem, backend).map(|()| None)?);
     }
-    let is_near_solution = !is_alone && matches!(beginning, Beginning::Solution(..));
+    let is_near_solution = matches!(beginning, Beginning::Solution(..));
     let Loaded { start, earlier, backups, warnings } = beginning.load(case, &mesh, options)?;
     let (mut backend, backend_name, device_name) = open_backend()?;
     if is_alone {
@@ -154,10 +178,17 @@ fn execute(
         recorder.conclude(simulation, ending).map(|()| ending)
     });
     let (setup, stepping) = (began - job.options.launched, began.elapsed());
-    let (mut outcome, mut accuracy) = (outcome, None);
+    let (mut outcome, mut accuracy, mut known) = (outcome, None, None);
     if let Some(supervisor) = supervisor {
         if let Ok(Ending::Finished) = outcome {
+            let _watchdog = Watchdog::start(job.options, simulation.flow.interrupt());
             match supervisor.assess(job, simulation) {
+                Err(Failure { status: Status::Stopped, .. }) => {
+                    return recorder
+                        .conclude(simulation, Ending::Stopped)
+                        .and(recorder.finish())
+                        .map(|()| Ending::Stopped);
+                }
                 Ok(None) => {
                     return recorder.discard().and_then(|()| supervisor.finished()).and(outcome);
                 }
@@ -167,26 +198,21 @@ fn execute(
             return recorder.finish().and(outcome);
         }
         job.folder.print_warnings();
+        known = supervisor.known.take();
     }
-    if simulation.flow.problem().is_steady() && outcome.is_ok() {
-        eprintln!("newton {stepping:?} {} its", simulation.counters.iterations);
-        let t = Instant::now();
-        let d = simulation.flow.disturbances()?;
-        eprintln!("assembled {:?}", t.elapsed());
-        let s = d.search(1)?;
-        for m in &s.modes {
-            let t = Instant::now();
-            let f = d.follow(m, true)?.unwrap();
-            let s = f.sensitivity.unwrap();
-            eprintln!(
-                "{} cond {} peak {} in {:?}",
-                f.mode.eigenvalue,
-                s.condition_number,
-                s.wavemaker.values().iter().copied().fold(0.0, f64::max),
-                t.elapsed()
-            );
-        }
+    let mut stability = None;
+    if outcome.as_ref().is_ok_and(|&ending| ending == Ending::Finished)
+        && job.case.problem.is_steady()
+    {
+        outcome = test_stability(job, simulation, &mut recorder, accuracy.is_some(), known).map(
+            |found| {
+                stability = found;
+                if stability.is_some() { Ending::Finished } else { Ending::Stopped }
+            },
+        );
     }
+    let (stability, testing) = (stability.as_ref(), began.elapsed() - stepping);
+    reporter.stability = stability;
     let accuracy = accuracy.as_ref();
     reporter.accuracy = accuracy;
     if let Err(Failure { status: Status::Diverged, .. }) = outcome {
@@ -208,8 +234,30 @@ fn execute(
     let drawn = outcome.clone().and_then(|_| reporter.draw(&mut simulation.flow));
     let outcome = combine(outcome, recorder.finish());
     let summarised =
-        Summary { job, outcome: &outcome, setup, stepping, accuracy }.write(simulation);
+        Summary { job, outcome: &outcome, setup, stepping, accuracy, stability, testing }
+            .write(simulation);
     let outcome = combine(outcome, summarised);
     let reported = reporter.close(simulation, &outcome, drawn);
     combine(outcome, reported)
+}
+
+/// Tests a steady flow, and writes any modes. A test that is stopped gives `None`, and leaves a checkpoint.
+fn test_stability(
+    job: &Job,
+    simulation: &mut Simulation,
+    recorder: &mut Recorder,
+    is_adapted: bool,
+    known: Option<Known>,
+) -> Result<Option<Stability>> {
+    let _watchdog = Watchdog::start(job.options, simulation.flow.interrupt());
+    match stability::analyse(job, &mut simulation.flow, is_adapted, known) {
+        Err(Failure { status: Status::Stopped, .. }) => {
+            recorder.conclude(simulation, Ending::Stopped).map(|()| None)
+        }
+        analysed => {
+            let stability = analysed?;
+            stability.warnings().iter().for_each(|text| job.folder.keep_warning(text));
+            recorder.write_modes(&stability, &simulation.flow).map(|()| Some(stability))
+        }
+    }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use solver_io::case::Case;
 
-use super::{Beginning, adapt, run};
+use super::{Beginning, Neighbour, run, run_case};
 use crate::console;
 use crate::failure::{Result, Status};
 use crate::job::Options;
@@ -38,10 +38,16 @@ impl<'a> Sequence<'a> {
         run(mesh, case, beginning, &options, extract)
     }
 
-    /// The same for a case that has its own geometry.
-    pub fn run_outline(&mut self, name: &str, case: &Case) -> Result<Option<()>> {
-        let Some(options) = self.options_for(name) else { return Ok(None) };
-        Ok((adapt::run(case, options)? == Status::Finished).then_some(()))
+    /// The same for [`run_case`].
+    pub fn run_case(
+        &mut self,
+        name: &str,
+        mesh: Option<&Path>,
+        case: &Case,
+        neighbour: Option<Neighbour>,
+    ) -> Result<Status> {
+        self.options_for(name)
+            .map_or(Ok(Status::Stopped), |options| run_case(mesh, case, neighbour, options))
     }
 
     fn options_for(&mut self, name: &str) -> Option<Options<'a>> {

@@ -25,7 +25,8 @@ fn each_example_passes_its_check_in_an_empty_folder() {
         let folder = Folder::new();
         let advice =
             solver(&folder, &format!("example {name} -o new/place"), &[]).succeeds().stderr;
-        let files = advice.split_once("solver run ").unwrap().1;
+        let files = &advice[advice.rfind("solver ").unwrap()..];
+        let files = &files[files.find("new/place").unwrap()..];
         solver(&folder, &format!("check {files}"), &[]).succeeds().prints("Reynolds number");
     }
 }

@@ -25,6 +25,12 @@ on_the_cpu! {
     dfg_2d1_from_its_outline: "dfg-2d1-outline",
     taylor_couette_from_its_outline: "taylor-couette-outline",
     cylinder_array: "cylinder-array",
+    poiseuille: "poiseuille",
+    cylinder_onset: "cylinder-onset",
+    #[ignore = "long"]
+    expansion: "expansion",
+    #[ignore = "long"]
+    open_cavity: "open-cavity",
     #[ignore = "long"]
     aerofoil: "aerofoil",
     #[ignore = "long"]

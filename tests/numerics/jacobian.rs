@@ -170,9 +170,14 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
         pairs.for_each(|(row, (sum, x))| *sum -= shift(0, row) * x);
         product
     };
-    let (factors, rhs) = (jacobian.factorise(&shift), shifted(j_v, &v));
-    assert_within(relative_difference(&factors.solve(&rhs), &v), 1e-10, "a solve");
-    let transposed = factors.solve_transpose(&shifted(j_transpose_w, &w));
+    let factors = jacobian.assemble().factorise(&shift, &false.into()).unwrap();
+    let solve = |mut x: Nodal, transpose| {
+        factors.solve(x.values_mut(), transpose);
+        x
+    };
+    let rhs = shifted(j_v, &v);
+    assert_within(relative_difference(&solve(rhs.clone(), false), &v), 1e-10, "a solve");
+    let transposed = solve(shifted(j_transpose_w, &w), true);
     assert_within(relative_difference(&transposed, &w), 1e-10, "a solve with the transpose");
     // `solve_once` takes the negated right-hand side.
     let once = jacobian.solve_once(&shift, &add_scaled(&rhs, -2.0, &rhs), &false.into());

@@ -9,3 +9,4 @@ mod agreement;
 mod endings;
 mod launch;
 mod periodic;
+mod sweep;

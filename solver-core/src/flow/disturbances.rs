@@ -2,12 +2,13 @@
 
 use super::{Driver, Flow, Quantity};
 use crate::error::Result;
+use crate::mesh::Extent;
 use crate::nodal::Elements;
-use crate::problem::extent_of_walls;
-use crate::stability::{Disturbances, Rates};
+use crate::problem::wall_points;
+use crate::stability::{Disturbances, Place, Rates, places};
 
 /// The memory that a search needs for its Krylov basis, in vectors as long as a state.
-const BASIS_STATES: u64 = 200;
+const BASIS_STATES: u64 = 400;
 
 impl Flow {
     /// Linearises the equations about the present state.
@@ -16,27 +17,39 @@ impl Flow {
     /// If the problem is not steady.
     pub fn disturbances(&mut self) -> Result<Disturbances<'_>> {
         let (speed, time) = (self.typical_speed()?, self.time());
-        let (walls, length) = (extent_of_walls(self.mesh(), &self.problem), self.scales().length);
-        let of_walls = self.mesh().extent().size().into_iter().fold(walls.longer_side(), f64::min);
+        let (walls, length) = (wall_points(self.mesh(), &self.problem), self.scales().length);
+        let of_walls = self
+            .mesh()
+            .extent()
+            .size()
+            .into_iter()
+            .fold(Extent::around(walls.iter().copied()).longer_side(), f64::min);
         let lengths = [length, of_walls.max(length)];
-        let rates = Rates::new(
-            speed,
-            lengths,
-            self.problem.viscosity,
-            &self.read(Quantity::Gradient, Elements::All)?,
-        );
+        let gradient = self.read(Quantity::Gradient, Elements::All)?;
         let (state, interrupt) =
             (self.read(Quantity::ReducedState, Elements::All)?, self.interrupt());
         let Driver::Steady { newton, .. } = &self.local.driver else {
             panic!("the flow is not steady")
         };
+        let places = places(
+            self.mesh(),
+            &walls,
+            &state,
+            &newton.weights.areas,
+            self.problem.viscosity / speed,
+        );
+        let area = |(element, place): (usize, &Place)| {
+            place.weight * newton.weights.areas.element(element).iter().sum::<f64>()
+        };
+        let areas = Vec::from_iter(places.iter().enumerate().map(area));
+        let rates = Rates::new(speed, lengths, self.problem.viscosity, &gradient, &areas);
         let jacobian = self.local.equations.linearise(&mut self.local.device, state, time)?;
         Ok(Disturbances::new(
             jacobian.equations,
             jacobian.assemble(),
             &newton.weights,
             rates,
-            walls,
+            &places,
             interrupt,
         ))
     }

@@ -53,7 +53,9 @@ impl Driver {
         if stated.is_steady() {
             let weights = PointWeights::new(equations, length);
             let (tolerance, starts_near) = (inner.tolerance, false);
-            let newton = Newton { tolerance, precision, weights, speed, length, starts_near };
+            let has_feedback = stated.source.iter().flatten().any(|term| term.depends_on_state());
+            let newton =
+                Newton { tolerance, precision, weights, speed, length, starts_near, has_feedback };
             return Ok(Self::Steady { newton, solved: false });
         }
         let physical_step =

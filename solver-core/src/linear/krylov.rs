@@ -50,7 +50,12 @@ impl<T: Scalar> Krylov<T> {
         self.steps.len()
     }
 
-    /// Adds a vector, unless the basis can grow no more. `solve` applies (A − `shift` I)⁻¹.
+    /// Whether the basis spans an invariant subspace, and so can grow no more.
+    pub fn is_exhausted(&self) -> bool {
+        self.is_exhausted
+    }
+
+    /// Adds a vector, unless the basis is exhausted. `solve` applies (A − `shift` I)⁻¹.
     pub fn step(&mut self, shift: T, solve: impl FnOnce(&[T]) -> Vec<T>) {
         if self.is_exhausted {
             return;
@@ -128,6 +133,44 @@ impl<T: Scalar> Krylov<T> {
         (0..size).map(ritz).filter(|ritz| ritz.value.is_finite()).collect()
     }
 
+    /// The greatest product that the start can have with a left eigenvector of length 1 for this `value`.
+    ///
+    /// That product fixes those with all later vectors, whose squares sum to 1 at most.
+    pub fn greatest_overlap(&self, value: Complex) -> f64 {
+        let (mut products, mut length) = (vec![Complex::ONE], 1f64);
+        for (step, (shift, column)) in self.steps.iter().enumerate() {
+            let known: Complex =
+                products.iter().zip(column).map(|(product, &h)| product * h.into()).sum();
+            let next =
+                (products[step] / (value - (*shift).into()) - known) / column[step + 1].into();
+            length = length.hypot(next.norm());
+            if !length.is_finite() {
+                return 0.0;
+            }
+            products.push(next);
+        }
+        length.recip()
+    }
+
+    /// Gives the share of a Ritz vector's squared length that lies in the `chosen` entries.
+    pub fn share_of(&self, chosen: &[bool]) -> impl Fn(&Ritz) -> f64 + use<T> {
+        let size = self.steps.len() + 1;
+        // Of the other entries, which are the fewer.
+        let gram = |(slab, chosen): (&Vec<T>, &[bool])| {
+            let rows = Vec::from_iter((0..chosen.len()).filter(|&row| !chosen[row]));
+            let part = Mat::from_fn(rows.len(), size, |i, j| slab[rows[i] + j * chosen.len()]);
+            part.adjoint() * &part
+        };
+        let mut sum = Mat::<T>::zeros(size, size);
+        self.slabs
+            .iter()
+            .zip(chosen.chunks(SLAB_ROWS))
+            .filter(|(_, chosen)| chosen.contains(&false))
+            .for_each(|slab| sum += gram(slab));
+        let sum = Mat::<Complex>::from_fn(size, size, |i, j| sum[(i, j)].into());
+        move |ritz| 1.0 - (ritz.coefficients.adjoint() * (&sum * &ritz.coefficients)).re
+    }
+
     /// The vector of a `ritz` value.
     pub fn vector(&self, ritz: &Ritz) -> Vec<Complex> {
         let of_slab = |slab: &Vec<T>| {
@@ -141,6 +184,6 @@ impl<T: Scalar> Krylov<T> {
     }
 }
 
-fn norm<T: Scalar>(vector: &[T]) -> f64 {
+pub(crate) fn norm<T: Scalar>(vector: &[T]) -> f64 {
     faer::ColRef::from_slice(vector).norm_l2()
 }

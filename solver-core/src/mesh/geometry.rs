@@ -164,8 +164,7 @@ impl Mesh {
     /// The longer side of the elements' bounding box.
     pub(crate) fn size(&self) -> f64 {
         let nodes = self.element_nodes.iter().map(|&node| self.nodes[node as usize]);
-        let [width, height] = Extent::around(nodes).size();
-        width.max(height)
+        Extent::around(nodes).longer_side()
     }
 
     /// A point for a message, in enough digits to find it in this mesh.

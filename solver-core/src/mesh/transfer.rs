@@ -54,6 +54,15 @@ impl MeshField<'_> {
         })
     }
 
+    /// [`Self::resample`] if `mesh` is the field's own or a copy of it, and otherwise [`Self::transfer`].
+    pub fn on(&self, mesh: &Mesh, bases: &PerShape<Basis>) -> Nodal {
+        let count = mesh.elements().len();
+        let has_same_nodes =
+            |element| self.mesh.element_nodes(element) == mesh.element_nodes(element);
+        let is_same = self.mesh.elements().len() == count && (0..count).all(has_same_nodes);
+        if is_same { self.resample(bases) } else { self.transfer(mesh, bases) }
+    }
+
     fn modal_amplitudes(&self) -> Nodal {
         self.collect_elements(self.mesh, self.bases, |element, amplitudes| {
             let to_modes = self.bases[self.mesh.elements[element].shape].to_modes();

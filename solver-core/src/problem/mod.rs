@@ -18,7 +18,7 @@ pub use inner::{
     Inner, InnerMethod, LinearSolver, LocalControl, Multigrid, PseudoScheme, PseudoTime,
     ResidualNorm,
 };
-pub(crate) use scales::extent_of_walls;
+pub(crate) use scales::wall_points;
 pub use scales::{Scales, StatedScales};
 
 use crate::element::{Family, LineQuadrature, PerShape, Rule};
@@ -87,6 +87,18 @@ impl Problem {
     /// Whether the problem is steady rather than time-dependent.
     pub fn is_steady(&self) -> bool {
         self.time.stepping == Stepping::Steady
+    }
+
+    /// The steady problem with the boundary values and the source of this one's start.
+    pub fn as_steady(&self) -> Self {
+        let time = Time {
+            end: self.time.start,
+            stepping: Stepping::Steady,
+            stops_when_settled: false,
+            ..self.time
+        };
+        let inner = Inner { method: InnerMethod::Converged, tolerance: None, ..self.inner.clone() };
+        Self { time, inner, filter: None, ..self.clone() }
     }
 
     /// The boundaries that have faces in `mesh`, with those faces.

@@ -144,10 +144,14 @@ fn length(mesh: &Mesh, problem: &Problem) -> f64 {
     problem.scales.length.unwrap_or_else(measured)
 }
 
-/// The bounding box of all walls, or of the domain if there are none.
-pub(crate) fn extent_of_walls(mesh: &Mesh, problem: &Problem) -> Extent {
+/// The ends of all walls' faces, or all nodes if there are no walls.
+pub(crate) fn wall_points(mesh: &Mesh, problem: &Problem) -> Vec<[f64; 2]> {
     let faces = wall_faces(mesh, problem);
-    if faces.is_empty() { mesh.extent() } else { extent_of(mesh, faces.into_iter()) }
+    if faces.is_empty() {
+        mesh.nodes().to_vec()
+    } else {
+        faces.into_iter().flat_map(|face| mesh.face_ends(face)).collect()
+    }
 }
 
 fn wall_faces(mesh: &Mesh, problem: &Problem) -> Vec<Face> {

@@ -1,6 +1,6 @@
 //! Finds a mode that is roughly known, with a shift beside its eigenvalue, and then its adjoint.
 
-use super::{CONVERGED, Disturbances, Inverse, Mode, Sensitivity};
+use super::{Disturbances, Inverse, Mode, Sensitivity};
 use crate::error::FlowError;
 use crate::linear::krylov::{Krylov, Ritz};
 use crate::linear::{Complex, Scalar};
@@ -37,15 +37,14 @@ impl Disturbances<'_> {
         with_adjoint: bool,
     ) -> Result<Option<Followed>, FlowError> {
         let size = self.rates.size_of(guess.eigenvalue);
-        let shift = T::nearest(guess.eigenvalue + OFFSET * size);
-        let inverse = self.inverse(shift)?;
+        let inverse = self.inverse(T::nearest(guess.eigenvalue + OFFSET * size))?;
         let shape = Vec::from_iter(guess.values().map(T::nearest));
         let start = if shape.is_empty() { inverse.noise() } else { self.vector_of(&shape) };
         let likeness =
             |ritz: &Ritz| if shape.is_empty() { 1.0 } else { ritz.coefficients[0].norm() };
         let merit =
             |ritz: &Ritz| likeness(ritz) / ((ritz.value - guess.eigenvalue).norm() + NEAR * size);
-        let Some((ritz, state)) = inverse.converge(shift, start, false, merit)? else {
+        let Some((ritz, state)) = inverse.converge(start, false, merit)? else {
             return Ok(None);
         };
         let mode = self.mode(ritz.value, &state);
@@ -62,7 +61,7 @@ impl Disturbances<'_> {
                 mode.values().zip(areas).map(|(x, area)| T::nearest(x.conj() * area)),
             );
             let nearness = |other: &Ritz| -(other.value - ritz.value).norm();
-            let found = inverse.converge(shift, self.vector_of(&start), true, nearness)?;
+            let found = inverse.converge(self.vector_of(&start), true, nearness)?;
             sensitivity = found.map(|(left, state)| {
                 let left = self.mode(left.value, &state);
                 Sensitivity::new(&mode, &left, self.equations, &self.weights.areas)
@@ -76,31 +75,24 @@ impl<T: Scalar> Inverse<'_, T> {
     /// Arnoldi's method, until the Ritz value of the greatest `merit` has converged. Gives its whole state too.
     fn converge(
         &self,
-        shift: T,
         start: Vec<T>,
         transpose: bool,
         merit: impl Fn(&Ritz) -> f64,
     ) -> Result<Option<(Ritz, Vec<Complex>)>, FlowError> {
         let mut krylov = Krylov::new(start);
         // An eigenvalue may be a thousand times as sensitive as its residual, and these steps are cheap.
-        let tolerance = 1e-3 * CONVERGED * self.of.rates.typical;
+        let tolerance = 1e-3 * self.of.rates.tolerance();
         for step in 1..=MAX_STEPS {
             self.of.check_interrupt()?;
-            krylov.step(shift, |vector| self.apply(vector, transpose));
-            let Some(best) = krylov.ritz().into_iter().max_by(|a, b| merit(a).total_cmp(&merit(b)))
-            else {
+            krylov.step(self.shift, |vector| self.apply(vector, transpose));
+            let proper =
+                krylov.ritz().into_iter().filter(|ritz| !self.of.rates.is_symmetry(ritz.value));
+            let Some(best) = proper.max_by(|a, b| merit(a).total_cmp(&merit(b))) else {
                 break;
             };
             if best.residual < tolerance
-                || step == MAX_STEPS && best.residual < CONVERGED * self.of.rates.typical
+                || step == MAX_STEPS && best.residual < self.of.rates.tolerance()
             {
-                if std::env::var("DBG").is_ok() {
-                    eprintln!(
-                        "  follow {step} steps: {:.7} like {:.3}",
-                        best.value,
-                        best.coefficients[0].norm()
-                    );
-                }
                 // One more solve restores the pressure.
                 let vector = krylov.vector(&best);
                 let solved = |factor: Complex| {

@@ -1,30 +1,30 @@
 //! Linear stability of a steady flow: the eigenvalues of J q = λ M q. It runs on the host, and
 //! `docs/stability.md` explains it.
 //!
-//! A Krylov vector holds only velocities, as M has no pressure. It is scaled by the weights of the
-//! solver's norm, so that a far boundary does not hide what happens near a body.
+//! A Krylov vector holds only velocities, as M has no pressure.
 
+mod basis;
 mod follow;
 mod mode;
+mod rates;
 mod search;
+mod wake;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use follow::Followed;
 pub use mode::{Mode, Sensitivity};
-pub use search::{Rates, Spectrum};
+pub use rates::Rates;
+pub use search::{Spectrum, Wanted};
+pub(crate) use wake::{Place, places};
 
 use crate::equations::{AssembledJacobian, Equations, Pins, PointWeights};
 use crate::error::FlowError;
 use crate::linear::dissection::Factors;
 use crate::linear::{Complex, Scalar};
-use crate::mesh::Extent;
 use crate::nodal::Nodal;
 use crate::variables::Variable;
-
-/// An eigenvalue is converged once its residual is below this share of the flow's rate U/L.
-const CONVERGED: f64 = 1e-6;
 
 /// The equations of small disturbances to a steady flow.
 pub struct Disturbances<'a> {
@@ -38,11 +38,14 @@ pub struct Disturbances<'a> {
     zeros: Nodal,
     /// For each entry of a Krylov vector: its index in a state, and its scale.
     entries: Vec<(usize, f64)>,
+    /// The place of each.
+    places: Vec<Place>,
 }
 
 /// (J − s M)⁻¹ M, for one shift s.
 struct Inverse<'a, T> {
     of: &'a Disturbances<'a>,
+    shift: T,
     factors: Factors<T>,
 }
 
@@ -52,34 +55,25 @@ impl<'a> Disturbances<'a> {
         jacobian: AssembledJacobian<'a>,
         weights: &'a PointWeights,
         rates: Rates,
-        walls: Extent,
+        places: &[Place],
         interrupt: Arc<AtomicBool>,
     ) -> Self {
         let width = equations.variables().len();
         let zeros = Nodal::zeros(width, equations.points());
         let moving =
             (0..zeros.values().len()).filter(|&index| Variable::at(index).has_time_derivative);
-        let size = walls.longer_side() * search::env("REACH", 3.0);
-        let scales_of = |element: usize| {
-            let centre = equations.grouped.mesh.centre(element);
-            let [x, y] = [0, 1].map(|d| centre[d] - centre[d].clamp(walls.min[d], walls.max[d]));
-            let decay = (1.0 + x.hypot(y) / size)
-                .powf(-search::env("POW", 2.0))
-                .max(search::env("FLOOR", 1e-6));
-            weights.in_norm.element(element).iter().map(move |weight| decay * weight.sqrt())
+        let of_points = |(element, &place): (usize, &Place)| {
+            weights
+                .in_norm
+                .element(element)
+                .iter()
+                .map(move |weight| (place.weight * weight.sqrt(), place))
         };
-        let scales = Vec::from_iter((0..zeros.elements()).flat_map(scales_of));
-        let entries = moving.map(|index| (index, scales[index / width])).collect();
-        Self {
-            rates,
-            equations,
-            jacobian,
-            weights,
-            pins: Pins::new(equations, weights),
-            interrupt,
-            zeros,
-            entries,
-        }
+        let points = Vec::from_iter(places.iter().enumerate().flat_map(of_points));
+        let (entries, places) =
+            moving.map(|index| ((index, points[index / width].0), points[index / width].1)).unzip();
+        let pins = Pins::new(equations, weights);
+        Self { rates, equations, jacobian, weights, pins, interrupt, zeros, entries, places }
     }
 
     fn inverse<T: Scalar>(&self, shift: T) -> Result<Inverse<'_, T>, FlowError> {
@@ -88,7 +82,7 @@ impl<'a> Disturbances<'a> {
         };
         let factors =
             self.jacobian.factorise(&diagonal, &self.interrupt).ok_or(FlowError::Interrupted)?;
-        Ok(Inverse { of: self, factors })
+        Ok(Inverse { of: self, shift, factors })
     }
 
     fn check_interrupt(&self) -> Result<(), FlowError> {
@@ -109,21 +103,21 @@ impl<'a> Disturbances<'a> {
         self.entries.iter().map(|&(index, scale)| state[index] * T::from(scale)).collect()
     }
 
-    /// A Krylov vector of noise, which is the same on each call.
+    /// A Krylov vector of white noise, with a variance of 1 near the walls. It is the same on each call.
     fn noise<T: Scalar>(&self) -> Vec<T> {
         // Knuth's linear congruential generator.
         let mut seed = 1u64;
-        let next = |&(_, scale): &(usize, f64)| {
+        let next = |place: &Place| {
             seed = seed
                 .wrapping_mul(6_364_136_223_846_793_005)
                 .wrapping_add(1_442_695_040_888_963_407);
-            T::from(scale * (seed as i64 as f64 / i64::MAX as f64))
+            T::from(3f64.sqrt() * place.noise * (seed as i64 as f64 / i64::MAX as f64))
         };
-        self.entries.iter().map(next).collect()
+        self.places.iter().map(next).collect()
     }
 
     fn mode(&self, eigenvalue: Complex, state: &[Complex]) -> Mode {
-        Mode::new(eigenvalue, state, &self.zeros)
+        Mode::new(self.rates.rounded(eigenvalue), state, &self.zeros)
     }
 }
 

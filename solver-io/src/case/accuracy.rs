@@ -6,7 +6,7 @@ pub const COEFFICIENTS: [&str; 3] = ["cd", "cl", "cm"];
 /// One number of a run's results.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Number {
-    /// The name of the forces, or of the boundary.
+    /// The name of the forces, or of the boundary. It is empty for a number of the whole flow.
     pub name: String,
     /// What is measured there.
     pub measure: Measure,
@@ -25,6 +25,12 @@ pub enum Measure {
     FlowRate,
     /// The r.m.s. speed of all the fluid, which stands in where a case has no other finite number.
     Speed,
+    /// The growth rate of a steady flow's leading mode.
+    Growth,
+    /// The angular frequency of that mode.
+    AngularFrequency,
+    /// The value of a key at which the flow turns unstable.
+    Critical,
 }
 
 /// A value that is taken from the history of a coefficient.
@@ -57,6 +63,14 @@ impl Measure {
         statistics.flat_map(of_each).chain([Self::Strouhal])
     }
 
+    /// The measures of stability.
+    pub const OF_STABILITY: [Self; 3] = [Self::Growth, Self::AngularFrequency, Self::Critical];
+
+    /// Whether it is one of [`Self::OF_STABILITY`].
+    pub fn is_of_stability(self) -> bool {
+        Self::OF_STABILITY.contains(&self)
+    }
+
     /// Whether the summary keeps it under `whole_run`.
     pub fn is_of_whole_run(self) -> bool {
         matches!(self, Self::Force(_, Statistic::RunMin | Statistic::RunMax))
@@ -70,6 +84,9 @@ impl Measure {
             Self::Pressure => return "pressure".into(),
             Self::FlowRate => return "flow_rate".into(),
             Self::Speed => return "rms_speed".into(),
+            Self::Growth => return "growth".into(),
+            Self::AngularFrequency => return "angular_frequency".into(),
+            Self::Critical => return "critical".into(),
         };
         let suffix = match statistic {
             Statistic::Last => "",

@@ -70,6 +70,12 @@ impl Case {
         let [a, b] = [self, other].map(|case| case.start_from.as_ref());
         let [snapshot_a, snapshot_b] = [a, b].map(|from| from.map(|from| &from.snapshot));
         let mut changed = names_of_unequal("initial.", [("snapshot", snapshot_a == snapshot_b)]);
+        let [a, b] = [self, other].map(|case| case.steady_start);
+        let same_kick = a.unwrap_or(0.0) == b.unwrap_or(0.0);
+        changed.extend(names_of_unequal(
+            "initial.",
+            [("steady", a.is_some() == b.is_some()), ("kick.mode", same_kick)],
+        ));
         let [a, b] = [self, other].map(|case| &case.problem.initial);
         changed.extend(formula_differences("initial.", &a.values, &b.values));
         changed.extend(formula_differences("initial.kick.", &a.kick, &b.kick));

@@ -60,6 +60,11 @@ pub struct Case {
     pub mesh_scale: f64,
     /// Another case's snapshot, whose fields take the place of the initial values.
     pub start_from: Option<StartFrom>,
+    /// Whether a run in time starts from the steady flow, and then the greatest speed of the leading
+    /// mode that is added to it, over the flow's speed.
+    pub steady_start: Option<f64>,
+    /// Whether a steady run tests its flow's stability, where the case says.
+    pub verdict: Option<bool>,
     /// The device that an INI file asks for.
     pub device: DeviceSelector,
     /// Notes and warnings to print before the run.
@@ -191,7 +196,17 @@ impl Case {
 
     /// The same case with one more override, `key=value`.
     pub fn with(self, change: String) -> Result<Self> {
-        validate::build_case(self.input, &[change])
+        self.with_all(&[change])
+    }
+
+    /// The same case with overrides that may be valid only together.
+    pub fn with_all(self, changes: &[String]) -> Result<Self> {
+        validate::build_case(self.input, changes)
+    }
+
+    /// The number that the case gives at `key`, which is spelt as in an override.
+    pub fn number(&self, key: &str) -> Result<f64> {
+        validate::number_at(self, key)
     }
 
     /// The case as given, overrides included, to store in a snapshot.

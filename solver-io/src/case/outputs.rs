@@ -286,3 +286,13 @@ pub struct Errors {
     /// The table of the time history.
     pub table: Table,
 }
+
+impl Outputs {
+    /// The first reference values that the case gives its forces, or else this `speed` and `length`.
+    pub fn reference_or(&self, speed: f64, length: f64) -> Reference {
+        self.forces
+            .iter()
+            .find_map(|forces| forces.reference)
+            .unwrap_or(Reference { speed, length })
+    }
+}

@@ -63,6 +63,7 @@ pub(super) const TABLES: &[&str] = &[
     "inner",
     "pseudo-time",
     "initial",
+    "stability",
     "source",
     "filter",
     "backend",

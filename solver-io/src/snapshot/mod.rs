@@ -117,11 +117,7 @@ impl Snapshot {
     ) -> Result<Checkpoint> {
         let (saved, bases) = (self.state(source)?, bases_of(problem)?);
         let field = MeshField { mesh: &source.mesh, bases: &self.bases, values: &saved };
-        let count = mesh.elements().len();
-        let has_same_nodes = |e| source.mesh.element_nodes(e) == mesh.element_nodes(e);
-        let same_mesh = source.mesh.elements().len() == count && (0..count).all(has_same_nodes);
-        let mut state =
-            if same_mesh { field.resample(&bases) } else { field.transfer(mesh, &bases) };
+        let mut state = field.on(mesh, &bases);
         add_kick(&mut state, mesh, &bases, problem)?;
         Ok(Checkpoint::fresh(problem.time.start, state))
     }
@@ -207,7 +203,8 @@ impl Snapshot {
     }
 }
 
-fn add_kick(
+/// Adds the formulas of `initial.kick` to a `state`.
+pub fn add_kick(
     state: &mut Nodal,
     mesh: &Mesh,
     bases: &PerShape<Basis>,

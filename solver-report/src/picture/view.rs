@@ -20,14 +20,10 @@ pub fn close_view(field: MeshField) -> Extent {
 /// The whole mesh, or the bodies' surroundings if the bodies would be lost in it.
 pub fn mesh_view(mesh: &Mesh) -> Extent {
     const MAX_RATIO: f64 = 50.0;
-    let is_lost = |bodies: &Extent| longer_side(mesh.extent()) > MAX_RATIO * longer_side(*bodies);
+    let is_lost = |bodies: &Extent| mesh.extent().longer_side() > MAX_RATIO * bodies.longer_side();
     let (margin, wake) = (1.5, 0.0);
     let around = |bodies| surroundings(mesh, bodies, [0.0; 2], margin, wake);
     bodies(mesh).filter(is_lost).map_or_else(|| mesh.extent(), around)
-}
-
-fn longer_side(extent: Extent) -> f64 {
-    extent.size()[0].max(extent.size()[1])
 }
 
 fn around_bodies(field: MeshField, margin: f64, wake: f64) -> Extent {
@@ -48,7 +44,7 @@ fn surroundings(
     margin: f64,
     wake: f64,
 ) -> Extent {
-    let (domain, size) = (mesh.extent(), longer_side(bodies));
+    let (domain, size) = (mesh.extent(), bodies.longer_side());
     let reach = |downstream: f64| {
         size * (margin + if downstream > 0.0 { wake } else { 0.4 * margin } * downstream)
     };

@@ -82,7 +82,7 @@ pub enum SweepOutcome {
     Ordinary,
     /// It found a steady state that is unstable.
     Unstable,
-    /// It finished while its forces were still changing.
+    /// It finished while its forces were still changing, or with no answer on its stability.
     Unsettled,
     /// It diverged, failed or was refused.
     Failed,
@@ -225,7 +225,7 @@ impl SweepPage<'_> {
         let key = |symbol: Symbol| symbol.key(r#"class="line""#, true);
         for (outcome, symbol, label) in [
             (SweepOutcome::Unstable, key(Symbol::Hollow), "unstable steady state"),
-            (SweepOutcome::Unsettled, key(Symbol::Triangle), "not settled"),
+            (SweepOutcome::Unsettled, key(Symbol::Triangle), "unsettled or undecided"),
             (SweepOutcome::Failed, marks::failure([12.0, 5.0]), "failed"),
         ] {
             if self.runs.iter().any(|run| run.outcome == outcome) {

@@ -51,8 +51,7 @@ pub fn encode(keys: &[String], rows: &[SweepRow]) -> Vec<u8> {
         let last = [warnings.unwrap_or_default(), as_text(&error.join(" "))];
         lines.push(texts.chain(cells).chain(last).collect());
     }
-    // Each line is quoted as a header is, since only a header may hold text.
-    lines.iter().flat_map(|line| csv_bytes(line, &[])).collect()
+    csv_bytes(&lines[0], &lines[1..].concat())
 }
 
 /// A spreadsheet evaluates what starts as a formula does, unless an apostrophe comes first.

@@ -146,3 +146,11 @@ fn a_sweep_with_one_result_or_none_has_its_outputs() {
         assert!(!page.contains("NaN") && !page.contains("inf"), "{page}");
     }
 }
+
+#[test]
+fn a_flow_of_unknown_stability_is_marked_unless_its_test_was_skipped() {
+    let rows = [("1", Value::Null), ("2", json!("a key says so"))].map(|(value, skipped)| {
+        row(&[value], "finished", json!({"stability": {"stable": null, "skipped": skipped}}))
+    });
+    assert_eq!(rows.each_ref().map(|row| row.outcome().1), ["undecided", ""]);
+}

@@ -1,11 +1,12 @@
 //! The numbers that the loop aims at: those under `accuracy`, or else the case's main ones.
 
 use solver_core::problem::Condition;
-use solver_io::case::{Measure, Number, Statistic};
+use solver_io::case::{Case, Measure, Number, Statistic};
 use solver_mesher::periodic_names;
 
 use super::Mesher;
 use crate::output::{Reading, Readings};
+use crate::run::stability::Request;
 
 /// Three digits: the default tolerance, relative to a number.
 pub const THREE_DIGITS: f64 = 5e-4;
@@ -19,9 +20,13 @@ const LEAST_FLOW: f64 = 0.02;
 pub type Goals = Vec<(Number, Option<f64>)>;
 
 /// The goals, given the `readings` of the newest run. Those tell whether forces oscillate, and how large they are.
-pub fn goals(mesher: &Mesher, readings: &Readings) -> Goals {
-    let case = mesher.case;
-    if case.accuracy.is_empty() {
+pub fn goals(mesher: &Mesher, request: &Request, readings: &Readings) -> Goals {
+    let case = &mesher.case;
+    let mut goals = of_stability(case, request, readings);
+    let stated = Vec::from_iter(
+        case.accuracy.iter().filter(|(number, _)| !number.measure.is_of_stability()),
+    );
+    if stated.is_empty() && goals.is_empty() {
         let tolerance = |number: &Number| {
             let Reading { value, scale, .. } = readings.get(number)?;
             // The level of the pressure is arbitrary.
@@ -33,7 +38,6 @@ pub fn goals(mesher: &Mesher, readings: &Readings) -> Goals {
             .filter_map(|number| Some((number.clone(), Some(tolerance(&number)?))))
             .collect();
     }
-    let mut goals = Goals::new();
     let mut add = |number: Number, tolerance: Option<f64>| match goals
         .iter_mut()
         .find(|(other, _)| *other == number)
@@ -41,7 +45,7 @@ pub fn goals(mesher: &Mesher, readings: &Readings) -> Goals {
         Some((_, old)) => *old = old.iter().chain(&tolerance).copied().reduce(f64::min),
         None => goals.push((number, tolerance)),
     };
-    for (Number { name, measure }, tolerance) in &case.accuracy {
+    for (Number { name, measure }, tolerance) in stated {
         if matches!(measure, Measure::Force(..) | Measure::Strouhal) && !measure.is_of_whole_run() {
             of_forces(name, readings).into_iter().for_each(|number| add(number, None));
         }
@@ -57,6 +61,25 @@ pub fn goals(mesher: &Mesher, readings: &Readings) -> Goals {
         add(Number { name: name.clone(), measure }, Some(*tolerance));
     }
     goals
+}
+
+/// The critical value or else the leading eigenvalue, if the command or the case asks for one. Where the
+/// case gives a tolerance to only one of the two numbers, the other is just reported.
+fn of_stability(case: &Case, request: &Request, readings: &Readings) -> Goals {
+    let main = if request.critical.is_some() { Measure::Critical } else { Measure::Growth };
+    let numbers =
+        [main, Measure::AngularFrequency].map(|measure| Number { name: String::new(), measure });
+    let stated = |number: &Number| {
+        case.accuracy.iter().find(|(other, _)| other == number).map(|&(_, tolerance)| tolerance)
+    };
+    let is_stated = numbers.iter().any(|number| stated(number).is_some());
+    let goal = |number: Number| {
+        let default =
+            readings.get(&number).map_or(THREE_DIGITS, |reading| THREE_DIGITS * reading.scale);
+        let tolerance = if is_stated { stated(&number) } else { Some(default) };
+        (number, tolerance)
+    };
+    if is_stated || request.modes > 0 { numbers.map(goal).into() } else { Goals::new() }
 }
 
 fn oscillates(name: &str, readings: &Readings) -> bool {

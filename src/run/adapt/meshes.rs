@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use kurbo::Point;
 use solver_core::error::{InputError, format_point};
 use solver_core::flow::Flow;
-use solver_core::mesh::{MAX_GEOMETRY_ORDER, RawMesh};
+use solver_core::mesh::{MAX_GEOMETRY_ORDER, Mesh, RawMesh};
 use solver_io::case::{Case, Geometry, Measure, Number, Part};
 use solver_io::mesh::{MeshFile, build_mesh_for, check_group_name};
 use solver_mesher::{Outline, Settings, Sizes, coordinates};
@@ -16,7 +16,7 @@ use super::goals::THREE_DIGITS;
 use super::record::Row;
 use super::sizing;
 use super::trial::carries_solution;
-use super::verdict::{GROWTHS, Obstacle, Plan};
+use super::verdict::{GROWTHS, Obstacle, Plan, RATE};
 use crate::failure::Result;
 
 /// On the first mesh: the longest edge over its loop's size, and the slope of the sizes.
@@ -35,12 +35,15 @@ const FIRST_DETAIL: f64 = 30.0;
 const DEVIATION_SHARE: f64 = 0.03;
 /// Each mesh divides [`Row::detail`] by this, so that the change of a number shows those errors too.
 const DETAIL_FACTOR: f64 = 4.0;
+/// A run beside another aims at this share of its tolerance, with errors of at most this many times the other's.
+const AIMED_SHARE: f64 = 0.4;
+const MAX_SLACK: f64 = 3.0;
 /// The relative tolerances for which meshes are made.
 const TOLERANCES: [f64; 2] = [1e-9, 1e-2];
 
-pub struct Mesher<'a> {
-    pub case: &'a Case,
-    pub geometry: &'a Geometry,
+pub struct Mesher {
+    pub case: Case,
+    pub geometry: Geometry,
     outline: Outline,
     /// The two boundaries and the place of each jump in the given velocity.
     jumps: Vec<([String; 2], String)>,
@@ -51,9 +54,9 @@ pub struct Mesher<'a> {
     on_solids: HashSet<String>,
 }
 
-impl<'a> Mesher<'a> {
+impl Mesher {
     /// Reads and checks the outline.
-    pub fn new(case: &'a Case) -> Result<Self> {
+    pub fn new(case: &Case) -> Result<Self> {
         let Some(geometry) = &case.geometry else {
             let remedy =
                 "name a mesh before the case, or describe the shapes in tables [geometry.NAME]";
@@ -85,8 +88,8 @@ impl<'a> Mesher<'a> {
         let on_solids =
             geometry.solids.iter().flat_map(Part::boundaries).map(|name| name.to_lowercase());
         Ok(Self {
-            case,
-            geometry,
+            case: case.clone(),
+            geometry: geometry.clone(),
             outline,
             jumps,
             singularities,
@@ -109,13 +112,23 @@ impl<'a> Mesher<'a> {
         solver_io::outline::fingerprint(&self.outline)
     }
 
+    /// Whether the outline is the same as that of an `other`.
+    pub fn has_shapes_of(&self, other: &Self) -> bool {
+        self.fingerprint() == other.fingerprint()
+    }
+
+    /// The same case with a `key` at another `value`.
+    pub fn with(&self, key: &str, value: f64) -> Result<Self> {
+        Self::new(&self.case.clone().with(format!("{key}={value:e}"))?)
+    }
+
     /// The boundaries on whose stresses `number` depends.
     fn boundaries_of<'b>(&'b self, number: &'b Number) -> &'b [String] {
         let forces = self.case.outputs.forces.iter().find(|set| set.name == number.name);
         match number.measure {
             Measure::Force(..) | Measure::Strouhal => forces.map_or(&[], |set| &set.boundaries),
             Measure::Pressure => std::slice::from_ref(&number.name),
-            Measure::FlowRate | Measure::Speed => &[],
+            _ => &[],
         }
     }
 
@@ -179,7 +192,7 @@ impl<'a> Mesher<'a> {
         &self,
         last: &Row,
         flow: &Flow,
-        errors: &[f64],
+        [errors, of_modes]: [&[f64]; 2],
         plan: &Plan,
     ) -> Result<(Row, RawMesh), Obstacle> {
         let tolerance = self.reachable(plan.tolerance);
@@ -199,6 +212,46 @@ impl<'a> Mesher<'a> {
             Some(solids) => sizing::weighted(flow, errors, solids),
             None => errors.to_vec(),
         };
+        let of_modes = of_modes.iter().chain(std::iter::repeat(&0.0));
+        let errors = Vec::from_iter(
+            errors.iter().zip(of_modes).map(|(error, of_mode)| error.hypot(*of_mode)),
+        );
+        let factors = |count| sizing::factors(&errors, self.case.problem.space.order, count);
+        self.aimed(row, flow.mesh(), factors, [least, wanted])
+    }
+
+    /// A `row` whose error was this `share` of the tolerance, made as much coarser as that allows.
+    pub(super) fn relaxed(row: &Row, share: f64) -> Row {
+        let slack = (AIMED_SHARE / share).clamp(1.0, MAX_SLACK);
+        let triangles =
+            (row.triangles as f64 / slack.powf(RATE.recip())).max(LEAST_TRIANGLES) as usize;
+        let detail = (row.detail * slack.sqrt()).min(FIRST_DETAIL * row.tolerance / DETAIL_FACTOR);
+        Row { triangles, detail: detail.max(row.detail), ..row.clone() }
+    }
+
+    /// A mesh with the details of a `row` and about its triangles, which are spread as those of another `mesh`.
+    pub(super) fn like(&self, row: &Row, mesh: &Mesh) -> Result<(Row, RawMesh), Obstacle> {
+        let (wanted, &Row { tolerance, detail, halvings, .. }) = (row.triangles as f64, row);
+        let row = Row { tolerance, detail, halvings, is_inherited: true, ..Row::default() };
+        let old = mesh.elements().len();
+        self.aimed(
+            row,
+            mesh,
+            |count| vec![(old as f64 / count).sqrt(); old],
+            [0.5 * wanted, wanted],
+        )
+    }
+
+    /// A mesh with the `least` and the `wanted` number of triangles, by the `factors` on an `old` one's sizes that
+    /// should give a number.
+    fn aimed(
+        &self,
+        row: Row,
+        old: &Mesh,
+        factors: impl Fn(f64) -> Vec<f64>,
+        [least, wanted]: [f64; 2],
+    ) -> Result<(Row, RawMesh), Obstacle> {
+        let limit = self.geometry.max_triangles;
         let cause = format!("a finer mesh would pass the limit of {limit} triangles");
         let mut best = Err(Obstacle(
             cause,
@@ -209,7 +262,7 @@ impl<'a> Mesher<'a> {
         for _ in (0..MAX_AIMS).filter(|_| wanted >= least) {
             let made = self.mesh(
                 row.clone(),
-                Sizes::new(SLOPE, sizing::vertex_sizes(flow, &errors, aim)),
+                Sizes::new(SLOPE, sizing::vertex_sizes(old, factors(aim))),
                 FIRST_EDGE,
             );
             let count = made.as_ref().map_or(1.3 * wanted, |(row, _)| row.triangles as f64);
@@ -263,6 +316,6 @@ impl<'a> Mesher<'a> {
     }
 
     pub fn check(&self, mesh: RawMesh) -> Result<MeshFile> {
-        Ok(build_mesh_for(mesh, self.case)?)
+        Ok(build_mesh_for(mesh, &self.case)?)
     }
 }

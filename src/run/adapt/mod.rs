@@ -10,6 +10,7 @@ mod features;
 mod goals;
 mod indicator;
 mod meshes;
+mod modes;
 mod record;
 mod sizing;
 mod supervisor;
@@ -26,9 +27,10 @@ use record::{Record, Store};
 use solver_io::case::Case;
 use supervisor::Outcome;
 pub(super) use supervisor::Supervisor;
-use trial::{Trial, carries_solution};
+use trial::Trial;
+pub(super) use trial::carries_solution;
 
-use super::{describe, run_supervised};
+use super::{Neighbour, describe, run_supervised};
 use crate::failure::{Failure, Result, Status};
 use crate::folder::folder_of;
 use crate::job::Options;
@@ -37,26 +39,27 @@ use crate::{console, output, ranks};
 /// How often a first mesh on which the solver fails is replaced by a finer one.
 const MAX_RESTARTS: u32 = 2;
 
-/// Runs a `case` that has a geometry.
-pub fn run(case: &Case, options: Options) -> Result<Status> {
+/// Runs a `case` that has a geometry, from the meshes and the solution of any `neighbour`.
+pub fn run(case: &Case, neighbour: Option<Neighbour>, options: Options) -> Result<Status> {
     ranks::require_single_rank("a case is meshed to a tolerance")?;
-    let mesher = Mesher::new(case)?;
+    let (mut given, request) = (Mesher::new(case)?, &options.stability);
     refuse_replacing_start(case, &options.folder)?;
     let store = Store::open(&options.folder, case)?;
-    let mut record = match store.resume(&mesher, options.resume)? {
-        Some(record) => record,
-        None => store.start(&mesher, Record::new(&mesher))?,
-    };
+    let mut found = store.resume(&given, &options)?;
+    if let (None, Some(neighbour)) = (&found, neighbour) {
+        found = store.start_beside(&given, Record::new(&given, request), neighbour)?;
+    }
+    let as_stated = Record::new(&given, request);
+    if let Some(length) = given.length() {
+        given.case = given.case.with(format!("scales.length={length:e}"))?;
+    }
+    let mut record = found.map_or_else(|| store.start(&given, as_stated.clone(), &options), Ok)?;
     // The outputs are first set up for the main trial, which may be minutes away.
-    output::check(&case.outputs, &store.read_mesh(record.rows.len())?.mesh)?;
-    let case = &match mesher.length() {
-        Some(length) => case.clone().with(format!("scales.length={length:e}"))?,
-        None => case.clone(),
-    };
+    output::check(&case.outputs, &store.read_mesh(record.rows.len(), case)?.mesh)?;
     let hardware = options.hardware.choose(&case.device, case.problem.precision)?;
     console::say(format!("running on {}: {}", hardware.backend_name(), hardware.device_name()));
     console::say(describe::method(&case.problem, None));
-    supervisor::print_rows(&mesher, &record.rows)?;
+    supervisor::print_rows(&given, request, &record.rows)?;
     let mut has_progressed = false;
     loop {
         let left = options.time_left();
@@ -67,15 +70,17 @@ pub fn run(case: &Case, options: Options) -> Result<Status> {
             ));
             return Ok(Status::Stopped);
         }
-        let trial = record.trial;
+        let (trial, moved) = (record.trial, record.at_row(&given)?);
+        let mesher @ Mesher { case, .. } = moved.as_ref().unwrap_or(&given);
         let (trial_case, trial_options) = trial.settings(case, &options, &record, &store)?;
         // Only the first trial prints the warnings about the mesh.
         let (mesh, trial_case) = match record.is_at_first_trial() {
             true => describe::read_mesh_of(&trial_case, &store.mesh_file(1))?,
-            false => (store.read_mesh(record.rows.len())?, trial_case),
+            false => (store.read_mesh(record.rows.len(), case)?, trial_case),
         };
         let beginning = store.beginning(&record, &mesh)?;
-        let mut supervisor = Supervisor::new(&mesher, &store, &mut record, &hardware);
+        let mut supervisor =
+            Supervisor::new([mesher, &given], request, &store, &mut record, &hardware);
         let ran = run_supervised(
             mesh,
             &trial_case,
@@ -85,7 +90,9 @@ pub fn run(case: &Case, options: Options) -> Result<Status> {
             |_| Ok(()),
         );
         has_progressed = true;
-        match ran.map(|_| supervisor.outcome) {
+        match ran
+            .map(|ended| if ended.is_some() { supervisor.outcome } else { Outcome::Unfinished })
+        {
             Ok(Outcome::Unfinished) => return Ok(Status::Stopped),
             Ok(Outcome::GoesOn) => {}
             Ok(Outcome::Ended) => {
@@ -107,9 +114,9 @@ pub fn run(case: &Case, options: Options) -> Result<Status> {
                 let finer = Record {
                     restarts: record.restarts + 1,
                     has_outputs: true,
-                    ..Record::new(&mesher)
+                    ..as_stated.clone()
                 };
-                record = store.start(&mesher, finer)?;
+                record = store.start(&given, finer, &options)?;
             }
             Err(failure) => return Err(failure),
         }

@@ -9,20 +9,22 @@ use serde::{Deserialize, Serialize};
 use solver_core::error::Origin;
 use solver_core::mesh::{MeshField, RawMesh};
 use solver_core::nodal::Elements;
-use solver_core::problem::Precision;
+use solver_core::problem::{Precision, Scales};
 use solver_io::case::Case;
 use solver_io::fields::Fields;
 use solver_io::mesh::{MeshFile, read_mesh_for, write_msh};
 use solver_io::snapshot::{Snapshot, SnapshotMetadata, write_snapshot};
 
-use super::Mesher;
 use super::trial::{Trial, carries_solution};
+use super::{Mesher, modes};
 use crate::console;
 use crate::failure::{Result, cannot_write};
-use crate::folder::write_atomically;
+use crate::folder::{read_json, write_atomically};
+use crate::job::Options;
 use crate::lock::Lock;
 use crate::output::Readings;
-use crate::run::Beginning;
+use crate::run::stability::{Onset, Request};
+use crate::run::{Beginning, Neighbour};
 
 const FOLDER: &str = ".solver-meshes";
 const FILE: &str = "record.json";
@@ -44,11 +46,17 @@ pub struct Row {
     pub trusts_steps: bool,
     /// Whether the main trial ran to `time.end`.
     pub has_run_out: bool,
+    /// The value of a key whose critical value is sought.
+    #[serde(default)]
+    pub value: Option<f64>,
+    /// Whether its sizes come from another run, and so should already meet the tolerance.
+    #[serde(default)]
+    pub is_inherited: bool,
     /// A trial that failed is missing.
     pub readings: BTreeMap<Trial, Readings>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub format_version: u32,
     /// The case as [`Case::to_stored`] gives it, and the [`Mesher::fingerprint`] of its outline.
@@ -65,10 +73,16 @@ pub struct Record {
     pub has_outputs: bool,
     /// How often the first mesh has been made finer.
     pub restarts: u32,
+    /// Whether the loop aims at a mode, and at the critical value of which key.
+    #[serde(default)]
+    pub aim: (bool, Option<String>),
+    /// The newest estimate of that value.
+    #[serde(default)]
+    pub onset: Option<Onset>,
 }
 
 impl Record {
-    pub fn new(mesher: &Mesher) -> Self {
+    pub fn new(mesher: &Mesher, request: &Request) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             case: mesher.case.to_stored(),
@@ -79,12 +93,28 @@ impl Record {
             start: None,
             has_outputs: false,
             restarts: 0,
+            aim: (request.modes > 0, request.critical.clone()),
+            onset: None,
         }
     }
 
     /// The row of the newest mesh.
     pub fn row(&self) -> &Row {
         self.rows.last().expect("a record has a mesh")
+    }
+
+    /// The mesher for the newest estimate of a critical value, from that of the case as it is `given`.
+    pub fn at_onset(&self, given: &Mesher) -> Result<Option<Mesher>> {
+        self.at(given, self.onset.map(|onset| onset.shown))
+    }
+
+    /// The same for the newest mesh.
+    pub fn at_row(&self, given: &Mesher) -> Result<Option<Mesher>> {
+        self.at(given, self.row().value)
+    }
+
+    fn at(&self, given: &Mesher, value: Option<f64>) -> Result<Option<Mesher>> {
+        self.aim.1.as_ref().zip(value).map(|(key, value)| given.with(key, value)).transpose()
     }
 
     pub fn is_at_first_trial(&self) -> bool {
@@ -113,15 +143,15 @@ impl<'a> Store<'a> {
         Ok(Self { case, folder, _lock })
     }
 
-    /// The stored record, if there is one and it `is_wanted`.
-    pub fn resume(&self, mesher: &Mesher, is_wanted: bool) -> Result<Option<Record>> {
+    /// The stored record, if there is one and the `options` resume it.
+    pub fn resume(&self, mesher: &Mesher, options: &Options) -> Result<Option<Record>> {
         const REMEDY: &str = "omit --resume to start afresh";
         let file = self.folder.join(FILE);
         let unusable = |cause: String| {
             Origin::file(&file).refuse(format!("the run cannot be resumed: {cause}"), REMEDY)
         };
         let bytes = match fs::read(&file) {
-            _ if !is_wanted => return Ok(None),
+            _ if !options.resume => return Ok(None),
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             read => read.map_err(|error| unusable(error.to_string()))?,
         };
@@ -147,7 +177,11 @@ impl<'a> Store<'a> {
             }))
         };
         keys.extend((forces(&stored) != forces(self.case)).then(|| "forces".into()));
-        if !keys.is_empty() {
+        if record.aim != Record::new(mesher, &options.stability).aim {
+            return Err(
+                unusable("it was of another command, or of another `--critical`".into()).into()
+            );
+        } else if !keys.is_empty() {
             return Err(unusable(format!(
                 "it was of another case, which differs in `{}`",
                 keys.join("`, `")
@@ -158,18 +192,62 @@ impl<'a> Store<'a> {
         Ok(Some(record))
     }
 
-    /// Makes the first mesh of a `record` that has none.
-    pub fn start(&self, mesher: &Mesher, mut record: Record) -> Result<Record> {
-        let (row, mesh) = mesher.first(record.restarts)?;
-        // An earlier record must not outlive its mesh.
-        _ = fs::remove_file(self.folder.join(FILE));
+    /// Makes the first mesh of a `record` that has none, at a first estimate of any critical value.
+    pub fn start(&self, mesher: &Mesher, mut record: Record, options: &Options) -> Result<Record> {
+        self.forget();
+        let doublings = record.restarts + if record.aim.0 { modes::FIRST_DOUBLINGS } else { 0 };
+        let key = record.aim.1.as_ref();
+        record.onset =
+            key.map(|key| modes::first_onset(mesher, key, doublings, options)).transpose()?;
+        let (row, mesh) = record.at_onset(mesher)?.as_ref().unwrap_or(mesher).first(doublings)?;
         self.add_mesh(&mut record, row, &mesh)?;
         self.save(&record).map(|()| record)
     }
 
+    /// Starts a `record` where its `neighbour` took its last mesh but one, with that run's sizes and solution,
+    /// or coarser if that was more accurate than it had to be. Gives `None` if no such mesh can be made.
+    pub fn start_beside(
+        &self,
+        mesher: &Mesher,
+        mut record: Record,
+        neighbour: Neighbour,
+    ) -> Result<Option<Record>> {
+        self.forget();
+        let stored = read_json(&neighbour.folder.join(FOLDER).join(FILE));
+        let Ok(Record { rows, onset, .. }) = serde_json::from_value(stored) else {
+            return Ok(None);
+        };
+        record.onset = onset;
+        let (moved, (source, state, bases)) = (record.at_onset(mesher)?, neighbour.solution()?);
+        let mesher = moved.as_ref().unwrap_or(mesher);
+        let share = neighbour.share_of_tolerance().unwrap_or(1.0);
+        let like = |row| mesher.like(&Mesher::relaxed(row, share), &source.mesh);
+        let Some(Ok((row, raw))) = rows.iter().nth_back(1).map(like) else {
+            return Ok(None);
+        };
+        self.add_mesh(&mut record, row, &raw)?;
+        let mesh = mesher.check(raw)?;
+        let values = &MeshField { mesh: &source.mesh, bases: &bases, values: &state }
+            .transfer(&mesh.mesh, &bases);
+        let config = neighbour.case.to_pyfr_config(&Scales::new(&mesh.mesh, &mesher.case.problem));
+        self.save_start(
+            &mut record,
+            Trial::Main,
+            &mesh,
+            MeshField { mesh: &mesh.mesh, bases: &bases, values },
+            &config,
+        )?;
+        self.save(&record).map(|()| Some(record))
+    }
+
+    /// An earlier record must not outlive its meshes.
+    fn forget(&self) {
+        _ = fs::remove_file(self.folder.join(FILE));
+    }
+
     /// Writes a `mesh` and adds its `row`, but does not save the record.
     pub fn add_mesh(&self, record: &mut Record, row: Row, mesh: &RawMesh) -> Result<()> {
-        record.rows.push(row);
+        record.rows.push(Row { value: record.onset.map(|onset| onset.shown), ..row });
         record.go_on_to(Trial::LowerOrder);
         Ok(write_msh(&self.mesh_file(record.rows.len()), mesh)?)
     }
@@ -190,8 +268,8 @@ impl<'a> Store<'a> {
         self.folder.join(number.to_string()).join(self.mesh_name())
     }
 
-    pub fn read_mesh(&self, number: usize) -> Result<MeshFile> {
-        Ok(read_mesh_for(&self.mesh_file(number), self.case)?)
+    pub fn read_mesh(&self, number: usize, case: &Case) -> Result<MeshFile> {
+        Ok(read_mesh_for(&self.mesh_file(number), case)?)
     }
 
     pub fn trial_folder(&self) -> PathBuf {

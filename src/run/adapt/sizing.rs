@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use kurbo::{Point, Rect};
 use solver_core::flow::Flow;
+use solver_core::mesh::Mesh;
 
 /// The least and the greatest factor on an element's size from one mesh to the next.
 const FACTORS: [f64; 2] = [1.0 / 3.0, 1.5];
@@ -24,13 +25,11 @@ pub fn weighted(flow: &Flow, errors: &[f64], solids: Rect) -> Vec<f64> {
     errors.iter().enumerate().map(weighted).collect()
 }
 
-/// At each vertex, the geometric mean of the sizes that even out the `errors` in about `count` triangles.
-pub fn vertex_sizes(flow: &Flow, errors: &[f64], count: f64) -> impl Iterator<Item = (Point, f64)> {
+/// At each vertex, the geometric mean of its elements' sizes times their `factors`.
+pub fn vertex_sizes(mesh: &Mesh, factors: Vec<f64>) -> impl Iterator<Item = (Point, f64)> {
     let mut sums = BTreeMap::<[u64; 2], (f64, f64)>::new();
-    for (element, factor) in
-        factors(errors, flow.problem().space.order, count).into_iter().enumerate()
-    {
-        let corners = [0, 1, 2].map(|k| flow.mesh().corner(element, k));
+    for (element, factor) in factors.into_iter().enumerate() {
+        let corners = [0, 1, 2].map(|k| mesh.corner(element, k));
         let [a, b, c] = corners.map(|[x, y]| Point::new(x, y));
         // The side of an equilateral triangle with the same area.
         let size = (2.0 * (b - a).cross(c - a).abs() / 3f64.sqrt()).sqrt();
@@ -44,8 +43,9 @@ pub fn vertex_sizes(flow: &Flow, errors: &[f64], count: f64) -> impl Iterator<It
     })
 }
 
-/// The factors on the elements' sizes. An error falls as the size to the power `order` + 1.
-fn factors(errors: &[f64], order: usize, count: f64) -> Vec<f64> {
+/// The factors on the elements' sizes that even out their `errors` in about `count` triangles. An error falls
+/// as the size to the power `order` + 1.
+pub fn factors(errors: &[f64], order: usize, count: f64) -> Vec<f64> {
     let greatest = errors.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let unscaled =
         errors.iter().map(|error| (error / greatest).max(1e-16).powf(-1.0 / (order + 1) as f64));

@@ -8,13 +8,13 @@ use solver_core::nodal::Elements;
 use solver_core::observe::Regime;
 use solver_io::case::Number;
 
-use super::Mesher;
 use super::estimate::change;
 use super::goals::goals;
 use super::indicator::Indicator;
 use super::record::{Record, Row, Store};
 use super::trial::{Trial, carries_solution};
 use super::verdict::{Obstacle, Plan, Verdict};
+use super::{Mesher, modes};
 use crate::failure::{Result, cannot_write};
 use crate::folder::{Folder, write_atomically};
 use crate::hardware::Hardware;
@@ -22,6 +22,7 @@ use crate::job::Job;
 use crate::library::{Observer, Simulation};
 use crate::output::{Accuracy, Readings, format_coefficient, label, symbol};
 use crate::run::describe;
+use crate::run::stability::{Known, Request};
 use crate::{console, memory};
 
 /// Statistics cover this many periods, as earlier ones hold more of the transient.
@@ -47,7 +48,12 @@ pub struct Supervisor<'a> {
     pub is_main: bool,
     /// Whether it is the loop's first, which tells of the scales.
     pub is_first: bool,
-    mesher: &'a Mesher<'a>,
+    /// The search of a trial whose numbers are those of a mode.
+    pub known: Option<Known>,
+    /// That of this mesh, and that of the case as given. They differ in a key whose critical value is sought.
+    mesher: &'a Mesher,
+    given: &'a Mesher,
+    request: &'a Request,
     store: &'a Store<'a>,
     record: &'a mut Record,
     indicator: Indicator,
@@ -64,7 +70,8 @@ impl Observer for Option<&mut Supervisor<'_>> {
 
 impl<'a> Supervisor<'a> {
     pub(super) fn new(
-        mesher: &'a Mesher,
+        [mesher, given]: [&'a Mesher; 2],
+        request: &'a Request,
         store: &'a Store,
         record: &'a mut Record,
         hardware: &'a Hardware,
@@ -76,7 +83,10 @@ impl<'a> Supervisor<'a> {
             outcome,
             is_main,
             is_first,
+            known: None,
             mesher,
+            given,
+            request,
             store,
             record,
             indicator: Indicator::default(),
@@ -96,7 +106,7 @@ impl<'a> Supervisor<'a> {
                 ))
             };
             simulation.settling.drift_limits =
-                goals(self.mesher, readings).into_iter().filter_map(limit).collect();
+                goals(self.mesher, self.request, readings).into_iter().filter_map(limit).collect();
         }
         simulation.settling.max_periods = Some(PERIODS);
     }
@@ -117,9 +127,17 @@ impl<'a> Supervisor<'a> {
         job: &Job,
         Simulation { flow, forces, .. }: &mut Simulation,
     ) -> Result<Option<Accuracy>> {
-        let (trial, case) = (self.record.trial, self.mesher.case);
-        let readings = Readings::new(flow, forces)?;
-        let goals = goals(self.mesher, &readings);
+        let (trial, case) = (self.record.trial, &self.mesher.case);
+        let mut readings = Readings::new(flow, forces)?;
+        if goals(self.mesher, self.request, &readings)
+            .iter()
+            .any(|(number, _)| number.measure.is_of_stability())
+        {
+            let known =
+                modes::measure(job, flow, [self.mesher, self.given], self.record, &mut readings)?;
+            (self.record.onset, self.known) = (known.1, Some(known));
+        }
+        let goals = goals(self.mesher, self.request, &readings);
         let row = self.record.rows.last_mut().expect("a record has a mesh");
         row.readings.insert(trial, readings);
         row.has_run_out = flow.time() >= case.problem.time.end;
@@ -176,7 +194,7 @@ impl<'a> Supervisor<'a> {
             caveat: verdict.caveat(),
             numbers: goals,
             mesh_file,
-            first_mesh: self.store.read_mesh(1)?.mesh,
+            first_mesh: self.store.read_mesh(1, case)?.mesh,
         }))
     }
 
@@ -193,12 +211,16 @@ impl<'a> Supervisor<'a> {
         plan: &Plan,
         from: f64,
     ) -> Result<Result<(), Obstacle>> {
-        let (case, errors) = (self.mesher.case, self.indicator.errors(flow, from)?);
-        let (row, raw) = match self.mesher.next(self.record.row(), flow, &errors, plan) {
+        let errors = self.indicator.errors(flow, from)?;
+        let of_modes =
+            self.known.as_ref().map_or(Ok(Vec::new()), |known| modes::errors(flow, known))?;
+        let moved = self.record.at_onset(self.given)?;
+        let mesher @ Mesher { case, .. } = moved.as_ref().unwrap_or(self.mesher);
+        let (row, raw) = match mesher.next(self.record.row(), flow, [&errors, &of_modes], plan) {
             Ok(made) => made,
             Err(obstacle) => return Ok(Err(obstacle)),
         };
-        let mesh = self.mesher.check(raw.clone())?;
+        let mesh = mesher.check(raw.clone())?;
         if let Some(shortage) =
             Flow::dry_run(mesh.mesh.clone(), &case.problem, Start::Initial, memory::free()?)?
                 .shortage
@@ -224,10 +246,10 @@ impl<'a> Supervisor<'a> {
 }
 
 /// Prints the `rows` that are complete, as they were printed before the loop was stopped.
-pub fn print_rows(mesher: &Mesher, rows: &[Row]) -> Result<()> {
+pub fn print_rows(mesher: &Mesher, request: &Request, rows: &[Row]) -> Result<()> {
     rows.iter().enumerate().try_for_each(|(index, row)| {
         let Some(readings) = row.readings.get(&Trial::Main) else { return Ok(()) };
-        print_row(&Verdict { mesher, rows, goals: &goals(mesher, readings) }, index)
+        print_row(&Verdict { mesher, rows, goals: &goals(mesher, request, readings) }, index)
     })
 }
 

@@ -14,7 +14,7 @@ use crate::output::{Estimate, label};
 /// change between the two would be well below the error.
 pub const GROWTHS: [f64; 2] = [1.5, 2.2];
 /// About the power of the number of triangles by which errors fall.
-const RATE: f64 = 3.0;
+pub const RATE: f64 = 3.0;
 /// The share of a tolerance that the steps may take.
 const STEPS_SHARE: f64 = 0.3;
 /// A bar has stalled if it has not halved over this many meshes: in a steady flow, and in one in time.
@@ -45,7 +45,7 @@ pub struct Plan {
 }
 
 pub struct Verdict<'a> {
-    pub mesher: &'a Mesher<'a>,
+    pub mesher: &'a Mesher,
     pub rows: &'a [Row],
     pub goals: &'a Goals,
 }
@@ -97,6 +97,10 @@ impl Verdict<'_> {
         let error = self.estimate(meshes - 1, number).and_then(|estimate| estimate.error);
         match self.bar(meshes, number) {
             _ if error.is_some_and(|error| error <= tolerance) => Standing::Met,
+            None if is_absent && number.measure.is_of_stability() => blocked(
+                "no eigenvalue converges, as the flow damps all its modes strongly",
+                "come nearer to the onset, or find it with `--critical`",
+            ),
             None if is_absent => blocked(
                 "the forces have no periods by the end of the run",
                 "give a later `time.end`, or ask for `cd` or for `whole-run.cd-max`",
@@ -159,14 +163,18 @@ impl Verdict<'_> {
             |(number, _): &(Number, _)| error_of_steps(problem, self.rows, number).is_some();
         let halvings = i32::from(of_steps > STEPS_SHARE) + i32::from(of_steps > 8.0 * STEPS_SHARE);
         Some(Plan {
-            growth: of_order.powf(RATE.recip()).clamp(GROWTHS[0], GROWTHS[1]),
+            growth: of_order
+                .powf(RATE.recip())
+                .clamp(GROWTHS[0], GROWTHS[usize::from(!row.is_inherited)]),
             tolerance,
             halvings: MAX_HALVINGS.min(row.halvings + halvings),
             // The first mesh may be too coarse to show the flow.
             trusts_steps: self.rows.len() > 1
                 && halvings == 0
                 && self.goals.iter().all(has_steps_error),
-            is_for_solids: open.iter().all(|(number, _)| self.mesher.is_on_solids(number)),
+            is_for_solids: open.iter().all(|(number, _)| {
+                number.measure.is_of_stability() || self.mesher.is_on_solids(number)
+            }),
         })
     }
 
@@ -213,17 +221,10 @@ impl Verdict<'_> {
             boundary.condition.sets_pressure() || boundary.condition == Condition::Inflow
         });
         let domain = match self.mesher.geometry.domain {
-            Domain::Open { .. } => "the far boundary (about 1e-3 of a force or less), ",
-            Domain::Given(_) if is_cut_off => "the size of the domain, ",
+            Domain::Open { .. } => "the far boundary (about 1e-3 of a force or less) and ",
+            Domain::Given(_) if is_cut_off => "the size of the domain and ",
             Domain::Given(_) => "",
         };
-        let stability =
-            if problem.is_steady() { "whether the steady flow is stable, " } else { "" };
-        let list = format!("{domain}{stability}");
-        match list.matches(", ").count() {
-            0 => "3D effects".into(),
-            1 => format!("{} and 3D effects", list.trim_end_matches(", ")),
-            _ => format!("{list}and 3D effects"),
-        }
+        format!("{domain}3D effects")
     }
 }

@@ -1,8 +1,11 @@
 //! The dissection against the same equations, assembled into one dense matrix.
 
+use faer::linalg::solvers::Solve;
+use faer::{Col, Mat};
 use ndarray::{Array1, Array2, aview1};
 
 use super::{greatest, noise};
+use crate::linear::Complex;
 use crate::linear::dense::{DenseProduct, Entries, PANEL_ROWS};
 use crate::linear::dissection::*;
 
@@ -57,19 +60,28 @@ fn system(width: usize, height: usize) -> System {
 const GRIDS: [(usize, usize); 4] = [(1, 1), (2, 1), (3, 4), (9, 7)];
 
 #[test]
-fn kept_factors_solve_with_the_matrix_and_its_transpose_again_and_again() {
+fn kept_factors_solve_with_a_complex_matrix_and_its_transpose_again_and_again() {
     for (width, height) in GRIDS {
-        let System { tree, matrices, dense, .. } = system(width, height);
-        let factors = tree.factorise(&|element| matrices[element].clone());
-        for seed in [7, 8] {
-            let exact = Array1::from_shape_simple_fn(dense.nrows(), noise(seed));
-            let [mut plain, mut transposed] =
-                [dense.view(), dense.t()].map(|m| m.dot(&exact).to_vec());
-            factors.solve(&mut plain);
-            factors.solve_transpose(&mut transposed);
-            for found in [plain, transposed] {
-                assert!(greatest(&(&exact - &aview1(&found))) < 1e-11, "{width} by {height}");
-            }
+        let System { tree, matrices, dense, is_state } = system(width, height);
+        let (size, shift) = (dense.nrows(), Complex::new(0.2, 0.7));
+        let shifted = |element: usize| {
+            let mut matrix = matrices[element].mapv(Complex::from);
+            (0..2 + element % 3).for_each(|state| matrix[[state, state]] -= shift);
+            matrix
+        };
+        let factors = tree.factorise(&shifted, &false.into()).unwrap();
+        let entry = |i, j| dense[[i, j]] - shift * f64::from(i == j && is_state[i]);
+        let dense = Mat::from_fn(size, size, entry).partial_piv_lu();
+        for (seed, transpose) in [(7, false), (7, true), (8, false), (8, true)] {
+            let mut random = noise(seed);
+            let given =
+                Col::from_fn(size, |i| Complex::new(random(), random()) * f64::from(is_state[i]));
+            let exact = if transpose { dense.solve_transpose(&given) } else { dense.solve(&given) };
+            let mut found = Vec::from_iter(given.iter().copied());
+            factors.solve(&mut found, transpose);
+            let states = (0..size).filter(|&i| is_state[i]);
+            let errors = Vec::from_iter(states.map(|i| (found[i] - exact[i]).norm()));
+            assert!(greatest(&errors) < 1e-11, "{width} by {height}");
         }
     }
 }
@@ -89,7 +101,8 @@ fn a_single_solve_replaces_the_constant_term_by_the_solution() {
 fn singular_equations_give_no_finite_solution() {
     let System { tree, matrices, dense, .. } = system(3, 4);
     let mut x = vec![1.0; dense.nrows()];
-    tree.factorise(&|element| &matrices[element] * f64::from(element != 5)).solve(&mut x);
+    let singular = |element: usize| &matrices[element] * f64::from(element != 5);
+    tree.factorise(&singular, &false.into()).unwrap().solve(&mut x, false);
     assert!(!greatest(&x).is_finite());
 }
 

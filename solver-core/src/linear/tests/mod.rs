@@ -3,6 +3,7 @@
 mod anderson;
 mod blocks;
 mod dissection;
+mod krylov;
 mod multigrid;
 
 use ndarray::Array2;

@@ -8,6 +8,7 @@ use crate::case::messages::suggest;
 use crate::case::settings::Result;
 use crate::case::{Domain, Forces, Geometry, Measure, Number, Statistic};
 
+const STABILITY: &str = "stability";
 const WHOLE_RUN: [&str; 2] = ["whole-run", "whole_run"];
 
 /// Each number with its tolerance.
@@ -41,6 +42,10 @@ pub(super) fn read(
         })?;
         for (measure, item) in read_table(table)? {
             let (kind, known) = match measure {
+                _ if measure.is_of_stability() && !problem.is_steady() => {
+                    return Err(item.refuse("needs a steady flow", "give `time.steady = true`"));
+                }
+                _ if measure.is_of_stability() => ("table", &vec![STABILITY]),
                 Measure::Pressure => ("boundary", &boundaries),
                 Measure::FlowRate => ("boundary", &openings),
                 _ => ("forces", &forces),
@@ -52,10 +57,12 @@ pub(super) fn read(
                     .origin()
                     .refuse(format!("the case has no {kind} `{name}`"), suggest(name, known)));
             };
-            let is_of_history = !matches!(
-                measure,
-                Measure::Force(_, Statistic::Last) | Measure::Pressure | Measure::FlowRate
-            );
+            let name = if measure.is_of_stability() { "" } else { name };
+            let is_of_history = !measure.is_of_stability()
+                && !matches!(
+                    measure,
+                    Measure::Force(_, Statistic::Last) | Measure::Pressure | Measure::FlowRate
+                );
             let number = Number { name: name.to_owned(), measure };
             if problem.is_steady() && is_of_history {
                 return Err(item.refuse(
@@ -74,7 +81,9 @@ pub(super) fn read(
 /// A key has the spelling of the summary, or dashes as the case's other keys do.
 fn read_table(table: Item) -> Result<Vec<(Measure, Item)>> {
     let keys = |of_whole_run: bool| {
-        let all = Measure::of_forces().chain([Measure::Pressure, Measure::FlowRate]);
+        let all = Measure::of_forces()
+            .chain([Measure::Pressure, Measure::FlowRate])
+            .chain(Measure::OF_STABILITY);
         let chosen = all.filter(|measure| measure.is_of_whole_run() == of_whole_run);
         let mut keys =
             Vec::from_iter(chosen.flat_map(|m| [(m, m.key().replace('_', "-")), (m, m.key())]));

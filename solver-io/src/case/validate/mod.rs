@@ -20,7 +20,7 @@ use solver_core::variables::{NAMES, NVARS};
 use super::input::{CaseInput, refuse_unused_constant};
 use super::names::PRECISIONS;
 use super::settings::{Context, Result, Setting, TABLE_GROUPS, TABLES, Value};
-use super::{Case, DeviceSelector, StartFrom};
+use super::{Case, DeviceSelector, StartFrom, toml};
 use access::{Item, Section};
 
 pub use tables::normalised;
@@ -47,7 +47,8 @@ pub(super) fn build_case_in(
 
     let mesh = root.section("mesh", &["scale", "max-triangles"])?;
     let mesh_scale = mesh.read("scale", Item::positive)?;
-    let initial_keys = [&NAMES, space::RULE_KEYS, &["snapshot", "snapshot-mesh", "kick"]].concat();
+    let initial_keys =
+        [&NAMES, space::RULE_KEYS, &["snapshot", "snapshot-mesh", "steady", "kick"]].concat();
     let initial = root.section("initial", &initial_keys)?;
     let backend = root.section("backend", BACKEND_KEYS)?;
     let mut problem = read_problem(root, initial, backend)?;
@@ -69,6 +70,8 @@ pub(super) fn build_case_in(
         device.platform = None;
     }
     let (mesh_scale, start_from) = (mesh_scale.unwrap_or(1.0), read_start_from(initial)?);
+    let steady_start = read_steady_start(initial, &problem)?;
+    let verdict = root.section("stability", &["verdict"])?.read("verdict", Item::flag)?;
     let mut settable = context.settable.take();
     settable.extend(context.used.borrow().iter().cloned());
     overrides.iter().try_for_each(|text| refuse_unused_constant(text, &settable))?;
@@ -80,6 +83,8 @@ pub(super) fn build_case_in(
         accuracy,
         mesh_scale,
         start_from,
+        steady_start,
+        verdict,
         device,
         remarks,
         is_from_pyfr: context.is_from_pyfr,
@@ -137,13 +142,48 @@ fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Pro
 
 fn read_initial(section: Section, order: usize) -> Result<Initial> {
     let values = state_or_zero(section, SPACE_AND_TIME)?;
-    let kick = state_or_zero(section.section("kick", &NAMES)?, SPACE_AND_TIME)?;
+    let kick = state_or_zero(kick_section(section)?, SPACE_AND_TIME)?;
     Ok(Initial {
         origin: section.origin.clone(),
         values: std::array::from_fn(|index| values[index].clone() + kick[index].clone()),
         kick,
         projection: space::rules_by_shape(section, order)?,
     })
+}
+
+fn kick_section(initial: Section) -> Result<Section> {
+    initial.section("kick", &[&NAMES[..], &["mode"]].concat())
+}
+
+/// A kick by the leading mode implies the steady start.
+fn read_steady_start(initial: Section, problem: &Problem) -> Result<Option<f64>> {
+    let mode = kick_section(initial)?.read("mode", Item::number)?;
+    let start = match initial.read("steady", Item::flag)? {
+        Some(false) if mode.is_some() => {
+            return Err(initial.refuse(
+                "steady",
+                "is false, but `kick.mode` needs the steady flow",
+                "remove one",
+            ));
+        }
+        Some(true) => mode.or(Some(0.0)),
+        _ => mode,
+    };
+    Ok(start.filter(|_| !problem.is_steady()))
+}
+
+pub(super) fn number_at(case: &Case, key: &str) -> Result<f64> {
+    let mut path = &toml::read_override(key, "0", &case.problem.origin)?;
+    let mut found = Some(&case.settings);
+    while let Some((name, inner)) = path.value.as_table().and_then(|table| table.first()) {
+        (path, found) = (inner, found.and_then(|setting| setting.value.as_table()?.get(name)));
+    }
+    let remedy = "give the case a number at that key to start from, as in [constants]";
+    let setting = found.ok_or_else(|| {
+        case.problem.origin.refuse(format!("the case does not give `{key}`"), remedy)
+    })?;
+    Item::new(setting, &Context { constants: case.constants.clone(), ..Context::default() })
+        .number()
 }
 
 /// The formulas for p, u and v, where `section` gives them.

@@ -20,9 +20,10 @@ pub(super) fn remarks(case: &Case, context: &Context) -> Vec<Remark> {
         (
             problem.is_steady(),
             "time.end time.step time.tolerance time.stop time.scheme filter output.fields-every \
-             snapshots.*.every *.every-steps *.*.every-steps",
+             snapshots.*.every *.every-steps *.*.every-steps initial.steady initial.kick.mode",
             "on a steady flow",
         ),
+        (!problem.is_steady(), "stability", "on a flow in time"),
         (problem.is_steady(), "inner.solver", "on a steady flow, which is solved directly"),
         (is_pseudo_time, "inner.tolerance inner.solver", "on pseudo-time"),
         (is_undivided, "time.tolerance", "on fixed steps, which only the scheme bdf divides"),
