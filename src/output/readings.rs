@@ -23,7 +23,7 @@ const LEAST_PERIODS: usize = 5;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Reading {
     pub value: f64,
-    /// How far the value may be from where a longer run would take it.
+    /// How far the value may be from where a longer run, or a longer search, would take it.
     pub drift: f64,
     /// The size of the numbers of its kind, such as the whole force for a lift that is nearly 0.
     pub scale: f64,

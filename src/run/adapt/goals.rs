@@ -79,7 +79,12 @@ fn of_stability(case: &Case, request: &Request, readings: &Readings) -> Goals {
         let tolerance = if is_stated { stated(&number) } else { Some(default) };
         (number, tolerance)
     };
-    if is_stated || request.modes > 0 { numbers.map(goal).into() } else { Goals::new() }
+    // A real mode has no frequency to aim at.
+    let is_wanted = |number: &Number| {
+        let is_zero = readings.get(number).is_some_and(|reading| reading.value == 0.0);
+        stated(number).is_some() || (is_stated || request.modes > 0) && !is_zero
+    };
+    numbers.into_iter().filter(is_wanted).map(goal).collect()
 }
 
 fn oscillates(name: &str, readings: &Readings) -> bool {

@@ -60,14 +60,15 @@ pub fn measure(
     };
     let spectrum = stability::search(flow, wanted)?;
     let least = LEAST_SHARE * spectrum.rates.typical;
-    let mut add =
-        |measure, value, scale| readings.add("", measure, Reading { value, drift: 0.0, scale });
+    let mut add = |measure, value, scale: f64, error: f64| {
+        readings.add("", measure, Reading { value, drift: error * scale, scale })
+    };
     let (Some(key), Some(value), Some(earlier)) =
         (&options.stability.critical, row.value, record.onset)
     else {
         if let Some(Mode { eigenvalue, .. }) = spectrum.modes.first() {
-            add(Measure::Growth, eigenvalue.re, eigenvalue.norm().max(least));
-            add(Measure::AngularFrequency, eigenvalue.im, eigenvalue.norm().max(least));
+            add(Measure::Growth, eigenvalue.re, eigenvalue.norm().max(least), 0.0);
+            add(Measure::AngularFrequency, eigenvalue.im, eigenvalue.norm().max(least), 0.0);
         }
         return Ok((spectrum, None));
     };
@@ -93,8 +94,10 @@ pub fn measure(
     };
     tracker.remeshes = !given.with(key, value + 1e-3 * tracker.scale(value))?.has_shapes_of(mesher);
     let onset = tracker.find_again(value, flow, &spectrum, earlier)?;
-    add(Measure::Critical, onset.value, tracker.scale(onset.value));
-    add(Measure::AngularFrequency, onset.angular_frequency, onset.angular_frequency.max(least));
+    let Onset { value, angular_frequency, error, .. } = onset;
+    add(Measure::Critical, value, tracker.scale(value), error);
+    let error = if angular_frequency == 0.0 { 0.0 } else { error };
+    add(Measure::AngularFrequency, angular_frequency, angular_frequency.max(least), error);
     Ok((spectrum, Some(onset)))
 }
 

@@ -35,6 +35,8 @@ const TOLERANCE: f64 = 1e-6;
 const MAX_POINTS: usize = 4;
 /// The error of a slope from another mesh, relative to itself.
 const ERROR_OF_SLOPE: f64 = 0.1;
+/// A growth rate is taken to bend within a change of the value by one part in this many.
+const CURVATURE: f64 = 3.0;
 /// Newton's last update, whose square is about the error that it leaves.
 const NEWTON_TOLERANCE: f64 = 1e-4;
 
@@ -43,8 +45,11 @@ const NEWTON_TOLERANCE: f64 = 1e-4;
 pub struct Onset {
     pub value: f64,
     pub angular_frequency: f64,
-    /// The derivative of the growth rate by the value.
+    /// The derivatives of the growth rate and of the angular frequency by the value.
     pub slope: f64,
+    frequency_slope: f64,
+    /// The relative error that the interpolation leaves in the value and the frequency.
+    pub error: f64,
     /// The value at which the flow is shown. For a real eigenvalue that is a little on the stable side, as
     /// Newton's matrix is singular at the onset.
     pub shown: f64,
@@ -154,7 +159,8 @@ impl Tracker<'_> {
                 (None, Some(onset)) if round > 0 => return Ok(onset),
                 (None, Some(onset)) => {
                     let neutral = Mode::without_shape(onset.eigenvalue());
-                    (own.map_or(neutral, |index| spectrum.modes[index].clone()), Some(onset.slope))
+                    let slope = Complex::new(onset.slope, onset.frequency_slope);
+                    (own.map_or(neutral, |index| spectrum.modes[index].clone()), Some(slope))
                 }
                 (None, None) => unreachable!("the first onset is sought from an unstable flow"),
             };
@@ -227,7 +233,7 @@ impl Tracker<'_> {
     }
 
     /// Follows a `mode` of the flow at the `place` to its onset.
-    fn follow(&self, place: &mut Place, mut mode: Mode, slope: Option<f64>) -> Result<Onset> {
+    fn follow(&self, place: &mut Place, mut mode: Mode, slope: Option<Complex>) -> Result<Onset> {
         if mode.parts[0].elements() == 0 {
             let found = place.flow().disturbances()?.follow(&mode, false)?;
             mode = found.ok_or_else(|| self.lost(place.value))?.mode;
@@ -241,12 +247,11 @@ impl Tracker<'_> {
             let is_real = mode.eigenvalue.im == 0.0;
             let spacing = SPACING * self.scale(place.value);
             let next = match self.interpolate(&points, slope, is_real) {
-                Some((onset, error)) if error <= self.tolerance.max(TOLERANCE) => return Ok(onset),
-                Some((onset, _)) if is_real || self.remeshes => {
+                Some(onset) if onset.error <= self.tolerance.max(TOLERANCE) => return Ok(onset),
+                Some(onset) if is_real || self.remeshes => {
                     // Beside a pitchfork, a mesh that is not symmetric bends the growth rate away from 0.
-                    let offsets = [0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0]
-                        .into_iter()
-                        .skip(usize::from(is_real));
+                    let offsets =
+                        [0.0, 1.0, -1.0, 2.0, -2.0].into_iter().skip(usize::from(is_real));
                     let mut values = offsets.map(|offset| onset.value + offset * spacing);
                     let is_new = |value: &f64| {
                         points.iter().all(|(other, _)| (value - other).abs() > 0.5 * spacing)
@@ -254,7 +259,7 @@ impl Tracker<'_> {
                     let Some(value) = values.find(is_new) else { return Ok(onset) };
                     value
                 }
-                Some((onset, _)) => onset.value,
+                Some(onset) => onset.value,
                 None => place.value - spacing * if self.remeshes { 3.0 } else { 1.0 },
             };
             mode = self.advance(place, next, Some(&mode))?.expect("a mode was given");
@@ -265,13 +270,13 @@ impl Tracker<'_> {
         Err(self.failure(cause, "look at it with `solver sweep`"))
     }
 
-    /// The onset by the `points` nearest to it, or by one point and a `slope`, and its relative error.
+    /// The onset by the `points` nearest to it, or by one point and a `slope`.
     fn interpolate(
         &self,
         points: &[(f64, Complex)],
-        slope: Option<f64>,
+        slope: Option<Complex>,
         is_real: bool,
-    ) -> Option<(Onset, f64)> {
+    ) -> Option<Onset> {
         let mut nearest = points.to_vec();
         nearest.sort_by(|a, b| a.1.re.abs().total_cmp(&b.1.re.abs()));
         let (value, eigenvalue) = nearest[0];
@@ -281,12 +286,15 @@ impl Tracker<'_> {
         let secant = nearest
             .iter()
             .find(is_apart)
-            .map(|(other, at_other)| (at_other.re - eigenvalue.re) / (other - value));
-        let slope = secant.or(slope).filter(|slope| slope.is_normal())?;
+            .map(|(other, at_other)| (at_other - eigenvalue) / (other - value));
+        let slope = secant.or(slope).filter(|slope| slope.re.is_normal())?;
+        let step = -eigenvalue.re / slope.re;
         let linear = Onset {
-            value: value - eigenvalue.re / slope,
-            angular_frequency: eigenvalue.im,
-            slope,
+            value: value + step,
+            angular_frequency: if is_real { 0.0 } else { eigenvalue.im + step * slope.im },
+            slope: slope.re,
+            frequency_slope: slope.im,
+            error: 1.0,
             shown: value,
         };
         let distance = |value: f64| (value - linear.value).abs() / self.scale(value);
@@ -294,11 +302,16 @@ impl Tracker<'_> {
             distance(value) < 10.0 * SPACING && (!is_real || distance(value) > 0.4 * SPACING)
         });
         nearest.truncate(MAX_POINTS);
-        let error: f64 = nearest.iter().map(|&(value, _)| distance(value)).product();
-        if nearest.len() < 2 {
-            return Some((linear, if is_real { 1.0 } else { ERROR_OF_SLOPE * error }));
+        match nearest[..] {
+            [(only, _)] if !is_real => {
+                return Some(Onset { error: ERROR_OF_SLOPE * distance(only), ..linear });
+            }
+            [] | [_] => return Some(linear),
+            _ => {}
         }
-        let mut onset = Onset { value: 0.0, angular_frequency: 0.0, ..linear };
+        let product: f64 = nearest.iter().map(|&(value, _)| CURVATURE * distance(value)).product();
+        let error = product / CURVATURE;
+        let mut onset = Onset { value: 0.0, angular_frequency: 0.0, error, ..linear };
         for (index, &(value, own)) in nearest.iter().enumerate() {
             let others = nearest.iter().enumerate().filter(|(other, _)| *other != index);
             let weight: f64 =
@@ -308,9 +321,9 @@ impl Tracker<'_> {
         }
         // Noise can throw a polynomial anywhere.
         Some(if distance(onset.value) <= 2.0 * distance(value).max(SPACING) {
-            (onset, error)
+            onset
         } else {
-            (linear, 1.0)
+            linear
         })
     }
 

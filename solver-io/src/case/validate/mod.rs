@@ -182,8 +182,11 @@ pub(super) fn number_at(case: &Case, key: &str) -> Result<f64> {
     let setting = found.ok_or_else(|| {
         case.problem.origin.refuse(format!("the case does not give `{key}`"), remedy)
     })?;
-    Item::new(setting, &Context { constants: case.constants.clone(), ..Context::default() })
-        .number()
+    let context = Context { constants: case.constants.clone(), ..Context::default() };
+    Item::new(setting, &context).number().map_err(|_| {
+        let remedy = "write the part to vary as a constant, and name that: `constants.NAME`";
+        case.problem.origin.refuse(format!("`{key}` is not a single number"), remedy)
+    })
 }
 
 /// The formulas for p, u and v, where `section` gives them.
