@@ -1,5 +1,7 @@
 //! Finds a mode that is roughly known, with a shift beside its eigenvalue, and then its adjoint.
 
+use faer::Scale;
+
 use super::{Disturbances, Inverse, Mode, Sensitivity};
 use crate::error::FlowError;
 use crate::linear::krylov::{Krylov, Ritz};
@@ -16,10 +18,19 @@ const NEAR: f64 = 0.03;
 pub struct Followed {
     /// The mode, with its pressure.
     pub mode: Mode,
-    /// The cosine of its angle to the guess.
+    /// The cosine of the angle from the guess to the plane of this mode and any twin. A symmetry makes
+    /// eigenvalues double, and each mesh splits such a pair in its own way.
     pub likeness: f64,
     /// Its adjoint, if that was asked for and has converged.
     pub sensitivity: Option<Sensitivity>,
+}
+
+struct Converged {
+    ritz: Ritz,
+    /// The Ritz value next to it.
+    nearest: Option<Ritz>,
+    /// Its whole state.
+    state: Vec<Complex>,
 }
 
 impl Disturbances<'_> {
@@ -44,9 +55,17 @@ impl Disturbances<'_> {
             |ritz: &Ritz| if shape.is_empty() { 1.0 } else { ritz.coefficients[0].norm() };
         let merit =
             |ritz: &Ritz| likeness(ritz) / ((ritz.value - guess.eigenvalue).norm() + NEAR * size);
-        let Some((ritz, state)) = inverse.converge(start, false, merit)? else {
+        let Some(Converged { ritz, nearest, state }) = inverse.converge(start, false, merit)?
+        else {
             return Ok(None);
         };
+        let is_twin =
+            |other: &Ritz| (other.value - ritz.value).norm() + other.residual < NEAR * size;
+        let twin = nearest.filter(is_twin).map_or(0.0, |twin| {
+            let own = &ritz.coefficients;
+            let across = &twin.coefficients - own * Scale(own.adjoint() * &twin.coefficients);
+            across[0].norm() / across.norm_l2()
+        });
         let mode = self.mode(ritz.value, &state);
         let mut sensitivity = None;
         if with_adjoint {
@@ -62,34 +81,33 @@ impl Disturbances<'_> {
             );
             let nearness = |other: &Ritz| -(other.value - ritz.value).norm();
             let found = inverse.converge(self.vector_of(&start), true, nearness)?;
-            sensitivity = found.map(|(left, state)| {
+            sensitivity = found.map(|Converged { ritz: left, state, .. }| {
                 let left = self.mode(left.value, &state);
                 Sensitivity::new(&mode, &left, self.equations, &self.weights.areas)
             });
         }
-        Ok(Some(Followed { mode, likeness: likeness(&ritz), sensitivity }))
+        Ok(Some(Followed { mode, likeness: likeness(&ritz).hypot(twin), sensitivity }))
     }
 }
 
 impl<T: Scalar> Inverse<'_, T> {
-    /// Arnoldi's method, until the Ritz value of the greatest `merit` has converged. Gives its whole state too.
+    /// Arnoldi's method, until the Ritz value of the greatest `merit` has converged.
     fn converge(
         &self,
         start: Vec<T>,
         transpose: bool,
         merit: impl Fn(&Ritz) -> f64,
-    ) -> Result<Option<(Ritz, Vec<Complex>)>, FlowError> {
+    ) -> Result<Option<Converged>, FlowError> {
         let mut krylov = Krylov::new(start);
         // An eigenvalue may be a thousand times as sensitive as its residual, and these steps are cheap.
         let tolerance = 1e-3 * self.of.rates.tolerance();
         for step in 1..=MAX_STEPS {
             self.of.check_interrupt()?;
             krylov.step(self.shift, |vector| self.apply(vector, transpose));
-            let proper =
-                krylov.ritz().into_iter().filter(|ritz| !self.of.rates.is_symmetry(ritz.value));
-            let Some(best) = proper.max_by(|a, b| merit(a).total_cmp(&merit(b))) else {
-                break;
-            };
+            let mut others = krylov.ritz();
+            others.retain(|ritz| !self.of.rates.is_symmetry(ritz));
+            others.sort_by(|a, b| merit(a).total_cmp(&merit(b)));
+            let Some(best) = others.pop() else { break };
             if best.residual < tolerance
                 || step == MAX_STEPS && best.residual < self.of.rates.tolerance()
             {
@@ -103,7 +121,9 @@ impl<T: Scalar> Inverse<'_, T> {
                 if T::IS_REAL && best.value.im != 0.0 {
                     state.iter_mut().zip(solved(Complex::I)).for_each(|(sum, term)| *sum += term);
                 }
-                return Ok(Some((best, state)));
+                let distance = |other: &Ritz| (other.value - best.value).norm();
+                let nearest = others.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+                return Ok(Some(Converged { ritz: best, nearest, state }));
             }
         }
         Ok(None)

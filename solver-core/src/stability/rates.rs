@@ -1,6 +1,7 @@
 //! The scales of a flow's eigenvalues, from which the shifts and the tolerances follow.
 
 use crate::linear::Complex;
+use crate::linear::krylov::Ritz;
 use crate::nodal::Nodal;
 use crate::variables::{U, V};
 
@@ -90,10 +91,10 @@ impl Rates {
         eigenvalue.re > self.tolerance()
     }
 
-    /// Whether the `eigenvalue` is 0 to rounding, as that of a uniform stream in a periodic domain. Such a
+    /// Whether a `ritz` value cannot be told from 0, as that of a uniform stream in a periodic domain. Such a
     /// disturbance is just another steady flow, and is left out.
-    pub(super) fn is_symmetry(&self, eigenvalue: Complex) -> bool {
-        eigenvalue.norm() < 1e-3 * self.tolerance()
+    pub(super) fn is_symmetry(&self, ritz: &Ritz) -> bool {
+        ritz.value.norm() < ritz.residual.clamp(1e-3 * self.tolerance(), self.tolerance())
     }
 
     /// Whether the growth rate cannot be told from 0.

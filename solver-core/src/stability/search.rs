@@ -24,6 +24,8 @@ const RESIDUAL_OF_VERDICT: f64 = 100.0;
 const MAX_LATER_STEPS: [usize; 3] = [120, 60, 20];
 /// A later shift is changed if it is off by more than this factor.
 const SHIFT_SLACK: f64 = 2.5;
+/// It lies this share of a growth rate beyond its Ritz value, as a shift on that value makes the basis singular.
+const CLEARANCE: f64 = 0.25;
 
 /// The greatest residual, over its size, at which a Ritz value is heeded: if it may grow, and if not.
 const HEEDED: [f64; 2] = [0.05, 2e-3];
@@ -95,7 +97,7 @@ impl Disturbances<'_> {
             };
             let is_short = matches!(wanted, Wanted::Leading(count) if converged.len() < count);
             let shift = match pending.iter().find(|ritz| is_worth_more(may_grow(ritz))) {
-                Some(next) => self.rates.size_of(next.value),
+                Some(next) => self.rates.size_of(next.value) + CLEARANCE * next.value.re.max(0.0),
                 None if is_short && is_worth_more(false) => inverse.shift,
                 None => break (converged, pending),
             };
@@ -172,7 +174,7 @@ impl Disturbances<'_> {
         all.retain(|ritz| {
             let grows = self.rates.grows(ritz.value) && ritz.residual < ritz.value.re;
             ritz.value.im >= 0.0
-                && !self.rates.is_symmetry(ritz.value)
+                && !self.rates.is_symmetry(ritz)
                 && is_heeded(ritz)
                 && (grows || near_share(ritz) >= LEAST_NEAR_SHARE)
         });

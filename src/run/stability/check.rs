@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use solver_core::flow::Flow;
 use solver_core::linear::Complex;
-use solver_core::stability::{Mode, Rates};
+use solver_core::stability::{Mode, Rates, Spectrum, Wanted};
 
-use super::shortage;
 use super::steady::{SideFlow, carried};
+use super::{search, shortage};
 use crate::failure::Result;
 use crate::job::Job;
 
@@ -59,6 +59,16 @@ impl<'a> Checker<'a> {
             None if self.flows[&(order + 1)].is_some() => Check::False,
             None => Check::Open,
         })
+    }
+
+    /// Whether the higher order, which has shown a growing mode of this `flow` to be false, is itself stable.
+    pub fn is_stable_above(&mut self, flow: &Flow) -> Result<bool> {
+        let Some(Some(higher)) = self.flows.get_mut(&(flow.problem().space.order + 1)) else {
+            return Ok(false);
+        };
+        let Spectrum { eigenvalues, rates, is_in_doubt, .. } =
+            search(&mut higher.flow, Wanted::Verdict)?;
+        Ok(!is_in_doubt && !eigenvalues.iter().any(|&value| rates.grows(value)))
     }
 
     /// The change of the eigenvalue at another `order`, if that has the same mode.

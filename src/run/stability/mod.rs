@@ -199,11 +199,16 @@ pub(super) fn analyse(
         change_at_onset = change_at_onset.or(is_at_onset.then_some(change));
         confirmed.push((mode, change));
     }
-    drop(checker);
-    let rest = &spectrum.eigenvalues[examined..];
-    if confirmed.is_empty() && rest.first().is_some_and(|&value| rates.grows(value)) {
-        doubt = Some("the mesh grows too many false modes");
+    // A search that has found a mode that grows, even a false one, has not looked for slower ones.
+    let has_false_growth = stability.dropped.iter().any(|&value| rates.grows(value));
+    if has_false_growth
+        && !stability.is_growing
+        && doubt.is_none()
+        && !checker.is_stable_above(flow)?
+    {
+        doubt = Some("each order grows modes that the others lack");
     }
+    drop(checker);
     let disturbances = (request.modes > 0).then(|| flow.disturbances()).transpose()?;
     for (mode, change) in confirmed {
         let followed =
@@ -220,7 +225,7 @@ pub(super) fn analyse(
             request.modes
         ));
     }
-    stability.others = rest.to_vec();
+    stability.others = spectrum.eigenvalues[examined..].to_vec();
     stability.verdict = match (onset.zip(request.critical.clone()), doubt) {
         (Some((onset, key)), _) => Verdict::Critical(Critical {
             shown: job.case.number(&key)?,
