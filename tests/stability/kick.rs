@@ -62,3 +62,9 @@ fn without_a_kick_the_steady_flow_stays() {
     .succeeds();
     probe(&folder)[1].iter().for_each(|&u| assert_near(u, 0.99, 1e-7));
 }
+
+#[test]
+fn a_kick_that_cannot_show_its_growth_is_warned_of() {
+    let words = "run poiseuille.msh case.toml --set initial.kick.mode=1e-6 --set time.end=1";
+    crate::solver(&folder_with(CASE), words).succeeds().says("the kick is so small");
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::support::Folder;
 use crate::support::status::{BAD_INPUT, STOPPED};
-use crate::{DISC, assert_near, folder_with, number, solver};
+use crate::{DISC, KOLMOGOROV, assert_near, dispersion, folder_with, number, root, solver};
 
 const SWEEP: &str = "sweep poiseuille.msh poiseuille.toml";
 
@@ -34,6 +34,20 @@ fn rows_are_those_of_separate_runs_and_unstable_ones_stand_out() {
     let growth = numbers(&folder, "stability.growth")[3];
     solver(&folder, "run poiseuille.msh poiseuille.toml --set constants.Re=7000").succeeds();
     assert_near(growth, number(&folder, "/growth"), 1e-6);
+}
+
+/// Each mesh splits the double eigenvalue in another way.
+#[test]
+fn a_double_mode_is_confirmed_on_every_mesh() {
+    let folder = folder_with(KOLMOGOROV);
+    solver(&folder, "sweep case.toml --vary constants.Re=2.2:3.2:0.1 --set space.order=5")
+        .succeeds();
+    let rows =
+        numbers(&folder, "constants.Re").into_iter().zip(numbers(&folder, "stability.growth"));
+    for (reynolds, growth) in rows {
+        assert_near(growth, root([0.0, 1.0], |growth| dispersion(growth, reynolds, 0.5)), 2e-5);
+    }
+    assert_eq!(column(&folder, "warnings"), ["1"; 11]);
 }
 
 #[test]

@@ -80,6 +80,11 @@ impl Rates {
         eigenvalue.norm().max(0.1 * self.shifts[0])
     }
 
+    /// How much a mode decays in its own time, or in the flow's if that is shorter.
+    pub fn damping(&self, eigenvalue: Complex) -> f64 {
+        -eigenvalue.re / eigenvalue.norm().max(self.typical)
+    }
+
     /// The `eigenvalue`, with no frequency if that is so low that it only tells of a double real one.
     pub(super) fn rounded(&self, eigenvalue: Complex) -> Complex {
         let is_real = eigenvalue.im.abs() < LEAST_OSCILLATION * self.shifts[0];

@@ -72,9 +72,9 @@ pub struct Spectrum {
 }
 
 impl Spectrum {
-    /// The mode that decays least in a period, or the rightmost if none oscillates.
+    /// The mode of the least [`Rates::damping`].
     pub fn least_damped(&self) -> Option<&Mode> {
-        let damping = |mode: &Mode| -mode.eigenvalue.re / self.rates.size_of(mode.eigenvalue);
+        let damping = |mode: &Mode| self.rates.damping(mode.eigenvalue);
         self.modes.iter().min_by(|a, b| damping(a).total_cmp(&damping(b)))
     }
 }

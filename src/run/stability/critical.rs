@@ -185,26 +185,32 @@ impl Tracker<'_> {
         ))
     }
 
-    /// Steps in the direction in which the least damped mode gains, and if that finds nothing, in the other.
+    /// The direction in which the least damped mode gains, and a value at which it may grow. With no such mode, the
+    /// direction in which the Reynolds number does not fall.
+    fn first_step(&self, place: &mut Place, spectrum: &Spectrum) -> Result<(f64, Option<f64>)> {
+        let reynolds = |flow: &mut Flow| -> Result<f64> {
+            Ok(flow.typical_speed()? * flow.scales().length / flow.problem().viscosity)
+        };
+        let (start, before, mode) = (place.value, reynolds(place.flow())?, spectrum.least_damped());
+        let spacing = SPACING * self.scale(start);
+        let next = recoverable(self.advance(place, start + spacing, mode))?.ok().flatten();
+        let Some([from, to]) = mode.zip(next).map(|(a, b)| [a.eigenvalue, b.eigenvalue]) else {
+            let falls = reynolds(place.flow())? < (1.0 - 0.25 * SPACING) * before;
+            return Ok((if falls { -1.0 } else { 1.0 }, None));
+        };
+        let direction = (spectrum.rates.damping(from) - spectrum.rates.damping(to)).signum();
+        // A growth rate bends, so the aim is well past the crossing of its tangent.
+        let distance = (from.re / (to.re - from.re) * (place.value - start)).abs();
+        let aim = start + direction * (1.3 * distance + spacing);
+        Ok((direction, aim.is_finite().then_some(aim)))
+    }
+
+    /// Steps in the more likely direction, and if that finds nothing, in the other.
     fn step_until_unstable(&self, place: &mut Place, spectrum: &Spectrum) -> Result<Spectrum> {
         let start = place.value;
         self.tell(start, spectrum.modes.first().map(|mode| mode.eigenvalue));
-        let (mut reached, mut direction, mut ending) = ([start; 2], 1.0, String::new());
-        let (spacing, mut first_aim) = (SPACING * self.scale(start), None);
-        if let Some(mode) = spectrum.least_damped() {
-            let ratio = |eigenvalue: Complex| {
-                eigenvalue.re / spectrum.rates.size_of(eigenvalue).max(spectrum.rates.typical)
-            };
-            let near = self.advance(place, start + spacing, Some(mode));
-            if let Some(Some(next)) = recoverable(near)?.ok() {
-                direction = (ratio(next.eigenvalue) - ratio(mode.eigenvalue)).signum();
-                // A growth rate bends, so the aim is well past the crossing of its tangent.
-                let [growth, gain] = [mode.eigenvalue.re, next.eigenvalue.re - mode.eigenvalue.re];
-                let distance = (growth / gain * (place.value - start)).abs();
-                first_aim = Some(start + direction * (1.3 * distance + spacing))
-                    .filter(|aim| aim.is_finite());
-            }
-        }
+        let (mut reached, mut ending) = ([start; 2], String::new());
+        let (direction, mut first_aim) = self.first_step(place, spectrum)?;
         for direction in [direction, -direction] {
             (place.value, place.later) = (start, None);
             for _ in 0..MAX_STEPS {

@@ -1,7 +1,9 @@
 //! The initial state of a run in time that starts from the steady flow.
 
 use solver_core::flow::{Checkpoint, Quantity, Start};
+use solver_core::linear::Complex;
 use solver_core::nodal::Elements;
+use solver_core::problem::Time;
 use solver_core::stability::Wanted;
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
@@ -9,8 +11,13 @@ use solver_io::snapshot::{self, add_kick};
 
 use super::search;
 use super::steady::SideFlow;
+use crate::console;
 use crate::failure::{Failure, Result, Status};
 use crate::job::Options;
+use crate::run::describe::four_digits;
+
+/// A mode whose greatest speed is below this share of U may leave the forces as good as steady.
+const LEAST_AMPLITUDE: f64 = 1e-3;
 
 /// Where a fresh run of `case` starts. If it starts from the steady flow, its initial values or its
 /// snapshot are only the first guess of that.
@@ -33,9 +40,25 @@ pub fn initial_state(case: &Case, mesh: &MeshFile, job: Option<&Options>) -> Res
         let leading = leading.ok_or_else(|| {
             Failure::with_help(Status::Diverged, cause, "give `initial.kick.v` in place of `mode`")
         })?;
+        tell(leading.mode.eigenvalue, amplitude, &case.problem.time);
         let terms = state.values_mut().iter_mut().zip(leading.mode.parts[0].values());
         terms.for_each(|(value, term)| *value += amplitude * speed * term);
     }
     add_kick(&mut state, &mesh.mesh, flow.bases(), &case.problem)?;
     Ok(Start::Saved(Checkpoint::fresh(case.problem.time.start, state)))
+}
+
+/// Names the mode of a kick, and warns if the run may end before the forces show that it grows.
+fn tell(eigenvalue: Complex, amplitude: f64, time: &Time) {
+    let [growth, frequency] = [eigenvalue.re, eigenvalue.im].map(four_digits);
+    console::say(format!(
+        "the kick's mode has a growth rate of {growth} and an angular frequency of {frequency}"
+    ));
+    let duration = if time.stops_when_settled { 0.0 } else { time.end - time.start };
+    if eigenvalue.re > 0.0 && amplitude.abs() * (eigenvalue.re * duration).exp() < LEAST_AMPLITUDE {
+        console::warning(
+            "the steady flow is unstable, but the kick is so small that the forces may be called steady at the end\n  \
+             help: to reach the real flow, give `initial.kick.mode = 0.01`",
+        );
+    }
 }
