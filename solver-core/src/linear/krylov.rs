@@ -93,7 +93,7 @@ impl<T: Scalar> Krylov<T> {
     fn push(&mut self, mut vector: Vec<T>) -> f64 {
         let length = norm(&vector);
         let factor = T::from(if length > 0.0 { length.recip() } else { 0.0 });
-        vector.iter_mut().for_each(|x| *x = *x * factor);
+        vector.iter_mut().for_each(|x| *x *= factor);
         self.slabs
             .iter_mut()
             .zip(vector.chunks(SLAB_ROWS))
