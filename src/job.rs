@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 
-use crate::folder::Folder;
+use crate::folder::{Backups, Folder};
 use crate::hardware::ChooseHardware;
 use crate::run::stability::Request;
 
@@ -41,6 +41,11 @@ pub struct Options<'a> {
 }
 
 impl Options<'_> {
+    /// What a fresh run keeps of the earlier results.
+    pub fn backups(&self) -> Backups {
+        if self.overwrite { Backups::None } else { Backups::All }
+    }
+
     /// What remains of the wall time, if that has a limit.
     pub fn time_left(&self) -> Option<Duration> {
         self.wall_time.map(|limit| limit.saturating_sub(self.launched.elapsed()))

@@ -12,7 +12,7 @@ use super::inputs::{CaseFiles, Overrides};
 use super::{pyfr, signals};
 use crate::failure::{Result, Status};
 use crate::job::Options;
-use crate::run::{Beginning, run, run_case};
+use crate::run::{Beginning, run, run_case, status_of};
 
 /// Solve a case from its start
 #[derive(Args)]
@@ -86,9 +86,7 @@ impl Restart {
             None => self.flags.overrides.load_stored(&snapshot)?,
         };
         let beginning = Beginning::Restart(snapshot.into());
-        let finished =
-            run(&self.mesh, &case, beginning, &self.flags.options(launched), |_| Ok(()))?;
-        Ok(finished.map_or(Status::Stopped, |()| Status::Finished))
+        run(&self.mesh, &case, beginning, &self.flags.options(launched), |_| Ok(())).map(status_of)
     }
 }
 

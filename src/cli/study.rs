@@ -11,7 +11,7 @@ use super::run::RunFlags;
 use super::study_table::{csv, tables};
 use crate::console;
 use crate::failure::{Failure, Result, Status};
-use crate::folder::{Backups, Folder, write_atomically};
+use crate::folder::{Folder, write_atomically};
 use crate::job::Options;
 use crate::run::study;
 
@@ -57,8 +57,7 @@ impl Study {
 
 /// Writes the `table`. A different earlier one goes to `previous-N/`, as a run's results do.
 fn save(table: &[u8], options: &Options) -> Result<()> {
-    let backups = if options.overwrite { Backups::None } else { Backups::All };
-    let folder = Folder::open(&options.folder, backups)?;
+    let folder = Folder::open(&options.folder, options.backups())?;
     let file = folder.path(TABLE_FILE);
     if fs::read(&file).is_ok_and(|earlier| earlier == table) {
         return Ok(());

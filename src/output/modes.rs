@@ -93,17 +93,20 @@ pub fn write(
 
 /// Adds the pictures of the modes in a `folder`, up to the first that is missing, to the `figures` of their `flow`.
 pub fn with_pictures(figures: Figures, flow: MeshField, folder: &Path) -> Figures {
+    let snapshot = |kind, number| Snapshot::read(&folder.join(file_name(kind, number, "")));
+    let Ok(file) = snapshot(WAVEMAKER, 1).and_then(|first| first.read_named_mesh()) else {
+        return figures;
+    };
     let read = |number: usize| -> Result<_, InputError> {
-        let [direct, adjoint, wavemaker] = [DIRECT, ADJOINT, WAVEMAKER]
-            .map(|kind| Snapshot::read(&folder.join(file_name(kind, number, ""))));
+        let [direct, adjoint, wavemaker] =
+            [DIRECT, ADJOINT, WAVEMAKER].map(|kind| snapshot(kind, number));
         let (direct, adjoint, wavemaker) = (direct?, adjoint?, wavemaker?);
-        let mesh = direct.read_named_mesh()?;
         let values =
-            [direct.state(&mesh)?, adjoint.state(&mesh)?, wavemaker.values(&mesh)?.clone()];
-        Ok((mesh, direct.bases, values))
+            [direct.state(&file)?, adjoint.state(&file)?, wavemaker.values(&file)?.clone()];
+        Ok((direct.bases, values))
     };
     let modes = Vec::from_iter((1..=MAX_DRAWN).map_while(|number| read(number).ok()));
-    let fields = modes.iter().map(|(file, bases, values)| {
+    let fields = modes.iter().map(|(bases, values)| {
         let [direct, adjoint, wavemaker] =
             values.each_ref().map(|values| MeshField { mesh: &file.mesh, bases, values });
         ModeFields { direct, adjoint, wavemaker }

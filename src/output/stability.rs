@@ -50,7 +50,7 @@ pub struct Critical {
 pub struct Eigenvalue {
     pub value: Complex,
     /// Its distance from the eigenvalue at a second order.
-    pub change: Option<f64>,
+    pub change: f64,
     pub shapes: Option<(Mode, Sensitivity)>,
 }
 
@@ -80,7 +80,7 @@ impl Stability {
 
     /// The eigenvalues of the summary, each with its change of order. Only a verdict lists unchecked ones.
     fn listed(&self) -> impl Iterator<Item = (Complex, Option<f64>)> {
-        let checked = self.eigenvalues.iter().map(|found| (found.value, found.change));
+        let checked = self.eigenvalues.iter().map(|found| (found.value, Some(found.change)));
         let room =
             if self.is_asked_for { 0 } else { LISTED.saturating_sub(self.eigenvalues.len()) };
         checked.chain(self.others.iter().take(room).map(|&value| (value, None)))

@@ -82,8 +82,8 @@ impl Beginning {
         let backups = match &checkpoint {
             _ if !warnings.is_empty() => Backups::All,
             Some(checkpoint) if checkpoint.case == case.to_stored() => Backups::Rows,
-            None if options.overwrite => Backups::None,
-            _ => Backups::All,
+            Some(_) => Backups::All,
+            None => options.backups(),
         };
         let (start, earlier) = match (checkpoint, self) {
             (Some(checkpoint), _) => go_on(checkpoint, true, case, mesh, options, &mut warnings)?,

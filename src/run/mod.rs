@@ -62,9 +62,13 @@ pub fn run_case(
     neighbour: Option<Neighbour>,
     options: Options,
 ) -> Result<Status> {
-    let outcome = match mesh {
-        Some(mesh) => stability::run(mesh, case, neighbour, &options),
-        None => adapt::run(case, neighbour, options),
+    let beginning = || neighbour.map_or(Ok(Beginning::Case), |neighbour| neighbour.beginning());
+    let outcome = match (mesh, &options.stability.critical) {
+        (Some(mesh), None) => run(mesh, case, beginning()?, &options, |_| Ok(())).map(status_of),
+        (Some(mesh), Some(key)) => {
+            stability::run_at_onset(mesh, case, key, beginning()?, &options).map(status_of)
+        }
+        (None, _) => adapt::run(case, neighbour, options),
     };
     match outcome {
         Err(Failure { status: Status::Stopped, .. }) => {
@@ -73,6 +77,11 @@ pub fn run_case(
         }
         other => other,
     }
+}
+
+/// The status of a [`run`] that did not fail.
+pub fn status_of(finished: Option<()>) -> Status {
+    finished.map_or(Status::Stopped, |()| Status::Finished)
 }
 
 /// [`run`], on a mesh that has been read. With a `supervisor` it is one trial of a run from an outline, and says little.

@@ -13,12 +13,7 @@ fn the_table_holds_the_rows_of_all_ranks_and_a_failed_one_sets_the_status() {
     ranks(&folder, 3, &Vec::from_iter(words.split(' ')))
         .exits(BAD_INPUT)
         .says("3 values at a time");
-    let table = folder.read("sweep.csv");
-    let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split(','))));
-    let stable = rows[0].iter().position(|&name| name == "stability.stable").unwrap();
-    let found = Vec::from_iter(rows[1..].iter().map(|row| [row[1], row[stable]]));
-    assert_eq!(
-        found,
-        [["finished", "true"], ["finished", "true"], ["finished", "false"], ["refused", ""]]
-    );
+    let column = |name| folder.column("sweep.csv", name);
+    assert_eq!(column("status"), ["finished", "finished", "finished", "refused"]);
+    assert_eq!(column("stability.stable"), ["true", "true", "false", ""]);
 }

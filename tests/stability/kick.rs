@@ -15,12 +15,8 @@ probes.centre.points = [[1, 0.1]]
 
 /// The columns t, u and v of the probe.
 fn probe(folder: &Folder) -> [Vec<f64>; 3] {
-    let table = folder.read("probes-centre.csv");
-    let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split(','))));
-    ["t", "u", "v"].map(|name| {
-        let column = rows[0].iter().position(|&own| own == name).unwrap();
-        rows[1..].iter().map(|row| row[column].parse().unwrap()).collect()
-    })
+    let cells = ["t", "u", "v"].map(|name| folder.column("probes-centre.csv", name));
+    cells.map(|cells| cells.iter().map(|cell| cell.parse().unwrap()).collect())
 }
 
 /// The time and the size of each extreme, from a parabola through three samples.

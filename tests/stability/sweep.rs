@@ -9,15 +9,8 @@ use crate::{DISC, KOLMOGOROV, assert_near, dispersion, folder_with, number, root
 
 const SWEEP: &str = "sweep poiseuille.msh poiseuille.toml";
 
-/// A column of `sweep.csv`, up to the last, which may hold commas.
 fn column(folder: &Folder, name: &str) -> Vec<String> {
-    let table = folder.read("sweep.csv");
-    let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split(','))));
-    let index = rows[0]
-        .iter()
-        .position(|&own| own == name)
-        .unwrap_or_else(|| panic!("no {name} in {table}"));
-    rows[1..].iter().map(|row| row[index].to_owned()).collect()
+    folder.column("sweep.csv", name)
 }
 
 fn numbers(folder: &Folder, name: &str) -> Vec<f64> {

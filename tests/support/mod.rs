@@ -83,6 +83,15 @@ impl Folder {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
+    /// A column of the CSV `file`. No cell before it may hold a comma.
+    pub fn column(&self, file: &str, name: &str) -> Vec<String> {
+        let table = self.read(file);
+        let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split(','))));
+        let index = rows[0].iter().position(|&own| own == name);
+        let index = index.unwrap_or_else(|| panic!("no {name} in {table}"));
+        rows[1..].iter().map(|row| row[index].to_owned()).collect()
+    }
+
     /// The sorted names in the subfolder `name` that end in `suffix`.
     pub fn list(&self, name: &str, suffix: &str) -> Vec<String> {
         let entries = fs::read_dir(self.path(name)).unwrap();

@@ -20,6 +20,7 @@ use driver::Driver;
 pub use driver::default_time_tolerance;
 use dry_run::DryRun;
 use local::LocalFlow;
+pub use speed::greatest_speed;
 
 use crate::backend::{Backend, Memory, Metered, Request};
 use crate::element::{Basis, PerShape};
@@ -257,7 +258,7 @@ impl Flow {
     pub fn typical_speed(&mut self) -> Result<f64> {
         let greatest = match self.local.driver.control() {
             Some(control) => control.past.peak_speed,
-            None => speed::greatest_speed(&self.read(Quantity::ReducedState, Elements::All)?),
+            None => greatest_speed(&self.read(Quantity::ReducedState, Elements::All)?),
         };
         Ok(self.problem.scales.speed.unwrap_or(self.scales().typical_speed(greatest)))
     }

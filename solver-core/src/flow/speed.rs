@@ -41,7 +41,7 @@ impl ReferenceSpeed {
 }
 
 /// The greatest finite speed in a `state`.
-pub(super) fn greatest_speed(state: &Nodal) -> f64 {
+pub fn greatest_speed(state: &Nodal) -> f64 {
     let speeds = state.values().as_chunks::<NVARS>().0.iter().map(|[_, u, v]| u.hypot(*v));
     speeds.filter(|speed| speed.is_finite()).fold(0.0, f64::max)
 }

@@ -44,8 +44,8 @@ impl<'a> Locator<'a> {
     /// Where `point` lies, unless it is outside the mesh.
     pub fn locate(&self, point: [f64; 2]) -> Option<Location> {
         let (location, separation) = self.nearest(point);
-        let [width, height] = self.mesh.element_extent(location.element).size();
-        (separation <= OUTSIDE_TOLERANCE * width.max(height)).then_some(location)
+        let size = self.mesh.element_extent(location.element).longer_side();
+        (separation <= OUTSIDE_TOLERANCE * size).then_some(location)
     }
 
     /// Where `point` lies, if a quick search finds it in `element`.
@@ -117,8 +117,7 @@ fn find(
 /// A box that contains an element, whose curved sides may bulge beyond its nodes.
 fn bounding_box(mesh: &Mesh, element: usize) -> Extent {
     let extent = mesh.element_extent(element);
-    let [width, height] = extent.size();
-    let margin = if mesh.elements[element].curved { MAX_BULGE * width.max(height) } else { 0.0 };
+    let margin = if mesh.elements[element].curved { MAX_BULGE * extent.longer_side() } else { 0.0 };
     Extent { min: extent.min.map(|x| x - margin), max: extent.max.map(|x| x + margin) }
 }
 

@@ -37,8 +37,7 @@ impl Extent {
 
 impl fmt::Display for Extent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [width, height] = self.size();
-        let text = |x| format_coordinate(x, width.max(height));
+        let text = |x| format_coordinate(x, self.longer_side());
         let [x, y] = [0, 1].map(|d| match [self.min[d], self.max[d]].map(text) {
             [from, to] if from == to => from,
             [from, to] => format!("{from} to {to}"),

@@ -136,10 +136,10 @@ fn length(mesh: &Mesh, problem: &Problem) -> f64 {
             connected.join([index, *face_at_node.entry(node).or_insert(index)]);
         }
     }
-    let sizes = connected
-        .into_sets()
-        .into_iter()
-        .map(|wall| extent_of(mesh, wall.into_iter().map(|index| faces[index])).longer_side());
+    let sizes = connected.into_sets().into_iter().map(|wall| {
+        let ends = wall.into_iter().flat_map(|index| mesh.face_ends(faces[index]));
+        Extent::around(ends).longer_side()
+    });
     let measured = || sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min);
     problem.scales.length.unwrap_or_else(measured)
 }
@@ -157,10 +157,6 @@ pub(crate) fn wall_points(mesh: &Mesh, problem: &Problem) -> Vec<[f64; 2]> {
 fn wall_faces(mesh: &Mesh, problem: &Problem) -> Vec<Face> {
     let walls = problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.condition.is_wall());
     walls.flat_map(|(_, faces)| faces).collect()
-}
-
-fn extent_of(mesh: &Mesh, faces: impl Iterator<Item = Face>) -> Extent {
-    Extent::around(faces.flat_map(|face| mesh.face_ends(face)))
 }
 
 /// A pseudo-step within the explicit schemes' limits for waves, viscosity and the physical step.

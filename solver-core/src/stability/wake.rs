@@ -3,6 +3,7 @@
 //! They move no eigenvalue. Without them, none would converge until the starting noise had left the whole
 //! wake. They must never rise along a streamline, or what the stream carries would seem to grow.
 
+use crate::mesh::plane::{dot, minus};
 use crate::mesh::{Extent, Mesh};
 use crate::nodal::Nodal;
 use crate::variables::{U, V};
@@ -73,7 +74,7 @@ pub(crate) fn places(
 fn direction(mesh: &Mesh, flux: Point) -> Point {
     let periods = mesh.periodic().iter().filter_map(|pair| pair.faces.first()).map(|faces| {
         let [from, to] = faces.map(|face| mesh.on_face(face, 0.0));
-        unit([to[0] - from[0], to[1] - from[1]])
+        unit(minus(to, from))
     });
     let periods = Vec::from_iter(periods);
     let Some(&[x, y]) = periods.first() else { return unit(flux) };
@@ -84,8 +85,4 @@ fn direction(mesh: &Mesh, flux: Point) -> Point {
 
 fn unit(vector: Point) -> Point {
     vector.map(|part| part / vector[0].hypot(vector[1]).max(f64::MIN_POSITIVE))
-}
-
-fn dot(a: Point, b: Point) -> f64 {
-    a[0] * b[0] + a[1] * b[1]
 }

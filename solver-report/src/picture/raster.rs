@@ -53,7 +53,7 @@ impl PixelGrid {
             let bounds = Extent::around(nodes.map(|node| self.to_pixels(node)));
             // A curved side may bulge beyond its nodes.
             let bulge = if mesh.elements()[element].curved { 0.125 } else { 1e-6 };
-            let margin = bulge * bounds.size()[0].max(bounds.size()[1]);
+            let margin = bulge * bounds.longer_side();
             let (min, max) = (bounds.min.map(|x| x - margin), bounds.max.map(|x| x + margin));
             let is_in_view = (0..2).all(|d| max[d] >= 0.0 && min[d] <= self.size[d] as f64);
             let pixel = |d: usize, x: f64| (x.round() as usize).min(self.size[d]);

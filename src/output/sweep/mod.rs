@@ -25,7 +25,7 @@ pub struct SweepRow {
     pub values: Vec<String>,
     /// The run's folder, relative to the sweep's.
     pub folder: String,
-    /// `finished`, `diverged`, `failed`, `refused`, `stopped` or `pending`.
+    /// `finished`, `diverged`, `failed`, `refused` or `pending`.
     pub status: String,
     pub error: Option<String>,
     /// The run's `summary.json`, or null.
@@ -60,7 +60,7 @@ impl SweepRow {
                 (SweepOutcome::Unsettled, "unsettled")
             }
             "finished" => (SweepOutcome::Ordinary, ""),
-            status @ ("pending" | "stopped") => (SweepOutcome::Pending, status),
+            "pending" => (SweepOutcome::Pending, "pending"),
             status => (SweepOutcome::Failed, status),
         }
     }

@@ -46,10 +46,10 @@ pub fn run(case: &Case, neighbour: Option<Neighbour>, options: Options) -> Resul
     refuse_replacing_start(case, &options.folder)?;
     let store = Store::open(&options.folder, case)?;
     let mut found = store.resume(&given, &options)?;
-    if let (None, Some(neighbour)) = (&found, neighbour) {
-        found = store.start_beside(&given, Record::new(&given, request), neighbour)?;
-    }
     let as_stated = Record::new(&given, request);
+    if let (None, Some(neighbour)) = (&found, neighbour) {
+        found = store.start_beside(&given, as_stated.clone(), neighbour)?;
+    }
     if let Some(length) = given.length() {
         given.case = given.case.with(format!("scales.length={length:e}"))?;
     }

@@ -1,6 +1,6 @@
 //! The leading mode of a trial: its numbers, any critical value, and the errors that the mesh leaves in them.
 
-use solver_core::flow::Flow;
+use solver_core::flow::{Flow, greatest_speed};
 use solver_core::mesh::MeshField;
 use solver_core::stability::{Followed, Mode, Wanted};
 use solver_io::case::{Case, Measure};
@@ -117,9 +117,7 @@ pub fn errors(flow: &mut Flow, (spectrum, onset): &Known) -> Result<Vec<f64>> {
     for (own, partner) in [(&mode, &sensitivity.adjoint), (&sensitivity.adjoint, &mode)] {
         let weights = partner.speeds();
         for values in &own.parts {
-            let speed = greatest(&Vec::from_iter(
-                values.values().as_chunks().0.iter().map(|&[_, u, v]: &[f64; 3]| u.hypot(v)),
-            ));
+            let speed = greatest_speed(values);
             let relative =
                 truncation_errors(MeshField { mesh: flow.mesh(), bases: flow.bases(), values });
             for (element, (total, error)) in errors.iter_mut().zip(relative).enumerate() {

@@ -19,8 +19,8 @@ use solver_io::mesh::{MeshFile, read_mesh_for};
 pub use start::initial_state;
 use steady::SideFlow;
 
-use super::{Beginning, Neighbour, describe, run_supervised};
-use crate::failure::{Failure, Result, Status};
+use super::{Beginning, describe, run_supervised};
+use crate::failure::{Failure, Result};
 use crate::job::{Job, Options};
 use crate::output::{Critical, Eigenvalue, Stability, Verdict};
 use crate::{console, memory};
@@ -59,18 +59,15 @@ impl Request {
 /// A flow's search, and any critical value near it.
 pub type Known = (Spectrum, Option<Onset>);
 
-/// Runs a `case` on the `mesh` in a file, at the critical value of a key if the `options` name one.
-pub fn run(
+/// Runs a `case` on the `mesh` in a file, at the critical value of a `key`.
+pub fn run_at_onset(
     mesh: &Path,
     case: &Case,
-    neighbour: Option<Neighbour>,
+    key: &str,
+    beginning: Beginning,
     options: &Options,
-) -> Result<Status> {
+) -> Result<Option<()>> {
     let (file, case) = describe::read_mesh_of(case, mesh)?;
-    let beginning = neighbour.map_or(Ok(Beginning::Case), |neighbour| neighbour.beginning())?;
-    let Some(key) = &options.stability.critical else {
-        return finished(run_supervised(file, &case, beginning, options, None, |_| Ok(())));
-    };
     let mesh_of = |other: &Case| -> Result<MeshFile> {
         Ok(if other.mesh_scale == case.mesh_scale {
             file.clone()
@@ -90,11 +87,7 @@ pub fn run(
         overwrite: options.overwrite || options.resume,
         ..options.clone()
     };
-    finished(run_supervised(mesh_of(&case)?, &case, near, &options, None, |_| Ok(())))
-}
-
-fn finished(outcome: Result<Option<()>>) -> Result<Status> {
-    Ok(outcome?.map_or(Status::Stopped, |()| Status::Finished))
+    run_supervised(mesh_of(&case)?, &case, near, &options, None, |_| Ok(()))
 }
 
 /// Searches a `flow`, if the memory allows.
@@ -216,7 +209,7 @@ pub(super) fn analyse(
         let shapes =
             followed.and_then(|Followed { mode, sensitivity, .. }| Some((mode, sensitivity?)));
         let value = shapes.as_ref().map_or(mode.eigenvalue, |(mode, _)| mode.eigenvalue);
-        stability.eigenvalues.push(Eigenvalue { value, change: Some(change.norm()), shapes });
+        stability.eigenvalues.push(Eigenvalue { value, change: change.norm(), shapes });
     }
     if stability.eigenvalues.len() < request.modes {
         console::note(format!(

@@ -21,7 +21,7 @@ use values::{Point, route, split};
 use super::Sequence;
 use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
-use crate::folder::{Backups, Folder};
+use crate::folder::Folder;
 use crate::hardware::{ChooseHardware, Hardware};
 use crate::job::Options;
 use crate::output::{SweepRow, SweepTable};
@@ -193,8 +193,7 @@ impl Sweep<'_> {
 
 /// Locks the folder, and clears an earlier sweep's table and report away.
 fn open_folder(options: &Options) -> Result<Folder> {
-    let backups = if options.overwrite { Backups::None } else { Backups::All };
-    let folder = Folder::open(&options.folder, backups)?;
+    let folder = Folder::open(&options.folder, options.backups())?;
     for name in [TABLE_FILE, REPORT_FILE].into_iter().filter(|_| !options.resume) {
         folder.move_or_remove(&folder.path(name))?;
     }

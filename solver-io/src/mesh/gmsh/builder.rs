@@ -204,10 +204,10 @@ impl MeshBuilder {
 
     fn check_plane(&self) -> Result<()> {
         let in_cells = || self.raw.cell_nodes.iter().map(|&node| node as usize);
-        let [width, height] = Extent::around(in_cells().map(|node| self.raw.nodes[node])).size();
+        let size = Extent::around(in_cells().map(|node| self.raw.nodes[node])).longer_side();
         let z_range = Extent::around(in_cells().map(|node| [self.z_values[node]; 2]));
         let Extent { min: [low, _], max: [high, _] } = z_range;
-        if high - low > (Z_TOLERANCE * width.max(height)).max(0.0) {
+        if high - low > (Z_TOLERANCE * size).max(0.0) {
             return Err(self.raw.origin.refuse(
                 format!("the mesh is 3D, or not in the x-y plane: z runs from {low} to {high}"),
                 "the solver is 2D: draw the domain at one z, and mesh it with `gmsh -2`",
