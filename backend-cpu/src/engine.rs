@@ -204,7 +204,7 @@ impl<L: Lanes> Backend for Engine<L> {
     fn set_dense_pipeline(&mut self, pipeline: DensePipeline) -> Result<()> {
         self.flush();
         self.dense = None;
-        if !pipeline.elements.is_empty() {
+        if !pipeline.is_empty() {
             self.dense = Some(Dense::new(&pipeline, self.resources())?);
         }
         Ok(())

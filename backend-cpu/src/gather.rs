@@ -12,6 +12,8 @@ const MAX_LANES: usize = 16;
 /// reversed, as a neighbour runs along the shared face the other way.
 pub struct Gather<'a, L: Lanes, const N: usize> {
     pub field: &'a StoredField<L::Packed>,
+    /// The first of the field's components that is gathered.
+    pub first: usize,
     pub links: &'a [u32],
     pub target: View<'a, L::Packed, N>,
 }
@@ -22,12 +24,14 @@ impl<L: Lanes, const N: usize> WithSimd for Gather<'_, L, N> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         let per_face = self.field.points_per_face.expect("a field on faces");
-        assert_eq!(self.field.size.width, N);
+        let width = self.field.size.width;
+        assert!(self.first + N <= width);
         for (face, links) in self.links.chunks_exact(L::COUNT).enumerate() {
             let mut sources = [self.field.memory.as_ptr().cast::<L::Scalar>(); MAX_LANES];
             for (source, &link) in sources.iter_mut().zip(links) {
                 let (slot, lane) = (link as usize / L::COUNT, link as usize % L::COUNT);
-                *source = source.wrapping_add(slot * per_face * N * L::COUNT + lane);
+                *source =
+                    source.wrapping_add((slot * per_face * width + self.first) * L::COUNT + lane);
             }
             for point in 0..per_face {
                 let mut rows: [L::Packed; N] = [bytemuck::Zeroable::zeroed(); N];
@@ -36,7 +40,8 @@ impl<L: Lanes, const N: usize> WithSimd for Gather<'_, L, N> {
                         // SAFETY: the layout's links are valid in any field with the same number of
                         // points on each face, like this one. The read is volatile so that it does
                         // not become a gather instruction, which is slower.
-                        *scalar = unsafe { source.add((point * N + i) * L::COUNT).read_volatile() };
+                        *scalar =
+                            unsafe { source.add((point * width + i) * L::COUNT).read_volatile() };
                     }
                 }
                 self.target.set((face + 1) * per_face - 1 - point, rows);

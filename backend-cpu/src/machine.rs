@@ -182,7 +182,11 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     fn open<const N: usize>(&mut self, field: Field<N>) -> Self::View<N> {
         let stored = self.resources.field(field.0);
         let (start, points) = stored.kinds[self.block.kind];
-        stored.memory.view(start + self.block.in_kind * points * N, points)
+        stored.memory.strided(
+            start + self.block.in_kind * points * field.width(),
+            points,
+            field.width(),
+        )
     }
 
     #[inline(always)]
@@ -192,8 +196,22 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn tail<const N: usize, const K: usize>(&mut self, view: Self::View<N>) -> Self::View<K> {
-        view.tail()
+    fn scratch_mark(&self) -> usize {
+        self.used_rows
+    }
+
+    #[inline(always)]
+    fn release_scratch(&mut self, mark: usize) {
+        self.used_rows = mark;
+    }
+
+    #[inline(always)]
+    fn columns<const N: usize, const K: usize>(
+        &mut self,
+        view: Self::View<N>,
+        first: usize,
+    ) -> Self::View<K> {
+        view.columns(first)
     }
 
     #[inline(always)]
@@ -230,13 +248,18 @@ impl<'a, L: Lanes> Machine for BlockMachine<'a, L> {
     }
 
     #[inline(always)]
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::View<N> {
+    fn across<const N: usize, const K: usize>(
+        &mut self,
+        field: Field<N>,
+        first: usize,
+        per_face: usize,
+    ) -> Self::View<K> {
         let (resources, block) = (self.resources, self.block);
         let faces = resources.layout.domain().faces[block.kind];
         let (field, target) = (resources.field(field.0), self.scratch(faces * per_face));
         let links = &resources.links[block.global * Layout::LINK_ROWS * L::COUNT..];
         let links = &links[..faces * L::COUNT];
-        vectorise_outlined(self.simd, Gather::<L, N> { field, links, target });
+        vectorise_outlined(self.simd, Gather::<L, K> { field, first, links, target });
         target
     }
 

@@ -31,7 +31,7 @@ pub struct Pipeline<F> {
 
 impl<F: Scalar + bytemuck::Pod> Pipeline<F> {
     pub fn new(pipeline: SparsePipeline, layout: &Layout, size: &FieldSize) -> Result<Self> {
-        let (Field(input), Field(output), mut length) = (pipeline.input, pipeline.output, 0);
+        let (Field(input, _), Field(output, _), mut length) = (pipeline.input, pipeline.output, 0);
         let matrices = pipeline.steps(layout, size);
         let step = |matrix: &SparseMatrix| {
             length += matrix.rows();

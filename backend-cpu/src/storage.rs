@@ -57,15 +57,32 @@ impl<T: Pod> Memory<T> {
     /// A view of `points` groups of `N` values, beginning at the value `start`.
     #[inline(always)]
     pub fn view<const N: usize>(&self, start: usize, points: usize) -> View<'_, T, N> {
-        assert!(start + points * N <= self.count);
+        self.strided(start, points, N)
+    }
+
+    /// The same for the first `N` of each group of `stride` values.
+    #[inline(always)]
+    pub fn strided<const N: usize>(
+        &self,
+        start: usize,
+        points: usize,
+        stride: usize,
+    ) -> View<'_, T, N> {
+        assert!(N <= stride && start + points * stride <= self.count);
         let first = self.first.as_ptr().wrapping_add(start);
-        View { first, stride: N, points, memory: PhantomData }
+        View { first, stride, columns: stride, points, memory: PhantomData }
     }
 
     /// A view of the memory as `count` values of a smaller type, such as the lanes of its rows.
     pub fn scalars<F: Pod>(&self, count: usize) -> View<'_, F, 1> {
         assert!(count * size_of::<F>() <= self.count * size_of::<T>());
-        View { first: self.first.as_ptr().cast(), stride: 1, points: count, memory: PhantomData }
+        View {
+            first: self.first.as_ptr().cast(),
+            stride: 1,
+            columns: 1,
+            points: count,
+            memory: PhantomData,
+        }
     }
 
     /// The address of the first value, for gathers that have checked their indices.
@@ -80,6 +97,8 @@ impl<T: Pod> Memory<T> {
 pub struct View<'a, T, const N: usize> {
     first: *mut T,
     stride: usize,
+    /// How many of each point's values lie at or after the view's first.
+    columns: usize,
     points: usize,
     memory: PhantomData<&'a Memory<T>>,
 }
@@ -90,11 +109,18 @@ impl<'a, T: Pod, const N: usize> View<'a, T, N> {
         self.points
     }
 
-    /// The last `K` values of each point.
+    /// `K` values of each point, after the `skipped` ones.
     #[inline(always)]
-    pub fn tail<const K: usize>(self) -> View<'a, T, K> {
-        let Self { first, stride, points, memory } = self;
-        View { first: first.wrapping_add(const { N - K }), stride, points, memory }
+    pub fn columns<const K: usize>(self, skipped: usize) -> View<'a, T, K> {
+        let Self { first, stride, columns, points, memory } = self;
+        assert!(skipped + K <= columns);
+        View {
+            first: first.wrapping_add(skipped),
+            stride,
+            columns: columns - skipped,
+            points,
+            memory,
+        }
     }
 
     #[inline(always)]

@@ -288,7 +288,8 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
         let (program, pipeline) = (self.program(pipeline::SOURCE)?, build()?);
-        let [input, output] = [pipeline.input, pipeline.output].map(|Field(FieldId(index))| index);
+        let [input, output] =
+            [pipeline.input, pipeline.output].map(|Field(FieldId(index), _)| index);
         let matrices = pipeline.steps(self.layout(), &self.sizes[input]);
         let buffers = [self.fields[input].whole()?, self.fields[output].whole()?];
         self.pipeline.replace::<F>(&mut self.device, program, &matrices, buffers)
@@ -301,10 +302,10 @@ impl<F: Scalar + Pod> Backend for Engine<F> {
 
     fn set_dense_pipeline(&mut self, pipeline: DensePipeline) -> Result<()> {
         self.dense.clear(&mut self.device)?;
-        if pipeline.elements.is_empty() {
+        if pipeline.is_empty() {
             return Ok(());
         }
-        let (Field(FieldId(field)), group_size) = (pipeline.field, self.dense_group_size());
+        let (Field(FieldId(field), _), group_size) = (pipeline.field, self.dense_group_size());
         let tables = pipeline.tables(self.layout(), &self.sizes[field]);
         let cuts = dense::cuts(&self.device, &pipeline, &tables);
         let program = self.dense_program(pipeline.compact, cuts.is_some())?;

@@ -25,7 +25,7 @@ pub struct Device {
 
 impl Device {
     pub(crate) fn new(mut backend: Box<dyn Backend>, level: Arc<Level>) -> Result<Self> {
-        let scratch = level.field(&mut *backend)?;
+        let scratch = level.variables(&mut *backend)?;
         let (interrupt, prepared) = Default::default();
         Ok(Self { backend, scratch, residual_evaluations: 0, level, interrupt, prepared })
     }
@@ -48,9 +48,14 @@ impl Device {
         self.level.field(&mut *self.backend)
     }
 
-    /// `count` new fields of zeros.
+    /// A new field of zeros, with a number for each variable.
+    pub fn variables(&mut self) -> Result<Field<NVARS>> {
+        self.level.variables(&mut *self.backend)
+    }
+
+    /// `count` such fields.
     pub(crate) fn fields(&mut self, count: usize) -> Result<Vec<Field<NVARS>>> {
-        (0..count).map(|_| self.field()).collect()
+        (0..count).map(|_| self.variables()).collect()
     }
 
     /// A new state of zeros.
@@ -108,7 +113,7 @@ impl Device {
     }
 
     /// Sets every number of a field to `value`.
-    pub(crate) fn fill(&mut self, field: Field<NVARS>, value: f64) -> Result<()> {
+    pub(crate) fn fill<const N: usize>(&mut self, field: Field<N>, value: f64) -> Result<()> {
         self.backend.write(field.0, &|_, values| values.fill(value))
     }
 

@@ -3,6 +3,7 @@
 //! The core knows no backend and no file format. `docs/architecture.md` is the map.
 
 pub mod backend;
+pub mod curve;
 pub mod device;
 mod discretisation;
 pub mod element;

@@ -56,6 +56,16 @@ impl Nodal {
             .expect("an element holds whole points")
     }
 
+    /// Only the numbers in these `columns` of each point.
+    pub fn select(&self, columns: &[usize]) -> Self {
+        let starts = self.starts.iter().map(|start| start / self.width * columns.len()).collect();
+        let values = self
+            .values
+            .chunks(self.width)
+            .flat_map(|point| columns.iter().map(|&column| point[column]));
+        Self { width: columns.len(), starts, values: values.collect() }
+    }
+
     /// All numbers, element after element.
     pub fn values(&self) -> &[f64] {
         &self.values

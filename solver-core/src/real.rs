@@ -7,6 +7,8 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use crate::curve::Curve;
+
 /// A function of one number that users' expressions may call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "each is the C library's function of that name")]
@@ -90,9 +92,27 @@ pub trait Real:
     fn call(self, function: Function) -> Self;
     /// `function(self, other)`.
     fn call2(self, function: Function2, other: Self) -> Self;
+
+    /// `curve(self)`. A type that cannot search tries each of the rows.
+    #[inline(always)]
+    fn look_up(self, curve: &Curve) -> Self {
+        let rows = curve.rows();
+        let mut value = self.constant(rows[0][1]);
+        for pair in rows.windows(2) {
+            let [[from, first], [to, last]] = [pair[0], pair[1]];
+            let slope = if to > from { (last - first) / (to - from) } else { 0.0 };
+            let on_piece = (self.min(self.constant(to)) + -to) * slope + last;
+            value = (-self + from).if_negative(on_piece, value);
+        }
+        value
+    }
 }
 
 impl Real for f64 {
+    fn look_up(self, curve: &Curve) -> f64 {
+        curve.at(self)[0]
+    }
+
     fn constant(self, value: f64) -> f64 {
         value
     }

@@ -21,7 +21,7 @@ pub struct Checkpoint {
     pub time: f64,
     /// The number of steps taken so far.
     pub steps: u64,
-    /// p, u and v at the problem's solution points.
+    /// p, u, v and any scalars at the problem's solution points.
     pub state: Nodal,
     /// The time stepper's scalars, by name. A file keeps them exactly, without interpreting them.
     pub scalars: BTreeMap<String, f64>,
@@ -42,17 +42,18 @@ impl Checkpoint {
 /// Something that a flow can report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quantity {
-    /// p, u and v at the solution points.
+    /// p, u, v and any scalars at the solution points.
     State,
-    /// The same without the pressure's level and hydrostatic part, as the equations are solved.
+    /// The same as the equations are solved: see [`crate::problem::Reduction`].
     ReducedState,
-    /// The corrected gradient at the solution points: p_x, p_y, u_x, u_y, v_x, v_y.
+    /// The corrected gradient at the solution points: p_x, p_y, u_x, u_y, v_x, v_y, and so for each scalar.
     Gradient,
-    /// The right-hand side R for p, u and v at the solution points, sources included.
+    /// The right-hand side R at the solution points, sources included.
     Residual,
     /// The common flux of mass, u and v out of an element, per unit length, on boundary faces.
     /// Points run face after face, each anticlockwise at [`crate::problem::Space::face_points`];
     /// values on other faces mean nothing. Its pressure is that of [`Quantity::ReducedState`].
+    /// Each scalar adds its reduced value and its diffusive flux.
     BoundaryFlux,
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 /// Each module imports only those before it.
-const LAYERS: &str = "error real vector variables nodal state linear expression element mesh \
+const LAYERS: &str = "error curve real vector variables nodal state linear expression element mesh \
     physics problem backend discretisation kernel device equations implicit time newton stability \
     flow observe profile";
 

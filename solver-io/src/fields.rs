@@ -4,12 +4,12 @@ use ndarray::{Array2, ArrayView1, Axis};
 use solver_core::element::{Basis, PerShape, Shape};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
-use solver_core::variables::{GRADIENT_NAMES, NAMES};
+use solver_core::variables::gradient_names;
 
 /// Whether a set of fields is a state or time averages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FieldKind {
-    /// p, u and v at one time, optionally with their gradients.
+    /// p, u, v and any scalars at one time, optionally with their gradients.
     State,
     /// Averages over time.
     Averages,
@@ -22,6 +22,8 @@ pub struct Fields<'a> {
     pub(crate) bases: &'a PerShape<Basis>,
     pub(crate) kind: FieldKind,
     pub(crate) time: f64,
+    /// The density, if the pressure is not divided by it.
+    pub(crate) density: Option<f64>,
     pub(crate) names: Vec<String>,
     /// The values. The columns of all parts, side by side, match `names`.
     pub(crate) parts: Vec<&'a Nodal>,
@@ -36,17 +38,16 @@ pub(crate) struct FieldElement {
 }
 
 impl<'a> Fields<'a> {
-    /// The `state` of `elements` at `time`, with an optional `gradient`.
+    /// The `state` of `elements` at `time`, with an optional `gradient`. Its variables have these `names`.
     pub fn state(
         mesh: &'a Mesh,
         bases: &'a PerShape<Basis>,
         elements: Elements,
         time: f64,
-        state: &'a Nodal,
-        gradient: Option<&'a Nodal>,
+        mut names: Vec<String>,
+        (state, gradient): (&'a Nodal, Option<&'a Nodal>),
     ) -> Self {
-        let names = NAMES.into_iter().chain(gradient.into_iter().flat_map(|_| GRADIENT_NAMES));
-        let names = names.map(str::to_owned).collect();
+        names.extend(gradient.map(|_| gradient_names(&names)).unwrap_or_default());
         let mut fields = Self::averages(mesh, bases, elements, time, names, state);
         fields.kind = FieldKind::State;
         fields.parts.extend(gradient);
@@ -66,7 +67,21 @@ impl<'a> Fields<'a> {
         let mut elements: Vec<_> =
             indices.map(|(in_values, in_mesh)| FieldElement { in_mesh, in_values }).collect();
         elements.sort_by_key(|element| element.in_mesh);
-        Self { mesh, bases, kind: FieldKind::Averages, time, names, parts: vec![values], elements }
+        Self {
+            mesh,
+            bases,
+            kind: FieldKind::Averages,
+            time,
+            density: None,
+            names,
+            parts: vec![values],
+            elements,
+        }
+    }
+
+    /// The same fields, of a fluid with this `density`.
+    pub fn with_density(self, density: Option<f64>) -> Self {
+        Self { density, ..self }
     }
 
     pub(crate) fn elements_of(&self, shape: Shape) -> &[FieldElement] {

@@ -1,6 +1,7 @@
 //! Internal to solver: mesh, case and result files
 
 pub mod case;
+pub mod curve;
 pub mod fields;
 pub mod files;
 mod h5;

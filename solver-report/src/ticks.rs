@@ -27,16 +27,19 @@ pub fn linear([low, high]: [f64; 2], max_intervals: f64) -> Vec<Tick> {
     inside.map(|value| (value, label(value).replace('-', "−"))).collect()
 }
 
-/// Like [`linear`] for a range of exponents, with labels such as 10⁻³.
-pub fn decades([low, high]: [f64; 2], max_intervals: f64) -> Vec<Tick> {
+/// Such as 10⁻³.
+pub fn power_of_ten(exponent: i32) -> String {
     let superscript = |letter: char| match letter.to_digit(10) {
         Some(digit) => ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'][digit as usize],
         None => '⁻',
     };
-    let exponent = |power: f64| (power.round() as i32).to_string();
-    let label = |power| "10".chars().chain(exponent(power).chars().map(superscript)).collect();
+    "10".chars().chain(exponent.to_string().chars().map(superscript)).collect()
+}
+
+/// Like [`linear`] for a range of exponents, with labels such as 10⁻³.
+pub fn decades([low, high]: [f64; 2], max_intervals: f64) -> Vec<Tick> {
     let ticks = linear([low, high], max_intervals.min(high - low));
-    ticks.into_iter().map(|(power, _)| (power, label(power))).collect()
+    ticks.into_iter().map(|(power, _)| (power, power_of_ten(power.round() as i32))).collect()
 }
 
 /// Round whole numbers within a range of their logarithms, each at its logarithm.

@@ -87,7 +87,9 @@ fn case_rows(
     Plan { bytes, scales, linear_solver, .. }: Plan,
 ) -> Vec<Row> {
     let problem = &case.problem;
-    let Reference { speed, length } = case.outputs.reference_or(scales.speed, scales.length);
+    let passage = case.passage(mesh);
+    let Reference { speed, length } =
+        case.described_scales(passage.as_ref(), [scales.speed, scales.length]);
     let reynolds = if problem.viscosity > 0.0 {
         let numbers = [speed * length / problem.viscosity, speed, length];
         let [number, speed, length] = numbers.map(describe::four_digits);
@@ -108,7 +110,7 @@ fn case_rows(
         ("solution points", Shape::ALL.map(points).iter().sum::<usize>().to_string()),
         ("time", time),
         ("Reynolds number", reynolds),
-        ("scales", describe::scales(&scales, problem)),
+        ("scales", describe::scales(&scales, case, passage.as_ref())),
         ("memory", format!("about {} {memory_place}", HumanBytes(bytes))),
     ]
 }

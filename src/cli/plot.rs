@@ -8,6 +8,7 @@ use clap::{Args, value_parser};
 use solver_core::error::InputError;
 use solver_core::mesh::{Extent, Mesh, MeshField};
 use solver_core::nodal::Nodal;
+use solver_core::variables::NVARS;
 use solver_io::case::name_of;
 use solver_io::files::replace_with;
 use solver_io::mesh::{MeshFile, MeshOptions};
@@ -44,9 +45,9 @@ pub struct Plot {
     /// Snapshots (.pyfrs) of one mesh, in any order; or one mesh (.msh or .pyfrm)
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// What to draw [default: vorticity, or a wavemaker file's wavemaker]
-    #[arg(short, long, ignore_case = true, value_parser = values::one_of(FIELDS))]
-    field: Option<Subject>,
+    /// What to draw: vorticity (the default), speed, pressure, streamlines, mesh, resolution, wavemaker, or a scalar's name
+    #[arg(short, long)]
+    field: Option<String>,
     /// The .png or .gif file to write [default: named after the last FILE and the field]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -122,7 +123,10 @@ impl Plot {
         let last = self.files.last().filter(|_| !self.has_mesh_file());
         let last = last.map(|file| read_snapshot(file)).transpose()?;
         if last.as_ref().is_some_and(|snapshot| snapshot.holds_only(WAVEMAKER)) {
-            self.field.get_or_insert(Subject::Wavemaker);
+            self.field.get_or_insert(WAVEMAKER.into());
+        }
+        if let (Subject::Scalar, Some(snapshot)) = (self.subject(), &last) {
+            self.field = Some(self.scalar_in(snapshot)?.1);
         }
         let output = self.output_file()?;
         let remedy = "write a .png of one file, or a .gif of snapshots";
@@ -148,7 +152,40 @@ impl Plot {
     }
 
     fn subject(&self) -> Subject {
-        self.field.unwrap_or(if self.has_mesh_file() { Subject::Mesh } else { Subject::Vorticity })
+        let named = |field: &String| {
+            FIELDS
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(field))
+                .map_or(Subject::Scalar, |&(_, subject)| subject)
+        };
+        self.field
+            .as_ref()
+            .map_or(if self.has_mesh_file() { Subject::Mesh } else { Subject::Vorticity }, named)
+    }
+
+    /// The name of what is drawn.
+    fn field(&self) -> &str {
+        self.field
+            .as_deref()
+            .filter(|_| self.subject() == Subject::Scalar)
+            .unwrap_or_else(|| name_of(FIELDS, self.subject()))
+    }
+
+    /// The index and the name of the scalar to be drawn.
+    fn scalar_in(&self, snapshot: &Snapshot) -> Result<(usize, String)> {
+        let scalars = || snapshot.variables().into_iter().enumerate().skip(NVARS);
+        scalars().find(|(_, name)| name.eq_ignore_ascii_case(self.field())).ok_or_else(|| {
+            let names = Vec::from_iter(
+                FIELDS
+                    .iter()
+                    .map(|(name, _)| name.to_string())
+                    .chain(scalars().map(|(_, name)| name)),
+            );
+            Failure::usage(
+                format!("{} has no field `{}`", snapshot.origin, self.field()),
+                format!("use one of: {}", names.join(", ")),
+            )
+        })
     }
 
     fn output_file(&self) -> Result<PathBuf> {
@@ -160,7 +197,7 @@ impl Plot {
             }
             None => {
                 let last = self.files.last().expect("clap requires a file");
-                let field = name_of(FIELDS, self.subject());
+                let field = self.field();
                 let extension = if self.files.len() > 1 { "gif" } else { "png" };
                 let mut name = last.file_stem().unwrap_or_default().to_owned();
                 if !(field == WAVEMAKER && name.to_string_lossy().contains(field)) {
@@ -211,18 +248,19 @@ impl Plot {
             None => settings.insert(self.settings(field.mesh, || wide_view(field))?),
         };
         let time = snapshot_time(snapshot).filter(|_| self.subject() != Subject::Mesh);
-        Ok(settings.draw(field, time))
+        if self.subject() != Subject::Scalar {
+            return Ok(settings.draw(field, time));
+        }
+        let (variable, name) = self.scalar_in(snapshot)?;
+        Ok(settings.draw_scalar(field, (variable, &name), time))
     }
 
     /// The state or the wavemaker, if the subject can be drawn from it.
     fn values(&self, snapshot: &Snapshot, mesh: &MeshFile) -> Result<Nodal, InputError> {
         match (snapshot.holds_only(WAVEMAKER), self.subject()) {
             (true, Subject::Wavemaker | Subject::Mesh) => snapshot.values(mesh).cloned(),
-            (true, subject) => Err(snapshot.origin.refuse(
-                format!(
-                    "it holds only a wavemaker, and `{}` needs a flow",
-                    name_of(FIELDS, subject)
-                ),
+            (true, _) => Err(snapshot.origin.refuse(
+                format!("it holds only a wavemaker, and `{}` needs a flow", self.field()),
                 "draw it alone and without --field, or give a snapshot of a flow or of a mode",
             )),
             (false, Subject::Wavemaker) => Err(snapshot.origin.refuse(

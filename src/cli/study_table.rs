@@ -1,4 +1,4 @@
-//! The tables of `solver study`: how force coefficients converge with the order.
+//! The tables of `solver study`: how the forces and the other main numbers converge with the order.
 
 use solver_core::observe::{Periods, Regime};
 use solver_io::table::{Cell, csv_bytes};
@@ -12,9 +12,11 @@ const RELATIVE_NOISE: f64 = 1e-7;
 
 const ERROR_ROW: &str = "error";
 
-/// A table for each set of forces, from the `results` at each of the `orders`.
+/// A table for each set of forces and one for the other main numbers, from the `results` at each of the `orders`.
 pub fn tables(orders: &[u8], results: &Results) -> String {
-    let texts = Table::all(orders, results).into_iter().map(|table| table.text(orders));
+    let mut tables = Table::all(orders, results);
+    tables.sort_by_key(|table| table.forces.is_some() == results.main.1);
+    let texts = tables.into_iter().map(|table| table.text(orders));
     let mut text = texts.collect::<Vec<_>>().join("\n");
     if let Some(first) = results.corners.first() {
         text += &format!(
@@ -36,56 +38,94 @@ pub fn csv(orders: &[u8], results: &Results) -> Vec<u8> {
     csv_bytes(&names, &Vec::from_iter(rows))
 }
 
-/// How one set of forces converges.
+/// How one set of forces converges, or the other main numbers.
 struct Table<'a> {
-    /// The forces at each order.
-    entries: Vec<&'a ForceSummary>,
+    /// The name of the forces.
+    forces: Option<&'a str>,
+    /// The regime at each order.
+    regimes: Vec<Regime>,
     columns: Vec<Column>,
-    /// Whether the forces oscillate at some orders, but not at all.
-    is_mixed: bool,
 }
 
 struct Column {
-    key: &'static str,
+    key: String,
     /// The value at each order.
     values: Vec<f64>,
     estimate: ErrorEstimate,
 }
 
 impl<'a> Table<'a> {
-    fn all(orders: &[u8], Results { forces, corners }: &'a Results) -> Vec<Self> {
-        let entries = |set: usize| forces.iter().map(|sets| &sets[set]).collect();
-        (0..forces[0].len())
-            .map(|set| Self::new(orders, entries(set), !corners.is_empty()))
-            .collect()
+    fn all(
+        orders: &[u8],
+        Results { forces, main: (keys, _), gauges, corners }: &'a Results,
+    ) -> Vec<Self> {
+        let column = |key: &str, values: Vec<f64>, scale: f64| {
+            let mut estimate = estimate_error(&values, RELATIVE_NOISE * scale);
+            if !corners.is_empty() {
+                estimate.error = estimate.error.max(error_at_corners(&values, orders));
+            }
+            Column { key: key.into(), values, estimate }
+        };
+        let entries = |set: usize| Vec::from_iter(forces.iter().map(|sets| &sets[set]));
+        let mut tables =
+            Vec::from_iter((0..forces[0].len()).map(|set| Self::of_forces(&entries(set), column)));
+        if !keys.is_empty() {
+            let of_gauge = |(index, key): (usize, &String)| {
+                let readings = gauges
+                    .iter()
+                    .map(|(_, numbers)| numbers.get(index).copied().unwrap_or([f64::NAN; 2]));
+                column(
+                    key,
+                    readings.clone().map(|[value, _]| value).collect(),
+                    readings.map(|[_, scale]| scale).fold(0.0, f64::max),
+                )
+            };
+            let regimes = gauges.iter().map(|(regime, _)| *regime).collect();
+            tables.push(Self {
+                forces: None,
+                regimes,
+                columns: keys.iter().enumerate().map(of_gauge).collect(),
+            });
+        }
+        tables
     }
 
-    fn new(orders: &[u8], entries: Vec<&'a ForceSummary>, has_corners: bool) -> Self {
-        let oscillating = entries.iter().filter(|entry| entry.periods().is_some()).count();
-        let is_mixed = (1..entries.len()).contains(&oscillating);
-        let keys: &[_] = match oscillating == entries.len() {
+    /// `column` makes a column from its key, its values and their scale.
+    fn of_forces(
+        entries: &[&'a ForceSummary],
+        column: impl Fn(&str, Vec<f64>, f64) -> Column,
+    ) -> Self {
+        let all_oscillate = entries.iter().all(|entry| entry.regime.periods().is_some());
+        let keys: &[_] = match all_oscillate {
             true => &["cd_mean", "cl_mean", "cl_max", "cl_rms", "strouhal"],
             false => &["cd", "cl", "cm"],
         };
-        let values = |entry: &ForceSummary| match (entry.periods(), entry.strouhal()) {
+        let values = |entry: &ForceSummary| match (entry.regime.periods(), entry.strouhal()) {
             // The last value of an oscillation depends on its phase, so its mean is used.
-            (Some(periods), _) if is_mixed => periods.coefficients.map(|stats| stats.mean).to_vec(),
+            (Some(periods), _) if !all_oscillate => {
+                periods.coefficients.map(|stats| stats.mean).to_vec()
+            }
             (Some(Periods { coefficients: [cd, cl, _], .. }), Some(strouhal)) => {
                 vec![cd.mean, cl.mean, cl.extremes.max.value, cl.rms, strouhal]
             }
             _ => entry.latest.to_vec(),
         };
         let rows: Vec<Vec<f64>> = entries.iter().map(|entry| values(entry)).collect();
-        let noise = RELATIVE_NOISE * rows.iter().flatten().fold(0.0, |max, x| x.abs().max(max));
-        let column = |(index, &key): (usize, _)| {
-            let values = Vec::from_iter(rows.iter().map(|row| row[index]));
-            let mut estimate = estimate_error(&values, noise);
-            if has_corners {
-                estimate.error = estimate.error.max(error_at_corners(&values, orders));
-            }
-            Column { key, values, estimate }
-        };
-        Self { columns: keys.iter().enumerate().map(column).collect(), entries, is_mixed }
+        let scale = rows.iter().flatten().fold(0.0, |max, x| x.abs().max(max));
+        let columns = keys
+            .iter()
+            .enumerate()
+            .map(|(index, key)| column(key, rows.iter().map(|row| row[index]).collect(), scale));
+        Self {
+            forces: Some(&entries[0].name),
+            regimes: entries.iter().map(|entry| entry.regime).collect(),
+            columns: columns.collect(),
+        }
+    }
+
+    /// Whether the flow oscillates at some orders, but not at all.
+    fn is_mixed(&self) -> bool {
+        (1..self.regimes.len()).contains(&self.regimes.iter().filter_map(Regime::periods).count())
     }
 
     fn converges(&self) -> bool {
@@ -94,12 +134,18 @@ impl<'a> Table<'a> {
 
     fn text(&self, orders: &[u8]) -> String {
         let cells = |cell: &dyn Fn(&Column) -> String| -> String {
-            self.columns.iter().map(|column| format!("{:>14}", cell(column))).collect()
+            self.columns
+                .iter()
+                .map(|column| {
+                    format!("{:>1$}", cell(column), column.key.chars().count().max(12) + 2)
+                })
+                .collect()
         };
-        let mut rows = vec![(self.entries[0].name.clone(), cells(&|column| column.key.into()))];
-        for (row, (order, entry)) in orders.iter().zip(&self.entries).enumerate() {
+        let mut rows =
+            vec![(self.forces.unwrap_or("flow").to_owned(), cells(&|column| column.key.clone()))];
+        for (row, (order, regime)) in orders.iter().zip(&self.regimes).enumerate() {
             let numbers = cells(&|column| format_coefficient(column.values[row], 7));
-            rows.push((format!("order {order}"), format!("{numbers}  {}", entry.regime_name())));
+            rows.push((format!("order {order}"), format!("{numbers}  {}", regime.name())));
         }
         let error_cell = |column: &Column| {
             let ErrorEstimate { error, converges } = column.estimate;
@@ -110,11 +156,11 @@ impl<'a> Table<'a> {
         if !self.converges() {
             text += "?: the changes do not shrink yet, so the error may be greater\n";
         }
-        if self.is_mixed {
+        if self.is_mixed() {
             text +=
                 "only some orders oscillate, and show their means: the error may be far greater\n";
         }
-        if self.entries.iter().any(|entry| matches!(entry.regime, Regime::Unsettled(_))) {
+        if self.regimes.iter().any(|regime| matches!(regime, Regime::Unsettled(_))) {
             text +=
                 "unsettled: the flow was still changing, so a later end would change these too\n";
         }
@@ -123,13 +169,13 @@ impl<'a> Table<'a> {
 
     /// The name and the cells of each column. Its prefix keeps a spreadsheet from running a name.
     fn csv_columns(&self) -> Vec<(String, Vec<String>)> {
-        let name = |key| format!("forces.{}.{key}", self.entries[0].name);
+        let name = |key: &str| self.forces.map_or(key.into(), |set| format!("forces.{set}.{key}"));
         let numbers = self.columns.iter().map(|Column { key, values, estimate }| {
             let values = values.iter().chain([&estimate.error]);
-            (name(*key), values.map(|&value| Cell::Number(value).to_string()).collect())
+            (name(key), values.map(|&value| Cell::Number(value).to_string()).collect())
         });
-        let verdict = if self.converges() && !self.is_mixed { "converging" } else { "doubtful" };
-        let statuses = self.entries.iter().map(|entry| entry.regime_name()).chain([verdict]);
+        let verdict = if self.converges() && !self.is_mixed() { "converging" } else { "doubtful" };
+        let statuses = self.regimes.iter().map(Regime::name).chain([verdict]);
         numbers.chain([(name("status"), statuses.map(String::from).collect())]).collect()
     }
 }
@@ -152,7 +198,7 @@ mod tests {
             vec![ForceSummary { name: "body".into(), latest: [cd, 0.0, 0.0], regime, reference }]
         };
         let forces = vec![summary(2.5e-9, Regime::Steady), summary(7.0, history.regime())];
-        let text = tables(&[2, 3], &Results { forces, corners: Vec::new() });
+        let text = tables(&[2, 3], &Results { forces, ..Results::default() });
         for part in ["2.50000e-9", "1.50000e-9", "1.0e-9", "only some orders oscillate"] {
             assert!(text.contains(part), "no `{part}` in {text}");
         }

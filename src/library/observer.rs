@@ -62,7 +62,7 @@ impl Simulation {
         };
         self.counters.add_step(&report);
         if !observers.is_empty() || self.flow.problem().time.stops_when_settled {
-            self.record_forces()?;
+            self.record_histories()?;
             self.finish_if_settled();
         }
         observers.iter_mut().try_for_each(|observer| observer.after_step(self, &report))

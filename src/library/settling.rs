@@ -1,12 +1,12 @@
-//! `time.stop = "settled"`: ends a simulation once all its forces are steady or periodic.
+//! `time.stop = "settled"`: ends a simulation once its forces or its main numbers are steady or periodic.
 
 use std::cell::LazyCell;
 
-use solver_core::observe::Regime;
+use solver_core::observe::{ForceHistory, Regime};
 use solver_io::case::Number;
 
 use super::Simulation;
-use crate::output::{ForceRecord, Readings};
+use crate::output::Readings;
 
 /// Each test looks at the whole history, so there are only this many for each doubling of the steps.
 const TESTS_PER_DOUBLING: u64 = 32;
@@ -31,7 +31,7 @@ pub struct Settling {
 }
 
 impl Simulation {
-    /// Finishes the flow if the case asks for that and the forces have settled.
+    /// Finishes the flow if the case asks for that and its numbers have settled.
     pub(crate) fn finish_if_settled(&mut self) {
         let (flow, problem) = (&self.flow, self.flow.problem());
         let interval = (flow.steps().next_power_of_two() / (2 * TESTS_PER_DOUBLING)).max(1);
@@ -41,21 +41,32 @@ impl Simulation {
         let (speed, length) = (flow.scales().speed, flow.scales().length);
         let earliest = (CONVECTIVE_TIMES * length / speed)
             .min(VISCOUS_TIMES * length * length / problem.viscosity);
-        let is_settled = |record: &ForceRecord| match record.summary(flow).regime {
+        let is_settled = |regime: Regime, is_growing: &dyn Fn() -> bool| match regime {
             Regime::Periodic(periods) => !flow.has_changes_ahead(Some(periods.frequency().recip())),
             Regime::Steady => {
                 flow.time() - problem.time.start >= earliest
-                    && !record.history.is_growing()
+                    && !is_growing()
                     && !flow.has_changes_ahead(None)
             }
             Regime::Unsettled(_) => false,
         };
-        if !self.forces.iter().all(is_settled) {
+        let (gauges, mut forces) = (&self.gauges, self.forces.iter());
+        let have_gauges_settled = || {
+            is_settled(gauges.summary(flow).regime, &|| {
+                gauges.histories().any(ForceHistory::is_growing)
+            })
+        };
+        let has_settled = (gauges.lead
+            || forces.all(|record| {
+                is_settled(record.summary(flow).regime, &|| record.history.is_growing())
+            }))
+            && (!gauges.lead && gauges.histories().next().is_none() || have_gauges_settled());
+        if !has_settled {
             return;
         }
         let (Settling { drift_limits, first_settled, .. }, elapsed) =
             (&mut self.settling, flow.time() - problem.time.start);
-        let readings = LazyCell::new(|| Readings::of_forces(flow, &self.forces));
+        let readings = LazyCell::new(|| Readings::of_histories(flow, &self.forces, gauges));
         let is_within =
             |(number, limit): &(_, f64)| readings.get(number).is_none_or(|now| now.drift <= *limit);
         if drift_limits.iter().all(is_within)

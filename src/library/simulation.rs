@@ -14,7 +14,7 @@ use super::settling::Settling;
 use super::{Backend, Case, Error, RunCounters};
 use crate::failure::Failure;
 use crate::hardware::ChooseHardware;
-use crate::output::ForceRecord;
+use crate::output::{ForceRecord, GaugeRecord};
 use crate::run::stability::initial_state;
 
 /// A case that is being solved. Dropping the simulation releases the device.
@@ -24,6 +24,7 @@ pub struct Simulation {
     /// In a run, all the case's forces. In a library call, only the forces that were asked for
     /// since the last [`Self::set_boundary`].
     pub(crate) forces: Vec<ForceRecord>,
+    pub(crate) gauges: GaugeRecord,
     pub(crate) counters: RunCounters,
     pub(crate) settling: Settling,
     warnings: Vec<String>,
@@ -47,7 +48,7 @@ pub struct Forces {
 pub struct Sample {
     /// The point's x and y.
     pub position: [f64; 2],
-    /// The kinematic pressure, p/ρ.
+    /// The pressure, which is p/ρ unless the case gives `fluid.density`.
     pub p: f64,
     /// The velocity along x.
     pub u: f64,
@@ -78,6 +79,7 @@ impl Simulation {
         let (forces, counters, settling) = Default::default();
         Ok(Self {
             case: case.clone(),
+            gauges: GaugeRecord::new(case, &flow),
             flow,
             forces,
             counters,
@@ -86,8 +88,9 @@ impl Simulation {
         })
     }
 
-    /// Adds the forces at the end of a step to their histories, for all the forces of the case.
-    pub(super) fn record_forces(&mut self) -> Result<(), Failure> {
+    /// Adds the gauges and all the forces of the case, at the end of a step, to their histories.
+    pub(super) fn record_histories(&mut self) -> Result<(), Failure> {
+        self.gauges.record(&mut self.flow)?;
         for spec in &self.case.outputs.forces {
             if !self.forces.iter().any(|record| record.spec.name == spec.name) {
                 self.forces.push(ForceRecord::new(spec, &self.flow)?);
@@ -161,9 +164,10 @@ impl Simulation {
         let positions = mesh.elements().iter().enumerate().flat_map(|(index, element)| {
             bases[element.shape].points().iter().map(move |&at| mesh.position(index, at))
         });
-        let (point_values, _) = state.values().as_chunks();
-        let samples = positions.zip(point_values);
-        Ok(samples.map(|(position, &[p, u, v])| Sample { position, p, u, v }).collect())
+        let samples = positions.zip(state.values().chunks(state.width()));
+        Ok(samples
+            .map(|(position, row)| Sample { position, p: row[P], u: row[U], v: row[V] })
+            .collect())
     }
 
     /// Gives `variable` (`p`, `u` or `v`) a new value on `boundary`, from the next step on. As in
@@ -188,6 +192,7 @@ impl Simulation {
         values[index] = find_in(&edited.problem.boundaries)?.values[index].clone();
         self.flow.set_boundary_values(&name, values);
         self.forces.clear();
+        self.gauges.meter.reset();
         Ok(())
     }
 

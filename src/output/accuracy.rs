@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use solver_core::mesh::Mesh;
-use solver_io::case::{Measure, Number, Statistic};
+use solver_core::problem::Problem;
+use solver_io::case::{Gauge, Measure, Number, OfScalar, Statistic};
 use solver_report::report::{RefinedMesh, RefinedNumber, Refinement};
+
+use super::gauge_results::unit;
 
 /// A value, and its estimated error if it has one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,9 +42,9 @@ impl Accuracy {
     }
 
     /// A line for each number, such as `wing: Cd = 0.1248 ± 0.0001`.
-    pub fn lines(&self) -> Vec<String> {
+    pub fn lines(&self, problem: &Problem) -> Vec<String> {
         let line = |(number, _, estimate): (_, _, Option<Estimate>)| {
-            Some(format!("{} = {}", label(number), estimate?.text()))
+            Some(format!("{} = {}{}", label(number), estimate?.text(), unit(number, problem)))
         };
         self.results().filter_map(line).collect()
     }
@@ -56,18 +59,9 @@ impl Accuracy {
 
     pub fn add_to(&self, summary: &mut Value) {
         let mut numbers = Vec::new();
-        for (index, (Number { name, measure }, tolerance, estimate)) in self.results().enumerate() {
-            let (key, error) = (measure.key(), estimate.and_then(|estimate| estimate.error));
-            let path = match measure {
-                _ if measure.is_of_whole_run() => vec!["forces", name, "whole_run"],
-                Measure::Force(..) | Measure::Strouhal => vec!["forces", name],
-                Measure::Pressure | Measure::FlowRate => vec!["boundaries", name],
-                Measure::Speed => Vec::new(),
-                Measure::Growth | Measure::AngularFrequency | Measure::Critical => {
-                    vec!["stability"]
-                }
-            };
-            let entry = path.iter().fold(&mut *summary, |entry, key| &mut entry[key]);
+        for (index, (number, tolerance, estimate)) in self.results().enumerate() {
+            let (key, error) = (number.measure.key(), estimate.and_then(|estimate| estimate.error));
+            let (path, entry) = (number.path(), entry_of(summary, number));
             entry[&key] = json!(estimate.map(|estimate| estimate.value));
             entry[format!("{key}_error")] = json!(error);
             let column = || self.rows.iter().map(|(_, estimates)| estimates[index]);
@@ -88,7 +82,7 @@ impl Accuracy {
     }
 
     /// The report's table and chart hold the numbers that have a tolerance.
-    pub fn for_report(&self) -> Refinement {
+    pub fn for_report(&self, problem: &Problem) -> Refinement {
         let numbers = self.numbers.iter().filter_map(|(number, tolerance)| {
             Some(RefinedNumber { label: label(number), tolerance: (*tolerance)? })
         });
@@ -109,7 +103,7 @@ impl Accuracy {
         };
         let caveat = format!("The error bars leave out {}.", self.caveat);
         Refinement {
-            results: self.lines(),
+            results: self.lines(problem),
             caveat,
             numbers: numbers.collect(),
             meshes: self.rows.iter().map(mesh).collect(),
@@ -127,8 +121,9 @@ pub fn symbol(measure: Measure) -> String {
     let (index, statistic) = match measure {
         Measure::Force(index, statistic) => (index, statistic),
         Measure::Strouhal => return "St".into(),
-        Measure::Pressure => return "mean pressure".into(),
-        Measure::FlowRate => return "flow rate".into(),
+        Measure::Gauge(gauge) => return gauge_symbol(gauge),
+        Measure::Average(gauge) => return format!("{}, averaged", gauge_symbol(gauge)),
+        Measure::Spread(name) => return format!("r.m.s. variation of {name}"),
         Measure::Speed => return "r.m.s. speed".into(),
         Measure::Growth => return "growth rate".into(),
         Measure::AngularFrequency => return "angular frequency".into(),
@@ -145,6 +140,25 @@ pub fn symbol(measure: Measure) -> String {
         Statistic::RunMin => format!("least {coefficient} of the run"),
         Statistic::RunMax => format!("greatest {coefficient} of the run"),
     }
+}
+
+fn gauge_symbol(gauge: Gauge) -> String {
+    match gauge {
+        Gauge::Pressure => "mean pressure".into(),
+        Gauge::FlowRate => "flow rate".into(),
+        Gauge::Share => "share of the flow".into(),
+        Gauge::PressureDrop => "pressure drop".into(),
+        Gauge::DriveForce => "driving force".into(),
+        Gauge::Scalar(name, OfScalar::Mean) => format!("mean {name}"),
+        Gauge::Scalar(name, OfScalar::Deviation) => format!("deviation of {name}"),
+        Gauge::Scalar(name, OfScalar::Flux) => format!("flux of {name}"),
+        Gauge::Scalar(name, OfScalar::Nusselt) => format!("Nu of {name}"),
+    }
+}
+
+/// The table of a `summary` that holds `number`.
+pub fn entry_of<'a>(summary: &'a mut Value, number: &Number) -> &'a mut Value {
+    number.path().into_iter().fold(summary, |entry, key| &mut entry[key])
 }
 
 impl Estimate {

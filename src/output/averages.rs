@@ -3,8 +3,8 @@
 use solver_core::element::Shape;
 use solver_core::flow::Flow;
 use solver_core::nodal::Nodal;
-use solver_core::observe::{Average, Averager, OBSERVED_VARIABLES};
-use solver_core::problem::Space;
+use solver_core::observe::{Average, Averager};
+use solver_core::problem::Problem;
 use solver_io::case::Averages;
 
 use super::field_files::{FieldFile, FieldWriter, Values};
@@ -31,14 +31,16 @@ impl<'a> AverageRecord<'a> {
         let [means, functions] = [&spec.means, &spec.functions]
             .map(|list| list.iter().map(|item| item.expression.clone()).collect());
         let averager = Averager::new(flow, elements, means, functions);
-        Ok(Self { series, spec, averager, key: window_key(spec, &flow.problem().space) })
+        Ok(Self { series, spec, averager, key: window_key(spec, flow.problem()) })
     }
 
     /// Resumes the files and the averaging window of the `earlier` run, if it took the same averages.
     pub fn resume(&mut self, earlier: &EarlierRun, flow: &Flow) {
         self.series.resume(&earlier.state);
         let window = earlier.state.get(&self.key);
-        match window.filter(|_| earlier.continues_averages(self.spec, flow.mesh())) {
+        match window
+            .filter(|_| earlier.continues_averages(self.spec, flow.mesh(), flow.problem().density))
+        {
             Some(window) => self.averager.resume(window),
             None if self.spec.start < flow.time() => {
                 let (name, time) = (&self.spec.series.name, flow.time());
@@ -130,8 +132,9 @@ impl<'a> AverageRecord<'a> {
 }
 
 /// The key of a saved window. It lists the settings that must be unchanged for a restart to use it.
-fn window_key(Averages { series, means, start, .. }: &Averages, space: &Space) -> String {
-    let texts = means.iter().map(|mean| mean.expression.to_text(&OBSERVED_VARIABLES));
+fn window_key(Averages { series, means, start, .. }: &Averages, problem: &Problem) -> String {
+    let (space, variables) = (&problem.space, problem.observed_variables());
+    let texts = means.iter().map(|mean| mean.expression.to_text(&variables));
     let points = Shape::ALL.map(|shape| space.solution_points[shape].name()).join(" and ");
     let texts = texts.collect::<Vec<_>>().join("; ");
     format!("window {} of {texts} from {start} at {points} {}", series.name, space.order)

@@ -1,36 +1,171 @@
-//! The flow rate and the mean pressure on each boundary.
+//! Reads the gauges: each boundary's flow rate, pressure and scalars, and what follows from those.
 
 use solver_core::flow::Flow;
-use solver_core::observe::{FlowMeter, periodic_flow_rates};
+use solver_core::observe::{AtWall, FlowMeter, NusseltScale, OnBoundary, periodic_flow_rates};
+use solver_io::case::{Case, Gauge, Number, OfScalar, Passage, Reference};
 
-use super::boundary_names;
+use super::readings::NEGLIGIBLE;
+use super::{Reading, boundary_names};
 use crate::failure::Result;
 
-/// What is measured on a boundary or on a periodic side.
-#[derive(Clone, Debug, PartialEq)]
-pub struct BoundaryValues {
-    /// The name as the case spells it, or `periodic_ID_l` or `periodic_ID_r`.
-    pub name: String,
-    /// The volume that leaves in unit time.
-    pub flow_rate: f64,
-    /// The mean over the length. Periodic sides have none.
-    pub pressure: Option<f64>,
+/// The scale of a scalar's fluxes is at least this share of what its range would conduct across a square.
+const LEAST_CONDUCTION: f64 = 1e-3;
+
+pub struct GaugeMeter {
+    /// The numbers of the whole flow, and then those of each boundary.
+    pub numbers: Vec<Number>,
+    pub passage: Option<Passage>,
+    /// The reference length of Nusselt numbers.
+    pub length: f64,
+    /// For each number, the index of its boundary in the mesh.
+    places: Vec<usize>,
+    /// The same for the passage's openings.
+    openings: Vec<usize>,
+    /// It is made when it is first needed.
+    meter: Option<FlowMeter>,
 }
 
-/// The values on each of the mesh's boundaries, and then on its periodic sides.
-pub fn boundary_values(flow: &mut Flow) -> Result<Vec<BoundaryValues>> {
-    let meter = FlowMeter::new(flow);
-    let measured = meter.rates(flow)?.into_iter().zip(meter.mean_pressures(flow)?);
-    let mut values = Vec::new();
-    for (name, (flow_rate, pressure)) in boundary_names(flow).into_iter().zip(measured) {
-        values.push(BoundaryValues { name, flow_rate, pressure: Some(pressure) });
+/// What is measured on each of the mesh's boundaries.
+struct Measured {
+    rates: Vec<f64>,
+    pressures: Vec<f64>,
+}
+
+impl GaugeMeter {
+    pub fn new(case: &Case, flow: &Flow) -> Self {
+        let (passage, problem) = (case.passage(flow.mesh()), flow.problem());
+        let of_flow = [
+            passage.as_ref().map(|_| Gauge::PressureDrop),
+            problem.drive.as_ref().map(|_| Gauge::DriveForce),
+        ];
+        let mut numbers =
+            Vec::from_iter(of_flow.into_iter().flatten().map(|gauge| (gauge.on(""), 0)));
+        let openings = passage
+            .iter()
+            .flat_map(|passage| &passage.openings)
+            .filter_map(|name| flow.mesh().boundary(name));
+        let openings = Vec::from_iter(openings);
+        for (place, name) in boundary_names(flow).iter().enumerate() {
+            let is_read = |gauge: &Gauge| *gauge != Gauge::Share || openings.contains(&place);
+            numbers.extend(
+                Gauge::of_boundary(&problem.scalars)
+                    .filter(is_read)
+                    .map(|gauge| (gauge.on(name), place)),
+            );
+        }
+        let (numbers, places) = numbers.into_iter().unzip();
+        let Reference { length, .. } =
+            case.described_scales(passage.as_ref(), [flow.scales().speed, flow.scales().length]);
+        Self { numbers, passage, length, places, openings, meter: None }
     }
-    for (id, rate) in periodic_flow_rates(flow)? {
-        values.extend([('l', rate), ('r', -rate)].map(|(side, flow_rate)| BoundaryValues {
-            name: format!("periodic_{id}_{side}"),
-            flow_rate,
-            pressure: None,
-        }));
+
+    /// Must follow a change of the boundaries' values.
+    pub fn reset(&mut self) {
+        self.meter = None;
     }
-    Ok(values)
+
+    /// A reading for each of the numbers. One that is undefined is NaN.
+    pub fn read(&mut self, flow: &mut Flow) -> Result<Vec<Reading>> {
+        let meter = self.meter.get_or_insert_with(|| FlowMeter::new(flow));
+        let measured =
+            Measured { rates: meter.rates(flow)?, pressures: meter.mean_pressures(flow)? };
+        let (scalars, force) = (meter.scalars(flow)?, flow.drive_force()?.unwrap_or(f64::NAN));
+        let scalars = Vec::from_iter(
+            scalars.iter().enumerate().map(|(index, all)| self.of_scalar(flow, index, all)),
+        );
+
+        let (problem, speed, length) = (flow.problem(), flow.scales().speed, flow.scales().length);
+        let least_stress =
+            NEGLIGIBLE * problem.density() * speed * speed.max(problem.viscosity / length);
+        let (Measured { rates, pressures }, drop) = (&measured, self.pressure_drop(&measured));
+        let (range, greatest_rate) =
+            (spread(pressures.iter().copied()).max(least_stress), greatest(rates.iter().copied()));
+        let throughput = 0.5 * self.openings.iter().map(|&place| rates[place].abs()).sum::<f64>();
+        let reading = |(number, &place): (&Number, &usize)| {
+            let (value, scale) = match number.gauge().expect("the meter has only gauges") {
+                Gauge::Pressure => (pressures[place], range),
+                Gauge::FlowRate => (rates[place], greatest_rate),
+                Gauge::Share => (rates[place].abs() / throughput, 1.0),
+                Gauge::PressureDrop => (drop, drop.abs().max(least_stress)),
+                Gauge::DriveForce => (force, force.abs().max(least_stress / length)),
+                Gauge::Scalar(name, what) => {
+                    let index =
+                        problem.scalars.iter().take_while(|scalar| scalar.name != *name).count();
+                    scalars[index](place, what)
+                }
+            };
+            Reading { value, drift: 0.0, scale }
+        };
+        Ok(self.numbers.iter().zip(&self.places).map(reading).collect())
+    }
+
+    /// The mean pressure of the openings that flow as the main inlet does, less that of the others. The means are
+    /// weighted by the flow rates, so the drop times the whole rate is the power that the pressure supplies.
+    fn pressure_drop(&self, Measured { rates, pressures }: &Measured) -> f64 {
+        let Some(&inlet) = self.openings.first() else { return f64::NAN };
+        let (upstream, downstream): (Vec<_>, Vec<_>) = self
+            .openings
+            .iter()
+            .partition(|&&place| place == inlet || rates[place] * rates[inlet] > 0.0);
+        let mean = |places: &[usize]| {
+            let weight = |place: usize| rates[place].abs().max(f64::MIN_POSITIVE.sqrt());
+            let sum =
+                |term: &dyn Fn(usize) -> f64| places.iter().map(|&place| term(place)).sum::<f64>();
+            sum(&|place| weight(place) * pressures[place]) / sum(&weight)
+        };
+        // In a fluid at rest, the signs of the rates are those of rounding errors.
+        if downstream.is_empty() {
+            pressures[inlet] - mean(&self.openings[1..])
+        } else {
+            mean(&upstream) - mean(&downstream)
+        }
+    }
+
+    /// The value and the scale of each number of the scalar at `index`, from its state on `all` boundaries.
+    fn of_scalar<'a>(
+        &self,
+        flow: &Flow,
+        index: usize,
+        all: &'a [OnBoundary],
+    ) -> impl Fn(usize, OfScalar) -> (f64, f64) + use<'a> {
+        let (problem, scale, mut nusselts) = (
+            flow.problem(),
+            NusseltScale::new(flow, index, self.length),
+            vec![f64::NAN; all.len()],
+        );
+        for wall in problem.boundaries.iter().filter(|boundary| boundary.condition.is_solid()) {
+            if let Some(place) = flow.mesh().boundary(&wall.name) {
+                let OnBoundary { mean, flux, length, .. } = all[place];
+                nusselts[place] =
+                    scale.number(&wall.scalars[index], AtWall { value: mean, flux: flux / length });
+            }
+        }
+        let ends = all.iter().flat_map(|on| [on.mean - on.deviation, on.mean + on.deviation]);
+        let range = spread(ends.clone()).max(NEGLIGIBLE * greatest(ends));
+        let flux = greatest(all.iter().map(|on| on.flux))
+            .max(LEAST_CONDUCTION * problem.scalars[index].diffusivity * range);
+        let nusselt = greatest(nusselts.iter().copied()).max(LEAST_CONDUCTION);
+        move |place, what| match what {
+            OfScalar::Mean => (all[place].mean, range),
+            OfScalar::Deviation => (all[place].deviation, range),
+            OfScalar::Flux => (all[place].flux, flux),
+            OfScalar::Nusselt => (nusselts[place], nusselt),
+        }
+    }
+}
+
+/// The flow rate out of each periodic side, which is called `periodic_ID_l` or `periodic_ID_r`.
+pub fn periodic_rates(flow: &mut Flow) -> Result<Vec<(String, f64)>> {
+    let sides = |(id, rate): (_, f64)| {
+        [('l', rate), ('r', -rate)].map(|(side, rate)| (format!("periodic_{id}_{side}"), rate))
+    };
+    Ok(periodic_flow_rates(flow)?.into_iter().flat_map(sides).collect())
+}
+
+fn greatest(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(f64::abs).fold(0.0, f64::max)
+}
+
+fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    (values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min)).max(0.0)
 }

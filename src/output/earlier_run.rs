@@ -1,13 +1,14 @@
 //! What a restart knows of the run that it continues, and which outputs still mean what they meant.
 
 use std::collections::BTreeSet;
+use std::mem::{Discriminant, discriminant};
 use std::path::PathBuf;
 
 use solver_core::element::{PerShape, Rule};
 use solver_core::expression::Expression;
 use solver_core::mesh::Mesh;
 use solver_core::observe::Area;
-use solver_core::problem::InnerMethod;
+use solver_core::problem::{Condition, InnerMethod};
 use solver_io::case::{
     Averages, Case, ForceFormula, Forces, NamedExpression, Points, Reference, Table, normalised,
 };
@@ -36,6 +37,8 @@ enum Contents<'a> {
     Residuals(f64),
     Integrals(&'a [NamedExpression], Option<f64>, PerShape<Option<Rule>>, &'a Option<Area>),
     FlowRates,
+    /// With whether there is a drive, and the boundaries' types, which tell whether there is a pressure drop.
+    BoundaryValues(bool, Vec<Discriminant<Condition>>),
     Errors(&'a [Option<Expression>]),
 }
 
@@ -63,22 +66,38 @@ impl EarlierRun {
         let has_other_edges = match &now {
             Some(Contents::Forces(boundaries, ..)) => boundaries.iter().any(is_changed),
             Some(Contents::PyfrForces(boundary, ..)) => is_changed(boundary),
-            Some(Contents::FlowRates) => !self.changed_boundaries.is_empty(),
+            Some(Contents::FlowRates | Contents::BoundaryValues(..)) => {
+                !self.changed_boundaries.is_empty()
+            }
             _ => false,
         };
         // A steady solution does not follow from the rows before it.
         let ends_history = case.problem.is_steady() && !earlier.problem.is_steady();
-        now == before(earlier) && !has_other_edges && !ends_history
+        let has_state = !matches!(
+            now,
+            Some(Contents::Forces(..) | Contents::Iterations(..) | Contents::FlowRates)
+        );
+        now == before(earlier)
+            && !has_other_edges
+            && !ends_history
+            && (!has_state || self.has_variables_of(case))
+    }
+
+    /// Whether its state had the variables of `case`, in the same units.
+    fn has_variables_of(&self, case: &Case) -> bool {
+        let variables = |case: &Case| (case.problem.variable_names(), case.problem.density);
+        self.case.as_ref().is_none_or(|earlier| variables(earlier) == variables(case))
     }
 
     /// Whether the sums that were stored under the name of `spec` are those that it needs.
-    pub fn continues_averages(&self, spec: &Averages, mesh: &Mesh) -> bool {
+    pub fn continues_averages(&self, spec: &Averages, mesh: &Mesh, density: Option<f64>) -> bool {
         let elements = |spec: &Averages| Some(spec.series.region.as_ref()?.elements(mesh).ok());
         let mut earlier = self.case.iter().flat_map(|case| &case.outputs.averages);
         let earlier = earlier.find(|other| other.series.name == spec.series.name);
-        earlier.is_none_or(|other| {
-            other.continuous == spec.continuous && elements(other) == elements(spec)
-        })
+        self.case.iter().all(|case| case.problem.density == density)
+            && earlier.is_none_or(|other| {
+                other.continuous == spec.continuous && elements(other) == elements(spec)
+            })
     }
 }
 
@@ -97,9 +116,15 @@ fn contents<'a>(case: &'a Case, wanted: &Table) -> Option<Contents<'a>> {
     let integrals = (outputs.integrals.iter())
         .map(|s| (&s.table, Contents::Integrals(&s.integrands, s.norm, s.rules, &s.area)));
     let flow_rates = outputs.flow_rates.iter().map(|table| (table, Contents::FlowRates));
+    let types =
+        || problem.boundaries.iter().map(|boundary| discriminant(&boundary.condition)).collect();
+    let values = outputs
+        .boundary_values
+        .iter()
+        .map(|(table, _)| (table, Contents::BoundaryValues(problem.drive.is_some(), types())));
     let errors = outputs.errors.iter().map(|spec| (&spec.table, Contents::Errors(&spec.exact)));
     let tables = forces.chain(pyfr_forces).chain(probes).chain(iterations).chain(residuals);
-    let mut tables = tables.chain(integrals).chain(flow_rates).chain(errors);
+    let mut tables = tables.chain(integrals).chain(flow_rates).chain(values).chain(errors);
     let is_wanted = |table: &Table| {
         normalised(&table.file) == normalised(&wanted.file) && table.dataset == wanted.dataset
     };

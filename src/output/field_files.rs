@@ -40,7 +40,7 @@ pub struct Index {
 }
 
 pub enum Values {
-    State { state: Nodal, gradient: Option<Nodal> },
+    State { names: Vec<String>, state: Nodal, gradient: Option<Nodal> },
     Averages { names: Vec<String>, values: Nodal },
 }
 
@@ -101,7 +101,7 @@ impl<'a> FieldWriter<'a> {
         };
         let checkpoint = checkpoint.map(|saved| Checkpoint { output_state: stored, ..saved });
         let file = FieldFile {
-            values: Values::State { state, gradient },
+            values: Values::State { names: flow.problem().variable_names(), state, gradient },
             time: flow.time(),
             stats: String::new(),
             precision: flow.problem().precision,
@@ -122,12 +122,12 @@ impl<'a> FieldWriter<'a> {
         let counts = format!("wall-time = {seconds:?}\nnsteps = {steps}\nnacptsteps = {steps}\n");
         let (config, case) = (case.to_pyfr_config(flow.scales()), case.to_stored());
         let (path, mesh_path) = (path.to_owned(), self.mesh_file.clone());
-        let (mesh, bases) = (mesh.clone(), flow.bases().clone());
+        let (mesh, bases, density) = (mesh.clone(), flow.bases().clone(), flow.problem().density);
         self.background.start(move || {
             if needs_mesh_file {
                 mesh.write_pyfrm(&mesh_path)?;
             }
-            let fields = file.fields(&mesh.mesh, &bases);
+            let fields = file.fields(&mesh.mesh, &bases).with_density(density);
             if file.vtu {
                 write_vtu(&path.with_extension(VTU), &fields, &VtuOptions::default())?;
             }
@@ -169,9 +169,14 @@ impl FieldFile {
     fn fields<'a>(&'a self, mesh: &'a Mesh, bases: &'a PerShape<Basis>) -> Fields<'a> {
         let elements = self.elements.as_deref().map_or(Elements::All, Elements::Only);
         match &self.values {
-            Values::State { state, gradient } => {
-                Fields::state(mesh, bases, elements, self.time, state, gradient.as_ref())
-            }
+            Values::State { names, state, gradient } => Fields::state(
+                mesh,
+                bases,
+                elements,
+                self.time,
+                names.clone(),
+                (state, gradient.as_ref()),
+            ),
             Values::Averages { names, values } => {
                 Fields::averages(mesh, bases, elements, self.time, names.clone(), values)
             }

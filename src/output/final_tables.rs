@@ -8,7 +8,6 @@ use solver_io::table::csv_bytes;
 
 use super::forces::force_meter;
 use super::samples::{PointFinder, PointSampler};
-use super::strings;
 use super::walls::{self, WallMeter};
 use crate::failure::Result;
 use crate::folder::{Folder, write_atomically};
@@ -24,11 +23,25 @@ enum Source {
     Line { sampler: PointSampler, start: [f64; 2] },
 }
 
-/// Sets up all the final tables of a case without touching any file.
-pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<FinalTable>> {
+/// Sets up all the final tables of a case without touching any file. Nusselt numbers have this `length`.
+pub fn set_up(
+    job: &Job,
+    flow: &Flow,
+    length: f64,
+    finder: &PointFinder,
+) -> Result<Vec<FinalTable>> {
+    let speed = job
+        .case
+        .described_scales(job.case.passage(flow.mesh()).as_ref(), [flow.scales().speed, length])
+        .speed;
     let walls = job.case.outputs.distributions.iter().map(|spec| {
         let meter = force_meter(flow, &spec.boundaries, &spec.origin, ForceFormula::CommonFlux)?;
-        let source = Source::Walls(WallMeter { meter, speed: spec.speed, pressure: spec.pressure });
+        let source = Source::Walls(WallMeter {
+            meter,
+            speed: spec.speed.unwrap_or(speed),
+            pressure: spec.pressure,
+            length,
+        });
         Ok(FinalTable { file: job.folder.path(&spec.file), source })
     });
     let lines = job.case.outputs.lines.iter().map(|spec| {
@@ -42,7 +55,7 @@ pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<FinalT
 impl FinalTable {
     pub fn write(&self, flow: &mut Flow, folder: &Folder) -> Result<()> {
         let bytes = match &self.source {
-            Source::Walls(meter) => csv_bytes(&strings(walls::COLUMNS), &meter.rows(flow)?),
+            Source::Walls(meter) => csv_bytes(&walls::columns(flow.problem()), &meter.rows(flow)?),
             Source::Line { sampler, start: [x0, y0] } => {
                 let rows = sampler.rows(flow, |[x, y]| (x - x0).hypot(y - y0))?;
                 csv_bytes(&sampler.columns("s"), &rows)

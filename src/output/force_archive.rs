@@ -1,4 +1,4 @@
-//! The force histories that a series of snapshots shares.
+//! The histories of forces and gauges that a series of snapshots shares.
 //!
 //! A long history would outgrow the fields if each snapshot held all of it. So a snapshot holds the
 //! latest samples, and the earlier ones are in one file beside it, to which lines are only added.
@@ -9,14 +9,17 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use solver_core::observe::ForceHistory;
 
+use super::{EarlierRun, OutputState};
 use crate::failure::{Result, cannot_write};
+use crate::folder::Folder;
 
 const FILE: &str = ".solver-forces.jsonl";
 const FORMAT_VERSION: u32 = 1;
 
 /// The time, Cd, Cl and Cm.
-pub type Sample = [f64; 4];
+type Sample = [f64; 4];
 
 /// Samples that replace those of their history from the index `first` on.
 #[derive(Serialize, Deserialize)]
@@ -32,6 +35,65 @@ pub fn beside(snapshot: &Path) -> PathBuf {
     snapshot.with_file_name(FILE)
 }
 
+/// How a snapshot stores a history.
+pub struct StoredHistory {
+    /// Its name for people.
+    pub name: String,
+    /// Its key in [`OutputState`].
+    pub key: String,
+    /// The numbers with which it starts, which must be the same for a restart to continue it.
+    pub header: Vec<f64>,
+}
+
+impl StoredHistory {
+    /// Adds at most `limit` of the latest samples to `stored`. The rest go to the `archive` beside `file`.
+    pub fn save(
+        &self,
+        history: &ForceHistory,
+        stored: &mut OutputState,
+        limit: usize,
+        (archive, file): (&mut ForceArchive, &Path),
+    ) -> Result<()> {
+        let samples = || history.samples().map(|(time, [cd, cl, cm])| [time, cd, cl, cm]);
+        let omitted = samples().count().saturating_sub(limit);
+        if omitted > 0 {
+            // The archive overlaps the snapshot by one sample, by which they are matched.
+            archive.extend(file, self.key.clone(), samples().take(omitted + 1))?;
+            stored.insert(self.omitted_key(), vec![omitted as f64]);
+        }
+        let latest = samples().skip(omitted).flatten();
+        stored.insert(self.key.clone(), self.header.iter().copied().chain(latest).collect());
+        Ok(())
+    }
+
+    /// Fills `history` from the `earlier` run. Warns in `folder` if a part of it is missing.
+    pub fn resume(&self, history: &mut ForceHistory, earlier: &EarlierRun, folder: &Folder) {
+        let saved =
+            earlier.state.get(&self.key).and_then(|list| list.strip_prefix(&self.header[..]));
+        let latest: &[Sample] = saved.unwrap_or_default().as_chunks().0;
+        let omitted = earlier.state.get(&self.omitted_key()).and_then(|list| list.first());
+        let archived = omitted.zip(latest.first()).map(|(&count, &next @ [time, ..])| {
+            read(&earlier.file, &self.key, count as usize, next).unwrap_or_else(|| {
+                folder.warn_of_results(format!(
+                    "the statistics of `{}` leave out the values before t = {time}, which \
+                     are not in {}\n  help: copy that file along with the snapshot, or restart \
+                     from a checkpoint or a run's last snapshot",
+                    self.name,
+                    beside(&earlier.file).display()
+                ));
+                Vec::new()
+            })
+        });
+        for &[time, cd, cl, cm] in archived.iter().flatten().chain(latest) {
+            history.push(time, [cd, cl, cm]);
+        }
+    }
+
+    fn omitted_key(&self) -> String {
+        format!("omitted {}", self.key)
+    }
+}
+
 #[derive(Default)]
 pub struct ForceArchive {
     /// By file and history, the number of samples that this run has written.
@@ -40,7 +102,7 @@ pub struct ForceArchive {
 
 impl ForceArchive {
     /// Makes sure that the file beside `snapshot` has the `samples`, with which `history` begins.
-    pub fn extend(
+    fn extend(
         &mut self,
         snapshot: &Path,
         history: String,
@@ -63,7 +125,7 @@ impl ForceArchive {
 }
 
 /// The `count` samples of `history` that lead up to `next`, from the file beside `snapshot`.
-pub fn read(snapshot: &Path, history: &str, count: usize, next: Sample) -> Option<Vec<Sample>> {
+fn read(snapshot: &Path, history: &str, count: usize, next: Sample) -> Option<Vec<Sample>> {
     let lines = BufReader::new(File::open(beside(snapshot)).ok()?).split(b'\n');
     let lines = lines.map_while(|line| line.ok());
     let lines = lines.filter_map(|line| serde_json::from_slice::<Line>(&line).ok());

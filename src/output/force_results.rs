@@ -8,10 +8,10 @@ use super::forces::{COLUMNS, ForceRecord, ForceSummary};
 
 /// An entry of `forces` in `summary.json`.
 pub fn forces_json(record: &ForceRecord, result: &ForceSummary) -> Value {
-    let (reference, periods) = (result.reference, result.periods());
+    let (reference, periods) = (result.reference, result.regime.periods());
     let mut entry: Value = COLUMNS.iter().copied().zip(record.latest).collect();
     entry["settled"] = json!(!matches!(result.regime, Regime::Unsettled(_)));
-    entry["regime"] = json!(result.regime_name());
+    entry["regime"] = json!(result.regime.name());
     entry["periods"] = json!(periods.map_or(0, |periods| periods.count));
     entry["window"] = json!(periods.map(|periods| periods.span));
     entry["strouhal"] = json!(result.strouhal());

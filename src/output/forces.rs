@@ -1,17 +1,13 @@
 //! Force coefficients after every step, and their history.
 
-use std::path::Path;
-
 use solver_core::element::Rule;
 use solver_core::error::Origin;
 use solver_core::flow::Flow;
-use solver_core::observe::{ForceHistory, ForceMeter, Load, Periods, Regime, find_boundary};
+use solver_core::observe::{ForceHistory, ForceMeter, Load, Regime, find_boundary};
 use solver_io::case::{ForceFormula, Forces, Reference};
 
-use super::force_archive::{self, ForceArchive, Sample};
-use super::{EarlierRun, OutputState};
+use super::force_archive::StoredHistory;
 use crate::failure::Result;
-use crate::folder::Folder;
 
 /// The columns of the table: drag, lift and moment, then their pressure and viscous parts.
 pub const COLUMNS: &[&str] = [
@@ -41,24 +37,8 @@ pub struct ForceSummary {
 }
 
 impl ForceSummary {
-    /// The periods over which statistics are taken, if the forces oscillate.
-    pub fn periods(&self) -> Option<&Periods> {
-        match &self.regime {
-            Regime::Periodic(periods) | Regime::Unsettled(Some(periods)) => Some(periods),
-            Regime::Steady | Regime::Unsettled(None) => None,
-        }
-    }
-
     pub fn strouhal(&self) -> Option<f64> {
-        Some(self.periods()?.frequency() * self.reference.length / self.reference.speed)
-    }
-
-    pub fn regime_name(&self) -> &'static str {
-        match self.regime {
-            Regime::Steady => "steady",
-            Regime::Periodic(_) => "periodic",
-            Regime::Unsettled(_) => "unsettled",
-        }
+        Some(self.regime.periods()?.frequency() * self.reference.length / self.reference.speed)
     }
 }
 
@@ -88,31 +68,6 @@ impl ForceRecord {
         Ok(Self { spec: spec.clone(), latest, history, meter })
     }
 
-    /// Continues the history of the `earlier` run. Warns in `folder` if a part of it is missing.
-    pub fn resume(&mut self, earlier: &EarlierRun, folder: &Folder) {
-        let saved =
-            earlier.state.get(&self.key()).and_then(|list| list.strip_prefix(&self.header()));
-        let latest: &[Sample] = saved.unwrap_or_default().as_chunks().0;
-        let omitted = earlier.state.get(&self.omitted_key()).and_then(|list| list.first());
-        let archived = omitted.zip(latest.first()).map(|(&count, &next @ [time, ..])| {
-            force_archive::read(&earlier.file, &self.key(), count as usize, next).unwrap_or_else(
-                || {
-                    let (name, archive) = (&self.spec.name, force_archive::beside(&earlier.file));
-                    folder.warn_of_results(format!(
-                        "the statistics of `{name}` leave out the forces before t = {time}, which \
-                         are not in {}\n  help: copy that file along with the snapshot, or restart \
-                         from a checkpoint or a run's last snapshot",
-                        archive.display()
-                    ));
-                    Vec::new()
-                },
-            )
-        });
-        for &[time, cd, cl, cm] in archived.iter().flatten().chain(latest) {
-            self.history.push(time, [cd, cl, cm]);
-        }
-    }
-
     pub fn reference(&self) -> Reference {
         self.spec.reference.unwrap_or_default()
     }
@@ -127,7 +82,7 @@ impl ForceRecord {
     pub fn measure(&mut self, flow: &mut Flow) -> Result<()> {
         let Load { pressure, viscous, hydrostatic } = self.meter.load(flow, self.spec.centre)?;
         let Reference { length, speed } = self.reference();
-        let scale = 0.5 * speed * speed * length;
+        let scale = 0.5 * flow.problem().density() * speed * speed * length;
         let (sin, cos) = self.spec.drag_angle().to_radians().sin_cos();
         let scaled = |[x, y, moment]: [f64; 3]| {
             [(x * cos + y * sin) / scale, (y * cos - x * sin) / scale, moment / (scale * length)]
@@ -154,40 +109,12 @@ impl ForceRecord {
         ForceSummary { name, latest: [cd, cl, cm], regime, reference: self.reference() }
     }
 
-    /// Adds at most `limit` of the latest samples to `stored`. The rest go to the `archive` beside `file`.
-    pub fn save(
-        &self,
-        stored: &mut OutputState,
-        limit: usize,
-        archive: &mut ForceArchive,
-        file: &Path,
-    ) -> Result<()> {
-        let samples = || self.history.samples().map(|(time, [cd, cl, cm])| [time, cd, cl, cm]);
-        let omitted = samples().count().saturating_sub(limit);
-        if omitted > 0 {
-            // The archive overlaps the snapshot by one sample, by which they are matched.
-            archive.extend(file, self.key(), samples().take(omitted + 1))?;
-            stored.insert(self.omitted_key(), vec![omitted as f64]);
-        }
-        let latest = samples().skip(omitted).flatten();
-        stored.insert(self.key(), self.header().into_iter().chain(latest).collect());
-        Ok(())
-    }
-
-    fn omitted_key(&self) -> String {
-        format!("omitted {}", self.key())
-    }
-
-    /// The name of the stored history. An angle of 0 is left out, as in files that predate angles.
-    fn key(&self) -> String {
-        let angle = self.spec.drag_angle();
+    /// How a snapshot stores the history. An angle of 0 is left out of its key, as in files that predate angles.
+    pub fn stored(&self) -> StoredHistory {
+        let (angle, name) = (self.spec.drag_angle(), self.spec.name.clone());
         let direction = if angle == 0.0 { String::new() } else { format!(" at {angle} degrees") };
-        format!("forces {} on {}{direction}", self.spec.name, self.spec.boundaries.join(", "))
-    }
-
-    /// The numbers with which a stored history starts: the reference values and the moment centre.
-    fn header(&self) -> [f64; 4] {
+        let key = format!("forces {name} on {}{direction}", self.spec.boundaries.join(", "));
         let (Reference { length, speed }, [x, y]) = (self.reference(), self.spec.centre);
-        [length, speed, x, y]
+        StoredHistory { name, key, header: vec![length, speed, x, y] }
     }
 }

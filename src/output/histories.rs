@@ -11,7 +11,7 @@ use solver_io::table::{Cell, Hdf5Table, KeptRows, Rows, Storage, TableFile};
 
 use super::forces::{COLUMNS, ForceRecord};
 use super::samples::{PointFinder, PointSampler};
-use super::{EarlierRun, OutputState, boundary_names, strings};
+use super::{EarlierRun, GaugeRecord, OutputState, Reading, boundary_names, strings};
 use crate::console;
 use crate::failure::{Result, cannot_write};
 use crate::folder::Folder;
@@ -25,6 +25,8 @@ pub struct StepData<'a> {
     pub iterations_before: u64,
     /// In the order of the case's `outputs.forces`.
     pub forces: &'a [ForceRecord],
+    /// The last measurement of the gauges.
+    pub gauges: &'a [Reading],
 }
 
 /// The times for which a table has rows.
@@ -80,7 +82,10 @@ impl HistoryTable {
     ) -> Result<KeptRows> {
         let (path, time) = (&self.file.path, flow.time());
         let name = path.display();
-        if !earlier.continues(job.case, &self.spec) {
+        // Runs of earlier releases had no table of boundary values.
+        let is_new = matches!(&job.case.outputs.boundary_values, Some((table, _)) if *table == self.spec)
+            && !earlier.state.contains_key(&self.key());
+        if is_new || !earlier.continues(job.case, &self.spec) {
             console::note(format!(
                 "{name} is new or holds other quantities, so it starts at t = {time}"
             ));
@@ -142,7 +147,12 @@ struct RowSource {
 }
 
 /// Sets up all the history tables of a case without touching any file.
-pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<HistoryTable>> {
+pub fn set_up(
+    job: &Job,
+    flow: &Flow,
+    gauges: &GaugeRecord,
+    finder: &PointFinder,
+) -> Result<Vec<HistoryTable>> {
     let (outputs, mut tables) = (&job.case.outputs, Vec::new());
     let mut add = |table: &Table, RowSource { columns, points, times, measure }| {
         let storage = match table.dataset.clone() {
@@ -178,6 +188,13 @@ pub fn set_up(job: &Job, flow: &Flow, finder: &PointFinder) -> Result<Vec<Histor
         let columns = boundary_names(flow).iter().map(|name| format!("rate_{name}")).collect();
         let meter = FlowMeter::new(flow);
         add(table, one_row(columns, RowTimes::AfterSteps, move |flow, _| Ok(meter.rates(flow)?)));
+    }
+    if let Some((table, _)) = outputs.boundary_values.as_ref().filter(|_| gauges.is_active) {
+        let (columns, indices): (_, Vec<_>) = gauges.columns().into_iter().unzip();
+        let measure = move |_: &mut Flow, step: &StepData| {
+            Ok(indices.iter().map(|&index| step.gauges[index].value).collect())
+        };
+        add(table, one_row(columns, RowTimes::AfterSteps, measure));
     }
     if let Some(spec) = &outputs.errors {
         add(&spec.table, errors(spec, flow));
@@ -254,7 +271,12 @@ fn integrals(spec: &case::Integrals, flow: &Flow, folder: &Folder) -> Result<Row
 }
 
 fn errors(spec: &case::Errors, flow: &Flow) -> RowSource {
-    let known = NAMES.iter().zip(&spec.exact).filter(|(_, exact)| exact.is_some());
+    let known = flow
+        .problem()
+        .variable_names()
+        .into_iter()
+        .zip(&spec.exact)
+        .filter(|(_, exact)| exact.is_some());
     let columns = known.flat_map(|(name, _)| [format!("{name}_l2"), format!("{name}_max")]);
     let meter = ErrorMeter::new(flow, spec.exact.clone());
     one_row(columns.collect(), RowTimes::FromStart, move |flow, _| {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use solver_core::error::InputError;
 use solver_core::flow::Flow;
 use solver_core::mesh::MeshField;
-use solver_core::problem::Precision;
+use solver_core::nodal::Nodal;
+use solver_core::problem::{Precision, Problem};
+use solver_core::variables::{NVARS, P};
 use solver_io::snapshot::Snapshot;
 use solver_report::report::{Figures, ModeFields};
 
@@ -63,10 +65,7 @@ pub fn write(
                 .zip(&mode.parts)
                 .take(if eigenvalue.value.im == 0.0 { 1 } else { 2 });
             files.extend(parts.map(|(part, state)| {
-                (
-                    file_name(kind, number, part),
-                    Values::State { state: state.clone(), gradient: None },
-                )
+                (file_name(kind, number, part), stored(state, flow.problem()))
             }));
         }
         for (name, values) in files {
@@ -89,6 +88,26 @@ pub fn write(
         }
     }
     writer.background.wait()
+}
+
+/// A part of a mode, with the pressure in the case's units. Passive scalars have no share in a mode.
+fn stored(state: &Nodal, problem: &Problem) -> Values {
+    let kept = Vec::from_iter(
+        (0..state.width())
+            .filter(|&variable| variable < NVARS || problem.is_coupled(variable - NVARS)),
+    );
+    let (mut state, names) = (state.select(&kept), problem.variable_names());
+    state
+        .values_mut()
+        .iter_mut()
+        .skip(P)
+        .step_by(kept.len())
+        .for_each(|pressure| *pressure *= problem.density());
+    Values::State {
+        names: kept.iter().map(|&variable| names[variable].clone()).collect(),
+        state,
+        gradient: None,
+    }
 }
 
 /// Adds the pictures of the modes in a `folder`, up to the first that is missing, to the `figures` of their `flow`.

@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use solver_core::element::PerShape;
-use solver_core::expression::Expression;
+use solver_core::expression::{Expression, FIRST_VARIABLE};
 use solver_core::flow::Flow;
-use solver_core::observe::{IntegralMeter, OBSERVED_VARIABLES, Periods, Regime, remaining_drift};
-use solver_io::case::{Measure, Number, Reference, Statistic};
+use solver_core::observe::{IntegralMeter, PeriodStatistics, Periods, Regime, remaining_drift};
+use solver_core::variables::{NVARS, U, V};
+use solver_io::case::{Gauge, Measure, Number, Reference, Statistic};
 
+use super::boundary_values::periodic_rates;
 use super::force_results::amplitude;
-use super::{ForceRecord, boundary_values};
+use super::{ForceRecord, GaugeRecord};
 use crate::failure::Result;
+use crate::library::Simulation;
 
 /// Below this share of what U and L give, a number counts as 0.
-const NEGLIGIBLE: f64 = 1e-6;
+pub const NEGLIGIBLE: f64 = 1e-6;
 /// The scale of flow rates is at least this share of the r.m.s. speed times L, as all may be 0.
 const LEAST_RATE: f64 = 0.01;
 /// Forces that have not settled count as an oscillation once they have had this many periods.
@@ -34,37 +37,48 @@ pub struct Reading {
 pub struct Readings(BTreeMap<String, Reading>);
 
 impl Readings {
-    pub fn new(flow: &mut Flow, forces: &[ForceRecord]) -> Result<Self> {
-        let mut readings = Self::of_forces(flow, forces);
+    pub fn new(Simulation { flow, forces, gauges, .. }: &mut Simulation) -> Result<Self> {
+        gauges.measure(flow)?;
+        let (mut readings, (rms_speed, spreads)) = (Self::default(), root_mean_squares(flow)?);
         let (speed, length) = (flow.scales().speed, flow.scales().length);
-        let stress = speed * speed.max(flow.problem().viscosity / length);
-        let boundaries = boundary_values(flow)?;
-        let pressures = || boundaries.iter().filter_map(|boundary| boundary.pressure);
-        let drop = pressures().fold(f64::MIN, f64::max) - pressures().fold(f64::MAX, f64::min);
-        let greatest_rate = boundaries.iter().map(|b| b.flow_rate.abs()).fold(0.0, f64::max);
-        let rms_speed = rms_speed(flow)?;
+        let mut rates = periodic_rates(flow)?;
+        for (number, reading) in gauges.defined() {
+            match number.gauge() {
+                Some(Gauge::FlowRate) => rates.push((number.name.clone(), reading.value)),
+                _ => readings.add(&number.name, number.measure, reading),
+            }
+        }
         let mut add = |name: &str, measure, value, scale| {
             readings.add(name, measure, Reading { value, drift: 0.0, scale })
         };
-        for boundary in &boundaries {
-            add(
-                &boundary.name,
-                Measure::FlowRate,
-                boundary.flow_rate,
-                greatest_rate.max(LEAST_RATE * rms_speed * length),
-            );
-            if let Some(pressure) = boundary.pressure {
-                add(&boundary.name, Measure::Pressure, pressure, drop.max(NEGLIGIBLE * stress));
-            }
-        }
+        let scale = rates
+            .iter()
+            .map(|(_, rate)| rate.abs())
+            .fold(LEAST_RATE * rms_speed * length, f64::max);
+        rates
+            .iter()
+            .for_each(|(name, rate)| add(name, Measure::Gauge(Gauge::FlowRate), *rate, scale));
         add("", Measure::Speed, rms_speed, rms_speed.max(NEGLIGIBLE * speed));
+        for (scalar, [mean, spread]) in flow.problem().scalars.iter().zip(spreads) {
+            add(
+                "",
+                Measure::spread_of(scalar),
+                spread,
+                spread.max(NEGLIGIBLE * mean.abs()).max(f64::MIN_POSITIVE),
+            );
+        }
+        for (key, reading) in Self::of_histories(flow, forces, gauges).0 {
+            let scale = readings.0.get(&key).map_or(0.0, |last| last.scale).max(reading.scale);
+            readings.0.insert(key, Reading { scale, ..reading });
+        }
         Ok(readings)
     }
 
-    /// Only the numbers of the `forces`, which need nothing from the device.
-    pub fn of_forces(flow: &Flow, forces: &[ForceRecord]) -> Self {
+    /// Only the numbers that have histories, which need nothing from the device.
+    pub fn of_histories(flow: &Flow, forces: &[ForceRecord], gauges: &GaugeRecord) -> Self {
         let mut readings = Self::default();
         forces.iter().for_each(|record| readings.add_forces(flow, record));
+        readings.add_gauges(flow, gauges);
         readings
     }
 
@@ -78,15 +92,42 @@ impl Readings {
         }
     }
 
+    fn add_gauges(&mut self, flow: &Flow, gauges: &GaugeRecord) {
+        let (summary, settles) = (gauges.summary(flow), flow.problem().time.stops_when_settled);
+        let oscillates = settles || matches!(summary.regime, Regime::Periodic(_));
+        for (followed, &(latest, periods)) in gauges.followed.iter().zip(&summary.numbers) {
+            let (Number { name, measure }, history) = (&followed.number, &followed.history);
+            self.add(
+                name,
+                *measure,
+                Reading { drift: if settles { history.tail_drifts()[0] } else { 0.0 }, ..latest },
+            );
+            let Some(periods) = periods.filter(|_| oscillates) else { continue };
+            let [PeriodStatistics { mean: value, extremes, .. }, ..] = periods.coefficients;
+            let drift = remaining_drift(value, &history.last_means(periods.frequency().recip()));
+            // The last value's own scale would depend on its phase.
+            let is_own_scale = matches!(
+                measure,
+                Measure::Gauge(Gauge::PressureDrop | Gauge::DriveForce | Gauge::FlowRate)
+            );
+            let scale = if is_own_scale {
+                extremes.max.value.abs().max(extremes.min.value.abs())
+            } else {
+                latest.scale
+            };
+            self.add(name, followed.number.average().measure, Reading { value, drift, scale });
+        }
+    }
+
     fn add_forces(&mut self, flow: &Flow, record: &ForceRecord) {
         let (summary, history) = (record.summary(flow), &record.history);
         let (Reference { length, speed }, time) = (summary.reference, flow.problem().time);
         let last_periods =
-            summary.periods().map_or(Vec::new(), |periods| history.last_periods(periods));
+            summary.regime.periods().map_or(Vec::new(), |periods| history.last_periods(periods));
         let is_periodic = matches!(summary.regime, Regime::Periodic(_));
         let oscillates =
             is_periodic || time.stops_when_settled || last_periods.len() >= LEAST_PERIODS;
-        let periods = summary.periods().filter(|_| oscillates);
+        let periods = summary.regime.periods().filter(|_| oscillates);
         let is_at_rest =
             periods.is_none() && (time.stops_when_settled || summary.regime == Regime::Steady);
         let tail_drifts = if is_at_rest { history.tail_drifts() } else { [0.0; 3] };
@@ -161,12 +202,21 @@ fn statistic(periods: &Periods, measure: Measure, time_scale: f64) -> f64 {
     }
 }
 
-fn rms_speed(flow: &mut Flow) -> Result<f64> {
-    let parse = |text| {
-        Expression::parse(text, &OBSERVED_VARIABLES, &Default::default()).expect("a valid formula")
+/// The r.m.s. speed, and each scalar's mean and its r.m.s. about that.
+fn root_mean_squares(flow: &mut Flow) -> Result<(f64, Vec<[f64; 2]>)> {
+    let variable = |index: usize| Expression::variable(FIRST_VARIABLE + index);
+    let (levels, square) = (flow.offsets().levels, |formula: Expression| formula.clone() * formula);
+    let excesses = levels
+        .iter()
+        .zip(NVARS..)
+        .map(|(&level, index)| variable(index) - Expression::number(level));
+    let mut integrands = vec![Expression::number(1.0), square(variable(U)) + square(variable(V))];
+    integrands.extend(excesses.flat_map(|excess| [excess.clone(), square(excess)]));
+    let integrals =
+        IntegralMeter::new(flow, integrands, &PerShape::default(), None).measure(flow, None)?;
+    let means = Vec::from_iter(integrals[1..].iter().map(|integral| integral / integrals[0]));
+    let of_scalar = |(pair, level): (&[f64], f64)| {
+        [level + pair[0], (pair[1] - pair[0] * pair[0]).max(0.0).sqrt()]
     };
-    let meter =
-        IntegralMeter::new(flow, ["u*u + v*v", "1"].map(parse).into(), &PerShape::default(), None);
-    let integrals = meter.measure(flow, None)?;
-    Ok((integrals[0] / integrals[1]).sqrt())
+    Ok((means[0].sqrt(), means[1..].chunks(2).zip(levels).map(of_scalar).collect()))
 }

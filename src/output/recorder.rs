@@ -116,6 +116,9 @@ impl<'a> Recorder<'a> {
         for record in &mut simulation.forces {
             record.history.max_periods = simulation.settling.max_periods;
         }
+        for (_, history) in simulation.gauges.stored(flow) {
+            history.max_periods = simulation.settling.max_periods;
+        }
         if let Some(&[steps, residual]) = stored(UNCONVERGED_KEY) {
             simulation.counters.unconverged = Some(Unconverged { steps: steps as u64, residual });
         }
@@ -130,8 +133,8 @@ impl<'a> Recorder<'a> {
             job,
             last_checkpoint: Instant::now(),
             writer: FieldWriter::new(job, &sibling),
-            histories: histories::set_up(job, flow, &finder)?,
-            final_tables: final_tables::set_up(job, flow, &finder)?,
+            histories: histories::set_up(job, flow, &simulation.gauges, &finder)?,
+            final_tables: final_tables::set_up(job, flow, simulation.gauges.meter.length, &finder)?,
             force_archive: ForceArchive::default(),
             averages,
             snapshots,
@@ -206,8 +209,14 @@ impl<'a> Recorder<'a> {
         self.averages.iter_mut().for_each(|average| average.resume(earlier, &simulation.flow));
         for record in &mut simulation.forces {
             if earlier.continues_forces(self.job.case, &record.spec) {
-                record.resume(earlier, folder);
+                record.stored().resume(&mut record.history, earlier, folder);
             }
+        }
+        if earlier.changed_boundaries.is_empty() {
+            simulation
+                .gauges
+                .stored(&simulation.flow)
+                .for_each(|(stored, history)| stored.resume(history, earlier, folder));
         }
         self.begin_measuring(simulation).map(|()| simulation.finish_if_settled())
     }
@@ -248,6 +257,7 @@ impl<'a> Recorder<'a> {
             iterations: &failed.iterations,
             iterations_before: self.iterations,
             forces: &[],
+            gauges: &[],
         };
         for table in self.histories.iter_mut().filter(|table| table.times == RowTimes::DuringSteps)
         {
@@ -296,7 +306,13 @@ impl<'a> Recorder<'a> {
 
     /// Starts the averages that are due. Measures the forces too, which the summary needs even if
     /// the run takes no step.
-    fn begin_measuring(&mut self, Simulation { flow, forces, .. }: &mut Simulation) -> Result<()> {
+    fn begin_measuring(
+        &mut self,
+        Simulation { flow, forces, gauges, .. }: &mut Simulation,
+    ) -> Result<()> {
+        if gauges.is_active {
+            gauges.measure(flow)?;
+        }
         for average in &mut self.averages {
             average.begin(flow, self.time_tolerance)?;
         }
@@ -309,6 +325,7 @@ impl<'a> Recorder<'a> {
             iterations: &report.iterations,
             iterations_before: self.iterations,
             forces: &simulation.forces,
+            gauges: &simulation.gauges.latest,
         };
         self.histories.iter_mut().try_for_each(|table| table.record(&mut simulation.flow, &step))
     }
@@ -377,7 +394,7 @@ impl<'a> Recorder<'a> {
 
     fn write_state(
         &mut self,
-        Simulation { flow, forces, counters, .. }: &mut Simulation,
+        Simulation { flow, forces, gauges, counters, .. }: &mut Simulation,
         file: &Path,
         options: SnapshotOptions,
     ) -> Result<()> {
@@ -395,11 +412,14 @@ impl<'a> Recorder<'a> {
             stored.insert(format!("{WARNING_KEY}{text}"), Vec::new());
         }
         let limit = match options.omits_history {
-            true => samples_in_snapshot(flow, forces.len()),
+            true => samples_in_snapshot(flow, forces.len() + gauges.histories().count()),
             false => usize::MAX,
         };
-        for record in forces.iter().filter(|_| is_whole) {
-            record.save(&mut stored, limit, &mut self.force_archive, file)?;
+        let of_gauges = gauges.stored(flow).map(|(how, history)| (how, &*history));
+        let histories =
+            forces.iter().map(|record| (record.stored(), &record.history)).chain(of_gauges);
+        for (how, history) in histories.filter(|_| is_whole) {
+            how.save(history, &mut stored, limit, (&mut self.force_archive, file))?;
         }
         self.histories.iter().for_each(|table| table.save(&mut stored));
         self.averages.iter().for_each(|average| average.save(&mut stored));
@@ -414,7 +434,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-/// How many samples of each of its force `histories` a snapshot in mid-run holds: a sixth as many
+/// How many samples of each of its `histories` a snapshot in mid-run holds: a sixth as many
 /// numbers as the state has, but 8 kB at least.
 fn samples_in_snapshot(flow: &Flow, histories: usize) -> usize {
     let points = |shape| flow.mesh().elements_of(shape).len() * flow.bases()[shape].points().len();

@@ -36,7 +36,11 @@ pub fn figures(data: &ReportData, folder: &Path) -> Result<Figures, String> {
         let mesh = snapshot.read_named_mesh()?;
         let values = &snapshot.state(&mesh)?;
         let field = MeshField { mesh: &mesh.mesh, bases: &snapshot.bases, values };
-        Ok(modes::with_pictures(Figures::new(field, snapshot_time(&snapshot)), field, folder))
+        Ok(modes::with_pictures(
+            Figures::new(field, &snapshot.variables(), snapshot_time(&snapshot)),
+            field,
+            folder,
+        ))
     };
     draw().map_err(|error| format!("{}: {}", error.origin, error.cause))
 }

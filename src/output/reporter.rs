@@ -82,7 +82,7 @@ impl<'a> Reporter<'a> {
                     .unwrap_or_else(|error| folder.warn(error));
             }
         }
-        let (walls, walls_step) = (WallMeter::for_report(flow, &simulation.forces), flow.steps());
+        let (walls, walls_step) = (WallMeter::for_report(job.case, simulation), flow.steps());
         let speed = flow.scales().speed;
         let mut reporter = Self {
             job,
@@ -135,7 +135,8 @@ impl<'a> Reporter<'a> {
             format!("{which} mesh: {} triangles", mesh.elements().len())
         };
         let meshes: Vec<_> = meshes.map(|entry| (titled(entry), entry.1)).collect();
-        let figures = Figures::new(field, report::time_of(flow)).with_meshes(&meshes);
+        let figures = Figures::new(field, &flow.problem().variable_names(), report::time_of(flow))
+            .with_meshes(&meshes);
         Ok(Some(modes::with_pictures(figures, field, self.job.folder.root())))
     }
 
@@ -145,9 +146,11 @@ impl<'a> Reporter<'a> {
         walls.iter().map(|(name, meter)| meter.curves(name, flow)).collect()
     }
 
-    fn reynolds(&self, flow: &Flow) -> String {
-        let Reference { speed, length } =
-            self.job.case.outputs.reference_or(self.speed, flow.scales().length);
+    fn reynolds(&self, Simulation { flow, gauges, .. }: &Simulation) -> String {
+        let Reference { speed, length } = self
+            .job
+            .case
+            .described_scales(gauges.passage().as_ref(), [self.speed, flow.scales().length]);
         reynolds_sentence(speed, length, flow.problem().viscosity)
     }
 
@@ -181,14 +184,15 @@ impl<'a> Reporter<'a> {
         self.data.contents = ReportContents {
             title: case_name.display().to_string(),
             status: format!("{status}{}.", report::time_of(flow).map(when).unwrap_or_default()),
-            reynolds: self.reynolds(flow),
+            reynolds: self.reynolds(simulation),
             error: outcome.and_then(|outcome| outcome.as_ref().err()).map(ToString::to_string),
             warnings: folder.all_warnings(simulation.warnings()),
-            refinement: self.accuracy.map(Accuracy::for_report),
+            refinement: self.accuracy.map(|accuracy| accuracy.for_report(flow.problem())),
             stability: self
                 .stability
                 .map(|stability| stability.for_report(self.accuracy.is_some())),
             facts: facts(self.job, flow, self.accuracy),
+            gauges: simulation.gauges.for_report(&simulation.gauges.summary(flow), flow.problem()),
             forces: forces.collect(),
             walls: std::mem::take(&mut self.data.contents.walls),
             convergence: Convergence { iterations, residuals, last_step },

@@ -6,7 +6,7 @@ use solver_core::error::InputError;
 use solver_core::flow::{Flow, Quantity};
 use solver_core::mesh::{Location, Locator, Mesh};
 use solver_core::observe::Sampler;
-use solver_core::variables::{GRADIENT_NAMES, NAMES};
+use solver_core::variables::gradient_names;
 use solver_io::case::{Line, Points, Probes};
 use solver_io::mesh::read_point_set;
 use solver_io::table::Cell;
@@ -105,19 +105,26 @@ impl<'a> PointFinder<'a> {
 pub struct PointSampler {
     pub positions: Vec<[f64; 2]>,
     sampler: Sampler,
+    variables: Vec<String>,
     with_gradients: bool,
 }
 
 impl PointSampler {
     pub fn new(flow: &Flow, points: LocatedPoints, with_gradients: bool) -> Self {
         let (positions, locations): (_, Vec<_>) = points.into_iter().unzip();
-        Self { positions, sampler: Sampler::new(flow, locations), with_gradients }
+        Self {
+            positions,
+            sampler: Sampler::new(flow, locations),
+            variables: flow.problem().variable_names(),
+            with_gradients,
+        }
     }
 
     /// The column names. `first_column` is the time of a probe, or the distance along a line.
     pub fn columns(&self, first_column: &str) -> Vec<String> {
-        let gradients = GRADIENT_NAMES.into_iter().filter(|_| self.with_gradients);
-        strings([first_column, "x", "y"].into_iter().chain(NAMES).chain(gradients))
+        let gradients =
+            if self.with_gradients { gradient_names(&self.variables) } else { Vec::new() };
+        [strings([first_column, "x", "y"]), self.variables.clone(), gradients].concat()
     }
 
     /// A row for each point. `label` computes the first column from the point's position.

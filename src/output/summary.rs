@@ -5,13 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use solver_core::flow::Flow;
 use solver_core::observe::ErrorMeter;
-use solver_core::variables::NAMES;
-use solver_io::case::{LINEAR_SOLVERS, SUMMARY_FILE, name_of};
+use solver_io::case::{LINEAR_SOLVERS, Number, Reference, SUMMARY_FILE, name_of};
 
+use super::boundary_values::periodic_rates;
 use super::force_results::forces_lines;
-use super::{
-    Accuracy, BoundaryValues, ForceRecord, ForceSummary, Stability, boundary_values, forces_json,
-};
+use super::{Accuracy, ForceRecord, ForceSummary, GaugeRecord, Stability, forces_json};
 use crate::console::{self, count};
 use crate::failure::{Failure, Result, Status};
 use crate::folder::write_atomically;
@@ -39,7 +37,7 @@ impl Summary<'_> {
     pub fn write(&self, simulation: &mut Simulation) -> Result<()> {
         let (job, outcome, file) = (self.job, self.outcome, self.job.folder.path(SUMMARY_FILE));
         let warnings = job.folder.all_warnings(simulation.warnings());
-        let Simulation { flow, forces, counters, .. } = simulation;
+        let Simulation { flow, forces, gauges, counters, .. } = simulation;
         let results: Vec<_> = forces.iter().map(|record| (record, record.summary(flow))).collect();
 
         let mut summary = json!({
@@ -63,6 +61,7 @@ impl Summary<'_> {
             "linear_solver": flow.linear_solver().map(|solver| name_of(LINEAR_SOLVERS, solver)),
             "setup_seconds": self.setup.as_secs_f64(),
             "stepping_seconds": self.stepping.as_secs_f64(),
+            "density": flow.problem().density,
             "warnings": warnings,
             "forces": {},
         });
@@ -70,7 +69,8 @@ impl Summary<'_> {
             summary["forces"][&record.spec.name] = forces_json(record, result);
         }
         // After a failure the device may not respond, and the summary must still be written.
-        let measured = if outcome.is_ok() { self.measure(flow, &mut summary) } else { Ok(()) };
+        let measured =
+            if outcome.is_ok() { self.measure(flow, gauges, &mut summary) } else { Ok(()) };
         if let Some(stability) = self.stability {
             (summary["stability"], summary["stability_seconds"]) =
                 (stability.json(), json!(self.testing.as_secs_f64()));
@@ -82,13 +82,21 @@ impl Summary<'_> {
             if let Some(stability) = self.stability.filter(|stability| stability.is_asked_for) {
                 console::result(stability.table(self.accuracy.is_some()))?;
             }
+            let has_bar = |number: &Number| {
+                self.accuracy
+                    .is_some_and(|all| all.numbers.iter().any(|(other, _)| other == number))
+            };
+            let others =
+                gauges.lines(&gauges.summary(flow), flow.problem(), |number| !has_bar(number));
             match self.accuracy {
-                Some(accuracy) => print_error_bars(accuracy, &results)?,
+                Some(accuracy) => print_error_bars(accuracy, flow, &results, &others)?,
                 None => {
-                    let known = results
-                        .iter()
-                        .filter(|(_, ForceSummary { latest: [cd, ..], .. })| !cd.is_nan());
+                    let known =
+                        results.iter().filter(|(_, ForceSummary { latest: [cd, ..], .. })| {
+                            !cd.is_nan() && !gauges.lead
+                        });
                     known.for_each(|(record, result)| console::say(forces_lines(record, result)));
+                    others.iter().for_each(console::say);
                 }
             }
             if let Some(stability) = self.stability {
@@ -112,22 +120,32 @@ impl Summary<'_> {
     }
 
     /// Adds the scales, the boundaries' values, and the errors against an exact solution.
-    fn measure(&self, flow: &mut Flow, summary: &mut Value) -> Result<()> {
-        let (speed, length) = (flow.typical_speed()?, flow.scales().length);
+    fn measure(
+        &self,
+        flow: &mut Flow,
+        gauges: &mut GaugeRecord,
+        summary: &mut Value,
+    ) -> Result<()> {
+        gauges.measure(flow)?;
+        let (mut speed, mut length) = (flow.typical_speed()?, flow.scales().length);
+        if let Some(passage) = gauges.passage() {
+            Reference { speed, length } =
+                self.job.case.described_scales(Some(&passage), [speed, length]);
+        }
         let reynolds = speed * length / flow.problem().viscosity;
         summary["scales"] = json!({"speed": speed, "length": length, "reynolds": reynolds});
         (summary["flow_rates"], summary["boundaries"]) = (json!({}), json!({}));
-        for BoundaryValues { name, flow_rate, pressure } in boundary_values(flow)? {
-            summary["flow_rates"][&name] = json!(flow_rate);
-            if let Some(pressure) = pressure {
-                summary["boundaries"][&name] = json!({"pressure": pressure});
-            }
-        }
+        gauges.add_to(&gauges.summary(flow), summary);
+        periodic_rates(flow)?
+            .into_iter()
+            .for_each(|(name, rate)| summary["flow_rates"][name] = json!(rate));
         if let Some(spec) = &self.job.case.outputs.errors {
             let errors = ErrorMeter::new(flow, spec.exact.clone()).measure(flow)?;
-            let entries = NAMES.into_iter().zip(errors).filter_map(|(name, error)| {
-                error.map(|error| (name, json!({"l2": error.l2, "max": error.max})))
-            });
+            let entries = flow.problem().variable_names().into_iter().zip(errors).filter_map(
+                |(name, error)| {
+                    error.map(|error| (name, json!({"l2": error.l2, "max": error.max})))
+                },
+            );
             summary["errors"] = entries.collect();
         }
         Ok(())
@@ -155,8 +173,16 @@ impl Summary<'_> {
 }
 
 /// The numbers go to standard output. Other forces are left to the summary, as they have no bars.
-fn print_error_bars(accuracy: &Accuracy, forces: &[(&ForceRecord, ForceSummary)]) -> Result<()> {
-    console::result(accuracy.lines().iter().map(|line| format!("{line}\n")).collect::<String>())?;
+fn print_error_bars(
+    accuracy: &Accuracy,
+    flow: &Flow,
+    forces: &[(&ForceRecord, ForceSummary)],
+    other_lines: &[String],
+) -> Result<()> {
+    console::result(
+        accuracy.lines(flow.problem()).iter().map(|line| format!("{line}\n")).collect::<String>(),
+    )?;
+    other_lines.iter().for_each(console::say);
     for (ForceRecord { spec, .. }, _) in forces {
         if spec.reference.is_none() && accuracy.covers_forces(&spec.name) {
             let name = &spec.name;

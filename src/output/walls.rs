@@ -1,22 +1,34 @@
-//! Pressure and friction coefficients along walls, for the final tables and for the report.
+//! Pressure and friction coefficients and scalars along walls, for the final tables and for the report.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
-use solver_core::observe::{ForceMeter, SurfacePoint, re_entrant_corners};
+use solver_core::observe::{AtWall, ForceMeter, NusseltScale, SurfacePoint, re_entrant_corners};
+use solver_core::problem::{Problem, Scalar, ScalarCondition};
 use solver_core::variables::P;
+use solver_io::case::Case;
 use solver_io::table::Cell;
-use solver_report::report::{Aerofoil, Wall, WallPoint, axis_limits, decimated};
+use solver_report::report::{Aerofoil, Curve, Wall, WallPoint, axis_limits, decimated};
 
-use super::forces::ForceRecord;
 use super::report::time_of;
+use super::strings;
 use crate::failure::Result;
-
-pub const COLUMNS: [&str; 6] = ["boundary", "s", "x", "y", "cp", "cf"];
+use crate::library::Simulation;
 
 /// A corner's peak is taken to reach over this part of the length of its curve.
 const CORNER_REACH: f64 = 5e-3;
+
+/// The columns of a distribution.
+pub fn columns(problem: &Problem) -> Vec<String> {
+    let of_scalar = |scalar: &Scalar| {
+        ["", "_flux", "_nusselt"].map(|suffix| format!("{}{suffix}", scalar.name))
+    };
+    strings(["boundary", "s", "x", "y", "cp", "cf"])
+        .into_iter()
+        .chain(problem.scalars.iter().flat_map(of_scalar))
+        .collect()
+}
 
 pub struct WallMeter {
     pub meter: ForceMeter,
@@ -24,31 +36,48 @@ pub struct WallMeter {
     pub speed: f64,
     /// The reference pressure of Cp.
     pub pressure: f64,
+    /// The reference length of Nusselt numbers.
+    pub length: f64,
 }
 
 impl WallMeter {
     /// The name and the meter of each boundary that is a part of any of the `forces`. The reference
     /// pressure is the first constant boundary pressure in the case, or else 0.
-    pub fn for_report(flow: &Flow, forces: &[ForceRecord]) -> Vec<(String, Self)> {
-        let boundaries = flow.problem().boundaries.iter();
+    pub fn for_report(
+        case: &Case,
+        Simulation { flow, forces, gauges, .. }: &Simulation,
+    ) -> Vec<(String, Self)> {
+        let (boundaries, length) = (flow.problem().boundaries.iter(), gauges.meter.length);
+        let described = case
+            .described_scales(gauges.meter.passage.as_ref(), [flow.scales().speed, length])
+            .speed;
         let mut outlets = boundaries.clone().filter(|boundary| boundary.condition.sets_pressure());
         let pressure = outlets.find_map(|boundary| boundary.values[P].as_number()).unwrap_or(0.0);
         let meters = boundaries.map(|boundary| &boundary.name).filter_map(|name| {
             let record = forces.iter().find(|record| record.spec.boundaries.contains(name))?;
             let meter = ForceMeter::from_common_flux(flow, &[flow.mesh().boundary(name)?]);
-            Some((name.clone(), Self { meter, speed: record.reference().speed, pressure }))
+            let speed = if gauges.lead { described } else { record.reference().speed };
+            Some((name.clone(), Self { meter, speed, pressure, length }))
         });
         meters.collect()
     }
 
-    /// A row of [`COLUMNS`] for each point. The boundaries are numbered from 1.
+    /// A row of [`columns`] for each point. The boundaries are numbered from 1.
     pub fn rows(&self, flow: &mut Flow) -> Result<Vec<Cell>> {
         let (mut cells, mut number, mut boundary) = (Vec::new(), 0, None);
-        for (point, [cp, cf]) in self.meter.points().iter().zip(self.cp_and_cf(flow)?) {
+        let scalars = self.scalars(flow)?;
+        for (index, (point, [cp, cf])) in
+            self.meter.points().iter().zip(self.cp_and_cf(flow)?).enumerate()
+        {
             number += u64::from(boundary.replace(point.boundary) != Some(point.boundary));
             let [x, y] = point.position;
             cells.push(Cell::Count(number));
             cells.extend([point.distance, x, y, cp, cf].map(Cell::Number));
+            let of_scalars = scalars.iter().flat_map(|values| values[index]);
+            cells.extend(
+                of_scalars
+                    .map(|value| if value.is_nan() { Cell::Missing } else { Cell::Number(value) }),
+            );
         }
         Ok(cells)
     }
@@ -65,6 +94,7 @@ impl WallMeter {
         let corners = [ends, re_entrant_corners(flow.mesh(), flow.problem())].concat();
         let stresses = wall_points(points, &coefficients, &corners);
         Ok(Wall {
+            scalars: self.scalar_curves(name, flow)?,
             name: name.to_owned(),
             breaks,
             limits: axis_limits(&stresses),
@@ -77,8 +107,57 @@ impl WallMeter {
         })
     }
 
+    /// For each scalar, at each point: its value, its flux and its Nusselt number.
+    fn scalars(&self, flow: &mut Flow) -> Result<Vec<Vec<[f64; 3]>>> {
+        let (all, mut conditions) = (self.meter.scalars(flow)?, BTreeMap::new());
+        conditions.extend(
+            flow.problem()
+                .boundaries
+                .iter()
+                .map(|boundary| (flow.mesh().boundary(&boundary.name), &boundary.scalars)),
+        );
+        let of_scalar = |(index, values): (usize, Vec<AtWall>)| {
+            let scale = NusseltScale::new(flow, index, self.length);
+            let at_point = |(point, at): (&SurfacePoint, AtWall)| {
+                [at.value, at.flux, scale.number(&conditions[&Some(point.boundary)][index], at)]
+            };
+            self.meter.points().iter().zip(values).map(at_point).collect()
+        };
+        Ok(all.into_iter().enumerate().map(of_scalar).collect())
+    }
+
+    /// For each scalar, what the boundary `name` leaves free: its flux, as a Nusselt number if possible, or its value.
+    fn scalar_curves(&self, name: &str, flow: &mut Flow) -> Result<Vec<(String, Curve)>> {
+        let (all, problem) = (self.scalars(flow)?, flow.problem());
+        let conditions = problem
+            .boundaries
+            .iter()
+            .filter(|boundary| boundary.name == name)
+            .flat_map(|boundary| &boundary.scalars);
+        let curve =
+            |((scalar, condition), values): ((&Scalar, &ScalarCondition), Vec<[f64; 3]>)| {
+                let (column, suffix) = match condition {
+                    ScalarCondition::Value(_)
+                        if values.iter().all(|[.., nusselt]| nusselt.is_finite()) =>
+                    {
+                        (2, ": Nusselt number")
+                    }
+                    ScalarCondition::Value(_) => (1, ": flux"),
+                    _ => (0, ""),
+                };
+                let samples = self
+                    .meter
+                    .points()
+                    .iter()
+                    .zip(values)
+                    .map(|(point, values)| [point.distance, values[column]]);
+                (format!("{}{suffix}", scalar.name), decimated(samples))
+            };
+        Ok(problem.scalars.iter().zip(conditions).zip(all).map(curve).collect())
+    }
+
     fn cp_and_cf(&self, flow: &mut Flow) -> Result<Vec<[f64; 2]>> {
-        let dynamic_pressure = 0.5 * self.speed * self.speed;
+        let dynamic_pressure = 0.5 * flow.problem().density() * self.speed * self.speed;
         let tractions = self.meter.points().iter().zip(self.meter.tractions(flow)?);
         let coefficients = tractions.map(|(point, traction)| {
             let ([t_x, t_y], [f_x, f_y]) = (point.tangent(), traction.viscous);

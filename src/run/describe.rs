@@ -5,8 +5,8 @@ use std::path::Path;
 use solver_core::element::Shape;
 use solver_core::error::InputError;
 use solver_core::mesh::Mesh;
-use solver_core::problem::{InnerMethod, LinearSolver, Problem, Scales};
-use solver_io::case::{Case, LINEAR_SOLVERS, PRECISIONS, name_of};
+use solver_core::problem::{InnerMethod, LinearSolver, Problem, Scales, StatedScales};
+use solver_io::case::{Case, LINEAR_SOLVERS, PRECISIONS, Passage, Reference, name_of};
 use solver_io::mesh::{MeshFile, read_mesh_for};
 
 use crate::console::{self, count};
@@ -46,11 +46,25 @@ pub fn four_digits(number: f64) -> String {
     if (1e-5..1e9).contains(&rounded) { rounded.to_string() } else { format!("{rounded:e}") }
 }
 
-/// The reference speed and length, and their Reynolds number.
-pub fn scales(&Scales { speed, length, .. }: &Scales, problem: &Problem) -> String {
-    let reynolds = match problem.viscosity > 0.0 {
-        true => format!("Re {}", four_digits(speed * length / problem.viscosity)),
-        false => "inviscid".into(),
+/// The reference speed and length, and their Reynolds number, or that of the inlet of a `passage`.
+pub fn scales(
+    &Scales { speed, length, .. }: &Scales,
+    case: &Case,
+    passage: Option<&Passage>,
+) -> String {
+    let viscosity = case.problem.viscosity;
+    let reynolds = match passage.filter(|passage| passage.supply.is_some()) {
+        _ if viscosity == 0.0 => "inviscid".into(),
+        Some(passage) if case.problem.scales == StatedScales::default() => {
+            let Reference { speed, length } = case.described_scales(Some(passage), [speed, length]);
+            let [number, speed, width] =
+                [speed * length / viscosity, speed, length].map(four_digits);
+            format!(
+                "Re {number} from the mean speed {speed} and the width {width} of `{}`",
+                passage.openings[0]
+            )
+        }
+        _ => format!("Re {}", four_digits(speed * length / viscosity)),
     };
     format!("speed {}, length {}, {reynolds}", four_digits(speed), four_digits(length))
 }

@@ -4,6 +4,7 @@ pub mod adapt;
 mod beginning;
 mod deadline;
 pub mod describe;
+mod fronts;
 mod inlets;
 mod profile;
 mod progress;
@@ -22,6 +23,7 @@ use adapt::Supervisor;
 use beginning::Loaded;
 pub use beginning::{Beginning, Neighbour};
 use deadline::Deadline;
+use fronts::FrontWatch;
 use inlets::InletWatch;
 use progress::Progress;
 use rounding::RoundingWatch;
@@ -135,7 +137,14 @@ fn run_supervised<T>(
         console::say(format!("{}; {method}", describe::elements(&mesh.mesh)));
     }
     if supervisor.as_ref().is_none_or(|supervisor| supervisor.is_first) {
-        console::say(format!("scales: {}", describe::scales(simulation.flow.scales(), problem)));
+        console::say(format!(
+            "scales: {}",
+            describe::scales(
+                simulation.flow.scales(),
+                case,
+                simulation.gauges.meter.passage.as_ref()
+            )
+        ));
     }
     let job = Job { case, mesh, backend_name, device_name, options, folder };
     let outcome = execute(&job, &mut simulation, earlier, supervisor).and_then(|ending| {
@@ -174,10 +183,12 @@ fn execute(
         let deadline = &mut Deadline { options: job.options, step_began: began, last_step: None };
         let rounding = &mut RoundingWatch::new(job, simulation);
         let inlets = &mut InletWatch::new(job, simulation);
+        let fronts = &mut FrontWatch::new(job, simulation)?;
         // The warnings come first, so that the step's snapshots store them.
         let ending = simulation.run(&mut [
             rounding,
             inlets,
+            fronts,
             &mut recorder,
             &mut reporter,
             &mut supervisor.as_deref_mut(),

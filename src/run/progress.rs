@@ -80,7 +80,7 @@ impl<'a> Progress<'a> {
     }
 
     /// Updates the bar or prints a line, if an update is due.
-    fn show(&mut self, Simulation { flow, forces, counters, .. }: &Simulation) {
+    fn show(&mut self, Simulation { flow, forces, gauges, counters, .. }: &Simulation) {
         let elapsed = self.began.elapsed();
         if elapsed < self.next_update || flow.finished() {
             return;
@@ -92,11 +92,12 @@ impl<'a> Progress<'a> {
         // Enough decimals to resolve 1e-4 of the run.
         let digits = (4.0 - (span.end - span.start).log10()).clamp(0.0, 16.0) as usize;
         let mut line = format!("{:3.0}%  t = {time:.digits$}  {left} left", (100.0 * done).floor());
-        if let Some(record) = forces.first() {
+        if let Some(record) = forces.first().filter(|_| !gauges.lead) {
             let [drag, lift, ..] = record.latest;
             let body = if forces.len() > 1 { format!("{}: ", record.spec.name) } else { "".into() };
             line += &format!("  {body}Cd {drag:.4}  Cl {lift:.4}");
         }
+        line.extend(gauges.progress().map(|text| format!("  {text}")));
         if self.bar.is_hidden() {
             let (step, iterations) = (flow.steps(), counters.iterations_per_stage().unwrap_or(0.0));
             console::say(format!("{line}  step {step}  {iterations:.1} iterations per stage"));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use solver_core::flow::Quantity;
 use solver_core::nodal::Elements;
-use solver_core::observe::re_entrant_corners;
+use solver_core::observe::{Regime, re_entrant_corners};
 use solver_io::case::Case;
 
 use super::{Beginning, Sequence};
@@ -13,9 +13,14 @@ use crate::job::Options;
 use crate::library::Simulation;
 use crate::output::ForceSummary;
 
+#[derive(Default)]
 pub struct Results {
     /// The forces at each order.
     pub forces: Vec<Vec<ForceSummary>>,
+    /// The keys of the main numbers other than forces, and whether those come first.
+    pub main: (Vec<String>, bool),
+    /// At each order: their regime, and their values with their scales.
+    pub gauges: Vec<(Regime, Vec<[f64; 2]>)>,
     /// The places of the walls' re-entrant corners.
     pub corners: Vec<String>,
 }
@@ -23,7 +28,7 @@ pub struct Results {
 /// Runs `case` at each of the `orders`, starting from the solution at the order before. Returns
 /// `None` if the study was stopped.
 pub fn run(mesh: &Path, case: Case, orders: &[u8], options: Options) -> Result<Option<Results>> {
-    if case.outputs.forces.is_empty() {
+    if case.outputs.forces.is_empty() && case.problem.drive.is_none() {
         let remedy = "give it a wall, or a table [forces.NAME]";
         Err(case.problem.origin.refuse("the case has no forces to compare", remedy))?;
     }
@@ -32,10 +37,19 @@ pub fn run(mesh: &Path, case: Case, orders: &[u8], options: Options) -> Result<O
     let cases = orders.iter().map(|&order| case.clone().with_order(order));
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
     let mut sequence = Sequence::new(options);
-    let (mut beginning, mut results) =
-        (Beginning::Case, Results { forces: Vec::new(), corners: Vec::new() });
+    let (mut beginning, mut results) = (Beginning::Case, Results::default());
     for (order, case) in orders.iter().zip(&cases) {
-        let extract = |Simulation { flow, forces, .. }: &mut Simulation| {
+        let extract = |Simulation { flow, forces, gauges, .. }: &mut Simulation| {
+            let summary = gauges.summary(flow);
+            let main = || gauges.main(&summary);
+            results.main =
+                (main().map(|(_, number, _)| number.dotted_key()).collect(), gauges.lead);
+            results.gauges.push((
+                summary.regime,
+                main()
+                    .map(|(followed, _, value)| [value, gauges.latest_of(followed).scale])
+                    .collect(),
+            ));
             results.forces.push(forces.iter().map(|record| record.summary(flow)).collect());
             let corners = re_entrant_corners(flow.mesh(), flow.problem()).into_iter();
             results.corners = corners.map(|corner| flow.mesh().format_point(corner)).collect();

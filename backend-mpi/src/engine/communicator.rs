@@ -10,7 +10,8 @@ use crate::messages::{self, ROOT};
 
 /// All requests. One is sent as its index in this list, plus the next output time for a step.
 fn requests(next_output: f64) -> impl Iterator<Item = Request> {
-    let others = [Request::Step(next_output), Request::Checkpoint, Request::Close];
+    let others =
+        [Request::Step(next_output), Request::Checkpoint, Request::DriveForce, Request::Close];
     others.into_iter().chain(Quantity::ALL.map(Request::Read))
 }
 

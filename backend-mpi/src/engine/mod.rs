@@ -145,13 +145,13 @@ impl Backend for Engine {
 
     fn set_pipeline(&mut self, build: BuildPipeline) -> Result<()> {
         let whole = self.on_root(build);
-        let id = |Field(FieldId(id))| id as f64;
+        let id = |Field(FieldId(id), _)| id as f64;
         let ids = whole.as_ref().map_or([0.0; 2], |whole| [whole.input, whole.output].map(id));
         let [input, output] = self.consensus.broadcast(ids)?.map(|id| FieldId(id as usize));
         let rows = whole.map_or_else(LocalRows::receive, |whole| {
             pipeline::distribute(whole, &self.sizes[input.0], &self.mesh())
         });
-        let (local, schedule) = pipeline::assemble(rows, [input, output].map(Field));
+        let (local, schedule) = pipeline::assemble(rows, [input, output].map(|id| Field(id, 1)));
         self.local.call(|backend| backend.set_pipeline(&mut || Ok(local.clone())));
         self.schedule = schedule;
         Ok(())
@@ -163,7 +163,8 @@ impl Backend for Engine {
 
     fn set_dense_pipeline(&mut self, mut pipeline: DensePipeline) -> Result<()> {
         let mesh = self.mesh();
-        pipeline.elements.iter_mut().for_each(|e| *e = mesh.local_index(*e as u32) as usize);
+        let elements = pipeline.parts.iter_mut().flat_map(|part| &mut part.elements);
+        elements.for_each(|e| *e = mesh.local_index(*e as u32) as usize);
         self.local.call(|backend| backend.set_dense_pipeline(pipeline));
         Ok(())
     }

@@ -22,12 +22,13 @@ enum Storage {
     Across { field: FieldId, per_face: usize },
 }
 
-/// The last `width` of the `stride` components at each point of a field or of scratch space.
+/// `width` of the `stride` components at each point of a field or of scratch space, from the `first` on.
 #[derive(Clone, Copy, PartialEq)]
 pub struct View {
     storage: Storage,
     points: usize,
     stride: usize,
+    first: usize,
     width: usize,
 }
 
@@ -83,7 +84,7 @@ impl<'t> Recorder<'t> {
 
     /// The C expression for a view's `component` at `point`, inside a loop over points.
     fn access(&mut self, view: View, point: &str, component: usize) -> String {
-        let (lanes, component) = (self.generator.shape.lanes, view.stride - view.width + component);
+        let (lanes, component) = (self.generator.shape.lanes, view.first + component);
         let (pitch, offset) = (view.stride * lanes, component * lanes);
         match view.storage {
             Storage::Private(number) => format!("t{number}[s][{component}]"),
@@ -202,9 +203,9 @@ impl<'t> Machine for Recorder<'t> {
         Value::argument(self.writer, Argument::Parameter(index))
     }
 
-    fn open<const N: usize>(&mut self, Field(field): Field<N>) -> View {
+    fn open<const N: usize>(&mut self, Field(field, stride): Field<N>) -> View {
         let points = self.generator.fields[field.0].points[self.kind];
-        View { storage: Storage::Field(field), points, stride: N, width: N }
+        View { storage: Storage::Field(field), points, stride, first: 0, width: N }
     }
 
     fn list_length<const N: usize>(&self, list: &[Field<N>]) -> usize {
@@ -223,11 +224,17 @@ impl<'t> Machine for Recorder<'t> {
         self.private_arrays += 1;
         let iterations = self.writer().iterations(points);
         self.writer().line(format!("real t{}[{iterations}][{N}];", self.private_arrays));
-        View { storage: Storage::Private(self.private_arrays), points, stride: N, width: N }
+        View {
+            storage: Storage::Private(self.private_arrays),
+            points,
+            stride: N,
+            first: 0,
+            width: N,
+        }
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, view: View) -> View {
-        View { width: K, ..view }
+    fn columns<const N: usize, const K: usize>(&mut self, view: View, first: usize) -> View {
+        View { first: view.first + first, width: K, ..view }
     }
 
     /// Yields one symbolic point, so that the loop's body is recorded once, and then ends the loop.
@@ -254,9 +261,14 @@ impl<'t> Machine for Recorder<'t> {
         self.store(view, |n| to[n].to_string());
     }
 
-    fn across<const N: usize>(&mut self, Field(field): Field<N>, per_face: usize) -> View {
+    fn across<const N: usize, const K: usize>(
+        &mut self,
+        Field(field, stride): Field<N>,
+        first: usize,
+        per_face: usize,
+    ) -> View {
         let points = self.generator.faces[self.kind] * per_face;
-        View { storage: Storage::Across { field, per_face }, points, stride: N, width: N }
+        View { storage: Storage::Across { field, per_face }, points, stride, first, width: K }
     }
 
     fn product<const N: usize>(&mut self, operator: OperatorId, inputs: &[View], target: View) {

@@ -16,6 +16,8 @@ pub enum Request {
     Read(Quantity),
     /// A read of all the fields that a checkpoint holds.
     Checkpoint,
+    /// A measurement of the force that holds a set flow rate.
+    DriveForce,
     /// The end of the run.
     Close,
 }

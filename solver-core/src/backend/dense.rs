@@ -14,8 +14,8 @@ use crate::variables::NVARS;
 pub struct DensePipeline {
     /// The field that is read and written.
     pub field: Field<NVARS>,
-    /// The elements whose values fill the start of the vector, one after another.
-    pub elements: Vec<usize>,
+    /// The values that fill the start of the vector, one part after another.
+    pub parts: Vec<Gathered>,
     /// The entry at which their results start, in the same order. The vector is twice as long.
     pub solution: usize,
     /// Whether the products' entries are [`Entries::Compact`]. The vector is then in single
@@ -23,6 +23,15 @@ pub struct DensePipeline {
     pub compact: bool,
     /// The products of one step are independent of each other.
     pub steps: Vec<Vec<DenseProduct>>,
+}
+
+/// Some components of a field, element after element and point after point.
+#[derive(Clone, Debug)]
+pub struct Gathered {
+    /// The elements.
+    pub elements: Vec<usize>,
+    /// The components at each point.
+    pub columns: Vec<usize>,
 }
 
 /// The products of a [`DensePipeline`] as flat tables, in which a panel is the unit of work.
@@ -49,13 +58,23 @@ impl PanelTables {
 }
 
 impl DensePipeline {
+    /// Whether it has nothing to do.
+    pub fn is_empty(&self) -> bool {
+        self.parts.iter().all(|part| part.elements.is_empty())
+    }
+
     /// The tables for a field of `size` in `layout`.
     pub fn tables(&self, layout: &Layout, size: &FieldSize) -> PanelTables {
         let (mut tables, mut stored) = (PanelTables::default(), 0);
-        for &element in &self.elements {
-            let rows = size.rows(layout.domain().kind_of[element].into());
-            let offsets = (layout.offset(size, element) as u32..).step_by(layout.lanes());
-            tables.offsets.extend(offsets.take(rows));
+        for Gathered { elements, columns } in &self.parts {
+            for &element in elements {
+                let (first, kind) =
+                    (layout.offset(size, element), layout.domain().kind_of[element]);
+                let of_point =
+                    |point: usize| columns.iter().map(move |column| point * size.width + column);
+                let rows = (0..size.points[usize::from(kind)]).flat_map(of_point);
+                tables.offsets.extend(rows.map(|row| (first + row * layout.lanes()) as u32));
+            }
         }
         for step in &self.steps {
             let first_panel = tables.panels.len();

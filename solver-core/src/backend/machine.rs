@@ -79,8 +79,34 @@ pub trait Machine {
     /// Scratch space, to be written before it is read.
     fn scratch<const N: usize>(&mut self, points: usize) -> Self::View<N>;
 
-    /// Narrows a view to its last `K` components, such as the velocity within a state.
-    fn tail<const N: usize, const K: usize>(&mut self, view: Self::View<N>) -> Self::View<K>;
+    /// Marks how much scratch space is in use.
+    #[inline(always)]
+    fn scratch_mark(&self) -> usize {
+        0
+    }
+
+    /// Gives back the scratch space that was taken after a mark. Its views must not be used again.
+    #[inline(always)]
+    fn release_scratch(&mut self, _mark: usize) {}
+
+    /// The `K` components of a view from its `first` on, such as the velocity within a state. In a wider
+    /// field they may lie past the view's own.
+    fn columns<const N: usize, const K: usize>(
+        &mut self,
+        view: Self::View<N>,
+        first: usize,
+    ) -> Self::View<K>;
+
+    /// [`Machine::columns`] of a field.
+    #[inline(always)]
+    fn open_columns<const N: usize, const K: usize>(
+        &mut self,
+        field: Field<N>,
+        first: usize,
+    ) -> Self::View<K> {
+        let view = self.open(field);
+        self.columns::<N, K>(view, first)
+    }
 
     /// Starts a loop over `count` points.
     fn points(&mut self, count: usize) -> Self::Points;
@@ -99,9 +125,14 @@ pub trait Machine {
     /// Writes a view's values at a point.
     fn set<const N: usize>(&mut self, view: Self::View<N>, at: Point, to: Vector<Self::Real, N>);
 
-    /// Gathers the neighbours' values at the element's face points, from a field with `per_face`
-    /// points on each face. The values beyond a boundary are zero.
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> Self::View<N>;
+    /// Gathers `K` of the neighbours' components, from the `first` on, at the element's face points. The
+    /// field has `per_face` points on each face. The values beyond a boundary are zero.
+    fn across<const N: usize, const K: usize>(
+        &mut self,
+        field: Field<N>,
+        first: usize,
+        per_face: usize,
+    ) -> Self::View<K>;
 
     /// Sets `target` to the sum of the operator's matrices, each applied to one of `inputs`. The
     /// target must not be one of the inputs.

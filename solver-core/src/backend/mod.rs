@@ -19,7 +19,7 @@ use std::time::Duration;
 use ndarray::Array2;
 
 pub use communicator::{Communicator, Request};
-pub use dense::{DensePipeline, PanelTables};
+pub use dense::{DensePipeline, Gathered, PanelTables};
 pub use domain::{Domain, FieldSize, MatrixType};
 pub use layout::{Bf16, Layout, Scalar};
 pub use machine::{ElementKernel, KernelVisitor, LIST_GRANULE, Machine, Point, Reduction};
@@ -38,9 +38,18 @@ use crate::nodal::{Elements, Nodal};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldId(pub usize);
 
-/// A field on a backend, with `N` numbers at each point.
+/// A field on a backend, and how many numbers it has at each point. Kernels open the first `N` of them,
+/// and reach any others through [`Machine::columns`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Field<const N: usize>(pub FieldId);
+pub struct Field<const N: usize>(pub FieldId, pub usize);
+
+impl<const N: usize> Field<N> {
+    /// How many numbers each point has.
+    #[inline(always)]
+    pub fn width(self) -> usize {
+        self.1
+    }
+}
 
 /// A backend's handle for one of its operators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -95,7 +95,7 @@ impl<'a> Machine for Surveyor<'a> {
         None
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, view: View) -> View {
+    fn columns<const N: usize, const K: usize>(&mut self, view: View, _: usize) -> View {
         view
     }
 
@@ -117,7 +117,12 @@ impl<'a> Machine for Surveyor<'a> {
         self.survey.written.extend(view);
     }
 
-    fn across<const N: usize>(&mut self, field: Field<N>, _: usize) -> View {
+    fn across<const N: usize, const K: usize>(
+        &mut self,
+        field: Field<N>,
+        _: usize,
+        _: usize,
+    ) -> View {
         self.survey.across.insert(field.0);
         Some(field.0)
     }
@@ -211,7 +216,8 @@ mod tests {
         const NAME: &'static str = "copy_across";
 
         fn run<M: Machine>(&self, machine: &mut M) {
-            let (input, target) = (machine.across(self.input, 1), machine.open(self.target));
+            let (input, target) =
+                (machine.across::<1, 1>(self.input, 0, 1), machine.open(self.target));
             for point in machine.points(3) {
                 let value = machine.get(input, point);
                 machine.set(target, point, value);
@@ -223,7 +229,7 @@ mod tests {
     fn writing_a_field_that_is_read_across_faces_is_a_data_race() {
         let survey = |input, target| {
             let counter = FlopCounter { flops: &Cell::new(0) };
-            let [input, target] = [input, target].map(|id| Field(FieldId(id)));
+            let [input, target] = [input, target].map(|id| Field(FieldId(id), 1));
             let surveyor = Surveyor { kind: 0, counter, survey: Survey::default() };
             surveyor.visit(&CopyAcross { input, target })
         };

@@ -32,6 +32,8 @@ pub(crate) struct GroupedMesh {
     pub boundaries: Arc<[Boundary]>,
     /// The elements of each connected region in which no boundary sets the level of the pressure.
     pub closed_regions: Vec<Vec<usize>>,
+    /// The number of transported scalars.
+    pub scalars: usize,
     pub kinds: Vec<Kind>,
     pub domain: Arc<Domain>,
 }
@@ -85,7 +87,16 @@ impl GroupedMesh {
             is_bound_by_residuals: problem.inner.method == InnerMethod::PseudoTime,
         };
         let (origin, closed_regions) = (problem.origin.clone(), problem.closed_regions(&mesh));
-        Ok(Self { mesh, origin, boundaries, closed_regions, kinds, domain: Arc::new(domain) })
+        let scalars = problem.scalars.len();
+        Ok(Self {
+            mesh,
+            origin,
+            boundaries,
+            closed_regions,
+            scalars,
+            kinds,
+            domain: Arc::new(domain),
+        })
     }
 
     /// The condition of the mesh's boundary at `index`.

@@ -9,7 +9,7 @@ use super::{GroupedMesh, ReferenceElement};
 use crate::backend::{Backend, Field, FieldSize, Fill, Machine};
 use crate::element::{PerShape, Shape};
 use crate::error::{FlowError, Result};
-use crate::physics::Condition;
+use crate::physics::{Condition, Exchange};
 use crate::problem::Space;
 use crate::variables::NVARS;
 
@@ -42,8 +42,9 @@ pub(crate) struct Level {
     pub space: Space,
     /// Whether the residual has viscous fluxes.
     pub viscous: bool,
+    /// The number of transported scalars, which follow p, u and v in a state.
+    pub scalars: usize,
     pub references: PerShape<ReferenceElement>,
-
     pub kinds: Vec<KindData>,
     /// The kinds' operators, for derivatives on the host.
     pub matrices: Matrices,
@@ -56,9 +57,10 @@ pub(crate) struct Level {
     /// The unit normal, the face Jacobian, and the outer side's weight in the common value.
     pub face_geometry: Field<4>,
     /// At the face points of boundary elements: the given state, and the index of the point's
-    /// condition in [`KindData::conditions`], or −1 on an interior face.
+    /// condition in [`KindData::conditions`], or −1 on an interior face. Each scalar's [`Exchange`] follows.
     pub boundary_values: Field<{ NVARS + 1 }>,
-    /// Each element's part of the common viscous flux, from the first pass to the second.
+    /// Each element's part of the common viscous flux, and then of each scalar's diffusive flux, from the
+    /// first pass to the second.
     pub viscous_trace: Field<2>,
 }
 
@@ -118,16 +120,22 @@ impl Level {
             },
         )?;
 
+        let scalars = grouped.scalars;
         Ok(Arc::new(Self {
             space: space.clone(),
             viscous,
+            scalars,
             points_per_face: per_face,
             cofactors,
             volume_cofactors,
             inverse_jacobian,
             face_geometry,
-            boundary_values: zeros(backend, sizes(KindData::boundary_points))?,
-            viscous_trace: zeros(backend, sizes(|kind| kind.face_points))?,
+            boundary_values: zeros(
+                backend,
+                sizes(KindData::boundary_points),
+                Exchange::<f64>::WIDTH * scalars,
+            )?,
+            viscous_trace: zeros(backend, sizes(|kind| kind.face_points), scalars)?,
             references,
             kinds,
             matrices,
@@ -140,7 +148,17 @@ impl Level {
         backend: &mut dyn Backend,
         points: impl Fn(&KindData) -> usize,
     ) -> Result<Field<N>> {
-        zeros(backend, self.kinds.iter().map(points).collect())
+        self.field_with_scalars(backend, points, 0)
+    }
+
+    /// The same with `per_scalar` more numbers at each point for each scalar.
+    pub fn field_with_scalars<const N: usize>(
+        &self,
+        backend: &mut dyn Backend,
+        points: impl Fn(&KindData) -> usize,
+        per_scalar: usize,
+    ) -> Result<Field<N>> {
+        zeros(backend, self.kinds.iter().map(points).collect(), per_scalar * self.scalars)
     }
 
     /// A field of zeros at the solution points.
@@ -148,10 +166,15 @@ impl Level {
         self.field_on(backend, |kind| kind.points)
     }
 
+    /// A field of zeros with a number for each variable at each solution point.
+    pub fn variables(&self, backend: &mut dyn Backend) -> Result<Field<NVARS>> {
+        self.field_with_scalars(backend, |kind| kind.points, 1)
+    }
+
     /// A state of zeros.
     pub fn state(&self, backend: &mut dyn Backend) -> Result<StateField> {
-        let trace = self.field_on(backend, |kind| kind.face_points)?;
-        Ok(StateField { values: self.field(backend)?, trace })
+        let trace = self.field_with_scalars(backend, |kind| kind.face_points, 1)?;
+        Ok(StateField { values: self.variables(backend)?, trace })
     }
 
     /// A field of the positions of the solution points.
@@ -163,10 +186,16 @@ impl Level {
         })
     }
 
-    /// The last stage of a kernel that makes a new state: sets the `trace` of its `values`.
+    /// The last stage of a kernel that makes a new state: sets the `trace` of its `values`, which are the variables from the `first` on.
     #[inline(always)]
-    pub fn set_trace<M: Machine>(&self, m: &mut M, values: M::View<NVARS>, trace: Field<NVARS>) {
-        let trace = m.open(trace);
+    pub fn set_trace<M: Machine, const N: usize>(
+        &self,
+        m: &mut M,
+        values: M::View<N>,
+        trace: Field<NVARS>,
+        first: usize,
+    ) {
+        let trace = m.open_columns::<NVARS, N>(trace, first);
         m.product(self.kinds[m.kind()].operators.trace, &[values], trace);
     }
 }
@@ -193,8 +222,13 @@ impl KindData {
     }
 }
 
-fn zeros<const N: usize>(backend: &mut dyn Backend, points: Vec<usize>) -> Result<Field<N>> {
-    backend.allocate(FieldSize { width: N, points, matrix_type: None }).map(Field)
+fn zeros<const N: usize>(
+    backend: &mut dyn Backend,
+    points: Vec<usize>,
+    more: usize,
+) -> Result<Field<N>> {
+    let width = N + more;
+    backend.allocate(FieldSize { width, points, matrix_type: None }).map(|id| Field(id, width))
 }
 
 fn filled<const N: usize>(
@@ -202,6 +236,6 @@ fn filled<const N: usize>(
     points: Vec<usize>,
     fill: Fill,
 ) -> Result<Field<N>> {
-    let field = zeros(backend, points)?;
+    let field = zeros(backend, points, 0)?;
     backend.write(field.0, fill).map(|()| field)
 }

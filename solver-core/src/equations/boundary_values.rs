@@ -9,8 +9,9 @@ use crate::discretisation::{GroupedMesh, Level, PerGeometry};
 use crate::error::Result;
 use crate::expression::Expression;
 use crate::mesh::Across;
-use crate::problem::Boundary;
-use crate::variables::{U, V};
+use crate::physics::Exchange;
+use crate::problem::{Boundary, ScalarCondition};
+use crate::variables::NVARS;
 
 /// The condition index of a face point between two elements.
 const NO_CONDITION: f64 = -1.0;
@@ -22,14 +23,27 @@ type WeightedTimes = Vec<(f64, f64)>;
 pub(crate) struct BoundaryValues {
     /// The formulas on each of the mesh's boundaries, which may change between residuals.
     pub boundaries: Arc<[Boundary]>,
-    /// If not empty, the velocity is the weighted sum of its values at these times, and not its
-    /// value at the residual's own time.
+    /// If not empty, the velocity and the scalars are the weighted sums of their values at these times, and not their
+    /// values at the residual's own time.
     pub velocity_times: WeightedTimes,
     grouped: Arc<GroupedMesh>,
     level: Arc<Level>,
     positions: PerGeometry<Array2<f64>>,
     /// The formulas of the values on the device, and their `velocity_times` followed by their time.
     current: Option<(Arc<[Boundary]>, WeightedTimes)>,
+}
+
+/// A `formula` at a `place` and a `time`, or its weighted sum over `times` if there are any.
+pub(super) fn at_stage(
+    formula: &Expression,
+    [x, y]: [f64; 2],
+    time: f64,
+    times: &[(f64, f64)],
+) -> f64 {
+    match times.is_empty() || !formula.depends_on_time() {
+        true => formula.evaluate(&[x, y, time]),
+        false => times.iter().map(|&(time, weight)| weight * formula.evaluate(&[x, y, time])).sum(),
+    }
 }
 
 impl BoundaryValues {
@@ -50,8 +64,14 @@ impl BoundaryValues {
     pub fn update(&mut self, device: &mut Device, time: f64) -> Result<()> {
         let Self { boundaries, velocity_times, grouped, level, positions, current } = self;
         let times = [&velocity_times[..], &[(time, 1.0)]].concat();
-        let unsteady =
-            || boundaries.iter().flat_map(|b| &b.values).any(Expression::depends_on_time);
+        let unsteady = || {
+            boundaries
+                .iter()
+                .flat_map(|b| {
+                    b.values.iter().chain(b.scalars.iter().flat_map(ScalarCondition::formulas))
+                })
+                .any(Expression::depends_on_time)
+        };
         if let Some((formulas, last)) = current.replace((boundaries.clone(), times.clone()))
             && Arc::ptr_eq(&formulas, boundaries)
             && (last == times || !unsteady())
@@ -61,22 +81,31 @@ impl BoundaryValues {
 
         device.backend.write(level.boundary_values.0, &|element, values| {
             let (sides, kind) = (grouped.mesh.elements()[element].across(), grouped.kind(element));
-            let points = values.as_chunks_mut().0.iter_mut().zip(positions.points(element));
-            for (point, (values, [x, y])) in points.enumerate() {
-                *values = [0.0, 0.0, 0.0, NO_CONDITION];
-                if let Across::Boundary(index) = sides[point / level.points_per_face] {
-                    let Boundary { condition, values: formulas, .. } = &boundaries[index as usize];
-                    let in_kind = kind.conditions.iter().position(|other| other == condition);
-                    let [p, mut u, mut v] = formulas.each_ref().map(|f| f.evaluate(&[x, y, time]));
-                    for (value, formula) in [(&mut u, &formulas[U]), (&mut v, &formulas[V])] {
-                        if !velocity_times.is_empty() && formula.depends_on_time() {
-                            let term = |&(time, weight): &(f64, f64)| {
-                                weight * formula.evaluate(&[x, y, time])
-                            };
-                            *value = velocity_times.iter().map(term).sum();
-                        }
-                    }
-                    *values = [p, u, v, in_kind.map_or(NO_CONDITION, |index| index as f64)];
+            let points = values
+                .chunks_exact_mut(level.boundary_values.width())
+                .zip(positions.points(element));
+            for (point, (values, place)) in points.enumerate() {
+                values.fill(0.0);
+                values[NVARS] = NO_CONDITION;
+                let Across::Boundary(index) = sides[point / level.points_per_face] else {
+                    continue;
+                };
+                let Boundary { condition, values: [p, u, v], scalars, .. } =
+                    &boundaries[index as usize];
+                let in_kind = kind.conditions.iter().position(|other| other == condition);
+                let evolving =
+                    |formula: &Expression| at_stage(formula, place, time, velocity_times);
+                let (of_flow, of_scalars) = values.split_at_mut(NVARS + 1);
+                of_flow.copy_from_slice(&[
+                    at_stage(p, place, time, &[]),
+                    evolving(u),
+                    evolving(v),
+                    in_kind.map_or(NO_CONDITION, |index| index as f64),
+                ]);
+                for (values, condition) in
+                    of_scalars.chunks_exact_mut(Exchange::<f64>::WIDTH).zip(scalars)
+                {
+                    values.copy_from_slice(&condition.exchange(evolving).numbers());
                 }
             }
         })

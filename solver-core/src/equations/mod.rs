@@ -5,16 +5,20 @@
 //! are clients of [`Equations`], and keep their own states and storage.
 
 mod boundary_values;
+mod drive;
 mod jacobian;
 mod norm;
+mod scalars;
 mod source;
 
 use std::sync::{Arc, OnceLock};
 
 use boundary_values::BoundaryValues;
+use drive::Constraint;
 pub(crate) use jacobian::Sparsity;
-pub use jacobian::{AssembledJacobian, Jacobian};
+pub use jacobian::{AssembledJacobian, Jacobian, ShiftedFactors};
 pub(crate) use norm::{Pins, PointWeights, RmsNorm, Sizes};
+use scalars::Scalars;
 use source::StoredSource;
 
 use crate::backend::{Backend, Field};
@@ -27,7 +31,8 @@ use crate::mesh::Mesh;
 use crate::nodal::Nodal;
 pub use crate::physics::Parameters;
 use crate::problem::{InnerMethod, Precision, Problem, Space};
-use crate::variables::{NVARS, VARIABLES, Variable};
+use crate::variables::{NVARS, U, V};
+use crate::vector::Vector;
 
 /// M dq/dt = R(q, θ, t) on one mesh, at one polynomial order.
 pub struct Equations {
@@ -37,11 +42,14 @@ pub struct Equations {
     pub(crate) grouped: Arc<GroupedMesh>,
     pub(crate) level: Arc<Level>,
     pub(crate) boundary_values: BoundaryValues,
+    pub(crate) scalars: Scalars,
+    pub(crate) constraint: Option<Constraint>,
     source: Option<StoredSource>,
     /// The share by which a source's time lags. A step that ends just before a jump must not see the
     /// jump, even once the device has rounded the time.
     source_lag: f64,
-    sparsity: OnceLock<Sparsity>,
+    /// That of each group of variables, on the whole mesh.
+    sparsities: OnceLock<Vec<Sparsity>>,
 }
 
 impl Equations {
@@ -57,7 +65,14 @@ impl Equations {
         let mut equations =
             Self::without_source(&mut *backend, grouped, &problem.space, parameters)?;
         let mut device = Device::new(backend, equations.level.clone())?;
-        if let Some(formulas) = &problem.source {
+        equations.scalars = Scalars::new(&equations.grouped.mesh, problem);
+        if let Some((drive, period)) =
+            problem.drive.as_ref().zip(problem.driven_period(&equations.grouped.mesh)?)
+        {
+            equations.constraint =
+                Some(Constraint::new(&mut device, &equations, &drive.flow_rate, period)?);
+        }
+        if let Some(formulas) = &problem.sources() {
             if problem.inner.method == InnerMethod::Converged
                 && problem.precision == Precision::Single
             {
@@ -84,13 +99,23 @@ impl Equations {
     ) -> Result<Self, FlowError> {
         let level = Level::new(backend, &grouped, space, parameters.viscosity > 0.0)?;
         let boundary_values = BoundaryValues::new(&grouped, &level);
-        let (source, sparsity) = Default::default();
-        Ok(Self { parameters, grouped, level, boundary_values, source, source_lag: 0.0, sparsity })
+        let (scalars, constraint, source, sparsities) = Default::default();
+        Ok(Self {
+            parameters,
+            grouped,
+            level,
+            boundary_values,
+            scalars,
+            constraint,
+            source,
+            source_lag: 0.0,
+            sparsities,
+        })
     }
 
-    /// The variables at each solution point. [`Variable::mass`] gives the diagonal of M.
-    pub fn variables(&self) -> &'static [Variable] {
-        &VARIABLES
+    /// The number of variables at each solution point. [`crate::variables::mass`] gives the diagonal of M.
+    pub fn width(&self) -> usize {
+        NVARS + self.level.scalars
     }
 
     /// Sets `result` to R(`q`, θ, `time`).
@@ -102,7 +127,14 @@ impl Equations {
         result: Field<NVARS>,
     ) -> Result<()> {
         self.first_pass(device, q, time, result)?;
-        device.launch(StoreResidual { level: self.level.clone(), field: result }, &[])
+        device.launch(
+            StoreResidual {
+                level: self.level.clone(),
+                field: result,
+                scalars: self.scalars.carried.clone(),
+            },
+            &[],
+        )
     }
 
     /// Begins R(`q`, θ, `time`) in `divergence`, for a kernel that completes it with a
@@ -122,13 +154,21 @@ impl Equations {
     /// The kernel of the first pass.
     pub(crate) fn fluxes(&self, state: StateField, divergence: Field<NVARS>) -> Fluxes {
         let (level, source) = (self.level.clone(), self.source.as_ref().map(|s| s.source.clone()));
-        Fluxes { level, state, divergence, source, boundary_flux: None }
+        let (is_driven, scalars) = (self.constraint.is_some(), self.scalars.carried.clone());
+        Fluxes { level, state, divergence, source, is_driven, scalars, boundary_flux: None }
     }
 
     /// Updates the boundary values and the stored parts of any source to `time`, and returns t and θ.
     pub(crate) fn set_time(&mut self, device: &mut Device, time: f64) -> Result<Arguments<f64>> {
-        let arguments =
-            Arguments { time: time - self.source_lag * time.abs(), theta: self.parameters };
+        let force = self
+            .constraint
+            .as_ref()
+            .map_or([0.0; 2], |held| held.direction.map(|part| held.force * part));
+        let arguments = Arguments {
+            time: time - self.source_lag * time.abs(),
+            theta: self.parameters,
+            force: Vector(force),
+        };
         if let Some(source) = &mut self.source {
             source.update(device, arguments)?;
         }
@@ -144,8 +184,8 @@ impl Equations {
     pub(crate) fn peak(&self, values: &Nodal) -> ([f64; 2], f64) {
         let (mut peak_element, mut peak_point, mut peak) = (0, 0, 0.0);
         for element in 0..values.elements() {
-            let (points, _) = values.element(element).as_chunks::<NVARS>();
-            for (point, [_, u, v]) in points.iter().enumerate() {
+            for (point, state) in values.element(element).chunks_exact(values.width()).enumerate() {
+                let (u, v) = (state[U], state[V]);
                 let size = if (u + v).is_nan() { f64::INFINITY } else { u.abs() + v.abs() };
                 if size > peak {
                     (peak_element, peak_point, peak) = (element, point, size);

@@ -39,12 +39,14 @@ pub(crate) struct PointWeights {
 
 /// The entries of a diagonal D that make J − D regular where no boundary sets the pressure. One in each
 /// closed region adds no error, as R_p has zero mean there. More would resist a pressure gradient.
-pub(crate) struct Pins(BTreeMap<(usize, usize), f64>);
+pub(crate) struct Pins(BTreeMap<[usize; 2], f64>);
 
 #[derive(Clone, Copy)]
 pub(crate) struct RmsNorm {
     /// For the mean, and for the shear rate on walls.
     pub weights: Field<2>,
+    /// The scalar that is measured in the place of the pressure and of the speed, if any.
+    pub scalar: Option<usize>,
 }
 
 /// The sizes of a state, and of combinations of it with other fields.
@@ -151,17 +153,14 @@ impl Pins {
     pub fn new(equations: &Equations, weights: &PointWeights) -> Self {
         let pin = |region: &Vec<usize>| {
             let (element, point, area) = weights.largest_area(region);
-            (
-                (element, NVARS * point + P),
-                equations.parameters.compressibility.sqrt() / area.sqrt(),
-            )
+            ([element, point], equations.parameters.compressibility.sqrt() / area.sqrt())
         };
         Self(equations.grouped.closed_regions.iter().map(pin).collect())
     }
 
-    /// The entry of D in a `row` of an `element`.
-    pub fn at(&self, element: usize, row: usize) -> f64 {
-        self.0.get(&(element, row)).copied().unwrap_or(0.0)
+    /// The entry of D for a `variable` at a `point` of an `element`.
+    pub fn at(&self, [element, point, variable]: [usize; 3]) -> f64 {
+        if variable == P { self.0.get(&[element, point]).copied().unwrap_or(0.0) } else { 0.0 }
     }
 }
 
@@ -178,11 +177,11 @@ impl RmsNorm {
                 to.copy_from_slice(&[weight, for_shear * weight / total]);
             }
         };
-        device.backend.write(weights.0, &fill).map(|()| Self { weights })
+        device.backend.write(weights.0, &fill).map(|()| Self { weights, scalar: None })
     }
 
     pub fn kernel(&self, device: &Device, fields: Vec<Field<NVARS>>) -> Norms {
-        Norms { level: device.level.clone(), weights: self.weights, fields }
+        Norms { level: device.level.clone(), weights: self.weights, fields, scalar: self.scalar }
     }
 
     /// Measures the first of `fields`, and the combinations that have these `weights` on the first

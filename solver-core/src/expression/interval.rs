@@ -6,6 +6,7 @@
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use crate::curve::Curve;
 use crate::real::{Function, Function2, Real};
 
 /// The numbers from `low` to `high`.
@@ -259,6 +260,11 @@ impl Real for Interval {
             Nan::Nowhere if self.high < 0.0 => then,
             _ => then.hull(otherwise),
         }
+    }
+
+    fn look_up(self, curve: &Curve) -> Self {
+        let (bounds, has_kink) = curve.bounds(self.low, self.high);
+        Self::around(&bounds, self.is_smooth && !has_kink).with_nan(self.nan)
     }
 
     fn call(self, function: Function) -> Self {

@@ -13,23 +13,28 @@ mod split;
 mod tests;
 
 use std::ops::{Add, Mul, Sub};
+use std::sync::Arc;
 
 pub use interval::Interval;
-pub use parse::{Constants, SyntaxError, nearest};
-pub(crate) use split::{FIRST_PART, MAX_PARTS, Parts};
+pub use parse::{Constants, SyntaxError, is_function, nearest};
+pub(crate) use split::{FIRST_PART, Parts};
 
+use crate::curve::Curve;
 use crate::real::Real;
 use crate::variables::{NAMES, P, U, V};
 use operator::{Binary, Unary};
 
-/// The arguments of source terms, in order.
+/// The arguments of source terms, in order. Any scalars follow.
 pub const FLOW_VARIABLES: [&str; 6] = ["x", "y", "t", NAMES[P], NAMES[U], NAMES[V]];
 
 /// The arguments of initial and boundary values: x, y and t.
 pub const SPACE_AND_TIME: &[&str] = FLOW_VARIABLES.split_at(TIME + 1).0;
 
-/// The index of t in [`FLOW_VARIABLES`]. The state follows t.
-const TIME: usize = 2;
+/// The index of t in [`FLOW_VARIABLES`].
+pub const TIME: usize = 2;
+
+/// The index there of the state's first variable.
+pub const FIRST_VARIABLE: usize = TIME + 1;
 
 /// The most bytes in a formula.
 const MAX_LENGTH: usize = 1 << 16;
@@ -37,7 +42,7 @@ const MAX_LENGTH: usize = 1 << 16;
 /// The stack depth that suffices for any formula. The deeper operand is evaluated first, so depth n
 /// needs 2ⁿ⁻¹ operands (Sethi and Ullman, 1970), which with their operators take ≥ 2ⁿ − 1 bytes.
 /// Each of the few operations that join users' formulas to others adds at most one.
-const MAX_DEPTH: usize = MAX_LENGTH.ilog2() as usize + 4;
+const MAX_DEPTH: usize = MAX_LENGTH.ilog2() as usize + 8;
 
 /// A formula in numbered variables.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +53,7 @@ pub struct Expression {
 }
 
 /// One step of a program. If `swapped`, the left operand was evaluated last.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 enum Instruction {
     Number(f64),
     Variable(usize),
@@ -62,6 +67,25 @@ enum Node<T> {
     Variable(usize),
     Unary(Unary, T),
     Binary(Binary, T, T),
+}
+
+/// The arguments of a formula. A kernel reads each from its field.
+pub(crate) trait Variables<R> {
+    /// Any number, from which constants are made.
+    fn any(&mut self) -> R;
+    fn get(&mut self, index: usize) -> R;
+}
+
+impl<R: Copy> Variables<R> for &[R] {
+    #[inline(always)]
+    fn any(&mut self) -> R {
+        self[0]
+    }
+
+    #[inline(always)]
+    fn get(&mut self, index: usize) -> R {
+        self[index]
+    }
 }
 
 impl Expression {
@@ -93,28 +117,54 @@ impl Expression {
         (0..TIME).any(|index| self.uses(index))
     }
 
-    /// Whether a formula in [`FLOW_VARIABLES`] depends on p, u or v.
+    /// Whether a formula in [`FLOW_VARIABLES`] depends on p, u, v or a scalar.
     pub fn depends_on_state(&self) -> bool {
-        (TIME + 1..FLOW_VARIABLES.len()).any(|index| self.uses(index))
+        self.program
+            .iter()
+            .any(|step| matches!(step, Instruction::Variable(FIRST_VARIABLE..FIRST_PART)))
+    }
+
+    /// Whether it depends on the `variable` of the state with this index.
+    pub fn uses_variable(&self, variable: usize) -> bool {
+        self.uses(FIRST_VARIABLE + variable)
+    }
+
+    /// Each use of a table, with the formula of its argument.
+    pub fn tables(&self) -> Vec<(Arc<Curve>, Self)> {
+        let mut found = Vec::new();
+        if self.program.iter().any(|step| matches!(step, Instruction::Unary(Unary::Table(_)))) {
+            self.fold(|node: Node<Self>| {
+                if let Node::Unary(Unary::Table(curve), argument) = &node {
+                    found.push((curve.clone(), argument.clone()));
+                }
+                node.joined()
+            });
+        }
+        found
     }
 
     /// The value at `arguments`, which must not be empty.
     #[inline(always)]
     pub fn evaluate<R: Real>(&self, arguments: &[R]) -> R {
-        let mut top = arguments[0];
+        self.evaluate_with(arguments)
+    }
+
+    #[inline(always)]
+    pub(crate) fn evaluate_with<R: Real>(&self, mut arguments: impl Variables<R>) -> R {
+        let mut top = arguments.any();
         let mut below = [top; MAX_DEPTH];
         let mut height = 0;
-        for &instruction in &self.program {
-            match instruction {
+        for instruction in &self.program {
+            match *instruction {
                 Instruction::Number(value) => {
                     (below[height], top) = (top, top.constant(value));
                     height += 1;
                 }
                 Instruction::Variable(index) => {
-                    (below[height], top) = (top, arguments[index]);
+                    (below[height], top) = (top, arguments.get(index));
                     height += 1;
                 }
-                Instruction::Unary(operator) => top = operator.apply(top),
+                Instruction::Unary(ref operator) => top = operator.apply(top),
                 Instruction::Binary { operator, swapped } => {
                     height -= 1;
                     let other = below[height];
@@ -130,7 +180,7 @@ impl Expression {
     fn fold<T>(&self, mut visit: impl FnMut(Node<T>) -> T) -> T {
         let pop = |stack: &mut Vec<T>| stack.pop().expect("operands precede their operator");
         let mut stack = Vec::new();
-        for &instruction in &self.program {
+        for instruction in self.program.iter().cloned() {
             let node = match instruction {
                 Instruction::Number(value) => Node::Number(value),
                 Instruction::Variable(index) => Node::Variable(index),
@@ -148,16 +198,19 @@ impl Expression {
 
     /// The formula with the argument at `index` fixed to `value`.
     pub(crate) fn fixing(&self, index: usize, value: f64) -> Self {
-        let fixed = |&instruction: &Instruction| match instruction == Instruction::Variable(index) {
-            true => Instruction::Number(value),
-            false => instruction,
-        };
-        let formula = Self { program: self.program.iter().map(fixed).collect(), ..*self };
-        let is_constant = !(0..FLOW_VARIABLES.len()).any(|other| formula.uses(other));
-        if is_constant { Self::number(formula.evaluate(&[0.0])) } else { formula }
+        self.substituting(|other| (other == index).then(|| Self::number(value)))
     }
 
-    pub(crate) fn variable(index: usize) -> Self {
+    /// The formula with each argument for which there is a `replacement` replaced.
+    pub(crate) fn substituting(&self, replacement: impl Fn(usize) -> Option<Self>) -> Self {
+        self.fold(|node| match node {
+            Node::Variable(index) => replacement(index).unwrap_or_else(|| node.joined()),
+            _ => node.joined(),
+        })
+    }
+
+    /// The argument at `index`.
+    pub fn variable(index: usize) -> Self {
         Self { program: vec![Instruction::Variable(index)], depth: 1 }
     }
 
@@ -183,6 +236,26 @@ impl Expression {
         first.program.extend(second.program);
         first.program.push(Instruction::Binary { operator, swapped });
         first
+    }
+}
+
+impl Node<Expression> {
+    /// The formula of this operation on its operands.
+    fn joined(self) -> Expression {
+        match self {
+            Self::Number(value) => Expression::number(value),
+            Self::Variable(index) => Expression::variable(index),
+            Self::Unary(operator, operand) => operand.unary(operator),
+            Self::Binary(operator, left, right) => left.binary(operator, right),
+        }
+    }
+}
+
+impl Mul<f64> for Expression {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        self * Self::number(factor)
     }
 }
 

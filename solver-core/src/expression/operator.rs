@@ -3,12 +3,15 @@
 //! A value must be the same on each machine, also for NaN and infinite arguments. So these use only
 //! IEEE arithmetic and the C library's functions, and not the quicker `ln`, `min` and `max` of `Real`.
 
+use std::sync::Arc;
+
+use crate::curve::Curve;
 use crate::real::{Function, Function2, Real};
 
 /// The greatest exponent that is evaluated by repeated multiplication.
 const MAX_INTEGER_POWER: f64 = 16.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Unary {
     Negate,
     Abs,
@@ -16,6 +19,7 @@ pub(super) enum Unary {
     /// An integer power other than 0.
     Power(i8),
     Call(Function),
+    Table(Arc<Curve>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,8 +78,8 @@ impl Unary {
     ];
 
     #[inline(always)]
-    pub(super) fn apply<R: Real>(self, a: R) -> R {
-        match self {
+    pub(super) fn apply<R: Real>(&self, a: R) -> R {
+        match *self {
             Unary::Negate => -a,
             Unary::Abs => a.abs(),
             Unary::Sqrt => a.sqrt(),
@@ -87,6 +91,7 @@ impl Unary {
                 if exponent < 0 { a.constant(1.0) / product } else { product }
             }
             Unary::Call(function) => a.call(function),
+            Unary::Table(ref curve) => a.look_up(curve),
         }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts;
+use std::sync::Arc;
 
 use super::operator::{Binary, Unary};
 use super::{Expression, MAX_LENGTH};
+use crate::curve::Curve;
 
 /// The maximum nesting depth of brackets, calls, signs and powers.
 const MAX_NESTING: usize = 200;
@@ -33,6 +35,14 @@ const PREDEFINED: &[(&str, f64)] = &[
 /// Named numbers. A name may hold hyphens, as PyFR's `ac-zeta` does.
 pub type Constants = BTreeMap<String, f64>;
 
+/// Whether `name` is that of one of the language's own functions.
+pub fn is_function(name: &str) -> bool {
+    let plain = name.strip_suffix(['f', 'l']).unwrap_or(name);
+    [name, plain].iter().any(|name| {
+        find(Unary::NAMED, name).is_some() || find(Binary::NAMED, name).is_some() || *name == "fma"
+    })
+}
+
 /// Why a text is not a valid formula.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -59,17 +69,19 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 impl Expression {
     /// Parses `text`, whose arguments have these `names`. Constant parts are evaluated.
     pub fn parse(text: &str, names: &[&str], constants: &Constants) -> Result<Self, SyntaxError> {
-        Self::parse_recording(text, names, constants, &mut BTreeSet::new())
+        Self::parse_recording(text, names, constants, &[], &mut BTreeSet::new())
     }
 
-    /// Like [`Expression::parse`], and adds the constants that `text` names to `used`.
+    /// Like [`Expression::parse`], with `tables` as further functions. Adds the constants and tables that
+    /// `text` names to `used`.
     pub fn parse_recording(
         text: &str,
         variables: &[&str],
         constants: &Constants,
+        tables: &[Arc<Curve>],
         used: &mut BTreeSet<String>,
     ) -> Result<Self, SyntaxError> {
-        let mut parser = Parser { text, at: 0, nesting: 0, variables, constants, used };
+        let mut parser = Parser { text, at: 0, nesting: 0, variables, constants, tables, used };
         if text.len() > MAX_LENGTH {
             let cause = format!("it has {} bytes, and the limit is {MAX_LENGTH}", text.len());
             return Err(parser.refuse(0, cause, "shorten the expression"));
@@ -92,6 +104,7 @@ struct Parser<'a> {
     nesting: usize,
     variables: &'a [&'a str],
     constants: &'a Constants,
+    tables: &'a [Arc<Curve>],
     used: &'a mut BTreeSet<String>,
 }
 
@@ -194,6 +207,9 @@ impl<'a> Parser<'a> {
             let constants = self.constants.keys().map(String::as_str);
             let names = self.variables.iter().copied().chain(constants).chain(["pi"]);
             let remedy = match (nearest(name, names), self.variables.join(", ")) {
+                _ if self.tables.iter().any(|table| table.name() == name) => {
+                    format!("a table is a function: write `{name}(t)` or `{name}(y)`")
+                }
                 (Some(near), _) => format!("did you mean `{near}`?"),
                 (_, list) if list.is_empty() => "use numbers, and constants defined above".into(),
                 (_, list) => format!("define it in [constants]; the variables here are {list}"),
@@ -222,10 +238,13 @@ impl<'a> Parser<'a> {
     fn call(&mut self, name: &str, start: usize) -> Parsed {
         // C's `sinf` and `sinl` are `sin` in other precisions.
         let plain = name.strip_suffix(['f', 'l']).unwrap_or(name);
-        let unary = find(Unary::NAMED, name).or(find(Unary::NAMED, plain));
+        let table =
+            self.tables.iter().find(|table| table.name() == name).cloned().map(Unary::Table);
+        self.used.extend(table.is_some().then(|| name.to_owned()));
+        let unary = find(Unary::NAMED, name).or(find(Unary::NAMED, plain)).cloned().or(table);
         let binary = find(Binary::NAMED, name).or(find(Binary::NAMED, plain));
         let (value, after) = match (unary, binary) {
-            (Some(&function), _) => (self.sum()?.unary(function), "its only argument"),
+            (Some(function), _) => (self.sum()?.unary(function), "its only argument"),
             (_, Some(&function)) => {
                 (self.sum()?.binary(function, self.argument("second", name)?), "its two arguments")
             }
@@ -248,7 +267,9 @@ impl<'a> Parser<'a> {
 
     fn unknown_function(&self, name: &str, start: usize) -> SyntaxError {
         let unary = Unary::NAMED.iter().map(|(name, _)| *name);
-        let names: Vec<_> = unary.chain(Binary::NAMED.iter().map(|(name, _)| *name)).collect();
+        let tables = self.tables.iter().map(|table| table.name());
+        let names: Vec<_> =
+            tables.chain(unary).chain(Binary::NAMED.iter().map(|(name, _)| *name)).collect();
         let remedy = match nearest(name, names.iter().copied()) {
             _ if self.variables.contains(&name) || self.constants.contains_key(name) => {
                 format!("write `{name}*(` for a product")

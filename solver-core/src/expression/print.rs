@@ -24,6 +24,7 @@ fn print_unary(operator: Unary, (text, precedence): Printed) -> Printed {
     match operator {
         Unary::Negate => (format!("-{}", bracketed_if(precedence < Atom, text)), Signed),
         Unary::Power(exponent) => (format!("pow({text}, {exponent})"), Atom),
+        Unary::Table(curve) => (format!("{}({text})", curve.name()), Atom),
         _ => (format!("{}({text})", name(Unary::NAMED, operator)), Atom),
     }
 }
@@ -50,12 +51,12 @@ fn name<T: PartialEq>(functions: &[(&'static str, T)], operator: T) -> &'static 
 
 impl Expression {
     /// Text that reads back as the same formula, with `variables` as the names of its arguments.
-    pub fn to_text(&self, variables: &[&str]) -> String {
+    pub fn to_text(&self, variables: &[impl AsRef<str>]) -> String {
         let (text, _) = self.fold(|node| match node {
             Node::Number(value) => {
                 (format!("{value:?}"), if value.is_sign_negative() { Signed } else { Atom })
             }
-            Node::Variable(index) => (variables[index].to_owned(), Atom),
+            Node::Variable(index) => (variables[index].as_ref().to_owned(), Atom),
             Node::Unary(operator, operand) => print_unary(operator, operand),
             Node::Binary(operator, left, right) => print_binary(operator, left, right),
         });

@@ -1,18 +1,18 @@
-//! Takes formulas in [`FLOW_VARIABLES`] apart, so that the parts that seldom change can be stored.
+//! Takes formulas in [`super::FLOW_VARIABLES`] apart, so that the parts that seldom change can be stored.
+
+use std::collections::BTreeMap;
 
 use super::operator::{Binary, Unary};
-use super::{Expression, FLOW_VARIABLES, Node, TIME};
-use crate::variables::NVARS;
+use super::{Expression, FIRST_VARIABLE, Node, TIME};
 
-/// The index of the first stored part among a formula's arguments.
-pub(crate) const FIRST_PART: usize = FLOW_VARIABLES.len();
+/// The index of the first stored part among a formula's arguments. It lies past any scalar's.
+pub(crate) const FIRST_PART: usize = 1 << 20;
 
 /// The most parts that are stored. Each is a field, and so an argument of a kernel.
-pub(crate) const MAX_PARTS: usize = 24;
+const MAX_PARTS: usize = 24;
 
-/// The constant term of an affine function of the state, and then its factors on p, u and v.
-/// `None` stands for a term that the formula lacks.
-pub(crate) type Coefficients = [Option<Expression>; 1 + NVARS];
+/// The factor of an affine function on each variable of the state, and under `None` its constant term.
+pub(crate) type Coefficients = BTreeMap<Option<usize>, Expression>;
 
 /// Distinct sub-expressions. Other formulas refer to each as the argument [`FIRST_PART`] + its index.
 #[derive(Debug, Default)]
@@ -64,48 +64,55 @@ impl Parts {
 impl Expression {
     /// The coefficients, as formulas in x, y and t, if this one is affine in the state.
     pub(crate) fn affine_coefficients(&self) -> Option<Coefficients> {
-        let term = |index: usize, value: Self| {
-            let mut coefficients = Coefficients::default();
-            coefficients[index] = Some(value);
-            Some(coefficients)
+        let constant = |value: Self| Some(Coefficients::from([(None, value)]));
+        let only_constant =
+            |terms: &Coefficients| terms.get(&None).filter(|_| terms.len() == 1).cloned();
+        let each = |terms: Coefficients, change: &dyn Fn(Self) -> Self| {
+            Some(terms.into_iter().map(|(variable, value)| (variable, change(value))).collect())
         };
         self.fold(|node: Node<Option<Coefficients>>| match node {
-            Node::Number(value) => term(0, Self::number(value)),
-            Node::Variable(index @ ..=TIME) => term(0, Self::variable(index)),
-            Node::Variable(index) => term(index - TIME, Self::number(1.0)),
-            Node::Unary(operator, operand) => match (operator, operand?) {
-                (_, [Some(value), None, None, None]) => term(0, value.unary(operator)),
-                (Unary::Negate, all) => Some(all.map(|value| Some(value?.unary(operator)))),
+            Node::Number(value) => constant(Self::number(value)),
+            Node::Variable(index @ ..=TIME) => constant(Self::variable(index)),
+            Node::Variable(index) => {
+                Some([(Some(index - FIRST_VARIABLE), Self::number(1.0))].into())
+            }
+            Node::Unary(operator, operand) => match (only_constant(operand.as_ref()?), operator) {
+                (Some(value), operator) => constant(value.unary(operator)),
+                (_, Unary::Negate) => each(operand?, &|value| value.unary(Unary::Negate)),
                 _ => None,
             },
-            Node::Binary(operator, left, right) => match (operator, left?, right?) {
-                (_, [Some(a), None, None, None], [Some(b), None, None, None]) => {
-                    term(0, a.binary(operator, b))
+            Node::Binary(operator, left, right) => {
+                let (left, right) = (left?, right?);
+                match (operator, only_constant(&left), only_constant(&right)) {
+                    (_, Some(a), Some(b)) => constant(a.binary(operator, b)),
+                    (Binary::Add | Binary::Subtract, ..) => Some(sum(operator, left, right)),
+                    (Binary::Multiply, Some(factor), _) => {
+                        each(right, &|value| scaled(value, factor.clone()))
+                    }
+                    (Binary::Multiply, _, Some(factor)) => {
+                        each(left, &|value| scaled(value, factor.clone()))
+                    }
+                    (Binary::Divide, _, Some(divisor)) => {
+                        each(left, &|value| value.binary(operator, divisor.clone()))
+                    }
+                    _ => None,
                 }
-                (Binary::Add | Binary::Subtract, left, right) => Some(sum(operator, left, right)),
-                (Binary::Multiply, [Some(factor), None, None, None], all)
-                | (Binary::Multiply, all, [Some(factor), None, None, None]) => {
-                    Some(all.map(|value| Some(scaled(value?, factor.clone()))))
-                }
-                (Binary::Divide, all, [Some(divisor), None, None, None]) => {
-                    Some(all.map(|value| Some(value?.binary(operator, divisor.clone()))))
-                }
-                _ => None,
-            },
+            }
         })
     }
 }
 
 /// Adds or subtracts term by term. A constant term of 0, as in `p - 0`, is dropped.
 fn sum(operator: Binary, mut left: Coefficients, right: Coefficients) -> Coefficients {
-    for (total, term) in left.iter_mut().zip(right) {
-        *total = match (total.take(), term) {
-            (Some(a), Some(b)) => Some(a.binary(operator, b)),
-            (None, Some(b)) if operator == Binary::Subtract => Some(b.unary(Unary::Negate)),
-            (a, b) => a.or(b),
+    for (variable, term) in right {
+        let total = match left.remove(&variable) {
+            Some(earlier) => earlier.binary(operator, term),
+            None if operator == Binary::Subtract => term.unary(Unary::Negate),
+            None => term,
         };
+        left.insert(variable, total);
     }
-    left[0].take_if(|constant| constant.as_number() == Some(0.0));
+    left.retain(|variable, value| variable.is_some() || value.as_number() != Some(0.0));
     left
 }
 

@@ -35,8 +35,8 @@ impl Derived {
                 return equations.residual(device, state, time, scratch).map(|()| scratch.0);
             }
             Quantity::Gradient => {
-                let target =
-                    *self.gradient.insert(self.gradient.map_or_else(|| device.field(), Ok)?);
+                let new = || level.field_with_scalars(&mut *device.backend, |kind| kind.points, 2);
+                let target = *self.gradient.insert(self.gradient.map_or_else(new, Ok)?);
                 (Gradient { level, state, target }.into(), target.0)
             }
             Quantity::BoundaryFlux => self.boundary_flux(device, equations, state)?,
@@ -56,9 +56,14 @@ impl Derived {
         equations: &Equations,
         state: StateField,
     ) -> Result<(Kernel, FieldId)> {
-        let new = || equations.level.field_on(&mut *device.backend, KindData::boundary_points);
+        let new = || {
+            equations.level.field_with_scalars(&mut *device.backend, KindData::boundary_points, 2)
+        };
         let target = *self.boundary_flux.insert(self.boundary_flux.map_or_else(new, Ok)?);
         let fluxes = equations.fluxes(state, device.scratch);
-        Ok((Fluxes { boundary_flux: Some(target), source: None, ..fluxes }.into(), target.0))
+        Ok((
+            Fluxes { boundary_flux: Some(target), source: None, is_driven: false, ..fluxes }.into(),
+            target.0,
+        ))
     }
 }

@@ -9,7 +9,7 @@ use crate::mesh::{Face, Mesh};
 use crate::nodal::Elements;
 use crate::problem::{Boundary, Condition, InnerMethod, LinearSolver, Precision, Scheme};
 use crate::state::Quantity;
-use crate::variables::{NVARS, P};
+use crate::variables::P;
 
 /// A failure lies at a boundary if it is within this many of the boundary's faces of it.
 const NEAR_FACES: f64 = 3.0;
@@ -90,7 +90,7 @@ fn backflow(flow: &mut Flow, mesh: &Mesh, position: [f64; 2]) -> Result<Option<B
         let elements: Vec<_> = faces.iter().map(|face| face.element).collect();
         let fluxes = flow.read(Quantity::BoundaryFlux, Elements::Only(&elements))?;
         let enters = |(index, face): (usize, &Face)| {
-            let points = fluxes.element(index).chunks_exact(NVARS);
+            let points = fluxes.element(index).chunks_exact(fluxes.width());
             points
                 .skip(usize::from(face.number) * per_face)
                 .take(per_face)

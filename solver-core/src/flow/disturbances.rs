@@ -10,13 +10,17 @@ use crate::stability::{Disturbances, Place, Rates, places};
 /// The memory that a search needs for its Krylov basis, in vectors as long as a state.
 const BASIS_STATES: u64 = 400;
 
+/// A buoyant fluid oscillates or overturns even at rest, as if it had this share of the speed that buoyancy could drive.
+const BUOYANT_SHARE: f64 = 0.5;
+
 impl Flow {
     /// Linearises the equations about the present state.
     ///
     /// # Panics
     /// If the problem is not steady.
     pub fn disturbances(&mut self) -> Result<Disturbances<'_>> {
-        let (speed, time) = (self.typical_speed()?, self.time());
+        let (speed, time) =
+            (self.typical_speed()?.max(BUOYANT_SHARE * self.buoyant_speed()), self.time());
         let (walls, length) = (wall_points(self.mesh(), &self.problem), self.scales().length);
         let of_walls = self
             .mesh()
@@ -42,13 +46,15 @@ impl Flow {
             place.weight * newton.weights.areas.element(element).iter().sum::<f64>()
         };
         let areas = Vec::from_iter(places.iter().enumerate().map(area));
-        let rates = Rates::new(speed, lengths, self.problem.viscosity, &gradient, &areas);
+        let scalars = &self.local.equations.scalars;
+        let slowest = self.problem.viscosity.min(scalars.least_diffusivity(&scalars.groups[0]));
+        let rates = Rates::new(speed, lengths, slowest, &gradient, &areas);
         let jacobian = self.local.equations.linearise(&mut self.local.device, state, time)?;
         Ok(Disturbances::new(
             jacobian.equations,
             jacobian.assemble(),
             &newton.weights,
-            rates,
+            (rates, speed),
             &places,
             interrupt,
         ))
@@ -56,7 +62,7 @@ impl Flow {
 
     /// The number of values in a state.
     pub fn unknowns(&self) -> usize {
-        self.local.equations.points().sum::<usize>() * self.local.equations.variables().len()
+        self.local.equations.points().sum::<usize>() * self.local.equations.width()
     }
 
     /// The most memory that [`Self::disturbances`] take, in bytes: that of a search, or of complex factors.

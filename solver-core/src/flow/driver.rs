@@ -7,9 +7,10 @@ use crate::implicit::{
     AndersonSettings, AndersonSolver, Patches, PseudoTimeSettings, PseudoTimeSolver, StageSolver,
 };
 use crate::newton::Newton;
-use crate::problem::drive::Drive;
+use crate::problem::given::GivenValues;
 use crate::problem::{InnerMethod, LinearSolver, Problem, Scales, Scheme, Stepping, Time};
 use crate::time::{ControlSettings, ErrorControl, TimeStepper};
+use crate::variables::NVARS;
 
 /// The default error of an automatic step of BDF, and of any other. A fixed step is divided only if it
 /// is well above the first, and the error of `sdirk33` is estimated for a scheme of lower order.
@@ -40,7 +41,7 @@ pub(super) enum Driver {
 }
 
 impl Driver {
-    /// `reduced` is the `stated` problem without its hydrostatic pressure.
+    /// `reduced` is the `stated` problem as the device solves it.
     pub fn new(
         device: &mut Device,
         equations: &Equations,
@@ -53,9 +54,28 @@ impl Driver {
         if stated.is_steady() {
             let weights = PointWeights::new(equations, length);
             let (tolerance, starts_near) = (inner.tolerance, false);
-            let has_feedback = stated.source.iter().flatten().any(|term| term.depends_on_state());
-            let newton =
-                Newton { tolerance, precision, weights, speed, length, starts_near, has_feedback };
+            let has_feedback = stated
+                .source
+                .iter()
+                .flatten()
+                .any(|term| (0..NVARS).any(|variable| term.uses_variable(variable)));
+            let of_scalar = |index| {
+                stated
+                    .insulated_regions(&equations.grouped.mesh, index)
+                    .into_iter()
+                    .map(move |region| (region, NVARS + index))
+            };
+            let insulated = (0..stated.scalars.len()).flat_map(of_scalar).collect();
+            let newton = Newton {
+                tolerance,
+                precision,
+                weights,
+                speed,
+                length,
+                starts_near,
+                has_feedback,
+                insulated,
+            };
             return Ok(Self::Steady { newton, solved: false });
         }
         let physical_step =
@@ -76,7 +96,7 @@ impl Driver {
 
                 let tolerance = time.tolerance.unwrap_or(default_time_tolerance(&time));
                 let [stated, reduced] =
-                    [stated, reduced].map(|p| Drive::new(&equations.grouped.mesh, p, length));
+                    [stated, reduced].map(|p| GivenValues::new(&equations.grouped.mesh, p, length));
                 let horizon = physical_step
                     .map_or(HORIZON_SHARE * (time.end - time.start), |dt| HORIZON_STEPS * dt);
                 let settings = ControlSettings {
@@ -92,6 +112,7 @@ impl Driver {
                     horizon,
                     span: [time.start, time.end],
                     cell_size: equations.grouped.mesh.median_element_size(),
+                    diffusivity: equations.scalars.least_diffusivity(&equations.scalars.groups[0]),
                 };
                 (Box::new(solver), Some(ErrorControl::new(settings)), Some(factors))
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::derived::Derived;
 use super::driver::Driver;
-use super::hydrostatic::HydrostaticField;
+use super::offsets::OffsetField;
 use super::speed::ReferenceSpeed;
 use super::start::{REDUCED_STATE, checked_start};
 use crate::backend::Backend;
@@ -14,10 +14,13 @@ use crate::equations::{Equations, StateField};
 use crate::error::{FlowError, InputError, Result};
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
-use crate::problem::drive::Drive;
-use crate::problem::{Hydrostatic, Problem, Scales};
+use crate::problem::given::GivenValues;
+use crate::problem::{Offsets, Problem, Reduction, Scales};
 use crate::state::{Checkpoint, Quantity, Start, StepReport};
 use crate::time::{Clock, Progress};
+
+/// The name in a checkpoint of the force that holds a set flow rate.
+const DRIVE_FORCE: &str = "drive-force";
 
 pub(super) struct LocalFlow {
     pub device: Device,
@@ -25,10 +28,10 @@ pub(super) struct LocalFlow {
     pub scales: Scales,
     pub clock: Clock,
     pub driver: Driver,
-    pub hydrostatic: HydrostaticField,
+    pub offsets: OffsetField,
     /// The work on the step that is not yet complete.
     pub report: StepReport,
-    /// The problem without its hydrostatic pressure, which is the one that the device solves.
+    /// The problem that the device solves.
     pub reduced: Problem,
     speed: ReferenceSpeed,
     derived: Derived,
@@ -46,7 +49,7 @@ impl LocalFlow {
         mut backend: Box<dyn Backend>,
         start: &Start,
     ) -> Result<Self, FlowError> {
-        let (hydrostatic, reduced) = Hydrostatic::split(&mesh, problem);
+        let (reduction, reduced) = Reduction::split(&mesh, problem);
         let mut speed = ReferenceSpeed::new(&mesh, &reduced, start);
         if let Some(ranks) = backend.communicator() {
             speed.current = ranks.broadcast_number(speed.current)?;
@@ -68,7 +71,7 @@ impl LocalFlow {
         Ok(Self {
             driver: Driver::new(&mut device, &equations, state, [problem, &reduced], &scales)?,
             clock: Clock::new(problem.time, problem.time.start, 0, &BTreeMap::new()),
-            hydrostatic: HydrostaticField::new(hydrostatic, &equations),
+            offsets: OffsetField::new(reduction, &equations),
             report: StepReport::default(),
             derived,
             output_time: None,
@@ -90,7 +93,7 @@ impl LocalFlow {
 
     /// The checkpoint to [`Self::load`] for the `start` of the stated `problem`.
     pub fn checked_start(&self, problem: &Problem, start: Start) -> Result<Checkpoint, InputError> {
-        checked_start(&self.equations, [problem, &self.reduced], &self.hydrostatic, start)
+        checked_start(&self.equations, [problem, &self.reduced], &self.offsets, start)
     }
 
     /// Loads `start`, whose fields must match the mesh. The time stepper's history is restored only
@@ -98,6 +101,8 @@ impl LocalFlow {
     pub fn load(&mut self, start: &Checkpoint) -> Result<()> {
         self.device.write_state(self.state, &start.state)?;
         self.clock = Clock::new(self.clock.settings, start.time, start.steps, &start.scalars);
+        let force = start.scalars.get(DRIVE_FORCE).copied().filter(|force| force.is_finite());
+        self.equations.constraint.iter_mut().for_each(|held| held.force = force.unwrap_or(0.0));
         let Driver::Unsteady { stepper, .. } = &mut self.driver else { return Ok(()) };
         stepper.reset_pressure_guess(&mut self.device)?;
         let carried = stepper.carried_fields();
@@ -117,14 +122,15 @@ impl LocalFlow {
 
     /// Takes over the boundary values of `problem`, which is otherwise the one that was set up.
     pub fn set_given_values(&mut self, problem: &Problem) {
-        self.reduced.boundaries = self.hydrostatic.pressure.reduce_boundaries(problem);
+        self.reduced.boundaries = self.offsets.reduction.boundaries(problem);
         for boundary in Arc::make_mut(&mut self.equations.boundary_values.boundaries) {
             let same = self.reduced.boundaries.iter().find(|other| other.name == boundary.name);
             boundary.values.clone_from(&same.expect("the problem has each boundary").values);
         }
         if let Driver::Unsteady { stepper, .. } = &mut self.driver {
-            let sample =
-                |problem| Drive::new(&self.equations.grouped.mesh, problem, self.scales.length);
+            let sample = |problem| {
+                GivenValues::new(&self.equations.grouped.mesh, problem, self.scales.length)
+            };
             stepper.set_given_values([problem, &self.reduced].map(sample));
         }
         self.derived.up_to_date.clear();
@@ -189,15 +195,28 @@ impl LocalFlow {
         }
     }
 
+    fn shown_state(&self) -> StateField {
+        self.output_time.and(self.interpolated).unwrap_or(self.state)
+    }
+
+    /// The force that holds a set flow rate, at unit density.
+    pub fn drive_force(&mut self) -> Result<f64> {
+        let (time, state) = (self.time(), self.shown_state());
+        self.equations.balancing_force(&mut self.device, state, time, self.reduced.is_steady())
+    }
+
     pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal> {
-        let (time, state) =
-            (self.time(), self.output_time.and(self.interpolated).unwrap_or(self.state));
+        let (time, state) = (self.time(), self.shown_state());
         let field =
             self.derived.field(&mut self.device, &mut self.equations, state, time, quantity)?;
         let values = self.device.backend.read(field, elements)?;
         Ok(match quantity {
-            Quantity::State => self.hydrostatic.added_to(values, elements, time, 1.0),
-            Quantity::Gradient => self.hydrostatic.added_to_gradient(values, time),
+            Quantity::State => self.offsets.converted(values, elements, time, Offsets::restore),
+            Quantity::Gradient => {
+                self.offsets.converted(values, elements, time, |offsets, _, point| {
+                    offsets.restore_gradient(point)
+                })
+            }
             _ => values,
         })
     }
@@ -209,14 +228,21 @@ impl LocalFlow {
             Checkpoint { steps: self.clock.steps, ..Checkpoint::fresh(self.time(), state) };
         self.clock.save(&mut saved.scalars);
         self.speed.save(&mut saved.scalars);
+        saved.scalars.extend(
+            self.equations.constraint.as_ref().map(|held| (DRIVE_FORCE.into(), held.force)),
+        );
         saved
     }
 
     /// The same with the history, which an initial or interpolated state lacks.
     pub fn checkpoint(&mut self, elements: Elements) -> Result<Checkpoint> {
         let (time, reduced) = (self.time(), self.read(Quantity::ReducedState, elements)?);
-        let mut saved =
-            self.checkpoint_of(self.hydrostatic.added_to(reduced.clone(), elements, time, 1.0));
+        let mut saved = self.checkpoint_of(self.offsets.converted(
+            reduced.clone(),
+            elements,
+            time,
+            Offsets::restore,
+        ));
         saved.fields.extend((reduced != saved.state).then(|| (REDUCED_STATE.into(), reduced)));
         let has_history = self.clock.steps > 0 || time > self.clock.settings.start;
         if let (Driver::Unsteady { stepper, .. }, None) = (&self.driver, self.output_time)

@@ -7,9 +7,9 @@ mod diagnosis;
 mod disturbances;
 mod driver;
 mod dry_run;
-mod hydrostatic;
 mod local;
 mod memory;
+mod offsets;
 mod speed;
 mod start;
 
@@ -29,10 +29,13 @@ use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
 use crate::physics::Parameters;
-use crate::problem::drive::Drive;
-use crate::problem::{LinearPressure, LinearSolver, Problem, Scales};
+use crate::problem::given::GivenValues;
+use crate::problem::{LinearSolver, Offsets, Problem, Scales};
 pub use crate::state::{Checkpoint, Iteration, Quantity, Start, StepReport};
 use crate::variables::NVARS;
+
+/// A fluid is at rest below this share of the speed that its buoyancy could drive.
+const AT_REST: f64 = 1e-4;
 
 /// A problem in the course of being solved.
 pub struct Flow {
@@ -64,6 +67,7 @@ impl Flow {
         backend: Box<dyn Backend>,
         start: Start,
     ) -> Result<Self, FlowError> {
+        let problem = &problem.with_profiles(&mesh)?;
         let mut local = LocalFlow::new(mesh, problem, backend, &start)?;
         local.check_memory(problem)?;
         let mut start = local.checked_start(problem, start)?;
@@ -86,6 +90,7 @@ impl Flow {
     ) -> Result<Plan, FlowError> {
         let memory = Memory { host: free_memory, ..Memory::default() };
         let backend = Metered::new(Box::<DryRun>::default(), problem.precision, memory);
+        let problem = &problem.with_profiles(&mesh)?;
         let local = LocalFlow::new(mesh, problem, backend, &start)?;
         local.checked_start(problem, start)?;
         let linear_solver = local.driver.factors().map(|(solver, _)| solver);
@@ -103,6 +108,7 @@ impl Flow {
         backend: Box<dyn Backend>,
     ) -> Result<(), FlowError> {
         const NEEDS_MPI: &str = "a worker has a communicator";
+        let problem = &problem.with_profiles(&mesh)?;
         let mut local = LocalFlow::new(mesh, problem, backend, &Start::Initial)?;
         local.check_memory(problem)?;
         let start =
@@ -118,6 +124,7 @@ impl Flow {
                 },
                 Request::Read(quantity) => _ = local.read(quantity, Elements::Only(&[]))?,
                 Request::Checkpoint => _ = local.checkpoint(Elements::Only(&[]))?,
+                Request::DriveForce => _ = local.drive_force()?,
                 Request::Close => return Ok(local.device.backend.close()?),
             }
         }
@@ -156,6 +163,14 @@ impl Flow {
     /// Brings `quantity` to the host.
     pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal> {
         self.on_all_ranks(Request::Read(quantity))?.read(quantity, elements)
+    }
+
+    /// The uniform force on a unit of volume that holds a set flow rate, if there is one.
+    pub fn drive_force(&mut self) -> Result<Option<f64>> {
+        if self.problem.drive.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(self.problem.density() * self.on_all_ranks(Request::DriveForce)?.drive_force()?))
     }
 
     /// The state, with the history that the next step depends on.
@@ -201,8 +216,10 @@ impl Flow {
     /// Whether a boundary value or the source may yet change by a noticeable part of its size.
     /// Given the `period` of the flow, it may go on oscillating as it does.
     pub fn has_changes_ahead(&self, period: Option<f64>) -> bool {
-        let (time, drive) =
-            (self.problem.time, Drive::new(self.mesh(), &self.local.reduced, self.scales().length));
+        let (time, drive) = (
+            self.problem.time,
+            GivenValues::new(self.mesh(), &self.local.reduced, self.scales().length),
+        );
         let (ahead, speed) = ([self.time(), time.end], self.scales().speed);
         drive.may_change(time.start, ahead, 1e-4, speed)
             && period.is_none_or(|period| !drive.keeps_its_range(ahead, 2.0 * period, speed))
@@ -260,12 +277,30 @@ impl Flow {
             Some(control) => control.past.peak_speed,
             None => greatest_speed(&self.read(Quantity::ReducedState, Elements::All)?),
         };
+        // Buoyancy may leave a fluid at rest, but for the errors of its hydrostatic pressure.
+        let is_at_rest = greatest < AT_REST * self.buoyant_speed();
+        let greatest = if is_at_rest { 0.0 } else { greatest };
         Ok(self.problem.scales.speed.unwrap_or(self.scales().typical_speed(greatest)))
     }
 
-    /// The part of the pressure that [`Quantity::ReducedState`] lacks.
-    pub fn hydrostatic_pressure(&self) -> LinearPressure {
-        self.local.hydrostatic.pressure.at(self.time())
+    /// The r.m.s. of the speed and of each reduced scalar after the last step, with the same weight on each element.
+    /// Only the converged solver measures them.
+    pub fn latest_sizes(&self) -> Vec<f64> {
+        self.local.driver.control().map_or(Vec::new(), |control| control.latest_sizes())
+    }
+
+    /// The speed that buoyancy alone could drive.
+    fn buoyant_speed(&self) -> f64 {
+        if self.problem.scalars.is_empty() {
+            return 0.0;
+        }
+        GivenValues::new(self.mesh(), &self.local.reduced, self.scales().length)
+            .buoyant_speed_at(self.time())
+    }
+
+    /// What [`Quantity::ReducedState`] lacks.
+    pub fn offsets(&self) -> Offsets {
+        self.local.offsets.reduction.at(self.time())
     }
 
     /// The preconditioner of the converged solver.

@@ -6,7 +6,7 @@ use crate::mesh::Mesh;
 use crate::nodal::Nodal;
 use crate::problem::{Problem, Scales};
 use crate::state::Start;
-use crate::variables::NVARS;
+use crate::variables::{U, V};
 
 /// The names in a checkpoint of [`ReferenceSpeed::of_case`] and [`ReferenceSpeed::current`].
 const NAMES: [&str; 2] = ["speed-of-case", "reference-speed"];
@@ -42,6 +42,6 @@ impl ReferenceSpeed {
 
 /// The greatest finite speed in a `state`.
 pub fn greatest_speed(state: &Nodal) -> f64 {
-    let speeds = state.values().as_chunks::<NVARS>().0.iter().map(|[_, u, v]| u.hypot(*v));
+    let speeds = state.values().chunks_exact(state.width()).map(|point| point[U].hypot(point[V]));
     speeds.filter(|speed| speed.is_finite()).fold(0.0, f64::max)
 }

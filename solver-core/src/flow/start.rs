@@ -3,18 +3,18 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::hydrostatic::HydrostaticField;
+use super::offsets::OffsetField;
 use crate::element::PerShape;
 use crate::equations::Equations;
 use crate::error::{InputError, Origin};
 use crate::expression::Expression;
 use crate::mesh::{Across, Mesh};
 use crate::nodal::{Elements, Nodal};
-use crate::problem::{Problem, Stepping};
+use crate::problem::{Offsets, Problem, Stepping};
 use crate::state::{Checkpoint, Start};
-use crate::variables::{NAMES, NVARS};
+use crate::variables::NVARS;
 
-/// The name in a checkpoint of the state without its hydrostatic pressure.
+/// The name in a checkpoint of the reduced state.
 pub(super) const REDUCED_STATE: &str = "reduced-state";
 
 /// `start` as a checkpoint of the `reduced` problem whose fields all fit the mesh, or an error if it
@@ -22,7 +22,7 @@ pub(super) const REDUCED_STATE: &str = "reduced-state";
 pub(super) fn checked_start(
     equations: &Equations,
     [problem, reduced]: [&Problem; 2],
-    hydrostatic: &HydrostaticField,
+    offsets: &OffsetField,
     start: Start,
 ) -> Result<Checkpoint, InputError> {
     let now = if let Start::Saved(saved) = &start { saved.time } else { problem.time.start };
@@ -40,7 +40,7 @@ pub(super) fn checked_start(
     };
     let fits = |values: &Nodal| {
         let sizes = (0..values.elements()).map(|element| values.element(element).len());
-        sizes.eq(equations.points().map(|points| NVARS * points))
+        sizes.eq(equations.points().map(|points| equations.width() * points))
     };
     if !fits(&start.state) || !start.state.values().iter().all(|value| value.is_finite()) {
         let cause = "the saved state does not fit the mesh and the order, or is not finite";
@@ -50,10 +50,12 @@ pub(super) fn checked_start(
     if is_saved {
         // Subtracting would lose digits, so a checkpoint keeps the reduced state too.
         let with =
-            |state: &Nodal, sign| hydrostatic.added_to(state.clone(), Elements::All, now, sign);
-        let exact =
-            start.fields.remove(REDUCED_STATE).filter(|exact| with(exact, 1.0) == start.state);
-        start.state = exact.unwrap_or_else(|| with(&start.state, -1.0));
+            |state: &Nodal, convert| offsets.converted(state.clone(), Elements::All, now, convert);
+        let exact = start
+            .fields
+            .remove(REDUCED_STATE)
+            .filter(|exact| with(exact, Offsets::restore) == start.state);
+        start.state = exact.unwrap_or_else(|| with(&start.state, Offsets::reduce));
     }
     Ok(start)
 }
@@ -69,11 +71,17 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
     let positions = grouped.positions(|shape| {
         rules[shape].as_ref().map_or(basis(shape).points(), |rule| &rule.points).to_vec()
     });
+    let of_scalars = problem
+        .scalars
+        .iter()
+        .map(|scalar| scalar.initial.clone().unwrap_or(Expression::number(0.0)));
+    let formulas = Vec::from_iter(initial.values.iter().cloned().chain(of_scalars));
+    let names = problem.variable_names();
     let fill = |element: usize, target: &mut [f64]| {
         let at = |[x, y]: [f64; 2]| {
             evaluate_finite(
                 &grouped.mesh,
-                &initial.values,
+                names.iter().zip(&formulas),
                 &[x, y, time],
                 "initial",
                 &initial.origin,
@@ -81,14 +89,17 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
             .map_err(|fault| fault.error)
         };
         let samples = positions.points(element).map(at).collect::<Result<Vec<_>, _>>()?;
-        let mut values = Array2::from(samples);
+        let mut values =
+            Array2::from_shape_fn((samples.len(), names.len()), |(point, variable)| {
+                samples[point][variable]
+            });
         if let Some(projection) = &projections[grouped.kind(element).shape] {
             values = projection.dot(&values);
         }
         target.iter_mut().zip(values).for_each(|(to, from)| *to = from);
         Ok(())
     };
-    let mut state = Nodal::zeros(NVARS, equations.points());
+    let mut state = Nodal::zeros(names.len(), equations.points());
     let elements = state.elements_mut().into_par_iter().enumerate();
     let refusal = elements.find_map_first(|(element, target)| fill(element, target).err());
     refusal.map_or(Ok(state), Err)
@@ -114,7 +125,10 @@ pub(super) fn check_formulas(
         let is_checked = state.is_some() || formula.affine_coefficients().is_some();
         if is_checked { formula } else { Expression::number(0.0) }
     };
-    let source = problem.source.clone().map(|formulas| formulas.map(checked));
+    let (names, source) = (
+        problem.variable_names(),
+        problem.sources().map(|formulas| Vec::from_iter(formulas.into_iter().map(checked))),
+    );
     let solution_points = |shape| level.references[shape].basis.points().to_vec();
     let source = source.map(|formulas| (formulas, grouped.positions(solution_points)));
     let check = |element: usize| {
@@ -128,43 +142,72 @@ pub(super) fn check_formulas(
                     .find(|other| other.name == boundary.name)
                     .unwrap_or(boundary);
                 let (at, origin) = ([x, y, time], &boundary.origin);
-                evaluate_finite(&grouped.mesh, &stated.values, &at, "boundary's", origin).map_err(
-                    |mut fault| {
-                        fault.error.cause += &format!(" on `{}`", boundary.name);
-                        fault
-                    },
-                )?;
+                let of_scalars = names[NVARS..].iter().zip(&stated.scalars);
+                let of_scalars = of_scalars.flat_map(|(name, condition)| {
+                    condition.formulas().into_iter().map(move |formula| (name, formula))
+                });
+                evaluate_finite(
+                    &grouped.mesh,
+                    names.iter().zip(&stated.values).chain(of_scalars),
+                    &at,
+                    "boundary's",
+                    origin,
+                )
+                .map_err(|mut fault| {
+                    fault.error.cause += &format!(" on `{}`", boundary.name);
+                    fault
+                })?;
             }
         }
         let Some((formulas, inside)) = &source else { return Ok(()) };
         inside.points(element).enumerate().try_for_each(|(point, [x, y])| {
-            let [p, u, v] = state.map_or([0.0; NVARS], |q| q.element(element).as_chunks().0[point]);
-            let at = [x, y, time, p, u, v];
-            evaluate_finite(&grouped.mesh, formulas, &at, "source of", &problem.origin).map(drop)
+            let mut at = vec![x, y, time];
+            at.extend(
+                (0..names.len())
+                    .map(|variable| state.map_or(0.0, |q| q.matrix(element)[[point, variable]])),
+            );
+            evaluate_finite(
+                &grouped.mesh,
+                names.iter().zip(formulas),
+                &at,
+                "source of",
+                &problem.origin,
+            )
+            .map(drop)
         })
     };
+    if let Some(drive) = &problem.drive {
+        let [x, y] = grouped.mesh.centre(0);
+        evaluate_finite(
+            &grouped.mesh,
+            [(&"flow-rate".into(), &drive.flow_rate)].into_iter(),
+            &[x, y, time],
+            "drive's",
+            &drive.origin,
+        )?;
+    }
     let elements = (0..grouped.mesh.elements().len()).into_par_iter();
     elements.find_map_first(|element| check(element).err()).map_or(Ok(()), Err)
 }
 
-/// p, u and v of `formulas` `at` x, y, t and any state. `role`, such as "initial", labels them in the error.
-fn evaluate_finite(
+/// The values of named `formulas` `at` x, y, t and any state. `role`, such as "initial", labels them in the error.
+fn evaluate_finite<'a>(
     mesh: &Mesh,
-    formulas: &[Expression; NVARS],
+    formulas: impl Iterator<Item = (&'a String, &'a Expression)>,
     at: &[f64],
     role: &str,
     origin: &Origin,
-) -> Result<[f64; NVARS], NotFinite> {
-    let (values, position) =
-        (formulas.each_ref().map(|formula| formula.evaluate(at)), [at[0], at[1]]);
-    match NAMES.into_iter().zip(values).find(|(_, value)| !value.is_finite()) {
-        None => Ok(values),
-        Some((name, value)) => Err(NotFinite {
+) -> Result<Vec<f64>, NotFinite> {
+    let position = [at[0], at[1]];
+    let evaluate = |(name, formula): (&String, &Expression)| match formula.evaluate(at) {
+        value if value.is_finite() => Ok(value),
+        value => Err(NotFinite {
             position,
             error: origin.refuse(
                 format!("the {role} {name} is {value} at {}", mesh.format_point(position)),
                 "look for a division by 0, or the root or logarithm of a negative, at that place",
             ),
         }),
-    }
+    };
+    formulas.map(evaluate).collect()
 }

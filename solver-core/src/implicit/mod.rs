@@ -85,6 +85,9 @@ pub(crate) trait StageSolver: Send {
     /// Takes a new reference speed, after which nothing that was built for the old one is kept.
     fn set_speed(&mut self, _: f64) {}
 
+    /// Takes the size of each scalar, to which the tolerances of the next solves are relative.
+    fn set_scalar_scales(&mut self, _: Vec<f64>) {}
+
     /// Solves `stage` for its state, and adds the iterations to `report`.
     fn solve(
         &mut self,

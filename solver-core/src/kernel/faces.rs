@@ -2,7 +2,7 @@
 
 use crate::backend::{Field, Machine, Point};
 use crate::discretisation::Level;
-use crate::physics::{Condition, Pair, Parameters, State};
+use crate::physics::{Condition, Exchange, Pair, Parameters, State};
 use crate::real::Real;
 use crate::variables::NVARS;
 use crate::vector::Vector;
@@ -54,7 +54,7 @@ impl<'a, M: Machine> Faces<'a, M> {
             geometry: m.open(level.face_geometry),
             boundary_values: m.open(level.boundary_values),
             inner: m.open(trace),
-            outer: m.across(trace, level.points_per_face),
+            outer: m.across::<NVARS, NVARS>(trace, 0, level.points_per_face),
             theta,
         }
     }
@@ -127,6 +127,24 @@ impl<'a, M: Machine> Faces<'a, M> {
             }
         }
         flux
+    }
+
+    /// What a boundary does to the `scalar`, with a mask that is negative between elements. Interior
+    /// elements have neither.
+    #[inline(always)]
+    pub fn exchange(
+        &self,
+        m: &mut M,
+        at: Point,
+        scalar: usize,
+    ) -> Option<(Exchange<M::Real>, M::Real)> {
+        if self.conditions.is_empty() {
+            return None;
+        }
+        let first = NVARS + 1 + Exchange::<f64>::WIDTH * scalar;
+        let view = m.columns::<{ NVARS + 1 }, 4>(self.boundary_values, first);
+        let Vector([.., index_here]) = m.get(self.boundary_values, at);
+        Some((Exchange::new(m.get(view, at)), index_here))
     }
 
     /// The kind's condition at `index`, with a mask that is negative where the condition applies.

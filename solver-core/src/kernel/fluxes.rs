@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::faces::Faces;
 use super::gradient::Derivatives;
 use super::parameters;
+use super::scalars::{Carried, Carrier};
 use super::source::Source;
 use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::{Level, StateField};
@@ -18,20 +19,51 @@ use crate::vector::Vector;
 pub(crate) struct Arguments<R> {
     pub time: R,
     pub theta: Parameters<R>,
+    /// The uniform force that holds a set flow rate.
+    pub force: Pair<R>,
 }
 
 impl<R: Real> Arguments<R> {
-    pub fn values(self) -> [R; 5] {
-        let Parameters { viscosity, compressibility, penalty, far_field_compressibility } =
-            self.theta;
-        [self.time, viscosity, compressibility, penalty, far_field_compressibility]
+    pub fn values(self) -> [R; 8] {
+        let Parameters {
+            viscosity,
+            compressibility,
+            penalty,
+            far_field_compressibility,
+            scalar_penalty,
+        } = self.theta;
+        [
+            self.time,
+            viscosity,
+            compressibility,
+            penalty,
+            far_field_compressibility,
+            scalar_penalty,
+            self.force[0],
+            self.force[1],
+        ]
     }
 
     #[inline(always)]
     pub(super) fn read<M: Machine<Real = R>>(m: &mut M) -> Self {
-        let [time, viscosity, compressibility, penalty, far_field_compressibility] = parameters(m);
-        let theta = Parameters { viscosity, compressibility, penalty, far_field_compressibility };
-        Self { time, theta }
+        let [
+            time,
+            viscosity,
+            compressibility,
+            penalty,
+            far_field_compressibility,
+            scalar_penalty,
+            f_x,
+            f_y,
+        ] = parameters(m);
+        let theta = Parameters {
+            viscosity,
+            compressibility,
+            penalty,
+            far_field_compressibility,
+            scalar_penalty,
+        };
+        Self { time, theta, force: Vector([f_x, f_y]) }
     }
 }
 
@@ -45,7 +77,12 @@ pub(crate) struct Fluxes {
     /// This field may alias `state.values`, which the second pass does not need.
     pub divergence: Field<NVARS>,
     pub source: Option<Source>,
-    /// If set, the kernel only writes the common flux of boundary elements there, per unit length.
+    /// Whether the [`Arguments::force`] acts.
+    pub is_driven: bool,
+    /// The scalars whose residuals are wanted.
+    pub scalars: Arc<[Carried]>,
+    /// If set, the kernel only writes the common flux of boundary elements there, per unit length. See
+    /// [`crate::state::Quantity::BoundaryFlux`].
     pub boundary_flux: Option<Field<NVARS>>,
 }
 
@@ -59,7 +96,7 @@ impl ElementKernel for Fluxes {
         if self.boundary_flux.is_some() && kind.conditions.is_empty() {
             return;
         }
-        let theta = Arguments::read(m).theta;
+        let Arguments { theta, force, .. } = Arguments::read(m);
         // As an entry of a list, so that one program serves whether or not it is also the divergence.
         let state = m.open_listed(std::slice::from_ref(&self.state.values), 0);
 
@@ -74,7 +111,7 @@ impl ElementKernel for Fluxes {
         let volume = VolumeFlux::new(m, level, theta);
         let mut gradient = None;
         if level.viscous {
-            let velocity = m.tail::<NVARS, { NVARS - U }>(state);
+            let velocity = m.columns::<NVARS, 2>(state, U);
             let derivatives = Derivatives::new(m, level, velocity, common);
             let views = [m.scratch(kind.points), m.scratch(kind.points)];
             for at in m.points(kind.points) {
@@ -103,24 +140,38 @@ impl ElementKernel for Fluxes {
                 let flux = State::new(flux.pressure() / theta.compressibility, flux.velocity());
                 m.set(target, at, flux * (jacobian.constant(1.0) / jacobian));
             }
+            for &scalar in &*self.scalars {
+                let mark = m.scratch_mark();
+                self.store_boundary_flux(m, &faces, scalar, [state, face_flux, target]);
+                m.release_scratch(mark);
+            }
             return;
         }
 
         let fluxes = [volume.along_r, volume.along_s, face_flux];
         let target = m.open(self.divergence);
-        match &self.source {
-            None => m.product(kind.operators.divergence, &fluxes, target),
-            Some(source) => {
-                let divergence = m.scratch(kind.points);
-                m.product(kind.operators.divergence, &fluxes, divergence);
-                let inverse_jacobian = m.open(level.inverse_jacobian);
-                for at in m.points(kind.points) {
-                    let inv_j = m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
-                    let (state, divergence) = (m.get(state, at), m.get(divergence, at));
-                    let source = source.at(m, at, state);
-                    m.set(target, at, divergence.add_scaled(source, inv_j.constant(-1.0) / inv_j));
-                }
+        if self.source.is_none() && !self.is_driven && self.scalars.is_empty() {
+            return m.product(kind.operators.divergence, &fluxes, target);
+        }
+        let divergence = m.scratch(kind.points);
+        m.product(kind.operators.divergence, &fluxes, divergence);
+        let inverse_jacobian = m.open(level.inverse_jacobian);
+        for at in m.points(kind.points) {
+            let inv_j = m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
+            let (mut sum, factor) = (m.get(divergence, at), inv_j.constant(-1.0) / inv_j);
+            if let Some(source) = &self.source {
+                sum = sum.add_scaled(source.of_flow(m, at, state), factor);
             }
+            if self.is_driven {
+                sum = sum.with_velocity(sum.velocity().add_scaled(force, factor));
+            }
+            m.set(target, at, sum);
+        }
+        let carrier = Carrier { state, fluxes, divergence };
+        for &scalar in &*self.scalars {
+            let mark = m.scratch_mark();
+            self.add_scalar(m, &faces, &carrier, scalar);
+            m.release_scratch(mark);
         }
     }
 }
@@ -137,7 +188,7 @@ impl Fluxes {
             let [inner, outer] = faces.states(m, at, face.normal);
             m.set(common, at, face.common(inner.velocity(), outer.velocity()));
         }
-        let velocity = m.tail::<NVARS, { NVARS - U }>(state);
+        let velocity = m.columns::<NVARS, 2>(state, U);
         let derivatives = Derivatives::new(m, level, velocity, common);
         let gradient = [m.scratch(kind.points), m.scratch(kind.points)];
         for at in m.points(kind.points) {
@@ -146,6 +197,9 @@ impl Fluxes {
             m.set(gradient[1], at, d_dy);
         }
         self.add_viscous_face_flux(m, &faces, theta, gradient, None);
+        for &scalar in &*self.scalars {
+            self.diffuse(m, &faces, scalar, state, None);
+        }
     }
 
     /// Sets the common velocity, and the common flux without its viscous part.
@@ -271,7 +325,7 @@ impl<M: Machine> VolumeFlux<M> {
 }
 
 #[inline(always)]
-fn at_volume_points<M: Machine, const N: usize>(
+pub(super) fn at_volume_points<M: Machine, const N: usize>(
     m: &mut M,
     level: &Level,
     values: M::View<N>,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Arguments;
 use super::faces::Faces;
+use super::scalars::Sides;
 use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::{Level, StateField};
 use crate::variables::{NVARS, P, U, V};
@@ -43,7 +44,7 @@ impl<M: Machine, const N: usize> Derivatives<M, N> {
     }
 }
 
-/// Stores the gradient of p, u and v, for output. The launch parameters are t and θ.
+/// Stores the gradient of each variable, for output. The launch parameters are t and θ.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Gradient {
     pub level: Arc<Level>,
@@ -70,6 +71,24 @@ impl ElementKernel for Gradient {
         for at in m.points(kind.points) {
             let [x, y] = derivatives.physical(m, at);
             m.set(target, at, Vector([x[P], y[P], x[U], y[U], x[V], y[V]]));
+        }
+        for index in 0..self.level.scalars {
+            let mark = m.scratch_mark();
+            let (sides, common) =
+                (Sides::open(m, &self.level, self.state.trace, index), m.scratch(kind.face_points));
+            for at in m.points(kind.face_points) {
+                let face = faces.point(m, at);
+                let value = sides.at(m, &faces, at, face).common;
+                m.set(common, at, Vector([value]));
+            }
+            let values = m.columns::<NVARS, 1>(state, NVARS + index);
+            let target = m.columns::<{ 2 * NVARS }, 2>(target, 2 * (NVARS + index));
+            let derivatives = Derivatives::new(m, &self.level, values, common);
+            for at in m.points(kind.points) {
+                let [x, y] = derivatives.physical(m, at);
+                m.set(target, at, Vector([x[0], y[0]]));
+            }
+            m.release_scratch(mark);
         }
     }
 }

@@ -12,19 +12,21 @@ mod norms;
 mod preconditioner;
 mod pseudo;
 mod residual;
+mod scalars;
 mod source;
 
 pub(crate) use combine::{Combine, Term};
 pub(crate) use fluxes::{Arguments, Fluxes};
 pub(crate) use gradient::Gradient;
-pub(crate) use norms::Norms;
+pub(crate) use norms::{IntegrateVelocity, Norms};
 pub(crate) use preconditioner::{BlockJacobi, CompleteUpdate, Precondition};
 pub(crate) use pseudo::{
     Defect, FIT_DEGREE, Polynomial, PseudoChange, PseudoParameters, PseudoStage, Registers,
     Restrict, StepController,
 };
 pub(crate) use residual::{SecondPass, StoreResidual};
-pub(crate) use source::{EvaluateSource, Formula, Source, SourceTerm};
+pub(crate) use scalars::Carried;
+pub(crate) use source::{Coefficient, EvaluateSource, Formula, Source, SourceTerm};
 
 use crate::backend::{ElementKernel, KernelVisitor, Machine, Reduction};
 
@@ -90,7 +92,8 @@ kernels!(
     EvaluateSource,
     Precondition,
     CompleteUpdate,
-    Norms
+    Norms,
+    IntegrateVelocity
 );
 
 /// The first `N` parameters of the launch.

@@ -20,7 +20,7 @@ const DIFFUSION_RATE: f64 = 2.5;
 
 /// A second pass. It replaces the divergence in `work` by the scaled defect or, with `blocks`, by the
 /// block-Jacobi update. The launch parameters are 1/γ, 1/Δt, the scales of the pressure's and of the
-/// momentum's defect, 1/ζ, 1/ν and ν γΔt.
+/// momentum's defect, 1/ζ, 1/ν, ν γΔt, and the scale of each scalar's defect. Scalars have no blocks.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Precondition {
     pub level: Arc<Level>,
@@ -43,6 +43,32 @@ pub(crate) struct BlockJacobi {
 }
 
 impl Precondition {
+    /// The number of launch parameters before the scalars'.
+    const OF_FLOW: usize = 7;
+
+    /// H of variables that have a time derivative.
+    #[inline(always)]
+    fn with_inertia<M: Machine, const N: usize>(
+        m: &mut M,
+        [residual, state, forcing]: [Vector<M::Real, N>; 3],
+    ) -> Vector<M::Real, N> {
+        let [inv_diagonal, inv_step] = parameters(m);
+        residual.add_scaled(forcing.add_scaled(state, -inv_step), inv_diagonal)
+    }
+
+    #[inline(always)]
+    fn store_scalar<M: Machine>(&self, m: &mut M, index: usize) {
+        let second_pass = SecondPass::of_scalar(m, &self.level, self.work, index);
+        let state = m.open_columns::<NVARS, 1>(self.state, NVARS + index);
+        let forcing = m.open_columns::<NVARS, 1>(self.forcing, NVARS + index);
+        let work = m.open_columns::<NVARS, 1>(self.work, NVARS + index);
+        for at in m.points(self.level.kinds[m.kind()].points) {
+            let terms = [second_pass.at(m, at), m.get(state, at), m.get(forcing, at)];
+            let scaled = Self::with_inertia(m, terms) * m.parameter(Self::OF_FLOW + index);
+            m.set(work, at, scaled);
+        }
+    }
+
     /// H from the `residual` R, as it is and scaled.
     #[inline(always)]
     fn defect<M: Machine>(
@@ -51,9 +77,9 @@ impl Precondition {
         state: State<M::Real>,
         forcing: State<M::Real>,
     ) -> [State<M::Real>; 2] {
-        let [inv_diagonal, inv_step, pressure_scale, momentum_scale] = parameters(m);
-        let inertia = forcing.velocity().add_scaled(state.velocity(), -inv_step);
-        let momentum = residual.velocity().add_scaled(inertia, inv_diagonal);
+        let [_, _, pressure_scale, momentum_scale] = parameters(m);
+        let momentum =
+            Self::with_inertia(m, [residual.velocity(), state.velocity(), forcing.velocity()]);
         let scaled = State::new(residual.pressure() * pressure_scale, momentum * momentum_scale);
         [residual.with_velocity(momentum), scaled]
     }
@@ -65,6 +91,11 @@ impl ElementKernel for Precondition {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
         let (level, kind) = (&*self.level, &self.level.kinds[m.kind()]);
+        for index in 0..level.scalars {
+            let mark = m.scratch_mark();
+            self.store_scalar(m, index);
+            m.release_scratch(mark);
+        }
         let second_pass = SecondPass::new(m, level, self.work);
         let (state, forcing, work) = (m.open(self.state), m.open(self.forcing), m.open(self.work));
         let Some(blocks) = &self.blocks else {
@@ -123,9 +154,9 @@ impl ElementKernel for Precondition {
 /// Adds any coarse correction to the scaled update in `work`, and stores that `update` and the
 /// `candidate` state that it leads to.
 ///
-/// The totals are the mean squares of the update's p, u and v, and then its scalar products with the
-/// `others`. The launch parameters are the factors on the pressure and on the velocity in `work`, and
-/// then those in the scalar product.
+/// The totals are the mean squares of the update's variables, and then its scalar products with the
+/// `others`. The launch parameters are the factors on the pressure and on the velocity in `work`, then
+/// those in the scalar product, and then the same two for each scalar.
 #[derive(Clone, PartialEq)]
 pub(crate) struct CompleteUpdate {
     pub level: Arc<Level>,
@@ -144,7 +175,10 @@ impl ElementKernel for CompleteUpdate {
     const NAME: &'static str = "complete_update";
 
     fn totals(&self) -> Vec<Reduction> {
-        vec![Reduction::Sum; NVARS + self.others.len().max(1).next_multiple_of(LIST_GRANULE)]
+        vec![
+            Reduction::Sum;
+            self.state.width() + self.others.len().max(1).next_multiple_of(LIST_GRANULE)
+        ]
     }
 
     #[inline(always)]
@@ -185,7 +219,40 @@ impl ElementKernel for CompleteUpdate {
             let other = m.open_listed(&self.others, index);
             for at in m.points(kind.points) {
                 let product = m.get(weighted, at).dot(m.get(other, at));
-                m.total(NVARS + index, Reduction::Sum, product);
+                m.total(self.state.width() + index, Reduction::Sum, product);
+            }
+        }
+        for index in 0..self.level.scalars {
+            self.complete_scalar(m, index);
+        }
+    }
+}
+
+impl CompleteUpdate {
+    #[inline(always)]
+    fn complete_scalar<M: Machine>(&self, m: &mut M, index: usize) {
+        let (column, factor, in_norm) =
+            (NVARS + index, m.parameter(4 + 2 * index), m.parameter(5 + 2 * index));
+        let (state, work) = (
+            m.open_columns::<NVARS, 1>(self.state, column),
+            m.open_columns::<NVARS, 1>(self.work, column),
+        );
+        let updates = m.open_columns::<NVARS, 1>(self.update, column);
+        let (candidate, weights) =
+            (m.open_columns::<NVARS, 1>(self.candidate, column), m.open(self.weights));
+        for at in m.points(self.level.kinds[m.kind()].points) {
+            let update = m.get(work, at) * factor;
+            let (next, scaled) = (m.get(state, at) + update, update[0] * in_norm);
+            // The velocity's weight, as a wall's flux is as sensitive as its shear.
+            let with_weight = scaled * m.get(weights, at)[1];
+            m.total(column, Reduction::Sum, with_weight * scaled);
+            m.set(updates, at, update);
+            m.set(candidate, at, next);
+            for other in 0..m.list_length(&self.others) {
+                let view = m.open_listed(&self.others, other);
+                let view = m.columns::<NVARS, 1>(view, column);
+                let product = with_weight * (m.get(view, at)[0] * in_norm);
+                m.total(self.state.width() + other, Reduction::Sum, product);
             }
         }
     }

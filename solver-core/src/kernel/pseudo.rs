@@ -261,7 +261,7 @@ impl ElementKernel for PseudoStage {
                 }
             }
         }
-        self.level.set_trace(m, next, registers.state.trace);
+        self.level.set_trace::<M, NVARS>(m, next, registers.state.trace, 0);
     }
 }
 
@@ -318,6 +318,6 @@ impl ElementKernel for Restrict {
             m.set(lower_state, at, value);
             m.set(lower_start, at, value);
         }
-        self.lower_level.set_trace(m, restricted, self.lower.state.trace);
+        self.lower_level.set_trace::<M, NVARS>(m, restricted, self.lower.state.trace, 0);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Arguments;
 use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::Level;
-use crate::expression::{Expression, FIRST_PART, MAX_PARTS};
+use crate::expression::{Expression, FIRST_PART, FIRST_VARIABLE, TIME, Variables};
 use crate::physics::State;
 use crate::real::Real;
 use crate::variables::NVARS;
@@ -13,53 +13,63 @@ use crate::vector::Vector;
 
 /// A formula, with the fields from which its arguments are read.
 pub(crate) struct Formula {
-    expression: Expression,
-    positions: Option<Field<2>>,
-    /// The stored parts that it uses, each with its index among the arguments.
-    parts: Vec<(usize, Field<1>)>,
+    pub expression: Expression,
+    pub positions: Field<2>,
+    /// The field of each stored part, in order.
+    pub parts: Vec<Field<1>>,
 }
 
-impl Formula {
-    /// `parts` holds the field of each stored part, in order.
-    pub fn new(expression: Expression, positions: Field<2>, parts: &[Field<1>]) -> Self {
-        let parts = (FIRST_PART..).zip(parts.iter().copied());
-        Self {
-            positions: expression.depends_on_position().then_some(positions),
-            parts: parts.filter(|&(index, _)| expression.uses(index)).collect(),
-            expression,
-        }
+/// The arguments of a formula at one point, each of which is read where it is used.
+struct AtPoint<'a, M: Machine> {
+    machine: &'a mut M,
+    formula: &'a Formula,
+    state: Option<M::View<NVARS>>,
+    at: Point,
+}
+
+impl<M: Machine> Variables<M::Real> for AtPoint<'_, M> {
+    #[inline(always)]
+    fn any(&mut self) -> M::Real {
+        self.machine.parameter(0)
     }
 
     #[inline(always)]
-    fn at<M: Machine>(&self, m: &mut M, at: Point, state: State<M::Real>) -> M::Real {
-        let mut arguments = [Arguments::read(m).time; FIRST_PART + MAX_PARTS];
-        if let Some(field) = self.positions {
-            let view = m.open(field);
-            arguments[..2].copy_from_slice(&m.get(view, at).0);
-        }
-        arguments[FIRST_PART - NVARS..FIRST_PART].copy_from_slice(&state.0);
-        for &(index, field) in &self.parts {
-            arguments[index] = read(m, field, at);
-        }
-        self.expression.evaluate(&arguments)
+    fn get(&mut self, index: usize) -> M::Real {
+        let m = &mut *self.machine;
+        let view = match (index, self.state) {
+            (..TIME, _) => m.open_columns::<2, 1>(self.formula.positions, index),
+            (TIME, _) => return Arguments::read(m).time,
+            (FIRST_PART.., _) => m.open(self.formula.parts[index - FIRST_PART]),
+            (_, Some(state)) => m.columns::<NVARS, 1>(state, index - FIRST_VARIABLE),
+            (_, None) => unreachable!("a stored part does not read the state"),
+        };
+        m.get(view, self.at)[0]
     }
 }
 
-#[inline(always)]
-fn read<M: Machine>(m: &mut M, field: Field<1>, at: Point) -> M::Real {
-    let view = m.open(field);
-    m.get(view, at)[0]
+impl Formula {
+    #[inline(always)]
+    fn at<M: Machine>(&self, machine: &mut M, at: Point, state: Option<M::View<NVARS>>) -> M::Real {
+        self.expression.evaluate_with(AtPoint { machine, formula: self, state, at })
+    }
+}
+
+/// A number that does not depend on the state.
+#[derive(Clone, Copy)]
+pub(crate) enum Coefficient {
+    Uniform(f64),
+    Stored(Field<1>),
 }
 
 /// The source of one variable.
 pub(crate) enum SourceTerm {
-    /// The stored constant term, and the stored factors on p, u and v. A sponge has this form.
-    Affine(Option<Field<1>>, [Option<Field<1>>; NVARS]),
+    /// A sum of terms, each times the variable that it names, if any. A sponge and buoyancy have this form.
+    Affine(Vec<(Coefficient, Option<usize>)>),
     /// Any other function of the state.
     General(Formula),
 }
 
-/// The source at the solution points.
+/// The source of each variable at the solution points.
 #[derive(Clone)]
 pub(crate) struct Source(pub Arc<[SourceTerm]>);
 
@@ -72,24 +82,49 @@ impl PartialEq for Source {
 
 impl Source {
     #[inline(always)]
-    pub(super) fn at<M: Machine>(&self, m: &mut M, at: Point, q: State<M::Real>) -> State<M::Real> {
-        let mut source = [q[0].constant(0.0); NVARS];
-        for (value, term) in source.iter_mut().zip(&*self.0) {
-            match term {
-                SourceTerm::General(formula) => *value = formula.at(m, at, q),
-                SourceTerm::Affine(constant, factors) => {
-                    if let Some(constant) = *constant {
-                        *value = read(m, constant, at);
-                    }
-                    for (variable, factor) in factors.iter().enumerate() {
-                        if let Some(factor) = *factor {
-                            *value = read(m, factor, at).mul_add(q[variable], *value);
-                        }
-                    }
-                }
-            }
+    pub(super) fn of_flow<M: Machine>(
+        &self,
+        m: &mut M,
+        at: Point,
+        state: M::View<NVARS>,
+    ) -> State<M::Real> {
+        let mut source = [m.parameter(0); NVARS];
+        for (variable, value) in source.iter_mut().enumerate() {
+            *value = self.of(m, at, state, variable);
         }
         Vector(source)
+    }
+
+    #[inline(always)]
+    pub(super) fn of<M: Machine>(
+        &self,
+        m: &mut M,
+        at: Point,
+        state: M::View<NVARS>,
+        variable: usize,
+    ) -> M::Real {
+        let terms = match &self.0[variable] {
+            SourceTerm::General(formula) => return formula.at(m, at, Some(state)),
+            SourceTerm::Affine(terms) => terms,
+        };
+        let mut sum = m.parameter(0).constant(0.0);
+        for &(coefficient, variable) in terms {
+            let coefficient = match coefficient {
+                Coefficient::Uniform(value) => m.uniform(value),
+                Coefficient::Stored(field) => {
+                    let view = m.open(field);
+                    m.get(view, at)[0]
+                }
+            };
+            sum = match variable {
+                Some(variable) => {
+                    let view = m.columns::<NVARS, 1>(state, variable);
+                    coefficient.mul_add(m.get(view, at)[0], sum)
+                }
+                None => coefficient + sum,
+            };
+        }
+        sum
     }
 }
 
@@ -111,10 +146,9 @@ impl ElementKernel for EvaluateSource {
 
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) {
-        let unused = Vector([m.parameter(0); NVARS]);
         for at in m.points(self.level.kinds[m.kind()].points) {
             for (field, formula) in &*self.parts {
-                let (target, value) = (m.open(*field), formula.at(m, at, unused));
+                let (target, value) = (m.open(*field), formula.at(m, at, None));
                 m.set(target, at, Vector([value]));
             }
         }

@@ -79,6 +79,15 @@ impl Mesh {
         self.map(element, reference).tangents
     }
 
+    /// The derivative of a `face`'s position by `along`, which runs from −1 to 1 with the fluid on the left.
+    pub fn face_tangent(&self, face: Face, along: f64) -> [f64; 2] {
+        let element = face.element as usize;
+        let at = |along| self.elements()[element].shape.on_face(face.number.into(), along);
+        let [dr, ds] = [0, 1].map(|d| at(1.0)[d] - at(0.0)[d]);
+        let [r, s] = self.tangents(element, at(along));
+        [0, 1].map(|d| r[d] * dr + s[d] * ds)
+    }
+
     /// The bounding box of all nodes.
     pub fn extent(&self) -> Extent {
         Extent::around(self.nodes.iter().copied())
@@ -86,6 +95,17 @@ impl Mesh {
 
     /// The centroid of the elements, taken with straight sides.
     pub fn centroid(&self) -> [f64; 2] {
+        let (origin, moments) = (self.corner(0, 0), self.moments());
+        [0, 1].map(|d| origin[d] + moments[d] / moments[2])
+    }
+
+    /// The area of the elements, taken with straight sides.
+    pub fn area(&self) -> f64 {
+        0.5 * self.moments()[2]
+    }
+
+    /// Twice the first moments about the first corner, and twice the area.
+    fn moments(&self) -> [f64; 3] {
         let (origin, mut moments) = (self.corner(0, 0), [0.0; 3]);
         for element in 0..self.elements.len() {
             let first = self.corner(element, 0);
@@ -98,7 +118,7 @@ impl Mesh {
                     .for_each(|(sum, arm)| *sum += cross(a, b) * arm);
             }
         }
-        [0, 1].map(|d| origin[d] + moments[d] / moments[2])
+        moments
     }
 
     /// For each face of an element: its length over the element's thickness across it.

@@ -43,6 +43,15 @@ impl Mesh {
         sides
     }
 
+    /// The translation of each period, which points mainly towards +x or +y. Sides that coincide have none.
+    pub fn translations(&self) -> Vec<[f64; 2]> {
+        let periods = self.periodic.iter().flat_map(|pair| self.periods(&pair.faces));
+        periods
+            .filter(|(_, faces)| !self.is_shifted_by(faces[0], [0.0; 2]))
+            .map(|(shift, _)| shift)
+            .collect()
+    }
+
     /// Sorts `pairs` by their translation, which is taken to point mainly towards +x or +y.
     fn periods(&self, pairs: &[[Face; 2]]) -> Vec<Period> {
         let mut periods = Vec::<Period>::new();

@@ -7,7 +7,7 @@ use crate::expression::Expression;
 use crate::flow::Flow;
 use crate::nodal::Nodal;
 
-/// Averages expressions in [`super::OBSERVED_VARIABLES`] by the trapezoidal rule.
+/// Averages expressions in [`crate::problem::Problem::observed_variables`] by the trapezoidal rule.
 #[derive(Clone, Debug)]
 pub struct Averager {
     volume: VolumePoints,

@@ -25,20 +25,11 @@ pub fn re_entrant_corners(mesh: &Mesh, problem: &Problem) -> Vec<[f64; 2]> {
         let [_, end] = mesh.face_nodes(face);
         // Inside a thin plate, the face's other side starts there too.
         let &[(next, is_next_wall)] = starting_at.get(&end)?.as_slice() else { return None };
-        let (before, after) = (tangent(mesh, face, 1.0), tangent(mesh, next, -1.0));
+        let (before, after) = (mesh.face_tangent(face, 1.0), mesh.face_tangent(next, -1.0));
         let turn = cross(before, after).atan2(dot(before, after));
         // The fluid is on the left. At the tip of a plate, rounding gives the turn either sign.
         let is_corner = !(-LEAST_TURN..std::f64::consts::PI - 1e-3).contains(&turn);
         (is_corner && (is_wall || is_next_wall)).then(|| mesh.nodes()[end as usize])
     };
     faces.iter().filter_map(corner_after).collect()
-}
-
-/// The direction of `face` at `along`, which runs from −1 to 1.
-fn tangent(mesh: &Mesh, face: Face, along: f64) -> [f64; 2] {
-    let element = face.element as usize;
-    let at = |along| mesh.elements()[element].shape.on_face(face.number.into(), along);
-    let [dr, ds] = [0, 1].map(|d| at(1.0)[d] - at(0.0)[d]);
-    let [r, s] = mesh.tangents(element, at(along));
-    [0, 1].map(|d| r[d] * dr + s[d] * ds)
 }

@@ -84,10 +84,11 @@ impl ForceMeter {
 
     /// The stress at each point.
     pub fn tractions(&self, flow: &mut Flow) -> Result<Vec<Traction>> {
-        let (mut tractions, hydrostatic) =
-            (self.reduced_tractions(flow)?, flow.hydrostatic_pressure());
+        let (mut tractions, offsets) = (self.reduced_tractions(flow)?, flow.offsets());
         let pairs = tractions.iter_mut().zip(&self.points);
-        pairs.for_each(|(traction, point)| traction.pressure += hydrostatic.at(point.position));
+        pairs.for_each(|(traction, point)| {
+            traction.pressure += offsets.density * offsets.pressure.at(point.position)
+        });
         Ok(tractions)
     }
 
@@ -117,14 +118,18 @@ impl ForceMeter {
                 self.points.iter().enumerate().map(stress).collect()
             }
         };
-        let traction = |(&pressure, viscous)| Traction { pressure, viscous };
+        let density = flow.problem().density();
+        let traction = |(pressure, viscous): (&f64, [f64; 2])| Traction {
+            pressure: density * pressure,
+            viscous: viscous.map(|part| density * part),
+        };
         Ok(state.column(P).into_iter().zip(viscous).map(traction).collect())
     }
 
     /// The pressure at each point. Where the velocity is given, so is the normal viscous stress, and
     /// the pressure is the rest of the common flux's normal stress.
     fn pressures(&self, flow: &mut Flow) -> Result<Vec<f64>> {
-        let (viscosity, time) = (flow.problem().viscosity, flow.time());
+        let (viscosity, time) = (flow.problem().density() * flow.problem().viscosity, flow.time());
         let pressure = |(point, Traction { pressure, viscous }): (&SurfacePoint, _)| {
             let StressSource::CommonFlux(velocities) = &self.source else { return pressure };
             let Some(velocity) = &velocities[point.boundary] else { return pressure };
@@ -147,9 +152,10 @@ impl ForceMeter {
     }
 
     fn hydrostatic_load(&self, flow: &Flow, centre: [f64; 2]) -> [f64; 3] {
-        let (pressure, mut load, mut size) = (flow.hydrostatic_pressure(), [0.0; 3], [0.0; 3]);
+        let (pressure, mut load, mut size) = (flow.offsets().pressure, [0.0; 3], [0.0; 3]);
         for &[position, [dx, dy]] in self.outline.iter().filter(|_| !pressure.is_zero()) {
-            let (arm, p) = (minus(position, centre), pressure.at(position));
+            let (arm, p) =
+                (minus(position, centre), flow.problem().density() * pressure.at(position));
             add(&mut load, p, arm, [dy, -dx]);
             let lever = (arm[0] * dx).abs() + (arm[1] * dy).abs();
             size.iter_mut()
@@ -161,7 +167,7 @@ impl ForceMeter {
         std::array::from_fn(|i| if load[i].abs() < ROUND_OFF * size[i] { 0.0 } else { load[i] })
     }
 
-    fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>> {
+    pub(super) fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>> {
         let rows = self.points.iter().map(|point| point.face_point);
         self.sampler.select(flow, Quantity::BoundaryFlux, rows)
     }

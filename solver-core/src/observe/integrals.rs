@@ -3,15 +3,15 @@
 use std::array;
 
 use super::Area;
-use super::volume::{STATE_OFFSET, VolumePoints};
+use super::volume::VolumePoints;
 use crate::element::{PerShape, Quadrature, Rule};
 use crate::error::Result;
-use crate::expression::Expression;
+use crate::expression::{Expression, FIRST_VARIABLE};
 use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
 use crate::variables::{NVARS, P};
 
-/// Integrates expressions in [`super::OBSERVED_VARIABLES`].
+/// Integrates expressions in [`crate::problem::Problem::observed_variables`].
 #[derive(Clone, Debug)]
 pub struct IntegralMeter {
     volume: VolumePoints,
@@ -74,36 +74,37 @@ pub struct ErrorNorms {
 #[derive(Clone, Debug)]
 pub struct ErrorMeter {
     volume: VolumePoints,
-    exact: [Option<Expression>; NVARS],
+    exact: Vec<Option<Expression>>,
 }
 
 impl ErrorMeter {
     /// `exact` holds a formula in x, y and t for each variable whose exact solution is known.
-    pub fn new(flow: &Flow, exact: [Option<Expression>; NVARS]) -> Self {
+    pub fn new(flow: &Flow, exact: Vec<Option<Expression>>) -> Self {
         // At the solution points the error is unusually small, so a finer rule is needed.
         let rule = Rule::of_degree(2 * flow.problem().space.order + 4);
         let rules = PerShape::from_fn(|shape| rule.on(shape));
         Self { volume: VolumePoints::new(flow, all_elements(flow), &rules), exact }
     }
 
-    /// The errors of p, u and v. If no boundary sets the pressure, its mean error is subtracted.
-    pub fn measure(&self, flow: &mut Flow) -> Result<[Option<ErrorNorms>; NVARS]> {
-        let errors = self.volume.evaluate(flow, false, NVARS, |arguments, errors| {
+    /// The errors of each variable. If no boundary sets the pressure, its mean error is subtracted.
+    pub fn measure(&self, flow: &mut Flow) -> Result<Vec<Option<ErrorNorms>>> {
+        let errors = self.volume.evaluate(flow, false, self.exact.len(), |arguments, errors| {
             for (index, exact) in self.exact.iter().enumerate() {
                 let exact = exact.as_ref().map(|exact| exact.evaluate(arguments));
-                errors[index] = exact.map_or(0.0, |exact| arguments[STATE_OFFSET + index] - exact);
+                errors[index] =
+                    exact.map_or(0.0, |exact| arguments[FIRST_VARIABLE + index] - exact);
             }
         })?;
         let weights = || self.volume.points().map(|point| point.weight);
         let area: f64 = weights().sum();
         let terms = |index| weights().map(move |w| w / area).zip(column(&errors, index));
-        Ok(array::from_fn(|index| {
+        Ok(Vec::from_iter((0..self.exact.len()).map(|index| {
             self.exact[index].as_ref()?;
             let is_pressure_free = index == P && flow.problem().is_closed(flow.mesh());
             let mean = if is_pressure_free { terms(index).map(|(w, e)| w * e).sum() } else { 0.0 };
             let norm = |exponent| norm(terms(index).map(|(w, error)| (w, error - mean)), exponent);
             Some(ErrorNorms { l2: norm(2.0), max: norm(f64::INFINITY) })
-        }))
+        })))
     }
 }
 

@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::flow::{Flow, Quantity};
 use crate::mesh::Location;
 use crate::nodal::Elements;
-use crate::variables::P;
 
 /// Points at which a flow is sampled. Only the elements that hold them are read from the device.
 #[derive(Clone, Debug)]
@@ -47,10 +46,11 @@ impl Sampler {
     pub fn sample(&self, flow: &mut Flow, quantity: Quantity) -> Result<Array2<f64>> {
         // A curved element's polynomials do not hold the hydrostatic pressure exactly.
         if quantity == Quantity::State {
-            let (mut samples, hydrostatic) =
-                (self.sample(flow, Quantity::ReducedState)?, flow.hydrostatic_pressure());
-            let pressures = samples.column_mut(P).into_iter().zip(&self.points);
-            pressures.for_each(|(pressure, point)| *pressure += hydrostatic.at(point.position));
+            let (mut samples, offsets) =
+                (self.sample(flow, Quantity::ReducedState)?, flow.offsets());
+            for (state, point) in samples.rows_mut().into_iter().zip(&self.points) {
+                offsets.restore(point.position, state.into_slice().expect("a row is contiguous"));
+            }
             return Ok(samples);
         }
         let nodal = flow.read(quantity, Elements::Only(&self.elements))?;

@@ -21,6 +21,8 @@ const PERIODIC_TOLERANCE: f64 = 1e-3;
 const NOISE_TOLERANCE: f64 = 2e-2;
 /// A flow is periodic when this many periods in a row match.
 const SETTLED_PERIODS: usize = 3;
+/// A drift is judged from this many single periods.
+const LAST_PERIODS: usize = 5;
 /// The most crossings in one period.
 const MAX_CROSSINGS: usize = 4;
 /// The fewest samples in a period.
@@ -35,6 +37,8 @@ pub struct ForceHistory {
     coefficients: [Vec<f64>; 3],
     /// The hydrostatic part of each coefficient.
     pub hydrostatic: [f64; 3],
+    /// The least size against which a variation is judged.
+    pub least_size: f64,
     /// The most periods over which statistics are taken, if not all that match.
     pub max_periods: Option<usize>,
 }
@@ -88,6 +92,25 @@ pub enum Regime {
     Unsettled(Option<Periods>),
 }
 
+impl Regime {
+    /// The periods over which statistics are taken, if there is an oscillation.
+    pub fn periods(&self) -> Option<&Periods> {
+        match self {
+            Self::Periodic(periods) | Self::Unsettled(Some(periods)) => Some(periods),
+            Self::Steady | Self::Unsettled(None) => None,
+        }
+    }
+
+    /// Its name in outputs.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Steady => "steady",
+            Self::Periodic(_) => "periodic",
+            Self::Unsettled(_) => "unsettled",
+        }
+    }
+}
+
 impl ForceHistory {
     /// Adds a sample, later than all others.
     pub fn push(&mut self, time: f64, coefficients: [f64; 3]) {
@@ -117,7 +140,7 @@ impl ForceHistory {
         let bounds = self.signals().map(|signal| signal.bounds(tail));
         let of_flow =
             bounds.iter().zip(self.hydrostatic).flat_map(|(ends, load)| ends.map(|end| end - load));
-        let largest = of_flow.fold(0.0, |most, value| value.abs().max(most));
+        let largest = of_flow.fold(self.least_size, |most, value| value.abs().max(most));
         let round_off = self.hydrostatic.iter().map(|load| 1e-14 * load.abs()).fold(0.0, f64::max);
         let negligible = STEADY_TOLERANCE * largest + round_off;
         if bounds.iter().all(|[low, high]| high - low <= negligible) {
@@ -137,14 +160,40 @@ impl ForceHistory {
         Regime::Unsettled(last_period(1).filter(|_| oscillates).map(|span| self.periods(span, 1)))
     }
 
+    /// The statistics of the last `period` of another oscillation, and whether the means have stopped drifting.
+    pub fn over_last(&self, period: f64) -> Option<(Periods, bool)> {
+        let [from, to] =
+            Some(self.times.len()).filter(|&count| count > 2).map(|_| self.tail(STEADY_TAIL))?;
+        let earlier = from.min(to - period);
+        if earlier - period < self.times[0] {
+            return None;
+        }
+        let [before, last] = [earlier, to].map(|end| self.periods([end - period, end], 1));
+        let is_steady = |(a, b): (PeriodStatistics, PeriodStatistics)| {
+            (a.mean - b.mean).abs()
+                <= STEADY_TOLERANCE * b.mean.abs().max(self.least_size) + PERIODIC_TOLERANCE * b.rms
+        };
+        Some((last, before.coefficients.into_iter().zip(last.coefficients).all(is_steady)))
+    }
+
+    /// The mean of the first coefficient over each of the last few spans of this `period`, the newest first.
+    pub fn last_means(&self, period: f64) -> Vec<f64> {
+        let ([first, last], [signal, ..]) = (self.tail(1.0), self.signals());
+        let spans = (1..=LAST_PERIODS)
+            .map(|back| [back, back - 1].map(|count| last - count as f64 * period));
+        spans
+            .take_while(|span| span[0] >= first)
+            .map(|span| signal.mean_of(span, |value| value))
+            .collect()
+    }
+
     /// The last few single periods of an oscillation that ends in `periods`, the newest first.
     pub fn last_periods(&self, periods: &Periods) -> Vec<Periods> {
-        const COUNT: usize = 5;
         let (crossings, _) = self.crossings(self.period_signal());
         let stride =
             crossings.iter().filter(|&&time| time > periods.span[0]).count() / periods.count;
         let ends: Vec<_> =
-            crossings.into_iter().rev().step_by(stride.max(1)).take(COUNT + 1).collect();
+            crossings.into_iter().rev().step_by(stride.max(1)).take(LAST_PERIODS + 1).collect();
         ends.windows(2).map(|pair| self.periods([pair[1], pair[0]], 1)).collect()
     }
 

@@ -6,27 +6,11 @@ use rayon::prelude::*;
 use super::mapper::PointMapper;
 use crate::element::{PerShape, Quadrature};
 use crate::error::Result;
-use crate::expression::{Expression, SPACE_AND_TIME};
+use crate::expression::{Expression, FIRST_VARIABLE};
 use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
-use crate::variables::{GRADIENT_NAMES, NAMES, NVARS};
 
 const MIN_ELEMENTS_PER_TASK: usize = 256;
-
-/// The indices in [`OBSERVED_VARIABLES`] at which the state and the gradient begin.
-pub(super) const STATE_OFFSET: usize = SPACE_AND_TIME.len();
-const GRADIENT_OFFSET: usize = STATE_OFFSET + NVARS;
-
-/// The variables of expressions that are integrated or averaged, in the order of their arguments.
-pub const OBSERVED_VARIABLES: [&str; GRADIENT_OFFSET + GRADIENT_NAMES.len()] = {
-    let mut names = [""; _];
-    let (coordinates, fields) = names.split_at_mut(STATE_OFFSET);
-    let (state, gradient) = fields.split_at_mut(NVARS);
-    coordinates.copy_from_slice(SPACE_AND_TIME);
-    state.copy_from_slice(&NAMES);
-    gradient.copy_from_slice(&GRADIENT_NAMES);
-    names
-};
 
 #[derive(Clone, Debug)]
 pub(super) struct VolumePoint {
@@ -78,7 +62,7 @@ impl VolumePoints {
     }
 
     /// Computes `width` results at each point, by calling `fill` with the values there of
-    /// [`OBSERVED_VARIABLES`]. Without `with_gradient`, the derivatives among them are 0.
+    /// [`crate::problem::Problem::observed_variables`]. Without `with_gradient`, the derivatives among them are 0.
     pub fn evaluate(
         &self,
         flow: &mut Flow,
@@ -88,19 +72,20 @@ impl VolumePoints {
     ) -> Result<Nodal> {
         let is_all = self.elements.len() == flow.mesh().elements().len();
         let elements = if is_all { Elements::All } else { Elements::Only(&self.elements) };
-        let mut fields = vec![(STATE_OFFSET, flow.read(Quantity::State, elements)?)];
+        let mut fields = vec![(FIRST_VARIABLE, flow.read(Quantity::State, elements)?)];
+        let variables = fields[0].1.width();
         if with_gradient {
-            fields.push((GRADIENT_OFFSET, flow.read(Quantity::Gradient, elements)?));
+            fields.push((FIRST_VARIABLE + variables, flow.read(Quantity::Gradient, elements)?));
         }
         let (mesh, time) = (flow.mesh(), flow.time());
         let mut results = self.zeros(width);
         let per_element = results.elements_mut().into_par_iter().enumerate();
         per_element.with_min_len(MIN_ELEMENTS_PER_TASK).for_each(|(index, results)| {
             let shape = mesh.elements()[self.elements[index] as usize].shape;
+            let mut arguments = vec![0.0; FIRST_VARIABLE + 3 * variables];
             for (i, results) in results.chunks_exact_mut(width).enumerate() {
                 let [x, y] = self.points[index][i].position;
-                let mut arguments = [0.0; OBSERVED_VARIABLES.len()];
-                arguments[..STATE_OFFSET].copy_from_slice(&[x, y, time]);
+                arguments[..FIRST_VARIABLE].copy_from_slice(&[x, y, time]);
                 for (first, field) in &fields {
                     let nodal = field.matrix(index);
                     for (argument, values) in arguments[*first..].iter_mut().zip(nodal.columns()) {
@@ -119,7 +104,9 @@ impl VolumePoints {
     /// The value of each of `formulas` at each point.
     pub fn values(&self, flow: &mut Flow, formulas: &[Expression]) -> Result<Nodal> {
         let is_used = |variable| formulas.iter().any(|formula| formula.uses(variable));
-        let with_gradient = (GRADIENT_OFFSET..OBSERVED_VARIABLES.len()).any(is_used);
+        let with_gradient = (flow.problem().source_variables().len()
+            ..flow.problem().observed_variables().len())
+            .any(is_used);
         self.evaluate(flow, with_gradient, formulas.len(), |arguments, values| {
             for (value, formula) in values.iter_mut().zip(formulas) {
                 *value = formula.evaluate(arguments);

@@ -79,6 +79,14 @@ impl Condition {
         }
     }
 
+    /// Whether it is not meant to let fluid through.
+    pub fn is_solid(self) -> bool {
+        match self {
+            Wall | Slip | Mirror => true,
+            Inflow | FixedVelocity | Outflow | Pressure | FixedPressure | FarField { .. } => false,
+        }
+    }
+
     /// Whether it fixes the level of the pressure.
     pub fn sets_pressure(self) -> bool {
         match self {

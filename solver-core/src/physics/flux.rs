@@ -14,6 +14,8 @@ pub struct Parameters<R> {
     pub penalty: R,
     /// The ζ of far-field boundaries that do not state one.
     pub far_field_compressibility: R,
+    /// The part of the penalty on a scalar's jumps that all scalars share.
+    pub scalar_penalty: R,
 }
 
 impl<R: Real> Parameters<R> {
@@ -24,6 +26,7 @@ impl<R: Real> Parameters<R> {
             compressibility: convert(self.compressibility),
             penalty: convert(self.penalty),
             far_field_compressibility: convert(self.far_field_compressibility),
+            scalar_penalty: convert(self.scalar_penalty),
         }
     }
 

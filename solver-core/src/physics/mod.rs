@@ -2,9 +2,11 @@
 
 mod boundary;
 mod flux;
+mod scalar;
 
 pub use boundary::Condition;
 pub use flux::Parameters;
+pub(crate) use scalar::{Exchange, Transport};
 
 use crate::real::Real;
 use crate::variables::{NVARS, P, U, V};

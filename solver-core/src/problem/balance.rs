@@ -1,8 +1,10 @@
 //! The mass balance of a closed domain: the given inflow must equal the given outflow.
 
-use super::{InnerMethod, Problem};
+use super::{Boundary, InnerMethod, Problem};
 use crate::element::Family;
 use crate::error::{InputError, Warning};
+use crate::expression::Expression;
+use crate::mesh::plane::cross;
 use crate::mesh::{Face, Mesh};
 use crate::variables::{P, U, V};
 
@@ -44,8 +46,7 @@ impl Problem {
             faces.retain(|face| region.binary_search(&(face.element as usize)).is_ok());
             (boundary, face_quadrature(mesh, &faces))
         };
-        let surfaces: Vec<(&super::Boundary, _)> =
-            self.boundaries_in(mesh).map(with_points).collect();
+        let surfaces: Vec<(&Boundary, _)> = self.boundaries_in(mesh).map(with_points).collect();
 
         // At the worst time: the net inflow, and the boundary that contributes most to it.
         let (mut scale, mut worst_net, mut worst) = (0.0f64, 0.0f64, None);
@@ -88,6 +89,52 @@ impl Problem {
     }
 }
 
+fn points_of(mesh: &Mesh, boundary: &Boundary) -> Vec<[[f64; 2]; 2]> {
+    face_quadrature(
+        mesh,
+        &Vec::from_iter(
+            mesh.boundary(&boundary.name).into_iter().flat_map(|index| mesh.boundary_faces(index)),
+        ),
+    )
+}
+
+/// Of the flow rates that a `boundary` is given to let in during the run, that of the greatest magnitude.
+pub fn supply_through(mesh: &Mesh, problem: &Problem, boundary: &Boundary) -> f64 {
+    let points = points_of(mesh, boundary);
+    let at = |time: f64| -> f64 {
+        let inflow = |&[[x, y], tangent]: &[[f64; 2]; 2]| {
+            cross(tangent, [U, V].map(|k| boundary.values[k].evaluate(&[x, y, time])))
+        };
+        points.iter().map(inflow).sum()
+    };
+    let rates = sampled_times(problem).into_iter().map(at).filter(|rate| rate.is_finite());
+    let [least, greatest] =
+        rates.fold([0.0f64; 2], |[least, greatest], rate| [least.min(rate), greatest.max(rate)]);
+    // An inflow that swings both ways is still the inlet.
+    if greatest > -0.5 * least { greatest } else { least }
+}
+
+/// The mean of a `formula` along a `boundary` and over the run, and the boundary's length.
+pub fn mean_on(
+    mesh: &Mesh,
+    problem: &Problem,
+    boundary: &Boundary,
+    formula: &Expression,
+) -> [f64; 2] {
+    let (times, mut sums) = (sampled_times(problem), [0.0; 2]);
+    for [[x, y], [dx, dy]] in points_of(mesh, boundary) {
+        let values = times
+            .iter()
+            .map(|&time| formula.evaluate(&[x, y, time]))
+            .filter(|value| value.is_finite());
+        sums = [
+            sums[0] + dx.hypot(dy) * values.sum::<f64>() / times.len() as f64,
+            sums[1] + dx.hypot(dy),
+        ];
+    }
+    [sums[0] / sums[1], sums[1]]
+}
+
 /// Sample times spread over the whole run. The first is the start time.
 pub fn sampled_times(problem: &Problem) -> Vec<f64> {
     let (start, end) = (problem.time.start, problem.time.end);
@@ -100,18 +147,11 @@ pub fn sampled_times(problem: &Problem) -> Vec<f64> {
 /// oriented with the fluid on its left.
 pub(crate) fn face_quadrature(mesh: &Mesh, faces: &[Face]) -> Vec<[[f64; 2]; 2]> {
     let rule = Family::GaussLegendre.on_line(POINTS_PER_FACE).expect("Gauss has this rule");
-    let mut points = Vec::new();
-    for face in faces {
-        let element = face.element as usize;
-        let at = |along| mesh.elements()[element].shape.on_face(face.number.into(), along);
-        let [dr, ds] = [0, 1].map(|d| at(1.0)[d] - at(0.0)[d]);
-        for (&along, weight) in rule.points.iter().zip(&rule.weights) {
-            let [r, s] = mesh.tangents(element, at(along));
-            points.push([
-                mesh.position(element, at(along)),
-                [0, 1].map(|d| weight * (r[d] * dr + s[d] * ds)),
-            ]);
-        }
-    }
-    points
+    let on_face = |&face: &Face| {
+        let point = move |(&along, weight)| {
+            [mesh.on_face(face, along), mesh.face_tangent(face, along).map(|part| weight * part)]
+        };
+        rule.points.iter().zip(&rule.weights).map(point)
+    };
+    faces.iter().flat_map(on_face).collect()
 }

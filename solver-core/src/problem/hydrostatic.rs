@@ -3,25 +3,22 @@
 //! This part can be millions of times the rest. It would swamp tolerances and rounding, and curved
 //! cells do not balance it exactly. So it is taken off before discretising, and added to outputs.
 
-use super::drive::sampled_centres;
+use super::given::{sampled_centres, with_scalars};
 use super::{Boundary, InnerMethod, Problem};
 use crate::expression::{Expression, FLOW_VARIABLES};
 use crate::mesh::Mesh;
 use crate::mesh::plane::{cross, dot, minus};
 use crate::variables::{P, U, V};
 
-/// The index of p in [`FLOW_VARIABLES`].
-const PRESSURE: usize = 3;
-
 /// p₀(t) + **g**(t)·(**x** − **x**₀).
 #[derive(Clone, Debug)]
-pub struct Hydrostatic {
+pub(super) struct Hydrostatic {
     level: Expression,
     force: [Expression; 2],
     origin: [f64; 2],
 }
 
-/// A [`Hydrostatic`] pressure at one time.
+/// A hydrostatic pressure at one time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LinearPressure {
     /// Its value at `origin`.
@@ -51,7 +48,8 @@ impl Hydrostatic {
         let mut split = Self { level: zero(), force: [zero(), zero()], origin: mesh.centroid() };
         let mut reduced = problem.clone();
         // Pseudo-time repeats PyFR's iterations, which depend on the whole pressure.
-        let uses_pressure = problem.source.iter().flatten().any(|formula| formula.uses(PRESSURE));
+        let uses_pressure =
+            problem.sources().iter().flatten().any(|formula| formula.uses_variable(P));
         if problem.inner.method == InnerMethod::PseudoTime || uses_pressure {
             return (split, reduced);
         }
@@ -83,7 +81,7 @@ impl Hydrostatic {
         if split.level.as_number() == Some(0.0) && !split.varies_in_space() {
             return (split, reduced);
         }
-        reduced.boundaries = split.reduce_boundaries(problem);
+        reduced.boundaries = split.taken_off(reduced.boundaries);
         // A uniform initial pressure says no more than the level, and would be a poor first guess.
         let initial = &mut reduced.initial.values[P];
         *initial =
@@ -91,9 +89,8 @@ impl Hydrostatic {
         (split, reduced)
     }
 
-    /// The boundaries of `problem`, with this pressure taken off theirs.
-    pub fn reduce_boundaries(&self, problem: &Problem) -> Vec<Boundary> {
-        let mut boundaries = problem.boundaries.clone();
+    /// The `boundaries`, with this pressure taken off theirs.
+    pub fn taken_off(&self, mut boundaries: Vec<Boundary>) -> Vec<Boundary> {
         for boundary in boundaries.iter_mut().filter(|boundary| boundary.condition.sets_pressure())
         {
             boundary.values[P] = boundary.values[P].clone() - self.formula();
@@ -129,6 +126,7 @@ fn uniform_part(mesh: &Mesh, problem: &Problem, formula: &Expression) -> Express
     if !(formula.depends_on_position() || formula.depends_on_state()) {
         return formula.clone();
     }
+    let formula = with_scalars(formula, &vec![0.0; problem.scalars.len()]);
     let mut arguments = [0.0; FLOW_VARIABLES.len()];
     let at = |[x, y]: [f64; 2]| {
         arguments[..3].copy_from_slice(&[x, y, problem.time.start]);

@@ -5,28 +5,36 @@
 
 mod balance;
 mod blowing;
-pub(crate) mod drive;
+mod drive;
+pub(crate) mod given;
 mod hydrostatic;
+mod inlet;
 mod inner;
+mod reduction;
+mod scalar;
 mod scales;
 mod slip;
+mod tables;
 
 pub(crate) use balance::face_quadrature;
-pub use balance::sampled_times;
-pub use hydrostatic::{Hydrostatic, LinearPressure};
+pub use balance::{mean_on, sampled_times, supply_through};
+pub use drive::{Drive, Period};
+pub use hydrostatic::LinearPressure;
 pub use inner::{
     Inner, InnerMethod, LinearSolver, LocalControl, Multigrid, PseudoScheme, PseudoTime,
     ResidualNorm,
 };
-pub(crate) use scales::wall_points;
+pub use reduction::{Offsets, Reduction};
+pub use scalar::{MAX_SCALARS, Scalar, ScalarCondition};
 pub use scales::{Scales, StatedScales};
+pub(crate) use scales::{length as reference_length, wall_points};
 
 use crate::element::{Family, LineQuadrature, PerShape, Rule};
 use crate::error::Origin;
-use crate::expression::Expression;
+use crate::expression::{Expression, SPACE_AND_TIME};
 use crate::mesh::{Across, Face, Mesh};
 pub use crate::physics::Condition;
-use crate::variables::NVARS;
+use crate::variables::{NAMES, NVARS, gradient_names};
 
 /// The highest polynomial order, which is PyFR's on quadrilaterals.
 pub const MAX_ORDER: usize = 13;
@@ -41,6 +49,8 @@ pub struct Problem {
     pub origin: Origin,
     /// The kinematic viscosity ν, or 0 for inviscid flow.
     pub viscosity: f64,
+    /// The density ρ. With it, pressures and forces are in the case's own units, and not divided by ρ.
+    pub density: Option<f64>,
     /// The artificial compressibility ζ.
     pub compressibility: Option<f64>,
     /// The reference speed and length, where the case states them.
@@ -53,8 +63,12 @@ pub struct Problem {
     pub inner: Inner,
     /// The state at the start.
     pub initial: Initial,
-    /// Sources for p, u and v, in all of [`crate::expression::FLOW_VARIABLES`].
+    /// Sources for p, u and v, in all of [`Problem::source_variables`].
     pub source: Option<[Expression; NVARS]>,
+    /// The transported scalars, which follow p, u and v in a state.
+    pub scalars: Vec<Scalar>,
+    /// A set flow rate through a periodic domain.
+    pub drive: Option<Drive>,
     /// A condition for each of the mesh's boundaries.
     pub boundaries: Vec<Boundary>,
     /// A modal filter between steps.
@@ -64,6 +78,27 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// The density, or 1.
+    pub fn density(&self) -> f64 {
+        self.density.unwrap_or(1.0)
+    }
+
+    /// The name of each variable of a state.
+    pub fn variable_names(&self) -> Vec<String> {
+        let of_scalars = self.scalars.iter().map(|scalar| scalar.name.clone());
+        NAMES.map(String::from).into_iter().chain(of_scalars).collect()
+    }
+
+    /// The arguments of a source: x, y, t and the state.
+    pub fn source_variables(&self) -> Vec<String> {
+        SPACE_AND_TIME.iter().map(|&name| name.into()).chain(self.variable_names()).collect()
+    }
+
+    /// The arguments of what is integrated or averaged: those of a source, and then the state's gradient.
+    pub fn observed_variables(&self) -> Vec<String> {
+        [self.source_variables(), gradient_names(&self.variable_names())].concat()
+    }
+
     /// Whether no boundary of `mesh` sets the level of the pressure.
     pub fn is_closed(&self, mesh: &Mesh) -> bool {
         self.boundaries_in(mesh).all(|(boundary, _)| !boundary.condition.sets_pressure())
@@ -102,7 +137,10 @@ impl Problem {
     }
 
     /// The boundaries that have faces in `mesh`, with those faces.
-    fn boundaries_in(&self, mesh: &Mesh) -> impl Iterator<Item = (&Boundary, Vec<Face>)> {
+    pub(crate) fn boundaries_in(
+        &self,
+        mesh: &Mesh,
+    ) -> impl Iterator<Item = (&Boundary, Vec<Face>)> {
         self.boundaries.iter().filter_map(|boundary| {
             let faces: Vec<_> = mesh.boundary_faces(mesh.boundary(&boundary.name)?).collect();
             (!faces.is_empty()).then_some((boundary, faces))
@@ -254,6 +292,10 @@ pub struct Boundary {
     pub condition: Condition,
     /// The given p, u and v, in x, y and t. Values that the condition does not use are 0.
     pub values: [Expression; NVARS],
+    /// The flow rate into the fluid, in t, from which [`Problem::with_profiles`] makes an inflow's `values`.
+    pub flow_rate: Option<Expression>,
+    /// The condition of each scalar.
+    pub scalars: Vec<ScalarCondition>,
 }
 
 /// An exponential filter on the modes of the solution.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::drive::{Drive, initial_place, sampled_centres};
+use super::given::{GivenValues, initial_place, sampled_centres};
 use super::{InnerMethod, Problem, Stepping};
 use crate::linear::components::Components;
 use crate::mesh::plane::cross;
@@ -32,6 +32,8 @@ pub struct Scales {
     pub penalty: f64,
     /// The ζ of far-field boundaries that do not state one.
     pub far_field_compressibility: f64,
+    /// The penalty on the jumps of any scalar.
+    pub scalar_penalty: f64,
     /// The pseudo-step Δτ.
     pub pseudo_step: f64,
     /// The residual tolerance of the pseudo-time iteration, for p, u and v.
@@ -52,6 +54,9 @@ const PENALTY: f64 = 0.1;
 const FAR_FIELD_COMPRESSIBILITY: f64 = 180.0;
 const PSEUDO_TOLERANCE: f64 = 1e-4;
 
+/// The penalty on a scalar's jumps, over U. It is small, as it would smear a front in still fluid.
+const SCALAR_PENALTY: f64 = 0.01;
+
 impl Scales {
     /// The scales of `problem` on `mesh`, for a flow that starts from the problem's initial values.
     pub fn new(mesh: &Mesh, problem: &Problem) -> Self {
@@ -62,7 +67,7 @@ impl Scales {
     /// speed: the greatest speed that is prescribed or driven; else ν/L, or 1.
     pub fn starting_speed(mesh: &Mesh, problem: &Problem, of_state: Option<f64>) -> f64 {
         let length = length(mesh, problem);
-        let given = Drive::new(mesh, problem, length).speed_from(problem.time.start);
+        let given = GivenValues::new(mesh, problem, length).speed_from(problem.time.start);
         let speed = match of_state {
             Some(speed) if speed > OUTGROWN * given => speed,
             Some(_) => given,
@@ -112,6 +117,7 @@ impl Scales {
             compressibility,
             penalty: problem.space.penalty.unwrap_or(default_penalty),
             far_field_compressibility: FAR_FIELD_COMPRESSIBILITY * speed * speed,
+            scalar_penalty: SCALAR_PENALTY * speed,
             pseudo_step: (settings.step)
                 .unwrap_or_else(|| stable_pseudo_step(mesh, problem, speed, compressibility)),
             pseudo_tolerance: (settings.tolerance).unwrap_or(
@@ -122,13 +128,20 @@ impl Scales {
 
     /// The parameters θ of the equations of a fluid with this `viscosity`.
     pub fn parameters(&self, viscosity: f64) -> Parameters<f64> {
-        let Self { compressibility, penalty, far_field_compressibility, .. } = *self;
-        Parameters { viscosity, compressibility, penalty, far_field_compressibility }
+        let Self { compressibility, penalty, far_field_compressibility, scalar_penalty, .. } =
+            *self;
+        Parameters {
+            viscosity,
+            compressibility,
+            penalty,
+            far_field_compressibility,
+            scalar_penalty,
+        }
     }
 }
 
 /// The size of the smallest connected wall, or the domain's narrower side if that is less.
-fn length(mesh: &Mesh, problem: &Problem) -> f64 {
+pub(crate) fn length(mesh: &Mesh, problem: &Problem) -> f64 {
     let faces = wall_faces(mesh, problem);
     let (mut connected, mut face_at_node) = (Components::new(faces.len()), BTreeMap::new());
     for (index, &face) in faces.iter().enumerate() {

@@ -1,7 +1,8 @@
 //! Linear stability of a steady flow: the eigenvalues of J q = λ M q. It runs on the host, and
 //! `docs/stability.md` explains it.
 //!
-//! A Krylov vector holds only velocities, as M has no pressure.
+//! A Krylov vector holds only velocities and the scalars that act on them, as M has no pressure. Passive scalars only
+//! decay, and are 0 in a mode.
 
 mod basis;
 mod follow;
@@ -19,12 +20,11 @@ pub use rates::Rates;
 pub use search::{Spectrum, Wanted};
 pub(crate) use wake::{Place, places};
 
-use crate::equations::{AssembledJacobian, Equations, Pins, PointWeights};
+use crate::equations::{AssembledJacobian, Equations, Pins, PointWeights, ShiftedFactors};
 use crate::error::FlowError;
-use crate::linear::dissection::Factors;
 use crate::linear::{Complex, Scalar};
 use crate::nodal::Nodal;
-use crate::variables::Variable;
+use crate::variables::{P, mass};
 
 /// The equations of small disturbances to a steady flow.
 pub struct Disturbances<'a> {
@@ -36,6 +36,8 @@ pub struct Disturbances<'a> {
     pins: Pins,
     interrupt: Arc<AtomicBool>,
     zeros: Nodal,
+    /// The unit of each variable over that of the velocity.
+    units: Vec<f64>,
     /// For each entry of a Krylov vector: its index in a state, and its scale.
     entries: Vec<(usize, f64)>,
     /// The place of each.
@@ -46,7 +48,7 @@ pub struct Disturbances<'a> {
 struct Inverse<'a, T> {
     of: &'a Disturbances<'a>,
     shift: T,
-    factors: Factors<T>,
+    factors: ShiftedFactors<'a, T>,
 }
 
 impl<'a> Disturbances<'a> {
@@ -54,14 +56,15 @@ impl<'a> Disturbances<'a> {
         equations: &'a Equations,
         jacobian: AssembledJacobian<'a>,
         weights: &'a PointWeights,
-        rates: Rates,
+        (rates, speed): (Rates, f64),
         places: &[Place],
         interrupt: Arc<AtomicBool>,
     ) -> Self {
-        let width = equations.variables().len();
+        let (width, units) = (equations.width(), equations.scalars.units(speed * speed, speed));
         let zeros = Nodal::zeros(width, equations.points());
-        let moving =
-            (0..zeros.values().len()).filter(|&index| Variable::at(index).has_time_derivative);
+        let is_moving =
+            |variable: usize| variable != P && equations.scalars.groups[0].contains(&variable);
+        let moving = (0..zeros.values().len()).filter(|index| is_moving(index % width));
         let of_points = |(element, &place): (usize, &Place)| {
             weights
                 .in_norm
@@ -70,15 +73,18 @@ impl<'a> Disturbances<'a> {
                 .map(move |weight| (place.weight * weight.sqrt(), place))
         };
         let points = Vec::from_iter(places.iter().enumerate().flat_map(of_points));
-        let (entries, places) =
-            moving.map(|index| ((index, points[index / width].0), points[index / width].1)).unzip();
+        let (entries, places) = moving
+            .map(|index| {
+                ((index, points[index / width].0 / units[index % width]), points[index / width].1)
+            })
+            .unzip();
         let pins = Pins::new(equations, weights);
-        Self { rates, equations, jacobian, weights, pins, interrupt, zeros, entries, places }
+        Self { rates, equations, jacobian, weights, pins, interrupt, zeros, units, entries, places }
     }
 
     fn inverse<T: Scalar>(&self, shift: T) -> Result<Inverse<'_, T>, FlowError> {
-        let diagonal = |element, row| {
-            shift * T::from(Variable::at(row).mass()) + T::from(self.pins.at(element, row))
+        let diagonal = |entry @ [.., variable]: [usize; 3]| {
+            shift * T::from(mass(variable)) + T::from(self.pins.at(entry))
         };
         let factors =
             self.jacobian.factorise(&diagonal, &self.interrupt).ok_or(FlowError::Interrupted)?;
@@ -117,7 +123,7 @@ impl<'a> Disturbances<'a> {
     }
 
     fn mode(&self, eigenvalue: Complex, state: &[Complex]) -> Mode {
-        Mode::new(self.rates.rounded(eigenvalue), state, &self.zeros)
+        Mode::new(self.rates.rounded(eigenvalue), state, &self.zeros, &self.units)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::element::PerShape;
 use crate::equations::Equations;
 use crate::linear::Complex;
 use crate::nodal::Nodal;
-use crate::variables::{NVARS, U, V};
+use crate::variables::{NVARS, P, U, V};
 
 /// The disturbance Re(q exp(λt)).
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct Mode {
 /// How a mode responds to forcing, and its eigenvalue to feedback.
 #[derive(Clone, Debug)]
 pub struct Sensitivity {
-    /// The adjoint mode z, with (z, q) = 1 in the velocity's L2 product.
+    /// The adjoint mode z, with (z, q) = 1 in the L2 product of the velocity and the scalars.
     pub adjoint: Mode,
     /// |z| |q| at each point (Giannetti and Luchini 2007).
     pub wavemaker: Nodal,
@@ -33,20 +33,40 @@ pub struct Sensitivity {
 
 const VELOCITY: Range<usize> = U..V + 1;
 
+/// A mode moves no fluid if its speed is below this share of its scalars.
+const STILL: f64 = 1e-4;
+
 impl Mode {
     /// A guess of an `eigenvalue` alone.
     pub fn without_shape(eigenvalue: Complex) -> Self {
         Self { eigenvalue, parts: [0, 1].map(|_| Nodal::zeros(NVARS, [])) }
     }
 
-    /// The mode with this `state`, scaled so that its greatest speed is 1 and is nearly real there.
-    pub(super) fn new(eigenvalue: Complex, state: &[Complex], zeros: &Nodal) -> Self {
-        let points = state.as_chunks::<NVARS>().0.iter();
-        let fastest = points
-            .max_by(|a, b| squared_speed(a).total_cmp(&squared_speed(b)))
-            .expect("a mesh has points");
-        let greater = fastest[if fastest[U].norm() > fastest[V].norm() { U } else { V }];
-        let factor = greater.conj() / (greater.norm() * squared_speed(fastest).sqrt());
+    /// The mode with this `state`, scaled so that its greatest speed is 1 and is nearly real there. If it
+    /// moves no fluid, its scalars take the speed's place, in their `units`.
+    pub(super) fn new(
+        eigenvalue: Complex,
+        state: &[Complex],
+        zeros: &Nodal,
+        units: &[f64],
+    ) -> Self {
+        let peak = |variables: Range<usize>| {
+            let size = |point: &[Complex]| {
+                variables.clone().map(|k| point[k].norm_sqr() / units[k].powi(2)).sum::<f64>()
+            };
+            let point = state
+                .chunks_exact(zeros.width())
+                .max_by(|a, b| size(a).total_cmp(&size(b)))
+                .expect("a mesh has points");
+            let greatest = variables
+                .clone()
+                .map(|k| point[k] / units[k])
+                .max_by(|a, b| a.norm().total_cmp(&b.norm()));
+            (size(point).sqrt(), greatest.unwrap_or_default())
+        };
+        let [of_flow, of_scalars] = [VELOCITY, NVARS..zeros.width()].map(peak);
+        let (size, greatest) = if of_flow.0 < STILL * of_scalars.0 { of_scalars } else { of_flow };
+        let factor = greatest.conj() / (greatest.norm() * size);
         let values = state.iter().map(|x| x * factor);
         let is_conjugate = eigenvalue.im < 0.0;
         Self::of_values(
@@ -74,19 +94,19 @@ impl Mode {
         let real = &self.parts[0];
         let mut speeds = Nodal::zeros(
             1,
-            (0..real.elements()).map(|element| real.element(element).len() / NVARS),
+            (0..real.elements()).map(|element| real.element(element).len() / real.width()),
         );
         let values = Vec::from_iter(self.values());
         speeds
             .values_mut()
             .iter_mut()
-            .zip(values.as_chunks().0)
+            .zip(values.chunks_exact(real.width()))
             .for_each(|(speed, point)| *speed = squared_speed(point).sqrt());
         speeds
     }
 }
 
-fn squared_speed(point: &[Complex; NVARS]) -> f64 {
+fn squared_speed(point: &[Complex]) -> f64 {
     point[VELOCITY].iter().map(Complex::norm_sqr).sum()
 }
 
@@ -96,7 +116,7 @@ impl Sensitivity {
     pub(super) fn new(direct: &Mode, left: &Mode, equations: &Equations, areas: &Nodal) -> Self {
         let terms = direct.values().zip(left.values()).enumerate();
         let product: Complex = terms
-            .filter(|(index, _)| VELOCITY.contains(&(index % NVARS)))
+            .filter(|(index, _)| index % direct.parts[0].width() != P)
             .map(|(_, (q, y))| q * y)
             .sum();
         let mut adjoint = Mode::of_values(

@@ -68,7 +68,8 @@ impl Bdf {
         precision: Precision,
         is_adaptive: bool,
     ) -> Result<Self> {
-        let (forcing, history, gaps) = (device.field()?, device.fields(HISTORY)?, [0.0; HISTORY]);
+        let (forcing, history, gaps) =
+            (device.variables()?, device.fields(HISTORY)?, [0.0; HISTORY]);
         Ok(Self {
             state,
             forcing,
@@ -130,20 +131,20 @@ impl Bdf {
         let [second, first, initial] = [0, 1, 2].map(|index| self.history[index]);
         let guesses = [
             vec![q.term()],
-            vec![q.velocity(), initial.pressure()],
-            vec![q.term(), q.velocity(), first.velocity() * -1.0],
+            vec![q.evolving(), initial.pressure()],
+            vec![q.term(), q.evolving(), first.evolving() * -1.0],
         ];
         for (index, (before, guess)) in
             [initial, first, second].into_iter().zip(guesses).enumerate()
         {
             stages.device.assign(before, &[q.term()])?;
-            stages.device.assign(self.forcing, &[q.velocity()])?;
+            stages.device.assign(self.forcing, &[q.evolving()])?;
             stages.device.assign_state(self.state, &guess)?;
             stages.solve(self.stage(attempt, attempt.time + (index + 1) as f64 * dt, dt))?;
         }
         Ok(stages
             .device
-            .assign(first, &[first.velocity(), second.pressure() * 2.0, q.pressure() * -1.0])?)
+            .assign(first, &[first.evolving(), second.pressure() * 2.0, q.pressure() * -1.0])?)
     }
 
     /// The order of the next step, with the error that it would have made in this one.
@@ -205,7 +206,7 @@ impl TimeScheme for Bdf {
         let of_order = lagrange::slope(&nodes[..=self.order], 0.0);
         slopes.iter_mut().zip(of_order).for_each(|(slope, part)| *slope += (1.0 - blend) * part);
         let weights = self.summing_to(1.0, slopes[1..].iter().map(|slope| -slope / slopes[0]));
-        let past = self.history.iter().zip(weights).map(|(q, weight)| q.velocity() * weight);
+        let past = self.history.iter().zip(weights).map(|(q, weight)| q.evolving() * weight);
         stages.device.assign(self.forcing, &Vec::from_iter(past))?;
 
         let weights = self.summing_to(1.0, lagrange::value(&nodes[1..], 0.0).into_iter());
@@ -262,7 +263,7 @@ impl TimeScheme for Bdf {
     fn rewind(&mut self, device: &mut Device, _: f64) -> Result<()> {
         let before = self.history[if self.is_starting() { START_STEPS - 1 } else { 0 }];
         device.assign_state(self.state, &[before.term()])?;
-        device.assign(self.forcing, &[before.velocity()])
+        device.assign(self.forcing, &[before.evolving()])
     }
 
     fn interpolate(&self, before: f64) -> Vec<Term> {

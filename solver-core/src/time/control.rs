@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::past::Past;
+use super::scalars::ScalarScales;
 use super::scheme::{ErrorEstimates, TimeScheme};
 use super::signals::{MARGIN, Signals, Trial};
 use crate::backend::Field;
@@ -13,13 +14,18 @@ use crate::equations::{Parameters, RmsNorm, Sizes};
 use crate::error::Result;
 use crate::implicit::Accuracy;
 use crate::problem::Precision;
-use crate::problem::drive::Drive;
+use crate::problem::given::GivenValues;
 use crate::variables::NVARS;
 
 /// The error estimate misses a small instability, which long steps would damp. So Δt is capped at
 /// L/(11 (u_rms − 20 ν/L)), with no cap below a Reynolds number of 20, where flows are stable.
 const STEPS_PER_LENGTH: f64 = 11.0;
 const STABLE_REYNOLDS_NUMBER: f64 = 20.0;
+
+/// Buoyancy can stir a fluid at rest. Its speed counts for this share in that cap, and errors are judged against at
+/// least the second.
+const BUOYANT_SHARE: f64 = 0.3;
+const NEGLIGIBLE_OF_BUOYANT: f64 = 1e-3;
 
 /// The cap is never below this share of the time since the start: by then a flow has shown its mind.
 const CAP_OF_ELAPSED: f64 = 2e-3;
@@ -81,14 +87,16 @@ pub(crate) struct ControlSettings {
     pub speed: f64,
     pub length: f64,
     /// The given values, without the hydrostatic pressure and as the case states them.
-    pub reduced: Drive,
-    pub stated: Drive,
+    pub reduced: GivenValues,
+    pub stated: GivenValues,
     /// How far ahead the given values count towards the scales.
     pub horizon: f64,
     /// The start and the end of the run.
     pub span: [f64; 2],
     /// The size of a typical element.
     pub cell_size: f64,
+    /// The least diffusivity of the scalars that act on the flow.
+    pub diffusivity: f64,
 }
 
 pub(crate) struct ErrorControl {
@@ -98,12 +106,15 @@ pub(crate) struct ErrorControl {
     stated_pressure: f64,
     /// No error is judged against a speed below this.
     least_speed: f64,
+    scalars: ScalarScales,
     pub past: Past,
 }
 
 /// An attempt, as measured.
 pub(super) struct Measurement {
     sizes: Sizes,
+    /// The r.m.s. of each scalar.
+    scalars: Vec<f64>,
     /// As multiples of the error allowed.
     pub errors: [f64; 3],
     /// The second of these, as a multiple of the tolerance alone.
@@ -117,12 +128,13 @@ impl ErrorControl {
             signals: Signals::new(stated.clone(), [speed, length]),
             stated_pressure: stated.pressure_at(span[0]),
             least_speed: NEGLIGIBLE_OF_RUN * reduced.greatest_speed(span),
+            scalars: ScalarScales::new(reduced, span, speed),
             past: Past::default(),
             settings,
         }
     }
 
-    pub(super) fn set_given_values(&mut self, [stated, reduced]: [Drive; 2]) {
+    pub(super) fn set_given_values(&mut self, [stated, reduced]: [GivenValues; 2]) {
         (self.settings.stated, self.settings.reduced) = (stated, reduced);
         self.set_speed(self.settings.speed);
     }
@@ -142,6 +154,8 @@ impl ErrorControl {
     ) -> Result<()> {
         let units = [self.settings.speed, self.settings.speed * theta.compressibility.sqrt()];
         self.past.note_sizes(self.settings.norm.measure(device, vec![state], [&[]; 4], units)?);
+        let scalars = self.measure_scalars(device, &[state], [&[]; 4], time)?;
+        self.scalars.note(&Vec::from_iter(scalars.iter().map(|(sizes, _)| sizes.rms_speed)));
         let convective = (CONVECTIVE_START * self.settings.length)
             .min(0.5 * self.settings.cell_size)
             / self.settings.speed;
@@ -162,6 +176,7 @@ impl ErrorControl {
                 tolerance: 2.0 * self.settings.tolerance,
                 horizon,
                 scales,
+                scalar_scales: &self.scalar_scales(time),
             };
             if self.signals.error(&trial) <= 1.0 {
                 break;
@@ -173,6 +188,40 @@ impl ErrorControl {
         }
         (self.past.start_time, self.past.planned_step, self.past.last_error) = (time, step, 1.0);
         Ok(())
+    }
+
+    /// The r.m.s. of the speed and of each scalar after the last step.
+    pub fn latest_sizes(&self) -> Vec<f64> {
+        [&[self.past.rms_speed], &self.scalars.latest[..]].concat()
+    }
+
+    /// The size of each scalar, to which its errors in a step from `time` are relative.
+    pub(super) fn scalar_scales(&self, time: f64) -> Vec<f64> {
+        let ControlSettings { ref reduced, horizon, speed, .. } = self.settings;
+        if self.scalars.count() == 0 {
+            Vec::new()
+        } else {
+            self.scalars.at(reduced, [time, horizon], speed)
+        }
+    }
+
+    /// [`RmsNorm::measure`] for each scalar, with its scale.
+    fn measure_scalars(
+        &self,
+        device: &mut Device,
+        fields: &[Field<NVARS>],
+        weights: [&[f64]; 4],
+        time: f64,
+    ) -> Result<Vec<(Sizes, f64)>> {
+        let measure = |(index, scale): (usize, f64)| {
+            let (norm, rough) = (
+                RmsNorm { scalar: Some(index), ..self.settings.norm },
+                if scale > 0.0 { scale } else { 1.0 },
+            );
+            norm.measure(device, fields.into(), weights, [rough; 2])
+                .map(|sizes| (sizes, scale.max(sizes.rms_speed)))
+        };
+        self.scalar_scales(time).into_iter().enumerate().map(measure).collect()
     }
 
     /// The factor on the first step of a start. Its error has order 1, so a tight tolerance shortens it.
@@ -207,8 +256,10 @@ impl ErrorControl {
 
     /// The longest step from `time` that resolves the growth of an instability.
     pub(super) fn instability_cap(&self, viscosity: f64, time: f64) -> f64 {
-        let excess =
-            self.past.rms_speed - STABLE_REYNOLDS_NUMBER * viscosity / self.settings.length;
+        let stable = |viscosity: f64| STABLE_REYNOLDS_NUMBER * viscosity / self.settings.length;
+        let buoyant = self.settings.reduced.buoyant_speed_at(time)
+            - stable(viscosity.min(self.settings.diffusivity));
+        let excess = (self.past.rms_speed - stable(viscosity)).max(BUOYANT_SHARE * buoyant);
         let cap = if excess > 0.0 {
             self.settings.length / (STEPS_PER_LENGTH * excess)
         } else {
@@ -227,15 +278,26 @@ impl ErrorControl {
     ) -> f64 {
         let (stencil, tolerance) = (&scheme.error_stencil(dt), 2.0 * self.tolerance_at(time + dt));
         let (is_start, horizon) = (scheme.is_starting(), self.settings.horizon);
-        self.signals.error(&Trial { time, dt, is_start, stencil, tolerance, horizon, scales })
+        let scalar_scales = &self.scalar_scales(time);
+        self.signals.error(&Trial {
+            time,
+            dt,
+            is_start,
+            stencil,
+            tolerance,
+            horizon,
+            scales,
+            scalar_scales,
+        })
     }
 
     /// The factor by which the given values are about to raise the flow's speed, and the least speed
     /// against which errors are judged. Without them, a flow that starts from rest would be followed
     /// to five digits while it is still next to nothing.
     fn coming_growth(&self, time: f64, dt: f64) -> [f64; 2] {
+        let buoyant = NEGLIGIBLE_OF_BUOYANT * self.settings.reduced.buoyant_speed_at(time + dt);
         if self.settings.reduced.unsteady.is_empty() {
-            return [1.0, 0.0];
+            return [1.0, buoyant];
         }
         let delays = std::iter::successors(Some(self.settings.horizon), |delay| Some(0.5 * delay));
         let delays = delays.take(12).take_while(|&delay| delay > dt);
@@ -245,7 +307,12 @@ impl ErrorControl {
         let so_far =
             self.settings.reduced.speed_at(time + dt).max(peak_given_speed).max(peak_rms_speed);
         let growth = if so_far > 0.0 { (0.5 * ahead / so_far).clamp(1.0, 1e200) } else { 1.0 };
-        [growth, self.least_speed.max(NEGLIGIBLE_OF_HORIZON * ahead.min(self.settings.speed))]
+        [
+            growth,
+            self.least_speed
+                .max(buoyant)
+                .max(NEGLIGIBLE_OF_HORIZON * ahead.min(self.settings.speed)),
+        ]
     }
 
     /// The scales of a step of `dt` from `time`, and how closely its stages are to be solved.
@@ -307,6 +374,7 @@ impl ErrorControl {
         let [lower, same, higher] = estimates.weights.each_ref().map(Vec::as_slice);
         let weights = [lower, same, higher, estimates.change];
         let units = [rough, rough * theta.compressibility.sqrt()];
+        let scalars = self.measure_scalars(device, &estimates.fields, weights, time)?;
         let sizes = self.settings.norm.measure(device, estimates.fields, weights, units)?;
         let speed = least.max(growth * self.past.peak_rms_speed.max(sizes.rms_speed));
         let rounding = self.rounding(theta, dt, sizes.rms_speed, sizes.rms_pressure);
@@ -322,10 +390,24 @@ impl ErrorControl {
             }
         };
         let [allowed, least] = [allowed, allowed.min(for_waves)].map(|x| x.max(f64::MIN_POSITIVE));
+        let (mut errors, mut of_tolerance) =
+            ([lower, same, higher].map(|error| error / least), same / allowed);
+        for (sizes, scale) in &scalars {
+            let allowed = ((tolerance + 4.0 * ROUNDING * self.settings.precision.epsilon())
+                * scale)
+                .max(f64::MIN_POSITIVE);
+            // `total_cmp` keeps a NaN, which fails the step.
+            let worse = |so_far: f64, error: f64| {
+                std::cmp::max_by(so_far.abs(), (error / allowed).abs(), f64::total_cmp)
+            };
+            errors = std::array::from_fn(|order| worse(errors[order], sizes.combinations[order]));
+            of_tolerance = worse(of_tolerance, sizes.combinations[1]);
+        }
         Ok(Measurement {
             sizes,
-            errors: [lower, same, higher].map(|error| error / least),
-            of_tolerance: same / allowed,
+            scalars: scalars.iter().map(|(sizes, _)| sizes.rms_speed).collect(),
+            errors,
+            of_tolerance,
         })
     }
 
@@ -339,6 +421,7 @@ impl ErrorControl {
     /// Takes note of an accepted step of `dt` that ended at `time`.
     pub(super) fn note_step(&mut self, measurement: &Measurement, time: f64, dt: f64) {
         self.past.note_sizes(measurement.sizes);
+        self.scalars.note(&measurement.scalars);
         // The short steps of a start say nothing of those that the flow allows.
         let memory = if self.age(time) < 10.0 { 1.0 } else { 0.9 };
         let past = &mut self.past;
@@ -351,11 +434,13 @@ impl ErrorControl {
 
     pub(super) fn save(&self, scalars: &mut BTreeMap<String, f64>) {
         self.past.save(scalars);
+        self.scalars.save(scalars);
         self.signals.save(scalars);
     }
 
     pub(super) fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
         self.past.restore(scalars);
+        self.scalars.restore(scalars);
         self.signals.restore(scalars);
     }
 }

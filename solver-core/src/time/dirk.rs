@@ -44,8 +44,8 @@ impl Dirk {
         let needs_last_slope = !is_pyfr || tableau.weights.is_some();
         let slopes = device.fields(if needs_last_slope { stages } else { stages - 1 })?;
         let predictor = if predicts { Predictor::new(device, stages)? } else { Default::default() };
-        let (start, forcing) = (device.field()?, device.field()?);
-        let unprojected = (!is_pyfr).then(|| device.field()).transpose()?;
+        let (start, forcing) = (device.variables()?, device.variables()?);
+        let unprojected = (!is_pyfr).then(|| device.variables()).transpose()?;
         Ok(Self {
             tableau,
             state,
@@ -73,8 +73,8 @@ impl Dirk {
             Some(self.tableau.diagonal * attempt.planned_dt.unwrap_or(attempt.dt));
         for (time, copy) in [(time + step, before), (time + 2.0 * step, *start)] {
             stages.device.assign(copy, &[q.term()])?;
-            stages.device.assign_state(*state, &[q.velocity(), before.pressure()])?;
-            stages.device.assign(*forcing, &[q.velocity() * step.recip()])?;
+            stages.device.assign_state(*state, &[q.evolving(), before.pressure()])?;
+            stages.device.assign(*forcing, &[q.evolving() * step.recip()])?;
             stages.solve(Stage {
                 state: *state,
                 forcing: *forcing,
@@ -93,7 +93,7 @@ impl Dirk {
         let sizes =
             norm.measure(stages.device, vec![q, *start, before], changes, [speed, speed * speed])?;
         let [first, second, ..] = sizes.combinations;
-        let projected = [start.velocity() * 2.0, q.velocity() * -1.0, q.pressure()];
+        let projected = [start.evolving() * 2.0, q.evolving() * -1.0, q.pressure()];
         let is_sudden = first > SUDDEN * second + 1e-6 * sizes.rms_speed;
         let terms: &[Term] = if is_sudden { &projected } else { &[before.term()] };
         Ok(stages.device.assign_state(*state, terms)?)
@@ -132,8 +132,8 @@ impl Dirk {
 
     /// forcing = M (qⁿ/Δt + Σ aᵢⱼ Kⱼ), for a `row` of the tableau.
     fn set_forcing(&self, device: &mut Device, row: &[f64], dt: f64) -> Result<()> {
-        let mut terms = vec![self.start.velocity() * dt.recip()];
-        terms.extend(self.slopes.iter().zip(row).map(|(slope, &a)| slope.velocity() * a));
+        let mut terms = vec![self.start.evolving() * dt.recip()];
+        terms.extend(self.slopes.iter().zip(row).map(|(slope, &a)| slope.evolving() * a));
         device.assign(self.forcing, &terms)
     }
 
@@ -141,10 +141,10 @@ impl Dirk {
     /// velocity, and the stages' pressures interpolated to the end of the step.
     fn combine_stages(&self, device: &mut Device, dt: f64) -> Result<()> {
         let Some(weights) = &self.tableau.weights else { return Ok(()) };
-        let mut terms = vec![self.start.velocity()];
+        let mut terms = vec![self.start.evolving()];
         for (index, (&field, b)) in self.slopes.iter().zip(weights).enumerate() {
             let pressure = self.tableau.weight_at_end(index);
-            terms.push(Term { field, pressure, velocity: b * dt });
+            terms.push(Term { field, pressure, evolving: b * dt });
         }
         device.assign_state(self.state, &terms)
     }
@@ -183,7 +183,7 @@ impl TimeScheme for Dirk {
         projects.map_or(Ok(()), |before| self.project(stages, attempt, before))?;
         stages.device.assign(self.start, &[state.values.term()])?;
         if let (Some(last_stage), None) = (self.last_stage(), projects) {
-            stages.device.assign_state(state, &[state.values.velocity(), last_stage.pressure()])?;
+            stages.device.assign_state(state, &[state.values.evolving(), last_stage.pressure()])?;
         }
         let outcome = self.solve_stages(stages, attempt);
         stages.equations.boundary_values.velocity_times.clear();
@@ -230,9 +230,9 @@ impl TimeScheme for Dirk {
         let term = |(&field, (pressure, b)): (_, (f64, f64))| Term {
             field,
             pressure,
-            velocity: b * self.last_dt,
+            evolving: b * self.last_dt,
         };
-        self.slopes.iter().zip(weights).map(term).chain([self.start.velocity()]).collect()
+        self.slopes.iter().zip(weights).map(term).chain([self.start.evolving()]).collect()
     }
 
     /// Makes the next step's first guess at the pressure depend on the state alone.
@@ -268,9 +268,9 @@ fn store_slope(
 ) -> Result<()> {
     let (q, k, inv_gamma) = (state.values, device.scratch, diagonal.recip());
     if converged {
-        device.assign(k, &[q.velocity() * (inv_gamma / step), forcing.velocity() * -inv_gamma])?;
+        device.assign(k, &[q.evolving() * (inv_gamma / step), forcing.evolving() * -inv_gamma])?;
     } else {
         equations.residual(device, state, time, k)?;
     }
-    device.assign(slope, &[q.pressure(), k.velocity()])
+    device.assign(slope, &[q.pressure(), k.evolving()])
 }

@@ -8,6 +8,7 @@ mod filter;
 mod lagrange;
 mod past;
 mod predictor;
+mod scalars;
 mod scheme;
 mod signals;
 mod tableau;
@@ -29,7 +30,7 @@ use crate::equations::{Equations, StateField};
 use crate::error::{FlowError, Result};
 use crate::implicit::{Accuracy, CarriedFields, Diagnosis, StageError, StageSolver};
 use crate::kernel::Term;
-use crate::problem::drive::Drive;
+use crate::problem::given::GivenValues;
 use crate::problem::{Filter, Precision, Scheme, Stepping, Time};
 use crate::state::StepReport;
 
@@ -138,7 +139,7 @@ impl TimeStepper {
     }
 
     /// Takes new given values, as stated and reduced, to which the flow may have to jump.
-    pub fn set_given_values(&mut self, given: [Drive; 2]) {
+    pub fn set_given_values(&mut self, given: [GivenValues; 2]) {
         if let Some(control) = &mut self.control {
             control.set_given_values(given);
             self.restart();
@@ -201,6 +202,9 @@ impl TimeStepper {
             let (Attempt { time, dt, .. }, norm) =
                 (attempt, self.control.as_ref().map(|c| c.settings.norm));
             let is_shortest = self.control.as_ref().is_none_or(|c| dt <= c.shortest_step(time));
+            self.solver.set_scalar_scales(
+                self.control.as_ref().map_or(Vec::new(), |control| control.scalar_scales(time)),
+            );
             let stages = &mut Stages { device, equations, solver: &mut *self.solver, report, norm };
             let outcome = self.scheme.attempt(stages, attempt);
             self.solver.end_step();

@@ -26,9 +26,13 @@ struct Increments {
 
 impl Predictor {
     pub fn new(device: &mut Device, stages: usize) -> Result<Self> {
-        let before = device.field()?;
+        let before = device.variables()?;
         let new = |_| {
-            Ok(Increments { last_step: device.field()?, earlier_step: device.field()?, before })
+            Ok(Increments {
+                last_step: device.variables()?,
+                earlier_step: device.variables()?,
+                before,
+            })
         };
         Ok(Self { stages: (0..stages).map(new).collect::<Result<_>>()?, known_steps: 0 })
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::lagrange;
 use crate::expression::Expression;
 use crate::implicit::Accuracy;
-use crate::problem::drive::{Drive, Place, bound_over, evaluate_at};
+use crate::problem::given::{GivenValues, Place, Role, bound_over, evaluate_at};
 use crate::variables::P;
 
 /// A change below these shares of the flow's scale, or of the value itself, is taken for rounding.
@@ -38,7 +38,7 @@ struct Signal {
     formula: Expression,
     places: Vec<Place>,
     variable: usize,
-    is_source: bool,
+    role: Role,
     /// The greatest change that it is known to make at any one place, up to a little ahead.
     variation: f64,
 }
@@ -56,17 +56,18 @@ pub(super) struct Trial<'a> {
     /// How far ahead that variation is taken.
     pub horizon: f64,
     pub scales: Accuracy,
+    pub scalar_scales: &'a [f64],
 }
 
 impl Signals {
-    pub fn new(drive: Drive, [speed, length]: [f64; 2]) -> Self {
+    pub fn new(drive: GivenValues, [speed, length]: [f64; 2]) -> Self {
         let mut signals = Vec::new();
         for given in drive.unsteady {
             let places = given.places_in_flow(speed);
             let formulas = given.formulas.into_iter().enumerate();
             for (variable, formula) in formulas.filter(|(_, formula)| formula.depends_on_time()) {
-                let (places, is_source) = (places.clone(), given.is_source);
-                signals.push(Signal { formula, places, variable, is_source, variation: 0.0 });
+                let (places, role) = (places.clone(), given.role);
+                signals.push(Signal { formula, places, variable, role, variation: 0.0 });
             }
         }
         Self { signals, length }
@@ -76,11 +77,13 @@ impl Signals {
     pub fn error(&mut self, trial: &Trial) -> f64 {
         let Accuracy { speed, pressure, .. } = trial.scales;
         let error = |signal: &mut Signal| {
-            let scale = match (signal.is_source, signal.variable) {
-                (true, P) => pressure * speed / self.length,
-                (true, _) => pressure / self.length,
-                (false, P) => pressure,
-                (false, _) => speed,
+            let scale = match (signal.role, signal.variable) {
+                (Role::Source, P) => pressure * speed / self.length,
+                (Role::Source, _) => pressure / self.length,
+                (Role::Boundary { .. }, P) => pressure,
+                (Role::Boundary { .. } | Role::Transfer, _) => speed,
+                (Role::ScalarValue(index), _) => trial.scalar_scales[index],
+                (Role::ScalarRate(index), _) => trial.scalar_scales[index] / trial.horizon,
             };
             let negligible = NEGLIGIBLE_OF_FLOW * scale;
             // Looking ahead takes many samples, so it waits until the variation so far is too small.

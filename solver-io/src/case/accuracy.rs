@@ -1,5 +1,7 @@
 //! The numbers whose accuracy a case can ask for.
 
+use solver_core::problem::Scalar;
+
 /// The names of the force coefficients.
 pub const COEFFICIENTS: [&str; 3] = ["cd", "cl", "cm"];
 
@@ -19,10 +21,12 @@ pub enum Measure {
     Force(usize, Statistic),
     /// The Strouhal number of the forces.
     Strouhal,
-    /// The mean pressure on a boundary.
-    Pressure,
-    /// The flow rate out of a boundary.
-    FlowRate,
+    /// What a gauge reads at the end.
+    Gauge(Gauge),
+    /// Its mean over the last periods.
+    Average(Gauge),
+    /// The r.m.s. of a scalar about its mean, which stands in where the scalar has no other finite number.
+    Spread(ScalarName),
     /// The r.m.s. speed of all the fluid, which stands in where a case has no other finite number.
     Speed,
     /// The growth rate of a steady flow's leading mode.
@@ -31,6 +35,110 @@ pub enum Measure {
     AngularFrequency,
     /// The value of a key at which the flow turns unstable.
     Critical,
+}
+
+/// The name of a scalar.
+pub type ScalarName = arrayvec::ArrayString<24>;
+
+fn name_of(scalar: &Scalar) -> ScalarName {
+    ScalarName::from(&scalar.name).expect("the case has checked its names")
+}
+
+/// A number, other than a force, that is read from the boundaries of one state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gauge {
+    /// The mean pressure on a boundary.
+    Pressure,
+    /// The flow rate out of a boundary.
+    FlowRate,
+    /// That as a share of all that passes through a [`super::Passage`].
+    Share,
+    /// The fall in pressure through a passage.
+    PressureDrop,
+    /// The force that holds a set flow rate.
+    DriveForce,
+    /// A number of a scalar on a boundary.
+    Scalar(ScalarName, OfScalar),
+}
+
+/// What is measured of a scalar on a boundary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OfScalar {
+    /// Its mean, which on an opening is the mixed mean.
+    Mean,
+    /// Its standard deviation about that.
+    Deviation,
+    /// The whole diffusive flux into the fluid.
+    Flux,
+    /// The mean Nusselt number.
+    Nusselt,
+}
+
+impl Gauge {
+    /// A number of `scalar`.
+    pub fn of(scalar: &Scalar, what: OfScalar) -> Self {
+        Self::Scalar(name_of(scalar), what)
+    }
+
+    /// All the gauges of a boundary, in a case with these `scalars`.
+    pub fn of_boundary(scalars: &[Scalar]) -> impl Iterator<Item = Self> {
+        let all = [OfScalar::Mean, OfScalar::Deviation, OfScalar::Flux, OfScalar::Nusselt];
+        [Self::Pressure, Self::FlowRate, Self::Share]
+            .into_iter()
+            .chain(scalars.iter().flat_map(move |scalar| all.map(|what| Self::of(scalar, what))))
+    }
+
+    /// Its number on the boundary `name`, or with no name that of the whole flow.
+    pub fn on(self, name: &str) -> Number {
+        Number { name: name.into(), measure: Measure::Gauge(self) }
+    }
+
+    fn key(self) -> String {
+        match self {
+            Self::Pressure => "pressure".into(),
+            Self::FlowRate => "flow_rate".into(),
+            Self::Share => "share".into(),
+            Self::PressureDrop => "pressure_drop".into(),
+            Self::DriveForce => "force".into(),
+            Self::Scalar(name, what) => format!("{name}_{}", format!("{what:?}").to_lowercase()),
+        }
+    }
+}
+
+impl Number {
+    /// Its gauge, if it has one.
+    pub fn gauge(&self) -> Option<Gauge> {
+        if let Measure::Gauge(gauge) | Measure::Average(gauge) = self.measure {
+            Some(gauge)
+        } else {
+            None
+        }
+    }
+
+    /// The same number as a mean over periods, if it is a gauge's.
+    pub fn average(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            measure: self.gauge().map_or(self.measure, Measure::Average),
+        }
+    }
+
+    /// Its whole key in the summary, such as `forces.wing.cd`.
+    pub fn dotted_key(&self) -> String {
+        [self.path(), vec![&self.measure.key()]].concat().join(".")
+    }
+
+    /// The keys of the summary's table that holds it.
+    pub fn path(&self) -> Vec<&str> {
+        match (self.measure, self.gauge()) {
+            (measure, _) if measure.is_of_whole_run() => vec!["forces", &self.name, "whole_run"],
+            (measure, _) if measure.is_of_stability() => vec!["stability"],
+            (Measure::Force(..) | Measure::Strouhal, _) => vec!["forces", &self.name],
+            (_, Some(Gauge::DriveForce)) => vec!["drive"],
+            (_, None | Some(Gauge::PressureDrop)) => Vec::new(),
+            _ => vec!["boundaries", &self.name],
+        }
+    }
 }
 
 /// A value that is taken from the history of a coefficient.
@@ -63,6 +171,11 @@ impl Measure {
         statistics.flat_map(of_each).chain([Self::Strouhal])
     }
 
+    /// The [`Self::Spread`] of `scalar`.
+    pub fn spread_of(scalar: &Scalar) -> Self {
+        Self::Spread(name_of(scalar))
+    }
+
     /// The measures of stability.
     pub const OF_STABILITY: [Self; 3] = [Self::Growth, Self::AngularFrequency, Self::Critical];
 
@@ -81,8 +194,9 @@ impl Measure {
         let (index, statistic) = match self {
             Self::Force(index, statistic) => (index, statistic),
             Self::Strouhal => return "strouhal".into(),
-            Self::Pressure => return "pressure".into(),
-            Self::FlowRate => return "flow_rate".into(),
+            Self::Gauge(gauge) => return gauge.key(),
+            Self::Average(gauge) => return gauge.key() + "_average",
+            Self::Spread(name) => return format!("{name}_spread"),
             Self::Speed => return "rms_speed".into(),
             Self::Growth => return "growth".into(),
             Self::AngularFrequency => return "angular_frequency".into(),

@@ -1,9 +1,12 @@
 //! The keys in which two cases describe different flows.
 
+use std::sync::Arc;
+
+use solver_core::curve::Curve;
 use solver_core::element::Shape;
 use solver_core::expression::Expression;
-use solver_core::problem::Boundary;
 use solver_core::problem::Condition::FarField;
+use solver_core::problem::{Boundary, Scalar};
 use solver_core::variables::{NAMES, NVARS};
 
 use super::Case;
@@ -20,9 +23,13 @@ impl Case {
         let anti_alias = [&a.space, &b.space]
             .map(|space| (space.volume_rule.is_some(), space.face_rule.is_some()));
         let face_rules = a.space.face_rule.zip(b.space.face_rule);
+        let drives = [a, b]
+            .map(|problem| problem.drive.as_ref().map(|drive| (&drive.flow_rate, drive.direction)));
         let keys = [
             ("mesh.scale", self.mesh_scale == other.mesh_scale),
             ("fluid.viscosity", a.viscosity == b.viscosity),
+            ("fluid.density", a.density == b.density),
+            ("drive", drives[0] == drives[1]),
             ("fluid.compressibility", a.compressibility == b.compressibility),
             ("scales.speed", a.scales.speed == b.scales.speed),
             ("scales.length", a.scales.length == b.scales.length),
@@ -50,17 +57,38 @@ impl Case {
             )),
             (a, b) => changed.extend((a != b).then(|| "filter".into())),
         }
-        changed.extend(boundary_differences(&a.boundaries, &b.boundaries));
+        let has_same_scalars = a.variable_names() == b.variable_names();
+        changed.extend((!has_same_scalars).then(|| "scalar".into()));
+        let scalars = if has_same_scalars { &a.scalars[..] } else { &[] };
+        for (a, b) in scalars.iter().zip(&b.scalars) {
+            let keys = [
+                ("diffusivity", a.diffusivity == b.diffusivity),
+                ("source", a.source == b.source),
+                ("buoyancy", a.buoyancy == b.buoyancy),
+                ("reference", a.reference == b.reference),
+            ];
+            changed.extend(names_of_unequal(&format!("scalar.{}.", a.name), keys));
+        }
+        changed.extend(boundary_differences(&a.boundaries, &b.boundaries, scalars));
         let sources = [&a.source, &b.source].map(|source| source.clone().unwrap_or_else(zeros));
         changed.extend(formula_differences("source.", &sources[0], &sources[1]));
         changed.extend(self.initial_differences(other));
-        // A constant acts through the keys that use it, but it is what the user has changed.
+        // A constant or a table acts through the keys that use it, but it is what the user has changed.
         if !changed.is_empty() {
             let is_changed = |(name, value): &(&String, &f64)| {
                 other.constants.get(*name).is_some_and(|other| other != *value)
             };
             let constants = self.constants.iter().filter(is_changed);
             changed.extend(constants.map(|(name, _)| format!("constants.{name}")));
+            let is_edited = |table: &&Arc<Curve>| {
+                other.tables.iter().any(|other| other.name() == table.name() && other != *table)
+            };
+            changed.extend(
+                self.tables
+                    .iter()
+                    .filter(is_edited)
+                    .map(|table| format!("tables.{}", table.name())),
+            );
         }
         changed
     }
@@ -79,6 +107,12 @@ impl Case {
         let [a, b] = [self, other].map(|case| &case.problem.initial);
         changed.extend(formula_differences("initial.", &a.values, &b.values));
         changed.extend(formula_differences("initial.kick.", &a.kick, &b.kick));
+        let scalars = self.problem.scalars.iter().zip(&other.problem.scalars);
+        changed.extend(
+            scalars
+                .filter(|(a, b)| a.initial != b.initial)
+                .map(|(a, _)| format!("scalar.{}.initial", a.name)),
+        );
         changed
     }
 }
@@ -87,11 +121,11 @@ fn zeros() -> [Expression; NVARS] {
     NAMES.map(|_| Expression::number(0.0))
 }
 
-fn boundary_differences(a: &[Boundary], b: &[Boundary]) -> Vec<String> {
+fn boundary_differences(a: &[Boundary], b: &[Boundary], scalars: &[Scalar]) -> Vec<String> {
     let find = |list: &[Boundary], name: &str| list.iter().position(|found| found.name == name);
     let only_in_b = b.iter().filter(|boundary| find(a, &boundary.name).is_none());
     let mut changed: Vec<_> = only_in_b.map(|new| format!("boundary.{}", new.name)).collect();
-    for Boundary { name, condition, values, .. } in a {
+    for Boundary { name, condition, values, flow_rate, scalars: conditions, .. } in a {
         let Some(other) = find(b, name).map(|index| &b[index]) else {
             changed.push(format!("boundary.{name}"));
             continue;
@@ -113,6 +147,15 @@ fn boundary_differences(a: &[Boundary], b: &[Boundary]) -> Vec<String> {
             (a, b) => names_of_unequal(&prefix, [("type", a == b)]),
         });
         changed.extend(formula_differences(&prefix, values, &other.values));
+        let of_scalars = scalars
+            .iter()
+            .zip(conditions)
+            .zip(&other.scalars)
+            .map(|((scalar, a), b)| (scalar.name.as_str(), a == b));
+        changed.extend(names_of_unequal(
+            &prefix,
+            of_scalars.chain([("flow-rate", *flow_rate == other.flow_rate)]),
+        ));
     }
     changed
 }

@@ -33,7 +33,10 @@ pub(super) struct CaseInput {
     /// The environment variables that an INI case has inserted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub environment: BTreeMap<String, String>,
-    /// Whether those values take the place of the present ones.
+    /// The rows of each table's file, as they were first read. A run keeps them, and so do its snapshots.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tables: BTreeMap<String, Vec<[f64; 2]>>,
+    /// Whether the values of `environment` take the place of the present ones.
     #[serde(skip)]
     pub keeps_environment: bool,
     #[serde(skip)]
@@ -48,11 +51,12 @@ pub(super) struct CaseInput {
 impl CaseInput {
     pub fn new(text: &str, format: Format, file: &Path) -> Self {
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        let (overrides, environment, keeps_environment, stored) = Default::default();
+        let (overrides, environment, tables, keeps_environment, stored) = Default::default();
         Self {
             format,
             overrides,
             environment,
+            tables,
             keeps_environment,
             text,
             file: file.to_owned(),

@@ -13,6 +13,7 @@ mod literal;
 mod messages;
 pub(crate) mod names;
 mod outputs;
+mod passage;
 pub(crate) mod pattern;
 mod settings;
 mod stream;
@@ -22,12 +23,14 @@ mod toml;
 mod validate;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use solver_core::curve::Curve;
 use solver_core::error::Origin;
 use solver_core::expression::Constants;
 use solver_core::problem::{InnerMethod, Precision, Problem, Scales};
 
-pub use accuracy::{COEFFICIENTS, Measure, Number, Statistic};
+pub use accuracy::{COEFFICIENTS, Gauge, Measure, Number, OfScalar, ScalarName, Statistic};
 pub use geometry::{Domain, Figure, Geometry, Part};
 pub use input::Format;
 pub use names::{INNER_METHODS, LINEAR_SOLVERS, PRECISIONS, of as name_of};
@@ -36,6 +39,7 @@ pub use outputs::{
     NamedExpression, Outputs, Points, Probes, PyfrForces, REPORT_FILE, Reference, Residuals,
     SUMMARY_FILE, Series, Snapshots, Table,
 };
+pub use passage::Passage;
 pub use pattern::Pattern;
 pub use validate::normalised;
 
@@ -72,6 +76,7 @@ pub struct Case {
     /// Whether it is an INI case, or was converted from one.
     is_from_pyfr: bool,
     constants: Constants,
+    tables: Vec<Arc<Curve>>,
     input: CaseInput,
     settings: Setting,
 }

@@ -7,7 +7,6 @@ use solver_core::error::Origin;
 use solver_core::expression::Expression;
 use solver_core::observe::{Area, Region};
 use solver_core::problem::Precision;
-use solver_core::variables::NVARS;
 
 use super::Pattern;
 
@@ -41,6 +40,9 @@ pub struct Outputs {
     pub lines: Vec<Line>,
     /// The history of the flow rate through each boundary.
     pub flow_rates: Option<Table>,
+    /// The history of each boundary's flow rate, pressure and scalars, and whether the case asks for it. If not,
+    /// only a case with [`super::Case::main_numbers`] gets it.
+    pub boundary_values: Option<(Table, bool)>,
     /// Errors against an exact solution.
     pub errors: Option<Errors>,
 }
@@ -104,7 +106,7 @@ pub struct Command {
 pub struct Snapshots {
     /// The series of files.
     pub series: Series,
-    /// Whether the files hold the gradients of p, u and v too.
+    /// Whether the files hold the variables' gradients too.
     pub gradients: bool,
 }
 
@@ -128,7 +130,7 @@ pub struct Averages {
     pub start: f64,
     /// Whether each file covers all time since `start`, in place of the last interval.
     pub continuous: bool,
-    /// At least one expression to average, in [`solver_core::observe::OBSERVED_VARIABLES`].
+    /// At least one expression to average, in [`solver_core::problem::Problem::observed_variables`].
     pub means: Vec<NamedExpression>,
     /// Functions whose arguments are the `means`.
     pub functions: Vec<NamedExpression>,
@@ -209,7 +211,7 @@ pub struct Probes {
     pub name: String,
     /// The points.
     pub points: Points,
-    /// Whether the gradients of p, u and v are sampled too.
+    /// Whether the variables' gradients are sampled too.
     pub gradients: bool,
     /// The table of the time history.
     pub table: Table,
@@ -236,7 +238,7 @@ pub struct Residuals {
 /// Integrals of expressions over the domain.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Integrals {
-    /// The integrands, in [`solver_core::observe::OBSERVED_VARIABLES`]. There is at least one.
+    /// The integrands, in [`solver_core::problem::Problem::observed_variables`]. There is at least one.
     pub integrands: Vec<NamedExpression>,
     /// If given, a p-norm replaces the integral, and this is its p: positive or infinite.
     pub norm: Option<f64>,
@@ -255,8 +257,8 @@ pub struct Distribution {
     pub origin: Origin,
     /// The boundaries, spelt as in [`solver_core::problem::Boundary::name`].
     pub boundaries: Vec<String>,
-    /// The reference speed.
-    pub speed: f64,
+    /// The reference speed, if not the flow's.
+    pub speed: Option<f64>,
     /// The reference pressure.
     pub pressure: f64,
     /// The CSV file.
@@ -272,7 +274,7 @@ pub struct Line {
     pub ends: [[f64; 2]; 2],
     /// The number of points, at least 2.
     pub points: usize,
-    /// Whether the gradients of p, u and v are sampled too.
+    /// Whether the variables' gradients are sampled too.
     pub gradients: bool,
     /// The CSV file.
     pub file: PathBuf,
@@ -281,8 +283,8 @@ pub struct Line {
 /// Norms of the difference from an exact solution.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Errors {
-    /// The exact p, u and v where known, in x, y and t. At least one is known.
-    pub exact: [Option<Expression>; NVARS],
+    /// Each variable's exact value where known, in x, y and t. At least one is known.
+    pub exact: Vec<Option<Expression>>,
     /// The table of the time history.
     pub table: Table,
 }

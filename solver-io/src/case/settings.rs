@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
+use solver_core::curve::Curve;
 use solver_core::error::{InputError, Origin};
 use solver_core::expression::Constants;
 
@@ -35,13 +37,14 @@ pub(super) type SettingMap = IndexMap<String, Setting>;
 #[derive(Default)]
 pub(super) struct Context {
     pub constants: Constants,
+    pub tables: Vec<Arc<Curve>>,
     /// The constants that the case file defines. An override may set these, and those in `used`.
     pub settable: RefCell<BTreeSet<String>>,
-    /// The constants that a formula uses.
+    /// The constants and tables that a formula uses.
     pub used: RefCell<BTreeSet<String>>,
     /// The environment variables that have been looked up.
     pub environment: BTreeMap<String, String>,
-    /// The folder of the case file, from which the files of its geometry are found.
+    /// The folder of the case file, from which the files of its geometry and its tables are found.
     pub folder: PathBuf,
     /// Whether the case is PyFR's, or converted from one.
     pub is_from_pyfr: bool,
@@ -65,15 +68,19 @@ pub(super) const TABLES: &[&str] = &[
     "initial",
     "stability",
     "source",
+    "drive",
     "filter",
     "backend",
     "output",
     "flow-rates",
+    "boundary-values",
     "exact",
 ];
 
 /// The top-level tables whose sub-tables the user names, as in `[boundary.NAME]`.
 pub(super) const TABLE_GROUPS: &[&str] = &[
+    "tables",
+    "scalar",
     "geometry",
     "accuracy",
     "boundary",

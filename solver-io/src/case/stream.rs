@@ -69,13 +69,12 @@ fn uniform_stream(problem: &Problem) -> Option<Vec2> {
 }
 
 /// The boundary nodes that are joined to an opening or to a periodic side. The rest are on bodies.
-fn rim_nodes(problem: &Problem, mesh: &Mesh) -> HashSet<u32> {
+pub(super) fn rim_nodes(problem: &Problem, mesh: &Mesh) -> HashSet<u32> {
     let (mut successors, mut pending) = (HashMap::<u32, Vec<u32>>::new(), Vec::new());
     for Boundary { name, condition, .. } in &problem.boundaries {
-        let is_solid = matches!(condition, Condition::Wall | Condition::Slip | Condition::Mirror);
         for [from, to] in faces(mesh, name).map(|face| mesh.face_nodes(face)) {
             successors.entry(from).or_default().push(to);
-            pending.extend((!is_solid).then_some(from));
+            pending.extend((!condition.is_solid()).then_some(from));
         }
     }
     // A curve that no face leads into starts at a periodic side.
@@ -90,6 +89,6 @@ fn rim_nodes(problem: &Problem, mesh: &Mesh) -> HashSet<u32> {
     rim
 }
 
-fn faces(mesh: &Mesh, name: &str) -> impl Iterator<Item = Face> {
+pub(super) fn faces(mesh: &Mesh, name: &str) -> impl Iterator<Item = Face> {
     mesh.boundary(name).into_iter().flat_map(|boundary| mesh.boundary_faces(boundary))
 }

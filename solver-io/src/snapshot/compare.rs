@@ -39,6 +39,11 @@ impl Snapshot {
             let cause = format!("it does not hold the same elements as {}", other.origin);
             return Err(self.origin.refuse(cause, "compare snapshots of one mesh and one region"));
         }
+        if self.density != other.density {
+            let cause =
+                format!("its pressure is for another density than that of {}", other.origin);
+            return Err(self.origin.refuse(cause, "compare runs with the same `fluid.density`"));
+        }
         let columns_of = |name: &String| Some([self.column(name)?, other.column(name)?]);
         let columns: Vec<[usize; 2]> = self.names.iter().filter_map(columns_of).collect();
         if columns.is_empty() {

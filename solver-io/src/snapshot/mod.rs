@@ -11,11 +11,12 @@ use std::path::PathBuf;
 pub use compare::{Comparison, Difference};
 use solver_core::element::{Basis, PerShape, Shape};
 use solver_core::error::Origin;
+use solver_core::expression::Expression;
 use solver_core::flow::{Checkpoint, Start};
 use solver_core::mesh::{Mesh, MeshField};
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::problem::{Initial, Problem};
-use solver_core::variables::{NAMES, NVARS};
+use solver_core::variables::{NAMES, NVARS, P};
 pub use write::{SnapshotMetadata, write_snapshot};
 
 use crate::Result;
@@ -44,6 +45,8 @@ pub struct Snapshot {
     pub case: String,
     /// The polynomial bases of the stored fields.
     pub bases: PerShape<Basis>,
+    /// The density, if the pressure is not divided by it.
+    density: Option<f64>,
     names: Vec<String>,
     rows: PerShape<Rows>,
     /// The quadrilaterals' values, then the triangles'.
@@ -91,7 +94,7 @@ impl Snapshot {
         let elements = self.elements(file)?;
         let (elements, bases, names) = (Elements::Only(&elements), &self.bases, self.names.clone());
         let fields = Fields::averages(&file.mesh, bases, elements, self.time, names, &self.values);
-        Ok(Fields { kind: self.kind, ..fields })
+        Ok(Fields { kind: self.kind, density: self.density, ..fields })
     }
 
     /// The checkpoint from which `problem` resumes on the snapshot's mesh. If the solution points
@@ -99,9 +102,12 @@ impl Snapshot {
     pub fn into_checkpoint(mut self, file: &MeshFile, problem: &Problem) -> Result<Checkpoint> {
         let (saved, bases) = (self.state(file)?, bases_of(problem)?);
         let field = MeshField { mesh: &file.mesh, bases: &self.bases, values: &saved };
-        let state = field.resample(&bases);
+        let state =
+            self.fitted_to(problem, field.resample(&bases), (&file.mesh, &bases), self.time)?;
+        let is_converted =
+            self.variables() != problem.variable_names() || self.density != problem.density;
         let mut shapes = Shape::ALL.into_iter().filter(|&s| !file.mesh.elements_of(s).is_empty());
-        if shapes.any(|shape| bases[shape].points() != self.bases[shape].points()) {
+        if is_converted || shapes.any(|shape| bases[shape].points() != self.bases[shape].points()) {
             self.history.fields.clear();
         }
         let History { steps, scalars, fields, output_state, .. } = self.history;
@@ -117,9 +123,53 @@ impl Snapshot {
     ) -> Result<Checkpoint> {
         let (saved, bases) = (self.state(source)?, bases_of(problem)?);
         let field = MeshField { mesh: &source.mesh, bases: &self.bases, values: &saved };
-        let mut state = field.on(mesh, &bases);
+        let mut state =
+            self.fitted_to(problem, field.on(mesh, &bases), (mesh, &bases), problem.time.start)?;
         add_kick(&mut state, mesh, &bases, problem)?;
         Ok(Checkpoint::fresh(problem.time.start, state))
+    }
+
+    /// The names of the variables of [`Self::state`].
+    pub fn variables(&self) -> Vec<String> {
+        let scalars = self
+            .names
+            .iter()
+            .filter(|name| !NAMES.contains(&name.as_str()) && !name.starts_with("grad_"));
+        NAMES.map(String::from).into_iter().chain(scalars.cloned()).collect()
+    }
+
+    /// A `saved` state of this snapshot's variables, with those of `problem` and in its units. A scalar that the
+    /// snapshot lacks gets its initial values at `time`.
+    fn fitted_to(
+        &self,
+        problem: &Problem,
+        saved: Nodal,
+        on: (&Mesh, &PerShape<Basis>),
+        time: f64,
+    ) -> Result<Nodal> {
+        let (known, names, factor) = (
+            self.variables(),
+            problem.variable_names(),
+            problem.density() / self.density.unwrap_or(1.0),
+        );
+        let columns =
+            Vec::from_iter(names.iter().map(|name| known.iter().position(|other| other == name)));
+        let mut state = Nodal::zeros(
+            names.len(),
+            (0..saved.elements()).map(|element| saved.matrix(element).nrows()),
+        );
+        for (to, from) in
+            state.values_mut().chunks_mut(names.len()).zip(saved.values().chunks(known.len()))
+        {
+            to.iter_mut()
+                .zip(&columns)
+                .for_each(|(value, column)| *value = column.map_or(0.0, |column| from[column]));
+            to[P] *= factor;
+        }
+        for index in (0..problem.scalars.len()).filter(|index| columns[NVARS + index].is_none()) {
+            set_initial_scalar(&mut state, on, problem, index, time)?;
+        }
+        Ok(state)
     }
 
     /// The index in the mesh of each of the snapshot's elements.
@@ -144,21 +194,24 @@ impl Snapshot {
         Ok(elements)
     }
 
-    /// p, u and v on the whole mesh.
+    /// p, u, v and any scalars on the whole mesh.
     pub fn state(&self, file: &MeshFile) -> Result<Nodal> {
         let elements = self.elements(file)?;
         let shapes = file.mesh.elements().iter().map(|element| element.shape);
         let points = shapes.map(|shape| self.bases[shape].points().len());
         let refuse = |cause: &str, remedy: &str| Err(self.origin.refuse(cause, remedy));
         let remedy = "use an intact snapshot of the whole state";
+        let (variables, width) = (self.variables(), self.variables().len());
         let state = if let Some(exact) = &self.history.state {
             let sizes = (0..exact.elements()).map(|element| exact.element(element).len());
-            if exact.width() != NVARS || !sizes.eq(points.map(|points| points * NVARS)) {
+            if exact.width() != width || !sizes.eq(points.map(|points| points * width)) {
                 return refuse("its stored state does not fit its mesh", remedy);
             }
             exact.clone()
         } else {
-            let [Some(p), Some(u), Some(v)] = NAMES.map(|name| self.column(name)) else {
+            let Some(columns) =
+                variables.iter().map(|name| self.column(name)).collect::<Option<Vec<_>>>()
+            else {
                 return refuse(
                     &format!("it holds {}, and not p, u and v", self.names.join(", ")),
                     "give a snapshot of the state; `solver export` opens averages in ParaView",
@@ -170,10 +223,10 @@ impl Snapshot {
                     "give a snapshot of the whole mesh; `solver export` opens a region in ParaView",
                 );
             }
-            let mut state = Nodal::zeros(NVARS, points);
+            let mut state = Nodal::zeros(width, points);
             let saved = self.values.values().chunks(self.names.len());
-            for (to, from) in state.values_mut().chunks_mut(NVARS).zip(saved) {
-                to.copy_from_slice(&[from[p], from[u], from[v]]);
+            for (to, from) in state.values_mut().chunks_mut(width).zip(saved) {
+                to.iter_mut().zip(&columns).for_each(|(value, &column)| *value = from[column]);
             }
             state
         };
@@ -213,17 +266,47 @@ pub fn add_kick(
     let Initial { kick, origin, .. } = &problem.initial;
     let kicks = kick.iter().enumerate().filter(|(_, formula)| formula.as_number() != Some(0.0));
     for (variable, formula) in kicks {
-        for (index, element) in mesh.elements().iter().enumerate() {
-            let points = bases[element.shape].points().iter().map(|&at| mesh.position(index, at));
-            for (values, [x, y]) in state.element_mut(index).chunks_mut(NVARS).zip(points) {
-                values[variable] += formula.evaluate(&[x, y, problem.time.start]);
-                if !values[variable].is_finite() {
-                    let (name, place) = (NAMES[variable], mesh.describe(index));
-                    let cause = format!("`initial.kick.{name}` is not finite in {place}");
-                    return Err(
-                        origin.refuse(cause, "look for a division by 0, or the root of a negative")
-                    );
-                }
+        let key = format!("initial.kick.{}", NAMES[variable]);
+        add_formula(state, (mesh, bases), variable, (formula, problem.time.start), (origin, &key))?;
+    }
+    Ok(())
+}
+
+/// Gives the scalar at `index` of a `state` its initial values at `time`.
+pub fn set_initial_scalar(
+    state: &mut Nodal,
+    on: (&Mesh, &PerShape<Basis>),
+    problem: &Problem,
+    index: usize,
+    time: f64,
+) -> Result<()> {
+    let (scalar, width) = (&problem.scalars[index], state.width());
+    state.values_mut().iter_mut().skip(NVARS + index).step_by(width).for_each(|value| *value = 0.0);
+    let (formula, key) = (
+        scalar.initial.clone().unwrap_or(Expression::number(scalar.reference)),
+        format!("scalar.{}.initial", scalar.name),
+    );
+    add_formula(state, on, NVARS + index, (&formula, time), (&scalar.origin, &key))
+}
+
+/// Adds a `formula` at a `time` to one `variable`. The case gives it under a `key`.
+fn add_formula(
+    state: &mut Nodal,
+    (mesh, bases): (&Mesh, &PerShape<Basis>),
+    variable: usize,
+    (formula, time): (&Expression, f64),
+    (origin, key): (&Origin, &str),
+) -> Result<()> {
+    let width = state.width();
+    for (index, element) in mesh.elements().iter().enumerate() {
+        let points = bases[element.shape].points().iter().map(|&at| mesh.position(index, at));
+        for (values, [x, y]) in state.element_mut(index).chunks_mut(width).zip(points) {
+            values[variable] += formula.evaluate(&[x, y, time]);
+            if !values[variable].is_finite() {
+                let cause = format!("`{key}` is not finite in {}", mesh.describe(index));
+                return Err(
+                    origin.refuse(cause, "look for a division by 0, or the root of a negative")
+                );
             }
         }
     }

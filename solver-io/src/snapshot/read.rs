@@ -114,6 +114,9 @@ fn read_file(file: &File, solver_group: Option<Group>, path: &Path) -> Result<Sn
         mesh_uuid: h5::read_text(file, if is_legacy { "mesh_uuid" } else { "mesh-uuid" })?,
         mesh_path: solver_text("mesh").transpose()?.map(|mesh| folder.join(mesh)),
         case: solver_text("case").unwrap_or(Ok(config))?,
+        density: ini_value(&stats, "data", "density")
+            .map(|_| parse_ini_value(&stats, "data", "density"))
+            .transpose()?,
         names,
         bases,
         rows,

@@ -41,7 +41,10 @@ pub fn write_snapshot(
     metadata: &SnapshotMetadata,
 ) -> Result<(), WriteError> {
     let (names, prefix, time) = (fields.names.join(","), prefix(fields.kind), fields.time);
-    let data = format!("[data]\nfields = {names}\nprefix = {prefix}\n");
+    let pressure = fields
+        .density
+        .map_or("kinematic".into(), |density| format!("physical\ndensity = {density:?}"));
+    let data = format!("[data]\nfields = {names}\nprefix = {prefix}\npressure = {pressure}\n");
     let stats = format!("{data}\n[solver-time-integrator]\ntcurr = {time:?}\n{}", metadata.stats);
     h5::create(path, metadata.mesh_uuid, |root, solver_group| {
         h5::write_text(root, "stats", &stats)?;

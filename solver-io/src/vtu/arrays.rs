@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 use solver_core::error::Origin;
-use solver_core::variables::{GRADIENT_NAMES, NAMES};
+use solver_core::variables::{NAMES, gradient_names};
 
 use super::cells::CellBlock;
 use crate::Result;
@@ -91,8 +91,8 @@ fn available_arrays(fields: &Fields) -> Vec<PointArray> {
         used.extend([p, u, v]);
         arrays.push(PointArray::new("Velocity", [Field(u), Field(v), Zero]));
         arrays.push(PointArray::new("Pressure", [Field(p)]));
-        let gradient = GRADIENT_NAMES.map(column);
-        if let [Some(p_x), Some(p_y), Some(u_x), Some(u_y), Some(v_x), Some(v_y)] = gradient {
+        let gradient = Vec::from_iter(gradient_names(&NAMES).iter().map(|name| column(name)));
+        if let [Some(p_x), Some(p_y), Some(u_x), Some(u_y), Some(v_x), Some(v_y)] = gradient[..] {
             used.extend([p_x, p_y, u_x, u_y, v_x, v_y]);
             arrays.push(PointArray::new("Vorticity", [Difference([v_x, u_y])]));
             arrays.push(PointArray::new("Grad Velocity", [u_x, u_y, v_x, v_y].map(Field)));
@@ -102,7 +102,11 @@ fn available_arrays(fields: &Fields) -> Vec<PointArray> {
         }
     }
     let others = fields.names.iter().enumerate().filter(|(column, _)| !used.contains(column));
-    arrays.extend(others.map(|(column, name)| PointArray::new(&title_case(name), [Field(column)])));
+    // A scalar keeps the name that the case gives it.
+    let title = |name: &String| {
+        if fields.kind == FieldKind::State { name.clone() } else { title_case(name) }
+    };
+    arrays.extend(others.map(|(column, name)| PointArray::new(&title(name), [Field(column)])));
     arrays
 }
 

@@ -105,19 +105,27 @@ impl UnstructuredGrid<'_> {
         arrays
     }
 
-    fn write_time(&self, out: &mut impl Write) -> Result<()> {
-        if self.fields.kind == FieldKind::State {
-            let array =
-                r#"DataArray Name="TimeValue" type="Float64" NumberOfTuples="1" format="ascii""#;
-            writeln!(out, "<FieldData>\n<{array}>{}</DataArray>\n</FieldData>", self.fields.time)?;
-        }
-        Ok(())
+    /// The time of a state, and the density if the pressure is not divided by it.
+    fn write_field_data(&self, out: &mut impl Write) -> Result<()> {
+        let time =
+            (self.fields.kind == FieldKind::State).then_some(("TimeValue", self.fields.time));
+        let array = |(name, value): (&str, f64)| {
+            format!(
+                "<DataArray Name=\"{name}\" type=\"Float64\" NumberOfTuples=\"1\" format=\"ascii\">{value}</DataArray>\n"
+            )
+        };
+        let arrays: String = time
+            .into_iter()
+            .chain(self.fields.density.map(|density| ("Density", density)))
+            .map(array)
+            .collect();
+        if arrays.is_empty() { Ok(()) } else { writeln!(out, "<FieldData>\n{arrays}</FieldData>") }
     }
 
     pub fn write(&self, out: &mut impl Write) -> Result<()> {
         let (arrays, [points, cells]) = (self.data_arrays(), self.points_and_cells());
         write_header(out, "UnstructuredGrid")?;
-        self.write_time(out)?;
+        self.write_field_data(out)?;
         writeln!(out, r#"<Piece NumberOfPoints="{points}" NumberOfCells="{cells}">"#)?;
         // The data lie in reverse order. meshio finds each array by its offset while it rewrites the
         // offsets of those before, and in forward order it can take one array for another.
@@ -141,7 +149,7 @@ impl UnstructuredGrid<'_> {
     /// Writes a `.pvtu` file whose one `piece` is the `.vtu` file.
     pub fn write_index(&self, out: &mut impl Write, piece: &str) -> Result<()> {
         write_header(out, "PUnstructuredGrid")?;
-        self.write_time(out)?;
+        self.write_field_data(out)?;
         let mut arrays = self.data_arrays();
         arrays.retain(|array| array.section != "Cells");
         for section in arrays.chunk_by(|a, b| a.section == b.section) {

@@ -87,3 +87,18 @@ fn quantile(mut values: Vec<f64>, fraction: f64) -> f64 {
     values.select_nth_unstable_by(rank, f64::total_cmp);
     values[rank]
 }
+
+/// The range of all `values` but a few, between round numbers. A small overshoot does not widen it.
+pub fn whole_range(values: Vec<f64>) -> [f64; 2] {
+    let [low, high] = values
+        .iter()
+        .fold([f64::MAX, f64::MIN], |[low, high], &value| [low.min(value), high.max(value)]);
+    if values.is_empty() {
+        return [0.0, 1.0];
+    } else if high - low <= 1e-6 * low.abs().max(high.abs()) {
+        let margin = if low == 0.0 { 1.0 } else { 0.01 * low.abs() };
+        return [low - margin, low + margin];
+    }
+    let step = round_up((high - low) / 20.0, &[1.0, 2.0, 5.0]);
+    [(low / step + 0.2).floor() * step, (high / step - 0.2).ceil() * step]
+}

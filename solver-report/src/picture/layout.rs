@@ -20,7 +20,7 @@ pub struct Legend<'a> {
 
 /// The positions of the parts of a figure, in pixels. The multiples of `em` are chosen by eye.
 pub struct FigureLayout {
-    /// The pixels of the flow, which have the same scale along both axes.
+    /// The pixels of the flow, which have the same scale along both axes unless the view is very long.
     pub grid: PixelGrid,
     /// The height of text, which is the unit of all margins.
     pub em: f64,
@@ -30,6 +30,29 @@ pub struct FigureLayout {
     size: [usize; 2],
     x_ticks: Vec<Tick>,
     y_ticks: Vec<Tick>,
+    /// The label of the x axis, with the unit and any stretch of both.
+    x_label: String,
+}
+
+/// A view that is longer than this for its breadth is stretched to at most half of that.
+const MAX_ASPECT: f64 = 30.0;
+
+/// The factor by which each axis of a `view` is stretched.
+fn stretches(view: Extent) -> [f64; 2] {
+    let aspects = view.size().map(|length| view.longer_side() / length);
+    aspects.map(|aspect| {
+        if aspect > MAX_ASPECT {
+            ticks::round_up(2.0 * aspect / MAX_ASPECT, &[1.0, 2.0, 5.0])
+        } else {
+            1.0
+        }
+    })
+}
+
+/// The power of ten, a multiple of three, in which the coordinates of a `view` are given.
+fn unit_power(view: Extent) -> i32 {
+    let decade = view.longer_side().log10().floor() as i32;
+    if (-2..5).contains(&decade) { 0 } else { 3 * decade.div_euclid(3) }
 }
 
 impl FigureLayout {
@@ -37,14 +60,20 @@ impl FigureLayout {
     pub fn new(view: Extent, width: usize, has_bar: bool) -> Self {
         let em = (width as f64 / 52.0).max(12.0);
         let right = em * if has_bar { 5.6 } else { 1.5 };
+        let (stretches, power) = (stretches(view), unit_power(view));
+        let (spans @ [x_span, y_span], unit) =
+            ([0, 1].map(|d| view.size()[d] * stretches[d]), 10f64.powi(power));
         let fit = |left: f64| {
-            let [x_span, y_span] = view.size();
             let scale = ((width as f64 - left - right) / x_span).min(0.7 * width as f64 / y_span);
-            view.size().map(|length| ((length * scale).round() as usize).max(2))
+            spans.map(|length| ((length * scale).round() as usize).max(2))
         };
         let ems = fit(4.0 * em).map(|pixels| (pixels as f64 / em).min(44.0));
         let ticks = |d: usize, ems_per_tick: f64| {
-            ticks::linear([view.min[d], view.max[d]], (ems[d] / ems_per_tick).max(1.0))
+            let ticks = ticks::linear(
+                [view.min[d] / unit, view.max[d] / unit],
+                (ems[d] / ems_per_tick).max(1.0),
+            );
+            Vec::from_iter(ticks.into_iter().map(|(value, label)| (value * unit, label)))
         };
         let (x_ticks, y_ticks) = (ticks(0, 4.4), ticks(1, 2.4));
         let widest = y_ticks.iter().map(|(_, label)| text_width(label, em)).fold(0.0, f64::max);
@@ -52,9 +81,29 @@ impl FigureLayout {
         let [columns, rows] = fit(left as f64);
         let bar_height = if has_bar { rows.max((8.0 * em) as usize) } else { 0 };
         let height = top + (rows + (2.9 * em) as usize).max(bar_height + em as usize);
+        let greatest_width = width;
         let width = (left + columns + right.ceil() as usize).max((20.0 * em) as usize).min(width);
         let grid = PixelGrid { view, size: [columns, rows] };
-        Self { grid, em, corner: [left, top], bar_height, size: [width, height], x_ticks, y_ticks }
+        let in_units = (power != 0).then(|| format!("in units of {}", ticks::power_of_ten(power)));
+        let stretched = (0..2)
+            .find(|&d| stretches[d] > 1.0)
+            .map(|d| format!("{} stretched {} times", ["x", "y"][d], stretches[d]));
+        let notes = Vec::from_iter(
+            in_units.map(|units| format!("x and y {units}")).into_iter().chain(stretched),
+        );
+        let x_label =
+            if notes.is_empty() { "x".into() } else { format!("x   ({})", notes.join("; ")) };
+        let width = width.max(((text_width(&x_label, em) + 2.0 * em) as usize).min(greatest_width));
+        Self {
+            grid,
+            em,
+            corner: [left, top],
+            bar_height,
+            size: [width, height],
+            x_ticks,
+            y_ticks,
+            x_label,
+        }
     }
 
     /// Draws the whole figure around a `picture` of the grid.
@@ -75,7 +124,8 @@ impl FigureLayout {
             lines.push(vec![[left, y], [left - 0.25 * em, y]]);
             canvas.text(label, [left - 0.5 * em, y], 1.0, em);
         }
-        canvas.text("x", [0.5 * (left + right), bottom + 2.0 * em], 0.5, em);
+        let middle = (0.5 * (left + right)).max(0.5 * text_width(&self.x_label, em) + em);
+        canvas.text(&self.x_label, [middle, bottom + 2.0 * em], 0.5, em);
         canvas.text("y", [0.8 * em, 0.5 * (top + bottom)], 0.5, em);
         canvas.text(title, [left, top - em], 0.0, em);
         if let Some(legend) = legend {

@@ -25,7 +25,7 @@ use edges::{edges, fill_outside};
 pub use encode::Animation;
 use layout::{FigureLayout, Legend};
 use raster::{PixelGrid, Raster, Sample};
-pub use resolution::truncation_errors;
+pub use resolution::{truncation_errors, truncation_errors_above};
 pub use view::{close_view, mesh_view, wide_view};
 
 /// The allowed widths of a figure, in pixels.
@@ -55,6 +55,8 @@ pub enum Subject {
     AdjointMode,
     /// The overlap of a direct and an adjoint mode. Its field has one number at each point.
     Wavemaker,
+    /// A transported scalar, which [`Plot::draw_scalar`] draws.
+    Scalar,
 }
 
 impl Subject {
@@ -70,6 +72,7 @@ impl Subject {
             Self::DirectMode => ("Direct mode", "ω"),
             Self::AdjointMode => ("Adjoint mode", "ω"),
             Self::Wavemaker => ("Wavemaker", ""),
+            Self::Scalar => ("Scalar", ""),
         }
     }
 
@@ -79,7 +82,7 @@ impl Subject {
             Self::Vorticity | Self::Pressure | Self::DirectMode | Self::AdjointMode => {
                 colours::diverging(range)
             }
-            Self::Speed | Self::Streamlines | Self::Mesh => *colours::SEQUENTIAL,
+            Self::Speed | Self::Streamlines | Self::Mesh | Self::Scalar => *colours::SEQUENTIAL,
             Self::Resolution | Self::Wavemaker => *colours::DARKENING,
         }
     }
@@ -104,7 +107,23 @@ impl Plot {
     /// Draws a `field` of p, u and v, or of a wavemaker, with its `time` in the title.
     pub fn draw(&mut self, field: MeshField, time: Option<f64>) -> Canvas {
         let errors = (self.subject == Subject::Resolution).then(|| truncation_errors(field));
-        self.render(field, time, &errors.unwrap_or_default(), &mut None)
+        self.render(
+            field,
+            (time, self.subject.title_and_symbol().0),
+            &errors.unwrap_or_default(),
+            &mut None,
+        )
+    }
+
+    /// Draws the `variable` of a `field` that is the scalar `name`. The subject must be [`Subject::Scalar`].
+    pub fn draw_scalar(
+        &mut self,
+        field: MeshField,
+        (variable, name): (usize, &str),
+        time: Option<f64>,
+    ) -> Canvas {
+        let values = field.values.select(&[variable]);
+        self.render(MeshField { values: &values, ..field }, (time, name), &[], &mut None)
     }
 
     /// Draws only the edges of a `mesh`, whatever the subject.
@@ -122,11 +141,11 @@ impl Plot {
     pub(crate) fn render(
         &mut self,
         field: MeshField,
-        time: Option<f64>,
+        (time, name): (Option<f64>, &str),
         errors: &[f64],
         raster: &mut Option<Raster>,
     ) -> Canvas {
-        let (subject, (name, symbol)) = (self.subject, self.subject.title_and_symbol());
+        let (subject, (_, symbol)) = (self.subject, self.subject.title_and_symbol());
         let title = time.map_or(name.into(), |t| format!("{name} at t = {}", format_short(t)));
         if subject == Subject::Mesh {
             return self.draw_mesh(field.mesh, &title);
@@ -140,7 +159,7 @@ impl Plot {
         let exponents = Vec::from_iter(errors.iter().map(|error| error.log10()));
         let value = |sample: &Sample| match subject {
             Subject::Vorticity | Subject::DirectMode | Subject::AdjointMode => sample.vorticity,
-            Subject::Pressure => sample.pressure,
+            Subject::Pressure | Subject::Scalar => sample.pressure,
             // Between its points, the polynomial of a magnitude may dip below 0.
             Subject::Wavemaker => sample.pressure.max(0.0),
             Subject::Speed | Subject::Streamlines | Subject::Mesh => sample.speed(),
@@ -199,6 +218,7 @@ fn fit_range(subject: Subject, raster: &Raster, value: impl Fn(&Sample) -> f64) 
         Subject::Vorticity => colours::signed_range(values, false, noise(speed / view_width)),
         Subject::Pressure => colours::signed_range(values, true, noise(speed * speed)),
         Subject::Speed | Subject::Streamlines | Subject::Mesh => colours::range_from_zero(values),
+        Subject::Scalar => colours::whole_range(values),
         Subject::Resolution => [-5.0, -1.0],
         Subject::DirectMode | Subject::AdjointMode => {
             let end = colours::concentrated_end(values, 0.1);

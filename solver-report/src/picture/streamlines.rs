@@ -112,7 +112,9 @@ impl Tracer<'_> {
     }
 
     fn direction(&self, at: [f64; 2]) -> Option<[f64; 2]> {
-        let [u, v] = self.raster.velocity(at)?;
+        let (velocity, grid) = (self.raster.velocity(at)?, &self.raster.grid);
+        // A long view is stretched.
+        let [u, v] = [0, 1].map(|d| velocity[d] * grid.size[d] as f64 / grid.view.size()[d]);
         let speed = (u * u + v * v).sqrt();
         speed.is_normal().then(|| [u / speed, -v / speed])
     }

@@ -28,7 +28,7 @@ pub fn mesh_view(mesh: &Mesh) -> Extent {
 
 fn around_bodies(field: MeshField, margin: f64, wake: f64) -> Extent {
     let around = |bodies| {
-        let stream = (field.values.width() == NVARS).then(|| mean_direction(field));
+        let stream = (field.values.width() >= NVARS).then(|| mean_direction(field));
         let stream = stream.filter(|&direction| direction != [0.0; 2]);
         let direction = stream.unwrap_or_else(|| bearing(field, bodies));
         surroundings(field.mesh, bodies, direction, margin, wake)
@@ -57,7 +57,7 @@ fn surroundings(
 /// Σu / Σ|u|, rounded to halves so that the view does not change from frame to frame.
 fn mean_direction(field: MeshField) -> [f64; 2] {
     let (mut sum, mut speed) = ([0.0; 2], f64::MIN_POSITIVE);
-    for state in field.values.values().chunks(NVARS) {
+    for state in field.values.values().chunks(field.values.width()) {
         let (u, v) = (state[U], state[V]);
         sum = [sum[0] + u, sum[1] + v];
         speed += (u * u + v * v).sqrt();
@@ -71,7 +71,7 @@ fn bearing(field: MeshField, bodies: Extent) -> [f64; 2] {
     let (mut sum, mut total) = ([0.0; 2], f64::MIN_POSITIVE);
     for element in 0..field.mesh.elements().len() {
         let strength = |point: &[f64]| match point.len() {
-            NVARS => point[U] * point[U] + point[V] * point[V],
+            NVARS.. => point[U] * point[U] + point[V] * point[V],
             _ => point[0] * point[0],
         };
         let points = field.values.element(element).chunks(field.values.width());

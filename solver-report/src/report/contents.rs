@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use solver_core::observe::{ForceHistory, Regime};
 
 use super::spectrum::spectrum;
-use super::{Curve, Refinement, Stability, Wall, decimated};
+use super::{Curve, Gauges, Refinement, Stability, Wall, decimated};
 use crate::ticks::format_short;
 
 /// The maximum number of periods analysed, so that each keeps enough samples after resampling.
@@ -37,6 +37,9 @@ pub struct ReportContents {
     pub stability: Option<Stability>,
     /// Labels and texts: the mesh, the method, the hardware and so on.
     pub facts: Vec<(String, String)>,
+    /// The main numbers other than forces.
+    #[serde(default)]
+    pub gauges: Option<Gauges>,
     /// The forces on each set of boundaries.
     pub forces: Vec<Forces>,
     /// The stresses along the walls.

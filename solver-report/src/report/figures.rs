@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use solver_core::mesh::{Extent, Mesh, MeshField};
+use solver_core::variables::NVARS;
 
 use crate::picture::{Plot, Subject, WIDTHS, close_view, truncation_errors, wide_view};
 
@@ -36,7 +37,7 @@ pub(super) type ModePictures = Vec<(&'static str, Vec<u8>)>;
 /// A report's pictures of one state.
 pub struct Figures {
     /// The title and the PNG file of each picture of the flow.
-    pub(super) flow: Vec<(&'static str, Vec<u8>)>,
+    pub(super) flow: Vec<(String, Vec<u8>)>,
     /// The PNG file of the resolution picture.
     pub(super) resolution: Vec<u8>,
     /// The resolution picture, summarised in sentences.
@@ -48,8 +49,8 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// Draws a `field` of p, u and v, which has no `time` if it is steady.
-    pub fn new(field: MeshField, time: Option<f64>) -> Self {
+    /// Draws a `field` of the `variables`, which has no `time` if it is steady.
+    pub fn new(field: MeshField, variables: &[String], time: Option<f64>) -> Self {
         let points = field.values.values().len() / field.values.width();
         let width = (PIXELS_PER_POINT * points).clamp(*WIDTHS.start(), MAX_WIDTH);
         let (wide, close) = (wide_view(field), close_view(field));
@@ -70,13 +71,27 @@ impl Figures {
             let mut raster = None;
             let render = |&subject: &Subject| {
                 let mut plot = Plot { subject, view, range: None, width, edges: false };
-                (subject.title_and_symbol().0, plot.render(field, time, &errors, &mut raster))
+                let title = if subject == Subject::Resolution && variables.len() > NVARS {
+                    "Unresolved velocity and scalars"
+                } else {
+                    subject.title_and_symbol().0
+                };
+                (title.to_owned(), plot.render(field, (time, title), &errors, &mut raster))
             };
             Vec::from_iter(subjects.iter().map(render))
         };
         let drawn = views.into_par_iter().flat_map(draw);
         let mut flow: Vec<_> = drawn.map(|(title, canvas)| (title, canvas.png())).collect();
         let (_, resolution) = flow.pop().expect("the resolution is the last plot");
+        let draw_scalar = |(variable, name): (usize, &String)| {
+            let mut plot =
+                Plot { subject: Subject::Scalar, view: wide, range: None, width, edges: false };
+            (name.clone(), plot.draw_scalar(field, (variable, name), time).png())
+        };
+        flow.splice(
+            ..0,
+            variables.par_iter().enumerate().skip(NVARS).map(draw_scalar).collect::<Vec<_>>(),
+        );
         Self {
             flow,
             resolution,

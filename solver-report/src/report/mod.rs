@@ -5,6 +5,7 @@ mod chart;
 mod contents;
 mod curve;
 mod figures;
+mod gauges;
 mod marks;
 mod refinement;
 mod spectrum;
@@ -26,6 +27,7 @@ use chart::{Chart, Scale};
 pub use contents::{Convergence, Forces, ReportContents, reynolds_sentence};
 pub use curve::{Curve, decimated};
 pub use figures::{Figures, ModeFields};
+pub use gauges::{Gauge, Gauges};
 pub use refinement::{RefinedMesh, RefinedNumber, Refinement};
 pub use stability::{Eigenvalue, Stability};
 pub use sweep::{SweepColumn, SweepNumber, SweepOutcome, SweepPage, SweepQuantity, SweepRun};
@@ -65,15 +67,24 @@ impl Display for Page<'_> {
         for (class, message) in errors.chain(warnings.iter().map(|warning| ("warning", warning))) {
             writeln!(f, "<pre class={class}><b>{class}:</b> {}</pre>", text(message))?;
         }
+        let gauges = &self.contents.gauges;
         if let Some(refinement) = refinement {
             let pictures = self.figures.as_ref().map_or(&[][..], |figures| &figures.meshes);
             refinement::write(f, refinement, pictures)?;
         }
+        gauges
+            .iter()
+            .filter(|gauges| gauges.lead)
+            .try_for_each(|gauges| gauges::write(f, gauges))?;
         if let Some(stability) = &self.contents.stability {
             let modes = self.figures.as_ref().map_or(&[][..], |figures| &figures.modes);
             stability::write(f, stability, modes)?;
         }
         self.contents.forces.iter().try_for_each(|forces| write_forces(f, forces))?;
+        gauges
+            .iter()
+            .filter(|gauges| !gauges.lead)
+            .try_for_each(|gauges| gauges::write(f, gauges))?;
         writeln!(f, "<h2>Flow</h2>")?;
         match &self.figures {
             Ok(figures) => figures.flow.iter().try_for_each(|(title, png)| embed(f, title, png))?,
@@ -106,8 +117,8 @@ fn write_resolution(f: &mut Formatter, figures: &Figures) -> fmt::Result {
     writeln!(
         f,
         "<h2>Resolution</h2>\n<p>{} ε estimates the velocity that an element's polynomials \
-         miss, from the decay of their modes, as a share of the greatest speed. \
-         <code>solver study</code> shows what that does to the forces.</p>",
+         miss, from the decay of their modes, as a share of the greatest speed; a scalar adds its own, as a share of its range. \
+         <code>solver study</code> shows what that does to the results.</p>",
         text(&figures.verdict)
     )?;
     embed(f, "Resolution", &figures.resolution)
@@ -125,8 +136,11 @@ fn status_line(status: &str) -> String {
     format!("<p class=status>{}</p>", text(status))
 }
 
-fn embed(f: &mut Formatter, title: &'static str, png: &[u8]) -> fmt::Result {
-    let data = Base64Display::new(png, &BASE64_STANDARD);
+fn embed(f: &mut Formatter, title: &str, png: &[u8]) -> fmt::Result {
+    let (title, data) = (
+        html_escape::encode_double_quoted_attribute(title),
+        Base64Display::new(png, &BASE64_STANDARD),
+    );
     writeln!(f, r#"{IMAGE_TAG}alt="{title}" src="data:image/png;base64,{data}">"#)
 }
 

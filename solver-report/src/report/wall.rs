@@ -34,6 +34,9 @@ pub struct Wall {
     pub pressure: Curve,
     /// Cf.
     pub friction: Curve,
+    /// The label and the curve of each scalar's Nusselt number, flux or value.
+    #[serde(default)]
+    pub scalars: Vec<(String, Curve)>,
     /// The [`axis_limits`] of Cp and of Cf.
     #[serde(default)]
     pub limits: [Option<[f64; 2]>; 2],
@@ -96,6 +99,11 @@ pub(super) fn write(f: &mut Formatter, wall: &Wall) -> fmt::Result {
     {
         let chart = Chart::new(["s", label], curve, Scale::Linear);
         charts.push(Chart { breaks: &wall.breaks, limits, ..chart });
+    }
+    let labels = Vec::from_iter(wall.scalars.iter().map(|(label, _)| text(label)));
+    for (label, (_, curve)) in labels.iter().zip(&wall.scalars) {
+        charts
+            .push(Chart { breaks: &wall.breaks, ..Chart::new(["s", label], curve, Scale::Linear) });
     }
     write_charts(f, &charts)
 }

@@ -8,7 +8,7 @@ use solver_io::table::{Cell, csv_bytes};
 use super::SweepRow;
 
 /// The parts of a summary that hold results, in the order of their columns. The rest follows.
-const RESULTS: [&str; 9] = [
+const RESULTS: [&str; 15] = [
     "forces",
     "stability",
     "boundaries",
@@ -18,6 +18,12 @@ const RESULTS: [&str; 9] = [
     "errors",
     "accuracy",
     "scales",
+    "pressure_drop",
+    "pressure_drop_error",
+    "pressure_drop_average",
+    "pressure_drop_average_error",
+    "drive",
+    "main",
 ];
 /// These have columns of their own, or name files.
 const LEFT_OUT: [&str; 5] = ["status", "error", "warnings", "case", "mesh"];

@@ -19,11 +19,13 @@ pub fn columns(rows: &[SweepRow]) -> Vec<SweepColumn> {
         summaries.0.iter().any(|summary| summary["forces"][set]["reference"]["given"] == true)
     };
     let any_reference = sets.iter().any(has_reference);
-    sets.retain(|set| !any_reference || has_reference(set));
+    let main_leads = summaries.0.iter().any(|summary| summary["main"]["leads"] == true);
+    sets.retain(|set| !(any_reference || main_leads) || has_reference(set));
     let is_alone = any_reference && sets.len() == 1;
     let mut columns = Vec::from_iter(sets.iter().flat_map(|set| summaries.forces(set, is_alone)));
+    columns.extend(summaries.main());
     columns.extend(summaries.stability());
-    if !any_reference {
+    if !any_reference && !main_leads {
         columns.extend(summaries.boundaries());
     }
     columns.retain(|column| column.numbers.iter().any(Option::is_some));
@@ -88,6 +90,28 @@ impl Summaries<'_> {
             }
         }
         columns
+    }
+
+    /// The main numbers other than forces, as averages where a flow oscillates.
+    fn main(&self) -> Vec<SweepColumn> {
+        let lists = self.0.iter().filter_map(|summary| summary["main"]["numbers"].as_array());
+        let column = |number: &Value| {
+            let (path, key) = (number["table"].as_array()?, number["key"].as_str()?);
+            Some(self.column(number["label"].as_str()?.into(), Other, |summary| {
+                let table =
+                    path.iter().filter_map(Value::as_str).fold(summary, |table, name| &table[name]);
+                let rate = || {
+                    Some(Estimate {
+                        value: summary["flow_rates"][path.last()?.as_str()?].as_f64()?,
+                        error: None,
+                    })
+                };
+                estimate(table, &format!("{key}_average"))
+                    .or(estimate(table, key))
+                    .or(rate().filter(|_| key == "flow_rate"))
+            }))
+        };
+        lists.max_by_key(|list| list.len()).into_iter().flatten().filter_map(column).collect()
     }
 
     fn stability(&self) -> [SweepColumn; 3] {

@@ -50,13 +50,17 @@ impl SweepRow {
     /// How the row stands out, and the word for that.
     fn outcome(&self) -> (SweepOutcome, &str) {
         let mut forces = self.summary["forces"].as_object().into_iter().flatten();
-        let stability = &self.summary["stability"];
+        let (stability, main) = (&self.summary["stability"], &self.summary["main"]);
         let is_undecided = stability.is_object()
             && ["stable", "skipped", "critical"].iter().all(|&key| stability[key].is_null());
         match self.status.as_str() {
             "finished" if stability["stable"] == false => (SweepOutcome::Unstable, "unstable"),
             "finished" if is_undecided => (SweepOutcome::Unsettled, "undecided"),
-            "finished" if forces.any(|(_, set)| set["regime"] == "unsettled") => {
+            "finished"
+                if main["settled"] == false
+                    || main["leads"] != true
+                        && forces.any(|(_, set)| set["regime"] == "unsettled") =>
+            {
                 (SweepOutcome::Unsettled, "unsettled")
             }
             "finished" => (SweepOutcome::Ordinary, ""),

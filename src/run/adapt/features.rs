@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 
 use kurbo::{Point, Rect};
-use solver_core::expression::Expression;
-use solver_core::problem::{Problem, sampled_times};
+use solver_core::expression::{Expression, FIRST_VARIABLE};
+use solver_core::problem::{MAX_SCALARS, Problem, ScalarCondition, sampled_times};
+use solver_core::variables::NVARS;
 use solver_mesher::Outline;
 
 /// The intervals along an edge, and along each side of a grid in the fluid.
@@ -31,7 +32,12 @@ pub fn features(outline: &Outline, problem: &Problem, has_transient: bool) -> Ve
     }
     for boundary in &problem.boundaries {
         let Some(lines) = lines.get(&boundary.name.to_lowercase()) else { continue };
-        boundary.values.iter().for_each(|formula| search(formula, &times, lines, &mut found));
+        let of_scalars = boundary.scalars.iter().flat_map(ScalarCondition::formulas);
+        boundary
+            .values
+            .iter()
+            .chain(of_scalars)
+            .for_each(|formula| search(formula, &times, lines, &mut found));
     }
     let near = outline.solid_bounds().map(|bounds| {
         let margin = NEAR * bounds.size().max_side();
@@ -43,8 +49,14 @@ pub fn features(outline: &Outline, problem: &Problem, has_transient: bool) -> Ve
         .chain([outline.bounds()])
         .flat_map(grid)
         .collect();
-    problem.source.iter().flatten().for_each(|formula| search(formula, &times, &lines, &mut found));
-    for formula in problem.initial.values.iter().filter(|_| has_transient) {
+    problem
+        .source
+        .iter()
+        .flatten()
+        .chain(problem.scalars.iter().map(|scalar| &scalar.source))
+        .for_each(|formula| search(formula, &times, &lines, &mut found));
+    let of_scalars = problem.scalars.iter().flat_map(|scalar| &scalar.initial);
+    for formula in problem.initial.values.iter().chain(of_scalars).filter(|_| has_transient) {
         search(formula, &[problem.time.start], &lines, &mut found);
     }
     found.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -74,7 +86,11 @@ fn search(
     }
     for &time in times.iter().take(if formula.depends_on_time() { times.len() } else { 1 }) {
         // A source may depend on the state, as a sponge does, so any state but 0 will do.
-        let value = |point: &Point| formula.evaluate(&[point.x, point.y, time, 0.7, 0.7, 0.7]);
+        let value = |point: &Point| {
+            let mut arguments = [0.7; FIRST_VARIABLE + NVARS + MAX_SCALARS];
+            arguments[..FIRST_VARIABLE].copy_from_slice(&[point.x, point.y, time]);
+            formula.evaluate(&arguments)
+        };
         let values: Vec<Vec<f64>> =
             lines.iter().map(|line| line.iter().map(value).collect()).collect();
         let finite = || values.iter().flatten().copied().filter(|value| value.is_finite());

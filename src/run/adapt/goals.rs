@@ -1,7 +1,7 @@
 //! The numbers that the loop aims at: those under `accuracy`, or else the case's main ones.
 
 use solver_core::problem::Condition;
-use solver_io::case::{Case, Measure, Number, Statistic};
+use solver_io::case::{Case, Gauge, Measure, Number, OfScalar, Statistic};
 use solver_mesher::periodic_names;
 
 use super::Mesher;
@@ -29,8 +29,9 @@ pub fn goals(mesher: &Mesher, request: &Request, readings: &Readings) -> Goals {
     if stated.is_empty() && goals.is_empty() {
         let tolerance = |number: &Number| {
             let Reading { value, scale, .. } = readings.get(number)?;
-            // The level of the pressure is arbitrary.
-            let size = if number.measure == Measure::Pressure { scale } else { value.abs() };
+            let has_arbitrary_level =
+                matches!(number.gauge(), Some(Gauge::Pressure | Gauge::Scalar(_, OfScalar::Mean)));
+            let size = if has_arbitrary_level { scale } else { value.abs() };
             Some(THREE_DIGITS * size.max(LEAST_SHARE * scale))
         };
         let numbers = defaults(mesher, readings).into_iter();
@@ -45,7 +46,7 @@ pub fn goals(mesher: &Mesher, request: &Request, readings: &Readings) -> Goals {
         Some((_, old)) => *old = old.iter().chain(&tolerance).copied().reduce(f64::min),
         None => goals.push((number, tolerance)),
     };
-    for (Number { name, measure }, tolerance) in stated {
+    for (number @ Number { name, measure }, tolerance) in stated {
         if matches!(measure, Measure::Force(..) | Measure::Strouhal) && !measure.is_of_whole_run() {
             of_forces(name, readings).into_iter().for_each(|number| add(number, None));
         }
@@ -55,6 +56,9 @@ pub fn goals(mesher: &Mesher, request: &Request, readings: &Readings) -> Goals {
                 if case.problem.time.stops_when_settled && oscillates(name, readings) =>
             {
                 Measure::Force(k, Statistic::Mean)
+            }
+            Measure::Gauge(_) if case.problem.time.stops_when_settled => {
+                averaged(number, readings).measure
             }
             other => other,
         };
@@ -91,6 +95,13 @@ fn oscillates(name: &str, readings: &Readings) -> bool {
     readings.get(&Number { name: name.into(), measure: Measure::Strouhal }).is_some()
 }
 
+/// A gauge's `number` as a mean over periods, if it oscillates.
+fn averaged(number: &Number, readings: &Readings) -> Number {
+    Some(number.average())
+        .filter(|average| readings.get(average).is_some())
+        .unwrap_or(number.clone())
+}
+
 /// The main numbers of the forces `name`. The moment is one of them where it outweighs the force.
 fn of_forces(name: &str, readings: &Readings) -> Vec<Number> {
     let number = |measure| Number { name: name.into(), measure };
@@ -106,9 +117,43 @@ fn of_forces(name: &str, readings: &Readings) -> Vec<Number> {
     measures.into_iter().map(number).collect()
 }
 
+/// The case's main numbers that are finite, and those [`of_flow`]. A scalar with no main number gets its spread.
+fn defaults(mesher: &Mesher, readings: &Readings) -> Vec<Number> {
+    let (kind, problem) = (mesher.kind(), &mesher.case.problem);
+    let main = kind.main_numbers.iter().map(|number| averaged(number, readings));
+    let mut main =
+        Vec::from_iter(main.filter(|number| {
+            readings.get(number).is_some() && mesher.jump_beside(number).is_none()
+        }));
+    let is_device = problem.drive.is_some()
+        || !problem.scalars.is_empty()
+        || problem.boundaries.iter().any(|boundary| boundary.flow_rate.is_some());
+    let mut others = if kind.is_without_body && is_device && !main.is_empty() {
+        Vec::new()
+    } else {
+        of_flow(mesher, readings)
+    };
+    others.retain(|number| !main.contains(number));
+    let is_comparable = main
+        .iter()
+        .chain(&others)
+        .all(|number| !matches!(number.measure, Measure::Average(_) | Measure::Strouhal));
+    for scalar in problem.scalars.iter().filter(|_| is_comparable) {
+        let is_own = |number: &Number| matches!(number.gauge(), Some(Gauge::Scalar(name, _)) if *name == scalar.name);
+        others.extend(
+            (!main.iter().any(is_own))
+                .then(|| Number { name: String::new(), measure: Measure::spread_of(scalar) }),
+        );
+    }
+    if !kind.is_without_body {
+        std::mem::swap(&mut main, &mut others);
+    }
+    [main, others].concat()
+}
+
 /// The forces on solids and those with reference values, and the flow through periodic sides. A case
 /// with no such forces gets the pressures at its inflows and the flow through its openings.
-fn defaults(mesher: &Mesher, readings: &Readings) -> Vec<Number> {
+fn of_flow(mesher: &Mesher, readings: &Readings) -> Vec<Number> {
     let is_on_solids = |name: &String| {
         mesher.is_on_solids(&Number { name: name.clone(), measure: Measure::Strouhal })
     };
@@ -126,15 +171,14 @@ fn defaults(mesher: &Mesher, readings: &Readings) -> Vec<Number> {
     if is_comparable {
         let of_boundaries =
             mesher.case.problem.boundaries.iter().filter(|_| !has_forces).filter_map(|boundary| {
-                let measure = match boundary.condition {
-                    Condition::Inflow => Measure::Pressure,
-                    condition if condition.sets_pressure() => Measure::FlowRate,
+                let gauge = match boundary.condition {
+                    Condition::Inflow => Gauge::Pressure,
+                    condition if condition.sets_pressure() => Gauge::FlowRate,
                     _ => return None,
                 };
-                Some(Number { name: boundary.name.clone(), measure })
+                Some(gauge.on(&boundary.name))
             });
-        let periodic =
-            [0, 1].map(periodic_names).map(|[_, name]| Number { name, measure: Measure::FlowRate });
+        let periodic = [0, 1].map(periodic_names).map(|[_, name]| Gauge::FlowRate.on(&name));
         let has_flow = |number: &Number| {
             readings.get(number).is_some_and(|rate| rate.value.abs() > LEAST_FLOW * rate.scale)
         };
@@ -145,7 +189,7 @@ fn defaults(mesher: &Mesher, readings: &Readings) -> Vec<Number> {
     }
     let is_informative = |number: &Number| {
         mesher.jump_beside(number).is_none()
-            && (has_forces || number.measure != Measure::FlowRate || is_driven(mesher))
+            && (has_forces || number.gauge() != Some(Gauge::FlowRate) || is_driven(mesher))
     };
     if !numbers.iter().any(is_informative) {
         let walls = mesher.case.outputs.forces.iter().filter(|_| !is_comparable && !has_forces);

@@ -5,12 +5,14 @@ use std::collections::VecDeque;
 use solver_core::flow::{Flow, Quantity};
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Elements;
-use solver_report::picture::truncation_errors;
+use solver_report::picture::truncation_errors_above;
 
 use crate::failure::Result;
 
 /// The steps from one sample to the next, as a sample reads the whole state.
 const INTERVAL: u64 = 4;
+/// As a share of U.
+const LEAST_SPEED: f64 = 1e-2;
 /// When there are this many sums, neighbours are merged, so that a long run takes no more memory.
 const MAX_SUMS: usize = 64;
 
@@ -69,6 +71,12 @@ impl Indicator {
 
 fn squares(flow: &mut Flow) -> Result<Vec<f64>> {
     let values = &flow.read(Quantity::ReducedState, Elements::All)?;
-    let errors = truncation_errors(MeshField { mesh: flow.mesh(), bases: flow.bases(), values });
+    // Beside a scalar, the errors of a fluid at rest must not draw all the triangles.
+    let least_speed =
+        if flow.problem().scalars.is_empty() { 0.0 } else { LEAST_SPEED * flow.scales().speed };
+    let errors = truncation_errors_above(
+        MeshField { mesh: flow.mesh(), bases: flow.bases(), values },
+        least_speed,
+    );
     Ok(errors.into_iter().map(|error| error * error).collect())
 }

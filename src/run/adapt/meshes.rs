@@ -1,12 +1,14 @@
 //! The meshes of a case: the first from its outline alone, and each later one from a solution's errors.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::fmt::{self, Display, Formatter};
 
 use kurbo::Point;
 use solver_core::error::{InputError, format_point};
 use solver_core::flow::Flow;
 use solver_core::mesh::{MAX_GEOMETRY_ORDER, Mesh, RawMesh};
-use solver_io::case::{Case, Geometry, Measure, Number, Part};
+use solver_io::case::{Case, Gauge, Geometry, Measure, Number, OfScalar, Part};
 use solver_io::mesh::{MeshFile, build_mesh_for, check_group_name};
 use solver_mesher::{Outline, Settings, Sizes, coordinates};
 
@@ -41,17 +43,43 @@ const MAX_SLACK: f64 = 3.0;
 /// The relative tolerances for which meshes are made.
 const TOLERANCES: [f64; 2] = [1e-9, 1e-2];
 
+/// A jump in a given value, at a corner.
+pub struct Jump {
+    /// The scalar's name, unless it is the velocity that jumps.
+    scalar: Option<String>,
+    place: String,
+    boundaries: [String; 2],
+}
+
+/// What a case is about.
+#[derive(Default)]
+pub struct Kind {
+    /// Its main numbers other than forces.
+    pub main_numbers: Vec<Number>,
+    pub is_without_body: bool,
+    /// The openings of a passage.
+    openings: Vec<String>,
+}
+
 pub struct Mesher {
     pub case: Case,
     pub geometry: Geometry,
     outline: Outline,
-    /// The two boundaries and the place of each jump in the given velocity.
-    jumps: Vec<([String; 2], String)>,
+    jumps: Vec<Jump>,
+    /// What the first mesh shows of the case.
+    kind: OnceCell<Kind>,
     singularities: Vec<(Point, Singularity)>,
     /// The sizes that the case's formulas need.
     features: Vec<(Point, f64)>,
     /// The boundaries of the solids, in lower case.
     on_solids: HashSet<String>,
+}
+
+impl Display for Jump {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let what = self.scalar.as_ref().map_or("velocity".into(), |name| format!("`{name}`"));
+        write!(f, "the given {what} jumps at {}", self.place)
+    }
 }
 
 impl Mesher {
@@ -74,16 +102,22 @@ impl Mesher {
             check_group_name(&boundary.name)
                 .map_err(|cause| boundary.origin.refuse(cause, "choose a plainer name"))?;
         }
-        let jump = |Junction { corner, boundaries, has_jump }| {
+        let jumps_at = |Junction { corner, boundaries, has_jump, scalar_jumps }| {
             let names =
                 boundaries.map(|boundary| boundary.map_or(String::new(), |b| b.name.clone()));
-            has_jump.then(|| (names, format_point(coordinates(corner.position), corner.length)))
+            let place = format_point(coordinates(corner.position), corner.length);
+            let scalars = case.problem.scalars.iter().zip(scalar_jumps).filter(|&(_, jumps)| jumps);
+            let all = has_jump
+                .then_some(None)
+                .into_iter()
+                .chain(scalars.map(|(scalar, _)| Some(scalar.name.clone())));
+            all.map(move |scalar| Jump { scalar, place: place.clone(), boundaries: names.clone() })
         };
         let junctions = junctions(outline.corners(), &case.problem);
         let singular =
             |junction: &Junction| Some((junction.corner.position, junction.singularity()?));
         let singularities = junctions.iter().filter_map(singular).collect();
-        let jumps = junctions.into_iter().filter_map(jump).collect();
+        let jumps = junctions.into_iter().flat_map(jumps_at).collect();
         let features = features(&outline, &case.problem, !carries_solution(case));
         let on_solids =
             geometry.solids.iter().flat_map(Part::boundaries).map(|name| name.to_lowercase());
@@ -92,6 +126,7 @@ impl Mesher {
             geometry: geometry.clone(),
             outline,
             jumps,
+            kind: OnceCell::new(),
             singularities,
             features,
             on_solids: on_solids.collect(),
@@ -122,22 +157,43 @@ impl Mesher {
         Self::new(&self.case.clone().with(format!("{key}={value:e}"))?)
     }
 
-    /// The boundaries on whose stresses `number` depends.
+    /// A mesh that cannot be made is reported by the loop, and here tells nothing.
+    pub fn kind(&self) -> &Kind {
+        let kind = |MeshFile { mesh, .. }| Kind {
+            main_numbers: self.case.main_numbers(&mesh),
+            is_without_body: self.case.is_without_body(&mesh),
+            openings: self.case.passage(&mesh).map_or(Vec::new(), |passage| passage.openings),
+        };
+        self.kind.get_or_init(|| self.first_file().map(kind).unwrap_or_default())
+    }
+
+    /// The boundaries on whose stresses or fluxes `number` depends.
     fn boundaries_of<'b>(&'b self, number: &'b Number) -> &'b [String] {
         let forces = self.case.outputs.forces.iter().find(|set| set.name == number.name);
-        match number.measure {
-            Measure::Force(..) | Measure::Strouhal => forces.map_or(&[], |set| &set.boundaries),
-            Measure::Pressure => std::slice::from_ref(&number.name),
+        match (number.measure, number.gauge()) {
+            (Measure::Force(..) | Measure::Strouhal, _) => {
+                forces.map_or(&[], |set| &set.boundaries)
+            }
+            (_, Some(Gauge::Pressure | Gauge::Scalar(_, OfScalar::Flux | OfScalar::Nusselt))) => {
+                std::slice::from_ref(&number.name)
+            }
+            (_, Some(Gauge::PressureDrop)) => &self.kind().openings,
             _ => &[],
         }
     }
 
-    /// The place of a jump in the given velocity that makes `number` infinite.
-    pub fn jump_beside(&self, number: &Number) -> Option<&str> {
+    /// A jump that makes `number` infinite.
+    pub fn jump_beside(&self, number: &Number) -> Option<&Jump> {
         let boundaries = self.boundaries_of(number);
-        let jump =
-            self.jumps.iter().find(|(names, _)| names.iter().any(|name| boundaries.contains(name)));
-        jump.filter(|_| number.measure != Measure::Strouhal).map(|(_, place)| place.as_str())
+        let scalar = if let Some(Gauge::Scalar(name, _)) = number.gauge() {
+            Some(name.to_string())
+        } else {
+            None
+        };
+        let is_beside = |jump: &&Jump| {
+            jump.scalar == scalar && jump.boundaries.iter().any(|name| boundaries.contains(name))
+        };
+        self.jumps.iter().find(is_beside).filter(|_| number.measure != Measure::Strouhal)
     }
 
     /// Whether `number` is taken on the boundaries of solids alone.

@@ -294,7 +294,14 @@ impl<'a> Store<'a> {
         config: &str,
     ) -> Result<()> {
         record.start = Some(finished);
-        let fields = Fields::state(field.mesh, field.bases, Elements::All, 0.0, field.values, None);
+        let fields = Fields::state(
+            field.mesh,
+            field.bases,
+            Elements::All,
+            0.0,
+            self.case.problem.variable_names(),
+            (field.values, None),
+        );
         let (mesh_uuid, mesh_path) = (&mesh.uuid, &self.mesh_file(record.rows.len()));
         let metadata = SnapshotMetadata {
             mesh_uuid,

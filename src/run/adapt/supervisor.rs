@@ -5,7 +5,6 @@ use std::fs;
 use solver_core::flow::{Flow, Quantity, Start, StepReport};
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Elements;
-use solver_core::observe::Regime;
 use solver_io::case::Number;
 
 use super::estimate::change;
@@ -122,13 +121,10 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Returns the error bars if the loop ends with this finished trial.
-    pub fn assess(
-        &mut self,
-        job: &Job,
-        Simulation { flow, forces, .. }: &mut Simulation,
-    ) -> Result<Option<Accuracy>> {
+    pub fn assess(&mut self, job: &Job, simulation: &mut Simulation) -> Result<Option<Accuracy>> {
         let (trial, case) = (self.record.trial, &self.mesher.case);
-        let mut readings = Readings::new(flow, forces)?;
+        let mut readings = Readings::new(simulation)?;
+        let Simulation { flow, forces, gauges, .. } = simulation;
         if goals(self.mesher, self.request, &readings)
             .iter()
             .any(|(number, _)| number.measure.is_of_stability())
@@ -162,11 +158,11 @@ impl<'a> Supervisor<'a> {
         let mut limit = None;
         if let Some(plan) = verdict.plan() {
             // A flow that settles is resolved for its last state or periods, and any other for all of its run.
-            let since = |regime| match regime {
-                Regime::Periodic(periods) | Regime::Unsettled(Some(periods)) => periods.span[0],
-                _ => f64::INFINITY,
-            };
-            let starts = forces.iter().map(|record| since(record.summary(flow).regime));
+            let regimes = forces
+                .iter()
+                .map(|record| record.summary(flow).regime)
+                .chain([gauges.summary(flow).regime]);
+            let starts = regimes.filter_map(|regime| Some(regime.periods()?.span[0]));
             let from = if carries_solution(case) {
                 starts.fold(f64::INFINITY, f64::min)
             } else {
@@ -179,7 +175,7 @@ impl<'a> Supervisor<'a> {
         }
         self.outcome = Outcome::Ended;
         let warnings = verdict.warnings(limit.as_ref());
-        warnings.iter().chain(&verdict.infinite_forces()).for_each(|text| job.folder.warn(text));
+        warnings.iter().chain(&verdict.infinite_numbers()).for_each(|text| job.folder.warn(text));
         let (source, mesh_file) =
             (self.store.mesh_file(rows.len()), job.folder.path(self.store.mesh_name()));
         let bytes = fs::read(&source).map_err(cannot_write(&mesh_file))?;

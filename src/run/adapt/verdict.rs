@@ -1,7 +1,7 @@
 //! Decides from the error bars whether the loop goes on, and says why a tolerance is out of reach.
 
 use solver_core::problem::{Condition, Precision};
-use solver_io::case::{Domain, Measure, Number, Statistic};
+use solver_io::case::{Domain, Gauge, Measure, Number, Statistic};
 
 use super::Mesher;
 use super::estimate::{Bar, change, error_of_steps};
@@ -85,12 +85,9 @@ impl Verdict<'_> {
         let blocked = |cause: &str, remedy| Standing::Blocked(Obstacle(cause.into(), remedy));
         if meshes < 2 {
             return Standing::Open;
-        } else if let Some(place) = self.mesher.jump_beside(number) {
-            let remedy = "let the velocity go smoothly to its neighbour's at that corner";
-            return blocked(
-                &format!("it is infinite, as the given velocity jumps at {place}"),
-                remedy,
-            );
+        } else if let Some(jump) = self.mesher.jump_beside(number) {
+            let remedy = "let the value go smoothly to its neighbour's at that corner";
+            return blocked(&format!("it is infinite, as {jump}"), remedy);
         }
         let is_absent =
             self.rows[meshes - 2..].iter().all(|row| row.reading(Trial::Main, number).is_none());
@@ -194,24 +191,47 @@ impl Verdict<'_> {
         self.with_tolerance().filter_map(warning).collect()
     }
 
-    /// A warning for each set of forces that is infinite, and has no warning among those above.
-    pub fn infinite_forces(&self) -> Vec<String> {
+    /// A warning for each main number and each set of forces that is infinite, and has no warning among those above.
+    pub fn infinite_numbers(&self) -> Vec<String> {
         let sets = self.mesher.case.outputs.forces.iter().filter(|set| {
             !self.with_tolerance().any(|(number, _)| {
                 number.name == set.name && matches!(number.measure, Measure::Force(..))
             })
         });
         let warning = |name: &String| {
-            let place = self.mesher.jump_beside(&Number {
+            let jump = self.mesher.jump_beside(&Number {
                 name: name.clone(),
                 measure: Measure::Force(0, Statistic::Last),
             })?;
             Some(format!(
-                "the forces on `{name}` are infinite, as the given velocity jumps at {place}: their values \
+                "the forces on `{name}` are infinite, as {jump}: their values \
                  grow with each mesh, and mean nothing\n  help: if you need them, let the velocity go smoothly to its neighbour's there"
             ))
         };
-        sets.filter_map(|set| warning(&set.name)).collect()
+        let of_gauge = |number: &Number| {
+            let is_shown = self.rows.last()?.reading(Trial::Main, number).is_some()
+                && !self.with_tolerance().any(|(goal, _)| goal.average() == number.average());
+            let jump = self.mesher.jump_beside(number).filter(|_| is_shown)?;
+            let remedy = match number.gauge() {
+                Some(Gauge::PressureDrop) => {
+                    "give the inflow a `flow-rate`, or a profile that ends at the wall's velocity"
+                }
+                _ => {
+                    "if you need it, let the value go smoothly to its neighbour's there, or put a short insulated piece between them"
+                }
+            };
+            Some(format!(
+                "{} is infinite, as {jump}: its value grows slowly with each mesh\n  help: {remedy}",
+                label(number)
+            ))
+        };
+        self.mesher
+            .kind()
+            .main_numbers
+            .iter()
+            .filter_map(of_gauge)
+            .chain(sets.filter_map(|set| warning(&set.name)))
+            .collect()
     }
 
     /// What the bars leave out.

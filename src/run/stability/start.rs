@@ -7,7 +7,7 @@ use solver_core::problem::Time;
 use solver_core::stability::Wanted;
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
-use solver_io::snapshot::{self, add_kick};
+use solver_io::snapshot::{self, add_kick, set_initial_scalar};
 
 use super::search;
 use super::steady::SideFlow;
@@ -43,6 +43,22 @@ pub fn initial_state(case: &Case, mesh: &MeshFile, job: Option<&Options>) -> Res
         tell(leading.mode.eigenvalue, amplitude, &case.problem.time);
         let terms = state.values_mut().iter_mut().zip(leading.mode.parts[0].values());
         terms.for_each(|(value, term)| *value += amplitude * speed * term);
+    }
+    // A dye may be released into the steady flow.
+    for (index, _) in case
+        .problem
+        .scalars
+        .iter()
+        .enumerate()
+        .filter(|(index, scalar)| scalar.initial.is_some() && !case.problem.is_coupled(*index))
+    {
+        set_initial_scalar(
+            &mut state,
+            (&mesh.mesh, flow.bases()),
+            &case.problem,
+            index,
+            case.problem.time.start,
+        )?;
     }
     add_kick(&mut state, &mesh.mesh, flow.bases(), &case.problem)?;
     Ok(Start::Saved(Checkpoint::fresh(case.problem.time.start, state)))

@@ -3,6 +3,8 @@
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use crate::curve::Curve;
+use crate::expression::Expression;
 use crate::real::{Function, Function2, Real};
 
 /// How many derivatives are taken at once.
@@ -51,6 +53,13 @@ impl Dual {
             value.into()
         }
     }
+}
+
+/// The derivative of a `formula` in t alone. At a table's row it is that from below.
+pub(in crate::equations) fn rate_of_change(formula: &Expression, time: f64) -> f64 {
+    let mut argument = Dual::from(time);
+    argument.0[1] = 1.0;
+    formula.evaluate(&[argument; 3]).0[1]
 }
 
 impl Add for Dual {
@@ -152,6 +161,11 @@ impl Real for Dual {
         if self.value() < 0.0 { then } else { otherwise }
     }
 
+    fn look_up(self, curve: &Curve) -> Self {
+        let [value, slope] = curve.at(self.value());
+        self.chain_rule(value, slope)
+    }
+
     fn call(self, function: Function) -> Self {
         let (x, value) = (self.value(), self.value().call(function));
         let slope = match function {
@@ -207,7 +221,6 @@ impl Real for Dual {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::expression::Expression;
 
     fn variable(value: f64) -> Dual {
         Dual([1.0; 1 + DIRECTIONS]).with_value(value)

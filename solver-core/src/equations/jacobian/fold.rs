@@ -10,12 +10,13 @@ use std::array::from_fn;
 use ndarray::{Array2, s};
 
 use super::Jacobian;
-use super::derivatives::STATE;
+use super::derivatives::TRACE;
 use super::dual::Dual;
 use super::sparsity::FaceUnknowns;
+use crate::kernel::Carried;
 use crate::mesh::Face;
 use crate::physics::Parameters;
-use crate::variables::{NVARS, U, V};
+use crate::variables::{NVARS, P};
 use crate::vector::Vector;
 
 impl Jacobian<'_> {
@@ -23,23 +24,34 @@ impl Jacobian<'_> {
     /// then those of the face unknowns that are `sent`.
     pub(super) fn fold(
         &self,
+        variables: &[usize],
         matrix: &Array2<f64>,
         states: usize,
         sent: &[FaceUnknowns],
     ) -> Array2<f64> {
-        let points = self.equations.level.points_per_face;
-        let mut folded = Array2::zeros((states + sent.len() * points * NVARS, matrix.ncols()));
+        let (points, width) = (self.equations.level.points_per_face, variables.len());
+        let mut folded = Array2::zeros((states + sent.len() * points * width, matrix.ncols()));
         folded.slice_mut(s![..states, ..]).assign(&matrix.slice(s![..states, ..]));
         let mut from = states;
-        for (to, unknowns) in (states..).step_by(points * NVARS).zip(sent) {
-            let mut traces = folded.slice_mut(s![to..to + points * NVARS, ..]);
-            traces.assign(&matrix.slice(s![from..from + points * NVARS, ..]));
-            from += points * NVARS;
+        for (to, unknowns) in (states..).step_by(points * width).zip(sent) {
+            let mut traces = folded.slice_mut(s![to..to + points * width, ..]);
+            traces.assign(&matrix.slice(s![from..from + points * width, ..]));
+            from += points * width;
             for point in (0..points).filter(|_| unknowns.has_viscous_flux) {
-                let inverse = self.trace_per_flux(unknowns.face, point);
-                for component in [U, V] {
-                    for (row, inverse) in (point * NVARS..).zip(inverse) {
-                        traces.row_mut(row).scaled_add(inverse[component], &matrix.row(from));
+                let (inverse, mass_flux, jacobian) = self.trace_per_flux(unknowns.face, point);
+                for (index, &variable) in
+                    variables.iter().enumerate().filter(|&(_, &variable)| variable != P)
+                {
+                    // The flow's change leaves the mass flux as it is, and so moves no scalar's flux.
+                    let changes = match self.equations.scalars.among(&[variable]).next() {
+                        Some(scalar) => vec![(
+                            index,
+                            (jacobian * self.flux_per_trace(scalar, mass_flux)).recip(),
+                        )],
+                        None => inverse.iter().map(|row| row[variable]).enumerate().collect(),
+                    };
+                    for (row, factor) in changes {
+                        traces.row_mut(point * width + row).scaled_add(factor, &matrix.row(from));
                     }
                     from += 1;
                 }
@@ -48,14 +60,20 @@ impl Jacobian<'_> {
         folded
     }
 
-    /// The inverse of the derivative of the flux out of `face` by the trace on it, at one `point`.
-    fn trace_per_flux(&self, face: Face, point: usize) -> [[f64; NVARS]; NVARS] {
+    /// The derivative of a `scalar`'s common flux by its inner value. That flux is linear.
+    fn flux_per_trace(&self, scalar: Carried, mass_flux: f64) -> f64 {
+        scalar.transport.common_flux(self.equations.parameters, mass_flux, [1.0, 0.0])
+    }
+
+    /// The inverse of the derivative of the flux out of `face` by the trace on it, at one `point`, with
+    /// the mass flux and the face's Jacobian there.
+    fn trace_per_flux(&self, face: Face, point: usize) -> ([[f64; NVARS]; NVARS], f64, f64) {
         let (level, domain) = (&self.equations.level, &self.inputs.domain);
         let (element, per_face) = (face.element as usize, level.points_per_face);
         let index = |face: Face, point: usize| usize::from(face.number) * per_face + point;
         let trace = |face: Face, point: usize| {
-            let values = self.inputs.fields[&STATE.trace.0].element(face.element as usize);
-            Vector(from_fn(|i| Dual::from(values[index(face, point) * NVARS + i])))
+            let values = self.inputs.fields[&TRACE].element(face.element as usize);
+            Vector(from_fn(|i| Dual::from(values[index(face, point) * self.equations.width() + i])))
         };
         let partner = domain.partners[element][usize::from(face.number)].expect("it has unknowns");
         let (mut inner, outer) = (trace(face, point), trace(partner, per_face - 1 - point));
@@ -66,7 +84,8 @@ impl Jacobian<'_> {
         let [x, y, jacobian, _] = geometry.as_chunks().0[index(face, point) / sharing];
         let theta: Parameters<Dual> = self.equations.parameters.map(Dual::from);
         let flux = theta.common_flux(inner, outer, Vector([x.into(), y.into()]));
-        invert(flux.0.map(|row| from_fn(|column| row.0[1 + column] * jacobian)))
+        let inverse = invert(flux.0.map(|row| from_fn(|column| row.0[1 + column] * jacobian)));
+        (inverse, flux[P].value() / self.equations.parameters.compressibility, jacobian)
     }
 }
 

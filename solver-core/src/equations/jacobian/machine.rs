@@ -11,14 +11,13 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::dual::{Components, DIRECTIONS, Dual};
 use crate::backend::{Domain, Field, FieldId, Machine, OperatorId, Point, Reduction};
-use crate::kernel::{Fluxes, StoreResidual};
+use crate::kernel::Fluxes;
 use crate::nodal::Nodal;
 use crate::vector::Vector;
 
-/// The two passes of a residual, with host copies of the fields that they read.
+/// The first pass of a residual, with host copies of the fields that both passes read.
 pub(super) struct Inputs {
     pub first_pass: Fluxes,
-    pub second_pass: StoreResidual,
     pub domain: Arc<Domain>,
     /// A field that is not here is one that the passes write before they read it.
     pub fields: HashMap<FieldId, Nodal>,
@@ -37,10 +36,16 @@ pub(super) struct Address {
 }
 
 impl Address {
-    /// The addresses of all the numbers at some `points` of an element.
-    pub fn all<const N: usize>(field: Field<N>, element: usize, points: Range<usize>) -> Vec<Self> {
-        let address = |index| Self { field: field.0, width: N, element, index };
-        (N * points.start..N * points.end).map(address).collect()
+    /// The addresses of some `columns` at some `points` of an element.
+    pub fn all<const N: usize>(
+        Field(field, width): Field<N>,
+        element: usize,
+        points: Range<usize>,
+        columns: &[usize],
+    ) -> Vec<Self> {
+        let indices =
+            points.flat_map(|point| columns.iter().map(move |column| point * width + column));
+        indices.map(|index| Self { field, width, element, index }).collect()
     }
 }
 
@@ -134,15 +139,15 @@ impl Machine for DualMachine<'_> {
     }
 
     fn open<const N: usize>(&mut self, field: Field<N>) -> View {
-        View { first: self.find_or_copy(field.0, N), stride: N }
+        View { first: self.find_or_copy(field.0, field.width()), stride: field.width() }
     }
 
     fn scratch<const N: usize>(&mut self, points: usize) -> View {
         View { first: self.reserve(points * N), stride: N }
     }
 
-    fn tail<const N: usize, const K: usize>(&mut self, view: View) -> View {
-        View { first: view.first + N - K, ..view }
+    fn columns<const N: usize, const K: usize>(&mut self, view: View, first: usize) -> View {
+        View { first: view.first + first, ..view }
     }
 
     fn points(&mut self, count: usize) -> Self::Points {
@@ -173,9 +178,14 @@ impl Machine for DualMachine<'_> {
         numbers.iter_mut().zip(&to.0).for_each(|(number, to)| *number = to.0);
     }
 
-    fn across<const N: usize>(&mut self, field: Field<N>, per_face: usize) -> View {
+    fn across<const N: usize, const K: usize>(
+        &mut self,
+        field: Field<N>,
+        first: usize,
+        per_face: usize,
+    ) -> View {
         let inputs = self.inputs;
-        let view = self.scratch::<N>(inputs.domain.faces[self.kind()] * per_face);
+        let view = self.scratch::<K>(inputs.domain.faces[self.kind()] * per_face);
         self.numbers[view.first..self.used].fill(Components::default());
         for (face, partner) in inputs.domain.partners[self.element].iter().enumerate() {
             let Some(partner) = partner else { continue };
@@ -183,8 +193,10 @@ impl Machine for DualMachine<'_> {
             let (copy, original) = (self.find_copy((field.0, other)), inputs.fields.get(&field.0));
             for point in 0..per_face {
                 // The neighbour's face points run in reverse.
-                let opposite = ((usize::from(partner.number) + 1) * per_face - 1 - point) * N;
-                let values: [Dual; N] = from_fn(|i| match (copy, original) {
+                let opposite = ((usize::from(partner.number) + 1) * per_face - 1 - point)
+                    * field.width()
+                    + first;
+                let values: [Dual; K] = from_fn(|i| match (copy, original) {
                     (Some(first), _) => Dual(self.numbers[first + opposite + i]),
                     (None, Some(all)) => all.element(other)[opposite + i].into(),
                     (None, None) => Dual::default(),

@@ -2,28 +2,30 @@
 
 mod derivatives;
 mod dual;
+mod factors;
 mod fold;
 mod machine;
 mod sparsity;
 
 use std::sync::atomic::AtomicBool;
 
+pub(super) use dual::rate_of_change;
+pub use factors::ShiftedFactors;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 use sparsity::FaceUnknowns;
 pub(crate) use sparsity::Sparsity;
 
 use super::Equations;
-use crate::linear::Scalar;
-use crate::linear::dissection::{Factors, indices};
+use crate::linear::dissection::indices;
 use crate::nodal::Nodal;
-use crate::variables::{NVARS, U, V};
+use crate::variables::{P, U, V};
 
 /// J v takes three sweeps over the elements: for the traces, the viscous fluxes and R.
 const SWEEPS: usize = 3;
 
-/// The diagonal matrix D of a system (J − D), by element and by row within the element.
-type Shift<'a, T = f64> = &'a (dyn Fn(usize, usize) -> T + Sync);
+/// The diagonal matrix D of a system (J − D), by element, point and variable.
+type Shift<'a, T = f64> = &'a (dyn Fn([usize; 3]) -> T + Sync);
 
 /// The exact derivative of R at one state, from [`Equations::linearise`].
 pub struct Jacobian<'a> {
@@ -35,13 +37,20 @@ pub struct Jacobian<'a> {
 pub struct AssembledJacobian<'a> {
     matrices: Vec<Array2<f64>>,
     sparsity: &'a Sparsity,
+    equations: &'a Equations,
 }
 
 impl<'a> Jacobian<'a> {
-    /// The diagonal block of an element, including its coupling through its neighbours' viscous
+    /// The diagonal block of an element for p, u and v, including its coupling through its neighbours' viscous
     /// fluxes.
     pub fn block(&self, element: usize) -> Array2<f64> {
-        self.derivatives(element, &self.viscous_neighbours(element).collect::<Vec<_>>(), &[], &[])
+        self.derivatives(
+            &[P, U, V],
+            element,
+            &self.viscous_neighbours(element).collect::<Vec<_>>(),
+            &[],
+            &[],
+        )
     }
 
     /// The elements whose viscous fluxes `element` receives.
@@ -60,20 +69,32 @@ impl<'a> Jacobian<'a> {
         self.product(w, true)
     }
 
-    /// Takes all the elements' derivatives, and keeps them.
+    /// Takes all the elements' derivatives, for the flow and the scalars that act on it, and keeps them.
     pub fn assemble(&self) -> AssembledJacobian<'a> {
-        let sparsity = self.equations.sparsity();
-        let elements = (0..sparsity.elements.len()).into_par_iter();
-        let matrices = elements.map(|e| self.element_matrix(sparsity, e, &|_, _| 0.0)).collect();
-        AssembledJacobian { matrices, sparsity }
+        let (equations, sparsity) = (self.equations, self.equations.sparsity(0));
+        AssembledJacobian { matrices: self.element_matrices(sparsity), sparsity, equations }
     }
 
-    /// Solves `residual` + (J − D) δ = 0 for δ, in a third of the memory of kept [`Factors`].
-    /// Once `interrupt` is set, it gives up with zeros.
-    pub fn solve_once(&self, shift: Shift, residual: &Nodal, interrupt: &AtomicBool) -> Nodal {
-        let sparsity = self.equations.sparsity();
+    fn element_matrices(&self, sparsity: &Sparsity) -> Vec<Array2<f64>> {
+        let elements = (0..sparsity.elements.len()).into_par_iter();
+        elements.map(|element| self.element_matrix(sparsity, element, &|_| 0.0)).collect()
+    }
+
+    /// Solves `residual` + (J − D) δ = 0 for δ in one `group` of variables, in a third of the memory of
+    /// [`ShiftedFactors`]. Once `interrupt` is set, it gives up with zeros.
+    pub fn solve_once(
+        &self,
+        group: usize,
+        shift: Shift,
+        residual: &Nodal,
+        interrupt: &AtomicBool,
+    ) -> Nodal {
+        let (sparsity, mut result) = (self.equations.sparsity(group), residual.clone());
         let matrices = |element| self.element_matrix(sparsity, element, shift);
-        sparsity.on_vector(residual, |x| sparsity.trees[0].solve_once(&matrices, x, interrupt))
+        sparsity.on_vector(result.values_mut(), residual.width(), |x| {
+            sparsity.trees[0].solve_once(&matrices, x, interrupt)
+        });
+        result
     }
 
     /// For an [`Self::element_matrix`]: its number of states, and the variable of each row and column.
@@ -85,11 +106,17 @@ impl<'a> Jacobian<'a> {
         let states = indices(&sparsity.elements[element].inner).count();
         let points = self.equations.level.points_per_face;
         let of_side = |side: usize| {
-            let mut variables = Vec::from_iter((0..NVARS).cycle().take(states));
+            let mut variables = sparsity.variables.repeat(states / sparsity.variables.len());
             for unknowns in sparsity.couplings(self.equations, element).map(|pair| pair[side]) {
-                variables.extend((0..NVARS).cycle().take(NVARS * points));
+                variables.extend(sparsity.variables.repeat(points));
                 if unknowns.has_viscous_flux && !sparsity.folds {
-                    variables.extend([U, V].repeat(points));
+                    variables.extend(
+                        sparsity
+                            .variables
+                            .repeat(points)
+                            .into_iter()
+                            .filter(|&variable| variable != P),
+                    );
                 }
             }
             variables
@@ -109,19 +136,20 @@ impl<'a> Jacobian<'a> {
         received.iter_mut().for_each(|unknowns| unknowns.has_viscous_flux &= !sparsity.folds);
         let is_outside = |&other: &usize| !sparsity.joins(&[element, other]);
         let outside: Vec<_> = self.viscous_neighbours(element).filter(is_outside).collect();
-        let mut matrix = self.derivatives(element, &outside, &sent, &received);
+        let mut matrix = self.derivatives(&sparsity.variables, element, &outside, &sent, &received);
         let states = indices(&sparsity.elements[element].inner).count();
         if sparsity.folds {
-            matrix = self.fold(&matrix, states, &sent);
+            matrix = self.fold(&sparsity.variables, &matrix, states, &sent);
         }
-        (0..states).for_each(|row| matrix[[row, row]] -= shift(element, row));
+        (0..states).for_each(|row| matrix[[row, row]] -= shift(sparsity.entry(element, row)));
         matrix
     }
 
     fn product(&self, vector: &Nodal, transpose: bool) -> Nodal {
-        let (AssembledJacobian { matrices, sparsity }, states) =
-            (self.assemble(), vector.values().len());
-        sparsity.on_vector(vector, |result| {
+        let sparsity = Sparsity::whole(self.equations, &Vec::from_iter(0..vector.width()));
+        let (matrices, states, mut product) =
+            (self.element_matrices(&sparsity), sparsity.states, vector.clone());
+        sparsity.on_vector(product.values_mut(), vector.width(), |result| {
             let mut x = result.to_vec();
             for _ in 0..SWEEPS {
                 for (unknowns, matrix) in sparsity.elements.iter().zip(&matrices) {
@@ -136,23 +164,7 @@ impl<'a> Jacobian<'a> {
                 }
                 x[states..].copy_from_slice(&result[states..]);
             }
-        })
-    }
-}
-
-impl AssembledJacobian<'_> {
-    /// The factors of J − D, whose vectors are laid out as a state's values. Gives up once `interrupt` is set.
-    pub fn factorise<T: Scalar>(
-        &self,
-        shift: Shift<T>,
-        interrupt: &AtomicBool,
-    ) -> Option<Factors<T>> {
-        let shifted = |element: usize| {
-            let mut matrix = self.matrices[element].mapv(T::from);
-            let states = indices(&self.sparsity.elements[element].inner).count();
-            (0..states).for_each(|row| matrix[[row, row]] += -shift(element, row));
-            matrix
-        };
-        self.sparsity.trees[0].factorise(&shifted, interrupt)
+        });
+        product
     }
 }

@@ -3,11 +3,10 @@
 
 use std::ops::Range;
 
+use super::derivatives::viscous_columns;
 use crate::equations::Equations;
 use crate::linear::dissection::{Dissection, Node, Unknowns, indices};
 use crate::mesh::Face;
-use crate::nodal::Nodal;
-use crate::variables::{NVARS, U, V};
 
 /// With less penalty than this share of √ζ, the common flux does not determine the trace well.
 const LEAST_PENALTY: f64 = 0.01;
@@ -22,6 +21,10 @@ pub(super) struct FaceUnknowns {
 /// The numbering of the unknowns of some patches of elements, and their order of elimination.
 /// Patches are not coupled to each other.
 pub(crate) struct Sparsity {
+    /// The variables that are unknown, by their indices in a state.
+    pub variables: Vec<usize>,
+    /// The number of the elements' unknowns, which come first.
+    pub states: usize,
     /// The patches' elements, in the order in which their states are numbered.
     pub members: Vec<usize>,
     /// By the element's index in the mesh.
@@ -52,13 +55,13 @@ impl Equations {
 
     /// The peak host memory of [`super::Jacobian::solve_once`], in bytes.
     pub(crate) fn bytes_for_one_solve(&self) -> u64 {
-        let Sparsity { unknowns, trees, .. } = self.sparsity();
+        let Sparsity { unknowns, trees, .. } = self.sparsity(0);
         (trees[0].peak_entries() + *unknowns as u64) * size_of::<f64>() as u64
     }
 
     /// The bytes of an [`super::AssembledJacobian`], and those of its real factors.
     pub(crate) fn bytes_for_kept_factors(&self) -> [u64; 2] {
-        let Sparsity { elements, trees, .. } = self.sparsity();
+        let Sparsity { elements, trees, .. } = self.sparsity(0);
         let entries = |Unknowns { inner, sent, received }: &Unknowns| {
             let [inner, sent, received] =
                 [inner, sent, received].map(|ranges| indices(ranges).count() as u64);
@@ -68,15 +71,22 @@ impl Equations {
             .map(|count: u64| count * size_of::<f64>() as u64)
     }
 
-    /// The sparsity of the whole mesh as one patch.
-    pub(super) fn sparsity(&self) -> &Sparsity {
-        self.sparsity
-            .get_or_init(|| Sparsity::new(self, vec![(0..self.points().count()).collect()]))
+    /// The sparsity of a `group` of variables on the whole mesh.
+    pub(super) fn sparsity(&self, group: usize) -> &Sparsity {
+        let all = || {
+            self.scalars.groups.iter().map(|variables| Sparsity::whole(self, variables)).collect()
+        };
+        &self.sparsities.get_or_init(all)[group]
     }
 }
 
 impl Sparsity {
-    pub fn new(equations: &Equations, mut patches: Vec<Vec<usize>>) -> Self {
+    /// With the whole mesh as one patch.
+    pub fn whole(equations: &Equations, variables: &[usize]) -> Self {
+        Self::new(equations, variables, vec![(0..equations.points().count()).collect()])
+    }
+
+    pub fn new(equations: &Equations, variables: &[usize], mut patches: Vec<Vec<usize>>) -> Self {
         let (members, points) = (patches.concat(), Vec::from_iter(equations.points()));
         let mut patch_of = vec![None; points.len()];
         for (index, patch) in (0..).zip(&patches) {
@@ -86,7 +96,18 @@ impl Sparsity {
         let folds = equations.level.space.bias.abs() == 0.5
             && theta.penalty >= LEAST_PENALTY * theta.compressibility.sqrt();
         let (elements, trees) = (Vec::new(), Vec::new());
-        let sparsity = Self { members, elements, patch_of, unknowns: 0, trees, folds };
+        let (width, diffusing) = (variables.len(), viscous_columns(variables).len());
+        let states = members.iter().map(|&element| width * points[element]).sum();
+        let sparsity = Self {
+            variables: variables.into(),
+            states,
+            members,
+            elements,
+            patch_of,
+            unknowns: 0,
+            trees,
+            folds,
+        };
 
         let mut unknowns = 0;
         let mut take = |count: usize| {
@@ -95,14 +116,14 @@ impl Sparsity {
         };
         let mut elements = vec![Unknowns::default(); points.len()];
         for &element in &sparsity.members {
-            elements[element].inner.push(take(NVARS * points[element]));
+            elements[element].inner.push(take(width * points[element]));
         }
         let mut of_faces = vec![<[Range<usize>; 4]>::default(); points.len()];
         for &element in &sparsity.members {
             for [sent, _] in sparsity.couplings(equations, element) {
-                let viscous = if sent.has_viscous_flux && !folds { [U, V].len() } else { 0 };
+                let viscous = if sent.has_viscous_flux && !folds { diffusing } else { 0 };
                 of_faces[element][usize::from(sent.face.number)] =
-                    take((NVARS + viscous) * equations.level.points_per_face);
+                    take((width + viscous) * equations.level.points_per_face);
             }
         }
         // Centres are rounded, so that the mesh's units do not break ties between them.
@@ -145,12 +166,35 @@ impl Sparsity {
         all.filter(move |[_, received]| self.joins(&[element, received.face.element as usize]))
     }
 
-    /// Runs `work` on `states` padded with zeros for the face unknowns, and returns the new states.
-    pub(super) fn on_vector(&self, states: &Nodal, work: impl FnOnce(&mut [f64])) -> Nodal {
-        let (mut vector, mut result) = (states.values().to_vec(), states.clone());
-        vector.resize(self.unknowns, 0.0);
+    /// Runs `work` on the variables of `states`, which have `width` at each point, padded with zeros for the face
+    /// unknowns. Puts the result in their place, and zeros in that of the other variables.
+    pub(super) fn on_vector<T: Copy + From<f64>>(
+        &self,
+        states: &mut [T],
+        width: usize,
+        work: impl FnOnce(&mut [T]),
+    ) {
+        let mut vector = Vec::with_capacity(self.unknowns);
+        vector.extend(
+            states
+                .chunks_exact(width)
+                .flat_map(|point| self.variables.iter().map(|&variable| point[variable])),
+        );
+        vector.resize(self.unknowns, T::from(0.0));
         work(&mut vector);
-        result.values_mut().copy_from_slice(&vector[..states.values().len()]);
-        result
+        states.fill(T::from(0.0));
+        for (point, values) in
+            states.chunks_exact_mut(width).zip(vector.chunks_exact(self.variables.len()))
+        {
+            self.variables
+                .iter()
+                .zip(values)
+                .for_each(|(&variable, &value)| point[variable] = value);
+        }
+    }
+
+    /// The element, the point and the variable of a `row` of an element's state.
+    pub(super) fn entry(&self, element: usize, row: usize) -> [usize; 3] {
+        [element, row / self.variables.len(), self.variables[row % self.variables.len()]]
     }
 }

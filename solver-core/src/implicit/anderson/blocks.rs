@@ -10,7 +10,7 @@ use crate::equations::{Equations, Jacobian, Sparsity};
 use crate::error::Result;
 use crate::kernel::BlockJacobi;
 use crate::linear::blocks::scaled_inverse;
-use crate::variables::{NVARS, Variable};
+use crate::variables::{NVARS, mass};
 
 /// The damping of the block-Jacobi update.
 pub(super) const DAMPING: f64 = 0.7;
@@ -73,7 +73,7 @@ impl Blocks {
         device: &mut Device,
         jacobian: &Jacobian,
         patches: &Sparsity,
-        units: Units,
+        units: &Units,
         speed: f64,
     ) -> Result<()> {
         let build = || self.coarse().pipeline(jacobian.equations, units.gamma_dt, speed);
@@ -96,7 +96,7 @@ impl Blocks {
         device: &mut Device,
         jacobian: &Jacobian,
         patches: &Sparsity,
-        units: Units,
+        units: &Units,
     ) -> Result<()> {
         let interrupt = device.interrupt.clone();
         device.backend.write(self.inverses[&self.entry_type], &|element, inverse| {
@@ -107,7 +107,7 @@ impl Blocks {
             }
             let mut block = -jacobian.block(element);
             for (row, entry) in block.diag_mut().iter_mut().enumerate() {
-                *entry += Variable::at(row).mass() / units.gamma_dt;
+                *entry += mass(row % NVARS) / units.gamma_dt;
             }
             scaled_inverse(block, |row| units.of(row % NVARS), units.time, DAMPING, inverse);
         })

@@ -10,7 +10,7 @@ use crate::implicit::Stage;
 use crate::kernel::CompleteUpdate;
 use crate::linear::anderson::{Anderson, DEPTH};
 use crate::problem::Precision;
-use crate::variables::{NVARS, P};
+use crate::variables::{NVARS, P, U};
 
 /// One solve's iterates.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub(super) struct Iterates {
     anderson: Anderson,
     /// For each slot: the candidate's mean pressure in each closed region, less the level.
     pub mean_pressures: [Vec<f64>; DEPTH],
+    /// For each slot: the force that holds any set flow rate.
+    forces: [f64; DEPTH],
 }
 
 impl AndersonSolver {
@@ -50,15 +52,31 @@ impl AndersonSolver {
         }
     }
 
+    /// Launches that kernel, and returns its totals. `factors` turn the scratch field into each variable, and `scales`
+    /// are the variables' sizes in the scalar product.
+    pub(super) fn complete(
+        &self,
+        device: &mut Device,
+        state: Field<NVARS>,
+        (slot, earlier): (usize, impl Iterator<Item = usize>),
+        [factors, scales]: [&[f64]; 2],
+    ) -> Result<Vec<f64>> {
+        let mut parameters = vec![factors[P], factors[U], scales[P].recip(), scales[U].recip()];
+        parameters.extend(
+            (NVARS..factors.len()).flat_map(|scalar| [factors[scalar], scales[scalar].recip()]),
+        );
+        device.reduce(self.complete_update(device, state, slot, earlier), &parameters)
+    }
+
     /// Adds the preconditioned update of the stage's state to `iterates`, and returns the r.m.s. of
-    /// its p, u and v.
+    /// each of its variables.
     pub(super) fn add_update(
         &self,
         device: &mut Device,
         equations: &mut Equations,
         stage: Stage,
         iterates: &mut Iterates,
-    ) -> Result<[f64; NVARS]> {
+    ) -> Result<Vec<f64>> {
         let speed = if stage.accuracy.speed > 0.0 {
             stage.accuracy.speed
         } else {
@@ -66,13 +84,28 @@ impl AndersonSolver {
         };
         let pressure = (stage.accuracy.pressure / PRESSURE_WEIGHT)
             .max(0.1 * speed * self.pressure_per_speed(equations, stage));
+        let of_scalars = self
+            .scalar_scales
+            .iter()
+            .zip(&equations.scalars.sizes)
+            .map(|(&scale, &size)| if scale > 0.0 { scale } else { size });
+        let scales = Vec::from_iter([pressure, speed, speed].into_iter().chain(of_scalars));
         let factors = self.preconditioner.evaluate_defect(device, equations, stage, speed)?;
         self.preconditioner.solve(device)?;
-        let (slot, earlier) = (iterates.anderson.next_slot(), iterates.anderson.other_slots());
-        let complete = self.complete_update(device, stage.state.values, slot, earlier);
-        let totals =
-            device.reduce(complete, [factors, [pressure.recip(), speed.recip()]].as_flattened())?;
-        let (squares, products) = totals.split_first_chunk::<NVARS>().expect("the kernel has them");
+        let (slot, state) = (iterates.anderson.next_slot(), stage.state.values);
+        let complete = |device: &mut Device| {
+            self.complete(
+                device,
+                state,
+                (slot, iterates.anderson.other_slots()),
+                [&factors, &scales],
+            )
+        };
+        let mut totals = complete(device)?;
+        if let Some(force) = self.meet_flow_rate(device, equations, stage, slot, &factors)? {
+            (totals, iterates.forces[slot]) = (complete(device)?, force);
+        }
+        let (squares, products) = totals.split_at(scales.len());
         let (of_regions, with_earlier) = products.split_at(2 * self.closed.len());
 
         let of_regions = of_regions.chunks_exact(2).zip(&self.closed);
@@ -83,7 +116,8 @@ impl AndersonSolver {
         let null_square: f64 = null_parts.iter().map(|part| part * part).sum();
         iterates.anderson.push(&[&[squares.iter().sum()], with_earlier].concat(), null_parts);
         iterates.mean_pressures[slot] = means;
-        let mut update = squares.map(|square| speed * square.sqrt());
+        let mut update =
+            Vec::from_iter(squares.iter().zip(scales).map(|(square, scale)| scale * square.sqrt()));
         update[P] = pressure * (squares[P] - null_square).abs().sqrt();
         Ok(update)
     }
@@ -93,6 +127,7 @@ impl AndersonSolver {
     pub(super) fn combine(
         &self,
         device: &mut Device,
+        equations: &mut Equations,
         stage: Stage,
         iterates: &Iterates,
     ) -> Result<bool> {
@@ -100,6 +135,10 @@ impl AndersonSolver {
         let regularisation =
             if self.settings.precision == Precision::Single { 1e-6 } else { 1e-13 };
         let Some(weights) = iterates.anderson.weights(regularisation) else { return Ok(false) };
+        if let Some(constraint) = &mut equations.constraint {
+            constraint.force =
+                weights.iter().zip(iterates.forces).map(|(weight, force)| weight * force).sum();
+        }
         let mut terms: Vec<_> =
             self.candidates.iter().zip(&weights).map(|(q, &w)| q.term() * w).collect();
         for (index, region) in self.closed.iter().enumerate() {

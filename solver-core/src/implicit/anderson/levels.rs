@@ -15,8 +15,8 @@ pub(super) struct ClosedRegion {
     pub weight: f64,
     /// The field whose scalar product with a state is the mean pressure over the region's area.
     pub averaging: Field<NVARS>,
-    /// The element and the row at which a factorisation holds the pressure, and the point's area.
-    pub pin: (usize, usize, f64),
+    /// The element, the point and the variable at which a factorisation holds the pressure, and the point's area.
+    pub pin: ([usize; 3], f64),
     /// Weights by area, which are zero outside the region.
     by_area: RmsNorm,
     /// The mean pressure of the first state, which every later one keeps.
@@ -32,13 +32,13 @@ impl ClosedRegion {
         let new = |region: &Vec<usize>| {
             let sum = |values: &Nodal| region.iter().flat_map(|&e| values.element(e)).sum::<f64>();
             let mut field = |pressure: &(dyn Fn(f64, f64) -> f64 + Sync)| {
-                let field = device.field::<NVARS>()?;
+                let field = device.variables()?;
                 let fill = |element: usize, values: &mut [f64]| {
                     values.fill(0.0);
                     let pairs =
                         weights.areas.element(element).iter().zip(weights.in_norm.element(element));
                     if region.binary_search(&element).is_ok() {
-                        let points = values.chunks_exact_mut(NVARS).zip(pairs);
+                        let points = values.chunks_exact_mut(field.width()).zip(pairs);
                         points.for_each(|(state, (&area, &weight))| {
                             state[P] = pressure(area, weight)
                         });
@@ -50,7 +50,7 @@ impl ClosedRegion {
                 (sum(&weights.areas), weights.largest_area(region));
             let (ones, averaging) =
                 (field(&|_, _| 1.0)?, field(&|area, weight| area / (weight * total_area))?);
-            let by_area = RmsNorm { weights: device.field()? };
+            let by_area = RmsNorm { weights: device.field()?, scalar: None };
             device.backend.write(by_area.weights.0, &|element, values| {
                 let share = f64::from(region.binary_search(&element).is_ok()) / total_area;
                 let areas = weights.areas.element(element);
@@ -61,7 +61,7 @@ impl ClosedRegion {
                 ones,
                 weight: sum(&weights.in_norm),
                 averaging,
-                pin: (element, NVARS * point + P, area),
+                pin: ([element, point, P], area),
                 by_area,
                 level: None,
             })

@@ -4,7 +4,9 @@
 mod blocks;
 mod build;
 mod coarse;
+mod drive;
 mod edges;
+mod factors;
 mod iterates;
 mod levels;
 mod patches;
@@ -54,6 +56,9 @@ const WAVE_SPEEDS: f64 = 3.0;
 /// A rate of convergence grows by this factor with each solve that is too short to measure it.
 const RATE_AGEING: f64 = 1.5;
 
+/// Rounding changes a scalar's update by about this many units in the last place.
+const SCALAR_ROUNDING: f64 = 4.0;
+
 #[derive(Clone, Copy)]
 pub(crate) struct AndersonSettings {
     /// The r.m.s. update at which a stage is converged, relative to the flow's speed.
@@ -82,6 +87,10 @@ pub(crate) struct AndersonSolver {
     work_of_step: Option<(f64, usize, usize)>,
     /// The speed and the pressure that this step's solves have shown. From rest, there are no others.
     scales_of_step: [f64; 2],
+    /// The size of each scalar, which this step's solves may have raised.
+    scalar_scales: Vec<f64>,
+    /// If the flow rate is set: the preconditioner's response to a unit of the force, and its flow rate.
+    response: Option<(Field<NVARS>, f64)>,
 }
 
 impl AndersonSolver {
@@ -104,11 +113,18 @@ impl AndersonSolver {
             preconditioner,
             updates: device.fields(DEPTH)?,
             candidates: device.fields(DEPTH)?,
-            guess: device.field()?,
+            guess: device.variables()?,
             closed: ClosedRegion::all(device, equations, weights)?,
             rate: WORST_RATE,
             work_of_step: None,
             scales_of_step: [0.0; 2],
+            scalar_scales: vec![0.0; equations.width() - NVARS],
+            response: equations
+                .constraint
+                .is_some()
+                .then(|| device.variables())
+                .transpose()?
+                .map(|field| (field, 0.0)),
         })
     }
 
@@ -163,6 +179,12 @@ impl AndersonSolver {
             stall_iterations: if self.is_direct() { 20 } else { 60 },
             least_rate,
             rate: (RATE_AGEING * self.rate).max(0.5 * mismatch).clamp(1e-3, WORST_RATE),
+            scalars: self.scalar_scales.clone(),
+            scalar_rounding: if self.settings.tolerance.is_none() {
+                SCALAR_ROUNDING * self.rounding
+            } else {
+                0.0
+            },
             sizes: Vec::new(),
         }
     }
@@ -177,10 +199,15 @@ impl AndersonSolver {
         limit: usize,
         report: &mut StepReport,
     ) -> Result<bool, StageError> {
+        let was_placed = self.preconditioner.is_on_device;
         self.preconditioner.place(device, equations, &self.closed)?;
         if !self.preconditioner.is_on_device {
             return Err(StageError::Interrupted);
         }
+        if !was_placed {
+            self.find_response(device, equations, stage)?;
+        }
+        let force = equations.constraint.as_ref().map_or(0.0, |held| held.force);
         device.assign(self.guess, &[stage.state.values.term()])?;
         let (mut rule, mut iterates) = (self.stopping_rule(equations, stage), Iterates::default());
         let speed = self.preconditioner.speed;
@@ -194,11 +221,12 @@ impl AndersonSolver {
             let update = self.add_update(device, equations, stage, &mut iterates)?;
             // Later candidates come from a combination, which is back at the level.
             iterates.mean_pressures[0].iter_mut().zip(drifts.drain(..)).for_each(|(m, d)| *m += d);
-            let verdict = rule.judge(update);
-            report.iterations.push(Iteration { number, residual: Some(rule.relative(update)) });
+            let verdict = rule.judge(&update);
+            report.iterations.push(Iteration { number, residual: Some(rule.relative(&update)) });
             // A zero update gives no combination, but the stage has converged.
             if verdict == Verdict::Stalled
-                || !(self.combine(device, stage, &iterates)? || verdict == Verdict::Converged)
+                || !(self.combine(device, equations, stage, &iterates)?
+                    || verdict == Verdict::Converged)
             {
                 break;
             }
@@ -208,7 +236,7 @@ impl AndersonSolver {
             if verdict != Verdict::Continue {
                 (self.rate, self.scales_of_step) =
                     (rule.rate, [rule.accuracy.speed, rule.accuracy.pressure]);
-
+                self.scalar_scales = rule.scalars;
                 self.count(stage, number);
                 return Ok(true);
             }
@@ -216,6 +244,7 @@ impl AndersonSolver {
         let has_improved = rule.size() < 0.1 * rule.sizes[0];
         if !has_improved {
             device.assign_state(stage.state, &[self.guess.term()])?;
+            equations.constraint.iter_mut().for_each(|held| held.force = force);
         }
         Ok(false)
     }
@@ -241,6 +270,10 @@ impl StageSolver for AndersonSolver {
 
     fn set_speed(&mut self, speed: f64) {
         (self.preconditioner.speed, self.preconditioner.build) = (speed, None);
+    }
+
+    fn set_scalar_scales(&mut self, scales: Vec<f64>) {
+        self.scalar_scales = scales;
     }
 
     /// Tries the kept preconditioner, then a new one, and then the strong sort.

@@ -2,7 +2,8 @@
 //!
 //! The direct solver has one patch, the whole mesh. The iterative solver needs patches where cells are
 //! thin, as viscosity couples such a cell so strongly to those above and below it that element blocks
-//! fail. Should it still stall, it covers the whole mesh with patches.
+//! fail. Should it still stall, it covers the whole mesh with patches. Scalars have no blocks, and always
+//! have patches everywhere: their factors are a ninth of the flow's.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ use crate::equations::{Equations, Sparsity};
 use crate::error::FlowError;
 use crate::linear::components::Components;
 use crate::problem::LinearSolver;
+use crate::variables::{NVARS, P, U, V};
 
 /// By default, a mesh is factorised whole if the factors have at most this many entries. Larger
 /// factors take 600 MB, and longer to build than the iterative solver takes for hundreds of steps.
@@ -35,7 +37,8 @@ const MAX_ELEMENTS: usize = 512;
 
 pub(crate) struct Patches {
     pub solver: LinearSolver,
-    pub sparsity: Sparsity,
+    /// Those of each group of variables, of which the flow's is the first.
+    pub groups: Vec<Sparsity>,
 }
 
 impl Patches {
@@ -52,9 +55,12 @@ impl Patches {
                 && memory.has_room(entries * DEVICE_BYTES_PER_ENTRY, entries * HOST_BYTES_PER_ENTRY)
         };
         let whole = || {
-            let sparsity =
-                Sparsity::new(equations, vec![(0..equations.points().count()).collect()]);
-            Self { solver: LinearSolver::Direct, sparsity }
+            let groups = equations
+                .scalars
+                .groups
+                .iter()
+                .map(|variables| Sparsity::whole(equations, variables));
+            Self { solver: LinearSolver::Direct, groups: groups.collect() }
         };
         let direct = match requested {
             Some(LinearSolver::Direct) if has_ranks => {
@@ -84,12 +90,28 @@ impl Patches {
             |element: usize| is_owned[element] && (everywhere || aspect(element) > THIN);
         let mut patches = agglomerate(domain, is_candidate);
         patches.retain(|patch| {
-            patch.len() > 1
+            (patch.len() > 1 || (everywhere && equations.width() > NVARS))
                 && (everywhere || patch.iter().any(|&element| aspect(element) > VERY_THIN))
         });
         let is_whole = everywhere && patches.iter().any(|patch| patch.len() == is_owned.len());
         let solver = if is_whole { LinearSolver::Direct } else { LinearSolver::Iterative };
-        Self { solver, sparsity: Sparsity::new(equations, patches) }
+        if everywhere {
+            let of_group =
+                |variables: &Vec<usize>| Sparsity::new(equations, variables, patches.clone());
+            return Self {
+                solver,
+                groups: equations.scalars.groups.iter().map(of_group).collect(),
+            };
+        }
+        let mut groups = vec![Sparsity::new(equations, &[P, U, V], patches)];
+        if equations.width() > NVARS {
+            let patches = agglomerate(domain, |element| is_owned[element]);
+            groups.extend(
+                (NVARS..equations.width())
+                    .map(|scalar| Sparsity::new(equations, &[scalar], patches.clone())),
+            );
+        }
+        Self { solver, groups }
     }
 
     /// Whether one patch can hold the whole mesh.
@@ -99,7 +121,7 @@ impl Patches {
 
     /// The number of entries of the factors.
     pub fn entries(&self) -> u64 {
-        self.sparsity.trees.iter().map(|tree| tree.product_entries()).sum()
+        self.groups.iter().flat_map(|group| &group.trees).map(|tree| tree.product_entries()).sum()
     }
 }
 
@@ -112,7 +134,8 @@ fn least_entries(equations: &Equations) -> u64 {
         return 0;
     }
     let sample = largest_kind[..SAMPLE_ELEMENTS].iter().map(|&element| element as usize).collect();
-    let entries = Sparsity::new(equations, vec![sample]).trees[0].product_entries();
+    let entries = Sparsity::new(equations, &equations.scalars.groups[0], vec![sample]).trees[0]
+        .product_entries();
     entries * kind_of.len() as u64 / SAMPLE_ELEMENTS as u64
 }
 
@@ -145,5 +168,7 @@ fn agglomerate(domain: &Domain, is_candidate: impl Fn(usize) -> bool) -> Vec<Vec
         links.sort_by(|(_, a), (_, b)| b.total_cmp(a));
         links.iter().for_each(|&(pair, _)| groups.join_up_to(1 << round, pair));
     }
-    groups.into_sets()
+    let mut sets = groups.into_sets();
+    sets.retain(|set| is_candidate(set[0]));
+    sets
 }

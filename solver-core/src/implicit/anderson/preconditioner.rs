@@ -1,21 +1,21 @@
 //! The parts of an iteration that are kept over many steps: the factors of patches, and for the
 //! iterative solver the element blocks and the coarse correction.
 
-use super::blocks::Blocks;
+use super::blocks::{Blocks, DAMPING};
 use super::build::Build;
 use super::coarse::chord;
+use super::factors::factorise;
 use super::levels::ClosedRegion;
 use super::patches::Patches;
-use crate::backend::{DensePipeline, Field, OperatorId};
+use crate::backend::{Field, OperatorId};
 use crate::device::Device;
 use crate::element::PerShape;
-use crate::equations::{Equations, Jacobian, Parameters};
+use crate::equations::{Equations, Parameters};
 use crate::error::Result;
 use crate::implicit::Stage;
 use crate::kernel::Precondition;
-use crate::linear::dissection::Factorisation;
 use crate::problem::LinearSolver;
-use crate::variables::{NVARS, P, U, VARIABLES, Variable};
+use crate::variables::{NVARS, P, U};
 
 /// The fluxes are not differentiable at uniform flow, so R is linearised at q + U × this.
 const LINEARISATION_OFFSET: [f64; NVARS] = [0.0, 3e-5, 7e-5];
@@ -23,25 +23,21 @@ const LINEARISATION_OFFSET: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 /// The running mean looks back over solves whose γΔt add up to this many L/U.
 const MEAN_TIME: f64 = 1.0;
 
-/// A pin this many times as strong as the penalty on jumps leaves its pressure all but unchanged.
-const PIN: f64 = 1e6;
-
 /// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
 /// jumps then outweighs the other terms by more than 16 bits resolve.
 const SHORT_STEP: f64 = 1e-3;
 
 /// The γΔt of a build, and the units in which its matrices are dimensionless.
-#[derive(Clone, Copy)]
 pub(super) struct Units {
     pub gamma_dt: f64,
-    /// The unit of the pressure over that of the velocity.
-    pub speed: f64,
+    /// The unit of each variable over that of the velocity.
+    ratios: Vec<f64>,
     pub time: f64,
 }
 
 impl Units {
-    pub fn of(self, variable: usize) -> f64 {
-        VARIABLES[variable].relative_scale(self.speed)
+    pub fn of(&self, variable: usize) -> f64 {
+        self.ratios[variable]
     }
 }
 
@@ -90,8 +86,8 @@ impl Preconditioner {
         let is_iterative = patches.solver == LinearSolver::Iterative;
         Ok(Self {
             blocks: is_iterative.then(|| Blocks::new(device, equations, diffusive)).transpose()?,
-            linearised_state: device.field()?,
-            mean_state: device.field()?,
+            linearised_state: device.variables()?,
+            mean_state: device.variables()?,
             build: None,
             is_on_device: false,
             is_strong: false,
@@ -112,11 +108,13 @@ impl Preconditioner {
 
     fn units(&self, equations: &Equations, gamma_dt: f64) -> Units {
         let speed = equations.parameters.compressibility.sqrt();
-        Units { gamma_dt, speed, time: gamma_dt.min(self.length / speed) }
+        let mut ratios = equations.scalars.units(0.0, self.speed);
+        ratios[P] = speed;
+        Units { gamma_dt, ratios, time: gamma_dt.min(self.length / speed) }
     }
 
     /// Evaluates the stage's defect, and leaves it in the scratch field after any element blocks.
-    /// Returns the factors that turn the result into a pressure and a velocity. `speed` is a rough
+    /// Returns the factors that turn the result into each variable. `speed` is a rough
     /// size of the velocity, which keeps the numbers in the range of single precision.
     pub fn evaluate_defect(
         &self,
@@ -124,23 +122,43 @@ impl Preconditioner {
         equations: &mut Equations,
         stage: Stage,
         speed: f64,
-    ) -> Result<[f64; 2]> {
-        let gamma_dt = stage.diagonal * stage.step;
-        let units = self.units(equations, self.build.map_or(gamma_dt, |build| build.gamma_dt));
-        // Inertia has changed by the ratio of the steps, and the other terms of the momentum equation
-        // not at all. Scaling its rows by the geometric mean halves the worst error of the two.
-        let mismatch = (units.gamma_dt / gamma_dt).sqrt();
+    ) -> Result<Vec<f64>> {
         equations.first_pass(device, stage.state, stage.time, device.scratch)?;
+        self.finish_defect(device, equations, stage, speed)
+    }
+
+    /// The factor by which the rows of the momentum are divided in a `stage`. Inertia has changed by the ratio of the
+    /// steps since the build, and the other terms not at all. The geometric mean halves the worst error of the two.
+    pub fn mismatch(&self, stage: Stage) -> f64 {
+        self.build.map_or(1.0, |build| (build.gamma_dt / (stage.diagonal * stage.step)).sqrt())
+    }
+
+    /// [`Self::evaluate_defect`], from the divergence in the scratch field.
+    pub fn finish_defect(
+        &self,
+        device: &mut Device,
+        equations: &Equations,
+        stage: Stage,
+        speed: f64,
+    ) -> Result<Vec<f64>> {
+        let (gamma_dt, mismatch) = (stage.diagonal * stage.step, self.mismatch(stage));
+        let units = self.units(equations, self.build.map_or(gamma_dt, |build| build.gamma_dt));
         let second_pass = self.second_pass(device, stage.state.values, stage.forcing);
         let Parameters { compressibility, viscosity, .. } = equations.parameters;
-        let [pressure, velocity] = [P, U].map(|variable| units.of(variable) * speed);
-        let scales = [units.time / pressure, units.time / (velocity * mismatch)];
+        let mut factors = Vec::from_iter(units.ratios.iter().map(|ratio| ratio * speed));
+        let scales = [units.time / factors[P], units.time / (factors[U] * mismatch)];
+        let damping = if self.blocks.is_some() { DAMPING } else { 1.0 };
+        let of_scalars = Vec::from_iter(
+            factors[NVARS..].iter().map(|factor| damping * units.time / (factor * mismatch)),
+        );
         let inverses = [stage.diagonal, stage.step, compressibility, viscosity].map(f64::recip);
         device.launch(
             second_pass,
-            &[&inverses[..2], &scales, &inverses[2..], &[gamma_dt * viscosity]].concat(),
+            &[&inverses[..2], &scales, &inverses[2..], &[gamma_dt * viscosity], &of_scalars]
+                .concat(),
         )?;
-        Ok([pressure * mismatch, velocity])
+        factors[P] *= mismatch;
+        Ok(factors)
     }
 
     fn second_pass(
@@ -209,7 +227,7 @@ impl Preconditioner {
         };
 
         let (units, speed) = (self.units(equations, gamma_dt), self.speed);
-        let is_short = gamma_dt * units.speed < SHORT_STEP * self.sides[1];
+        let is_short = gamma_dt * units.of(P) < SHORT_STEP * self.sides[1];
         self.is_compact = !(self.is_strong || is_short || self.needs_all_digits);
         if let Some(blocks) = &mut self.blocks {
             blocks.choose(
@@ -222,53 +240,23 @@ impl Preconditioner {
         // Now that the type of any blocks is known, a backend can compile their kernel meanwhile.
         device.prepare(self.second_pass(device, self.linearised_state, self.mean_state).into())?;
         let regions = equations.grouped.closed_regions.iter().zip(closed);
-        let pins = regions.filter(|(elements, _)| self.patches.sparsity.joins(elements));
+        let pins = regions.filter(|(elements, _)| self.patches.groups[0].joins(elements));
         let pins: Vec<_> = pins.map(|(_, region)| region.pin).collect();
 
         let mut q = device.backend.read_with_halo(self.linearised_state.0)?;
-        let offsets = LINEARISATION_OFFSET.iter().cycle();
-        q.values_mut().iter_mut().zip(offsets).for_each(|(x, offset)| *x += offset * speed);
+        for point in q.values_mut().chunks_exact_mut(equations.width()) {
+            point.iter_mut().zip(LINEARISATION_OFFSET).for_each(|(x, offset)| *x += offset * speed);
+        }
         // A restart builds the same again, so the boundary values are those of the build's time.
         let stage_times = std::mem::take(&mut equations.boundary_values.velocity_times);
         let jacobian = equations.linearise(device, q, time)?;
         if let Some(blocks) = &self.blocks {
-            blocks.place(device, &jacobian, &self.patches.sparsity, units, speed)?;
+            blocks.place(device, &jacobian, &self.patches.groups[0], &units, speed)?;
         }
-        let pipeline = self.factorise(device, &jacobian, units, &pins, self.is_compact);
+        let pipeline =
+            factorise(device, &jacobian, &self.patches.groups, (&units, &pins), self.is_compact);
         equations.boundary_values.velocity_times = stage_times;
         self.is_on_device = !device.is_interrupted()?;
         if self.is_on_device { device.backend.set_dense_pipeline(pipeline) } else { Ok(()) }
-    }
-
-    /// The factors of M/(γΔt) − J on each patch.
-    fn factorise(
-        &self,
-        device: &Device,
-        jacobian: &Jacobian,
-        units: Units,
-        pins: &[(usize, usize, f64)],
-        compact: bool,
-    ) -> DensePipeline {
-        let sparsity = &self.patches.sparsity;
-        let shift = |element: usize, row: usize| {
-            let pin = pins.iter().find(|pin| (pin.0, pin.1) == (element, row));
-            let pin = pin.map_or(0.0, |(.., area)| PIN * units.speed / area.sqrt());
-            Variable::at(row).mass() / units.gamma_dt + pin
-        };
-        let matrices = |element: usize| {
-            let mut matrix = jacobian.element_matrix(sparsity, element, &shift);
-            let (states, [rows, columns]) = jacobian.variables(sparsity, element);
-            let columns: Vec<_> = columns.into_iter().map(|variable| units.of(variable)).collect();
-            for (index, (mut row, variable)) in matrix.outer_iter_mut().zip(rows).enumerate() {
-                let factor = if index < states { -units.time } else { 1.0 } / units.of(variable);
-                row.iter_mut().zip(&columns).for_each(|(entry, unit)| *entry *= factor * unit);
-            }
-            matrix
-        };
-        let solution = sparsity.unknowns;
-        let factorisation =
-            Factorisation { matrices: &matrices, solution, compact, interrupt: &device.interrupt };
-        let (elements, steps) = (sparsity.members.clone(), factorisation.steps(&sparsity.trees));
-        DensePipeline { field: device.scratch, elements, solution, compact, steps }
     }
 }

@@ -69,13 +69,16 @@ pub(super) struct StoppingRule {
     pub rate: f64,
     /// No rate is believed below this, which is that of the slowest errors.
     pub least_rate: f64,
+    /// The size of each scalar, and the share of it by which rounding changes an update.
+    pub scalars: Vec<f64>,
+    pub scalar_rounding: f64,
     /// The size of each update so far.
     pub sizes: Vec<f64>,
 }
 
 impl StoppingRule {
     /// The r.m.s. of an update's p, u and v, relative to the flow's scales.
-    pub fn relative(&self, update: [f64; NVARS]) -> [f64; NVARS] {
+    pub fn relative(&self, update: &[f64]) -> [f64; NVARS] {
         let Accuracy { speed, pressure, .. } = self.accuracy;
         let [pressure, speed] = [pressure, speed].map(|scale| scale.max(f64::MIN_POSITIVE));
         [update[P] / pressure, update[U] / speed, update[V] / speed]
@@ -86,17 +89,27 @@ impl StoppingRule {
         self.sizes[self.sizes.len() - 1]
     }
 
-    /// Takes the r.m.s. of the next update's p, u and v.
-    pub fn judge(&mut self, update: [f64; NVARS]) -> Verdict {
+    /// Takes the r.m.s. of the next update's variables.
+    pub fn judge(&mut self, update: &[f64]) -> Verdict {
         let velocity = update[U].hypot(update[V]);
         if self.sizes.is_empty() {
             // A flow that starts from rest has no scales but those of this update, which may overshoot.
             let most_pressure = self.most_speed * self.pressure_per_speed;
             self.accuracy.speed = self.accuracy.speed.max(velocity.min(self.most_speed));
             self.accuracy.pressure = self.accuracy.pressure.max(update[P].min(most_pressure));
+            self.scalars
+                .iter_mut()
+                .zip(&update[NVARS..])
+                .for_each(|(scale, &size)| *scale = scale.max(size));
         }
         let [p, u, v] = self.relative(update);
-        self.sizes.push(u.hypot(v).hypot(PRESSURE_WEIGHT * p));
+        let of_scalars = self
+            .scalars
+            .iter()
+            .zip(&update[NVARS..])
+            .map(|(scale, size)| size / scale.max(f64::MIN_POSITIVE));
+        let scalars = of_scalars.fold(0.0, f64::hypot);
+        self.sizes.push(u.hypot(v).hypot(PRESSURE_WEIGHT * p).hypot(scalars));
         let (size, span) = (self.size(), RATE_ITERATIONS.min(self.sizes.len() - 1));
         if span > 0 {
             let earlier = &self.sizes[self.sizes.len() - 1 - span..];
@@ -112,7 +125,15 @@ impl StoppingRule {
             let for_pressure = tolerance / PRESSURE_WEIGHT
                 * pressure.min(self.most_pressure_per_speed * speed)
                 + rounding * self.pressure_per_speed;
-            [factor * velocity <= tolerance * speed + rounding, factor * update[P] <= for_pressure]
+            // The flow's own noise stirs a scalar.
+            let for_scalars = tolerance
+                + self.scalar_rounding
+                + (rounding / speed.max(f64::MIN_POSITIVE)).min(self.noise_floor);
+            [
+                factor * velocity <= tolerance * speed + rounding
+                    && factor * scalars <= for_scalars,
+                factor * update[P] <= for_pressure,
+            ]
         };
         // An inexact preconditioner also stalls on errors that its updates hardly show.
         let noise = self.noise[0] * pressure + self.noise[1] * speed;
@@ -137,7 +158,7 @@ impl StoppingRule {
             Verdict::Converged
         } else if has_stopped
             && may_stall
-            && (is_velocity_harmless || u.hypot(v) <= self.noise_floor)
+            && (is_velocity_harmless || u.hypot(v).hypot(scalars) <= self.noise_floor)
         {
             Verdict::HarmlessStall
         } else if waited < self.stall_iterations {
@@ -192,9 +213,11 @@ mod tests {
             stall_iterations: 60,
             rate: WORST_RATE,
             least_rate: 0.0,
+            scalars: Vec::new(),
+            scalar_rounding: 0.0,
             sizes: Vec::new(),
         };
-        let mut verdicts = (0..).map(|n| (n, rule.judge([0.0, size(n), 0.0])));
+        let mut verdicts = (0..).map(|n| (n, rule.judge(&[0.0, size(n), 0.0])));
         verdicts.find(|(_, verdict)| *verdict != Verdict::Continue).unwrap()
     }
 

@@ -19,7 +19,8 @@ const STEADY_DURATION: f64 = 100.0;
 
 pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, scales: &Scales) -> String {
     let mut ini = IniWriter::default();
-    let Problem { space, viscosity, .. } = problem;
+    let (Problem { space, viscosity, .. }, variables) = (problem, problem.observed_variables());
+    let variables = Vec::from_iter(variables.iter().map(String::as_str));
     let anti_alias = match (space.volume_rule, space.face_rule) {
         (None, None) => "none",
         (Some(_), None) => "flux",
@@ -54,10 +55,10 @@ pub(in crate::case) fn write(problem: &Problem, outputs: &Outputs, scales: &Scal
     }
     write_plugins::write_rules(&mut ini, problem.initial.projection);
     if let Some(source) = &problem.source {
-        ini.section("solver-plugin-source").c_formulas(&[P, U, V], source);
+        ini.section("solver-plugin-source").c_formulas(&[P, U, V], source, &variables);
     }
     problem.boundaries.iter().for_each(|boundary| write_boundary(&mut ini, boundary, scales));
-    write_plugins::write(&mut ini, outputs, step);
+    write_plugins::write(&mut ini, outputs, &variables, step);
     ini.text
 }
 
@@ -135,7 +136,7 @@ fn write_boundary(ini: &mut IniWriter, boundary: &Boundary, scales: &Scales) {
         Condition::FarField { .. } => ("ac-char-riem-inv", &[P, U, V]),
     };
     ini.section(&format!("soln-bcs-{}", boundary.name.to_lowercase())).key("type", kind);
-    ini.c_formulas(variables, &boundary.values);
+    ini.c_formulas(variables, &boundary.values, &FLOW_VARIABLES);
     if let Condition::FarField { compressibility, iterations, .. } = boundary.condition {
         ini.real("ac-zeta", compressibility.unwrap_or(scales.far_field_compressibility));
         ini.key("niters", iterations);

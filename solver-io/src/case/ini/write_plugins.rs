@@ -3,20 +3,20 @@
 use std::collections::HashSet;
 
 use solver_core::element::{PerShape, Rule, Shape};
-use solver_core::observe::{Area, AreaTerm, Figure, OBSERVED_VARIABLES, Selection};
+use solver_core::observe::{Area, AreaTerm, Figure, Selection};
 
 use super::writer::IniWriter;
 use crate::case::names::{self, PRECISIONS, PYFR_SHAPES};
 use crate::case::{Averages, NamedExpression, Outputs, Pattern, Points, Series, Table};
 
 /// Leaves out each series whose interval is not a multiple of `step`, which PyFR would refuse.
-pub(super) fn write(ini: &mut IniWriter, outputs: &Outputs, step: Option<f64>) {
+pub(super) fn write(ini: &mut IniWriter, outputs: &Outputs, variables: &[&str], step: Option<f64>) {
     let fits = |series: &Series| step.is_some_and(|step| series.is_multiple_of_step(step));
     for snapshots in outputs.snapshots.iter().filter(|output| fits(&output.series)) {
         write_series(ini, "writer", &snapshots.series).key("write-gradients", snapshots.gradients);
     }
     for averages in outputs.averages.iter().filter(|output| fits(&output.series)) {
-        write_tavg(ini, averages);
+        write_tavg(ini, averages, variables);
     }
     let mut seen = HashSet::new();
     for forces in outputs.pyfr_forces.iter().filter(|forces| seen.insert(&forces.boundary)) {
@@ -48,7 +48,7 @@ pub(super) fn write(ini: &mut IniWriter, outputs: &Outputs, step: Option<f64>) {
             .optional("norm", integrals.norm)
             .optional("region", integrals.area.as_ref().map(format_area));
         write_rules(ini, integrals.rules);
-        write_expressions(ini, "int-", &integrals.integrands, &OBSERVED_VARIABLES);
+        write_expressions(ini, "int-", &integrals.integrands, variables);
     }
 }
 
@@ -114,14 +114,14 @@ fn write_series<'a>(ini: &'a mut IniWriter, kind: &str, series: &Series) -> &'a 
     ini
 }
 
-fn write_tavg(ini: &mut IniWriter, averages: &Averages) {
+fn write_tavg(ini: &mut IniWriter, averages: &Averages, variables: &[&str]) {
     write_series(ini, "tavg", &averages.series)
         .key("nsteps", averages.every)
         .real("tstart", averages.start)
         .key("mode", if averages.continuous { "continuous" } else { "windowed" })
         .key("std-mode", if averages.deviations { "all" } else { "summary" })
         .key("precision", names::of(PRECISIONS, averages.precision));
-    write_expressions(ini, "avg-", &averages.means, &OBSERVED_VARIABLES);
+    write_expressions(ini, "avg-", &averages.means, variables);
     let means: Vec<_> = averages.means.iter().map(|mean| mean.name.as_str()).collect();
     write_expressions(ini, "fun-avg-", &averages.functions, &means);
 }

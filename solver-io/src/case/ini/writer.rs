@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use solver_core::element::Rule;
-use solver_core::expression::{Expression, FLOW_VARIABLES};
+use solver_core::expression::Expression;
 use solver_core::variables::{NAMES, NVARS};
 
 #[derive(Default)]
@@ -39,9 +39,14 @@ impl IniWriter {
     }
 
     /// Writes the formulas of `variables`. PyFR pastes them into C, whose `abs` is for integers.
-    pub fn c_formulas(&mut self, variables: &[usize], formulas: &[Expression; NVARS]) {
+    pub fn c_formulas(
+        &mut self,
+        variables: &[usize],
+        formulas: &[Expression; NVARS],
+        names: &[&str],
+    ) {
         for &variable in variables {
-            let formula = formulas[variable].to_text(&FLOW_VARIABLES);
+            let formula = formulas[variable].to_text(names);
             self.key(NAMES[variable], formula.replace("abs(", "fabs("));
         }
     }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use solver_core::error::{InputError, Origin};
-use solver_core::expression::Expression;
+use solver_core::expression::{Expression, SPACE_AND_TIME};
 
 use crate::case::messages::{excerpt, suggest};
 use crate::case::settings::{Context, Result, Setting, SettingMap, Value};
@@ -143,14 +143,22 @@ impl<'a> Item<'a> {
         Ok(Section { name, origin: self.origin(), entries: Some(entries), context: self.context })
     }
 
-    pub fn expression(self, variables: &[&str]) -> Result<Expression> {
+    pub fn expression(self, variables: &[impl AsRef<str>]) -> Result<Expression> {
+        let variables = &Vec::from_iter(variables.iter().map(AsRef::as_ref));
         let text = match self.value {
             Value::Number(number) if number.is_finite() => return Ok(Expression::number(*number)),
             Value::Text(text) => text,
             _ => return Err(self.invalid("a finite number")),
         };
         let used = &mut self.context.used.borrow_mut();
-        Expression::parse_recording(text, variables, &self.context.constants, used).map_err(|e| {
+        Expression::parse_recording(
+            text,
+            variables,
+            &self.context.constants,
+            &self.context.tables,
+            used,
+        )
+        .map_err(|e| {
             let place = format!("at column {} of `{}`", e.column, excerpt(text));
             self.refuse(&format!("is wrong {place}: {}", e.cause), e.remedy)
         })
@@ -158,7 +166,17 @@ impl<'a> Item<'a> {
 
     /// A finite number, which may be given as an expression in the constants.
     pub fn number(self) -> Result<f64> {
-        Ok(self.expression(&[])?.evaluate(&[0.0]))
+        Ok(self.expression(&[""; 0])?.evaluate(&[0.0]))
+    }
+
+    /// A formula in t alone, with the arguments of a boundary value.
+    pub fn in_time(self) -> Result<Expression> {
+        let formula = self.expression(SPACE_AND_TIME)?;
+        if formula.depends_on_position() {
+            Err(self.invalid("a number, or an expression in t alone"))
+        } else {
+            Ok(formula)
+        }
     }
 
     pub fn number_where(self, is_valid: impl Fn(f64) -> bool, wanted: &str) -> Result<f64> {

@@ -6,9 +6,11 @@ use solver_mesher::periodic_names;
 use super::access::{Item, Section};
 use crate::case::messages::suggest;
 use crate::case::settings::Result;
-use crate::case::{Domain, Forces, Geometry, Measure, Number, Statistic};
+use crate::case::{Domain, Forces, Gauge, Geometry, Measure, Number, Statistic};
 
 const STABILITY: &str = "stability";
+const DRIVE: &str = "drive";
+const FLOW: &str = "flow";
 const WHOLE_RUN: [&str; 2] = ["whole-run", "whole_run"];
 
 /// Each number with its tolerance.
@@ -40,14 +42,18 @@ pub(super) fn read(
                 "write it as in `accuracy.wing = { cd = 1e-4 }`",
             )
         })?;
-        for (measure, item) in read_table(table)? {
+        for (measure, item) in read_table(table, problem)? {
             let (kind, known) = match measure {
                 _ if measure.is_of_stability() && !problem.is_steady() => {
                     return Err(item.refuse("needs a steady flow", "give `time.steady = true`"));
                 }
                 _ if measure.is_of_stability() => ("table", &vec![STABILITY]),
-                Measure::Pressure => ("boundary", &boundaries),
-                Measure::FlowRate => ("boundary", &openings),
+                Measure::Gauge(Gauge::PressureDrop) => ("table", &vec![FLOW]),
+                Measure::Gauge(Gauge::DriveForce) => {
+                    ("table", &Vec::from_iter(problem.drive.as_ref().map(|_| DRIVE)))
+                }
+                Measure::Gauge(Gauge::FlowRate) => ("boundary", &openings),
+                Measure::Gauge(_) => ("boundary", &boundaries),
                 _ => ("forces", &forces),
             };
             let Some(&name) =
@@ -57,12 +63,9 @@ pub(super) fn read(
                     .origin()
                     .refuse(format!("the case has no {kind} `{name}`"), suggest(name, known)));
             };
-            let name = if measure.is_of_stability() { "" } else { name };
+            let name = if kind == "table" { "" } else { name };
             let is_of_history = !measure.is_of_stability()
-                && !matches!(
-                    measure,
-                    Measure::Force(_, Statistic::Last) | Measure::Pressure | Measure::FlowRate
-                );
+                && !matches!(measure, Measure::Force(_, Statistic::Last) | Measure::Gauge(_));
             let number = Number { name: name.to_owned(), measure };
             if problem.is_steady() && is_of_history {
                 return Err(item.refuse(
@@ -79,14 +82,20 @@ pub(super) fn read(
 }
 
 /// A key has the spelling of the summary, or dashes as the case's other keys do.
-fn read_table(table: Item) -> Result<Vec<(Measure, Item)>> {
+fn read_table<'a>(table: Item<'a>, problem: &Problem) -> Result<Vec<(Measure, Item<'a>)>> {
     let keys = |of_whole_run: bool| {
         let all = Measure::of_forces()
-            .chain([Measure::Pressure, Measure::FlowRate])
+            .chain(
+                Gauge::of_boundary(&problem.scalars)
+                    .chain([Gauge::PressureDrop, Gauge::DriveForce])
+                    .map(Measure::Gauge),
+            )
             .chain(Measure::OF_STABILITY);
         let chosen = all.filter(|measure| measure.is_of_whole_run() == of_whole_run);
         let mut keys =
-            Vec::from_iter(chosen.flat_map(|m| [(m, m.key().replace('_', "-")), (m, m.key())]));
+            Vec::from_iter(chosen.flat_map(|m| {
+                [m.key().replace('_', "-"), m.key()].map(|key| (m, key.to_lowercase()))
+            }));
         keys.dedup();
         keys
     };

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use solver_core::expression::{SPACE_AND_TIME, nearest};
-use solver_core::problem::{Boundary, Condition};
+use solver_core::problem::{Boundary, Condition, Scalar};
 
 use super::access::{Item, Section};
-use super::state_or_zero;
+use super::{scalars, state_or_zero};
 use crate::case::messages::suggest;
 use crate::case::settings::{Result, Value};
 
@@ -15,13 +15,14 @@ const FAR_FIELD: Condition =
 const MAX_ITERATIONS: usize = 100;
 
 /// Every key in `TYPES`.
-const ALL_VALUE_KEYS: &[&str] = &["p", "u", "v", "compressibility", "iterations", "sharp"];
+const ALL_VALUE_KEYS: &[&str] =
+    &["p", "u", "v", "flow-rate", "compressibility", "iterations", "sharp"];
 
 /// Each type, with its condition and the keys that it takes.
 const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("wall", (Condition::Wall, &["u", "v"])),
     ("slip", (Condition::Slip, &[])),
-    ("inflow", (Condition::Inflow, &["u", "v"])),
+    ("inflow", (Condition::Inflow, &["u", "v", "flow-rate"])),
     ("outflow", (Condition::Outflow, &["p"])),
     ("pressure", (Condition::Pressure, &["p"])),
     ("far-field", (FAR_FIELD, &["p", "u", "v", "compressibility", "iterations", "sharp"])),
@@ -30,9 +31,15 @@ const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("fixed-pressure", (Condition::FixedPressure, &["p"])),
 ];
 
-pub(super) fn read(root: Section, has_viscous_terms: bool) -> Result<Vec<Boundary>> {
+pub(super) fn read(
+    root: Section,
+    has_viscous_terms: bool,
+    scalars: &[Scalar],
+) -> Result<Vec<Boundary>> {
+    let keys = scalars::keys(scalars);
+    let keys = Vec::from_iter(keys.iter().map(String::as_str));
     let mut seen = HashMap::new();
-    root.each("boundary", &[&["type"], ALL_VALUE_KEYS], |name, section| {
+    root.each("boundary", &[&["type"], ALL_VALUE_KEYS, &keys], |name, section| {
         if let Some(first) = seen.insert(name.to_lowercase(), name) {
             let cause = format!("`{name}` and `{first}` are the same boundary");
             return Err(section.origin.refuse(cause, "remove one; letter case does not count"));
@@ -42,6 +49,11 @@ pub(super) fn read(root: Section, has_viscous_terms: bool) -> Result<Vec<Boundar
             name: name.to_owned(),
             condition: read_condition(section, has_viscous_terms)?,
             values: state_or_zero(section, SPACE_AND_TIME)?,
+            flow_rate: section.read("flow-rate", Item::in_time)?,
+            scalars: keys
+                .iter()
+                .map(|key| Ok(section.read(key, scalars::read_condition)?.unwrap_or_default()))
+                .collect::<Result<_>>()?,
         })
     })
 }
@@ -59,8 +71,16 @@ fn read_condition(section: Section, has_viscous_terms: bool) -> Result<Condition
         Condition::Wall if !has_viscous_terms => {
             Err(kind.refuse("asks for no slip in a flow without viscosity", "use a slip wall"))
         }
-        Condition::Inflow if section.get("u").or(section.get("v")).is_none() => {
-            Err(kind.refuse("asks for an inflow without a velocity", "add `u`, `v` or both"))
+        Condition::Inflow => {
+            match (section.get("u").or(section.get("v")), section.get("flow-rate")) {
+                (None, None) => Err(kind.refuse(
+                    "asks for an inflow without a velocity",
+                    "add `u`, `v` or both, or a `flow-rate`",
+                )),
+                (Some(velocity), Some(_)) => Err(velocity
+                    .refuse("is given beside `flow-rate`, which sets the velocity", "remove one")),
+                _ => Ok(condition),
+            }
         }
         Condition::FarField { iterations: default, .. } => Ok(Condition::FarField {
             compressibility: section.read("compressibility", Item::positive)?,

@@ -51,7 +51,7 @@ pub(super) fn read(
     {
         used.insert(name.to_lowercase());
         if known.insert(name.to_lowercase()) {
-            problem.boundaries.push(at_rest(&solid.origin, name, Condition::Wall));
+            problem.boundaries.push(at_rest(&solid.origin, name, Condition::Wall, problem));
         }
     }
     let domain = match domains.pop() {
@@ -81,12 +81,14 @@ fn is_domain(name: &str) -> bool {
     name.eq_ignore_ascii_case(DOMAIN)
 }
 
-fn at_rest(origin: &Origin, name: String, condition: Condition) -> Boundary {
+fn at_rest(origin: &Origin, name: String, condition: Condition, problem: &Problem) -> Boundary {
     Boundary {
         origin: origin.clone(),
         name,
         condition,
         values: NAMES.map(|_| Expression::number(0.0)),
+        flow_rate: None,
+        scalars: vec![Default::default(); problem.scalars.len()],
     }
 }
 
@@ -244,7 +246,7 @@ fn open_domain(
                 .chain((2..).map(|n| format!("outlet-{n}")))
                 .find(is_free)
                 .expect("some name is free");
-            problem.boundaries.push(at_rest(origin, name.clone(), Condition::Outflow));
+            problem.boundaries.push(at_rest(origin, name.clone(), Condition::Outflow, problem));
             name
         }
     };

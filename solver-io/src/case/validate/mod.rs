@@ -3,10 +3,12 @@
 mod access;
 mod accuracy;
 mod boundaries;
+mod curves;
 mod figure;
 mod geometry;
 mod inner;
 mod region;
+mod scalars;
 mod series;
 mod space;
 mod tables;
@@ -14,7 +16,7 @@ mod time;
 pub(super) mod unused;
 
 use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
-use solver_core::problem::{Filter, Initial, Problem, StatedScales};
+use solver_core::problem::{Drive, Filter, Initial, InnerMethod, Problem, StatedScales};
 use solver_core::variables::{NAMES, NVARS};
 
 use super::input::{CaseInput, refuse_unused_constant};
@@ -42,6 +44,7 @@ pub(super) fn build_case_in(
     // Each INI case has pseudo-time's table, and so has each case converted from one.
     context.is_from_pyfr =
         settings.value.as_table().is_some_and(|root| root.contains_key("pseudo-time"));
+    context.tables = curves::read(root_section(&settings, &context)?, &mut input.tables)?;
     define_constants(&settings, &mut context)?;
     let root = root_section(&settings, &context)?;
 
@@ -57,7 +60,11 @@ pub(super) fn build_case_in(
     let output = root.section("output", &["fields", "fields-every", "vtu", "force-formula"])?;
     let mut outputs = tables::read(root, output, &problem)?;
     (outputs.snapshots, outputs.averages) = series::read(root, output, &problem)?;
-    if problem.time.stops_when_settled && outputs.forces.is_empty() {
+    if problem.time.stops_when_settled
+        && outputs.forces.is_empty()
+        && problem.scalars.is_empty()
+        && problem.drive.is_none()
+    {
         let remedy = "add a table `[forces.NAME]`, or leave `time.stop` out";
         return Err(problem
             .origin
@@ -75,7 +82,8 @@ pub(super) fn build_case_in(
     let mut settable = context.settable.take();
     settable.extend(context.used.borrow().iter().cloned());
     overrides.iter().try_for_each(|text| refuse_unused_constant(text, &settable))?;
-    let (remarks, constants) = (context.remarks.take(), context.constants.clone());
+    let (remarks, constants, tables) =
+        (context.remarks.take(), context.constants.clone(), context.tables.clone());
     let mut case = Case {
         problem,
         outputs,
@@ -89,6 +97,7 @@ pub(super) fn build_case_in(
         remarks,
         is_from_pyfr: context.is_from_pyfr,
         constants,
+        tables,
         input,
         settings,
     };
@@ -115,15 +124,18 @@ fn define_constants(settings: &Setting, context: &mut Context) -> Result<()> {
 }
 
 fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Problem> {
-    let fluid = root.section("fluid", &["viscosity", "compressibility"])?;
-    let viscosity = fluid.need("viscosity")?.not_negative()?;
+    let fluid =
+        root.section("fluid", &["viscosity", "dynamic-viscosity", "density", "compressibility"])?;
+    let (viscosity, variables) = (read_viscosity(fluid)?, scalars::source_variables(root)?);
+    let scalars = scalars::read(root, &variables)?;
     let space = space::read(root)?;
     let inner = inner::read(root, &space)?;
     let source = root.section("source", &NAMES)?;
     let scales = root.section("scales", &["speed", "length"])?;
-    Ok(Problem {
+    let problem = Problem {
         origin: root.origin.clone(),
         viscosity,
+        density: fluid.read("density", Item::positive)?,
         compressibility: fluid.read("compressibility", Item::positive)?,
         scales: StatedScales {
             speed: scales.read("speed", Item::positive)?,
@@ -131,13 +143,71 @@ fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Pro
         },
         time: time::read(root, inner.method)?,
         initial: read_initial(initial, space.order)?,
-        source: root.get("source").map(|_| state_or_zero(source, &FLOW_VARIABLES)).transpose()?,
-        boundaries: boundaries::read(root, viscosity > 0.0 || space.penalty.is_some())?,
+        source: root
+            .get("source")
+            .map(|_| read_state(source, |item| curves::read_source(item, &variables)))
+            .transpose()?,
+        drive: root.read("drive", read_drive)?,
+        boundaries: boundaries::read(root, viscosity > 0.0 || space.penalty.is_some(), &scalars)?,
         filter: root.read("filter", |item| read_filter(item, space.order))?,
         precision: backend.read("precision", |item| item.word(PRECISIONS))?.unwrap_or_default(),
+        scalars,
         space,
         inner,
+    };
+    refuse_unbuilt(&problem).map(|()| problem)
+}
+
+fn read_viscosity(fluid: Section) -> Result<f64> {
+    match (fluid.get("viscosity"), fluid.get("dynamic-viscosity")) {
+        (Some(_), Some(dynamic)) => Err(dynamic
+            .refuse("is given beside `viscosity`", "remove one; `viscosity` is the kinematic one")),
+        (None, Some(dynamic)) => Ok(dynamic.not_negative()? / fluid.need("density")?.positive()?),
+        _ => fluid.need("viscosity")?.not_negative(),
+    }
+}
+
+fn read_drive(item: Item) -> Result<Drive> {
+    let section = item.section(&["flow-rate", "direction"])?;
+    let direction = |item: Item| {
+        item.point().and_then(|[x, y]| {
+            if x.hypot(y).is_normal() {
+                Ok([x, y])
+            } else {
+                Err(item.invalid("a direction, such as [1, 0]"))
+            }
+        })
+    };
+    Ok(Drive {
+        origin: section.origin.clone(),
+        flow_rate: section.need("flow-rate")?.in_time()?,
+        direction: section.read("direction", direction)?,
     })
+}
+
+/// Refuses the combinations that are not built.
+fn refuse_unbuilt(problem: &Problem) -> Result<()> {
+    let scalar = problem.scalars.first().map(|scalar| (&scalar.origin, "a scalar"));
+    if let Some((origin, _)) = scalar.filter(|_| problem.viscosity == 0.0) {
+        return Err(origin.refuse(
+            "an inviscid flow cannot carry a scalar",
+            "give `fluid.viscosity` a value above 0",
+        ));
+    }
+    match scalar.or(problem.drive.as_ref().map(|drive| (&drive.origin, "`drive`"))) {
+        Some((origin, what)) if problem.inner.method == InnerMethod::PseudoTime => Err(origin
+            .refuse(
+                format!("pseudo-time cannot solve a case with {what}"),
+                "use `--inner converged`",
+            )),
+        _ => Ok(()),
+    }
+}
+
+/// Whether a formula can hold `name`.
+fn is_identifier(name: &str) -> bool {
+    name.starts_with(char::is_alphabetic)
+        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
 }
 
 fn read_initial(section: Section, order: usize) -> Result<Initial> {
@@ -182,21 +252,28 @@ pub(super) fn number_at(case: &Case, key: &str) -> Result<f64> {
     let setting = found.ok_or_else(|| {
         case.problem.origin.refuse(format!("the case does not give `{key}`"), remedy)
     })?;
-    let context = Context { constants: case.constants.clone(), ..Context::default() };
+    let context = Context {
+        constants: case.constants.clone(),
+        tables: case.tables.clone(),
+        ..Context::default()
+    };
     Item::new(setting, &context).number().map_err(|_| {
         let remedy = "write the part to vary as a constant, and name that: `constants.NAME`";
         case.problem.origin.refuse(format!("`{key}` is not a single number"), remedy)
     })
 }
 
-/// The formulas for p, u and v, where `section` gives them.
-fn optional_state(section: Section, variables: &[&str]) -> Result<[Option<Expression>; NVARS]> {
-    let [p, u, v] = NAMES.map(|key| section.read(key, |item| item.expression(variables)));
-    Ok([p?, u?, v?])
+/// The formulas for p, u and v, which are 0 where `section` gives none.
+fn read_state(
+    section: Section,
+    read: impl Fn(Item) -> Result<Expression>,
+) -> Result<[Expression; NVARS]> {
+    let [p, u, v] = NAMES.map(|key| section.read(key, &read));
+    Ok([p?, u?, v?].map(|value| value.unwrap_or(Expression::number(0.0))))
 }
 
 fn state_or_zero(section: Section, variables: &[&str]) -> Result<[Expression; NVARS]> {
-    Ok(optional_state(section, variables)?.map(|value| value.unwrap_or(Expression::number(0.0))))
+    read_state(section, |item| item.expression(variables))
 }
 
 fn read_filter(item: Item, order: usize) -> Result<Filter> {

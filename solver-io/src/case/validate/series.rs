@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use solver_core::observe::OBSERVED_VARIABLES;
 use solver_core::problem::{Problem, Stepping, Time};
 
 use super::access::{Item, Section};
@@ -37,7 +36,7 @@ pub(super) fn read(
     })?);
     let average_keys = [KEYS, region::KEYS, AVERAGE_KEYS];
     let averages = root.each("averages", &average_keys, |name, section| {
-        read_averages(section, read_series(name, section, time, &boundaries)?, time)
+        read_averages(section, read_series(name, section, time, &boundaries)?, problem)
     })?;
 
     let mut series_by_files = HashMap::new();
@@ -92,9 +91,10 @@ fn parse_pattern(item: Item, text: &str, fields: &[&str]) -> Result<Pattern> {
     })
 }
 
-fn read_averages(section: Section, series: Series, time: &Time) -> Result<Averages> {
+fn read_averages(section: Section, series: Series, problem: &Problem) -> Result<Averages> {
+    let time = &problem.time;
     section.need("means")?;
-    let means = read_formulas(section, "means", &OBSERVED_VARIABLES)?;
+    let means = read_formulas(section, "means", &problem.observed_variables())?;
     let names: Vec<_> = means.iter().map(|mean| mean.name.as_str()).collect();
     let start = section.read("start", Item::number)?.map_or(time.start, |t| t.max(time.start));
     if start >= time.end {

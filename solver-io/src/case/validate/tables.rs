@@ -5,13 +5,12 @@ use std::path::{Component, Path, PathBuf};
 
 use solver_core::error::Origin;
 use solver_core::expression::SPACE_AND_TIME;
-use solver_core::observe::OBSERVED_VARIABLES;
 use solver_core::problem::Problem;
 use solver_core::variables::NAMES;
 
 use super::access::{Item, Section};
 use super::boundaries::BoundaryNames;
-use super::{optional_state, region, space};
+use super::{region, scalars, space};
 use crate::case::names::FORMULAS;
 use crate::case::settings::{Result, Value};
 use crate::case::{
@@ -33,6 +32,7 @@ pub fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs
         formula: formula.unwrap_or_default(),
         boundaries: BoundaryNames::new(&problem.boundaries),
         order: problem.space.order,
+        variables: problem.observed_variables(),
         files: HashMap::new(),
     };
     let force_keys = [TABLE_KEYS, &["boundaries", "length", "speed", "centre", "angle"]];
@@ -41,7 +41,9 @@ pub fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs
     let integral_keys = [TABLE_KEYS, space::RULE_KEYS, &["values", "norm", "region"]];
     let wall_keys = ["file", "boundaries", "speed", "pressure"];
     let line_keys = ["file", "from", "to", "points", "gradients"];
-    let exact_keys = [TABLE_KEYS, &NAMES].concat();
+    let of_scalars = scalars::keys(&problem.scalars);
+    let variables = Vec::from_iter(NAMES.into_iter().chain(of_scalars.iter().map(String::as_str)));
+    let exact_keys = [TABLE_KEYS, &variables].concat();
     let mut outputs = Outputs {
         forces: root.each("forces", &force_keys, |name, s| reader.forces(name, s))?,
         pyfr_forces: root.each("pyfr-forces", &pyfr_keys, |name, s| reader.pyfr_forces(name, s))?,
@@ -59,8 +61,15 @@ pub fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs
         lines: root.each("lines", &[&line_keys], |name, s| reader.line(name, s))?,
         flow_rates: root
             .read("flow-rates", |item| reader.table(item.section(TABLE_KEYS)?, "flow-rates"))?,
-        errors: root.read("exact", |item| reader.errors(item.section(&exact_keys)?))?,
+        errors: root.read("exact", |item| reader.errors(item.section(&exact_keys)?, &variables))?,
         ..Outputs::default()
+    };
+    let (stated, table) =
+        (root.get("boundary-values"), root.section("boundary-values", TABLE_KEYS)?);
+    outputs.boundary_values = match reader.table(table, "boundary-values") {
+        // Another output may have the default's name.
+        Err(_) if stated.is_none() => None,
+        table => Some((table?, stated.is_some())),
     };
     reader.add_default_forces(problem, &mut outputs.forces);
     Ok(outputs)
@@ -69,6 +78,7 @@ pub fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs
 struct OutputReader<'a> {
     boundaries: BoundaryNames<'a>,
     order: usize,
+    variables: Vec<String>,
     formula: ForceFormula,
     /// By file and dataset, the place in the case that writes it. Dataset `None` is the whole file.
     files: HashMap<PathBuf, HashMap<Option<String>, Origin>>,
@@ -148,7 +158,7 @@ impl OutputReader<'_> {
     fn integrals(&mut self, name: &str, section: Section) -> Result<Integrals> {
         section.need("values")?;
         Ok(Integrals {
-            integrands: read_formulas(section, "values", &OBSERVED_VARIABLES)?,
+            integrands: read_formulas(section, "values", &self.variables)?,
             norm: section.read("norm", read_norm_exponent)?,
             rules: space::rules_by_shape(section, self.order)?,
             area: section.read("region", |item| region::read_area(section, item))?,
@@ -160,7 +170,7 @@ impl OutputReader<'_> {
         Ok(Distribution {
             origin: section.origin.clone(),
             boundaries: self.boundaries.listed(name, section)?,
-            speed: section.need("speed")?.positive()?,
+            speed: section.read("speed", Item::positive)?,
             pressure: section.read("pressure", Item::number)?.unwrap_or(0.0),
             file: self.table(section, &format!("distribution-{name}"))?.file,
         })
@@ -177,10 +187,14 @@ impl OutputReader<'_> {
         })
     }
 
-    fn errors(&mut self, section: Section) -> Result<Errors> {
-        let exact = optional_state(section, SPACE_AND_TIME)?;
+    fn errors(&mut self, section: Section, keys: &[&str]) -> Result<Errors> {
+        let exact =
+            keys.iter().map(|key| section.read(key, |item| item.expression(SPACE_AND_TIME)));
+        let exact = exact.collect::<Result<Vec<_>>>()?;
         if exact.iter().all(Option::is_none) {
-            return Err(section.origin.refuse("no exact solution is given", "add `p`, `u` or `v`"));
+            return Err(section
+                .origin
+                .refuse("no exact solution is given", "add `p`, `u`, `v` or a scalar"));
         }
         Ok(Errors { exact, table: self.table(section, "errors")? })
     }
@@ -226,7 +240,11 @@ fn read_norm_exponent(item: Item) -> Result<f64> {
 }
 
 /// The formulas, in variables `names`, of the optional table at `key`. Refuses an empty table.
-pub fn read_formulas(section: Section, key: &str, names: &[&str]) -> Result<Vec<NamedExpression>> {
+pub fn read_formulas(
+    section: Section,
+    key: &str,
+    names: &[impl AsRef<str>],
+) -> Result<Vec<NamedExpression>> {
     let items = section.named(key)?;
     if section.get(key).is_some() && !(1..=MAX_EXPRESSIONS).contains(&items.len()) {
         let cause = format!("has {} expressions", items.len());

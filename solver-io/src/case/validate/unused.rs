@@ -64,6 +64,8 @@ pub(super) fn remarks(case: &Case, context: &Context) -> Vec<Remark> {
         let is_idle = |constant: &&Setting| !context.used.borrow().contains(&constant.raw_key);
         let constants = find(root, "constants.*").into_iter().filter(is_idle);
         unused.extend(constants.map(|constant| (constant, "as no expression uses it")));
+        let tables = find(root, "tables.*").into_iter().filter(is_idle);
+        unused.extend(tables.map(|table| (table, "as no expression calls it")));
     }
     let warn = |(key, reason): (&Setting, &str)| {
         Remark::warning(&key.origin, format!("`{}` has no effect {reason}", key.raw_key))

@@ -1,0 +1,238 @@
+//! Steady flow, R(q) = 0, by Newton's method with pseudo-transient continuation. It runs on the
+//! host, and `docs/steady.md` explains it.
+//!
+//! Each update is one linearised backward-Euler step: (M/Δt − J) δ = R. Δt grows for as long as the
+//! linearisation holds, until the updates are those of Newton's method itself.
+
+mod norm;
+
+use norm::HostNorm;
+
+use crate::device::Device;
+use crate::equations::{Equations, Pins, PointWeights, StateField};
+use crate::error::{FlowError, Result};
+use crate::implicit::Diagnosis;
+use crate::nodal::Nodal;
+use crate::problem::Precision;
+use crate::state::{Iteration, StepReport};
+use crate::time::Clock;
+use crate::variables::{NVARS, mass};
+
+/// Bounds on Δt, in units of the shorter of L/U and L²/ν. The first Δt is 1.
+const SHORTEST_STEP: f64 = 1e-4;
+const LONGEST_STEP: f64 = 1e8;
+
+/// The target and the greatest accepted value of the linearisation error
+/// ‖R(q + δ) − M δ/Δt‖ / ‖R(q)‖. A rejected update is tried again with a shorter Δt.
+const TARGET_MISMATCH: f64 = 0.8;
+const MAX_MISMATCH: f64 = 1.5;
+const RETRY_FACTOR: f64 = 0.25;
+
+/// In a domain of more than this many L, the longest Δt grows with the time that diffusion takes across it.
+const HUGE_DOMAIN: f64 = 1000.0;
+
+/// The longest Δt is at least this many times as long as a scalar takes to diffuse across the domain.
+const DIFFUSION_TIMES: f64 = 1e3;
+
+/// The maximum number of Newton iterations, rejected ones included.
+const MAX_ITERATIONS: usize = 150;
+
+pub(crate) struct Newton {
+    /// The r.m.s. update at which the flow is steady, relative to `speed`.
+    pub tolerance: Option<f64>,
+    pub precision: Precision,
+    pub weights: PointWeights,
+    /// The flow's reference speed and length.
+    pub speed: f64,
+    pub length: f64,
+    /// Whether the first update already tries the longest Δt.
+    pub starts_near: bool,
+    /// Whether a source depends on the flow, and so may fix a mean velocity.
+    pub has_feedback: bool,
+    /// Each region and scalar whose level nothing fixes. The scalar keeps its first mean there.
+    pub insulated: Vec<(Vec<usize>, usize)>,
+}
+
+/// One solve for one group of variables.
+struct Solve<'a> {
+    newton: &'a Newton,
+    device: &'a mut Device,
+    equations: &'a mut Equations,
+    state: StateField,
+    time: f64,
+    group: usize,
+    norm: HostNorm<'a>,
+    pins: Pins,
+}
+
+/// A state, with the force that holds any set flow rate, and R there.
+struct Iterate {
+    q: Nodal,
+    force: f64,
+    residual: Nodal,
+}
+
+impl Newton {
+    /// Solves for the steady flow at the `clock`'s time, and then for each passive scalar. If none is found,
+    /// `state` is restored. An interrupt leaves the last iterate, from which a later solve can go on.
+    pub fn solve(
+        &self,
+        device: &mut Device,
+        equations: &mut Equations,
+        state: StateField,
+        clock: &Clock,
+        report: &mut StepReport,
+    ) -> Result<(), FlowError> {
+        let start = device.read(state.values)?;
+        for group in 0..equations.scalars.groups.len() {
+            let (norm, pins) =
+                (HostNorm::new(self, equations, group), Pins::new(equations, &self.weights));
+            let mut solve = Solve {
+                newton: self,
+                device,
+                equations,
+                state,
+                time: clock.time,
+                group,
+                norm,
+                pins,
+            };
+            if let Some(diagnosis) = solve.run(report)? {
+                device.write_state(state, &start)?;
+                return Err(diagnosis.into_error(clock.steps, [clock.time; 2]));
+            }
+        }
+        Ok(())
+    }
+
+    /// The greater of U and ν/L: the size of the pressure over that of the velocity.
+    fn stress_speed(&self, equations: &Equations) -> f64 {
+        self.speed.max(equations.parameters.viscosity / self.length)
+    }
+
+    fn is_huge(&self, equations: &Equations) -> bool {
+        equations.grouped.mesh.size() > HUGE_DOMAIN * self.length
+    }
+}
+
+impl Solve<'_> {
+    /// Iterates from the present state. Returns the reason if no steady state is found.
+    fn run(&mut self, report: &mut StepReport) -> Result<Option<Diagnosis>, FlowError> {
+        let newton = self.newton;
+        let default_tolerance = if newton.precision == Precision::Single { 1e-4 } else { 3e-7 };
+        let tolerance = newton.tolerance.unwrap_or(default_tolerance);
+        // A passive scalar's equation is linear.
+        let (starts_near, [shortest, first, longest]) =
+            (newton.starts_near || self.group > 0, self.steps());
+        let (mut dt, mut position) = (if starts_near { longest } else { first }, [0.0; 2]);
+        let (q, force) = (
+            self.device.read(self.state.values)?,
+            self.equations.constraint.as_ref().map_or(0.0, |held| held.force),
+        );
+        let mut now = self.load(q, force)?;
+        for number in 1..=MAX_ITERATIONS {
+            let Some((update, change, driving)) = self.update(&now, dt)? else {
+                self.load(now.q, now.force)?;
+                return Err(FlowError::Interrupted);
+            };
+            let size = self.norm.rms(&update) / newton.speed;
+            report.iterations.push(Iteration { number, residual: Some([size; NVARS]) });
+            (position, _) = self.equations.peak(&update);
+
+            let next = self.load(plus(&now.q, &update, |_| 1.0), now.force + change)?;
+            if size <= tolerance && dt == longest {
+                return Ok(self
+                    .norm
+                    .imbalance(&self.device.read(self.device.scratch)?, self.equations));
+            }
+            let mismatch =
+                self.norm.rms(&plus(&next.residual, &update, |variable| -mass(variable) / dt))
+                    / driving;
+            if size <= tolerance {
+                // A small update proves convergence only at the longest Δt.
+                (now, dt) = (next, longest);
+            } else if mismatch <= MAX_MISMATCH {
+                (now, dt) = (next, longest.min(dt * TARGET_MISMATCH / mismatch));
+            } else {
+                report.retries += 1;
+                let was_far = starts_near && dt == longest && report.retries == 1;
+                dt = if was_far { first } else { dt * RETRY_FACTOR };
+                if dt < shortest {
+                    break;
+                }
+            }
+        }
+        let remedy = "start from the steady flow at a higher viscosity with \
+ `initial.snapshot`; if there is none, give `end` in place of `steady`";
+        Ok(Some(Diagnosis { position, cause: "no steady state was found", remedy }))
+    }
+
+    /// The shortest, the first and the longest Δt.
+    fn steps(&self) -> [f64; 3] {
+        let (Equations { grouped, scalars, .. }, length) = (&*self.equations, self.newton.length);
+        let (size, speed) = (grouped.mesh.size(), self.newton.stress_speed(self.equations));
+        let [shortest, first, longest] =
+            [SHORTEST_STEP, 1.0, LONGEST_STEP * (size / length / HUGE_DOMAIN).max(1.0).powi(2)]
+                .map(|dt| dt * length / speed);
+        [
+            shortest,
+            first,
+            longest.max(
+                DIFFUSION_TIMES * size * size
+                    / scalars.least_diffusivity(&scalars.groups[self.group]),
+            ),
+        ]
+    }
+
+    /// Puts `q` and the `force` on the device, and leaves all of R in its scratch field.
+    fn load(&mut self, q: Nodal, force: f64) -> Result<Iterate> {
+        let Self { device, equations, state, .. } = self;
+        device.write_state(*state, &q)?;
+        equations.constraint.iter_mut().for_each(|held| held.force = force);
+        equations.residual(device, *state, self.time, device.scratch)?;
+        Ok(Iterate { q, force, residual: self.norm.solvable(device.read(device.scratch)?) })
+    }
+
+    /// The updates of the state and of the force, and the size of the residual that they remove. `None` if interrupted.
+    fn update(&mut self, now: &Iterate, dt: f64) -> Result<Option<(Nodal, f64, f64)>> {
+        let shift = |entry @ [.., variable]: [usize; 3]| mass(variable) / dt + self.pins.at(entry);
+        let set_rate = self.equations.set_flow_rate(self.time).filter(|_| self.group == 0);
+        let jacobian = self.equations.linearise(self.device, now.q.clone(), self.time)?;
+        let (mut driving, mut change, interrupt) =
+            (now.residual.clone(), 0.0, &*self.device.interrupt);
+        let update = match jacobian.equations.constraint.as_ref().zip(set_rate) {
+            None => jacobian.solve_once(self.group, &shift, &now.residual, interrupt),
+            Some((constraint, rate)) => {
+                let ([along, weights], mut update) = (
+                    constraint.vectors(now.q.width()),
+                    plus(&now.residual, &now.residual, |_| -2.0),
+                );
+                let missing = rate
+                    - weights
+                        .iter()
+                        .zip(now.q.values())
+                        .map(|(weight, value)| weight * value)
+                        .sum::<f64>();
+                if let Some(factors) = jacobian.assemble().factorise(&shift, interrupt) {
+                    change = factors.solve_for_rate(update.values_mut(), false, missing);
+                }
+                driving
+                    .values_mut()
+                    .iter_mut()
+                    .zip(along)
+                    .for_each(|(sum, part)| *sum += change * part);
+                update
+            }
+        };
+        let result = (self.norm.without_levels(update), change, self.norm.rms(&driving));
+        Ok((!self.device.is_interrupted()?).then_some(result))
+    }
+}
+
+/// `base` plus `term`, with a `weight` on each variable of the term.
+fn plus(base: &Nodal, term: &Nodal, weight: impl Fn(usize) -> f64) -> Nodal {
+    let mut sum = base.clone();
+    let pairs = sum.values_mut().iter_mut().zip(term.values()).enumerate();
+    pairs.for_each(|(index, (sum, term))| *sum += weight(index % base.width()) * term);
+    sum
+}

@@ -1,0 +1,170 @@
+//! Reads a CSV file of two columns, as spreadsheets and data loggers save it.
+
+use std::path::Path;
+
+use solver_core::error::Origin;
+
+use crate::Result;
+use crate::files::{read_limited, unreadable};
+
+/// Each snapshot holds the rows of its case's tables.
+const MAX_ROWS: usize = 100_000;
+const MAX_FILE_BYTES: usize = 16 << 20;
+
+/// Why a line is refused, and the remedy.
+type Fault = (&'static str, &'static str);
+
+/// The rows of the file at `path`, by rising argument.
+pub(crate) fn read(path: &Path) -> Result<Vec<[f64; 2]>> {
+    parse(
+        &read_limited(path, MAX_FILE_BYTES).map_err(|cause| unreadable(path, &cause))?,
+        &Origin::file(path),
+    )
+}
+
+/// [`read`], for the `bytes` of a file.
+pub fn parse(bytes: &[u8], origin: &Origin) -> Result<Vec<[f64; 2]>> {
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(origin.refuse(
+            format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20),
+            "keep fewer rows",
+        ));
+    }
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('−', "-");
+    if text.trim_end_matches('\0').contains('\0') {
+        return Err(origin.refuse("the file is not plain text", "save it as CSV, in UTF-8"));
+    }
+    // DOS ends a file with a control character.
+    let lines = text
+        .split(['\n', '\r'])
+        .map(|line| line.split('#').next().unwrap_or_default().trim_end_matches(['\0', '\x1a']));
+    let lines =
+        Vec::from_iter((1..).zip(lines).filter(|(_, line)| line.contains(char::is_alphanumeric)));
+    let Some(&(_, last)) = lines.last() else {
+        return Err(origin.refuse("the table has no rows", "give two columns of numbers"));
+    };
+    let separator = separator_of(last);
+    let at_line = |number: usize, line: &str, (cause, remedy): Fault| {
+        let excerpt: String = line.trim().chars().take(60).collect();
+        Origin { line: Some(number), ..origin.clone() }
+            .refuse(format!("`{excerpt}` {cause}"), remedy)
+    };
+    let cells =
+        Vec::from_iter(lines.iter().map(|&(number, line)| (number, line, cells(line, separator))));
+    let data = &cells[cells
+        .iter()
+        .take_while(|(.., cells)| !cells.iter().any(|cell| is_numeric(cell)))
+        .count()..];
+    if !(2..=MAX_ROWS).contains(&data.len()) {
+        return Err(origin.refuse(
+            format!("the table has {} rows of numbers", data.len()),
+            format!("give from 2 to {MAX_ROWS}"),
+        ));
+    }
+    let numbers = || data.iter().flat_map(|(.., cells)| cells);
+    let has_points = numbers().any(|cell| cell.contains('.'));
+    // Only a semicolon, or a comma that cannot mark thousands, shows that commas are decimal.
+    let has_decimal_commas = !has_points
+        && (separator == ';'
+            || numbers().any(|cell| cell.contains(',') && !may_mark_thousands(cell)));
+    let mut rows = Vec::<[f64; 2]>::new();
+    for (number, line, cells) in data {
+        rows.push(
+            row(cells, has_decimal_commas)
+                .and_then(|row| in_order(&rows, row))
+                .map_err(|fault| at_line(*number, line, fault))?,
+        );
+    }
+    if rows[0][0] == rows[rows.len() - 1][0] {
+        return Err(origin.refuse(
+            "the first column does not change",
+            "give the argument, such as the time, in the first column",
+        ));
+    } else if rows[0][0] > rows[rows.len() - 1][0] {
+        rows.reverse();
+    }
+    Ok(rows)
+}
+
+/// The separator of a `line` of numbers. A space stands for any white space.
+fn separator_of(line: &str) -> char {
+    let unquoted: String = line.split('"').step_by(2).collect();
+    let is_closed = |word: &str| !word.starts_with(',') && !word.ends_with(',');
+    let is_spaced = line.split_whitespace().count() > 1 && line.split_whitespace().all(is_closed);
+    [';', '\t'].into_iter().find(|&sign| unquoted.trim().contains(sign)).unwrap_or(if is_spaced {
+        ' '
+    } else {
+        ','
+    })
+}
+
+/// The cells of a `line` that are not empty.
+fn cells(line: &str, separator: char) -> Vec<String> {
+    let mut is_quoted = false;
+    let parts = line.split(|letter: char| {
+        is_quoted ^= letter == '"';
+        !is_quoted && (letter == separator || separator == ' ' && letter.is_whitespace())
+    });
+    let trimmed =
+        parts.map(|cell| cell.trim_matches(|letter: char| letter.is_whitespace() || letter == '"'));
+    trimmed.filter(|cell| !cell.is_empty()).map(String::from).collect()
+}
+
+fn is_numeric(cell: &str) -> bool {
+    cell.contains(|letter: char| letter.is_ascii_digit())
+        && cell.chars().all(|letter| "0123456789+-.,eEdD".contains(letter))
+}
+
+fn may_mark_thousands(cell: &str) -> bool {
+    let mut groups = cell.trim_start_matches(['+', '-']).split(',');
+    let is_first = |group: &str| (1..=3).contains(&group.len()) && !group.starts_with('0');
+    groups.next().is_some_and(is_first)
+        && groups.all(|group| group.len() == 3 && group.bytes().all(|digit| digit.is_ascii_digit()))
+}
+
+fn row(cells: &[String], has_decimal_commas: bool) -> Result<[f64; 2], Fault> {
+    let number = |cell: &String| {
+        if cell.contains(',') && !has_decimal_commas && is_numeric(cell) {
+            return Err((
+                "has a comma that may mark thousands or decimals",
+                "write the numbers with a decimal point and no other marks",
+            ));
+        }
+        let number = cell
+            .replace(',', ".")
+            .replace(['D', 'd'], "e")
+            .parse::<f64>()
+            .ok()
+            .filter(|number| number.is_finite());
+        number.ok_or((
+            "is not a pair of finite numbers",
+            "correct it, with no units in the cells; or start the line with `#` to skip it",
+        ))
+    };
+    match cells {
+        [argument, value] => Ok([number(argument)?, number(value)?]),
+        [_, _, _, ..] => Err((
+            "has more than two columns",
+            "keep the argument and the value; with decimal commas, separate them by semicolons or tabs",
+        )),
+        _ => Err((
+            "is not a pair of numbers",
+            "give both columns, with the same separator in each line; or start the line with `#` to skip it",
+        )),
+    }
+}
+
+/// The `next` row, if it goes on in the direction of the `rows` before it.
+fn in_order(rows: &[[f64; 2]], next: [f64; 2]) -> Result<[f64; 2], Fault> {
+    let (Some([first, _]), Some([last, _])) = (rows.first(), rows.last()) else { return Ok(next) };
+    if (last - first) * (next[0] - last) < 0.0 {
+        Err(("is out of order", "sort the rows by their first column"))
+    } else if rows.len() > 1 && rows[rows.len() - 2][0] == next[0] {
+        Err((
+            "is the third row with this argument",
+            "save the first column with more digits; two such rows make a jump",
+        ))
+    } else {
+        Ok(next)
+    }
+}
