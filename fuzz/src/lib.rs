@@ -6,6 +6,8 @@
 mod aerofoil;
 #[path = "../../solver-io/src/case/mod.rs"]
 pub mod case;
+#[path = "../../solver-io/src/curve.rs"]
+mod curve;
 #[path = "../../solver-io/src/files.rs"]
 #[expect(dead_code, reason = "no target reads or writes a file")]
 mod files;
@@ -65,6 +67,13 @@ pub fn expression(bytes: &[u8]) {
             // Printing may add brackets.
             Err(error) => assert!(error.cause.contains("nested"), "{error:?}"),
         }
+    }
+}
+
+/// Parses a table of two columns.
+pub fn csv(bytes: &[u8]) {
+    if let Ok(rows) = curve::parse(bytes, &Origin::file("fuzz.csv")) {
+        assert!(rows.len() > 1 && rows.is_sorted_by(|a, b| a[0] <= b[0]));
     }
 }
 

@@ -83,3 +83,32 @@ impl Curve {
         (bounds, has_row)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn rows_are_joined_by_lines_and_the_ends_are_kept() {
+        let curve = Curve::new("f", &[[0.0, 1.0], [1.0, 2.0], [2.0, 3.0], [2.0, 7.0], [4.0, 3.0]]);
+        assert_eq!([-1.0, 0.5, 2.0, 3.0, 9.0].map(|s| curve.at(s)[0]), [1.0, 1.5, 3.0, 5.0, 3.0]);
+        assert_eq!(curve.rows().len(), 4, "the second row is no kink");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn bounds_are_the_extremes(values in prop::collection::vec(-9.0..9.0, 2..30), low in -2.0..30.0, width in 0.0..20.0) {
+            let rows = Vec::from_iter((0..).zip(values).map(|(index, value)| [f64::from(index), value]));
+            let (curve, high) = (Curve::new("f", &rows), low + width);
+            let inside = rows.iter().map(|row| row[0]).filter(|s| (low..high).contains(s));
+            let found = inside.chain([low, high]).map(|s| [curve.at(s)[0]; 2]).reduce(hull).unwrap();
+            let (bounds, _) = curve.bounds(low, high);
+            prop_assert!((0..2).all(|end| (bounds[end] - found[end]).abs() < 1e-12));
+        }
+    }
+}

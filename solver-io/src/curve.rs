@@ -168,3 +168,77 @@ fn in_order(rows: &[[f64; 2]], next: [f64; 2]) -> Result<[f64; 2], Fault> {
         Ok(next)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn parsed(bytes: impl AsRef<[u8]>) -> Result<Vec<[f64; 2]>> {
+        parse(bytes.as_ref(), &Origin::file("a.csv"))
+    }
+
+    #[test]
+    fn files_as_people_save_them_give_the_same_rows() {
+        let utf16 = Vec::from_iter(
+            "\u{feff}t\tQ\r\n0\t1.5\r\n0.25\t-2\r\n".encode_utf16().flat_map(u16::to_le_bytes),
+        );
+        let texts = [
+            "0,1.5\n0.25,-2",
+            "\u{feff}time (s),\"Q, measured\"\r\n0,1.5,\r\n0.25,-2,\r\n,,\r\n",
+            "sep=;\nt;Q\n0;1,5\n0,25;−2\n",
+            "# logged\n  0   1.5D0\n 2.5e-1  -2 # last\n\n",
+            "\"0\",\"1,5\"\r\"0,25\",\"-2\"\r",
+            "0.25, -2\n0, +1.5\n",
+        ];
+        for bytes in texts
+            .map(str::as_bytes)
+            .into_iter()
+            .chain([&utf16[..], b"t in \xb5s,Q\n0,1.5\n.25,-2\n"])
+        {
+            assert_eq!(
+                parsed(bytes).unwrap(),
+                [[0.0, 1.5], [0.25, -2.0]],
+                "{}",
+                String::from_utf8_lossy(bytes)
+            );
+        }
+    }
+
+    #[test]
+    fn a_doubtful_file_is_refused_at_its_line() {
+        for (text, words) in [
+            ("0,1\n1,2,3\n", "a.csv:2: `1,2,3` has more than two columns"),
+            ("0,1\n2,1\n1,1\n", "a.csv:3: `1,1` is out of order"),
+            ("0,1\n1,\n2,1\n", "a.csv:2: `1,` is not a pair"),
+            ("0,1\n1,NaN\n", "a.csv:2: `1,NaN` is not a pair of finite"),
+            ("0\t1,000\n1\t2,000\n", "may mark thousands"),
+            ("t,Q\n0,1\n", "1 rows"),
+        ] {
+            let message = parsed(text).unwrap_err().to_string();
+            assert!(message.contains(words), "{message}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn written_rows_are_read_back(values in prop::collection::vec((1e-3..1e3, -1e9..1e9), 2..20), style in 0..3usize) {
+            let rows = values.iter().scan(-7.5, |argument, &(gap, value): &(f64, f64)| {
+                *argument += gap;
+                Some([*argument, value])
+            });
+            let rows = Vec::from_iter(rows);
+            let line = |[a, b]: &[f64; 2]| [format!("{a},{b}\n"), format!("{a:e}\t{b:e}\r\n"), format!("{a};{b}\n").replace('.', ",")][style].clone();
+            prop_assert_eq!(parsed(rows.iter().map(line).collect::<String>()).unwrap(), rows);
+        }
+
+        #[test]
+        fn any_text_is_refused_or_gives_ordered_rows(text in "([0-9.,;e\"# \t-]{0,8}\n){0,6}") {
+            prop_assert!(parsed(text).unwrap_or_default().is_sorted_by(|a, b| a[0] <= b[0]));
+        }
+    }
+}

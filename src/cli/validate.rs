@@ -40,19 +40,35 @@ impl Validate {
         }
         let mut sequence = Sequence::new(self.flags.options(launched));
         let mut status = Status::Finished;
-        for example in chosen {
-            let (folder, start) = (sequence.options.folder.join(example.name), Instant::now());
+        let runs = chosen.into_iter().flat_map(|example| {
+            example
+                .targets
+                .chunk_by(|a, b| a.settings == b.settings)
+                .map(move |targets| (example, targets))
+        });
+        for (example, targets) in runs {
+            let values = targets[0]
+                .settings
+                .iter()
+                .map(|setting| setting.split_once('.').map_or(*setting, |(_, rest)| rest));
+            let name = Vec::from_iter([example.name].into_iter().chain(values)).join("-");
+            let (folder, start) = (sequence.options.folder.join(&name), Instant::now());
             let files = example.write(&folder)?;
-            let case = self.flags.overrides.load(&files[0])?;
+            let case = targets[0]
+                .settings
+                .iter()
+                .try_fold(self.flags.overrides.load(&files[0])?, |case, &setting| {
+                    case.with(setting.into())
+                })?;
             sequence.options.stability = example.command.request();
-            if sequence.run_case(example.name, files.get(1).map(PathBuf::as_path), &case, None)?
+            if sequence.run_case(&name, files.get(1).map(PathBuf::as_path), &case, None)?
                 == Status::Stopped
             {
                 return Ok(Status::Stopped);
             }
-            let title = format!("{} ({:.1} s)", example.name, start.elapsed().as_secs_f64());
+            let title = format!("{} ({:.1} s)", name, start.elapsed().as_secs_f64());
             let mut table = row(&title, ["computed", "published", "difference", "allowed"], "");
-            for target in example.targets {
+            for target in targets {
                 let results = Results { folder: &folder };
                 let (computed, expected) = ((target.read)(&results), target.expected(&results));
                 let is_met = computed.is_some_and(|computed| expected.is_met_by(computed));
@@ -80,7 +96,7 @@ fn target_row(name: &str, expected: Expected, computed: Option<f64>, is_met: boo
 }
 
 fn row(label: &str, [computed, published, difference, allowed]: [&str; 4], end: &str) -> String {
-    format!("{label:28}{computed:>14}{published:>14}{difference:>12}{allowed:>9}{end}\n")
+    format!("{label:36}{computed:>14}{published:>14}{difference:>12}{allowed:>9}{end}\n")
 }
 
 /// Formats `number` with at most nine decimals, or with an exponent if it is small.

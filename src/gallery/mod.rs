@@ -1,5 +1,6 @@
 //! The example cases that are embedded in the binary.
 
+mod devices;
 mod results;
 mod targets;
 
@@ -29,13 +30,13 @@ pub struct Example {
 pub enum Command {
     Run,
     Stability,
-    /// For the critical value of [`REYNOLDS`].
-    Critical,
+    /// For the critical value of this key.
+    Critical(&'static str),
     /// With this `--vary`.
     Sweep(&'static str),
 }
 
-const REYNOLDS: &str = "constants.Re";
+const CRITICAL_REYNOLDS: Command = Command::Critical("constants.Re");
 
 impl Command {
     /// Its name and its flags.
@@ -43,17 +44,17 @@ impl Command {
         match self {
             Self::Run => "run".into(),
             Self::Stability => "stability".into(),
-            Self::Critical => format!("stability --critical {REYNOLDS}"),
+            Self::Critical(key) => format!("stability --critical {key}"),
             Self::Sweep(values) => format!("sweep --vary {values}"),
         }
     }
 
     pub fn request(self) -> Request {
         let modes =
-            if matches!(self, Self::Stability | Self::Critical) { DEFAULT_MODES } else { 0 };
+            if matches!(self, Self::Stability | Self::Critical(_)) { DEFAULT_MODES } else { 0 };
         Request {
             modes,
-            critical: matches!(self, Self::Critical).then(|| REYNOLDS.into()),
+            critical: if let Self::Critical(key) = self { Some(key.into()) } else { None },
             onset: None,
         }
     }
@@ -99,16 +100,25 @@ pub static EXAMPLES: &[Example] = &[
         "steady flow past a cylinder in a wide stream at Re 40", targets::CYLINDER_RE40),
     embed!("cylinder-unstable" on "cylinder-wide":
         "the steady flow past that cylinder at Re 100, which is unstable", targets::UNSTABLE_CYLINDER),
+    embed!("t-mixer": "a microfluidic mixer in SI units, from its outline", &[]),
+    embed!("porous-cell": "the permeability of an array of fibres, from its outline", devices::POROUS_CELL),
+    embed!("heated-cavity": "natural convection in a square, from its outline", devices::HEATED_CAVITY),
+    embed!("heated-channel": "a channel that is heated at a uniform rate, from its outline", devices::HEATED_CHANNEL),
+    embed!("graetz": "warm fluid that cools in a channel, from its outline", devices::GRAETZ),
+    embed!("heated-cylinder": "the heat that a cylinder loses to a stream, from its outline", devices::HEATED_CYLINDER),
+    embed!("driven-channel": "the modes of a channel with a set flow rate, from its outline", devices::DRIVEN_CHANNEL).by(Command::Stability),
+    embed!("rayleigh-benard": "where a layer that is heated from below starts to roll, from its outline", devices::RAYLEIGH_BENARD).by(Command::Critical("constants.Ra")),
+    embed!("pulsating-channel": "a channel whose flow rate oscillates, from its outline", devices::PULSATING_CHANNEL),
     embed!("polar": "the polar of a NACA 0012 at Re 1000, from its outline", &[])
         .by(Command::Sweep("constants.alpha=0:10:1")),
     embed!("poiseuille" on "poiseuille": "the growing wave in a channel at Re 10000", targets::POISEUILLE)
         .by(Command::Stability),
     embed!("expansion" on "expansion":
-        "where the flow in a sudden expansion loses its symmetry", targets::EXPANSION).by(Command::Critical),
+        "where the flow in a sudden expansion loses its symmetry", targets::EXPANSION).by(CRITICAL_REYNOLDS),
     embed!("cylinder-onset":
-        "where a cylinder starts to shed vortices, from its outline", targets::CYLINDER_ONSET).by(Command::Critical),
+        "where a cylinder starts to shed vortices, from its outline", targets::CYLINDER_ONSET).by(CRITICAL_REYNOLDS),
     embed!("open-cavity" on "open-cavity":
-        "where the flow over a cavity starts to oscillate", targets::OPEN_CAVITY).by(Command::Critical),
+        "where the flow over a cavity starts to oscillate", targets::OPEN_CAVITY).by(CRITICAL_REYNOLDS),
     embed!("cylinder-re100" on "cylinder-wide":
         "vortex shedding behind that cylinder at Re 100", targets::CYLINDER_RE100),
     embed!("cylinder-short" on "cylinder-short":

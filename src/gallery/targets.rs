@@ -14,9 +14,15 @@ pub struct Target {
     pub read: Read,
     /// Reads the run's own error bar, which adds to the tolerance.
     bar: Read,
+    /// The settings of its run, as `--set` takes them.
+    pub settings: &'static [&'static str],
 }
 
 impl Target {
+    pub(super) const fn with(self, settings: &'static [&'static str]) -> Self {
+        Self { settings, ..self }
+    }
+
     /// What is expected of these `results`. If they lack the error bar, nothing is near enough.
     pub fn expected(&self, results: &Results) -> Expected {
         let Expected::Near { value, tolerance } = self.expected else { return self.expected };
@@ -39,16 +45,27 @@ impl Expected {
     }
 }
 
-const fn near(name: &'static str, value: f64, tolerance: f64, read: Read) -> Target {
-    Target { name, expected: Expected::Near { value, tolerance }, read, bar: |_| Some(0.0) }
+pub(super) const fn near(name: &'static str, value: f64, tolerance: f64, read: Read) -> Target {
+    Target {
+        name,
+        expected: Expected::Near { value, tolerance },
+        read,
+        bar: |_| Some(0.0),
+        settings: &[],
+    }
 }
 
-const fn within_percent(name: &'static str, value: f64, percent: f64, read: Read) -> Target {
-    near(name, value, 0.01 * percent * value, read)
+pub(super) const fn within_percent(
+    name: &'static str,
+    value: f64,
+    percent: f64,
+    read: Read,
+) -> Target {
+    near(name, value, 0.01 * percent * value.abs(), read)
 }
 
 const fn at_most(name: &'static str, limit: f64, read: Read) -> Target {
-    Target { name, expected: Expected::AtMost(limit), read, bar: |_| None }
+    Target { name, expected: Expected::AtMost(limit), read, bar: |_| None, settings: &[] }
 }
 
 /// For each number at a pointer of the summary: that its error bar and the value's own uncertainty
@@ -188,7 +205,7 @@ pub const SHORT_OUTLET: &[Target] = &[
     at_most("retries", 0.0, |run| run.number("/retries")),
 ];
 
-fn critical_value(run: &Results) -> Option<f64> {
+pub(super) fn critical_value(run: &Results) -> Option<f64> {
     run.number("/stability/critical")
 }
 

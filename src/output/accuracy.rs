@@ -123,6 +123,7 @@ pub fn symbol(measure: Measure) -> String {
         Measure::Strouhal => return "St".into(),
         Measure::Gauge(gauge) => return gauge_symbol(gauge),
         Measure::Average(gauge) => return format!("{}, averaged", gauge_symbol(gauge)),
+        Measure::Amplitude(gauge) => return format!("{}, amplitude", gauge_symbol(gauge)),
         Measure::Spread(name) => return format!("r.m.s. variation of {name}"),
         Measure::Speed => return "r.m.s. speed".into(),
         Measure::Growth => return "growth rate".into(),

@@ -80,12 +80,19 @@ impl GaugeMeter {
         let (Measured { rates, pressures }, drop) = (&measured, self.pressure_drop(&measured));
         let (range, greatest_rate) =
             (spread(pressures.iter().copied()).max(least_stress), greatest(rates.iter().copied()));
-        let throughput = 0.5 * self.openings.iter().map(|&place| rates[place].abs()).sum::<f64>();
+        // All that flows the same way as the opening at a place.
+        let throughput = |place: usize| {
+            self.openings
+                .iter()
+                .map(|&other| rates[other])
+                .filter(|rate| rate * rates[place] >= 0.0)
+                .sum::<f64>()
+        };
         let reading = |(number, &place): (&Number, &usize)| {
             let (value, scale) = match number.gauge().expect("the meter has only gauges") {
                 Gauge::Pressure => (pressures[place], range),
                 Gauge::FlowRate => (rates[place], greatest_rate),
-                Gauge::Share => (rates[place].abs() / throughput, 1.0),
+                Gauge::Share => (rates[place] / throughput(place), 1.0),
                 Gauge::PressureDrop => (drop, drop.abs().max(least_stress)),
                 Gauge::DriveForce => (force, force.abs().max(least_stress / length)),
                 Gauge::Scalar(name, what) => {

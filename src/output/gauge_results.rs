@@ -1,12 +1,13 @@
 //! The final gauges and their statistics: as JSON, as text and for the report.
 
 use serde_json::{Value, json};
-use solver_core::observe::Regime;
+use solver_core::observe::{Periods, Regime};
 use solver_core::problem::Problem;
 use solver_io::case::{Gauge, Measure, Number, OfScalar};
 use solver_report::report::{self, decimated};
 
 use super::accuracy::entry_of;
+use super::force_results::amplitude;
 use super::gauges::{Followed, GaugeRecord, GaugeSummary};
 use super::{label, symbol};
 
@@ -44,6 +45,7 @@ impl GaugeRecord {
             if let Some([statistics, ..]) = periods.map(|periods| periods.coefficients) {
                 let (entry, key) = (entry_of(summary, number), number.measure.key());
                 entry[number.average().measure.key()] = json!(statistics.mean);
+                entry[number.amplitude().measure.key()] = json!(amplitude(statistics.extremes));
                 entry[format!("{key}_min")] = json!(statistics.extremes.min.value);
                 entry[format!("{key}_max")] = json!(statistics.extremes.max.value);
             }
@@ -64,14 +66,14 @@ impl GaugeRecord {
         }
     }
 
-    /// The main numbers that are defined, each as it is shown, which is as a mean if the flow oscillates, with its value.
+    /// The main numbers that are defined. Each is shown as a mean over its periods if it has any, and has that value.
     pub fn main<'a>(
         &'a self,
         result: &'a GaugeSummary,
-    ) -> impl Iterator<Item = (&'a Followed, Number, f64)> {
+    ) -> impl Iterator<Item = (&'a Followed, Number, f64, Option<Periods>)> {
         let all = self.followed.iter().zip(&result.numbers).zip(result.values());
         all.filter(|((followed, _), value)| followed.is_main && value.is_finite()).map(
-            |((followed, (_, periods)), value)| {
+            |((followed, &(_, periods)), value)| {
                 (
                     followed,
                     if periods.is_some() {
@@ -80,6 +82,7 @@ impl GaugeRecord {
                         followed.number.clone()
                     },
                     value,
+                    periods,
                 )
             },
         )
@@ -103,26 +106,36 @@ impl GaugeRecord {
         (!names.is_empty()).then(|| (numbers.join(" : "), names.join(" : ")))
     }
 
-    /// The label and the text of each main number that `is_wanted`, and of the split.
-    fn texts(
-        &self,
-        result: &GaugeSummary,
+    /// The label and the text of each main number that `is_wanted`, with what it follows, and those of the split.
+    fn texts<'a>(
+        &'a self,
+        result: &'a GaugeSummary,
         problem: &Problem,
         is_wanted: impl Fn(&Number) -> bool,
-    ) -> Vec<(String, String, Option<&Followed>)> {
+    ) -> Vec<(String, String, Option<&'a Followed>)> {
         let values = Vec::from_iter(result.values());
-        let mut split = self
-            .split(|index| values[index])
-            .map(|(shares, names)| ("split".to_owned(), format!("{shares} ({names})"), None));
-        let text = |(followed, number, value): (&Followed, Number, f64)| match number.gauge() {
-            Some(Gauge::Share) => split.take(),
-            _ => {
-                let own = self.followed.iter().find(|other| other.number == followed.number);
-                is_wanted(&number)
-                    .then(|| (label(&number), six_digits(value) + unit(&number, problem), own))
+        let (mut split, mut texts) = (self.split(|index| values[index]), Vec::new());
+        for (followed, number, value, periods) in self.main(result) {
+            if number.gauge() == Some(Gauge::Share) {
+                texts.extend(
+                    split.take().map(|(shares, names)| {
+                        ("split".into(), format!("{shares} ({names})"), None)
+                    }),
+                );
+                continue;
             }
-        };
-        self.main(result).filter_map(text).collect()
+            let swing = periods.map(|periods| {
+                (number.amplitude(), amplitude(periods.coefficients[0].extremes), None)
+            });
+            let wanted = [(number, value, Some(followed))]
+                .into_iter()
+                .chain(swing)
+                .filter(|(number, ..)| is_wanted(number));
+            texts.extend(wanted.map(|(number, value, followed)| {
+                (label(&number), six_digits(value) + unit(&number, problem), followed)
+            }));
+        }
+        texts
     }
 
     /// The closing lines of the numbers that are wanted.

@@ -163,7 +163,14 @@ impl GaugeRecord {
 
     pub fn summary(&self, flow: &Flow) -> GaugeSummary {
         let is_steady_solution = flow.problem().is_steady() && flow.finished();
-        let regime = if is_steady_solution { Regime::Steady } else { self.regime() };
+        let regime = match self.regime() {
+            _ if is_steady_solution => Regime::Steady,
+            // One rise and fall may be a pulse, whose mean says nothing.
+            Regime::Unsettled(_) if !flow.problem().time.stops_when_settled => {
+                Regime::Unsettled(None)
+            }
+            regime => regime,
+        };
         let statistics = |followed: &Followed| {
             let period = regime.periods().map(|periods| periods.frequency().recip());
             let own = || {

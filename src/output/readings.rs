@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use solver_core::element::PerShape;
 use solver_core::expression::{Expression, FIRST_VARIABLE};
 use solver_core::flow::Flow;
-use solver_core::observe::{IntegralMeter, PeriodStatistics, Periods, Regime, remaining_drift};
+use solver_core::observe::{Extremes, IntegralMeter, Periods, Regime, remaining_drift};
 use solver_core::variables::{NVARS, U, V};
-use solver_io::case::{Gauge, Measure, Number, Reference, Statistic};
+use solver_io::case::{Gauge, Measure, Number, OfScalar, Reference, Statistic};
 
 use super::boundary_values::periodic_rates;
 use super::force_results::amplitude;
@@ -20,6 +20,8 @@ use crate::library::Simulation;
 pub const NEGLIGIBLE: f64 = 1e-6;
 /// The scale of flow rates is at least this share of the r.m.s. speed times L, as all may be 0.
 const LEAST_RATE: f64 = 0.01;
+/// The scale of a gauge's last value is at least this share of its range in the run.
+const PAST_SHARE: f64 = 0.1;
 /// Forces that have not settled count as an oscillation once they have had this many periods.
 const LEAST_PERIODS: usize = 5;
 
@@ -94,28 +96,36 @@ impl Readings {
 
     fn add_gauges(&mut self, flow: &Flow, gauges: &GaugeRecord) {
         let (summary, settles) = (gauges.summary(flow), flow.problem().time.stops_when_settled);
-        let oscillates = settles || matches!(summary.regime, Regime::Periodic(_));
         for (followed, &(latest, periods)) in gauges.followed.iter().zip(&summary.numbers) {
             let (Number { name, measure }, history) = (&followed.number, &followed.history);
-            self.add(
-                name,
-                *measure,
-                Reading { drift: if settles { history.tail_drifts()[0] } else { 0.0 }, ..latest },
-            );
-            let Some(periods) = periods.filter(|_| oscillates) else { continue };
-            let [PeriodStatistics { mean: value, extremes, .. }, ..] = periods.coefficients;
-            let drift = remaining_drift(value, &history.last_means(periods.frequency().recip()));
+            let drift = if settles { history.tail_drifts()[0] } else { 0.0 };
+            // A pulse may have died away by the end.
+            let scale =
+                latest.scale.max(if settles { 0.0 } else { PAST_SHARE * history.late_range() });
+            self.add(name, *measure, Reading { drift, scale, ..latest });
+            let Some(periods) = periods else { continue };
+            let (last_periods, Extremes { min, max }) =
+                (history.last_spans(periods.frequency().recip()), periods.coefficients[0].extremes);
             // The last value's own scale would depend on its phase.
-            let is_own_scale = matches!(
-                measure,
-                Measure::Gauge(Gauge::PressureDrop | Gauge::DriveForce | Gauge::FlowRate)
+            let has_level = matches!(
+                followed.number.gauge(),
+                Some(Gauge::Pressure | Gauge::Scalar(_, OfScalar::Mean | OfScalar::Deviation))
             );
-            let scale = if is_own_scale {
-                extremes.max.value.abs().max(extremes.min.value.abs())
+            let scale = if has_level {
+                latest.scale.max(max.value - min.value)
             } else {
-                latest.scale
+                max.value.abs().max(min.value.abs())
             };
-            self.add(name, followed.number.average().measure, Reading { value, drift, scale });
+            for (number, of) in [
+                (followed.number.average(), Statistic::Mean),
+                (followed.number.amplitude(), Statistic::Amplitude),
+            ] {
+                let value_of = |periods: &Periods| statistic(periods, Measure::Force(0, of), 0.0);
+                let value = value_of(&periods);
+                let drift =
+                    remaining_drift(value, &Vec::from_iter(last_periods.iter().map(value_of)));
+                self.add(name, number.measure, Reading { value, drift, scale });
+            }
         }
     }
 

@@ -43,11 +43,11 @@ pub fn run(mesh: &Path, case: Case, orders: &[u8], options: Options) -> Result<O
             let summary = gauges.summary(flow);
             let main = || gauges.main(&summary);
             results.main =
-                (main().map(|(_, number, _)| number.dotted_key()).collect(), gauges.lead);
+                (main().map(|(_, number, ..)| number.dotted_key()).collect(), gauges.lead);
             results.gauges.push((
                 summary.regime,
                 main()
-                    .map(|(followed, _, value)| [value, gauges.latest_of(followed).scale])
+                    .map(|(followed, _, value, _)| [value, gauges.latest_of(followed).scale])
                     .collect(),
             ));
             results.forces.push(forces.iter().map(|record| record.summary(flow)).collect());

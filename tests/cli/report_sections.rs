@@ -102,7 +102,7 @@ fn refinement_has_a_table_a_chart_and_meshes_with_its_text_escaped() {
     let contents = ReportContents { refinement: Some(refinement), ..ReportContents::default() };
     let bases = PerShape::from_fn(|shape| Basis::lattice(shape, 1));
     let values = &Nodal::zeros(3, fine.elements().iter().map(|_| 3));
-    let figures = Figures::new(MeshField { mesh: &fine, bases: &bases, values }, None);
+    let figures = Figures::new(MeshField { mesh: &fine, bases: &bases, values }, &[], None);
     let figures = figures.with_meshes(&[("<i>first".into(), &coarse), ("last".into(), &fine)]);
     let folder = Folder::new();
     folder.write("report.html", Page { contents: &contents, figures: Ok(figures) }.to_string());

@@ -4,7 +4,7 @@ use solver_core::flow::Quantity;
 use solver_core::nodal::Nodal;
 
 use crate::flows::{CPU, Hardware, POCL, assert_within, read, relative_difference};
-use crate::patchwork::{self, SPONGE};
+use crate::patchwork::{self, SCALARS, SPONGE};
 
 /// The solver with the fewest kernels to compile, for tests that take no step.
 const FEWEST_KERNELS: [&str; 3] = [
@@ -84,6 +84,13 @@ fn short_runs_agree_in_pseudo_time() {
 #[test]
 fn short_runs_agree_with_the_converged_solver() {
     assert_runs_agree(&CONVERGED);
+}
+
+#[test]
+fn short_runs_agree_with_scalars() {
+    for solver in ["inner.solver=direct", "inner.solver=iterative"] {
+        assert_runs_agree(&[&CONVERGED[..], &SCALARS, &[solver]].concat());
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use solver_core::observe::ErrorMeter;
 use crate::flows::{CPU, Hardware, POCL, problem};
 
 /// The formulas in `[initial]` are the exact solution at any t.
-const TAYLOR_GREEN: &str = r#"
+pub const TAYLOR_GREEN: &str = r#"
 fluid.viscosity = 0.1
 inner.tolerance = 1e-10
 time.end = 1
@@ -20,7 +20,7 @@ v = "0.5 + sin(x - t)*cos(y - 0.5*t)*exp(-0.2*t)"
 "#;
 
 /// One period of the flow in x and y, with grid lines that are sine waves of `amplitude`.
-fn periodic_square(cells: usize, tiling: Tiling, amplitude: f64) -> Arc<Mesh> {
+pub fn periodic_square(cells: usize, tiling: Tiling, amplitude: f64) -> Arc<Mesh> {
     let grid = Grid { cells: [cells; 2], tiling, geometry_order: 4, sides: [Sides::Periodic; 2] };
     let wavy = |along: f64, across: f64| TAU * along + amplitude * (TAU * across).sin();
     Arc::new(grid.mesh(|[x, y]| [wavy(x, y), wavy(y, x)]).unwrap())
@@ -30,8 +30,9 @@ fn periodic_square(cells: usize, tiling: Tiling, amplitude: f64) -> Arc<Mesh> {
 fn errors(hardware: Hardware, mesh: &Arc<Mesh>, changes: &[&str]) -> [f64; 2] {
     let problem = problem(TAYLOR_GREEN, changes);
     let mut flow = hardware.finish(mesh, &problem);
-    let meter = ErrorMeter::new(&flow, problem.initial.values.map(Some));
-    let [p, u, v] = meter.measure(&mut flow).unwrap().map(|norms| norms.unwrap().l2);
+    let meter = ErrorMeter::new(&flow, problem.initial.values.map(Some).into());
+    let norms = meter.measure(&mut flow).unwrap();
+    let [p, u, v] = [0, 1, 2].map(|variable| norms[variable].unwrap().l2);
     [p, u.hypot(v)]
 }
 

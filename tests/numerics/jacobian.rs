@@ -8,9 +8,10 @@ use solver_core::flow::Quantity;
 use solver_core::mesh::{Across, Grid, Mesh, Sides, Tiling};
 use solver_core::nodal::Nodal;
 use solver_core::problem::{Problem, Scales};
+use solver_core::variables::{NVARS, mass};
 
 use crate::flows::{self, CPU, Hardware, assert_within, max_magnitude, read, relative_difference};
-use crate::patchwork::{self, SPONGE};
+use crate::patchwork::{self, SCALARS, SPONGE};
 
 const TIME: f64 = 0.33;
 
@@ -117,6 +118,16 @@ fn products_match_differences_with_sources_anti_aliasing_and_other_fluxes() {
 }
 
 #[test]
+fn products_match_differences_with_scalars() {
+    for space in ["space.order=2", "space={ order = 2, anti-alias = 'both', bias = -0.2 }"] {
+        assert_products_match_differences(
+            CPU,
+            &[&SCALARS[..], &[space, "scalar.c.source=-c*T"]].concat(),
+        );
+    }
+}
+
+#[test]
 fn products_match_differences_in_inviscid_flow() {
     let problem = Problem { viscosity: 0.0, ..patchwork::problem(&["space.order=1"]) };
     let mut fixture = Fixture::new(CPU, &patchwork::mesh(), &problem);
@@ -140,7 +151,7 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
     let problem = patchwork::problem(&["space={ order = 2, bias = 0.3 }", SPONGE]);
     let Fixture { mut equations, mut device, q, .. } =
         Fixture::new(CPU, &patchwork::mesh(), &problem);
-    let (v, w, variables) = (noise(&q, 3), noise(&q, 4), equations.variables());
+    let (v, w) = (noise(&q, 3), noise(&q, 4));
     let jacobian = equations.linearise(&mut device, q, TIME).unwrap();
     let (j_v, j_transpose_w) = (jacobian.apply(&v), jacobian.apply_transpose(&w));
     let error = (dot(&j_v, &w) - dot(&v, &j_transpose_w)) / (dot(&j_v, &j_v) * dot(&w, &w)).sqrt();
@@ -164,10 +175,10 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
     }
 
     // The shifted matrix J − M/Δt is that of a backward-Euler step with Δt = 0.1.
-    let shift = |_, row: usize| variables[row % variables.len()].mass() / 0.1;
+    let shift = |[_, _, variable]: [usize; 3]| mass(variable) / 0.1;
     let shifted = |mut product: Nodal, x: &Nodal| {
         let pairs = product.values_mut().iter_mut().zip(x.values()).enumerate();
-        pairs.for_each(|(row, (sum, x))| *sum -= shift(0, row) * x);
+        pairs.for_each(|(row, (sum, x))| *sum -= shift([0, 0, row % NVARS]) * x);
         product
     };
     let factors = jacobian.assemble().factorise(&shift, &false.into()).unwrap();
@@ -180,7 +191,7 @@ fn the_transpose_the_blocks_and_the_factors_agree_with_the_product() {
     let transposed = solve(shifted(j_transpose_w, &w), true);
     assert_within(relative_difference(&transposed, &w), 1e-10, "a solve with the transpose");
     // `solve_once` takes the negated right-hand side.
-    let once = jacobian.solve_once(&shift, &add_scaled(&rhs, -2.0, &rhs), &false.into());
+    let once = jacobian.solve_once(0, &shift, &add_scaled(&rhs, -2.0, &rhs), &false.into());
     assert_within(relative_difference(&once, &v), 1e-10, "a single solve");
 }
 
@@ -200,6 +211,7 @@ fn changed_parameters_give_the_residual_of_a_case_that_states_them(hardware: Har
         compressibility: 4.0,
         penalty: 0.7,
         far_field_compressibility: 50.0,
+        ..changed.equations.parameters
     };
     assert_within(relative_difference(&changed.residual(&q), &expected.residual(&q)), 1e-12, "R");
     assert_within(

@@ -5,12 +5,14 @@ mod flows;
 mod agreement;
 mod blow_up;
 mod convergence;
+mod drive;
 mod exactness;
 mod formulas;
 mod jacobian;
 mod oclgrind;
 mod patchwork;
 mod rusticl;
+mod scalars;
 mod small_buffers;
 #[path = "../support/mod.rs"]
 mod support;

@@ -13,7 +13,7 @@ use crate::flows::{
     CPU, Hardware, NARROW, WAVEFRONT, WIDE, assert_within, max_magnitude, problem, read,
     relative_difference, shape,
 };
-use crate::patchwork::{self, SPONGE};
+use crate::patchwork::{self, SCALARS, SPONGE};
 use crate::support::{Folder, Outcome};
 
 const PLATFORM: &str = "Oclgrind";
@@ -82,16 +82,34 @@ fn assert_step_agrees(device: Hardware, changes: &[&str], tolerance: f64) {
 
 /// The same for one stage of the converged `solver`, with a tolerance that stops it after about three
 /// iterations, as Oclgrind is slow.
-fn assert_converged_step_agrees(device: Hardware, space: &str, solver: &str) {
+fn assert_converged_step_agrees(device: Hardware, more: &[&str], solver: &str) {
     let solver = format!("inner.solver={solver}");
     // With a table for pseudo-time, no projection comes before the stage.
-    let changes = [space, &solver, ONE_STAGE, "source.u=x*t", "pseudo-time.max-iterations=1"];
+    let changes =
+        [more, &[&solver, ONE_STAGE, "source.u=x*t", "pseudo-time.max-iterations=1"]].concat();
     let problem = patchwork::problem(&[&changes[..], &["inner.tolerance=1e-9"]].concat());
     let report =
         CPU.start(&patchwork::mesh_of_size(CELLS), &problem).step(problem.time.end).unwrap();
     let third = max_magnitude(report.unwrap().iterations[2].residual.unwrap());
     let tolerance = format!("inner.tolerance={}", 2.0 * third);
     assert_step_agrees(device, &[&changes[..], &[&tolerance]].concat(), 1e-4);
+}
+
+/// The same for a set flow rate through a periodic channel with a scalar.
+fn assert_driven_step_agrees(device: Hardware, space: &str) {
+    let case = "fluid.viscosity = 0.1\ndrive.flow-rate = 1\nboundary.walls = { type = 'wall', T = 'sin(2*pi*x)' }\n\
+                scalar.T.diffusivity = 0.1\ninner.tolerance = 1e-2\npseudo-time.max-iterations = 1";
+    let sides = [Sides::Periodic, Sides::Named("walls", "walls")];
+    let mesh = Arc::new(
+        Grid { cells: [2, 1], tiling: Tiling::Mixed, geometry_order: 1, sides }
+            .mesh(|point| point)
+            .unwrap(),
+    );
+    let problem =
+        problem(case, &[space, "time={ end = 0.02, step = 0.02, scheme = 'backward-euler' }"]);
+    let [found, expected] =
+        [device, CPU].map(|hardware| read(&mut hardware.finish(&mesh, &problem), Quantity::State));
+    assert_within(relative_difference(&found, &expected), 1e-4, "a driven step");
 }
 
 fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_changes: &[&str]) {
@@ -107,8 +125,9 @@ fn assert_every_kernel_is_clean(order: usize, shape: Option<GroupShape>, more_ch
             1e-9,
         );
         for solver in ["direct", "iterative"] {
-            assert_converged_step_agrees(oclgrind(shape), &space, solver);
+            assert_converged_step_agrees(oclgrind(shape), &[&space], solver);
         }
+        assert_driven_step_agrees(oclgrind(shape), &space);
     };
     let Some(Findings { log, counts }) = under_oclgrind(&["--inst-counts"], definition, work)
     else {
@@ -154,6 +173,22 @@ fn every_kernel_that_fills_wide_wavefronts_is_clean() {
     assert_every_kernel_is_clean(2, shape(16, 1, 64), &[]);
 }
 
+#[test]
+fn the_kernels_of_scalars_are_clean() {
+    let work = || {
+        let changes = [&SCALARS[..], &["space={ order = 1, anti-alias = 'both' }"]].concat();
+        assert_converged_step_agrees(oclgrind(WIDE), &changes, "direct");
+        assert_converged_step_agrees(
+            oclgrind(NARROW),
+            &[&SCALARS[..], &["space.order=1"]].concat(),
+            "iterative",
+        );
+    };
+    if let Some(Findings { log, .. }) = under_oclgrind(&[], "", work) {
+        assert!(log.is_empty(), "{log}");
+    }
+}
+
 /// The limits cut every field, then the element blocks and a sparse matrix, and then the factors.
 #[test]
 fn arrays_in_several_buffers_are_clean() {
@@ -161,8 +196,8 @@ fn arrays_in_several_buffers_are_clean() {
         |max_buffer| Hardware::OpenCl { platform: PLATFORM, shape: shape(2, 1, 32), max_buffer };
     let work = || {
         assert_step_agrees(within(1600), &[&PSEUDO_TIME[..], &["space.order=1"]].concat(), 1e-9);
-        assert_converged_step_agrees(within(4000), "space.order=1", "iterative");
-        assert_converged_step_agrees(within(20_000), "space.order=1", "direct");
+        assert_converged_step_agrees(within(4000), &["space.order=1"], "iterative");
+        assert_converged_step_agrees(within(20_000), &["space.order=1"], "direct");
     };
     if let Some(Findings { log, .. }) = under_oclgrind(&[], "", work) {
         assert!(log.is_empty(), "{log}");

@@ -42,6 +42,20 @@ pressure = { type = "pressure", p = "0.3*x - t" }
 pub const SPONGE: &str =
     "source={ p = '-0.1*x*p', u = 'max(x - 1, 0)*(1 - u)', v = 't*y - tanh(u*v)' }";
 
+/// A buoyant scalar with every kind of condition, and a passive one.
+pub const SCALARS: [&str; 10] = [
+    "scalar.T={ diffusivity = 0.02, initial = '300 + sin(7*x - 3*y)', buoyancy = [0.2, 1], reference = 299 }",
+    "scalar.c={ diffusivity = 0.05, initial = 'cos(4*x*y)', source = 'u*T/300 + x*t' }",
+    "boundary.wall.T=300 + x*t",
+    "boundary.inflow.T=301 - y",
+    "boundary.inflow.c=t",
+    "boundary.slip.T={ flux = 'y - t' }",
+    "boundary.far-field.T=299",
+    "boundary.far-field.c=1",
+    "boundary.fixed-velocity.T={ transfer = '1 + x', ambient = '300 + t', flux = 0.1 }",
+    "boundary.fixed-velocity.c={ flux = 0 }",
+];
+
 /// [`CASE`] with `changes` applied, each as `--set` takes it.
 pub fn problem(changes: &[&str]) -> Problem {
     flows::problem(CASE, changes)

@@ -4,6 +4,7 @@ mod boundaries;
 mod cases;
 mod changes;
 mod commands;
+mod devices;
 mod failures;
 mod files;
 mod interruptions;
@@ -13,8 +14,10 @@ mod plugins;
 mod pyfr_defects;
 mod pyfr_oddities;
 mod restarts;
+mod scalars;
 mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
 mod tilted_stream;
 mod warnings;

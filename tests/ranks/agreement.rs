@@ -85,6 +85,24 @@ fn ranks_agree_with_the_converged_solver_on_a_periodic_mesh_through_opencl() {
 }
 
 #[test]
+fn ranks_agree_with_scalars_and_a_set_flow_rate() {
+    let more = "[drive]\nflow-rate = '1 + 2*t'\n[scalar.T]\ndiffusivity = 0.02\ninitial = 'y + 0.3*sin(pi*x)'\nbuoyancy = [0, 2]\n\
+                [scalar.c]\ndiffusivity = 0.01\ninitial = 'cos(pi*x)'\n";
+    let flags = [
+        CPU,
+        ITERATIVE,
+        &["--set=boundary.top.T=1", "--set=boundary.bottom.c={ flux = 0.1 }", "--inner-tol=1e-11"],
+    ]
+    .concat();
+    assert_ranks_agree(
+        &periodic([12, 7], &format!("{PERIODIC}{more}")),
+        "mesh.msh",
+        &flags,
+        INNER_TOLERANCE,
+    );
+}
+
+#[test]
 fn ranks_agree_with_adaptive_steps_and_an_outlet() {
     let case = POISEUILLE.replace("step = 0.1", "");
     let changes = [

@@ -9,7 +9,7 @@ use super::{Expression, FIRST_VARIABLE, Node, TIME};
 pub(crate) const FIRST_PART: usize = 1 << 20;
 
 /// The most parts that are stored. Each is a field, and so an argument of a kernel.
-const MAX_PARTS: usize = 24;
+pub(super) const MAX_PARTS: usize = 24;
 
 /// The factor of an affine function on each variable of the state, and under `None` its constant term.
 pub(crate) type Coefficients = BTreeMap<Option<usize>, Expression>;

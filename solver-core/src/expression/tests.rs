@@ -107,8 +107,9 @@ fn a_sponge_is_affine_in_the_state() {
     let at = [X, Y, 2.0, 0.3, 1.9, -0.6];
     for text in ["-t*((u - 1)*tanh(x) + (2 - u)/y) - v", "-(p - 0)*x", "sin(x)", "(u - u)*x + 0"] {
         let terms = source(text).affine_coefficients().unwrap().into_iter();
-        let terms = terms.zip([1.0, at[3], at[4], at[5]]);
-        let sum: f64 = terms.filter_map(|(term, q)| Some(term?.evaluate(&at[..3]) * q)).sum();
+        let sum: f64 = terms
+            .map(|(variable, term)| term.evaluate(&at[..3]) * variable.map_or(1.0, |k| at[3 + k]))
+            .sum();
         assert!((sum - source(text).evaluate(&at)).abs() < 1e-14, "{text}: {sum}");
     }
     for text in ["u*v", "x/u", "abs(u)", "u^2", "max(u, x)"] {
@@ -122,10 +123,11 @@ fn parts_are_stored_once_and_only_while_there_is_room() {
     parts.extract_state_free(&source("tanh(x*t)*u*u + tanh(x*t)*v + y*p"));
     assert_eq!(parts.0, [source("tanh(x*t)")]);
 
-    let terms: Vec<_> = (0..2 * MAX_PARTS).map(|k| format!("sin({k}*x)*u*u")).collect();
+    let terms: Vec<_> = (0..2 * split::MAX_PARTS).map(|k| format!("sin({k}*x)*u*u")).collect();
     let whole = source(&terms.join("+"));
     let (rest, mut at) = (parts.extract_state_free(&whole), vec![X, Y, 2.0, 0.3, 1.9, -0.6]);
-    assert_eq!(parts.0.len(), MAX_PARTS);
+    assert_eq!(parts.0.len(), split::MAX_PARTS);
+    at.resize(split::FIRST_PART, 0.0);
     parts.0.iter().for_each(|part| at.push(part.evaluate(&at)));
     assert_eq!(rest.evaluate(&at), whole.evaluate(&at));
 }

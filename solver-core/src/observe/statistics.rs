@@ -176,15 +176,19 @@ impl ForceHistory {
         Some((last, before.coefficients.into_iter().zip(last.coefficients).all(is_steady)))
     }
 
-    /// The mean of the first coefficient over each of the last few spans of this `period`, the newest first.
-    pub fn last_means(&self, period: f64) -> Vec<f64> {
-        let ([first, last], [signal, ..]) = (self.tail(1.0), self.signals());
+    /// The statistics of each of the last few spans of this `period`, the newest first.
+    pub fn last_spans(&self, period: f64) -> Vec<Periods> {
+        let [first, last] = self.tail(1.0);
         let spans = (1..=LAST_PERIODS)
             .map(|back| [back, back - 1].map(|count| last - count as f64 * period));
-        spans
-            .take_while(|span| span[0] >= first)
-            .map(|span| signal.mean_of(span, |value| value))
-            .collect()
+        spans.take_while(|span| span[0] >= first).map(|span| self.periods(span, 1)).collect()
+    }
+
+    /// The range of the first coefficient, without the spike of a sudden start.
+    pub fn late_range(&self) -> f64 {
+        let [low, high] =
+            if self.times.len() < 3 { [0.0; 2] } else { self.signals()[0].bounds(self.tail(0.9)) };
+        high - low
     }
 
     /// The last few single periods of an oscillation that ends in `periods`, the newest first.

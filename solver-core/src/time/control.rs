@@ -118,7 +118,7 @@ pub(super) struct Measurement {
     /// As multiples of the error allowed.
     pub errors: [f64; 3],
     /// The second of these, as a multiple of the tolerance alone.
-    of_tolerance: f64,
+    pub of_tolerance: f64,
 }
 
 impl ErrorControl {
@@ -247,6 +247,15 @@ impl ErrorControl {
             (viscosity * dt.max(recent_step).max(0.1 * planned_step)).sqrt() / self.settings.length;
         let factor = SHEAR_OF_TOLERANCE * layer * peak_wall_shear / peak_rms_speed;
         if factor > 0.0 { factor.clamp(LEAST_FOR_SHEAR, 1.0) } else { 1.0 }
+    }
+
+    /// A time just before the first kink within `span` that would fail the error test of a step of `dt`.
+    pub(super) fn first_kink(&self, span: [f64; 2], dt: f64, viscosity: f64) -> Option<f64> {
+        self.signals.first_kink(
+            span,
+            dt,
+            LEAST_FOR_WAVES * self.settings.tolerance * self.for_shear(viscosity, dt),
+        )
     }
 
     /// The shortest step from `time` that is worth a try.

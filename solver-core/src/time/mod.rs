@@ -62,6 +62,12 @@ const COARSE_ERROR: f64 = 100.0;
 const GROWING_AGE: f64 = 2.0;
 const SETTLED_AGE: f64 = 20.0;
 
+/// Until this many planned steps after a start, the test for waves rejects no step.
+const WAVES_AGE: f64 = 4.0;
+
+/// Kinks are looked for this many steps ahead.
+const KINK_HORIZON: f64 = 3.0;
+
 /// A step that fails its error test, by an estimate above this multiple of the tolerance, is retried.
 const REJECT_ABOVE: f64 = 1.5;
 
@@ -285,11 +291,21 @@ impl TimeStepper {
             } else {
                 0.0
             };
-            if error <= 1.0 {
-                return Ok((Attempt { time, dt, planned_dt, accuracy }, end));
-            }
-            let skipped = if self.scheme.is_starting() { 2.0 * MARGIN } else { -MARGIN };
-            match control.signals.first_break([time + skipped * dt, time + dt]) {
+            let from = time + dt * if self.scheme.is_starting() { 2.0 * MARGIN } else { -MARGIN };
+            let next_break = if error <= 1.0 {
+                // A kink that is seen in time is reached in equal steps.
+                let to = time + (KINK_HORIZON * dt).min(interval.length - 2.0 * MARGIN * dt);
+                let kink = is_tested
+                    .then(|| control.first_kink([from, to], dt, theta.viscosity))
+                    .flatten();
+                if kink.is_none() {
+                    return Ok((Attempt { time, dt, planned_dt, accuracy }, end));
+                }
+                kink
+            } else {
+                control.signals.first_break([from, time + dt])
+            };
+            match next_break {
                 Some(at) if at < time + MARGIN * dt && !self.scheme.is_starting() => self.restart(),
                 Some(at) if at > time => interval = interval.cut(time, at, MARGIN * dt),
                 _ => self.max_dt = dt * step_factor(error, self.scheme.order()),
@@ -313,7 +329,9 @@ impl TimeStepper {
         let measurement = control.measure(device, estimates, equations.parameters, [time, dt])?;
         let [_, error, _] = measurement.errors;
 
-        let fails = self.is_controlled && (error > REJECT_ABOVE || error.is_nan());
+        // The test for waves guards against a slow growth, so as it sets in it only shortens the next step.
+        let tested = if control.age(time) < WAVES_AGE { measurement.of_tolerance } else { error };
+        let fails = self.is_controlled && (tested > REJECT_ABOVE || error.is_nan());
         if fails && !is_shortest {
             control.note_rejection(time);
             self.max_dt = dt * step_factor(error, self.scheme.order());

@@ -25,6 +25,9 @@ const BREAK_BOUNDS: usize = 500;
 /// A break is located to this fraction of the span that is searched.
 const BREAK_RESOLUTION: f64 = 1e-11;
 
+/// Kinks that are closer than this part of a step are taken for samples of a smooth curve.
+const ISOLATION: f64 = 0.25;
+
 /// The part of a step that is not searched, as its start may lie on a break.
 pub(super) const MARGIN: f64 = 1e-4;
 
@@ -106,6 +109,13 @@ impl Signals {
         breaks.reduce(f64::min)
     }
 
+    /// A time just before the first break within `span` that a step of `dt` should not cross. Such a break is
+    /// at one time in all places, no other follows closely, and it moves its formula by more than this `share`
+    /// of the formula's variation within a step.
+    pub fn first_kink(&self, span: [f64; 2], dt: f64, share: f64) -> Option<f64> {
+        self.signals.iter().filter_map(|signal| signal.first_kink(span, dt, share)).reduce(f64::min)
+    }
+
     pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
         let named =
             |(index, signal): (usize, &Signal)| (format!("variation-{index}"), signal.variation);
@@ -177,6 +187,27 @@ impl Signal {
             pieces.extend([[from, middle], [middle, to]].map(piece));
         }
         samples
+    }
+
+    fn first_kink(&self, [mut from, to]: [f64; 2], dt: f64, share: f64) -> Option<f64> {
+        let (first, last, h) = (self.places.first()?, self.places.last()?, MARGIN * dt);
+        loop {
+            let at = self.first_break(first, [from, to])?;
+            let is_everywhere = self.first_break(last, [at - h, at + h]).is_some();
+            if !is_everywhere || self.first_break(first, [at + h, at + ISOLATION * dt]).is_some() {
+                return None;
+            }
+            let change = |place: &Place| {
+                let [a, b, c, d] = [-2.0, -1.0, 1.0, 2.0]
+                    .map(|node| evaluate_at(&self.formula, place, at + node * h));
+                (d - c - b + a).abs() / MARGIN + (c - b).abs() - NEGLIGIBLE_OF_VALUE * b.abs()
+            };
+            if self.places.iter().any(|place| change(place) > share * self.variation) {
+                return Some(at);
+            }
+            from = at + ISOLATION * dt;
+            (from < to).then_some(())?;
+        }
     }
 
     fn first_break(&self, place: &Place, span @ [start, end]: [f64; 2]) -> Option<f64> {

@@ -25,6 +25,8 @@ pub enum Measure {
     Gauge(Gauge),
     /// Its mean over the last periods.
     Average(Gauge),
+    /// Half its range over those periods.
+    Amplitude(Gauge),
     /// The r.m.s. of a scalar about its mean, which stands in where the scalar has no other finite number.
     Spread(ScalarName),
     /// The r.m.s. speed of all the fluid, which stands in where a case has no other finite number.
@@ -108,7 +110,9 @@ impl Gauge {
 impl Number {
     /// Its gauge, if it has one.
     pub fn gauge(&self) -> Option<Gauge> {
-        if let Measure::Gauge(gauge) | Measure::Average(gauge) = self.measure {
+        if let Measure::Gauge(gauge) | Measure::Average(gauge) | Measure::Amplitude(gauge) =
+            self.measure
+        {
             Some(gauge)
         } else {
             None
@@ -120,6 +124,14 @@ impl Number {
         Self {
             name: self.name.clone(),
             measure: self.gauge().map_or(self.measure, Measure::Average),
+        }
+    }
+
+    /// The same number as an amplitude, if it is a gauge's.
+    pub fn amplitude(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            measure: self.gauge().map_or(self.measure, Measure::Amplitude),
         }
     }
 
@@ -196,6 +208,7 @@ impl Measure {
             Self::Strouhal => return "strouhal".into(),
             Self::Gauge(gauge) => return gauge.key(),
             Self::Average(gauge) => return gauge.key() + "_average",
+            Self::Amplitude(gauge) => return gauge.key() + "_amplitude",
             Self::Spread(name) => return format!("{name}_spread"),
             Self::Speed => return "rms_speed".into(),
             Self::Growth => return "growth".into(),

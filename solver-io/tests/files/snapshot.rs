@@ -15,7 +15,7 @@ use solver_io::snapshot::{Snapshot, SnapshotMetadata, write_snapshot};
 
 use crate::support::{
     ELEMENTS, QUADRILATERALS, WITHOUT_PERIODIC, assert_contains, bases, data, exact, exact_state,
-    read, sample,
+    names, read, sample,
 };
 
 fn problem(order: usize) -> Problem {
@@ -59,7 +59,7 @@ fn state_snapshot(file: &MeshFile, order: usize, state: &Nodal) -> Snapshot {
     let config = format!("[solver]\norder = {order}\n");
     let metadata = SnapshotMetadata { config: &config, ..metadata(file, Path::new("a.pyfrm")) };
     round_trip(
-        &Fields::state(&file.mesh, &bases(order), Elements::All, 0.5, state, None),
+        &Fields::state(&file.mesh, &bases(order), Elements::All, 0.5, names(), (state, None)),
         &metadata,
     )
 }
@@ -118,7 +118,7 @@ fn a_checkpoint_reads_back_exactly_for_any_precision_and_region() {
                 ..metadata(&file, Path::new("a.pyfrm"))
             };
             let snapshot = round_trip(
-                &Fields::state(&file.mesh, &bases, elements, 0.5, state, gradient),
+                &Fields::state(&file.mesh, &bases, elements, 0.5, names(), (state, gradient)),
                 &metadata,
             );
             assert_eq!(snapshot.into_checkpoint(&file, &problem(2)).unwrap(), saved);
@@ -161,8 +161,8 @@ fn snapshots_without_a_usable_state_are_refused_for_a_restart() {
         &bases,
         Elements::Only(&quadrilaterals),
         0.5,
-        &region_state,
-        None,
+        names(),
+        (&region_state, None),
     );
     assert_contains(&refusal(round_trip(&region, &metadata)), &["only a region"]);
 
@@ -222,7 +222,8 @@ fn a_block_of_zeros_anywhere_is_noticed_or_harmless() {
     let (file, folder) = (read("v41.msh", WITHOUT_PERIODIC), tempfile::tempdir().unwrap());
     let (path, saved, bases) = (folder.path().join("a.pyfrs"), checkpoint(&file), bases(2));
     let metadata = SnapshotMetadata { checkpoint: Some(&saved), ..metadata(&file, Path::new("a")) };
-    let fields = Fields::state(&file.mesh, &bases, Elements::All, 0.5, &saved.state, None);
+    let fields =
+        Fields::state(&file.mesh, &bases, Elements::All, 0.5, names(), (&saved.state, None));
     write_snapshot(&path, &fields, &metadata).unwrap();
     let contents = || Snapshot::read(&path).map(|snapshot| format!("{snapshot:?}"));
     let (intact, expected, mut noticed) = (fs::read(&path).unwrap(), contents().unwrap(), 0);

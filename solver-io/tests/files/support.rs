@@ -102,3 +102,8 @@ pub fn assert_contains(message: &impl ToString, parts: &[&str]) {
     let message = message.to_string();
     assert!(parts.iter().all(|part| message.contains(part)), "not all of {parts:?} in: {message}");
 }
+
+/// The variables of a flow without scalars.
+pub fn names() -> Vec<String> {
+    solver_core::variables::NAMES.map(String::from).into()
+}

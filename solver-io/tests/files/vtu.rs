@@ -9,7 +9,7 @@ use solver_io::vtu::{Cells, VtuOptions, write_pvd, write_vtu};
 
 use crate::support::{
     ALL_BOUNDARIES, ELEMENTS, QUADRILATERALS, TRIANGLES, assert_contains, bases, exact,
-    exact_state, read, sample,
+    exact_state, names, read, sample,
 };
 
 /// A VTU file of double precision.
@@ -32,7 +32,10 @@ impl Vtu {
     fn of_state(order: usize, options: VtuOptions) -> Self {
         let mesh = read("v22.msh", ALL_BOUNDARIES).mesh;
         let state = exact_state(&mesh, order);
-        Self::of(&Fields::state(&mesh, &bases(order), Elements::All, 0.5, &state, None), options)
+        Self::of(
+            &Fields::state(&mesh, &bases(order), Elements::All, 0.5, names(), (&state, None)),
+            options,
+        )
     }
 
     fn bytes(&self, name: &str) -> &[u8] {
@@ -143,7 +146,7 @@ fn stored_gradients_give_the_vorticity() {
         sample(&mesh, &bases, 0..ELEMENTS, |_| [1.0, 2.0, 4.0, 8.0, 16.0, 32.0]),
     );
     let file = Vtu::of(
-        &Fields::state(&mesh, &bases, Elements::All, 0.0, &state, Some(&gradient)),
+        &Fields::state(&mesh, &bases, Elements::All, 0.0, names(), (&state, Some(&gradient))),
         VtuOptions::default(),
     );
     let first =

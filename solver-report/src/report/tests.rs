@@ -77,7 +77,7 @@ fn each_mode_has_three_pictures_and_a_mode_alone_is_viewed_where_it_is_strong() 
         values.each_ref().map(|values| MeshField { mesh, bases, values });
     assert_eq!([direct, wavemaker].map(wide_view), [wide_view(flow); 2]);
     let modes = [ModeFields { direct, adjoint, wavemaker }; 4];
-    let figures = Figures::new(flow, None).with_modes(flow, &modes);
+    let figures = Figures::new(flow, &[], None).with_modes(flow, &modes);
     let page = page(&[[0.01, 0.74], [-0.05, 0.0], [-0.06, 0.6], [-0.1, 0.8]], Ok(figures));
     for title in ["Direct mode", "Adjoint mode", "Wavemaker"] {
         assert_eq!(page.matches(&format!("alt=\"{title}\"")).count(), modes.len());

@@ -8,20 +8,16 @@ use solver_io::table::{Cell, csv_bytes};
 use super::SweepRow;
 
 /// The parts of a summary that hold results, in the order of their columns. The rest follows.
-const RESULTS: [&str; 15] = [
+const RESULTS: [&str; 11] = [
     "forces",
     "stability",
     "boundaries",
     "flow_rates",
     "rms_speed",
-    "rms_speed_error",
     "errors",
     "accuracy",
     "scales",
     "pressure_drop",
-    "pressure_drop_error",
-    "pressure_drop_average",
-    "pressure_drop_average_error",
     "drive",
     "main",
 ];
@@ -111,7 +107,7 @@ fn leaves(path: String, value: &Value) -> Vec<(String, &Value)> {
 fn rank(path: &str) -> (usize, usize) {
     let is_detail =
         [".whole_run.", ".reference.", ".eigenvalues."].iter().any(|x| path.contains(x));
-    match RESULTS.iter().position(|&name| path.split('.').next() == Some(name)) {
+    match RESULTS.iter().position(|&name| path.starts_with(name)) {
         Some(place) => (is_detail.into(), place),
         None => (2, 0),
     }

@@ -120,7 +120,13 @@ fn of_forces(name: &str, readings: &Readings) -> Vec<Number> {
 /// The case's main numbers that are finite, and those [`of_flow`]. A scalar with no main number gets its spread.
 fn defaults(mesher: &Mesher, readings: &Readings) -> Vec<Number> {
     let (kind, problem) = (mesher.kind(), &mesher.case.problem);
-    let main = kind.main_numbers.iter().map(|number| averaged(number, readings));
+    let amplitude =
+        |number: &Number| (number.gauge() != Some(Gauge::Share)).then(|| number.amplitude());
+    let main = kind
+        .main_numbers
+        .iter()
+        .flat_map(|number| [Some(averaged(number, readings)), amplitude(number)])
+        .flatten();
     let mut main =
         Vec::from_iter(main.filter(|number| {
             readings.get(number).is_some() && mesher.jump_beside(number).is_none()

@@ -296,6 +296,7 @@ fn scales(pseudo_step: f64, pseudo_tolerance: [f64; NVARS]) -> Scales {
         compressibility: 4.0,
         penalty: 0.1,
         far_field_compressibility: 90.0,
+        scalar_penalty: 0.02,
         pseudo_step,
         pseudo_tolerance,
     }

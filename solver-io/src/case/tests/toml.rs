@@ -43,7 +43,7 @@ fn the_tables_that_pyfr_lacks_reach_the_case() {
     assert_eq!(outputs.probes[0].points, Points::Stored("rake".to_owned()));
     assert_eq!(outputs.flow_rates.unwrap().every, 5);
     assert_eq!(
-        outputs.errors.unwrap().exact.map(|formula| formula.is_some()),
+        Vec::from_iter(outputs.errors.unwrap().exact.iter().map(Option::is_some)),
         [false, true, false]
     );
 }
