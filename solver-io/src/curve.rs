@@ -67,6 +67,25 @@ pub fn parse(bytes: &[u8], origin: &Origin) -> Result<Vec<[f64; 2]>> {
     let has_decimal_commas = !has_points
         && (separator == ';'
             || numbers().any(|cell| cell.contains(',') && !may_mark_thousands(cell)));
+    // Where semicolons separate the cells, 1.000 beside 950 may be a thousand.
+    let has_thousands = |column: usize| {
+        let cells = || data.iter().filter_map(|(.., cells)| cells.get(column));
+        let is_hundreds = |cell: &String| {
+            cell.trim_start_matches('-')
+                .parse::<u16>()
+                .is_ok_and(|number| (100..1000).contains(&number))
+        };
+        let mut dotted = cells().filter(|cell| cell.contains('.')).peekable();
+        dotted.peek().is_some()
+            && dotted.all(|cell| may_mark_thousands(&cell.replace('.', ",")))
+            && cells().any(is_hundreds)
+    };
+    if separator == ';' && (0..2).any(has_thousands) {
+        return Err(origin.refuse(
+            "its points may mark thousands or decimals",
+            "save it with no marks for thousands, or with commas between the cells",
+        ));
+    }
     let mut rows = Vec::<[f64; 2]>::new();
     for (number, line, cells) in data {
         rows.push(
@@ -215,6 +234,7 @@ mod tests {
             ("0,1\n1,\n2,1\n", "a.csv:2: `1,` is not a pair"),
             ("0,1\n1,NaN\n", "a.csv:2: `1,NaN` is not a pair of finite"),
             ("0\t1,000\n1\t2,000\n", "may mark thousands"),
+            ("0;950\n1;1.000\n", "may mark thousands"),
             ("t,Q\n0,1\n", "1 rows"),
         ] {
             let message = parsed(text).unwrap_err().to_string();

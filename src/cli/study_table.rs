@@ -132,27 +132,37 @@ impl<'a> Table<'a> {
         self.columns.iter().all(|column| column.estimate.converges)
     }
 
+    /// Forces have a column for each number. The other numbers have long keys, and so a row each.
     fn text(&self, orders: &[u8]) -> String {
-        let cells = |cell: &dyn Fn(&Column) -> String| -> String {
-            self.columns
-                .iter()
-                .map(|column| {
-                    format!("{:>1$}", cell(column), column.key.chars().count().max(12) + 2)
-                })
-                .collect()
-        };
-        let mut rows =
-            vec![(self.forces.unwrap_or("flow").to_owned(), cells(&|column| column.key.clone()))];
-        for (row, (order, regime)) in orders.iter().zip(&self.regimes).enumerate() {
-            let numbers = cells(&|column| format_coefficient(column.values[row], 7));
-            rows.push((format!("order {order}"), format!("{numbers}  {}", regime.name())));
+        let labels = orders.iter().map(|order| format!("order {order}")).chain([ERROR_ROW.into()]);
+        let mut grid = vec![Vec::from_iter(
+            [self.forces.unwrap_or("flow").to_owned()].into_iter().chain(labels),
+        )];
+        for Column { key, values, estimate: ErrorEstimate { error, converges } } in &self.columns {
+            let numbers = values.iter().map(|&value| format_coefficient(value, 7));
+            let error = format!("{}{error:.1e}", if *converges { "" } else { "?" });
+            grid.push([key.clone()].into_iter().chain(numbers).chain([error]).collect());
         }
-        let error_cell = |column: &Column| {
-            let ErrorEstimate { error, converges } = column.estimate;
-            format!("{}{error:.1e}", if converges { "" } else { "?" })
+        let mut regimes = self.regimes.iter().map(Regime::name);
+        if self.forces.is_some() {
+            grid = (0..grid[0].len())
+                .map(|row| grid.iter().map(|line| line[row].clone()).collect())
+                .collect();
+        } else {
+            grid.push([""].into_iter().chain(regimes.by_ref()).map(String::from).collect());
+        }
+        let row = |(index, cells): (usize, &Vec<String>)| {
+            let regime = regimes
+                .by_ref()
+                .take(usize::from(index > 0))
+                .next()
+                .map(|name| format!("  {name}"));
+            (
+                cells[0].clone(),
+                cells[1..].iter().map(|cell| format!("{cell:>14}")).chain(regime).collect(),
+            )
         };
-        rows.push((ERROR_ROW.into(), cells(&error_cell)));
-        let mut text = console::table(&rows);
+        let mut text = console::table(&Vec::from_iter(grid.iter().enumerate().map(row)));
         if !self.converges() {
             text += "?: the changes do not shrink yet, so the error may be greater\n";
         }

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use solver_core::observe::{ForceHistory, Regime};
+use solver_core::observe::Regime;
 use solver_io::case::Number;
 
 use super::Simulation;
@@ -53,14 +53,14 @@ impl Simulation {
         let (gauges, mut forces) = (&self.gauges, self.forces.iter());
         let have_gauges_settled = || {
             is_settled(gauges.summary(flow).regime, &|| {
-                gauges.histories().any(ForceHistory::is_growing)
+                gauges.histories(flow).iter().any(|(history, _)| history.is_growing())
             })
         };
         let has_settled = (gauges.lead
             || forces.all(|record| {
                 is_settled(record.summary(flow).regime, &|| record.history.is_growing())
             }))
-            && (!gauges.lead && gauges.histories().next().is_none() || have_gauges_settled());
+            && (!gauges.lead && gauges.histories(flow).is_empty() || have_gauges_settled());
         if !has_settled {
             return;
         }

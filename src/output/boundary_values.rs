@@ -11,12 +11,17 @@ use crate::failure::Result;
 /// The scale of a scalar's fluxes is at least this share of what its range would conduct across a square.
 const LEAST_CONDUCTION: f64 = 1e-3;
 
+/// The scale of a pressure drop is at least this many μU/L, as a body force may leave it 0.
+const LEAST_FRICTION: f64 = 0.1;
+
 pub struct GaugeMeter {
     /// The numbers of the whole flow, and then those of each boundary.
     pub numbers: Vec<Number>,
     pub passage: Option<Passage>,
     /// The reference length of Nusselt numbers.
     pub length: f64,
+    /// One for each scalar.
+    nusselt_scales: Vec<NusseltScale>,
     /// For each number, the index of its boundary in the mesh.
     places: Vec<usize>,
     /// The same for the passage's openings.
@@ -54,9 +59,21 @@ impl GaugeMeter {
             );
         }
         let (numbers, places) = numbers.into_iter().unzip();
-        let Reference { length, .. } =
-            case.described_scales(passage.as_ref(), [flow.scales().speed, flow.scales().length]);
-        Self { numbers, passage, length, places, openings, meter: None }
+        let Reference { length, .. } = case.described_scales(
+            passage.as_ref(),
+            [
+                flow.scales().speed,
+                if problem.scalars.is_empty() {
+                    flow.scales().length
+                } else {
+                    problem.exact_length(flow.mesh())
+                },
+            ],
+        );
+        let nusselt_scales = (0..problem.scalars.len())
+            .map(|index| NusseltScale::new(flow, index, length))
+            .collect();
+        Self { nusselt_scales, numbers, passage, length, places, openings, meter: None }
     }
 
     /// Must follow a change of the boundaries' values.
@@ -80,20 +97,23 @@ impl GaugeMeter {
         let (Measured { rates, pressures }, drop) = (&measured, self.pressure_drop(&measured));
         let (range, greatest_rate) =
             (spread(pressures.iter().copied()).max(least_stress), greatest(rates.iter().copied()));
-        // All that flows the same way as the opening at a place.
-        let throughput = |place: usize| {
-            self.openings
-                .iter()
-                .map(|&other| rates[other])
-                .filter(|rate| rate * rates[place] >= 0.0)
-                .sum::<f64>()
-        };
+        // The flow rates of a fluid at rest are rounding errors, and have no shares.
+        let (least_rate, outflow) = (
+            NEGLIGIBLE * speed * length,
+            self.openings.iter().map(|&place| rates[place].max(0.0)).sum::<f64>(),
+        );
+        let outflow = if outflow > NEGLIGIBLE * least_rate { outflow } else { f64::NAN };
         let reading = |(number, &place): (&Number, &usize)| {
             let (value, scale) = match number.gauge().expect("the meter has only gauges") {
                 Gauge::Pressure => (pressures[place], range),
-                Gauge::FlowRate => (rates[place], greatest_rate),
-                Gauge::Share => (rates[place] / throughput(place), 1.0),
-                Gauge::PressureDrop => (drop, drop.abs().max(least_stress)),
+                Gauge::FlowRate => (rates[place], greatest_rate.max(least_rate)),
+                Gauge::Share => (rates[place] / outflow, 1.0),
+                Gauge::PressureDrop => (
+                    drop,
+                    drop.abs().max(least_stress).max(
+                        LEAST_FRICTION * problem.density() * problem.viscosity * speed / length,
+                    ),
+                ),
                 Gauge::DriveForce => (force, force.abs().max(least_stress / length)),
                 Gauge::Scalar(name, what) => {
                     let index =
@@ -135,18 +155,11 @@ impl GaugeMeter {
         index: usize,
         all: &'a [OnBoundary],
     ) -> impl Fn(usize, OfScalar) -> (f64, f64) + use<'a> {
-        let (problem, scale, mut nusselts) = (
-            flow.problem(),
-            NusseltScale::new(flow, index, self.length),
-            vec![f64::NAN; all.len()],
-        );
-        for wall in problem.boundaries.iter().filter(|boundary| boundary.condition.is_solid()) {
-            if let Some(place) = flow.mesh().boundary(&wall.name) {
-                let OnBoundary { mean, flux, length, .. } = all[place];
-                nusselts[place] =
-                    scale.number(&wall.scalars[index], AtWall { value: mean, flux: flux / length });
-            }
-        }
+        let (problem, scale) = (flow.problem(), &self.nusselt_scales[index]);
+        let nusselt = |(place, &OnBoundary { mean, flux, length, .. })| {
+            scale.number(place, AtWall { value: mean, flux: flux / length })
+        };
+        let nusselts = Vec::from_iter(all.iter().enumerate().map(nusselt));
         let ends = all.iter().flat_map(|on| [on.mean - on.deviation, on.mean + on.deviation]);
         let range = spread(ends.clone()).max(NEGLIGIBLE * greatest(ends));
         let flux = greatest(all.iter().map(|on| on.flux))

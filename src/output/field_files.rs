@@ -129,7 +129,7 @@ impl<'a> FieldWriter<'a> {
             }
             let fields = file.fields(&mesh.mesh, &bases).with_density(density);
             if file.vtu {
-                write_vtu(&path.with_extension(VTU), &fields, &VtuOptions::default())?;
+                write_vtu(&path.with_extension(VTU), &fields, &VtuOptions::for_fields(&fields))?;
             }
             let metadata = SnapshotMetadata {
                 mesh_uuid: &mesh.uuid,

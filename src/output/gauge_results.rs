@@ -1,7 +1,7 @@
 //! The final gauges and their statistics: as JSON, as text and for the report.
 
 use serde_json::{Value, json};
-use solver_core::observe::{Periods, Regime};
+use solver_core::observe::{PeriodStatistics, Regime};
 use solver_core::problem::Problem;
 use solver_io::case::{Gauge, Measure, Number, OfScalar};
 use solver_report::report::{self, decimated};
@@ -42,7 +42,7 @@ impl GaugeRecord {
             }
         }
         for (Followed { number, .. }, (_, periods)) in self.followed.iter().zip(&result.numbers) {
-            if let Some([statistics, ..]) = periods.map(|periods| periods.coefficients) {
+            if let Some(statistics) = periods {
                 let (entry, key) = (entry_of(summary, number), number.measure.key());
                 entry[number.average().measure.key()] = json!(statistics.mean);
                 entry[number.amplitude().measure.key()] = json!(amplitude(statistics.extremes));
@@ -70,7 +70,7 @@ impl GaugeRecord {
     pub fn main<'a>(
         &'a self,
         result: &'a GaugeSummary,
-    ) -> impl Iterator<Item = (&'a Followed, Number, f64, Option<Periods>)> {
+    ) -> impl Iterator<Item = (&'a Followed, Number, f64, Option<PeriodStatistics>)> {
         let all = self.followed.iter().zip(&result.numbers).zip(result.values());
         all.filter(|((followed, _), value)| followed.is_main && value.is_finite()).map(
             |((followed, &(_, periods)), value)| {
@@ -88,7 +88,7 @@ impl GaugeRecord {
         )
     }
 
-    /// The outlets' shares in per cent, such as `65.6 : 34.4`, and their names.
+    /// The shares in per cent, such as `65.6 : 34.4`, and the names of the openings through which fluid leaves, if there are several.
     fn split(&self, value: impl Fn(usize) -> f64) -> Option<(String, String)> {
         let is_share =
             |followed: &Followed| followed.is_main && followed.number.gauge() == Some(Gauge::Share);
@@ -96,14 +96,14 @@ impl GaugeRecord {
             .followed
             .iter()
             .enumerate()
-            .filter(|&(index, followed)| is_share(followed) && value(index).is_finite());
+            .filter(|&(index, followed)| is_share(followed) && value(index) > 0.0);
         let mut shares = Vec::from_iter(
             shares.map(|(index, followed)| (value(index), followed.number.name.as_str())),
         );
         shares.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (numbers, names): (Vec<_>, Vec<_>) =
             shares.into_iter().map(|(share, name)| (format!("{:.1}", 100.0 * share), name)).unzip();
-        (!names.is_empty()).then(|| (numbers.join(" : "), names.join(" : ")))
+        (names.len() > 1).then(|| (numbers.join(" : "), names.join(" : ")))
     }
 
     /// The label and the text of each main number that `is_wanted`, with what it follows, and those of the split.
@@ -124,9 +124,8 @@ impl GaugeRecord {
                 );
                 continue;
             }
-            let swing = periods.map(|periods| {
-                (number.amplitude(), amplitude(periods.coefficients[0].extremes), None)
-            });
+            let swing =
+                periods.map(|periods| (number.amplitude(), amplitude(periods.extremes), None));
             let wanted = [(number, value, Some(followed))]
                 .into_iter()
                 .chain(swing)

@@ -1,8 +1,8 @@
 //! The main numbers of a flow other than forces after every step, and whether they have settled.
 
 use solver_core::flow::Flow;
-use solver_core::observe::{ForceHistory, Periods, Regime};
-use solver_io::case::{Case, Gauge, Number, Passage};
+use solver_core::observe::{ForceHistory, PeriodStatistics, Regime};
+use solver_io::case::{Case, Gauge, Number, OfScalar, Passage};
 
 use super::Reading;
 use super::boundary_values::GaugeMeter;
@@ -11,12 +11,18 @@ use crate::failure::Result;
 
 /// The speeds of a fluid at rest are judged against this share of U.
 const LEAST_SPEED: f64 = 1e-2;
+/// A number that has died away is judged against this share of its range in the run.
+pub const PAST_SHARE: f64 = 0.1;
+/// A slow scalar is not steady while its present drift would move it by this share within its time of diffusion.
+const MAX_CREEP: f64 = 1e-3;
+/// An oscillating flow has a net rate if that is this share of its r.m.s.
+const LEAST_NET_FLOW: f64 = 1e-3;
 
 pub struct GaugeRecord {
     pub meter: GaugeMeter,
     /// The last measurement of the meter's numbers. It is empty before the first one.
     pub latest: Vec<Reading>,
-    /// The case's main numbers, and then any others that have a tolerance.
+    /// The case's main numbers, and then any others that have a tolerance, and the openings' flow rates.
     pub followed: Vec<Followed>,
     /// Whether the main numbers take the place of the forces.
     pub lead: bool,
@@ -40,14 +46,14 @@ pub struct GaugeSummary {
     /// That of the slowest oscillation, if there is one.
     pub regime: Regime,
     /// For each followed number, its last value, and its statistics if the flow oscillates.
-    pub numbers: Vec<(Reading, Option<Periods>)>,
+    pub numbers: Vec<(Reading, Option<PeriodStatistics>)>,
 }
 
 impl GaugeSummary {
     /// Each followed number's mean if it has one, and else its last value.
     pub fn values(&self) -> impl Iterator<Item = f64> {
-        self.numbers.iter().map(|(latest, periods)| {
-            periods.map_or(latest.value, |periods| periods.coefficients[0].mean)
+        self.numbers.iter().map(|(latest, statistics)| {
+            statistics.map_or(latest.value, |statistics| statistics.mean)
         })
     }
 }
@@ -55,8 +61,15 @@ impl GaugeSummary {
 impl GaugeRecord {
     pub fn new(case: &Case, flow: &Flow) -> Self {
         let (meter, main) = (GaugeMeter::new(case, flow), case.main_numbers(flow.mesh()));
-        let stated =
-            case.accuracy.iter().map(|(number, _)| number).filter(|number| !main.contains(number));
+        let openings = meter
+            .passage
+            .iter()
+            .flat_map(|passage| &passage.openings)
+            .map(|name| Gauge::FlowRate.on(name));
+        let mut others = Vec::new();
+        for number in case.accuracy.iter().map(|(number, _)| number.clone()).chain(openings) {
+            others.extend((!main.contains(&number) && !others.contains(&number)).then_some(number));
+        }
         let follow = |(number, is_main): (&Number, bool)| {
             let index = meter.numbers.iter().position(|other| other == number)?;
             Some(Followed {
@@ -66,8 +79,10 @@ impl GaugeRecord {
                 index,
             })
         };
-        let all =
-            main.iter().map(|number| (number, true)).chain(stated.map(|number| (number, false)));
+        let all = main
+            .iter()
+            .map(|number| (number, true))
+            .chain(others.iter().map(|number| (number, false)));
         let followed = Vec::from_iter(all.filter_map(follow));
         let (lead, scalars) =
             (!main.is_empty() && case.is_without_body(flow.mesh()), case.problem.scalars.len());
@@ -82,12 +97,10 @@ impl GaugeRecord {
     /// Sets `latest` from the flow's current state.
     pub fn measure(&mut self, flow: &mut Flow) -> Result<()> {
         self.latest = self.meter.read(flow)?;
-        for Followed { history, index, .. } in &mut self.followed {
-            history.least_size = self.latest[*index].scale;
-        }
-        if let Some(speeds) = self.sizes.first_mut() {
-            speeds.least_size = LEAST_SPEED * flow.scales().speed;
-        }
+        // A number varies against its scale, whatever its level.
+        self.followed.iter_mut().for_each(|followed| {
+            followed.history.hydrostatic[0] = self.latest[followed.index].value
+        });
         Ok(())
     }
 
@@ -136,10 +149,26 @@ impl GaugeRecord {
         Some(Passage { supply: passage.supply.or(measured), ..passage })
     }
 
-    /// The histories that have samples.
-    pub fn histories(&self) -> impl Iterator<Item = &ForceHistory> {
-        let all = self.followed.iter().map(|followed| &followed.history).chain(&self.sizes);
-        all.filter(|history| history.samples().next().is_some())
+    /// The histories that have samples, each with the size against which it varies. Shares follow from the flow rates.
+    pub fn histories(&self, flow: &Flow) -> Vec<(&ForceHistory, f64)> {
+        let followed =
+            self.followed.iter().filter(|followed| followed.number.gauge() != Some(Gauge::Share));
+        let least = [LEAST_SPEED * flow.scales().speed].into_iter().chain(std::iter::repeat(0.0));
+        let sizes = self.sizes.iter().zip(least).map(|(history, least)| {
+            (history, history.samples().last().map_or(0.0, |(_, [last, ..])| least.max(last)))
+        });
+        let all = followed
+            .map(|followed| (&followed.history, self.latest_of(followed).scale))
+            .chain(sizes);
+        let known = all.filter(|(history, _)| history.samples().next().is_some());
+        known
+            .map(|(history, size)| (history, size.max(PAST_SHARE * history.late_range())))
+            .collect()
+    }
+
+    /// The number of histories that a snapshot stores.
+    pub fn count(&self) -> usize {
+        self.followed.len() + self.sizes.len()
     }
 
     /// Each history, with how a snapshot stores it.
@@ -163,7 +192,7 @@ impl GaugeRecord {
 
     pub fn summary(&self, flow: &Flow) -> GaugeSummary {
         let is_steady_solution = flow.problem().is_steady() && flow.finished();
-        let regime = match self.regime() {
+        let regime = match self.regime(flow) {
             _ if is_steady_solution => Regime::Steady,
             // One rise and fall may be a pulse, whose mean says nothing.
             Regime::Unsettled(_) if !flow.problem().time.stops_when_settled => {
@@ -171,28 +200,69 @@ impl GaugeRecord {
             }
             regime => regime,
         };
-        let statistics = |followed: &Followed| {
-            let period = regime.periods().map(|periods| periods.frequency().recip());
-            let own = || {
-                if let Regime::Periodic(periods) = followed.history.regime() {
-                    Some(periods)
-                } else {
-                    None
-                }
-            };
+        let numbers = self.followed.iter().map(|followed| {
             (
                 self.latest_of(followed),
-                period.and_then(|period| {
-                    own().or_else(|| Some(followed.history.over_last(period)?.0))
-                }),
+                regime.periods().and_then(|periods| self.statistics(followed, periods.span)),
             )
+        });
+        GaugeSummary { regime, numbers: numbers.collect() }
+    }
+
+    /// Those of a number over a `span`. The mean of a share is that of the volume, and so is an opening's mean of a scalar.
+    pub fn statistics(
+        &self,
+        Followed { number, history, .. }: &Followed,
+        span: [f64; 2],
+    ) -> Option<PeriodStatistics> {
+        let rates = |name: &str| {
+            self.followed
+                .iter()
+                .find(|other| other.number == Gauge::FlowRate.on(name))
+                .map(|other| &other.history)
         };
-        GaugeSummary { regime, numbers: self.followed.iter().map(statistics).collect() }
+        let net_rate = |name: &str| {
+            rates(name)?
+                .over(span)
+                .filter(|rate| rate.mean.abs() > LEAST_NET_FLOW * rate.rms)
+                .map(|rate| rate.mean)
+        };
+        let (plain, net) = (history.over(span)?, net_rate(&number.name));
+        let mean = match (number.gauge(), net) {
+            (Some(Gauge::Share), _) => {
+                let all = self
+                    .meter
+                    .passage
+                    .iter()
+                    .flat_map(|passage| &passage.openings)
+                    .filter_map(|name| net_rate(name));
+                net.unwrap_or(0.0) / all.map(|rate| rate.max(0.0)).sum::<f64>()
+            }
+            (Some(Gauge::Scalar(_, OfScalar::Mean)), Some(net)) => {
+                let mut carried = ForceHistory::default();
+                for ((time, [value, ..]), (_, [rate, ..])) in
+                    history.samples().zip(rates(&number.name)?.samples())
+                {
+                    carried.push(time, [rate * (value - plain.mean), 0.0, 0.0]);
+                }
+                plain.mean + carried.over(span)?.mean / net
+            }
+            _ => plain.mean,
+        };
+        Some(PeriodStatistics { mean, ..plain })
     }
 
     /// A number may oscillate too faintly for periods of its own to be found, so then its mean must be steady.
-    fn regime(&self) -> Regime {
-        let regimes = Vec::from_iter(self.histories().map(ForceHistory::regime));
+    fn regime(&self, flow: &Flow) -> Regime {
+        let histories = self.histories(flow);
+        let regimes = Vec::from_iter(histories.iter().map(|&(history, size)| {
+            match history.regime_against(size) {
+                Regime::Steady if history.creep(diffusion_time(flow)) > MAX_CREEP * size => {
+                    Regime::Unsettled(None)
+                }
+                regime => regime,
+            }
+        }));
         let slowest = |is_settled: bool| {
             let chosen =
                 regimes.iter().filter(|regime| matches!(regime, Regime::Periodic(_)) == is_settled);
@@ -206,16 +276,24 @@ impl GaugeRecord {
                 !regimes.is_empty() && regimes.iter().all(|regime| *regime == Regime::Steady);
             return if is_steady { Regime::Steady } else { Regime::Unsettled(slowest(false)) };
         };
-        let follows = |(history, regime): (&ForceHistory, &Regime)| {
+        let follows = |(&(history, size), regime): (&(&ForceHistory, f64), &Regime)| {
             !matches!(regime, Regime::Unsettled(_))
-                || history
-                    .over_last(periods.frequency().recip())
-                    .is_some_and(|(_, is_steady)| is_steady)
+                || history.has_steady_mean(periods.frequency().recip(), size)
         };
-        if self.histories().zip(&regimes).all(follows) {
+        if histories.iter().zip(&regimes).all(follows) {
             Regime::Periodic(periods)
         } else {
             Regime::Unsettled(Some(periods))
         }
     }
+}
+
+/// The longest time in which a scalar diffuses across the mesh, or 0 if there is none.
+pub fn diffusion_time(flow: &Flow) -> f64 {
+    let times = flow
+        .problem()
+        .scalars
+        .iter()
+        .map(|scalar| flow.mesh().extent().longer_side().powi(2) / scalar.diffusivity);
+    times.fold(0.0, f64::max)
 }

@@ -6,12 +6,15 @@ use serde::{Deserialize, Serialize};
 use solver_core::element::PerShape;
 use solver_core::expression::{Expression, FIRST_VARIABLE};
 use solver_core::flow::Flow;
-use solver_core::observe::{Extremes, IntegralMeter, Periods, Regime, remaining_drift};
+use solver_core::observe::{
+    Extremes, IntegralMeter, LAST_PERIODS, PeriodStatistics, Periods, Regime, remaining_drift,
+};
 use solver_core::variables::{NVARS, U, V};
 use solver_io::case::{Gauge, Measure, Number, OfScalar, Reference, Statistic};
 
 use super::boundary_values::periodic_rates;
 use super::force_results::amplitude;
+use super::gauges::{PAST_SHARE, diffusion_time};
 use super::{ForceRecord, GaugeRecord};
 use crate::failure::Result;
 use crate::library::Simulation;
@@ -20,8 +23,6 @@ use crate::library::Simulation;
 pub const NEGLIGIBLE: f64 = 1e-6;
 /// The scale of flow rates is at least this share of the r.m.s. speed times L, as all may be 0.
 const LEAST_RATE: f64 = 0.01;
-/// The scale of a gauge's last value is at least this share of its range in the run.
-const PAST_SHARE: f64 = 0.1;
 /// Forces that have not settled count as an oscillation once they have had this many periods.
 const LEAST_PERIODS: usize = 5;
 
@@ -56,7 +57,7 @@ impl Readings {
         let scale = rates
             .iter()
             .map(|(_, rate)| rate.abs())
-            .fold(LEAST_RATE * rms_speed * length, f64::max);
+            .fold((LEAST_RATE * rms_speed).max(NEGLIGIBLE * speed) * length, f64::max);
         rates
             .iter()
             .for_each(|(name, rate)| add(name, Measure::Gauge(Gauge::FlowRate), *rate, scale));
@@ -96,36 +97,39 @@ impl Readings {
 
     fn add_gauges(&mut self, flow: &Flow, gauges: &GaugeRecord) {
         let (summary, settles) = (gauges.summary(flow), flow.problem().time.stops_when_settled);
-        for (followed, &(latest, periods)) in gauges.followed.iter().zip(&summary.numbers) {
+        for (followed, &(latest, statistics)) in gauges.followed.iter().zip(&summary.numbers) {
             let (Number { name, measure }, history) = (&followed.number, &followed.history);
-            let drift = if settles { history.tail_drifts()[0] } else { 0.0 };
-            // A pulse may have died away by the end.
-            let scale =
-                latest.scale.max(if settles { 0.0 } else { PAST_SHARE * history.late_range() });
-            self.add(name, *measure, Reading { drift, scale, ..latest });
-            let Some(periods) = periods else { continue };
-            let (last_periods, Extremes { min, max }) =
-                (history.last_spans(periods.frequency().recip()), periods.coefficients[0].extremes);
-            // The last value's own scale would depend on its phase.
-            let has_level = matches!(
-                followed.number.gauge(),
-                Some(Gauge::Pressure | Gauge::Scalar(_, OfScalar::Mean | OfScalar::Deviation))
-            );
-            let scale = if has_level {
-                latest.scale.max(max.value - min.value)
+            let drift = if settles {
+                history.tail_drifts()[0].max(history.creep(diffusion_time(flow)))
             } else {
-                max.value.abs().max(min.value.abs())
+                0.0
             };
-            for (number, of) in [
-                (followed.number.average(), Statistic::Mean),
-                (followed.number.amplitude(), Statistic::Amplitude),
-            ] {
-                let value_of = |periods: &Periods| statistic(periods, Measure::Force(0, of), 0.0);
-                let value = value_of(&periods);
+            let scale = latest.scale.max(PAST_SHARE * history.late_range());
+            self.add(name, *measure, Reading { drift, scale, ..latest });
+            let Some((statistics, periods)) = statistics.zip(summary.regime.periods()) else {
+                continue;
+            };
+            let end = |back: usize| periods.span[1] - back as f64 / periods.frequency();
+            let last_periods = Vec::from_iter(
+                (0..LAST_PERIODS)
+                    .map_while(|back| gauges.statistics(followed, [end(back + 1), end(back)])),
+            );
+            // The last value's own scale would depend on its phase.
+            let Extremes { min, max } = statistics.extremes;
+            let scale = match followed.number.gauge() {
+                Some(Gauge::Share) => latest.scale,
+                Some(Gauge::Pressure | Gauge::Scalar(_, OfScalar::Mean | OfScalar::Deviation)) => {
+                    latest.scale.max(max.value - min.value)
+                }
+                _ => max.value.abs().max(min.value.abs()),
+            };
+            let mut add = |number: Number, of: fn(&PeriodStatistics) -> f64| {
                 let drift =
-                    remaining_drift(value, &Vec::from_iter(last_periods.iter().map(value_of)));
-                self.add(name, number.measure, Reading { value, drift, scale });
-            }
+                    remaining_drift(of(&statistics), &Vec::from_iter(last_periods.iter().map(of)));
+                self.add(name, number.measure, Reading { value: of(&statistics), drift, scale });
+            };
+            add(followed.number.average(), |statistics| statistics.mean);
+            add(followed.number.amplitude(), |statistics| amplitude(statistics.extremes));
         }
     }
 

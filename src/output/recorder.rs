@@ -412,7 +412,7 @@ impl<'a> Recorder<'a> {
             stored.insert(format!("{WARNING_KEY}{text}"), Vec::new());
         }
         let limit = match options.omits_history {
-            true => samples_in_snapshot(flow, forces.len() + gauges.histories().count()),
+            true => samples_in_snapshot(flow, forces.len() + gauges.count()),
             false => usize::MAX,
         };
         let of_gauges = gauges.stored(flow).map(|(how, history)| (how, &*history));

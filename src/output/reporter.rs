@@ -164,7 +164,7 @@ impl<'a> Reporter<'a> {
             Some(Err(Failure { status: Status::Diverged, .. })) => "Diverged",
             Some(Err(_)) => "Failed",
         };
-        let forces = simulation.forces.iter().map(|record| {
+        let forces = simulation.forces.iter().filter(|_| !simulation.gauges.lead).map(|record| {
             let ForceSummary { name, latest, regime, reference } = record.summary(flow);
             let Reference { length, speed } = reference;
             let mut forces = Forces::new(&name, latest, &record.history, regime, [length, speed]);

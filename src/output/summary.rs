@@ -86,8 +86,9 @@ impl Summary<'_> {
                 self.accuracy
                     .is_some_and(|all| all.numbers.iter().any(|(other, _)| other == number))
             };
-            let others =
-                gauges.lines(&gauges.summary(flow), flow.problem(), |number| !has_bar(number));
+            let others = gauges.lines(&gauges.summary(flow), flow.problem(), |number| {
+                flow.steps() > 0 && !has_bar(number)
+            });
             match self.accuracy {
                 Some(accuracy) => print_error_bars(accuracy, flow, &results, &others)?,
                 None => {

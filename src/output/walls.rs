@@ -1,6 +1,6 @@
 //! Pressure and friction coefficients and scalars along walls, for the final tables and for the report.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use solver_core::flow::Flow;
 use solver_core::mesh::Mesh;
@@ -109,17 +109,11 @@ impl WallMeter {
 
     /// For each scalar, at each point: its value, its flux and its Nusselt number.
     fn scalars(&self, flow: &mut Flow) -> Result<Vec<Vec<[f64; 3]>>> {
-        let (all, mut conditions) = (self.meter.scalars(flow)?, BTreeMap::new());
-        conditions.extend(
-            flow.problem()
-                .boundaries
-                .iter()
-                .map(|boundary| (flow.mesh().boundary(&boundary.name), &boundary.scalars)),
-        );
+        let all = self.meter.scalars(flow)?;
         let of_scalar = |(index, values): (usize, Vec<AtWall>)| {
             let scale = NusseltScale::new(flow, index, self.length);
             let at_point = |(point, at): (&SurfacePoint, AtWall)| {
-                [at.value, at.flux, scale.number(&conditions[&Some(point.boundary)][index], at)]
+                [at.value, at.flux, scale.number(point.boundary, at)]
             };
             self.meter.points().iter().zip(values).map(at_point).collect()
         };

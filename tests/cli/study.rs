@@ -54,7 +54,9 @@ fn the_table_is_written_to_a_file_and_a_different_earlier_one_is_kept() {
     let (header, rows) = text.split_once('\n').unwrap();
     assert!(header.starts_with(r#"order,"forces.=a,b.cd","#), "{header}");
     assert!(
-        header.ends_with(".cd,forces.bottom.cl,forces.bottom.cm,forces.bottom.status"),
+        header.ends_with(
+            ".cd,forces.bottom.cl,forces.bottom.cm,forces.bottom.status,pressure_drop,status"
+        ),
         "{header}"
     );
     let rows = Vec::from_iter(rows.lines().map(|row| Vec::from_iter(row.split(','))));

@@ -41,7 +41,7 @@ fn a_channel_leads_with_its_pressure_drop_and_the_reynolds_number_of_its_inlet()
         .succeeds()
         .prints("6.667, from the speed 0.6667 and the length 1");
     folder
-        .solver(["study", "-bcpu", "--orders=2,3", "channel.msh", "case.toml"])
+        .solver(["study", "-bcpu", "--orders=3,4", "channel.msh", "case.toml"])
         .succeeds()
         .prints("pressure_drop")
         .prints("1.6000000");
@@ -60,15 +60,11 @@ fn a_channel_leads_with_its_pressure_drop_and_the_reynolds_number_of_its_inlet()
 fn a_density_scales_every_pressure_and_no_coefficient() {
     let more = "[probes.a]\npoints = [[0.5, 0.25]]\ngradients = true\n[integrals.a]\nvalues.p = 'p'\n[distributions.bottom]\nspeed = 1\n\
                 [forces.bottom]\nlength = 1\nspeed = 1\n[pyfr-forces.a]\nboundary = 'bottom'\n";
-    let [kinematic, physical] =
-        [(); 2].map(|()| channel("case.toml", &format!("{POISEUILLE}{more}")));
+    let [kinematic, physical] = ["viscosity = 0.1", "density = 50\ndynamic-viscosity = 5"]
+        .map(|fluid| channel("case.toml", &(POISEUILLE.replace("viscosity = 0.1", fluid) + more)));
     run(&kinematic, "case.toml", &["--set=boundary.outlet.p=3", "--set=initial.p=3 + 0.8*(2 - x)"])
         .succeeds();
-    let in_pascals = [
-        "--set=fluid={ density = 50, dynamic-viscosity = 5 }",
-        "--set=boundary.outlet.p=150",
-        "--set=initial.p=150 + 40*(2 - x)",
-    ];
+    let in_pascals = ["--set=boundary.outlet.p=150", "--set=initial.p=150 + 40*(2 - x)"];
     run(&physical, "case.toml", &in_pascals).succeeds();
     for file in [
         "probes-a.csv",
@@ -126,7 +122,7 @@ fn a_flow_rate_gives_the_developed_profile_on_a_slanted_inlet_of_a_tilted_channe
 #[test]
 fn a_channel_stops_once_its_pressure_drop_has_settled_or_repeats() {
     let folder = channel("case.toml", BY_RATE);
-    let in_time = ["--set=time={ end = 500, stop = 'settled' }", "--set=space.order=3"];
+    let in_time = ["--set=time={ steady = false, end = 500, stop = 'settled' }"];
     run(&folder, "case.toml", &in_time).succeeds().says("pressure drop = 1.6000").says("steady");
     assert!(number(&folder, "/time") < 50.0);
     let pulsating =
@@ -143,16 +139,59 @@ fn a_channel_stops_once_its_pressure_drop_has_settled_or_repeats() {
     assert!(number(&folder, "/time") < 50.0);
 }
 
+/// Inertia adds a pressure that jumps at each kink of the rate, and whose mean is 0.
+#[test]
+fn the_average_pressure_drop_of_a_pulse_with_kinks_is_that_of_its_mean_rate() {
+    let folder = channel("case.toml", &BY_RATE.replace("'2/3'", "'1e-3*max(0, sin(pi*t))'"));
+    run(&folder, "case.toml", &["--set=time={ steady = false, end = 200, stop = 'settled' }"])
+        .succeeds();
+    let found = [
+        number(&folder, "/pressure_drop_average") / (2.4e-3 / std::f64::consts::PI),
+        number(&folder, "/main/frequency"),
+    ];
+    assert_near(&found, &[1.0, 0.5], 5e-3);
+}
+
+/// The floor of this channel is open, and its pressure is varied from that of an outlet to that of an inlet.
+#[test]
+fn a_split_counts_only_what_leaves_and_averages_by_volume() {
+    let folder =
+        channel("case.toml", &BY_RATE.replace("bottom.type = 'wall'", "bottom.type = 'pressure'"));
+    let shares = |suffix: &str| {
+        ["bottom", "outlet"]
+            .map(|name| number(&folder, &format!("/boundaries/{name}/share{suffix}")))
+    };
+    run(&folder, "case.toml", &[]).succeeds().says("(bottom : outlet)");
+    assert_near(&[shares("").iter().sum()], &[1.0], 1e-12);
+    assert!(
+        !run(&folder, "case.toml", &["--set=boundary.bottom.p=1"])
+            .succeeds()
+            .stderr
+            .contains("split")
+    );
+    assert!(shares("")[0] < 0.0 && shares("")[1] == 1.0);
+
+    let suction = "--set=boundary.outlet={ type = 'inflow', flow-rate = -0.025 }";
+    let pulse = "--set=boundary.inlet.flow-rate=0.1 + 0.07*sin(t)";
+    run(
+        &folder,
+        "case.toml",
+        &[suction, pulse, "--set=time={ steady = false, end = 900, stop = 'settled' }"],
+    )
+    .succeeds()
+    .says("75.0 : 25.0");
+    assert_near(&shares("_average"), &[0.75, 0.25], 1e-4);
+}
+
 #[test]
 fn what_cannot_be_driven_is_refused() {
     let folder = channel("case.toml", BY_RATE);
     for (change, words) in [
         ("drive.flow-rate=1", "periodic"),
         ("boundary.inlet.u=1", "flow-rate"),
-        ("boundary.inlet.flow-rate=y", "`y`"),
+        ("boundary.inlet.flow-rate=y", "in t alone"),
         ("boundary.top.flow-rate=1", "flow-rate"),
         ("fluid.dynamic-viscosity=1", "viscosity"),
-        ("fluid={ dynamic-viscosity = 1 }", "density"),
         ("fluid.density=0", "above 0"),
     ] {
         run(&folder, "case.toml", &["--set", change]).exits(BAD_INPUT).says(words);

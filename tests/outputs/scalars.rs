@@ -132,6 +132,72 @@ fn a_run_does_not_settle_while_a_dye_is_on_its_way_to_the_outlet() {
     assert!(number(&folder, "/time") < 200.0);
 }
 
+/// Still water in the channel, whose walls are insulated unless a test says otherwise.
+const STILL: &str = "fluid.viscosity = 1\ntime = { end = 1e9, stop = 'settled' }\nscalar.T.diffusivity = 1e-6\nprobes.a.points = [[2, 0.25]]\n\
+                     boundary = { inlet.type = 'wall', outlet.type = 'wall', bottom.type = 'wall', top.type = 'wall' }";
+
+fn last_value(folder: &Folder) -> f64 {
+    *numbers(folder, "probes-a.csv", "T").last().unwrap()
+}
+
+#[test]
+fn a_slow_scalar_in_still_fluid_settles_only_once_it_has_diffused_or_reacted() {
+    let folder = channel("case.toml", STILL);
+    run(&folder, "case.toml", &["--set=scalar.T.initial=300 + cos(pi*x/2)"]).succeeds();
+    assert_near(&[last_value(&folder)], &[300.0], 1e-3);
+    let reaction =
+        ["--set=scalar.T={ initial = 1, source = '-2.5e-7*T' }", "--set=boundary.inlet.T=1"];
+    for time in ["--set=time.stop=settled", "--set=time.steady=true"] {
+        let outcome = run(&folder, "case.toml", &[&reaction[..], &[time]].concat()).succeeds();
+        assert_near(&[last_value(&folder)], &[1f64.cosh().recip()], 2e-4);
+        assert!(
+            !outcome.stderr.contains("not known") && !outcome.stderr.contains("not settled"),
+            "{}",
+            outcome.stderr
+        );
+    }
+}
+
+#[test]
+fn a_strongly_stratified_fluid_is_found_at_rest() {
+    let changes = [
+        "--set=time.steady=true",
+        "--set=scalar.T.buoyancy=[0, 1e5]",
+        "--set=boundary.top.T=1",
+        "--set=boundary.bottom.T=0",
+    ];
+    let folder = channel(
+        "case.toml",
+        &STILL
+            .replace("viscosity = 1\n", "viscosity = 1e-6\nstability.verdict = false\n")
+            .replace("1e-6\nprobes", "1e-4\nprobes"),
+    );
+    run(&folder, "case.toml", &changes).succeeds();
+    assert_near(&[last_value(&folder)], &[0.25], 1e-6);
+}
+
+/// Conduction between circles of radii 0.5 and 1, on a mesh with no node at the inner one's greatest x or y.
+#[test]
+fn a_nusselt_number_takes_the_true_diameter_and_needs_steady_values() {
+    let folder = Folder::new();
+    let ring = |a: f64, b: f64| {
+        let (sin, cos) = (0.1 - std::f64::consts::TAU * a).sin_cos();
+        [cos, sin].map(|part| part * (0.5 + 0.5 * b))
+    };
+    folder.write("channel.msh", crate::cases::grid([22, 2], &["inner", "outer"], ring));
+    folder.write("case.toml", "fluid.viscosity = 1\ntime.steady = true\nscalar.T.diffusivity = 1\n\
+                               boundary = { inner = { type = 'wall', T = 1 }, outer = { type = 'wall', T = 0 } }");
+    run(&folder, "case.toml", &[]).succeeds();
+    assert_near(&[number(&folder, "/boundaries/inner/T_nusselt")], &[2.0 / 2f64.ln()], 2e-4);
+    let outcome = run(
+        &folder,
+        "case.toml",
+        &["--set=time={ steady = false, end = 0.1 }", "--set=boundary.inner.T=sin(t)"],
+    )
+    .succeeds();
+    assert!(!outcome.says("inner: flux of T").stderr.contains("Nu"));
+}
+
 #[test]
 fn a_scalar_that_cannot_be_solved_for_is_refused() {
     let folder = channel("case.toml", PULSE);
@@ -140,7 +206,7 @@ fn a_scalar_that_cannot_be_solved_for_is_refused() {
         ("scalar.x.diffusivity=1", "another name"),
         ("scalar.T.diffusivity=0", "above 0"),
         ("scalar.T.buoyancy=9.81", "[x, y]"),
-        ("boundary.top.T={ transfer = 1 }", "ambient"),
+        ("boundary.bottom.T={ transfer = 1 }", "ambient"),
         ("boundary.top.C=1", "`C`"),
         ("inner.method=pseudo-time", "scalar"),
     ] {

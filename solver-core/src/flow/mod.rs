@@ -37,6 +37,9 @@ use crate::variables::NVARS;
 /// A fluid is at rest below this share of the speed that its buoyancy could drive.
 const AT_REST: f64 = 1e-4;
 
+/// Solves for a scalar leave noise in the velocity, of up to this share of U.
+const NOISE: f64 = 1e-12;
+
 /// A problem in the course of being solved.
 pub struct Flow {
     problem: Problem,
@@ -278,7 +281,8 @@ impl Flow {
             None => greatest_speed(&self.read(Quantity::ReducedState, Elements::All)?),
         };
         // Buoyancy may leave a fluid at rest, but for the errors of its hydrostatic pressure.
-        let is_at_rest = greatest < AT_REST * self.buoyant_speed();
+        let is_at_rest = greatest < AT_REST * self.buoyant_speed()
+            || !self.problem.scalars.is_empty() && greatest < NOISE * self.scales().speed;
         let greatest = if is_at_rest { 0.0 } else { greatest };
         Ok(self.problem.scales.speed.unwrap_or(self.scales().typical_speed(greatest)))
     }

@@ -93,6 +93,21 @@ impl Mesh {
         Extent::around(self.nodes.iter().copied())
     }
 
+    /// The greatest value of a `function` of the position on these `faces`, on each of which it has at most one peak.
+    pub(crate) fn greatest_on(&self, faces: &[Face], function: impl Fn([f64; 2]) -> f64) -> f64 {
+        const HALVINGS: i32 = 20;
+        let on_face = |&face: &Face| {
+            let sample = |along: f64| (function(self.on_face(face, along)), along);
+            let closer = |best @ (_, middle): (f64, f64), halvings: i32| {
+                let sides = [-1.0, 1.0]
+                    .map(|side| sample((middle + side * 0.5f64.powi(halvings)).clamp(-1.0, 1.0)));
+                sides.into_iter().fold(best, |best, side| if side.0 > best.0 { side } else { best })
+            };
+            (0..HALVINGS).fold(sample(0.0), closer).0
+        };
+        faces.iter().map(on_face).fold(f64::NEG_INFINITY, f64::max)
+    }
+
     /// The centroid of the elements, taken with straight sides.
     pub fn centroid(&self) -> [f64; 2] {
         let (origin, moments) = (self.corner(0, 0), self.moments());

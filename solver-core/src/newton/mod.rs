@@ -34,6 +34,12 @@ const HUGE_DOMAIN: f64 = 1000.0;
 /// The longest Δt is at least this many times as long as a scalar takes to diffuse across the domain.
 const DIFFUSION_TIMES: f64 = 1e3;
 
+/// This share of the shortest Δt holds the flow still.
+const FROZEN: f64 = 1e-4;
+
+/// An update nearly solves the equations if it leaves this share of their residual.
+const NEARLY_SOLVED: f64 = 0.1;
+
 /// The maximum number of Newton iterations, rejected ones included.
 const MAX_ITERATIONS: usize = 150;
 
@@ -130,8 +136,11 @@ impl Solve<'_> {
             self.equations.constraint.as_ref().map_or(0.0, |held| held.force),
         );
         let mut now = self.load(q, force)?;
+        if !starts_near && let Some(settled) = self.after_diffusion(&now, longest)? {
+            (now, dt) = (settled, longest);
+        }
         for number in 1..=MAX_ITERATIONS {
-            let Some((update, change, driving)) = self.update(&now, dt)? else {
+            let Some((update, change, driving)) = self.update(&now, [dt; 2])? else {
                 self.load(now.q, now.force)?;
                 return Err(FlowError::Interrupted);
             };
@@ -167,6 +176,36 @@ impl Solve<'_> {
         Ok(Some(Diagnosis { position, cause: "no steady state was found", remedy }))
     }
 
+    /// The state after the group's scalars have diffused through the present flow, and after one Newton update, if
+    /// they were uniform and that update nearly solves the equations. Continuation would stir a stratified fluid for ever.
+    fn after_diffusion(&mut self, start: &Iterate, longest: f64) -> Result<Option<Iterate>> {
+        let scalars = Vec::from_iter(
+            self.equations.scalars.groups[self.group]
+                .iter()
+                .copied()
+                .filter(|&variable| variable >= NVARS),
+        );
+        let values = start.q.select(&scalars);
+        if scalars.is_empty()
+            || values
+                .values()
+                .chunks(scalars.len())
+                .any(|point| point != &values.values()[..scalars.len()])
+        {
+            return Ok(None);
+        }
+        let Some((update, ..)) = self.update(start, [FROZEN * self.steps()[0], longest])? else {
+            return Ok(None);
+        };
+        let diffused = self
+            .load(plus(&start.q, &update, |variable| f64::from(variable >= NVARS)), start.force)?;
+        let Some((update, change, driving)) = self.update(&diffused, [longest; 2])? else {
+            return Ok(None);
+        };
+        let next = self.load(plus(&diffused.q, &update, |_| 1.0), diffused.force + change)?;
+        Ok((self.norm.rms(&next.residual) < NEARLY_SOLVED * driving).then_some(next))
+    }
+
     /// The shortest, the first and the longest Δt.
     fn steps(&self) -> [f64; 3] {
         let (Equations { grouped, scalars, .. }, length) = (&*self.equations, self.newton.length);
@@ -194,8 +233,11 @@ impl Solve<'_> {
     }
 
     /// The updates of the state and of the force, and the size of the residual that they remove. `None` if interrupted.
-    fn update(&mut self, now: &Iterate, dt: f64) -> Result<Option<(Nodal, f64, f64)>> {
-        let shift = |entry @ [.., variable]: [usize; 3]| mass(variable) / dt + self.pins.at(entry);
+    /// The flow and the scalars each have a `dt`.
+    fn update(&mut self, now: &Iterate, dt: [f64; 2]) -> Result<Option<(Nodal, f64, f64)>> {
+        let shift = |entry @ [.., variable]: [usize; 3]| {
+            mass(variable) / dt[usize::from(variable >= NVARS)] + self.pins.at(entry)
+        };
         let set_rate = self.equations.set_flow_rate(self.time).filter(|_| self.group == 0);
         let jacobian = self.equations.linearise(self.device, now.q.clone(), self.time)?;
         let (mut driving, mut change, interrupt) =

@@ -33,5 +33,5 @@ pub use rounding::{Scatter, rounding_of_shear};
 pub use sampler::Sampler;
 pub use scalars::{AtWall, NusseltScale, OnBoundary};
 pub use signal::Extreme;
-pub use statistics::{Extremes, ForceHistory, PeriodStatistics, Periods, Regime};
+pub use statistics::{Extremes, ForceHistory, LAST_PERIODS, PeriodStatistics, Periods, Regime};
 pub use surface::SurfacePoint;

@@ -2,6 +2,7 @@
 
 use super::{FlowMeter, ForceMeter};
 use crate::error::Result;
+use crate::expression::Expression;
 use crate::flow::Flow;
 use crate::problem::ScalarCondition;
 use crate::variables::{NVARS, P};
@@ -34,37 +35,62 @@ pub struct OnBoundary {
 }
 
 /// Turns a scalar's flux into a Nusselt number, q L/(κ ΔT).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct NusseltScale {
     /// L/κ.
     factor: f64,
-    /// The least and the greatest value that boundaries give, or else the scalar's reference.
-    range: [f64; 2],
+    /// One for each of the mesh's boundaries.
+    differences: Vec<Difference>,
+}
+
+/// A boundary's ΔT.
+#[derive(Clone, Copy, Debug)]
+enum Difference {
+    None,
+    Fixed(f64),
+    /// That of the wall's own value from this one.
+    From(f64),
 }
 
 impl NusseltScale {
-    /// For the scalar at `index`, and the reference `length`.
+    /// For the scalar at `index`, and the reference `length`. ΔT is the range of the given values, with the sign that
+    /// makes a cold wall's number positive too. With just one given value, it is the wall's difference from that.
+    /// Values that change in time give none.
     pub fn new(flow: &Flow, index: usize, length: f64) -> Self {
-        let (scalar, time) = (&flow.problem().scalars[index], flow.time());
-        let range = flow
-            .problem()
-            .given_range(flow.mesh(), index, [time; 2])
-            .unwrap_or([scalar.reference; 2]);
-        Self { factor: length / scalar.diffusivity, range }
+        let (problem, mesh, now) = (flow.problem(), flow.mesh(), [flow.time(); 2]);
+        let (scalar, mut differences) =
+            (&problem.scalars[index], vec![Difference::None; mesh.boundaries().len()]);
+        let [low, high] = problem.given_range(mesh, index, now).unwrap_or([scalar.reference; 2]);
+        let is_steady = problem.is_steady()
+            || !problem
+                .boundaries
+                .iter()
+                .filter_map(|boundary| boundary.scalars[index].value())
+                .any(Expression::depends_on_time);
+        for (wall, faces) in problem
+            .boundaries_in(mesh)
+            .filter(|(boundary, _)| is_steady && boundary.condition.is_solid())
+        {
+            let condition = &wall.scalars[index];
+            let is_cold = condition.range_on(mesh, &faces, now).is_some_and(|[least, greatest]| {
+                least + greatest < low + high - 1e-6 * (high - low)
+            });
+            differences[mesh.boundary(&wall.name).expect("it has faces")] = match condition {
+                _ if high > low => Difference::Fixed(if is_cold { low - high } else { high - low }),
+                ScalarCondition::Value(_) => Difference::None,
+                _ => Difference::From(low),
+            };
+        }
+        Self { factor: length / scalar.diffusivity, differences }
     }
 
-    /// The number for a `flux` per unit length where the wall has this `value`, or NaN if there is no ΔT. That is
-    /// the range of the given values, with the sign that makes a cold wall's number positive too. With just one given
-    /// value, it is the wall's difference from that.
-    pub fn number(self, condition: &ScalarCondition, AtWall { value, flux }: AtWall) -> f64 {
-        let ([low, high], is_fixed) = (self.range, matches!(condition, ScalarCondition::Value(_)));
-        let difference = if high > low {
-            (high - low).copysign(value - 0.5 * (low + high))
-        } else {
-            value - low
-        };
-        let has_difference = high > low || !is_fixed && difference != 0.0;
-        if has_difference { self.factor * flux / difference } else { f64::NAN }
+    /// The number at a point of the mesh's `boundary`, or NaN if there is no ΔT.
+    pub fn number(&self, boundary: usize, AtWall { value, flux }: AtWall) -> f64 {
+        match self.differences[boundary] {
+            Difference::Fixed(difference) => self.factor * flux / difference,
+            Difference::From(level) if value != level => self.factor * flux / (value - level),
+            _ => f64::NAN,
+        }
     }
 }
 

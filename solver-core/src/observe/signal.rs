@@ -4,6 +4,10 @@ use std::ops::Range;
 
 /// How many samples the interpolating polynomial of an interval passes through.
 const STENCIL: usize = 6;
+/// A stencil takes its next sample from the other side if the usual one would add more than the first share of
+/// the term before, and that many times as much as the other.
+const CONVERGING: f64 = 0.1;
+const SMOOTHER: f64 = 4.0;
 /// A peak is smooth, not a kink, if curvature nearby is at least this fraction of the peak's.
 const MIN_CURVATURE_RATIO: f64 = 0.25;
 /// The error allowed in an interpolated peak, relative to `rise + fall` in `peak_near`.
@@ -46,7 +50,8 @@ impl Signal<'_> {
         let intervals = inside.start.saturating_sub(1)..inside.end.min(self.times.len() - 1);
         let integral = |interval: usize| {
             let (from, to) = (self.times[interval].max(start), self.times[interval + 1].min(end));
-            let at = |x: f64| self.interpolate(interval, 0.5 * (from + to + x * (to - from)));
+            let polynomial = self.interpolant(interval);
+            let at = |x: f64| polynomial(0.5 * (from + to + x * (to - from)));
             (to - from) * gauss.iter().map(|&(x, weight)| weight * function(at(x))).sum::<f64>()
         };
         intervals.map(integral).sum::<f64>() / (end - start)
@@ -61,7 +66,8 @@ impl Signal<'_> {
             if has_dipped && pair[1] >= level {
                 has_dipped = false;
                 let span = [self.times[interval], self.times[interval + 1]];
-                crossings.push(bisect(span, |t| self.interpolate(interval, t) < level));
+                let polynomial = self.interpolant(interval);
+                crossings.push(bisect(span, |t| polynomial(t) < level));
             }
         }
         crossings
@@ -112,10 +118,56 @@ impl Signal<'_> {
             .then_some(Extreme { value, time })
     }
 
-    fn interpolate(&self, interval: usize, time: f64) -> f64 {
-        let count = self.times.len();
-        let first = (interval + 1).saturating_sub(STENCIL / 2).min(count.saturating_sub(STENCIL));
-        self.polynomial(first..count.min(first + STENCIL), time)
+    /// The polynomial of an `interval`. Its samples lie to both sides, except that it grows away from a jump or a
+    /// kink, as Harten's essentially non-oscillatory interpolation does. Across those, uneven steps would make it swing wildly.
+    fn interpolant(&self, interval: usize) -> impl Fn(f64) -> f64 + use<> {
+        let (times, middle) = (self.times, 0.5 * (self.times[interval] + self.times[interval + 1]));
+        // Newton's form, and the size of each of its terms in the middle of the interval.
+        let (mut nodes, mut coefficients, mut sizes) =
+            ([times[interval]; STENCIL], [0.0; STENCIL], [0.0; STENCIL]);
+        let (mut samples, mut product) = (interval..interval + 1, 1.0);
+        coefficients[0] = self.values[interval];
+        for degree in 1..STENCIL {
+            product *= middle - nodes[degree - 1];
+            let grown = |is_later: bool| {
+                let range = if is_later {
+                    samples.start..samples.end + 1
+                } else {
+                    samples.start.checked_sub(1)?..samples.end
+                };
+                let node = *times.get(if is_later { samples.end } else { range.start })?;
+                Some((self.divided_difference(range.clone()), node, range))
+            };
+            let is_later = samples.end - 1 - interval <= interval - samples.start;
+            let size = |(coefficient, ..): &(f64, f64, _)| (coefficient * product).abs();
+            let Some(mut chosen) = grown(is_later).or_else(|| grown(!is_later)) else { break };
+            if degree > 1 && size(&chosen) > CONVERGING * sizes[degree - 1] {
+                chosen = grown(!is_later)
+                    .filter(|other| SMOOTHER * size(other) < size(&chosen))
+                    .unwrap_or(chosen);
+            }
+            if degree > 2 && size(&chosen) > sizes[1] + sizes[2] {
+                break;
+            }
+            sizes[degree] = size(&chosen);
+            (coefficients[degree], nodes[degree], samples) = chosen;
+        }
+        move |time| {
+            nodes
+                .iter()
+                .zip(coefficients)
+                .rev()
+                .fold(0.0, |sum, (node, coefficient)| sum * (time - node) + coefficient)
+        }
+    }
+
+    fn divided_difference(&self, samples: Range<usize>) -> f64 {
+        // Without the level, a small variation keeps its digits.
+        let term = |i: usize| {
+            let gaps = samples.clone().filter(|&j| j != i).map(|j| self.times[i] - self.times[j]);
+            (self.values[i] - self.values[samples.start]) / gaps.product::<f64>()
+        };
+        samples.clone().skip(1).map(term).sum()
     }
 
     /// The value at `time` of the Lagrange polynomial through `samples`.

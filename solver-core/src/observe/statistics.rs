@@ -21,8 +21,10 @@ const PERIODIC_TOLERANCE: f64 = 1e-3;
 const NOISE_TOLERANCE: f64 = 2e-2;
 /// A flow is periodic when this many periods in a row match.
 const SETTLED_PERIODS: usize = 3;
+/// A drift is hardly slowing if its rate keeps this share from one half of that tail to the next.
+const SLOWING: f64 = 0.7;
 /// A drift is judged from this many single periods.
-const LAST_PERIODS: usize = 5;
+pub const LAST_PERIODS: usize = 5;
 /// The most crossings in one period.
 const MAX_CROSSINGS: usize = 4;
 /// The fewest samples in a period.
@@ -35,10 +37,8 @@ const MAX_SLOPE_RATIO: f64 = 5.0;
 pub struct ForceHistory {
     times: Vec<f64>,
     coefficients: [Vec<f64>; 3],
-    /// The hydrostatic part of each coefficient.
+    /// The hydrostatic part of each coefficient, or any other level that does not count towards its size.
     pub hydrostatic: [f64; 3],
-    /// The least size against which a variation is judged.
-    pub least_size: f64,
     /// The most periods over which statistics are taken, if not all that match.
     pub max_periods: Option<usize>,
 }
@@ -131,6 +131,11 @@ impl ForceHistory {
 
     /// Whether the history ends steady, periodic or unsettled.
     pub fn regime(&self) -> Regime {
+        self.regime_against(0.0)
+    }
+
+    /// The same, with variations judged against at least `least_size`.
+    pub fn regime_against(&self, least_size: f64) -> Regime {
         if self.times.len() < 3 {
             return Regime::Unsettled(None);
         }
@@ -140,7 +145,7 @@ impl ForceHistory {
         let bounds = self.signals().map(|signal| signal.bounds(tail));
         let of_flow =
             bounds.iter().zip(self.hydrostatic).flat_map(|(ends, load)| ends.map(|end| end - load));
-        let largest = of_flow.fold(self.least_size, |most, value| value.abs().max(most));
+        let largest = of_flow.fold(least_size, |most, value| value.abs().max(most));
         let round_off = self.hydrostatic.iter().map(|load| 1e-14 * load.abs()).fold(0.0, f64::max);
         let negligible = STEADY_TOLERANCE * largest + round_off;
         if bounds.iter().all(|[low, high]| high - low <= negligible) {
@@ -160,28 +165,44 @@ impl ForceHistory {
         Regime::Unsettled(last_period(1).filter(|_| oscillates).map(|span| self.periods(span, 1)))
     }
 
-    /// The statistics of the last `period` of another oscillation, and whether the means have stopped drifting.
-    pub fn over_last(&self, period: f64) -> Option<(Periods, bool)> {
-        let [from, to] =
-            Some(self.times.len()).filter(|&count| count > 2).map(|_| self.tail(STEADY_TAIL))?;
-        let earlier = from.min(to - period);
-        if earlier - period < self.times[0] {
-            return None;
-        }
-        let [before, last] = [earlier, to].map(|end| self.periods([end - period, end], 1));
-        let is_steady = |(a, b): (PeriodStatistics, PeriodStatistics)| {
-            (a.mean - b.mean).abs()
-                <= STEADY_TOLERANCE * b.mean.abs().max(self.least_size) + PERIODIC_TOLERANCE * b.rms
+    /// Whether the first coefficient's mean over this `period` of another oscillation has stopped drifting, beside its `size`.
+    pub fn has_steady_mean(&self, period: f64, size: f64) -> bool {
+        let [from, to] = self.tail(STEADY_TAIL);
+        let [Some(before), Some(last)] =
+            [from.min(to - period), to].map(|end| self.over([end - period, end]))
+        else {
+            return false;
         };
-        Some((last, before.coefficients.into_iter().zip(last.coefficients).all(is_steady)))
+        (before.mean - last.mean).abs() <= STEADY_TOLERANCE * size + PERIODIC_TOLERANCE * last.rms
     }
 
-    /// The statistics of each of the last few spans of this `period`, the newest first.
-    pub fn last_spans(&self, period: f64) -> Vec<Periods> {
-        let [first, last] = self.tail(1.0);
-        let spans = (1..=LAST_PERIODS)
-            .map(|back| [back, back - 1].map(|count| last - count as f64 * period));
-        spans.take_while(|span| span[0] >= first).map(|span| self.periods(span, 1)).collect()
+    /// The statistics of the first coefficient over a `span`, if the history covers that.
+    pub fn over(&self, span @ [from, to]: [f64; 2]) -> Option<PeriodStatistics> {
+        let is_covered = self.times.first()? <= &from
+            && self.times.last()? >= &to
+            && !self.signals()[0].within(span).is_empty();
+        is_covered.then(|| self.periods(span, 1).coefficients[0])
+    }
+
+    /// How far the first coefficient would move in this `duration` if it is drifting one way and hardly slowing, and else 0.
+    pub fn creep(&self, duration: f64) -> f64 {
+        let (values, Some(last)) =
+            (&self.coefficients[0], self.times.len().checked_sub(1).filter(|&last| last > 1))
+        else {
+            return 0.0;
+        };
+        let at = |fraction: f64| self.times.partition_point(|&time| time < self.tail(fraction)[0]);
+        let middle = at(0.5 * STEADY_TAIL).clamp(1, last - 1);
+        let slope = |from: usize, to: usize| {
+            (values[to] - values[from]) / (self.times[to] - self.times[from])
+        };
+        let (early, late) = (slope(at(STEADY_TAIL).min(middle - 1), middle), slope(middle, last));
+        let is_rounding = (values[last] - values[middle]).abs() < 1e-13 * values[last].abs();
+        if (SLOWING..2.0).contains(&(late / early)) && !is_rounding {
+            late.abs() * duration
+        } else {
+            0.0
+        }
     }
 
     /// The range of the first coefficient, without the spike of a sudden start.
@@ -399,6 +420,25 @@ mod tests {
             let Regime::Periodic(periods) = regime else { panic!("{beat}: {regime:?}") };
             assert!((periods.frequency() - 1.0).abs() < 1e-7, "{beat}: {periods:?}");
         }
+    }
+
+    #[test]
+    fn a_mean_across_jumps_with_very_uneven_steps_is_that_of_its_pieces() {
+        let mut history = ForceHistory::default();
+        for (start, fraction) in (0..40).flat_map(|start| {
+            [1e-3, 2e-3, 4e-3, 0.01, 0.03, 0.1, 0.3, 0.6, 1.0].map(|fraction| (start, fraction))
+        }) {
+            history.push(
+                f64::from(start) + fraction,
+                [0.1 + 0.1 * fraction + if start % 2 == 0 { 9.0 } else { -9.0 }, 0.0, 0.0],
+            );
+        }
+        let Regime::Periodic(periods) = history.regime() else { panic!("{:?}", history.regime()) };
+        assert!(
+            (periods.frequency() - 0.5).abs() < 1e-9
+                && (periods.coefficients[0].mean - 0.15).abs() < 1e-4,
+            "{periods:?}"
+        );
     }
 
     #[test]

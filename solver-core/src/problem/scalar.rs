@@ -4,7 +4,7 @@ use super::given::bound_over;
 use super::{Boundary, Condition, Problem};
 use crate::error::{Origin, Warning};
 use crate::expression::{Expression, FIRST_VARIABLE};
-use crate::mesh::{Across, Mesh};
+use crate::mesh::{Across, Face, Mesh};
 use crate::physics::Exchange;
 use crate::variables::{NVARS, U, V};
 
@@ -75,6 +75,19 @@ impl ScalarCondition {
         self.value().is_some() && !is_off
     }
 
+    /// The least and the greatest value that it gives on these `faces` within a `span` of time, if it fixes the level.
+    pub(crate) fn range_on(&self, mesh: &Mesh, faces: &[Face], span: [f64; 2]) -> Option<[f64; 2]> {
+        let formula = self.value().filter(|_| self.sets_level())?;
+        let (faces, bounds) = (
+            if formula.depends_on_position() { faces } else { faces.get(..1)? },
+            |[x, y]: [f64; 2]| bound_over(formula, &[x, y, 0.0, 0.0, 0.0, 0.0], span),
+        );
+        Some([
+            -mesh.greatest_on(faces, |place| -bounds(place).low),
+            mesh.greatest_on(faces, |place| bounds(place).high),
+        ])
+    }
+
     /// The same condition for the scalar less a `level`.
     pub(super) fn less(mut self, level: f64) -> Self {
         if let Self::Value(value) | Self::Flux { transfer: Some([_, value]), .. } = &mut self {
@@ -139,22 +152,10 @@ impl Problem {
 
     /// The least and the greatest value that boundaries give the scalar at `index` within a span of time, if any does.
     pub fn given_range(&self, mesh: &Mesh, index: usize, span: [f64; 2]) -> Option<[f64; 2]> {
-        let mut range = [f64::INFINITY, f64::NEG_INFINITY];
-        for (boundary, faces) in self.boundaries_in(mesh) {
-            let Some(formula) =
-                boundary.scalars[index].value().filter(|_| boundary.scalars[index].sets_level())
-            else {
-                continue;
-            };
-            let places = faces.iter().flat_map(|&face| {
-                [-1.0, -0.5, 0.0, 0.5, 1.0].map(|along| mesh.on_face(face, along))
-            });
-            for [x, y] in places.take(if formula.depends_on_position() { usize::MAX } else { 1 }) {
-                let bounds = bound_over(formula, &[x, y, 0.0, 0.0, 0.0, 0.0], span);
-                range = [range[0].min(bounds.low), range[1].max(bounds.high)];
-            }
-        }
-        (range[0] <= range[1]).then_some(range)
+        let ranges = self
+            .boundaries_in(mesh)
+            .filter_map(|(boundary, faces)| boundary.scalars[index].range_on(mesh, &faces, span));
+        ranges.reduce(|[a, b], [low, high]| [a.min(low), b.max(high)])
     }
 
     /// A warning for each inlet that does not say how much of a scalar it brings.

@@ -142,6 +142,40 @@ impl Scales {
 
 /// The size of the smallest connected wall, or the domain's narrower side if that is less.
 pub(crate) fn length(mesh: &Mesh, problem: &Problem) -> f64 {
+    length_by(
+        mesh,
+        problem,
+        |faces| Extent::around(faces.iter().flat_map(|&face| mesh.face_ends(face))),
+        mesh.extent(),
+    )
+}
+
+impl Problem {
+    /// L as curved faces give it, and not just their nodes. A result that is scaled by it converges with the mesh.
+    pub fn exact_length(&self, mesh: &Mesh) -> f64 {
+        let around = |faces: &[Face]| {
+            let end =
+                |sign: f64| [0, 1].map(|d| sign * mesh.greatest_on(faces, |place| sign * place[d]));
+            Extent { min: end(-1.0), max: end(1.0) }
+        };
+        let sides =
+            self.boundaries_in(mesh).map(|(_, faces)| around(&faces)).chain([mesh.extent()]);
+        length_by(
+            mesh,
+            self,
+            around,
+            Extent::around(sides.flat_map(|extent| [extent.min, extent.max])),
+        )
+    }
+}
+
+/// [`length`], from the extent `around` a wall's faces, and that of the `whole` mesh.
+fn length_by(
+    mesh: &Mesh,
+    problem: &Problem,
+    around: impl Fn(&[Face]) -> Extent,
+    whole: Extent,
+) -> f64 {
     let faces = wall_faces(mesh, problem);
     let (mut connected, mut face_at_node) = (Components::new(faces.len()), BTreeMap::new());
     for (index, &face) in faces.iter().enumerate() {
@@ -150,10 +184,9 @@ pub(crate) fn length(mesh: &Mesh, problem: &Problem) -> f64 {
         }
     }
     let sizes = connected.into_sets().into_iter().map(|wall| {
-        let ends = wall.into_iter().flat_map(|index| mesh.face_ends(faces[index]));
-        Extent::around(ends).longer_side()
+        around(&Vec::from_iter(wall.into_iter().map(|index| faces[index]))).longer_side()
     });
-    let measured = || sizes.chain(mesh.extent().size()).fold(f64::INFINITY, f64::min);
+    let measured = || sizes.chain(whole.size()).fold(f64::INFINITY, f64::min);
     problem.scales.length.unwrap_or_else(measured)
 }
 

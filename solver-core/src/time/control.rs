@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::past::Past;
 use super::scalars::ScalarScales;
 use super::scheme::{ErrorEstimates, TimeScheme};
-use super::signals::{MARGIN, Signals, Trial};
+use super::signals::{KinkTest, MARGIN, Signals, Trial};
 use crate::backend::Field;
 use crate::device::Device;
 use crate::equations::{Parameters, RmsNorm, Sizes};
@@ -52,6 +52,9 @@ const INNER_OF_CHANGE: f64 = 1e-4;
 /// the horizon, and anywhere in the run. A flow that is slower still is as good as at rest.
 const NEGLIGIBLE_OF_HORIZON: f64 = 1e-5;
 const NEGLIGIBLE_OF_RUN: f64 = 1e-8;
+
+/// The same share of U, where nothing drives a fluid whose scalars are solved for with it.
+const NEGLIGIBLE_AT_REST: f64 = 1e-2;
 
 /// Rounding changes a solve's result by about this many units in the last place.
 const ROUNDING: f64 = 4.0;
@@ -127,7 +130,11 @@ impl ErrorControl {
         Self {
             signals: Signals::new(stated.clone(), [speed, length]),
             stated_pressure: stated.pressure_at(span[0]),
-            least_speed: NEGLIGIBLE_OF_RUN * reduced.greatest_speed(span),
+            least_speed: match reduced.greatest_speed(span) {
+                // The factors leave noise in the velocity of a fluid at rest while they solve for a scalar.
+                0.0 if settings.diffusivity.is_finite() => NEGLIGIBLE_AT_REST * speed,
+                greatest => NEGLIGIBLE_OF_RUN * greatest,
+            },
             scalars: ScalarScales::new(reduced, span, speed),
             past: Past::default(),
             settings,
@@ -251,11 +258,9 @@ impl ErrorControl {
 
     /// A time just before the first kink within `span` that would fail the error test of a step of `dt`.
     pub(super) fn first_kink(&self, span: [f64; 2], dt: f64, viscosity: f64) -> Option<f64> {
-        self.signals.first_kink(
-            span,
-            dt,
-            LEAST_FOR_WAVES * self.settings.tolerance * self.for_shear(viscosity, dt),
-        )
+        let (tolerance, usual_dt) = (self.settings.tolerance, self.past.shortest_step / SHORTEST);
+        let least_share = LEAST_FOR_WAVES * tolerance * self.for_shear(viscosity, dt);
+        self.signals.first_kink(span, KinkTest { dt, usual_dt, least_share, tolerance })
     }
 
     /// The shortest step from `time` that is worth a try.

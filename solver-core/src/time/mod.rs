@@ -303,7 +303,7 @@ impl TimeStepper {
                 }
                 kink
             } else {
-                control.signals.first_break([from, time + dt])
+                control.signals.first_break([from, time + dt], dt)
             };
             match next_break {
                 Some(at) if at < time + MARGIN * dt && !self.scheme.is_starting() => self.restart(),

@@ -62,6 +62,18 @@ pub(super) struct Trial<'a> {
     pub scalar_scales: &'a [f64],
 }
 
+/// What makes a kink matter.
+#[derive(Clone, Copy)]
+pub(super) struct KinkTest {
+    pub dt: f64,
+    /// The length of a step that no kinks hold back.
+    pub usual_dt: f64,
+    /// The share of a formula's variation that a kink must move it by, within a step.
+    pub least_share: f64,
+    /// The same up to the next kink, if that is near.
+    pub tolerance: f64,
+}
+
 impl Signals {
     pub fn new(drive: GivenValues, [speed, length]: [f64; 2]) -> Self {
         let mut signals = Vec::new();
@@ -101,19 +113,23 @@ impl Signals {
         self.signals.iter_mut().map(error).fold(0.0, f64::max)
     }
 
-    /// A time just before the first jump, kink or pole of any formula within `span`.
-    pub fn first_break(&self, span: [f64; 2]) -> Option<f64> {
+    /// A time just before the first jump, kink or pole of any formula within `span`, unless others follow it
+    /// so closely that a step of `dt` had better be shortened.
+    pub fn first_break(&self, span: [f64; 2], dt: f64) -> Option<f64> {
+        let is_isolated = |signal: &Signal, place, at: f64| {
+            signal.first_break(place, [at + MARGIN * dt, at + ISOLATION * dt]).is_none()
+        };
         let breaks = self.signals.iter().flat_map(|signal| {
-            signal.places.iter().filter_map(move |place| signal.first_break(place, span))
+            signal.places.iter().filter_map(move |place| {
+                signal.first_break(place, span).filter(|&at| is_isolated(signal, place, at))
+            })
         });
         breaks.reduce(f64::min)
     }
 
-    /// A time just before the first break within `span` that a step of `dt` should not cross. Such a break is
-    /// at one time in all places, no other follows closely, and it moves its formula by more than this `share`
-    /// of the formula's variation within a step.
-    pub fn first_kink(&self, span: [f64; 2], dt: f64, share: f64) -> Option<f64> {
-        self.signals.iter().filter_map(|signal| signal.first_kink(span, dt, share)).reduce(f64::min)
+    /// A time just before the first break within `span` that a step should not cross, although it resolves the formulas.
+    pub fn first_kink(&self, span: [f64; 2], test: KinkTest) -> Option<f64> {
+        self.signals.iter().filter_map(|signal| signal.first_kink(span, test)).reduce(f64::min)
     }
 
     pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
@@ -189,25 +205,33 @@ impl Signal {
         samples
     }
 
-    fn first_kink(&self, [mut from, to]: [f64; 2], dt: f64, share: f64) -> Option<f64> {
-        let (first, last, h) = (self.places.first()?, self.places.last()?, MARGIN * dt);
-        loop {
+    /// Such a break is at one time in all places, is not one of many that sample a smooth curve, and is large enough.
+    fn first_kink(&self, [mut from, to]: [f64; 2], test: KinkTest) -> Option<f64> {
+        let (first, last, dt, h) =
+            (self.places.first()?, self.places.last()?, test.dt, MARGIN * test.dt);
+        while from < to {
             let at = self.first_break(first, [from, to])?;
-            let is_everywhere = self.first_break(last, [at - h, at + h]).is_some();
-            if !is_everywhere || self.first_break(first, [at + h, at + ISOLATION * dt]).is_some() {
-                return None;
-            }
-            let change = |place: &Place| {
+            self.first_break(last, [at - h, at + h])?;
+            let next = self.first_break(first, [at + h, at + ISOLATION * dt.max(test.usual_dt)]);
+            let change = |place: &Place, duration: f64| {
                 let [a, b, c, d] = [-2.0, -1.0, 1.0, 2.0]
                     .map(|node| evaluate_at(&self.formula, place, at + node * h));
-                (d - c - b + a).abs() / MARGIN + (c - b).abs() - NEGLIGIBLE_OF_VALUE * b.abs()
+                (d - c - b + a).abs() / h * duration + (c - b - (b - a) - (d - c)).abs()
+                    - NEGLIGIBLE_OF_VALUE * b.abs()
             };
-            if self.places.iter().any(|place| change(place) > share * self.variation) {
+            let exceeds = |duration: f64, share: f64| {
+                self.places.iter().any(|place| change(place, duration) > share * self.variation)
+            };
+            if next.is_some_and(|next| {
+                next - at < ISOLATION * dt || !exceeds(next - at, test.tolerance)
+            }) {
+                return None;
+            } else if exceeds(dt, test.least_share) {
                 return Some(at);
             }
             from = at + ISOLATION * dt;
-            (from < to).then_some(())?;
         }
+        None
     }
 
     fn first_break(&self, place: &Place, span @ [start, end]: [f64; 2]) -> Option<f64> {

@@ -1,7 +1,9 @@
 //! Tells a flow through a channel or a device from one round a body, and picks the numbers that describe it.
 
 use solver_core::mesh::Mesh;
-use solver_core::problem::{Boundary, Condition, ScalarCondition, mean_on, supply_through};
+use solver_core::problem::{
+    Boundary, Condition, Reduction, ScalarCondition, mean_on, supply_through,
+};
 use solver_core::variables::P;
 
 use super::stream::{faces, rim_nodes};
@@ -46,6 +48,8 @@ impl Case {
     pub fn passage(&self, mesh: &Mesh) -> Option<Passage> {
         let problem =
             self.problem.with_profiles(mesh).ok().filter(|_| self.is_without_body(mesh))?;
+        // Pressures are ranked without their hydrostatic part.
+        let (_, problem) = Reduction::split(mesh, &problem);
         let has = |is_wanted: fn(Condition) -> bool| {
             problem.boundaries.iter().any(|boundary| is_wanted(boundary.condition))
         };

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use solver_core::element::Shape;
 use solver_core::error::InputError;
 use solver_core::mesh::Across;
+use solver_core::nodal::Nodal;
 use solver_core::problem::Precision;
 
 use crate::fields::{FieldElement, Fields};
@@ -50,6 +51,28 @@ impl Default for VtuOptions {
     fn default() -> Self {
         let (fields, boundaries) = (Vec::new(), Vec::new());
         Self { cells: Cells::Exact, fields, precision: Precision::Single, boundaries }
+    }
+}
+
+impl VtuOptions {
+    /// The defaults, with double precision if single would lose a field's variation beside its level, as it does
+    /// that of an absolute pressure.
+    pub fn for_fields(fields: &Fields) -> Self {
+        let needs_digits = |values: &Nodal, column: usize| {
+            let values = values.values().iter().skip(column).step_by(values.width());
+            let [low, high] = values.fold([f64::MAX, f64::MIN], |[low, high], &value| {
+                [low.min(value), high.max(value)]
+            });
+            (1e-10..1e-3).contains(&((high - low) / high.abs()))
+        };
+        let is_double = fields
+            .parts
+            .iter()
+            .any(|part| (0..part.width()).any(|column| needs_digits(part, column)));
+        Self {
+            precision: if is_double { Precision::Double } else { Precision::Single },
+            ..Self::default()
+        }
     }
 }
 

@@ -52,16 +52,25 @@ pub fn range_from_zero(values: Vec<f64>) -> [f64; 2] {
 
 /// A round range for signed `values`, centred on 0 and wider than `noise`. The largest 1 % of the
 /// magnitudes are clipped, or thin boundary layers would wash out the rest. Pressure has no such
-/// layers, so only 0.2 % are clipped; a pressure well away from 0 is centred near its median.
+/// layers, so only 0.2 % are clipped; a pressure well away from 0 is centred near its median,
+/// and one that starts at 0 has half the range.
 pub fn signed_range(values: Vec<f64>, is_pressure: bool, noise: f64) -> [f64; 2] {
     let [low, median, high] = [0.01, 0.5, 0.99].map(|fraction| quantile(values.clone(), fraction));
-    let step = round_up((0.25 * (high - low)).max(1e-6 * median.abs()), &[1.0, 2.0, 5.0]);
+    let step = round_up((0.25 * (high - low)).max(1e-10 * median.abs()), &[1.0, 2.0, 5.0]);
     let is_offset = is_pressure && (low > step || high < -step);
     let centre = if is_offset { (median / step).round() * step } else { 0.0 };
     let departures = values.iter().map(|value| (value - centre).abs()).collect();
     let coverage = if is_pressure { 0.998 } else { 0.99 };
-    let half = round_end(quantile(departures, coverage).max(noise).max(1e-6 * centre.abs()));
-    [centre - half, centre + half]
+    let half = round_end(quantile(departures, coverage).max(noise).max(1e-10 * centre.abs()));
+    // The pressure along a channel has one sign.
+    let is_one_sided = |other_side: f64| {
+        is_pressure && !is_offset && high - low > noise && other_side < 0.02 * half
+    };
+    match (is_one_sided(-low), is_one_sided(high)) {
+        (true, false) => [0.0, half],
+        (false, true) => [-half, 0.0],
+        _ => [centre - half, centre + half],
+    }
 }
 
 /// A round magnitude, beyond which lies at most the `share` of the sum of the magnitudes of

@@ -119,6 +119,10 @@ impl Verdict<'_> {
             _ if problem.is_steady() => {
                 blocked("finer meshes no longer make it more accurate", "ask for fewer digits")
             }
+            _ if !matches!(number.measure, Measure::Force(..) | Measure::Strouhal) => blocked(
+                "finer meshes do not make it more accurate, as in a chaotic flow, after a sudden start, or if it keeps drifting",
+                "start the flow smoothly, check that it can settle, or ask for fewer digits",
+            ),
             _ => blocked(
                 "finer meshes do not make it more accurate, as in a chaotic flow or after a sudden start",
                 "ask for a mean such as `cd-mean`, start the flow smoothly, or ask for fewer digits",
