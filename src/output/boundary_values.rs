@@ -4,12 +4,13 @@ use solver_core::flow::Flow;
 use solver_core::observe::{AtWall, FlowMeter, NusseltScale, OnBoundary, periodic_flow_rates};
 use solver_io::case::{Case, Gauge, Number, OfScalar, Passage, Reference};
 
+use super::gauges::PAST_SHARE;
 use super::readings::NEGLIGIBLE;
 use super::{Reading, boundary_names};
 use crate::failure::Result;
 
 /// The scale of a scalar's fluxes is at least this share of what its range would conduct across a square.
-const LEAST_CONDUCTION: f64 = 1e-3;
+const LEAST_CONDUCTION: f64 = 0.1;
 
 /// The scale of a pressure drop is at least this many μU/L, as a body force may leave it 0.
 const LEAST_FRICTION: f64 = 0.1;
@@ -94,15 +95,16 @@ impl GaugeMeter {
         let (problem, speed, length) = (flow.problem(), flow.scales().speed, flow.scales().length);
         let least_stress =
             NEGLIGIBLE * problem.density() * speed * speed.max(problem.viscosity / length);
-        let (Measured { rates, pressures }, drop) = (&measured, self.pressure_drop(&measured));
+        // The flow rates of a fluid at rest are rounding errors, and have no direction and no shares.
+        let (Measured { rates, pressures }, least_rate) = (&measured, NEGLIGIBLE * speed * length);
+        let outflow = self.openings.iter().map(|&place| rates[place].max(0.0)).sum::<f64>();
+        let is_at_rest = outflow <= NEGLIGIBLE * least_rate;
+        let (outflow, drop) = (
+            if is_at_rest { f64::NAN } else { outflow },
+            self.pressure_drop(&measured, is_at_rest),
+        );
         let (range, greatest_rate) =
             (spread(pressures.iter().copied()).max(least_stress), greatest(rates.iter().copied()));
-        // The flow rates of a fluid at rest are rounding errors, and have no shares.
-        let (least_rate, outflow) = (
-            NEGLIGIBLE * speed * length,
-            self.openings.iter().map(|&place| rates[place].max(0.0)).sum::<f64>(),
-        );
-        let outflow = if outflow > NEGLIGIBLE * least_rate { outflow } else { f64::NAN };
         let reading = |(number, &place): (&Number, &usize)| {
             let (value, scale) = match number.gauge().expect("the meter has only gauges") {
                 Gauge::Pressure => (pressures[place], range),
@@ -128,24 +130,33 @@ impl GaugeMeter {
 
     /// The mean pressure of the openings that flow as the main inlet does, less that of the others. The means are
     /// weighted by the flow rates, so the drop times the whole rate is the power that the pressure supplies.
-    fn pressure_drop(&self, Measured { rates, pressures }: &Measured) -> f64 {
+    fn pressure_drop(
+        &self,
+        measured @ Measured { rates, pressures }: &Measured,
+        is_at_rest: bool,
+    ) -> f64 {
         let Some(&inlet) = self.openings.first() else { return f64::NAN };
-        let (upstream, downstream): (Vec<_>, Vec<_>) = self
-            .openings
-            .iter()
-            .partition(|&&place| place == inlet || rates[place] * rates[inlet] > 0.0);
-        let mean = |places: &[usize]| {
-            let weight = |place: usize| rates[place].abs().max(f64::MIN_POSITIVE.sqrt());
-            let sum =
-                |term: &dyn Fn(usize) -> f64| places.iter().map(|&place| term(place)).sum::<f64>();
-            sum(&|place| weight(place) * pressures[place]) / sum(&weight)
+        let rate = |place: usize| {
+            if !is_at_rest {
+                rates[place]
+            } else if place == inlet {
+                -1.0
+            } else {
+                1.0
+            }
         };
-        // In a fluid at rest, the signs of the rates are those of rounding errors.
-        if downstream.is_empty() {
-            pressures[inlet] - mean(&self.openings[1..])
-        } else {
-            mean(&upstream) - mean(&downstream)
-        }
+        let mean = |is_upstream: bool| {
+            let places = self.openings.iter().filter(|&&place| {
+                (place == inlet || rate(place) * rate(inlet) > 0.0) == is_upstream
+            });
+            let weight = |place: usize| rate(place).abs().max(f64::MIN_POSITIVE.sqrt());
+            places.clone().map(|&place| weight(place) * pressures[place]).sum::<f64>()
+                / places.map(|&place| weight(place)).sum::<f64>()
+        };
+        // As the flow reverses, the solver's errors may let all openings flow one way.
+        Some(mean(true) - mean(false))
+            .filter(|drop| drop.is_finite() || is_at_rest)
+            .unwrap_or_else(|| self.pressure_drop(measured, true))
     }
 
     /// The value and the scale of each number of the scalar at `index`, from its state on `all` boundaries.
@@ -160,8 +171,10 @@ impl GaugeMeter {
             scale.number(place, AtWall { value: mean, flux: flux / length })
         };
         let nusselts = Vec::from_iter(all.iter().enumerate().map(nusselt));
+        let past_size = flow.scalar_sizes().get(index).copied().unwrap_or(0.0);
         let ends = all.iter().flat_map(|on| [on.mean - on.deviation, on.mean + on.deviation]);
-        let range = spread(ends.clone()).max(NEGLIGIBLE * greatest(ends));
+        let range =
+            spread(ends.clone()).max(NEGLIGIBLE * greatest(ends)).max(PAST_SHARE * past_size);
         let flux = greatest(all.iter().map(|on| on.flux))
             .max(LEAST_CONDUCTION * problem.scalars[index].diffusivity * range);
         let nusselt = greatest(nusselts.iter().copied()).max(LEAST_CONDUCTION);

@@ -98,7 +98,7 @@ impl ForceRecord {
     pub fn record(&mut self, flow: &mut Flow) -> Result<()> {
         self.measure(flow)?;
         let [cd, cl, cm, ..] = self.latest;
-        self.history.push(flow.time(), [cd, cl, cm]);
+        self.history.push_since(flow.last_start(), flow.time(), [cd, cl, cm]);
         Ok(())
     }
 

@@ -14,7 +14,7 @@ const LEAST_SPEED: f64 = 1e-2;
 /// A number that has died away is judged against this share of its range in the run.
 pub const PAST_SHARE: f64 = 0.1;
 /// A slow scalar is not steady while its present drift would move it by this share within its time of diffusion.
-const MAX_CREEP: f64 = 1e-3;
+const MAX_CREEP: f64 = 3e-4;
 /// An oscillating flow has a net rate if that is this share of its r.m.s.
 const LEAST_NET_FLOW: f64 = 1e-3;
 
@@ -116,7 +116,7 @@ impl GaugeRecord {
             .map(|followed| (&mut followed.history, self.latest[followed.index].value));
         for (history, value) in followed.chain(self.sizes.iter_mut().zip(flow.latest_sizes())) {
             if value.is_finite() {
-                history.push(flow.time(), [value, 0.0, 0.0]);
+                history.push_since(flow.last_start(), flow.time(), [value, 0.0, 0.0]);
             }
         }
         Ok(())
@@ -153,7 +153,7 @@ impl GaugeRecord {
     pub fn histories(&self, flow: &Flow) -> Vec<(&ForceHistory, f64)> {
         let followed =
             self.followed.iter().filter(|followed| followed.number.gauge() != Some(Gauge::Share));
-        let least = [LEAST_SPEED * flow.scales().speed].into_iter().chain(std::iter::repeat(0.0));
+        let least = [LEAST_SPEED * flow.scales().speed].into_iter().chain(flow.scalar_sizes());
         let sizes = self.sizes.iter().zip(least).map(|(history, least)| {
             (history, history.samples().last().map_or(0.0, |(_, [last, ..])| least.max(last)))
         });
@@ -272,8 +272,13 @@ impl GaugeRecord {
                 .copied()
         };
         let Some(periods) = slowest(true) else {
-            let is_steady =
-                !regimes.is_empty() && regimes.iter().all(|regime| *regime == Regime::Steady);
+            let is_steady = flow
+                .scalar_drifts()
+                .into_iter()
+                .zip(flow.scalar_sizes())
+                .all(|(drift, size)| drift <= MAX_CREEP * size)
+                && !regimes.is_empty()
+                && regimes.iter().all(|regime| *regime == Regime::Steady);
             return if is_steady { Regime::Steady } else { Regime::Unsettled(slowest(false)) };
         };
         let follows = |(&(history, size), regime): (&(&ForceHistory, f64), &Regime)| {

@@ -23,6 +23,8 @@ use crate::library::Simulation;
 pub const NEGLIGIBLE: f64 = 1e-6;
 /// The scale of flow rates is at least this share of the r.m.s. speed times L, as all may be 0.
 const LEAST_RATE: f64 = 0.01;
+/// The errors of long steps leave a gauge that has settled about this share of its scale from its limit.
+const LEAST_DRIFT: f64 = 1e-6;
 /// Forces that have not settled count as an oscillation once they have had this many periods.
 const LEAST_PERIODS: usize = 5;
 
@@ -62,22 +64,23 @@ impl Readings {
             .iter()
             .for_each(|(name, rate)| add(name, Measure::Gauge(Gauge::FlowRate), *rate, scale));
         add("", Measure::Speed, rms_speed, rms_speed.max(NEGLIGIBLE * speed));
-        for (scalar, [mean, spread]) in flow.problem().scalars.iter().zip(spreads) {
-            add(
-                "",
-                Measure::spread_of(scalar),
-                spread,
-                spread.max(NEGLIGIBLE * mean.abs()).max(f64::MIN_POSITIVE),
-            );
-        }
         for (key, reading) in Self::of_histories(flow, forces, gauges).0 {
             let scale = readings.0.get(&key).map_or(0.0, |last| last.scale).max(reading.scale);
             readings.0.insert(key, Reading { scale, ..reading });
         }
+        for (scalar, [mean, value]) in flow.problem().scalars.iter().zip(spreads) {
+            let measure = Measure::spread_of(scalar);
+            let [drift, scale] = readings
+                .0
+                .get(&key("", measure))
+                .map_or([0.0; 2], |known| [known.drift, known.scale]);
+            let scale = scale.max(value).max(NEGLIGIBLE * mean.abs()).max(f64::MIN_POSITIVE);
+            readings.add("", measure, Reading { value, drift, scale });
+        }
         Ok(readings)
     }
 
-    /// Only the numbers that have histories, which need nothing from the device.
+    /// Only the numbers that have histories, which need nothing from the device. A scalar's spread lacks its value.
     pub fn of_histories(flow: &Flow, forces: &[ForceRecord], gauges: &GaugeRecord) -> Self {
         let mut readings = Self::default();
         forces.iter().for_each(|record| readings.add_forces(flow, record));
@@ -97,10 +100,21 @@ impl Readings {
 
     fn add_gauges(&mut self, flow: &Flow, gauges: &GaugeRecord) {
         let (summary, settles) = (gauges.summary(flow), flow.problem().time.stops_when_settled);
+        let trends = flow.scalar_sizes().into_iter().zip(flow.scalar_drifts());
+        for (scalar, (size, drift)) in flow.problem().scalars.iter().zip(trends) {
+            let drift = if settles { drift.max(LEAST_DRIFT * PAST_SHARE * size) } else { 0.0 };
+            self.add(
+                "",
+                Measure::spread_of(scalar),
+                Reading { value: 0.0, drift, scale: PAST_SHARE * size },
+            );
+        }
         for (followed, &(latest, statistics)) in gauges.followed.iter().zip(&summary.numbers) {
             let (Number { name, measure }, history) = (&followed.number, &followed.history);
             let drift = if settles {
-                history.tail_drifts()[0].max(history.creep(diffusion_time(flow)))
+                history.tail_drifts()[0]
+                    .max(history.creep(diffusion_time(flow)))
+                    .max(LEAST_DRIFT * latest.scale)
             } else {
                 0.0
             };
@@ -121,6 +135,7 @@ impl Readings {
                 Some(Gauge::Pressure | Gauge::Scalar(_, OfScalar::Mean | OfScalar::Deviation)) => {
                     latest.scale.max(max.value - min.value)
                 }
+                Some(Gauge::Scalar(..)) => latest.scale.max(max.value.abs()).max(min.value.abs()),
                 _ => max.value.abs().max(min.value.abs()),
             };
             let mut add = |number: Number, of: fn(&PeriodStatistics) -> f64| {

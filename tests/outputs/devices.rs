@@ -161,7 +161,7 @@ fn a_split_counts_only_what_leaves_and_averages_by_volume() {
         ["bottom", "outlet"]
             .map(|name| number(&folder, &format!("/boundaries/{name}/share{suffix}")))
     };
-    run(&folder, "case.toml", &[]).succeeds().says("(bottom : outlet)");
+    run(&folder, "case.toml", &[]).succeeds().says("(outlet : bottom)");
     assert_near(&[shares("").iter().sum()], &[1.0], 1e-12);
     assert!(
         !run(&folder, "case.toml", &["--set=boundary.bottom.p=1"])

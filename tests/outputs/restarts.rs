@@ -103,7 +103,7 @@ fn a_restart_from_any_snapshot_carries_tables_statistics_and_averages_on() {
     std::fs::remove_file(folder.path(".solver-forces.jsonl")).unwrap();
     restart(&folder, "fields-0003.pyfrs", &[])
         .succeeds()
-        .says("`top` leave out the values before t = 3.8");
+        .says("`top` leave out the values before t = 4.");
     restart(&folder, "fields-0004.pyfrs", &["--set", "initial.v=y"])
         .succeeds()
         .says("no effect on a restart");

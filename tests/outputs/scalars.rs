@@ -145,6 +145,13 @@ fn a_slow_scalar_in_still_fluid_settles_only_once_it_has_diffused_or_reacted() {
     let folder = channel("case.toml", STILL);
     run(&folder, "case.toml", &["--set=scalar.T.initial=300 + cos(pi*x/2)"]).succeeds();
     assert_near(&[last_value(&folder)], &[300.0], 1e-3);
+    let leak = [
+        "--set=scalar.T.initial=cos(pi*x/2)",
+        "--set=boundary.top.T={ transfer = 1e-12, ambient = 2 }",
+        "--set=time.end=1e15",
+    ];
+    run(&folder, "case.toml", &leak).succeeds();
+    assert_near(&[last_value(&folder)], &[2.0], 1e-3);
     let reaction =
         ["--set=scalar.T={ initial = 1, source = '-2.5e-7*T' }", "--set=boundary.inlet.T=1"];
     for time in ["--set=time.stop=settled", "--set=time.steady=true"] {

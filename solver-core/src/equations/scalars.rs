@@ -36,10 +36,8 @@ impl Scalars {
         }
         let (length, speed) =
             (reference_length(mesh, problem), Scales::starting_speed(mesh, problem, None));
-        let (given, start) = (GivenValues::new(mesh, problem, length), problem.time.start);
-        // Where nothing drives the fluid, U is only a unit, and carries no scalar away.
         scalars.sizes =
-            given.scalar_sizes(start, if given.speed_from(start) > 0.0 { speed } else { 0.0 });
+            GivenValues::new(mesh, problem, length).scalar_sizes(problem.time.start, speed);
         let diffusivities = problem.scalars.iter().map(|scalar| scalar.diffusivity);
         let transports = diffusivities.map(|diffusivity| Transport {
             diffusivity,

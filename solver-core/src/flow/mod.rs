@@ -30,7 +30,7 @@ use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
 use crate::physics::Parameters;
 use crate::problem::given::GivenValues;
-use crate::problem::{LinearSolver, Offsets, Problem, Scales};
+use crate::problem::{LinearSolver, Offsets, Problem, Scalar, Scales};
 pub use crate::state::{Checkpoint, Iteration, Quantity, Start, StepReport};
 use crate::variables::NVARS;
 
@@ -39,6 +39,11 @@ const AT_REST: f64 = 1e-4;
 
 /// Solves for a scalar leave noise in the velocity, of up to this share of U.
 const NOISE: f64 = 1e-12;
+
+/// A scalar's slowest mode decays at about this many κ over the square of the mesh's size, and takes at least the
+/// second share of the time that the run has needed.
+const SLOWEST_DECAY: f64 = 2.0;
+const DECAY_OF_ELAPSED: f64 = 0.1;
 
 /// A problem in the course of being solved.
 pub struct Flow {
@@ -291,6 +296,34 @@ impl Flow {
     /// Only the converged solver measures them.
     pub fn latest_sizes(&self) -> Vec<f64> {
         self.local.driver.control().map_or(Vec::new(), |control| control.latest_sizes())
+    }
+
+    /// For each scalar of a flow in time, the size that it has had or is given.
+    pub fn scalar_sizes(&self) -> Vec<f64> {
+        self.local.driver.control().map_or(Vec::new(), |control| control.scalar_scales(self.time()))
+    }
+
+    /// The r.m.s. by which each may yet change if it is coming to rest: at its present rate, for as long as it may
+    /// take to cross the mesh or to find its level.
+    pub fn scalar_drifts(&self) -> Vec<f64> {
+        let Some(control) = self.local.driver.control() else { return Vec::new() };
+        let drift = |(index, (rate, scalar)): (usize, (&f64, &Scalar))| {
+            let (length, elapsed) = (self.mesh().size(), self.time() - self.problem.time.start);
+            let crossing =
+                length / control.past.rms_speed.max(SLOWEST_DECAY * scalar.diffusivity / length);
+            rate * crossing
+                .max(DECAY_OF_ELAPSED * elapsed)
+                .max(self.problem.time_of_level(self.mesh(), index))
+        };
+        control.scalar_rates().iter().zip(&self.problem.scalars).enumerate().map(drift).collect()
+    }
+
+    /// The time at which the scheme last started, as it does at a jump or a kink of the given values.
+    pub fn last_start(&self) -> f64 {
+        self.local
+            .driver
+            .control()
+            .map_or(self.problem.time.start, |control| control.past.start_time)
     }
 
     /// The speed that buoyancy alone could drive.

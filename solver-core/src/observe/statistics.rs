@@ -25,6 +25,8 @@ const SETTLED_PERIODS: usize = 3;
 const SLOWING: f64 = 0.7;
 /// A drift is judged from this many single periods.
 pub const LAST_PERIODS: usize = 5;
+/// A jump takes this share of the time between two samples.
+const JUMP_WIDTH: f64 = 1e-4;
 /// The most crossings in one period.
 const MAX_CROSSINGS: usize = 4;
 /// The fewest samples in a period.
@@ -116,6 +118,24 @@ impl ForceHistory {
     pub fn push(&mut self, time: f64, coefficients: [f64; 3]) {
         self.times.push(time);
         self.coefficients.iter_mut().zip(coefficients).for_each(|(list, value)| list.push(value));
+    }
+
+    /// The same in a flow whose scheme last started at `start`. The coefficients may have jumped then, so if that
+    /// was since the last sample, each side of the jump gets a copy of its nearest sample.
+    pub fn push_since(&mut self, start: f64, time: f64, coefficients: [f64; 3]) {
+        if let Some(&last) = self.times.last().filter(|&&last| (last..time).contains(&start)) {
+            let margin = JUMP_WIDTH * (time - last);
+            if start > last + margin {
+                self.push(
+                    start,
+                    self.coefficients.each_ref().map(|values| values[values.len() - 1]),
+                );
+            }
+            if start + 2.0 * margin < time && start + margin > start {
+                self.push(start + margin, coefficients);
+            }
+        }
+        self.push(time, coefficients);
     }
 
     /// Each sample's time and coefficients.

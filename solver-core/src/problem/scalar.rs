@@ -1,7 +1,7 @@
 //! Transported scalars, such as a temperature or a dye: ∂T/∂t + **u**·∇T = κ ∇²T + source.
 
 use super::given::bound_over;
-use super::{Boundary, Condition, Problem};
+use super::{Boundary, Condition, Problem, mean_on};
 use crate::error::{Origin, Warning};
 use crate::expression::{Expression, FIRST_VARIABLE};
 use crate::mesh::{Across, Face, Mesh};
@@ -156,6 +156,27 @@ impl Problem {
             .boundaries_in(mesh)
             .filter_map(|(boundary, faces)| boundary.scalars[index].range_on(mesh, &faces, span));
         ranges.reduce(|[a, b], [low, high]| [a.min(low), b.max(high)])
+    }
+
+    /// How long the level of the scalar at `index` may take to settle, if no boundary gives its value: the time of its
+    /// transfer through the boundaries, or the whole run if only a reaction fixes it. Otherwise 0.
+    pub(crate) fn time_of_level(&self, mesh: &Mesh, index: usize) -> f64 {
+        let mut conductance = 0.0;
+        for (boundary, _) in self.boundaries_in(mesh) {
+            match &boundary.scalars[index] {
+                ScalarCondition::Value(_) => return 0.0,
+                ScalarCondition::Flux { transfer: Some([coefficient, _]), .. } => {
+                    conductance +=
+                        mean_on(mesh, self, boundary, coefficient).iter().product::<f64>()
+                }
+                _ => {}
+            }
+        }
+        let (run, reacts) = (
+            self.time.end - self.time.start,
+            self.scalars[index].source.uses_variable(NVARS + index),
+        );
+        if conductance > 0.0 || reacts { run.min(mesh.area() / conductance) } else { 0.0 }
     }
 
     /// A warning for each inlet that does not say how much of a scalar it brings.

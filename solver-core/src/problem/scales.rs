@@ -64,7 +64,7 @@ impl Scales {
     }
 
     /// U for a flow that starts from the initial values, or else from a state with this greatest
-    /// speed: the greatest speed that is prescribed or driven; else ν/L, or 1.
+    /// speed: the greatest speed that is prescribed or driven; else the least of ν and the scalars' κ over L, or 1.
     pub fn starting_speed(mesh: &Mesh, problem: &Problem, of_state: Option<f64>) -> f64 {
         let length = length(mesh, problem);
         let given = GivenValues::new(mesh, problem, length).speed_from(problem.time.start);
@@ -78,8 +78,12 @@ impl Scales {
         };
         // The far tail of a later pulse is no speed.
         let speed = if speed > LEAST_REYNOLDS * problem.viscosity / length { speed } else { 0.0 };
-        let candidates =
-            problem.scales.speed.into_iter().chain([speed, problem.viscosity / length]);
+        let diffusivity = problem
+            .scalars
+            .iter()
+            .map(|scalar| scalar.diffusivity)
+            .fold(problem.viscosity, f64::min);
+        let candidates = problem.scales.speed.into_iter().chain([speed, diffusivity / length]);
         candidates.into_iter().find(|speed| speed.is_normal()).unwrap_or(1.0)
     }
 

@@ -116,8 +116,7 @@ pub(crate) struct ErrorControl {
 /// An attempt, as measured.
 pub(super) struct Measurement {
     sizes: Sizes,
-    /// The r.m.s. of each scalar.
-    scalars: Vec<f64>,
+    scalars: Vec<Sizes>,
     /// As multiples of the error allowed.
     pub errors: [f64; 3],
     /// The second of these, as a multiple of the tolerance alone.
@@ -202,8 +201,13 @@ impl ErrorControl {
         [&[self.past.rms_speed], &self.scalars.latest[..]].concat()
     }
 
+    /// The r.m.s. of each scalar's rate of change in the last step.
+    pub fn scalar_rates(&self) -> &[f64] {
+        &self.scalars.rates
+    }
+
     /// The size of each scalar, to which its errors in a step from `time` are relative.
-    pub(super) fn scalar_scales(&self, time: f64) -> Vec<f64> {
+    pub fn scalar_scales(&self, time: f64) -> Vec<f64> {
         let ControlSettings { ref reduced, horizon, speed, .. } = self.settings;
         if self.scalars.count() == 0 {
             Vec::new()
@@ -419,7 +423,7 @@ impl ErrorControl {
         }
         Ok(Measurement {
             sizes,
-            scalars: scalars.iter().map(|(sizes, _)| sizes.rms_speed).collect(),
+            scalars: scalars.iter().map(|&(sizes, _)| sizes).collect(),
             errors,
             of_tolerance,
         })
@@ -435,7 +439,12 @@ impl ErrorControl {
     /// Takes note of an accepted step of `dt` that ended at `time`.
     pub(super) fn note_step(&mut self, measurement: &Measurement, time: f64, dt: f64) {
         self.past.note_sizes(measurement.sizes);
-        self.scalars.note(&measurement.scalars);
+        self.scalars.note(&Vec::from_iter(measurement.scalars.iter().map(|sizes| sizes.rms_speed)));
+        self.scalars.rates = measurement
+            .scalars
+            .iter()
+            .map(|Sizes { combinations: [.., change], .. }| change / dt)
+            .collect();
         // The short steps of a start say nothing of those that the flow allows.
         let memory = if self.age(time) < 10.0 { 1.0 } else { 0.9 };
         let past = &mut self.past;

@@ -65,6 +65,9 @@ const SETTLED_AGE: f64 = 20.0;
 /// Until this many planned steps after a start, the test for waves rejects no step.
 const WAVES_AGE: f64 = 4.0;
 
+/// The first row after a break comes within this share of a recent step, as means need the jump that it shows.
+const AFTER_BREAK: f64 = 0.2;
+
 /// Kinks are looked for this many steps ahead.
 const KINK_HORIZON: f64 = 3.0;
 
@@ -256,6 +259,7 @@ impl TimeStepper {
     ) -> Result<(Attempt, f64)> {
         let (time, theta, longest) = (clock.time, equations.parameters, Self::longest_step(clock));
         let is_adaptive = clock.settings.stepping == Stepping::Adaptive;
+        let mut most_planned = (clock.settings.end - time) / PLANNED_STEPS;
         loop {
             let Some(control) = &mut self.control else {
                 let accuracy = Accuracy { speed: 0.0, pressure: 0.0, rounding: 0.0, errors: None };
@@ -265,8 +269,7 @@ impl TimeStepper {
                 ));
             };
             if control.past.planned_step == 0.0 {
-                let planned =
-                    if is_adaptive { (clock.settings.end - time) / PLANNED_STEPS } else { longest };
+                let planned = if is_adaptive { most_planned } else { longest };
                 control.plan_start(device, self.state.values, theta, [time, planned])?;
                 if self.is_controlled && self.scheme.is_starting() {
                     self.max_dt = self.scheme.first_step()
@@ -306,7 +309,10 @@ impl TimeStepper {
                 control.signals.first_break([from, time + dt], dt)
             };
             match next_break {
-                Some(at) if at < time + MARGIN * dt && !self.scheme.is_starting() => self.restart(),
+                Some(at) if at < time + MARGIN * dt && !self.scheme.is_starting() => {
+                    most_planned = most_planned.min(AFTER_BREAK * control.past.recent_step);
+                    self.restart();
+                }
                 Some(at) if at > time => interval = interval.cut(time, at, MARGIN * dt),
                 _ => self.max_dt = dt * step_factor(error, self.scheme.order()),
             }

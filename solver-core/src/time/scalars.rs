@@ -16,6 +16,8 @@ pub(super) struct ScalarScales {
     peaks: Vec<f64>,
     /// Their r.m.s. in the last state.
     pub latest: Vec<f64>,
+    /// The r.m.s. of their rates of change in the last step, if the scheme tells.
+    pub rates: Vec<f64>,
     of_run: Vec<f64>,
 }
 
@@ -28,7 +30,12 @@ impl ScalarScales {
             LEAST_OF_RUN * (range + rate * time.min(end - start))
         };
         let of_run = Vec::from_iter(spreads.into_iter().zip(given.build_up_times(speed)).map(size));
-        Self { peaks: vec![0.0; of_run.len()], latest: Vec::new(), of_run }
+        Self {
+            peaks: vec![0.0; of_run.len()],
+            latest: Vec::new(),
+            rates: vec![0.0; of_run.len()],
+            of_run,
+        }
     }
 
     pub fn count(&self) -> usize {

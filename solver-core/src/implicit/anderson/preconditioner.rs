@@ -243,9 +243,15 @@ impl Preconditioner {
         let pins = regions.filter(|(elements, _)| self.patches.groups[0].joins(elements));
         let pins: Vec<_> = pins.map(|(_, region)| region.pin).collect();
 
+        // In a very long step, even that offset would carry a scalar far.
+        let offset_speed =
+            if equations.width() > NVARS { speed.min(self.length / gamma_dt) } else { speed };
         let mut q = device.backend.read_with_halo(self.linearised_state.0)?;
         for point in q.values_mut().chunks_exact_mut(equations.width()) {
-            point.iter_mut().zip(LINEARISATION_OFFSET).for_each(|(x, offset)| *x += offset * speed);
+            point
+                .iter_mut()
+                .zip(LINEARISATION_OFFSET)
+                .for_each(|(x, offset)| *x += offset * offset_speed);
         }
         // A restart builds the same again, so the boundary values are those of the build's time.
         let stage_times = std::mem::take(&mut equations.boundary_values.velocity_times);
