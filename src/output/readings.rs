@@ -24,7 +24,7 @@ pub const NEGLIGIBLE: f64 = 1e-6;
 /// The scale of flow rates is at least this share of the r.m.s. speed times L, as all may be 0.
 const LEAST_RATE: f64 = 0.01;
 /// The errors of long steps leave a gauge that has settled about this share of its scale from its limit.
-const LEAST_DRIFT: f64 = 1e-6;
+const LEAST_DRIFT: f64 = 1e-5;
 /// Forces that have not settled count as an oscillation once they have had this many periods.
 const LEAST_PERIODS: usize = 5;
 
@@ -103,11 +103,7 @@ impl Readings {
         let trends = flow.scalar_sizes().into_iter().zip(flow.scalar_drifts());
         for (scalar, (size, drift)) in flow.problem().scalars.iter().zip(trends) {
             let drift = if settles { drift.max(LEAST_DRIFT * PAST_SHARE * size) } else { 0.0 };
-            self.add(
-                "",
-                Measure::spread_of(scalar),
-                Reading { value: 0.0, drift, scale: PAST_SHARE * size },
-            );
+            self.add("", Measure::spread_of(scalar), Reading { value: 0.0, drift, scale: size });
         }
         for (followed, &(latest, statistics)) in gauges.followed.iter().zip(&summary.numbers) {
             let (Number { name, measure }, history) = (&followed.number, &followed.history);

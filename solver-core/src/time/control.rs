@@ -251,6 +251,16 @@ impl ErrorControl {
         self.settings.tolerance.max(LOOSEST.min(self.settings.tolerance / self.age(time).powi(3)))
     }
 
+    /// The factor on the error by which a step is rejected. That tolerance falls faster than a step can foresee, so
+    /// after a break in mid-run, a step of `dt` need only meet the one at its start.
+    pub(super) fn leniency(&self, time: f64, dt: f64) -> f64 {
+        if self.past.start_time > self.settings.span[0] {
+            self.tolerance_at(time + dt) / self.tolerance_at(time)
+        } else {
+            1.0
+        }
+    }
+
     /// The factor on the tolerance that keeps the shear on walls accurate.
     fn for_shear(&self, viscosity: f64, dt: f64) -> f64 {
         let Past { peak_wall_shear, peak_rms_speed, recent_step, planned_step, .. } = self.past;

@@ -62,9 +62,6 @@ const COARSE_ERROR: f64 = 100.0;
 const GROWING_AGE: f64 = 2.0;
 const SETTLED_AGE: f64 = 20.0;
 
-/// Until this many planned steps after a start, the test for waves rejects no step.
-const WAVES_AGE: f64 = 4.0;
-
 /// The first row after a break comes within this share of a recent step, as means need the jump that it shows.
 const AFTER_BREAK: f64 = 0.2;
 
@@ -336,7 +333,11 @@ impl TimeStepper {
         let [_, error, _] = measurement.errors;
 
         // The test for waves guards against a slow growth, so as it sets in it only shortens the next step.
-        let tested = if control.age(time) < WAVES_AGE { measurement.of_tolerance } else { error };
+        let tested = if control.age(time) < SETTLED_AGE {
+            measurement.of_tolerance * control.leniency(time, dt)
+        } else {
+            error
+        };
         let fails = self.is_controlled && (tested > REJECT_ABOVE || error.is_nan());
         if fails && !is_shortest {
             control.note_rejection(time);
