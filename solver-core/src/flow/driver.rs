@@ -84,7 +84,7 @@ impl Driver {
             InnerMethod::Converged => {
                 let (weights, patches) = (
                     PointWeights::new(equations, length),
-                    Patches::new(device, equations, inner.solver)?,
+                    Patches::new(device, equations, inner.solver, speed)?,
                 );
                 let norm = RmsNorm::new(device, &weights)?;
                 let factors = (patches.solver, patches.entries() * size_of::<i16>() as u64);

@@ -222,8 +222,10 @@ impl ElementKernel for CompleteUpdate {
                 m.total(self.state.width() + index, Reduction::Sum, product);
             }
         }
+        let mark = m.scratch_mark();
         for index in 0..self.level.scalars {
             self.complete_scalar(m, index);
+            m.release_scratch(mark);
         }
     }
 }
@@ -240,7 +242,9 @@ impl CompleteUpdate {
         let updates = m.open_columns::<NVARS, 1>(self.update, column);
         let (candidate, weights) =
             (m.open_columns::<NVARS, 1>(self.candidate, column), m.open(self.weights));
-        for at in m.points(self.level.kinds[m.kind()].points) {
+        let points = self.level.kinds[m.kind()].points;
+        let weighted = m.scratch(points);
+        for at in m.points(points) {
             let update = m.get(work, at) * factor;
             let (next, scaled) = (m.get(state, at) + update, update[0] * in_norm);
             // The velocity's weight, as a wall's flux is as sensitive as its shear.
@@ -248,11 +252,14 @@ impl CompleteUpdate {
             m.total(column, Reduction::Sum, with_weight * scaled);
             m.set(updates, at, update);
             m.set(candidate, at, next);
-            for other in 0..m.list_length(&self.others) {
-                let view = m.open_listed(&self.others, other);
-                let view = m.columns::<NVARS, 1>(view, column);
-                let product = with_weight * (m.get(view, at)[0] * in_norm);
-                m.total(self.state.width() + other, Reduction::Sum, product);
+            m.set(weighted, at, Vector([with_weight * in_norm]));
+        }
+        for index in 0..m.list_length(&self.others) {
+            let other = m.open_listed(&self.others, index);
+            let other = m.columns::<NVARS, 1>(other, column);
+            for at in m.points(points) {
+                let product = m.get(weighted, at).dot(m.get(other, at));
+                m.total(self.state.width() + index, Reduction::Sum, product);
             }
         }
     }

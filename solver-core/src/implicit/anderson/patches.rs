@@ -2,11 +2,12 @@
 //!
 //! The direct solver has one patch, the whole mesh. The iterative solver needs patches where cells are
 //! thin, as viscosity couples such a cell so strongly to those above and below it that element blocks
-//! fail. Should it still stall, it covers the whole mesh with patches. Scalars have no blocks, and always
-//! have patches everywhere: their factors are a ninth of the flow's.
+//! fail. Should it still stall, it covers the whole mesh with patches. Scalars have no coarse correction, so their
+//! patches are large where they diffuse fast, and are otherwise single cells or lines of thin ones.
 
 use std::collections::BTreeMap;
 
+use super::coarse::chord;
 use crate::backend::Domain;
 use crate::device::Device;
 use crate::equations::{Equations, Sparsity};
@@ -47,6 +48,7 @@ impl Patches {
         device: &mut Device,
         equations: &Equations,
         requested: Option<LinearSolver>,
+        speed: f64,
     ) -> Result<Self, FlowError> {
         let has_ranks = device.backend.communicator().is_some();
         let memory = device.backend.memory();
@@ -74,11 +76,16 @@ impl Patches {
             }
             _ => None,
         };
-        Ok(direct.unwrap_or_else(|| Self::iterative(device, equations, false)))
+        Ok(direct.unwrap_or_else(|| Self::iterative(device, equations, false, speed)))
     }
 
-    /// Patches of this rank's thin elements, or of all its elements if `everywhere`.
-    pub fn iterative(device: &mut Device, equations: &Equations, everywhere: bool) -> Self {
+    /// Patches of this rank's thin elements, or of all its elements if `everywhere`, in a flow of this `speed`.
+    pub fn iterative(
+        device: &mut Device,
+        equations: &Equations,
+        everywhere: bool,
+        speed: f64,
+    ) -> Self {
         let domain = &*equations.grouped.domain;
         let mut is_owned = vec![true; domain.kind_of.len()];
         if let Some(ranks) = device.backend.communicator() {
@@ -88,7 +95,7 @@ impl Patches {
         let aspect = |element: usize| domain.aspect_ratios[element].into_iter().fold(0.0, f32::max);
         let is_candidate =
             |element: usize| is_owned[element] && (everywhere || aspect(element) > THIN);
-        let mut patches = agglomerate(domain, is_candidate);
+        let mut patches = agglomerate(domain, MAX_ELEMENTS, is_candidate);
         patches.retain(|patch| {
             (patch.len() > 1 || (everywhere && equations.width() > NVARS))
                 && (everywhere || patch.iter().any(|&element| aspect(element) > VERY_THIN))
@@ -103,13 +110,15 @@ impl Patches {
                 groups: equations.scalars.groups.iter().map(of_group).collect(),
             };
         }
+        let diffusive = diffusive_above(equations, speed);
         let mut groups = vec![Sparsity::new(equations, &[P, U, V], patches)];
-        if equations.width() > NVARS {
-            let patches = agglomerate(domain, |element| is_owned[element]);
-            groups.extend(
-                (NVARS..equations.width())
-                    .map(|scalar| Sparsity::new(equations, &[scalar], patches.clone())),
-            );
+        for scalar in equations.scalars.carried.iter() {
+            let is_diffusive = scalar.transport.diffusivity > diffusive;
+            let patches =
+                agglomerate(domain, if is_diffusive { MAX_ELEMENTS } else { 1 }, |element| {
+                    is_owned[element]
+                });
+            groups.push(Sparsity::new(equations, &[NVARS + scalar.index], patches));
         }
         Self { solver, groups }
     }
@@ -123,6 +132,11 @@ impl Patches {
     pub fn entries(&self) -> u64 {
         self.groups.iter().flat_map(|group| &group.trees).map(|tree| tree.product_entries()).sum()
     }
+}
+
+/// The viscosity or the diffusivity above which the Péclet number of the shortest side is below 2.
+pub(super) fn diffusive_above(Equations { grouped, .. }: &Equations, speed: f64) -> f64 {
+    0.5 * speed * grouped.mesh.faces().map(|face| chord(grouped, face)).fold(f64::MAX, f64::min)
 }
 
 /// About the least number of entries in the factors of the whole mesh. Those of a compact part have
@@ -140,8 +154,12 @@ fn least_entries(equations: &Equations) -> u64 {
 }
 
 /// Joins the candidates into compact groups that cut the weakest couplings. Lines across thin cells
-/// form first. Groups then double in size, round by round.
-fn agglomerate(domain: &Domain, is_candidate: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+/// form first. Groups then double in size, round by round, as far as `most` elements.
+fn agglomerate(
+    domain: &Domain,
+    most: usize,
+    is_candidate: impl Fn(usize) -> bool,
+) -> Vec<Vec<usize>> {
     let mut links = Vec::new();
     for (element, partners) in domain.partners.iter().enumerate().filter(|&(e, _)| is_candidate(e))
     {
@@ -156,7 +174,7 @@ fn agglomerate(domain: &Domain, is_candidate: impl Fn(usize) -> bool) -> Vec<Vec
     links.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     let strong = links.iter().take_while(|&&(_, aspect)| aspect > THIN);
     strong.for_each(|&(pair, _)| groups.join_up_to(MAX_ELEMENTS, pair));
-    for round in 1..=MAX_ELEMENTS.ilog2() {
+    for round in 1..=most.ilog2() {
         let mut between = BTreeMap::new();
         for (pair, aspect) in links {
             let [a, b] = pair.map(|element| groups.find(element));

@@ -6,7 +6,7 @@ use super::build::Build;
 use super::coarse::chord;
 use super::factors::factorise;
 use super::levels::ClosedRegion;
-use super::patches::Patches;
+use super::patches::{Patches, diffusive_above};
 use crate::backend::{Field, OperatorId};
 use crate::device::Device;
 use crate::element::PerShape;
@@ -64,13 +64,7 @@ pub(super) struct Preconditioner {
     /// The flow's reference speed and length.
     pub speed: f64,
     length: f64,
-    /// The shortest and the longest side of an element.
-    sides: [f64; 2],
-}
-
-/// Whether the cell Reynolds number of the `shortest` side is below 2.
-fn is_diffusive(equations: &Equations, speed: f64, shortest: f64) -> bool {
-    equations.parameters.viscosity > 0.5 * speed * shortest
+    longest_side: f64,
 }
 
 impl Preconditioner {
@@ -81,8 +75,7 @@ impl Preconditioner {
         [speed, length]: [f64; 2],
     ) -> Result<Self> {
         let sides = equations.grouped.mesh.faces().map(|face| chord(&equations.grouped, face));
-        let sides = sides.fold([f64::MAX, 0.0], |[a, b], side| [a.min(side), b.max(side)]);
-        let diffusive = is_diffusive(equations, speed, sides[0]);
+        let diffusive = equations.parameters.viscosity > diffusive_above(equations, speed);
         let is_iterative = patches.solver == LinearSolver::Iterative;
         Ok(Self {
             blocks: is_iterative.then(|| Blocks::new(device, equations, diffusive)).transpose()?,
@@ -97,7 +90,7 @@ impl Preconditioner {
             patches,
             speed,
             length,
-            sides,
+            longest_side: sides.fold(0.0, f64::max),
         })
     }
 
@@ -209,7 +202,7 @@ impl Preconditioner {
         if self.blocks.is_some()
             && std::mem::replace(&mut self.has_strong_patches, self.is_strong) != self.is_strong
         {
-            self.patches = Patches::iterative(device, equations, self.is_strong);
+            self.patches = Patches::iterative(device, equations, self.is_strong, self.speed);
         }
         // Beside one patch that is the whole mesh, the coarse correction would only magnify rounding.
         self.blocks.take_if(|_| self.patches.solver == LinearSolver::Direct);
@@ -227,13 +220,13 @@ impl Preconditioner {
         };
 
         let (units, speed) = (self.units(equations, gamma_dt), self.speed);
-        let is_short = gamma_dt * units.of(P) < SHORT_STEP * self.sides[1];
+        let is_short = gamma_dt * units.of(P) < SHORT_STEP * self.longest_side;
         self.is_compact = !(self.is_strong || is_short || self.needs_all_digits);
         if let Some(blocks) = &mut self.blocks {
             blocks.choose(
                 device,
                 equations,
-                is_diffusive(equations, speed, self.sides[0]),
+                equations.parameters.viscosity > diffusive_above(equations, speed),
                 is_short,
             )?;
         }
