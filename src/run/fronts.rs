@@ -1,6 +1,6 @@
 //! The observer that warns of a scalar's front that the mesh does not resolve.
 
-use solver_core::flow::StepReport;
+use solver_core::flow::{Flow, StepReport};
 use solver_core::observe::{Overshoot, OvershootMeter};
 
 use super::describe::four_digits;
@@ -8,16 +8,17 @@ use crate::failure::Result;
 use crate::job::Job;
 use crate::library::{Observer, Simulation};
 
-/// The steps between looks, which cost a read of the whole state.
-const INTERVAL: u64 = 16;
-/// A sudden start has a front that no mesh resolves, so this share of a run goes unwatched.
-const START: f64 = 0.1;
+/// The most looks in a run, and the fewest steps between two, as each costs a read of the whole state.
+const LOOKS: f64 = 10.0;
+const INTERVAL: u64 = 32;
 /// The greatest overshoot, as a share of the scalar's range.
 const GREATEST_SHARE: f64 = 0.01;
 
 pub struct FrontWatch<'a> {
     job: &'a Job<'a>,
     meter: OvershootMeter,
+    /// The time and the step from which the next look is due. A sudden start has a front that no mesh resolves.
+    due: (f64, u64),
     /// Each scalar's worst overshoot so far, with its time.
     worst: Vec<Option<(Overshoot, f64)>>,
 }
@@ -26,10 +27,16 @@ impl<'a> FrontWatch<'a> {
     pub fn new(job: &'a Job<'a>, Simulation { flow, .. }: &mut Simulation) -> Result<Self> {
         Ok(Self {
             job,
+            due: next_look(flow),
             meter: OvershootMeter::new(flow)?,
             worst: vec![None; flow.problem().scalars.len()],
         })
     }
+}
+
+fn next_look(flow: &Flow) -> (f64, u64) {
+    let time = flow.problem().time;
+    (flow.time() + (time.end - time.start) / LOOKS, flow.steps() + INTERVAL)
 }
 
 impl Observer for FrontWatch<'_> {
@@ -38,15 +45,13 @@ impl Observer for FrontWatch<'_> {
         Simulation { flow, .. }: &mut Simulation,
         _: &StepReport,
     ) -> Result<()> {
-        let (time, now) = (flow.problem().time, flow.time());
         // A run that is to settle is judged by its end.
-        let is_watched =
-            !time.stops_when_settled && now - time.start > START * (time.end - time.start);
-        if self.worst.is_empty()
-            || !(flow.finished() || is_watched && flow.steps().is_multiple_of(INTERVAL))
-        {
+        let (now, (time, step)) = (flow.time(), self.due);
+        let is_due = !flow.problem().time.stops_when_settled && now >= time && flow.steps() >= step;
+        if self.worst.is_empty() || !(flow.finished() || is_due) {
             return Ok(());
         }
+        self.due = next_look(flow);
         for (worst, found) in self.worst.iter_mut().zip(self.meter.measure(flow)?) {
             if let Some(found) = found.filter(|found| {
                 found.share > worst.map_or(GREATEST_SHARE, |(worst, _)| worst.share)

@@ -52,6 +52,8 @@ pub struct Flow {
     /// Call the backend only through [`Flow::on_all_ranks`], so that all ranks make the same calls.
     local: LocalFlow,
     is_finished_early: bool,
+    /// The boundary flux that was last read of this state, with its elements. Several gauges ask for the same.
+    last_flux: Option<(Vec<u32>, Nodal)>,
 }
 
 /// What a run would use, as [`Flow::dry_run`] finds it.
@@ -85,7 +87,13 @@ impl Flow {
         local.load(&start)?;
         let references = &local.equations.level.references;
         let bases = PerShape::from_fn(|shape| references[shape].basis.clone());
-        Ok(Self { problem: problem.clone(), bases, local, is_finished_early: false })
+        Ok(Self {
+            problem: problem.clone(),
+            bases,
+            local,
+            is_finished_early: false,
+            last_flux: None,
+        })
     }
 
     /// Checks `problem` and `start` as [`Flow::new`] does, but without a device. The host has
@@ -152,6 +160,7 @@ impl Flow {
     /// step, the result is `None` and the flow shows its state at that time, until the next call goes
     /// on with the step. A scheme that runs as in PyFR ignores `next_output`.
     pub fn step(&mut self, next_output: f64) -> Result<Option<StepReport>, FlowError> {
+        self.last_flux = None;
         match self.on_all_ranks(Request::Step(next_output))?.step(next_output) {
             Err(FlowError::Diverged(failure)) => Err(diagnosis::explain(self, failure)?.into()),
             outcome => outcome,
@@ -170,7 +179,15 @@ impl Flow {
 
     /// Brings `quantity` to the host.
     pub fn read(&mut self, quantity: Quantity, elements: Elements) -> Result<Nodal> {
-        self.on_all_ranks(Request::Read(quantity))?.read(quantity, elements)
+        let (Quantity::BoundaryFlux, Elements::Only(chosen)) = (quantity, elements) else {
+            return self.on_all_ranks(Request::Read(quantity))?.read(quantity, elements);
+        };
+        let flux = match self.last_flux.take().filter(|(known, _)| known == chosen) {
+            Some((_, flux)) => flux,
+            None => self.on_all_ranks(Request::Read(quantity))?.read(quantity, elements)?,
+        };
+        self.last_flux = Some((chosen.into(), flux.clone()));
+        Ok(flux)
     }
 
     /// The uniform force on a unit of volume that holds a set flow rate, if there is one.
@@ -206,6 +223,7 @@ impl Flow {
         assert!(self.local.device.backend.communicator().is_none(), "formulas are not broadcast");
         let named = self.problem.boundaries.iter_mut().filter(|boundary| boundary.name == name);
         named.for_each(|boundary| boundary.values.clone_from(&values));
+        self.last_flux = None;
         self.local.set_given_values(&self.problem);
     }
 

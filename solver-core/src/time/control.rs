@@ -161,7 +161,7 @@ impl ErrorControl {
         let units = [self.settings.speed, self.settings.speed * theta.compressibility.sqrt()];
         self.past.note_sizes(self.settings.norm.measure(device, vec![state], [&[]; 4], units)?);
         let scalars = self.measure_scalars(device, &[state], [&[]; 4], time)?;
-        self.scalars.note(&Vec::from_iter(scalars.iter().map(|(sizes, _)| sizes.rms_speed)));
+        self.scalars.note(&Vec::from_iter(scalars.iter().map(|&(sizes, _)| sizes)));
         let convective = (CONVECTIVE_START * self.settings.length)
             .min(0.5 * self.settings.cell_size)
             / self.settings.speed;
@@ -449,7 +449,7 @@ impl ErrorControl {
     /// Takes note of an accepted step of `dt` that ended at `time`.
     pub(super) fn note_step(&mut self, measurement: &Measurement, time: f64, dt: f64) {
         self.past.note_sizes(measurement.sizes);
-        self.scalars.note(&Vec::from_iter(measurement.scalars.iter().map(|sizes| sizes.rms_speed)));
+        self.scalars.note(&measurement.scalars);
         self.scalars.rates = measurement
             .scalars
             .iter()

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::equations::Sizes;
 use crate::problem::given::{GivenValues, Spread};
 
 /// Errors are judged against at least this share of the range of a scalar's given values.
@@ -11,8 +12,11 @@ const LEAST_OF_RANGE: f64 = 0.03;
 const LEAST_OF_SUPPLY: f64 = 1e-3;
 const LEAST_OF_RUN: f64 = 1e-8;
 
+/// A scalar often fills only a part of the mesh, so its size is its greatest value, up to this many times its r.m.s.
+const GREATEST_OVER_RMS: f64 = 5.0;
+
 pub(super) struct ScalarScales {
-    /// The greatest r.m.s. that each scalar has had, about its level.
+    /// The greatest size that each scalar has had, about its level.
     peaks: Vec<f64>,
     /// Their r.m.s. in the last state.
     pub latest: Vec<f64>,
@@ -53,10 +57,12 @@ impl ScalarScales {
         spreads.into_iter().zip(given.build_up_times(speed)).enumerate().map(scale).collect()
     }
 
-    /// Takes note of each scalar's r.m.s.
-    pub fn note(&mut self, sizes: &[f64]) {
-        self.peaks.iter_mut().zip(sizes).for_each(|(peak, &size)| *peak = peak.max(size));
-        self.latest = sizes.into();
+    /// Takes note of each scalar's `sizes`, in which it stands for the speed.
+    pub fn note(&mut self, sizes: &[Sizes]) {
+        for (peak, sizes) in self.peaks.iter_mut().zip(sizes) {
+            *peak = peak.max(sizes.greatest_speed.min(GREATEST_OVER_RMS * sizes.rms_speed));
+        }
+        self.latest = sizes.iter().map(|sizes| sizes.rms_speed).collect();
     }
 
     pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
