@@ -27,7 +27,7 @@ pub(super) fn factorise(
     let solution = groups.iter().map(|group| group.unknowns).sum();
     let (mut first_state, mut first_face) =
         (0, groups.iter().map(|group| group.states).sum::<usize>());
-    let mut steps = Vec::<Vec<DenseProduct>>::new();
+    let mut steps = Vec::<Vec<Vec<DenseProduct>>>::new();
     for group @ &Sparsity { states, unknowns, .. } in groups {
         let matrices = |element| scaled_matrix(jacobian, group, scaling, element);
         let factorisation = Factorisation {
@@ -48,7 +48,7 @@ pub(super) fn factorise(
                 .flat_map(|product| product.rows.iter_mut().chain(&mut product.columns));
             entries.filter(|_| groups.len() > 1).for_each(renumber);
             steps.resize_with(steps.len().max(number + 1), Vec::new);
-            steps[number].extend(products);
+            steps[number].push(products);
         }
         (first_state, first_face) = (first_state + states, first_face + unknowns - states);
     }
@@ -56,7 +56,20 @@ pub(super) fn factorise(
         elements: group.members.clone(),
         columns: group.variables.clone(),
     });
+    let steps = steps.into_iter().map(interleave).collect();
     DensePipeline { field: device.scratch, parts: parts.collect(), solution, compact, steps }
+}
+
+/// Spreads each group's products evenly over a step. A scalar's small products cost more per entry than the flow's,
+/// so a thread that had them all would hold up the others.
+fn interleave(groups: Vec<Vec<DenseProduct>>) -> Vec<DenseProduct> {
+    let mut placed = Vec::new();
+    for products in groups {
+        let count = products.len() as f64;
+        placed.extend((0..).map(|index| f64::from(index) / count).zip(products));
+    }
+    placed.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    placed.into_iter().map(|(_, product)| product).collect()
 }
 
 /// An `element`'s matrix, without dimensions.
