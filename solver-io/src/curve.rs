@@ -35,9 +35,8 @@ pub fn parse(bytes: &[u8], origin: &Origin) -> Result<Vec<[f64; 2]>> {
         return Err(origin.refuse("the file is not plain text", "save it as CSV, in UTF-8"));
     }
     // DOS ends a file with a control character.
-    let lines = text
-        .split(['\n', '\r'])
-        .map(|line| line.split('#').next().unwrap_or_default().trim_end_matches(['\0', '\x1a']));
+    let lines =
+        text.split(['\n', '\r']).map(|line| without_comment(line).trim_end_matches(['\0', '\x1a']));
     let lines =
         Vec::from_iter((1..).zip(lines).filter(|(_, line)| line.contains(char::is_alphanumeric)));
     let Some(&(_, last)) = lines.last() else {
@@ -103,6 +102,17 @@ pub fn parse(bytes: &[u8], origin: &Origin) -> Result<Vec<[f64; 2]>> {
         rows.reverse();
     }
     Ok(rows)
+}
+
+/// A spreadsheet's error, such as `#N/A` or `#REF!`, starts no comment: its row would be lost unnoticed.
+fn without_comment(line: &str) -> &str {
+    let (before, after) = line.split_once('#').unwrap_or((line, ""));
+    let word = after.split([',', ';', '\t', ' ']).next().unwrap_or_default();
+    let is_error = before.is_empty()
+        && word.starts_with(char::is_uppercase)
+        && !word.contains(char::is_lowercase)
+        && (word.contains(['/', '!', '?']) || word == "NV");
+    if is_error { line } else { before }
 }
 
 /// The separator of a `line` of numbers. A space stands for any white space.
@@ -233,6 +243,7 @@ mod tests {
             ("0,1\n2,1\n1,1\n", "a.csv:3: `1,1` is out of order"),
             ("0,1\n1,\n2,1\n", "a.csv:2: `1,` is not a pair"),
             ("0,1\n1,NaN\n", "a.csv:2: `1,NaN` is not a pair of finite"),
+            ("0,1\n#DIV/0!,2\n1,1\n", "a.csv:2: `#DIV/0!,2` is not a pair of finite"),
             ("0\t1,000\n1\t2,000\n", "may mark thousands"),
             ("0;950\n1;1.000\n", "may mark thousands"),
             ("t,Q\n0,1\n", "1 rows"),
