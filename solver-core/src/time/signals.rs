@@ -216,7 +216,11 @@ impl Signal {
             let change = |place: &Place, duration: f64| {
                 let [a, b, c, d] = [-2.0, -1.0, 1.0, 2.0]
                     .map(|node| evaluate_at(&self.formula, place, at + node * h));
-                (d - c - b + a).abs() / h * duration + (c - b - (b - a) - (d - c)).abs()
+                // A formula that leaves rest, however smoothly, makes the earlier states useless.
+                let was_at_rest = bound_over(&self.formula, place, [at - dt, at]).is_point();
+                let onset = evaluate_at(&self.formula, place, at + duration) - b;
+                let kink = (d - c - b + a).abs() / h * duration + (c - b - (b - a) - (d - c)).abs();
+                kink.max(if was_at_rest { onset.abs() } else { 0.0 })
                     - NEGLIGIBLE_OF_VALUE * b.abs()
             };
             let exceeds = |duration: f64, share: f64| {
