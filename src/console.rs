@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::LazyLock;
+use std::sync::mpsc::Sender;
 
 use indicatif::MultiProgress;
 
@@ -16,27 +17,52 @@ use crate::ranks::placement;
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 thread_local! {
-    static LOG: RefCell<Option<File>> = const { RefCell::new(None) };
+    static SINK: RefCell<Option<Sink>> = const { RefCell::new(None) };
 }
 
-/// While this lives, all that its thread prints goes to a file.
-pub struct Redirection(());
+/// What a calling program hears of a run.
+pub enum Event {
+    /// What the command would print, with its line ends.
+    Text(String),
+    /// The share of the work that is done, and a line about it.
+    Progress(f64, String),
+}
 
-pub fn redirect(log: File) -> Redirection {
-    LOG.set(Some(log));
-    Redirection(())
+/// Where a thread's messages go, in place of the terminal.
+pub enum Sink {
+    Log(File),
+    Listener(Sender<Event>),
+}
+
+/// While this lives, all that its thread prints goes to a [`Sink`]. It holds the one from before.
+pub struct Redirection(Option<Sink>);
+
+pub fn redirect(sink: Sink) -> Redirection {
+    Redirection(SINK.replace(Some(sink)))
 }
 
 impl Drop for Redirection {
     fn drop(&mut self) {
-        LOG.set(None);
+        SINK.set(self.0.take());
     }
 }
 
-/// Writes `text` to this thread's log, if it has one. A log only informs, so a failure stops nothing.
+/// The program that hears this thread, if any.
+pub fn listener() -> Option<Sender<Event>> {
+    SINK.with_borrow(|sink| {
+        if let Some(Sink::Listener(sender)) = sink { Some(sender.clone()) } else { None }
+    })
+}
+
+/// Gives `text` to this thread's sink, if it has one. A sink only informs, so a failure stops nothing.
 fn is_logged(text: impl Display) -> bool {
-    LOG.with_borrow_mut(|log| {
-        log.as_mut().map(|file| file.write_all(text.to_string().as_bytes())).is_some()
+    SINK.with_borrow_mut(|sink| {
+        match sink {
+            Some(Sink::Log(file)) => _ = file.write_all(text.to_string().as_bytes()),
+            Some(Sink::Listener(sender)) => _ = sender.send(Event::Text(text.to_string())),
+            None => {}
+        }
+        sink.is_some()
     })
 }
 

@@ -14,10 +14,15 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 /// How the process ends. Job scripts rely on these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
+    /// All went well.
     Finished = 0,
+    /// A comparison found a difference.
     Different = 1,
+    /// The input is refused.
     BadInput = 2,
+    /// A solve blew up or did not converge.
     Diverged = 3,
+    /// A device or a file failed.
     Failed = 4,
     /// `EX_TEMPFAIL` of `sysexits.h`: try again.
     Stopped = 75,
@@ -27,20 +32,22 @@ pub enum Status {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
+    /// The kind of failure.
     pub status: Status,
+    /// Its place, cause and remedy.
     pub message: String,
 }
 
 impl Failure {
-    pub fn new(status: Status, message: impl Display) -> Self {
+    pub(crate) fn new(status: Status, message: impl Display) -> Self {
         Self { status, message: message.to_string() }
     }
 
-    pub fn with_help(status: Status, cause: impl Display, remedy: impl Display) -> Self {
+    pub(crate) fn with_help(status: Status, cause: impl Display, remedy: impl Display) -> Self {
         Self::new(status, format!("{cause}\n  help: {remedy}"))
     }
 
-    /// A mistake on the command line.
+    /// A mistake on the command line, or in the arguments of a call.
     pub fn usage(cause: impl Display, remedy: impl Display) -> Self {
         Self::with_help(Status::BadInput, cause, remedy)
     }

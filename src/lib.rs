@@ -15,9 +15,12 @@
 //! A [`Simulation`] writes no results and prints nothing. For snapshots, restarts, reports and
 //! MPI, use the `solver` command. The crates beneath this one are internal, and may change.
 
+#[doc(hidden)]
+pub mod bindings;
 mod cli;
 mod console;
 mod failure;
+mod fields;
 mod folder;
 mod gallery;
 mod hardware;
@@ -26,11 +29,8 @@ mod library;
 mod lock;
 mod memory;
 mod output;
+mod pool;
 mod ranks;
 mod run;
 
 pub use library::{Backend, Case, Error, ErrorKind, Forces, Sample, Simulation};
-
-/// The entry point of the `solver` binary. It is not part of the library's interface.
-#[doc(hidden)]
-pub use cli::main as __main;

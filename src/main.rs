@@ -1,5 +1,5 @@
 //! The `solver` command.
 
 fn main() -> std::process::ExitCode {
-    solver::__main()
+    solver::bindings::main(std::env::args_os().collect()).into()
 }

@@ -1,5 +1,6 @@
 //! Reads a CSV file of two columns, as spreadsheets and data loggers save it.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use solver_core::error::Origin;
@@ -7,9 +8,12 @@ use solver_core::error::Origin;
 use crate::Result;
 use crate::files::{read_limited, unreadable};
 
+/// The least and the most rows of a file, and its most bytes.
+struct Limits(RangeInclusive<usize>, usize);
+
 /// Each snapshot holds the rows of its case's tables.
-const MAX_ROWS: usize = 100_000;
-const MAX_FILE_BYTES: usize = 16 << 20;
+const FUNCTION: Limits = Limits(2..=100_000, 16 << 20);
+const POINTS: Limits = Limits(1..=4_000_000, 256 << 20);
 
 /// Why a line is refused, and the remedy.
 type Fault = (&'static str, &'static str);
@@ -17,16 +21,41 @@ type Fault = (&'static str, &'static str);
 /// The rows of the file at `path`, by rising argument.
 pub(crate) fn read(path: &Path) -> Result<Vec<[f64; 2]>> {
     parse(
-        &read_limited(path, MAX_FILE_BYTES).map_err(|cause| unreadable(path, &cause))?,
+        &read_limited(path, FUNCTION.1).map_err(|cause| unreadable(path, &cause))?,
         &Origin::file(path),
     )
 }
 
+/// The rows of the file at `path`, as points in any order.
+pub fn read_points(path: &Path) -> Result<Vec<[f64; 2]>> {
+    let bytes = read_limited(path, POINTS.1).map_err(|cause| unreadable(path, &cause))?;
+    pairs(&bytes, &Origin::file(path), POINTS, |_, point| Ok(point))
+}
+
 /// [`read`], for the `bytes` of a file.
 pub fn parse(bytes: &[u8], origin: &Origin) -> Result<Vec<[f64; 2]>> {
-    if bytes.len() > MAX_FILE_BYTES {
+    let mut rows = pairs(bytes, origin, FUNCTION, in_order)?;
+    if rows[0][0] == rows[rows.len() - 1][0] {
         return Err(origin.refuse(
-            format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20),
+            "the first column does not change",
+            "give the argument, such as the time, in the first column",
+        ));
+    } else if rows[0][0] > rows[rows.len() - 1][0] {
+        rows.reverse();
+    }
+    Ok(rows)
+}
+
+/// The rows in `bytes`. `check` may refuse each, given those before it.
+fn pairs(
+    bytes: &[u8],
+    origin: &Origin,
+    Limits(counts, max_bytes): Limits,
+    check: impl Fn(&[[f64; 2]], [f64; 2]) -> Result<[f64; 2], Fault>,
+) -> Result<Vec<[f64; 2]>> {
+    if bytes.len() > max_bytes {
+        return Err(origin.refuse(
+            format!("the file is larger than {} MiB", max_bytes >> 20),
             "keep fewer rows",
         ));
     }
@@ -54,10 +83,10 @@ pub fn parse(bytes: &[u8], origin: &Origin) -> Result<Vec<[f64; 2]>> {
         .iter()
         .take_while(|(.., cells)| !cells.iter().any(|cell| is_numeric(cell)))
         .count()..];
-    if !(2..=MAX_ROWS).contains(&data.len()) {
+    if !counts.contains(&data.len()) {
         return Err(origin.refuse(
             format!("the table has {} rows of numbers", data.len()),
-            format!("give from 2 to {MAX_ROWS}"),
+            format!("give from {} to {}", counts.start(), counts.end()),
         ));
     }
     let numbers = || data.iter().flat_map(|(.., cells)| cells);
@@ -89,17 +118,9 @@ pub fn parse(bytes: &[u8], origin: &Origin) -> Result<Vec<[f64; 2]>> {
     for (number, line, cells) in data {
         rows.push(
             row(cells, has_decimal_commas)
-                .and_then(|row| in_order(&rows, row))
+                .and_then(|row| check(&rows, row))
                 .map_err(|fault| at_line(*number, line, fault))?,
         );
-    }
-    if rows[0][0] == rows[rows.len() - 1][0] {
-        return Err(origin.refuse(
-            "the first column does not change",
-            "give the argument, such as the time, in the first column",
-        ));
-    } else if rows[0][0] > rows[rows.len() - 1][0] {
-        rows.reverse();
     }
     Ok(rows)
 }
@@ -174,7 +195,7 @@ fn row(cells: &[String], has_decimal_commas: bool) -> Result<[f64; 2], Fault> {
         [argument, value] => Ok([number(argument)?, number(value)?]),
         [_, _, _, ..] => Err((
             "has more than two columns",
-            "keep the argument and the value; with decimal commas, separate them by semicolons or tabs",
+            "keep two, such as t and the value, or x and y; with decimal commas, separate them by semicolons or tabs",
         )),
         _ => Err((
             "is not a pair of numbers",

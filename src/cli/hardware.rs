@@ -60,9 +60,19 @@ impl HardwareFlags {
         }
     }
 
+    /// Whether the flags ask for the CPU backend.
+    pub fn is_cpu(&self) -> bool {
+        matches!(self.backend, Some(BackendName::Cpu | BackendName::Openmp))
+    }
+
+    /// The number of threads, if a flag gives it.
+    pub fn given_threads(&self) -> Option<usize> {
+        self.threads.map(|threads| threads as usize)
+    }
+
     fn threads(&self) -> usize {
         let cores_per_rank = || (cores() / placement().sharing_cpus).max(1);
-        self.threads.map_or_else(cores_per_rank, |threads| threads as usize)
+        self.given_threads().unwrap_or_else(cores_per_rank)
     }
 
     fn choose_opencl(&self, selector: &DeviceSelector, precision: Precision) -> Result<Hardware> {

@@ -6,7 +6,7 @@ use clap::Args;
 use clap::builder::PossibleValuesParser;
 use solver_core::error::{InputError, Origin};
 use solver_core::problem::Precision;
-use solver_io::case::{Case, DeviceSelector, INNER_METHODS, PRECISIONS, Severity};
+use solver_io::case::{Case, DeviceSelector, Format, INNER_METHODS, PRECISIONS, Severity};
 use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
 use solver_io::snapshot::Snapshot;
 
@@ -52,6 +52,9 @@ pub struct Overrides {
     /// The floating-point precision
     #[arg(long, ignore_case = true, value_parser = one_of(PRECISIONS))]
     precision: Option<Precision>,
+    /// TOML that a program gives in place of the case's file.
+    #[arg(skip)]
+    pub text: Option<String>,
 }
 
 impl Overrides {
@@ -61,7 +64,10 @@ impl Overrides {
     }
 
     pub fn load(&self, config: &Path) -> Result<Case, InputError> {
-        self.apply(Case::load(config, &self.changes())?)
+        self.apply(match &self.text {
+            Some(text) => Case::parse(text, Format::Toml, config, &self.changes())?,
+            None => Case::load(config, &self.changes())?,
+        })
     }
 
     /// [`Self::load`], with the `mesh` at hand to tell which spelling of a boundary is wrong.
@@ -71,8 +77,12 @@ impl Overrides {
             let file = read_mesh(&mesh, &MeshOptions::default());
             file.map(|file| file.mesh.boundaries().to_vec()).unwrap_or_default()
         };
-        let case =
-            self.apply(Case::load_for_mesh(config, &self.changes(), Box::new(boundaries))?)?;
+        let case = match self.text {
+            Some(_) => self.load(config)?,
+            None => {
+                self.apply(Case::load_for_mesh(config, &self.changes(), Box::new(boundaries))?)?
+            }
+        };
         if case.geometry.is_some() {
             console::note(
                 "the given mesh takes the place of `geometry`, so there are no error bars",

@@ -8,8 +8,10 @@ mod check;
 mod compare;
 mod convert;
 mod devices;
+pub mod embedded;
 mod example;
 mod export;
+mod figure;
 mod hardware;
 mod import;
 mod inputs;
@@ -17,7 +19,9 @@ mod mesh;
 mod plot;
 mod pyfr;
 mod report;
+mod resample;
 mod run;
+mod sample;
 mod selector;
 mod shell;
 mod signals;
@@ -28,7 +32,7 @@ mod sweep;
 mod validate;
 mod values;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -69,6 +73,8 @@ enum Command {
     Check(check::Check),
     Mesh(mesh::WriteMesh),
     Plot(plot::Plot),
+    Sample(sample::Sample),
+    Resample(resample::Resample),
     Report(report::Report),
     Import(import::Import),
     Export(Box<export::Export>),
@@ -83,11 +89,11 @@ enum Command {
     Pyfr(pyfr::Command),
 }
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
+/// Runs the command that these `words` name, of which the first is the program. Returns the exit status.
+pub fn main(words: Vec<OsString>) -> u8 {
     let launched = Instant::now();
     signals::block_sigusr1();
-    ExitCode::from(ranks::in_session(|| match Arguments::try_parse() {
+    ranks::in_session(|| match Arguments::try_parse_from(words) {
         Ok(arguments) => dispatch(arguments.command, launched),
         Err(usage) => {
             if ranks::placement().is_root {
@@ -95,7 +101,7 @@ pub fn main() -> ExitCode {
             }
             Ok(if usage.use_stderr() { Status::BadInput } else { Status::Finished })
         }
-    }))
+    })
 }
 
 fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status> {
@@ -113,6 +119,8 @@ fn dispatch(command: Option<Command>, launched: Instant) -> Result<Status> {
         Some(Command::Check(check)) => check.execute(),
         Some(Command::Mesh(mesh)) => mesh.execute(),
         Some(Command::Plot(plot)) => plot.execute(),
+        Some(Command::Sample(sample)) => sample.execute(),
+        Some(Command::Resample(resample)) => resample.execute(),
         Some(Command::Report(report)) => report.execute(),
         Some(Command::Completions(completions)) => completions.execute(),
         Some(Command::Manual(manual)) => manual.execute(),

@@ -32,7 +32,6 @@ pub struct IgnoredArguments {
 pub enum Command {
     Partition(IgnoredArguments),
     Region(IgnoredArguments),
-    Resample(IgnoredArguments),
     Sampler(IgnoredArguments),
     Tavg(IgnoredArguments),
 }
@@ -45,8 +44,9 @@ impl Command {
                 return Ok(());
             }
             Self::Region(_) => ("region", "it is for 3D meshes; give a 2D region in the case file"),
-            Self::Resample(_) => ("resample", "set `initial.snapshot`; see docs/case-file.md"),
-            Self::Sampler(_) => ("sampler", "list the points in the case file, or use PyFR 3.1"),
+            Self::Sampler(_) => {
+                ("sampler", "use `solver sample --points FILE --mesh MESH SNAPSHOT`")
+            }
             Self::Tavg(_) => ("tavg", "average with `mode = continuous`, or use PyFR 3.1"),
         };
         Err(unsupported(name, remedy))

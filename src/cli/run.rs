@@ -1,9 +1,12 @@
 //! `solver run` and `solver restart`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use clap::Args;
+use solver_io::case::Case;
 use solver_io::snapshot::Snapshot;
 
 use super::batch::BatchFlags;
@@ -24,9 +27,9 @@ Examples:
 #[command(override_usage = "solver run [OPTIONS] [MESH] <CONFIG>")]
 pub struct Run {
     #[command(flatten)]
-    files: CaseFiles,
+    pub files: CaseFiles,
     #[command(flatten)]
-    flags: RunFlags,
+    pub flags: RunFlags,
 }
 
 /// Continue a run from one of its snapshots, or from a snapshot of PyFR's
@@ -67,12 +70,15 @@ pub struct RunFlags {
     pub hardware: HardwareFlags,
     #[command(flatten)]
     batch: BatchFlags,
+    /// The flag by which a calling program stops the run. That program has the signals and the threads.
+    #[arg(skip)]
+    pub host: Option<Arc<AtomicBool>>,
 }
 
 impl Run {
     pub fn execute(self, launched: Instant) -> Result<Status> {
-        self.flags.hardware.start_threads()?;
-        let case = self.files.load(&self.flags.overrides)?;
+        self.flags.start_threads()?;
+        let case = self.flags.load(&self.files)?;
         run_case(self.files.mesh(), &case, None, self.flags.options(launched))
     }
 }
@@ -91,7 +97,17 @@ impl Restart {
 }
 
 impl RunFlags {
-    /// This also installs the signal handlers: from here on, a signal stops the run cleanly.
+    pub fn start_threads(&self) -> Result<()> {
+        Ok(if self.host.is_none() { self.hardware.start_threads() } else { Ok(()) }?)
+    }
+
+    /// Reads the case. A calling program always gets the last state.
+    pub fn load(&self, files: &CaseFiles) -> Result<Case> {
+        let case = files.load(&self.overrides)?;
+        Ok(if self.host.is_some() { case.with_final_fields()? } else { case })
+    }
+
+    /// For the command, this also installs the signal handlers: from here on, a signal stops the run cleanly.
     pub fn options(&self, launched: Instant) -> Options<'_> {
         Options {
             hardware: &self.hardware,
@@ -102,7 +118,7 @@ impl RunFlags {
             writes_report: true,
             stability: Default::default(),
             profile: self.profile,
-            stop: signals::stop_flag(),
+            stop: self.host.clone().unwrap_or_else(signals::stop_flag),
             launched,
             wall_time: self.batch.wall_time,
             checkpoint_interval: self.batch.checkpoint_every,

@@ -24,7 +24,7 @@ pub struct Stability {
     #[command(flatten)]
     modes: ModeFlags,
     #[command(flatten)]
-    flags: RunFlags,
+    pub flags: RunFlags,
 }
 
 #[derive(Args)]
@@ -57,8 +57,8 @@ impl ModeFlags {
 impl Stability {
     pub fn execute(mut self, launched: Instant) -> Result<Status> {
         let stability = self.modes.apply(&mut self.flags);
-        self.flags.hardware.start_threads()?;
-        let case = self.files.load(&self.flags.overrides)?;
+        self.flags.start_threads()?;
+        let case = self.flags.load(&self.files)?;
         run_case(
             self.files.mesh(),
             &case,

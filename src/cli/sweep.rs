@@ -35,7 +35,7 @@ pub struct Sweep {
     #[command(flatten)]
     modes: ModeFlags,
     #[command(flatten)]
-    flags: RunFlags,
+    pub flags: RunFlags,
 }
 
 impl Sweep {
@@ -51,7 +51,7 @@ impl Sweep {
                 "vary another key",
             ));
         }
-        self.flags.hardware.start_threads()?;
+        self.flags.start_threads()?;
         // A case may lack the key that is varied.
         let mut with_first = self.flags.overrides.clone();
         with_first.extend(sweep::points(&self.vary)?.swap_remove(0).changes);

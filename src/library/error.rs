@@ -7,7 +7,7 @@ use crate::failure::{Failure, Status};
 /// A failure, with a message that names its place, cause and remedy.
 #[derive(Clone, thiserror::Error)]
 #[error("{0}")]
-pub struct Error(Failure);
+pub struct Error(pub(super) Failure);
 
 /// The kinds of [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

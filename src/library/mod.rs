@@ -8,6 +8,7 @@ mod error;
 mod observer;
 mod settling;
 mod simulation;
+mod steered;
 #[cfg(test)]
 mod tests;
 
@@ -17,3 +18,4 @@ pub(crate) use counters::{DoubtfulSteps, RunCounters, Unconverged};
 pub use error::{Error, ErrorKind};
 pub(crate) use observer::{Ending, Observer};
 pub use simulation::{Forces, Sample, Simulation};
+pub use steered::{Saved, Steered};

@@ -42,18 +42,26 @@ impl Simulation {
             if observers.iter().any(|observer| observer.wants_stop()) {
                 return Ok(Ending::Stopped);
             }
-            match self.step_observed(observers) {
+            match self.step_observed(observers, f64::INFINITY) {
                 Err(Failure { status: Status::Stopped, .. }) => return Ok(Ending::Stopped),
-                outcome => outcome?,
+                outcome => _ = outcome?,
             }
         }
         Ok(Ending::Finished)
     }
 
-    pub(super) fn step_observed(&mut self, observers: &mut [&mut dyn Observer]) -> Result<()> {
+    /// Takes a step. An automatic one ends `by` that time at the latest.
+    pub(super) fn step_observed(
+        &mut self,
+        observers: &mut [&mut dyn Observer],
+        by: f64,
+    ) -> Result<StepReport> {
         let report = loop {
             let output_times = observers.iter().map(|observer| observer.next_time());
-            match self.flow.step(output_times.fold(self.flow.problem().time.end, f64::min))? {
+            match self
+                .flow
+                .step(output_times.fold(self.flow.problem().time.end.min(by), f64::min))?
+            {
                 Some(report) => break report,
                 None => {
                     observers.iter_mut().try_for_each(|observer| observer.between_steps(self))?
@@ -65,6 +73,7 @@ impl Simulation {
             self.record_histories()?;
             self.finish_if_settled();
         }
-        observers.iter_mut().try_for_each(|observer| observer.after_step(self, &report))
+        observers.iter_mut().try_for_each(|observer| observer.after_step(self, &report))?;
+        Ok(report)
     }
 }

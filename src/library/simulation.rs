@@ -19,10 +19,9 @@ use crate::run::stability::initial_state;
 
 /// A case that is being solved. Dropping the simulation releases the device.
 pub struct Simulation {
-    case: solver_io::case::Case,
+    pub(super) case: solver_io::case::Case,
     pub(crate) flow: Flow,
-    /// In a run, all the case's forces. In a library call, only the forces that were asked for
-    /// since the last [`Self::set_boundary`].
+    /// In a run, all the case's forces. In a library call, only the forces that were asked for.
     pub(crate) forces: Vec<ForceRecord>,
     pub(crate) gauges: GaugeRecord,
     pub(crate) counters: RunCounters,
@@ -75,9 +74,12 @@ impl Simulation {
         backend: Box<dyn solver_core::backend::Backend>,
         start: Start,
     ) -> Result<Self, Failure> {
-        let flow = Flow::new(mesh.mesh.clone(), &case.problem, backend, start)?;
+        Ok(Self::of_flow(case, mesh, Flow::new(mesh.mesh.clone(), &case.problem, backend, start)?))
+    }
+
+    pub(super) fn of_flow(case: &solver_io::case::Case, mesh: &MeshFile, flow: Flow) -> Self {
         let (forces, counters, settling) = Default::default();
-        Ok(Self {
+        Self {
             case: case.clone(),
             gauges: GaugeRecord::new(case, &flow),
             flow,
@@ -85,7 +87,7 @@ impl Simulation {
             counters,
             settling,
             warnings: mesh.all_warnings(case),
-        })
+        }
     }
 
     /// Adds the gauges and all the forces of the case, at the end of a step, to their histories.
@@ -101,7 +103,11 @@ impl Simulation {
 
     /// Takes one time step, unless the simulation is finished. A steady solve is a single step.
     pub fn step(&mut self) -> Result<(), Error> {
-        if self.is_finished() { Ok(()) } else { self.step_observed(&mut []).map_err(Error::new) }
+        if self.is_finished() {
+            Ok(())
+        } else {
+            self.step_observed(&mut [], f64::INFINITY).map(drop).map_err(Error::new)
+        }
     }
 
     /// Steps to the case's end.
@@ -131,6 +137,11 @@ impl Simulation {
 
     /// The forces that the case calls `name`: a table `[forces.NAME]`, or a wall without one.
     pub fn forces(&mut self, name: &str) -> Result<Forces, Error> {
+        let [cd, cl, cm, ..] = self.measure_forces(name)?.latest;
+        Ok(Forces { cd, cl, cm })
+    }
+
+    pub(super) fn measure_forces(&mut self, name: &str) -> Result<&ForceRecord, Error> {
         let spec = self.find_named("forces", name, &self.case.outputs.forces, |spec| &spec.name)?;
         let index = self.forces.iter().take_while(|record| record.spec.name != spec.name).count();
         if index == self.forces.len() {
@@ -138,8 +149,7 @@ impl Simulation {
             self.forces.push(record.map_err(Error::new)?);
         }
         self.forces[index].measure(&mut self.flow).map_err(Error::new)?;
-        let [cd, cl, cm, ..] = self.forces[index].latest;
-        Ok(Forces { cd, cl, cm })
+        Ok(&self.forces[index])
     }
 
     /// The flow at each of `points`, or `None` outside the mesh. One call with many points is
@@ -181,23 +191,34 @@ impl Simulation {
         value: impl Display,
     ) -> Result<(), Error> {
         let variable = self.find_named("variable", variable, &NAMES, |name| name)?;
-        let index = NAMES.iter().take_while(|&name| name != variable).count();
-        let find_in = |boundaries: &[Boundary]| {
-            self.find_named("boundary", boundary, boundaries, |boundary| &boundary.name).cloned()
-        };
-        let Boundary { name, mut values, .. } = find_in(&self.flow.problem().boundaries)?;
-        // The case reader checks the value, and that this type of boundary accepts the variable.
-        let key = format!("boundary.{}.{variable}", serde_json::Value::from(&*name));
-        let edited = self.case.clone().with(format!("{key}={value}")).map_err(Error::new)?;
-        values[index] = find_in(&edited.problem.boundaries)?.values[index].clone();
-        self.flow.set_boundary_values(&name, values);
-        self.forces.clear();
-        self.gauges.meter.reset();
+        let mut boundaries = self.flow.boundaries().to_vec();
+        self.change(&mut boundaries, boundary, &[(variable, value.to_string())])?;
+        self.flow.set_boundaries(boundaries, self.flow.time()).map_err(Error::new)?;
+        Ok(())
+    }
+
+    /// Gives each key of the boundary with this `name` its new value, among the `boundaries`.
+    pub(super) fn change(
+        &self,
+        boundaries: &mut [Boundary],
+        name: &str,
+        values: &[(&str, String)],
+    ) -> Result<(), Error> {
+        let mut changed =
+            self.find_named("boundary", name, boundaries, |boundary| &boundary.name)?.clone();
+        values
+            .iter()
+            .try_for_each(|(key, value)| self.case.change_boundary(&mut changed, key, value))
+            .map_err(Error::new)?;
+        boundaries
+            .iter_mut()
+            .filter(|boundary| boundary.name == changed.name)
+            .for_each(|boundary| boundary.clone_from(&changed));
         Ok(())
     }
 
     /// The item that has `name`, in any letter case. `kind` names the items in the error.
-    fn find_named<'a, T>(
+    pub(super) fn find_named<'a, T>(
         &self,
         kind: &str,
         name: &str,
@@ -208,7 +229,10 @@ impl Simulation {
         found.ok_or_else(|| {
             let names: Vec<_> = items.iter().map(name_of).collect();
             let cause = format!("it has no {kind} `{name}`");
-            let remedy = format!("use one of: {}", names.join(", "));
+            let remedy = match names.is_empty() {
+                true => format!("add a table [{kind}.{name}] to the case"),
+                false => format!("use one of: {}", names.join(", ")),
+            };
             Error::new(self.flow.problem().origin.refuse(cause, remedy))
         })
     }

@@ -77,11 +77,6 @@ impl GaugeMeter {
         Self { nusselt_scales, numbers, passage, length, places, openings, meter: None }
     }
 
-    /// Must follow a change of the boundaries' values.
-    pub fn reset(&mut self) {
-        self.meter = None;
-    }
-
     /// A reading for each of the numbers. One that is undefined is NaN.
     pub fn read(&mut self, flow: &mut Flow) -> Result<Vec<Reading>> {
         let meter = self.meter.get_or_insert_with(|| FlowMeter::new(flow));

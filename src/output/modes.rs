@@ -120,8 +120,7 @@ pub fn with_pictures(figures: Figures, flow: MeshField, folder: &Path) -> Figure
         let [direct, adjoint, wavemaker] =
             [DIRECT, ADJOINT, WAVEMAKER].map(|kind| snapshot(kind, number));
         let (direct, adjoint, wavemaker) = (direct?, adjoint?, wavemaker?);
-        let values =
-            [direct.state(&file)?, adjoint.state(&file)?, wavemaker.values(&file)?.clone()];
+        let values = [direct.state(&file)?, adjoint.state(&file)?, wavemaker.values(&file)?.0];
         Ok((direct.bases, values))
     };
     let modes = Vec::from_iter((1..=MAX_DRAWN).map_while(|number| read(number).ok()));

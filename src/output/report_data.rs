@@ -20,7 +20,7 @@ pub struct ReportData {
     pub contents: ReportContents,
     /// The path of the newest snapshot of the whole mesh, relative to the folder of the results.
     #[serde(rename = "state")]
-    pub(super) snapshot_path: Option<String>,
+    pub snapshot_path: Option<String>,
 }
 
 impl ReportData {

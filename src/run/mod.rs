@@ -26,6 +26,7 @@ use deadline::Deadline;
 use fronts::FrontWatch;
 use inlets::InletWatch;
 use progress::Progress;
+pub use progress::first_warnings;
 use rounding::RoundingWatch;
 pub use sequence::Sequence;
 use solver_core::flow::Flow;

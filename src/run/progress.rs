@@ -7,7 +7,7 @@ use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use solver_core::flow::{Flow, StepReport};
 use solver_core::problem::InnerMethod;
 
-use crate::console::{self, count};
+use crate::console::{self, Event, count};
 use crate::failure::Result;
 use crate::folder::Folder;
 use crate::library::{DoubtfulSteps, Observer, Simulation, Unconverged};
@@ -30,23 +30,7 @@ pub struct Progress<'a> {
 
 impl Observer for Progress<'_> {
     fn after_step(&mut self, simulation: &mut Simulation, report: &StepReport) -> Result<()> {
-        // Only the first unconverged step of a run gets a warning.
-        let Unconverged { steps, residual } = simulation.counters.unconverged.unwrap_or_default();
-        if report.unconverged.is_some() && steps == 1 {
-            self.folder.warn(unconverged_warning(&simulation.flow, residual));
-        }
-        let flags = [report.is_inaccurate, report.is_too_coarse];
-        for (is_flagged, (steps, warning)) in
-            flags.into_iter().zip(doubts(simulation.counters.doubtful))
-        {
-            if is_flagged && steps == 1 {
-                self.folder.warn(format!(
-                    "step {}, to t = {}, {warning}",
-                    simulation.flow.steps(),
-                    simulation.time()
-                ));
-            }
-        }
+        first_warnings(simulation, report).into_iter().for_each(|text| self.folder.warn(text));
         self.show(simulation);
         Ok(())
     }
@@ -75,7 +59,8 @@ impl<'a> Progress<'a> {
 
     /// Leaves a log without lines, unless the run is long.
     pub fn quiet(self) -> Self {
-        let next_update = if self.bar.is_hidden() { MIN_LINE_INTERVAL } else { Duration::ZERO };
+        let is_log = self.bar.is_hidden() && console::listener().is_none();
+        let next_update = if is_log { MIN_LINE_INTERVAL } else { Duration::ZERO };
         Self { next_update, ..self }
     }
 
@@ -98,7 +83,10 @@ impl<'a> Progress<'a> {
             line += &format!("  {body}Cd {drag:.4}  Cl {lift:.4}");
         }
         line.extend(gauges.progress().map(|text| format!("  {text}")));
-        if self.bar.is_hidden() {
+        if let Some(listener) = console::listener() {
+            _ = listener.send(Event::Progress(done, line));
+            self.next_update = elapsed + BAR_UPDATE_INTERVAL;
+        } else if self.bar.is_hidden() {
             let (step, iterations) = (flow.steps(), counters.iterations_per_stage().unwrap_or(0.0));
             console::say(format!("{line}  step {step}  {iterations:.1} iterations per stage"));
             self.next_update = elapsed + (elapsed / 4).clamp(MIN_LINE_INTERVAL, MAX_LINE_INTERVAL);
@@ -108,6 +96,25 @@ impl<'a> Progress<'a> {
             self.next_update = elapsed + BAR_UPDATE_INTERVAL;
         }
     }
+}
+
+/// The warnings about the step that has this `report`. Only the first step of each doubtful sort gets one.
+pub fn first_warnings(
+    Simulation { flow, counters, .. }: &Simulation,
+    report: &StepReport,
+) -> Vec<String> {
+    let Unconverged { steps, residual } = counters.unconverged.unwrap_or_default();
+    let mut warnings = Vec::from_iter(
+        (report.unconverged.is_some() && steps == 1).then(|| unconverged_warning(flow, residual)),
+    );
+    for (is_flagged, (steps, warning)) in
+        [report.is_inaccurate, report.is_too_coarse].into_iter().zip(doubts(counters.doubtful))
+    {
+        if is_flagged && steps == 1 {
+            warnings.push(format!("step {}, to t = {}, {warning}", flow.steps(), flow.time()));
+        }
+    }
+    warnings
 }
 
 fn unconverged_warning(flow: &Flow, residual: f64) -> String {

@@ -37,7 +37,6 @@ fn the_other_commands_say_that_they_are_not_supported() {
     let folder = short_run::folder();
     for (name, rest) in [
         ("sampler", "sample -p points.csv mesh soln"),
-        ("resample", "-i idw a b c d e"),
         ("tavg", "merge a b out"),
         ("region", "--help"),
         ("export stl", "mesh soln out.vtu name"),

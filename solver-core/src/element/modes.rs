@@ -113,6 +113,16 @@ impl Modes {
         Self { shape, along_r: Recurrence::new(order, 0), along_s }
     }
 
+    /// Sets `sums` to the values `at` a point of the polynomials whose `amplitudes` have a row for each mode.
+    pub fn sum(&self, at: [f64; 2], amplitudes: &[f64], sums: &mut [f64]) {
+        let width = sums.len();
+        sums.fill(0.0);
+        self.for_each(at, |mode, value| {
+            let terms = sums.iter_mut().zip(&amplitudes[mode * width..]);
+            terms.for_each(|(sum, amplitude)| *sum += value * amplitude);
+        });
+    }
+
     /// Calls `visit` with each mode's place in [`mode_indices`] and its value `at` a point.
     pub fn for_each(&self, at: [f64; 2], mut visit: impl FnMut(usize, f64)) {
         let ((a, width), mut factor) = match self.shape {

@@ -72,6 +72,21 @@ impl Shape {
         (0..=order).flat_map(move |j| (0..=last(j)).map(move |i| (i, j)))
     }
 
+    /// The anticlockwise triangles that join the points of the lattice of `order`.
+    pub fn lattice_triangles(self, order: usize) -> Vec<[usize; 3]> {
+        let length = |row: usize| if self == Self::Triangle { order + 1 - row } else { order + 1 };
+        let (mut triangles, mut row_start) = (Vec::new(), 0);
+        for row in 0..order {
+            for i in 0..length(row) - 1 {
+                let (low, high) = (row_start + i, row_start + length(row) + i);
+                triangles.push([low, low + 1, high]);
+                triangles.extend((i + 1 < length(row + 1)).then_some([low + 1, high + 1, high]));
+            }
+            row_start += length(row);
+        }
+        triangles
+    }
+
     /// The index of `corner` in the lattice of `order`.
     pub fn lattice_corner(self, order: usize, corner: usize) -> usize {
         match corner {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::expression::Expression;
 use crate::mesh::Across;
 use crate::physics::Exchange;
-use crate::problem::{Boundary, ScalarCondition};
+use crate::problem::Boundary;
 use crate::variables::NVARS;
 
 /// The condition index of a face point between two elements.
@@ -64,14 +64,8 @@ impl BoundaryValues {
     pub fn update(&mut self, device: &mut Device, time: f64) -> Result<()> {
         let Self { boundaries, velocity_times, grouped, level, positions, current } = self;
         let times = [&velocity_times[..], &[(time, 1.0)]].concat();
-        let unsteady = || {
-            boundaries
-                .iter()
-                .flat_map(|b| {
-                    b.values.iter().chain(b.scalars.iter().flat_map(ScalarCondition::formulas))
-                })
-                .any(Expression::depends_on_time)
-        };
+        let unsteady =
+            || boundaries.iter().flat_map(Boundary::formulas).any(Expression::depends_on_time);
         if let Some((formulas, last)) = current.replace((boundaries.clone(), times.clone()))
             && Arc::ptr_eq(&formulas, boundaries)
             && (last == times || !unsteady())

@@ -209,6 +209,15 @@ impl Expression {
         })
     }
 
+    /// This formula until the start of a `span` of time, `later` from its end on, and a straight line between.
+    pub(crate) fn ramping_to(&self, later: &Self, [start, end]: [f64; 2]) -> Self {
+        let weight = |first: f64| {
+            let curve = Curve::new("ramp", &[[start, first], [end, 1.0 - first]]);
+            Self::variable(TIME).unary(Unary::Table(curve.into()))
+        };
+        self.clone() * weight(1.0) + later.clone() * weight(0.0)
+    }
+
     /// The argument at `index`.
     pub fn variable(index: usize) -> Self {
         Self { program: vec![Instruction::Variable(index)], depth: 1 }

@@ -123,17 +123,33 @@ impl LocalFlow {
     /// Takes over the boundary values of `problem`, which is otherwise the one that was set up.
     pub fn set_given_values(&mut self, problem: &Problem) {
         self.reduced.boundaries = self.offsets.reduction.boundaries(problem);
-        for boundary in Arc::make_mut(&mut self.equations.boundary_values.boundaries) {
-            let same = self.reduced.boundaries.iter().find(|other| other.name == boundary.name);
-            boundary.values.clone_from(&same.expect("the problem has each boundary").values);
+        let sample =
+            |problem| GivenValues::new(&self.equations.grouped.mesh, problem, self.scales.length);
+        match &mut self.driver {
+            Driver::Unsteady { stepper, .. } => {
+                stepper.set_given_values(|| [problem, &self.reduced].map(sample))
+            }
+            Driver::Steady { solved, .. } => *solved = false,
         }
-        if let Driver::Unsteady { stepper, .. } = &mut self.driver {
-            let sample = |problem| {
-                GivenValues::new(&self.equations.grouped.mesh, problem, self.scales.length)
-            };
-            stepper.set_given_values([problem, &self.reduced].map(sample));
+    }
+
+    /// Gives the equations the boundary values of `problem`. The control of steps does not learn of them.
+    pub fn impose(&mut self, problem: &Problem) {
+        let reduced = self.offsets.reduction.boundaries(problem);
+        for boundary in Arc::make_mut(&mut self.equations.boundary_values.boundaries) {
+            let same = reduced.iter().find(|other| other.name == boundary.name);
+            boundary.clone_from(same.expect("the problem has each boundary"));
         }
         self.derived.up_to_date.clear();
+    }
+
+    /// Starts the time scheme again, unless it runs in pseudo-time.
+    pub fn restart(&mut self) {
+        if let Driver::Unsteady { stepper, .. } = &mut self.driver
+            && stepper.control.is_some()
+        {
+            stepper.restart();
+        }
     }
 
     /// See [`super::Flow::step`].

@@ -12,6 +12,7 @@ mod memory;
 mod offsets;
 mod speed;
 mod start;
+mod steering;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -21,18 +22,18 @@ pub use driver::default_time_tolerance;
 use dry_run::DryRun;
 use local::LocalFlow;
 pub use speed::greatest_speed;
+pub use steering::SavedFlow;
+use steering::Steering;
 
 use crate::backend::{Backend, Memory, Metered, Request};
 use crate::element::{Basis, PerShape};
 use crate::error::{FlowError, InputError, Result};
-use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
 use crate::physics::Parameters;
 use crate::problem::given::GivenValues;
 use crate::problem::{LinearSolver, Offsets, Problem, Scalar, Scales};
 pub use crate::state::{Checkpoint, Iteration, Quantity, Start, StepReport};
-use crate::variables::NVARS;
 
 /// A fluid is at rest below this share of the speed that its buoyancy could drive.
 const AT_REST: f64 = 1e-4;
@@ -51,6 +52,7 @@ pub struct Flow {
     bases: PerShape<Basis>,
     /// Call the backend only through [`Flow::on_all_ranks`], so that all ranks make the same calls.
     local: LocalFlow,
+    steering: Steering,
     is_finished_early: bool,
     /// The boundary flux that was last read of this state, with its elements. Several gauges ask for the same.
     last_flux: Option<(Vec<u32>, Nodal)>,
@@ -91,6 +93,7 @@ impl Flow {
             problem: problem.clone(),
             bases,
             local,
+            steering: Steering::default(),
             is_finished_early: false,
             last_flux: None,
         })
@@ -161,6 +164,7 @@ impl Flow {
     /// on with the step. A scheme that runs as in PyFR ignores `next_output`.
     pub fn step(&mut self, next_output: f64) -> Result<Option<StepReport>, FlowError> {
         self.last_flux = None;
+        let next_output = next_output.min(self.steer());
         match self.on_all_ranks(Request::Step(next_output))?.step(next_output) {
             Err(FlowError::Diverged(failure)) => Err(diagnosis::explain(self, failure)?.into()),
             outcome => outcome,
@@ -213,18 +217,6 @@ impl Flow {
     pub fn close(mut self) -> Result<()> {
         let requested = self.on_all_ranks(Request::Close).map(drop);
         requested.and(self.local.device.backend.close())
-    }
-
-    /// Replaces the given p, u and v of the problem's boundary `name`.
-    ///
-    /// # Panics
-    /// On several ranks, as the others would not learn of the change.
-    pub fn set_boundary_values(&mut self, name: &str, values: [Expression; NVARS]) {
-        assert!(self.local.device.backend.communicator().is_none(), "formulas are not broadcast");
-        let named = self.problem.boundaries.iter_mut().filter(|boundary| boundary.name == name);
-        named.for_each(|boundary| boundary.values.clone_from(&values));
-        self.last_flux = None;
-        self.local.set_given_values(&self.problem);
     }
 
     /// Tells a steady solve that the state is that of the same flow on another mesh or at another order.

@@ -1,5 +1,7 @@
 //! Finding the element that contains a point, through a tree of bounding boxes.
 
+use std::borrow::Cow;
+
 use super::plane::{Extent, cross, distance, dot, minus};
 use super::{Element, Mesh};
 use crate::element::Shape;
@@ -22,36 +24,51 @@ pub struct Location {
     pub reference: [f64; 2],
 }
 
-/// A spatial index of a mesh's elements.
+/// Finds points in a mesh.
 pub struct Locator<'a> {
-    mesh: &'a Mesh,
+    pub(super) mesh: &'a Mesh,
+    pub(super) index: Cow<'a, SpatialIndex>,
+}
+
+/// A spatial index of some of a mesh's elements.
+#[derive(Clone)]
+pub(super) struct SpatialIndex {
     /// A balanced binary tree, stored flat: the middle entry of a range holds an element and the
     /// bounding box of the whole range, and the entries on either side are its two subtrees.
     tree: Vec<(Extent, usize)>,
-    /// The bounding box of each element.
+    /// The bounding box of each element of the mesh.
     boxes: Vec<Extent>,
+    /// No element takes a point that lies this far outside it.
+    reach: f64,
+}
+
+impl SpatialIndex {
+    pub fn new(mesh: &Mesh, elements: impl Iterator<Item = usize>) -> Self {
+        let boxes = Vec::from_iter((0..mesh.elements.len()).map(|e| bounding_box(mesh, e)));
+        let mut tree = Vec::from_iter(elements.map(|element| (boxes[element], element)));
+        build_tree(&mut tree);
+        let largest = boxes.iter().map(Extent::longer_side).fold(0.0, f64::max);
+        Self { tree, boxes, reach: 1.01 * OUTSIDE_TOLERANCE * largest }
+    }
 }
 
 impl<'a> Locator<'a> {
     /// Builds the index.
     pub fn new(mesh: &'a Mesh) -> Self {
-        let boxes = Vec::from_iter((0..mesh.elements.len()).map(|e| bounding_box(mesh, e)));
-        let mut tree = Vec::from_iter(boxes.iter().copied().zip(0..));
-        build_tree(&mut tree);
-        Self { mesh, tree, boxes }
+        Self { mesh, index: Cow::Owned(SpatialIndex::new(mesh, 0..mesh.elements.len())) }
     }
 
     /// Where `point` lies, unless it is outside the mesh.
     pub fn locate(&self, point: [f64; 2]) -> Option<Location> {
-        let (location, separation) = self.nearest(point);
-        let size = self.mesh.element_extent(location.element).longer_side();
-        (separation <= OUTSIDE_TOLERANCE * size).then_some(location)
+        let (location, separation) = self.nearest_within(self.index.reach, point);
+        let size = || self.mesh.element_extent(location.element).longer_side();
+        (separation == 0.0 || separation <= OUTSIDE_TOLERANCE * size()).then_some(location)
     }
 
     /// Where `point` lies, if a quick search finds it in `element`.
     pub(super) fn locate_in(&self, element: usize, point: [f64; 2]) -> Option<Location> {
         let centre = self.mesh.elements[element].shape.centre();
-        is_in_box(&self.boxes[element], point)
+        is_in_box(&self.index.boxes[element], point)
             .then(|| inverse_map(self.mesh, element, point, centre))?
     }
 
@@ -59,20 +76,27 @@ impl<'a> Locator<'a> {
     fn locate_in_curved(&self, element: usize, point: [f64; 2]) -> Option<Location> {
         let Element { shape, curved, .. } = self.mesh.elements[element];
         let from_corner = |&corner| inverse_map(self.mesh, element, point, corner);
-        let may_hold = curved && is_in_box(&self.boxes[element], point);
+        let may_hold = curved && is_in_box(&self.index.boxes[element], point);
         may_hold.then(|| shape.corners().iter().find_map(from_corner))?
     }
 
     /// The point of the mesh that is nearest to `point`, and the distance between the two.
     pub fn nearest(&self, point: [f64; 2]) -> (Location, f64) {
-        let inside = find(&self.tree, point, &|element| self.locate_in(element, point))
-            .or_else(|| find(&self.tree, point, &|element| self.locate_in_curved(element, point)));
+        self.nearest_within(f64::INFINITY, point)
+    }
+
+    /// The same, unless the distance is at least `limit`. The result then has that distance.
+    fn nearest_within(&self, limit: f64, point: [f64; 2]) -> (Location, f64) {
+        let inside = find(&self.index.tree, point, &|element| self.locate_in(element, point))
+            .or_else(|| {
+                find(&self.index.tree, point, &|element| self.locate_in_curved(element, point))
+            });
         if let Some(location) = inside {
             return (location, 0.0);
         }
-        let mut best = (Location { element: 0, reference: [-1.0; 2] }, f64::INFINITY);
+        let mut best = (Location { element: 0, reference: [-1.0; 2] }, limit);
         if point.iter().all(|x| x.is_finite()) {
-            self.search_faces(&self.tree, point, &mut best);
+            self.search_faces(&self.index.tree, point, &mut best);
         }
         best
     }
@@ -92,7 +116,7 @@ impl<'a> Locator<'a> {
             self.search_faces(subtree, point, best);
         }
         let (_, element) = tree[tree.len() / 2];
-        if may_beat(distance_to_box(&self.boxes[element], point), best)
+        if may_beat(distance_to_box(&self.index.boxes[element], point), best)
             && let Some((reference, separation)) = nearest_on_faces(self.mesh, element, point)
             && may_beat(separation, best)
         {

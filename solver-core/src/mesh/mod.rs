@@ -8,6 +8,7 @@ mod cells;
 mod edges;
 mod geometry;
 mod grid;
+mod interpolant;
 mod locate;
 mod periodic;
 pub(crate) mod plane;
@@ -16,15 +17,18 @@ mod sides;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod triangulation;
 mod ungrouped;
 
 use std::ops::Range;
 
 pub use grid::{Grid, Sides, Tiling};
+pub use interpolant::Interpolant;
 pub use locate::{Location, Locator};
 pub use plane::Extent;
 pub use raw::{BuildOptions, Cell, EdgeGroup, PeriodicEdges, RawMesh};
 pub use transfer::MeshField;
+pub use triangulation::Triangulation;
 
 use crate::element::Shape;
 use crate::error::Origin;
@@ -95,6 +99,8 @@ pub struct Mesh {
     element_nodes: Vec<u32>,
     elements: Vec<Element>,
     boundaries: Vec<String>,
+    /// The elements that may touch a boundary, so that finding its faces takes no pass over all.
+    outer_elements: Vec<u32>,
     periodic: Vec<PeriodicPair>,
     /// Pairs of boundary faces that the file marks as periodic, left unjoined for lack of a case.
     unjoined_faces: Vec<[Face; 2]>,
@@ -167,7 +173,8 @@ impl Mesh {
 
     /// The faces of a boundary, in the order of their elements.
     pub fn boundary_faces(&self, boundary: usize) -> impl Iterator<Item = Face> {
-        self.faces().filter(move |&face| self.across(face) == Across::Boundary(boundary as u32))
+        let faces = self.outer_elements.iter().flat_map(|&element| self.faces_of(element));
+        faces.filter(move |&face| self.across(face) == Across::Boundary(boundary as u32))
     }
 
     /// The index of the node at an element's `corner`, taken modulo the number of corners.
@@ -183,9 +190,12 @@ impl Mesh {
     }
 
     pub(crate) fn faces(&self) -> impl Iterator<Item = Face> {
-        self.elements.iter().zip(0..).flat_map(|(Element { shape, .. }, element)| {
-            (0..shape.faces() as u8).map(move |number| Face { element, number })
-        })
+        (0..self.elements.len() as u32).flat_map(|element| self.faces_of(element))
+    }
+
+    fn faces_of(&self, element: u32) -> impl Iterator<Item = Face> + use<> {
+        let count = self.elements[element as usize].shape.faces() as u8;
+        (0..count).map(move |number| Face { element, number })
     }
 
     fn across(&self, face: Face) -> Across {

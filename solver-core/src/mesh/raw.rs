@@ -1,7 +1,7 @@
 //! A mesh as a file gives it, and the steps that check it.
 
 use super::edges::{FacesByNodes, UNASSIGNED};
-use super::{Element, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, Mesh};
+use super::{Across, Element, MAX_ELEMENTS, MAX_GEOMETRY_ORDER, Mesh};
 use super::{boundaries, boundary_checks, cells, periodic, ungrouped};
 use crate::element::Shape;
 use crate::error::{InputError, Origin, Warning};
@@ -106,6 +106,10 @@ impl RawMesh {
             warnings.extend(boundary_checks::warn_of_straight_edged_curves(&mesh));
         }
         mesh.drop_unused_nodes();
+        let is_boundary = |across: &Across| matches!(across, Across::Boundary(_));
+        let is_outer =
+            |&index: &u32| mesh.elements[index as usize].across().iter().any(is_boundary);
+        mesh.outer_elements.retain(is_outer);
         Ok((mesh, warnings))
     }
 
@@ -177,6 +181,7 @@ impl RawMesh {
             origin: self.origin.clone(),
             nodes: std::mem::take(&mut self.nodes),
             element_nodes,
+            outer_elements: (0..elements.len() as u32).collect(),
             elements,
             boundaries: Vec::new(),
             periodic: Vec::new(),

@@ -46,10 +46,7 @@ impl MeshField<'_> {
                 last = Some(found.element);
                 let (shape, amplitudes) =
                     (self.mesh.elements[found.element].shape, amplitudes.element(found.element));
-                modes[shape].for_each(found.reference, |mode, value| {
-                    let terms = sums.iter_mut().zip(&amplitudes[mode * width..]);
-                    terms.for_each(|(sum, amplitude)| *sum += value * amplitude);
-                });
+                modes[shape].sum(found.reference, amplitudes, sums);
             }
         })
     }

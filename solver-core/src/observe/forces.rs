@@ -43,8 +43,8 @@ pub struct ForceMeter {
 
 #[derive(Clone, Debug)]
 enum StressSource {
-    /// The common flux, with the prescribed velocity of each boundary that is no-slip.
-    CommonFlux(Vec<Option<[Expression; 2]>>),
+    /// The common flux. For each of the mesh's boundaries that is no-slip, its index among the problem's.
+    CommonFlux(Vec<Option<usize>>),
     /// The solution and its gradient inside the element.
     Interior,
 }
@@ -54,19 +54,19 @@ impl ForceMeter {
     /// converge far faster than those from the solution's gradient.
     pub fn from_common_flux(flow: &Flow, boundaries: &[usize]) -> Self {
         let rule = flow.problem().space.face_points().expect("a flow has its flux points");
-        let mut velocities = vec![None; flow.mesh().boundaries().len()];
-        for boundary in &flow.problem().boundaries {
+        let mut no_slip = vec![None; flow.mesh().boundaries().len()];
+        for (place, boundary) in flow.problem().boundaries.iter().enumerate() {
             if let Some(index) = flow.mesh().boundary(&boundary.name)
                 && boundary.condition.imposes_full_velocity()
             {
-                velocities[index] = Some([U, V].map(|variable| boundary.values[variable].clone()));
+                no_slip[index] = Some(place);
             }
         }
         let (points, sampler) = surface_points(flow, boundaries, &rule);
         Self {
             points,
             sampler,
-            source: StressSource::CommonFlux(velocities),
+            source: StressSource::CommonFlux(no_slip),
             outline: outline(flow, boundaries),
         }
     }
@@ -108,11 +108,11 @@ impl ForceMeter {
                 };
                 self.points.iter().enumerate().map(stress).collect()
             }
-            StressSource::CommonFlux(velocities) => {
+            StressSource::CommonFlux(_) => {
                 let flux = self.common_flux(flow)?;
                 let stress = |(i, point): (usize, &SurfacePoint)| {
                     let motion_at = |velocity| wall_motion(velocity, point, time, viscosity);
-                    let motion = velocities[point.boundary].as_ref().map_or([0.0; 2], motion_at);
+                    let motion = self.velocity_at(flow, point).map_or([0.0; 2], motion_at);
                     [0, 1].map(|d| flux[[i, U + d]] - state[[i, P]] * point.normal[d] + motion[d])
                 };
                 self.points.iter().enumerate().map(stress).collect()
@@ -130,13 +130,20 @@ impl ForceMeter {
     /// the pressure is the rest of the common flux's normal stress.
     fn pressures(&self, flow: &mut Flow) -> Result<Vec<f64>> {
         let (viscosity, time) = (flow.problem().density() * flow.problem().viscosity, flow.time());
+        let tractions = self.tractions(flow)?;
         let pressure = |(point, Traction { pressure, viscous }): (&SurfacePoint, _)| {
-            let StressSource::CommonFlux(velocities) = &self.source else { return pressure };
-            let Some(velocity) = &velocities[point.boundary] else { return pressure };
+            let Some(velocity) = self.velocity_at(flow, point) else { return pressure };
             let stretching = dot(transposed_gradient(velocity, point, time), point.normal);
             pressure + dot(viscous, point.normal) + 2.0 * viscosity * stretching
         };
-        Ok(self.points.iter().zip(self.tractions(flow)?).map(pressure).collect())
+        Ok(self.points.iter().zip(tractions).map(pressure).collect())
+    }
+
+    /// The velocity that the common flux has at a `point`, if that is given.
+    fn velocity_at<'a>(&self, flow: &'a Flow, point: &SurfacePoint) -> Option<[&'a Expression; 2]> {
+        let StressSource::CommonFlux(no_slip) = &self.source else { return None };
+        let values = &flow.problem().boundaries[no_slip[point.boundary]?].values;
+        Some([&values[U], &values[V]])
     }
 
     /// The total force on the boundaries, and its moment about `centre`.
@@ -232,7 +239,7 @@ impl FlowMeter {
 
 /// The terms that turn the momentum flux through a boundary with velocity w into the stress on it.
 /// They remove the convected momentum w (w·n), and add −ν ∇uᵀn, which the flux lacks.
-fn wall_motion(velocity: &[Expression; 2], point: &SurfacePoint, time: f64, nu: f64) -> [f64; 2] {
+fn wall_motion(velocity: [&Expression; 2], point: &SurfacePoint, time: f64, nu: f64) -> [f64; 2] {
     let (w, gradient) =
         (given_velocity(velocity, point, time, 0.0), transposed_gradient(velocity, point, time));
     [0, 1].map(|d| -nu * gradient[d] - w[d] * dot(w, point.normal))
@@ -240,7 +247,7 @@ fn wall_motion(velocity: &[Expression; 2], point: &SurfacePoint, time: f64, nu: 
 
 /// ∇uᵀn on a boundary with velocity w. As the flow is divergence-free, it is
 /// (−∂w_y/∂s, ∂w_x/∂s), with s along the boundary.
-fn transposed_gradient(velocity: &[Expression; 2], point: &SurfacePoint, time: f64) -> [f64; 2] {
+fn transposed_gradient(velocity: [&Expression; 2], point: &SurfacePoint, time: f64) -> [f64; 2] {
     const RELATIVE_STEP: f64 = 1e-4; // Of the central difference along the boundary.
     let offset = RELATIVE_STEP * point.face_length;
     let [behind, ahead] = [-offset, offset].map(|s| given_velocity(velocity, point, time, s));
@@ -249,7 +256,7 @@ fn transposed_gradient(velocity: &[Expression; 2], point: &SurfacePoint, time: f
 }
 
 /// The `velocity` at a distance `s` from `point` along its tangent.
-fn given_velocity(velocity: &[Expression; 2], point: &SurfacePoint, time: f64, s: f64) -> [f64; 2] {
+fn given_velocity(velocity: [&Expression; 2], point: &SurfacePoint, time: f64, s: f64) -> [f64; 2] {
     let [x, y] = [0, 1].map(|d| point.position[d] + s * point.tangent()[d]);
-    velocity.each_ref().map(|component| component.evaluate(&[x, y, time]))
+    velocity.map(|component| component.evaluate(&[x, y, time]))
 }

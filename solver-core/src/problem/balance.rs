@@ -22,7 +22,6 @@ const MAX_CLOSED_REGIONS: usize = 32;
 impl Problem {
     /// Refuses, or warns of, boundary values that an incompressible flow on `mesh` cannot meet.
     pub fn check_balance(&self, mesh: &Mesh) -> Result<Option<Warning>, InputError> {
-        let has_mass_source = self.source.as_ref().is_some_and(|s| s[P].as_number() != Some(0.0));
         let regions = self.closed_regions(mesh);
         if regions.len() > MAX_CLOSED_REGIONS && self.inner.method == InnerMethod::Converged {
             let cause = format!(
@@ -33,14 +32,30 @@ impl Problem {
                 .origin
                 .refuse(cause, "mesh only the regions that matter, or run them apart"));
         }
+        self.check_regions(mesh, &regions, &sampled_times(self))
+    }
+
+    /// The same for these closed `regions`, at these `times`.
+    pub(crate) fn check_regions(
+        &self,
+        mesh: &Mesh,
+        regions: &[Vec<usize>],
+        times: &[f64],
+    ) -> Result<Option<Warning>, InputError> {
+        let has_mass_source = self.source.as_ref().is_some_and(|s| s[P].as_number() != Some(0.0));
         let mut warning = None;
         for region in regions.iter().filter(|_| !has_mass_source) {
-            warning = warning.or(self.check_region(mesh, region)?);
+            warning = warning.or(self.check_region(mesh, region, times)?);
         }
         Ok(warning)
     }
 
-    fn check_region(&self, mesh: &Mesh, region: &[usize]) -> Result<Option<Warning>, InputError> {
+    fn check_region(
+        &self,
+        mesh: &Mesh,
+        region: &[usize],
+        times: &[f64],
+    ) -> Result<Option<Warning>, InputError> {
         // Boundary types with no given velocity, such as slip, store u = v = 0 and add no flux.
         let with_points = |(boundary, mut faces): (_, Vec<Face>)| {
             faces.retain(|face| region.binary_search(&(face.element as usize)).is_ok());
@@ -50,7 +65,7 @@ impl Problem {
 
         // At the worst time: the net inflow, and the boundary that contributes most to it.
         let (mut scale, mut worst_net, mut worst) = (0.0f64, 0.0f64, None);
-        for time in sampled_times(self) {
+        for &time in times {
             let (mut inflows, mut speed_integral) = (Vec::new(), 0.0);
             for (boundary, points) in &surfaces {
                 let mut inflow = 0.0;

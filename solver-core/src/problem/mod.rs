@@ -298,6 +298,20 @@ pub struct Boundary {
     pub scalars: Vec<ScalarCondition>,
 }
 
+impl Boundary {
+    /// Its formulas in x, y and t: p, u and v, and then those of the scalars.
+    pub fn formulas(&self) -> impl Iterator<Item = &Expression> {
+        self.values.iter().chain(self.scalars.iter().flat_map(ScalarCondition::formulas))
+    }
+
+    /// The same, mutably.
+    pub(crate) fn formulas_mut(&mut self) -> impl Iterator<Item = &mut Expression> {
+        self.values
+            .iter_mut()
+            .chain(self.scalars.iter_mut().flat_map(ScalarCondition::formulas_mut))
+    }
+}
+
 /// An exponential filter on the modes of the solution.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Filter {

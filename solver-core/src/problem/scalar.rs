@@ -68,6 +68,16 @@ impl ScalarCondition {
         }
     }
 
+    pub(super) fn formulas_mut(&mut self) -> Vec<&mut Expression> {
+        match self {
+            Self::Unstated => Vec::new(),
+            Self::Value(value) => vec![value],
+            Self::Flux { flux, transfer } => {
+                [flux].into_iter().chain(transfer.iter_mut().flatten()).collect()
+            }
+        }
+    }
+
     /// Whether it fixes the scalar's level.
     fn sets_level(&self) -> bool {
         let is_off =

@@ -144,17 +144,36 @@ impl TimeStepper {
         self.restart();
     }
 
-    /// Takes new given values, as stated and reduced, to which the flow may have to jump.
-    pub fn set_given_values(&mut self, given: [GivenValues; 2]) {
+    /// Takes new given values, as stated and reduced.
+    pub fn set_given_values(&mut self, given: impl FnOnce() -> [GivenValues; 2]) {
         if let Some(control) = &mut self.control {
-            control.set_given_values(given);
-            self.restart();
+            control.set_given_values(given());
         }
     }
 
-    fn restart(&mut self) {
+    /// Makes the next step forget the earlier ones, as it must after a jump or a kink.
+    pub fn restart(&mut self) {
         self.scheme.restart();
         self.control.iter_mut().for_each(|control| control.past.planned_step = 0.0);
+    }
+
+    /// The length of the next step, if nothing unforeseen shortens it.
+    pub fn next_step(&self, clock: &Clock, viscosity: f64) -> f64 {
+        match (clock.settings.stepping, &self.control) {
+            (Stepping::Fixed(step), _) => clock.next_fixed_interval(step).length,
+            (_, None) => Self::longest_step(clock),
+            (_, Some(control)) => {
+                let allowed =
+                    self.max_dt.max(control.past.recent_step).max(control.past.planned_step);
+                allowed.min(Self::cap(control, clock, viscosity))
+            }
+        }
+    }
+
+    /// The longest automatic step, whatever its error.
+    fn cap(control: &ErrorControl, clock: &Clock, viscosity: f64) -> f64 {
+        (clock.settings.cap_factor * control.instability_cap(viscosity, clock.time))
+            .min(Self::longest_step(clock))
     }
 
     /// Advances the `clock` by one step of the scheme. An adaptive step goes no further than
@@ -274,12 +293,8 @@ impl TimeStepper {
                         * control.past.planned_step;
                 }
             }
-            let cap = if is_adaptive {
-                (clock.settings.cap_factor * control.instability_cap(theta.viscosity, time))
-                    .min(longest)
-            } else {
-                f64::MAX
-            };
+            let cap =
+                if is_adaptive { Self::cap(control, clock, theta.viscosity) } else { f64::MAX };
             let (dt, end) = interval.first_part(time, self.max_dt.min(cap));
             let is_growing = self.is_controlled && control.age(time) < GROWING_AGE;
             let planned_dt = is_growing.then_some(control.past.planned_step);
@@ -402,6 +417,11 @@ impl TimeStepper {
         self.scheme.save(scalars);
         self.solver.save(scalars);
         self.control.iter().for_each(|control| control.save(scalars));
+    }
+
+    /// Restores only what the saved `scalars` say of the given values.
+    pub fn restore_signals(&mut self, scalars: &BTreeMap<String, f64>) {
+        self.control.iter_mut().for_each(|control| control.signals.restore(scalars));
     }
 
     /// Restores the saved `scalars`. Call it after restoring the carried fields.

@@ -28,7 +28,7 @@ use std::sync::Arc;
 use solver_core::curve::Curve;
 use solver_core::error::Origin;
 use solver_core::expression::Constants;
-use solver_core::problem::{InnerMethod, Precision, Problem, Scales};
+use solver_core::problem::{Boundary, InnerMethod, Precision, Problem, Scales};
 
 pub use accuracy::{COEFFICIENTS, Gauge, Measure, Number, OfScalar, ScalarName, Statistic};
 pub use geometry::{Domain, Figure, Geometry, Part};
@@ -212,6 +212,12 @@ impl Case {
     /// The number that the case gives at `key`, which is spelt as in an override.
     pub fn number(&self, key: &str) -> Result<f64> {
         validate::number_at(self, key)
+    }
+
+    /// Gives one of the values that a `boundary` prescribes a new formula. `key` and `value` are spelt as in
+    /// an override, but the rest of the case is not read again.
+    pub fn change_boundary(&self, boundary: &mut Boundary, key: &str, value: &str) -> Result<()> {
+        validate::change_boundary(self, boundary, key, value)
     }
 
     /// The case as given, overrides included, to store in a snapshot.

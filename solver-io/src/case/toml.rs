@@ -170,6 +170,6 @@ fn bare_or_quoted(key: &str) -> String {
 }
 
 /// TOML's basic strings are the same as JSON's, except that DEL must be escaped too.
-fn quote(text: &str) -> String {
+pub(super) fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
 pub(crate) use gmsh::lattice_permutation;
-pub use gmsh::{check_group_name, write_msh};
+pub use gmsh::{MeshArrays, check_group_name, write_msh};
 use solver_core::error::{InputError, Origin, Warning};
 use solver_core::mesh::{Across, BuildOptions, Mesh, RawMesh};
 use xxhash_rust::xxh3::Xxh3;

@@ -28,6 +28,8 @@ use history::History;
 /// The number of elements read or written at once, which bounds the memory for transposing them.
 const ELEMENTS_PER_SLAB: usize = 4096;
 
+const BLOWN_UP: &str = "its state is not finite, so its run had blown up";
+
 /// The contents of a `.pyfrs` file.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -121,12 +123,22 @@ impl Snapshot {
         mesh: &Mesh,
         problem: &Problem,
     ) -> Result<Checkpoint> {
+        let mut state = self.state_on(source, mesh, problem, problem.time.start)?;
+        add_kick(&mut state, mesh, &bases_of(problem)?, problem)?;
+        Ok(Checkpoint::fresh(problem.time.start, state))
+    }
+
+    /// Interpolates the snapshot from its mesh, `source`, to `mesh`, as `problem`'s state at `time`.
+    pub fn state_on(
+        &self,
+        source: &MeshFile,
+        mesh: &Mesh,
+        problem: &Problem,
+        time: f64,
+    ) -> Result<Nodal> {
         let (saved, bases) = (self.state(source)?, bases_of(problem)?);
         let field = MeshField { mesh: &source.mesh, bases: &self.bases, values: &saved };
-        let mut state =
-            self.fitted_to(problem, field.on(mesh, &bases), (mesh, &bases), problem.time.start)?;
-        add_kick(&mut state, mesh, &bases, problem)?;
-        Ok(Checkpoint::fresh(problem.time.start, state))
+        self.fitted_to(problem, field.on(mesh, &bases), (mesh, &bases), time)
     }
 
     /// The names of the variables of [`Self::state`].
@@ -214,13 +226,13 @@ impl Snapshot {
             else {
                 return refuse(
                     &format!("it holds {}, and not p, u and v", self.names.join(", ")),
-                    "give a snapshot of the state; `solver export` opens averages in ParaView",
+                    "give a snapshot of the state",
                 );
             };
             if !elements.iter().copied().eq(0..file.mesh.elements().len() as u32) {
                 return refuse(
                     "it holds only a region of the mesh",
-                    "give a snapshot of the whole mesh; `solver export` opens a region in ParaView",
+                    "give a snapshot of the whole mesh",
                 );
             }
             let mut state = Nodal::zeros(width, points);
@@ -231,24 +243,32 @@ impl Snapshot {
             state
         };
         if !state.values().iter().all(|value| value.is_finite()) {
-            return refuse("its state is not finite, so its run had blown up", remedy);
+            return refuse(BLOWN_UP, remedy);
         }
         Ok(state)
     }
 
-    /// Whether `name` is the snapshot's only field.
-    pub fn holds_only(&self, name: &str) -> bool {
-        self.names == [name]
+    /// The names of the stored fields.
+    pub fn names(&self) -> &[String] {
+        &self.names
     }
 
-    /// All fields as they are stored. They must be finite, and cover the mesh.
-    pub fn values(&self, file: &MeshFile) -> Result<&Nodal> {
-        let is_whole = self.elements(file)?.into_iter().eq(0..file.mesh.elements().len() as u32);
-        if !is_whole || !self.values.values().iter().all(|value| value.is_finite()) {
-            let cause = "it lacks finite values in a part of the mesh";
-            return Err(self.origin.refuse(cause, "`solver export` opens it in ParaView"));
+    /// All stored fields on the whole mesh, and the elements that the snapshot holds. The others have NaN.
+    pub fn values(&self, file: &MeshFile) -> Result<(Nodal, Vec<u32>)> {
+        if self.kind == FieldKind::State
+            && !self.values.values().iter().all(|value| value.is_finite())
+        {
+            return Err(self.origin.refuse(BLOWN_UP, "use an earlier snapshot"));
         }
-        Ok(&self.values)
+        let (elements, shapes) =
+            (self.elements(file)?, file.mesh.elements().iter().map(|element| element.shape));
+        let mut values =
+            Nodal::zeros(self.names.len(), shapes.map(|shape| self.bases[shape].points().len()));
+        values.values_mut().fill(f64::NAN);
+        for (row, &element) in elements.iter().enumerate() {
+            values.element_mut(element as usize).copy_from_slice(self.values.element(row));
+        }
+        Ok((values, elements))
     }
 
     fn column(&self, name: &str) -> Option<usize> {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 pub use dataset::Hdf5Table;
 use dataset::edit;
 pub use rows::Rows;
-pub use text::csv_bytes;
+pub use text::{csv_bytes, csv_rows};
 
 use crate::h5;
 

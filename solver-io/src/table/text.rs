@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::{Cell, KeptRows, Rows};
 use crate::case::pattern::with_c_exponent;
 
@@ -13,6 +15,8 @@ impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Cell::Number(value) if value.is_nan() => f.write_str("nan"),
+            // The commonest numbers have no exponent, and need no copy.
+            Cell::Number(value) if (1e-4..1e16).contains(&value.abs()) => write!(f, "{value:?}"),
             Cell::Number(value) => f.write_str(&with_c_exponent(&format!("{value:?}"))),
             Cell::Count(count) => write!(f, "{count}"),
             Cell::Missing => f.write_str("-"),
@@ -23,6 +27,24 @@ impl fmt::Display for Cell {
 /// Encodes a complete CSV file, with its header.
 pub fn csv_bytes(columns: &[String], cells: &[impl ToString]) -> Vec<u8> {
     [encode_rows(columns.len(), columns), encode_rows(columns.len(), cells)].concat()
+}
+
+/// Encodes `count` rows of numbers, on all threads. `fill` gives the `width` numbers of the row with an index.
+pub fn csv_rows(count: usize, width: usize, fill: &(dyn Fn(usize, &mut [f64]) + Sync)) -> Vec<u8> {
+    const ROWS_PER_TASK: usize = 4096;
+    let encode = |first: usize| {
+        let (mut bytes, mut row) = (Vec::new(), vec![0.0; width]);
+        for index in first..count.min(first + ROWS_PER_TASK) {
+            fill(index, &mut row);
+            row.iter()
+                .try_for_each(|&value| write!(bytes, "{},", Cell::Number(value)))
+                .expect("writing to a Vec cannot fail");
+            bytes.pop();
+            bytes.push(b'\n');
+        }
+        bytes
+    };
+    (0..count).into_par_iter().step_by(ROWS_PER_TASK).map(encode).collect::<Vec<_>>().concat()
 }
 
 fn encode_rows(column_count: usize, entries: &[impl ToString]) -> Vec<u8> {

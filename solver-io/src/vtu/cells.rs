@@ -26,7 +26,9 @@ impl CellLayout {
     /// The layout of a whole element, with `n` intervals along each edge.
     pub fn volume(shape: Shape, cells: Cells, n: usize) -> Self {
         let (cell_type, cells) = match (shape, cells) {
-            (Shape::Triangle, Cells::Divisor(_)) => (TRIANGLE, linear_triangles(n)),
+            (Shape::Triangle, Cells::Divisor(_)) => {
+                (TRIANGLE, shape.lattice_triangles(n).into_iter().map(Vec::from).collect())
+            }
             (Shape::Quadrilateral, Cells::Divisor(_)) => (QUAD, linear_quadrilaterals(n)),
             (Shape::Triangle, _) => (LAGRANGE_TRIANGLE, vec![lattice_permutation(shape, n)]),
             (Shape::Quadrilateral, _) => (LAGRANGE_QUADRILATERAL, vec![lagrange_quadrilateral(n)]),
@@ -60,21 +62,6 @@ fn lagrange_quadrilateral(n: usize) -> Vec<usize> {
 fn linear_quadrilaterals(n: usize) -> Vec<Vec<usize>> {
     let corners = (0..n).flat_map(|j| (0..n).map(move |i| j * (n + 1) + i));
     corners.map(|low| vec![low, low + 1, low + n + 2, low + n + 1]).collect()
-}
-
-fn linear_triangles(n: usize) -> Vec<Vec<usize>> {
-    let (mut cells, mut row_start) = (Vec::new(), 0);
-    for length in (2..=n + 1).rev() {
-        for i in 0..length - 1 {
-            let (low, high) = (row_start + i, row_start + length + i);
-            cells.push(vec![low, low + 1, high]);
-            if i + 2 < length {
-                cells.push(vec![low + 1, high + 1, high]);
-            }
-        }
-        row_start += length;
-    }
-    cells
 }
 
 /// Elements that share a layout of cells.

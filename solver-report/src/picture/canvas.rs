@@ -24,6 +24,7 @@ pub struct Pen {
 }
 
 /// An RGB bitmap.
+#[derive(Clone)]
 pub struct Canvas {
     /// The width and the height.
     pub(super) size: [usize; 2],
@@ -97,8 +98,7 @@ impl Canvas {
     pub(super) fn text(&mut self, text: &str, at: [f64; 2], align: f64, height: f64) {
         let (font, [columns, rows]) = (FONT.as_scaled(height as f32), self.size);
         let left = at[0] - align * text_width(text, height);
-        let baseline = at[1] + 0.31 * height; // Centres the digits of this font.
-        let mut pen = point(left as f32, baseline.round() as f32);
+        let mut pen = point(left as f32, Self::baseline(at[1], height) as f32);
         for letter in text.chars() {
             let glyph = font.glyph_id(letter).with_scale_and_position(height as f32, pen);
             pen.x += font.h_advance(glyph.id);
@@ -111,6 +111,11 @@ impl Canvas {
                 }
             });
         }
+    }
+
+    /// The baseline that centres the digits of this font on `y`.
+    pub(super) fn baseline(y: f64, height: f64) -> f64 {
+        (y + 0.31 * height).round()
     }
 
     fn blend(&mut self, index: usize, colour: Colour, alpha: f64) {

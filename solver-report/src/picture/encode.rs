@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::Subject;
 use super::canvas::Canvas;
 use super::colours::{Colour, LEVELS};
+use super::{Figure, Plot};
 
 const IN_MEMORY: &str = "encoding into a Vec cannot fail, as the size is checked";
 
 impl Canvas {
     /// The picture as a PNG file.
-    pub fn png(&self) -> Vec<u8> {
+    pub(super) fn png(&self) -> Vec<u8> {
         let (mut bytes, [width, height]) = (Vec::new(), self.size);
         let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
         encoder.set_color(png::ColorType::Rgb);
@@ -35,16 +35,17 @@ pub struct Animation {
 }
 
 impl Animation {
-    /// An animation for pictures of one `subject` and one size, each shown for `frame_time`.
-    pub fn new(subject: Subject, frame_time: Duration) -> Self {
+    /// An animation for pictures of one `plot`, each shown for `frame_time`.
+    pub fn new(plot: &Plot, frame_time: Duration) -> Self {
         let greys = (0..256 - LEVELS).map(|step| [(step * 255 / (255 - LEVELS)) as u8; 3]);
-        let palette = subject.map([-1.0, 1.0]).into_iter().chain(greys).collect();
+        let palette = plot.colours().map([-1.0, 1.0]).into_iter().chain(greys).collect();
         let delay_centiseconds = (100.0 * frame_time.as_secs_f64()).round() as u16;
         Self { encoder: None, palette, nearest: HashMap::new(), delay_centiseconds }
     }
 
     /// Adds a frame.
-    pub fn push(&mut self, picture: &Canvas) {
+    pub fn push(&mut self, figure: &Figure) {
+        let picture = figure.to_canvas();
         let [width, height] = picture.size.map(|side| side as u16);
         let mut indices = Vec::with_capacity(picture.pixels.len());
         for run in picture.pixels.chunk_by(|a, b| a == b) {

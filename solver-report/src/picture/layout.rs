@@ -2,8 +2,10 @@
 
 use solver_core::mesh::Extent;
 
+use super::Plot;
 use super::canvas::{Canvas, INK, Pen, Polyline, text_width};
 use super::colours::{ColourMap, WHITE, colour};
+use super::figure::{Figure, Panel};
 use super::raster::PixelGrid;
 use crate::ticks::{self, Tick};
 
@@ -16,6 +18,8 @@ pub struct Legend<'a> {
     /// Whether any value lies below the range, or above it.
     pub any_below: bool,
     pub any_above: bool,
+    /// The values of the contour lines.
+    pub levels: &'a [f64],
 }
 
 /// The positions of the parts of a figure, in pixels. The multiples of `em` are chosen by eye.
@@ -56,9 +60,13 @@ fn unit_power(view: Extent) -> i32 {
 }
 
 impl FigureLayout {
-    /// Lays out a figure of `width`, or a narrower one if `view` is tall.
-    pub fn new(view: Extent, width: usize, has_bar: bool) -> Self {
-        let em = (width as f64 / 52.0).max(12.0);
+    /// Lays out a figure of the `plot`'s width, or a narrower one if its view is tall.
+    pub fn new(
+        &Plot { view, width, text_size, .. }: &Plot,
+        has_bar: bool,
+        has_title: bool,
+    ) -> Self {
+        let em = (text_size * width as f64 / 52.0).max(12.0);
         let right = em * if has_bar { 5.6 } else { 1.5 };
         let (stretches, power) = (stretches(view), unit_power(view));
         let (spans @ [x_span, y_span], unit) =
@@ -77,7 +85,10 @@ impl FigureLayout {
         };
         let (x_ticks, y_ticks) = (ticks(0, 4.4), ticks(1, 2.4));
         let widest = y_ticks.iter().map(|(_, label)| text_width(label, em)).fold(0.0, f64::max);
-        let [left, top] = [(widest + 2.2 * em) as usize, (2.2 * em) as usize];
+        let [left, top] = [
+            (widest + 2.2 * em) as usize,
+            (if has_bar || has_title { 2.2 } else { 0.8 } * em) as usize,
+        ];
         let [columns, rows] = fit(left as f64);
         let bar_height = if has_bar { rows.max((8.0 * em) as usize) } else { 0 };
         let height = top + (rows + (2.9 * em) as usize).max(bar_height + em as usize);
@@ -106,10 +117,12 @@ impl FigureLayout {
         }
     }
 
-    /// Draws the whole figure around a `picture` of the grid.
-    pub fn draw_frame(&self, picture: &Canvas, title: &str, legend: Option<Legend>) -> Canvas {
-        let (em, mut canvas) = (self.em, Canvas::white(self.size));
-        canvas.fill(self.corner, picture.size, |x, y| picture.pixels[y * picture.size[0] + x]);
+    /// The whole figure, around a `picture` of the grid.
+    pub fn frame(&self, picture: Panel, title: &str, legend: Option<Legend>) -> Figure {
+        let (em, width) = (self.em, (self.em / 22.0).round().max(1.0));
+        let (panels, frame) =
+            (vec![(self.corner, picture)], (Vec::new(), Pen { colour: INK, width, opacity: 1.0 }));
+        let mut figure = Figure { size: self.size, panels, frame, labels: Vec::new() };
         let [left, top] = self.corner.map(|pixels| pixels as f64);
         let [right, bottom] = [0, 1].map(|d| (self.corner[d] + self.grid.size[d]) as f64);
         let outline = vec![[left, top], [right, top], [right, bottom], [left, bottom], [left, top]];
@@ -117,30 +130,34 @@ impl FigureLayout {
         for (value, label) in &self.x_ticks {
             let [x, _] = self.grid.to_pixels([*value, 0.0]).map(|offset| left + offset);
             lines.push(vec![[x, bottom], [x, bottom + 0.25 * em]]);
-            canvas.text(label, [x, bottom + 0.9 * em], 0.5, em);
+            figure.text(label, [x, bottom + 0.9 * em], 0.5, em);
         }
         for (value, label) in &self.y_ticks {
             let [_, y] = self.grid.to_pixels([0.0, *value]).map(|offset| top + offset);
             lines.push(vec![[left, y], [left - 0.25 * em, y]]);
-            canvas.text(label, [left - 0.5 * em, y], 1.0, em);
+            figure.text(label, [left - 0.5 * em, y], 1.0, em);
         }
         let middle = (0.5 * (left + right)).max(0.5 * text_width(&self.x_label, em) + em);
-        canvas.text(&self.x_label, [middle, bottom + 2.0 * em], 0.5, em);
-        canvas.text("y", [0.8 * em, 0.5 * (top + bottom)], 0.5, em);
-        canvas.text(title, [left, top - em], 0.0, em);
+        figure.text(&self.x_label, [middle, bottom + 2.0 * em], 0.5, em);
+        figure.text("y", [0.8 * em, 0.5 * (top + bottom)], 0.5, em);
+        let room = if legend.is_some() {
+            right.max(0.7 * self.size[0] as f64)
+        } else {
+            self.size[0] as f64
+        } - left;
+        figure.text(title, [left, top - em], 0.0, em * (room / text_width(title, em)).min(1.0));
         if let Some(legend) = legend {
-            lines.extend(self.draw_colour_bar(&mut canvas, &legend));
+            lines.extend(self.draw_colour_bar(&mut figure, &legend));
         }
         // Lines are moved to cover whole pixels, which keeps them sharp.
-        let width = (em / 22.0).round().max(1.0);
         let snap = |x: &mut f64| *x = (*x - 0.5 * width).round() + 0.5 * width;
         lines.iter_mut().flatten().flatten().for_each(snap);
-        canvas.stroke(&lines, Pen { colour: INK, width, opacity: 1.0 });
-        canvas
+        figure.frame.0 = lines;
+        figure
     }
 
     /// Paints the bar and its labels, and returns its lines. An end is pointed if values exceed it.
-    fn draw_colour_bar(&self, canvas: &mut Canvas, legend: &Legend) -> Vec<Polyline> {
+    fn draw_colour_bar(&self, figure: &mut Figure, legend: &Legend) -> Vec<Polyline> {
         let (em, [low, high]) = (self.em, legend.range);
         let corner = [self.corner[0] + self.grid.size[0] + (0.9 * em) as usize, self.corner[1]];
         let size = [(0.8 * em) as usize, self.bar_height];
@@ -148,26 +165,32 @@ impl FigureLayout {
         let lower_tip = if legend.any_below { width } else { 0.0 };
         let upper_tip = if legend.any_above { width } else { 0.0 };
         let span = height - lower_tip - upper_tip;
-        canvas.fill(corner, size, |column, row| {
+        let mut bitmap = Canvas::white(size);
+        bitmap.fill([0, 0], size, |column, row| {
             let (y, across) = (row as f64 + 0.5, 2.0 * (column as f64 + 0.5 - 0.5 * width).abs());
             let is_cut = |tip: f64, from_end: f64| tip > 0.0 && across > from_end;
             let is_outside = is_cut(upper_tip, y) || is_cut(lower_tip, height - y);
             let value = high - (y - upper_tip) / span * (high - low);
             if is_outside { WHITE } else { colour(legend.map, legend.range, value) }
         });
+        figure.panels.push((corner, Panel { bitmap, strokes: Vec::new() }));
         let (middle, right, bottom) = (left + 0.5 * width, left + width, top + height);
         let (upper, lower) = (top + upper_tip, bottom - lower_tip);
         let upper_end = [[left, upper], [middle, top], [right, upper]];
         let lower_end = [[right, lower], [middle, bottom], [left, lower]];
         let mut lines = vec![[&upper_end[..], &lower_end, &[[left, upper]]].concat()];
+        let y_of = |value: f64| upper + (high - value) / (high - low) * span;
+        let levels = legend.levels.iter().filter(|level| (low..=high).contains(level));
+        lines.extend(levels.map(|&level| vec![[left, y_of(level)], [right, y_of(level)]]));
         let ticks = if legend.is_logarithmic { ticks::decades } else { ticks::linear };
         for (value, label) in ticks(legend.range, (span / (1.8 * em)).clamp(4.0, 8.0)) {
-            let y = upper + (high - value) / (high - low) * span;
+            let y = y_of(value);
             lines.push(vec![[right, y], [right + 0.25 * em, y]]);
             let shrink = (3.3 * em / text_width(&label, em)).min(1.0);
-            canvas.text(&label, [right + 0.45 * em, y], 0.0, em * shrink);
+            figure.text(&label, [right + 0.45 * em, y], 0.0, em * shrink);
         }
-        canvas.text(legend.symbol, [middle, top - em], 0.5, em);
+        let last = self.size[0] as f64 - 0.5 * text_width(legend.symbol, em) - 0.3 * em;
+        figure.text(legend.symbol, [middle.min(last), top - em], 0.5, em);
         lines
     }
 }

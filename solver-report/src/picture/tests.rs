@@ -39,7 +39,7 @@ impl Ring {
     }
 
     fn plot(&self, subject: Subject, range: Option<[f64; 2]>) -> Plot {
-        Plot { subject, view: self.mesh.extent(), range, width: 500, edges: false }
+        Plot { range, ..Plot::new(subject, self.mesh.extent(), 500) }
     }
 }
 
@@ -81,18 +81,18 @@ fn the_colours_in_a_png_decode_to_the_field() {
     ];
     for (subject, exact) in exact {
         let mut plot = ring.plot(subject, None);
-        let file = plot.draw(ring.field(), Some(1.0)).png();
+        let file = plot.draw(ring.field(), "a").png();
         let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let width = reader.next_frame(&mut bytes).unwrap().width as usize;
         assert_eq!(width, plot.width);
-        let FigureLayout { grid, corner, .. } = FigureLayout::new(plot.view, plot.width, true);
+        let FigureLayout { grid, corner, .. } = FigureLayout::new(&plot, true, true);
         let [low, high] = plot.range.unwrap();
         let inside = pixels(grid).map(|pixel| (pixel, grid.centre(pixel)));
         let inside: Vec<_> =
             inside.filter(|(_, [x, y])| (x.hypot(*y) - 1.5).abs() < 0.47 && *y > 0.03).collect();
         assert!(inside.len() > 30_000);
-        let map = subject.map([low, high]);
+        let map = plot.colours().map([low, high]);
         for ([column, row], at) in inside {
             let found: Colour = bytes.as_chunks().0[(corner[1] + row) * width + corner[0] + column];
             let level = map.iter().position(|&colour| colour == found).unwrap() as f64 + 0.5;
@@ -150,31 +150,36 @@ fn the_missing_modes_follow_the_true_error() {
 fn ranges_are_round_and_ignore_spikes_noise_and_a_pressure_offset() {
     let ramp =
         |offset: f64| (-500..=500).map(|i| offset + 0.0014 * f64::from(i)).chain([90.0]).collect();
-    assert_eq!(colours::signed_range(ramp(0.0), true, 0.0), [-0.8, 0.8]);
-    assert_eq!(colours::signed_range(ramp(100.0), true, 0.0), [99.2, 100.8]);
-    assert_eq!(colours::signed_range(ramp(2.0), false, 0.0), [-3.0, 3.0]);
-    assert_eq!(colours::signed_range(vec![1e-15, -1e-15], false, 1.0), [-1.0, 1.0]);
-    assert_eq!(colours::signed_range(vec![0.0], true, 0.0), [-1.0, 1.0]);
-    assert_eq!(colours::range_from_zero(Vec::new()), [0.0, 1.0]);
+    let is = |found: [f64; 2], ends: [f64; 2]| {
+        assert!((0..2).all(|end| (found[end] - ends[end]).abs() < 1e-12), "{found:?}")
+    };
+    is(ranges::fitted_range(ramp(0.0), 0.001, 0.0), [-0.7, 0.7]);
+    is(ranges::fitted_range(ramp(0.5), 0.001, 0.0), [-0.2, 1.2]);
+    is(ranges::fitted_range(ramp(100.0), 0.001, 0.0), [99.3, 100.7]);
+    is(ranges::fitted_range(vec![0.0], 0.001, 0.0), [-1.0, 1.0]);
+    is(ranges::symmetric_range(ramp(0.5), 0.0), [-1.2, 1.2]);
+    is(ranges::symmetric_range(ramp(2.0), 0.0), [0.0, 3.0]);
+    is(ranges::symmetric_range(vec![1e-15, -1e-15], 1.0), [-1.0, 1.0]);
+    assert_eq!(ranges::range_from_zero(Vec::new()), [0.0, 1.0]);
 }
 
 #[test]
 fn the_range_of_a_mode_ignores_the_empty_part_of_the_view_and_a_spike() {
     for empty in [0, 1_000_000] {
         let values = [vec![0.0; empty], vec![-0.7; 500], vec![9.0]].concat();
-        assert_eq!(colours::concentrated_end(values, 0.1), 0.8);
+        assert_eq!(ranges::concentrated_end(values, 0.1), 0.8);
     }
-    assert_eq!(colours::concentrated_end(vec![0.0], 0.1), 1.0);
+    assert_eq!(ranges::concentrated_end(vec![0.0], 0.1), 1.0);
 }
 
 #[test]
 fn an_animation_keeps_the_colours_of_the_map() {
     let rings = [1.0, -0.5].map(|p| Ring::new(1, |_| [p, 0.0, 0.0]));
     let mut plot = rings[0].plot(Subject::Pressure, Some([-1.0, 1.0]));
-    let mut animation = Animation::new(plot.subject, Duration::from_millis(250));
-    rings.iter().for_each(|ring| animation.push(&plot.draw(ring.field(), None)));
+    let mut animation = Animation::new(&plot, Duration::from_millis(250));
+    rings.iter().for_each(|ring| animation.push(&plot.draw(ring.field(), "a")));
     let file = animation.gif();
-    let FigureLayout { grid, corner, .. } = FigureLayout::new(plot.view, 500, true);
+    let FigureLayout { grid, corner, .. } = FigureLayout::new(&plot, true, true);
     let mut decoder = gif::Decoder::new(&file[..]).unwrap();
     let palette: Vec<Colour> = decoder.global_palette().unwrap().as_chunks().0.to_vec();
     let [column, row] = [0, 1].map(|d| corner[d] + grid.to_pixels([0.0, 1.5])[d] as usize);
@@ -184,7 +189,7 @@ fn an_animation_keeps_the_colours_of_the_map() {
         assert_eq!(
             // A GIF counts its delays in hundredths of a second.
             (found, frame.delay),
-            (colours::colour(&plot.subject.map([-1.0, 1.0]), [-1.0, 1.0], p), 25)
+            (colours::colour(&plot.colours().map([-1.0, 1.0]), [-1.0, 1.0], p), 25)
         );
     }
     assert!(decoder.read_next_frame().unwrap().is_none());
@@ -203,7 +208,7 @@ fn extreme_views_draw_without_a_panic() {
         for subject in [Subject::Streamlines, Subject::Resolution, Subject::Mesh] {
             let view = Extent { min: [x, y], max: [x + width, y + height] };
             let plot = &mut Plot { view, width: *WIDTHS.start(), ..ring.plot(subject, None) };
-            let size = plot.draw(ring.field(), None).size;
+            let size = plot.draw(ring.field(), "a").size;
             assert!(size.iter().all(|side| (40..=plot.width).contains(side)), "{view}: {size:?}");
         }
     }
@@ -211,10 +216,12 @@ fn extreme_views_draw_without_a_panic() {
 
 #[test]
 fn zero_is_white_in_any_range_that_holds_it() {
-    let white = colours::DIVERGING[colours::LEVELS / 2];
-    assert_eq!(colours::diverging([-3.0, 3.0]), *colours::DIVERGING);
+    let whole = Colours::DIVERGING.map([1.0, 2.0]);
+    let white = whole[colours::LEVELS / 2];
+    assert_eq!(Colours::DIVERGING.map([-3.0, 3.0]), whole);
+    assert_eq!("rdbu_r".parse::<Colours>().unwrap().map([1.0, 2.0]), whole);
     for range in [[-1.0, 5.0], [-0.7, 0.1], [0.0, 2.0]] {
-        assert_eq!(colours::colour(&colours::diverging(range), range, 0.0), white, "{range:?}");
+        assert_eq!(colours::colour(&Colours::DIVERGING.map(range), range, 0.0), white, "{range:?}");
     }
 }
 
@@ -246,4 +253,25 @@ fn a_mesh_is_shown_whole_unless_its_bodies_would_be_lost() {
     let (small, large) = (round_body(40.0), round_body(60.0));
     assert_eq!(mesh_view(&small), small.extent());
     assert_eq!(mesh_view(&large), Extent { min: [-4.0; 2], max: [4.0; 2] });
+}
+
+#[test]
+fn the_contours_in_an_svg_lie_on_their_level_and_its_text_stays_text() {
+    let ring = Ring::new(6, waves);
+    let mut plot = Plot { contours: Contours::At(vec![0.5]), ..ring.plot(Subject::Pressure, None) };
+    let svg = plot.draw(ring.field(), "<b> & \u{1}ω").svg();
+    assert!(svg.contains(">&lt;b&gt; &amp;  ω</text>") && svg.contains(">−1</text>"), "{svg}");
+    let grid = FigureLayout::new(&plot, true, true).grid;
+    let path = svg.split(" d=\"").nth(1).unwrap().split('"').next().unwrap();
+    let points = Vec::from_iter(path.split(['M', 'L']).skip(1));
+    assert!(points.len() > 50);
+    for point in points {
+        let pixels =
+            Vec::from_iter(point.split_whitespace().map(|word| word.parse::<f64>().unwrap()));
+        let [x, y] = [
+            -2.0 + 4.0 * pixels[0] / grid.size[0] as f64,
+            2.0 - 2.0 * pixels[1] / grid.size[1] as f64,
+        ];
+        assert!((x * y - 0.5).abs() < 1e-3, "{x}, {y}");
+    }
 }

@@ -5,53 +5,106 @@ use std::collections::BTreeMap;
 use solver_core::mesh::{Extent, Mesh, MeshField};
 use solver_core::variables::{NVARS, U, V};
 
-/// The bodies with their wake, or the whole mesh if it holds no body.
+/// The room round the bodies and the length of their wake, in units of [`Bodies::size`].
+const WIDE: [f64; 2] = [2.75, 10.0];
+const CLOSE: [f64; 2] = [1.0, 3.0];
+
+/// The wide view reaches this many times as far as does this share of ∫|∇u|² dA.
+const WAKE_FACTOR: f64 = 1.5;
+const WAKE_SHARE: f64 = 0.95;
+
+/// A fitted view holds all that differs from the field's usual value by this share of the greatest difference.
+const NOTICEABLE: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+struct Bodies {
+    extent: Extent,
+    /// That of the largest, or the breadth of the group if that is more.
+    size: f64,
+}
+
+/// The bodies with as much of their wake as the flow disturbs, or the whole mesh if it holds no body.
 pub fn wide_view(field: MeshField) -> Extent {
-    let (margin, wake) = (2.75, 10.0);
-    around_bodies(field, margin, wake)
+    around_bodies(field, |bodies| {
+        let wake = (WAKE_FACTOR * reach_of_shear(field, bodies)).ceil().clamp(CLOSE[1], WIDE[1]);
+        [CLOSE[0] + (WIDE[0] - CLOSE[0]) * (wake - CLOSE[1]) / (WIDE[1] - CLOSE[1]), wake]
+    })
 }
 
 /// The bodies with their near field, or the whole mesh if it holds no body.
 pub fn close_view(field: MeshField) -> Extent {
-    let (margin, wake) = (1.0, 3.0);
-    around_bodies(field, margin, wake)
+    around_bodies(field, |_| CLOSE)
 }
 
 /// The whole mesh, or the bodies' surroundings if the bodies would be lost in it.
 pub fn mesh_view(mesh: &Mesh) -> Extent {
     const MAX_RATIO: f64 = 50.0;
-    let is_lost = |bodies: &Extent| mesh.extent().longer_side() > MAX_RATIO * bodies.longer_side();
-    let (margin, wake) = (1.5, 0.0);
-    let around = |bodies| surroundings(mesh, bodies, [0.0; 2], margin, wake);
+    let is_lost =
+        |bodies: &Bodies| mesh.extent().longer_side() > MAX_RATIO * bodies.extent.longer_side();
+    let around = |bodies| surroundings(mesh, bodies, [0.0; 2], [1.5, 0.0]);
     bodies(mesh).filter(is_lost).map_or_else(|| mesh.extent(), around)
 }
 
-fn around_bodies(field: MeshField, margin: f64, wake: f64) -> Extent {
-    let around = |bodies| {
+/// The part of a `mesh` in which the `values` at some `points` stand out from their median, with a margin.
+pub fn fitted_view(mesh: &Mesh, points: &[[f64; 2]], values: &[f64]) -> Option<Extent> {
+    let mut finite = Vec::from_iter(values.iter().copied().filter(|value| value.is_finite()));
+    finite.sort_by(f64::total_cmp);
+    let median = *finite.get(finite.len() / 2)?;
+    let greatest = (finite[finite.len() - 1] - median).max(median - finite[0]);
+    let standing_out = points
+        .iter()
+        .zip(values)
+        .filter(|(_, value)| (*value - median).abs() > NOTICEABLE * greatest);
+    let extent = Extent::around(standing_out.map(|(point, _)| *point));
+    let around = Bodies { extent, size: extent.longer_side() };
+    (around.size > 0.0).then(|| surroundings(mesh, around, [0.0; 2], [0.1, 0.0]))
+}
+
+fn around_bodies(field: MeshField, room: impl Fn(Bodies) -> [f64; 2]) -> Extent {
+    let around = |bodies: Bodies| {
         let stream = (field.values.width() >= NVARS).then(|| mean_direction(field));
         let stream = stream.filter(|&direction| direction != [0.0; 2]);
-        let direction = stream.unwrap_or_else(|| bearing(field, bodies));
-        surroundings(field.mesh, bodies, direction, margin, wake)
+        let direction = stream.unwrap_or_else(|| bearing(field, bodies.extent));
+        surroundings(field.mesh, bodies, direction, room(bodies))
     };
     bodies(field.mesh).map_or_else(|| field.mesh.extent(), around)
 }
 
-/// The bodies with a `margin` all round and a `wake` downstream, both in units of the bodies' size.
+/// The bodies with a `margin` all round and a `wake` downstream.
 fn surroundings(
     mesh: &Mesh,
-    bodies: Extent,
+    Bodies { extent, size }: Bodies,
     direction: [f64; 2],
-    margin: f64,
-    wake: f64,
+    [margin, wake]: [f64; 2],
 ) -> Extent {
-    let (domain, size) = (mesh.extent(), bodies.longer_side());
+    let domain = mesh.extent();
     let reach = |downstream: f64| {
         size * (margin + if downstream > 0.0 { wake } else { 0.4 * margin } * downstream)
     };
     Extent {
-        min: [0, 1].map(|d| (bodies.min[d] - reach(-direction[d])).max(domain.min[d])),
-        max: [0, 1].map(|d| (bodies.max[d] + reach(direction[d])).min(domain.max[d])),
+        min: [0, 1].map(|d| (extent.min[d] - reach(-direction[d])).max(domain.min[d])),
+        max: [0, 1].map(|d| (extent.max[d] + reach(direction[d])).min(domain.max[d])),
     }
+}
+
+/// The distance from the `bodies` within which most of the shear lies, in units of their size. In two
+/// dimensions, an element's share of ∫|∇u|² dA goes as the variance of its velocity.
+fn reach_of_shear(field: MeshField, Bodies { extent, size }: Bodies) -> f64 {
+    let of_element = |element: usize| {
+        let (centre, values) = (field.mesh.centre(element), field.values.matrix(element));
+        let [dx, dy] =
+            [0, 1].map(|d| (extent.min[d] - centre[d]).max(centre[d] - extent.max[d]).max(0.0));
+        let columns = if values.ncols() >= NVARS { U..=V } else { 0..=0 };
+        [dx.hypot(dy) / size, columns.map(|column| values.column(column).var(0.0)).sum()]
+    };
+    let mut shares = Vec::from_iter((0..field.mesh.elements().len()).map(of_element));
+    shares.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let mut left = WAKE_SHARE * shares.iter().map(|[_, share]| share).sum::<f64>();
+    let last = shares.into_iter().find(|[_, share]| {
+        left -= share;
+        left < 0.0
+    });
+    last.map_or(f64::INFINITY, |[distance, _]| distance)
 }
 
 /// Σu / Σ|u|, rounded to halves so that the view does not change from frame to frame.
@@ -85,15 +138,15 @@ fn bearing(field: MeshField, bodies: Extent) -> [f64; 2] {
     sum.map(|component| (2.0 * component / total).round() / 2.0)
 }
 
-/// The bounding box of the bodies: the connected boundaries strictly inside the mesh's own box.
-fn bodies(mesh: &Mesh) -> Option<Extent> {
+/// The bodies are the connected boundaries strictly inside the mesh's own box.
+fn bodies(mesh: &Mesh) -> Option<Bodies> {
     let mut links = BTreeMap::<u32, Vec<u32>>::new();
     for face in (0..mesh.boundaries().len()).flat_map(|boundary| mesh.boundary_faces(boundary)) {
         let [from, to] = mesh.face_nodes(face);
         links.entry(from).or_default().push(to);
         links.entry(to).or_default().push(from);
     }
-    let (domain, mut corners) = (mesh.extent(), Vec::new());
+    let (domain, mut corners, mut largest) = (mesh.extent(), Vec::new(), 0.0);
     while let Some(&first) = links.keys().next() {
         let (mut pending, mut points) = (vec![first], Vec::new());
         while let Some(node) = pending.pop() {
@@ -104,7 +157,10 @@ fn bodies(mesh: &Mesh) -> Option<Extent> {
         let gap = |d: usize| (piece.min[d] - domain.min[d]).min(domain.max[d] - piece.max[d]);
         if (0..2).all(|d| gap(d) > 1e-4 * domain.size()[d]) {
             corners.extend([piece.min, piece.max]);
+            largest = piece.longer_side().max(largest);
         }
     }
-    (!corners.is_empty()).then(|| Extent::around(corners))
+    let extent = Extent::around(corners);
+    let [width, height] = extent.size();
+    (largest > 0.0).then_some(Bodies { extent, size: width.min(height).max(largest) })
 }

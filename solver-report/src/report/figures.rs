@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use solver_core::mesh::{Extent, Mesh, MeshField};
 use solver_core::variables::NVARS;
 
-use crate::picture::{Plot, Subject, WIDTHS, close_view, truncation_errors, wide_view};
+use crate::picture::{Plot, Subject, WIDTHS, close_view, title, truncation_errors, wide_view};
 
 /// The estimate from [`truncation_errors`] above which an element counts as under-resolved.
 const UNDER_RESOLVED: f64 = 1e-2;
@@ -70,23 +70,25 @@ impl Figures {
         let draw = |(view, subjects): (Extent, &[Subject])| {
             let mut raster = None;
             let render = |&subject: &Subject| {
-                let mut plot = Plot { subject, view, range: None, width, edges: false };
-                let title = if subject == Subject::Resolution && variables.len() > NVARS {
+                let mut plot = Plot::new(subject, view, width);
+                let name = if subject == Subject::Resolution && variables.len() > NVARS {
                     "Unresolved velocity and scalars"
                 } else {
                     subject.title_and_symbol().0
                 };
-                (title.to_owned(), plot.render(field, (time, title), &errors, &mut raster))
+                (name.to_owned(), plot.render(field, &title(name, time), &errors, &mut raster))
             };
             Vec::from_iter(subjects.iter().map(render))
         };
         let drawn = views.into_par_iter().flat_map(draw);
-        let mut flow: Vec<_> = drawn.map(|(title, canvas)| (title, canvas.png())).collect();
+        let mut flow: Vec<_> = drawn.map(|(name, figure)| (name, figure.png())).collect();
         let (_, resolution) = flow.pop().expect("the resolution is the last plot");
         let draw_scalar = |(variable, name): (usize, &String)| {
-            let mut plot =
-                Plot { subject: Subject::Scalar, view: wide, range: None, width, edges: false };
-            (name.clone(), plot.draw_scalar(field, (variable, name), time).png())
+            let scalar = MeshField { values: &field.values.select(&[variable]), ..field };
+            (
+                name.clone(),
+                Plot::new(Subject::Scalar, wide, width).draw(scalar, &title(name, time)).png(),
+            )
         };
         flow.splice(
             ..0,
@@ -105,8 +107,7 @@ impl Figures {
     /// Adds a picture of each of the `meshes`, under its title, to the section on refinement. All
     /// have the flow's close view of the bodies.
     pub fn with_meshes(self, meshes: &[(String, &Mesh)]) -> Self {
-        let (subject, view) = (Subject::Mesh, self.close_view);
-        let plot = Plot { subject, view, range: None, width: MESH_WIDTH, edges: true };
+        let plot = Plot::new(Subject::Mesh, self.close_view, MESH_WIDTH);
         let draw =
             |(title, mesh): &(String, &Mesh)| (title.clone(), plot.draw_mesh(mesh, "").png());
         Self { meshes: meshes.par_iter().map(draw).collect(), ..self }
@@ -119,8 +120,8 @@ impl Figures {
         let draw = |(subject, field, view, width): (Subject, MeshField, Extent, usize)| {
             let [length, height] = view.size();
             let width = if length > MAX_MODE_ASPECT * height { LONG_MODE_WIDTH } else { width };
-            let mut plot = Plot { subject, view, range: None, width, edges: false };
-            (subject.title_and_symbol().0, plot.draw(field, None).png())
+            let (title, _) = subject.title_and_symbol();
+            (title, Plot::new(subject, view, width).draw(field, title).png())
         };
         let pictures = |mode: &ModeFields| {
             // A mode grows along the wake, whereas its causes lie near the bodies.

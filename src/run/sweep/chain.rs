@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use solver_io::case::{Case, SUMMARY_FILE};
 
 use super::values::Point;
-use crate::console;
+use crate::console::{self, Sink};
 use crate::failure::{Failure, Result, Status, cannot_write};
 use crate::folder::{read_json, write_atomically};
 use crate::job::Options;
@@ -93,7 +93,7 @@ impl Chain<'_> {
         let opened = fs::create_dir_all(&folder).and_then(|()| {
             File::options().create(true).write(true).append(resume).truncate(!resume).open(&log)
         });
-        let _log = console::redirect(opened.map_err(cannot_write(&log))?);
+        let _log = console::redirect(Sink::Log(opened.map_err(cannot_write(&log))?));
         let beside = self.last.as_ref().map(|(case, name)| (case, root.join(name)));
         let neighbour = beside.as_ref().map(|(case, folder)| Neighbour { case, folder });
         let mut outcome = self.sequence.run_case(name, mesh, case, neighbour);

@@ -19,12 +19,13 @@ pub use values::{Axis, points};
 use values::{Point, route, split};
 
 use super::Sequence;
-use crate::console::{self, count};
+use crate::console::{self, Event, Sink, count};
 use crate::failure::{Failure, Result, Status};
 use crate::folder::Folder;
 use crate::hardware::{ChooseHardware, Hardware};
 use crate::job::Options;
 use crate::output::{SweepRow, SweepTable};
+use crate::pool::Pool;
 use crate::{memory, ranks};
 
 const TABLE_FILE: &str = "sweep.csv";
@@ -90,9 +91,13 @@ impl Sweep<'_> {
         let mut outcomes = Vec::from_iter(
             points.iter().map(|point| (row_of(point, Status::Stopped), Status::Stopped)),
         );
-        let mut next_write = Instant::now();
+        let (mut next_write, mut ended) = (Instant::now(), 0);
         self.solve(&points, own, jobs, &options, |index, outcome| {
-            outcomes[index] = outcome;
+            (outcomes[index], ended) = (outcome, ended + 1);
+            if let Some(listener) = console::listener() {
+                let line = format!("{ended} of {}", count(points.len(), "value"));
+                _ = listener.send(Event::Progress(f64::from(ended) / points.len() as f64, line));
+            }
             if let Some(folder) = folder.as_ref().filter(|_| Instant::now() >= next_write) {
                 // The last write reports any failure.
                 let began = Instant::now();
@@ -100,7 +105,7 @@ impl Sweep<'_> {
                 next_write = Instant::now()
                     + Duration::from_secs(1).max(began.elapsed() * WRITE_COST_FACTOR);
             }
-        });
+        })?;
         let of_rank = Vec::from_iter(own.iter().map(|&index| (index, &outcomes[index])));
         for text in ranks::gather(serde_json::json!(of_rank).to_string())? {
             let of_rank: Vec<(usize, Outcome)> =
@@ -150,15 +155,20 @@ impl Sweep<'_> {
         jobs: usize,
         options: &Options,
         mut report: impl FnMut(usize, Outcome),
-    ) {
+    ) -> Result<()> {
         if !options.resume {
             own.iter().for_each(|&index| chain::forget(&options.folder.join(&points[index].name)));
         }
+        // New threads do not inherit a calling program's own pool, so each then gets a share of its size.
+        let share =
+            rayon::current_thread_index().map(|_| rayon::current_num_threads().div_ceil(jobs));
+        let pools = (0..jobs).map(|_| Pool::new(share)).collect::<Result<Vec<_>>>()?;
         let (sender, receiver) = mpsc::channel();
         std::thread::scope(|scope| {
-            for indices in split(own, jobs) {
-                let sender = sender.clone();
-                scope.spawn(move || {
+            for (indices, pool) in split(own, jobs).into_iter().zip(pools) {
+                let (sender, listener) = (sender.clone(), console::listener());
+                let job = move || {
+                    let _redirection = listener.map(Sink::Listener).map(console::redirect);
                     ranks::work_alone();
                     let mut chain = Chain {
                         mesh: self.mesh,
@@ -172,11 +182,13 @@ impl Sweep<'_> {
                             break;
                         }
                     }
-                });
+                };
+                scope.spawn(move || pool.run(job));
             }
             drop(sender);
             receiver.into_iter().for_each(|(index, outcome)| report(index, outcome));
         });
+        Ok(())
     }
 
     /// Writes the table and the report, and returns the table for the terminal.

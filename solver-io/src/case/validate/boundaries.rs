@@ -1,9 +1,11 @@
 //! Validates the tables `[boundary.NAME]`, and finds boundaries by name.
 
 use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
 
 use solver_core::expression::{SPACE_AND_TIME, nearest};
-use solver_core::problem::{Boundary, Condition, Scalar};
+use solver_core::problem::{Boundary, Condition, Scalar, ScalarCondition};
+use solver_core::variables::NAMES;
 
 use super::access::{Item, Section};
 use super::{scalars, state_or_zero};
@@ -89,6 +91,53 @@ fn read_condition(section: Section, has_viscous_terms: bool) -> Result<Condition
         }),
         _ => Ok(condition),
     }
+}
+
+/// Gives the `key` of a `boundary` the formula in `item`. What the boundary prescribes stays the same.
+pub(super) fn change(
+    boundary: &mut Boundary,
+    scalars: &[Scalar],
+    key: &str,
+    item: Item,
+) -> Result<()> {
+    let is_own = |(_, (condition, _)): &&(_, (Condition, _))| {
+        discriminant(condition) == discriminant(&boundary.condition)
+    };
+    let mut keys = TYPES.iter().find(is_own).map_or(Vec::new(), |(_, (_, keys))| keys.to_vec());
+    keys.retain(|key| {
+        if boundary.flow_rate.is_some() { *key == "flow-rate" } else { NAMES.contains(key) }
+    });
+    let stated = scalars
+        .iter()
+        .zip(&boundary.scalars)
+        .filter(|(_, condition)| **condition != ScalarCondition::Unstated);
+    keys.extend(stated.map(|(scalar, _)| scalar.name.as_str()));
+    let is_key = |name: &str| name.eq_ignore_ascii_case(key);
+    if !keys.iter().any(|name| is_key(name)) {
+        let remedy = match keys.is_empty() {
+            true => "give the boundary a type or a scalar's condition that takes a value".into(),
+            false => format!(
+                "use one of: {}; or give the boundary that value in the case",
+                keys.join(", ")
+            ),
+        };
+        return Err(item.refuse("is not a value that this boundary prescribes", remedy));
+    }
+    if let Some(variable) = NAMES.iter().position(|name| is_key(name)) {
+        boundary.values[variable] = item.expression(SPACE_AND_TIME)?;
+    } else if let Some(index) = scalars.iter().position(|scalar| is_key(&scalar.name)) {
+        let (old, new) = (&mut boundary.scalars[index], scalars::read_condition(item)?);
+        if discriminant(old) != discriminant(&new) || old.formulas().len() != new.formulas().len() {
+            return Err(item.refuse(
+                "is another kind of condition than the case gives",
+                "keep to its kind: a value, a flux, or a transfer",
+            ));
+        }
+        *old = new;
+    } else {
+        boundary.flow_rate = Some(item.in_time()?);
+    }
+    Ok(())
 }
 
 /// Finds the boundaries of a case by name, in any letter case, and gives the case's spelling.

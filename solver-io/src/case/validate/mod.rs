@@ -15,8 +15,9 @@ mod tables;
 mod time;
 pub(super) mod unused;
 
+use solver_core::error::Origin;
 use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
-use solver_core::problem::{Drive, Filter, Initial, InnerMethod, Problem, StatedScales};
+use solver_core::problem::{Boundary, Drive, Filter, Initial, InnerMethod, Problem, StatedScales};
 use solver_core::variables::{NAMES, NVARS};
 
 use super::input::{CaseInput, refuse_unused_constant};
@@ -252,15 +253,29 @@ pub(super) fn number_at(case: &Case, key: &str) -> Result<f64> {
     let setting = found.ok_or_else(|| {
         case.problem.origin.refuse(format!("the case does not give `{key}`"), remedy)
     })?;
-    let context = Context {
-        constants: case.constants.clone(),
-        tables: case.tables.clone(),
-        ..Context::default()
-    };
-    Item::new(setting, &context).number().map_err(|_| {
+    Item::new(setting, &context_of(case)).number().map_err(|_| {
         let remedy = "write the part to vary as a constant, and name that: `constants.NAME`";
         case.problem.origin.refuse(format!("`{key}` is not a single number"), remedy)
     })
+}
+
+/// See [`Case::change_boundary`].
+pub(super) fn change_boundary(
+    case: &Case,
+    boundary: &mut Boundary,
+    key: &str,
+    value: &str,
+) -> Result<()> {
+    let origin = Origin::file(format!("boundary `{}`", boundary.name));
+    let root = toml::read_override(&toml::quote(key), value, &origin)?;
+    let (_, setting) =
+        root.value.as_table().and_then(|table| table.first()).expect("it has the key");
+    boundaries::change(boundary, &case.problem.scalars, key, Item::new(setting, &context_of(case)))
+}
+
+/// The constants and the tables of a finished `case`.
+fn context_of(case: &Case) -> Context {
+    Context { constants: case.constants.clone(), tables: case.tables.clone(), ..Context::default() }
 }
 
 /// The formulas for p, u and v, which are 0 where `section` gives none.

@@ -77,9 +77,13 @@ impl MeshBuilder {
 
     pub fn read_node(&mut self, cursor: &mut Cursor, tag: u64) -> Result<()> {
         self.tags.push((tag, self.raw.nodes.len() as u32));
-        self.raw.nodes.push([cursor.real()?, cursor.real()?]);
-        self.z_values.push(cursor.real()?);
+        self.push_node([cursor.real()?, cursor.real()?, cursor.real()?]);
         Ok(())
+    }
+
+    pub fn push_node(&mut self, [x, y, z]: [f64; 3]) {
+        self.raw.nodes.push([x, y]);
+        self.z_values.push(z);
     }
 
     /// Drops the nodes that repeat an earlier section, as those of an appended view do.
@@ -124,6 +128,18 @@ impl MeshBuilder {
             let cause = || format!("element {tag} uses node {node_tag}, which is not in $Nodes");
             *node = self.node_index(node_tag).ok_or_else(|| cursor.unknown_tag(cause()))?;
         }
+        self.push_element(element_type, tag, groups, &nodes);
+        Ok(())
+    }
+
+    /// Adds an element, given the indices of its `nodes`.
+    pub fn push_element(
+        &mut self,
+        element_type: ElementType,
+        tag: u64,
+        groups: &[i64],
+        nodes: &[u32],
+    ) {
         self.has_nonzero_group |= groups.iter().any(|&group| group != 0);
         match element_type {
             ElementType::Point => {}
@@ -134,13 +150,12 @@ impl MeshBuilder {
                     edges.push([nodes[0], nodes[1]]);
                 }
             }
-            ElementType::Cell(shape, order) => self.push_cell(shape, order, tag, &nodes),
+            ElementType::Cell(shape, order) => self.push_cell(shape, order, tag, nodes),
             ElementType::Serendipity => {
-                nodes[8] = self.push_centre(&nodes[..8]);
+                let nodes = [&nodes[..8], &[self.push_centre(&nodes[..8])]].concat();
                 self.push_cell(Shape::Quadrilateral, 2, tag, &nodes);
             }
         }
-        Ok(())
     }
 
     fn push_cell(&mut self, shape: Shape, order: u8, tag: u64, nodes: &[u32]) {
@@ -160,8 +175,7 @@ impl MeshBuilder {
             nodes.iter().map(|&node| self.raw.nodes[node as usize][d]).sum()
         };
         let centre = [0, 1].map(|d| 0.5 * sum(midpoints, d) - 0.25 * sum(corners, d));
-        self.raw.nodes.push(centre);
-        self.z_values.push(self.z_values[nodes[0] as usize]);
+        self.push_node([centre[0], centre[1], self.z_values[nodes[0] as usize]]);
         self.raw.nodes.len() as u32 - 1
     }
 

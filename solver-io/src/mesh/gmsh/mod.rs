@@ -1,5 +1,6 @@
 //! Gmsh's MSH format, versions 2 and 4, as text or binary.
 
+mod arrays;
 mod builder;
 mod cursor;
 mod element_type;
@@ -8,6 +9,7 @@ mod version2;
 mod version4;
 mod write;
 
+pub use arrays::MeshArrays;
 pub(crate) use element_type::lattice_permutation;
 use solver_core::error::{InputError, Origin};
 use solver_core::mesh::RawMesh;

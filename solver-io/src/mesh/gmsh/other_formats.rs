@@ -5,7 +5,7 @@ use solver_core::error::{InputError, Origin};
 use super::HEAD_BYTES;
 
 const MESHIO: &str =
-    "convert it with meshio, by the script under \"Other formats\" in docs/meshes.md";
+    "in Python, `solver.Mesh.read` converts it; see \"Other formats\" in docs/meshes.md";
 const GMSH: &str = "convert it with Gmsh, which keeps its groups: `gmsh -0 FILE -o mesh.msh`";
 const NO_CONVERTER: &str = "no conversion is known to work for it: mesh the geometry in Gmsh";
 const UNPACK: &str = "unpack it, and give the mesh inside; only a .msh file packed by gzip is read";
