@@ -11,7 +11,7 @@ use super::driver::Driver;
 use crate::backend::Backend;
 use crate::error::{FlowError, InputError, Result, Warning};
 use crate::mesh::Mesh;
-use crate::problem::{Boundary, Problem};
+use crate::problem::{Boundary, Problem, Scheme};
 use crate::state::{Checkpoint, Start};
 use crate::variables::{U, V};
 
@@ -216,11 +216,15 @@ impl Flow {
             self.local.impose(&self.problem);
         }
         let end = self.steering.ramp.as_ref().map_or(f64::INFINITY, |ramp| ramp.span[1]);
-        let is_idle =
-            end.is_infinite() && self.steering.recent.iter().all(|(_, rates)| rates.is_empty());
-        if !is_idle && self.steering.note_step(self.time(), self.next_step().min(end - self.time()))
+        // A one-step scheme has no history that a kink could spoil.
+        let is_idle = self.problem.time.scheme != Scheme::Bdf
+            || end.is_infinite() && self.steering.recent.iter().all(|(_, rates)| rates.is_empty());
+        let (time, dt) = (self.time(), self.next_step());
+        if let Driver::Unsteady { stepper, .. } = &mut self.local.driver
+            && !is_idle
+            && self.steering.note_step(time, dt.min(end - time))
         {
-            self.local.restart();
+            stepper.restart_at_kink();
         }
         end
     }

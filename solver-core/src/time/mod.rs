@@ -65,6 +65,9 @@ const SETTLED_AGE: f64 = 20.0;
 /// The first row after a break comes within this share of a recent step, as means need the jump that it shows.
 const AFTER_BREAK: f64 = 0.2;
 
+/// After a kink, a start tries this share of the planned step. Shorter steps would need a new preconditioner.
+const AFTER_KINK: f64 = 0.33;
+
 /// Kinks are looked for this many steps ahead.
 const KINK_HORIZON: f64 = 3.0;
 
@@ -84,6 +87,8 @@ pub(crate) struct TimeStepper {
     /// The longest step that is tried. A longer interval is divided into equal steps.
     max_dt: f64,
     failed_starts: usize,
+    /// Whether the start that is due follows a kink, and no jump.
+    is_at_kink: bool,
 }
 
 /// What a call to [`TimeStepper::advance`] came to.
@@ -119,6 +124,7 @@ impl TimeStepper {
             filter,
             max_dt: f64::MAX,
             failed_starts: 0,
+            is_at_kink: false,
         })
     }
 
@@ -154,7 +160,14 @@ impl TimeStepper {
     /// Makes the next step forget the earlier ones, as it must after a jump or a kink.
     pub fn restart(&mut self) {
         self.scheme.restart();
+        self.is_at_kink = false;
         self.control.iter_mut().for_each(|control| control.past.planned_step = 0.0);
+    }
+
+    /// The same where the given values are continuous, so that the start needs no very short steps.
+    pub fn restart_at_kink(&mut self) {
+        self.restart();
+        self.is_at_kink = true;
     }
 
     /// The length of the next step, if nothing unforeseen shortens it.
@@ -288,9 +301,8 @@ impl TimeStepper {
                 let planned = if is_adaptive { most_planned } else { longest };
                 control.plan_start(device, self.state.values, theta, [time, planned])?;
                 if self.is_controlled && self.scheme.is_starting() {
-                    self.max_dt = self.scheme.first_step()
-                        * control.start_factor()
-                        * control.past.planned_step;
+                    let first = if self.is_at_kink { AFTER_KINK } else { self.scheme.first_step() };
+                    self.max_dt = first * control.start_factor() * control.past.planned_step;
                 }
             }
             let cap =

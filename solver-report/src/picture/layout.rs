@@ -77,10 +77,16 @@ impl FigureLayout {
         };
         let ems = fit(4.0 * em).map(|pixels| (pixels as f64 / em).min(44.0));
         let ticks = |d: usize, ems_per_tick: f64| {
-            let ticks = ticks::linear(
-                [view.min[d] / unit, view.max[d] / unit],
-                (ems[d] / ems_per_tick).max(1.0),
-            );
+            let (range, room) =
+                ([view.min[d] / unit, view.max[d] / unit], (ems[d] / ems_per_tick).max(1.0));
+            let ticks = ticks::linear(range, room);
+            // One tick alone gives no scale.
+            let closer = (2..=5)
+                .map(f64::from)
+                .filter(|&count| count <= 2.0 * room)
+                .map(|count| ticks::linear(range, count));
+            let ticks =
+                closer.fold(ticks, |ticks, closer| if ticks.len() < 2 { closer } else { ticks });
             Vec::from_iter(ticks.into_iter().map(|(value, label)| (value * unit, label)))
         };
         let (x_ticks, y_ticks) = (ticks(0, 4.4), ticks(1, 2.4));
