@@ -14,6 +14,7 @@ CASE = {
     "constants": {"alpha": 0},
     "geometry": {"wing": {"naca": "0012"}},
     "fluid": {"viscosity": 1e-3},
+    "space": {"order": 3},
     "time": {"steady": True},
     "boundary": {
         "stream": {"type": "inflow", "u": "cos(alpha*pi/180)", "v": "sin(alpha*pi/180)"},
