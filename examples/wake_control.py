@@ -20,7 +20,7 @@ SENSORS = [[1.0, 0.0], [2.0, 0.0]]
 GAINS = np.array([-1.0, 0.0])
 # Across the stream, so that one jet sucks in what the other blows out.
 JET = "exp(-(x/0.15)^2)"
-ACTION_TIME = 0.2
+STEP = 0.1
 
 
 class CylinderWake(gym.Env[Vector, Vector]):
@@ -29,7 +29,7 @@ class CylinderWake(gym.Env[Vector, Vector]):
     def __init__(self, backend: str | None = None) -> None:
         self.action_space = gym.spaces.Box(-1, 1, (1,), np.float64)
         self.observation_space = gym.spaces.Box(-5, 5, (len(SENSORS),), np.float64)
-        changes = {"fluid.viscosity": 1 / 60, "time.step": ACTION_TIME, "time.end": 160}
+        changes = {"fluid.viscosity": 1 / 60, "time.step": STEP, "time.end": 160}
         with tempfile.TemporaryDirectory() as folder:
             case, mesh = solver.example("cylinder-short", folder)
             self.flow = solver.Simulation(case, mesh, set=changes, backend=backend)
@@ -45,7 +45,7 @@ class CylinderWake(gym.Env[Vector, Vector]):
 
     def step(self, action: Vector) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
         self.flow.set_boundary("wall", v=f"{action[0]} * {JET}")
-        self.flow.advance(ACTION_TIME, ramp=True)
+        self.flow.step()
         forces = self.flow.forces("wall")
         reward = -forces["cd"] - abs(forces["cl"])
         return self.flow.sample(SENSORS)["v"], reward, False, self.flow.finished, forces
@@ -60,7 +60,7 @@ def episode(wake: CylinderWake, gains: Vector) -> float:
     while not is_over:
         sensors, _, _, is_over, forces = wake.step(np.clip([gains @ sensors], -1, 1))
         lifts.append(forces["cl"])
-    return float(np.ptp(lifts[-50:]) / 2)
+    return float(np.ptp(lifts[-100:]) / 2)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ mod plot;
 mod pyfr;
 mod report;
 mod report_sections;
+mod sample;
 mod short_run;
 mod study;
 mod teardown;

@@ -66,25 +66,10 @@ fn edges_in_no_group_serve_as_any_boundary_does() {
 }
 
 #[test]
-fn the_manuals_script_converts_other_formats_with_their_boundaries() {
-    let manual = std::fs::read_to_string(repository("docs/meshes.md")).unwrap();
-    let (script, _) = manual.split_once("```python\n").unwrap().1.split_once("```").unwrap();
+fn another_format_is_refused_with_the_way_to_convert_it() {
     let folder = folder();
-    folder.write("convert.py", script);
-    let su2 = "NDIME= 2\nNELEM= 2\n5 0 1 2 0\n5 0 2 3 1\nNPOIN= 4\n0 0 0\n2 0 1\n2 1 2\n0 1 3\n\
-               NMARK= 2\nMARKER_TAG= inlet\nMARKER_ELEMS= 1\n3 0 3\n\
-               MARKER_TAG= outlet\nMARKER_ELEMS= 1\n3 1 2\n";
-    folder.write("mesh.su2", su2);
-    solver(&folder, "check mesh.su2", &[]).exits(BAD_INPUT).says("SU2").says("docs/meshes.md");
-    Outcome::of(python(&folder).args(["convert.py", "mesh.su2", "su2.msh"])).succeeds();
-    solver(&folder, "run -b cpu su2.msh case.toml", &[]).succeeds();
-    assert_poiseuille_drag(&folder, "summary.json");
-
-    let freefem =
-        "4 2 4\n0 0 4\n2 0 2\n2 1 3\n0 1 4\n1 2 3 0\n1 3 4 0\n1 2 7\n2 3 2\n3 4 7\n4 1 4\n";
-    folder.write("freefem.msh", freefem);
-    Outcome::of(python(&folder).args(["convert.py", "freefem.msh", "mesh.msh"])).succeeds();
-    solver(&folder, "check mesh.msh", &[]).succeeds().prints("7: 2 edges").prints("4: 1 edge");
+    folder.write("mesh.su2", "NDIME= 2\nNELEM= 1\n5 0 1 2 0\n");
+    solver(&folder, "check mesh.su2", &[]).exits(BAD_INPUT).says("SU2").says("Mesh.read");
 }
 
 #[test]

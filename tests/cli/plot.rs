@@ -24,12 +24,26 @@ fn fields_and_flags_give_distinct_pngs_and_a_series_gives_a_gif() {
         solver(&folder, &format!("plot --width 400 {line}"), &[]).succeeds().says(file);
         fs::read(folder.path(file)).unwrap()
     };
-    let fields = ["vorticity", "speed", "pressure", "streamlines", "mesh", "resolution"];
+    let fields = ["vorticity", "speed", "pressure", "streamlines", "mesh", "u"];
     let by_field = fields.map(|field| {
         plot(&format!("-f {field} {LAST_SNAPSHOT}"), &format!("flow-0.2-{field}.png"))
     });
     let mut files = by_field.to_vec();
-    for flag in ["--edges", "--range -1,1", "--view 0,1,0,0.5"] {
+    for flag in [
+        "--edges",
+        "--range -1,1",
+        "--view 0,1,0,0.5",
+        "-f resolution",
+        "-f v",
+        "--contours 5",
+        "--levels -1,1",
+        "--colour-map Greys",
+        "--colour-map none",
+        "--no-title",
+        "--title a",
+        "--label b",
+        "--text-size 2",
+    ] {
         files.push(plot(&format!("{flag} -o a.png {LAST_SNAPSHOT}"), "a.png"));
     }
     for (index, file) in files.iter().enumerate() {

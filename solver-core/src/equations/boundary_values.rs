@@ -7,7 +7,7 @@ use ndarray::Array2;
 use crate::device::Device;
 use crate::discretisation::{GroupedMesh, Level, PerGeometry};
 use crate::error::Result;
-use crate::expression::Expression;
+use crate::expression::{Expression, TIME};
 use crate::mesh::Across;
 use crate::physics::Exchange;
 use crate::problem::Boundary;
@@ -23,6 +23,8 @@ type WeightedTimes = Vec<(f64, f64)>;
 pub(crate) struct BoundaryValues {
     /// The formulas on each of the mesh's boundaries, which may change between residuals.
     pub boundaries: Arc<[Boundary]>,
+    /// Those for which a kept preconditioner was built.
+    pub linearised: Arc<[Boundary]>,
     /// If not empty, the velocity and the scalars are the weighted sums of their values at these times, and not their
     /// values at the residual's own time.
     pub velocity_times: WeightedTimes,
@@ -51,6 +53,7 @@ impl BoundaryValues {
         let positions = grouped.positions(|shape| level.references[shape].face_points.clone());
         let (boundaries, level) = (grouped.boundaries.clone(), level.clone());
         Self {
+            linearised: boundaries.clone(),
             boundaries,
             velocity_times: Vec::new(),
             grouped: grouped.clone(),
@@ -62,7 +65,7 @@ impl BoundaryValues {
 
     /// Evaluates the formulas at `time`, unless that would change nothing.
     pub fn update(&mut self, device: &mut Device, time: f64) -> Result<()> {
-        let Self { boundaries, velocity_times, grouped, level, positions, current } = self;
+        let Self { boundaries, velocity_times, grouped, level, positions, current, .. } = self;
         let times = [&velocity_times[..], &[(time, 1.0)]].concat();
         let unsteady =
             || boundaries.iter().flat_map(Boundary::formulas).any(Expression::depends_on_time);
@@ -73,6 +76,12 @@ impl BoundaryValues {
             return Ok(());
         }
 
+        // What depends on the time alone is the same at all points.
+        let mut boundaries = boundaries.to_vec();
+        let formulas = boundaries.iter_mut().flat_map(Boundary::formulas_mut);
+        formulas
+            .filter(|formula| velocity_times.is_empty() && formula.depends_on_time())
+            .for_each(|formula| *formula = formula.fixing(TIME, time));
         device.backend.write(level.boundary_values.0, &|element, values| {
             let (sides, kind) = (grouped.mesh.elements()[element].across(), grouped.kind(element));
             let points = values

@@ -209,13 +209,30 @@ impl Expression {
         })
     }
 
-    /// This formula until the start of a `span` of time, `later` from its end on, and a straight line between.
-    pub(crate) fn ramping_to(&self, later: &Self, [start, end]: [f64; 2]) -> Self {
-        let weight = |first: f64| {
-            let curve = Curve::new("ramp", &[[start, first], [end, 1.0 - first]]);
-            Self::variable(TIME).unary(Unary::Table(curve.into()))
+    /// The polynomial in t that equals each formula at its time. The times ascend, and there are two or more.
+    /// Outside the span between the last two, it is the nearer of their formulas.
+    pub(crate) fn through(nodes: &[(f64, &Self)]) -> Self {
+        let [(start, _), (end, _)] = nodes[nodes.len() - 2..] else {
+            unreachable!("there are two nodes")
         };
-        self.clone() * weight(1.0) + later.clone() * weight(0.0)
+        let share = Curve::new("ramp", &[[start, 0.0], [end, 1.0]]);
+        let (share, place) =
+            (Self::variable(TIME).unary(Unary::Table(share.into())), |time: f64| {
+                (time - start) / (end - start)
+            });
+        let term = |&(own, formula): &(f64, &Self)| {
+            let factor = |&(other, _): &(f64, &Self)| {
+                (share.clone() - Self::number(place(other)))
+                    .binary(Binary::Divide, Self::number(place(own) - place(other)))
+            };
+            nodes
+                .iter()
+                .filter(|(other, _)| *other != own)
+                .map(factor)
+                .fold(Self::number(1.0), Self::mul)
+                * formula.clone()
+        };
+        nodes.iter().map(term).reduce(Self::add).expect("there are two nodes")
     }
 
     /// The argument at `index`.

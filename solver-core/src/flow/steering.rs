@@ -1,7 +1,8 @@
 //! Boundary values that a program changes between steps, as a control loop does.
 //!
 //! A jump starts the time scheme again, which costs many solves. So a value can also follow a ramp.
-//! While the ramps join up to a smooth curve, the scheme goes on as it would with that curve.
+//! Values that vary smoothly from step to step are joined by cubics, and the scheme goes on as it would
+//! with their curve. Straight lines would have kinks, which make BDF ring once it divides a step.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use super::Flow;
 use super::driver::Driver;
 use crate::backend::Backend;
 use crate::error::{FlowError, InputError, Result, Warning};
+use crate::expression::Expression;
 use crate::mesh::Mesh;
 use crate::problem::{Boundary, Problem, Scheme};
 use crate::state::{Checkpoint, Start};
@@ -23,6 +25,9 @@ const ROUGHNESS: f64 = 0.1;
 /// another value by less than the second share of its own size.
 const NEGLIGIBLE_OF_SPEED: f64 = 1e-5;
 const NEGLIGIBLE_OF_VALUE: f64 = 1e-6;
+
+/// The most values before a ramp's own two that shape it.
+const EARLIER_VALUES: usize = 2;
 
 /// A ramp is over once less than this share of it is left.
 const END_TOLERANCE: f64 = 1e-6;
@@ -50,6 +55,8 @@ pub(super) struct Steering {
     ramp: Option<Ramp>,
     /// The middle of each of the last two steps and the rates in it, newest first.
     recent: [(f64, Rates); 2],
+    /// The times and the values from which the last ramps started, since the last kink or pause. Newest last.
+    starts: Vec<(f64, Arc<[Boundary]>)>,
     /// They are found when they are first needed.
     closed_regions: Option<Arc<[Vec<usize>]>>,
 }
@@ -59,6 +66,7 @@ pub(super) struct Steering {
 pub struct SavedFlow {
     checkpoint: Checkpoint,
     boundaries: Vec<Boundary>,
+    linearised: Arc<[Boundary]>,
     steering: Steering,
     is_finished: bool,
 }
@@ -71,10 +79,9 @@ impl SavedFlow {
 }
 
 impl Steering {
-    /// Notes a step of `dt` from `time`, and returns whether it begins with a kink.
-    fn note_step(&mut self, time: f64, dt: f64) -> bool {
-        let (middle, rates) =
-            (time + 0.5 * dt, self.ramp.as_ref().map_or(Rates::new(), |ramp| ramp.rates.clone()));
+    /// Whether a step of `dt` from `time` with these `rates` begins with a kink.
+    fn has_kink(&self, time: f64, dt: f64, rates: &Rates) -> bool {
+        let middle = time + 0.5 * dt;
         let [(last_middle, last), (first_middle, first)] = &self.recent;
         let ahead = if last_middle > first_middle {
             (middle - last_middle) / (last_middle - first_middle)
@@ -84,17 +91,30 @@ impl Steering {
         let is_kinked = |(key, Rate { values, negligible }): (&[usize; 2], &Rate)| {
             let (mut kink, mut size) = (0.0f64, 0.0f64);
             for place in 0..values.len() {
-                let [c, b, a] = [&rates, last, first]
+                let [c, b, a] = [rates, last, first]
                     .map(|all| all.get(key).map_or(0.0, |rate| rate.values[place]));
                 kink = kink.max((c - b).abs().min((c - b - ahead * (b - a)).abs()));
                 size = size.max(a.abs()).max(b.abs()).max(c.abs());
             }
             kink > ROUGHNESS * size && kink * dt > *negligible
         };
-        let has_kink = rates.iter().chain(last).any(is_kinked);
-        self.recent.swap(0, 1);
-        self.recent[0] = (middle, rates);
-        has_kink
+        rates.iter().chain(last).any(is_kinked)
+    }
+}
+
+/// Makes each formula of the `boundaries` pass through those of the `nodes`, each at its time.
+fn join(boundaries: &mut [Boundary], nodes: &[(f64, &[Boundary])]) {
+    for (index, boundary) in boundaries.iter_mut().enumerate() {
+        let mut at_nodes =
+            Vec::from_iter(nodes.iter().map(|(time, all)| (*time, all[index].formulas())));
+        for formula in boundary.formulas_mut() {
+            let values = Vec::from_iter(
+                at_nodes.iter_mut().filter_map(|(time, formulas)| Some((*time, formulas.next()?))),
+            );
+            if values.iter().any(|(_, value)| *value != formula) {
+                *formula = Expression::through(&values);
+            }
+        }
     }
 }
 
@@ -105,7 +125,7 @@ impl Flow {
     }
 
     /// Gives the `boundaries` new formulas, of the same kinds as before. They hold at once, or from the
-    /// end of a linear ramp that lasts `until` a later time. A refusal changes nothing.
+    /// end of a ramp that lasts `until` a later time. A refusal changes nothing.
     ///
     /// # Panics
     /// On several ranks, as the others would not learn of the change.
@@ -122,17 +142,27 @@ impl Flow {
         if until > span[0] {
             // A ramp that is over may still stand in the formulas.
             self.end_ramp_if_over();
-            for (boundary, later) in self.problem.boundaries.iter_mut().zip(&target.boundaries) {
-                let changed = boundary
-                    .formulas_mut()
-                    .zip(later.formulas())
-                    .filter(|(now, later)| now != later);
-                changed.for_each(|(now, later)| *now = now.ramping_to(later, span));
+            let is_one_step = until - span[0] <= (1.0 + END_TOLERANCE) * self.next_step();
+            if !is_one_step
+                || self.steering.ramp.is_some()
+                || self.steering.has_kink(span[0], until - span[0], &rates)
+            {
+                self.steering.starts.clear();
             }
+            let starts = &mut self.steering.starts;
+            starts.drain(..starts.len().saturating_sub(EARLIER_VALUES));
+            starts.push((span[0], self.problem.boundaries.as_slice().into()));
+            let nodes = starts.iter().map(|(time, boundaries)| (*time, &boundaries[..]));
+            join(
+                &mut self.problem.boundaries,
+                &Vec::from_iter(nodes.chain([(until, &target.boundaries[..])])),
+            );
+            starts.retain(|_| is_one_step);
             self.steering.ramp = Some(Ramp { target: target.boundaries, span, rates });
         } else {
             (self.problem, self.steering.ramp, self.steering.recent) =
                 (target, None, Default::default());
+            self.steering.starts.clear();
             self.local.restart();
         }
         self.last_flux = None;
@@ -215,16 +245,24 @@ impl Flow {
         if self.end_ramp_if_over() {
             self.local.impose(&self.problem);
         }
-        let end = self.steering.ramp.as_ref().map_or(f64::INFINITY, |ramp| ramp.span[1]);
-        // A one-step scheme has no history that a kink could spoil.
-        let is_idle = self.problem.time.scheme != Scheme::Bdf
-            || end.is_infinite() && self.steering.recent.iter().all(|(_, rates)| rates.is_empty());
-        let (time, dt) = (self.time(), self.next_step());
-        if let Driver::Unsteady { stepper, .. } = &mut self.local.driver
-            && !is_idle
-            && self.steering.note_step(time, dt.min(end - time))
-        {
-            stepper.restart_at_kink();
+        let (end, rates) = match &self.steering.ramp {
+            Some(ramp) => (ramp.span[1], ramp.rates.clone()),
+            None => {
+                self.steering.starts.clear();
+                (f64::INFINITY, Rates::new())
+            }
+        };
+        if !rates.is_empty() || self.steering.recent.iter().any(|(_, rates)| !rates.is_empty()) {
+            let (time, dt) = (self.time(), self.next_step().min(end - self.time()));
+            // A one-step scheme has no history that a kink could spoil.
+            if let Driver::Unsteady { stepper, .. } = &mut self.local.driver
+                && self.problem.time.scheme == Scheme::Bdf
+                && self.steering.has_kink(time, dt, &rates)
+            {
+                stepper.restart_at_kink();
+            }
+            self.steering.recent.swap(0, 1);
+            self.steering.recent[0] = (time + 0.5 * dt, rates);
         }
         end
     }
@@ -245,6 +283,7 @@ impl Flow {
         Ok(SavedFlow {
             checkpoint: self.checkpoint()?,
             boundaries,
+            linearised: self.local.equations.boundary_values.linearised.clone(),
             steering,
             is_finished: self.finished(),
         })
@@ -257,7 +296,7 @@ impl Flow {
         backend: Box<dyn Backend>,
         saved: &SavedFlow,
     ) -> Result<Self, FlowError> {
-        let SavedFlow { checkpoint, boundaries, steering, is_finished } = saved.clone();
+        let SavedFlow { checkpoint, boundaries, linearised, steering, is_finished } = saved.clone();
         let mut flow = Self::new(mesh, problem, backend, Start::Saved(checkpoint))?;
         (flow.problem.boundaries, flow.steering) = (boundaries, steering);
         flow.local.set_given_values(&Problem {
@@ -265,6 +304,7 @@ impl Flow {
             ..flow.problem.clone()
         });
         flow.local.impose(&flow.problem);
+        flow.local.equations.boundary_values.linearised = linearised;
         match &mut flow.local.driver {
             // New given values have cleared what the control knew of them.
             Driver::Unsteady { stepper, .. } => stepper.restore_signals(&saved.checkpoint.scalars),

@@ -92,7 +92,7 @@ class Simulation:
         self._native.set_boundary(name, [(key, to_toml(value, key)) for key, value in pairs])
 
     def step(self) -> None:
-        """Take one time step, over which any new boundary values are reached linearly.
+        """Take one time step, over which any new boundary values are reached.
 
         A steady case is solved, and after `set_boundary` solved again from its last solution.
         """

@@ -300,7 +300,7 @@ impl StageSolver for AndersonSolver {
             let mean = self.preconditioner.mean_state;
             let planned =
                 stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.6 * ahead * gamma_dt);
-            self.preconditioner.renew(device, mean, [stage.time, planned])?;
+            self.preconditioner.renew(device, equations, mean, [stage.time, planned])?;
         }
         for attempt in 0..3 {
             let build = self.preconditioner.build.expect("it was just renewed");
@@ -312,7 +312,12 @@ impl StageSolver for AndersonSolver {
                 self.preconditioner.is_strong |= attempt == 1;
                 self.preconditioner.update_patches(device, equations);
                 self.preconditioner.build = None;
-                self.preconditioner.renew(device, stage.state.values, [stage.time, gamma_dt])?;
+                self.preconditioner.renew(
+                    device,
+                    equations,
+                    stage.state.values,
+                    [stage.time, gamma_dt],
+                )?;
             }
         }
         // A solver that has become direct stays so, also after a restart.

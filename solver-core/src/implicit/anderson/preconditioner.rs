@@ -189,9 +189,11 @@ impl Preconditioner {
     pub fn renew(
         &mut self,
         device: &mut Device,
+        equations: &mut Equations,
         state: Field<NVARS>,
         [time, gamma_dt]: [f64; 2],
     ) -> Result<()> {
+        equations.boundary_values.linearised = equations.boundary_values.boundaries.clone();
         let build = Build::new(time, gamma_dt, self.build, device.speed_over_host()?);
         (self.build, self.is_on_device) = (Some(build), false);
         device.assign(self.linearised_state, &[state.term()])
@@ -247,14 +249,17 @@ impl Preconditioner {
                 .for_each(|(x, offset)| *x += offset * offset_speed);
         }
         // A restart builds the same again, so the boundary values are those of the build's time.
-        let stage_times = std::mem::take(&mut equations.boundary_values.velocity_times);
+        let values = &mut equations.boundary_values;
+        let stage_times = std::mem::take(&mut values.velocity_times);
+        let formulas = std::mem::replace(&mut values.boundaries, values.linearised.clone());
         let jacobian = equations.linearise(device, q, time)?;
         if let Some(blocks) = &self.blocks {
             blocks.place(device, &jacobian, &self.patches.groups[0], &units, speed)?;
         }
         let pipeline =
             factorise(device, &jacobian, &self.patches.groups, (&units, &pins), self.is_compact);
-        equations.boundary_values.velocity_times = stage_times;
+        (equations.boundary_values.velocity_times, equations.boundary_values.boundaries) =
+            (stage_times, formulas);
         self.is_on_device = !device.is_interrupted()?;
         if self.is_on_device { device.backend.set_dense_pipeline(pipeline) } else { Ok(()) }
     }

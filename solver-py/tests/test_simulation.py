@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from conftest import box
+
+import solver
+
+
+@pytest.fixture
+def plug():
+    """Uniform flow between slip walls, in which the pressure at the inlet is 2 du/dt."""
+    return {
+        "fluid": {"viscosity": 0.01},
+        "space": {"order": 2},
+        "time": {"end": 10, "step": 0.05},
+        "initial": {"u": 1},
+        "boundary": {
+            "inlet": {"type": "inflow", "u": 1},
+            "outlet": {"type": "outflow"},
+            "wall": {"type": "slip"},
+        },
+        "probes": {"inlet": {"points": [[0, 0.3]]}},
+    }
+
+
+def test_smooth_values_give_the_acceleration_of_their_curve(channel, plug, hardware):
+    with solver.Simulation(plug, channel, **hardware) as flow:
+        for step in range(1, 41):
+            time = 0.05 * step
+            flow.set_boundary("inlet", u=1 + 0.3 * np.sin(time))
+            flow.step()
+            probe = flow.probes("inlet")
+            assert flow.time == pytest.approx(time)
+            assert probe["u"] == pytest.approx([1 + 0.3 * np.sin(time)], abs=1e-4)
+            # The slope of the straight lines would be off by 0.01.
+            assert step < 12 or probe["p"] == pytest.approx([0.6 * np.cos(time)], abs=2e-3)
+
+
+@pytest.mark.parametrize("scheme", ["bdf", "sdirk33"])
+@pytest.mark.parametrize("size", [0.3, 1e-3])
+def test_an_abrupt_change_leaves_no_ringing(channel, plug, scheme, size):
+    with solver.Simulation(plug, channel, set={"time.scheme": scheme}) as flow:
+        flow.advance(1)
+        flow.set_boundary("inlet", u=1 + size)
+        for slope in [size / 0.05, 0, 0, 0, 0]:
+            flow.step()
+            assert flow.probes("inlet")["p"] == pytest.approx([2 * slope], abs=0.04 * size)
+
+
+@pytest.mark.parametrize("time", [{"end": 3, "step": 0.05}, {"end": 3}])
+def test_a_ramp_spans_its_duration(channel, plug, time):
+    with solver.Simulation({**plug, "time": time}, channel) as flow:
+        for number, (value, slope) in enumerate([(1.2, 0.4), (0.9, -0.6), (0.9, 0), (5, 8.2)], 1):
+            flow.set_boundary("inlet", u=value)
+            flow.advance(0.5, ramp=True)
+            assert flow.time == pytest.approx(0.5 * number)
+            assert flow.probes("inlet")["p"] == pytest.approx([2 * slope], abs=2e-3)
+        flow.advance(np.inf)
+        assert flow.finished and flow.time == 3
+        with pytest.raises(solver.InputError, match="has ended"):
+            flow.step()
+
+
+@pytest.mark.parametrize("time", [{"end": 9, "step": 0.05}, {"end": 9}])
+@pytest.mark.parametrize("steps_before", [0, 7])
+def test_a_restored_state_repeats_bit_for_bit(channel, poiseuille, time, steps_before):
+    case = {**poiseuille, "time": time, "initial": {"u": "4*y*(1 - y)"}}
+
+    def steer(flow, steps, size):
+        drags = []
+        for _ in range(steps):
+            flow.set_boundary("wall", u=f"{size * np.sin(flow.time)} * y * x * (1 + 0.01*t)")
+            flow.step()
+            drags.append((flow.time, flow.forces("wall")["cd"]))
+        return drags
+
+    flow, other = (solver.Simulation(case, channel, backend="cpu") for _ in range(2))
+    steer(flow, steps_before, 0.1)
+    flow.set_boundary("outlet", p=0.5)
+    state, expected = flow.save(), steer(flow, 8, 0.1)
+    flow.set_boundary("inlet", u="8*y*(1 - y)")
+    flow.advance(0.5)
+    for simulation in (flow, other):
+        simulation.restore(state)
+        assert simulation.time == state.time and steer(simulation, 8, 0.1) == expected
+    with pytest.raises(solver.InputError, match="another case"):
+        solver.Simulation(case, channel, set={"space.order": 3}).restore(state)
+
+
+def test_a_steady_case_is_solved_again_with_new_rates_pressures_and_scalars(channel, poiseuille):
+    del poiseuille["forces"]
+    poiseuille["fluid"]["density"] = 1000
+    poiseuille["scalar"] = {"T": {"diffusivity": 0.1}}
+    poiseuille["boundary"]["inlet"] = {"type": "inflow", "flow-rate": 1, "T": 300}
+    with solver.Simulation(poiseuille, channel) as flow:
+        flow.step()
+        flow.set_boundary("inlet", flow_rate=2, T=310)
+        flow.set_boundary("outlet", p=100)
+        assert not flow.finished
+        flow.step()
+        values = flow.boundary_values()
+        assert flow.finished and values["pressure_drop"] == pytest.approx(12 * 125 * 2 * 2)
+        assert values["boundaries"]["outlet"]["pressure"] == pytest.approx(100)
+        assert flow.fields.sample([1, 0.5])["T"] == pytest.approx(310)
+
+
+def test_forces_follow_the_velocity_of_a_wall(channel, poiseuille):
+    with solver.Simulation(poiseuille, channel) as flow:
+        flow.step()
+        flow.forces("wall")
+        flow.set_boundary("wall", u="0.1*x*y")
+        flow.step()
+        expected = solver.run(poiseuille, channel, set={"boundary.wall.u": "0.1*x*y"}).summary
+        for key, value in flow.forces("wall").items():
+            assert value == pytest.approx(expected["forces"]["wall"][key], abs=1e-7)
+
+
+def test_mistakes_are_named_and_leave_the_flow_as_it_was(channel, plug):
+    with solver.Simulation(plug, channel) as flow:
+        flow.step()
+        for call, words in [
+            (lambda: flow.set_boundary("lid", u=1), "inlet, outlet, wall"),
+            (lambda: flow.set_boundary("inlet", u=2, p=1), "u, v"),
+            (lambda: flow.set_boundary("wall", u=1), "prescribes"),
+            (lambda: flow.set_boundary("inlet", u="2*speed"), "speed"),
+            (lambda: flow.set_boundary("inlet", u=np.nan), "finite"),
+            (lambda: flow.set_boundary("inlet", u="sqrt(-y)") or flow.step(), "NaN at"),
+            (lambda: flow.advance(0.07), "whole number of steps"),
+            (lambda: flow.advance(-1), "above 0"),
+            (lambda: flow.forces("wing"), "wing"),
+            (lambda: flow.probes("wake"), "inlet"),
+        ]:
+            with pytest.raises(solver.InputError, match=words):
+                call()
+        flow.step()
+        assert flow.time == 0.1
+        assert flow.sample([[1, 0.5], [3, 0]])["u"] == pytest.approx([1, np.nan], nan_ok=True)
+    with pytest.raises(solver.InputError, match="closed"):
+        flow.step()
+
+
+def test_a_closed_domain_cannot_be_filled(plug):
+    points, cells = box()
+    mesh = solver.Mesh(points, None, cells, boundaries={"wall": lambda x, y: True})
+    case = {**plug, "initial": {}, "boundary": {"wall": {"type": "wall"}}}
+    with solver.Simulation(case, mesh) as flow:
+        flow.set_boundary("wall", u="x")
+        with pytest.raises(solver.InputError, match="closed"):
+            flow.step()
