@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 pub use solver_core::element::Shape;
-use solver_core::error::Origin;
+use solver_core::error::{InputError, Origin};
 use solver_core::mesh::BuildOptions;
 pub use solver_core::mesh::{Extent, Triangulation};
 pub use solver_io::mesh::MeshArrays;
@@ -25,7 +25,11 @@ pub use crate::pool::Pool;
 /// Checks the `arrays` of a mesh, and writes them as a Gmsh file.
 pub fn write_mesh(arrays: &MeshArrays, file: &Path) -> Result<()> {
     let raw = arrays.to_raw(&Origin::file("mesh"))?;
-    raw.clone().build(&BuildOptions::default())?;
+    let remedy = "list each cell's corners in turn round it, and let neighbouring cells share their points and whole edges";
+    raw.clone().build(&BuildOptions::default()).map_err(|error| InputError {
+        remedy: format!("{remedy}; or in Gmsh, {}", error.remedy),
+        ..error
+    })?;
     Ok(write_msh(file, &raw)?)
 }
 

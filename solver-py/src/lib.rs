@@ -68,14 +68,15 @@ fn write_mesh(
     py: Python,
     file: PathBuf,
     points: PyReadonlyArray2<f64>,
-    triangles: Vec<PyReadonlyArray2<i64>>,
-    quadrilaterals: Vec<PyReadonlyArray2<i64>>,
+    triangles: PyReadonlyArray2<i64>,
+    quadrilaterals: PyReadonlyArray2<i64>,
     boundaries: Vec<(String, PyReadonlyArray2<i64>)>,
 ) -> PyResult<()> {
-    let cells = [(Shape::Triangle, &triangles), (Shape::Quadrilateral, &quadrilaterals)];
-    let cells = cells
-        .into_iter()
-        .flat_map(|(shape, blocks)| blocks.iter().map(move |block| (shape, block.as_array())));
+    let cells = [
+        (Shape::Triangle, triangles.as_array()),
+        (Shape::Quadrilateral, quadrilaterals.as_array()),
+    ];
+    let cells = cells.into_iter().filter(|(_, rows)| !rows.is_empty());
     let boundaries = boundaries.iter().map(|(name, edges)| (name.clone(), edges.as_array()));
     let arrays = MeshArrays {
         points: &rows(&points)?,

@@ -65,7 +65,8 @@ def test_bad_arrays_are_refused():
         ((points,), {}, "no cells"),
         ((points, None, cells[:, [0, 1, 3, 2]]), {}, "element"),
         ((np.c_[points, points[:, 0]], None, cells), {}, "3D"),
-        ((points, None, cells), {"lid": lambda x, y: y > 1}, "`lid` has no edges"),
+        ((points, None, cells), {"lid": lambda x, y: y > 1}, "`lid` chooses none"),
+        ((np.r_[points, points + [2, 0]], None, np.r_[cells, cells + 15]), SIDES, "duplicate"),
         ((points, None, cells), {'a"b': [[0, 1]]}, "quotation mark"),
     ]:
         with pytest.raises(solver.InputError, match=words):

@@ -40,16 +40,17 @@ def test_the_command_has_its_exit_statuses_and_starts_no_thread_of_numpy():
 
 def test_a_dict_takes_numpy_values_and_its_result_shows_itself(channel, poiseuille, capsys):
     del poiseuille["forces"]
-    poiseuille["probes"] = {"a b": {"points": np.array([[1, 0.5]]), "file": Path("probe.csv")}}
+    poiseuille["probes"] = {"a b": {"points": np.array([[1, 0.5]]), "file": Path("a/probe.csv")}}
     result = solver.run(poiseuille, channel, set={"fluid.viscosity": np.float32(0.25)})
     assert "steady" in capsys.readouterr().err
     assert result.summary["forces"]["wall"]["cd"] == pytest.approx(8)
-    assert result.tables["probe"]["p"] == pytest.approx([2])
+    assert result.tables["a/probe"]["p"] == pytest.approx([2])
     assert "pressure_drop: 4" in repr(result)
     assert "<td>pressure_drop</td><td>4</td>" in result._repr_html_()
     assert "data:image/png" in result._repr_html_()
     assert pickle.loads(pickle.dumps(result)).summary == result.summary
-    assert solver.run(poiseuille, result.mesh, progress=False).summary["status"] == "finished"
+    solver.run(poiseuille, result.mesh, output="again", progress=False)
+    assert solver.open("again/fields-0000.pyfrs").sample([0, 0])["p"] == pytest.approx(2)
     assert capsys.readouterr().err == ""
 
 

@@ -146,3 +146,52 @@ def test_a_closed_domain_cannot_be_filled(plug):
         flow.set_boundary("wall", u="x")
         with pytest.raises(solver.InputError, match="closed"):
             flow.step()
+
+
+@pytest.fixture
+def couette():
+    """The wall at y = 1 slides over a periodic layer, which has long been at its steady state."""
+    points, cells = box(2, 8)
+    sides = {"periodic_0_l": lambda x, y: x == 0, "periodic_0_r": lambda x, y: x == 2}
+    sides |= {"top": lambda x, y: y == 1, "bottom": lambda x, y: y == 0}
+    walls = {"top": {"type": "wall", "u": 1, "T": 1}, "bottom": {"type": "wall", "T": 0}}
+    case = {"fluid": {"viscosity": 0.1}, "space": {"order": 5}, "time": {"end": 1000}}
+    case |= {"boundary": walls, "scalar": {"T": {"diffusivity": 1}}, "scales": {"length": 1}}
+    with solver.Simulation(case, solver.Mesh(points, None, cells, boundaries=sides)) as flow:
+        flow.advance(200)
+        yield flow
+
+
+@pytest.mark.parametrize("parts", [1, 100])
+def test_automatic_steps_take_a_jump_at_once_and_land_on_any_duration(couette, parts):
+    couette.advance(1e-4)
+    assert couette.time == pytest.approx(200.0001, abs=1e-11)
+    couette.set_boundary("top", u=2)
+    for _ in range(parts):
+        couette.advance(1 / parts)
+    odd = np.arange(1, 20, 2)
+    left = 2 / np.pi * np.sin(odd * np.pi / 2) / odd * np.exp(-0.1 * (odd * np.pi) ** 2)
+    assert couette.time == pytest.approx(201.0001, abs=1e-9)
+    assert couette.sample([1, 0.5])["u"] == pytest.approx(1 - left.sum(), abs=2e-4)
+
+
+def test_a_nusselt_number_has_the_present_difference(couette):
+    for value in (1, 2, -1):
+        couette.set_boundary("top", T=value)
+        couette.advance(3)
+        top = couette.boundary_values()["boundaries"]["top"]
+        assert (top["T_flux"], top["T_nusselt"]) == pytest.approx((2 * value, 1), rel=1e-4)
+
+
+def test_a_pump_that_starts_from_rest_has_a_pressure_drop(channel, poiseuille):
+    del poiseuille["forces"]
+    poiseuille["time"] = {"end": 20}
+    poiseuille["boundary"]["inlet"] = {"type": "inflow", "flow-rate": 0}
+    with solver.Simulation(poiseuille, channel) as flow:
+        flow.boundary_values()
+        flow.set_boundary("inlet", flow_rate=1)
+        flow.advance(10)
+        assert flow.boundary_values()["pressure_drop"] == pytest.approx(3, rel=1e-4)
+        flow.set_boundary("inlet", flow_rate=3)
+        flow.advance(20, ramp=True)
+        assert flow.sample([0, 0.5])["u"] == pytest.approx(1.5 * 2, rel=1e-3)

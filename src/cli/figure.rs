@@ -62,6 +62,9 @@ pub struct FigureFlags {
     /// The label of the colour bar, such as "p (Pa)"
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
+    /// The labels of the axes, such as x/D,y/D
+    #[arg(long, value_name = "X,Y", value_parser = parse_axis_labels)]
+    axis_labels: Option<[String; 2]>,
     /// The width of the picture
     #[arg(long, value_name = "PIXELS", default_value_t = 1600)]
     #[arg(value_parser = value_parser!(u16).range(*WIDTHS.start() as i64..=*WIDTHS.end() as i64))]
@@ -95,6 +98,11 @@ fn parse_levels(text: &str) -> Result<Contours, String> {
     levels.sort_by(f64::total_cmp);
     levels.dedup();
     Ok(Contours::At(levels))
+}
+
+fn parse_axis_labels(text: &str) -> Result<[String; 2], &'static str> {
+    let labels = Vec::from_iter(text.split(',').map(|label| label.trim().to_owned()));
+    labels.try_into().map_err(|_| "give two labels with one comma between them")
 }
 
 fn parse_text_size(text: &str) -> Result<f64, &'static str> {
@@ -240,6 +248,7 @@ impl FigureFlags {
             colours,
             contours,
             label: self.label.clone(),
+            axis_labels: self.axis_labels.clone(),
         })
     }
 }

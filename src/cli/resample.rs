@@ -66,9 +66,15 @@ impl Resample {
             problem.variable_names(),
             (&state, None),
         );
+        let mut mesh_path = self.tgtmesh.clone();
+        if case.mesh_scale != 1.0 && !target.is_reusable_pyfrm {
+            mesh_path = self.tgtsoln.with_extension("mesh.pyfrm");
+            target.write_pyfrm(&mesh_path)?;
+            console::say(format!("wrote {}: the scaled mesh", mesh_path.display()));
+        }
         let metadata = SnapshotMetadata {
             mesh_uuid: &target.uuid,
-            mesh_path: &self.tgtmesh,
+            mesh_path: &mesh_path,
             config: &case.to_pyfr_config(&scales),
             case: &case.to_stored(),
             stats: "",

@@ -79,8 +79,18 @@ impl Sample {
             let known = places.take().map_or_else(|| self.places(&fields), Ok)?;
             let (columns, rows) = self.table(&fields, snapshot.time, places.insert(known))?;
             if !header.is_empty() && header != columns {
-                let cause = format!("it holds other fields than {}", self.files[0].display());
-                return Err(fields.origin.refuse(cause, "choose common ones with --field").into());
+                let cause = format!(
+                    "its columns are {}, and those before it {}",
+                    columns.join(","),
+                    header.join(",")
+                );
+                return Err(fields
+                    .origin
+                    .refuse(
+                        cause,
+                        "sample the two apart, or choose fields of the same names with --field",
+                    )
+                    .into());
             }
             header = columns;
             parts.push((snapshot.time, rows));

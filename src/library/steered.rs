@@ -18,7 +18,7 @@ use crate::failure::{Failure, Result};
 use crate::fields::Fields;
 use crate::hardware::Hardware;
 use crate::job::Options;
-use crate::output::{FORCE_COLUMNS, PointFinder};
+use crate::output::{FORCE_COLUMNS, GaugeMeter, PointFinder};
 use crate::pool::Pool;
 use crate::run::stability::initial_state;
 use crate::run::{describe, first_warnings};
@@ -45,6 +45,9 @@ pub struct Steered {
     /// The warnings that the caller has yet to take.
     pub warnings: Vec<String>,
     has_warned_of_balance: bool,
+    /// It is made when it is first needed, and fitted again to new boundary values.
+    meter: Option<GaugeMeter>,
+    has_new_values: bool,
 }
 
 struct PointSet {
@@ -82,7 +85,8 @@ impl Steered {
         let hardware = options.hardware.choose(&case.device, precision)?;
         console::say(format!("running on {}: {}", hardware.backend_name(), hardware.device_name()));
         let simulation = Simulation::set_up(&case, &mesh, hardware.open(precision)?, start)?;
-        let (pending, goal, samplers, warnings, has_warned_of_balance) = Default::default();
+        let (pending, goal, samplers, warnings, has_warned_of_balance, meter, has_new_values) =
+            Default::default();
         Ok(Self {
             simulation,
             mesh,
@@ -93,6 +97,8 @@ impl Steered {
             samplers,
             warnings,
             has_warned_of_balance,
+            meter,
+            has_new_values,
         })
     }
 
@@ -140,13 +146,18 @@ impl Steered {
             ));
         }
         self.goal = goal;
+        flow.limit_steps(duration.unwrap_or(f64::MAX));
         let Some(boundaries) = self.pending.take() else { return Ok(()) };
-        let until = match goal {
-            Some(goal) if ramp => goal,
+        let time = flow.problem().time;
+        let until = match duration {
+            Some(duration) if ramp && duration.is_finite() => now + duration,
+            // A ramp would make the result depend on the steps that the solver happens to choose.
+            Some(_) if time.stepping == Stepping::Adaptive => now,
             // The flow has yet to meet any boundary values.
             _ if flow.steps() == 0 => now,
-            _ => (now + flow.next_step()).min(goal.unwrap_or(flow.problem().time.end)),
+            _ => (now + flow.next_step()).min(time.end),
         };
+        self.has_new_values = true;
         let warning =
             flow.check_balance(&boundaries, until)?.filter(|_| !self.has_warned_of_balance);
         self.has_warned_of_balance |= warning.is_some();
@@ -197,12 +208,24 @@ impl Steered {
 
     /// The numbers that are read from the boundaries, each with its path in the summary.
     pub fn boundary_values(&mut self) -> Result<Vec<(Vec<String>, f64)>> {
-        let Simulation { flow, gauges, .. } = &mut self.simulation;
-        gauges.measure(flow)?;
+        let Simulation { flow, case, .. } = &mut self.simulation;
+        if std::mem::take(&mut self.has_new_values) {
+            // In time a passage keeps its direction, as it does in a run whose flow swings both ways.
+            self.meter.take_if(|meter| meter.passage.is_none() || case.problem.is_steady());
+            self.meter.iter_mut().for_each(|meter| meter.fit_nusselt_scales(flow));
+        }
+        let meter = self.meter.get_or_insert_with(|| {
+            let mut now = case.clone();
+            now.problem.boundaries = flow.boundaries().into();
+            GaugeMeter::new(&now, flow)
+        });
+        let readings = meter.read(flow)?;
         let path = |number: &Number| {
             number.path().into_iter().map(String::from).chain([number.measure.key()]).collect()
         };
-        Ok(gauges.defined().map(|(number, reading)| (path(number), reading.value)).collect())
+        let defined =
+            meter.numbers.iter().zip(readings).filter(|(_, reading)| reading.value.is_finite());
+        Ok(defined.map(|(number, reading)| (path(number), reading.value)).collect())
     }
 
     /// The points of the case's probes with this `name`.
@@ -281,7 +304,7 @@ impl Steered {
         let backend = self.hardware.open(case.problem.precision)?;
         let flow = Flow::restore(self.mesh.mesh.clone(), &case.problem, backend, &saved.flow)?;
         let restored = Simulation::of_flow(case, &self.mesh, flow);
-        self.pending.clone_from(&saved.pending);
+        (self.pending, self.meter) = (saved.pending.clone(), None);
         Ok(std::mem::replace(&mut self.simulation, restored).flow.close()?)
     }
 

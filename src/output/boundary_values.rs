@@ -71,10 +71,24 @@ impl GaugeMeter {
                 },
             ],
         );
-        let nusselt_scales = (0..problem.scalars.len())
-            .map(|index| NusseltScale::new(flow, index, length))
-            .collect();
-        Self { nusselt_scales, numbers, passage, length, places, openings, meter: None }
+        let mut meter = Self {
+            nusselt_scales: Vec::new(),
+            numbers,
+            passage,
+            length,
+            places,
+            openings,
+            meter: None,
+        };
+        meter.fit_nusselt_scales(flow);
+        meter
+    }
+
+    /// Must follow a change of the scalars' boundary values.
+    pub fn fit_nusselt_scales(&mut self, flow: &Flow) {
+        let scalars = 0..flow.problem().scalars.len();
+        self.nusselt_scales =
+            scalars.map(|index| NusseltScale::new(flow, index, self.length)).collect();
     }
 
     /// A reading for each of the numbers. One that is undefined is NaN.

@@ -37,6 +37,7 @@ use std::collections::BTreeMap;
 
 pub use accuracy::{Accuracy, Estimate, label, symbol};
 pub use boundary_edges::changed_boundaries;
+pub use boundary_values::GaugeMeter;
 pub use checkpoints::checkpoints;
 pub use earlier_run::EarlierRun;
 pub use force_results::{forces_json, format_coefficient};

@@ -70,6 +70,7 @@ fn points_lines_and_grids_have_the_exact_flow() {
 fn bad_arguments_are_named_and_lose_no_file() {
     let folder = finished();
     folder.write("points.csv", "1,0.5,0\n");
+    folder.write("turned.csv", "Y,X\n0.5,1\n");
     for (line, cause) in [
         ("", "--point"),
         ("--point 1,0,5", "2 numbers"),
@@ -77,6 +78,7 @@ fn bad_arguments_are_named_and_lose_no_file() {
         ("--point 1,0.5 -f w", "p, u, v, speed, vorticity"),
         ("--points points.csv", "points.csv:1"),
         ("--points points.csv -o points.csv", "would replace it"),
+        ("--points turned.csv", "y before x"),
         ("--grid all -n 100000", "10000000000 points"),
         ("--line 0,0,1,1 -n 3,3", "too many numbers"),
         ("--point 1,0.5 -o fields-0001.pyfrs", "not replaced"),
@@ -108,4 +110,5 @@ fn a_resampled_snapshot_keeps_its_flow_and_its_time_through_a_restart() {
     let other_units =
         "resample --set mesh.scale=10 channel.pyfrm fields-0002.pyfrs fine.msh fine.toml b.pyfrs";
     solver(&folder, other_units, &[]).succeeds().says("lie outside");
+    solver(&folder, "sample --point 10,5 b.pyfrs", &[]).succeeds();
 }

@@ -167,7 +167,7 @@ impl Flow {
         let next_output = next_output.min(self.steer());
         match self.on_all_ranks(Request::Step(next_output))?.step(next_output) {
             Err(FlowError::Diverged(failure)) => Err(diagnosis::explain(self, failure)?.into()),
-            outcome => outcome,
+            outcome => outcome.inspect(|_| self.end_ramp_if_over()),
         }
     }
 

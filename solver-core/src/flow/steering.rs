@@ -53,6 +53,8 @@ struct Ramp {
 #[derive(Clone, Default)]
 pub(super) struct Steering {
     ramp: Option<Ramp>,
+    /// Whether the equations still have the formulas of a ramp that is over.
+    has_ended: bool,
     /// The middle of each of the last two steps and the rates in it, newest first.
     recent: [(f64, Rates); 2],
     /// The times and the values from which the last ramps started, since the last kink or pause. Newest last.
@@ -140,8 +142,6 @@ impl Flow {
         let rates = self.rates_towards(&target.boundaries, span)?;
         self.local.set_given_values(&target);
         if until > span[0] {
-            // A ramp that is over may still stand in the formulas.
-            self.end_ramp_if_over();
             let is_one_step = until - span[0] <= (1.0 + END_TOLERANCE) * self.next_step();
             if !is_one_step
                 || self.steering.ramp.is_some()
@@ -165,7 +165,7 @@ impl Flow {
             self.steering.starts.clear();
             self.local.restart();
         }
-        self.last_flux = None;
+        (self.last_flux, self.steering.has_ended) = (None, false);
         self.local.impose(&self.problem);
         Ok(())
     }
@@ -240,9 +240,14 @@ impl Flow {
         stepper.next_step(&self.local.clock, self.problem.viscosity)
     }
 
+    /// Keeps automatic steps within a `duration`, so that they can land on its end however short it is.
+    pub fn limit_steps(&mut self, duration: f64) {
+        self.local.clock.max_step = duration;
+    }
+
     /// Prepares the boundaries for a step, and returns the time beyond which that must not go.
     pub(super) fn steer(&mut self) -> f64 {
-        if self.end_ramp_if_over() {
+        if std::mem::take(&mut self.steering.has_ended) {
             self.local.impose(&self.problem);
         }
         let (end, rates) = match &self.steering.ramp {
@@ -267,14 +272,14 @@ impl Flow {
         end
     }
 
-    fn end_ramp_if_over(&mut self) -> bool {
+    pub(super) fn end_ramp_if_over(&mut self) {
         let time = self.time();
         let is_over = |&mut Ramp { span: [start, end], .. }: &mut Ramp| {
             end - time <= END_TOLERANCE * (end - start)
         };
-        let Some(ramp) = self.steering.ramp.take_if(is_over) else { return false };
-        self.problem.boundaries = ramp.target;
-        true
+        if let Some(ramp) = self.steering.ramp.take_if(is_over) {
+            (self.problem.boundaries, self.steering.has_ended) = (ramp.target, true);
+        }
     }
 
     /// Saves the flow in memory.

@@ -20,6 +20,8 @@ pub(crate) struct Clock {
     pub steps: u64,
     /// The run's start, end and kind of steps.
     pub settings: Time,
+    /// A calling program's limit on automatic steps.
+    pub max_step: f64,
     /// The time and step number from which fixed steps count, so that round-off cannot accumulate.
     origin_time: f64,
     origin_steps: u64,
@@ -51,7 +53,14 @@ impl Clock {
     /// A clock at `time`. Reuses the origin saved in `scalars` if its fixed steps lead to `time`,
     /// or if `time` lies within the next of the same steps.
     pub fn new(settings: Time, time: f64, steps: u64, scalars: &BTreeMap<String, f64>) -> Self {
-        let clock = Self { time, steps, settings, origin_time: time, origin_steps: steps };
+        let clock = Self {
+            time,
+            steps,
+            settings,
+            max_step: f64::MAX,
+            origin_time: time,
+            origin_steps: steps,
+        };
         if let (Stepping::Fixed(step), Some(&origin_time), Some(&origin_steps)) =
             (settings.stepping, scalars.get("origin-time"), scalars.get("origin-steps"))
         {

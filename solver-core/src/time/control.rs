@@ -162,12 +162,10 @@ impl ErrorControl {
         self.past.note_sizes(self.settings.norm.measure(device, vec![state], [&[]; 4], units)?);
         let scalars = self.measure_scalars(device, &[state], [&[]; 4], time)?;
         self.scalars.note(&Vec::from_iter(scalars.iter().map(|&(sizes, _)| sizes)));
-        let convective = (CONVECTIVE_START * self.settings.length)
-            .min(0.5 * self.settings.cell_size)
-            / self.settings.speed;
-        let viscous = VISCOUS_START * self.settings.length.powi(2) / theta.viscosity;
+        let across_cell = 0.5 * self.settings.cell_size / self.settings.speed;
         let recent = if self.past.recent_step > 0.0 { self.past.recent_step } else { f64::MAX };
-        let mut step = longest.min(convective).min(viscous).min(recent);
+        let mut step =
+            longest.min(across_cell).min(self.response_time(theta.viscosity)).min(recent);
         // The error of BDF4, over the first five steps.
         let weights = [-0.2, 1.0, -2.0, 2.0, -1.0, 0.2];
         let stencil: Vec<_> = (0..).map(|node| MARGIN + f64::from(node)).zip(weights).collect();
@@ -194,6 +192,12 @@ impl ErrorControl {
         }
         (self.past.start_time, self.past.planned_step, self.past.last_error) = (time, step, 1.0);
         Ok(())
+    }
+
+    /// The longest step that can follow the flow's response to a change.
+    pub(super) fn response_time(&self, viscosity: f64) -> f64 {
+        let ControlSettings { speed, length, .. } = self.settings;
+        (CONVECTIVE_START * length / speed).min(VISCOUS_START * length.powi(2) / viscosity)
     }
 
     /// The r.m.s. of the speed and of each scalar after the last step.

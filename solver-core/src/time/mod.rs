@@ -136,10 +136,10 @@ impl TimeStepper {
     fn longest_step(clock: &Clock) -> f64 {
         match clock.settings.stepping {
             Stepping::Fixed(step) => step,
-            _ => {
+            _ => clock.max_step.min(
                 clock.settings.cap_factor * (clock.settings.end - clock.settings.start)
-                    / LEAST_STEPS
-            }
+                    / LEAST_STEPS,
+            ),
         }
     }
 
@@ -178,7 +178,10 @@ impl TimeStepper {
             (_, Some(control)) => {
                 let allowed =
                     self.max_dt.max(control.past.recent_step).max(control.past.planned_step);
-                allowed.min(Self::cap(control, clock, viscosity))
+                // Steps grow without bound in a flow at rest, and say nothing of a change.
+                allowed
+                    .min(Self::cap(control, clock, viscosity))
+                    .min(control.response_time(viscosity))
             }
         }
     }
@@ -288,7 +291,7 @@ impl TimeStepper {
     ) -> Result<(Attempt, f64)> {
         let (time, theta, longest) = (clock.time, equations.parameters, Self::longest_step(clock));
         let is_adaptive = clock.settings.stepping == Stepping::Adaptive;
-        let mut most_planned = (clock.settings.end - time) / PLANNED_STEPS;
+        let mut most_planned = clock.max_step.min((clock.settings.end - time) / PLANNED_STEPS);
         loop {
             let Some(control) = &mut self.control else {
                 let accuracy = Accuracy { speed: 0.0, pressure: 0.0, rounding: 0.0, errors: None };

@@ -145,7 +145,9 @@ fn read_pyfrm(path: &Path, options: &BuildOptions) -> Result<MeshFile, InputErro
         ..BuildOptions::default()
     };
     let (mesh, warnings) = RawMesh { origin, ..raw }.build(&options)?;
-    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_reusable_pyfrm: !is_legacy, scale })
+    let is_reusable_pyfrm =
+        !is_legacy && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pyfrm"));
+    Ok(MeshFile { mesh: Arc::new(mesh), uuid, warnings, is_reusable_pyfrm, scale })
 }
 
 /// The points that `pyfr sampler add` has stored in a `.pyfrm` under `name`.

@@ -66,11 +66,16 @@ def as_numbers(values: ArrayLike, what: str) -> Array:
     try:
         return np.asarray(values, np.float64)
     except (TypeError, ValueError) as error:
-        raise refuse(f"{what} are no array of numbers: {error}", "give one") from None
+        raise refuse(
+            f"{what} are no array of numbers: {error}", "give a list or a NumPy array"
+        ) from None
 
 
 def as_points(points: ArrayLike) -> Array:
-    """An array whose last axis is x and y."""
+    """An array whose last axis is x and y, or a table that has those columns."""
+    table: Any = points
+    if {"x", "y"} <= set(table.keys() if hasattr(table, "keys") else ()):
+        points = np.stack([table["x"], table["y"]], -1)
     array = as_numbers(points, "the points")
     if array.shape[-1:] != (2,):
         cause = f"the points have the shape {array.shape}"

@@ -131,7 +131,10 @@ class Request:
                     lambda: work(call), call.stop, lambda: self._pass_on(call, display)
                 )
             except Error as error:
-                raise type(error)(self._reworded(str(error))) from None
+                raise self.reworded_error(error) from None
+
+    def reworded_error(self, error: Error) -> Error:
+        return type(error)(self.reworded(str(error)))
 
     def _call(self, stack: ExitStack) -> _native.Call:
         files = [DICT_NAME if isinstance(self._case, Mapping) else os.fspath(self._case)]
@@ -152,11 +155,11 @@ class Request:
             elif text.startswith("warning: "):
                 if display:
                     display.write("")
-                warn(self._reworded(text.removeprefix("warning: ").rstrip()))
+                warn(self.reworded(text.removeprefix("warning: ").rstrip()))
             elif display:
-                display.write(self._reworded(text))
+                display.write(self.reworded(text))
 
-    def _reworded(self, message: str) -> str:
+    def reworded(self, message: str) -> str:
         """The `message`, with the keys of a dict in place of its lines of TOML."""
 
         def keys(match: re.Match[str]) -> str:

@@ -71,7 +71,10 @@ class Fields:
         return self._native.extent()
 
     def sample(self, points: ArrayLike) -> Table:
-        """Sample at `points`, whose last axis is x and y. The results have the other axes."""
+        """Sample at `points`, whose last axis is x and y. The results have the other axes.
+
+        A dict or a data frame with the columns "x" and "y" serves too.
+        """
         array = as_points(points)
         return as_table(array, self.names, self._native.sample(as_rows(array)))
 
@@ -81,14 +84,16 @@ class Fields:
         points, distances = _native.line_points(ends, _count(count))
         return {"s": distances, **self.sample(points)}
 
-    def grid(self, view: ArrayLike | None = None, count: int | tuple[int, int] = 201) -> Table:
+    def grid(self, view: ArrayLike = "all", count: int | tuple[int, int] = 201) -> Table:
         """Sample on a grid. The results have a row for each y, as matplotlib takes them.
 
         Args:
-            view: (x0, x1, y0, y1). The default is `extent`.
+            view: (x0, x1, y0, y1). "all" is the `extent`.
             count: The number of points along each side, or along x and along y.
         """
-        box = as_numbers(self.extent if view is None else view, "the ends of the view").ravel()
+        box = as_numbers(
+            self.extent if str(view) == "all" else view, "the ends of the view"
+        ).ravel()
         if box.shape != (4,) or not (box[0] <= box[1] and box[2] <= box[3]):
             raise refuse(f"the view is {view!r}", "give (x0, x1, y0, y1), each pair ascending")
         columns, rows = map(_count, np.broadcast_to(count, 2).tolist())
@@ -123,6 +128,7 @@ class Fields:
         edges: bool = False,
         title: str | None = None,
         label: str | None = None,
+        axis_labels: Sequence[str] | None = None,
         width: int | None = None,
         text_size: float | None = None,
     ) -> Figure:
@@ -139,11 +145,16 @@ class Fields:
             edges: Draw the edges of the elements.
             title: The title. "" leaves it out.
             label: The label of the colour bar.
+            axis_labels: Those of x and y, such as ("x/D", "y/D").
             width: The width in pixels.
             text_size: The factor on text and lines. 2 suits one column of a journal.
         """
+        if isinstance(levels, int):
+            # As in matplotlib.
+            contours, levels = levels, None
         words = flags(field=field, view=view, range=range, colour_map=colour_map, edges=edges)
         words += flags(contours=contours, levels=levels, title=title, label=label)
+        words += flags(axis_labels=axis_labels)
         return Figure(self._native.draw(words + flags(width=width, text_size=text_size)))
 
     def __repr__(self) -> str:

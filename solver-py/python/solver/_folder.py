@@ -16,6 +16,12 @@ def stamp(file: Path) -> tuple[int, int, int] | None:
     return status and (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
+def csv_files(folder: Path) -> list[Path]:
+    """Those in `folder` and in the folders just below it, but for earlier results."""
+    inner = (file for file in folder.glob("[!.]*/*.csv") if not file.match("previous-*/*"))
+    return sorted(file for file in [*folder.glob("*.csv"), *inner] if file.is_file())
+
+
 def _remove(path: Path, owner: int) -> None:
     # A forked process has a copy of the object, but not the right to the folder.
     if os.getpid() == owner:
@@ -32,7 +38,11 @@ class Folder:
         self._removal = weakref.finalize(self, _remove, self.path, os.getpid())
         if path is not None:
             self._removal.detach()
-        self._earlier = {} if resume else {file: stamp(file) for file in self.path.glob("*.csv")}
+        self._earlier = {} if resume else {file: stamp(file) for file in csv_files(self.path)}
+
+    @property
+    def is_temporary(self) -> bool:
+        return self._removal.alive
 
     def keep(self) -> bool:
         """Make the folder last if it holds results, and return whether it does."""

@@ -1,5 +1,6 @@
 """Meshes from arrays, from meshio, and from the files that meshio reads."""
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -41,6 +42,14 @@ def _outline(corners: Sequence[Indices], count: int) -> Indices:
     return np.compress(uses == 1, keys)
 
 
+def _encode(points: Array, tris: Indices, quads: Indices, edges: Mapping[str, Indices]) -> bytes:
+    """Check a mesh, and return it as a Gmsh file."""
+    groups = [(str(name), rows) for name, rows in edges.items()]
+    with tempfile.TemporaryDirectory(prefix="solver-") as folder:
+        _native.write_mesh(file := Path(folder, "mesh.msh"), points, tris, quads, groups)
+        return file.read_bytes()
+
+
 class Mesh:
     """A mesh in memory, which serves wherever the path of one does.
 
@@ -75,25 +84,25 @@ class Mesh:
         rules = dict(boundaries or {})
         listed = {name: rule for name, rule in rules.items() if not callable(rule)}
         edges = {name: _indices(rows, f"the edges of `{name}`") for name, rows in listed.items()}
-        # Points that do not exist are refused below.
-        are_valid = all(0 <= block.min() and block.max() < len(xyz) for block in corners)
+        self._name = "mesh.msh"
+        # A function might make a wall of a seam between two blocks, so the rest is checked first.
+        self._contents = _encode(xyz, tris, quads, edges)
+        if len(listed) == len(rules):
+            return
         free = _outline(corners, len(xyz))
         for rows in edges.values():
             free = np.setdiff1d(free, _keys(rows, len(xyz)))
         for name, rule in rules.items():
-            if callable(rule) and are_valid:
+            if callable(rule):
                 ends = np.stack(np.divmod(free, len(xyz)), -1)
                 x, y, _ = xyz[ends].mean(1).T
                 is_chosen = np.broadcast_to(np.asarray(rule(x, y), bool), free.shape)
+                if not is_chosen.any():
+                    cause = f"`{name}` chooses none of the {len(free)} outer edges that are left"
+                    taken = f"; the others belong to {', '.join(edges)}" if edges else ""
+                    raise refuse(cause + taken, "check its function, and the order of the names")
                 edges[name], free = ends[is_chosen], free[~is_chosen]
-
-        self._name = "mesh.msh"
-        with tempfile.TemporaryDirectory(prefix="solver-") as folder:
-            file = Path(folder, self._name)
-            blocks = ([block] if block.size else [] for block in (tris, quads))
-            groups = [(str(name), rows) for name, rows in edges.items()]
-            _native.write_mesh(file, xyz, next(blocks), next(blocks), groups)
-            self._contents = file.read_bytes()
+        self._contents = _encode(xyz, tris, quads, edges)
 
     @classmethod
     def from_meshio(
@@ -150,5 +159,7 @@ class Mesh:
     @contextmanager
     def _file(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="solver-") as folder:
-            self.write(file := Path(folder, self._name))
+            # Results would refer to a .pyfrm where it lies. Under another name, they get a copy.
+            file = Path(folder, re.sub(r"(?i)\.pyfrm$", ".h5", self._name))
+            file.write_bytes(self._contents)
             yield file

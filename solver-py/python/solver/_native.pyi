@@ -31,8 +31,8 @@ def mesh_of(snapshot: Path) -> Path: ...
 def write_mesh(
     file: Path,
     points: NDArray[np.float64],
-    triangles: Sequence[NDArray[np.int64]],
-    quadrilaterals: Sequence[NDArray[np.int64]],
+    triangles: NDArray[np.int64],
+    quadrilaterals: NDArray[np.int64],
     boundaries: Sequence[tuple[str, NDArray[np.int64]]],
 ) -> None: ...
 def line_points(

@@ -16,7 +16,7 @@ from . import _native
 from ._arguments import PathLike, Table
 from ._errors import InputError, refuse
 from ._fields import Fields, open
-from ._folder import Folder, stamp
+from ._folder import Folder, csv_files, stamp
 from ._mesh import Mesh
 
 FORCES = ("cd", "cl", "cm")
@@ -88,7 +88,13 @@ class Result:
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process gets the numbers, and reads the fields again if the folder lasts."""
-        return {**vars(self), "_owner": None, "_fields": None}
+        lasts = not (self._owner and self._owner.is_temporary)
+        return {
+            **vars(self),
+            "_owner": None,
+            "_fields": None,
+            "_stamp": self._stamp if lasts else (),
+        }
 
     def _check_folder(self) -> None:
         if stamp(self.folder / "summary.json") != self._stamp:
@@ -97,14 +103,14 @@ class Result:
 
     @cached_property
     def tables(self) -> dict[str, Table]:
-        """Each CSV file in the folder, by its name without `.csv`, as a dict of NumPy columns.
+        """Each CSV file of the run, by its path without `.csv`, as a dict of NumPy columns.
 
         `pandas.DataFrame(result.tables["forces-wall"])` makes a data frame of one.
         """
         self._check_folder()
-        files = sorted(self.folder.glob("*.csv"))
+        files = csv_files(self.folder)
         own = (file for file in files if not (self._owner and self._owner.is_earlier(file)))
-        return {file.stem: read_table(file) for file in own}
+        return {str(file.relative_to(self.folder))[:-4]: read_table(file) for file in own}
 
     _fields: Fields | None = None
 

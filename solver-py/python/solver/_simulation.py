@@ -1,6 +1,7 @@
 """A case that the caller steps, steers and reads."""
 
 import atexit
+import threading
 import time
 import weakref
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arguments import PathLike, Table, as_points, as_rows, as_table, to_toml
 from ._calls import Request, interruptibly
-from ._errors import warn
+from ._errors import Error, warn
 from ._fields import Fields
 from ._mesh import Mesh
 
@@ -68,6 +69,7 @@ class Simulation:
         self._variables = self._native.variables()
         self._probes: dict[str, Any] = {}
         self._is_quick = False
+        self._request, self._stepping = request, threading.RLock()
 
     @property
     def time(self) -> float:
@@ -101,12 +103,20 @@ class Simulation:
     def advance(self, duration: float, *, ramp: bool = False) -> None:
         """Step on for a `duration`, or to the case's end if that comes first.
 
-        New boundary values are reached in the first step and then held. With `ramp`, they are
-        reached linearly over the whole duration. Fixed steps must fit into it exactly.
+        New boundary values are reached in the first of fixed steps, or at once with automatic
+        ones, and are then held. With `ramp`, they are reached linearly over the whole duration.
+        Fixed steps must fit into it exactly.
         """
         self._go(duration, ramp)
 
     def _go(self, duration: float | None, ramp: bool) -> None:
+        try:
+            with self._stepping:
+                self._take_steps(duration, ramp)
+        except Error as error:
+            raise self._request.reworded_error(error) from None
+
+    def _take_steps(self, duration: float | None, ramp: bool) -> None:
         self._native.plan(duration, ramp)
         goes_on = True
         while goes_on:
@@ -117,7 +127,7 @@ class Simulation:
                 goes_on, warnings = interruptibly(self._native.step, self._native.stop)
             self._is_quick = time.perf_counter() - began < QUICK_SECONDS
             for text in warnings:
-                warn(text)
+                warn(self._request.reworded(text))
 
     def forces(self, name: str) -> dict[str, float]:
         """The coefficients "cd", "cl" and "cm" of a table [forces.NAME] or of a wall.
@@ -141,7 +151,7 @@ class Simulation:
         return root
 
     def probes(self, name: str) -> Table:
-        """`sample` at the points of the case's table [probes.NAME]."""
+        """`sample` at the points of the case's table [probes.NAME]. It gives no gradients."""
         if name not in self._probes:
             self._probes[name] = self._native.probe_points(name)
         return self.sample(self._probes[name])
@@ -165,7 +175,8 @@ class Simulation:
 
     def restore(self, state: State) -> None:
         """Go back to a `state` that this simulation, or another of the same case, has saved."""
-        self._native.restore(state._native)
+        with self._stepping:
+            self._native.restore(state._native)
         self._is_quick = False
 
     def close(self) -> None:

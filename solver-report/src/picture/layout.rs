@@ -36,6 +36,7 @@ pub struct FigureLayout {
     y_ticks: Vec<Tick>,
     /// The label of the x axis, with the unit and any stretch of both.
     x_label: String,
+    y_label: String,
 }
 
 /// A view that is longer than this for its breadth is stretched to at most half of that.
@@ -62,7 +63,7 @@ fn unit_power(view: Extent) -> i32 {
 impl FigureLayout {
     /// Lays out a figure of the `plot`'s width, or a narrower one if its view is tall.
     pub fn new(
-        &Plot { view, width, text_size, .. }: &Plot,
+        &Plot { view, width, text_size, ref axis_labels, .. }: &Plot,
         has_bar: bool,
         has_title: bool,
     ) -> Self {
@@ -89,19 +90,23 @@ impl FigureLayout {
                 closer.fold(ticks, |ticks, closer| if ticks.len() < 2 { closer } else { ticks });
             Vec::from_iter(ticks.into_iter().map(|(value, label)| (value * unit, label)))
         };
-        let (x_ticks, y_ticks) = (ticks(0, 4.4), ticks(1, 2.4));
+        let (x_ticks, mut y_ticks) = (ticks(0, 4.4), ticks(1, 2.4));
+        // The picture may be lower than a line of text.
+        y_ticks.drain(..if ems[1] < 0.9 { y_ticks.len().saturating_sub(1) } else { 0 });
         let widest = y_ticks.iter().map(|(_, label)| text_width(label, em)).fold(0.0, f64::max);
+        let [x_name, y_label] = axis_labels.clone().unwrap_or(["x", "y"].map(String::from));
         let [left, top] = [
-            (widest + 2.2 * em) as usize,
+            (widest + 1.7 * em + text_width(&y_label, em).min(0.2 * width as f64)) as usize,
             (if has_bar || has_title { 2.2 } else { 0.8 } * em) as usize,
         ];
         let [columns, rows] = fit(left as f64);
-        let bar_height = if has_bar { rows.max((8.0 * em) as usize) } else { 0 };
+        let bar_height = if has_bar { rows.max((6.0 * em) as usize) } else { 0 };
         let height = top + (rows + (2.9 * em) as usize).max(bar_height + em as usize);
         let greatest_width = width;
         let width = (left + columns + right.ceil() as usize).max((20.0 * em) as usize).min(width);
         let grid = PixelGrid { view, size: [columns, rows] };
-        let in_units = (power != 0).then(|| format!("in units of {}", ticks::power_of_ten(power)));
+        let in_units = (power != 0 && axis_labels.is_none())
+            .then(|| format!("in units of {}", ticks::power_of_ten(power)));
         let stretched = (0..2)
             .find(|&d| stretches[d] > 1.0)
             .map(|d| format!("{} stretched {} times", ["x", "y"][d], stretches[d]));
@@ -109,7 +114,7 @@ impl FigureLayout {
             in_units.map(|units| format!("x and y {units}")).into_iter().chain(stretched),
         );
         let x_label =
-            if notes.is_empty() { "x".into() } else { format!("x   ({})", notes.join("; ")) };
+            if notes.is_empty() { x_name } else { format!("{x_name}   ({})", notes.join("; ")) };
         let width = width.max(((text_width(&x_label, em) + 2.0 * em) as usize).min(greatest_width));
         Self {
             grid,
@@ -120,6 +125,7 @@ impl FigureLayout {
             x_ticks,
             y_ticks,
             x_label,
+            y_label,
         }
     }
 
@@ -136,7 +142,13 @@ impl FigureLayout {
         for (value, label) in &self.x_ticks {
             let [x, _] = self.grid.to_pixels([*value, 0.0]).map(|offset| left + offset);
             lines.push(vec![[x, bottom], [x, bottom + 0.25 * em]]);
-            figure.text(label, [x, bottom + 0.9 * em], 0.5, em);
+            // A colour bar may reach further down than the picture.
+            let last = if self.bar_height > self.grid.size[1] {
+                right + 0.6 * em - 0.5 * text_width(label, em)
+            } else {
+                x
+            };
+            figure.text(label, [x.min(last), bottom + 0.9 * em], 0.5, em);
         }
         for (value, label) in &self.y_ticks {
             let [_, y] = self.grid.to_pixels([0.0, *value]).map(|offset| top + offset);
@@ -145,7 +157,7 @@ impl FigureLayout {
         }
         let middle = (0.5 * (left + right)).max(0.5 * text_width(&self.x_label, em) + em);
         figure.text(&self.x_label, [middle, bottom + 2.0 * em], 0.5, em);
-        figure.text("y", [0.8 * em, 0.5 * (top + bottom)], 0.5, em);
+        figure.text(&self.y_label, [0.55 * em, 0.5 * (top + bottom)], 0.0, em);
         let room = if legend.is_some() {
             right.max(0.7 * self.size[0] as f64)
         } else {
@@ -189,7 +201,7 @@ impl FigureLayout {
         let levels = legend.levels.iter().filter(|level| (low..=high).contains(level));
         lines.extend(levels.map(|&level| vec![[left, y_of(level)], [right, y_of(level)]]));
         let ticks = if legend.is_logarithmic { ticks::decades } else { ticks::linear };
-        for (value, label) in ticks(legend.range, (span / (1.8 * em)).clamp(4.0, 8.0)) {
+        for (value, label) in ticks(legend.range, (span / (1.5 * em)).clamp(4.0, 8.0)) {
             let y = y_of(value);
             lines.push(vec![[right, y], [right + 0.25 * em, y]]);
             let shrink = (3.3 * em / text_width(&label, em)).min(1.0);

@@ -114,6 +114,8 @@ pub struct Plot {
     pub contours: Contours,
     /// The label of the colour bar, in place of the subject's symbol.
     pub label: Option<String>,
+    /// The labels of the axes, in place of x and y with their power of ten.
+    pub axis_labels: Option<[String; 2]>,
 }
 
 /// The title of a figure of what has this `name`, at any `time`.
@@ -124,7 +126,7 @@ pub fn title(name: &str, time: Option<f64>) -> String {
 impl Plot {
     /// The default settings.
     pub fn new(subject: Subject, view: Extent, width: usize) -> Self {
-        let (range, edges, colours, label) = Default::default();
+        let (range, edges, colours, label, axis_labels) = Default::default();
         Self {
             subject,
             view,
@@ -135,6 +137,7 @@ impl Plot {
             colours,
             contours: Contours::At(Vec::new()),
             label,
+            axis_labels,
         }
     }
 

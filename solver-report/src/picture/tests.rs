@@ -275,3 +275,17 @@ fn the_contours_in_an_svg_lie_on_their_level_and_its_text_stays_text() {
         assert!((x * y - 0.5).abs() < 1e-3, "{x}, {y}");
     }
 }
+
+#[test]
+fn a_closed_domain_round_a_body_is_shown_whole() {
+    let (mesh, bases) = (round_body(5.0), PerShape::from_fn(|shape| Basis::lattice(shape, 1)));
+    let mut values = Nodal::zeros(NVARS, mesh.elements().iter().map(|_| 3));
+    for element in 0..values.elements() {
+        let state = |corner| {
+            let [x, y] = mesh.corner(element, corner);
+            [0.0, -y, x].map(|value| value / (x * x + y * y))
+        };
+        values.element_mut(element).copy_from_slice([0, 1, 2].map(state).as_flattened());
+    }
+    assert_eq!(wide_view(MeshField { mesh: &mesh, bases: &bases, values: &values }), mesh.extent());
+}

@@ -13,6 +13,9 @@ const CLOSE: [f64; 2] = [1.0, 3.0];
 const WAKE_FACTOR: f64 = 1.5;
 const WAKE_SHARE: f64 = 0.95;
 
+/// It does not crop a mesh that is less than this many times as wide, or as high.
+const NEARLY_WHOLE: f64 = 1.6;
+
 /// A fitted view holds all that differs from the field's usual value by this share of the greatest difference.
 const NOTICEABLE: f64 = 0.1;
 
@@ -25,10 +28,20 @@ struct Bodies {
 
 /// The bodies with as much of their wake as the flow disturbs, or the whole mesh if it holds no body.
 pub fn wide_view(field: MeshField) -> Extent {
-    around_bodies(field, |bodies| {
+    let Extent { min, max } = around_bodies(field, |bodies| {
+        // Without a stream, the flow may fill a closed domain.
+        if field.values.width() >= NVARS && mean_direction(field) == [0.0; 2] {
+            return WIDE;
+        }
         let wake = (WAKE_FACTOR * reach_of_shear(field, bodies)).ceil().clamp(CLOSE[1], WIDE[1]);
         [CLOSE[0] + (WIDE[0] - CLOSE[0]) * (wake - CLOSE[1]) / (WIDE[1] - CLOSE[1]), wake]
-    })
+    });
+    let domain = field.mesh.extent();
+    let is_whole = |d: usize| domain.size()[d] < NEARLY_WHOLE * (max[d] - min[d]);
+    Extent {
+        min: [0, 1].map(|d| if is_whole(d) { domain.min[d] } else { min[d] }),
+        max: [0, 1].map(|d| if is_whole(d) { domain.max[d] } else { max[d] }),
+    }
 }
 
 /// The bodies with their near field, or the whole mesh if it holds no body.
