@@ -153,8 +153,6 @@ impl Steered {
             Some(duration) if ramp && duration.is_finite() => now + duration,
             // A ramp would make the result depend on the steps that the solver happens to choose.
             Some(_) if time.stepping == Stepping::Adaptive => now,
-            // The flow has yet to meet any boundary values.
-            _ if flow.steps() == 0 => now,
             _ => (now + flow.next_step()).min(time.end),
         };
         self.has_new_values = true;

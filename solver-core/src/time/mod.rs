@@ -166,8 +166,10 @@ impl TimeStepper {
 
     /// The same where the given values are continuous, so that the start needs no very short steps.
     pub fn restart_at_kink(&mut self) {
-        self.restart();
-        self.is_at_kink = true;
+        if !self.scheme.is_starting() {
+            self.restart();
+            self.is_at_kink = true;
+        }
     }
 
     /// The length of the next step, if nothing unforeseen shortens it.
