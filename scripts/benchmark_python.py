@@ -36,6 +36,8 @@ def time_command(args: argparse.Namespace, files: list[str]) -> tuple[float, flo
 def time_loop(args: argparse.Namespace, files: list[str]) -> tuple[float, float]:
     changes = {"time.end": args.steps * STEP}
     with solver.Simulation(files[1], files[0], set=changes, backend=args.backend) as flow:
+        if flow.device != solver.Result("out").summary["device"]:
+            raise SystemExit(f"the command did not run on {flow.device}")
         began = time.perf_counter()
         for step in range(1, args.steps + 1):
             spin = 0.5 * math.sin(step * STEP)

@@ -65,6 +65,12 @@ def interruptibly(
     return future.result()
 
 
+def _mend_environment() -> None:
+    """Some OpenCL loaders cut this list in place, which hides drivers from child processes."""
+    if drivers := os.environ.get("OCL_ICD_FILENAMES"):
+        os.putenv("OCL_ICD_FILENAMES", drivers)
+
+
 class Display:
     """Shows messages on standard error, above a bar if someone is watching."""
 
@@ -124,6 +130,7 @@ class Request:
         display = Display() if progress else None
         with ExitStack() as stack:
             call = self._call(stack)
+            stack.callback(_mend_environment)
             if display:
                 stack.callback(display.write, "")
             try:
