@@ -7,6 +7,7 @@ mod aerofoil;
 #[path = "../../solver-io/src/case/mod.rs"]
 pub mod case;
 #[path = "../../solver-io/src/curve.rs"]
+#[expect(dead_code, reason = "no target reads or writes a file")]
 mod curve;
 #[path = "../../solver-io/src/files.rs"]
 #[expect(dead_code, reason = "no target reads or writes a file")]

@@ -1,5 +1,7 @@
 //! A function that is given by a table, with straight lines between its rows.
 
+use crate::range::hull;
+
 /// A piecewise linear function. Beyond its first and its last row it keeps their values.
 #[derive(Debug, PartialEq)]
 pub struct Curve {
@@ -8,10 +10,6 @@ pub struct Curve {
     rows: Vec<[f64; 2]>,
     /// The least and the greatest value of ranges of rows, as a binary tree whose leaves are its second half.
     bounds: Vec<[f64; 2]>,
-}
-
-fn hull([a, b]: [f64; 2], [c, d]: [f64; 2]) -> [f64; 2] {
-    [a.min(c), b.max(d)]
 }
 
 impl Curve {

@@ -21,6 +21,7 @@ pub mod observe;
 mod physics;
 pub mod problem;
 pub mod profile;
+pub mod range;
 pub mod real;
 pub mod stability;
 mod state;

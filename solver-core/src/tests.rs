@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 /// Each module imports only those before it.
-const LAYERS: &str = "error curve real vector variables nodal state linear expression element mesh \
-    physics problem backend discretisation kernel device equations implicit time newton stability \
-    flow observe profile";
+const LAYERS: &str = "error range curve real vector variables nodal state linear expression element \
+    mesh physics problem backend discretisation kernel device equations implicit time newton \
+    stability flow observe profile";
 
 /// The closed list of kernels is the one exception, as backends compile each kernel ahead of time.
 const EXCEPTION: (&str, &str) = ("backend", "kernel");

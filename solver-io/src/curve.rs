@@ -29,9 +29,13 @@ pub(crate) fn read(path: &Path) -> Result<Vec<[f64; 2]>> {
 /// The rows of the file at `path`, as points in any order.
 pub fn read_points(path: &Path) -> Result<Vec<[f64; 2]>> {
     let bytes = read_limited(path, POINTS.1).map_err(|cause| unreadable(path, &cause))?;
-    let first_line = bytes.iter().take_while(|byte| !b"\r\n".contains(byte));
-    if first_line.filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).eq(*b"yx")
-    {
+    let header = bytes.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    let place = |name: &[u8]| {
+        header
+            .split(|byte| !byte.is_ascii_alphabetic())
+            .position(|word| word.eq_ignore_ascii_case(name))
+    };
+    if place(b"y").zip(place(b"x")).is_some_and(|(y, x)| y < x) {
         return Err(
             Origin::file(path).refuse("its header puts y before x", "give x in the first column")
         );

@@ -142,6 +142,10 @@ impl Flow {
         let rates = self.rates_towards(&target.boundaries, span)?;
         self.local.set_given_values(&target);
         if until > span[0] {
+            if self.steering.ramp.is_some() {
+                // The rates do not know where an interrupted ramp has got to, so this counts as a kink.
+                self.steering.recent = Default::default();
+            }
             let is_one_step = until - span[0] <= (1.0 + END_TOLERANCE) * self.next_step();
             if !is_one_step
                 || self.steering.ramp.is_some()

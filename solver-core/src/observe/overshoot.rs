@@ -7,6 +7,7 @@ use crate::expression::{Expression, FIRST_VARIABLE, Interval};
 use crate::flow::{Flow, Quantity};
 use crate::nodal::{Elements, Nodal};
 use crate::problem::ScalarCondition;
+use crate::range::{EMPTY, range_of, widened};
 use crate::variables::NVARS;
 
 /// Given values that differ by more than this share of their range at a vertex make a jump.
@@ -31,14 +32,8 @@ pub struct OvershootMeter {
     initial: Vec<[f64; 2]>,
 }
 
-const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
-
-fn widened([low, high]: [f64; 2], value: f64) -> [f64; 2] {
-    [low.min(value), high.max(value)]
-}
-
-fn range_of(state: &Nodal, variable: usize) -> [f64; 2] {
-    state.values().iter().skip(variable).step_by(state.width()).copied().fold(EMPTY, widened)
+fn range_in(state: &Nodal, variable: usize) -> [f64; 2] {
+    range_of(state.values().iter().skip(variable).step_by(state.width()).copied())
 }
 
 impl OvershootMeter {
@@ -59,7 +54,7 @@ impl OvershootMeter {
                     .nodes()
                     .iter()
                     .filter_map(at_vertex)
-                    .fold(range_of(&state, NVARS + index), widened);
+                    .fold(range_in(&state, NVARS + index), widened);
             }
         }
         Ok(Self { start: flow.problem().time.start, initial })
@@ -80,7 +75,7 @@ impl OvershootMeter {
             .flatten()
             .fold(self.initial[index], widened);
         let ([least, greatest], [may_fall, may_rise]) =
-            (range_of(state, NVARS + index), supplies(flow, index, span));
+            (range_in(state, NVARS + index), supplies(flow, index, span));
         // A source or a flux sets the scale itself, on the side that it leaves unbounded.
         let size = (if may_rise { greatest.max(high) } else { high })
             - if may_fall { least.min(low) } else { low };

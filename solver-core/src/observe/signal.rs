@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::range::range_of;
+
 /// How many samples the interpolating polynomial of an interval passes through.
 const STENCIL: usize = 6;
 /// A stencil takes its next sample from the other side if the usual one would add more than the first share of
@@ -39,8 +41,7 @@ impl Signal<'_> {
 
     /// The least and the greatest sample within `span`.
     pub fn bounds(&self, span: [f64; 2]) -> [f64; 2] {
-        let values = self.values[self.within(span)].iter();
-        values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &v| [low.min(v), high.max(v)])
+        range_of(self.values[self.within(span)].iter().copied())
     }
 
     /// The time average over `span` of `function` applied to the signal.

@@ -6,6 +6,7 @@ use crate::error::{Origin, Warning};
 use crate::expression::{Expression, FIRST_VARIABLE};
 use crate::mesh::{Across, Face, Mesh};
 use crate::physics::Exchange;
+use crate::range::hull;
 use crate::variables::{NVARS, U, V};
 
 /// The most scalars in a case. Each adds arguments to a kernel, and devices limit those.
@@ -165,7 +166,7 @@ impl Problem {
         let ranges = self
             .boundaries_in(mesh)
             .filter_map(|(boundary, faces)| boundary.scalars[index].range_on(mesh, &faces, span));
-        ranges.reduce(|[a, b], [low, high]| [a.min(low), b.max(high)])
+        ranges.reduce(hull)
     }
 
     /// How long the level of the scalar at `index` may take to settle, if no boundary gives its value: the time of its

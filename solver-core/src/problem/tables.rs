@@ -6,6 +6,7 @@ use super::given::{Given, evaluate_at};
 use super::{Problem, sampled_times};
 use crate::error::Warning;
 use crate::mesh::Mesh;
+use crate::range::{EMPTY, widened};
 
 /// The share of a table's span by which an argument may lie outside it.
 const SLACK: f64 = 1e-6;
@@ -18,16 +19,14 @@ impl Problem {
         for given in Given::all(mesh, self, 1.0) {
             let uses = given.formulas.iter().flat_map(|formula| formula.tables());
             for (curve, argument) in uses.filter(|(_, argument)| !argument.depends_on_state()) {
-                let (_, [low, high]) = reached
-                    .entry(curve.name().to_owned())
-                    .or_insert((curve.span(), [f64::MAX, f64::MIN]));
+                let (_, range) =
+                    reached.entry(curve.name().to_owned()).or_insert((curve.span(), EMPTY));
                 for (place, &time) in given
                     .places
                     .iter()
                     .flat_map(|place| times.iter().map(move |time| (place, time)))
                 {
-                    let value = evaluate_at(&argument, place, time);
-                    (*low, *high) = (low.min(value), high.max(value));
+                    *range = widened(*range, evaluate_at(&argument, place, time));
                 }
             }
         }

@@ -9,6 +9,7 @@ use super::lagrange;
 use crate::expression::Expression;
 use crate::implicit::Accuracy;
 use crate::problem::given::{GivenValues, Place, Role, bound_over, evaluate_at};
+use crate::range::range_of;
 use crate::variables::P;
 
 /// A change below these shares of the flow's scale, or of the value itself, is taken for rounding.
@@ -180,7 +181,7 @@ impl Signal {
         for place in &self.places {
             let samples = self.search(place, span, 0.1 * self.variation).into_iter();
             let values = samples.map(|(_, value)| value).filter(|value| value.is_finite());
-            let [low, high] = values.fold([f64::MAX, f64::MIN], |[a, b], x| [a.min(x), b.max(x)]);
+            let [low, high] = range_of(values);
             self.variation = self.variation.max(high - low);
         }
     }

@@ -11,6 +11,7 @@ use solver_core::error::InputError;
 use solver_core::mesh::Across;
 use solver_core::nodal::Nodal;
 use solver_core::problem::Precision;
+use solver_core::range::range_of;
 
 use crate::fields::{FieldElement, Fields};
 use crate::files::{WriteError, replace_with};
@@ -60,9 +61,7 @@ impl VtuOptions {
     pub fn for_fields(fields: &Fields) -> Self {
         let needs_digits = |values: &Nodal, column: usize| {
             let values = values.values().iter().skip(column).step_by(values.width());
-            let [low, high] = values.fold([f64::MAX, f64::MIN], |[low, high], &value| {
-                [low.min(value), high.max(value)]
-            });
+            let [low, high] = range_of(values.copied());
             (1e-10..1e-3).contains(&((high - low) / high.abs()))
         };
         let is_double = fields

@@ -14,10 +14,12 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Array: TypeAlias = NDArray[np.float64]
 Table: TypeAlias = dict[str, NDArray[Any]]
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
+
 
 def _quoted(text: str) -> str:
     # TOML's basic strings are JSON's, except that DEL must be escaped too.
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return _JSON.encode(text).replace("\x7f", "\\u007f")
 
 
 def to_toml(value: object, key: str) -> str:

@@ -88,7 +88,7 @@ def renamed(groups: Mapping[str, NDArray[Any]], rules: Mapping[str, Any]) -> dic
 
 def read(file: Path, contents: bytes) -> tuple[Any, dict[int, str]]:
     """The mesh in a `file`, and the names of its numbered boundaries."""
-    if file.suffix.lower() == ".msh" and re.match(rb"\W*\d+\s+\d+\s+\d+\s*\n", contents):
+    if file.suffix.lower() == ".msh" and re.match(rb"\W*\d+\s+\d+\s+\d+[ \t]*[\r\n]", contents):
         return _read_freefem(file, contents), {}
     try:
         import meshio

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use solver_core::element::{PerShape, Shape, mode_indices};
 use solver_core::mesh::MeshField;
+use solver_core::range::range_of;
 use solver_core::variables::{NVARS, U, V};
 
 /// A scalar whose range is below this share of its size is uniform but for rounding.
@@ -22,9 +23,7 @@ pub fn truncation_errors_above(field: MeshField, least_speed: f64) -> Vec<f64> {
     let max_speed = squared_speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
     let mut errors = of_variables(field, &[U, V], max_speed.max(least_speed));
     for scalar in NVARS..field.values.width() {
-        let [low, high] = states().fold([f64::MAX, f64::MIN], |[low, high], state| {
-            [low.min(state[scalar]), high.max(state[scalar])]
-        });
+        let [low, high] = range_of(states().map(|state| state[scalar]));
         if high - low > UNIFORM * low.abs().max(high.abs()) {
             errors
                 .iter_mut()

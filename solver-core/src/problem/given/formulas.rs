@@ -3,6 +3,7 @@
 use crate::expression::{Expression, FIRST_VARIABLE, FLOW_VARIABLES, Interval, TIME};
 use crate::mesh::{Face, Mesh};
 use crate::problem::{Problem, ScalarCondition};
+use crate::range::range_of;
 use crate::variables::{NVARS, P};
 
 /// The most places at which one boundary's formulas, or the source, are sampled.
@@ -82,9 +83,7 @@ pub fn scalar_levels(mesh: &Mesh, problem: &Problem) -> Vec<f64> {
                 .iter()
                 .map(|place| evaluate_at(&given.formulas[0], place, problem.time.start))
         });
-        let [low, high] = values
-            .filter(|value| value.is_finite())
-            .fold([f64::MAX, f64::MIN], |[low, high], x| [low.min(x), high.max(x)]);
+        let [low, high] = range_of(values.filter(|value| value.is_finite()));
         if low <= high { reference.clamp(low, high) } else { reference }
     };
     (0..problem.scalars.len()).map(level).collect()

@@ -8,6 +8,7 @@ pub(super) use formulas::{initial_place, sampled_centres, scalar_levels, with_sc
 use super::Problem;
 use crate::expression::Expression;
 use crate::mesh::Mesh;
+use crate::range::{EMPTY, hull};
 use crate::variables::{NVARS, U, V};
 
 /// A later speed counts in full only if the fluid travels at most this many L at it until then.
@@ -233,9 +234,8 @@ impl GivenValues {
                 };
                 (0..32)
                     .map(|k| piece(k.into()))
-                    .fold([f64::MAX, f64::MIN], |[low, high], bounds| {
-                        [low.min(bounds.low), high.max(bounds.high)]
-                    })
+                    .map(|bounds| [bounds.low, bounds.high])
+                    .fold(EMPTY, hull)
             };
             let [low, high] = range(from - window);
             let slack = SAME_RANGE * (high - low) + 1e-4 * low.abs().max(high.abs());
