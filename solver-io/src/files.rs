@@ -69,3 +69,8 @@ pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> InputError {
     let cause = format!("cannot read the file: {cause}");
     Origin::file(path).refuse(cause, "check the path and its permissions")
 }
+
+/// A hash of a file's contents, if it can be read.
+pub fn digest(path: &Path) -> Option<u128> {
+    fs::read(path).ok().map(|bytes| xxhash_rust::xxh3::xxh3_128(&bytes))
+}

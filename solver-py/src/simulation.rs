@@ -106,8 +106,11 @@ impl Simulation {
 
     fn plan(&self, py: Python, duration: Option<f64>, ramp: bool) -> PyResult<()> {
         self.with(py, |steered| {
+            let planned = steered.plan(duration, ramp);
+            // A new flow, as after `restore`, has a new flag.
+            *lock(&self.interrupt) = steered.interrupt();
             steered.interrupt().store(false, Ordering::Relaxed);
-            steered.plan(duration, ramp)
+            planned
         })
     }
 
@@ -155,11 +158,7 @@ impl Simulation {
     }
 
     fn restore(&self, py: Python, state: &State) -> PyResult<()> {
-        self.with(py, |steered| {
-            let restored = steered.restore(&state.0);
-            *lock(&self.interrupt) = steered.interrupt();
-            restored
-        })
+        self.with(py, |steered| steered.restore(&state.0))
     }
 
     /// Stops any step, waits for it, and releases the device.

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import box, command
+from conftest import SIDES, box, command
 
 import solver
 
@@ -118,3 +118,13 @@ def test_other_failures_have_their_own_exceptions(channel, poiseuille):
     with pytest.raises(solver.DivergenceError):
         solver.run(poiseuille, channel, output="out", set={"boundary.inlet.u": "sqrt(0.25 - t)"})
     assert solver.open("out/last-good.pyfrs").time < 0.25
+
+
+def test_a_resumed_sweep_keeps_no_row_of_another_mesh(poiseuille):
+    points, cells = box()
+    sides = {**SIDES, "outlet": lambda x, y: x == x.max()}
+    meshes = [solver.Mesh(points * [length, 1], None, cells, boundaries=sides) for length in (1, 2)]
+    options = {"vary": {"fluid.viscosity": [1, 2]}, "output": "out", "resume": True}
+    solver.sweep(poiseuille, meshes[0], **options)
+    with pytest.warns(solver.SolverWarning), pytest.raises(solver.InputError):
+        solver.sweep(poiseuille, meshes[1], **options)

@@ -195,3 +195,43 @@ def test_a_pump_that_starts_from_rest_has_a_pressure_drop(channel, poiseuille):
         flow.set_boundary("inlet", flow_rate=3)
         flow.advance(20, ramp=True)
         assert flow.sample([0, 0.5])["u"] == pytest.approx(1.5 * 2, rel=1e-3)
+
+
+def test_a_steady_solve_does_not_depend_on_the_values_before(channel, poiseuille):
+    # The scales matter in a flow that the mesh does not resolve.
+    poiseuille["space"]["order"], inflow = 2, "{} * sin(pi*y)^4"
+    with solver.Simulation(poiseuille, channel) as flow:
+        for speed in (1e-6, 20, 10, 0.5):
+            flow.set_boundary("inlet", u=inflow.format(speed))
+            flow.step()
+            flow.restore(flow.save())
+            fresh = solver.run(poiseuille, channel, set={"boundary.inlet.u": inflow.format(speed)})
+            assert flow.forces("wall")["cd"] == pytest.approx(fresh.summary["forces"]["wall"]["cd"])
+
+
+def test_fixed_steps_are_counted_right_at_a_late_time(channel, plug):
+    start = 1.7e9
+    with solver.Simulation(plug, channel, set={"time.start": start, "time.end": start + 9}) as flow:
+        for number in range(1, 8):
+            flow.set_boundary("inlet", u=1 + 0.1 * (number % 2))
+            flow.advance(0.2, ramp=True)
+            assert flow.time - start == pytest.approx(0.2 * number, abs=1e-5)
+            assert flow.probes("inlet")["p"] == pytest.approx([(-1) ** (number + 1)], abs=0.01)
+
+
+def test_a_pulse_into_a_scalar_of_zero_is_that_of_a_run(channel, plug):
+    plug |= {"scalar": {"T": {"diffusivity": 1}}, "time": {"end": 4, "step": 0.02}}
+    plug["space"]["order"] = 5
+    plug["boundary"]["inlet"]["T"], pulse = 0, "exp(-((t - 3.5)/0.12)^2)"
+    expected = solver.run(plug, channel, set={"boundary.inlet.T": pulse}).fields.sample([0.5, 0.5])
+    with solver.Simulation(plug, channel) as flow:
+        flow.set_boundary("inlet", T=pulse)
+        flow.advance(4)
+        assert flow.sample([0.5, 0.5])["T"] == pytest.approx(expected["T"], rel=1e-3)
+
+
+def test_a_new_stream_on_a_far_field_gets_a_warning(channel, plug):
+    with solver.Simulation(plug, channel, set={"boundary.inlet.type": "far-field"}) as flow:
+        flow.set_boundary("inlet", u=1.01)
+        with pytest.warns(solver.SolverWarning, match="gradually"):
+            flow.step()

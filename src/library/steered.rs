@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use ndarray::Array2;
-use solver_core::flow::{Flow, Quantity, SavedFlow};
+use solver_core::error::Warning;
+use solver_core::flow::{Flow, Quantity, SavedFlow, has_reached};
 use solver_core::mesh::Locator;
 use solver_core::observe::Sampler;
-use solver_core::problem::{Boundary, Stepping};
+use solver_core::problem::{Boundary, Condition, Stepping};
 use solver_io::case::{Case, Number};
 use solver_io::mesh::MeshFile;
 
@@ -23,8 +24,8 @@ use crate::pool::Pool;
 use crate::run::stability::initial_state;
 use crate::run::{describe, first_warnings};
 
-/// A time is reached once less than this share of a step is left.
-const TIME_TOLERANCE: f64 = 1e-6;
+/// A duration may differ from a whole number of fixed steps by this share of one.
+const STEP_TOLERANCE: f64 = 1e-7;
 
 /// The sets of points whose weights are kept.
 const MAX_SAMPLERS: usize = 8;
@@ -44,7 +45,8 @@ pub struct Steered {
     samplers: Vec<PointSet>,
     /// The warnings that the caller has yet to take.
     pub warnings: Vec<String>,
-    has_warned_of_balance: bool,
+    /// Of a closed region's balance, and of a far field.
+    has_warned: [bool; 2],
     /// It is made when it is first needed, and fitted again to new boundary values.
     meter: Option<GaugeMeter>,
     has_new_values: bool,
@@ -72,6 +74,24 @@ impl Saved {
     }
 }
 
+/// Warns of new `boundaries` that change the stream of a far field in time.
+fn warn_of_far_field(flow: &Flow, boundaries: &[Boundary]) -> Option<Warning> {
+    let is_changed = |(now, later): &(&Boundary, &Boundary)| {
+        matches!(now.condition, Condition::FarField { .. }) && now.values != later.values
+    };
+    let (far, _) = flow
+        .boundaries()
+        .iter()
+        .zip(boundaries)
+        .find(is_changed)
+        .filter(|_| !flow.problem().is_steady())?;
+    let cause = format!(
+        "the far field `{}` takes up a new stream only gradually, at a rate that depends on `scales.speed`",
+        far.name
+    );
+    Some(far.origin.warn(cause, "to impose the stream, make the boundary an `inflow`"))
+}
+
 impl Steered {
     pub(crate) fn new(
         case: &Case,
@@ -85,7 +105,7 @@ impl Steered {
         let hardware = options.hardware.choose(&case.device, precision)?;
         console::say(format!("running on {}: {}", hardware.backend_name(), hardware.device_name()));
         let simulation = Simulation::set_up(&case, &mesh, hardware.open(precision)?, start)?;
-        let (pending, goal, samplers, warnings, has_warned_of_balance, meter, has_new_values) =
+        let (pending, goal, samplers, warnings, has_warned, meter, has_new_values) =
             Default::default();
         Ok(Self {
             simulation,
@@ -96,7 +116,7 @@ impl Steered {
             goal,
             samplers,
             warnings,
-            has_warned_of_balance,
+            has_warned,
             meter,
             has_new_values,
         })
@@ -155,13 +175,27 @@ impl Steered {
             Some(_) if time.stepping == Stepping::Adaptive => now,
             _ => (now + flow.next_step()).min(time.end),
         };
-        self.has_new_values = true;
-        let warning =
-            flow.check_balance(&boundaries, until)?.filter(|_| !self.has_warned_of_balance);
-        self.has_warned_of_balance |= warning.is_some();
-        self.warnings.extend(warning.as_ref().map(ToString::to_string));
-        self.goal = goal.or((until > now).then_some(until));
-        Ok(flow.set_boundaries(boundaries, until)?)
+        let doubts =
+            [flow.check_balance(&boundaries, until)?, warn_of_far_field(flow, &boundaries)];
+        for (warning, is_known) in doubts.into_iter().zip(&mut self.has_warned) {
+            self.warnings.extend(
+                warning
+                    .filter(|_| !std::mem::replace(is_known, true))
+                    .map(|warning| warning.to_string()),
+            );
+        }
+        (self.goal, self.has_new_values) = (goal.or((until > now).then_some(until)), true);
+        if time.stepping != Stepping::Steady {
+            return Ok(flow.set_boundaries(boundaries, until)?);
+        }
+        let changed =
+            flow.with_boundaries(boundaries, self.hardware.open(flow.problem().precision)?)?;
+        self.replace(changed)
+    }
+
+    fn replace(&mut self, flow: Flow) -> Result<()> {
+        let new = Simulation::of_flow(&self.simulation.case, &self.mesh, flow);
+        Ok(std::mem::replace(&mut self.simulation, new).flow.close()?)
     }
 
     fn goal_after(&self, duration: f64) -> Result<f64> {
@@ -174,7 +208,7 @@ impl Steered {
             _ if self.time() + duration >= time.end => return Ok(time.end),
             Stepping::Fixed(step)
                 if (duration / step - (duration / step).round().max(1.0)).abs()
-                    > 0.1 * TIME_TOLERANCE =>
+                    > STEP_TOLERANCE =>
             {
                 (
                     format!("{duration} is not a whole number of steps of {step}"),
@@ -191,11 +225,14 @@ impl Steered {
         if self.simulation.is_finished() {
             return Ok(false);
         }
-        let (before, goal) = (self.time(), self.goal.unwrap_or(f64::INFINITY));
-        let report = self.simulation.step_observed(&mut [], goal)?;
+        // Fixed steps meet the goal by themselves, and would take its rounding for an output between two of them.
+        let is_adaptive = self.simulation.case.problem.time.stepping == Stepping::Adaptive;
+        let (before, by) =
+            (self.time(), self.goal.filter(|_| is_adaptive).unwrap_or(f64::INFINITY));
+        let report = self.simulation.step_observed(&mut [], by)?;
         self.warnings.extend(first_warnings(&self.simulation, &report));
-        let is_short = goal - self.time() > TIME_TOLERANCE * (self.time() - before);
-        Ok(self.goal.is_some() && is_short && !self.simulation.is_finished())
+        Ok(self.goal.is_some_and(|goal| !has_reached(self.time(), [before, goal]))
+            && !self.simulation.is_finished())
     }
 
     /// The columns of the table of the forces with this `name`.
@@ -204,26 +241,35 @@ impl Steered {
         Ok(FORCE_COLUMNS.iter().copied().zip(record.latest).collect())
     }
 
-    /// The numbers that are read from the boundaries, each with its path in the summary.
+    /// The numbers that are read from the boundaries, each with its path in the summary. One that is undefined is NaN.
     pub fn boundary_values(&mut self) -> Result<Vec<(Vec<String>, f64)>> {
         let Simulation { flow, case, .. } = &mut self.simulation;
-        if std::mem::take(&mut self.has_new_values) {
-            // In time a passage keeps its direction, as it does in a run whose flow swings both ways.
-            self.meter.take_if(|meter| meter.passage.is_none() || case.problem.is_steady());
-            self.meter.iter_mut().for_each(|meter| meter.fit_nusselt_scales(flow));
-        }
+        let has_changed = std::mem::take(&mut self.has_new_values);
+        // In time a passage keeps its direction, as it does in a run whose flow swings both ways.
+        let is_stale = |meter: &mut GaugeMeter| {
+            has_changed && (meter.passage.is_none() || case.problem.is_steady())
+        };
+        let stale = self.meter.take_if(is_stale).filter(|meter| meter.passage.is_some());
         let meter = self.meter.get_or_insert_with(|| {
             let mut now = case.clone();
             now.problem.boundaries = flow.boundaries().into();
-            GaugeMeter::new(&now, flow)
+            let new = GaugeMeter::new(&now, flow);
+            // A fluid at rest shows no passage.
+            stale.filter(|_| new.passage.is_none()).unwrap_or(new)
         });
+        if has_changed {
+            meter.fit_nusselt_scales(flow);
+        }
         let readings = meter.read(flow)?;
         let path = |number: &Number| {
             number.path().into_iter().map(String::from).chain([number.measure.key()]).collect()
         };
-        let defined =
-            meter.numbers.iter().zip(readings).filter(|(_, reading)| reading.value.is_finite());
-        Ok(defined.map(|(number, reading)| (path(number), reading.value)).collect())
+        Ok(meter
+            .numbers
+            .iter()
+            .zip(readings)
+            .map(|(number, reading)| (path(number), reading.value))
+            .collect())
     }
 
     /// The points of the case's probes with this `name`.
@@ -301,9 +347,8 @@ impl Steered {
         let case = &self.simulation.case;
         let backend = self.hardware.open(case.problem.precision)?;
         let flow = Flow::restore(self.mesh.mesh.clone(), &case.problem, backend, &saved.flow)?;
-        let restored = Simulation::of_flow(case, &self.mesh, flow);
         (self.pending, self.meter) = (saved.pending.clone(), None);
-        Ok(std::mem::replace(&mut self.simulation, restored).flow.close()?)
+        self.replace(flow)
     }
 
     /// Releases the device.

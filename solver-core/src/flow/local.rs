@@ -125,11 +125,8 @@ impl LocalFlow {
         self.reduced.boundaries = self.offsets.reduction.boundaries(problem);
         let sample =
             |problem| GivenValues::new(&self.equations.grouped.mesh, problem, self.scales.length);
-        match &mut self.driver {
-            Driver::Unsteady { stepper, .. } => {
-                stepper.set_given_values(|| [problem, &self.reduced].map(sample))
-            }
-            Driver::Steady { solved, .. } => *solved = false,
+        if let Driver::Unsteady { stepper, .. } = &mut self.driver {
+            stepper.set_given_values(|| [problem, &self.reduced].map(sample));
         }
     }
 

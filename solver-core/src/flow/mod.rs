@@ -22,8 +22,8 @@ pub use driver::default_time_tolerance;
 use dry_run::DryRun;
 use local::LocalFlow;
 pub use speed::greatest_speed;
-pub use steering::SavedFlow;
 use steering::Steering;
+pub use steering::{SavedFlow, has_reached};
 
 use crate::backend::{Backend, Memory, Metered, Request};
 use crate::element::{Basis, PerShape};

@@ -9,12 +9,14 @@ use std::sync::Arc;
 
 use super::Flow;
 use super::driver::Driver;
+use super::speed::ReferenceSpeed;
 use crate::backend::Backend;
 use crate::error::{FlowError, InputError, Result, Warning};
 use crate::expression::Expression;
 use crate::mesh::Mesh;
-use crate::problem::{Boundary, Problem, Scheme};
-use crate::state::{Checkpoint, Start};
+use crate::nodal::Elements;
+use crate::problem::{Boundary, Problem, Reduction, Scheme, Stepping};
+use crate::state::{Checkpoint, Quantity, Start};
 use crate::variables::{U, V};
 
 /// Rates of change are smooth if each follows from the two before it to within this share of their size.
@@ -26,10 +28,13 @@ const ROUGHNESS: f64 = 0.1;
 const NEGLIGIBLE_OF_SPEED: f64 = 1e-5;
 const NEGLIGIBLE_OF_VALUE: f64 = 1e-6;
 
+/// A steady flow is a first guess of another whose speed is within this factor.
+const NEAR_SPEEDS: f64 = 4.0;
+
 /// The most values before a ramp's own two that shape it.
 const EARLIER_VALUES: usize = 2;
 
-/// A ramp is over once less than this share of it is left.
+/// A span of time is over once less than this share of it is left.
 const END_TOLERANCE: f64 = 1e-6;
 
 /// The rates of the formulas that change, by the index of the boundary and of the formula there.
@@ -104,6 +109,11 @@ impl Steering {
     }
 }
 
+/// Whether a `time` is at the end of a span or beyond it, but for rounding.
+pub fn has_reached(time: f64, [start, end]: [f64; 2]) -> bool {
+    end - time <= (END_TOLERANCE * (end - start)).max(8.0 * f64::EPSILON * end.abs())
+}
+
 /// Makes each formula of the `boundaries` pass through those of the `nodes`, each at its time.
 fn join(boundaries: &mut [Boundary], nodes: &[(f64, &[Boundary])]) {
     for (index, boundary) in boundaries.iter_mut().enumerate() {
@@ -146,7 +156,7 @@ impl Flow {
                 // The rates do not know where an interrupted ramp has got to, so this counts as a kink.
                 self.steering.recent = Default::default();
             }
-            let is_one_step = until - span[0] <= (1.0 + END_TOLERANCE) * self.next_step();
+            let is_one_step = has_reached(span[0] + self.next_step(), span);
             if !is_one_step
                 || self.steering.ramp.is_some()
                 || self.steering.has_kink(span[0], until - span[0], &rates)
@@ -172,6 +182,29 @@ impl Flow {
         (self.last_flux, self.steering.has_ended) = (None, false);
         self.local.impose(&self.problem);
         Ok(())
+    }
+
+    /// A steady flow with other `boundaries`, and with the scales that a case with those would have.
+    /// It starts from this one's state, unless their speeds are far apart.
+    pub fn with_boundaries(
+        &mut self,
+        boundaries: Vec<Boundary>,
+        backend: Box<dyn Backend>,
+    ) -> Result<Self, FlowError> {
+        let mesh = self.mesh().clone();
+        let problem = Problem { boundaries, ..self.problem.clone() }.with_profiles(&mesh)?;
+        let speed =
+            ReferenceSpeed::new(&mesh, &Reduction::split(&mesh, &problem).1, &Start::Initial);
+        let is_near =
+            (NEAR_SPEEDS.recip()..=NEAR_SPEEDS).contains(&(speed.current / self.scales().speed));
+        let mut saved = Checkpoint::fresh(self.time(), self.read(Quantity::State, Elements::All)?);
+        speed.save(&mut saved.scalars);
+        Self::new(
+            mesh,
+            &problem,
+            backend,
+            if is_near || !self.finished() { Start::Saved(saved) } else { Start::Initial },
+        )
     }
 
     /// Refuses, or warns of, new `boundaries` that would fill or drain a closed region at `time`.
@@ -273,14 +306,13 @@ impl Flow {
             self.steering.recent.swap(0, 1);
             self.steering.recent[0] = (time + 0.5 * dt, rates);
         }
-        end
+        if self.problem.time.stepping == Stepping::Adaptive { end } else { f64::INFINITY }
     }
 
     pub(super) fn end_ramp_if_over(&mut self) {
         let time = self.time();
-        let is_over = |&mut Ramp { span: [start, end], .. }: &mut Ramp| {
-            end - time <= END_TOLERANCE * (end - start)
-        };
+        let is_over =
+            |&mut Ramp { span: [start, end], .. }: &mut Ramp| has_reached(time, [start, end]);
         if let Some(ramp) = self.steering.ramp.take_if(is_over) {
             (self.problem.boundaries, self.steering.has_ended) = (ramp.target, true);
         }
@@ -306,6 +338,9 @@ impl Flow {
         saved: &SavedFlow,
     ) -> Result<Self, FlowError> {
         let SavedFlow { checkpoint, boundaries, linearised, steering, is_finished } = saved.clone();
+        // A steady flow's scales follow its boundaries.
+        let first = if problem.is_steady() { &boundaries } else { &problem.boundaries };
+        let problem = &Problem { boundaries: first.clone(), ..problem.clone() };
         let mut flow = Self::new(mesh, problem, backend, Start::Saved(checkpoint))?;
         (flow.problem.boundaries, flow.steering) = (boundaries, steering);
         flow.local.set_given_values(&Problem {

@@ -129,19 +129,33 @@ impl ErrorControl {
         Self {
             signals: Signals::new(stated.clone(), [speed, length]),
             stated_pressure: stated.pressure_at(span[0]),
-            least_speed: match reduced.greatest_speed(span) {
-                // The factors leave noise in the velocity of a fluid at rest while they solve for a scalar.
-                0.0 if settings.diffusivity.is_finite() => NEGLIGIBLE_AT_REST * speed,
-                greatest => NEGLIGIBLE_OF_RUN * greatest,
-            },
+            least_speed: Self::least_speed(&settings),
             scalars: ScalarScales::new(reduced, span, speed),
             past: Past::default(),
             settings,
         }
     }
 
+    fn least_speed(settings: &ControlSettings) -> f64 {
+        match settings.reduced.greatest_speed(settings.span) {
+            // The factors leave noise in the velocity of a fluid at rest while they solve for a scalar.
+            0.0 if settings.diffusivity.is_finite() => NEGLIGIBLE_AT_REST * settings.speed,
+            greatest => NEGLIGIBLE_OF_RUN * greatest,
+        }
+    }
+
     pub(super) fn set_given_values(&mut self, [stated, reduced]: [GivenValues; 2]) {
+        let is_same_in_time = reduced.unsteady == self.settings.reduced.unsteady;
         (self.settings.stated, self.settings.reduced) = (stated, reduced);
+        // These look through the whole run, which is too dear for each step of a control loop.
+        if !is_same_in_time {
+            self.least_speed = Self::least_speed(&self.settings);
+            self.scalars.look_ahead(
+                &self.settings.reduced,
+                self.settings.span,
+                self.settings.speed,
+            );
+        }
         self.set_speed(self.settings.speed);
     }
 

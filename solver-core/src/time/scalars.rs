@@ -42,6 +42,11 @@ impl ScalarScales {
         }
     }
 
+    /// Takes new `given` values for the rest of the run.
+    pub fn look_ahead(&mut self, given: &GivenValues, span: [f64; 2], speed: f64) {
+        self.of_run = Self::new(given, span, speed).of_run;
+    }
+
     pub fn count(&self) -> usize {
         self.peaks.len()
     }

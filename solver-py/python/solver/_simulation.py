@@ -96,7 +96,7 @@ class Simulation:
     def step(self) -> None:
         """Take one time step, over which any new boundary values are reached.
 
-        A steady case is solved, and after `set_boundary` solved again from its last solution.
+        A steady case is solved, and after `set_boundary` solved again.
         """
         self._go(None, False)
 
@@ -140,7 +140,7 @@ class Simulation:
         """The numbers on the boundaries, under the keys that they have in a run's summary.
 
         These are "boundaries", with each one's pressure, flow rate and scalars, and any
-        "pressure_drop" and "drive".
+        "pressure_drop" and "drive". A number that is undefined is NaN.
         """
         root: dict[str, Any] = {}
         for (*path, key), value in self._native.boundary_values():

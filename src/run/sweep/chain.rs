@@ -7,6 +7,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use solver_io::case::{Case, SUMMARY_FILE};
+use solver_io::files::digest;
 
 use super::values::Point;
 use crate::console::{self, Sink};
@@ -26,7 +27,7 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Mark {
     format_version: u32,
-    /// The case as TOML, and the size and the name of any mesh.
+    /// The case as TOML, and a hash of any mesh.
     case: String,
     mesh: Option<String>,
     modes: usize,
@@ -73,13 +74,7 @@ impl Chain<'_> {
         let mark = Mark {
             format_version: FORMAT_VERSION,
             case: case.to_toml(),
-            mesh: mesh.map(|file| {
-                format!(
-                    "{:?} {:?}",
-                    fs::metadata(file).map(|data| data.len()).ok(),
-                    file.file_name()
-                )
-            }),
+            mesh: mesh.map(|file| format!("{:?}", digest(file))),
             modes: stability.modes,
             critical: stability.critical,
         };

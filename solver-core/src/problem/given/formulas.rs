@@ -31,7 +31,7 @@ pub enum Role {
 }
 
 /// Formulas in which the scalars are fixed at their levels.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Given {
     pub formulas: Vec<Expression>,
     /// Where they are sampled.
