@@ -52,6 +52,13 @@ ENDINGS = {
             "time.sleep(2)"
         ),
     ),
+    "a thread is still sampling": (
+        0,
+        (
+            "fields = started().fields\ndef spin():\n    while True: fields.sample([2, 0])\n"
+            "threading.Thread(target=spin, daemon=True).start()\ntime.sleep(0.1)"
+        ),
+    ),
     "Ctrl-C ends it": (
         -2,
         (

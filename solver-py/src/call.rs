@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use solver::bindings::{self, Event, Status};
 
 use crate::exception;
+use crate::gil::detach;
 use crate::simulation::Simulation;
 
 #[pyclass(frozen, module = "solver._native")]
@@ -42,11 +43,11 @@ impl Call {
 
     /// Returns whether the command has finished, and was not stopped.
     fn execute(&self, py: Python) -> PyResult<bool> {
-        Ok(py.detach(|| self.request().execute()).map_err(exception)? == Status::Finished)
+        Ok(detach(py, || self.request().execute()).map_err(exception)? == Status::Finished)
     }
 
     fn simulation(&self, py: Python) -> PyResult<Simulation> {
-        py.detach(|| self.request().simulation()).map(Simulation::from).map_err(exception)
+        detach(py, || self.request().simulation()).map(Simulation::from).map_err(exception)
     }
 
     fn stop(&self) {

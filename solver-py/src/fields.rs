@@ -8,6 +8,7 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use solver::bindings::{self, Extent, Triangulation};
 
+use crate::gil::detach;
 use crate::{exception, on_threads, rows};
 
 type Matrix<'py, T = f64> = Bound<'py, PyArray2<T>>;
@@ -89,10 +90,10 @@ impl Figure {
     }
 
     fn png(&self, py: Python) -> Vec<u8> {
-        py.detach(|| self.0.picture.png())
+        detach(py, || self.0.picture.png())
     }
 
     fn save(&self, py: Python, file: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(&file)).map_err(exception)
+        detach(py, || self.0.save(&file)).map_err(exception)
     }
 }

@@ -5,11 +5,13 @@
 
 mod call;
 mod fields;
+mod gil;
 mod simulation;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use gil::detach;
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use solver::bindings::{self, Failure, MeshArrays, Pool, Shape};
@@ -35,7 +37,7 @@ fn on_threads<T: Send>(
     py: Python,
     work: impl FnOnce() -> Result<T, Failure> + Send,
 ) -> PyResult<T> {
-    py.detach(|| Pool::new(None)?.run(work)).map_err(exception)
+    detach(py, || Pool::new(None)?.run(work)).map_err(exception)
 }
 
 /// The rows of an array of `N` columns, which Python may change once the GIL is released.
@@ -45,7 +47,7 @@ fn rows<const N: usize>(array: &PyReadonlyArray2<f64>) -> PyResult<Vec<[f64; N]>
 
 #[pyfunction]
 fn main(py: Python, words: Vec<OsString>) -> u8 {
-    py.detach(|| std::panic::catch_unwind(|| bindings::main(words)).unwrap_or(PANICKED))
+    detach(py, || std::panic::catch_unwind(|| bindings::main(words)).unwrap_or(PANICKED))
 }
 
 #[pyfunction]
@@ -92,6 +94,8 @@ mod _native {
     use super::call::Call;
     #[pymodule_export]
     use super::fields::{Fields, Figure, grid_points, line_points};
+    #[pymodule_export]
+    use super::gil::begin_exit;
     #[pymodule_export]
     use super::simulation::{Simulation, State};
     #[pymodule_export]

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use solver::bindings::{Failure, Saved, Steered};
 
 use crate::fields::{Fields, matrix};
+use crate::gil::detach;
 use crate::{exception, rows};
 
 #[pyclass(frozen, module = "solver._native")]
@@ -76,7 +77,7 @@ impl Simulation {
                 .ok_or_else(|| Failure::usage("the simulation is closed", "make a new one"))?;
             steered.pool.clone().run(|| work(steered))
         };
-        py.detach(locked).map_err(exception)
+        detach(py, locked).map_err(exception)
     }
 }
 
@@ -167,6 +168,6 @@ impl Simulation {
             return Ok(());
         }
         self.stop();
-        py.detach(|| lock(&self.steered).take().map_or(Ok(()), Steered::close)).map_err(exception)
+        detach(py, || lock(&self.steered).take().map_or(Ok(()), Steered::close)).map_err(exception)
     }
 }

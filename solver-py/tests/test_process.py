@@ -98,4 +98,4 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 def test_each_way_to_exit_releases_the_device():
     script = ROOT / "scripts/check_python_exit.py"
-    subprocess.run([sys.executable, script, "--device", POCL, "--runs=7", "--trace"], check=True)
+    subprocess.run([sys.executable, script, "--device", POCL, "--runs=8", "--trace"], check=True)

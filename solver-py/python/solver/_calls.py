@@ -6,6 +6,7 @@ import re
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
@@ -28,14 +29,29 @@ DICT_NAME = "case.toml"
 # The work in hand, with the function that stops each.
 _running: dict[Future[Any], Callable[[], None]] = {}
 os.register_at_fork(after_in_child=_running.clear)
+# All that holds a device, and has a method `close`.
+open_simulations: weakref.WeakSet[Any] = weakref.WeakSet()
+_exiting = threading.Event()
 
 
 @atexit.register
-def _stop_all() -> None:
-    """A driver may crash if the process ends while its device is in use."""
+def _shut_down() -> None:
+    """Stop all work, and release each device while its driver is still loaded."""
+    _exiting.set()
     for future, stop in list(_running.items()):
         stop()
         wait([future])
+    try:
+        for simulation in list(open_simulations):
+            simulation.close()
+    finally:
+        _native.begin_exit()
+
+
+def end_daemon_if_exiting() -> None:
+    """End a daemon thread whose work the exit has stopped, without a traceback."""
+    if _exiting.is_set() and threading.current_thread() is not threading.main_thread():
+        raise SystemExit
 
 
 def interruptibly(
@@ -53,6 +69,11 @@ def interruptibly(
             _running.pop(future, None)
 
     _running[future] = stop
+    if _exiting.is_set():
+        # No thread can start now. A later exit handler does its own work, and a daemon none.
+        future.set_exception(SystemExit())
+        end_daemon_if_exiting()
+        return work()
     threading.Thread(target=target, daemon=True).start()
     try:
         while not wait([future], POLL_SECONDS).done:
@@ -61,6 +82,7 @@ def interruptibly(
         stop()
         wait([future])
         raise
+    end_daemon_if_exiting()
     poll()
     return future.result()
 

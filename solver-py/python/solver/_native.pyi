@@ -13,6 +13,7 @@ __all__ = [
     "Figure",
     "Simulation",
     "State",
+    "begin_exit",
     "grid_points",
     "last_snapshot",
     "line_points",
@@ -24,6 +25,7 @@ __all__ = [
 
 VERSION: Final[str]
 
+def begin_exit() -> None: ...
 def main(words: Sequence[str]) -> int: ...
 def write_example(name: str, folder: Path) -> list[Path]: ...
 def last_snapshot(folder: Path) -> Path: ...

@@ -1,9 +1,7 @@
 """A case that the caller steps, steers and reads."""
 
-import atexit
 import threading
 import time
-import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,22 +9,13 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arguments import PathLike, Table, as_points, as_rows, as_table, to_toml
-from ._calls import Request, interruptibly
+from ._calls import Request, end_daemon_if_exiting, interruptibly, open_simulations
 from ._errors import Error, warn
 from ._fields import Fields
 from ._mesh import Mesh
 
 # A step that takes less runs on the caller's thread, as a change of threads would slow it down.
 QUICK_SECONDS = 0.05
-
-_open: "weakref.WeakSet[Simulation]" = weakref.WeakSet()
-
-
-@atexit.register
-def _close_all() -> None:
-    """Release each device while its driver is still loaded."""
-    for simulation in list(_open):
-        simulation.close()
 
 
 class State:
@@ -63,13 +52,16 @@ class Simulation:
         threads: int | None = None,
     ) -> None:
         request = Request("run", case, mesh, set, backend=backend, device=device, threads=threads)
-        self._native = request.perform(_native.Call.simulation, progress=False)
-        _open.add(self)
+        request.perform(self._set_up, progress=False)
         self.backend, self.device = self._native.hardware()
         self._variables = self._native.variables()
         self._probes: dict[str, Any] = {}
         self._is_quick = False
         self._request, self._stepping = request, threading.RLock()
+
+    def _set_up(self, call: _native.Call) -> None:
+        self._native = call.simulation()
+        open_simulations.add(self)
 
     @property
     def time(self) -> float:
@@ -115,6 +107,8 @@ class Simulation:
                 self._take_steps(duration, ramp)
         except Error as error:
             raise self._request.reworded_error(error) from None
+        finally:
+            end_daemon_if_exiting()
 
     def _take_steps(self, duration: float | None, ramp: bool) -> None:
         self._native.plan(duration, ramp)
@@ -181,7 +175,7 @@ class Simulation:
 
     def close(self) -> None:
         """Release the device. A second call does nothing."""
-        _open.discard(self)
+        open_simulations.discard(self)
         self._native.close()
 
     def __enter__(self) -> "Simulation":  # noqa: PYI034 - Python 3.10 has no Self
@@ -191,5 +185,5 @@ class Simulation:
         self.close()
 
     def __repr__(self) -> str:
-        state = f"at t = {self.time:g}" if self in _open else "closed"
+        state = f"at t = {self.time:g}" if self in open_simulations else "closed"
         return f"<solver.Simulation {state}, on {self.backend}: {self.device}>"
