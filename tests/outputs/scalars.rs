@@ -67,7 +67,7 @@ fn a_scalar_is_in_every_file_and_a_restart_repeats_it() {
     assert!(whole.read("report.html").contains(r#"alt="T""#));
     let snapshot = last.replace("vtu", "pyfrs");
     whole.solver(["plot", "--field", "t", &snapshot]).succeeds().says("-T.png");
-    whole.solver(["plot", "--field", "dye", &snapshot]).exits(BAD_INPUT).says("wavemaker, T");
+    whole.solver(["plot", "--field", "dye", &snapshot]).exits(BAD_INPUT).says("p, u, v, T");
     run(&parts, "case.toml", &["--resume", "--set=scalar.T.diffusivity=1"])
         .exits(BAD_INPUT)
         .says("`scalar.T.diffusivity`");

@@ -75,7 +75,9 @@ fn each_mode_has_three_pictures_and_a_mode_alone_is_viewed_where_it_is_strong() 
     ];
     let [flow, direct, adjoint, wavemaker] =
         values.each_ref().map(|values| MeshField { mesh, bases, values });
-    assert_eq!([direct, wavemaker].map(wide_view), [wide_view(flow); 2]);
+    assert_eq!(wide_view(direct), wide_view(flow));
+    // The wavemaker fades by x = 2.5, so its view holds that much of the wake, and not the flow's.
+    assert!((2.5..6.0).contains(&wide_view(wavemaker).max[0]));
     let modes = [ModeFields { direct, adjoint, wavemaker }; 4];
     let figures = Figures::new(flow, &[], None).with_modes(flow, &modes);
     let page = page(&[[0.01, 0.74], [-0.05, 0.0], [-0.06, 0.6], [-0.1, 0.8]], Ok(figures));
