@@ -11,12 +11,12 @@ use solver_core::mesh::{Extent, Interpolant, Mesh, MeshField, Triangulation};
 use solver_core::nodal::{Elements, Nodal};
 use solver_core::variables::{NAMES, U, V};
 use solver_io::fields::FieldKind;
-use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
+use solver_io::mesh::{MeshFile, MeshOptions};
 use solver_io::snapshot::Snapshot;
 
-use crate::console;
 use crate::failure::{Failure, Result};
 use crate::output::report::{snapshot_time, time_of};
+use crate::run::describe::load_mesh;
 
 /// The most points in one sampling or triangulation.
 const MAX_POINTS: usize = 100_000_000;
@@ -44,8 +44,7 @@ pub struct Fields {
 pub fn mesh_of(snapshot: &Snapshot, file: Option<&Path>) -> Result<MeshFile, InputError> {
     let remedy = "name the snapshot's .pyfrm with --mesh".to_owned();
     match file {
-        Some(file) => read_mesh(file, &MeshOptions::default())
-            .inspect(|file| file.warnings.iter().for_each(console::warning)),
+        Some(file) => load_mesh(file, &MeshOptions::default()),
         None => snapshot.read_named_mesh().map_err(|error| InputError { remedy, ..error }),
     }
 }

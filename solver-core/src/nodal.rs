@@ -71,6 +71,11 @@ impl Nodal {
         &self.values
     }
 
+    /// The values with this `index` at all points.
+    pub fn column(&self, index: usize) -> impl Iterator<Item = f64> {
+        self.values().iter().skip(index).step_by(self.width()).copied()
+    }
+
     /// All numbers, mutably.
     pub fn values_mut(&mut self) -> &mut [f64] {
         &mut self.values

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use solver::bindings::{self, Event, Status};
 
-use crate::exception;
 use crate::gil::detach;
 use crate::simulation::Simulation;
+use crate::{exception, lock};
 
 #[pyclass(frozen, module = "solver._native")]
 pub struct Call {
@@ -60,6 +60,6 @@ impl Call {
             Event::Text(text) => (text, None),
             Event::Progress(done, line) => (line, Some(done)),
         };
-        self.events.lock().unwrap_or_else(PoisonError::into_inner).try_iter().map(convert).collect()
+        lock(&self.events).try_iter().map(convert).collect()
     }
 }

@@ -10,6 +10,7 @@ mod simulation;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gil::detach;
 use numpy::PyReadonlyArray2;
@@ -30,6 +31,11 @@ fn exception(Failure { status, message }: Failure) -> PyErr {
         bindings::Status::Stopped => pyo3::exceptions::PyKeyboardInterrupt::new_err(message),
         _ => DeviceError::new_err(message),
     }
+}
+
+/// After a panic, the device must still be released.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Does `work` on all CPUs.

@@ -1,7 +1,7 @@
 //! A simulation that any thread may call, one at a time.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -9,7 +9,7 @@ use solver::bindings::{Failure, Saved, Steered};
 
 use crate::fields::{Fields, matrix};
 use crate::gil::detach;
-use crate::{exception, rows};
+use crate::{exception, lock, rows};
 
 #[pyclass(frozen, module = "solver._native")]
 pub struct Simulation {
@@ -28,11 +28,6 @@ impl State {
     fn time(&self) -> f64 {
         self.0.time()
     }
-}
-
-/// After a panic, the device must still be released.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl From<Steered> for Simulation {

@@ -12,7 +12,7 @@ use solver_io::case::{Case, Reference};
 use solver_io::mesh::MeshOptions;
 use solver_io::snapshot::initial_state;
 
-use super::inputs::{self, Overrides};
+use super::inputs::Overrides;
 use super::values;
 use crate::console::{self, count};
 use crate::failure::Result;
@@ -50,7 +50,7 @@ impl Check {
                 (file, case)
             }
             None => {
-                let file = inputs::load_mesh(&self.mesh, &MeshOptions::default())?;
+                let file = describe::load_mesh(&self.mesh, &MeshOptions::default())?;
                 return console::result(console::table(&mesh_rows(&file.mesh)));
             }
         };

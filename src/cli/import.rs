@@ -6,7 +6,7 @@ use clap::Args;
 use solver_core::mesh::BuildOptions;
 use solver_io::mesh::MeshOptions;
 
-use super::{inputs, values};
+use super::values;
 use crate::console;
 use crate::failure::Result;
 use crate::run::describe;
@@ -31,7 +31,7 @@ impl Import {
     pub fn execute(self) -> Result<()> {
         values::refuse_replacing_other_type(&self.outmesh, &["pyfrm"])?;
         let build = BuildOptions { linear_tolerance: self.lintol, ..BuildOptions::default() };
-        let file = inputs::load_mesh(&self.inmesh, &MeshOptions { build, ..Default::default() })?;
+        let file = describe::load_mesh(&self.inmesh, &MeshOptions { build, ..Default::default() })?;
         file.write_pyfrm(&self.outmesh)?;
         let elements = describe::elements(&file.mesh);
         console::say(format!("wrote {}: {elements}", self.outmesh.display()));

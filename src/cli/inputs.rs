@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use solver_core::error::{InputError, Origin};
 use solver_core::problem::Precision;
 use solver_io::case::{Case, DeviceSelector, Format, INNER_METHODS, PRECISIONS, Severity};
-use solver_io::mesh::{MeshFile, MeshOptions, read_mesh};
+use solver_io::mesh::{MeshOptions, read_mesh};
 use solver_io::snapshot::Snapshot;
 
 use super::values::{has_extension, one_of, parse_tolerance};
@@ -134,9 +134,4 @@ impl Overrides {
         }
         Ok(case)
     }
-}
-
-/// Reads a mesh without a case, and prints the warnings about the mesh.
-pub fn load_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> {
-    read_mesh(path, options).inspect(|file| file.warnings.iter().for_each(console::warning))
 }

@@ -10,13 +10,14 @@ use solver_io::snapshot::Snapshot;
 use solver_report::picture::{self, Animation, Figure};
 
 use super::figure::{FigureFlags, MESH};
-use super::inputs;
+
 use super::values::has_extension;
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::fields::{Fields, mesh_of};
 use crate::folder::write_atomically;
 use crate::output::WAVEMAKER;
+use crate::run::describe::load_mesh;
 
 /// Draw a snapshot, an average or a mesh as a PNG or SVG, or a series of snapshots as a GIF
 #[derive(Args)]
@@ -104,7 +105,7 @@ impl Plot {
             ));
         }
         let (mesh, output) =
-            (inputs::load_mesh(file, &MeshOptions::default())?.mesh, self.output_file(MESH));
+            (load_mesh(file, &MeshOptions::default())?.mesh, self.output_file(MESH));
         save(&self.figure.draw_mesh(&mesh)?, &output).map(|()| output)
     }
 

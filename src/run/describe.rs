@@ -7,9 +7,14 @@ use solver_core::error::InputError;
 use solver_core::mesh::Mesh;
 use solver_core::problem::{InnerMethod, LinearSolver, Problem, Scales, StatedScales};
 use solver_io::case::{Case, LINEAR_SOLVERS, PRECISIONS, Passage, Reference, name_of};
-use solver_io::mesh::{MeshFile, read_mesh_for};
+use solver_io::mesh::{MeshFile, MeshOptions, read_mesh, read_mesh_for};
 
 use crate::console::{self, count};
+
+/// Reads a mesh without a case, and prints the warnings about the mesh.
+pub fn load_mesh(path: &Path, options: &MeshOptions) -> Result<MeshFile, InputError> {
+    read_mesh(path, options).inspect(|file| file.warnings.iter().for_each(console::warning))
+}
 
 /// Reads the mesh of `case`, fits the case to it, and prints the warnings about both.
 pub fn read_mesh_of(case: &Case, path: &Path) -> Result<(MeshFile, Case), InputError> {

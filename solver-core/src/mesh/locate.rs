@@ -104,7 +104,7 @@ impl<'a> Locator<'a> {
     /// Updates `best` with any nearer point on the faces of the elements in `tree`.
     fn search_faces(&self, tree: &[(Extent, usize)], point: [f64; 2], best: &mut (Location, f64)) {
         let box_distance = |tree: &[(Extent, usize)]| {
-            tree.get(tree.len() / 2).map_or(f64::INFINITY, |(root, _)| distance_to_box(root, point))
+            tree.get(tree.len() / 2).map_or(f64::INFINITY, |(root, _)| root.distance_to(point))
         };
         let may_beat = |d: f64, &(_, shortest): &(Location, f64)| d < shortest;
         if !may_beat(box_distance(tree), best) {
@@ -116,7 +116,7 @@ impl<'a> Locator<'a> {
             self.search_faces(subtree, point, best);
         }
         let (_, element) = tree[tree.len() / 2];
-        if may_beat(distance_to_box(&self.index.boxes[element], point), best)
+        if may_beat(self.index.boxes[element].distance_to(point), best)
             && let Some((reference, separation)) = nearest_on_faces(self.mesh, element, point)
             && may_beat(separation, best)
         {
@@ -147,10 +147,6 @@ fn bounding_box(mesh: &Mesh, element: usize) -> Extent {
 
 fn is_in_box(extent: &Extent, point: [f64; 2]) -> bool {
     (0..2).all(|d| extent.min[d] <= point[d] && point[d] <= extent.max[d])
-}
-
-fn distance_to_box(extent: &Extent, point: [f64; 2]) -> f64 {
-    distance(point, [0, 1].map(|d| point[d].max(extent.min[d]).min(extent.max[d])))
 }
 
 /// Orders a list of elements and their boxes into a tree, by median splits along the longer side.

@@ -33,6 +33,11 @@ impl Extent {
         let [width, height] = self.size();
         width.max(height)
     }
+
+    /// The distance to a `point`, which is 0 inside the box.
+    pub fn distance_to(&self, point: [f64; 2]) -> f64 {
+        distance(point, [0, 1].map(|d| point[d].max(self.min[d]).min(self.max[d])))
+    }
 }
 
 impl fmt::Display for Extent {

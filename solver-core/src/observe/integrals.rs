@@ -8,7 +8,7 @@ use crate::element::{PerShape, Quadrature, Rule};
 use crate::error::Result;
 use crate::expression::{Expression, FIRST_VARIABLE};
 use crate::flow::{Flow, Quantity};
-use crate::nodal::{Elements, Nodal};
+use crate::nodal::Elements;
 use crate::variables::{NVARS, P};
 
 /// Integrates expressions in [`crate::problem::Problem::observed_variables`].
@@ -44,7 +44,7 @@ impl IntegralMeter {
         let values = self.volume.values(flow, &self.integrands)?;
         let measure = |index| {
             let weights = self.volume.points().map(|point| point.weight);
-            let terms = weights.zip(column(&values, index)).zip(&self.in_area);
+            let terms = weights.zip(values.column(index)).zip(&self.in_area);
             let terms = terms.filter_map(|(term, in_area)| in_area.then_some(term));
             match exponent {
                 Some(exponent) => norm(terms, exponent),
@@ -58,7 +58,7 @@ impl IntegralMeter {
 /// The unweighted norm of the right-hand side over all solution points, for p, u and v.
 pub fn residual_norms(flow: &mut Flow, exponent: f64) -> Result<[f64; NVARS]> {
     let residual = flow.read(Quantity::Residual, Elements::All)?;
-    Ok(array::from_fn(|index| norm(column(&residual, index).map(|value| (1.0, value)), exponent)))
+    Ok(array::from_fn(|index| norm(residual.column(index).map(|value| (1.0, value)), exponent)))
 }
 
 /// How far one variable is from its exact value.
@@ -97,7 +97,7 @@ impl ErrorMeter {
         })?;
         let weights = || self.volume.points().map(|point| point.weight);
         let area: f64 = weights().sum();
-        let terms = |index| weights().map(move |w| w / area).zip(column(&errors, index));
+        let terms = |index| weights().map(move |w| w / area).zip(errors.column(index));
         Ok(Vec::from_iter((0..self.exact.len()).map(|index| {
             self.exact[index].as_ref()?;
             let is_pressure_free = index == P && flow.problem().is_closed(flow.mesh());
@@ -110,10 +110,6 @@ impl ErrorMeter {
 
 fn all_elements(flow: &Flow) -> Vec<u32> {
     (0..flow.mesh().elements().len() as u32).collect()
-}
-
-fn column(values: &Nodal, index: usize) -> impl Iterator<Item = f64> {
-    values.values().iter().skip(index).step_by(values.width()).copied()
 }
 
 /// (Σ weight |value|^exponent)^(1/exponent), or for an infinite exponent the greatest magnitude.

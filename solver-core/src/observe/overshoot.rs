@@ -32,10 +32,6 @@ pub struct OvershootMeter {
     initial: Vec<[f64; 2]>,
 }
 
-fn range_in(state: &Nodal, variable: usize) -> [f64; 2] {
-    range_of(state.values().iter().skip(variable).step_by(state.width()).copied())
-}
-
 impl OvershootMeter {
     /// A meter for what follows the `flow`'s present state.
     pub fn new(flow: &mut Flow) -> Result<Self> {
@@ -54,7 +50,7 @@ impl OvershootMeter {
                     .nodes()
                     .iter()
                     .filter_map(at_vertex)
-                    .fold(range_in(&state, NVARS + index), widened);
+                    .fold(range_of(state.column(NVARS + index)), widened);
             }
         }
         Ok(Self { start: flow.problem().time.start, initial })
@@ -75,7 +71,7 @@ impl OvershootMeter {
             .flatten()
             .fold(self.initial[index], widened);
         let ([least, greatest], [may_fall, may_rise]) =
-            (range_in(state, NVARS + index), supplies(flow, index, span));
+            (range_of(state.column(NVARS + index)), supplies(flow, index, span));
         // A source or a flux sets the scale itself, on the side that it leaves unbounded.
         let size = (if may_rise { greatest.max(high) } else { high })
             - if may_fall { least.min(low) } else { low };

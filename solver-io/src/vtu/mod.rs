@@ -60,8 +60,7 @@ impl VtuOptions {
     /// that of an absolute pressure.
     pub fn for_fields(fields: &Fields) -> Self {
         let needs_digits = |values: &Nodal, column: usize| {
-            let values = values.values().iter().skip(column).step_by(values.width());
-            let [low, high] = range_of(values.copied());
+            let [low, high] = range_of(values.column(column));
             (1e-10..1e-3).contains(&((high - low) / high.abs()))
         };
         let is_double = fields

@@ -33,8 +33,8 @@ class State:
 class Simulation:
     """A case that is set up at its initial state, to be stepped. It writes no files.
 
-    The arguments are those of `run`. The device is released by `close`, at the end of a `with`
-    block, once the object is gone, or at the interpreter's exit.
+    The arguments mean what they do in `run`. The device is released by `close`, at the end of a
+    `with` block, once the object is gone, or at the interpreter's exit.
 
     Attributes:
         backend: "cpu" or "opencl".

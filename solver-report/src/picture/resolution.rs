@@ -18,12 +18,12 @@ pub fn truncation_errors(field: MeshField) -> Vec<f64> {
 
 /// The same with a greatest speed of at least `least_speed`, for a fluid that may be at rest.
 pub fn truncation_errors_above(field: MeshField, least_speed: f64) -> Vec<f64> {
-    let states = || field.values.values().chunks(field.values.width());
-    let squared_speeds = states().map(|state| state[U] * state[U] + state[V] * state[V]);
+    let states = field.values.values().chunks(field.values.width());
+    let squared_speeds = states.map(|state| state[U] * state[U] + state[V] * state[V]);
     let max_speed = squared_speeds.fold(f64::MIN_POSITIVE, f64::max).sqrt();
     let mut errors = of_variables(field, &[U, V], max_speed.max(least_speed));
     for scalar in NVARS..field.values.width() {
-        let [low, high] = range_of(states().map(|state| state[scalar]));
+        let [low, high] = range_of(field.values.column(scalar));
         if high - low > UNIFORM * low.abs().max(high.abs()) {
             errors
                 .iter_mut()

@@ -105,10 +105,12 @@ fn surroundings(
 fn reach_of_shear(field: MeshField, Bodies { extent, size }: Bodies) -> f64 {
     let of_element = |element: usize| {
         let (centre, values) = (field.mesh.centre(element), field.values.matrix(element));
-        let [dx, dy] =
-            [0, 1].map(|d| (extent.min[d] - centre[d]).max(centre[d] - extent.max[d]).max(0.0));
+
         let columns = if values.ncols() >= NVARS { U..=V } else { 0..=0 };
-        [dx.hypot(dy) / size, columns.map(|column| values.column(column).var(0.0)).sum()]
+        [
+            extent.distance_to(centre) / size,
+            columns.map(|column| values.column(column).var(0.0)).sum(),
+        ]
     };
     let mut shares = Vec::from_iter((0..field.mesh.elements().len()).map(of_element));
     shares.sort_by(|a, b| a[0].total_cmp(&b[0]));
