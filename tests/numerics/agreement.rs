@@ -86,10 +86,12 @@ fn short_runs_agree_with_the_converged_solver() {
     assert_runs_agree(&CONVERGED);
 }
 
+/// Rounding can make the backends stop at different iterations. The iterative solver's gradients then
+/// differ by about a thousand times the inner tolerance.
 #[test]
 fn short_runs_agree_with_scalars() {
     for solver in ["inner.solver=direct", "inner.solver=iterative"] {
-        assert_runs_agree(&[&CONVERGED[..], &SCALARS, &[solver]].concat());
+        assert_runs_agree(&[&CONVERGED[..], &SCALARS, &[solver, "inner.tolerance=1e-13"]].concat());
     }
 }
 
