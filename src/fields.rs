@@ -66,7 +66,7 @@ impl Fields {
         }
         Ok(Self {
             origin: snapshot.origin.clone(),
-            mesh: file.mesh.clone(),
+            mesh: snapshot.placed_mesh(file),
             bases: snapshot.bases.clone(),
             stored: snapshot.names().into(),
             values,
@@ -81,7 +81,7 @@ impl Fields {
         Ok(Self {
             values: flow.read(Quantity::State, Elements::All)?,
             origin: flow.problem().origin.clone(),
-            mesh: flow.mesh().clone(),
+            mesh: flow.placed_mesh(),
             bases: flow.bases().clone(),
             stored: flow.problem().variable_names(),
             elements: (0..flow.mesh().elements().len() as u32).collect(),

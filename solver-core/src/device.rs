@@ -1,13 +1,15 @@
 //! A backend as the solvers use it: kernel launches, and linear combinations of fields.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::backend::{Backend, Field, Kernel, KernelId};
+use crate::backend::{Backend, Field, FieldId, Kernel, KernelId};
 use crate::discretisation::{Level, StateField};
 use crate::error::Result;
 use crate::kernel::{Combine, Term};
 use crate::nodal::{Elements, Nodal};
+use crate::state::BodyState;
 use crate::variables::NVARS;
 
 /// A backend that holds a mesh. Its fields lie at the solution points of one order.
@@ -21,13 +23,16 @@ pub struct Device {
     /// Once this is set, solvers give up the work in hand.
     pub(crate) interrupt: Arc<AtomicBool>,
     prepared: Vec<(Kernel, KernelId)>,
+    /// The motion of a body on springs, as the part of each field that stays on the host. Linear combinations include it,
+    /// so the time schemes need no code for it.
+    bodies: HashMap<FieldId, BodyState>,
 }
 
 impl Device {
     pub(crate) fn new(mut backend: Box<dyn Backend>, level: Arc<Level>) -> Result<Self> {
         let scratch = level.variables(&mut *backend)?;
-        let (interrupt, prepared) = Default::default();
-        Ok(Self { backend, scratch, residual_evaluations: 0, level, interrupt, prepared })
+        let (interrupt, prepared, bodies) = Default::default();
+        Ok(Self { backend, scratch, residual_evaluations: 0, level, interrupt, prepared, bodies })
     }
 
     /// Whether the root's `interrupt` is set. All ranks must make this call.
@@ -94,12 +99,32 @@ impl Device {
 
     /// Sets `target` to the sum of `terms`.
     pub(crate) fn assign(&mut self, target: Field<NVARS>, terms: &[Term]) -> Result<()> {
+        self.combine_bodies(target, terms);
         self.launch(Combine::sum(&self.level, target, terms), &Term::weights(terms))
     }
 
     /// Sets a state, with its trace, to the sum of `terms`.
     pub(crate) fn assign_state(&mut self, state: StateField, terms: &[Term]) -> Result<()> {
+        self.combine_bodies(state.values, terms);
         self.launch(Combine::for_state(&self.level, state, terms), &Term::weights(terms))
+    }
+
+    fn combine_bodies(&mut self, target: Field<NVARS>, terms: &[Term]) {
+        if !self.bodies.is_empty() {
+            let entry = |order: usize, index: usize| {
+                terms.iter().map(|term| term.evolving * self.body(term.field)[order][index]).sum()
+            };
+            self.set_body(target, [0, 1].map(|order| [0, 1, 2].map(|index| entry(order, index))));
+        }
+    }
+
+    /// The body's part of a `field`.
+    pub(crate) fn body(&self, field: Field<NVARS>) -> BodyState {
+        self.bodies.get(&field.0).copied().unwrap_or_default()
+    }
+
+    pub(crate) fn set_body(&mut self, field: Field<NVARS>, body: BodyState) {
+        self.bodies.insert(field.0, body);
     }
 
     /// Brings all of a field to the host.

@@ -14,6 +14,12 @@ pub enum Start {
     Saved(Checkpoint),
 }
 
+/// The displacement of a rigid body in x, y and angle, and then the rates of those.
+pub type BodyState = [[f64; 3]; 2];
+
+/// The name under which a checkpoint holds the body that goes with its state.
+pub const BODY_OF_STATE: &str = "state";
+
 /// A state, with the history that makes the following steps repeat bit for bit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
@@ -37,6 +43,29 @@ impl Checkpoint {
         let (scalars, fields, output_state) = Default::default();
         Self { time, steps: 0, state, scalars, fields, output_state }
     }
+
+    /// The same checkpoint, with the `body` of its state if there is one.
+    pub fn with_body(mut self, body: Option<BodyState>) -> Self {
+        body.into_iter().for_each(|body| self.set_body(BODY_OF_STATE, body));
+        self
+    }
+
+    /// Stores the `body` that goes with the field of this `name`.
+    pub fn set_body(&mut self, name: &str, body: BodyState) {
+        self.scalars.extend(body_keys(name).into_iter().flatten().zip(body.into_iter().flatten()));
+    }
+
+    /// The body that goes with the field of this `name`, if it is stored and finite.
+    pub fn body(&self, name: &str) -> Option<BodyState> {
+        let body = body_keys(name)
+            .map(|keys| keys.map(|key| self.scalars.get(&key).copied().unwrap_or(f64::NAN)));
+        body.as_flattened().iter().all(|value| value.is_finite()).then_some(body)
+    }
+}
+
+fn body_keys(name: &str) -> [[String; 3]; 2] {
+    ["displacement", "rate"]
+        .map(|what| ["x", "y", "angle"].map(|axis| format!("{name}-{axis}-{what}")))
 }
 
 /// Something that a flow can report.

@@ -56,6 +56,20 @@ impl<R: Real, const N: usize> Vector<R, N> {
     }
 }
 
+impl<R: Real> Vector<R, 2> {
+    /// The vector turned anticlockwise by the angle with this cosine and sine.
+    #[inline(always)]
+    pub fn turned(self, [cos, sin]: [R; 2]) -> Self {
+        (self * cos).add_scaled(self.perpendicular(), sin)
+    }
+
+    /// The vector turned anticlockwise by a right angle.
+    #[inline(always)]
+    pub fn perpendicular(self) -> Self {
+        Vector([-self[1], self[0]])
+    }
+}
+
 impl<R, const N: usize> Index<usize> for Vector<R, N> {
     type Output = R;
 

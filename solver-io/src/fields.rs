@@ -4,6 +4,7 @@ use ndarray::{Array2, ArrayView1, Axis};
 use solver_core::element::{Basis, PerShape, Shape};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
+use solver_core::problem::Frame;
 use solver_core::variables::gradient_names;
 
 /// Whether a set of fields is a state or time averages.
@@ -24,6 +25,8 @@ pub struct Fields<'a> {
     pub(crate) time: f64,
     /// The density, if the pressure is not divided by it.
     pub(crate) density: Option<f64>,
+    /// Where the mesh is and how it moves, if it does.
+    pub(crate) frame: Option<Frame>,
     pub(crate) names: Vec<String>,
     /// The values. The columns of all parts, side by side, match `names`.
     pub(crate) parts: Vec<&'a Nodal>,
@@ -73,6 +76,7 @@ impl<'a> Fields<'a> {
             kind: FieldKind::Averages,
             time,
             density: None,
+            frame: None,
             names,
             parts: vec![values],
             elements,
@@ -82,6 +86,11 @@ impl<'a> Fields<'a> {
     /// The same fields, of a fluid with this `density`.
     pub fn with_density(self, density: Option<f64>) -> Self {
         Self { density, ..self }
+    }
+
+    /// The same fields, on a mesh that moves.
+    pub fn with_frame(self, frame: Option<Frame>) -> Self {
+        Self { frame, ..self }
     }
 
     pub(crate) fn elements_of(&self, shape: Shape) -> &[FieldElement] {

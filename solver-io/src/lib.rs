@@ -8,6 +8,7 @@ mod h5;
 pub mod mesh;
 pub mod outline;
 pub mod snapshot;
+mod spline;
 pub mod table;
 pub mod vtu;
 

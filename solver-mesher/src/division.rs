@@ -56,9 +56,10 @@ impl<'a> Divider<'a> {
             );
         }
         let longest = |segment: Segment| {
-            let owner = self.outline.sides[segment.side].owner;
-            let CheckedLoop { length, bounds, .. } = self.outline.loops[owner];
-            let length = length.max(bounds.size().max_side() / LONG_CHANNEL);
+            let side = &self.outline.sides[segment.side];
+            let CheckedLoop { length, bounds, .. } = self.outline.loops[side.owner];
+            let length =
+                side.cut_solid.unwrap_or(length.max(bounds.size().max_side() / LONG_CHANNEL));
             self.longest_in_gap(segment).min(self.settings.longest_edge * length)
         };
         let is_fine = |segment| {
@@ -163,7 +164,7 @@ impl<'a> Divider<'a> {
             segments.into_iter().rev().map(|segment| (segment, false)).collect();
         let mut done = Vec::new();
         while let Some((segment @ Segment { side, span: [from, to] }, is_halved)) = pending.pop() {
-            let shortest = SHORTEST * self.outline.loops[self.outline.sides[side].owner].length;
+            let shortest = SHORTEST * self.outline.length_at(side);
             if done.len() > self.settings.max_triangles {
                 return Err(TooMany(self.point(segment, 0.5)));
             } else if self.length(segment) < shortest || to - from < 1e-14 || is_fine(segment) {
@@ -180,7 +181,7 @@ impl<'a> Divider<'a> {
 
     /// Whether one polynomial follows the segment, with the limits raised by the factor `slack`.
     fn is_faithful(&self, Segment { side, span }: Segment, slack: f64) -> bool {
-        let side = &self.outline.sides[side];
+        let (length, side) = (self.outline.length_at(side), &self.outline.sides[side]);
         if side.curve.is_line() {
             return true;
         }
@@ -190,9 +191,7 @@ impl<'a> Divider<'a> {
         let [first, last] = span.map(|t| side.chords.partition_point(|chord| chord.span[0] < t));
         let between = parameters.windows(2).map(|t| curve.at(0.5 * (t[0] + t[1])));
         let mut probes = between.chain(side.chords[first..last].iter().map(|chord| chord.line.p0));
-        let allowed = slack.powi(order as i32 + 1)
-            * self.settings.deviation
-            * self.outline.loops[side.owner].length;
+        let allowed = slack.powi(order as i32 + 1) * self.settings.deviation * length;
         let allowed = allowed + 100.0 * f64::EPSILON * nodes[0].to_vec2().hypot();
         total_turn(&nodes) * order as f64 <= 1.001 * slack * MAX_TURN * (order - 1) as f64
             && probes.all(|probe| deviation(&nodes, probe) <= allowed)

@@ -3,6 +3,7 @@
 //! [`Outline::new`] checks the loops once. [`Outline::mesh`] then divides them by a field of
 //! [`Sizes`], fills the fluid with a Delaunay triangulation, and curves the triangles on the outline.
 
+mod axis;
 mod clearance;
 mod cones;
 mod curve;

@@ -84,6 +84,8 @@ pub(crate) struct Side {
     pub owner: usize,
     /// The side that follows it.
     pub next: usize,
+    /// The size of the solid that it bounds, if that is cut by an axis and so is a part of the domain's loop.
+    pub cut_solid: Option<f64>,
 }
 
 #[derive(Debug)]
@@ -105,11 +107,23 @@ pub struct Outline {
     /// Each periodic side with its partner, which runs the other way.
     pub(crate) periodic: Vec<[usize; 2]>,
     pub(crate) tree: ChordTree,
+    /// The bounding box of each solid that an axis cuts.
+    cut: Vec<Rect>,
 }
 
 impl Outline {
     /// Checks the loops.
     pub fn new(domain: &Loop, solids: &[Loop]) -> Result<Self, InputError> {
+        Self::with_cut_solids(domain, solids, &[], Vec::new())
+    }
+
+    /// The same, where the domain's edges bound solids of these `sizes`, which an axis has `cut`.
+    pub(crate) fn with_cut_solids(
+        domain: &Loop,
+        solids: &[Loop],
+        sizes: &[Option<f64>],
+        cut: Vec<Rect>,
+    ) -> Result<Self, InputError> {
         let all = || [domain].into_iter().chain(solids);
         let pieces: usize = all().flat_map(|one| &one.edges).map(|edge| edge.curve.pieces()).sum();
         for (count, limit, what) in
@@ -121,8 +135,9 @@ impl Outline {
             }
         }
         let (loops, sides, periodic, tree) = Default::default();
-        let mut outline = Self { loops, sides, periodic, tree };
-        all().try_for_each(|one| outline.add(one))?;
+        let mut outline = Self { loops, sides, periodic, tree, cut };
+        outline.add(domain, sizes)?;
+        solids.iter().try_for_each(|solid| outline.add(solid, &[]))?;
         clearance::separate(&mut outline)?;
         (0..outline.loops.len()).try_for_each(|index| outline.orient(index))?;
         outline.tree = ChordTree::new(&outline);
@@ -136,7 +151,7 @@ impl Outline {
     pub fn corners(&self) -> impl Iterator<Item = Corner<'_>> {
         self.sides.iter().enumerate().map(|(index, side)| {
             let corner = self.corner_after(index);
-            if side.owner > 0 || corner.angle <= PI {
+            if side.owner > 0 || side.cut_solid.is_some() || corner.angle <= PI {
                 return corner;
             }
             let nearest = self.tree.distance_beyond(corner.position, [index, side.next]);
@@ -156,7 +171,12 @@ impl Outline {
 
     /// The bounding box of each solid.
     pub fn solid_bounds(&self) -> impl Iterator<Item = Rect> {
-        self.loops[1..].iter().map(|solid| solid.bounds)
+        self.loops[1..].iter().map(|solid| solid.bounds).chain(self.cut.iter().copied())
+    }
+
+    /// The size of what a `side` belongs to: a solid's longer side, or the domain's shorter one.
+    pub(crate) fn length_at(&self, side: usize) -> f64 {
+        self.sides[side].cut_solid.unwrap_or(self.loops[self.sides[side].owner].length)
     }
 
     pub(crate) fn corner_after(&self, side: usize) -> Corner<'_> {
@@ -172,7 +192,8 @@ impl Outline {
         let tangents = [arriving, tangent(after, first.span)].map(Vec2::normalize);
         let turn = angle_between(tangents[0], tangents[1]);
         let turn = if (turn - of_chords).abs() > PI { PI.copysign(of_chords) } else { turn };
-        let (names, length) = ([&*before.name, &*after.name], self.loops[before.owner].length);
+        let (names, length) =
+            ([&*before.name, &*after.name], self.length_at(side).min(self.length_at(before.next)));
         let middles = [before, after].map(|side| side.curve.at(0.5));
         Corner { position: first.line.p0, angle: PI - turn, tangents, middles, names, length }
     }
@@ -192,7 +213,7 @@ impl Outline {
         origin.refuse(format!("`{name}` {fault}{}", place.map(at).unwrap_or_default()), remedy)
     }
 
-    fn add(&mut self, one: &Loop) -> Result<(), InputError> {
+    fn add(&mut self, one: &Loop, cut_solids: &[Option<f64>]) -> Result<(), InputError> {
         let (index, first, bounds, size) =
             (self.loops.len(), self.sides.len(), one.bounds(), one.size());
         let length = if index == 0 { bounds.size().min_side() } else { size };
@@ -206,7 +227,9 @@ impl Outline {
             return Err(self.refuse(index, fault, None, "move the geometry towards the origin"));
         }
         let mut count = self.sides.iter().map(|side| side.chords.len()).sum::<usize>();
-        for Edge { curve, name } in &one.edges {
+        for (number, Edge { curve, name }) in one.edges.iter().enumerate() {
+            let cut_solid = cut_solids.get(number).copied().flatten();
+            let size = cut_solid.unwrap_or(size);
             let chords_of = |outline: &Self, curve: &Curve| {
                 let remedy = "check its formulas over their whole range";
                 polyline::chords(curve, size)
@@ -230,7 +253,14 @@ impl Outline {
                     > 10.0 * RESOLUTION * size
                 {
                     let next = self.sides.len() + 1;
-                    self.sides.push(Side { curve, name: name.clone(), chords, owner: index, next });
+                    self.sides.push(Side {
+                        curve,
+                        name: name.clone(),
+                        chords,
+                        owner: index,
+                        next,
+                        cut_solid,
+                    });
                 }
             }
         }

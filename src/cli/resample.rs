@@ -81,7 +81,11 @@ impl Resample {
             precision: problem.precision,
             checkpoint: None,
         };
-        write_snapshot(&self.tgtsoln, &fields.with_density(problem.density), &metadata)?;
+        write_snapshot(
+            &self.tgtsoln,
+            &fields.with_density(problem.density).with_frame(snapshot.frame),
+            &metadata,
+        )?;
         console::say(format!(
             "wrote {}: {} at t = {time}",
             self.tgtsoln.display(),

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use solver_core::flow::{Flow, Quantity, Start};
-use solver_core::mesh::Locator;
+
 use solver_core::nodal::Elements;
-use solver_core::observe::Sampler;
+use solver_core::observe::FixedSampler;
 use solver_core::problem::Boundary;
 use solver_core::variables::{NAMES, P, U, V};
 use solver_io::mesh::{MeshFile, read_mesh_for};
@@ -155,14 +155,11 @@ impl Simulation {
     /// The flow at each of `points`, or `None` outside the mesh. One call with many points is
     /// cheaper than a call for each.
     pub fn sample(&mut self, points: &[[f64; 2]]) -> Result<Vec<Option<Sample>>, Error> {
-        let locator = Locator::new(self.flow.mesh());
-        let locations: Vec<_> = points.iter().map(|&point| locator.locate(point)).collect();
-        let sampler = Sampler::new(&self.flow, locations.iter().flatten().copied());
-        let values = sampler.sample(&mut self.flow, Quantity::State).map_err(Error::new)?;
-        let mut rows = values.outer_iter();
-        let samples = points.iter().zip(locations).map(|(&position, location)| {
-            let row = location.and_then(|_| rows.next())?;
-            Some(Sample { position, p: row[P], u: row[U], v: row[V] })
+        let values = FixedSampler::new(points.into())
+            .sample(&mut self.flow, Quantity::State)
+            .map_err(Error::new)?;
+        let samples = points.iter().zip(values.outer_iter()).map(|(&position, row)| {
+            (!row[P].is_nan()).then(|| Sample { position, p: row[P], u: row[U], v: row[V] })
         });
         Ok(samples.collect())
     }
@@ -170,7 +167,7 @@ impl Simulation {
     /// The flow at all solution points, in an order that depends only on the mesh and the case.
     pub fn field(&mut self) -> Result<Vec<Sample>, Error> {
         let state = self.flow.read(Quantity::State, Elements::All).map_err(Error::new)?;
-        let (mesh, bases) = (self.flow.mesh(), self.flow.bases());
+        let (mesh, bases) = (&self.flow.placed_mesh(), self.flow.bases());
         let positions = mesh.elements().iter().enumerate().flat_map(|(index, element)| {
             bases[element.shape].points().iter().map(move |&at| mesh.position(index, at))
         });

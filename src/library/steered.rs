@@ -7,8 +7,7 @@ use std::sync::atomic::AtomicBool;
 use ndarray::Array2;
 use solver_core::error::Warning;
 use solver_core::flow::{Flow, Quantity, SavedFlow, has_reached};
-use solver_core::mesh::Locator;
-use solver_core::observe::Sampler;
+use solver_core::observe::FixedSampler;
 use solver_core::problem::{Boundary, Condition, Stepping};
 use solver_io::case::{Case, Number};
 use solver_io::mesh::MeshFile;
@@ -42,7 +41,7 @@ pub struct Steered {
     /// The time to which it is advancing. Without one, it takes a single step.
     goal: Option<f64>,
     /// The points that were last sampled, newest last.
-    samplers: Vec<PointSet>,
+    samplers: Vec<FixedSampler>,
     /// The warnings that the caller has yet to take.
     pub warnings: Vec<String>,
     /// Of a closed region's balance, and of a far field.
@@ -50,13 +49,6 @@ pub struct Steered {
     /// It is made when it is first needed, and fitted again to new boundary values.
     meter: Option<GaugeMeter>,
     has_new_values: bool,
-}
-
-struct PointSet {
-    points: Vec<[f64; 2]>,
-    /// The indices of those in the fluid.
-    inside: Vec<usize>,
-    sampler: Sampler,
 }
 
 /// A state of a [`Steered`] simulation, with its boundary values.
@@ -279,11 +271,7 @@ impl Steered {
             .simulation
             .find_named("probes", name, probes, |probes| &probes.name)
             .map_err(|Error(failure)| failure)?;
-        Ok(PointFinder::new(&self.mesh.mesh)
-            .probes(probes)?
-            .into_iter()
-            .map(|(point, _)| point)
-            .collect())
+        Ok(PointFinder::new(&self.mesh.mesh).probes(probes)?)
     }
 
     /// The names of the columns of [`Self::sample`].
@@ -297,23 +285,10 @@ impl Steered {
         let known = self
             .samplers
             .iter()
-            .position(|set| set.points == points)
+            .position(|set| set.positions == points)
             .map(|index| self.samplers.remove(index));
-        let set = known.unwrap_or_else(|| {
-            let locator = Locator::new(flow.mesh());
-            let located = points
-                .iter()
-                .enumerate()
-                .filter_map(|(index, &point)| Some((index, locator.locate(point)?)));
-            let (inside, locations): (_, Vec<_>) = located.unzip();
-            PointSet { points: points.into(), inside, sampler: Sampler::new(flow, locations) }
-        });
-        let found = set.sampler.sample(flow, Quantity::State)?;
-        let mut values = Array2::from_elem((points.len(), found.ncols()), f64::NAN);
-        set.inside
-            .iter()
-            .zip(found.rows())
-            .for_each(|(&index, row)| values.row_mut(index).assign(&row));
+        let set = known.unwrap_or_else(|| FixedSampler::new(points.into()));
+        let values = set.sample(flow, Quantity::State)?;
         self.samplers.drain(..self.samplers.len().saturating_sub(MAX_SAMPLERS - 1));
         self.samplers.push(set);
         Ok(values)

@@ -120,6 +120,7 @@ impl<'a> AverageRecord<'a> {
             values: Values::Averages { names, values: join_columns(&parts) },
             elements: self.series.elements.clone(),
             time: to,
+            frame: None,
             stats,
             precision: spec.precision,
             checkpoint: None,

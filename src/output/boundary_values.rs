@@ -1,9 +1,12 @@
 //! Reads the gauges: each boundary's flow rate, pressure and scalars, and what follows from those.
 
 use solver_core::flow::Flow;
-use solver_core::observe::{AtWall, FlowMeter, NusseltScale, OnBoundary, periodic_flow_rates};
+use solver_core::observe::{
+    AtWall, FlowMeter, ForceMeter, NusseltScale, OnBoundary, periodic_flow_rates,
+};
 use solver_io::case::{Case, Gauge, Number, OfScalar, Passage, Reference};
 
+use super::body::{BodyReading, body_meter};
 use super::gauges::PAST_SHARE;
 use super::readings::NEGLIGIBLE;
 use super::{Reading, boundary_names};
@@ -29,6 +32,7 @@ pub struct GaugeMeter {
     openings: Vec<usize>,
     /// It is made when it is first needed.
     meter: Option<FlowMeter>,
+    of_body: Option<ForceMeter>,
 }
 
 /// What is measured on each of the mesh's boundaries.
@@ -44,8 +48,13 @@ impl GaugeMeter {
             passage.as_ref().map(|_| Gauge::PressureDrop),
             problem.drive.as_ref().map(|_| Gauge::DriveForce),
         ];
-        let mut numbers =
-            Vec::from_iter(of_flow.into_iter().flatten().map(|gauge| (gauge.on(""), 0)));
+        let mut numbers = Vec::from_iter(
+            of_flow
+                .into_iter()
+                .flatten()
+                .chain(Gauge::of_body().filter(|_| problem.motion.is_some()))
+                .map(|gauge| (gauge.on(""), 0)),
+        );
         let openings = passage
             .iter()
             .flat_map(|passage| &passage.openings)
@@ -79,6 +88,7 @@ impl GaugeMeter {
             places,
             openings,
             meter: None,
+            of_body: problem.motion.as_ref().map(|_| body_meter(flow)),
         };
         meter.fit_nusselt_scales(flow);
         meter
@@ -101,11 +111,13 @@ impl GaugeMeter {
             scalars.iter().enumerate().map(|(index, all)| self.of_scalar(flow, index, all)),
         );
 
+        let body = self.of_body.as_ref().map(|meter| BodyReading::new(meter, flow)).transpose()?;
         let (problem, speed, length) = (flow.problem(), flow.scales().speed, flow.scales().length);
         let least_stress =
             NEGLIGIBLE * problem.density() * speed * speed.max(problem.viscosity / length);
         // The flow rates of a fluid at rest are rounding errors, and have no direction and no shares.
-        let (Measured { rates, pressures }, least_rate) = (&measured, NEGLIGIBLE * speed * length);
+        let (Measured { rates, pressures }, least_rate) =
+            (&measured, NEGLIGIBLE * speed * length * problem.typical_depth(length));
         let outflow = self.openings.iter().map(|&place| rates[place].max(0.0)).sum::<f64>();
         let is_at_rest = outflow <= NEGLIGIBLE * least_rate;
         let (outflow, drop) = (
@@ -130,6 +142,9 @@ impl GaugeMeter {
                     let index =
                         problem.scalars.iter().take_while(|scalar| scalar.name != *name).count();
                     scalars[index](place, what)
+                }
+                gauge => {
+                    body.as_ref().expect("only a moving body has other gauges").of(gauge, flow)
                 }
             };
             Reading { value, drift: 0.0, scale }
@@ -176,16 +191,20 @@ impl GaugeMeter {
         all: &'a [OnBoundary],
     ) -> impl Fn(usize, OfScalar) -> (f64, f64) + use<'a> {
         let (problem, scale) = (flow.problem(), &self.nusselt_scales[index]);
-        let nusselt = |(place, &OnBoundary { mean, flux, length, .. })| {
-            scale.number(place, AtWall { value: mean, flux: flux / length })
+        let nusselt = |(place, &OnBoundary { mean, flux, area, .. })| {
+            scale.number(place, AtWall { value: mean, flux: flux / area })
         };
         let nusselts = Vec::from_iter(all.iter().enumerate().map(nusselt));
         let past_size = flow.scalar_sizes().get(index).copied().unwrap_or(0.0);
         let ends = all.iter().flat_map(|on| [on.mean - on.deviation, on.mean + on.deviation]);
         let range =
             spread(ends.clone()).max(NEGLIGIBLE * greatest(ends)).max(PAST_SHARE * past_size);
-        let flux = greatest(all.iter().map(|on| on.flux))
-            .max(LEAST_CONDUCTION * problem.scalars[index].diffusivity * range);
+        let flux = greatest(all.iter().map(|on| on.flux)).max(
+            LEAST_CONDUCTION
+                * problem.scalars[index].diffusivity
+                * range
+                * problem.typical_depth(flow.scales().length),
+        );
         let nusselt = greatest(nusselts.iter().copied()).max(LEAST_CONDUCTION);
         move |place, what| match what {
             OfScalar::Mean => (all[place].mean, range),

@@ -40,6 +40,8 @@ enum Contents<'a> {
     /// With whether there is a drive, and the boundaries' types, which tell whether there is a pressure drop.
     BoundaryValues(bool, Vec<Discriminant<Condition>>),
     Errors(&'a [Option<Expression>]),
+    /// With the pivot.
+    Motion(Option<[f64; 2]>),
 }
 
 impl EarlierRun {
@@ -78,6 +80,7 @@ impl EarlierRun {
             Some(Contents::Forces(..) | Contents::Iterations(..) | Contents::FlowRates)
         );
         now == before(earlier)
+            && earlier.problem.is_axisymmetric == case.problem.is_axisymmetric
             && !has_other_edges
             && !ends_history
             && (!has_state || self.has_variables_of(case))
@@ -123,7 +126,12 @@ fn contents<'a>(case: &'a Case, wanted: &Table) -> Option<Contents<'a>> {
         .iter()
         .map(|(table, _)| (table, Contents::BoundaryValues(problem.drive.is_some(), types())));
     let errors = outputs.errors.iter().map(|spec| (&spec.table, Contents::Errors(&spec.exact)));
-    let tables = forces.chain(pyfr_forces).chain(probes).chain(iterations).chain(residuals);
+    let motion = outputs
+        .motion
+        .iter()
+        .map(|table| (table, Contents::Motion(problem.motion.as_ref().map(|motion| motion.pivot))));
+    let tables =
+        forces.chain(motion).chain(pyfr_forces).chain(probes).chain(iterations).chain(residuals);
     let mut tables = tables.chain(integrals).chain(flow_rates).chain(values).chain(errors);
     let is_wanted = |table: &Table| {
         normalised(&table.file) == normalised(&wanted.file) && table.dataset == wanted.dataset

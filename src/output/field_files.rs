@@ -6,7 +6,7 @@ use solver_core::element::{Basis, PerShape};
 use solver_core::flow::{Checkpoint, Flow, Quantity};
 use solver_core::mesh::Mesh;
 use solver_core::nodal::{Elements, Nodal};
-use solver_core::problem::Precision;
+use solver_core::problem::{Frame, Precision};
 use solver_io::fields::Fields;
 use solver_io::mesh::{MeshOptions, read_mesh};
 use solver_io::snapshot::{SnapshotMetadata, write_snapshot};
@@ -50,6 +50,8 @@ pub struct FieldFile {
     /// The elements that `values` cover, if not all.
     pub elements: Option<Vec<u32>>,
     pub time: f64,
+    /// The frame in which the values are shown, if the mesh moves.
+    pub frame: Option<Frame>,
     /// Further sections for the file's `stats` dataset.
     pub stats: String,
     pub precision: Precision,
@@ -103,6 +105,7 @@ impl<'a> FieldWriter<'a> {
         let file = FieldFile {
             values: Values::State { names: flow.problem().variable_names(), state, gradient },
             time: flow.time(),
+            frame: flow.moving_frame(),
             stats: String::new(),
             precision: flow.problem().precision,
             elements,
@@ -127,7 +130,8 @@ impl<'a> FieldWriter<'a> {
             if needs_mesh_file {
                 mesh.write_pyfrm(&mesh_path)?;
             }
-            let fields = file.fields(&mesh.mesh, &bases).with_density(density);
+            let fields =
+                file.fields(&mesh.mesh, &bases).with_density(density).with_frame(file.frame);
             if file.vtu {
                 write_vtu(&path.with_extension(VTU), &fields, &VtuOptions::for_fields(&fields))?;
             }

@@ -57,7 +57,7 @@ impl FinalTable {
         let bytes = match &self.source {
             Source::Walls(meter) => csv_bytes(&walls::columns(flow.problem()), &meter.rows(flow)?),
             Source::Line { sampler, start: [x0, y0] } => {
-                let rows = sampler.rows(flow, |[x, y]| (x - x0).hypot(y - y0))?;
+                let rows = sampler.rows(flow, |[x, y]| (x - x0).hypot(y - y0), false)?;
                 csv_bytes(&sampler.columns("s"), &rows)
             }
         };

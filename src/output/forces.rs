@@ -1,5 +1,7 @@
 //! Force coefficients after every step, and their history.
 
+use std::f64::consts::FRAC_PI_4;
+
 use solver_core::element::Rule;
 use solver_core::error::Origin;
 use solver_core::flow::Flow;
@@ -82,7 +84,10 @@ impl ForceRecord {
     pub fn measure(&mut self, flow: &mut Flow) -> Result<()> {
         let Load { pressure, viscous, hydrostatic } = self.meter.load(flow, self.spec.centre)?;
         let Reference { length, speed } = self.reference();
-        let scale = 0.5 * flow.problem().density() * speed * speed * length;
+        // Round an axis, the length is the diameter of the reference area.
+        let area =
+            if flow.problem().is_axisymmetric { FRAC_PI_4 * length * length } else { length };
+        let scale = 0.5 * flow.problem().density() * speed * speed * area;
         let (sin, cos) = self.spec.drag_angle().to_radians().sin_cos();
         let scaled = |[x, y, moment]: [f64; 3]| {
             [(x * cos + y * sin) / scale, (y * cos - x * sin) / scale, moment / (scale * length)]

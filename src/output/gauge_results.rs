@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use solver_core::observe::{PeriodStatistics, Regime};
-use solver_core::problem::Problem;
+use solver_core::problem::{ANGLE, Problem};
 use solver_io::case::{Gauge, Measure, Number, OfScalar};
 use solver_report::report::{self, decimated};
 
@@ -26,8 +26,16 @@ pub fn unit(number: &Number, problem: &Problem) -> &'static str {
     match (number.gauge(), problem.density.is_some()) {
         (Some(Gauge::Pressure | Gauge::PressureDrop), true) => " Pa",
         (Some(Gauge::DriveForce), true) => " Pa/m",
+        (Some(Gauge::FlowRate), true) if problem.is_axisymmetric => " m³/s",
         (Some(Gauge::FlowRate), true) => " m²/s",
-        (Some(Gauge::PressureDrop | Gauge::DriveForce), false) => " (over the density)",
+        (Some(Gauge::Displacement(ANGLE)), _) => "°",
+        (Some(Gauge::Displacement(_)), true) => " m",
+        (Some(Gauge::Rate(..ANGLE)), true) => " m/s",
+        (Some(Gauge::Power), true) if problem.is_axisymmetric => " W",
+        (Some(Gauge::Power), true) => " W/m",
+        (Some(Gauge::PressureDrop | Gauge::DriveForce | Gauge::Power), false) => {
+            " (over the density)"
+        }
         _ => "",
     }
 }
@@ -41,11 +49,18 @@ impl GaugeRecord {
                 _ => entry_of(summary, number)[number.measure.key()] = json!(reading.value),
             }
         }
-        for (Followed { number, .. }, (_, periods)) in self.followed.iter().zip(&result.numbers) {
+        for (followed @ Followed { number, history, .. }, (_, periods)) in
+            self.followed.iter().zip(&result.numbers)
+        {
             if let Some(statistics) = periods {
                 let (entry, key) = (entry_of(summary, number), number.measure.key());
                 entry[number.average().measure.key()] = json!(statistics.mean);
                 entry[number.amplitude().measure.key()] = json!(amplitude(statistics.extremes));
+                if followed.is_of_body() {
+                    // A coordinate along the stream swings twice as fast as one across it.
+                    entry[format!("{key}_frequency")] =
+                        json!(history.regime().periods().map(|own| own.frequency()));
+                }
                 entry[format!("{key}_min")] = json!(statistics.extremes.min.value);
                 entry[format!("{key}_max")] = json!(statistics.extremes.max.value);
             }
@@ -63,6 +78,13 @@ impl GaugeRecord {
                 "window": periods.map(|periods| periods.span),
                 "frequency": periods.map(|periods| periods.frequency()),
             });
+        }
+        if self
+            .followed
+            .iter()
+            .any(|followed| followed.is_of_body() && followed.number.gauge() != Some(Gauge::Power))
+        {
+            summary["motion"]["frequency"] = json!(periods.map(|periods| periods.frequency()));
         }
     }
 
@@ -221,6 +243,17 @@ impl GaugeRecord {
         rows
     }
 
+    /// The same as [`Self::columns`], for the table of a moving body.
+    pub fn body_columns(&self) -> Vec<(String, usize)> {
+        let numbers = self
+            .meter
+            .numbers
+            .iter()
+            .enumerate()
+            .filter(|(_, number)| number.gauge().is_some_and(Gauge::is_of_body));
+        numbers.map(|(index, number)| (number.measure.key(), index)).collect()
+    }
+
     /// The name of each column of the table in time, and the index of its number.
     pub fn columns(&self) -> Vec<(String, usize)> {
         let column = |(index, number): (usize, &Number)| {
@@ -237,7 +270,11 @@ impl GaugeRecord {
 }
 
 fn is_tabulated(gauge: Gauge) -> bool {
-    !matches!(gauge, Gauge::Share | Gauge::Scalar(_, OfScalar::Deviation | OfScalar::Nusselt))
+    !gauge.is_of_body()
+        && !matches!(
+            gauge,
+            Gauge::Share | Gauge::Scalar(_, OfScalar::Deviation | OfScalar::Nusselt)
+        )
 }
 
 fn verdict(regime: &Regime) -> String {

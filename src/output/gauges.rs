@@ -28,6 +28,8 @@ pub struct GaugeRecord {
     pub lead: bool,
     /// Whether the gauges are read after every step.
     pub is_active: bool,
+    /// Whether the case has a use for the values on its boundaries.
+    pub shows_boundaries: bool,
     /// The r.m.s. of the speed and of each scalar. They show a change that has yet to reach a boundary.
     sizes: Vec<ForceHistory>,
 }
@@ -39,6 +41,12 @@ pub struct Followed {
     pub history: ForceHistory,
     /// Its place among the meter's numbers.
     index: usize,
+}
+
+impl Followed {
+    pub fn is_of_body(&self) -> bool {
+        self.number.gauge().is_some_and(Gauge::is_of_body)
+    }
 }
 
 /// How a [`GaugeRecord`] ends.
@@ -67,7 +75,12 @@ impl GaugeRecord {
             .flat_map(|passage| &passage.openings)
             .map(|name| Gauge::FlowRate.on(name));
         let mut others = Vec::new();
-        for number in case.accuracy.iter().map(|(number, _)| number.clone()).chain(openings) {
+        for number in case
+            .accuracy
+            .iter()
+            .filter_map(|(number, _)| Some(number.gauge()?.on(&number.name)))
+            .chain(openings)
+        {
             others.extend((!main.contains(&number) && !others.contains(&number)).then_some(number));
         }
         let follow = |(number, is_main): (&Number, bool)| {
@@ -88,10 +101,11 @@ impl GaugeRecord {
             (!main.is_empty() && case.is_without_body(flow.mesh()), case.problem.scalars.len());
         let sizes =
             vec![ForceHistory::default(); if lead || scalars > 0 { 1 + scalars } else { 0 }];
-        let is_active = !followed.is_empty()
+        let shows_boundaries = followed.iter().any(|followed| !followed.is_of_body())
             || scalars > 0
             || matches!(case.outputs.boundary_values, Some((_, true)));
-        Self { meter, latest: Vec::new(), followed, lead, is_active, sizes }
+        let is_active = shows_boundaries || case.problem.motion.is_some();
+        Self { meter, latest: Vec::new(), followed, lead, is_active, shows_boundaries, sizes }
     }
 
     /// Sets `latest` from the flow's current state.
@@ -195,7 +209,10 @@ impl GaugeRecord {
         let regime = match self.regime(flow) {
             _ if is_steady_solution => Regime::Steady,
             // One rise and fall may be a pulse, whose mean says nothing.
-            Regime::Unsettled(_) if !flow.problem().time.stops_when_settled => {
+            Regime::Unsettled(_)
+                if !flow.problem().time.stops_when_settled
+                    && flow.problem().springs().next().is_none() =>
+            {
                 Regime::Unsettled(None)
             }
             regime => regime,

@@ -189,8 +189,15 @@ pub fn set_up(
         let meter = FlowMeter::new(flow);
         add(table, one_row(columns, RowTimes::AfterSteps, move |flow, _| Ok(meter.rates(flow)?)));
     }
-    if let Some((table, _)) = outputs.boundary_values.as_ref().filter(|_| gauges.is_active) {
-        let (columns, indices): (_, Vec<_>) = gauges.columns().into_iter().unzip();
+    let of_boundaries = outputs
+        .boundary_values
+        .iter()
+        .filter(|_| gauges.shows_boundaries)
+        .map(|(table, _)| (table, gauges.columns()));
+    for (table, columns) in
+        of_boundaries.chain(outputs.motion.iter().map(|table| (table, gauges.body_columns())))
+    {
+        let (columns, indices): (_, Vec<_>) = columns.into_iter().unzip();
         let measure = move |_: &mut Flow, step: &StepData| {
             Ok(indices.iter().map(|&index| step.gauges[index].value).collect())
         };
@@ -231,10 +238,10 @@ fn pyfr_forces(spec: &case::PyfrForces, flow: &Flow) -> Result<RowSource> {
 }
 
 fn probes(sampler: PointSampler) -> RowSource {
-    let (columns, points) = (sampler.columns("t"), Some(sampler.positions.clone()));
+    let (columns, points) = (sampler.columns("t"), Some(sampler.positions().into()));
     let measure: Measure = Box::new(move |flow, _| {
         let time = flow.time();
-        sampler.rows(flow, |_| time)
+        sampler.rows(flow, |_| time, true)
     });
     RowSource { columns, points, times: RowTimes::FromStart, measure }
 }

@@ -6,6 +6,7 @@
 mod accuracy;
 mod averages;
 mod background;
+mod body;
 mod boundary_edges;
 mod boundary_values;
 mod checkpoints;

@@ -6,8 +6,8 @@ use solver_core::error::InputError;
 use solver_core::flow::Flow;
 use solver_core::mesh::MeshField;
 use solver_core::nodal::Nodal;
-use solver_core::problem::{Precision, Problem};
-use solver_core::variables::{NVARS, P};
+use solver_core::problem::Precision;
+use solver_core::variables::{NVARS, P, U, V};
 use solver_io::snapshot::Snapshot;
 use solver_report::report::{Figures, ModeFields};
 
@@ -64,9 +64,9 @@ pub fn write(
                 .into_iter()
                 .zip(&mode.parts)
                 .take(if eigenvalue.value.im == 0.0 { 1 } else { 2 });
-            files.extend(parts.map(|(part, state)| {
-                (file_name(kind, number, part), stored(state, flow.problem()))
-            }));
+            files.extend(
+                parts.map(|(part, state)| (file_name(kind, number, part), stored(state, flow))),
+            );
         }
         for (name, values) in files {
             let stats = format!(
@@ -77,6 +77,7 @@ pub fn write(
             let file = FieldFile {
                 values,
                 time: flow.time(),
+                frame: flow.moving_frame(),
                 stats,
                 precision: Precision::Double,
                 elements,
@@ -91,18 +92,17 @@ pub fn write(
 }
 
 /// A part of a mode, with the pressure in the case's units. Passive scalars have no share in a mode.
-fn stored(state: &Nodal, problem: &Problem) -> Values {
+fn stored(state: &Nodal, flow: &Flow) -> Values {
+    let (problem, pose) = (flow.problem(), flow.frame().pose);
     let kept = Vec::from_iter(
         (0..state.width())
             .filter(|&variable| variable < NVARS || problem.is_coupled(variable - NVARS)),
     );
     let (mut state, names) = (state.select(&kept), problem.variable_names());
-    state
-        .values_mut()
-        .iter_mut()
-        .skip(P)
-        .step_by(kept.len())
-        .for_each(|pressure| *pressure *= problem.density());
+    for point in state.values_mut().chunks_exact_mut(kept.len()) {
+        point[P] *= problem.density();
+        [point[U], point[V]] = pose.to_fixed([point[U], point[V]]);
+    }
     Values::State {
         names: kept.iter().map(|&variable| names[variable].clone()).collect(),
         state,
@@ -113,7 +113,9 @@ fn stored(state: &Nodal, problem: &Problem) -> Values {
 /// Adds the pictures of the modes in a `folder`, up to the first that is missing, to the `figures` of their `flow`.
 pub fn with_pictures(figures: Figures, flow: MeshField, folder: &Path) -> Figures {
     let snapshot = |kind, number| Snapshot::read(&folder.join(file_name(kind, number, "")));
-    let Ok(file) = snapshot(WAVEMAKER, 1).and_then(|first| first.read_named_mesh()) else {
+    let mesh_of =
+        |first: Snapshot| first.read_named_mesh().map(|file| (first.placed_mesh(&file), file));
+    let Ok((mesh, file)) = snapshot(WAVEMAKER, 1).and_then(mesh_of) else {
         return figures;
     };
     let read = |number: usize| -> Result<_, InputError> {
@@ -126,7 +128,7 @@ pub fn with_pictures(figures: Figures, flow: MeshField, folder: &Path) -> Figure
     let modes = Vec::from_iter((1..=MAX_DRAWN).map_while(|number| read(number).ok()));
     let fields = modes.iter().map(|(bases, values)| {
         let [direct, adjoint, wavemaker] =
-            values.each_ref().map(|values| MeshField { mesh: &file.mesh, bases, values });
+            values.each_ref().map(|values| MeshField { mesh: &mesh, bases, values });
         ModeFields { direct, adjoint, wavemaker }
     });
     figures.with_modes(flow, &Vec::from_iter(fields))

@@ -56,10 +56,12 @@ impl Readings {
         let mut add = |name: &str, measure, value, scale| {
             readings.add(name, measure, Reading { value, drift: 0.0, scale })
         };
-        let scale = rates
-            .iter()
-            .map(|(_, rate)| rate.abs())
-            .fold((LEAST_RATE * rms_speed).max(NEGLIGIBLE * speed) * length, f64::max);
+        let scale = rates.iter().map(|(_, rate)| rate.abs()).fold(
+            (LEAST_RATE * rms_speed).max(NEGLIGIBLE * speed)
+                * length
+                * flow.problem().typical_depth(length),
+            f64::max,
+        );
         rates
             .iter()
             .for_each(|(name, rate)| add(name, Measure::Gauge(Gauge::FlowRate), *rate, scale));
@@ -170,7 +172,10 @@ impl Readings {
         let force = greatest(0).hypot(greatest(1)).max(greatest(2) / arm).max(NEGLIGIBLE * usual);
         let of_periods = |periods: &Periods, measure| statistic(periods, measure, length / speed);
         let whole_run = history.extremes();
-        for measure in Measure::of_forces() {
+        // A body of revolution has no lift and no moment.
+        for measure in Measure::of_forces().filter(|measure| {
+            !(flow.problem().is_axisymmetric && matches!(measure, Measure::Force(1.., _)))
+        }) {
             let found = match (measure, periods) {
                 (Measure::Force(k, Statistic::Last), _) => Some((
                     summary.latest[k],

@@ -35,7 +35,8 @@ pub fn figures(data: &ReportData, folder: &Path) -> Result<Figures, String> {
         let snapshot = Snapshot::read(&folder.join(name))?;
         let mesh = snapshot.read_named_mesh()?;
         let values = &snapshot.state(&mesh)?;
-        let field = MeshField { mesh: &mesh.mesh, bases: &snapshot.bases, values };
+        let field =
+            MeshField { mesh: &snapshot.placed_mesh(&mesh), bases: &snapshot.bases, values };
         Ok(modes::with_pictures(
             Figures::new(field, &snapshot.variables(), snapshot_time(&snapshot)),
             field,

@@ -126,11 +126,11 @@ impl<'a> Reporter<'a> {
             return Ok(None);
         }
         let values = &flow.read(Quantity::State, Elements::All)?;
-        let field = MeshField { mesh: flow.mesh(), bases: flow.bases(), values };
+        let field = MeshField { mesh: &flow.placed_mesh(), bases: flow.bases(), values };
         let meshes = self
             .accuracy
             .iter()
-            .flat_map(|all| [("First", &*all.first_mesh), ("Last", field.mesh)]);
+            .flat_map(|all| [("First", &*all.first_mesh), ("Last", &**flow.mesh())]);
         let titled = |(which, mesh): (&str, &'_ Mesh)| {
             format!("{which} mesh: {} triangles", mesh.elements().len())
         };

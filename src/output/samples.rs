@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use solver_core::error::InputError;
 use solver_core::flow::{Flow, Quantity};
-use solver_core::mesh::{Location, Locator, Mesh};
-use solver_core::observe::Sampler;
+use solver_core::mesh::{Locator, Mesh};
+use solver_core::observe::FixedSampler;
 use solver_core::variables::gradient_names;
 use solver_io::case::{Line, Points, Probes};
 use solver_io::mesh::read_point_set;
@@ -18,8 +18,7 @@ use crate::failure::Result;
 /// The most probes that an error lists.
 const MAX_LISTED: usize = 50;
 
-/// Positions, each with its element and its reference coordinates there.
-type LocatedPoints = Vec<([f64; 2], Location)>;
+type Positions = Vec<[f64; 2]>;
 
 /// Finds a case's points in its mesh. The search index is built only if there are any points.
 pub struct PointFinder<'a> {
@@ -33,17 +32,17 @@ impl<'a> PointFinder<'a> {
     }
 
     /// All the points of `probes`. A point outside the mesh is refused.
-    pub fn probes(&self, probes: &Probes) -> Result<LocatedPoints, InputError> {
+    pub fn probes(&self, probes: &Probes) -> Result<Positions, InputError> {
         self.all_probes(std::slice::from_ref(probes))
     }
 
     /// The points of all `sets`. One error lists those that lie outside the mesh.
-    pub fn all_probes(&self, sets: &[Probes]) -> Result<LocatedPoints, InputError> {
+    pub fn all_probes(&self, sets: &[Probes]) -> Result<Positions, InputError> {
         let (mut found, mut outside) = (Vec::new(), Vec::new());
         for probes in sets {
             for (point, number) in self.points_of(probes)?.into_iter().zip(1..) {
-                match self.find(point) {
-                    Some(located) => found.push(located),
+                match self.locator().locate(point) {
+                    Some(_) => found.push(point),
                     None => outside.push((probes, number, point)),
                 }
             }
@@ -80,20 +79,16 @@ impl<'a> PointFinder<'a> {
         }
     }
 
-    /// The points of `line` that lie in the mesh. The others are skipped: a line may cross a body.
-    pub fn line(&self, line: &Line) -> Result<LocatedPoints, InputError> {
+    /// The points of `line`, of which some must lie in the mesh. It may cross a body.
+    pub fn line(&self, line: &Line) -> Result<Positions, InputError> {
         let ([from, to], last) = (line.ends, (line.points - 1) as f64);
         let position = |i: usize| [0, 1].map(|d| from[d] + (to[d] - from[d]) * i as f64 / last);
-        let found: Vec<_> = (0..line.points).filter_map(|i| self.find(position(i))).collect();
-        if found.is_empty() {
+        let found = Vec::from_iter((0..line.points).map(position));
+        if !found.iter().any(|&point| self.locator().locate(point).is_some()) {
             let cause = format!("no point of the line lies in {}", self.mesh.origin());
             return Err(line.origin.refuse(cause, "move its ends, so that it crosses the fluid"));
         }
         Ok(found)
-    }
-
-    fn find(&self, point: [f64; 2]) -> Option<([f64; 2], Location)> {
-        Some((point, self.locator().locate(point)?))
     }
 
     fn locator(&self) -> &Locator<'a> {
@@ -103,21 +98,22 @@ impl<'a> PointFinder<'a> {
 
 /// Samples the state, and optionally its gradient, at fixed positions.
 pub struct PointSampler {
-    pub positions: Vec<[f64; 2]>,
-    sampler: Sampler,
+    sampler: FixedSampler,
     variables: Vec<String>,
     with_gradients: bool,
 }
 
 impl PointSampler {
-    pub fn new(flow: &Flow, points: LocatedPoints, with_gradients: bool) -> Self {
-        let (positions, locations): (_, Vec<_>) = points.into_iter().unzip();
+    pub fn new(flow: &Flow, points: Positions, with_gradients: bool) -> Self {
         Self {
-            positions,
-            sampler: Sampler::new(flow, locations),
+            sampler: FixedSampler::new(points),
             variables: flow.problem().variable_names(),
             with_gradients,
         }
+    }
+
+    pub fn positions(&self) -> &[[f64; 2]] {
+        &self.sampler.positions
     }
 
     /// The column names. `first_column` is the time of a probe, or the distance along a line.
@@ -127,8 +123,14 @@ impl PointSampler {
         [strings([first_column, "x", "y"]), self.variables.clone(), gradients].concat()
     }
 
-    /// A row for each point. `label` computes the first column from the point's position.
-    pub fn rows(&self, flow: &mut Flow, label: impl Fn([f64; 2]) -> f64) -> Result<Vec<Cell>> {
+    /// A row for each point. `label` computes the first column from the point's position. A point outside the fluid
+    /// has a row without values if it `keeps_all`, and else none.
+    pub fn rows(
+        &self,
+        flow: &mut Flow,
+        label: impl Fn([f64; 2]) -> f64,
+        keeps_all: bool,
+    ) -> Result<Vec<Cell>> {
         let mut parts = vec![self.sampler.sample(flow, Quantity::State)?];
         if self.with_gradients {
             parts.push(self.sampler.sample(flow, Quantity::Gradient)?);
@@ -137,6 +139,14 @@ impl PointSampler {
             let values = parts.iter().flat_map(move |part| part.row(index)).copied();
             [label([x, y]), x, y].into_iter().chain(values)
         };
-        Ok(self.positions.iter().enumerate().flat_map(row).map(Cell::Number).collect())
+        let kept = self
+            .positions()
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| keeps_all || !parts[0][[index, 0]].is_nan());
+        Ok(kept
+            .flat_map(row)
+            .map(|value| if value.is_nan() { Cell::Missing } else { Cell::Number(value) })
+            .collect())
     }
 }

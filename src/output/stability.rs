@@ -24,6 +24,7 @@ pub struct Stability {
     pub strouhal_factor: f64,
     /// Whether the command asked for modes, and not only for a verdict.
     pub is_asked_for: bool,
+    pub is_axisymmetric: bool,
 }
 
 pub enum Verdict {
@@ -52,6 +53,8 @@ pub struct Eigenvalue {
     /// Its distance from the eigenvalue at a second order.
     pub change: f64,
     pub shapes: Option<(Mode, Sensitivity)>,
+    /// Whether it is that of a spring.
+    pub is_of_spring: bool,
 }
 
 /// A verdict lists this many eigenvalues.
@@ -60,11 +63,9 @@ const LISTED: usize = 4;
 /// A verdict names a change of order of more than this share of the growth rate.
 const ROUGH: f64 = 0.1;
 
-const SCOPE: &str = "only two-dimensional disturbances are tested";
-
 impl Stability {
     /// A stable flow with no eigenvalues.
-    pub fn new(strouhal_factor: f64, is_asked_for: bool) -> Self {
+    pub fn new(strouhal_factor: f64, is_asked_for: bool, is_axisymmetric: bool) -> Self {
         let (eigenvalues, others, dropped, is_growing, order) = Default::default();
         Self {
             verdict: Verdict::Stable,
@@ -75,6 +76,7 @@ impl Stability {
             order,
             strouhal_factor,
             is_asked_for,
+            is_axisymmetric,
         }
     }
 
@@ -109,13 +111,17 @@ impl Stability {
 
     /// The verdict as a sentence, with no full stop.
     pub fn sentence(&self) -> String {
+        let scope = match self.is_axisymmetric {
+            true => "only axisymmetric disturbances are tested, and others often grow first",
+            false => "only two-dimensional disturbances are tested",
+        };
         let leading = |which: &str| {
             self.leading()
                 .map_or(String::new(), |value| format!(": {which} has {}", self.describe(value)))
         };
         match &self.verdict {
             Verdict::Stable => format!(
-                "the steady flow is stable{}; {SCOPE}",
+                "the steady flow is stable{}; {scope}",
                 leading("the least damped mode that was found")
             ),
             Verdict::Unstable => {
@@ -127,12 +133,12 @@ impl Stability {
                     format!(", though a second order moves its eigenvalue by {change:.1e}")
                 });
                 format!(
-                    "the steady flow is unstable{}{rough}; {SCOPE}",
+                    "the steady flow is unstable{}{rough}; {scope}",
                     leading("its leading mode")
                 )
             }
             Verdict::Undecided(cause) => {
-                format!("it is not known whether the steady flow is stable, as {cause}; {SCOPE}")
+                format!("it is not known whether the steady flow is stable, as {cause}; {scope}")
             }
             Verdict::Skipped(cause) => {
                 format!("the stability of the steady flow is not tested, as {cause}")
@@ -150,7 +156,7 @@ impl Stability {
                 };
                 let side = if *is_unstable_above { "above" } else { "below" };
                 format!(
-                    "the steady flow turns unstable {side} {key} = {}, {how}; {SCOPE}",
+                    "the steady flow turns unstable {side} {key} = {}, {how}; {scope}",
                     format_value(*value)
                 )
             }
@@ -210,6 +216,9 @@ impl Stability {
                 &format!("{:.1e}", change.unwrap_or(f64::NAN)),
             ]);
         }
+        for (number, _) in (1..).zip(&self.eigenvalues).filter(|(_, found)| found.is_of_spring) {
+            text += &format!("mode {number} is that of the body on a spring\n");
+        }
         text + &self
             .critical_line()
             .filter(|_| !has_error_bars)
@@ -238,6 +247,9 @@ impl Stability {
         let entry = |(index, (value, change)): (usize, (Complex, Option<f64>))| {
             let mut entry = numbers(Some(value));
             entry["change"] = json!(change);
+            if self.eigenvalues.get(index).is_some_and(|found| found.is_of_spring) {
+                entry["spring"] = json!(true);
+            }
             if let Some((_, sensitivity)) =
                 self.eigenvalues.get(index).and_then(|found| found.shapes.as_ref())
             {

@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::Value;
 use solver_core::element::{Basis, PerShape};
 use solver_core::error::InputError;
-use solver_core::flow::{Checkpoint, Start};
-use solver_core::mesh::MeshField;
-use solver_core::nodal::Nodal;
+use solver_core::flow::{Checkpoint, Flow, Quantity, Start};
+use solver_core::mesh::{Mesh, MeshField};
+use solver_core::nodal::{Elements, Nodal};
+use solver_core::problem::Frame;
 use solver_io::case::{Case, SUMMARY_FILE};
 use solver_io::mesh::MeshFile;
 use solver_io::snapshot::{Snapshot, bases_of};
@@ -22,10 +23,46 @@ use crate::output::{EarlierRun, changed_boundaries, checkpoints};
 pub enum Beginning {
     /// A fresh run, from the case's initial values or its `initial.snapshot`.
     Case,
-    /// A fresh run, from a state on the same mesh and the polynomial bases of that state.
-    Solution(Nodal, Box<PerShape<Basis>>),
+    /// A fresh run, from a state on the same mesh.
+    Solution(Box<Solution>),
     /// `solver restart`: continues the run that wrote this snapshot, and appends to its files.
     Restart(Box<Snapshot>),
+}
+
+/// A state, with its polynomial bases and any body that moves.
+pub struct Solution {
+    pub state: Nodal,
+    pub bases: PerShape<Basis>,
+    pub frame: Option<Frame>,
+}
+
+impl Solution {
+    pub fn of_flow(flow: &mut Flow) -> Result<Self> {
+        Ok(Self {
+            state: flow.read(Quantity::State, Elements::All)?,
+            bases: flow.bases().clone(),
+            frame: flow.moving_frame(),
+        })
+    }
+
+    pub(super) fn of_snapshot(snapshot: Snapshot, mesh: &MeshFile) -> Result<Self> {
+        Ok(Self { state: snapshot.state(mesh)?, bases: snapshot.bases, frame: snapshot.frame })
+    }
+
+    fn on<'a>(&'a self, mesh: &'a Mesh) -> MeshField<'a> {
+        MeshField { mesh, bases: &self.bases, values: &self.state }
+    }
+
+    /// The same solution, interpolated `from` its mesh `to` another.
+    pub(super) fn transferred(self, from: &Mesh, to: &Mesh) -> Self {
+        Self { state: self.on(from).transfer(to, &self.bases), ..self }
+    }
+}
+
+impl From<Solution> for Beginning {
+    fn from(solution: Solution) -> Self {
+        Self::Solution(solution.into())
+    }
 }
 
 /// A finished run of nearly the same case, which has left a checkpoint.
@@ -36,13 +73,12 @@ pub struct Neighbour<'a> {
 }
 
 impl Neighbour<'_> {
-    /// Its last mesh and state, and the bases of that state.
-    pub(super) fn solution(&self) -> Result<(MeshFile, Nodal, PerShape<Basis>)> {
+    /// Its last mesh and solution.
+    pub(super) fn solution(&self) -> Result<(MeshFile, Solution)> {
         let snapshot =
             Snapshot::read(&checkpoints(self.folder).into_iter().next().unwrap_or_default())?;
         let mesh = snapshot.read_named_mesh()?;
-        let state = snapshot.state(&mesh)?;
-        Ok((mesh, state, snapshot.bases))
+        Solution::of_snapshot(snapshot, &mesh).map(|solution| (mesh, solution))
     }
 
     /// The greatest of its error bars, as a share of that number's tolerance.
@@ -56,7 +92,7 @@ impl Neighbour<'_> {
 
     /// The beginning of a run on the same mesh.
     pub(super) fn beginning(&self) -> Result<Beginning> {
-        self.solution().map(|(_, state, bases)| Beginning::Solution(state, bases.into()))
+        self.solution().map(|(_, solution)| solution.into())
     }
 }
 
@@ -97,12 +133,14 @@ impl Beginning {
 
     /// The state of a fresh run. A snapshot that is not continued gives nothing to it.
     pub(super) fn start(self, case: &Case, mesh: &MeshFile, options: &Options) -> Result<Start> {
-        let Self::Solution(values, bases) = self else {
+        let Self::Solution(solution) = self else {
             return initial_state(case, mesh, Some(options));
         };
-        let field = MeshField { mesh: &mesh.mesh, bases: &bases, values: &values };
-        let state = field.resample(&bases_of(&case.problem)?);
-        Ok(Start::Saved(Checkpoint::fresh(case.problem.time.start, state)))
+        let state = solution.on(&mesh.mesh).resample(&bases_of(&case.problem)?);
+        Ok(Start::Saved(
+            Checkpoint::fresh(case.problem.time.start, state)
+                .with_body(solution.frame.as_ref().map(Frame::body)),
+        ))
     }
 }
 

@@ -21,7 +21,7 @@ use std::time::Instant;
 
 use adapt::Supervisor;
 use beginning::Loaded;
-pub use beginning::{Beginning, Neighbour};
+pub use beginning::{Beginning, Neighbour, Solution};
 use deadline::Deadline;
 use fronts::FrontWatch;
 use inlets::InletWatch;

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use solver_core::flow::Quantity;
-use solver_core::nodal::Elements;
 use solver_core::observe::{Regime, re_entrant_corners};
 use solver_io::case::Case;
 
@@ -53,8 +51,7 @@ pub fn run(mesh: &Path, case: Case, orders: &[u8], options: Options) -> Result<O
             results.forces.push(forces.iter().map(|record| record.summary(flow)).collect());
             let corners = re_entrant_corners(flow.mesh(), flow.problem()).into_iter();
             results.corners = corners.map(|corner| flow.mesh().format_point(corner)).collect();
-            let state = flow.read(Quantity::State, Elements::All)?;
-            Ok(Beginning::Solution(state, flow.bases().clone().into()))
+            Ok(super::Solution::of_flow(flow)?.into())
         };
         match sequence.run(&format!("order-{order}"), mesh, case, beginning, extract)? {
             Some(solution) => beginning = solution,

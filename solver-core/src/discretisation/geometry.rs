@@ -1,14 +1,22 @@
 //! The metric terms of each element and face, as the kernels read them.
 
+use ndarray::Array2;
+
 use super::grouped::PerGeometry;
 use super::{GroupedMesh, ReferenceElement};
 use crate::element::{Metric, MetricSampler, PerShape};
 use crate::mesh::{Across, Face};
+use crate::problem::depth;
+
+/// The radius counts as at least this share of an element's size, so that a flux on the axis can still be divided by it.
+const LEAST_RADIUS: f64 = 1e-10;
 
 /// The metric at fixed reference points; an affine element has just one.
 pub(crate) struct Metrics<'a> {
     grouped: &'a GroupedMesh,
     samplers: PerGeometry<MetricSampler>,
+    /// The positions of the points, if the terms are weighted by the radius.
+    positions: Option<PerGeometry<Array2<f64>>>,
 }
 
 impl<'a> Metrics<'a> {
@@ -21,13 +29,37 @@ impl<'a> Metrics<'a> {
             let reference = &references[shape];
             MetricSampler::new(shape, geometry_order, reference.basis.order(), points(reference))
         });
-        Self { grouped, samplers }
+        Self { grouped, samplers, positions: None }
+    }
+
+    /// The same, but round an axis each term is multiplied by the circumference 2πy.
+    pub fn swept(
+        grouped: &'a GroupedMesh,
+        references: &PerShape<ReferenceElement>,
+        points: impl Fn(&ReferenceElement) -> &[[f64; 2]],
+    ) -> Self {
+        let positions = grouped
+            .is_axisymmetric
+            .then(|| grouped.positions(|shape| points(&references[shape]).to_vec()));
+        Self { positions, ..Self::new(grouped, references, points) }
     }
 
     pub fn of(&self, element: usize) -> Vec<Metric> {
         let (mesh, kind) = (&self.grouped.mesh, self.grouped.kind(element));
         if !kind.affine {
-            return self.samplers.of(element).sample(&mesh.element_nodes(element));
+            let mut metrics = self.samplers.of(element).sample(&mesh.element_nodes(element));
+            for (metric, [_, y]) in
+                metrics.iter_mut().zip(self.positions.iter().flat_map(|all| all.points(element)))
+            {
+                let depth = depth(true, y.max(LEAST_RADIUS * metric.jacobian.abs().sqrt()));
+                metric
+                    .cofactors
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .chain([&mut metric.jacobian])
+                    .for_each(|term| *term *= depth);
+            }
+            return metrics;
         }
         let origin = mesh.corner(element, 0);
         let [[x_r, y_r], [x_s, y_s]] = [1, kind.shape.faces() - 1].map(|end| {

@@ -10,14 +10,14 @@ use crate::backend::Domain;
 use crate::element::{Basis, PerShape, Shape};
 use crate::error::{InputError, Origin};
 use crate::mesh::{Across, Element, Face, Mesh};
-use crate::problem::{Boundary, Condition, InnerMethod, Problem, Space};
+use crate::problem::{Boundary, Condition, InnerMethod, Motion, Problem, Space, depth};
 use crate::variables::NVARS;
 
 /// Elements that share one code path in a kernel.
 #[derive(Clone, Debug)]
 pub(crate) struct Kind {
     pub shape: Shape,
-    /// Whether their metric is constant.
+    /// Whether their metric is constant. Round an axis it never is, as it is weighted by the radius.
     pub affine: bool,
     /// The conditions on their boundary faces; none for interior elements.
     pub conditions: Vec<Condition>,
@@ -34,6 +34,8 @@ pub(crate) struct GroupedMesh {
     pub closed_regions: Vec<Vec<usize>>,
     /// The number of transported scalars.
     pub scalars: usize,
+    pub motion: Option<Motion>,
+    pub is_axisymmetric: bool,
     pub kinds: Vec<Kind>,
     pub domain: Arc<Domain>,
 }
@@ -45,7 +47,11 @@ impl GroupedMesh {
         for element in spatial_order(&mesh) {
             let index = element as usize;
             let on_boundary = first_boundary_face(&mesh, index).is_some();
-            let key = (mesh.elements()[index].shape, is_affine(&mesh, index), !on_boundary);
+            let key = (
+                mesh.elements()[index].shape,
+                !problem.is_axisymmetric && is_affine(&mesh, index),
+                !on_boundary,
+            );
             groups.entry(key).or_default().push(element);
         }
 
@@ -73,7 +79,7 @@ impl GroupedMesh {
                 _ => None,
             })
         });
-        let inputs = kinds.iter().map(|kind| product_inputs(kind.shape, &problem.space));
+        let inputs = kinds.iter().map(|kind| product_inputs(kind.shape, &problem.used_space()));
         let domain = Domain {
             kinds: groups.into_values().collect(),
             faces: kinds.iter().map(|kind| kind.shape.faces()).collect(),
@@ -94,6 +100,8 @@ impl GroupedMesh {
             boundaries,
             closed_regions,
             scalars,
+            motion: problem.motion.clone(),
+            is_axisymmetric: problem.is_axisymmetric,
             kinds,
             domain: Arc::new(domain),
         })
@@ -102,6 +110,11 @@ impl GroupedMesh {
     /// The condition of the mesh's boundary at `index`.
     pub fn condition(&self, index: u32) -> Condition {
         self.boundaries[index as usize].condition
+    }
+
+    /// The [`depth`] of the flow at the centre of an `element`.
+    pub fn depth(&self, element: usize) -> f64 {
+        if self.is_axisymmetric { depth(true, self.mesh.centre(element)[1]) } else { 1.0 }
     }
 
     pub fn kind(&self, element: usize) -> &Kind {

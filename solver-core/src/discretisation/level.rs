@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::frame::{Hoop, Parts, Rotation};
 use super::geometry::Metrics;
 use super::grouped::Kind;
 use super::operators::{Matrices, Operators};
@@ -10,7 +11,7 @@ use crate::backend::{Backend, Field, FieldSize, Fill, Machine};
 use crate::element::{PerShape, Shape};
 use crate::error::{FlowError, Result};
 use crate::physics::{Condition, Exchange};
-use crate::problem::Space;
+use crate::problem::{ANGLE, Space};
 use crate::variables::NVARS;
 
 /// A state q on a backend. A kernel that writes the values also writes their trace.
@@ -51,9 +52,15 @@ pub(crate) struct Level {
     pub points_per_face: usize,
     /// J∇r and J∇s at the solution points.
     pub cofactors: Field<4>,
-    /// The same at the points of the volume flux.
-    pub volume_cofactors: Field<4>,
     pub inverse_jacobian: Field<1>,
+    /// The cofactors at the points of the volume flux, and the inverse Jacobian of a divergence. Round an axis they,
+    /// and the faces' Jacobians, are weighted by the radius.
+    pub volume_cofactors: Field<4>,
+    pub inverse_volume: Field<1>,
+    pub hoop: Option<Hoop>,
+    /// Whether the mesh moves, and its velocity if it also turns.
+    pub moves: bool,
+    pub rotation: Option<Rotation>,
     /// The unit normal, the face Jacobian, and the outer side's weight in the common value.
     pub face_geometry: Field<4>,
     /// At the face points of boundary elements: the given state, and the index of the point's
@@ -101,17 +108,25 @@ impl Level {
         let metric_counts = sizes(|kind| kind.points / kind.points_per_metric);
         let cofactors =
             filled(backend, metric_counts.clone(), &|e, v| at_points.fill_cofactors(e, v))?;
-        let inverse_jacobian = filled(backend, metric_counts, &|element, values| {
-            let pairs = values.iter_mut().zip(at_points.of(element));
-            pairs.for_each(|(value, metric)| *value = metric.jacobian.recip());
-        })?;
-        let mut volume_cofactors = cofactors;
+        let mut inverses = |metrics: &Metrics| {
+            filled(backend, metric_counts.clone(), &|element, values| {
+                let pairs = values.iter_mut().zip(metrics.of(element));
+                pairs.for_each(|(value, metric)| *value = metric.jacobian.recip());
+            })
+        };
+        let inverse_jacobian = inverses(&at_points)?;
+        let (mut volume_cofactors, mut inverse_volume) = (cofactors, inverse_jacobian);
+        if grouped.is_axisymmetric {
+            inverse_volume = inverses(&Metrics::swept(grouped, &references, |reference| {
+                reference.basis.points()
+            }))?;
+        }
         if space.volume_rule.is_some() {
-            let metrics = Metrics::new(grouped, &references, ReferenceElement::volume_points);
+            let metrics = Metrics::swept(grouped, &references, ReferenceElement::volume_points);
             let points = sizes(|kind| kind.volume_points / kind.volume_points_per_metric);
             volume_cofactors = filled(backend, points, &|e, v| metrics.fill_cofactors(e, v))?;
         }
-        let on_faces = Metrics::new(grouped, &references, |reference| &reference.face_points);
+        let on_faces = Metrics::swept(grouped, &references, |reference| &reference.face_points);
         let face_geometry = filled(
             backend,
             sizes(|kind| kind.face_points / kind.face_points_per_metric),
@@ -120,7 +135,15 @@ impl Level {
             },
         )?;
 
-        let scalars = grouped.scalars;
+        let (scalars, parts) =
+            (grouped.scalars, Parts { grouped, references: &references, kinds: &kinds });
+        let turning = grouped.motion.as_ref().filter(|motion| motion.uses(ANGLE));
+        let rotation =
+            turning.map(|motion| Rotation::new(backend, &parts, motion.pivot)).transpose()?;
+        let hoop = grouped
+            .is_axisymmetric
+            .then(|| Hoop::new(backend, &parts, &mut matrices))
+            .transpose()?;
         Ok(Arc::new(Self {
             space: space.clone(),
             viscous,
@@ -129,6 +152,10 @@ impl Level {
             cofactors,
             volume_cofactors,
             inverse_jacobian,
+            inverse_volume,
+            hoop,
+            moves: grouped.motion.is_some(),
+            rotation,
             face_geometry,
             boundary_values: zeros(
                 backend,
@@ -231,7 +258,7 @@ fn zeros<const N: usize>(
     backend.allocate(FieldSize { width, points, matrix_type: None }).map(|id| Field(id, width))
 }
 
-fn filled<const N: usize>(
+pub(super) fn filled<const N: usize>(
     backend: &mut dyn Backend,
     points: Vec<usize>,
     fill: Fill,

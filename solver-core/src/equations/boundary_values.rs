@@ -10,7 +10,8 @@ use crate::error::Result;
 use crate::expression::{Expression, TIME};
 use crate::mesh::Across;
 use crate::physics::Exchange;
-use crate::problem::Boundary;
+use crate::problem::{Boundary, Frame};
+use crate::state::BodyState;
 use crate::variables::NVARS;
 
 /// The condition index of a face point between two elements.
@@ -31,8 +32,8 @@ pub(crate) struct BoundaryValues {
     grouped: Arc<GroupedMesh>,
     level: Arc<Level>,
     positions: PerGeometry<Array2<f64>>,
-    /// The formulas of the values on the device, and their `velocity_times` followed by their time.
-    current: Option<(Arc<[Boundary]>, WeightedTimes)>,
+    /// The formulas of the values on the device, their `velocity_times` followed by their time, and the frame at each.
+    current: Option<(Arc<[Boundary]>, WeightedTimes, Vec<Frame>)>,
 }
 
 /// A `formula` at a `place` and a `time`, or its weighted sum over `times` if there are any.
@@ -63,13 +64,21 @@ impl BoundaryValues {
         }
     }
 
-    /// Evaluates the formulas at `time`, unless that would change nothing.
-    pub fn update(&mut self, device: &mut Device, time: f64) -> Result<()> {
+    /// Evaluates the formulas at `time`, with the free coordinates of a `body`, unless that would change nothing.
+    pub fn update(&mut self, device: &mut Device, time: f64, body: BodyState) -> Result<()> {
         let Self { boundaries, velocity_times, grouped, level, positions, current, .. } = self;
         let times = [&velocity_times[..], &[(time, 1.0)]].concat();
         let unsteady =
             || boundaries.iter().flat_map(Boundary::formulas).any(Expression::depends_on_time);
-        if let Some((formulas, last)) = current.replace((boundaries.clone(), times.clone()))
+        let frames = Vec::from_iter(
+            grouped
+                .motion
+                .iter()
+                .flat_map(|motion| times.iter().map(|&(time, _)| motion.at(time, body))),
+        );
+        if let Some((formulas, last, last_frames)) =
+            current.replace((boundaries.clone(), times.clone(), frames.clone()))
+            && last_frames == frames
             && Arc::ptr_eq(&formulas, boundaries)
             && (last == times || !unsteady())
         {
@@ -87,22 +96,36 @@ impl BoundaryValues {
             let points = values
                 .chunks_exact_mut(level.boundary_values.width())
                 .zip(positions.points(element));
-            for (point, (values, place)) in points.enumerate() {
+            for (point, (values, position)) in points.enumerate() {
                 values.fill(0.0);
                 values[NVARS] = NO_CONDITION;
                 let Across::Boundary(index) = sides[point / level.points_per_face] else {
                     continue;
                 };
-                let Boundary { condition, values: [p, u, v], scalars, .. } =
+                let boundary @ Boundary { condition, values: [p, u, v], scalars, .. } =
                     &boundaries[index as usize];
+                let place = frames.last().map_or(position, |frame| boundary.place(position, frame));
                 let in_kind = kind.conditions.iter().position(|other| other == condition);
                 let evolving =
                     |formula: &Expression| at_stage(formula, place, time, velocity_times);
+                let add_moving =
+                    |sum: [f64; 2], (&(time, weight), frame): (&(f64, f64), &Frame)| {
+                        let velocity = boundary.velocity(position, time, frame);
+                        [0, 1].map(|d| sum[d] + weight * velocity[d])
+                    };
+                let [u, v] = match frames.is_empty() {
+                    true => [u, v].map(evolving),
+                    false => times
+                        .iter()
+                        .zip(&frames)
+                        .take(velocity_times.len().max(1))
+                        .fold([0.0; 2], add_moving),
+                };
                 let (of_flow, of_scalars) = values.split_at_mut(NVARS + 1);
                 of_flow.copy_from_slice(&[
                     at_stage(p, place, time, &[]),
-                    evolving(u),
-                    evolving(v),
+                    u,
+                    v,
                     in_kind.map_or(NO_CONDITION, |index| index as f64),
                 ]);
                 for (values, condition) in

@@ -1,12 +1,12 @@
 //! The constraint that sets the flow rate through a periodic domain. Its multiplier is a uniform force G.
 
 use super::boundary_values::at_stage;
-use super::jacobian::rate_of_change;
-use super::{Equations, PointWeights, StateField};
+
+use super::{Border, Equations, PointWeights, StateField};
 use crate::backend::Field;
 use crate::device::Device;
 use crate::error::Result;
-use crate::expression::Expression;
+use crate::expression::{Expression, TIME};
 use crate::kernel::IntegrateVelocity;
 use crate::mesh::plane::dot;
 use crate::nodal::Nodal;
@@ -18,7 +18,9 @@ pub(crate) struct Constraint {
     pub force: f64,
     pub direction: [f64; 2],
     flow_rate: Expression,
-    /// Each point's area over the length of the period, on the host and on the device.
+    /// The derivative of that by time.
+    acceleration: Expression,
+    /// Each point's volume over the length of the period, on the host and on the device.
     weights: Nodal,
     on_device: Field<1>,
 }
@@ -31,7 +33,7 @@ impl Constraint {
         period: Period,
     ) -> Result<Self> {
         let (mut weights, on_device) =
-            (PointWeights::new(equations, period.length).areas, device.field()?);
+            (PointWeights::new(equations, period.length).volumes, device.field()?);
         weights.values_mut().iter_mut().for_each(|area| *area /= period.length);
         device
             .backend
@@ -40,6 +42,7 @@ impl Constraint {
             force: 0.0,
             direction: period.direction,
             flow_rate: flow_rate.clone(),
+            acceleration: flow_rate.derivative(TIME),
             weights,
             on_device,
         })
@@ -54,18 +57,20 @@ impl Constraint {
         Ok(dot([totals[0], totals[1]], self.direction))
     }
 
-    /// For states of this `width`: the change of R for a unit of G, and the weights that give the flow rate.
-    pub fn vectors(&self, width: usize) -> [Vec<f64>; 2] {
+    /// For states of this `width`. Its column is the change of R for a unit of G, and its row gives the flow rate.
+    pub fn border(&self, width: usize) -> Border {
         let along = |size: f64| {
             (0..width).map(move |variable| {
                 size * variable.checked_sub(U).and_then(|d| self.direction.get(d)).unwrap_or(&0.0)
             })
         };
         let weights = self.weights.values();
-        [
-            weights.iter().flat_map(|_| along(1.0)).collect(),
-            weights.iter().flat_map(|&weight| along(weight)).collect(),
-        ]
+        Border {
+            columns: vec![weights.iter().flat_map(|_| along(1.0)).collect()],
+            rows: vec![weights.iter().flat_map(|&weight| along(weight)).collect()],
+            corner: ndarray::Array2::zeros((1, 1)),
+            masses: vec![0.0],
+        }
     }
 }
 
@@ -87,7 +92,8 @@ impl Equations {
     ) -> Result<f64> {
         self.residual(device, q, time, device.scratch)?;
         let Some(constraint) = &self.constraint else { return Ok(0.0) };
-        let wanted = if is_steady { 0.0 } else { rate_of_change(&constraint.flow_rate, time) };
+        let wanted =
+            if is_steady { 0.0 } else { constraint.acceleration.evaluate(&[0.0, 0.0, time]) };
         let (found, per_force) = (
             constraint.rate_of(device, device.scratch)?,
             constraint.weights.values().iter().sum::<f64>(),

@@ -4,6 +4,7 @@
 //! has a time derivative, and 0 for the pressure. Time schemes, stage solvers and Newton's method
 //! are clients of [`Equations`], and keep their own states and storage.
 
+mod body;
 mod boundary_values;
 mod drive;
 mod jacobian;
@@ -13,15 +14,16 @@ mod source;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use body::{Body, Unknown};
 use boundary_values::BoundaryValues;
 use drive::Constraint;
-pub(crate) use jacobian::Sparsity;
 pub use jacobian::{AssembledJacobian, Jacobian, ShiftedFactors};
+pub(crate) use jacobian::{Border, Sparsity};
 pub(crate) use norm::{Pins, PointWeights, RmsNorm, Sizes};
 use scalars::Scalars;
 use source::StoredSource;
 
-use crate::backend::{Backend, Field};
+use crate::backend::{Backend, Field, Kernel};
 use crate::device::Device;
 pub use crate::discretisation::StateField;
 use crate::discretisation::{GroupedMesh, Level};
@@ -29,8 +31,10 @@ use crate::error::{FlowError, Result};
 use crate::kernel::{Arguments, Fluxes, StoreResidual};
 use crate::mesh::Mesh;
 use crate::nodal::Nodal;
+use crate::physics::MeshMotion;
 pub use crate::physics::Parameters;
-use crate::problem::{InnerMethod, Precision, Problem, Space};
+use crate::problem::{ANGLE, Frame, InnerMethod, Precision, Problem, Space};
+use crate::state::BodyState;
 use crate::variables::{NVARS, U, V};
 use crate::vector::Vector;
 
@@ -44,6 +48,9 @@ pub struct Equations {
     pub(crate) boundary_values: BoundaryValues,
     pub(crate) scalars: Scalars,
     pub(crate) constraint: Option<Constraint>,
+    /// The body on springs, if there is one, and its free coordinates as R now holds them.
+    pub(crate) body: Option<Arc<Body>>,
+    pub(crate) body_state: BodyState,
     source: Option<StoredSource>,
     /// The share by which a source's time lags. A step that ends just before a jump must not see the
     /// jump, even once the device has rounded the time.
@@ -63,7 +70,7 @@ impl Equations {
         let grouped = Arc::new(GroupedMesh::new(mesh, problem)?);
         backend.set_domain(grouped.domain.clone())?;
         let mut equations =
-            Self::without_source(&mut *backend, grouped, &problem.space, parameters)?;
+            Self::without_source(&mut *backend, grouped, &problem.used_space(), parameters)?;
         let mut device = Device::new(backend, equations.level.clone())?;
         equations.scalars = Scalars::new(&equations.grouped.mesh, problem);
         if let Some((drive, period)) =
@@ -72,6 +79,7 @@ impl Equations {
             equations.constraint =
                 Some(Constraint::new(&mut device, &equations, &drive.flow_rate, period)?);
         }
+        equations.body = Body::new(&mut device, &equations.grouped, problem)?.map(Arc::new);
         if let Some(formulas) = &problem.sources() {
             if problem.inner.method == InnerMethod::Converged
                 && problem.precision == Precision::Single
@@ -99,7 +107,7 @@ impl Equations {
     ) -> Result<Self, FlowError> {
         let level = Level::new(backend, &grouped, space, parameters.viscosity > 0.0)?;
         let boundary_values = BoundaryValues::new(&grouped, &level);
-        let (scalars, constraint, source, sparsities) = Default::default();
+        let (scalars, constraint, body, body_state, source, sparsities) = Default::default();
         Ok(Self {
             parameters,
             grouped,
@@ -107,6 +115,8 @@ impl Equations {
             boundary_values,
             scalars,
             constraint,
+            body,
+            body_state,
             source,
             source_lag: 0.0,
             sparsities,
@@ -147,8 +157,35 @@ impl Equations {
         divergence: Field<NVARS>,
     ) -> Result<()> {
         device.residual_evaluations += 1;
-        let arguments = self.set_time(device, time)?;
-        device.launch(self.fluxes(q, divergence), &arguments.values())
+        self.launch_on(device, self.fluxes(q, divergence), q, time)
+    }
+
+    /// Launches a `kernel` that takes the arguments of R, for the state `q` at `time`.
+    pub(crate) fn launch_on(
+        &mut self,
+        device: &mut Device,
+        kernel: impl Into<Kernel>,
+        q: StateField,
+        time: f64,
+    ) -> Result<()> {
+        self.body_state = device.body(q.values);
+        let parameters = self.set_time(device, time)?;
+        device.launch(kernel, &parameters)
+    }
+
+    /// The kernel that writes the boundary flux of a `state` to a `target`.
+    pub(crate) fn boundary_flux(&self, state: StateField, target: Field<NVARS>) -> Fluxes {
+        Fluxes {
+            boundary_flux: Some(target),
+            source: None,
+            is_driven: false,
+            ..self.fluxes(state, state.values)
+        }
+    }
+
+    /// Where the mesh is at `time`, with the free coordinates of a `body`.
+    pub(crate) fn frame(&self, time: f64, body: BodyState) -> Frame {
+        self.grouped.motion.as_ref().map_or(Frame::default(), |motion| motion.at(time, body))
     }
 
     /// The kernel of the first pass.
@@ -158,8 +195,8 @@ impl Equations {
         Fluxes { level, state, divergence, source, is_driven, scalars, boundary_flux: None }
     }
 
-    /// Updates the boundary values and the stored parts of any source to `time`, and returns t and θ.
-    pub(crate) fn set_time(&mut self, device: &mut Device, time: f64) -> Result<Arguments<f64>> {
+    /// Updates the boundary values and the stored parts of any source to `time`, and returns the launch parameters.
+    fn set_time(&mut self, device: &mut Device, time: f64) -> Result<Vec<f64>> {
         let force = self
             .constraint
             .as_ref()
@@ -169,10 +206,17 @@ impl Equations {
             theta: self.parameters,
             force: Vector(force),
         };
+        let frame @ Frame { pose, rates } = self.frame(time, self.body_state);
+        let parameters = arguments.values(MeshMotion {
+            velocity: Vector(frame.velocity_at(pose.pivot)),
+            spin: rates[ANGLE],
+            turn: pose.to_fixed([1.0, 0.0]),
+            origin: Vector(pose.place([0.0; 2])),
+        });
         if let Some(source) = &mut self.source {
-            source.update(device, arguments)?;
+            source.update(device, (arguments.time, pose), &parameters)?;
         }
-        self.boundary_values.update(device, time).map(|()| arguments)
+        self.boundary_values.update(device, time, self.body_state).map(|()| parameters.into())
     }
 
     /// The number of solution points of each element.

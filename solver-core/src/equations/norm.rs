@@ -16,6 +16,7 @@ use crate::kernel::Norms;
 use crate::mesh::plane::distance;
 use crate::mesh::{Across, Element, Face};
 use crate::nodal::Nodal;
+use crate::problem::depth;
 use crate::variables::{NVARS, P};
 
 /// The walls' extra weight, as a share of that of all elements.
@@ -29,6 +30,8 @@ const SHEAR_ALLOWANCE: f64 = 60.0;
 pub(crate) struct PointWeights {
     /// The quadrature weight times the Jacobian.
     pub areas: Nodal,
+    /// The same, times the circumference round any axis.
+    pub volumes: Nodal,
     /// The weights of the norm, which sum to 1.
     pub in_norm: Nodal,
     /// For each element, L over its thickness across a wall, or 0 away from walls.
@@ -102,8 +105,18 @@ impl PointWeights {
                 in_norm.element_mut(element)[point] = weight * share;
             }
         }
+        let (mut volumes, positions) =
+            (areas.clone(), grouped.positions(|shape| references[shape].basis.points().to_vec()));
+        for element in (0..volumes.elements()).filter(|_| grouped.is_axisymmetric) {
+            volumes
+                .element_mut(element)
+                .iter_mut()
+                .zip(positions.points(element))
+                .for_each(|(volume, [_, y])| *volume *= depth(true, y));
+        }
         Self {
             areas,
+            volumes,
             in_norm,
             wall_thinness,
             points_across: (equations.level.space.order + 1) as f64,

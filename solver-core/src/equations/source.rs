@@ -7,7 +7,8 @@ use crate::device::Device;
 use crate::discretisation::{GroupedMesh, PerGeometry};
 use crate::error::Result;
 use crate::expression::{Expression, Parts};
-use crate::kernel::{Arguments, Coefficient, EvaluateSource, Formula, Source, SourceTerm};
+use crate::kernel::{Coefficient, EvaluateSource, Formula, Source, SourceTerm};
+use crate::mesh::Pose;
 
 /// Keeps the fields that a [`Source`] reads up to date.
 pub(super) struct StoredSource {
@@ -17,8 +18,8 @@ pub(super) struct StoredSource {
     /// The parts that read a table. The host evaluates them, as a kernel would try each row.
     on_host: Vec<(Field<1>, Expression)>,
     positions: PerGeometry<Array2<f64>>,
-    /// The time for which the fields were last evaluated.
-    time: Option<f64>,
+    /// The time and the pose for which the fields were last evaluated.
+    last: Option<(f64, Pose)>,
 }
 
 /// A source whose parts are known by their indices.
@@ -65,7 +66,12 @@ impl StoredSource {
         let level = device.level.clone();
         let positions = level.positions(&mut *device.backend, grouped)?;
         let fields = stored.iter().map(|_| device.field()).collect::<Result<Vec<Field<1>>>>()?;
-        let formula = |expression| Formula { expression, positions, parts: fields.clone() };
+        let formula = |expression| Formula {
+            expression,
+            positions,
+            parts: fields.clone(),
+            moves: level.moves,
+        };
         let (on_host, on_device): (Vec<_>, Vec<_>) =
             fields.iter().copied().zip(stored).partition(|(_, part)| has_table(part));
         let kernel = |is_unsteady: bool| {
@@ -86,30 +92,37 @@ impl StoredSource {
             Planned::General(expression) => SourceTerm::General(formula(expression)),
         });
         Ok(Self {
-            source: Source(terms.collect()),
+            source: Source { terms: terms.collect(), moves: level.moves },
             steady: kernel(false),
             unsteady: kernel(true),
             on_host,
             positions: grouped.positions(|shape| level.references[shape].basis.points().to_vec()),
-            time: None,
+            last: None,
         })
     }
 
-    /// Evaluates the parts that are out of date at the time of `arguments`.
-    pub fn update(&mut self, device: &mut Device, arguments: Arguments<f64>) -> Result<()> {
-        let (time, last) = (arguments.time, self.time.replace(arguments.time));
-        let is_due = [last.is_none(), last != Some(time)];
+    /// Evaluates the parts that are out of date at a `time` and a `pose`, which have these launch `parameters`.
+    pub fn update(
+        &mut self,
+        device: &mut Device,
+        (time, pose): (f64, Pose),
+        parameters: &[f64],
+    ) -> Result<()> {
+        let last = self.last.replace((time, pose));
+        let is_due = [last.is_none_or(|(_, before)| before != pose), last != Some((time, pose))];
         for (field, part) in
             self.on_host.iter().filter(|(_, part)| is_due[usize::from(part.depends_on_time())])
         {
             device.backend.write(field.0, &|element, values| {
-                let points = values.iter_mut().zip(self.positions.points(element));
+                let points = values
+                    .iter_mut()
+                    .zip(self.positions.points(element).map(|point| pose.place(point)));
                 points.for_each(|(value, [x, y])| *value = part.evaluate(&[x, y, time]));
             })?;
         }
         for (kernel, is_due) in [&self.steady, &self.unsteady].into_iter().zip(is_due) {
             if is_due && !kernel.parts.is_empty() {
-                device.launch(kernel.clone(), &arguments.values())?;
+                device.launch(kernel.clone(), parameters)?;
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 //! A formula is kept as a program for a stack machine, so that evaluating it needs neither
 //! recursion nor the heap and can be inlined into a SIMD kernel.
 
+mod derivative;
 mod interval;
 mod operator;
 mod parse;
@@ -238,6 +239,11 @@ impl Expression {
     /// The argument at `index`.
     pub fn variable(index: usize) -> Self {
         Self { program: vec![Instruction::Variable(index)], depth: 1 }
+    }
+
+    /// Its natural logarithm.
+    pub(crate) fn ln(self) -> Self {
+        self.unary(Unary::Call(crate::real::Function::Log))
     }
 
     fn unary(mut self, operator: Unary) -> Self {

@@ -5,7 +5,7 @@ use crate::device::Device;
 use crate::discretisation::KindData;
 use crate::equations::{Equations, StateField};
 use crate::error::Result;
-use crate::kernel::{Fluxes, Gradient};
+use crate::kernel::Gradient;
 use crate::state::Quantity;
 use crate::variables::NVARS;
 
@@ -42,8 +42,7 @@ impl Derived {
             Quantity::BoundaryFlux => self.boundary_flux(device, equations, state)?,
         };
         if !self.up_to_date.contains(&quantity) {
-            let arguments = equations.set_time(device, time)?;
-            device.launch(kernel, &arguments.values())?;
+            equations.launch_on(device, kernel, state, time)?;
             self.up_to_date.push(quantity);
         }
         Ok(field)
@@ -60,10 +59,6 @@ impl Derived {
             equations.level.field_with_scalars(&mut *device.backend, KindData::boundary_points, 2)
         };
         let target = *self.boundary_flux.insert(self.boundary_flux.map_or_else(new, Ok)?);
-        let fluxes = equations.fluxes(state, device.scratch);
-        Ok((
-            Fluxes { boundary_flux: Some(target), source: None, is_driven: false, ..fluxes }.into(),
-            target.0,
-        ))
+        Ok((equations.boundary_flux(state, target).into(), target.0))
     }
 }

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::mesh::Extent;
 use crate::nodal::Elements;
 use crate::problem::wall_points;
-use crate::stability::{Disturbances, Place, Rates, places};
+use crate::stability::{Disturbances, Place, Rates, body, places};
 
 /// The memory that a search needs for its Krylov basis, in vectors as long as a state.
 const BASIS_STATES: u64 = 400;
@@ -32,6 +32,19 @@ impl Flow {
         let gradient = self.read(Quantity::Gradient, Elements::All)?;
         let (state, interrupt) =
             (self.read(Quantity::ReducedState, Elements::All)?, self.interrupt());
+        let (q, local) = (self.local.state, &mut self.local);
+        let sprung = local.equations.body.clone();
+        let border = sprung
+            .as_ref()
+            .map(|sprung| {
+                local.equations.border_of(
+                    &mut local.device,
+                    (sprung, &body::unknowns(sprung)),
+                    q,
+                    [time, speed],
+                )
+            })
+            .transpose()?;
         let Driver::Steady { newton, .. } = &self.local.driver else {
             panic!("the flow is not steady")
         };
@@ -48,11 +61,14 @@ impl Flow {
         let areas = Vec::from_iter(places.iter().enumerate().map(area));
         let scalars = &self.local.equations.scalars;
         let slowest = self.problem.viscosity.min(scalars.least_diffusivity(&scalars.groups[0]));
-        let rates = Rates::new(speed, lengths, slowest, &gradient, &areas);
+        let rates = Rates::new(speed, lengths, slowest, &gradient, &areas)
+            .serving(sprung.as_ref().map_or(&[], |sprung| &sprung.frequencies));
         let jacobian = self.local.equations.linearise(&mut self.local.device, state, time)?;
+        let mut assembled = jacobian.assemble();
+        assembled.border = border.map(body::with_kinematics).or(assembled.border);
         Ok(Disturbances::new(
             jacobian.equations,
-            jacobian.assemble(),
+            assembled,
             &newton.weights,
             (rates, speed),
             &places,

@@ -37,7 +37,7 @@ pub(super) enum Driver {
         factors: Option<(LinearSolver, u64)>,
     },
     /// A saved state does not count as `solved`, since the case may have changed.
-    Steady { newton: Newton, solved: bool },
+    Steady { newton: Box<Newton>, solved: bool },
 }
 
 impl Driver {
@@ -76,7 +76,7 @@ impl Driver {
                 has_feedback,
                 insulated,
             };
-            return Ok(Self::Steady { newton, solved: false });
+            return Ok(Self::Steady { newton: newton.into(), solved: false });
         }
         let physical_step =
             if let Stepping::Fixed(step) = time.stepping { Some(step) } else { None };
@@ -111,6 +111,12 @@ impl Driver {
                     stated,
                     horizon,
                     span: [time.start, time.end],
+                    spring_frequency: equations
+                        .body
+                        .iter()
+                        .flat_map(|body| &body.frequencies)
+                        .copied()
+                        .fold(0.0, f64::max),
                     cell_size: equations.grouped.mesh.median_element_size(),
                     diffusivity: equations.scalars.least_diffusivity(&equations.scalars.groups[0]),
                 };

@@ -7,7 +7,7 @@ use super::derived::Derived;
 use super::driver::Driver;
 use super::offsets::OffsetField;
 use super::speed::ReferenceSpeed;
-use super::start::{REDUCED_STATE, checked_start};
+use super::start::{REDUCED_STATE, checked_start, starting_body};
 use crate::backend::Backend;
 use crate::device::Device;
 use crate::equations::{Equations, StateField};
@@ -15,8 +15,8 @@ use crate::error::{FlowError, InputError, Result};
 use crate::mesh::Mesh;
 use crate::nodal::{Elements, Nodal};
 use crate::problem::given::GivenValues;
-use crate::problem::{Offsets, Problem, Reduction, Scales};
-use crate::state::{Checkpoint, Quantity, Start, StepReport};
+use crate::problem::{Frame, Offsets, Problem, Reduction, Scales};
+use crate::state::{BODY_OF_STATE, Checkpoint, Quantity, Start, StepReport};
 use crate::time::{Clock, Progress};
 
 /// The name in a checkpoint of the force that holds a set flow rate.
@@ -35,7 +35,7 @@ pub(super) struct LocalFlow {
     pub reduced: Problem,
     speed: ReferenceSpeed,
     derived: Derived,
-    state: StateField,
+    pub state: StateField,
     /// The time of an output between fixed steps, while the flow shows it, and the state then.
     output_time: Option<f64>,
     interpolated: Option<StateField>,
@@ -99,6 +99,10 @@ impl LocalFlow {
     /// Loads `start`, whose fields must match the mesh. The time stepper's history is restored only
     /// if `start` has all of the stepper's `carried_fields`.
     pub fn load(&mut self, start: &Checkpoint) -> Result<()> {
+        let has_springs = self.equations.body.is_some();
+        if has_springs {
+            self.device.set_body(self.state.values, starting_body(&self.reduced, start));
+        }
         self.device.write_state(self.state, &start.state)?;
         self.clock = Clock::new(self.clock.settings, start.time, start.steps, &start.scalars);
         let force = start.scalars.get(DRIVE_FORCE).copied().filter(|force| force.is_finite());
@@ -110,6 +114,9 @@ impl LocalFlow {
             carried
                 .iter()
                 .try_for_each(|(name, field)| self.device.write(*field, &start.fields[name]))?;
+            for (name, field) in carried.iter().filter(|_| has_springs) {
+                self.device.set_body(*field, start.body(name).unwrap_or_default());
+            }
             stepper.restore(&start.scalars);
         }
         Ok(())
@@ -208,6 +215,11 @@ impl LocalFlow {
         }
     }
 
+    /// The frame of the state that the flow shows.
+    pub fn frame(&self) -> Frame {
+        self.equations.frame(self.time(), self.device.body(self.shown_state().values))
+    }
+
     fn shown_state(&self) -> StateField {
         self.output_time.and(self.interpolated).unwrap_or(self.state)
     }
@@ -222,7 +234,8 @@ impl LocalFlow {
         let (time, state) = (self.time(), self.shown_state());
         let field =
             self.derived.field(&mut self.device, &mut self.equations, state, time, quantity)?;
-        let values = self.device.backend.read(field, elements)?;
+        let (values, time) =
+            (self.device.backend.read(field, elements)?, (time, self.frame().pose));
         Ok(match quantity {
             Quantity::State => self.offsets.converted(values, elements, time, Offsets::restore),
             Quantity::Gradient => {
@@ -239,6 +252,9 @@ impl LocalFlow {
     pub fn checkpoint_of(&self, state: Nodal) -> Checkpoint {
         let mut saved =
             Checkpoint { steps: self.clock.steps, ..Checkpoint::fresh(self.time(), state) };
+        if self.equations.body.is_some() {
+            saved.set_body(BODY_OF_STATE, self.frame().body());
+        }
         self.clock.save(&mut saved.scalars);
         self.speed.save(&mut saved.scalars);
         saved.scalars.extend(
@@ -253,7 +269,7 @@ impl LocalFlow {
         let mut saved = self.checkpoint_of(self.offsets.converted(
             reduced.clone(),
             elements,
-            time,
+            (time, self.frame().pose),
             Offsets::restore,
         ));
         saved.fields.extend((reduced != saved.state).then(|| (REDUCED_STATE.into(), reduced)));
@@ -263,6 +279,9 @@ impl LocalFlow {
         {
             stepper.save(&mut saved.scalars);
             for (name, field) in stepper.carried_fields() {
+                if self.equations.body.is_some() {
+                    saved.set_body(&name, self.device.body(field));
+                }
                 saved.fields.insert(name, self.device.backend.read(field.0, elements)?);
             }
         }

@@ -14,8 +14,9 @@ mod speed;
 mod start;
 mod steering;
 
-use std::sync::Arc;
+use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use driver::Driver;
 pub use driver::default_time_tolerance;
@@ -28,12 +29,12 @@ pub use steering::{SavedFlow, has_reached};
 use crate::backend::{Backend, Memory, Metered, Request};
 use crate::element::{Basis, PerShape};
 use crate::error::{FlowError, InputError, Result};
-use crate::mesh::Mesh;
+use crate::mesh::{Locator, Mesh, SpatialIndex};
 use crate::nodal::{Elements, Nodal};
 use crate::physics::Parameters;
 use crate::problem::given::GivenValues;
-use crate::problem::{LinearSolver, Offsets, Problem, Scalar, Scales};
-pub use crate::state::{Checkpoint, Iteration, Quantity, Start, StepReport};
+use crate::problem::{Frame, LinearSolver, Offsets, Problem, Scalar, Scales};
+pub use crate::state::{BodyState, Checkpoint, Iteration, Quantity, Start, StepReport};
 
 /// A fluid is at rest below this share of the speed that its buoyancy could drive.
 const AT_REST: f64 = 1e-4;
@@ -56,6 +57,7 @@ pub struct Flow {
     is_finished_early: bool,
     /// The boundary flux that was last read of this state, with its elements. Several gauges ask for the same.
     last_flux: Option<(Vec<u32>, Nodal)>,
+    index: OnceLock<SpatialIndex>,
 }
 
 /// What a run would use, as [`Flow::dry_run`] finds it.
@@ -79,7 +81,7 @@ impl Flow {
         backend: Box<dyn Backend>,
         start: Start,
     ) -> Result<Self, FlowError> {
-        let problem = &problem.with_profiles(&mesh)?;
+        let problem = &problem.on_mesh(&mesh)?;
         let mut local = LocalFlow::new(mesh, problem, backend, &start)?;
         local.check_memory(problem)?;
         let mut start = local.checked_start(problem, start)?;
@@ -96,6 +98,7 @@ impl Flow {
             steering: Steering::default(),
             is_finished_early: false,
             last_flux: None,
+            index: OnceLock::new(),
         })
     }
 
@@ -109,7 +112,7 @@ impl Flow {
     ) -> Result<Plan, FlowError> {
         let memory = Memory { host: free_memory, ..Memory::default() };
         let backend = Metered::new(Box::<DryRun>::default(), problem.precision, memory);
-        let problem = &problem.with_profiles(&mesh)?;
+        let problem = &problem.on_mesh(&mesh)?;
         let local = LocalFlow::new(mesh, problem, backend, &start)?;
         local.checked_start(problem, start)?;
         let linear_solver = local.driver.factors().map(|(solver, _)| solver);
@@ -127,7 +130,7 @@ impl Flow {
         backend: Box<dyn Backend>,
     ) -> Result<(), FlowError> {
         const NEEDS_MPI: &str = "a worker has a communicator";
-        let problem = &problem.with_profiles(&mesh)?;
+        let problem = &problem.on_mesh(&mesh)?;
         let mut local = LocalFlow::new(mesh, problem, backend, &Start::Initial)?;
         local.check_memory(problem)?;
         let start =
@@ -273,6 +276,22 @@ impl Flow {
         &self.local.equations.grouped.mesh
     }
 
+    /// The mesh where it is now.
+    pub fn placed_mesh(&self) -> Arc<Mesh> {
+        self.mesh().placed(&self.frame().pose)
+    }
+
+    /// Finds points in the mesh. Its index is built by the first call.
+    pub fn locator(&self) -> Locator<'_> {
+        let mesh = self.mesh();
+        Locator {
+            mesh,
+            index: Cow::Borrowed(
+                self.index.get_or_init(|| SpatialIndex::new(mesh, 0..mesh.elements().len())),
+            ),
+        }
+    }
+
     /// The problem.
     pub fn problem(&self) -> &Problem {
         &self.problem
@@ -347,7 +366,22 @@ impl Flow {
 
     /// What [`Quantity::ReducedState`] lacks.
     pub fn offsets(&self) -> Offsets {
-        self.local.offsets.reduction.at(self.time())
+        self.local.offsets.reduction.at(self.time(), self.frame().pose)
+    }
+
+    /// Where the mesh is, and how it moves.
+    pub fn frame(&self) -> Frame {
+        self.local.frame()
+    }
+
+    /// The same, if the mesh moves at all.
+    pub fn moving_frame(&self) -> Option<Frame> {
+        self.problem.motion.as_ref().map(|_| self.frame())
+    }
+
+    /// The state of the body, if the mesh moves.
+    pub fn body(&self) -> Option<BodyState> {
+        self.moving_frame().as_ref().map(Frame::body)
     }
 
     /// The preconditioner of the converged solver.

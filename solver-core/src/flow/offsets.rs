@@ -4,6 +4,7 @@ use ndarray::Array2;
 
 use crate::discretisation::PerGeometry;
 use crate::equations::Equations;
+use crate::mesh::Pose;
 use crate::nodal::{Elements, Nodal};
 use crate::problem::{Offsets, Reduction};
 
@@ -23,15 +24,15 @@ impl OffsetField {
         }
     }
 
-    /// The `values` of some `elements` at `time`, each point's after `convert`.
+    /// The `values` of some `elements` at `time` and a `pose`, each point's after `convert`.
     pub fn converted(
         &self,
         mut values: Nodal,
         elements: Elements,
-        time: f64,
+        (time, pose): (f64, Pose),
         convert: Conversion,
     ) -> Nodal {
-        let (offsets, width) = (self.reduction.at(time), values.width());
+        let (offsets, width) = (self.reduction.at(time, pose), values.width());
         for (index, element) in
             elements.iter(values.elements()).enumerate().filter(|_| !offsets.are_none())
         {

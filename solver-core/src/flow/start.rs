@@ -10,12 +10,17 @@ use crate::error::{InputError, Origin};
 use crate::expression::Expression;
 use crate::mesh::{Across, Mesh};
 use crate::nodal::{Elements, Nodal};
-use crate::problem::{Offsets, Problem, Stepping};
-use crate::state::{Checkpoint, Start};
-use crate::variables::NVARS;
+use crate::problem::{Motion, Offsets, Problem, Stepping};
+use crate::state::{BODY_OF_STATE, BodyState, Checkpoint, Start};
+use crate::variables::{NVARS, U, V};
 
 /// The name in a checkpoint of the reduced state.
 pub(super) const REDUCED_STATE: &str = "reduced-state";
+
+/// The free coordinates with which a `problem` goes on from a `start`.
+pub(super) fn starting_body(problem: &Problem, start: &Checkpoint) -> BodyState {
+    start.body(BODY_OF_STATE).or(problem.motion.as_ref().map(Motion::start)).unwrap_or_default()
+}
 
 /// `start` as a checkpoint of the `reduced` problem whose fields all fit the mesh, or an error if it
 /// is unusable.
@@ -49,8 +54,10 @@ pub(super) fn checked_start(
     start.fields.retain(|_, values| fits(values));
     if is_saved {
         // Subtracting would lose digits, so a checkpoint keeps the reduced state too.
-        let with =
-            |state: &Nodal, convert| offsets.converted(state.clone(), Elements::All, now, convert);
+        let pose = problem.frame(now, starting_body(problem, &start)).pose;
+        let with = |state: &Nodal, convert| {
+            offsets.converted(state.clone(), Elements::All, (now, pose), convert)
+        };
         let exact = start
             .fields
             .remove(REDUCED_STATE)
@@ -76,7 +83,7 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
         .iter()
         .map(|scalar| scalar.initial.clone().unwrap_or(Expression::number(0.0)));
     let formulas = Vec::from_iter(initial.values.iter().cloned().chain(of_scalars));
-    let names = problem.variable_names();
+    let (names, pose) = (problem.variable_names(), problem.given_frame(time).pose);
     let fill = |element: usize, target: &mut [f64]| {
         let at = |[x, y]: [f64; 2]| {
             evaluate_finite(
@@ -88,7 +95,13 @@ fn initial_state(equations: &Equations, problem: &Problem) -> Result<Nodal, Inpu
             )
             .map_err(|fault| fault.error)
         };
-        let samples = positions.points(element).map(at).collect::<Result<Vec<_>, _>>()?;
+        let mut samples = positions
+            .points(element)
+            .map(|point| at(pose.place(point)))
+            .collect::<Result<Vec<_>, _>>()?;
+        samples
+            .iter_mut()
+            .for_each(|state| [state[U], state[V]] = pose.to_mesh([state[U], state[V]]));
         let mut values =
             Array2::from_shape_fn((samples.len(), names.len()), |(point, variable)| {
                 samples[point][variable]
@@ -131,11 +144,17 @@ pub(super) fn check_formulas(
     );
     let solution_points = |shape| level.references[shape].basis.points().to_vec();
     let source = source.map(|formulas| (formulas, grouped.positions(solution_points)));
+    let frame = problem.given_frame(time);
     let check = |element: usize| {
         for (face, across) in grouped.mesh.elements()[element].across().iter().enumerate() {
             let &Across::Boundary(index) = across else { continue };
             let (boundary, count) = (&grouped.boundaries[index as usize], level.points_per_face);
-            for [x, y] in on_faces.points(element).skip(face * count).take(count) {
+            for [x, y] in on_faces
+                .points(element)
+                .skip(face * count)
+                .take(count)
+                .map(|point| boundary.place(point, &frame))
+            {
                 let stated = problem
                     .boundaries
                     .iter()
@@ -160,21 +179,24 @@ pub(super) fn check_formulas(
             }
         }
         let Some((formulas, inside)) = &source else { return Ok(()) };
-        inside.points(element).enumerate().try_for_each(|(point, [x, y])| {
-            let mut at = vec![x, y, time];
-            at.extend(
-                (0..names.len())
-                    .map(|variable| state.map_or(0.0, |q| q.matrix(element)[[point, variable]])),
-            );
-            evaluate_finite(
-                &grouped.mesh,
-                names.iter().zip(formulas),
-                &at,
-                "source of",
-                &problem.origin,
-            )
-            .map(drop)
-        })
+        inside.points(element).map(|point| frame.pose.place(point)).enumerate().try_for_each(
+            |(point, [x, y])| {
+                let mut at = vec![x, y, time];
+                at.extend(
+                    (0..names.len()).map(|variable| {
+                        state.map_or(0.0, |q| q.matrix(element)[[point, variable]])
+                    }),
+                );
+                evaluate_finite(
+                    &grouped.mesh,
+                    names.iter().zip(formulas),
+                    &at,
+                    "source of",
+                    &problem.origin,
+                )
+                .map(drop)
+            },
+        )
     };
     if let Some(drive) = &problem.drive {
         let [x, y] = grouped.mesh.centre(0);

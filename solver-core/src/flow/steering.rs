@@ -197,7 +197,8 @@ impl Flow {
             ReferenceSpeed::new(&mesh, &Reduction::split(&mesh, &problem).1, &Start::Initial);
         let is_near =
             (NEAR_SPEEDS.recip()..=NEAR_SPEEDS).contains(&(speed.current / self.scales().speed));
-        let mut saved = Checkpoint::fresh(self.time(), self.read(Quantity::State, Elements::All)?);
+        let mut saved = Checkpoint::fresh(self.time(), self.read(Quantity::State, Elements::All)?)
+            .with_body(self.body());
         speed.save(&mut saved.scalars);
         Self::new(
             mesh,

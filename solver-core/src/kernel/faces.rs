@@ -1,5 +1,6 @@
 //! The two sides of an element's faces, as the kernels that take gradients see them.
 
+use super::frame::MeshVelocity;
 use crate::backend::{Field, Machine, Point};
 use crate::discretisation::Level;
 use crate::physics::{Condition, Exchange, Pair, Parameters, State};
@@ -37,6 +38,7 @@ pub(super) struct Faces<'a, M: Machine> {
     inner: M::View<NVARS>,
     outer: M::View<NVARS>,
     theta: Parameters<M::Real>,
+    mesh_velocity: Option<MeshVelocity<M, 1>>,
 }
 
 impl<'a, M: Machine> Faces<'a, M> {
@@ -56,6 +58,7 @@ impl<'a, M: Machine> Faces<'a, M> {
             inner: m.open(trace),
             outer: m.across::<NVARS, NVARS>(trace, 0, level.points_per_face),
             theta,
+            mesh_velocity: MeshVelocity::on_faces(m, level),
         }
     }
 
@@ -83,7 +86,11 @@ impl<'a, M: Machine> Faces<'a, M> {
                     Condition::FarField { compressibility: Some(zeta), .. } => m.uniform(zeta),
                     _ => self.theta.far_field_compressibility,
                 };
-                let state = condition.outer_state(inner, Vector([p, u, v]), n, zeta);
+                let w_n = match self.mesh_velocity {
+                    Some(velocity) => velocity.along(m, at, [n])[0],
+                    None => p.constant(0.0),
+                };
+                let state = condition.outer_state(inner, Vector([p, u, v]), (n, w_n), zeta);
                 outer = outer.replaced_if_negative(mask, state);
             }
         }
@@ -107,6 +114,10 @@ impl<'a, M: Machine> Faces<'a, M> {
             {
                 flux = flux.replaced_if_negative(mask, inviscid);
             }
+        }
+        if let Some(velocity) = self.mesh_velocity {
+            flux = flux
+                + self.theta.common_mesh_flux([inner, outer], n, velocity.along(m, at, [n])[0]);
         }
         flux
     }

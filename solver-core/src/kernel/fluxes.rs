@@ -3,16 +3,20 @@
 use std::sync::Arc;
 
 use super::faces::Faces;
+use super::frame::{MeshVelocity, add_hoop_stress, read_motion};
 use super::gradient::Derivatives;
 use super::parameters;
 use super::scalars::{Carried, Carrier};
 use super::source::Source;
 use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::{Level, StateField};
-use crate::physics::{Pair, Parameters, State};
+use crate::physics::{MeshMotion, Pair, Parameters, State};
 use crate::real::Real;
 use crate::variables::{NVARS, U};
 use crate::vector::Vector;
+
+/// The number of a residual's launch parameters.
+pub(super) const ARGUMENTS: usize = 15;
 
 /// The arguments t and θ of R, as the parameters of a launch.
 #[derive(Clone, Copy)]
@@ -23,8 +27,10 @@ pub(crate) struct Arguments<R> {
     pub force: Pair<R>,
 }
 
-impl<R: Real> Arguments<R> {
-    pub fn values(self) -> [R; 8] {
+impl Arguments<f64> {
+    /// The launch parameters, on a mesh that has this `motion`.
+    pub fn values(self, motion: MeshMotion<f64>) -> [f64; ARGUMENTS] {
+        let [u, v, spin, cos, sin, x, y] = motion.values();
         let Parameters {
             viscosity,
             compressibility,
@@ -41,9 +47,18 @@ impl<R: Real> Arguments<R> {
             scalar_penalty,
             self.force[0],
             self.force[1],
+            u,
+            v,
+            spin,
+            cos,
+            sin,
+            x,
+            y,
         ]
     }
+}
 
+impl<R: Real> Arguments<R> {
     #[inline(always)]
     pub(super) fn read<M: Machine<Real = R>>(m: &mut M) -> Self {
         let [
@@ -150,17 +165,28 @@ impl ElementKernel for Fluxes {
 
         let fluxes = [volume.along_r, volume.along_s, face_flux];
         let target = m.open(self.divergence);
-        if self.source.is_none() && !self.is_driven && self.scalars.is_empty() {
+        let has_source = self.source.is_some()
+            || self.is_driven
+            || level.rotation.is_some()
+            || level.hoop.is_some();
+        if !has_source && self.scalars.is_empty() {
             return m.product(kind.operators.divergence, &fluxes, target);
         }
         let divergence = m.scratch(kind.points);
         m.product(kind.operators.divergence, &fluxes, divergence);
-        let inverse_jacobian = m.open(level.inverse_jacobian);
+        if let Some(hoop) = level.hoop {
+            add_hoop_stress(m, level, hoop, [state, divergence]);
+        }
+        let inverse_jacobian = m.open(level.inverse_volume);
         for at in m.points(kind.points) {
             let inv_j = m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
             let (mut sum, factor) = (m.get(divergence, at), inv_j.constant(-1.0) / inv_j);
             if let Some(source) = &self.source {
                 sum = sum.add_scaled(source.of_flow(m, at, state), factor);
+            }
+            if level.rotation.is_some() {
+                let source = read_motion(m).turning_source(m.get(state, at).velocity());
+                sum = sum.with_velocity(sum.velocity().add_scaled(source, factor));
             }
             if self.is_driven {
                 sum = sum.with_velocity(sum.velocity().add_scaled(force, factor));
@@ -257,6 +283,7 @@ struct VolumeFlux<M: Machine> {
     points_per_metric: usize,
     along_r: M::View<NVARS>,
     along_s: M::View<NVARS>,
+    mesh_velocity: Option<MeshVelocity<M, 2>>,
 }
 
 impl<M: Machine> VolumeFlux<M> {
@@ -269,6 +296,7 @@ impl<M: Machine> VolumeFlux<M> {
             points_per_metric: kind.volume_points_per_metric,
             along_r: m.scratch(kind.volume_points),
             along_s: m.scratch(kind.volume_points),
+            mesh_velocity: MeshVelocity::inside(m, level),
         }
     }
 
@@ -282,8 +310,18 @@ impl<M: Machine> VolumeFlux<M> {
     ) {
         let Vector([r_x, r_y, s_x, s_y]) =
             m.get_broadcast(self.cofactors, at, self.points_per_metric);
-        m.set(self.along_r, at, self.along(Vector([r_x, r_y]), state, gradient));
-        m.set(self.along_s, at, self.along(Vector([s_x, s_y]), state, gradient));
+        let directions = [Vector([r_x, r_y]), Vector([s_x, s_y])];
+        let (mut along_r, mut along_s) = (
+            self.along(directions[0], state, gradient),
+            self.along(directions[1], state, gradient),
+        );
+        if let Some(mesh_velocity) = self.mesh_velocity {
+            let speeds = mesh_velocity.along(m, at, directions);
+            along_r = along_r + self.theta.mesh_flux(state, speeds[0]);
+            along_s = along_s + self.theta.mesh_flux(state, speeds[1]);
+        }
+        m.set(self.along_r, at, along_r);
+        m.set(self.along_s, at, along_s);
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@
 mod combine;
 mod faces;
 mod fluxes;
+mod frame;
 mod gradient;
 mod norms;
 mod preconditioner;
@@ -16,6 +17,7 @@ mod scalars;
 mod source;
 
 pub(crate) use combine::{Combine, Term};
+use fluxes::ARGUMENTS;
 pub(crate) use fluxes::{Arguments, Fluxes};
 pub(crate) use gradient::Gradient;
 pub(crate) use norms::{IntegrateVelocity, Norms};

@@ -122,12 +122,17 @@ impl ElementKernel for Precondition {
         for at in m.points(kind.points) {
             let (residual, state) = (second_pass.at(m, at), m.get(state, at));
             let forcing = m.get(forcing, at);
-            let [defect, scaled] = Self::defect(m, residual, state, forcing);
+            let [mut defect, scaled] = Self::defect(m, residual, state, forcing);
             m.set(scaled_defect, at, scaled);
 
             let Vector([r_x, r_y, s_x, s_y]) =
                 m.get_broadcast(cofactors, at, kind.points_per_metric);
             let inv_j = m.get_broadcast(inverse_jacobian, at, kind.points_per_metric)[0];
+            if level.hoop.is_some() {
+                // Round an axis, the coarse problems are weighted by the radius.
+                let inverse_volume = m.open(level.inverse_volume);
+                defect = defect * (inv_j / m.get(inverse_volume, at)[0]);
+            }
             // Across a thin cell, viscosity takes up a force before the pressure can.
             let (one, cofactors) = (inv_j.constant(1.0), Vector([r_x, r_y, s_x, s_y]));
             let excess = (cofactors.dot(cofactors) * inv_j + -THIN).max(one.constant(0.0));

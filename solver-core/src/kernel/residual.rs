@@ -49,7 +49,7 @@ impl<M: Machine, const N: usize, const K: usize> SecondPass<M, N, K> {
         Self {
             divergence: m.open_columns::<NVARS, N>(divergence, first[0]),
             from_neighbours,
-            inverse_jacobian: m.open(level.inverse_jacobian),
+            inverse_jacobian: m.open(level.inverse_volume),
             points_per_metric: kind.points_per_metric,
         }
     }

@@ -185,7 +185,7 @@ impl Fluxes {
         let divergence = m.scratch::<1>(kind.points);
         m.product(kind.operators.divergence, &fluxes, divergence);
         let target = m.open_columns::<NVARS, 1>(self.divergence, NVARS + scalar.index);
-        let inverse_jacobian = m.open(level.inverse_jacobian);
+        let inverse_jacobian = m.open(level.inverse_volume);
         for at in m.points(kind.points) {
             let of_mass = m.get(flow.divergence, at)[P] * inv_zeta;
             let mut sum = m.get(divergence, at)[0] - m.get(values, at)[0] * of_mass;

@@ -1,14 +1,16 @@
-//! Users' source terms, whose parts that do not depend on the state are read from fields.
+//! Users' source terms, whose parts that do not depend on the state are read from fields. Their positions and
+//! vectors are those of the fixed frame.
 
 use std::sync::Arc;
 
 use super::Arguments;
+use super::frame::read_motion;
 use crate::backend::{ElementKernel, Field, Machine, Point};
 use crate::discretisation::Level;
 use crate::expression::{Expression, FIRST_PART, FIRST_VARIABLE, TIME, Variables};
 use crate::physics::State;
 use crate::real::Real;
-use crate::variables::NVARS;
+use crate::variables::{NVARS, U, V};
 use crate::vector::Vector;
 
 /// A formula, with the fields from which its arguments are read.
@@ -17,6 +19,8 @@ pub(crate) struct Formula {
     pub positions: Field<2>,
     /// The field of each stored part, in order.
     pub parts: Vec<Field<1>>,
+    /// Whether the mesh moves.
+    pub moves: bool,
 }
 
 /// The arguments of a formula at one point, each of which is read where it is used.
@@ -37,14 +41,35 @@ impl<M: Machine> Variables<M::Real> for AtPoint<'_, M> {
     fn get(&mut self, index: usize) -> M::Real {
         let m = &mut *self.machine;
         let view = match (index, self.state) {
+            (..TIME, _) if self.formula.moves => {
+                let positions = m.open(self.formula.positions);
+                return read_motion(m).place(m.get(positions, self.at))[index];
+            }
             (..TIME, _) => m.open_columns::<2, 1>(self.formula.positions, index),
             (TIME, _) => return Arguments::read(m).time,
             (FIRST_PART.., _) => m.open(self.formula.parts[index - FIRST_PART]),
-            (_, Some(state)) => m.columns::<NVARS, 1>(state, index - FIRST_VARIABLE),
+            (_, Some(state)) => {
+                return variable_at(m, self.at, state, (index - FIRST_VARIABLE, self.formula.moves));
+            }
             (_, None) => unreachable!("a stored part does not read the state"),
         };
         m.get(view, self.at)[0]
     }
+}
+
+/// A `variable` of the `state`, in the fixed axes even if the mesh `moves`.
+#[inline(always)]
+fn variable_at<M: Machine>(
+    m: &mut M,
+    at: Point,
+    state: M::View<NVARS>,
+    (variable, moves): (usize, bool),
+) -> M::Real {
+    if moves && (variable == U || variable == V) {
+        return m.get(state, at).velocity().turned(read_motion(m).turn)[variable - U];
+    }
+    let view = m.columns::<NVARS, 1>(state, variable);
+    m.get(view, at)[0]
 }
 
 impl Formula {
@@ -71,12 +96,16 @@ pub(crate) enum SourceTerm {
 
 /// The source of each variable at the solution points.
 #[derive(Clone)]
-pub(crate) struct Source(pub Arc<[SourceTerm]>);
+pub(crate) struct Source {
+    pub terms: Arc<[SourceTerm]>,
+    /// Whether the mesh moves.
+    pub moves: bool,
+}
 
 /// Kernels are compared at each launch, so their formulas are compared by address.
 impl PartialEq for Source {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.terms, &other.terms)
     }
 }
 
@@ -92,7 +121,12 @@ impl Source {
         for (variable, value) in source.iter_mut().enumerate() {
             *value = self.of(m, at, state, variable);
         }
-        Vector(source)
+        let source = Vector(source);
+        if self.moves {
+            source.with_velocity(read_motion(m).to_mesh(source.velocity()))
+        } else {
+            source
+        }
     }
 
     #[inline(always)]
@@ -103,7 +137,7 @@ impl Source {
         state: M::View<NVARS>,
         variable: usize,
     ) -> M::Real {
-        let terms = match &self.0[variable] {
+        let terms = match &self.terms[variable] {
             SourceTerm::General(formula) => return formula.at(m, at, Some(state)),
             SourceTerm::Affine(terms) => terms,
         };
@@ -118,8 +152,7 @@ impl Source {
             };
             sum = match variable {
                 Some(variable) => {
-                    let view = m.columns::<NVARS, 1>(state, variable);
-                    coefficient.mul_add(m.get(view, at)[0], sum)
+                    coefficient.mul_add(variable_at(m, at, state, (variable, self.moves)), sum)
                 }
                 None => coefficient + sum,
             };

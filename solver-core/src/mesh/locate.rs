@@ -26,13 +26,13 @@ pub struct Location {
 
 /// Finds points in a mesh.
 pub struct Locator<'a> {
-    pub(super) mesh: &'a Mesh,
-    pub(super) index: Cow<'a, SpatialIndex>,
+    pub(crate) mesh: &'a Mesh,
+    pub(crate) index: Cow<'a, SpatialIndex>,
 }
 
 /// A spatial index of some of a mesh's elements.
 #[derive(Clone)]
-pub(super) struct SpatialIndex {
+pub(crate) struct SpatialIndex {
     /// A balanced binary tree, stored flat: the middle entry of a range holds an element and the
     /// bounding box of the whole range, and the entries on either side are its two subtrees.
     tree: Vec<(Extent, usize)>,

@@ -12,6 +12,7 @@ mod interpolant;
 mod locate;
 mod periodic;
 pub(crate) mod plane;
+mod pose;
 mod raw;
 mod sides;
 #[cfg(test)]
@@ -24,8 +25,10 @@ use std::ops::Range;
 
 pub use grid::{Grid, Sides, Tiling};
 pub use interpolant::Interpolant;
+pub(crate) use locate::SpatialIndex;
 pub use locate::{Location, Locator};
 pub use plane::Extent;
+pub use pose::Pose;
 pub use raw::{BuildOptions, Cell, EdgeGroup, PeriodicEdges, RawMesh};
 pub use transfer::MeshField;
 pub use triangulation::Triangulation;

@@ -4,12 +4,13 @@
 //! Each update is one linearised backward-Euler step: (M/Δt − J) δ = R. Δt grows for as long as the
 //! linearisation holds, until the updates are those of Newton's method itself.
 
+mod body;
 mod norm;
 
 use norm::HostNorm;
 
 use crate::device::Device;
-use crate::equations::{Equations, Pins, PointWeights, StateField};
+use crate::equations::{Border, Equations, Pins, PointWeights, StateField};
 use crate::error::{FlowError, Result};
 use crate::implicit::Diagnosis;
 use crate::nodal::Nodal;
@@ -67,6 +68,8 @@ struct Solve<'a> {
     state: StateField,
     time: f64,
     group: usize,
+    /// Whether the first update already tries the longest Δt.
+    starts_near: bool,
     norm: HostNorm<'a>,
     pins: Pins,
 }
@@ -89,11 +92,15 @@ impl Newton {
         clock: &Clock,
         report: &mut StepReport,
     ) -> Result<(), FlowError> {
-        let start = device.read(state.values)?;
+        let (start, first_body) = (device.read(state.values)?, device.body(state.values));
         for group in 0..equations.scalars.groups.len() {
             let (norm, pins) =
                 (HostNorm::new(self, equations, group), Pins::new(equations, &self.weights));
+            // A passive scalar's equation is linear.
+            let (starts_near, body) =
+                (self.starts_near || group > 0, equations.body.clone().filter(|_| group == 0));
             let mut solve = Solve {
+                starts_near,
                 newton: self,
                 device,
                 equations,
@@ -103,7 +110,12 @@ impl Newton {
                 norm,
                 pins,
             };
-            if let Some(diagnosis) = solve.run(report)? {
+            let failure = match body {
+                Some(body) => solve.run_with_body(&body, report)?,
+                None => solve.run(report)?,
+            };
+            if let Some(diagnosis) = failure {
+                device.set_body(state.values, first_body);
                 device.write_state(state, &start)?;
                 return Err(diagnosis.into_error(clock.steps, [clock.time; 2]));
             }
@@ -124,12 +136,8 @@ impl Newton {
 impl Solve<'_> {
     /// Iterates from the present state. Returns the reason if no steady state is found.
     fn run(&mut self, report: &mut StepReport) -> Result<Option<Diagnosis>, FlowError> {
-        let newton = self.newton;
-        let default_tolerance = if newton.precision == Precision::Single { 1e-4 } else { 3e-7 };
-        let tolerance = newton.tolerance.unwrap_or(default_tolerance);
-        // A passive scalar's equation is linear.
-        let (starts_near, [shortest, first, longest]) =
-            (newton.starts_near || self.group > 0, self.steps());
+        let (newton, tolerance, retries) = (self.newton, self.tolerance(), report.retries);
+        let (starts_near, [shortest, first, longest]) = (self.starts_near, self.steps());
         let (mut dt, mut position) = (if starts_near { longest } else { first }, [0.0; 2]);
         let (q, force) = (
             self.device.read(self.state.values)?,
@@ -164,7 +172,7 @@ impl Solve<'_> {
                 (now, dt) = (next, longest.min(dt * TARGET_MISMATCH / mismatch));
             } else {
                 report.retries += 1;
-                let was_far = starts_near && dt == longest && report.retries == 1;
+                let was_far = starts_near && dt == longest && report.retries == retries + 1;
                 dt = if was_far { first } else { dt * RETRY_FACTOR };
                 if dt < shortest {
                     break;
@@ -206,6 +214,14 @@ impl Solve<'_> {
         Ok((self.norm.rms(&next.residual) < NEARLY_SOLVED * driving).then_some(next))
     }
 
+    fn tolerance(&self) -> f64 {
+        self.newton.tolerance.unwrap_or(if self.newton.precision == Precision::Single {
+            1e-4
+        } else {
+            3e-7
+        })
+    }
+
     /// The shortest, the first and the longest Δt.
     fn steps(&self) -> [f64; 3] {
         let (Equations { grouped, scalars, .. }, length) = (&*self.equations, self.newton.length);
@@ -242,26 +258,30 @@ impl Solve<'_> {
         let jacobian = self.equations.linearise(self.device, now.q.clone(), self.time)?;
         let (mut driving, mut change, interrupt) =
             (now.residual.clone(), 0.0, &*self.device.interrupt);
-        let update = match jacobian.equations.constraint.as_ref().zip(set_rate) {
+        let update = match set_rate {
             None => jacobian.solve_once(self.group, &shift, &now.residual, interrupt),
-            Some((constraint, rate)) => {
-                let ([along, weights], mut update) = (
-                    constraint.vectors(now.q.width()),
-                    plus(&now.residual, &now.residual, |_| -2.0),
-                );
-                let missing = rate
-                    - weights
+            Some(rate) => {
+                let (jacobian, mut update) =
+                    (jacobian.assemble(), plus(&now.residual, &now.residual, |_| -2.0));
+                let Border { columns, rows, .. } =
+                    jacobian.border.as_ref().expect("a set flow rate borders J");
+                change = rate
+                    - rows[0]
                         .iter()
                         .zip(now.q.values())
                         .map(|(weight, value)| weight * value)
                         .sum::<f64>();
-                if let Some(factors) = jacobian.assemble().factorise(&shift, interrupt) {
-                    change = factors.solve_for_rate(update.values_mut(), false, missing);
+                if let Some(factors) = jacobian.factorise(&shift, interrupt) {
+                    factors.solve_bordered(
+                        update.values_mut(),
+                        std::slice::from_mut(&mut change),
+                        false,
+                    );
                 }
                 driving
                     .values_mut()
                     .iter_mut()
-                    .zip(along)
+                    .zip(&columns[0])
                     .for_each(|(sum, part)| *sum += change * part);
                 update
             }

@@ -82,11 +82,9 @@ impl<'a> HostNorm<'a> {
             let Some(scalar) = variable.checked_sub(NVARS) else { return false };
             let typical =
                 scalars.sizes[scalar] * scalars.least_diffusivity(&[*variable]).max(speed * length);
-            self.integral(residual, region.iter().copied(), f64::INFINITY, &|point| {
-                point[*variable]
-            })
-            .abs()
-                > NOISE * typical
+            let area: f64 =
+                region.iter().flat_map(|&element| self.newton.weights.areas.element(element)).sum();
+            self.mean(residual, region, *variable).abs() * area > NOISE * typical
         };
         let (region, _) = self.levels.iter().find(is_unbalanced)?;
         Some(Diagnosis {
@@ -98,10 +96,7 @@ impl<'a> HostNorm<'a> {
 
     /// Subtracts the mean of a `variable` in a `region`, unless it is above a `limit`.
     fn subtract_mean(&self, values: &mut Nodal, (region, variable): &Level, limit: f64) {
-        let integral =
-            |integrand| self.integral(values, region.iter().copied(), f64::INFINITY, integrand);
-        let (mean, width) =
-            (integral(&|point| point[*variable]) / integral(&|_| 1.0), values.width());
+        let (mean, width) = (self.mean(values, region, *variable), values.width());
         for &element in region.iter().filter(|_| mean.abs() <= limit) {
             values
                 .element_mut(element)
@@ -112,29 +107,32 @@ impl<'a> HostNorm<'a> {
         }
     }
 
-    /// The r.m.s. over the fluid, in units of speed.
-    pub fn rms(&self, values: &Nodal) -> f64 {
-        let integral =
-            |integrand| self.integral(values, 0..values.elements(), self.largest_point, integrand);
-        let square = |point: &[f64]| {
-            self.variables.iter().map(|&(variable, unit)| (point[variable] / unit).powi(2)).sum()
+    /// The mean of a `variable` over the volume of a `region`.
+    fn mean(&self, values: &Nodal, region: &[usize], variable: usize) -> f64 {
+        let volumes = &self.newton.weights.volumes;
+        let points = || {
+            region.iter().flat_map(|&e| {
+                values.element(e).chunks_exact(values.width()).zip(volumes.element(e))
+            })
         };
-        let area = integral(&|_| 1.0).min(LARGEST_AREA * self.newton.length.powi(2));
-        (integral(&square) / area).sqrt()
+        points().map(|(point, volume)| volume * point[variable]).sum::<f64>()
+            / points().map(|(_, volume)| volume).sum::<f64>()
     }
 
-    /// No point counts for more than the `largest` area.
-    fn integral(
-        &self,
-        values: &Nodal,
-        elements: impl Iterator<Item = usize>,
-        largest: f64,
-        integrand: &dyn Fn(&[f64]) -> f64,
-    ) -> f64 {
-        let areas = &self.newton.weights.areas;
-        let points = elements
-            .flat_map(|e| values.element(e).chunks_exact(values.width()).zip(areas.element(e)));
-        points.map(|(point, area)| area.min(largest) * integrand(point)).sum()
+    /// The r.m.s. over the fluid, in units of speed.
+    pub fn rms(&self, values: &Nodal) -> f64 {
+        let areas =
+            || self.newton.weights.areas.values().iter().map(|area| area.min(self.largest_point));
+        let square = |point: &[f64]| -> f64 {
+            self.variables.iter().map(|&(variable, unit)| (point[variable] / unit).powi(2)).sum()
+        };
+        let integral: f64 = values
+            .values()
+            .chunks_exact(values.width())
+            .zip(areas())
+            .map(|(point, area)| area * square(point))
+            .sum();
+        (integral / areas().sum::<f64>().min(LARGEST_AREA * self.newton.length.powi(2))).sqrt()
     }
 }
 
@@ -146,8 +144,10 @@ fn drifts(grouped: &GroupedMesh) -> Vec<Level> {
             let &Across::Boundary(boundary) = across else { return true };
             let [from, to] = mesh.face_ends(Face { element: element as u32, number });
             let [along, aside] = [direction, 1 - direction].map(|d| (to[d] - from[d]).abs());
-            matches!(grouped.condition(boundary), Condition::Slip | Condition::Mirror)
-                && aside < 1e-9 * along
+            matches!(
+                grouped.condition(boundary),
+                Condition::Slip | Condition::Mirror | Condition::Axis
+            ) && aside < 1e-9 * along
         })
     };
     let all =

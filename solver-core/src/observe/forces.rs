@@ -1,13 +1,13 @@
 //! Stresses and fluxes on boundaries, and their integrals: forces, moments and flow rates.
 
 use super::Sampler;
-use super::surface::{SurfacePoint, surface_points};
+use crate::discretisation::{Resultant, SurfacePoint, WallVelocity, outline, surface_points};
 use crate::element::LineQuadrature;
 use crate::error::Result;
-use crate::expression::Expression;
+
 use crate::flow::{Flow, Quantity};
-use crate::mesh::plane::{cross, dot, minus};
-use crate::problem::face_quadrature;
+use crate::mesh::plane::dot;
+use crate::problem::Frame;
 use crate::variables::{P, U, V};
 
 /// The force of the fluid on a boundary, per unit length, at one point.
@@ -15,11 +15,11 @@ use crate::variables::{P, U, V};
 pub struct Traction {
     /// The pressure, which acts along the normal.
     pub pressure: f64,
-    /// The viscous stress, in x and y.
+    /// The viscous stress, in the mesh's axes.
     pub viscous: [f64; 2],
 }
 
-/// The fluid's load on boundaries, as [force in x, force in y, anticlockwise moment].
+/// The fluid's load on boundaries, as [force in x, force in y, anticlockwise moment] in the fixed axes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Load {
     /// The part due to pressure.
@@ -36,8 +36,7 @@ pub struct ForceMeter {
     points: Vec<SurfacePoint>,
     pub(super) sampler: Sampler,
     source: StressSource,
-    /// Points and tangents on the true boundary, for the hydrostatic load. That load may be so large
-    /// that the error of the flux points would hide the rest.
+    /// For the hydrostatic load.
     outline: Vec<[[f64; 2]; 2]>,
 }
 
@@ -62,19 +61,18 @@ impl ForceMeter {
                 no_slip[index] = Some(place);
             }
         }
-        let (points, sampler) = surface_points(flow, boundaries, &rule);
-        Self {
-            points,
-            sampler,
-            source: StressSource::CommonFlux(no_slip),
-            outline: outline(flow, boundaries),
-        }
+        Self::new(flow, boundaries, &rule, StressSource::CommonFlux(no_slip))
     }
 
     /// Takes stresses from the solution inside the elements, at the points of `rule`, as PyFR does.
     pub fn from_interior(flow: &Flow, boundaries: &[usize], rule: &LineQuadrature) -> Self {
-        let (points, sampler) = surface_points(flow, boundaries, rule);
-        Self { points, sampler, source: StressSource::Interior, outline: outline(flow, boundaries) }
+        Self::new(flow, boundaries, rule, StressSource::Interior)
+    }
+
+    fn new(flow: &Flow, boundaries: &[usize], rule: &LineQuadrature, source: StressSource) -> Self {
+        let points = surface_points(flow.mesh(), flow.problem(), boundaries, rule);
+        let sampler = Sampler::new(flow, points.iter().map(|point| point.location));
+        Self { points, sampler, source, outline: outline(flow.mesh(), flow.problem(), boundaries) }
     }
 
     /// Where the stresses are taken, boundary after boundary.
@@ -94,7 +92,7 @@ impl ForceMeter {
 
     /// The same without the hydrostatic pressure.
     fn reduced_tractions(&self, flow: &mut Flow) -> Result<Vec<Traction>> {
-        let (viscosity, time) = (flow.problem().viscosity, flow.time());
+        let (viscosity, frame) = (flow.problem().viscosity, flow.frame());
         let state = self.sampler.sample(flow, Quantity::ReducedState)?;
         let viscous: Vec<[f64; 2]> = match &self.source {
             StressSource::Interior if viscosity == 0.0 => vec![[0.0; 2]; self.points.len()],
@@ -104,15 +102,18 @@ impl ForceMeter {
                     let grad = |variable: usize| [0, 1].map(|d| gradient[[i, 2 * variable + d]]);
                     let ([u_x, u_y], [v_x, v_y]) = (grad(U), grad(V));
                     let strain = [[2.0 * u_x, u_y + v_x], [u_y + v_x, 2.0 * v_y]];
-                    strain.map(|row| -viscosity * dot(row, point.normal))
+                    frame.pose.to_mesh(
+                        strain.map(|row| -viscosity * dot(row, frame.pose.to_fixed(point.normal))),
+                    )
                 };
                 self.points.iter().enumerate().map(stress).collect()
             }
             StressSource::CommonFlux(_) => {
                 let flux = self.common_flux(flow)?;
                 let stress = |(i, point): (usize, &SurfacePoint)| {
-                    let motion_at = |velocity| wall_motion(velocity, point, time, viscosity);
-                    let motion = self.velocity_at(flow, point).map_or([0.0; 2], motion_at);
+                    let motion = self
+                        .velocity_at(flow, frame, point)
+                        .map_or([0.0; 2], |wall| wall.stress(point, viscosity));
                     [0, 1].map(|d| flux[[i, U + d]] - state[[i, P]] * point.normal[d] + motion[d])
                 };
                 self.points.iter().enumerate().map(stress).collect()
@@ -129,65 +130,64 @@ impl ForceMeter {
     /// The pressure at each point. Where the velocity is given, so is the normal viscous stress, and
     /// the pressure is the rest of the common flux's normal stress.
     fn pressures(&self, flow: &mut Flow) -> Result<Vec<f64>> {
-        let (viscosity, time) = (flow.problem().density() * flow.problem().viscosity, flow.time());
+        let (viscosity, frame) =
+            (flow.problem().density() * flow.problem().viscosity, flow.frame());
         let tractions = self.tractions(flow)?;
         let pressure = |(point, Traction { pressure, viscous }): (&SurfacePoint, _)| {
-            let Some(velocity) = self.velocity_at(flow, point) else { return pressure };
-            let stretching = dot(transposed_gradient(velocity, point, time), point.normal);
+            let Some(wall) = self.velocity_at(flow, frame, point) else { return pressure };
+            let stretching = dot(wall.transposed_gradient(point), point.normal);
             pressure + dot(viscous, point.normal) + 2.0 * viscosity * stretching
         };
         Ok(self.points.iter().zip(tractions).map(pressure).collect())
     }
 
     /// The velocity that the common flux has at a `point`, if that is given.
-    fn velocity_at<'a>(&self, flow: &'a Flow, point: &SurfacePoint) -> Option<[&'a Expression; 2]> {
-        let StressSource::CommonFlux(no_slip) = &self.source else { return None };
-        let values = &flow.problem().boundaries[no_slip[point.boundary]?].values;
-        Some([&values[U], &values[V]])
+    fn velocity_at<'a>(
+        &self,
+        flow: &'a Flow,
+        frame: Frame,
+        point: &SurfacePoint,
+    ) -> Option<WallVelocity<'a>> {
+        let (StressSource::CommonFlux(no_slip), problem) = (&self.source, flow.problem()) else {
+            return None;
+        };
+        let boundary = &problem.boundaries[no_slip[point.boundary]?];
+        Some(WallVelocity {
+            boundary,
+            time: flow.time(),
+            frame,
+            is_axisymmetric: problem.is_axisymmetric,
+        })
     }
 
-    /// The total force on the boundaries, and its moment about `centre`.
+    /// The total force on the boundaries, and its moment about the point `centre` of the mesh.
     pub fn load(&self, flow: &mut Flow, centre: [f64; 2]) -> Result<Load> {
-        let mut load = Load { hydrostatic: self.hydrostatic_load(flow, centre), ..Load::default() };
-        for (point, traction) in self.points.iter().zip(self.reduced_tractions(flow)?) {
-            let arm = minus(point.position, centre);
-            add(&mut load.pressure, point.weight, arm, point.normal.map(|n| traction.pressure * n));
-            add(&mut load.viscous, point.weight, arm, traction.viscous);
-        }
-        load.pressure.iter_mut().zip(load.hydrostatic).for_each(|(sum, part)| *sum += part);
-        Ok(load)
-    }
-
-    fn hydrostatic_load(&self, flow: &Flow, centre: [f64; 2]) -> [f64; 3] {
-        let (pressure, mut load, mut size) = (flow.offsets().pressure, [0.0; 3], [0.0; 3]);
-        for &[position, [dx, dy]] in self.outline.iter().filter(|_| !pressure.is_zero()) {
-            let (arm, p) =
-                (minus(position, centre), flow.problem().density() * pressure.at(position));
-            add(&mut load, p, arm, [dy, -dx]);
-            let lever = (arm[0] * dx).abs() + (arm[1] * dy).abs();
-            size.iter_mut()
-                .zip([dx.abs() + dy.abs(), dx.abs() + dy.abs(), lever])
-                .for_each(|(sum, x)| *sum += (p * x).abs());
-        }
-        // What is left of opposite loads is rounding, which could be as large as the flow's own load.
-        const ROUND_OFF: f64 = 1e-12;
-        std::array::from_fn(|i| if load[i].abs() < ROUND_OFF * size[i] { 0.0 } else { load[i] })
+        let (tractions, offsets) = (self.reduced_tractions(flow)?, flow.offsets());
+        let resultant = Resultant {
+            centre,
+            pose: offsets.pose,
+            is_axisymmetric: flow.problem().is_axisymmetric,
+        };
+        let hydrostatic = resultant
+            .of_hydrostatic(&self.outline, &offsets.pressure)
+            .map(|part| offsets.density * part);
+        let pairs = || self.points.iter().zip(&tractions);
+        let pressure = resultant.of_stresses(
+            pairs().map(|(point, traction)| (point, point.normal.map(|n| traction.pressure * n))),
+        );
+        let viscous =
+            resultant.of_stresses(pairs().map(|(point, traction)| (point, traction.viscous)));
+        Ok(Load {
+            pressure: [0, 1, 2].map(|index| pressure[index] + hydrostatic[index]),
+            viscous,
+            hydrostatic,
+        })
     }
 
     pub(super) fn common_flux(&self, flow: &mut Flow) -> Result<ndarray::Array2<f64>> {
         let rows = self.points.iter().map(|point| point.face_point);
         self.sampler.select(flow, Quantity::BoundaryFlux, rows)
     }
-}
-
-/// Adds `weight` times a `force` at the end of `arm`, and its moment, to a load.
-fn add(load: &mut [f64; 3], weight: f64, arm: [f64; 2], force @ [x, y]: [f64; 2]) {
-    load.iter_mut().zip([x, y, cross(arm, force)]).for_each(|(sum, term)| *sum += weight * term);
-}
-
-fn outline(flow: &Flow, boundaries: &[usize]) -> Vec<[[f64; 2]; 2]> {
-    let faces = boundaries.iter().flat_map(|&boundary| flow.mesh().boundary_faces(boundary));
-    face_quadrature(flow.mesh(), &Vec::from_iter(faces))
 }
 
 /// Measures the volume flow rate out of each boundary, and the pressure on it.
@@ -211,14 +211,14 @@ impl FlowMeter {
         Ok(rates)
     }
 
-    /// The mean pressure over the length of each mesh boundary.
+    /// The mean pressure on each mesh boundary.
     pub fn mean_pressures(&self, flow: &mut Flow) -> Result<Vec<f64>> {
         let Self(meter) = self;
         let mut sums = vec![[0.0; 2]; flow.mesh().boundaries().len()];
         for (point, pressure) in meter.points.iter().zip(meter.pressures(flow)?) {
             let [integral, length] = &mut sums[point.boundary];
-            *integral += point.weight * pressure;
-            *length += point.weight;
+            *integral += point.share() * pressure;
+            *length += point.share();
         }
         Ok(sums.into_iter().map(|[integral, length]| integral / length).collect())
     }
@@ -232,31 +232,7 @@ impl FlowMeter {
             .points
             .iter()
             .zip(fluxes.column(P))
-            .map(|(point, flux)| point.weight * flux)
+            .map(|(point, flux)| point.area * flux)
             .collect())
     }
-}
-
-/// The terms that turn the momentum flux through a boundary with velocity w into the stress on it.
-/// They remove the convected momentum w (w·n), and add −ν ∇uᵀn, which the flux lacks.
-fn wall_motion(velocity: [&Expression; 2], point: &SurfacePoint, time: f64, nu: f64) -> [f64; 2] {
-    let (w, gradient) =
-        (given_velocity(velocity, point, time, 0.0), transposed_gradient(velocity, point, time));
-    [0, 1].map(|d| -nu * gradient[d] - w[d] * dot(w, point.normal))
-}
-
-/// ∇uᵀn on a boundary with velocity w. As the flow is divergence-free, it is
-/// (−∂w_y/∂s, ∂w_x/∂s), with s along the boundary.
-fn transposed_gradient(velocity: [&Expression; 2], point: &SurfacePoint, time: f64) -> [f64; 2] {
-    const RELATIVE_STEP: f64 = 1e-4; // Of the central difference along the boundary.
-    let offset = RELATIVE_STEP * point.face_length;
-    let [behind, ahead] = [-offset, offset].map(|s| given_velocity(velocity, point, time, s));
-    let slope = [0, 1].map(|d| (ahead[d] - behind[d]) / (2.0 * offset));
-    [-slope[1], slope[0]]
-}
-
-/// The `velocity` at a distance `s` from `point` along its tangent.
-fn given_velocity(velocity: [&Expression; 2], point: &SurfacePoint, time: f64, s: f64) -> [f64; 2] {
-    let [x, y] = [0, 1].map(|d| point.position[d] + s * point.tangent()[d]);
-    velocity.map(|component| component.evaluate(&[x, y, time]))
 }

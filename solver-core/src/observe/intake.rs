@@ -18,8 +18,9 @@ pub struct Intake {
     pub gross: f64,
     /// The same, less the fluid that leaves.
     pub net: f64,
-    /// The length of that part.
+    /// The length of that part, and its area.
     pub width: f64,
+    area: f64,
 }
 
 /// What enters through all boundaries at one time.
@@ -53,6 +54,7 @@ impl FlowMeter {
             if rate > 0.0 {
                 intake.gross += rate;
                 intake.width += point.weight;
+                intake.area += point.area;
             }
         }
         Ok(Intakes { of_boundaries, meter, rates })
@@ -67,7 +69,7 @@ impl Intakes<'_> {
 
     /// The [`Entrance`] of a `boundary` through which fluid enters.
     pub fn entrance(&self, flow: &mut Flow, boundary: usize) -> Result<Entrance> {
-        let Intake { gross, width, .. } = self.of_boundaries[boundary];
+        let Intake { gross, width, area, .. } = self.of_boundaries[boundary];
         let state = self.meter.sampler.sample(flow, Quantity::ReducedState)?;
         let gradient = self.meter.sampler.sample(flow, Quantity::Gradient)?;
         let (mut power, mut acceleration, mut dynamic_pressure) = (0.0, [0.0; 2], 0.0);
@@ -82,11 +84,12 @@ impl Intakes<'_> {
             }
         }
         let (viscosity, size) = (flow.problem().viscosity, flow.mesh().size());
-        let length = (ENTRANCE_LENGTH * (gross / viscosity) * width).min(size);
+        let per_depth = gross * (width / area);
+        let length = (ENTRANCE_LENGTH * (per_depth / viscosity) * width).min(size);
         let loss = dynamic_pressure.min(acceleration[0].hypot(acceleration[1]) * length);
 
         let whole = (power / self.total()).abs();
-        let poiseuille_gradient = 12.0 * viscosity * gross / width.powi(3);
+        let poiseuille_gradient = 12.0 * viscosity * per_depth / width.powi(3);
         // The split between inlets follows from the drops along their own branches.
         let is_alone = gross > SOLE_SHARE * self.total();
         let drop = if is_alone { whole } else { whole.min(poiseuille_gradient * size) };

@@ -43,7 +43,10 @@ impl IntegralMeter {
     pub fn measure(&self, flow: &mut Flow, exponent: Option<f64>) -> Result<Vec<f64>> {
         let values = self.volume.values(flow, &self.integrands)?;
         let measure = |index| {
-            let weights = self.volume.points().map(|point| point.weight);
+            let weights = self
+                .volume
+                .points()
+                .map(|point| point.weight * flow.problem().depth(point.position));
             let terms = weights.zip(values.column(index)).zip(&self.in_area);
             let terms = terms.filter_map(|(term, in_area)| in_area.then_some(term));
             match exponent {

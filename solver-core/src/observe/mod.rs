@@ -7,7 +7,7 @@ mod drift;
 mod forces;
 mod intake;
 mod integrals;
-mod mapper;
+
 mod overshoot;
 mod periodic;
 mod region;
@@ -16,7 +16,7 @@ mod sampler;
 mod scalars;
 mod signal;
 mod statistics;
-mod surface;
+
 mod volume;
 
 pub use area::{Area, AreaTerm, Figure};
@@ -30,8 +30,9 @@ pub use overshoot::{Overshoot, OvershootMeter};
 pub use periodic::periodic_flow_rates;
 pub use region::{Region, Selection, find_boundary};
 pub use rounding::{Scatter, rounding_of_shear};
-pub use sampler::Sampler;
+pub use sampler::{FixedSampler, Sampler};
 pub use scalars::{AtWall, NusseltScale, OnBoundary};
 pub use signal::Extreme;
 pub use statistics::{Extremes, ForceHistory, LAST_PERIODS, PeriodStatistics, Periods, Regime};
-pub use surface::SurfacePoint;
+
+pub use crate::discretisation::SurfacePoint;

@@ -1,8 +1,7 @@
 //! The flow rates through periodic sides.
 
 use super::Sampler;
-use super::mapper::PointMapper;
-use super::surface::on_faces;
+use crate::discretisation::{PointMapper, on_faces};
 use crate::error::Result;
 use crate::flow::{Flow, Quantity};
 use crate::mesh::{Face, Location};
@@ -30,19 +29,24 @@ fn rate(flow: &mut Flow, pairs: &[[Face; 2]]) -> Result<f64> {
     for &[left, right] in pairs {
         let number = usize::from(left.number);
         let mapped = &mapper.map(left.element as usize)[number * count..][..count];
-        for (point, (_, metric)) in mapped.iter().enumerate() {
+        for (point, (position, metric)) in mapped.iter().enumerate() {
             // The partner runs along the edge the other way.
             locations.extend([location(left, point), location(right, count - 1 - point)]);
-            normals.push((metric.normal(shape(left).normal(number)), rule.weights[point]));
+            normals.push((
+                metric.normal(shape(left).normal(number)),
+                rule.weights[point] * flow.problem().depth(*position),
+            ));
         }
     }
     // The flux holds the jump in the pressure that the scheme sees, which is the reduced one.
     let states = Sampler::new(flow, locations).sample(flow, Quantity::ReducedState)?;
-    let theta = flow.parameters();
+    let (theta, carried) = (flow.parameters(), Vector(flow.frame().velocity_at([0.0; 2])));
     let at_point = |(index, &([x, y], weight)): (usize, &([f64; 2], f64))| {
         let state = |side: usize| Vector(std::array::from_fn(|v| states[[2 * index + side, v]]));
         let jacobian = x.hypot(y);
-        let flux = theta.common_flux(state(0), state(1), Vector([x / jacobian, y / jacobian]));
+        let n = Vector([x / jacobian, y / jacobian]);
+        let flux =
+            theta.common_flux(state(0), state(1), n) + theta.mesh_flux(state(0), carried.dot(n));
         weight * jacobian * flux[P] / theta.compressibility
     };
     Ok(normals.iter().enumerate().map(at_point).sum())

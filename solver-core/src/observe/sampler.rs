@@ -1,12 +1,13 @@
-//! Interpolates the solution to fixed points, with weights that are computed once.
+//! Interpolates the solution to points of the mesh or of the fixed frame.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use ndarray::Array2;
 
 use crate::error::Result;
 use crate::flow::{Flow, Quantity};
-use crate::mesh::Location;
+use crate::mesh::{Location, Pose};
 use crate::nodal::Elements;
 
 /// Points at which a flow is sampled. Only the elements that hold them are read from the device.
@@ -75,5 +76,40 @@ impl Sampler {
             values.assign(&nodal.matrix(point.slot).row(row));
         }
         Ok(selected)
+    }
+}
+
+/// Points of the fixed frame. Their weights are found again whenever the mesh has moved.
+pub struct FixedSampler {
+    /// The points.
+    pub positions: Vec<[f64; 2]>,
+    /// The pose for which they were last located, the indices of those in the fluid, and a sampler of those.
+    located: RefCell<Option<(Pose, Vec<usize>, Sampler)>>,
+}
+
+impl FixedSampler {
+    /// A sampler for these `positions`.
+    pub fn new(positions: Vec<[f64; 2]>) -> Self {
+        Self { positions, located: RefCell::new(None) }
+    }
+
+    /// [`Sampler::sample`], with a row of NaN for each point outside the fluid.
+    pub fn sample(&self, flow: &mut Flow, quantity: Quantity) -> Result<Array2<f64>> {
+        let (pose, mut located) = (flow.frame().pose, self.located.borrow_mut());
+        located.take_if(|(before, ..)| *before != pose);
+        let (_, inside, sampler) = located.get_or_insert_with(|| {
+            let locate =
+                |(index, &position)| Some((index, flow.locator().locate(pose.point_at(position))?));
+            let (inside, locations): (_, Vec<_>) =
+                self.positions.iter().enumerate().filter_map(locate).unzip();
+            (pose, inside, Sampler::new(flow, locations))
+        });
+        let found = sampler.sample(flow, quantity)?;
+        let mut values = Array2::from_elem((self.positions.len(), found.ncols()), f64::NAN);
+        inside
+            .iter()
+            .zip(found.rows())
+            .for_each(|(&index, row)| values.row_mut(index).assign(&row));
+        Ok(values)
     }
 }

@@ -24,14 +24,14 @@ pub struct AtWall {
 /// A scalar on a whole boundary.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct OnBoundary {
-    /// Its mean: over the flow through the boundary if there is one, and else over the length.
+    /// Its mean: over the flow through the boundary if there is one, and else over the area.
     pub mean: f64,
     /// Its standard deviation, with the same weights.
     pub deviation: f64,
     /// Its whole diffusive flux into the fluid.
     pub flux: f64,
-    /// The boundary's length.
-    pub length: f64,
+    /// The boundary's area, which in the plane is its length.
+    pub area: f64,
 }
 
 /// Turns a scalar's flux into a Nusselt number, q L/(κ ΔT).
@@ -125,23 +125,23 @@ impl FlowMeter {
             let range = points.partition_point(|point| point.boundary < boundary)
                 ..points.partition_point(|point| point.boundary <= boundary);
             let integral = |term: &dyn Fn(usize) -> f64| {
-                range.clone().map(|i| points[i].weight * term(i)).sum::<f64>()
+                range.clone().map(|i| points[i].share() * term(i)).sum::<f64>()
             };
-            let (length, net, gross) = (
+            let (area, net, gross) = (
                 integral(&|_| 1.0),
                 integral(&|i| fluxes[[i, P]]),
                 integral(&|i| fluxes[[i, P]].abs()),
             );
-            let is_passage =
-                net.abs() > (ONE_WAY * gross).max(LEAST_FLOW * flow.scales().speed * length);
-            let weight = |i: usize| if is_passage { fluxes[[i, P]] / net } else { length.recip() };
+            let is_passage = range.clone().all(|i| points[i].area > 0.0)
+                && net.abs() > (ONE_WAY * gross).max(LEAST_FLOW * flow.scales().speed * area);
+            let weight = |i: usize| if is_passage { fluxes[[i, P]] / net } else { area.recip() };
             let mean = integral(&|i| weight(i) * values[i].value);
             let variance = integral(&|i| weight(i) * (values[i].value - mean).powi(2));
             OnBoundary {
                 mean,
                 deviation: variance.max(0.0).sqrt(),
                 flux: integral(&|i| values[i].flux),
-                length,
+                area,
             }
         };
         let of_scalar = |values: &Vec<AtWall>| {

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::mapper::PointMapper;
+use crate::discretisation::PointMapper;
 use crate::element::{PerShape, Quadrature};
 use crate::error::Result;
 use crate::expression::{Expression, FIRST_VARIABLE};
@@ -77,14 +77,14 @@ impl VolumePoints {
         if with_gradient {
             fields.push((FIRST_VARIABLE + variables, flow.read(Quantity::Gradient, elements)?));
         }
-        let (mesh, time) = (flow.mesh(), flow.time());
+        let (mesh, time, pose) = (flow.mesh(), flow.time(), flow.frame().pose);
         let mut results = self.zeros(width);
         let per_element = results.elements_mut().into_par_iter().enumerate();
         per_element.with_min_len(MIN_ELEMENTS_PER_TASK).for_each(|(index, results)| {
             let shape = mesh.elements()[self.elements[index] as usize].shape;
             let mut arguments = vec![0.0; FIRST_VARIABLE + 3 * variables];
             for (i, results) in results.chunks_exact_mut(width).enumerate() {
-                let [x, y] = self.points[index][i].position;
+                let [x, y] = pose.place(self.points[index][i].position);
                 arguments[..FIRST_VARIABLE].copy_from_slice(&[x, y, time]);
                 for (first, field) in &fields {
                     let nodal = field.matrix(index);

@@ -21,6 +21,8 @@ pub enum Condition {
     Slip,
     /// PyFR's `slp-wall`, which has no viscous flux at all.
     Mirror,
+    /// The axis of an axisymmetric flow. It has no area, so no flux and no condition act there.
+    Axis,
     /// The given velocity, with its viscous flux.
     Inflow,
     /// PyFR's `ac-in-fv`: the given velocity, without viscous flux.
@@ -43,24 +45,31 @@ pub enum Condition {
 }
 
 impl Condition {
-    /// The ghost state on the far side, from the `inner` state and the `given` values.
+    /// The ghost state on the far side, from the `inner` state and the `given` values. The mesh moves along `n` by `w_n`.
     #[inline(always)]
     pub(crate) fn outer_state<R: Real>(
         self,
         inner: State<R>,
         given: State<R>,
-        n: Pair<R>,
+        (n, w_n): (Pair<R>, R),
         far_field_compressibility: R,
     ) -> State<R> {
         let velocity = inner.velocity();
         match self {
             Wall | Inflow => inner.with_velocity(given.velocity() + given.velocity() - velocity),
-            Slip | Mirror => inner.with_velocity(velocity.add_scaled(n, velocity.dot(n) * -2.0)),
+            Slip | Mirror => inner
+                .with_velocity(velocity.add_scaled(n, (velocity - given.velocity()).dot(n) * -2.0)),
+            Axis => inner,
             FixedVelocity => inner.with_velocity(given.velocity()),
             Outflow | Pressure | FixedPressure => given.with_velocity(velocity),
-            FarField { iterations, sharp, .. } => {
-                characteristic_state(inner, given, n, far_field_compressibility, iterations, sharp)
-            }
+            FarField { iterations, sharp, .. } => characteristic_state(
+                inner,
+                given,
+                (n, w_n),
+                far_field_compressibility,
+                iterations,
+                sharp,
+            ),
         }
     }
 
@@ -68,7 +77,8 @@ impl Condition {
     pub fn is_wall(self) -> bool {
         match self {
             Wall => true,
-            Inflow
+            Axis
+            | Inflow
             | FixedVelocity
             | Slip
             | Mirror
@@ -82,7 +92,7 @@ impl Condition {
     /// Whether it is not meant to let fluid through.
     pub fn is_solid(self) -> bool {
         match self {
-            Wall | Slip | Mirror => true,
+            Wall | Slip | Mirror | Axis => true,
             Inflow | FixedVelocity | Outflow | Pressure | FixedPressure | FarField { .. } => false,
         }
     }
@@ -91,7 +101,7 @@ impl Condition {
     pub fn sets_pressure(self) -> bool {
         match self {
             Outflow | Pressure | FixedPressure | FarField { .. } => true,
-            Wall | Inflow | FixedVelocity | Slip | Mirror => false,
+            Wall | Inflow | FixedVelocity | Slip | Mirror | Axis => false,
         }
     }
 
@@ -99,7 +109,7 @@ impl Condition {
     pub(crate) fn constrains_velocity(self) -> bool {
         match self {
             Wall | Inflow | FixedVelocity | Slip | Mirror | FarField { .. } => true,
-            Outflow | Pressure | FixedPressure => false,
+            Outflow | Pressure | FixedPressure | Axis => false,
         }
     }
 
@@ -107,7 +117,8 @@ impl Condition {
     pub fn imposes_full_velocity(self) -> bool {
         match self {
             Wall | Inflow => true,
-            FixedVelocity
+            Axis
+            | FixedVelocity
             | Slip
             | Mirror
             | Outflow
@@ -120,7 +131,7 @@ impl Condition {
     /// The outer state's weight in the common value, from which gradients are taken.
     pub(crate) fn outer_weight(self) -> f64 {
         match self {
-            Wall | Inflow | Slip => 0.5,
+            Wall | Inflow | Slip | Axis => 0.5,
             FixedVelocity | Mirror | Outflow | Pressure | FixedPressure | FarField { .. } => 1.0,
         }
     }
@@ -145,12 +156,12 @@ impl Condition {
             }
             Pressure => {
                 // Fluid that enters needs one more condition: it brings no tangential momentum.
-                let (u_n, along) = (inner.velocity().dot(n), Vector([-n[1], n[0]]));
+                let (u_n, along) = (inner.velocity().dot(n), n.perpendicular());
                 let brought = u_n.min(zero) * inner.velocity().dot(along);
                 let flux = theta.inviscid_flux(outer, n);
                 Some(flux.with_velocity(flux.velocity().add_scaled(along, -brought)))
             }
-            Wall | Inflow | FixedVelocity | Slip | FixedPressure | FarField { .. } => None,
+            Wall | Inflow | FixedVelocity | Slip | Axis | FixedPressure | FarField { .. } => None,
         }
     }
 
@@ -160,9 +171,13 @@ impl Condition {
         match self {
             Wall | Inflow => inner,
             Slip => n * inner.dot(n),
-            FixedVelocity | Mirror | Outflow | Pressure | FixedPressure | FarField { .. } => {
-                Vector([n[0].constant(0.0); 2])
-            }
+            Axis
+            | FixedVelocity
+            | Mirror
+            | Outflow
+            | Pressure
+            | FixedPressure
+            | FarField { .. } => Vector([n[0].constant(0.0); 2]),
         }
     }
 }
@@ -172,7 +187,7 @@ impl Condition {
 fn characteristic_state<R: Real>(
     inner: State<R>,
     given: State<R>,
-    n: Pair<R>,
+    (n, w_n): (Pair<R>, R),
     zeta: R,
     iterations: usize,
     sharp: bool,
@@ -189,11 +204,11 @@ fn characteristic_state<R: Real>(
         (speed, gap) = wave_speed_and_gap(u_n, zeta);
     }
     let upwind = if sharp {
-        inner.velocity().replaced_if_negative(u_n_inner, given.velocity())
+        inner.velocity().replaced_if_negative(u_n_inner - w_n, given.velocity())
     } else {
         // Continuous in uₙ, as a jump at uₙ = 0 can leave an implicit stage with no solution.
-        let along = Vector([-n[1], n[0]]);
-        let limit = u_n_inner.max(n[0].constant(0.0)) * TANGENTIAL_LIMIT;
+        let along = n.perpendicular();
+        let limit = (u_n_inner - w_n).max(n[0].constant(0.0)) * TANGENTIAL_LIMIT;
         let departure = (inner.velocity() - given.velocity()).dot(along);
         given.velocity().add_scaled(along, departure.min(limit).max(-limit))
     };

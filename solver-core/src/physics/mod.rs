@@ -2,10 +2,12 @@
 
 mod boundary;
 mod flux;
+mod frame;
 mod scalar;
 
 pub use boundary::Condition;
 pub use flux::Parameters;
+pub(crate) use frame::MeshMotion;
 pub(crate) use scalar::{Exchange, Transport};
 
 use crate::real::Real;

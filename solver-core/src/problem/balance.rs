@@ -20,6 +20,13 @@ const SAMPLED_TIMES: usize = 32;
 const MAX_CLOSED_REGIONS: usize = 32;
 
 impl Problem {
+    /// [`face_quadrature`], with weights that round an axis are those of the surface of revolution.
+    pub(crate) fn swept_quadrature(&self, mesh: &Mesh, faces: &[Face]) -> Vec<[[f64; 2]; 2]> {
+        let swept =
+            |[point, tangent]: [[f64; 2]; 2]| [point, tangent.map(|part| part * self.depth(point))];
+        face_quadrature(mesh, faces).into_iter().map(swept).collect()
+    }
+
     /// Refuses, or warns of, boundary values that an incompressible flow on `mesh` cannot meet.
     pub fn check_balance(&self, mesh: &Mesh) -> Result<Option<Warning>, InputError> {
         let regions = self.closed_regions(mesh);
@@ -59,18 +66,19 @@ impl Problem {
         // Boundary types with no given velocity, such as slip, store u = v = 0 and add no flux.
         let with_points = |(boundary, mut faces): (_, Vec<Face>)| {
             faces.retain(|face| region.binary_search(&(face.element as usize)).is_ok());
-            (boundary, face_quadrature(mesh, &faces))
+            (boundary, self.swept_quadrature(mesh, &faces))
         };
         let surfaces: Vec<(&Boundary, _)> = self.boundaries_in(mesh).map(with_points).collect();
 
         // At the worst time: the net inflow, and the boundary that contributes most to it.
         let (mut scale, mut worst_net, mut worst) = (0.0f64, 0.0f64, None);
         for &time in times {
-            let (mut inflows, mut speed_integral) = (Vec::new(), 0.0);
+            let (mut inflows, mut speed_integral, frame) =
+                (Vec::new(), 0.0, self.given_frame(time));
             for (boundary, points) in &surfaces {
                 let mut inflow = 0.0;
-                for &[[x, y], [dx, dy]] in points {
-                    let [u, v] = [U, V].map(|i| boundary.values[i].evaluate(&[x, y, time]));
+                for &[point, [dx, dy]] in points {
+                    let [u, v] = boundary.velocity(point, time, &frame);
                     inflow += v * dx - u * dy;
                     speed_integral += u.hypot(v) * dx.hypot(dy);
                 }
@@ -104,8 +112,8 @@ impl Problem {
     }
 }
 
-fn points_of(mesh: &Mesh, boundary: &Boundary) -> Vec<[[f64; 2]; 2]> {
-    face_quadrature(
+fn points_of(mesh: &Mesh, problem: &Problem, boundary: &Boundary) -> Vec<[[f64; 2]; 2]> {
+    problem.swept_quadrature(
         mesh,
         &Vec::from_iter(
             mesh.boundary(&boundary.name).into_iter().flat_map(|index| mesh.boundary_faces(index)),
@@ -115,7 +123,7 @@ fn points_of(mesh: &Mesh, boundary: &Boundary) -> Vec<[[f64; 2]; 2]> {
 
 /// Of the flow rates that a `boundary` is given to let in during the run, that of the greatest magnitude.
 pub fn supply_through(mesh: &Mesh, problem: &Problem, boundary: &Boundary) -> f64 {
-    let points = points_of(mesh, boundary);
+    let points = points_of(mesh, problem, boundary);
     let at = |time: f64| -> f64 {
         let inflow = |&[[x, y], tangent]: &[[f64; 2]; 2]| {
             cross(tangent, [U, V].map(|k| boundary.values[k].evaluate(&[x, y, time])))
@@ -129,7 +137,7 @@ pub fn supply_through(mesh: &Mesh, problem: &Problem, boundary: &Boundary) -> f6
     if greatest > -0.5 * least { greatest } else { least }
 }
 
-/// The mean of a `formula` along a `boundary` and over the run, and the boundary's length.
+/// The mean of a `formula` on a `boundary` and over the run, and the boundary's area, which in the plane is its length.
 pub fn mean_on(
     mesh: &Mesh,
     problem: &Problem,
@@ -137,7 +145,7 @@ pub fn mean_on(
     formula: &Expression,
 ) -> [f64; 2] {
     let (times, mut sums) = (sampled_times(problem), [0.0; 2]);
-    for [[x, y], [dx, dy]] in points_of(mesh, boundary) {
+    for [[x, y], [dx, dy]] in points_of(mesh, problem, boundary) {
         let values = times
             .iter()
             .map(|&time| formula.evaluate(&[x, y, time]))
@@ -147,7 +155,7 @@ pub fn mean_on(
             sums[1] + dx.hypot(dy),
         ];
     }
-    [sums[0] / sums[1], sums[1]]
+    [sums[0] / sums[1].max(f64::MIN_POSITIVE), sums[1]]
 }
 
 /// Sample times spread over the whole run. The first is the start time.

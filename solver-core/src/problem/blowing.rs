@@ -20,11 +20,10 @@ impl Problem {
             wall.origin.warn(
                 format!(
                     "the velocity of the wall `{}` has a normal part, which is blowing or \
-                     suction, as the mesh does not move",
+                     suction",
                     wall.name
                 ),
-                "to move a body, solve in its own frame, as the manual's page on the case file \
-                 shows; if blowing is meant, the type `inflow` gives the same flow",
+                "to move a body, give its path under [motion]; if blowing is meant, the type `inflow` gives the same flow",
             )
         };
         walls.filter(|(wall, faces)| self.blows(mesh, wall, faces)).map(warn).collect()

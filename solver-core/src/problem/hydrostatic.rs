@@ -6,13 +6,13 @@
 use super::given::{sampled_centres, with_scalars};
 use super::{Boundary, InnerMethod, Problem};
 use crate::expression::{Expression, FLOW_VARIABLES};
-use crate::mesh::Mesh;
 use crate::mesh::plane::{cross, dot, minus};
+use crate::mesh::{Mesh, Pose};
 use crate::variables::{P, U, V};
 
 /// p₀(t) + **g**(t)·(**x** − **x**₀).
-#[derive(Clone, Debug)]
-pub(super) struct Hydrostatic {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Hydrostatic {
     level: Expression,
     force: [Expression; 2],
     origin: [f64; 2],
@@ -98,14 +98,14 @@ impl Hydrostatic {
         boundaries
     }
 
-    /// The pressure at `time`.
-    pub fn at(&self, time: f64) -> LinearPressure {
+    /// The pressure at `time`, in the axes of a mesh with this `pose`.
+    pub fn at(&self, time: f64, pose: &Pose) -> LinearPressure {
         // A formula such as sin(t)/t has no value at the very start, where no step uses it.
         let value = |formula: &Expression| {
             Some(formula.evaluate(&[0.0, 0.0, time])).filter(|x| x.is_finite()).unwrap_or(0.0)
         };
-        let gradient = self.force.each_ref().map(value);
-        LinearPressure { level: value(&self.level), gradient, origin: self.origin }
+        let gradient = pose.to_mesh(self.force.each_ref().map(value));
+        LinearPressure { level: value(&self.level), gradient, origin: pose.point_at(self.origin) }
     }
 
     fn varies_in_space(&self) -> bool {

@@ -27,9 +27,44 @@ fn unit([x, y]: [f64; 2]) -> [f64; 2] {
     [x, y].map(|part| part / x.hypot(y))
 }
 
+/// The profiles of parallel flow across an inlet, where `s` runs from 0 to 1: that which a pressure drives, at any
+/// scale, and those which the wall at each end drags along at a speed of 1.
+fn plane_shapes(s: Expression, has_wall: [bool; 2]) -> [Expression; 3] {
+    let number = Expression::number;
+    let (rest, half) = (number(1.0) - s.clone(), |s: Expression| s.clone() * (number(2.0) - s));
+    match has_wall {
+        [true, true] => [s.clone() * rest.clone(), rest, s],
+        [true, false] => [half(s), number(1.0), number(0.0)],
+        [false, true] => [half(rest), number(0.0), number(1.0)],
+        [false, false] => [1.0, 0.0, 0.0].map(number),
+    }
+}
+
+/// The same along an axis, between two `radii`. Each profile is a + b y² + c ln y.
+fn annular_shapes(radii: [f64; 2], has_wall: [bool; 2]) -> [Expression; 3] {
+    let (number, y) = (Expression::number, Expression::variable(1));
+    let parabola = |wall: f64| number(wall * wall) - y.clone() * y.clone();
+    let logarithm = |wall: f64| (y.clone() * wall.recip()).ln();
+    // A free side has no shear. On the axis that leaves no logarithm.
+    let beside = |wall: f64, free: f64| {
+        parabola(wall)
+            + logarithm(wall) * if free > STRAIGHT * wall { 2.0 * free * free } else { 0.0 }
+    };
+    let [a, b] = radii;
+    match has_wall {
+        [true, true] if a.min(b) > STRAIGHT * a.max(b) => {
+            let share = logarithm(a) * (b / a).ln().recip();
+            [parabola(a) + share.clone() * (b * b - a * a), number(1.0) - share.clone(), share]
+        }
+        [true, has_other] if !has_other || a > b => [beside(a, b), number(1.0), number(0.0)],
+        [_, true] => [beside(b, a), number(0.0), number(1.0)],
+        _ => [1.0, 0.0, 0.0].map(number),
+    }
+}
+
 impl Problem {
     /// The problem with the velocity of each inflow that has a flow rate worked out for `mesh`.
-    pub fn with_profiles(&self, mesh: &Mesh) -> Result<Self, InputError> {
+    pub(crate) fn with_profiles(&self, mesh: &Mesh) -> Result<Self, InputError> {
         let mut problem = self.clone();
         for inlet in &mut problem.boundaries {
             if let (Some(rate), Some(index)) = (&inlet.flow_rate, mesh.boundary(&inlet.name)) {
@@ -81,7 +116,7 @@ impl Problem {
             }
             _ => inwards,
         };
-        let mean = rate.clone() * (width * dot(direction, inwards)).recip();
+
         let [first, last] = [0, 1].map(|end| {
             let side = sides[end]
                 .as_ref()
@@ -97,20 +132,29 @@ impl Problem {
         let number = Expression::number;
         let coordinate =
             |d: usize| (Expression::variable(d) - number(from[d])) * (along[d] / width);
-        let s = coordinate(0) + coordinate(1);
-        let rest = number(1.0) - s.clone();
-        let half = |wall: Expression, s: Expression| {
-            wall.clone() + (mean.clone() - wall) * s.clone() * (number(2.0) - s) * 1.5
+        let (s, walls) = (coordinate(0) + coordinate(1), [first, last]);
+        let is_along_axis =
+            self.is_axisymmetric && direction[1].abs() < PARALLEL && along[1].abs() > GRAZING;
+        let has_wall = walls.each_ref().map(Option::is_some);
+        let [bulge, shares @ ..] = if is_along_axis {
+            annular_shapes([from[1], to[1]], has_wall)
+        } else {
+            plane_shapes(s, has_wall)
         };
-        let speed = match (first, last) {
-            (Some(a), Some(b)) => {
-                let excess = mean.clone() - (a.clone() + b.clone()) * 0.5;
-                excess * s.clone() * rest.clone() * 6.0 + a * rest + b * s
-            }
-            (Some(wall), None) => half(wall, s),
-            (None, Some(wall)) => half(wall, rest),
-            (None, None) => mean.clone(),
+        let points = self.swept_quadrature(mesh, faces);
+        let rate_of = |shape: &Expression| -> f64 {
+            points
+                .iter()
+                .map(|&[[x, y], tangent]| shape.evaluate(&[x, y]) * cross(tangent, direction))
+                .sum()
         };
+        let (mut dragged, mut rest) = (number(0.0), rate.clone());
+        for (wall, share) in
+            walls.into_iter().zip(shares).filter_map(|(wall, share)| Some((wall?, share)))
+        {
+            (rest, dragged) = (rest - wall.clone() * rate_of(&share), dragged + wall * share);
+        }
+        let speed = rest * rate_of(&bulge).recip() * bulge + dragged;
         Some(direction.map(|part| speed.clone() * part))
     }
 

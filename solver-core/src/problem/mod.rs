@@ -3,20 +3,25 @@
 //! TOML and INI cases both parse into a [`Problem`]. Dimensional defaults scale with the reference
 //! speed and length, so that the same flow in other units gives the same coefficients.
 
+mod axis;
 mod balance;
 mod blowing;
+mod body;
 mod drive;
 pub(crate) mod given;
 mod hydrostatic;
 mod inlet;
 mod inner;
+mod motion;
 mod reduction;
 mod scalar;
 mod scales;
 mod slip;
 mod tables;
 
-pub(crate) use balance::face_quadrature;
+pub use axis::depth;
+pub(crate) use axis::is_on_axis;
+
 pub use balance::{mean_on, sampled_times, supply_through};
 pub use drive::{Drive, Period};
 pub use hydrostatic::LinearPressure;
@@ -24,13 +29,14 @@ pub use inner::{
     Inner, InnerMethod, LinearSolver, LocalControl, Multigrid, PseudoScheme, PseudoTime,
     ResidualNorm,
 };
+pub use motion::{ANGLE, COORDINATES, Coordinate, Frame, Motion, Spring, lever};
 pub use reduction::{Offsets, Reduction};
 pub use scalar::{MAX_SCALARS, Scalar, ScalarCondition};
 pub use scales::{Scales, StatedScales};
 pub(crate) use scales::{length as reference_length, wall_points};
 
 use crate::element::{Family, LineQuadrature, PerShape, Rule};
-use crate::error::Origin;
+use crate::error::{InputError, Origin};
 use crate::expression::{Expression, SPACE_AND_TIME};
 use crate::mesh::{Across, Face, Mesh};
 pub use crate::physics::Condition;
@@ -69,6 +75,10 @@ pub struct Problem {
     pub scalars: Vec<Scalar>,
     /// A set flow rate through a periodic domain.
     pub drive: Option<Drive>,
+    /// The rigid motion of the mesh.
+    pub motion: Option<Motion>,
+    /// Whether the flow is one round an axis, without swirl.
+    pub is_axisymmetric: bool,
     /// A condition for each of the mesh's boundaries.
     pub boundaries: Vec<Boundary>,
     /// A modal filter between steps.
@@ -78,6 +88,13 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// The problem with all that depends on `mesh` worked out and checked.
+    pub fn on_mesh(&self, mesh: &Mesh) -> Result<Self, InputError> {
+        self.check_axis(mesh)?;
+        let mut problem = self.with_profiles(mesh)?;
+        problem.mark_body(mesh).map(|()| problem)
+    }
+
     /// The density, or 1.
     pub fn density(&self) -> f64 {
         self.density.unwrap_or(1.0)
@@ -124,7 +141,7 @@ impl Problem {
         self.time.stepping == Stepping::Steady
     }
 
-    /// The steady problem with the boundary values and the source of this one's start.
+    /// The steady problem with the boundary values and the source of this one's start, and the body held there.
     pub fn as_steady(&self) -> Self {
         let time = Time {
             end: self.time.start,
@@ -133,7 +150,8 @@ impl Problem {
             ..self.time
         };
         let inner = Inner { method: InnerMethod::Converged, tolerance: None, ..self.inner.clone() };
-        Self { time, inner, filter: None, ..self.clone() }
+        let motion = self.motion.as_ref().map(|motion| motion.held(time.start));
+        Self { time, inner, motion, filter: None, ..self.clone() }
     }
 
     /// The boundaries that have faces in `mesh`, with those faces.
@@ -292,10 +310,12 @@ pub struct Boundary {
     pub condition: Condition,
     /// The given p, u and v, in x, y and t. Values that the condition does not use are 0.
     pub values: [Expression; NVARS],
-    /// The flow rate into the fluid, in t, from which [`Problem::with_profiles`] makes an inflow's `values`.
+    /// The flow rate into the fluid, in t, from which [`Problem::on_mesh`] makes an inflow's `values`.
     pub flow_rate: Option<Expression>,
     /// The condition of each scalar.
     pub scalars: Vec<ScalarCondition>,
+    /// Whether it moves with the mesh, as [`Problem::on_mesh`] finds. Its values are then relative to the body.
+    pub moves: bool,
 }
 
 impl Boundary {

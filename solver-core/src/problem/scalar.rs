@@ -187,7 +187,7 @@ impl Problem {
             self.time.end - self.time.start,
             self.scalars[index].source.uses_variable(NVARS + index),
         );
-        if conductance > 0.0 || reacts { run.min(mesh.area() / conductance) } else { 0.0 }
+        if conductance > 0.0 || reacts { run.min(self.volume(mesh) / conductance) } else { 0.0 }
     }
 
     /// A warning for each inlet that does not say how much of a scalar it brings.

@@ -188,9 +188,11 @@ fn length_by(
         }
     }
     let sizes = connected.into_sets().into_iter().map(|wall| {
-        around(&Vec::from_iter(wall.into_iter().map(|index| faces[index]))).longer_side()
+        problem
+            .across_axis(around(&Vec::from_iter(wall.into_iter().map(|index| faces[index]))))
+            .longer_side()
     });
-    let measured = || sizes.chain(whole.size()).fold(f64::INFINITY, f64::min);
+    let measured = || sizes.chain(problem.across_axis(whole).size()).fold(f64::INFINITY, f64::min);
     problem.scales.length.unwrap_or_else(measured)
 }
 

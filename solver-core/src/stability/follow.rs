@@ -72,10 +72,11 @@ impl Disturbances<'_> {
             // No adjoint is orthogonal to its own mode.
             let areas = self
                 .weights
-                .areas
+                .volumes
                 .values()
                 .iter()
-                .flat_map(|&area| std::iter::repeat_n(area, self.zeros.width()));
+                .flat_map(|&area| std::iter::repeat_n(area, self.zeros.width()))
+                .chain(std::iter::repeat(0.0));
             let start = Vec::from_iter(
                 mode.values().zip(areas).map(|(x, area)| T::nearest(x.conj() * area)),
             );
@@ -83,7 +84,12 @@ impl Disturbances<'_> {
             let found = inverse.converge(self.vector_of(&start), true, nearness)?;
             sensitivity = found.map(|Converged { ritz: left, state, .. }| {
                 let left = self.mode(left.value, &state);
-                Sensitivity::new(&mode, &left, self.equations, &self.weights.areas)
+                Sensitivity::new(
+                    &mode,
+                    &left,
+                    self.equations,
+                    (&self.weights.volumes, self.masses()),
+                )
             });
         }
         Ok(Some(Followed { mode, likeness: likeness(&ritz).hypot(twin), sensitivity }))

@@ -5,6 +5,7 @@
 //! decay, and are 0 in a mode.
 
 mod basis;
+pub(crate) mod body;
 mod follow;
 mod mode;
 mod rates;
@@ -73,11 +74,14 @@ impl<'a> Disturbances<'a> {
                 .map(move |weight| (place.weight * weight.sqrt(), place))
         };
         let points = Vec::from_iter(places.iter().enumerate().flat_map(of_points));
-        let (entries, places) = moving
+        let (mut entries, mut places): (Vec<_>, Vec<_>) = moving
             .map(|index| {
                 ((index, points[index / width].0 / units[index % width]), points[index / width].1)
             })
             .unzip();
+        let of_body = equations.body.iter().flat_map(|body| body::scales(body, rates.typical));
+        entries.extend((zeros.values().len()..).zip(of_body));
+        places.resize(entries.len(), Place { weight: 1.0, noise: 1.0, is_near: true });
         let pins = Pins::new(equations, weights);
         Self { rates, equations, jacobian, weights, pins, interrupt, zeros, units, entries, places }
     }
@@ -86,9 +90,20 @@ impl<'a> Disturbances<'a> {
         let diagonal = |entry @ [.., variable]: [usize; 3]| {
             shift * T::from(mass(variable)) + T::from(self.pins.at(entry))
         };
-        let factors =
-            self.jacobian.factorise(&diagonal, &self.interrupt).ok_or(FlowError::Interrupted)?;
+        let factors = self
+            .jacobian
+            .factorise_with(&diagonal, shift, &self.interrupt)
+            .ok_or(FlowError::Interrupted)?;
         Ok(Inverse { of: self, shift, factors })
+    }
+
+    /// The entries of M on the unknowns of any body.
+    fn masses(&self) -> &[f64] {
+        self.jacobian
+            .border
+            .as_ref()
+            .filter(|_| self.equations.body.is_some())
+            .map_or(&[], |border| &border.masses)
     }
 
     fn check_interrupt(&self) -> Result<(), FlowError> {
@@ -97,7 +112,7 @@ impl<'a> Disturbances<'a> {
 
     /// The values of a state with the velocities of a Krylov `vector`, and no pressure.
     fn state_of<T: Scalar>(&self, vector: &[T]) -> Vec<T> {
-        let mut state = vec![T::from(0.0); self.zeros.values().len()];
+        let mut state = vec![T::from(0.0); self.zeros.values().len() + self.masses().len()];
         self.entries
             .iter()
             .zip(vector)
@@ -131,7 +146,9 @@ impl<T: Scalar> Inverse<'_, T> {
     /// The whole state, with its pressure, that a Krylov `vector` is mapped to.
     fn state(&self, vector: &[T], transpose: bool) -> Vec<T> {
         let mut state = self.of.state_of(vector);
-        self.factors.solve(&mut state, transpose);
+        let (of_flow, of_body) = state.split_at_mut(self.of.zeros.values().len());
+        of_body.iter_mut().zip(self.of.masses()).for_each(|(value, &mass)| *value *= T::from(mass));
+        self.factors.solve_bordered(of_flow, of_body, transpose);
         state
     }
 

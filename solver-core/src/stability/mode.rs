@@ -9,7 +9,7 @@ use crate::element::PerShape;
 use crate::equations::Equations;
 use crate::linear::Complex;
 use crate::nodal::Nodal;
-use crate::variables::{NVARS, P, U, V};
+use crate::variables::{NVARS, U, V, mass};
 
 /// The disturbance Re(q exp(λt)).
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct Mode {
     pub eigenvalue: Complex,
     /// The real and the imaginary part of q, as states.
     pub parts: [Nodal; 2],
+    /// The displacement and then the rate of each spring.
+    pub body: Vec<Complex>,
 }
 
 /// How a mode responds to forcing, and its eigenvalue to feedback.
@@ -39,7 +41,7 @@ const STILL: f64 = 1e-4;
 impl Mode {
     /// A guess of an `eigenvalue` alone.
     pub fn without_shape(eigenvalue: Complex) -> Self {
-        Self { eigenvalue, parts: [0, 1].map(|_| Nodal::zeros(NVARS, [])) }
+        Self { eigenvalue, parts: [0, 1].map(|_| Nodal::zeros(NVARS, [])), body: Vec::new() }
     }
 
     /// The mode with this `state`, scaled so that its greatest speed is 1 and is nearly real there. If it
@@ -54,7 +56,7 @@ impl Mode {
             let size = |point: &[Complex]| {
                 variables.clone().map(|k| point[k].norm_sqr() / units[k].powi(2)).sum::<f64>()
             };
-            let point = state
+            let point = state[..zeros.values().len()]
                 .chunks_exact(zeros.width())
                 .max_by(|a, b| size(a).total_cmp(&size(b)))
                 .expect("a mesh has points");
@@ -76,17 +78,27 @@ impl Mode {
         )
     }
 
-    fn of_values(eigenvalue: Complex, values: impl Iterator<Item = Complex>, like: &Nodal) -> Self {
+    fn of_values(
+        eigenvalue: Complex,
+        mut values: impl Iterator<Item = Complex>,
+        like: &Nodal,
+    ) -> Self {
         let [mut real, mut imaginary] = [like.clone(), like.clone()];
-        for ((re, im), x) in real.values_mut().iter_mut().zip(imaginary.values_mut()).zip(values) {
+        for ((re, im), x) in
+            real.values_mut().iter_mut().zip(imaginary.values_mut()).zip(&mut values)
+        {
             (*re, *im) = (x.re, x.im);
         }
-        Self { eigenvalue, parts: [real, imaginary] }
+        Self { eigenvalue, parts: [real, imaginary], body: values.collect() }
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = Complex> {
         let [real, imaginary] = &self.parts;
-        real.values().iter().zip(imaginary.values()).map(|(&re, &im)| Complex::new(re, im))
+        real.values()
+            .iter()
+            .zip(imaginary.values())
+            .map(|(&re, &im)| Complex::new(re, im))
+            .chain(self.body.iter().copied())
     }
 
     /// The amplitude of the speed at each point.
@@ -113,12 +125,16 @@ fn squared_speed(point: &[Complex]) -> f64 {
 impl Sensitivity {
     /// From the `left` eigenvector of the `direct` mode. That is the adjoint's conjugate times the mass
     /// matrix, and so jumps across faces.
-    pub(super) fn new(direct: &Mode, left: &Mode, equations: &Equations, areas: &Nodal) -> Self {
-        let terms = direct.values().zip(left.values()).enumerate();
-        let product: Complex = terms
-            .filter(|(index, _)| index % direct.parts[0].width() != P)
-            .map(|(_, (q, y))| q * y)
-            .sum();
+    pub(super) fn new(
+        direct: &Mode,
+        left: &Mode,
+        equations: &Equations,
+        (areas, masses): (&Nodal, &[f64]),
+    ) -> Self {
+        let of_state =
+            (0..direct.parts[0].values().len()).map(|index| mass(index % equations.width()));
+        let terms = direct.values().zip(left.values()).zip(of_state.chain(masses.iter().copied()));
+        let product: Complex = terms.map(|((q, y), mass)| q * y * mass).sum();
         let mut adjoint = Mode::of_values(
             direct.eigenvalue,
             left.values().map(|y| (y / product).conj()),
@@ -126,7 +142,7 @@ impl Sensitivity {
         );
 
         let (grouped, references) = (&equations.grouped, &equations.level.references);
-        let metrics = Metrics::new(grouped, references, |reference| reference.basis.points());
+        let metrics = Metrics::swept(grouped, references, |reference| reference.basis.points());
         let inverse_masses = PerShape::from_fn(|shape| references[shape].basis.inverse_mass());
         for element in 0..areas.elements() {
             let of_points =

@@ -75,6 +75,12 @@ impl Rates {
         Self { typical, shifts: [LEAST_SHIFT * of_walls, (fastest / BAND).max(typical)] }
     }
 
+    /// The same rates, with shifts that also serve these angular `frequencies`.
+    pub(crate) fn serving(mut self, frequencies: &[f64]) -> Self {
+        self.shifts[1] = frequencies.iter().copied().fold(self.shifts[1], f64::max);
+        self
+    }
+
     /// The size against which changes of an `eigenvalue` are measured. It is not 0 where a real one crosses.
     pub fn size_of(&self, eigenvalue: Complex) -> f64 {
         eigenvalue.norm().max(0.1 * self.shifts[0])

@@ -100,6 +100,8 @@ pub(crate) struct ControlSettings {
     pub cell_size: f64,
     /// The least diffusivity of the scalars that act on the flow.
     pub diffusivity: f64,
+    /// The greatest rough angular frequency of any springs.
+    pub spring_frequency: f64,
 }
 
 pub(crate) struct ErrorControl {
@@ -210,8 +212,10 @@ impl ErrorControl {
 
     /// The longest step that can follow the flow's response to a change.
     pub(super) fn response_time(&self, viscosity: f64) -> f64 {
-        let ControlSettings { speed, length, .. } = self.settings;
-        (CONVECTIVE_START * length / speed).min(VISCOUS_START * length.powi(2) / viscosity)
+        let ControlSettings { speed, length, spring_frequency, .. } = self.settings;
+        (CONVECTIVE_START * length / speed)
+            .min(CONVECTIVE_START / spring_frequency)
+            .min(VISCOUS_START * length.powi(2) / viscosity)
     }
 
     /// The r.m.s. of the speed and of each scalar after the last step.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::lagrange;
 use crate::expression::Expression;
 use crate::implicit::Accuracy;
-use crate::problem::given::{GivenValues, Place, Role, bound_over, evaluate_at};
+use crate::problem::given::{GivenValues, Place, Role, bound_over, evaluate_at, first_break};
 use crate::range::range_of;
 use crate::variables::P;
 
@@ -19,12 +19,8 @@ const NEGLIGIBLE_OF_VALUE: f64 = 1e-9;
 /// Within a step, a formula may depart from a cubic by this many times the tolerance.
 const DEPARTURE: f64 = 30.0;
 
-/// The most samples in a search for a pulse, and the most bounds in a search for a break.
+/// The most samples in a search for a pulse.
 const PULSE_SAMPLES: usize = 32;
-const BREAK_BOUNDS: usize = 500;
-
-/// A break is located to this fraction of the span that is searched.
-const BREAK_RESOLUTION: f64 = 1e-11;
 
 /// Kinks that are closer than this part of a step are taken for samples of a smooth curve.
 const ISOLATION: f64 = 0.25;
@@ -239,19 +235,7 @@ impl Signal {
         None
     }
 
-    fn first_break(&self, place: &Place, span @ [start, end]: [f64; 2]) -> Option<f64> {
-        let resolution =
-            (BREAK_RESOLUTION * (end - start)).max(8.0 * f64::EPSILON * start.abs().max(end.abs()));
-        let mut pending = vec![span];
-        for _ in 0..BREAK_BOUNDS {
-            let [from, to] = pending.pop()?;
-            if !bound_over(&self.formula, place, [from, to]).is_smooth {
-                if to - from <= resolution {
-                    return Some(from - resolution);
-                }
-                pending.extend([[0.5 * (from + to), to], [from, 0.5 * (from + to)]]);
-            }
-        }
-        None
+    fn first_break(&self, place: &Place, span: [f64; 2]) -> Option<f64> {
+        first_break(&self.formula, place, span).map(|[before, _]| before)
     }
 }

@@ -1,6 +1,6 @@
 //! The numbers whose accuracy a case can ask for.
 
-use solver_core::problem::Scalar;
+use solver_core::problem::{COORDINATES, Scalar};
 
 /// The names of the force coefficients.
 pub const COEFFICIENTS: [&str; 3] = ["cd", "cl", "cm"];
@@ -59,6 +59,14 @@ pub enum Gauge {
     PressureDrop,
     /// The force that holds a set flow rate.
     DriveForce,
+    /// The coordinate of a moving body with this index in [`COORDINATES`].
+    Displacement(usize),
+    /// Its rate.
+    Rate(usize),
+    /// The fluid's force along it, or moment about the pivot.
+    Load(usize),
+    /// The power of the fluid on that body.
+    Power,
     /// A number of a scalar on a boundary.
     Scalar(ScalarName, OfScalar),
 }
@@ -90,6 +98,19 @@ impl Gauge {
             .chain(scalars.iter().flat_map(move |scalar| all.map(|what| Self::of(scalar, what))))
     }
 
+    /// All the gauges of a moving body.
+    pub fn of_body() -> impl Iterator<Item = Self> {
+        [Self::Displacement, Self::Rate, Self::Load]
+            .into_iter()
+            .flat_map(|gauge| (0..COORDINATES.len()).map(gauge))
+            .chain([Self::Power])
+    }
+
+    /// Whether it is one of [`Self::of_body`].
+    pub fn is_of_body(self) -> bool {
+        Self::of_body().any(|other| other == self)
+    }
+
     /// Its number on the boundary `name`, or with no name that of the whole flow.
     pub fn on(self, name: &str) -> Number {
         Number { name: name.into(), measure: Measure::Gauge(self) }
@@ -102,6 +123,10 @@ impl Gauge {
             Self::Share => "share".into(),
             Self::PressureDrop => "pressure_drop".into(),
             Self::DriveForce => "force".into(),
+            Self::Displacement(index) => COORDINATES[index].into(),
+            Self::Rate(index) => ["u", "v", "angular_velocity"][index].into(),
+            Self::Load(index) => ["fx", "fy", "moment"][index].into(),
+            Self::Power => "power".into(),
             Self::Scalar(name, what) => format!("{name}_{}", format!("{what:?}").to_lowercase()),
         }
     }
@@ -147,6 +172,7 @@ impl Number {
             (measure, _) if measure.is_of_stability() => vec!["stability"],
             (Measure::Force(..) | Measure::Strouhal, _) => vec!["forces", &self.name],
             (_, Some(Gauge::DriveForce)) => vec!["drive"],
+            (_, Some(gauge)) if gauge.is_of_body() => vec!["motion"],
             (_, None | Some(Gauge::PressureDrop)) => Vec::new(),
             _ => vec!["boundaries", &self.name],
         }

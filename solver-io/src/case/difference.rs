@@ -25,8 +25,16 @@ impl Case {
         let face_rules = a.space.face_rule.zip(b.space.face_rule);
         let drives = [a, b]
             .map(|problem| problem.drive.as_ref().map(|drive| (&drive.flow_rate, drive.direction)));
+        let motions = [a, b].map(|problem| {
+            problem
+                .motion
+                .as_ref()
+                .map(|motion| (motion.pivot, &motion.coordinates, &motion.boundaries))
+        });
         let keys = [
             ("mesh.scale", self.mesh_scale == other.mesh_scale),
+            ("mesh.axisymmetric", a.is_axisymmetric == b.is_axisymmetric),
+            ("motion", motions[0] == motions[1]),
             ("fluid.viscosity", a.viscosity == b.viscosity),
             ("fluid.density", a.density == b.density),
             ("drive", drives[0] == drives[1]),

@@ -9,6 +9,9 @@ use solver_mesher::{Curve, Edge};
 /// The keys that name the sides of a shape: the low and the high one along x, and along y.
 pub const SIDES: [&str; 4] = ["left", "right", "bottom", "top"];
 
+/// A point is on the axis within this share of the size of its edge.
+const ON_AXIS: f64 = 1e-9;
+
 /// The tables `[geometry.*]`, in the units of the case before `mesh.scale`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Geometry {
@@ -84,12 +87,31 @@ impl Part {
         curves.iter().map(edge).collect()
     }
 
+    /// Whether it is known to reach down to y = 0 without reading a file.
+    pub fn reaches_axis(&self) -> bool {
+        let Figure::Curves(curves) = &self.figure else { return false };
+        self.edges(curves)
+            .iter()
+            .map(|edge| edge.curve.bounds())
+            .any(|bounds| bounds.y0 <= ON_AXIS * bounds.size().max_side())
+    }
+
     /// The boundaries to which its edges belong, some of them more than once.
     pub fn boundaries(&self) -> Vec<String> {
+        self.boundaries_above(false)
+    }
+
+    /// The same, but if the flow `is_axisymmetric` only of the edges that rise above the axis.
+    pub fn boundaries_above(&self, is_axisymmetric: bool) -> Vec<String> {
+        let is_kept =
+            |bounds: Rect| !is_axisymmetric || bounds.y1 > ON_AXIS * bounds.size().max_side();
         match &self.figure {
-            Figure::Curves(curves) => {
-                self.edges(curves).into_iter().map(|edge| edge.name).collect()
-            }
+            Figure::Curves(curves) => self
+                .edges(curves)
+                .into_iter()
+                .filter(|edge| is_kept(edge.curve.bounds()))
+                .map(|edge| edge.name)
+                .collect(),
             _ => self.sides.iter().flatten().chain([&self.rest]).cloned().collect(),
         }
     }

@@ -43,6 +43,8 @@ pub struct Outputs {
     /// The history of each boundary's flow rate, pressure and scalars, and whether the case asks for it. If not,
     /// only a case with [`super::Case::main_numbers`] gets it.
     pub boundary_values: Option<(Table, bool)>,
+    /// The path of a moving body, and the loads on it.
+    pub motion: Option<Table>,
     /// Errors against an exact solution.
     pub errors: Option<Errors>,
 }

@@ -2,7 +2,8 @@
 
 use solver_core::mesh::Mesh;
 use solver_core::problem::{
-    Boundary, Condition, Reduction, ScalarCondition, mean_on, supply_through,
+    ANGLE, Boundary, Condition, Problem, Reduction, ScalarCondition, Spring, mean_on,
+    supply_through,
 };
 use solver_core::variables::P;
 
@@ -14,8 +15,9 @@ use super::{Case, Gauge, Number, OfScalar, Reference};
 pub struct Passage {
     /// Their names. The first is the main inlet: that with the greatest given supply, or else the highest pressure.
     pub openings: Vec<String>,
-    /// The main inlet's width.
+    /// The main inlet's width, which round an axis is its hydraulic diameter, and its area.
     pub width: f64,
+    pub(crate) area: f64,
     /// The greatest flow rate that is given there, if any is.
     pub supply: Option<f64>,
     /// The openings at a given pressure, apart from the main inlet, and the inflows that draw fluid out.
@@ -27,7 +29,10 @@ impl Case {
     /// a flow rate.
     pub fn is_without_body(&self, mesh: &Mesh) -> bool {
         let (problem, boundaries) = (&self.problem, &self.problem.boundaries);
-        if self.is_from_pyfr || self.outputs.forces.iter().any(|set| set.reference.is_some()) {
+        if self.is_from_pyfr
+            || problem.motion.is_some()
+            || self.outputs.forces.iter().any(|set| set.reference.is_some())
+        {
             return false;
         }
         let (rim, is_closed) = (
@@ -46,8 +51,7 @@ impl Case {
 
     /// The openings, if the flow on `mesh` is one between walls from inlets to outlets.
     pub fn passage(&self, mesh: &Mesh) -> Option<Passage> {
-        let problem =
-            self.problem.with_profiles(mesh).ok().filter(|_| self.is_without_body(mesh))?;
+        let problem = self.problem.on_mesh(mesh).ok().filter(|_| self.is_without_body(mesh))?;
         // Pressures are ranked without their hydrostatic part.
         let (_, problem) = Reduction::split(mesh, &problem);
         let has = |is_wanted: fn(Condition) -> bool| {
@@ -72,9 +76,12 @@ impl Case {
             .iter()
             .filter(|((supply, _), boundary)| boundary.condition.sets_pressure() || *supply < 0.0);
         let outlets = Vec::from_iter(outlets.map(|(_, boundary)| boundary.name.clone()));
+        let size = |problem: &Problem| mean_on(mesh, problem, inlet, &inlet.values[P])[1];
         (!outlets.is_empty()).then(|| Passage {
             openings: open.iter().map(|(_, boundary)| boundary.name.clone()).collect(),
-            width: mean_on(mesh, &problem, inlet, &inlet.values[P])[1],
+            width: size(&Problem { is_axisymmetric: false, ..problem.clone() })
+                * if problem.is_axisymmetric { 2.0 } else { 1.0 },
+            area: size(&problem),
             supply: (*supply > 0.0).then_some(*supply),
             outlets,
         })
@@ -88,7 +95,7 @@ impl Case {
         [speed, length]: [f64; 2],
     ) -> Reference {
         let (stated, width) = (self.problem.scales, passage.map(|passage| passage.width));
-        let mean = passage.and_then(|passage| Some(passage.supply? / passage.width));
+        let mean = passage.and_then(|passage| Some(passage.supply? / passage.area));
         self.outputs.reference_or(
             stated.speed.or(mean).unwrap_or(speed),
             stated.length.or(width).unwrap_or(length),
@@ -99,6 +106,18 @@ impl Case {
     pub fn main_numbers(&self, mesh: &Mesh) -> Vec<Number> {
         let (problem, passage) = (&self.problem, self.passage(mesh));
         let mut numbers = Vec::from_iter(problem.drive.as_ref().map(|_| Gauge::DriveForce.on("")));
+        // A translation with no stiffness has no place to settle at, but may have a speed.
+        let of_spring = |(index, spring): (usize, Spring)| {
+            if spring.stiffness == 0.0 && index != ANGLE {
+                Gauge::Rate(index)
+            } else {
+                Gauge::Displacement(index)
+            }
+        };
+        numbers.extend(problem.springs().map(|spring| of_spring(spring).on("")));
+        numbers.extend(
+            problem.motion.iter().filter(|motion| motion.is_driven()).map(|_| Gauge::Power.on("")),
+        );
         if let Some(Passage { openings, supply, outlets, .. }) = &passage {
             numbers.push(Gauge::PressureDrop.on(""));
             numbers.extend(supply.is_none().then(|| Gauge::FlowRate.on(&openings[0])));

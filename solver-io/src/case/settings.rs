@@ -38,6 +38,8 @@ pub(super) type SettingMap = IndexMap<String, Setting>;
 pub(super) struct Context {
     pub constants: Constants,
     pub tables: Vec<Arc<Curve>>,
+    /// The same tables as splines, if the case has a motion.
+    pub splines: Vec<Arc<Curve>>,
     /// The constants that the case file defines. An override may set these, and those in `used`.
     pub settable: RefCell<BTreeSet<String>>,
     /// The constants and tables that a formula uses.
@@ -69,6 +71,7 @@ pub(super) const TABLES: &[&str] = &[
     "stability",
     "source",
     "drive",
+    "motion",
     "filter",
     "backend",
     "output",

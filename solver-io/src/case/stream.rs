@@ -71,14 +71,20 @@ fn uniform_stream(problem: &Problem) -> Option<Vec2> {
 /// The boundary nodes that are joined to an opening or to a periodic side. The rest are on bodies.
 pub(super) fn rim_nodes(problem: &Problem, mesh: &Mesh) -> HashSet<u32> {
     let (mut successors, mut pending) = (HashMap::<u32, Vec<u32>>::new(), Vec::new());
+    let mut on_axis = Vec::new();
     for Boundary { name, condition, .. } in &problem.boundaries {
         for [from, to] in faces(mesh, name).map(|face| mesh.face_nodes(face)) {
+            // An axis joins a body to the rim, but does not make it a part of that.
+            if *condition == Condition::Axis {
+                on_axis.push(to);
+                continue;
+            }
             successors.entry(from).or_default().push(to);
             pending.extend((!condition.is_solid()).then_some(from));
         }
     }
     // A curve that no face leads into starts at a periodic side.
-    let ends: HashSet<_> = successors.values().flatten().collect();
+    let ends: HashSet<_> = successors.values().flatten().chain(&on_axis).collect();
     pending.extend(successors.keys().filter(|node| !ends.contains(node)));
     let mut rim = HashSet::new();
     while let Some(node) = pending.pop() {

@@ -98,10 +98,11 @@ fn checked_against(mut file: MeshFile, case: &Case) -> Result<MeshFile, InputErr
         let origin = unknown.first().map_or(&case.problem.origin, |b| &b.origin);
         file.mesh.check_boundaries(origin, names())?;
     }
-    let problem = case.problem.with_profiles(&file.mesh)?;
+    let problem = case.problem.on_mesh(&file.mesh)?;
     problem.driven_period(&file.mesh)?;
     file.warnings.extend(problem.check_balance(&file.mesh)?);
     file.warnings.extend(problem.warn_of_short_tables(&file.mesh));
+    file.warnings.extend(problem.warn_of_moving_rim(&file.mesh));
     file.warnings.extend(problem.warn_of_unstated_inlets(&file.mesh));
     file.warnings.extend(case.problem.warn_of_blowing(&file.mesh));
     file.warnings.extend(case.problem.warn_of_curved_slip(&file.mesh));

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use kurbo::{Affine, Point, Vec2};
 use solver_core::error::Origin;
+use solver_core::problem::Condition;
 use solver_mesher::{Curve, Edge, Loop, Outline};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -30,10 +31,19 @@ pub fn build(case: &Case, geometry: &Geometry) -> Result<Outline> {
         &Domain::Open { velocity: [u, v], ref inlet, ref outlet } => {
             let bounds =
                 solids.iter().map(Loop::bounds).reduce(|a, b| a.union(b)).unwrap_or_default();
-            let reach = FAR * bounds.size().max_side().max(case.problem.viscosity / u.hypot(v));
+            // Round a body that moves in still fluid, no wake spreads.
+            let viscous_length =
+                Some(case.problem.viscosity / u.hypot(v)).filter(|length| length.is_finite());
+            let (reach, mut centre) = (
+                FAR * bounds.size().max_side().max(viscous_length.unwrap_or(0.0)),
+                bounds.center(),
+            );
+            if case.problem.is_axisymmetric {
+                centre.y = 0.0;
+            }
             let placement = Affine::rotate(Vec2::new(u, v).atan2())
                 .then_scale(reach)
-                .then_translate(bounds.center().to_vec2());
+                .then_translate(centre.to_vec2());
             let corners = [(1.0, -1.0), (1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0)]
                 .map(|at| placement * Point::from(at));
             let edge = |k: usize| {
@@ -47,7 +57,12 @@ pub fn build(case: &Case, geometry: &Geometry) -> Result<Outline> {
             }
         }
     };
-    Outline::new(&domain, &solids)
+    let axis =
+        case.problem.boundaries.iter().find(|boundary| boundary.condition == Condition::Axis);
+    match case.problem.is_axisymmetric {
+        true => Outline::round_axis(&domain, &solids, axis.map(|axis| axis.name.as_str())),
+        false => Outline::new(&domain, &solids),
+    }
 }
 
 /// One loop, or one or more from a drawing.

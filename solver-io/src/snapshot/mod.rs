@@ -7,15 +7,16 @@ mod read;
 mod write;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use compare::{Comparison, Difference};
 use solver_core::element::{Basis, PerShape, Shape};
 use solver_core::error::Origin;
 use solver_core::expression::Expression;
-use solver_core::flow::{Checkpoint, Start};
+use solver_core::flow::{BodyState, Checkpoint, Start};
 use solver_core::mesh::{Mesh, MeshField};
 use solver_core::nodal::{Elements, Nodal};
-use solver_core::problem::{Initial, Problem};
+use solver_core::problem::{Frame, Initial, Problem};
 use solver_core::variables::{NAMES, NVARS, P};
 pub use write::{SnapshotMetadata, write_snapshot};
 
@@ -27,6 +28,10 @@ use history::History;
 
 /// The number of elements read or written at once, which bounds the memory for transposing them.
 const ELEMENTS_PER_SLAB: usize = 4096;
+
+/// The keys in `stats` that say where a moving mesh is, and how it moves.
+const MOTION_KEYS: [&str; 8] =
+    ["pivot-x", "pivot-y", "x", "y", "radians", "x-rate", "y-rate", "radians-rate"];
 
 const BLOWN_UP: &str = "its state is not finite, so its run had blown up";
 
@@ -47,6 +52,8 @@ pub struct Snapshot {
     pub case: String,
     /// The polynomial bases of the stored fields.
     pub bases: PerShape<Basis>,
+    /// Where the mesh is and how it moves, if it does. Vectors are always stored in the fixed axes.
+    pub frame: Option<Frame>,
     /// The density, if the pressure is not divided by it.
     density: Option<f64>,
     names: Vec<String>,
@@ -91,12 +98,22 @@ impl Snapshot {
         read_mesh(self.mesh_path.as_ref().ok_or_else(unnamed)?, &MeshOptions::default())
     }
 
+    /// The mesh in its `file`, where the snapshot has it.
+    pub fn placed_mesh(&self, file: &MeshFile) -> Arc<Mesh> {
+        file.mesh.placed(&self.frame.unwrap_or_default().pose)
+    }
+
+    /// The state of its body, if the mesh moves.
+    pub fn body(&self) -> Option<BodyState> {
+        self.frame.as_ref().map(Frame::body)
+    }
+
     /// The snapshot's fields. Fails unless the snapshot belongs to the mesh in `file`.
     pub fn fields<'a>(&'a self, file: &'a MeshFile) -> Result<Fields<'a>> {
         let elements = self.elements(file)?;
         let (elements, bases, names) = (Elements::Only(&elements), &self.bases, self.names.clone());
         let fields = Fields::averages(&file.mesh, bases, elements, self.time, names, &self.values);
-        Ok(Fields { kind: self.kind, density: self.density, ..fields })
+        Ok(Fields { kind: self.kind, density: self.density, frame: self.frame, ..fields })
     }
 
     /// The checkpoint from which `problem` resumes on the snapshot's mesh. If the solution points
@@ -112,8 +129,11 @@ impl Snapshot {
         if is_converted || shapes.any(|shape| bases[shape].points() != self.bases[shape].points()) {
             self.history.fields.clear();
         }
-        let History { steps, scalars, fields, output_state, .. } = self.history;
-        Ok(Checkpoint { time: self.time, steps, state, scalars, fields, output_state })
+        // The rates of a body that was driven carry over to springs that now take its place.
+        let (body, History { steps, scalars, fields, output_state, .. }) =
+            (self.body(), self.history);
+        Ok(Checkpoint { time: self.time, steps, state, scalars, fields, output_state }
+            .with_body(body))
     }
 
     /// Interpolates the snapshot from its mesh, `source`, to `mesh`, as `problem`'s initial state.
@@ -125,7 +145,12 @@ impl Snapshot {
     ) -> Result<Checkpoint> {
         let mut state = self.state_on(source, mesh, problem, problem.time.start)?;
         add_kick(&mut state, mesh, &bases_of(problem)?, problem)?;
-        Ok(Checkpoint::fresh(problem.time.start, state))
+        let body = problem
+            .motion
+            .as_ref()
+            .zip(self.body())
+            .map(|(motion, body)| motion.released_from(body));
+        Ok(Checkpoint::fresh(problem.time.start, state).with_body(body))
     }
 
     /// Interpolates the snapshot from its mesh, `source`, to `mesh`, as `problem`'s state at `time`.

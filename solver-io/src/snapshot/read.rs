@@ -9,10 +9,11 @@ use hdf5::{Dataset, File, Group, Result};
 use ndarray::{Array3, Ix3, s};
 use solver_core::element::{Basis, Family, PerShape, Shape};
 use solver_core::error::{InputError, Origin};
+use solver_core::mesh::Pose;
 use solver_core::nodal::Nodal;
-use solver_core::problem::{MAX_ORDER, Space};
+use solver_core::problem::{Frame, MAX_ORDER, Space};
 
-use super::{ELEMENTS_PER_SLAB, History, Rows, Snapshot, checksums, history, prefix};
+use super::{ELEMENTS_PER_SLAB, History, MOTION_KEYS, Rows, Snapshot, checksums, history, prefix};
 use crate::case::names::PYFR_SHAPES;
 use crate::fields::FieldKind;
 use crate::files::unreadable;
@@ -72,6 +73,15 @@ fn parse_ini_value<T: std::str::FromStr>(text: &str, section: &str, key: &str) -
     Ok(value.ok_or_else(|| format!("it gives no `{key}` in [{section}]"))?)
 }
 
+fn read_frame(stats: &str) -> Result<Frame> {
+    let mut values = [0.0; MOTION_KEYS.len()];
+    for (value, key) in values.iter_mut().zip(MOTION_KEYS) {
+        *value = parse_ini_value(stats, "motion", key)?;
+    }
+    let [pivot_x, pivot_y, x, y, angle, rates @ ..] = values;
+    Ok(Frame { pose: Pose { pivot: [pivot_x, pivot_y], displacement: [x, y, angle] }, rates })
+}
+
 fn read_file(file: &File, solver_group: Option<Group>, path: &Path) -> Result<Snapshot> {
     let (stats, config) = (h5::read_text(file, "stats")?, h5::read_text(file, "config")?);
     let is_averages = ini_value(&stats, "data", "prefix") == Some(prefix(FieldKind::Averages));
@@ -116,6 +126,9 @@ fn read_file(file: &File, solver_group: Option<Group>, path: &Path) -> Result<Sn
         case: solver_text("case").unwrap_or(Ok(config))?,
         density: ini_value(&stats, "data", "density")
             .map(|_| parse_ini_value(&stats, "data", "density"))
+            .transpose()?,
+        frame: ini_value(&stats, "motion", MOTION_KEYS[0])
+            .map(|_| read_frame(&stats))
             .transpose()?,
         names,
         bases,

@@ -6,9 +6,9 @@ use hdf5::{Group, Result};
 use ndarray::{Array3, aview1, aview2, s};
 use solver_core::element::Shape;
 use solver_core::flow::Checkpoint;
-use solver_core::problem::Precision;
+use solver_core::problem::{Frame, Precision};
 
-use super::{ELEMENTS_PER_SLAB, checksums, history, prefix};
+use super::{ELEMENTS_PER_SLAB, MOTION_KEYS, checksums, history, prefix};
 use crate::case::names::PYFR_SHAPES;
 use crate::fields::{FieldKind, Fields};
 use crate::files::WriteError;
@@ -45,7 +45,16 @@ pub fn write_snapshot(
         .density
         .map_or("kinematic".into(), |density| format!("physical\ndensity = {density:?}"));
     let data = format!("[data]\nfields = {names}\nprefix = {prefix}\npressure = {pressure}\n");
-    let stats = format!("{data}\n[solver-time-integrator]\ntcurr = {time:?}\n{}", metadata.stats);
+    let motion = fields.frame.map_or(String::new(), |Frame { pose, rates }| {
+        let lines =
+            MOTION_KEYS.iter().zip(pose.pivot.iter().chain(&pose.displacement).chain(&rates));
+        format!(
+            "\n[motion]\n{}",
+            lines.map(|(key, value)| format!("{key} = {value:?}\n")).collect::<String>()
+        )
+    });
+    let stats =
+        format!("{data}{motion}\n[solver-time-integrator]\ntcurr = {time:?}\n{}", metadata.stats);
     h5::create(path, metadata.mesh_uuid, |root, solver_group| {
         h5::write_text(root, "stats", &stats)?;
         h5::write_text(root, "config", metadata.config)?;

@@ -44,6 +44,7 @@ impl PointArray {
         element: FieldElement,
         mut take: impl FnMut(f64),
     ) {
+        let pose = fields.frame.unwrap_or_default().pose;
         for (point, &at) in block.layout.points.iter().enumerate() {
             let apply = |matrix: &Array2<f64>, column| {
                 matrix.row(point).dot(&fields.column(element, column))
@@ -52,13 +53,18 @@ impl PointArray {
             for &component in &self.components {
                 take(match component {
                     Component::Zero => 0.0,
-                    Component::Position(d) => fields.mesh.position(element.in_mesh, at)[d],
+                    Component::Position(d) => {
+                        pose.place(fields.mesh.position(element.in_mesh, at))[d]
+                    }
                     Component::Field(column) => field(column),
                     Component::Difference([plus, minus]) => field(plus) - field(minus),
                     Component::Curl(columns) => {
                         let gradient = |c| block.derivatives.each_ref().map(|d| apply(d, c));
                         let [[u_r, u_s], [v_r, v_s]] = columns.map(gradient);
-                        let [[x_r, y_r], [x_s, y_s]] = fields.mesh.tangents(element.in_mesh, at);
+                        let [[x_r, y_r], [x_s, y_s]] = fields
+                            .mesh
+                            .tangents(element.in_mesh, at)
+                            .map(|tangent| pose.to_fixed(tangent));
                         let jacobian = x_r * y_s - x_s * y_r;
                         let j_curl = (y_s * v_r - y_r * v_s) - (x_r * u_s - x_s * u_r);
                         // At a quadrilateral's 180° corner, the mapping's Jacobian is singular.

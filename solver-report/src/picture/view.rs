@@ -153,15 +153,26 @@ fn bearing(field: MeshField, bodies: Extent) -> [f64; 2] {
     sum.map(|component| (2.0 * component / total).round() / 2.0)
 }
 
-/// The bodies are the connected boundaries strictly inside the mesh's own box.
+/// The bodies are the connected boundaries strictly inside the mesh's own box. If that rests on y = 0, as it does on an axis,
+/// they may rest there too.
 fn bodies(mesh: &Mesh) -> Option<Bodies> {
-    let mut links = BTreeMap::<u32, Vec<u32>>::new();
+    let (domain, mut links) = (mesh.extent(), BTreeMap::<u32, Vec<u32>>::new());
+    let is_on_axis = |y: f64| y.abs() <= 1e-12 * domain.longer_side();
+    let is_straight =
+        |face| mesh.face_tangent(face, 1.0)[1].abs() < 1e-6 * mesh.face_tangent(face, 1.0)[0].abs();
+    let rests_on_axis = is_on_axis(domain.min[1]);
     for face in (0..mesh.boundaries().len()).flat_map(|boundary| mesh.boundary_faces(boundary)) {
-        let [from, to] = mesh.face_nodes(face);
+        let ends @ [from, to] = mesh.face_nodes(face);
+        if rests_on_axis
+            && ends.iter().all(|&node| is_on_axis(mesh.nodes()[node as usize][1]))
+            && is_straight(face)
+        {
+            continue;
+        }
         links.entry(from).or_default().push(to);
         links.entry(to).or_default().push(from);
     }
-    let (domain, mut corners, mut largest) = (mesh.extent(), Vec::new(), 0.0);
+    let (mut corners, mut largest) = (Vec::new(), 0.0);
     while let Some(&first) = links.keys().next() {
         let (mut pending, mut points) = (vec![first], Vec::new());
         while let Some(node) = pending.pop() {
@@ -169,7 +180,10 @@ fn bodies(mesh: &Mesh) -> Option<Bodies> {
             pending.extend(links.remove(&node).unwrap_or_default());
         }
         let piece = Extent::around(points);
-        let gap = |d: usize| (piece.min[d] - domain.min[d]).min(domain.max[d] - piece.max[d]);
+        let below = |d: usize| {
+            if d == 1 && rests_on_axis { f64::INFINITY } else { piece.min[d] - domain.min[d] }
+        };
+        let gap = |d: usize| below(d).min(domain.max[d] - piece.max[d]);
         if (0..2).all(|d| gap(d) > 1e-4 * domain.size()[d]) {
             corners.extend([piece.min, piece.max]);
             largest = piece.longer_side().max(largest);

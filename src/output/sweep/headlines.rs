@@ -1,6 +1,7 @@
 //! Picks the few numbers of a sweep that its terminal table and its report show.
 
 use serde_json::Value;
+use solver_core::problem::COORDINATES;
 use solver_report::report::SweepQuantity::{self, Drag, Growth, Lift, Moment, Other};
 use solver_report::report::{SweepColumn, SweepNumber};
 
@@ -23,6 +24,7 @@ pub fn columns(rows: &[SweepRow]) -> Vec<SweepColumn> {
     sets.retain(|set| !(any_reference || main_leads) || has_reference(set));
     let is_alone = any_reference && sets.len() == 1;
     let mut columns = Vec::from_iter(sets.iter().flat_map(|set| summaries.forces(set, is_alone)));
+    columns.extend(summaries.motion());
     columns.extend(summaries.main());
     columns.extend(summaries.stability());
     if !any_reference && !main_leads {
@@ -112,6 +114,17 @@ impl Summaries<'_> {
             }))
         };
         lists.max_by_key(|list| list.len()).into_iter().flatten().filter_map(column).collect()
+    }
+
+    /// The amplitudes and the frequency of a body on springs.
+    fn motion(&self) -> Vec<SweepColumn> {
+        let amplitudes =
+            COORDINATES.map(|name| (format!("{name} amplitude"), format!("{name}_amplitude")));
+        let all = amplitudes.into_iter().chain([("frequency".into(), "frequency".into())]);
+        all.map(|(label, key)| {
+            self.column(label, Other, |summary| estimate(&summary["motion"], &key))
+        })
+        .collect()
     }
 
     fn stability(&self) -> [SweepColumn; 3] {

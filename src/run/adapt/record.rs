@@ -24,7 +24,7 @@ use crate::job::Options;
 use crate::lock::Lock;
 use crate::output::Readings;
 use crate::run::stability::{Onset, Request};
-use crate::run::{Beginning, Neighbour};
+use crate::run::{Beginning, Neighbour, Solution};
 
 const FOLDER: &str = ".solver-meshes";
 const FILE: &str = "record.json";
@@ -218,7 +218,7 @@ impl<'a> Store<'a> {
             return Ok(None);
         };
         record.onset = onset;
-        let (moved, (source, state, bases)) = (record.at_onset(mesher)?, neighbour.solution()?);
+        let (moved, (source, solution)) = (record.at_onset(mesher)?, neighbour.solution()?);
         let mesher = moved.as_ref().unwrap_or(mesher);
         let share = neighbour.share_of_tolerance().unwrap_or(1.0);
         let like = |row| mesher.like(&Mesher::relaxed(row, share), &source.mesh);
@@ -227,16 +227,9 @@ impl<'a> Store<'a> {
         };
         self.add_mesh(&mut record, row, &raw)?;
         let mesh = mesher.check(raw)?;
-        let values = &MeshField { mesh: &source.mesh, bases: &bases, values: &state }
-            .transfer(&mesh.mesh, &bases);
+        let solution = solution.transferred(&source.mesh, &mesh.mesh);
         let config = neighbour.case.to_pyfr_config(&Scales::new(&mesh.mesh, &mesher.case.problem));
-        self.save_start(
-            &mut record,
-            Trial::Main,
-            &mesh,
-            MeshField { mesh: &mesh.mesh, bases: &bases, values },
-            &config,
-        )?;
+        self.save_start(&mut record, Trial::Main, &mesh, &solution, &config)?;
         self.save(&record).map(|()| Some(record))
     }
 
@@ -290,18 +283,19 @@ impl<'a> Store<'a> {
         record: &mut Record,
         finished: Trial,
         mesh: &MeshFile,
-        field: MeshField,
+        solution: &Solution,
         config: &str,
     ) -> Result<()> {
         record.start = Some(finished);
         let fields = Fields::state(
-            field.mesh,
-            field.bases,
+            &mesh.mesh,
+            &solution.bases,
             Elements::All,
             0.0,
             self.case.problem.variable_names(),
-            (field.values, None),
-        );
+            (&solution.state, None),
+        )
+        .with_frame(solution.frame);
         let (mesh_uuid, mesh_path) = (&mesh.uuid, &self.mesh_file(record.rows.len()));
         let metadata = SnapshotMetadata {
             mesh_uuid,
@@ -318,8 +312,7 @@ impl<'a> Store<'a> {
     /// Where the `record`'s next trial starts, on its newest `mesh`.
     pub fn beginning(&self, record: &Record, mesh: &MeshFile) -> Result<Beginning> {
         let Some(file) = self.start_file(record) else { return Ok(Beginning::Case) };
-        let snapshot = Snapshot::read(&file)?;
-        Ok(Beginning::Solution(snapshot.state(mesh)?, snapshot.bases.into()))
+        Ok(Solution::of_snapshot(Snapshot::read(&file)?, mesh)?.into())
     }
 
     /// Removes the folder, unless the finished job `may_be_resumed`, and must then find itself finished.

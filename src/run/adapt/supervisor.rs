@@ -2,9 +2,8 @@
 
 use std::fs;
 
-use solver_core::flow::{Flow, Quantity, Start, StepReport};
-use solver_core::mesh::MeshField;
-use solver_core::nodal::Elements;
+use solver_core::flow::{Flow, Start, StepReport};
+
 use solver_io::case::Number;
 
 use super::estimate::change;
@@ -20,8 +19,8 @@ use crate::hardware::Hardware;
 use crate::job::Job;
 use crate::library::{Observer, Simulation};
 use crate::output::{Accuracy, Readings, format_coefficient, label, symbol};
-use crate::run::describe;
 use crate::run::stability::{Known, Request};
+use crate::run::{Solution, describe};
 use crate::{console, memory};
 
 /// Statistics cover this many periods, as earlier ones hold more of the transient.
@@ -141,12 +140,12 @@ impl<'a> Supervisor<'a> {
         if let Some(next) = trial.next(case, self.record.row()) {
             self.record.go_on_to(next);
             if carries_solution(case) {
-                let values = &flow.read(Quantity::State, Elements::All)?;
+                let solution = Solution::of_flow(flow)?;
                 self.store.save_start(
                     self.record,
                     trial,
                     &job.mesh,
-                    MeshField { mesh: flow.mesh(), bases: flow.bases(), values },
+                    &solution,
                     &job.case.to_pyfr_config(flow.scales()),
                 )?;
             }
@@ -226,14 +225,12 @@ impl<'a> Supervisor<'a> {
         }
         self.store.add_mesh(self.record, row, &raw)?;
         if carries_solution(case) {
-            let (state, bases) = (flow.read(Quantity::State, Elements::All)?, flow.bases());
-            let values =
-                &MeshField { mesh: flow.mesh(), bases, values: &state }.transfer(&mesh.mesh, bases);
+            let solution = Solution::of_flow(flow)?.transferred(flow.mesh(), &mesh.mesh);
             self.store.save_start(
                 self.record,
                 Trial::Main,
                 &mesh,
-                MeshField { mesh: &mesh.mesh, bases, values },
+                &solution,
                 &job.case.to_pyfr_config(flow.scales()),
             )?;
         }

@@ -4,9 +4,9 @@
 //! as a function of the growth rate. A last search makes sure that no other mode grows there.
 
 use serde::{Deserialize, Serialize};
-use solver_core::flow::{Flow, Quantity, Start};
+use solver_core::flow::{Flow, Start};
 use solver_core::linear::Complex;
-use solver_core::nodal::Elements;
+
 use solver_core::stability::{Mode, Spectrum, Wanted};
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
@@ -121,14 +121,7 @@ impl Tracker<'_> {
             None => Some(self.step_until_unstable(&mut place, &spectrum)?),
         };
         let onset = self.settle(&mut place, found.as_ref().unwrap_or(&spectrum), None)?;
-        let flow = place.flow();
-        Ok((
-            onset,
-            Beginning::Solution(
-                flow.read(Quantity::State, Elements::All)?,
-                flow.bases().clone().into(),
-            ),
-        ))
+        Ok((onset, crate::run::Solution::of_flow(place.flow())?.into()))
     }
 
     /// The onset, from a `flow` at this `value` with its `spectrum`, given that of an `earlier` mesh or order.

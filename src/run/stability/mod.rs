@@ -13,6 +13,7 @@ use check::{Check, Checker};
 pub use critical::{Onset, Tracker};
 use indicatif::HumanBytes;
 use solver_core::flow::Flow;
+use solver_core::linear::Complex;
 use solver_core::stability::{Followed, Spectrum, Wanted};
 use solver_io::case::{Case, Reference};
 use solver_io::mesh::{MeshFile, read_mesh_for};
@@ -38,6 +39,9 @@ pub const DEFAULT_MODES: usize = 3;
 
 /// A verdict needs no check of a mode that decays at more than this share of its eigenvalue's size.
 const CLEARLY_DAMPED: f64 = 0.05;
+
+/// Two eigenvalues are the same within this share of their size.
+const SAME_MODE: f64 = 1e-4;
 
 /// What a command asks beyond a verdict.
 #[derive(Clone, Default)]
@@ -141,7 +145,8 @@ pub(super) fn analyse(
     let request = &job.options.stability;
     let Reference { speed, length } =
         job.case.outputs.reference_or(flow.typical_speed()?, flow.scales().length);
-    let mut stability = Stability::new(length / (TAU * speed), request.modes > 0);
+    let mut stability =
+        Stability::new(length / (TAU * speed), request.modes > 0, job.case.problem.is_axisymmetric);
     let (mut flow, mut lower) = (flow, None);
     if known.is_none() && request.modes == 0 {
         if is_adapted && job.case.verdict != Some(false) {
@@ -201,6 +206,20 @@ pub(super) fn analyse(
     {
         doubt = Some("each order grows modes that the others lack");
     }
+    // The modes of springs are shown however damped they are.
+    let has_springs = request.modes > 0 && job.case.problem.springs().next().is_some();
+    let of_springs = if has_springs { flow.disturbances()?.spring_modes()? } else { Vec::new() };
+    let is_same = |a: Complex, b: Complex| (a - b).norm() < SAME_MODE * rates.size_of(a);
+    for mode in &of_springs {
+        if !confirmed.iter().any(|(other, _)| is_same(other.eigenvalue, mode.eigenvalue))
+            && let Check::Confirmed(change) = checker.check(flow, mode, false)?
+        {
+            confirmed.push((mode, change));
+        }
+    }
+    confirmed.sort_by(|(a, _), (b, _)| b.eigenvalue.re.total_cmp(&a.eigenvalue.re));
+    let is_of_spring =
+        |value: Complex| of_springs.iter().any(|mode| is_same(mode.eigenvalue, value));
     drop(checker);
     let disturbances = (request.modes > 0).then(|| flow.disturbances()).transpose()?;
     for (mode, change) in confirmed {
@@ -209,7 +228,12 @@ pub(super) fn analyse(
         let shapes =
             followed.and_then(|Followed { mode, sensitivity, .. }| Some((mode, sensitivity?)));
         let value = shapes.as_ref().map_or(mode.eigenvalue, |(mode, _)| mode.eigenvalue);
-        stability.eigenvalues.push(Eigenvalue { value, change: change.norm(), shapes });
+        stability.eigenvalues.push(Eigenvalue {
+            value,
+            change: change.norm(),
+            shapes,
+            is_of_spring: is_of_spring(value),
+        });
     }
     if stability.eigenvalues.len() < request.modes {
         console::note(format!(
@@ -218,7 +242,11 @@ pub(super) fn analyse(
             request.modes
         ));
     }
-    stability.others = spectrum.eigenvalues[examined..].to_vec();
+    stability.others = spectrum.eigenvalues[examined..]
+        .iter()
+        .copied()
+        .filter(|&value| !is_of_spring(value))
+        .collect();
     stability.verdict = match (onset.zip(request.critical.clone()), doubt) {
         (Some((onset, key)), _) => Verdict::Critical(Critical {
             shown: job.case.number(&key)?,

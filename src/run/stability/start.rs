@@ -3,8 +3,9 @@
 use solver_core::flow::{Checkpoint, Quantity, Start};
 use solver_core::linear::Complex;
 use solver_core::nodal::Elements;
-use solver_core::problem::Time;
+use solver_core::problem::{Frame, Time};
 use solver_core::stability::Wanted;
+use solver_core::variables::{U, V};
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;
 use solver_io::snapshot::{self, add_kick, set_initial_scalar};
@@ -26,7 +27,9 @@ pub fn initial_state(case: &Case, mesh: &MeshFile, job: Option<&Options>) -> Res
     let Some(amplitude) = case.steady_start else { return Ok(start) };
     let SideFlow { flow, .. } =
         &mut SideFlow::from_start(&mesh.mesh, &case.problem.as_steady(), start, job)?;
-    let mut state = flow.read(Quantity::State, Elements::All)?;
+    let (mut state, Frame { pose, rates }) =
+        (flow.read(Quantity::State, Elements::All)?, flow.frame());
+    let mut body = [pose.displacement, rates];
     if amplitude != 0.0 {
         let (speed, spectrum) = (flow.typical_speed()?, search(flow, Wanted::Leading(1))?);
         let disturbances = flow.disturbances()?;
@@ -41,8 +44,17 @@ pub fn initial_state(case: &Case, mesh: &MeshFile, job: Option<&Options>) -> Res
             Failure::with_help(Status::Diverged, cause, "give `initial.kick.v` in place of `mode`")
         })?;
         tell(leading.mode.eigenvalue, amplitude, &case.problem.time);
-        let terms = state.values_mut().iter_mut().zip(leading.mode.parts[0].values());
-        terms.for_each(|(value, term)| *value += amplitude * speed * term);
+        let (width, size) = (state.width(), amplitude * speed);
+        for (values, terms) in
+            state.values_mut().chunks_mut(width).zip(leading.mode.parts[0].values().chunks(width))
+        {
+            let mut terms = terms.to_vec();
+            [terms[U], terms[V]] = pose.to_fixed([terms[U], terms[V]]);
+            values.iter_mut().zip(terms).for_each(|(value, term)| *value += size * term);
+        }
+        for ((index, _), terms) in flow.problem().springs().zip(leading.mode.body.chunks(2)) {
+            body.iter_mut().zip(terms).for_each(|(values, term)| values[index] += size * term.re);
+        }
     }
     // A dye may be released into the steady flow.
     for (index, _) in case
@@ -61,7 +73,9 @@ pub fn initial_state(case: &Case, mesh: &MeshFile, job: Option<&Options>) -> Res
         )?;
     }
     add_kick(&mut state, &mesh.mesh, flow.bases(), &case.problem)?;
-    Ok(Start::Saved(Checkpoint::fresh(case.problem.time.start, state)))
+    Ok(Start::Saved(
+        Checkpoint::fresh(case.problem.time.start, state).with_body(flow.body().and(Some(body))),
+    ))
 }
 
 /// Names the mode of a kick, and warns if the run may end before the forces show that it grows.

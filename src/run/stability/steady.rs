@@ -44,7 +44,8 @@ impl SideFlow {
         let values = &near.read(Quantity::State, Elements::All)?;
         let state = MeshField { mesh: near.mesh(), bases: near.bases(), values }
             .on(mesh, &bases_of(problem)?);
-        let start = Start::Saved(Checkpoint::fresh(problem.time.start, state));
+        let start =
+            Start::Saved(Checkpoint::fresh(problem.time.start, state).with_body(near.body()));
         let mut side = Self::set_up(mesh, problem, start, Some(job))?;
         side.flow.start_near_solution();
         side.solved()
@@ -84,5 +85,9 @@ pub fn carried(mode: &Mode, from: &Flow, to: &Flow) -> Mode {
     let on_other = |values| {
         MeshField { mesh: from.mesh(), bases: from.bases(), values }.on(to.mesh(), to.bases())
     };
-    Mode { eigenvalue: mode.eigenvalue, parts: mode.parts.each_ref().map(on_other) }
+    Mode {
+        eigenvalue: mode.eigenvalue,
+        parts: mode.parts.each_ref().map(on_other),
+        body: mode.body.clone(),
+    }
 }

@@ -39,7 +39,7 @@ fn second_pass(first: &Fluxes) -> StoreResidual {
 impl Equations {
     /// The Jacobian of R at `q` and `time`. Under MPI, `q` need only cover the partition and halo.
     pub fn linearise(&mut self, device: &mut Device, q: Nodal, time: f64) -> Result<Jacobian<'_>> {
-        let parameters = self.set_time(device, time)?.values().into();
+        let parameters = self.set_time(device, time)?;
         let [values, trace, residual] = [VALUES, TRACE, RESIDUAL].map(|id| Field(id, self.width()));
         let (first_pass, domain) =
             (self.fluxes(StateField { values, trace }, residual), self.grouped.domain.clone());

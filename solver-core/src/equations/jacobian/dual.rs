@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::curve::Curve;
-use crate::expression::Expression;
+
 use crate::real::{Function, Function2, Real};
 
 /// How many derivatives are taken at once.
@@ -53,13 +53,6 @@ impl Dual {
             value.into()
         }
     }
-}
-
-/// The derivative of a `formula` in t alone. At a table's row it is that from below.
-pub(in crate::equations) fn rate_of_change(formula: &Expression, time: f64) -> f64 {
-    let mut argument = Dual::from(time);
-    argument.0[1] = 1.0;
-    formula.evaluate(&[argument; 3]).0[1]
 }
 
 impl Add for Dual {

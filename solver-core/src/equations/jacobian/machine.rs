@@ -32,7 +32,8 @@ pub(super) struct Address {
     field: FieldId,
     width: usize,
     element: usize,
-    index: usize,
+    /// Its place among the element's numbers.
+    pub index: usize,
 }
 
 impl Address {

@@ -4,12 +4,13 @@ mod derivatives;
 mod dual;
 mod factors;
 mod fold;
+mod load;
 mod machine;
 mod sparsity;
 
 use std::sync::atomic::AtomicBool;
 
-pub(super) use dual::rate_of_change;
+pub(crate) use factors::Border;
 pub use factors::ShiftedFactors;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
@@ -38,6 +39,8 @@ pub struct AssembledJacobian<'a> {
     matrices: Vec<Array2<f64>>,
     sparsity: &'a Sparsity,
     equations: &'a Equations,
+    /// The unknowns beside the state: the force that holds a set flow rate, or the motion of a body on springs.
+    pub(crate) border: Option<Border>,
 }
 
 impl<'a> Jacobian<'a> {
@@ -72,7 +75,8 @@ impl<'a> Jacobian<'a> {
     /// Takes all the elements' derivatives, for the flow and the scalars that act on it, and keeps them.
     pub fn assemble(&self) -> AssembledJacobian<'a> {
         let (equations, sparsity) = (self.equations, self.equations.sparsity(0));
-        AssembledJacobian { matrices: self.element_matrices(sparsity), sparsity, equations }
+        let border = equations.constraint.as_ref().map(|held| held.border(equations.width()));
+        AssembledJacobian { matrices: self.element_matrices(sparsity), sparsity, equations, border }
     }
 
     fn element_matrices(&self, sparsity: &Sparsity) -> Vec<Array2<f64>> {

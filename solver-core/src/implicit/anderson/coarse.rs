@@ -127,14 +127,18 @@ impl CoarseCorrection {
         let Parameters { viscosity, far_field_compressibility, .. } = equations.parameters;
         let grouped = &*equations.grouped;
         let CoarseUnknowns { vertices, edges, on_vertices: first, count, .. } = *unknowns;
-        let pressure_weight = |boundary: u32, face: Face| match grouped.condition(boundary) {
-            // A Robin condition, as a far field's normal velocity varies with the pressure.
-            Condition::FarField { compressibility, .. } => {
-                let zeta = compressibility.unwrap_or(far_field_compressibility);
-                let margin = if self.diffusive { 1.0 } else { ROBIN_MARGIN };
-                margin * 0.5 * chord(grouped, face) / (gamma_dt * zeta.sqrt())
-            }
-            condition => f64::from(condition.sets_pressure()) * DIRICHLET_PENALTY,
+        let depth = |face: Face| grouped.depth(face.element as usize);
+        let pressure_weight = |boundary: u32, face: Face| {
+            depth(face)
+                * match grouped.condition(boundary) {
+                    // A Robin condition, as a far field's normal velocity varies with the pressure.
+                    Condition::FarField { compressibility, .. } => {
+                        let zeta = compressibility.unwrap_or(far_field_compressibility);
+                        let margin = if self.diffusive { 1.0 } else { ROBIN_MARGIN };
+                        margin * 0.5 * chord(grouped, face) / (gamma_dt * zeta.sqrt())
+                    }
+                    condition => f64::from(condition.sets_pressure()) * DIRICHLET_PENALTY,
+                }
         };
         let mut matrix = vertices.helmholtz(grouped, 0.0, pressure_weight);
         // A pin, as strong as a coupling between vertices, fixes the level of each closed region.
@@ -147,8 +151,10 @@ impl CoarseCorrection {
         if self.diffusive {
             // (U/2ν)² stands in for the omitted convection.
             let shift = (gamma_dt * viscosity).recip() + (0.5 * speed / viscosity).powi(2);
-            let penalty = |boundary, _| {
-                f64::from(grouped.condition(boundary).constrains_velocity()) * DIRICHLET_PENALTY
+            let penalty = |boundary, face| {
+                depth(face)
+                    * f64::from(grouped.condition(boundary).constrains_velocity())
+                    * DIRICHLET_PENALTY
             };
             let velocity = vertices.helmholtz(grouped, shift, penalty);
             let [p, u] = [&matrix, &velocity].map(|block| Some(block.view()));

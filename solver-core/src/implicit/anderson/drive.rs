@@ -6,7 +6,7 @@ use crate::equations::{Equations, StateField};
 use crate::error::Result;
 use crate::implicit::Stage;
 use crate::kernel::Term;
-use crate::variables::{NVARS, P, U};
+use crate::variables::{P, U};
 
 impl AndersonSolver {
     /// Finds the preconditioner's response to a unit of the force, in a stage like that of its build.
@@ -35,10 +35,7 @@ impl AndersonSolver {
         let state = StateField { values: zeros, ..like.state };
         let stage = Stage { state, forcing: response, diagonal: build.gamma_dt, step: 1.0, ..like };
         let factors = self.preconditioner.finish_defect(device, equations, stage, speed)?;
-        self.preconditioner.solve(device)?;
-        // The scalars' share has other units than the velocity's, and is left to the next iteration.
-        let of_flow = [&factors[..NVARS], &vec![0.0; factors.len() - NVARS]].concat();
-        self.complete(device, zeros, (0, 0..0), [&of_flow, &factors])?;
+        self.complete_flow(device, zeros, 0, &factors)?;
         device.assign(response, &[self.updates[0].term() * (build.gamma_dt / speed)])?;
         self.response = Some((response, constraint.rate_of(device, response)?));
         Ok(())

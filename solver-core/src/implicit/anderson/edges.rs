@@ -180,13 +180,14 @@ fn dof_index((edge, reversed): (u32, bool), per_edge: usize, node: usize) -> usi
     edge as usize * per_edge + if reversed { per_edge - 1 - node } else { node }
 }
 
-/// J ∇r·∇r, J ∇r·∇s, J ∇s·∇s and J of the affine map spanned by the two sides at corner 0.
+/// J ∇r·∇r, J ∇r·∇s, J ∇s·∇s and J of the affine map spanned by the two sides at corner 0, times the depth.
 fn metric(grouped: &GroupedMesh, element: usize) -> ([f64; 3], f64) {
     let last = grouped.mesh.elements()[element].shape.faces() - 1;
     let [origin, r, s] = [0, 1, last].map(|k| grouped.mesh.corner(element, k));
     let [r, s] = [r, s].map(|end| minus(end, origin));
     let area = cross(r, s).abs();
-    ([dot(s, s), -dot(r, s), dot(r, r)].map(|x| x / area), 0.25 * area)
+    let depth = grouped.depth(element);
+    ([dot(s, s), -dot(r, s), dot(r, r)].map(|x| depth * x / area), 0.25 * depth * area)
 }
 
 #[cfg(test)]

@@ -54,7 +54,7 @@ impl AndersonSolver {
 
     /// Launches that kernel, and returns its totals. `factors` turn the scratch field into each variable, and `scales`
     /// are the variables' sizes in the scalar product.
-    pub(super) fn complete(
+    fn complete(
         &self,
         device: &mut Device,
         state: Field<NVARS>,
@@ -66,6 +66,20 @@ impl AndersonSolver {
             (NVARS..factors.len()).flat_map(|scalar| [factors[scalar], scales[scalar].recip()]),
         );
         device.reduce(self.complete_update(device, state, slot, earlier), &parameters)
+    }
+
+    /// Preconditions the defect in the scratch field, and stores the update of the flow alone in `slot`. The scalars' share
+    /// of a response has other units than the velocity's, and is left to the next iteration.
+    pub(super) fn complete_flow(
+        &self,
+        device: &mut Device,
+        state: Field<NVARS>,
+        slot: usize,
+        factors: &[f64],
+    ) -> Result<()> {
+        self.preconditioner.solve(device)?;
+        let of_flow = [&factors[..NVARS], &vec![0.0; factors.len() - NVARS]].concat();
+        self.complete(device, state, (slot, 0..0), [&of_flow, factors]).map(drop)
     }
 
     /// Adds the preconditioned update of the stage's state to `iterates`, and returns the r.m.s. of
@@ -104,6 +118,8 @@ impl AndersonSolver {
         let mut totals = complete(device)?;
         if let Some(force) = self.meet_flow_rate(device, equations, stage, slot, &factors)? {
             (totals, iterates.forces[slot]) = (complete(device)?, force);
+        } else if self.balance_body(device, equations, stage, slot, &factors)? {
+            totals = complete(device)?;
         }
         let (squares, products) = totals.split_at(scales.len());
         let (of_regions, with_earlier) = products.split_at(2 * self.closed.len());

@@ -13,7 +13,7 @@ pub(super) struct ClosedRegion {
     pub ones: Field<NVARS>,
     /// Its squared norm.
     pub weight: f64,
-    /// The field whose scalar product with a state is the mean pressure over the region's area.
+    /// The field whose scalar product with a state is the mean pressure over the region's volume.
     pub averaging: Field<NVARS>,
     /// The element, the point and the variable at which a factorisation holds the pressure, and the point's area.
     pub pin: ([usize; 3], f64),
@@ -35,8 +35,11 @@ impl ClosedRegion {
                 let field = device.variables()?;
                 let fill = |element: usize, values: &mut [f64]| {
                     values.fill(0.0);
-                    let pairs =
-                        weights.areas.element(element).iter().zip(weights.in_norm.element(element));
+                    let pairs = weights
+                        .volumes
+                        .element(element)
+                        .iter()
+                        .zip(weights.in_norm.element(element));
                     if region.binary_search(&element).is_ok() {
                         let points = values.chunks_exact_mut(field.width()).zip(pairs);
                         points.for_each(|(state, (&area, &weight))| {
@@ -47,13 +50,13 @@ impl ClosedRegion {
                 device.backend.write(field.0, &fill).map(|()| field)
             };
             let (total_area, (element, point, area)) =
-                (sum(&weights.areas), weights.largest_area(region));
+                (sum(&weights.volumes), weights.largest_area(region));
             let (ones, averaging) =
                 (field(&|_, _| 1.0)?, field(&|area, weight| area / (weight * total_area))?);
             let by_area = RmsNorm { weights: device.field()?, scalar: None };
             device.backend.write(by_area.weights.0, &|element, values| {
                 let share = f64::from(region.binary_search(&element).is_ok()) / total_area;
-                let areas = weights.areas.element(element);
+                let areas = weights.volumes.element(element);
                 let pairs = values.chunks_exact_mut(2).zip(areas);
                 pairs.for_each(|(to, area)| to.copy_from_slice(&[share * area, 0.0]));
             })?;

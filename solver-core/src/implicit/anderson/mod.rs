@@ -2,6 +2,7 @@
 //! `docs/converged.md` explains it.
 
 mod blocks;
+mod body;
 mod build;
 mod coarse;
 mod drive;
@@ -17,6 +18,7 @@ mod vertices;
 
 use std::collections::BTreeMap;
 
+use body::Coupling;
 use build::Build;
 use iterates::Iterates;
 use levels::ClosedRegion;
@@ -91,6 +93,7 @@ pub(crate) struct AndersonSolver {
     scalar_scales: Vec<f64>,
     /// If the flow rate is set: the preconditioner's response to a unit of the force, and its flow rate.
     response: Option<(Field<NVARS>, f64)>,
+    coupling: Option<Coupling>,
 }
 
 impl AndersonSolver {
@@ -125,6 +128,11 @@ impl AndersonSolver {
                 .then(|| device.variables())
                 .transpose()?
                 .map(|field| (field, 0.0)),
+            coupling: equations
+                .body
+                .as_ref()
+                .map(|body| Coupling::new(device, body))
+                .transpose()?,
         })
     }
 
@@ -207,6 +215,7 @@ impl AndersonSolver {
         if !was_placed {
             self.find_response(device, equations, stage)?;
         }
+        self.prepare_body(device, equations, stage)?;
         let force = equations.constraint.as_ref().map_or(0.0, |held| held.force);
         device.assign(self.guess, &[stage.state.values.term()])?;
         let (mut rule, mut iterates) = (self.stopping_rule(equations, stage), Iterates::default());
@@ -247,6 +256,18 @@ impl AndersonSolver {
             equations.constraint.iter_mut().for_each(|held| held.force = force);
         }
         Ok(false)
+    }
+
+    /// See [`Preconditioner::renew`].
+    fn renew(
+        &mut self,
+        device: &mut Device,
+        equations: &mut Equations,
+        state: Field<NVARS>,
+        times: [f64; 2],
+    ) -> Result<()> {
+        self.coupling.iter_mut().for_each(|coupling| coupling.gamma_dt = 0.0);
+        self.preconditioner.renew(device, equations, state, times)
     }
 
     /// Notes a solve's `iterations`, unless they were planned for as the price of a start.
@@ -300,7 +321,7 @@ impl StageSolver for AndersonSolver {
             let mean = self.preconditioner.mean_state;
             let planned =
                 stage.planned_gamma_dt.unwrap_or(gamma_dt).clamp(gamma_dt, 0.6 * ahead * gamma_dt);
-            self.preconditioner.renew(device, equations, mean, [stage.time, planned])?;
+            self.renew(device, equations, mean, [stage.time, planned])?;
         }
         for attempt in 0..3 {
             let build = self.preconditioner.build.expect("it was just renewed");
@@ -312,12 +333,7 @@ impl StageSolver for AndersonSolver {
                 self.preconditioner.is_strong |= attempt == 1;
                 self.preconditioner.update_patches(device, equations);
                 self.preconditioner.build = None;
-                self.preconditioner.renew(
-                    device,
-                    equations,
-                    stage.state.values,
-                    [stage.time, gamma_dt],
-                )?;
+                self.renew(device, equations, stage.state.values, [stage.time, gamma_dt])?;
             }
         }
         // A solver that has become direct stays so, also after a restart.
@@ -353,11 +369,14 @@ impl StageSolver for AndersonSolver {
 
     fn carried_fields(&self) -> CarriedFields {
         let Preconditioner { linearised_state, mean_state, .. } = self.preconditioner;
-        vec![("linearised-state".into(), linearised_state), ("mean-state".into(), mean_state)]
+        let own =
+            [("linearised-state".into(), linearised_state), ("mean-state".into(), mean_state)];
+        own.into_iter().chain(self.coupling.iter().flat_map(Coupling::carried_fields)).collect()
     }
 
     fn save(&self, scalars: &mut BTreeMap<String, f64>) {
         scalars.extend(self.preconditioner.build.iter().flat_map(Build::saved));
+        self.coupling.iter().for_each(|coupling| coupling.save(scalars));
         scalars.insert("convergence-rate".into(), self.rate);
         scalars.insert("strong-preconditioner".into(), self.preconditioner.is_strong.into());
         let levels = self.closed.iter().enumerate();
@@ -367,6 +386,7 @@ impl StageSolver for AndersonSolver {
 
     fn restore(&mut self, scalars: &BTreeMap<String, f64>) {
         self.preconditioner.build = Build::restored(scalars);
+        self.coupling.iter_mut().for_each(|coupling| coupling.restore(scalars));
         self.rate = scalars.get("convergence-rate").copied().unwrap_or(WORST_RATE);
         self.preconditioner.is_strong = scalars.get("strong-preconditioner") == Some(&1.0);
         for (index, region) in self.closed.iter_mut().enumerate() {

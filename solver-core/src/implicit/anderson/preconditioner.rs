@@ -252,6 +252,7 @@ impl Preconditioner {
         let values = &mut equations.boundary_values;
         let stage_times = std::mem::take(&mut values.velocity_times);
         let formulas = std::mem::replace(&mut values.boundaries, values.linearised.clone());
+        equations.body_state = device.body(self.linearised_state);
         let jacobian = equations.linearise(device, q, time)?;
         if let Some(blocks) = &self.blocks {
             blocks.place(device, &jacobian, &self.patches.groups[0], &units, speed)?;

@@ -34,11 +34,12 @@ impl VertexSpace {
             let vertex = |k: usize| corner_vertices[element][k] as usize;
             let positions =
                 Array2::from_shape_fn((corners, 2), |(k, d)| grouped.mesh.corner(element, k)[d]);
-            let (local, area) = stiffness(&positions, &rules[cell.shape]);
+            let ((local, area), depth) =
+                (stiffness(&positions, &rules[cell.shape]), grouped.depth(element));
             local
                 .indexed_iter()
-                .for_each(|((a, b), &x)| matrix.add_triplet(vertex(a), vertex(b), x));
-            (0..corners).for_each(|k| masses[vertex(k)] += area / corners as f64);
+                .for_each(|((a, b), &x)| matrix.add_triplet(vertex(a), vertex(b), depth * x));
+            (0..corners).for_each(|k| masses[vertex(k)] += depth * area / corners as f64);
         }
         Self { corner_vertices, masses, stiffness: compressed(&matrix) }
     }

@@ -12,6 +12,10 @@ const PLACES: usize = 2000;
 /// The same for formulas that are sampled again in each step.
 const PLACES_IN_TIME: usize = 32;
 
+/// A break is located to this fraction of the span that is searched, with at most this many bounds.
+const BREAK_RESOLUTION: f64 = 1e-11;
+const BREAK_BOUNDS: usize = 500;
+
 /// The arguments of a formula at one place, with the initial state. The caller sets the time.
 pub type Place = [f64; FLOW_VARIABLES.len()];
 
@@ -106,12 +110,26 @@ impl Given {
             all.push(Self { formulas, places: centres(), role: Role::Source });
         }
         if let (Some(drive), Ok(Some(period))) = (&problem.drive, problem.driven_period(mesh)) {
-            let mean_speed = drive.flow_rate.clone() * (period.length / mesh.area());
+            let mean_speed = drive.flow_rate.clone() * (period.length / problem.volume(mesh));
             let formulas = vec![Expression::number(0.0), mean_speed, Expression::number(0.0)];
             all.push(Self {
                 formulas,
                 places: vec![Place::default()],
                 role: Role::Boundary { sets_pressure: false },
+            });
+        }
+        if let Some(motion) = &problem.motion {
+            let carried = problem.boundaries_in(mesh).filter(|(boundary, _)| boundary.moves);
+            let places = middles(mesh, &Vec::from_iter(carried.flat_map(|(_, faces)| faces)));
+            let (zero, role) =
+                (|| Expression::number(0.0), Role::Boundary { sets_pressure: false });
+            let [u, v] = motion.given_velocity();
+            all.push(Self { formulas: vec![zero(), u, v], places, role });
+            let released = Expression::number(problem.speed_of_release(length));
+            all.push(Self {
+                formulas: vec![zero(), released, zero()],
+                places: vec![Place::default()],
+                role,
             });
         }
         for (index, scalar) in problem.scalars.iter().enumerate() {
@@ -175,6 +193,27 @@ pub fn evaluate_at(formula: &Expression, &[x, y, _, p, u, v]: &Place, time: f64)
 pub fn bound_over(formula: &Expression, place: &Place, [from, to]: [f64; 2]) -> Interval {
     let [x, y, _, p, u, v] = place.map(Interval::from);
     formula.evaluate(&[x, y, Interval::between(from, to), p, u, v])
+}
+
+/// The times just before and just after the first jump, kink or pole of `formula` at a `place`, within a `span`.
+pub fn first_break(
+    formula: &Expression,
+    place: &Place,
+    span @ [start, end]: [f64; 2],
+) -> Option<[f64; 2]> {
+    let resolution =
+        (BREAK_RESOLUTION * (end - start)).max(8.0 * f64::EPSILON * start.abs().max(end.abs()));
+    let mut pending = vec![span];
+    for _ in 0..BREAK_BOUNDS {
+        let [from, to] = pending.pop()?;
+        if !bound_over(formula, place, [from, to]).is_smooth {
+            if to - from <= resolution {
+                return Some([from - resolution, to + resolution]);
+            }
+            pending.extend([[0.5 * (from + to), to], [from, 0.5 * (from + to)]]);
+        }
+    }
+    None
 }
 
 /// The centres of a sample of the elements.

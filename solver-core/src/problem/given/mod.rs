@@ -2,7 +2,7 @@
 
 mod formulas;
 
-pub use formulas::{Given, Place, Role, bound_over, evaluate_at};
+pub use formulas::{Given, Place, Role, bound_over, evaluate_at, first_break};
 pub(super) use formulas::{initial_place, sampled_centres, scalar_levels, with_scalars};
 
 use super::Problem;

@@ -130,7 +130,7 @@ fn write_integrator(ini: &mut IniWriter, problem: &Problem, scales: &Scales) -> 
 fn write_boundary(ini: &mut IniWriter, boundary: &Boundary, scales: &Scales) {
     let (kind, variables): (_, &[usize]) = match boundary.condition {
         Condition::Wall => ("no-slp-wall", &[U, V]),
-        Condition::Slip | Condition::Mirror => ("slp-wall", &[]),
+        Condition::Slip | Condition::Mirror | Condition::Axis => ("slp-wall", &[]),
         Condition::Inflow | Condition::FixedVelocity => ("ac-in-fv", &[U, V]),
         Condition::Outflow | Condition::Pressure | Condition::FixedPressure => ("ac-out-fp", &[P]),
         Condition::FarField { .. } => ("ac-char-riem-inv", &[P, U, V]),

@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use solver_core::curve::Curve;
 use solver_core::error::{InputError, Origin};
 use solver_core::expression::{Expression, SPACE_AND_TIME};
 
@@ -144,6 +146,14 @@ impl<'a> Item<'a> {
     }
 
     pub fn expression(self, variables: &[impl AsRef<str>]) -> Result<Expression> {
+        self.expression_with(variables, &self.context.tables)
+    }
+
+    fn expression_with(
+        self,
+        variables: &[impl AsRef<str>],
+        tables: &[Arc<Curve>],
+    ) -> Result<Expression> {
         let variables = &Vec::from_iter(variables.iter().map(AsRef::as_ref));
         let text = match self.value {
             Value::Number(number) if number.is_finite() => return Ok(Expression::number(*number)),
@@ -151,17 +161,12 @@ impl<'a> Item<'a> {
             _ => return Err(self.invalid("a finite number")),
         };
         let used = &mut self.context.used.borrow_mut();
-        Expression::parse_recording(
-            text,
-            variables,
-            &self.context.constants,
-            &self.context.tables,
-            used,
+        Expression::parse_recording(text, variables, &self.context.constants, tables, used).map_err(
+            |e| {
+                let place = format!("at column {} of `{}`", e.column, excerpt(text));
+                self.refuse(&format!("is wrong {place}: {}", e.cause), e.remedy)
+            },
         )
-        .map_err(|e| {
-            let place = format!("at column {} of `{}`", e.column, excerpt(text));
-            self.refuse(&format!("is wrong {place}: {}", e.cause), e.remedy)
-        })
     }
 
     /// A finite number, which may be given as an expression in the constants.
@@ -171,7 +176,16 @@ impl<'a> Item<'a> {
 
     /// A formula in t alone, with the arguments of a boundary value.
     pub fn in_time(self) -> Result<Expression> {
-        let formula = self.expression(SPACE_AND_TIME)?;
+        self.in_time_with(&self.context.tables)
+    }
+
+    /// The same with splines for tables, as a body's velocity must be continuous.
+    pub fn smooth_in_time(self) -> Result<Expression> {
+        self.in_time_with(&self.context.splines)
+    }
+
+    fn in_time_with(self, tables: &[Arc<Curve>]) -> Result<Expression> {
+        let formula = self.expression_with(SPACE_AND_TIME, tables)?;
         if formula.depends_on_position() {
             Err(self.invalid("a number, or an expression in t alone"))
         } else {

@@ -11,6 +11,7 @@ use crate::case::{Domain, Forces, Gauge, Geometry, Measure, Number, Statistic};
 const STABILITY: &str = "stability";
 const DRIVE: &str = "drive";
 const FLOW: &str = "flow";
+const MOTION: &str = "motion";
 const WHOLE_RUN: [&str; 2] = ["whole-run", "whole_run"];
 
 /// Each number with its tolerance.
@@ -52,6 +53,9 @@ pub(super) fn read(
                 Measure::Gauge(Gauge::DriveForce) => {
                     ("table", &Vec::from_iter(problem.drive.as_ref().map(|_| DRIVE)))
                 }
+                Measure::Gauge(gauge) | Measure::Amplitude(gauge) if gauge.is_of_body() => {
+                    ("table", &Vec::from_iter(problem.motion.as_ref().map(|_| MOTION)))
+                }
                 Measure::Gauge(Gauge::FlowRate) => ("boundary", &openings),
                 Measure::Gauge(_) => ("boundary", &boundaries),
                 _ => ("forces", &forces),
@@ -83,6 +87,11 @@ pub(super) fn read(
 
 /// A key has the spelling of the summary, or dashes as the case's other keys do.
 fn read_table<'a>(table: Item<'a>, problem: &Problem) -> Result<Vec<(Measure, Item<'a>)>> {
+    let of_body = Vec::from_iter(
+        Gauge::of_body()
+            .filter(|_| problem.motion.is_some())
+            .flat_map(|gauge| [Measure::Gauge(gauge), Measure::Amplitude(gauge)]),
+    );
     let keys = |of_whole_run: bool| {
         let all = Measure::of_forces()
             .chain(
@@ -90,6 +99,7 @@ fn read_table<'a>(table: Item<'a>, problem: &Problem) -> Result<Vec<(Measure, It
                     .chain([Gauge::PressureDrop, Gauge::DriveForce])
                     .map(Measure::Gauge),
             )
+            .chain(of_body.clone())
             .chain(Measure::OF_STABILITY);
         let chosen = all.filter(|measure| measure.is_of_whole_run() == of_whole_run);
         let mut keys =

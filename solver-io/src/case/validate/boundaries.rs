@@ -12,7 +12,7 @@ use super::{scalars, state_or_zero};
 use crate::case::messages::suggest;
 use crate::case::settings::{Result, Value};
 
-const FAR_FIELD: Condition =
+pub(super) const FAR_FIELD: Condition =
     Condition::FarField { compressibility: None, iterations: 4, sharp: false };
 const MAX_ITERATIONS: usize = 100;
 
@@ -24,6 +24,7 @@ const ALL_VALUE_KEYS: &[&str] =
 const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("wall", (Condition::Wall, &["u", "v"])),
     ("slip", (Condition::Slip, &[])),
+    ("axis", (Condition::Axis, &[])),
     ("inflow", (Condition::Inflow, &["u", "v", "flow-rate"])),
     ("outflow", (Condition::Outflow, &["p"])),
     ("pressure", (Condition::Pressure, &["p"])),
@@ -46,16 +47,23 @@ pub(super) fn read(
             let cause = format!("`{name}` and `{first}` are the same boundary");
             return Err(section.origin.refuse(cause, "remove one; letter case does not count"));
         }
+        let condition = read_condition(section, has_viscous_terms)?;
+        if let Some(item) =
+            keys.iter().find_map(|key| section.get(key)).filter(|_| condition == Condition::Axis)
+        {
+            return Err(item.refuse("has no meaning on the axis, which has no area", "remove it"));
+        }
         Ok(Boundary {
             origin: section.origin.clone(),
             name: name.to_owned(),
-            condition: read_condition(section, has_viscous_terms)?,
+            condition,
             values: state_or_zero(section, SPACE_AND_TIME)?,
             flow_rate: section.read("flow-rate", Item::in_time)?,
             scalars: keys
                 .iter()
                 .map(|key| Ok(section.read(key, scalars::read_condition)?.unwrap_or_default()))
                 .collect::<Result<_>>()?,
+            moves: false,
         })
     })
 }

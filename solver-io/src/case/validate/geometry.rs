@@ -10,6 +10,7 @@ use solver_core::variables::{NAMES, U, V};
 use solver_mesher::{MAX_SOLIDS, periodic_names};
 
 use super::access::{Item, Section};
+use super::boundaries::FAR_FIELD;
 use super::figure::{self, SHAPES};
 use crate::case::geometry::SIDES;
 use crate::case::messages::suggest;
@@ -45,18 +46,37 @@ pub(super) fn read(
     }
     let mut known: HashSet<_> = problem.boundaries.iter().map(|b| b.name.to_lowercase()).collect();
     let mut used = HashSet::new();
-    for (solid, name) in solids
-        .iter()
-        .flat_map(|solid| solid.boundaries().into_iter().map(move |name| (solid, name)))
-    {
+    let is_axisymmetric = problem.is_axisymmetric;
+    for (solid, name) in solids.iter().flat_map(|solid| {
+        solid.boundaries_above(is_axisymmetric).into_iter().map(move |name| (solid, name))
+    }) {
         used.insert(name.to_lowercase());
         if known.insert(name.to_lowercase()) {
             problem.boundaries.push(at_rest(&solid.origin, name, Condition::Wall, problem));
         }
     }
+    let reaches_axis = domains.last().is_none_or(Part::reaches_axis);
+    let axis = problem
+        .boundaries
+        .iter()
+        .find(|boundary| boundary.condition == Condition::Axis)
+        .map(|axis| axis.name.clone());
+    let axis = axis.or_else(|| {
+        (problem.is_axisymmetric && reaches_axis).then(|| {
+            let name = free_name("axis", problem);
+            problem.boundaries.push(at_rest(
+                table.origin(),
+                name.clone(),
+                Condition::Axis,
+                problem,
+            ));
+            name
+        })
+    });
+    used.extend(axis.map(|name| name.to_lowercase()));
     let domain = match domains.pop() {
         Some(part) => {
-            used.extend(check_conditions(&part, &problem.boundaries)?);
+            used.extend(check_conditions(&part, problem)?);
             Domain::Given(part.into())
         }
         None => open_domain(root, table.origin(), problem, &mut used)?,
@@ -89,6 +109,7 @@ fn at_rest(origin: &Origin, name: String, condition: Condition, problem: &Proble
         values: NAMES.map(|_| Expression::number(0.0)),
         flow_rate: None,
         scalars: vec![Default::default(); problem.scalars.len()],
+        moves: false,
     }
 }
 
@@ -174,11 +195,11 @@ fn read_axes(item: Item) -> Result<Vec<usize>> {
 }
 
 /// The domain's boundaries in lower case, each of which must have a condition.
-fn check_conditions(domain: &Part, boundaries: &[Boundary]) -> Result<Vec<String>> {
+fn check_conditions(domain: &Part, problem: &Problem) -> Result<Vec<String>> {
     let periodic = [0, 1].map(periodic_names);
     let known: HashMap<_, _> =
-        boundaries.iter().map(|b| (b.name.to_lowercase(), b.name.as_str())).collect();
-    let mut names = domain.boundaries();
+        problem.boundaries.iter().map(|b| (b.name.to_lowercase(), b.name.as_str())).collect();
+    let mut names = domain.boundaries_above(problem.is_axisymmetric);
     // Whether a drawing has unnamed edges is known only once it is read.
     let may_be_absent = |name: &String| {
         name == DEFAULT
@@ -201,6 +222,17 @@ fn check_conditions(domain: &Part, boundaries: &[Boundary]) -> Result<Vec<String
     }
 }
 
+/// The `stem`, with a number after it if a boundary has that name.
+fn free_name(stem: &str, problem: &Problem) -> String {
+    let is_free =
+        |name: &String| problem.boundaries.iter().all(|b| !b.name.eq_ignore_ascii_case(name));
+    [stem.into()]
+        .into_iter()
+        .chain((2..).map(|n| format!("{stem}-{n}")))
+        .find(is_free)
+        .expect("some name is free")
+}
+
 /// The stream is the boundary with a velocity that is not yet `used`, and its outlet is any other.
 fn open_domain(
     root: Section,
@@ -208,6 +240,17 @@ fn open_domain(
     problem: &mut Problem,
     used: &mut HashSet<String>,
 ) -> Result<Domain> {
+    let moves = root.get("motion").is_some();
+    if moves
+        && problem.boundaries.iter().all(|boundary| used.contains(&boundary.name.to_lowercase()))
+    {
+        problem.boundaries.push(at_rest(
+            origin,
+            free_name("far", problem),
+            Condition::Inflow,
+            problem,
+        ));
+    }
     let unused = || {
         problem.boundaries.iter().filter(|boundary| !used.contains(&boundary.name.to_lowercase()))
     };
@@ -225,7 +268,8 @@ fn open_domain(
             })
         };
         let velocities = (0..=97).map(at).filter(|[u, v]| u.hypot(*v).is_normal());
-        Some((stream, velocities.max_by(|a, b| a[0].hypot(a[1]).total_cmp(&b[0].hypot(b[1])))?))
+        let fastest = velocities.max_by(|a, b| a[0].hypot(a[1]).total_cmp(&b[0].hypot(b[1])));
+        Some((stream, fastest.or(moves.then_some([0.0; 2]))?))
     });
     let Some((stream, velocity)) = stream else {
         return Err(origin.refuse(
@@ -238,19 +282,26 @@ fn open_domain(
     let outlet = match given.or(Some(stream).filter(|stream| stream.condition.sets_pressure())) {
         Some(outlet) => outlet.name.clone(),
         None => {
-            let is_free = |name: &String| {
-                problem.boundaries.iter().all(|b| !b.name.eq_ignore_ascii_case(name))
-            };
-            let name = ["outlet".into()]
-                .into_iter()
-                .chain((2..).map(|n| format!("outlet-{n}")))
-                .find(is_free)
-                .expect("some name is free");
-            problem.boundaries.push(at_rest(origin, name.clone(), Condition::Outflow, problem));
+            let mut outlet =
+                at_rest(origin, free_name("outlet", problem), Condition::Outflow, problem);
+            if moves {
+                // A moving mesh may take fluid in on any side, which needs the stream's values there.
+                outlet = Boundary { name: outlet.name, condition: FAR_FIELD, ..stream.clone() };
+            }
+            let name = outlet.name.clone();
+            problem.boundaries.push(outlet);
             name
         }
     };
-    if root.get("initial").is_none() {
+    if problem.is_axisymmetric && velocity[1] != 0.0 {
+        return Err(origin.refuse("round an axis, the stream must be along x", "remove its `v`"));
+    }
+    // With a body that moves, `[initial]` often only asks for the steady flow.
+    let states_values = root
+        .named("initial")?
+        .iter()
+        .any(|(key, _)| NAMES.contains(key) || key.starts_with("snapshot") || *key == "kick");
+    if root.get("initial").is_none() || moves && !states_values {
         // A start from rest would first have to set all the distant fluid moving.
         problem.initial.values = values;
     }

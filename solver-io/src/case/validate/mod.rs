@@ -7,6 +7,7 @@ mod curves;
 mod figure;
 mod geometry;
 mod inner;
+mod motion;
 mod region;
 mod scalars;
 mod series;
@@ -17,7 +18,9 @@ pub(super) mod unused;
 
 use solver_core::error::Origin;
 use solver_core::expression::{Expression, FLOW_VARIABLES, SPACE_AND_TIME};
-use solver_core::problem::{Boundary, Drive, Filter, Initial, InnerMethod, Problem, StatedScales};
+use solver_core::problem::{
+    Boundary, Condition, Drive, Filter, Initial, InnerMethod, Problem, StatedScales,
+};
 use solver_core::variables::{NAMES, NVARS};
 
 use super::input::{CaseInput, refuse_unused_constant};
@@ -45,18 +48,21 @@ pub(super) fn build_case_in(
     // Each INI case has pseudo-time's table, and so has each case converted from one.
     context.is_from_pyfr =
         settings.value.as_table().is_some_and(|root| root.contains_key("pseudo-time"));
-    context.tables = curves::read(root_section(&settings, &context)?, &mut input.tables)?;
+    [context.tables, context.splines] =
+        curves::read(root_section(&settings, &context)?, &mut input.tables)?;
     define_constants(&settings, &mut context)?;
     let root = root_section(&settings, &context)?;
 
-    let mesh = root.section("mesh", &["scale", "max-triangles"])?;
+    let mesh = root.section("mesh", &["scale", "max-triangles", "axisymmetric"])?;
     let mesh_scale = mesh.read("scale", Item::positive)?;
     let initial_keys =
         [&NAMES, space::RULE_KEYS, &["snapshot", "snapshot-mesh", "steady", "kick"]].concat();
     let initial = root.section("initial", &initial_keys)?;
     let backend = root.section("backend", BACKEND_KEYS)?;
-    let mut problem = read_problem(root, initial, backend)?;
+    let mut problem = read_problem(root, [mesh, initial, backend])?;
     let geometry = geometry::read(root, mesh, &mut problem)?;
+    problem.motion = motion::read(root, &problem)?;
+    refuse_unbuilt(&problem)?;
 
     let output = root.section("output", &["fields", "fields-every", "vtu", "force-formula"])?;
     let mut outputs = tables::read(root, output, &problem)?;
@@ -124,7 +130,7 @@ fn define_constants(settings: &Setting, context: &mut Context) -> Result<()> {
     Ok(())
 }
 
-fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Problem> {
+fn read_problem(root: Section, [mesh, initial, backend]: [Section; 3]) -> Result<Problem> {
     let fluid =
         root.section("fluid", &["viscosity", "dynamic-viscosity", "density", "compressibility"])?;
     let (viscosity, variables) = (read_viscosity(fluid)?, scalars::source_variables(root)?);
@@ -133,7 +139,7 @@ fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Pro
     let inner = inner::read(root, &space)?;
     let source = root.section("source", &NAMES)?;
     let scales = root.section("scales", &["speed", "length"])?;
-    let problem = Problem {
+    Ok(Problem {
         origin: root.origin.clone(),
         viscosity,
         density: fluid.read("density", Item::positive)?,
@@ -149,14 +155,15 @@ fn read_problem(root: Section, initial: Section, backend: Section) -> Result<Pro
             .map(|_| read_state(source, |item| curves::read_source(item, &variables)))
             .transpose()?,
         drive: root.read("drive", read_drive)?,
+        motion: None,
+        is_axisymmetric: mesh.read("axisymmetric", Item::flag)?.unwrap_or(false),
         boundaries: boundaries::read(root, viscosity > 0.0 || space.penalty.is_some(), &scalars)?,
         filter: root.read("filter", |item| read_filter(item, space.order))?,
         precision: backend.read("precision", |item| item.word(PRECISIONS))?.unwrap_or_default(),
         scalars,
         space,
         inner,
-    };
-    refuse_unbuilt(&problem).map(|()| problem)
+    })
 }
 
 fn read_viscosity(fluid: Section) -> Result<f64> {
@@ -195,7 +202,29 @@ fn refuse_unbuilt(problem: &Problem) -> Result<()> {
             "give `fluid.viscosity` a value above 0",
         ));
     }
-    match scalar.or(problem.drive.as_ref().map(|drive| (&drive.origin, "`drive`"))) {
+    let drive = problem.drive.as_ref().map(|drive| (&drive.origin, "`drive`"));
+    let motion = problem.motion.as_ref().map(|motion| (&motion.origin, "`motion`"));
+    if let Some(((origin, _), _)) = motion.zip(drive) {
+        return Err(origin.refuse(
+            "a moving mesh cannot have a `drive`",
+            "drive the flow with a force under [source]",
+        ));
+    }
+    if let Some(axis) = problem
+        .boundaries
+        .iter()
+        .find(|boundary| boundary.condition == Condition::Axis && !problem.is_axisymmetric)
+    {
+        return Err(axis.origin.refuse(
+            format!("`{}` is an axis, but the flow is plane", axis.name),
+            "add `mesh.axisymmetric = true`; a plane of symmetry has the type `slip`",
+        ));
+    }
+    match scalar
+        .or(drive)
+        .or(motion)
+        .or(problem.is_axisymmetric.then_some((&problem.origin, "an axis")))
+    {
         Some((origin, what)) if problem.inner.method == InnerMethod::PseudoTime => Err(origin
             .refuse(
                 format!("pseudo-time cannot solve a case with {what}"),

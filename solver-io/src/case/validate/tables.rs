@@ -18,7 +18,7 @@ use crate::case::{
     Probes, PyfrForces, REPORT_FILE, Reference, Residuals, SUMMARY_FILE, Table,
 };
 
-const TABLE_KEYS: &[&str] = &["file", "header", "every-steps"];
+pub(super) const TABLE_KEYS: &[&str] = &["file", "header", "every-steps"];
 
 const DEFAULT_LINE_POINTS: usize = 101;
 const MAX_LINE_POINTS: usize = 1_000_000;
@@ -62,6 +62,11 @@ pub fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs
         flow_rates: root
             .read("flow-rates", |item| reader.table(item.section(TABLE_KEYS)?, "flow-rates"))?,
         errors: root.read("exact", |item| reader.errors(item.section(&exact_keys)?, &variables))?,
+        motion: problem
+            .motion
+            .as_ref()
+            .map(|_| reader.table(super::motion::section(root)?, "motion"))
+            .transpose()?,
         ..Outputs::default()
     };
     let (stated, table) =
@@ -71,6 +76,13 @@ pub fn read(root: Section, output: Section, problem: &Problem) -> Result<Outputs
         Err(_) if stated.is_none() => None,
         table => Some((table?, stated.is_some())),
     };
+    if let Some(Forces { table, .. }) =
+        outputs.forces.iter().find(|set| problem.is_axisymmetric && set.drag_angle() != 0.0)
+    {
+        return Err(table
+            .origin
+            .refuse("round an axis, the only force is along x", "remove `angle`"));
+    }
     reader.add_default_forces(problem, &mut outputs.forces);
     Ok(outputs)
 }

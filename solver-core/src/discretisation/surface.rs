@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Sampler;
 use super::mapper::PointMapper;
 use crate::element::{LineQuadrature, PerShape};
-use crate::flow::Flow;
+
 use crate::mesh::{Face, Location, Mesh};
+use crate::problem::{Problem, is_on_axis};
 
 /// A quadrature point of a boundary.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,17 +19,26 @@ pub struct SurfacePoint {
     pub normal: [f64; 2],
     /// The quadrature weight, a length.
     pub weight: f64,
+    /// The area for which it stands: its weight, or round an axis that of its ring.
+    pub area: f64,
     /// The arc length along the boundary, measured with the fluid on the left.
     pub distance: f64,
     /// Which of the boundary's disconnected curves the point lies on, counted from 0.
     pub curve: usize,
+    /// Its element, and its place there.
+    pub(crate) location: Location,
     /// The length of the face that holds the point.
-    pub(super) face_length: f64,
+    pub(crate) face_length: f64,
     /// The point's index among the points on all faces of its element.
-    pub(super) face_point: usize,
+    pub(crate) face_point: usize,
 }
 
 impl SurfacePoint {
+    /// Its weight in a mean over its boundary. That is its area, which only the axis lacks.
+    pub fn share(&self) -> f64 {
+        if self.area > 0.0 { self.area } else { self.weight }
+    }
+
     /// The unit vector along which `distance` grows.
     pub fn tangent(&self) -> [f64; 2] {
         [-self.normal[1], self.normal[0]]
@@ -37,23 +46,24 @@ impl SurfacePoint {
 }
 
 /// The points of `rule` on one face after another of each reference shape.
-pub(super) fn on_faces(rule: &LineQuadrature) -> PerShape<Vec<[f64; 2]>> {
+pub(crate) fn on_faces(rule: &LineQuadrature) -> PerShape<Vec<[f64; 2]>> {
     PerShape::from_fn(|shape| {
         let on_face = |face| rule.points.iter().map(move |&along| shape.on_face(face, along));
         (0..shape.faces()).flat_map(on_face).collect()
     })
 }
 
-/// The points of `rule` on each face of `boundaries`, and a sampler for them.
-pub(super) fn surface_points(
-    flow: &Flow,
+/// The points of `rule` on each face of `boundaries`.
+pub(crate) fn surface_points(
+    mesh: &Mesh,
+    problem: &Problem,
     boundaries: &[usize],
     rule: &LineQuadrature,
-) -> (Vec<SurfacePoint>, Sampler) {
-    let (mesh, count) = (flow.mesh(), rule.points.len());
+) -> Vec<SurfacePoint> {
+    let count = rule.points.len();
     let on_faces = on_faces(rule);
-    let mapper = PointMapper::new(mesh, flow.problem().space.order, &on_faces);
-    let (mut points, mut locations) = (Vec::new(), Vec::new());
+    let mapper = PointMapper::new(mesh, problem.space.order, &on_faces);
+    let mut points = Vec::new();
     for &boundary in boundaries {
         let (mut distance, mut curve, mut last_node) = (0.0, 0, None);
         for face @ Face { element, number } in ordered_faces(mesh, boundary) {
@@ -61,6 +71,7 @@ pub(super) fn surface_points(
             curve += usize::from(last_node.replace(to).is_some_and(|end| end != from));
             let shape = mesh.elements()[element as usize].shape;
             let first = usize::from(number) * count;
+            let has_area = !(problem.is_axisymmetric && is_on_axis(mesh, face));
             let mapped = &mapper.map(element as usize)[first..][..count];
             let normals = || mapped.iter().map(|(_, m)| m.normal(shape.normal(number.into())));
             let face_length = normals().zip(&rule.weights).map(|([x, y], w)| w * x.hypot(y)).sum();
@@ -72,18 +83,24 @@ pub(super) fn surface_points(
                     position,
                     normal: [x / jacobian, y / jacobian],
                     weight: rule.weights[i] * jacobian,
+                    area: f64::from(has_area)
+                        * rule.weights[i]
+                        * jacobian
+                        * problem.depth(position),
+                    location: Location {
+                        element: element as usize,
+                        reference: on_faces[shape][first + i],
+                    },
                     distance: distance + 0.5 * (1.0 + rule.points[i]) * face_length,
                     curve,
                     face_length,
                     face_point: first + i,
                 });
-                let reference = on_faces[shape][first + i];
-                locations.push(Location { element: element as usize, reference });
             }
             distance += face_length;
         }
     }
-    (points, Sampler::new(flow, locations))
+    points
 }
 
 /// A boundary's faces, each followed by the face that starts at its end. Open curves come before

@@ -6,7 +6,7 @@ use crate::element::{Basis, Metric, MetricSampler, PerShape};
 use crate::mesh::Mesh;
 
 /// Maps one set of reference points for each shape into the elements of a mesh.
-pub(super) struct PointMapper<'a> {
+pub(crate) struct PointMapper<'a> {
     mesh: &'a Mesh,
     /// The interpolation from an element's nodes to the points, and the metric's sampler.
     maps: PerShape<(Array2<f64>, MetricSampler)>,
