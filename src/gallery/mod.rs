@@ -1,6 +1,9 @@
 //! The example cases that are embedded in the binary.
 
+mod axis;
 mod devices;
+mod history;
+mod motion;
 mod results;
 mod targets;
 
@@ -109,6 +112,14 @@ pub static EXAMPLES: &[Example] = &[
     embed!("driven-channel": "the modes of a channel with a set flow rate, from its outline", devices::DRIVEN_CHANNEL).by(Command::Stability),
     embed!("rayleigh-benard": "where a layer that is heated from below starts to roll, from its outline", devices::RAYLEIGH_BENARD).by(Command::Critical("constants.Ra")),
     embed!("pulsating-channel": "a channel whose flow rate oscillates, from its outline", devices::PULSATING_CHANNEL),
+    embed!("sphere": "steady flow past a sphere, from its outline", axis::SPHERE),
+    embed!("stokes-sphere": "creeping flow past a sphere inside another, from its outline", axis::STOKES_SPHERE),
+    embed!("stagnation": "the exact flow towards a plane, round an axis, from its outline", axis::STAGNATION),
+    embed!("pipe": "steady flow in a pipe, from its outline", axis::PIPE),
+    embed!("womersley": "flow in a pipe under a force that oscillates, from its outline", axis::WOMERSLEY),
+    embed!("stokes-cylinder": "a cylinder that oscillates a little in still fluid, from its outline", motion::STOKES_CYLINDER),
+    embed!("sprung-cylinder": "that cylinder, released on a spring", motion::SPRUNG_CYLINDER),
+    embed!("sprung-modes": "the modes of that cylinder on its spring", motion::SPRUNG_MODES).by(Command::Stability),
     embed!("polar": "the polar of a NACA 0012 at Re 1000, from its outline", &[])
         .by(Command::Sweep("constants.alpha=0:10:1")),
     embed!("poiseuille" on "poiseuille": "the growing wave in a channel at Re 10000", targets::POISEUILLE)
@@ -128,6 +139,10 @@ pub static EXAMPLES: &[Example] = &[
     embed!("dfg-2d3" on "dfg":
         "a flow in that channel that rises to Re 100 and falls again", targets::DFG_2D3),
     embed!("dfg-2d3-adaptive" on "dfg": "the same with adaptive steps", targets::DFG_2D3),
+    embed!("flapping-foil": "an aerofoil that heaves and pitches, from its outline", motion::FLAPPING_FOIL),
+    embed!("oscillating-cylinder": "a cylinder that moves to and fro in still fluid, from its outline", motion::OSCILLATING_CYLINDER),
+    embed!("vibrating-cylinder": "a cylinder on a spring in a stream, from its outline", motion::VIBRATING_CYLINDER),
+    embed!("lock-in": "the speeds at which such a cylinder vibrates, from its outline", motion::LOCK_IN).by(Command::Sweep("constants.Ur=3:8:1")),
 ];
 
 /// The example of this name, in any letter case.

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::history::History;
+
 /// The files of a finished run. A missing file, key or column gives `None`.
 pub struct Results<'a> {
     pub folder: &'a Path,
@@ -36,16 +38,17 @@ impl Results<'_> {
 
     /// The values of x at which a column changes sign, in ascending order.
     pub fn zeros(&self, file: &str, name: &str) -> Option<Vec<f64>> {
-        let (positions, values) = (self.column(file, "x")?, self.column(file, name)?);
-        let intervals = positions.windows(2).zip(values.windows(2));
-        let crossings = intervals.filter(|(_, f)| (f[0] < 0.0) != (f[1] < 0.0));
-        let zeros = crossings.map(|(x, f)| x[0] + (x[1] - x[0]) * f[0] / (f[0] - f[1]));
-        let mut zeros: Vec<_> = zeros.collect();
+        let mut zeros = History { times: self.column(file, "x")?, values: self.column(file, name)? }.zeros();
         zeros.sort_by(f64::total_cmp);
         Some(zeros)
     }
 
-    fn summary(&self) -> Option<Value> {
+    /// A column of a table in time.
+    pub(super) fn history(&self, file: &str, name: &str) -> Option<History> {
+        Some(History { times: self.column(file, "t")?, values: self.column(file, name)? })
+    }
+
+    pub(super) fn summary(&self) -> Option<Value> {
         serde_json::from_slice(&fs::read(self.folder.join("summary.json")).ok()?).ok()
     }
 }

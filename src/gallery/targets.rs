@@ -64,7 +64,7 @@ pub(super) const fn within_percent(
     near(name, value, 0.01 * percent * value.abs(), read)
 }
 
-const fn at_most(name: &'static str, limit: f64, read: Read) -> Target {
+pub(super) const fn at_most(name: &'static str, limit: f64, read: Read) -> Target {
     Target { name, expected: Expected::AtMost(limit), read, bar: |_| None, settings: &[] }
 }
 
@@ -213,7 +213,7 @@ fn angular_frequency(run: &Results) -> Option<f64> {
     run.number("/stability/angular_frequency")
 }
 
-fn velocity_error(run: &Results) -> Option<f64> {
+pub(super) fn velocity_error(run: &Results) -> Option<f64> {
     Some(run.number("/errors/u/l2")?.hypot(run.number("/errors/v/l2")?))
 }
 

@@ -15,9 +15,10 @@ use super::{Case, Gauge, Number, OfScalar, Reference};
 pub struct Passage {
     /// Their names. The first is the main inlet: that with the greatest given supply, or else the highest pressure.
     pub openings: Vec<String>,
-    /// The main inlet's width, which round an axis is its hydraulic diameter, and its area.
+    /// The main inlet's width, which round an axis is its hydraulic diameter.
     pub width: f64,
-    pub(crate) area: f64,
+    /// Its area.
+    pub area: f64,
     /// The greatest flow rate that is given there, if any is.
     pub supply: Option<f64>,
     /// The openings at a given pressure, apart from the main inlet, and the inflows that draw fluid out.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use solver_core::error::Origin;
-use solver_core::mesh::{MeshField, RawMesh};
+use solver_core::mesh::RawMesh;
 use solver_core::nodal::Elements;
 use solver_core::problem::{Precision, Scales};
 use solver_io::case::Case;

@@ -214,6 +214,7 @@ impl Real for Dual {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::expression::Expression;
 
     fn variable(value: f64) -> Dual {
         Dual([1.0; 1 + DIRECTIONS]).with_value(value)
