@@ -195,5 +195,20 @@ mod tests {
             let (bounds, _) = curve.bounds(low, high);
             prop_assert!((0..2).all(|end| (bounds[end] - found[end]).abs() < 1e-12));
         }
+
+        #[test]
+        fn bounds_hold_a_spline_and_its_derivative(knots in prop::collection::vec((-9.0..9.0, -9.0..9.0), 2..30), low in -2.0..30.0, width in 0.0..20.0) {
+            let (values, slopes): (Vec<f64>, Vec<f64>) = knots.into_iter().unzip();
+            let rows = Vec::from_iter((0..).zip(values).map(|(index, value)| [f64::from(index), value]));
+            let spline = Curve::spline("f", &rows, &slopes);
+            let derivative = spline.derivative();
+            for s in (0..=200).map(|step| low + width * f64::from(step) / 200.0) {
+                prop_assert!((derivative.at(s)[0] - spline.at(s)[1]).abs() < 1e-10);
+                for curve in [&spline, &derivative] {
+                    let ([least, greatest], _) = curve.bounds(low, low + width);
+                    prop_assert!((least - 1e-10..greatest + 1e-10).contains(&curve.at(s)[0]));
+                }
+            }
+        }
     }
 }

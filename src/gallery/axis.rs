@@ -18,8 +18,9 @@ pub const WOMERSLEY: &[Target] = &[
     near("u on the axis", 0.157239666177, 8e-5, speed_on_axis).with(&["time.end=20.25"]),
 ];
 
-/// The drag is (124/17) 3πνU, and Cd is 8/(πU²) of that.
-pub const STOKES_SPHERE: &[Target] = &[within_percent("Cd", 24.0 * 124.0 / 17.0 / 0.001, 1e-3, drag)];
+/// Stokes' drag in an unbounded fluid is 3πνU, which is a Cd of 24/Re.
+pub const STOKES_SPHERE: &[Target] =
+    &[within_percent("drag over Stokes'", 124.0 / 17.0, 1e-3, |run| Some(drag(run)? / 24e3))];
 
 macro_rules! sphere {
     ($($setting:literal: $cd:literal within $percent:literal $(, $wake:literal, $angle:literal)?;)*) => {&[$(

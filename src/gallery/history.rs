@@ -1,7 +1,8 @@
 //! A column of a table in time, between its rows.
 
 /// The nodes of the three-point Gauss rule on [0, 1], and their weights.
-const GAUSS: [[f64; 2]; 3] = [[0.1127016653792583, 5.0 / 18.0], [0.5, 8.0 / 18.0], [0.8872983346207417, 5.0 / 18.0]];
+const GAUSS: [[f64; 2]; 3] =
+    [[0.1127016653792583, 5.0 / 18.0], [0.5, 8.0 / 18.0], [0.8872983346207417, 5.0 / 18.0]];
 
 /// The rows through which the interpolant passes. Its degree is above that of any time scheme.
 const STENCIL: usize = 6;
@@ -16,10 +17,18 @@ impl History {
     /// The value at `time`, unless there are too few rows.
     pub fn at(&self, time: f64) -> Option<f64> {
         let last_start = self.times.len().checked_sub(STENCIL)?;
-        let first = self.times.partition_point(|&other| other < time).saturating_sub(STENCIL / 2).min(last_start);
+        let first = self
+            .times
+            .partition_point(|&other| other < time)
+            .saturating_sub(STENCIL / 2)
+            .min(last_start);
         let times = &self.times[first..][..STENCIL];
         let weight = |own: f64| -> f64 {
-            times.iter().filter(|&&other| other != own).map(|other| (time - other) / (own - other)).product()
+            times
+                .iter()
+                .filter(|&&other| other != own)
+                .map(|other| (time - other) / (own - other))
+                .product()
         };
         Some(times.iter().zip(&self.values[first..]).map(|(&own, value)| weight(own) * value).sum())
     }

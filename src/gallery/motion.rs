@@ -30,27 +30,35 @@ const LIGHT_BODY: &[&str] = &["constants.m=0.1"];
 pub const SPRUNG_CYLINDER: &[Target] = &[
     within_percent("growth rate", HEAVY[0], 1.0, |run| Some(free_oscillation(run)?[0])),
     within_percent("angular frequency", HEAVY[1], 1.0, |run| Some(free_oscillation(run)?[1])),
-    within_percent("growth rate", LIGHT[0], 1.0, |run| Some(free_oscillation(run)?[0])).with(LIGHT_BODY),
-    within_percent("angular frequency", LIGHT[1], 1.0, |run| Some(free_oscillation(run)?[1])).with(LIGHT_BODY),
+    within_percent("growth rate", LIGHT[0], 1.0, |run| Some(free_oscillation(run)?[0]))
+        .with(LIGHT_BODY),
+    within_percent("angular frequency", LIGHT[1], 1.0, |run| Some(free_oscillation(run)?[1]))
+        .with(LIGHT_BODY),
 ];
 
 pub const SPRUNG_MODES: &[Target] = &[
     near("growth rate", HEAVY[0], 1e-4, |run| of_spring_mode(run, "growth")),
     near("angular frequency", HEAVY[1], 1e-3, |run| of_spring_mode(run, "angular_frequency")),
     near("growth rate", LIGHT[0], 1e-4, |run| of_spring_mode(run, "growth")).with(LIGHT_BODY),
-    near("angular frequency", LIGHT[1], 1e-3, |run| of_spring_mode(run, "angular_frequency")).with(LIGHT_BODY),
+    near("angular frequency", LIGHT[1], 1e-3, |run| of_spring_mode(run, "angular_frequency"))
+        .with(LIGHT_BODY),
 ];
 
 const HEAVE: &[&str] = &["constants.pitch=0"];
 
 pub const FLAPPING_FOIL: &[Target] = &[
-    within_percent("impulse", 0.9927, 1.0, |run| run.history(MOTION, "fy")?.integral([0.0, 2.0], |_| 1.0)),
+    within_percent("impulse", 0.9927, 1.0, |run| {
+        run.history(MOTION, "fy")?.integral([0.0, 2.0], |_| 1.0)
+    }),
     within_percent("work", -2.2971, 0.3, work),
     within_percent("Fy at t = 0.5", 3.8267, 0.3, |run| lift_at(run, 0.5)),
     within_percent("Fy at t = 1", 1.1158, 0.3, |run| lift_at(run, 1.0)),
     within_percent("Fy at t = 1.5", -3.9934, 0.3, |run| lift_at(run, 1.5)),
     within_percent("Fy at t = 2", 1.3263, 0.3, |run| lift_at(run, 2.0)),
-    within_percent("impulse", -2.2676, 0.2, |run| run.history(MOTION, "fy")?.integral([0.0, 2.0], |_| 1.0)).with(HEAVE),
+    within_percent("impulse", -2.2676, 0.2, |run| {
+        run.history(MOTION, "fy")?.integral([0.0, 2.0], |_| 1.0)
+    })
+    .with(HEAVE),
     within_percent("work", -1.5899, 0.2, work).with(HEAVE),
     within_percent("Fy at t = 0.5", -1.0231, 0.2, |run| lift_at(run, 0.5)).with(HEAVE),
     within_percent("Fy at t = 1", -2.1542, 0.2, |run| lift_at(run, 1.0)).with(HEAVE),
@@ -60,8 +68,12 @@ pub const FLAPPING_FOIL: &[Target] = &[
 
 /// The coefficients of Morison's equation, for a body whose speed is −cos st.
 pub const OSCILLATING_CYLINDER: &[Target] = &[
-    within_percent("drag coefficient", 2.09, 1.5, |run| Some(0.75 * PI * harmonic(run, [25.0, 35.0], 5.0)?[1])),
-    within_percent("added mass", 1.45, 1.5, |run| Some(-4.0 / PI * harmonic(run, [25.0, 35.0], 5.0)?[0] * 5.0 / TAU)),
+    within_percent("drag coefficient", 2.09, 1.5, |run| {
+        Some(0.75 * PI * harmonic(run, [25.0, 35.0], 5.0)?[1])
+    }),
+    within_percent("added mass", 1.45, 1.5, |run| {
+        Some(-4.0 / PI * harmonic(run, [25.0, 35.0], 5.0)?[0] * 5.0 / TAU)
+    }),
 ];
 
 pub const VIBRATING_CYLINDER: &[Target] = &[
@@ -71,7 +83,8 @@ pub const VIBRATING_CYLINDER: &[Target] = &[
     within_percent("Cl amplitude", 1.35, 10.0, |run| run.settled("cylinder", "cl_amplitude")),
 ];
 
-pub const LOCK_IN: &[Target] = &[within_percent("amplitude", 0.56, 5.0, |run| run.number("/motion/y_amplitude"))];
+pub const LOCK_IN: &[Target] =
+    &[within_percent("amplitude", 0.56, 5.0, |run| run.number("/motion/y_amplitude"))];
 
 const MOTION: &str = "motion.csv";
 
@@ -86,7 +99,9 @@ fn work(run: &Results) -> Option<f64> {
 /// The amplitudes of the sine and the cosine of this `period` in the force along x, over a `span` of whole periods.
 fn harmonic(run: &Results, span: [f64; 2], period: f64) -> Option<[f64; 2]> {
     let force = run.history(MOTION, "fx")?;
-    let amplitude = |wave: fn(f64) -> f64| Some(2.0 * force.integral(span, |t| wave(TAU * t / period))? / (span[1] - span[0]));
+    let amplitude = |wave: fn(f64) -> f64| {
+        Some(2.0 * force.integral(span, |t| wave(TAU * t / period))? / (span[1] - span[0]))
+    };
     Some([amplitude(f64::sin)?, amplitude(f64::cos)?])
 }
 
@@ -109,5 +124,6 @@ fn free_oscillation(run: &Results) -> Option<[f64; 2]> {
 
 fn of_spring_mode(run: &Results, key: &str) -> Option<f64> {
     let summary = run.summary()?;
-    summary["stability"]["eigenvalues"].as_array()?.iter().find(|mode| mode["spring"] == true)?[key].as_f64()
+    summary["stability"]["eigenvalues"].as_array()?.iter().find(|mode| mode["spring"] == true)?[key]
+        .as_f64()
 }

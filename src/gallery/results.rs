@@ -38,7 +38,8 @@ impl Results<'_> {
 
     /// The values of x at which a column changes sign, in ascending order.
     pub fn zeros(&self, file: &str, name: &str) -> Option<Vec<f64>> {
-        let mut zeros = History { times: self.column(file, "x")?, values: self.column(file, name)? }.zeros();
+        let mut zeros =
+            History { times: self.column(file, "x")?, values: self.column(file, name)? }.zeros();
         zeros.sort_by(f64::total_cmp);
         Some(zeros)
     }

@@ -176,7 +176,7 @@ impl GaugeRecord {
             .chain(sizes);
         let known = all.filter(|(history, _)| history.samples().next().is_some());
         known
-            .map(|(history, size)| (history, size.max(PAST_SHARE * history.late_range())))
+            .map(|(history, size)| (history, size.max(PAST_SHARE * history.late_ranges()[0])))
             .collect()
     }
 

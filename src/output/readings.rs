@@ -7,7 +7,8 @@ use solver_core::element::PerShape;
 use solver_core::expression::{Expression, FIRST_VARIABLE};
 use solver_core::flow::Flow;
 use solver_core::observe::{
-    Extremes, IntegralMeter, LAST_PERIODS, PeriodStatistics, Periods, Regime, remaining_drift,
+    Extremes, ForceHistory, IntegralMeter, LAST_PERIODS, PeriodStatistics, Periods, Regime,
+    remaining_drift,
 };
 use solver_core::variables::{NVARS, U, V};
 use solver_io::case::{Gauge, Measure, Number, OfScalar, Reference, Statistic};
@@ -27,6 +28,8 @@ const LEAST_RATE: f64 = 0.01;
 const LEAST_DRIFT: f64 = 1e-5;
 /// Forces that have not settled count as an oscillation once they have had this many periods.
 const LEAST_PERIODS: usize = 5;
+/// A body on springs comes to rest if each of its last periods keeps less than this share of the swing before.
+const RINGING_DOWN: f64 = 0.95;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Reading {
@@ -116,9 +119,11 @@ impl Readings {
             } else {
                 0.0
             };
-            let scale = latest.scale.max(PAST_SHARE * history.late_range());
+            let scale = latest.scale.max(PAST_SHARE * history.late_ranges()[0]);
             self.add(name, *measure, Reading { drift, scale, ..latest });
-            let Some((statistics, periods)) = statistics.zip(summary.regime.periods()) else {
+            let periods =
+                summary.regime.periods().filter(|_| oscillates(flow, history, &summary.regime));
+            let Some((statistics, periods)) = statistics.zip(periods) else {
                 continue;
             };
             let end = |back: usize| periods.span[1] - back as f64 / periods.frequency();
@@ -151,10 +156,8 @@ impl Readings {
         let (Reference { length, speed }, time) = (summary.reference, flow.problem().time);
         let last_periods =
             summary.regime.periods().map_or(Vec::new(), |periods| history.last_periods(periods));
-        let is_periodic = matches!(summary.regime, Regime::Periodic(_));
-        let oscillates =
-            is_periodic || time.stops_when_settled || last_periods.len() >= LEAST_PERIODS;
-        let periods = summary.regime.periods().filter(|_| oscillates);
+        let periods =
+            summary.regime.periods().filter(|_| oscillates(flow, history, &summary.regime));
         let is_at_rest =
             periods.is_none() && (time.stops_when_settled || summary.regime == Regime::Steady);
         let tail_drifts = if is_at_rest { history.tail_drifts() } else { [0.0; 3] };
@@ -169,7 +172,14 @@ impl Readings {
         let usual =
             2.0 * scales.speed * (scales.speed * scales.length).max(flow.problem().viscosity)
                 / (speed * speed * length);
-        let force = greatest(0).hypot(greatest(1)).max(greatest(2) / arm).max(NEGLIGIBLE * usual);
+        // The force on a body that moves may end near 0, as the body comes to rest or turns back.
+        let past = if flow.problem().motion.is_some() {
+            PAST_SHARE * history.late_ranges()[0].hypot(history.late_ranges()[1])
+        } else {
+            0.0
+        };
+        let force =
+            greatest(0).hypot(greatest(1)).max(greatest(2) / arm).max(NEGLIGIBLE * usual).max(past);
         let of_periods = |periods: &Periods, measure| statistic(periods, measure, length / speed);
         let whole_run = history.extremes();
         // A body of revolution has no lift and no moment.
@@ -210,6 +220,18 @@ impl Readings {
             self.add(&summary.name, measure, Reading { value, drift, scale });
         }
     }
+}
+
+/// Whether the statistics of a `history`'s periods stand for its flow, and not its last values.
+fn oscillates(flow: &Flow, history: &ForceHistory, regime: &Regime) -> bool {
+    let Regime::Unsettled(Some(periods)) = regime else { return regime.periods().is_some() };
+    let swing = |periods: &Periods| {
+        periods.coefficients.iter().map(|all| amplitude(all.extremes)).fold(0.0, f64::max)
+    };
+    let swings = Vec::from_iter(history.last_periods(periods).iter().map(swing));
+    let rings_down = flow.problem().springs().next().is_some()
+        && swings.windows(2).all(|pair| pair[0] < RINGING_DOWN * pair[1]);
+    flow.problem().time.stops_when_settled || swings.len() >= LEAST_PERIODS && !rings_down
 }
 
 fn key(name: &str, measure: Measure) -> String {

@@ -35,6 +35,14 @@ on_the_cpu! {
     rayleigh_benard: "rayleigh-benard",
     poiseuille: "poiseuille",
     cylinder_onset: "cylinder-onset",
+    sphere: "sphere",
+    stokes_sphere: "stokes-sphere",
+    stagnation: "stagnation",
+    pipe: "pipe",
+    womersley: "womersley",
+    stokes_cylinder: "stokes-cylinder",
+    sprung_cylinder: "sprung-cylinder",
+    sprung_modes: "sprung-modes",
     #[ignore = "long"]
     expansion: "expansion",
     #[ignore = "long"]

@@ -35,3 +35,23 @@ fn shedding_at_re_100() {
 fn vortices_cross_a_short_outlet() {
     validate("cylinder-short");
 }
+
+#[test]
+fn flapping_foil() {
+    validate("flapping-foil");
+}
+
+#[test]
+fn oscillating_cylinder() {
+    validate("oscillating-cylinder");
+}
+
+#[test]
+fn vibrating_cylinder() {
+    validate("vibrating-cylinder");
+}
+
+#[test]
+fn lock_in() {
+    validate("lock-in");
+}

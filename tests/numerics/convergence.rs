@@ -51,12 +51,13 @@ fn assert_orders([coarse, fine]: [[f64; 2]; 2], min_orders: [f64; 2], label: &st
 
 /// Degree k gives order k + 1 in the velocity and at least k in the pressure. Half an order is
 /// allowed for meshes this coarse.
-fn assert_order_in_space(hardware: Hardware, tiling: Tiling, degree: u8) {
+pub fn assert_order_in_space(hardware: Hardware, tiling: Tiling, degree: u8, more: &[&str]) {
     let space = format!("space.order={degree}");
     // The temporal and iteration errors must stay below the spatial error.
     let (step, tolerance) = if degree < 6 { (0.0125, 1e-10) } else { (0.00625, 3e-12) };
     let [step, tolerance] = [format!("time.step={step}"), format!("inner.tolerance={tolerance}")];
-    let changes = [&space, "time.end=0.1", "time.tolerance=1e-9", &step, &tolerance];
+    let changes =
+        [&[&space, "time.end=0.1", "time.tolerance=1e-9", &step, &tolerance], more].concat();
     let errors =
         [6, 12].map(|cells| errors(hardware, &periodic_square(cells, tiling, 0.2), &changes));
     let design = [degree, degree + 1].map(f64::from);
@@ -64,24 +65,24 @@ fn assert_order_in_space(hardware: Hardware, tiling: Tiling, degree: u8) {
 }
 
 fn curved_mixed_meshes_give_the_design_order_in_space(hardware: Hardware) {
-    assert_order_in_space(hardware, Tiling::Mixed, 2);
+    assert_order_in_space(hardware, Tiling::Mixed, 2, &[]);
 }
 
 #[test]
 #[ignore = "long"]
 fn other_degrees_give_the_design_order_through_opencl() {
     for degree in [1, 3] {
-        assert_order_in_space(POCL, Tiling::Mixed, degree);
+        assert_order_in_space(POCL, Tiling::Mixed, degree, &[]);
     }
 }
 
 #[test]
 fn each_shape_and_other_degrees_give_the_design_order() {
     for degree in [1, 3] {
-        assert_order_in_space(CPU, Tiling::Mixed, degree);
+        assert_order_in_space(CPU, Tiling::Mixed, degree, &[]);
     }
     for tiling in [Tiling::Triangles, Tiling::Quadrilaterals] {
-        (1..=6).for_each(|degree| assert_order_in_space(CPU, tiling, degree));
+        (1..=6).for_each(|degree| assert_order_in_space(CPU, tiling, degree, &[]));
     }
 }
 

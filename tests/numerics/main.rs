@@ -3,12 +3,14 @@
 #[macro_use]
 mod flows;
 mod agreement;
+mod axis;
 mod blow_up;
 mod convergence;
 mod drive;
 mod exactness;
 mod formulas;
 mod jacobian;
+mod motion;
 mod oclgrind;
 mod patchwork;
 mod rusticl;

@@ -15,6 +15,7 @@ use crate::flows::{
 };
 use crate::patchwork::{self, SCALARS, SPONGE};
 use crate::support::{Folder, Outcome};
+use crate::{axis, motion};
 
 const PLATFORM: &str = "Oclgrind";
 
@@ -183,6 +184,33 @@ fn the_kernels_of_scalars_are_clean() {
             &[&SCALARS[..], &["space.order=1"]].concat(),
             "iterative",
         );
+    };
+    if let Some(Findings { log, .. }) = under_oclgrind(&[], "", work) {
+        assert!(log.is_empty(), "{log}");
+    }
+}
+
+#[test]
+fn the_kernels_of_a_moving_mesh_and_of_an_axis_are_clean() {
+    let work = || {
+        for (shape, solver) in [(WIDE, "inner.solver=direct"), (NARROW, "inner.solver=iterative")] {
+            let stage = "time={ end = 0.02, step = 0.02, scheme = 'backward-euler' }";
+            let changes = [
+                solver,
+                stage,
+                "space.order=1",
+                "inner.tolerance=0.05",
+                "pseudo-time.max-iterations=1",
+            ];
+            for (mesh, problem) in [
+                (motion::ring(1, Tiling::Mixed), motion::short_run(&changes)),
+                (axis::shell(2, Tiling::Mixed), axis::short_run(&changes)),
+            ] {
+                let [found, expected] = [oclgrind(shape), CPU]
+                    .map(|hardware| read(&mut hardware.finish(&mesh, &problem), Quantity::State));
+                assert_within(relative_difference(&found, &expected), 1e-4, solver);
+            }
+        }
     };
     if let Some(Findings { log, .. }) = under_oclgrind(&[], "", work) {
         assert!(log.is_empty(), "{log}");

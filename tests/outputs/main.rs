@@ -1,5 +1,6 @@
 //! Runs the `solver` binary, and checks its output files against exact solutions.
 
+mod axis;
 mod boundaries;
 mod cases;
 mod changes;
@@ -10,6 +11,7 @@ mod files;
 mod interruptions;
 mod kills;
 mod measurements;
+mod motion;
 mod plugins;
 mod pyfr_defects;
 mod pyfr_oddities;

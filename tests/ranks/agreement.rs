@@ -103,6 +103,31 @@ fn ranks_agree_with_scalars_and_a_set_flow_rate() {
 }
 
 #[test]
+fn ranks_agree_with_a_body_on_springs() {
+    let case = format!(
+        "{POISEUILLE}[motion]\nx = '0.1*(1 - cos(3*t))'\ny = {{ mass = 0.1, stiffness = 20, start = 0.05 }}\n\
+         angle = {{ mass = 0.3, stiffness = 50, start = 2 }}\n[probes.one]\npoints = [[1, 0.5]]"
+    );
+    let flags = [CPU, ITERATIVE, &["--set=space.order=2", "--inner-tol=1e-12"]].concat();
+    assert_ranks_agree(&channel("case.toml", &case), "channel.msh", &flags, INNER_TOLERANCE);
+}
+
+#[test]
+fn ranks_agree_round_an_axis() {
+    let axis = [
+        "--set=mesh.axisymmetric=true",
+        "--set=boundary.bottom={ type = 'axis' }",
+        "--inner-tol=1e-11",
+    ];
+    assert_ranks_agree(
+        &periodic([12, 7], PERIODIC),
+        "mesh.msh",
+        &[CPU, ITERATIVE, &axis].concat(),
+        INNER_TOLERANCE,
+    );
+}
+
+#[test]
 fn ranks_agree_with_adaptive_steps_and_an_outlet() {
     let case = POISEUILLE.replace("step = 0.1", "");
     let changes = [

@@ -96,3 +96,30 @@ fn slopes(operator: Binary) -> [&'static str; 2] {
         Binary::Call(Function2::Remainder) => ["1", "-rint(a / b)"],
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn derivatives_match_differences() {
+        for (text, formula) in Expression::each_operation() {
+            for (point, index) in
+                [[0.4, 0.7], [1.7, 0.3]].into_iter().flat_map(|point| [(point, 0), (point, 1)])
+            {
+                let along = |step: f64| {
+                    formula.evaluate(&[0, 1].map(|d| point[d] + f64::from(d == index) * step))
+                };
+                let (difference, found) = (
+                    (along(1e-6) - along(-1e-6)) / 2e-6,
+                    formula.derivative(index).evaluate(&point),
+                );
+                let is_near = (found - difference).abs() < 1e-6 * (1.0 + difference.abs());
+                assert!(
+                    is_near || difference.is_nan(),
+                    "{text} by {index} at {point:?}: {found} for {difference}"
+                );
+            }
+        }
+    }
+}

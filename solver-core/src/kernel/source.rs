@@ -49,7 +49,12 @@ impl<M: Machine> Variables<M::Real> for AtPoint<'_, M> {
             (TIME, _) => return Arguments::read(m).time,
             (FIRST_PART.., _) => m.open(self.formula.parts[index - FIRST_PART]),
             (_, Some(state)) => {
-                return variable_at(m, self.at, state, (index - FIRST_VARIABLE, self.formula.moves));
+                return variable_at(
+                    m,
+                    self.at,
+                    state,
+                    (index - FIRST_VARIABLE, self.formula.moves),
+                );
             }
             (_, None) => unreachable!("a stored part does not read the state"),
         };

@@ -225,11 +225,12 @@ impl ForceHistory {
         }
     }
 
-    /// The range of the first coefficient, without the spike of a sudden start.
-    pub fn late_range(&self) -> f64 {
-        let [low, high] =
-            if self.times.len() < 3 { [0.0; 2] } else { self.signals()[0].bounds(self.tail(0.9)) };
-        high - low
+    /// The range of each coefficient, without the spike of a sudden start.
+    pub fn late_ranges(&self) -> [f64; 3] {
+        let bounds = |signal: Signal| {
+            if self.times.len() < 3 { [0.0; 2] } else { signal.bounds(self.tail(0.9)) }
+        };
+        self.signals().map(bounds).map(|[low, high]| high - low)
     }
 
     /// The last few single periods of an oscillation that ends in `periods`, the newest first.
