@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use solver_core::flow::{Flow, Quantity, Start};
-
 use solver_core::nodal::Elements;
 use solver_core::observe::FixedSampler;
 use solver_core::problem::Boundary;

@@ -136,15 +136,12 @@ boundary = { inner.type = 'wall', outer.type = 'wall' }
 
 /// The force is the mass of the fluid that the inner circle displaces, times the acceleration.
 fn the_force_on_a_shaken_ring_has_the_order_of_the_time_scheme(hardware: Hardware) {
-    let mesh = ring(1, Tiling::Quadrilaterals);
-    // The outer curve has four times the area of the inner one.
-    let displaced = mesh.area() / 3.0;
-    assert_within((displaced / PI - 1.0).abs(), 1e-5, "the area");
+    let mesh = ring(2, Tiling::Quadrilaterals);
     for (scheme, order) in SCHEMES {
         let errors = ["time.step=0.1", "time.step=0.05"].map(|step| {
             let problem = problem(TANK, &["motion.x=1 - cos(2*t)", scheme, step]);
             late_error(hardware, &mesh, &problem, |flow| {
-                load(flow)[0] - displaced * 4.0 * (2.0 * flow.time()).cos()
+                load(flow)[0] - PI * 4.0 * (2.0 * flow.time()).cos()
             })
         });
         assert_order(errors, order - 0.25, scheme);
@@ -154,18 +151,18 @@ fn the_force_on_a_shaken_ring_has_the_order_of_the_time_scheme(hardware: Hardwar
 /// The tank swings with the mass of its fluid added to its own, even if its own is 0.
 #[test]
 fn a_tank_on_a_spring_has_the_order_of_the_time_scheme() {
-    let mesh = ring(1, Tiling::Quadrilaterals);
+    let mesh = ring(2, Tiling::Quadrilaterals);
     for ((scheme, order), mass) in
         SCHEMES.into_iter().flat_map(|scheme| [(scheme, 5.0), (scheme, 0.0)])
     {
         let (spring, frequency) = (
             format!("motion.y={{ mass = {mass}, stiffness = 10, start = 0.5 }}"),
-            (10.0 / (mass + mesh.area())).sqrt(),
+            (10.0 / (mass + 3.0 * PI)).sqrt(),
         );
         let errors = ["time.step=0.1", "time.step=0.05"].map(|step| {
             late_error(CPU, &mesh, &problem(TANK, &[&spring, scheme, step]), |flow| {
                 let place = 0.5 * (frequency * flow.time()).cos();
-                let force = -mesh.area() / 3.0 * frequency.powi(2) * place;
+                let force = -PI * frequency.powi(2) * place;
                 (flow.frame().pose.displacement[1] - place).hypot(load(flow)[1] - force)
             })
         });
@@ -186,11 +183,7 @@ fn a_steady_body_rests_where_its_spring_bears_its_load_and_its_buoyancy() {
         .frame()
         .pose
         .displacement[1];
-    assert_within(
-        (place - (800.0 * 9.81 * mesh.area() / 3.0 - 3000.0) / 5e4).abs(),
-        1e-9,
-        "the height",
-    );
+    assert_within((place - (800.0 * 9.81 * PI - 3000.0) / 5e4).abs(), 1e-9, "the height");
 }
 
 /// A short run with a given coordinate and two free ones, a source and a buoyant scalar.

@@ -7,7 +7,7 @@ use super::level::{KindData, filled};
 use super::operators::{Matrices, per_shape_operator};
 use super::{GroupedMesh, ReferenceElement};
 use crate::backend::{Backend, Field, OperatorId};
-use crate::element::{Basis, PerShape};
+use crate::element::{Basis, MetricSampler, PerShape};
 use crate::error::Result;
 
 /// What [`super::Level::new`] has made, and the fields here are made from.
@@ -49,9 +49,12 @@ impl Rotation {
         let lattices =
             PerShape::from_fn(|shape| Basis::lattice(shape, references[shape].basis.order() + 1));
         let to_lattice = grouped.per_geometry(|shape, geometry_order| {
-            let samples = Basis::lattice(shape, references[shape].basis.order().max(1));
-            let sampling = Basis::lattice(shape, geometry_order).interpolation(samples.points());
-            samples.interpolation(lattices[shape].points()).dot(&sampling)
+            MetricSampler::positions(
+                shape,
+                geometry_order,
+                references[shape].basis.order(),
+                lattices[shape].points(),
+            )
         });
         // −½ |x − pivot|², less its value at the first node, so that a far element loses no digits.
         let stream_function = |element: usize| {
@@ -135,7 +138,7 @@ impl Hoop {
                 });
             values.iter_mut().zip(sum).for_each(|(to, from)| *to = from);
         };
-        let positions = grouped.positions(|shape| references[shape].volume_points().to_vec());
+        let positions = grouped.metric_positions(references, ReferenceElement::volume_points);
         let fill_weights = |element: usize, values: &mut [f64]| {
             for (value, (metric, [_, y])) in
                 values.iter_mut().zip(inside.of(element).into_iter().zip(positions.points(element)))

@@ -38,9 +38,8 @@ impl<'a> Metrics<'a> {
         references: &PerShape<ReferenceElement>,
         points: impl Fn(&ReferenceElement) -> &[[f64; 2]],
     ) -> Self {
-        let positions = grouped
-            .is_axisymmetric
-            .then(|| grouped.positions(|shape| points(&references[shape]).to_vec()));
+        let positions =
+            grouped.is_axisymmetric.then(|| grouped.metric_positions(references, &points));
         Self { positions, ..Self::new(grouped, references, points) }
     }
 

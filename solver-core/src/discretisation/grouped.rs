@@ -6,8 +6,9 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::ReferenceElement;
+use super::ReferenceElement;
 use crate::backend::Domain;
-use crate::element::{Basis, PerShape, Shape};
+use crate::element::{Basis, MetricSampler, PerShape, Shape};
 use crate::error::{InputError, Origin};
 use crate::mesh::{Across, Element, Face, Mesh};
 use crate::problem::{Boundary, Condition, InnerMethod, Motion, Problem, Space, depth};
@@ -140,6 +141,23 @@ impl GroupedMesh {
     /// The matrices that take an element's nodes to the positions of its shape's `points`.
     pub fn positions(&self, points: impl Fn(Shape) -> Vec<[f64; 2]>) -> PerGeometry<Array2<f64>> {
         self.per_geometry(|shape, order| Basis::lattice(shape, order).interpolation(&points(shape)))
+    }
+
+    /// The same in the geometry of the metric, which has the order of the `references`. A radius from the true geometry
+    /// would disagree with the metric, and cost an order beside the axis.
+    pub fn metric_positions(
+        &self,
+        references: &PerShape<ReferenceElement>,
+        points: impl Fn(&ReferenceElement) -> &[[f64; 2]],
+    ) -> PerGeometry<Array2<f64>> {
+        self.per_geometry(|shape, order| {
+            MetricSampler::positions(
+                shape,
+                order,
+                references[shape].basis.order(),
+                points(&references[shape]),
+            )
+        })
     }
 }
 

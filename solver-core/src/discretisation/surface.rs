@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::mapper::PointMapper;
 use crate::element::{LineQuadrature, PerShape};
-
 use crate::mesh::{Face, Location, Mesh};
 use crate::problem::{Problem, is_on_axis};
 
@@ -71,6 +70,7 @@ pub(crate) fn surface_points(
             curve += usize::from(last_node.replace(to).is_some_and(|end| end != from));
             let shape = mesh.elements()[element as usize].shape;
             let first = usize::from(number) * count;
+            let depths = mapper.depths(element as usize, problem.is_axisymmetric);
             let has_area = !(problem.is_axisymmetric && is_on_axis(mesh, face));
             let mapped = &mapper.map(element as usize)[first..][..count];
             let normals = || mapped.iter().map(|(_, m)| m.normal(shape.normal(number.into())));
@@ -83,10 +83,7 @@ pub(crate) fn surface_points(
                     position,
                     normal: [x / jacobian, y / jacobian],
                     weight: rule.weights[i] * jacobian,
-                    area: f64::from(has_area)
-                        * rule.weights[i]
-                        * jacobian
-                        * problem.depth(position),
+                    area: f64::from(has_area) * rule.weights[i] * jacobian * depths[first + i],
                     location: Location {
                         element: element as usize,
                         reference: on_faces[shape][first + i],

@@ -41,6 +41,19 @@ impl MetricSampler {
         Self { derivatives, interpolation: samples.interpolation(at) }
     }
 
+    /// The matrix from an element's nodes to the positions `at` some points, in the geometry that the metric has.
+    pub fn positions(
+        shape: Shape,
+        geometry_order: usize,
+        order: usize,
+        at: &[[f64; 2]],
+    ) -> Array2<f64> {
+        let samples = Basis::lattice(shape, order.max(1));
+        samples
+            .interpolation(at)
+            .dot(&Basis::lattice(shape, geometry_order).interpolation(samples.points()))
+    }
+
     /// The metric at each point, for an element with these `nodes`.
     pub fn sample(&self, nodes: &[[f64; 2]]) -> Vec<Metric> {
         let mut metrics = vec![Metric::default(); self.interpolation.nrows()];

@@ -1,7 +1,6 @@
 //! The constraint that sets the flow rate through a periodic domain. Its multiplier is a uniform force G.
 
 use super::boundary_values::at_stage;
-
 use super::{Border, Equations, PointWeights, StateField};
 use crate::backend::Field;
 use crate::device::Device;

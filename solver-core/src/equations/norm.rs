@@ -105,8 +105,10 @@ impl PointWeights {
                 in_norm.element_mut(element)[point] = weight * share;
             }
         }
-        let (mut volumes, positions) =
-            (areas.clone(), grouped.positions(|shape| references[shape].basis.points().to_vec()));
+        let (mut volumes, positions) = (
+            areas.clone(),
+            grouped.metric_positions(references, |reference| reference.basis.points()),
+        );
         for element in (0..volumes.elements()).filter(|_| grouped.is_axisymmetric) {
             volumes
                 .element_mut(element)

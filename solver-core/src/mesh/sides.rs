@@ -72,6 +72,14 @@ impl Mesh {
         periods
     }
 
+    /// Whether any periodic sides lie apart, as those at the cut of an O-grid do not.
+    pub(crate) fn has_period(&self) -> bool {
+        self.periodic
+            .iter()
+            .flat_map(|pair| &pair.faces)
+            .any(|&faces| !self.is_shifted_by(faces, [0.0; 2]))
+    }
+
     fn shift(&self, [from, to]: [Face; 2]) -> [f64; 2] {
         minus(self.face_ends(to)[1], self.face_ends(from)[0])
     }

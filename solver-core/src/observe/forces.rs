@@ -4,7 +4,6 @@ use super::Sampler;
 use crate::discretisation::{Resultant, SurfacePoint, WallVelocity, outline, surface_points};
 use crate::element::LineQuadrature;
 use crate::error::Result;
-
 use crate::flow::{Flow, Quantity};
 use crate::mesh::plane::dot;
 use crate::problem::Frame;

@@ -7,7 +7,6 @@ mod drift;
 mod forces;
 mod intake;
 mod integrals;
-
 mod overshoot;
 mod periodic;
 mod region;
@@ -16,7 +15,6 @@ mod sampler;
 mod scalars;
 mod signal;
 mod statistics;
-
 mod volume;
 
 pub use area::{Area, AreaTerm, Figure};

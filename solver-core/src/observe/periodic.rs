@@ -29,12 +29,13 @@ fn rate(flow: &mut Flow, pairs: &[[Face; 2]]) -> Result<f64> {
     for &[left, right] in pairs {
         let number = usize::from(left.number);
         let mapped = &mapper.map(left.element as usize)[number * count..][..count];
-        for (point, (position, metric)) in mapped.iter().enumerate() {
+        let depths = mapper.depths(left.element as usize, flow.problem().is_axisymmetric);
+        for (point, (_, metric)) in mapped.iter().enumerate() {
             // The partner runs along the edge the other way.
             locations.extend([location(left, point), location(right, count - 1 - point)]);
             normals.push((
                 metric.normal(shape(left).normal(number)),
-                rule.weights[point] * flow.problem().depth(*position),
+                rule.weights[point] * depths[number * count + point],
             ));
         }
     }

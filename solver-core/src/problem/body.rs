@@ -137,7 +137,7 @@ impl Problem {
                 "the springs hold no body, as the case has no wall".into(),
                 "give the body the type `wall`",
             )
-        } else if motion.uses(ANGLE) && !mesh.periodic().is_empty() {
+        } else if motion.uses(ANGLE) && mesh.has_period() {
             refuse("a mesh with periodic sides cannot turn".into(), "leave `motion.angle` out")
         } else if let Some(Boundary { name, .. }) =
             present().find(is_fixed_slip).filter(|_| motion.uses(ANGLE))

@@ -3,7 +3,6 @@
 use std::fs;
 
 use solver_core::flow::{Flow, Start, StepReport};
-
 use solver_io::case::Number;
 
 use super::estimate::change;

@@ -6,7 +6,6 @@
 use serde::{Deserialize, Serialize};
 use solver_core::flow::{Flow, Start};
 use solver_core::linear::Complex;
-
 use solver_core::stability::{Mode, Spectrum, Wanted};
 use solver_io::case::Case;
 use solver_io::mesh::MeshFile;

@@ -4,7 +4,6 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::curve::Curve;
-
 use crate::real::{Function, Function2, Real};
 
 /// How many derivatives are taken at once.

@@ -31,7 +31,6 @@ use crate::backend::Field;
 use crate::device::Device;
 use crate::equations::{Equations, PointWeights};
 use crate::error::Result;
-
 use crate::linear::anderson::DEPTH;
 use crate::problem::{Boundary, Condition, LinearSolver, Precision};
 use crate::state::{Iteration, StepReport};
