@@ -1,7 +1,9 @@
 // A NACA 0012 of chord 1, from x = 0 to 1, in the box [-200, 200] x [-200, 200].
 // The triangles are small all round it, where a manoeuvre leaves its vortices.
 
-DefineConstant[near = 0.05, nose = 0.008, tail = 0.003];
+near = 0.12;  // The size of the triangles a third of a chord from it.
+nose = 0.008;
+tail = 0.003;
 
 Point(1) = {-200, -200, 0};
 Point(2) = {200, -200, 0};

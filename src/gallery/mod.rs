@@ -139,10 +139,10 @@ pub static EXAMPLES: &[Example] = &[
     embed!("dfg-2d3" on "dfg":
         "a flow in that channel that rises to Re 100 and falls again", targets::DFG_2D3),
     embed!("dfg-2d3-adaptive" on "dfg": "the same with adaptive steps", targets::DFG_2D3),
-    embed!("flapping-foil": "an aerofoil that heaves and pitches, from its outline", motion::FLAPPING_FOIL),
-    embed!("oscillating-cylinder": "a cylinder that moves to and fro in still fluid, from its outline", motion::OSCILLATING_CYLINDER),
-    embed!("vibrating-cylinder": "a cylinder on a spring in a stream, from its outline", motion::VIBRATING_CYLINDER),
-    embed!("lock-in": "the speeds at which such a cylinder vibrates, from its outline", motion::LOCK_IN).by(Command::Sweep("constants.Ur=3:8:1")),
+    embed!("flapping-foil" on "foil": "an aerofoil that heaves and pitches", motion::FLAPPING_FOIL),
+    embed!("oscillating-cylinder" on "cylinder-medium": "a cylinder that moves to and fro in still fluid", motion::OSCILLATING_CYLINDER),
+    embed!("vibrating-cylinder" on "cylinder-medium": "a cylinder on a spring in a stream", motion::VIBRATING_CYLINDER),
+    embed!("lock-in" on "cylinder-narrow": "the speeds at which such a cylinder vibrates", motion::LOCK_IN).by(Command::Sweep("constants.Ur=3:8:1")),
 ];
 
 /// The example of this name, in any letter case.

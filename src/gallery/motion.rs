@@ -76,11 +76,16 @@ pub const OSCILLATING_CYLINDER: &[Target] = &[
     }),
 ];
 
+const SOFT: &[&str] = &["constants.K=2.37"];
+
 pub const VIBRATING_CYLINDER: &[Target] = &[
     within_percent("amplitude", 0.57, 5.0, |run| run.number("/motion/y_amplitude")),
     within_percent("frequency", 0.198, 2.0, |run| run.number("/motion/y_frequency")),
-    within_percent("mean Cd", 2.23, 5.0, |run| run.settled("cylinder", "cd_mean")),
-    within_percent("Cl amplitude", 1.35, 10.0, |run| run.settled("cylinder", "cl_amplitude")),
+    within_percent("mean Cd", 2.23, 5.0, |run| run.settled("wall", "cd_mean")),
+    within_percent("Cl amplitude", 1.35, 10.0, |run| run.settled("wall", "cl_amplitude")),
+    within_percent("amplitude", 0.46, 5.0, |run| run.number("/motion/y_amplitude")).with(SOFT),
+    within_percent("frequency", 0.156, 2.0, |run| run.number("/motion/y_frequency")).with(SOFT),
+    within_percent("mean Cd", 1.7, 5.0, |run| run.settled("wall", "cd_mean")).with(SOFT),
 ];
 
 pub const LOCK_IN: &[Target] =

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::ReferenceElement;
-use super::ReferenceElement;
 use crate::backend::Domain;
 use crate::element::{Basis, MetricSampler, PerShape, Shape};
 use crate::error::{InputError, Origin};
