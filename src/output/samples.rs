@@ -124,7 +124,7 @@ impl PointSampler {
     }
 
     /// A row for each point. `label` computes the first column from the point's position. A point outside the fluid
-    /// has a row without values if it `keeps_all`, and else none.
+    /// has a row of NaN if it `keeps_all`, and else none.
     pub fn rows(
         &self,
         flow: &mut Flow,
@@ -144,9 +144,6 @@ impl PointSampler {
             .iter()
             .enumerate()
             .filter(|&(index, _)| keeps_all || !parts[0][[index, 0]].is_nan());
-        Ok(kept
-            .flat_map(row)
-            .map(|value| if value.is_nan() { Cell::Missing } else { Cell::Number(value) })
-            .collect())
+        Ok(kept.flat_map(row).map(Cell::Number).collect())
     }
 }

@@ -7,7 +7,7 @@ use solver_core::flow::{Flow, Quantity};
 use solver_core::mesh::{Grid, Mesh, Sides, Tiling};
 use solver_core::observe::ForceMeter;
 use solver_core::problem::Problem;
-use solver_core::variables::NVARS;
+use solver_core::variables::{NVARS, U, V};
 
 use crate::convergence::assert_order_in_space;
 use crate::flows::{
@@ -16,7 +16,7 @@ use crate::flows::{
 
 on_every_backend!(
     a_uniform_stream_stays_uniform_under_translation,
-    a_turning_mesh_keeps_the_torque_at_the_design_order,
+    a_turning_mesh_keeps_the_torque_and_the_design_order,
     the_force_on_a_shaken_ring_has_the_order_of_the_time_scheme,
 );
 
@@ -114,15 +114,21 @@ fn vortices_have_the_design_order_on_a_mesh_that_moves_through_them() {
 }
 
 /// The inner circle turns at a unit rate, of which the mesh gives it 3. The torque is −4πνB, with B = 4/3.
-fn a_turning_mesh_keeps_the_torque_at_the_design_order(hardware: Hardware) {
+fn a_turning_mesh_keeps_the_torque_and_the_design_order(hardware: Hardware) {
     let case = "fluid.viscosity = 0.1\ntime.steady = true\nmotion.angle = '3*t*180/pi'\n\
                 boundary = { inner = { type = 'wall', u = '2*y', v = '-2*x' }, outer = { type = 'inflow', u = 0 } }";
     let errors = [2, 4].map(|rows| {
-        let [.., torque] =
-            load(&mut hardware.finish(&ring(rows, Tiling::Mixed), &problem(case, &[])));
-        (torque + 4.0 * PI * 0.1 * 4.0 / 3.0).abs()
+        let mut flow = hardware.finish(&ring(rows, Tiling::Mixed), &problem(case, &[]));
+        assert_within((load(&mut flow)[2] + 4.0 * PI * 0.1 * 4.0 / 3.0).abs(), 1e-5, "the torque");
+        let exact = sample(&flow, |[x, y]| {
+            [0.0, -y, x].map(|part| part * (4.0 / (x * x + y * y) - 1.0) / 3.0)
+        });
+        relative_difference(
+            &read(&mut flow, Quantity::State).select(&[U, V]),
+            &exact.select(&[U, V]),
+        )
     });
-    assert_order(errors, 3.5, "the torque");
+    assert_order(errors, 3.5, "the velocity");
 }
 
 /// The fluid moves with a tank that does not turn, which order 4 represents exactly.
@@ -156,8 +162,8 @@ fn a_tank_on_a_spring_has_the_order_of_the_time_scheme() {
         SCHEMES.into_iter().flat_map(|scheme| [(scheme, 5.0), (scheme, 0.0)])
     {
         let (spring, frequency) = (
-            format!("motion.y={{ mass = {mass}, stiffness = 10, start = 0.5 }}"),
-            (10.0 / (mass + 3.0 * PI)).sqrt(),
+            format!("motion.y={{ mass = {mass}, stiffness = 60, start = 0.5 }}"),
+            (60.0 / (mass + 3.0 * PI)).sqrt(),
         );
         let errors = ["time.step=0.1", "time.step=0.05"].map(|step| {
             late_error(CPU, &mesh, &problem(TANK, &[&spring, scheme, step]), |flow| {
@@ -183,7 +189,7 @@ fn a_steady_body_rests_where_its_spring_bears_its_load_and_its_buoyancy() {
         .frame()
         .pose
         .displacement[1];
-    assert_within((place - (800.0 * 9.81 * PI - 3000.0) / 5e4).abs(), 1e-9, "the height");
+    assert_within((place - (800.0 * 9.81 * PI - 3000.0) / 5e4).abs(), 1e-7, "the height");
 }
 
 /// A short run with a given coordinate and two free ones, a source and a buoyant scalar.

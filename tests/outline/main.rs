@@ -3,6 +3,7 @@
 mod bars;
 mod geometry;
 mod in_time;
+mod motion;
 mod resume;
 #[path = "../support/mod.rs"]
 mod support;

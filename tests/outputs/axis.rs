@@ -10,6 +10,7 @@ use crate::support::status::BAD_INPUT;
 const PIPE: &str = "
 mesh.axisymmetric = true
 fluid.viscosity = 0.1
+space.order = 4
 time.steady = true
 boundary = { inlet = { type = 'inflow', flow-rate = 'pi' }, outlet.type = 'outflow', bottom.type = 'axis', top.type = 'wall' }
 ";

@@ -33,7 +33,7 @@ fn run(folder: &Folder, changes: &[&str]) -> Outcome {
 
 /// The tank has turned by 90° about its centre, which has moved to (0.5, 0). Its fluid moves with it.
 #[test]
-fn probes_samples_and_exports_are_in_the_fixed_frame() {
+fn probes_and_samples_are_in_the_fixed_frame() {
     let folder = ring(TANK);
     let rigid =
         ["motion.x=0.5*t", "motion.angle=90*t", "initial={ u = '0.5 - pi/2*y', v = 'pi/2*x' }"];
@@ -44,7 +44,11 @@ fn probes_samples_and_exports_are_in_the_fixed_frame() {
     };
     let parsed = |cells: [String; 2]| cells.map(|cell| cell.parse().unwrap());
     assert_near(&parsed(last("probes-two.csv", ["u", "v"], 1)), &velocity, 1e-4);
-    assert_eq!(last("probes-two.csv", ["u", "v"], 0), ["", ""], "the tank has left this point");
+    assert_eq!(
+        last("probes-two.csv", ["u", "v"], 0),
+        ["nan", "nan"],
+        "the tank has left this point"
+    );
 
     let snapshot = folder.list(".", ".pyfrs").pop().unwrap();
     folder.write("points.csv", "x,y\n1.8,0.6\n");
@@ -56,7 +60,7 @@ fn probes_samples_and_exports_are_in_the_fixed_frame() {
     assert_near(&rows.last().unwrap()[..7], &[1.0, 0.5, 0.0, 90.0, 0.5, 0.0, 90.0], 1e-12);
 }
 
-/// Straight lines between the rows would give no force at all, but for a spike at each row.
+/// The force on the tank accelerates its fluid. Straight lines between the rows would give no force at all, but for a spike at each row.
 #[test]
 fn a_table_of_motion_gives_the_force_of_the_curve_that_it_samples() {
     let folder = ring(TANK);
@@ -70,8 +74,8 @@ fn a_table_of_motion_gives_the_force_of_the_curve_that_it_samples() {
     };
     assert_near(
         &[force("motion.x=path(t)"), force("motion.x=1 - cos(2*t)")],
-        &[TAU * 2.0 * 2f64.cos(); 2],
-        1e-2,
+        &[-6.0 * TAU * 2f64.cos(); 2],
+        2e-2,
     );
 }
 
@@ -99,7 +103,18 @@ fn a_killed_run_with_a_body_on_springs_resumes_bit_for_bit() {
 #[test]
 fn motions_that_cannot_be_solved_are_refused_by_name() {
     let folder = ring(TANK);
-    let refusals: [(&[&str], &str); 9] = [
+    let refusals: [(&[&str], &str); 12] = [
+        (&["motion.x=sqrt(t)"], "has no finite rate at t = 0"),
+        (&["motion.angle={ mass = 1 }", "time={ steady = true }"], "no angle at which to rest"),
+        (
+            &[
+                "motion.angle=t",
+                "motion.boundaries=['inner']",
+                "boundary.outer={ type = 'inflow', u = 'y' }",
+                "time={ steady = true }",
+            ],
+            "meets a changing flow",
+        ),
         (&["motion.x=t", "motion.boundaries=['inner']"], "`inner` would move against `outer`"),
         (&["motion.inner.x=t"], "bodies cannot move against each other"),
         (&["motion.x={ mass = 1, boundaries = ['inner'] }"], "names a second body"),

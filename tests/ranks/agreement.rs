@@ -120,7 +120,7 @@ fn ranks_agree_round_an_axis() {
         "--inner-tol=1e-11",
     ];
     assert_ranks_agree(
-        &periodic([12, 7], PERIODIC),
+        &periodic([12, 7], &PERIODIC.replacen("type = \"wall\"\nu = 1\n", "", 1)),
         "mesh.msh",
         &[CPU, ITERATIVE, &axis].concat(),
         INNER_TOLERANCE,

@@ -65,7 +65,10 @@ impl Flow {
             .serving(sprung.as_ref().map_or(&[], |sprung| &sprung.frequencies));
         let jacobian = self.local.equations.linearise(&mut self.local.device, state, time)?;
         let mut assembled = jacobian.assemble();
-        assembled.border = border.map(body::with_kinematics).or(assembled.border);
+        assembled.border = border
+            .zip(sprung)
+            .map(|(border, sprung)| body::with_kinematics(border, &sprung))
+            .or(assembled.border);
         Ok(Disturbances::new(
             jacobian.equations,
             assembled,

@@ -13,12 +13,12 @@ const MAX_UPDATES: usize = 40;
 /// An update turns the body by at most this many radians.
 const MAX_TURN: f64 = 0.15;
 
+/// The flow follows an update linearly if that is below this share of L or U.
+const NEAR: f64 = 0.1;
+
 /// What balances a spring's loads: its displacement, or the rate of a translation that has no stiffness.
 fn unknowns(body: &Body) -> Vec<Unknown> {
-    body.springs
-        .iter()
-        .map(|&(index, spring)| [usize::from(spring.stiffness == 0.0 && index != ANGLE), index])
-        .collect()
+    body.springs.iter().map(|&(index, spring)| [usize::from(spring.drifts(index)), index]).collect()
 }
 
 impl Solve<'_> {
@@ -80,8 +80,11 @@ impl Solve<'_> {
                 .zip(changes)
                 .for_each(|(&[order, index], change)| state[order][index] += share * change);
             self.device.set_body(self.state.values, state);
-            self.load(plus(&q, &self.norm.without_levels(update), |_| share), 0.0)?;
-            self.starts_near = true;
+            // The linear response to a large change is a worse start than the old flow, above all far from the body.
+            self.starts_near = share * size <= NEAR;
+            if self.starts_near {
+                self.load(plus(&q, &self.norm.without_levels(update), |_| share), 0.0)?;
+            }
             if size <= self.tolerance() {
                 return Ok(None);
             }

@@ -4,8 +4,9 @@ use std::f64::consts::TAU;
 
 use super::{Condition, Problem, Space};
 use crate::element::{Basis, PerShape, Rule};
-use crate::error::InputError;
+use crate::error::{InputError, Warning};
 use crate::mesh::{Extent, Face, Mesh};
+use crate::variables::V;
 
 /// A point is on the axis if its radius is below this share of its element's size.
 const ON_AXIS: f64 = 1e-7;
@@ -54,6 +55,22 @@ impl Problem {
             .is_axisymmetric
             .then(|| PerShape::from_fn(|_| Rule::of_degree(2 * self.space.order + 1)));
         Space { volume_rule: self.space.volume_rule.or(rules), ..self.space.clone() }
+    }
+
+    /// Warns of a uniform force along y, which is most likely gravity in a case that was once plane.
+    pub fn warn_of_radial_gravity(&self) -> Option<Warning> {
+        let is_uniform = self
+            .source
+            .iter()
+            .any(|source| source[V].as_number().is_some_and(|force| force != 0.0));
+        (self.is_axisymmetric
+            && (is_uniform || self.scalars.iter().any(|scalar| scalar.buoyancy[1] != 0.0)))
+        .then(|| {
+            self.origin.warn(
+                "round an axis, a force or a buoyancy along y acts along the radius, on all sides",
+                "gravity must act along x, which is the axis",
+            )
+        })
     }
 
     /// Refuses a mesh that crosses the axis, and boundaries that disagree with it on where the axis is.

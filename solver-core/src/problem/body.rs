@@ -1,28 +1,21 @@
 //! Which boundaries move with the mesh, and the motions that a mesh and its boundaries do not allow.
 
-use std::collections::BTreeMap;
-use std::f64::consts::TAU;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::given::{Place, evaluate_at, first_break};
-use super::{
-    ANGLE, Boundary, COORDINATES, Condition, Coordinate, Frame, Motion, Problem, sampled_times,
-};
+use super::{ANGLE, Boundary, Condition, Frame, Motion, Problem, is_on_axis, sampled_times};
 use crate::error::{InputError, Warning};
 use crate::expression::Expression;
 use crate::linear::components::Components;
 use crate::mesh::plane::{cross, minus};
 use crate::mesh::{Face, Mesh};
-use crate::range::range_of;
 use crate::variables::{U, V};
-
-/// A path jumps if it changes at once by this share of its range. At most this many of its breaks are tested.
-const JUMP: f64 = 1e-4;
-const MAX_BREAKS: usize = 200;
 
 /// An outlet that turns by more than this, in radians, may come to face the stream.
 const OUTLET_TURN: f64 = 1.0;
 
-/// A connected curve of boundary faces.
+const LIST_ALL_WALLS: &str = "a wall that is to stay at rest needs the type `inflow`, with `u = 0`; if all walls are to move, list them under `motion.boundaries`";
+
+/// A connected curve of boundary faces. An axis belongs to none, and closes those that end on it.
 struct Outline {
     /// The index among the problem's boundaries of each face's.
     boundaries: Vec<usize>,
@@ -66,7 +59,8 @@ impl Problem {
             }
         }
         self.check_body(&motion, mesh)?;
-        self.check_paths(&motion)
+        self.check_paths(&motion)?;
+        if self.is_steady() { self.check_steady_motion(&motion, mesh) } else { Ok(()) }
     }
 
     fn outlines(&self, mesh: &Mesh) -> Vec<Outline> {
@@ -75,7 +69,9 @@ impl Problem {
                 .boundary(&boundary.name)
                 .into_iter()
                 .flat_map(|found| mesh.boundary_faces(found));
-            faces.map(move |face| (index, face))
+            faces
+                .filter(|&face| !(self.is_axisymmetric && is_on_axis(mesh, face)))
+                .map(move |face| (index, face))
         };
         let faces: Vec<(usize, Face)> =
             self.boundaries.iter().enumerate().flat_map(of_boundary).collect();
@@ -90,15 +86,20 @@ impl Problem {
             .values()
             .flat_map(|joined| joined.windows(2))
             .for_each(|pair| curves.join([pair[0], pair[1]]));
+        let axis = self
+            .boundaries_in(mesh)
+            .flat_map(|(_, faces)| faces)
+            .filter(|&face| self.is_axisymmetric && is_on_axis(mesh, face));
+        let on_axis = BTreeSet::from_iter(axis.flat_map(|face| mesh.face_nodes(face)));
         let outline = |members: Vec<usize>| {
             let members = || members.iter().map(|&number| faces[number]);
             let is_closed = members()
                 .flat_map(|(_, face)| mesh.face_nodes(face))
-                .all(|node| at_node[&node].len() > 1);
+                .all(|node| at_node[&node].len() > 1 || on_axis.contains(&node));
             let ends = Vec::from_iter(members().map(|(_, face)| mesh.face_ends(face)));
-            let sectors = ends
-                .iter()
-                .map(|&[from, to]| cross(minus(from, ends[0][0]), minus(to, ends[0][0])));
+            let origin = [ends[0][0][0], if self.is_axisymmetric { 0.0 } else { ends[0][0][1] }];
+            let sectors =
+                ends.iter().map(|&[from, to]| cross(minus(from, origin), minus(to, origin)));
             // A plate has no area, and only rounding gives that a sign.
             let is_hole = is_closed && sectors.sum::<f64>() < mesh.area();
             Outline { boundaries: members().map(|(index, _)| index).collect(), is_hole, is_closed }
@@ -118,7 +119,7 @@ impl Problem {
                         "`{}` would move against `{name}`, and bodies cannot move against each other, as the mesh is rigid",
                         listed[0]
                     ),
-                    "list all walls under `boundaries`; a far wall that is to stay at rest needs the type `inflow`, with `u = 0`",
+                    LIST_ALL_WALLS,
                 );
             } else if let Some(Boundary { name, .. }) =
                 present().find(|other| !other.moves && listed.contains(&other.name))
@@ -137,6 +138,10 @@ impl Problem {
                 "the springs hold no body, as the case has no wall".into(),
                 "give the body the type `wall`",
             )
+        } else if let Some(wall) =
+            motion.springs().next().and_then(|_| self.unlisted_outer_wall(motion, mesh))
+        {
+            refuse(format!("{wall}, so the springs would bear the force on both"), LIST_ALL_WALLS)
         } else if motion.uses(ANGLE) && mesh.has_period() {
             refuse("a mesh with periodic sides cannot turn".into(), "leave `motion.angle` out")
         } else if let Some(Boundary { name, .. }) =
@@ -153,64 +158,22 @@ impl Problem {
         }
     }
 
-    /// Refuses a path that is not finite, that jumps, or that cannot have a steady flow.
-    fn check_paths(&self, motion: &Motion) -> Result<(), InputError> {
-        let (times, place) =
-            ([sampled_times(self), vec![self.time.end]].concat(), &Place::default());
-        for (index, (name, coordinate)) in COORDINATES.iter().zip(&motion.coordinates).enumerate() {
-            let Coordinate::Given([path, rate]) = coordinate else { continue };
-            let refuse = |cause: String, remedy| {
-                Err(motion.origin.refuse(format!("`motion.{name}` {cause}"), remedy))
-            };
-            let at = |time: f64| evaluate_at(path, place, time);
-            if let Some(time) = times.iter().find(|&&time| !at(time).is_finite()) {
-                return refuse(
-                    format!("is {} at t = {time}", at(*time)),
-                    "look for a division by 0, or the root of a negative",
-                );
-            } else if let Some(time) = times.iter().find(|&&time| {
-                time > self.time.start && !evaluate_at(rate, place, time).is_finite()
-            }) {
-                return refuse(
-                    format!("has no finite rate at t = {time}"),
-                    "simplify it, and keep roots and logarithms to positive numbers",
-                );
-            } else if self.is_steady() && rate.depends_on_time() {
-                return refuse(
-                    "changes its rate, so the flow cannot be steady".into(),
-                    "give `time.end` in place of `steady`",
-                );
-            } else if self.is_steady()
-                && index == ANGLE
-                && rate.as_number() != Some(0.0)
-                && self.has_fixed_stream()
-            {
-                return refuse(
-                    "turns the body in a stream, so the flow cannot be steady".into(),
-                    "give `time.end`; or, for a circle, give its wall a velocity",
-                );
-            }
-            let ([low, high], mut from) =
-                (range_of(times.iter().map(|&time| at(time))), self.time.start);
-            for _ in 0..MAX_BREAKS {
-                let Some([before, after]) = first_break(path, place, [from, self.time.end])
-                    .filter(|_| from < self.time.end)
-                else {
-                    break;
-                };
-                let change = at(after.min(self.time.end)) - at(before.max(self.time.start));
-                let change =
-                    if index == ANGLE { change - TAU * (change / TAU).round() } else { change };
-                if change.abs() > JUMP * (high - low) || change.is_nan() {
-                    return refuse(
-                        format!("jumps at t = {}", after as f32),
-                        "give a path without jumps; a repeated table must end as it starts",
-                    );
-                }
-                from = after;
-            }
-        }
-        Ok(())
+    /// Says so if a wall round the fluid moves with a body inside, which the case may not mean.
+    fn unlisted_outer_wall(&self, motion: &Motion, mesh: &Mesh) -> Option<String> {
+        let outlines = self.outlines(mesh);
+        let moving = |is_hole: bool| {
+            let chosen = outlines.iter().filter(|outline| outline.is_hole == is_hole);
+            chosen
+                .flat_map(|outline| &outline.boundaries)
+                .map(|&index| &self.boundaries[index])
+                .find(|boundary| boundary.moves)
+        };
+        let (body, wall) =
+            moving(true).zip(moving(false)).filter(|_| motion.boundaries.is_none())?;
+        Some(format!(
+            "the outer wall `{}` moves with `{}`, as the whole mesh does",
+            wall.name, body.name
+        ))
     }
 
     fn has_fixed_stream(&self) -> bool {
@@ -232,17 +195,8 @@ impl Problem {
                 .flat_map(|outline| &outline.boundaries)
                 .map(|&index| &self.boundaries[index])
         };
-        let has_body = outlines
-            .iter()
-            .any(|outline| outline.is_hole && self.boundaries[outline.boundaries[0]].moves);
-        if let Some(wall) = rim()
-            .find(|boundary| boundary.moves)
-            .filter(|_| has_body && motion.boundaries.is_none())
-        {
-            warnings.push(motion.origin.warn(
-                format!("the outer wall `{}` moves with the body, as the whole mesh does", wall.name),
-                "if that is meant, list all walls under `motion.boundaries`; a far wall that is to stay at rest needs the type `inflow`, with `u = 0`",
-            ));
+        if let Some(wall) = self.unlisted_outer_wall(motion, mesh) {
+            warnings.push(motion.origin.warn(wall, LIST_ALL_WALLS));
         }
         let turns_far = sampled_times(self)
             .into_iter()

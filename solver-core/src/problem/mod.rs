@@ -13,6 +13,7 @@ mod hydrostatic;
 mod inlet;
 mod inner;
 mod motion;
+mod path;
 mod reduction;
 mod scalar;
 mod scales;

@@ -87,6 +87,11 @@ impl Coordinate {
 }
 
 impl Spring {
+    /// Whether a body that is free along this `coordinate` has no place to settle at, but may have a speed.
+    pub fn drifts(&self, coordinate: usize) -> bool {
+        self.stiffness == 0.0 && coordinate != ANGLE
+    }
+
     /// The force that the spring, the damper and the constant load put on the body.
     pub(crate) fn force(&self, displacement: f64, rate: f64) -> f64 {
         self.load - self.stiffness * displacement - self.damping * rate

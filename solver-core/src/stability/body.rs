@@ -11,12 +11,15 @@ pub(crate) fn unknowns(body: &Body) -> Vec<Unknown> {
     body.springs.iter().flat_map(|&(index, _)| [[0, index], [1, index]]).collect()
 }
 
-/// Gives each displacement in a `border` of those unknowns its own equation, dX/dt = V.
-pub(crate) fn with_kinematics(mut border: Border) -> Border {
-    for row in (0..border.rows.len()).step_by(2) {
+/// Gives each displacement in a `border` of those unknowns its own equation, dX/dt = V. That of a `body` that drifts
+/// is X = 0, as a shift along its way is just another steady flow.
+pub(crate) fn with_kinematics(mut border: Border, body: &Body) -> Border {
+    for (row, &(index, spring)) in (0..).step_by(2).zip(&body.springs) {
         border.rows[row].fill(0.0);
         border.corner.row_mut(row).fill(0.0);
-        (border.corner[[row, row + 1]], border.masses[row]) = (1.0, 1.0);
+        let follows_rate = !spring.drifts(index);
+        (border.corner[[row, row + usize::from(follows_rate)]], border.masses[row]) =
+            (1.0, follows_rate.into());
     }
     border
 }

@@ -11,6 +11,9 @@ const CONVERGED: f64 = 1e-6;
 /// The least angular frequency, over the least shift.
 const LEAST_OSCILLATION: f64 = 3e-4;
 
+/// No eigenvalue of a flow is this many times the greatest shift.
+const INFINITE: f64 = 1e4;
+
 /// Diffusion's rate is this many ν/L².
 const DIFFUSION: f64 = 10.0;
 /// The least shift, over the rate of all the walls together.
@@ -106,6 +109,11 @@ impl Rates {
     /// disturbance is just another steady flow, and is left out.
     pub(super) fn is_symmetry(&self, ritz: &Ritz) -> bool {
         ritz.value.norm() < ritz.residual.clamp(1e-3 * self.tolerance(), self.tolerance())
+    }
+
+    /// Whether an `eigenvalue` is one of the pressure's infinite ones, which rounding has made finite.
+    pub(super) fn is_infinite(&self, eigenvalue: Complex) -> bool {
+        eigenvalue.norm() > INFINITE * self.shifts[1]
     }
 
     /// Whether the growth rate cannot be told from 0.

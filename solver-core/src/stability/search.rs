@@ -175,6 +175,7 @@ impl Disturbances<'_> {
             let grows = self.rates.grows(ritz.value) && ritz.residual < ritz.value.re;
             ritz.value.im >= 0.0
                 && !self.rates.is_symmetry(ritz)
+                && !self.rates.is_infinite(ritz.value)
                 && is_heeded(ritz)
                 && (grows || near_share(ritz) >= LEAST_NEAR_SHARE)
         });
@@ -201,7 +202,10 @@ impl Disturbances<'_> {
         guess: &Mode,
         kept: usize,
     ) -> Result<(), FlowError> {
-        let Some(found) = self.follow(guess, false)? else {
+        let Some(found) = self
+            .follow(guess, false)?
+            .filter(|found| !self.rates.is_infinite(found.mode.eigenvalue))
+        else {
             spectrum.is_in_doubt |= self.rates.grows(guess.eigenvalue);
             return Ok(());
         };

@@ -2,8 +2,7 @@
 
 use solver_core::mesh::Mesh;
 use solver_core::problem::{
-    ANGLE, Boundary, Condition, Problem, Reduction, ScalarCondition, Spring, mean_on,
-    supply_through,
+    Boundary, Condition, Problem, Reduction, ScalarCondition, Spring, mean_on, supply_through,
 };
 use solver_core::variables::P;
 
@@ -107,13 +106,8 @@ impl Case {
     pub fn main_numbers(&self, mesh: &Mesh) -> Vec<Number> {
         let (problem, passage) = (&self.problem, self.passage(mesh));
         let mut numbers = Vec::from_iter(problem.drive.as_ref().map(|_| Gauge::DriveForce.on("")));
-        // A translation with no stiffness has no place to settle at, but may have a speed.
         let of_spring = |(index, spring): (usize, Spring)| {
-            if spring.stiffness == 0.0 && index != ANGLE {
-                Gauge::Rate(index)
-            } else {
-                Gauge::Displacement(index)
-            }
+            if spring.drifts(index) { Gauge::Rate(index) } else { Gauge::Displacement(index) }
         };
         numbers.extend(problem.springs().map(|spring| of_spring(spring).on("")));
         numbers.extend(

@@ -103,6 +103,7 @@ fn checked_against(mut file: MeshFile, case: &Case) -> Result<MeshFile, InputErr
     file.warnings.extend(problem.check_balance(&file.mesh)?);
     file.warnings.extend(problem.warn_of_short_tables(&file.mesh));
     file.warnings.extend(problem.warn_of_moving_rim(&file.mesh));
+    file.warnings.extend(problem.warn_of_radial_gravity());
     file.warnings.extend(problem.warn_of_unstated_inlets(&file.mesh));
     file.warnings.extend(case.problem.warn_of_blowing(&file.mesh));
     file.warnings.extend(case.problem.warn_of_curved_slip(&file.mesh));

@@ -134,7 +134,7 @@ class Simulation:
         """The numbers on the boundaries, under the keys that they have in a run's summary.
 
         These are "boundaries", with each one's pressure, flow rate and scalars, and any
-        "pressure_drop" and "drive". A number that is undefined is NaN.
+        "pressure_drop", "drive" and "motion". A number that is undefined is NaN.
         """
         root: dict[str, Any] = {}
         for (*path, key), value in self._native.boundary_values():

@@ -24,10 +24,10 @@ const ALL_VALUE_KEYS: &[&str] =
 const TYPES: &[(&str, (Condition, &[&str]))] = &[
     ("wall", (Condition::Wall, &["u", "v"])),
     ("slip", (Condition::Slip, &[])),
-    ("axis", (Condition::Axis, &[])),
     ("inflow", (Condition::Inflow, &["u", "v", "flow-rate"])),
     ("outflow", (Condition::Outflow, &["p"])),
     ("pressure", (Condition::Pressure, &["p"])),
+    ("axis", (Condition::Axis, &[])),
     ("far-field", (FAR_FIELD, &["p", "u", "v", "compressibility", "iterations", "sharp"])),
     ("mirror", (Condition::Mirror, &[])),
     ("fixed-velocity", (Condition::FixedVelocity, &["u", "v"])),

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use kurbo::{Affine, Vec2};
 use solver_core::error::Origin;
-use solver_core::expression::Expression;
+use solver_core::expression::{Expression, TIME};
 use solver_core::problem::{Boundary, Condition, Problem};
-use solver_core::variables::{NAMES, U, V};
+use solver_core::variables::{NAMES, NVARS, P, U, V};
 use solver_mesher::{MAX_SOLIDS, periodic_names};
 
 use super::access::{Item, Section};
@@ -233,6 +233,32 @@ fn free_name(stem: &str, problem: &Problem) -> String {
         .expect("some name is free")
 }
 
+/// The pressure that bears any uniform body force on a distant `stream`, less its part `along` a direction. With a
+/// constant pressure instead, the whole fluid would fall.
+fn distant_pressure(
+    problem: &Problem,
+    stream: &[Expression; NVARS],
+    along: Option<Vec2>,
+) -> Expression {
+    let gradient = [U, V].map(|axis| {
+        let force = problem.source.as_ref().map(|source| &source[axis]);
+        match force.filter(|force| {
+            !force.depends_on_position()
+                && !force.depends_on_state()
+                && force.as_number() != Some(0.0)
+        }) {
+            Some(force) => (force.clone() - stream[axis].derivative(TIME)) * problem.density(),
+            None => Expression::number(0.0),
+        }
+    });
+    let dot = |[a, b]: [Expression; 2], with: Vec2| a * with.x + b * with.y;
+    let [x, y] = [0, 1].map(Expression::variable);
+    match along.map(Vec2::turn_90) {
+        Some(across) => dot(gradient, across) * dot([x, y], across),
+        None => gradient[0].clone() * x + gradient[1].clone() * y,
+    }
+}
+
 /// The stream is the boundary with a velocity that is not yet `used`, and its outlet is any other.
 fn open_domain(
     root: Section,
@@ -288,11 +314,22 @@ fn open_domain(
                 // A moving mesh may take fluid in on any side, which needs the stream's values there.
                 outlet = Boundary { name: outlet.name, condition: FAR_FIELD, ..stream.clone() };
             }
+            // An outlet that stays across the stream keeps its level of 0.
+            let along = Some(Vec2::from((velocity[0], velocity[1])).normalize()).filter(|_| !moves);
+            outlet.values[P] = distant_pressure(problem, &values, along);
             let name = outlet.name.clone();
             problem.boundaries.push(outlet);
             name
         }
     };
+    if outlet == inlet && values[P].as_number() == Some(0.0) {
+        let pressure = distant_pressure(problem, &values, None);
+        problem
+            .boundaries
+            .iter_mut()
+            .filter(|far| far.name == inlet)
+            .for_each(|far| far.values[P] = pressure.clone());
+    }
     if problem.is_axisymmetric && velocity[1] != 0.0 {
         return Err(origin.refuse("round an axis, the stream must be along x", "remove its `v`"));
     }
