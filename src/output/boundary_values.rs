@@ -111,7 +111,7 @@ impl GaugeMeter {
             scalars.iter().enumerate().map(|(index, all)| self.of_scalar(flow, index, all)),
         );
 
-        let body = self.of_body.as_ref().map(|meter| BodyReading::new(meter, flow)).transpose()?;
+        let of_body = self.read_body(flow)?;
         let (problem, speed, length) = (flow.problem(), flow.scales().speed, flow.scales().length);
         let least_stress =
             NEGLIGIBLE * problem.density() * speed * speed.max(problem.viscosity / length);
@@ -126,7 +126,7 @@ impl GaugeMeter {
         );
         let (range, greatest_rate) =
             (spread(pressures.iter().copied()).max(least_stress), greatest(rates.iter().copied()));
-        let reading = |(number, &place): (&Number, &usize)| {
+        let reading = |((number, &place), of_body): ((&Number, &usize), Reading)| {
             let (value, scale) = match number.gauge().expect("the meter has only gauges") {
                 Gauge::Pressure => (pressures[place], range),
                 Gauge::FlowRate => (rates[place], greatest_rate.max(least_rate)),
@@ -143,13 +143,23 @@ impl GaugeMeter {
                         problem.scalars.iter().take_while(|scalar| scalar.name != *name).count();
                     scalars[index](place, what)
                 }
-                gauge => {
-                    body.as_ref().expect("only a moving body has other gauges").of(gauge, flow)
-                }
+                _ => return of_body,
             };
             Reading { value, drift: 0.0, scale }
         };
-        Ok(self.numbers.iter().zip(&self.places).map(reading).collect())
+        Ok(self.numbers.iter().zip(&self.places).zip(of_body).map(reading).collect())
+    }
+
+    /// The same as [`Self::read`] for the numbers of a body that moves, and NaN for the rest, which cost more.
+    pub fn read_body(&self, flow: &mut Flow) -> Result<Vec<Reading>> {
+        let body = self.of_body.as_ref().map(|meter| BodyReading::new(meter, flow)).transpose()?;
+        let reading = |number: &Number| {
+            let known = body.as_ref().zip(number.gauge().filter(|gauge| gauge.is_of_body()));
+            let (value, scale) =
+                known.map_or((f64::NAN, f64::NAN), |(body, gauge)| body.of(gauge, flow));
+            Reading { value, drift: 0.0, scale }
+        };
+        Ok(self.numbers.iter().map(reading).collect())
     }
 
     /// The mean pressure of the openings that flow as the main inlet does, less that of the others. The means are

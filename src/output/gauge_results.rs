@@ -205,16 +205,14 @@ impl GaugeRecord {
             }
         };
         let numbers = Vec::from_iter(self.texts(result, problem, |_| true).into_iter().map(gauge));
-        let verdict = format!(
-            "The flow is {}. The table has the last values; flow rates count outwards, and fluxes inwards.",
-            verdict(&result.regime)
-        );
-        (!numbers.is_empty()).then(|| report::Gauges {
-            lead: self.lead,
-            numbers,
-            verdict,
-            table: self.table(problem),
-        })
+        let (mut verdict, mut table) =
+            (format!("The flow is {}.", verdict(&result.regime)), Vec::new());
+        if self.shows_boundaries {
+            verdict +=
+                " The table has the last values; flow rates count outwards, and fluxes inwards.";
+            table = self.table(problem);
+        }
+        (!numbers.is_empty()).then_some(report::Gauges { lead: self.lead, numbers, verdict, table })
     }
 
     /// A row for each boundary.

@@ -110,12 +110,15 @@ impl GaugeRecord {
 
     /// Sets `latest` from the flow's current state.
     pub fn measure(&mut self, flow: &mut Flow) -> Result<()> {
-        self.latest = self.meter.read(flow)?;
+        self.meter.read(flow).map(|readings| self.set_latest(readings))
+    }
+
+    fn set_latest(&mut self, readings: Vec<Reading>) {
+        self.latest = readings;
         // A number varies against its scale, whatever its level.
         self.followed.iter_mut().for_each(|followed| {
             followed.history.hydrostatic[0] = self.latest[followed.index].value
         });
-        Ok(())
     }
 
     /// Measures the gauges at the end of a step, and adds them to the histories.
@@ -123,7 +126,9 @@ impl GaugeRecord {
         if !self.is_active {
             return Ok(());
         }
-        self.measure(flow)?;
+        let readings =
+            if self.shows_boundaries { self.meter.read(flow) } else { self.meter.read_body(flow) };
+        self.set_latest(readings?);
         let followed = self
             .followed
             .iter_mut()

@@ -12,6 +12,7 @@ use solver_core::variables::{NVARS, mass};
 
 use crate::flows::{self, CPU, Hardware, assert_within, max_magnitude, read, relative_difference};
 use crate::patchwork::{self, SCALARS, SPONGE};
+use crate::{axis, motion};
 
 const TIME: f64 = 0.33;
 
@@ -106,6 +107,18 @@ fn products_match_differences_at_every_type_of_boundary(hardware: Hardware) {
     assert_products_match_differences(hardware, &["space.order=2"]);
 }
 on_every_backend!(products_match_differences_at_every_type_of_boundary);
+
+#[test]
+fn products_match_differences_on_a_moving_mesh_and_round_an_axis() {
+    for (mesh, problem) in [
+        (motion::ring(2, Tiling::Mixed), motion::short_run(&["motion.angle=200*t"])),
+        (axis::shell(2, Tiling::Mixed), axis::short_run(&[])),
+    ] {
+        let mut fixture = Fixture::new(CPU, &mesh, &problem.on_mesh(&mesh).unwrap());
+        let [exact, differences] = fixture.products(&noise(&fixture.q, 2));
+        assert_within(relative_difference(&exact, &differences), DIFFERENCE_ERROR, "J v");
+    }
+}
 
 #[test]
 fn products_match_differences_with_sources_anti_aliasing_and_other_fluxes() {

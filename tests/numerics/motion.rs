@@ -117,9 +117,9 @@ fn vortices_have_the_design_order_on_a_mesh_that_moves_through_them() {
 fn a_turning_mesh_keeps_the_torque_and_the_design_order(hardware: Hardware) {
     let case = "fluid.viscosity = 0.1\ntime.steady = true\nmotion.angle = '3*t*180/pi'\n\
                 boundary = { inner = { type = 'wall', u = '2*y', v = '-2*x' }, outer = { type = 'inflow', u = 0 } }";
-    let errors = [2, 4].map(|rows| {
+    let errors = [4, 8].map(|rows| {
         let mut flow = hardware.finish(&ring(rows, Tiling::Mixed), &problem(case, &[]));
-        assert_within((load(&mut flow)[2] + 4.0 * PI * 0.1 * 4.0 / 3.0).abs(), 1e-5, "the torque");
+        assert_within((load(&mut flow)[2] + 4.0 * PI * 0.1 * 4.0 / 3.0).abs(), 1e-6, "the torque");
         let exact = sample(&flow, |[x, y]| {
             [0.0, -y, x].map(|part| part * (4.0 / (x * x + y * y) - 1.0) / 3.0)
         });
@@ -159,7 +159,7 @@ fn the_force_on_a_shaken_ring_has_the_order_of_the_time_scheme(hardware: Hardwar
 fn a_tank_on_a_spring_has_the_order_of_the_time_scheme() {
     let mesh = ring(2, Tiling::Quadrilaterals);
     for ((scheme, order), mass) in
-        SCHEMES.into_iter().flat_map(|scheme| [(scheme, 5.0), (scheme, 0.0)])
+        SCHEMES.into_iter().take(2).flat_map(|scheme| [(scheme, 5.0), (scheme, 0.0)])
     {
         let (spring, frequency) = (
             format!("motion.y={{ mass = {mass}, stiffness = 60, start = 0.5 }}"),

@@ -44,7 +44,7 @@ const REFUSED: &str = "constants.A=1 mesh.scale=1.01 fluid.viscosity=0.06 fluid.
     filter.strength=2 filter.power=4 filter.cutoff=1 filter.every-steps=1 boundary.inlet.u=1 \
     boundary.inlet.v=1 boundary.inlet.type=fixed-velocity boundary.outlet.p=1 boundary.outlet.u=1 \
     boundary.outlet.compressibility=9 boundary.outlet.iterations=3 boundary.outlet.sharp=true \
-    boundary.bottom.u=1 boundary.top.type=slip";
+    boundary.bottom.u=1 boundary.top.type=slip motion={y=0.1}";
 
 /// Changes of the way in which the flow is solved, after which all tables but `iterations` go on.
 const NUMERICS: &str = "time.step=0.025 time.scheme=sdirk43 time.start=0.05 time.tolerance=1e-3 \

@@ -16,7 +16,7 @@ pub(super) fn read_motion<M: Machine>(m: &mut M) -> MeshMotion<M::Real> {
 }
 
 /// The velocity of the mesh along `N` directions at each of some points.
-pub(super) struct MeshVelocity<M: Machine, const N: usize> {
+pub(crate) struct MeshVelocity<M: Machine, const N: usize> {
     velocity: Pair<M::Real>,
     spin: M::Real,
     per_spin: Option<M::View<N>>,

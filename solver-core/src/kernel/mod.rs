@@ -19,6 +19,7 @@ mod source;
 pub(crate) use combine::{Combine, Term};
 use fluxes::ARGUMENTS;
 pub(crate) use fluxes::{Arguments, Fluxes};
+pub(crate) use frame::MeshVelocity;
 pub(crate) use gradient::Gradient;
 pub(crate) use norms::{IntegrateVelocity, Norms};
 pub(crate) use preconditioner::{BlockJacobi, CompleteUpdate, Precondition};

@@ -13,9 +13,11 @@ use crate::range::range_of;
 const JUMP: f64 = 1e-4;
 const MAX_BREAKS: usize = 200;
 
-/// A boundary's velocity has not changed, and a body is round, within this share.
+/// A boundary's velocity has not changed within this share of the greatest.
 const SAME: f64 = 1e-6;
-const ROUND: f64 = 1e-3;
+
+/// A body is round if its normals point at the pivot within this many radians.
+const ROUND: f64 = 0.02;
 
 impl Problem {
     /// Refuses a path that is not finite, that jumps, or that cannot have a steady flow.

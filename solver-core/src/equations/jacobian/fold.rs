@@ -12,8 +12,10 @@ use ndarray::{Array2, s};
 use super::Jacobian;
 use super::derivatives::TRACE;
 use super::dual::Dual;
+use super::machine::DualMachine;
 use super::sparsity::FaceUnknowns;
-use crate::kernel::Carried;
+use crate::backend::Point;
+use crate::kernel::{Carried, MeshVelocity};
 use crate::mesh::Face;
 use crate::physics::Parameters;
 use crate::variables::{NVARS, P};
@@ -32,13 +34,14 @@ impl Jacobian<'_> {
         let (points, width) = (self.equations.level.points_per_face, variables.len());
         let mut folded = Array2::zeros((states + sent.len() * points * width, matrix.ncols()));
         folded.slice_mut(s![..states, ..]).assign(&matrix.slice(s![..states, ..]));
-        let mut from = states;
+        let (mut from, mut machine) = (states, DualMachine::new(&self.inputs));
         for (to, unknowns) in (states..).step_by(points * width).zip(sent) {
             let mut traces = folded.slice_mut(s![to..to + points * width, ..]);
             traces.assign(&matrix.slice(s![from..from + points * width, ..]));
             from += points * width;
             for point in (0..points).filter(|_| unknowns.has_viscous_flux) {
-                let (inverse, mass_flux, jacobian) = self.trace_per_flux(unknowns.face, point);
+                let (inverse, mass_flux, jacobian) =
+                    self.trace_per_flux(&mut machine, unknowns.face, point);
                 for (index, &variable) in
                     variables.iter().enumerate().filter(|&(_, &variable)| variable != P)
                 {
@@ -67,7 +70,12 @@ impl Jacobian<'_> {
 
     /// The inverse of the derivative of the flux out of `face` by the trace on it, at one `point`, with
     /// the mass flux and the face's Jacobian there.
-    fn trace_per_flux(&self, face: Face, point: usize) -> ([[f64; NVARS]; NVARS], f64, f64) {
+    fn trace_per_flux(
+        &self,
+        machine: &mut DualMachine,
+        face: Face,
+        point: usize,
+    ) -> ([[f64; NVARS]; NVARS], f64, f64) {
         let (level, domain) = (&self.equations.level, &self.inputs.domain);
         let (element, per_face) = (face.element as usize, level.points_per_face);
         let index = |face: Face, point: usize| usize::from(face.number) * per_face + point;
@@ -83,7 +91,12 @@ impl Jacobian<'_> {
         let geometry = self.inputs.fields[&level.face_geometry.0].element(element);
         let [x, y, jacobian, _] = geometry.as_chunks().0[index(face, point) / sharing];
         let theta: Parameters<Dual> = self.equations.parameters.map(Dual::from);
-        let flux = theta.common_flux(inner, outer, Vector([x.into(), y.into()]));
+        let n = Vector([x.into(), y.into()]);
+        let mut flux = theta.common_flux(inner, outer, n);
+        if let Some(velocity) = MeshVelocity::on_faces(machine.on(element), level) {
+            let w_n = velocity.along(machine, Point(index(face, point)), [n])[0];
+            flux = flux + theta.common_mesh_flux([inner, outer], n, w_n);
+        }
         let inverse = invert(flux.0.map(|row| from_fn(|column| row.0[1 + column] * jacobian)));
         (inverse, flux[P].value() / self.equations.parameters.compressibility, jacobian)
     }
