@@ -51,6 +51,9 @@ pub struct Equations {
     /// The body on springs, if there is one, and its free coordinates as R now holds them.
     pub(crate) body: Option<Arc<Body>>,
     pub(crate) body_state: BodyState,
+    /// The mesh moves at its mean rates over this long a past, though none before `start_time`. It is 0 but for a preconditioner.
+    pub(crate) mean_motion_time: f64,
+    start_time: f64,
     source: Option<StoredSource>,
     /// The share by which a source's time lags. A step that ends just before a jump must not see the
     /// jump, even once the device has rounded the time.
@@ -79,6 +82,7 @@ impl Equations {
             equations.constraint =
                 Some(Constraint::new(&mut device, &equations, &drive.flow_rate, period)?);
         }
+        equations.start_time = problem.time.start;
         equations.body = Body::new(&mut device, &equations.grouped, problem)?.map(Arc::new);
         if let Some(formulas) = &problem.sources() {
             if problem.inner.method == InnerMethod::Converged
@@ -117,6 +121,8 @@ impl Equations {
             constraint,
             body,
             body_state,
+            mean_motion_time: 0.0,
+            start_time: 0.0,
             source,
             source_lag: 0.0,
             sparsities,
@@ -206,7 +212,12 @@ impl Equations {
             theta: self.parameters,
             force: Vector(force),
         };
-        let frame @ Frame { pose, rates } = self.frame(time, self.body_state);
+        let (mut frame, span) =
+            (self.frame(time, self.body_state), self.mean_motion_time.min(time - self.start_time));
+        if let Some(motion) = self.grouped.motion.as_ref().filter(|_| span > 0.0) {
+            frame.rates = motion.mean_rates([time - span, time], self.body_state);
+        }
+        let Frame { pose, rates } = frame;
         let parameters = arguments.values(MeshMotion {
             velocity: Vector(frame.velocity_at(pose.pivot)),
             spin: rates[ANGLE],

@@ -127,6 +127,16 @@ impl Motion {
         Frame { pose: Pose { pivot: self.pivot, displacement: body[0] }, rates }
     }
 
+    /// The rough means of the rates over a span of time, with the free ones as the `body` has them.
+    pub(crate) fn mean_rates(&self, [from, to]: [f64; 2], body: BodyState) -> [f64; 3] {
+        const SAMPLES: u32 = 32;
+        let times =
+            (0..SAMPLES).map(|k| from + (to - from) * (f64::from(k) + 0.5) / f64::from(SAMPLES));
+        times.map(|time| self.at(time, body).rates).fold([0.0; 3], |sum, rates| {
+            [0, 1, 2].map(|index| sum[index] + rates[index] / f64::from(SAMPLES))
+        })
+    }
+
     /// Each free coordinate's index, with its spring.
     pub fn springs(&self) -> impl Iterator<Item = (usize, Spring)> {
         self.coordinates.iter().enumerate().filter_map(|(index, coordinate)| match coordinate {

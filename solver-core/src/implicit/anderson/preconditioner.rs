@@ -23,6 +23,9 @@ const LINEARISATION_OFFSET: [f64; NVARS] = [0.0, 3e-5, 7e-5];
 /// The running mean looks back over solves whose γΔt add up to this many L/U.
 const MEAN_TIME: f64 = 1.0;
 
+/// The same for the rates of a mesh that moves. Factors for one phase of an oscillation would stall at the opposite one.
+const MEAN_MOTION_TIME: f64 = 10.0;
+
 /// In a short step a pressure wave crosses less than this fraction of an element. The penalty on
 /// jumps then outweighs the other terms by more than 16 bits resolve.
 const SHORT_STEP: f64 = 1e-3;
@@ -194,7 +197,14 @@ impl Preconditioner {
         [time, gamma_dt]: [f64; 2],
     ) -> Result<()> {
         equations.boundary_values.linearised = equations.boundary_values.boundaries.clone();
-        let build = Build::new(time, gamma_dt, self.build, device.speed_over_host()?);
+        // On a mesh that moves, the factors age as fast whatever their γΔt.
+        let last = self.build.map(|mut last| {
+            if equations.level.moves && last.is_spent() {
+                last.gamma_dt = gamma_dt;
+            }
+            last
+        });
+        let build = Build::new(time, gamma_dt, last, device.speed_over_host()?);
         (self.build, self.is_on_device) = (Some(build), false);
         device.assign(self.linearised_state, &[state.term()])
     }
@@ -253,6 +263,8 @@ impl Preconditioner {
         let stage_times = std::mem::take(&mut values.velocity_times);
         let formulas = std::mem::replace(&mut values.boundaries, values.linearised.clone());
         equations.body_state = device.body(self.linearised_state);
+        equations.mean_motion_time =
+            if self.is_strong { 0.0 } else { MEAN_MOTION_TIME * self.length / speed };
         let jacobian = equations.linearise(device, q, time)?;
         if let Some(blocks) = &self.blocks {
             blocks.place(device, &jacobian, &self.patches.groups[0], &units, speed)?;
@@ -261,6 +273,7 @@ impl Preconditioner {
             factorise(device, &jacobian, &self.patches.groups, (&units, &pins), self.is_compact);
         (equations.boundary_values.velocity_times, equations.boundary_values.boundaries) =
             (stage_times, formulas);
+        equations.mean_motion_time = 0.0;
         self.is_on_device = !device.is_interrupted()?;
         if self.is_on_device { device.backend.set_dense_pipeline(pipeline) } else { Ok(()) }
     }
