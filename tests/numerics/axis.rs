@@ -117,7 +117,7 @@ fn stagnation_flow_and_pipe_flow_have_the_design_order() {
     }
 }
 
-/// The speed is so low that convection plays no part.
+/// The viscosity is so high that convection plays no part.
 #[test]
 fn creeping_flow_past_a_sphere_has_the_design_order() {
     let formulas = [
