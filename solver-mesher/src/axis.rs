@@ -5,8 +5,8 @@ use solver_core::error::InputError;
 
 use crate::{Curve, Edge, Loop, Outline};
 
-/// A point is on the axis within this share of its loop's size.
-const ON_AXIS: f64 = 1e-9;
+/// A point is on the axis within this share of the size of its loop or edge.
+pub const ON_AXIS: f64 = 1e-9;
 
 /// A loop that crosses the axis reaches as far below it as above, to within this share of its size.
 const SYMMETRY: f64 = 0.02;

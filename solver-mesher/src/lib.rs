@@ -15,6 +15,7 @@ mod outline;
 mod polyline;
 mod sizes;
 
+pub use axis::ON_AXIS;
 pub use curve::Curve;
 pub use mesh::Settings;
 pub use outline::{Corner, Edge, Loop, Outline, periodic_names};

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::Results;
-use super::targets::{Target, at_most, near, velocity_error, within_percent};
+use super::targets::{Target, at_most, near, velocity_error, wake_length, within_percent};
 
 pub const STAGNATION: &[Target] = &[at_most("velocity error", 1e-8, velocity_error)];
 
@@ -44,11 +44,6 @@ fn speed_on_axis(run: &Results) -> Option<f64> {
 
 fn drag(run: &Results) -> Option<f64> {
     run.number("/forces/sphere/cd")
-}
-
-/// From the back of the sphere, at x = 0.5.
-fn wake_length(run: &Results) -> Option<f64> {
-    Some(run.zeros("line-wake.csv", "u")?.pop()? - 0.5)
 }
 
 /// In degrees from the front.

@@ -47,18 +47,13 @@ pub const SPRUNG_MODES: &[Target] = &[
 const HEAVE: &[&str] = &["constants.pitch=0"];
 
 pub const FLAPPING_FOIL: &[Target] = &[
-    within_percent("impulse", 0.9927, 1.0, |run| {
-        run.history(MOTION, "fy")?.integral([0.0, 2.0], |_| 1.0)
-    }),
+    within_percent("impulse", 0.9927, 1.0, impulse),
     within_percent("work", -2.2971, 0.3, work),
     within_percent("Fy at t = 0.5", 3.8267, 0.3, |run| lift_at(run, 0.5)),
     within_percent("Fy at t = 1", 1.1158, 0.3, |run| lift_at(run, 1.0)),
     within_percent("Fy at t = 1.5", -3.9934, 0.3, |run| lift_at(run, 1.5)),
     within_percent("Fy at t = 2", 1.3263, 0.3, |run| lift_at(run, 2.0)),
-    within_percent("impulse", -2.2676, 0.2, |run| {
-        run.history(MOTION, "fy")?.integral([0.0, 2.0], |_| 1.0)
-    })
-    .with(HEAVE),
+    within_percent("impulse", -2.2676, 0.2, impulse).with(HEAVE),
     within_percent("work", -1.5899, 0.2, work).with(HEAVE),
     within_percent("Fy at t = 0.5", -1.0231, 0.2, |run| lift_at(run, 0.5)).with(HEAVE),
     within_percent("Fy at t = 1", -2.1542, 0.2, |run| lift_at(run, 1.0)).with(HEAVE),
@@ -131,4 +126,9 @@ fn of_spring_mode(run: &Results, key: &str) -> Option<f64> {
     let summary = run.summary()?;
     summary["stability"]["eigenvalues"].as_array()?.iter().find(|mode| mode["spring"] == true)?[key]
         .as_f64()
+}
+
+/// Of the force on the foil across the stream.
+fn impulse(run: &Results) -> Option<f64> {
+    run.history(MOTION, "fy")?.integral([0.0, 2.0], |_| 1.0)
 }

@@ -159,9 +159,7 @@ pub const STEP: &[Target] = &[
 
 pub const CYLINDER_RE40: &[Target] = &[
     within_percent("Cd", 1.4931, 1.0, |run| run.number("/forces/wall/cd")),
-    within_percent("wake length", 2.2360, 1.0, |run| {
-        Some(run.zeros("line-wake.csv", "u")?.pop()? - 0.5) // The cylinder ends at x = 0.5.
-    }),
+    within_percent("wake length", 2.2360, 1.0, wake_length),
 ];
 
 pub const CYLINDER_RE100: &[Target] = &[
@@ -226,4 +224,9 @@ fn pressure_difference(run: &Results) -> Option<f64> {
 /// The x at which the flow separates from the upper wall, and the x at which it reattaches.
 fn upper_bubble(run: &Results) -> Option<[f64; 2]> {
     run.zeros("distribution-upper.csv", "cf")?.try_into().ok()
+}
+
+/// From the back of a cylinder or a sphere, at x = 0.5.
+pub fn wake_length(run: &Results) -> Option<f64> {
+    Some(run.zeros("line-wake.csv", "u")?.pop()? - 0.5)
 }

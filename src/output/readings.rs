@@ -174,7 +174,8 @@ impl Readings {
                 / (speed * speed * length);
         // The force on a body that moves may end near 0, as the body comes to rest or turns back.
         let past = if flow.problem().motion.is_some() {
-            PAST_SHARE * history.late_ranges()[0].hypot(history.late_ranges()[1])
+            let [drag, lift, _] = history.late_ranges();
+            PAST_SHARE * drag.hypot(lift)
         } else {
             0.0
         };

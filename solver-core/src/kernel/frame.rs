@@ -2,7 +2,7 @@
 
 use super::fluxes::at_volume_points;
 use super::{Arguments, parameters};
-use crate::backend::{Machine, Point};
+use crate::backend::{Field, Machine, Point};
 use crate::discretisation::{Hoop, Level};
 use crate::physics::{MeshMotion, Pair};
 use crate::variables::{NVARS, P, V};
@@ -34,11 +34,7 @@ impl<M: Machine> MeshVelocity<M, 1> {
     /// Along the normals of the faces, if the mesh moves.
     #[inline(always)]
     pub fn on_faces(m: &mut M, level: &Level) -> Option<Self> {
-        let mut velocity = Self::of_pivot(m, level)?;
-        if let Some(rotation) = level.rotation {
-            velocity.per_spin = Some(m.open(rotation.normal));
-        }
-        Some(velocity)
+        Self::open(m, level, level.rotation.map(|rotation| rotation.normal))
     }
 }
 
@@ -46,22 +42,22 @@ impl<M: Machine> MeshVelocity<M, 2> {
     /// Along J∇r and J∇s at the points of the volume flux, if the mesh moves.
     #[inline(always)]
     pub fn inside(m: &mut M, level: &Level) -> Option<Self> {
-        let mut velocity = Self::of_pivot(m, level)?;
-        if let Some(rotation) = level.rotation {
-            velocity.per_spin = Some(m.open(rotation.inside));
-        }
-        Some(velocity)
+        Self::open(m, level, level.rotation.map(|rotation| rotation.inside))
     }
 }
 
 impl<M: Machine, const N: usize> MeshVelocity<M, N> {
     #[inline(always)]
-    fn of_pivot(m: &mut M, level: &Level) -> Option<Self> {
+    fn open(m: &mut M, level: &Level, per_spin: Option<Field<N>>) -> Option<Self> {
         if !level.moves {
             return None;
         }
         let MeshMotion { velocity, spin, .. } = read_motion(m);
-        Some(Self { velocity, spin, per_spin: None })
+        let mut opened = Self { velocity, spin, per_spin: None };
+        if let Some(field) = per_spin {
+            opened.per_spin = Some(m.open(field));
+        }
+        Some(opened)
     }
 
     /// The speeds along the `directions` that the point has.

@@ -44,12 +44,13 @@ impl Problem {
     /// bound a body or a tank.
     pub(super) fn mark_body(&mut self, mesh: &Mesh) -> Result<(), InputError> {
         let Some(motion) = self.motion.clone() else { return Ok(()) };
-        for Outline { boundaries, is_hole, is_closed } in self.outlines(mesh) {
+        let outlines = self.outlines(mesh);
+        for &Outline { ref boundaries, is_hole, is_closed } in &outlines {
             let conditions =
                 Vec::from_iter(boundaries.iter().map(|&index| self.boundaries[index].condition));
             let is_body = is_hole && conditions.iter().any(|condition| condition.is_solid());
             let is_tank = is_closed && conditions.iter().all(|condition| condition.is_solid());
-            for (index, condition) in boundaries.into_iter().zip(conditions) {
+            for (&index, condition) in boundaries.iter().zip(conditions) {
                 let boundary = &mut self.boundaries[index];
                 let is_listed =
                     motion.boundaries.iter().flatten().any(|name| *name == boundary.name);
@@ -58,7 +59,7 @@ impl Problem {
                     can_move && (condition.is_wall() || is_body || is_tank || is_listed);
             }
         }
-        self.check_body(&motion, mesh)?;
+        self.check_body(&motion, mesh, &outlines)?;
         self.check_paths(&motion)?;
         if self.is_steady() { self.check_steady_motion(&motion, mesh) } else { Ok(()) }
     }
@@ -107,7 +108,12 @@ impl Problem {
         curves.into_sets().into_iter().map(outline).collect()
     }
 
-    fn check_body(&self, motion: &Motion, mesh: &Mesh) -> Result<(), InputError> {
+    fn check_body(
+        &self,
+        motion: &Motion,
+        mesh: &Mesh,
+        outlines: &[Outline],
+    ) -> Result<(), InputError> {
         let refuse = |cause: String, remedy: &str| Err(motion.origin.refuse(cause, remedy));
         let present = || self.boundaries_in(mesh).map(|(boundary, _)| boundary);
         if let Some(listed) = &motion.boundaries {
@@ -139,7 +145,7 @@ impl Problem {
                 "give the body the type `wall`",
             )
         } else if let Some(wall) =
-            motion.springs().next().and_then(|_| self.unlisted_outer_wall(motion, mesh))
+            motion.springs().next().and_then(|_| self.unlisted_outer_wall(motion, outlines))
         {
             refuse(format!("{wall}, so the springs would bear the force on both"), LIST_ALL_WALLS)
         } else if motion.uses(ANGLE) && mesh.has_period() {
@@ -159,8 +165,7 @@ impl Problem {
     }
 
     /// Says so if a wall round the fluid moves with a body inside, which the case may not mean.
-    fn unlisted_outer_wall(&self, motion: &Motion, mesh: &Mesh) -> Option<String> {
-        let outlines = self.outlines(mesh);
+    fn unlisted_outer_wall(&self, motion: &Motion, outlines: &[Outline]) -> Option<String> {
         let moving = |is_hole: bool| {
             let chosen = outlines.iter().filter(|outline| outline.is_hole == is_hole);
             chosen
@@ -195,7 +200,7 @@ impl Problem {
                 .flat_map(|outline| &outline.boundaries)
                 .map(|&index| &self.boundaries[index])
         };
-        if let Some(wall) = self.unlisted_outer_wall(motion, mesh) {
+        if let Some(wall) = self.unlisted_outer_wall(motion, &outlines) {
             warnings.push(motion.origin.warn(wall, LIST_ALL_WALLS));
         }
         let turns_far = sampled_times(self)

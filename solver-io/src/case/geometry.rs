@@ -4,13 +4,10 @@ use std::path::PathBuf;
 
 use kurbo::{Affine, Rect};
 use solver_core::error::Origin;
-use solver_mesher::{Curve, Edge};
+use solver_mesher::{Curve, Edge, ON_AXIS};
 
 /// The keys that name the sides of a shape: the low and the high one along x, and along y.
 pub const SIDES: [&str; 4] = ["left", "right", "bottom", "top"];
-
-/// A point is on the axis within this share of the size of its edge.
-const ON_AXIS: f64 = 1e-9;
 
 /// The tables `[geometry.*]`, in the units of the case before `mesh.scale`.
 #[derive(Clone, Debug, PartialEq)]

@@ -51,7 +51,10 @@ impl Case {
 
     /// The openings, if the flow on `mesh` is one between walls from inlets to outlets.
     pub fn passage(&self, mesh: &Mesh) -> Option<Passage> {
-        let problem = self.problem.on_mesh(mesh).ok().filter(|_| self.is_without_body(mesh))?;
+        if !self.is_without_body(mesh) {
+            return None;
+        }
+        let problem = self.problem.on_mesh(mesh).ok()?;
         // Pressures are ranked without their hydrostatic part.
         let (_, problem) = Reduction::split(mesh, &problem);
         let has = |is_wanted: fn(Condition) -> bool| {
